@@ -1,0 +1,64 @@
+cmake_minimum_required(VERSION 3.18)
+project(moonwire C)
+
+option(MOONWIRE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(MOONWIRE_TESTS "Build the unit tests (needs cmocka)" OFF)
+option(MOONWIRE_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers)
+if(MOONWIRE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(MOONWIRE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libenet libsodium lua5.4 lua5.4-lpeg)
+pkg_check_modules(APP_LIBS REQUIRED IMPORTED_TARGET lua5.4-luv libuv ncursesw)
+pkg_get_variable(LUA_SHARE lua5.4 INSTALL_LMOD)
+find_program(LUA lua5.4 REQUIRED)
+
+file(GLOB_RECURSE LUA_SOURCES CONFIGURE_DEPENDS lua/moonwire/*.lua)
+add_custom_command(
+  OUTPUT embedded_modules.c
+  COMMAND ${LUA} ${PROJECT_SOURCE_DIR}/scripts/embed.lua embedded_modules.c ${PROJECT_SOURCE_DIR}/lua ${LUA_SOURCES}
+  DEPENDS scripts/embed.lua ${LUA_SOURCES}
+  COMMENT "Compiling lua/moonwire"
+  VERBATIM)
+
+file(GLOB CORE_SOURCES CONFIGURE_DEPENDS core/*/*.c)
+list(FILTER CORE_SOURCES EXCLUDE REGEX "/core/app/[^/]*$")
+add_library(core STATIC ${CORE_SOURCES} embedded_modules.c)
+target_include_directories(core PUBLIC core core/include)
+target_link_libraries(core PUBLIC PkgConfig::CORE_LIBS m)
+
+add_executable(moonwire core/app/main.c core/app/module.c core/app/curses.c)
+target_compile_definitions(moonwire PRIVATE MW_LUA_SHARE="${LUA_SHARE}")
+target_link_libraries(moonwire PRIVATE core PkgConfig::APP_LIBS)
+
+# The core as the Lua module `moonwire.core`, for busted.
+add_library(lua_module MODULE core/app/module.c)
+set_target_properties(lua_module PROPERTIES PREFIX "" OUTPUT_NAME core LIBRARY_OUTPUT_DIRECTORY lua/moonwire)
+target_link_libraries(lua_module PRIVATE core)
+
+if(MOONWIRE_TESTS)
+  enable_testing()
+  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  file(GLOB UNIT_TESTS CONFIGURE_DEPENDS spec/unit/*_test.c)
+  foreach(source ${UNIT_TESTS})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE core PkgConfig::CMOCKA)
+    add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endforeach()
+endif()

@@ -1,0 +1,68 @@
+/* The program is lua/moonwire/cli; this gives it a VM and its C modules. */
+#include <fcntl.h>
+#include <lauxlib.h>
+#include <locale.h>
+#include <lualib.h>
+#include <luv/luv.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "app/app.h"
+#include "script/embedded.h"
+
+static void prepare_require(lua_State *L) {
+    static const luaL_Reg modules[] = {
+        {"moonwire.core", luaopen_moonwire_core},
+        {"moonwire.curses", luaopen_moonwire_curses},
+        {"luv", luaopen_luv},
+        {NULL, NULL},
+    };
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    luaL_setfuncs(L, modules, 0);
+
+    /* Only the system's libraries: never the working folder's, nor LUA_PATH's. */
+    lua_getglobal(L, "package");
+    lua_pushliteral(L, MW_LUA_SHARE "/?.lua");
+    lua_setfield(L, -2, "path");
+    lua_getfield(L, -1, "searchers");
+    lua_pushcfunction(L, mw_embedded_search);
+    lua_rawseti(L, -2, 3);
+    lua_pushnil(L);
+    lua_rawseti(L, -2, 4);
+    lua_pop(L, 3);
+}
+
+/* (argv) */
+static int run(lua_State *L) {
+    char **argv = lua_touserdata(L, 1);
+    luaL_openlibs(L);
+    prepare_require(L);
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "moonwire.cli");
+    lua_call(L, 1, 1);
+    lua_newtable(L);
+    for (int i = 1; argv[0] && argv[i]; i++) {
+        lua_pushstring(L, argv[i]);
+        lua_rawseti(L, -2, i);
+    }
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+int main(int argc, char **argv) {
+    (void)argc;
+    /* A closed standard stream must not be mistaken later for a socket that took its number. */
+    for (int fd = 0; fd <= 2; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) return 1;
+    }
+    (void)setlocale(LC_CTYPE, "C.UTF-8");
+    (void)signal(SIGPIPE, SIG_IGN);
+    lua_State *L = luaL_newstate();
+    if (!L) return 1;
+    lua_pushcfunction(L, run);
+    lua_pushlightuserdata(L, argv);
+    int status = lua_pcall(L, 1, 1, 0) == LUA_OK ? (int)lua_tointeger(L, -1) : 1;
+    if (lua_type(L, -1) == LUA_TSTRING) (void)fprintf(stderr, "moonwire: %s\n", lua_tostring(L, -1));
+    lua_close(L);
+    return status;
+}

@@ -1,0 +1,54 @@
+/* Every size, depth and rate that the core enforces. docs/limits.md says what happens past each. */
+#ifndef MW_BASE_LIMITS_H
+#define MW_BASE_LIMITS_H
+
+#define MW_KIB ((size_t)1024)
+#define MW_MIB (1024 * MW_KIB)
+#define MW_NS_PER_MS 1000000ULL
+#define MW_NS_PER_S 1000000000ULL
+
+#include <stddef.h>
+
+/* Schemas and data */
+#define MW_MAX_MODS 256
+#define MW_MAX_TABLES 1024
+#define MW_MAX_MESSAGES 65535
+#define MW_MAX_TYPES 65535
+#define MW_MAX_FIELDS 64 /* one bit each in a change mask; hidden fields come on top */
+#define MW_MAX_VALUE_DEPTH 32
+#define MW_MAX_VALUE_BYTES (64 * MW_KIB) /* one field, message or reply */
+#define MW_MAX_COPY_BYTES (64 * MW_MIB)  /* one call between VMs, or one kept table */
+#define MW_MAX_KEY_BYTES 128
+#define MW_MAX_NAME_BYTES 96
+#define MW_MAX_REASON_BYTES 32
+#define MW_MAX_TEXT_BYTES 2048
+#define MW_MAX_PLAYERS 1000000 /* accounts, online or not */
+#define MW_MAX_FAMILY_DEPTH 16
+
+/* Scripts */
+#define MW_MAX_CALL_DEPTH 64
+#define MW_MAX_CHAIN_DEPTH 64
+#define MW_MAX_CHAIN_CALLS 100000
+#define MW_MAX_VIEWS_PER_TICK 20000
+
+/* Connections */
+#define MW_CONNECT_TIMEOUT_MS 8000
+#define MW_HANDSHAKE_TIMEOUT_MS 20000
+#define MW_SILENCE_TIMEOUT_MS 20000
+#define MW_MAX_HANDSHAKES 256
+#define MW_MAX_HANDSHAKES_PER_ADDRESS 32
+#define MW_MAX_CONTROL_PER_S 500
+#define MW_MAX_UNANSWERED 4096
+#define MW_MAX_QUEUED_BYTES (4 * MW_MIB)
+#define MW_LAGGING_BYTES (128 * MW_KIB) /* unacknowledged; past this a peer's changes merge */
+#define MW_UP_BATCH_BYTES (60 * MW_KIB) /* a batch is cut at the first frame boundary past this */
+#define MW_DOWN_BATCH_BYTES (4 * MW_MIB)
+#define MW_MAX_UP_PACKET_BYTES (256 * MW_KIB)
+#define MW_MAX_DOWN_PACKET_BYTES (16 * MW_MIB)
+#define MW_ARRIVAL_BYTES_PER_PEER (32 * MW_KIB) /* each tick, for entities that come into view */
+#define MW_ARRIVAL_BYTES_PER_TICK (512 * MW_KIB)
+
+/* The tick */
+#define MW_MAX_CATCH_UP_TICKS 5
+
+#endif

@@ -1,0 +1,59 @@
+/* A link carries packets for some connections, on three channels. Nothing above this folder knows
+ * which kind of link it has. Links never block, and time is passed in. */
+#ifndef MW_LINK_LINK_H
+#define MW_LINK_LINK_H
+
+#include "wire/bytes.h"
+
+typedef enum {
+    MW_CHANNEL_ORDERED,
+    MW_CHANNEL_UNRELIABLE,
+    MW_CHANNEL_DOWNLOAD, /* reliable and ordered too, but never in the way of the first */
+    MW_CHANNEL_COUNT,
+} mw_channel;
+
+/* The largest unreliable packet: with its link's headers it fits one datagram. */
+#define MW_MAX_UNRELIABLE_BYTES 1160
+
+typedef struct mw_link mw_link;
+
+/* Belongs to its link. It is valid until its MW_LINK_LOST is handled or it is closed. */
+typedef struct {
+    mw_link *link;
+    void *user;
+    char address[24];
+    bool trusted; /* set by the user after its handshake; the rest count against the handshake caps */
+    size_t unacknowledged[MW_CHANNEL_COUNT]; /* bytes */
+    uint32_t round_trip_ms;
+} mw_conn;
+
+typedef struct {
+    enum { MW_LINK_CONNECTED, MW_LINK_PACKET, MW_LINK_LOST } kind;
+    mw_conn *conn;
+    uint32_t code; /* what the other end gave when it connected or closed; 0 if it fell silent */
+    mw_channel channel;
+    uint8_t *data; /* the packet; writable, and valid until the next poll */
+    size_t size;
+} mw_link_event;
+
+typedef struct {
+    /* Gives the next event, or false once there is none for now. */
+    bool (*poll)(mw_link *link, mw_link_event *event);
+    /* Copies and queues a packet. False means out of memory or a dead connection. */
+    bool (*send)(mw_conn *conn, mw_channel channel, mw_bytes packet);
+    void (*flush)(mw_link *link);
+    /* Delivers what is queued, then closes. The connection gets no more events. */
+    void (*close)(mw_conn *conn, uint32_t code);
+    /* Whether a connection is open or still saying goodbye. */
+    bool (*busy)(const mw_link *link);
+    void (*destroy)(mw_link *link);
+} mw_link_ops;
+
+struct mw_link {
+    const mw_link_ops *ops;
+    uint64_t now_ns;  /* set by the owner before it polls or sends */
+    bool listens;     /* false: it has one connection, and is of no use after that */
+    uint64_t refused; /* attempts to connect that were ignored because of the handshake caps */
+};
+
+#endif

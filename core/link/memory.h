@@ -1,0 +1,12 @@
+/* A link between two nodes in one thread: the host's own player, single-player and tests.
+ * It loses nothing. Both nodes must be given the same clock. */
+#ifndef MW_LINK_MEMORY_H
+#define MW_LINK_MEMORY_H
+
+#include "link/link.h"
+
+/* Makes the two ends, which report MW_LINK_CONNECTED with `code` and are destroyed separately.
+ * Each packet takes `latency_ns` to cross. False means out of memory. */
+bool mw_memory_link_pair(mw_link *ends[2], uint64_t latency_ns, uint32_t code);
+
+#endif

@@ -1,0 +1,263 @@
+/* Every departure from ENet's defaults is here, with its reason. */
+#include "link/udp.h"
+
+#include <enet/enet.h>
+#include <enet/time.h>
+#include <enet/utility.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/limits.h"
+
+#define MTU 1200 /* the default of 1,400 fails on some VPNs */
+#define SPARE_SLOTS 64
+#define RECEIVE_BUFFER_BYTES (4 * 1024 * 1024)
+#define DATAGRAMS_PER_PASS 256 /* what one enet_host_service reads at most */
+#define MAX_PASSES 256         /* in one drain, so that a flood cannot hold up the tick */
+#define MIN_RESEND_MS 50
+#define LINGER_MS 5000
+
+typedef struct {
+    mw_conn conn;
+    ENetPeer *peer;
+    bool attached;        /* the user knows this connection, and has not closed it */
+    uint64_t loose_since; /* when a slot in use was first seen unattached; 0 otherwise */
+} slot;
+
+typedef struct {
+    mw_link link;
+    ENetHost *host;
+    ENetPacket *delivered;
+    int passes;   /* of the current drain */
+    bool drained; /* the last pass emptied the socket */
+    slot slots[];
+} udp;
+
+static bool is_handshaking(const ENetPeer *peer) {
+    const slot *self = peer->data;
+    if (peer->state == ENET_PEER_STATE_DISCONNECTED || peer->state > ENET_PEER_STATE_CONNECTED) return false;
+    return !self->conn.trusted;
+}
+
+/* ENet gives a slot to the first CONNECT from anywhere. Past the caps that datagram is ignored
+ * instead, and an honest client sends it again. */
+static int limit_handshakes(ENetHost *host, ENetEvent *event) {
+    (void)event;
+    if (host->receivedDataLength < 2) return 0;
+    int peer_id = (host->receivedData[0] << 8 | host->receivedData[1]) & ENET_PROTOCOL_MAXIMUM_PEER_ID;
+    if (peer_id != ENET_PROTOCOL_MAXIMUM_PEER_ID) return 0;
+
+    mw_link *link = ((slot *)host->peers[0].data)->conn.link;
+    size_t all = 0, same_address = 0;
+    for (size_t i = 0; i < host->peerCount; i++) {
+        if (!is_handshaking(&host->peers[i])) continue;
+        all++;
+        same_address += host->peers[i].address.host == host->receivedAddress.host;
+    }
+    if (link->listens && all < MW_MAX_HANDSHAKES && same_address < MW_MAX_HANDSHAKES_PER_ADDRESS) return 0;
+    link->refused++;
+    return 1;
+}
+
+/* ENet doubles a command's resend time at each loss, without a ceiling. At 20% loss that reaches any
+ * timeout within minutes, so the back-off is capped at twice the first wait. */
+static void cap_back_off(ENetPeer *peer) {
+    enet_uint32 cap = ENET_MAX(2 * (peer->roundTripTime + 4 * peer->roundTripTimeVariance), MIN_RESEND_MS);
+    ENetList *sent = &peer->sentReliableCommands;
+    for (ENetListIterator at = enet_list_begin(sent); at != enet_list_end(sent); at = enet_list_next(at)) {
+        ENetOutgoingCommand *command = (ENetOutgoingCommand *)at;
+        if (command->roundTripTimeout <= cap) continue;
+        command->roundTripTimeout = cap;
+        if (ENET_TIME_LESS(command->sentTime + cap, peer->nextTimeout)) peer->nextTimeout = command->sentTime + cap;
+    }
+}
+
+static void tend_slots(udp *self) {
+    for (size_t i = 0; i < self->host->peerCount; i++) {
+        slot *item = &self->slots[i];
+        bool in_use = item->peer->state != ENET_PEER_STATE_DISCONNECTED;
+        if (!in_use || item->attached) item->loose_since = 0;
+        if (!in_use) continue;
+        cap_back_off(item->peer);
+        item->conn.round_trip_ms = item->peer->roundTripTime;
+        if (item->attached) continue;
+        if (!item->loose_since) item->loose_since = self->link.now_ns + 1;
+        if (self->link.now_ns > item->loose_since + LINGER_MS * MW_NS_PER_MS) enet_peer_reset(item->peer);
+    }
+}
+
+static void attach(slot *item) {
+    ENetPeer *peer = item->peer;
+    char host[16] = "";
+    enet_address_get_host_ip(&peer->address, host, sizeof host);
+    (void)snprintf(item->conn.address, sizeof item->conn.address, "%s:%u", host, peer->address.port);
+    enet_peer_timeout(peer, 0, MW_SILENCE_TIMEOUT_MS, MW_SILENCE_TIMEOUT_MS);
+    item->attached = true;
+}
+
+static void detach(slot *item) {
+    item->attached = false;
+    item->conn.trusted = false;
+    item->conn.user = NULL;
+}
+
+/* Turns ENet's event into ours; false if it concerns nobody. */
+static bool translate(udp *self, const ENetEvent *from, mw_link_event *event) {
+    slot *item = from->peer->data;
+    *event = (mw_link_event){.conn = &item->conn, .code = from->data};
+    if (from->type == ENET_EVENT_TYPE_CONNECT) {
+        event->kind = MW_LINK_CONNECTED;
+        attach(item);
+        from->peer->mtu = MTU; /* a server would adopt whatever the client asked for */
+        /* The default throttle drops unreliable packets even on loopback; bytes are budgeted above. */
+        enet_peer_throttle_configure(from->peer, 5000, 2, 0);
+        return true;
+    }
+    if (from->type == ENET_EVENT_TYPE_DISCONNECT) {
+        event->kind = MW_LINK_LOST;
+        bool was_attached = item->attached;
+        item->attached = item->conn.trusted = false;
+        return was_attached;
+    }
+    self->delivered = from->packet;
+    event->kind = MW_LINK_PACKET;
+    event->channel = from->channelID;
+    event->data = from->packet->data;
+    event->size = from->packet->dataLength;
+    return item->attached;
+}
+
+/* Each enet_host_service walks every slot, so what it queued is taken out before the next. */
+static bool next_event(udp *self, ENetEvent *event) {
+    if (self->passes == 0) tend_slots(self);
+    while (enet_host_check_events(self->host, event) <= 0) {
+        if (self->drained || self->passes++ == MAX_PASSES) {
+            self->passes = 0;
+            self->drained = false;
+            return false;
+        }
+        enet_uint32 before = self->host->totalReceivedPackets;
+        /* An error is one bad datagram, such as one over 4,096 bytes, and no reason to stop. */
+        int result = enet_host_service(self->host, event, 0);
+        bool cut_short = result < 0 || (result > 0 && event->type != ENET_EVENT_TYPE_RECEIVE);
+        self->drained = !cut_short && self->host->totalReceivedPackets - before < DATAGRAMS_PER_PASS;
+        if (result > 0) break;
+    }
+    return true;
+}
+
+static bool udp_poll(mw_link *link, mw_link_event *event) {
+    udp *self = (udp *)link;
+    for (;;) {
+        enet_packet_destroy(self->delivered);
+        self->delivered = NULL;
+        ENetEvent from;
+        if (!next_event(self, &from)) return false;
+        if (translate(self, &from, event)) return true;
+    }
+}
+
+static void count_acknowledged(ENetPacket *packet) {
+    *(size_t *)packet->userData -= packet->dataLength;
+}
+
+static bool udp_send(mw_conn *conn, mw_channel channel, mw_bytes bytes) {
+    enet_uint32 flags = channel == MW_CHANNEL_UNRELIABLE ? 0 : ENET_PACKET_FLAG_RELIABLE;
+    ENetPacket *packet = enet_packet_create(bytes.data, bytes.size, flags);
+    if (!packet) return false;
+    /* ENet has one size limit for both directions; the small one is meant for what comes in. */
+    ENetPeer *peer = ((slot *)conn)->peer;
+    size_t incoming_limit = peer->host->maximumPacketSize;
+    peer->host->maximumPacketSize = MW_MAX_DOWN_PACKET_BYTES;
+    int result = enet_peer_send(peer, (enet_uint8)channel, packet);
+    peer->host->maximumPacketSize = incoming_limit;
+    if (result < 0) {
+        enet_packet_destroy(packet);
+        return peer->state != ENET_PEER_STATE_CONNECTED; /* then MW_LINK_LOST is on its way */
+    }
+    conn->unacknowledged[channel] += bytes.size;
+    packet->userData = &conn->unacknowledged[channel];
+    packet->freeCallback = count_acknowledged;
+    return true;
+}
+
+static void udp_flush(mw_link *link) {
+    enet_host_flush(((udp *)link)->host);
+}
+
+static void udp_close(mw_conn *conn, uint32_t code) {
+    slot *item = (slot *)conn;
+    detach(item);
+    enet_peer_disconnect_later(item->peer, code);
+}
+
+static bool udp_busy(const mw_link *link) {
+    const ENetHost *host = ((const udp *)link)->host;
+    for (size_t i = 0; i < host->peerCount; i++) {
+        if (host->peers[i].state != ENET_PEER_STATE_DISCONNECTED) return true;
+    }
+    return false;
+}
+
+static void udp_destroy(mw_link *link) {
+    udp *self = (udp *)link;
+    enet_packet_destroy(self->delivered);
+    enet_host_destroy(self->host);
+    free(self);
+}
+
+static udp *create(const ENetAddress *bound, size_t slot_count, const char **error) {
+    static const mw_link_ops ops = {udp_poll, udp_send, udp_flush, udp_close, udp_busy, udp_destroy};
+    udp *self = calloc(1, sizeof *self + slot_count * sizeof(slot));
+    ENetHost *host = self ? enet_host_create(bound, slot_count, MW_CHANNEL_COUNT, 0, 0) : NULL;
+    if (!host) {
+        *error = strerror(errno);
+        free(self);
+        return NULL;
+    }
+    self->link = (mw_link){.ops = &ops, .listens = bound != NULL};
+    self->host = host;
+    host->mtu = MTU;
+    host->intercept = limit_handshakes;
+    host->maximumPacketSize = bound ? MW_MAX_UP_PACKET_BYTES : MW_MAX_DOWN_PACKET_BYTES;
+    host->maximumWaitingData = bound ? MW_MAX_QUEUED_BYTES : 2 * MW_MAX_DOWN_PACKET_BYTES;
+    enet_socket_set_option(host->socket, ENET_SOCKOPT_RCVBUF, RECEIVE_BUFFER_BYTES);
+    for (size_t i = 0; i < slot_count; i++) {
+        self->slots[i] = (slot){.conn.link = &self->link, .peer = &host->peers[i]};
+        host->peers[i].data = &self->slots[i];
+        host->peers[i].mtu = MTU;
+    }
+    return self;
+}
+
+static bool resolve(ENetAddress *address, const char *host, const char **error) {
+    if (enet_address_set_host(address, host) == 0) return true;
+    *error = "that name has no IPv4 address";
+    return false;
+}
+
+mw_link *mw_udp_listen(const char *host, uint16_t *port, uint32_t players, const char **error) {
+    ENetAddress address = {.port = *port};
+    if (!resolve(&address, host, error)) return NULL;
+    /* The spare slots let a full server say that it is full. */
+    udp *self = create(&address, ENET_MIN(players + SPARE_SLOTS, ENET_PROTOCOL_MAXIMUM_PEER_ID), error);
+    if (!self) return NULL;
+    *port = self->host->address.port;
+    return &self->link;
+}
+
+mw_link *mw_udp_connect(const char *host, uint16_t port, uint32_t code, mw_conn **conn, const char **error) {
+    ENetAddress address = {.port = port};
+    udp *self = resolve(&address, host, error) ? create(NULL, 1, error) : NULL;
+    if (!self) return NULL;
+    if (!enet_host_connect(self->host, &address, MW_CHANNEL_COUNT, code)) {
+        *error = "out of memory";
+        udp_destroy(&self->link);
+        return NULL;
+    }
+    attach(&self->slots[0]);
+    *conn = &self->slots[0].conn;
+    return &self->link;
+}

@@ -1,0 +1,141 @@
+/* moonwire.h, and what both roles share. */
+#include "node/node.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "link/memory.h"
+
+/* Waking for each datagram costs several times as much as draining the socket a few times a tick. */
+#define POLL_NS (8 * MW_NS_PER_MS)
+#define IDLE_NS (50 * MW_NS_PER_MS)
+
+void mw_node_notify(mw_node *node, const char *entry, int64_t number, mw_bytes first, mw_bytes second) {
+    mw_script_notify(node->script, entry, number, first, second);
+    mw_script_settle(node->script);
+}
+
+static void read_goodbye(mw_peer *peer, mw_reader *reader) {
+    mw_bytes reason = mw_read_blob(reader, MW_MAX_REASON_BYTES), text = mw_read_blob(reader, MW_MAX_TEXT_BYTES);
+    char word[MW_MAX_REASON_BYTES + 1] = "";
+    memcpy(word, reason.data, reason.size);
+    if (!reader->failed) mw_peer_close(peer, word, text);
+}
+
+bool mw_node_read_common(mw_node *node, mw_peer *peer, mw_frame frame, mw_reader *reader) {
+    const mw_hub *hub = &node->state.hub;
+    if (frame == MW_FRAME_BYE && hub->is_server) mw_peer_close(peer, "quit", mw_bytes_of("")); /* whatever it claims */
+    if (frame == MW_FRAME_BYE) read_goodbye(peer, reader);
+    if (frame != MW_FRAME_CONTROL) return frame == MW_FRAME_BYE;
+
+    mw_bytes body = mw_read_blob(reader, SIZE_MAX);
+    if (hub->is_server &&
+        !mw_bucket_take(&peer->control_bucket, hub->now_ns, MW_MAX_CONTROL_PER_S, MW_MAX_CONTROL_PER_S)) {
+        mw_peer_close(peer, "flood", mw_bytes_of(""));
+    } else if (!reader->failed) {
+        mw_node_notify(node, "control", peer->id, body, MW_NO_BYTES);
+    }
+    return true;
+}
+
+static void on_opened(void *context, mw_peer *peer, mw_bytes greeting) {
+    mw_node_notify(context, "opened", peer->id, greeting, MW_NO_BYTES);
+}
+
+static void on_dropped(void *context, mw_peer *peer, const char *reason) {
+    mw_node_notify(context, "refused", peer->id, mw_bytes_of("a packet"), mw_bytes_of(reason));
+}
+
+static void on_received(void *context, mw_peer *peer, mw_channel channel, mw_bytes batch) {
+    mw_node *node = context;
+    bool is_server = node->state.hub.is_server;
+    if (channel == MW_CHANNEL_ORDERED) (is_server ? mw_server_read : mw_client_read)(node, peer, batch);
+    else if (channel == MW_CHANNEL_DOWNLOAD && !is_server)
+        mw_node_notify(node, "download", peer->id, batch, MW_NO_BYTES);
+    else mw_peer_reject(peer, "a packet on the wrong channel");
+}
+
+static void on_closed(void *context, mw_peer *peer) {
+    mw_node_notify(context, "closed", peer->id, mw_bytes_of(peer->reason), mw_buf_bytes(&peer->farewell));
+    mw_sync_detach(peer);
+}
+
+static void on_view(void *context, const mw_entity *entity, uint32_t field, uint32_t player, mw_buf *out) {
+    mw_script_view(((mw_node *)context)->script, entity, field, player, out);
+}
+
+static void on_caught_up(void *context, mw_peer *peer) {
+    mw_script_notify(((mw_node *)context)->script, "caught_up", peer->id, MW_NO_BYTES, MW_NO_BYTES);
+}
+
+mw_node *mw_create(void) {
+    mw_node *node = sodium_init() < 0 ? NULL : calloc(1, sizeof *node);
+    if (!node) return NULL;
+    mw_state *state = &node->state;
+    mw_world_init(&state->world);
+    state->hub.events = (mw_hub_events){on_opened, on_received, on_dropped, on_closed, node};
+    state->sync = (mw_sync){.world = &state->world, .hub = &state->hub, .hooks = {on_view, on_caught_up, node}};
+    node->script = mw_script_create(state);
+    if (node->script) return node;
+    mw_destroy(node);
+    return NULL;
+}
+
+void mw_destroy(mw_node *node) {
+    if (!node) return;
+    mw_state *state = &node->state;
+    mw_script_destroy(node->script);
+    mw_sync_free(&state->sync);
+    mw_world_free(&state->world);
+    mw_roster_free(&state->roster);
+    mw_hub_free(&state->hub);
+    mw_catalog_free(&state->catalog);
+    mw_buf_free(&node->result);
+    free(node);
+}
+
+mw_result mw_call(mw_node *node, const char *name, const void *args, size_t args_size, const void **result,
+                  size_t *result_size) {
+    *result = NULL;
+    *result_size = 0;
+    mw_bytes bytes = {args, args_size};
+    mw_reader reader = mw_reader_of(bytes);
+    while (reader.left) mw_value_check(&reader, NULL);
+    if (reader.failed) return MW_MALFORMED;
+
+    bool ok = mw_script_call(node->script, name, bytes, &node->result);
+    mw_script_settle(node->script);
+    if (node->result.failed) return MW_NO_MEMORY;
+    *result = node->result.data;
+    *result_size = node->result.size;
+    return ok ? MW_OK : MW_FAILED;
+}
+
+mw_result mw_pair(mw_node *server, mw_node *client, uint64_t latency_ns) {
+    mw_link *ends[2];
+    if (!mw_memory_link_pair(ends, latency_ns, MW_PROTOCOL_CODE)) return MW_NO_MEMORY;
+    bool first = mw_hub_add_link(&server->state.hub, ends[0], NULL);
+    bool second = mw_hub_add_link(&client->state.hub, ends[1], NULL);
+    return first && second ? MW_OK : MW_NO_MEMORY;
+}
+
+uint64_t mw_update(mw_node *node, uint64_t now_ns) {
+    mw_state *state = &node->state;
+    if (!state->tick_hz) return IDLE_NS;
+    if (!node->updated) node->first_update_ns = now_ns;
+    node->updated = true;
+    state->real_s = (double)(now_ns - node->first_update_ns) / MW_NS_PER_S;
+    if (!state->hub.is_server) state->game_s = mw_follower_read(&node->server_time, state->real_s);
+
+    mw_hub_poll(&state->hub, now_ns);
+    uint64_t skipped;
+    uint32_t ticks = mw_ticker_due(&node->ticker, state->tick_hz, now_ns, &skipped);
+    if (skipped) mw_node_notify(node, "skipped", (int64_t)skipped, MW_NO_BYTES, MW_NO_BYTES);
+    (state->hub.is_server ? mw_server_step : mw_client_step)(node, ticks);
+    mw_hub_flush(&state->hub);
+
+    uint64_t wait_ns = mw_ticker_deadline_ns(&node->ticker) - now_ns;
+    uint64_t most_ns = state->hub.peers.count ? POLL_NS : IDLE_NS;
+    return wait_ns < most_ns ? wait_ns : most_ns;
+}

@@ -1,0 +1,33 @@
+/* A node: the state, its scripts and the tick that orders them. */
+#ifndef MW_NODE_NODE_H
+#define MW_NODE_NODE_H
+
+#include "moonwire.h"
+#include "node/clock.h"
+#include "script/script.h"
+
+struct mw_node {
+    mw_state state;
+    mw_script *script;
+    mw_ticker ticker;
+    uint64_t ticks;
+    uint64_t first_update_ns;
+    bool updated;
+    mw_follower server_time; /* on a client */
+    mw_buf result;
+};
+
+#define MW_NO_BYTES ((mw_bytes){0})
+
+/* mw_script_notify, then settling. */
+void mw_node_notify(mw_node *node, const char *entry, int64_t number, mw_bytes first, mw_bytes second);
+/* Reads the body of a frame that goes either way; false for any other. */
+bool mw_node_read_common(mw_node *node, mw_peer *peer, mw_frame frame, mw_reader *reader);
+
+/* Each role reads the batches of the ordered channel, and has its own step after the poll. */
+void mw_server_read(mw_node *node, mw_peer *peer, mw_bytes batch);
+void mw_server_step(mw_node *node, uint32_t ticks);
+void mw_client_read(mw_node *node, mw_peer *peer, mw_bytes batch);
+void mw_client_step(mw_node *node, uint32_t ticks);
+
+#endif

@@ -1,0 +1,230 @@
+#include "peer/hub.h"
+
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define QUOTE(x) #x
+#define PROLOGUE(version) "moonwire/" QUOTE(version)
+#define MAX_HANDSHAKE_BYTES 1024
+
+static void close_as(mw_peer *peer, const char *reason) {
+    mw_peer_close(peer, reason, mw_bytes_of(""));
+}
+
+static mw_peer *add_peer(mw_hub *hub, mw_conn *conn) {
+    mw_peer *peer = calloc(1, sizeof *peer);
+    if (!peer || !MW_RESERVE(hub->peers, hub->peers.count + 1) || !mw_map_put(&hub->by_id, hub->last_id + 1, peer)) {
+        free(peer);
+        conn->link->ops->close(conn, MW_PROTOCOL_CODE);
+        return NULL;
+    }
+    hub->peers.items[hub->peers.count++] = peer;
+    peer->id = ++hub->last_id;
+    peer->conn = conn;
+    conn->user = peer;
+    return peer;
+}
+
+bool mw_hub_add_link(mw_hub *hub, mw_link *link, mw_conn *connecting) {
+    if (!MW_PUSH(hub->links, link)) {
+        link->ops->destroy(link);
+        return false;
+    }
+    link->now_ns = hub->now_ns;
+    return !connecting || add_peer(hub, connecting);
+}
+
+static void send_packet(mw_hub *hub, mw_peer *peer, mw_channel channel) {
+    hub->bytes_out += hub->packet.size;
+    if (hub->packet.failed || !peer->conn->link->ops->send(peer->conn, channel, mw_buf_bytes(&hub->packet))) {
+        close_as(peer, "memory");
+        peer->sealed = false; /* a counter was spent, so nothing later could be opened */
+    }
+}
+
+static void send_handshake(mw_hub *hub, mw_peer *peer, mw_bytes payload) {
+    mw_buf_clear(&hub->packet);
+    if (mw_noise_write(peer->noise, payload, &hub->packet)) send_packet(hub, peer, MW_CHANNEL_ORDERED);
+    else close_as(peer, "handshake");
+}
+
+static void close_for_version(mw_peer *peer, uint32_t code) {
+    char version[16] = "";
+    if (code >> 16 == MW_PROTOCOL_CODE >> 16) (void)snprintf(version, sizeof version, "%u", code & 0xFFFF);
+    mw_peer_close(peer, "protocol", mw_bytes_of(version));
+}
+
+static void on_connected(mw_hub *hub, mw_conn *conn, uint32_t code) {
+    mw_peer *peer = conn->user ? conn->user : add_peer(hub, conn);
+    if (!peer || peer->state != MW_PEER_CONNECTING) return;
+    peer->state = MW_PEER_HANDSHAKING;
+    peer->deadline_ns = hub->now_ns + MW_HANDSHAKE_TIMEOUT_MS * MW_NS_PER_MS;
+    if (hub->is_server && code != MW_PROTOCOL_CODE) {
+        close_for_version(peer, code);
+        return;
+    }
+    peer->noise = malloc(sizeof *peer->noise);
+    if (!peer->noise) {
+        close_as(peer, "memory");
+        return;
+    }
+    uint8_t ephemeral[MW_KEY_BYTES];
+    randombytes_buf(ephemeral, sizeof ephemeral);
+    mw_noise_start(peer->noise, !hub->is_server, mw_bytes_of(PROLOGUE(MW_PROTOCOL_VERSION)), &hub->identity, ephemeral);
+    sodium_memzero(ephemeral, sizeof ephemeral);
+    if (!hub->is_server) send_handshake(hub, peer, mw_bytes_of(""));
+}
+
+static void open_peer(mw_hub *hub, mw_peer *peer, mw_bytes greeting) {
+    mw_noise_finish(peer->noise, &peer->seal);
+    free(peer->noise);
+    peer->noise = NULL;
+    peer->state = MW_PEER_OPEN;
+    peer->sealed = peer->conn->trusted = true;
+    hub->handshakes++;
+    hub->events.opened(hub->events.context, peer, greeting);
+}
+
+/* A client checks the server's key before it reveals its own. */
+static void answer_handshake(mw_hub *hub, mw_peer *peer) {
+    mw_bytes expected = mw_buf_bytes(&hub->expected_key);
+    if (hub->is_server) send_handshake(hub, peer, mw_bytes_of(""));
+    else if (expected.size && !mw_bytes_equal(expected, (mw_bytes){peer->key, MW_KEY_BYTES})) close_as(peer, "key");
+    else send_handshake(hub, peer, mw_buf_bytes(&hub->greeting));
+}
+
+static void on_handshake(mw_hub *hub, mw_peer *peer, mw_bytes message) {
+    mw_buf payload = {0};
+    if (message.size > MAX_HANDSHAKE_BYTES || !mw_noise_read(peer->noise, message, &payload)) {
+        close_as(peer, "handshake");
+    } else {
+        memcpy(peer->key, peer->noise->remote, MW_KEY_BYTES);
+        if (peer->noise->messages < 3) answer_handshake(hub, peer);
+        if (peer->noise->messages == 3 && peer->state == MW_PEER_HANDSHAKING) {
+            open_peer(hub, peer, mw_buf_bytes(&payload));
+        }
+    }
+    mw_buf_free(&payload);
+}
+
+static void on_packet(mw_hub *hub, mw_peer *peer, const mw_link_event *event) {
+    mw_bytes batch;
+    hub->bytes_in += event->size;
+    if (peer->state == MW_PEER_CLOSING) return;
+    if (peer->state == MW_PEER_HANDSHAKING && event->channel == MW_CHANNEL_ORDERED) {
+        on_handshake(hub, peer, (mw_bytes){event->data, event->size});
+    } else if (peer->sealed && mw_seal_open(&peer->seal, event->channel, event->data, event->size, &batch)) {
+        hub->events.received(hub->events.context, peer, event->channel, batch);
+    } else if (event->channel == MW_CHANNEL_UNRELIABLE) {
+        hub->events.dropped(hub->events.context, peer, "unsealed");
+    } else {
+        close_as(peer, "unsealed");
+    }
+}
+
+static void on_lost(mw_peer *peer, uint32_t code) {
+    peer->conn->user = NULL;
+    peer->conn = NULL;
+    if (code && code != MW_PROTOCOL_CODE && !peer->sealed) close_for_version(peer, code);
+    else if (peer->state == MW_PEER_CONNECTING) close_as(peer, "unreachable");
+    else close_as(peer, peer->state == MW_PEER_OPEN ? "timeout" : "handshake");
+}
+
+void mw_hub_poll(mw_hub *hub, uint64_t now_ns) {
+    hub->now_ns = now_ns;
+    for (size_t i = 0; i < hub->links.count; i++) {
+        mw_link *link = hub->links.items[i];
+        link->now_ns = now_ns;
+        for (mw_link_event event; link->ops->poll(link, &event);) {
+            if (event.kind == MW_LINK_CONNECTED) on_connected(hub, event.conn, event.code);
+            else if (event.kind == MW_LINK_PACKET) on_packet(hub, event.conn->user, &event);
+            else on_lost(event.conn->user, event.code);
+        }
+    }
+    for (size_t i = 0; i < hub->peers.count; i++) {
+        mw_peer *peer = hub->peers.items[i];
+        if (peer->state >= MW_PEER_OPEN) continue;
+        if (!peer->deadline_ns) peer->deadline_ns = now_ns + MW_CONNECT_TIMEOUT_MS * MW_NS_PER_MS;
+        if (now_ns >= peer->deadline_ns)
+            close_as(peer, peer->state == MW_PEER_CONNECTING ? "unreachable" : "handshake");
+    }
+}
+
+void mw_hub_send(mw_hub *hub, mw_peer *peer, mw_channel channel, mw_bytes batch) {
+    if (!peer->conn || !peer->sealed) return;
+    mw_buf_clear(&hub->packet);
+    mw_seal_packet(&peer->seal, channel, batch, &hub->packet);
+    send_packet(hub, peer, channel);
+}
+
+void mw_hub_send_outbox(mw_hub *hub, mw_peer *peer) {
+    if (peer->outbox.size && !peer->outbox.failed) {
+        mw_hub_send(hub, peer, MW_CHANNEL_ORDERED, mw_buf_bytes(&peer->outbox));
+    }
+    mw_buf_clear(&peer->outbox);
+}
+
+static void say_goodbye(mw_hub *hub, mw_peer *peer) {
+    mw_write_byte(&peer->outbox, MW_FRAME_BYE);
+    mw_write_blob(&peer->outbox, mw_bytes_of(peer->reason));
+    mw_write_blob(&peer->outbox, mw_buf_bytes(&peer->farewell));
+    mw_hub_send_outbox(hub, peer);
+    peer->conn->link->ops->close(peer->conn, MW_PROTOCOL_CODE);
+}
+
+static void reap_peers(mw_hub *hub) {
+    for (size_t i = 0; i < hub->peers.count;) {
+        mw_peer *peer = hub->peers.items[i];
+        if (peer->state != MW_PEER_CLOSING) {
+            i++;
+            continue;
+        }
+        hub->events.closed(hub->events.context, peer);
+        if (peer->conn) say_goodbye(hub, peer);
+        mw_map_remove(&hub->by_id, peer->id);
+        mw_peer_free(peer);
+        hub->peers.count--;
+        memmove(&hub->peers.items[i], &hub->peers.items[i + 1], (hub->peers.count - i) * sizeof(mw_peer *));
+    }
+}
+
+static bool has_peer(const mw_hub *hub, const mw_link *link) {
+    for (size_t i = 0; i < hub->peers.count; i++) {
+        const mw_conn *conn = hub->peers.items[i]->conn;
+        if (conn && conn->link == link) return true;
+    }
+    return false;
+}
+
+void mw_hub_flush(mw_hub *hub) {
+    reap_peers(hub);
+    size_t kept = 0;
+    for (size_t i = 0; i < hub->links.count; i++) {
+        mw_link *link = hub->links.items[i];
+        link->ops->flush(link);
+        if (link->listens || link->ops->busy(link) || has_peer(hub, link)) hub->links.items[kept++] = link;
+        else link->ops->destroy(link);
+    }
+    hub->links.count = kept;
+}
+
+bool mw_hub_busy(const mw_hub *hub) {
+    for (size_t i = 0; i < hub->links.count; i++) {
+        if (hub->links.items[i]->ops->busy(hub->links.items[i])) return true;
+    }
+    return false;
+}
+
+void mw_hub_free(mw_hub *hub) {
+    for (size_t i = 0; i < hub->peers.count; i++) mw_peer_free(hub->peers.items[i]);
+    for (size_t i = 0; i < hub->links.count; i++) hub->links.items[i]->ops->destroy(hub->links.items[i]);
+    free(hub->peers.items);
+    free(hub->links.items);
+    mw_map_free(&hub->by_id);
+    mw_buf_free(&hub->greeting);
+    mw_buf_free(&hub->expected_key);
+    mw_buf_free(&hub->packet);
+    sodium_memzero(&hub->identity, sizeof hub->identity);
+}

@@ -1,0 +1,58 @@
+/* A node's links and peers. Takes each connection through the handshake, then seals what leaves and
+ * opens what arrives, so that its user only meets authenticated peers and plain batches. */
+#ifndef MW_PEER_HUB_H
+#define MW_PEER_HUB_H
+
+#include "base/map.h"
+#include "peer/peer.h"
+
+/* What a connection opens and closes with: "MW" and the protocol's version. It is not sealed. */
+#define MW_PROTOCOL_CODE (0x4D570000U | MW_PROTOCOL_VERSION)
+
+typedef struct {
+    /* `greeting` is what the client put in the handshake's last message. */
+    void (*opened)(void *context, mw_peer *peer, mw_bytes greeting);
+    void (*received)(void *context, mw_peer *peer, mw_channel channel, mw_bytes batch);
+    /* An unreliable packet was dropped, and the connection goes on. */
+    void (*dropped)(void *context, mw_peer *peer, const char *reason);
+    /* Comes once for every peer, opened or not. The peer is freed after it. */
+    void (*closed)(void *context, mw_peer *peer);
+    void *context;
+} mw_hub_events;
+
+/* Zero it, then set `events`, `identity` and the role's fields before adding a link. */
+typedef struct {
+    mw_hub_events events;
+    mw_keypair identity;
+    bool is_server;
+    mw_buf greeting;     /* a client's */
+    mw_buf expected_key; /* a client's: the server's key, or empty on first use */
+
+    MW_VEC(mw_link *) links;
+    MW_VEC(mw_peer *) peers; /* oldest first */
+    mw_map by_id;
+    uint32_t last_id;
+    uint64_t now_ns;
+    mw_buf packet;
+    uint64_t bytes_in, bytes_out, handshakes;
+} mw_hub;
+
+/* Takes the link, even on failure. `connecting` is a connection of it that is not up yet, or NULL. */
+bool mw_hub_add_link(mw_hub *hub, mw_link *link, mw_conn *connecting);
+/* Reads everything that has arrived, and times out handshakes. */
+void mw_hub_poll(mw_hub *hub, uint64_t now_ns);
+void mw_hub_send(mw_hub *hub, mw_peer *peer, mw_channel channel, mw_bytes batch);
+/* Sends the peer's outbox as a batch of its own. */
+void mw_hub_send_outbox(mw_hub *hub, mw_peer *peer);
+/* Says goodbye to closing peers and frees them, then puts what was sent on the wire. */
+void mw_hub_flush(mw_hub *hub);
+/* Whether a connection is open or still saying goodbye. */
+bool mw_hub_busy(const mw_hub *hub);
+/* Drops every connection without a word or an event. */
+void mw_hub_free(mw_hub *hub);
+
+static inline mw_peer *mw_hub_peer(const mw_hub *hub, uint64_t id) {
+    return mw_map_get(&hub->by_id, id);
+}
+
+#endif

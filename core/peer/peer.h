@@ -1,0 +1,79 @@
+/* One connection: its state, what it may do in each mod, and the frames that wait to leave. */
+#ifndef MW_PEER_PEER_H
+#define MW_PEER_PEER_H
+
+#include "base/limits.h"
+#include "base/vec.h"
+#include "link/noise.h"
+#include "wire/catalog.h"
+#include "wire/frame.h"
+
+typedef enum {
+    MW_PEER_CONNECTING, /* a client, waiting for the link */
+    MW_PEER_HANDSHAKING,
+    MW_PEER_OPEN,
+    MW_PEER_CLOSING, /* nothing more is read; the hub says goodbye and frees it */
+} mw_peer_state;
+
+/* How one mod's messages pass to and from a peer. */
+typedef enum {
+    MW_GATE_WAITING,  /* their copy is loading: events are held, requests are `inactive` */
+    MW_GATE_SWAPPING, /* they are fetching a new build: events are held, requests run */
+    MW_GATE_OPEN,
+    MW_GATE_SHUT, /* stale, broken or without scripts: nothing passes */
+} mw_gate;
+
+/* A token bucket. A zeroed one is full. */
+typedef struct {
+    double spent;
+    uint64_t at_ns;
+} mw_bucket;
+
+bool mw_bucket_take(mw_bucket *bucket, uint64_t now_ns, double rate_per_s, double burst);
+
+typedef struct mw_peer {
+    uint32_t id; /* never reused */
+    mw_peer_state state;
+    mw_conn *conn; /* NULL once the link has lost it */
+    uint64_t deadline_ns;
+    mw_noise *noise; /* during the handshake */
+    mw_seal seal;
+    bool sealed;
+    uint8_t key[MW_KEY_BYTES]; /* theirs */
+    uint32_t player;           /* on a server, once admitted */
+    struct mw_replica *replica;
+
+    uint8_t gates[MW_MAX_MODS]; /* an mw_gate for each mod's slot */
+    MW_VEC(mw_bucket) buckets;  /* by message id */
+    mw_bucket control_bucket;
+
+    mw_buf preface; /* roster frames, which go before a tick's state */
+    mw_buf outbox;  /* frames that go after it */
+    mw_buf held;    /* uint message and blob fields, for gates that are not open yet */
+    bool overflowed;
+
+    char reason[MW_MAX_REASON_BYTES + 1]; /* why it is closing */
+    mw_buf farewell;                      /* the text that goes with the reason */
+} mw_peer;
+
+/* Starts closing; the first reason stays. Safe at any time: the peer is freed later, by the hub. */
+void mw_peer_close(mw_peer *peer, const char *reason, mw_bytes text);
+/* Closes a peer that broke the protocol. */
+void mw_peer_reject(mw_peer *peer, const char *what);
+void mw_peer_free(mw_peer *peer);
+
+/* Whether the peer is within this message's rate, counting this one. */
+bool mw_peer_allows(mw_peer *peer, const mw_message *message, uint64_t now_ns);
+
+/* All queueing closes the peer as `slow` once more than MW_MAX_QUEUED_BYTES wait. */
+void mw_peer_queue_preface(mw_peer *peer, mw_bytes frames);
+void mw_peer_queue_blob(mw_peer *peer, mw_frame frame, mw_bytes body);
+void mw_peer_queue_denial(mw_peer *peer, mw_bytes reason, mw_bytes text);
+void mw_peer_queue_message(mw_peer *peer, const mw_message *message, mw_bytes fields);
+void mw_peer_hold_message(mw_peer *peer, const mw_message *message, mw_bytes fields);
+
+/* Offers each held message, oldest first, to `take`, and keeps those for which it returns false. */
+typedef bool mw_held_fn(void *context, mw_peer *peer, uint32_t message, mw_bytes fields);
+void mw_peer_release(mw_peer *peer, mw_held_fn *take, void *context);
+
+#endif

@@ -1,0 +1,177 @@
+/* Messages on their way in: checked here, then handed to the VM of the mod that declares them. */
+#include "script/vm.h"
+
+typedef struct {
+    mw_script *script;
+    mw_peer *peer;
+    const mw_message *message;
+    mw_bytes fields;
+    const char *refusal; /* found before the mod's own code runs */
+    bool invalid, answered;
+} request;
+
+static void check_ref(void *context, mw_ref ref) {
+    request *work = context;
+    const mw_state *state = work->script->state;
+    bool good;
+    if (ref.tag == MW_TAG_PLAYER) {
+        good = mw_roster_player(&state->roster, ref.id) != NULL;
+    } else {
+        const mw_entity *entity = mw_world_find(&state->world, ref.id);
+        good = entity && !entity->table->is_settings && (!ref.table || entity->table->id == ref.table);
+    }
+    if (!good && !ref.optional) work->invalid = true;
+}
+
+static bool fits(const mw_type *type, mw_bytes bytes, const mw_ref_visitor *visitor) {
+    mw_reader reader = mw_reader_of(bytes);
+    if (type) mw_type_check(type, &reader, visitor);
+    return mw_reader_done(&reader);
+}
+
+static const char *find_refusal(request *work) {
+    const mw_message *message = work->message;
+    mw_gate gate = work->peer->gates[message->mod];
+    if (gate != MW_GATE_OPEN && gate != MW_GATE_SWAPPING) return "inactive";
+    if (!message->current) return "stale";
+    if (!mw_peer_allows(work->peer, message, work->script->state->hub.now_ns)) return "rate";
+    if (!fits(message->fields, work->fields, &(mw_ref_visitor){check_ref, work}) || work->invalid) return "invalid";
+    return NULL;
+}
+
+static void deny(request *work, mw_bytes reason, mw_bytes text) {
+    if (reason.size > MW_MAX_REASON_BYTES) reason.size = MW_MAX_REASON_BYTES;
+    if (text.size > MW_MAX_TEXT_BYTES) text.size = MW_MAX_TEXT_BYTES;
+    work->answered = true;
+    mw_peer_queue_denial(work->peer, reason, text);
+    mw_report_refusal(work->script, work->peer, work->message, reason);
+}
+
+/* Both entries return a denial's reason and text, or nothing. */
+static void run_request(lua_State *L, void *context) {
+    request *work = context;
+    mw_vm_push_entry(L, work->refusal ? "refuse" : "request");
+    lua_pushinteger(L, work->message->id);
+    mw_handle_push(L, MW_TAG_PLAYER, work->peer->player);
+    if (work->refusal) lua_pushstring(L, work->refusal);
+    else mw_push_typed(L, work->message->fields, work->fields, false);
+    lua_call(L, 3, 2);
+    if (!lua_isnil(L, 1)) deny(work, mw_check_bytes(L, 1), mw_check_bytes(L, 2));
+}
+
+void mw_script_request(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields) {
+    request work = {.script = script, .peer = peer, .message = message, .fields = fields};
+    work.refusal = find_refusal(&work);
+    mw_buf_clear(&script->reply);
+    mw_vm *vm = script->vms[message->mod];
+    if (!(vm && mw_vm_run(vm, run_request, &work, NULL)) && !work.answered) {
+        deny(&work, mw_bytes_of(work.refusal ? work.refusal : "error"), mw_bytes_of(""));
+    }
+    mw_script_settle(script); /* so the handler's events go before its reply */
+    if (!work.answered) mw_peer_queue_blob(peer, MW_FRAME_REPLY, mw_buf_bytes(&script->reply));
+}
+
+typedef struct {
+    const mw_entity *entity;
+    uint32_t field, player;
+    mw_buf *out;
+} view;
+
+/* Called by the entry with the view's result, so that one which does not fit is the view's error. */
+static int accept_view(lua_State *L) {
+    const view *work = lua_touserdata(L, 1);
+    const mw_field *field = &work->entity->table->layout->fields[work->field];
+    mw_encoder encoder = mw_scratch_encoder(L);
+    mw_path path = {.up = &(mw_path){.name = work->entity->table->name}, .name = field->name};
+    lua_settop(L, 2);
+    if (lua_isnil(L, 2) && !field->type->optional) return 0;
+    mw_encode_typed(&encoder, 2, field->type, field->clamp, &path);
+    mw_write_raw(work->out, mw_buf_bytes(encoder.out));
+    return 0;
+}
+
+static void run_view(lua_State *L, void *context) {
+    const view *work = context;
+    mw_vm_push_entry(L, "view");
+    lua_pushinteger(L, work->entity->table->id);
+    lua_pushstring(L, work->entity->table->layout->fields[work->field].name);
+    mw_handle_push(L, MW_TAG_ENTITY, work->entity->id);
+    mw_handle_push(L, MW_TAG_PLAYER, work->player);
+    lua_pushcfunction(L, accept_view);
+    lua_pushlightuserdata(L, context);
+    lua_call(L, 6, 0);
+}
+
+void mw_script_view(mw_script *script, const mw_entity *entity, uint32_t field, uint32_t player, mw_buf *out) {
+    mw_vm *vm = script->vms[entity->table->mod];
+    script->read_only = true;
+    if (vm) mw_vm_run(vm, run_view, &(view){entity, field, player, out}, NULL);
+    script->read_only = false;
+}
+
+typedef struct {
+    const mw_message *message;
+    mw_bytes fields;
+} event;
+
+static void run_event(lua_State *L, void *context) {
+    const event *work = context;
+    mw_vm_push_entry(L, "message");
+    lua_pushinteger(L, work->message->id);
+    mw_push_typed(L, work->message->fields, work->fields, false);
+    lua_call(L, 2, 0);
+}
+
+bool mw_script_event(mw_script *script, const mw_message *message, mw_bytes fields) {
+    if (!message || message->kind != MW_EVENT || !fits(message->fields, fields, NULL)) return false;
+    mw_vm *vm = script->vms[message->mod];
+    if (vm) mw_vm_run(vm, run_event, &(event){message, fields}, NULL);
+    return true;
+}
+
+typedef struct {
+    mw_pending asked;
+    mw_bytes fields, reason, text; /* `reason.data` is NULL for a reply */
+} answer;
+
+static void run_answer(lua_State *L, void *context) {
+    const answer *work = context;
+    const mw_message *message = work->asked.message;
+    mw_vm_push_entry(L, "answer");
+    lua_pushinteger(L, work->asked.token);
+    lua_pushstring(L, message->name);
+    if (work->reason.data) {
+        lua_pushnil(L);
+        mw_push_bytes(L, work->reason);
+        mw_push_bytes(L, work->text);
+    } else if (message->reply) {
+        mw_push_typed(L, message->reply, work->fields, false);
+    } else {
+        lua_pushboolean(L, true);
+    }
+    lua_call(L, lua_gettop(L) - 1, 0);
+}
+
+/* A task ends with its generation; the next generation still hears of a denial. */
+static bool deliver(mw_script *script, answer work) {
+    if (script->answered == script->pending.count) return false;
+    work.asked = script->pending.items[script->answered];
+    if (!work.reason.data && !fits(work.asked.message->reply, work.fields, NULL)) return false;
+    script->unanswered--;
+    if (++script->answered * 2 >= script->pending.count) {
+        MW_SHIFT(script->pending, script->answered);
+        script->answered = 0;
+    }
+    if (!mw_vm_find(script, work.asked.vm)) work.asked.token = 0;
+    mw_vm *vm = script->vms[work.asked.vm.slot];
+    if (vm) mw_vm_run(vm, run_answer, &work, NULL);
+    return true;
+}
+
+bool mw_script_reply(mw_script *script, mw_bytes fields) {
+    return deliver(script, (answer){.fields = fields});
+}
+
+bool mw_script_denial(mw_script *script, mw_bytes reason, mw_bytes text) {
+    return deliver(script, (answer){.reason = reason, .text = text});
+}

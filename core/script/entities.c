@@ -1,0 +1,226 @@
+/* Entities as Lua sees them: the handle's fields, and the part of `moonwire.sys` that finds and makes them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "script/vm.h"
+
+static const mw_handle *self_handle(lua_State *L) {
+    return lua_touserdata(L, 1);
+}
+
+static void require_server(lua_State *L) {
+    if (!mw_state_of(L)->world.is_server) mw_raise(L, "only the server changes entities and settings; send a request");
+    mw_transaction_require(L);
+}
+
+static _Noreturn void no_such_field(lua_State *L, const mw_table *table) {
+    const char *name = luaL_tolstring(L, 2, NULL);
+    if (table->is_settings) mw_raise(L, "there is no setting named \"%s\"", name);
+    mw_raise(L, "%s has no field named \"%s\"", table->name, name);
+}
+
+static int find_field(lua_State *L, const mw_entity *entity, int index) {
+    if (!entity || lua_type(L, index) != LUA_TSTRING) return -1;
+    return mw_type_find(entity->table->layout, mw_check_bytes(L, index));
+}
+
+/* A field that this side does not hold reads nil. */
+static void push_field(lua_State *L, const mw_entity *entity, uint32_t field) {
+    const mw_type *layout = entity->table->layout;
+    uint64_t held = mw_state_of(L)->world.is_server ? ~layout->viewer_mask : layout->sent_mask;
+    if (held >> field & 1) mw_push_typed(L, layout->fields[field].type, mw_entity_field(entity, field), true);
+    else lua_pushnil(L);
+}
+
+static int entity_despawn(lua_State *L) {
+    mw_world *world = &mw_state_of(L)->world;
+    mw_entity *entity = mw_world_find(world, mw_handle_check(L, 1, MW_TAG_ENTITY));
+    require_server(L);
+    if (entity && !mw_journal_despawn(world, entity)) mw_raise(L, "not enough memory");
+    return 0;
+}
+
+/* A despawned entity keeps its fields until its listeners have run; after that they read nil. */
+static int entity_index(lua_State *L) {
+    uint64_t id = self_handle(L)->id;
+    const mw_entity *entity = mw_map_get(&mw_state_of(L)->world.entities, id);
+    if (entity && entity->table->layout->hidden) entity = NULL;
+    int field = find_field(L, entity, 2);
+    const char *name = field < 0 && lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
+    if (field >= 0) push_field(L, entity, (uint32_t)field);
+    else if (strcmp(name, "id") == 0) lua_pushinteger(L, (lua_Integer)id);
+    else if (strcmp(name, "exists") == 0) lua_pushboolean(L, mw_entity_exists(entity));
+    else if (strcmp(name, "despawn") == 0) lua_pushcfunction(L, entity_despawn);
+    else if (!entity) lua_pushnil(L);
+    else if (strcmp(name, "key") == 0) mw_decode_plain(&(mw_decoder){L, mw_reader_of(mw_cell_bytes(&entity->key))});
+    else no_such_field(L, entity->table);
+    return 1;
+}
+
+static void check_parent(const mw_encoder *encoder, int index, const mw_entity *child, const mw_path *path) {
+    const mw_handle *handle = mw_handle_test(encoder->L, index);
+    if (!handle) return;
+    const mw_entity *parent = mw_world_find(&encoder->state->world, handle->id);
+    if (!parent) mw_encode_fail(encoder, path, "that entity no longer exists");
+    if (mw_journal_may_adopt(parent, child)) return;
+    mw_encode_fail(encoder, path, "that would make a cycle, or more than %d levels", MW_MAX_FAMILY_DEPTH);
+}
+
+static void write_field(lua_State *L, mw_entity *entity, uint32_t number, int index) {
+    const mw_type *layout = entity->table->layout;
+    const mw_field *field = &layout->fields[number];
+    mw_encoder encoder = mw_scratch_encoder(L);
+    mw_path path = {.up = &(mw_path){.name = entity->table->name}, .name = field->name};
+    if (layout->viewer_mask >> number & 1) mw_encode_fail(&encoder, &path, "a viewer field is computed by mw.view");
+    mw_encode_typed(&encoder, index, field->type, field->clamp, &path);
+    if (number == MW_FIELD_PARENT) check_parent(&encoder, index, entity, &path);
+    if (!mw_journal_write(&encoder.state->world, entity, number, mw_buf_bytes(encoder.out))) {
+        mw_raise(L, "not enough memory");
+    }
+}
+
+static int entity_newindex(lua_State *L) {
+    require_server(L);
+    mw_entity *entity = mw_world_find(&mw_state_of(L)->world, self_handle(L)->id);
+    if (!entity) mw_raise(L, "cannot set \"%s\": the entity no longer exists", luaL_tolstring(L, 2, NULL));
+    int field = find_field(L, entity, 2);
+    if (field >= 0) {
+        write_field(L, entity, (uint32_t)field, 3);
+        return 0;
+    }
+    const char *name = luaL_tolstring(L, 2, NULL);
+    if (!strcmp(name, "id") || !strcmp(name, "key") || !strcmp(name, "exists"))
+        mw_raise(L, "\"%s\" is read-only", name);
+    no_such_field(L, entity->table);
+}
+
+static int entity_tostring(lua_State *L) {
+    uint64_t id = self_handle(L)->id;
+    const mw_entity *entity = mw_map_get(&mw_state_of(L)->world.entities, id);
+    lua_pushfstring(L, "%s#%I", entity ? entity->table->name : "entity", (lua_Integer)id);
+    return 1;
+}
+
+void mw_entities_open(lua_State *L) {
+    static const luaL_Reg methods[] = {
+        {"__index", entity_index}, {"__newindex", entity_newindex}, {"__tostring", entity_tostring}, {NULL, NULL}};
+    mw_handle_push_metatable(L, MW_TAG_ENTITY);
+    luaL_setfuncs(L, methods, 0);
+    lua_pop(L, 1);
+}
+
+/* The result lies in the scratch buffer. */
+static mw_bytes encode_key(lua_State *L, int index) {
+    mw_buf *out = mw_scratch_encoder(L).out;
+    int is_integer = 0;
+    lua_Integer number = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &is_integer) : 0;
+    if (is_integer) mw_value_write_int(out, number);
+    else if (lua_type(L, index) == LUA_TSTRING) mw_value_write_string(out, mw_check_bytes(L, index));
+    else mw_raise(L, "a key is a string or an integer, not %s", mw_type_name(L, index));
+    if (out->failed) mw_raise(L, "not enough memory");
+    return mw_buf_bytes(out);
+}
+
+/* (entity, fields) */
+static int fill_entity(lua_State *L) {
+    mw_entity *entity = lua_touserdata(L, 1);
+    mw_encoder encoder = mw_scratch_encoder(L);
+    mw_encode_check_keys(&encoder, 2, entity->table->layout, &(mw_path){.name = entity->table->name});
+    for (lua_pushnil(L); lua_next(L, 2); lua_pop(L, 1)) write_field(L, entity, (uint32_t)find_field(L, entity, 3), 4);
+    mw_handle_push(L, MW_TAG_ENTITY, entity->id);
+    return 1;
+}
+
+static int sys_spawn(lua_State *L) {
+    mw_world *world = &mw_state_of(L)->world;
+    mw_table *table = mw_check_table(L, 1);
+    require_server(L);
+    lua_settop(L, 3);
+    if (!lua_istable(L, 2)) mw_raise(L, "%s:spawn takes a table of fields, not %s", table->name, mw_type_name(L, 2));
+    if (table->layout->hidden) mw_raise(L, "%s is no longer in the schema", table->name);
+    mw_bytes key = lua_isnil(L, 3) ? (mw_bytes){0} : encode_key(L, 3);
+    if (lua_rawlen(L, 3) > MW_MAX_KEY_BYTES) mw_raise(L, "a key has at most %d bytes", MW_MAX_KEY_BYTES);
+    if (key.size && mw_world_find_key(world, table, key)) {
+        mw_raise(L, "%s already has an entity with the key \"%s\"", table->name, luaL_tolstring(L, 3, NULL));
+    }
+    size_t mark = mw_journal_mark(world);
+    mw_entity *entity = mw_journal_spawn(world, table, 0, key);
+    if (!entity) mw_raise(L, "not enough memory");
+
+    /* A mod may catch the error, and must not be left with half an entity. */
+    lua_pushcfunction(L, fill_entity);
+    lua_pushlightuserdata(L, entity);
+    mw_thaw(L, 2);
+    if (lua_pcall(L, 2, 1, 0) == LUA_OK) return 1;
+    mw_journal_undo(world, mark);
+    return lua_error(L);
+}
+
+static int sys_get(lua_State *L) {
+    const mw_table *table = mw_check_table(L, 1);
+    const mw_entity *entity = mw_world_find_key(&mw_state_of(L)->world, table, encode_key(L, 2));
+    if (mw_entity_exists(entity)) mw_handle_push(L, MW_TAG_ENTITY, entity->id);
+    else lua_pushnil(L);
+    return 1;
+}
+
+static int sys_count(lua_State *L) {
+    const mw_table *table = mw_check_table(L, 1);
+    lua_pushinteger(L, table->layout->hidden ? 0 : (lua_Integer)table->count);
+    return 1;
+}
+
+static int compare_ids(const void *a, const void *b) {
+    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+static int sys_all(lua_State *L) {
+    const mw_table *table = mw_check_table(L, 1);
+    uint64_t *ids = lua_newuserdatauv(L, (table->count + 1) * sizeof *ids, 0);
+    size_t count = 0;
+    bool sorted = true; /* always so on a server; a client gets rows in any order */
+    for (const mw_entity *entity = table->first; entity; entity = entity->next) {
+        if (!mw_entity_exists(entity)) continue;
+        sorted = sorted && (count == 0 || ids[count - 1] < entity->id);
+        ids[count++] = entity->id;
+    }
+    if (!sorted) qsort(ids, count, sizeof *ids, compare_ids);
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        mw_handle_push(L, MW_TAG_ENTITY, ids[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+static int sys_default(lua_State *L) {
+    const mw_table *table = mw_check_table(L, 1);
+    int field = mw_type_find(table->layout, mw_check_bytes(L, 2));
+    if (field < 0) no_such_field(L, table);
+    mw_push_typed(L, table->layout->fields[field].type, mw_cell_bytes(&table->layout->fields[field].initial), true);
+    return 1;
+}
+
+static int sys_observe(lua_State *L) {
+    mw_table *table = mw_check_table(L, 1);
+    table->observed = mw_vm_of(L)->observes[table->id] = true;
+    return 0;
+}
+
+static int sys_refresh(lua_State *L) {
+    mw_state *state = mw_state_of(L);
+    uint32_t slot = mw_check_slot(L, 1);
+    if (lua_isnoneornil(L, 2)) {
+        mw_sync_refresh(&state->sync, slot, NULL);
+        return 0;
+    }
+    const mw_player *player = mw_roster_player(&state->roster, mw_handle_check(L, 2, MW_TAG_PLAYER));
+    if (player && player->peer && player->peer->replica) mw_sync_refresh(&state->sync, slot, player->peer->replica);
+    return 0;
+}
+
+const luaL_Reg mw_sys_entities[] = {
+    {"spawn", sys_spawn},     {"get", sys_get},         {"count", sys_count},     {"all", sys_all},
+    {"default", sys_default}, {"observe", sys_observe}, {"refresh", sys_refresh}, {NULL, NULL},
+};

@@ -1,0 +1,96 @@
+/* Messages on their way out: encoded when a script sends them, queued once its transaction commits. */
+#include "script/vm.h"
+
+/* The result lies in the scratch buffer. A missing table stands for an empty one. */
+static mw_bytes encode_fields(lua_State *L, const mw_message *message, const mw_type *type, int index) {
+    if (lua_isnil(L, index)) {
+        lua_newtable(L);
+        lua_replace(L, index);
+    }
+    mw_encoder encoder = mw_scratch_encoder(L);
+    mw_encode_typed(&encoder, index, type, false, &(mw_path){.name = message->name});
+    return mw_buf_bytes(encoder.out);
+}
+
+void mw_report_refusal(mw_script *script, const mw_peer *peer, const mw_message *message, mw_bytes reason) {
+    mw_script_notify(script, "refused", peer->id, mw_bytes_of(message->name), reason);
+}
+
+void mw_route_event(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields) {
+    mw_gate gate = peer->gates[message->mod];
+    if (gate == MW_GATE_SHUT) mw_report_refusal(script, peer, message, mw_bytes_of("inactive"));
+    else if (gate != MW_GATE_OPEN) mw_peer_hold_message(peer, message, fields);
+    else if (!message->current) mw_report_refusal(script, peer, message, mw_bytes_of("stale"));
+    else mw_peer_queue_message(peer, message, fields);
+}
+
+void mw_perform_send(mw_script *script, const mw_effect *effect) {
+    const mw_roster *roster = &script->state->roster;
+    mw_bytes fields = mw_cell_bytes(&effect->data);
+    const mw_player *player = mw_roster_player(roster, (uint64_t)effect->subject);
+    if (player && player->peer) mw_route_event(script, player->peer, effect->message, fields);
+    for (size_t i = 0; !effect->subject && i < roster->online.count; i++) {
+        mw_route_event(script, roster->online.items[i]->peer, effect->message, fields);
+    }
+}
+
+/* A client has one peer. Its first gate opens when the server says that it is ready. */
+static mw_peer *server_peer(const mw_state *state) {
+    return state->hub.peers.count ? state->hub.peers.items[0] : NULL;
+}
+
+void mw_perform_request(mw_script *script, const mw_effect *effect) {
+    mw_hub *hub = &script->state->hub;
+    mw_peer *peer = server_peer(script->state);
+    if (!MW_PUSH(script->pending, ((mw_pending){effect->message, effect->vm, effect->subject}))) {
+        if (peer) mw_peer_close(peer, "memory", mw_bytes_of(""));
+        return;
+    }
+    if (!peer) return; /* the next tick answers `offline` */
+    if (peer->gates[MW_TRUSTED] == MW_GATE_OPEN)
+        mw_peer_queue_message(peer, effect->message, mw_cell_bytes(&effect->data));
+    else mw_peer_hold_message(peer, effect->message, mw_cell_bytes(&effect->data));
+    if (peer->outbox.size > MW_UP_BATCH_BYTES) mw_hub_send_outbox(hub, peer);
+}
+
+static int sys_send(lua_State *L) {
+    const mw_message *message = mw_check_message(L, 1);
+    lua_settop(L, 3);
+    mw_effect effect = {.kind = MW_EFFECT_SEND, .message = message};
+    mw_bytes fields = encode_fields(L, message, message->fields, 2);
+    if (lua_isnil(L, 3)) {
+        mw_transaction_add(L, effect, fields);
+        return 0;
+    }
+    luaL_checktype(L, 3, LUA_TTABLE);
+    for (lua_Integer i = 1; lua_rawgeti(L, 3, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
+        effect.subject = (int64_t)mw_handle_check(L, -1, MW_TAG_PLAYER);
+        mw_transaction_add(L, effect, fields);
+    }
+    return 0;
+}
+
+static int sys_request(lua_State *L) {
+    mw_script *script = mw_vm_of(L)->script;
+    const mw_message *message = mw_check_message(L, 1);
+    const mw_peer *peer = server_peer(script->state);
+    size_t backlog = peer && peer->conn ? peer->conn->unacknowledged[MW_CHANNEL_ORDERED] : 0;
+    if (script->unanswered >= MW_MAX_UNANSWERED || backlog > MW_MAX_QUEUED_BYTES) {
+        mw_raise(L, "too many requests are waiting for the server's answer");
+    }
+    mw_effect effect = {.kind = MW_EFFECT_REQUEST, .message = message, .subject = luaL_checkinteger(L, 3)};
+    mw_transaction_add(L, effect, encode_fields(L, message, message->fields, 2));
+    script->unanswered++;
+    return 0;
+}
+
+static int sys_reply(lua_State *L) {
+    const mw_message *message = mw_check_message(L, 1);
+    mw_buf *reply = &mw_vm_of(L)->script->reply;
+    lua_settop(L, 2);
+    if (message->reply) mw_write_raw(reply, encode_fields(L, message, message->reply, 2));
+    if (reply->failed) mw_raise(L, "not enough memory");
+    return 0;
+}
+
+const luaL_Reg mw_sys_messages[] = {{"send", sys_send}, {"request", sys_request}, {"reply", sys_reply}, {NULL, NULL}};

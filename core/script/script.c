@@ -1,0 +1,100 @@
+/* The set of VMs: the trusted one, and the generations of each mod. */
+#include <stdlib.h>
+
+#include "script/vm.h"
+
+mw_script *mw_script_create(mw_state *state) {
+    mw_script *script = calloc(1, sizeof *script);
+    if (!script) return NULL;
+    script->state = state;
+    script->vms[MW_TRUSTED] = mw_vm_open(script, MW_TRUSTED, "moonwire.node", &script->scratch);
+    if (script->vms[MW_TRUSTED]) return script;
+    mw_script_destroy(script);
+    return NULL;
+}
+
+void mw_script_destroy(mw_script *script) {
+    if (!script) return;
+    mw_effects_free(script);
+    for (size_t slot = 0; slot < MW_MAX_MODS; slot++) {
+        mw_vm_close(script->vms[slot]);
+        mw_vm_close(script->parked[slot]);
+    }
+    free(script->pending.items);
+    mw_buf_free(&script->scratch);
+    mw_buf_free(&script->reply);
+    free(script);
+}
+
+bool mw_script_call(mw_script *script, const char *entry, mw_bytes args, mw_buf *out) {
+    return mw_vm_call(script->vms[MW_TRUSTED], entry, args, out);
+}
+
+typedef struct {
+    const char *entry;
+    int64_t number;
+    mw_bytes strings[2];
+} notification;
+
+static void run_notification(lua_State *L, void *context) {
+    const notification *news = context;
+    mw_vm_push_entry(L, news->entry);
+    lua_pushinteger(L, news->number);
+    for (int i = 0; i < 2; i++) mw_push_bytes(L, news->strings[i]);
+    lua_call(L, lua_gettop(L) - 1, 0);
+}
+
+void mw_script_notify(mw_script *script, const char *entry, int64_t number, mw_bytes first, mw_bytes second) {
+    mw_vm_run(script->vms[MW_TRUSTED], run_notification, &(notification){entry, number, {first, second}}, NULL);
+}
+
+static uint32_t check_mod_slot(lua_State *L) {
+    uint32_t slot = mw_check_slot(L, 1);
+    luaL_argcheck(L, slot != MW_TRUSTED, 1, "not a mod's slot");
+    return slot;
+}
+
+static int sys_open_vm(lua_State *L) {
+    mw_script *script = mw_vm_of(L)->script;
+    uint32_t slot = check_mod_slot(L);
+    luaL_argcheck(L, !script->parked[slot], 1, "its last VM is undecided");
+    mw_vm *vm = mw_vm_open(script, slot, "moonwire.api", &script->scratch);
+    if (!vm) {
+        mw_push_bytes(L, mw_buf_bytes(&script->scratch));
+        return lua_error(L);
+    }
+    script->parked[slot] = script->vms[slot];
+    script->vms[slot] = vm;
+    return 0;
+}
+
+static int sys_decide_vm(lua_State *L) {
+    mw_script *script = mw_vm_of(L)->script;
+    uint32_t slot = check_mod_slot(L);
+    bool keep = lua_toboolean(L, 2);
+    mw_vm_close(keep ? script->parked[slot] : script->vms[slot]);
+    if (!keep) script->vms[slot] = script->parked[slot];
+    script->parked[slot] = NULL;
+    return 0;
+}
+
+static int sys_vm_memory(lua_State *L) {
+    const mw_vm *vm = mw_vm_of(L)->script->vms[mw_check_slot(L, 1)];
+    lua_pushinteger(L, vm ? (lua_Integer)vm->memory_bytes : 0);
+    return 1;
+}
+
+static int sys_set_tick(lua_State *L) {
+    lua_Integer hz = luaL_checkinteger(L, 1);
+    luaL_argcheck(L, hz >= 1 && hz <= 1000, 1, "the tick rate must be from 1 to 1000");
+    mw_state_of(L)->tick_hz = (uint32_t)hz;
+    return 0;
+}
+
+const luaL_Reg mw_sys_mods[] = {
+    {"open_vm", sys_open_vm},
+    {"decide_vm", sys_decide_vm},
+    {"vm_memory", sys_vm_memory},
+    {"set_tick", sys_set_tick},
+    {NULL, NULL},
+};

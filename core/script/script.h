@@ -1,0 +1,51 @@
+/* A node's Lua: one trusted VM, which runs lua/moonwire/node, and one VM for each mod.
+ * This header is all that the node sees of it, and has no Lua in it.
+ *
+ * No function here fails outwards: what goes wrong in a script is logged through the trusted VM. */
+#ifndef MW_SCRIPT_SCRIPT_H
+#define MW_SCRIPT_SCRIPT_H
+
+#include "peer/roster.h"
+#include "sync/sync.h"
+
+/* What the node owns and its scripts work on. */
+typedef struct {
+    mw_catalog catalog;
+    mw_hub hub;
+    mw_roster roster;
+    mw_world world;
+    mw_sync sync;
+    uint32_t tick_hz; /* set by the trusted VM; nothing ticks while it is 0 */
+    double game_s, real_s;
+} mw_state;
+
+typedef struct mw_script mw_script;
+
+/* NULL means out of memory. `state` must outlive it. */
+mw_script *mw_script_create(mw_state *state);
+void mw_script_destroy(mw_script *script);
+
+/* Calls an entry of the trusted VM with plain values, and appends its results to `out`.
+ * After false, `out` holds the error's text instead. */
+bool mw_script_call(mw_script *script, const char *entry, mw_bytes args, mw_buf *out);
+
+/* Tells the trusted VM of something: `entry(number, first, second)`. */
+void mw_script_notify(mw_script *script, const char *entry, int64_t number, mw_bytes first, mw_bytes second);
+
+/* Carries out what committed transactions left to do: sends, timers, listeners. Due after each call
+ * into a script, except while state is being sent. */
+void mw_script_settle(mw_script *script);
+
+/* Server: checks a request, runs it and queues its answer. */
+void mw_script_request(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields);
+/* Server: an mw_sync_hooks.view. */
+void mw_script_view(mw_script *script, const mw_entity *entity, uint32_t field, uint32_t player, mw_buf *out);
+
+/* Client: commits what mw_mirror_apply changed and runs its listeners, or undoes it. */
+void mw_script_finish_mirror(mw_script *script, bool commit);
+/* Client: false if the frame is malformed, or answers nothing. */
+bool mw_script_event(mw_script *script, const mw_message *message, mw_bytes fields);
+bool mw_script_reply(mw_script *script, mw_bytes fields);
+bool mw_script_denial(mw_script *script, mw_bytes reason, mw_bytes text);
+
+#endif

@@ -1,0 +1,234 @@
+/* Values of a schema type to and from Lua. The schema bounds how deep the recursion goes. */
+#include <math.h>
+
+#include "script/codec.h"
+
+#define SLOTS_PER_LEVEL 8
+
+static const char *const axes[] = {"x", "y", "z"};
+
+static _Noreturn void mismatch(const mw_encoder *encoder, int index, const char *expected, const mw_path *path) {
+    mw_encode_fail(encoder, path, "expected %s, got %s", expected, mw_type_name(encoder->L, index));
+}
+
+static void encode_int(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path) {
+    lua_State *L = encoder->L;
+    if (lua_type(L, index) != LUA_TNUMBER) mismatch(encoder, index, "an integer", path);
+    int is_integer;
+    lua_Integer value = lua_tointegerx(L, index, &is_integer);
+    if (!is_integer) mw_encode_fail(encoder, path, "expected an integer, got %f", lua_tonumber(L, index));
+    if (type->bounded && (value < type->min || value > type->max)) {
+        if (!clamp) {
+            mw_encode_fail(encoder, path, "%I is outside %I..%I", value, (lua_Integer)type->min,
+                           (lua_Integer)type->max);
+        }
+        value = value < type->min ? type->min : type->max;
+    }
+    mw_type_write_int(type, encoder->out, value);
+}
+
+static void encode_float(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path) {
+    if (lua_type(encoder->L, index) != LUA_TNUMBER) mismatch(encoder, index, "a number", path);
+    double value = lua_tonumber(encoder->L, index);
+    if (type->bounded && !(value >= type->low && value <= type->high)) {
+        if (!clamp || isnan(value)) mw_encode_fail(encoder, path, "%f is outside %f..%f", value, type->low, type->high);
+        value = value < type->low ? type->low : type->high;
+    }
+    mw_type_write_float(type, encoder->out, value);
+}
+
+static void encode_string(const mw_encoder *encoder, int index, const mw_type *type, const mw_path *path) {
+    if (lua_type(encoder->L, index) != LUA_TSTRING) mismatch(encoder, index, "a string", path);
+    mw_bytes text = mw_check_bytes(encoder->L, index);
+    if (text.size > type->size) {
+        mw_encode_fail(encoder, path, "%I bytes is longer than %d", (lua_Integer)text.size, (int)type->size);
+    }
+    if (type->kind == MW_STRING && !mw_bytes_are_utf8(text)) mw_encode_fail(encoder, path, "not valid UTF-8");
+    mw_write_blob(encoder->out, text);
+}
+
+/* [-0, +1] */
+static const char *push_names(lua_State *L, const mw_type *type) {
+    luaL_Buffer names;
+    luaL_buffinit(L, &names);
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        if (type->fields[i].hidden) continue;
+        if (luaL_bufflen(&names)) luaL_addstring(&names, ", ");
+        luaL_addstring(&names, type->fields[i].name);
+    }
+    if (!luaL_bufflen(&names)) luaL_addstring(&names, "none");
+    luaL_pushresult(&names);
+    return lua_tostring(L, -1);
+}
+
+static void encode_enum(const mw_encoder *encoder, int index, const mw_type *type, const mw_path *path) {
+    lua_State *L = encoder->L;
+    if (lua_type(L, index) != LUA_TSTRING) mismatch(encoder, index, "a name", path);
+    int found = mw_type_find(type, mw_check_bytes(L, index));
+    if (found < 0)
+        mw_encode_fail(encoder, path, "\"%s\" is not one of %s", lua_tostring(L, index), push_names(L, type));
+    mw_write_uint(encoder->out, (uint64_t)found);
+}
+
+static void encode_ref(const mw_encoder *encoder, int index, const mw_type *type, const mw_path *path) {
+    const mw_handle *handle = mw_handle_test(encoder->L, index);
+    bool wants_entity = type->kind == MW_ENTITY;
+    if (!handle || (handle->tag == MW_TAG_ENTITY) != wants_entity) {
+        mismatch(encoder, index, wants_entity ? "an entity" : "a player", path);
+    }
+    const mw_world *world = &encoder->state->world;
+    const mw_entity *entity = type->table ? mw_map_get(&world->entities, handle->id) : NULL;
+    if (entity && entity->table->id != type->table) {
+        mw_encode_fail(encoder, path, "expected %s, got %s", world->tables[type->table]->name, entity->table->name);
+    }
+    mw_encode_handle(encoder, handle);
+}
+
+static void encode_vector(const mw_encoder *encoder, int table, const mw_type *type, bool clamp, const mw_path *path) {
+    for (uint32_t i = 0; i < type->size && i < 3; i++, lua_pop(encoder->L, 1)) {
+        lua_pushstring(encoder->L, axes[i]);
+        lua_rawget(encoder->L, table);
+        encode_float(encoder, table + 1, type, clamp, &(mw_path){.up = path, .name = axes[i]});
+    }
+}
+
+static void encode_list(const mw_encoder *encoder, int table, const mw_type *type, bool clamp, const mw_path *path) {
+    lua_State *L = encoder->L;
+    lua_Integer count = 0;
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) count++;
+    if (count > type->size) mw_encode_fail(encoder, path, "%I items is more than %d", count, (int)type->size);
+    mw_write_uint(encoder->out, (uint64_t)count);
+    for (lua_Integer i = 1; i <= count; i++, lua_pop(L, 1)) {
+        if (lua_rawgeti(L, table, i) == LUA_TNIL) mw_encode_fail(encoder, path, "not a list: it has no item %I", i);
+        mw_encode_typed(encoder, table + 1, type->element, clamp, &(mw_path){.up = path, .index = i});
+    }
+}
+
+void mw_encode_check_keys(const mw_encoder *encoder, int index, const mw_type *record, const mw_path *path) {
+    lua_State *L = encoder->L;
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+        if (lua_type(L, -2) == LUA_TSTRING && mw_type_find(record, mw_check_bytes(L, -2)) >= 0) continue;
+        mw_path stray = {.up = path, .key = lua_gettop(L) - 1};
+        mw_encode_fail(encoder, &stray, "no such field; there are: %s", push_names(L, record));
+    }
+}
+
+/* A field that is left out takes its default; a required reference has none. */
+static void encode_record(const mw_encoder *encoder, int table, const mw_type *type, bool clamp, const mw_path *path) {
+    lua_State *L = encoder->L;
+    mw_encode_check_keys(encoder, table, type, path);
+    for (uint32_t i = 0; i < type->field_count; i++, lua_pop(L, 1)) {
+        const mw_field *field = &type->fields[i];
+        bool is_ref = field->type->kind == MW_PLAYER || field->type->kind == MW_ENTITY;
+        lua_pushstring(L, field->name);
+        if (lua_rawget(L, table) == LUA_TNIL && !is_ref) {
+            mw_write_raw(encoder->out, mw_cell_bytes(&field->initial));
+        } else {
+            mw_path here = {.up = path, .name = field->name};
+            mw_encode_typed(encoder, table + 1, field->type, clamp || field->clamp, &here);
+        }
+    }
+}
+
+static void encode_table(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path) {
+    lua_State *L = encoder->L;
+    if (!lua_istable(L, index)) mismatch(encoder, index, "a table", path);
+    luaL_checkstack(L, SLOTS_PER_LEVEL, NULL);
+    mw_thaw(L, index);
+    if (type->kind == MW_VECTOR) encode_vector(encoder, lua_gettop(L), type, clamp, path);
+    if (type->kind == MW_LIST) encode_list(encoder, lua_gettop(L), type, clamp, path);
+    if (type->kind == MW_RECORD) encode_record(encoder, lua_gettop(L), type, clamp, path);
+    lua_pop(L, 1);
+}
+
+void mw_encode_typed(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path) {
+    if (type->optional && lua_isnoneornil(encoder->L, index)) {
+        mw_write_byte(encoder->out, 0);
+        mw_encode_check_size(encoder, path);
+        return;
+    }
+    if (mw_type_has_nil_byte(type)) mw_write_byte(encoder->out, 1);
+    switch (type->kind) {
+    case MW_BOOL:
+        if (!lua_isboolean(encoder->L, index)) mismatch(encoder, index, "true or false", path);
+        mw_write_byte(encoder->out, (uint8_t)lua_toboolean(encoder->L, index));
+        break;
+    case MW_INT: encode_int(encoder, index, type, clamp, path); break;
+    case MW_FLOAT: encode_float(encoder, index, type, clamp, path); break;
+    case MW_STRING:
+    case MW_BYTES: encode_string(encoder, index, type, path); break;
+    case MW_ENUM: encode_enum(encoder, index, type, path); break;
+    case MW_PLAYER:
+    case MW_ENTITY: encode_ref(encoder, index, type, path); break;
+    case MW_VECTOR:
+    case MW_LIST:
+    case MW_RECORD: encode_table(encoder, index, type, clamp, path); break;
+    case MW_VALUE: mw_encode_plain(encoder, index, path); break;
+    }
+    mw_encode_check_size(encoder, path);
+}
+
+/* A list cannot hold nil, so there a reference to what is gone stays a handle. */
+static void decode_ref(mw_decoder *decoder, const mw_type *type, bool in_list) {
+    uint64_t id = mw_read_uint(&decoder->in, INT64_MAX);
+    bool known;
+    if (type->kind == MW_ENTITY) {
+        const mw_entity *entity = mw_world_find(&decoder->state->world, id);
+        known = entity && (!type->table || entity->table->id == type->table);
+    } else {
+        known = mw_roster_player(&decoder->state->roster, id) != NULL;
+    }
+    if (known || (in_list && id))
+        mw_handle_push(decoder->L, type->kind == MW_ENTITY ? MW_TAG_ENTITY : MW_TAG_PLAYER, id);
+    else lua_pushnil(decoder->L);
+}
+
+static void decode_list(mw_decoder *decoder, const mw_type *type) {
+    int count = (int)mw_read_uint(&decoder->in, type->size);
+    bool of_refs = type->element->kind == MW_ENTITY || type->element->kind == MW_PLAYER;
+    lua_createtable(decoder->L, count, 0);
+    for (int i = 1; i <= count; i++) {
+        if (of_refs) decode_ref(decoder, type->element, true);
+        else mw_decode_typed(decoder, type->element);
+        lua_rawseti(decoder->L, -2, i);
+    }
+}
+
+static void decode_table(mw_decoder *decoder, const mw_type *type) {
+    lua_State *L = decoder->L;
+    luaL_checkstack(L, SLOTS_PER_LEVEL, NULL);
+    if (type->kind == MW_LIST) decode_list(decoder, type);
+    else lua_createtable(L, 0, (int)(type->kind == MW_VECTOR ? type->size : type->field_count));
+    for (uint32_t i = 0; type->kind == MW_VECTOR && i < type->size && i < 3; i++) {
+        lua_pushnumber(L, mw_type_read_float(type, &decoder->in));
+        lua_setfield(L, -2, axes[i]);
+    }
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        mw_decode_typed(decoder, type->fields[i].type);
+        lua_setfield(L, -2, type->fields[i].name);
+    }
+    if (decoder->freeze) mw_freeze(L);
+}
+
+void mw_decode_typed(mw_decoder *decoder, const mw_type *type) {
+    lua_State *L = decoder->L;
+    mw_reader *in = &decoder->in;
+    if (mw_type_has_nil_byte(type) && !mw_read_byte(in)) {
+        lua_pushnil(L);
+        return;
+    }
+    switch (type->kind) {
+    case MW_BOOL: lua_pushboolean(L, mw_read_byte(in)); break;
+    case MW_INT: lua_pushinteger(L, mw_type_read_int(type, in)); break;
+    case MW_FLOAT: lua_pushnumber(L, mw_type_read_float(type, in)); break;
+    case MW_STRING:
+    case MW_BYTES: mw_push_bytes(L, mw_read_blob(in, type->size)); break;
+    case MW_ENUM: lua_pushstring(L, type->fields[mw_read_uint(in, type->field_count - 1)].name); break;
+    case MW_PLAYER:
+    case MW_ENTITY: decode_ref(decoder, type, false); break;
+    case MW_VECTOR:
+    case MW_LIST:
+    case MW_RECORD: decode_table(decoder, type); break;
+    case MW_VALUE: mw_decode_plain(decoder); break;
+    }
+}

@@ -1,0 +1,57 @@
+/* The part of `moonwire.sys` that moves plain values: between VMs, and to and from strings. */
+#include "script/vm.h"
+
+static int sys_call(lua_State *L) {
+    mw_script *script = mw_vm_of(L)->script;
+    mw_vm *target = script->vms[mw_check_slot(L, 1)];
+    const char *entry = luaL_checkstring(L, 2);
+    if (!target) mw_raise(L, "that mod is not running");
+
+    mw_buf *buffer = &script->scratch;
+    mw_buf_clear(buffer);
+    mw_encode_stack(L, 3, "argument", buffer);
+    if (mw_vm_call(target, entry, mw_buf_bytes(buffer), buffer)) return mw_decode_stack(L, mw_buf_bytes(buffer));
+    mw_push_bytes(L, mw_buf_bytes(buffer));
+    return lua_error(L);
+}
+
+static int sys_encode(lua_State *L) {
+    mw_buf *buffer = mw_scratch_encoder(L).out;
+    mw_encode_stack(L, 2, luaL_checkstring(L, 1), buffer);
+    mw_push_bytes(L, mw_buf_bytes(buffer));
+    return 1;
+}
+
+static int sys_decode(lua_State *L) {
+    mw_bytes bytes = mw_check_bytes(L, 1);
+    mw_reader reader = mw_reader_of(bytes);
+    while (reader.left) mw_value_check(&reader, NULL);
+    if (reader.failed) mw_raise(L, "malformed data");
+    return mw_decode_stack(L, bytes);
+}
+
+static int sys_thaw(lua_State *L) {
+    lua_settop(L, 1);
+    mw_thaw(L, 1);
+    return 1;
+}
+
+static int sys_type(lua_State *L) {
+    lua_pushstring(L, mw_type_name(L, 1));
+    return 1;
+}
+
+static int sys_now(lua_State *L) {
+    lua_pushnumber(L, mw_state_of(L)->game_s);
+    return 1;
+}
+
+static int sys_realtime(lua_State *L) {
+    lua_pushnumber(L, mw_state_of(L)->real_s);
+    return 1;
+}
+
+const luaL_Reg mw_sys_values[] = {
+    {"call", sys_call}, {"encode", sys_encode}, {"decode", sys_decode},     {"thaw", sys_thaw},
+    {"type", sys_type}, {"now", sys_now},       {"realtime", sys_realtime}, {NULL, NULL},
+};

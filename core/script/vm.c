@@ -1,0 +1,187 @@
+/* The life of a VM, and every way into one. */
+#include "script/vm.h"
+
+#include <lua-lpeg.h>
+#include <lualib.h>
+#include <stdlib.h>
+
+#include "script/embedded.h"
+
+static const char entries_key;
+
+static void *allocate(void *context, void *block, size_t old_size, size_t size) {
+    mw_vm *vm = context;
+    if (!block) old_size = 0;
+    if (size == 0) free(block);
+    void *moved = size ? realloc(block, size) : NULL;
+    if (moved || size == 0) vm->memory_bytes += size - old_size;
+    return moved;
+}
+
+static int open_sys(lua_State *L) {
+    static const luaL_Reg *const common[] = {mw_sys_values,   mw_sys_transactions, mw_sys_entities,
+                                             mw_sys_messages, mw_sys_players,      NULL};
+    static const luaL_Reg *const trusted[] = {mw_sys_mods, mw_sys_schema, mw_sys_network, mw_sys_files, NULL};
+    lua_newtable(L);
+    for (const luaL_Reg *const *part = common; *part; part++) luaL_setfuncs(L, *part, 0);
+    for (const luaL_Reg *const *part = trusted; *part && mw_vm_of(L)->id.slot == MW_TRUSTED; part++) {
+        luaL_setfuncs(L, *part, 0);
+    }
+    return 1;
+}
+
+static void open_libraries(lua_State *L, const luaL_Reg *libraries) {
+    for (; libraries->name; libraries++, lua_pop(L, 1)) luaL_requiref(L, libraries->name, libraries->func, true);
+}
+
+static void boot(lua_State *L, void *module) {
+    static const luaL_Reg common[] = {
+        {LUA_GNAME, luaopen_base},          {LUA_LOADLIBNAME, luaopen_package},
+        {LUA_COLIBNAME, luaopen_coroutine}, {LUA_TABLIBNAME, luaopen_table},
+        {LUA_STRLIBNAME, luaopen_string},   {LUA_MATHLIBNAME, luaopen_math},
+        {LUA_UTF8LIBNAME, luaopen_utf8},    {LUA_DBLIBNAME, luaopen_debug},
+        {"moonwire.sys", open_sys},         {NULL, NULL},
+    };
+    static const luaL_Reg trusted[] = {
+        {LUA_IOLIBNAME, luaopen_io}, {LUA_OSLIBNAME, luaopen_os}, {"lpeg", luaopen_lpeg}, {NULL, NULL}};
+    mw_handles_open(L);
+    mw_entities_open(L);
+    open_libraries(L, common);
+    if (mw_vm_of(L)->id.slot == MW_TRUSTED) open_libraries(L, trusted);
+
+    lua_getglobal(L, "package");
+    lua_createtable(L, 1, 0);
+    lua_pushcfunction(L, mw_embedded_search);
+    lua_rawseti(L, -2, 1);
+    lua_setfield(L, -2, "searchers");
+
+    lua_getglobal(L, "require");
+    lua_pushstring(L, *(const char **)module);
+    lua_call(L, 1, 1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &entries_key);
+}
+
+mw_vm *mw_vm_open(mw_script *script, uint32_t slot, const char *module, mw_buf *error) {
+    mw_vm *vm = calloc(1, sizeof *vm);
+    if (vm) {
+        vm->script = script;
+        vm->id = (mw_vm_id){slot, ++script->generations};
+        vm->L = lua_newstate(allocate, vm);
+    }
+    if (vm && vm->L) {
+        *(mw_vm **)lua_getextraspace(vm->L) = vm;
+        if (mw_vm_run(vm, boot, &module, error)) return vm;
+    } else {
+        mw_write_raw(error, mw_bytes_of("not enough memory"));
+    }
+    mw_vm_close(vm);
+    return NULL;
+}
+
+void mw_vm_close(mw_vm *vm) {
+    if (vm && vm->L) lua_close(vm->L);
+    free(vm);
+}
+
+mw_vm *mw_vm_find(const mw_script *script, mw_vm_id id) {
+    mw_vm *vm = script->vms[id.slot];
+    return vm && vm->id.generation == id.generation ? vm : NULL;
+}
+
+void mw_vm_push_entry(lua_State *L, const char *name) {
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &entries_key);
+    if (lua_getfield(L, -1, name) != LUA_TFUNCTION) mw_raise(L, "there is no call named \"%s\"", name);
+    lua_remove(L, -2);
+}
+
+typedef struct {
+    mw_vm_body *body;
+    void *context;
+} job;
+
+static int run_job(lua_State *L) {
+    const job *work = lua_touserdata(L, 1);
+    lua_pop(L, 1);
+    work->body(L, work->context);
+    return 0;
+}
+
+static void hand_over(mw_vm *vm, mw_bytes text, mw_buf *error) {
+    mw_script *script = vm->script;
+    if (error) {
+        mw_buf_clear(error);
+        mw_write_raw(error, text);
+    } else if (!script->reporting) {
+        script->reporting = true;
+        mw_script_notify(script, "fault", vm->id.slot, text, (mw_bytes){0});
+        script->reporting = false;
+    }
+}
+
+bool mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context, mw_buf *error) {
+    mw_script *script = vm->script;
+    lua_State *L = vm->L;
+    /* The trusted VM is let in past the limit, so that reaching it can be logged. */
+    if ((script->call_depth >= MW_MAX_CALL_DEPTH && vm->id.slot != MW_TRUSTED) || !lua_checkstack(L, 2)) {
+        hand_over(vm, mw_bytes_of("calls between mods nest too deeply"), error);
+        return false;
+    }
+    int open_marks = script->open_marks;
+    job work = {body, context};
+    lua_pushcfunction(L, run_job);
+    lua_pushlightuserdata(L, &work);
+    script->call_depth++;
+    bool ok = lua_pcall(L, 1, 0, 0) == LUA_OK;
+    script->call_depth--;
+    while (script->open_marks > open_marks) mw_transaction_abort(script);
+    if (ok) return true;
+    hand_over(vm, lua_type(L, -1) == LUA_TSTRING ? mw_check_bytes(L, -1) : mw_bytes_of("unknown error"), error);
+    lua_pop(L, 1);
+    return false;
+}
+
+typedef struct {
+    const char *entry;
+    mw_bytes args;
+    mw_buf *out;
+} call;
+
+static void run_call(lua_State *L, void *context) {
+    const call *work = context;
+    mw_vm_push_entry(L, work->entry);
+    lua_call(L, mw_decode_stack(L, work->args), LUA_MULTRET);
+    mw_buf_clear(work->out);
+    mw_encode_stack(L, 1, "result", work->out);
+}
+
+bool mw_vm_call(mw_vm *vm, const char *entry, mw_bytes args, mw_buf *out) {
+    return mw_vm_run(vm, run_call, &(call){entry, args, out}, out);
+}
+
+mw_encoder mw_scratch_encoder(lua_State *L) {
+    mw_script *script = mw_vm_of(L)->script;
+    mw_buf_clear(&script->scratch);
+    return (mw_encoder){L, &script->scratch, MW_MAX_VALUE_BYTES, script->state};
+}
+
+void mw_push_typed(lua_State *L, const mw_type *type, mw_bytes bytes, bool freeze) {
+    mw_decode_typed(&(mw_decoder){L, mw_reader_of(bytes), mw_state_of(L), freeze}, type);
+}
+
+mw_table *mw_check_table(lua_State *L, int index) {
+    mw_table *table = mw_world_table(&mw_state_of(L)->world, (uint64_t)luaL_checkinteger(L, index));
+    if (!table) mw_raise(L, "no such entity type");
+    return table;
+}
+
+mw_message *mw_check_message(lua_State *L, int index) {
+    mw_message *message = mw_catalog_message(&mw_state_of(L)->catalog, (uint64_t)luaL_checkinteger(L, index));
+    if (!message) mw_raise(L, "no such message");
+    return message;
+}
+
+uint32_t mw_check_slot(lua_State *L, int index) {
+    lua_Integer slot = luaL_checkinteger(L, index);
+    if (slot < 0 || slot >= MW_MAX_MODS) mw_raise(L, "a node runs at most %d mods", MW_MAX_MODS - 1);
+    return (uint32_t)slot;
+}

@@ -1,0 +1,131 @@
+/* The inside of script/: VMs, transactions, and the parts of `moonwire.sys`.
+ *
+ * `moonwire.sys` is the C library of a VM; lua/types/sys.lua describes each function. Only Moonwire's
+ * own Lua can reach it: a mod's code runs in an environment that lua/moonwire/api builds. */
+#ifndef MW_SCRIPT_VM_H
+#define MW_SCRIPT_VM_H
+
+#include "script/codec.h"
+#include "world/journal.h"
+
+#define MW_TRUSTED 0 /* the slot of the trusted VM */
+
+/* Names one generation of one mod, and stays safe to hold after that is gone. */
+typedef struct {
+    uint32_t slot, generation;
+} mw_vm_id;
+
+typedef struct {
+    mw_script *script;
+    lua_State *L;
+    mw_vm_id id;
+    size_t memory_bytes;
+    bool observes[MW_MAX_TABLES];
+} mw_vm;
+
+/* What a transaction does to anything but the world. It waits for the commit, so undoing it is forgetting it. */
+typedef struct {
+    enum { MW_EFFECT_SEND, MW_EFFECT_REQUEST, MW_EFFECT_CALL, MW_EFFECT_NOTICE } kind;
+    uint32_t depth; /* how many effects in a row led to this one */
+    mw_vm_id vm;    /* who asked */
+    const mw_message *message;
+    mw_change change;
+    uint32_t field;
+    int64_t subject; /* the player (0 for all), the asker's token, a registry reference, or the entity */
+    mw_cell data;    /* the message's fields, or the old value */
+} mw_effect;
+
+/* A request that the server has not answered yet. */
+typedef struct {
+    const mw_message *message;
+    mw_vm_id vm;
+    int64_t token;
+} mw_pending;
+
+struct mw_script {
+    mw_state *state;
+    mw_vm *vms[MW_MAX_MODS];
+    mw_vm *parked[MW_MAX_MODS]; /* the old generation, while a reload is undecided */
+    uint32_t generations;
+    int call_depth;
+    bool reporting;
+
+    struct {
+        size_t journal, effects;
+    } marks[2 * MW_MAX_CALL_DEPTH];
+    int open_marks;
+    bool read_only;
+    MW_VEC(mw_effect) effects;
+    uint32_t effect_depth;
+    bool settling;
+
+    MW_VEC(mw_pending) pending;
+    size_t answered;   /* how many of `pending` are done */
+    size_t unanswered; /* those that are not, and those still among the effects */
+
+    mw_buf scratch; /* for encoding; holds nothing across a call into Lua */
+    mw_buf reply;   /* of the request being handled */
+};
+
+static inline mw_vm *mw_vm_of(lua_State *L) {
+    return *(mw_vm **)lua_getextraspace(L);
+}
+
+static inline mw_state *mw_state_of(lua_State *L) {
+    return mw_vm_of(L)->script->state;
+}
+
+/* vm.c */
+
+/* Starts a VM on the module that returns its entries. After NULL, `error` holds the reason. */
+mw_vm *mw_vm_open(mw_script *script, uint32_t slot, const char *module, mw_buf *error);
+void mw_vm_close(mw_vm *vm);
+/* That generation, if it is still the current one. */
+mw_vm *mw_vm_find(const mw_script *script, mw_vm_id id);
+/* [-0, +1] */
+void mw_vm_push_entry(lua_State *L, const char *name);
+
+/* The only way into a VM. Runs `body` protected, and aborts transactions that it leaves open.
+ * After false, `error` holds the error's text; without one, that is logged. */
+typedef void mw_vm_body(lua_State *L, void *context);
+bool mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context, mw_buf *error);
+/* mw_script_call for any VM. `args` may lie in `out`. */
+bool mw_vm_call(mw_vm *vm, const char *entry, mw_bytes args, mw_buf *out);
+
+/* An encoder on the emptied scratch buffer, for one field or message. */
+mw_encoder mw_scratch_encoder(lua_State *L);
+/* Pushes the value that `bytes` encodes. [-0, +1] */
+void mw_push_typed(lua_State *L, const mw_type *type, mw_bytes bytes, bool freeze);
+/* These raise unless the argument is the id of one. */
+mw_table *mw_check_table(lua_State *L, int index);
+mw_message *mw_check_message(lua_State *L, int index);
+uint32_t mw_check_slot(lua_State *L, int index);
+
+/* transaction.c */
+
+void mw_transaction_abort(mw_script *script);
+/* Raises unless a transaction is open and may change things. */
+void mw_transaction_require(lua_State *L);
+/* Adds an effect to the open transaction, copying `data`; raises if it cannot. */
+void mw_transaction_add(lua_State *L, mw_effect effect, mw_bytes data);
+void mw_effects_free(mw_script *script);
+
+/* messages.c */
+
+void mw_perform_send(mw_script *script, const mw_effect *effect);
+void mw_perform_request(mw_script *script, const mw_effect *effect);
+/* Sends, holds or drops one event for one peer, as its gate says. */
+void mw_route_event(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields);
+/* Counts a refusal, and logs it once for each peer, message and reason. */
+void mw_report_refusal(mw_script *script, const mw_peer *peer, const mw_message *message, mw_bytes reason);
+
+/* entities.c */
+
+void mw_entities_open(lua_State *L);
+
+/* Every VM has these, */
+extern const luaL_Reg mw_sys_values[], mw_sys_transactions[], mw_sys_entities[], mw_sys_messages[], mw_sys_players[];
+/* and the trusted one these too. */
+extern const luaL_Reg mw_sys_mods[], mw_sys_schema[], mw_sys_network[], mw_sys_files[];
+
+#endif

@@ -1,0 +1,143 @@
+#include "wire/bytes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/limits.h"
+
+#define KEPT_CAPACITY (256 * MW_KIB)
+
+mw_bytes mw_bytes_of(const char *text) {
+    return (mw_bytes){(const uint8_t *)text, strlen(text)};
+}
+
+bool mw_bytes_equal(mw_bytes a, mw_bytes b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+bool mw_bytes_are_utf8(mw_bytes bytes) {
+    static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};
+    for (size_t at = 0; at < bytes.size;) {
+        uint32_t point = bytes.data[at++];
+        if (point < 0x80) continue;
+        size_t more = point >= 0xF0 ? 3 : point >= 0xE0 ? 2 : 1;
+        if (point < 0xC0 || point > 0xF4 || more > bytes.size - at) return false;
+        point &= 0x3FU >> more;
+        for (size_t i = 0; i < more; i++, at++) {
+            if ((bytes.data[at] & 0xC0) != 0x80) return false;
+            point = point << 6 | (bytes.data[at] & 0x3FU);
+        }
+        if (point < smallest[more] || point > 0x10FFFF || (point >= 0xD800 && point <= 0xDFFF)) return false;
+    }
+    return true;
+}
+
+uint8_t *mw_buf_extend(mw_buf *buf, size_t size) {
+    if (buf->failed) return NULL;
+    if (!buf->data || size > buf->capacity - buf->size) {
+        size_t capacity = (buf->size + size) * 2 + 32;
+        uint8_t *data = realloc(buf->data, capacity);
+        buf->failed = !data;
+        if (!data) return NULL;
+        buf->data = data;
+        buf->capacity = capacity;
+    }
+    buf->size += size;
+    return buf->data + buf->size - size;
+}
+
+void mw_buf_clear(mw_buf *buf) {
+    if (buf->capacity > KEPT_CAPACITY) mw_buf_free(buf);
+    buf->size = 0;
+    buf->failed = false;
+}
+
+void mw_buf_free(mw_buf *buf) {
+    free(buf->data);
+    *buf = (mw_buf){0};
+}
+
+void mw_write_byte(mw_buf *buf, uint8_t value) {
+    uint8_t *out = mw_buf_extend(buf, 1);
+    if (out) *out = value;
+}
+
+void mw_write_uint(mw_buf *buf, uint64_t value) {
+    uint8_t *out = mw_buf_extend(buf, 10);
+    if (!out) return;
+    for (; value >= 0x80; value >>= 7) *out++ = (uint8_t)(value | 0x80);
+    *out++ = (uint8_t)value;
+    buf->size = (size_t)(out - buf->data);
+}
+
+void mw_write_int(mw_buf *buf, int64_t value) {
+    mw_write_uint(buf, value < 0 ? ~((uint64_t)value << 1) : (uint64_t)value << 1);
+}
+
+void mw_write_f64(mw_buf *buf, double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    uint8_t *out = mw_buf_extend(buf, 8);
+    for (int i = 0; out && i < 8; i++) out[i] = (uint8_t)(bits >> (8 * i));
+}
+
+void mw_write_raw(mw_buf *buf, mw_bytes bytes) {
+    uint8_t *out = bytes.size ? mw_buf_extend(buf, bytes.size) : NULL;
+    if (out) memcpy(out, bytes.data, bytes.size);
+}
+
+void mw_write_blob(mw_buf *buf, mw_bytes bytes) {
+    mw_write_uint(buf, bytes.size);
+    mw_write_raw(buf, bytes);
+}
+
+void mw_reader_fail(mw_reader *reader) {
+    reader->failed = true;
+    reader->left = 0;
+}
+
+mw_bytes mw_read_raw(mw_reader *reader, size_t size) {
+    if (size > reader->left) mw_reader_fail(reader);
+    if (reader->failed || size == 0) return mw_bytes_of("");
+    mw_bytes bytes = {reader->next, size};
+    reader->next += size;
+    reader->left -= size;
+    return bytes;
+}
+
+uint8_t mw_read_byte(mw_reader *reader) {
+    return mw_read_raw(reader, 1).data[0];
+}
+
+uint64_t mw_read_uint(mw_reader *reader, uint64_t max) {
+    uint64_t value = 0;
+    for (int shift = 0; shift < 64 && reader->left; shift += 7) {
+        uint8_t byte = *reader->next++;
+        reader->left--;
+        value |= (uint64_t)(byte & 0x7F) << shift;
+        if (byte & 0x80) continue;
+        bool padded = byte == 0 && shift > 0, overflowed = shift == 63 && byte > 1;
+        if (padded || overflowed || value > max) break;
+        return value;
+    }
+    mw_reader_fail(reader);
+    return 0;
+}
+
+int64_t mw_read_int(mw_reader *reader) {
+    uint64_t zigzag = mw_read_uint(reader, UINT64_MAX);
+    return (int64_t)(zigzag & 1 ? ~(zigzag >> 1) : zigzag >> 1);
+}
+
+double mw_read_f64(mw_reader *reader) {
+    mw_bytes bytes = mw_read_raw(reader, 8);
+    uint64_t bits = 0;
+    for (size_t i = 0; i < bytes.size; i++) bits |= (uint64_t)bytes.data[i] << (8 * i);
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+mw_bytes mw_read_blob(mw_reader *reader, size_t max_size) {
+    return mw_read_raw(reader, mw_read_uint(reader, max_size));
+}

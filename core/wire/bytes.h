@@ -1,0 +1,77 @@
+/* Writing and reading the wire's primitives.
+ *
+ *   uint   base-128, least significant group first, never padded
+ *   int    a uint holding the zigzag form: 0, -1, 1, -2 ...
+ *   f64    IEEE 754, little-endian
+ *   blob   a uint length, then the bytes
+ */
+#ifndef MW_WIRE_BYTES_H
+#define MW_WIRE_BYTES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Bytes that belong to somebody else. */
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} mw_bytes;
+
+mw_bytes mw_bytes_of(const char *text);
+bool mw_bytes_equal(mw_bytes a, mw_bytes b);
+/* Strict UTF-8: no overlong form, no surrogate, nothing past U+10FFFF. */
+bool mw_bytes_are_utf8(mw_bytes bytes);
+
+/* A growing output buffer; a zeroed one is empty. Running out of memory sticks in `failed` and
+ * later writes do nothing, so a caller writes a whole message and checks once. */
+typedef struct {
+    uint8_t *data;
+    size_t size, capacity;
+    bool failed;
+} mw_buf;
+
+/* Appends `size` uninitialised bytes and returns them, or NULL after a failure. */
+uint8_t *mw_buf_extend(mw_buf *buf, size_t size);
+/* Empties the buffer and forgets a failure. An unusually large block is given back. */
+void mw_buf_clear(mw_buf *buf);
+void mw_buf_free(mw_buf *buf);
+
+static inline mw_bytes mw_buf_bytes(const mw_buf *buf) {
+    return (mw_bytes){buf->data, buf->size};
+}
+
+void mw_write_byte(mw_buf *buf, uint8_t value);
+void mw_write_uint(mw_buf *buf, uint64_t value);
+void mw_write_int(mw_buf *buf, int64_t value);
+void mw_write_f64(mw_buf *buf, double value);
+void mw_write_raw(mw_buf *buf, mw_bytes bytes);
+void mw_write_blob(mw_buf *buf, mw_bytes bytes);
+
+/* Bounded reads from bytes a peer sent. Never allocates. The first fault sticks and later reads
+ * return zero, so a caller decodes a whole message and checks `failed` once, before acting on it. */
+typedef struct {
+    const uint8_t *next;
+    size_t left;
+    bool failed;
+} mw_reader;
+
+static inline mw_reader mw_reader_of(mw_bytes bytes) {
+    return (mw_reader){bytes.data, bytes.size, false};
+}
+
+/* Whether everything was read, without a fault. */
+static inline bool mw_reader_done(const mw_reader *reader) {
+    return !reader->failed && reader->left == 0;
+}
+
+void mw_reader_fail(mw_reader *reader);
+uint8_t mw_read_byte(mw_reader *reader);
+/* Reads an integer in [0, max]. Padded encodings are refused, so that equal values have equal bytes. */
+uint64_t mw_read_uint(mw_reader *reader, uint64_t max);
+int64_t mw_read_int(mw_reader *reader);
+double mw_read_f64(mw_reader *reader);
+mw_bytes mw_read_raw(mw_reader *reader, size_t size);
+mw_bytes mw_read_blob(mw_reader *reader, size_t max_size);
+
+#endif

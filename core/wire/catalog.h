@@ -1,0 +1,40 @@
+/* Every type and message layout that a node has known.
+ *
+ * A message's id stands for its name and layout, and is never given to another. A reload that keeps
+ * the layout keeps the id, so a request in flight reaches the new code; one that changes it retires
+ * the id, so the request is answered `stale`. Nothing is freed before the node is. */
+#ifndef MW_WIRE_CATALOG_H
+#define MW_WIRE_CATALOG_H
+
+#include "base/vec.h"
+#include "wire/type.h"
+
+typedef enum { MW_REQUEST, MW_EVENT } mw_message_kind;
+
+typedef struct {
+    uint32_t id;
+    uint32_t mod; /* the slot of the mod that declares it */
+    mw_message_kind kind;
+    char *name;
+    const mw_type *fields;
+    const mw_type *reply; /* or NULL */
+    bool current;         /* part of the running generation */
+    double rate_per_s, burst;
+} mw_message;
+
+typedef struct {
+    MW_VEC(mw_type *) types;
+    MW_VEC(mw_message *) messages; /* by id; may have gaps */
+} mw_catalog;
+
+/* A zeroed type that the catalog owns, or NULL when memory or MW_MAX_TYPES runs out. */
+mw_type *mw_catalog_add_type(mw_catalog *catalog);
+/* A message with only its id and name set, or NULL when the id is taken or memory runs out. */
+mw_message *mw_catalog_add_message(mw_catalog *catalog, uint32_t id, const char *name);
+void mw_catalog_free(mw_catalog *catalog);
+
+static inline mw_message *mw_catalog_message(const mw_catalog *catalog, uint64_t id) {
+    return id < catalog->messages.capacity ? catalog->messages.items[id] : NULL;
+}
+
+#endif

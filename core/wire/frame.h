@@ -1,0 +1,45 @@
+/* What a sealed batch on the ordered channel holds: frames, each a kind byte and a body.
+ * A server's batch is one tick: TIME, the roster frames, the state frames, then the rest in the
+ * order in which it was sent.
+ *
+ *   server to client
+ *     TIME      uint game time in microseconds
+ *     PLAYER    uint id, uint presence, blob name, blob why they left
+ *     PING      uint player, uint milliseconds
+ *     DOUBT     uint table         its rows are about to be sent again
+ *     SWEEP                        rows that were doubted and not sent again are gone
+ *     SPAWN     uint table, uint id, blob key, every sent field
+ *     CHANGE    uint id, uint mask, the fields in the mask
+ *     DESPAWN   uint id
+ *     EVENT     uint message, blob fields
+ *     REPLY     blob fields        requests are answered in order, so answers carry no number
+ *     DENIAL    blob reason, blob text
+ *   client to server
+ *     REQUEST   uint message, blob fields
+ *   either way
+ *     CONTROL   blob of plain values, from one node's trusted VM to the other's
+ *     BYE       blob reason, blob text
+ */
+#ifndef MW_WIRE_FRAME_H
+#define MW_WIRE_FRAME_H
+
+#define MW_PROTOCOL_VERSION 1
+
+typedef enum {
+    MW_FRAME_TIME = 1,
+    MW_FRAME_PLAYER,
+    MW_FRAME_PING,
+    MW_FRAME_DOUBT,
+    MW_FRAME_SWEEP,
+    MW_FRAME_SPAWN,
+    MW_FRAME_CHANGE,
+    MW_FRAME_DESPAWN,
+    MW_FRAME_EVENT = 16,
+    MW_FRAME_REPLY,
+    MW_FRAME_DENIAL,
+    MW_FRAME_REQUEST,
+    MW_FRAME_CONTROL,
+    MW_FRAME_BYE,
+} mw_frame;
+
+#endif

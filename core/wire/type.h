@@ -1,0 +1,91 @@
+/* Schema types and their encoding. A type is immutable once built, and outlives every use of it.
+ *
+ *   bool, enum        a uint: 0 or 1; the name's index
+ *   int               an int, or with a range the uint distance from its low end
+ *   float             an f64, or with a step the uint number of steps from the low end
+ *   vector            two or three floats
+ *   string, bytes     a blob
+ *   player, entity    a uint id; 0 is nil
+ *   list              a uint count, then the elements
+ *   record            each field in order
+ *   value             see value.h
+ *   T?                0, or 1 and a T; references and `value` have a nil of their own
+ */
+#ifndef MW_WIRE_TYPE_H
+#define MW_WIRE_TYPE_H
+
+#include "wire/cell.h"
+#include "wire/value.h"
+
+typedef enum {
+    MW_BOOL,
+    MW_INT,
+    MW_FLOAT,
+    MW_VECTOR,
+    MW_STRING,
+    MW_BYTES,
+    MW_ENUM,
+    MW_PLAYER,
+    MW_ENTITY,
+    MW_LIST,
+    MW_RECORD,
+    MW_VALUE,
+} mw_kind;
+
+typedef struct mw_type mw_type;
+
+/* A field of a record, or with no type a name of an enum. */
+typedef struct {
+    char *name;
+    size_t name_size;
+    const mw_type *type;
+    mw_cell initial;
+    bool clamp;
+    bool hidden; /* dropped from the schema; its data is kept */
+} mw_field;
+
+struct mw_type {
+    mw_kind kind;
+    bool optional;
+    bool bounded;     /* int, float, vector: has a range */
+    int64_t min, max; /* int */
+    double low, high; /* float, vector */
+    /* With a step, value n of 0..steps is (origin + n * stride) / scale. Origin and stride are whole
+     * where the schema's numbers are decimals, so that 0.3 reads back as 0.3. */
+    uint64_t steps;
+    double origin, stride, scale;
+    uint32_t size;  /* string, bytes, list: the most; vector: the dimensions */
+    uint32_t table; /* entity: which type, or 0 for any */
+    const mw_type *element;
+    mw_field *fields;
+    uint32_t field_count;
+
+    /* A record that lays out an entity. The masks have a bit for each field. */
+    uint64_t sent_mask, viewer_mask;
+    bool hidden; /* the entity type was dropped from the schema; its rows are kept */
+};
+
+void mw_type_free(mw_type *type);
+/* Gives a float or vector with `low` and `high` its step. */
+void mw_type_set_step(mw_type *type, double step);
+/* The index of a field that is not hidden, or -1. */
+int mw_type_find(const mw_type *type, mw_bytes name);
+
+/* Whether nil is written as a 0 byte and any other value follows a 1. */
+static inline bool mw_type_has_nil_byte(const mw_type *type) {
+    return type->optional && type->kind != MW_PLAYER && type->kind != MW_ENTITY && type->kind != MW_VALUE;
+}
+
+/* The writers expect a value in range; the readers fail on any other. */
+void mw_type_write_int(const mw_type *type, mw_buf *buf, int64_t value);
+int64_t mw_type_read_int(const mw_type *type, mw_reader *reader);
+void mw_type_write_float(const mw_type *type, mw_buf *buf, double value);
+double mw_type_read_float(const mw_type *type, mw_reader *reader);
+/* Nil, empty, the first name, or the number in range that is nearest to zero. */
+void mw_type_write_zero(const mw_type *type, mw_buf *buf);
+
+/* Reads past one value and returns its bytes, failing the reader unless it fits the type.
+ * `visitor`, which may be NULL, meets each reference, and each missing one that is required. */
+mw_bytes mw_type_check(const mw_type *type, mw_reader *reader, const mw_ref_visitor *visitor);
+
+#endif

@@ -1,0 +1,219 @@
+#include "world/journal.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "world/rows.h"
+
+/* Makes room for one more record, and for what a commit may add to `changed`. */
+static bool reserve(mw_world *world) {
+    size_t records = world->journal.count + 1;
+    return MW_RESERVE(world->journal, records) && MW_RESERVE(world->changed, world->changed.count + records);
+}
+
+static void record(mw_world *world, mw_undo undo) {
+    world->journal.items[world->journal.count++] = undo;
+}
+
+static mw_cell *default_cells(const mw_table *table) {
+    const mw_type *layout = table->layout;
+    mw_cell *cells = calloc(layout->field_count, sizeof *cells);
+    for (uint32_t i = 0; cells && !table->is_settings && i < layout->field_count; i++) {
+        if (mw_cell_init(&cells[i], mw_cell_bytes(&layout->fields[i].initial))) continue;
+        mw_cells_free(cells, i);
+        return NULL;
+    }
+    return cells;
+}
+
+mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_bytes key) {
+    mw_entity *entity = reserve(world) ? calloc(1, sizeof *entity) : NULL;
+    if (!entity) return NULL;
+    *entity = (mw_entity){.id = id ? id : ++world->last_id, .table = table, .previous = table->last, .unborn = true};
+    *(table->last ? &table->last->next : &table->first) = entity;
+    table->last = entity;
+
+    entity->cells = default_cells(table);
+    if (!entity->cells || !mw_cell_init(&entity->key, key) || !mw_map_put(&world->entities, entity->id, entity) ||
+        !mw_rows_index_key(world, entity)) {
+        mw_rows_free(world, entity);
+        return NULL;
+    }
+    table->count++;
+    record(world, (mw_undo){.kind = MW_UNDO_SPAWN, .entity = entity});
+    return entity;
+}
+
+bool mw_journal_write(mw_world *world, mw_entity *entity, uint32_t field, mw_bytes value) {
+    mw_cell *cell = &entity->cells[field], next;
+    if (mw_bytes_equal(mw_cell_bytes(cell), value)) return true;
+    if (!reserve(world) || !mw_cell_init(&next, value)) return false;
+    record(world, (mw_undo){.kind = MW_UNDO_WRITE, .field = field, .entity = entity, .old.cell = *cell});
+    *cell = next;
+    if (field == MW_FIELD_PARENT) mw_rows_follow_parent(world, entity);
+    return true;
+}
+
+bool mw_journal_despawn(mw_world *world, mw_entity *entity) {
+    if (entity->dead) return true;
+    for (mw_entity *child = entity->first_child; child; child = child->next_sibling) {
+        if (!mw_journal_despawn(world, child)) return false;
+    }
+    if (!reserve(world)) return false;
+    record(world, (mw_undo){.kind = MW_UNDO_DESPAWN, .entity = entity});
+    entity->dead = true;
+    entity->table->count--;
+    mw_rows_unindex_key(world, entity);
+    return true;
+}
+
+static int levels_below(const mw_entity *entity) {
+    int deepest = 0;
+    for (const mw_entity *child = entity->first_child; child; child = child->next_sibling) {
+        int levels = child->dead ? 0 : levels_below(child);
+        if (levels > deepest) deepest = levels;
+    }
+    return deepest + 1;
+}
+
+bool mw_journal_may_adopt(const mw_entity *parent, const mw_entity *child) {
+    int levels = levels_below(child);
+    for (; parent; parent = parent->parent, levels++) {
+        if (parent == child) return false;
+    }
+    return levels <= MW_MAX_FAMILY_DEPTH;
+}
+
+typedef struct {
+    const mw_type *from, *to;
+    int *sources; /* for each new field, its index in the old layout, or -1 */
+    mw_convert_fn *convert;
+    void *context;
+    mw_buf scratch;
+} reshaping;
+
+static bool reshape_cell(reshaping *job, const mw_entity *entity, uint32_t index, mw_cell *cell) {
+    const mw_field *to = &job->to->fields[index];
+    int source = job->sources[index];
+    mw_bytes value = source < 0 ? (mw_bytes){0} : mw_cell_bytes(&entity->cells[source]);
+    if (value.size && job->from->fields[source].type != to->type) {
+        mw_buf_clear(&job->scratch);
+        bool fits =
+            entity->dead || job->convert(job->context, entity, &job->from->fields[source], value, to, &job->scratch);
+        if (!fits || job->scratch.failed) return false;
+        value = mw_buf_bytes(&job->scratch);
+    }
+    if (!value.size && !entity->table->is_settings) value = mw_cell_bytes(&to->initial);
+    return mw_cell_init(cell, value);
+}
+
+static bool reshape_row(mw_world *world, reshaping *job, mw_entity *entity) {
+    mw_cell *cells = reserve(world) ? calloc(job->to->field_count, sizeof *cells) : NULL;
+    if (!cells) return false;
+    for (uint32_t i = 0; i < job->to->field_count; i++) {
+        if (reshape_cell(job, entity, i, &cells[i])) continue;
+        mw_cells_free(cells, i);
+        return false;
+    }
+    record(world, (mw_undo){MW_UNDO_ROW, job->from->field_count, .entity = entity, .old.cells = entity->cells});
+    entity->cells = cells;
+    return true;
+}
+
+static int find_source(const mw_type *layout, const mw_field *field) {
+    for (uint32_t i = 0; layout && i < layout->field_count; i++) {
+        if (strcmp(layout->fields[i].name, field->name) == 0) return (int)i;
+    }
+    return -1;
+}
+
+bool mw_journal_reshape(mw_world *world, mw_table *table, const mw_type *layout, mw_convert_fn *convert,
+                        void *context) {
+    if (table->layout == layout) return true;
+    reshaping job = {table->layout, layout, calloc(layout->field_count, sizeof(int)), convert, context, {0}};
+    bool ok = job.sources && reserve(world);
+    if (ok) {
+        for (uint32_t i = 0; i < layout->field_count; i++) job.sources[i] = find_source(job.from, &layout->fields[i]);
+        record(world, (mw_undo){.kind = MW_UNDO_LAYOUT, .table = table, .old.layout = table->layout});
+        table->layout = layout;
+    }
+    for (mw_entity *entity = table->first; ok && job.from && entity; entity = entity->next) {
+        ok = reshape_row(world, &job, entity);
+    }
+    free(job.sources);
+    mw_buf_free(&job.scratch);
+    return ok;
+}
+
+static void undo_one(mw_world *world, mw_undo *undo) {
+    mw_entity *entity = undo->entity;
+    switch (undo->kind) {
+    case MW_UNDO_SPAWN:
+        entity->table->count--;
+        mw_rows_unindex_key(world, entity);
+        mw_rows_free(world, entity);
+        break;
+    case MW_UNDO_WRITE:
+        mw_cell_free(&entity->cells[undo->field]);
+        entity->cells[undo->field] = undo->old.cell;
+        if (undo->field == MW_FIELD_PARENT) mw_rows_follow_parent(world, entity);
+        break;
+    case MW_UNDO_DESPAWN:
+        entity->dead = false;
+        entity->table->count++;
+        mw_rows_index_key(world, entity);
+        mw_map_put(&world->entities, entity->id, entity);
+        break;
+    case MW_UNDO_ROW:
+        mw_cells_free(entity->cells, entity->table->layout->field_count);
+        entity->cells = undo->old.cells;
+        break;
+    case MW_UNDO_LAYOUT: undo->table->layout = undo->old.layout; break;
+    }
+}
+
+void mw_journal_undo(mw_world *world, size_t mark) {
+    while (world->journal.count > mark) undo_one(world, &world->journal.items[--world->journal.count]);
+}
+
+/* Only a field's first write in the journal holds the value that it had before. */
+static void commit_write(const mw_undo *undo, mw_change_fn *notice, void *context) {
+    mw_entity *entity = undo->entity;
+    uint64_t bit = 1ULL << undo->field;
+    if (entity->unborn || entity->dead || (entity->noticed & bit)) return;
+    entity->noticed |= bit;
+    mw_bytes old = mw_cell_bytes(&undo->old.cell);
+    if (!old.size) old = mw_cell_bytes(&entity->table->layout->fields[undo->field].initial);
+    if (mw_bytes_equal(old, mw_entity_field(entity, undo->field))) return;
+    entity->changed |= bit;
+    if (entity->table->observed) notice(context, MW_CHANGED, entity, undo->field, old);
+}
+
+static void commit_one(mw_world *world, const mw_undo *undo, mw_change_fn *notice, void *context) {
+    mw_entity *entity = undo->entity;
+    bool observed = entity->table->observed;
+    if (undo->kind == MW_UNDO_WRITE) commit_write(undo, notice, context);
+    if (undo->kind == MW_UNDO_SPAWN) entity->fresh = true;
+    if (undo->kind == MW_UNDO_SPAWN && observed && !entity->dead) notice(context, MW_SPAWNED, entity, 0, (mw_bytes){0});
+    if (undo->kind == MW_UNDO_DESPAWN && observed && !entity->unborn) {
+        notice(context, MW_DESPAWNED, entity, 0, (mw_bytes){0});
+    }
+    if (!entity->listed) world->changed.items[world->changed.count++] = entity;
+    entity->listed = true;
+}
+
+void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
+    mw_undo *records = world->journal.items;
+    for (size_t i = 0; i < world->journal.count; i++) {
+        if (records[i].kind <= MW_UNDO_DESPAWN) commit_one(world, &records[i], notice, context);
+    }
+    for (size_t i = 0; i < world->journal.count; i++) {
+        mw_undo *undo = &records[i];
+        if (undo->kind == MW_UNDO_WRITE) mw_cell_free(&undo->old.cell);
+        if (undo->kind == MW_UNDO_ROW) mw_cells_free(undo->old.cells, undo->field);
+        if (undo->kind > MW_UNDO_DESPAWN) continue;
+        undo->entity->unborn = false;
+        undo->entity->noticed = 0;
+    }
+    world->journal.count = 0;
+}

@@ -1,0 +1,55 @@
+/* Every change to the world. A change takes effect at once and is recorded, until the journal is
+ * committed or undone back to a mark. Only making a change can fail, and only for lack of memory;
+ * undo and commit never do. Values must already fit their fields. */
+#ifndef MW_WORLD_JOURNAL_H
+#define MW_WORLD_JOURNAL_H
+
+#include "world/world.h"
+
+struct mw_undo {
+    enum { MW_UNDO_SPAWN, MW_UNDO_WRITE, MW_UNDO_DESPAWN, MW_UNDO_ROW, MW_UNDO_LAYOUT } kind;
+    uint32_t field; /* for a row: how many cells it had */
+    union {
+        mw_entity *entity;
+        mw_table *table;
+    };
+    union {
+        mw_cell cell;
+        mw_cell *cells;
+        const mw_type *layout;
+    } old;
+};
+
+typedef enum { MW_SPAWNED, MW_CHANGED, MW_DESPAWNED } mw_change;
+
+/* Hears a commit's net effect on observed tables: nothing about an entity that came and went, or a
+ * field that ends as it began. `field` and `old` are for MW_CHANGED. It must not change the world. */
+typedef void mw_change_fn(void *context, mw_change change, const mw_entity *entity, uint32_t field, mw_bytes old);
+
+static inline size_t mw_journal_mark(const mw_world *world) {
+    return world->journal.count;
+}
+
+void mw_journal_undo(mw_world *world, size_t mark);
+void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context);
+
+/* A row of defaults. An `id` of 0 takes the next one; an undone spawn's id is not used again.
+ * The key, if not empty, must be free. */
+mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_bytes key);
+bool mw_journal_write(mw_world *world, mw_entity *entity, uint32_t field, mw_bytes value);
+/* Despawns the entity and its descendants. */
+bool mw_journal_despawn(mw_world *world, mw_entity *entity);
+
+/* Whether `parent` may adopt `child`: no cycle, and no more than MW_MAX_FAMILY_DEPTH levels. */
+bool mw_journal_may_adopt(const mw_entity *parent, const mw_entity *child);
+
+/* Appends to `out` the value of a row's field `from`, of layout `old`, as a value for the field `to`.
+ * Appending nothing stands for the default. False means that it does not fit. */
+typedef bool mw_convert_fn(void *context, const mw_entity *entity, const mw_field *from, mw_bytes value,
+                           const mw_field *to, mw_buf *out);
+
+/* Gives a table another layout, matching fields by name. A new field takes its default, and one whose
+ * type differs goes through `convert`. After false, the caller must undo. */
+bool mw_journal_reshape(mw_world *world, mw_table *table, const mw_type *layout, mw_convert_fn *convert, void *context);
+
+#endif

@@ -1,0 +1,15 @@
+/* The links between rows, for world.c and journal.c alone. */
+#ifndef MW_WORLD_ROWS_H
+#define MW_WORLD_ROWS_H
+
+#include "world/world.h"
+
+/* False means out of memory, which cannot happen for a key that was indexed before. */
+bool mw_rows_index_key(mw_world *world, mw_entity *entity);
+void mw_rows_unindex_key(mw_world *world, mw_entity *entity);
+/* Moves the entity under the parent that its field names. */
+void mw_rows_follow_parent(mw_world *world, mw_entity *entity);
+/* Takes the entity out of its table, its family and the id map, and frees it. */
+void mw_rows_free(mw_world *world, mw_entity *entity);
+
+#endif

@@ -1,0 +1,120 @@
+#include "world/world.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "world/rows.h"
+
+void mw_world_init(mw_world *world) {
+    *world = (mw_world){0};
+    randombytes_buf(world->hash_key, sizeof world->hash_key);
+}
+
+void mw_world_free(mw_world *world) {
+    for (size_t i = 0; i < MW_MAX_TABLES; i++) {
+        mw_table *table = world->tables[i];
+        if (!table) continue;
+        for (mw_entity *entity = table->first, *next; entity; entity = next) {
+            next = entity->next;
+            mw_rows_free(world, entity);
+        }
+        mw_map_free(&table->keys);
+        free(table->name);
+        free(table);
+    }
+    mw_map_free(&world->entities);
+    free(world->journal.items);
+    free(world->changed.items);
+}
+
+mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod, const char *name) {
+    if (id == 0 || id >= MW_MAX_TABLES || world->tables[id]) return NULL;
+    mw_table *table = calloc(1, sizeof *table);
+    char *copy = strdup(name);
+    if (!table || !copy) {
+        free(table);
+        free(copy);
+        return NULL;
+    }
+    *table = (mw_table){.id = id, .mod = mod, .name = copy};
+    world->tables[id] = table;
+    return table;
+}
+
+void mw_world_reap(mw_world *world) {
+    for (size_t i = 0; i < world->changed.count; i++) {
+        mw_entity *entity = world->changed.items[i];
+        entity->listed = entity->fresh = false;
+        entity->changed = 0;
+        if (entity->dead) mw_rows_free(world, entity);
+    }
+    world->changed.count = 0;
+}
+
+static uint64_t hash_key(const mw_world *world, mw_bytes key) {
+    uint64_t hash;
+    crypto_shorthash((uint8_t *)&hash, key.data, key.size, world->hash_key);
+    return hash | 1;
+}
+
+mw_entity *mw_world_find_key(const mw_world *world, const mw_table *table, mw_bytes key) {
+    mw_entity *entity = mw_map_get(&table->keys, hash_key(world, key));
+    while (entity && !mw_bytes_equal(mw_cell_bytes(&entity->key), key)) entity = entity->next_keyed;
+    return entity;
+}
+
+uint64_t mw_entity_ref(const mw_entity *entity, uint32_t field) {
+    mw_reader reader = mw_reader_of(mw_entity_field(entity, field));
+    return mw_read_uint(&reader, UINT64_MAX);
+}
+
+bool mw_rows_index_key(mw_world *world, mw_entity *entity) {
+    if (!entity->key.small.size) return true;
+    uint64_t hash = hash_key(world, mw_cell_bytes(&entity->key));
+    entity->next_keyed = mw_map_get(&entity->table->keys, hash);
+    return mw_map_put(&entity->table->keys, hash, entity);
+}
+
+void mw_rows_unindex_key(mw_world *world, mw_entity *entity) {
+    if (!entity->key.small.size) return;
+    mw_map *keys = &entity->table->keys;
+    uint64_t hash = hash_key(world, mw_cell_bytes(&entity->key));
+    mw_entity *first = mw_map_get(keys, hash), **at = &first;
+    while (*at != entity) at = &(*at)->next_keyed;
+    *at = entity->next_keyed;
+    if (first) mw_map_put(keys, hash, first);
+    else mw_map_remove(keys, hash);
+}
+
+static void leave_parent(mw_entity *entity) {
+    if (!entity->parent) return;
+    if (entity->next_sibling) entity->next_sibling->previous_sibling = entity->previous_sibling;
+    if (entity->previous_sibling) entity->previous_sibling->next_sibling = entity->next_sibling;
+    else entity->parent->first_child = entity->next_sibling;
+    entity->parent = entity->previous_sibling = entity->next_sibling = NULL;
+}
+
+void mw_rows_follow_parent(mw_world *world, mw_entity *entity) {
+    if (!world->is_server) return;
+    leave_parent(entity);
+    mw_entity *parent = mw_map_get(&world->entities, mw_entity_ref(entity, MW_FIELD_PARENT));
+    if (!parent) return;
+    entity->parent = parent;
+    entity->next_sibling = parent->first_child;
+    if (parent->first_child) parent->first_child->previous_sibling = entity;
+    parent->first_child = entity;
+}
+
+void mw_rows_free(mw_world *world, mw_entity *entity) {
+    mw_table *table = entity->table;
+    *(entity->previous ? &entity->previous->next : &table->first) = entity->next;
+    *(entity->next ? &entity->next->previous : &table->last) = entity->previous;
+    leave_parent(entity);
+    while (entity->first_child) leave_parent(entity->first_child);
+    /* On a client, an entity that left the view may be back under the same id. */
+    if (mw_map_get(&world->entities, entity->id) == entity) mw_map_remove(&world->entities, entity->id);
+    mw_cells_free(entity->cells, table->layout->field_count);
+    mw_cell_free(&entity->key);
+    free(entity);
+}

@@ -1,0 +1,93 @@
+/* Entities, in one table for each type. Tables outlive scripts: a reload changes at most a layout.
+ * Everything here only reads; every change goes through journal.h. */
+#ifndef MW_WORLD_WORLD_H
+#define MW_WORLD_WORLD_H
+
+#include "base/limits.h"
+#include "base/map.h"
+#include "base/vec.h"
+#include "wire/type.h"
+
+/* Every layout starts with these two fields. */
+enum { MW_FIELD_OWNER, MW_FIELD_PARENT };
+
+typedef struct mw_entity mw_entity;
+
+typedef struct {
+    uint32_t id; /* the same on the server and its clients; never 0 */
+    uint32_t mod;
+    char *name;
+    bool is_settings;      /* one row, whose empty cells follow the layout's defaults */
+    const mw_type *layout; /* NULL until the first reshape */
+    mw_entity *first, *last;
+    size_t count;  /* of rows that are not dead */
+    mw_map keys;   /* hash of a key to a chain of entities */
+    bool observed; /* some script has listened for its changes */
+} mw_table;
+
+struct mw_entity {
+    uint64_t id;
+    mw_table *table;
+    mw_cell *cells; /* one for each field of the table's layout */
+    mw_cell key;    /* a plain value, or empty */
+    mw_entity *previous, *next, *next_keyed;
+    mw_entity *parent, *first_child, *previous_sibling, *next_sibling; /* on a server only */
+
+    bool dead;        /* despawned; still readable until it is reaped */
+    bool unborn;      /* spawned by a transaction that is still open */
+    bool fresh;       /* spawned since the last reap */
+    bool listed;      /* in the world's `changed` */
+    bool doubted;     /* on a client: gone unless the server sends it again */
+    uint64_t changed; /* fields committed since the last reap */
+    uint64_t noticed; /* scratch for a commit */
+    struct mw_seen *watchers;
+};
+
+typedef struct mw_undo mw_undo;
+
+typedef struct {
+    bool is_server;
+    uint8_t hash_key[16]; /* players may choose keys, so they must not be able to predict collisions */
+    mw_table *tables[MW_MAX_TABLES];
+    mw_map entities;
+    uint64_t last_id;
+    MW_VEC(mw_undo) journal;
+    MW_VEC(mw_entity *) changed; /* committed since the last reap, oldest first */
+} mw_world;
+
+void mw_world_init(mw_world *world);
+/* No transaction may be open. */
+void mw_world_free(mw_world *world);
+/* NULL when the id is taken or out of range, or memory runs out. */
+mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod, const char *name);
+/* Forgets what changed and frees the dead. No transaction may be open. */
+void mw_world_reap(mw_world *world);
+
+/* A table that has a layout, or NULL. */
+static inline mw_table *mw_world_table(const mw_world *world, uint64_t id) {
+    mw_table *table = id < MW_MAX_TABLES ? world->tables[id] : NULL;
+    return table && table->layout ? table : NULL;
+}
+
+static inline bool mw_entity_exists(const mw_entity *entity) {
+    return entity && !entity->dead && !entity->table->layout->hidden;
+}
+
+/* An entity that exists, or NULL. */
+static inline mw_entity *mw_world_find(const mw_world *world, uint64_t id) {
+    mw_entity *entity = mw_map_get(&world->entities, id);
+    return mw_entity_exists(entity) ? entity : NULL;
+}
+
+mw_entity *mw_world_find_key(const mw_world *world, const mw_table *table, mw_bytes key);
+
+/* A field's encoded value. */
+static inline mw_bytes mw_entity_field(const mw_entity *entity, uint32_t field) {
+    const mw_cell *cell = &entity->cells[field];
+    return mw_cell_bytes(cell->small.size ? cell : &entity->table->layout->fields[field].initial);
+}
+
+/* The id in a field that holds a reference. */
+uint64_t mw_entity_ref(const mw_entity *entity, uint32_t field);
+
+#endif
