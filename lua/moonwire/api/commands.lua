@@ -1,0 +1,173 @@
+--- `/commands`: their usage lines, arguments and running.
+local callback = require "moonwire.api.callback"
+local guards = require "moonwire.api.guards"
+local messages = require "moonwire.api.messages"
+local mod = require "moonwire.api.mod"
+local sys = require "moonwire.sys"
+local tasks = require "moonwire.api.tasks"
+local text = require "moonwire.text"
+
+local MAX_TEXT_BYTES = 2000
+
+---@class mw.Parameter
+---@field name string
+---@field type string
+---@field optional boolean
+
+---@class mw.Command
+---@field usage string
+---@field help string?
+---@field by mw.By
+---@field parameters mw.Parameter[]
+---@field fn function
+
+local commands = {} ---@type table<string, mw.Command>
+
+--- An online player, by exact name, by name in any letter case, or as #id.
+---@param word string
+local function find_player(word)
+  local similar
+  for _, player in ipairs(sys.players()) do
+    if player.name == word or "#" .. player.id == word then return player end
+    if player.name:lower() == word:lower() then similar = player end
+  end
+  return similar
+end
+
+---@param word string
+local function finite(word)
+  local number = tonumber(word)
+  return number and math.abs(number) < math.huge and number or nil
+end
+
+---@type table<string, {read: (fun(word: string): any), wanted: string}>
+local TYPES = {
+  string = { read = tostring, wanted = "a word" },
+  text = { read = tostring, wanted = "some text" },
+  int = { read = function(word) return finite(word) and math.tointeger(finite(word)) end, wanted = "a whole number" },
+  float = { read = finite, wanted = "a number" },
+  bool = { read = function(word) return text.booleans[word:lower()] end, wanted = "on or off" },
+  player = { read = find_player, wanted = "the name of a player who is online" },
+}
+TYPES.number = TYPES.float
+
+---@param usage string
+---@return string name
+---@return mw.Parameter[]
+local function parse_usage(usage)
+  local name, rest = usage:match "^/([%w_%-]+)(.*)$"
+  if not name then text.fail('write a command\'s usage as "/name <required:type> [optional:type]", not "%s"', usage) end
+  local parameters = {}
+  for word in rest:gmatch "%S+" do
+    local inner = word:match "^<(.*)>$" or word:match "^%[(.*)%]$"
+    local label, kind = (inner or ""):match "^([%a_][%w_]*):?(.*)$"
+    if not label then text.fail('"%s" in "%s" must be <name:type> or [name:type]', word, usage) end
+    kind = kind == "" and "string" or kind
+    if not TYPES[kind] and not kind:find "|" then
+      text.fail('unknown type "%s" in "%s"; use a|b or one of: %s', kind, usage, text.choices(TYPES))
+    end
+    local last = parameters[#parameters]
+    if last and last.type == "text" then text.fail('a text argument takes the rest of the line, so it comes last in "%s"', usage) end
+    parameters[#parameters + 1] = { name = label, type = kind, optional = word:find "^%[" ~= nil }
+  end
+  return name:lower(), parameters
+end
+
+---@param by string
+---@return mw.By
+local function parse_by(by)
+  mod.expect(by, "string", "a command's by")
+  local name, inner = by:match "^([%w_.]+)%((.*)%)$"
+  local args = {}
+  for word in (inner or ""):gmatch "[^%s,]+" do
+    args[#args + 1] = word
+  end
+  return { name = name or by, args = args }
+end
+
+function mod.mw.command(usage, options, fn)
+  if fn == nil then
+    options, fn = {}, options
+  end
+  mod.expect(usage, "string", "mw.command's usage")
+  mod.expect(options, "table", "mw.command's options")
+  mod.expect(fn, "function", "mw.command's function")
+  for key, value in pairs(options) do
+    if key ~= "by" and key ~= "help" then text.fail('a command has the options "by" and "help", not "%s"', key) end
+    mod.expect(value, "string", "a command's " .. key)
+  end
+  local name, parameters = parse_usage(usage)
+  if commands[name] then text.fail("/%s is already a command", name) end
+  local by = parse_by(options.by or "anyone")
+  if mod.side == "client" and by.name ~= "anyone" then text.fail('only the server can check "by"; define /%s there', name) end
+  commands[name] = { usage = usage, help = options.help, by = by, parameters = parameters, fn = fn }
+end
+
+---@param parameter mw.Parameter
+---@param word string
+---@return any value nil if it is not of the type
+---@return string wanted
+local function read_argument(parameter, word)
+  local known = TYPES[parameter.type]
+  if known then return known.read(word), known.wanted end
+  for choice in parameter.type:gmatch "[^|]+" do
+    if choice:lower() == word:lower() then return choice, "" end
+  end
+  return nil, "one of " .. parameter.type:gsub("|", ", ")
+end
+
+---@param command mw.Command
+---@param line string what follows the command's name
+---@return table? args
+---@return string? problem
+local function parse_arguments(command, line)
+  local args = {}
+  for _, parameter in ipairs(command.parameters) do
+    local word, rest = text.first_word(line)
+    if word and parameter.type == "text" then
+      word, rest = text.trim(line), ""
+    end
+    if not word and not parameter.optional then return nil, parameter.name .. " is missing" end
+    if word then
+      local value, wanted = read_argument(parameter, word)
+      if value == nil then return nil, ('%s must be %s, not "%s"'):format(parameter.name, wanted, word) end
+      args[parameter.name] = value
+    end
+    line = rest
+  end
+  if line:find "%S" then return nil, 'there are too many words; put "quotes" around a name with a space' end
+  return args
+end
+
+local function perform(command, player, line)
+  local args, problem = parse_arguments(command, line)
+  local checkable = player and (args or #command.by.args == 0 or command.by.name == "role")
+  local denial = checkable and guards.check(command.by, player, args or {})
+  if denial then return denial end
+  if not args then return callback.deny("usage", ("Usage: %s (%s)"):format(command.usage, problem)) end
+  local result = command.fn(player, args)
+  return result
+end
+
+--- Runs a command as a task. What it returns, or why it was refused, goes to whoever typed it.
+---@param name string
+---@param player table? nil for the operator
+---@param line string
+function mod.entries.command(name, player, line)
+  local function on_end(ok, result)
+    if not ok then result = callback.deny("error", mod.side == "client" and "That command failed." or nil) end
+    local denied = callback.is_denial(result)
+    local answer = denied and messages.word(result) or type(result) == "string" and text.cut(result, MAX_TEXT_BYTES)
+    mod.node("command_ended", player and player.id, name, denied and result.reason, answer or nil)
+  end
+  tasks.start("/" .. name, perform, on_end, commands[name], player, line)
+end
+
+---@return table<string, {usage: string, help: string?, by: mw.By}>
+function mod.entries.commands()
+  local listed = {}
+  for name, command in pairs(commands) do
+    listed[name] = { usage = command.usage, help = command.help, by = command.by }
+  end
+  return listed
+end

@@ -1,0 +1,152 @@
+--- Entity types, their listeners and views, and settings. An entity's own fields are in C.
+local callback = require "moonwire.api.callback"
+local events = require "moonwire.api.events"
+local mod = require "moonwire.api.mod"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+local entities = {}
+
+--- What is behind each type that the mod holds, out of its reach.
+---@type table<table, {name: string, id: integer}>
+local infos = {}
+local by_id = {} ---@type table<integer, table>
+local views = {} ---@type table<integer, table<string, function>>
+
+local Type = {}
+local type_metatable = { __index = Type, __metatable = "entity type", __name = "entity type" }
+
+---@param self any
+---@return {name: string, id: integer}
+local function info_of(self)
+  return infos[self] or text.fail("expected an entity type from mw.entity, got %s; did you write . for : ?", sys.type(self))
+end
+
+function mod.mw.entity(name)
+  local id = mod.declared("tables", name).id
+  if not by_id[id] then
+    by_id[id] = setmetatable({ name = name }, type_metatable)
+    infos[by_id[id]] = { name = name, id = id }
+  end
+  return by_id[id]
+end
+
+function Type:get(key) return sys.get(info_of(self).id, key) end
+
+function Type:count() return sys.count(info_of(self).id) end
+
+function Type:spawn(fields, key)
+  local entity = sys.spawn(info_of(self).id, fields or {}, key)
+  return entity
+end
+
+---@param entity table
+---@param wanted table
+---@return boolean
+local function matches(entity, wanted)
+  for field, value in pairs(wanted) do
+    if entity[field] ~= value then return false end
+  end
+  return true
+end
+
+function Type:each(wanted)
+  local all, index = sys.all(info_of(self).id), 0
+  if wanted ~= nil then
+    mod.expect(wanted, "table", "each's filter")
+    local matching = {}
+    for _, entity in ipairs(all) do
+      if matches(entity, wanted) then matching[#matching + 1] = entity end
+    end
+    all = matching
+  end
+  return function()
+    repeat
+      index = index + 1
+    until not all[index] or all[index].exists
+    return all[index]
+  end
+end
+
+function Type:on(change, fn)
+  local info = info_of(self)
+  if change ~= "spawn" and change ~= "change" and change ~= "despawn" then
+    text.fail('an entity type has the events "spawn", "change" and "despawn", not "%s"', change)
+  end
+  sys.observe(info.id)
+  return events.listen(info.name .. ":" .. change, fn)
+end
+
+---@param id integer
+---@param change string
+---@param entity table
+---@param field string?
+---@param old any
+function mod.entries.notice(id, change, entity, field, old)
+  if id ~= mod.settings then return events.fire(infos[by_id[id]].name .. ":" .. change, entity, field, old) end
+  if change == "change" then events.fire("setting", field) end
+end
+
+--- Tells a client's new generation of every entity that is already there.
+function entities.replay()
+  for _, id in ipairs(text.sorted_keys(by_id)) do
+    local event = infos[by_id[id]].name .. ":spawn"
+    for _, entity in ipairs(events.has_listeners(event) and sys.all(id) or {}) do
+      events.fire(event, entity)
+    end
+  end
+end
+
+function mod.server.view(of, field, fn)
+  local info = info_of(of)
+  mod.expect(fn, "function", "mw.view's function")
+  local own = mod.tables[info.name]
+  if not own or own.fields[field] ~= "viewer" then text.fail('%s has no viewer field "%s" in this mod', info.name, field) end
+  views[info.id] = views[info.id] or {}
+  if views[info.id][field] then text.fail("%s.%s already has a view", info.name, field) end
+  views[info.id][field] = fn
+end
+
+function mod.server.refresh(player)
+  if player ~= nil then mod.expect(player, "player", "mw.refresh's argument") end
+  sys.refresh(mod.slot, player)
+end
+
+local function compute(fn, entity, player, accept, context) accept(context, (fn(entity, player))) end
+
+--- Without a result, or after an error, the field takes its default.
+---@param id integer
+---@param field string
+---@param entity table
+---@param player table
+---@param accept fun(context: lightuserdata, value: any)
+---@param context lightuserdata
+function mod.entries.view(id, field, entity, player, accept, context)
+  local fn = views[id] and views[id][field]
+  if not fn then return end
+  local ok, problem = xpcall(compute, callback.explain, fn, entity, player, accept, context)
+  if not ok then callback.report(("the view of %s.%s"):format(infos[by_id[id]].name, field), problem) end
+end
+
+---@param name any
+---@return integer
+local function settings_table(name)
+  return mod.settings or text.fail('there is no setting "%s": a client-only mod has no schema', name)
+end
+
+--- Until a client has the server's values, it reads the defaults.
+mod.mw.settings = setmetatable({}, {
+  __metatable = "settings",
+  __index = function(_, name)
+    local id = settings_table(name)
+    local default, row = sys.default(id, name), sys.get(id, 0)
+    if row then return row[name] end
+    return default
+  end,
+  __newindex = function(_, name, value)
+    if mod.side == "client" then error("only the server changes settings; send a request", 0) end
+    sys.get(settings_table(name), 0)[name] = value
+  end,
+})
+
+return entities

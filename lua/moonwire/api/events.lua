@@ -1,0 +1,55 @@
+--- Listeners: `mw.on`, and the lists behind an entity type's `:on`.
+local callback = require "moonwire.api.callback"
+local mod = require "moonwire.api.mod"
+
+local events = {}
+
+--- A list is replaced, never changed, so that a listener may add or remove others.
+---@type table<string, {fn: function?}[]>
+local listeners = {}
+
+---@param event string
+---@param fn function
+---@return fun() remove
+function events.listen(event, fn)
+  mod.expect(event, "string", "the event's name")
+  mod.expect(fn, "function", "the listener")
+  local listener, old = { fn = fn }, listeners[event] or {}
+  listeners[event] = table.move(old, 1, #old, 1, {})
+  table.insert(listeners[event], listener)
+  return function()
+    listener.fn = nil
+    local rest = {}
+    for _, other in ipairs(listeners[event] or {}) do
+      if other.fn then rest[#rest + 1] = other end
+    end
+    listeners[event] = rest[1] and rest
+  end
+end
+
+---@param event string
+---@return boolean
+function events.has_listeners(event) return listeners[event] ~= nil end
+
+--- Runs each listener as a transaction of its own.
+---@param event string
+---@param ... any
+function events.fire(event, ...)
+  local list = mod.started and listeners[event]
+  for index = 1, list and #list or 0 do
+    local fn = list[index].fn
+    if fn then callback.run('on "' .. event .. '"', fn, ...) end
+  end
+end
+
+--- Runs the `load` listeners. The first error ends it, and fails the reload.
+function events.load()
+  for _, listener in ipairs(listeners.load or {}) do
+    if listener.fn then callback.call(listener.fn) end
+  end
+end
+
+mod.mw.on = events.listen
+mod.entries.fire = events.fire
+
+return events

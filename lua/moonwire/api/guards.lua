@@ -1,0 +1,85 @@
+--- The `by` of a message or command.
+local callback = require "moonwire.api.callback"
+local mod = require "moonwire.api.mod"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+local guards = {}
+
+---@type table<string, function>
+local own = {}
+
+---@type table<string, fun(player: table, argument: any): boolean>
+local built_in = {
+  anyone = function() return true end,
+  host = function(player) return mod.node("is_host", player.id) end,
+  role = function(player, role) return player:has_role(role) end,
+  owner = function(player, entity)
+    while entity and entity.owner ~= player do
+      entity = entity.parent
+    end
+    return entity ~= nil
+  end,
+}
+
+function mod.server.guard(name, fn)
+  mod.expect(name, "string", "mw.guard's name")
+  mod.expect(fn, "function", "mw.guard's function")
+  if own[name] or built_in[name] then text.fail('there already is a guard "%s"', name) end
+  own[name] = fn
+end
+
+---@param name string
+---@return boolean
+function mod.entries.has_guard(name) return own[name] ~= nil end
+
+--- A denial cannot cross to another VM as it is.
+---@param name string
+---@return boolean passed
+---@return string? reason
+---@return string? text
+function mod.entries.guard(name, ...)
+  local verdict = callback.call(own[name], ...)
+  if callback.is_denial(verdict) then return false, verdict.reason, verdict.text end
+  return verdict == true
+end
+
+--- This mod's guard comes before a dependency's, unless it is written "dependency.guard".
+---@param name string
+---@return function?
+local function find(name)
+  if built_in[name] or own[name] then return built_in[name] or own[name] end
+  local only, short = name:match "^(.*)%.(.*)$"
+  for _, dependency in ipairs(text.sorted_keys(mod.depends)) do
+    local slot = mod.depends[dependency]
+    if (only or dependency) == dependency and sys.call(slot, "has_guard", short or name) then
+      return function(...)
+        local passed, reason, why = sys.call(slot, "guard", short or name, ...)
+        return reason and callback.deny(reason, why) or passed
+      end
+    end
+  end
+end
+
+---@param by mw.By
+---@return boolean
+function guards.exists(by) return find(by.name) ~= nil end
+
+--- Runs inside the caller's transaction.
+---@param by mw.By
+---@param player table
+---@param fields table the message, or the command's arguments
+---@return mw.Denial? denial nil if the player passes
+function guards.check(by, player, fields)
+  if by.name == "anyone" then return nil end
+  local guard = find(by.name) or text.fail('no mw.guard "%s" is defined in this mod or its dependencies', by.name)
+  local values = {}
+  for index, name in ipairs(by.args) do
+    values[index] = by.name == "role" and name or fields[name]
+  end
+  local verdict = guard(player, table.unpack(values, 1, #by.args))
+  if verdict == true then return nil end
+  return callback.is_denial(verdict) and verdict or callback.deny "forbidden"
+end
+
+return guards

@@ -1,0 +1,75 @@
+--- A mod's VM starts here. Each module adds to the `mw` table, and to the entries that the core calls.
+local callback = require "moonwire.api.callback"
+local entities = require "moonwire.api.entities"
+local events = require "moonwire.api.events"
+local keep = require "moonwire.api.keep"
+local messages = require "moonwire.api.messages"
+local mod = require "moonwire.api.mod"
+local run_main = require "moonwire.api.sandbox"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+local timers = require "moonwire.api.timers"
+require "moonwire.api.commands"
+require "moonwire.api.imports"
+require "moonwire.api.players"
+require "moonwire.api.ui"
+
+local mw, entries = mod.mw, mod.entries
+
+local probes = {} ---@type table<string, function>
+
+function mod.client.probe(name, fn)
+  mod.expect(name, "string", "a probe's name")
+  mod.expect(fn, "function", "a probe's function")
+  if probes[name] then text.fail('there already is a probe "%s"', name) end
+  probes[name] = fn
+end
+
+--- A probe fails by raising, by returning false, or by returning nil and a reason.
+---@return table<string, true|string> results
+function entries.probe()
+  local results = {}
+  for _, name in ipairs(text.sorted_keys(probes)) do
+    local ok, passed, why = callback.try(probes[name])
+    if not ok then why = passed end
+    results[name] = ok and passed ~= false and (passed ~= nil or why == nil) or text.cut(tostring(why or "it returned false"), 200)
+  end
+  return results
+end
+
+---@param boot mw.Boot
+function entries.boot(boot)
+  for key, value in pairs(boot) do
+    mod[key] = value
+  end
+  for name, fn in pairs(mod[boot.side]) do
+    mw[name] = fn
+  end
+  mw.name, mw.side, mw.build, mw.me = boot.name, boot.side, boot.build, boot.me and sys.player(boot.me)
+  local other_side = boot.side == "server" and "client" or "server"
+  for name, value in pairs(mod[other_side]) do
+    if mw[name] == nil and type(value) == "function" then
+      mw[name] = function() text.fail("mw.%s only works on the %s", name, other_side) end
+    end
+  end
+  if boot.seed then math.randomseed(boot.seed[1], boot.seed[2]) end
+  if boot.kept then keep.restore(boot.kept) end
+  mod.kept = nil
+  callback.call(run_main)
+end
+
+--- Raises if a `load` listener does.
+function entries.start()
+  events.load()
+  mod.started = true
+  if mod.side == "server" then messages.warn() else entities.replay() end
+end
+
+---@param dt number
+function entries.tick(dt)
+  if not mod.started then return end
+  timers.run(sys.now())
+  events.fire("tick", dt)
+end
+
+return entries

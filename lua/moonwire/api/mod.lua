@@ -1,0 +1,75 @@
+--- What this VM knows about the mod that it runs, and the table that the mod sees.
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+---@class mw.Boot
+---@field name string
+---@field slot integer
+---@field side "server"|"client"
+---@field build string
+---@field seed integer[]?
+---@field me integer?
+---@field scripts table<string, string>
+---@field tables table<string, mw.TableInfo>
+---@field settings integer? the id of their table; a client-only mod has none
+---@field messages table<string, mw.MessageInfo>
+---@field depends table<string, integer> slots
+---@field kept mw.Carried? from the previous generation
+
+---@class mw.TableInfo
+---@field id integer
+---@field fields table<string, "plain"|"viewer">
+
+---@class mw.MessageInfo
+---@field id integer
+---@field name string
+---@field kind string
+---@field by mw.By?
+
+---@class mw.Mod: mw.Boot
+---@field started boolean `load` has run; before that no timer or listener does
+---@field mw table what `require "moonwire"` returns
+---@field server table the part of it that only a server has
+---@field client table likewise
+---@field entries table<string, function> what the core and the trusted VM call
+local mod = { started = false, mw = {}, server = {}, client = {}, entries = {} }
+
+--- Calls a service of the trusted VM (node/services.lua).
+---@param service string
+---@param ... any
+---@return any ...
+function mod.node(service, ...) return sys.call(0, "service", service, mod.name, ...) end
+
+--- Raises unless a mod's argument has the right type.
+---@param value any
+---@param expected string a Lua type, "entity" or "player"
+---@param what string such as "mw.on's listener"
+function mod.expect(value, expected, what)
+  if sys.type(value) ~= expected then
+    text.fail("%s must be %s %s, not %s", what, expected:find "^[aeiou]" and "an" or "a", expected, sys.type(value))
+  end
+end
+
+---@param name string
+---@return integer slot
+function mod.dependency(name)
+  return mod.depends[name] or text.fail('"%s" is not in this mod\'s "depends"; it has: %s', name, text.choices(mod.depends))
+end
+
+--- Looks up "name" in this mod's schema, or "other.name" in a dependency's.
+---@param section "tables"|"messages"
+---@param name string
+---@return any
+function mod.declared(section, name)
+  local own = mod[section][name]
+  if own then return own end
+  local what = section == "tables" and "entity type" or "message"
+  mod.expect(name, "string", "the name of the " .. what)
+  local other, short = name:match "^(.*)%.(.*)$"
+  if other then return sys.call(mod.dependency(other), "declared", section, short) end
+  text.fail('the schema of %s has no %s "%s"; it has: %s', mod.name, what, name, text.choices(mod[section]))
+end
+
+mod.entries.declared = mod.declared
+
+return mod

@@ -1,0 +1,110 @@
+--- Tasks: callbacks that may wait. Each stretch between waits is one transaction.
+local callback = require "moonwire.api.callback"
+local mod = require "moonwire.api.mod"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+local timers = require "moonwire.api.timers"
+
+local mw = mod.mw
+local tasks = {}
+
+---@class mw.Task
+---@field thread thread
+---@field label string
+---@field on_end fun(ok: boolean, result: any)?
+
+---@type table<thread, mw.Task>
+local by_thread = setmetatable({}, { __mode = "k" })
+
+---@param thread any
+---@return boolean
+function tasks.owns(thread) return by_thread[thread] ~= nil end
+
+---@param task mw.Task
+---@param ... any what its wait returns
+function tasks.resume(task, ...)
+  sys.begin()
+  local ok, result = coroutine.resume(task.thread, ...)
+  if not ok then
+    result = callback.explain(result, task.thread)
+    coroutine.close(task.thread)
+  end
+  sys.finish(ok and not callback.is_denial(result))
+  if not ok then callback.report(task.label, result) end
+  sys.settle()
+  if task.on_end and coroutine.status(task.thread) == "dead" then task.on_end(ok, result) end
+end
+
+--- Runs a function as a task, now.
+---@param label string
+---@param fn function
+---@param on_end fun(ok: boolean, result: any)?
+---@param ... any
+function tasks.start(label, fn, on_end, ...)
+  local task = { thread = coroutine.create(fn), label = label, on_end = on_end }
+  by_thread[task.thread] = task
+  tasks.resume(task, ...)
+end
+
+--- The running task, which the caller then suspends with coroutine.yield.
+---@param what string the function that wants to wait
+---@return mw.Task
+function tasks.current(what)
+  local task = by_thread[coroutine.running()]
+  if task and coroutine.isyieldable() then return task end
+  error(what .. " waits, so it only works in a task: a timer, a command, a UI action or mw.task(fn)", 0)
+end
+
+---@param seconds any
+---@param what string
+---@return number due
+function tasks.due_in(seconds, what)
+  mod.expect(seconds, "number", what .. "'s seconds")
+  if seconds < 0 or seconds ~= seconds then text.fail("%s's seconds must be 0 or more, not %s", what, seconds) end
+  return sys.now() + seconds
+end
+
+--- Starts the timer, and later stops it, as part of the caller's transaction.
+---@param timer mw.Timer
+---@param due number
+---@return fun() cancel
+local function arm(timer, due)
+  sys.defer(function() timers.add(timer, due) end)
+  return function()
+    sys.defer(function() timers.remove(timer) end)
+  end
+end
+
+function mw.after(seconds, fn)
+  mod.expect(fn, "function", "mw.after's callback")
+  return arm({ fn = function() tasks.start("mw.after", fn) end }, tasks.due_in(seconds, "mw.after"))
+end
+
+function mw.every(seconds, fn)
+  mod.expect(fn, "function", "mw.every's callback")
+  local timer = {}
+  function timer.fn()
+    timers.add(timer, math.max(timer.due + seconds, sys.now()))
+    tasks.start("mw.every", fn)
+  end
+  return arm(timer, tasks.due_in(seconds, "mw.every"))
+end
+
+function mw.sleep(seconds)
+  local task = tasks.current "mw.sleep"
+  timers.add({ fn = function() tasks.resume(task) end }, tasks.due_in(seconds, "mw.sleep"))
+  coroutine.yield()
+end
+
+function mw.task(fn)
+  mod.expect(fn, "function", "mw.task's argument")
+  local timer = { fn = function() tasks.start("mw.task", fn) end }
+  sys.defer(function()
+    if mod.started then return timer.fn() end
+    timers.add(timer, sys.now())
+  end)
+end
+
+mw.now, mw.realtime = sys.now, sys.realtime
+
+return tasks

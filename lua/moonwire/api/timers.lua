@@ -1,0 +1,73 @@
+--- A queue of functions by game time: a binary heap, with ties in the order in which they were added.
+local timers = {}
+
+--- Game time is a count of ticks divided by their rate, so sums of it are off in the last bits.
+local SLACK_S = 1e-9
+
+---@class mw.Timer
+---@field fn fun()
+---@field due number?
+---@field serial integer?
+---@field place integer? in the heap, while it is there
+
+local heap, serial = {}, 0 ---@type mw.Timer[], integer
+
+---@param a mw.Timer
+---@param b mw.Timer
+local function before(a, b) return a.due < b.due or (a.due == b.due and a.serial < b.serial) end
+
+---@param timer mw.Timer
+---@param place integer
+local function put(timer, place)
+  heap[place], timer.place = timer, place
+end
+
+--- Moves a timer up or down from `place` to where it belongs.
+---@param timer mw.Timer
+---@param place integer
+local function sift(timer, place)
+  while place > 1 and before(timer, heap[place // 2]) do
+    put(heap[place // 2], place)
+    place = place // 2
+  end
+  while heap[place * 2] do
+    local child = place * 2
+    if heap[child + 1] and before(heap[child + 1], heap[child]) then child = child + 1 end
+    if not before(heap[child], timer) then break end
+    put(heap[child], place)
+    place = child
+  end
+  put(timer, place)
+end
+
+---@param timer mw.Timer
+function timers.remove(timer)
+  local place = timer.place
+  if not place then return end
+  timer.place = nil
+  local last = table.remove(heap)
+  if last ~= timer then sift(last, place) end
+end
+
+---@param timer mw.Timer
+---@param due number
+function timers.add(timer, due)
+  timers.remove(timer)
+  serial = serial + 1
+  timer.due, timer.serial = due, serial
+  heap[#heap + 1] = timer
+  sift(timer, #heap)
+end
+
+--- Runs those that are due. One added meanwhile waits for the next call.
+---@param now number
+function timers.run(now)
+  local newest = serial
+  while heap[1] and heap[1].due <= now + SLACK_S and heap[1].serial <= newest do
+    local timer = heap[1]
+    timers.remove(timer)
+    timer.fn()
+  end
+end
+
+return timers

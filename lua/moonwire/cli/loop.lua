@@ -1,0 +1,103 @@
+--- The program's event loop: it updates nodes when they ask to be, and passes on what they have to say.
+local uv = require "luv"
+
+local GOODBYE_MS = 600
+
+local loop = {}
+
+local driven = {} ---@type {node: mw.CoreNode, on_notice: fun(notice: mw.Notice)}[]
+local exit_code, failure, stop_by ---@type integer?, string?, integer?
+
+--- Wraps a callback so that an error ends the program cleanly, with the terminal restored.
+---@param fn function
+---@return function
+function loop.guard(fn)
+  return function(...)
+    local ok, problem = xpcall(fn, debug.traceback, ...)
+    if ok then return end
+    failure = failure or problem
+    uv.stop()
+  end
+end
+
+---@param node mw.CoreNode
+---@param on_notice fun(notice: mw.Notice)
+function loop.add(node, on_notice) driven[#driven + 1] = { node = node, on_notice = on_notice } end
+
+function loop.deliver_notices()
+  for _, item in ipairs(driven) do
+    for _, notice in ipairs(item.node:call "notices" or {}) do
+      item.on_notice(notice)
+    end
+  end
+end
+
+--- Says goodbye to every peer, and ends the loop once they have heard it or after a short wait.
+---@param code integer
+function loop.stop(code)
+  if exit_code then return end
+  exit_code, stop_by = code, uv.now() + GOODBYE_MS
+  for _, item in ipairs(driven) do
+    item.node:call "stop"
+  end
+end
+
+---@return integer wait_ms
+local function update()
+  local wait_ns, busy = math.maxinteger, false
+  for _, item in ipairs(driven) do
+    local now_ns = math.floor(uv.hrtime())
+    wait_ns = math.min(wait_ns, item.node:update(now_ns) - (math.floor(uv.hrtime()) - now_ns))
+    busy = busy or (exit_code ~= nil and item.node:call("traffic").busy)
+  end
+  local was_stopping = exit_code
+  loop.deliver_notices()
+  if was_stopping and (not busy or uv.now() >= stop_by) then uv.stop() end
+  return math.max(1, (wait_ns + 999999) // 1000000) -- 0 would keep libuv from polling anything else
+end
+
+--- Runs until `stop`, SIGINT or SIGTERM.
+---@return integer exit_code
+function loop.run()
+  for _, name in ipairs { "sigint", "sigterm" } do
+    uv.new_signal():start(name, loop.guard(function() loop.stop(0) end))
+  end
+  local timer, step = uv.new_timer(), nil
+  step = loop.guard(function()
+    local wait_ms = update()
+    uv.update_time()
+    timer:start(wait_ms, 0, step)
+  end)
+  timer:start(0, 0, step)
+  uv.run()
+  if failure then error(failure, 0) end
+  return exit_code or 0
+end
+
+--- Closes every handle, which libuv needs before the VM goes.
+function loop.close()
+  uv.walk(function(handle)
+    if not handle:is_closing() then handle:close() end
+  end)
+  uv.run()
+end
+
+--- Calls `on_line` for each line of a stream's data. A line over the limit is cut there.
+---@param most_bytes integer
+---@param on_line fun(line: string)
+---@return fun(data: string?) feed nil marks the end
+function loop.lines(most_bytes, on_line)
+  local partial = ""
+  return function(data)
+    for piece, ended in (data or partial ~= "" and "\n" or ""):gmatch "([^\n]*)(\n?)" do
+      partial = (partial .. piece):sub(1, most_bytes)
+      if ended ~= "" then
+        local line = partial:gsub("\r$", "")
+        partial = ""
+        on_line(line)
+      end
+    end
+  end
+end
+
+return loop

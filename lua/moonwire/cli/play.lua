@@ -1,0 +1,131 @@
+--- `join` and `host`: a client node with a screen, or without one.
+local core = require "moonwire.core"
+local keys = require "moonwire.cli.keys"
+local loop = require "moonwire.cli.loop"
+local start_server = require "moonwire.cli.server"
+local text = require "moonwire.text"
+local uv = require "luv"
+
+---@class mw.Play what a front needs
+---@field node mw.CoreNode
+---@field title string
+---@field type_line fun(line: string)
+
+---@class mw.Front
+---@field notice fun(notice: mw.Notice)
+---@field close fun()
+
+local play = {}
+
+---@param variable string
+---@param fallback string within the user's home
+---@return string
+local function xdg_folder(variable, fallback)
+  local base = os.getenv(variable)
+  return (base and base:find "^/" and base or uv.os_homedir() .. "/" .. fallback) .. "/moonwire"
+end
+
+---@param options table
+local function require_terminal(options)
+  if options.headless or (uv.guess_handle(0) == "tty" and uv.guess_handle(1) == "tty") then return end
+  error("this is not a terminal; add --headless to play without a screen", 0)
+end
+
+---@param options table
+---@param more table
+---@return mw.CoreNode
+---@return string key
+local function start_client(options, more)
+  more.name = options.name or os.getenv "USER" or "Player"
+  more.scripts, more.download = not options.no_scripts, not options.no_download
+  local node = core.node()
+  return node, node:call("join", more).key
+end
+
+--- Notices are kept until `run` opens the front; it returns when the connection ends.
+---@param options table
+---@param session mw.Play
+---@param hook fun(notice: mw.Notice) sees each notice first
+---@return fun(notice: mw.Notice) show
+---@return fun(): integer run
+local function prepare(options, session, hook)
+  local early = {}
+  local front, farewell ---@type mw.Front?, string?
+  local function show(notice)
+    hook(notice)
+    if notice.type == "closed" then
+      local expected = notice.reason == "quit" or notice.reason == "stopped"
+      farewell = notice.reason ~= "quit" and not (expected and options.command == "host") and notice.text or nil
+      loop.stop(expected and 0 or 1)
+    end
+    if front then front.notice(notice) else early[#early + 1] = notice end
+  end
+  return show, function()
+    loop.add(session.node, show)
+    front = require(options.headless and "moonwire.cli.headless" or "moonwire.ui")(session)
+    for _, notice in ipairs(early) do
+      front.notice(notice)
+    end
+    local ok, result = pcall(loop.run)
+    front.close()
+    if not ok then error(result, 0) end
+    if farewell then io.stderr:write("moonwire: ", text.clean_lines(farewell), "\n") end
+    return result
+  end
+end
+
+---@param node mw.CoreNode
+---@param line string
+local function type_line(node, line)
+  if text.trim(line) == "/quit" then loop.stop(0) else node:call("line", line) end
+end
+
+---@param options table the command line
+---@return integer exit_code
+function play.join(options)
+  require_terminal(options)
+  local home = options.home or xdg_folder("XDG_DATA_HOME", ".local/share")
+  local cache = options.home and home .. "/cache" or xdg_folder("XDG_CACHE_HOME", ".cache")
+  local host, port = options.address.host, options.address.port
+  local address, servers = ("%s:%d"):format(host:lower(), port), home .. "/known_servers"
+  local secret = keys.secret(home .. "/player.key")
+  local known, line_number = keys.known_server(servers, address)
+  keys.make_folder(cache)
+
+  local node = start_client(options, { host = host, port = port, secret = secret, server_key = known and text.unhex(known), cache = cache, dir = options.mods })
+  local session = { node = node, title = address, type_line = function(line) type_line(node, line) end }
+  local _, run = prepare(options, session, function(notice)
+    if notice.type == "connected" and not known then keys.remember_server(servers, address, notice.key) end
+    if notice.type == "closed" and notice.reason == "key" then
+      local advice = "%s\nremembered: %s\npresented:  %s\nIf its operator confirms the new key, delete line %d of %s."
+      notice.text = advice:format(notice.text, known, notice.key, line_number, servers)
+    end
+  end)
+  return run()
+end
+
+--- The host's key lives with the server's unless --home is given, so a plain `join` on this machine is a second player.
+---@param options table the command line
+---@return integer exit_code
+function play.host(options)
+  require_terminal(options)
+  local node, key = start_client(options, { secret = keys.secret((options.home or options.data) .. "/player.key") })
+  local session = { node = node }
+  local show, run = prepare(options, session, function() end)
+  local server, address = start_server(options, show)
+  server:call("host", key)
+  core.pair(server, node)
+
+  session.title = address and "hosting on " .. address or "offline"
+  function session.type_line(line)
+    local words = text.words(line)
+    if table.remove(words, 1) ~= "/ctl" then return type_line(node, line) end
+    local result = server:call("ctl", words)
+    for row in result.text:gmatch "[^\n]+" do
+      show { type = "chat", text = row, style = result.ok and "dim" or "red" }
+    end
+  end
+  return run()
+end
+
+return play

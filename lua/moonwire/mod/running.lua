@@ -1,0 +1,170 @@
+--- The mods that a node runs, and the swap that replaces some of them. Server and client swap alike.
+local check = require "moonwire.schema.check"
+local install = require "moonwire.schema.install"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+---@class mw.Generation one build of one mod, running or about to
+---@field name string
+---@field snapshot mw.Snapshot
+---@field schema mw.Schema
+---@field slot integer its VM's, and the same for every generation of the mod
+---@field number integer counts from 1
+---@field layout mw.Layout
+---@field ids mw.Ids? on a client, for a server's mod
+
+local running = {
+  list = {}, ---@type mw.Generation[] in load order
+  by_name = {}, ---@type table<string, mw.Generation>
+  by_slot = {}, ---@type table<integer, mw.Generation>
+  side = "server", ---@type "server"|"client"
+  tick_hz = 30,
+  seed = nil, ---@type integer? makes math.random repeatable
+  me = nil, ---@type integer? on a client, its player's id
+}
+
+local slots, slot_count = {}, 0 ---@type table<string, integer>, integer
+
+--- Checks a snapshot's schema, changing nothing.
+---@param snapshot mw.Snapshot
+---@param others table<string, mw.Generation> its dependencies are among them
+---@return mw.Generation
+function running.prepare(snapshot, others)
+  local name, schemas = snapshot.name, {}
+  for needed in pairs(snapshot.manifest.depends) do
+    schemas[needed] = others[needed] and others[needed].schema or text.fail("%s needs %s, which is not running", name, needed)
+  end
+  local schema = check(name, snapshot.files["schema.mw"] or "", schemas)
+  if not slots[name] then
+    slot_count = slot_count + 1
+    slots[name] = slot_count
+  end
+  local old = running.by_name[name]
+  local layout = { tables = {}, messages = {} }
+  return { name = name, snapshot = snapshot, schema = schema, slot = slots[name], number = old and old.number + 1 or 1, layout = layout }
+end
+
+--- What a mod's VM is told about itself.
+---@param mod mw.Generation
+---@param kept table?
+---@return mw.Boot
+local function describe(mod, kept)
+  local scripts, tables, messages, depends = {}, {}, {}, {}
+  for path, contents in pairs(mod.snapshot.files) do
+    if path:find "%.lua$" and path ~= "mod.lua" and not path:find "^assets/" then scripts[path] = contents end
+  end
+  for name, fields in pairs(mod.schema.entities) do
+    tables[name] = { id = mod.layout.tables[name].id, fields = { owner = "plain", parent = "plain", key = "plain" } }
+    for _, field in ipairs(fields) do
+      tables[name].fields[field.name] = field.viewer and "viewer" or "plain"
+    end
+  end
+  for name, message in pairs(mod.schema.messages) do
+    messages[name] = { id = mod.layout.messages[name], name = name, kind = message.kind, by = message.by }
+  end
+  for name in pairs(mod.snapshot.manifest.depends) do
+    depends[name] = slots[name]
+  end
+  local settings = mod.layout.tables[install.SETTINGS]
+  return {
+    name = mod.name,
+    slot = mod.slot,
+    side = running.side,
+    build = running.side == "server" and mod.snapshot.hash or mod.snapshot.client_hash,
+    seed = running.seed and { running.seed, mod.slot << 32 | mod.number },
+    me = running.me,
+    scripts = scripts,
+    tables = tables,
+    settings = settings and settings.id,
+    messages = messages,
+    depends = depends,
+    kept = kept,
+  }
+end
+
+---@param mod mw.Generation
+local function lay_out(mod)
+  if mod.snapshot.manifest.side == "client" then return end
+  local old = running.by_name[mod.name]
+  mod.layout = install.schema(mod.name, mod.slot, mod.schema, old and old.layout, mod.ids)
+  local settings = mod.layout.tables[install.SETTINGS].id
+  if running.side == "server" and sys.count(settings) == 0 then sys.spawn(settings, {}, 0) end
+end
+
+---@param mod mw.Generation
+local function adopt(mod)
+  local old = running.by_name[mod.name]
+  for _, id in pairs(old and old.layout.messages or {}) do
+    sys.offer(id, false)
+  end
+  for name, id in pairs(mod.layout.messages) do
+    local rate = mod.schema.messages[name].rate
+    sys.offer(id, true, rate and rate.per_s, rate and rate.burst)
+  end
+  local place = #running.list + 1
+  for index, other in ipairs(running.list) do
+    if other == old then place = index end
+  end
+  running.list[place], running.by_name[mod.name], running.by_slot[mod.slot] = mod, mod, mod
+end
+
+--- Builds a VM for each mod and runs it, all in one transaction; then either all replace their
+--- predecessors or none has ever been. The caller settles, once it has told its peers.
+---@param mods mw.Generation[] in load order
+---@param start fun(mod: mw.Generation) runs after a mod's main script, and may raise
+---@return boolean ok
+---@return string? problem
+function running.swap(mods, start)
+  local opened = {}
+  sys.begin()
+  local ok, problem = pcall(function()
+    for _, mod in ipairs(mods) do
+      lay_out(mod)
+    end
+    for index, mod in ipairs(mods) do
+      local kept = running.by_name[mod.name] and sys.call(mod.slot, "kept")
+      sys.open_vm(mod.slot)
+      opened[index] = mod.slot
+      sys.call(mod.slot, "boot", describe(mod, kept))
+      start(mod)
+    end
+  end)
+  sys.finish(ok)
+  for _, slot in ipairs(opened) do
+    sys.decide_vm(slot, ok)
+  end
+  for _, mod in ipairs(ok and mods or {}) do
+    adopt(mod)
+  end
+  return ok, problem
+end
+
+--- The tables whose layout is not what it was.
+---@param old mw.Generation?
+---@param new mw.Generation
+---@return integer[] ids
+function running.reshaped(old, new)
+  local ids = {}
+  for name, layout in pairs(new.layout.tables) do
+    local before = old and old.layout.tables[name]
+    if not before or before.type ~= layout.type then ids[#ids + 1] = layout.id end
+  end
+  return ids
+end
+
+--- Calls every mod's listeners for an event, in load order.
+---@param event string
+---@param ... any
+function running.fire(event, ...)
+  for _, mod in ipairs(running.list) do
+    sys.call(mod.slot, "fire", event, ...)
+  end
+end
+
+---@param name string
+---@return mw.Generation
+function running.find(name)
+  return running.by_name[name] or text.fail('no mod "%s" is running; there are: %s', name, text.choices(running.by_name))
+end
+
+return running

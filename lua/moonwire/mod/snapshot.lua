@@ -1,0 +1,171 @@
+--- A mod read once into memory. The snapshot is what runs and what is served, and its hash is its version.
+---
+--- A package is the client half as one string: "MWPK", a format byte (1), then for each file, in the
+--- order of their paths, the path and the contents, each after its length in four little-endian bytes.
+local manifest = require "moonwire.mod.manifest"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+local MAGIC, MAX_FILES, MAX_DEPTH = "MWPK\1", 1024, 8
+
+local snapshot = { MAX_BYTES = 16 * 1024 * 1024 }
+
+---@class mw.Snapshot
+---@field name string
+---@field manifest mw.Manifest
+---@field files table<string, string> by path within the mod
+---@field hash string of all the files
+---@field package string the client half
+---@field client_hash string of the package
+
+---@type table<string, "both"|"server"> the files and folders that are part of a mod, and who gets them
+local PARTS = {
+  ["mod.lua"] = "both",
+  ["schema.mw"] = "both",
+  ["client.lua"] = "both",
+  client = "both",
+  shared = "both",
+  assets = "both",
+  ["server.lua"] = "server",
+  server = "server",
+}
+
+--- Hidden files, and what editors leave beside the file that they are saving.
+---@param name string
+---@return boolean
+local function is_litter(name)
+  return name == "4913" or (name:find "^[.#]" or name:find "~$" or name:find "%.sw[op]$" or name:find "%.bak$") ~= nil
+end
+
+---@param files table<string, string>
+---@param everything boolean
+---@return string
+local function pack(files, everything)
+  local parts = { MAGIC }
+  for _, path in ipairs(text.sorted_keys(files)) do
+    if everything or PARTS[path:match "^[^/]*"] == "both" then parts[#parts + 1] = ("<s4s4"):pack(path, files[path]) end
+  end
+  return table.concat(parts)
+end
+
+---@param name string
+---@param files table<string, string>
+---@return mw.Snapshot
+local function new(name, files)
+  if not files["mod.lua"] then text.fail('%s/mod.lua is missing; it can be: return { version = "1.0.0" }', name) end
+  for _, side in ipairs { "server", "client" } do
+    if files[side .. ".lua"] and files[side .. "/init.lua"] then
+      text.fail("%s has both %s.lua and %s/init.lua; keep one", name, side, side)
+    end
+  end
+  local parsed = manifest.parse(name, files["mod.lua"])
+  if parsed.side == "client" and (files["schema.mw"] or files["server.lua"] or files["server/init.lua"]) then
+    text.fail("%s is client-only, so it cannot have a schema or a server script", name)
+  end
+  local whole, package = pack(files, true), pack(files, false)
+  if #whole > snapshot.MAX_BYTES then text.fail("%s is larger than %d MiB", name, snapshot.MAX_BYTES >> 20) end
+  return {
+    name = name,
+    manifest = parsed,
+    files = files,
+    hash = sys.hash(whole),
+    package = package,
+    client_hash = sys.hash(package),
+  }
+end
+
+--- Reads a file, but no more than `most` bytes of it.
+---@param path string
+---@param most integer
+---@return string? contents
+---@return string? problem
+function snapshot.read_file(path, most)
+  local file <close>, problem = io.open(path, "rb")
+  if not file then return nil, problem end
+  local size = file:seek "end"
+  file:seek "set"
+  return file:read(math.min(size, most)) or ""
+end
+
+--- Lists a mod's files and folders.
+---@param root string
+---@return string[] paths of the files, within the mod
+---@return string[] folders
+function snapshot.walk(root)
+  local paths, folders = {}, {}
+  local function visit(prefix, depth)
+    local entries, problem = sys.list(root .. "/" .. prefix)
+    if not entries then error(problem, 0) end
+    if depth > MAX_DEPTH then text.fail("%s/%s: folders nest deeper than %d", root, prefix, MAX_DEPTH) end
+    folders[#folders + 1] = root .. "/" .. prefix
+    for name, kind in pairs(entries) do
+      if not is_litter(name) and (depth > 0 or PARTS[name]) then
+        if kind == "folder" then visit(prefix .. name .. "/", depth + 1) end
+        if kind == "file" then paths[#paths + 1] = prefix .. name end
+        if #paths + #folders > MAX_FILES then text.fail("%s has more than %d files", root, MAX_FILES) end
+      end
+    end
+  end
+  visit("", 0)
+  return paths, folders
+end
+
+--- The folders of `dir` that hold a mod.
+---@param dir string
+---@return string[]
+function snapshot.list(dir)
+  local entries, problem = sys.list(dir)
+  if not entries then text.fail("cannot read the mods folder %s", problem) end
+  local names = {}
+  for _, name in ipairs(text.sorted_keys(entries or {})) do
+    local inside = not is_litter(name) and sys.list(dir .. "/" .. name) or {}
+    if inside["mod.lua"] or inside["server.lua"] or inside["schema.mw"] then names[#names + 1] = name end
+  end
+  return names
+end
+
+---@param dir string the mods folder
+---@param name string
+---@param overlay table<string, string|false>? files that replace, add to or (false) hide those on disk
+---@return mw.Snapshot
+function snapshot.read(dir, name, overlay)
+  if not manifest.is_mod_name(name) then
+    text.fail('"%s" cannot name a mod: use up to 48 letters, digits, "_" and "-", starting with a letter', name)
+  end
+  local root, paths = dir .. "/" .. name, {}
+  if sys.list(root) then
+    paths = snapshot.walk(root)
+  elseif not overlay then
+    text.fail('there is no mod "%s" in %s; it has: %s', name, dir, table.concat(snapshot.list(dir), ", "))
+  end
+  local files, room = {}, snapshot.MAX_BYTES
+  for _, path in ipairs(paths) do
+    local contents, problem = snapshot.read_file(root .. "/" .. path, room + 1)
+    if not contents then error(problem, 0) end
+    files[path], room = contents, math.max(0, room - #contents)
+  end
+  for path, contents in pairs(overlay or {}) do
+    files[path] = contents or nil
+  end
+  return new(name, files)
+end
+
+--- Reads a package from a server or the cache. Its files stay in memory, so their paths touch no disk.
+---@param name string
+---@param package string
+---@return mw.Snapshot
+function snapshot.unpack(name, package)
+  if package:sub(1, #MAGIC) ~= MAGIC then text.fail("the package of %s is in an unknown format", name) end
+  local files, at = {}, #MAGIC + 1
+  for _ = 1, MAX_FILES do
+    if at > #package then break end
+    local ok, path, contents, after = pcall(string.unpack, "<s4s4", package, at)
+    if not ok then text.fail("the package of %s is damaged", name) end
+    files[path], at = contents, after
+  end
+  local result = new(name, files)
+  if result.package ~= package then text.fail("the package of %s is damaged", name) end
+  return result
+end
+
+return snapshot

@@ -1,0 +1,229 @@
+--- The client's role: one connection, what the server says on it, and the screen that the mods describe.
+local cache = require "moonwire.node.client.cache"
+local commands = require "moonwire.node.commands"
+local control = require "moonwire.node.control"
+local defaults = require "moonwire.wording"
+local fetch = require "moonwire.node.client.fetch"
+local goodbye = require "moonwire.node.client.goodbye"
+local inspect = require "moonwire.node.inspect"
+local mods = require "moonwire.node.client.mods"
+local outbox = require "moonwire.node.outbox"
+local running = require "moonwire.mod.running"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+local MAX_HELD_LINES = 1000
+
+---@class mw.JoinOptions
+---@field name string
+---@field host string? with `port`, the server; without, the host pairs the node with one in memory
+---@field port integer?
+---@field secret string? the player's key; a new one by default
+---@field server_key string? refuse a server with any other
+---@field cache string? a folder for downloads
+---@field dir string? the player's own mods
+---@field scripts boolean? false runs none
+---@field download boolean? false fetches none
+---@field seed integer?
+
+---@class mw.ModScreen
+---@field panels {title: string, widgets: table[], slot: integer?}[]
+---@field keys {key: string, label: string, action: integer, slot: integer?}[]
+
+---@class mw.Screen: mw.ModScreen
+---@field phase "connecting"|"loading"|"playing"|"closed"
+---@field scripts boolean
+---@field progress {received: integer, size: integer}?
+---@field players {name: string, ping: integer, me: boolean}[]
+
+local entries, services, from_server = {}, {}, {}
+
+local phase, peer, address, scripts = "connecting", 1, "the server", true
+local held_lines = {} ---@type string[] typed before `ready`, or faster than the server takes them
+local may_send_line = commands.pace(8, 30)
+local comings_and_goings = {} ---@type any[][] held until the batch's state is applied
+local last_screens = {} ---@type table<string, mw.ModScreen> shown while a new generation waits for its state
+local unhandled = {} ---@type table<string, true>
+
+---@param options mw.JoinOptions
+---@return {key: string}
+local function start(options)
+  scripts, cache.dir, fetch.allowed = options.scripts ~= false, options.cache, options.download ~= false
+  if options.dir and scripts then mods.read_installed(options.dir) end
+  local greeting = sys.encode("greeting", { name = text.cut(options.name, 200), scripts = scripts })
+  local key = sys.identify(false, options.secret or sys.random(), greeting, options.server_key)
+  sys.set_tick(running.tick_hz)
+  if options.host then
+    address = ("%s:%d"):format(options.host, options.port)
+    local ok, problem = sys.connect(options.host, options.port)
+    if not ok then text.fail("cannot connect to %s: %s", address, problem) end
+  end
+  return { key = text.hex(key) }
+end
+
+---@param message string
+---@param style string?
+local function show_line(message, style) outbox.push { type = "chat", text = message, style = style } end
+
+-- From the server
+
+function from_server.welcome(_, id, tick_hz, offers)
+  local sound = phase == "connecting" and math.type(id) == "integer" and sys.player(id)
+  control.require(sound and math.type(tick_hz) == "integer" and tick_hz >= 1 and tick_hz <= 1000, "a malformed welcome")
+  phase, running.me, running.tick_hz = "loading", id, tick_hz
+  sys.set_tick(tick_hz)
+  mods.accept_offers(offers)
+  if not scripts then return end
+  local lacking = not fetch.allowed and mods.lacking(peer) or {}
+  if not lacking[1] then return mods.pursue(peer) end
+  sys.close(peer, "mods", "Downloads are off, and the server needs mods that you lack:\n" .. table.concat(lacking, "\n"))
+end
+
+function from_server.mods(_, offers)
+  control.require(phase ~= "connecting", "a list of mods before the welcome")
+  mods.accept_offers(offers)
+  if scripts then mods.pursue(peer) end
+end
+
+from_server["hello?"] = function() from_server.mods(nil, mods.offers) end
+
+function from_server.live(_, name, serial) mods.live(peer, name, serial) end
+
+function from_server.ready()
+  control.require(phase == "loading", "a misplaced ready")
+  phase = "playing"
+  sys.gate(peer, 0, "open")
+  mods.start_own()
+  outbox.push { type = "ready" }
+  running.fire "ready"
+end
+
+function from_server.tell(_, message, style)
+  control.require(control.is_text(message, 8000) and control.is_text(style or "", 32), "a malformed line")
+  show_line(message, style)
+end
+
+-- From the core
+
+function entries.opened(id)
+  peer = id
+  outbox.push { type = "connected", key = text.hex((sys.peer(id))) }
+end
+
+function entries.control(id, body) control.dispatch(id, body, from_server) end
+
+function entries.download(id, chunk)
+  fetch.receive(chunk)
+  mods.proceed(id)
+end
+
+function entries.joined(id) table.insert(comings_and_goings, { "join", sys.player(id) }) end
+
+function entries.left(id, why) table.insert(comings_and_goings, { "leave", sys.player(id), why }) end
+
+function entries.applied()
+  local due = comings_and_goings
+  if due[1] then comings_and_goings = {} end
+  for _, event in ipairs(due) do
+    running.fire(table.unpack(event))
+  end
+end
+
+function entries.closed(id, reason, detail)
+  phase = "closed"
+  running.fire "stop"
+  outbox.push { type = "closed", reason = reason, text = goodbye(reason, detail, address), key = text.hex((sys.peer(id))) }
+end
+
+function entries.refused(_, what, reason) services.unhandled(nil, what, reason) end
+
+--- A client that was held up just carries on: its clock follows the server's.
+function entries.skipped() end
+
+-- From the host
+
+function entries.stop() sys.close(peer, "quit", "") end
+
+--- Takes a line that the player typed.
+---@param line string
+function entries.line(line)
+  if not line:find "%S" then return end
+  if #line > commands.MAX_LINE_BYTES or not utf8.len(line) then
+    return show_line(("A line is at most %d bytes of UTF-8; this one was not sent."):format(commands.MAX_LINE_BYTES), "red")
+  end
+  if phase == "closed" then return show_line(defaults.offline, "red") end
+  if #held_lines == MAX_HELD_LINES then return show_line("Too many lines are waiting; this one was not sent.", "red") end
+  held_lines[#held_lines + 1] = line
+end
+
+--- A command of a mod's client half runs here; the rest is the server's.
+---@param line string
+local function run_line(line)
+  local name, rest = commands.split(line)
+  if commands.run(name, sys.player(running.me), rest) then return end
+  for _, help in ipairs(name == "help" and commands.help(function() return true end) or {}) do
+    show_line(help, "dim")
+  end
+  control.send(peer, "line", line)
+end
+
+local function tick()
+  while phase == "playing" and held_lines[1] and may_send_line() do
+    run_line(table.remove(held_lines, 1))
+  end
+end
+
+---@return mw.Screen
+function entries.screen()
+  local screen = { phase = phase, scripts = scripts, progress = fetch.progress(), panels = {}, keys = {}, players = {} }
+  for _, mod in ipairs(running.list) do
+    if mods.started[mod.name] then last_screens[mod.name] = sys.call(mod.slot, "screen") end
+    for section, items in pairs(last_screens[mod.name] or {}) do
+      for _, item in ipairs(items) do
+        item.slot = mod.slot
+        table.insert(screen[section], item)
+      end
+    end
+  end
+  for index, player in ipairs(sys.players()) do
+    local id, name, _, ping = sys.player_facts(player)
+    screen.players[index] = { name = name, ping = ping, me = id == running.me }
+  end
+  return screen
+end
+
+--- Runs an action from the last screen.
+---@param slot integer
+---@param number integer
+---@param ... any
+function entries.action(slot, number, ...) sys.call(slot, "action", number, ...) end
+
+--- Sends a request in the host's name. Its answer comes as a notice with this token.
+---@param token integer
+---@param name string
+---@param fields table?
+function entries.request(token, name, fields) inspect.change(sys.request, inspect.find("messages", name), fields, token) end
+
+function entries.answer(token, name, reply, reason, why)
+  local mod = running.by_name[name:match "^(.*)%."]
+  local denial = reason and { reason = reason, text = why ~= "" and why or sys.call(mod.slot, "word", reason) }
+  outbox.push { type = "answer", token = token, name = name, reply = reply, denial = denial }
+end
+
+function entries.me() return running.me and sys.player(running.me) end
+
+-- From the mods
+
+function services.show(_, kind, message, style) outbox.push { type = kind, text = message, style = style } end
+
+function services.command_ended(_, _, _, reason, answer)
+  if answer then show_line(answer, reason and "red" or nil) end
+end
+
+function services.unhandled(mod, what, reason)
+  local message = reason and ("dropped %s: %s"):format(what, reason) or ('the event "%s" has no mw.handle'):format(what)
+  if not unhandled[message] then outbox.log("warn", mod, message) end
+  unhandled[message] = true
+end
+
+return { start = start, tick = tick, entries = entries, services = services }

@@ -1,0 +1,46 @@
+--- Control messages: a name and plain values, from one node's trusted VM to the other's.
+---
+--- server to client   welcome(player id, tick rate, offers), mods(offers), hello?(), live(mod, serial),
+---                    ready(), tell(text, style)
+--- client to server   fetch(hash), hello(reports), line(text)
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+local control = {}
+
+---@param peer integer
+---@param name string
+---@param ... any
+function control.send(peer, name, ...) sys.control(peer, sys.encode(name, name, ...)) end
+
+local Malformed = {}
+
+--- For a handler: raises, closing the connection, unless what the peer sent is as it should be.
+---@param ok any
+---@param what string
+function control.require(ok, what)
+  if not ok then error(setmetatable({ what = what }, Malformed)) end
+end
+
+---@param value any
+---@param most integer
+---@return boolean
+function control.is_text(value, most) return type(value) == "string" and #value <= most end
+
+--- Decodes a message and calls `handlers[name](subject, ...)`.
+---@param peer integer
+---@param body string
+---@param handlers table<string, function>
+---@param subject any
+function control.dispatch(peer, body, handlers, subject)
+  local ok, problem = pcall(function()
+    local values = table.pack(pcall(sys.decode, body))
+    control.require(values[1] and handlers[values[2]], "an unknown control message")
+    handlers[values[2]](subject, table.unpack(values, 3, values.n))
+  end)
+  if ok then return end
+  if getmetatable(problem) ~= Malformed then text.fail("%s", problem) end
+  sys.close(peer, "malformed", problem.what)
+end
+
+return control

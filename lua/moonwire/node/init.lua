@@ -1,0 +1,58 @@
+--- The trusted VM starts here. `entries` is what the core and the host call; "serve" or "join" adds a role's.
+local inspect = require "moonwire.node.inspect"
+local outbox = require "moonwire.node.outbox"
+local running = require "moonwire.mod.running"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+---@class mw.Role
+---@field start fun(options: table): table
+---@field entries table<string, function>
+---@field services table<string, function> what a mod's VM may ask for; each gets the mod's name first
+---@field tick fun()
+
+local entries = setmetatable({}, { __index = inspect.entries })
+local services = {}
+local role ---@type mw.Role?
+
+function services.log(mod, level, message) outbox.log(level, mod, message) end
+
+function services.fault(mod, label, problem)
+  local first, rest = problem:match "^([^\n]*)(.*)$"
+  outbox.fault(mod, ("%s (in %s)%s"):format(first, label, rest))
+end
+
+function services.emit(mod, name, data) running.fire(mod .. "." .. name, sys.decode(data)) end
+
+for name, module in pairs { serve = "moonwire.node.server", join = "moonwire.node.client" } do
+  entries[name] = function(options)
+    if role then text.fail("this node is already a %s", running.side) end
+    running.side, running.seed = name == "serve" and "server" or "client", options.seed
+    role = require(module) --[[@as mw.Role]]
+    for key, fn in pairs(role.entries) do
+      entries[key] = fn
+    end
+    setmetatable(services, { __index = role.services })
+    return role.start(options)
+  end
+end
+
+---@param name string
+---@return any ...
+function entries.service(name, ...) return services[name](...) end
+
+function entries.tick()
+  assert(role).tick()
+  for _, mod in ipairs(running.list) do
+    sys.call(mod.slot, "tick", 1 / running.tick_hz)
+  end
+end
+
+--- An error outside any callback of a mod.
+---@param slot integer
+---@param problem string
+function entries.fault(slot, problem) outbox.fault(running.by_slot[slot] and running.by_slot[slot].name, problem) end
+
+entries.notices, entries.traffic = outbox.drain, sys.traffic
+
+return entries

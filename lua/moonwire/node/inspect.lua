@@ -1,0 +1,78 @@
+--- Calls that look at a node's state from outside, for the test harness.
+local install = require "moonwire.schema.install"
+local running = require "moonwire.mod.running"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+local inspect = {}
+
+--- Finds "name" in whichever running mod declares it, or "mod.name" in that mod.
+---@param section "tables"|"messages"
+---@param name string
+---@return any declared
+---@return mw.Generation mod
+function inspect.find(section, name)
+  local only, short = name:match "^(.*)%.(.*)$"
+  local found, owner
+  for _, mod in ipairs(running.list) do
+    local declared = (only or mod.name) == mod.name and mod.layout[section][short or name]
+    if declared and found then text.fail('both %s and %s declare "%s"; write "%s.%s"', owner.name, mod.name, name, mod.name, name) end
+    if declared then
+      found, owner = declared, mod
+    end
+  end
+  if not found then
+    text.fail('no mod running on this %s declares the %s "%s"', running.side, section == "tables" and "entity type" or "message", name)
+  end
+  return found, owner
+end
+
+--- Runs a change as a transaction, and raises its error.
+---@param fn function
+---@param ... any
+function inspect.change(fn, ...)
+  sys.begin()
+  local ok, problem = pcall(fn, ...)
+  sys.finish(ok)
+  if not ok then error(problem, 0) end
+  sys.settle()
+end
+
+---@param mod string
+---@return table row that mod's settings
+function inspect.settings(mod) return sys.get(running.find(mod).layout.tables[install.SETTINGS].id, 0) end
+
+local entries = {}
+inspect.entries = entries
+
+---@param type string
+---@param key string|integer
+function entries.entity(type, key) return sys.get(inspect.find("tables", type).id, key) end
+
+---@param type string
+function entries.entities(type) return sys.all(inspect.find("tables", type).id) end
+
+---@param handle table
+---@param field string
+function entries.read(handle, field)
+  if sys.type(handle) == "entity" then return handle[field] end
+  local id, name, online, ping = sys.player_facts(handle)
+  return ({ id = id, name = name, online = online, ping = ping })[field]
+end
+
+---@param handle table
+---@param field string
+---@param value any
+function entries.write(handle, field, value)
+  inspect.change(function() handle[field] = value end)
+end
+
+---@param handle table
+function entries.despawn(handle) inspect.change(handle.despawn, handle) end
+
+---@param id integer
+function entries.player(id) return sys.player(id) end
+
+entries.players, entries.now = sys.players, sys.now
+
+return inspect

@@ -1,0 +1,63 @@
+--- Everyone who has joined this server. An account is a player's public key, in hex.
+local text = require "moonwire.text"
+
+local MAX_NAME_CHARACTERS, MAX_NAME_BYTES = 24, 96
+
+---@class mw.Account
+---@field id integer the player's id, which clients see in its place
+---@field key string
+---@field name string the last that they joined with
+---@field roles table<string, true>
+---@field session mw.Session? while they are online
+
+local accounts = {
+  by_id = {}, ---@type mw.Account[]
+  by_key = {}, ---@type table<string, mw.Account>
+  host_key = nil, ---@type string? the account of the player in the server's own process
+}
+
+---@param name any
+---@return string? problem
+function accounts.name_problem(name)
+  if type(name) ~= "string" or not name:find "%S" then return "A name cannot be empty." end
+  if #name > MAX_NAME_BYTES or (utf8.len(name) or 0) > MAX_NAME_CHARACTERS then
+    return ("A name has at most %d characters."):format(MAX_NAME_CHARACTERS)
+  end
+  if text.clean(name) ~= name then return "A name must be UTF-8, without control characters." end
+  if name:find "^[%s#]" or name:find "%s$" or name:find '"' then
+    return 'A name cannot start with "#", start or end with a space, or contain double quotes.'
+  end
+end
+
+---@param key string
+---@param name string
+---@return mw.Account
+function accounts.open(key, name)
+  local account = accounts.by_key[key] or { id = #accounts.by_id + 1, key = key, name = name, roles = {} }
+  account.name = name
+  accounts.by_key[key], accounts.by_id[account.id] = account, account
+  return account
+end
+
+--- By #id, account or name. Of several with one name, the one who is online is meant.
+---@param word string
+---@return mw.Account
+function accounts.find(word)
+  local direct = accounts.by_key[word] or accounts.by_id[tonumber(word:match "^#(%d+)$" or "")]
+  if direct then return direct end
+  local ids, found = {}, nil
+  for _, account in ipairs(accounts.by_id) do
+    if account.name:lower() == word:lower() then
+      if account.session then return account end
+      ids[#ids + 1], found = "#" .. account.id, account
+    end
+  end
+  if #ids > 1 then text.fail('several players have been "%s"; name one of %s', word, table.concat(ids, ", ")) end
+  return found or text.fail('no player "%s" has joined this server', word)
+end
+
+---@param account mw.Account
+---@return boolean
+function accounts.is_host(account) return account.key == accounts.host_key or account.roles.admin == true end
+
+return accounts

@@ -1,0 +1,252 @@
+--- Brings each client's copy of each mod up to date: the offer, the hello, the state, then `live`.
+---
+--- An offer has a serial, which changes with the client half, and a hello counts only for the serial
+--- that it quotes. So a hello that crosses a reload never opens a gate to the wrong layout.
+local control = require "moonwire.node.control"
+local outbox = require "moonwire.node.outbox"
+local running = require "moonwire.mod.running"
+local sessions = require "moonwire.node.server.sessions"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+local ASK_EVERY_S, MAX_ASKS, MAX_PROBES = 5, 12, 64
+
+---@class mw.Offer: mw.Ids
+---@field name string
+---@field version string
+---@field hash string of the client half
+---@field size integer
+---@field serial integer
+
+---@class mw.Report what a hello says of one mod
+---@field serial integer
+---@field build string? the client half that it runs
+---@field status "ready"|"stale"|"broken"
+---@field why string?
+---@field probes table<string, true|string>
+
+---@class mw.Copy one client's copy of one mod
+---@field status "loading"|"ready"|"stale"|"broken"|"none"
+---@field report mw.Report?
+---@field arriving boolean? its state is on the way
+---@field announced boolean? the mod's `ready` has fired for this connection
+---@field told boolean? the player knows that it is not active
+
+local hello = {}
+
+local offers, last_serial = {}, 0 ---@type table<string, mw.Offer>, integer
+local next_ask = {} ---@type table<mw.Session, number> those whose hello is missing or outdated
+local newly_ready = {} ---@type {session: mw.Session, mod: string}[]
+
+---@return mw.Offer[]
+local function list_offers()
+  local list = {}
+  for index, mod in ipairs(running.list) do
+    list[index] = offers[mod.name]
+  end
+  return list
+end
+
+---@param session mw.Session
+---@param mod mw.Generation
+---@param on boolean
+local function subscribe(session, mod, on)
+  for _, layout in pairs(mod.layout.tables) do
+    sys.subscribe(session.peer, layout.id, on and not layout.hidden)
+  end
+  sys.await_state(session.peer)
+end
+
+---@param session mw.Session
+---@param mod mw.Generation
+---@param status "stale"|"broken"|"none"
+---@param why string?
+local function shut(session, mod, status, why)
+  local copy = session.copies[mod.name]
+  local changed = copy.status ~= status
+  copy.status, copy.arriving = status, false
+  sys.gate(session.peer, mod.slot, "shut")
+  subscribe(session, mod, false)
+  if status == "none" or not changed then return end
+  outbox.log("warn", mod.name, ("%s's copy is %s: %s"):format(session.account.name, status, why))
+  if copy.told then return end
+  copy.told = true
+  sessions.tell(session, ("%s (%s is %s: %s)"):format(sys.call(mod.slot, "word", "inactive"), mod.name, status, why), "red")
+end
+
+---@param session mw.Session
+---@param name string
+---@return boolean
+local function is_outdated(session, name)
+  local report = session.copies[name].report
+  return not report or report.serial ~= offers[name].serial or report.status == "stale"
+end
+
+---@param session mw.Session
+---@param mod mw.Generation
+local function expect_copy(session, mod)
+  local copy = session.copies[mod.name] or { status = "loading" }
+  session.copies[mod.name], copy.arriving = copy, false
+  if not session.scripts then return shut(session, mod, "none") end
+  if copy.status == "ready" then sys.gate(session.peer, mod.slot, "swapping") end
+  session.asks, next_ask[session] = 0, sys.realtime() + ASK_EVERY_S
+end
+
+---@param session mw.Session
+function hello.welcome(session)
+  control.send(session.peer, "welcome", session.account.id, running.tick_hz, list_offers())
+  for _, mod in ipairs(running.list) do
+    expect_copy(session, mod)
+  end
+  sys.await_state(session.peer)
+end
+
+---@param mod mw.Generation
+---@return mw.Offer
+local function make_offer(mod)
+  local tables, snapshot = {}, mod.snapshot
+  for name, layout in pairs(mod.layout.tables) do
+    tables[name] = layout.id
+  end
+  last_serial = last_serial + 1
+  return {
+    name = mod.name,
+    version = snapshot.manifest.version,
+    hash = snapshot.client_hash,
+    size = #snapshot.package,
+    serial = last_serial,
+    tables = tables,
+    messages = mod.layout.messages,
+  }
+end
+
+--- After a swap, and before anything of the new generations is sent. Clients whose half is unchanged hear nothing.
+---@param mods mw.Generation[]
+---@param before table<string, mw.Generation> their predecessors
+function hello.announce(mods, before)
+  local everyone, changed = sessions.all(), false
+  for _, mod in ipairs(mods) do
+    if not offers[mod.name] or offers[mod.name].hash ~= mod.snapshot.client_hash then
+      offers[mod.name], changed = make_offer(mod), true
+      local reshaped = running.reshaped(before[mod.name], mod)
+      for _, session in ipairs(everyone) do
+        expect_copy(session, mod)
+        for _, id in ipairs(reshaped) do
+          sys.subscribe(session.peer, id, false)
+        end
+      end
+    end
+  end
+  local message = sys.encode("mods", "mods", list_offers())
+  for _, session in ipairs(changed and everyone or {}) do
+    sys.control(session.peer, message)
+  end
+end
+
+---@param report any
+---@return mw.Report
+local function check_report(report)
+  control.require(type(report) == "table" and type(report.probes) == "table", "a malformed hello")
+  local known = report.status == "ready" or report.status == "stale" or report.status == "broken"
+  control.require(known and control.is_text(report.build or "", 64) and control.is_text(report.why or "", 400), "a malformed hello")
+  local probes, count = {}, 0
+  for name, result in pairs(report.probes) do
+    count = count + 1
+    control.require(control.is_text(name, 200) and (result == true or control.is_text(result, 200)), "a malformed probe")
+    if count <= MAX_PROBES then probes[name] = result end
+  end
+  return { serial = report.serial, build = report.build, status = report.status, why = report.why, probes = probes }
+end
+
+---@param session mw.Session
+---@param mod mw.Generation
+---@param report mw.Report
+local function accept(session, mod, report)
+  local copy = session.copies[mod.name]
+  if report.status == "ready" and report.build ~= offers[mod.name].hash then
+    report.status, report.why = "stale", "it runs another build"
+  end
+  local repeated = copy.report and copy.report.serial == report.serial and copy.report.status == report.status
+  copy.report = report
+  if report.status ~= "ready" then return shut(session, mod, report.status --[[@as "stale"]], report.why or "no reason given") end
+  if repeated then return end
+  copy.arriving = true
+  sys.gate(session.peer, mod.slot, "swapping")
+  subscribe(session, mod, true)
+end
+
+---@param session mw.Session
+---@param reports any
+function hello.receive(session, reports)
+  control.require(session.scripts and type(reports) == "table", "a malformed hello")
+  local outdated = false
+  for _, mod in ipairs(running.list) do
+    local report = reports[mod.name] and check_report(reports[mod.name])
+    if report and report.serial == offers[mod.name].serial then accept(session, mod, report) end
+    outdated = outdated or is_outdated(session, mod.name)
+  end
+  if not outdated then next_ask[session] = nil end
+end
+
+--- The client is about to have all the state that it subscribed to. No mod's code may run here.
+---@param peer integer
+function hello.caught_up(peer)
+  local session = sessions.by_peer[peer]
+  if not session then return end
+  local arrived, loading = {}, false
+  for _, mod in ipairs(running.list) do
+    local copy = session.copies[mod.name]
+    if copy.arriving then
+      copy.status, copy.arriving, arrived[#arrived + 1] = "ready", false, mod
+      control.send(peer, "live", mod.name, offers[mod.name].serial)
+      if not copy.announced then newly_ready[#newly_ready + 1] = { session = session, mod = mod.name } end
+      copy.announced = true
+    end
+    loading = loading or copy.status == "loading"
+  end
+  if not session.ready and not loading then
+    session.ready = true
+    control.send(peer, "ready")
+  end
+  for _, mod in ipairs(arrived) do
+    sys.gate(peer, mod.slot, "open")
+  end
+end
+
+--- Fires the `ready` that `caught_up` could not.
+function hello.fire_ready()
+  local due = newly_ready
+  if due[1] then newly_ready = {} end
+  for _, item in ipairs(due) do
+    local account = item.session.account
+    if account.session == item.session then sys.call(running.by_name[item.mod].slot, "fire", "ready", sys.player(account.id)) end
+  end
+end
+
+---@param session mw.Session
+local function give_up(session)
+  next_ask[session] = nil
+  for _, mod in ipairs(running.list) do
+    if is_outdated(session, mod.name) then
+      shut(session, mod, "stale", ("no hello for build %s"):format(text.cut(offers[mod.name].hash, 11)))
+    end
+  end
+end
+
+--- Asks for hellos that are missing or outdated, and in the end stops waiting for them.
+---@param is_downloading fun(session: mw.Session): boolean
+function hello.tick(is_downloading)
+  local now = sys.realtime()
+  for session, due in pairs(next_ask) do
+    if session.account.session ~= session then
+      next_ask[session] = nil
+    elseif now >= due and session.asks < MAX_ASKS then
+      session.asks, next_ask[session] = session.asks + 1, due + ASK_EVERY_S
+      control.send(session.peer, "hello?")
+    elseif now >= due and not is_downloading(session) then
+      give_up(session)
+    end
+  end
+end
+
+return hello

@@ -1,0 +1,153 @@
+--- Who is connected: admitting a peer that finished its handshake, and seeing it out.
+local accounts = require "moonwire.node.server.accounts"
+local control = require "moonwire.node.control"
+local outbox = require "moonwire.node.outbox"
+local running = require "moonwire.mod.running"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+local MAX_LOGGED_REFUSALS = 200
+
+---@class mw.Session one connection; a rejoin starts a new one
+---@field peer integer
+---@field account mw.Account
+---@field address string
+---@field scripts boolean false for a client that runs none
+---@field copies table<string, mw.Copy> by mod
+---@field ready boolean the client was told so
+---@field asks integer how often it was asked for a hello, since the mods last changed
+---@field logged table<string, true> refusals
+---@field logged_count integer
+---@field may_type (fun(): boolean)?
+
+local sessions = {
+  by_peer = {}, ---@type table<integer, mw.Session>
+  count = 0,
+  max_players = 0,
+  counters = { joins = 0, leaves = 0 },
+  refusals = {}, ---@type table<string, integer> by reason
+}
+
+local refusal_kinds = 0
+
+---@param reason string
+local function count_refusal(reason)
+  if not sessions.refusals[reason] then
+    refusal_kinds = refusal_kinds + 1
+    if refusal_kinds > MAX_LOGGED_REFUSALS then reason = "other" end
+  end
+  sessions.refusals[reason] = (sessions.refusals[reason] or 0) + 1
+end
+
+--- Counts a refusal, and logs it once for each connection, subject and reason.
+---@param peer integer
+---@param what string
+---@param reason string
+function sessions.refused(peer, what, reason)
+  count_refusal(reason)
+  local session, key = sessions.by_peer[peer], what .. " " .. reason
+  if not session or session.logged[key] or session.logged_count == MAX_LOGGED_REFUSALS then return end
+  session.logged[key], session.logged_count = true, session.logged_count + 1
+  outbox.log("info", nil, ("refused %s for %s: %s"):format(what, session.account.name, reason))
+end
+
+--- In the order in which they connected.
+---@return mw.Session[]
+function sessions.all()
+  local all = text.sorted_keys(sessions.by_peer) --[[@as any[] ]]
+  for index, peer in ipairs(all) do
+    all[index] = sessions.by_peer[peer]
+  end
+  return all
+end
+
+---@param session mw.Session
+---@param message string
+---@param style string?
+function sessions.tell(session, message, style) control.send(session.peer, "tell", message, style) end
+
+--- Ends a session, once: `leave` fires now, and the connection closes at the end of this update.
+---@param session mw.Session
+---@param reason string
+---@param message string? for the player
+function sessions.drop(session, reason, message)
+  if sessions.by_peer[session.peer] ~= session then return end
+  sessions.by_peer[session.peer], session.account.session = nil, nil
+  sessions.count, sessions.counters.leaves = sessions.count - 1, sessions.counters.leaves + 1
+  sys.close(session.peer, reason, message or "")
+  sys.dismiss(session.peer, reason)
+  local detail = message and message ~= "" and ": " .. message or ""
+  outbox.log("info", nil, ("%s left (%s%s)"):format(session.account.name, reason, detail))
+  running.fire("leave", sys.player(session.account.id), reason)
+end
+
+--- The connection is gone, or going.
+---@param peer integer
+---@param reason string
+---@param message string
+function sessions.closed(peer, reason, message)
+  local session = sessions.by_peer[peer]
+  if session then return sessions.drop(session, reason, message) end
+  if reason == "protocol" or reason == "handshake" or reason == "unsealed" then count_refusal(reason) end
+end
+
+---@param key string
+---@param name any
+---@return string? reason
+---@return string? message
+local function find_objection(key, name)
+  local problem = accounts.name_problem(name)
+  if problem then return "name", problem end
+  for _, other in pairs(sessions.by_peer) do
+    if other.account.key ~= key and other.account.name:lower() == name:lower() then
+      return "name", ('Somebody here is already called "%s". Choose another name with --name.'):format(other.account.name)
+    end
+  end
+  local known = accounts.by_key[key]
+  if sessions.count >= sessions.max_players and not (known and known.session) and key ~= accounts.host_key then
+    return "full", ("The server is full (%d of %d players)."):format(sessions.count, sessions.max_players)
+  end
+end
+
+--- Makes a session for a new peer, or turns it away.
+---@param peer integer
+---@param greeting string
+---@return mw.Session?
+function sessions.admit(peer, greeting)
+  local public_key, address = sys.peer(peer)
+  local key = text.hex(public_key)
+  local decoded, wishes = pcall(sys.decode, greeting)
+  wishes = decoded and type(wishes) == "table" and wishes or {}
+
+  local reason, message = find_objection(key, wishes.name)
+  if not reason then
+    local known = accounts.by_key[key]
+    if known and known.session then sessions.drop(known.session, "replaced") end
+    if not sys.admit(peer, accounts.open(key, wishes.name).id, wishes.name) then
+      reason, message = "full", "The server has no room for another account."
+    end
+  end
+  if reason then
+    count_refusal(reason)
+    outbox.log("info", nil, ("turned away %s: %s"):format(address, message))
+    return sys.close(peer, reason, message or "")
+  end
+
+  local session = {
+    peer = peer,
+    account = accounts.by_key[key],
+    address = address,
+    scripts = wishes.scripts ~= false,
+    copies = {},
+    ready = false,
+    asks = 0,
+    logged = {},
+    logged_count = 0,
+  }
+  sessions.by_peer[peer], session.account.session = session, session
+  sessions.count, sessions.counters.joins = sessions.count + 1, sessions.counters.joins + 1
+  outbox.log("info", nil, ("%s joined from %s"):format(wishes.name, address))
+  return session
+end
+
+return sessions

@@ -1,0 +1,189 @@
+--- The harness for a mod's specs: a real server and real clients in one process, on a virtual clock.
+local Client = require "moonwire.test.client"
+local World = require "moonwire.test.world"
+local core = require "moonwire.core"
+local proxy = require "moonwire.test.proxy"
+local text = require "moonwire.text"
+
+---@class mw.test.Options
+---@field mods string[]? by default those in `files`, or else all in the folder
+---@field dir string? the mods folder; by default the one that the spec's mod is in
+---@field files table<string, table<string, string|false>>? for each mod, files that stand in for those on disk
+---@field latency number? seconds each way
+---@field seed integer? for math.random
+---@field tick integer?
+---@field max_players integer?
+
+---@class mw.test.Server: mw.test.Member
+---@field options mw.test.Options
+---@field secrets table<string, string> by account
+---@field accounts integer
+local Server = {}
+Server.__index = Server
+
+local test = {}
+
+---@param self mw.test.Server
+local function start(self)
+  local options = self.options
+  self.node = core.node()
+  self.node:call("serve", {
+    dir = options.dir,
+    mods = options.mods,
+    overlays = options.files,
+    secret = ("server"):rep(6):sub(1, 32),
+    seed = options.seed,
+    tick_hz = options.tick,
+    max_players = options.max_players,
+  })
+  table.insert(self.world.members, 1, self)
+  self.world:advance(0)
+end
+
+---@param options mw.test.Options?
+---@return mw.test.Server
+function test.server(options)
+  collectgarbage() -- the nodes of earlier specs weigh nothing, as far as Lua can tell
+  local own = { seed = 1, tick = 30, latency = 0, files = {} }
+  for key, value in pairs(options or {}) do
+    own[key] = value
+  end
+  local files = {}
+  for mod, overlay in pairs(own.files) do
+    files[mod] = {}
+    for path, contents in pairs(overlay) do
+      files[mod][path] = contents
+    end
+  end
+  own.files, own.mods = files, own.mods or text.sorted_keys(files)
+  own.dir = own.dir or debug.getinfo(2, "S").source:match "^@(.*)/[^/]+/spec/[^/]+$" or "mods"
+  local self = setmetatable({ options = own, world = World.new(own.tick), log = {}, secrets = {}, accounts = 0 }, Server)
+  start(self)
+  return self
+end
+
+--- Connects a player, and waits until they are ready or turned away. The same name is the same account.
+---@param name string
+---@param options {account: string?, host: boolean?, scripts: boolean?, download: boolean?, mods: string?, cache: string?, latency: number?, wait: boolean?}?
+---@return mw.test.Client
+function Server:join(name, options)
+  options = options or {}
+  local account, world = options.account or name, self.world
+  if not self.secrets[account] then
+    self.accounts = self.accounts + 1
+    self.secrets[account] = ("%16d%16s"):format(self.accounts, "")
+  end
+  local node = core.node()
+  local joined = node:call("join", {
+    name = name,
+    secret = self.secrets[account],
+    scripts = options.scripts,
+    download = options.download,
+    dir = options.mods,
+    cache = options.cache,
+    seed = self.options.seed + self.accounts,
+  })
+  if options.host then self.node:call("host", joined.key) end
+
+  local latency = options.latency or self.options.latency or 0
+  world.latency_s = math.max(world.latency_s, latency)
+  core.pair(self.node, node, math.floor(latency * 1e9))
+  local client = setmetatable({ name = name, node = node, world = world, log = {}, chat = {}, toasts = {}, answers = {}, asked = 0 }, Client)
+  table.insert(world.members, client)
+  if options.wait ~= false then
+    world:wait_for(name .. " to join", function() return client.ready or client.closed end)
+    world:settle(1)
+  end
+  return client
+end
+
+---@param seconds number
+function Server:advance(seconds) self.world:advance(seconds) end
+
+--- Gives the server an operator's command, and lets no time pass.
+---@param line string
+---@return string? text nil if it failed
+---@return table|string data what `--json` shows, or why it failed
+function Server:command(line)
+  local result = proxy.call(self.node, "ctl", text.words(line))
+  self.world:listen()
+  if result.ok then return result.text, result.data end
+  return nil, result.text
+end
+
+--- `command`, and then time for the clients to catch up with it.
+---@param line string
+---@return string? text
+---@return table|string data
+function Server:ctl(line)
+  local output, data = self:command(line)
+  if output and (line:find "^reload" or line:find "^rollback") then
+    self.world:settle(1)
+    for _, member in ipairs(self.world.members) do
+      local live = member ~= self and not member.paused and not member.closed
+      if live then self.world:wait_for("a download", function() return not member.node:call("screen").progress end) end
+    end
+    self.world:settle(1)
+  end
+  self.world:settle(1)
+  return output, data
+end
+
+--- Changes a mod's files as the server sees them, leaving the disk alone. `false` removes a file.
+---@param mod string
+---@param files table<string, string|false>
+function Server:edit(mod, files)
+  local overlay = self.options.files[mod] or {}
+  for path, contents in pairs(files) do
+    overlay[path] = contents
+  end
+  self.options.files[mod] = overlay
+  self.node:call("overlay", mod, overlay)
+end
+
+---@param self mw.test.Server
+---@param line string
+local function must(self, line)
+  local output, problem = self:ctl(line)
+  return output or error(problem, 0)
+end
+
+--- Raises if the reload is refused.
+---@param mod string
+---@param files table<string, string|false>?
+function Server:reload(mod, files)
+  self:edit(mod, files or {})
+  return must(self, "reload " .. mod)
+end
+
+---@param mod string
+function Server:rollback(mod) return must(self, "rollback " .. mod) end
+
+--- Stops the server and starts it again. Its players are disconnected, and may join again.
+function Server:restart()
+  self.node:call "stop"
+  self.world:settle(1)
+  self.world:remove(self)
+  self.node:close()
+  start(self)
+end
+
+--- From now on, a script error that contains this text does not fail the spec.
+---@param part string
+function Server:expect_error(part) table.insert(self.world.expected, part) end
+
+Server.entity, Server.entities = Client.entity, Client.entities
+
+--- An online player, as the server knows them.
+---@param name string
+---@return table?
+function Server:player(name)
+  for _, player in ipairs(proxy.call(self.node, "players")) do
+    if player.name == name then return player end
+  end
+end
+
+---@return number seconds of game time
+function Server:now() return self.node:call "now" end
+
+return test

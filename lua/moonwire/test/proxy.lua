@@ -1,0 +1,61 @@
+--- Entities and players as a spec sees them: live views into one node.
+local core = require "moonwire.core"
+
+local proxy = {}
+
+---@type table<table, {node: mw.CoreNode, handle: userdata}>
+local behind = setmetatable({}, { __mode = "k" })
+
+local metatable = {}
+
+--- Copies a value, passing each handle or proxy in it through `convert`.
+---@param value any
+---@param convert fun(value: any): any
+---@param copies table<table, table> so that a cycle stays one, for the core to refuse
+---@return any
+local function map(value, convert, copies)
+  if type(value) == "userdata" or behind[value] then return convert(value) end
+  if type(value) ~= "table" then return value end
+  if not copies[value] then
+    copies[value] = {}
+    for key, part in pairs(value) do
+      copies[value][map(key, convert, copies)] = map(part, convert, copies)
+    end
+  end
+  return copies[value]
+end
+
+--- node:call, with proxies in place of handles both ways.
+---@param node mw.CoreNode
+---@param name string
+---@param ... any
+---@return any result
+function proxy.call(node, name, ...)
+  local args = map(table.pack(...), function(value) return behind[value] and behind[value].handle or value end, {})
+  return map((node:call(name, table.unpack(args, 1, args.n))), function(handle)
+    local view = setmetatable({}, metatable)
+    behind[view] = { node = node, handle = handle }
+    return view
+  end, {})
+end
+
+local PLAYER_METHODS = { status = true, has_role = true }
+
+function metatable.__index(view, field)
+  local node, kind, id = behind[view].node, core.identify(behind[view].handle)
+  if kind == "entity" and field == "despawn" then return function() proxy.call(node, "despawn", view) end end
+  if kind == "player" and field == "account" then return node:call("service", "account", "", id) end
+  if kind == "player" and PLAYER_METHODS[field] then
+    return function(_, argument) return node:call("service", field, "", id, argument) end
+  end
+  return proxy.call(node, "read", view, field)
+end
+
+function metatable.__newindex(view, field, value) proxy.call(behind[view].node, "write", view, field, value) end
+
+--- The same entity or player, on whichever node.
+function metatable.__eq(a, b) return behind[a] and behind[b] and behind[a].handle == behind[b].handle end
+
+function metatable.__tostring(view) return ("%s #%d"):format(core.identify(behind[view].handle)) end
+
+return proxy

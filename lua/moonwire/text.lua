@@ -1,0 +1,124 @@
+--- Small helpers for text and tables, shared by every VM.
+local text = {}
+
+--- Control characters, and the Unicode ones that break lines or reorder what follows them.
+---@param point integer
+---@return boolean
+local function is_control(point)
+  return point < 0x20
+    or (point >= 0x7F and point <= 0x9F)
+    or (point >= 0x2028 and point <= 0x202E)
+    or (point >= 0x2066 and point <= 0x2069)
+end
+
+--- Makes anything safe to show on one line of a terminal or log: control characters and bytes that are
+--- not UTF-8 become escapes.
+---@param value string
+---@return string
+function text.clean(value)
+  if not value:find "[^ -~]" then return value end
+  local parts, at = {}, 1
+  while at <= #value do
+    local valid = utf8.len(value, at, at) ~= nil
+    local point = valid and utf8.codepoint(value, at) or value:byte(at)
+    local char = valid and utf8.char(point) or value:sub(at, at)
+    if valid and not is_control(point) then
+      parts[#parts + 1] = char
+    else
+      parts[#parts + 1] = point == 9 and " " or (point < 0x100 and "\\x%02X" or "\\u{%X}"):format(point)
+    end
+    at = at + #char
+  end
+  return table.concat(parts)
+end
+
+--- `clean` for text of several lines. Later lines are indented, so none can pass for a new entry.
+---@param value string
+---@return string
+function text.clean_lines(value)
+  return (value:gsub("\r\n", "\n"):gsub("[^\n]+", text.clean):gsub("\n", "\n  "))
+end
+
+--- At most `size` bytes, cut between characters.
+---@param value string
+---@param size integer
+---@return string
+function text.cut(value, size)
+  if #value <= size then return value end
+  local last = size - 3
+  while last > 0 and value:byte(last + 1) & 0xC0 == 0x80 do
+    last = last - 1
+  end
+  return value:sub(1, last) .. "…"
+end
+
+---@param source string
+---@return string
+function text.without_bom(source) return (source:gsub("^\xEF\xBB\xBF", "")) end
+
+---@param bytes string
+---@return string
+function text.hex(bytes)
+  return (bytes:gsub(".", function(char) return ("%02x"):format(char:byte()) end))
+end
+
+---@param hex string
+---@return string
+function text.unhex(hex)
+  return (hex:gsub("%x%x", function(pair) return string.char(tonumber(pair, 16)) end))
+end
+
+---@generic K
+---@param map table<K, any>
+---@return K[]
+function text.sorted_keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  return keys
+end
+
+--- "a, b, c" or "none", for a message that lists what there is.
+---@param map table<string, any>
+---@return string
+function text.choices(map) return next(map) and table.concat(text.sorted_keys(map), ", ") or "none" end
+
+--- Raises a formatted message without a position.
+---@param format string
+---@param ... any
+function text.fail(format, ...) error(format:format(...), 0) end
+
+--- Splits off the first word. Double quotes hold a word with spaces together.
+---@param line string
+---@return string? word
+---@return string rest
+function text.first_word(line)
+  local word, rest = line:match '^%s*"([^"]*)"(.*)'
+  if not word then
+    word, rest = line:match "^%s*(%S+)(.*)"
+  end
+  return word, rest or ""
+end
+
+---@param value string
+---@return string
+function text.trim(value) return value:match "%S" and value:sub((value:find "%S")):match "^.*%S" or "" end
+
+---@param line string
+---@return string[]
+function text.words(line)
+  local words = {}
+  local word, rest = text.first_word(line)
+  while word do
+    words[#words + 1] = word
+    word, rest = text.first_word(rest)
+  end
+  return words
+end
+
+---@type table<string, boolean>
+text.booleans = { ["true"] = true, on = true, yes = true, ["false"] = false, off = false, no = false }
+
+return text
