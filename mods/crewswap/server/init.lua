@@ -1,0 +1,103 @@
+--- What players can do. The rules themselves are in shared/rules.lua.
+local crew = require "server.crew"
+local mw = require "moonwire"
+local rounds = require "server.rounds"
+local rules = require "shared.rules"
+require "server.admin"
+
+local Character, Round = mw.entity "Character", mw.entity "Round"
+
+local SCRIPTS_HINT_S = 90
+
+mw.wording { inactive = rules.wording.inactive }
+
+mw.on("load", function()
+  if Round:get "round" then return end
+  Round:spawn({}, "round")
+  crew.populate()
+  rounds.start()
+end)
+
+mw.view(Character, "free", function(character, player) return rules.is_free(character, player, mw.settings) end)
+mw.view(Round, "switched_at", function(_, player) return crew.record(player).switched_at end)
+
+mw.on("join", function(player)
+  mw.schedule("board", player, mw.settings.boarding)
+  if player:status() == "none" then mw.schedule("hint", player, SCRIPTS_HINT_S) end
+end)
+
+mw.on("board", crew.place)
+mw.on("hint", function(player) player:tell(rules.say "no_scripts", "yellow") end)
+
+mw.on("leave", function(player)
+  crew.release(crew.current(player))
+  crew.record(player).placed = false
+  mw.schedule("board", player, nil)
+  mw.schedule("hint", player, nil)
+end)
+
+-- A client with the mod names the new character by itself. Any other has to be told.
+Character:on("change", function(character, field, old)
+  if field ~= "controller" then return end
+  local new = character.controller
+  if new and new:status() == "none" then new:tell(rules.say("switched", { name = character.name }), "green") end
+  if old and old:status() == "none" and not crew.current(old) then old:tell(rules.say "released", "yellow") end
+end)
+
+---@param reason string?
+---@param text string?
+---@return Denial?
+local function verdict(reason, text) return reason and mw.deny(reason, text) or nil end
+
+---@param player Player
+---@return Denial?
+local function release(player)
+  local current = crew.current(player)
+  if not current then return mw.deny("spectating", rules.say "released") end
+  crew.release(current)
+end
+
+--- Only from spectating, and never as a way round boarding, a secret role or the cooldown.
+---@param player Player
+---@return Denial?
+local function go_home(player)
+  local record = crew.record(player)
+  local reason = not record.placed and "joining" or crew.current(player) and "playing" or record.traitor and "traitor"
+  if reason then return mw.deny(reason, rules.say(reason)) end
+  return verdict(rules.local_denial(nil, record.switched_at, mw.now(), mw.settings)) or verdict(crew.go_home(player))
+end
+
+mw.handle("swap", function(player, msg) return verdict(crew.swap(player, msg.target)) end)
+mw.handle("release", release)
+mw.handle("go_home", go_home)
+
+--- A command that only a player can give. A denial reaches the screen too, where there is a script to put it there.
+---@param usage string
+---@param help string
+---@param act fun(player: Player, args: table): Denial?
+local function player_command(usage, help, act)
+  mw.command(usage, { help = help }, function(player, args)
+    if not player then return mw.deny("invalid", "Only a player can do that.") end
+    local denial = act(player, args)
+    if not denial or player:status() ~= "ready" then return denial end
+    mw.send(player, "refused", { text = denial.text })
+  end)
+end
+
+player_command("/swap <name:text>", "Switch to another member of the crew.", function(player, args)
+  return verdict(crew.swap(player, crew.find(args.name)))
+end)
+player_command("/release", "Hand your character to a bot, and spectate.", release)
+player_command("/home", "Stop spectating, if your home is Free.", go_home)
+
+mw.command("/crew", { help = "List the crew." }, function(player)
+  local lines = { "The crew:" }
+  for _, character in ipairs(crew.list { crew = true }) do
+    local state = character.controller and character.controller.name
+      or character.health ~= "fit" and character.health
+      or player and rules.is_free(character, player, mw.settings) and "free"
+      or "bot"
+    lines[#lines + 1] = ("%s, %s (%s)"):format(character.name, character.job, state)
+  end
+  return table.concat(lines, "\n")
+end)

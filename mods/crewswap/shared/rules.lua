@@ -1,0 +1,151 @@
+--- Every rule of CrewSwap, and its wording. Pure functions, used by the server and the client alike.
+local rules = {}
+
+---@class crewswap.Character: Entity
+---@field name string
+---@field job string
+---@field activity string
+---@field crew boolean
+---@field health "fit"|"unconscious"|"dead"
+---@field talking boolean
+---@field controller Player?
+---@field home Player?
+---@field free boolean?
+
+---@class crewswap.Settings
+---@field enabled boolean
+---@field protect boolean
+---@field pool "shared"|"own"
+---@field cooldown number
+
+---@class crewswap.Situation what the rules need to know about the player who asks
+---@field player Player
+---@field active boolean their copy of the mod is neither stale nor broken
+---@field round boolean one is running
+---@field placed boolean
+---@field home crewswap.Character?
+---@field current crewswap.Character?
+---@field traitor boolean
+---@field switched_at number?
+---@field now number
+
+--- {name}, {who}, {health} and {wait} are filled in.
+rules.wording = {
+  inactive = "CrewSwap is not active for you. Rejoin to get the current version.",
+  disabled = "Switching is turned off on this server.",
+  round = "No round is running.",
+  joining = "You are still coming aboard.",
+  nohome = "You have no home character in this crew.",
+  spectating = "You are spectating, so you cannot switch.",
+  traitor = "Your secret role ties you to this character.",
+  dialogue = "Finish your conversation first.",
+  cooldown = "Wait {wait} s before you switch again.",
+  invalid = "That is not a member of the crew.",
+  taken = "{who} is playing {name}.",
+  unavailable = "{name} is {health}.",
+  ["not-yours"] = "{name} is not yours to take.",
+  playing = "You already have a character.",
+  switched = "You are now {name}.",
+  released = "You are spectating.",
+  no_scripts = "You are playing without scripts; /crew and /swap NAME work. For the crew list, rejoin without --no-scripts.",
+}
+
+--- How each kind of row in the crew list is drawn.
+rules.styles = { yours = "green", free = "normal", taken = "grey", barred = "dim" }
+
+---@param key string
+---@param values table<string, any>?
+---@return string
+function rules.say(key, values) return (rules.wording[key]:gsub("{(%w+)}", values or {})) end
+
+--- How long a player must still wait. A refused attempt never extends the wait.
+---@param last number? when they last succeeded
+---@param now number
+---@param period number
+---@return integer seconds rounded up; 0 when they may act
+function rules.wait(last, now, period) return last and math.max(0, math.ceil(last + period - now - 1e-9)) or 0 end
+
+--- Whether `protect` and `pool` let this player have this character.
+---@param character crewswap.Character
+---@param player Player
+---@param settings crewswap.Settings
+---@return boolean
+function rules.allowed(character, player, settings)
+  if character.home == player then return true end
+  if settings.protect and character.home then return false end
+  return settings.pool == "shared" or character.owner == player or rules.unclaimed(character)
+end
+
+---@param character crewswap.Character
+---@return boolean
+function rules.unclaimed(character) return not character.owner and not character.home end
+
+--- Why this player cannot have this character, whatever their own situation.
+---@param character crewswap.Character?
+---@param player Player
+---@param settings crewswap.Settings
+---@return string? reason
+---@return string? text
+function rules.target_denial(character, player, settings)
+  if not character or not character.crew then return "invalid", rules.say "invalid" end
+  local reason = character.controller and "taken"
+    or character.health ~= "fit" and "unavailable"
+    or not rules.allowed(character, player, settings) and "not-yours"
+  if not reason then return nil end
+  local who = character.controller and character.controller.name
+  return reason, rules.say(reason, { name = character.name, who = who, health = character.health })
+end
+
+---@param character crewswap.Character
+---@param player Player
+---@param settings crewswap.Settings
+---@return boolean
+function rules.is_free(character, player, settings)
+  return settings.enabled and not rules.target_denial(character, player, settings)
+end
+
+--- The two denials that a client can tell by itself.
+---@param current crewswap.Character?
+---@param switched_at number?
+---@param now number
+---@param settings crewswap.Settings
+---@return string? reason
+---@return string? text
+function rules.local_denial(current, switched_at, now, settings)
+  if current and current.talking then return "dialogue", rules.say "dialogue" end
+  local wait = rules.wait(switched_at, now, settings.cooldown)
+  if wait > 0 then return "cooldown", rules.say("cooldown", { wait = wait }) end
+end
+
+--- Why a switch is refused; the first match wins.
+---@param asker crewswap.Situation
+---@param target crewswap.Character?
+---@param settings crewswap.Settings
+---@return string? reason
+---@return string? text
+function rules.denial(asker, target, settings)
+  if asker.active and not settings.enabled then return "inactive", rules.say "disabled" end
+  local reason = not asker.active and "inactive"
+    or not asker.round and "round"
+    or not asker.placed and "joining"
+    or not asker.home and "nohome"
+    or not asker.current and "spectating"
+    or asker.traitor and "traitor"
+  if reason then return reason, rules.say(reason) end
+
+  local own_reason, text = rules.local_denial(asker.current, asker.switched_at, asker.now, settings)
+  if own_reason then return own_reason, text end
+  return rules.target_denial(target, asker.player, settings)
+end
+
+--- Which kind of row a character is, in this player's crew list.
+---@param character crewswap.Character
+---@param player Player
+---@param free boolean?
+---@return "yours"|"taken"|"free"|"barred"
+function rules.row_kind(character, player, free)
+  if character.controller then return character.controller == player and "yours" or "taken" end
+  return free and "free" or "barred"
+end
+
+return rules
