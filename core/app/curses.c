@@ -9,9 +9,13 @@
 
 #include "app/app.h"
 
-/* xterm's "report motion while a button is down", which ncurses does not ask for by itself. */
-#define REPORT_DRAGS "\033[?1002h"
-#define STOP_REPORTING_DRAGS "\033[?1002l"
+/* The mouse is read as xterm's SGR reports, which terminals send whatever their terminfo says.
+ * ncurses would follow terminfo, and under tmux that means no drags and at most 223 columns. */
+#define REPORT_MOUSE "\033[?1002h\033[?1006h"
+#define STOP_REPORTING_MOUSE "\033[?1006l\033[?1002l"
+#define MOUSE_REPORT "\033[<"
+#define KEY_MOUSE_REPORT (KEY_MAX + 1000)
+#define ESCAPE_DELAY_MS 25
 
 static int check_int(lua_State *L, int index) {
     return (int)luaL_checkinteger(L, index);
@@ -24,11 +28,13 @@ static int curses_open(lua_State *L) {
     nonl();
     keypad(stdscr, TRUE);
     nodelay(stdscr, TRUE);
-    set_escdelay(25);
+    set_escdelay(ESCAPE_DELAY_MS);
     start_color();
     use_default_colors();
-    mouseinterval(0);
-    if (mousemask(ALL_MOUSE_EVENTS | REPORT_MOUSE_POSITION, NULL)) putp(REPORT_DRAGS);
+    define_key(MOUSE_REPORT, KEY_MOUSE_REPORT);
+    define_key("\033[1;2A", KEY_SR); /* Shift with an arrow, which some entries lack too */
+    define_key("\033[1;2B", KEY_SF);
+    (void)fputs(REPORT_MOUSE, stdout);
     (void)fflush(stdout);
     lua_pushinteger(L, has_colors() ? COLORS : 0);
     return 1;
@@ -36,7 +42,7 @@ static int curses_open(lua_State *L) {
 
 static int curses_close(lua_State *L) {
     (void)L;
-    if (has_mouse()) putp(STOP_REPORTING_DRAGS);
+    (void)fputs(STOP_REPORTING_MOUSE, stdout);
     (void)fflush(stdout);
     endwin();
     return 0;
@@ -81,27 +87,25 @@ static int curses_width(lua_State *L) {
     return 1;
 }
 
+/* The rest of a report: "button;x;y", then "M" or, for a release, "m". */
 static int push_mouse(lua_State *L) {
-    MEVENT event = {0};
-    mmask_t state = getmouse(&event) == OK ? event.bstate : 0;
-    const char *action = "";
-    if (state & REPORT_MOUSE_POSITION) action = "drag";
-    if (state & BUTTON1_PRESSED) action = "press";
-    if (state & BUTTON1_RELEASED) action = "release";
-    if (state & BUTTON4_PRESSED) action = "up";
-    if (state & BUTTON5_PRESSED) action = "down";
+    char report[24];
+    size_t size = 0;
+    timeout(ESCAPE_DELAY_MS);
+    for (int byte = 0; size < sizeof report && byte != 'M' && byte != 'm' && (byte = getch()) != ERR;) {
+        report[size++] = (char)byte;
+    }
+    timeout(0);
     lua_pushliteral(L, "mouse");
-    lua_pushstring(L, action);
-    lua_pushinteger(L, event.x);
-    lua_pushinteger(L, event.y);
-    return 4;
+    lua_pushlstring(L, report, size);
+    return 2;
 }
 
 static int curses_read(lua_State *L) {
     wint_t key;
     int result = get_wch(&key);
     if (result == ERR) return 0;
-    if (result == KEY_CODE_YES && key == KEY_MOUSE) return push_mouse(L);
+    if (result == KEY_CODE_YES && key == KEY_MOUSE_REPORT) return push_mouse(L);
     lua_pushstring(L, result == KEY_CODE_YES ? "key" : "char");
     if (result == KEY_CODE_YES) lua_pushstring(L, keyname((int)key));
     else lua_pushinteger(L, key);

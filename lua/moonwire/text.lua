@@ -35,9 +35,7 @@ end
 --- `clean` for text of several lines. Later lines are indented, so none can pass for a new entry.
 ---@param value string
 ---@return string
-function text.clean_lines(value)
-  return (value:gsub("\r\n", "\n"):gsub("[^\n]+", text.clean):gsub("\n", "\n  "))
-end
+function text.clean_lines(value) return (value:gsub("\r\n", "\n"):gsub("[^\n]+", text.clean):gsub("\n", "\n  ")) end
 
 --- At most `size` bytes, cut between characters.
 ---@param value string

@@ -27,13 +27,17 @@ end
 ---@return string
 local function name_of(player) return player and player.name or "#server" end
 
-mw.command("/say <text:text>", { help = "Talk to everyone; the same as just typing." }, function(player, args)
-  publish(("%s: %s"):format(name_of(player), args.text), not player and "yellow" or nil)
-end)
+mw.command(
+  "/say <text:text>",
+  { help = "Talk to everyone; the same as just typing." },
+  function(player, args) publish(("%s: %s"):format(name_of(player), args.text), not player and "yellow" or nil) end
+)
 
-mw.command("/me <text:text>", { help = "Say what you are doing." }, function(player, args)
-  publish(("* %s %s"):format(name_of(player), args.text), "magenta")
-end)
+mw.command(
+  "/me <text:text>",
+  { help = "Say what you are doing." },
+  function(player, args) publish(("* %s %s"):format(name_of(player), args.text), "magenta") end
+)
 
 mw.command("/w <to:player> <text:text>", { help = "Whisper to one player." }, function(player, args)
   args.to:tell(("%s whispers: %s"):format(name_of(player), args.text), "cyan")
@@ -48,5 +52,7 @@ mw.on("join", function(player)
 end)
 
 mw.on("leave", function(player, why)
-  if mw.settings.announce then tell_everyone(player.name .. (why == "timeout" and " lost their connection." or " left."), "grey") end
+  if mw.settings.announce then
+    tell_everyone(player.name .. (why == "timeout" and " lost their connection." or " left."), "grey")
+  end
 end)

@@ -45,9 +45,7 @@ function callback.explain(problem, thread)
   local printable, message = pcall(tostring, problem)
   if not printable then message = "an error that cannot be shown" end
   if callback.is_denial(problem) then message = "mw.deny's result must be returned, not raised" end
-  if frames[1] and not message:find "^[^\n:]+:%d+:" then
-    message = frames[1].place .. ": " .. message
-  end
+  if frames[1] and not message:find "^[^\n:]+:%d+:" then message = frames[1].place .. ": " .. message end
   for index, frame in ipairs(frames) do
     if index > 1 or message:sub(1, #frame.place) ~= frame.place then
       message = ("%s\nfrom %s%s"):format(message, frame.place, frame.name and " in " .. frame.name or "")

@@ -67,7 +67,9 @@ local function parse_usage(usage)
       text.fail('unknown type "%s" in "%s"; use a|b or one of: %s', kind, usage, text.choices(TYPES))
     end
     local last = parameters[#parameters]
-    if last and last.type == "text" then text.fail('a text argument takes the rest of the line, so it comes last in "%s"', usage) end
+    if last and last.type == "text" then
+      text.fail('a text argument takes the rest of the line, so it comes last in "%s"', usage)
+    end
     parameters[#parameters + 1] = { name = label, type = kind, optional = word:find "^%[" ~= nil }
   end
   return name:lower(), parameters
@@ -99,7 +101,9 @@ function mod.mw.command(usage, options, fn)
   local name, parameters = parse_usage(usage)
   if commands[name] then text.fail("/%s is already a command", name) end
   local by = parse_by(options.by or "anyone")
-  if mod.side == "client" and by.name ~= "anyone" then text.fail('only the server can check "by"; define /%s there', name) end
+  if mod.side == "client" and by.name ~= "anyone" then
+    text.fail('only the server can check "by"; define /%s there', name)
+  end
   commands[name] = { usage = usage, help = options.help, by = by, parameters = parameters, fn = fn }
 end
 

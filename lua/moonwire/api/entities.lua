@@ -19,7 +19,8 @@ local type_metatable = { __index = Type, __metatable = "entity type", __name = "
 ---@param self any
 ---@return {name: string, id: integer}
 local function info_of(self)
-  return infos[self] or text.fail("expected an entity type from mw.entity, got %s; did you write . for : ?", sys.type(self))
+  return infos[self]
+    or text.fail("expected an entity type from mw.entity, got %s; did you write . for : ?", sys.type(self))
 end
 
 function mod.mw.entity(name)
@@ -101,7 +102,9 @@ function mod.server.view(of, field, fn)
   local info = info_of(of)
   mod.expect(fn, "function", "mw.view's function")
   local own = mod.tables[info.name]
-  if not own or own.fields[field] ~= "viewer" then text.fail('%s has no viewer field "%s" in this mod', info.name, field) end
+  if not own or own.fields[field] ~= "viewer" then
+    text.fail('%s has no viewer field "%s" in this mod', info.name, field)
+  end
   views[info.id] = views[info.id] or {}
   if views[info.id][field] then text.fail("%s.%s already has a view", info.name, field) end
   views[info.id][field] = fn

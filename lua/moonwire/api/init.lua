@@ -32,7 +32,8 @@ function entries.probe()
   for _, name in ipairs(text.sorted_keys(probes)) do
     local ok, passed, why = callback.try(probes[name])
     if not ok then why = passed end
-    results[name] = ok and passed ~= false and (passed ~= nil or why == nil) or text.cut(tostring(why or "it returned false"), 200)
+    results[name] = ok and passed ~= false and (passed ~= nil or why == nil)
+      or text.cut(tostring(why or "it returned false"), 200)
   end
   return results
 end
@@ -53,6 +54,7 @@ function entries.boot(boot)
     end
   end
   if boot.seed then math.randomseed(boot.seed[1], boot.seed[2]) end
+  if boot.settings then sys.observe(boot.settings) end
   if boot.kept then keep.restore(boot.kept) end
   mod.kept = nil
   callback.call(run_main)
@@ -62,7 +64,11 @@ end
 function entries.start()
   events.load()
   mod.started = true
-  if mod.side == "server" then messages.warn() else entities.replay() end
+  if mod.side == "server" then
+    messages.warn()
+  else
+    entities.replay()
+  end
 end
 
 ---@param dt number

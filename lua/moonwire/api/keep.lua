@@ -41,7 +41,9 @@ local function set_schedule(name, key, due, value)
   if not due then return end
   named[key].fn = function()
     named[key] = nil
-    if not events.has_listeners(name) then mod.node("log", "warn", ('schedule "%s" fired, but nothing listens for it'):format(name)) end
+    if not events.has_listeners(name) then
+      mod.node("log", "warn", ('schedule "%s" fired, but nothing listens for it'):format(name))
+    end
     events.fire(name, key, sys.decode(value))
   end
   timers.add(named[key], due)

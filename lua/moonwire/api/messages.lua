@@ -55,9 +55,15 @@ end
 function messages.warn()
   for _, name in ipairs(text.sorted_keys(mod.messages)) do
     local info = mod.messages[name]
-    if info.by and not handlers[info.id] then mod.node("log", "warn", ('%s "%s" has no mw.handle'):format(info.kind, name)) end
+    if info.by and not handlers[info.id] then
+      mod.node("log", "warn", ('%s "%s" has no mw.handle'):format(info.kind, name))
+    end
     if info.by and not guards.exists(info.by) then
-      mod.node("log", "warn", ('%s "%s" is by "%s", but there is no such mw.guard'):format(info.kind, name, info.by.name))
+      mod.node(
+        "log",
+        "warn",
+        ('%s "%s" is by "%s", but there is no such mw.guard'):format(info.kind, name, info.by.name)
+      )
     end
   end
 end

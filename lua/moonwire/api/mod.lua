@@ -53,7 +53,8 @@ end
 ---@param name string
 ---@return integer slot
 function mod.dependency(name)
-  return mod.depends[name] or text.fail('"%s" is not in this mod\'s "depends"; it has: %s', name, text.choices(mod.depends))
+  return mod.depends[name]
+    or text.fail('"%s" is not in this mod\'s "depends"; it has: %s', name, text.choices(mod.depends))
 end
 
 --- Looks up "name" in this mod's schema, or "other.name" in a dependency's.

@@ -7,7 +7,9 @@ local text = require "moonwire.text"
 local env = { _VERSION = _VERSION }
 env._G = env
 
-for name in ("assert error getmetatable ipairs pairs pcall rawequal rawget rawlen rawset select tonumber tostring type xpcall"):gmatch "%S+" do
+for name in
+  ("assert error getmetatable ipairs pairs pcall rawequal rawget rawlen rawset select tonumber tostring type xpcall"):gmatch "%S+"
+do
   env[name] = _G[name]
 end
 
@@ -30,7 +32,9 @@ function env.setmetatable(of, metatable)
 end
 
 function env.collectgarbage(option)
-  if option ~= nil and option ~= "collect" and option ~= "count" then error('collectgarbage takes "collect" or "count"', 0) end
+  if option ~= nil and option ~= "collect" and option ~= "count" then
+    error('collectgarbage takes "collect" or "count"', 0)
+  end
   return collectgarbage(option or "collect")
 end
 
@@ -67,7 +71,9 @@ local LOADING = {}
 ---@return string? path
 local function find_script(name)
   local stem = name:gsub("%.", "/")
-  return mod.scripts[stem .. ".lua"] and stem .. ".lua" or mod.scripts[stem .. "/init.lua"] and stem .. "/init.lua" or nil
+  return mod.scripts[stem .. ".lua"] and stem .. ".lua"
+    or mod.scripts[stem .. "/init.lua"] and stem .. "/init.lua"
+    or nil
 end
 
 ---@param path string
@@ -84,7 +90,12 @@ function env.require(name)
   if name == "moonwire" then return mod.mw end
   local path = find_script(name)
   if not path then
-    text.fail('there is no module "%s" on the %s; modules live in %s/ and shared/, as in require "shared.rules"', name, mod.side, mod.side)
+    text.fail(
+      'there is no module "%s" on the %s; modules live in %s/ and shared/, as in require "shared.rules"',
+      name,
+      mod.side,
+      mod.side
+    )
   end
   if loaded[path] == LOADING then text.fail('"%s" requires itself, directly or through others', name) end
   if loaded[path] == nil then

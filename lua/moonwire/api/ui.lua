@@ -90,7 +90,12 @@ local function draw(fn)
   for _, widget in ipairs(widgets) do
     if type(widget) ~= "table" or not widget.kind then
       local defined = debug.getinfo(fn, "S")
-      text.fail("%s:%d: a panel returns widgets from mw.ui, not %s", defined.source:sub(2), defined.linedefined, sys.type(widget))
+      text.fail(
+        "%s:%d: a panel returns widgets from mw.ui, not %s",
+        defined.source:sub(2),
+        defined.linedefined,
+        sys.type(widget)
+      )
     end
   end
   return (sys.decode(sys.encode("the panel", widgets)))

@@ -83,17 +83,24 @@ function control.claim(folder)
   uv.fs_chmod(path, tonumber("600", 8))
 
   local server ---@type mw.CoreNode
-  listener:listen(16, loop.guard(function()
-    local pipe = uv.new_pipe()
-    listener:accept(pipe)
-    local feed = loop.lines(MAX_REQUEST_BYTES, function(line)
-      local result = answer(line, function(words) return server:call("ctl", words) end)
-      pipe:write(json.encode(for_json(result)) .. "\n")
+  listener:listen(
+    16,
+    loop.guard(function()
+      local pipe = uv.new_pipe()
+      listener:accept(pipe)
+      local feed = loop.lines(MAX_REQUEST_BYTES, function(line)
+        local result = answer(line, function(words) return server:call("ctl", words) end)
+        pipe:write(json.encode(for_json(result)) .. "\n")
+      end)
+      pipe:read_start(loop.guard(function(_, data)
+        if data then
+          feed(data)
+        else
+          pipe:close()
+        end
+      end))
     end)
-    pipe:read_start(loop.guard(function(_, data)
-      if data then feed(data) else pipe:close() end
-    end))
-  end))
+  )
   return function(node) server = node end
 end
 

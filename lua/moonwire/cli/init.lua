@@ -13,8 +13,11 @@ local DEFAULT_PORT, MAX_PLAYERS = 27650, 4000
 local function read_address(word)
   local host, port = word:match "^([%w._%-]*):(%d+)$"
   host, port = host or word:match "^[%w._%-]+$", port and tonumber(port) or DEFAULT_PORT
-  if host and not host:find "^%d+$" and port <= 65535 then return { host = host ~= "" and host or "127.0.0.1", port = port } end
-  return nil, ('"%s" is not an address; write HOST or HOST:PORT, with a name or an IPv4 address'):format(text.clean(word))
+  if host and not host:find "^%d+$" and port <= 65535 then
+    return { host = host ~= "" and host or "127.0.0.1", port = port }
+  end
+  return nil,
+    ('"%s" is not an address; write HOST or HOST:PORT, with a name or an IPv4 address'):format(text.clean(word))
 end
 
 ---@param flag string
@@ -29,18 +32,23 @@ local function count_up_to(flag, most)
 end
 
 ---@param command table
-local function add_data_option(command)
-  command:option("--data", "The server's data folder.", "data"):argname "DIR"
-end
+local function add_data_option(command) command:option("--data", "The server's data folder.", "data"):argname "DIR" end
 
 ---@param command table
 local function add_server_options(command)
-  command:argument("names", "Mods to load, with their dependencies. Without any, all in the folder."):args("*"):argname "MOD"
+  command
+    :argument("names", "Mods to load, with their dependencies. Without any, all in the folder.")
+    :args("*")
+    :argname "MOD"
   command:option("--mods", "The folder of mods.", "mods"):argname "DIR"
   add_data_option(command)
-  command:option("--listen", "Where players join. Port 0 picks a free one.", "127.0.0.1:" .. DEFAULT_PORT, read_address):argname "HOST:PORT"
+  command
+    :option("--listen", "Where players join. Port 0 picks a free one.", "127.0.0.1:" .. DEFAULT_PORT, read_address)
+    :argname "HOST:PORT"
   command:option("--tick", "Ticks a second.", "30", count_up_to("--tick", 1000)):argname "HZ"
-  command:option("--max-players", "The most players at once.", "256", count_up_to("--max-players", MAX_PLAYERS)):argname "N"
+  command
+    :option("--max-players", "The most players at once.", "256", count_up_to("--max-players", MAX_PLAYERS))
+    :argname "N"
   command:flag("--watch", "Reload a mod when its files are saved.")
 end
 
@@ -63,7 +71,11 @@ local function build_parser()
   local serve = parser:command("serve", "Run a server.", "Example: moonwire serve crewswap chat --watch")
   add_server_options(serve)
 
-  local host = parser:command("host", "Run a server, and play on it in this terminal.", "Example: moonwire host crewswap chat --name Ada")
+  local host = parser:command(
+    "host",
+    "Run a server, and play on it in this terminal.",
+    "Example: moonwire host crewswap chat --name Ada"
+  )
   add_server_options(host)
   add_player_options(host)
   host:flag("--offline", "Single-player: open no socket.")

@@ -33,7 +33,9 @@ local function read(path, format)
   end
   local name, version = (lines[1] and table.remove(lines, 1).text or ""):match "^(%S+)%s+(%d+)$"
   if name ~= format then text.fail('%s is damaged: it should start with "%s 1". It was left as it is', path, format) end
-  if version ~= "1" then text.fail("%s has format %s, from a newer Moonwire; this one reads format 1", path, version) end
+  if version ~= "1" then
+    text.fail("%s has format %s, from a newer Moonwire; this one reads format 1", path, version)
+  end
   return lines
 end
 
@@ -69,7 +71,9 @@ function keys.secret(path)
   create(path, ("moonwire-key 1\n%s\n"):format(text.hex(assert(uv.random(32)))))
   local line = read(path, "moonwire-key")[1]
   local hex = line and line.text:match("^" .. KEY .. "$")
-  return text.unhex(hex or text.fail("%s is damaged: it holds no key. Restore it, or remove it to get a new identity", path))
+  return text.unhex(
+    hex or text.fail("%s is damaged: it holds no key. Restore it, or remove it to get a new identity", path)
+  )
 end
 
 ---@param path string

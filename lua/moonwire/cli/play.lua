@@ -58,26 +58,35 @@ local function prepare(options, session, hook)
       farewell = notice.reason ~= "quit" and not (expected and options.command == "host") and notice.text or nil
       loop.stop(expected and 0 or 1)
     end
-    if front then front.notice(notice) else early[#early + 1] = notice end
-  end
-  return show, function()
-    loop.add(session.node, show)
-    front = require(options.headless and "moonwire.cli.headless" or "moonwire.ui")(session)
-    for _, notice in ipairs(early) do
+    if front then
       front.notice(notice)
+    else
+      early[#early + 1] = notice
     end
-    local ok, result = pcall(loop.run)
-    front.close()
-    if not ok then error(result, 0) end
-    if farewell then io.stderr:write("moonwire: ", text.clean_lines(farewell), "\n") end
-    return result
   end
+  return show,
+    function()
+      loop.add(session.node, show)
+      front = require(options.headless and "moonwire.cli.headless" or "moonwire.ui")(session)
+      for _, notice in ipairs(early) do
+        front.notice(notice)
+      end
+      local ok, result = pcall(loop.run)
+      front.close()
+      if not ok then error(result, 0) end
+      if farewell then io.stderr:write("moonwire: ", text.clean_lines(farewell), "\n") end
+      return result
+    end
 end
 
 ---@param node mw.CoreNode
 ---@param line string
 local function type_line(node, line)
-  if text.trim(line) == "/quit" then loop.stop(0) else node:call("line", line) end
+  if text.trim(line) == "/quit" then
+    loop.stop(0)
+  else
+    node:call("line", line)
+  end
 end
 
 ---@param options table the command line
@@ -92,7 +101,14 @@ function play.join(options)
   local known, line_number = keys.known_server(servers, address)
   keys.make_folder(cache)
 
-  local node = start_client(options, { host = host, port = port, secret = secret, server_key = known and text.unhex(known), cache = cache, dir = options.mods })
+  local node = start_client(options, {
+    host = host,
+    port = port,
+    secret = secret,
+    server_key = known and text.unhex(known),
+    cache = cache,
+    dir = options.mods,
+  })
   local session = { node = node, title = address, type_line = function(line) type_line(node, line) end }
   local _, run = prepare(options, session, function(notice)
     if notice.type == "connected" and not known then keys.remember_server(servers, address, notice.key) end

@@ -30,7 +30,9 @@ return function(options, on_notice)
   end
   if not ok then error(started, 0) end
 
-  local function say(level, message) on_notice { type = "log", side = "server", level = level, text = message, shown = true } end
+  local function say(level, message)
+    on_notice { type = "log", side = "server", level = level, text = message, shown = true }
+  end
   loop.add(node, on_notice)
   if start_answering then start_answering(node) end
   if options.watch then watch(node, function(message) say("warn", message) end) end

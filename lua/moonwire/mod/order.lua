@@ -17,7 +17,9 @@ return function(names, find)
     if done[name] == false then text.fail("mods depend on each other in a circle: %s", table.concat(chain, " -> ")) end
     done[name] = false
     local found, mod = pcall(find, name)
-    if not found then text.fail("%s%s", mod, #chain > 1 and " (needed by " .. table.concat(chain, " -> ") .. ")" or "") end
+    if not found then
+      text.fail("%s%s", mod, #chain > 1 and " (needed by " .. table.concat(chain, " -> ") .. ")" or "")
+    end
 
     for _, needed in ipairs(text.sorted_keys(mod.manifest.depends)) do
       local have, wanted = visit(needed).manifest.version, mod.manifest.depends[needed]

@@ -32,7 +32,8 @@ local slots, slot_count = {}, 0 ---@type table<string, integer>, integer
 function running.prepare(snapshot, others)
   local name, schemas = snapshot.name, {}
   for needed in pairs(snapshot.manifest.depends) do
-    schemas[needed] = others[needed] and others[needed].schema or text.fail("%s needs %s, which is not running", name, needed)
+    schemas[needed] = others[needed] and others[needed].schema
+      or text.fail("%s needs %s, which is not running", name, needed)
   end
   local schema = check(name, snapshot.files["schema.mw"] or "", schemas)
   if not slots[name] then
@@ -41,7 +42,14 @@ function running.prepare(snapshot, others)
   end
   local old = running.by_name[name]
   local layout = { tables = {}, messages = {} }
-  return { name = name, snapshot = snapshot, schema = schema, slot = slots[name], number = old and old.number + 1 or 1, layout = layout }
+  return {
+    name = name,
+    snapshot = snapshot,
+    schema = schema,
+    slot = slots[name],
+    number = old and old.number + 1 or 1,
+    layout = layout,
+  }
 end
 
 --- What a mod's VM is told about itself.
@@ -164,7 +172,8 @@ end
 ---@param name string
 ---@return mw.Generation
 function running.find(name)
-  return running.by_name[name] or text.fail('no mod "%s" is running; there are: %s', name, text.choices(running.by_name))
+  return running.by_name[name]
+    or text.fail('no mod "%s" is running; there are: %s', name, text.choices(running.by_name))
 end
 
 return running

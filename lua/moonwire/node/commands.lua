@@ -20,7 +20,12 @@ function commands.collect(mods, strict)
   for _, mod in ipairs(mods) do
     for name, command in pairs(sys.call(mod.slot, "commands")) do
       if strict and (all[name] or name == "help") then
-        text.fail("%s defines /%s, which %s already has", mod.name, name, all[name] and all[name].mod.name or "Moonwire")
+        text.fail(
+          "%s defines /%s, which %s already has",
+          mod.name,
+          name,
+          all[name] and all[name].mod.name or "Moonwire"
+        )
       end
       command.mod = mod
       all[name] = all[name] or command

@@ -16,13 +16,20 @@ function inspect.find(section, name)
   local found, owner
   for _, mod in ipairs(running.list) do
     local declared = (only or mod.name) == mod.name and mod.layout[section][short or name]
-    if declared and found then text.fail('both %s and %s declare "%s"; write "%s.%s"', owner.name, mod.name, name, mod.name, name) end
+    if declared and found then
+      text.fail('both %s and %s declare "%s"; write "%s.%s"', owner.name, mod.name, name, mod.name, name)
+    end
     if declared then
       found, owner = declared, mod
     end
   end
   if not found then
-    text.fail('no mod running on this %s declares the %s "%s"', running.side, section == "tables" and "entity type" or "message", name)
+    text.fail(
+      'no mod running on this %s declares the %s "%s"',
+      running.side,
+      section == "tables" and "entity type" or "message",
+      name
+    )
   end
   return found, owner
 end

@@ -53,7 +53,12 @@ function outbox.fault(mod, message)
   local count = (seen[message] or 0) + 1
   seen[message] = count
   if tostring(count):find "^10*$" then
-    outbox.log("error", mod, count == 1 and message or ("%d times now: %s"):format(count, message:match "[^\n]*"), "fault")
+    outbox.log(
+      "error",
+      mod,
+      count == 1 and message or ("%d times now: %s"):format(count, message:match "[^\n]*"),
+      "fault"
+    )
   end
 end
 

@@ -8,7 +8,8 @@ local MAX_FIELDS, MAX_DECLARATIONS, MAX_RECORD_DEPTH, MAX_PARTS = 62, 512, 8, 20
 local DEFAULT_RATE = { per_s = 100, burst = 100 }
 local SECONDS = { s = 1, min = 60 }
 local RESERVED = { id = true, key = true, exists = true, owner = true, parent = true, despawn = true }
-local UNSUPPORTED = { saved = true, transient = true, version = true, stream = true, position = true, unreliable = true }
+local UNSUPPORTED =
+  { saved = true, transient = true, version = true, stream = true, position = true, unreliable = true }
 
 ---@class mw.By who may send a message
 ---@field name string "anyone", "host", "role", "owner" or a guard
@@ -46,7 +47,13 @@ local function read_words(self, words, allowed, where)
     if allowed[word.name] == nil and UNSUPPORTED[word.name] then
       self.file:fail(word.at, '"%s" is not supported by this version of Moonwire', word.name)
     elseif allowed[word.name] == nil then
-      self.file:fail(word.at, '"%s" means nothing on %s; the words for it are: %s', word.name, where, text.choices(allowed))
+      self.file:fail(
+        word.at,
+        '"%s" means nothing on %s; the words for it are: %s',
+        word.name,
+        where,
+        text.choices(allowed)
+      )
     elseif found[word.name] then
       self.file:fail(word.at, '"%s" is given twice', word.name)
     elseif allowed[word.name] ~= (word.arguments ~= nil) or word.optional then
@@ -69,14 +76,18 @@ local FIELD_WORDS = {
 ---@return mw.Field
 local function check_field(self, node, where)
   self.parts = self.parts + 1
-  if self.parts > MAX_PARTS then self.file:fail(node.at, "with its records written out, the schema has over %d fields", MAX_PARTS) end
+  if self.parts > MAX_PARTS then
+    self.file:fail(node.at, "with its records written out, the schema has over %d fields", MAX_PARTS)
+  end
   local field = { name = node.name, type = types.resolve(self, node.type) }
   local all_words = table.move(node.later_words, 1, #node.later_words, #node.words + 1, { table.unpack(node.words) })
   local words = read_words(self, all_words, FIELD_WORDS[where], where)
   for name in pairs(words) do
     field[name] = true
   end
-  if field.server and field.viewer then self.file:fail(words.viewer.at, 'a field cannot be both "server" and "viewer"') end
+  if field.server and field.viewer then
+    self.file:fail(words.viewer.at, 'a field cannot be both "server" and "viewer"')
+  end
   if field.clamp and not (field.type.element or field.type).low then
     self.file:fail(words.clamp.at, '"clamp" needs a number or vector with a range')
   end
@@ -108,7 +119,9 @@ end
 ---@param self mw.Checker
 ---@param nodes mw.Node[]?
 ---@return mw.Type
-local function check_record(self, nodes) return { kind = "record", fields = check_fields(self, nodes or {}, "this field") } end
+local function check_record(self, nodes)
+  return { kind = "record", fields = check_fields(self, nodes or {}, "this field") }
+end
 
 ---@param self mw.Checker
 ---@param node mw.Node a use of the record, or its declaration
@@ -117,7 +130,9 @@ local function expand_record(self, node)
   for _, name in ipairs(self.open) do
     if name == node.name then self.file:fail(node.at, 'record "%s" contains itself', name) end
   end
-  if #self.open == MAX_RECORD_DEPTH then self.file:fail(node.at, "records nest deeper than %d levels", MAX_RECORD_DEPTH) end
+  if #self.open == MAX_RECORD_DEPTH then
+    self.file:fail(node.at, "records nest deeper than %d levels", MAX_RECORD_DEPTH)
+  end
   local declaration = self.declared[node.name]
   if #declaration.fields == 0 then self.file:fail(declaration.at, 'record "%s" has no fields', node.name) end
   table.insert(self.open, node.name)
@@ -216,7 +231,9 @@ end
 ---@param nodes mw.Node[]
 local function declare_types(self, nodes)
   for index, node in ipairs(nodes) do
-    if index > MAX_DECLARATIONS then self.file:fail(node.at, "too many declarations; the limit is %d", MAX_DECLARATIONS) end
+    if index > MAX_DECLARATIONS then
+      self.file:fail(node.at, "too many declarations; the limit is %d", MAX_DECLARATIONS)
+    end
     if node.kind == "record" or node.kind == "entity" then
       if types.is_built_in(node.name) then self.file:fail(node.at, '"%s" is a built-in type', node.name) end
       if self.declared[node.name] then self.file:fail(node.at, '"%s" is declared twice', node.name) end

@@ -9,7 +9,7 @@ local space, blank, expect, keyword = source.space, source.blank, source.expect,
 ---@field at integer
 ---@field [string] any
 
----@param pattern vim.lpeg.Pattern
+---@param pattern mw.Pattern
 local function node(pattern) return Ct(Cg(lpeg.Cp(), "at") * pattern) end
 
 ---@param what string

@@ -6,6 +6,8 @@ local P, R, S, C, Carg, Cmt = lpeg.P, lpeg.R, lpeg.S, lpeg.C, lpeg.Carg, lpeg.Cm
 
 local MAX_BYTES, MAX_DEPTH = 256 * 1024, 8
 
+---@alias mw.Pattern any an LPeg pattern
+
 ---@class mw.Source
 ---@field path string
 ---@field text string
@@ -43,13 +45,13 @@ source.blank = (S " \t\n" + comment) ^ 0
 source.name = C(letter * (letter + digit) ^ 0)
 
 ---@param word string
----@return vim.lpeg.Pattern
+---@return mw.Pattern
 function source.keyword(word) return P(word) * -(letter + digit) end
 
 --- Matches the pattern, or raises with what was found instead. The source is the match's first argument.
----@param pattern vim.lpeg.Pattern|string
+---@param pattern mw.Pattern|string
 ---@param what string
----@return vim.lpeg.Pattern
+---@return mw.Pattern
 function source.expect(pattern, what)
   return pattern
     + Cmt(Carg(1), function(subject, at, file)
@@ -60,8 +62,8 @@ function source.expect(pattern, what)
 end
 
 --- Matches a pattern that may recur, within the limit on nesting. It must match or raise.
----@param pattern vim.lpeg.Pattern
----@return vim.lpeg.Pattern
+---@param pattern mw.Pattern
+---@return mw.Pattern
 function source.nested(pattern)
   ---@param step integer
   local function count(step)
@@ -80,7 +82,7 @@ local ESCAPES = { n = "\n", t = "\t", ["\\"] = "\\", ['"'] = '"', ["'"] = "'" }
 
 ---@param quote string
 local function quoted(quote)
-  local escape = P "\\" / "" * source.expect(C(S "nt\\\"'") / ESCAPES, 'n, t, \\, " or \' after a backslash')
+  local escape = P "\\" / "" * source.expect(C(S "nt\\\"'") / ESCAPES, "n, t, \\, \" or ' after a backslash")
   return quote * lpeg.Cs((escape + (1 - S(quote .. "\n"))) ^ 0) * source.expect(quote, "a closing quote")
 end
 
@@ -96,17 +98,17 @@ local function build_table(entries)
 end
 
 --- Data written as in Lua: a string, number, boolean or table of those.
-source.literal = P {
-  "value",
-  value = V "string"
-    + source.number
-    + source.keyword "true" * lpeg.Cc(true)
-    + source.keyword "false" * lpeg.Cc(false)
-    + "{" * blank * source.nested(lpeg.Ct(V "entries") / build_table * expect("}", 'a value, "," or "}"')),
-  string = quoted '"' + quoted "'",
-  key = (source.name + "[" * blank * V "string" * blank * "]") * blank * "=" * blank,
-  entry = lpeg.Ct(V "key" * expect(V "value", "a string, number, boolean or table") + lpeg.Cc(false) * V "value") * blank,
-  entries = (V "entry" * (S ",;" * blank + #P "}" + expect(P(false), '"," or "}"'))) ^ 0,
-}
+source.literal =
+  P {
+    "value",
+    value = V "string" + source.number + source.keyword "true" * lpeg.Cc(true) + source.keyword "false" * lpeg.Cc(
+      false
+    ) + "{" * blank * source.nested(lpeg.Ct(V "entries") / build_table * expect("}", 'a value, "," or "}"')),
+    string = quoted '"' + quoted "'",
+    key = (source.name + "[" * blank * V "string" * blank * "]") * blank * "=" * blank,
+    entry = lpeg.Ct(V "key" * expect(V "value", "a string, number, boolean or table") + lpeg.Cc(false) * V "value")
+      * blank,
+    entries = (V "entry" * (S ",;" * blank + #P "}" + expect(P(false), '"," or "}"'))) ^ 0,
+  }
 
 return source

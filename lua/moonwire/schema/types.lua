@@ -74,7 +74,10 @@ end
 function builders.int(scope, node, args)
   if #args == 0 then return { kind = "int" } end
   local range = args[1]
-  local whole = #args == 1 and range.high and math.type(range.number) == "integer" and math.type(range.high) == "integer"
+  local whole = #args == 1
+    and range.high
+    and math.type(range.number) == "integer"
+    and math.type(range.high) == "integer"
   require_form(scope, node, whole, "int or int(a..b), with whole numbers of 64 bits")
   check_range(scope, range)
   return { kind = "int", low = range.number, high = range.high }
@@ -85,7 +88,12 @@ for name, size in pairs { float = false, vec2 = 2, vec3 = 3 } do
     local type = { kind = size and "vector" or "float", size = size or nil }
     if #args == 0 then return type end
     local range, step = args[1], plain_number(args[2])
-    require_form(scope, node, range.high and #args == (step and 2 or 1), (("@, @(a..b) or @(a..b, step)"):gsub("@", name)))
+    require_form(
+      scope,
+      node,
+      range.high and #args == (step and 2 or 1),
+      (("@, @(a..b) or @(a..b, step)"):gsub("@", name))
+    )
     check_range(scope, range)
     type.low, type.high, type.step = range.number + 0.0, range.high + 0.0, step and step + 0.0
     local steps = step and (type.high - type.low) / step
@@ -117,7 +125,11 @@ end
 function builders.list(scope, node, args)
   require_form(scope, node, #args == 2 and args[1].name, "list(T, max items)")
   if args[1].optional then scope.file:fail(args[1].at, 'a list cannot hold nil; remove the "?"') end
-  return { kind = "list", element = types.resolve(scope, args[1]), size = size_of(scope, args[2], node, "list(T, max items)") }
+  return {
+    kind = "list",
+    element = types.resolve(scope, args[1]),
+    size = size_of(scope, args[2], node, "list(T, max items)"),
+  }
 end
 
 ---@param name string
@@ -141,7 +153,9 @@ end
 local function number_problem(of, value)
   if type(value) ~= "number" then return "it must be a number" end
   if of.kind == "int" and not math.tointeger(value) then return "it must be a whole number" end
-  if of.low and (value < of.low or value > of.high) then return ("%s is outside %s..%s"):format(value, of.low, of.high) end
+  if of.low and (value < of.low or value > of.high) then
+    return ("%s is outside %s..%s"):format(value, of.low, of.high)
+  end
 end
 
 ---@param of mw.Type

@@ -74,7 +74,8 @@ function Client:panel(title)
     local rows = {}
     for _, widget in ipairs(panel.title == title and panel.widgets or {}) do
       for index, row in ipairs(widget.rows or { widget }) do
-        rows[#rows + 1] = setmetatable(row, { __index = { slot = panel.slot, index = index, on_reorder = widget.on_reorder } })
+        rows[#rows + 1] =
+          setmetatable(row, { __index = { slot = panel.slot, index = index, on_reorder = widget.on_reorder } })
       end
     end
     if panel.title == title then return rows end

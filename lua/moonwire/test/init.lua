@@ -57,7 +57,8 @@ function test.server(options)
   end
   own.files, own.mods = files, own.mods or text.sorted_keys(files)
   own.dir = own.dir or debug.getinfo(2, "S").source:match "^@(.*)/[^/]+/spec/[^/]+$" or "mods"
-  local self = setmetatable({ options = own, world = World.new(own.tick), log = {}, secrets = {}, accounts = 0 }, Server)
+  local self =
+    setmetatable({ options = own, world = World.new(own.tick), log = {}, secrets = {}, accounts = 0 }, Server)
   start(self)
   return self
 end
@@ -88,7 +89,10 @@ function Server:join(name, options)
   local latency = options.latency or self.options.latency or 0
   world.latency_s = math.max(world.latency_s, latency)
   core.pair(self.node, node, math.floor(latency * 1e9))
-  local client = setmetatable({ name = name, node = node, world = world, log = {}, chat = {}, toasts = {}, answers = {}, asked = 0 }, Client)
+  local client = setmetatable(
+    { name = name, node = node, world = world, log = {}, chat = {}, toasts = {}, answers = {}, asked = 0 },
+    Client
+  )
   table.insert(world.members, client)
   if options.wait ~= false then
     world:wait_for(name .. " to join", function() return client.ready or client.closed end)

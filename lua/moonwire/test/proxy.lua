@@ -43,7 +43,9 @@ local PLAYER_METHODS = { status = true, has_role = true }
 
 function metatable.__index(view, field)
   local node, kind, id = behind[view].node, core.identify(behind[view].handle)
-  if kind == "entity" and field == "despawn" then return function() proxy.call(node, "despawn", view) end end
+  if kind == "entity" and field == "despawn" then
+    return function() proxy.call(node, "despawn", view) end
+  end
   if kind == "player" and field == "account" then return node:call("service", "account", "", id) end
   if kind == "player" and PLAYER_METHODS[field] then
     return function(_, argument) return node:call("service", field, "", id, argument) end

@@ -50,7 +50,8 @@ end
 
 ---@param seconds number
 function World:advance(seconds)
-  local step_ns, end_ns = math.ceil(self.tick_s * NS_PER_S / UPDATES_PER_TICK), self.now_ns + math.floor(seconds * NS_PER_S + 0.5)
+  local step_ns, end_ns =
+    math.ceil(self.tick_s * NS_PER_S / UPDATES_PER_TICK), self.now_ns + math.floor(seconds * NS_PER_S + 0.5)
   repeat
     self.now_ns = math.min(end_ns, self.now_ns + step_ns)
     for _, member in ipairs(self.members) do

@@ -24,7 +24,9 @@ local pairs_by_style = {} ---@type table<string, integer>
 --- Takes over the terminal.
 function canvas.open()
   local colours = curses.open()
-  if not colours then text.fail('cannot draw on a terminal of type "%s"; check TERM, or add --headless', os.getenv "TERM" or "") end
+  if not colours then
+    text.fail('cannot draw on a terminal of type "%s"; check TERM, or add --headless', os.getenv "TERM" or "")
+  end
   for number, name in ipairs(text.sorted_keys(STYLES)) do
     pairs_by_style[name] = colours >= 8 and number or 0
     if colours >= 8 then curses.colour(number, STYLES[name][colours >= 256 and 1 or 2], -1) end
@@ -111,7 +113,9 @@ function canvas.box(rect, title, focused, footer)
     canvas.put(x + width - 1, row, "│", 1, style)
   end
   canvas.put(x + 2, y, " " .. title .. " ", width - 4, focused and "blue" or "normal", "b")
-  if footer then canvas.put(math.max(x + 1, x + width - 4 - canvas.width(footer)), bottom, " " .. footer .. " ", width - 2, "grey") end
+  if footer then
+    canvas.put(math.max(x + 1, x + width - 4 - canvas.width(footer)), bottom, " " .. footer .. " ", width - 2, "grey")
+  end
 end
 
 return canvas

@@ -31,7 +31,11 @@ local function take_notice(state, notice)
   elseif notice.type == "log" or notice.type == "print" then
     if uv.guess_handle(2) ~= "tty" then log.write(notice) end
     if notice.level ~= "info" or notice.mod or notice.shown then
-      append(state.chat, MAX_CHAT, { text = (notice.mod and notice.mod .. ": " or "") .. notice.text, style = LOG_STYLES[notice.level] })
+      append(
+        state.chat,
+        MAX_CHAT,
+        { text = (notice.mod and notice.mod .. ": " or "") .. notice.text, style = LOG_STYLES[notice.level] }
+      )
     end
   end
 end
@@ -44,8 +48,8 @@ return function(session)
   canvas.open()
 
   local function frame()
-    for kind, what, x, y in curses.read do
-      input[kind](state, session, what, x, y)
+    for kind, what in curses.read do
+      input[kind](state, session, what)
     end
     while state.toasts[1] and state.toasts[1].ends_ms <= uv.now() do
       table.remove(state.toasts, 1)

@@ -2,7 +2,17 @@
 local widgets = require "moonwire.ui.widgets"
 
 local MAX_INPUT = 1000
-local NAMED = { [8] = "KEY_BACKSPACE", [127] = "KEY_BACKSPACE", [9] = "TAB", [10] = "KEY_ENTER", [13] = "KEY_ENTER", [21] = "CLEAR", [27] = "ESC" }
+local NAMED = {
+  [8] = "KEY_BACKSPACE",
+  [127] = "KEY_BACKSPACE",
+  [9] = "TAB",
+  [10] = "KEY_ENTER",
+  [13] = "KEY_ENTER",
+  [21] = "CLEAR",
+  [27] = "ESC",
+}
+
+local MOUSE = { ["0M"] = "press", ["32M"] = "drag", ["0m"] = "release", ["64M"] = "up", ["65M"] = "down" }
 
 local input = {}
 
@@ -32,7 +42,19 @@ end
 local function reorder(view, session, from, to)
   local source, box = line_at(view, from)
   local target = line_at(view, to)
-  if not (box and source and target and source ~= target and source.list and source.list == target.list and source.list.on_reorder) then return end
+  if
+    not (
+      box
+      and source
+      and target
+      and source ~= target
+      and source.list
+      and source.list == target.list
+      and source.list.on_reorder
+    )
+  then
+    return
+  end
   session.node:call("action", box.slot, source.list.on_reorder, source.index, target.index)
   view.selected, view.follow = to, true
 end
@@ -59,7 +81,9 @@ end
 ---@param view mw.View
 ---@param id string
 ---@param lines integer towards the end
-local function scroll(view, id, lines) view.scroll[id] = math.max(0, (view.scroll[id] or 0) + (id == "chat" and -lines or lines)) end
+local function scroll(view, id, lines)
+  view.scroll[id] = math.max(0, (view.scroll[id] or 0) + (id == "chat" and -lines or lines))
+end
 
 ---@param view mw.View
 ---@param session mw.Play
@@ -137,15 +161,18 @@ end
 ---@param rect mw.Rect|false|nil
 ---@param x integer
 ---@param y integer
-local function contains(rect, x, y) return rect and x > rect.x and x < rect.x + rect.width - 1 and y > rect.y and y < rect.y + rect.height - 1 end
+local function contains(rect, x, y)
+  return rect and x > rect.x and x < rect.x + rect.width - 1 and y > rect.y and y < rect.y + rect.height - 1
+end
 
 --- A press and release on one row is a click. Once the pointer has left the row it is a drag, and never a click.
 ---@param view mw.View
 ---@param session mw.Play
----@param action "press"|"drag"|"release"|"up"|"down"|""
----@param x integer
----@param y integer
-function input.mouse(view, session, action, x, y)
+---@param report string "button;x;y", counted from 1, then "M" or "m"
+function input.mouse(view, session, report)
+  local button, column, row, state = report:match "^(%d+);(%d+);(%d+)([Mm])$"
+  if not button then return end
+  local action, x, y = MOUSE[button .. state], tonumber(column) - 1, tonumber(row) - 1
   local place = contains(view.chat_rect, x, y) and { box = "chat", line = 0 } or nil
   for _, box in ipairs(view.boxes) do
     if contains(box.rect, x, y) then place = { box = box.id, line = y - box.rect.y + (view.scroll[box.id] or 0) } end
@@ -160,7 +187,11 @@ function input.mouse(view, session, action, x, y)
     drag.to, drag.moved = place, drag.moved or not place or place.box ~= drag.from.box or place.line ~= drag.from.line
     if action == "drag" then return end
     view.drag = nil
-    if drag.moved then reorder(view, session, drag.from, place) else click(view, session, place) end
+    if drag.moved then
+      reorder(view, session, drag.from, place)
+    else
+      click(view, session, place)
+    end
   end
 end
 

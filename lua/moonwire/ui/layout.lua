@@ -57,7 +57,8 @@ function layout.arrange(width, height, count, lines_of)
     local y, last = 1, nil
     for place, index in ipairs(column.boxes) do
       local box_width = count == 1 and width or widths[number]
-      boxes[index] = column.heights[place] > 0 and { x = number == 1 and 0 or widths[1], y = y, width = box_width, height = column.heights[place] }
+      boxes[index] = column.heights[place] > 0
+        and { x = number == 1 and 0 or widths[1], y = y, width = box_width, height = column.heights[place] }
       y, last = y + column.heights[place], boxes[index] or last
     end
     if last then last.height = used + 1 - last.y end

@@ -37,7 +37,10 @@ local function waiting_text(screen)
   local progress = screen.progress
   if screen.phase == "connecting" then return "Connecting…" end
   if progress then
-    return ("Downloading mods: %d%% of %d KiB"):format(100 * progress.received // progress.size, progress.size // 1024 + 1)
+    return ("Downloading mods: %d%% of %d KiB"):format(
+      100 * progress.received // progress.size,
+      progress.size // 1024 + 1
+    )
   end
   if screen.phase == "loading" then return "Loading…" end
 end
@@ -47,17 +50,21 @@ end
 local function gather_boxes(screen)
   local boxes = {}
   for index, panel in ipairs(screen.panels) do
-    boxes[index] = { id = panel.slot .. ":" .. panel.title, title = panel.title, widgets = panel.widgets, slot = panel.slot }
+    boxes[index] =
+      { id = panel.slot .. ":" .. panel.title, title = panel.title, widgets = panel.widgets, slot = panel.slot }
   end
   if not boxes[1] then
-    local message = waiting_text(screen) or screen.scripts and "Nothing to show here. /help lists the commands." or "Scripts are off. Chat and /commands work."
+    local message = waiting_text(screen)
+      or screen.scripts and "Nothing to show here. /help lists the commands."
+      or "Scripts are off. Chat and /commands work."
     boxes[1] = { id = "empty", title = "Moonwire", widgets = { { kind = "text", text = message, style = "grey" } } }
   end
   local rows = {}
   for index, player in ipairs(screen.players) do
     rows[index] = { text = player.name, note = player.ping .. " ms", style = player.me and "cyan" or nil }
   end
-  boxes[#boxes + 1] = { id = "players", title = ("Players (%d)"):format(#rows), widgets = { { kind = "list", rows = rows } } }
+  boxes[#boxes + 1] =
+    { id = "players", title = ("Players (%d)"):format(#rows), widgets = { { kind = "list", rows = rows } } }
   return boxes
 end
 
@@ -81,7 +88,9 @@ local function draw_box(self, box)
   for number = top + 1, math.min(#box.lines, top + room) do
     local y, line = rect.y + number - top, box.lines[number]
     line.draw(rect.x + 2, y, rect.width - 4, number == selected and line.list and "r" or nil)
-    if number == target and line.list and line.list.on_reorder then canvas.put(rect.x + 1, y, "▸", 1, "yellow", "b") end
+    if number == target and line.list and line.list.on_reorder then
+      canvas.put(rect.x + 1, y, "▸", 1, "yellow", "b")
+    end
   end
 end
 
@@ -126,11 +135,17 @@ end
 ---@param self mw.View
 ---@return string[][] hints each a key and what it does, the most useful first
 local function hints(self)
-  if self.input then return { { "Enter", "send" }, { "Esc", "cancel" }, { "PgUp", "older" }, { "/help", "commands" } } end
+  if self.input then
+    return { { "Enter", "send" }, { "Esc", "cancel" }, { "PgUp", "older" }, { "/help", "commands" } }
+  end
   local list, active, movable = {}, false, false
   for _, key in ipairs(self.keys) do
     local last = list[#list]
-    if last and last[2] == key.label then last[1] = last[1] .. key.key else list[#list + 1] = { key.key, key.label } end
+    if last and last[2] == key.label then
+      last[1] = last[1] .. key.key
+    else
+      list[#list + 1] = { key.key, key.label }
+    end
   end
   for _, box in ipairs(self.boxes) do
     for _, line in ipairs(box.lines) do

@@ -23,7 +23,8 @@ end
 local function row_drawer(row, detail_at)
   return function(x, y, width, attributes)
     if attributes then canvas.put(x - 1, y, (" "):rep(width + 2), width + 2, row.style, attributes) end
-    local note = row.note and math.min(canvas.width(row.note), math.max(width // 2, width - canvas.width(row.text) - 1)) or 0
+    local note = row.note and math.min(canvas.width(row.note), math.max(width // 2, width - canvas.width(row.text) - 1))
+      or 0
     local room = width - note - (note > 0 and 1 or 0)
     canvas.put(x, y, row.text, room, row.style, attributes)
     if row.detail and room - detail_at > 3 then

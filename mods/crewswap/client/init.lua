@@ -51,7 +51,10 @@ local function follow_character()
   local current = Character:each { controller = mw.me }()
   if current == screen.current then return end
   screen.current = current
-  mw.ui.toast(current and rules.say("switched", { name = current.name }) or rules.say "released", current and "green" or "yellow")
+  mw.ui.toast(
+    current and rules.say("switched", { name = current.name }) or rules.say "released",
+    current and "green" or "yellow"
+  )
   cleanup.run(CLEANUP, mw.log.warn)
 end
 
@@ -126,12 +129,26 @@ end
 mw.ui.panel("You", function()
   local round, current = Round:get "round", screen.current
   if not round then return mw.ui.text(rules.say "inactive", "red") end
-  local menu = { { text = screen.menu_open and "▾ Options" or "▸ Options", on_click = function() screen.menu_open = not screen.menu_open end } }
+  local menu = {
+    {
+      text = screen.menu_open and "▾ Options" or "▸ Options",
+      on_click = function() screen.menu_open = not screen.menu_open end,
+    },
+  }
   if screen.menu_open then
-    menu[2] = { text = current and "  Hand over to a bot" or "  Go back home", on_click = function() mw.post(current and "release" or "go_home") end }
+    menu[2] = {
+      text = current and "  Hand over to a bot" or "  Go back home",
+      on_click = function() mw.post(current and "release" or "go_home") end,
+    }
   end
   return {
-    mw.ui.list { { text = current and current.name or "Spectating", note = "round " .. round.number, style = current and "green" or "yellow" } },
+    mw.ui.list {
+      {
+        text = current and current.name or "Spectating",
+        note = "round " .. round.number,
+        style = current and "green" or "yellow",
+      },
+    },
     mw.ui.text(readiness(round)),
     mw.ui.list(menu),
   }

@@ -8,7 +8,9 @@ local Round = mw.entity "Round"
 
 mw.command("/round <action:start|end>", { by = "host", help = "Start or end a round." }, function(_, args)
   local round, starting = Round:get "round", args.action == "start"
-  if round.running == starting then return mw.deny("round", starting and "A round is already running." or "No round is running.") end
+  if round.running == starting then
+    return mw.deny("round", starting and "A round is already running." or "No round is running.")
+  end
   (starting and rounds.start or rounds.finish)()
   return ("Round %d has %s."):format(round.number, starting and "begun" or "ended")
 end)
@@ -36,13 +38,17 @@ character_command("/owner <name> [who:player]", "Set a character's owner, or cle
   return ("%s belongs to %s."):format(character.name, args.who and args.who.name or "nobody")
 end)
 
-character_command("/sethome <name> [who:player]", "Make a character a player's home, or nobody's.", function(character, args)
-  if not character.crew then return mw.deny("invalid", character.name .. " is not crew.") end
-  local old = args.who and crew.home(args.who)
-  if old then old.home = nil end
-  character.home = args.who
-  return ("%s is the home of %s."):format(character.name, args.who and args.who.name or "nobody")
-end)
+character_command(
+  "/sethome <name> [who:player]",
+  "Make a character a player's home, or nobody's.",
+  function(character, args)
+    if not character.crew then return mw.deny("invalid", character.name .. " is not crew.") end
+    local old = args.who and crew.home(args.who)
+    if old then old.home = nil end
+    character.home = args.who
+    return ("%s is the home of %s."):format(character.name, args.who and args.who.name or "nobody")
+  end
+)
 
 for verb, health in pairs { injure = "unconscious", kill = "dead", revive = "fit" } do
   character_command(("/%s <name:text>"):format(verb), ("Make a character %s."):format(health), function(character)

@@ -4,8 +4,23 @@ local rules = require "shared.rules"
 
 local Character, Round = mw.entity "Character", mw.entity "Round"
 
-local FIRST_NAMES = { "Mara", "Idris", "Noor", "Tomas", "Yuki", "Oren", "Lucia", "Kofi", "Signe", "Ravi", "Wren", "Anouk" }
-local LAST_NAMES = { "Voss", "Okafor", "Haddad", "Lindqvist", "Tanaka", "Pike", "Serrano", "Mensah", "Dahl", "Iyer", "Calloway", "Marais", "Quill" }
+local FIRST_NAMES =
+  { "Mara", "Idris", "Noor", "Tomas", "Yuki", "Oren", "Lucia", "Kofi", "Signe", "Ravi", "Wren", "Anouk" }
+local LAST_NAMES = {
+  "Voss",
+  "Okafor",
+  "Haddad",
+  "Lindqvist",
+  "Tanaka",
+  "Pike",
+  "Serrano",
+  "Mensah",
+  "Dahl",
+  "Iyer",
+  "Calloway",
+  "Marais",
+  "Quill",
+}
 local JOBS = { "captain", "engineer", "medic", "pilot", "mechanic", "cook", "gunner", "botanist" }
 local SPARE = 3 -- members without a home or owner, so that there is always somebody to switch to
 
@@ -48,7 +63,9 @@ function crew.find(name)
   for character in Character:each() do
     local full = character.name:lower()
     if full == wanted then return character end
-    if not partial and (full:match "^%S+" == wanted or full:match "%S+$" == wanted or character.job == wanted) then partial = character end
+    if not partial and (full:match "^%S+" == wanted or full:match "%S+$" == wanted or character.job == wanted) then
+      partial = character
+    end
   end
   return partial
 end
@@ -85,7 +102,9 @@ local function assign_home(player)
   local spare, abandoned = {}, nil
   for _, character in ipairs(crew.list { crew = true, health = "fit" }) do
     if not character.controller and rules.unclaimed(character) then spare[#spare + 1] = character end
-    if not character.controller and character.home and not character.home.online then abandoned = abandoned or character end
+    if not character.controller and character.home and not character.home.online then
+      abandoned = abandoned or character
+    end
   end
   local recruited = #spare <= SPARE and recruit() or nil
   local home = spare[1] or recruited or abandoned

@@ -84,9 +84,11 @@ local function player_command(usage, help, act)
   end)
 end
 
-player_command("/swap <name:text>", "Switch to another member of the crew.", function(player, args)
-  return verdict(crew.swap(player, crew.find(args.name)))
-end)
+player_command(
+  "/swap <name:text>",
+  "Switch to another member of the crew.",
+  function(player, args) return verdict(crew.swap(player, crew.find(args.name))) end
+)
 player_command("/release", "Hand your character to a bot, and spectate.", release)
 player_command("/home", "Stop spectating, if your home is Free.", go_home)
 

@@ -20,13 +20,20 @@ local FIXED = {
 ---@return string
 return function(reason, detail, address)
   if reason == "unreachable" then
-    return ("No answer from %s. Check that the server is running, and that its address and UDP port are reachable."):format(address)
+    return ("No answer from %s. Check that the server is running, and that its address and UDP port are reachable."):format(
+      address
+    )
   elseif reason == "protocol" and detail == "" then
     return ("%s is not a Moonwire server."):format(address)
   elseif reason == "protocol" then
-    return ("The server speaks protocol %s and this client speaks protocol %d. Update whichever is older."):format(detail, sys.traffic().protocol)
+    return ("The server speaks protocol %s and this client speaks protocol %d. Update whichever is older."):format(
+      detail,
+      sys.traffic().protocol
+    )
   elseif reason == "key" then
-    return ("The key of %s has changed. Either the server was reinstalled, or somebody is pretending to be it."):format(address)
+    return ("The key of %s has changed. Either the server was reinstalled, or somebody is pretending to be it."):format(
+      address
+    )
   elseif reason == "kicked" then
     return detail == "" and "You were kicked." or "You were kicked: " .. detail
   elseif reason == "malformed" then

@@ -76,7 +76,11 @@ function from_server.welcome(_, id, tick_hz, offers)
   if not scripts then return end
   local lacking = not fetch.allowed and mods.lacking(peer) or {}
   if not lacking[1] then return mods.pursue(peer) end
-  sys.close(peer, "mods", "Downloads are off, and the server needs mods that you lack:\n" .. table.concat(lacking, "\n"))
+  sys.close(
+    peer,
+    "mods",
+    "Downloads are off, and the server needs mods that you lack:\n" .. table.concat(lacking, "\n")
+  )
 end
 
 function from_server.mods(_, offers)
@@ -132,7 +136,12 @@ end
 function entries.closed(id, reason, detail)
   phase = "closed"
   running.fire "stop"
-  outbox.push { type = "closed", reason = reason, text = goodbye(reason, detail, address), key = text.hex((sys.peer(id))) }
+  outbox.push {
+    type = "closed",
+    reason = reason,
+    text = goodbye(reason, detail, address),
+    key = text.hex((sys.peer(id))),
+  }
 end
 
 function entries.refused(_, what, reason) services.unhandled(nil, what, reason) end
@@ -149,10 +158,15 @@ function entries.stop() sys.close(peer, "quit", "") end
 function entries.line(line)
   if not line:find "%S" then return end
   if #line > commands.MAX_LINE_BYTES or not utf8.len(line) then
-    return show_line(("A line is at most %d bytes of UTF-8; this one was not sent."):format(commands.MAX_LINE_BYTES), "red")
+    return show_line(
+      ("A line is at most %d bytes of UTF-8; this one was not sent."):format(commands.MAX_LINE_BYTES),
+      "red"
+    )
   end
   if phase == "closed" then return show_line(defaults.offline, "red") end
-  if #held_lines == MAX_HELD_LINES then return show_line("Too many lines are waiting; this one was not sent.", "red") end
+  if #held_lines == MAX_HELD_LINES then
+    return show_line("Too many lines are waiting; this one was not sent.", "red")
+  end
   held_lines[#held_lines + 1] = line
 end
 

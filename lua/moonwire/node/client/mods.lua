@@ -43,7 +43,9 @@ end
 ---@return mw.Report
 local function swap(found, offer)
   local prepared, mod = pcall(running.prepare, found, running.by_name)
-  if not prepared then return broken(found.name, mod --[[@as string]]) end
+  if not prepared then
+    return broken(found.name, mod --[[@as string]])
+  end
   mod.ids = offer
   local old, probes, started = running.by_name[mod.name], {}, false
   local has_state = mods.started[mod.name] and mods.reports[mod.name].status == "ready"
@@ -52,11 +54,14 @@ local function swap(found, offer)
     started = not offer or failed_probe(probes) ~= nil or (has_state and not running.reshaped(old, mod)[1])
     if started then sys.call(mod.slot, "start") end
   end)
-  if not ok then return broken(mod.name, problem --[[@as string]]) end
+  if not ok then
+    return broken(mod.name, problem --[[@as string]])
+  end
   outbox.forget_faults()
   local why = failed_probe(probes)
   mods.started[mod.name] = started
-  verdicts[mod.name] = { serial = 0, build = found.client_hash, status = why and "broken" or "ready", why = why, probes = probes }
+  verdicts[mod.name] =
+    { serial = 0, build = found.client_hash, status = why and "broken" or "ready", why = why, probes = probes }
   return verdicts[mod.name]
 end
 
@@ -95,7 +100,10 @@ function mods.accept_offers(offers)
     local sound = type(offer) == "table" and manifest.is_mod_name(offer.name) and control.is_text(offer.version, 32)
     sound = sound and control.is_text(offer.hash, 64) and offer.hash:match(("^%s$"):format(("%x"):rep(64)))
     sound = sound and math.type(offer.size) == "integer" and offer.size > 0 and offer.size <= snapshot.MAX_BYTES
-    control.require(sound and type(offer.tables) == "table" and type(offer.messages) == "table", "a malformed list of mods")
+    control.require(
+      sound and type(offer.tables) == "table" and type(offer.messages) == "table",
+      "a malformed list of mods"
+    )
   end
   mods.offers = offers
 end
@@ -118,7 +126,12 @@ function mods.lacking(peer)
     local own = fetch.installed[offer.name]
     if not fetch.result(offer) then
       local found = own and ("%s (%s)"):format(own.manifest.version, own.client_hash:sub(1, 8)) or "nothing"
-      lines[#lines + 1] = ("%s: wanted %s (%s), found %s"):format(offer.name, offer.version, offer.hash:sub(1, 8), found)
+      lines[#lines + 1] = ("%s: wanted %s (%s), found %s"):format(
+        offer.name,
+        offer.version,
+        offer.hash:sub(1, 8),
+        found
+      )
     end
   end
   return lines
@@ -145,7 +158,11 @@ end
 function mods.read_installed(dir)
   for _, name in ipairs(snapshot.list(dir)) do
     local ok, found = pcall(snapshot.read, dir, name)
-    if ok then fetch.installed[name] = found else outbox.log("error", name, found --[[@as string]]) end
+    if ok then
+      fetch.installed[name] = found
+    else
+      outbox.log("error", name, found --[[@as string]])
+    end
   end
 end
 
@@ -160,7 +177,9 @@ function mods.start_own()
   for _, name in ipairs(text.sorted_keys(fetch.installed)) do
     if fetch.installed[name].manifest.side == "client" and not mods.reports[name] then
       local ok, ordered = pcall(order, { name }, find)
-      if not ok then outbox.log("error", name, ordered --[[@as string]]) end
+      if not ok then
+        outbox.log("error", name, ordered --[[@as string]])
+      end
       for _, found in ipairs(ok and ordered or {}) do
         if not running.by_name[found.name] then swap(found) end
       end

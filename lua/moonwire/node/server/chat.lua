@@ -39,7 +39,11 @@ function chat.receive(session, line)
   if name == "help" then return show_help(session) end
   if commands.run(name, sys.player(session.account.id), rest) then return end
   sessions.refused(session.peer, "a line", "unknown")
-  sessions.tell(session, name == "say" and "This server has no chat." or ("There is no /%s here. Try /help."):format(name), "red")
+  sessions.tell(
+    session,
+    name == "say" and "This server has no chat." or ("There is no /%s here. Try /help."):format(name),
+    "red"
+  )
 end
 
 ---@param mod string

@@ -25,7 +25,8 @@ local verbs = {}
 local function define(usage, help, run)
   local _, least = usage:gsub("%b[]", ""):gsub(" %u", "")
   local _, most = usage:gsub(" ", "")
-  verbs[usage:match "^%S+"] = { usage = usage, help = help, least = least, most = usage:find "%.%.%." and math.huge or most, run = run }
+  verbs[usage:match "^%S+"] =
+    { usage = usage, help = help, least = least, most = usage:find "%.%.%." and math.huge or most, run = run }
 end
 
 ---@param rows any[][]
@@ -92,9 +93,26 @@ define("players", "who is online, and the state of their mods", function()
       mods[name] = copy.status
     end
     local ping, roles = select(4, sys.player_facts(sys.player(account.id))), text.sorted_keys(account.roles)
-    players[index] = { id = account.id, name = account.name, account = account.key, address = session.address, ping = ping, roles = roles, mod_status = mods, hello_asks = session.asks }
+    players[index] = {
+      id = account.id,
+      name = account.name,
+      account = account.key,
+      address = session.address,
+      ping = ping,
+      roles = roles,
+      mod_status = mods,
+      hello_asks = session.asks,
+    }
     local role_names = roles[1] and table.concat(roles, ",") or "-"
-    rows[index + 1] = { "#" .. account.id, account.name, ping .. " ms", session.address, account.key:sub(1, 8), role_names, pairs_text(mods) }
+    rows[index + 1] = {
+      "#" .. account.id,
+      account.name,
+      ping .. " ms",
+      session.address,
+      account.key:sub(1, 8),
+      role_names,
+      pairs_text(mods),
+    }
   end
   return players[1] and columns(rows) or "nobody is online", { players = players }
 end)
@@ -104,8 +122,17 @@ define("mods", "what is running", function()
   for index, mod in ipairs(running.list) do
     local snapshot, memory, errors = mod.snapshot, sys.vm_memory(mod.slot), outbox.faults[mod.name] or 0
     local version, hash, client_hash = snapshot.manifest.version, snapshot.hash, snapshot.client_hash
-    mods[index] = { name = mod.name, version = version, generation = mod.number, hash = hash, client_hash = client_hash, memory_bytes = memory, errors = errors }
-    rows[index + 1] = { mod.name, version, mod.number, hash:sub(1, 8), client_hash:sub(1, 8), memory // 1024 .. " KiB", errors }
+    mods[index] = {
+      name = mod.name,
+      version = version,
+      generation = mod.number,
+      hash = hash,
+      client_hash = client_hash,
+      memory_bytes = memory,
+      errors = errors,
+    }
+    rows[index + 1] =
+      { mod.name, version, mod.number, hash:sub(1, 8), client_hash:sub(1, 8), memory // 1024 .. " KiB", errors }
   end
   return mods[1] and columns(rows) or "no mods are running", { mods = mods }
 end)
@@ -120,18 +147,29 @@ local function report(verb, deployed)
   return lines[1] and table.concat(lines, "\n") or "no mods are running", { mods = deployed }
 end
 
-define("reload [MOD...]", "reload these mods together, or all", function(args) return report("reloaded", deploy.reload(args)) end)
+define(
+  "reload [MOD...]",
+  "reload these mods together, or all",
+  function(args) return report("reloaded", deploy.reload(args)) end
+)
 
-define("rollback MOD", "go back to the version before", function(args) return report("rolled back", deploy.rollback(args[1])) end)
+define(
+  "rollback MOD",
+  "go back to the version before",
+  function(args) return report("rolled back", deploy.rollback(args[1])) end
+)
 
 --- A value as the operator would type it.
 ---@param value any
 ---@return string
 local function show(value)
-  if type(value) ~= "table" then return sys.type(value) == "player" and select(2, sys.player_facts(value)) or tostring(value) end
+  if type(value) ~= "table" then
+    return sys.type(value) == "player" and select(2, sys.player_facts(value)) or tostring(value)
+  end
   local parts = {}
   for key, part in pairs(value) do
-    parts[#parts + 1] = (type(key) == "string" and key .. " = " or "") .. (type(part) == "string" and "%q" or "%s"):format(show(part))
+    parts[#parts + 1] = (type(key) == "string" and key .. " = " or "")
+      .. (type(part) == "string" and "%q" or "%s"):format(show(part))
   end
   return "{ " .. table.concat(parts, ", ") .. " }"
 end
@@ -164,7 +202,7 @@ end)
 
 define("set MOD.NAME VALUE", "change a setting", function(args)
   local mod, name = args[1]:match "^(.*)%.(.*)$"
-  if not mod then text.fail('write the setting as MOD.NAME; "settings" lists them') end
+  if not mod then text.fail 'write the setting as MOD.NAME; "settings" lists them' end
   local types = {}
   for _, field in ipairs(running.find(mod).schema.settings) do
     types[field.name] = field.type
@@ -180,7 +218,9 @@ end)
 for verb, held in pairs { grant = true, revoke = false } do
   define(verb .. " PLAYER ROLE", held and "give a player a role, such as admin" or "take a role away", function(args)
     local account, role = accounts.find(args[1]), args[2]
-    if not role:match "^[%a_][%w_]*$" or #role > 32 then text.fail('a role is one word of up to 32 letters, digits and "_"') end
+    if not role:match "^[%a_][%w_]*$" or #role > 32 then
+      text.fail 'a role is one word of up to 32 letters, digits and "_"'
+    end
     if not held and not account.roles[role] then
       text.fail('%s does not have the role "%s"; they have: %s', account.name, role, text.choices(account.roles))
     end

@@ -45,7 +45,9 @@ local function plan(fresh)
   local all, new, by_name = {}, {}, {}
   for index, found in ipairs(ordered) do
     local name, affected = found.name, fresh[found.name] ~= nil
-    if found.manifest.side == "client" then text.fail("%s is client-only, so a server cannot load it or depend on it", name) end
+    if found.manifest.side == "client" then
+      text.fail("%s is client-only, so a server cannot load it or depend on it", name)
+    end
     for needed in pairs(found.manifest.depends) do
       affected = affected or fresh[needed] ~= nil
     end
@@ -81,7 +83,8 @@ local function apply(fresh)
     if old and old.hash ~= mod.snapshot.hash then deploy.previous[mod.name] = old end
     unapplied[mod.name] = nil
     local client_changed = not old or old.client_hash ~= mod.snapshot.client_hash
-    deployed[index] = { name = mod.name, generation = mod.number, hash = mod.snapshot.hash, client_changed = client_changed }
+    deployed[index] =
+      { name = mod.name, generation = mod.number, hash = mod.snapshot.hash, client_changed = client_changed }
   end
   for _, mod in ipairs(all) do
     local affected = fresh[mod.name]
@@ -98,8 +101,15 @@ end
 ---@param deployed mw.Deployed
 ---@return string
 function deploy.describe(verb, deployed)
-  local half = deployed.generation > 1 and (deployed.client_changed and ", new client half" or ", same client half") or ""
-  return ("%s %s: generation %d, build %s%s"):format(verb, deployed.name, deployed.generation, deployed.hash:sub(1, 8), half)
+  local half = deployed.generation > 1 and (deployed.client_changed and ", new client half" or ", same client half")
+    or ""
+  return ("%s %s: generation %d, build %s%s"):format(
+    verb,
+    deployed.name,
+    deployed.generation,
+    deployed.hash:sub(1, 8),
+    half
+  )
 end
 
 --- Runs a deploy and logs how it went. Raises if it failed.
@@ -108,7 +118,9 @@ end
 ---@return mw.Deployed[]
 local function logged(verb, gather)
   local ok, result = pcall(function() return apply(gather()) end)
-  if not ok and verb ~= "loaded" then outbox.log("error", nil, ("not %s; the old version keeps running:\n%s"):format(verb, result)) end
+  if not ok and verb ~= "loaded" then
+    outbox.log("error", nil, ("not %s; the old version keeps running:\n%s"):format(verb, result))
+  end
   if not ok then error(result, 0) end
   for _, deployed in ipairs(result) do
     outbox.log("info", nil, deploy.describe(verb, deployed), verb ~= "loaded" and "shown" or nil)
@@ -143,9 +155,12 @@ end
 ---@param name string
 ---@return mw.Deployed[]
 function deploy.rollback(name)
-  return logged("rolled back", function()
-    return { [name] = deploy.previous[running.find(name).name] or text.fail("%s has had only one version", name) }
-  end)
+  return logged(
+    "rolled back",
+    function()
+      return { [name] = deploy.previous[running.find(name).name] or text.fail("%s has had only one version", name) }
+    end
+  )
 end
 
 --- Reloads the mods that were edited since they were last read, so a rollback stays until the next edit.

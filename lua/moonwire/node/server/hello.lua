@@ -71,7 +71,11 @@ local function shut(session, mod, status, why)
   outbox.log("warn", mod.name, ("%s's copy is %s: %s"):format(session.account.name, status, why))
   if copy.told then return end
   copy.told = true
-  sessions.tell(session, ("%s (%s is %s: %s)"):format(sys.call(mod.slot, "word", "inactive"), mod.name, status, why), "red")
+  sessions.tell(
+    session,
+    ("%s (%s is %s: %s)"):format(sys.call(mod.slot, "word", "inactive"), mod.name, status, why),
+    "red"
+  )
 end
 
 ---@param session mw.Session
@@ -148,11 +152,17 @@ end
 local function check_report(report)
   control.require(type(report) == "table" and type(report.probes) == "table", "a malformed hello")
   local known = report.status == "ready" or report.status == "stale" or report.status == "broken"
-  control.require(known and control.is_text(report.build or "", 64) and control.is_text(report.why or "", 400), "a malformed hello")
+  control.require(
+    known and control.is_text(report.build or "", 64) and control.is_text(report.why or "", 400),
+    "a malformed hello"
+  )
   local probes, count = {}, 0
   for name, result in pairs(report.probes) do
     count = count + 1
-    control.require(control.is_text(name, 200) and (result == true or control.is_text(result, 200)), "a malformed probe")
+    control.require(
+      control.is_text(name, 200) and (result == true or control.is_text(result, 200)),
+      "a malformed probe"
+    )
     if count <= MAX_PROBES then probes[name] = result end
   end
   return { serial = report.serial, build = report.build, status = report.status, why = report.why, probes = probes }
@@ -168,7 +178,9 @@ local function accept(session, mod, report)
   end
   local repeated = copy.report and copy.report.serial == report.serial and copy.report.status == report.status
   copy.report = report
-  if report.status ~= "ready" then return shut(session, mod, report.status --[[@as "stale"]], report.why or "no reason given") end
+  if report.status ~= "ready" then
+    return shut(session, mod, report.status --[[@as "stale"]], report.why or "no reason given")
+  end
   if repeated then return end
   copy.arriving = true
   sys.gate(session.peer, mod.slot, "swapping")
@@ -219,7 +231,9 @@ function hello.fire_ready()
   if due[1] then newly_ready = {} end
   for _, item in ipairs(due) do
     local account = item.session.account
-    if account.session == item.session then sys.call(running.by_name[item.mod].slot, "fire", "ready", sys.player(account.id)) end
+    if account.session == item.session then
+      sys.call(running.by_name[item.mod].slot, "fire", "ready", sys.player(account.id))
+    end
   end
 end
 

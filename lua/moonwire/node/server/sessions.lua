@@ -100,7 +100,8 @@ local function find_objection(key, name)
   if problem then return "name", problem end
   for _, other in pairs(sessions.by_peer) do
     if other.account.key ~= key and other.account.name:lower() == name:lower() then
-      return "name", ('Somebody here is already called "%s". Choose another name with --name.'):format(other.account.name)
+      return "name",
+        ('Somebody here is already called "%s". Choose another name with --name.'):format(other.account.name)
     end
   end
   local known = accounts.by_key[key]

@@ -1,0 +1,5 @@
+std = "lua54"
+max_line_length = 120
+self = false
+files["**/spec/**"] = { std = "+busted" }
+files["lua/types"] = { unused = false, max_line_length = false }

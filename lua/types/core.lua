@@ -1,0 +1,34 @@
+---@meta moonwire.core
+--- moonwire.h for Lua (core/app/module.c).
+local core = { version = "" }
+
+---@class mw.CoreNode
+local Node = {}
+
+--- mw_call. Raises if it fails.
+---@param name string
+---@param ... any
+---@return any ...
+function Node:call(name, ...) end
+
+---@param now_ns integer
+---@return integer wait_ns
+function Node:update(now_ns) end
+
+function Node:close() end
+
+---@return mw.CoreNode
+function core.node() end
+
+---@param server mw.CoreNode
+---@param client mw.CoreNode
+---@param latency_ns integer?
+function core.pair(server, client, latency_ns) end
+
+--- What a handle in a call's result stands for.
+---@param value any
+---@return "entity"|"player"|nil kind
+---@return integer? id
+function core.identify(value) end
+
+return core

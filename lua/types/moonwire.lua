@@ -1,0 +1,201 @@
+---@meta moonwire
+--- The `mw` table, for editors and the type checker. docs/api.md is the reference.
+local mw = {}
+
+---@class Player
+---@field id integer
+---@field name string
+---@field online boolean
+---@field ping integer milliseconds
+---@field account string server only
+---@field hello {build: string?, probes: table<string, true|string>}? server only
+---@field status fun(self: Player, mod: string?): "loading"|"ready"|"stale"|"broken"|"none"
+---@field has_role fun(self: Player, role: string): boolean
+---@field tell fun(self: Player, text: string, style: string?)
+---@field kick fun(self: Player, why: string?)
+
+---@class Entity
+---@field id integer
+---@field key string|integer|nil
+---@field exists boolean
+---@field owner Player?
+---@field parent Entity?
+---@field despawn fun(self: Entity)
+
+---@class EntityType
+---@field get fun(self: EntityType, key: string|integer): any
+---@field each fun(self: EntityType, equal: table?): fun(): any
+---@field count fun(self: EntityType): integer
+---@field spawn fun(self: EntityType, fields: table?, key: string|integer|nil): any
+---@field on fun(self: EntityType, event: "spawn"|"change"|"despawn", fn: fun(entity: any, field: string, old: any)): fun()
+
+---@class Denial
+---@field reason string
+---@field text string?
+
+---@class Row
+---@field text string
+---@field detail string?
+---@field note string?
+---@field style string?
+---@field on_click fun()?
+
+---@class Widget
+
+mw.name, mw.build = "", ""
+mw.side = "server" ---@type "server"|"client"
+mw.me = {} ---@type Player
+mw.settings = {} ---@type any
+mw.log = { info = print, warn = print, error = print }
+
+---@param name string
+---@return EntityType
+function mw.entity(name) end
+
+---@return Player[]
+function mw.players() end
+
+---@param id integer
+---@return Player?
+function mw.player(id) end
+
+---@param name string
+---@param fn function
+function mw.handle(name, fn) end
+
+---@param event string
+---@param fn function
+---@return fun() remove
+function mw.on(event, fn) end
+
+---@return number
+function mw.now() end
+
+---@return number
+function mw.realtime() end
+
+---@param seconds number
+---@param fn fun()
+---@return fun() cancel
+function mw.after(seconds, fn) end
+
+---@param seconds number
+---@param fn fun()
+---@return fun() cancel
+function mw.every(seconds, fn) end
+
+---@param seconds number
+function mw.sleep(seconds) end
+
+---@param fn fun()
+function mw.task(fn) end
+
+---@param name string
+---@param initial table?
+---@return any
+function mw.keep(name, initial) end
+
+---@generic T
+---@param value T
+---@return T
+function mw.copy(value) end
+
+---@param functions table<string, function>
+function mw.export(functions) end
+
+---@param mod string
+---@return table<string, function>
+function mw.import(mod) end
+
+---@param name string
+---@param ... any
+function mw.emit(name, ...) end
+
+---@param usage string
+---@param options {by: string?, help: string?}
+---@param fn fun(player: Player?, args: table): string|Denial|nil
+function mw.command(usage, options, fn) end
+
+---@param texts table<string, string>
+function mw.wording(texts) end
+
+-- The server
+
+---@param reason string
+---@param text string?
+---@return Denial
+function mw.deny(reason, text) end
+
+---@param to Player|Player[]
+---@param name string
+---@param msg table?
+function mw.send(to, name, msg) end
+
+---@param name string
+---@param msg table?
+function mw.broadcast(name, msg) end
+
+---@param name string
+---@param fn fun(player: Player, ...: any): boolean|Denial|nil
+function mw.guard(name, fn) end
+
+---@param type EntityType
+---@param field string
+---@param fn fun(entity: any, player: Player): any
+function mw.view(type, field, fn) end
+
+---@param player Player?
+function mw.refresh(player) end
+
+---@param name string
+---@param key any
+---@param seconds number?
+---@param value any
+function mw.schedule(name, key, seconds, value) end
+
+-- The client
+
+---@param name string
+---@param msg table?
+---@return any reply
+---@return Denial? denial
+function mw.ask(name, msg) end
+
+---@param name string
+---@param msg table?
+function mw.post(name, msg) end
+
+---@param name string
+---@param fn fun(): boolean?, string?
+function mw.probe(name, fn) end
+
+mw.ui = {}
+
+---@param title string
+---@param fn fun(): Widget|Widget[]|nil
+function mw.ui.panel(title, fn) end
+
+---@param rows Row[]
+---@param options {on_reorder: fun(from: integer, to: integer)?}?
+---@return Widget
+function mw.ui.list(rows, options) end
+
+---@param text string?
+---@param style string?
+---@return Widget
+function mw.ui.text(text, style) end
+
+---@param key string
+---@param label string
+---@param fn fun()
+function mw.ui.key(key, label, fn) end
+
+---@param text string?
+---@param style string?
+function mw.ui.toast(text, style) end
+
+---@param text string?
+---@param style string?
+function mw.ui.chat(text, style) end
+
+return mw

@@ -1,0 +1,262 @@
+---@meta moonwire.sys
+--- The C library of a node's VMs (core/script). Mods never see it.
+local sys = {}
+
+-- Every VM
+
+--- Calls an entry of the VM in a slot, copying arguments and results. Slot 0 is the trusted VM.
+---@param slot integer
+---@param entry string
+---@param ... any
+---@return any ...
+function sys.call(slot, entry, ...) end
+
+--- Encodes plain values. `what` starts the path in an error.
+---@param what string
+---@param ... any
+---@return string
+function sys.encode(what, ...) end
+
+--- Raises unless the data is well formed.
+---@param data string
+---@return any ...
+function sys.decode(data) end
+
+--- The table behind a read-only one; anything else as it is.
+---@param value any
+---@return any
+function sys.thaw(value) end
+
+--- `type`, but it knows "entity" and "player".
+---@param value any
+---@return string
+function sys.type(value) end
+
+---@return number
+function sys.now() end
+
+---@return number
+function sys.realtime() end
+
+--- Opens a transaction, inside any that is open.
+function sys.begin() end
+
+---@param commit boolean
+function sys.finish(commit) end
+
+--- Runs a function after the outermost commit; never, if the transaction is undone.
+---@param fn fun()
+function sys.defer(fn) end
+
+--- Carries out what committed transactions left to do. Does nothing inside a transaction.
+function sys.settle() end
+
+---@param table integer
+---@param fields table
+---@param key any
+---@return any
+function sys.spawn(table, fields, key) end
+
+---@param table integer
+---@param key any
+---@return any
+function sys.get(table, key) end
+
+---@param table integer
+---@return integer
+function sys.count(table) end
+
+--- In id order.
+---@param table integer
+---@return any[]
+function sys.all(table) end
+
+---@param table integer
+---@param field string
+---@return any
+function sys.default(table, field) end
+
+--- From now on this VM's `notice` entry hears of the table's changes.
+---@param table integer
+function sys.observe(table) end
+
+--- Has a mod's views computed again.
+---@param slot integer
+---@param player any?
+function sys.refresh(slot, player) end
+
+--- Without `to`, to everyone.
+---@param message integer
+---@param fields table?
+---@param to any[]?
+function sys.send(message, fields, to) end
+
+--- The token comes back to this VM's `answer` entry.
+---@param message integer
+---@param fields table?
+---@param token integer
+function sys.request(message, fields, token) end
+
+--- Sets the reply to the request that is being handled.
+---@param message integer
+---@param fields any
+function sys.reply(message, fields) end
+
+---@param id integer?
+---@return any
+function sys.player(id) end
+
+---@return any[]
+function sys.players() end
+
+---@param player any
+---@return integer id
+---@return string name
+---@return boolean online
+---@return integer ping
+function sys.player_facts(player) end
+
+---@return table
+function sys.player_metatable() end
+
+-- The trusted VM
+
+--- Puts a new VM in a slot, and parks the old one until `decide_vm`.
+---@param slot integer
+function sys.open_vm(slot) end
+
+--- Closes the old VM, or the new one.
+---@param slot integer
+---@param keep_new boolean
+function sys.decide_vm(slot, keep_new) end
+
+---@param slot integer
+---@return integer bytes
+function sys.vm_memory(slot) end
+
+---@param hz integer
+function sys.set_tick(hz) end
+
+--- Takes an mw.Type whose parts are already built.
+---@param spec table
+---@return lightuserdata
+function sys.define_type(spec) end
+
+---@param id integer
+---@param slot integer
+---@param name string
+---@param is_settings boolean
+function sys.define_table(id, slot, name, is_settings) end
+
+---@param id integer
+---@param slot integer
+---@param name string
+---@param kind string
+---@param fields lightuserdata
+---@param reply lightuserdata?
+function sys.define_message(id, slot, name, kind, fields, reply) end
+
+--- Says whether a message is part of the running generation, and at what rate.
+---@param message integer
+---@param current boolean
+---@param per_s number?
+---@param burst number?
+function sys.offer(message, current, per_s, burst) end
+
+--- Returns nothing, or why a row does not fit; then the transaction must be undone.
+---@param table integer
+---@param layout lightuserdata
+---@return string? problem
+---@return integer? id
+---@return any key
+function sys.reshape(table, layout) end
+
+--- Sets the node's role and key, before it has any link.
+---@param is_server boolean
+---@param secret string
+---@param greeting string?
+---@param server_key string?
+---@return string public_key
+function sys.identify(is_server, secret, greeting, server_key) end
+
+---@param host string
+---@param port integer
+---@param players integer
+---@return integer? port
+---@return string? problem
+function sys.listen(host, port, players) end
+
+---@param host string
+---@param port integer
+---@return integer? port
+---@return string? problem
+function sys.connect(host, port) end
+
+---@param peer integer
+---@return string key
+---@return string address
+---@return integer download_bytes_in_flight
+function sys.peer(peer) end
+
+---@param peer integer
+---@param body string
+function sys.control(peer, body) end
+
+---@param peer integer
+---@param chunk string
+function sys.download(peer, chunk) end
+
+---@param peer integer
+---@param reason string
+---@param text string
+function sys.close(peer, reason, text) end
+
+--- Puts a peer on the roster as a player.
+---@param peer integer
+---@param player integer
+---@param name string
+---@return boolean
+function sys.admit(peer, player, name) end
+
+---@param peer integer
+---@param why string
+function sys.dismiss(peer, why) end
+
+--- See mw_gate. Opening or shutting one releases what it held.
+---@param peer integer
+---@param slot integer
+---@param gate "waiting"|"swapping"|"open"|"shut"
+function sys.gate(peer, slot, gate) end
+
+---@param peer integer
+---@param table integer
+---@param on boolean
+function sys.subscribe(peer, table, on) end
+
+--- Asks for a `caught_up`, once the peer has all that it subscribed to.
+---@param peer integer
+function sys.await_state(peer) end
+
+---@return {bytes_in: integer, bytes_out: integer, handshakes: integer, ignored: integer, protocol: integer, busy: boolean}
+function sys.traffic() end
+
+--- 32 bytes.
+---@return string
+function sys.random() end
+
+---@param path string
+---@return table<string, "file"|"folder"|"other">? entries
+---@return string? problem
+function sys.list(path) end
+
+---@param path string
+---@return boolean? ok
+---@return string? problem
+function sys.mkdir(path) end
+
+--- SHA-256, in hex.
+---@param data string
+---@return string
+function sys.hash(data) end
+
+return sys

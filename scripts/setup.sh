@@ -1,0 +1,40 @@
+# Sourced by the other scripts: installs missing packages, and builds.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+build_packages=(gcc libc6-dev make cmake pkgconf libenet-dev libsodium-dev lua5.4 liblua5.4-dev lua-lpeg-dev
+  libuv1-dev lua-luv-dev lua-argparse lua-dkjson libncurses-dev)
+test_packages=(lua-busted libcmocka-dev tmux)
+
+# Installs those of these Debian packages that are missing. Elsewhere it can only list them.
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    [ -d "$root/build" ] || echo "Moonwire needs your system's equivalents of these Debian packages: $*" >&2
+    return
+  fi
+  local missing=() package sudo=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "Installing missing packages: ${missing[*]}" >&2
+  if [ "$(id -u)" != 0 ]; then
+    command -v sudo >/dev/null || { echo "Run this as root first: apt-get install ${missing[*]}" >&2; return 1; }
+    sudo=(sudo)
+  fi
+  "${sudo[@]}" apt-get update -qq >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+# build DIR [CMAKE OPTION...]: quiet unless it fails. The lock lets two terminals start at once.
+build() {
+  local dir=$root/$1
+  shift
+  mkdir -p "$dir"
+  [ -x "$dir/moonwire" ] || echo "Building ${dir#"$root"/}/moonwire" >&2
+  (
+    flock 9
+    { cmake -S "$root" -B "$dir" "$@" && cmake --build "$dir" --parallel "$(nproc)"; } >"$dir/build.log" 2>&1 ||
+      { cat "$dir/build.log" >&2; exit 1; }
+  ) 9>"$dir/build.lock" </dev/null
+}

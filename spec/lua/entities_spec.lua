@@ -1,0 +1,178 @@
+local inline = require "spec.support.inline"
+
+local SCHEMA = [[
+  entity Box {
+    n: int(0..10), soft: int(0..10) clamp, label: string(4), at: vec3(-10..10, 0.01), any: value
+    other: Box?, others: list(Box, 4), secret: int server, mine: bool viewer
+  }
+  entity Tag {}
+  setting limit: int = 1
+]]
+
+--- Runs code as one callback of the mod, which has Box and `box`.
+local function run(code, client)
+  local server = inline.serve {
+    schema = SCHEMA,
+    client = client,
+    server = [[local Box = mw.entity "Box"; local box = Box:spawn({}, "a")
+      mw.command("/run", {}, function() ]] .. code .. " end)",
+  }
+  return server
+end
+
+local function raised(code)
+  local problem = inline.error_of(function() run(code):ctl "run" end)
+  return (problem:match "m/server.lua:2: (.*) %(in /run%)")
+end
+
+describe("an entity", function()
+  for code, message in pairs {
+    ["box.n = 11"] = "m.Box.n: 11 is outside 0..10",
+    ["box.n = 1.5"] = "m.Box.n: expected an integer, got 1.5",
+    ["box.n = '1'"] = "m.Box.n: expected an integer, got string",
+    ["box.label = 'hello'"] = "m.Box.label: 5 bytes is longer than 4",
+    ["box.label = '\\xff'"] = "m.Box.label: not valid UTF-8",
+    ["box.at = { x = 0, y = 11, z = 0 }"] = "m.Box.at.y: 11.0 is outside -10.0..10.0",
+    ["box.other = mw.entity('Tag'):spawn()"] = "m.Box.other: expected m.Box, got m.Tag",
+    ["box.others = { box, 5 }"] = "m.Box.others[2]: expected an entity, got number",
+    ["box.any = { a = { print } }"] = "m.Box.any.a[1]: a function is not plain data",
+    ["local t = { a = {} }; t.a.b = t; box.any = t"] = "m.Box.any.a.b: a table cannot contain itself",
+    ["box.any = ('x'):rep(70000)"] = "m.Box.any: too large; the limit is 65536 bytes in all",
+    ["box.mine = true"] = "m.Box.mine: a viewer field is computed by mw.view",
+    ["box.nope = 1"] = 'm.Box has no field named "nope"',
+    ["print(box.nope)"] = 'm.Box has no field named "nope"',
+    ["box.id = 1"] = '"id" is read-only',
+    ["box.at.x = 1"] = 'cannot set "x" inside an entity\'s field; change an mw.copy of it and assign the whole field',
+    ["box:despawn(); box.n = 1"] = 'cannot set "n": the entity no longer exists',
+    ["Box:spawn({}, 'a')"] = 'm.Box already has an entity with the key "a"',
+    ["box.parent = Box:spawn { parent = box }"] = "m.Box.parent: that would make a cycle, or more than 16 levels",
+    ["print(mw.settings.nope)"] = 'there is no setting named "nope"',
+  } do
+    it("raises at the writer for " .. code, function() assert.equal(message, raised(code)) end)
+  end
+
+  it("clamps, rounds to its step, and can be changed through a copy", function()
+    local server = run "box.soft = 99; local at = mw.copy(box.at); at.y = 0.304; box.at = at"
+    server:ctl "run"
+    assert.same({ 10, { x = 0, y = 0.3, z = 0 } }, { server:entity("Box", "a").soft, server:entity("Box", "a").at })
+  end)
+
+  it("returns a plain value identical, on a client too", function()
+    local server = run "box.any = { math.mininteger, 3, 3.0, 1/0, [10] = '\\0\\255', nested = { [true] = false } }"
+    server:ctl "run"
+    local value = server:join("Ada"):entity("Box", "a").any
+    assert.same({ math.mininteger, 3, 3, math.huge, [10] = "\0\255", nested = { [true] = false } }, value)
+    assert.same({ "integer", "float" }, { math.type(value[2]), math.type(value[3]) })
+  end)
+
+  it("is not left half made when its spawn raises and the mod catches that", function()
+    local server = run "assert(not pcall(Box.spawn, Box, { n = 99 }, 'b')); return tostring(Box:count())"
+    assert.equal("1", (server:ctl "run"))
+  end)
+
+  it("is listed in id order, from a snapshot, and by equal fields", function()
+    local server = run [[
+      local b, c, seen = Box:spawn { n = 1 }, Box:spawn { n = 1 }, {}
+      for each in Box:each() do seen[#seen + 1] = each.id - box.id; b:despawn(); Box:spawn {} end
+      for each in Box:each { n = 1 } do seen[#seen + 1] = tostring(each == c) end
+      return table.concat(seen, " ")]]
+    assert.equal("0 2 true", (server:ctl "run"))
+  end)
+
+  it("takes its descendants with it, and references to it read nil", function()
+    local server = run [[
+      local root = Box:spawn {}
+      local leaf = Box:spawn { parent = Box:spawn { parent = root } }
+      box.other, box.others = leaf, { leaf }
+      root:despawn()]]
+    local ada = server:join "Ada"
+    server:ctl "run"
+    for _, side in ipairs { server, ada } do
+      local box = side:entity("Box", "a")
+      assert.same({ 1, nil, false }, { #side:entities "Box", box.other, box.others[1].exists })
+    end
+  end)
+
+  it("keeps a server field on the server, and cannot be written by a client", function()
+    local server = run(
+      "box.secret = 42",
+      [[mw.on("ready", function()
+      local box = mw.entity("Box"):get "a"
+      print(">", box.secret, select(2, pcall(function() box.n = 1 end)))
+    end)]]
+    )
+    server:ctl "run"
+    assert.same({ "nil only the server changes entities and settings; send a request" }, inline.said(server:join "Ada"))
+  end)
+
+  it("tells listeners on both sides of each net change, after all of the tick is applied", function()
+    local listen = [[local Box = mw.entity "Box"
+      Box:on("spawn", function(box) print(">", "spawn", box.key, box.n) end)
+      Box:on("change", function(box, field, old) print(">", field, old, box[field], Box:count()) end)
+      Box:on("despawn", function(box) print(">", "despawn", box.key, box.exists) end)]]
+    local server = inline.serve {
+      schema = SCHEMA,
+      client = listen,
+      server = listen .. [[
+        local a, b = Box:spawn({}, "a"), Box:spawn({}, "b")
+        mw.command("/run", {}, function() a.n = 1; a.n = 2; a.soft = 1; a.soft = 0; b:despawn() end)]],
+    }
+    local ada = server:join "Ada"
+    server:ctl "run"
+    assert.same({ "spawn a 0", "spawn b 0", "n 0 2 1", "despawn b false" }, inline.said(server))
+    assert.same({ "spawn a 0", "spawn b 0", "despawn b false", "n 0 2 1" }, inline.said(ada))
+  end)
+end)
+
+describe("a view", function()
+  local function serve(view)
+    return inline.serve {
+      schema = SCHEMA,
+      server = [[local Box, favourite = mw.entity "Box", nil
+        Box:spawn({}, "a")
+        mw.command("/favour <who:player>", {}, function(_, args) favourite = args.who; mw.refresh(args.who) end)
+        mw.view(Box, "mine", function(box, player) ]] .. view .. " end)",
+    }
+  end
+
+  it("is each player's own, and follows the entity, settings and refresh", function()
+    local server = serve "return box.owner == player or box.n > mw.settings.limit or player == favourite"
+    local ada, ben = server:join "Ada", server:join "Ben"
+    local function views()
+      server:advance(0.1)
+      return { ada:entity("Box", "a").mine, ben:entity("Box", "a").mine }
+    end
+    assert.same({ false, false }, views())
+    server:entity("Box", "a").owner = server:player "Ada"
+    assert.same({ true, false }, views())
+    server:ctl "set m.limit -1"
+    assert.same({ true, true }, views())
+    server:ctl "set m.limit 1"
+    assert.same({ true, false }, views())
+    server:ctl "favour Ben"
+    assert.same({ true, true }, views())
+  end)
+
+  it("cannot write", function()
+    local server = serve "box.n = 1; return true"
+    server:expect_error "a view only reads"
+    assert.is_false(server:join("Ada"):entity("Box", "a").mine)
+    assert.equal(0, server:entity("Box", "a").n)
+    assert.equal(1, inline.count(server.log, "m/server.lua:4: a view only reads"))
+  end)
+
+  it("is spread over ticks past its budget, and all arrive", function()
+    local server = inline.serve {
+      schema = "entity Dot { big: bool viewer }\nsetting big: bool",
+      server = [[local Dot, calls = mw.entity "Dot", 0
+        for index = 1, 25000 do Dot:spawn({}, index) end
+        mw.view(Dot, "big", function() calls = calls + 1; return mw.settings.big end)
+        mw.on("tick", function() if mw.settings.big and calls > 0 then print(">", calls) end; calls = 0 end)]],
+    }
+    local ada = server:join "Ada"
+    server:ctl "set m.big on"
+    server:advance(0.1)
+    assert.same({ "20000", "5000" }, inline.said(server))
+    assert.is_true(ada:entity("Dot", 1).big and ada:entity("Dot", 25000).big)
+  end)
+end)

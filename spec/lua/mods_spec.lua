@@ -1,0 +1,210 @@
+local inline = require "spec.support.inline"
+
+describe("dependencies", function()
+  local server
+
+  before_each(
+    function()
+      server = inline.serve_all {
+        zlib = {
+          schema = "entity Seat { driver: player? }\nrequest claim by anyone { seat: Seat }",
+          server = [[print "> zlib"
+          local Seat = mw.entity "Seat"
+          if not Seat:get(1) then Seat:spawn({}, 1) end
+          mw.guard("driver", function(player, seat) return seat.driver == player or mw.deny("standing", "Sit down.") end)
+          mw.handle("claim", function(player, msg) msg.seat.driver = player end)
+          mw.export {
+            version = function() return 1 end,
+            seat = function(player, data) Seat:get(1).driver, data.x = player, 2; mw.emit("seated", player) end,
+            refuse = function() return mw.deny "full" end,
+          }]],
+        },
+        app = {
+          depends = "zlib",
+          schema = "request drive by driver(seat) { seat: zlib.Seat }\nrequest sit by anyone { undo: bool }",
+          server = [[print "> app"
+          local zlib = mw.import "zlib"
+          mw.handle("drive", function() end)
+          mw.handle("sit", function(player, msg)
+            local data = { x = 1 }
+            zlib.seat(player, data)
+            assert(data.x == 1)
+            if msg.undo then return zlib.refuse() end
+          end)
+          mw.on("zlib.seated", function(player) print(">", "seated", player.name) end)
+          mw.command("/version", {}, function() return tostring(zlib.version()) end)]],
+          client = 'mw.ui.key("c", "claim", function() mw.ask("zlib.claim", { seat = mw.entity("zlib.Seat"):get(1) }) end)',
+        },
+        base = { server = 'print "> base"; leaked = 1' },
+        last = { server = 'print(">", "last", leaked)' },
+      }
+    end
+  )
+
+  it(
+    "load first, and otherwise by name, each with its own globals",
+    function() assert.same({ "zlib", "app", "base", "last nil" }, inline.said(server)) end
+  )
+
+  it("lend their guards, types and requests", function()
+    local ada = server:join "Ada"
+    local seat = ada:entity("Seat", 1)
+    assert.same({ reason = "standing", text = "Sit down." }, select(2, ada:ask("drive", { seat = seat })))
+    ada:key "c"
+    assert.is_true((ada:ask("drive", { seat = seat })))
+  end)
+
+  it("run inside the caller's transaction, on copied data, and emit after the commit", function()
+    local ada = server:join "Ada"
+    assert.equal("full", select(2, ada:ask("sit", { undo = true })).reason)
+    assert.same({ 4 }, { #inline.said(server), server:entity("Seat", 1).driver })
+    ada:ask "sit"
+    assert.same({ "seated Ada", "Ada" }, { inline.said(server)[5], server:entity("Seat", 1).driver.name })
+  end)
+
+  it("are resolved at each call", function()
+    server:reload("zlib", inline.files { server = "mw.export { version = function() return 2 end }" })
+    assert.equal("2", (server:ctl "version"))
+  end)
+
+  it("cannot be reloaded into something that a dependant does not fit", function()
+    local problem = inline.error_of(server.reload, server, "zlib", inline.files { schema = "", server = "" })
+    assert.matches('^app/schema.mw:1:39: zlib has no entity type "Seat"', problem)
+  end)
+
+  it("reload together or not at all", function()
+    server:edit("zlib", inline.files { server = "mw.export { version = function() return 2 end }" })
+    server:edit("base", inline.files { server = "error 'no'" })
+    assert.is_nil((server:ctl "reload zlib base"))
+    assert.equal("1", (server:ctl "version"))
+  end)
+
+  it("are refused with the chain for a cycle, a missing mod or a wrong version", function()
+    local function problem(mods) return inline.error_of(inline.serve_all, mods) end
+    assert.equal(
+      "mods depend on each other in a circle: a -> b -> a",
+      problem { a = { depends = "b" }, b = { depends = "a" } }
+    )
+    assert.matches(
+      'there is no mod "c".*%(needed by a %-> b %-> c%)',
+      problem { a = { depends = "b" }, b = { depends = "c" } }
+    )
+    local picky = { ["mod.lua"] = 'return { version = "1", depends = { b = ">=1.1, <2" } }' }
+    assert.equal("a needs b >=1.1, <2, but its version is 1.0.0", problem { a = picky, b = {} })
+  end)
+end)
+
+describe("a mod's environment", function()
+  local function evaluate(code)
+    return inline.said(inline.serve { server = ('print(">", select(2, pcall(function() %s end)))'):format(code) })[1]
+  end
+
+  it("has no way to files, processes, binary chunks or the core", function()
+    assert.equal(
+      "nil nil nil nil nil nil nil nil",
+      evaluate "return io, os, debug, package, dofile, loadfile, string.dump, ('').dump"
+    )
+    assert.equal("nil", evaluate "return load('return os')()")
+    assert.matches("binary", evaluate "return select(2, load('\\27Lua'))")
+    assert.equal("mods cannot use __gc", evaluate "setmetatable({}, { __gc = print })")
+    assert.equal("string", evaluate "return getmetatable ''")
+    for _, name in ipairs { "moonwire.sys", "lpeg", "io" } do
+      assert.matches("there is no module", evaluate(("require '%s'"):format(name)))
+    end
+  end)
+
+  it(
+    "says which side a function belongs to",
+    function() assert.equal("mw.post only works on the client", evaluate "mw.post 'x'") end
+  )
+
+  it("raises for a second handler", function()
+    local parts = { schema = "request r by anyone", server = 'mw.handle("r", print)\nmw.handle("r", print)' }
+    assert.equal('m/server.lua:2: "r" already has a handler', inline.error_of(inline.serve, parts))
+  end)
+
+  it("runs scripts saved with a BOM and CRLF, with their line numbers", function()
+    local problem = inline.error_of(inline.serve, { ["server.lua"] = "\xEF\xBB\xBF-- one\r\n\r\nerror 'three'" })
+    assert.equal("m/server.lua:3: three", problem)
+  end)
+
+  it("reports an error with a traceback through the mod, and counts its repeats", function()
+    local server = inline.serve {
+      ["shared/deep.lua"] = "return function()\n  error 'down here'\nend",
+      server = 'local deep = require "shared.deep"\nmw.on("tick", function() if mw.now() > 1 then deep() end end)',
+    }
+    server:expect_error "down here"
+    server:advance(2)
+    assert.equal(1, inline.count(server.log, 'm/shared/deep.lua:2: down here (in on "tick")\nfrom m/server.lua:2'))
+    assert.equal(2, inline.count(server.log, "down here"))
+  end)
+
+  it("fails a spec that did not expect a script error", function()
+    local server = inline.serve { server = "mw.after(1, function() error 'late' end)" }
+    assert.matches("script error on the server: m/server.lua:1: late", inline.error_of(server.advance, server, 2))
+  end)
+
+  it("cuts off listeners that keep setting each other off", function()
+    local server = inline.serve {
+      server = 'mw.on("m.x", function() mw.emit "x"; mw.emit "x" end) mw.after(1, function() mw.emit "x" end)',
+    }
+    server:expect_error "keep setting each other off"
+    server:advance(2)
+    assert.equal(1, inline.count(server.log, "keep setting each other off"))
+  end)
+end)
+
+describe("time", function()
+  local function timeline(code, seconds)
+    local server = inline.serve(
+      { server = 'local function at(what) print(">", what, ("%.1f"):format(mw.now())) end\n' .. code },
+      { tick = 10 }
+    )
+    server:expect_error "expected"
+    server:advance(seconds)
+    return inline.said(server), server
+  end
+
+  it("runs timers in order, without drift, until they are cancelled", function()
+    local code = [[
+      local stop = mw.every(0.25, function() at "every" end)
+      local never = mw.after(0.6, function() at "never" end)
+      mw.after(0.3, function() at "after"; never() end)
+      mw.after(1, function() stop() end)]]
+    assert.same({ "every 0.3", "after 0.3", "every 0.5", "every 0.8" }, (timeline(code, 3)))
+  end)
+
+  it("replaces and cancels a schedule by its name and key", function()
+    local code = [[mw.on("s", at)
+      mw.schedule("s", "a", 1); mw.schedule("s", "a", 2); mw.schedule("s", "b", 1); mw.schedule("s", "b", nil)]]
+    assert.same({ "a 2.0" }, (timeline(code, 3)))
+  end)
+
+  it("makes each stretch of a task a transaction of its own", function()
+    local code = [[mw.task(function()
+      mw.after(1, function() at "first" end)
+      mw.sleep(0.5)
+      mw.after(1, function() at "second" end)
+      error "expected"
+    end)]]
+    assert.same({ "first 1.0" }, (timeline(code, 3)))
+  end)
+
+  it("catches up five ticks after a stall, and reports the rest", function()
+    local _, server = timeline("", 1)
+    server.paused = true
+    server:advance(2)
+    server.paused = false
+    server:advance(0.01)
+    assert.equal(1, inline.count(server.log, "running behind: skipped 15 ticks"))
+    assert.near(1.6, server:now(), 1e-9)
+  end)
+
+  it("fires stop when the server stops, and not at a reload", function()
+    local _, server = timeline('mw.on("stop", function() print "> stop" end)', 0)
+    server:reload "m"
+    local ada = server:join "Ada"
+    server:restart()
+    assert.same({ { "stop" }, "The server stopped." }, { inline.said(server), ada.closed.text })
+  end)
+end)

@@ -1,0 +1,131 @@
+--- Real `moonwire` processes on loopback, in a scratch folder.
+local inline = require "spec.support.inline"
+local json = require "dkjson"
+local uv = require "luv"
+
+local PATIENCE_MS = 30000
+
+local process = { build = os.getenv "MOONWIRE_BUILD" or "build" }
+process.binary = uv.fs_realpath(process.build .. "/moonwire")
+
+--- Runs the loop until `is_done` returns something, and returns that.
+function process.wait_for(what, is_done)
+  local timer = uv.new_timer()
+  timer:start(10, 10, function() end)
+  uv.update_time()
+  local deadline, result = uv.now() + PATIENCE_MS, is_done()
+  while not result and uv.now() < deadline do
+    uv.run "once"
+    result = is_done()
+  end
+  timer:close()
+  uv.run "nowait"
+  return result or error("gave up waiting for " .. (type(what) == "function" and what() or what), 2)
+end
+
+local Process = {}
+Process.__index = Process
+
+--- Waits for a pattern on standard output or error, and returns its capture.
+function Process:expect(pattern)
+  return process.wait_for(
+    function() return ("%q in:\n%s%s"):format(pattern, self.out:sub(-2000), self.err:sub(-2000)) end,
+    function() return self.out:match(pattern) or self.err:match(pattern) end
+  )
+end
+
+function Process:type(line) self.stdin:write(line .. "\n") end
+
+function Process:wait()
+  process.wait_for("the process to end", function() return self.code and self.open == 0 end)
+  assert(not self.err:find "Sanitizer" and not self.err:find "runtime error:", self.err)
+  return self.code
+end
+
+function Process:stop(signal)
+  if not self.code then self.handle:kill(signal or "sigterm") end
+  return self:wait()
+end
+
+function Process:memory_kib() return tonumber(inline.read(("/proc/%d/status"):format(self.pid)):match "VmRSS:%s*(%d+)") end
+
+local Scene = {}
+Scene.__index = Scene
+
+function process.scene() return setmetatable({ folder = inline.folder(), started = {} }, Scene) end
+
+function Scene:spawn(program, args)
+  local child = setmetatable({ out = "", err = "", open = 2, stdin = uv.new_pipe() }, Process)
+  local pipes = { out = uv.new_pipe(), err = uv.new_pipe() }
+  local options = { args = args, cwd = self.folder, stdio = { child.stdin, pipes.out, pipes.err } }
+  child.handle, child.pid = assert(uv.spawn(program, options, function(code, signal)
+    child.code = signal == 0 and code or 128 + signal
+    child.handle:close()
+    if not child.stdin:is_closing() then child.stdin:close() end
+  end))
+  for name, pipe in pairs(pipes) do
+    pipe:read_start(function(_, data)
+      child[name] = child[name] .. (data or "")
+      if data then return end
+      child.open = child.open - 1
+      pipe:close()
+    end)
+  end
+  table.insert(self.started, child)
+  return child
+end
+
+function Scene:start(...) return self:spawn(process.binary, { ... }) end
+
+--- Runs `moonwire` to its end.
+function Scene:run(...)
+  local child = self:start(...)
+  child:wait()
+  return child
+end
+
+function Scene:serve(...)
+  local server = self:start("serve", "--listen", "127.0.0.1:0", ...)
+  self.address = server:expect "listening on (%S+)"
+  return server
+end
+
+function Scene:join(name, ...)
+  return self:start("join", self.address, "--headless", "--name", name, "--home", name, ...)
+end
+
+--- A `ctl --json` that must succeed.
+function Scene:ctl(...)
+  local child = self:run("ctl", "--json", ...)
+  assert(child.code == 0, child.out .. child.err)
+  return (json.decode(child.out))
+end
+
+function Scene:write_mod(name, parts)
+  local files = inline.files(parts)
+  if not uv.fs_stat(("%s/mods/%s/mod.lua"):format(self.folder, name)) then
+    files["mod.lua"] = files["mod.lua"] or 'return { version = "1.0.0" }'
+  end
+  inline.write(self.folder .. "/mods/" .. name, files)
+end
+
+function Scene:copy_shipped_mods() assert(self:spawn("cp", { "-r", uv.cwd() .. "/mods", "." }):wait() == 0) end
+
+--- Replaces the first occurrence of a text in a file.
+function Scene:edit(path, old, new)
+  local contents = inline.read(self.folder .. "/" .. path)
+  local from, to = assert(contents:find(old, 1, true))
+  inline.write(self.folder, { [path] = contents:sub(1, from - 1) .. new .. contents:sub(to + 1) })
+end
+
+function Scene:close()
+  for _, child in ipairs(self.started) do
+    if not child.code then child.handle:kill "sigterm" end
+  end
+  for _, child in ipairs(self.started) do
+    child:wait()
+  end
+  inline.remove(self.folder)
+end
+
+return process

@@ -1,0 +1,50 @@
+--- The terminal client in a tmux server of the spec's own.
+local process = require "spec.support.process"
+
+local Terminal = {}
+Terminal.__index = Terminal
+
+function Terminal:tmux(command, ...)
+  local child = self.scene:spawn("tmux", { "-u", "-f", "/dev/null", "-S", self.name .. ".tmux", command, ... })
+  assert(child:wait() == 0, child.err)
+  return child.out
+end
+
+function Terminal.open(scene, name, ...)
+  local self = setmetatable({ scene = scene, name = name }, Terminal)
+  self:tmux("new-session", "-d", "-x", "100", "-y", "30", process.binary, ...)
+  return self
+end
+
+--- With colours, as escape sequences, if `coloured`.
+function Terminal:screen(coloured) return self:tmux("capture-pane", coloured and "-pe" or "-p") end
+
+function Terminal:expect(pattern, coloured)
+  return process.wait_for(
+    function() return ("%q on:\n%s"):format(pattern, self:screen()) end,
+    function() return self:screen(coloured):match(pattern) end
+  )
+end
+
+function Terminal:keys(...) self:tmux("send-keys", ...) end
+
+--- The line, counted from 1, that first shows this text.
+function Terminal:line_of(text)
+  local screen = self:screen()
+  return select(2, screen:sub(1, (assert(screen:find(text, 1, true)))):gsub("\n", "")) + 1
+end
+
+--- Presses on one line, moves through the others, and lets go on the last.
+function Terminal:drag(lines)
+  local reports = { ("\27[<0;8;%dM"):format(lines[1]) }
+  for index = 2, #lines do
+    reports[index] = ("\27[<32;8;%dM"):format(lines[index])
+  end
+  self:keys("-l", table.concat(reports) .. ("\27[<0;8;%dm"):format(lines[#lines]))
+end
+
+function Terminal:click(text) self:drag { self:line_of(text) } end
+
+function Terminal:close() self:tmux "kill-server" end
+
+return Terminal

@@ -1,0 +1,115 @@
+#include <math.h>
+
+#include "base/limits.h"
+#include "base/map.h"
+#include "unit.h"
+#include "wire/type.h"
+
+TEST(numbers_come_back_as_written) {
+    uint64_t seed = 1;
+    mw_buf buf = {0};
+    for (int i = 0; i < 5000; i++) {
+        uint64_t value = i == 0 ? UINT64_MAX : i == 1 ? 1ULL << 63 : next_random(&seed) >> (i % 64);
+        mw_buf_clear(&buf);
+        mw_write_uint(&buf, value);
+        mw_write_int(&buf, (int64_t)value);
+        mw_write_f64(&buf, (double)value / 3);
+        mw_reader reader = mw_reader_of(mw_buf_bytes(&buf));
+        assert_true(mw_read_uint(&reader, UINT64_MAX) == value);
+        assert_true(mw_read_int(&reader) == (int64_t)value);
+        assert_true(mw_read_f64(&reader) == (double)value / 3);
+        assert_true(mw_reader_done(&reader));
+    }
+    mw_buf_free(&buf);
+}
+
+TEST(a_padded_overlong_cut_or_too_large_number_is_refused) {
+    const mw_bytes bad[] = {BYTES("\x80\x00"), BYTES("\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\xFF\x02"), BYTES("\x80"),
+                            BYTES("")};
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+        mw_reader reader = mw_reader_of(bad[i]);
+        assert_int_equal(mw_read_uint(&reader, UINT64_MAX), 0);
+        assert_true(reader.failed);
+    }
+    mw_reader reader = mw_reader_of(BYTES("\x05\x06\x01"));
+    assert_int_equal(mw_read_uint(&reader, 5), 5);
+    assert_int_equal(mw_read_uint(&reader, 5), 0);
+    assert_int_equal(mw_read_byte(&reader), 0); /* the fault sticks */
+    assert_true(reader.failed);
+}
+
+TEST(only_strict_utf8_is_text) {
+    assert_true(mw_bytes_are_utf8(BYTES("a\xC3\xA9\xE4\xB8\x96\xF4\x8F\xBF\xBF")));
+    const mw_bytes bad[] = {BYTES("\xC0\x80"), BYTES("\xED\xA0\x80"), BYTES("\xF4\x90\x80\x80"), BYTES("\xE4\xB8"),
+                            BYTES("\x80")};
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) assert_false(mw_bytes_are_utf8(bad[i]));
+}
+
+TEST(a_stepped_float_reads_back_as_the_decimal_that_was_meant) {
+    mw_type type = {.kind = MW_FLOAT, .bounded = true, .low = -4096, .high = 4096};
+    mw_type_set_step(&type, 0.01);
+    assert_int_equal(type.steps, 819200);
+    mw_buf buf = {0};
+    for (int hundredths = -409600; hundredths <= 409600; hundredths += 32) {
+        mw_buf_clear(&buf);
+        mw_type_write_float(&type, &buf, hundredths / 100.0 - (hundredths > 0 ? 0.004 : 0));
+        mw_reader reader = mw_reader_of(mw_buf_bytes(&buf));
+        assert_true(mw_type_read_float(&type, &reader) == hundredths / 100.0);
+    }
+    mw_buf_free(&buf);
+}
+
+TEST(a_ranged_float_refuses_nan_from_the_wire) {
+    mw_type type = {.kind = MW_FLOAT, .bounded = true, .low = 0, .high = 1};
+    mw_buf buf = {0};
+    mw_write_f64(&buf, NAN);
+    mw_reader reader = mw_reader_of(mw_buf_bytes(&buf));
+    mw_type_check(&type, &reader, NULL);
+    assert_true(reader.failed);
+    mw_buf_free(&buf);
+}
+
+static bool accepts_nesting(int depth) {
+    mw_buf buf = {0};
+    for (int i = 1; i < depth; i++) mw_write_raw(&buf, BYTES("\x06\x01"));
+    mw_write_raw(&buf, BYTES("\x06\x00"));
+    for (int i = 0; i < depth; i++) mw_write_byte(&buf, MW_TAG_NIL);
+    mw_reader reader = mw_reader_of(mw_buf_bytes(&buf));
+    mw_value_check(&reader, NULL);
+    mw_buf_free(&buf);
+    return mw_reader_done(&reader);
+}
+
+TEST(a_value_nests_exactly_as_deep_as_the_limit) {
+    assert_true(accepts_nesting(MW_MAX_VALUE_DEPTH));
+    assert_false(accepts_nesting(MW_MAX_VALUE_DEPTH + 1));
+}
+
+TEST(the_map_agrees_with_an_array) {
+    enum { KEYS = 300 };
+    static int cells[KEYS];
+    void *expected[KEYS] = {0};
+    mw_map map = {0};
+    uint64_t seed = 2;
+    for (int step = 0; step < 50000; step++) {
+        uint64_t key = next_random(&seed) % KEYS, probe = next_random(&seed) % KEYS;
+        expected[key] = next_random(&seed) % 2 ? &cells[step % KEYS] : NULL;
+        if (expected[key]) assert_true(mw_map_put(&map, key + 1, expected[key]));
+        else mw_map_remove(&map, key + 1);
+        assert_ptr_equal(mw_map_get(&map, probe + 1), expected[probe]);
+    }
+    mw_map_free(&map);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(numbers_come_back_as_written),
+        cmocka_unit_test(a_padded_overlong_cut_or_too_large_number_is_refused),
+        cmocka_unit_test(only_strict_utf8_is_text),
+        cmocka_unit_test(a_stepped_float_reads_back_as_the_decimal_that_was_meant),
+        cmocka_unit_test(a_ranged_float_refuses_nan_from_the_wire),
+        cmocka_unit_test(a_value_nests_exactly_as_deep_as_the_limit),
+        cmocka_unit_test(the_map_agrees_with_an_array),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
