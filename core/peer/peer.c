@@ -65,7 +65,7 @@ void mw_peer_queue_preface(mw_peer *peer, mw_bytes frames) {
 
 void mw_peer_queue_blob(mw_peer *peer, mw_frame frame, mw_bytes body) {
     if (!accepts_frames(peer)) return;
-    mw_write_byte(&peer->outbox, frame);
+    mw_write_byte(&peer->outbox, (uint8_t)frame);
     mw_write_blob(&peer->outbox, body);
     check_queues(peer);
 }

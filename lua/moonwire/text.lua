@@ -86,6 +86,7 @@ function text.choices(map) return next(map) and table.concat(text.sorted_keys(ma
 --- Raises a formatted message without a position.
 ---@param format string
 ---@param ... any
+---@return any never so that it can follow `or`
 function text.fail(format, ...) error(format:format(...), 0) end
 
 --- Splits off the first word. Double quotes hold a word with spaces together.
@@ -102,7 +103,7 @@ end
 
 ---@param value string
 ---@return string
-function text.trim(value) return value:match "%S" and value:sub((value:find "%S")):match "^.*%S" or "" end
+function text.trim(value) return value:match("^.*%S", value:find "%S" or #value + 1) or "" end
 
 ---@param line string
 ---@return string[]

@@ -44,7 +44,7 @@ local mw = {}
 
 mw.name, mw.build = "", ""
 mw.side = "server" ---@type "server"|"client"
-mw.me = {} ---@type Player
+mw.me = nil ---@type Player
 mw.settings = {} ---@type any
 mw.log = { info = print, warn = print, error = print }
 

@@ -9,7 +9,7 @@ local MOD = {
       return player.hello and ("%s %s"):format(#player.hello.build, player.hello.probes.screen)
     end)
     mw.command("/kick <who:player>", {}, function(_, args) args.who:kick "Out." end)
-    mw.on("join", function(player) print(">", "join", player.name, player.id, player:status(), #mw.players(), player.hello) end)
+    mw.on("join", function(p) print(">", "join", p.name, p.id, p:status(), #mw.players(), p.hello) end)
     mw.on("ready", function(player) print(">", "ready", player.name) end)
     mw.on("leave", function(player, why) print(">", "leave", player.name, why, player.online, #mw.players()) end)]],
   client = [[mw.probe("screen", function() return mw.me.name ~= "Broken", "too small" end)

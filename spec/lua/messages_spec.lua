@@ -31,7 +31,7 @@ describe("a request", function()
         mw.handle("echo", function(_, msg) return msg end)
         mw.handle("maybe", function(_, msg) return { found = msg.seat ~= nil } end)
         mw.handle("wait", function() mw.sleep(1) end)
-        for _, name in ipairs { "slow", "admin", "boss", "mine", "truthy", "lost" } do mw.handle(name, function() end) end
+        for name in ("slow admin boss mine truthy lost"):gmatch "%S+" do mw.handle(name, function() end) end
         mw.handle("work", function(player, msg)
           seat.n = seat.n + 1
           Seat:spawn {}

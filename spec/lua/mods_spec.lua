@@ -11,7 +11,7 @@ describe("dependencies", function()
           server = [[print "> zlib"
           local Seat = mw.entity "Seat"
           if not Seat:get(1) then Seat:spawn({}, 1) end
-          mw.guard("driver", function(player, seat) return seat.driver == player or mw.deny("standing", "Sit down.") end)
+          mw.guard("driver", function(who, seat) return seat.driver == who or mw.deny("standing", "Sit down.") end)
           mw.handle("claim", function(player, msg) msg.seat.driver = player end)
           mw.export {
             version = function() return 1 end,
@@ -33,7 +33,8 @@ describe("dependencies", function()
           end)
           mw.on("zlib.seated", function(player) print(">", "seated", player.name) end)
           mw.command("/version", {}, function() return tostring(zlib.version()) end)]],
-          client = 'mw.ui.key("c", "claim", function() mw.ask("zlib.claim", { seat = mw.entity("zlib.Seat"):get(1) }) end)',
+          client = [[local Seat = mw.entity "zlib.Seat"
+          mw.ui.key("c", "claim", function() mw.ask("zlib.claim", { seat = Seat:get(1) }) end)]],
         },
         base = { server = 'print "> base"; leaked = 1' },
         last = { server = 'print(">", "last", leaked)' },

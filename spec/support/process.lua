@@ -47,7 +47,10 @@ function Process:stop(signal)
   return self:wait()
 end
 
-function Process:memory_kib() return tonumber(inline.read(("/proc/%d/status"):format(self.pid)):match "VmRSS:%s*(%d+)") end
+function Process:memory_kib()
+  local status = inline.read(("/proc/%d/status"):format(self.pid))
+  return tonumber(status:match "VmRSS:%s*(%d+)")
+end
 
 local Scene = {}
 Scene.__index = Scene

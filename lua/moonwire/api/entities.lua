@@ -128,7 +128,7 @@ function mod.entries.view(id, field, entity, player, accept, context)
   local fn = views[id] and views[id][field]
   if not fn then return end
   local ok, problem = xpcall(compute, callback.explain, fn, entity, player, accept, context)
-  if not ok then callback.report(("the view of %s.%s"):format(infos[by_id[id]].name, field), problem) end
+  if not ok then callback.report(("the view of %s.%s"):format(infos[by_id[id]].name, field), tostring(problem)) end
 end
 
 ---@param name any

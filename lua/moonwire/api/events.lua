@@ -35,10 +35,9 @@ function events.has_listeners(event) return listeners[event] ~= nil end
 ---@param event string
 ---@param ... any
 function events.fire(event, ...)
-  local list = mod.started and listeners[event]
-  for index = 1, list and #list or 0 do
-    local fn = list[index].fn
-    if fn then callback.run('on "' .. event .. '"', fn, ...) end
+  if not mod.started or not listeners[event] then return end
+  for _, listener in ipairs(listeners[event]) do
+    if listener.fn then callback.run('on "' .. event .. '"', listener.fn, ...) end
   end
 end
 

@@ -34,7 +34,10 @@ end
 
 ---@param denial mw.Denial
 ---@return string
-function messages.word(denial) return denial.text or wording[denial.reason] or defaults[denial.reason] or denial.reason end
+function messages.word(denial)
+  local reason = denial.reason
+  return denial.text or wording[reason] or defaults[reason] or reason
+end
 
 ---@param reason string
 ---@return string

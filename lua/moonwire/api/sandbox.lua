@@ -4,12 +4,12 @@ local sys = require "moonwire.sys"
 local tasks = require "moonwire.api.tasks"
 local text = require "moonwire.text"
 
-local env = { _VERSION = _VERSION }
+local env = { _VERSION = _VERSION } ---@type table<string, any>
 env._G = env
 
-for name in
-  ("assert error getmetatable ipairs pairs pcall rawequal rawget rawlen rawset select tonumber tostring type xpcall"):gmatch "%S+"
-do
+local BASE = [[assert error getmetatable ipairs pairs pcall rawequal rawget rawlen rawset select
+  tonumber tostring type xpcall]]
+for name in BASE:gmatch "%S+" do
   env[name] = _G[name]
 end
 
@@ -80,6 +80,7 @@ end
 ---@return function
 local function compile(path)
   local chunk, problem = load(text.without_bom(mod.scripts[path]), ("@%s/%s"):format(mod.name, path), "t", env)
+  problem = problem or ""
   return chunk or error(problem:find ":%d+:" and problem or ("%s/%s:1: %s"):format(mod.name, path, problem), 0)
 end
 
@@ -90,7 +91,7 @@ function env.require(name)
   if name == "moonwire" then return mod.mw end
   local path = find_script(name)
   if not path then
-    text.fail(
+    return text.fail(
       'there is no module "%s" on the %s; modules live in %s/ and shared/, as in require "shared.rules"',
       name,
       mod.side,

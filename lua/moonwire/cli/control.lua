@@ -109,7 +109,7 @@ end
 ---@return integer exit_code
 function control.command(options)
   local path = socket_path(options.data)
-  local pipe, problem = nil, "ENOENT"
+  local pipe, problem
   if path then
     pipe, problem = connect(path)
   end

@@ -15,7 +15,7 @@ local snapshot = { MAX_BYTES = 16 * 1024 * 1024 }
 ---@field manifest mw.Manifest
 ---@field files table<string, string> by path within the mod
 ---@field hash string of all the files
----@field package string the client half
+---@field public package string the client half
 ---@field client_hash string of the package
 
 ---@type table<string, "both"|"server"> the files and folders that are part of a mod, and who gets them

@@ -40,7 +40,7 @@ function control.dispatch(peer, body, handlers, subject)
   end)
   if ok then return end
   if getmetatable(problem) ~= Malformed then text.fail("%s", problem) end
-  sys.close(peer, "malformed", problem.what)
+  sys.close(peer, "malformed", assert(problem).what)
 end
 
 return control

@@ -8,7 +8,6 @@ local text = require "moonwire.text"
 ---@field toasts {text: string, style: string?}[]
 ---@field answers mw.Notice[] to `ask` and `post`, in order, each with `reply` or `denial`
 ---@field ready boolean?
----@field closed {reason: string, text: string}?
 ---@field asked integer
 local Client = {}
 Client.__index = Client

@@ -14,6 +14,16 @@ local text = require "moonwire.text"
 ---@field tick integer?
 ---@field max_players integer?
 
+---@class mw.test.JoinOptions
+---@field account string? by default the name
+---@field host boolean? passes `by host`
+---@field scripts boolean?
+---@field download boolean?
+---@field mods string? the player's own folder of mods
+---@field cache string? a folder for downloads
+---@field latency number?
+---@field wait boolean? false returns before the handshake
+
 ---@class mw.test.Server: mw.test.Member
 ---@field options mw.test.Options
 ---@field secrets table<string, string> by account
@@ -65,7 +75,7 @@ end
 
 --- Connects a player, and waits until they are ready or turned away. The same name is the same account.
 ---@param name string
----@param options {account: string?, host: boolean?, scripts: boolean?, download: boolean?, mods: string?, cache: string?, latency: number?, wait: boolean?}?
+---@param options mw.test.JoinOptions?
 ---@return mw.test.Client
 function Server:join(name, options)
   options = options or {}

@@ -9,6 +9,7 @@ local NS_PER_S, UPDATES_PER_TICK, PATIENCE_S = 1000000000, 4, 60
 ---@field world mw.test.World
 ---@field log string[]
 ---@field paused boolean? a paused node is not updated, as if its process hung
+---@field closed {reason: string, text: string}? why a client's connection ended
 ---@field take fun(self: mw.test.Member, notice: mw.Notice)?
 
 ---@class mw.test.World

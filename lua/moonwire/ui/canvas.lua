@@ -5,6 +5,7 @@ local text = require "moonwire.text"
 local canvas = {}
 
 --- Each style's colour of 256, its colour of 8, and its attributes.
+---@type table<string, [integer, integer, string]>
 local STYLES = {
   normal = { -1, -1, "" },
   bold = { -1, -1, "b" },
@@ -29,7 +30,7 @@ function canvas.open()
   end
   for number, name in ipairs(text.sorted_keys(STYLES)) do
     pairs_by_style[name] = colours >= 8 and number or 0
-    if colours >= 8 then curses.colour(number, STYLES[name][colours >= 256 and 1 or 2], -1) end
+    if colours >= 8 then curses.colour(number, colours >= 256 and STYLES[name][1] or STYLES[name][2], -1) end
   end
   if colours < 256 then STYLES.grey[3] = "d" end
 end

@@ -47,7 +47,7 @@ rules.wording = {
   playing = "You already have a character.",
   switched = "You are now {name}.",
   released = "You are spectating.",
-  no_scripts = "You are playing without scripts; /crew and /swap NAME work. For the crew list, rejoin without --no-scripts.",
+  no_scripts = "Your scripts are off; /crew and /swap NAME still work. To enable them, rejoin without --no-scripts.",
 }
 
 --- How each kind of row in the crew list is drawn.

@@ -46,12 +46,9 @@ describe("CrewSwap", function()
   describe("denies", function()
     it("inactive, to a broken copy, which is told once to rejoin", function()
       server:expect_error "no"
-      server:reload(
-        "crewswap",
-        {
-          ["client/cleanup.lua"] = 'if require("moonwire").me.name == "Ada" then error "no" end return { run = print }',
-        }
-      )
+      server:reload("crewswap", {
+        ["client/cleanup.lua"] = 'if require("moonwire").me.name == "Ada" then error "no" end return { run = print }',
+      })
       assert.matches("Rejoin", last(ada.chat).text)
       local lines = #ada.chat
       assert.same({ "inactive", "granted" }, { (swap(ada, NOOR)), (swap(ben, NOOR)) })

@@ -12,7 +12,7 @@ local fetch = {
 
 ---@class mw.Fetch
 ---@field offer mw.Offer
----@field package string? once it is whole and verified
+---@field public package string? once it is whole and verified
 ---@field problem string? why it never will be
 ---@field chunks string[]? while it downloads
 ---@field received integer

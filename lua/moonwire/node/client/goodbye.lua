@@ -20,9 +20,7 @@ local FIXED = {
 ---@return string
 return function(reason, detail, address)
   if reason == "unreachable" then
-    return ("No answer from %s. Check that the server is running, and that its address and UDP port are reachable."):format(
-      address
-    )
+    return ("No answer from %s. Check that the server is running and its UDP port is reachable."):format(address)
   elseif reason == "protocol" and detail == "" then
     return ("%s is not a Moonwire server."):format(address)
   elseif reason == "protocol" then

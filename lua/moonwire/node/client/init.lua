@@ -216,7 +216,10 @@ function entries.action(slot, number, ...) sys.call(slot, "action", number, ...)
 ---@param token integer
 ---@param name string
 ---@param fields table?
-function entries.request(token, name, fields) inspect.change(sys.request, inspect.find("messages", name), fields, token) end
+function entries.request(token, name, fields)
+  local id = inspect.find("messages", name)
+  inspect.change(sys.request, id, fields, token)
+end
 
 function entries.answer(token, name, reply, reason, why)
   local mod = running.by_name[name:match "^(.*)%."]

@@ -16,7 +16,14 @@ local ctl = {
   facts = { ticks = 0, skipped_ticks = 0 }, ---@type table<string, any> what `status` reports besides
 }
 
----@type table<string, {usage: string, help: string, least: integer, most: number, run: fun(args: string[]): string, table}>
+---@class mw.Verb
+---@field usage string
+---@field help string
+---@field least integer arguments
+---@field most number
+---@field run fun(args: string[]): string, table
+
+---@type table<string, mw.Verb>
 local verbs = {}
 
 ---@param usage string
@@ -80,7 +87,7 @@ define("status", "uptime, players, traffic and refusals", function()
   end
   local rows = {}
   for index, key in ipairs(text.sorted_keys(data)) do
-    rows[index] = { key, key == "refusals" and pairs_text(data[key]) or data[key] }
+    rows[index] = { key, key == "refusals" and pairs_text(sessions.refusals) or data[key] }
   end
   return columns(rows), data
 end)
