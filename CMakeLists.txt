@@ -46,8 +46,8 @@ add_executable(moonwire core/app/main.c core/app/module.c core/app/curses.c)
 target_compile_definitions(moonwire PRIVATE MW_LUA_SHARE="${LUA_SHARE}")
 target_link_libraries(moonwire PRIVATE core PkgConfig::APP_LIBS)
 
-# The core as the Lua module `moonwire.core`, for busted.
-add_library(lua_module MODULE core/app/module.c)
+# The core as the Lua module `moonwire.core`, for busted. Its ENet runs on a simulated network.
+add_library(lua_module MODULE core/app/module.c core/app/simnet.c)
 set_target_properties(lua_module PROPERTIES PREFIX "" OUTPUT_NAME core LIBRARY_OUTPUT_DIRECTORY lua/moonwire)
 target_link_libraries(lua_module PRIVATE core)
 

@@ -18,6 +18,7 @@
 #define MW_MAX_VALUE_DEPTH 32
 #define MW_MAX_VALUE_BYTES (64 * MW_KIB) /* one field, message or reply */
 #define MW_MAX_COPY_BYTES (64 * MW_MIB)  /* one call between VMs, or one kept table */
+#define MW_MAX_LOOSE_BYTES 1000          /* one input or unreliable event, which must fit a datagram */
 #define MW_MAX_KEY_BYTES 128
 #define MW_MAX_NAME_BYTES 96
 #define MW_MAX_REASON_BYTES 32
@@ -39,6 +40,8 @@
 #define MW_MAX_HANDSHAKES_PER_ADDRESS 32
 #define MW_MAX_CONTROL_PER_S 500
 #define MW_MAX_UNANSWERED 4096
+#define MW_MAX_INPUTS 256                      /* pairs of message and entity that wait at once */
+#define MW_MAX_LOOSE_QUEUED_BYTES (8 * MW_KIB) /* unreliable events for one peer in one tick */
 #define MW_MAX_QUEUED_BYTES (4 * MW_MIB)
 #define MW_LAGGING_BYTES (128 * MW_KIB) /* unacknowledged; past this a peer's changes merge */
 #define MW_UP_BATCH_BYTES (60 * MW_KIB) /* a batch is cut at the first frame boundary past this */
@@ -47,6 +50,8 @@
 #define MW_MAX_DOWN_PACKET_BYTES (16 * MW_MIB)
 #define MW_ARRIVAL_BYTES_PER_PEER (32 * MW_KIB) /* each tick, for entities that come into view */
 #define MW_ARRIVAL_BYTES_PER_TICK (512 * MW_KIB)
+#define MW_STREAM_PACKETS_PER_PEER 4 /* each tick */
+#define MW_STREAM_BYTES_PER_TICK (8 * MW_MIB)
 
 /* The tick */
 #define MW_MAX_CATCH_UP_TICKS 5

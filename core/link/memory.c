@@ -5,6 +5,8 @@
 
 #include "base/limits.h"
 
+#define RECEIVE_BUFFER_BYTES (256 * MW_KIB)
+
 typedef struct parcel {
     struct parcel *next;
     uint64_t due_ns;
@@ -26,6 +28,7 @@ typedef struct end {
 static bool memory_send(mw_conn *conn, mw_channel channel, mw_bytes packet) {
     end *self = (end *)conn->link, *other = self->other;
     if (!other || other->closed) return true;
+    if (channel == MW_CHANNEL_UNRELIABLE && conn->unacknowledged[channel] > RECEIVE_BUFFER_BYTES) return true;
     parcel *item = malloc(sizeof *item + packet.size);
     if (!item) return false;
     *item = (parcel){.due_ns = self->link.now_ns + self->latency_ns, .channel = channel, .size = packet.size};

@@ -1,5 +1,5 @@
 /* A link between two nodes in one thread: the host's own player, single-player and tests.
- * It loses nothing. Both nodes must be given the same clock. */
+ * It loses only unreliable packets that the other end is too slow to read. Both nodes must be given the same clock. */
 #ifndef MW_LINK_MEMORY_H
 #define MW_LINK_MEMORY_H
 

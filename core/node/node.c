@@ -16,6 +16,12 @@ void mw_node_notify(mw_node *node, const char *entry, int64_t number, mw_bytes f
     mw_script_settle(node->script);
 }
 
+const mw_message *mw_node_read_message(const mw_node *node, mw_reader *reader) {
+    const mw_message *message = mw_catalog_message(&node->state.catalog, mw_read_uint(reader, MW_MAX_MESSAGES));
+    if (!message) mw_reader_fail(reader);
+    return message;
+}
+
 static void read_goodbye(mw_peer *peer, mw_reader *reader) {
     mw_bytes reason = mw_read_blob(reader, MW_MAX_REASON_BYTES), text = mw_read_blob(reader, MW_MAX_TEXT_BYTES);
     char word[MW_MAX_REASON_BYTES + 1] = "";
@@ -49,11 +55,10 @@ static void on_dropped(void *context, mw_peer *peer, const char *reason) {
 
 static void on_received(void *context, mw_peer *peer, mw_channel channel, mw_bytes batch) {
     mw_node *node = context;
-    bool is_server = node->state.hub.is_server;
-    if (channel == MW_CHANNEL_ORDERED) (is_server ? mw_server_read : mw_client_read)(node, peer, batch);
-    else if (channel == MW_CHANNEL_DOWNLOAD && !is_server)
-        mw_node_notify(node, "download", peer->id, batch, MW_NO_BYTES);
-    else mw_peer_reject(peer, "a packet on the wrong channel");
+    mw_reader reader = mw_reader_of(batch);
+    if (node->state.tapped) mw_node_notify(node, "tapped", channel, batch, MW_NO_BYTES);
+    (node->state.hub.is_server ? mw_server_read : mw_client_read)(node, peer, channel, &reader);
+    if (reader.failed) mw_peer_reject(peer, "a packet that makes no sense");
 }
 
 static void on_closed(void *context, mw_peer *peer) {
@@ -92,6 +97,8 @@ void mw_destroy(mw_node *node) {
     mw_hub_free(&state->hub);
     mw_catalog_free(&state->catalog);
     mw_buf_free(&node->result);
+    mw_buf_free(&node->scratch);
+    mw_buf_free(&node->events);
     free(node);
 }
 
@@ -126,7 +133,6 @@ uint64_t mw_update(mw_node *node, uint64_t now_ns) {
     if (!node->updated) node->first_update_ns = now_ns;
     node->updated = true;
     state->real_s = (double)(now_ns - node->first_update_ns) / MW_NS_PER_S;
-    if (!state->hub.is_server) state->game_s = mw_follower_read(&node->server_time, state->real_s);
 
     mw_hub_poll(&state->hub, now_ns);
     uint64_t skipped;

@@ -13,8 +13,13 @@ struct mw_node {
     uint64_t ticks;
     uint64_t first_update_ns;
     bool updated;
-    mw_follower server_time; /* on a client */
     mw_buf result;
+
+    /* On a client */
+    mw_follower server_time;
+    mw_ack ack;
+    bool ack_due;
+    mw_buf scratch, events;
 };
 
 #define MW_NO_BYTES ((mw_bytes){0})
@@ -24,10 +29,13 @@ void mw_node_notify(mw_node *node, const char *entry, int64_t number, mw_bytes f
 /* Reads the body of a frame that goes either way; false for any other. */
 bool mw_node_read_common(mw_node *node, mw_peer *peer, mw_frame frame, mw_reader *reader);
 
-/* Each role reads the batches of the ordered channel, and has its own step after the poll. */
-void mw_server_read(mw_node *node, mw_peer *peer, mw_bytes batch);
+/* Reads a message's id. One that is unknown gives NULL, and fails the reader. */
+const mw_message *mw_node_read_message(const mw_node *node, mw_reader *reader);
+
+/* Each role reads what arrives, failing the reader if it is malformed, and has its own step after the poll. */
+void mw_server_read(mw_node *node, mw_peer *peer, mw_channel channel, mw_reader *reader);
 void mw_server_step(mw_node *node, uint32_t ticks);
-void mw_client_read(mw_node *node, mw_peer *peer, mw_bytes batch);
+void mw_client_read(mw_node *node, mw_peer *peer, mw_channel channel, mw_reader *reader);
 void mw_client_step(mw_node *node, uint32_t ticks);
 
 #endif

@@ -51,6 +51,11 @@ bool mw_hub_busy(const mw_hub *hub);
 /* Drops every connection without a word or an event. */
 void mw_hub_free(mw_hub *hub);
 
+/* A client's one peer, or NULL. */
+static inline mw_peer *mw_hub_server(const mw_hub *hub) {
+    return hub->peers.count ? hub->peers.items[0] : NULL;
+}
+
 static inline mw_peer *mw_hub_peer(const mw_hub *hub, uint64_t id) {
     return mw_map_get(&hub->by_id, id);
 }

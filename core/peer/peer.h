@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "base/vec.h"
 #include "link/noise.h"
-#include "wire/catalog.h"
+#include "peer/inputs.h"
 #include "wire/frame.h"
 
 typedef enum {
@@ -51,6 +51,9 @@ typedef struct mw_peer {
     mw_buf outbox;  /* frames that go after it */
     mw_buf held;    /* uint message and blob fields, for gates that are not open yet */
     bool overflowed;
+    mw_buf loose;        /* unreliable events, each a blob of uint message and fields */
+    uint32_t gate_batch; /* the ordered batch in which a gate last opened; those events depend on it */
+    mw_inputs inputs;
 
     char reason[MW_MAX_REASON_BYTES + 1]; /* why it is closing */
     mw_buf farewell;                      /* the text that goes with the reason */
@@ -71,6 +74,9 @@ void mw_peer_queue_blob(mw_peer *peer, mw_frame frame, mw_bytes body);
 void mw_peer_queue_denial(mw_peer *peer, mw_bytes reason, mw_bytes text);
 void mw_peer_queue_message(mw_peer *peer, const mw_message *message, mw_bytes fields);
 void mw_peer_hold_message(mw_peer *peer, const mw_message *message, mw_bytes fields);
+
+/* Queues an unreliable event; false if this tick has no room for it. */
+bool mw_peer_queue_loose(mw_peer *peer, const mw_message *message, mw_bytes fields);
 
 /* Offers each held message, oldest first, to `take`, and keeps those for which it returns false. */
 typedef bool mw_held_fn(void *context, mw_peer *peer, uint32_t message, mw_bytes fields);

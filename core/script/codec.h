@@ -26,8 +26,9 @@ typedef struct {
 typedef struct {
     lua_State *L;
     mw_reader in;
-    const mw_state *state; /* needed for typed values */
-    bool freeze;           /* tables come out read-only */
+    const mw_state *state;    /* needed for typed values */
+    bool freeze;              /* tables come out read-only */
+    const mw_replica *viewer; /* if set, an entity that they cannot see reads nil */
 } mw_decoder;
 
 _Noreturn void mw_encode_fail(const mw_encoder *encoder, const mw_path *path, const char *format, ...);

@@ -7,8 +7,11 @@ typedef struct {
     const mw_message *message;
     mw_bytes fields;
     const char *refusal; /* found before the mod's own code runs */
+    bool releases;       /* a hold, which then passes every check */
     bool invalid, answered;
 } request;
+
+static const char too_often[] = "rate";
 
 static void check_ref(void *context, mw_ref ref) {
     request *work = context;
@@ -18,7 +21,8 @@ static void check_ref(void *context, mw_ref ref) {
         good = mw_roster_player(&state->roster, ref.id) != NULL;
     } else {
         const mw_entity *entity = mw_world_find(&state->world, ref.id);
-        good = entity && !entity->table->is_settings && (!ref.table || entity->table->id == ref.table);
+        good = entity && !entity->table->is_settings && (!ref.table || entity->table->id == ref.table) &&
+               mw_sync_visible(work->peer->replica, entity);
     }
     if (!good && !ref.optional) work->invalid = true;
 }
@@ -34,41 +38,100 @@ static const char *find_refusal(request *work) {
     mw_gate gate = work->peer->gates[message->mod];
     if (gate != MW_GATE_OPEN && gate != MW_GATE_SWAPPING) return "inactive";
     if (!message->current) return "stale";
-    if (!mw_peer_allows(work->peer, message, work->script->state->hub.now_ns)) return "rate";
+    if (!mw_peer_allows(work->peer, message, work->script->state->hub.now_ns)) return too_often;
     if (!fits(message->fields, work->fields, &(mw_ref_visitor){check_ref, work}) || work->invalid) return "invalid";
     return NULL;
+}
+
+typedef struct {
+    const request *work;
+    mw_bytes reason, text;
+} refusal;
+
+static void report_unanswered(lua_State *L, void *context) {
+    const refusal *news = context;
+    mw_vm_push_entry(L, "refused_input");
+    lua_pushinteger(L, news->work->peer->id);
+    lua_pushstring(L, news->work->message->name);
+    mw_push_bytes(L, news->reason);
+    mw_push_bytes(L, news->text);
+    lua_call(L, 4, 0);
 }
 
 static void deny(request *work, mw_bytes reason, mw_bytes text) {
     if (reason.size > MW_MAX_REASON_BYTES) reason.size = MW_MAX_REASON_BYTES;
     if (text.size > MW_MAX_TEXT_BYTES) text.size = MW_MAX_TEXT_BYTES;
     work->answered = true;
+    if (work->message->kind == MW_INPUT) {
+        mw_vm_run(work->script->vms[MW_TRUSTED], report_unanswered, &(refusal){work, reason, text}, NULL);
+        return;
+    }
     mw_peer_queue_denial(work->peer, reason, text);
     mw_report_refusal(work->script, work->peer, work->message, reason);
 }
 
-/* Both entries return a denial's reason and text, or nothing. */
+/* A release goes by name and subject, which a reload does not change. */
+static void run_release(lua_State *L, const request *work) {
+    uint64_t subject = mw_message_subject(work->message, work->fields);
+    mw_vm_push_entry(L, "release");
+    lua_pushstring(L, work->message->name);
+    mw_handle_push(L, MW_TAG_PLAYER, work->peer->player);
+    if (subject) mw_handle_push(L, MW_TAG_ENTITY, subject);
+    lua_call(L, lua_gettop(L) - 1, 0);
+}
+
+/* The entries return a denial's reason and text, or nothing. */
 static void run_request(lua_State *L, void *context) {
     request *work = context;
-    mw_vm_push_entry(L, work->refusal ? "refuse" : "request");
+    if (work->releases) {
+        run_release(L, work);
+        return;
+    }
+    mw_vm_push_entry(L, work->refusal ? "refuse" : work->message->kind == MW_HOLD ? "press" : "request");
     lua_pushinteger(L, work->message->id);
     mw_handle_push(L, MW_TAG_PLAYER, work->peer->player);
+    mw_decoder decoder = {L, mw_reader_of(work->fields), work->script->state, .viewer = work->peer->replica};
     if (work->refusal) lua_pushstring(L, work->refusal);
-    else mw_push_typed(L, work->message->fields, work->fields, false);
+    else mw_decode_typed(&decoder, work->message->fields);
     lua_call(L, 3, 2);
     if (!lua_isnil(L, 1)) deny(work, mw_check_bytes(L, 1), mw_check_bytes(L, 2));
 }
 
-void mw_script_request(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields) {
-    request work = {.script = script, .peer = peer, .message = message, .fields = fields};
-    work.refusal = find_refusal(&work);
+static void run(request *work) {
+    mw_script *script = work->script;
+    mw_vm *vm = script->vms[work->message->mod];
     mw_buf_clear(&script->reply);
-    mw_vm *vm = script->vms[message->mod];
-    if (!(vm && mw_vm_run(vm, run_request, &work, NULL)) && !work.answered) {
-        deny(&work, mw_bytes_of(work.refusal ? work.refusal : "error"), mw_bytes_of(""));
+    if (!(vm && mw_vm_run(vm, run_request, work, NULL)) && !work->answered) {
+        deny(work, mw_bytes_of(work->refusal ? work->refusal : "error"), mw_bytes_of(""));
     }
     mw_script_settle(script); /* so the handler's events go before its reply */
+}
+
+void mw_script_request(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields) {
+    request work = {.script = script, .peer = peer, .message = message, .fields = fields};
+    if (message->kind == MW_HOLD && fields.size) work.releases = !fields.data[--work.fields.size];
+    if (!work.releases) work.refusal = find_refusal(&work);
+    script->asker = peer;
+    run(&work);
+    script->asker = NULL;
     if (!work.answered) mw_peer_queue_blob(peer, MW_FRAME_REPLY, mw_buf_bytes(&script->reply));
+}
+
+/* One that is over its rate waits, rather than being refused, so that the last input always has its effect. */
+void mw_script_inputs(mw_script *script, mw_peer *peer) {
+    for (size_t i = 0; i < peer->inputs.waiting.count && peer->player;) {
+        mw_input input = peer->inputs.waiting.items[i];
+        request work = {
+            .script = script, .peer = peer, .message = input.message, .fields = mw_cell_bytes(&input.fields)};
+        work.refusal = find_refusal(&work);
+        if (work.refusal == too_often) {
+            i++;
+            continue;
+        }
+        mw_inputs_take(&peer->inputs, i);
+        run(&work);
+        mw_cell_free(&input.fields);
+    }
 }
 
 typedef struct {

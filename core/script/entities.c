@@ -27,7 +27,8 @@ static int find_field(lua_State *L, const mw_entity *entity, int index) {
 /* A field that this side does not hold reads nil. */
 static void push_field(lua_State *L, const mw_entity *entity, uint32_t field) {
     const mw_type *layout = entity->table->layout;
-    uint64_t held = mw_state_of(L)->world.is_server ? ~layout->viewer_mask : layout->sent_mask;
+    uint64_t held =
+        mw_state_of(L)->world.is_server ? ~layout->viewer_mask : layout->reliable_mask | layout->stream_mask;
     if (held >> field & 1) mw_push_typed(L, layout->fields[field].type, mw_entity_field(entity, field), true);
     else lua_pushnil(L);
 }
@@ -164,6 +165,11 @@ static int sys_get(lua_State *L) {
     return 1;
 }
 
+static int sys_entity(lua_State *L) {
+    mw_handle_push(L, MW_TAG_ENTITY, (uint64_t)luaL_checkinteger(L, 1));
+    return 1;
+}
+
 static int sys_count(lua_State *L) {
     const mw_table *table = mw_check_table(L, 1);
     lua_pushinteger(L, table->layout->hidden ? 0 : (lua_Integer)table->count);
@@ -208,19 +214,7 @@ static int sys_observe(lua_State *L) {
     return 0;
 }
 
-static int sys_refresh(lua_State *L) {
-    mw_state *state = mw_state_of(L);
-    uint32_t slot = mw_check_slot(L, 1);
-    if (lua_isnoneornil(L, 2)) {
-        mw_sync_refresh(&state->sync, slot, NULL);
-        return 0;
-    }
-    const mw_player *player = mw_roster_player(&state->roster, mw_handle_check(L, 2, MW_TAG_PLAYER));
-    if (player && player->peer && player->peer->replica) mw_sync_refresh(&state->sync, slot, player->peer->replica);
-    return 0;
-}
-
 const luaL_Reg mw_sys_entities[] = {
-    {"spawn", sys_spawn},     {"get", sys_get},         {"count", sys_count},     {"all", sys_all},
-    {"default", sys_default}, {"observe", sys_observe}, {"refresh", sys_refresh}, {NULL, NULL},
+    {"spawn", sys_spawn}, {"get", sys_get},         {"entity", sys_entity},   {"count", sys_count},
+    {"all", sys_all},     {"default", sys_default}, {"observe", sys_observe}, {NULL, NULL},
 };

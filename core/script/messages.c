@@ -8,6 +8,7 @@ static mw_bytes encode_fields(lua_State *L, const mw_message *message, const mw_
         lua_replace(L, index);
     }
     mw_encoder encoder = mw_scratch_encoder(L);
+    if (message->kind == MW_INPUT || message->unreliable) encoder.limit = MW_MAX_LOOSE_BYTES;
     mw_encode_typed(&encoder, index, type, false, &(mw_path){.name = message->name});
     return mw_buf_bytes(encoder.out);
 }
@@ -16,32 +17,41 @@ void mw_report_refusal(mw_script *script, const mw_peer *peer, const mw_message 
     mw_script_notify(script, "refused", peer->id, mw_bytes_of(message->name), reason);
 }
 
-void mw_route_event(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields) {
+void mw_route_event(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields, bool unreliable) {
     mw_gate gate = peer->gates[message->mod];
     if (gate == MW_GATE_SHUT) mw_report_refusal(script, peer, message, mw_bytes_of("inactive"));
     else if (gate != MW_GATE_OPEN) mw_peer_hold_message(peer, message, fields);
     else if (!message->current) mw_report_refusal(script, peer, message, mw_bytes_of("stale"));
-    else mw_peer_queue_message(peer, message, fields);
+    else if (!unreliable) mw_peer_queue_message(peer, message, fields);
+    else if (!mw_peer_queue_loose(peer, message, fields)) mw_report_refusal(script, peer, message, mw_bytes_of("rate"));
 }
 
 void mw_perform_send(mw_script *script, const mw_effect *effect) {
     const mw_roster *roster = &script->state->roster;
     mw_bytes fields = mw_cell_bytes(&effect->data);
     const mw_player *player = mw_roster_player(roster, (uint64_t)effect->subject);
-    if (player && player->peer) mw_route_event(script, player->peer, effect->message, fields);
+    if (player && player->peer)
+        mw_route_event(script, player->peer, effect->message, fields, effect->message->unreliable);
     for (size_t i = 0; !effect->subject && i < roster->online.count; i++) {
-        mw_route_event(script, roster->online.items[i]->peer, effect->message, fields);
+        mw_route_event(script, roster->online.items[i]->peer, effect->message, fields, effect->message->unreliable);
     }
 }
 
-/* A client has one peer. Its first gate opens when the server says that it is ready. */
-static mw_peer *server_peer(const mw_state *state) {
-    return state->hub.peers.count ? state->hub.peers.items[0] : NULL;
+static void put_input(mw_script *script, mw_peer *peer, const mw_effect *effect) {
+    if (!peer || mw_inputs_put(&peer->inputs, peer->inputs.serial + 1, effect->message, mw_cell_bytes(&effect->data)))
+        return;
+    mw_report_refusal(script, peer, effect->message, mw_bytes_of("rate"));
 }
 
+/* A client's first gate opens when the server says that it is ready. */
 void mw_perform_request(mw_script *script, const mw_effect *effect) {
     mw_hub *hub = &script->state->hub;
-    mw_peer *peer = server_peer(script->state);
+    mw_peer *peer = mw_hub_server(&script->state->hub);
+    if (effect->message->kind == MW_INPUT) {
+        script->unanswered--;
+        put_input(script, peer, effect);
+        return;
+    }
     if (!MW_PUSH(script->pending, ((mw_pending){effect->message, effect->vm, effect->subject}))) {
         if (peer) mw_peer_close(peer, "memory", mw_bytes_of(""));
         return;
@@ -73,13 +83,17 @@ static int sys_send(lua_State *L) {
 static int sys_request(lua_State *L) {
     mw_script *script = mw_vm_of(L)->script;
     const mw_message *message = mw_check_message(L, 1);
-    const mw_peer *peer = server_peer(script->state);
+    const mw_peer *peer = mw_hub_server(&script->state->hub);
     size_t backlog = peer && peer->conn ? peer->conn->unacknowledged[MW_CHANNEL_ORDERED] : 0;
     if (script->unanswered >= MW_MAX_UNANSWERED || backlog > MW_MAX_QUEUED_BYTES) {
         mw_raise(L, "too many requests are waiting for the server's answer");
     }
     mw_effect effect = {.kind = MW_EFFECT_REQUEST, .message = message, .subject = luaL_checkinteger(L, 3)};
-    mw_transaction_add(L, effect, encode_fields(L, message, message->fields, 2));
+    uint8_t down = (uint8_t)lua_toboolean(L, 4);
+    encode_fields(L, message, message->fields, 2);
+    if (message->kind == MW_HOLD) mw_write_byte(&script->scratch, down);
+    if (script->scratch.failed) mw_raise(L, "not enough memory");
+    mw_transaction_add(L, effect, mw_buf_bytes(&script->scratch));
     script->unanswered++;
     return 0;
 }
@@ -93,4 +107,12 @@ static int sys_reply(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg mw_sys_messages[] = {{"send", sys_send}, {"request", sys_request}, {"reply", sys_reply}, {NULL, NULL}};
+static int sys_conform(lua_State *L) {
+    const mw_message *message = mw_check_message(L, 1);
+    mw_push_bytes(L, encode_fields(L, message, message->fields, 2));
+    mw_push_typed(L, message->fields, mw_check_bytes(L, -1), false);
+    return 1;
+}
+
+const luaL_Reg mw_sys_messages[] = {
+    {"conform", sys_conform}, {"send", sys_send}, {"request", sys_request}, {"reply", sys_reply}, {NULL, NULL}};

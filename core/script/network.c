@@ -111,7 +111,7 @@ static bool release_held(void *context, mw_peer *peer, uint32_t id, mw_bytes fie
     const mw_message *message = mw_catalog_message(&script->state->catalog, id);
     if (message->kind == MW_EVENT) {
         if (peer->gates[message->mod] < MW_GATE_OPEN) return false;
-        mw_route_event(script, peer, message, fields);
+        mw_route_event(script, peer, message, fields, false);
         return true;
     }
     mw_peer_queue_message(peer, message, fields);
@@ -126,6 +126,7 @@ static int sys_gate(lua_State *L) {
     mw_gate gate = (mw_gate)luaL_checkoption(L, 3, NULL, gates);
     if (!peer) return 0;
     peer->gates[slot] = (uint8_t)gate;
+    if (gate == MW_GATE_OPEN) peer->gate_batch = (uint32_t)peer->seal.sent[MW_CHANNEL_ORDERED] + 1;
     if (gate >= MW_GATE_OPEN) mw_peer_release(peer, release_held, mw_vm_of(L)->script);
     return 0;
 }
@@ -161,6 +162,11 @@ static int sys_traffic(lua_State *L) {
     return 1;
 }
 
+static int sys_tap(lua_State *L) {
+    mw_state_of(L)->tapped = true;
+    return 0;
+}
+
 static int sys_random(lua_State *L) {
     uint8_t bytes[MW_KEY_BYTES];
     randombytes_buf(bytes, sizeof bytes);
@@ -169,9 +175,20 @@ static int sys_random(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_network[] = {
-    {"identify", sys_identify}, {"listen", sys_listen},       {"connect", sys_connect},
-    {"peer", sys_peer},         {"control", sys_control},     {"download", sys_download},
-    {"close", sys_close},       {"admit", sys_admit},         {"dismiss", sys_dismiss},
-    {"gate", sys_gate},         {"subscribe", sys_subscribe}, {"await_state", sys_await_state},
-    {"traffic", sys_traffic},   {"random", sys_random},       {NULL, NULL},
+    {"identify", sys_identify},
+    {"listen", sys_listen},
+    {"connect", sys_connect},
+    {"peer", sys_peer},
+    {"control", sys_control},
+    {"download", sys_download},
+    {"close", sys_close},
+    {"admit", sys_admit},
+    {"dismiss", sys_dismiss},
+    {"gate", sys_gate},
+    {"subscribe", sys_subscribe},
+    {"await_state", sys_await_state},
+    {"traffic", sys_traffic},
+    {"random", sys_random},
+    {"tap", sys_tap},
+    {NULL, NULL},
 };

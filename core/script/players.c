@@ -8,6 +8,11 @@ static int sys_player(lua_State *L) {
     return 1;
 }
 
+static int sys_nobody(lua_State *L) {
+    mw_handle_push(L, MW_TAG_PLAYER, MW_MAX_PLAYERS + 1);
+    return 1;
+}
+
 static int sys_players(lua_State *L) {
     const mw_roster *roster = &mw_state_of(L)->roster;
     lua_createtable(L, (int)roster->online.count, 0);
@@ -35,6 +40,7 @@ static int sys_player_metatable(lua_State *L) {
 
 const luaL_Reg mw_sys_players[] = {
     {"player", sys_player},
+    {"nobody", sys_nobody},
     {"players", sys_players},
     {"player_facts", sys_player_facts},
     {"player_metatable", sys_player_metatable},

@@ -48,6 +48,7 @@ static void define_field(lua_State *L, mw_field *field) {
     field->name_size = strlen(field->name);
     field->type = type_field(L, spec, "type");
     field->clamp = flag_field(L, spec, "clamp");
+    field->stream_hz = float_field(L, spec, "stream");
     field->hidden = flag_field(L, spec, "hidden");
     if (field->type) {
         mw_encoder encoder = mw_scratch_encoder(L);
@@ -69,9 +70,13 @@ static void define_fields(lua_State *L, mw_type *type) {
         lua_rawgeti(L, -1, i + 1);
         type->field_count++;
         define_field(L, &type->fields[i]);
-        if (type->fields[i].hidden || i >= MW_MAX_FIELDS) continue;
-        if (!flag_field(L, -1, "server")) type->sent_mask |= 1ULL << i;
-        if (flag_field(L, -1, "viewer")) type->viewer_mask |= 1ULL << i;
+        const mw_field *field = &type->fields[i];
+        if (!field->type || field->hidden || i >= MW_MAX_FIELDS) continue;
+        uint64_t bit = 1ULL << i;
+        if (!flag_field(L, -1, "server")) *(field->stream_hz > 0 ? &type->stream_mask : &type->reliable_mask) |= bit;
+        if (flag_field(L, -1, "viewer")) type->viewer_mask |= bit;
+        if (flag_field(L, -1, "position")) type->position_mask |= bit;
+        if (field->type->refers) type->reference_mask |= bit;
     }
 }
 
@@ -94,6 +99,8 @@ static int sys_define_type(lua_State *L) {
     type->high = float_field(L, 1, "high");
     if (flag_field(L, 1, "step")) mw_type_set_step(type, float_field(L, 1, "step"));
     define_fields(L, type);
+    type->refers = type->kind == MW_ENTITY || type->kind == MW_VALUE || type->reference_mask ||
+                   (type->element && type->element->refers);
     lua_pushlightuserdata(L, type);
     return 1;
 }
@@ -112,7 +119,7 @@ static int sys_define_table(lua_State *L) {
 }
 
 static int sys_define_message(lua_State *L) {
-    static const char *const kinds[] = {"request", "event", NULL};
+    static const char *const kinds[] = {"request", "input", "hold", "event", NULL};
     uint32_t slot = mw_check_slot(L, 2);
     const char *name = luaL_checkstring(L, 3);
     mw_message_kind kind = (mw_message_kind)luaL_checkoption(L, 4, NULL, kinds);
@@ -131,6 +138,7 @@ static int sys_offer(lua_State *L) {
     message->current = lua_toboolean(L, 2);
     message->rate_per_s = luaL_optnumber(L, 3, 0);
     message->burst = luaL_optnumber(L, 4, 0);
+    message->unreliable = lua_toboolean(L, 5);
     return 0;
 }
 
@@ -180,7 +188,9 @@ static int sys_reshape(lua_State *L) {
     luaL_checktype(L, 2, LUA_TLIGHTUSERDATA);
     lua_settop(L, 2);
     mw_transaction_require(L);
-    if (mw_journal_reshape(world, world->tables[id], lua_touserdata(L, 2), convert, L)) return 0;
+    const mw_type *old = world->tables[id]->layout, *new = lua_touserdata(L, 2);
+    if (old && old != new && (old->position_mask || new->position_mask)) mw_state_of(L)->sync.reshaped = true;
+    if (mw_journal_reshape(world, world->tables[id], new, convert, L)) return 0;
     if (lua_gettop(L) == 2) mw_raise(L, "not enough memory");
     const mw_cell *key = lua_touserdata(L, -1);
     lua_pop(L, 1);

@@ -17,6 +17,8 @@ typedef struct {
     mw_sync sync;
     uint32_t tick_hz; /* set by the trusted VM; nothing ticks while it is 0 */
     double game_s, real_s;
+    double heard_s; /* on a client: the server time that is arriving just now */
+    bool tapped;    /* the trusted VM is shown all that arrives, for specs */
 } mw_state;
 
 typedef struct mw_script mw_script;
@@ -36,7 +38,9 @@ void mw_script_notify(mw_script *script, const char *entry, int64_t number, mw_b
  * into a script, except while state is being sent. */
 void mw_script_settle(mw_script *script);
 
-/* Server: checks a request, runs it and queues its answer. */
+/* Server: runs those of the peer's inputs that are within their rate. The rest go on waiting. */
+void mw_script_inputs(mw_script *script, mw_peer *peer);
+/* Server: checks a request or hold, runs it and queues its answer. */
 void mw_script_request(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields);
 /* Server: an mw_sync_hooks.view. */
 void mw_script_view(mw_script *script, const mw_entity *entity, uint32_t field, uint32_t player, mw_buf *out);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "script/vm.h"
+#include "sync/mirror.h"
 
 static void discard(mw_script *script, mw_effect *effect) {
     mw_vm *vm = effect->kind == MW_EFFECT_CALL ? mw_vm_find(script, effect->vm) : NULL;
@@ -36,6 +37,7 @@ static void add_notice(void *context, mw_change change, const mw_entity *entity,
 void mw_script_finish_mirror(mw_script *script, bool commit) {
     if (!commit) mw_journal_undo(&script->state->world, 0);
     mw_journal_commit(&script->state->world, add_notice, script);
+    mw_mirror_resolve(&script->state->world, add_notice, script);
     mw_script_settle(script);
 }
 
@@ -73,7 +75,7 @@ static void run_notice(lua_State *L, void *context) {
     if (effect->change == MW_CHANGED) {
         const mw_field *field = &entity->table->layout->fields[effect->field];
         lua_pushstring(L, field->name);
-        mw_push_typed(L, field->type, mw_cell_bytes(&effect->data), true);
+        if (effect->data.small.size) mw_push_typed(L, field->type, mw_cell_bytes(&effect->data), true);
     }
     lua_call(L, lua_gettop(L) - 1, 0);
 }
@@ -126,11 +128,33 @@ static int sys_begin(lua_State *L) {
     return 0;
 }
 
+/* Whoever asked for a change of a stream field has the new value by the time that they have the answer. */
+static void commit(mw_script *script) {
+    mw_world *world = &script->state->world;
+    const mw_entity *last = NULL;
+    for (size_t i = 0; script->asker && i < world->journal.count; i++) {
+        const mw_undo *undo = &world->journal.items[i];
+        if (undo->kind != MW_UNDO_WRITE || !(undo->entity->table->layout->stream_mask >> undo->field & 1)) continue;
+        if (mw_family_root(undo->entity) != last) mw_sync_resample(script->asker->replica, undo->entity);
+        last = mw_family_root(undo->entity);
+    }
+    mw_journal_commit(world, add_notice, script);
+}
+
+static int sys_touched(lua_State *L) {
+    const mw_script *script = mw_vm_of(L)->script;
+    mw_transaction_require(L);
+    size_t journal = script->marks[script->open_marks - 1].journal,
+           effects = script->marks[script->open_marks - 1].effects;
+    lua_pushboolean(L, mw_journal_mark(&script->state->world) > journal || script->effects.count > effects);
+    return 1;
+}
+
 static int sys_finish(lua_State *L) {
     mw_script *script = mw_vm_of(L)->script;
     if (!script->open_marks) mw_raise(L, "no transaction is open");
     if (!lua_toboolean(L, 1)) mw_transaction_abort(script);
-    else if (--script->open_marks == 0) mw_journal_commit(&script->state->world, add_notice, script);
+    else if (--script->open_marks == 0) commit(script);
     return 0;
 }
 
@@ -151,5 +175,6 @@ static int sys_settle(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_transactions[] = {
-    {"settle", sys_settle}, {"begin", sys_begin}, {"finish", sys_finish}, {"defer", sys_defer}, {NULL, NULL},
+    {"settle", sys_settle}, {"touched", sys_touched}, {"begin", sys_begin},
+    {"finish", sys_finish}, {"defer", sys_defer},     {NULL, NULL},
 };

@@ -52,7 +52,7 @@ static const char *push_names(lua_State *L, const mw_type *type) {
     luaL_Buffer names;
     luaL_buffinit(L, &names);
     for (uint32_t i = 0; i < type->field_count; i++) {
-        if (type->fields[i].hidden) continue;
+        if (type->fields[i].hidden || type->fields[i].name[0] == '$') continue;
         if (luaL_bufflen(&names)) luaL_addstring(&names, ", ");
         luaL_addstring(&names, type->fields[i].name);
     }
@@ -174,7 +174,8 @@ static void decode_ref(mw_decoder *decoder, const mw_type *type, bool in_list) {
     bool known;
     if (type->kind == MW_ENTITY) {
         const mw_entity *entity = mw_world_find(&decoder->state->world, id);
-        known = entity && (!type->table || entity->table->id == type->table);
+        known = entity && (!type->table || entity->table->id == type->table) &&
+                (!decoder->viewer || mw_sync_visible(decoder->viewer, entity));
     } else {
         known = mw_roster_player(&decoder->state->roster, id) != NULL;
     }

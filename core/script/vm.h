@@ -63,8 +63,9 @@ struct mw_script {
     size_t answered;   /* how many of `pending` are done */
     size_t unanswered; /* those that are not, and those still among the effects */
 
-    mw_buf scratch; /* for encoding; holds nothing across a call into Lua */
-    mw_buf reply;   /* of the request being handled */
+    const mw_peer *asker; /* whose request is being handled */
+    mw_buf scratch;       /* for encoding; holds nothing across a call into Lua */
+    mw_buf reply;         /* of the request being handled */
 };
 
 static inline mw_vm *mw_vm_of(lua_State *L) {
@@ -115,7 +116,7 @@ void mw_effects_free(mw_script *script);
 void mw_perform_send(mw_script *script, const mw_effect *effect);
 void mw_perform_request(mw_script *script, const mw_effect *effect);
 /* Sends, holds or drops one event for one peer, as its gate says. */
-void mw_route_event(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields);
+void mw_route_event(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields, bool unreliable);
 /* Counts a refusal, and logs it once for each peer, message and reason. */
 void mw_report_refusal(mw_script *script, const mw_peer *peer, const mw_message *message, mw_bytes reason);
 
@@ -124,7 +125,8 @@ void mw_report_refusal(mw_script *script, const mw_peer *peer, const mw_message 
 void mw_entities_open(lua_State *L);
 
 /* Every VM has these, */
-extern const luaL_Reg mw_sys_values[], mw_sys_transactions[], mw_sys_entities[], mw_sys_messages[], mw_sys_players[];
+extern const luaL_Reg mw_sys_values[], mw_sys_transactions[], mw_sys_entities[], mw_sys_messages[], mw_sys_players[],
+    mw_sys_replication[];
 /* and the trusted one these too. */
 extern const luaL_Reg mw_sys_mods[], mw_sys_schema[], mw_sys_network[], mw_sys_files[];
 

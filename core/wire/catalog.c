@@ -27,6 +27,16 @@ mw_message *mw_catalog_add_message(mw_catalog *catalog, uint32_t id, const char 
     return message;
 }
 
+uint64_t mw_message_subject(const mw_message *message, mw_bytes fields) {
+    mw_reader reader = mw_reader_of(fields);
+    for (uint32_t i = 0; i < message->fields->field_count; i++) {
+        const mw_type *type = message->fields->fields[i].type;
+        if (type->kind == MW_ENTITY) return mw_read_uint(&reader, INT64_MAX);
+        mw_type_check(type, &reader, NULL);
+    }
+    return 0;
+}
+
 void mw_catalog_free(mw_catalog *catalog) {
     for (size_t i = 0; i < catalog->types.count; i++) mw_type_free(catalog->types.items[i]);
     for (size_t i = 0; i < catalog->messages.capacity; i++) {

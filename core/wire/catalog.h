@@ -9,7 +9,7 @@
 #include "base/vec.h"
 #include "wire/type.h"
 
-typedef enum { MW_REQUEST, MW_EVENT } mw_message_kind;
+typedef enum { MW_REQUEST, MW_INPUT, MW_HOLD, MW_EVENT } mw_message_kind;
 
 typedef struct {
     uint32_t id;
@@ -19,6 +19,7 @@ typedef struct {
     const mw_type *fields;
     const mw_type *reply; /* or NULL */
     bool current;         /* part of the running generation */
+    bool unreliable;      /* an event */
     double rate_per_s, burst;
 } mw_message;
 
@@ -32,6 +33,9 @@ mw_type *mw_catalog_add_type(mw_catalog *catalog);
 /* A message with only its id and name set, or NULL when the id is taken or memory runs out. */
 mw_message *mw_catalog_add_message(mw_catalog *catalog, uint32_t id, const char *name);
 void mw_catalog_free(mw_catalog *catalog);
+
+/* The id in the first field that holds an entity: what an input or hold is about. 0 if there is none. */
+uint64_t mw_message_subject(const mw_message *message, mw_bytes fields);
 
 static inline mw_message *mw_catalog_message(const mw_catalog *catalog, uint64_t id) {
     return id < catalog->messages.capacity ? catalog->messages.items[id] : NULL;

@@ -8,14 +8,15 @@
  *     PING      uint player, uint milliseconds
  *     DOUBT     uint table         its rows are about to be sent again
  *     SWEEP                        rows that were doubted and not sent again are gone
- *     SPAWN     uint table, uint id, blob key, every sent field
+ *     SPAWN     uint table, uint id, blob key, every reliable field
  *     CHANGE    uint id, uint mask, the fields in the mask
  *     DESPAWN   uint id
+ *     SAMPLE    uint id, uint slot, a sample    always for a whole family
  *     EVENT     uint message, blob fields
  *     REPLY     blob fields        requests are answered in order, so answers carry no number
  *     DENIAL    blob reason, blob text
  *   client to server
- *     REQUEST   uint message, blob fields
+ *     REQUEST   uint message, blob fields    for a hold, the blob ends in 1 to press or 0 to release
  *   either way
  *     CONTROL   blob of plain values, from one node's trusted VM to the other's
  *     BYE       blob reason, blob text
@@ -34,6 +35,7 @@ typedef enum {
     MW_FRAME_SPAWN,
     MW_FRAME_CHANGE,
     MW_FRAME_DESPAWN,
+    MW_FRAME_SAMPLE,
     MW_FRAME_EVENT = 16,
     MW_FRAME_REPLY,
     MW_FRAME_DENIAL,

@@ -40,6 +40,7 @@ typedef struct {
     size_t name_size;
     const mw_type *type;
     mw_cell initial;
+    double stream_hz; /* 0 for a reliable field */
     bool clamp;
     bool hidden; /* dropped from the schema; its data is kept */
 } mw_field;
@@ -59,11 +60,19 @@ struct mw_type {
     const mw_type *element;
     mw_field *fields;
     uint32_t field_count;
+    bool refers; /* a value may hold a reference to an entity */
 
     /* A record that lays out an entity. The masks have a bit for each field. */
-    uint64_t sent_mask, viewer_mask;
-    bool hidden; /* the entity type was dropped from the schema; its rows are kept */
+    uint64_t reliable_mask, stream_mask; /* between them, all that is sent */
+    uint64_t viewer_mask, position_mask;
+    uint64_t reference_mask; /* may refer to an entity */
+    bool hidden;             /* the entity type was dropped from the schema; its rows are kept */
 };
+
+/* The lowest field in a mask that is not empty. */
+static inline uint32_t mw_first_field(uint64_t mask) {
+    return (uint32_t)__builtin_ctzll(mask);
+}
 
 void mw_type_free(mw_type *type);
 /* Gives a float or vector with `low` and `high` its step. */

@@ -186,7 +186,8 @@ static void commit_write(const mw_undo *undo, mw_change_fn *notice, void *contex
     if (!old.size) old = mw_cell_bytes(&entity->table->layout->fields[undo->field].initial);
     if (mw_bytes_equal(old, mw_entity_field(entity, undo->field))) return;
     entity->changed |= bit;
-    if (entity->table->observed) notice(context, MW_CHANGED, entity, undo->field, old);
+    if (entity->table->observed && undo->field != MW_FIELD_AUDIENCE)
+        notice(context, MW_CHANGED, entity, undo->field, old);
 }
 
 static void commit_one(mw_world *world, const mw_undo *undo, mw_change_fn *notice, void *context) {

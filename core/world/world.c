@@ -20,6 +20,7 @@ void mw_world_free(mw_world *world) {
             mw_rows_free(world, entity);
         }
         mw_map_free(&table->keys);
+        mw_map_free(&table->locals);
         free(table->name);
         free(table);
     }
@@ -69,6 +70,18 @@ uint64_t mw_entity_ref(const mw_entity *entity, uint32_t field) {
     return mw_read_uint(&reader, UINT64_MAX);
 }
 
+mw_stream *mw_entity_stream(mw_entity *entity) {
+    if (!entity->stream) entity->stream = calloc(1, sizeof *entity->stream);
+    return entity->stream;
+}
+
+bool mw_entity_bind(mw_entity *entity, uint64_t key) {
+    mw_map *locals = &entity->table->locals;
+    if (entity->local_key && mw_map_get(locals, entity->local_key) == entity) mw_map_remove(locals, entity->local_key);
+    entity->local_key = key && mw_map_put(locals, key, entity) ? key : 0;
+    return entity->local_key == key;
+}
+
 bool mw_rows_index_key(mw_world *world, mw_entity *entity) {
     if (!entity->key.small.size) return true;
     uint64_t hash = hash_key(world, mw_cell_bytes(&entity->key));
@@ -115,6 +128,9 @@ void mw_rows_free(mw_world *world, mw_entity *entity) {
     /* On a client, an entity that left the view may be back under the same id. */
     if (mw_map_get(&world->entities, entity->id) == entity) mw_map_remove(&world->entities, entity->id);
     mw_cells_free(entity->cells, table->layout->field_count);
+    mw_entity_bind(entity, 0);
+    for (size_t i = 0; entity->stream && i < MW_SAMPLE_HISTORY; i++) mw_cell_free(&entity->stream->samples[i]);
+    free(entity->stream);
     mw_cell_free(&entity->key);
     free(entity);
 }

@@ -1,15 +1,15 @@
 /* Entities, in one table for each type. Tables outlive scripts: a reload changes at most a layout.
- * Everything here only reads; every change goes through journal.h. */
+ * Every change to what scripts can read of an entity goes through journal.h. */
 #ifndef MW_WORLD_WORLD_H
 #define MW_WORLD_WORLD_H
 
 #include "base/limits.h"
 #include "base/map.h"
 #include "base/vec.h"
-#include "wire/type.h"
+#include "world/stream.h"
 
-/* Every layout starts with these two fields. */
-enum { MW_FIELD_OWNER, MW_FIELD_PARENT };
+/* Every layout starts with these fields. The audience is nil, or the list of players who see the entity. */
+enum { MW_FIELD_OWNER, MW_FIELD_PARENT, MW_FIELD_AUDIENCE };
 
 typedef struct mw_entity mw_entity;
 
@@ -22,6 +22,7 @@ typedef struct {
     mw_entity *first, *last;
     size_t count;  /* of rows that are not dead */
     mw_map keys;   /* hash of a key to a chain of entities */
+    mw_map locals; /* `local_key` to entity */
     bool observed; /* some script has listened for its changes */
 } mw_table;
 
@@ -33,14 +34,22 @@ struct mw_entity {
     mw_entity *previous, *next, *next_keyed;
     mw_entity *parent, *first_child, *previous_sibling, *next_sibling; /* on a server only */
 
-    bool dead;        /* despawned; still readable until it is reaped */
-    bool unborn;      /* spawned by a transaction that is still open */
-    bool fresh;       /* spawned since the last reap */
-    bool listed;      /* in the world's `changed` */
-    bool doubted;     /* on a client: gone unless the server sends it again */
-    uint64_t changed; /* fields committed since the last reap */
-    uint64_t noticed; /* scratch for a commit */
+    bool dead;          /* despawned; still readable until it is reaped */
+    bool unborn;        /* spawned by a transaction that is still open */
+    bool fresh;         /* spawned since the last reap */
+    bool listed;        /* in the world's `changed` */
+    bool doubted;       /* on a client: gone unless the server sends it again */
+    uint64_t changed;   /* fields committed since the last reap */
+    uint64_t noticed;   /* scratch for a commit */
+    uint64_t local_key; /* stands for this machine's own number for it; 0 if it has none */
+    mw_stream *stream;  /* once it has a sample */
+
+    /* sync/ keeps these. */
     struct mw_seen *watchers;
+    struct mw_cube *cube;
+    uint32_t place_in_cube;
+    uint64_t known_parent; /* its parent's id at the last tick */
+    double sampled_s;      /* on a client */
 };
 
 typedef struct mw_undo mw_undo;
@@ -89,5 +98,22 @@ static inline mw_bytes mw_entity_field(const mw_entity *entity, uint32_t field) 
 
 /* The id in a field that holds a reference. */
 uint64_t mw_entity_ref(const mw_entity *entity, uint32_t field);
+
+/* The entity's stream, made if need be; NULL means out of memory. */
+mw_stream *mw_entity_stream(mw_entity *entity);
+/* Gives the entity a `local_key`, taking it from any other; 0 takes its own away. False means out of memory. */
+bool mw_entity_bind(mw_entity *entity, uint64_t key);
+
+static inline mw_entity *mw_family_root(const mw_entity *entity) {
+    while (entity->parent) entity = entity->parent;
+    return (mw_entity *)entity;
+}
+
+/* Walks `top` and its descendants, parents first, starting from `top`. On a server only. */
+static inline mw_entity *mw_family_next(const mw_entity *top, const mw_entity *entity) {
+    if (entity->first_child) return entity->first_child;
+    while (entity != top && !entity->next_sibling) entity = entity->parent;
+    return entity == top ? NULL : entity->next_sibling;
+}
 
 #endif

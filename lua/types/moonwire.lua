@@ -42,6 +42,25 @@ local mw = {}
 
 ---@class Widget
 
+---@class Vec2
+---@field x number
+---@field y number
+
+---@class MapItem: Vec2
+---@field glyph string?
+---@field label string?
+---@field style string?
+---@field on_click fun()?
+
+---@class Map
+---@field x number? the left edge; 0 by default
+---@field y number? the top edge
+---@field width number
+---@field height number
+---@field items MapItem[]?
+---@field lines {from: Vec2, to: Vec2, style: string?}[]?
+---@field on_click fun(x: number, y: number)?
+
 mw.name, mw.build = "", ""
 mw.side = "server" ---@type "server"|"client"
 mw.me = nil ---@type Player
@@ -119,6 +138,19 @@ function mw.command(usage, options, fn) end
 ---@param texts table<string, string>
 function mw.wording(texts) end
 
+---@param entity Entity
+---@param local_id integer?
+function mw.bind(entity, local_id) end
+
+---@param type EntityType
+---@param local_id integer
+---@return any
+function mw.bound(type, local_id) end
+
+---@param entity Entity
+---@return integer
+function mw.local_id(entity) end
+
 -- The server
 
 ---@param reason string
@@ -153,7 +185,37 @@ function mw.refresh(player) end
 ---@param value any
 function mw.schedule(name, key, seconds, value) end
 
+---@param name string
+---@param entity Entity?
+---@return Player[]
+function mw.held(name, entity) end
+
+---@param entity Entity
+---@param players Player[]?
+function mw.show(entity, players) end
+
+---@param player Player
+---@param entity Entity?
+---@param radius number?
+function mw.focus(player, entity, radius) end
+
 -- The client
+
+---@param name string
+---@param msg table?
+---@param down boolean
+function mw.hold(name, msg, down) end
+
+---@param entity Entity
+---@param field string
+---@return any
+function mw.smooth(entity, field) end
+
+---@param entity Entity
+---@return number?
+function mw.sampled(entity) end
+
+function mw.resync() end
 
 ---@param name string
 ---@param msg table?
@@ -197,5 +259,13 @@ function mw.ui.toast(text, style) end
 ---@param text string?
 ---@param style string?
 function mw.ui.chat(text, style) end
+
+---@param gauge {label: string?, value: number, min: number?, max: number?, text: string?, style: string?}
+---@return Widget
+function mw.ui.gauge(gauge) end
+
+---@param map Map
+---@return Widget
+function mw.ui.map(map) end
 
 return mw

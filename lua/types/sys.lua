@@ -95,7 +95,8 @@ function sys.send(message, fields, to) end
 ---@param message integer
 ---@param fields table?
 ---@param token integer
-function sys.request(message, fields, token) end
+---@param down boolean? for a hold
+function sys.request(message, fields, token, down) end
 
 --- Sets the reply to the request that is being handled.
 ---@param message integer
@@ -118,6 +119,68 @@ function sys.player_facts(player) end
 
 ---@return table
 function sys.player_metatable() end
+
+--- Whether the innermost transaction has changed or sent anything.
+---@return boolean
+function sys.touched() end
+
+--- The handle for an id, whether or not it exists.
+---@param id integer
+---@return any
+function sys.entity(id) end
+
+--- A handle that stands for no player.
+---@return any
+function sys.nobody() end
+
+--- The fields as a handler would get them. Raises if they do not fit.
+---@param message integer
+---@param fields table
+---@return table
+function sys.conform(message, fields) end
+
+---@param player any
+---@param entity any
+---@param radius number?
+function sys.focus(player, entity, radius) end
+
+---@param entity any
+---@return boolean
+function sys.has_position(entity) end
+
+--- How many players are sent the entity.
+---@param entity any
+---@return integer
+function sys.watchers(entity) end
+
+--- Nothing, if there is no such entity or field.
+---@param entity any
+---@param field string
+---@return integer table
+---@return number stream_hz 0 if it is no stream
+---@return boolean sent
+function sys.field_facts(entity, field) end
+
+---@param entity any
+---@return number?
+function sys.sampled(entity) end
+
+--- On a client: the server time that is arriving just now.
+---@return number
+function sys.heard() end
+
+---@param entity any
+---@param local_id integer?
+function sys.bind(entity, local_id) end
+
+---@param table integer
+---@param local_id integer
+---@return any
+function sys.bound(table, local_id) end
+
+---@param entity any
+---@return integer?
+function sys.local_id(entity) end
 
 -- The trusted VM
 
@@ -161,7 +224,8 @@ function sys.define_message(id, slot, name, kind, fields, reply) end
 ---@param current boolean
 ---@param per_s number?
 ---@param burst number?
-function sys.offer(message, current, per_s, burst) end
+---@param unreliable boolean?
+function sys.offer(message, current, per_s, burst, unreliable) end
 
 --- Returns nothing, or why a row does not fit; then the transaction must be undone.
 ---@param table integer
@@ -258,5 +322,8 @@ function sys.mkdir(path) end
 ---@param data string
 ---@return string
 function sys.hash(data) end
+
+--- From now on the `tapped` entry is shown all that arrives.
+function sys.tap() end
 
 return sys

@@ -3,16 +3,17 @@
 #include "unit.h"
 #include "world/journal.h"
 
+enum { DATA = MW_FIELD_AUDIENCE + 1 };
+
 static const mw_type reference = {.kind = MW_ENTITY, .optional = true}, text = {.kind = MW_BYTES, .size = 100};
 static mw_field fields[] = {
-    {"owner", 5, &reference, {{1, {0}}}},
-    {"parent", 6, &reference, {{1, {0}}}},
-    {"data", 4, &text, {{1, {0}}}},
+    {"owner", 5, &reference, {{1, {0}}}},    {"parent", 6, &reference, {{1, {0}}}},
+    {"audience", 8, &reference, {{1, {0}}}}, {"data", 4, &text, {{1, {0}}}},
     {"extra", 5, &text, {{1, {0}}}},
 };
 static const mw_type layouts[] = {
-    {.kind = MW_RECORD, .fields = fields, .field_count = 3},
     {.kind = MW_RECORD, .fields = fields, .field_count = 4},
+    {.kind = MW_RECORD, .fields = fields, .field_count = 5},
 };
 
 /* Everything that can be observed of the world. */
@@ -55,7 +56,7 @@ static void change_at_random(mw_world *world, uint64_t *seed) {
     } else if (choice == 5) {
         assert_true(mw_journal_reshape(world, table, &layouts[next_random(seed) % 2], NULL, NULL));
     } else {
-        assert_true(mw_journal_write(world, entity, 2, (mw_bytes){data, 1 + next_random(seed) % sizeof data}));
+        assert_true(mw_journal_write(world, entity, DATA, (mw_bytes){data, 1 + next_random(seed) % sizeof data}));
     }
     mw_buf_free(&id);
 }
@@ -102,10 +103,10 @@ TEST(a_commit_reports_only_its_net_effect) {
 
     int counts[3] = {0};
     table->observed = true;
-    mw_journal_write(&world, first, 2, BYTES("\1x"));
-    mw_journal_write(&world, first, 2, BYTES("\1y"));
-    mw_journal_write(&world, second, 2, BYTES("\1x"));
-    mw_journal_write(&world, second, 2, BYTES("\0"));
+    mw_journal_write(&world, first, DATA, BYTES("\1x"));
+    mw_journal_write(&world, first, DATA, BYTES("\1y"));
+    mw_journal_write(&world, second, DATA, BYTES("\1x"));
+    mw_journal_write(&world, second, DATA, BYTES("\0"));
     mw_journal_despawn(&world, mw_journal_spawn(&world, table, 0, BYTES("c")));
     mw_journal_commit(&world, count_notice, counts);
     assert_memory_equal(counts, ((int[]){0, 1, 0}), sizeof counts);

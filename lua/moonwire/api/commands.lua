@@ -21,6 +21,7 @@ local MAX_TEXT_BYTES = 2000
 ---@field parameters mw.Parameter[]
 ---@field fn function
 
+local module = {}
 local commands = {} ---@type table<string, mw.Command>
 
 --- An online player, by exact name, by name in any letter case, or as #id.
@@ -134,7 +135,8 @@ local function parse_arguments(command, line)
     if not word and not parameter.optional then return nil, parameter.name .. " is missing" end
     if word then
       local value, wanted = read_argument(parameter, word)
-      if value == nil then return nil, ('%s must be %s, not "%s"'):format(parameter.name, wanted, word) end
+      local hint = rest:find "%S" and '; put "quotes" around a name with a space' or ""
+      if value == nil then return nil, ('%s must be %s, not "%s"%s'):format(parameter.name, wanted, word, hint) end
       args[parameter.name] = value
     end
     line = rest
@@ -175,3 +177,12 @@ function mod.entries.commands()
   end
   return listed
 end
+
+---@param warnings string[]
+function module.warn(warnings)
+  for _, name in ipairs(text.sorted_keys(commands)) do
+    warnings[#warnings + 1] = guards.warning(commands[name].by, "/" .. name)
+  end
+end
+
+return module

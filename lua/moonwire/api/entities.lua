@@ -4,6 +4,7 @@ local events = require "moonwire.api.events"
 local mod = require "moonwire.api.mod"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
+local trace = require "moonwire.api.trace"
 
 local entities = {}
 
@@ -33,6 +34,8 @@ function mod.mw.entity(name)
 end
 
 function Type:get(key) return sys.get(info_of(self).id, key) end
+
+function mod.mw.bound(of, local_id) return sys.bound(info_of(of).id, local_id) end
 
 function Type:count() return sys.count(info_of(self).id) end
 
@@ -75,7 +78,7 @@ function Type:on(change, fn)
     text.fail('an entity type has the events "spawn", "change" and "despawn", not "%s"', change)
   end
   sys.observe(info.id)
-  return events.listen(info.name .. ":" .. change, fn)
+  return events.listen(events.of_table(info.id, change), fn, info.name .. " " .. change)
 end
 
 ---@param id integer
@@ -84,14 +87,17 @@ end
 ---@param field string?
 ---@param old any
 function mod.entries.notice(id, change, entity, field, old)
-  if id ~= mod.settings then return events.fire(infos[by_id[id]].name .. ":" .. change, entity, field, old) end
+  for _, own in pairs(mod.traced and mod.tables or {}) do
+    if own.id == id then trace.change(change, entity, field) end
+  end
+  if id ~= mod.settings then return events.fire(events.of_table(id, change), entity, field, old) end
   if change == "change" then events.fire("setting", field) end
 end
 
 --- Tells a client's new generation of every entity that is already there.
 function entities.replay()
   for _, id in ipairs(text.sorted_keys(by_id)) do
-    local event = infos[by_id[id]].name .. ":spawn"
+    local event = events.of_table(id, "spawn")
     for _, entity in ipairs(events.has_listeners(event) and sys.all(id) or {}) do
       events.fire(event, entity)
     end
@@ -108,6 +114,18 @@ function mod.server.view(of, field, fn)
   views[info.id] = views[info.id] or {}
   if views[info.id][field] then text.fail("%s.%s already has a view", info.name, field) end
   views[info.id][field] = fn
+end
+
+---@param warnings string[]
+function entities.warn(warnings)
+  for _, name in ipairs(text.sorted_keys(mod.tables)) do
+    local info = mod.tables[name]
+    for _, field in ipairs(text.sorted_keys(info.fields)) do
+      if info.fields[field] == "viewer" and not (views[info.id] or {})[field] then
+        warnings[#warnings + 1] = ("the viewer field %s.%s has no mw.view"):format(name, field)
+      end
+    end
+  end
 end
 
 function mod.server.refresh(player)

@@ -5,16 +5,17 @@ local mod = require "moonwire.api.mod"
 local events = {}
 
 --- A list is replaced, never changed, so that a listener may add or remove others.
----@type table<string, {fn: function?}[]>
+---@type table<string, {fn: function?, label: string}[]>
 local listeners = {}
 
 ---@param event string
 ---@param fn function
+---@param label string? what an error calls it, if not the event's name
 ---@return fun() remove
-function events.listen(event, fn)
+function events.listen(event, fn, label)
   mod.expect(event, "string", "the event's name")
   mod.expect(fn, "function", "the listener")
-  local listener, old = { fn = fn }, listeners[event] or {}
+  local listener, old = { fn = fn, label = ('on "%s"'):format(label or event) }, listeners[event] or {}
   listeners[event] = table.move(old, 1, #old, 1, {})
   table.insert(listeners[event], listener)
   return function()
@@ -27,6 +28,12 @@ function events.listen(event, fn)
   end
 end
 
+--- The name under which an entity type's listeners are kept.
+---@param id integer
+---@param change string
+---@return string
+function events.of_table(id, change) return change .. " #" .. id end
+
 ---@param event string
 ---@return boolean
 function events.has_listeners(event) return listeners[event] ~= nil end
@@ -37,7 +44,7 @@ function events.has_listeners(event) return listeners[event] ~= nil end
 function events.fire(event, ...)
   if not mod.started or not listeners[event] then return end
   for _, listener in ipairs(listeners[event]) do
-    if listener.fn then callback.run('on "' .. event .. '"', listener.fn, ...) end
+    if listener.fn then callback.run(listener.label, listener.fn, ...) end
   end
 end
 
@@ -48,7 +55,6 @@ function events.load()
   end
 end
 
-mod.mw.on = events.listen
-mod.entries.fire = events.fire
+function mod.mw.on(event, fn) return events.listen(event, fn) end
 
 return events

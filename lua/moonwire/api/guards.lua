@@ -62,8 +62,12 @@ local function find(name)
 end
 
 ---@param by mw.By
----@return boolean
-function guards.exists(by) return find(by.name) ~= nil end
+---@param what string
+---@return string? warning
+function guards.warning(by, what)
+  local warning = '%s is by "%s", but there is no such mw.guard; a role is written role(%s)'
+  return not find(by.name) and warning:format(what, by.name, by.name) or nil
+end
 
 --- Runs inside the caller's transaction.
 ---@param by mw.By

@@ -1,17 +1,19 @@
 --- A mod's VM starts here. Each module adds to the `mw` table, and to the entries that the core calls.
 local callback = require "moonwire.api.callback"
+local commands = require "moonwire.api.commands"
 local entities = require "moonwire.api.entities"
 local events = require "moonwire.api.events"
-local keep = require "moonwire.api.keep"
+local holds = require "moonwire.api.holds"
 local messages = require "moonwire.api.messages"
 local mod = require "moonwire.api.mod"
 local run_main = require "moonwire.api.sandbox"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 local timers = require "moonwire.api.timers"
-require "moonwire.api.commands"
 require "moonwire.api.imports"
+require "moonwire.api.keep"
 require "moonwire.api.players"
+require "moonwire.api.replication"
 require "moonwire.api.ui"
 
 local mw, entries = mod.mw, mod.entries
@@ -38,6 +40,15 @@ function entries.probe()
   return results
 end
 
+--- A rehearsal sees what a joining player's main script does, which is no state, and leaves no trace.
+local function enter_rehearsal()
+  local function nothing() end
+  sys.get, sys.bound, sys.observe, mod.node = nothing, nothing, nothing, nothing
+  function sys.all() return {} end
+  function sys.count() return 0 end
+  mw.me = sys.nobody()
+end
+
 ---@param boot mw.Boot
 function entries.boot(boot)
   for key, value in pairs(boot) do
@@ -49,31 +60,43 @@ function entries.boot(boot)
   mw.name, mw.side, mw.build, mw.me = boot.name, boot.side, boot.build, boot.me and sys.player(boot.me)
   local other_side = boot.side == "server" and "client" or "server"
   for name, value in pairs(mod[other_side]) do
-    if mw[name] == nil and type(value) == "function" then
-      mw[name] = function() text.fail("mw.%s only works on the %s", name, other_side) end
-    end
+    local function refuse() text.fail("mw.%s only works on the %s", name, other_side) end
+    mw[name] = type(value) == "function" and refuse or setmetatable({}, { __index = refuse })
   end
+  if boot.rehearsal then enter_rehearsal() end
+  entries.trace(boot.traced)
   if boot.seed then math.randomseed(boot.seed[1], boot.seed[2]) end
   if boot.settings then sys.observe(boot.settings) end
-  if boot.kept then keep.restore(boot.kept) end
+  if boot.kept then mod.restore(boot.kept) end
   mod.kept = nil
   callback.call(run_main)
 end
 
 --- Raises if a `load` listener does.
+---@return string[] warnings on a server: mistakes that would otherwise show only in play
 function entries.start()
   events.load()
   mod.started = true
-  if mod.side == "server" then
-    messages.warn()
-  else
-    entities.replay()
+  local warnings = {}
+  for _, part in ipairs(mod.side == "server" and { entities, messages, commands } or {}) do
+    part.warn(warnings)
   end
+  if mod.side == "client" then entities.replay() end
+  return warnings
+end
+
+--- A leaver's holds end before anyone hears that they left.
+---@param event string
+---@param ... any
+function entries.fire(event, ...)
+  if event == "leave" then holds.release_all(...) end
+  events.fire(event, ...)
 end
 
 ---@param dt number
 function entries.tick(dt)
   if not mod.started then return end
+  holds.tick()
   timers.run(sys.now())
   events.fire("tick", dt)
 end

@@ -6,12 +6,6 @@ local tasks = require "moonwire.api.tasks"
 local text = require "moonwire.text"
 local timers = require "moonwire.api.timers"
 
----@class mw.Carried
----@field tables table<string, {data: string?, problem: string?}>
----@field schedules {name: string, key: any, due: number, value: string}[]
-
-local keep = {}
-
 --- Those that this generation has not asked for stay encoded, so that a rollback still finds them.
 local carried = {} ---@type table<string, {data: string?, problem: string?}>
 local kept = {} ---@type table<string, table>
@@ -60,18 +54,8 @@ function mod.server.schedule(name, key, seconds, value)
   sys.defer(function() set_schedule(name, key, due, encoded) end)
 end
 
----@param from mw.Carried
-function keep.restore(from)
-  carried = from.tables
-  for _, schedule in ipairs(from.schedules) do
-    set_schedule(schedule.name, schedule.key, schedule.due, schedule.value)
-  end
-end
-
---- Changes nothing: the reload may yet fail.
----@return mw.Carried
-function mod.entries.kept()
-  local tables, due = {}, {}
+mod.carry("tables", function()
+  local tables = {}
   for name, before in pairs(carried) do
     tables[name] = before
   end
@@ -79,15 +63,22 @@ function mod.entries.kept()
     local ok, data = pcall(sys.encode, name, value)
     tables[name] = ok and { data = data } or { problem = data }
   end
+  return tables
+end, function(tables) carried = tables end)
+
+mod.carry("schedules", function()
+  local due = {}
   for name, named in pairs(schedules) do
     for key, timer in pairs(named) do
       due[#due + 1] = { name = name, key = key, due = timer.due, value = timer.value, serial = timer.serial }
     end
   end
   table.sort(due, function(a, b) return a.serial < b.serial end)
-  return { tables = tables, schedules = due }
-end
+  return due
+end, function(due)
+  for _, schedule in ipairs(due) do
+    set_schedule(schedule.name, schedule.key, schedule.due, schedule.value)
+  end
+end)
 
 function mod.mw.copy(value) return (sys.decode(sys.encode("mw.copy's argument", value))) end
-
-return keep

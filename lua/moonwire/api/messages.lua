@@ -1,4 +1,4 @@
---- Requests and events, on both sides.
+--- Sending and handling messages, on both sides. holds.lua keeps track of holds.
 local callback = require "moonwire.api.callback"
 local defaults = require "moonwire.wording"
 local events = require "moonwire.api.events"
@@ -7,6 +7,7 @@ local mod = require "moonwire.api.mod"
 local sys = require "moonwire.sys"
 local tasks = require "moonwire.api.tasks"
 local text = require "moonwire.text"
+local trace = require "moonwire.api.trace"
 
 local mw, entries = mod.mw, mod.entries
 local messages = {}
@@ -15,15 +16,38 @@ local handlers = {} ---@type table<integer, {info: mw.MessageInfo, fn: function,
 local wording = {} ---@type table<string, string>
 local waiting, last_token = {}, 0 ---@type table<integer, mw.Task>, integer
 
+local asked = {} ---@type table<integer, table> while tracing: what each unanswered request was about
+
 ---@param name string
----@param kind string
 ---@param verb string
----@return integer id
-local function id_of(name, kind, verb)
+---@param kind string
+---@param other_kind string?
+---@return mw.MessageInfo
+function messages.require_kind(name, verb, kind, other_kind)
   local info = mod.declared("messages", name)
-  if info.kind ~= kind then text.fail('%s is for %ss, and "%s" is declared as %s', verb, kind, name, info.kind) end
-  return info.id
+  if info.kind ~= kind and info.kind ~= other_kind then
+    text.fail(
+      '%s is for %ss, and "%s" is declared as %s',
+      verb,
+      other_kind and kind .. "s and " .. other_kind or kind,
+      name,
+      info.kind
+    )
+  end
+  return info
 end
+
+---@param id integer
+---@return mw.MessageInfo
+function messages.info(id)
+  for _, info in pairs(mod.messages) do
+    if info.id == id then return info end
+  end
+  return { id = id, name = "a message of another generation", kind = "", fields = {} }
+end
+
+---@param name string
+function messages.handler(name) return handlers[mod.messages[name].id] end
 
 function mw.wording(texts)
   mod.expect(texts, "table", "mw.wording's argument")
@@ -55,19 +79,13 @@ function mw.handle(name, fn)
 end
 
 --- Mistakes that would otherwise show only when a player first sends the message.
-function messages.warn()
+---@param warnings string[]
+function messages.warn(warnings)
   for _, name in ipairs(text.sorted_keys(mod.messages)) do
     local info = mod.messages[name]
-    if info.by and not handlers[info.id] then
-      mod.node("log", "warn", ('%s "%s" has no mw.handle'):format(info.kind, name))
-    end
-    if info.by and not guards.exists(info.by) then
-      mod.node(
-        "log",
-        "warn",
-        ('%s "%s" is by "%s", but there is no such mw.guard'):format(info.kind, name, info.by.name)
-      )
-    end
+    local what = ('%s "%s"'):format(info.kind, name)
+    if info.by and not handlers[info.id] then warnings[#warnings + 1] = what .. " has no mw.handle" end
+    warnings[#warnings + 1] = info.by and guards.warning(info.by, what)
   end
 end
 
@@ -75,21 +93,42 @@ end
 
 mod.server.deny = callback.deny
 
-function mod.server.broadcast(name, fields) sys.send(id_of(name, "event", "mw.broadcast"), fields) end
+---@param name string
+---@param verb string
+---@param fields table?
+---@param players table[]? nil for everyone
+local function send(name, verb, fields, players)
+  local info = messages.require_kind(name, verb, "event")
+  sys.send(info.id, fields, players)
+  if not mod.traced then return end
+  local detail = players and #players == 1 and " to " .. players[1].name
+    or (" to %d players"):format(#(players or sys.players()))
+  sys.defer(function() trace.message("send", info, detail, fields) end)
+end
+
+function mod.server.broadcast(name, fields) send(name, "mw.broadcast", fields) end
 
 function mod.server.send(to, name, fields)
   if sys.type(to) ~= "table" then mod.expect(to, "player", "mw.send's recipient") end
-  sys.send(id_of(name, "event", "mw.send"), fields, type(to) == "table" and sys.thaw(to) or { to })
+  send(name, "mw.send", fields, type(to) == "table" and sys.thaw(to) or { to })
 end
 
-local function serve(handler, player, fields)
-  local result = guards.check(handler.info.by, player, fields) or handler.fn(player, fields)
+local function serve(handler, player, fields, ...)
+  local result = guards.check(handler.info.by, player, fields) or handler.fn(player, fields, ...)
   if callback.is_denial(result) then return result end
-  local ok, problem = pcall(sys.reply, handler.info.id, result)
+  local ok, problem = false, "to refuse, return mw.deny(reason) and not false"
+  if result ~= false then
+    ok, problem = pcall(sys.reply, handler.info.id, result)
+  end
   if not ok then
     local defined = debug.getinfo(handler.fn, "S")
     text.fail("%s:%d: bad reply: %s", defined.source:sub(2), defined.linedefined, problem)
   end
+  if not mod.traced then return end
+  if sys.touched() or result ~= nil then
+    return trace.message("effect", handler.info, " from " .. player.name, fields)
+  end
+  trace.message("drop", handler.info, (" from %s: it changed nothing"):format(player.name), fields)
 end
 
 --- An empty text leaves the wording to the client.
@@ -101,12 +140,13 @@ function entries.refuse(_, _, reason) return reason, wording[reason] or "" end
 ---@param id integer
 ---@param player table
 ---@param fields table
+---@param ... boolean true, for the press of a hold
 ---@return string? reason
 ---@return string? text
-function entries.request(id, player, fields)
+function entries.request(id, player, fields, ...)
   local handler = handlers[id]
   if not handler then return entries.refuse(id, player, "error") end
-  local ok, result = callback.try(serve, handler, player, fields)
+  local ok, result = callback.try(serve, handler, player, fields, ...)
   if not ok then
     callback.report(handler.label, result)
     return entries.refuse(id, player, "error")
@@ -116,29 +156,49 @@ end
 
 -- The client
 
-function mod.client.post(name, fields) sys.request(id_of(name, "request", "mw.post"), fields, 0) end
+---@param info mw.MessageInfo
+---@param fields table?
+---@param down boolean?
+---@return integer token
+local function request(info, fields, down)
+  last_token = last_token + 1
+  local token = last_token
+  sys.request(info.id, fields, token, down)
+  if mod.traced then
+    sys.defer(function()
+      asked[token] = info.kind ~= "input" and info.subject and fields and fields[info.subject] or nil
+      trace.message("send", info, down == nil and "" or down and " pressed" or " released", fields)
+    end)
+  end
+  return token
+end
+
+function mod.client.post(name, fields) request(messages.require_kind(name, "mw.post", "request", "input"), fields) end
+
+function mod.client.hold(name, fields, down)
+  mod.expect(down, "boolean", "mw.hold's third argument")
+  request(messages.require_kind(name, "mw.hold", "hold"), fields, down)
+end
 
 function mod.client.ask(name, fields)
   local task = tasks.current "mw.ask"
-  last_token = last_token + 1
-  sys.request(id_of(name, "request", "mw.ask"), fields, last_token)
-  waiting[last_token] = task
+  waiting[request(messages.require_kind(name, "mw.ask", "request"), fields)] = task
   return coroutine.yield()
 end
 
----@param token integer 0 if no task waits
+---@param token integer 0 if this generation did not ask
 ---@param name string "mod.message"
 ---@param reply any
 ---@param reason string?
 ---@param why string?
 function entries.answer(token, name, reply, reason, why)
-  local task = waiting[token]
-  waiting[token] = nil
+  local task, subject, owner, short = waiting[token], asked[token], name:match "^(.*)%.(.*)$"
+  waiting[token], asked[token] = nil, nil
+  if reason and mod.traced then trace.line("drop", short .. ": " .. reason, nil, subject) end
   if not reason then return task and tasks.resume(task, reply) end
   local denial = { reason = reason, text = why ~= "" and why or nil }
   denial.text = messages.word(denial)
   if task then return tasks.resume(task, nil, denial) end
-  local owner, short = name:match "^(.*)%.(.*)$"
   events.fire("denied", owner == mod.name and short or name, denial)
 end
 
@@ -146,10 +206,12 @@ end
 ---@param fields table
 function entries.message(id, fields)
   local handler = handlers[id]
-  if handler then return callback.run(handler.label, handler.fn, fields) end
-  for name, info in pairs(mod.messages) do
-    if info.id == id then mod.node("unhandled", name) end
+  if not handler then
+    trace.message("drop", messages.info(id), ": there is no handler", fields)
+    return mod.node("unhandled", messages.info(id).name)
   end
+  trace.message("effect", handler.info, "", fields)
+  callback.run(handler.label, handler.fn, fields)
 end
 
 return messages

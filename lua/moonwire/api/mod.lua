@@ -14,7 +14,9 @@ local text = require "moonwire.text"
 ---@field settings integer? the id of their table; a client-only mod has none
 ---@field messages table<string, mw.MessageInfo>
 ---@field depends table<string, integer> slots
----@field kept mw.Carried? from the previous generation
+---@field kept table<string, any>? from the previous generation; see `carry`
+---@field traced boolean?
+---@field rehearsal boolean? a server is only trying the client half
 
 ---@class mw.TableInfo
 ---@field id integer
@@ -25,6 +27,8 @@ local text = require "moonwire.text"
 ---@field name string
 ---@field kind string
 ---@field by mw.By?
+---@field fields string[]
+---@field subject string? the first field that holds an entity
 
 ---@class mw.Mod: mw.Boot
 ---@field started boolean `load` has run; before that no timer or listener does
@@ -72,5 +76,28 @@ function mod.declared(section, name)
 end
 
 mod.entries.declared = mod.declared
+
+local carried = {} ---@type {name: string, save: (fun(): any), restore: fun(saved: any)}[]
+
+--- Registers state that goes from one generation to the next. Saving must change nothing: the reload may yet fail.
+---@param name string
+---@param save fun(): any plain data
+---@param restore fun(saved: any)
+function mod.carry(name, save, restore) carried[#carried + 1] = { name = name, save = save, restore = restore } end
+
+function mod.entries.kept()
+  local kept = {}
+  for _, part in ipairs(carried) do
+    kept[part.name] = part.save()
+  end
+  return kept
+end
+
+---@param kept table<string, any>
+function mod.restore(kept)
+  for _, part in ipairs(carried) do
+    part.restore(kept[part.name])
+  end
+end
 
 return mod

@@ -17,14 +17,15 @@ local methods = {}
 function methods:status(name) return mod.node("status", id_of(self), name or mod.name) end
 
 function methods:has_role(role)
+  local id = id_of(self)
   mod.expect(role, "string", "the role")
-  return mod.node("has_role", id_of(self), role)
+  return mod.node("has_role", id, role)
 end
 
 function methods:tell(message, style)
+  local id = id_of(self)
   mod.expect(message, "string", "the text to tell")
   if style ~= nil then mod.expect(style, "string", "the style") end
-  local id = id_of(self)
   sys.defer(function() mod.node("tell", id, text.cut(message, MAX_TEXT_BYTES), style and text.cut(style, 32)) end)
 end
 

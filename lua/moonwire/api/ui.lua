@@ -7,7 +7,7 @@ local text = require "moonwire.text"
 
 local MAX_TEXT_BYTES, MAX_ITEMS = 2000, 2000
 
-local ui = {}
+local ui, builders = {}, {}
 mod.client.ui = ui
 
 local panels = {} ---@type {title: string, fn: function}[]
@@ -33,6 +33,40 @@ local function action(fn, what)
   return #actions
 end
 
+--- Raises for a misspelt key.
+---@param given table
+---@param what string
+---@param known table<string, true>
+local function check_keys(given, what, known)
+  mod.expect(given, "table", what)
+  for key in pairs(given) do
+    if not known[key] then text.fail('%s has no "%s"; it has: %s', what, key, text.choices(known)) end
+  end
+end
+
+---@param names string
+---@return table<string, true>
+local function set_of(names)
+  local set = {}
+  for name in names:gmatch "%S+" do
+    set[name] = true
+  end
+  return set
+end
+
+local ROW, GAUGE = set_of "text note detail style on_click", set_of "label value min max text style"
+local MAP, ITEM, LINE =
+  set_of "x y width height items lines on_click", set_of "x y glyph label style on_click", set_of "from to style"
+
+---@param value any
+---@param what string
+---@return number
+local function finite(value, what)
+  mod.expect(value, "number", what)
+  if value ~= value or math.abs(value) == math.huge then text.fail("%s must be finite", what) end
+  return value + 0.0
+end
+
 function ui.panel(title, fn)
   mod.expect(title, "string", "a panel's title")
   mod.expect(fn, "function", "a panel's function")
@@ -52,16 +86,17 @@ function ui.key(key, label, fn)
   keys[#keys + 1] = { key = key, label = label, fn = fn }
 end
 
-function ui.text(value, style)
+function builders.text(value, style)
   return { kind = "text", text = optional_text(value, "the text") or "", style = optional_text(style, "the style") }
 end
 
-function ui.list(rows, options)
+function builders.list(rows, options)
   mod.expect(rows, "table", "mw.ui.list's rows")
   if #rows > MAX_ITEMS then text.fail("a list has at most %d rows", MAX_ITEMS) end
   local described = {}
   for index, row in ipairs(rows) do
     if type(row) ~= "table" then row = { text = row } end
+    check_keys(row, "a row", ROW)
     described[index] = {
       text = optional_text(row.text, "a row's text") or "",
       note = optional_text(row.note, "a row's note"),
@@ -73,9 +108,71 @@ function ui.list(rows, options)
   return { kind = "list", rows = described, on_reorder = action(options and options.on_reorder, "on_reorder") }
 end
 
+function builders.gauge(gauge)
+  check_keys(gauge, "a gauge", GAUGE)
+  local low, high = finite(gauge.min or 0, "a gauge's min"), finite(gauge.max or 1, "a gauge's max")
+  if high <= low then error("a gauge's max must be above its min", 0) end
+  return {
+    kind = "gauge",
+    label = optional_text(gauge.label, "a gauge's label") or "",
+    value = finite(gauge.value, "a gauge's value"),
+    min = low,
+    max = high,
+    text = optional_text(gauge.text, "a gauge's text") or ("%.4g"):format(gauge.value),
+    style = optional_text(gauge.style, "a gauge's style"),
+  }
+end
+
+---@param at any
+---@param what string
+---@return table
+local function point(at, what)
+  mod.expect(at, "table", what)
+  return { x = finite(at.x, "the x of " .. what), y = finite(at.y, "the y of " .. what) }
+end
+
+function builders.map(map)
+  check_keys(map, "a map", MAP)
+  local described = point({ x = map.x or 0, y = map.y or 0 }, "a map")
+  described.kind, described.items, described.lines = "map", {}, {}
+  described.width, described.height = finite(map.width, "a map's width"), finite(map.height, "a map's height")
+  described.on_click = action(map.on_click, "on_click")
+  if described.width <= 0 or described.height <= 0 then error("a map's width and height must be above 0", 0) end
+  if #(map.items or {}) > MAX_ITEMS or #(map.lines or {}) > MAX_ITEMS then
+    text.fail("a map has at most %d items and as many lines", MAX_ITEMS)
+  end
+  for index, item in ipairs(map.items or {}) do
+    check_keys(item, "a map's item", ITEM)
+    local placed = point(item, "a map's item")
+    placed.glyph, placed.label = optional_text(item.glyph, "a glyph") or "•", optional_text(item.label, "a label")
+    placed.style, placed.on_click = optional_text(item.style, "a style"), action(item.on_click, "on_click")
+    described.items[index] = placed
+  end
+  for index, line in ipairs(map.lines or {}) do
+    check_keys(line, "a map's line", LINE)
+    described.lines[index] = {
+      from = point(line.from, "a line's start"),
+      to = point(line.to, "a line's end"),
+      style = optional_text(line.style, "a style"),
+    }
+  end
+  return described
+end
+
+--- A mod gets a token for each widget, so what the screen is given has always passed the checks above.
+local made = setmetatable({}, { __mode = "k" }) ---@type table<table, table>
+
+for kind, build in pairs(builders) do
+  ui[kind] = function(...)
+    local token = {}
+    made[token] = build(...)
+    return token
+  end
+end
+
 for _, kind in ipairs { "toast", "chat" } do
   ui[kind] = function(value, style)
-    local line = ui.text(value, style)
+    local line = builders.text(value, style)
     sys.defer(function() mod.node("show", kind, line.text, line.style) end)
   end
 end
@@ -86,9 +183,9 @@ end
 local function draw(fn)
   local result = fn()
   if not result then return nil end
-  local widgets = type(result) == "table" and not result.kind and result or { result }
+  local widgets = type(result) == "table" and not made[result] and result or { result }
   for _, widget in ipairs(widgets) do
-    if type(widget) ~= "table" or not widget.kind then
+    if not made[widget] then
       local defined = debug.getinfo(fn, "S")
       text.fail(
         "%s:%d: a panel returns widgets from mw.ui, not %s",
@@ -98,7 +195,11 @@ local function draw(fn)
       )
     end
   end
-  return (sys.decode(sys.encode("the panel", widgets)))
+  local described = {}
+  for index, widget in ipairs(widgets) do
+    described[index] = made[widget]
+  end
+  return described
 end
 
 ---@return mw.ModScreen
@@ -109,7 +210,7 @@ function mod.entries.screen()
     local ok, widgets = callback.try(draw, panel.fn)
     if not ok then
       callback.report(('the panel "%s"'):format(panel.title), widgets)
-      widgets = { ui.text(widgets:match "[^\n]*", "red") }
+      widgets = { builders.text(widgets:match "[^\n]*", "red") }
     end
     if widgets then table.insert(screen.panels, { title = panel.title, widgets = widgets }) end
   end

@@ -57,6 +57,7 @@ local function add_player_options(command)
   command:option("--name", "Your name in the game (default: $USER)."):argname "NAME"
   command:option("--home", "The folder for your key, known servers and mod cache."):argname "DIR"
   command:flag("--headless", "No screen: chat and commands on standard input and output.")
+  command:option("--trace", "Log each send, effect and drop of a mod on this client."):count("*"):argname "MOD"
   command:flag("--no-scripts", "Run none of the server's scripts.")
 end
 

@@ -18,6 +18,7 @@ function keys.make_folder(path)
   if parent and not uv.fs_stat(parent) then keys.make_folder(parent) end
   local ok, problem, code = uv.fs_mkdir(path, OWNER_ONLY_FOLDER)
   if not ok and code ~= "EEXIST" then text.fail("cannot make a folder: %s", problem) end
+  if (uv.fs_stat(path) or {}).type ~= "directory" then text.fail("%s is not a folder", path) end
 end
 
 ---@param path string

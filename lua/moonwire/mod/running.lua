@@ -19,6 +19,7 @@ local running = {
   by_slot = {}, ---@type table<integer, mw.Generation>
   side = "server", ---@type "server"|"client"
   tick_hz = 30,
+  traced = {}, ---@type table<string, boolean> by mod
   seed = nil, ---@type integer? makes math.random repeatable
   me = nil, ---@type integer? on a client, its player's id
 }
@@ -68,7 +69,11 @@ local function describe(mod, kept)
     end
   end
   for name, message in pairs(mod.schema.messages) do
-    messages[name] = { id = mod.layout.messages[name], name = name, kind = message.kind, by = message.by }
+    local info = { id = mod.layout.messages[name], name = name, kind = message.kind, by = message.by, fields = {} }
+    for index, field in ipairs(message.fields.fields) do
+      info.fields[index], info.subject = field.name, info.subject or field.type.kind == "entity" and field.name or nil
+    end
+    messages[name] = info
   end
   for name in pairs(mod.snapshot.manifest.depends) do
     depends[name] = slots[name]
@@ -87,6 +92,7 @@ local function describe(mod, kept)
     messages = messages,
     depends = depends,
     kept = kept,
+    traced = running.traced[mod.name],
   }
 end
 
@@ -106,8 +112,9 @@ local function adopt(mod)
     sys.offer(id, false)
   end
   for name, id in pairs(mod.layout.messages) do
-    local rate = mod.schema.messages[name].rate
-    sys.offer(id, true, rate and rate.per_s, rate and rate.burst)
+    local message = mod.schema.messages[name]
+    local rate = message.rate or {}
+    sys.offer(id, true, rate.per_s, rate.burst, message.unreliable)
   end
   local place = #running.list + 1
   for index, other in ipairs(running.list) do
@@ -116,19 +123,43 @@ local function adopt(mod)
   running.list[place], running.by_name[mod.name], running.by_slot[mod.slot] = mod, mod, mod
 end
 
+--- On a server: runs these mods' main client scripts as a joining player would, and undoes it.
+---@param mods mw.Generation[] in load order, with their dependencies
+---@return string? problem
+function running.rehearse(mods)
+  local opened = {}
+  sys.begin()
+  local ok, problem = pcall(function()
+    for index, mod in ipairs(mods) do
+      local boot = describe(mod)
+      boot.side, boot.build, boot.rehearsal = "client", mod.snapshot.client_hash, true
+      sys.open_vm(mod.slot)
+      opened[index] = mod.slot
+      sys.call(mod.slot, "boot", boot)
+    end
+  end)
+  sys.finish(false)
+  for _, slot in ipairs(opened) do
+    sys.decide_vm(slot, false)
+  end
+  return not ok and problem or nil
+end
+
 --- Builds a VM for each mod and runs it, all in one transaction; then either all replace their
 --- predecessors or none has ever been. The caller settles, once it has told its peers.
 ---@param mods mw.Generation[] in load order
 ---@param start fun(mod: mw.Generation) runs after a mod's main script, and may raise
+---@param check fun()? runs once the layouts are in place, before any script, and may raise
 ---@return boolean ok
 ---@return string? problem
-function running.swap(mods, start)
+function running.swap(mods, start, check)
   local opened = {}
   sys.begin()
   local ok, problem = pcall(function()
     for _, mod in ipairs(mods) do
       lay_out(mod)
     end
+    if check then check() end
     for index, mod in ipairs(mods) do
       local kept = running.by_name[mod.name] and sys.call(mod.slot, "kept")
       sys.open_vm(mod.slot)

@@ -99,6 +99,9 @@ function snapshot.walk(root)
     if depth > MAX_DEPTH then text.fail("%s/%s: folders nest deeper than %d", root, prefix, MAX_DEPTH) end
     folders[#folders + 1] = root .. "/" .. prefix
     for name, kind in pairs(entries) do
+      if depth == 0 and not PARTS[name] and PARTS[name:lower()] then
+        text.fail('%s/%s must be spelt "%s"', root, name, name:lower())
+      end
       if not is_litter(name) and (depth > 0 or PARTS[name]) then
         if kind == "folder" then visit(prefix .. name .. "/", depth + 1) end
         if kind == "file" then paths[#paths + 1] = prefix .. name end
@@ -116,6 +119,7 @@ end
 function snapshot.list(dir)
   local entries, problem = sys.list(dir)
   if not entries then text.fail("cannot read the mods folder %s", problem) end
+  if entries and entries["mod.lua"] then text.fail("%s is itself a mod; --mods takes the folder that holds it", dir) end
   local names = {}
   for _, name in ipairs(text.sorted_keys(entries or {})) do
     local inside = not is_litter(name) and sys.list(dir .. "/" .. name) or {}
@@ -129,6 +133,9 @@ end
 ---@param overlay table<string, string|false>? files that replace, add to or (false) hide those on disk
 ---@return mw.Snapshot
 function snapshot.read(dir, name, overlay)
+  if name:find "/" then
+    text.fail('"%s" is a path; give the mod\'s name, and the folder that holds it with --mods', name)
+  end
   if not manifest.is_mod_name(name) then
     text.fail('"%s" cannot name a mod: use up to 48 letters, digits, "_" and "-", starting with a letter', name)
   end

@@ -75,7 +75,8 @@ function commands.help(may_use)
   for _, name in ipairs(text.sorted_keys(all)) do
     local command = all[name]
     if may_use(command.by) then
-      lines[#lines + 1] = command.usage:gsub(":%a+([>%]])", "%1") .. (command.help and "  " .. command.help or "")
+      lines[#lines + 1] = command.usage:gsub(":bool", ":on|off"):gsub(":%a+([>%]])", "%1")
+        .. (command.help and "  " .. command.help or "")
     end
   end
   return lines

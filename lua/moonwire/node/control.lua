@@ -1,8 +1,8 @@
 --- Control messages: a name and plain values, from one node's trusted VM to the other's.
 ---
 --- server to client   welcome(player id, tick rate, offers), mods(offers), hello?(), live(mod, serial),
----                    ready(), tell(text, style)
---- client to server   fetch(hash), hello(reports), line(text)
+---                    ready(), tell(text, style), denied(message, reason, text), resynced()
+--- client to server   fetch(hash), hello(reports), line(text), resync()
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 

@@ -17,6 +17,8 @@ local role ---@type mw.Role?
 
 function services.log(mod, level, message) outbox.log(level, mod, message) end
 
+services.trace = outbox.trace
+
 function services.fault(mod, label, problem)
   local first, rest = problem:match "^([^\n]*)(.*)$"
   outbox.fault(mod, ("%s (in %s)%s"):format(first, label, rest))

@@ -1,5 +1,6 @@
 --- Calls that look at a node's state from outside, for the test harness.
 local install = require "moonwire.schema.install"
+local outbox = require "moonwire.node.outbox"
 local running = require "moonwire.mod.running"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
@@ -80,6 +81,11 @@ function entries.despawn(handle) inspect.change(handle.despawn, handle) end
 ---@param id integer
 function entries.player(id) return sys.player(id) end
 
-entries.players, entries.now = sys.players, sys.now
+--- Everything that arrives, once it is unsealed.
+---@param bytes string
+function entries.tapped(_, bytes) outbox.push { type = "traffic", text = bytes } end
+
+entries.players, entries.now, entries.tap = sys.players, sys.now, sys.tap
+entries.local_id, entries.sampled = sys.local_id, sys.sampled
 
 return inspect

@@ -5,7 +5,7 @@ local text = require "moonwire.text"
 local MAX_WAITING, MAX_LINE_BYTES, MAX_DISTINCT_FAULTS = 10000, 8000, 1000
 
 ---@class mw.Notice
----@field type "log"|"print"|"chat"|"toast"|"progress"|"connected"|"ready"|"closed"|"answer"
+---@field type "log"|"print"|"chat"|"toast"|"progress"|"connected"|"ready"|"closed"|"answer"|"traffic"
 ---@field text string? not yet cleaned for display
 ---@field [string] any
 
@@ -40,6 +40,10 @@ function outbox.log(level, mod, message, mark)
     shown = mark == "shown",
   }
 end
+
+---@param mod string
+---@param line string starts with the role
+function outbox.trace(mod, line) outbox.log("info", mod, "trace " .. line) end
 
 --- Logs a script's error the 1st, 10th, 100th ... time that it happens.
 ---@param mod string?

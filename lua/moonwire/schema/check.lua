@@ -4,12 +4,11 @@ local source = require "moonwire.schema.source"
 local text = require "moonwire.text"
 local types = require "moonwire.schema.types"
 
-local MAX_FIELDS, MAX_DECLARATIONS, MAX_RECORD_DEPTH, MAX_PARTS = 62, 512, 8, 20000
+local MAX_FIELDS, MAX_DECLARATIONS, MAX_RECORD_DEPTH, MAX_PARTS = 61, 512, 8, 20000
 local DEFAULT_RATE = { per_s = 100, burst = 100 }
 local SECONDS = { s = 1, min = 60 }
 local RESERVED = { id = true, key = true, exists = true, owner = true, parent = true, despawn = true }
-local UNSUPPORTED =
-  { saved = true, transient = true, version = true, stream = true, position = true, unreliable = true }
+local UNSUPPORTED = { saved = true, transient = true, version = true }
 
 ---@class mw.By who may send a message
 ---@field name string "anyone", "host", "role", "owner" or a guard
@@ -17,7 +16,8 @@ local UNSUPPORTED =
 
 ---@class mw.Message
 ---@field name string
----@field kind "request"|"event"
+---@field kind "request"|"input"|"hold"|"event"
+---@field unreliable boolean?
 ---@field fields mw.Type
 ---@field reply mw.Type?
 ---@field by mw.By?
@@ -65,10 +65,42 @@ local function read_words(self, words, allowed, where)
 end
 
 local FIELD_WORDS = {
-  ["an entity's field"] = { server = false, viewer = false, clamp = false },
+  ["an entity's field"] = { server = false, viewer = false, clamp = false, stream = true, position = false },
   ["a setting"] = { server = false, clamp = false },
   ["this field"] = { clamp = false },
 }
+
+---@param type mw.Type
+---@return boolean
+local function may_refer(type)
+  for _, field in ipairs(type.fields or {}) do
+    if field.type and may_refer(field.type) then return true end
+  end
+  return type.kind == "entity"
+    or type.kind == "player"
+    or type.kind == "value"
+    or (type.element ~= nil and may_refer(type.element))
+end
+
+---@param self mw.Checker
+---@param field mw.Field
+---@param words table<string, mw.Node>
+local function check_movement(self, field, words)
+  if words.position and (field.type.kind ~= "vector" or field.type.optional or field.viewer) then
+    self.file:fail(words.position.at, '"position" needs a vec2 or vec3 that is neither optional nor "viewer"')
+  end
+  local word = words.stream
+  if not word then return end
+  local rate = word.arguments[1]
+  if #word.arguments > 1 or not rate.number or rate.high or rate.per or rate.number <= 0 or rate.number > 1000 then
+    self.file:fail(word.at, "write a stream's rate as stream(20): above 0, and at most 1000 a second")
+  end
+  if field.server or field.viewer then self.file:fail(word.at, 'a stream field cannot be "server" or "viewer"') end
+  if may_refer(field.type) then
+    self.file:fail(word.at, 'a stream field cannot hold a player, an entity or a "value"')
+  end
+  field.stream = rate.number + 0.0
+end
 
 ---@param self mw.Checker
 ---@param node mw.Node
@@ -91,6 +123,7 @@ local function check_field(self, node, where)
   if field.clamp and not (field.type.element or field.type).low then
     self.file:fail(words.clamp.at, '"clamp" needs a number or vector with a range')
   end
+  check_movement(self, field, words)
   if node.default then
     local problem = types.problem(field.type, node.default.value)
     if problem then self.file:fail(node.default.at, 'bad default for "%s": %s', node.name, problem) end
@@ -104,7 +137,7 @@ end
 ---@param where string
 ---@return mw.Field[]
 local function check_fields(self, nodes, where)
-  local fields, seen = {}, {}
+  local fields, seen, placed = {}, {}, nil
   for index, node in ipairs(nodes) do
     if index > MAX_FIELDS then self.file:fail(node.at, "too many fields; the limit is %d", MAX_FIELDS) end
     if seen[node.name] then self.file:fail(node.at, '"%s" is declared twice', node.name) end
@@ -112,6 +145,8 @@ local function check_fields(self, nodes, where)
       self.file:fail(node.at, 'every entity already has "%s"; choose another name', node.name)
     end
     seen[node.name], fields[index] = true, check_field(self, node, where)
+    if fields[index].position and placed then self.file:fail(node.at, '"%s" is already the position', placed) end
+    placed = fields[index].position and node.name or placed
   end
   return fields
 end
@@ -201,14 +236,11 @@ end
 ---@param node mw.Node
 ---@return mw.Message
 local function check_message(self, node)
-  if node.kind == "input" or node.kind == "hold" then
-    self.file:fail(node.at, '"%s" is not supported by this version of Moonwire', node.kind)
-  end
   local message = { name = node.name, kind = node.kind, fields = check_record(self, node.fields) }
   if node.reply and node.kind ~= "request" then self.file:fail(node.at, "only a request has a reply") end
   message.reply = node.reply and check_record(self, node.reply)
   if node.kind == "event" then
-    read_words(self, node.words, {}, "an event")
+    message.unreliable = read_words(self, node.words, { unreliable = false }, "an event").unreliable and true
     return message
   end
 

@@ -20,7 +20,9 @@ local number = expect(source.number, "a number")
 
 local grammar = P {
   "file",
-  file = blank * Ct((V "declaration" * blank) ^ 0) * expect(P(-1), "setting, record, entity, request or event"),
+  file = blank
+    * Ct((V "declaration" * blank) ^ 0)
+    * expect(P(-1), "setting, record, entity, request, input, hold or event"),
   declaration = node(V "setting" + V "block" + V "message"),
 
   setting = Cg(C(keyword "setting"), "kind") * space * named "the setting's name" * V "typed",

@@ -22,6 +22,8 @@ install.SETTINGS = "$settings"
 ---@field tables table<string, integer>
 ---@field messages table<string, integer>
 
+local AUDIENCE = { kind = "list", element = { kind = "player" }, size = 65000, optional = true }
+
 local built = {} ---@type table<string, lightuserdata>
 local table_ids, table_count = {}, 0 ---@type table<string, integer>, integer
 local message_ids, message_count = {}, 0 ---@type table<string, integer>, integer
@@ -67,7 +69,7 @@ local function build(of)
   return built[key]
 end
 
---- The schema's fields, between the two that every entity has and those that were dropped but keep their data.
+--- The schema's fields, between those that every entity has and those that were dropped but keep their data.
 ---@param name string
 ---@param declared mw.Field[]
 ---@param old mw.TableLayout?
@@ -77,6 +79,7 @@ local function lay_out(name, declared, old)
   local fields = {
     { name = prefix .. "owner", type = { kind = "player", optional = true } },
     { name = prefix .. "parent", type = { kind = "entity", optional = true } },
+    { name = "$audience", type = AUDIENCE, server = true },
     table.unpack(declared),
   }
   local present = {}

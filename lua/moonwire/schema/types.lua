@@ -22,6 +22,8 @@ local MAX_SIZE, MAX_NAMES, MAX_STEPS = 65000, 256, 2 ^ 32
 ---@field server boolean?
 ---@field viewer boolean?
 ---@field clamp boolean?
+---@field position boolean?
+---@field stream number? samples a second
 ---@field hidden boolean?
 
 ---@class mw.Scope

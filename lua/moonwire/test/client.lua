@@ -7,6 +7,7 @@ local text = require "moonwire.text"
 ---@field chat {text: string, style: string?}[]
 ---@field toasts {text: string, style: string?}[]
 ---@field answers mw.Notice[] to `ask` and `post`, in order, each with `reply` or `denial`
+---@field traffic string[] with the option `tap`: all that arrived, unsealed
 ---@field ready boolean?
 ---@field asked integer
 local Client = {}
@@ -18,29 +19,50 @@ function Client:take(notice)
     table.insert(notice.type == "chat" and self.chat or self.toasts, { text = notice.text, style = notice.style })
   end
   if notice.type == "answer" then self.answers[notice.token] = notice end
+  if notice.type == "traffic" then table.insert(self.traffic, notice.text) end
   if notice.type == "ready" then self.ready = true end
   if notice.type == "closed" then self.closed = { reason = notice.reason, text = notice.text } end
 end
 
---- Sends a request, and lets no time pass.
+---@param self mw.test.Client
 ---@param name string
 ---@param fields table?
----@return integer number its place in `answers`
-function Client:post(name, fields)
-  proxy.call(self.node, "request", self.asked + 1, name, fields)
+---@param down boolean?
+---@return integer? number
+local function send(self, name, fields, down)
+  if not proxy.call(self.node, "request", self.asked + 1, name, fields, down) then return nil end
   self.asked = self.asked + 1
   return self.asked
 end
+
+---@param self mw.test.Client
+---@param name string
+---@param number integer?
+local function await(self, name, number)
+  if not number then text.fail('"%s" is an input, which is not answered; use post', name) end
+  self.world:wait_for(('the answer to "%s"'):format(name), function() return self.answers[number] end)
+  return self.answers[number].reply, self.answers[number].denial
+end
+
+--- Sends a request or an input, and lets no time pass.
+---@param name string
+---@param fields table?
+---@return integer? number a request's place in `answers`
+function Client:post(name, fields) return send(self, name, fields) end
+
+--- Presses or releases, and waits until the server has dealt with it.
+---@param name string
+---@param fields table?
+---@param down boolean
+---@return true? granted
+---@return mw.Denial? denial
+function Client:hold(name, fields, down) return await(self, name, send(self, name, fields, down or false)) end
 
 ---@param name string
 ---@param fields table?
 ---@return any reply
 ---@return mw.Denial? denial
-function Client:ask(name, fields)
-  local number = self:post(name, fields)
-  self.world:wait_for(('the answer to "%s"'):format(name), function() return self.answers[number] end)
-  return self.answers[number].reply, self.answers[number].denial
-end
+function Client:ask(name, fields) return await(self, name, send(self, name, fields)) end
 
 --- Types chat or a /command.
 ---@param line string
@@ -59,6 +81,15 @@ function Client:entity(type, key) return proxy.call(self.node, "entity", type, k
 ---@param type string
 ---@return table[]
 function Client:entities(type) return proxy.call(self.node, "entities", type) end
+
+--- This node's own number for an entity, from mw.bind.
+---@param entity table
+---@return integer?
+function Client:local_id(entity) return proxy.call(self.node, "local_id", entity) end
+
+---@param entity table
+---@return number?
+function Client:sampled(entity) return proxy.call(self.node, "sampled", entity) end
 
 ---@return table player as this client knows them
 function Client:me() return proxy.call(self.node, "me") end
@@ -123,6 +154,20 @@ function Client:drag(title, from, to)
   local rows = self:panel(title)
   local source = find_row(rows, title, from)
   act(self, source.slot, source.on_reorder, source.index, find_row(rows, title, to).index)
+end
+
+--- Clicks a map: on the item with this label, or else at these coordinates.
+---@param title string
+---@param label_or_x string|number
+---@param y number?
+function Client:click_map(title, label_or_x, y)
+  for _, map in ipairs(self:panel(title) or {}) do
+    if map.kind == "map" and y then return act(self, map.slot, map.on_click, label_or_x, y) end
+    for _, item in ipairs(map.items or {}) do
+      if item.label == label_or_x then return act(self, map.slot, item.on_click) end
+    end
+  end
+  text.fail('the panel "%s" has no map with "%s" on it', title, label_or_x)
 end
 
 ---@param char string

@@ -10,7 +10,10 @@ local text = require "moonwire.text"
 ---@field dir string? the mods folder; by default the one that the spec's mod is in
 ---@field files table<string, table<string, string|false>>? for each mod, files that stand in for those on disk
 ---@field latency number? seconds each way
----@field seed integer? for math.random
+---@field jitter number? with this, `loss` or `duplicates`, packets go through ENet on a simulated network
+---@field loss number? the share of datagrams, each way
+---@field duplicates number?
+---@field seed integer? for math.random and the network
 ---@field tick integer?
 ---@field max_players integer?
 
@@ -22,22 +25,46 @@ local text = require "moonwire.text"
 ---@field mods string? the player's own folder of mods
 ---@field cache string? a folder for downloads
 ---@field latency number?
+---@field trace string[]? mods
+---@field tap boolean? records `traffic`
 ---@field wait boolean? false returns before the handshake
 
 ---@class mw.test.Server: mw.test.Member
 ---@field options mw.test.Options
 ---@field secrets table<string, string> by account
 ---@field accounts integer
+---@field joins integer
+---@field port integer? on the simulated network
 local Server = {}
 Server.__index = Server
 
 local test = {}
 
+local SERVER_OPTIONS = "dir duplicates files jitter latency loss max_players mods seed tick"
+local JOIN_OPTIONS = "account cache download host latency mods scripts tap trace wait"
+
+---@param options table?
+---@param known string
+local function check_options(options, known)
+  for key in pairs(options or {}) do
+    if not (" " .. known .. " "):find(" " .. key .. " ", 1, true) then
+      text.fail('there is no option "%s"; there are: %s', key, known)
+    end
+  end
+end
+
+--- It is part of the module that holds the core.
+local function load_simnet()
+  return assert(package.loadlib(assert(package.searchpath("moonwire.core", package.cpath)), "luaopen_moonwire_simnet"))()
+end
+
 ---@param self mw.test.Server
 local function start(self)
   local options = self.options
   self.node = core.node()
-  self.node:call("serve", {
+  local started = self.node:call("serve", {
+    host = self.world.simnet and "127.0.0.1",
+    port = 0,
     dir = options.dir,
     mods = options.mods,
     overlays = options.files,
@@ -46,6 +73,7 @@ local function start(self)
     tick_hz = options.tick,
     max_players = options.max_players,
   })
+  self.port = started.address and tonumber(started.address:match "%d+$") --[[@as integer]]
   table.insert(self.world.members, 1, self)
   self.world:advance(0)
 end
@@ -54,6 +82,7 @@ end
 ---@return mw.test.Server
 function test.server(options)
   collectgarbage() -- the nodes of earlier specs weigh nothing, as far as Lua can tell
+  check_options(options, SERVER_OPTIONS)
   local own = { seed = 1, tick = 30, latency = 0, files = {} }
   for key, value in pairs(options or {}) do
     own[key] = value
@@ -66,9 +95,13 @@ function test.server(options)
     end
   end
   own.files, own.mods = files, own.mods or text.sorted_keys(files)
+  if type(own.mods) ~= "table" then error('"mods" is a list, as in mods = { "seats" }', 0) end
   own.dir = own.dir or debug.getinfo(2, "S").source:match "^@(.*)/[^/]+/spec/[^/]+$" or "mods"
-  local self =
-    setmetatable({ options = own, world = World.new(own.tick), log = {}, secrets = {}, accounts = 0 }, Server)
+  local self = setmetatable(
+    { options = own, world = World.new(own.tick), log = {}, secrets = {}, accounts = 0, joins = 0 },
+    Server
+  )
+  self.world.simnet = (own.jitter or own.loss or own.duplicates) and load_simnet()
   start(self)
   return self
 end
@@ -78,14 +111,31 @@ end
 ---@param options mw.test.JoinOptions?
 ---@return mw.test.Client
 function Server:join(name, options)
+  if getmetatable(self) ~= Server then error("write server:join, with a colon", 0) end
+  check_options(options, JOIN_OPTIONS)
   options = options or {}
   local account, world = options.account or name, self.world
   if not self.secrets[account] then
     self.accounts = self.accounts + 1
     self.secrets[account] = ("%16d%16s"):format(self.accounts, "")
   end
-  local node = core.node()
+  local node, link = core.node(), self.options
+  local latency = options.latency or link.latency or 0
+  self.joins, world.latency_s = self.joins + 1, math.max(world.latency_s, latency + (link.jitter or 0))
+  if world.simnet then
+    world.simnet.set_link(
+      latency,
+      link.jitter or 0,
+      link.loss or 0,
+      link.duplicates or 0,
+      link.seed * 1000003 + self.joins * 7919
+    )
+  end
+  if options.tap then node:call "tap" end
   local joined = node:call("join", {
+    host = self.port and "127.0.0.1",
+    port = self.port,
+    trace = options.trace,
     name = name,
     secret = self.secrets[account],
     scripts = options.scripts,
@@ -95,12 +145,10 @@ function Server:join(name, options)
     seed = self.options.seed + self.accounts,
   })
   if options.host then self.node:call("host", joined.key) end
+  if not world.simnet then core.pair(self.node, node, math.floor(latency * 1e9)) end
 
-  local latency = options.latency or self.options.latency or 0
-  world.latency_s = math.max(world.latency_s, latency)
-  core.pair(self.node, node, math.floor(latency * 1e9))
   local client = setmetatable(
-    { name = name, node = node, world = world, log = {}, chat = {}, toasts = {}, answers = {}, asked = 0 },
+    { name = name, node = node, world = world, log = {}, chat = {}, toasts = {}, answers = {}, traffic = {}, asked = 0 },
     Client
   )
   table.insert(world.members, client)
@@ -186,7 +234,11 @@ end
 ---@param part string
 function Server:expect_error(part) table.insert(self.world.expected, part) end
 
-Server.entity, Server.entities = Client.entity, Client.entities
+--- Calls a function after every update of the nodes, to check what must always hold.
+---@param check fun()?
+function Server:each_step(check) self.world.on_step = check end
+
+Server.entity, Server.entities, Server.local_id = Client.entity, Client.entities, Client.local_id
 
 --- An online player, as the server knows them.
 ---@param name string

@@ -25,18 +25,27 @@ local function map(value, convert, copies)
   return copies[value]
 end
 
+---@param node mw.CoreNode
+---@param result any
+---@return any
+local function wrap(node, result)
+  if type(result) ~= "table" and type(result) ~= "userdata" then return result end
+  return map(result, function(handle)
+    local view = setmetatable({}, metatable)
+    behind[view] = { node = node, handle = handle }
+    return view
+  end, {})
+end
+
 --- node:call, with proxies in place of handles both ways.
 ---@param node mw.CoreNode
 ---@param name string
 ---@param ... any
 ---@return any result
 function proxy.call(node, name, ...)
+  if select("#", ...) == 0 then return wrap(node, node:call(name)) end
   local args = map(table.pack(...), function(value) return behind[value] and behind[value].handle or value end, {})
-  return map((node:call(name, table.unpack(args, 1, args.n))), function(handle)
-    local view = setmetatable({}, metatable)
-    behind[view] = { node = node, handle = handle }
-    return view
-  end, {})
+  return wrap(node, node:call(name, table.unpack(args, 1, args.n)))
 end
 
 local PLAYER_METHODS = { status = true, has_role = true }

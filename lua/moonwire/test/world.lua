@@ -17,6 +17,8 @@ local NS_PER_S, UPDATES_PER_TICK, PATIENCE_S = 1000000000, 4, 60
 ---@field tick_s number
 ---@field latency_s number the longest one-way delay
 ---@field members mw.test.Member[]
+---@field simnet table? set when the nodes talk through ENet
+---@field on_step fun()? runs after each update of all nodes
 ---@field expected string[] parts of the script errors that the spec expects
 local World = {}
 World.__index = World
@@ -51,14 +53,19 @@ end
 
 ---@param seconds number
 function World:advance(seconds)
+  if type(seconds) ~= "number" or seconds < 0 then
+    text.fail("advance takes the seconds to let pass, not %s", seconds)
+  end
   local step_ns, end_ns =
     math.ceil(self.tick_s * NS_PER_S / UPDATES_PER_TICK), self.now_ns + math.floor(seconds * NS_PER_S + 0.5)
   repeat
     self.now_ns = math.min(end_ns, self.now_ns + step_ns)
+    if self.simnet then self.simnet.set_time(self.now_ns) end
     for _, member in ipairs(self.members) do
       if not member.paused then member.node:update(self.now_ns) end
     end
     self:listen()
+    if self.on_step then self.on_step() end
   until self.now_ns == end_ns
 end
 

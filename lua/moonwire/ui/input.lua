@@ -174,12 +174,17 @@ function input.mouse(view, session, report)
   if not button then return end
   local action, x, y = MOUSE[button .. state], tonumber(column) - 1, tonumber(row) - 1
   local place = contains(view.chat_rect, x, y) and { box = "chat", line = 0 } or nil
-  for _, box in ipairs(view.boxes) do
-    if contains(box.rect, x, y) then place = { box = box.id, line = y - box.rect.y + (view.scroll[box.id] or 0) } end
+  for _, under in ipairs(view.boxes) do
+    if contains(under.rect, x, y) then
+      place = { box = under.id, line = y - under.rect.y + (view.scroll[under.id] or 0) }
+    end
   end
-  local drag, line = view.drag, line_at(view, place)
+  local drag, line, box = view.drag, line_at(view, place)
   if place and (action == "up" or action == "down") then
     scroll(view, place.box, action == "up" and -1 or 1)
+  elseif action == "press" and box and line and line.click then
+    local number, map_x, map_y = line.click(x - box.rect.x - 2)
+    if number then session.node:call("action", box.slot, number, map_x, map_y) end
   elseif action == "press" then
     view.selected = line and widgets.is_active(line) and place or nil
     view.drag = view.selected and { from = view.selected }

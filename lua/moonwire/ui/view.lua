@@ -178,18 +178,28 @@ local function draw_edges(self, screen, width, height)
   end
 end
 
---- The newest is on the free line; older ones, and the rest of a long one, cover the top of the chat.
+--- Toasts share the free line, the newest on the right. Only one too long for it covers the top of the chat.
 ---@param self mw.View
 ---@param chat mw.Rect
 local function draw_toasts(self, chat)
-  local y = chat.y - 1
+  local right = chat.width - 1
   for index = #self.toasts, 1, -1 do
     local toast = self.toasts[index]
-    for _, line in ipairs(canvas.wrap(toast.text, chat.width - 6)) do
-      if y > chat.y + chat.height - 6 and y >= chat.y then return end
-      canvas.put(chat.width - 4 - canvas.width(line), y, " " .. line .. " ", chat.width, toast.style or "cyan", "rb")
-      y = y + 1
+    local lines = canvas.wrap(toast.text, chat.width - 4)
+    local width = (lines[2] and chat.width - 4 or canvas.width(lines[1])) + 2
+    if width >= right then return end
+    for row = 1, math.min(#lines, 3) do
+      local padded = " " .. lines[row] .. (" "):rep(width - 1 - canvas.width(lines[row]))
+      canvas.put(
+        right - width,
+        chat.y - 2 + row,
+        padded,
+        width,
+        toast.style or "cyan",
+        index == #self.toasts and "rb" or "r"
+      )
     end
+    right = right - width - 1
   end
 end
 
@@ -210,6 +220,8 @@ function view.draw(self, screen)
   end)
   for index, box in ipairs(self.boxes) do
     box.rect = rects[index]
+    local excess = box.rect and #box.lines + 2 - box.rect.height or 0
+    if excess > 0 then box.lines = widgets.lines(box.widgets, box.rect.width - 4, excess) end
     if box.rect then draw_box(self, box) end
   end
   self.chat_rect, self.follow = chat, false

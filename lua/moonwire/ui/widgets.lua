@@ -1,10 +1,12 @@
 --- Turns the widgets that mods describe into lines of a box.
 local canvas = require "moonwire.ui.canvas"
+local map = require "moonwire.ui.map"
 
 ---@class mw.Line
 ---@field draw fun(x: integer, y: integer, width: integer, attributes: string?)
 ---@field list table? the widget, if the line is a row of one
 ---@field index integer? in that list
+---@field click (fun(column: integer): integer?, number?, number?)? on a map: the action there, and its arguments
 
 local widgets = {}
 
@@ -44,13 +46,37 @@ function builders.list(widget, _, lines)
   end
 end
 
+local GAUGE_LABEL, GAUGE_TEXT = 7, 9
+
+function builders.gauge(widget, _, lines)
+  lines[#lines + 1] = {
+    draw = function(x, y, width)
+      local label = math.max(GAUGE_LABEL, canvas.put(x, y, widget.label, width // 3) + 1)
+      local note = math.min(canvas.width(widget.text), width // 2)
+      local bar = math.max(0, width - label - math.max(GAUGE_TEXT, note + 1))
+      local filled =
+        math.floor(math.max(0, math.min(1, (widget.value - widget.min) / (widget.max - widget.min))) * bar + 0.5)
+      canvas.put(x + label, y, ("─"):rep(bar), bar, "border")
+      canvas.put(x + label, y, ("━"):rep(filled), filled, widget.style or "blue")
+      canvas.put(x + width - note, y, widget.text, note)
+    end,
+  }
+end
+
+--- A map shrinks by up to `excess` lines, so that its box need not scroll.
 ---@param described table[]
 ---@param width integer
+---@param excess integer?
 ---@return mw.Line[]
-function widgets.lines(described, width)
+function widgets.lines(described, width, excess)
   local lines = {}
   for _, widget in ipairs(described) do
-    if builders[widget.kind] then builders[widget.kind](widget, width, lines) end
+    if widget.kind == "map" then
+      local drawn = map.lines(widget, width, math.max(3, map.natural_rows(widget, width) - (excess or 0)))
+      table.move(drawn, 1, #drawn, #lines + 1, lines)
+    else
+      builders[widget.kind](widget, width, lines)
+    end
   end
   return lines
 end

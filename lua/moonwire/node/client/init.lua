@@ -24,6 +24,8 @@ local MAX_HELD_LINES = 1000
 ---@field dir string? the player's own mods
 ---@field scripts boolean? false runs none
 ---@field download boolean? false fetches none
+---@field any_name boolean? if the name is taken, the server may add a number to it
+---@field trace string[]? mods to trace
 ---@field seed integer?
 
 ---@class mw.ModScreen
@@ -49,8 +51,12 @@ local unhandled = {} ---@type table<string, true>
 ---@return {key: string}
 local function start(options)
   scripts, cache.dir, fetch.allowed = options.scripts ~= false, options.cache, options.download ~= false
+  for _, name in ipairs(options.trace or {}) do
+    running.traced[name] = true
+  end
   if options.dir and scripts then mods.read_installed(options.dir) end
-  local greeting = sys.encode("greeting", { name = text.cut(options.name, 200), scripts = scripts })
+  local greeting =
+    sys.encode("greeting", { name = text.cut(options.name, 200), scripts = scripts, any_name = options.any_name })
   local key = sys.identify(false, options.secret or sys.random(), greeting, options.server_key)
   sys.set_tick(running.tick_hz)
   if options.host then
@@ -98,6 +104,9 @@ function from_server.ready()
   phase = "playing"
   sys.gate(peer, 0, "open")
   mods.start_own()
+  for name in pairs(running.traced) do
+    if not running.by_name[name] then outbox.log("warn", nil, ("there is no mod %s here to trace"):format(name)) end
+  end
   outbox.push { type = "ready" }
   running.fire "ready"
 end
@@ -106,6 +115,18 @@ function from_server.tell(_, message, style)
   control.require(control.is_text(message, 8000) and control.is_text(style or "", 32), "a malformed line")
   show_line(message, style)
 end
+
+--- An input was refused.
+function from_server.denied(_, name, reason, why)
+  control.require(
+    control.is_text(name, 400) and control.is_text(reason, 32) and control.is_text(why, 2048),
+    "a malformed denial"
+  )
+  local mod = running.by_name[name:match "^(.*)%."]
+  if mod then sys.call(mod.slot, "answer", 0, name, nil, reason, why) end
+end
+
+function from_server.resynced() running.fire "resync" end
 
 -- From the core
 
@@ -216,9 +237,14 @@ function entries.action(slot, number, ...) sys.call(slot, "action", number, ...)
 ---@param token integer
 ---@param name string
 ---@param fields table?
-function entries.request(token, name, fields)
-  local id = inspect.find("messages", name)
-  inspect.change(sys.request, id, fields, token)
+---@param down boolean? for a hold
+---@return boolean answered false for an input
+function entries.request(token, name, fields, down)
+  local id, mod = inspect.find("messages", name)
+  local kind = mod.schema.messages[name:match "[^.]*$"].kind
+  if kind == "event" or (kind == "hold") ~= (down ~= nil) then text.fail('"%s" is declared as %s', name, kind) end
+  inspect.change(sys.request, id, fields, token, down)
+  return kind ~= "input"
 end
 
 function entries.answer(token, name, reply, reason, why)
@@ -232,6 +258,8 @@ function entries.me() return running.me and sys.player(running.me) end
 -- From the mods
 
 function services.show(_, kind, message, style) outbox.push { type = kind, text = message, style = style } end
+
+function services.resync() control.send(peer, "resync") end
 
 function services.command_ended(_, _, _, reason, answer)
   if answer then show_line(answer, reason and "red" or nil) end

@@ -30,7 +30,7 @@ local verbs = {}
 ---@param help string
 ---@param run fun(args: string[]): string, table
 local function define(usage, help, run)
-  local _, least = usage:gsub("%b[]", ""):gsub(" %u", "")
+  local _, least = usage:gsub("%b[]", ""):gsub(" %a", "")
   local _, most = usage:gsub(" ", "")
   verbs[usage:match "^%S+"] =
     { usage = usage, help = help, least = least, most = usage:find "%.%.%." and math.huge or most, run = run }
@@ -149,7 +149,7 @@ end)
 local function report(verb, deployed)
   local lines = {}
   for index, mod in ipairs(deployed) do
-    lines[index] = deploy.describe(verb, mod)
+    lines[index] = table.concat({ deploy.describe(verb, mod), table.unpack(mod.warnings) }, "\n  warning: ")
   end
   return lines[1] and table.concat(lines, "\n") or "no mods are running", { mods = deployed }
 end
@@ -240,6 +240,15 @@ for verb, held in pairs { grant = true, revoke = false } do
     return line, { id = account.id, name = account.name, roles = text.sorted_keys(account.roles) }
   end)
 end
+
+define("trace MOD on|off", "log each send, effect and drop of a mod", function(args)
+  local mod, on = running.find(args[1]), text.booleans[args[2]:lower()]
+  if on == nil then text.fail "usage: trace MOD on|off" end
+  running.traced[mod.name] = on
+  sys.call(mod.slot, "trace", on)
+  return ("tracing of %s is %s"):format(mod.name, on and "on; see the server's log" or "off"),
+    { mod = mod.name, trace = on }
+end)
 
 define("help", "this list", function()
   local rows = {}

@@ -19,6 +19,7 @@ local deploy = {
 ---@field generation integer
 ---@field hash string
 ---@field client_changed boolean
+---@field warnings string[]
 
 local on_disk = {} ---@type table<string, string> each mod's hash, or error, when it was last read
 local unapplied = {} ---@type table<string, true> mods whose last edit failed to load
@@ -59,19 +60,43 @@ local function plan(fresh)
   return all, new
 end
 
+--- A client half that raises at once would break every player, so it fails a reload. At start-up there is no
+--- old version to keep, and a client may have what the server lacks, so it is only a warning.
+---@param all mw.Generation[] in load order
+---@param new mw.Generation[]
+local function rehearse(all, new)
+  local needed, cast = {}, {}
+  for _, mod in ipairs(new) do
+    local old, files = running.by_name[mod.name], mod.snapshot.files
+    local changed = not old or old.snapshot.client_hash ~= mod.snapshot.client_hash
+    needed[mod.name] = changed and (files["client.lua"] or files["client/init.lua"]) ~= nil
+  end
+  for index = #all, 1, -1 do
+    if needed[all[index].name] then
+      table.insert(cast, 1, all[index])
+      for dependency in pairs(all[index].snapshot.manifest.depends) do
+        needed[dependency] = true
+      end
+    end
+  end
+  local problem = running.rehearse(cast)
+  if problem and running.list[1] then error(problem, 0) end
+  if problem then outbox.log("warn", nil, "players will not be able to run this: " .. problem) end
+end
+
 --- Puts these snapshots into service together, or raises and changes nothing.
 ---@param fresh table<string, mw.Snapshot>
 ---@return mw.Deployed[]
 local function apply(fresh)
   local all, new = plan(fresh)
-  local before = {}
+  local before, warnings = {}, {}
   for _, mod in ipairs(new) do
     before[mod.name] = running.by_name[mod.name]
   end
   local ok, problem = running.swap(new, function(mod)
-    sys.call(mod.slot, "start")
+    warnings[mod.name] = sys.call(mod.slot, "start")
     if mod == new[#new] then commands.collect(all, true) end
-  end)
+  end, function() rehearse(all, new) end)
   if not ok then error(problem, 0) end
 
   running.list = all
@@ -83,8 +108,13 @@ local function apply(fresh)
     if old and old.hash ~= mod.snapshot.hash then deploy.previous[mod.name] = old end
     unapplied[mod.name] = nil
     local client_changed = not old or old.client_hash ~= mod.snapshot.client_hash
-    deployed[index] =
-      { name = mod.name, generation = mod.number, hash = mod.snapshot.hash, client_changed = client_changed }
+    deployed[index] = {
+      name = mod.name,
+      generation = mod.number,
+      hash = mod.snapshot.hash,
+      client_changed = client_changed,
+      warnings = warnings[mod.name],
+    }
   end
   for _, mod in ipairs(all) do
     local affected = fresh[mod.name]
@@ -124,6 +154,9 @@ local function logged(verb, gather)
   if not ok then error(result, 0) end
   for _, deployed in ipairs(result) do
     outbox.log("info", nil, deploy.describe(verb, deployed), verb ~= "loaded" and "shown" or nil)
+    for _, warning in ipairs(deployed.warnings) do
+      outbox.log("warn", deployed.name, warning)
+    end
   end
   return result
 end
@@ -143,10 +176,16 @@ end
 ---@param names string[] none for all
 ---@return mw.Deployed[]
 function deploy.reload(names)
+  for _, name in ipairs(names) do
+    if not running.by_name[name] and sys.list(deploy.dir .. "/" .. name) then
+      text.fail("%s is not running; restart the server to add a mod", name)
+    end
+    running.find(name)
+  end
   return logged("reloaded", function()
     local fresh = {}
     for _, name in ipairs(names[1] and names or text.sorted_keys(running.by_name)) do
-      fresh[name] = read(running.find(name).name)
+      fresh[name] = read(name)
     end
     return fresh
   end)
@@ -155,12 +194,8 @@ end
 ---@param name string
 ---@return mw.Deployed[]
 function deploy.rollback(name)
-  return logged(
-    "rolled back",
-    function()
-      return { [name] = deploy.previous[running.find(name).name] or text.fail("%s has had only one version", name) }
-    end
-  )
+  local previous = deploy.previous[running.find(name).name] or text.fail("%s has had only one version", name)
+  return logged("rolled back", function() return { [name] = previous } end)
 end
 
 --- Reloads the mods that were edited since they were last read, so a rollback stays until the next edit.

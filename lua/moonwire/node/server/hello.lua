@@ -9,7 +9,7 @@ local sessions = require "moonwire.node.server.sessions"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
-local ASK_EVERY_S, MAX_ASKS, MAX_PROBES = 5, 12, 64
+local ASK_EVERY_S, MAX_ASKS, MAX_PROBES, RESYNC_EVERY_S = 5, 12, 64, 1
 
 ---@class mw.Offer: mw.Ids
 ---@field name string
@@ -36,6 +36,7 @@ local hello = {}
 
 local offers, last_serial = {}, 0 ---@type table<string, mw.Offer>, integer
 local next_ask = {} ---@type table<mw.Session, number> those whose hello is missing or outdated
+local resyncing = {} ---@type table<mw.Session, "wanted"|"arriving">
 local newly_ready = {} ---@type {session: mw.Session, mod: string}[]
 
 ---@return mw.Offer[]
@@ -209,6 +210,9 @@ function hello.caught_up(peer)
   for _, mod in ipairs(running.list) do
     local copy = session.copies[mod.name]
     if copy.arriving then
+      if copy.status == "stale" or copy.status == "broken" then
+        sessions.tell(session, mod.name .. " is active again.", "green")
+      end
       copy.status, copy.arriving, arrived[#arrived + 1] = "ready", false, mod
       control.send(peer, "live", mod.name, offers[mod.name].serial)
       if not copy.announced then newly_ready[#newly_ready + 1] = { session = session, mod = mod.name } end
@@ -219,6 +223,10 @@ function hello.caught_up(peer)
   if not session.ready and not loading then
     session.ready = true
     control.send(peer, "ready")
+  end
+  if resyncing[session] == "arriving" then
+    resyncing[session] = nil
+    control.send(peer, "resynced")
   end
   for _, mod in ipairs(arrived) do
     sys.gate(peer, mod.slot, "open")
@@ -247,10 +255,33 @@ local function give_up(session)
   end
 end
 
+--- The client asks for the whole state again. Asking more often than once a second only makes it wait.
+---@param session mw.Session
+function hello.want_resync(session) resyncing[session] = resyncing[session] or "wanted" end
+
+---@param session mw.Session
+local function resync(session)
+  resyncing[session], session.resync_at = "arriving", sys.realtime() + RESYNC_EVERY_S
+  for _, mod in ipairs(running.list) do
+    if session.copies[mod.name].status == "ready" and not is_outdated(session, mod.name) then
+      subscribe(session, mod, false)
+      subscribe(session, mod, true)
+    end
+  end
+  sys.await_state(session.peer)
+end
+
 --- Asks for hellos that are missing or outdated, and in the end stops waiting for them.
 ---@param is_downloading fun(session: mw.Session): boolean
 function hello.tick(is_downloading)
   local now = sys.realtime()
+  for session, stage in pairs(resyncing) do
+    if session.account.session ~= session then
+      resyncing[session] = nil
+    elseif stage == "wanted" and now >= (session.resync_at or 0) then
+      resync(session)
+    end
+  end
   for session, due in pairs(next_ask) do
     if session.account.session ~= session then
       next_ask[session] = nil

@@ -41,7 +41,9 @@ local function start(options)
   deploy.load(options.mods or {})
   if options.host then
     local port, problem = sys.listen(options.host, options.port, sessions.max_players)
-    if not port then text.fail("cannot listen on %s:%d: %s", options.host, options.port, problem) end
+    if not port then
+      text.fail("cannot listen on %s:%d: %s. Choose another address with --listen", options.host, options.port, problem)
+    end
     facts.address = ("%s:%d"):format(options.host, port)
   end
   return { key = facts.key, address = facts.address }
@@ -57,7 +59,8 @@ function entries.opened(peer, greeting)
   running.fire("join", sys.player(session.account.id))
 end
 
-local from_client = { hello = hello.receive, fetch = downloads.request, line = chat.receive }
+local from_client =
+  { hello = hello.receive, fetch = downloads.request, line = chat.receive, resync = hello.want_resync }
 
 function entries.control(peer, body)
   local session = sessions.by_peer[peer]
@@ -76,7 +79,8 @@ function entries.skipped(count)
   outbox.log("warn", nil, ("running behind: skipped %d ticks, %d in all"):format(count, ctl.facts.skipped_ticks))
 end
 
-entries.closed, entries.refused, entries.caught_up = sessions.closed, sessions.refused, hello.caught_up
+entries.closed, entries.caught_up = sessions.closed, hello.caught_up
+entries.refused, entries.refused_input = sessions.refused, sessions.refused_input
 
 -- From the host
 

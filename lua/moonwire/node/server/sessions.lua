@@ -18,6 +18,7 @@ local MAX_LOGGED_REFUSALS = 200
 ---@field asks integer how often it was asked for a hello, since the mods last changed
 ---@field logged table<string, true> refusals
 ---@field logged_count integer
+---@field resync_at number? when it may next be sent the whole state again
 ---@field may_type (fun(): boolean)?
 
 local sessions = {
@@ -43,12 +44,27 @@ end
 ---@param peer integer
 ---@param what string
 ---@param reason string
+---@return boolean? first
 function sessions.refused(peer, what, reason)
   count_refusal(reason)
   local session, key = sessions.by_peer[peer], what .. " " .. reason
+  local mod, message = what:match "^(.*)%.(.*)$"
+  if session and running.traced[mod] then
+    outbox.trace(mod, ("server drop %s for %s: %s"):format(message, session.account.name, reason))
+  end
   if not session or session.logged[key] or session.logged_count == MAX_LOGGED_REFUSALS then return end
   session.logged[key], session.logged_count = true, session.logged_count + 1
   outbox.log("info", nil, ("refused %s for %s: %s"):format(what, session.account.name, reason))
+  return true
+end
+
+--- An input is not answered, so its sender hears of each kind of refusal only once.
+---@param peer integer
+---@param name string
+---@param reason string
+---@param why string
+function sessions.refused_input(peer, name, reason, why)
+  if sessions.refused(peer, name, reason) then control.send(peer, "denied", name, reason, why) end
 end
 
 --- In the order in which they connected.
@@ -121,6 +137,12 @@ function sessions.admit(peer, greeting)
   wishes = decoded and type(wishes) == "table" and wishes or {}
 
   local reason, message = find_objection(key, wishes.name)
+  local wished, number = wishes.name, 1
+  while reason == "name" and wishes.any_name and not accounts.name_problem(wishes.name) do
+    number = number + 1
+    wishes.name = ("%s%d"):format(wished, number)
+    reason, message = find_objection(key, wishes.name)
+  end
   if not reason then
     local known = accounts.by_key[key]
     if known and known.session then sessions.drop(known.session, "replaced") end

@@ -1,0 +1,161 @@
+/* `moonwire.simnet`: a simulated network and clock under the real ENet. Only the Lua module that runs specs
+ * has this file. Debian's shared ENet calls these functions in place of its own, so no socket is opened,
+ * and loss meets the same resends and time-outs as on a real link. */
+#include <enet/enet.h>
+#include <lauxlib.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/limits.h"
+#include "base/map.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define MAX_WAITING 2000 /* datagrams for one socket; more are dropped, as by a full receive buffer */
+
+typedef struct datagram {
+    struct datagram *next;
+    uint64_t due_ns;
+    enet_uint16 from;
+    size_t size;
+    uint8_t data[];
+} datagram;
+
+/* What happens to datagrams to and from a client's socket. */
+typedef struct {
+    double latency_s, jitter_s, loss, duplicates;
+    uint64_t seed;
+} weather;
+
+typedef struct {
+    weather link;
+    bool listens;
+    datagram *first; /* by due time */
+    size_t waiting;
+} endpoint;
+
+static struct {
+    mw_map endpoints; /* by port, which is also the socket's number */
+    enet_uint16 last_port;
+    uint64_t now_ns;
+    weather next_link;
+} net;
+
+/* From 0 up to 1. */
+static double chance(weather *link) {
+    link->seed = link->seed * 6364136223846793005ULL + 1442695040888963407ULL;
+    return (double)(link->seed >> 11) / 0x1p53;
+}
+
+static endpoint *endpoint_of(int port) {
+    return port > 0 ? mw_map_get(&net.endpoints, (uint64_t)port) : NULL;
+}
+
+EXPORT enet_uint32 enet_time_get(void) {
+    return (enet_uint32)(net.now_ns / MW_NS_PER_MS);
+}
+
+EXPORT ENetSocket enet_socket_create(ENetSocketType type) {
+    (void)type;
+    do net.last_port++;
+    while (net.last_port == 0 || endpoint_of(net.last_port));
+    endpoint *created = calloc(1, sizeof *created);
+    if (!created || !mw_map_put(&net.endpoints, net.last_port, created)) {
+        free(created);
+        return ENET_SOCKET_NULL;
+    }
+    created->link = net.next_link;
+    return net.last_port;
+}
+
+EXPORT int enet_socket_bind(ENetSocket socket, const ENetAddress *address) {
+    (void)address;
+    endpoint_of(socket)->listens = true;
+    return 0;
+}
+
+EXPORT int enet_socket_get_address(ENetSocket socket, ENetAddress *address) {
+    *address = (ENetAddress){ENET_HOST_TO_NET_32(INADDR_LOOPBACK), (enet_uint16)socket};
+    return 0;
+}
+
+EXPORT int enet_socket_set_option(ENetSocket socket, ENetSocketOption option, int value) {
+    (void)socket, (void)option, (void)value;
+    return 0;
+}
+
+EXPORT void enet_socket_destroy(ENetSocket socket) {
+    endpoint *self = endpoint_of(socket);
+    if (!self) return;
+    for (datagram *item = self->first, *next; item; item = next) {
+        next = item->next;
+        free(item);
+    }
+    free(self);
+    mw_map_remove(&net.endpoints, (uint64_t)socket);
+    if (!net.endpoints.count) mw_map_free(&net.endpoints);
+}
+
+static void deliver(endpoint *to, weather *link, ENetSocket from, const ENetBuffer *parts, size_t count, size_t size) {
+    datagram *item = to->waiting < MAX_WAITING ? malloc(sizeof *item + size) : NULL;
+    if (!item) return;
+    double delay_s = link->latency_s + (2 * chance(link) - 1) * link->jitter_s;
+    *item = (datagram){.due_ns = net.now_ns + (delay_s > 0 ? (uint64_t)(delay_s * MW_NS_PER_S) : 0),
+                       .from = (enet_uint16)from};
+    for (size_t i = 0; i < count; item->size += parts[i++].dataLength) {
+        memcpy(item->data + item->size, parts[i].data, parts[i].dataLength);
+    }
+    datagram **at = &to->first;
+    while (*at && (*at)->due_ns <= item->due_ns) at = &(*at)->next;
+    item->next = *at;
+    *at = item;
+    to->waiting++;
+}
+
+EXPORT int enet_socket_send(ENetSocket socket, const ENetAddress *address, const ENetBuffer *parts, size_t count) {
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) size += parts[i].dataLength;
+    endpoint *from = endpoint_of(socket), *to = endpoint_of(address->port);
+    if (!to) return (int)size;
+    weather *link = from->listens ? &to->link : &from->link;
+    if (chance(link) < link->loss) return (int)size;
+    deliver(to, link, socket, parts, count, size);
+    if (chance(link) < link->duplicates) deliver(to, link, socket, parts, count, size);
+    return (int)size;
+}
+
+EXPORT int enet_socket_receive(ENetSocket socket, ENetAddress *address, ENetBuffer *parts, size_t count) {
+    (void)count;
+    endpoint *self = endpoint_of(socket);
+    datagram *item = self->first;
+    if (!item || item->due_ns > net.now_ns) return 0;
+    int size = item->size <= parts->dataLength ? (int)item->size : -1;
+    if (size > 0) memcpy(parts->data, item->data, item->size);
+    enet_socket_get_address(item->from, address);
+    self->first = item->next;
+    self->waiting--;
+    free(item);
+    return size;
+}
+
+EXPORT int enet_socket_wait(ENetSocket socket, enet_uint32 *condition, enet_uint32 timeout) {
+    (void)socket, (void)timeout;
+    *condition = ENET_SOCKET_WAIT_NONE;
+    return 0;
+}
+
+static int simnet_set_time(lua_State *L) {
+    net.now_ns = (uint64_t)luaL_checkinteger(L, 1);
+    return 0;
+}
+
+static int simnet_set_link(lua_State *L) {
+    net.next_link = (weather){luaL_checknumber(L, 1), luaL_checknumber(L, 2), luaL_checknumber(L, 3),
+                              luaL_checknumber(L, 4), (uint64_t)luaL_checkinteger(L, 5)};
+    return 0;
+}
+
+EXPORT int luaopen_moonwire_simnet(lua_State *L) {
+    static const luaL_Reg functions[] = {{"set_time", simnet_set_time}, {"set_link", simnet_set_link}, {NULL, NULL}};
+    luaL_newlib(L, functions);
+    return 1;
+}

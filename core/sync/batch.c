@@ -1,0 +1,153 @@
+/* Writes a peer's ordered batch for a tick. wire/frame.h has the layout. */
+#include "sync/parts.h"
+
+static void start_batch(mw_sync *sync) {
+    mw_buf_clear(&sync->batch);
+    mw_write_byte(&sync->batch, MW_FRAME_TIME);
+    mw_write_uint(&sync->batch, sync->tick.time_us);
+}
+
+static void finish_batch(mw_sync *sync, const mw_replica *replica) {
+    if (sync->batch.failed) mw_replica_fail(replica);
+    else mw_hub_send(sync->hub, replica->peer, MW_CHANNEL_ORDERED, mw_buf_bytes(&sync->batch));
+}
+
+static void make_room(mw_sync *sync, const mw_replica *replica) {
+    if (sync->batch.size <= MW_DOWN_BATCH_BYTES) return;
+    finish_batch(sync, replica);
+    start_batch(sync);
+}
+
+/* Computes the `viewer` fields, and marks those that differ from what the peer has. */
+static void compute_views(mw_sync *sync, mw_seen *seen) {
+    const mw_type *layout = seen->entity->table->layout;
+    mw_cell *cell = seen->views;
+    for (uint64_t rest = layout->viewer_mask; rest; rest &= rest - 1, cell++) {
+        uint32_t field = mw_first_field(rest);
+        mw_buf *view = &sync->scratch;
+        mw_buf_clear(view);
+        sync->hooks.view(sync->hooks.context, seen->entity, field, seen->replica->peer->player, view);
+        if (sync->views_left) sync->views_left--;
+        mw_bytes value = view->size ? mw_buf_bytes(view) : mw_cell_bytes(&layout->fields[field].initial);
+        if (mw_bytes_equal(value, mw_cell_bytes(cell))) continue;
+        mw_cell_free(cell);
+        if (!mw_cell_init(cell, value)) sync->batch.failed = true;
+        seen->pending |= 1ULL << field;
+    }
+    seen->view_stale = false;
+}
+
+static void write_fields(mw_buf *out, mw_seen *seen, uint64_t mask) {
+    uint64_t viewer_mask = seen->entity->table->layout->viewer_mask;
+    for (; mask; mask &= mask - 1) {
+        uint32_t field = mw_first_field(mask);
+        uint64_t bit = 1ULL << field;
+        if (!(viewer_mask & bit)) mw_write_raw(out, mw_entity_field(seen->entity, field));
+        else mw_write_raw(out, mw_cell_bytes(&seen->views[__builtin_popcountll(viewer_mask & (bit - 1))]));
+    }
+    seen->pending = 0;
+}
+
+static void write_spawn(mw_sync *sync, mw_seen *seen) {
+    const mw_entity *entity = seen->entity;
+    compute_views(sync, seen);
+    mw_write_byte(&sync->batch, MW_FRAME_SPAWN);
+    mw_write_uint(&sync->batch, entity->table->id);
+    mw_write_uint(&sync->batch, entity->id);
+    mw_write_blob(&sync->batch, mw_cell_bytes(&entity->key));
+    write_fields(&sync->batch, seen, entity->table->layout->reliable_mask);
+    seen->introduced = true;
+    mw_seen_dequeue(seen, MW_ARRIVALS);
+}
+
+/* It counts as acknowledged at once, because later samples are gated on this batch. */
+static void write_sample(mw_sync *sync, mw_seen *seen) {
+    const mw_stream *stream = seen->entity->stream;
+    mw_write_byte(&sync->batch, MW_FRAME_SAMPLE);
+    mw_write_uint(&sync->batch, seen->entity->id);
+    mw_write_uint(&sync->batch, stream->version % MW_SAMPLE_HISTORY);
+    mw_write_raw(&sync->batch, mw_stream_sample(stream, stream->version));
+    seen->acked = seen->sent = stream->version;
+}
+
+/* Introduces the members that the peer lacks, and gives every member's current sample. */
+static void write_family(mw_sync *sync, const mw_replica *replica, const mw_entity *entity) {
+    mw_entity *root = mw_family_root(entity);
+    for (mw_entity *member = root; member; member = mw_family_next(root, member)) {
+        mw_seen *seen = mw_replica_find(replica, member);
+        bool streams = member->table->layout->stream_mask != 0;
+        if (streams && member->watchers && !mw_stream_publish(sync, member)) sync->batch.failed = true;
+        if (!seen || sync->batch.failed) continue;
+        make_room(sync, replica);
+        if (!seen->introduced) write_spawn(sync, seen);
+        if (streams) write_sample(sync, seen);
+        seen->batch = (uint32_t)replica->peer->seal.sent[MW_CHANNEL_ORDERED] + 1;
+        seen->resample = false;
+    }
+}
+
+static void write_change(mw_sync *sync, mw_seen *seen) {
+    if (!seen->introduced || seen->resample) write_family(sync, seen->replica, seen->entity);
+    if (seen->view_stale && sync->views_left) compute_views(sync, seen);
+    if (!seen->pending) return;
+    make_room(sync, seen->replica);
+    mw_write_byte(&sync->batch, MW_FRAME_CHANGE);
+    mw_write_uint(&sync->batch, seen->entity->id);
+    mw_write_uint(&sync->batch, seen->pending);
+    write_fields(&sync->batch, seen, seen->pending);
+}
+
+/* Changes go out whole, outside any budget, so that a client never holds half a tick. */
+static void write_changes(mw_sync *sync, mw_replica *replica) {
+    for (size_t i = 0; i < replica->doubts.count; i++) {
+        if (!replica->subscribed[replica->doubts.items[i]]) continue;
+        mw_write_byte(&sync->batch, MW_FRAME_DOUBT);
+        mw_write_uint(&sync->batch, replica->doubts.items[i]);
+    }
+    for (size_t i = 0; i < replica->gone.count; i++) {
+        mw_write_byte(&sync->batch, MW_FRAME_DESPAWN);
+        mw_write_uint(&sync->batch, replica->gone.items[i]);
+    }
+    replica->doubts.count = replica->gone.count = 0;
+
+    const mw_queue *queue = &replica->queues[MW_CHANGES];
+    for (size_t i = 0; i < queue->count; i++) {
+        mw_seen *seen = queue->items[i];
+        if (seen) write_change(sync, seen);
+        if (seen && !seen->view_stale) mw_seen_dequeue(seen, MW_CHANGES);
+    }
+}
+
+static void write_arrivals(mw_sync *sync, mw_replica *replica) {
+    const mw_queue *queue = &replica->queues[MW_ARRIVALS];
+    size_t budget = MW_ARRIVAL_BYTES_PER_PEER, spent = 0;
+    if (budget > sync->arrival_bytes_left) budget = sync->arrival_bytes_left;
+    for (size_t i = 0; i < queue->count && spent < budget; i++) {
+        size_t before = sync->batch.size;
+        if (queue->items[i]) write_family(sync, replica, queue->items[i]->entity);
+        spent += sync->batch.size >= before ? sync->batch.size - before : budget;
+    }
+    sync->arrival_bytes_left -= spent < sync->arrival_bytes_left ? spent : sync->arrival_bytes_left;
+
+    if (mw_replica_compact(replica, MW_ARRIVALS) || !replica->catching_up) return;
+    replica->catching_up = false;
+    mw_write_byte(&sync->batch, MW_FRAME_SWEEP);
+    sync->hooks.caught_up(sync->hooks.context, replica->peer);
+}
+
+static void move_frames(mw_buf *from, mw_buf *to) {
+    mw_write_raw(to, mw_buf_bytes(from));
+    mw_buf_clear(from);
+}
+
+void mw_send_batch(mw_sync *sync, mw_replica *replica) {
+    mw_peer *peer = replica->peer;
+    start_batch(sync);
+    size_t empty = sync->batch.size;
+    move_frames(&peer->preface, &sync->batch);
+    write_changes(sync, replica);
+    write_arrivals(sync, replica);
+    move_frames(&peer->preface, &sync->batch); /* players whom a view has just mentioned */
+    move_frames(&peer->outbox, &sync->batch);
+    if (sync->batch.size > empty || sync->batch.failed) finish_batch(sync, replica);
+}

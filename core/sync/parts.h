@@ -1,0 +1,40 @@
+/* What the server's files in this folder call in each other. */
+#ifndef MW_SYNC_PARTS_H
+#define MW_SYNC_PARTS_H
+
+#include "sync/sync.h"
+
+/* replica.c */
+
+void mw_replica_fail(const mw_replica *replica);
+/* Makes sure that there is a record, if the table is subscribed. A new one goes in that queue. */
+void mw_replica_watch(mw_replica *replica, mw_entity *entity, mw_queue_kind queue);
+/* Drops a record, and has the client drop the entity. */
+void mw_seen_hide(mw_seen *seen);
+/* Both do nothing if there is nothing to do. */
+void mw_seen_enqueue(mw_seen *seen, mw_queue_kind kind);
+void mw_seen_dequeue(mw_seen *seen, mw_queue_kind kind);
+/* Closes a queue's gaps, and returns how many records it holds. */
+size_t mw_replica_compact(mw_replica *replica, mw_queue_kind kind);
+
+static inline mw_seen *mw_replica_find(const mw_replica *replica, const mw_entity *entity) {
+    return mw_map_get(&replica->seen, entity->id);
+}
+
+/* interest.c: brings the records into line with the world's committed changes. */
+void mw_interest_update(mw_sync *sync);
+
+/* publish.c */
+
+/* Notes that stream fields changed. */
+void mw_stream_touch(mw_sync *sync, mw_entity *entity, uint64_t fields);
+/* Takes a sample of each entity that has a changed field whose turn it is. */
+void mw_stream_publish_due(mw_sync *sync);
+/* Takes a sample now, unless the last one is current. False means out of memory. */
+bool mw_stream_publish(mw_sync *sync, mw_entity *entity);
+
+/* batch.c and packets.c: a peer's share of the tick, on the ordered channel and then the unreliable one. */
+void mw_send_batch(mw_sync *sync, mw_replica *replica);
+void mw_send_packets(mw_sync *sync, mw_replica *replica, bool with_samples);
+
+#endif

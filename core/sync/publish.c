@@ -1,0 +1,68 @@
+/* Takes samples of `stream` fields. All fields of one rate have their turn on the same ticks, so a
+ * family's are sampled at one instant, and a peer's share of them fills few packets. */
+#include "sync/parts.h"
+
+static bool has_turn(const mw_tick *tick, double hz) {
+    return (uint64_t)((double)tick->number * hz / tick->hz) != (uint64_t)((double)tick->previous * hz / tick->hz);
+}
+
+/* The new sample has the current value of `fields`, and the last sample's for the rest. */
+static bool take_sample(mw_sync *sync, mw_entity *entity, uint64_t fields) {
+    const mw_type *layout = entity->table->layout;
+    mw_stream *stream = entity->stream;
+    mw_reader last = mw_reader_of(mw_stream_sample(stream, stream->version));
+    mw_buf_clear(&sync->scratch);
+    for (uint64_t rest = layout->stream_mask; rest; rest &= rest - 1) {
+        uint32_t field = mw_first_field(rest);
+        mw_bytes before = mw_type_check(layout->fields[field].type, &last, NULL);
+        mw_write_raw(&sync->scratch, fields >> field & 1 ? mw_entity_field(entity, field) : before);
+    }
+    if (sync->scratch.failed || !mw_stream_keep(stream, stream->version + 1, mw_buf_bytes(&sync->scratch)))
+        return false;
+
+    stream->version++;
+    stream->layout = layout;
+    stream->unpublished &= ~fields;
+    stream->time_us = sync->tick.time_us;
+    stream->deltas_tick = 0;
+    for (mw_seen *seen = entity->watchers; seen; seen = seen->next) {
+        if (seen->introduced) mw_seen_enqueue(seen, MW_STREAMS);
+    }
+    return true;
+}
+
+bool mw_stream_publish(mw_sync *sync, mw_entity *entity) {
+    const mw_stream *stream = mw_entity_stream(entity);
+    if (!stream) return false;
+    return (stream->layout == entity->table->layout && !stream->unpublished) || take_sample(sync, entity, UINT64_MAX);
+}
+
+/* An entity that nobody sees is sampled when somebody next does. */
+void mw_stream_touch(mw_sync *sync, mw_entity *entity, uint64_t fields) {
+    mw_stream *stream = entity->stream;
+    if (!stream) return;
+    stream->unpublished |= fields;
+    if (stream->listed || !entity->watchers) return;
+    stream->listed = MW_PUSH(sync->unpublished, entity->id);
+    for (const mw_seen *seen = entity->watchers; seen && !stream->listed; seen = seen->next)
+        mw_replica_fail(seen->replica);
+}
+
+void mw_stream_publish_due(mw_sync *sync) {
+    size_t kept = 0;
+    for (size_t i = 0; i < sync->unpublished.count; i++) {
+        mw_entity *entity = mw_map_get(&sync->world->entities, sync->unpublished.items[i]);
+        if (!entity) continue;
+        mw_stream *stream = entity->stream;
+        bool current = stream->layout == entity->table->layout;
+        uint64_t due = 0;
+        for (uint64_t rest = current ? stream->unpublished : 0; rest; rest &= rest - 1) {
+            uint32_t field = mw_first_field(rest);
+            if (has_turn(&sync->tick, stream->layout->fields[field].stream_hz)) due |= 1ULL << field;
+        }
+        if (due) take_sample(sync, entity, due); /* if memory is short, it stays listed */
+        stream->listed = current && stream->unpublished;
+        if (stream->listed) sync->unpublished.items[kept++] = entity->id;
+    }
+    sync->unpublished.count = kept;
+}

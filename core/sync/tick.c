@@ -1,0 +1,62 @@
+/* Replication's part of a tick: collect what changed, then serve each peer in turn. */
+#include <stdlib.h>
+
+#include "sync/parts.h"
+
+static void collect_change(mw_sync *sync, mw_entity *entity) {
+    const mw_type *layout = entity->table->layout;
+    uint64_t reliable = entity->changed & layout->reliable_mask, streamed = entity->changed & layout->stream_mask;
+    if (entity->table->is_settings) mw_sync_refresh(sync, entity->table->mod, NULL);
+    if (streamed) mw_stream_touch(sync, entity, streamed);
+    if (!reliable && !layout->viewer_mask) return;
+    for (mw_seen *seen = entity->watchers; seen; seen = seen->next) {
+        if (!seen->introduced) continue;
+        seen->pending |= reliable;
+        seen->view_stale = layout->viewer_mask != 0;
+        mw_seen_enqueue(seen, MW_CHANGES);
+    }
+}
+
+static void collect(mw_sync *sync) {
+    mw_world *world = sync->world;
+    mw_interest_update(sync);
+    for (size_t i = 0; i < world->changed.count; i++) {
+        mw_entity *entity = world->changed.items[i];
+        if (!entity->dead && entity->changed) collect_change(sync, entity);
+    }
+    mw_world_reap(world);
+    mw_stream_publish_due(sync);
+}
+
+/* Samples go only after a batch, which holds every change of family that they depend on. */
+static void serve(mw_sync *sync, mw_replica *replica) {
+    bool lagging = replica->peer->conn->unacknowledged[MW_CHANNEL_ORDERED] > MW_LAGGING_BYTES;
+    if (!lagging) mw_send_batch(sync, replica);
+    mw_send_packets(sync, replica, !lagging && replica->peer->state == MW_PEER_OPEN);
+    for (mw_queue_kind kind = 0; kind < MW_QUEUE_COUNT; kind++) mw_replica_compact(replica, kind);
+}
+
+void mw_sync_tick(mw_sync *sync, uint64_t number, uint32_t hz, uint64_t time_us) {
+    sync->tick = (mw_tick){number, sync->tick.number, hz, time_us};
+    sync->views_left = MW_MAX_VIEWS_PER_TICK;
+    sync->arrival_bytes_left = MW_ARRIVAL_BYTES_PER_TICK;
+    sync->stream_bytes_left = MW_STREAM_BYTES_PER_TICK;
+    mw_buf_clear(&sync->deltas);
+    collect(sync);
+
+    size_t count = sync->hub->peers.count, first = sync->first_served;
+    for (size_t i = 0; i < count; i++) {
+        const mw_peer *peer = sync->hub->peers.items[(first + i) % count];
+        if (sync->views_left && sync->arrival_bytes_left && sync->stream_bytes_left)
+            sync->first_served = (first + i + 1) % count;
+        if (peer->replica && peer->player && peer->conn) serve(sync, peer->replica);
+    }
+}
+
+void mw_sync_free(mw_sync *sync) {
+    for (size_t i = 0; i < sync->hub->peers.count; i++) mw_sync_detach(sync->hub->peers.items[i]);
+    mw_grid_clear(&sync->grid);
+    free(sync->unpublished.items);
+    mw_buf *buffers[] = {&sync->batch, &sync->packet, &sync->items, &sync->scratch, &sync->deltas};
+    for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) mw_buf_free(buffers[i]);
+}

@@ -1,0 +1,42 @@
+/* What a sealed packet on the unreliable channel holds. One that is overtaken is never opened, so
+ * each end sees the other's in order, with gaps. A packet's number is the counter that seals it.
+ *
+ * server to client
+ *   uint   how many ordered batches were sent before this
+ *   uint   game time in microseconds
+ *   uint   the serial of the last input that arrived
+ *   then items:
+ *     uint   an entity's id, or 0 for an event
+ *     byte   MW_ITEM_*
+ *     uint   with MW_ITEM_LATE: how many microseconds old the sample is
+ *     uint   with MW_ITEM_GATED: how many of those batches the client may lack; the rest is then in a blob
+ *     a sample or a delta (sample.h); or a uint message and its fields
+ *
+ * A client ignores a packet that a later batch has overtaken, and skips an item that depends on a
+ * batch which it lacks. A family's items share a packet and a gate, so they apply together or not at all.
+ *
+ * client to server
+ *   uint   how many ordered batches arrived
+ *   uint   1 + the number of the last packet that was applied
+ *   uint   a bit for that packet and each of the 31 before it that were not applied
+ *   uint   likewise, for those in which an item was skipped
+ *   then the oldest inputs that are not acknowledged, each: uint serial, uint message, blob fields
+ */
+#ifndef MW_WIRE_DATAGRAM_H
+#define MW_WIRE_DATAGRAM_H
+
+#include <stdint.h>
+
+enum {
+    MW_ITEM_SLOT = 0x07,   /* where in its history the client keeps this sample */
+    MW_ITEM_AGE_SHIFT = 3, /* three bits: how many slots back the delta's base is; 0 for a whole sample */
+    MW_ITEM_LATE = 0x40,
+    MW_ITEM_GATED = 0x80,
+};
+
+typedef struct {
+    uint64_t batches, packets;
+    uint32_t missed, partial;
+} mw_ack;
+
+#endif

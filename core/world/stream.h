@@ -1,0 +1,37 @@
+/* The recent samples of one entity's `stream` fields. A server numbers them; a client only knows their slots. */
+#ifndef MW_WORLD_STREAM_H
+#define MW_WORLD_STREAM_H
+
+#include "wire/sample.h"
+
+typedef struct {
+    uint32_t start, size;
+} mw_span;
+
+typedef struct {
+    mw_cell samples[MW_SAMPLE_HISTORY]; /* by version, modulo their number */
+
+    /* The rest is the server's. */
+    uint32_t version;
+    const mw_type *layout; /* of the latest sample */
+    uint64_t time_us;      /* when that was taken */
+    uint64_t unpublished;  /* fields that changed since */
+    bool listed;           /* it is waiting for their turn */
+    uint64_t deltas_tick;  /* when `deltas` were encoded */
+    mw_span deltas[MW_SAMPLE_HISTORY];
+} mw_stream;
+
+static inline mw_bytes mw_stream_sample(const mw_stream *stream, uint32_t version) {
+    return mw_cell_bytes(&stream->samples[version % MW_SAMPLE_HISTORY]);
+}
+
+/* False means out of memory. */
+static inline bool mw_stream_keep(mw_stream *stream, uint32_t version, mw_bytes sample) {
+    mw_cell *slot = &stream->samples[version % MW_SAMPLE_HISTORY], cell;
+    if (!mw_cell_init(&cell, sample)) return false;
+    mw_cell_free(slot);
+    *slot = cell;
+    return true;
+}
+
+#endif

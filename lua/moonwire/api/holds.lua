@@ -1,0 +1,153 @@
+--- Holds on the server: who presses what. Kept for each message, entity and player, and across reloads.
+local callback = require "moonwire.api.callback"
+local guards = require "moonwire.api.guards"
+local messages = require "moonwire.api.messages"
+local mod = require "moonwire.api.mod"
+local sys = require "moonwire.sys"
+local trace = require "moonwire.api.trace"
+
+local MAX_HOLDS_PER_PLAYER = 256
+local NO_ENTITY = true
+
+---@class mw.Hold
+---@field name string
+---@field player table
+---@field subject table|true
+---@field fields table as pressed; the release gets them again
+
+local holds = {}
+
+local all = {} ---@type mw.Hold[] in the order in which they were pressed
+local counts = {} ---@type table<table, integer> by player
+
+---@param name string
+---@param player table
+---@param subject table|true
+---@return integer? place
+local function find(name, player, subject)
+  for place, hold in ipairs(counts[player] and all or {}) do
+    if hold.player == player and hold.subject == subject and hold.name == name then return place end
+  end
+end
+
+---@param hold mw.Hold
+local function add(hold)
+  all[#all + 1], counts[hold.player] = hold, (counts[hold.player] or 0) + 1
+end
+
+---@param place integer
+---@return mw.Hold
+local function remove(place)
+  local hold = table.remove(all, place)
+  counts[hold.player] = counts[hold.player] > 1 and counts[hold.player] - 1 or nil
+  return hold
+end
+
+function mod.server.held(name, entity)
+  if not mod.messages[name] then
+    mod.declared("messages", name)
+    return sys.call(mod.depends[name:match "^(.*)%."], "held", name:match "[^.]*$", entity)
+  end
+  messages.require_kind(name, "mw.held", "hold")
+  if entity ~= nil then mod.expect(entity, "entity", "mw.held's second argument") end
+  local players = {}
+  for _, hold in ipairs(all) do
+    if hold.name == name and hold.subject == (entity or NO_ENTITY) then players[#players + 1] = hold.player end
+  end
+  return players
+end
+
+mod.entries.held = mod.server.held
+
+--- The handler already finds the player in mw.held. Pressing what one holds changes nothing.
+---@param id integer
+---@param player table
+---@param fields table
+---@return string? reason
+---@return string? text
+function mod.entries.press(id, player, fields)
+  local info = messages.info(id)
+  local subject = info.subject and fields[info.subject] or NO_ENTITY
+  if find(info.name, player, subject) then return end
+  if counts[player] == MAX_HOLDS_PER_PLAYER then return mod.entries.refuse(id, player, "rate") end
+  add { name = info.name, player = player, subject = subject, fields = mod.mw.copy(fields) }
+  local reason, why = mod.entries.request(id, player, fields, true)
+  if reason then remove(#all) end
+  return reason, why
+end
+
+--- Whatever the handler does, the hold is over. One on an entity that is gone just ends.
+---@param place integer
+local function release(place)
+  local hold = remove(place)
+  local handler = messages.handler(hold.name)
+  if not handler or (hold.subject ~= NO_ENTITY and not hold.subject.exists) then return end
+  if mod.traced then trace.line("effect", hold.name .. " released by " .. hold.player.name, hold.fields) end
+  callback.run(handler.label, handler.fn, hold.player, hold.fields, false)
+end
+
+---@param name string "mod.message"
+---@param player table
+---@param subject table?
+function mod.entries.release(name, player, subject)
+  local place = find(name:match "[^.]*$", player, subject or NO_ENTITY)
+  if place then release(place) end
+end
+
+---@param is_over fun(hold: mw.Hold): boolean
+local function release_where(is_over)
+  local place = 1
+  while all[place] do
+    if is_over(all[place]) then
+      release(place)
+    else
+      place = place + 1
+    end
+  end
+end
+
+---@param player table
+function holds.release_all(player)
+  if counts[player] then release_where(function(hold) return hold.player == player end) end
+end
+
+--- The guard is only asked; anything that it changes is undone.
+---@param hold mw.Hold
+---@return boolean
+local function has_lapsed(hold)
+  if hold.player:status() ~= "ready" or (hold.subject ~= NO_ENTITY and not hold.subject.exists) then return true end
+  sys.begin()
+  local ok, denial = callback.try(guards.check, mod.messages[hold.name].by, hold.player, hold.fields)
+  sys.finish(false)
+  if not ok then callback.report(('the guard of "%s"'):format(hold.name), denial) end
+  return denial ~= nil
+end
+
+function holds.tick()
+  if all[1] then release_where(has_lapsed) end
+end
+
+--- Brings a hold's fields to this generation's layout; those that no longer fit take their defaults.
+---@param hold mw.Hold
+---@return table? fields nil if the hold cannot go on
+local function conform(hold)
+  local info = mod.messages[hold.name]
+  if not info or info.kind ~= "hold" or (info.subject == nil) ~= (hold.subject == NO_ENTITY) then return nil end
+  local fields = info.subject and { [info.subject] = hold.subject } or {}
+  for _, name in ipairs(info.fields) do
+    fields[name] = fields[name] or hold.fields[name]
+  end
+  for _, attempt in ipairs { fields, info.subject and { [info.subject] = hold.subject } or {} } do
+    local fits, conformed = pcall(sys.conform, info.id, attempt)
+    if fits then return conformed end
+  end
+end
+
+mod.carry("holds", function() return all end, function(carried)
+  for _, hold in ipairs(carried) do
+    hold.fields = conform(hold)
+    if hold.fields then add(hold) end
+  end
+end)
+
+return holds

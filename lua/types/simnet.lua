@@ -1,0 +1,16 @@
+---@meta moonwire.simnet
+--- The simulated network under ENet in specs (core/app/simnet.c).
+local simnet = {}
+
+---@param now_ns integer
+function simnet.set_time(now_ns) end
+
+--- What happens to the datagrams of the next client to connect, in both directions.
+---@param latency_s number
+---@param jitter_s number the most that a delay differs from the latency
+---@param loss number from 0 to 1
+---@param duplicates number from 0 to 1
+---@param seed integer
+function simnet.set_link(latency_s, jitter_s, loss, duplicates, seed) end
+
+return simnet
