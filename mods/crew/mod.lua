@@ -1,0 +1,1 @@
+return { version = "1.0.0", description = "A library: claim a place in the crew of any entity." }

@@ -1,0 +1,1 @@
+return { version = "1.0.0", description = "Mark a spot with a coded laser, and watch a seeker find it." }

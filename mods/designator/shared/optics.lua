@@ -1,0 +1,62 @@
+--- The field, and what a seeker can see on it.
+local optics = { WIDTH = 100, HEIGHT = 40 }
+
+local RANGE_AT_FULL_POWER, TURN_S, BEAM = 120, 4, 0.25
+
+---@class designator.Laser: Entity
+---@field on boolean
+---@field code integer
+---@field power number
+---@field target Vec2
+
+---@class designator.Seeker: Entity
+---@field at Vec2
+---@field code integer
+---@field state "searching"|"tracking"
+---@field since number
+---@field bearing number
+---@field lock designator.Laser?
+
+---@param at Vec2
+---@return Vec2
+function optics.on_field(at)
+  return { x = math.max(0, math.min(optics.WIDTH, at.x)), y = math.max(0, math.min(optics.HEIGHT, at.y)) }
+end
+
+---@param from Vec2
+---@param to Vec2
+---@return number distance
+---@return number bearing in radians
+function optics.between(from, to)
+  local x, y = to.x - from.x, to.y - from.y
+  return math.sqrt(x * x + y * y), math.atan(y, x)
+end
+
+--- Where a searching seeker is looking.
+---@param seeker designator.Seeker
+---@param now number
+---@return number bearing
+function optics.sweep(seeker, now) return seeker.bearing + (now - seeker.since) / TURN_S * 2 * math.pi end
+
+--- Whether the laser's spot has the seeker's code and is bright enough for it.
+---@param seeker designator.Seeker
+---@param laser designator.Laser
+---@return boolean
+function optics.can_track(seeker, laser)
+  return laser.on
+    and laser.code == seeker.code
+    and optics.between(seeker.at, laser.target) <= laser.power * RANGE_AT_FULL_POWER
+end
+
+--- Whether a searching seeker is looking at such a spot just now.
+---@param seeker designator.Seeker
+---@param laser designator.Laser
+---@param now number
+---@return boolean
+function optics.finds(seeker, laser, now)
+  local _, bearing = optics.between(seeker.at, laser.target)
+  local off = (bearing - optics.sweep(seeker, now) + math.pi) % (2 * math.pi) - math.pi
+  return math.abs(off) <= BEAM and optics.can_track(seeker, laser)
+end
+
+return optics

@@ -1,0 +1,19 @@
+--- One cooldown for all the mods that use this, since a resync fetches the state of them all.
+local mw = require "moonwire"
+local policy = require "shared.policy"
+
+local state = mw.keep("state", { streaks = {} })
+
+mw.export {
+  --- Call this at each correction, with how far off the client was. It resyncs if the policy says so.
+  ---@param key any what was corrected, such as its entity
+  ---@param error number
+  ---@param limits drift.Limits?
+  ---@return boolean resynced
+  observe = function(key, error, limits)
+    if not policy.observe(state, key, error, mw.realtime(), limits or {}) then return false end
+    mw.log.warn(("resyncing: %s stays %.1f off"):format(key, error))
+    mw.resync()
+    return true
+  end,
+}
