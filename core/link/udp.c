@@ -17,6 +17,7 @@
 #define DATAGRAMS_PER_PASS 256 /* what one enet_host_service reads at most */
 #define MAX_PASSES 256         /* in one drain, so that a flood cannot hold up the tick */
 #define MIN_RESEND_MS 50
+#define CONNECT_RESEND_MS 250 /* until a round trip is measured; ENet would assume 500 ms */
 #define LINGER_MS 5000
 
 typedef struct {
@@ -65,6 +66,7 @@ static int limit_handshakes(ENetHost *host, ENetEvent *event) {
  * timeout within minutes, so the back-off is capped at twice the first wait. */
 static void cap_back_off(ENetPeer *peer) {
     enet_uint32 cap = ENET_MAX(2 * (peer->roundTripTime + 4 * peer->roundTripTimeVariance), MIN_RESEND_MS);
+    if (peer->lastReceiveTime == 0) cap = CONNECT_RESEND_MS;
     ENetList *sent = &peer->sentReliableCommands;
     for (ENetListIterator at = enet_list_begin(sent); at != enet_list_end(sent); at = enet_list_next(at)) {
         ENetOutgoingCommand *command = (ENetOutgoingCommand *)at;

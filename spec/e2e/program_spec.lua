@@ -75,6 +75,15 @@ describe("the program", function()
     end
   end)
 
+  it("tells apart players who gave no name", function()
+    scene:serve "chat"
+    for _, home in ipairs { "a", "b" } do
+      scene:start("join", scene.address, "--headless", "--home", home):expect "joined%."
+    end
+    local players = scene:ctl("players").players
+    assert.equal(players[1].name .. "2", players[2].name)
+  end)
+
   it("says plainly that a server is full", function()
     scene:serve("chat", "--max-players", "1")
     scene:join("Ada"):expect "Ada joined"

@@ -119,6 +119,32 @@ describe("a mod's environment", function()
     function() assert.equal("mw.post only works on the client", evaluate "mw.post 'x'") end
   )
 
+  it("takes false from a handler for a mistake, not a success", function()
+    local server =
+      inline.serve { schema = "request r by anyone", server = 'mw.handle("r", function() return false end)' }
+    server:expect_error "m/server.lua:1: bad reply: to refuse, return mw.deny"
+    assert.equal("error", select(2, server:join("Ada"):ask "r").reason)
+  end)
+
+  it("shows a mistake in a panel where the panel would be", function()
+    for code, problem in pairs {
+      ['mw.ui.list { { txt = "a" } }'] = 'a row has no "txt"',
+      ["mw.ui.gauge { value = 0 / 0 }"] = "a gauge's value must be finite",
+      ["mw.ui.map { width = 0, height = 1 }"] = "a map's width and height must be above 0",
+      ['{ { kind = "map" } }'] = "a panel returns widgets from mw.ui, not table",
+    } do
+      local server = inline.serve { client = ('mw.ui.panel("P", function() local w = %s; return w end)'):format(code) }
+      server:expect_error(problem)
+      assert.matches("m/client.lua:1: " .. problem, server:join("Ada"):panel("P")[1].text, 1, true)
+    end
+  end)
+
+  it("refuses a script whose name has the wrong letter case", function()
+    local folder = inline.folder(finally)
+    inline.write(folder .. "/m", { ["Server.lua"] = "" })
+    assert.matches('m/Server.lua must be spelt "server.lua"', inline.error_of(inline.serve, {}, { dir = folder }))
+  end)
+
   it("raises for a second handler", function()
     local parts = { schema = "request r by anyone", server = 'mw.handle("r", print)\nmw.handle("r", print)' }
     assert.equal('m/server.lua:2: "r" already has a handler', inline.error_of(inline.serve, parts))

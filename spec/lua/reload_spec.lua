@@ -125,6 +125,10 @@ describe("a reload", function()
   for what, case in pairs {
     ["a syntax error"] = { { server = "\nlocal x = = 1" }, "^m/server.lua:2: unexpected symbol" },
     ["a syntax error in the client half"] = { { client = "\n\nend" }, "^m/client.lua:3: " },
+    ["an error at the top of the client half"] = {
+      { client = '\nmw.entity "Bxo"' },
+      "^m/client.lua:2: the schema of m has no",
+    },
     ["a syntax error in a module"] = { { ["shared/x.lua"] = "x(" }, "^m/shared/x.lua:1: " },
     ["an error at the top level"] = {
       { server = 'mw.entity("Box"):get("a").n = 77\nmw.entity "Nope"' },
@@ -151,6 +155,26 @@ describe("a reload", function()
       assert.equal(2007, added(1))
     end)
   end
+
+  it("tries the client half as a joiner would, without a trace", function()
+    reload {
+      client = [[if mw.entity("Box"):count() == 0 then print("> joining", mw.me.name) end mw.post("add", { by = 1 })]],
+    }
+    assert.same({ 6, { "join", "ready" } }, { server:entity("Box", "a").n, inline.said(server) })
+  end)
+
+  it("warns of what would otherwise fail only in play", function()
+    local report = reload {
+      schema = SCHEMA .. "entity E { v: bool viewer }\nrequest r by admin",
+      server = 'mw.handle("add", print); mw.command("/c", { by = "boss" }, print)',
+    }
+    assert.same({
+      "the viewer field E.v has no mw.view",
+      'request "r" has no mw.handle',
+      'request "r" is by "admin", but there is no such mw.guard; a role is written role(admin)',
+      '/c is by "boss", but there is no such mw.guard; a role is written role(boss)',
+    }, { report:match(("\n  warning: ([^\n]*)"):rep(4)) })
+  end)
 
   it("leaves a client on its old half, broken, when the new one raises there", function()
     server:expect_error "m/client.lua:1: no"

@@ -28,22 +28,27 @@ end
 
 function Terminal:keys(...) self:tmux("send-keys", ...) end
 
---- The line, counted from 1, that first shows this text.
+--- The line and column, counted from 1, that first show this text.
 function Terminal:line_of(text)
   local screen = self:screen()
-  return select(2, screen:sub(1, (assert(screen:find(text, 1, true)))):gsub("\n", "")) + 1
+  local before = screen:sub(1, assert(screen:find(text, 1, true)) - 1)
+  return select(2, before:gsub("\n", "")) + 1, utf8.len(before:match "[^\n]*$") + 1
 end
 
 --- Presses on one line, moves through the others, and lets go on the last.
-function Terminal:drag(lines)
-  local reports = { ("\27[<0;8;%dM"):format(lines[1]) }
+function Terminal:drag(lines, column)
+  column = column or 8
+  local reports = { ("\27[<0;%d;%dM"):format(column, lines[1]) }
   for index = 2, #lines do
-    reports[index] = ("\27[<32;8;%dM"):format(lines[index])
+    reports[index] = ("\27[<32;%d;%dM"):format(column, lines[index])
   end
-  self:keys("-l", table.concat(reports) .. ("\27[<0;8;%dm"):format(lines[#lines]))
+  self:keys("-l", table.concat(reports) .. ("\27[<0;%d;%dm"):format(column, lines[#lines]))
 end
 
-function Terminal:click(text) self:drag { self:line_of(text) } end
+function Terminal:click(text)
+  local line, column = self:line_of(text)
+  self:drag({ line }, column)
+end
 
 function Terminal:close() self:tmux "kill-server" end
 
