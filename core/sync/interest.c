@@ -77,7 +77,7 @@ static mw_replica *replica_at(const mw_sync *sync, size_t index) {
 }
 
 static void place(mw_sync *sync, mw_entity *entity, const reach *family) {
-    if (!sync->grid.side) return;
+    if (sync->grid.side == 0) return;
     if (entity->dead || family->root != entity || !family->placed) {
         mw_grid_remove(&sync->grid, entity);
     } else if (!mw_grid_place(&sync->grid, entity, family->at)) {
@@ -147,7 +147,7 @@ static void leave_watchers(mw_entity *root, const reach *family) {
 static void follow_entity(mw_sync *sync, mw_entity *entity) {
     bool adopted = !entity->fresh && entity->changed >> MW_FIELD_PARENT & 1;
     bool regrouped = entity->fresh || adopted || entity->changed >> MW_FIELD_AUDIENCE & 1;
-    bool moved = sync->grid.side && !entity->parent && entity->changed & entity->table->layout->position_mask;
+    bool moved = sync->grid.side > 0 && !entity->parent && entity->changed & entity->table->layout->position_mask;
     if (!entity->dead && !regrouped && !moved) return;
 
     reach family = reach_of(entity);

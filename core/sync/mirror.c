@@ -103,13 +103,15 @@ void mw_mirror_sample(mw_world *world, uint64_t id, unsigned flags, mw_reader *r
     if (reader->failed || !apply_sample(world, entity, slot, sample, time_s)) mw_reader_fail(reader);
 }
 
+static bool apply_whole_sample(mw_world *world, mw_reader *reader, double time_s) {
+    mw_entity *entity = mw_world_find(world, mw_read_uint(reader, INT64_MAX));
+    uint32_t slot = (uint32_t)mw_read_uint(reader, MW_ITEM_SLOT);
+    return entity && apply_sample(world, entity, slot, mw_sample_check(entity->table->layout, reader), time_s);
+}
+
 void mw_mirror_apply(mw_world *world, mw_frame frame, mw_reader *reader, double time_s) {
     bool ok = false;
-    if (frame == MW_FRAME_SAMPLE) {
-        uint64_t id = mw_read_uint(reader, INT64_MAX);
-        mw_mirror_sample(world, id, (unsigned)mw_read_uint(reader, MW_ITEM_SLOT), reader, time_s, NULL);
-        return;
-    }
+    if (frame == MW_FRAME_SAMPLE) ok = apply_whole_sample(world, reader, time_s);
     if (frame == MW_FRAME_SPAWN) ok = apply_spawn(world, reader);
     if (frame == MW_FRAME_CHANGE) ok = apply_change(world, reader);
     if (frame == MW_FRAME_DESPAWN) ok = apply_despawn(world, reader);

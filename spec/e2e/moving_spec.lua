@@ -51,7 +51,8 @@ describe("a client that is slower than the broadcast", function()
     local scene = process.scene()
     finally(function() scene:close() end)
     scene:write_mod("flood", {
-      schema = "entity Dot { at: vec3(0..4000, 0.01) stream(30), text: bytes(100) }\nrequest ping by anyone -> { tick: int }",
+      schema = [[entity Dot { at: vec3(0..4000, 0.01) stream(30), text: bytes(100) }
+        request ping by anyone -> { tick: int }]],
       server = [[local Dot, tick = mw.entity "Dot", 0
         for _ = 1, 300 do Dot:spawn {} end
         mw.handle("ping", function() return { tick = tick } end)
@@ -65,7 +66,7 @@ describe("a client that is slower than the broadcast", function()
         mw.task(function()
           while true do
             local tick = mw.ask("ping").tick
-            for dot in mw.entity("Dot"):each() do worst = math.max(worst, tick - dot.at.x, tick - tonumber(dot.text)) end
+            for dot in mw.entity("Dot"):each() do worst = math.max(worst, tick - dot.at.x, tick - dot.text) end
             if tick % 30 == 0 then print(("tick %d, behind by %d."):format(tick, worst)); worst = 0 end
           end
         end)]],

@@ -53,7 +53,8 @@ local SERVER = [[
     function(thing) label(thing); thing.secret, thing.link = "<secret>" .. math.random(99), pick(Thing) end,
     function(thing)
       local parent = math.random(2) == 1 and pick(Thing) or nil
-      if can_change(thing) and not (parent and parent.key == "vault") then pcall(function() thing.parent = parent end) end
+      if parent and parent.key == "vault" then return end
+      if can_change(thing) then pcall(function() thing.parent = parent end) end
     end,
     function(thing)
       local players = {}

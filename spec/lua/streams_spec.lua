@@ -21,7 +21,9 @@ describe("a stream field", function()
         mw.ask("warp", { x = -77 })
         return Dot:get(1).at.x .. " " .. Dot:get(1).slow
       end)
-      mw.command("/watch", {}, function() mw.on("tick", function() print(">", mw.smooth(Dot:get(1), "at").x) end) end)]],
+      mw.command("/watch", {}, function()
+        mw.on("tick", function() print(">", mw.smooth(Dot:get(1), "at").x) end)
+      end)]],
   }
 
   local function state(side)

@@ -90,7 +90,8 @@ end
 ---@param player table
 ---@param subject table?
 function mod.entries.release(name, player, subject)
-  local place = find(name:match "[^.]*$", player, subject or NO_ENTITY)
+  local short = name:match "[^.]*$"
+  local place = subject and find(short, player, subject) or find(short, player, NO_ENTITY) -- it may have read nil
   if place then release(place) end
 end
 

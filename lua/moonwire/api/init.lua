@@ -43,9 +43,13 @@ end
 --- A rehearsal sees what a joining player's main script does, which is no state, and leaves no trace.
 local function enter_rehearsal()
   local function nothing() end
-  sys.get, sys.bound, sys.observe, mod.node = nothing, nothing, nothing, nothing
-  function sys.all() return {} end
-  function sys.count() return 0 end
+  local stand_ins = { get = nothing, bound = nothing, observe = nothing }
+  function stand_ins.all() return {} end
+  function stand_ins.count() return 0 end
+  for name, fn in pairs(stand_ins) do
+    sys[name] = fn
+  end
+  mod.node = nothing
   mw.me = sys.nobody()
 end
 

@@ -116,7 +116,7 @@ end
 local function serve(handler, player, fields, ...)
   local result = guards.check(handler.info.by, player, fields) or handler.fn(player, fields, ...)
   if callback.is_denial(result) then return result end
-  local ok, problem = false, "to refuse, return mw.deny(reason) and not false"
+  local ok, problem = false, "to refuse, return mw.deny(reason) and not false" ---@type boolean, any
   if result ~= false then
     ok, problem = pcall(sys.reply, handler.info.id, result)
   end

@@ -44,7 +44,7 @@ local followed = {} ---@type table<integer, true> entity types
 
 ---@param value any
 ---@return boolean
-local function can_blend(value) return type(value) == "number" or (type(value) == "table" and type(value.x) == "number") end
+local function can_blend(value) return type(type(value) == "table" and value.x or value) == "number" end
 
 ---@param entity table
 ---@param field string

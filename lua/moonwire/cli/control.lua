@@ -128,9 +128,7 @@ function control.command(options)
   if not result then
     local message = pipe and "the server did not answer"
       or problem == "EACCES" and ("only the user who runs the server can use %s"):format(options.data)
-      or ("no server is running with the data folder %s; name its folder with --data. An --offline host takes /ctl"):format(
-        options.data
-      )
+      or ("no server is running with the data folder %s; try --data, or /ctl in an --offline host"):format(options.data)
     result = { ok = false, text = message, data = { error = message } }
   end
 

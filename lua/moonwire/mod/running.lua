@@ -149,17 +149,17 @@ end
 --- predecessors or none has ever been. The caller settles, once it has told its peers.
 ---@param mods mw.Generation[] in load order
 ---@param start fun(mod: mw.Generation) runs after a mod's main script, and may raise
----@param check fun()? runs once the layouts are in place, before any script, and may raise
+---@param vet fun()? runs once the layouts are in place, before any script, and may raise
 ---@return boolean ok
 ---@return string? problem
-function running.swap(mods, start, check)
+function running.swap(mods, start, vet)
   local opened = {}
   sys.begin()
   local ok, problem = pcall(function()
     for _, mod in ipairs(mods) do
       lay_out(mod)
     end
-    if check then check() end
+    if vet then vet() end
     for index, mod in ipairs(mods) do
       local kept = running.by_name[mod.name] and sys.call(mod.slot, "kept")
       sys.open_vm(mod.slot)

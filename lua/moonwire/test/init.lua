@@ -55,7 +55,8 @@ end
 
 --- It is part of the module that holds the core.
 local function load_simnet()
-  return assert(package.loadlib(assert(package.searchpath("moonwire.core", package.cpath)), "luaopen_moonwire_simnet"))()
+  local path = assert(package.searchpath("moonwire.core", package.cpath))
+  return assert(package.loadlib(path, "luaopen_moonwire_simnet"))()
 end
 
 ---@param self mw.test.Server
@@ -147,10 +148,8 @@ function Server:join(name, options)
   if options.host then self.node:call("host", joined.key) end
   if not world.simnet then core.pair(self.node, node, math.floor(latency * 1e9)) end
 
-  local client = setmetatable(
-    { name = name, node = node, world = world, log = {}, chat = {}, toasts = {}, answers = {}, traffic = {}, asked = 0 },
-    Client
-  )
+  local client = setmetatable({ name = name, node = node, world = world, asked = 0 }, Client)
+  client.log, client.chat, client.toasts, client.answers, client.traffic = {}, {}, {}, {}, {}
   table.insert(world.members, client)
   if options.wait ~= false then
     world:wait_for(name .. " to join", function() return client.ready or client.closed end)

@@ -35,13 +35,13 @@ local function plot_line(cells, line, to_dot, dots_per_unit)
     local x, y = to_dot(line.from.x + dx * step / steps, line.from.y + dy * step / steps)
     if x then
       local row = cells[y // 4]
-      row[x // 2] =
-        { dots = (row[x // 2] and row[x // 2].dots or 0) | DOTS[x % 2 * 4 + y % 4], style = line.style or "grey" }
+      local dots = row[x // 2] and row[x // 2].dots or 0
+      row[x // 2] = { dots = dots | DOTS[x % 2 * 4 + y % 4], style = line.style or "grey" }
     end
   end
 end
 
---- A label goes to the right of its item, or else the left, above or below: wherever it covers no other.
+--- A label goes right of its item, or else left, above or below: wherever it covers no other.
 local function place_label(cells, label, column, row, columns)
   local width = canvas.width(label.text)
   local centred = math.max(0, math.min(columns - width, column - width // 2))

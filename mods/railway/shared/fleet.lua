@@ -17,7 +17,7 @@ function fleet.number(vehicle)
 end
 
 --- Each consist's vehicles, from the front.
----@return table<Entity, railway.Vehicle[]>
+---@return table<railway.Consist, railway.Vehicle[]>
 function fleet.by_consist()
   local trains = {}
   for vehicle in Vehicle:each() do

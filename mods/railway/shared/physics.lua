@@ -7,7 +7,14 @@ local GRIP = { clear = 1, rain = 0.75, snow = 0.5 }
 
 local physics = {}
 
+---@class railway.Consist: Entity
+---@field name string
+---@field resting boolean
+---@field lane "main"|"loop"
+---@field head number
+
 ---@class railway.Vehicle: Entity
+---@field parent railway.Consist
 ---@field kind "loco"|"coach"
 ---@field place integer
 ---@field at number
