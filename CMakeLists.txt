@@ -23,7 +23,7 @@ if(MOONWIRE_SANITIZE)
 endif()
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libenet libsodium lua5.4 lua5.4-lpeg)
+pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libenet libsodium sqlite3 lua5.4 lua5.4-lpeg)
 pkg_check_modules(APP_LIBS REQUIRED IMPORTED_TARGET lua5.4-luv libuv ncursesw)
 pkg_get_variable(LUA_SHARE lua5.4 INSTALL_LMOD)
 find_program(LUA lua5.4 REQUIRED)

@@ -57,6 +57,7 @@ int main(int argc, char **argv) {
     }
     (void)setlocale(LC_CTYPE, "C.UTF-8");
     (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN); /* a write past a limit on file size fails, as on a full disk */
     lua_State *L = luaL_newstate();
     if (!L) return 1;
     lua_pushcfunction(L, run);

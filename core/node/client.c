@@ -8,7 +8,8 @@ static void follow_clock(mw_node *node) {
     const mw_peer *peer = mw_hub_server(&state->hub);
     state->heard_s = mw_follower_read(&node->server_time, state->real_s);
     double ahead_s = state->heard_s + (peer && peer->conn && peer->sealed ? peer->conn->round_trip_ms / 2000.0 : 0);
-    if (node->server_time.set && ahead_s > state->game_s) state->game_s = ahead_s;
+    if (node->server_time.set && ahead_s > state->tick_s) state->tick_s = ahead_s;
+    state->game_s = mw_game_time(state, state->tick_s);
 }
 
 static double read_time(mw_node *node, mw_reader *reader) {

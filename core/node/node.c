@@ -63,6 +63,8 @@ static void on_received(void *context, mw_peer *peer, mw_channel channel, mw_byt
 
 static void on_closed(void *context, mw_peer *peer) {
     mw_node_notify(context, "closed", peer->id, mw_bytes_of(peer->reason), mw_buf_bytes(&peer->farewell));
+    mw_script_notify(((mw_node *)context)->script, "commit", 0, MW_NO_BYTES,
+                     MW_NO_BYTES); /* its last answers leave next */
     mw_sync_detach(peer);
 }
 
@@ -92,6 +94,7 @@ void mw_destroy(mw_node *node) {
     mw_state *state = &node->state;
     mw_script_destroy(node->script);
     mw_sync_free(&state->sync);
+    mw_db_close(&state->db);
     mw_world_free(&state->world);
     mw_roster_free(&state->roster);
     mw_hub_free(&state->hub);

@@ -1,5 +1,5 @@
-/* A server handles messages as they arrive. Each tick it runs timers and `tick` listeners, and then
- * sends every peer all that happened since the last. */
+/* A server handles messages as they arrive. Each tick it runs timers and `tick` listeners, saves,
+ * and only then sends every peer all that happened since the last. */
 #include "node/node.h"
 
 static void read_request(mw_node *node, mw_peer *peer, mw_reader *reader) {
@@ -49,10 +49,12 @@ void mw_server_step(mw_node *node, uint32_t ticks) {
     if (!ticks) return;
     for (size_t i = 0; i < state->hub.peers.count; i++) mw_script_inputs(node->script, state->hub.peers.items[i]);
     while (ticks--) {
-        state->game_s = (double)++node->ticks / state->tick_hz;
+        state->tick_s = (double)++node->ticks / state->tick_hz;
+        state->game_s = mw_game_time(state, state->tick_s);
         mw_node_notify(node, "tick", (int64_t)node->ticks, MW_NO_BYTES, MW_NO_BYTES);
         if (node->ticks % state->tick_hz == 0) mw_roster_share_pings(&state->roster);
     }
+    mw_script_notify(node->script, "commit", 0, MW_NO_BYTES, MW_NO_BYTES);
     mw_sync_tick(&state->sync, node->ticks, state->tick_hz, node->ticks * 1000000 / state->tick_hz);
     mw_node_notify(node, "sent", 0, MW_NO_BYTES, MW_NO_BYTES);
 }

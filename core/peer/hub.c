@@ -167,6 +167,8 @@ void mw_hub_send_outbox(mw_hub *hub, mw_peer *peer) {
 }
 
 static void say_goodbye(mw_hub *hub, mw_peer *peer) {
+    if (peer->preface.size && !peer->preface.failed)
+        mw_hub_send(hub, peer, MW_CHANNEL_ORDERED, mw_buf_bytes(&peer->preface));
     mw_write_byte(&peer->outbox, MW_FRAME_BYE);
     mw_write_blob(&peer->outbox, mw_bytes_of(peer->reason));
     mw_write_blob(&peer->outbox, mw_buf_bytes(&peer->farewell));

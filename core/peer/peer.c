@@ -47,16 +47,20 @@ bool mw_peer_allows(mw_peer *peer, const mw_message *message, uint64_t now_ns) {
 
 /* A closing peer still gets the answer to the request that had it kicked. */
 static bool accepts_frames(const mw_peer *peer) {
-    return peer->sealed && !peer->overflowed;
+    return peer->sealed && !peer->retracted;
+}
+
+void mw_peer_retract(mw_peer *peer) {
+    peer->retracted = true;
+    mw_buf_free(&peer->preface);
+    mw_buf_free(&peer->outbox);
 }
 
 static void check_queues(mw_peer *peer) {
     bool failed = peer->preface.failed || peer->outbox.failed || peer->held.failed || peer->loose.failed;
     if (!failed && peer->preface.size + peer->outbox.size + peer->held.size <= MW_MAX_QUEUED_BYTES) return;
     mw_peer_close(peer, failed ? "memory" : "slow", mw_bytes_of(""));
-    peer->overflowed = true;
-    mw_buf_free(&peer->preface);
-    mw_buf_free(&peer->outbox);
+    mw_peer_retract(peer);
 }
 
 void mw_peer_queue_preface(mw_peer *peer, mw_bytes frames) {

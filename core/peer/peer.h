@@ -50,7 +50,7 @@ typedef struct mw_peer {
     mw_buf preface; /* roster frames, which go before a tick's state */
     mw_buf outbox;  /* frames that go after it */
     mw_buf held;    /* uint message and blob fields, for gates that are not open yet */
-    bool overflowed;
+    bool retracted;
     mw_buf loose;        /* unreliable events, each a blob of uint message and fields */
     uint32_t gate_batch; /* the ordered batch in which a gate last opened; those events depend on it */
     mw_inputs inputs;
@@ -74,6 +74,9 @@ void mw_peer_queue_blob(mw_peer *peer, mw_frame frame, mw_bytes body);
 void mw_peer_queue_denial(mw_peer *peer, mw_bytes reason, mw_bytes text);
 void mw_peer_queue_message(mw_peer *peer, const mw_message *message, mw_bytes fields);
 void mw_peer_hold_message(mw_peer *peer, const mw_message *message, mw_bytes fields);
+
+/* Drops every frame that has not left yet, and takes no more: only a goodbye can follow. */
+void mw_peer_retract(mw_peer *peer);
 
 /* Queues an unreliable event; false if this tick has no room for it. */
 bool mw_peer_queue_loose(mw_peer *peer, const mw_message *message, mw_bytes fields);

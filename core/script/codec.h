@@ -21,6 +21,7 @@ typedef struct {
     mw_buf *out;
     size_t limit;    /* on out->size */
     mw_state *state; /* checks entity types and announces players; NULL for a copy that stays in the node */
+    bool lenient;    /* restoring a row: a required reference may be missing, as its entity may be gone */
 } mw_encoder;
 
 typedef struct {

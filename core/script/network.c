@@ -89,6 +89,12 @@ static int sys_close(lua_State *L) {
     return 0;
 }
 
+static int sys_retract(lua_State *L) {
+    const mw_hub *hub = &mw_state_of(L)->hub;
+    for (size_t i = 0; i < hub->peers.count; i++) mw_peer_retract(hub->peers.items[i]);
+    return 0;
+}
+
 static int sys_admit(lua_State *L) {
     mw_peer *peer = find_peer(L);
     uint32_t id = (uint32_t)luaL_checkinteger(L, 2);
@@ -190,5 +196,6 @@ const luaL_Reg mw_sys_network[] = {
     {"traffic", sys_traffic},
     {"random", sys_random},
     {"tap", sys_tap},
+    {"retract", sys_retract},
     {NULL, NULL},
 };

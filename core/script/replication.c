@@ -56,9 +56,13 @@ static int sys_field_facts(lua_State *L) {
 static int sys_sampled(lua_State *L) {
     const mw_entity *entity = check_entity(L, 1);
     double time_s = entity ? mw_mirror_sampled_s(&mw_state_of(L)->world, entity) : 0;
-    if (time_s > 0) lua_pushnumber(L, time_s);
-    else lua_pushnil(L);
-    return 1;
+    if (time_s == 0) {
+        lua_pushnil(L);
+        return 1;
+    }
+    lua_pushnumber(L, mw_game_time(mw_state_of(L), time_s));
+    lua_pushnumber(L, time_s);
+    return 2;
 }
 
 static int sys_heard(lua_State *L) {

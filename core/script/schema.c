@@ -49,6 +49,7 @@ static void define_field(lua_State *L, mw_field *field) {
     field->type = type_field(L, spec, "type");
     field->clamp = flag_field(L, spec, "clamp");
     field->stream_hz = float_field(L, spec, "stream");
+    field->transient = flag_field(L, spec, "transient") || flag_field(L, spec, "viewer");
     field->hidden = flag_field(L, spec, "hidden");
     if (field->type) {
         mw_encoder encoder = mw_scratch_encoder(L);
@@ -89,6 +90,8 @@ static int sys_define_type(lua_State *L) {
     type->kind = (mw_kind)option_field(L, 1, "kind", kinds);
     type->optional = flag_field(L, 1, "optional");
     type->hidden = flag_field(L, 1, "hidden");
+    type->saved = flag_field(L, 1, "saved");
+    type->version = (uint32_t)int_field(L, 1, "version");
     type->bounded = flag_field(L, 1, "low");
     type->size = (uint32_t)int_field(L, 1, "size");
     type->table = (uint32_t)int_field(L, 1, "table");
@@ -112,7 +115,8 @@ static uint32_t check_id(lua_State *L, int index) {
 
 static int sys_define_table(lua_State *L) {
     const char *name = luaL_checkstring(L, 3);
-    mw_table *table = mw_world_add_table(&mw_state_of(L)->world, check_id(L, 1), mw_check_slot(L, 2), name);
+    mw_table *table =
+        mw_world_add_table(&mw_state_of(L)->world, check_id(L, 1), mw_check_slot(L, 2), name, luaL_checkstring(L, 5));
     if (!table) mw_raise(L, "no room for %s: a node knows at most %d entity types", name, MW_MAX_TABLES - 1);
     table->is_settings = lua_toboolean(L, 4);
     return 0;
@@ -162,8 +166,8 @@ static int run_conversion(lua_State *L) {
     return 0;
 }
 
-/* Leaves the error and the row's id on the stack. A client takes the default instead: the server's
- * value is on its way. */
+/* Leaves the error and the row's id on the stack. A client takes the default instead, since the server's
+ * value is on its way, and so does a row that is about to be migrated. */
 static bool convert(void *context, const mw_entity *entity, const mw_field *from, mw_bytes value, const mw_field *to,
                     mw_buf *out) {
     lua_State *L = context;
@@ -172,7 +176,7 @@ static bool convert(void *context, const mw_entity *entity, const mw_field *from
     lua_pushlightuserdata(L, &work);
     if (lua_pcall(L, 1, 0, 0) == LUA_OK) return true;
     mw_buf_clear(out);
-    if (mw_state_of(L)->world.is_server) {
+    if (mw_state_of(L)->world.is_server && !lua_toboolean(L, 3)) {
         lua_pushinteger(L, (lua_Integer)entity->id);
         lua_pushlightuserdata(L, (void *)&entity->key);
         return false;
@@ -186,12 +190,12 @@ static int sys_reshape(lua_State *L) {
     uint32_t id = check_id(L, 1);
     luaL_argcheck(L, id < MW_MAX_TABLES && world->tables[id], 1, "no such entity type");
     luaL_checktype(L, 2, LUA_TLIGHTUSERDATA);
-    lua_settop(L, 2);
+    lua_settop(L, 3);
     mw_transaction_require(L);
     const mw_type *old = world->tables[id]->layout, *new = lua_touserdata(L, 2);
     if (old && old != new && (old->position_mask || new->position_mask)) mw_state_of(L)->sync.reshaped = true;
     if (mw_journal_reshape(world, world->tables[id], new, convert, L)) return 0;
-    if (lua_gettop(L) == 2) mw_raise(L, "not enough memory");
+    if (lua_gettop(L) == 3) mw_raise(L, "not enough memory");
     const mw_cell *key = lua_touserdata(L, -1);
     lua_pop(L, 1);
     mw_decode_plain(&(mw_decoder){L, mw_reader_of(mw_cell_bytes(key))});

@@ -91,10 +91,18 @@ static int sys_set_tick(lua_State *L) {
     return 0;
 }
 
+/* Without the tick time, the change starts now. */
+static int sys_set_pace(lua_State *L) {
+    mw_state *state = mw_state_of(L);
+    state->pace.speed = luaL_checknumber(L, 1);
+    state->pace.game_s = luaL_checknumber(L, 2);
+    state->pace.tick_s = luaL_optnumber(L, 3, state->tick_s);
+    state->game_s = mw_game_time(state, state->tick_s);
+    lua_pushnumber(L, state->pace.tick_s);
+    return 1;
+}
+
 const luaL_Reg mw_sys_mods[] = {
-    {"open_vm", sys_open_vm},
-    {"decide_vm", sys_decide_vm},
-    {"vm_memory", sys_vm_memory},
-    {"set_tick", sys_set_tick},
-    {NULL, NULL},
+    {"set_pace", sys_set_pace},   {"open_vm", sys_open_vm},   {"decide_vm", sys_decide_vm},
+    {"vm_memory", sys_vm_memory}, {"set_tick", sys_set_tick}, {NULL, NULL},
 };

@@ -6,6 +6,7 @@
 #define MW_SCRIPT_SCRIPT_H
 
 #include "peer/roster.h"
+#include "store/db.h"
 #include "sync/sync.h"
 
 /* What the node owns and its scripts work on. */
@@ -15,11 +16,20 @@ typedef struct {
     mw_roster roster;
     mw_world world;
     mw_sync sync;
-    uint32_t tick_hz; /* set by the trusted VM; nothing ticks while it is 0 */
-    double game_s, real_s;
+    mw_db db;
+    uint32_t tick_hz;      /* set by the trusted VM; nothing ticks while it is 0 */
+    double tick_s, real_s; /* by the server's ticks, which is the time on the wire; by this node's clock */
+    struct {
+        double tick_s, game_s, speed;
+    } pace; /* game time was `game_s` at `tick_s`, and has run at `speed` since */
+    double game_s;
     double heard_s; /* on a client: the server time that is arriving just now */
     bool tapped;    /* the trusted VM is shown all that arrives, for specs */
 } mw_state;
+
+static inline double mw_game_time(const mw_state *state, double tick_s) {
+    return state->pace.game_s + (tick_s - state->pace.tick_s) * state->pace.speed;
+}
 
 typedef struct mw_script mw_script;
 

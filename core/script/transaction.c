@@ -14,6 +14,7 @@ static void discard(mw_script *script, mw_effect *effect) {
 
 void mw_transaction_abort(mw_script *script) {
     script->open_marks--;
+    mw_db_finish(&script->state->db, script->open_marks, false);
     mw_journal_undo(&script->state->world, script->marks[script->open_marks].journal);
     while (script->effects.count > script->marks[script->open_marks].effects) {
         mw_effect *effect = &script->effects.items[--script->effects.count];
@@ -124,6 +125,7 @@ static int sys_begin(lua_State *L) {
     mw_script *script = mw_vm_of(L)->script;
     if (script->open_marks == sizeof script->marks / sizeof *script->marks) mw_raise(L, "callbacks nest too deeply");
     script->marks[script->open_marks].journal = mw_journal_mark(&script->state->world);
+    script->marks[script->open_marks].store_writes = script->store_writes;
     script->marks[script->open_marks++].effects = script->effects.count;
     return 0;
 }
@@ -134,10 +136,11 @@ static void commit(mw_script *script) {
     const mw_entity *last = NULL;
     for (size_t i = 0; script->asker && i < world->journal.count; i++) {
         const mw_undo *undo = &world->journal.items[i];
-        if (undo->kind != MW_UNDO_WRITE || !(undo->entity->table->layout->stream_mask >> undo->field & 1)) continue;
+        if (undo->kind != MW_UNDO_WRITE || undo->entity->table->layout->fields[undo->field].stream_hz == 0) continue;
         if (mw_family_root(undo->entity) != last) mw_sync_resample(script->asker->replica, undo->entity);
         last = mw_family_root(undo->entity);
     }
+    world->answering = script->asker != NULL;
     mw_journal_commit(world, add_notice, script);
 }
 
@@ -146,15 +149,20 @@ static int sys_touched(lua_State *L) {
     mw_transaction_require(L);
     size_t journal = script->marks[script->open_marks - 1].journal,
            effects = script->marks[script->open_marks - 1].effects;
-    lua_pushboolean(L, mw_journal_mark(&script->state->world) > journal || script->effects.count > effects);
+    lua_pushboolean(L, mw_journal_mark(&script->state->world) > journal || script->effects.count > effects ||
+                           script->store_writes > script->marks[script->open_marks - 1].store_writes);
     return 1;
 }
 
 static int sys_finish(lua_State *L) {
     mw_script *script = mw_vm_of(L)->script;
     if (!script->open_marks) mw_raise(L, "no transaction is open");
-    if (!lua_toboolean(L, 1)) mw_transaction_abort(script);
-    else if (--script->open_marks == 0) commit(script);
+    if (!lua_toboolean(L, 1)) {
+        mw_transaction_abort(script);
+        return 0;
+    }
+    mw_db_finish(&script->state->db, --script->open_marks, true);
+    if (script->open_marks == 0) commit(script);
     return 0;
 }
 

@@ -121,7 +121,7 @@ static void encode_record(const mw_encoder *encoder, int table, const mw_type *t
         const mw_field *field = &type->fields[i];
         bool is_ref = field->type->kind == MW_PLAYER || field->type->kind == MW_ENTITY;
         lua_pushstring(L, field->name);
-        if (lua_rawget(L, table) == LUA_TNIL && !is_ref) {
+        if (lua_rawget(L, table) == LUA_TNIL && !is_ref && !(encoder->lenient && field->type->optional)) {
             mw_write_raw(encoder->out, mw_cell_bytes(&field->initial));
         } else {
             mw_path here = {.up = path, .name = field->name};
@@ -142,7 +142,8 @@ static void encode_table(const mw_encoder *encoder, int index, const mw_type *ty
 }
 
 void mw_encode_typed(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path) {
-    if (type->optional && lua_isnoneornil(encoder->L, index)) {
+    bool is_ref = type->kind == MW_PLAYER || type->kind == MW_ENTITY;
+    if ((type->optional || (is_ref && encoder->lenient)) && lua_isnoneornil(encoder->L, index)) {
         mw_write_byte(encoder->out, 0);
         mw_encode_check_size(encoder, path);
         return;

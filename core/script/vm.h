@@ -51,9 +51,10 @@ struct mw_script {
     bool reporting;
 
     struct {
-        size_t journal, effects;
+        size_t journal, effects, store_writes;
     } marks[2 * MW_MAX_CALL_DEPTH];
     int open_marks;
+    size_t store_writes;
     bool read_only;
     MW_VEC(mw_effect) effects;
     uint32_t effect_depth;
@@ -128,6 +129,6 @@ void mw_entities_open(lua_State *L);
 extern const luaL_Reg mw_sys_values[], mw_sys_transactions[], mw_sys_entities[], mw_sys_messages[], mw_sys_players[],
     mw_sys_replication[];
 /* and the trusted one these too. */
-extern const luaL_Reg mw_sys_mods[], mw_sys_schema[], mw_sys_network[], mw_sys_files[];
+extern const luaL_Reg mw_sys_mods[], mw_sys_schema[], mw_sys_network[], mw_sys_files[], mw_sys_storage[];
 
 #endif

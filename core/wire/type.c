@@ -44,6 +44,13 @@ int mw_type_find(const mw_type *type, mw_bytes name) {
     return -1;
 }
 
+int mw_type_find_any(const mw_type *type, const char *name) {
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        if (strcmp(type->fields[i].name, name) == 0) return (int)i;
+    }
+    return -1;
+}
+
 void mw_type_write_int(const mw_type *type, mw_buf *buf, int64_t value) {
     if (type->bounded) mw_write_uint(buf, (uint64_t)value - (uint64_t)type->min);
     else mw_write_int(buf, value);

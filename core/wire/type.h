@@ -42,7 +42,8 @@ typedef struct {
     mw_cell initial;
     double stream_hz; /* 0 for a reliable field */
     bool clamp;
-    bool hidden; /* dropped from the schema; its data is kept */
+    bool transient; /* never saved */
+    bool hidden;    /* dropped from the schema; its data is kept */
 } mw_field;
 
 struct mw_type {
@@ -65,6 +66,8 @@ struct mw_type {
     /* A record that lays out an entity. The masks have a bit for each field. */
     uint64_t reliable_mask, stream_mask; /* between them, all that is sent */
     uint64_t viewer_mask, position_mask;
+    bool saved;
+    uint32_t version;
     uint64_t reference_mask; /* may refer to an entity */
     bool hidden;             /* the entity type was dropped from the schema; its rows are kept */
 };
@@ -79,6 +82,9 @@ void mw_type_free(mw_type *type);
 void mw_type_set_step(mw_type *type, double step);
 /* The index of a field that is not hidden, or -1. */
 int mw_type_find(const mw_type *type, mw_bytes name);
+
+/* Likewise, hidden or not. */
+int mw_type_find_any(const mw_type *type, const char *name);
 
 /* Whether nil is written as a 0 byte and any other value follows a 1. */
 static inline bool mw_type_has_nil_byte(const mw_type *type) {

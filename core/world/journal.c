@@ -1,14 +1,15 @@
 #include "world/journal.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "world/rows.h"
 
-/* Makes room for one more record, and for what a commit may add to `changed`. */
+/* Makes room for one more record, and for what a commit may add to the world's lists. */
 static bool reserve(mw_world *world) {
     size_t records = world->journal.count + 1;
-    return MW_RESERVE(world->journal, records) && MW_RESERVE(world->changed, world->changed.count + records);
+    mw_ids *soon = &world->unsaved[MW_SAVE_SOON], *now = &world->unsaved[MW_SAVE_NOW];
+    return MW_RESERVE(world->journal, records) && MW_RESERVE(world->changed, world->changed.count + records) &&
+           MW_RESERVE(*soon, soon->count + records) && MW_RESERVE(*now, now->count + records);
 }
 
 static void record(mw_world *world, mw_undo undo) {
@@ -120,20 +121,15 @@ static bool reshape_row(mw_world *world, reshaping *job, mw_entity *entity) {
     return true;
 }
 
-static int find_source(const mw_type *layout, const mw_field *field) {
-    for (uint32_t i = 0; layout && i < layout->field_count; i++) {
-        if (strcmp(layout->fields[i].name, field->name) == 0) return (int)i;
-    }
-    return -1;
-}
-
 bool mw_journal_reshape(mw_world *world, mw_table *table, const mw_type *layout, mw_convert_fn *convert,
                         void *context) {
     if (table->layout == layout) return true;
     reshaping job = {table->layout, layout, calloc(layout->field_count, sizeof(int)), convert, context, {0}};
     bool ok = job.sources && reserve(world);
     if (ok) {
-        for (uint32_t i = 0; i < layout->field_count; i++) job.sources[i] = find_source(job.from, &layout->fields[i]);
+        for (uint32_t i = 0; job.from && i < layout->field_count; i++) {
+            job.sources[i] = mw_type_find_any(job.from, layout->fields[i].name);
+        }
         record(world, (mw_undo){.kind = MW_UNDO_LAYOUT, .table = table, .old.layout = table->layout});
         table->layout = layout;
     }
@@ -179,6 +175,7 @@ void mw_journal_undo(mw_world *world, size_t mark) {
 /* Only a field's first write in the journal holds the value that it had before. */
 static void commit_write(const mw_undo *undo, mw_change_fn *notice, void *context) {
     mw_entity *entity = undo->entity;
+    if (undo->field >= MW_MAX_FIELDS || entity->table->layout->fields[undo->field].hidden) return;
     uint64_t bit = 1ULL << undo->field;
     if (entity->unborn || entity->dead || (entity->noticed & bit)) return;
     entity->noticed |= bit;
@@ -203,10 +200,22 @@ static void commit_one(mw_world *world, const mw_undo *undo, mw_change_fn *notic
     entity->listed = true;
 }
 
+static void note_unsaved(mw_world *world, const mw_undo *undo) {
+    mw_entity *entity = undo->entity;
+    const mw_type *layout = entity->table->layout;
+    const mw_field *field = undo->kind == MW_UNDO_WRITE ? &layout->fields[undo->field] : NULL;
+    if (!world->is_server || !layout->saved || (field && field->transient)) return;
+    mw_urgency urgency = field && field->stream_hz > 0 && !world->answering ? MW_SAVE_SOON : MW_SAVE_NOW;
+    if (entity->unsaved >= urgency) return;
+    entity->unsaved = urgency;
+    world->unsaved[urgency].items[world->unsaved[urgency].count++] = entity->id;
+}
+
 void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
     mw_undo *records = world->journal.items;
     for (size_t i = 0; i < world->journal.count; i++) {
         if (records[i].kind <= MW_UNDO_DESPAWN) commit_one(world, &records[i], notice, context);
+        if (records[i].kind != MW_UNDO_LAYOUT) note_unsaved(world, &records[i]);
     }
     for (size_t i = 0; i < world->journal.count; i++) {
         mw_undo *undo = &records[i];

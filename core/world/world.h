@@ -13,10 +13,16 @@ enum { MW_FIELD_OWNER, MW_FIELD_PARENT, MW_FIELD_AUDIENCE };
 
 typedef struct mw_entity mw_entity;
 
+/* How soon an entity of a `saved` type must be written. */
+typedef enum { MW_SAVED, MW_SAVE_SOON, MW_SAVE_NOW, MW_URGENCY_COUNT } mw_urgency;
+
+typedef MW_VEC(uint64_t) mw_ids;
+
 typedef struct {
     uint32_t id; /* the same on the server and its clients; never 0 */
     uint32_t mod;
     char *name;
+    char *saved_as;        /* its name in the database, which no other type can have */
     bool is_settings;      /* one row, whose empty cells follow the layout's defaults */
     const mw_type *layout; /* NULL until the first reshape */
     mw_entity *first, *last;
@@ -42,7 +48,8 @@ struct mw_entity {
     uint64_t changed;   /* fields committed since the last reap */
     uint64_t noticed;   /* scratch for a commit */
     uint64_t local_key; /* stands for this machine's own number for it; 0 if it has none */
-    mw_stream *stream;  /* once it has a sample */
+    mw_urgency unsaved;
+    mw_stream *stream; /* once it has a sample */
 
     /* sync/ keeps these. */
     struct mw_seen *watchers;
@@ -62,13 +69,15 @@ typedef struct {
     uint64_t last_id;
     MW_VEC(mw_undo) journal;
     MW_VEC(mw_entity *) changed; /* committed since the last reap, oldest first */
+    mw_ids unsaved[MW_URGENCY_COUNT];
+    bool answering; /* what is committed now is for a request, so stream fields are saved at once too */
 } mw_world;
 
 void mw_world_init(mw_world *world);
 /* No transaction may be open. */
 void mw_world_free(mw_world *world);
 /* NULL when the id is taken or out of range, or memory runs out. */
-mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod, const char *name);
+mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod, const char *name, const char *saved_as);
 /* Forgets what changed and frees the dead. No transaction may be open. */
 void mw_world_reap(mw_world *world);
 

@@ -7,5 +7,7 @@ return {
   invalid = "That is no longer there.",
   forbidden = "You are not allowed to do that.",
   error = "Something went wrong on the server.",
+  absent = "That player is not here, or does not run this mod.",
+  disabled = "This server does not pass messages between players.",
   offline = "You are not connected.",
 }

@@ -8,7 +8,7 @@ local mw = {}
 ---@field online boolean
 ---@field ping integer milliseconds
 ---@field account string server only
----@field hello {build: string?, probes: table<string, true|string>}? server only
+---@field hello {build: string?, data: any, probes: table<string, true|string>}? server only
 ---@field status fun(self: Player, mod: string?): "loading"|"ready"|"stale"|"broken"|"none"
 ---@field has_role fun(self: Player, role: string): boolean
 ---@field tell fun(self: Player, text: string, style: string?)
@@ -37,6 +37,7 @@ local mw = {}
 ---@field text string
 ---@field detail string?
 ---@field note string?
+---@field spans {text: string, style: string?}[]?
 ---@field style string?
 ---@field on_click fun()?
 
@@ -151,6 +152,31 @@ function mw.bound(type, local_id) end
 ---@return integer
 function mw.local_id(entity) end
 
+mw.store = {}
+
+---@param key string|integer
+---@return any
+function mw.store.get(key) end
+
+---@param key string|integer
+---@param value any
+function mw.store.set(key, value) end
+
+---@param key string|integer
+function mw.store.delete(key) end
+
+---@param prefix string?
+---@return fun(): any, any
+function mw.store.each(prefix) end
+
+---@param paused boolean?
+---@return boolean paused without an argument
+function mw.pause(paused) end
+
+---@param speed number?
+---@return number speed without an argument
+function mw.speed(speed) end
+
 -- The server
 
 ---@param reason string
@@ -199,7 +225,44 @@ function mw.show(entity, players) end
 ---@param radius number?
 function mw.focus(player, entity, radius) end
 
+---@param type EntityType
+---@param version integer
+---@param fn fun(old: table, new: table)
+function mw.migrate(type, version, fn) end
+
+---@param name string?
+---@return Denial?
+function mw.save(name) end
+
+---@param name string
+---@return Denial?
+function mw.restore(name) end
+
+---@return {name: string, at: integer}[]
+function mw.saves() end
+
+---@param fn fun(player: Player, data: any): Denial?
+function mw.admit(fn) end
+
 -- The client
+
+---@param data any
+function mw.hello(data) end
+
+mw.peer = {}
+
+---@param name string
+---@param value any
+---@param to Player|Player[]|nil
+function mw.peer.send(name, value, to) end
+
+---@param name string
+---@param fn fun(from: Player, value: any)
+function mw.peer.on(name, fn) end
+
+---@param fn fun(player: Player)
+---@return fun() remove
+function mw.peer.on_ready(fn) end
 
 ---@param name string
 ---@param msg table?

@@ -162,7 +162,8 @@ function sys.watchers(entity) end
 function sys.field_facts(entity, field) end
 
 ---@param entity any
----@return number?
+---@return number? game_s
+---@return number? tick_s
 function sys.sampled(entity) end
 
 --- On a client: the server time that is arriving just now.
@@ -209,7 +210,8 @@ function sys.define_type(spec) end
 ---@param slot integer
 ---@param name string
 ---@param is_settings boolean
-function sys.define_table(id, slot, name, is_settings) end
+---@param saved_as string
+function sys.define_table(id, slot, name, is_settings, saved_as) end
 
 ---@param id integer
 ---@param slot integer
@@ -230,10 +232,11 @@ function sys.offer(message, current, per_s, burst, unreliable) end
 --- Returns nothing, or why a row does not fit; then the transaction must be undone.
 ---@param table integer
 ---@param layout lightuserdata
+---@param lenient boolean? a value that does not fit takes the default
 ---@return string? problem
 ---@return integer? id
 ---@return any key
-function sys.reshape(table, layout) end
+function sys.reshape(table, layout, lenient) end
 
 --- Sets the node's role and key, before it has any link.
 ---@param is_server boolean
@@ -325,5 +328,70 @@ function sys.hash(data) end
 
 --- From now on the `tapped` entry is shown all that arrives.
 function sys.tap() end
+
+--- Game time was `game_s` at `tick_s`, by default now, and runs at this speed.
+---@param speed number
+---@param game_s number
+---@param tick_s number?
+---@return number tick_s
+function sys.set_pace(speed, game_s, tick_s) end
+
+--- Takes back every frame that has not left yet, for all peers.
+function sys.retract() end
+
+--- Closes the database, and opens this one.
+---@param path string?
+---@param copy_of string?
+function sys.db_open(path, copy_of) end
+
+--- From now on, closing the database may write to it.
+function sys.db_trust() end
+
+--- Runs a statement outside the scripts' transactions. A string in a table is a blob.
+---@param sql string
+---@param ... any
+---@return any[] rows
+function sys.db_read(sql, ...) end
+
+--- Runs a statement inside them. If it fails, no commit succeeds again.
+---@param sql string
+---@param ... any
+---@return integer changed
+function sys.db_write(sql, ...) end
+
+--- Writes the entities that changed.
+---@param everything boolean
+---@return boolean uncommitted
+---@return integer last_id
+function sys.db_flush(everything) end
+
+function sys.db_commit() end
+
+--- Entity ids go on from here.
+---@param last_id integer
+function sys.resume(last_id) end
+
+--- Puts a player who is away on the roster.
+---@param id integer
+---@param name string
+function sys.remember_player(id, name) end
+
+--- An entity's fields, as they are saved.
+---@param entity any
+---@return string
+function sys.row(entity) end
+
+--- Spawns an entity with the id and encoded key that it had.
+---@param table integer
+---@param id integer
+---@param key string
+---@return any
+function sys.revive(table, id, key) end
+
+--- Assigns a field, hidden or not. Without a value, not even nil, it takes its default.
+---@param entity any
+---@param field string
+---@param value any?
+function sys.put(entity, field, value) end
 
 return sys

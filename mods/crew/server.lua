@@ -33,6 +33,7 @@ local function claim(player, target)
   local members = mw.copy(crew.members)
   members[#members + 1] = player
   crew.members = members
+  if not player.online then mw.schedule("expire", player, mw.settings.hold) end
   mw.emit("claimed", player, target)
 end
 
@@ -67,7 +68,10 @@ local function release_all(player)
   end
 end
 
-mw.guard("crew", function(player, target) return place_in(crew_of(target), player) ~= nil end)
+mw.guard("crew", function(player, ...)
+  assert(select("#", ...) == 1, 'write "by crew(field)", naming the field that holds the entity')
+  return place_in(crew_of(...), player) ~= nil
+end)
 mw.handle("claim", function(player, msg) return claim(player, msg.target) end)
 mw.handle("release", function(player, msg) return release(player, msg.target) end)
 
@@ -86,6 +90,7 @@ mw.export {
   ---@param target Entity
   ---@param capacity integer
   offer = function(target, capacity)
+    assert(target, "crew.offer takes the entity, and how many places it has")
     local crew = crew_of(target) or Crew:spawn({ parent = target }, target.id)
     crew.capacity = capacity
   end,

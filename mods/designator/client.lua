@@ -7,12 +7,11 @@ local Character, Laser, Seeker = mw.entity "Character", mw.entity "Laser", mw.en
 
 local STRIDE, SWEEP_LENGTH, CODES = 5, 14, { 1688, 1111, 1234, 1555 }
 
---- Each reason is told once, until it has not come up for a while.
-local QUIET_S, told_at = 10, mw.keep "told_at"
+local told = mw.keep "told"
 
 mw.on("denied", function(_, denial)
-  if mw.realtime() > (told_at[denial.reason] or -math.huge) + QUIET_S then mw.ui.chat(denial.text, "red") end
-  told_at[denial.reason] = mw.realtime()
+  if not told[denial.reason] then mw.ui.chat(denial.text, "red") end
+  told[denial.reason] = true
 end)
 
 ---@param code integer

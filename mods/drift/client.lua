@@ -11,6 +11,10 @@ mw.export {
   ---@param limits drift.Limits?
   ---@return boolean resynced
   observe = function(key, error, limits)
+    assert(key ~= nil and type(error) == "number", "drift.observe takes a key and the error, and then any limits")
+    for name in pairs(limits or {}) do
+      assert(name == "large" or name == "streak" or name == "cooldown", "the limits are large, streak and cooldown")
+    end
     if not policy.observe(state, key, error, mw.realtime(), limits or {}) then return false end
     mw.log.warn(("resyncing: %s stays %.1f off"):format(key, error))
     mw.resync()

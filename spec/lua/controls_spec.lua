@@ -154,6 +154,16 @@ describe("a hold", function()
     assert.same({ "leave" }, since_the_press())
   end)
 
+  it("is released by the old code if a reload changes what it is about, but not if that reload fails", function()
+    local schema = SCHEMA:gsub("cab: Cab, pitch", "other: Cab?, cab: Cab, pitch")
+    local handler = SERVER:gsub("if msg.pitch == 13", "msg.cab.angle = down and 1 or 2; if msg.pitch == 13")
+    server:reload("m", inline.files { server = handler })
+    assert.has_error(function() server:reload("m", inline.files { schema = schema, server = "error 'no'" }) end)
+    assert.equal(0, cab.angle)
+    server:reload("m", inline.files { server = handler })
+    assert.equal(2, cab.angle)
+  end)
+
   it("outlives a reload, and a release in the old layout still counts", function()
     server:edit("m", inline.files { schema = SCHEMA:gsub("pitch: int", "loud: bool, pitch: float") })
     server:command "reload"

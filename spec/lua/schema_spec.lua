@@ -27,7 +27,7 @@ describe("a schema", function()
     { "entity A { x: int position }", '1:19: "position" needs a vec2 or vec3' },
     { "entity A { x: vec2 position, y: vec2 position }", '1:30: "x" is already the position' },
     { "hold h { x: int }", '1:1: hold "h" does not say who may send it' },
-    { "entity A saved { x: int }", '1:10: "saved" is not supported' },
+    { "entity A version(0) { x: int }", "1:10: write a version as version(2)" },
     { "entity A {}\nrecord A { x: int }", '2:1: "A" is declared twice' },
     { "record R { r: R }", '1:15: record "R" contains itself' },
     { "entity A { x: other.B }", '1:15: "other" is not in this mod\'s "depends"' },

@@ -20,9 +20,10 @@ local type_metatable = { __index = Type, __metatable = "entity type", __name = "
 ---@param self any
 ---@return {name: string, id: integer}
 local function info_of(self)
-  return infos[self]
-    or text.fail("expected an entity type from mw.entity, got %s; did you write . for : ?", sys.type(self))
+  return infos[self] or text.fail("expected an entity type from mw.entity, as in Type:get(key), got %s", sys.type(self))
 end
+
+entities.info_of = info_of
 
 function mod.mw.entity(name)
   local id = mod.declared("tables", name).id

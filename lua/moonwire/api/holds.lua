@@ -68,7 +68,9 @@ mod.entries.held = mod.server.held
 function mod.entries.press(id, player, fields)
   local info = messages.info(id)
   local subject = info.subject and fields[info.subject] or NO_ENTITY
-  if find(info.name, player, subject) then return end
+  if find(info.name, player, subject) then
+    return trace.message("drop", info, " from " .. player.name .. ": already held")
+  end
   if counts[player] == MAX_HOLDS_PER_PLAYER then return mod.entries.refuse(id, player, "rate") end
   add { name = info.name, player = player, subject = subject, fields = mod.mw.copy(fields) }
   local reason, why = mod.entries.request(id, player, fields, true)
@@ -128,12 +130,25 @@ function holds.tick()
   if all[1] then release_where(has_lapsed) end
 end
 
+local surviving = {} ---@type mw.Hold[]
+
+--- Before a reload: a hold that the next generation could not go on with is released by this one. The reload may yet
+--- fail and undo what the handler did, so this generation remembers them all.
+---@param subjects table<string, string|false> the next generation's holds, with the name of each one's entity field
+function mod.entries.retire_holds(subjects)
+  local before = table.move(all, 1, #all, 1, {})
+  release_where(function(hold) return subjects[hold.name] ~= (mod.messages[hold.name].subject or false) end)
+  surviving, all, counts = all, {}, {}
+  for _, hold in ipairs(before) do
+    add(hold)
+  end
+end
+
 --- Brings a hold's fields to this generation's layout; those that no longer fit take their defaults.
 ---@param hold mw.Hold
 ---@return table? fields nil if the hold cannot go on
 local function conform(hold)
   local info = mod.messages[hold.name]
-  if not info or info.kind ~= "hold" or (info.subject == nil) ~= (hold.subject == NO_ENTITY) then return nil end
   local fields = info.subject and { [info.subject] = hold.subject } or {}
   for _, name in ipairs(info.fields) do
     fields[name] = fields[name] or hold.fields[name]
@@ -144,7 +159,7 @@ local function conform(hold)
   end
 end
 
-mod.carry("holds", function() return all end, function(carried)
+mod.carry("holds", function() return surviving end, function(carried)
   for _, hold in ipairs(carried) do
     hold.fields = conform(hold)
     if hold.fields then add(hold) end

@@ -32,7 +32,8 @@ end
 ---@param name string
 ---@return any ...
 function mod.entries.export(name, ...)
-  local fn = exported[name] or text.fail('%s exports no "%s"; it has: %s', mod.name, name, text.choices(exported))
+  local fn = exported[name]
+    or text.fail('%s exports no "%s" on the %s; it has: %s', mod.name, name, mod.side, text.choices(exported))
   return flatten(callback.call(fn, ...))
 end
 

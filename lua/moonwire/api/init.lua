@@ -12,9 +12,13 @@ local text = require "moonwire.text"
 local timers = require "moonwire.api.timers"
 require "moonwire.api.imports"
 require "moonwire.api.keep"
+require "moonwire.api.peer"
 require "moonwire.api.players"
 require "moonwire.api.replication"
+require "moonwire.api.saving"
 require "moonwire.api.ui"
+
+local MAX_HELLO_BYTES = 4096
 
 local mw, entries = mod.mw, mod.entries
 
@@ -27,8 +31,35 @@ function mod.client.probe(name, fn)
   probes[name] = fn
 end
 
+local hello_data, admit ---@type string?, function?
+
+function mod.client.hello(data)
+  hello_data = sys.encode("the hello", data)
+  if #hello_data > MAX_HELLO_BYTES then text.fail("a hello's data has at most %d bytes", MAX_HELLO_BYTES) end
+end
+
+function mod.server.admit(fn)
+  mod.expect(fn, "function", "mw.admit's argument")
+  if admit then error("this mod already has an mw.admit", 0) end
+  admit = fn
+end
+
+--- One that raises turns the player away too: it is a check, and has not passed.
+---@param player table
+---@param data any
+---@return string? reason
+---@return string? text
+function entries.admit(player, data)
+  if not admit then return nil end
+  local ok, verdict = callback.try(admit, player, data)
+  if not ok then callback.report("mw.admit", verdict) end
+  if not ok or verdict == false then verdict = callback.deny(ok and "forbidden" or "error") end
+  if callback.is_denial(verdict) then return verdict.reason, messages.word(verdict) end
+end
+
 --- A probe fails by raising, by returning false, or by returning nil and a reason.
 ---@return table<string, true|string> results
+---@return string? data for the hello
 function entries.probe()
   local results = {}
   for _, name in ipairs(text.sorted_keys(probes)) do
@@ -37,7 +68,7 @@ function entries.probe()
     results[name] = ok and passed ~= false and (passed ~= nil or why == nil)
       or text.cut(tostring(why or "it returned false"), 200)
   end
-  return results
+  return results, hello_data
 end
 
 --- A rehearsal sees what a joining player's main script does, which is no state, and leaves no trace.

@@ -125,7 +125,7 @@ local function serve(handler, player, fields, ...)
     text.fail("%s:%d: bad reply: %s", defined.source:sub(2), defined.linedefined, problem)
   end
   if not mod.traced then return end
-  if sys.touched() or result ~= nil then
+  if sys.touched() or result ~= nil or handler.info.kind == "hold" then
     return trace.message("effect", handler.info, " from " .. player.name, fields)
   end
   trace.message("drop", handler.info, (" from %s: it changed nothing"):format(player.name), fields)

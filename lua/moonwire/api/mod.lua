@@ -20,6 +20,7 @@ local text = require "moonwire.text"
 
 ---@class mw.TableInfo
 ---@field id integer
+---@field version integer
 ---@field fields table<string, "plain"|"viewer">
 
 ---@class mw.MessageInfo

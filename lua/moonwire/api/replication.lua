@@ -28,7 +28,9 @@ function mod.server.focus(player, entity, radius)
   sys.defer(function() sys.focus(player, entity, radius) end)
 end
 
-mod.mw.bind, mod.mw.local_id, mod.client.sampled = sys.bind, sys.local_id, sys.sampled
+mod.mw.bind, mod.mw.local_id = sys.bind, sys.local_id
+
+function mod.client.sampled(entity) return (sys.sampled(entity)) end
 
 function mod.client.resync()
   sys.defer(function() mod.node "resync" end)
@@ -55,7 +57,7 @@ local function on_change(entity, field)
     tracks[entity.id][field] = nil
     return
   end
-  local time, last = track.streamed and sys.sampled(entity) or sys.heard(), track[#track]
+  local time, last = track.streamed and select(2, sys.sampled(entity)) or sys.heard(), track[#track]
   -- After a rest the move starts where the picture is now, not when the rest began.
   if time - last.time > track.lag_s then track[#track + 1] = { time = time - track.lag_s, value = last.value } end
   track[#track + 1] = { time = math.max(time, last.time), value = mod.mw.copy(entity[field]) }
@@ -81,7 +83,7 @@ local function start_track(entity, field)
   local streamed = hz > 0
   follow(id)
   local track = { lag_s = PERIODS_BEHIND / (streamed and hz or RELIABLE_HZ) + MARGIN_S, streamed = streamed }
-  track[1] = { time = streamed and sys.sampled(entity) or sys.heard(), value = mod.mw.copy(entity[field]) }
+  track[1] = { time = streamed and select(2, sys.sampled(entity)) or sys.heard(), value = mod.mw.copy(entity[field]) }
   tracks[entity.id] = tracks[entity.id] or {}
   tracks[entity.id][field] = track
   return track

@@ -54,7 +54,7 @@ local function set_of(names)
   return set
 end
 
-local ROW, GAUGE = set_of "text note detail style on_click", set_of "label value min max text style"
+local ROW, GAUGE = set_of "text note detail spans style on_click", set_of "label value min max text style"
 local MAP, ITEM, LINE =
   set_of "x y width height items lines on_click", set_of "x y glyph label style on_click", set_of "from to style"
 
@@ -90,6 +90,18 @@ function builders.text(value, style)
   return { kind = "text", text = optional_text(value, "the text") or "", style = optional_text(style, "the style") }
 end
 
+---@param spans table[]
+---@return table[]
+local function spans_of(spans)
+  mod.expect(spans, "table", "a row's spans")
+  local described = {}
+  for index, span in ipairs(spans) do
+    mod.expect(span, "table", "a span")
+    described[index] = builders.text(span.text, span.style)
+  end
+  return described
+end
+
 function builders.list(rows, options)
   mod.expect(rows, "table", "mw.ui.list's rows")
   if #rows > MAX_ITEMS then text.fail("a list has at most %d rows", MAX_ITEMS) end
@@ -102,6 +114,7 @@ function builders.list(rows, options)
       note = optional_text(row.note, "a row's note"),
       detail = optional_text(row.detail, "a row's detail"),
       style = optional_text(row.style, "a row's style"),
+      spans = row.spans and spans_of(row.spans),
       on_click = action(row.on_click, "on_click"),
     }
   end

@@ -122,7 +122,9 @@ function control.command(options)
       feed(data)
       if result or not data then uv.stop() end
     end)
-    pipe:write(json.encode(options.words) .. "\n")
+    local words = options.words -- the server has another working folder
+    if words[1] == "backup" and words[2] and not words[2]:find "^/" then words[2] = uv.cwd() .. "/" .. words[2] end
+    pipe:write(json.encode(words) .. "\n")
     uv.run()
   end
   if not result then

@@ -49,6 +49,7 @@ local function add_server_options(command)
   command
     :option("--max-players", "The most players at once.", "256", count_up_to("--max-players", MAX_PLAYERS))
     :argname "N"
+  command:flag("--no-relay", "Refuse messages between clients (mw.peer).")
   command:flag("--watch", "Reload a mod when its files are saved.")
 end
 

@@ -42,6 +42,13 @@ function loop.stop(code)
   end
 end
 
+--- Like `stop`, but `run` then raises this.
+---@param problem string
+function loop.fail(problem)
+  failure = failure or problem
+  loop.stop(1)
+end
+
 ---@return integer wait_ms
 local function update()
   local wait_ns, busy = math.maxinteger, false

@@ -108,6 +108,7 @@ function play.join(options)
     secret = secret,
     server_key = known and text.unhex(known),
     cache = cache,
+    database = home .. "/store.db",
     dir = options.mods,
   })
   local session = { node = node, title = address, type_line = function(line) type_line(node, line) end }
@@ -126,7 +127,13 @@ end
 ---@return integer exit_code
 function play.host(options)
   require_terminal(options)
-  local node, key = start_client(options, { secret = keys.secret((options.home or options.data) .. "/player.key") })
+  local home = options.home or options.data
+  local node, key = start_client(options, {
+    secret = keys.secret(home .. "/player.key"),
+    database = home .. "/store.db",
+    dir = options.mods,
+    only = options.names[1] and options.names,
+  })
   local session = { node = node }
   local show, run = prepare(options, session, function() end)
   local server, address = start_server(options, show)

@@ -20,6 +20,9 @@ return function(options, on_notice)
     dir = options.mods,
     mods = options.names,
     secret = secret,
+    database = options.data .. "/world.db",
+    relay = not options.no_relay,
+    has_player = options.command == "host",
     host = listen.host,
     port = listen.port,
     tick_hz = options.tick,
@@ -33,7 +36,13 @@ return function(options, on_notice)
   local function say(level, message)
     on_notice { type = "log", side = "server", level = level, text = message, shown = true }
   end
-  loop.add(node, on_notice)
+  loop.add(node, function(notice)
+    if notice.type == "failed" then
+      loop.fail(notice.text)
+    else
+      on_notice(notice)
+    end
+  end)
   if start_answering then start_answering(node) end
   if options.watch then watch(node, function(message) say("warn", message) end) end
   if started.address then

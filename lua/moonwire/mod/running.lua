@@ -1,6 +1,7 @@
 --- The mods that a node runs, and the swap that replaces some of them. Server and client swap alike.
 local check = require "moonwire.schema.check"
 local install = require "moonwire.schema.install"
+local rows = require "moonwire.store.rows"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
@@ -53,6 +54,24 @@ function running.prepare(snapshot, others)
   }
 end
 
+--- What an input or hold is about: its first field that holds an entity.
+---@param message mw.Message
+---@return string?
+local function subject_of(message)
+  for _, field in ipairs(message.fields.fields) do
+    if field.type.kind == "entity" then return field.name end
+  end
+end
+
+---@param mod mw.Generation one that is about to replace another, on a server
+local function retire_holds(mod)
+  local subjects = {}
+  for name, message in pairs(mod.schema.messages) do
+    if message.kind == "hold" then subjects[name] = subject_of(message) or false end
+  end
+  sys.call(mod.slot, "retire_holds", subjects)
+end
+
 --- What a mod's VM is told about itself.
 ---@param mod mw.Generation
 ---@param kept table?
@@ -62,17 +81,19 @@ local function describe(mod, kept)
   for path, contents in pairs(mod.snapshot.files) do
     if path:find "%.lua$" and path ~= "mod.lua" and not path:find "^assets/" then scripts[path] = contents end
   end
-  for name, fields in pairs(mod.schema.entities) do
+  for name, declared in pairs(mod.schema.entities) do
     tables[name] = { id = mod.layout.tables[name].id, fields = { owner = "plain", parent = "plain", key = "plain" } }
-    for _, field in ipairs(fields) do
+    tables[name].version = declared.version
+    for _, field in ipairs(declared.fields) do
       tables[name].fields[field.name] = field.viewer and "viewer" or "plain"
     end
   end
   for name, message in pairs(mod.schema.messages) do
     local info = { id = mod.layout.messages[name], name = name, kind = message.kind, by = message.by, fields = {} }
     for index, field in ipairs(message.fields.fields) do
-      info.fields[index], info.subject = field.name, info.subject or field.type.kind == "entity" and field.name or nil
+      info.fields[index] = field.name
     end
+    info.subject = subject_of(message)
     messages[name] = info
   end
   for name in pairs(mod.snapshot.manifest.depends) do
@@ -96,13 +117,20 @@ local function describe(mod, kept)
   }
 end
 
----@param mod mw.Generation
-local function lay_out(mod)
-  if mod.snapshot.manifest.side == "client" then return end
-  local old = running.by_name[mod.name]
-  mod.layout = install.schema(mod.name, mod.slot, mod.schema, old and old.layout, mod.ids)
-  local settings = mod.layout.tables[install.SETTINGS].id
-  if running.side == "server" and sys.count(settings) == 0 then sys.spawn(settings, {}, 0) end
+---@param mods mw.Generation[]
+---@return mw.Batch[] rows that may need migrating
+local function lay_out(mods)
+  local batches = running.side == "server" and {} or nil
+  for _, mod in ipairs(mods) do
+    local old = running.by_name[mod.name]
+    if mod.snapshot.manifest.side ~= "client" then mod.layout = install.schema(mod, old and old.layout, batches) end
+  end
+  if not batches then return {} end
+  rows.restore(batches)
+  for _, mod in ipairs(mods) do
+    install.ensure_settings(mod.layout)
+  end
+  return batches
 end
 
 ---@param mod mw.Generation
@@ -156,15 +184,17 @@ function running.swap(mods, start, vet)
   local opened = {}
   sys.begin()
   local ok, problem = pcall(function()
-    for _, mod in ipairs(mods) do
-      lay_out(mod)
+    for _, mod in ipairs(running.side == "server" and mods or {}) do
+      if running.by_name[mod.name] then retire_holds(mod) end
     end
+    local batches = lay_out(mods)
     if vet then vet() end
     for index, mod in ipairs(mods) do
       local kept = running.by_name[mod.name] and sys.call(mod.slot, "kept")
       sys.open_vm(mod.slot)
       opened[index] = mod.slot
       sys.call(mod.slot, "boot", describe(mod, kept))
+      rows.migrate(batches, mod.name)
       start(mod)
     end
   end)
@@ -179,7 +209,7 @@ function running.swap(mods, start, vet)
 end
 
 --- The tables whose layout is not what it was.
----@param old mw.Generation?
+---@param old {layout: mw.Layout}?
 ---@param new mw.Generation
 ---@return integer[] ids
 function running.reshaped(old, new)

@@ -1,8 +1,10 @@
 --- Control messages: a name and plain values, from one node's trusted VM to the other's.
 ---
 --- server to client   welcome(player id, tick rate, offers), mods(offers), hello?(), live(mod, serial),
----                    ready(), tell(text, style), denied(message, reason, text), resynced()
---- client to server   fetch(hash), hello(reports), line(text), resync()
+---                    ready(), tell(text, style), denied(message, reason, text), resynced(),
+---                    pace(speed, paused, game time, tick time), relay(on), peer_ready(mod, player),
+---                    peer(mod, name, data, sender), peer_denied(mod, name, reason)
+--- client to server   fetch(hash), hello(reports), line(text), resync(), runs(mods), peer(mod, name, data, to)
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 

@@ -1,6 +1,7 @@
 --- The trusted VM starts here. `entries` is what the core and the host call; "serve" or "join" adds a role's.
 local inspect = require "moonwire.node.inspect"
 local outbox = require "moonwire.node.outbox"
+local pace = require "moonwire.node.pace"
 local running = require "moonwire.mod.running"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
@@ -24,6 +25,8 @@ function services.fault(mod, label, problem)
   outbox.fault(mod, ("%s (in %s)%s"):format(first, label, rest))
 end
 
+function services.pace() return pace.speed, pace.paused end
+
 function services.emit(mod, name, data) running.fire(mod .. "." .. name, sys.decode(data)) end
 
 for name, module in pairs { serve = "moonwire.node.server", join = "moonwire.node.client" } do
@@ -46,7 +49,7 @@ function entries.service(name, ...) return services[name](...) end
 function entries.tick()
   assert(role).tick()
   for _, mod in ipairs(running.list) do
-    sys.call(mod.slot, "tick", 1 / running.tick_hz)
+    sys.call(mod.slot, "tick", pace.paused and 0.0 or pace.speed / running.tick_hz)
   end
 end
 

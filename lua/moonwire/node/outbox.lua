@@ -5,7 +5,7 @@ local text = require "moonwire.text"
 local MAX_WAITING, MAX_LINE_BYTES, MAX_DISTINCT_FAULTS = 10000, 8000, 1000
 
 ---@class mw.Notice
----@field type "log"|"print"|"chat"|"toast"|"progress"|"connected"|"ready"|"closed"|"answer"|"traffic"
+---@field type "log"|"print"|"chat"|"toast"|"progress"|"connected"|"ready"|"closed"|"answer"|"traffic"|"failed"
 ---@field text string? not yet cleaned for display
 ---@field [string] any
 
@@ -18,7 +18,7 @@ local seen, seen_count = {}, 0 ---@type table<string, integer>, integer
 
 ---@param notice mw.Notice
 function outbox.push(notice)
-  if #waiting < MAX_WAITING or notice.type == "closed" then
+  if #waiting < MAX_WAITING or notice.type == "closed" or notice.type == "failed" then
     waiting[#waiting + 1] = notice
   else
     dropped = dropped + 1
@@ -28,7 +28,7 @@ end
 ---@param level "print"|"info"|"warn"|"error"
 ---@param mod string? nil for the core
 ---@param message string
----@param mark "fault"|"shown"? a script's error; or news that a player who hosts should see
+---@param mark "fault"|"shown"|"trace"? a script's error; news that a player who hosts should see; a trace
 function outbox.log(level, mod, message, mark)
   outbox.push {
     type = level == "print" and "print" or "log",
@@ -37,13 +37,14 @@ function outbox.log(level, mod, message, mark)
     mod = mod,
     text = text.cut(message, MAX_LINE_BYTES),
     fault = mark == "fault",
+    trace = mark == "trace",
     shown = mark == "shown",
   }
 end
 
 ---@param mod string
 ---@param line string starts with the role
-function outbox.trace(mod, line) outbox.log("info", mod, "trace " .. line) end
+function outbox.trace(mod, line) outbox.log("info", mod, "trace " .. line, "trace") end
 
 --- Logs a script's error the 1st, 10th, 100th ... time that it happens.
 ---@param mod string?

@@ -8,7 +8,6 @@ local MAX_FIELDS, MAX_DECLARATIONS, MAX_RECORD_DEPTH, MAX_PARTS = 61, 512, 8, 20
 local DEFAULT_RATE = { per_s = 100, burst = 100 }
 local SECONDS = { s = 1, min = 60 }
 local RESERVED = { id = true, key = true, exists = true, owner = true, parent = true, despawn = true }
-local UNSUPPORTED = { saved = true, transient = true, version = true }
 
 ---@class mw.By who may send a message
 ---@field name string "anyone", "host", "role", "owner" or a guard
@@ -23,8 +22,13 @@ local UNSUPPORTED = { saved = true, transient = true, version = true }
 ---@field by mw.By?
 ---@field rate {per_s: number, burst: number}?
 
+---@class mw.EntityType
+---@field fields mw.Field[]
+---@field saved boolean?
+---@field version integer
+
 ---@class mw.Schema
----@field entities table<string, mw.Field[]>
+---@field entities table<string, mw.EntityType>
 ---@field settings mw.Field[]
 ---@field messages table<string, mw.Message>
 
@@ -44,9 +48,7 @@ local UNSUPPORTED = { saved = true, transient = true, version = true }
 local function read_words(self, words, allowed, where)
   local found = {}
   for _, word in ipairs(words) do
-    if allowed[word.name] == nil and UNSUPPORTED[word.name] then
-      self.file:fail(word.at, '"%s" is not supported by this version of Moonwire', word.name)
-    elseif allowed[word.name] == nil then
+    if allowed[word.name] == nil then
       self.file:fail(
         word.at,
         '"%s" means nothing on %s; the words for it are: %s',
@@ -65,8 +67,15 @@ local function read_words(self, words, allowed, where)
 end
 
 local FIELD_WORDS = {
-  ["an entity's field"] = { server = false, viewer = false, clamp = false, stream = true, position = false },
-  ["a setting"] = { server = false, clamp = false },
+  ["an entity's field"] = {
+    server = false,
+    viewer = false,
+    clamp = false,
+    stream = true,
+    position = false,
+    transient = false,
+  },
+  ["a setting"] = { server = false, clamp = false, transient = false },
   ["this field"] = { clamp = false },
 }
 
@@ -260,6 +269,22 @@ local function check_message(self, node)
 end
 
 ---@param self mw.Checker
+---@param node mw.Node
+---@return mw.EntityType
+local function check_entity(self, node)
+  local words = read_words(self, node.words, { saved = false, version = true }, "an entity type")
+  local step = words.version and words.version.arguments[1] or { number = 1 }
+  if math.type(step.number) ~= "integer" or step.number < 1 or step.number > 1000000 or step.high or step.per then
+    self.file:fail(words.version.at, "write a version as version(2), from 1 to 1000000")
+  end
+  return {
+    fields = check_fields(self, node.fields, "an entity's field"),
+    saved = words.saved and true,
+    version = step.number,
+  }
+end
+
+---@param self mw.Checker
 ---@param nodes mw.Node[]
 local function declare_types(self, nodes)
   for index, node in ipairs(nodes) do
@@ -270,7 +295,7 @@ local function declare_types(self, nodes)
       if types.is_built_in(node.name) then self.file:fail(node.at, '"%s" is a built-in type', node.name) end
       if self.declared[node.name] then self.file:fail(node.at, '"%s" is declared twice', node.name) end
       self.declared[node.name] = node
-      read_words(self, node.words, {}, node.kind == "record" and "a record" or "an entity type")
+      if node.kind == "record" then read_words(self, node.words, {}, "a record") end
     end
   end
 end
@@ -294,7 +319,7 @@ return function(mod, contents, dependencies)
     elseif node.kind == "record" then
       expand_record(self, node)
     elseif node.kind == "entity" then
-      entities[node.name] = check_fields(self, node.fields, "an entity's field")
+      entities[node.name] = check_entity(self, node)
     else
       if messages[node.name] then file:fail(node.at, '"%s" is declared twice', node.name) end
       messages[node.name] = check_message(self, node)

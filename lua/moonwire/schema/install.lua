@@ -1,5 +1,6 @@
 --- Hands a checked schema to the core. Equal types are built once, so a reload that changes no layout
 --- touches no row, and one that goes back to an old layout costs no memory.
+local rows = require "moonwire.store.rows"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
@@ -16,6 +17,9 @@ install.SETTINGS = "$settings"
 ---@field id integer
 ---@field fields mw.Field[] hidden ones too
 ---@field type lightuserdata
+---@field saved boolean?
+---@field version integer
+---@field read boolean? its saved rows are in the world, so the world is the truth
 ---@field hidden boolean?
 
 ---@class mw.Ids what the server calls a mod's tables and messages on the wire
@@ -88,7 +92,13 @@ local function lay_out(name, declared, old)
   end
   for _, field in ipairs(old and old.fields or {}) do
     if not present[field.name] then
-      fields[#fields + 1] = { name = field.name, type = field.type, default = field.default, hidden = true }
+      fields[#fields + 1] = {
+        name = field.name,
+        type = field.type,
+        default = field.default,
+        transient = field.transient or field.viewer,
+        hidden = true,
+      }
     end
   end
   return fields
@@ -101,25 +111,96 @@ end
 local function define_table(mod, slot, name, id)
   local full, is_settings = mod .. "." .. name, name == install.SETTINGS
   if table_ids[full] then return end
-  sys.define_table(id or table_count + 1, slot, is_settings and mod .. ".settings" or full, is_settings)
+  sys.define_table(id or table_count + 1, slot, is_settings and mod .. ".settings" or full, is_settings, full)
   table_count = table_count + 1
   table_ids[full] = id or table_count
 end
 
 ---@param mod string
 ---@param name string
----@param fields mw.Field[]
----@param hidden boolean?
+---@param layout table an mw.TableLayout, less what this fills in
+---@param migrating boolean? then a value that does not fit is left to the migration
 ---@return mw.TableLayout
-local function reshape(mod, name, fields, hidden)
-  local id, type = table_ids[mod .. "." .. name], build { kind = "record", fields = fields, hidden = hidden }
-  local problem, row, key = sys.reshape(id, type)
+local function reshape(mod, name, layout, migrating)
+  layout.id = table_ids[mod .. "." .. name]
+  layout.type = build {
+    kind = "record",
+    fields = layout.fields,
+    hidden = layout.hidden,
+    saved = layout.saved,
+    version = layout.version,
+  }
+  local problem, row, key = sys.reshape(layout.id, layout.type, migrating)
   if problem then
     local which = name == install.SETTINGS and "a setting's value" or ("%s #%d"):format(name, row)
     if key and name ~= install.SETTINGS then which = ('%s (key "%s")'):format(which, key) end
     text.fail("%s/schema.mw: %s no longer fits: %s", mod, which, problem)
   end
-  return { id = id, fields = fields, type = type, hidden = hidden }
+  return layout
+end
+
+--- A saved row may have fields that no schema of this process had. They are hidden, and hold any value.
+---@param fields mw.Field[]
+---@param saved mw.Row[]
+local function add_strangers(fields, saved)
+  local known, strangers = {}, {}
+  for _, field in ipairs(fields) do
+    known[field.name] = true
+  end
+  for _, row in ipairs(saved) do
+    for name in pairs(row.named) do
+      strangers[name] = not known[name] or nil
+    end
+  end
+  for _, name in ipairs(text.sorted_keys(strangers)) do
+    fields[#fields + 1] = { name = name, type = { kind = "value" }, hidden = true }
+  end
+end
+
+--- On a server, this also gathers the rows that must be restored or migrated.
+---@param mod mw.Generation
+---@param name string
+---@param declared mw.EntityType
+---@param old mw.TableLayout?
+---@param batches mw.Batch[]?
+---@param reread "reread"?
+---@return mw.TableLayout
+local function install_table(mod, name, declared, old, batches, reread)
+  local layout = {
+    fields = lay_out(name, declared.fields, old),
+    saved = declared.saved,
+    version = declared.version,
+    read = old and old.read,
+  }
+  if not batches then return reshape(mod.name, name, layout) end
+  if old and old.version > layout.version then
+    text.fail(
+      "%s/schema.mw: %s is at version(%d), and cannot go back to version(%d)",
+      mod.name,
+      name,
+      old.version,
+      layout.version
+    )
+  end
+
+  local full, migrating = mod.name .. "." .. name, old and old.version < layout.version
+  if old and migrating and old.hidden then
+    reshape(mod.name, name, { fields = old.fields, saved = old.saved, version = old.version })
+  end
+  local found = old and migrating and rows.capture(old) or {}
+  if layout.saved and (reread or not layout.read) then
+    local saved = rows.read("", full)
+    table.move(saved, 1, #saved, #found + 1, found)
+    add_strangers(layout.fields, saved)
+    layout.read = true
+  elseif layout.saved and old and not old.saved then
+    sys.db_write("DELETE FROM entities WHERE save = '' AND type = ?", full) -- the reshape writes those that remain
+  end
+  reshape(mod.name, name, layout, migrating)
+  if found[1] or (reread and layout.saved) then
+    batches[#batches + 1] = { mod = mod.name, slot = mod.slot, name = name, layout = layout, rows = found }
+  end
+  return layout
 end
 
 ---@param mod string
@@ -139,29 +220,71 @@ local function define_message(mod, slot, message, id)
 end
 
 --- Gives a mod's tables their layouts, inside the open transaction. Raises if a row no longer fits.
----@param mod string
----@param slot integer
----@param schema mw.Schema
+---@param mod mw.Generation
 ---@param old mw.Layout? the running generation's
----@param ids mw.Ids? on a client; a server chooses them
+---@param batches mw.Batch[]? on a server: gains the rows that the caller must restore and migrate
+---@param reread "reread"? gathers the saved rows even if they are in the world already
 ---@return mw.Layout
-function install.schema(mod, slot, schema, old, ids)
-  local declared = shallow_copy(schema.entities)
-  declared[install.SETTINGS] = schema.settings
+function install.schema(mod, old, batches, reread)
+  local declared, ids = shallow_copy(mod.schema.entities), mod.ids
+  declared[install.SETTINGS] = { fields = mod.schema.settings, saved = true, version = 1 }
   local names, old_tables = text.sorted_keys(declared), old and old.tables or {}
   for _, name in ipairs(names) do
-    define_table(mod, slot, name, ids and (ids.tables[name] or 0))
+    define_table(mod.name, mod.slot, name, ids and (ids.tables[name] or 0))
   end
 
   local layout = { tables = {}, messages = {} }
   for _, name in ipairs(names) do
-    layout.tables[name] = reshape(mod, name, lay_out(name, declared[name], old_tables[name]))
+    layout.tables[name] = install_table(mod, name, declared[name], old_tables[name], batches, reread)
   end
   for name, dropped in pairs(old_tables) do
-    layout.tables[name] = layout.tables[name] or reshape(mod, name, dropped.fields, true)
+    if not layout.tables[name] then
+      local hidden = shallow_copy(dropped)
+      hidden.hidden = true
+      layout.tables[name] = reshape(mod.name, name, hidden)
+    end
   end
-  for _, name in ipairs(text.sorted_keys(schema.messages)) do
-    layout.messages[name] = define_message(mod, slot, schema.messages[name], ids and (ids.messages[name] or 0))
+  for _, name in ipairs(text.sorted_keys(mod.schema.messages)) do
+    layout.messages[name] =
+      define_message(mod.name, mod.slot, mod.schema.messages[name], ids and (ids.messages[name] or 0))
+  end
+  return layout
+end
+
+--- On a server, once any saved row is restored.
+---@param layout mw.Layout
+function install.ensure_settings(layout)
+  local id = layout.tables[install.SETTINGS].id
+  if sys.count(id) == 0 then sys.spawn(id, {}, 0) end
+end
+
+--- Erases a mod's hidden fields, and the rows of its hidden types, inside the open transaction.
+---@param mod mw.Generation
+---@param erased string[] gains their names
+---@return mw.Layout
+function install.purge(mod, erased)
+  local layout = { tables = {}, messages = mod.layout.messages }
+  for _, name in ipairs(text.sorted_keys(mod.layout.tables)) do
+    local old = mod.layout.tables[name]
+    local new = shallow_copy(old)
+    new.fields = {}
+    for _, field in ipairs(old.fields) do
+      if field.hidden then
+        erased[#erased + 1] = ("%s.%s.%s"):format(mod.name, name:gsub("%$", ""), field.name)
+      else
+        table.insert(new.fields, field)
+      end
+    end
+    if old.hidden then
+      reshape(mod.name, name, { fields = old.fields, saved = old.saved, version = old.version })
+      local all = sys.all(old.id)
+      if all[1] and not old.saved then erased[#erased + 1] = mod.name .. "." .. name end
+      for _, entity in ipairs(all) do
+        entity:despawn()
+      end
+      new.version = 1
+    end
+    layout.tables[name] = reshape(mod.name, name, new)
   end
   return layout
 end

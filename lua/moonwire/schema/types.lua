@@ -13,6 +13,8 @@ local MAX_SIZE, MAX_NAMES, MAX_STEPS = 65000, 256, 2 ^ 32
 ---@field target string? "mod.Type", for a reference to one type of entity
 ---@field element mw.Type?
 ---@field fields mw.Field[]? a record's fields, or an enum's names
+---@field saved boolean? an entity type
+---@field version integer? likewise
 ---@field hidden boolean? an entity type that left the schema
 
 ---@class mw.Field
@@ -23,6 +25,7 @@ local MAX_SIZE, MAX_NAMES, MAX_STEPS = 65000, 256, 2 ^ 32
 ---@field viewer boolean?
 ---@field clamp boolean?
 ---@field position boolean?
+---@field transient boolean?
 ---@field stream number? samples a second
 ---@field hidden boolean?
 

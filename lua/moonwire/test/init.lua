@@ -23,6 +23,7 @@ local text = require "moonwire.text"
 ---@field scripts boolean?
 ---@field download boolean?
 ---@field mods string? the player's own folder of mods
+---@field store string? a file for the client's mw.store
 ---@field cache string? a folder for downloads
 ---@field latency number?
 ---@field trace string[]? mods
@@ -34,6 +35,7 @@ local text = require "moonwire.text"
 ---@field secrets table<string, string> by account
 ---@field accounts integer
 ---@field joins integer
+---@field stopped mw.CoreNode? holds the data until a restart succeeds
 ---@field port integer? on the simulated network
 local Server = {}
 Server.__index = Server
@@ -41,7 +43,7 @@ Server.__index = Server
 local test = {}
 
 local SERVER_OPTIONS = "dir duplicates files jitter latency loss max_players mods seed tick"
-local JOIN_OPTIONS = "account cache download host latency mods scripts tap trace wait"
+local JOIN_OPTIONS = "account cache download host latency mods scripts store tap trace wait"
 
 ---@param options table?
 ---@param known string
@@ -60,13 +62,16 @@ local function load_simnet()
 end
 
 ---@param self mw.test.Server
-local function start(self)
+---@param backup string? what to start from
+local function start(self, backup)
   local options = self.options
   self.node = core.node()
   local started = self.node:call("serve", {
     host = self.world.simnet and "127.0.0.1",
     port = 0,
     dir = options.dir,
+    copy_of = backup,
+    has_player = true,
     mods = options.mods,
     overlays = options.files,
     secret = ("server"):rep(6):sub(1, 32),
@@ -143,6 +148,7 @@ function Server:join(name, options)
     download = options.download,
     dir = options.mods,
     cache = options.cache,
+    database = options.store,
     seed = self.options.seed + self.accounts,
   })
   if options.host then self.node:call("host", joined.key) end
@@ -220,13 +226,25 @@ end
 ---@param mod string
 function Server:rollback(mod) return must(self, "rollback " .. mod) end
 
---- Stops the server and starts it again. Its players are disconnected, and may join again.
-function Server:restart()
-  self.node:call "stop"
-  self.world:settle(1)
-  self.world:remove(self)
-  self.node:close()
-  start(self)
+--- Stops the server, and starts it again on what it saved. Its players are disconnected, and may join again.
+--- If that raises, the data is as it was, and `restart` can be tried again.
+---@param mod string? with `files`: an edit that is made while it is stopped
+---@param files table<string, string|false>?
+function Server:restart(mod, files)
+  local path = os.tmpname()
+  local _ <close> = setmetatable({}, { __close = function() os.remove(path) end })
+  if not self.stopped then
+    self.node:call "stop"
+    self.world:settle(1)
+    self.world:remove(self)
+  end
+  self.stopped = self.stopped or self.node
+  os.remove(path)
+  assert(self.stopped:call("ctl", { "backup", path }).ok)
+  if mod then self:edit(mod, files or {}) end
+  start(self, path)
+  self.stopped:close()
+  self.stopped = nil
 end
 
 --- From now on, a script error that contains this text does not fail the spec.

@@ -29,8 +29,9 @@ local function take_notice(state, notice)
     if last and last.text == notice.text then table.remove(state.toasts) end
     append(state.toasts, MAX_TOASTS, { text = notice.text, style = notice.style, ends_ms = uv.now() + TOAST_MS })
   elseif notice.type == "log" or notice.type == "print" then
-    if uv.guess_handle(2) ~= "tty" then log.write(notice) end
-    if notice.level ~= "info" or notice.mod or notice.shown then
+    local has_log = uv.guess_handle(2) ~= "tty"
+    if has_log then log.write(notice) end
+    if notice.level ~= "info" or notice.type == "print" or notice.shown or (notice.trace and not has_log) then
       append(
         state.chat,
         MAX_CHAT,

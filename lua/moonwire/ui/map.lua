@@ -45,7 +45,8 @@ end
 local function place_label(cells, label, column, row, columns)
   local width = canvas.width(label.text)
   local centred = math.max(0, math.min(columns - width, column - width // 2))
-  for _, at in ipairs { { column + 2, row }, { column - 1 - width, row }, { centred, row - 1 }, { centred, row + 1 } } do
+  local places = { { column + 2, row }, { column - 1 - width, row }, { centred, row - 1 }, { centred, row + 1 } }
+  for _, at in ipairs(places) do
     local free = cells[at[2]] ~= nil and at[1] >= 0 and at[1] + width <= columns
     for cell = at[1], at[1] + width - 1 do
       free = free and not (cells[at[2]][cell] and not cells[at[2]][cell].dots)

@@ -25,6 +25,11 @@ end
 local function row_drawer(row, detail_at)
   return function(x, y, width, attributes)
     if attributes then canvas.put(x - 1, y, (" "):rep(width + 2), width + 2, row.style, attributes) end
+    for index = #(row.spans or {}), 1, -1 do
+      local span = row.spans[index]
+      local cells = math.min(canvas.width(span.text), width)
+      width = width - canvas.put(x + width - cells, y, span.text, cells, span.style)
+    end
     local note = row.note and math.min(canvas.width(row.note), math.max(width // 2, width - canvas.width(row.text) - 1))
       or 0
     local room = width - note - (note > 0 and 1 or 0)

@@ -34,7 +34,11 @@ end
 
 --- Every way into a cab ends here, with this machine's own number for the vehicle.
 ---@param number integer
-function cab.board(number) mw.post("crew.claim", { target = mw.bound(Vehicle, number) }) end
+function cab.board(number)
+  local vehicle = mw.bound(Vehicle, number)
+  if vehicle then return mw.post("crew.claim", { target = vehicle }) end
+  mw.ui.toast(("No vehicle is %d here; each player has their own numbers."):format(number), "red")
+end
 
 function cab.leave()
   local loco = cab.mine()

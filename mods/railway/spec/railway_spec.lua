@@ -52,7 +52,10 @@ describe("the railway", function()
     local numbers = { [server:local_id(loco)] = true, [ada:local_id(loco)] = true, [ben:local_id(loco)] = true }
     assert.equal(3, #require("moonwire.text").sorted_keys(numbers))
     ben:say("/board " .. ada:local_id(loco))
-    assert.same({ "", "There is no place for a crew there." }, { crew_of "Local 1", ben.toasts[1].text })
+    assert.same(
+      { "", "No vehicle is 101 here; each player has their own numbers." },
+      { crew_of "Local 1", ben.toasts[1].text }
+    )
   end)
 
   it("lets only the crew operate a vehicle, and logs a refusal once for each peer and command", function()

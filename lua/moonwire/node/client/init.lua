@@ -2,15 +2,19 @@
 local cache = require "moonwire.node.client.cache"
 local commands = require "moonwire.node.commands"
 local control = require "moonwire.node.control"
+local database = require "moonwire.store.database"
 local defaults = require "moonwire.wording"
 local fetch = require "moonwire.node.client.fetch"
 local goodbye = require "moonwire.node.client.goodbye"
 local inspect = require "moonwire.node.inspect"
 local mods = require "moonwire.node.client.mods"
 local outbox = require "moonwire.node.outbox"
+local pace = require "moonwire.node.pace"
+local peers = require "moonwire.node.client.peers"
 local running = require "moonwire.mod.running"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
+local values = require "moonwire.store.values"
 
 local MAX_HELD_LINES = 1000
 
@@ -22,6 +26,8 @@ local MAX_HELD_LINES = 1000
 ---@field server_key string? refuse a server with any other
 ---@field cache string? a folder for downloads
 ---@field dir string? the player's own mods
+---@field only string[]? of those, the client-only ones to run; all by default
+---@field database string? the file for mw.store; without one nothing outlives the node
 ---@field scripts boolean? false runs none
 ---@field download boolean? false fetches none
 ---@field any_name boolean? if the name is taken, the server may add a number to it
@@ -38,9 +44,10 @@ local MAX_HELD_LINES = 1000
 ---@field progress {received: integer, size: integer}?
 ---@field players {name: string, ping: integer, me: boolean}[]
 
-local entries, services, from_server = {}, {}, {}
+local entries, services, from_server = {}, peers.services, peers.from_server
 
 local phase, peer, address, scripts = "connecting", 1, "the server", true
+local server_key, database_path ---@type string?, string?
 local held_lines = {} ---@type string[] typed before `ready`, or faster than the server takes them
 local may_send_line = commands.pace(8, 30)
 local comings_and_goings = {} ---@type any[][] held until the batch's state is applied
@@ -53,6 +60,10 @@ local function start(options)
   scripts, cache.dir, fetch.allowed = options.scripts ~= false, options.cache, options.download ~= false
   for _, name in ipairs(options.trace or {}) do
     running.traced[name] = true
+  end
+  database_path, mods.only = options.database, options.only and {}
+  for _, name in ipairs(options.only or {}) do
+    mods.only[name] = true
   end
   if options.dir and scripts then mods.read_installed(options.dir) end
   local greeting =
@@ -97,13 +108,23 @@ end
 
 from_server["hello?"] = function() from_server.mods(nil, mods.offers) end
 
-function from_server.live(_, name, serial) mods.live(peer, name, serial) end
+function from_server.live(_, name, serial)
+  mods.live(peer, name, serial)
+  if phase == "playing" then peers.announce(peer, mods.started) end
+end
+
+function from_server.pace(_, speed, paused, game_s, tick_s)
+  local sound = type(speed) == "number" and speed > 0 and type(game_s) == "number" and type(tick_s) == "number"
+  control.require(sound and math.abs(speed + game_s + tick_s) < math.huge, "a malformed clock")
+  pace.set(speed, paused == true, game_s, tick_s)
+end
 
 function from_server.ready()
   control.require(phase == "loading", "a misplaced ready")
   phase = "playing"
   sys.gate(peer, 0, "open")
   mods.start_own()
+  peers.announce(peer, mods.started)
   for name in pairs(running.traced) do
     if not running.by_name[name] then outbox.log("warn", nil, ("there is no mod %s here to trace"):format(name)) end
   end
@@ -131,8 +152,8 @@ function from_server.resynced() running.fire "resync" end
 -- From the core
 
 function entries.opened(id)
-  peer = id
-  outbox.push { type = "connected", key = text.hex((sys.peer(id))) }
+  peer, server_key = id, text.hex((sys.peer(id)))
+  outbox.push { type = "connected", key = server_key }
 end
 
 function entries.control(id, body) control.dispatch(id, body, from_server) end
@@ -144,7 +165,22 @@ end
 
 function entries.joined(id) table.insert(comings_and_goings, { "join", sys.player(id) }) end
 
-function entries.left(id, why) table.insert(comings_and_goings, { "leave", sys.player(id), why }) end
+function entries.left(id, why)
+  peers.forget(id)
+  table.insert(comings_and_goings, { "leave", sys.player(id), why })
+end
+
+--- A player's own data is not worth ending their game for: it is dropped, with a message, and opened afresh.
+function entries.commit()
+  local ok, problem = pcall(sys.db_commit)
+  if ok then return end
+  outbox.log(
+    "error",
+    nil,
+    ("cannot write to %s: %s. The last changes to mw.store are lost"):format(database.path, problem)
+  )
+  database.close()
+end
 
 function entries.applied()
   local due = comings_and_goings
@@ -203,6 +239,7 @@ local function run_line(line)
 end
 
 local function tick()
+  entries.commit()
   while phase == "playing" and held_lines[1] and may_send_line() do
     run_line(table.remove(held_lines, 1))
   end
@@ -258,6 +295,17 @@ function entries.me() return running.me and sys.player(running.me) end
 -- From the mods
 
 function services.show(_, kind, message, style) outbox.push { type = kind, text = message, style = style } end
+
+--- A client-only mod has one store wherever the player goes. A server's mod has one for that server, so that
+--- no server can read what was kept for another by giving a mod the same name.
+function services.store(mod, verb, ...)
+  if not database.path then database.open(database_path, false) end
+  local offered = false
+  for _, offer in ipairs(mods.offers) do
+    offered = offered or offer.name == mod
+  end
+  return values[verb](offered and mod .. "@" .. server_key or mod, ...)
+end
 
 function services.resync() control.send(peer, "resync") end
 

@@ -14,6 +14,7 @@ local MAX_MODS = 255
 local mods = {
   offers = {}, ---@type mw.Offer[]
   reports = {}, ---@type table<string, mw.Report>
+  only = nil, ---@type table<string, true>? if set, no other client-only mod is started
   started = {}, ---@type table<string, boolean> whether the running generation has had its `load`
 }
 
@@ -47,10 +48,10 @@ local function swap(found, offer)
     return broken(found.name, mod --[[@as string]])
   end
   mod.ids = offer
-  local old, probes, started = running.by_name[mod.name], {}, false
+  local old, probes, started, data = running.by_name[mod.name], {}, false, nil
   local has_state = mods.started[mod.name] and mods.reports[mod.name].status == "ready"
   local ok, problem = running.swap({ mod }, function()
-    probes = sys.call(mod.slot, "probe")
+    probes, data = sys.call(mod.slot, "probe")
     started = not offer or failed_probe(probes) ~= nil or (has_state and not running.reshaped(old, mod)[1])
     if started then sys.call(mod.slot, "start") end
   end)
@@ -60,8 +61,14 @@ local function swap(found, offer)
   outbox.forget_faults()
   local why = failed_probe(probes)
   mods.started[mod.name] = started
-  verdicts[mod.name] =
-    { serial = 0, build = found.client_hash, status = why and "broken" or "ready", why = why, probes = probes }
+  verdicts[mod.name] = {
+    serial = 0,
+    build = found.client_hash,
+    status = why and "broken" or "ready",
+    why = why,
+    probes = probes,
+    data = data,
+  }
   return verdicts[mod.name]
 end
 
@@ -175,7 +182,8 @@ function mods.start_own()
     text.fail("%s is not running here", name)
   end
   for _, name in ipairs(text.sorted_keys(fetch.installed)) do
-    if fetch.installed[name].manifest.side == "client" and not mods.reports[name] then
+    local wanted = not mods.only or mods.only[name]
+    if wanted and fetch.installed[name].manifest.side == "client" and not mods.reports[name] then
       local ok, ordered = pcall(order, { name }, find)
       if not ok then
         outbox.log("error", name, ordered --[[@as string]])

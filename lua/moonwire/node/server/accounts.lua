@@ -1,4 +1,5 @@
 --- Everyone who has joined this server. An account is a player's public key, in hex.
+local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
 local MAX_NAME_CHARACTERS, MAX_NAME_BYTES = 24, 96
@@ -29,6 +30,25 @@ function accounts.name_problem(name)
   end
 end
 
+function accounts.load()
+  for index, columns in ipairs(sys.db_read "SELECT id, key, name, roles FROM accounts ORDER BY id") do
+    local account = { id = columns[1], key = columns[2], name = columns[3], roles = {} }
+    if account.id ~= index then error("the list of accounts is damaged", 0) end
+    for role in columns[4]:gmatch "%S+" do
+      account.roles[role] = true
+    end
+    sys.remember_player(account.id, account.name)
+    accounts.by_key[account.key], accounts.by_id[account.id] = account, account
+  end
+end
+
+--- A write that fails stops the server at its next commit, so it need not raise here.
+---@param account mw.Account
+function accounts.save(account)
+  local roles = table.concat(text.sorted_keys(account.roles), " ")
+  pcall(sys.db_write, "REPLACE INTO accounts VALUES (?, ?, ?, ?)", account.id, account.key, account.name, roles)
+end
+
 ---@param key string
 ---@param name string
 ---@return mw.Account
@@ -36,6 +56,7 @@ function accounts.open(key, name)
   local account = accounts.by_key[key] or { id = #accounts.by_id + 1, key = key, name = name, roles = {} }
   account.name = name
   accounts.by_key[key], accounts.by_id[account.id] = account, account
+  accounts.save(account)
   return account
 end
 

@@ -30,6 +30,7 @@ end
 ---@param line any
 function chat.receive(session, line)
   control.require(control.is_text(line, commands.MAX_LINE_BYTES) and utf8.len(line), "a malformed line")
+  control.require(session.ready, "a line before the client was ready")
   session.may_type = session.may_type or commands.pace(LINES_PER_S, LINE_BURST)
   if not session.may_type() then
     sessions.refused(session.peer, "a line", "rate")

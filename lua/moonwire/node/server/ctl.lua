@@ -6,7 +6,9 @@ local deploy = require "moonwire.node.server.deploy"
 local inspect = require "moonwire.node.inspect"
 local lpeg = require "lpeg"
 local outbox = require "moonwire.node.outbox"
+local relay = require "moonwire.node.server.relay"
 local running = require "moonwire.mod.running"
+local saving = require "moonwire.node.server.saving"
 local sessions = require "moonwire.node.server.sessions"
 local source = require "moonwire.schema.source"
 local sys = require "moonwire.sys"
@@ -232,6 +234,7 @@ for verb, held in pairs { grant = true, revoke = false } do
       text.fail('%s does not have the role "%s"; they have: %s', account.name, role, text.choices(account.roles))
     end
     account.roles[role] = held or nil
+    accounts.save(account)
     for _, mod in ipairs(running.list) do
       sys.refresh(mod.slot, sys.player(account.id))
     end
@@ -249,6 +252,15 @@ define("trace MOD on|off", "log each send, effect and drop of a mod", function(a
   return ("tracing of %s is %s"):format(mod.name, on and "on; see the server's log" or "off"),
     { mod = mod.name, trace = on }
 end)
+
+define("relay on|off", "pass messages between clients, or stop", function(args)
+  local on = text.booleans[args[1]:lower()]
+  if on == nil then text.fail "usage: relay on|off" end
+  relay.switch(on)
+  return "messages between clients are " .. (on and "passed on" or "refused"), { relay = on }
+end)
+
+require "moonwire.node.server.ctl_saving"(define)
 
 define("help", "this list", function()
   local rows = {}
@@ -281,6 +293,7 @@ end
 ---@return {ok: boolean, text: string, data: table}
 function ctl.run(words)
   local ok, message, data = pcall(run, words)
+  if not saving.commit() then return { ok = false, text = saving.failure, data = { error = saving.failure } } end
   return { ok = ok, text = message, data = data or { error = message } }
 end
 

@@ -162,12 +162,13 @@ local function logged(verb, gather)
 end
 
 ---@param names string[] none for every mod in the folder that is not client-only
-function deploy.load(names)
+---@param has_player boolean? a client-only mod that is named is then for that player
+function deploy.load(names, has_player)
   logged("loaded", function()
     local fresh = {}
     for _, name in ipairs(names[1] and names or snapshot.list(deploy.dir)) do
       local found = read(name)
-      fresh[name] = (names[1] or found.manifest.side ~= "client") and found or nil
+      fresh[name] = (names[1] and not has_player or found.manifest.side ~= "client") and found or nil
     end
     return fresh
   end)

@@ -23,11 +23,13 @@ local ASK_EVERY_S, MAX_ASKS, MAX_PROBES, RESYNC_EVERY_S = 5, 12, 64, 1
 ---@field build string? the client half that it runs
 ---@field status "ready"|"stale"|"broken"
 ---@field why string?
+---@field data string? from mw.hello, encoded
 ---@field probes table<string, true|string>
 
 ---@class mw.Copy one client's copy of one mod
 ---@field status "loading"|"ready"|"stale"|"broken"|"none"
 ---@field report mw.Report?
+---@field admitted boolean? the mod has had its say on this connection
 ---@field arriving boolean? its state is on the way
 ---@field announced boolean? the mod's `ready` has fired for this connection
 ---@field told boolean? the player knows that it is not active
@@ -97,6 +99,32 @@ local function expect_copy(session, mod)
   session.asks, next_ask[session] = 0, sys.realtime() + ASK_EVERY_S
 end
 
+--- Asks a mod, once for each connection and before any of its state is sent, whether the player may stay.
+---@param session mw.Session
+---@param mod mw.Generation
+---@param data string? what their copy put in the hello, if they have one
+---@return boolean stays
+local function admit(session, mod, data)
+  local copy = session.copies[mod.name]
+  if not copy.admitted and session.account.session == session then
+    copy.admitted = true
+    local reason, why = sys.call(mod.slot, "admit", sys.player(session.account.id), (sys.decode(data or "")))
+    if reason then
+      sessions.refused(session.peer, "the join", reason)
+      sessions.drop(session, "refused", why)
+    end
+  end
+  return session.account.session == session
+end
+
+--- A client without scripts says no hello, so the mods are asked about it straight after `join`.
+---@param session mw.Session
+function hello.admit_without_scripts(session)
+  for _, mod in ipairs(session.scripts and {} or running.list) do
+    admit(session, mod)
+  end
+end
+
 ---@param session mw.Session
 function hello.welcome(session)
   control.send(session.peer, "welcome", session.account.id, running.tick_hz, list_offers())
@@ -157,6 +185,10 @@ local function check_report(report)
     known and control.is_text(report.build or "", 64) and control.is_text(report.why or "", 400),
     "a malformed hello"
   )
+  control.require(
+    control.is_text(report.data or "", 4096) and pcall(sys.decode, report.data or ""),
+    "a malformed hello"
+  )
   local probes, count = {}, 0
   for name, result in pairs(report.probes) do
     count = count + 1
@@ -166,7 +198,14 @@ local function check_report(report)
     )
     if count <= MAX_PROBES then probes[name] = result end
   end
-  return { serial = report.serial, build = report.build, status = report.status, why = report.why, probes = probes }
+  return {
+    serial = report.serial,
+    build = report.build,
+    status = report.status,
+    why = report.why,
+    probes = probes,
+    data = report.data,
+  }
 end
 
 ---@param session mw.Session
@@ -179,6 +218,7 @@ local function accept(session, mod, report)
   end
   local repeated = copy.report and copy.report.serial == report.serial and copy.report.status == report.status
   copy.report = report
+  if not admit(session, mod, report.data) then return end
   if report.status ~= "ready" then
     return shut(session, mod, report.status --[[@as "stale"]], report.why or "no reason given")
   end
@@ -249,9 +289,19 @@ end
 local function give_up(session)
   next_ask[session] = nil
   for _, mod in ipairs(running.list) do
-    if is_outdated(session, mod.name) then
+    if is_outdated(session, mod.name) and admit(session, mod) then
       shut(session, mod, "stale", ("no hello for build %s"):format(text.cut(offers[mod.name].hash, 11)))
     end
+  end
+end
+
+--- Sends a mod's state again to all who have it, after a change of layout that only the server knows of.
+---@param mod mw.Generation
+function hello.resend(mod)
+  for _, session in ipairs(sessions.all()) do
+    local copy = session.copies[mod.name]
+    subscribe(session, mod, false)
+    subscribe(session, mod, (copy.arriving or copy.status == "ready") and not is_outdated(session, mod.name))
   end
 end
 

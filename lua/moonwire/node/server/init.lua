@@ -7,10 +7,14 @@ local deploy = require "moonwire.node.server.deploy"
 local downloads = require "moonwire.node.server.downloads"
 local hello = require "moonwire.node.server.hello"
 local outbox = require "moonwire.node.outbox"
+local pace = require "moonwire.node.pace"
+local relay = require "moonwire.node.server.relay"
 local running = require "moonwire.mod.running"
+local saving = require "moonwire.node.server.saving"
 local sessions = require "moonwire.node.server.sessions"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
+local values = require "moonwire.store.values"
 
 local DEFAULT_MAX_PLAYERS, BEHIND_REPORT_S = 256, 10
 
@@ -23,6 +27,10 @@ local DEFAULT_MAX_PLAYERS, BEHIND_REPORT_S = 256, 10
 ---@field port integer?
 ---@field tick_hz integer?
 ---@field max_players integer?
+---@field database string? its file; without one nothing outlives the node
+---@field copy_of string? without `database`: a backup to start from
+---@field relay boolean? false refuses messages between clients
+---@field has_player boolean? for `host`
 ---@field seed integer?
 
 local entries, services = {}, {}
@@ -38,7 +46,9 @@ local function start(options)
   sys.set_tick(running.tick_hz)
   sessions.max_players = options.max_players or DEFAULT_MAX_PLAYERS
   deploy.dir, deploy.overlays = options.dir, options.overlays or {}
-  deploy.load(options.mods or {})
+  relay.enabled = options.relay ~= false
+  saving.open(options.database, options.copy_of)
+  deploy.load(options.mods or {}, options.has_player)
   if options.host then
     local port, problem = sys.listen(options.host, options.port, sessions.max_players)
     if not port then
@@ -46,26 +56,38 @@ local function start(options)
     end
     facts.address = ("%s:%d"):format(options.host, port)
   end
+  saving.require_commit()
   return { key = facts.key, address = facts.address }
 end
 
 -- From the core
 
 function entries.opened(peer, greeting)
-  if stopping then return sys.close(peer, "stopped", "") end
+  if stopping or saving.failure then return sys.close(peer, "stopped", "") end
   local session = sessions.admit(peer, greeting)
   if not session then return end
+  sys.control(peer, pace.message())
+  if not relay.enabled then control.send(peer, "relay", false) end
   hello.welcome(session)
   running.fire("join", sys.player(session.account.id))
+  hello.admit_without_scripts(session)
 end
 
-local from_client =
-  { hello = hello.receive, fetch = downloads.request, line = chat.receive, resync = hello.want_resync }
+local from_client = {
+  hello = hello.receive,
+  fetch = downloads.request,
+  line = chat.receive,
+  resync = hello.want_resync,
+  runs = relay.announce,
+  peer = relay.pass,
+}
 
 function entries.control(peer, body)
   local session = sessions.by_peer[peer]
   if session then control.dispatch(peer, body, from_client, session) end
 end
+
+function entries.commit() saving.commit() end
 
 function entries.sent()
   hello.fire_ready()
@@ -100,11 +122,34 @@ function entries.stop()
     sessions.drop(session, "stopped")
   end
   running.fire "stop"
+  pcall(saving.require_commit) -- a failure is a notice
 end
 
 -- From the mods
 
 services.command_ended = chat.command_ended
+
+function services.store(mod, verb, ...) return values[verb](mod, ...) end
+
+function services.save_objection(_, name, to_read) return saving.objection(name, to_read) end
+
+services.saves = saving.list
+
+for _, verb in ipairs { "save", "restore" } do
+  services[verb] = function(mod, name)
+    local ok, problem = pcall(saving[verb], name)
+    if ok or saving.failure then return end
+    outbox.log("error", mod, ("mw.%s failed, and changed nothing: %s"):format(verb, problem))
+    running.fire("save_failed", name, problem)
+  end
+end
+
+function services.set_pace(_, speed, paused)
+  pace.set(speed or pace.speed, paused or (paused == nil and pace.paused), sys.now())
+  for _, session in ipairs(sessions.all()) do
+    sys.control(session.peer, pace.message())
+  end
+end
 
 function services.account(_, id) return accounts.by_id[id].key end
 
@@ -122,7 +167,7 @@ end
 function services.hello(mod, id)
   local session = accounts.by_id[id].session
   local report = session and session.copies[mod] and session.copies[mod].report
-  return report and { build = report.build, probes = report.probes }
+  return report and { build = report.build, probes = report.probes, data = (sys.decode(report.data or "")) }
 end
 
 function services.tell(_, id, message, style)

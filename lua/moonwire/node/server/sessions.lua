@@ -19,6 +19,9 @@ local MAX_LOGGED_REFUSALS = 200
 ---@field logged table<string, true> refusals
 ---@field logged_count integer
 ---@field resync_at number? when it may next be sent the whole state again
+---@field runs table<string, true> the mods that other clients can reach on it
+---@field run_count integer
+---@field may_relay (fun(): boolean)?
 ---@field may_type (fun(): boolean)?
 
 local sessions = {
@@ -162,6 +165,8 @@ function sessions.admit(peer, greeting)
     address = address,
     scripts = wishes.scripts ~= false,
     copies = {},
+    runs = {},
+    run_count = 0,
     ready = false,
     asks = 0,
     logged = {},

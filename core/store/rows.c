@@ -1,0 +1,104 @@
+#include "store/rows.h"
+
+#include <stdio.h>
+
+static void write_plain(const mw_type *type, mw_reader *in, mw_buf *out);
+
+static void write_ref(mw_tag tag, uint64_t id, mw_buf *out) {
+    mw_write_byte(out, (uint8_t)(id ? tag : MW_TAG_NIL));
+    if (id) mw_write_uint(out, id);
+}
+
+/* A table holds no nil, so a record's field that is nil is left out. */
+static void write_entry(const char *name, const mw_type *type, mw_reader *in, mw_buf *out) {
+    size_t start = out->size;
+    mw_value_write_string(out, mw_bytes_of(name));
+    size_t value = out->size;
+    write_plain(type, in, out);
+    if (!out->failed && out->data[value] == MW_TAG_NIL) out->size = start;
+}
+
+static void write_table(const mw_type *type, mw_reader *in, mw_buf *out) {
+    static const char *const axes[] = {"x", "y", "z"};
+    uint64_t count = type->kind == MW_LIST ? mw_read_uint(in, type->size) : 0;
+    mw_write_byte(out, MW_TAG_TABLE);
+    mw_write_uint(out, count);
+    while (count--) write_plain(type->element, in, out);
+    for (uint32_t i = 0; type->kind == MW_VECTOR && i < type->size && i < 3; i++) {
+        mw_value_write_string(out, mw_bytes_of(axes[i]));
+        mw_value_write_float(out, mw_type_read_float(type, in));
+    }
+    for (uint32_t i = 0; i < type->field_count; i++) write_entry(type->fields[i].name, type->fields[i].type, in, out);
+    mw_write_byte(out, MW_TAG_NIL);
+}
+
+static void write_plain(const mw_type *type, mw_reader *in, mw_buf *out) {
+    if (mw_type_has_nil_byte(type) && !mw_read_byte(in)) {
+        mw_write_byte(out, MW_TAG_NIL);
+        return;
+    }
+    switch (type->kind) {
+    case MW_BOOL: mw_write_byte(out, mw_read_byte(in) ? MW_TAG_TRUE : MW_TAG_FALSE); break;
+    case MW_INT: mw_value_write_int(out, mw_type_read_int(type, in)); break;
+    case MW_FLOAT: mw_value_write_float(out, mw_type_read_float(type, in)); break;
+    case MW_STRING:
+    case MW_BYTES: mw_value_write_string(out, mw_read_blob(in, type->size)); break;
+    case MW_ENUM:
+        mw_value_write_string(out, mw_bytes_of(type->fields[mw_read_uint(in, type->field_count - 1)].name));
+        break;
+    case MW_PLAYER: write_ref(MW_TAG_PLAYER, mw_read_uint(in, INT64_MAX), out); break;
+    case MW_ENTITY: write_ref(MW_TAG_ENTITY, mw_read_uint(in, INT64_MAX), out); break;
+    case MW_VECTOR:
+    case MW_LIST:
+    case MW_RECORD: write_table(type, in, out); break;
+    case MW_VALUE: mw_write_raw(out, mw_type_check(type, in, NULL)); break;
+    }
+}
+
+void mw_rows_encode(const mw_entity *entity, mw_buf *out) {
+    const mw_type *layout = entity->table->layout;
+    for (uint32_t i = 0; i < layout->field_count; i++) {
+        mw_reader value = mw_reader_of(mw_cell_bytes(&entity->cells[i]));
+        if (layout->fields[i].transient || !value.left) continue;
+        mw_value_write_string(out, mw_bytes_of(layout->fields[i].name));
+        write_plain(layout->fields[i].type, &value, out);
+    }
+}
+
+static void bind_bytes(sqlite3_stmt *statement, int index, mw_bytes bytes) {
+    sqlite3_bind_blob64(statement, index, bytes.size ? (const void *)bytes.data : "", bytes.size, SQLITE_STATIC);
+}
+
+static bool save_row(mw_db *db, const mw_entity *entity, mw_buf *fields) {
+    mw_buf_clear(fields);
+    if (!entity->dead) mw_rows_encode(entity, fields);
+    if (fields->failed) (void)snprintf(db->error, sizeof db->error, "out of memory");
+    sqlite3_stmt *statement =
+        mw_db_prepare(db, entity->dead ? "DELETE FROM entities WHERE save = '' AND id = ?"
+                                       : "REPLACE INTO entities (save, id, type, version, key, fields)"
+                                         " VALUES ('', ?, ?, ?, ?, ?)");
+    sqlite3_bind_int64(statement, 1, (int64_t)entity->id);
+    if (!entity->dead) {
+        sqlite3_bind_text(statement, 2, entity->table->saved_as, -1, SQLITE_STATIC);
+        sqlite3_bind_int64(statement, 3, entity->table->layout->version);
+        bind_bytes(statement, 4, mw_cell_bytes(&entity->key));
+        bind_bytes(statement, 5, mw_buf_bytes(fields));
+    }
+    return mw_db_begin_write(db, 0) && mw_db_step(db, statement);
+}
+
+bool mw_rows_save(mw_db *db, mw_world *world, bool everything) {
+    mw_buf fields = {0};
+    for (mw_urgency urgency = MW_SAVE_NOW; urgency >= (everything ? MW_SAVE_SOON : MW_SAVE_NOW); urgency--) {
+        mw_ids *ids = &world->unsaved[urgency];
+        for (size_t i = 0; i < ids->count; i++) {
+            mw_entity *entity = mw_map_get(&world->entities, ids->items[i]);
+            if (!entity || entity->unsaved == MW_SAVED) continue;
+            entity->unsaved = MW_SAVED;
+            if (entity->table->layout->saved) save_row(db, entity, &fields);
+        }
+        ids->count = 0;
+    }
+    mw_buf_free(&fields);
+    return !db->error[0];
+}

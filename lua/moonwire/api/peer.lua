@@ -1,0 +1,75 @@
+--- `mw.peer`: plain values between clients that run the same mod.
+local callback = require "moonwire.api.callback"
+local events = require "moonwire.api.events"
+local messages = require "moonwire.api.messages"
+local mod = require "moonwire.api.mod"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+local MAX_BYTES, MAX_NAME_BYTES, MAX_RECIPIENTS = 8 * 1024, 64, 256
+
+local peer = {}
+mod.client.peer = peer
+
+local handlers = {} ---@type table<string, function>
+
+---@param name any
+local function check_name(name)
+  mod.expect(name, "string", "a peer message's name")
+  if #name > MAX_NAME_BYTES then text.fail("a peer message's name has at most %d bytes", MAX_NAME_BYTES) end
+end
+
+function peer.send(name, value, to)
+  check_name(name)
+  local data, ids = sys.encode(name, value), to and {}
+  if #data > MAX_BYTES then
+    text.fail("%s: %d bytes is too large for a peer message; the limit is %d", name, #data, MAX_BYTES)
+  end
+  for index, player in ipairs(type(to) == "table" and to or { to }) do
+    mod.expect(player, "player", "mw.peer.send's recipient")
+    if index > MAX_RECIPIENTS then text.fail("a peer message has at most %d named recipients", MAX_RECIPIENTS) end
+    ids[index] = player.id
+  end
+  mod.node "peer_allow"
+  sys.defer(function() mod.node("peer_send", name, data, ids) end)
+end
+
+function peer.on(name, fn)
+  check_name(name)
+  mod.expect(fn, "function", "the handler")
+  if handlers[name] then text.fail('the peer message "%s" already has a handler', name) end
+  handlers[name] = fn
+end
+
+--- A listener hears of those who are there already, and then of each who comes.
+function peer.on_ready(fn)
+  local remove, known = events.listen("peer ready", fn), mod.node "peers" or {}
+  mod.mw.task(function()
+    for _, id in ipairs(known) do
+      if sys.player(id).online then callback.run("mw.peer.on_ready", fn, sys.player(id)) end
+    end
+  end)
+  return remove
+end
+
+---@param player table
+function mod.entries.peer_ready(player) events.fire("peer ready", player) end
+
+--- Another player's client wrote it, so it may be anything.
+---@param name string
+---@param data string
+---@param from table
+function mod.entries.peer_message(name, data, from)
+  local sound, value = pcall(sys.decode, data)
+  if not sound or not handlers[name] then
+    return mod.node("unhandled", "a peer's message", sound and "it has no mw.peer.on" or "malformed")
+  end
+  callback.run(('the peer message "%s"'):format(name), handlers[name], from, value)
+end
+
+---@param name string
+---@param reason string
+function mod.entries.peer_denied(name, reason)
+  mod.node("unhandled", "a message for a peer", reason)
+  events.fire("denied", name, { reason = reason, text = messages.word { reason = reason } })
+end

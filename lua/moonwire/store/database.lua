@@ -1,0 +1,119 @@
+--- Opens a node's database, refusing one that is damaged, newer or in use, and leaving it as it was.
+---
+--- Format 1. `save` is '' for the live data, and otherwise the name of a save.
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+local APPLICATION_ID, FORMAT = 0x4D574442, 1 -- "MWDB"
+
+local TABLES = {
+  -- last_id, which no entity's id exceeds, and game_s
+  "CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
+  -- `roles` are separated by spaces
+  "CREATE TABLE accounts (id INTEGER PRIMARY KEY, key TEXT NOT NULL, name TEXT NOT NULL, roles TEXT NOT NULL)",
+  -- core/store/rows.h describes `fields`; `key` is a plain value, or empty
+  [[CREATE TABLE entities (save TEXT, id INTEGER, type TEXT NOT NULL, version INTEGER NOT NULL,
+    key BLOB NOT NULL, fields BLOB NOT NULL, PRIMARY KEY (save, id))]],
+  "CREATE INDEX entities_by_type ON entities (save, type, id)",
+  -- `key` and `value` are plain values
+  "CREATE TABLE store (save TEXT, mod TEXT, key BLOB, value BLOB NOT NULL, PRIMARY KEY (save, mod, key))",
+  -- `at` is in seconds since 1970
+  "CREATE TABLE saves (name TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID",
+}
+
+local database = {
+  path = nil, ---@type string? while one is open
+}
+
+---@param sql string
+---@param ... any
+---@return any value the first column of the first row
+function database.value(sql, ...) return (sys.db_read(sql, ...)[1] or {})[1] end
+
+--- These go round the scripts' transactions: a client opens its database inside one.
+local function create_tables()
+  sys.db_read "BEGIN"
+  for _, statement in ipairs(TABLES) do
+    sys.db_read(statement)
+  end
+  sys.db_read(("PRAGMA application_id = %d"):format(APPLICATION_ID))
+  sys.db_read(("PRAGMA user_version = %d"):format(FORMAT))
+  sys.db_read "COMMIT"
+end
+
+---@param path string
+---@return boolean
+local function exists(path)
+  local file <close> = io.open(path, "rb")
+  return file ~= nil
+end
+
+--- It appears whole or not at all, so a file that is empty is known to be damaged.
+---@param path string
+local function create_file(path)
+  if exists(path .. "-wal") then error("it is missing, but its -wal file is there", 0) end
+  local temporary = ("%s.%s.tmp"):format(path, text.hex(sys.random():sub(1, 4)))
+  assert(io.open(temporary, "wb")):close()
+  local ok, problem = pcall(function()
+    sys.db_open(temporary)
+    create_tables()
+  end)
+  sys.db_open(nil)
+  if ok then return assert(os.rename(temporary, path)) end
+  os.remove(temporary)
+  error(problem, 0)
+end
+
+---@param path string
+---@param exclusive boolean
+local function open_file(path, exclusive)
+  if not exists(path) then create_file(path) end
+  sys.db_open(path)
+  sys.db_read(exclusive and "PRAGMA locking_mode = EXCLUSIVE" or "PRAGMA busy_timeout = 1000")
+  if database.value "PRAGMA application_id" ~= APPLICATION_ID then error("it is empty, or not Moonwire's", 0) end
+  local format = database.value "PRAGMA user_version"
+  if format > FORMAT then
+    text.fail("it has format %d, from a newer Moonwire; this one reads format %d", format, FORMAT)
+  end
+  local verdict = database.value "PRAGMA integrity_check(1)"
+  if verdict ~= "ok" then text.fail("it is damaged (%s)", verdict:match "[^\n]*$") end
+  sys.db_read "PRAGMA journal_mode = WAL"
+  sys.db_read "PRAGMA synchronous = NORMAL"
+  sys.db_read "BEGIN IMMEDIATE" -- takes the lock
+  sys.db_read "COMMIT"
+  sys.db_trust()
+end
+
+--- Without a path the data is in memory, and starts as a copy of `seed` if that is given.
+---@param path string?
+---@param exclusive boolean no other process may open it meanwhile
+---@param seed string?
+function database.open(path, exclusive, seed)
+  if not path then
+    sys.db_open(":memory:", seed)
+    if not seed then create_tables() end
+  else
+    local ok, problem = pcall(open_file, path, exclusive)
+    if not ok then sys.db_open(nil) end
+    if problem == "database is locked" then
+      text.fail("another server is using %s; give this one its own --data", path)
+    end
+    if not ok then database.refuse(path, problem) end
+  end
+  database.path = path or "memory"
+end
+
+---@param path string
+---@param problem any
+function database.refuse(path, problem)
+  local damaged = tostring(problem):find "malformed" or problem == "file is not a database"
+  local cause = damaged and ("it is damaged (%s)"):format(problem) or problem
+  text.fail("cannot use %s: %s. It was left as it is; restore a backup, or move it away to start afresh", path, cause)
+end
+
+function database.close()
+  sys.db_open(nil)
+  database.path = nil
+end
+
+return database

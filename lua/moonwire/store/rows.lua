@@ -1,0 +1,157 @@
+--- Saved rows on their way back into the world, and rows on their way to a newer version of their type.
+local database = require "moonwire.store.database"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+---@class mw.Row
+---@field id integer
+---@field key string encoded, or empty
+---@field version integer
+---@field fields table<string, any>
+---@field named table<string, true> the fields that it has, since a value may be nil
+---@field entity any once it is in the world
+---@field restoring boolean? its fields come from here, and not from the world
+
+---@class mw.Batch the rows of one type
+---@field mod string
+---@field slot integer
+---@field name string
+---@field layout mw.TableLayout
+---@field rows mw.Row[]
+
+local rows = {}
+
+---@param id integer
+---@param key string
+---@param version integer
+---@param data string
+---@return mw.Row
+local function decode(id, key, version, data)
+  local row, values = { id = id, key = key, version = version, fields = {}, named = {} }, table.pack(sys.decode(data))
+  local kind = math.type(sys.decode(key) or 0) or type(sys.decode(key))
+  assert(values.n % 2 == 0 and math.type(version) == "integer" and (kind == "integer" or kind == "string"))
+  for index = 1, values.n, 2 do
+    assert(type(values[index]) == "string")
+    row.fields[values[index]], row.named[values[index]] = values[index + 1], true
+  end
+  return row
+end
+
+---@param save string '' for the live data
+---@param type string
+---@return mw.Row[]
+function rows.read(save, type)
+  local found =
+    sys.db_read("SELECT id, key, version, fields FROM entities WHERE save = ? AND type = ? ORDER BY id", save, type)
+  for index, columns in ipairs(found) do
+    local ok, row = pcall(decode, table.unpack(columns))
+    if not ok then database.refuse(database.path, ("the row of %s #%s is damaged"):format(type, columns[1])) end
+    found[index] = row
+  end
+  return found
+end
+
+--- A table's rows as they are now, before its layout changes.
+---@param layout mw.TableLayout
+---@return mw.Row[]
+function rows.capture(layout)
+  local found = sys.all(layout.id)
+  for index, entity in ipairs(found) do
+    found[index] =
+      decode(entity.id, entity.key and sys.encode("key", entity.key) or "", layout.version, sys.row(entity))
+    found[index].entity = entity
+  end
+  return found
+end
+
+---@param batch mw.Batch
+---@param row mw.Row
+---@param problem any
+local function fail(batch, row, problem)
+  local key = sys.decode(row.key)
+  local which = batch.name:find "^%$" and "a setting's value"
+    or ("%s #%d%s"):format(batch.name, row.id, key and (' (key "%s")'):format(key) or "")
+  text.fail("%s/schema.mw: %s %s", batch.mod, which, problem)
+end
+
+--- A field that the row lacks, or that is transient, takes its default.
+---@param batch mw.Batch
+---@param row mw.Row
+local function fill(batch, row)
+  for _, field in ipairs(batch.layout.fields) do
+    local name = field.name
+    if not row.named[name] or field.transient or field.viewer then
+      sys.put(row.entity, name)
+    else
+      local fits, problem = pcall(sys.put, row.entity, name, row.fields[name])
+      if not fits and row.version == batch.layout.version then fail(batch, row, "no longer fits: " .. problem) end
+    end
+  end
+end
+
+--- Puts saved rows into the world. All exist before any gets its fields, since they refer to each other.
+--- An older row gets what fits for now, and the rest from `migrate`.
+---@param batches mw.Batch[]
+function rows.restore(batches)
+  for _, batch in ipairs(batches) do
+    for _, row in ipairs(batch.rows) do
+      if row.version > batch.layout.version then
+        fail(
+          batch,
+          row,
+          ("has version %d, which is newer than the schema's %d"):format(row.version, batch.layout.version)
+        )
+      end
+      if not row.entity then
+        local ok, entity = pcall(sys.revive, batch.layout.id, row.id, row.key)
+        if not ok then fail(batch, row, "cannot be restored: " .. entity) end
+        row.entity, row.restoring = entity, true
+      end
+    end
+  end
+  for _, batch in ipairs(batches) do
+    for _, row in ipairs(batch.rows) do
+      if row.restoring then fill(batch, row) end
+    end
+  end
+end
+
+---@param batch mw.Batch
+---@param row mw.Row
+local function migrate_row(batch, row)
+  local fields = {}
+  for _, field in ipairs(batch.layout.fields) do
+    local fresh = not row.named[field.name] and not field.hidden and not field.name:find "^%$"
+    if fresh then
+      fields[field.name] = row.entity[field.name]
+    else
+      fields[field.name] = row.fields[field.name]
+    end
+  end
+  local ok, new =
+    pcall(sys.call, batch.slot, "migrate", batch.layout.id, row.version, batch.layout.version, row.entity, fields)
+  if not ok then text.fail("%s\nwhile migrating %s #%d", new, batch.name, row.id) end
+
+  for _, field in ipairs(batch.layout.fields) do
+    local name = field.name
+    if not field.hidden and not field.viewer then
+      local fits, problem = pcall(sys.put, row.entity, name, new[name])
+      if not fits then fail(batch, row, "does not fit after its migrations: " .. problem) end
+    end
+    new[name] = nil
+  end
+  if next(new) then fail(batch, row, ('is given "%s" by a migration, but has no such field'):format((next(new)))) end
+end
+
+--- Runs a mod's migrations on each of its rows that is older than its type.
+---@param batches mw.Batch[]
+---@param mod string
+function rows.migrate(batches, mod)
+  for _, batch in ipairs(batches) do
+    for _, row in ipairs(batch.mod == mod and batch.rows or {}) do
+      if row.version < batch.layout.version and row.entity.exists then migrate_row(batch, row) end
+    end
+  end
+end
+
+return rows

@@ -1,0 +1,1 @@
+return { version = "1.0.0", side = "client", description = "Pick four colours; everyone else with the mod sees them." }

@@ -1,0 +1,105 @@
+local inline = require "spec.support.inline"
+local test = require "moonwire.test"
+
+describe("messages between clients", function()
+  local folder, server, ada, ben, cleo
+
+  local CLIENT = [[local mw = require "moonwire"
+    mw.peer.on("n", function(from, value) print(">", from.name, value) end)
+    mw.peer.on_ready(function(player) print(">", "ready", player.name) end)
+    mw.on("denied", function(name, denial) print(">", name, denial.reason) end)
+    mw.command("/@ <from:int> <to:int> [who:player]", {}, function(_, args)
+      for n = args.from, args.to do mw.peer.send("n", n, args.who) end
+    end)
+    mw.command("/big@ <size:int>", {}, function(_, args) mw.peer.send("n", ("x"):rep(args.size)) end)]]
+
+  local function start(link)
+    link.dir = folder .. "/none"
+    server = test.server(link)
+    ada, ben = server:join("Ada", { mods = folder .. "/both" }), server:join("Ben", { mods = folder .. "/both" })
+    cleo = server:join("Cleo", { mods = folder .. "/other", tap = true })
+    server:advance(3)
+    assert.same({ { "ready Ben" }, { "ready Ada" }, {} }, { inline.said(ada), inline.said(ben), inline.said(cleo) })
+    ada.log, ben.log = {}, {}
+  end
+
+  before_each(function()
+    folder = inline.folder()
+    inline.write(folder, { ["none/.keep"] = "" })
+    for path, name in pairs { ["/both/talk"] = "send", ["/other/else"] = "other" } do
+      inline.write(
+        folder .. path,
+        { ["mod.lua"] = 'return { version = "1", side = "client" }', ["client.lua"] = CLIENT:gsub("@", name) }
+      )
+    end
+  end)
+  after_each(function() inline.remove(folder) end)
+
+  it("arrive in order and exactly once through loss, stamped by the server, and reach nobody else", function()
+    start { latency = 0.05, jitter = 0.04, loss = 0.25, duplicates = 0.2 }
+    local expected = {}
+    for n = 1, 100 do
+      expected[n] = "Ada " .. n
+      if n % 10 == 0 then ada:say(("/send %d %d"):format(n - 9, n)) end
+      server:advance(0.05)
+    end
+    server:advance(10)
+    assert.same({ expected, {}, {} }, { inline.said(ben), inline.said(ada), inline.said(cleo) })
+    assert.not_matches("talk", table.concat(cleo.traffic))
+  end)
+
+  it("go to one player, and the sender hears if that player lacks the mod", function()
+    start {}
+    local dan = server:join("Dan", { mods = folder .. "/both" })
+    ada:say "/send 1 1 Dan"
+    ada:say "/send 2 2 Cleo"
+    assert.same({ { "ready Ada", "ready Ben", "Ada 1" }, { "ready Dan" } }, { inline.said(dan), inline.said(ben) })
+    assert.same({ "ready Dan", "n absent" }, inline.said(ada))
+  end)
+
+  it("are limited in size and rate, and can be switched off, each with a clear error", function()
+    start {}
+    local function refused(line, problem)
+      server:expect_error(problem)
+      ada:say(line)
+      assert.equal(1, inline.count(ada.log, problem))
+    end
+    refused("/bigsend 8190", "8193 bytes is too large for a peer message; the limit is 8192")
+    refused("/send 1 41", "at most 20 messages a second, and 40 at once")
+    server:ctl "relay off"
+    refused("/send 1 1", "operator has switched off messages between clients")
+    assert.same({}, inline.said(ben))
+  end)
+end)
+
+describe("a mod's say in a join", function()
+  it("turns a player away with its own reason, from their hello, before any state is sent", function()
+    local server = inline.serve {
+      schema = "entity E { text: string(9) }",
+      server = [[mw.entity("E"):spawn { text = "<state>" }
+        mw.admit(function(player, data)
+          if not data or data.scenario ~= "north" then return mw.deny("scenario", "This game is on the north map.") end
+        end)
+        mw.on("ready", function(player) print(">", player.hello.data.scenario) end)]],
+      client = 'mw.hello { scenario = mw.me.name == "Ada" and "north" or "south" }',
+    }
+    assert.is_true(server:join("Ada").ready)
+    for _, client in ipairs { server:join("Ben", { tap = true }), server:join("Cleo", { scripts = false }) } do
+      assert.equal("The server turned you away: This game is on the north map.", client.closed.text)
+      assert.not_matches("<state>", table.concat(client.traffic))
+    end
+    assert.same({ "north" }, inline.said(server))
+  end)
+
+  it("lists the mods that differ, wanted and found, for a player who does not download", function()
+    local folder = inline.folder(finally)
+    inline.write(
+      folder,
+      { ["a/mod.lua"] = 'return { version = "0.9" }', ["b/mod.lua"] = 'return { version = "1.0.0" }' }
+    )
+    local closed = inline
+      .serve_all({ a = { client = "-- a" }, b = {}, c = { client = "-- c" } })
+      :join("Ada", { download = false, mods = folder }).closed
+    assert.matches("\na: wanted 1.0.0 %(%x+%), found 0.9 %(%x+%)\nc: wanted 1.0.0 %(%x+%), found nothing$", closed.text)
+  end)
+end)
