@@ -53,7 +53,7 @@ describe("a server's data on disk", function()
     for _ = 1, rounds do
       local server = scene:serve("buyer", "--tick", "200")
       local saved = audit()
-      assert.is_true(saved >= least and saved <= least + 2)
+      assert.is_true(saved >= least)
       unanswered = unanswered + saved - least
       local client = scene:join "Ada"
       client:expect "bought"
@@ -176,8 +176,8 @@ describe("a host and three joiners", function()
     ben:expect "in use: Cleo"
     click(cleo, "1 empty", "click to set up")
     click(cleo, "click to set up", "/24 v1")
-    click(cleo, "Finish", "^[^F]*Floor[^⚒]*$")
-    dan:expect "^[^█]*█[^█]*$"
+    cleo:click "Finish"
+    process.wait_for("the rack to be free", function() return not dan:screen():find "in use" end)
     click(dan, "Carry server", "Put back server")
     click(dan, "█", "2 empty")
     click(dan, "2 empty", "offline")

@@ -205,6 +205,16 @@ describe("saved data", function()
     assert.same({ nil, 'There is no save "first".' }, { server:ctl "restore first" })
   end)
 
+  it("loads a named save in which parent and child were the other way round", function()
+    server:ctl "spawn Box b"
+    box().parent = box "b"
+    server:ctl "save first"
+    box().parent = nil
+    box("b").parent = box()
+    assert(server:ctl "restore first")
+    assert.same({ "b" }, { box().parent.key, box("b").parent })
+  end)
+
   it("changes nothing when a named save does not fit", function()
     server:ctl "save first"
     ada:ask("poke", { n = 2 })

@@ -80,7 +80,10 @@ local function enter_rehearsal()
   for name, fn in pairs(stand_ins) do
     sys[name] = fn
   end
-  mod.node = nothing
+  local node = mod.node
+  mod.node = function(service)
+    if service == "pace" then return node(service) end
+  end
   mw.me = sys.nobody()
 end
 

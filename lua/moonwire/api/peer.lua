@@ -43,11 +43,17 @@ end
 
 --- A listener hears of those who are there already, and then of each who comes.
 function peer.on_ready(fn)
-  local remove, known = events.listen("peer ready", fn), mod.node "peers" or {}
+  mod.expect(fn, "function", "the listener")
+  local heard = {} -- until the task below has run
+  local remove = events.listen("peer ready", function(player)
+    if heard then heard[player] = true end
+    fn(player)
+  end)
   mod.mw.task(function()
-    for _, id in ipairs(known) do
-      if sys.player(id).online then callback.run("mw.peer.on_ready", fn, sys.player(id)) end
+    for _, id in ipairs(mod.node "peers") do
+      if not heard[sys.player(id)] then callback.run("mw.peer.on_ready", fn, sys.player(id)) end
     end
+    heard = nil
   end)
   return remove
 end

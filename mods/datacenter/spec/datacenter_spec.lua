@@ -107,13 +107,10 @@ describe("the data centre", function()
       assert.equal(expected, outcome(ada, "configure", { switch = second, address = address, vlan = 7 }))
     end
     fetch(ada, "cable")
-    assert.same(
-      { "ends", "loop" },
-      {
-        outcome(ada, "pull_cable", { a = switch, b = switch }),
-        outcome(ada, "pull_cable", { a = machine, b = switch }),
-      }
-    )
+    assert.same({ "ends", "loop" }, {
+      outcome(ada, "pull_cable", { a = switch, b = switch }),
+      outcome(ada, "pull_cable", { a = machine, b = switch }),
+    })
     ada:ask("use", { rack = switch.parent })
     ada:say "/switch 1 172.16.0.1/16 20 on"
     local seen = ben:entities("Device")[1]

@@ -154,18 +154,17 @@ end
 --- An entity that is both in the world and in the save stays the same entity. The others go first, to free their keys.
 ---@param batches mw.Batch[]
 local function make_way(batches)
+  local kept = {}
   for _, batch in ipairs(batches) do
-    local kept = {}
     for _, row in ipairs(batch.rows) do
-      kept[row.id] = true
-    end
-    for _, entity in ipairs(sys.all(batch.layout.id)) do
-      if not kept[entity.id] then entity:despawn() end
+      local entity = sys.entity(row.id)
+      kept[row.id], row.restoring, row.entity = true, true, entity.exists and entity or nil
+      if row.entity and batch.name ~= install.SETTINGS then entity.parent = nil end -- the save says whose child it is
     end
   end
   for _, batch in ipairs(batches) do
-    for _, row in ipairs(batch.rows) do
-      row.entity, row.restoring = sys.entity(row.id).exists and sys.entity(row.id) or nil, true
+    for _, entity in ipairs(sys.all(batch.layout.id)) do
+      if not kept[entity.id] then entity:despawn() end
     end
   end
 end
