@@ -23,7 +23,7 @@ local BUYER = {
     end)]],
   client = [[for _ = 1, 2 do
       mw.task(function()
-        while select(2, mw.ask("datacenter.checkout", { basket = { server = 1, cable = 2 } })) == nil do print "bought" end
+        while mw.ask("datacenter.checkout", { basket = { server = 1, cable = 2 } }) do print "bought" end
       end)
     end]],
 }
@@ -187,6 +187,5 @@ describe("a host and three joiners", function()
     click(ben, "Accept Fern Mail", "│ Fern Mail")
     ada:keys("-l", "/save together\r")
     cleo:expect 'saved as "together"'
-    print(dan:screen())
   end)
 end)

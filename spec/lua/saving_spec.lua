@@ -19,7 +19,7 @@ local SERVER = [[local Box = mw.entity "Box"
     mw.store.set("last", msg.n)
     if msg.deny then return mw.deny "no" end
   end)
-  mw.command("/spawn <type> [key]", {}, function(_, args) return tostring(mw.entity(args.type):spawn({}, args.key).id) end)
+  mw.command("/spawn <type> [key]", {}, function(_, a) return tostring(mw.entity(a.type):spawn({}, a.key).id) end)
   mw.command("/last", {}, function() return tostring(mw.store.get "last") end)
   mw.command("/hide <key>", {}, function(_, args) mw.show(Box:get(args.key), {}) end)
   mw.on("restored", function(name) print(">", "restored", name) end)]]
@@ -116,7 +116,9 @@ describe("saved data", function()
   describe("with a migration", function()
     local V3 = SCHEMA:gsub("Box saved", "Box saved version(3)"):gsub("n: int%(0..100%)", "n: string(8), fresh: int = 4")
     local STEPS = [[
-      mw.migrate(Box, 3, function(old, new) new.n, new.fresh = old.key .. old.doubled, old.fresh + 1; new.doubled = nil end)
+      mw.migrate(Box, 3, function(old, new)
+        new.n, new.fresh, new.doubled = old.key .. old.doubled, old.fresh + 1, nil
+      end)
       mw.migrate(Box, 2, function(old, new) print(">", "migrating", old.n); new.doubled = old.n * 2 end)
       mw.on("load", function() print(">", "load", Box:get("a").n) end)]]
 

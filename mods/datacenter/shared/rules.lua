@@ -80,9 +80,16 @@ end
 function rules.online(cables)
   local online, count = {}, 0
   for cable in cables do
-    for _, ends in ipairs(cable.a and cable.b and { { cable.a, cable.b }, { cable.b, cable.a } } or {}) do
+    for _, ends in ipairs { { cable.a, cable.b }, { cable.b, cable.a } } do
       local server, switch = ends[1], ends[2]
-      if server.kind == "server" and not server.broken and switch.address ~= "" and not online[server] then
+      if
+        server
+        and switch
+        and server.kind == "server"
+        and not server.broken
+        and switch.address ~= ""
+        and not online[server]
+      then
         online[server], count = true, count + 1
       end
     end

@@ -256,7 +256,7 @@ end)
 define("relay on|off", "pass messages between clients, or stop", function(args)
   local on = text.booleans[args[1]:lower()]
   if on == nil then text.fail "usage: relay on|off" end
-  relay.switch(on)
+  relay.switch(on == true)
   return "messages between clients are " .. (on and "passed on" or "refused"), { relay = on }
 end)
 

@@ -244,7 +244,7 @@ function saving.backup(path)
   if existing then text.fail("%s already exists; a backup never overwrites a file", path) end
   saving.require_commit()
   local temporary = ("%s.%s.tmp"):format(path, text.hex(sys.random():sub(1, 4)))
-  local ok, problem = pcall(sys.db_read, "VACUUM INTO ?", temporary)
+  local ok, problem = pcall(sys.db_read, "VACUUM INTO ?", temporary) ---@type boolean?, any
   if ok then
     ok, problem = os.rename(temporary, path)
   end
