@@ -51,7 +51,7 @@ mw.command("/colours <hair> <shirt> <trousers> <shoes>", { help = "Pick your fou
   local colours = checked { args.hair, args.shirt, args.trousers, args.shoes }
   if not colours then return "The colours are: " .. table.concat(PALETTE, ", ") end
   wear(colours)
-  return "You wear " .. table.concat(colours, ", ") .. "."
+  return "You wear " .. table.concat(colours, ", ") .. (unshared and ". Others cannot be told just now." or ".")
 end)
 
 mw.ui.panel("Colours", function()

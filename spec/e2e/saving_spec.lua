@@ -124,6 +124,29 @@ describe("a server's data on disk", function()
     end
   end)
 
+  it("is refused after a crash if its newest commits are damaged or gone, until the operator accepts that", function()
+    local server = scene:serve "buyer"
+    scene:ctl("set", "datacenter.start_money", "1")
+    scene:ctl "save"
+    scene:ctl("set", "datacenter.start_money", "2")
+    server:stop "sigkill"
+    local wal = inline.read(scene.folder .. "/data/world.db-wal")
+    local damaged = wal:sub(1, 199) .. string.char(wal:byte(200) ~ 1) .. wal:sub(201)
+    inline.write(scene.folder, { ["data/world.db-wal"] = damaged })
+    assert.matches("its last %d+ commits are missing", scene:run("serve", "buyer", "--listen", ":0").err)
+    assert.is_true(damaged == inline.read(scene.folder .. "/data/world.db-wal"))
+    os.remove(scene.folder .. "/data/world.db-running")
+    scene:serve "buyer"
+    assert.equal(1, scene:ctl("settings").settings["datacenter.start_money"])
+  end)
+
+  it("stops the server when it is removed, and no save is claimed", function()
+    local server = scene:serve "buyer"
+    os.remove(scene.folder .. "/data/world.db")
+    assert.matches("it has been removed", scene:run("ctl", "save").err)
+    assert.equal(1, server:wait())
+  end)
+
   it("in format 1 opens whole", function()
     local sql = uv.cwd() .. "/spec/formats/world-1.sql"
     inline.write(scene.folder, { ["data/.keep"] = "" })

@@ -106,6 +106,25 @@ describe("saved data", function()
     assert.same({}, server:entities "Box")
   end)
 
+  it("purges a hidden parent without its visible children", function()
+    server:ctl "spawn Ghost g"
+    box().parent = server:entity("Ghost", "g")
+    server:reload("m", inline.files { schema = SCHEMA:gsub("entity Ghost {}", "") })
+    assert.equal("erased m.Ghost", (server:ctl "purge"))
+    assert.equal(7, box().n)
+  end)
+
+  it("leaves a mod that is not running alone when a named save is loaded", function()
+    server:ctl "save early"
+    ada:ask("poke", { n = 8 })
+    server.options.mods = { "chat" }
+    server:restart()
+    assert(server:ctl "restore early")
+    server.options.mods = { "m" }
+    server:restart()
+    assert.same({ 8, "8" }, { box().n, last() })
+  end)
+
   it("saves the rows of a type that becomes saved", function()
     server:ctl "spawn Ghost g"
     server:reload("m", inline.files { schema = SCHEMA:gsub("Ghost", "Ghost saved") })
@@ -132,11 +151,13 @@ describe("saved data", function()
 
       for what, case in pairs {
         ["raises"] = {
-          'mw.migrate(Box, 2, function() mw.store.set("last", 0); error "no" end)',
+          'mw.migrate(Box, 3, function() mw.store.set("last", 0); error "no" end)',
           "m/server.lua:%d+: no\nwhile migrating Box #2",
         },
+        ["is missing"] = { "mw.migrate(Box, 2, print)", "has no mw.migrate for version 3" },
+        ["returns its result"] = { "mw.migrate(Box, 3, function() return {} end)", "must assign to its second" },
         ["leaves a value that does not fit"] = {
-          "",
+          "mw.migrate(Box, 3, function() end)",
           'Box #2 %(key "a"%) does not fit after its migrations: m.Box.n: expected a string',
         },
         ["misspells a field"] = {
@@ -176,7 +197,10 @@ describe("saved data", function()
   it("refuses to start on a row that no longer fits, naming it", function()
     local problem =
       inline.error_of(server.restart, server, "m", inline.files { schema = SCHEMA:gsub("0..100", "0..5") })
-    assert.equal('m/schema.mw: Box #2 (key "a") no longer fits: m.Box.n: 7 is outside 0..5', problem)
+    assert.equal(
+      'm/schema.mw: Box #2 (key "a") no longer fits: m.Box.n: 7 is outside 0..5',
+      problem:match "^(.-)%. Start"
+    )
   end)
 
   it("loads a named save with players connected, and what comes back has the id that it had", function()

@@ -51,9 +51,11 @@ end
 ---@return string? text
 function entries.admit(player, data)
   if not admit then return nil end
-  local ok, verdict = callback.try(admit, player, data)
+  local ok, verdict, why = callback.try(admit, player, data)
   if not ok then callback.report("mw.admit", verdict) end
-  if not ok or verdict == false then verdict = callback.deny(ok and "forbidden" or "error") end
+  if not ok or verdict == false then
+    verdict = callback.deny(ok and "forbidden" or "error", ok and type(why) == "string" and why or nil)
+  end
   if callback.is_denial(verdict) then return verdict.reason, messages.word(verdict) end
 end
 

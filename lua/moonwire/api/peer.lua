@@ -68,7 +68,11 @@ function mod.entries.peer_ready(player) events.fire("peer ready", player) end
 function mod.entries.peer_message(name, data, from)
   local sound, value = pcall(sys.decode, data)
   if not sound or not handlers[name] then
-    return mod.node("unhandled", "a peer's message", sound and "it has no mw.peer.on" or "malformed")
+    return mod.node(
+      "unhandled",
+      ('the peer message "%s"'):format(name),
+      sound and "it has no mw.peer.on" or "malformed"
+    )
   end
   callback.run(('the peer message "%s"'):format(name), handlers[name], from, value)
 end

@@ -79,7 +79,7 @@ function mod.server.migrate(of, version, fn)
   migrations[info.id][version] = fn
 end
 
---- Each step gets the row as the last one left it, and a copy to change. A step without a function changes nothing.
+--- Each step gets the row as the last one left it, and a copy to change. Only the last step must have a function.
 ---@param id integer
 ---@param from integer
 ---@param to integer
@@ -88,11 +88,25 @@ end
 ---@return table fields
 function mod.entries.migrate(id, from, to, entity, fields)
   local steps = migrations[id] or {}
+  if not steps[to] then -- once a row has the new version it is too late to add the step
+    text.fail(
+      "%s: the main script has no mw.migrate for version %d; if nothing needs converting, give an empty one",
+      mod.name,
+      to
+    )
+  end
   for _, version in ipairs(text.sorted_keys(steps)) do
     if version > from and version <= to then
       local old = setmetatable(fields, { __index = { id = entity.id, key = entity.key } })
       fields = mod.mw.copy(old)
-      callback.call(steps[version], old, fields)
+      local result = callback.call(steps[version], old, fields)
+      if type(result) == "table" and result ~= fields then
+        text.fail(
+          "%s: the migration to version %d must assign to its second argument, not return a table",
+          mod.name,
+          version
+        )
+      end
     end
   end
   return fields

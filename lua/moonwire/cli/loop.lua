@@ -22,7 +22,13 @@ end
 
 ---@param node mw.CoreNode
 ---@param on_notice fun(notice: mw.Notice)
-function loop.add(node, on_notice) driven[#driven + 1] = { node = node, on_notice = on_notice } end
+function loop.add(node, on_notice)
+  -- From here on, and so before the node is announced, a signal means a clean stop.
+  for _, name in ipairs(driven[1] and {} or { "sigint", "sigterm" }) do
+    uv.new_signal():start(name, loop.guard(function() loop.stop(0) end))
+  end
+  driven[#driven + 1] = { node = node, on_notice = on_notice }
+end
 
 function loop.deliver_notices()
   for _, item in ipairs(driven) do
@@ -66,9 +72,6 @@ end
 --- Runs until `stop`, SIGINT or SIGTERM.
 ---@return integer exit_code
 function loop.run()
-  for _, name in ipairs { "sigint", "sigterm" } do
-    uv.new_signal():start(name, loop.guard(function() loop.stop(0) end))
-  end
   local timer, step = uv.new_timer(), nil
   step = loop.guard(function()
     local wait_ms = update()

@@ -6,8 +6,10 @@ local text = require "moonwire.text"
 
 local APPLICATION_ID, FORMAT = 0x4D574442, 1 -- "MWDB"
 
+local ENOENT = 2
+
 local TABLES = {
-  -- last_id, which no entity's id exceeds, and game_s
+  -- last_id, which no entity's id exceeds, game_s, and commits, which counts them
   "CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
   -- `roles` are separated by spaces
   "CREATE TABLE accounts (id INTEGER PRIMARY KEY, key TEXT NOT NULL, name TEXT NOT NULL, roles TEXT NOT NULL)",
@@ -41,12 +43,12 @@ local function create_tables()
   sys.db_read "COMMIT"
 end
 
+--- Not by opening it: closing a file drops every lock that this process has on it, SQLite's too.
 ---@param path string
 ---@return boolean
-local function exists(path)
-  local file <close> = io.open(path, "rb")
-  return file ~= nil
-end
+local function exists(path) return select(3, os.rename(path, path)) ~= ENOENT end
+
+database.exists = exists
 
 --- It appears whole or not at all, so a file that is empty is known to be damaged.
 ---@param path string
@@ -81,7 +83,7 @@ local function open_file(path, exclusive)
   sys.db_read "PRAGMA synchronous = NORMAL"
   sys.db_read "BEGIN IMMEDIATE" -- takes the lock
   sys.db_read "COMMIT"
-  sys.db_trust()
+  if not exclusive then sys.db_trust() end -- a server has more to check
 end
 
 --- Without a path the data is in memory, and starts as a copy of `seed` if that is given.
@@ -108,7 +110,12 @@ end
 function database.refuse(path, problem)
   local damaged = tostring(problem):find "malformed" or problem == "file is not a database"
   local cause = damaged and ("it is damaged (%s)"):format(problem) or problem
-  text.fail("cannot use %s: %s. It was left as it is; restore a backup, or move it away to start afresh", path, cause)
+  text.fail(
+    "cannot use %s: %s. It was left as it is. Move %s* away, then put a backup there or start afresh",
+    path,
+    cause,
+    path
+  )
 end
 
 function database.close()

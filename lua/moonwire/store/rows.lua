@@ -19,6 +19,8 @@ local text = require "moonwire.text"
 ---@field layout mw.TableLayout
 ---@field rows mw.Row[]
 
+local REMEDY = ". Start with the old schema and change the value, or for an entity add a migration"
+
 local rows = {}
 
 ---@param id integer
@@ -84,7 +86,9 @@ local function fill(batch, row)
       sys.put(row.entity, name)
     else
       local fits, problem = pcall(sys.put, row.entity, name, row.fields[name])
-      if not fits and row.version == batch.layout.version then fail(batch, row, "no longer fits: " .. problem) end
+      if not fits and row.version == batch.layout.version then
+        fail(batch, row, "no longer fits: " .. problem .. REMEDY)
+      end
     end
   end
 end
@@ -104,7 +108,9 @@ function rows.restore(batches)
       end
       if not row.entity then
         local ok, entity = pcall(sys.revive, batch.layout.id, row.id, row.key)
-        if not ok then fail(batch, row, "cannot be restored: " .. entity) end
+        if not ok then
+          fail(batch, row, "cannot be restored: " .. entity .. ". Despawn that one, or purge the saved rows")
+        end
         row.entity, row.restoring = entity, true
       end
     end

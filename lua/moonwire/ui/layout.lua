@@ -42,8 +42,11 @@ end
 function layout.arrange(width, height, count, lines_of)
   local widths = { layout.columns(width) }
   local columns = { { heights = {}, boxes = {}, wanted = 0 }, { heights = {}, boxes = {}, wanted = 0 } }
+  local last_height = lines_of(count, widths[2] > 0 and widths[2] or widths[1]) + 2
   for index = 1, count do
-    local at_side = widths[2] > 0 and index > 1 and (index == count or columns[2].wanted <= columns[1].wanted)
+    local at_side = widths[2] > 0
+      and index > 1
+      and (index == count or columns[2].wanted + last_height <= columns[1].wanted)
     local column, wanted = columns[at_side and 2 or 1], math.max(1, lines_of(index, widths[at_side and 2 or 1])) + 2
     table.insert(column.heights, wanted)
     table.insert(column.boxes, index)

@@ -40,10 +40,8 @@ mw.ui.panel("Shop", function()
       on_click = add,
     }
   end
-  if next(basket) then
-    rows[#rows + 1] = { text = "Check out", note = "$" .. rules.price(basket), style = "green", on_click = check_out }
-    rows[#rows + 1] = { text = "Empty the basket", style = "grey", on_click = empty_basket }
-  end
+  local total = { text = "Check out", note = "$" .. rules.price(basket), style = "green", on_click = check_out }
+  table.insert(rows, 1, next(basket) and total or { text = "The basket is empty", style = "grey" })
   for _, item in ipairs(rules.ITEMS) do
     local held = me and me.carrying == item
     local function carry() mw.post("carry", { item = not held and item or nil }) end
@@ -55,6 +53,7 @@ mw.ui.panel("Shop", function()
     }
     rows[#rows + 1] = company.stock[item] > 0 and row or nil
   end
+  rows[#rows + 1] = next(basket) and { text = "Empty the basket", style = "grey", on_click = empty_basket } or nil
   return mw.ui.list(rows)
 end)
 

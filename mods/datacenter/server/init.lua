@@ -47,9 +47,11 @@ host_command("/saves", "List the named saves.", function()
   return names[1] and table.concat(names, ", ") or "There are no named saves."
 end)
 
-host_command("/pause", "Pause the game for everyone, or go on.", function()
-  announce(mw.pause() and "The game goes on." or "The game is paused.")
+host_command("/pause", "Pause the game for everyone, or go on.", function(player)
+  local news = mw.pause() and "The game goes on." or "The game is paused."
+  announce(news)
   mw.pause(not mw.pause())
+  return not player and news or nil
 end)
 
 host_command("/speed <times:int>", "Set the speed, from 1 to 8.", function(_, args)

@@ -16,7 +16,7 @@ local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 local values = require "moonwire.store.values"
 
-local MAX_HELD_LINES = 1000
+local MAX_HELD_LINES, MAX_UNHANDLED = 1000, 200
 
 ---@class mw.JoinOptions
 ---@field name string
@@ -52,7 +52,7 @@ local held_lines = {} ---@type string[] typed before `ready`, or faster than the
 local may_send_line = commands.pace(8, 30)
 local comings_and_goings = {} ---@type any[][] held until the batch's state is applied
 local last_screens = {} ---@type table<string, mw.ModScreen> shown while a new generation waits for its state
-local unhandled = {} ---@type table<string, true>
+local unhandled, unhandled_count = {}, 0 ---@type table<string, true>, integer
 
 ---@param options mw.JoinOptions
 ---@return {key: string}
@@ -315,8 +315,9 @@ end
 
 function services.unhandled(mod, what, reason)
   local message = reason and ("dropped %s: %s"):format(what, reason) or ('the event "%s" has no mw.handle'):format(what)
-  if not unhandled[message] then outbox.log("warn", mod, message) end
-  unhandled[message] = true
+  if unhandled[message] or unhandled_count == MAX_UNHANDLED then return end -- other players choose some of the names
+  unhandled[message], unhandled_count = true, unhandled_count + 1
+  outbox.log("warn", mod, message)
 end
 
 return { start = start, tick = tick, entries = entries, services = services }

@@ -47,7 +47,7 @@ local function plan(fresh)
   for index, found in ipairs(ordered) do
     local name, affected = found.name, fresh[found.name] ~= nil
     if found.manifest.side == "client" then
-      text.fail("%s is client-only, so a server cannot load it or depend on it", name)
+      text.fail("%s is client-only, so a server cannot load it or depend on it; players run it with join --mods", name)
     end
     for needed in pairs(found.manifest.depends) do
       affected = affected or fresh[needed] ~= nil

@@ -122,7 +122,7 @@ function entries.stop()
     sessions.drop(session, "stopped")
   end
   running.fire "stop"
-  pcall(saving.require_commit) -- a failure is a notice
+  saving.close()
 end
 
 -- From the mods

@@ -10,6 +10,7 @@ local running = require "moonwire.mod.running"
 local sessions = require "moonwire.node.server.sessions"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
+local witness = require "moonwire.store.witness"
 
 --- Ids are claimed on disk in blocks, so that spawning what is not saved seldom writes.
 local ID_BLOCK, STREAMS_EVERY_S, MAX_SAVES = 4096, 5, 100
@@ -18,7 +19,8 @@ local saving = {
   failure = nil, ---@type string? once set, the server only says goodbye
 }
 
-local claimed_id, streams_at = 0, 0
+local claimed_id, streams_at, commits = 0, 0, 0
+local file ---@type string?
 
 ---@param name string
 ---@return number
@@ -30,7 +32,21 @@ end
 ---@param path string?
 ---@param seed string?
 function saving.open(path, seed)
+  local existed, expected, same_boot = path and database.exists(path), nil, nil
+  if path then
+    expected, same_boot = witness.read(path)
+    if expected and not existed then database.refuse(path, "it is missing, though a server was running on it") end
+  end
   database.open(path, true, seed)
+  file, commits = path, math.floor(fact "commits")
+  if path and expected and expected > commits then
+    local problem = ("its last %d commits are missing"):format(expected - commits)
+    local advice = "%s, so its -wal file is damaged or gone (delete %s-running to go on without them)"
+    if same_boot then database.refuse(path, advice:format(problem, path)) end
+    outbox.log("warn", nil, ("%s: %s, as can happen when the machine goes down"):format(path, problem))
+  end
+  sys.db_trust()
+  if path then outbox.log("info", nil, (existed and "opened the world in " or "started a new world in ") .. path) end
   claimed_id = math.floor(fact "last_id")
   sys.resume(claimed_id)
   pace.set(1, false, fact "game_s")
@@ -59,8 +75,12 @@ local function write(everything)
     claimed_id, written = last_id + ID_BLOCK, true
     sys.db_write("REPLACE INTO facts VALUES ('last_id', ?)", claimed_id)
   end
-  if written then sys.db_write("REPLACE INTO facts VALUES ('game_s', ?)", sys.now()) end
+  if everything and file and not database.exists(file) then error("it has been removed", 0) end
+  if not written then return end
+  commits = commits + 1
+  sys.db_write("REPLACE INTO facts VALUES ('game_s', ?), ('commits', ?)", sys.now(), commits)
   sys.db_commit()
+  pcall(witness.note, commits) -- it is only a check, and the commit stands
 end
 
 --- Due before anything leaves the server.
@@ -77,10 +97,17 @@ function saving.commit(everything)
   return ok
 end
 
---- The clock is noted too, which a tick that changes nothing does not do.
+--- Also notes the clock, and moves everything from the -wal file into the database's own.
+---@return boolean moved if not, it is as safe in the -wal file
 function saving.require_commit()
   if not saving.failure then pcall(sys.db_write, "REPLACE INTO facts VALUES ('game_s', ?)", sys.now()) end
   if not saving.commit(true) then error(saving.failure, 0) end
+  return (pcall(sys.db_read, "PRAGMA wal_checkpoint(TRUNCATE)"))
+end
+
+function saving.close()
+  local committed, whole = pcall(saving.require_commit) -- a failure is a notice
+  if committed and whole then witness.dismiss() end
 end
 
 ---@return {name: string, at: integer}[] by name
@@ -109,18 +136,16 @@ function saving.objection(name, to_read)
   if #saving.list() >= MAX_SAVES then return ("There are %d saves already; forget one first."):format(MAX_SAVES) end
 end
 
----@param name string
-local function erase(name)
-  sys.db_write("DELETE FROM entities WHERE save = ?", name)
-  sys.db_write("DELETE FROM store WHERE save = ?", name)
-end
-
+--- Replaces one mod's data; with "*", everyone's.
 ---@param from string
 ---@param to string
-local function copy(from, to)
-  erase(to)
-  sys.db_write("INSERT INTO entities SELECT ?, id, type, version, key, fields FROM entities WHERE save = ?", to, from)
-  sys.db_write("INSERT INTO store SELECT ?, mod, key, value FROM store WHERE save = ?", to, from)
+---@param mod string
+local function copy(from, to, mod)
+  sys.db_write("DELETE FROM entities WHERE save = ? AND type GLOB ?", to, mod .. ".*")
+  sys.db_write("DELETE FROM store WHERE save = ? AND mod GLOB ?", to, mod)
+  local entities = "INSERT INTO entities SELECT ?, id, type, version, key, fields FROM entities"
+  sys.db_write(entities .. " WHERE save = ? AND type GLOB ?", to, from, mod .. ".*")
+  sys.db_write("INSERT INTO store SELECT ?, mod, key, value FROM store WHERE save = ? AND mod GLOB ?", to, from, mod)
 end
 
 ---@param name string
@@ -136,7 +161,7 @@ end
 function saving.save(name)
   if name then
     require_name(name)
-    copy("", name)
+    copy("", name, "*")
     sys.db_write("REPLACE INTO saves VALUES (?, ?)", name, os.time())
   end
   saving.require_commit()
@@ -147,7 +172,8 @@ end
 ---@param name string
 function saving.forget(name)
   require_name(name, true)
-  erase(name)
+  sys.db_write("DELETE FROM entities WHERE save = ?", name)
+  sys.db_write("DELETE FROM store WHERE save = ?", name)
   sys.db_write("DELETE FROM saves WHERE name = ?", name)
 end
 
@@ -186,14 +212,14 @@ local function relay_out(change)
   sys.settle()
 end
 
---- Replaces the saved entities, settings and stores with a named save's, or raises and changes nothing.
+--- Replaces the running mods' saved entities, settings and stores with a named save's, or raises and changes nothing.
 ---@param name string
 function saving.restore(name)
   require_name(name, true)
   relay_out(function(layouts)
-    copy(name, "")
     local batches = {}
     for _, mod in ipairs(running.list) do
+      copy(name, "", mod.name)
       layouts[mod] = install.schema(mod, mod.layout, batches, "reread")
     end
     make_way(batches)
@@ -215,6 +241,13 @@ function saving.purge(name)
   saving.require_commit()
   relay_out(function(layouts)
     for _, mod in ipairs(running.list) do
+      for type, layout in pairs(mod.layout.tables) do
+        for _, entity in ipairs(type ~= install.SETTINGS and sys.all(layout.id) or {}) do
+          if not entity.parent then entity.parent = nil end -- a hidden parent must not take it along
+        end
+      end
+    end
+    for _, mod in ipairs(running.list) do
       if (name or mod.name) == mod.name then layouts[mod] = install.purge(mod, erased) end
     end
     for _, columns in ipairs(sys.db_read "SELECT DISTINCT type FROM entities WHERE save = ''") do
@@ -223,7 +256,7 @@ function saving.purge(name)
       local declared = mod and (short == install.SETTINGS or (mod.schema.entities[short] or {}).saved)
       if not declared and (name == owner or (mod and not name)) then
         local count = sys.db_write("DELETE FROM entities WHERE save = '' AND type = ?", columns[1])
-        erased[#erased + 1] = ("%s (%d saved)"):format(columns[1], count)
+        erased[#erased + 1] = ("%s (%d saved)"):format(columns[1]:gsub("%$", ""), count)
       end
     end
     if
@@ -234,14 +267,16 @@ function saving.purge(name)
       erased[#erased + 1] = "the store of " .. name
     end
   end)
+  if name and not running.by_name[name] and not erased[1] then
+    text.fail('no mod "%s" is running or has saved data', name)
+  end
   return erased
 end
 
 --- Writes a complete copy of the database, beside its place first.
 ---@param path string
 function saving.backup(path)
-  local existing <close> = io.open(path, "rb")
-  if existing then text.fail("%s already exists; a backup never overwrites a file", path) end
+  if database.exists(path) then text.fail("%s already exists; a backup never overwrites a file", path) end
   saving.require_commit()
   local temporary = ("%s.%s.tmp"):format(path, text.hex(sys.random():sub(1, 4)))
   local ok, problem = pcall(sys.db_read, "VACUUM INTO ?", temporary) ---@type boolean?, any
