@@ -2,4 +2,5 @@ std = "lua54"
 max_line_length = 120
 self = false
 files["**/spec/**"] = { std = "+busted" }
+exclude_files = { "**/.types" }
 files["lua/types"] = { unused = false, max_line_length = false }

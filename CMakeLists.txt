@@ -26,13 +26,14 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libenet libsodium sqlite3 lua5.4 lua5.4-lpeg)
 pkg_check_modules(APP_LIBS REQUIRED IMPORTED_TARGET lua5.4-luv libuv ncursesw)
 pkg_get_variable(LUA_SHARE lua5.4 INSTALL_LMOD)
+pkg_get_variable(LUA_LIB lua5.4 INSTALL_CMOD)
 find_program(LUA lua5.4 REQUIRED)
 
 file(GLOB_RECURSE LUA_SOURCES CONFIGURE_DEPENDS lua/moonwire/*.lua)
 add_custom_command(
   OUTPUT embedded_modules.c
   COMMAND ${LUA} ${PROJECT_SOURCE_DIR}/scripts/embed.lua embedded_modules.c ${PROJECT_SOURCE_DIR}/lua ${LUA_SOURCES}
-  DEPENDS scripts/embed.lua ${LUA_SOURCES}
+  DEPENDS scripts/embed.lua lua/types/moonwire.lua ${LUA_SOURCES}
   COMMENT "Compiling lua/moonwire"
   VERBATIM)
 
@@ -42,12 +43,13 @@ add_library(core STATIC ${CORE_SOURCES} embedded_modules.c)
 target_include_directories(core PUBLIC core core/include)
 target_link_libraries(core PUBLIC PkgConfig::CORE_LIBS m)
 
-add_executable(moonwire core/app/main.c core/app/module.c core/app/curses.c)
-target_compile_definitions(moonwire PRIVATE MW_LUA_SHARE="${LUA_SHARE}")
+add_executable(moonwire core/app/main.c core/app/module.c core/app/curses.c core/app/simnet.c core/app/watchdog.c)
+target_compile_definitions(moonwire PRIVATE MW_LUA_SHARE="${LUA_SHARE}" MW_LUA_LIB="${LUA_LIB}")
+set_target_properties(moonwire PROPERTIES ENABLE_EXPORTS ON) # so that ENet finds the simulated network
 target_link_libraries(moonwire PRIVATE core PkgConfig::APP_LIBS)
 
 # The core as the Lua module `moonwire.core`, for busted. Its ENet runs on a simulated network.
-add_library(lua_module MODULE core/app/module.c core/app/simnet.c)
+add_library(lua_module MODULE core/app/module.c core/app/simnet.c core/app/watchdog.c)
 set_target_properties(lua_module PROPERTIES PREFIX "" OUTPUT_NAME core LIBRARY_OUTPUT_DIRECTORY lua/moonwire)
 target_link_libraries(lua_module PRIVATE core)
 

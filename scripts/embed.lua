@@ -3,15 +3,23 @@
 local output, root = arg[1], arg[2]
 local arrays, entries = {}, {}
 
+local function read(path)
+  local file <close> = assert(io.open(path, "rb"))
+  return file:read "a"
+end
+
+local function embed(name, path, source)
+  local code, number = string.dump(assert(load(source, "@" .. path))), #arrays + 1
+  local bytes = code:gsub(".", function(char) return char:byte() .. (char == "\0" and ",\n" or ",") end)
+  arrays[number] = ("static const unsigned char module_%d[] = {%s};\n"):format(number, bytes)
+  entries[number] = ('{"%s", module_%d, %d},\n'):format(name, number, #code)
+end
+
 for index = 3, #arg do
   local path = arg[index]:sub(#root + 2)
-  local file <close> = assert(io.open(arg[index], "rb"))
-  local code = string.dump(assert(load(file:read "a", "@" .. path)))
-  local name = path:gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", ".")
-  local bytes = code:gsub(".", function(char) return char:byte() .. (char == "\0" and ",\n" or ",") end)
-  arrays[#arrays + 1] = ("static const unsigned char module_%d[] = {%s};\n"):format(index, bytes)
-  entries[#entries + 1] = ('{"%s", module_%d, %d},\n'):format(name, index, #code)
+  embed(path:gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", "."), path, read(arg[index]))
 end
+embed("moonwire.api_definitions", "types/moonwire.lua", ("return %q"):format(read(root .. "/types/moonwire.lua")))
 
 local file = assert(io.open(output, "wb"))
 assert(file:write('#include "script/embedded.h"\n', table.concat(arrays)))

@@ -3,9 +3,19 @@
 #define MW_APP_APP_H
 
 #include <lua.h>
+#include <stdbool.h>
+
+#include "moonwire.h"
+
+/* Once it is started, the watchdog interrupts whichever node is being watched; NULL is none. */
+void mw_watchdog_start(void);
+void mw_watchdog_watch(mw_node *node);
 
 /* `moonwire.core`: moonwire.h for Lua. Also built as a shared module, which is how busted steps real nodes. */
 __attribute__((visibility("default"))) int luaopen_moonwire_core(lua_State *L);
+
+/* `moonwire.simnet`: loading it puts every later ENet host of the process on a simulated network. */
+__attribute__((visibility("default"))) int luaopen_moonwire_simnet(lua_State *L);
 
 /* `moonwire.curses`: as little of ncursesw as the terminal client needs. */
 int luaopen_moonwire_curses(lua_State *L);

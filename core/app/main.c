@@ -14,6 +14,7 @@ static void prepare_require(lua_State *L) {
     static const luaL_Reg modules[] = {
         {"moonwire.core", luaopen_moonwire_core},
         {"moonwire.curses", luaopen_moonwire_curses},
+        {"moonwire.simnet", luaopen_moonwire_simnet},
         {"luv", luaopen_luv},
         {NULL, NULL},
     };
@@ -22,12 +23,12 @@ static void prepare_require(lua_State *L) {
 
     /* Only the system's libraries: never the working folder's, nor LUA_PATH's. */
     lua_getglobal(L, "package");
-    lua_pushliteral(L, MW_LUA_SHARE "/?.lua");
+    lua_pushliteral(L, MW_LUA_SHARE "/?.lua;" MW_LUA_SHARE "/?/init.lua");
     lua_setfield(L, -2, "path");
+    lua_pushliteral(L, MW_LUA_LIB "/?.so");
+    lua_setfield(L, -2, "cpath");
     lua_getfield(L, -1, "searchers");
     lua_pushcfunction(L, mw_embedded_search);
-    lua_rawseti(L, -2, 3);
-    lua_pushnil(L);
     lua_rawseti(L, -2, 4);
     lua_pop(L, 3);
 }
@@ -58,6 +59,7 @@ int main(int argc, char **argv) {
     (void)setlocale(LC_CTYPE, "C.UTF-8");
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN); /* a write past a limit on file size fails, as on a full disk */
+    mw_watchdog_start();
     lua_State *L = luaL_newstate();
     if (!L) return 1;
     lua_pushcfunction(L, run);

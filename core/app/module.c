@@ -24,14 +24,20 @@ static int node_call(lua_State *L) {
 
     const void *data;
     size_t size;
+    mw_watchdog_watch(node);
     mw_result result = mw_call(node, name, args->data, args->size, &data, &size);
+    mw_watchdog_watch(NULL);
     if (result == MW_OK) return mw_decode_stack(L, (mw_bytes){data, size});
     mw_push_bytes(L, result == MW_FAILED ? (mw_bytes){data, size} : mw_bytes_of("not enough memory"));
     return lua_error(L);
 }
 
 static int node_update(lua_State *L) {
-    lua_pushinteger(L, (lua_Integer)mw_update(check_node(L, 1), (uint64_t)luaL_checkinteger(L, 2)));
+    mw_node *node = check_node(L, 1);
+    uint64_t now_ns = (uint64_t)luaL_checkinteger(L, 2);
+    mw_watchdog_watch(node);
+    lua_pushinteger(L, (lua_Integer)mw_update(node, now_ns));
+    mw_watchdog_watch(NULL);
     return 1;
 }
 

@@ -1,11 +1,13 @@
-/* `moonwire.simnet`: a simulated network and clock under the real ENet. Only the Lua module that runs specs
- * has this file. Debian's shared ENet calls these functions in place of its own, so no socket is opened,
- * and loss meets the same resends and time-outs as on a real link. */
+/* `moonwire.simnet`: a simulated network and clock under the real ENet, for specs. Debian's shared ENet calls
+ * these functions in place of its own. Until the module is loaded they pass each call on; after that no socket
+ * is opened, and loss meets the same resends and time-outs as on a real link. */
+#include <dlfcn.h>
 #include <enet/enet.h>
 #include <lauxlib.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "app/app.h"
 #include "base/limits.h"
 #include "base/map.h"
 
@@ -38,7 +40,14 @@ static struct {
     enet_uint16 last_port;
     uint64_t now_ns;
     weather next_link;
+    bool on;
 } net;
+
+/* Until the simulation is on, returns what ENet's own function of this name does. */
+#define PASS_ON(function, ...) \
+    static __typeof__(function) *own; \
+    if (!net.on && !own) own = (__typeof__(own))dlsym(RTLD_NEXT, #function); \
+    if (!net.on) return own(__VA_ARGS__)
 
 /* From 0 up to 1. */
 static double chance(weather *link) {
@@ -51,11 +60,12 @@ static endpoint *endpoint_of(int port) {
 }
 
 EXPORT enet_uint32 enet_time_get(void) {
+    PASS_ON(enet_time_get, );
     return (enet_uint32)(net.now_ns / MW_NS_PER_MS);
 }
 
 EXPORT ENetSocket enet_socket_create(ENetSocketType type) {
-    (void)type;
+    PASS_ON(enet_socket_create, type);
     do net.last_port++;
     while (net.last_port == 0 || endpoint_of(net.last_port));
     endpoint *created = calloc(1, sizeof *created);
@@ -68,22 +78,24 @@ EXPORT ENetSocket enet_socket_create(ENetSocketType type) {
 }
 
 EXPORT int enet_socket_bind(ENetSocket socket, const ENetAddress *address) {
-    (void)address;
+    PASS_ON(enet_socket_bind, socket, address);
     endpoint_of(socket)->listens = true;
     return 0;
 }
 
 EXPORT int enet_socket_get_address(ENetSocket socket, ENetAddress *address) {
+    PASS_ON(enet_socket_get_address, socket, address);
     *address = (ENetAddress){ENET_HOST_TO_NET_32(INADDR_LOOPBACK), (enet_uint16)socket};
     return 0;
 }
 
 EXPORT int enet_socket_set_option(ENetSocket socket, ENetSocketOption option, int value) {
-    (void)socket, (void)option, (void)value;
+    PASS_ON(enet_socket_set_option, socket, option, value);
     return 0;
 }
 
 EXPORT void enet_socket_destroy(ENetSocket socket) {
+    PASS_ON(enet_socket_destroy, socket);
     endpoint *self = endpoint_of(socket);
     if (!self) return;
     for (datagram *item = self->first, *next; item; item = next) {
@@ -112,6 +124,7 @@ static void deliver(endpoint *to, weather *link, ENetSocket from, const ENetBuff
 }
 
 EXPORT int enet_socket_send(ENetSocket socket, const ENetAddress *address, const ENetBuffer *parts, size_t count) {
+    PASS_ON(enet_socket_send, socket, address, parts, count);
     size_t size = 0;
     for (size_t i = 0; i < count; i++) size += parts[i].dataLength;
     endpoint *from = endpoint_of(socket), *to = endpoint_of(address->port);
@@ -124,7 +137,7 @@ EXPORT int enet_socket_send(ENetSocket socket, const ENetAddress *address, const
 }
 
 EXPORT int enet_socket_receive(ENetSocket socket, ENetAddress *address, ENetBuffer *parts, size_t count) {
-    (void)count;
+    PASS_ON(enet_socket_receive, socket, address, parts, count);
     endpoint *self = endpoint_of(socket);
     datagram *item = self->first;
     if (!item || item->due_ns > net.now_ns) return 0;
@@ -138,7 +151,7 @@ EXPORT int enet_socket_receive(ENetSocket socket, ENetAddress *address, ENetBuff
 }
 
 EXPORT int enet_socket_wait(ENetSocket socket, enet_uint32 *condition, enet_uint32 timeout) {
-    (void)socket, (void)timeout;
+    PASS_ON(enet_socket_wait, socket, condition, timeout);
     *condition = ENET_SOCKET_WAIT_NONE;
     return 0;
 }
@@ -154,7 +167,8 @@ static int simnet_set_link(lua_State *L) {
     return 0;
 }
 
-EXPORT int luaopen_moonwire_simnet(lua_State *L) {
+int luaopen_moonwire_simnet(lua_State *L) {
+    net.on = true;
     static const luaL_Reg functions[] = {{"set_time", simnet_set_time}, {"set_link", simnet_set_link}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;

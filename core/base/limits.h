@@ -27,6 +27,10 @@
 #define MW_MAX_FAMILY_DEPTH 16
 
 /* Scripts */
+#define MW_MAX_ENTITY_BYTES (256 * MW_MIB) /* of one mod */
+#define MW_MAX_EFFECTS 1000000             /* waiting to be carried out */
+#define MW_SEND_BYTES_PER_S (256 * MW_KIB) /* from one mod: to all, and to any one player */
+#define MW_SEND_BURST_BYTES MW_MIB
 #define MW_MAX_CALL_DEPTH 64
 #define MW_MAX_CHAIN_DEPTH 64
 #define MW_MAX_CHAIN_CALLS 100000

@@ -37,7 +37,7 @@ bool mw_node_read_common(mw_node *node, mw_peer *peer, mw_frame frame, mw_reader
 
     mw_bytes body = mw_read_blob(reader, SIZE_MAX);
     if (hub->is_server &&
-        !mw_bucket_take(&peer->control_bucket, hub->now_ns, MW_MAX_CONTROL_PER_S, MW_MAX_CONTROL_PER_S)) {
+        !mw_bucket_take(&peer->control_bucket, 1, hub->now_ns, MW_MAX_CONTROL_PER_S, MW_MAX_CONTROL_PER_S)) {
         mw_peer_close(peer, "flood", mw_bytes_of(""));
     } else if (!reader->failed) {
         mw_node_notify(node, "control", peer->id, body, MW_NO_BYTES);
@@ -128,6 +128,14 @@ mw_result mw_pair(mw_node *server, mw_node *client, uint64_t latency_ns) {
     bool first = mw_hub_add_link(&server->state.hub, ends[0], NULL);
     bool second = mw_hub_add_link(&client->state.hub, ends[1], NULL);
     return first && second ? MW_OK : MW_NO_MEMORY;
+}
+
+void mw_use_watchdog(mw_node *node) {
+    mw_script_use_watchdog(node->script);
+}
+
+void mw_interrupt(mw_node *node) {
+    mw_script_interrupt(node->script);
 }
 
 uint64_t mw_update(mw_node *node, uint64_t now_ns) {

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool mw_bucket_take(mw_bucket *bucket, uint64_t now_ns, double rate_per_s, double burst) {
+bool mw_bucket_take(mw_bucket *bucket, double amount, uint64_t now_ns, double rate_per_s, double burst) {
     double refill = (double)(now_ns - bucket->at_ns) / MW_NS_PER_S * rate_per_s;
     bucket->spent = bucket->spent > refill ? bucket->spent - refill : 0;
     bucket->at_ns = now_ns;
-    if (bucket->spent + 1 > burst + 1e-9) return false;
-    bucket->spent += 1;
+    if (bucket->spent + amount > burst + 1e-9) return false;
+    bucket->spent += amount;
     return true;
 }
 
@@ -42,7 +42,7 @@ void mw_peer_free(mw_peer *peer) {
 
 bool mw_peer_allows(mw_peer *peer, const mw_message *message, uint64_t now_ns) {
     return MW_RESERVE(peer->buckets, (size_t)message->id + 1) &&
-           mw_bucket_take(&peer->buckets.items[message->id], now_ns, message->rate_per_s, message->burst);
+           mw_bucket_take(&peer->buckets.items[message->id], 1, now_ns, message->rate_per_s, message->burst);
 }
 
 /* A closing peer still gets the answer to the request that had it kicked. */

@@ -29,7 +29,7 @@ typedef struct {
     uint64_t at_ns;
 } mw_bucket;
 
-bool mw_bucket_take(mw_bucket *bucket, uint64_t now_ns, double rate_per_s, double burst);
+bool mw_bucket_take(mw_bucket *bucket, double amount, uint64_t now_ns, double rate_per_s, double burst);
 
 typedef struct mw_peer {
     uint32_t id; /* never reused */

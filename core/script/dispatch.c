@@ -104,6 +104,7 @@ static void run(request *work) {
     if (!(vm && mw_vm_run(vm, run_request, work, NULL)) && !work->answered) {
         deny(work, mw_bytes_of(work->refusal ? work->refusal : "error"), mw_bytes_of(""));
     }
+    mw_count_bytes(script, work->message, work->fields.size + script->reply.size);
     mw_script_settle(script); /* so the handler's events go before its reply */
 }
 

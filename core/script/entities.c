@@ -15,8 +15,9 @@ static void require_server(lua_State *L) {
 
 static _Noreturn void no_such_field(lua_State *L, const mw_table *table) {
     const char *name = luaL_tolstring(L, 2, NULL);
-    if (table->is_settings) mw_raise(L, "there is no setting named \"%s\"", name);
-    mw_raise(L, "%s has no field named \"%s\"", table->name, name);
+    const char *hint = mw_push_hint(L, name, table->layout);
+    if (table->is_settings) mw_raise(L, "there is no setting named \"%s\"%s", name, hint);
+    mw_raise(L, "%s has no field named \"%s\"%s", table->name, name, hint);
 }
 
 static int find_field(lua_State *L, const mw_entity *entity, int index) {
@@ -67,6 +68,11 @@ static void check_parent(const mw_encoder *encoder, int index, const mw_entity *
     mw_encode_fail(encoder, path, "that would make a cycle, or more than %d levels", MW_MAX_FAMILY_DEPTH);
 }
 
+static void require_room(lua_State *L, const mw_table *table) {
+    if (mw_state_of(L)->world.bytes[table->mod] < MW_MAX_ENTITY_BYTES) return;
+    mw_raise(L, "a mod's entities take at most %d MiB; despawn some", (int)(MW_MAX_ENTITY_BYTES / MW_MIB));
+}
+
 static void write_field(lua_State *L, mw_entity *entity, uint32_t number, int index) {
     const mw_type *layout = entity->table->layout;
     const mw_field *field = &layout->fields[number];
@@ -74,6 +80,7 @@ static void write_field(lua_State *L, mw_entity *entity, uint32_t number, int in
     mw_path path = {.up = &(mw_path){.name = entity->table->name}, .name = field->name};
     if (layout->viewer_mask >> number & 1) mw_encode_fail(&encoder, &path, "a viewer field is computed by mw.view");
     mw_encode_typed(&encoder, index, field->type, field->clamp, &path);
+    if (encoder.out->size > sizeof(mw_cell) + mw_entity_field(entity, number).size) require_room(L, entity->table);
     if (number == MW_FIELD_PARENT) check_parent(&encoder, index, entity, &path);
     if (!mw_journal_write(&encoder.state->world, entity, number, mw_buf_bytes(encoder.out))) {
         mw_raise(L, "not enough memory");
@@ -144,6 +151,7 @@ static int sys_spawn(lua_State *L) {
     if (key.size && mw_world_find_key(world, table, key)) {
         mw_raise(L, "%s already has an entity with the key \"%s\"", table->name, luaL_tolstring(L, 3, NULL));
     }
+    require_room(L, table);
     size_t mark = mw_journal_mark(world);
     mw_entity *entity = mw_journal_spawn(world, table, 0, key);
     if (!entity) mw_raise(L, "not enough memory");

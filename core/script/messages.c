@@ -13,12 +13,17 @@ static mw_bytes encode_fields(lua_State *L, const mw_message *message, const mw_
     return mw_buf_bytes(encoder.out);
 }
 
+void mw_count_bytes(mw_script *script, const mw_message *message, size_t size) {
+    mw_catalog_message(&script->state->catalog, message->id)->bytes += size;
+}
+
 void mw_report_refusal(mw_script *script, const mw_peer *peer, const mw_message *message, mw_bytes reason) {
     mw_script_notify(script, "refused", peer->id, mw_bytes_of(message->name), reason);
 }
 
 void mw_route_event(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields, bool unreliable) {
     mw_gate gate = peer->gates[message->mod];
+    if (gate == MW_GATE_OPEN) mw_count_bytes(script, message, fields.size);
     if (gate == MW_GATE_SHUT) mw_report_refusal(script, peer, message, mw_bytes_of("inactive"));
     else if (gate != MW_GATE_OPEN) mw_peer_hold_message(peer, message, fields);
     else if (!message->current) mw_report_refusal(script, peer, message, mw_bytes_of("stale"));
@@ -63,18 +68,39 @@ void mw_perform_request(mw_script *script, const mw_effect *effect) {
     if (peer->outbox.size > MW_UP_BATCH_BYTES) mw_hub_send_outbox(hub, peer);
 }
 
+#define FRAME_BYTES 16 /* what a send costs besides its fields, so that empty ones count too */
+
+/* A mod that floods gets an error, rather than its players a disconnection. */
+static void charge(lua_State *L, uint64_t player, size_t size) {
+    mw_vm *vm = mw_vm_of(L);
+    if (player > MW_MAX_PLAYERS) return; /* there is no such player, so nothing is sent */
+    if (!MW_RESERVE(vm->sends, player + 1)) mw_raise(L, "not enough memory");
+    double cost = (double)(size + FRAME_BYTES);
+    if (mw_bucket_take(&vm->sends.items[player], cost, vm->script->state->hub.now_ns, MW_SEND_BYTES_PER_S,
+                       MW_SEND_BURST_BYTES))
+        return;
+    mw_raise(L, "a mod sends a player at most %d KiB a second", (int)(MW_SEND_BYTES_PER_S / MW_KIB));
+}
+
+static int sys_charge(lua_State *L) {
+    charge(L, (uint64_t)luaL_checkinteger(L, 1), (size_t)luaL_checkinteger(L, 2));
+    return 0;
+}
+
 static int sys_send(lua_State *L) {
     const mw_message *message = mw_check_message(L, 1);
     lua_settop(L, 3);
     mw_effect effect = {.kind = MW_EFFECT_SEND, .message = message};
     mw_bytes fields = encode_fields(L, message, message->fields, 2);
     if (lua_isnil(L, 3)) {
+        charge(L, 0, fields.size);
         mw_transaction_add(L, effect, fields);
         return 0;
     }
     luaL_checktype(L, 3, LUA_TTABLE);
     for (lua_Integer i = 1; lua_rawgeti(L, 3, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
         effect.subject = (int64_t)mw_handle_check(L, -1, MW_TAG_PLAYER);
+        charge(L, (uint64_t)effect.subject, fields.size);
         mw_transaction_add(L, effect, fields);
     }
     return 0;
@@ -114,5 +140,5 @@ static int sys_conform(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg mw_sys_messages[] = {
-    {"conform", sys_conform}, {"send", sys_send}, {"request", sys_request}, {"reply", sys_reply}, {NULL, NULL}};
+const luaL_Reg mw_sys_messages[] = {{"conform", sys_conform}, {"charge", sys_charge}, {"send", sys_send},
+                                    {"request", sys_request}, {"reply", sys_reply},   {NULL, NULL}};

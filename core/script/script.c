@@ -26,6 +26,14 @@ void mw_script_destroy(mw_script *script) {
     free(script);
 }
 
+void mw_script_use_watchdog(mw_script *script) {
+    script->budget.watched = true;
+}
+
+void mw_script_interrupt(mw_script *script) {
+    mw_budget_poll(&script->budget);
+}
+
 bool mw_script_call(mw_script *script, const char *entry, mw_bytes args, mw_buf *out) {
     return mw_vm_call(script->vms[MW_TRUSTED], entry, args, out);
 }
@@ -102,7 +110,22 @@ static int sys_set_pace(lua_State *L) {
     return 1;
 }
 
+static int sys_set_budgets(lua_State *L) {
+    mw_budget *budget = &mw_vm_of(L)->script->budget;
+    budget->callback_ns = (uint64_t)luaL_checkinteger(L, 1) * MW_NS_PER_MS;
+    budget->memory_bytes = (size_t)luaL_checkinteger(L, 2) * MW_MIB;
+    return 0;
+}
+
+static int sys_bytes_sent(lua_State *L) {
+    lua_pushinteger(
+        L, (lua_Integer)(lua_toboolean(L, 2) ? mw_check_table(L, 1)->sent_bytes : mw_check_message(L, 1)->bytes));
+    return 1;
+}
+
 const luaL_Reg mw_sys_mods[] = {
-    {"set_pace", sys_set_pace},   {"open_vm", sys_open_vm},   {"decide_vm", sys_decide_vm},
-    {"vm_memory", sys_vm_memory}, {"set_tick", sys_set_tick}, {NULL, NULL},
+    {"set_budgets", sys_set_budgets}, {"bytes_sent", sys_bytes_sent},
+    {"set_pace", sys_set_pace},       {"open_vm", sys_open_vm},
+    {"decide_vm", sys_decide_vm},     {"vm_memory", sys_vm_memory},
+    {"set_tick", sys_set_tick},       {NULL, NULL},
 };

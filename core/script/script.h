@@ -37,6 +37,10 @@ typedef struct mw_script mw_script;
 mw_script *mw_script_create(mw_state *state);
 void mw_script_destroy(mw_script *script);
 
+/* See mw_use_watchdog and mw_interrupt. */
+void mw_script_use_watchdog(mw_script *script);
+void mw_script_interrupt(mw_script *script);
+
 /* Calls an entry of the trusted VM with plain values, and appends its results to `out`.
  * After false, `out` holds the error's text instead. */
 bool mw_script_call(mw_script *script, const char *entry, mw_bytes args, mw_buf *out);

@@ -50,6 +50,7 @@ void mw_transaction_require(lua_State *L) {
 
 void mw_transaction_add(lua_State *L, mw_effect effect, mw_bytes data) {
     mw_transaction_require(L);
+    if (mw_vm_of(L)->script->effects.count >= MW_MAX_EFFECTS) mw_raise(L, "too many sends, timers and events at once");
     effect.vm = mw_vm_of(L)->id;
     if (!add_effect(mw_vm_of(L)->script, effect, data)) mw_raise(L, "not enough memory");
 }
@@ -97,17 +98,29 @@ static void perform(mw_script *script, mw_effect *effect) {
     if (effect->kind == MW_EFFECT_CALL && vm) mw_vm_run(vm, run_deferred, effect, NULL);
 }
 
+typedef struct {
+    size_t calls;
+    uint64_t started_ns;
+} chain;
+
+/* What a callback and its listeners did is always carried out. What follows from that has limits. */
+static bool may_perform(const mw_script *script, const mw_effect *effect, chain *run) {
+    if (effect->depth <= 1 || effect->kind == MW_EFFECT_SEND || effect->kind == MW_EFFECT_REQUEST) return true;
+    if (effect->depth >= MW_MAX_CHAIN_DEPTH || ++run->calls > MW_MAX_CHAIN_CALLS) return false;
+    if (run->calls == 1) run->started_ns = mw_cpu_ns();
+    else if (mw_cpu_ns() - run->started_ns > script->budget.callback_ns) run->calls = MW_MAX_CHAIN_CALLS;
+    return true;
+}
+
 void mw_script_settle(mw_script *script) {
     if (script->settling || script->open_marks || !script->effects.count) return;
     script->settling = true;
-    size_t chained = 0;
+    chain run = {0};
     bool reported = false;
     for (size_t next = 0; next < script->effects.count; next++) {
         mw_effect effect = script->effects.items[next]; /* a copy: performing it may move the list */
         script->effect_depth = effect.depth + 1;
-        bool runs_lua = effect.kind == MW_EFFECT_CALL || effect.kind == MW_EFFECT_NOTICE;
-        chained += runs_lua && effect.depth > 1;
-        if (!runs_lua || (effect.depth < MW_MAX_CHAIN_DEPTH && (effect.depth <= 1 || chained <= MW_MAX_CHAIN_CALLS))) {
+        if (may_perform(script, &effect, &run)) {
             perform(script, &effect);
         } else if (!reported) {
             reported = true;

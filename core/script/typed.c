@@ -1,7 +1,7 @@
 /* Values of a schema type to and from Lua. The schema bounds how deep the recursion goes. */
 #include <math.h>
 
-#include "script/codec.h"
+#include "script/vm.h"
 
 #define SLOTS_PER_LEVEL 8
 
@@ -109,6 +109,8 @@ void mw_encode_check_keys(const mw_encoder *encoder, int index, const mw_type *r
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
         if (lua_type(L, -2) == LUA_TSTRING && mw_type_find(record, mw_check_bytes(L, -2)) >= 0) continue;
         mw_path stray = {.up = path, .key = lua_gettop(L) - 1};
+        const char *hint = lua_type(L, -2) == LUA_TSTRING ? mw_push_hint(L, lua_tostring(L, -2), record) : "";
+        if (*hint) mw_encode_fail(encoder, &stray, "no such field%s", hint);
         mw_encode_fail(encoder, &stray, "no such field; there are: %s", push_names(L, record));
     }
 }

@@ -9,9 +9,23 @@
 
 static const char entries_key;
 
+#define LARGE_BLOCK_BYTES (64 * MW_KIB)
+
+/* Between callbacks a mod's VM gets some more, so that one which is full can still report that, and be reloaded. */
+static bool may_grow(mw_vm *vm, size_t more) {
+    mw_budget *budget = &vm->script->budget;
+    if (vm->id.slot == MW_TRUSTED) return true;
+    if (more >= LARGE_BLOCK_BYTES && !budget->watched) mw_budget_poll(budget);
+    size_t limit = budget->depth ? budget->memory_bytes : 2 * budget->memory_bytes + MW_MIB;
+    if (more > limit || vm->memory_bytes > limit - more) return false;
+    vm->allocated_bytes += more;
+    return true;
+}
+
 static void *allocate(void *context, void *block, size_t old_size, size_t size) {
     mw_vm *vm = context;
     if (!block) old_size = 0;
+    if (size > old_size && !may_grow(vm, size - old_size)) return NULL;
     if (size == 0) free(block);
     void *moved = size ? realloc(block, size) : NULL;
     if (moved || size == 0) vm->memory_bytes += size - old_size;
@@ -19,8 +33,8 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size) 
 }
 
 static int open_sys(lua_State *L) {
-    static const luaL_Reg *const common[] = {
-        mw_sys_values, mw_sys_transactions, mw_sys_entities, mw_sys_messages, mw_sys_players, mw_sys_replication, NULL};
+    static const luaL_Reg *const common[] = {mw_sys_values,  mw_sys_transactions, mw_sys_entities, mw_sys_messages,
+                                             mw_sys_players, mw_sys_replication,  mw_sys_budget,   NULL};
     static const luaL_Reg *const trusted[] = {mw_sys_mods,  mw_sys_schema,  mw_sys_network,
                                               mw_sys_files, mw_sys_storage, NULL};
     lua_newtable(L);
@@ -48,7 +62,12 @@ static void boot(lua_State *L, void *module) {
     mw_handles_open(L);
     mw_entities_open(L);
     open_libraries(L, common);
-    if (mw_vm_of(L)->id.slot == MW_TRUSTED) open_libraries(L, trusted);
+    if (mw_vm_of(L)->id.slot == MW_TRUSTED) {
+        open_libraries(L, trusted);
+    } else {
+        mw_open_patterns(L);
+        mw_open_tables(L);
+    }
 
     lua_getglobal(L, "package");
     lua_createtable(L, 1, 0);
@@ -81,6 +100,7 @@ mw_vm *mw_vm_open(mw_script *script, uint32_t slot, const char *module, mw_buf *
 
 void mw_vm_close(mw_vm *vm) {
     if (vm && vm->L) lua_close(vm->L);
+    if (vm) free(vm->sends.items);
     free(vm);
 }
 
@@ -132,7 +152,9 @@ bool mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context, mw_buf *error) {
     lua_pushcfunction(L, run_job);
     lua_pushlightuserdata(L, &work);
     script->call_depth++;
+    lua_State *caller = mw_budget_switch(&script->budget, vm->id.slot == MW_TRUSTED ? NULL : L);
     bool ok = lua_pcall(L, 1, 0, 0) == LUA_OK;
+    mw_budget_switch(&script->budget, caller);
     script->call_depth--;
     while (script->open_marks > open_marks) mw_transaction_abort(script);
     if (ok) return true;
@@ -167,6 +189,19 @@ mw_encoder mw_scratch_encoder(lua_State *L) {
 
 void mw_push_typed(lua_State *L, const mw_type *type, mw_bytes bytes, bool freeze) {
     mw_decode_typed(&(mw_decoder){L, mw_reader_of(bytes), mw_state_of(L), freeze}, type);
+}
+
+const char *mw_push_hint(lua_State *L, const char *name, const mw_type *type) {
+    luaL_checkstack(L, 8, NULL);
+    mw_vm_push_entry(L, "hint");
+    lua_pushstring(L, name);
+    lua_newtable(L);
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        lua_pushboolean(L, !type->fields[i].hidden && type->fields[i].name[0] != '$');
+        lua_setfield(L, -2, type->fields[i].name);
+    }
+    lua_call(L, 2, 1);
+    return lua_tostring(L, -1);
 }
 
 mw_table *mw_check_table(lua_State *L, int index) {

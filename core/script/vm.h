@@ -5,6 +5,7 @@
 #ifndef MW_SCRIPT_VM_H
 #define MW_SCRIPT_VM_H
 
+#include "script/budget.h"
 #include "script/codec.h"
 #include "world/journal.h"
 
@@ -20,6 +21,8 @@ typedef struct {
     lua_State *L;
     mw_vm_id id;
     size_t memory_bytes;
+    uint64_t allocated_bytes; /* in all */
+    MW_VEC(mw_bucket) sends;  /* by player id; 0 is for broadcasts */
     bool observes[MW_MAX_TABLES];
 } mw_vm;
 
@@ -47,6 +50,7 @@ struct mw_script {
     mw_vm *vms[MW_MAX_MODS];
     mw_vm *parked[MW_MAX_MODS]; /* the old generation, while a reload is undecided */
     uint32_t generations;
+    mw_budget budget;
     int call_depth;
     bool reporting;
 
@@ -98,6 +102,8 @@ bool mw_vm_call(mw_vm *vm, const char *entry, mw_bytes args, mw_buf *out);
 mw_encoder mw_scratch_encoder(lua_State *L);
 /* Pushes the value that `bytes` encodes. [-0, +1] */
 void mw_push_typed(lua_State *L, const mw_type *type, mw_bytes bytes, bool freeze);
+/* Pushes `; did you mean "x"?` for the nearest of a type's names, or an empty string. [-0, +1] */
+const char *mw_push_hint(lua_State *L, const char *name, const mw_type *type);
 /* These raise unless the argument is the id of one. */
 mw_table *mw_check_table(lua_State *L, int index);
 mw_message *mw_check_message(lua_State *L, int index);
@@ -118,6 +124,7 @@ void mw_perform_send(mw_script *script, const mw_effect *effect);
 void mw_perform_request(mw_script *script, const mw_effect *effect);
 /* Sends, holds or drops one event for one peer, as its gate says. */
 void mw_route_event(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields, bool unreliable);
+void mw_count_bytes(mw_script *script, const mw_message *message, size_t size);
 /* Counts a refusal, and logs it once for each peer, message and reason. */
 void mw_report_refusal(mw_script *script, const mw_peer *peer, const mw_message *message, mw_bytes reason);
 
@@ -127,7 +134,7 @@ void mw_entities_open(lua_State *L);
 
 /* Every VM has these, */
 extern const luaL_Reg mw_sys_values[], mw_sys_transactions[], mw_sys_entities[], mw_sys_messages[], mw_sys_players[],
-    mw_sys_replication[];
+    mw_sys_replication[], mw_sys_budget[];
 /* and the trusted one these too. */
 extern const luaL_Reg mw_sys_mods[], mw_sys_schema[], mw_sys_network[], mw_sys_files[], mw_sys_storage[];
 

@@ -79,8 +79,10 @@ static void write_family(mw_sync *sync, const mw_replica *replica, const mw_enti
         if (streams && member->watchers && !mw_stream_publish(sync, member)) sync->batch.failed = true;
         if (!seen || sync->batch.failed) continue;
         make_room(sync, replica);
+        size_t before = sync->batch.size;
         if (!seen->introduced) write_spawn(sync, seen);
         if (streams) write_sample(sync, seen);
+        member->table->sent_bytes += sync->batch.size - before;
         seen->batch = (uint32_t)replica->peer->seal.sent[MW_CHANNEL_ORDERED] + 1;
         seen->resample = false;
     }
@@ -91,10 +93,12 @@ static void write_change(mw_sync *sync, mw_seen *seen) {
     if (seen->view_stale && sync->views_left) compute_views(sync, seen);
     if (!seen->pending) return;
     make_room(sync, seen->replica);
+    size_t before = sync->batch.size;
     mw_write_byte(&sync->batch, MW_FRAME_CHANGE);
     mw_write_uint(&sync->batch, seen->entity->id);
     mw_write_uint(&sync->batch, seen->pending);
     write_fields(&sync->batch, seen, seen->pending);
+    seen->entity->table->sent_bytes += sync->batch.size - before;
 }
 
 /* Changes go out whole, outside any budget, so that a client never holds half a tick. */

@@ -87,7 +87,9 @@ static void write_sample(const sender *self, const mw_seen *seen) {
     if (age >= MW_SAMPLE_HISTORY) age = 0;
     mw_bytes body = age ? delta_from(self->sync, stream, age) : mw_stream_sample(stream, stream->version);
     unsigned flags = stream->version % MW_SAMPLE_HISTORY | age << MW_ITEM_AGE_SHIFT;
+    size_t before = self->sync->items.size;
     write_item(self, seen->entity->id, flags, self->sync->tick.time_us - stream->time_us, seen->batch, body);
+    seen->entity->table->sent_bytes += self->sync->items.size - before;
 }
 
 static bool is_behind(const mw_seen *seen) {

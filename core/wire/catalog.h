@@ -20,6 +20,7 @@ typedef struct {
     const mw_type *reply; /* or NULL */
     bool current;         /* part of the running generation */
     bool unreliable;      /* an event */
+    uint64_t bytes;       /* of its fields and replies, to and from this node */
     double rate_per_s, burst;
 } mw_message;
 

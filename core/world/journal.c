@@ -41,6 +41,7 @@ mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_by
         return NULL;
     }
     table->count++;
+    mw_rows_weigh(world, entity, table->layout->field_count);
     record(world, (mw_undo){.kind = MW_UNDO_SPAWN, .entity = entity});
     return entity;
 }
@@ -50,7 +51,9 @@ bool mw_journal_write(mw_world *world, mw_entity *entity, uint32_t field, mw_byt
     if (mw_bytes_equal(mw_cell_bytes(cell), value)) return true;
     if (!reserve(world) || !mw_cell_init(&next, value)) return false;
     record(world, (mw_undo){.kind = MW_UNDO_WRITE, .field = field, .entity = entity, .old.cell = *cell});
+    bool weighs = cell->small.size == MW_CELL_ON_HEAP || next.small.size == MW_CELL_ON_HEAP;
     *cell = next;
+    if (weighs) mw_rows_weigh(world, entity, entity->table->layout->field_count);
     if (field == MW_FIELD_PARENT) mw_rows_follow_parent(world, entity);
     return true;
 }
@@ -118,6 +121,7 @@ static bool reshape_row(mw_world *world, reshaping *job, mw_entity *entity) {
     }
     record(world, (mw_undo){MW_UNDO_ROW, job->from->field_count, .entity = entity, .old.cells = entity->cells});
     entity->cells = cells;
+    mw_rows_weigh(world, entity, job->to->field_count);
     return true;
 }
 
@@ -152,6 +156,7 @@ static void undo_one(mw_world *world, mw_undo *undo) {
     case MW_UNDO_WRITE:
         mw_cell_free(&entity->cells[undo->field]);
         entity->cells[undo->field] = undo->old.cell;
+        mw_rows_weigh(world, entity, entity->table->layout->field_count);
         if (undo->field == MW_FIELD_PARENT) mw_rows_follow_parent(world, entity);
         break;
     case MW_UNDO_DESPAWN:
@@ -163,6 +168,7 @@ static void undo_one(mw_world *world, mw_undo *undo) {
     case MW_UNDO_ROW:
         mw_cells_free(entity->cells, entity->table->layout->field_count);
         entity->cells = undo->old.cells;
+        mw_rows_weigh(world, entity, undo->field);
         break;
     case MW_UNDO_LAYOUT: undo->table->layout = undo->old.layout; break;
     }

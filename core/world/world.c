@@ -122,8 +122,18 @@ void mw_rows_follow_parent(mw_world *world, mw_entity *entity) {
     parent->first_child = entity;
 }
 
+void mw_rows_weigh(mw_world *world, mw_entity *entity, uint32_t cell_count) {
+    size_t bytes = sizeof *entity + cell_count * sizeof(mw_cell);
+    for (uint32_t i = 0; i < cell_count; i++) {
+        if (entity->cells[i].small.size == MW_CELL_ON_HEAP) bytes += entity->cells[i].heap.size;
+    }
+    world->bytes[entity->table->mod] += bytes - entity->bytes;
+    entity->bytes = (uint32_t)bytes;
+}
+
 void mw_rows_free(mw_world *world, mw_entity *entity) {
     mw_table *table = entity->table;
+    world->bytes[table->mod] -= entity->bytes;
     *(entity->previous ? &entity->previous->next : &table->first) = entity->next;
     *(entity->next ? &entity->next->previous : &table->last) = entity->previous;
     leave_parent(entity);

@@ -29,6 +29,7 @@ typedef struct {
     size_t count;  /* of rows that are not dead */
     mw_map keys;   /* hash of a key to a chain of entities */
     mw_map locals; /* `local_key` to entity */
+    uint64_t sent_bytes;
     bool observed; /* some script has listened for its changes */
 } mw_table;
 
@@ -48,6 +49,7 @@ struct mw_entity {
     uint64_t changed;   /* fields committed since the last reap */
     uint64_t noticed;   /* scratch for a commit */
     uint64_t local_key; /* stands for this machine's own number for it; 0 if it has none */
+    uint32_t bytes;     /* its share of the world's count */
     mw_urgency unsaved;
     mw_stream *stream; /* once it has a sample */
 
@@ -67,6 +69,7 @@ typedef struct {
     mw_table *tables[MW_MAX_TABLES];
     mw_map entities;
     uint64_t last_id;
+    size_t bytes[MW_MAX_MODS]; /* what each mod's entities take */
     MW_VEC(mw_undo) journal;
     MW_VEC(mw_entity *) changed; /* committed since the last reap, oldest first */
     mw_ids unsaved[MW_URGENCY_COUNT];

@@ -83,6 +83,50 @@ end
 ---@return string
 function text.choices(map) return next(map) and table.concat(text.sorted_keys(map), ", ") or "none" end
 
+--- The edits that turn one word into another: adding, dropping or changing a letter, or swapping two.
+---@param a string
+---@param b string
+---@return integer
+local function distance(a, b)
+  local rows = {}
+  for i = 0, #a do
+    rows[i] = { [0] = i }
+    for j = 1, #b do
+      local same = i > 0 and a:byte(i) == b:byte(j)
+      local best = i == 0 and j
+        or math.min(rows[i - 1][j] + 1, rows[i][j - 1] + 1, rows[i - 1][j - 1] + (same and 0 or 1))
+      local swapped = i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j)
+      rows[i][j] = swapped and math.min(best, rows[i - 2][j - 2] + 1) or best
+    end
+  end
+  return rows[#a][#b]
+end
+
+--- `; did you mean "x"?` for the key that is nearest to a misspelt name, or nothing if none is near.
+---@param name any
+---@param known table<string, any>
+---@return string
+function text.hint(name, known)
+  if type(name) ~= "string" or #name > 64 then return "" end
+  local nearest, least = nil, math.min(2, #name // 3) + 1
+  for _, key in ipairs(text.sorted_keys(known)) do
+    local edits = known[key] and math.abs(#key - #name) < least and distance(name:lower(), key:lower()) or least
+    if edits < least then
+      nearest, least = key, edits
+    end
+  end
+  return nearest and ('; did you mean "%s"?'):format(nearest) or ""
+end
+
+--- The hint if there is one, and otherwise what there is.
+---@param name any
+---@param known table<string, any>
+---@return string
+function text.instead(name, known)
+  local hint = text.hint(name, known)
+  return hint ~= "" and hint or "; it has: " .. text.choices(known)
+end
+
 --- Raises a formatted message without a position.
 ---@param format string
 ---@param ... any

@@ -47,6 +47,9 @@ local mw = {}
 ---@field x number
 ---@field y number
 
+---@class Vec3: Vec2
+---@field z number
+
 ---@class MapItem: Vec2
 ---@field glyph string?
 ---@field label string?
@@ -143,7 +146,7 @@ function mw.wording(texts) end
 ---@param local_id integer?
 function mw.bind(entity, local_id) end
 
----@param type EntityType
+---@param type table an entity type
 ---@param local_id integer
 ---@return any
 function mw.bound(type, local_id) end
@@ -197,7 +200,7 @@ function mw.broadcast(name, msg) end
 ---@param fn fun(player: Player, ...: any): boolean|Denial|nil
 function mw.guard(name, fn) end
 
----@param type EntityType
+---@param type table an entity type
 ---@param field string
 ---@param fn fun(entity: any, player: Player): any
 function mw.view(type, field, fn) end
@@ -225,7 +228,7 @@ function mw.show(entity, players) end
 ---@param radius number?
 function mw.focus(player, entity, radius) end
 
----@param type EntityType
+---@param type table an entity type
 ---@param version integer
 ---@param fn fun(old: table, new: table)
 function mw.migrate(type, version, fn) end

@@ -183,6 +183,41 @@ function sys.bound(table, local_id) end
 ---@return integer?
 function sys.local_id(entity) end
 
+--- xpcall within so many budgets. After an error, the third result says whether it was an overrun.
+---@param label string
+---@param budgets integer
+---@param handler function
+---@param fn function
+---@param ... any
+---@return boolean ok
+---@return any ...
+function sys.metered(label, budgets, handler, fn, ...) end
+
+--- A message handler that is skipped for an overrun.
+---@param handler function
+---@return function
+function sys.handler(handler) end
+
+--- Calls `fn(thread, ...)`, which runs that thread.
+---@param fn function
+---@param thread thread
+---@param ... any
+---@return any ...
+function sys.switch(fn, thread, ...) end
+
+--- Calls, nanoseconds and bytes allocated, for each label.
+---@return table<string, integer[]>
+function sys.costs() end
+
+--- The CPU time so far, in budgets.
+---@return number
+function sys.budgets_used() end
+
+--- Raises if this mod is sending the player too much.
+---@param player integer
+---@param bytes integer
+function sys.charge(player, bytes) end
+
 -- The trusted VM
 
 --- Puts a new VM in a slot, and parks the old one until `decide_vm`.
@@ -393,5 +428,14 @@ function sys.revive(table, id, key) end
 ---@param field string
 ---@param value any?
 function sys.put(entity, field, value) end
+
+---@param callback_ms integer
+---@param memory_mib integer
+function sys.set_budgets(callback_ms, memory_mib) end
+
+---@param id integer
+---@param is_table boolean?
+---@return integer
+function sys.bytes_sent(id, is_table) end
 
 return sys

@@ -115,7 +115,7 @@ describe("the program", function()
       last_words(scene:start("serve", "chat", "--data", "b", "--listen", scene.address))
     )
     assert.matches(
-      'there is no mod "chit" in mods; it has: .*chat',
+      'there is no mod "chit" in mods; did you mean "chat"',
       last_words(scene:start("serve", "chit", "--data", "c"))
     )
     assert.equal(1, scene:ctl("status").mods)

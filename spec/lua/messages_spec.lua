@@ -216,7 +216,7 @@ describe("a client that stops reading", function()
         mw.on("tick", function()
           n = n + 1
           box.data = ("%6d"):format(n):rep(10000)
-          if mw.settings.flood then mw.broadcast("big", { data = box.data }) end
+          if mw.settings.flood and n % 10 == 0 then mw.broadcast("big", { data = box.data }) end
         end)]],
     }
     local ada, ben = server:join "Ada", server:join "Ben"
@@ -229,7 +229,7 @@ describe("a client that stops reading", function()
 
     ada.paused = true
     server:ctl "set m.flood on"
-    server:advance(3)
+    server:advance(25)
     ada.paused = false
     server:advance(0.1)
     assert.same({ "slow" }, { ada.closed.reason, ben.closed })

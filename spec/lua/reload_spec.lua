@@ -166,13 +166,13 @@ describe("a reload", function()
   it("warns of what would otherwise fail only in play", function()
     local report = reload {
       schema = SCHEMA .. "entity E { v: bool viewer }\nrequest r by admin",
-      server = 'mw.handle("add", print); mw.command("/c", { by = "boss" }, print)',
+      server = 'mw.handle("add", print); mw.command("/c", { by = "boss" }, function() end)',
     }
     assert.same({
-      "the viewer field E.v has no mw.view",
-      'request "r" has no mw.handle',
-      'request "r" is by "admin", but there is no such mw.guard; a role is written role(admin)',
-      '/c is by "boss", but there is no such mw.guard; a role is written role(boss)',
+      "m/schema.mw:5:12: the viewer field E.v has no mw.view",
+      'm/schema.mw:6:1: request "r" has no mw.handle',
+      'm/schema.mw:6:1: request "r" is by "admin", but there is no such mw.guard; a role is written role(admin)',
+      'm/server.lua:1: /c is by "boss", but there is no such mw.guard; a role is written role(boss)',
     }, { report:match(("\n  warning: ([^\n]*)"):rep(4)) })
   end)
 

@@ -5,6 +5,9 @@ local text = require "moonwire.text"
 
 local MAX_FRAMES, MAX_LEVELS, MAX_REASON_BYTES, MAX_TEXT_BYTES = 12, 200, 32, 2000
 
+--- A load gets this many budgets. A callback that overruns this often, within this time, is switched off.
+local LOAD_BUDGETS, STRIKES, STRIKES_WITHIN_S = 100, 3, 60
+
 local callback = {}
 
 ---@class mw.Denial
@@ -31,12 +34,11 @@ function callback.is_denial(value) return getmetatable(value) == Denial end
 
 --- An error's text, starting with the mod's own file and line, with a traceback through the mod's code.
 ---@param problem any
----@param thread thread? the task that died of it; otherwise this is called as a message handler
 ---@return string
-function callback.explain(problem, thread)
+local function explain(problem)
   local frames, prefix = {}, "@" .. mod.name .. "/"
   for level = 0, MAX_LEVELS do
-    local info = debug.getinfo(thread or coroutine.running(), level, "Sln")
+    local info = debug.getinfo(level, "Sln")
     if not info or #frames == MAX_FRAMES then break end
     if info.source:sub(1, #prefix) == prefix then
       frames[#frames + 1] = { place = ("%s:%d"):format(info.source:sub(2), info.currentline), name = info.name }
@@ -58,19 +60,70 @@ end
 ---@param problem string
 function callback.report(label, problem) mod.node("fault", label, problem) end
 
-local function finish(ok, ...)
-  sys.finish(ok and not callback.is_denial((...)))
-  return ok, ...
+--- The message handler for all of a mod's code.
+callback.explain = sys.handler(explain)
+
+--- Callbacks are told apart by where they are written, so a new closure of a runaway is no new callback.
+---@param fn function
+---@return string
+local function place_of(fn)
+  local info = debug.getinfo(fn, "S")
+  return ("%s:%d"):format(info.source:sub(2), info.linedefined)
 end
 
---- Like pcall. What the function did is undone if it raises or returns a denial.
+local strikes = {} ---@type table<string, number[]> when each callback last overran
+local off = {} ---@type table<string, string> the labels of those that are switched off, by place
+
+---@param fn function
+---@return boolean
+function callback.is_off(fn) return next(off) ~= nil and off[place_of(fn)] ~= nil end
+
+function mod.entries.switched_off()
+  local list = text.sorted_keys(off)
+  for index, place in ipairs(list) do
+    list[index] = ("%s at %s"):format(off[place], place)
+  end
+  return list
+end
+
+--- Gives an error that has no place that of the callback, and counts an overrun against it.
+---@param label string
+---@param owner function the mod's function
+---@param problem any
+---@param overran boolean?
+---@return string
+function callback.blame(label, owner, problem, overran)
+  local place = place_of(owner)
+  if problem == "not enough memory" or tostring(problem):find ": not enough memory" then
+    problem = "ran out of the memory that a mod may use"
+  end
+  problem = text.cut(tostring(problem), 4000)
+  if not problem:find "^[^\n:]+:%d+:" and not place:find "^moonwire/" then problem = place .. ": " .. problem end
+  if not overran then return problem end
+  local times = strikes[place] or {}
+  strikes[place], times[#times + 1] = times, sys.realtime()
+  if #times > STRIKES then table.remove(times, 1) end
+  if #times < STRIKES or times[STRIKES] - times[1] > STRIKES_WITHIN_S or not mod.started then return problem end
+  off[place] = label
+  return ("%s: switched off until the next reload, after running over its time budget %d times"):format(place, STRIKES)
+end
+
+local function finish(label, owner, ok, ...)
+  sys.finish(ok and not callback.is_denial((...)))
+  if ok then return true, ... end
+  return false, callback.blame(label, owner, ...)
+end
+
+--- Like pcall, within the budget. What `fn` did is undone if it raises, overruns or returns a denial.
+---@param label string
+---@param owner function the mod's function that `fn` is, or calls
 ---@param fn function
 ---@param ... any
 ---@return boolean ok
 ---@return any ...
-function callback.try(fn, ...)
+function callback.try(label, owner, fn, ...)
   sys.begin()
-  return finish(xpcall(fn, callback.explain, ...))
+  return finish(label, owner, sys.metered(label, mod.started and 1 or LOAD_BUDGETS, callback.explain, fn, ...))
 end
 
 local function rethrow(ok, ...)
@@ -78,20 +131,26 @@ local function rethrow(ok, ...)
   return ...
 end
 
+callback.rethrow = rethrow
+
 --- `try` for a caller who is to get the error.
+---@param label string
 ---@param fn function
 ---@param ... any
 ---@return any ...
-function callback.call(fn, ...) return rethrow(callback.try(fn, ...)) end
+function callback.call(label, fn, ...) return rethrow(callback.try(label, fn, fn, ...)) end
 
 --- `try` for a callback that nobody waits for: an error is logged, and its effects are carried out.
 ---@param label string
 ---@param fn function
 ---@param ... any
 function callback.run(label, fn, ...)
-  local ok, problem = callback.try(fn, ...)
+  if callback.is_off(fn) then return end
+  local ok, problem = callback.try(label, fn, fn, ...)
   if not ok then callback.report(label, problem) end
   sys.settle()
 end
+
+mod.entries.costs, mod.entries.hint = sys.costs, text.hint
 
 return callback

@@ -166,7 +166,8 @@ function mod.entries.command(name, player, line)
     local answer = denied and messages.word(result) or type(result) == "string" and text.cut(result, MAX_TEXT_BYTES)
     mod.node("command_ended", player and player.id, name, denied and result.reason, answer or nil)
   end
-  tasks.start("/" .. name, perform, on_end, commands[name], player, line)
+  local command = commands[name]
+  tasks.resume(tasks.create("/" .. name, command.fn, perform, on_end), command, player, line)
 end
 
 ---@return table<string, {usage: string, help: string?, by: mw.By}>
@@ -181,7 +182,9 @@ end
 ---@param warnings string[]
 function module.warn(warnings)
   for _, name in ipairs(text.sorted_keys(commands)) do
-    warnings[#warnings + 1] = guards.warning(commands[name].by, "/" .. name)
+    local info = debug.getinfo(commands[name].fn, "S")
+    warnings[#warnings + 1] =
+      guards.warning(commands[name].by, ("%s:%d: /%s"):format(info.source:sub(2), info.linedefined, name))
   end
 end
 

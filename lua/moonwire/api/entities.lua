@@ -123,7 +123,7 @@ function entities.warn(warnings)
     local info = mod.tables[name]
     for _, field in ipairs(text.sorted_keys(info.fields)) do
       if info.fields[field] == "viewer" and not (views[info.id] or {})[field] then
-        warnings[#warnings + 1] = ("the viewer field %s.%s has no mw.view"):format(name, field)
+        warnings[#warnings + 1] = ("%s: the viewer field %s.%s has no mw.view"):format(info.places[field], name, field)
       end
     end
   end
@@ -145,9 +145,10 @@ local function compute(fn, entity, player, accept, context) accept(context, (fn(
 ---@param context lightuserdata
 function mod.entries.view(id, field, entity, player, accept, context)
   local fn = views[id] and views[id][field]
-  if not fn then return end
-  local ok, problem = xpcall(compute, callback.explain, fn, entity, player, accept, context)
-  if not ok then callback.report(("the view of %s.%s"):format(infos[by_id[id]].name, field), tostring(problem)) end
+  if not fn or callback.is_off(fn) then return end
+  local label = "the view of " .. field
+  local ok, problem, overran = sys.metered(label, 1, callback.explain, compute, fn, entity, player, accept, context)
+  if not ok then callback.report(label, callback.blame(label, fn, problem, overran)) end
 end
 
 ---@param name any

@@ -1,6 +1,13 @@
 --- Listeners: `mw.on`, and the lists behind an entity type's `:on`.
 local callback = require "moonwire.api.callback"
 local mod = require "moonwire.api.mod"
+local text = require "moonwire.text"
+
+local MAX_LISTENERS = 1000
+local BUILT_IN = {}
+for name in ("load tick setting join leave ready denied resync saved restored save_failed stop"):gmatch "%S+" do
+  BUILT_IN[name] = true
+end
 
 local events = {}
 
@@ -16,6 +23,7 @@ function events.listen(event, fn, label)
   mod.expect(event, "string", "the event's name")
   mod.expect(fn, "function", "the listener")
   local listener, old = { fn = fn, label = ('on "%s"'):format(label or event) }, listeners[event] or {}
+  if #old == MAX_LISTENERS then text.fail("an event has at most %d listeners", MAX_LISTENERS) end
   listeners[event] = table.move(old, 1, #old, 1, {})
   table.insert(listeners[event], listener)
   return function()
@@ -51,7 +59,23 @@ end
 --- Runs the `load` listeners. The first error ends it, and fails the reload.
 function events.load()
   for _, listener in ipairs(listeners.load or {}) do
-    if listener.fn then callback.call(listener.fn) end
+    if listener.fn then callback.call(listener.label, listener.fn) end
+  end
+end
+
+--- Any name may be a schedule's, so only one that is nearly a built-in event's is suspect.
+---@param warnings string[]
+function events.warn(warnings)
+  for _, event in ipairs(text.sorted_keys(listeners)) do
+    local hint, info =
+      not BUILT_IN[event] and text.hint(event, BUILT_IN) or "", debug.getinfo(listeners[event][1].fn, "S")
+    local warning = ('%s:%d: there is no built-in event "%s"%s'):format(
+      info.source:sub(2),
+      info.linedefined,
+      event,
+      hint
+    )
+    warnings[#warnings + 1] = hint ~= "" and warning or nil
   end
 end
 

@@ -39,7 +39,7 @@ function mod.entries.has_guard(name) return own[name] ~= nil end
 ---@return string? reason
 ---@return string? text
 function mod.entries.guard(name, ...)
-  local verdict = callback.call(own[name], ...)
+  local verdict = callback.call("a guard", own[name], ...)
   if callback.is_denial(verdict) then return false, verdict.reason, verdict.text end
   return verdict == true
 end
@@ -65,8 +65,12 @@ end
 ---@param what string
 ---@return string? warning
 function guards.warning(by, what)
-  local warning = '%s is by "%s", but there is no such mw.guard; a role is written role(%s)'
-  return not find(by.name) and warning:format(what, by.name, by.name) or nil
+  if find(by.name) then return nil end
+  local hint = (text.hint(by.name, own) .. text.hint(by.name, built_in)):gsub(
+    "^$",
+    "; a role is written role(" .. by.name .. ")"
+  )
+  return ('%s is by "%s", but there is no such mw.guard%s'):format(what, by.name, hint)
 end
 
 --- Runs inside the caller's transaction.

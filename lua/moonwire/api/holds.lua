@@ -120,7 +120,14 @@ end
 local function has_lapsed(hold)
   if hold.player:status() ~= "ready" or (hold.subject ~= NO_ENTITY and not hold.subject.exists) then return true end
   sys.begin()
-  local ok, denial = callback.try(guards.check, mod.messages[hold.name].by, hold.player, hold.fields)
+  local ok, denial = callback.try(
+    "the guards of holds",
+    guards.check,
+    guards.check,
+    mod.messages[hold.name].by,
+    hold.player,
+    hold.fields
+  )
   sys.finish(false)
   if not ok then callback.report(('the guard of "%s"'):format(hold.name), denial) end
   return denial ~= nil

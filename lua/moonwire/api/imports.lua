@@ -33,11 +33,12 @@ end
 ---@return any ...
 function mod.entries.export(name, ...)
   local fn = exported[name]
-    or text.fail('%s exports no "%s" on the %s; it has: %s', mod.name, name, mod.side, text.choices(exported))
-  return flatten(callback.call(fn, ...))
+    or text.fail('%s exports no "%s" on the %s%s', mod.name, name, mod.side, text.instead(mod.side, exported))
+  return flatten(callback.call("an export", fn, ...))
 end
 
 function mw.import(dependency)
+  if mod.optional[dependency] and not mod.depends[dependency] then return nil end
   local slot = mod.dependency(dependency)
   return setmetatable({}, {
     __index = function(functions, name)

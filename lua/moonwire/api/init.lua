@@ -6,7 +6,7 @@ local events = require "moonwire.api.events"
 local holds = require "moonwire.api.holds"
 local messages = require "moonwire.api.messages"
 local mod = require "moonwire.api.mod"
-local run_main = require "moonwire.api.sandbox"
+local sandbox = require "moonwire.api.sandbox"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 local timers = require "moonwire.api.timers"
@@ -51,7 +51,7 @@ end
 ---@return string? text
 function entries.admit(player, data)
   if not admit then return nil end
-  local ok, verdict, why = callback.try(admit, player, data)
+  local ok, verdict, why = callback.try("mw.admit", admit, admit, player, data)
   if not ok then callback.report("mw.admit", verdict) end
   if not ok or verdict == false then
     verdict = callback.deny(ok and "forbidden" or "error", ok and type(why) == "string" and why or nil)
@@ -65,7 +65,7 @@ end
 function entries.probe()
   local results = {}
   for _, name in ipairs(text.sorted_keys(probes)) do
-    local ok, passed, why = callback.try(probes[name])
+    local ok, passed, why = callback.try("a probe", probes[name], probes[name])
     if not ok then why = passed end
     results[name] = ok and passed ~= false and (passed ~= nil or why == nil)
       or text.cut(tostring(why or "it returned false"), 200)
@@ -103,13 +103,19 @@ function entries.boot(boot)
     local function refuse() text.fail("mw.%s only works on the %s", name, other_side) end
     mw[name] = type(value) == "function" and refuse or setmetatable({}, { __index = refuse })
   end
+  setmetatable(mw, {
+    __index = function(_, name)
+      local hint = text.hint(name, mw) -- any other name reads nil, so that a mod can test for a newer function
+      return hint ~= "" and text.fail("there is no mw.%s%s", name, hint) or nil
+    end,
+  })
   if boot.rehearsal then enter_rehearsal() end
   entries.trace(boot.traced)
   if boot.seed then math.randomseed(boot.seed[1], boot.seed[2]) end
   if boot.settings then sys.observe(boot.settings) end
   if boot.kept then mod.restore(boot.kept) end
   mod.kept = nil
-  callback.call(run_main)
+  callback.call("the main script", sandbox.run_main)
 end
 
 --- Raises if a `load` listener does.
@@ -118,11 +124,19 @@ function entries.start()
   events.load()
   mod.started = true
   local warnings = {}
-  for _, part in ipairs(mod.side == "server" and { entities, messages, commands } or {}) do
+  for _, part in ipairs(mod.side == "server" and { entities, messages, commands, events } or {}) do
     part.warn(warnings)
   end
   if mod.side == "client" then entities.replay() end
   return warnings
+end
+
+--- `ctl eval`: an expression or statements, with `mw` at hand.
+---@param code string
+function entries.eval(code)
+  local globals = setmetatable({ mw = mw }, { __index = sandbox.globals })
+  local chunk = load("return " .. code, "=eval", "t", globals) or assert(load(code, "=eval", "t", globals))
+  return callback.call("ctl eval", chunk)
 end
 
 --- A leaver's holds end before anyone hears that they left.

@@ -83,7 +83,7 @@ end
 function messages.warn(warnings)
   for _, name in ipairs(text.sorted_keys(mod.messages)) do
     local info = mod.messages[name]
-    local what = ('%s "%s"'):format(info.kind, name)
+    local what = ('%s: %s "%s"'):format(info.place, info.kind, name)
     if info.by and not handlers[info.id] then warnings[#warnings + 1] = what .. " has no mw.handle" end
     warnings[#warnings + 1] = info.by and guards.warning(info.by, what)
   end
@@ -145,8 +145,8 @@ function entries.refuse(_, _, reason) return reason, wording[reason] or "" end
 ---@return string? text
 function entries.request(id, player, fields, ...)
   local handler = handlers[id]
-  if not handler then return entries.refuse(id, player, "error") end
-  local ok, result = callback.try(serve, handler, player, fields, ...)
+  if not handler or callback.is_off(handler.fn) then return entries.refuse(id, player, "error") end
+  local ok, result = callback.try(handler.label, handler.fn, serve, handler, player, fields, ...)
   if not ok then
     callback.report(handler.label, result)
     return entries.refuse(id, player, "error")

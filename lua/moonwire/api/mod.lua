@@ -15,11 +15,13 @@ local text = require "moonwire.text"
 ---@field messages table<string, mw.MessageInfo>
 ---@field depends table<string, integer> slots
 ---@field kept table<string, any>? from the previous generation; see `carry`
+---@field optional table<string, string>
 ---@field traced boolean?
 ---@field rehearsal boolean? a server is only trying the client half
 
 ---@class mw.TableInfo
 ---@field id integer
+---@field places table<string, string> of its viewer fields
 ---@field version integer
 ---@field fields table<string, "plain"|"viewer">
 
@@ -28,6 +30,7 @@ local text = require "moonwire.text"
 ---@field name string
 ---@field kind string
 ---@field by mw.By?
+---@field place string? where it is declared
 ---@field fields string[]
 ---@field subject string? the first field that holds an entity
 
@@ -58,8 +61,7 @@ end
 ---@param name string
 ---@return integer slot
 function mod.dependency(name)
-  return mod.depends[name]
-    or text.fail('"%s" is not in this mod\'s "depends"; it has: %s', name, text.choices(mod.depends))
+  return mod.depends[name] or text.fail('"%s" is not in this mod\'s "depends"%s', name, text.instead(name, mod.depends))
 end
 
 --- Looks up "name" in this mod's schema, or "other.name" in a dependency's.
@@ -73,7 +75,7 @@ function mod.declared(section, name)
   mod.expect(name, "string", "the name of the " .. what)
   local other, short = name:match "^(.*)%.(.*)$"
   if other then return sys.call(mod.dependency(other), "declared", section, short) end
-  text.fail('the schema of %s has no %s "%s"; it has: %s', mod.name, what, name, text.choices(mod[section]))
+  text.fail('the schema of %s has no %s "%s"%s', mod.name, what, name, text.instead(name, mod[section]))
 end
 
 mod.entries.declared = mod.declared

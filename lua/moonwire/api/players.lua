@@ -26,6 +26,7 @@ function methods:tell(message, style)
   local id = id_of(self)
   mod.expect(message, "string", "the text to tell")
   if style ~= nil then mod.expect(style, "string", "the style") end
+  sys.charge(id, math.min(#message, MAX_TEXT_BYTES))
   sys.defer(function() mod.node("tell", id, text.cut(message, MAX_TEXT_BYTES), style and text.cut(style, 32)) end)
 end
 

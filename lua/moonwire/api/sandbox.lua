@@ -1,14 +1,17 @@
 --- The globals that a mod's code runs with. Nothing here leads to a file, a process or `moonwire.sys`.
+local callback = require "moonwire.api.callback"
 local mod = require "moonwire.api.mod"
 local sys = require "moonwire.sys"
 local tasks = require "moonwire.api.tasks"
 local text = require "moonwire.text"
 
+local MAX_CHUNK_BYTES = 256 * 1024
+
 local env = { _VERSION = _VERSION } ---@type table<string, any>
 env._G = env
 
 local BASE = [[assert error getmetatable ipairs pairs pcall rawequal rawget rawlen rawset select
-  tonumber tostring type xpcall]]
+  tonumber tostring type]]
 for name in BASE:gmatch "%S+" do
   env[name] = _G[name]
 end
@@ -38,7 +41,29 @@ function env.collectgarbage(option)
   return collectgarbage(option or "collect")
 end
 
-function env.load(chunk, name, _, globals) return load(chunk, name, "t", globals or env) end
+--- Compiling cannot be interrupted, so a chunk is small. Its name cannot be a file's.
+function env.load(chunk, name, _, globals)
+  mod.expect(chunk, "string", "load's chunk")
+  if #chunk > MAX_CHUNK_BYTES then text.fail("load takes at most %d KiB", MAX_CHUNK_BYTES // 1024) end
+  return load(chunk, "=" .. tostring(name or "load"):gsub("^[@=]", ""), "t", globals or env)
+end
+
+-- Hooks are off while the handler of an overrun runs, so a mod's own handler is not called for one.
+function env.xpcall(fn, handler, ...)
+  mod.expect(handler, "function", "xpcall's handler")
+  return xpcall(fn, sys.handler(handler), ...)
+end
+
+-- They stay off in a coroutine that an overrun has killed, so nothing in it may be left to close.
+function env.coroutine.create(fn)
+  mod.expect(fn, "function", "a coroutine's body")
+  return coroutine.create(function(...) return callback.rethrow(pcall(fn, ...)) end)
+end
+
+function env.coroutine.wrap(fn)
+  local thread = env.coroutine.create(fn)
+  return function(...) return callback.rethrow(sys.switch(coroutine.resume, thread, ...)) end
+end
 
 function env.coroutine.yield(...)
   if tasks.owns(coroutine.running()) then error("a task cannot yield; wait with mw.sleep", 0) end
@@ -48,7 +73,7 @@ end
 for _, name in ipairs { "resume", "close" } do
   env.coroutine[name] = function(thread, ...)
     if tasks.owns(thread) then text.fail("a mod cannot %s a task", name) end
-    return coroutine[name](thread, ...)
+    return sys.switch(coroutine[name], thread, ...)
   end
 end
 
@@ -91,6 +116,11 @@ function env.require(name)
   if name == "moonwire" then return mod.mw end
   local path = find_script(name)
   if not path then
+    local known = {}
+    for script in pairs(mod.scripts) do
+      known[script:gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", ".")] = true
+    end
+    if text.hint(name, known) ~= "" then text.fail('there is no module "%s"%s', name, text.hint(name, known)) end
     return text.fail(
       'there is no module "%s" on the %s; modules live in %s/ and shared/, as in require "shared.rules"',
       name,
@@ -112,7 +142,7 @@ end
 
 --- Runs this side's main script. All are compiled first: on a server, a syntax error in the client half
 --- must fail the reload before any player gets it.
-return function()
+local function run_main()
   for _, path in ipairs(text.sorted_keys(mod.scripts)) do
     compiled[path] = compile(path)
   end
@@ -124,3 +154,5 @@ return function()
   end
   if find_script(mod.side) then env.require(mod.side) end
 end
+
+return { run_main = run_main, globals = env }

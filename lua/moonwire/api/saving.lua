@@ -99,7 +99,7 @@ function mod.entries.migrate(id, from, to, entity, fields)
     if version > from and version <= to then
       local old = setmetatable(fields, { __index = { id = entity.id, key = entity.key } })
       fields = mod.mw.copy(old)
-      local result = callback.call(steps[version], old, fields)
+      local result = callback.call("a migration", steps[version], old, fields)
       if type(result) == "table" and result ~= fields then
         text.fail(
           "%s: the migration to version %d must assign to its second argument, not return a table",

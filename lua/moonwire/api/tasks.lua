@@ -11,6 +11,7 @@ local tasks = {}
 ---@class mw.Task
 ---@field thread thread
 ---@field label string
+---@field owner function
 ---@field on_end fun(ok: boolean, result: any)?
 
 ---@type table<thread, mw.Task>
@@ -20,31 +21,34 @@ local by_thread = setmetatable({}, { __mode = "k" })
 ---@return boolean
 function tasks.owns(thread) return by_thread[thread] ~= nil end
 
+local function step(thread, ...) return (callback.rethrow(sys.switch(coroutine.resume, thread, ...))) end
+
 ---@param task mw.Task
 ---@param ... any what its wait returns
 function tasks.resume(task, ...)
-  sys.begin()
-  local ok, result = coroutine.resume(task.thread, ...)
-  if not ok then
-    result = callback.explain(result, task.thread)
-    coroutine.close(task.thread)
-  end
-  sys.finish(ok and not callback.is_denial(result))
+  if callback.is_off(task.owner) then return task.on_end and task.on_end(false) end
+  local ok, result = callback.try(task.label, task.owner, step, task.thread, ...)
   if not ok then callback.report(task.label, result) end
   sys.settle()
-  if task.on_end and coroutine.status(task.thread) == "dead" then task.on_end(ok, result) end
+  if task.on_end and (not ok or coroutine.status(task.thread) == "dead") then task.on_end(ok, result) end
+end
+
+---@param label string
+---@param owner function the mod's function that `fn` is, or calls
+---@param fn function
+---@param on_end fun(ok: boolean, result: any)?
+---@return mw.Task
+function tasks.create(label, owner, fn, on_end)
+  local thread = coroutine.create(function(...) return callback.rethrow(xpcall(fn, callback.explain, ...)) end)
+  by_thread[thread] = { thread = thread, label = label, owner = owner, on_end = on_end }
+  return by_thread[thread]
 end
 
 --- Runs a function as a task, now.
 ---@param label string
 ---@param fn function
----@param on_end fun(ok: boolean, result: any)?
 ---@param ... any
-function tasks.start(label, fn, on_end, ...)
-  local task = { thread = coroutine.create(fn), label = label, on_end = on_end }
-  by_thread[task.thread] = task
-  tasks.resume(task, ...)
-end
+function tasks.start(label, fn, ...) tasks.resume(tasks.create(label, fn, fn), ...) end
 
 --- The running task, which the caller then suspends with coroutine.yield.
 ---@param what string the function that wants to wait
@@ -61,6 +65,7 @@ end
 function tasks.due_in(seconds, what)
   mod.expect(seconds, "number", what .. "'s seconds")
   if seconds < 0 or seconds ~= seconds then text.fail("%s's seconds must be 0 or more, not %s", what, seconds) end
+  timers.require_room()
   return sys.now() + seconds
 end
 
@@ -92,7 +97,7 @@ end
 
 function mw.sleep(seconds)
   local task = tasks.current "mw.sleep"
-  timers.add({ fn = function() tasks.resume(task) end }, tasks.due_in(seconds, "mw.sleep"))
+  arm({ fn = function() tasks.resume(task) end }, tasks.due_in(seconds, "mw.sleep"))
   coroutine.yield()
 end
 

@@ -1,4 +1,8 @@
 --- A queue of functions by game time: a binary heap, with ties in the order in which they were added.
+local sys = require "moonwire.sys"
+
+local MAX_TIMERS = 100000
+
 local timers = {}
 
 --- Game time is a count of ticks divided by their rate, so sums of it are off in the last bits.
@@ -59,14 +63,21 @@ function timers.add(timer, due)
   sift(timer, #heap)
 end
 
+--- Raises if there is no room for another. Those of a transaction that is still open are not counted.
+function timers.require_room()
+  if #heap >= MAX_TIMERS then error(("a mod has at most %d timers, sleeps and schedules"):format(MAX_TIMERS), 0) end
+end
+
 --- Runs those that are due. One added meanwhile waits for the next call.
+--- So do the rest, once the timers have had a whole budget between them.
 ---@param now number
 function timers.run(now)
-  local newest = serial
+  local newest, started = serial, heap[1] and heap[1].due <= now + SLACK_S and sys.budgets_used()
   while heap[1] and heap[1].due <= now + SLACK_S and heap[1].serial <= newest do
     local timer = heap[1]
     timers.remove(timer)
     timer.fn()
+    if sys.budgets_used() - started > 1 then return end
   end
 end
 

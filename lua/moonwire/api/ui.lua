@@ -40,7 +40,7 @@ end
 local function check_keys(given, what, known)
   mod.expect(given, "table", what)
   for key in pairs(given) do
-    if not known[key] then text.fail('%s has no "%s"; it has: %s', what, key, text.choices(known)) end
+    if not known[key] then text.fail('%s has no "%s"%s', what, key, text.instead(key, known)) end
   end
 end
 
@@ -186,6 +186,7 @@ end
 for _, kind in ipairs { "toast", "chat" } do
   ui[kind] = function(value, style)
     local line = builders.text(value, style)
+    mod.node "count_line"
     sys.defer(function() mod.node("show", kind, line.text, line.style) end)
   end
 end
@@ -220,9 +221,13 @@ function mod.entries.screen()
   actions = {}
   local screen = { panels = {}, keys = {} }
   for _, panel in ipairs(panels) do
-    local ok, widgets = callback.try(draw, panel.fn)
+    local label = ('the panel "%s"'):format(panel.title)
+    local ok, widgets = true, { builders.text("Switched off: it kept running over its time budget.", "red") } ---@type boolean, any
+    if not callback.is_off(panel.fn) then
+      ok, widgets = callback.try(label, panel.fn, draw, panel.fn)
+    end
     if not ok then
-      callback.report(('the panel "%s"'):format(panel.title), widgets)
+      callback.report(label, widgets)
       widgets = { builders.text(widgets:match "[^\n]*", "red") }
     end
     if widgets then table.insert(screen.panels, { title = panel.title, widgets = widgets }) end
@@ -236,5 +241,5 @@ end
 ---@param number integer
 ---@param ... any
 function mod.entries.action(number, ...)
-  if actions[number] then tasks.start("a UI action", actions[number], nil, ...) end
+  if actions[number] then tasks.start("a UI action", actions[number], ...) end
 end

@@ -35,7 +35,35 @@ end
 local function add_data_option(command) command:option("--data", "The server's data folder.", "data"):argname "DIR" end
 
 ---@param command table
+local function add_budget_options(command)
+  command
+    :option("--budget", "The most time that one callback may take.", "20", count_up_to("--budget", 60000))
+    :argname "MS"
+  command
+    :option("--memory", "The most memory that one mod may use.", "64", count_up_to("--memory", 65536))
+    :argname "MIB"
+end
+
+---@param parser table
+local function add_kit_commands(parser)
+  parser
+    :command("new", "Write a small working mod.", "Example: moonwire new mymod")
+    :argument("name", "Its folder.")
+    :argname "NAME"
+  local check = parser:command("check", "Report what a load would refuse or warn of.", "Example: moonwire check mymod")
+  check:flag("--json", "Answer in JSON.")
+  local types =
+    parser:command("types", "Write .types/ for your editor, from the schema.", "Example: moonwire types mymod")
+  local test = parser:command("test", "Run a mod's specs.", "Example: moonwire test mymod -- --filter=reload")
+  for _, command in ipairs { check, types, test } do
+    command:argument("path", "A mod, or a folder of mods.", "."):argname "DIR"
+  end
+  test:argument("rest", "Options for busted, after --."):args("*"):argname "OPTION"
+end
+
+---@param command table
 local function add_server_options(command)
+  add_budget_options(command)
   command
     :argument("names", "Mods to load, with their dependencies. Without any, all in the folder.")
     :args("*")
@@ -85,6 +113,7 @@ local function build_parser()
   local join = parser:command("join", "Play on a server.", "Example: moonwire join 127.0.0.1:27650 --name Ben")
   join:argument("address", "HOST or HOST:PORT.", nil, read_address):argname "ADDRESS"
   add_player_options(join)
+  add_budget_options(join)
   join:option("--mods", "A folder of your own mods."):argname "DIR"
   join:flag("--no-download", "Use only mods that are in the cache or in --mods.")
 
@@ -92,6 +121,7 @@ local function build_parser()
   add_data_option(ctl)
   ctl:flag("--json", "Answer in JSON.")
   ctl:argument("words", 'A command; "help" lists them.'):args("*"):argname "COMMAND"
+  add_kit_commands(parser)
   return parser
 end
 
@@ -122,7 +152,7 @@ return function(args)
   local here, program = uv.cwd() .. "/", uv.exepath()
   options.program = program:sub(1, #here) == here and program:sub(#here + 1):gsub("^[^/]*$", "./%0") or program
 
-  local ok, result = pcall(commands[options.command], options)
+  local ok, result = pcall(commands[options.command] or require("moonwire.cli.kit")[options.command], options)
   if not ok then io.stderr:write("moonwire: ", text.clean_lines(tostring(result)), "\n") end
   loop.close()
   return ok and result or 1

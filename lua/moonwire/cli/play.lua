@@ -37,6 +37,7 @@ end
 ---@return string key
 local function start_client(options, more)
   more.name = options.name or os.getenv "USER" or "Player"
+  more.budget_ms, more.memory_mib = options.budget, options.memory
   more.any_name, more.trace = not options.name, options.trace
   more.scripts, more.download = not options.no_scripts, not options.no_download
   local node = core.node()

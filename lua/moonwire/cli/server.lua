@@ -20,6 +20,8 @@ return function(options, on_notice)
     dir = options.mods,
     mods = options.names,
     secret = secret,
+    budget_ms = options.budget,
+    memory_mib = options.memory,
     database = options.data .. "/world.db",
     relay = not options.no_relay,
     has_player = options.command == "host",

@@ -20,6 +20,7 @@ local grammar = blank
 ---@field description string?
 ---@field side "client"?
 ---@field depends table<string, string> a constraint for each mod
+---@field optional table<string, string> likewise, for mods that it uses if they are loaded
 
 local manifest = {}
 
@@ -46,6 +47,8 @@ function problems.depends(value)
   end
 end
 
+problems.optional = problems.depends
+
 --- Raises "file:line:column: message" at the first fault.
 ---@param mod string
 ---@param contents string
@@ -55,12 +58,12 @@ function manifest.parse(mod, contents)
   local start, data = grammar:match(file.text, 1, file)
   for key, value in pairs(data) do
     local at = tostring(key):match "^[%w_]+$" and file.text:find("%f[%w_]" .. key .. "%s*=", start) or start
-    if not problems[key] then file:fail(at, 'unknown key "%s"; the keys are: %s', key, text.choices(problems)) end
+    if not problems[key] then file:fail(at, 'unknown key "%s"%s', key, text.instead(key, problems)) end
     local problem = problems[key](value)
     if problem then file:fail(at, '"%s" %s', key, problem) end
   end
   if not data.version then file:fail(start, 'the manifest needs a version, as in return { version = "1.0.0" }') end
-  data.depends = data.depends or {}
+  data.depends, data.optional = data.depends or {}, data.optional or {}
   return data
 end
 

@@ -5,8 +5,9 @@ local version = require "moonwire.mod.version"
 --- Raises, showing the chain, for a cycle or a dependency that is missing or has the wrong version.
 ---@param names string[] the mods that are wanted
 ---@param find fun(name: string): mw.Snapshot raises if there is no such mod
+---@param present table<string, mw.Snapshot> the optional dependencies that count
 ---@return mw.Snapshot[] mods those and all that they depend on
-return function(names, find)
+local function order(names, find, present)
   local ordered, done, chain = {}, {}, {}
 
   ---@param name string
@@ -21,8 +22,15 @@ return function(names, find)
       text.fail("%s%s", mod, #chain > 1 and " (needed by " .. table.concat(chain, " -> ") .. ")" or "")
     end
 
-    for _, needed in ipairs(text.sorted_keys(mod.manifest.depends)) do
-      local have, wanted = visit(needed).manifest.version, mod.manifest.depends[needed]
+    local constraints = {}
+    for needed, wanted in pairs(mod.manifest.optional) do
+      constraints[needed] = present[needed] and wanted
+    end
+    for needed, wanted in pairs(mod.manifest.depends) do
+      constraints[needed] = wanted
+    end
+    for _, needed in ipairs(text.sorted_keys(constraints)) do
+      local have, wanted = visit(needed).manifest.version, constraints[needed]
       if not version.meets(have, wanted) then
         text.fail("%s needs %s %s, but its version is %s", table.concat(chain, " -> "), needed, wanted, have)
       end
@@ -38,4 +46,16 @@ return function(names, find)
     visit(name)
   end
   return ordered
+end
+
+--- An optional dependency is never loaded for its own sake, so a first pass finds which mods there are.
+---@param names string[]
+---@param find fun(name: string): mw.Snapshot
+---@return mw.Snapshot[]
+return function(names, find)
+  local present = {}
+  for _, mod in ipairs(order(names, find, {})) do
+    present[mod.name] = mod
+  end
+  return order(text.sorted_keys(present), function(name) return present[name] end, present)
 end

@@ -10,6 +10,7 @@ local text = require "moonwire.text"
 ---@field snapshot mw.Snapshot
 ---@field schema mw.Schema
 ---@field slot integer its VM's, and the same for every generation of the mod
+---@field uses string[] its dependencies, with the optional ones that are loaded
 ---@field number integer counts from 1
 ---@field layout mw.Layout
 ---@field ids mw.Ids? on a client, for a server's mod
@@ -37,6 +38,9 @@ function running.prepare(snapshot, others)
     schemas[needed] = others[needed] and others[needed].schema
       or text.fail("%s needs %s, which is not running", name, needed)
   end
+  for wanted in pairs(snapshot.manifest.optional) do
+    schemas[wanted] = others[wanted] and others[wanted].schema
+  end
   local schema = check(name, snapshot.files["schema.mw"] or "", schemas)
   if not slots[name] then
     slot_count = slot_count + 1
@@ -47,6 +51,7 @@ function running.prepare(snapshot, others)
   return {
     name = name,
     snapshot = snapshot,
+    uses = text.sorted_keys(schemas),
     schema = schema,
     slot = slots[name],
     number = old and old.number + 1 or 1,
@@ -83,9 +88,10 @@ local function describe(mod, kept)
   end
   for name, declared in pairs(mod.schema.entities) do
     tables[name] = { id = mod.layout.tables[name].id, fields = { owner = "plain", parent = "plain", key = "plain" } }
-    tables[name].version = declared.version
+    tables[name].version, tables[name].places = declared.version, {}
     for _, field in ipairs(declared.fields) do
       tables[name].fields[field.name] = field.viewer and "viewer" or "plain"
+      tables[name].places[field.name] = mod.schema.places[field]
     end
   end
   for name, message in pairs(mod.schema.messages) do
@@ -93,10 +99,10 @@ local function describe(mod, kept)
     for index, field in ipairs(message.fields.fields) do
       info.fields[index] = field.name
     end
-    info.subject = subject_of(message)
+    info.subject, info.place = subject_of(message), message.place
     messages[name] = info
   end
-  for name in pairs(mod.snapshot.manifest.depends) do
+  for _, name in ipairs(mod.uses) do
     depends[name] = slots[name]
   end
   local settings = mod.layout.tables[install.SETTINGS]
@@ -112,6 +118,7 @@ local function describe(mod, kept)
     settings = settings and settings.id,
     messages = messages,
     depends = depends,
+    optional = mod.snapshot.manifest.optional,
     kept = kept,
     traced = running.traced[mod.name],
   }

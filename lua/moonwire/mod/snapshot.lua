@@ -143,7 +143,11 @@ function snapshot.read(dir, name, overlay)
   if sys.list(root) then
     paths = snapshot.walk(root)
   elseif not overlay then
-    text.fail('there is no mod "%s" in %s; it has: %s', name, dir, table.concat(snapshot.list(dir), ", "))
+    local known = {}
+    for _, other in ipairs(snapshot.list(dir)) do
+      known[other] = true
+    end
+    text.fail('there is no mod "%s" in %s%s', name, dir, text.instead(name, known))
   end
   local files, room = {}, snapshot.MAX_BYTES
   for _, path in ipairs(paths) do

@@ -37,13 +37,14 @@ end
 --- A token bucket for typed lines. A client paces itself below the server's limit, so a paste loses nothing.
 ---@param per_s number
 ---@param burst number
----@return fun(): boolean take
+---@return fun(amount: number?): boolean take
 function commands.pace(per_s, burst)
   local spent, at = 0, 0
-  return function()
+  return function(amount)
+    amount = amount or 1
     spent, at = math.max(0, spent - (sys.realtime() - at) * per_s), sys.realtime()
-    if spent + 1 > burst then return false end
-    spent = spent + 1
+    if spent + amount > burst then return false end
+    spent = spent + amount
     return true
   end
 end

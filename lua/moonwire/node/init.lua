@@ -1,4 +1,5 @@
 --- The trusted VM starts here. `entries` is what the core and the host call; "serve" or "join" adds a role's.
+local commands = require "moonwire.node.commands"
 local inspect = require "moonwire.node.inspect"
 local outbox = require "moonwire.node.outbox"
 local pace = require "moonwire.node.pace"
@@ -14,9 +15,25 @@ local text = require "moonwire.text"
 
 local entries = setmetatable({}, { __index = inspect.entries })
 local services = {}
+local DEFAULT_BUDGET_MS, DEFAULT_MEMORY_MIB = 20, 64
 local role ---@type mw.Role?
 
-function services.log(mod, level, message) outbox.log(level, mod, message) end
+local LINES_PER_S, LINE_BURST = 1000, 5000
+
+local may_log = {} ---@type table<string, fun(): boolean> by mod
+
+---@param mod string
+local function count_line(mod)
+  may_log[mod] = may_log[mod] or commands.pace(LINES_PER_S, LINE_BURST)
+  if not may_log[mod]() then text.fail("a mod logs or shows at most %d lines a second", LINES_PER_S) end
+end
+
+services.count_line = count_line
+
+function services.log(mod, level, message)
+  count_line(mod)
+  outbox.log(level, mod, message)
+end
 
 services.trace = outbox.trace
 
@@ -33,6 +50,7 @@ for name, module in pairs { serve = "moonwire.node.server", join = "moonwire.nod
   entries[name] = function(options)
     if role then text.fail("this node is already a %s", running.side) end
     running.side, running.seed = name == "serve" and "server" or "client", options.seed
+    sys.set_budgets(options.budget_ms or DEFAULT_BUDGET_MS, options.memory_mib or DEFAULT_MEMORY_MIB)
     role = require(module) --[[@as mw.Role]]
     for key, fn in pairs(role.entries) do
       entries[key] = fn
@@ -58,6 +76,11 @@ end
 ---@param problem string
 function entries.fault(slot, problem) outbox.fault(running.by_slot[slot] and running.by_slot[slot].name, problem) end
 
+---@param dir string
+---@param only string?
+function entries.check(dir, only) return require "moonwire.node.check"(entries.serve, dir, only) end
+
+entries.hint = text.hint
 entries.notices, entries.traffic = outbox.drain, sys.traffic
 
 return entries

@@ -28,7 +28,7 @@ end
 ---@param level "print"|"info"|"warn"|"error"
 ---@param mod string? nil for the core
 ---@param message string
----@param mark "fault"|"shown"|"trace"? a script's error; news that a player who hosts should see; a trace
+---@param mark string? a script's "fault", a "finding" at load, a "trace", or news to be "shown" to a host
 function outbox.log(level, mod, message, mark)
   outbox.push {
     type = level == "print" and "print" or "log",
@@ -38,6 +38,7 @@ function outbox.log(level, mod, message, mark)
     text = text.cut(message, MAX_LINE_BYTES),
     fault = mark == "fault",
     trace = mark == "trace",
+    finding = mark == "finding",
     shown = mark == "shown",
   }
 end

@@ -16,6 +16,7 @@ local RESERVED = { id = true, key = true, exists = true, owner = true, parent = 
 ---@class mw.Message
 ---@field name string
 ---@field kind "request"|"input"|"hold"|"event"
+---@field place string where it is declared
 ---@field unreliable boolean?
 ---@field fields mw.Type
 ---@field reply mw.Type?
@@ -29,6 +30,7 @@ local RESERVED = { id = true, key = true, exists = true, owner = true, parent = 
 
 ---@class mw.Schema
 ---@field entities table<string, mw.EntityType>
+---@field places table<mw.Field, string> of the viewer fields; not in the fields, so that moving one changes no layout
 ---@field settings mw.Field[]
 ---@field messages table<string, mw.Message>
 
@@ -36,6 +38,7 @@ local RESERVED = { id = true, key = true, exists = true, owner = true, parent = 
 ---@field mod string
 ---@field dependencies table<string, mw.Schema>
 ---@field declared table<string, mw.Node> records and entity types
+---@field places table<mw.Field, string>
 ---@field open string[] the records being expanded
 ---@field parts integer fields expanded so far; records can multiply them
 
@@ -154,6 +157,7 @@ local function check_fields(self, nodes, where)
       self.file:fail(node.at, 'every entity already has "%s"; choose another name', node.name)
     end
     seen[node.name], fields[index] = true, check_field(self, node, where)
+    if fields[index].viewer then self.places[fields[index]] = self.file:place(node.at) end
     if fields[index].position and placed then self.file:fail(node.at, '"%s" is already the position', placed) end
     placed = fields[index].position and node.name or placed
   end
@@ -194,12 +198,14 @@ local function find_type(self, node)
     local schema = self.dependencies[mod]
     if not schema then self.file:fail(node.at, '"%s" is not in this mod\'s "depends"', mod) end
     if not schema.entities[name] then
-      self.file:fail(node.at, '%s has no entity type "%s"; it has: %s', mod, name, text.choices(schema.entities))
+      self.file:fail(node.at, '%s has no entity type "%s"%s', mod, name, text.instead(name, schema.entities))
     end
     return { kind = "entity", target = node.name }
   end
   local declaration = self.declared[node.name]
-  if not declaration then self.file:fail(node.at, 'unknown type "%s"', node.name) end
+  if not declaration then
+    self.file:fail(node.at, 'unknown type "%s"%s', node.name, types.hint(node.name, self.declared))
+  end
   if declaration.kind == "record" then return expand_record(self, node) end
   return { kind = "entity", target = self.mod .. "." .. node.name }
 end
@@ -216,7 +222,7 @@ local function check_by(self, node, record)
   for index, arg in ipairs(node.arguments or {}) do
     if not arg.name or arg.arguments then self.file:fail(arg.at, "expected a name") end
     if node.name ~= "role" and not fields[arg.name] then
-      self.file:fail(arg.at, 'the message has no field "%s"; it has: %s', arg.name, text.choices(fields))
+      self.file:fail(arg.at, 'the message has no field "%s"%s', arg.name, text.instead(arg.name, fields))
     end
     args[index] = arg.name
   end
@@ -245,7 +251,8 @@ end
 ---@param node mw.Node
 ---@return mw.Message
 local function check_message(self, node)
-  local message = { name = node.name, kind = node.kind, fields = check_record(self, node.fields) }
+  local message =
+    { place = self.file:place(node.at), name = node.name, kind = node.kind, fields = check_record(self, node.fields) }
   if node.reply and node.kind ~= "request" then self.file:fail(node.at, "only a request has a reply") end
   message.reply = node.reply and check_record(self, node.reply)
   if node.kind == "event" then
@@ -307,7 +314,7 @@ end
 ---@return mw.Schema
 return function(mod, contents, dependencies)
   local file = source.new(mod .. "/schema.mw", contents)
-  local self = { file = file, mod = mod, dependencies = dependencies, declared = {}, open = {}, parts = 0 }
+  local self = { file = file, mod = mod, dependencies = dependencies, declared = {}, open = {}, parts = 0, places = {} }
   function self.find(node) return find_type(self, node) end
   local nodes = parse(file)
   declare_types(self, nodes)
@@ -325,5 +332,10 @@ return function(mod, contents, dependencies)
       messages[node.name] = check_message(self, node)
     end
   end
-  return { entities = entities, settings = check_fields(self, settings, "a setting"), messages = messages }
+  return {
+    entities = entities,
+    settings = check_fields(self, settings, "a setting"),
+    messages = messages,
+    places = self.places,
+  }
 end

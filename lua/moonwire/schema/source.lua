@@ -16,14 +16,18 @@ local Source = {}
 Source.__index = Source
 
 ---@param at integer a byte offset
----@param format string
----@param ... any
-function Source:fail(at, format, ...)
+---@return string place "file:line:column"
+function Source:place(at)
   local before = self.text:sub(1, at - 1)
   local _, breaks = before:gsub("\n", "")
-  local line = before:match ".*\n(.*)" or before
-  text.fail("%s:%d:%d: %s", self.path, breaks + 1, (utf8.len(line) or #line) + 1, format:format(...))
+  local line = before:match "^.*\n(.*)" or before
+  return ("%s:%d:%d"):format(self.path, breaks + 1, (utf8.len(line) or #line) + 1)
 end
+
+---@param at integer
+---@param format string
+---@param ... any
+function Source:fail(at, format, ...) text.fail("%s: %s", self:place(at), format:format(...)) end
 
 local source = {}
 

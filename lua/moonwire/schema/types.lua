@@ -141,6 +141,14 @@ end
 ---@return boolean
 function types.is_built_in(name) return builders[name] ~= nil end
 
+---@param name string an unknown type
+---@param declared table<string, any>
+---@return string
+function types.hint(name, declared)
+  local hint = text.hint(name, declared)
+  return hint ~= "" and hint or text.hint(name, builders)
+end
+
 ---@param scope mw.Scope
 ---@param node mw.Node
 ---@return mw.Type

@@ -14,6 +14,8 @@ local text = require "moonwire.text"
 ---@field loss number? the share of datagrams, each way
 ---@field duplicates number?
 ---@field seed integer? for math.random and the network
+---@field budget integer? milliseconds for each callback
+---@field memory integer? MiB for each mod
 ---@field tick integer?
 ---@field max_players integer?
 
@@ -42,7 +44,7 @@ Server.__index = Server
 
 local test = {}
 
-local SERVER_OPTIONS = "dir duplicates files jitter latency loss max_players mods seed tick"
+local SERVER_OPTIONS = "budget dir duplicates files jitter latency loss max_players memory mods seed tick"
 local JOIN_OPTIONS = "account cache download host latency mods scripts store tap trace wait"
 
 ---@param options table?
@@ -55,8 +57,9 @@ local function check_options(options, known)
   end
 end
 
---- It is part of the module that holds the core.
+--- It is part of whatever holds the core: the program, or the Lua module.
 local function load_simnet()
+  if package.preload["moonwire.simnet"] then return require "moonwire.simnet" end
   local path = assert(package.searchpath("moonwire.core", package.cpath))
   return assert(package.loadlib(path, "luaopen_moonwire_simnet"))()
 end
@@ -71,6 +74,8 @@ local function start(self, backup)
     port = 0,
     dir = options.dir,
     copy_of = backup,
+    budget_ms = options.budget,
+    memory_mib = options.memory,
     has_player = true,
     mods = options.mods,
     overlays = options.files,
@@ -89,7 +94,7 @@ end
 function test.server(options)
   collectgarbage() -- the nodes of earlier specs weigh nothing, as far as Lua can tell
   check_options(options, SERVER_OPTIONS)
-  local own = { seed = 1, tick = 30, latency = 0, files = {} }
+  local own = { budget = 500, seed = 1, tick = 30, latency = 0, files = {} }
   for key, value in pairs(options or {}) do
     own[key] = value
   end
@@ -102,7 +107,10 @@ function test.server(options)
   end
   own.files, own.mods = files, own.mods or text.sorted_keys(files)
   if type(own.mods) ~= "table" then error('"mods" is a list, as in mods = { "seats" }', 0) end
-  own.dir = own.dir or debug.getinfo(2, "S").source:match "^@(.*)/[^/]+/spec/[^/]+$" or "mods"
+  own.dir = own.dir
+    or debug.getinfo(2, "S").source:match "^@(.*)/[^/]+/spec/[^/]+$"
+    or package.loaded["moonwire.test.folder"]
+    or "mods"
   local self = setmetatable(
     { options = own, world = World.new(own.tick), log = {}, secrets = {}, accounts = 0, joins = 0 },
     Server
@@ -148,6 +156,8 @@ function Server:join(name, options)
     download = options.download,
     dir = options.mods,
     cache = options.cache,
+    budget_ms = link.budget,
+    memory_mib = link.memory,
     database = options.store,
     seed = self.options.seed + self.accounts,
   })

@@ -32,6 +32,8 @@ local MAX_HELD_LINES, MAX_UNHANDLED = 1000, 200
 ---@field download boolean? false fetches none
 ---@field any_name boolean? if the name is taken, the server may add a number to it
 ---@field trace string[]? mods to trace
+---@field budget_ms integer? for each callback
+---@field memory_mib integer? for each mod
 ---@field seed integer?
 
 ---@class mw.ModScreen

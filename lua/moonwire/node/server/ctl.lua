@@ -127,11 +127,13 @@ define("players", "who is online, and the state of their mods", function()
 end)
 
 define("mods", "what is running", function()
-  local rows, mods = { { "NAME", "VERSION", "GENERATION", "BUILD", "CLIENT", "MEMORY", "ERRORS" } }, {}
+  local rows, mods = { { "NAME", "VERSION", "GENERATION", "BUILD", "CLIENT", "MEMORY", "ERRORS", "SWITCHED OFF" } }, {}
   for index, mod in ipairs(running.list) do
     local snapshot, memory, errors = mod.snapshot, sys.vm_memory(mod.slot), outbox.faults[mod.name] or 0
     local version, hash, client_hash = snapshot.manifest.version, snapshot.hash, snapshot.client_hash
+    local off = sys.call(mod.slot, "switched_off")
     mods[index] = {
+      switched_off = off,
       name = mod.name,
       version = version,
       generation = mod.number,
@@ -140,8 +142,16 @@ define("mods", "what is running", function()
       memory_bytes = memory,
       errors = errors,
     }
-    rows[index + 1] =
-      { mod.name, version, mod.number, hash:sub(1, 8), client_hash:sub(1, 8), memory // 1024 .. " KiB", errors }
+    rows[index + 1] = {
+      mod.name,
+      version,
+      mod.number,
+      hash:sub(1, 8),
+      client_hash:sub(1, 8),
+      memory // 1024 .. " KiB",
+      errors,
+      off[1] and table.concat(off, "; ") or "-",
+    }
   end
   return mods[1] and columns(rows) or "no mods are running", { mods = mods }
 end)
@@ -216,7 +226,7 @@ define("set MOD.NAME VALUE", "change a setting", function(args)
   for _, field in ipairs(running.find(mod).schema.settings) do
     types[field.name] = field.type
   end
-  if not types[name] then text.fail('%s has no setting "%s"; it has: %s', mod, name, text.choices(types)) end
+  if not types[name] then text.fail('%s has no setting "%s"%s', mod, name, text.instead(name, types)) end
   local row = inspect.settings(mod)
   inspect.entries.write(row, name, read_value(types[name], args[2]))
   local line = ("%s = %s"):format(args[1], show(row[name]))
@@ -260,6 +270,7 @@ define("relay on|off", "pass messages between clients, or stop", function(args)
   return "messages between clients are " .. (on and "passed on" or "refused"), { relay = on }
 end)
 
+require "moonwire.node.server.ctl_inspect"(define, columns, show)
 require "moonwire.node.server.ctl_saving"(define)
 
 define("help", "this list", function()
@@ -286,7 +297,8 @@ local function run(words)
   end
   local command, rest = commands.split(("/%s %s"):format(name:gsub("^/", ""), table.concat(args, " ")))
   local answer = chat.operate(command, rest)
-  return answer or text.fail('unknown command "%s"; "help" lists them', name), { text = answer }
+  return answer or text.fail('unknown command "%s"%s', name, (text.hint(name, verbs):gsub("^$", '; "help" lists them'))),
+    { text = answer }
 end
 
 ---@param words string[]

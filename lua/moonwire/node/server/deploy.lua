@@ -49,8 +49,8 @@ local function plan(fresh)
     if found.manifest.side == "client" then
       text.fail("%s is client-only, so a server cannot load it or depend on it; players run it with join --mods", name)
     end
-    for needed in pairs(found.manifest.depends) do
-      affected = affected or fresh[needed] ~= nil
+    for needed in pairs(fresh) do
+      affected = affected or (found.manifest.depends[needed] or found.manifest.optional[needed]) ~= nil
     end
     local prepared = affected and running.prepare(found, by_name)
     all[index] = fresh[name] and prepared or running.by_name[name]
@@ -74,14 +74,14 @@ local function rehearse(all, new)
   for index = #all, 1, -1 do
     if needed[all[index].name] then
       table.insert(cast, 1, all[index])
-      for dependency in pairs(all[index].snapshot.manifest.depends) do
+      for _, dependency in ipairs(all[index].uses) do
         needed[dependency] = true
       end
     end
   end
   local problem = running.rehearse(cast)
   if problem and running.list[1] then error(problem, 0) end
-  if problem then outbox.log("warn", nil, "players will not be able to run this: " .. problem) end
+  if problem then outbox.log("warn", nil, "players will not be able to run this: " .. problem, "finding") end
 end
 
 --- Puts these snapshots into service together, or raises and changes nothing.
@@ -118,7 +118,7 @@ local function apply(fresh)
   end
   for _, mod in ipairs(all) do
     local affected = fresh[mod.name]
-    for needed in pairs(mod.snapshot.manifest.depends) do
+    for _, needed in ipairs(mod.uses) do
       affected = affected or fresh[needed]
     end
     if affected then sys.refresh(mod.slot) end
@@ -155,7 +155,7 @@ local function logged(verb, gather)
   for _, deployed in ipairs(result) do
     outbox.log("info", nil, deploy.describe(verb, deployed), verb ~= "loaded" and "shown" or nil)
     for _, warning in ipairs(deployed.warnings) do
-      outbox.log("warn", deployed.name, warning)
+      outbox.log("warn", deployed.name, warning, "finding")
     end
   end
   return result

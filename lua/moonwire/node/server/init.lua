@@ -30,7 +30,10 @@ local DEFAULT_MAX_PLAYERS, BEHIND_REPORT_S = 256, 10
 ---@field database string? its file; without one nothing outlives the node
 ---@field copy_of string? without `database`: a backup to start from
 ---@field relay boolean? false refuses messages between clients
+---@field empty boolean? loads no mod
 ---@field has_player boolean? for `host`
+---@field budget_ms integer? for each callback
+---@field memory_mib integer? for each mod
 ---@field seed integer?
 
 local entries, services = {}, {}
@@ -48,7 +51,7 @@ local function start(options)
   deploy.dir, deploy.overlays = options.dir, options.overlays or {}
   relay.enabled = options.relay ~= false
   saving.open(options.database, options.copy_of)
-  deploy.load(options.mods or {}, options.has_player)
+  if not options.empty then deploy.load(options.mods or {}, options.has_player) end
   if options.host then
     local port, problem = sys.listen(options.host, options.port, sessions.max_players)
     if not port then

@@ -1,0 +1,27 @@
+/* A timer on the process's CPU time, so it never wakes an idle one. Its signal only ever sets a hook. */
+#include <signal.h>
+#include <sys/time.h>
+
+#include "app/app.h"
+
+#define PERIOD_US 2000
+
+static mw_node *volatile watched;
+static bool started;
+
+static void on_signal(int number) {
+    (void)number;
+    mw_node *node = watched;
+    if (node) mw_interrupt(node); /* NOLINT(bugprone-signal-handler,cert-sig30-c): moonwire.h says that it is safe */
+}
+
+void mw_watchdog_start(void) {
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+    struct itimerval timer = {{0, PERIOD_US}, {0, PERIOD_US}};
+    started = sigaction(SIGPROF, &action, NULL) == 0 && setitimer(ITIMER_PROF, &timer, NULL) == 0;
+}
+
+void mw_watchdog_watch(mw_node *node) {
+    if (node && started) mw_use_watchdog(node);
+    watched = node;
+}

@@ -1,0 +1,212 @@
+/* Also the part of `moonwire.sys` that runs a mod's code under the budget, and measures it. */
+#include "script/budget.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "script/vm.h"
+
+#define HOOK_INSTRUCTIONS 200
+#define STEPS_PER_POLL 20000
+#define MAX_FRAMES 8
+#define MAX_LEVELS 200
+
+static const char costs_key;
+
+static mw_budget *budget_of(lua_State *L) {
+    return &mw_vm_of(L)->script->budget;
+}
+
+static uint64_t read_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * MW_NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+uint64_t mw_cpu_ns(void) {
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* Written here, since no message handler can run once the hook is raising. */
+static void write_verdict(lua_State *L, mw_budget *budget) {
+    char *out = budget->verdict;
+    size_t used = 0, room = sizeof budget->verdict;
+    unsigned long ms = (unsigned long)(budget->allowed_ns / MW_NS_PER_MS);
+    lua_Debug frame;
+    for (int level = 0, frames = 0; level < MAX_LEVELS && frames < MAX_FRAMES && lua_getstack(L, level, &frame);
+         level++) {
+        lua_getinfo(L, "Sl", &frame);
+        if (frame.source[0] != '@' || strncmp(frame.source, "@moonwire/", 10) == 0) continue;
+        int size = frames++ ? snprintf(out + used, room - used, "\nfrom %.90s:%d", frame.source + 1, frame.currentline)
+                            : snprintf(out, room, "%.90s:%d: ran over its time budget of %lu ms", frame.source + 1,
+                                       frame.currentline, ms);
+        used += (size_t)size;
+    }
+    if (!used) (void)snprintf(out, room, "ran over its time budget of %lu ms", ms);
+}
+
+static void raise_if_overdue(lua_State *L, mw_budget *budget) {
+    if (!budget->overdue || !budget->depth) return;
+    if (!budget->verdict[0]) write_verdict(L, budget);
+    mw_raise(L, "%s", budget->verdict);
+}
+
+static void hook(lua_State *L, lua_Debug *event);
+
+static void set_hook(const mw_budget *budget, lua_State *L) {
+    if (budget->overdue) lua_sethook(L, hook, LUA_MASKCOUNT, 1);
+    else if (budget->watched) lua_sethook(L, NULL, 0, 0);
+    else if (lua_gethookcount(L) != HOOK_INSTRUCTIONS) lua_sethook(L, hook, LUA_MASKCOUNT, HOOK_INSTRUCTIONS);
+}
+
+static void hook(lua_State *L, lua_Debug *event) {
+    (void)event;
+    mw_budget *budget = budget_of(L);
+    if (!budget->watched) mw_budget_poll(budget);
+    raise_if_overdue(L, budget);
+    set_hook(budget, L);
+}
+
+void mw_budget_poll(mw_budget *budget) {
+    if (!budget->depth) return;
+    uint64_t now_ns = mw_cpu_ns();
+    if (budget->seen_serial != budget->serial) {
+        budget->seen_serial = budget->serial;
+        budget->seen_ns = now_ns;
+    }
+    if (now_ns - budget->seen_ns >= budget->allowed_ns) budget->overdue = true;
+    lua_State *running = budget->running;
+    if (budget->overdue && running) set_hook(budget, running);
+}
+
+lua_State *mw_budget_switch(mw_budget *budget, lua_State *thread) {
+    lua_State *last = budget->running;
+    budget->running = thread;
+    if (thread && (budget->overdue || !budget->watched)) set_hook(budget, thread);
+    return last;
+}
+
+void mw_budget_step(lua_State *L, size_t work) {
+    mw_budget *budget = budget_of(L);
+    if (!budget->watched && (work >= STEPS_PER_POLL || (budget->steps += (uint32_t)work) >= STEPS_PER_POLL)) {
+        budget->steps = 0;
+        mw_budget_poll(budget);
+    }
+    raise_if_overdue(L, budget);
+}
+
+/* Upvalue 1 is the handler for every error but an overrun. */
+static int handle_error(lua_State *L) {
+    if (budget_of(L)->overdue) return 1;
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_insert(L, 1);
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+static int sys_handler(lua_State *L) {
+    lua_settop(L, 1);
+    lua_pushcclosure(L, handle_error, 1);
+    return 1;
+}
+
+typedef struct {
+    uint64_t calls, time_ns, allocated_bytes;
+} cost;
+
+/* The record for the label at index 1. The table that holds it keeps it alive. */
+static cost *cost_of(lua_State *L) {
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &costs_key) == LUA_TNIL) {
+        lua_pop(L, 1);
+        lua_newtable(L);
+        lua_pushvalue(L, -1);
+        lua_rawsetp(L, LUA_REGISTRYINDEX, &costs_key);
+    }
+    lua_pushvalue(L, 1);
+    lua_rawget(L, -2);
+    cost *found = lua_touserdata(L, -1);
+    if (!found) {
+        lua_pushvalue(L, 1);
+        found = memset(lua_newuserdatauv(L, sizeof *found, 0), 0, sizeof *found);
+        lua_rawset(L, -4);
+    }
+    lua_pop(L, 2);
+    return found;
+}
+
+/* (label, budgets, handler, fn, ...) */
+static int sys_metered(lua_State *L) {
+    mw_vm *vm = mw_vm_of(L);
+    mw_budget *budget = budget_of(L);
+    cost *spent = cost_of(L);
+    int open_marks = vm->script->open_marks;
+    uint64_t started_ns = read_clock(CLOCK_MONOTONIC), allocated = vm->allocated_bytes;
+    if (!budget->depth) {
+        budget->allowed_ns = budget->callback_ns * (uint64_t)luaL_checkinteger(L, 2);
+        budget->serial = (budget->serial + 1) & 0xFFFFFFF;
+    }
+    budget->depth++;
+    int status = lua_pcall(L, lua_gettop(L) - 4, LUA_MULTRET, 3);
+    budget->depth--;
+
+    while (vm->script->open_marks > open_marks) mw_transaction_abort(vm->script);
+    spent->calls++;
+    spent->time_ns += read_clock(CLOCK_MONOTONIC) - started_ns;
+    spent->allocated_bytes += vm->allocated_bytes - allocated;
+    bool overran = budget->verdict[0];
+    if (overran) lua_pushstring(L, budget->verdict);
+    if (!budget->depth) {
+        budget->overdue = false;
+        budget->verdict[0] = '\0';
+    }
+    if (status == LUA_OK && !overran) {
+        lua_pushboolean(L, true);
+        lua_replace(L, 3);
+        return lua_gettop(L) - 2;
+    }
+    lua_pushboolean(L, false);
+    lua_insert(L, -2);
+    lua_pushboolean(L, overran);
+    return 3;
+}
+
+/* (fn, thread, ...): hooks are each thread's own, so the budget must know which is running. */
+static int sys_switch(lua_State *L) {
+    mw_budget *budget = budget_of(L);
+    luaL_checktype(L, 2, LUA_TTHREAD);
+    lua_pushvalue(L, 2);
+    lua_insert(L, 1); /* keeps the thread alive while the budget points at it */
+    lua_State *last = mw_budget_switch(budget, lua_tothread(L, 1));
+    int status = lua_pcall(L, lua_gettop(L) - 2, LUA_MULTRET, 0);
+    mw_budget_switch(budget, last);
+    return status == LUA_OK ? lua_gettop(L) - 1 : lua_error(L);
+}
+
+static int sys_costs(lua_State *L) {
+    lua_newtable(L);
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &costs_key) == LUA_TNIL) return lua_pop(L, 1), 1;
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+        const cost *spent = lua_touserdata(L, -1);
+        const uint64_t values[] = {spent->calls, spent->time_ns, spent->allocated_bytes};
+        lua_pushvalue(L, -2);
+        lua_createtable(L, 3, 0);
+        for (int i = 0; i < 3; i++) {
+            lua_pushinteger(L, (lua_Integer)values[i]);
+            lua_rawseti(L, -2, i + 1);
+        }
+        lua_rawset(L, -6);
+    }
+    lua_pop(L, 1);
+    return 1;
+}
+
+static int sys_budgets_used(lua_State *L) {
+    lua_pushnumber(L, (double)mw_cpu_ns() / (double)budget_of(L)->callback_ns);
+    return 1;
+}
+
+const luaL_Reg mw_sys_budget[] = {
+    {"handler", sys_handler}, {"metered", sys_metered},           {"switch", sys_switch},
+    {"costs", sys_costs},     {"budgets_used", sys_budgets_used}, {NULL, NULL},
+};
