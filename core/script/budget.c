@@ -33,11 +33,13 @@ static void write_verdict(lua_State *L, mw_budget *budget) {
     char *out = budget->verdict;
     size_t used = 0, room = sizeof budget->verdict;
     unsigned long ms = (unsigned long)(budget->allowed_ns / MW_NS_PER_MS);
-    lua_Debug frame;
+    lua_Debug frame, last = {0};
     for (int level = 0, frames = 0; level < MAX_LEVELS && frames < MAX_FRAMES && lua_getstack(L, level, &frame);
          level++) {
         lua_getinfo(L, "Sl", &frame);
         if (frame.source[0] != '@' || strncmp(frame.source, "@moonwire/", 10) == 0) continue;
+        if (frame.source == last.source && frame.currentline == last.currentline) continue;
+        last = frame;
         int size = frames++ ? snprintf(out + used, room - used, "\nfrom %.90s:%d", frame.source + 1, frame.currentline)
                             : snprintf(out, room, "%.90s:%d: ran over its time budget of %lu ms", frame.source + 1,
                                        frame.currentline, ms);
@@ -54,10 +56,10 @@ static void raise_if_overdue(lua_State *L, mw_budget *budget) {
 
 static void hook(lua_State *L, lua_Debug *event);
 
+/* Setting a hook walks the thread's whole stack. Done at every signal, that would leave a deep one no time to run. */
 static void set_hook(const mw_budget *budget, lua_State *L) {
-    if (budget->overdue) lua_sethook(L, hook, LUA_MASKCOUNT, 1);
-    else if (budget->watched) lua_sethook(L, NULL, 0, 0);
-    else if (lua_gethookcount(L) != HOOK_INSTRUCTIONS) lua_sethook(L, hook, LUA_MASKCOUNT, HOOK_INSTRUCTIONS);
+    int count = budget->overdue ? 1 : budget->watched ? 0 : HOOK_INSTRUCTIONS;
+    if (lua_gethookcount(L) != count) lua_sethook(L, hook, count ? LUA_MASKCOUNT : 0, count);
 }
 
 static void hook(lua_State *L, lua_Debug *event) {

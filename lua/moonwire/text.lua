@@ -102,12 +102,12 @@ local function distance(a, b)
   return rows[#a][#b]
 end
 
---- `; did you mean "x"?` for the key that is nearest to a misspelt name, or nothing if none is near.
+--- The key that is nearest to a misspelt name, if any is near.
 ---@param name any
 ---@param known table<string, any>
----@return string
-function text.hint(name, known)
-  if type(name) ~= "string" or #name > 64 then return "" end
+---@return string?
+function text.nearest(name, known)
+  if type(name) ~= "string" or #name > 64 then return nil end
   local nearest, least = nil, math.min(2, #name // 3) + 1
   for _, key in ipairs(text.sorted_keys(known)) do
     local edits = known[key] and math.abs(#key - #name) < least and distance(name:lower(), key:lower()) or least
@@ -115,6 +115,15 @@ function text.hint(name, known)
       nearest, least = key, edits
     end
   end
+  return nearest
+end
+
+--- `; did you mean "x"?` for that key, or nothing.
+---@param name any
+---@param known table<string, any>
+---@return string
+function text.hint(name, known)
+  local nearest = text.nearest(name, known)
   return nearest and ('; did you mean "%s"?'):format(nearest) or ""
 end
 

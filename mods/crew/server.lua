@@ -3,10 +3,6 @@ local mw = require "moonwire"
 
 local Crew = mw.entity "Crew"
 
----@class crew.Crew: Entity
----@field capacity integer
----@field members Player[]
-
 mw.wording { unknown = "There is no place for a crew there.", full = "That crew is full." }
 
 ---@param target Entity?

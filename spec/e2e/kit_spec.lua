@@ -34,29 +34,28 @@ describe("the author's kit, outside the checkout", function()
   end)
 
   it("reports each mod's problems as file:line:column, or as JSON, and leaves no data behind", function()
-    scene:write_mod(
-      "a",
-      {
-        schema = "entity Seat {}\nrequest sit by drivr { seat: Seat }",
-        server = 'mw.guard("driver", print)\nmw.on("joins", function() end)',
-      }
-    )
+    scene:write_mod("a", {
+      schema = "entity Seat {}\nrequest sit by drivr { seat: Seat }",
+      server = 'mw.guard("driver", function() end)\nmw.on("joins", function() end)',
+    })
     scene:write_mod("b", { schema = "entity E { x: itn }" })
     scene:write_mod("c", { client = '\nmw.entity "E"' })
+    scene:write_mod("d", { ["clinet.lua"] = "" })
+    scene:write_mod("e", { server = "local function f() return 1 + f() end f()" })
     local checked = scene:run("check", "mods")
-    assert.same(
-      {
-        1,
-        table.concat({
-          'mods/a/schema.mw:2:1: warning: request "sit" has no mw.handle',
-          'mods/a/schema.mw:2:1: warning: request "sit" is by "drivr", but there is no such mw.guard; did you mean "driver"?',
-          'mods/a/server.lua:2:1: warning: there is no built-in event "joins"; did you mean "join"?',
-          'mods/b/schema.mw:1:15: unknown type "itn"; did you mean "int"?',
-          'mods/c/client.lua:2:1: the schema of c has no entity type "E"; it has: none\n',
-        }, "\n"),
-      },
-      { checked.code, checked.out }
-    )
+    assert.same({
+      1,
+      table.concat({
+        'mods/a/schema.mw:2:1: warning: request "sit" has no mw.handle',
+        'mods/a/schema.mw:2:1: warning: request "sit" is by "drivr", but there is no such mw.guard; '
+          .. 'did you mean "driver"? It is at a/server.lua:1',
+        'mods/a/server.lua:2:1: warning: there is no built-in event "joins"; did you mean "join"?',
+        'mods/b/schema.mw:1:15: unknown type "itn"; did you mean "int"?',
+        'mods/c/client.lua:2:1: the schema of c has no entity type "E"; it has: none',
+        'mods/d/clinet.lua:1:1: this is no part of a mod; did you mean "client.lua"?',
+        "mods/e/server.lua:1:1: ran out of the memory that a mod may use, or recursed without end\n",
+      }, "\n"),
+    }, { checked.code, checked.out })
     local problem = json.decode(scene:run("check", "--json", "mods/b").out).problems[1]
     assert.same(
       { "mods/b/schema.mw", 1, 15, "error" },
@@ -68,6 +67,17 @@ describe("the author's kit, outside the checkout", function()
   it("finds nothing wrong with the shipped mods", function()
     scene:copy_shipped_mods()
     assert.equal("", scene:run("check", "mods").out)
+  end)
+
+  -- Setting a hook walks the whole stack. On a scattered heap that outlasts the watchdog's period.
+  it("stops deep recursion on a heap that a flood has scattered #long", function()
+    scene:write_mod("bad", { server = "local function f() mw.after(0, f); mw.after(0, f) end; f()" })
+    local server = scene:serve()
+    server:expect "bad/server.lua:1:"
+    scene:write_mod("bad", { server = "local function f() return 1 + f() end; mw.every(0.1, f)" })
+    scene:ctl "reload"
+    server:expect "switched off"
+    assert.equal(1, #scene:ctl("mods").mods[1].switched_off)
   end)
 
   it("stops every runaway with the watchdog too, and the player stays", function()

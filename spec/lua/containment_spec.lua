@@ -80,6 +80,25 @@ describe("a callback that keeps overrunning", function()
   end)
 end)
 
+describe("an error", function()
+  it("is counted as a repeat although its text varies", function()
+    local server = inline.serve { server = 'mw.on("tick", function() assert(mw.now() < 0.5, "bad " .. mw.now()) end)' }
+    server:expect_error "bad"
+    server:advance(4)
+    assert.same({ 5, 1 }, { inline.count(server.log, ": bad "), inline.count(server.log, "100 times now") })
+  end)
+
+  it("gives a recursive call once in its traceback", function()
+    local server = inline.serve {
+      server = "local function f(n)\nif n == 0 then error 'deep' end\nf(n - 1) end\nmw.after(1, function() f(50) end)",
+    }
+    server:expect_error "deep"
+    server:advance(2)
+    local expected = "m/server.lua:2: deep (in mw.after)\nfrom m/server.lua:3 in f\nfrom m/server.lua:4"
+    assert.equal(1, inline.count(server.log, expected))
+  end)
+end)
+
 describe("the replaced standard functions", function()
   --- The same program runs here, on the stock library, and in a mod. Each line is one call and its outcome.
   local PROGRAM = [[
@@ -100,7 +119,8 @@ describe("the replaced standard functions", function()
     end
     local TEXT = { "a", "b", "ab", "A", "1", " ", "(", ")", "\0", "%", "-", "]" }
     local PATTERN = { "a", "b", ".", "%a", "%D", "%s", "%W", "%z", "%(", "[ab]", "[^a]", "[a-b1]", "[%d-]", "[]a]", "[",
-      "]", "*", "+", "-", "?", "(", ")", "()", "(a)", "(.-)", "%1", "%2", "%0", "%b()", "%b", "%f[%w]", "%f", "^", "$", "%", "\0" }
+      "]", "*", "+", "-", "?", "(", ")", "()", "(a)", "(.-)", "%1", "%2", "%0", "%b()", "%b",
+      "%f[%w]", "%f", "^", "$", "%", "\0" }
     local function all_matches(...)
       local found = ""
       for a, b in string.gmatch(...) do found = found .. a .. "," .. tostring(b) .. ";" end
@@ -119,7 +139,8 @@ describe("the replaced standard functions", function()
       note(pcall(string.find, text, pattern, random(2) == 1 and init or nil, random(4) == 1))
       note(pcall(string.match, text, pattern, init))
       note(pcall(all_matches, text, pattern, random(2) == 1 and init or nil))
-      local replacement = ({ build({ "x", "%0", "%1", "%2", "%%", "%" }, 4), { a = 1, b = false, A = {} }, string.upper })[random(3)]
+      local template = build({ "x", "%0", "%1", "%2", "%%", "%" }, 4)
+      local replacement = ({ template, { a = 1, b = false, A = {} }, string.upper })[random(3)]
       note(pcall(string.gsub, text, pattern, replacement, random(3) == 1 and init or nil))
       note(pcall(string.rep, text, init, random(2) == 1 and pattern or nil))
       local a, b, c = random(9) - 3, random(9) - 3, random(9) - 3

@@ -8,6 +8,8 @@ describe("a misspelt name", function()
     ['mw.entity("Seat"):spawn { drivr = 1 }'] = 'did you mean "driver"?',
     ['print(mw.entity("Seat"):spawn().Driver)'] = 'no field named "Driver"; did you mean "driver"?',
     ["print(mw.settings.limt)"] = 'did you mean "limit"?',
+    ['require "Moonwire"'] = 'no module "Moonwire"; did you mean "moonwire"?',
+    ["mw.store.sett()"] = 'there is no mw.store.sett; did you mean "set"?',
     ['require "Shared.Rules"'] = 'no module "Shared.Rules"; did you mean "shared.rules"?',
   } do
     it("gets a suggestion in " .. code, function()
@@ -23,6 +25,7 @@ describe("a misspelt name", function()
 
   it("gets one in a schema and a manifest", function()
     assert.matches('did you mean "Seat"', inline.error_of(inline.serve, { schema = "entity Seat { s: Saet }" }))
+    assert.matches('did you mean "bool"', inline.error_of(inline.serve, { schema = "entity Seat { s: boolean }" }))
     assert.matches('no mod "Chat" in mods; did you mean "chat"', inline.error_of(inline.serve, { depends = "Chat" }))
   end)
 end)
@@ -65,7 +68,8 @@ describe("a live server", function()
   before_each(
     function()
       server = inline.serve {
-        schema = "entity Box { n: int, text: string(200) }\nrequest put by anyone { text: string(200) }",
+        schema = "setting size: int = 3\nentity Box { n: int, text: string(200) }\n"
+          .. "request put by anyone { text: string(200) }",
         server = [[local box = mw.entity("Box"):spawn({}, "a")
         mw.handle("put", function(_, msg) box.text, garbage = msg.text, ("x"):rep(50000) end)]],
       }
@@ -91,6 +95,9 @@ describe("a live server", function()
     assert.equal("3  nil", (server:ctl "eval m 1 + 2, io"))
     server:ctl "eval m mw.entity('Box'):get('a').n = 5"
     assert.matches("no$", select(2, server:ctl "eval m mw.entity('Box'):get('a').n = 6; error 'no'"))
+    assert.equal("eval:1: unexpected symbol near '1'", select(2, server:ctl "eval m 1 +"))
+    assert.matches('did you mean "Box"', select(2, server:ctl "entities box"))
+    assert.equal("{ size = 3 }", (server:ctl "eval m mw.settings"))
     assert.same({ "m.Box  1", 5 }, { server:ctl "entities", select(2, server:ctl "entities Box").entities[1].n })
   end)
 end)

@@ -142,7 +142,10 @@ describe("a mod's environment", function()
   it("refuses a script whose name has the wrong letter case", function()
     local folder = inline.folder(finally)
     inline.write(folder .. "/m", { ["Server.lua"] = "" })
-    assert.matches('m/Server.lua must be spelt "server.lua"', inline.error_of(inline.serve, {}, { dir = folder }))
+    assert.matches(
+      'm/Server.lua:1: "Server.lua" must be spelt "server.lua"',
+      inline.error_of(inline.serve, {}, { dir = folder })
+    )
   end)
 
   it("raises for a second handler", function()

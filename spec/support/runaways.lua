@@ -44,11 +44,7 @@ add(
 )
 add("LPeg", "require 'lpeg'", "there is no module")
 add("a huge chunk", "load(('x = 1 '):rep(1e6))", "load takes at most 256 KiB")
-add(
-  "recursion",
-  "local function f() return f() + 1 end; f()",
-  MEMORY, { budget = 5000 }
-)
+add("recursion", "local function f() return f() + 1 end; f()", MEMORY, { budget = 5000 })
 add("memory", "local t = {}; while true do t[#t + 1] = ('x'):rep(1e6) .. #t end", MEMORY, { budget = 5000 })
 add(
   "recursion through events",

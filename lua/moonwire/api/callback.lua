@@ -40,8 +40,9 @@ local function explain(problem)
   for level = 0, MAX_LEVELS do
     local info = debug.getinfo(level, "Sln")
     if not info or #frames == MAX_FRAMES then break end
-    if info.source:sub(1, #prefix) == prefix then
-      frames[#frames + 1] = { place = ("%s:%d"):format(info.source:sub(2), info.currentline), name = info.name }
+    local place = info.source:sub(1, #prefix) == prefix and ("%s:%d"):format(info.source:sub(2), info.currentline)
+    if place and not (frames[1] and frames[#frames].place == place) then
+      frames[#frames + 1] = { place = place, name = info.name }
     end
   end
   local printable, message = pcall(tostring, problem)
@@ -68,8 +69,10 @@ callback.explain = sys.handler(explain)
 ---@return string
 local function place_of(fn)
   local info = debug.getinfo(fn, "S")
-  return ("%s:%d"):format(info.source:sub(2), info.linedefined)
+  return ("%s:%d"):format(info.source:sub(2), math.max(1, info.linedefined))
 end
+
+callback.place_of = place_of
 
 local strikes = {} ---@type table<string, number[]> when each callback last overran
 local off = {} ---@type table<string, string> the labels of those that are switched off, by place
@@ -95,7 +98,7 @@ end
 function callback.blame(label, owner, problem, overran)
   local place = place_of(owner)
   if problem == "not enough memory" or tostring(problem):find ": not enough memory" then
-    problem = "ran out of the memory that a mod may use"
+    problem = "ran out of the memory that a mod may use, or recursed without end"
   end
   problem = text.cut(tostring(problem), 4000)
   if not problem:find "^[^\n:]+:%d+:" and not place:find "^moonwire/" then problem = place .. ": " .. problem end

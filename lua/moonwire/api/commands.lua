@@ -182,9 +182,7 @@ end
 ---@param warnings string[]
 function module.warn(warnings)
   for _, name in ipairs(text.sorted_keys(commands)) do
-    local info = debug.getinfo(commands[name].fn, "S")
-    warnings[#warnings + 1] =
-      guards.warning(commands[name].by, ("%s:%d: /%s"):format(info.source:sub(2), info.linedefined, name))
+    warnings[#warnings + 1] = guards.warning(commands[name].by, callback.place_of(commands[name].fn) .. ": /" .. name)
   end
 end
 

@@ -157,6 +157,15 @@ local function settings_table(name)
   return mod.settings or text.fail('there is no setting "%s": a client-only mod has no schema', name)
 end
 
+---@return table<string, any>
+function entities.all_settings()
+  local all = {}
+  for _, name in ipairs(mod.setting_names) do
+    all[name] = mod.mw.settings[name]
+  end
+  return all
+end
+
 --- Until a client has the server's values, it reads the defaults.
 mod.mw.settings = setmetatable({}, {
   __metatable = "settings",

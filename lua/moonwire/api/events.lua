@@ -67,15 +67,9 @@ end
 ---@param warnings string[]
 function events.warn(warnings)
   for _, event in ipairs(text.sorted_keys(listeners)) do
-    local hint, info =
-      not BUILT_IN[event] and text.hint(event, BUILT_IN) or "", debug.getinfo(listeners[event][1].fn, "S")
-    local warning = ('%s:%d: there is no built-in event "%s"%s'):format(
-      info.source:sub(2),
-      info.linedefined,
-      event,
-      hint
-    )
-    warnings[#warnings + 1] = hint ~= "" and warning or nil
+    local hint = BUILT_IN[event] and "" or text.hint(event, BUILT_IN)
+    local place = callback.place_of(listeners[event][1].fn)
+    warnings[#warnings + 1] = hint ~= "" and ('%s: there is no built-in event "%s"%s'):format(place, event, hint) or nil
   end
 end
 

@@ -66,10 +66,9 @@ end
 ---@return string? warning
 function guards.warning(by, what)
   if find(by.name) then return nil end
-  local hint = (text.hint(by.name, own) .. text.hint(by.name, built_in)):gsub(
-    "^$",
-    "; a role is written role(" .. by.name .. ")"
-  )
+  local near = own[text.nearest(by.name, own)]
+  local hint = near and ("%s It is at %s"):format(text.hint(by.name, own), callback.place_of(near))
+    or text.hint(by.name, built_in):gsub("^$", "; a role is written role(" .. by.name .. ")")
   return ('%s is by "%s", but there is no such mw.guard%s'):format(what, by.name, hint)
 end
 

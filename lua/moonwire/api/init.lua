@@ -89,6 +89,21 @@ local function enter_rehearsal()
   mw.me = sys.nobody()
 end
 
+--- A name that is nearly one of the API's raises. Any other reads nil, so that a mod can test for a newer function.
+---@param functions table
+---@param prefix string
+local function suggest_names(functions, prefix)
+  for name, value in pairs(functions) do
+    if type(value) == "table" and not getmetatable(value) then suggest_names(value, prefix .. name .. ".") end
+  end
+  setmetatable(functions, {
+    __index = function(_, name)
+      local hint = text.hint(name, functions)
+      return hint ~= "" and text.fail("there is no %s%s%s", prefix, name, hint) or nil
+    end,
+  })
+end
+
 ---@param boot mw.Boot
 function entries.boot(boot)
   for key, value in pairs(boot) do
@@ -103,19 +118,14 @@ function entries.boot(boot)
     local function refuse() text.fail("mw.%s only works on the %s", name, other_side) end
     mw[name] = type(value) == "function" and refuse or setmetatable({}, { __index = refuse })
   end
-  setmetatable(mw, {
-    __index = function(_, name)
-      local hint = text.hint(name, mw) -- any other name reads nil, so that a mod can test for a newer function
-      return hint ~= "" and text.fail("there is no mw.%s%s", name, hint) or nil
-    end,
-  })
+  suggest_names(mw, "mw.")
   if boot.rehearsal then enter_rehearsal() end
   entries.trace(boot.traced)
   if boot.seed then math.randomseed(boot.seed[1], boot.seed[2]) end
   if boot.settings then sys.observe(boot.settings) end
   if boot.kept then mod.restore(boot.kept) end
   mod.kept = nil
-  callback.call("the main script", sandbox.run_main)
+  sandbox.run_main()
 end
 
 --- Raises if a `load` listener does.
@@ -135,8 +145,13 @@ end
 ---@param code string
 function entries.eval(code)
   local globals = setmetatable({ mw = mw }, { __index = sandbox.globals })
-  local chunk = load("return " .. code, "=eval", "t", globals) or assert(load(code, "=eval", "t", globals))
-  return callback.call("ctl eval", chunk)
+  local chunk, problem = load("return " .. code, "=eval", "t", globals)
+  if not chunk then
+    chunk, problem = load(code, "=eval", "t", globals)
+  end
+  local results = table.pack(callback.call("ctl eval", chunk or error(problem, 0)))
+  if results[1] == mw.settings then results[1] = entities.all_settings() end
+  return table.unpack(results, 1, results.n)
 end
 
 --- A leaver's holds end before anyone hears that they left.

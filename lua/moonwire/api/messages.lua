@@ -120,10 +120,7 @@ local function serve(handler, player, fields, ...)
   if result ~= false then
     ok, problem = pcall(sys.reply, handler.info.id, result)
   end
-  if not ok then
-    local defined = debug.getinfo(handler.fn, "S")
-    text.fail("%s:%d: bad reply: %s", defined.source:sub(2), defined.linedefined, problem)
-  end
+  if not ok then text.fail("%s: bad reply: %s", callback.place_of(handler.fn), problem) end
   if not mod.traced then return end
   if sys.touched() or result ~= nil or handler.info.kind == "hold" then
     return trace.message("effect", handler.info, " from " .. player.name, fields)

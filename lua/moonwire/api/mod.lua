@@ -12,6 +12,7 @@ local text = require "moonwire.text"
 ---@field scripts table<string, string>
 ---@field tables table<string, mw.TableInfo>
 ---@field settings integer? the id of their table; a client-only mod has none
+---@field setting_names string[]
 ---@field messages table<string, mw.MessageInfo>
 ---@field depends table<string, integer> slots
 ---@field kept table<string, any>? from the previous generation; see `carry`

@@ -116,7 +116,7 @@ function env.require(name)
   if name == "moonwire" then return mod.mw end
   local path = find_script(name)
   if not path then
-    local known = {}
+    local known = { moonwire = true }
     for script in pairs(mod.scripts) do
       known[script:gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", ".")] = true
     end
@@ -152,7 +152,8 @@ local function run_main()
       mod.scripts[path], compiled[path] = nil, nil
     end
   end
-  if find_script(mod.side) then env.require(mod.side) end
+  local main = compiled[find_script(mod.side)]
+  if main then callback.rethrow(callback.try("the main script", main, env.require, mod.side)) end
 end
 
 return { run_main = run_main, globals = env }

@@ -200,13 +200,7 @@ local function draw(fn)
   local widgets = type(result) == "table" and not made[result] and result or { result }
   for _, widget in ipairs(widgets) do
     if not made[widget] then
-      local defined = debug.getinfo(fn, "S")
-      text.fail(
-        "%s:%d: a panel returns widgets from mw.ui, not %s",
-        defined.source:sub(2),
-        defined.linedefined,
-        sys.type(widget)
-      )
+      text.fail("%s: a panel returns widgets from mw.ui, not %s", callback.place_of(fn), sys.type(widget))
     end
   end
   local described = {}
@@ -222,7 +216,8 @@ function mod.entries.screen()
   local screen = { panels = {}, keys = {} }
   for _, panel in ipairs(panels) do
     local label = ('the panel "%s"'):format(panel.title)
-    local ok, widgets = true, { builders.text("Switched off: it kept running over its time budget.", "red") } ---@type boolean, any
+    ---@type boolean, any
+    local ok, widgets = true, { builders.text("Switched off: it kept running over its time budget.", "red") }
     if not callback.is_off(panel.fn) then
       ok, widgets = callback.try(label, panel.fn, draw, panel.fn)
     end

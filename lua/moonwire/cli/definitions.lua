@@ -68,6 +68,7 @@ return function(mod, schemas)
     for _, name in ipairs(text.sorted_keys(schemas[owner].entities)) do
       local class = class_of(owner .. "." .. name)
       add_class(lines, class .. ": Entity", schemas[owner].entities[name].fields)
+      lines[#lines + 1] = "---@field parent any"
       lines[#lines + 1] = ENTITY_TYPE:gsub("([ (])@", "%1" .. class)
       entities[#entities + 1] = ('---@overload fun(name: "%s"): %s.Type\n'):format(
         owner == mod and name or owner .. "." .. name,
@@ -82,15 +83,13 @@ return function(mod, schemas)
   end
   add_class(lines, "Settings", schemas[mod].settings)
 
+  local handle = '---@param name ""\n---@param fn function\n' .. table.concat(handlers) .. "function mw.handle"
   local woven = api
     :gsub(
       "%-%-%-@param name string\n%-%-%-@return EntityType\n",
       function() return '---@param name ""\n' .. table.concat(entities) end
     )
-    :gsub(
-      "%-%-%-@param name string\n%-%-%-@param fn function\nfunction mw%.handle",
-      function() return '---@param name ""\n---@param fn function\n' .. table.concat(handlers) .. "function mw.handle" end
-    )
+    :gsub("%-%-%-@param name string\n%-%-%-@param fn function\nfunction mw%.handle", function() return handle end)
     :gsub("mw.settings = {} %-%-%-@type any", "mw.settings = nil ---@type Settings")
     :gsub("return mw\n$", function() return table.concat(lines, "\n") .. "\n\nreturn mw\n" end)
   return woven

@@ -105,7 +105,10 @@ local function describe(mod, kept)
   for _, name in ipairs(mod.uses) do
     depends[name] = slots[name]
   end
-  local settings = mod.layout.tables[install.SETTINGS]
+  local settings, setting_names = mod.layout.tables[install.SETTINGS], {}
+  for index, field in ipairs(mod.schema.settings) do
+    setting_names[index] = field.name
+  end
   return {
     name = mod.name,
     slot = mod.slot,
@@ -116,6 +119,7 @@ local function describe(mod, kept)
     scripts = scripts,
     tables = tables,
     settings = settings and settings.id,
+    setting_names = setting_names,
     messages = messages,
     depends = depends,
     optional = mod.snapshot.manifest.optional,

@@ -87,6 +87,17 @@ function snapshot.read_file(path, most)
   return file:read(math.min(size, most)) or ""
 end
 
+--- Other files may lie beside a mod's, but not one that was surely meant to be a part of it.
+---@param root string
+---@param name string
+local function refuse_misspelt(root, name)
+  local place, meant = root:match "[^/]*$" .. "/" .. name, text.nearest(name, PARTS)
+  if PARTS[name:lower()] then text.fail('%s:1: "%s" must be spelt "%s"', place, name, name:lower()) end
+  if meant and meant:find "%." and meant:sub(-3) == name:sub(-3) and not sys.list(root)[meant] then
+    text.fail("%s:1: this is no part of a mod%s", place, text.hint(name, PARTS))
+  end
+end
+
 --- Lists a mod's files and folders.
 ---@param root string
 ---@return string[] paths of the files, within the mod
@@ -99,9 +110,7 @@ function snapshot.walk(root)
     if depth > MAX_DEPTH then text.fail("%s/%s: folders nest deeper than %d", root, prefix, MAX_DEPTH) end
     folders[#folders + 1] = root .. "/" .. prefix
     for name, kind in pairs(entries) do
-      if depth == 0 and not PARTS[name] and PARTS[name:lower()] then
-        text.fail('%s/%s must be spelt "%s"', root, name, name:lower())
-      end
+      if depth == 0 and not PARTS[name] and not is_litter(name) then refuse_misspelt(root, name) end
       if not is_litter(name) and (depth > 0 or PARTS[name]) then
         if kind == "folder" then visit(prefix .. name .. "/", depth + 1) end
         if kind == "file" then paths[#paths + 1] = prefix .. name end

@@ -14,8 +14,12 @@ local inspect = {}
 ---@return mw.Generation mod
 function inspect.find(section, name)
   local only, short = name:match "^(.*)%.(.*)$"
+  local known = {}
   local found, owner
   for _, mod in ipairs(running.list) do
+    for other in pairs(mod.layout[section]) do
+      known[other] = true
+    end
     local declared = (only or mod.name) == mod.name and mod.layout[section][short or name]
     if declared and found then
       text.fail('both %s and %s declare "%s"; write "%s.%s"', owner.name, mod.name, name, mod.name, name)
@@ -26,10 +30,11 @@ function inspect.find(section, name)
   end
   if not found then
     text.fail(
-      'no mod running on this %s declares the %s "%s"',
+      'no mod running on this %s declares the %s "%s"%s',
       running.side,
       section == "tables" and "entity type" or "message",
-      name
+      name,
+      text.hint(short or name, known)
     )
   end
   return found, owner

@@ -2,7 +2,7 @@
 local running = require "moonwire.mod.running"
 local text = require "moonwire.text"
 
-local MAX_WAITING, MAX_LINE_BYTES, MAX_DISTINCT_FAULTS = 10000, 8000, 1000
+local MAX_WAITING, MAX_LINE_BYTES, MAX_DISTINCT_FAULTS, TEXTS_PER_PLACE = 10000, 8000, 1000, 3
 
 ---@class mw.Notice
 ---@field type "log"|"print"|"chat"|"toast"|"progress"|"connected"|"ready"|"closed"|"answer"|"traffic"|"failed"
@@ -14,7 +14,7 @@ local outbox = {
 }
 
 local waiting, dropped = {}, 0 ---@type mw.Notice[], integer
-local seen, seen_count = {}, 0 ---@type table<string, integer>, integer
+local seen, seen_count = {}, 0 ---@type table<string, {count: integer, distinct: integer, texts: table}>, integer
 
 ---@param notice mw.Notice
 function outbox.push(notice)
@@ -47,24 +47,24 @@ end
 ---@param line string starts with the role
 function outbox.trace(mod, line) outbox.log("info", mod, "trace " .. line, "trace") end
 
---- Logs a script's error the 1st, 10th, 100th ... time that it happens.
+--- Logs a script's error the 1st, 10th, 100th ... time that it happens. Past a few different texts from one line,
+--- all of that line's count as one, since an error often quotes a value.
 ---@param mod string?
 ---@param message string
 function outbox.fault(mod, message)
   if mod then outbox.faults[mod] = (outbox.faults[mod] or 0) + 1 end
-  if not seen[message] then
+  local place = message:match "^[^\n:]+:%d+:" or message
+  if not seen[place] then
     if seen_count == MAX_DISTINCT_FAULTS then outbox.forget_faults() end
-    seen_count = seen_count + 1
+    seen[place], seen_count = { count = 0, distinct = 0, texts = {} }, seen_count + 1
   end
-  local count = (seen[message] or 0) + 1
-  seen[message] = count
-  if tostring(count):find "^10*$" then
-    outbox.log(
-      "error",
-      mod,
-      count == 1 and message or ("%d times now: %s"):format(count, message:match "[^\n]*"),
-      "fault"
-    )
+  local record = seen[place]
+  record.count = record.count + 1
+  if not record.texts[message] and record.distinct < TEXTS_PER_PLACE then
+    record.texts[message], record.distinct = true, record.distinct + 1
+    outbox.log("error", mod, message, "fault")
+  elseif tostring(record.count):find "^10+$" then
+    outbox.log("error", mod, ("%d times now: %s"):format(record.count, message:match "[^\n]*"), "fault")
   end
 end
 

@@ -141,12 +141,14 @@ end
 ---@return boolean
 function types.is_built_in(name) return builders[name] ~= nil end
 
+local LUA_NAMES = { boolean = "bool", integer = "int", number = "float", table = "value" }
+
 ---@param name string an unknown type
 ---@param declared table<string, any>
 ---@return string
 function types.hint(name, declared)
   local hint = text.hint(name, declared)
-  return hint ~= "" and hint or text.hint(name, builders)
+  return hint ~= "" and hint or text.hint(LUA_NAMES[name] or name, builders)
 end
 
 ---@param scope mw.Scope

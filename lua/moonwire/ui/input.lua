@@ -101,7 +101,10 @@ local browsing = {
   KEY_BTAB = function(view) select_next(view, -1, true) end,
   KEY_SR = function(view, session) move_selected(view, session, -1) end,
   KEY_SF = function(view, session) move_selected(view, session, 1) end,
-  KEY_ENTER = function(view, session) click(view, session, view.selected) end,
+  KEY_ENTER = function(view, session)
+    if view.selected then return click(view, session, view.selected) end
+    select_next(view, 1)
+  end,
   KEY_PPAGE = function(view) scroll(view, "chat", -3) end,
   KEY_NPAGE = function(view) scroll(view, "chat", 3) end,
   ESC = function(view) view.selected = nil end,

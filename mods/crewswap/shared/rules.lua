@@ -1,23 +1,6 @@
 --- Every rule of CrewSwap, and its wording. Pure functions, used by the server and the client alike.
 local rules = {}
 
----@class crewswap.Character: Entity
----@field name string
----@field job string
----@field activity string
----@field crew boolean
----@field health "fit"|"unconscious"|"dead"
----@field talking boolean
----@field controller Player?
----@field home Player?
----@field free boolean?
-
----@class crewswap.Settings
----@field enabled boolean
----@field protect boolean
----@field pool "shared"|"own"
----@field cooldown number
-
 ---@class crewswap.Situation what the rules need to know about the player who asks
 ---@field player Player
 ---@field active boolean their copy of the mod is neither stale nor broken
@@ -68,7 +51,7 @@ function rules.wait(last, now, period) return last and math.max(0, math.ceil(las
 --- Whether `protect` and `pool` let this player have this character.
 ---@param character crewswap.Character
 ---@param player Player
----@param settings crewswap.Settings
+---@param settings Settings
 ---@return boolean
 function rules.allowed(character, player, settings)
   if character.home == player then return true end
@@ -83,7 +66,7 @@ function rules.unclaimed(character) return not character.owner and not character
 --- Why this player cannot have this character, whatever their own situation.
 ---@param character crewswap.Character?
 ---@param player Player
----@param settings crewswap.Settings
+---@param settings Settings
 ---@return string? reason
 ---@return string? text
 function rules.target_denial(character, player, settings)
@@ -98,7 +81,7 @@ end
 
 ---@param character crewswap.Character
 ---@param player Player
----@param settings crewswap.Settings
+---@param settings Settings
 ---@return boolean
 function rules.is_free(character, player, settings)
   return settings.enabled and not rules.target_denial(character, player, settings)
@@ -108,7 +91,7 @@ end
 ---@param current crewswap.Character?
 ---@param switched_at number?
 ---@param now number
----@param settings crewswap.Settings
+---@param settings Settings
 ---@return string? reason
 ---@return string? text
 function rules.local_denial(current, switched_at, now, settings)
@@ -120,7 +103,7 @@ end
 --- Why a switch is refused; the first match wins.
 ---@param asker crewswap.Situation
 ---@param target crewswap.Character?
----@param settings crewswap.Settings
+---@param settings Settings
 ---@return string? reason
 ---@return string? text
 function rules.denial(asker, target, settings)

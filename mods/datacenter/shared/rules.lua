@@ -6,21 +6,6 @@ rules.PRICES = { rack = 400, server = 300, switch = 200, cable = 10 }
 rules.WALL_PRICES = { [2] = 1500, [3] = 4000 }
 rules.PORTS = { server = 2, switch = 8 }
 
----@class datacenter.Rack: Entity
----@field x integer
----@field y integer
----@field user Player?
-
----@class datacenter.Device: Entity
----@field parent datacenter.Rack
----@field kind "server"|"switch"
----@field slot integer
----@field broken boolean
----@field address string
----@field prefix integer
----@field vlan integer
----@field aggregate boolean
-
 ---@param basket table<string, integer>
 ---@return integer
 function rules.price(basket)

@@ -3,20 +3,6 @@ local optics = { WIDTH = 100, HEIGHT = 40 }
 
 local RANGE_AT_FULL_POWER, TURN_S, BEAM = 120, 4, 0.25
 
----@class designator.Laser: Entity
----@field on boolean
----@field code integer
----@field power number
----@field target Vec2
-
----@class designator.Seeker: Entity
----@field at Vec2
----@field code integer
----@field state "searching"|"tracking"
----@field since number
----@field bearing number
----@field lock designator.Laser?
-
 ---@param at Vec2
 ---@return Vec2
 function optics.on_field(at)

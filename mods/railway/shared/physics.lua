@@ -7,29 +7,6 @@ local GRIP = { clear = 1, rain = 0.75, snow = 0.5 }
 
 local physics = {}
 
----@class railway.Consist: Entity
----@field name string
----@field resting boolean
----@field lane "main"|"loop"
----@field head number
-
----@class railway.Vehicle: Entity
----@field parent railway.Consist
----@field kind "loco"|"coach"
----@field place integer
----@field at number
----@field battery boolean
----@field pantographs boolean
----@field breaker boolean
----@field converter boolean
----@field compressor boolean
----@field lights boolean
----@field doors boolean
----@field cab "off"|"front"|"rear"
----@field throttle integer
----@field brakes integer
----@field horn Player[]
-
 ---@class railway.Motion
 ---@field head number
 ---@field speed number metres a second

@@ -297,8 +297,8 @@ local function run(words)
   end
   local command, rest = commands.split(("/%s %s"):format(name:gsub("^/", ""), table.concat(args, " ")))
   local answer = chat.operate(command, rest)
-  return answer or text.fail('unknown command "%s"%s', name, (text.hint(name, verbs):gsub("^$", '; "help" lists them'))),
-    { text = answer }
+    or text.fail('unknown command "%s"%s', name, (text.hint(name, verbs):gsub("^$", '; "help" lists them')))
+  return answer, { text = answer }
 end
 
 ---@param words string[]
