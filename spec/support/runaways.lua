@@ -43,7 +43,7 @@ add(
   "table.sort(setmetatable({}, { __len = function() return 2e9 end, __index = rawlen, __newindex = rawequal }))"
 )
 add("LPeg", "require 'lpeg'", "there is no module")
-add("a huge chunk", "load(('x = 1 '):rep(1e6))", "load takes at most 256 KiB")
+add("a huge chunk", "load(('x = 1 '):rep(250):rep(250))", "load takes at most 256 KiB")
 add("recursion", "local function f() return f() + 1 end; f()", MEMORY, { budget = 5000 })
 add("memory", "local t = {}; while true do t[#t + 1] = ('x'):rep(1e6) .. #t end", MEMORY, { budget = 5000 })
 add(
