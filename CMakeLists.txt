@@ -59,6 +59,9 @@ if(MOONWIRE_TESTS)
   add_executable(other_protocol spec/support/other_protocol.c)
   target_link_libraries(other_protocol PRIVATE PkgConfig::CORE_LIBS)
 
+  add_executable(floor spec/bench/floor.c)
+  target_link_libraries(floor PRIVATE PkgConfig::CORE_LIBS)
+
   file(GLOB UNIT_TESTS CONFIGURE_DEPENDS spec/unit/*_test.c)
   foreach(source ${UNIT_TESTS})
     get_filename_component(name ${source} NAME_WE)

@@ -38,7 +38,8 @@ static int node_update(lua_State *L) {
     mw_watchdog_watch(node);
     lua_pushinteger(L, (lua_Integer)mw_update(node, now_ns));
     mw_watchdog_watch(NULL);
-    return 1;
+    lua_pushboolean(L, mw_has_notices(node));
+    return 2;
 }
 
 static int node_close(lua_State *L) {

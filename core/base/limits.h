@@ -34,7 +34,8 @@
 #define MW_MAX_CALL_DEPTH 64
 #define MW_MAX_CHAIN_DEPTH 64
 #define MW_MAX_CHAIN_CALLS 100000
-#define MW_MAX_VIEWS_PER_TICK 20000
+#define MW_SURE_VIEWS_PER_TICK 1000
+#define MW_VIEW_SHARE 8 /* past those, views get this part of a tick */
 
 /* Connections */
 #define MW_CONNECT_TIMEOUT_MS 8000
@@ -42,6 +43,7 @@
 #define MW_SILENCE_TIMEOUT_MS 20000
 #define MW_MAX_HANDSHAKES 256
 #define MW_MAX_HANDSHAKES_PER_ADDRESS 32
+#define MW_HANDSHAKE_STEPS_PER_UPDATE 16
 #define MW_MAX_CONTROL_PER_S 500
 #define MW_MAX_UNANSWERED 4096
 #define MW_MAX_INPUTS 256                      /* pairs of message and entity that wait at once */
@@ -54,7 +56,8 @@
 #define MW_MAX_DOWN_PACKET_BYTES (16 * MW_MIB)
 #define MW_ARRIVAL_BYTES_PER_PEER (32 * MW_KIB) /* each tick, for entities that come into view */
 #define MW_ARRIVAL_BYTES_PER_TICK (512 * MW_KIB)
-#define MW_STREAM_PACKETS_PER_PEER 4 /* each tick */
+#define MW_SUBSCRIBED_ROWS_PER_TICK 20000 /* looked at for peers that join or start afresh */
+#define MW_STREAM_PACKETS_PER_PEER 4      /* each tick */
 #define MW_STREAM_BYTES_PER_TICK (8 * MW_MIB)
 
 /* The tick */

@@ -44,6 +44,9 @@ mw_result mw_pair(mw_node *server, mw_node *client, uint64_t latency_ns);
  * `now_ns` is from any monotonic clock. Returns how long the host may wait before the next call. */
 uint64_t mw_update(mw_node *node, uint64_t now_ns);
 
+/* Whether the call "notices" would return any. Asking this way runs no Lua. */
+int mw_has_notices(const mw_node *node);
+
 /* Promises to call mw_interrupt every few milliseconds while a call into the node is running. Scripts then run at
  * full speed. Without that promise a hook enforces their time budget, at about a third of the speed. */
 void mw_use_watchdog(mw_node *node);

@@ -41,7 +41,8 @@ typedef struct {
     bool (*poll)(mw_link *link, mw_link_event *event);
     /* Copies and queues a packet. False means out of memory or a dead connection. */
     bool (*send)(mw_conn *conn, mw_channel channel, mw_bytes packet);
-    void (*flush)(mw_link *link);
+    /* Puts what is queued on the wire. The link's own acknowledgements may wait for a flush that ends a tick. */
+    void (*flush)(mw_link *link, bool ticked);
     /* Delivers what is queued, then closes. The connection gets no more events. */
     void (*close)(mw_conn *conn, uint32_t code);
     /* Whether a connection is open or still saying goodbye. */
@@ -53,7 +54,9 @@ struct mw_link {
     const mw_link_ops *ops;
     uint64_t now_ns;  /* set by the owner before it polls or sends */
     bool listens;     /* false: it has one connection, and is of no use after that */
+    bool expecting;   /* set by a flush: an answer is due, or so much arrives that polling once a tick is too little */
     uint64_t refused; /* attempts to connect that were ignored because of the handshake caps */
+    uint64_t datagrams_in, datagrams_out, bytes_out; /* on a socket, with the link's own headers */
 };
 
 #endif

@@ -65,8 +65,9 @@ static bool memory_poll(mw_link *link, mw_link_event *event) {
     return true;
 }
 
-static void memory_flush(mw_link *link) {
+static void memory_flush(mw_link *link, bool ticked) {
     (void)link;
+    (void)ticked;
 }
 
 static void memory_close(mw_conn *conn, uint32_t code) {

@@ -19,20 +19,28 @@
 #define MIN_RESEND_MS 50
 #define CONNECT_RESEND_MS 250 /* until a round trip is measured; ENet would assume 500 ms */
 #define LINGER_MS 5000
+#define PING_MS 2000      /* each ping costs both ends a datagram; ENet would send two a second */
+#define BUSY_DATAGRAMS 64 /* between two ticks: a quarter of what the smallest usual receive buffer holds */
 
 typedef struct {
     mw_conn conn;
     ENetPeer *peer;
     bool attached;        /* the user knows this connection, and has not closed it */
     uint64_t loose_since; /* when a slot in use was first seen unattached; 0 otherwise */
+    ENetList held_acks;
 } slot;
 
 typedef struct {
     mw_link link;
     ENetHost *host;
     ENetPacket *delivered;
-    int passes;   /* of the current drain */
-    bool drained; /* the last pass emptied the socket */
+    int passes;                        /* of the current drain */
+    bool drained;                      /* the last pass emptied the socket */
+    bool unsent;                       /* something was queued since the last flush */
+    slot *last_sender;                 /* of the datagram that ENet read last */
+    size_t holding;                    /* how many times acknowledgements were held since the last release */
+    size_t arrivals, earlier_arrivals; /* datagrams since the last release, and in the stretch before */
+    size_t slot_count; /* ENet walks all of its `peerCount` at each service, so that covers only those in use */
     slot slots[];
 } udp;
 
@@ -44,22 +52,53 @@ static bool is_handshaking(const ENetPeer *peer) {
 
 /* ENet gives a slot to the first CONNECT from anywhere. Past the caps that datagram is ignored
  * instead, and an honest client sends it again. */
-static int limit_handshakes(ENetHost *host, ENetEvent *event) {
-    (void)event;
-    if (host->receivedDataLength < 2) return 0;
-    int peer_id = (host->receivedData[0] << 8 | host->receivedData[1]) & ENET_PROTOCOL_MAXIMUM_PEER_ID;
-    if (peer_id != ENET_PROTOCOL_MAXIMUM_PEER_ID) return 0;
-
-    mw_link *link = ((slot *)host->peers[0].data)->conn.link;
+static bool admits_another(udp *self) {
+    ENetHost *host = self->host;
     size_t all = 0, same_address = 0;
     for (size_t i = 0; i < host->peerCount; i++) {
         if (!is_handshaking(&host->peers[i])) continue;
         all++;
         same_address += host->peers[i].address.host == host->receivedAddress.host;
     }
-    if (link->listens && all < MW_MAX_HANDSHAKES && same_address < MW_MAX_HANDSHAKES_PER_ADDRESS) return 0;
-    link->refused++;
-    return 1;
+    if (!self->link.listens || all >= MW_MAX_HANDSHAKES || same_address >= MW_MAX_HANDSHAKES_PER_ADDRESS) {
+        self->link.refused++;
+        return false;
+    }
+    if (host->peerCount < self->slot_count) host->peerCount++;
+    return true;
+}
+
+static void move_all(ENetList *from, ENetList *to) {
+    if (!enet_list_empty(from)) enet_list_move(enet_list_end(to), enet_list_front(from), enet_list_back(from));
+}
+
+/* ENet acknowledges at once, in a datagram of its own. Taken from it until the next release, acknowledgements
+ * ride with the data. Only the next datagram's arrival gives the chance, so the last of a pass escapes. */
+static void hold_acks(udp *self, slot *item) {
+    if (!item || !item->attached || !item->conn.trusted || enet_list_empty(&item->peer->acknowledgements)) return;
+    if (item->peer->state != ENET_PEER_STATE_CONNECTED) return;
+    move_all(&item->peer->acknowledgements, &item->held_acks);
+    self->holding++;
+}
+
+static void release_acks(udp *self) {
+    for (size_t i = 0; self->holding && i < self->host->peerCount; i++)
+        move_all(&self->slots[i].held_acks, &self->slots[i].peer->acknowledgements);
+    self->holding = 0;
+}
+
+/* Sees each datagram before ENet does; 1 drops it. */
+static int intercept(ENetHost *host, ENetEvent *event) {
+    (void)event;
+    udp *self = (udp *)((slot *)host->peers[0].data)->conn.link;
+    hold_acks(self, self->last_sender);
+    self->last_sender = NULL;
+    self->arrivals++;
+    if (host->receivedDataLength < 2) return 0;
+    size_t peer_id = (size_t)(host->receivedData[0] << 8 | host->receivedData[1]) & ENET_PROTOCOL_MAXIMUM_PEER_ID;
+    if (peer_id == ENET_PROTOCOL_MAXIMUM_PEER_ID) return !admits_another(self);
+    if (peer_id < host->peerCount) self->last_sender = &self->slots[peer_id];
+    return 0;
 }
 
 /* ENet doubles a command's resend time at each loss, without a ceiling. At 20% loss that reaches any
@@ -77,7 +116,10 @@ static void cap_back_off(ENetPeer *peer) {
 }
 
 static void tend_slots(udp *self) {
-    for (size_t i = 0; i < self->host->peerCount; i++) {
+    ENetHost *host = self->host;
+    while (host->peerCount > 1 && host->peers[host->peerCount - 1].state == ENET_PEER_STATE_DISCONNECTED)
+        self->slots[--host->peerCount].loose_since = 0;
+    for (size_t i = 0; i < host->peerCount; i++) {
         slot *item = &self->slots[i];
         bool in_use = item->peer->state != ENET_PEER_STATE_DISCONNECTED;
         if (!in_use || item->attached) item->loose_since = 0;
@@ -96,10 +138,16 @@ static void attach(slot *item) {
     enet_address_get_host_ip(&peer->address, host, sizeof host);
     (void)snprintf(item->conn.address, sizeof item->conn.address, "%s:%u", host, peer->address.port);
     enet_peer_timeout(peer, 0, MW_SILENCE_TIMEOUT_MS, MW_SILENCE_TIMEOUT_MS);
+    enet_peer_ping_interval(peer, PING_MS);
     item->attached = true;
 }
 
+static void drop_acks(slot *item) {
+    while (!enet_list_empty(&item->held_acks)) enet_free(enet_list_remove(enet_list_begin(&item->held_acks)));
+}
+
 static void detach(slot *item) {
+    move_all(&item->held_acks, &item->peer->acknowledgements);
     item->attached = false;
     item->conn.trusted = false;
     item->conn.user = NULL;
@@ -120,6 +168,7 @@ static bool translate(udp *self, const ENetEvent *from, mw_link_event *event) {
     if (from->type == ENET_EVENT_TYPE_DISCONNECT) {
         event->kind = MW_LINK_LOST;
         bool was_attached = item->attached;
+        drop_acks(item);
         item->attached = item->conn.trusted = false;
         return was_attached;
     }
@@ -179,20 +228,43 @@ static bool udp_send(mw_conn *conn, mw_channel channel, mw_bytes bytes) {
         enet_packet_destroy(packet);
         return peer->state != ENET_PEER_STATE_CONNECTED; /* then MW_LINK_LOST is on its way */
     }
+    ((udp *)conn->link)->unsent = true;
     conn->unacknowledged[channel] += bytes.size;
     packet->userData = &conn->unacknowledged[channel];
     packet->freeCallback = count_acknowledged;
     return true;
 }
 
-static void udp_flush(mw_link *link) {
-    enet_host_flush(((udp *)link)->host);
+static bool awaits_answer(ENetHost *host) {
+    for (size_t i = 0; i < host->peerCount; i++) {
+        ENetPeer *peer = &host->peers[i];
+        if (!enet_list_empty(&peer->sentReliableCommands) || is_handshaking(peer)) return true;
+    }
+    return false;
+}
+
+static void udp_flush(mw_link *link, bool ticked) {
+    udp *self = (udp *)link;
+    ENetHost *host = self->host;
+    if (ticked) {
+        release_acks(self);
+        self->earlier_arrivals = self->arrivals;
+        self->arrivals = 0;
+    }
+    if (ticked || self->unsent) enet_host_flush(host);
+    self->unsent = false;
+    link->expecting = self->arrivals + self->earlier_arrivals > BUSY_DATAGRAMS || awaits_answer(host);
+    link->datagrams_in += host->totalReceivedPackets;
+    link->datagrams_out += host->totalSentPackets;
+    link->bytes_out += host->totalSentData;
+    host->totalReceivedPackets = host->totalSentPackets = host->totalSentData = 0; /* they have only 32 bits */
 }
 
 static void udp_close(mw_conn *conn, uint32_t code) {
     slot *item = (slot *)conn;
     detach(item);
     enet_peer_disconnect_later(item->peer, code);
+    ((udp *)conn->link)->unsent = true;
 }
 
 static bool udp_busy(const mw_link *link) {
@@ -206,6 +278,7 @@ static bool udp_busy(const mw_link *link) {
 static void udp_destroy(mw_link *link) {
     udp *self = (udp *)link;
     enet_packet_destroy(self->delivered);
+    for (size_t i = 0; i < self->slot_count; i++) drop_acks(&self->slots[i]);
     enet_host_destroy(self->host);
     free(self);
 }
@@ -222,12 +295,14 @@ static udp *create(const ENetAddress *bound, size_t slot_count, const char **err
     self->link = (mw_link){.ops = &ops, .listens = bound != NULL};
     self->host = host;
     host->mtu = MTU;
-    host->intercept = limit_handshakes;
+    host->intercept = intercept;
+    self->slot_count = slot_count;
     host->maximumPacketSize = bound ? MW_MAX_UP_PACKET_BYTES : MW_MAX_DOWN_PACKET_BYTES;
     host->maximumWaitingData = bound ? MW_MAX_QUEUED_BYTES : 2 * MW_MAX_DOWN_PACKET_BYTES;
     enet_socket_set_option(host->socket, ENET_SOCKOPT_RCVBUF, RECEIVE_BUFFER_BYTES);
     for (size_t i = 0; i < slot_count; i++) {
         self->slots[i] = (slot){.conn.link = &self->link, .peer = &host->peers[i]};
+        enet_list_clear(&self->slots[i].held_acks);
         host->peers[i].data = &self->slots[i];
         host->peers[i].mtu = MTU;
     }

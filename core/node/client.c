@@ -24,8 +24,13 @@ static void read_player(mw_node *node, mw_reader *reader) {
     mw_presence presence = (mw_presence)mw_read_uint(reader, MW_LEFT);
     mw_bytes name = mw_read_blob(reader, MW_MAX_NAME_BYTES), why = mw_read_blob(reader, MW_MAX_REASON_BYTES);
     bool online = presence == MW_PRESENT || presence == MW_JOINED;
-    if (reader->failed || !mw_roster_set(&node->state.roster, id, name, online)) mw_reader_fail(reader);
-    else if (presence >= MW_JOINED) mw_script_notify(node->script, online ? "joined" : "left", id, why, MW_NO_BYTES);
+    mw_player *player = reader->failed ? NULL : mw_roster_set(&node->state.roster, id, name, online);
+    if (!player) {
+        mw_reader_fail(reader);
+        return;
+    }
+    player->ping_ms = 0;
+    if (presence >= MW_JOINED) mw_script_notify(node->script, online ? "joined" : "left", id, why, MW_NO_BYTES);
 }
 
 static void read_ping(mw_node *node, mw_reader *reader) {
@@ -78,6 +83,9 @@ static void read_batch(mw_node *node, mw_peer *peer, mw_reader *reader) {
 static void read_item_body(mw_node *node, uint64_t id, unsigned flags, mw_reader *reader, double time_s) {
     if (id) {
         mw_mirror_sample(&node->state.world, id, flags, reader, time_s, &node->scratch);
+        node->state.sync.samples++;
+        unsigned age = flags >> MW_ITEM_AGE_SHIFT & MW_ITEM_SLOT;
+        node->ack_urgent = node->ack_urgent || age == 0 || age >= MW_ACK_BASE_AGE;
         return;
     }
     const mw_message *message = mw_node_read_message(node, reader);
@@ -108,14 +116,20 @@ static void note_applied(mw_node *node, uint64_t packets, bool whole) {
     ack->missed = gap < 32 ? ack->missed << gap | ((1U << gap) - 2) : UINT32_MAX - 1;
     ack->partial = (gap < 32 ? ack->partial << gap : 0) | !whole;
     ack->packets = packets;
-    node->ack_due = true;
+    node->ack_urgent = node->ack_urgent || gap > 1 || !whole;
 }
 
 static void read_packet(mw_node *node, mw_peer *peer, mw_reader *reader) {
     uint64_t batches = mw_read_uint(reader, UINT64_MAX), have = peer->seal.received[MW_CHANNEL_ORDERED];
     double time_s = read_time(node, reader);
     mw_inputs_forget(&peer->inputs, mw_read_uint(reader, UINT64_MAX));
-    if (batches < have || !reader->left) return;
+    if (!reader->left) {
+        note_applied(node, peer->seal.received[MW_CHANNEL_UNRELIABLE], true);
+        return;
+    }
+    if (batches < have) return;
+    node->unacknowledged++;
+    node->quiet_ticks = 0;
 
     bool whole = true;
     mw_buf_clear(&node->events);
@@ -136,11 +150,16 @@ void mw_client_read(mw_node *node, mw_peer *peer, mw_channel channel, mw_reader 
     else mw_node_notify(node, "download", peer->id, mw_read_raw(reader, reader->left), MW_NO_BYTES);
 }
 
+static bool is_ack_due(const mw_node *node) {
+    return node->ack_urgent || node->unacknowledged >= MW_ACK_EVERY_PACKETS ||
+           (node->unacknowledged && node->quiet_ticks > MW_ACK_QUIET_TICKS);
+}
+
 /* Inputs go at once, and again at each tick until they are acknowledged. */
 static void send_packet(mw_node *node, mw_peer *peer, bool ticked) {
     mw_inputs *inputs = &peer->inputs;
     size_t count = peer->gates[0] == MW_GATE_OPEN ? inputs->waiting.count : 0;
-    if (!(count && (inputs->news || ticked)) && !(node->ack_due && ticked)) return;
+    if (!(count && (inputs->news || ticked)) && !(ticked && is_ack_due(node))) return;
     mw_buf *out = &node->scratch;
     mw_buf_clear(out);
     mw_write_uint(out, peer->seal.received[MW_CHANNEL_ORDERED]);
@@ -155,7 +174,8 @@ static void send_packet(mw_node *node, mw_peer *peer, bool ticked) {
         mw_write_blob(out, mw_cell_bytes(&input->fields));
     }
     if (!out->failed) mw_hub_send(&node->state.hub, peer, MW_CHANNEL_UNRELIABLE, mw_buf_bytes(out));
-    inputs->news = node->ack_due = false;
+    inputs->news = node->ack_urgent = false;
+    node->unacknowledged = 0;
 }
 
 /* What the answers set off is left for the next step, so a script that asks in a loop cannot hang. */
@@ -172,6 +192,7 @@ void mw_client_step(mw_node *node, uint32_t ticks) {
         answer_offline(node);
         return;
     }
+    node->quiet_ticks += ticks > 0;
     mw_hub_send_outbox(&node->state.hub, peer);
     send_packet(node, peer, ticks > 0);
 }

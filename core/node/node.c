@@ -7,7 +7,8 @@
 
 #include "link/memory.h"
 
-/* Waking for each datagram costs several times as much as draining the socket a few times a tick. */
+/* Waking for each datagram costs several times as much as draining the socket a few times a tick.
+ * A server answers at its tick, so unless a link expects something it sleeps until then. */
 #define POLL_NS (8 * MW_NS_PER_MS)
 #define IDLE_NS (50 * MW_NS_PER_MS)
 
@@ -68,8 +69,8 @@ static void on_closed(void *context, mw_peer *peer) {
     mw_sync_detach(peer);
 }
 
-static void on_view(void *context, const mw_entity *entity, uint32_t field, uint32_t player, mw_buf *out) {
-    mw_script_view(((mw_node *)context)->script, entity, field, player, out);
+static uint64_t on_view(void *context, const mw_entity *entity, uint32_t field, uint32_t player, mw_buf *out) {
+    return mw_script_view(((mw_node *)context)->script, entity, field, player, out);
 }
 
 static void on_caught_up(void *context, mw_peer *peer) {
@@ -130,6 +131,10 @@ mw_result mw_pair(mw_node *server, mw_node *client, uint64_t latency_ns) {
     return first && second ? MW_OK : MW_NO_MEMORY;
 }
 
+int mw_has_notices(const mw_node *node) {
+    return node->state.has_notices;
+}
+
 void mw_use_watchdog(mw_node *node) {
     mw_script_use_watchdog(node->script);
 }
@@ -148,11 +153,12 @@ uint64_t mw_update(mw_node *node, uint64_t now_ns) {
     mw_hub_poll(&state->hub, now_ns);
     uint64_t skipped;
     uint32_t ticks = mw_ticker_due(&node->ticker, state->tick_hz, now_ns, &skipped);
+    if (ticks) state->late_ticks += ticks + skipped - 1;
     if (skipped) mw_node_notify(node, "skipped", (int64_t)skipped, MW_NO_BYTES, MW_NO_BYTES);
     (state->hub.is_server ? mw_server_step : mw_client_step)(node, ticks);
-    mw_hub_flush(&state->hub);
+    bool expecting = mw_hub_flush(&state->hub, ticks > 0 || !state->hub.is_server);
 
     uint64_t wait_ns = mw_ticker_deadline_ns(&node->ticker) - now_ns;
-    uint64_t most_ns = state->hub.peers.count ? POLL_NS : IDLE_NS;
+    uint64_t most_ns = expecting || (!state->hub.is_server && state->hub.peers.count) ? POLL_NS : IDLE_NS;
     return wait_ns < most_ns ? wait_ns : most_ns;
 }

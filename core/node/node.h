@@ -18,7 +18,8 @@ struct mw_node {
     /* On a client */
     mw_follower server_time;
     mw_ack ack;
-    bool ack_due;
+    uint32_t unacknowledged, quiet_ticks; /* packets with items; ticks since the last */
+    bool ack_urgent;
     mw_buf scratch, events;
 };
 

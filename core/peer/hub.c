@@ -97,7 +97,7 @@ static void answer_handshake(mw_hub *hub, mw_peer *peer) {
 
 static void on_handshake(mw_hub *hub, mw_peer *peer, mw_bytes message) {
     mw_buf payload = {0};
-    if (message.size > MAX_HANDSHAKE_BYTES || !mw_noise_read(peer->noise, message, &payload)) {
+    if (!mw_noise_read(peer->noise, message, &payload)) {
         close_as(peer, "handshake");
     } else {
         memcpy(peer->key, peer->noise->remote, MW_KEY_BYTES);
@@ -109,12 +109,24 @@ static void on_handshake(mw_hub *hub, mw_peer *peer, mw_bytes message) {
     mw_buf_free(&payload);
 }
 
+static void read_postponed(mw_hub *hub, mw_peer *peer) {
+    if (peer->state == MW_PEER_HANDSHAKING) on_handshake(hub, peer, mw_buf_bytes(&peer->postponed));
+    mw_buf_free(&peer->postponed);
+}
+
+/* A step of the handshake costs as much as a hundred packets. In a rush they wait their turn, so the tick does not. */
+static void postpone(mw_peer *peer, mw_bytes message) {
+    if (message.size <= MAX_HANDSHAKE_BYTES) mw_write_raw(&peer->postponed, message);
+    if (!peer->postponed.size) close_as(peer, "handshake");
+}
+
 static void on_packet(mw_hub *hub, mw_peer *peer, const mw_link_event *event) {
     mw_bytes batch;
     hub->bytes_in += event->size;
+    if (peer->postponed.size) read_postponed(hub, peer);
     if (peer->state == MW_PEER_CLOSING) return;
     if (peer->state == MW_PEER_HANDSHAKING && event->channel == MW_CHANNEL_ORDERED) {
-        on_handshake(hub, peer, (mw_bytes){event->data, event->size});
+        postpone(peer, (mw_bytes){event->data, event->size});
     } else if (peer->sealed && mw_seal_open(&peer->seal, event->channel, event->data, event->size, &batch)) {
         hub->events.received(hub->events.context, peer, event->channel, batch);
     } else if (event->channel == MW_CHANNEL_UNRELIABLE) {
@@ -143,8 +155,10 @@ void mw_hub_poll(mw_hub *hub, uint64_t now_ns) {
             else on_lost(event.conn->user, event.code);
         }
     }
-    for (size_t i = 0; i < hub->peers.count; i++) {
+    for (size_t i = 0, steps = 0; i < hub->peers.count; i++) {
         mw_peer *peer = hub->peers.items[i];
+        if (peer->state < MW_PEER_OPEN && peer->postponed.size && steps++ < MW_HANDSHAKE_STEPS_PER_UPDATE)
+            read_postponed(hub, peer);
         if (peer->state >= MW_PEER_OPEN) continue;
         if (!peer->deadline_ns) peer->deadline_ns = now_ns + MW_CONNECT_TIMEOUT_MS * MW_NS_PER_MS;
         if (now_ns >= peer->deadline_ns)
@@ -200,16 +214,19 @@ static bool has_peer(const mw_hub *hub, const mw_link *link) {
     return false;
 }
 
-void mw_hub_flush(mw_hub *hub) {
+bool mw_hub_flush(mw_hub *hub, bool ticked) {
+    bool expecting = false;
     reap_peers(hub);
     size_t kept = 0;
     for (size_t i = 0; i < hub->links.count; i++) {
         mw_link *link = hub->links.items[i];
-        link->ops->flush(link);
+        link->ops->flush(link, ticked);
+        expecting = expecting || link->expecting;
         if (link->listens || link->ops->busy(link) || has_peer(hub, link)) hub->links.items[kept++] = link;
         else link->ops->destroy(link);
     }
     hub->links.count = kept;
+    return expecting;
 }
 
 bool mw_hub_busy(const mw_hub *hub) {

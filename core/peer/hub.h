@@ -44,8 +44,9 @@ void mw_hub_poll(mw_hub *hub, uint64_t now_ns);
 void mw_hub_send(mw_hub *hub, mw_peer *peer, mw_channel channel, mw_bytes batch);
 /* Sends the peer's outbox as a batch of its own. */
 void mw_hub_send_outbox(mw_hub *hub, mw_peer *peer);
-/* Says goodbye to closing peers and frees them, then puts what was sent on the wire. */
-void mw_hub_flush(mw_hub *hub);
+/* Says goodbye to closing peers and frees them, then puts what was sent on the wire.
+ * Returns whether the next poll should come soon, rather than with the next tick. */
+bool mw_hub_flush(mw_hub *hub, bool ticked);
 /* Whether a connection is open or still saying goodbye. */
 bool mw_hub_busy(const mw_hub *hub);
 /* Drops every connection without a word or an event. */

@@ -30,6 +30,7 @@ void mw_peer_free(mw_peer *peer) {
     if (peer->noise) sodium_memzero(peer->noise, sizeof *peer->noise);
     sodium_memzero(&peer->seal, sizeof peer->seal);
     free(peer->noise);
+    mw_buf_free(&peer->postponed);
     free(peer->buckets.items);
     mw_buf_free(&peer->preface);
     mw_buf_free(&peer->outbox);

@@ -36,7 +36,8 @@ typedef struct mw_peer {
     mw_peer_state state;
     mw_conn *conn; /* NULL once the link has lost it */
     uint64_t deadline_ns;
-    mw_noise *noise; /* during the handshake */
+    mw_noise *noise;  /* during the handshake */
+    mw_buf postponed; /* a message of it that is not read yet */
     mw_seal seal;
     bool sealed;
     uint8_t key[MW_KEY_BYTES]; /* theirs */

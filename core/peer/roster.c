@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define PINGS_PER_ROUND 64
+#define PING_SLACK_MS 4 /* a change within this and an eighth is not worth a reliable batch to everyone */
 
 static void unlist(mw_roster *roster, const mw_player *player) {
     size_t kept = 0;
@@ -48,6 +49,12 @@ static void write_player(mw_buf *out, const mw_player *player, mw_presence prese
     mw_write_blob(out, why);
 }
 
+static void write_ping(mw_buf *out, const mw_player *player) {
+    mw_write_byte(out, MW_FRAME_PING);
+    mw_write_uint(out, player->id);
+    mw_write_uint(out, player->shared_ping_ms);
+}
+
 static void send_frames(const mw_roster *roster, mw_peer *peer) {
     if (roster->frames.failed) mw_peer_close(peer, "memory", mw_bytes_of(""));
     else mw_peer_queue_preface(peer, mw_buf_bytes(&roster->frames));
@@ -70,6 +77,7 @@ bool mw_roster_join(mw_roster *roster, uint32_t id, mw_bytes name, mw_peer *peer
     }
     for (size_t i = 0; i + 1 < roster->online.count; i++) {
         write_player(&roster->frames, roster->online.items[i], MW_PRESENT, mw_bytes_of(""));
+        if (roster->online.items[i]->shared_ping_ms) write_ping(&roster->frames, roster->online.items[i]);
     }
     send_frames(roster, peer);
     mw_buf_clear(&roster->frames);
@@ -84,7 +92,7 @@ void mw_roster_leave(mw_roster *roster, mw_player *player, mw_bytes why) {
     player->online = false;
     player->peer->player = 0;
     player->peer = NULL;
-    player->ping_ms = 0;
+    player->ping_ms = player->shared_ping_ms = 0;
     write_player(&roster->frames, player, MW_LEFT, why);
     share_frames(roster);
 }
@@ -103,11 +111,16 @@ void mw_roster_share_pings(mw_roster *roster) {
         mw_player *player = roster->online.items[i];
         if (player->peer->conn) player->ping_ms = player->peer->conn->round_trip_ms;
     }
-    for (size_t i = 0; i < roster->online.count && i < PINGS_PER_ROUND; i++) {
-        const mw_player *player = roster->online.items[roster->next_ping++ % roster->online.count];
-        mw_write_byte(&roster->frames, MW_FRAME_PING);
-        mw_write_uint(&roster->frames, player->id);
-        mw_write_uint(&roster->frames, player->ping_ms);
+    size_t shared = 0;
+    for (size_t i = 0; i < roster->online.count && shared < PINGS_PER_ROUND; i++) {
+        mw_player *player = roster->online.items[roster->next_ping++ % roster->online.count];
+        uint32_t slack_ms = PING_SLACK_MS + player->shared_ping_ms / 8;
+        if (player->ping_ms <= player->shared_ping_ms + slack_ms &&
+            player->ping_ms + slack_ms >= player->shared_ping_ms)
+            continue;
+        player->shared_ping_ms = player->ping_ms;
+        write_ping(&roster->frames, player);
+        shared++;
     }
-    share_frames(roster);
+    if (shared) share_frames(roster);
 }

@@ -11,7 +11,7 @@ typedef enum { MW_ABSENT, MW_PRESENT, MW_JOINED, MW_LEFT } mw_presence;
 typedef struct {
     uint32_t id;
     char name[MW_MAX_NAME_BYTES + 1];
-    uint32_t ping_ms;
+    uint32_t ping_ms, shared_ping_ms; /* the second is what a server last told its clients */
     bool online;
     bool mentioned; /* something refers to them, so clients need their name even while they are away */
     mw_peer *peer;  /* on a server, while online */
@@ -36,7 +36,8 @@ void mw_roster_free(mw_roster *roster);
 bool mw_roster_join(mw_roster *roster, uint32_t id, mw_bytes name, mw_peer *peer);
 void mw_roster_leave(mw_roster *roster, mw_player *player, mw_bytes why);
 void mw_roster_mention(mw_roster *roster, uint64_t id);
-/* Reports the next few pings in turn, so that the cost does not grow with the square of the players. */
+/* Reports the next few pings that have changed, in turn, so that the cost does not grow with the square of the players.
+ */
 void mw_roster_share_pings(mw_roster *roster);
 
 #endif

@@ -24,6 +24,10 @@ static uint64_t read_clock(clockid_t clock) {
     return (uint64_t)now.tv_sec * MW_NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
+uint64_t mw_monotonic_ns(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
 uint64_t mw_cpu_ns(void) {
     return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
@@ -143,7 +147,7 @@ static int sys_metered(lua_State *L) {
     mw_budget *budget = budget_of(L);
     cost *spent = cost_of(L);
     int open_marks = vm->script->open_marks;
-    uint64_t started_ns = read_clock(CLOCK_MONOTONIC), allocated = vm->allocated_bytes;
+    uint64_t started_ns = mw_monotonic_ns(), allocated = vm->allocated_bytes;
     if (!budget->depth) {
         budget->allowed_ns = budget->callback_ns * (uint64_t)luaL_checkinteger(L, 2);
         budget->serial = (budget->serial + 1) & 0xFFFFFFF;
@@ -154,7 +158,7 @@ static int sys_metered(lua_State *L) {
 
     while (vm->script->open_marks > open_marks) mw_transaction_abort(vm->script);
     spent->calls++;
-    spent->time_ns += read_clock(CLOCK_MONOTONIC) - started_ns;
+    spent->time_ns += mw_monotonic_ns() - started_ns;
     spent->allocated_bytes += vm->allocated_bytes - allocated;
     bool overran = budget->verdict[0];
     if (overran) lua_pushstring(L, budget->verdict);

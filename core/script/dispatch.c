@@ -166,11 +166,13 @@ static void run_view(lua_State *L, void *context) {
     lua_call(L, 6, 0);
 }
 
-void mw_script_view(mw_script *script, const mw_entity *entity, uint32_t field, uint32_t player, mw_buf *out) {
+uint64_t mw_script_view(mw_script *script, const mw_entity *entity, uint32_t field, uint32_t player, mw_buf *out) {
     mw_vm *vm = script->vms[entity->table->mod];
+    uint64_t started_ns = mw_monotonic_ns();
     script->read_only = true;
     if (vm) mw_vm_run(vm, run_view, &(view){entity, field, player, out}, NULL);
     script->read_only = false;
+    return mw_monotonic_ns() - started_ns;
 }
 
 typedef struct {

@@ -155,13 +155,24 @@ static int sys_await_state(lua_State *L) {
 static int sys_traffic(lua_State *L) {
     const mw_state *state = mw_state_of(L);
     const mw_hub *hub = &state->hub;
-    uint64_t refused = 0;
-    for (size_t i = 0; i < hub->links.count; i++) refused += hub->links.items[i]->refused;
+    mw_link all = {0};
+    for (size_t i = 0; i < hub->links.count; i++) {
+        const mw_link *link = hub->links.items[i];
+        all.refused += link->refused;
+        all.datagrams_in += link->datagrams_in;
+        all.datagrams_out += link->datagrams_out;
+        all.bytes_out += link->bytes_out;
+    }
     lua_newtable(L);
     set_int(L, "bytes_in", hub->bytes_in);
     set_int(L, "bytes_out", hub->bytes_out);
     set_int(L, "handshakes", hub->handshakes);
-    set_int(L, "ignored", refused);
+    set_int(L, "ignored", all.refused);
+    set_int(L, "datagrams_in", all.datagrams_in);
+    set_int(L, "datagrams_out", all.datagrams_out);
+    set_int(L, "datagram_bytes_out", all.bytes_out);
+    set_int(L, "samples", state->sync.samples);
+    set_int(L, "late_ticks", state->late_ticks);
     set_int(L, "protocol", MW_PROTOCOL_VERSION);
     lua_pushboolean(L, mw_hub_busy(hub));
     lua_setfield(L, -2, "busy");

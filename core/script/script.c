@@ -117,6 +117,16 @@ static int sys_set_budgets(lua_State *L) {
     return 0;
 }
 
+static int sys_set_notices(lua_State *L) {
+    mw_state_of(L)->has_notices = lua_toboolean(L, 1);
+    return 0;
+}
+
+static int sys_clock(lua_State *L) {
+    lua_pushnumber(L, (double)mw_monotonic_ns() / MW_NS_PER_S);
+    return 1;
+}
+
 static int sys_bytes_sent(lua_State *L) {
     lua_pushinteger(
         L, (lua_Integer)(lua_toboolean(L, 2) ? mw_check_table(L, 1)->sent_bytes : mw_check_message(L, 1)->bytes));
@@ -124,6 +134,7 @@ static int sys_bytes_sent(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_mods[] = {
+    {"set_notices", sys_set_notices}, {"clock", sys_clock},
     {"set_budgets", sys_set_budgets}, {"bytes_sent", sys_bytes_sent},
     {"set_pace", sys_set_pace},       {"open_vm", sys_open_vm},
     {"decide_vm", sys_decide_vm},     {"vm_memory", sys_vm_memory},

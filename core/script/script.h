@@ -23,8 +23,10 @@ typedef struct {
         double tick_s, game_s, speed;
     } pace; /* game time was `game_s` at `tick_s`, and has run at `speed` since */
     double game_s;
-    double heard_s; /* on a client: the server time that is arriving just now */
-    bool tapped;    /* the trusted VM is shown all that arrives, for specs */
+    double heard_s;      /* on a client: the server time that is arriving just now */
+    uint64_t late_ticks; /* that had not run when the next was due */
+    bool has_notices;
+    bool tapped; /* the trusted VM is shown all that arrives, for specs */
 } mw_state;
 
 static inline double mw_game_time(const mw_state *state, double tick_s) {
@@ -57,7 +59,7 @@ void mw_script_inputs(mw_script *script, mw_peer *peer);
 /* Server: checks a request or hold, runs it and queues its answer. */
 void mw_script_request(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields);
 /* Server: an mw_sync_hooks.view. */
-void mw_script_view(mw_script *script, const mw_entity *entity, uint32_t field, uint32_t player, mw_buf *out);
+uint64_t mw_script_view(mw_script *script, const mw_entity *entity, uint32_t field, uint32_t player, mw_buf *out);
 
 /* Client: commits what mw_mirror_apply changed and runs its listeners, or undoes it. */
 void mw_script_finish_mirror(mw_script *script, bool commit);

@@ -1,5 +1,8 @@
 /* Writes a peer's ordered batch for a tick. wire/frame.h has the layout. */
+#include "sync/flights.h"
 #include "sync/parts.h"
+
+#define KEPT_BYTES (4 * MW_KIB) /* of a peer's buffer between ticks; the roster at a join is far more */
 
 static void start_batch(mw_sync *sync) {
     mw_buf_clear(&sync->batch);
@@ -26,8 +29,8 @@ static void compute_views(mw_sync *sync, mw_seen *seen) {
         uint32_t field = mw_first_field(rest);
         mw_buf *view = &sync->scratch;
         mw_buf_clear(view);
-        sync->hooks.view(sync->hooks.context, seen->entity, field, seen->replica->peer->player, view);
-        if (sync->views_left) sync->views_left--;
+        sync->view_ns += sync->hooks.view(sync->hooks.context, seen->entity, field, seen->replica->peer->player, view);
+        sync->views++;
         mw_bytes value = view->size ? mw_buf_bytes(view) : mw_cell_bytes(&layout->fields[field].initial);
         if (mw_bytes_equal(value, mw_cell_bytes(cell))) continue;
         mw_cell_free(cell);
@@ -56,8 +59,8 @@ static void write_spawn(mw_sync *sync, mw_seen *seen) {
     mw_write_uint(&sync->batch, entity->id);
     mw_write_blob(&sync->batch, mw_cell_bytes(&entity->key));
     write_fields(&sync->batch, seen, entity->table->layout->reliable_mask);
-    seen->introduced = true;
     mw_seen_dequeue(seen, MW_ARRIVALS);
+    seen->introduced = true;
 }
 
 /* It counts as acknowledged at once, because later samples are gated on this batch. */
@@ -67,7 +70,8 @@ static void write_sample(mw_sync *sync, mw_seen *seen) {
     mw_write_uint(&sync->batch, seen->entity->id);
     mw_write_uint(&sync->batch, stream->version % MW_SAMPLE_HISTORY);
     mw_write_raw(&sync->batch, mw_stream_sample(stream, stream->version));
-    seen->acked = seen->sent = stream->version;
+    seen->carriers = MW_ARRIVED;
+    mw_seen_dequeue(seen, MW_STREAMS);
 }
 
 /* Introduces the members that the peer lacks, and gives every member's current sample. */
@@ -90,7 +94,7 @@ static void write_family(mw_sync *sync, const mw_replica *replica, const mw_enti
 
 static void write_change(mw_sync *sync, mw_seen *seen) {
     if (!seen->introduced || seen->resample) write_family(sync, seen->replica, seen->entity);
-    if (seen->view_stale && sync->views_left) compute_views(sync, seen);
+    if (seen->view_stale && mw_sync_has_view_time(sync)) compute_views(sync, seen);
     if (!seen->pending) return;
     make_room(sync, seen->replica);
     size_t before = sync->batch.size;
@@ -133,15 +137,16 @@ static void write_arrivals(mw_sync *sync, mw_replica *replica) {
     }
     sync->arrival_bytes_left -= spent < sync->arrival_bytes_left ? spent : sync->arrival_bytes_left;
 
-    if (mw_replica_compact(replica, MW_ARRIVALS) || !replica->catching_up) return;
+    if (mw_replica_compact(replica, MW_ARRIVALS) || replica->wanted.count || !replica->catching_up) return;
     replica->catching_up = false;
     mw_write_byte(&sync->batch, MW_FRAME_SWEEP);
     sync->hooks.caught_up(sync->hooks.context, replica->peer);
 }
 
 static void move_frames(mw_buf *from, mw_buf *to) {
+    if (!from->size) return;
     mw_write_raw(to, mw_buf_bytes(from));
-    mw_buf_clear(from);
+    (from->capacity > KEPT_BYTES ? mw_buf_free : mw_buf_clear)(from);
 }
 
 void mw_send_batch(mw_sync *sync, mw_replica *replica) {

@@ -7,19 +7,26 @@
 #define AXIS_BITS 21
 #define AXIS_REACH ((1 << (AXIS_BITS - 1)) - 1)
 
+/* Zero lies in the middle of a cube, so that a world that is nearly flat fills one layer. */
 static uint64_t step_of(const mw_grid *grid, double coordinate) {
-    return (uint64_t)(fmin(fmax(floor(coordinate / grid->side), -AXIS_REACH), AXIS_REACH) + AXIS_REACH + 1);
+    double step = coordinate / grid->side + (AXIS_REACH + 1.5);
+    return step > 2 * AXIS_REACH + 1 ? 2 * AXIS_REACH + 1 : step >= 1 ? (uint64_t)step : 1;
 }
 
 static uint64_t key_of(uint64_t x, uint64_t y, uint64_t z) {
     return (x << AXIS_BITS | y) << AXIS_BITS | z;
 }
 
+static void free_cube(mw_cube *cube) {
+    free(cube->occupants.items);
+    free(cube->moves.items);
+    free(cube);
+}
+
 static void drop_if_empty(mw_grid *grid, mw_cube *cube) {
     if (cube->occupants.count) return;
     mw_map_remove(&grid->cubes, cube->key);
-    free(cube->occupants.items);
-    free(cube);
+    free_cube(cube);
 }
 
 void mw_grid_remove(mw_grid *grid, mw_entity *entity) {
@@ -46,55 +53,90 @@ static bool enter(mw_grid *grid, mw_entity *entity, uint64_t key) {
     return true;
 }
 
+static mw_occupant *occupant_of(const mw_entity *entity) {
+    return &entity->cube->occupants.items[entity->place_in_cube];
+}
+
 bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at) {
-    uint64_t key = key_of(step_of(grid, at.x), step_of(grid, at.y), step_of(grid, at.z));
+    uint64_t steps[] = {step_of(grid, at.x), step_of(grid, at.y), step_of(grid, at.z)};
+    for (int axis = 0; axis < 3; axis++) {
+        if (!grid->low[axis] || steps[axis] < grid->low[axis]) grid->low[axis] = steps[axis];
+        if (steps[axis] > grid->high[axis]) grid->high[axis] = steps[axis];
+    }
+    uint64_t key = key_of(steps[0], steps[1], steps[2]);
+    mw_move move = {entity, entity->cube ? occupant_of(entity)->at : (mw_point){NAN, NAN, NAN}, at};
     if (entity->cube && entity->cube->key != key) mw_grid_remove(grid, entity);
     if (!entity->cube && !enter(grid, entity, key)) return false;
-    entity->cube->occupants.items[entity->place_in_cube].at = at;
-    entity->cube->stirred = grid->round;
-    return true;
+    *occupant_of(entity) = (mw_occupant){entity, at, grid->round};
+
+    mw_cube *cube = entity->cube;
+    if (cube->round != grid->round) cube->moves.count = 0;
+    cube->round = grid->round;
+    return MW_PUSH(cube->moves, move);
 }
 
 void mw_grid_clear(mw_grid *grid) {
     size_t cursor = 0;
     for (mw_cube *cube; (cube = mw_map_next(&grid->cubes, &cursor));) {
         for (size_t i = 0; i < cube->occupants.count; i++) cube->occupants.items[i].entity->cube = NULL;
-        free(cube->occupants.items);
-        free(cube);
+        free_cube(cube);
     }
     mw_map_free(&grid->cubes);
+    *grid = (mw_grid){.round = grid->round};
 }
 
 typedef struct {
-    mw_point centre;
-    double radius;
-    uint64_t since;
+    mw_sphere before, now;
+    bool shifted;
+    uint64_t round;
     mw_grid_fn *visit;
     void *context;
-} query;
+} comparison;
 
-static void search(const query *work, const mw_cube *cube) {
-    if (!cube || cube->stirred < work->since) return;
-    for (size_t i = 0; i < cube->occupants.count; i++) {
+static void compare_cube(const comparison *work, const mw_cube *cube) {
+    if (!cube) return;
+    const mw_sphere before = work->before, now = work->now;
+    for (size_t i = 0; cube->round == work->round && i < cube->moves.count; i++) {
+        const mw_move *move = &cube->moves.items[i];
+        if (mw_within(move->to, now) > mw_within(move->from, before)) work->visit(work->context, move->entity, true);
+    }
+    for (size_t i = 0; work->shifted && i < cube->occupants.count; i++) {
         const mw_occupant *occupant = &cube->occupants.items[i];
-        if (mw_within(occupant->at, work->centre, work->radius)) work->visit(work->context, occupant->entity);
+        bool inside = mw_within(occupant->at, now);
+        if (inside != mw_within(occupant->at, before) && occupant->moved != work->round)
+            work->visit(work->context, occupant->entity, inside);
     }
 }
 
-void mw_grid_query(const mw_grid *grid, mw_point centre, double radius, bool stirred_only, mw_grid_fn *visit,
-                   void *context) {
-    query work = {centre, radius, stirred_only ? grid->round : 0, visit, context};
-    uint64_t x0 = step_of(grid, centre.x - radius), x1 = step_of(grid, centre.x + radius);
-    uint64_t y0 = step_of(grid, centre.y - radius), y1 = step_of(grid, centre.y + radius);
-    uint64_t z0 = step_of(grid, centre.z - radius), z1 = step_of(grid, centre.z + radius);
-    if ((x1 - x0 + 1) * (y1 - y0 + 1) * (z1 - z0 + 1) > grid->cubes.count) {
+static void compare_around(const mw_grid *grid, const comparison *work, mw_point centre, double reach) {
+    const double middle[] = {centre.x, centre.y, centre.z};
+    uint64_t low[3], high[3], cubes = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        low[axis] = step_of(grid, middle[axis] - reach);
+        high[axis] = step_of(grid, middle[axis] + reach);
+        if (low[axis] < grid->low[axis]) low[axis] = grid->low[axis];
+        if (high[axis] > grid->high[axis]) high[axis] = grid->high[axis];
+        if (low[axis] > high[axis]) return;
+        cubes *= high[axis] - low[axis] + 1;
+    }
+    if (cubes > grid->cubes.count) {
         size_t cursor = 0;
-        for (const mw_cube *cube; (cube = mw_map_next(&grid->cubes, &cursor));) search(&work, cube);
+        for (const mw_cube *cube; (cube = mw_map_next(&grid->cubes, &cursor));) compare_cube(work, cube);
         return;
     }
-    for (uint64_t x = x0; x <= x1; x++) {
-        for (uint64_t y = y0; y <= y1; y++) {
-            for (uint64_t z = z0; z <= z1; z++) search(&work, mw_map_get(&grid->cubes, key_of(x, y, z)));
+    for (uint64_t x = low[0]; x <= high[0]; x++) {
+        for (uint64_t y = low[1]; y <= high[1]; y++) {
+            for (uint64_t z = low[2]; z <= high[2]; z++) compare_cube(work, mw_map_get(&grid->cubes, key_of(x, y, z)));
         }
     }
+}
+
+void mw_grid_compare(const mw_grid *grid, const mw_sphere *before, mw_sphere now, mw_grid_fn *visit, void *context) {
+    mw_sphere last = before ? *before : (mw_sphere){{NAN, NAN, NAN}};
+    mw_point from = last.centre, to = now.centre;
+    double shift = fabs(to.x - from.x) + fabs(to.y - from.y) + fabs(to.z - from.z) + fabs(now.radius - last.radius);
+    comparison work = {last, now, shift != 0, grid->round, visit, context};
+    bool near = shift <= grid->side / 8;
+    compare_around(grid, &work, to, now.radius + (near ? shift : 0));
+    if (before && !near) compare_around(grid, &work, from, last.radius);
 }

@@ -8,21 +8,33 @@ typedef struct {
     double x, y, z;
 } mw_point;
 
-/* False if either has a coordinate that is not a number. */
-static inline bool mw_within(mw_point a, mw_point b, double radius) {
-    double x = a.x - b.x, y = a.y - b.y, z = a.z - b.z;
-    return x * x + y * y + z * z <= radius * radius;
+typedef struct {
+    mw_point centre;
+    double radius;
+} mw_sphere;
+
+/* False if a coordinate is not a number. */
+static inline bool mw_within(mw_point at, mw_sphere sphere) {
+    double x = at.x - sphere.centre.x, y = at.y - sphere.centre.y, z = at.z - sphere.centre.z;
+    return x * x + y * y + z * z <= sphere.radius * sphere.radius;
 }
 
 typedef struct {
     mw_entity *entity;
     mw_point at;
+    uint64_t moved; /* the grid's `round` when it last did */
 } mw_occupant;
+
+typedef struct {
+    mw_entity *entity;
+    mw_point from, to;
+} mw_move;
 
 typedef struct mw_cube {
     uint64_t key;
-    uint64_t stirred; /* the grid's `round` when something last moved in it */
     MW_VEC(mw_occupant) occupants;
+    uint64_t round;
+    MW_VEC(mw_move) moves; /* that ended here, in that round */
 } mw_cube;
 
 /* Zero it, then set `side`. */
@@ -30,17 +42,20 @@ typedef struct {
     mw_map cubes;
     double side;
     uint64_t round;
+    uint64_t low[3], high[3]; /* no cube lies beyond these steps */
 } mw_grid;
 
-/* Adds or moves an entity. False means out of memory, and leaves it out. */
+/* Adds or moves an entity. False means out of memory. */
 bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at);
 void mw_grid_remove(mw_grid *grid, mw_entity *entity);
 /* Empties the grid, and frees its memory. */
 void mw_grid_clear(mw_grid *grid);
 
-/* Visits the entities in a sphere; with `stirred_only`, at least those that moved in this round. */
-typedef void mw_grid_fn(void *context, mw_entity *entity);
-void mw_grid_query(const mw_grid *grid, mw_point centre, double radius, bool stirred_only, mw_grid_fn *visit,
-                   void *context);
+typedef void mw_grid_fn(void *context, mw_entity *entity, bool inside);
+
+/* For a sphere that was `before` in the last round and is `now`: visits what has come inside, and what is
+ * no longer inside without having moved itself. With `before` NULL, all that is inside is new.
+ * It may visit an entity twice. */
+void mw_grid_compare(const mw_grid *grid, const mw_sphere *before, mw_sphere now, mw_grid_fn *visit, void *context);
 
 #endif

@@ -5,6 +5,7 @@
 #include "sync/parts.h"
 
 #define MIN_CUBE_SIDE 1e-3
+#define MAX_RADIUS 1e150 /* its square is still finite */
 
 /* What decides about a family, read once for all replicas. */
 typedef struct {
@@ -41,7 +42,7 @@ static reach reach_of(const mw_entity *entity) {
 
 static bool reaches(const reach *family, const mw_replica *replica) {
     const mw_focus *focus = &replica->focus;
-    if (!family->listed) return !family->placed || !focus->id || mw_within(family->at, focus->centre, focus->radius);
+    if (!family->listed) return !family->placed || !focus->id || mw_within(family->at, focus->sphere);
     mw_reader list = family->audience;
     for (uint64_t count = mw_read_uint(&list, UINT32_MAX); count > 0; count--) {
         if (mw_read_uint(&list, UINT32_MAX) == replica->peer->player) return true;
@@ -55,9 +56,9 @@ bool mw_sync_visible(const mw_replica *replica, const mw_entity *entity) {
 }
 
 void mw_sync_focus(mw_replica *replica, const mw_entity *entity, double radius) {
-    mw_focus focus = {.id = entity ? entity->id : 0, .radius = radius, .moved = true};
-    if (!mw_sync_locate(entity, &focus.centre)) focus.id = 0;
-    replica->unsure = replica->unsure || (replica->focus.id && !focus.id);
+    mw_focus focus = {.id = entity ? entity->id : 0, .sphere.radius = fmin(radius, MAX_RADIUS), .looked = replica->focus.looked};
+    if (!mw_sync_locate(entity, &focus.sphere.centre)) focus.id = 0;
+    replica->unsure = replica->unsure || !replica->focus.id != !focus.id;
     replica->focus = focus;
 }
 
@@ -76,14 +77,17 @@ static mw_replica *replica_at(const mw_sync *sync, size_t index) {
     return sync->hub->peers.items[index]->replica;
 }
 
+/* While there is a grid, each root is either in it or among the `unplaced`. */
 static void place(mw_sync *sync, mw_entity *entity, const reach *family) {
     if (sync->grid.side == 0) return;
-    if (entity->dead || family->root != entity || !family->placed) {
-        mw_grid_remove(&sync->grid, entity);
-    } else if (!mw_grid_place(&sync->grid, entity, family->at)) {
-        for (size_t i = 0; i < sync->hub->peers.count; i++) {
-            if (replica_at(sync, i) && replica_at(sync, i)->focus.id) mw_replica_fail(replica_at(sync, i));
-        }
+    bool is_root = !entity->dead && family->root == entity, placed = is_root && family->placed;
+    if (!entity->cube) mw_map_remove(&sync->unplaced, entity->id);
+    if (!placed) mw_grid_remove(&sync->grid, entity);
+    if (!is_root) return;
+    if (placed ? mw_grid_place(&sync->grid, entity, family->at) : mw_map_put(&sync->unplaced, entity->id, entity))
+        return;
+    for (size_t i = 0; i < sync->hub->peers.count; i++) {
+        if (replica_at(sync, i) && replica_at(sync, i)->focus.id) mw_replica_fail(replica_at(sync, i));
     }
 }
 
@@ -94,14 +98,18 @@ static void size_grid(mw_sync *sync, double radius_sum, size_t focused) {
     grid->round++;
     if (!sync->reshaped && side <= grid->side * 2 && side >= grid->side / 2) return;
     mw_grid_clear(grid);
+    mw_map_free(&sync->unplaced);
     grid->side = side;
     for (uint32_t id = 1; focused && id < MW_MAX_TABLES; id++) {
         const mw_table *table = mw_world_table(sync->world, id);
-        for (mw_entity *entity = table && table->layout->position_mask ? table->first : NULL; entity;
-             entity = entity->next) {
+        for (mw_entity *entity = table ? table->first : NULL; entity; entity = entity->next) {
             reach family = reach_of(entity);
             place(sync, entity, &family);
         }
+    }
+    /* All count as having just come in. Who no longer reaches one is found by looking afresh. */
+    for (size_t i = 0; i < sync->hub->peers.count; i++) {
+        if (replica_at(sync, i) && replica_at(sync, i)->focus.id) replica_at(sync, i)->unsure = true;
     }
 }
 
@@ -112,14 +120,8 @@ static void follow_focuses(mw_sync *sync) {
     for (size_t i = 0; i < sync->hub->peers.count; i++) {
         mw_replica *replica = replica_at(sync, i);
         if (!replica || !replica->focus.id) continue;
-        mw_focus *focus = &replica->focus;
-        mw_point at;
-        if (mw_sync_locate(mw_world_find(sync->world, focus->id), &at) && !mw_within(at, focus->centre, 0)) {
-            focus->centre = at;
-            focus->moved = true;
-        }
-        replica->unsure = replica->unsure || sync->reshaped;
-        radius_sum += focus->radius;
+        mw_sync_locate(mw_world_find(sync->world, replica->focus.id), &replica->focus.sphere.centre);
+        radius_sum += replica->focus.sphere.radius;
         focused++;
     }
     size_grid(sync, radius_sum, focused);
@@ -137,9 +139,8 @@ static void resample_family(const mw_sync *sync, uint64_t member_id) {
 /* For a root that moved: those whom it has come near find it through the grid. */
 static void leave_watchers(mw_entity *root, const reach *family) {
     for (mw_entity *member = root; member; member = mw_family_next(root, member)) {
-        for (mw_seen *seen = member->watchers, *next; seen; seen = next) {
-            next = seen->next;
-            if (!reaches(family, seen->replica)) mw_seen_hide(seen);
+        for (uint32_t i = member->watcher_count; i-- > 0;) {
+            if (!reaches(family, member->watchers[i].replica)) mw_seen_hide(&member->watchers[i]);
         }
     }
 }
@@ -153,7 +154,7 @@ static void follow_entity(mw_sync *sync, mw_entity *entity) {
     reach family = reach_of(entity);
     place(sync, entity, &family);
     if (entity->dead) {
-        while (entity->watchers) mw_seen_hide(entity->watchers);
+        while (entity->watcher_count) mw_seen_hide(&entity->watchers[entity->watcher_count - 1]);
     } else if (regrouped) {
         for (size_t i = 0; i < sync->hub->peers.count; i++) {
             mw_replica *replica = replica_at(sync, i);
@@ -172,43 +173,69 @@ static void follow_kin(const mw_sync *sync, mw_entity *entity) {
     entity->known_parent = parent_id;
 }
 
-static void come_near(void *replica, mw_entity *root) {
-    if (!mw_replica_find(replica, root)) set_family_seen(replica, root, true, MW_ARRIVALS);
+static void cross_edge(void *replica, mw_entity *root, bool inside) {
+    set_family_seen(replica, root, inside, MW_ARRIVALS);
 }
 
-/* Hiding changes the map, so those to hide are listed first. */
-static void hide_distant(mw_sync *sync, mw_replica *replica) {
-    mw_buf *distant = &sync->scratch;
-    mw_buf_clear(distant);
+static bool is_visible(const mw_seen *seen, const void *unused) {
+    (void)unused;
+    return mw_sync_visible(seen->replica, seen->entity);
+}
+
+static void spend_rows(mw_sync *sync, size_t rows) {
+    sync->rows_left -= rows < sync->rows_left ? rows : sync->rows_left;
+}
+
+static void watch_table(mw_sync *sync, mw_replica *replica, const mw_table *table) {
+    for (mw_entity *entity = table->first; entity; entity = entity->next) {
+        if (mw_sync_visible(replica, entity)) mw_replica_watch(replica, entity, MW_ARRIVALS);
+    }
+    spend_rows(sync, table->count);
+}
+
+/* For a replica with a focus, this costs its view and not the world. */
+static void watch_all(mw_sync *sync, mw_replica *replica) {
+    for (uint32_t id = 1; !replica->focus.id && id < MW_MAX_TABLES; id++) {
+        if (replica->subscribed[id]) watch_table(sync, replica, sync->world->tables[id]);
+    }
+    if (!replica->focus.id) return;
     size_t cursor = 0;
-    for (const mw_seen *seen; (seen = mw_map_next(&replica->seen, &cursor));) {
-        const mw_entity *root = mw_family_root(seen->entity);
-        const mw_occupant *occupant = root->cube ? &root->cube->occupants.items[root->place_in_cube] : NULL;
-        if (!occupant || mw_within(occupant->at, replica->focus.centre, replica->focus.radius)) continue;
-        mw_write_uint(distant, seen->entity->id);
+    for (mw_entity *root; (root = mw_map_next(&sync->unplaced, &cursor));) {
+        if (mw_sync_visible(replica, root)) set_family_seen(replica, root, true, MW_ARRIVALS);
     }
-    if (distant->failed) mw_replica_fail(replica);
-    for (mw_reader ids = mw_reader_of(mw_buf_bytes(distant)); ids.left;) {
-        mw_seen_hide(mw_map_get(&replica->seen, mw_read_uint(&ids, UINT64_MAX)));
-    }
+    mw_grid_compare(&sync->grid, NULL, replica->focus.sphere, cross_edge, replica);
+    spend_rows(sync, sync->unplaced.count + replica->seen.count);
 }
 
-static void reconsider_all(const mw_sync *sync, mw_replica *replica) {
-    for (uint32_t id = 1; id < MW_MAX_TABLES; id++) {
-        mw_entity *entity = replica->subscribed[id] ? sync->world->tables[id]->first : NULL;
-        for (; entity; entity = entity->next) set_seen(replica, entity, mw_sync_visible(replica, entity), MW_ARRIVALS);
+static void subscribe_wanted(mw_sync *sync, mw_replica *replica) {
+    size_t rows = 0;
+    for (size_t i = 0; i < replica->wanted.count; i++) {
+        uint32_t id = replica->wanted.items[i];
+        bool doubted = false;
+        for (size_t j = 0; j < replica->doubts.count; j++) doubted = doubted || replica->doubts.items[j] == id;
+        if (!doubted && !MW_PUSH(replica->doubts, id)) mw_replica_fail(replica);
+        replica->subscribed[id] = true;
+        rows += sync->world->tables[id]->count;
     }
+    if (replica->focus.id && rows > sync->unplaced.count + replica->seen.count) watch_all(sync, replica);
+    else {
+        for (size_t i = 0; i < replica->wanted.count; i++)
+            watch_table(sync, replica, sync->world->tables[replica->wanted.items[i]]);
+    }
+    replica->wanted.count = 0;
 }
 
 static void look_around(mw_sync *sync, mw_replica *replica) {
     mw_focus *focus = &replica->focus;
     if (replica->unsure) {
-        reconsider_all(sync, replica);
+        mw_replica_prune(replica, is_visible, NULL, true);
+        watch_all(sync, replica);
     } else if (focus->id) {
-        if (focus->moved) hide_distant(sync, replica);
-        mw_grid_query(&sync->grid, focus->centre, focus->radius, !focus->moved, come_near, replica);
+        mw_grid_compare(&sync->grid, &focus->looked, focus->sphere, cross_edge, replica);
     }
-    replica->unsure = focus->moved = false;
+    replica->unsure = false;
+    focus->looked = focus->sphere;
+    if (replica->wanted.count && sync->rows_left) subscribe_wanted(sync, replica);
 }
 
 void mw_interest_update(mw_sync *sync) {

@@ -11,14 +11,39 @@ void mw_replica_fail(const mw_replica *replica);
 void mw_replica_watch(mw_replica *replica, mw_entity *entity, mw_queue_kind queue);
 /* Drops a record, and has the client drop the entity. */
 void mw_seen_hide(mw_seen *seen);
-/* Both do nothing if there is nothing to do. */
-void mw_seen_enqueue(mw_seen *seen, mw_queue_kind kind);
-void mw_seen_dequeue(mw_seen *seen, mw_queue_kind kind);
+/* Drops the records for which `keep` is false. The client drops those entities too if it is to be `told`. */
+typedef bool mw_keep_fn(const mw_seen *seen, const void *context);
+void mw_replica_prune(mw_replica *replica, mw_keep_fn *keep, const void *context, bool told);
+/* Carries out the refreshes that were for all replicas. */
+void mw_replicas_refresh(mw_sync *sync);
 /* Closes a queue's gaps, and returns how many records it holds. */
 size_t mw_replica_compact(mw_replica *replica, mw_queue_kind kind);
 
 static inline mw_seen *mw_replica_find(const mw_replica *replica, const mw_entity *entity) {
     return mw_map_get(&replica->seen, entity->id);
+}
+
+static inline uint32_t *mw_seen_place(mw_seen *seen, mw_queue_kind kind) {
+    return &seen->queued_at[kind != MW_CHANGES];
+}
+
+/* Both do nothing if there is nothing to do. */
+static inline void mw_seen_enqueue(mw_seen *seen, mw_queue_kind kind) {
+    mw_queue *queue = &seen->replica->queues[kind];
+    if (*mw_seen_place(seen, kind)) return;
+    if (MW_PUSH(*queue, seen)) *mw_seen_place(seen, kind) = (uint32_t)queue->count;
+    else mw_replica_fail(seen->replica);
+}
+
+static inline void mw_seen_dequeue(mw_seen *seen, mw_queue_kind kind) {
+    uint32_t *place = mw_seen_place(seen, kind);
+    if (*place) seen->replica->queues[kind].items[*place - 1] = NULL;
+    *place = 0;
+}
+
+/* Views get a share of the tick. A number of them always run, so that a small game never depends on a clock. */
+static inline bool mw_sync_has_view_time(const mw_sync *sync) {
+    return sync->views < MW_SURE_VIEWS_PER_TICK || sync->view_ns < MW_NS_PER_S / sync->tick.hz / MW_VIEW_SHARE;
 }
 
 /* interest.c: brings the records into line with the world's committed changes. */

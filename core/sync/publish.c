@@ -3,6 +3,7 @@
 #include "sync/parts.h"
 
 static bool has_turn(const mw_tick *tick, double hz) {
+    if (hz >= tick->hz) return true;
     return (uint64_t)((double)tick->number * hz / tick->hz) != (uint64_t)((double)tick->previous * hz / tick->hz);
 }
 
@@ -11,11 +12,12 @@ static bool take_sample(mw_sync *sync, mw_entity *entity, uint64_t fields) {
     const mw_type *layout = entity->table->layout;
     mw_stream *stream = entity->stream;
     mw_reader last = mw_reader_of(mw_stream_sample(stream, stream->version));
+    bool all_current = !(stream->unpublished & ~fields);
     mw_buf_clear(&sync->scratch);
     for (uint64_t rest = layout->stream_mask; rest; rest &= rest - 1) {
         uint32_t field = mw_first_field(rest);
-        mw_bytes before = mw_type_check(layout->fields[field].type, &last, NULL);
-        mw_write_raw(&sync->scratch, fields >> field & 1 ? mw_entity_field(entity, field) : before);
+        mw_bytes before = all_current ? (mw_bytes){0} : mw_type_check(layout->fields[field].type, &last, NULL);
+        mw_write_raw(&sync->scratch, all_current || fields >> field & 1 ? mw_entity_field(entity, field) : before);
     }
     if (sync->scratch.failed || !mw_stream_keep(stream, stream->version + 1, mw_buf_bytes(&sync->scratch)))
         return false;
@@ -24,8 +26,10 @@ static bool take_sample(mw_sync *sync, mw_entity *entity, uint64_t fields) {
     stream->layout = layout;
     stream->unpublished &= ~fields;
     stream->time_us = sync->tick.time_us;
-    stream->deltas_tick = 0;
-    for (mw_seen *seen = entity->watchers; seen; seen = seen->next) {
+    stream->items_tick = 0;
+    for (uint32_t i = 0; i < entity->watcher_count; i++) {
+        mw_seen *seen = &entity->watchers[i];
+        seen->carriers <<= 8;
         if (seen->introduced) mw_seen_enqueue(seen, MW_STREAMS);
     }
     return true;
@@ -44,8 +48,8 @@ void mw_stream_touch(mw_sync *sync, mw_entity *entity, uint64_t fields) {
     stream->unpublished |= fields;
     if (stream->listed || !entity->watchers) return;
     stream->listed = MW_PUSH(sync->unpublished, entity->id);
-    for (const mw_seen *seen = entity->watchers; seen && !stream->listed; seen = seen->next)
-        mw_replica_fail(seen->replica);
+    for (uint32_t i = 0; i < entity->watcher_count && !stream->listed; i++)
+        mw_replica_fail(entity->watchers[i].replica);
 }
 
 void mw_stream_publish_due(mw_sync *sync) {

@@ -14,51 +14,69 @@ size_t mw_replica_compact(mw_replica *replica, mw_queue_kind kind) {
         mw_seen *seen = queue->items[i];
         if (!seen) continue;
         queue->items[kept++] = seen;
-        seen->queued_at[kind] = (uint32_t)kept;
+        *mw_seen_place(seen, kind) = (uint32_t)kept;
     }
     queue->count = kept;
     return kept;
 }
 
-void mw_seen_enqueue(mw_seen *seen, mw_queue_kind kind) {
-    mw_queue *queue = &seen->replica->queues[kind];
-    if (seen->queued_at[kind]) return;
-    if (MW_PUSH(*queue, seen)) seen->queued_at[kind] = (uint32_t)queue->count;
-    else mw_replica_fail(seen->replica);
+static mw_queue_kind second_queue(const mw_seen *seen) {
+    return seen->introduced ? MW_STREAMS : MW_ARRIVALS;
 }
 
-void mw_seen_dequeue(mw_seen *seen, mw_queue_kind kind) {
-    if (seen->queued_at[kind]) seen->replica->queues[kind].items[seen->queued_at[kind] - 1] = NULL;
-    seen->queued_at[kind] = 0;
+/* Tells a record's replica where it lies now. */
+static void announce_move(mw_seen *seen) {
+    mw_replica *replica = seen->replica;
+    mw_map_put(&replica->seen, seen->entity->id, seen);
+    if (seen->queued_at[0]) replica->queues[MW_CHANGES].items[seen->queued_at[0] - 1] = seen;
+    if (seen->queued_at[1]) replica->queues[second_queue(seen)].items[seen->queued_at[1] - 1] = seen;
+}
+
+/* Records are most of a busy server's memory, so their arrays grow by a quarter. */
+static bool make_room(mw_entity *entity) {
+    if (entity->watcher_count < entity->watcher_capacity) return true;
+    uint32_t capacity = entity->watcher_count + entity->watcher_count / 4 + 2;
+    mw_seen *watchers = realloc(entity->watchers, capacity * sizeof *watchers);
+    if (!watchers) return false;
+    entity->watchers = watchers;
+    entity->watcher_capacity = capacity;
+    for (uint32_t i = 0; i < entity->watcher_count; i++) announce_move(&watchers[i]);
+    return true;
 }
 
 void mw_replica_watch(mw_replica *replica, mw_entity *entity, mw_queue_kind queue) {
     if (entity->dead || !replica->subscribed[entity->table->id] || mw_replica_find(replica, entity)) return;
     uint8_t view_count = (uint8_t)__builtin_popcountll(entity->table->layout->viewer_mask);
-    mw_seen *seen = calloc(1, sizeof *seen);
     mw_cell *views = view_count ? calloc(view_count, sizeof *views) : NULL;
-    if (!seen || (view_count && !views) || !mw_map_put(&replica->seen, entity->id, seen)) {
-        free(seen);
+    if ((view_count && !views) || !make_room(entity) ||
+        !mw_map_put(&replica->seen, entity->id, &entity->watchers[entity->watcher_count])) {
         free(views);
         mw_replica_fail(replica);
         return;
     }
-    *seen = (mw_seen){.entity = entity, .replica = replica, .next = entity->watchers, .views = views};
-    seen->view_count = view_count;
-    if (seen->next) seen->next->previous = seen;
-    entity->watchers = seen;
+    mw_seen *seen = &entity->watchers[entity->watcher_count++];
+    *seen = (mw_seen){.entity = entity, .replica = replica, .views = views, .view_count = view_count};
     mw_seen_enqueue(seen, queue);
 }
 
+/* The entity's last record takes its place. */
 static void free_seen(mw_seen *seen) {
-    *(seen->previous ? &seen->previous->next : &seen->entity->watchers) = seen->next;
-    if (seen->next) seen->next->previous = seen->previous;
+    mw_entity *entity = seen->entity;
+    const mw_seen *last = &entity->watchers[--entity->watcher_count];
     mw_cells_free(seen->views, seen->view_count);
-    free(seen);
+    if (seen != last) {
+        *seen = *last;
+        announce_move(seen);
+    }
+    if (entity->watcher_count) return;
+    free(entity->watchers);
+    entity->watchers = NULL;
+    entity->watcher_capacity = 0;
 }
 
 static void unwatch(mw_seen *seen) {
-    for (mw_queue_kind kind = 0; kind < MW_QUEUE_COUNT; kind++) mw_seen_dequeue(seen, kind);
+    mw_seen_dequeue(seen, MW_CHANGES);
+    mw_seen_dequeue(seen, second_queue(seen));
     mw_map_remove(&seen->replica->seen, seen->entity->id);
     free_seen(seen);
 }
@@ -66,6 +84,16 @@ static void unwatch(mw_seen *seen) {
 void mw_seen_hide(mw_seen *seen) {
     if (seen->introduced && !MW_PUSH(seen->replica->gone, seen->entity->id)) mw_replica_fail(seen->replica);
     unwatch(seen);
+}
+
+/* Dropping a record may move a later one into its slot of the map, which is therefore looked at again. */
+void mw_replica_prune(mw_replica *replica, mw_keep_fn *keep, const void *context, bool told) {
+    size_t cursor = 0;
+    for (mw_seen *seen; (seen = mw_map_next(&replica->seen, &cursor));) {
+        if (keep(seen, context)) continue;
+        (told ? mw_seen_hide : unwatch)(seen);
+        cursor--;
+    }
 }
 
 void mw_sync_attach(mw_peer *peer) {
@@ -83,46 +111,75 @@ void mw_sync_detach(mw_peer *peer) {
     for (mw_queue_kind kind = 0; kind < MW_QUEUE_COUNT; kind++) free(replica->queues[kind].items);
     free(replica->gone.items);
     free(replica->doubts.items);
-    free(replica->in_flight.items);
+    free(replica->wanted.items);
+    free(replica->flights.sizes.items);
+    free(replica->flights.samples.items);
     free(replica);
     peer->replica = NULL;
 }
 
+static void stop_wanting(mw_replica *replica, const mw_table *table) {
+    size_t kept = 0;
+    for (size_t i = 0; i < replica->wanted.count; i++) {
+        if (replica->wanted.items[i] != table->id) replica->wanted.items[kept++] = replica->wanted.items[i];
+    }
+    replica->wanted.count = kept;
+}
+
 void mw_sync_subscribe(mw_replica *replica, const mw_table *table) {
     if (replica->subscribed[table->id]) return;
-    replica->subscribed[table->id] = replica->catching_up = true;
-    bool doubted = false;
-    for (size_t i = 0; i < replica->doubts.count; i++) doubted = doubted || replica->doubts.items[i] == table->id;
-    if (!doubted && !MW_PUSH(replica->doubts, table->id)) mw_replica_fail(replica);
-    for (mw_entity *entity = table->first; entity; entity = entity->next) {
-        if (mw_sync_visible(replica, entity)) mw_replica_watch(replica, entity, MW_ARRIVALS);
-    }
+    replica->catching_up = true;
+    stop_wanting(replica, table);
+    if (!MW_PUSH(replica->wanted, table->id)) mw_replica_fail(replica);
+}
+
+static bool is_of_another_table(const mw_seen *seen, const void *table) {
+    return seen->entity->table != table;
 }
 
 void mw_sync_unsubscribe(mw_replica *replica, const mw_table *table) {
+    stop_wanting(replica, table);
     if (!replica->subscribed[table->id]) return;
     replica->subscribed[table->id] = false;
+    if (table->count > replica->seen.count) {
+        mw_replica_prune(replica, is_of_another_table, table, false);
+        return;
+    }
     for (const mw_entity *entity = table->first; entity; entity = entity->next) {
         mw_seen *seen = mw_replica_find(replica, entity);
         if (seen) unwatch(seen);
     }
 }
 
+static void refresh_seen(mw_seen *seen) {
+    if (!seen) return;
+    seen->view_stale = true;
+    if (seen->introduced) mw_seen_enqueue(seen, MW_CHANGES);
+}
+
 static void refresh_table(const mw_table *table, const mw_replica *only) {
     for (const mw_entity *entity = table->first; entity; entity = entity->next) {
-        mw_seen *seen = only ? mw_replica_find(only, entity) : entity->watchers;
-        for (; seen; seen = only ? NULL : seen->next) {
-            seen->view_stale = true;
-            if (seen->introduced) mw_seen_enqueue(seen, MW_CHANGES);
-        }
+        if (only) refresh_seen(mw_replica_find(only, entity));
+        for (uint32_t i = 0; !only && i < entity->watcher_count; i++) refresh_seen(&entity->watchers[i]);
     }
 }
 
 void mw_sync_refresh(mw_sync *sync, uint32_t mod, const mw_replica *replica) {
     for (uint32_t id = 1; id < MW_MAX_TABLES; id++) {
-        const mw_table *table = mw_world_table(sync->world, id);
-        if (table && table->mod == mod && table->layout->viewer_mask) refresh_table(table, replica);
+        mw_table *table = mw_world_table(sync->world, id);
+        if (!table || table->mod != mod || !table->layout->viewer_mask) continue;
+        if (replica) refresh_table(table, replica);
+        else table->views_stale = sync->views_stale = true;
     }
+}
+
+void mw_replicas_refresh(mw_sync *sync) {
+    for (uint32_t id = 1; sync->views_stale && id < MW_MAX_TABLES; id++) {
+        mw_table *table = mw_world_table(sync->world, id);
+        if (table && table->views_stale) refresh_table(table, NULL);
+        if (table) table->views_stale = false;
+    }
+    sync->views_stale = false;
 }
 
 void mw_sync_resample(const mw_replica *replica, const mw_entity *entity) {

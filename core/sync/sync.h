@@ -19,60 +19,63 @@ typedef struct mw_replica mw_replica;
 typedef enum {
     MW_CHANGES,  /* part of a tick's changes, which go out whole */
     MW_ARRIVALS, /* to introduce, as the budget allows */
-    MW_STREAMS,  /* with a sample that is not acknowledged */
+    MW_STREAMS,  /* with a sample to send */
     MW_QUEUE_COUNT,
 } mw_queue_kind;
 
-/* One peer's hold on one entity. */
+/* One peer's hold on one entity. An entity's records lie side by side, since a change visits them all.
+ * So a pointer to one is good only until the entity gains or loses a watcher. */
 typedef struct mw_seen {
     mw_entity *entity;
     mw_replica *replica;
-    struct mw_seen *previous, *next;    /* among the entity's watchers */
-    uint64_t pending;                   /* reliable fields that changed since they were last sent */
-    mw_cell *views;                     /* the `viewer` fields, as last computed */
-    uint32_t queued_at[MW_QUEUE_COUNT]; /* 1 + its place in each queue, or 0 */
-    uint32_t batch;                     /* the ordered batch that last held its whole family */
-    uint32_t acked, sent;               /* versions of its stream */
-    uint32_t sent_tick;
+    uint64_t carriers; /* how each of the last eight samples travelled; see flights.h */
+    uint32_t batch;    /* the ordered batch that last held its whole family */
+    /* 1 + its place, or 0: among the changes; and among the arrivals or, once introduced, the streams. */
+    uint32_t queued_at[2];
     uint8_t view_count;
     bool introduced; /* SPAWN was sent */
     bool view_stale;
-    bool resample; /* its family's samples must go in the next ordered batch */
+    bool resample;    /* its family's samples must go in the next ordered batch */
+    uint64_t pending; /* reliable fields that changed since they were last sent */
+    mw_cell *views;   /* the `viewer` fields, as last computed */
 } mw_seen;
 
 typedef MW_VEC(mw_seen *) mw_queue; /* NULL where a record left it */
 
-/* A sample in a packet that is not acknowledged yet. */
+/* The unreliable packets whose fate is not known yet. */
 typedef struct {
-    uint64_t packet, id;
-    uint32_t version;
-    bool gated;
-} mw_in_flight;
+    uint64_t first;           /* the oldest one's number */
+    MW_VEC(uint32_t) sizes;   /* how many of `samples` each has */
+    MW_VEC(uint64_t) samples; /* an entity's id, doubled; plus 1 if the item was gated */
+    uint64_t last_tick;       /* when the newest left */
+} mw_flights;
 
 typedef struct {
-    uint64_t id; /* the entity that the player looks from; 0 if they see at any distance */
-    double radius;
-    mw_point centre; /* where it last was */
-    bool moved;
+    uint64_t id;      /* the entity that the player looks from; 0 if they see at any distance */
+    mw_sphere sphere; /* around where it last was */
+    mw_sphere looked; /* at the last tick */
 } mw_focus;
 
 struct mw_replica {
     mw_peer *peer;
-    mw_map seen; /* by entity id */
     mw_queue queues[MW_QUEUE_COUNT];
-    MW_VEC(uint64_t) gone;   /* to despawn */
-    MW_VEC(uint32_t) doubts; /* tables that are about to be sent again */
-    MW_VEC(mw_in_flight) in_flight;
-    mw_ack ack; /* the peer's latest */
     mw_focus focus;
-    bool unsure;      /* all that it sees must be worked out again */
-    bool catching_up; /* a SWEEP is due once the arrivals are out */
+    mw_map seen;             /* by entity id */
+    MW_VEC(uint64_t) gone;   /* to despawn */
+    MW_VEC(uint32_t) wanted; /* tables to subscribe to, once a tick has time for it */
+    MW_VEC(uint32_t) doubts; /* tables that are about to be sent again */
+    mw_flights flights;
+    mw_ack ack;         /* the peer's latest */
+    bool short_of_room; /* its last packets did not hold all that was due */
+    bool unsure;        /* all that it sees must be worked out again */
+    bool catching_up;   /* a SWEEP is due once the arrivals are out */
     bool subscribed[MW_MAX_TABLES];
 };
 
 typedef struct {
-    /* Appends a `viewer` field's value for this player. Appending nothing stands for the default. */
-    void (*view)(void *context, const mw_entity *entity, uint32_t field, uint32_t player, mw_buf *out);
+    /* Appends a `viewer` field's value for this player. Appending nothing stands for the default.
+     * Returns how long that took, in nanoseconds. */
+    uint64_t (*view)(void *context, const mw_entity *entity, uint32_t field, uint32_t player, mw_buf *out);
     /* The peer's batch now holds all that it subscribed to; what is queued here follows in it. */
     void (*caught_up)(void *context, mw_peer *peer);
     void *context;
@@ -90,12 +93,16 @@ typedef struct {
     mw_sync_hooks hooks;
     mw_tick tick;
     mw_grid grid;                 /* roots that are seen by distance; kept only while someone has a focus */
+    mw_map unplaced;              /* the other roots, by id; kept as long */
+    bool views_stale;             /* some table's are */
     bool reshaped;                /* set by whoever changes a layout, which may move a `position` */
     MW_VEC(uint64_t) unpublished; /* entities whose stream fields changed since their last sample */
     mw_buf batch, packet, items, scratch;
-    mw_buf deltas;                                            /* this tick's, each encoded once for all peers */
-    size_t views_left, arrival_bytes_left, stream_bytes_left; /* this tick's budgets */
-    size_t first_served;                                      /* turns, so that budgets starve nobody */
+    mw_buf encoded;                                          /* this tick's items, each encoded once for all peers */
+    size_t views, view_ns;                                   /* computed in this tick, and the time that it took */
+    size_t rows_left, arrival_bytes_left, stream_bytes_left; /* this tick's budgets */
+    uint64_t samples;                                        /* sent in packets; on a client, applied from them */
+    size_t first_served;                                     /* turns, so that budgets starve nobody */
 } mw_sync;
 
 /* Running out of memory anywhere below closes the peers concerned, whose copies would be wrong. */
@@ -103,7 +110,8 @@ void mw_sync_attach(mw_peer *peer);
 void mw_sync_detach(mw_peer *peer);
 void mw_sync_free(mw_sync *sync);
 
-/* Starts sending a table, all of its visible rows first. The client drops rows of it that are not among them. */
+/* Starts sending a table from a coming tick on, all of its visible rows first. The client drops rows of it that are not
+ * among them. */
 void mw_sync_subscribe(mw_replica *replica, const mw_table *table);
 /* Stops; the client keeps what it has. Must come between a change of layout and the next send. */
 void mw_sync_unsubscribe(mw_replica *replica, const mw_table *table);

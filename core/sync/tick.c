@@ -9,7 +9,8 @@ static void collect_change(mw_sync *sync, mw_entity *entity) {
     if (entity->table->is_settings) mw_sync_refresh(sync, entity->table->mod, NULL);
     if (streamed) mw_stream_touch(sync, entity, streamed);
     if (!reliable && !layout->viewer_mask) return;
-    for (mw_seen *seen = entity->watchers; seen; seen = seen->next) {
+    for (uint32_t i = 0; i < entity->watcher_count; i++) {
+        mw_seen *seen = &entity->watchers[i];
         if (!seen->introduced) continue;
         seen->pending |= reliable;
         seen->view_stale = layout->viewer_mask != 0;
@@ -25,6 +26,7 @@ static void collect(mw_sync *sync) {
         if (!entity->dead && entity->changed) collect_change(sync, entity);
     }
     mw_world_reap(world);
+    mw_replicas_refresh(sync);
     mw_stream_publish_due(sync);
 }
 
@@ -38,16 +40,17 @@ static void serve(mw_sync *sync, mw_replica *replica) {
 
 void mw_sync_tick(mw_sync *sync, uint64_t number, uint32_t hz, uint64_t time_us) {
     sync->tick = (mw_tick){number, sync->tick.number, hz, time_us};
-    sync->views_left = MW_MAX_VIEWS_PER_TICK;
+    sync->views = sync->view_ns = 0;
+    sync->rows_left = MW_SUBSCRIBED_ROWS_PER_TICK;
     sync->arrival_bytes_left = MW_ARRIVAL_BYTES_PER_TICK;
     sync->stream_bytes_left = MW_STREAM_BYTES_PER_TICK;
-    mw_buf_clear(&sync->deltas);
+    mw_buf_clear(&sync->encoded);
     collect(sync);
 
     size_t count = sync->hub->peers.count, first = sync->first_served;
     for (size_t i = 0; i < count; i++) {
         const mw_peer *peer = sync->hub->peers.items[(first + i) % count];
-        if (sync->views_left && sync->arrival_bytes_left && sync->stream_bytes_left)
+        if (mw_sync_has_view_time(sync) && sync->arrival_bytes_left && sync->stream_bytes_left)
             sync->first_served = (first + i + 1) % count;
         if (peer->replica && peer->player && peer->conn) serve(sync, peer->replica);
     }
@@ -56,7 +59,8 @@ void mw_sync_tick(mw_sync *sync, uint64_t number, uint32_t hz, uint64_t time_us)
 void mw_sync_free(mw_sync *sync) {
     for (size_t i = 0; i < sync->hub->peers.count; i++) mw_sync_detach(sync->hub->peers.items[i]);
     mw_grid_clear(&sync->grid);
+    mw_map_free(&sync->unplaced);
     free(sync->unpublished.items);
-    mw_buf *buffers[] = {&sync->batch, &sync->packet, &sync->items, &sync->scratch, &sync->deltas};
+    mw_buf *buffers[] = {&sync->batch, &sync->packet, &sync->items, &sync->scratch, &sync->encoded};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) mw_buf_free(buffers[i]);
 }

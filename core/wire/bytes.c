@@ -32,18 +32,14 @@ bool mw_bytes_are_utf8(mw_bytes bytes) {
     return true;
 }
 
-uint8_t *mw_buf_extend(mw_buf *buf, size_t size) {
-    if (buf->failed) return NULL;
-    if (!buf->data || size > buf->capacity - buf->size) {
-        size_t capacity = (buf->size + size) * 2 + 32;
-        uint8_t *data = realloc(buf->data, capacity);
-        buf->failed = !data;
-        if (!data) return NULL;
-        buf->data = data;
-        buf->capacity = capacity;
-    }
-    buf->size += size;
-    return buf->data + buf->size - size;
+bool mw_buf_grow(mw_buf *buf, size_t size) {
+    size_t capacity = (buf->size + size) * 2 + 32;
+    uint8_t *data = buf->failed ? NULL : realloc(buf->data, capacity);
+    buf->failed = !data;
+    if (!data) return false;
+    buf->data = data;
+    buf->capacity = capacity;
+    return true;
 }
 
 void mw_buf_clear(mw_buf *buf) {
@@ -55,19 +51,6 @@ void mw_buf_clear(mw_buf *buf) {
 void mw_buf_free(mw_buf *buf) {
     free(buf->data);
     *buf = (mw_buf){0};
-}
-
-void mw_write_byte(mw_buf *buf, uint8_t value) {
-    uint8_t *out = mw_buf_extend(buf, 1);
-    if (out) *out = value;
-}
-
-void mw_write_uint(mw_buf *buf, uint64_t value) {
-    uint8_t *out = mw_buf_extend(buf, 10);
-    if (!out) return;
-    for (; value >= 0x80; value >>= 7) *out++ = (uint8_t)(value | 0x80);
-    *out++ = (uint8_t)value;
-    buf->size = (size_t)(out - buf->data);
 }
 
 void mw_write_int(mw_buf *buf, int64_t value) {

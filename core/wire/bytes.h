@@ -31,8 +31,16 @@ typedef struct {
     bool failed;
 } mw_buf;
 
+/* Makes room for `size` more bytes; false after a failure. */
+bool mw_buf_grow(mw_buf *buf, size_t size);
+
 /* Appends `size` uninitialised bytes and returns them, or NULL after a failure. */
-uint8_t *mw_buf_extend(mw_buf *buf, size_t size);
+static inline uint8_t *mw_buf_extend(mw_buf *buf, size_t size) {
+    if ((buf->failed || size >= buf->capacity - buf->size) && !mw_buf_grow(buf, size)) return NULL;
+    buf->size += size;
+    return buf->data + buf->size - size;
+}
+
 /* Empties the buffer and forgets a failure. An unusually large block is given back. */
 void mw_buf_clear(mw_buf *buf);
 void mw_buf_free(mw_buf *buf);
@@ -41,8 +49,19 @@ static inline mw_bytes mw_buf_bytes(const mw_buf *buf) {
     return (mw_bytes){buf->data, buf->size};
 }
 
-void mw_write_byte(mw_buf *buf, uint8_t value);
-void mw_write_uint(mw_buf *buf, uint64_t value);
+static inline void mw_write_byte(mw_buf *buf, uint8_t value) {
+    uint8_t *out = mw_buf_extend(buf, 1);
+    if (out) *out = value;
+}
+
+static inline void mw_write_uint(mw_buf *buf, uint64_t value) {
+    uint8_t *out = mw_buf_extend(buf, 10);
+    if (!out) return;
+    for (; value >= 0x80; value >>= 7) *out++ = (uint8_t)(value | 0x80);
+    *out++ = (uint8_t)value;
+    buf->size = (size_t)(out - buf->data);
+}
+
 void mw_write_int(mw_buf *buf, int64_t value);
 void mw_write_f64(mw_buf *buf, double value);
 void mw_write_raw(mw_buf *buf, mw_bytes bytes);

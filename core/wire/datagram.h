@@ -34,6 +34,10 @@ enum {
     MW_ITEM_GATED = 0x80,
 };
 
+/* A client acknowledges with its inputs. Without any, it waits for this many packets, or for this many ticks
+ * without one; but not after a loss, nor while the bases of its deltas are this old. */
+enum { MW_ACK_EVERY_PACKETS = 8, MW_ACK_QUIET_TICKS = 2, MW_ACK_BASE_AGE = 5 };
+
 typedef struct {
     uint64_t batches, packets;
     uint32_t missed, partial;

@@ -111,9 +111,12 @@ static void check(const mw_type *type, mw_reader *reader, const mw_ref_visitor *
     case MW_BOOL: mw_read_uint(reader, 1); break;
     case MW_ENUM: mw_read_uint(reader, type->field_count - 1); break;
     case MW_INT: mw_type_read_int(type, reader); break;
-    case MW_FLOAT: mw_type_read_float(type, reader); break;
+    case MW_FLOAT:
     case MW_VECTOR:
-        for (uint32_t i = 0; i < type->size; i++) mw_type_read_float(type, reader);
+        for (uint32_t left = type->kind == MW_VECTOR ? type->size : 1; left > 0; left--) {
+            if (type->steps) mw_read_uint(reader, type->steps);
+            else mw_type_read_float(type, reader);
+        }
         break;
     case MW_STRING:
         if (!mw_bytes_are_utf8(mw_read_blob(reader, type->size))) mw_reader_fail(reader);

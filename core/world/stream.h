@@ -13,12 +13,12 @@ typedef struct {
 
     /* The rest is the server's. */
     uint32_t version;
-    const mw_type *layout; /* of the latest sample */
-    uint64_t time_us;      /* when that was taken */
-    uint64_t unpublished;  /* fields that changed since */
-    bool listed;           /* it is waiting for their turn */
-    uint64_t deltas_tick;  /* when `deltas` were encoded */
-    mw_span deltas[MW_SAMPLE_HISTORY];
+    const mw_type *layout;            /* of the latest sample */
+    uint64_t time_us;                 /* when that was taken */
+    uint64_t unpublished;             /* fields that changed since */
+    bool listed;                      /* it is waiting for their turn */
+    uint64_t items_tick;              /* when `items` were encoded */
+    mw_span items[MW_SAMPLE_HISTORY]; /* the latest sample as a packet's item, by the age of its base */
 } mw_stream;
 
 static inline mw_bytes mw_stream_sample(const mw_stream *stream, uint32_t version) {

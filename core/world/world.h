@@ -30,7 +30,8 @@ typedef struct {
     mw_map keys;   /* hash of a key to a chain of entities */
     mw_map locals; /* `local_key` to entity */
     uint64_t sent_bytes;
-    bool observed; /* some script has listened for its changes */
+    bool views_stale; /* for sync/: its `viewer` fields are due for every peer */
+    bool observed;    /* some script has listened for its changes */
 } mw_table;
 
 struct mw_entity {
@@ -54,7 +55,8 @@ struct mw_entity {
     mw_stream *stream; /* once it has a sample */
 
     /* sync/ keeps these. */
-    struct mw_seen *watchers;
+    struct mw_seen *watchers; /* an array */
+    uint32_t watcher_count, watcher_capacity;
     struct mw_cube *cube;
     uint32_t place_in_cube;
     uint64_t known_parent; /* its parent's id at the last tick */

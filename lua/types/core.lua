@@ -13,6 +13,7 @@ function Node:call(name, ...) end
 
 ---@param now_ns integer
 ---@return integer wait_ns
+---@return boolean has_notices
 function Node:update(now_ns) end
 
 function Node:close() end

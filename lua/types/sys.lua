@@ -339,8 +339,16 @@ function sys.subscribe(peer, table, on) end
 ---@param peer integer
 function sys.await_state(peer) end
 
----@return {bytes_in: integer, bytes_out: integer, handshakes: integer, ignored: integer, protocol: integer, busy: boolean}
+---@return {busy: boolean, [string]: integer} counters since the node started
 function sys.traffic() end
+
+--- What mw_has_notices answers.
+---@param any boolean
+function sys.set_notices(any) end
+
+--- For measuring: unlike `realtime`, it runs during an update, and in specs too.
+---@return number seconds
+function sys.clock() end
 
 --- 32 bytes.
 ---@return string

@@ -166,13 +166,19 @@ describe("a view", function()
       schema = "entity Dot { big: bool viewer }\nsetting big: bool",
       server = [[local Dot, calls = mw.entity "Dot", 0
         for index = 1, 25000 do Dot:spawn({}, index) end
-        mw.view(Dot, "big", function() calls = calls + 1; return mw.settings.big end)
+        mw.view(Dot, "big", function() calls = calls + 1; local _ = ("x"):rep(5000); return mw.settings.big end)
         mw.on("tick", function() if mw.settings.big and calls > 0 then print(">", calls) end; calls = 0 end)]],
     }
     local ada = server:join "Ada"
     server:ctl "set m.big on"
-    server:advance(0.1)
-    assert.same({ "20000", "5000" }, inline.said(server))
+    server:advance(1)
+    local counts, total = inline.said(server), 0
+    for index, count in ipairs(counts) do
+      assert.is_true(tonumber(count) >= 1000 or index == #counts)
+      total = total + tonumber(count)
+    end
+    assert.is_true(#counts > 1)
+    assert.equal(25000, total)
     assert.is_true(ada:entity("Dot", 1).big and ada:entity("Dot", 25000).big)
   end)
 end)

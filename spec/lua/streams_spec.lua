@@ -44,10 +44,10 @@ describe("a stream field", function()
     local server = inline.serve(MOVER, { latency = 0.05 })
     local ada = server:join("Ada", { tap = true })
     server:ctl "set m.moving off"
-    server:advance(1)
+    server:advance(2)
     local packets = #ada.traffic
     server:advance(10)
-    assert.equal(10, #ada.traffic - packets) -- the ping of each second
+    assert.equal(packets, #ada.traffic)
   end)
 
   it("heals after heavy loss", function()

@@ -3,9 +3,7 @@ local inline = require "spec.support.inline"
 local json = require "dkjson"
 local uv = require "luv"
 
-local PATIENCE_MS = 30000
-
-local process = { build = os.getenv "MOONWIRE_BUILD" or "build" }
+local process = { build = os.getenv "MOONWIRE_BUILD" or "build", patience_ms = 30000 }
 process.binary = uv.fs_realpath(process.build .. "/moonwire")
 
 --- Runs the loop until `is_done` returns something, and returns that.
@@ -13,7 +11,7 @@ function process.wait_for(what, is_done)
   local timer = uv.new_timer()
   timer:start(10, 10, function() end)
   uv.update_time()
-  local deadline, result = uv.now() + PATIENCE_MS, is_done()
+  local deadline, result = uv.now() + process.patience_ms, is_done()
   while not result and uv.now() < deadline do
     uv.run "once"
     result = is_done()

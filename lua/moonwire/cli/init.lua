@@ -117,6 +117,17 @@ local function build_parser()
   join:option("--mods", "A folder of your own mods."):argname "DIR"
   join:flag("--no-download", "Use only mods that are in the cache or in --mods.")
 
+  local bots = parser:command(
+    "bots",
+    "Join many players without screens, who run the client scripts.",
+    "Example: moonwire bots 127.0.0.1:27650 --count 100"
+  )
+  bots:argument("address", "HOST or HOST:PORT.", nil, read_address):argname "ADDRESS"
+  bots:option("--count", "How many.", "1", count_up_to("--count", MAX_PLAYERS)):argname "N"
+  bots:option("--name", "What their names start with.", "Bot"):argname "NAME"
+  bots:option("--mods", "A folder of client-only mods, such as one that plays for them."):argname "DIR"
+  add_budget_options(bots)
+
   local ctl = parser:command("ctl", "Give a running server a command.", "Example: moonwire ctl reload crewswap")
   add_data_option(ctl)
   ctl:flag("--json", "Answer in JSON.")
@@ -133,6 +144,7 @@ local commands = {
   end,
   host = function(options) return require("moonwire.cli.play").host(options) end,
   join = function(options) return require("moonwire.cli.play").join(options) end,
+  bots = function(options) return require "moonwire.cli.bots"(options) end,
   ctl = function(options) return require("moonwire.cli.control").command(options) end,
 }
 

@@ -1,11 +1,14 @@
 --- The program's event loop: it updates nodes when they ask to be, and passes on what they have to say.
+local text = require "moonwire.text"
 local uv = require "luv"
 
-local GOODBYE_MS = 600
+local GOODBYE_MS, MAX_LINE_BYTES, MAX_FILE_BYTES = 600, 4096, 1024 * 1024
 
 local loop = {}
 
-local driven = {} ---@type {node: mw.CoreNode, on_notice: fun(notice: mw.Notice)}[]
+---@alias mw.Driven {node: mw.CoreNode, on_notice: fun(notice: mw.Notice)}
+
+local driven = {} ---@type mw.Driven[]
 local exit_code, failure, stop_by ---@type integer?, string?, integer?
 
 --- Wraps a callback so that an error ends the program cleanly, with the terminal restored.
@@ -30,11 +33,16 @@ function loop.add(node, on_notice)
   driven[#driven + 1] = { node = node, on_notice = on_notice }
 end
 
+---@param item mw.Driven
+local function deliver_notices(item)
+  for _, notice in ipairs(item.node:call "notices" or {}) do
+    item.on_notice(notice)
+  end
+end
+
 function loop.deliver_notices()
   for _, item in ipairs(driven) do
-    for _, notice in ipairs(item.node:call "notices" or {}) do
-      item.on_notice(notice)
-    end
+    deliver_notices(item)
   end
 end
 
@@ -48,6 +56,9 @@ function loop.stop(code)
   end
 end
 
+---@return boolean
+function loop.is_stopping() return exit_code ~= nil end
+
 --- Like `stop`, but `run` then raises this.
 ---@param problem string
 function loop.fail(problem)
@@ -57,16 +68,17 @@ end
 
 ---@return integer wait_ms
 local function update()
-  local wait_ns, busy = math.maxinteger, false
+  local due_ns, busy, was_stopping = math.maxinteger, false, exit_code
   for _, item in ipairs(driven) do
     local now_ns = math.floor(uv.hrtime())
-    wait_ns = math.min(wait_ns, item.node:update(now_ns) - (math.floor(uv.hrtime()) - now_ns))
-    busy = busy or (exit_code ~= nil and item.node:call("traffic").busy)
+    local wait_ns, has_notices = item.node:update(now_ns)
+    due_ns = math.min(due_ns, now_ns + wait_ns)
+    if has_notices then deliver_notices(item) end
+    busy = busy or (was_stopping ~= nil and item.node:call("traffic").busy)
   end
-  local was_stopping = exit_code
-  loop.deliver_notices()
   if was_stopping and (not busy or uv.now() >= stop_by) then uv.stop() end
-  return math.max(1, (wait_ns + 999999) // 1000000) -- 0 would keep libuv from polling anything else
+  -- 0 would keep libuv from polling anything else
+  return math.max(1, (due_ns - math.floor(uv.hrtime()) + 999999) // 1000000)
 end
 
 --- Runs until `stop`, SIGINT or SIGTERM.
@@ -108,6 +120,23 @@ function loop.lines(most_bytes, on_line)
       end
     end
   end
+end
+
+--- Calls `on_line` for each line of standard input.
+---@param on_line fun(line: string)
+function loop.read_input(on_line)
+  local feed = loop.lines(MAX_LINE_BYTES, function(line) on_line(text.without_bom(line)) end)
+  local kind = uv.guess_handle(0)
+  if kind ~= "tty" and kind ~= "pipe" then -- libuv cannot poll a file
+    feed(io.stdin:read(MAX_FILE_BYTES))
+    return feed(nil)
+  end
+  local stream = kind == "tty" and uv.new_tty(0, true) or uv.new_pipe()
+  if kind == "pipe" then stream:open(0) end
+  stream:read_start(loop.guard(function(_, data)
+    feed(data)
+    if not data then stream:close() end
+  end))
 end
 
 return loop

@@ -81,6 +81,11 @@ define("status", "uptime, players, traffic and refusals", function()
     ignored_connects = traffic.ignored,
     bytes_in = traffic.bytes_in,
     bytes_out = traffic.bytes_out,
+    datagrams_in = traffic.datagrams_in,
+    datagrams_out = traffic.datagrams_out,
+    datagram_bytes_out = traffic.datagram_bytes_out,
+    samples = traffic.samples,
+    late_ticks = traffic.late_ticks,
     protocol = traffic.protocol,
     refusals = sessions.refusals,
   }

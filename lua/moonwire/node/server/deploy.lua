@@ -20,6 +20,7 @@ local deploy = {
 ---@field hash string
 ---@field client_changed boolean
 ---@field warnings string[]
+---@field pause_ms number? how long the whole deploy held up the server
 
 local on_disk = {} ---@type table<string, string> each mod's hash, or error, when it was last read
 local unapplied = {} ---@type table<string, true> mods whose last edit failed to load
@@ -147,12 +148,15 @@ end
 ---@param gather fun(): table<string, mw.Snapshot>
 ---@return mw.Deployed[]
 local function logged(verb, gather)
+  local started = sys.clock()
   local ok, result = pcall(function() return apply(gather()) end)
   if not ok and verb ~= "loaded" then
     outbox.log("error", nil, ("not %s; the old version keeps running:\n%s"):format(verb, result))
   end
   if not ok then error(result, 0) end
+  local pause_ms = (sys.clock() - started) * 1000
   for _, deployed in ipairs(result) do
+    deployed.pause_ms = pause_ms
     outbox.log("info", nil, deploy.describe(verb, deployed), verb ~= "loaded" and "shown" or nil)
     for _, warning in ipairs(deployed.warnings) do
       outbox.log("warn", deployed.name, warning, "finding")

@@ -1,0 +1,53 @@
+#include "sync/flights.h"
+
+#include "sync/parts.h"
+
+#define SPARE_TICKS 3
+
+static void lose_sample(const mw_replica *replica, uint64_t id, uint8_t tag) {
+    mw_seen *seen = mw_map_get(&replica->seen, id);
+    if (!seen || !seen->introduced) return;
+    if ((uint8_t)seen->carriers == tag) mw_seen_enqueue(seen, MW_STREAMS);
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        if ((uint8_t)(seen->carriers >> shift) == tag) seen->carriers &= ~(0xFFULL << shift);
+    }
+}
+
+/* Settles the packets before `end`, by an acknowledgement. What that does not cover is lost. */
+static void settle(mw_replica *replica, uint64_t end, mw_ack ack) {
+    mw_flights *flights = &replica->flights;
+    size_t packets = 0, samples = 0;
+    for (; flights->first < end && packets < flights->sizes.count; flights->first++, packets++) {
+        uint64_t back = ack.packets - 1 - flights->first;
+        bool missed = back >= 32 || ack.missed >> back & 1, partial = missed || ack.partial >> back & 1;
+        for (size_t i = 0; partial && i < flights->sizes.items[packets]; i++) {
+            uint64_t sample = flights->samples.items[samples + i];
+            if (missed || sample & 1) lose_sample(replica, sample >> 1, mw_packet_tag(flights->first));
+        }
+        samples += flights->sizes.items[packets];
+    }
+    MW_SHIFT(flights->sizes, packets);
+    MW_SHIFT(flights->samples, samples);
+}
+
+bool mw_sync_acknowledge(mw_replica *replica, mw_ack ack) {
+    const uint64_t *sent = replica->peer->seal.sent;
+    if (ack.batches > sent[MW_CHANNEL_ORDERED] || ack.packets > sent[MW_CHANNEL_UNRELIABLE]) return false;
+    replica->ack = ack;
+    settle(replica, ack.packets, ack);
+    return true;
+}
+
+void mw_flights_add(mw_replica *replica, size_t count, uint64_t tick) {
+    if (!MW_PUSH(replica->flights.sizes, (uint32_t)count)) mw_replica_fail(replica);
+    replica->flights.last_tick = tick;
+}
+
+/* While packets follow each other, the next to arrive reveals a loss. Only the last needs a time-out. */
+void mw_flights_expire(mw_replica *replica, const mw_tick *tick) {
+    const mw_flights *flights = &replica->flights;
+    if (!flights->sizes.count) return;
+    uint64_t patience = replica->peer->conn->round_trip_ms * tick->hz / 1000 + MW_ACK_QUIET_TICKS + SPARE_TICKS;
+    size_t kept = tick->number - flights->last_tick < patience ? MW_MAX_FLIGHTS : 0;
+    if (flights->sizes.count > kept) settle(replica, flights->first + flights->sizes.count - kept, replica->ack);
+}

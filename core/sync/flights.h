@@ -1,0 +1,38 @@
+/* Which samples a peer is sure to have, at no cost for each acknowledgement.
+ *
+ * A record has a byte for each of its entity's last eight samples, the newest lowest: MW_UNSENT, MW_ARRIVED,
+ * or the tag of the packet that carried it. Only a packet that was lost goes back to its records, and clears
+ * its tag. So a tag of no packet in flight is that of one that arrived. Tags repeat every 128 packets, which
+ * can only make an old sample seem unsure for a moment. */
+#ifndef MW_SYNC_FLIGHTS_H
+#define MW_SYNC_FLIGHTS_H
+
+#include "sync/sync.h"
+
+#define MW_MAX_FLIGHTS 64
+
+enum { MW_UNSENT, MW_ARRIVED, MW_TAGGED = 0x80 };
+
+static inline uint8_t mw_packet_tag(uint64_t packet) {
+    return (uint8_t)(packet | MW_TAGGED);
+}
+
+static inline bool mw_has_arrived(const mw_flights *flights, uint8_t carrier) {
+    if (carrier < MW_TAGGED) return carrier == MW_ARRIVED;
+    return (carrier - flights->first) % MW_TAGGED > flights->sizes.count; /* the one being written counts too */
+}
+
+/* How many samples back the newest one lies that a delta can build on; 0 if there is none. */
+static inline uint32_t mw_base_age(const mw_flights *flights, uint64_t carriers) {
+    for (uint32_t age = 1; age < MW_SAMPLE_HISTORY; age++) {
+        if (mw_has_arrived(flights, (uint8_t)(carriers >> 8 * age))) return age;
+    }
+    return 0;
+}
+
+/* Notes that a packet left, with the last `count` of the replica's `flights.samples`. */
+void mw_flights_add(mw_replica *replica, size_t count, uint64_t tick);
+/* Gives up on packets after too long a silence, or when there are too many, so that their samples go again. */
+void mw_flights_expire(mw_replica *replica, const mw_tick *tick);
+
+#endif

@@ -1,0 +1,63 @@
+// The reference server. Usage: node server.js requests|all|some ENTITIES
+import { Room, Server } from "@colyseus/core";
+import { Encoder, StateView, schema } from "@colyseus/schema";
+import { WebSocketTransport } from "@colyseus/ws-transport";
+
+const [mode, count] = [process.argv[2], Number(process.argv[3])];
+const GROUPS = 10;
+Encoder.BUFFER_SIZE = 1024 * 1024;
+
+const Thing = schema({ x: "float32", y: "float32", z: "float32", yaw: "float32" }, "Thing");
+const State = schema({ things: { array: Thing, ...(mode === "some" && { view: true }) } }, "State");
+const totals = { requests: 0, ticks: 0 };
+const sockets = [];
+const step = () => Math.random() * 2 - 1;
+const clamp = (value, most) => Math.max(-most, Math.min(most, value));
+
+class World extends Room {
+  onCreate() {
+    this.onMessage("echo", (client, { a, b, c }) => {
+      totals.requests++;
+      client.send("echo", { a: a + 1, b, c });
+    });
+    if (mode === "requests") return;
+    this.state = new State();
+    this.things = Array.from({ length: count }, () =>
+      Object.assign(new Thing(), { x: step() * 4096, y: step() * 4096, z: 0, yaw: 0 }));
+    this.state.things.push(...this.things);
+    this.order = [...this.things];
+    this.patchRate = null; // one patch for each step of the simulation, as in Moonwire
+    this.setSimulationInterval(() => this.tick(), 50);
+  }
+
+  tick() {
+    const order = this.order;
+    for (let i = 0; i < count / 10; i++) {
+      const pick = i + Math.floor(Math.random() * (count - i));
+      const thing = order[pick];
+      order[pick] = order[i];
+      order[i] = thing;
+      thing.x = clamp(thing.x + step(), 4096);
+      thing.y = clamp(thing.y + step(), 4096);
+      thing.z = clamp(thing.z + step(), 20);
+      thing.yaw = clamp(thing.yaw + step(), 180);
+    }
+    this.broadcastPatch();
+    totals.ticks++;
+  }
+
+  onJoin(client) {
+    sockets.push(client.ref._socket);
+    if (mode !== "some") return;
+    client.view = new StateView();
+    this.things.forEach((thing, i) => i % GROUPS === sockets.length % GROUPS && client.view.add(thing));
+  }
+}
+
+const transport = new WebSocketTransport();
+const server = new Server({ transport, greet: false, gracefullyShutdown: false });
+server.define("world", World);
+await server.listen(0, "127.0.0.1");
+console.log(`listening on 127.0.0.1:${transport.server.address().port}`);
+process.stdin.on("data", () =>
+  console.log(JSON.stringify({ ...totals, bytes_out: sockets.reduce((sum, socket) => sum + socket.bytesWritten, 0) })));

@@ -1,0 +1,166 @@
+--- Runs the rows of docs/performance.md, and prints them as Markdown. scripts/bench starts it.
+local argparse = require "argparse"
+local references = require "spec.bench.references"
+local rig = require "spec.bench.rig"
+local workloads = require "spec.bench.workloads"
+
+local HZ, REQUEST_HZ = 20, 30
+local ORDER = { "requests", "all", "some", "large", "reload", "rush", "scale", "idle", "plot" }
+
+local parser = argparse("scripts/bench", "Measures Moonwire beside bare ENet and Colyseus.")
+parser:argument("rows", "Which to run; all by default."):args("*"):choices(ORDER)
+parser:flag("--tiny", "A few players for a moment: shows that it works, and measures nothing.")
+parser:option("--plot", "Where the plot goes.", "build/tick-time.svg")
+local options = parser:parse()
+
+local size = { clients = 100, entities = 1000, players = 2000, world = 50000, crowd = 1000, playing = 200 }
+size.plotted = { 250, 500, 1000, 2000, 3000, 4000 }
+if options.tiny then
+  size = { clients = 10, entities = 1000, players = 20, world = 2000, crowd = 40, playing = 5, plotted = { 5, 10 } }
+  rig.seconds, rig.warm_up_s, rig.tolerance = 1, 0.3, math.huge
+end
+
+local function say(work, format, ...) io.stdout:write(("| %s | %s |\n"):format(work, format:format(...))):flush() end
+
+local function tick_ms(run) return run.cpu_s * 1000 / run.ticks end
+
+local function large_world(players, more)
+  more = more or {}
+  more.players, more.entities, more.view = players, more.entities or size.world, "near"
+  return more
+end
+
+local rows = {}
+
+function rows.requests()
+  local own, theirs = workloads.requests(size.clients, REQUEST_HZ), references.colyseus("requests", size.clients)
+  local floor = references.floor(own, size.clients, REQUEST_HZ, REQUEST_HZ)
+  local us, their_us = own.cpu_s * 1e6 / own.requests, theirs.cpu_s * 1e6 / theirs.requests
+  local floor_us = tick_ms(floor) * 1000 * own.ticks / own.requests
+  say(
+    "Requests: CPU for each",
+    "%.2f µs | %.2f µs | %.1f µs | 1/%.1f of Colyseus",
+    us,
+    floor_us,
+    their_us,
+    their_us / us
+  )
+  say(
+    "Requests: latency",
+    "p50 %d ms, p99 %d ms | | | the tick is %.0f ms, the ping %.0f ms",
+    own.p50_ms,
+    own.p99_ms,
+    1000 / REQUEST_HZ,
+    own.ping_ms
+  )
+end
+
+for view, title in pairs { all = "All see all", some = "Each sees 100" } do
+  rows[view] = function()
+    local own = workloads.world { players = size.clients, entities = size.entities, view = view }
+    local floor, theirs =
+      references.floor(own, size.clients, HZ, 0), references.colyseus(view, size.clients, size.entities)
+    local ms, floor_ms, their_ms = tick_ms(own), tick_ms(floor), tick_ms(theirs)
+    local bytes = own.datagram_bytes_out / own.ticks * HZ / size.clients
+    local their_bytes = theirs.bytes_out / theirs.ticks * HZ / size.clients
+    local format = "%.2f ms | %.2f ms | %.2f ms | 1/%.1f of Colyseus; %.2f × the floor"
+    say(title .. ": CPU for each tick", format, ms, floor_ms, their_ms, their_ms / ms, ms / floor_ms)
+    say(title .. ": bytes a second for each client", "%.0f | | %.0f | 1/%.1f", bytes, their_bytes, their_bytes / bytes)
+    say(
+      title .. ": memory",
+      "%.1f MB | | %.0f MB | 1/%.1f",
+      own.memory_mb,
+      theirs.memory_mb,
+      theirs.memory_mb / own.memory_mb
+    )
+  end
+end
+
+local measured = {}
+
+local function measure_large(players)
+  if not measured[players] then
+    local own = workloads.world(large_world(players))
+    own.floor = references.floor(own, players, HZ, own.inputs / own.seconds / players)
+    measured[players] = own
+  end
+  return measured[players]
+end
+
+local function say_large(players)
+  local own, title = measure_large(players), ("%d players"):format(players)
+  say(
+    title .. ": CPU for each tick",
+    "%.1f ms | %.1f ms | | %.2f × the floor",
+    tick_ms(own),
+    tick_ms(own.floor),
+    tick_ms(own) / tick_ms(own.floor)
+  )
+  say(
+    title .. ": the run",
+    "%d of %d ticks late; %.0f MB; each saw %.0f and sent %.1f inputs a second | | |",
+    own.late_ticks,
+    own.ticks,
+    own.memory_mb,
+    own.seen,
+    own.inputs / own.seconds / players
+  )
+end
+
+function rows.large() say_large(size.players) end
+
+function rows.reload()
+  local empty, full = workloads.reload(), workloads.reload(large_world(size.players, { beside = "crewswap" }))
+  local format = "%.1f ms; %d ticks late | | | %.2f × the %.1f ms on an empty server"
+  say("Reloading CrewSwap", format, full.pause_ms, full.late_ticks, full.pause_ms / empty.pause_ms, empty.pause_ms)
+end
+
+function rows.rush()
+  local run = workloads.rush(large_world(size.playing, { beside = "news" }), size.crowd)
+  say(size.crowd .. " joining", "%d ticks late, in %.1f s | | |", run.join_late_ticks, run.join_s)
+  say(
+    size.crowd + size.playing .. " fetching 64 KiB",
+    "%d ticks late, in %.1f s | | |",
+    run.fetch_late_ticks,
+    run.fetch_s
+  )
+end
+
+function rows.scale()
+  local function run(far)
+    return tick_ms(workloads.world(large_world(size.playing, { entities = size.world // 10, far = far })))
+  end
+  local few, many = run(0), run(size.world // 10 * 9)
+  say("Ten times the entities", "%.2f ms against %.2f ms | | | %.2f ×", many, few, many / few)
+end
+
+function rows.idle()
+  local run = workloads.idle()
+  say("An empty server", "%.2f%% of a core; %.1f MB | | |", run.cpu_s / run.seconds * 100, run.memory_mb)
+end
+
+function rows.plot()
+  local plot = assert(io.popen("gnuplot", "w"))
+  local points = {}
+  for index, players in ipairs(size.plotted) do
+    local own = measure_large(players)
+    points[index] = ("%d %f %f"):format(players, tick_ms(own), tick_ms(own.floor))
+    if players > size.players then say_large(players) end
+  end
+  plot:write(([[
+$runs << END
+%s
+END
+set terminal svg size 640,360 background "white" font "sans-serif,12"
+set output '%s'
+set xlabel "players"; set ylabel "server CPU for each tick (ms)"; set xrange [0:]; set yrange [0:]; set key left top; set grid
+plot $runs using 1:2 with linespoints lw 2 pt 7 title "Moonwire", \
+  $runs using 1:3 with linespoints lw 2 pt 5 title "bare ENet", %d dashtype 2 lc "gray40" title "one tick at %d Hz"
+]]):format(table.concat(points, "\n"), options.plot:gsub("'", "''"), 1000 // HZ, HZ))
+  assert(plot:close())
+end
+
+print "| Work | Moonwire | Floor | Colyseus | Ratio |\n| --- | --- | --- | --- | --- |"
+for _, name in ipairs(options.rows[1] and options.rows or ORDER) do
+  rows[name]()
+end

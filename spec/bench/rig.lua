@@ -1,0 +1,81 @@
+--- Starts a server on one core and its load on another, and measures the server from outside.
+local inline = require "spec.support.inline"
+local json = require "dkjson"
+local process = require "spec.support.process"
+local uv = require "luv"
+
+process.patience_ms = 120000
+
+local rig = { seconds = 5, warm_up_s = 3 }
+
+local CPUS = {}
+for first, last in inline.read("/proc/self/status"):match("Cpus_allowed_list:%s*(%S+)"):gmatch "(%d+)%-?(%d*)" do
+  for cpu = tonumber(first), tonumber(last) or tonumber(first) do
+    CPUS[#CPUS + 1] = tostring(cpu)
+  end
+end
+local CORES = { server = CPUS[1], load = CPUS[#CPUS] }
+
+function rig.sleep(seconds)
+  local due = uv.hrtime() + seconds * 1e9
+  process.wait_for("time to pass", function() return uv.hrtime() >= due end)
+end
+
+--- Runs `fn` in a scene of its own, whose processes then end, whatever happened.
+function rig.scene(fn)
+  local scene = process.scene()
+  local ok, result = xpcall(fn, debug.traceback, scene)
+  scene:close()
+  return ok and result or error(result, 0)
+end
+
+function rig.start(scene, role, ...)
+  local args = { "-c", CORES[role] }
+  for _, word in ipairs { ... } do
+    args[#args + 1] = tostring(word)
+  end
+  return scene:spawn("taskset", args)
+end
+
+--- Of all its threads, the kernel's work for them included.
+local function cpu_s(child)
+  local total, tasks = 0, ("/proc/%d/task"):format(child.pid)
+  for task in uv.fs_scandir_next, uv.fs_scandir(tasks) do
+    total = total + tonumber(inline.read(("%s/%s/schedstat"):format(tasks, task)):match "%d+")
+  end
+  return total / 1e9
+end
+
+--- Types a line that is answered with a line of JSON.
+function rig.ask(child, line)
+  child.out = ""
+  child:type(line or "")
+  process.wait_for("an answer", function() return child.code or child.out:find "%b{}\n" end)
+  assert(not child.code, child.err)
+  return (json.decode(child.out:match "(%b{})\n"))
+end
+
+--- Warms up, and returns how much each of the counters that `read` gives grew in the time that is measured.
+--- `cpu_s` covers a window inside that, so that reading them costs nothing; it is scaled to match.
+function rig.measure(server, read, on_start)
+  rig.sleep(rig.warm_up_s)
+  if on_start then on_start() end
+  local began, before = uv.hrtime(), read()
+  local inner_began, cpu_before = uv.hrtime(), cpu_s(server)
+  rig.sleep(rig.seconds)
+  local share = (cpu_s(server) - cpu_before) / ((uv.hrtime() - inner_began) / 1e9)
+  local seconds, grown = (uv.hrtime() - began) / 1e9, read()
+  for name, value in pairs(grown) do
+    grown[name] = type(value) == "number" and value - before[name] or nil
+  end
+  grown.seconds, grown.cpu_s, grown.memory_mb = seconds, share * seconds, server:memory_kib() * 1024 / 1e6
+  return grown
+end
+
+--- Raises unless what arrived is within a tenth of what should have. The two are not counted at the same instant.
+function rig.require_near(what, actual, expected)
+  if math.abs(actual - expected) <= expected * (rig.tolerance or 0.1) and actual > 0 then return end
+  error(("%s: expected %.0f, got %.0f"):format(what, expected, actual), 0)
+end
+
+return rig

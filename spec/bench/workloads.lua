@@ -1,0 +1,185 @@
+--- Moonwire's side of each row: the shipped program with default budgets, and `moonwire bots` as the load.
+local inline = require "spec.support.inline"
+local process = require "spec.support.process"
+local rig = require "spec.bench.rig"
+local uv = require "luv"
+
+local INPUTS_HZ, SEEN, RELOADS, ASSET_BYTES = 10, 100, 15, 64 * 1024
+
+local workloads = { INPUTS_HZ = INPUTS_HZ }
+
+local function serve(scene, hz, ...)
+  scene:copy_shipped_mods()
+  assert(scene:spawn("cp", { "-r", uv.cwd() .. "/spec/bench/mods", "." }):wait() == 0)
+  local server =
+    rig.start(scene, "server", process.binary, "serve", "--listen=127.0.0.1:0", "--max-players=4000", "--tick", hz, ...)
+  scene.address = server:expect "listening on (%S+)"
+  return server
+end
+
+local function start_bots(scene, count, name)
+  local bots =
+    rig.start(scene, "load", process.binary, "bots", scene.address, "--count", count, "--name", name or "Bot")
+  bots:expect "bots have joined"
+  bots.count = count
+  return bots
+end
+
+--- `ctl` runs beside the load, and so takes nothing from the server's core.
+local function ctl(scene, ...)
+  local child = rig.start(scene, "load", process.binary, "ctl", "--json", ...)
+  assert(child:wait() == 0, child.out .. child.err)
+  return (require("dkjson").decode(child.out))
+end
+
+local function await_from_each(server, bots, word)
+  process.wait_for(word, function()
+    assert(not server.err:find("Z error", 1, true), server.err:match "Z error[^\n]*")
+    return select(2, bots.out:gsub(word, "")) >= bots.count
+  end)
+end
+
+local function require_health(scene, server, bots)
+  local status = rig.ask(bots, "/status")
+  assert(status.closed + status.errors == 0, bots.err)
+  assert(not server.err:find "Z error", server.err:match "Z error[^\n]*")
+  assert(not next(ctl(scene, "status").refusals), "the server refused something")
+end
+
+--- Stops the world, and has every bot compare what it holds with what the server's mod works out.
+local function audit(scene, server, bots)
+  ctl(scene, "move", 0)
+  rig.sleep(2)
+  bots.out = ""
+  ctl(scene, "audit")
+  await_from_each(server, bots, "audit")
+  assert(not bots.out:find "failed", "a client does not hold what it should")
+  local seen = 0
+  for count in bots.out:gmatch "passed%s+(%d+)" do
+    seen = seen + tonumber(count)
+  end
+  require_health(scene, server, bots)
+  return seen / bots.count
+end
+
+local function percentiles(output)
+  local counts, total, result = {}, 0, {}
+  for ms, count in output:gmatch "(%d+)=(%d+)" do
+    counts[tonumber(ms)], total = (counts[tonumber(ms)] or 0) + tonumber(count), total + tonumber(count)
+  end
+  local ms, below = -1, 0
+  for _, percent in ipairs { 50, 99 } do
+    while below < total * percent / 100 do
+      ms = ms + 1
+      below = below + (counts[ms] or 0)
+    end
+    result[percent] = ms
+  end
+  return result[50], result[99], total
+end
+
+function workloads.requests(clients, hz)
+  return rig.scene(function(scene)
+    local server = serve(scene, hz, "echo")
+    local bots = start_bots(scene, clients)
+    bots:type "/start"
+    local run = rig.measure(server, function()
+      local counters = ctl(scene, "status")
+      counters.requests = tonumber(ctl(scene, "handled").text)
+      return counters
+    end, function() bots:type "/forget" end)
+    bots:type "/report"
+    await_from_each(server, bots, "waits[^\n]*\n")
+    run.p50_ms, run.p99_ms, run.answers = percentiles(bots.out)
+    rig.require_near("answers", run.answers, run.requests)
+    run.ping_ms = 0
+    for _, player in ipairs(ctl(scene, "players").players) do
+      run.ping_ms = run.ping_ms + player.ping / clients
+    end
+    require_health(scene, server, bots)
+    return run
+  end)
+end
+
+--- `plan` has `players`, `entities` and `view` ("all", "some" or "near"), and may have `far` and `beside`.
+local function build_world(scene, plan)
+  local server = serve(scene, 20, "world", plan.beside)
+  ctl(scene, "populate", plan.entities, plan.view == "near" and SEEN or nil, plan.far)
+  server:expect "populated"
+  local bots = start_bots(scene, plan.players)
+  if plan.view == "some" then ctl(scene, "group") end
+  if plan.view == "near" then bots:type("/start " .. INPUTS_HZ) end
+  ctl(scene, "move", plan.entities // 10)
+  return server, bots
+end
+
+function workloads.world(plan)
+  return rig.scene(function(scene)
+    local server, bots = build_world(scene, plan)
+    local run = rig.measure(server, function()
+      local counters = ctl(scene, "status")
+      counters.inputs, counters.applied = tonumber(ctl(scene, "inputs").text), rig.ask(bots, "/status").samples
+      return counters
+    end)
+    rig.require_near("samples applied", run.applied, run.samples)
+    run.seen = audit(scene, server, bots)
+    if plan.view ~= "near" then rig.require_near("samples", run.samples, run.ticks * plan.players * run.seen / 10) end
+    return run
+  end)
+end
+
+--- The median pause of CrewSwap's reloads, each with a changed server script, and the ticks that ran late meanwhile.
+local function reload_crewswap(scene)
+  rig.sleep(rig.warm_up_s)
+  local pauses, late_before = {}, ctl(scene, "status").late_ticks
+  for index = 1, RELOADS do
+    scene:edit("mods/crewswap/server/init.lua", "\n", " \n")
+    pauses[index] = ctl(scene, "reload", "crewswap").mods[1].pause_ms
+    rig.sleep(rig.seconds / RELOADS)
+  end
+  table.sort(pauses)
+  return { pause_ms = pauses[RELOADS // 2 + 1], late_ticks = ctl(scene, "status").late_ticks - late_before }
+end
+
+--- Without a plan, on an empty server.
+function workloads.reload(plan)
+  return rig.scene(function(scene)
+    if not plan then return serve(scene, 20, "crewswap") and reload_crewswap(scene) end
+    local server, bots = build_world(scene, plan)
+    local run = reload_crewswap(scene)
+    audit(scene, server, bots)
+    return run
+  end)
+end
+
+--- A crowd joins a world in play; then everyone fetches a changed client half.
+function workloads.rush(plan, crowd)
+  return rig.scene(function(scene)
+    local server, bots = build_world(scene, plan)
+    rig.sleep(rig.warm_up_s)
+    local run, began, late = {}, uv.hrtime(), ctl(scene, "status").late_ticks
+    local newcomers = start_bots(scene, crowd, "New")
+    run.join_s, run.join_late_ticks = (uv.hrtime() - began) / 1e9, ctl(scene, "status").late_ticks - late
+
+    inline.write(scene.folder .. "/mods/news", {
+      ["assets/picture"] = ("x"):rep(ASSET_BYTES),
+      ["client.lua"] = 'require("moonwire").on("load", function() print "swapped" end)',
+    })
+    began, late = uv.hrtime(), ctl(scene, "status").late_ticks
+    ctl(scene, "reload", "news")
+    await_from_each(server, bots, "swapped")
+    await_from_each(server, newcomers, "swapped")
+    run.fetch_s, run.fetch_late_ticks = (uv.hrtime() - began) / 1e9, ctl(scene, "status").late_ticks - late
+    audit(scene, server, newcomers)
+    return run
+  end)
+end
+
+function workloads.idle()
+  return rig.scene(function(scene)
+    local server = serve(scene, 30, "crewswap", "chat")
+    return rig.measure(server, function() return ctl(scene, "status") end)
+  end)
+end
+
+return workloads
