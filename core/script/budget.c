@@ -9,6 +9,9 @@
 
 #define HOOK_INSTRUCTIONS 200
 #define STEPS_PER_POLL 20000
+#define LARGE_HEAP_BYTES (4 * MW_MIB)
+#define STEP_BYTES (16 * MW_KIB)
+#define MAX_GAP_NS (5 * MW_NS_PER_MS)
 #define MAX_FRAMES 8
 #define MAX_LEVELS 200
 
@@ -80,8 +83,13 @@ void mw_budget_poll(mw_budget *budget) {
     if (budget->seen_serial != budget->serial) {
         budget->seen_serial = budget->serial;
         budget->seen_ns = now_ns;
+        budget->used_ns = 0;
     }
-    if (now_ns - budget->seen_ns >= budget->allowed_ns) budget->overdue = true;
+    /* A virtual machine that its host has paused counts the pause as CPU time, but gets no signal during it. */
+    uint64_t gap_ns = now_ns - budget->seen_ns;
+    budget->used_ns += budget->watched && gap_ns > MAX_GAP_NS ? MAX_GAP_NS : gap_ns;
+    budget->seen_ns = now_ns;
+    if (budget->used_ns >= budget->allowed_ns) budget->overdue = true;
     lua_State *running = budget->running;
     if (budget->overdue && running) set_hook(budget, running);
 }
@@ -141,11 +149,24 @@ static cost *cost_of(lua_State *L) {
     return found;
 }
 
+/* Some steps of the collector walk a whole table, and in a large heap can outlast the budget of whichever callback
+ * they fall in. So a large heap is collected after callbacks, as long as it has room to spare. */
+static void pace_collector(lua_State *L, mw_vm *vm) {
+    bool large = vm->memory_bytes > LARGE_HEAP_BYTES && vm->memory_bytes < vm->script->budget.memory_bytes / 4 * 3;
+    if (large != vm->collects_between) lua_gc(L, large ? LUA_GCSTOP : LUA_GCRESTART);
+    uint64_t owed = vm->collects_between ? vm->allocated_bytes - vm->collected_at : 0;
+    vm->collects_between = large;
+    if (large && owed && owed < STEP_BYTES) return;
+    vm->collected_at = vm->allocated_bytes;
+    if (owed) lua_gc(L, LUA_GCSTEP, (int)(owed / MW_KIB));
+}
+
 /* (label, budgets, handler, fn, ...) */
-static int sys_metered(lua_State *L) {
+static int run_metered(lua_State *L, bool transacts) {
     mw_vm *vm = mw_vm_of(L);
     mw_budget *budget = budget_of(L);
     cost *spent = cost_of(L);
+    if (transacts) mw_transaction_begin(L);
     int open_marks = vm->script->open_marks;
     uint64_t started_ns = mw_monotonic_ns(), allocated = vm->allocated_bytes;
     if (!budget->depth) {
@@ -157,10 +178,13 @@ static int sys_metered(lua_State *L) {
     budget->depth--;
 
     while (vm->script->open_marks > open_marks) mw_transaction_abort(vm->script);
+    if (!budget->depth) pace_collector(L, vm);
     spent->calls++;
     spent->time_ns += mw_monotonic_ns() - started_ns;
     spent->allocated_bytes += vm->allocated_bytes - allocated;
     bool overran = budget->verdict[0];
+    luaL_checkstack(L, 4, NULL);
+    if (transacts) mw_transaction_finish(vm->script, status == LUA_OK && !overran && !mw_is_denial(L, 4));
     if (overran) lua_pushstring(L, budget->verdict);
     if (!budget->depth) {
         budget->overdue = false;
@@ -175,6 +199,14 @@ static int sys_metered(lua_State *L) {
     lua_insert(L, -2);
     lua_pushboolean(L, overran);
     return 3;
+}
+
+static int sys_metered(lua_State *L) {
+    return run_metered(L, false);
+}
+
+static int sys_transact(lua_State *L) {
+    return run_metered(L, true);
 }
 
 /* (fn, thread, ...): hooks are each thread's own, so the budget must know which is running. */
@@ -213,6 +245,11 @@ static int sys_budgets_used(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_budget[] = {
-    {"handler", sys_handler}, {"metered", sys_metered},           {"switch", sys_switch},
-    {"costs", sys_costs},     {"budgets_used", sys_budgets_used}, {NULL, NULL},
+    {"handler", sys_handler},
+    {"metered", sys_metered},
+    {"transact", sys_transact},
+    {"switch", sys_switch},
+    {"costs", sys_costs},
+    {"budgets_used", sys_budgets_used},
+    {NULL, NULL},
 };

@@ -22,7 +22,7 @@ typedef struct {
     volatile sig_atomic_t depth, serial, overdue;
     volatile uint64_t allowed_ns;
     volatile sig_atomic_t seen_serial;
-    volatile uint64_t seen_ns;
+    volatile uint64_t seen_ns, used_ns;
 
     uint32_t steps;
     char verdict[1024]; /* the error of the overrun, with its traceback; empty until it is raised */

@@ -19,9 +19,10 @@ typedef struct mw_path {
 typedef struct {
     lua_State *L;
     mw_buf *out;
-    size_t limit;    /* on out->size */
-    mw_state *state; /* checks entity types and announces players; NULL for a copy that stays in the node */
-    bool lenient;    /* restoring a row: a required reference may be missing, as its entity may be gone */
+    size_t limit;         /* on out->size */
+    mw_state *state;      /* checks entity types and announces players; NULL for a copy that stays in the node */
+    bool lenient;         /* restoring a row: a required reference may be missing, as its entity may be gone */
+    const char *preamble; /* what its errors start with, or NULL */
 } mw_encoder;
 
 typedef struct {

@@ -2,14 +2,16 @@
 #include "script/vm.h"
 
 /* The result lies in the scratch buffer. A missing table stands for an empty one. */
-static mw_bytes encode_fields(lua_State *L, const mw_message *message, const mw_type *type, int index) {
+static mw_bytes encode_fields(lua_State *L, const mw_message *message, bool is_reply, int index) {
     if (lua_isnil(L, index)) {
         lua_newtable(L);
         lua_replace(L, index);
     }
     mw_encoder encoder = mw_scratch_encoder(L);
+    if (is_reply) encoder.preamble = "bad reply: ";
     if (message->kind == MW_INPUT || message->unreliable) encoder.limit = MW_MAX_LOOSE_BYTES;
-    mw_encode_typed(&encoder, index, type, false, &(mw_path){.name = message->name});
+    mw_encode_typed(&encoder, index, is_reply ? message->reply : message->fields, false,
+                    &(mw_path){.name = message->name});
     return mw_buf_bytes(encoder.out);
 }
 
@@ -91,7 +93,7 @@ static int sys_send(lua_State *L) {
     const mw_message *message = mw_check_message(L, 1);
     lua_settop(L, 3);
     mw_effect effect = {.kind = MW_EFFECT_SEND, .message = message};
-    mw_bytes fields = encode_fields(L, message, message->fields, 2);
+    mw_bytes fields = encode_fields(L, message, false, 2);
     if (lua_isnil(L, 3)) {
         charge(L, 0, fields.size);
         mw_transaction_add(L, effect, fields);
@@ -116,7 +118,7 @@ static int sys_request(lua_State *L) {
     }
     mw_effect effect = {.kind = MW_EFFECT_REQUEST, .message = message, .subject = luaL_checkinteger(L, 3)};
     uint8_t down = (uint8_t)lua_toboolean(L, 4);
-    encode_fields(L, message, message->fields, 2);
+    encode_fields(L, message, false, 2);
     if (message->kind == MW_HOLD) mw_write_byte(&script->scratch, down);
     if (script->scratch.failed) mw_raise(L, "not enough memory");
     mw_transaction_add(L, effect, mw_buf_bytes(&script->scratch));
@@ -128,14 +130,17 @@ static int sys_reply(lua_State *L) {
     const mw_message *message = mw_check_message(L, 1);
     mw_buf *reply = &mw_vm_of(L)->script->reply;
     lua_settop(L, 2);
-    if (message->reply) mw_write_raw(reply, encode_fields(L, message, message->reply, 2));
+    if (mw_is_denial(L, 2)) return 1;
+    if (lua_isboolean(L, 2) && !lua_toboolean(L, 2))
+        mw_raise(L, "bad reply: to refuse, return mw.deny(reason) and not false");
+    if (message->reply) mw_write_raw(reply, encode_fields(L, message, true, 2));
     if (reply->failed) mw_raise(L, "not enough memory");
     return 0;
 }
 
 static int sys_conform(lua_State *L) {
     const mw_message *message = mw_check_message(L, 1);
-    mw_push_bytes(L, encode_fields(L, message, message->fields, 2));
+    mw_push_bytes(L, encode_fields(L, message, false, 2));
     mw_push_typed(L, message->fields, mw_check_bytes(L, -1), false);
     return 1;
 }

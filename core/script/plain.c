@@ -31,13 +31,14 @@ static void push_path(lua_State *L, const mw_path *path) {
 void mw_encode_fail(const mw_encoder *encoder, const mw_path *path, const char *format, ...) {
     lua_State *L = encoder->L;
     luaL_checkstack(L, SLOTS_PER_LEVEL, NULL);
+    lua_pushstring(L, encoder->preamble ? encoder->preamble : "");
     push_path(L, path);
     lua_pushliteral(L, ": ");
     va_list args;
     va_start(args, format);
     lua_pushvfstring(L, format, args);
     va_end(args);
-    lua_concat(L, 3);
+    lua_concat(L, 4);
     lua_error(L);
     abort();
 }

@@ -134,12 +134,16 @@ void mw_script_settle(mw_script *script) {
     script->settling = false;
 }
 
-static int sys_begin(lua_State *L) {
+void mw_transaction_begin(lua_State *L) {
     mw_script *script = mw_vm_of(L)->script;
     if (script->open_marks == sizeof script->marks / sizeof *script->marks) mw_raise(L, "callbacks nest too deeply");
     script->marks[script->open_marks].journal = mw_journal_mark(&script->state->world);
     script->marks[script->open_marks].store_writes = script->store_writes;
     script->marks[script->open_marks++].effects = script->effects.count;
+}
+
+static int sys_begin(lua_State *L) {
+    mw_transaction_begin(L);
     return 0;
 }
 
@@ -167,15 +171,35 @@ static int sys_touched(lua_State *L) {
     return 1;
 }
 
+void mw_transaction_finish(mw_script *script, bool keep) {
+    if (!keep) {
+        mw_transaction_abort(script);
+        return;
+    }
+    mw_db_finish(&script->state->db, --script->open_marks, true);
+    if (script->open_marks == 0 && script->state->world.journal.count) commit(script);
+}
+
 static int sys_finish(lua_State *L) {
     mw_script *script = mw_vm_of(L)->script;
     if (!script->open_marks) mw_raise(L, "no transaction is open");
-    if (!lua_toboolean(L, 1)) {
-        mw_transaction_abort(script);
-        return 0;
-    }
-    mw_db_finish(&script->state->db, --script->open_marks, true);
-    if (script->open_marks == 0) commit(script);
+    mw_transaction_finish(script, lua_toboolean(L, 1));
+    return 0;
+}
+
+static const char denial_key;
+
+bool mw_is_denial(lua_State *L, int index) {
+    if (!lua_getmetatable(L, index)) return false;
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &denial_key);
+    bool same = lua_rawequal(L, -1, -2);
+    lua_pop(L, 2);
+    return same;
+}
+
+static int sys_set_denial(lua_State *L) {
+    lua_settop(L, 1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &denial_key);
     return 0;
 }
 
@@ -196,6 +220,6 @@ static int sys_settle(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_transactions[] = {
-    {"settle", sys_settle}, {"touched", sys_touched}, {"begin", sys_begin},
-    {"finish", sys_finish}, {"defer", sys_defer},     {NULL, NULL},
+    {"settle", sys_settle},         {"touched", sys_touched}, {"begin", sys_begin}, {"finish", sys_finish},
+    {"set_denial", sys_set_denial}, {"defer", sys_defer},     {NULL, NULL},
 };

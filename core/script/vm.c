@@ -27,7 +27,7 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size) 
     if (!block) old_size = 0;
     if (size > old_size && !may_grow(vm, size - old_size)) return NULL;
     if (size == 0) free(block);
-    void *moved = size ? realloc(block, size) : NULL;
+    void *moved = size == 0 ? NULL : block ? realloc(block, size) : malloc(size);
     if (moved || size == 0) vm->memory_bytes += size - old_size;
     return moved;
 }
@@ -90,6 +90,7 @@ mw_vm *mw_vm_open(mw_script *script, uint32_t slot, const char *module, mw_buf *
     }
     if (vm && vm->L) {
         *(mw_vm **)lua_getextraspace(vm->L) = vm;
+        lua_gc(vm->L, LUA_GCGEN, 0, 0); /* or each message's garbage would pay for walking a mod's whole world */
         if (mw_vm_run(vm, boot, &module, error)) return vm;
     } else {
         mw_write_raw(error, mw_bytes_of("not enough memory"));

@@ -22,6 +22,8 @@ typedef struct {
     mw_vm_id id;
     size_t memory_bytes;
     uint64_t allocated_bytes; /* in all */
+    uint64_t collected_at;    /* that count, when the collector last had its due */
+    bool collects_between;    /* callbacks, and not during them */
     MW_VEC(mw_bucket) sends;  /* by player id; 0 is for broadcasts */
     bool observes[MW_MAX_TABLES];
 } mw_vm;
@@ -111,7 +113,12 @@ uint32_t mw_check_slot(lua_State *L, int index);
 
 /* transaction.c */
 
+/* Raises if they nest too deeply. */
+void mw_transaction_begin(lua_State *L);
+void mw_transaction_finish(mw_script *script, bool keep);
 void mw_transaction_abort(mw_script *script);
+/* Whether the value is one of mw.deny's, which undo the transaction that returns them. */
+bool mw_is_denial(lua_State *L, int index);
 /* Raises unless a transaction is open and may change things. */
 void mw_transaction_require(lua_State *L);
 /* Adds an effect to the open transaction, copying `data`; raises if it cannot. */

@@ -1,4 +1,6 @@
 /* Writes a peer's ordered batch for a tick. wire/frame.h has the layout. */
+#include <stdlib.h>
+
 #include "sync/flights.h"
 #include "sync/parts.h"
 
@@ -139,6 +141,8 @@ static void write_arrivals(mw_sync *sync, mw_replica *replica) {
 
     if (mw_replica_compact(replica, MW_ARRIVALS) || replica->wanted.count || !replica->catching_up) return;
     replica->catching_up = false;
+    free(queue->items); /* it held a whole view, and will hold a trickle */
+    replica->queues[MW_ARRIVALS] = (mw_queue){0};
     mw_write_byte(&sync->batch, MW_FRAME_SWEEP);
     sync->hooks.caught_up(sync->hooks.context, replica->peer);
 }
@@ -151,6 +155,9 @@ static void move_frames(mw_buf *from, mw_buf *to) {
 
 void mw_send_batch(mw_sync *sync, mw_replica *replica) {
     mw_peer *peer = replica->peer;
+    size_t waiting = peer->preface.size + peer->outbox.size + replica->doubts.count + replica->gone.count;
+    if (!waiting && !replica->queues[MW_CHANGES].count && !replica->queues[MW_ARRIVALS].count && !replica->catching_up)
+        return;
     start_batch(sync);
     size_t empty = sync->batch.size;
     move_frames(&peer->preface, &sync->batch);

@@ -17,17 +17,18 @@ static void lose_sample(const mw_replica *replica, uint64_t id, uint8_t tag) {
 static void settle(mw_replica *replica, uint64_t end, mw_ack ack) {
     mw_flights *flights = &replica->flights;
     size_t packets = 0, samples = 0;
-    for (; flights->first < end && packets < flights->sizes.count; flights->first++, packets++) {
+    for (; flights->first < end && packets < flights->ends.count; flights->first++, packets++) {
         uint64_t back = ack.packets - 1 - flights->first;
         bool missed = back >= 32 || ack.missed >> back & 1, partial = missed || ack.partial >> back & 1;
-        for (size_t i = 0; partial && i < flights->sizes.items[packets]; i++) {
-            uint64_t sample = flights->samples.items[samples + i];
+        for (size_t i = samples; partial && i < flights->ends.items[packets]; i++) {
+            uint64_t sample = flights->samples.items[i];
             if (missed || sample & 1) lose_sample(replica, sample >> 1, mw_packet_tag(flights->first));
         }
-        samples += flights->sizes.items[packets];
+        samples = flights->ends.items[packets];
     }
-    MW_SHIFT(flights->sizes, packets);
+    MW_SHIFT(flights->ends, packets);
     MW_SHIFT(flights->samples, samples);
+    for (size_t i = 0; i < flights->ends.count; i++) flights->ends.items[i] -= samples;
 }
 
 bool mw_sync_acknowledge(mw_replica *replica, mw_ack ack) {
@@ -38,16 +39,19 @@ bool mw_sync_acknowledge(mw_replica *replica, mw_ack ack) {
     return true;
 }
 
-void mw_flights_add(mw_replica *replica, size_t count, uint64_t tick) {
-    if (!MW_PUSH(replica->flights.sizes, (uint32_t)count)) mw_replica_fail(replica);
-    replica->flights.last_tick = tick;
+size_t mw_flights_add(mw_replica *replica, uint64_t tick) {
+    mw_flights *flights = &replica->flights;
+    size_t start = flights->ends.count ? flights->ends.items[flights->ends.count - 1] : 0;
+    if (!MW_PUSH(flights->ends, flights->samples.count)) mw_replica_fail(replica);
+    flights->last_tick = tick;
+    return flights->samples.count - start;
 }
 
 /* While packets follow each other, the next to arrive reveals a loss. Only the last needs a time-out. */
 void mw_flights_expire(mw_replica *replica, const mw_tick *tick) {
     const mw_flights *flights = &replica->flights;
-    if (!flights->sizes.count) return;
+    if (!flights->ends.count) return;
     uint64_t patience = replica->peer->conn->round_trip_ms * tick->hz / 1000 + MW_ACK_QUIET_TICKS + SPARE_TICKS;
     size_t kept = tick->number - flights->last_tick < patience ? MW_MAX_FLIGHTS : 0;
-    if (flights->sizes.count > kept) settle(replica, flights->first + flights->sizes.count - kept, replica->ack);
+    if (flights->ends.count > kept) settle(replica, flights->first + flights->ends.count - kept, replica->ack);
 }

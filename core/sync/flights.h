@@ -17,9 +17,14 @@ static inline uint8_t mw_packet_tag(uint64_t packet) {
     return (uint8_t)(packet | MW_TAGGED);
 }
 
+/* Of the packet that is being written. */
+static inline uint8_t mw_next_tag(const mw_flights *flights) {
+    return mw_packet_tag(flights->first + flights->ends.count);
+}
+
 static inline bool mw_has_arrived(const mw_flights *flights, uint8_t carrier) {
     if (carrier < MW_TAGGED) return carrier == MW_ARRIVED;
-    return (carrier - flights->first) % MW_TAGGED > flights->sizes.count; /* the one being written counts too */
+    return (carrier - flights->first) % MW_TAGGED > flights->ends.count; /* the one being written counts too */
 }
 
 /* How many samples back the newest one lies that a delta can build on; 0 if there is none. */
@@ -30,8 +35,8 @@ static inline uint32_t mw_base_age(const mw_flights *flights, uint64_t carriers)
     return 0;
 }
 
-/* Notes that a packet left, with the last `count` of the replica's `flights.samples`. */
-void mw_flights_add(mw_replica *replica, size_t count, uint64_t tick);
+/* Notes that the next packet has left, and returns how many samples it has. */
+size_t mw_flights_add(mw_replica *replica, uint64_t tick);
 /* Gives up on packets after too long a silence, or when there are too many, so that their samples go again. */
 void mw_flights_expire(mw_replica *replica, const mw_tick *tick);
 

@@ -56,7 +56,8 @@ bool mw_sync_visible(const mw_replica *replica, const mw_entity *entity) {
 }
 
 void mw_sync_focus(mw_replica *replica, const mw_entity *entity, double radius) {
-    mw_focus focus = {.id = entity ? entity->id : 0, .sphere.radius = fmin(radius, MAX_RADIUS), .looked = replica->focus.looked};
+    mw_focus focus = {
+        .id = entity ? entity->id : 0, .sphere.radius = fmin(radius, MAX_RADIUS), .looked = replica->focus.looked};
     if (!mw_sync_locate(entity, &focus.sphere.centre)) focus.id = 0;
     replica->unsure = replica->unsure || !replica->focus.id != !focus.id;
     replica->focus = focus;
@@ -240,10 +241,16 @@ static void look_around(mw_sync *sync, mw_replica *replica) {
 
 void mw_interest_update(mw_sync *sync) {
     const mw_world *world = sync->world;
+    bool regrouped = false;
     follow_focuses(sync);
-    for (size_t i = 0; i < world->changed.count; i++) follow_entity(sync, world->changed.items[i]);
+    for (size_t i = 0; i < world->changed.count; i++) {
+        mw_look_ahead(world, i);
+        mw_entity *entity = world->changed.items[i];
+        follow_entity(sync, entity);
+        regrouped = regrouped || entity->dead || entity->fresh || entity->changed >> MW_FIELD_PARENT & 1;
+    }
     for (size_t i = 0; i < sync->hub->peers.count; i++) {
         if (replica_at(sync, i)) look_around(sync, replica_at(sync, i));
     }
-    for (size_t i = 0; i < world->changed.count; i++) follow_kin(sync, world->changed.items[i]);
+    for (size_t i = 0; regrouped && i < world->changed.count; i++) follow_kin(sync, world->changed.items[i]);
 }

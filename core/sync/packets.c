@@ -1,32 +1,19 @@
 /* Writes a peer's unreliable packets for a tick. wire/datagram.h has the layout.
  *
- * A record joins the back of the peer's queue when it has a new sample or its last one was lost. So when
- * the budget is short every family gets the same share, and none starves. */
+ * The usual sample is copied into the next packet of each watcher as it is taken, while all that it needs is
+ * in the processor's cache. Any other, and one that was lost, joins the back of the peer's queue. So when the
+ * budget is short every family gets the same share, and none starves. */
 #include <string.h>
 
 #include "sync/flights.h"
 #include "sync/parts.h"
-
-#define HEADER_BYTES 40 /* the counter, the packet's own three numbers, and room to spare */
-#define ITEM_BYTES (MW_MAX_UNRELIABLE_BYTES - MW_TAG_BYTES - HEADER_BYTES)
-#define SHORT_BYTES 16 /* copying this many is two instructions, where copying fewer is a call */
 
 typedef struct {
     mw_sync *sync;
     mw_replica *replica;
     mw_peer *peer;
     int packets_left;
-    uint8_t tag;
-    size_t samples_before; /* the count of `flights.samples` when this packet began */
-    size_t size;
-    uint8_t items[ITEM_BYTES + SHORT_BYTES];
 } sender;
-
-static void start_packet(sender *self) {
-    self->tag = mw_packet_tag(self->peer->seal.sent[MW_CHANNEL_UNRELIABLE]);
-    self->samples_before = self->replica->flights.samples.count;
-    self->size = 0;
-}
 
 static void finish_packet(sender *self) {
     mw_sync *sync = self->sync;
@@ -35,43 +22,38 @@ static void finish_packet(sender *self) {
     mw_write_uint(packet, self->peer->seal.sent[MW_CHANNEL_ORDERED]);
     mw_write_uint(packet, sync->tick.time_us);
     mw_write_uint(packet, self->peer->inputs.serial);
-    mw_write_raw(packet, (mw_bytes){self->items, self->size});
+    mw_write_raw(packet, (mw_bytes){self->replica->draft, self->replica->drafted});
     if (packet->failed) mw_replica_fail(self->replica);
     else mw_hub_send(sync->hub, self->peer, MW_CHANNEL_UNRELIABLE, mw_buf_bytes(packet));
 
-    size_t samples = self->replica->flights.samples.count - self->samples_before;
-    mw_flights_add(self->replica, samples, sync->tick.number);
-    sync->samples += samples;
+    sync->samples += mw_flights_add(self->replica, sync->tick.number);
     sync->stream_bytes_left -= packet->size < sync->stream_bytes_left ? packet->size : sync->stream_bytes_left;
     self->peer->inputs.news = false;
     self->packets_left--;
-    start_packet(self);
+    self->replica->drafted = 0;
 }
 
-/* Starts another packet if this one has no room. False once the budget is spent. */
-static bool make_room(sender *self, size_t size) {
-    if (self->size + size > ITEM_BYTES) finish_packet(self);
-    return self->packets_left > 0;
-}
-
+/* Moves `sync->items` into the packet, or into the next if there is no room. False once the budget is spent. */
 static bool pack_items(sender *self) {
     const mw_buf *items = &self->sync->items;
-    if (items->failed) mw_replica_fail(self->replica);
-    if (items->failed || !make_room(self, items->size)) return false;
-    if (items->size) memcpy(self->items + self->size, items->data, items->size);
-    self->size += items->size;
+    mw_replica *replica = self->replica;
+    if (items->failed) mw_replica_fail(replica);
+    if (replica->drafted + items->size > MW_ITEM_BYTES) finish_packet(self);
+    if (items->failed || self->packets_left <= 0) return false;
+    if (items->size) memcpy(replica->draft + replica->drafted, items->data, items->size);
+    replica->drafted += (uint32_t)items->size;
     return true;
 }
 
 /* Whether the client may still lack this batch. Batch numbers are compared modulo 2^32. */
-static bool may_lack(const sender *self, uint32_t batch) {
-    return (int32_t)(batch - (uint32_t)self->replica->ack.batches) > 0;
+static bool may_lack(const mw_replica *replica, uint32_t batch) {
+    return (int32_t)(batch - (uint32_t)replica->ack.batches) > 0;
 }
 
 /* Appends an item to `sync->items`, with a gate if it needs one. */
 static void write_item(const sender *self, mw_bytes item, uint32_t batch) {
     mw_buf *out = &self->sync->items;
-    if (!may_lack(self, batch)) {
+    if (!may_lack(self->replica, batch)) {
         mw_write_raw(out, item);
         return;
     }
@@ -100,29 +82,68 @@ static void encode_item(mw_sync *sync, const mw_entity *entity, uint32_t age) {
     if (stream->items_tick != sync->tick.number) memset(stream->items, 0, sizeof stream->items);
     stream->items_tick = sync->tick.number;
     stream->items[age] = (mw_span){(uint32_t)start, (uint32_t)(out->size - start)};
-    if (mw_buf_extend(out, SHORT_BYTES)) out->size -= SHORT_BYTES;
+    if (mw_buf_extend(out, MW_SHORT_BYTES)) out->size -= MW_SHORT_BYTES;
 }
 
-/* The latest sample, for this peer. Peers that have the same base share its encoding.
- * SHORT_BYTES can be read at its start. It has no data if memory ran out. */
-static inline mw_bytes item_for(const sender *self, const mw_seen *seen) {
-    mw_sync *sync = self->sync;
-    const mw_stream *stream = seen->entity->stream;
-    uint32_t age = mw_base_age(&self->replica->flights, seen->carriers);
-    if (stream->items_tick != sync->tick.number || !stream->items[age].size) encode_item(sync, seen->entity, age);
-    if (!sync->encoded.failed)
-        return (mw_bytes){sync->encoded.data + stream->items[age].start, stream->items[age].size};
-    mw_replica_fail(self->replica);
-    return (mw_bytes){0};
+/* The latest sample, as a delta from the one of that age. Peers that have the same base share its encoding.
+ * MW_SHORT_BYTES can be read at its start. It has no data if memory ran out. */
+static mw_bytes item_of(mw_sync *sync, const mw_entity *entity, uint32_t age) {
+    const mw_stream *stream = entity->stream;
+    if (stream->items_tick != sync->tick.number || !stream->items[age].size) encode_item(sync, entity, age);
+    if (sync->encoded.failed) return (mw_bytes){0};
+    return (mw_bytes){sync->encoded.data + stream->items[age].start, stream->items[age].size};
+}
+
+static mw_bytes item_for(const sender *self, const mw_seen *seen) {
+    mw_bytes item = item_of(self->sync, seen->entity, mw_base_age(&self->replica->flights, seen->carriers));
+    if (!item.data) mw_replica_fail(self->replica);
+    return item;
+}
+
+void mw_offer_sample(mw_sync *sync, mw_entity *entity, bool at_once) {
+    struct {
+        uint32_t size;
+        uint8_t data[MW_SHORT_BYTES];
+    } items[MW_SAMPLE_HISTORY];
+    unsigned fetched = 0;
+    size_t bytes = 0;
+    at_once = at_once && !entity->parent && !entity->first_child;
+    for (uint32_t i = 0, count = entity->watcher_count; i < count; i++) {
+        mw_seen *seen = &entity->watchers[i];
+        mw_replica *replica = seen->replica;
+        mw_flights *flights = &replica->flights;
+        uint64_t carriers = seen->carriers <<= 8;
+        if (!seen->introduced) continue;
+        uint32_t age = mw_base_age(flights, carriers);
+        if (at_once && !(fetched >> age & 1)) {
+            mw_bytes item = item_of(sync, entity, age);
+            items[age].size = item.data && item.size <= MW_SHORT_BYTES ? (uint32_t)item.size : MW_ITEM_BYTES + 1;
+            if (item.data) memcpy(items[age].data, item.data, MW_SHORT_BYTES);
+            fetched |= 1U << age;
+        }
+        if (!at_once || !replica->keeps_up || seen->resample || *mw_seen_place(seen, MW_STREAMS) ||
+            may_lack(replica, seen->batch) || replica->drafted + items[age].size > MW_ITEM_BYTES ||
+            !MW_PUSH(flights->samples, entity->id << 1)) {
+            mw_seen_enqueue(seen, MW_STREAMS);
+            continue;
+        }
+        uint8_t *out = replica->draft + replica->drafted;
+        seen->carriers = carriers | mw_next_tag(flights);
+        replica->drafted += items[age].size;
+        bytes += items[age].size;
+        memcpy(out, items[age].data, MW_SHORT_BYTES);
+    }
+    entity->table->sent_bytes += bytes;
 }
 
 /* A sample that is already in flight keeps its first tag, or a still member of a moving family would never arrive. */
-static inline void note_sent(const sender *self, mw_seen *seen, size_t size) {
+static void note_sent(const sender *self, mw_seen *seen) {
+    mw_replica *replica = self->replica;
+    seen->entity->table->sent_bytes += item_for(self, seen).size;
     mw_seen_dequeue(seen, MW_STREAMS);
-    if ((uint8_t)seen->carriers == MW_UNSENT) seen->carriers |= self->tag;
-    seen->entity->table->sent_bytes += size;
-    if (!MW_PUSH(self->replica->flights.samples, seen->entity->id << 1 | may_lack(self, seen->batch)))
-        mw_replica_fail(self->replica);
+    if ((uint8_t)seen->carriers == MW_UNSENT) seen->carriers |= mw_next_tag(&replica->flights);
+    if (!MW_PUSH(replica->flights.samples, seen->entity->id << 1 | may_lack(replica, seen->batch)))
+        mw_replica_fail(replica);
 }
 
 /* The member's record, if the peer may lack its latest sample. */
@@ -146,40 +167,28 @@ static bool write_family(const sender *self, const mw_entity *root) {
     return true;
 }
 
-/* This and the next return false once the budget is spent. */
-static bool send_family(sender *self, const mw_entity *root) {
+/* False once the budget is spent. */
+static bool send_family(sender *self, const mw_seen *first) {
+    const mw_entity *root = mw_family_root(first->entity);
     if (!write_family(self, root)) return true;
-    bool oversized = self->sync->items.size > ITEM_BYTES;
+    bool oversized = self->sync->items.size > MW_ITEM_BYTES;
     if (oversized) mw_sync_resample(self->replica, root); /* no datagram holds it whole, so it goes reliably */
     else if (!pack_items(self)) return false;
     for (const mw_entity *member = root; member; member = mw_family_next(root, member)) {
         mw_seen *seen = find_behind(self, member);
         if (seen && oversized) mw_seen_dequeue(seen, MW_STREAMS);
-        else if (seen) note_sent(self, seen, item_for(self, seen).size);
+        else if (seen) note_sent(self, seen);
     }
     return true;
 }
 
-static inline bool send_record(sender *self, mw_seen *seen) {
-    const mw_entity *entity = seen->entity;
-    bool plain = !entity->parent && !entity->first_child && !may_lack(self, seen->batch);
-    mw_bytes item = plain ? item_for(self, seen) : (mw_bytes){0};
-    if (!item.data || item.size > SHORT_BYTES) return send_family(self, mw_family_root(entity));
-    if (!make_room(self, item.size)) return false;
-    memcpy(self->items + self->size, item.data, SHORT_BYTES);
-    self->size += item.size;
-    note_sent(self, seen, item.size);
-    return true;
-}
-
-/* What the player looks from goes first, when the budget may not reach it. */
+/* What the player looks from goes first. */
 static void send_samples(sender *self) {
     const mw_replica *replica = self->replica;
     const mw_queue *queue = &replica->queues[MW_STREAMS];
-    mw_seen *eye = replica->focus.id && replica->short_of_room ? mw_map_get(&replica->seen, replica->focus.id) : NULL;
-    bool room = !eye || !eye->introduced || !*mw_seen_place(eye, MW_STREAMS) || send_record(self, eye);
-    for (size_t i = 0; room && i < queue->count; i++) room = !queue->items[i] || send_record(self, queue->items[i]);
-    self->replica->short_of_room = !room;
+    mw_seen *eye = replica->focus.id && queue->count ? mw_map_get(&replica->seen, replica->focus.id) : NULL;
+    bool room = !eye || !eye->introduced || !*mw_seen_place(eye, MW_STREAMS) || send_family(self, eye);
+    for (size_t i = 0; room && i < queue->count; i++) room = !queue->items[i] || send_family(self, queue->items[i]);
 }
 
 /* The peer's queue for these is small enough to go out whole. */
@@ -201,18 +210,12 @@ static void send_events(sender *self) {
 void mw_send_packets(mw_sync *sync, mw_replica *replica, bool with_samples) {
     mw_peer *peer = replica->peer;
     mw_flights_expire(replica, &sync->tick);
-    if (!replica->queues[MW_STREAMS].count && !peer->loose.size && !peer->inputs.news) return;
-    sender self; /* `items` is too large to zero for each peer */
-    self.sync = sync;
-    self.replica = replica;
-    self.peer = peer;
-    self.packets_left = INT32_MAX;
-    start_packet(&self);
+    sender self = {sync, replica, peer, .packets_left = INT32_MAX};
     if (peer->loose.size) send_events(&self);
 
     /* A peer that has stopped acknowledging gets a trickle, until it does again. */
     uint64_t unheard = peer->seal.sent[MW_CHANNEL_UNRELIABLE] - replica->ack.packets;
     self.packets_left = unheard > MW_MAX_FLIGHTS ? 1 : MW_STREAM_PACKETS_PER_PEER;
     if (with_samples && sync->stream_bytes_left) send_samples(&self);
-    if (self.size || peer->inputs.news) finish_packet(&self);
+    if (replica->drafted || peer->inputs.news) finish_packet(&self);
 }

@@ -46,17 +46,36 @@ static inline bool mw_sync_has_view_time(const mw_sync *sync) {
     return sync->views < MW_SURE_VIEWS_PER_TICK || sync->view_ns < MW_NS_PER_S / sync->tick.hz / MW_VIEW_SHARE;
 }
 
+/* A large world is not in the processor's cache, and a tick's passes over what changed would wait for each
+ * entity in turn. At each step they ask for one that is further on, and for what a nearer one points to. */
+static inline void mw_look_ahead(const mw_world *world, size_t index) {
+    if (index + 8 >= world->changed.count) return;
+    for (size_t at = 0; at < offsetof(mw_entity, key) + 64; at += 64)
+        __builtin_prefetch((const char *)world->changed.items[index + 8] + at);
+    const mw_entity *near = world->changed.items[index + 3];
+    size_t watched = near->watcher_count < 8 ? near->watcher_count : 8;
+    for (size_t i = 0; i < watched; i++) __builtin_prefetch(&near->watchers[i].carriers);
+    __builtin_prefetch(&near->cells[MW_FIELD_AUDIENCE]);
+    __builtin_prefetch(&near->cells[MW_FIELD_AUDIENCE] + 1);
+    if (near->cube) __builtin_prefetch(near->cube);
+    for (size_t at = 0; near->stream && at < sizeof(mw_stream); at += 64)
+        __builtin_prefetch((const char *)near->stream + at);
+}
+
 /* interest.c: brings the records into line with the world's committed changes. */
 void mw_interest_update(mw_sync *sync);
 
 /* publish.c */
 
-/* Notes that stream fields changed. */
+/* Notes that stream fields changed, and takes a sample if it is their turn. */
 void mw_stream_touch(mw_sync *sync, mw_entity *entity, uint64_t fields);
 /* Takes a sample of each entity that has a changed field whose turn it is. */
 void mw_stream_publish_due(mw_sync *sync);
 /* Takes a sample now, unless the last one is current. False means out of memory. */
 bool mw_stream_publish(mw_sync *sync, mw_entity *entity);
+
+/* packets.c: passes a new sample to the entity's watchers. `at_once` if this tick will take no other. */
+void mw_offer_sample(mw_sync *sync, mw_entity *entity, bool at_once);
 
 /* batch.c and packets.c: a peer's share of the tick, on the ordered channel and then the unreliable one. */
 void mw_send_batch(mw_sync *sync, mw_replica *replica);

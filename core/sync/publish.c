@@ -8,7 +8,7 @@ static bool has_turn(const mw_tick *tick, double hz) {
 }
 
 /* The new sample has the current value of `fields`, and the last sample's for the rest. */
-static bool take_sample(mw_sync *sync, mw_entity *entity, uint64_t fields) {
+static bool take_sample(mw_sync *sync, mw_entity *entity, uint64_t fields, bool on_turn) {
     const mw_type *layout = entity->table->layout;
     mw_stream *stream = entity->stream;
     mw_reader last = mw_reader_of(mw_stream_sample(stream, stream->version));
@@ -27,18 +27,28 @@ static bool take_sample(mw_sync *sync, mw_entity *entity, uint64_t fields) {
     stream->unpublished &= ~fields;
     stream->time_us = sync->tick.time_us;
     stream->items_tick = 0;
-    for (uint32_t i = 0; i < entity->watcher_count; i++) {
-        mw_seen *seen = &entity->watchers[i];
-        seen->carriers <<= 8;
-        if (seen->introduced) mw_seen_enqueue(seen, MW_STREAMS);
-    }
+    mw_offer_sample(sync, entity, on_turn && !stream->unpublished);
     return true;
 }
 
 bool mw_stream_publish(mw_sync *sync, mw_entity *entity) {
     const mw_stream *stream = mw_entity_stream(entity);
     if (!stream) return false;
-    return (stream->layout == entity->table->layout && !stream->unpublished) || take_sample(sync, entity, UINT64_MAX);
+    return (stream->layout == entity->table->layout && !stream->unpublished) ||
+           take_sample(sync, entity, UINT64_MAX, false);
+}
+
+/* Returns whether changes are left for a later turn, as they are when memory is short. */
+static bool publish_due(mw_sync *sync, mw_entity *entity) {
+    const mw_stream *stream = entity->stream;
+    if (stream->layout != entity->table->layout) return false;
+    uint64_t due = 0;
+    for (uint64_t rest = stream->unpublished; rest; rest &= rest - 1) {
+        uint32_t field = mw_first_field(rest);
+        if (has_turn(&sync->tick, stream->layout->fields[field].stream_hz)) due |= 1ULL << field;
+    }
+    if (due) take_sample(sync, entity, due, true);
+    return stream->unpublished != 0;
 }
 
 /* An entity that nobody sees is sampled when somebody next does. */
@@ -46,7 +56,7 @@ void mw_stream_touch(mw_sync *sync, mw_entity *entity, uint64_t fields) {
     mw_stream *stream = entity->stream;
     if (!stream) return;
     stream->unpublished |= fields;
-    if (stream->listed || !entity->watchers) return;
+    if (stream->listed || !entity->watchers || !publish_due(sync, entity)) return;
     stream->listed = MW_PUSH(sync->unpublished, entity->id);
     for (uint32_t i = 0; i < entity->watcher_count && !stream->listed; i++)
         mw_replica_fail(entity->watchers[i].replica);
@@ -57,16 +67,8 @@ void mw_stream_publish_due(mw_sync *sync) {
     for (size_t i = 0; i < sync->unpublished.count; i++) {
         mw_entity *entity = mw_map_get(&sync->world->entities, sync->unpublished.items[i]);
         if (!entity) continue;
-        mw_stream *stream = entity->stream;
-        bool current = stream->layout == entity->table->layout;
-        uint64_t due = 0;
-        for (uint64_t rest = current ? stream->unpublished : 0; rest; rest &= rest - 1) {
-            uint32_t field = mw_first_field(rest);
-            if (has_turn(&sync->tick, stream->layout->fields[field].stream_hz)) due |= 1ULL << field;
-        }
-        if (due) take_sample(sync, entity, due); /* if memory is short, it stays listed */
-        stream->listed = current && stream->unpublished;
-        if (stream->listed) sync->unpublished.items[kept++] = entity->id;
+        entity->stream->listed = publish_due(sync, entity);
+        if (entity->stream->listed) sync->unpublished.items[kept++] = entity->id;
     }
     sync->unpublished.count = kept;
 }

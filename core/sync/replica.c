@@ -112,7 +112,7 @@ void mw_sync_detach(mw_peer *peer) {
     free(replica->gone.items);
     free(replica->doubts.items);
     free(replica->wanted.items);
-    free(replica->flights.sizes.items);
+    free(replica->flights.ends.items);
     free(replica->flights.samples.items);
     free(replica);
     peer->replica = NULL;

@@ -13,6 +13,9 @@
 #include "sync/grid.h"
 #include "wire/datagram.h"
 
+#define MW_ITEM_BYTES (MW_MAX_UNRELIABLE_BYTES - MW_TAG_BYTES - 40) /* less the counter and a packet's own numbers */
+#define MW_SHORT_BYTES 16 /* copying this many is two instructions, where copying fewer is a call */
+
 typedef struct mw_replica mw_replica;
 
 /* A replica has a queue of records for each kind of work. */
@@ -45,7 +48,7 @@ typedef MW_VEC(mw_seen *) mw_queue; /* NULL where a record left it */
 /* The unreliable packets whose fate is not known yet. */
 typedef struct {
     uint64_t first;           /* the oldest one's number */
-    MW_VEC(uint32_t) sizes;   /* how many of `samples` each has */
+    MW_VEC(size_t) ends;      /* for each, where its part of `samples` ends; the rest are the next packet's */
     MW_VEC(uint64_t) samples; /* an entity's id, doubled; plus 1 if the item was gated */
     uint64_t last_tick;       /* when the newest left */
 } mw_flights;
@@ -57,18 +60,22 @@ typedef struct {
 } mw_focus;
 
 struct mw_replica {
+    /* What a sample touches in each of its watchers comes first. */
+    mw_flights flights;
+    mw_ack ack;       /* the peer's latest */
+    uint32_t drafted; /* bytes of `draft` */
+    bool keeps_up;    /* nothing was left waiting at the last tick */
+    mw_focus focus;
     mw_peer *peer;
     mw_queue queues[MW_QUEUE_COUNT];
-    mw_focus focus;
     mw_map seen;             /* by entity id */
     MW_VEC(uint64_t) gone;   /* to despawn */
     MW_VEC(uint32_t) wanted; /* tables to subscribe to, once a tick has time for it */
     MW_VEC(uint32_t) doubts; /* tables that are about to be sent again */
-    mw_flights flights;
-    mw_ack ack;         /* the peer's latest */
-    bool short_of_room; /* its last packets did not hold all that was due */
-    bool unsure;        /* all that it sees must be worked out again */
-    bool catching_up;   /* a SWEEP is due once the arrivals are out */
+
+    bool unsure;                                   /* all that it sees must be worked out again */
+    bool catching_up;                              /* a SWEEP is due once the arrivals are out */
+    uint8_t draft[MW_ITEM_BYTES + MW_SHORT_BYTES]; /* the items of its next packet */
     bool subscribed[MW_MAX_TABLES];
 };
 

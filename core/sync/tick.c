@@ -23,6 +23,7 @@ static void collect(mw_sync *sync) {
     mw_interest_update(sync);
     for (size_t i = 0; i < world->changed.count; i++) {
         mw_entity *entity = world->changed.items[i];
+        mw_look_ahead(world, i);
         if (!entity->dead && entity->changed) collect_change(sync, entity);
     }
     mw_world_reap(world);
@@ -30,12 +31,18 @@ static void collect(mw_sync *sync) {
     mw_stream_publish_due(sync);
 }
 
+static bool is_lagging(const mw_replica *replica) {
+    return replica->peer->conn->unacknowledged[MW_CHANNEL_ORDERED] > MW_LAGGING_BYTES;
+}
+
 /* Samples go only after a batch, which holds every change of family that they depend on. */
 static void serve(mw_sync *sync, mw_replica *replica) {
-    bool lagging = replica->peer->conn->unacknowledged[MW_CHANNEL_ORDERED] > MW_LAGGING_BYTES;
+    bool lagging = is_lagging(replica);
     if (!lagging) mw_send_batch(sync, replica);
     mw_send_packets(sync, replica, !lagging && replica->peer->state == MW_PEER_OPEN);
-    for (mw_queue_kind kind = 0; kind < MW_QUEUE_COUNT; kind++) mw_replica_compact(replica, kind);
+    mw_replica_compact(replica, MW_CHANGES);
+    replica->keeps_up = !mw_replica_compact(replica, MW_STREAMS) && !is_lagging(replica);
+    if (lagging) mw_replica_compact(replica, MW_ARRIVALS);
 }
 
 void mw_sync_tick(mw_sync *sync, uint64_t number, uint32_t hz, uint64_t time_us) {

@@ -37,30 +37,31 @@ typedef struct {
 struct mw_entity {
     uint64_t id;
     mw_table *table;
-    mw_cell *cells; /* one for each field of the table's layout */
-    mw_cell key;    /* a plain value, or empty */
-    mw_entity *previous, *next, *next_keyed;
-    mw_entity *parent, *first_child, *previous_sibling, *next_sibling; /* on a server only */
-
-    bool dead;          /* despawned; still readable until it is reaped */
-    bool unborn;        /* spawned by a transaction that is still open */
-    bool fresh;         /* spawned since the last reap */
-    bool listed;        /* in the world's `changed` */
-    bool doubted;       /* on a client: gone unless the server sends it again */
-    uint64_t changed;   /* fields committed since the last reap */
-    uint64_t noticed;   /* scratch for a commit */
-    uint64_t local_key; /* stands for this machine's own number for it; 0 if it has none */
-    uint32_t bytes;     /* its share of the world's count */
-    mw_urgency unsaved;
-    mw_stream *stream; /* once it has a sample */
+    mw_cell *cells;                  /* one for each field of the table's layout */
+    uint64_t changed;                /* fields committed since the last reap */
+    uint64_t noticed;                /* scratch for a commit */
+    bool dead;                       /* despawned; still readable until it is reaped */
+    bool unborn;                     /* spawned by a transaction that is still open */
+    bool fresh;                      /* spawned since the last reap */
+    bool listed;                     /* in the world's `changed` */
+    bool doubted;                    /* on a client: gone unless the server sends it again */
+    mw_stream *stream;               /* once it has a sample */
+    mw_entity *parent, *first_child; /* on a server only */
 
     /* sync/ keeps these. */
     struct mw_seen *watchers; /* an array */
     uint32_t watcher_count, watcher_capacity;
     struct mw_cube *cube;
     uint32_t place_in_cube;
-    uint64_t known_parent; /* its parent's id at the last tick */
     double sampled_s;      /* on a client */
+    uint64_t known_parent; /* its parent's id at the last tick */
+
+    /* A write and its tick touch nothing from here on. */
+    mw_cell key; /* a plain value, or empty */
+    mw_entity *previous, *next, *next_keyed, *previous_sibling, *next_sibling;
+    uint64_t local_key; /* stands for this machine's own number for it; 0 if it has none */
+    uint32_t bytes;     /* its share of the world's count */
+    mw_urgency unsaved;
 };
 
 typedef struct mw_undo mw_undo;

@@ -101,6 +101,7 @@ function sys.request(message, fields, token, down) end
 --- Sets the reply to the request that is being handled.
 ---@param message integer
 ---@param fields any
+---@return mw.Denial? denial `fields`, if it is one
 function sys.reply(message, fields) end
 
 ---@param id integer?
@@ -192,6 +193,12 @@ function sys.local_id(entity) end
 ---@return boolean ok
 ---@return any ...
 function sys.metered(label, budgets, handler, fn, ...) end
+
+--- `metered` in a transaction, which is undone after an error or a denial.
+sys.transact = sys.metered
+
+---@param metatable table that of every denial
+function sys.set_denial(metatable) end
 
 --- A message handler that is skipped for an overrun.
 ---@param handler function

@@ -116,7 +116,7 @@ function rows.reload()
 end
 
 function rows.rush()
-  local run = workloads.rush(large_world(size.playing, { beside = "news" }), size.crowd)
+  local run = workloads.rush(large_world(size.playing, { beside = "news", crowd = size.crowd }))
   say(size.crowd .. " joining", "%d ticks late, in %.1f s | | |", run.join_late_ticks, run.join_s)
   say(
     size.crowd + size.playing .. " fetching 64 KiB",

@@ -4,15 +4,25 @@ local process = require "spec.support.process"
 local rig = require "spec.bench.rig"
 local uv = require "luv"
 
-local INPUTS_HZ, SEEN, RELOADS, ASSET_BYTES = 10, 100, 15, 64 * 1024
+local INPUTS_HZ, SEEN, RELOADS, ASSET_BYTES, DEFAULT_PLAYERS = 10, 100, 15, 64 * 1024, 256
 
 local workloads = { INPUTS_HZ = INPUTS_HZ }
 
-local function serve(scene, hz, ...)
+local function serve(scene, hz, players, ...)
   scene:copy_shipped_mods()
   assert(scene:spawn("cp", { "-r", uv.cwd() .. "/spec/bench/mods", "." }):wait() == 0)
-  local server =
-    rig.start(scene, "server", process.binary, "serve", "--listen=127.0.0.1:0", "--max-players=4000", "--tick", hz, ...)
+  local server = rig.start(
+    scene,
+    "server",
+    process.binary,
+    "serve",
+    "--listen=127.0.0.1:0",
+    "--max-players",
+    players,
+    "--tick",
+    hz,
+    ...
+  )
   scene.address = server:expect "listening on (%S+)"
   return server
 end
@@ -80,7 +90,7 @@ end
 
 function workloads.requests(clients, hz)
   return rig.scene(function(scene)
-    local server = serve(scene, hz, "echo")
+    local server = serve(scene, hz, clients, "echo")
     local bots = start_bots(scene, clients)
     bots:type "/start"
     local run = rig.measure(server, function()
@@ -101,15 +111,15 @@ function workloads.requests(clients, hz)
   end)
 end
 
---- `plan` has `players`, `entities` and `view` ("all", "some" or "near"), and may have `far` and `beside`.
+--- `plan` has `players`, `entities` and `view` ("all", "some" or "near"), and may have `far`, `beside` and `crowd`.
 local function build_world(scene, plan)
-  local server = serve(scene, 20, "world", plan.beside)
+  local server = serve(scene, 20, plan.players + (plan.crowd or 0), "world", plan.beside)
   ctl(scene, "populate", plan.entities, plan.view == "near" and SEEN or nil, plan.far)
   server:expect "populated"
   local bots = start_bots(scene, plan.players)
   if plan.view == "some" then ctl(scene, "group") end
   if plan.view == "near" then bots:type("/start " .. INPUTS_HZ) end
-  ctl(scene, "move", plan.entities // 10)
+  ctl(scene, "move", 10)
   return server, bots
 end
 
@@ -144,7 +154,7 @@ end
 --- Without a plan, on an empty server.
 function workloads.reload(plan)
   return rig.scene(function(scene)
-    if not plan then return serve(scene, 20, "crewswap") and reload_crewswap(scene) end
+    if not plan then return serve(scene, 20, DEFAULT_PLAYERS, "crewswap") and reload_crewswap(scene) end
     local server, bots = build_world(scene, plan)
     local run = reload_crewswap(scene)
     audit(scene, server, bots)
@@ -153,12 +163,12 @@ function workloads.reload(plan)
 end
 
 --- A crowd joins a world in play; then everyone fetches a changed client half.
-function workloads.rush(plan, crowd)
+function workloads.rush(plan)
   return rig.scene(function(scene)
     local server, bots = build_world(scene, plan)
     rig.sleep(rig.warm_up_s)
     local run, began, late = {}, uv.hrtime(), ctl(scene, "status").late_ticks
-    local newcomers = start_bots(scene, crowd, "New")
+    local newcomers = start_bots(scene, plan.crowd, "New")
     run.join_s, run.join_late_ticks = (uv.hrtime() - began) / 1e9, ctl(scene, "status").late_ticks - late
 
     inline.write(scene.folder .. "/mods/news", {
@@ -177,7 +187,7 @@ end
 
 function workloads.idle()
   return rig.scene(function(scene)
-    local server = serve(scene, 30, "crewswap", "chat")
+    local server = serve(scene, 30, DEFAULT_PLAYERS, "crewswap", "chat")
     return rig.measure(server, function() return ctl(scene, "status") end)
   end)
 end

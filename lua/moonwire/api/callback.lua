@@ -8,13 +8,14 @@ local MAX_FRAMES, MAX_LEVELS, MAX_REASON_BYTES, MAX_TEXT_BYTES = 12, 200, 32, 20
 --- A load gets this many budgets. A callback that overruns this often, within this time, is switched off.
 local LOAD_BUDGETS, STRIKES, STRIKES_WITHIN_S = 100, 3, 60
 
-local callback = {}
+local callback = { any_off = false }
 
 ---@class mw.Denial
 ---@field reason string
 ---@field text string?
 
 local Denial = { __name = "denial" }
+sys.set_denial(Denial)
 
 ---@param reason string
 ---@param why string?
@@ -79,7 +80,7 @@ local off = {} ---@type table<string, string> the labels of those that are switc
 
 ---@param fn function
 ---@return boolean
-function callback.is_off(fn) return next(off) ~= nil and off[place_of(fn)] ~= nil end
+function callback.is_off(fn) return callback.any_off and off[place_of(fn)] ~= nil end
 
 function mod.entries.switched_off()
   local list = text.sorted_keys(off)
@@ -107,12 +108,11 @@ function callback.blame(label, owner, problem, overran)
   strikes[place], times[#times + 1] = times, sys.realtime()
   if #times > STRIKES then table.remove(times, 1) end
   if #times < STRIKES or times[STRIKES] - times[1] > STRIKES_WITHIN_S or not mod.started then return problem end
-  off[place] = label
+  off[place], callback.any_off = label, true
   return ("%s: switched off until the next reload, after running over its time budget %d times"):format(place, STRIKES)
 end
 
 local function finish(label, owner, ok, ...)
-  sys.finish(ok and not callback.is_denial((...)))
   if ok then return true, ... end
   return false, callback.blame(label, owner, ...)
 end
@@ -125,8 +125,7 @@ end
 ---@return boolean ok
 ---@return any ...
 function callback.try(label, owner, fn, ...)
-  sys.begin()
-  return finish(label, owner, sys.metered(label, mod.started and 1 or LOAD_BUDGETS, callback.explain, fn, ...))
+  return finish(label, owner, sys.transact(label, mod.started and 1 or LOAD_BUDGETS, callback.explain, fn, ...))
 end
 
 local function rethrow(ok, ...)

@@ -12,7 +12,7 @@ local trace = require "moonwire.api.trace"
 local mw, entries = mod.mw, mod.entries
 local messages = {}
 
-local handlers = {} ---@type table<integer, {info: mw.MessageInfo, fn: function, label: string}>
+local handlers = {} ---@type table<integer, {info: mw.MessageInfo, fn: function, guarded: boolean?, label: string}>
 local wording = {} ---@type table<string, string>
 local waiting, last_token = {}, 0 ---@type table<integer, mw.Task>, integer
 
@@ -75,7 +75,12 @@ function mw.handle(name, fn)
     text.fail('"%s" is declared as %s, so it is not handled on the %s', name, info.kind, mod.side)
   end
   if handlers[info.id] then text.fail('"%s" already has a handler', name) end
-  handlers[info.id] = { info = info, fn = fn, label = ('the handler of "%s"'):format(name) }
+  handlers[info.id] = {
+    info = info,
+    fn = fn,
+    guarded = info.by and info.by.name ~= "anyone",
+    label = ('the handler of "%s"'):format(name),
+  }
 end
 
 --- Mistakes that would otherwise show only when a player first sends the message.
@@ -114,14 +119,9 @@ function mod.server.send(to, name, fields)
 end
 
 local function serve(handler, player, fields, ...)
-  local result = guards.check(handler.info.by, player, fields) or handler.fn(player, fields, ...)
-  if callback.is_denial(result) then return result end
-  local ok, problem = false, "to refuse, return mw.deny(reason) and not false" ---@type boolean, any
-  if result ~= false then
-    ok, problem = pcall(sys.reply, handler.info.id, result)
-  end
-  if not ok then text.fail("%s: bad reply: %s", callback.place_of(handler.fn), problem) end
-  if not mod.traced then return end
+  local result = handler.guarded and guards.check(handler.info.by, player, fields) or handler.fn(player, fields, ...)
+  local denial = sys.reply(handler.info.id, result)
+  if denial or not mod.traced then return denial end
   if sys.touched() or result ~= nil or handler.info.kind == "hold" then
     return trace.message("effect", handler.info, " from " .. player.name, fields)
   end
@@ -142,10 +142,11 @@ function entries.refuse(_, _, reason) return reason, wording[reason] or "" end
 ---@return string? text
 function entries.request(id, player, fields, ...)
   local handler = handlers[id]
-  if not handler or callback.is_off(handler.fn) then return entries.refuse(id, player, "error") end
-  local ok, result = callback.try(handler.label, handler.fn, serve, handler, player, fields, ...)
+  if not handler or callback.any_off and callback.is_off(handler.fn) then return entries.refuse(id, player, "error") end
+  -- callback.try, without its two calls: this is the hottest path of a server.
+  local ok, result, overran = sys.transact(handler.label, 1, callback.explain, serve, handler, player, fields, ...)
   if not ok then
-    callback.report(handler.label, result)
+    callback.report(handler.label, callback.blame(handler.label, handler.fn, result, overran))
     return entries.refuse(id, player, "error")
   end
   if result then return result.reason, result.text or wording[result.reason] or "" end
@@ -189,10 +190,11 @@ end
 ---@param reason string?
 ---@param why string?
 function entries.answer(token, name, reply, reason, why)
-  local task, subject, owner, short = waiting[token], asked[token], name:match "^(.*)%.(.*)$"
+  local task, subject = waiting[token], asked[token]
   waiting[token], asked[token] = nil, nil
-  if reason and mod.traced then trace.line("drop", short .. ": " .. reason, nil, subject) end
   if not reason then return task and tasks.resume(task, reply) end
+  local owner, short = name:match "^(.*)%.(.*)$"
+  if mod.traced then trace.line("drop", short .. ": " .. reason, nil, subject) end
   local denial = { reason = reason, text = why ~= "" and why or nil }
   denial.text = messages.word(denial)
   if task then return tasks.resume(task, nil, denial) end

@@ -12,6 +12,7 @@ const State = schema({ things: { array: Thing, ...(mode === "some" && { view: tr
 const totals = { requests: 0, ticks: 0 };
 const sockets = [];
 const step = () => Math.random() * 2 - 1;
+const gap = () => 1 + Math.floor(Math.log(1 - Math.random()) / Math.log(0.9)); // each moves with a chance of 0.1
 const clamp = (value, most) => Math.max(-most, Math.min(most, value));
 
 class World extends Room {
@@ -25,19 +26,14 @@ class World extends Room {
     this.things = Array.from({ length: count }, () =>
       Object.assign(new Thing(), { x: step() * 4096, y: step() * 4096, z: 0, yaw: 0 }));
     this.state.things.push(...this.things);
-    this.order = [...this.things];
     this.patchRate = null; // one patch for each step of the simulation, as in Moonwire
     this.setSimulationInterval(() => this.tick(), 50);
   }
 
   tick() {
-    const order = this.order;
-    for (let i = 0; i < count / 10; i++) {
-      const pick = i + Math.floor(Math.random() * (count - i));
-      const thing = order[pick];
-      order[pick] = order[i];
-      order[i] = thing;
-      thing.x = clamp(thing.x + step(), 4096);
+    for (let i = gap() - 1; i < count; i += gap()) {
+      const thing = this.things[i];
+thing.x = clamp(thing.x + step(), 4096);
       thing.y = clamp(thing.y + step(), 4096);
       thing.z = clamp(thing.z + step(), 20);
       thing.yaw = clamp(thing.yaw + step(), 180);

@@ -2,9 +2,10 @@
 local checksum = require "shared.checksum"
 local mw = require "moonwire"
 
-local STEPS_PER_TICK = 1500
+local STEPS_PER_TICK = 500
 
 return function(world)
+  -- A strip is a flat list of x, y, z, checksum and group.
   local steps, strips, width = 0, {}, world.radius or math.huge
   local function spend(amount)
     steps = steps + amount
@@ -16,9 +17,10 @@ return function(world)
 
   for _, bodies in ipairs { world.bodies, world.avatars } do
     for _, body in pairs(bodies) do
-      local at = mw.copy(body.thing.at)
-      at.sum, at.group, strips[strip_of(at)] = checksum(body.thing), body.group, strips[strip_of(at)] or {}
-      table.insert(strips[strip_of(at)], at)
+      local at = body.thing.at
+      local strip = strips[strip_of(at)] or {}
+      strips[strip_of(at)] =
+        table.move({ at.x, at.y, at.z, checksum(body.thing), body.group or false }, 1, 5, #strip + 1, strip)
       spend(1)
     end
   end
@@ -26,14 +28,15 @@ return function(world)
   for _, player in ipairs(mw.players()) do
     local eye = world.radius and mw.copy(world.avatars[player].thing.at) or { x = 0, y = 0, z = 0 }
     local expected = { count = 0, sum = 0 }
-    for strip = strip_of(eye) - 1, strip_of(eye) + 1 do
-      for _, at in ipairs(strips[strip] or {}) do
-        local x, y, z = at.x - eye.x, at.y - eye.y, at.z - eye.z
-        if x * x + y * y + z * z <= width * width and at.group == world.group_of[player] then
-          expected.count, expected.sum = expected.count + 1, expected.sum + at.sum
+    for number = strip_of(eye) - 1, strip_of(eye) + 1 do
+      local strip, group = strips[number] or {}, world.group_of[player] or false
+      for at = 1, #strip, 5 do
+        local x, y, z = strip[at] - eye.x, strip[at + 1] - eye.y, strip[at + 2] - eye.z
+        if x * x + y * y + z * z <= width * width and strip[at + 4] == group then
+          expected.count, expected.sum = expected.count + 1, expected.sum + strip[at + 3]
         end
       end
-      spend(#(strips[strip] or {}) / 20)
+      spend(#strip / 200)
     end
     mw.send(player, "audit", expected)
   end

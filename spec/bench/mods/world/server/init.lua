@@ -2,10 +2,10 @@
 local audit = require "server.audit"
 local mw = require "moonwire"
 
-local GROUPS, SPAWNS_PER_TICK, REACH, HEIGHT = 10, 1000, 4096, 20
+local GROUPS, SPAWNS_PER_TICK, REACH, HEIGHT = 10, 400, 4096, 20
 
 local Thing = mw.entity "Thing"
-local random = math.random
+local log, random = math.log, math.random
 
 -- A body keeps the exact position, since the field rounds to its step.
 local world = mw.keep("world", { bodies = {}, avatars = {}, group_of = {}, moving = 0, inputs = 0, reach = REACH })
@@ -26,12 +26,14 @@ local function move(body, dx, dy)
   body.thing.at, body.thing.yaw = body, body.yaw
 end
 
+-- Each body moves with the chance `world.moving`. The gaps between those that do are geometric.
 mw.on("tick", function()
-  local bodies, count = world.bodies, #world.bodies
-  for index = 1, world.moving do
-    local pick = random(index, count)
-    local body = bodies[pick]
-    bodies[pick], bodies[index] = bodies[index], body
+  if world.moving == 0 then return end
+  local bodies, index, scale = world.bodies, 0, 1 / log(1 - world.moving)
+  while true do
+    index = index + 1 + log(1 - random()) * scale // 1
+    local body = bodies[index]
+    if not body then break end
     move(body, random() * 2 - 1, random() * 2 - 1)
   end
 end)
@@ -75,6 +77,6 @@ mw.command("/group", { by = "host" }, function()
   end
 end)
 
-mw.command("/move <count:int>", { by = "host" }, function(_, args) world.moving = args.count end)
+mw.command("/move <percent:int>", { by = "host" }, function(_, args) world.moving = args.percent / 100 end)
 mw.command("/inputs", { by = "host" }, function() return tostring(world.inputs) end)
 mw.command("/audit", { by = "host" }, function() audit(world) end)
