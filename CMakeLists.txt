@@ -21,6 +21,8 @@ endif()
 if(MOONWIRE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON) # the hot paths are small functions in many files
 endif()
 
 find_package(PkgConfig REQUIRED)
@@ -62,6 +64,9 @@ if(MOONWIRE_TESTS)
 
   add_executable(floor spec/bench/floor.c)
   target_link_libraries(floor PRIVATE PkgConfig::CORE_LIBS)
+
+  add_executable(crowd spec/bench/crowd.c)
+  target_link_libraries(crowd PRIVATE core)
 
   file(GLOB UNIT_TESTS CONFIGURE_DEPENDS spec/unit/*_test.c)
   foreach(source ${UNIT_TESTS})

@@ -111,12 +111,8 @@ static bool read_item(mw_node *node, mw_reader *reader, uint64_t lacking, double
 }
 
 static void note_applied(mw_node *node, uint64_t packets, bool whole) {
-    mw_ack *ack = &node->ack;
-    uint64_t gap = packets - ack->packets;
-    ack->missed = gap < 32 ? ack->missed << gap | ((1U << gap) - 2) : UINT32_MAX - 1;
-    ack->partial = (gap < 32 ? ack->partial << gap : 0) | !whole;
-    ack->packets = packets;
-    node->ack_urgent = node->ack_urgent || gap > 1 || !whole;
+    node->ack_urgent = node->ack_urgent || packets - node->ack.packets > 1 || !whole;
+    mw_ack_note(&node->ack, packets, whole);
 }
 
 static void read_packet(mw_node *node, mw_peer *peer, mw_reader *reader) {
@@ -162,10 +158,8 @@ static void send_packet(mw_node *node, mw_peer *peer, bool ticked) {
     if (!(count && (inputs->news || ticked)) && !(ticked && is_ack_due(node))) return;
     mw_buf *out = &node->scratch;
     mw_buf_clear(out);
-    mw_write_uint(out, peer->seal.received[MW_CHANNEL_ORDERED]);
-    mw_write_uint(out, node->ack.packets);
-    mw_write_uint(out, node->ack.missed);
-    mw_write_uint(out, node->ack.partial);
+    node->ack.batches = peer->seal.received[MW_CHANNEL_ORDERED];
+    mw_ack_write(out, node->ack);
     for (size_t i = 0; i < count; i++) {
         const mw_input *input = &inputs->waiting.items[i];
         if (i > 0 && out->size + mw_cell_bytes(&input->fields).size > MW_MAX_LOOSE_BYTES) break;

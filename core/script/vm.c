@@ -26,8 +26,7 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size) 
     mw_vm *vm = context;
     if (!block) old_size = 0;
     if (size > old_size && !may_grow(vm, size - old_size)) return NULL;
-    if (size == 0) free(block);
-    void *moved = size == 0 ? NULL : block ? realloc(block, size) : malloc(size);
+    void *moved = mw_spares_resize(&vm->spares, block, old_size, size);
     if (moved || size == 0) vm->memory_bytes += size - old_size;
     return moved;
 }
@@ -102,6 +101,7 @@ mw_vm *mw_vm_open(mw_script *script, uint32_t slot, const char *module, mw_buf *
 void mw_vm_close(mw_vm *vm) {
     if (vm && vm->L) lua_close(vm->L);
     if (vm) free(vm->sends.items);
+    if (vm) mw_spares_free(&vm->spares);
     free(vm);
 }
 

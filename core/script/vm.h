@@ -5,6 +5,7 @@
 #ifndef MW_SCRIPT_VM_H
 #define MW_SCRIPT_VM_H
 
+#include "base/spares.h"
 #include "script/budget.h"
 #include "script/codec.h"
 #include "world/journal.h"
@@ -20,6 +21,7 @@ typedef struct {
     mw_script *script;
     lua_State *L;
     mw_vm_id id;
+    mw_spares spares;
     size_t memory_bytes;
     uint64_t allocated_bytes; /* in all */
     uint64_t collected_at;    /* that count, when the collector last had its due */

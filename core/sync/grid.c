@@ -17,7 +17,12 @@ static uint64_t key_of(uint64_t x, uint64_t y, uint64_t z) {
     return (x << AXIS_BITS | y) << AXIS_BITS | z;
 }
 
+uint64_t mw_grid_key(const mw_grid *grid, mw_point at) {
+    return key_of(step_of(grid, at.x), step_of(grid, at.y), step_of(grid, at.z));
+}
+
 static void free_cube(mw_cube *cube) {
+    free(cube->points.items);
     free(cube->occupants.items);
     free(cube->moves.items);
     free(cube);
@@ -34,6 +39,7 @@ void mw_grid_remove(mw_grid *grid, mw_entity *entity) {
     if (!cube) return;
     mw_occupant last = cube->occupants.items[--cube->occupants.count];
     cube->occupants.items[entity->place_in_cube] = last;
+    cube->points.items[entity->place_in_cube] = cube->points.items[--cube->points.count];
     last.entity->place_in_cube = entity->place_in_cube;
     entity->cube = NULL;
     drop_if_empty(grid, cube);
@@ -44,17 +50,13 @@ static bool enter(mw_grid *grid, mw_entity *entity, uint64_t key) {
     if (!cube) cube = calloc(1, sizeof *cube);
     if (!cube) return false;
     cube->key = key;
-    if (!mw_map_put(&grid->cubes, key, cube) || !MW_PUSH(cube->occupants, ((mw_occupant){entity}))) {
+    if (!mw_map_put(&grid->cubes, key, cube) || !MW_RESERVE(cube->points, cube->points.count + 1) || !MW_PUSH(cube->occupants, ((mw_occupant){entity}))) {
         drop_if_empty(grid, cube);
         return false;
     }
     entity->cube = cube;
-    entity->place_in_cube = (uint32_t)cube->occupants.count - 1;
+    entity->place_in_cube = (uint32_t)cube->points.count++;
     return true;
-}
-
-static mw_occupant *occupant_of(const mw_entity *entity) {
-    return &entity->cube->occupants.items[entity->place_in_cube];
 }
 
 bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at) {
@@ -64,12 +66,13 @@ bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at) {
         if (steps[axis] > grid->high[axis]) grid->high[axis] = steps[axis];
     }
     uint64_t key = key_of(steps[0], steps[1], steps[2]);
-    mw_move move = {entity, entity->cube ? occupant_of(entity)->at : (mw_point){NAN, NAN, NAN}, at};
+    mw_move move = {entity, entity->cube ? entity->cube->points.items[entity->place_in_cube] : (mw_point){NAN, NAN, NAN}, at};
     if (entity->cube && entity->cube->key != key) mw_grid_remove(grid, entity);
     if (!entity->cube && !enter(grid, entity, key)) return false;
-    *occupant_of(entity) = (mw_occupant){entity, at, grid->round};
 
     mw_cube *cube = entity->cube;
+    cube->occupants.items[entity->place_in_cube].moved = grid->round;
+    cube->points.items[entity->place_in_cube] = at;
     if (cube->round != grid->round) cube->moves.count = 0;
     cube->round = grid->round;
     return MW_PUSH(cube->moves, move);
@@ -100,11 +103,10 @@ static void compare_cube(const comparison *work, const mw_cube *cube) {
         const mw_move *move = &cube->moves.items[i];
         if (mw_within(move->to, now) > mw_within(move->from, before)) work->visit(work->context, move->entity, true);
     }
-    for (size_t i = 0; work->shifted && i < cube->occupants.count; i++) {
-        const mw_occupant *occupant = &cube->occupants.items[i];
-        bool inside = mw_within(occupant->at, now);
-        if (inside != mw_within(occupant->at, before) && occupant->moved != work->round)
-            work->visit(work->context, occupant->entity, inside);
+    for (size_t i = 0; work->shifted && i < cube->points.count; i++) {
+        bool inside = mw_within(cube->points.items[i], now);
+        if (inside != mw_within(cube->points.items[i], before) && cube->occupants.items[i].moved != work->round)
+            work->visit(work->context, cube->occupants.items[i].entity, inside);
     }
 }
 

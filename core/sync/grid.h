@@ -13,15 +13,18 @@ typedef struct {
     double radius;
 } mw_sphere;
 
+static inline double mw_distance_squared(mw_point from, mw_point to) {
+    double x = to.x - from.x, y = to.y - from.y, z = to.z - from.z;
+    return x * x + y * y + z * z;
+}
+
 /* False if a coordinate is not a number. */
 static inline bool mw_within(mw_point at, mw_sphere sphere) {
-    double x = at.x - sphere.centre.x, y = at.y - sphere.centre.y, z = at.z - sphere.centre.z;
-    return x * x + y * y + z * z <= sphere.radius * sphere.radius;
+    return mw_distance_squared(sphere.centre, at) <= sphere.radius * sphere.radius;
 }
 
 typedef struct {
     mw_entity *entity;
-    mw_point at;
     uint64_t moved; /* the grid's `round` when it last did */
 } mw_occupant;
 
@@ -33,6 +36,7 @@ typedef struct {
 typedef struct mw_cube {
     uint64_t key;
     MW_VEC(mw_occupant) occupants;
+    MW_VEC(mw_point) points; /* theirs; apart, since a focus that moves reads them all */
     uint64_t round;
     MW_VEC(mw_move) moves; /* that ended here, in that round */
 } mw_cube;
@@ -45,6 +49,8 @@ typedef struct {
     uint64_t low[3], high[3]; /* no cube lies beyond these steps */
 } mw_grid;
 
+/* Names the cube that holds a point. Cubes with near keys are near each other. */
+uint64_t mw_grid_key(const mw_grid *grid, mw_point at);
 /* Adds or moves an entity. False means out of memory. */
 bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at);
 void mw_grid_remove(mw_grid *grid, mw_entity *entity);

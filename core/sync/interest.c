@@ -1,6 +1,7 @@
 /* Who sees what. A family's root decides: by its list of players if it has one, else by distance if it
  * has a `position` and the player a focus, and else everyone does. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "sync/parts.h"
 
@@ -118,12 +119,19 @@ static void size_grid(mw_sync *sync, double radius_sum, size_t focused) {
 static void follow_focuses(mw_sync *sync) {
     double radius_sum = 0;
     size_t focused = 0;
+    sync->lookers.count = 0;
     for (size_t i = 0; i < sync->hub->peers.count; i++) {
         mw_replica *replica = replica_at(sync, i);
-        if (!replica || !replica->focus.id) continue;
-        mw_sync_locate(mw_world_find(sync->world, replica->focus.id), &replica->focus.sphere.centre);
-        radius_sum += replica->focus.sphere.radius;
-        focused++;
+        if (!replica) continue;
+        mw_focus *focus = &replica->focus;
+        mw_looker looker = {.replica = replica};
+        if (focus->id) {
+            mw_sync_locate(mw_world_find(sync->world, focus->id), &focus->sphere.centre);
+            if (sync->grid.side > 0) looker.cube = mw_grid_key(&sync->grid, focus->sphere.centre);
+            radius_sum += focus->sphere.radius;
+            focused++;
+        }
+        if (!MW_PUSH(sync->lookers, looker)) mw_replica_fail(replica);
     }
     size_grid(sync, radius_sum, focused);
     sync->reshaped = false;
@@ -137,11 +145,17 @@ static void resample_family(const mw_sync *sync, uint64_t member_id) {
     }
 }
 
-/* For a root that moved: those whom it has come near find it through the grid. */
-static void leave_watchers(mw_entity *root, const reach *family) {
+static bool has_moved(const mw_sync *sync, const mw_entity *entity) {
+    return sync->grid.side > 0 && !entity->parent && entity->changed & entity->table->layout->position_mask;
+}
+
+/* Those whom it has come near have found it through the grid. */
+void mw_interest_leave(const mw_sync *sync, mw_entity *root) {
+    if (!has_moved(sync, root)) return;
+    reach family = reach_of(root);
     for (mw_entity *member = root; member; member = mw_family_next(root, member)) {
         for (uint32_t i = member->watcher_count; i-- > 0;) {
-            if (!reaches(family, member->watchers[i].replica)) mw_seen_hide(&member->watchers[i]);
+            if (!reaches(&family, member->watchers[i].replica)) mw_seen_hide(&member->watchers[i]);
         }
     }
 }
@@ -149,8 +163,7 @@ static void leave_watchers(mw_entity *root, const reach *family) {
 static void follow_entity(mw_sync *sync, mw_entity *entity) {
     bool adopted = !entity->fresh && entity->changed >> MW_FIELD_PARENT & 1;
     bool regrouped = entity->fresh || adopted || entity->changed >> MW_FIELD_AUDIENCE & 1;
-    bool moved = sync->grid.side > 0 && !entity->parent && entity->changed & entity->table->layout->position_mask;
-    if (!entity->dead && !regrouped && !moved) return;
+    if (!entity->dead && !regrouped && !has_moved(sync, entity)) return;
 
     reach family = reach_of(entity);
     place(sync, entity, &family);
@@ -161,8 +174,6 @@ static void follow_entity(mw_sync *sync, mw_entity *entity) {
             mw_replica *replica = replica_at(sync, i);
             if (replica) set_family_seen(replica, entity, reaches(&family, replica), MW_CHANGES);
         }
-    } else {
-        leave_watchers(entity, &family);
     }
 }
 
@@ -236,7 +247,25 @@ static void look_around(mw_sync *sync, mw_replica *replica) {
     }
     replica->unsure = false;
     focus->looked = focus->sphere;
-    if (replica->wanted.count && sync->rows_left) subscribe_wanted(sync, replica);
+}
+
+static int compare_lookers(const void *a, const void *b) {
+    uint64_t first = ((const mw_looker *)a)->cube, second = ((const mw_looker *)b)->cube;
+    return (first > second) - (first < second);
+}
+
+static void let_all_look(mw_sync *sync) {
+    bool wanting = false;
+    if (sync->grid.side > 0) qsort(sync->lookers.items, sync->lookers.count, sizeof(mw_looker), compare_lookers);
+    for (size_t i = 0; i < sync->lookers.count; i++) {
+        mw_replica *replica = sync->lookers.items[i].replica;
+        if (i + 2 < sync->lookers.count) mw_prefetch(sync->lookers.items[i + 2].replica, offsetof(mw_replica, draft));
+        look_around(sync, replica);
+        wanting = wanting || replica->wanted.count;
+    }
+    for (size_t i = 0; wanting && sync->rows_left && i < sync->hub->peers.count; i++) {
+        if (replica_at(sync, i) && replica_at(sync, i)->wanted.count) subscribe_wanted(sync, replica_at(sync, i));
+    }
 }
 
 void mw_interest_update(mw_sync *sync) {
@@ -245,12 +274,11 @@ void mw_interest_update(mw_sync *sync) {
     follow_focuses(sync);
     for (size_t i = 0; i < world->changed.count; i++) {
         mw_look_ahead(world, i);
+        mw_look_ahead_to_cubes(world, i);
         mw_entity *entity = world->changed.items[i];
         follow_entity(sync, entity);
         regrouped = regrouped || entity->dead || entity->fresh || entity->changed >> MW_FIELD_PARENT & 1;
     }
-    for (size_t i = 0; i < sync->hub->peers.count; i++) {
-        if (replica_at(sync, i)) look_around(sync, replica_at(sync, i));
-    }
+    let_all_look(sync);
     for (size_t i = 0; regrouped && i < world->changed.count; i++) follow_kin(sync, world->changed.items[i]);
 }

@@ -46,24 +46,44 @@ static inline bool mw_sync_has_view_time(const mw_sync *sync) {
     return sync->views < MW_SURE_VIEWS_PER_TICK || sync->view_ns < MW_NS_PER_S / sync->tick.hz / MW_VIEW_SHARE;
 }
 
+static inline void mw_prefetch(const void *start, size_t size) {
+    for (size_t at = 0; at < size; at += 64) __builtin_prefetch((const char *)start + at);
+    __builtin_prefetch((const char *)start + size - 1);
+}
+
 /* A large world is not in the processor's cache, and a tick's passes over what changed would wait for each
  * entity in turn. At each step they ask for one that is further on, and for what a nearer one points to. */
 static inline void mw_look_ahead(const mw_world *world, size_t index) {
-    if (index + 8 >= world->changed.count) return;
-    for (size_t at = 0; at < offsetof(mw_entity, key) + 64; at += 64)
-        __builtin_prefetch((const char *)world->changed.items[index + 8] + at);
-    const mw_entity *near = world->changed.items[index + 3];
-    size_t watched = near->watcher_count < 8 ? near->watcher_count : 8;
-    for (size_t i = 0; i < watched; i++) __builtin_prefetch(&near->watchers[i].carriers);
-    __builtin_prefetch(&near->cells[MW_FIELD_AUDIENCE]);
-    __builtin_prefetch(&near->cells[MW_FIELD_AUDIENCE] + 1);
-    if (near->cube) __builtin_prefetch(near->cube);
-    for (size_t at = 0; near->stream && at < sizeof(mw_stream); at += 64)
-        __builtin_prefetch((const char *)near->stream + at);
+    if (index + 12 >= world->changed.count) return;
+    mw_prefetch(world->changed.items[index + 12], offsetof(mw_entity, key));
+    const mw_entity *near = world->changed.items[index + 6];
+    mw_prefetch(&near->cells[MW_FIELD_AUDIENCE], 3 * sizeof(mw_cell));
 }
 
-/* interest.c: brings the records into line with the world's committed changes. */
+static inline void mw_look_ahead_to_cubes(const mw_world *world, size_t index) {
+    if (index + 6 >= world->changed.count) return;
+    const mw_entity *far = world->changed.items[index + 6], *near = world->changed.items[index + 2];
+    if (far->cube) mw_prefetch(far->cube, sizeof(mw_cube));
+    if (!near->cube) return;
+    __builtin_prefetch(&near->cube->occupants.items[near->place_in_cube]);
+    __builtin_prefetch(&near->cube->points.items[near->place_in_cube]);
+    __builtin_prefetch(near->cube->moves.items);
+}
+
+static inline void mw_look_ahead_to_watchers(const mw_world *world, size_t index) {
+    if (index + 4 >= world->changed.count) return;
+    const mw_entity *far = world->changed.items[index + 4], *near = world->changed.items[index + 1];
+    if (far->stream) mw_prefetch(far->stream, sizeof(mw_stream));
+    if (far->watchers) mw_prefetch(far->watchers, (far->watcher_count < 8 ? far->watcher_count : 8) * sizeof(mw_seen));
+    for (size_t i = 0; near->watcher_count <= 8 && i < near->watcher_count; i++)
+        mw_prefetch(near->watchers[i].replica, offsetof(mw_replica, focus.looked));
+}
+
+/* interest.c: between them, these bring the records into line with the world's committed changes. */
+
 void mw_interest_update(mw_sync *sync);
+/* For each entity that changed, afterwards: if it is a root that moved, those who no longer reach it lose it. */
+void mw_interest_leave(const mw_sync *sync, mw_entity *entity);
 
 /* publish.c */
 

@@ -95,12 +95,18 @@ typedef struct {
 } mw_tick;
 
 typedef struct {
+    uint64_t cube; /* the key of the one that it looks from; 0 without a focus */
+    mw_replica *replica;
+} mw_looker;
+
+typedef struct {
     mw_world *world;
     mw_hub *hub;
     mw_sync_hooks hooks;
     mw_tick tick;
     mw_grid grid;                 /* roots that are seen by distance; kept only while someone has a focus */
     mw_map unplaced;              /* the other roots, by id; kept as long */
+    MW_VEC(mw_looker) lookers;    /* the replicas by place, so that neighbours find their cubes in the cache */
     bool views_stale;             /* some table's are */
     bool reshaped;                /* set by whoever changes a layout, which may move a `position` */
     MW_VEC(uint64_t) unpublished; /* entities whose stream fields changed since their last sample */

@@ -24,7 +24,10 @@ static void collect(mw_sync *sync) {
     for (size_t i = 0; i < world->changed.count; i++) {
         mw_entity *entity = world->changed.items[i];
         mw_look_ahead(world, i);
-        if (!entity->dead && entity->changed) collect_change(sync, entity);
+        mw_look_ahead_to_watchers(world, i);
+        if (entity->dead || !entity->changed) continue;
+        mw_interest_leave(sync, entity);
+        collect_change(sync, entity);
     }
     mw_world_reap(world);
     mw_replicas_refresh(sync);
@@ -68,6 +71,7 @@ void mw_sync_free(mw_sync *sync) {
     mw_grid_clear(&sync->grid);
     mw_map_free(&sync->unplaced);
     free(sync->unpublished.items);
+    free(sync->lookers.items);
     mw_buf *buffers[] = {&sync->batch, &sync->packet, &sync->items, &sync->scratch, &sync->encoded};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) mw_buf_free(buffers[i]);
 }

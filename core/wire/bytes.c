@@ -93,14 +93,16 @@ uint8_t mw_read_byte(mw_reader *reader) {
 }
 
 uint64_t mw_read_uint(mw_reader *reader, uint64_t max) {
+    const uint8_t *bytes = reader->next;
+    size_t most = reader->left < 10 ? reader->left : 10;
     uint64_t value = 0;
-    for (int shift = 0; shift < 64 && reader->left; shift += 7) {
-        uint8_t byte = *reader->next++;
-        reader->left--;
-        value |= (uint64_t)(byte & 0x7F) << shift;
-        if (byte & 0x80) continue;
-        bool padded = byte == 0 && shift > 0, overflowed = shift == 63 && byte > 1;
+    for (size_t i = 0; i < most; i++) {
+        value |= (uint64_t)(bytes[i] & 0x7F) << 7 * i;
+        if (bytes[i] & 0x80) continue;
+        bool padded = bytes[i] == 0 && i > 0, overflowed = i == 9 && bytes[i] > 1;
         if (padded || overflowed || value > max) break;
+        reader->next += i + 1;
+        reader->left -= i + 1;
         return value;
     }
     mw_reader_fail(reader);

@@ -25,7 +25,7 @@
 #ifndef MW_WIRE_DATAGRAM_H
 #define MW_WIRE_DATAGRAM_H
 
-#include <stdint.h>
+#include "wire/bytes.h"
 
 enum {
     MW_ITEM_SLOT = 0x07,   /* where in its history the client keeps this sample */
@@ -42,5 +42,20 @@ typedef struct {
     uint64_t batches, packets;
     uint32_t missed, partial;
 } mw_ack;
+
+/* Notes that the packet before `packets` was applied, `whole` or not, and that those since the last one were not. */
+static inline void mw_ack_note(mw_ack *ack, uint64_t packets, bool whole) {
+    uint64_t gap = packets - ack->packets;
+    ack->missed = gap < 32 ? ack->missed << gap | ((1U << gap) - 2) : UINT32_MAX - 1;
+    ack->partial = (gap < 32 ? ack->partial << gap : 0) | !whole;
+    ack->packets = packets;
+}
+
+static inline void mw_ack_write(mw_buf *out, mw_ack ack) {
+    mw_write_uint(out, ack.batches);
+    mw_write_uint(out, ack.packets);
+    mw_write_uint(out, ack.missed);
+    mw_write_uint(out, ack.partial);
+}
 
 #endif

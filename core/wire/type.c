@@ -37,9 +37,10 @@ void mw_type_set_step(mw_type *type, double step) {
 int mw_type_find(const mw_type *type, mw_bytes name) {
     for (uint32_t i = 0; i < type->field_count; i++) {
         const mw_field *field = &type->fields[i];
-        if (field->name_size == name.size && !field->hidden && memcmp(field->name, name.data, name.size) == 0) {
-            return (int)i;
-        }
+        if (field->name_size != name.size || field->hidden) continue;
+        size_t same = 0; /* names are short, and most differ at once: a call of memcmp would cost more */
+        while (same < name.size && (uint8_t)field->name[same] == name.data[same]) same++;
+        if (same == name.size) return (int)i;
     }
     return -1;
 }

@@ -220,6 +220,9 @@ static void note_unsaved(mw_world *world, const mw_undo *undo) {
 void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
     mw_undo *records = world->journal.items;
     for (size_t i = 0; i < world->journal.count; i++) {
+        if (i + 16 < world->journal.count) __builtin_prefetch(&records[i + 16].entity->changed);
+        if (i + 8 < world->journal.count && records[i + 8].kind == MW_UNDO_WRITE)
+            __builtin_prefetch(&records[i + 8].entity->cells[records[i + 8].field]);
         if (records[i].kind <= MW_UNDO_DESPAWN) commit_one(world, &records[i], notice, context);
         if (records[i].kind != MW_UNDO_LAYOUT) note_unsaved(world, &records[i]);
     }

@@ -17,6 +17,7 @@ local size = { clients = 100, entities = 1000, players = 2000, world = 50000, cr
 size.plotted = { 250, 500, 1000, 2000, 3000, 4000 }
 if options.tiny then
   size = { clients = 10, entities = 1000, players = 20, world = 2000, crowd = 40, playing = 5, plotted = { 5, 10 } }
+  workloads.most_bots = size.clients
   rig.seconds, rig.warm_up_s, rig.tolerance = 1, 0.3, math.huge
 end
 

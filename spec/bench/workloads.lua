@@ -6,7 +6,8 @@ local uv = require "luv"
 
 local INPUTS_HZ, SEEN, RELOADS, ASSET_BYTES, DEFAULT_PLAYERS = 10, 100, 15, 64 * 1024, 256
 
-local workloads = { INPUTS_HZ = INPUTS_HZ }
+--- `most_bots` of a world's players are whole clients, and the rest are thin; see crowd.c.
+local workloads = { most_bots = 100 }
 
 local function serve(scene, hz, players, ...)
   scene:copy_shipped_mods()
@@ -33,6 +34,15 @@ local function start_bots(scene, count, name)
   bots:expect "bots have joined"
   bots.count = count
   return bots
+end
+
+--- Returns once they have joined and walk.
+local function start_thin(scene, count)
+  local thin =
+    rig.start(scene, "load", uv.fs_realpath(process.build .. "/crowd"), count, INPUTS_HZ, scene.address:match "%d+$")
+  thin:expect "have joined"
+  rig.ask(thin)
+  return thin
 end
 
 --- `ctl` runs beside the load, and so takes nothing from the server's core.
@@ -116,19 +126,21 @@ local function build_world(scene, plan)
   local server = serve(scene, 20, plan.players + (plan.crowd or 0), "world", plan.beside)
   ctl(scene, "populate", plan.entities, plan.view == "near" and SEEN or nil, plan.far)
   server:expect "populated"
-  local bots = start_bots(scene, plan.players)
+  local bots = start_bots(scene, plan.crowd and plan.players or math.min(plan.players, workloads.most_bots))
+  local thin = plan.players > bots.count and start_thin(scene, plan.players - bots.count)
   if plan.view == "some" then ctl(scene, "group") end
   if plan.view == "near" then bots:type("/start " .. INPUTS_HZ) end
   ctl(scene, "move", 10)
-  return server, bots
+  return server, bots, thin
 end
 
 function workloads.world(plan)
   return rig.scene(function(scene)
-    local server, bots = build_world(scene, plan)
+    local server, bots, thin = build_world(scene, plan)
     local run = rig.measure(server, function()
       local counters = ctl(scene, "status")
       counters.inputs, counters.applied = tonumber(ctl(scene, "inputs").text), rig.ask(bots, "/status").samples
+      counters.applied = counters.applied + (thin and rig.ask(thin).samples or 0)
       return counters
     end)
     rig.require_near("samples applied", run.applied, run.samples)

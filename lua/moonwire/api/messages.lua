@@ -118,9 +118,11 @@ function mod.server.send(to, name, fields)
   send(name, "mw.send", fields, type(to) == "table" and sys.thaw(to) or { to })
 end
 
-local function serve(handler, player, fields, ...)
-  local result = handler.guarded and guards.check(handler.info.by, player, fields) or handler.fn(player, fields, ...)
-  local denial = sys.reply(handler.info.id, result)
+local reply, transact, explain = sys.reply, sys.transact, callback.explain
+
+local function serve(handler, player, fields, down)
+  local result = handler.guarded and guards.check(handler.info.by, player, fields) or handler.fn(player, fields, down)
+  local denial = reply(handler.info.id, result)
   if denial or not mod.traced then return denial end
   if sys.touched() or result ~= nil or handler.info.kind == "hold" then
     return trace.message("effect", handler.info, " from " .. player.name, fields)
@@ -137,14 +139,14 @@ function entries.refuse(_, _, reason) return reason, wording[reason] or "" end
 ---@param id integer
 ---@param player table
 ---@param fields table
----@param ... boolean true, for the press of a hold
+---@param down boolean? true, for the press of a hold
 ---@return string? reason
 ---@return string? text
-function entries.request(id, player, fields, ...)
+function entries.request(id, player, fields, down)
   local handler = handlers[id]
   if not handler or callback.any_off and callback.is_off(handler.fn) then return entries.refuse(id, player, "error") end
   -- callback.try, without its two calls: this is the hottest path of a server.
-  local ok, result, overran = sys.transact(handler.label, 1, callback.explain, serve, handler, player, fields, ...)
+  local ok, result, overran = transact(handler.label, 1, explain, serve, handler, player, fields, down)
   if not ok then
     callback.report(handler.label, callback.blame(handler.label, handler.fn, result, overran))
     return entries.refuse(id, player, "error")

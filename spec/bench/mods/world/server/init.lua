@@ -5,36 +5,41 @@ local mw = require "moonwire"
 local GROUPS, SPAWNS_PER_TICK, REACH, HEIGHT = 10, 400, 4096, 20
 
 local Thing = mw.entity "Thing"
-local log, random = math.log, math.random
+local floor, log, random = math.floor, math.log, math.random
 
--- A body keeps the exact position, since the field rounds to its step.
-local world = mw.keep("world", { bodies = {}, avatars = {}, group_of = {}, moving = 0, inputs = 0, reach = REACH })
+-- A body is five places in one list: a thing, and its exact x, y, z and yaw, since the fields round to their step.
+local STRIDE = 5
+local world = mw.keep("world", { bodies = {}, count = 0, avatars = {}, groups = {}, moving = 0, inputs = 0 })
+local bodies, at = world.bodies, {}
 
-local function clamp(value, most) return value > most and most or value < -most and -most or value end
-
-local function spawn(x, y)
-  local body = { x = x, y = y, z = 0.0, yaw = 0.0 }
-  body.thing = Thing:spawn { at = body }
+local function spawn_anywhere()
+  local body, x, y = #bodies + 1, (random() * 2 - 1) * world.reach, (random() * 2 - 1) * world.reach
+  table.move({ Thing:spawn { at = { x = x, y = y, z = 0 } }, x, y, 0.0, 0.0 }, 1, STRIDE, body, bodies)
   return body
 end
 
-local function spawn_anywhere() return spawn((random() * 2 - 1) * world.reach, (random() * 2 - 1) * world.reach) end
-
+-- A step that would leave the range is not taken.
 local function move(body, dx, dy)
-  body.x, body.y = clamp(body.x + dx, world.reach), clamp(body.y + dy, world.reach)
-  body.z, body.yaw = clamp(body.z + random() * 2 - 1, HEIGHT), clamp(body.yaw + random() * 2 - 1, 180)
-  body.thing.at, body.thing.yaw = body, body.yaw
+  local thing, reach = bodies[body], world.reach
+  local x, y = bodies[body + 1] + dx, bodies[body + 2] + dy
+  local z, yaw = bodies[body + 3] + random() * 2 - 1, bodies[body + 4] + random() * 2 - 1
+  if x > reach or x < -reach then x = bodies[body + 1] end
+  if y > reach or y < -reach then y = bodies[body + 2] end
+  if z > HEIGHT or z < -HEIGHT then z = bodies[body + 3] end
+  if yaw > 180 or yaw < -180 then yaw = bodies[body + 4] end
+  bodies[body + 1], bodies[body + 2], bodies[body + 3], bodies[body + 4] = x, y, z, yaw
+  at.x, at.y, at.z = x, y, z
+  thing.at, thing.yaw = at, yaw
 end
 
--- Each body moves with the chance `world.moving`. The gaps between those that do are geometric.
+-- Each of the first `count` bodies moves with the chance `world.moving`. The gaps between those that do are geometric.
 mw.on("tick", function()
   if world.moving == 0 then return end
-  local bodies, index, scale = world.bodies, 0, 1 / log(1 - world.moving)
+  local number, count, scale = -1, world.count, 1 / log(1 - world.moving)
   while true do
-    index = index + 1 + log(1 - random()) * scale // 1
-    local body = bodies[index]
-    if not body then break end
-    move(body, random() * 2 - 1, random() * 2 - 1)
+    number = number + 1 + floor(log(1 - random()) * scale)
+    if number >= count then break end
+    move(number * STRIDE + 1, random() * 2 - 1, random() * 2 - 1)
   end
 end)
 
@@ -46,7 +51,7 @@ end)
 mw.on("join", function(player)
   if not world.radius then return end
   world.avatars[player] = spawn_anywhere()
-  mw.focus(player, world.avatars[player].thing, world.radius)
+  mw.focus(player, bodies[world.avatars[player]], world.radius)
 end)
 
 --- `far` more things lie beyond the others, where they neither move nor are seen.
@@ -55,12 +60,13 @@ mw.command("/populate <count:int> [seen:int] [far:int]", { by = "host" }, functi
   world.radius = args.seen and 2 * world.reach * math.sqrt(args.seen / args.count / math.pi)
   for index = 1, args.count + (args.far or 0) do
     if index <= args.count then
-      world.bodies[index] = spawn_anywhere()
+      spawn_anywhere()
     else
-      spawn(REACH - random() * REACH / 8, (random() * 2 - 1) * REACH)
+      Thing:spawn { at = { x = REACH - random() * REACH / 8, y = (random() * 2 - 1) * REACH, z = 0 } }
     end
     if index % SPAWNS_PER_TICK == 0 then mw.sleep(0) end
   end
+  world.count = args.count
   print "populated"
 end)
 
@@ -68,15 +74,16 @@ mw.command("/group", { by = "host" }, function()
   local groups = {}
   for index, player in ipairs(mw.players()) do
     local group = index % GROUPS
-    groups[group], world.group_of[player] = groups[group] or {}, group
+    groups[group], world.groups[player] = groups[group] or {}, group
     table.insert(groups[group], player)
   end
-  for index, body in ipairs(world.bodies) do
-    body.group = index % GROUPS
-    mw.show(body.thing, groups[body.group] or {})
+  for index = 1, world.count do
+    local thing = bodies[(index - 1) * STRIDE + 1]
+    world.groups[thing] = index % GROUPS
+    mw.show(thing, groups[index % GROUPS] or {})
   end
 end)
 
 mw.command("/move <percent:int>", { by = "host" }, function(_, args) world.moving = args.percent / 100 end)
 mw.command("/inputs", { by = "host" }, function() return tostring(world.inputs) end)
-mw.command("/audit", { by = "host" }, function() audit(world) end)
+mw.command("/audit", { by = "host" }, function() audit(world, STRIDE) end)

@@ -1,0 +1,230 @@
+/* Thin players for the `world` mod, since one core cannot run the scripts of thousands of whole clients.
+ * To the server they are like any other: they join, say hello, open every packet, acknowledge and walk.
+ * They count the samples that they get, and keep no world.
+ *
+ *   crowd PLAYERS HZ PORT    each sends HZ inputs a second
+ *
+ * A line on standard input is answered with the counts so far, and the first one starts the walking. */
+#include <poll.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "link/udp.h"
+#include "peer/hub.h"
+#include "wire/datagram.h"
+
+#define TICK_HZ 20
+#define HANDSHAKES_AT_ONCE 30
+#define WALK_STEPS 201
+
+typedef struct {
+    mw_hub hub;
+    mw_ack ack;
+    uint64_t serial;
+    bool greeted, ready;
+} player;
+
+static unsigned long opened, joined, samples;
+static uint64_t walk_id;
+static mw_buf out;
+
+static _Noreturn void fail(const char *why) {
+    (void)fprintf(stderr, "crowd: %s\n", why);
+    exit(1);
+}
+
+static mw_bytes read_value(mw_reader *reader) {
+    const uint8_t *start = reader->next;
+    mw_value_check(reader, NULL);
+    return (mw_bytes){start, (size_t)(reader->next - start)};
+}
+
+static bool is_string(mw_bytes value, const char *text) {
+    mw_reader reader = mw_reader_of(value);
+    return mw_read_byte(&reader) == MW_TAG_STRING && mw_bytes_equal(mw_read_blob(&reader, SIZE_MAX), mw_bytes_of(text));
+}
+
+/* Of a table without a list part. Empty if it has no such key. */
+static mw_bytes field_of(mw_bytes table, const char *key) {
+    mw_reader reader = mw_reader_of(table);
+    mw_read_raw(&reader, 2);
+    while (reader.left > 1) {
+        bool found = is_string(read_value(&reader), key);
+        mw_bytes value = read_value(&reader);
+        if (found) return value;
+    }
+    return (mw_bytes){0};
+}
+
+static void write_text(mw_buf *buf, const char *text) {
+    mw_value_write_string(buf, mw_bytes_of(text));
+}
+
+static void open_table(mw_buf *buf) {
+    mw_write_byte(buf, MW_TAG_TABLE);
+    mw_write_uint(buf, 0);
+}
+
+static void write_report(mw_bytes offer) {
+    mw_reader id = mw_reader_of(field_of(field_of(offer, "messages"), "walk"));
+    if (mw_read_byte(&id) == MW_TAG_INT) walk_id = (uint64_t)mw_read_int(&id);
+    mw_write_raw(&out, field_of(offer, "name"));
+    open_table(&out);
+    write_text(&out, "serial");
+    mw_write_raw(&out, field_of(offer, "serial"));
+    write_text(&out, "build");
+    mw_write_raw(&out, field_of(offer, "hash"));
+    write_text(&out, "status");
+    write_text(&out, "ready");
+    write_text(&out, "probes");
+    open_table(&out);
+    mw_write_byte(&out, MW_TAG_NIL);
+    mw_write_byte(&out, MW_TAG_NIL);
+}
+
+/* `welcome` has the player's id, the tick rate and a list of offers. */
+static void say_hello(mw_peer *peer, mw_reader welcome) {
+    read_value(&welcome);
+    read_value(&welcome);
+    mw_read_byte(&welcome);
+    mw_buf_clear(&out);
+    write_text(&out, "hello");
+    open_table(&out);
+    for (uint64_t left = mw_read_uint(&welcome, MW_MAX_MODS); left > 0; left--) write_report(read_value(&welcome));
+    mw_write_byte(&out, MW_TAG_NIL);
+    mw_peer_queue_blob(peer, MW_FRAME_CONTROL, mw_buf_bytes(&out));
+}
+
+/* What follows the name of a control message in the batch. No data means that there is none. */
+static mw_bytes find_control(mw_bytes batch, const char *name) {
+    mw_buf_clear(&out);
+    write_text(&out, name);
+    const uint8_t *found = memmem(batch.data, batch.size, out.data, out.size);
+    return found ? (mw_bytes){found + out.size, batch.size - (size_t)(found - batch.data) - out.size} : (mw_bytes){0};
+}
+
+static void read_batch(player *self, mw_peer *peer, mw_bytes batch) {
+    if (self->ready) return;
+    mw_bytes found = find_control(batch, self->greeted ? "ready" : "welcome");
+    if (!found.data) return;
+    if (!self->greeted) say_hello(peer, mw_reader_of(found));
+    self->ready = self->greeted;
+    self->greeted = true;
+    joined += self->ready;
+}
+
+/* A sample has three numbers for `at` and one for `yaw`. False if the item needs a batch that has not come. */
+static bool read_item(mw_reader *reader, uint64_t lacking) {
+    mw_read_uint(reader, UINT64_MAX);
+    unsigned flags = mw_read_byte(reader);
+    if (flags & MW_ITEM_LATE) mw_read_uint(reader, UINT64_MAX);
+    if (flags & MW_ITEM_GATED) {
+        bool satisfied = mw_read_uint(reader, UINT64_MAX) >= lacking;
+        mw_read_blob(reader, SIZE_MAX);
+        samples += satisfied;
+        return satisfied;
+    }
+    uint64_t mask = flags >> MW_ITEM_AGE_SHIFT & MW_ITEM_SLOT ? mw_read_uint(reader, 3) : 3;
+    for (uint64_t numbers = (mask & 1) * 3 + (mask >> 1); numbers > 0; numbers--) mw_read_uint(reader, UINT64_MAX);
+    samples++;
+    return true;
+}
+
+static void read_packet(player *self, const mw_peer *peer, mw_reader reader) {
+    uint64_t batches = mw_read_uint(&reader, UINT64_MAX), have = peer->seal.received[MW_CHANNEL_ORDERED];
+    mw_read_uint(&reader, UINT64_MAX);
+    mw_read_uint(&reader, UINT64_MAX);
+    if (batches < have) return;
+    bool whole = true;
+    while (reader.left) whole = read_item(&reader, batches - have) && whole;
+    if (reader.failed) fail("a malformed packet");
+    mw_ack_note(&self->ack, peer->seal.received[MW_CHANNEL_UNRELIABLE], whole);
+}
+
+static void on_received(void *self, mw_peer *peer, mw_channel channel, mw_bytes batch) {
+    if (channel == MW_CHANNEL_ORDERED) read_batch(self, peer, batch);
+    else read_packet(self, peer, mw_reader_of(batch));
+}
+
+static void on_opened(void *self, mw_peer *peer, mw_bytes greeting) {
+    (void)self, (void)peer, (void)greeting;
+    opened++;
+}
+
+static void on_dropped(void *self, mw_peer *peer, const char *reason) {
+    (void)self, (void)peer;
+    fail(reason);
+}
+
+static void on_closed(void *self, mw_peer *peer) {
+    on_dropped(self, peer, peer->reason);
+}
+
+static void start(player *self, size_t number, uint16_t port) {
+    uint8_t secret[MW_KEY_BYTES];
+    char name[32];
+    randombytes_buf(secret, sizeof secret);
+    mw_keypair_init(&self->hub.identity, secret);
+    self->hub.events = (mw_hub_events){on_opened, on_received, on_dropped, on_closed, self};
+    (void)snprintf(name, sizeof name, "Thin%zu", number);
+    open_table(&self->hub.greeting);
+    write_text(&self->hub.greeting, "name");
+    write_text(&self->hub.greeting, name);
+    mw_write_byte(&self->hub.greeting, MW_TAG_NIL);
+    mw_conn *conn;
+    const char *error = "out of memory";
+    mw_link *link = mw_udp_connect("127.0.0.1", port, MW_PROTOCOL_CODE, &conn, &error);
+    if (!link || !mw_hub_add_link(&self->hub, link, conn)) fail(error);
+}
+
+static void walk(player *self, mw_peer *peer) {
+    static mw_buf fields;
+    mw_buf_clear(&out);
+    self->ack.batches = peer->seal.received[MW_CHANNEL_ORDERED];
+    mw_ack_write(&out, self->ack);
+    mw_buf_clear(&fields);
+    for (int axis = 0; axis < 2; axis++) mw_write_uint(&fields, (uint64_t)random() % WALK_STEPS);
+    mw_write_uint(&out, ++self->serial);
+    mw_write_uint(&out, walk_id);
+    mw_write_blob(&out, mw_buf_bytes(&fields));
+    mw_hub_send(&self->hub, peer, MW_CHANNEL_UNRELIABLE, mw_buf_bytes(&out));
+}
+
+static uint64_t now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * MW_NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+static void step(player *self, bool walks) {
+    mw_hub_poll(&self->hub, now_ns());
+    mw_peer *peer = mw_hub_server(&self->hub);
+    mw_hub_send_outbox(&self->hub, peer);
+    if (self->ready && walks) walk(self, peer);
+    mw_hub_flush(&self->hub, true);
+}
+
+int main(int argc, char **argv) {
+    if (argc != 4 || sodium_init() < 0 || setvbuf(stdout, NULL, _IOLBF, 0) != 0) return 2;
+    size_t count = strtoul(argv[1], NULL, 10), period = TICK_HZ / strtoul(argv[2], NULL, 10), started = 0;
+    player *players = calloc(count, sizeof *players);
+    if (!players) fail("out of memory");
+    bool walking = false, announced = false;
+    for (uint64_t tick = 0, due_ns = now_ns();; tick++) {
+        for (; started < count && started < opened + HANDSHAKES_AT_ONCE; started++)
+            start(&players[started], started, (uint16_t)strtoul(argv[3], NULL, 10));
+        for (size_t i = 0; i < started; i++) step(&players[i], walking && (tick + i) % period == 0);
+        if (joined == count && !announced) announced = printf("all %lu have joined\n", joined) > 0;
+
+        uint64_t now = now_ns();
+        due_ns = due_ns + MW_NS_PER_S / TICK_HZ > now ? due_ns + MW_NS_PER_S / TICK_HZ : now;
+        if (poll(&(struct pollfd){.events = POLLIN}, 1, (int)((due_ns - now) / MW_NS_PER_MS)) <= 0) continue;
+        char line[64];
+        if (read(0, line, sizeof line) <= 0) exit(0);
+        walking = printf("{\"samples\":%lu}\n", samples) > 0;
+    }
+}
