@@ -180,7 +180,8 @@ static void answer_offline(mw_node *node) {
 
 void mw_client_step(mw_node *node, uint32_t ticks) {
     follow_clock(node);
-    for (uint32_t i = 0; i < ticks; i++) mw_node_notify(node, "tick", (int64_t)++node->ticks, MW_NO_BYTES, MW_NO_BYTES);
+    for (uint32_t i = 0; i < ticks && node->state.game_s >= node->state.rest_until_s; i++)
+        mw_node_notify(node, "tick", (int64_t)++node->ticks, MW_NO_BYTES, MW_NO_BYTES);
     mw_peer *peer = mw_hub_server(&node->state.hub);
     if (!peer) {
         answer_offline(node);

@@ -122,6 +122,11 @@ static int sys_set_notices(lua_State *L) {
     return 0;
 }
 
+static int sys_rest(lua_State *L) {
+    mw_state_of(L)->rest_until_s = luaL_checknumber(L, 1);
+    return 0;
+}
+
 static int sys_clock(lua_State *L) {
     lua_pushnumber(L, (double)mw_monotonic_ns() / MW_NS_PER_S);
     return 1;
@@ -138,5 +143,5 @@ const luaL_Reg mw_sys_mods[] = {
     {"set_budgets", sys_set_budgets}, {"bytes_sent", sys_bytes_sent},
     {"set_pace", sys_set_pace},       {"open_vm", sys_open_vm},
     {"decide_vm", sys_decide_vm},     {"vm_memory", sys_vm_memory},
-    {"set_tick", sys_set_tick},       {NULL, NULL},
+    {"set_tick", sys_set_tick}, {"rest", sys_rest},       {NULL, NULL},
 };

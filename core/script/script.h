@@ -25,6 +25,7 @@ typedef struct {
     double game_s;
     double heard_s;      /* on a client: the server time that is arriving just now */
     uint64_t late_ticks; /* that had not run when the next was due */
+    double rest_until_s; /* game time before which a client's scripts need no tick; running any ends the rest */
     bool has_notices;
     bool tapped; /* the trusted VM is shown all that arrives, for specs */
 } mw_state;

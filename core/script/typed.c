@@ -104,32 +104,42 @@ static void encode_list(const mw_encoder *encoder, int table, const mw_type *typ
     }
 }
 
-void mw_encode_check_keys(const mw_encoder *encoder, int index, const mw_type *record, const mw_path *path) {
+/* The field that the key of a traversal names. */
+static int check_key(const mw_encoder *encoder, const mw_type *record, const mw_path *path) {
     lua_State *L = encoder->L;
-    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-        if (lua_type(L, -2) == LUA_TSTRING && mw_type_find(record, mw_check_bytes(L, -2)) >= 0) continue;
-        mw_path stray = {.up = path, .key = lua_gettop(L) - 1};
-        const char *hint = lua_type(L, -2) == LUA_TSTRING ? mw_push_hint(L, lua_tostring(L, -2), record) : "";
-        if (*hint) mw_encode_fail(encoder, &stray, "no such field%s", hint);
-        mw_encode_fail(encoder, &stray, "no such field; there are: %s", push_names(L, record));
-    }
+    mw_bytes name = {0};
+    if (lua_type(L, -2) == LUA_TSTRING) name.data = (const uint8_t *)lua_tolstring(L, -2, &name.size);
+    int field = name.data ? mw_type_find(record, name) : -1;
+    if (field >= 0) return field;
+    mw_path stray = {.up = path, .key = lua_gettop(L) - 1};
+    const char *hint = name.data ? mw_push_hint(L, lua_tostring(L, -2), record) : "";
+    if (*hint) mw_encode_fail(encoder, &stray, "no such field%s", hint);
+    mw_encode_fail(encoder, &stray, "no such field; there are: %s", push_names(L, record));
 }
 
-/* A field that is left out takes its default; a required reference has none. */
+void mw_encode_check_keys(const mw_encoder *encoder, int index, const mw_type *record, const mw_path *path) {
+    for (lua_pushnil(encoder->L); lua_next(encoder->L, index); lua_pop(encoder->L, 1)) check_key(encoder, record, path);
+}
+
+/* One traversal lays the values out above the table, in the order of the fields.
+ * A field that is left out takes its default; a required reference has none. */
 static void encode_record(const mw_encoder *encoder, int table, const mw_type *type, bool clamp, const mw_path *path) {
     lua_State *L = encoder->L;
-    mw_encode_check_keys(encoder, table, type, path);
-    for (uint32_t i = 0; i < type->field_count; i++, lua_pop(L, 1)) {
+    luaL_checkstack(L, (int)type->field_count + SLOTS_PER_LEVEL, NULL);
+    lua_settop(L, table + (int)type->field_count + 1);
+    while (lua_next(L, table)) lua_replace(L, table + 1 + check_key(encoder, type, path));
+    for (uint32_t i = 0; i < type->field_count; i++) {
         const mw_field *field = &type->fields[i];
         bool is_ref = field->type->kind == MW_PLAYER || field->type->kind == MW_ENTITY;
-        lua_pushstring(L, field->name);
-        if (lua_rawget(L, table) == LUA_TNIL && !is_ref && !(encoder->lenient && field->type->optional)) {
+        int value = table + 1 + (int)i;
+        if (lua_isnil(L, value) && !is_ref && !(encoder->lenient && field->type->optional)) {
             mw_write_raw(encoder->out, mw_cell_bytes(&field->initial));
         } else {
             mw_path here = {.up = path, .name = field->name};
-            mw_encode_typed(encoder, table + 1, field->type, clamp || field->clamp, &here);
+            mw_encode_typed(encoder, value, field->type, clamp || field->clamp, &here);
         }
     }
+    lua_settop(L, table);
 }
 
 static void encode_table(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path) {

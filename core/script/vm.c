@@ -148,6 +148,7 @@ bool mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context, mw_buf *error) {
         hand_over(vm, mw_bytes_of("calls between mods nest too deeply"), error);
         return false;
     }
+    script->state->rest_until_s = 0;
     int open_marks = script->open_marks;
     job work = {body, context};
     lua_pushcfunction(L, run_job);

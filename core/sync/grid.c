@@ -7,6 +7,9 @@
 #define AXIS_BITS 21
 #define AXIS_REACH ((1 << (AXIS_BITS - 1)) - 1)
 
+#define CUBES_AT_ONCE 16
+#define PREFETCHED_ITEMS 128
+
 /* Zero lies in the middle of a cube, so that a world that is nearly flat fills one layer. */
 static uint64_t step_of(const mw_grid *grid, double coordinate) {
     double step = coordinate / grid->side + (AXIS_REACH + 1.5);
@@ -97,7 +100,6 @@ typedef struct {
 } comparison;
 
 static void compare_cube(const comparison *work, const mw_cube *cube) {
-    if (!cube) return;
     const mw_sphere before = work->before, now = work->now;
     for (size_t i = 0; cube->round == work->round && i < cube->moves.count; i++) {
         const mw_move *move = &cube->moves.items[i];
@@ -108,6 +110,17 @@ static void compare_cube(const comparison *work, const mw_cube *cube) {
         if (inside != mw_within(cube->points.items[i], before) && cube->occupants.items[i].moved != work->round)
             work->visit(work->context, cube->occupants.items[i].entity, inside);
     }
+}
+
+/* All are asked for before the first is read, so that the waits for memory overlap. */
+static void compare_cubes(const comparison *work, const mw_cube *const *cubes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const mw_cube *cube = cubes[i];
+        size_t points = work->shifted ? cube->points.count : 0, moves = cube->round == work->round ? cube->moves.count : 0;
+        if (points && points <= PREFETCHED_ITEMS) mw_prefetch(cube->points.items, points * sizeof(mw_point));
+        if (moves && moves <= PREFETCHED_ITEMS) mw_prefetch(cube->moves.items, moves * sizeof(mw_move));
+    }
+    for (size_t i = 0; i < count; i++) compare_cube(work, cubes[i]);
 }
 
 static void compare_around(const mw_grid *grid, const comparison *work, mw_point centre, double reach) {
@@ -126,11 +139,20 @@ static void compare_around(const mw_grid *grid, const comparison *work, mw_point
         for (const mw_cube *cube; (cube = mw_map_next(&grid->cubes, &cursor));) compare_cube(work, cube);
         return;
     }
+    const mw_cube *found[CUBES_AT_ONCE];
+    size_t count = 0;
     for (uint64_t x = low[0]; x <= high[0]; x++) {
         for (uint64_t y = low[1]; y <= high[1]; y++) {
-            for (uint64_t z = low[2]; z <= high[2]; z++) compare_cube(work, mw_map_get(&grid->cubes, key_of(x, y, z)));
+            for (uint64_t z = low[2]; z <= high[2]; z++) {
+                found[count] = mw_map_get(&grid->cubes, key_of(x, y, z));
+                if (found[count]) mw_prefetch(found[count++], sizeof(mw_cube));
+                if (count < CUBES_AT_ONCE) continue;
+                compare_cubes(work, found, count);
+                count = 0;
+            }
         }
     }
+    compare_cubes(work, found, count);
 }
 
 void mw_grid_compare(const mw_grid *grid, const mw_sphere *before, mw_sphere now, mw_grid_fn *visit, void *context) {

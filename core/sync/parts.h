@@ -46,11 +46,6 @@ static inline bool mw_sync_has_view_time(const mw_sync *sync) {
     return sync->views < MW_SURE_VIEWS_PER_TICK || sync->view_ns < MW_NS_PER_S / sync->tick.hz / MW_VIEW_SHARE;
 }
 
-static inline void mw_prefetch(const void *start, size_t size) {
-    for (size_t at = 0; at < size; at += 64) __builtin_prefetch((const char *)start + at);
-    __builtin_prefetch((const char *)start + size - 1);
-}
-
 /* A large world is not in the processor's cache, and a tick's passes over what changed would wait for each
  * entity in turn. At each step they ask for one that is further on, and for what a nearer one points to. */
 static inline void mw_look_ahead(const mw_world *world, size_t index) {

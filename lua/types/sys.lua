@@ -349,6 +349,10 @@ function sys.await_state(peer) end
 ---@return {busy: boolean, [string]: integer} counters since the node started
 function sys.traffic() end
 
+--- On a client: no tick is needed before this game time, unless a script runs meanwhile.
+---@param seconds number
+function sys.rest(seconds) end
+
 --- What mw_has_notices answers.
 ---@param any boolean
 function sys.set_notices(any) end

@@ -1,10 +1,10 @@
 /* Thin players for the `world` mod, since one core cannot run the scripts of thousands of whole clients.
- * To the server they are like any other: they join, say hello, open every packet, acknowledge and walk.
+ * To the server they are like any other: they join, say hello, fetch, open every packet, acknowledge and walk.
  * They count the samples that they get, and keep no world.
  *
- *   crowd PLAYERS HZ PORT    each sends HZ inputs a second
+ *   crowd PLAYERS HZ PORT    one that walks sends an input at every second tick
  *
- * A line on standard input is answered with the counts so far, and the first one starts the walking. */
+ * A line on standard input is answered with the counts so far, and "walk" starts the walking. */
 #include <poll.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -17,18 +17,19 @@
 #include "peer/hub.h"
 #include "wire/datagram.h"
 
-#define TICK_HZ 20
 #define HANDSHAKES_AT_ONCE 30
 #define WALK_STEPS 201
+#define CHUNK_HEADER_BYTES 68
 
 typedef struct {
     mw_hub hub;
     mw_ack ack;
-    uint64_t serial;
-    bool greeted, ready;
+    uint64_t serial, fetched, acknowledged;
+    enum { CONNECTING, LOADING, PLAYING, FETCHING, SWAPPING } phase;
+    mw_buf offers;
 } player;
 
-static unsigned long opened, joined, samples;
+static unsigned long count, opened, joined, swapped, samples;
 static uint64_t walk_id;
 static mw_buf out;
 
@@ -86,17 +87,46 @@ static void write_report(mw_bytes offer) {
     mw_write_byte(&out, MW_TAG_NIL);
 }
 
-/* `welcome` has the player's id, the tick rate and a list of offers. */
-static void say_hello(mw_peer *peer, mw_reader welcome) {
-    read_value(&welcome);
-    read_value(&welcome);
-    mw_read_byte(&welcome);
+static uint64_t open_offers(const player *self, mw_reader *offers) {
+    *offers = mw_reader_of(mw_buf_bytes(&self->offers));
+    mw_read_byte(offers);
+    return mw_read_uint(offers, MW_MAX_MODS);
+}
+
+static void say_hello(const player *self, mw_peer *peer) {
+    mw_reader offers;
     mw_buf_clear(&out);
     write_text(&out, "hello");
     open_table(&out);
-    for (uint64_t left = mw_read_uint(&welcome, MW_MAX_MODS); left > 0; left--) write_report(read_value(&welcome));
+    for (uint64_t left = open_offers(self, &offers); left > 0; left--) write_report(read_value(&offers));
     mw_write_byte(&out, MW_TAG_NIL);
     mw_peer_queue_blob(peer, MW_FRAME_CONTROL, mw_buf_bytes(&out));
+}
+
+/* Only `news` ever changes. */
+static mw_bytes find_news(const player *self) {
+    mw_reader offers;
+    for (uint64_t left = open_offers(self, &offers); left > 0; left--) {
+        mw_bytes offer = read_value(&offers);
+        if (is_string(field_of(offer, "name"), "news")) return offer;
+    }
+    fail("there is no news");
+}
+
+static void fetch(const player *self, mw_peer *peer) {
+    mw_buf_clear(&out);
+    write_text(&out, "fetch");
+    mw_write_raw(&out, field_of(find_news(self), "hash"));
+    mw_peer_queue_blob(peer, MW_FRAME_CONTROL, mw_buf_bytes(&out));
+}
+
+static void read_chunk(player *self, mw_peer *peer, mw_bytes chunk) {
+    mw_reader size = mw_reader_of(field_of(find_news(self), "size"));
+    mw_read_byte(&size);
+    self->fetched += chunk.size - CHUNK_HEADER_BYTES;
+    if (self->fetched != (uint64_t)mw_read_int(&size)) return;
+    say_hello(self, peer);
+    self->phase = SWAPPING;
 }
 
 /* What follows the name of a control message in the batch. No data means that there is none. */
@@ -108,13 +138,20 @@ static mw_bytes find_control(mw_bytes batch, const char *name) {
 }
 
 static void read_batch(player *self, mw_peer *peer, mw_bytes batch) {
-    if (self->ready) return;
-    mw_bytes found = find_control(batch, self->greeted ? "ready" : "welcome");
-    if (!found.data) return;
-    if (!self->greeted) say_hello(peer, mw_reader_of(found));
-    self->ready = self->greeted;
-    self->greeted = true;
-    joined += self->ready;
+    static const char *const awaited[] = {"welcome", "ready", "mods", "live", "live"};
+    mw_reader message = mw_reader_of(find_control(batch, awaited[self->phase]));
+    if (!message.next) return;
+    if (self->phase == LOADING || self->phase == SWAPPING) {
+        if (self->phase == LOADING && ++joined == count) (void)printf("all %lu have joined\n", count);
+        if (self->phase == SWAPPING && ++swapped == count) (void)printf("all %lu have swapped\n", count);
+        self->phase = PLAYING;
+        return;
+    }
+    for (int i = 0; self->phase == CONNECTING && i < 2; i++) read_value(&message); /* its id, and the tick rate */
+    mw_buf_clear(&self->offers);
+    mw_write_raw(&self->offers, read_value(&message));
+    (self->phase == CONNECTING ? say_hello : fetch)(self, peer);
+    self->phase = self->phase == CONNECTING ? LOADING : FETCHING;
 }
 
 /* A sample has three numbers for `at` and one for `yaw`. False if the item needs a batch that has not come. */
@@ -147,6 +184,7 @@ static void read_packet(player *self, const mw_peer *peer, mw_reader reader) {
 
 static void on_received(void *self, mw_peer *peer, mw_channel channel, mw_bytes batch) {
     if (channel == MW_CHANNEL_ORDERED) read_batch(self, peer, batch);
+    else if (channel == MW_CHANNEL_DOWNLOAD) read_chunk(self, peer, batch);
     else read_packet(self, peer, mw_reader_of(batch));
 }
 
@@ -181,16 +219,19 @@ static void start(player *self, size_t number, uint16_t port) {
     if (!link || !mw_hub_add_link(&self->hub, link, conn)) fail(error);
 }
 
-static void walk(player *self, mw_peer *peer) {
+static void send_packet(player *self, mw_peer *peer, bool walks) {
     static mw_buf fields;
     mw_buf_clear(&out);
     self->ack.batches = peer->seal.received[MW_CHANNEL_ORDERED];
     mw_ack_write(&out, self->ack);
-    mw_buf_clear(&fields);
-    for (int axis = 0; axis < 2; axis++) mw_write_uint(&fields, (uint64_t)random() % WALK_STEPS);
-    mw_write_uint(&out, ++self->serial);
-    mw_write_uint(&out, walk_id);
-    mw_write_blob(&out, mw_buf_bytes(&fields));
+    if (walks) {
+        mw_buf_clear(&fields);
+        for (int axis = 0; axis < 2; axis++) mw_write_uint(&fields, (uint64_t)random() % WALK_STEPS);
+        mw_write_uint(&out, ++self->serial);
+        mw_write_uint(&out, walk_id);
+        mw_write_blob(&out, mw_buf_bytes(&fields));
+    }
+    self->acknowledged = self->ack.packets;
     mw_hub_send(&self->hub, peer, MW_CHANNEL_UNRELIABLE, mw_buf_bytes(&out));
 }
 
@@ -204,27 +245,30 @@ static void step(player *self, bool walks) {
     mw_hub_poll(&self->hub, now_ns());
     mw_peer *peer = mw_hub_server(&self->hub);
     mw_hub_send_outbox(&self->hub, peer);
-    if (self->ready && walks) walk(self, peer);
+    walks = walks && self->phase >= PLAYING;
+    if (walks || self->ack.packets - self->acknowledged >= MW_ACK_EVERY_PACKETS) send_packet(self, peer, walks);
     mw_hub_flush(&self->hub, true);
 }
 
 int main(int argc, char **argv) {
     if (argc != 4 || sodium_init() < 0 || setvbuf(stdout, NULL, _IOLBF, 0) != 0) return 2;
-    size_t count = strtoul(argv[1], NULL, 10), period = TICK_HZ / strtoul(argv[2], NULL, 10), started = 0;
+    count = strtoul(argv[1], NULL, 10);
+    size_t started = 0;
+    uint64_t tick_ns = MW_NS_PER_S / strtoul(argv[2], NULL, 10);
     player *players = calloc(count, sizeof *players);
     if (!players) fail("out of memory");
-    bool walking = false, announced = false;
+    bool walking = false;
     for (uint64_t tick = 0, due_ns = now_ns();; tick++) {
         for (; started < count && started < opened + HANDSHAKES_AT_ONCE; started++)
             start(&players[started], started, (uint16_t)strtoul(argv[3], NULL, 10));
-        for (size_t i = 0; i < started; i++) step(&players[i], walking && (tick + i) % period == 0);
-        if (joined == count && !announced) announced = printf("all %lu have joined\n", joined) > 0;
+        for (size_t i = 0; i < started; i++) step(&players[i], walking && (tick + i) % 2 == 0);
 
         uint64_t now = now_ns();
-        due_ns = due_ns + MW_NS_PER_S / TICK_HZ > now ? due_ns + MW_NS_PER_S / TICK_HZ : now;
+        due_ns = due_ns + tick_ns > now ? due_ns + tick_ns : now;
         if (poll(&(struct pollfd){.events = POLLIN}, 1, (int)((due_ns - now) / MW_NS_PER_MS)) <= 0) continue;
-        char line[64];
+        char line[64] = "";
         if (read(0, line, sizeof line) <= 0) exit(0);
-        walking = printf("{\"samples\":%lu}\n", samples) > 0;
+        walking = walking || line[0] == 'w';
+        (void)printf("{\"samples\":%lu}\n", samples);
     }
 }

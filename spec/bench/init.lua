@@ -4,17 +4,18 @@ local references = require "spec.bench.references"
 local rig = require "spec.bench.rig"
 local workloads = require "spec.bench.workloads"
 
-local HZ, REQUEST_HZ = 20, 30
+local HZ, SLOW_HZ, REQUEST_HZ = 20, 4, 30
 local ORDER = { "requests", "all", "some", "large", "reload", "rush", "scale", "idle", "plot" }
 
 local parser = argparse("scripts/bench", "Measures Moonwire beside bare ENet and Colyseus.")
 parser:argument("rows", "Which to run; all by default."):args("*"):choices(ORDER)
 parser:flag("--tiny", "A few players for a moment: shows that it works, and measures nothing.")
+parser:option("--players", "How many are in the large world.", "2000"):convert(tonumber)
 parser:option("--plot", "Where the plot goes.", "build/tick-time.svg")
 local options = parser:parse()
 
-local size = { clients = 100, entities = 1000, players = 2000, world = 50000, crowd = 1000, playing = 200 }
-size.plotted = { 250, 500, 1000, 2000, 3000, 4000 }
+local size = { clients = 100, entities = 1000, players = options.players, world = 50000, crowd = 1000, playing = 100 }
+size.plotted = { 250, 500, 750, 1000, 2000, 4000 }
 if options.tiny then
   size = { clients = 10, entities = 1000, players = 20, world = 2000, crowd = 40, playing = 5, plotted = { 5, 10 } }
   workloads.most_bots = size.clients
@@ -79,32 +80,33 @@ end
 
 local measured = {}
 
+--- A server that falls behind merges ticks, which hides what one costs. Then the same ticks are run more slowly.
 local function measure_large(players)
-  if not measured[players] then
-    local own = workloads.world(large_world(players))
-    own.floor = references.floor(own, players, HZ, own.inputs / own.seconds / players)
-    measured[players] = own
+  if measured[players] then return measured[players] end
+  local function run(hz) return workloads.world(large_world(players, { hz = hz })) end
+  local hz = measured.behind and SLOW_HZ or HZ
+  local own = run(hz)
+  if hz == HZ and own.late_ticks > own.ticks / 10 then
+    say(("%d players at %d Hz"):format(players, HZ), "not held: %d ticks late in %.0f s | | |", own.late_ticks, own.seconds)
+    hz, measured.behind = SLOW_HZ, true
+    own = run(hz)
   end
-  return measured[players]
+  own.hz, own.floor, measured[players] = hz, references.floor(own, players, hz, hz / 2), own
+  return own
 end
 
 local function say_large(players)
-  local own, title = measure_large(players), ("%d players"):format(players)
-  say(
-    title .. ": CPU for each tick",
-    "%.1f ms | %.1f ms | | %.2f × the floor",
-    tick_ms(own),
-    tick_ms(own.floor),
-    tick_ms(own) / tick_ms(own.floor)
-  )
+  local own = measure_large(players)
+  local title, ms, floor_ms = ("%d players at %d Hz"):format(players, own.hz), tick_ms(own), tick_ms(own.floor)
+  say(title .. ": CPU for each tick", "%.1f ms | %.1f ms | | %.2f × the floor", ms, floor_ms, ms / floor_ms)
   say(
     title .. ": the run",
-    "%d of %d ticks late; %.0f MB; each saw %.0f and sent %.1f inputs a second | | |",
+    "%d of %d ticks late; %.0f MB; each saw %.0f and sent %.2f inputs a tick | | |",
     own.late_ticks,
     own.ticks,
     own.memory_mb,
     own.seen,
-    own.inputs / own.seconds / players
+    own.inputs / own.ticks / players
   )
 end
 
@@ -117,7 +119,7 @@ function rows.reload()
 end
 
 function rows.rush()
-  local run = workloads.rush(large_world(size.playing, { beside = "news", crowd = size.crowd }))
+  local run = workloads.rush(large_world(size.playing, { beside = "news", crowd = size.crowd, entities = size.world // 10 }))
   say(size.crowd .. " joining", "%d ticks late, in %.1f s | | |", run.join_late_ticks, run.join_s)
   say(
     size.crowd + size.playing .. " fetching 64 KiB",
@@ -141,12 +143,13 @@ function rows.idle()
 end
 
 function rows.plot()
+  measured.behind = false
   local plot = assert(io.popen("gnuplot", "w"))
   local points = {}
   for index, players in ipairs(size.plotted) do
     local own = measure_large(players)
     points[index] = ("%d %f %f"):format(players, tick_ms(own), tick_ms(own.floor))
-    if players > size.players then say_large(players) end
+    say_large(players)
   end
   plot:write(([[
 $runs << END

@@ -4,7 +4,7 @@ local process = require "spec.support.process"
 local rig = require "spec.bench.rig"
 local uv = require "luv"
 
-local INPUTS_HZ, SEEN, RELOADS, ASSET_BYTES, DEFAULT_PLAYERS = 10, 100, 15, 64 * 1024, 256
+local HZ, SEEN, RELOADS, ASSET_BYTES, DEFAULT_PLAYERS = 20, 100, 15, 64 * 1024, 256
 
 --- `most_bots` of a world's players are whole clients, and the rest are thin; see crowd.c.
 local workloads = { most_bots = 100 }
@@ -28,20 +28,17 @@ local function serve(scene, hz, players, ...)
   return server
 end
 
-local function start_bots(scene, count, name)
-  local bots =
-    rig.start(scene, "load", process.binary, "bots", scene.address, "--count", count, "--name", name or "Bot")
+local function start_bots(scene, count)
+  local bots = rig.start(scene, "load", process.binary, "bots", scene.address, "--count", count)
   bots:expect "bots have joined"
   bots.count = count
   return bots
 end
 
---- Returns once they have joined and walk.
-local function start_thin(scene, count)
+local function start_thin(scene, count, hz)
   local thin =
-    rig.start(scene, "load", uv.fs_realpath(process.build .. "/crowd"), count, INPUTS_HZ, scene.address:match "%d+$")
+    rig.start(scene, "load", uv.fs_realpath(process.build .. "/crowd"), count, hz, scene.address:match "%d+$")
   thin:expect "have joined"
-  rig.ask(thin)
   return thin
 end
 
@@ -121,15 +118,17 @@ function workloads.requests(clients, hz)
   end)
 end
 
---- `plan` has `players`, `entities` and `view` ("all", "some" or "near"), and may have `far`, `beside` and `crowd`.
+--- `plan` has `players`, `entities` and `view` ("all", "some" or "near"), and may have `hz`, `far`, `beside` and `crowd`.
 local function build_world(scene, plan)
-  local server = serve(scene, 20, plan.players + (plan.crowd or 0), "world", plan.beside)
+  local hz = plan.hz or HZ
+  local server = serve(scene, hz, plan.players + (plan.crowd or 0), "world", plan.beside)
   ctl(scene, "populate", plan.entities, plan.view == "near" and SEEN or nil, plan.far)
   server:expect "populated"
-  local bots = start_bots(scene, plan.crowd and plan.players or math.min(plan.players, workloads.most_bots))
-  local thin = plan.players > bots.count and start_thin(scene, plan.players - bots.count)
+  local bots = start_bots(scene, math.min(plan.players, workloads.most_bots))
+  local thin = plan.players > bots.count and start_thin(scene, plan.players - bots.count, hz)
   if plan.view == "some" then ctl(scene, "group") end
-  if plan.view == "near" then bots:type("/start " .. INPUTS_HZ) end
+  if plan.view == "near" then bots:type("/start " .. hz // 2) end
+  if thin then rig.ask(thin, "walk") end
   ctl(scene, "move", 10)
   return server, bots, thin
 end
@@ -166,7 +165,7 @@ end
 --- Without a plan, on an empty server.
 function workloads.reload(plan)
   return rig.scene(function(scene)
-    if not plan then return serve(scene, 20, DEFAULT_PLAYERS, "crewswap") and reload_crewswap(scene) end
+    if not plan then return serve(scene, HZ, DEFAULT_PLAYERS, "crewswap") and reload_crewswap(scene) end
     local server, bots = build_world(scene, plan)
     local run = reload_crewswap(scene)
     audit(scene, server, bots)
@@ -180,7 +179,7 @@ function workloads.rush(plan)
     local server, bots = build_world(scene, plan)
     rig.sleep(rig.warm_up_s)
     local run, began, late = {}, uv.hrtime(), ctl(scene, "status").late_ticks
-    local newcomers = start_bots(scene, plan.crowd, "New")
+    local newcomers = start_thin(scene, plan.crowd, HZ)
     run.join_s, run.join_late_ticks = (uv.hrtime() - began) / 1e9, ctl(scene, "status").late_ticks - late
 
     inline.write(scene.folder .. "/mods/news", {
@@ -190,9 +189,9 @@ function workloads.rush(plan)
     began, late = uv.hrtime(), ctl(scene, "status").late_ticks
     ctl(scene, "reload", "news")
     await_from_each(server, bots, "swapped")
-    await_from_each(server, newcomers, "swapped")
+    newcomers:expect "have swapped"
     run.fetch_s, run.fetch_late_ticks = (uv.hrtime() - began) / 1e9, ctl(scene, "status").late_ticks - late
-    audit(scene, server, newcomers)
+    audit(scene, server, bots)
     return run
   end)
 end

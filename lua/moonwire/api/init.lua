@@ -163,11 +163,14 @@ function entries.fire(event, ...)
 end
 
 ---@param dt number
+---@return number due the game time before which it needs no other tick; past, if this one had work
 function entries.tick(dt)
-  if not mod.started then return end
+  if not mod.started then return math.huge end
+  local due = events.has_listeners "tick" and 0 or timers.next_due()
   holds.tick()
   timers.run(sys.now())
   events.fire("tick", dt)
+  return due
 end
 
 return entries

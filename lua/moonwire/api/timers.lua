@@ -68,6 +68,9 @@ function timers.require_room()
   if #heap >= MAX_TIMERS then error(("a mod has at most %d timers, sleeps and schedules"):format(MAX_TIMERS), 0) end
 end
 
+---@return number
+function timers.next_due() return heap[1] and heap[1].due - SLACK_S or math.huge end
+
 --- Runs those that are due. One added meanwhile waits for the next call.
 --- So do the rest, once the timers have had a whole budget between them.
 ---@param now number

@@ -11,7 +11,7 @@ local text = require "moonwire.text"
 ---@field start fun(options: table): table
 ---@field entries table<string, function>
 ---@field services table<string, function> what a mod's VM may ask for; each gets the mod's name first
----@field tick fun()
+---@field tick fun(): boolean? true if it has nothing waiting
 
 local entries = setmetatable({}, { __index = inspect.entries })
 local services = {}
@@ -64,11 +64,13 @@ end
 ---@return any ...
 function entries.service(name, ...) return services[name](...) end
 
+--- What a mod does in its tick may give others work, so a rest starts only after a tick in which none did anything.
 function entries.tick()
-  assert(role).tick()
+  local idle, due = assert(role).tick(), math.huge
   for _, mod in ipairs(running.list) do
-    sys.call(mod.slot, "tick", pace.paused and 0.0 or pace.speed / running.tick_hz)
+    due = math.min(due, sys.call(mod.slot, "tick", pace.paused and 0.0 or pace.speed / running.tick_hz))
   end
+  if idle then sys.rest(due) end
 end
 
 --- An error outside any callback of a mod.

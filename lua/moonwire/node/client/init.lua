@@ -240,11 +240,14 @@ local function run_line(line)
   control.send(peer, "line", line)
 end
 
+---@return boolean idle
 local function tick()
+  local idle = not held_lines[1]
   entries.commit()
   while phase == "playing" and held_lines[1] and may_send_line() do
     run_line(table.remove(held_lines, 1))
   end
+  return idle
 end
 
 ---@return mw.Screen

@@ -157,10 +157,10 @@ end
 ---@param mods mw.Generation[]
 ---@param before table<string, mw.Generation> their predecessors
 function hello.announce(mods, before)
-  local everyone, changed = sessions.all(), false
+  local everyone ---@type mw.Session[]? listed only if they are concerned, so that other reloads cost nothing for each
   for _, mod in ipairs(mods) do
     if not offers[mod.name] or offers[mod.name].hash ~= mod.snapshot.client_hash then
-      offers[mod.name], changed = make_offer(mod), true
+      offers[mod.name], everyone = make_offer(mod), everyone or sessions.all()
       local reshaped = running.reshaped(before[mod.name], mod)
       for _, session in ipairs(everyone) do
         expect_copy(session, mod)
@@ -171,7 +171,7 @@ function hello.announce(mods, before)
     end
   end
   local message = sys.encode("mods", "mods", list_offers())
-  for _, session in ipairs(changed and everyone or {}) do
+  for _, session in ipairs(everyone or {}) do
     sys.control(session.peer, message)
   end
 end

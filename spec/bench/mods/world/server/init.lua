@@ -2,7 +2,7 @@
 local audit = require "server.audit"
 local mw = require "moonwire"
 
-local GROUPS, SPAWNS_PER_TICK, REACH, HEIGHT = 10, 400, 4096, 20
+local GROUPS, PARTS, SPAWNS_PER_TICK, REACH, HEIGHT = 10, 4, 400, 4096, 20
 
 local Thing = mw.entity "Thing"
 local floor, log, random = math.floor, math.log, math.random
@@ -33,15 +33,19 @@ local function move(body, dx, dy)
 end
 
 -- Each of the first `count` bodies moves with the chance `world.moving`. The gaps between those that do are geometric.
-mw.on("tick", function()
-  if world.moving == 0 then return end
-  local number, count, scale = -1, world.count, 1 / log(1 - world.moving)
-  while true do
-    number = number + 1 + floor(log(1 - random()) * scale)
-    if number >= count then break end
-    move(number * STRIDE + 1, random() * 2 - 1, random() * 2 - 1)
-  end
-end)
+-- The work is in parts, so that each keeps well within a callback's budget on a slow machine.
+for part = 1, PARTS do
+  mw.on("tick", function()
+    if world.moving == 0 then return end
+    local number, count = world.count * (part - 1) // PARTS - 1, world.count * part // PARTS
+    local scale = 1 / log(1 - world.moving)
+    while true do
+      number = number + 1 + floor(log(1 - random()) * scale)
+      if number >= count then break end
+      move(number * STRIDE + 1, random() * 2 - 1, random() * 2 - 1)
+    end
+  end)
+end
 
 mw.handle("walk", function(player, msg)
   world.inputs = world.inputs + 1
