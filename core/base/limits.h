@@ -43,7 +43,8 @@
 #define MW_SILENCE_TIMEOUT_MS 20000
 #define MW_MAX_HANDSHAKES 256
 #define MW_MAX_HANDSHAKES_PER_ADDRESS 32
-#define MW_HANDSHAKE_STEPS_PER_UPDATE 16
+#define MW_HANDSHAKE_STEPS_PER_S 400 /* a join takes two */
+#define MW_HANDSHAKE_STEPS_AT_ONCE 12
 #define MW_MAX_CONTROL_PER_S 500
 #define MW_MAX_UNANSWERED 4096
 #define MW_MAX_INPUTS 256                      /* pairs of message and entity that wait at once */

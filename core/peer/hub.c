@@ -155,9 +155,10 @@ void mw_hub_poll(mw_hub *hub, uint64_t now_ns) {
             else on_lost(event.conn->user, event.code);
         }
     }
-    for (size_t i = 0, steps = 0; i < hub->peers.count; i++) {
+    for (size_t i = 0; i < hub->peers.count; i++) {
         mw_peer *peer = hub->peers.items[i];
-        if (peer->state < MW_PEER_OPEN && peer->postponed.size && steps++ < MW_HANDSHAKE_STEPS_PER_UPDATE)
+        if (peer->state < MW_PEER_OPEN && peer->postponed.size &&
+            mw_bucket_take(&hub->steps, 1, now_ns, MW_HANDSHAKE_STEPS_PER_S, MW_HANDSHAKE_STEPS_AT_ONCE))
             read_postponed(hub, peer);
         if (peer->state >= MW_PEER_OPEN) continue;
         if (!peer->deadline_ns) peer->deadline_ns = now_ns + MW_CONNECT_TIMEOUT_MS * MW_NS_PER_MS;

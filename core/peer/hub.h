@@ -33,6 +33,7 @@ typedef struct {
     mw_map by_id;
     uint32_t last_id;
     uint64_t now_ns;
+    mw_bucket steps; /* of handshakes */
     mw_buf packet;
     uint64_t bytes_in, bytes_out, handshakes;
 } mw_hub;

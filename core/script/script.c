@@ -139,9 +139,15 @@ static int sys_bytes_sent(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_mods[] = {
-    {"set_notices", sys_set_notices}, {"clock", sys_clock},
-    {"set_budgets", sys_set_budgets}, {"bytes_sent", sys_bytes_sent},
-    {"set_pace", sys_set_pace},       {"open_vm", sys_open_vm},
-    {"decide_vm", sys_decide_vm},     {"vm_memory", sys_vm_memory},
-    {"set_tick", sys_set_tick}, {"rest", sys_rest},       {NULL, NULL},
+    {"set_notices", sys_set_notices},
+    {"clock", sys_clock},
+    {"set_budgets", sys_set_budgets},
+    {"bytes_sent", sys_bytes_sent},
+    {"set_pace", sys_set_pace},
+    {"open_vm", sys_open_vm},
+    {"decide_vm", sys_decide_vm},
+    {"vm_memory", sys_vm_memory},
+    {"set_tick", sys_set_tick},
+    {"rest", sys_rest},
+    {NULL, NULL},
 };

@@ -53,7 +53,8 @@ static bool enter(mw_grid *grid, mw_entity *entity, uint64_t key) {
     if (!cube) cube = calloc(1, sizeof *cube);
     if (!cube) return false;
     cube->key = key;
-    if (!mw_map_put(&grid->cubes, key, cube) || !MW_RESERVE(cube->points, cube->points.count + 1) || !MW_PUSH(cube->occupants, ((mw_occupant){entity}))) {
+    if (!mw_map_put(&grid->cubes, key, cube) || !MW_RESERVE(cube->points, cube->points.count + 1) ||
+        !MW_PUSH(cube->occupants, ((mw_occupant){entity}))) {
         drop_if_empty(grid, cube);
         return false;
     }
@@ -69,7 +70,8 @@ bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at) {
         if (steps[axis] > grid->high[axis]) grid->high[axis] = steps[axis];
     }
     uint64_t key = key_of(steps[0], steps[1], steps[2]);
-    mw_move move = {entity, entity->cube ? entity->cube->points.items[entity->place_in_cube] : (mw_point){NAN, NAN, NAN}, at};
+    mw_move move = {entity,
+                    entity->cube ? entity->cube->points.items[entity->place_in_cube] : (mw_point){NAN, NAN, NAN}, at};
     if (entity->cube && entity->cube->key != key) mw_grid_remove(grid, entity);
     if (!entity->cube && !enter(grid, entity, key)) return false;
 
@@ -116,7 +118,8 @@ static void compare_cube(const comparison *work, const mw_cube *cube) {
 static void compare_cubes(const comparison *work, const mw_cube *const *cubes, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const mw_cube *cube = cubes[i];
-        size_t points = work->shifted ? cube->points.count : 0, moves = cube->round == work->round ? cube->moves.count : 0;
+        size_t points = work->shifted ? cube->points.count : 0,
+               moves = cube->round == work->round ? cube->moves.count : 0;
         if (points && points <= PREFETCHED_ITEMS) mw_prefetch(cube->points.items, points * sizeof(mw_point));
         if (moves && moves <= PREFETCHED_ITEMS) mw_prefetch(cube->moves.items, moves * sizeof(mw_move));
     }

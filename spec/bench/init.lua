@@ -87,7 +87,12 @@ local function measure_large(players)
   local hz = measured.behind and SLOW_HZ or HZ
   local own = run(hz)
   if hz == HZ and own.late_ticks > own.ticks / 10 then
-    say(("%d players at %d Hz"):format(players, HZ), "not held: %d ticks late in %.0f s | | |", own.late_ticks, own.seconds)
+    say(
+      ("%d players at %d Hz"):format(players, HZ),
+      "not held: %d ticks late in %.0f s | | |",
+      own.late_ticks,
+      own.seconds
+    )
     hz, measured.behind = SLOW_HZ, true
     own = run(hz)
   end
@@ -119,7 +124,8 @@ function rows.reload()
 end
 
 function rows.rush()
-  local run = workloads.rush(large_world(size.playing, { beside = "news", crowd = size.crowd, entities = size.world // 10 }))
+  local run =
+    workloads.rush(large_world(size.playing, { beside = "news", crowd = size.crowd, entities = size.world // 10 }))
   say(size.crowd .. " joining", "%d ticks late, in %.1f s | | |", run.join_late_ticks, run.join_s)
   say(
     size.crowd + size.playing .. " fetching 64 KiB",

@@ -72,6 +72,32 @@ describe("interest", function()
     assert.equal("far home near", seen(ada))
   end)
 
+  it("by distance is right after any steps, jumps and changes of radius", function()
+    math.randomseed(1)
+    local at, radius = { home = 0, near = 10, far = 500 }, 10
+    server:ctl "focus Ada 10"
+    for _ = 1, 300 do
+      for key, x in pairs(at) do
+        local choice = math.random(4)
+        at[key] = choice == 1 and math.random(-60, 60) or choice == 2 and x + math.random(-2, 2) or x
+        move(key, at[key])
+      end
+      radius = math.random(5) == 1 and math.random(1, 80) or radius
+      server:ctl("focus Ada " .. radius)
+      local expected = {}
+      for _, key in ipairs { "far", "home", "near" } do
+        expected[#expected + 1] = math.abs(at[key] - at.home) <= radius and key or nil
+      end
+      assert.equal(table.concat(expected, " "), seen(ada))
+    end
+  end)
+
+  it("by distance takes an infinite radius", function()
+    server:ctl "eval m mw.focus(mw.players()[1], mw.entity('Gun'):get('home'), math.huge)"
+    move("far", 1000)
+    assert.equal("far home near", seen(ada))
+  end)
+
   it("by list overrides distance", function()
     server:ctl "focus Ada 20"
     server:ctl "show far Ada"

@@ -5,7 +5,7 @@ local running = require "moonwire.mod.running"
 local sys = require "moonwire.sys"
 
 --- ENet has one send window for all channels, so what waits here must leave room for live traffic.
-local BYTES_IN_FLIGHT, BYTES_PER_TICK = 40 * 1024, 512 * 1024
+local BYTES_IN_FLIGHT, BYTES_PER_TICK = 40 * 1024, 256 * 1024
 
 local downloads = {}
 

@@ -32,6 +32,7 @@ local sessions = {
   refusals = {}, ---@type table<string, integer> by reason
 }
 
+local by_name = {} ---@type table<string, mw.Session>
 local refusal_kinds = 0
 
 ---@param reason string
@@ -92,6 +93,7 @@ function sessions.tell(session, message, style) control.send(session.peer, "tell
 function sessions.drop(session, reason, message)
   if sessions.by_peer[session.peer] ~= session then return end
   sessions.by_peer[session.peer], session.account.session = nil, nil
+  by_name[session.account.name:lower()] = nil
   sessions.count, sessions.counters.leaves = sessions.count - 1, sessions.counters.leaves + 1
   sys.close(session.peer, reason, message or "")
   sys.dismiss(session.peer, reason)
@@ -117,11 +119,9 @@ end
 local function find_objection(key, name)
   local problem = accounts.name_problem(name)
   if problem then return "name", problem end
-  for _, other in pairs(sessions.by_peer) do
-    if other.account.key ~= key and other.account.name:lower() == name:lower() then
-      return "name",
-        ('Somebody here is already called "%s". Choose another name with --name.'):format(other.account.name)
-    end
+  local other = by_name[name:lower()]
+  if other and other.account.key ~= key then
+    return "name", ('Somebody here is already called "%s". Choose another name with --name.'):format(other.account.name)
   end
   local known = accounts.by_key[key]
   if sessions.count >= sessions.max_players and not (known and known.session) and key ~= accounts.host_key then
@@ -173,6 +173,7 @@ function sessions.admit(peer, greeting)
     logged_count = 0,
   }
   sessions.by_peer[peer], session.account.session = session, session
+  by_name[wishes.name:lower()] = session
   sessions.count, sessions.counters.joins = sessions.count + 1, sessions.counters.joins + 1
   outbox.log("info", nil, ("%s joined from %s"):format(wishes.name, address))
   return session
