@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
-project(moonwire C)
+file(STRINGS core/include/moonwire.h VERSION_LINE REGEX "define MW_VERSION ")
+string(REGEX MATCH "[0-9.]+" VERSION "${VERSION_LINE}")
+project(moonwire VERSION ${VERSION} LANGUAGES C)
 
 option(MOONWIRE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(MOONWIRE_TESTS "Build the unit tests (needs cmocka)" OFF)
@@ -27,12 +29,13 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libenet libsodium sqlite3 lua5.4 lua5.4-lpeg)
-pkg_check_modules(APP_LIBS REQUIRED IMPORTED_TARGET lua5.4-luv libuv ncursesw)
+pkg_check_modules(APP_LIBS REQUIRED IMPORTED_TARGET lua5.4-luv libuv ncursesw libmicrohttpd)
+pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-i18n icu-uc)
 pkg_get_variable(LUA_SHARE lua5.4 INSTALL_LMOD)
 pkg_get_variable(LUA_LIB lua5.4 INSTALL_CMOD)
 find_program(LUA lua5.4 REQUIRED)
 
-file(GLOB_RECURSE LUA_SOURCES CONFIGURE_DEPENDS lua/moonwire/*.lua)
+file(GLOB_RECURSE LUA_SOURCES CONFIGURE_DEPENDS lua/moonwire/*.lua lua/moonwire/http/page/*)
 add_custom_command(
   OUTPUT embedded_modules.c
   COMMAND ${LUA} ${PROJECT_SOURCE_DIR}/scripts/embed.lua embedded_modules.c ${PROJECT_SOURCE_DIR}/lua ${LUA_SOURCES}
@@ -40,13 +43,19 @@ add_custom_command(
   COMMENT "Compiling lua/moonwire"
   VERBATIM)
 
+add_executable(unicode scripts/unicode.c)
+target_include_directories(unicode PRIVATE core)
+target_link_libraries(unicode PRIVATE PkgConfig::ICU)
+add_custom_command(OUTPUT unicode_tables.c COMMAND unicode > unicode_tables.c DEPENDS unicode)
+
 file(GLOB CORE_SOURCES CONFIGURE_DEPENDS core/*/*.c)
 list(FILTER CORE_SOURCES EXCLUDE REGEX "/core/app/[^/]*$")
-add_library(core STATIC ${CORE_SOURCES} embedded_modules.c)
+add_library(core STATIC ${CORE_SOURCES} embedded_modules.c unicode_tables.c)
 target_include_directories(core PUBLIC core core/include)
 target_link_libraries(core PUBLIC PkgConfig::CORE_LIBS m)
 
-add_executable(moonwire core/app/main.c core/app/module.c core/app/curses.c core/app/simnet.c core/app/watchdog.c)
+file(GLOB APP_SOURCES CONFIGURE_DEPENDS core/app/*.c)
+add_executable(moonwire ${APP_SOURCES})
 target_compile_definitions(moonwire PRIVATE MW_LUA_SHARE="${LUA_SHARE}" MW_LUA_LIB="${LUA_LIB}")
 set_target_properties(moonwire PROPERTIES ENABLE_EXPORTS ON) # so that ENet finds the simulated network
 target_link_libraries(moonwire PRIVATE core PkgConfig::APP_LIBS)
@@ -55,6 +64,8 @@ target_link_libraries(moonwire PRIVATE core PkgConfig::APP_LIBS)
 add_library(lua_module MODULE core/app/module.c core/app/simnet.c core/app/watchdog.c)
 set_target_properties(lua_module PROPERTIES PREFIX "" OUTPUT_NAME core LIBRARY_OUTPUT_DIRECTORY lua/moonwire)
 target_link_libraries(lua_module PRIVATE core)
+
+include(packaging/install.cmake)
 
 if(MOONWIRE_TESTS)
   enable_testing()

@@ -1,4 +1,5 @@
 -- Compiles Lua modules into the C array that core/script/embedded.h declares.
+-- Any other file becomes a module that returns its contents.
 -- Usage: lua5.4 embed.lua OUTPUT.c ROOT FILE...
 local output, root = arg[1], arg[2]
 local arrays, entries = {}, {}
@@ -17,7 +18,8 @@ end
 
 for index = 3, #arg do
   local path = arg[index]:sub(#root + 2)
-  embed(path:gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", "."), path, read(arg[index]))
+  local source = path:find "%.lua$" and read(arg[index]) or ("return %q"):format(read(arg[index]))
+  embed(path:gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", "."), path, source)
 end
 embed("moonwire.api_definitions", "types/moonwire.lua", ("return %q"):format(read(root .. "/types/moonwire.lua")))
 

@@ -17,6 +17,9 @@ __attribute__((visibility("default"))) int luaopen_moonwire_core(lua_State *L);
 /* `moonwire.simnet`: loading it puts every later ENet host of the process on a simulated network. */
 __attribute__((visibility("default"))) int luaopen_moonwire_simnet(lua_State *L);
 
+/* `moonwire.microhttpd`: as little of it as the dashboard needs. */
+int luaopen_moonwire_microhttpd(lua_State *L);
+
 /* `moonwire.curses`: as little of ncursesw as the terminal client needs. */
 int luaopen_moonwire_curses(lua_State *L);
 

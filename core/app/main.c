@@ -14,6 +14,7 @@ static void prepare_require(lua_State *L) {
     static const luaL_Reg modules[] = {
         {"moonwire.core", luaopen_moonwire_core},
         {"moonwire.curses", luaopen_moonwire_curses},
+        {"moonwire.microhttpd", luaopen_moonwire_microhttpd},
         {"moonwire.simnet", luaopen_moonwire_simnet},
         {"luv", luaopen_luv},
         {NULL, NULL},

@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "app/app.h"
 #include "moonwire.h"
 #include "script/codec.h"
@@ -73,11 +75,20 @@ static int core_identify(lua_State *L) {
     return 2;
 }
 
+static int core_keep_files_private(lua_State *L) {
+    (void)L;
+    umask(S_IRWXG | S_IRWXO);
+    return 0;
+}
+
 int luaopen_moonwire_core(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"call", node_call}, {"update", node_update}, {"close", node_close}, {"__gc", node_close}, {NULL, NULL}};
-    static const luaL_Reg functions[] = {
-        {"node", core_node}, {"pair", core_pair}, {"identify", core_identify}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"node", core_node},
+                                         {"pair", core_pair},
+                                         {"identify", core_identify},
+                                         {"keep_files_private", core_keep_files_private},
+                                         {NULL, NULL}};
     if (luaL_newmetatable(L, NODE)) mw_handles_open(L);
     luaL_setfuncs(L, methods, 0);
     lua_pushvalue(L, -1);

@@ -25,6 +25,7 @@ typedef struct {
     bool trusted; /* set by the user after its handshake; the rest count against the handshake caps */
     size_t unacknowledged[MW_CHANNEL_COUNT]; /* bytes */
     uint32_t round_trip_ms;
+    float loss; /* the share of its reliable datagrams that had to be sent again, lately */
 } mw_conn;
 
 typedef struct {

@@ -126,6 +126,7 @@ static void tend_slots(udp *self) {
         if (!in_use) continue;
         cap_back_off(item->peer);
         item->conn.round_trip_ms = item->peer->roundTripTime;
+        item->conn.loss = (float)item->peer->packetLoss / ENET_PEER_PACKET_LOSS_SCALE;
         if (item->attached) continue;
         if (!item->loose_since) item->loose_since = self->link.now_ns + 1;
         if (self->link.now_ns > item->loose_since + LINGER_MS * MW_NS_PER_MS) enet_peer_reset(item->peer);

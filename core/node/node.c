@@ -115,8 +115,10 @@ mw_result mw_call(mw_node *node, const char *name, const void *args, size_t args
     while (reader.left) mw_value_check(&reader, NULL);
     if (reader.failed) return MW_MALFORMED;
 
+    uint64_t started_ns = mw_monotonic_ns();
     bool ok = mw_script_call(node->script, name, bytes, &node->result);
     mw_script_settle(node->script);
+    node->state.timing.busy_ns += mw_monotonic_ns() - started_ns;
     if (node->result.failed) return MW_NO_MEMORY;
     *result = node->result.data;
     *result_size = node->result.size;
@@ -150,6 +152,7 @@ uint64_t mw_update(mw_node *node, uint64_t now_ns) {
     node->updated = true;
     state->real_s = (double)(now_ns - node->first_update_ns) / MW_NS_PER_S;
 
+    uint64_t started_ns = mw_monotonic_ns();
     mw_hub_poll(&state->hub, now_ns);
     uint64_t skipped;
     uint32_t ticks = mw_ticker_due(&node->ticker, state->tick_hz, now_ns, &skipped);
@@ -157,6 +160,8 @@ uint64_t mw_update(mw_node *node, uint64_t now_ns) {
     if (skipped) mw_node_notify(node, "skipped", (int64_t)skipped, MW_NO_BYTES, MW_NO_BYTES);
     (state->hub.is_server ? mw_server_step : mw_client_step)(node, ticks);
     bool expecting = mw_hub_flush(&state->hub, ticks > 0 || !state->hub.is_server);
+    state->timing.busy_ns += mw_monotonic_ns() - started_ns;
+    if (ticks) mw_timing_end_tick(&state->timing, state->tick_hz);
 
     uint64_t wait_ns = mw_ticker_deadline_ns(&node->ticker) - now_ns;
     uint64_t most_ns = expecting || (!state->hub.is_server && state->hub.peers.count) ? POLL_NS : IDLE_NS;

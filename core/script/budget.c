@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "script/vm.h"
 
@@ -19,20 +18,6 @@ static const char costs_key;
 
 static mw_budget *budget_of(lua_State *L) {
     return &mw_vm_of(L)->script->budget;
-}
-
-static uint64_t read_clock(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * MW_NS_PER_S + (uint64_t)now.tv_nsec;
-}
-
-uint64_t mw_monotonic_ns(void) {
-    return read_clock(CLOCK_MONOTONIC);
-}
-
-uint64_t mw_cpu_ns(void) {
-    return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* Written here, since no message handler can run once the hook is raising. */

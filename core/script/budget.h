@@ -28,9 +28,6 @@ typedef struct {
     char verdict[1024]; /* the error of the overrun, with its traceback; empty until it is raised */
 } mw_budget;
 
-uint64_t mw_monotonic_ns(void);
-/* Unlike that, this is a system call. */
-uint64_t mw_cpu_ns(void);
 /* Signal-safe, on the thread that runs the node. */
 void mw_budget_poll(mw_budget *budget);
 /* Says which thread runs now, and returns the last. */

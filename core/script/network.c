@@ -65,7 +65,8 @@ static int sys_peer(lua_State *L) {
     mw_push_bytes(L, (mw_bytes){peer->key, MW_KEY_BYTES});
     lua_pushstring(L, peer->conn ? peer->conn->address : "");
     lua_pushinteger(L, peer->conn ? (lua_Integer)peer->conn->unacknowledged[MW_CHANNEL_DOWNLOAD] : 0);
-    return 3;
+    lua_pushnumber(L, peer->conn ? peer->conn->loss : 0);
+    return 4;
 }
 
 static int sys_control(lua_State *L) {

@@ -86,6 +86,14 @@ static int sys_decide_vm(lua_State *L) {
     return 0;
 }
 
+static int sys_close_vm(lua_State *L) {
+    mw_script *script = mw_vm_of(L)->script;
+    uint32_t slot = check_mod_slot(L);
+    mw_vm_close(script->vms[slot]);
+    script->vms[slot] = NULL;
+    return 0;
+}
+
 static int sys_vm_memory(lua_State *L) {
     const mw_vm *vm = mw_vm_of(L)->script->vms[mw_check_slot(L, 1)];
     lua_pushinteger(L, vm ? (lua_Integer)vm->memory_bytes : 0);
@@ -132,6 +140,28 @@ static int sys_clock(lua_State *L) {
     return 1;
 }
 
+static void set_number(lua_State *L, const char *name, double value) {
+    lua_pushnumber(L, value);
+    lua_setfield(L, -2, name);
+}
+
+static int sys_tick_times(lua_State *L) {
+    const mw_timing *timing = &mw_state_of(L)->timing;
+    const mw_timing_span *recent = timing->recent.ticks ? &timing->recent : &timing->current;
+    lua_newtable(L);
+    set_number(L, "count", (double)timing->all.ticks);
+    set_number(L, "sum_s", (double)timing->all.sum_ns / MW_NS_PER_S);
+    set_number(L, "recent_mean_s", recent->ticks ? (double)recent->sum_ns / MW_NS_PER_S / (double)recent->ticks : 0);
+    set_number(L, "recent_max_s", (double)recent->max_ns / MW_NS_PER_S);
+    for (int i = 0; i < MW_TIMING_BUCKETS; i++) {
+        lua_newtable(L);
+        set_number(L, "bound_s", (double)(MW_TIMING_FIRST_NS << i) / MW_NS_PER_S);
+        set_number(L, "count", (double)timing->buckets[i]);
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
 static int sys_bytes_sent(lua_State *L) {
     lua_pushinteger(
         L, (lua_Integer)(lua_toboolean(L, 2) ? mw_check_table(L, 1)->sent_bytes : mw_check_message(L, 1)->bytes));
@@ -149,5 +179,7 @@ const luaL_Reg mw_sys_mods[] = {
     {"vm_memory", sys_vm_memory},
     {"set_tick", sys_set_tick},
     {"rest", sys_rest},
+    {"close_vm", sys_close_vm},
+    {"tick_times", sys_tick_times},
     {NULL, NULL},
 };

@@ -5,6 +5,7 @@
 #ifndef MW_SCRIPT_SCRIPT_H
 #define MW_SCRIPT_SCRIPT_H
 
+#include "base/timing.h"
 #include "peer/roster.h"
 #include "store/db.h"
 #include "sync/sync.h"
@@ -26,6 +27,7 @@ typedef struct {
     double heard_s;      /* on a client: the server time that is arriving just now */
     uint64_t late_ticks; /* that had not run when the next was due */
     double rest_until_s; /* game time before which a client's scripts need no tick; running any ends the rest */
+    mw_timing timing;
     bool has_notices;
     bool tapped; /* the trusted VM is shown all that arrives, for specs */
 } mw_state;

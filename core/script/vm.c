@@ -34,8 +34,8 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size) 
 static int open_sys(lua_State *L) {
     static const luaL_Reg *const common[] = {mw_sys_values,  mw_sys_transactions, mw_sys_entities, mw_sys_messages,
                                              mw_sys_players, mw_sys_replication,  mw_sys_budget,   NULL};
-    static const luaL_Reg *const trusted[] = {mw_sys_mods,  mw_sys_schema,  mw_sys_network,
-                                              mw_sys_files, mw_sys_storage, NULL};
+    static const luaL_Reg *const trusted[] = {
+        mw_sys_mods, mw_sys_schema, mw_sys_network, mw_sys_files, mw_sys_storage, mw_sys_unicode, NULL};
     lua_newtable(L);
     for (const luaL_Reg *const *part = common; *part; part++) luaL_setfuncs(L, *part, 0);
     for (const luaL_Reg *const *part = trusted; *part && mw_vm_of(L)->id.slot == MW_TRUSTED; part++) {

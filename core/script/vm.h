@@ -145,6 +145,7 @@ void mw_entities_open(lua_State *L);
 extern const luaL_Reg mw_sys_values[], mw_sys_transactions[], mw_sys_entities[], mw_sys_messages[], mw_sys_players[],
     mw_sys_replication[], mw_sys_budget[];
 /* and the trusted one these too. */
-extern const luaL_Reg mw_sys_mods[], mw_sys_schema[], mw_sys_network[], mw_sys_files[], mw_sys_storage[];
+extern const luaL_Reg mw_sys_mods[], mw_sys_schema[], mw_sys_network[], mw_sys_files[], mw_sys_storage[],
+    mw_sys_unicode[];
 
 #endif

@@ -32,4 +32,7 @@ function core.pair(server, client, latency_ns) end
 ---@return integer? id
 function core.identify(value) end
 
+--- From now on, only this user can read the files that the process makes.
+function core.keep_files_private() end
+
 return core

@@ -237,6 +237,29 @@ function sys.open_vm(slot) end
 function sys.decide_vm(slot, keep_new) end
 
 ---@param slot integer
+function sys.close_vm(slot) end
+
+---@class mw.TickTimes how long the node was busy in each tick; `recent` is the last whole second
+---@field count number
+---@field sum_s number
+---@field recent_mean_s number
+---@field recent_max_s number
+---@field [integer] {bound_s: number, count: number} a cumulative histogram
+
+---@return mw.TickTimes
+function sys.tick_times() end
+
+---@param point integer
+---@return "plain"|"mark"|"unfit"
+function sys.character_kind(point) end
+
+--- The form that all characters which look like this one share. It may be several characters, or none.
+---@param point integer
+---@param folded boolean ignores case too
+---@return string
+function sys.likeness(point, folded) end
+
+---@param slot integer
 ---@return integer bytes
 function sys.vm_memory(slot) end
 
@@ -305,6 +328,7 @@ function sys.connect(host, port) end
 ---@return string key
 ---@return string address
 ---@return integer download_bytes_in_flight
+---@return number loss from 0 to 1
 function sys.peer(peer) end
 
 ---@param peer integer

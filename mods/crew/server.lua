@@ -72,7 +72,7 @@ mw.handle("claim", function(player, msg) return claim(player, msg.target) end)
 mw.handle("release", function(player, msg) return release(player, msg.target) end)
 
 mw.on("leave", function(player, why)
-  if why == "kicked" then
+  if why == "kicked" or why == "banned" then
     release_all(player)
   else
     mw.schedule("expire", player, mw.settings.hold)

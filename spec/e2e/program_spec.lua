@@ -19,7 +19,7 @@ describe("the program", function()
   it("plays headless: lines in and out, past the end of its input, until the server stops", function()
     local server = scene:serve("crewswap", "chat")
     scene:ctl("set", "crewswap.simulate", "off")
-    local ada = scene:join "Ada"
+    local ada = scene:join("Ada", "--no-reconnect")
     ada.stdin:write "\xEF\xBB\xBFhello\r\n\r\n/swap noor"
     ada.stdin:shutdown()
     ada:expect "You are now Noor Haddad."

@@ -79,7 +79,7 @@ describe("a server's data on disk", function()
     scene:serve("buyer"):stop()
     local server = scene:spawn("prlimit", { "--fsize=200000", process.binary, "serve", "buyer", "--listen", ":0" })
     scene.address = server:expect "listening on (%S+)"
-    local client = scene:join "Ada"
+    local client = scene:join("Ada", "--no-reconnect")
     assert.same({ 1, 1 }, { server:wait(), client:wait() })
     assert.matches("cannot write to data/world.db: .*The server stops", server.err)
     assert.matches("The server could not save", client.err)
@@ -109,7 +109,7 @@ describe("a server's data on disk", function()
     scene:serve("buyer"):stop()
     local good = inline.read(scene.folder .. "/data/world.db")
     for _, case in ipairs {
-      { good:sub(1, 63) .. "\2" .. good:sub(65), "it has format 2, from a newer Moonwire" },
+      { good:sub(1, 63) .. "\99" .. good:sub(65), "it has format 99, from a newer Moonwire" },
       { "", "it is empty, or not Moonwire's" },
       { ("junk"):rep(2000), "it is damaged" },
       { good:sub(1, #good // 2), "it is damaged" },
@@ -158,6 +158,23 @@ describe("a server's data on disk", function()
       { scene:ctl("saves").saves[1].name, scene:ctl("settings").settings["datacenter.start_money"] }
     )
     assert.same({ "admin", "guest" }, scene:ctl("grant", "Ada", "guest").roles)
+    assert.equal("Ada", scene:ctl("ban", "Ada").ban.name)
+  end)
+
+  it("in format 2 opens whole", function()
+    inline.write(scene.folder, { ["data/.keep"] = "" })
+    assert.equal(
+      0,
+      scene:spawn("sqlite3", { "data/world.db", ".read " .. uv.cwd() .. "/spec/formats/world-2.sql" }):wait()
+    )
+    scene:serve "chat"
+    local status, bans = scene:ctl "status", scene:ctl("bans").bans
+    assert.same(
+      { "Moonbase", 12, "10.1.0.0/16", "spam" },
+      { status.name, status.max_players, bans[1].target, bans[1].reason }
+    )
+    assert.same({ ok = true, on = true, allowed = { { account = ("ab"):rep(32) } } }, scene:ctl "allowlist")
+    scene:join("Ada", "--password", "sesame"):expect "has an allow list"
   end)
 end)
 

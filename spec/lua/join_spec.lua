@@ -76,7 +76,7 @@ describe("joining", function()
 
   it("tells a kicked player why", function()
     local ada = server:join "Ada"
-    server:ctl "kick Ada"
+    server:ctl "/kick Ada"
     assert.equal("You were kicked: Out.", ada.closed.text)
   end)
 

@@ -1,6 +1,6 @@
 --- `moonwire bots`: many players in one process. Each is a whole client, with a new key and nothing on disk.
 local core = require "moonwire.core"
-local json = require "dkjson"
+local json = require "moonwire.cli.json"
 local log = require "moonwire.cli.log"
 local loop = require "moonwire.cli.loop"
 local text = require "moonwire.text"
@@ -30,7 +30,7 @@ local function print_status()
       status[name] = (status[name] or 0) + traffic[name]
     end
   end
-  io.stdout:write(json.encode(status, { keyorder = text.sorted_keys(status) }), "\n"):flush()
+  io.stdout:write(json.encode(status), "\n"):flush()
 end
 
 ---@param line string
@@ -50,6 +50,7 @@ local function add_bot(options)
   node:call("join", {
     name = name,
     any_name = true,
+    password = options.password or os.getenv "MOONWIRE_PASSWORD",
     host = options.address.host,
     port = options.address.port,
     dir = options.mods,

@@ -1,23 +1,22 @@
---- The control socket: `ctl` sends one line of JSON, a list of words, and the server answers with one.
-local core = require "moonwire.core"
-local json = require "dkjson"
+--- The control socket. `ctl` sends a line of JSON, {"words": [...], "who": "..."}, and gets one back. Only the server's
+--- own user can connect, so `who` is believed.
+local json = require "moonwire.cli.json"
 local loop = require "moonwire.cli.loop"
 local text = require "moonwire.text"
 local uv = require "luv"
 
 local MAX_REQUEST_BYTES, ANSWER_TIMEOUT_MS = 64 * 1024, 30000
 
---- Tables that are objects in JSON even when they are empty.
-local OBJECTS = { refusals = true, settings = true, mod_status = true }
-
 local control = {}
 
 --- A socket's path is limited to 107 bytes, so it is reached through the folder's descriptor.
 ---@param folder string
 ---@return string? path
+---@return integer? descriptor
+---@return string? error_code
 local function socket_path(folder)
-  local fd = uv.fs_open(folder, "r", 0)
-  return fd and ("/proc/self/fd/%d/control.sock"):format(fd)
+  local fd, _, code = uv.fs_open(folder, "r", 0)
+  return fd and ("/proc/self/fd/%d/control.sock"):format(fd), fd, code
 end
 
 --- Runs the loop until the connection is made or refused.
@@ -37,41 +36,24 @@ local function connect(path)
   return nil, problem
 end
 
---- What JSON can hold of a value: text that is UTF-8, and the ids of entities and players.
----@param value any
----@param key any
----@return any
-local function for_json(value, key)
-  if type(value) == "string" then return utf8.len(value) and value or text.clean(value) end
-  if type(value) == "userdata" then return (select(2, core.identify(value))) end
-  if type(value) ~= "table" then return value end
-  local copy, order = {}, {}
-  for name, part in pairs(value) do
-    local plain = type(name) == "number" and name or tostring(for_json(name))
-    copy[plain] = for_json(part, name)
-    if type(plain) == "string" then order[#order + 1] = plain end
-  end
-  table.sort(order)
-  return setmetatable(copy, { __jsonorder = order, __jsontype = OBJECTS[key] and "object" or nil })
-end
-
 ---@param line string
----@param run fun(words: string[]): table
----@return table answer
-local function answer(line, run)
-  local ok, words = pcall(json.decode, line)
-  local sound = ok and type(words) == "table"
+---@param operate mw.Operate
+---@param done fun(answer: mw.Answer)
+local function answer(line, operate, done)
+  local ok, request = pcall(json.decode, line)
+  local words = ok and type(request) == "table" and request.words
+  local sound = type(words) == "table" and type(request.who) == "string"
   for _, word in ipairs(sound and words or {}) do
     sound = sound and type(word) == "string"
   end
-  if sound then return run(table.move(words, 1, #words, 1, {})) end
-  local problem = ("a request is a JSON list of strings, of at most %d KiB"):format(MAX_REQUEST_BYTES // 1024)
-  return { ok = false, text = problem, data = { error = problem } }
+  if sound then return operate(table.move(words, 1, #words, 1, {}), text.cut(request.who, 100), done) end
+  local problem = ("a request is a JSON object with words and who, of at most %d KiB"):format(MAX_REQUEST_BYTES // 1024)
+  done { ok = false, text = problem, data = { error = problem } }
 end
 
---- Takes the folder for this server, and returns the function that starts answering.
+--- Takes the folder for this server, and returns the function that starts answering. The umask guards the socket.
 ---@param folder string
----@return fun(node: mw.CoreNode)
+---@return fun(operate: mw.Operate)
 function control.claim(folder)
   local path = socket_path(folder) or text.fail("cannot open the data folder %s", folder)
   local other = connect(path)
@@ -80,17 +62,17 @@ function control.claim(folder)
   local listener = uv.new_pipe()
   local ok, problem = listener:bind(path)
   if not ok then text.fail("cannot make the control socket in %s: %s", folder, problem) end
-  uv.fs_chmod(path, tonumber("600", 8))
 
-  local server ---@type mw.CoreNode
+  local operate ---@type mw.Operate
   listener:listen(
     16,
     loop.guard(function()
       local pipe = uv.new_pipe()
       listener:accept(pipe)
       local feed = loop.lines(MAX_REQUEST_BYTES, function(line)
-        local result = answer(line, function(words) return server:call("ctl", words) end)
-        pipe:write(json.encode(for_json(result)) .. "\n")
+        answer(line, operate, function(result)
+          if not pipe:is_closing() then pipe:write(json.encode(result) .. "\n") end
+        end)
       end)
       pipe:read_start(loop.guard(function(_, data)
         if data then
@@ -101,48 +83,41 @@ function control.claim(folder)
       end))
     end)
   )
-  return function(node) server = node end
+  return function(given) operate = given end
 end
 
---- `moonwire ctl`.
----@param options {data: string, json: boolean?, words: string[]}
----@return integer exit_code
-function control.command(options)
-  local path = socket_path(options.data)
-  local pipe, problem
+--- Gives the server of this data folder a command, and waits for its answer.
+---@param folder string
+---@param words string[]
+---@return mw.Answer
+function control.ask(folder, words)
+  local path, fd, problem = socket_path(folder)
+  local pipe, result
   if path then
     pipe, problem = connect(path)
+    uv.fs_close(fd)
   end
-  local result
   if pipe then
-    local timer = uv.new_timer()
-    timer:start(ANSWER_TIMEOUT_MS, 0, uv.stop)
+    local timer, ended = uv.new_timer(), false
+    local patient = (" %s "):format(table.concat(words, " ")):find " %-%-test " -- specs have a time limit of their own
+    if not patient then timer:start(ANSWER_TIMEOUT_MS, 0, function() ended = true end) end
     local feed = loop.lines(math.maxinteger, function(line) result = json.decode(line) end)
     pipe:read_start(function(_, data)
       feed(data)
-      if result or not data then uv.stop() end
+      ended = result ~= nil or not data
     end)
-    local words = options.words -- the server has another working folder
-    if words[1] == "backup" and words[2] and not words[2]:find "^/" then words[2] = uv.cwd() .. "/" .. words[2] end
-    pipe:write(json.encode(words) .. "\n")
-    uv.run()
+    local user = os.getenv "SUDO_USER" or (uv.os_get_passwd() or {}).username or "user " .. uv.getuid()
+    pipe:write(json.encode { words = words, who = user .. " (ctl)" } .. "\n")
+    repeat
+      uv.run "once"
+    until ended
+    pipe:close()
+    timer:close()
   end
-  if not result then
-    local message = pipe and "the server did not answer"
-      or problem == "EACCES" and ("only the user who runs the server can use %s"):format(options.data)
-      or ("no server is running with the data folder %s; try --data, or /ctl in an --offline host"):format(options.data)
-    result = { ok = false, text = message, data = { error = message } }
-  end
-
-  if options.json then
-    result.data.ok = result.ok
-    print(json.encode(for_json(result.data)))
-  elseif result.ok then
-    print((result.text:gsub("[^\n]+", text.clean)))
-  else
-    io.stderr:write("moonwire: ", text.clean_lines(result.text), "\n")
-  end
-  return result.ok and 0 or 1
+  local message = pipe and "the server did not answer"
+    or problem == "EACCES" and ("only the user who runs the server can use %s"):format(folder)
+    or ("no server is running with the data folder %s; try --data, or /ctl in an --offline host"):format(folder)
+  return result or { ok = false, text = message, data = { error = message } }
 end
 
 return control

@@ -17,8 +17,11 @@ return function(session)
         log.write(notice)
       elseif notice.type == "print" or notice.type == "chat" or notice.type == "toast" then
         io.stdout:write(text.clean_lines(notice.text), "\n"):flush()
+      elseif notice.type == "link" then
+        log.write { type = "log", level = "warn", side = "client", text = notice.text }
       elseif notice.type == "ready" then
-        log.write { type = "log", level = "info", side = "client", text = "joined " .. session.title }
+        local message = ("joined %s (%s)"):format(session.title, notice.server)
+        log.write { type = "log", level = "info", side = "client", text = message }
       elseif notice.type == "progress" then
         local quarter = notice.received * 4 // notice.size
         if quarter ~= quarters[notice.mod] and (quarter == 4 or notice.size > LARGE_DOWNLOAD_BYTES) then

@@ -7,6 +7,7 @@ local text = require "moonwire.text"
 local uv = require "luv"
 
 local OWNER_ONLY_FILE, OWNER_ONLY_FOLDER = tonumber("600", 8), tonumber("700", 8)
+local OTHERS = tonumber("077", 8)
 local KEY = ("%x"):rep(64)
 
 local keys = {}
@@ -65,12 +66,19 @@ local function create(path, contents)
   if not ok and code ~= "EEXIST" then text.fail("cannot write: %s", problem) end
 end
 
+--- Makes it empty, unless it is there.
+---@param path string
+function keys.make_private_file(path) create(path, "") end
+
 --- Reads a secret key, making one the first time.
 ---@param path string
 ---@return string
 function keys.secret(path)
   create(path, ("moonwire-key 1\n%s\n"):format(text.hex(assert(uv.random(32)))))
   local line = read(path, "moonwire-key")[1]
+  if uv.fs_stat(path).mode & OTHERS ~= 0 and not uv.fs_chmod(path, OWNER_ONLY_FILE) then
+    text.fail("other users can read %s; run chmod 600 on it", path)
+  end
   local hex = line and line.text:match("^" .. KEY .. "$")
   return text.unhex(
     hex or text.fail("%s is damaged: it holds no key. Restore it, or remove it to get a new identity", path)

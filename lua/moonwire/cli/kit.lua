@@ -1,4 +1,5 @@
 --- The mod author's commands: `new`, `check`, `types` and `test`.
+local config = require "moonwire.cli.config"
 local core = require "moonwire.core"
 local definitions = require "moonwire.cli.definitions"
 local json = require "dkjson"
@@ -35,7 +36,7 @@ end
 local function examine(path)
   local dir, name = locate(path)
   local node = core.node()
-  local checked = node:call("check", dir, name)
+  local checked = node:call("check", dir, name, config.shipped_mods())
   node:close()
   local here = uv.cwd() .. "/"
   for _, problem in ipairs(checked.problems) do
@@ -108,7 +109,7 @@ function kit.test(options)
   local dir, name = locate(options.path)
   local root = name and ("%s/%s/spec"):format(dir, name) or dir
   if not uv.fs_stat(root) then text.fail("%s has no spec folder; put specs there, named *_spec.lua", options.path) end
-  package.loaded["moonwire.test.folder"] = dir
+  package.loaded["moonwire.test.folder"], package.loaded["moonwire.test.shipped"] = dir, config.shipped_mods()
   local found, runner = pcall(require, "busted.runner")
   if not found then error("this needs busted: apt-get install lua-busted", 0) end
   _G.arg = { [0] = "moonwire test", root, table.unpack(options.rest) }

@@ -9,18 +9,19 @@ local loop = {}
 ---@alias mw.Driven {node: mw.CoreNode, on_notice: fun(notice: mw.Notice)}
 
 local driven = {} ---@type mw.Driven[]
+local closers = {} ---@type fun()[]
 local exit_code, failure, stop_by ---@type integer?, string?, integer?
 
 --- Wraps a callback so that an error ends the program cleanly, with the terminal restored.
 ---@param fn function
 ---@return function
 function loop.guard(fn)
-  return function(...)
-    local ok, problem = xpcall(fn, debug.traceback, ...)
-    if ok then return end
-    failure = failure or problem
+  local function finish(ok, ...)
+    if ok then return ... end
+    failure = failure or ...
     uv.stop()
   end
+  return function(...) return finish(xpcall(fn, debug.traceback, ...)) end
 end
 
 ---@param node mw.CoreNode
@@ -28,9 +29,18 @@ end
 function loop.add(node, on_notice)
   -- From here on, and so before the node is announced, a signal means a clean stop.
   for _, name in ipairs(driven[1] and {} or { "sigint", "sigterm" }) do
-    uv.new_signal():start(name, loop.guard(function() loop.stop(0) end))
+    uv.new_signal():start(name, loop.guard(function() loop.stop(0, "it is being shut down or restarted.") end))
   end
   driven[#driven + 1] = { node = node, on_notice = on_notice }
+end
+
+--- Closes a node that is not the only one. Not for a notice's callback, which runs while they are being walked.
+---@param node mw.CoreNode
+function loop.remove(node)
+  for index, item in ipairs(driven) do
+    if item.node == node then table.remove(driven, index) end
+  end
+  node:close()
 end
 
 ---@param item mw.Driven
@@ -40,6 +50,7 @@ local function deliver_notices(item)
   end
 end
 
+--- Without waiting for the next update, so that the log keeps its order.
 function loop.deliver_notices()
   for _, item in ipairs(driven) do
     deliver_notices(item)
@@ -48,11 +59,12 @@ end
 
 --- Says goodbye to every peer, and ends the loop once they have heard it or after a short wait.
 ---@param code integer
-function loop.stop(code)
+---@param why string? what a server tells its players
+function loop.stop(code, why)
   if exit_code then return end
   exit_code, stop_by = code, uv.now() + GOODBYE_MS
   for _, item in ipairs(driven) do
-    item.node:call "stop"
+    item.node:call("stop", why)
   end
 end
 
@@ -96,8 +108,14 @@ function loop.run()
   return exit_code or 0
 end
 
+---@param fn fun()
+function loop.at_close(fn) closers[#closers + 1] = fn end
+
 --- Closes every handle, which libuv needs before the VM goes.
 function loop.close()
+  for _, fn in ipairs(closers) do
+    fn()
+  end
   uv.walk(function(handle)
     if not handle:is_closing() then handle:close() end
   end)

@@ -1,7 +1,10 @@
 --- `join` and `host`: a client node with a screen, or without one.
+local config = require "moonwire.cli.config"
 local core = require "moonwire.core"
 local keys = require "moonwire.cli.keys"
+local log = require "moonwire.cli.log"
 local loop = require "moonwire.cli.loop"
+local reconnect = require "moonwire.cli.reconnect"
 local start_server = require "moonwire.cli.server"
 local text = require "moonwire.text"
 local uv = require "luv"
@@ -37,7 +40,7 @@ end
 ---@return string key
 local function start_client(options, more)
   more.name = options.name or os.getenv "USER" or "Player"
-  more.budget_ms, more.memory_mib = options.budget, options.memory
+  more.budget_ms, more.memory_mib = more.budget_ms or options.budget, more.memory_mib or options.memory
   more.any_name, more.trace = not options.name, options.trace
   more.scripts, more.download = not options.no_scripts, not options.no_download
   local node = core.node()
@@ -49,7 +52,7 @@ end
 ---@param session mw.Play
 ---@param hook fun(notice: mw.Notice) sees each notice first
 ---@return fun(notice: mw.Notice) show
----@return fun(): integer run
+---@return fun(on_notice: fun(notice: mw.Notice)): integer run
 local function prepare(options, session, hook)
   local early = {}
   local front, farewell ---@type mw.Front?, string?
@@ -67,8 +70,8 @@ local function prepare(options, session, hook)
     end
   end
   return show,
-    function()
-      loop.add(session.node, show)
+    function(on_notice)
+      loop.add(session.node, on_notice)
       front = require(options.headless and "moonwire.cli.headless" or "moonwire.ui")(session)
       for _, notice in ipairs(early) do
         front.notice(notice)
@@ -103,24 +106,33 @@ function play.join(options)
   local known, line_number = keys.known_server(servers, address)
   keys.make_folder(cache)
 
-  local node = start_client(options, {
-    host = host,
-    port = port,
-    secret = secret,
-    server_key = known and text.unhex(known),
-    cache = cache,
-    database = home .. "/store.db",
-    dir = options.mods,
-  })
-  local session = { node = node, title = address, type_line = function(line) type_line(node, line) end }
-  local _, run = prepare(options, session, function(notice)
-    if notice.type == "connected" and not known then keys.remember_server(servers, address, notice.key) end
+  local function connect()
+    return (
+      start_client(options, {
+        host = host,
+        port = port,
+        secret = secret,
+        password = options.password or os.getenv "MOONWIRE_PASSWORD",
+        server_key = known and text.unhex(known),
+        cache = cache,
+        database = home .. "/store.db",
+        dir = options.mods,
+      })
+    )
+  end
+  local session = { node = connect(), title = address }
+  function session.type_line(line) type_line(session.node, line) end
+  local show, run = prepare(options, session, function(notice)
+    if notice.type == "connected" and not known then
+      keys.remember_server(servers, address, notice.key)
+      known, line_number = keys.known_server(servers, address)
+    end
     if notice.type == "closed" and notice.reason == "key" then
       local advice = "%s\nremembered: %s\npresented:  %s\nIf its operator confirms the new key, delete line %d of %s."
       notice.text = advice:format(notice.text, known, notice.key, line_number, servers)
     end
   end)
-  return run()
+  return run(options.no_reconnect and show or reconnect(session, connect, show))
 end
 
 --- The host's key lives with the server's unless --home is given, so a plain `join` on this machine is a second player.
@@ -128,16 +140,20 @@ end
 ---@return integer exit_code
 function play.host(options)
   require_terminal(options)
-  local home = options.home or options.data
+  local chosen = config.resolve(options)
+  local home = options.home or chosen.data
+  log.format = chosen.log
   local node, key = start_client(options, {
     secret = keys.secret(home .. "/player.key"),
     database = home .. "/store.db",
-    dir = options.mods,
-    only = options.names[1] and options.names,
+    dir = chosen.mods,
+    only = chosen.load[1] and chosen.load,
+    budget_ms = chosen.budget,
+    memory_mib = chosen.memory,
   })
   local session = { node = node }
   local show, run = prepare(options, session, function() end)
-  local server, address = start_server(options, show)
+  local server, address, operate = start_server(options, chosen, show)
   server:call("host", key)
   core.pair(server, node)
 
@@ -145,12 +161,13 @@ function play.host(options)
   function session.type_line(line)
     local words = text.words(line)
     if table.remove(words, 1) ~= "/ctl" then return type_line(node, line) end
-    local result = server:call("ctl", words)
-    for row in result.text:gmatch "[^\n]+" do
-      show { type = "chat", text = row, style = result.ok and "dim" or "red" }
-    end
+    operate(words, "the host", function(result)
+      for row in result.text:gmatch "[^\n]+" do
+        show { type = "chat", text = row, style = result.ok and "dim" or "red" }
+      end
+    end)
   end
-  return run()
+  return run(show)
 end
 
 return play

@@ -1,56 +1,122 @@
---- Starts the server of `serve` and `host`.
+--- Starts the server of `serve` and `host`, with all that lets an operator reach it.
+local config = require "moonwire.cli.config"
 local control = require "moonwire.cli.control"
 local core = require "moonwire.core"
+local json = require "moonwire.cli.json"
 local keys = require "moonwire.cli.keys"
 local log = require "moonwire.cli.log"
 local loop = require "moonwire.cli.loop"
+local operator = require "moonwire.cli.operator"
+local options = require "moonwire.options"
+local text = require "moonwire.text"
+local uv = require "luv"
 local watch = require "moonwire.cli.watch"
 
----@param options table the command line
+local DEFAULT_HTTP_PORT = 27651
+
+--- The options that can change while it runs.
+local LIVE =
+  { name = true, password = true, allow = true, allow_list = true, max_players = true, probation = true, log = true }
+
+---@alias mw.Say fun(level: string, message: string)
+
+---@param flags table the command line
+---@param chosen table<string, any>
+---@return mw.ServeOptions
+local function for_node(flags, chosen)
+  local listen = not flags.offline and options.address(chosen.listen) or {}
+  local result = {
+    dir = chosen.mods,
+    shipped = config.shipped_mods(),
+    mods = chosen.load,
+    budget_ms = chosen.budget,
+    memory_mib = chosen.memory,
+    database = chosen.data .. "/world.db",
+    relay = chosen.relay,
+    reserve_names = chosen.reserve_names,
+    has_player = flags.command == "host",
+    host = listen.host,
+    port = listen.port,
+    tick_hz = chosen.tick,
+  }
+  for key in pairs(LIVE) do
+    result[key] = chosen[key]
+  end
+  return result
+end
+
+---@param node mw.CoreNode
+---@param flags table
+---@param started table<string, any> the options that it started with
+---@param say mw.Say
+local function reread(node, flags, started, say)
+  local ok, chosen = pcall(config.resolve, flags)
+  if not ok then
+    say("error", "the config file was not read again, and nothing was reloaded: " .. tostring(chosen))
+    error(chosen, 0)
+  end
+  node:call("configure", for_node(flags, chosen))
+  log.format = chosen.log
+  for _, key in ipairs(text.sorted_keys(options.problems)) do
+    if not LIVE[key] and json.encode { chosen[key] } ~= json.encode { started[key] } then
+      say("warn", ('"%s" has changed in the config file, which takes a restart'):format(key))
+    end
+  end
+end
+
+---@param flags table the command line
+---@param chosen table<string, any> what `config` made of it
 ---@param on_notice fun(notice: mw.Notice)
 ---@return mw.CoreNode
 ---@return string? address
-return function(options, on_notice)
-  local secret = keys.secret(options.data .. "/server.key")
-  local start_answering = not options.offline and control.claim(options.data)
-  local listen = not options.offline and options.listen or {}
+---@return mw.Operate
+return function(flags, chosen, on_notice)
+  core.keep_files_private()
+  local serving = for_node(flags, chosen)
+  serving.secret = keys.secret(chosen.data .. "/server.key")
+  local start_answering = not flags.offline and control.claim(chosen.data)
 
   local node = core.node()
-  local ok, started = pcall(node.call, node, "serve", {
-    dir = options.mods,
-    mods = options.names,
-    secret = secret,
-    budget_ms = options.budget,
-    memory_mib = options.memory,
-    database = options.data .. "/world.db",
-    relay = not options.no_relay,
-    has_player = options.command == "host",
-    host = listen.host,
-    port = listen.port,
-    tick_hz = options.tick,
-    max_players = options.max_players,
-  })
+  local ok, started = pcall(node.call, node, "serve", serving)
   for _, notice in ipairs(node:call "notices" or {}) do
     (ok and on_notice or log.write)(notice)
   end
   if not ok then error(started, 0) end
 
+  ---@type mw.Say
   local function say(level, message)
+    loop.deliver_notices()
     on_notice { type = "log", side = "server", level = level, text = message, shown = true }
   end
   loop.add(node, function(notice)
-    if notice.type == "failed" then
-      loop.fail(notice.text)
-    else
-      on_notice(notice)
-    end
+    if notice.type == "failed" then return loop.fail(notice.text) end
+    if notice.type == "stop" then return loop.stop(0, notice.text ~= "" and notice.text or nil) end
+    on_notice(notice)
   end)
-  if start_answering then start_answering(node) end
-  if options.watch then watch(node, function(message) say("warn", message) end) end
+  local operate = operator(node, function() reread(node, flags, chosen, say) end)
+  if chosen.http and not flags.offline then
+    local address = assert(options.address(chosen.http, DEFAULT_HTTP_PORT))
+    local serves, url = pcall(require "moonwire.http", node, address, chosen.data)
+    if not serves then
+      node:call "stop"
+      error(url, 0)
+    end
+    say("info", ('serving %s; "ctl dashboard" gives the address with its token'):format(url))
+  end
+  if start_answering then start_answering(operate) end
+  if flags.command == "serve" or flags.headless then -- a screen's SIGHUP means that its terminal has gone
+    uv.new_signal():start(
+      "sighup",
+      loop.guard(function()
+        operate({ "reread" }, "SIGHUP", function() end)
+      end)
+    )
+  end
+  if chosen.watch then watch(node, function(message) say("warn", message) end) end
   if started.address then
     local reachable = started.address:gsub("^0%.0%.0%.0", "127.0.0.1")
     say("info", "listening on " .. started.address)
-    say("info", ("another player joins with: %s join %s --name Ben"):format(options.program, reachable))
+    say("info", ("another player joins with: %s join %s --name Ben"):format(flags.program, reachable))
   end
-  return node, started.address
+  return node, started.address, operate
 end

@@ -189,9 +189,10 @@ end
 ---@param mods mw.Generation[] in load order
 ---@param start fun(mod: mw.Generation) runs after a mod's main script, and may raise
 ---@param vet fun()? runs once the layouts are in place, before any script, and may raise
+---@param dry_run boolean? undoes it even if all went well
 ---@return boolean ok
 ---@return string? problem
-function running.swap(mods, start, vet)
+function running.swap(mods, start, vet, dry_run)
   local opened = {}
   sys.begin()
   local ok, problem = pcall(function()
@@ -209,14 +210,29 @@ function running.swap(mods, start, vet)
       start(mod)
     end
   end)
-  sys.finish(ok)
+  local keep = ok and not dry_run
+  sys.finish(keep)
   for _, slot in ipairs(opened) do
-    sys.decide_vm(slot, ok)
+    sys.decide_vm(slot, keep)
   end
-  for _, mod in ipairs(ok and mods or {}) do
+  for _, mod in ipairs(keep and mods or {}) do
     adopt(mod)
   end
   return ok, problem
+end
+
+--- Closes a mod's VM. Its slot, tables and message ids stay its own, in case it comes back.
+---@param mod mw.Generation
+function running.remove(mod)
+  for _, id in pairs(mod.layout.messages) do
+    sys.offer(id, false)
+  end
+  local rest = {}
+  for _, other in ipairs(running.list) do
+    if other ~= mod then rest[#rest + 1] = other end
+  end
+  running.list, running.by_name[mod.name], running.by_slot[mod.slot] = rest, nil, nil
+  sys.close_vm(mod.slot)
 end
 
 --- The tables whose layout is not what it was.

@@ -8,7 +8,10 @@ local text = require "moonwire.text"
 
 local MAGIC, MAX_FILES, MAX_DEPTH = "MWPK\1", 1024, 8
 
-local snapshot = { MAX_BYTES = 16 * 1024 * 1024 }
+local snapshot = {
+  MAX_BYTES = 16 * 1024 * 1024,
+  shipped = nil, ---@type string? a second folder, for mods that are asked for by name and are not in the first
+}
 
 ---@class mw.Snapshot
 ---@field name string
@@ -137,6 +140,22 @@ function snapshot.list(dir)
   return names
 end
 
+--- Those in both folders.
+---@param dir string
+---@return string[]
+function snapshot.available(dir)
+  local names, more = snapshot.list(dir), snapshot.shipped and snapshot.list(snapshot.shipped) or {}
+  return table.move(more, 1, #more, #names + 1, names)
+end
+
+---@param dir string
+---@param name string
+---@return string folder of that mod
+function snapshot.root(dir, name)
+  local own, shipped = dir .. "/" .. name, snapshot.shipped and snapshot.shipped .. "/" .. name
+  return shipped and not sys.list(own) and sys.list(shipped) and shipped or own
+end
+
 ---@param dir string the mods folder
 ---@param name string
 ---@param overlay table<string, string|false>? files that replace, add to or (false) hide those on disk
@@ -148,12 +167,12 @@ function snapshot.read(dir, name, overlay)
   if not manifest.is_mod_name(name) then
     text.fail('"%s" cannot name a mod: use up to 48 letters, digits, "_" and "-", starting with a letter', name)
   end
-  local root, paths = dir .. "/" .. name, {}
+  local root, paths = snapshot.root(dir, name), {}
   if sys.list(root) then
     paths = snapshot.walk(root)
   elseif not overlay then
     local known = {}
-    for _, other in ipairs(snapshot.list(dir)) do
+    for _, other in ipairs(snapshot.available(dir)) do
       known[other] = true
     end
     text.fail('there is no mod "%s" in %s%s', name, dir, text.instead(name, known))

@@ -1,6 +1,6 @@
 --- Control messages: a name and plain values, from one node's trusted VM to the other's.
 ---
---- server to client   welcome(player id, tick rate, offers), mods(offers), hello?(), live(mod, serial),
+--- server to client   name(text), welcome(player id, tick rate, offers), mods(offers), hello?(), live(mod, serial),
 ---                    ready(), tell(text, style), denied(message, reason, text), resynced(),
 ---                    pace(speed, paused, game time, tick time), relay(on), peer_ready(mod, player),
 ---                    peer(mod, name, data, sender), peer_denied(mod, name, reason)

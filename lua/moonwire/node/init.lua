@@ -4,6 +4,7 @@ local inspect = require "moonwire.node.inspect"
 local outbox = require "moonwire.node.outbox"
 local pace = require "moonwire.node.pace"
 local running = require "moonwire.mod.running"
+local snapshot = require "moonwire.mod.snapshot"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
@@ -50,6 +51,7 @@ for name, module in pairs { serve = "moonwire.node.server", join = "moonwire.nod
   entries[name] = function(options)
     if role then text.fail("this node is already a %s", running.side) end
     running.side, running.seed = name == "serve" and "server" or "client", options.seed
+    snapshot.shipped = options.shipped or snapshot.shipped
     sys.set_budgets(options.budget_ms or DEFAULT_BUDGET_MS, options.memory_mib or DEFAULT_MEMORY_MIB)
     role = require(module) --[[@as mw.Role]]
     for key, fn in pairs(role.entries) do
@@ -80,7 +82,11 @@ function entries.fault(slot, problem) outbox.fault(running.by_slot[slot] and run
 
 ---@param dir string
 ---@param only string?
-function entries.check(dir, only) return require "moonwire.node.check"(entries.serve, dir, only) end
+---@param shipped string?
+function entries.check(dir, only, shipped)
+  snapshot.shipped = shipped
+  return require "moonwire.node.check"(entries.serve, dir, only)
+end
 
 entries.hint = text.hint
 entries.notices, entries.traffic = outbox.drain, sys.traffic

@@ -6,12 +6,14 @@ local text = require "moonwire.text"
 local MAX_WAITING, MAX_LINE_BYTES, MAX_DISTINCT_FAULTS, TEXTS_PER_PLACE = 10000, 8000, 1000, 3
 
 ---@class mw.Notice
----@field type "log"|"print"|"chat"|"toast"|"progress"|"connected"|"ready"|"closed"|"answer"|"traffic"|"failed"
+---@field type "log"|"print"|"chat"|"toast"|"progress"|"connected"|"ready"|"closed"|"answer"|"traffic"|"failed"|"stop"|"link"
 ---@field text string? not yet cleaned for display
 ---@field [string] any
 
 local outbox = {
   faults = {}, ---@type table<string, integer> how many script errors each mod has had
+  on_fault = nil, ---@type fun(mod: string, message: string)?
+  acts = 0, -- how many administrative ones were logged
 }
 
 local waiting, dropped = {}, 0 ---@type mw.Notice[], integer
@@ -20,7 +22,7 @@ local seen, seen_count = {}, 0 ---@type table<string, {count: integer, distinct:
 ---@param notice mw.Notice
 function outbox.push(notice)
   sys.set_notices(true)
-  if #waiting < MAX_WAITING or notice.type == "closed" or notice.type == "failed" then
+  if #waiting < MAX_WAITING or notice.type == "closed" or notice.type == "failed" or notice.type == "stop" then
     waiting[#waiting + 1] = notice
   else
     dropped = dropped + 1
@@ -49,12 +51,22 @@ end
 ---@param line string starts with the role
 function outbox.trace(mod, line) outbox.log("info", mod, "trace " .. line, "trace") end
 
+--- Logs an administrative act.
+---@param who string
+---@param what string
+function outbox.audit(who, what)
+  outbox.acts = outbox.acts + 1
+  local line = text.cut(text.clean(("%s ran: %s"):format(who, what)), MAX_LINE_BYTES)
+  outbox.push { type = "log", level = "info", side = running.side, by = who, text = line }
+end
+
 --- Logs a script's error the 1st, 10th, 100th ... time that it happens. Past a few different texts from one line,
 --- all of that line's count as one, since an error often quotes a value.
 ---@param mod string?
 ---@param message string
 function outbox.fault(mod, message)
   if mod then outbox.faults[mod] = (outbox.faults[mod] or 0) + 1 end
+  if mod and outbox.on_fault then outbox.on_fault(mod, message) end
   local place = message:match "^[^\n:]+:%d+:" or message
   if not seen[place] then
     if seen_count == MAX_DISTINCT_FAULTS then outbox.forget_faults() end

@@ -46,6 +46,8 @@ local function signature(value)
   return "{" .. table.concat(parts, ",") .. "}"
 end
 
+install.signature = signature
+
 ---@generic T: table
 ---@param from T
 ---@return T
@@ -256,6 +258,19 @@ end
 function install.ensure_settings(layout)
   local id = layout.tables[install.SETTINGS].id
   if sys.count(id) == 0 then sys.spawn(id, {}, 0) end
+end
+
+--- Takes a mod's rows out of the world and leaves the saved ones on disk, inside the open transaction.
+---@param mod mw.Generation
+function install.evict(mod)
+  for name, old in pairs(mod.layout.tables) do
+    reshape(mod.name, name, { fields = old.fields, version = old.version })
+  end
+  for _, layout in pairs(mod.layout.tables) do
+    for _, entity in ipairs(sys.all(layout.id)) do
+      entity:despawn()
+    end
+  end
 end
 
 --- Erases a mod's hidden fields, and the rows of its hidden types, inside the open transaction.

@@ -12,6 +12,7 @@ local MAX_BYTES, MAX_DEPTH = 256 * 1024, 8
 ---@field path string
 ---@field text string
 ---@field depth integer of brackets, while it is parsed
+---@field entries {key: string|false, value: any, at: integer}[] of the last table that was parsed, and so the outermost
 local Source = {}
 Source.__index = Source
 
@@ -92,27 +93,35 @@ end
 
 local blank, expect, V = source.blank, source.expect, lpeg.V
 
---- Folds a table's entries: `{key, value}`, with `false` as the key of a list item.
-local function build_table(entries)
+--- A list's item has `false` as its key.
+---@param file mw.Source
+---@param entries {key: string|false, value: any, at: integer}[]
+local function build_table(file, entries)
   local result = {}
   for _, entry in ipairs(entries) do
-    result[entry[1] or #result + 1] = entry[2]
+    result[entry.key or #result + 1] = entry.value
   end
+  file.entries = entries
   return result
 end
 
+local function build_entry(at, key, value) return { at = at, key = key, value = value } end
+
 --- Data written as in Lua: a string, number, boolean or table of those.
-source.literal =
-  P {
-    "value",
-    value = V "string" + source.number + source.keyword "true" * lpeg.Cc(true) + source.keyword "false" * lpeg.Cc(
-      false
-    ) + "{" * blank * source.nested(lpeg.Ct(V "entries") / build_table * expect("}", 'a value, "," or "}"')),
-    string = quoted '"' + quoted "'",
-    key = (source.name + "[" * blank * V "string" * blank * "]") * blank * "=" * blank,
-    entry = lpeg.Ct(V "key" * expect(V "value", "a string, number, boolean or table") + lpeg.Cc(false) * V "value")
-      * blank,
-    entries = (V "entry" * (S ",;" * blank + #P "}" + expect(P(false), '"," or "}"'))) ^ 0,
-  }
+source.literal = P {
+  "value",
+  value = V "string"
+    + source.number
+    + source.keyword "true" * lpeg.Cc(true)
+    + source.keyword "false" * lpeg.Cc(false)
+    + "{" * blank * source.nested(Carg(1) * lpeg.Ct(V "entries") / build_table * expect("}", 'a value, "," or "}"')),
+  string = quoted '"' + quoted "'",
+  key = (source.name + "[" * blank * V "string" * blank * "]") * blank * "=" * blank,
+  entry = lpeg.Cp()
+    * (V "key" * expect(V "value", "a string, number, boolean or table") + lpeg.Cc(false) * V "value")
+    / build_entry
+    * blank,
+  entries = (V "entry" * (S ",;" * blank + #P "}" + expect(P(false), '"," or "}"'))) ^ 0,
+}
 
 return source

@@ -1,14 +1,17 @@
 --- Opens a node's database, refusing one that is damaged, newer or in use, and leaving it as it was.
 ---
---- Format 1. `save` is '' for the live data, and otherwise the name of a save.
+--- `save` is '' for the live data, and otherwise the name of a save.
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
-local APPLICATION_ID, FORMAT = 0x4D574442, 1 -- "MWDB"
+local APPLICATION_ID, FORMAT = 0x4D574442, 2 -- "MWDB"
 
 local ENOENT = 2
 
-local TABLES = {
+--- The statements that lead to each format from the one before.
+local STEPS = {}
+
+STEPS[1] = {
   -- last_id, which no entity's id exceeds, game_s, and commits, which counts them
   "CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
   -- `roles` are separated by spaces
@@ -23,6 +26,14 @@ local TABLES = {
   "CREATE TABLE saves (name TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID",
 }
 
+-- `facts` gains name, password, allow_list and max_players, as plain values
+STEPS[2] = {
+  -- `target` is an account, an address or a range; `ends` is in seconds since 1970, or 0
+  [[CREATE TABLE bans (target TEXT PRIMARY KEY, name TEXT NOT NULL, reason TEXT NOT NULL, by TEXT NOT NULL,
+    ends INTEGER NOT NULL)]],
+  "CREATE TABLE allowed (key TEXT PRIMARY KEY)",
+}
+
 local database = {
   path = nil, ---@type string? while one is open
 }
@@ -32,11 +43,15 @@ local database = {
 ---@return any value the first column of the first row
 function database.value(sql, ...) return (sys.db_read(sql, ...)[1] or {})[1] end
 
---- These go round the scripts' transactions: a client opens its database inside one.
-local function create_tables()
-  sys.db_read "BEGIN"
-  for _, statement in ipairs(TABLES) do
-    sys.db_read(statement)
+--- Brings the open database to the newest format. This goes round the scripts' transactions: a client opens its
+--- database inside one.
+function database.upgrade()
+  if database.value "PRAGMA user_version" == FORMAT then return end
+  sys.db_read "BEGIN IMMEDIATE"
+  for format = database.value "PRAGMA user_version" + 1, FORMAT do
+    for _, statement in ipairs(STEPS[format]) do
+      sys.db_read(statement)
+    end
   end
   sys.db_read(("PRAGMA application_id = %d"):format(APPLICATION_ID))
   sys.db_read(("PRAGMA user_version = %d"):format(FORMAT))
@@ -58,7 +73,7 @@ local function create_file(path)
   assert(io.open(temporary, "wb")):close()
   local ok, problem = pcall(function()
     sys.db_open(temporary)
-    create_tables()
+    database.upgrade()
   end)
   sys.db_open(nil)
   if ok then return assert(os.rename(temporary, path)) end
@@ -83,7 +98,9 @@ local function open_file(path, exclusive)
   sys.db_read "PRAGMA synchronous = NORMAL"
   sys.db_read "BEGIN IMMEDIATE" -- takes the lock
   sys.db_read "COMMIT"
-  if not exclusive then sys.db_trust() end -- a server has more to check
+  if exclusive then return end -- a server has more to check
+  sys.db_trust()
+  database.upgrade()
 end
 
 --- Without a path the data is in memory, and starts as a copy of `seed` if that is given.
@@ -93,7 +110,7 @@ end
 function database.open(path, exclusive, seed)
   if not path then
     sys.db_open(":memory:", seed)
-    if not seed then create_tables() end
+    if not seed then database.upgrade() end
   else
     local ok, problem = pcall(open_file, path, exclusive)
     if not ok then sys.db_open(nil) end

@@ -18,10 +18,12 @@ local text = require "moonwire.text"
 ---@field memory integer? MiB for each mod
 ---@field tick integer?
 ---@field max_players integer?
+---@field probation integer? seconds; none by default
 
 ---@class mw.test.JoinOptions
 ---@field account string? by default the name
 ---@field host boolean? passes `by host`
+---@field password string?
 ---@field scripts boolean?
 ---@field download boolean?
 ---@field mods string? the player's own folder of mods
@@ -44,8 +46,8 @@ Server.__index = Server
 
 local test = {}
 
-local SERVER_OPTIONS = "budget dir duplicates files jitter latency loss max_players memory mods seed tick"
-local JOIN_OPTIONS = "account cache download host latency mods scripts store tap trace wait"
+local SERVER_OPTIONS = "budget dir duplicates files jitter latency loss max_players memory mods probation seed tick"
+local JOIN_OPTIONS = "account cache download host latency mods password scripts store tap trace wait"
 
 ---@param options table?
 ---@param known string
@@ -83,6 +85,8 @@ local function start(self, backup)
     seed = options.seed,
     tick_hz = options.tick,
     max_players = options.max_players,
+    probation = options.probation or 0,
+    shipped = package.loaded["moonwire.test.shipped"],
   })
   self.port = started.address and tonumber(started.address:match "%d+$") --[[@as integer]]
   table.insert(self.world.members, 1, self)
@@ -151,6 +155,7 @@ function Server:join(name, options)
     port = self.port,
     trace = options.trace,
     name = name,
+    password = options.password,
     secret = self.secrets[account],
     scripts = options.scripts,
     download = options.download,
@@ -194,7 +199,7 @@ end
 ---@return table|string data
 function Server:ctl(line)
   local output, data = self:command(line)
-  if output and (line:find "^reload" or line:find "^rollback") then
+  if output and (line:find "^%l*load" or line:find "^rollback") then
     self.world:settle(1)
     for _, member in ipairs(self.world.members) do
       local live = member ~= self and not member.paused and not member.closed

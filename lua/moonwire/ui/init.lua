@@ -24,6 +24,8 @@ end
 local function take_notice(state, notice)
   if notice.type == "chat" then
     append(state.chat, MAX_CHAT, { text = notice.text, style = notice.style })
+  elseif notice.type == "link" then
+    append(state.chat, MAX_CHAT, { text = notice.text, style = "yellow" })
   elseif notice.type == "toast" then
     local last = state.toasts[#state.toasts]
     if last and last.text == notice.text then table.remove(state.toasts) end

@@ -166,7 +166,9 @@ end
 ---@param height integer
 local function draw_edges(self, screen, width, height)
   local x = 1 + canvas.put(1, 0, "☾ Moonwire", width - 2, "blue", "b")
-  canvas.put(x + 2, 0, self.title, width - x - 3, "grey")
+  local offline, name = screen.phase == "closed", screen.server ~= "Moonwire" and screen.server
+  local title = (offline and "not connected  " or "") .. (name and name .. "  " or "") .. self.title
+  canvas.put(x + 2, 0, title, width - x - 3, offline and "red" or "grey")
   local status = screen.panels[1] and waiting_text(screen)
   if status then canvas.put(math.max(x, width - 2 - canvas.width(status)), 0, " " .. status, width - x, "yellow") end
 

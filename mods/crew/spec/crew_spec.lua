@@ -7,8 +7,7 @@ local BOAT = {
     local Boat = mw.entity "Boat"
     mw.import("crew").offer(Boat:get "boat" or Boat:spawn({}, "boat"), 2)
     if not Boat:get "wreck" then Boat:spawn({}, "wreck") end
-    mw.handle("row", function() end)
-    mw.command("/kick <who:player>", {}, function(_, args) args.who:kick() end)]],
+    mw.handle("row", function() end)]],
 }
 
 describe("crew claims", function()

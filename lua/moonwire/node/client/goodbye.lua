@@ -32,6 +32,8 @@ return function(reason, detail, address)
     return ("The key of %s has changed. Either the server was reinstalled, or somebody is pretending to be it."):format(
       address
     )
+  elseif reason == "stopped" and detail ~= "" then
+    return "The server stopped: " .. detail
   elseif reason == "refused" then
     return "The server turned you away: " .. detail
   elseif reason == "kicked" then

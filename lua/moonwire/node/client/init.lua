@@ -23,6 +23,7 @@ local MAX_HELD_LINES, MAX_UNHANDLED = 1000, 200
 ---@field host string? with `port`, the server; without, the host pairs the node with one in memory
 ---@field port integer?
 ---@field secret string? the player's key; a new one by default
+---@field password string?
 ---@field server_key string? refuse a server with any other
 ---@field cache string? a folder for downloads
 ---@field dir string? the player's own mods
@@ -42,6 +43,7 @@ local MAX_HELD_LINES, MAX_UNHANDLED = 1000, 200
 
 ---@class mw.Screen: mw.ModScreen
 ---@field phase "connecting"|"loading"|"playing"|"closed"
+---@field server string? its name
 ---@field scripts boolean
 ---@field progress {received: integer, size: integer}?
 ---@field players {name: string, ping: integer, me: boolean}[]
@@ -49,7 +51,7 @@ local MAX_HELD_LINES, MAX_UNHANDLED = 1000, 200
 local entries, services, from_server = {}, peers.services, peers.from_server
 
 local phase, peer, address, scripts = "connecting", 1, "the server", true
-local server_key, database_path ---@type string?, string?
+local server_key, server_name, database_path ---@type string?, string?, string?
 local held_lines = {} ---@type string[] typed before `ready`, or faster than the server takes them
 local may_send_line = commands.pace(8, 30)
 local comings_and_goings = {} ---@type any[][] held until the batch's state is applied
@@ -68,8 +70,12 @@ local function start(options)
     mods.only[name] = true
   end
   if options.dir and scripts then mods.read_installed(options.dir) end
-  local greeting =
-    sys.encode("greeting", { name = text.cut(options.name, 200), scripts = scripts, any_name = options.any_name })
+  local greeting = sys.encode("greeting", {
+    name = text.cut(options.name, 200),
+    scripts = scripts,
+    any_name = options.any_name,
+    password = options.password and text.cut(options.password, 200),
+  })
   local key = sys.identify(false, options.secret or sys.random(), greeting, options.server_key)
   sys.set_tick(running.tick_hz)
   if options.host then
@@ -85,6 +91,11 @@ end
 local function show_line(message, style) outbox.push { type = "chat", text = message, style = style } end
 
 -- From the server
+
+function from_server.name(_, name)
+  control.require(control.is_text(name, 200), "a malformed name")
+  server_name = name
+end
 
 function from_server.welcome(_, id, tick_hz, offers)
   local sound = phase == "connecting" and math.type(id) == "integer" and sys.player(id)
@@ -130,7 +141,7 @@ function from_server.ready()
   for name in pairs(running.traced) do
     if not running.by_name[name] then outbox.log("warn", nil, ("there is no mod %s here to trace"):format(name)) end
   end
-  outbox.push { type = "ready" }
+  outbox.push { type = "ready", server = server_name }
   running.fire "ready"
 end
 
@@ -253,6 +264,7 @@ end
 ---@return mw.Screen
 function entries.screen()
   local screen = { phase = phase, scripts = scripts, progress = fetch.progress(), panels = {}, keys = {}, players = {} }
+  screen.server = server_name
   for _, mod in ipairs(running.list) do
     if mods.started[mod.name] then last_screens[mod.name] = sys.call(mod.slot, "screen") end
     for section, items in pairs(last_screens[mod.name] or {}) do
@@ -291,7 +303,8 @@ end
 
 function entries.answer(token, name, reply, reason, why)
   local mod = running.by_name[name:match "^(.*)%."]
-  local denial = reason and { reason = reason, text = why ~= "" and why or sys.call(mod.slot, "word", reason) }
+  local denial = reason
+    and { reason = reason, text = why ~= "" and why or mod and sys.call(mod.slot, "word", reason) or reason }
   outbox.push { type = "answer", token = token, name = name, reply = reply, denial = denial }
 end
 

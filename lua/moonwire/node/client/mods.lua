@@ -43,13 +43,17 @@ end
 ---@param offer mw.Offer? none for a client-only mod
 ---@return mw.Report
 local function swap(found, offer)
-  local prepared, mod = pcall(running.prepare, found, running.by_name)
+  local others = offer and {} or running.by_name
+  for name in (offer and offer.uses or ""):gmatch "%S+" do
+    others[name] = running.by_name[name]
+  end
+  local prepared, mod = pcall(running.prepare, found, others)
   if not prepared then
     return broken(found.name, mod --[[@as string]])
   end
   mod.ids = offer
   local old, probes, started, data = running.by_name[mod.name], {}, false, nil
-  local has_state = mods.started[mod.name] and mods.reports[mod.name].status == "ready"
+  local has_state = mods.started[mod.name] and (mods.reports[mod.name] or {}).status == "ready"
   local ok, problem = running.swap({ mod }, function()
     probes, data = sys.call(mod.slot, "probe")
     started = not offer or failed_probe(probes) ~= nil or (has_state and not running.reshaped(old, mod)[1])
@@ -77,7 +81,7 @@ end
 local function update(offer)
   local current = running.by_name[offer.name]
   local build = current and current.snapshot.client_hash
-  if build == offer.hash then return verdicts[offer.name] end
+  if build == offer.hash and current.ids and current.ids.uses == offer.uses then return verdicts[offer.name] end
   local found, problem = fetch.result(offer)
   if not found then return { serial = 0, build = build, status = "stale", why = problem, probes = {} } end
   for needed in pairs(found.manifest.depends) do
@@ -100,6 +104,29 @@ function mods.proceed(peer)
   control.send(peer, "hello", mods.reports)
 end
 
+--- Closes the mods that the server has unloaded, and the player's own that use them.
+local function close_withdrawn()
+  local offered, closing, doomed = {}, {}, {}
+  for _, offer in ipairs(mods.offers) do
+    offered[offer.name] = true
+  end
+  for _, mod in ipairs(running.list) do
+    doomed[mod.name] = mod.ids and not offered[mod.name]
+    for _, needed in ipairs(mod.ids and {} or mod.uses) do
+      doomed[mod.name] = doomed[mod.name] or doomed[needed]
+    end
+    if doomed[mod.name] then table.insert(closing, 1, mod) end
+  end
+  for _, mod in ipairs(closing) do
+    sys.call(mod.slot, "fire", "stop")
+    running.remove(mod)
+    mods.started[mod.name] = nil
+  end
+  for name in pairs(mods.reports) do
+    mods.reports[name] = offered[name] and mods.reports[name]
+  end
+end
+
 ---@param offers any
 function mods.accept_offers(offers)
   control.require(type(offers) == "table" and #offers <= MAX_MODS, "a malformed list of mods")
@@ -108,11 +135,12 @@ function mods.accept_offers(offers)
     sound = sound and control.is_text(offer.hash, 64) and offer.hash:match(("^%s$"):format(("%x"):rep(64)))
     sound = sound and math.type(offer.size) == "integer" and offer.size > 0 and offer.size <= snapshot.MAX_BYTES
     control.require(
-      sound and type(offer.tables) == "table" and type(offer.messages) == "table",
+      sound and type(offer.uses) == "string" and type(offer.tables) == "table" and type(offer.messages) == "table",
       "a malformed list of mods"
     )
   end
   mods.offers = offers
+  close_withdrawn()
 end
 
 --- Fetches what the offers need, then says hello.

@@ -33,6 +33,13 @@ function peers.announce(peer, started)
   end
 end
 
+--- The mod may have been unloaded since.
+---@param mod string
+---@param ... any
+local function tell(mod, ...)
+  if running.by_name[mod] then sys.call(running.by_name[mod].slot, ...) end
+end
+
 ---@param id integer a player who has left
 function peers.forget(id)
   for _, players in pairs(others) do
@@ -47,18 +54,18 @@ function peers.from_server.peer_ready(_, mod, id)
   others[mod] = others[mod] or {}
   if others[mod][id] or not select(3, sys.player_facts(sys.player(id))) then return end
   others[mod][id] = true
-  sys.call(running.by_name[mod].slot, "peer_ready", sys.player(id))
+  tell(mod, "peer_ready", sys.player(id))
 end
 
 function peers.from_server.peer(_, mod, name, data, id)
   local sound = announced[mod] and control.is_text(name, 64) and type(data) == "string"
   control.require(sound and math.type(id) == "integer" and sys.player(id), "a malformed message from a peer")
-  sys.call(running.by_name[mod].slot, "peer_message", name, data, sys.player(id))
+  tell(mod, "peer_message", name, data, sys.player(id))
 end
 
 function peers.from_server.peer_denied(_, mod, name, reason)
   control.require(announced[mod] and control.is_text(name, 64) and control.is_text(reason, 32), "a malformed denial")
-  sys.call(running.by_name[mod].slot, "peer_denied", name, reason)
+  tell(mod, "peer_denied", name, reason)
 end
 
 --- Raises unless a message may be sent now, and counts it.
@@ -73,7 +80,7 @@ function peers.services.peer_send(mod, name, data, to)
   if server and announced[mod] then return control.send(server, "peer", mod, name, data, to) end
   held[mod] = held[mod] or {}
   if #held[mod] < BURST then return table.insert(held[mod], { name, data, to }) end
-  sys.call(running.by_name[mod].slot, "peer_denied", name, "rate")
+  tell(mod, "peer_denied", name, "rate")
 end
 
 function peers.services.peers(mod) return text.sorted_keys(others[mod] or {}) end

@@ -1,8 +1,7 @@
 --- Everyone who has joined this server. An account is a player's public key, in hex.
+local names = require "moonwire.node.server.names"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
-
-local MAX_NAME_CHARACTERS, MAX_NAME_BYTES = 24, 96
 
 ---@class mw.Account
 ---@field id integer the player's id, which clients see in its place
@@ -10,23 +9,41 @@ local MAX_NAME_CHARACTERS, MAX_NAME_BYTES = 24, 96
 ---@field name string the last that they joined with
 ---@field roles table<string, true>
 ---@field session mw.Session? while they are online
+---@field looks string[]? of its name, while it holds that
 
 local accounts = {
   by_id = {}, ---@type mw.Account[]
   by_key = {}, ---@type table<string, mw.Account>
   host_key = nil, ---@type string? the account of the player in the server's own process
+  reserve = false, -- every account holds its name
 }
 
----@param name any
----@return string? problem
-function accounts.name_problem(name)
-  if type(name) ~= "string" or not name:find "%S" then return "A name cannot be empty." end
-  if #name > MAX_NAME_BYTES or (utf8.len(name) or 0) > MAX_NAME_CHARACTERS then
-    return ("A name has at most %d characters."):format(MAX_NAME_CHARACTERS)
+local holders = {} ---@type table<string, mw.Account> by how their name looks
+
+--- A name is held while its player is online. So that nobody passes for the staff, it is also held by a role.
+---@param account mw.Account
+---@return boolean
+local function holds_name(account) return account.session ~= nil or accounts.reserve or next(account.roles) ~= nil end
+
+--- Due when an account may have come to hold its name, or ceased to.
+---@param account mw.Account
+function accounts.review_name(account)
+  for _, look in ipairs(account.looks or {}) do
+    if holders[look] == account then holders[look] = nil end
   end
-  if text.clean(name) ~= name then return "A name must be UTF-8, without control characters." end
-  if name:find "^[%s#]" or name:find "%s$" or name:find '"' then
-    return 'A name cannot start with "#", start or end with a space, or contain double quotes.'
+  account.looks = holds_name(account) and utf8.len(account.name) and names.looks(account.name) or nil
+  for _, look in ipairs(account.looks or {}) do
+    holders[look] = holders[look] or account
+  end
+end
+
+--- Another account that holds this name, or one like it.
+---@param key string
+---@param name string
+---@return mw.Account?
+function accounts.rival(key, name)
+  for _, look in ipairs(names.looks(name)) do
+    if holders[look] and holders[look].key ~= key then return holders[look] end
   end
 end
 
@@ -39,12 +56,14 @@ function accounts.load()
     end
     sys.remember_player(account.id, account.name)
     accounts.by_key[account.key], accounts.by_id[account.id] = account, account
+    accounts.review_name(account)
   end
 end
 
 --- A write that fails stops the server at its next commit, so it need not raise here.
 ---@param account mw.Account
 function accounts.save(account)
+  accounts.review_name(account)
   local roles = table.concat(text.sorted_keys(account.roles), " ")
   pcall(sys.db_write, "REPLACE INTO accounts VALUES (?, ?, ?, ?)", account.id, account.key, account.name, roles)
 end
@@ -64,7 +83,7 @@ end
 ---@param word string
 ---@return mw.Account
 function accounts.find(word)
-  local direct = accounts.by_key[word] or accounts.by_id[tonumber(word:match "^#(%d+)$" or "")]
+  local direct = accounts.by_key[word:lower()] or accounts.by_id[tonumber(word:match "^#(%d+)$" or "")]
   if direct then return direct end
   local ids, found = {}, nil
   for _, account in ipairs(accounts.by_id) do

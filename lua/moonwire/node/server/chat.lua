@@ -3,6 +3,7 @@ local accounts = require "moonwire.node.server.accounts"
 local commands = require "moonwire.node.commands"
 local control = require "moonwire.node.control"
 local outbox = require "moonwire.node.outbox"
+local running = require "moonwire.mod.running"
 local sessions = require "moonwire.node.server.sessions"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
@@ -14,13 +15,18 @@ local chat = {}
 --- Set while the operator's command runs its first stretch, to catch its answer.
 local operator_call ---@type {ended: boolean?, reason: string?, answer: string?}?
 
+--- As far as can be told without the command's arguments.
+---@param by mw.By
+---@param account mw.Account
+---@return boolean
+local function is_open_to(by, account)
+  if by.name == "role" then return account.roles[by.args[1]] == true end
+  return by.name ~= "host" or accounts.is_host(account)
+end
+
 ---@param session mw.Session
 local function show_help(session)
-  local account = session.account
-  local lines = commands.help(function(by)
-    if by.name == "role" then return account.roles[by.args[1]] == true end
-    return by.name ~= "host" or accounts.is_host(account)
-  end)
+  local lines = commands.help(function(by) return is_open_to(by, session.account) end)
   for _, line in ipairs(lines[1] and lines or { "This server has no commands." }) do
     sessions.tell(session, line, "dim")
   end
@@ -38,6 +44,14 @@ function chat.receive(session, line)
   end
   local name, rest = commands.split(line)
   if name == "help" then return show_help(session) end
+  local command = commands.collect(running.list)[name]
+  if
+    command
+    and (command.by.name == "host" or command.by.name == "role")
+    and is_open_to(command.by, session.account)
+  then
+    outbox.audit(("%s (#%d)"):format(session.account.name, session.account.id), line)
+  end
   if commands.run(name, sys.player(session.account.id), rest) then return end
   sessions.refused(session.peer, "a line", "unknown")
   sessions.tell(
@@ -67,15 +81,15 @@ end
 --- Runs a mod's command for the operator. Raises if it is denied.
 ---@param name string
 ---@param rest string
----@return string? answer nil if there is no such command
+---@return string answer
 function chat.operate(name, rest)
   local call = {}
   operator_call = call
-  local ok, found = pcall(commands.run, name, nil, rest)
+  local ok, problem = pcall(commands.run, name, nil, rest)
   operator_call = nil
-  if not ok then error(found, 0) end
+  if not ok then error(problem, 0) end
   if call.reason then text.fail("%s%s", call.answer, call.reason == "error" and " See the server's log." or "") end
-  if found then return call.answer or call.ended and "done" or "started; the server's log will say how it ends" end
+  return call.answer or call.ended and "done" or "started; the server's log will say how it ends"
 end
 
 return chat

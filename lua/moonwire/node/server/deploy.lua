@@ -1,8 +1,10 @@
 --- Loading, reloading and rolling back a server's mods.
+local changes = require "moonwire.mod.changes"
 local commands = require "moonwire.node.commands"
 local hello = require "moonwire.node.server.hello"
 local order = require "moonwire.mod.order"
 local outbox = require "moonwire.node.outbox"
+local probation = require "moonwire.node.server.probation"
 local running = require "moonwire.mod.running"
 local snapshot = require "moonwire.mod.snapshot"
 local sys = require "moonwire.sys"
@@ -19,6 +21,8 @@ local deploy = {
 ---@field generation integer
 ---@field hash string
 ---@field client_changed boolean
+---@field changes mw.Changes? none for a mod that was added
+---@field probation_s integer?
 ---@field warnings string[]
 ---@field pause_ms number? how long the whole deploy held up the server
 
@@ -27,25 +31,35 @@ local unapplied = {} ---@type table<string, true> mods whose last edit failed to
 
 ---@param name string
 ---@return mw.Snapshot
+local function peek(name) return snapshot.read(deploy.dir, name, deploy.overlays[name]) end
+
+---@param name string
+---@return mw.Snapshot
 local function read(name)
-  local ok, result = pcall(snapshot.read, deploy.dir, name, deploy.overlays[name])
+  local ok, result = pcall(peek, name)
   on_disk[name] = ok and result.hash or result --[[@as string]]
   return ok and result or error(result, 0)
 end
 
 --- Checks the new snapshots, and every running mod against them.
----@param fresh table<string, mw.Snapshot> gains any new dependency
+---@param fresh table<string, mw.Snapshot> gains any new dependency, and any mod whose optional ones come or go
+---@param leaving table<string, true>
 ---@return mw.Generation[] all in load order
 ---@return mw.Generation[] new
-local function plan(fresh)
+local function plan(fresh, leaving)
   local names = text.sorted_keys(fresh)
-  table.move(text.sorted_keys(running.by_name), 1, #running.list, #names + 1, names)
+  for name in pairs(running.by_name) do
+    if not leaving[name] then names[#names + 1] = name end
+  end
   local ordered = order(names, function(name)
     fresh[name] = fresh[name] or not running.by_name[name] and read(name) or nil
     return fresh[name] or running.by_name[name].snapshot
   end)
   local all, new, by_name = {}, {}, {}
   for index, found in ipairs(ordered) do
+    for wanted in pairs(found.manifest.optional) do
+      if leaving[wanted] or (fresh[wanted] and not running.by_name[wanted]) then fresh[found.name] = found end
+    end
     local name, affected = found.name, fresh[found.name] ~= nil
     if found.manifest.side == "client" then
       text.fail("%s is client-only, so a server cannot load it or depend on it; players run it with join --mods", name)
@@ -85,46 +99,82 @@ local function rehearse(all, new)
   if problem then outbox.log("warn", nil, "players will not be able to run this: " .. problem, "finding") end
 end
 
---- Puts these snapshots into service together, or raises and changes nothing.
----@param fresh table<string, mw.Snapshot>
----@return mw.Deployed[]
-local function apply(fresh)
-  local all, new = plan(fresh)
-  local before, warnings = {}, {}
-  for _, mod in ipairs(new) do
-    before[mod.name] = running.by_name[mod.name]
-  end
-  local ok, problem = running.swap(new, function(mod)
-    warnings[mod.name] = sys.call(mod.slot, "start")
-    if mod == new[#new] then commands.collect(all, true) end
-  end, function() rehearse(all, new) end)
-  if not ok then error(problem, 0) end
+---@class mw.How
+---@field verb string for the log
+---@field dry_run boolean?
+---@field on_probation boolean?
+---@field leaving table<string, true>? mods that are about to be unloaded, and keep running until then
 
-  running.list = all
+---@param new mw.Generation[]
+---@param before table<string, mw.Generation>
+---@param how mw.How
+local function remember(new, before, how)
+  local back = {}
+  for _, mod in ipairs(new) do
+    local old = before[mod.name] and before[mod.name].snapshot
+    unapplied[mod.name] = nil
+    if not old or old.hash ~= mod.snapshot.hash then
+      back[mod.name], deploy.previous[mod.name] = { snapshot = old, previous = deploy.previous[mod.name] }, old
+      if not how.on_probation then probation.dismiss(mod.name) end
+    end
+  end
+  if how.on_probation then probation.begin(back) end
+end
+
+--- Tells the players and the other mods of a swap.
+---@param new mw.Generation[]
+---@param before table<string, mw.Generation>
+local function spread(new, before)
+  local swapped = {}
+  for _, mod in ipairs(new) do
+    swapped[mod.name] = true
+  end
   outbox.forget_faults()
   hello.announce(new, before)
-  local deployed = {}
-  for index, mod in ipairs(new) do
-    local old = before[mod.name] and before[mod.name].snapshot
-    if old and old.hash ~= mod.snapshot.hash then deploy.previous[mod.name] = old end
-    unapplied[mod.name] = nil
-    local client_changed = not old or old.client_hash ~= mod.snapshot.client_hash
-    deployed[index] = {
-      name = mod.name,
-      generation = mod.number,
-      hash = mod.snapshot.hash,
-      client_changed = client_changed,
-      warnings = warnings[mod.name],
-    }
-  end
-  for _, mod in ipairs(all) do
-    local affected = fresh[mod.name]
+  for _, mod in ipairs(running.list) do
+    local affected = swapped[mod.name]
     for _, needed in ipairs(mod.uses) do
-      affected = affected or fresh[needed]
+      affected = affected or swapped[needed]
     end
     if affected then sys.refresh(mod.slot) end
   end
   sys.settle()
+  for _, mod in ipairs(new) do
+    if not before[mod.name] then hello.introduce(mod) end
+  end
+end
+
+--- Puts these snapshots into service together, or raises and changes nothing.
+---@param fresh table<string, mw.Snapshot>
+---@param how mw.How
+---@return mw.Deployed[]
+local function apply(fresh, how)
+  local all, new = plan(fresh, how.leaving or {})
+  local before, deployed, by_name = {}, {}, {}
+  for index, mod in ipairs(new) do
+    local old = running.by_name[mod.name]
+    deployed[index] = {
+      name = mod.name,
+      generation = mod.number,
+      hash = mod.snapshot.hash,
+      client_changed = not old or old.snapshot.client_hash ~= mod.snapshot.client_hash,
+      changes = old and changes.between(old, mod),
+    }
+    before[mod.name], by_name[mod.name] = old, deployed[index]
+  end
+  local ok, problem = running.swap(new, function(mod)
+    by_name[mod.name].warnings = sys.call(mod.slot, "start")
+    if mod == new[#new] then commands.collect(all, true) end
+  end, function() rehearse(all, new) end, how.dry_run)
+  if not ok then error(problem, 0) end
+  if how.dry_run then return deployed end
+
+  for index, mod in ipairs(running.list) do
+    if how.leaving and how.leaving[mod.name] then table.insert(all, math.min(index, #all + 1), mod) end
+  end
+  running.list = all
+  remember(new, before, how)
+  spread(new, before)
   return deployed
 end
 
@@ -132,32 +182,35 @@ end
 ---@param deployed mw.Deployed
 ---@return string
 function deploy.describe(verb, deployed)
-  local half = deployed.generation > 1 and (deployed.client_changed and ", new client half" or ", same client half")
-    or ""
-  return ("%s %s: generation %d, build %s%s"):format(
+  local head = ("%s %s: generation %d, build %s"):format(
     verb,
     deployed.name,
     deployed.generation,
-    deployed.hash:sub(1, 8),
-    half
+    deployed.hash:sub(1, 8)
   )
+  if not deployed.changes then return head end
+  local half = deployed.client_changed and ", new client half" or ", same client half"
+  return table.concat({ head .. half, table.unpack(changes.describe(deployed.changes)) }, "\n  ")
 end
 
 --- Runs a deploy and logs how it went. Raises if it failed.
----@param verb string
+---@param how mw.How
 ---@param gather fun(): table<string, mw.Snapshot>
 ---@return mw.Deployed[]
-local function logged(verb, gather)
-  local started = sys.clock()
-  local ok, result = pcall(function() return apply(gather()) end)
-  if not ok and verb ~= "loaded" then
-    outbox.log("error", nil, ("not %s; the old version keeps running:\n%s"):format(verb, result))
+local function logged(how, gather)
+  local started, live = sys.clock(), how.verb ~= "loaded" or how.on_probation
+  local ok, result = pcall(function() return apply(gather(), how) end)
+  if not ok and live and not how.dry_run then
+    local outcome = how.verb == "loaded" and "nothing has changed" or "the old version keeps running"
+    outbox.log("error", nil, ("not %s; %s:\n%s"):format(how.verb, outcome, result))
   end
   if not ok then error(result, 0) end
   local pause_ms = (sys.clock() - started) * 1000
   for _, deployed in ipairs(result) do
     deployed.pause_ms = pause_ms
-    outbox.log("info", nil, deploy.describe(verb, deployed), verb ~= "loaded" and "shown" or nil)
+  end
+  for _, deployed in ipairs(how.dry_run and {} or result) do
+    outbox.log("info", nil, (deploy.describe(how.verb, deployed):gsub("\n  ", "; ")), live and "shown" or nil)
     for _, warning in ipairs(deployed.warnings) do
       outbox.log("warn", deployed.name, warning, "finding")
     end
@@ -165,10 +218,11 @@ local function logged(verb, gather)
   return result
 end
 
+--- At start-up.
 ---@param names string[] none for every mod in the folder that is not client-only
 ---@param has_player boolean? a client-only mod that is named is then for that player
 function deploy.load(names, has_player)
-  logged("loaded", function()
+  logged({ verb = "loaded" }, function()
     local fresh = {}
     for _, name in ipairs(names[1] and names or snapshot.list(deploy.dir)) do
       local found = read(name)
@@ -178,29 +232,91 @@ function deploy.load(names, has_player)
   end)
 end
 
----@param names string[] none for all
+---@param names string[]
+---@param how mw.How
 ---@return mw.Deployed[]
-function deploy.reload(names)
-  for _, name in ipairs(names) do
-    if not running.by_name[name] and sys.list(deploy.dir .. "/" .. name) then
-      text.fail("%s is not running; restart the server to add a mod", name)
-    end
-    running.find(name)
-  end
-  return logged("reloaded", function()
+local function from_disk(names, how)
+  return logged(how, function()
     local fresh = {}
-    for _, name in ipairs(names[1] and names or text.sorted_keys(running.by_name)) do
-      fresh[name] = read(name)
+    for _, name in ipairs(names) do
+      fresh[name] = (how.dry_run and peek or read)(name)
     end
     return fresh
   end)
+end
+
+---@param names string[]
+---@param dry_run boolean?
+---@return mw.Deployed[]
+function deploy.add(names, dry_run)
+  for _, name in ipairs(names) do
+    if running.by_name[name] then text.fail('%s is running already; "reload %s" reads it again', name, name) end
+  end
+  return from_disk(names, { verb = "loaded", dry_run = dry_run, on_probation = true })
+end
+
+---@param names string[] none for all
+---@param dry_run boolean?
+---@return mw.Deployed[]
+function deploy.reload(names, dry_run)
+  for _, name in ipairs(names) do
+    if not running.by_name[name] and sys.list(snapshot.root(deploy.dir, name)) then
+      text.fail('%s is not running; "load %s" adds it', name, name)
+    end
+    running.find(name)
+  end
+  names = names[1] and names or text.sorted_keys(running.by_name)
+  return from_disk(names, { verb = "reloaded", dry_run = dry_run, on_probation = true })
 end
 
 ---@param name string
 ---@return mw.Deployed[]
 function deploy.rollback(name)
   local previous = deploy.previous[running.find(name).name] or text.fail("%s has had only one version", name)
-  return logged("rolled back", function() return { [name] = previous } end)
+  return logged({ verb = "rolled back" }, function() return { [name] = previous } end)
+end
+
+--- After a failed probation. The failed version is forgotten, so that no rollback leads to it.
+---@param back table<string, mw.Fallback>
+---@return string[] added the mods that had no version before
+function deploy.revert(back)
+  local fresh, added = {}, {}
+  for name, fallback in pairs(back) do
+    fresh[name], added[#added + 1] = fallback.snapshot, not fallback.snapshot and name or nil
+  end
+  logged({ verb = "rolled back" }, function() return fresh end)
+  for name in pairs(fresh) do
+    deploy.previous[name] = back[name].previous
+  end
+  return added
+end
+
+--- Restarts the mods that use these as optional dependencies, without them.
+---@param leaving table<string, true>
+function deploy.do_without(leaving)
+  logged({ verb = "reloaded", leaving = leaving }, function() return {} end)
+end
+
+---@param name string
+---@return "same"|"differs"|"unreadable"
+---@return string? hash
+---@return string? problem
+function deploy.compare_disk(name)
+  local ok, result = pcall(peek, name)
+  if not ok then return "unreadable", nil, tostring(result) end
+  return running.by_name[name] and result.hash == running.by_name[name].snapshot.hash and "same" or "differs",
+    result.hash
+end
+
+--- What `--test` tests.
+---@param names string[] none for all that run
+---@return {name: string, root: string, hash: string}[]
+function deploy.candidates(names)
+  local list = {}
+  for index, name in ipairs(names[1] and names or text.sorted_keys(running.by_name)) do
+    list[index] = { name = name, hash = peek(name).hash, root = snapshot.root(deploy.dir, name) }
+  end
+  return list
 end
 
 --- Reloads the mods that were edited since they were last read, so a rollback stays until the next edit.
@@ -215,6 +331,9 @@ function deploy.reload_edited()
       edited[#edited + 1] = unapplied[mod.name] and mod.name
     end
   end
+  for name in pairs(unapplied) do
+    unapplied[name] = running.by_name[name] and true
+  end
   local together = text.sorted_keys(unapplied)
   if edited[1] and not pcall(deploy.reload, together) and #together > #edited then pcall(deploy.reload, edited) end
 end
@@ -224,7 +343,7 @@ end
 function deploy.folders()
   local all = { deploy.dir }
   for _, mod in ipairs(running.list) do
-    local ok, _, folders = pcall(snapshot.walk, deploy.dir .. "/" .. mod.name)
+    local ok, _, folders = pcall(snapshot.walk, snapshot.root(deploy.dir, mod.name))
     if ok then table.move(folders, 1, #folders, #all + 1, all) end
   end
   return all

@@ -44,8 +44,8 @@ function downloads.is_active(session) return active[session] ~= nil end
 ---@return integer bytes sent now
 ---@return boolean done
 local function advance(download)
-  local session, snapshot = download.session, running.by_name[download.mod].snapshot
-  if session.account.session ~= session or snapshot.client_hash ~= download.hash then return 0, true end
+  local session, snapshot = download.session, (running.by_name[download.mod] or {}).snapshot
+  if session.account.session ~= session or not snapshot or snapshot.client_hash ~= download.hash then return 0, true end
   local _, _, in_flight = sys.peer(session.peer)
   local data = snapshot.package:sub(download.sent + 1, download.sent + math.max(0, BYTES_IN_FLIGHT - in_flight))
   if #data > 0 then sys.download(session.peer, ("<c64I4"):pack(download.hash, download.sent) .. data) end

@@ -2,6 +2,7 @@
 ---
 --- An offer has a serial, which changes with the client half, and a hello counts only for the serial
 --- that it quotes. So a hello that crosses a reload never opens a gate to the wrong layout.
+local access = require "moonwire.node.server.access"
 local control = require "moonwire.node.control"
 local outbox = require "moonwire.node.outbox"
 local running = require "moonwire.mod.running"
@@ -17,6 +18,7 @@ local ASK_EVERY_S, MAX_ASKS, MAX_PROBES, RESYNC_EVERY_S = 5, 12, 64, 1
 ---@field hash string of the client half
 ---@field size integer
 ---@field serial integer
+---@field uses string the dependencies that it runs with, which its client half must too
 
 ---@class mw.Report what a hello says of one mod
 ---@field serial integer
@@ -39,6 +41,7 @@ local hello = {}
 local offers, last_serial = {}, 0 ---@type table<string, mw.Offer>, integer
 local next_ask = {} ---@type table<mw.Session, number> those whose hello is missing or outdated
 local resyncing = {} ---@type table<mw.Session, "wanted"|"arriving">
+local withdrawn = {} ---@type mw.Generation[]
 local newly_ready = {} ---@type {session: mw.Session, mod: string}[]
 
 ---@return mw.Offer[]
@@ -96,6 +99,7 @@ local function expect_copy(session, mod)
   session.copies[mod.name], copy.arriving = copy, false
   if not session.scripts then return shut(session, mod, "none") end
   if copy.status == "ready" then sys.gate(session.peer, mod.slot, "swapping") end
+  if copy.status == "loading" then sys.gate(session.peer, mod.slot, "waiting") end -- an unload has shut it
   session.asks, next_ask[session] = 0, sys.realtime() + ASK_EVERY_S
 end
 
@@ -127,6 +131,7 @@ end
 
 ---@param session mw.Session
 function hello.welcome(session)
+  control.send(session.peer, "name", access.values.name)
   control.send(session.peer, "welcome", session.account.id, running.tick_hz, list_offers())
   for _, mod in ipairs(running.list) do
     expect_copy(session, mod)
@@ -148,6 +153,7 @@ local function make_offer(mod)
     hash = snapshot.client_hash,
     size = #snapshot.package,
     serial = last_serial,
+    uses = table.concat(mod.uses, " "),
     tables = tables,
     messages = mod.layout.messages,
   }
@@ -159,7 +165,8 @@ end
 function hello.announce(mods, before)
   local everyone ---@type mw.Session[]? listed only if they are concerned, so that other reloads cost nothing for each
   for _, mod in ipairs(mods) do
-    if not offers[mod.name] or offers[mod.name].hash ~= mod.snapshot.client_hash then
+    local offer = offers[mod.name]
+    if not offer or offer.hash ~= mod.snapshot.client_hash or offer.uses ~= table.concat(mod.uses, " ") then
       offers[mod.name], everyone = make_offer(mod), everyone or sessions.all()
       local reshaped = running.reshaped(before[mod.name], mod)
       for _, session in ipairs(everyone) do
@@ -174,6 +181,48 @@ function hello.announce(mods, before)
   for _, session in ipairs(everyone or {}) do
     sys.control(session.peer, message)
   end
+end
+
+--- For a mod that is added to a running server, those who are there join now.
+---@param mod mw.Generation
+function hello.introduce(mod)
+  for _, session in ipairs(sessions.all()) do
+    if session.account.session == session then sys.call(mod.slot, "fire", "join", sys.player(session.account.id)) end
+    if not session.scripts then admit(session, mod) end
+  end
+end
+
+--- The mod no longer runs. Clients close their copies first, and a tick later are sent its tables afresh, which are empty.
+---@param mod mw.Generation
+function hello.withdraw(mod)
+  offers[mod.name], withdrawn[#withdrawn + 1] = nil, mod
+  local message = sys.encode("mods", "mods", list_offers())
+  for _, session in ipairs(sessions.all()) do
+    session.copies[mod.name] = nil
+    sys.gate(session.peer, mod.slot, "shut")
+    subscribe(session, mod, false)
+    sys.control(session.peer, message)
+  end
+end
+
+--- How many of the clients with scripts run the current build of all these mods, and how many cannot.
+---@param names string[]
+---@return {total: integer, swapped: integer, failed: integer}
+function hello.count_swapped(names)
+  local counts = { total = 0, swapped = 0, failed = 0 }
+  for _, session in pairs(sessions.by_peer) do
+    local waiting, failed = false, false
+    for _, name in ipairs(names) do
+      local copy = session.copies[name]
+      local current = copy and copy.report and copy.report.serial == offers[name].serial
+      waiting, failed =
+        waiting or (copy and (not current or copy.arriving)), failed or (current and copy.report.status ~= "ready")
+    end
+    local outcome = failed and "failed" or not waiting and "swapped"
+    if session.scripts then counts.total = counts.total + 1 end
+    if session.scripts and outcome then counts[outcome] = counts[outcome] + 1 end
+  end
+  return counts
 end
 
 ---@param report any
@@ -273,8 +322,14 @@ function hello.caught_up(peer)
   end
 end
 
---- Fires the `ready` that `caught_up` could not.
-function hello.fire_ready()
+--- Fires the `ready` that `caught_up` could not, and has clients drop the rows of mods that they have closed.
+function hello.after_sending()
+  while withdrawn[1] do
+    local mod = table.remove(withdrawn)
+    for _, session in ipairs(running.by_name[mod.name] and {} or sessions.all()) do
+      subscribe(session, mod, session.scripts)
+    end
+  end
   local due = newly_ready
   if due[1] then newly_ready = {} end
   for _, item in ipairs(due) do

@@ -1,4 +1,5 @@
 --- The server's role: wires the core's news and the mods' requests to the modules beside this one.
+local access = require "moonwire.node.server.access"
 local accounts = require "moonwire.node.server.accounts"
 local chat = require "moonwire.node.server.chat"
 local control = require "moonwire.node.control"
@@ -7,16 +8,20 @@ local deploy = require "moonwire.node.server.deploy"
 local downloads = require "moonwire.node.server.downloads"
 local hello = require "moonwire.node.server.hello"
 local outbox = require "moonwire.node.outbox"
+local overview = require "moonwire.node.server.overview"
 local pace = require "moonwire.node.pace"
+local probation = require "moonwire.node.server.probation"
 local relay = require "moonwire.node.server.relay"
 local running = require "moonwire.mod.running"
 local saving = require "moonwire.node.server.saving"
 local sessions = require "moonwire.node.server.sessions"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
+local unload = require "moonwire.node.server.unload"
 local values = require "moonwire.store.values"
+local verbs = require "moonwire.node.server.ctl.verbs"
 
-local DEFAULT_MAX_PLAYERS, BEHIND_REPORT_S = 256, 10
+local MIN_CAPACITY, DEFAULT_PROBATION_S, BEHIND_REPORT_S, MAX_LISTED_PLAYERS = 256, 10, 10, 200
 
 ---@class mw.ServeOptions
 ---@field dir string the mods folder
@@ -26,7 +31,13 @@ local DEFAULT_MAX_PLAYERS, BEHIND_REPORT_S = 256, 10
 ---@field host string? with `port`, where to listen; without, no socket is opened
 ---@field port integer?
 ---@field tick_hz integer?
----@field max_players integer?
+---@field max_players integer? these five come before what an operator saved
+---@field name string?
+---@field password string?
+---@field allow_list boolean?
+---@field allow string[]?
+---@field reserve_names boolean?
+---@field probation integer? seconds
 ---@field database string? its file; without one nothing outlives the node
 ---@field copy_of string? without `database`: a backup to start from
 ---@field relay boolean? false refuses messages between clients
@@ -43,17 +54,19 @@ local stopping = false
 ---@param options mw.ServeOptions
 ---@return {key: string, address: string?}
 local function start(options)
-  local facts = ctl.facts
+  local facts = overview.facts
   facts.key = text.hex(sys.identify(true, options.secret or sys.random()))
   running.tick_hz = options.tick_hz or running.tick_hz
   sys.set_tick(running.tick_hz)
-  sessions.max_players = options.max_players or DEFAULT_MAX_PLAYERS
+  accounts.reserve = options.reserve_names == true
   deploy.dir, deploy.overlays = options.dir, options.overlays or {}
   relay.enabled = options.relay ~= false
   saving.open(options.database, options.copy_of)
+  entries.configure(options)
   if not options.empty then deploy.load(options.mods or {}, options.has_player) end
   if options.host then
-    local port, problem = sys.listen(options.host, options.port, sessions.max_players)
+    access.capacity = math.max(access.max_players(), MIN_CAPACITY)
+    local port, problem = sys.listen(options.host, options.port, access.capacity)
     if not port then
       text.fail("cannot listen on %s:%d: %s. Choose another address with --listen", options.host, options.port, problem)
     end
@@ -93,15 +106,15 @@ end
 function entries.commit() saving.commit() end
 
 function entries.sent()
-  hello.fire_ready()
+  hello.after_sending()
   downloads.pump()
 end
 
 function entries.skipped(count)
-  ctl.facts.skipped_ticks = ctl.facts.skipped_ticks + count
+  overview.facts.skipped_ticks = overview.facts.skipped_ticks + count
   if sys.realtime() < behind_reported_at + BEHIND_REPORT_S then return end
   behind_reported_at = sys.realtime()
-  outbox.log("warn", nil, ("running behind: skipped %d ticks, %d in all"):format(count, ctl.facts.skipped_ticks))
+  outbox.log("warn", nil, ("running behind: skipped %d ticks, %d in all"):format(count, overview.facts.skipped_ticks))
 end
 
 entries.closed, entries.caught_up = sessions.closed, hello.caught_up
@@ -109,7 +122,26 @@ entries.refused, entries.refused_input = sessions.refused, sessions.refused_inpu
 
 -- From the host
 
-entries.ctl, entries.folders, entries.edited = ctl.run, deploy.folders, deploy.reload_edited
+entries.ctl, entries.folders, entries.edited = ctl, deploy.folders, deploy.reload_edited
+entries.candidates, entries.swapped, entries.audit = deploy.candidates, hello.count_swapped, outbox.audit
+entries.status = overview.status
+
+--- The options that can change while it runs.
+---@param options mw.ServeOptions
+function entries.configure(options)
+  access.configure(options)
+  probation.seconds = options.probation or DEFAULT_PROBATION_S
+end
+
+---@param with_players boolean
+---@param part string? of their names
+function entries.overview(with_players, part)
+  local players = with_players and overview.players(MAX_LISTED_PLAYERS, part) or nil
+  return { status = overview.status(), mods = overview.mods(), players = players, tick_times = sys.tick_times() }
+end
+
+---@param url string
+function entries.dashboard(url) verbs.dashboard = url end
 
 ---@param key string the account of the player in this process
 function entries.host(key) accounts.host_key = key end
@@ -118,11 +150,13 @@ function entries.host(key) accounts.host_key = key end
 ---@param files table<string, string|false>
 function entries.overlay(mod, files) deploy.overlays[mod] = files end
 
-function entries.stop()
+---@param why string? for the players
+function entries.stop(why)
   if stopping then return end
   stopping = true
+  outbox.log("info", nil, "stopping" .. (why and ": " .. why or ""))
   for _, session in ipairs(sessions.all()) do
-    sessions.drop(session, "stopped")
+    sessions.drop(session, "stopped", why)
   end
   running.fire "stop"
   saving.close()
@@ -183,8 +217,15 @@ function services.kick(_, id, why)
   if session then sessions.drop(session, "kicked", why) end
 end
 
+---@param back table<string, mw.Fallback>
+local function revert(back)
+  local added = deploy.revert(back)
+  if added[1] then unload(added) end
+end
+
 local function tick()
-  ctl.facts.ticks = ctl.facts.ticks + 1
+  probation.tick(revert)
+  overview.facts.ticks = overview.facts.ticks + 1
   hello.tick(downloads.is_active)
 end
 

@@ -1,5 +1,6 @@
 --- Keeps a server's data: the commit of each tick, named saves, backups, and what happens when a write fails.
 local accounts = require "moonwire.node.server.accounts"
+local bans = require "moonwire.node.server.bans"
 local database = require "moonwire.store.database"
 local hello = require "moonwire.node.server.hello"
 local install = require "moonwire.schema.install"
@@ -46,11 +47,15 @@ function saving.open(path, seed)
     outbox.log("warn", nil, ("%s: %s, as can happen when the machine goes down"):format(path, problem))
   end
   sys.db_trust()
+  database.upgrade()
   if path then outbox.log("info", nil, (existed and "opened the world in " or "started a new world in ") .. path) end
   claimed_id = math.floor(fact "last_id")
   sys.resume(claimed_id)
   pace.set(1, false, fact "game_s")
-  local ok, problem = pcall(accounts.load)
+  local ok, problem = pcall(function()
+    accounts.load()
+    bans.load()
+  end)
   if not ok then database.refuse(database.path, problem) end
 end
 

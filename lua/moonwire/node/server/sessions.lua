@@ -1,12 +1,14 @@
 --- Who is connected: admitting a peer that finished its handshake, and seeing it out.
+local access = require "moonwire.node.server.access"
 local accounts = require "moonwire.node.server.accounts"
 local control = require "moonwire.node.control"
+local names = require "moonwire.node.server.names"
 local outbox = require "moonwire.node.outbox"
 local running = require "moonwire.mod.running"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
-local MAX_LOGGED_REFUSALS = 200
+local MAX_LOGGED_REFUSALS, MAX_NUMBERED_NAMES = 200, 20
 
 ---@class mw.Session one connection; a rejoin starts a new one
 ---@field peer integer
@@ -27,12 +29,10 @@ local MAX_LOGGED_REFUSALS = 200
 local sessions = {
   by_peer = {}, ---@type table<integer, mw.Session>
   count = 0,
-  max_players = 0,
   counters = { joins = 0, leaves = 0 },
   refusals = {}, ---@type table<string, integer> by reason
 }
 
-local by_name = {} ---@type table<string, mw.Session>
 local refusal_kinds = 0
 
 ---@param reason string
@@ -93,7 +93,7 @@ function sessions.tell(session, message, style) control.send(session.peer, "tell
 function sessions.drop(session, reason, message)
   if sessions.by_peer[session.peer] ~= session then return end
   sessions.by_peer[session.peer], session.account.session = nil, nil
-  by_name[session.account.name:lower()] = nil
+  accounts.review_name(session.account)
   sessions.count, sessions.counters.leaves = sessions.count - 1, sessions.counters.leaves + 1
   sys.close(session.peer, reason, message or "")
   sys.dismiss(session.peer, reason)
@@ -112,20 +112,39 @@ function sessions.closed(peer, reason, message)
   if reason == "protocol" or reason == "handshake" or reason == "unsealed" then count_refusal(reason) end
 end
 
+--- With `any_name`, a name that is taken gains a number.
 ---@param key string
----@param name any
+---@param wishes table
+---@return string? problem
+local function settle_name(key, wishes)
+  local wished = wishes.name
+  local problem = names.problem(wished)
+  local rival = not problem and accounts.rival(key, wished)
+  for attempt = 2, wishes.any_name and MAX_NUMBERED_NAMES or 0 do
+    if not rival then break end
+    wishes.name = ("%s%d"):format(wished, attempt < 10 and attempt or math.random(10, 999999))
+    problem = names.problem(wishes.name)
+    rival = not problem and accounts.rival(key, wishes.name)
+  end
+  if not rival then return problem end
+  local taken = rival.session and 'Somebody here is already called "%s"' or 'The name "%s" belongs to another player'
+  local like = rival.name ~= wishes.name and ", which looks too much like yours" or ""
+  return taken:format(rival.name) .. like .. ". Choose another name with --name."
+end
+
+---@param key string
+---@param address string
+---@param wishes table
 ---@return string? reason
 ---@return string? message
-local function find_objection(key, name)
-  local problem = accounts.name_problem(name)
-  if problem then return "name", problem end
-  local other = by_name[name:lower()]
-  if other and other.account.key ~= key then
-    return "name", ('Somebody here is already called "%s". Choose another name with --name.'):format(other.account.name)
-  end
+local function find_objection(key, address, wishes)
+  local reason, message = access.objection(key, address, wishes.password)
+  if reason then return reason, message end
+  message = settle_name(key, wishes)
+  if message then return "name", message end
   local known = accounts.by_key[key]
-  if sessions.count >= sessions.max_players and not (known and known.session) and key ~= accounts.host_key then
-    return "full", ("The server is full (%d of %d players)."):format(sessions.count, sessions.max_players)
+  if sessions.count >= access.max_players() and not (known and known.session) and key ~= accounts.host_key then
+    return "full", ("The server is full (%d of %d players)."):format(sessions.count, access.max_players())
   end
 end
 
@@ -139,13 +158,7 @@ function sessions.admit(peer, greeting)
   local decoded, wishes = pcall(sys.decode, greeting)
   wishes = decoded and type(wishes) == "table" and wishes or {}
 
-  local reason, message = find_objection(key, wishes.name)
-  local wished, number = wishes.name, 1
-  while reason == "name" and wishes.any_name and not accounts.name_problem(wishes.name) do
-    number = number + 1
-    wishes.name = ("%s%d"):format(wished, number)
-    reason, message = find_objection(key, wishes.name)
-  end
+  local reason, message = find_objection(key, address, wishes)
   if not reason then
     local known = accounts.by_key[key]
     if known and known.session then sessions.drop(known.session, "replaced") end
@@ -173,7 +186,7 @@ function sessions.admit(peer, greeting)
     logged_count = 0,
   }
   sessions.by_peer[peer], session.account.session = session, session
-  by_name[wishes.name:lower()] = session
+  accounts.review_name(session.account)
   sessions.count, sessions.counters.joins = sessions.count + 1, sessions.counters.joins + 1
   outbox.log("info", nil, ("%s joined from %s"):format(wishes.name, address))
   return session

@@ -1,0 +1,106 @@
+/* libmicrohttpd without a thread of its own: no call blocks, and the program's loop decides when it runs. */
+#include <arpa/inet.h>
+#include <lauxlib.h>
+#include <microhttpd.h>
+
+#include "app/app.h"
+
+#define SERVER "moonwire.http"
+#define MAX_CONNECTIONS 512U
+#define CONNECTION_BYTES ((size_t)16 * 1024) /* a request's line and headers must fit */
+#define SILENCE_S 10U
+
+typedef struct {
+    struct MHD_Daemon *daemon;
+    lua_State *L; /* while it runs; the handler is at index 2 */
+} server;
+
+typedef struct {
+    struct MHD_Connection *connection;
+    const char *method, *path;
+    struct MHD_Response *response;
+    unsigned status;
+} exchange;
+
+static void push_value(lua_State *L, const exchange *work, enum MHD_ValueKind kind, const char *name) {
+    lua_pushstring(L, MHD_lookup_connection_value(work->connection, kind, name));
+}
+
+/* (exchange, handler) */
+static int build_response(lua_State *L) {
+    exchange *work = lua_touserdata(L, 1);
+    lua_pushstring(L, work->method);
+    lua_pushstring(L, work->path);
+    push_value(L, work, MHD_GET_ARGUMENT_KIND, "name");
+    push_value(L, work, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
+    const void *from = MHD_get_connection_info(work->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    lua_pushstring(L, inet_ntoa(((const struct sockaddr_in *)from)->sin_addr));
+    lua_call(L, 5, 3);
+
+    size_t size;
+    const char *body = luaL_checklstring(L, 4, &size);
+    work->status = (unsigned)luaL_checkinteger(L, 2);
+    work->response = MHD_create_response_from_buffer(size, (void *)body, MHD_RESPMEM_MUST_COPY);
+    for (lua_pushnil(L); work->response && lua_next(L, 3); lua_pop(L, 1))
+        MHD_add_response_header(work->response, lua_tostring(L, -2), lua_tostring(L, -1));
+    return 0;
+}
+
+/* Answering at once leaves any body unread, and closes the connection. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *body, size_t *body_size,
+                                  void **state) {
+    (void)version, (void)body, (void)body_size, (void)state;
+    lua_State *L = ((server *)context)->L;
+    exchange work = {connection, method, path};
+    lua_pushcfunction(L, build_response);
+    lua_pushlightuserdata(L, &work);
+    lua_pushvalue(L, 2);
+    if (lua_pcall(L, 2, 0, 0) != LUA_OK) lua_pop(L, 1);
+    if (!work.response) return MHD_NO;
+    enum MHD_Result result = MHD_queue_response(connection, work.status, work.response);
+    MHD_destroy_response(work.response);
+    return result;
+}
+
+static int server_run(lua_State *L) {
+    server *self = luaL_checkudata(L, 1, SERVER);
+    self->L = L;
+    MHD_run(self->daemon);
+    MHD_UNSIGNED_LONG_LONG wait_ms;
+    if (MHD_get_timeout(self->daemon, &wait_ms) != MHD_YES) return 0;
+    lua_pushinteger(L, (lua_Integer)wait_ms);
+    return 1;
+}
+
+static int server_close(lua_State *L) {
+    const server *self = luaL_checkudata(L, 1, SERVER);
+    if (self->daemon) MHD_stop_daemon(self->daemon);
+    return 0;
+}
+
+static int http_listen(lua_State *L) {
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons((uint16_t)luaL_checkinteger(L, 2))};
+    luaL_argcheck(L, inet_aton(luaL_checkstring(L, 1), &address.sin_addr), 1, "not an IPv4 address");
+    server *self = lua_newuserdatauv(L, sizeof *self, 0);
+    self->daemon = NULL;
+    luaL_setmetatable(L, SERVER);
+    self->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, self, MHD_OPTION_SOCK_ADDR, &address,
+                                    MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+                                    CONNECTION_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, SILENCE_S, MHD_OPTION_END);
+    if (!self->daemon) return luaL_fileresult(L, false, NULL);
+    lua_pushinteger(L, MHD_get_daemon_info(self->daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
+    lua_pushinteger(L, MHD_get_daemon_info(self->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    return 3;
+}
+
+int luaopen_moonwire_microhttpd(lua_State *L) {
+    static const luaL_Reg methods[] = {{"run", server_run}, {"__gc", server_close}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"listen", http_listen}, {NULL, NULL}};
+    luaL_newmetatable(L, SERVER);
+    luaL_setfuncs(L, methods, 0);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -2, "__index");
+    luaL_newlib(L, functions);
+    return 1;
+}

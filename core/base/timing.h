@@ -1,0 +1,29 @@
+/* The machine's clocks, and how long a node has been busy in each tick. These only measure: nothing depends on them
+ * but budgets, so a node runs just as well on a virtual clock. */
+#ifndef MW_BASE_TIMING_H
+#define MW_BASE_TIMING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MW_TIMING_BUCKETS 10
+#define MW_TIMING_FIRST_NS 250000ULL /* each bucket's bound is twice the last one's */
+
+uint64_t mw_monotonic_ns(void);
+/* Unlike that, this is a system call. */
+uint64_t mw_cpu_ns(void);
+
+typedef struct {
+    uint64_t ticks, sum_ns, max_ns;
+} mw_timing_span;
+
+typedef struct {
+    uint64_t busy_ns;                    /* since the last tick ended */
+    mw_timing_span all, current, recent; /* `recent` is the last whole second */
+    uint64_t buckets[MW_TIMING_BUCKETS]; /* how many ticks took no longer than its bound */
+} mw_timing;
+
+/* Books `busy_ns` as the cost of a tick. */
+void mw_timing_end_tick(mw_timing *timing, uint32_t hz);
+
+#endif

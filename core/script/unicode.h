@@ -1,0 +1,26 @@
+/* What Unicode says of the characters in a name. scripts/unicode.c writes the tables from ICU when Moonwire is built,
+ * so that a server, or a game that embeds one, needs none of ICU's 30 MB. */
+#ifndef MW_SCRIPT_UNICODE_H
+#define MW_SCRIPT_UNICODE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum { MW_CHARACTER_PLAIN, MW_CHARACTER_MARK, MW_CHARACTER_UNFIT } mw_character_kind;
+
+/* Both tables are in the order of `point`, and start at 0. */
+typedef struct {
+    uint32_t point;
+    uint32_t values[2];
+} mw_unicode_row;
+
+/* Where each run of one kind starts, and that kind. */
+extern const mw_unicode_row mw_unicode_kinds[];
+extern const size_t mw_unicode_kind_count;
+
+/* For a character that looks like others: where in `mw_unicode_texts` their common form is; with case, and without. */
+extern const mw_unicode_row mw_unicode_likenesses[];
+extern const size_t mw_unicode_likeness_count;
+extern const unsigned char mw_unicode_texts[];
+
+#endif

@@ -1,0 +1,153 @@
+--- The grammar of the command line. A server's flags have no defaults here, since the config file comes between.
+local argparse = require "argparse"
+local core = require "moonwire.core"
+local options = require "moonwire.options"
+local text = require "moonwire.text"
+
+---@param word string
+---@return mw.Address?
+---@return string? problem
+local function read_address(word)
+  return options.address(word),
+    ('"%s" is not an address; write HOST or HOST:PORT, with a name or an IPv4 address'):format(text.clean(word))
+end
+
+---@param command table
+---@param usage string the flag, and what it takes
+---@param help string
+---@param check mw.Check? by default, that of the option with the flag's name
+---@return table option
+local function add_option(command, usage, help, check)
+  local flag, takes = usage:match "^(%S+) (%S+)$"
+  check = check or options.problems[flag:sub(3):gsub("-", "_")]
+  local counts = check(1) == nil
+  return command:option(flag, help):argname(takes):convert(function(word)
+    local value = counts and word:find "^%d+$" and tonumber(word) or word
+    if check(value) then return nil, ("%s %s"):format(flag, check(value)) end
+    return value
+  end)
+end
+
+---@param command table
+local function add_place_options(command)
+  add_option(command, "--config FILE", "The server's config file. Flags win over it.", options.problems.data)
+  add_option(command, "--data DIR", "The server's data folder (default: data).")
+end
+
+---@param command table
+local function add_budget_options(command)
+  add_option(command, "--budget MS", "The most time that one callback may take (default: 20).")
+  add_option(command, "--memory MIB", "The most memory that one mod may use (default: 64).")
+end
+
+---@param command table
+local function add_password_option(command)
+  add_option(command, "--password TEXT", "The server's password (default: $MOONWIRE_PASSWORD).")
+end
+
+---@param parser table
+local function add_kit_commands(parser)
+  parser
+    :command("new", "Write a small working mod.", "Example: moonwire new mymod")
+    :argument("name", "Its folder.")
+    :argname "NAME"
+  local check = parser:command("check", "Report what a load would refuse or warn of.", "Example: moonwire check mymod")
+  check:flag("--json", "Answer in JSON.")
+  local types =
+    parser:command("types", "Write .types/ for your editor, from the schema.", "Example: moonwire types mymod")
+  local test = parser:command("test", "Run a mod's specs.", "Example: moonwire test mymod -- --filter=reload")
+  for _, command in ipairs { check, types, test } do
+    command:argument("path", "A mod, or a folder of mods.", "."):argname "DIR"
+  end
+  test:argument("rest", "Options for busted, after --."):args("*"):argname "OPTION"
+end
+
+---@param command table
+local function add_server_options(command)
+  command
+    :argument("names", "Mods to load, with their dependencies. Without any, all in the folder.")
+    :args("*")
+    :argname "MOD"
+  add_place_options(command)
+  add_option(command, "--mods DIR", "The folder of mods (default: mods).")
+  add_option(command, "--listen HOST:PORT", "Where players join (default: 127.0.0.1:27650). Port 0 picks a free one.")
+  add_option(command, "--http HOST:PORT", "Serve the dashboard, /metrics and /healthz there.")
+  add_option(command, "--server-name NAME", "What players see it called.", options.problems.name)
+  add_option(command, "--password TEXT", "What players must give to join. Other users can see a flag; prefer --config.")
+  add_option(command, "--max-players N", "The most players at once (default: 256).")
+  add_option(command, "--tick HZ", "Ticks a second (default: 30).")
+  add_option(command, "--probation SECONDS", "How long failing callbacks undo a reload (default: 10); 0 for never.")
+  add_option(command, "--log text|json", "The log's format (default: text).")
+  add_budget_options(command)
+  command:flag("--no-relay", "Refuse messages between clients (mw.peer).")
+  command:flag("--watch", "Reload a mod when its files are saved.")
+end
+
+---@param command table
+local function add_player_options(command)
+  command:option("--name", "Your name in the game (default: $USER)."):argname "NAME"
+  command:option("--home", "The folder for your key, known servers and mod cache."):argname "DIR"
+  command:flag("--headless", "No screen: chat and commands on standard input and output.")
+  command:option("--trace", "Log each send, effect and drop of a mod on this client."):count("*"):argname "MOD"
+  command:flag("--no-scripts", "Run none of the server's scripts.")
+end
+
+---@return table parser
+return function()
+  local parser = argparse(
+    "moonwire",
+    "A multiplayer server whose rules are Lua mods that reload live.",
+    "Example: moonwire host crewswap chat"
+  )
+  parser:command_target("command"):help_max_width(100)
+  parser:flag("--version", "Show the version and exit."):action(function()
+    print("moonwire " .. core.version)
+    os.exit(0)
+  end)
+
+  local serve = parser:command("serve", "Run a server.", "Example: moonwire serve crewswap chat --watch")
+  add_server_options(serve)
+
+  local host = parser:command(
+    "host",
+    "Run a server, and play on it in this terminal.",
+    "Example: moonwire host crewswap chat --name Ada"
+  )
+  add_server_options(host)
+  add_player_options(host)
+  host:flag("--offline", "Single-player: open no socket.")
+
+  local join = parser:command("join", "Play on a server.", "Example: moonwire join 127.0.0.1:27650 --name Ben")
+  join:argument("address", "HOST or HOST:PORT.", nil, read_address):argname "ADDRESS"
+  add_player_options(join)
+  add_budget_options(join)
+  add_password_option(join)
+  join:flag("--no-reconnect", "Exit when the server is lost, instead of trying to get back.")
+  join:option("--mods", "A folder of your own mods."):argname "DIR"
+  join:flag("--no-download", "Use only mods that are in the cache or in --mods.")
+
+  local bots = parser:command(
+    "bots",
+    "Join many players without screens, who run the client scripts.",
+    "Example: moonwire bots 127.0.0.1:27650 --count 100"
+  )
+  bots:argument("address", "HOST or HOST:PORT.", nil, read_address):argname "ADDRESS"
+  add_option(bots, "--count N", "How many.", options.problems.max_players):default "1"
+  add_password_option(bots)
+  bots:option("--name", "What their names start with.", "Bot"):argname "NAME"
+  bots:option("--mods", "A folder of client-only mods, such as one that plays for them."):argname "DIR"
+  add_budget_options(bots)
+
+  local ctl = parser:command(
+    "ctl",
+    "Give a running server a command; without one, open a console.",
+    "Example: moonwire ctl reload --test crewswap"
+  )
+  add_place_options(ctl)
+  ctl:flag("--json", "Answer in JSON.")
+  ctl:flag("--dry-run", "With reload or load: do everything but the swap.")
+  ctl:flag("--test", "With reload or load: first run the mods' specs.")
+  ctl:argument("words", 'A command; "help" lists them.'):args("*"):argname "COMMAND"
+  add_kit_commands(parser)
+  return parser
+end

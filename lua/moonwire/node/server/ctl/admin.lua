@@ -1,0 +1,166 @@
+--- The operator's commands for who may play.
+local access = require "moonwire.node.server.access"
+local accounts = require "moonwire.node.server.accounts"
+local bans = require "moonwire.node.server.bans"
+local control = require "moonwire.node.control"
+local running = require "moonwire.mod.running"
+local sessions = require "moonwire.node.server.sessions"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+local verbs = require "moonwire.node.server.ctl.verbs"
+
+local MAX_REASON_BYTES, MAX_BAN_S = 500, 100 * 365 * 86400
+local SECONDS = { s = 1, m = 60, min = 60, h = 3600, d = 86400, w = 7 * 86400 }
+
+---@param args string[]
+---@param from integer
+---@return string
+local function read_reason(args, from)
+  local reason = table.concat(args, " ", from)
+  if #reason > MAX_REASON_BYTES then text.fail("a reason has at most %d bytes", MAX_REASON_BYTES) end
+  return reason
+end
+
+--- Somebody who has never joined is known only by their account.
+---@param word string
+---@return string key
+---@return string name
+local function find_account(word)
+  local key = #word == 64 and word:find "^%x+$" and word:lower() or accounts.find(word).key
+  return key, accounts.by_key[key] and accounts.by_key[key].name or key:sub(1, 8)
+end
+
+for verb, held in pairs { grant = true, revoke = false } do
+  verbs.act(verb .. " PLAYER ROLE", held and "give a player a role, such as admin" or "take a role away", function(args)
+    local account, role = accounts.find(args[1]), args[2]
+    if not role:match "^[%a_][%w_]*$" or #role > 32 then
+      text.fail 'a role is one word of up to 32 letters, digits and "_"'
+    end
+    if not held and not account.roles[role] then
+      text.fail('%s does not have the role "%s"; they have: %s', account.name, role, text.choices(account.roles))
+    end
+    account.roles[role] = held or nil
+    accounts.save(account)
+    for _, mod in ipairs(running.list) do
+      sys.refresh(mod.slot, sys.player(account.id))
+    end
+    local line = ("%s %s the role %s"):format(account.name, held and "has" or "no longer has", role)
+    return line, { id = account.id, name = account.name, roles = text.sorted_keys(account.roles) }
+  end)
+end
+
+verbs.act("kick PLAYER [REASON...]", "disconnect a player, who may come back", function(args)
+  local account = accounts.find(args[1])
+  sessions.drop(account.session or text.fail("%s is not online", account.name), "kicked", read_reason(args, 2))
+  return "kicked " .. account.name, { id = account.id, name = account.name }
+end)
+
+--- A word that starts with a digit is meant as a duration, so that a slip is not taken for a reason and "for ever".
+---@param word string?
+---@return integer? ends in seconds since 1970
+---@return boolean given
+local function read_duration(word)
+  if word == "forever" then return nil, true end
+  if not (word or ""):find "^%-?%d" then return nil, false end
+  local count, unit = assert(word):match "^(%d+)(%a+)$"
+  local seconds = SECONDS[unit] and tonumber(count) * 1.0 * SECONDS[unit] or 0
+  if seconds < 1 or seconds > MAX_BAN_S then
+    text.fail('"%s" is no duration; write one such as 90s, 30m, 12h, 7d, 2w or forever', word)
+  end
+  return os.time() + math.floor(seconds), true
+end
+
+---@param word string
+---@return string target
+---@return string name
+local function find_target(word)
+  local range = bans.read_range(word)
+  if range then return range, range end
+  return find_account(word)
+end
+
+verbs.act(
+  "ban PLAYER|ADDRESS [DURATION] [REASON...]",
+  "kick and keep out; for ever, or such as 12h",
+  function(args, who)
+    local target, name = find_target(args[1])
+    local ends, given = read_duration(args[2])
+    if target == accounts.host_key then text.fail "the host cannot be banned" end
+    local ban = { target = target, name = name, ends = ends, reason = read_reason(args, given and 3 or 2), by = who }
+    bans.add(ban)
+    local kicked = {}
+    for _, session in ipairs(sessions.all()) do
+      if bans.find(session.account.key, session.address) then
+        kicked[#kicked + 1] = session.account.name
+        sessions.drop(session, "banned", bans.word(ban))
+      end
+    end
+    local line = ("banned %s %s"):format(name, ends and "until " .. verbs.date(ends) or "for ever")
+    return line .. (kicked[1] and "; kicked " .. table.concat(kicked, ", ") or ""), { ban = ban, kicked = kicked }
+  end
+)
+
+verbs.act("unban PLAYER|ADDRESS", "lift a ban", function(args)
+  local target, name = find_target(args[1])
+  if not bans.remove(target) then text.fail('%s is not banned; "bans" lists who is', name) end
+  return "unbanned " .. name, { target = target }
+end)
+
+verbs.query("bans", "the bans in force", function()
+  local rows, list = { { "WHO", "UNTIL", "BY", "REASON", "ACCOUNT OR ADDRESS" } }, bans.list()
+  for index, ban in ipairs(list) do
+    rows[index + 1] = { ban.name, ban.ends and verbs.date(ban.ends) or "for ever", ban.by, ban.reason, ban.target }
+  end
+  return list[1] and verbs.columns(rows) or "nobody is banned", { bans = list }
+end)
+
+---@param key string
+---@param value any
+---@return string note
+local function change(key, value)
+  access.save(key, value)
+  return access.overridden[key] and "; but a flag or the config file sets it too, and wins when it is next read" or ""
+end
+
+for verb, allowed in pairs { allow = true, disallow = false } do
+  verbs.act(verb .. " PLAYER", allowed and "add to the allow list" or "take off the allow list", function(args)
+    local key, name = find_account(args[1])
+    if not allowed and access.configured[key] then text.fail("%s is allowed by the config file", name) end
+    if not allowed and not access.allowed[key] then text.fail("%s is not on the allow list", name) end
+    access.allow(key, allowed)
+    local note = access.values.allow_list and "" or ', which is off; "allowlist on" enforces it'
+    return ("%s is %s the allow list%s"):format(name, allowed and "on" or "no longer on", note), { account = key }
+  end)
+end
+
+verbs.option("allowlist [on|off]", "admit only those on the allow list, or anyone; show it", function(args)
+  local note, list, rows = args[1] and change("allow_list", verbs.on_or_off(args[1])) or "", {}, {}
+  for index, key in ipairs(access.allow_list()) do
+    list[index] = { account = key, name = accounts.by_key[key] and accounts.by_key[key].name }
+    rows[index] = { key, list[index].name or "(has never joined)" }
+  end
+  local on = access.values.allow_list == true
+  local head = ("the allow list is %s, and has %d%s"):format(on and "on" or "off", #list, note)
+  return rows[1] and head .. "\n" .. verbs.columns(rows) or head, { on = on, allowed = list }
+end)
+
+verbs.option("name [NAME...]", "show or change the server's name", function(args)
+  local note = args[1] and change("name", table.concat(args, " ")) or ""
+  for _, session in ipairs(args[1] and sessions.all() or {}) do
+    control.send(session.peer, "name", access.values.name)
+  end
+  return access.values.name .. note, { name = access.values.name }
+end)
+
+verbs.option("password [PASSWORD|off]", "set the password for joining, or remove it", function(args)
+  local note = args[1] and change("password", args[1] ~= "off" and args[1] or "") or ""
+  local needed = access.values.password ~= ""
+  return (needed and "joining needs a password" or "joining needs no password") .. note, { password = needed }
+end)
+
+verbs.option("cap [N]", "show or change the most players at once", function(args)
+  local note = args[1] and change("max_players", args[1]:find "^%d+$" and tonumber(args[1]) or args[1]) or ""
+  local cap, wanted = access.max_players(), access.values.max_players
+  if cap < wanted then note = ("; %d after a restart%s"):format(wanted, note) end
+  return ("at most %d players%s"):format(cap, note), { max_players = cap }
+end)

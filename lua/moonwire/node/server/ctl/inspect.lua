@@ -1,0 +1,99 @@
+--- The operator's commands that look inside a live server.
+local inspect = require "moonwire.node.inspect"
+local running = require "moonwire.mod.running"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+local verbs = require "moonwire.node.server.ctl.verbs"
+
+local MAX_ROWS = 200
+
+local columns, show = verbs.columns, verbs.show
+
+--- What each callback has cost since its mod was loaded, and each message and entity type since the start.
+---@param mods mw.Generation[]
+local function gather(mods)
+  local data = { callbacks = {}, traffic = {}, mods = {} }
+  for _, mod in ipairs(mods) do
+    local total = { name = mod.name, calls = 0, time_ms = 0, memory_bytes = sys.vm_memory(mod.slot) }
+    for label, cost in pairs(sys.call(mod.slot, "costs")) do
+      table.insert(
+        data.callbacks,
+        { mod = mod.name, callback = label, calls = cost[1], time_ms = cost[2] / 1e6, allocated_bytes = cost[3] }
+      )
+      total.calls, total.time_ms = total.calls + cost[1], total.time_ms + cost[2] / 1e6
+    end
+    table.insert(data.mods, total)
+    for name, id in pairs(mod.layout.messages) do
+      table.insert(
+        data.traffic,
+        { mod = mod.name, name = name, kind = mod.schema.messages[name].kind, bytes = sys.bytes_sent(id) }
+      )
+    end
+    for name in pairs(mod.schema.entities) do
+      table.insert(
+        data.traffic,
+        { mod = mod.name, name = name, kind = "entity", bytes = sys.bytes_sent(mod.layout.tables[name].id, true) }
+      )
+    end
+  end
+  table.sort(data.callbacks, function(a, b) return a.time_ms > b.time_ms end)
+  table.sort(data.traffic, function(a, b) return a.bytes > b.bytes end)
+  return data
+end
+
+verbs.query("profile [MOD]", "time, calls and memory for each callback; bytes for each message and type", function(args)
+  local data = gather(args[1] and { running.find(args[1]) } or running.list)
+  local mods, callbacks, traffic =
+    { { "MOD", "CALLS", "MS", "MEMORY" } },
+    { { "MOD", "CALLBACK", "CALLS", "MS", "ALLOCATED" } },
+    { { "MOD", "KIND", "NAME", "BYTES" } }
+  for index, item in ipairs(data.mods) do
+    mods[index + 1] = { item.name, item.calls, ("%.1f"):format(item.time_ms), item.memory_bytes // 1024 .. " KiB" }
+  end
+  for index, item in ipairs(data.callbacks) do
+    callbacks[index + 1] =
+      { item.mod, item.callback, item.calls, ("%.1f"):format(item.time_ms), item.allocated_bytes // 1024 .. " KiB" }
+  end
+  for index, item in ipairs(data.traffic) do
+    traffic[index + 1] = { item.mod, item.kind, item.name, item.bytes }
+  end
+  return table.concat({ columns(mods), columns(callbacks), columns(traffic) }, "\n\n"), data
+end)
+
+verbs.act("eval MOD CODE...", "run Lua in a mod, as one transaction", function(args)
+  local values = table.pack(sys.call(running.find(args[1]).slot, "eval", table.concat(args, " ", 2)))
+  local shown = {}
+  for index = 1, values.n do
+    shown[index] = show(values[index])
+  end
+  return values.n > 0 and table.concat(shown, "  ") or "done", { values = { table.unpack(values, 1, values.n) } }
+end)
+
+verbs.query("entities [TYPE]", "how many there are of each type; or the first of one type", function(args)
+  local rows, found = {}, {}
+  if not args[1] then
+    for _, mod in ipairs(running.list) do
+      for _, name in ipairs(text.sorted_keys(mod.schema.entities)) do
+        found[#found + 1] = { type = mod.name .. "." .. name, count = sys.count(mod.layout.tables[name].id) }
+        rows[#found] = { found[#found].type, found[#found].count }
+      end
+    end
+    return rows[1] and columns(rows) or "no mod has an entity type", { types = found }
+  end
+
+  local layout = inspect.find("tables", args[1])
+  local all, names = sys.all(layout.id), { "id", "key" }
+  for _, field in ipairs(layout.fields) do
+    names[#names + 1] = not field.hidden and not field.viewer and not field.name:find "^%$" and field.name or nil
+  end
+  rows[1] = { table.unpack(names) }
+  for index = 1, math.min(#all, MAX_ROWS) do
+    rows[index + 1], found[index] = {}, {}
+    for column, name in ipairs(names) do
+      local value = all[index][name]
+      rows[index + 1][column], found[index][name] = value == nil and "-" or text.cut(show(value), 40), value
+    end
+  end
+  local rest = #all > MAX_ROWS and ("\nand %d more"):format(#all - MAX_ROWS) or ""
+  return columns(rows) .. rest, { count = #all, entities = found }
+end)

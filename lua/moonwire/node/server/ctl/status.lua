@@ -1,0 +1,65 @@
+--- The operator's commands that say how the server is doing.
+local deploy = require "moonwire.node.server.deploy"
+local overview = require "moonwire.node.server.overview"
+local text = require "moonwire.text"
+local verbs = require "moonwire.node.server.ctl.verbs"
+
+---@param map table<string, any>
+---@return string
+local function pairs_text(map)
+  local parts = text.sorted_keys(map)
+  for index, key in ipairs(parts) do
+    parts[index] = key .. "=" .. map[key]
+  end
+  return parts[1] and table.concat(parts, " ") or "-"
+end
+
+verbs.query("status", "uptime, players, traffic and refusals", function()
+  local data, rows = overview.status(), {}
+  for index, key in ipairs(text.sorted_keys(data)) do
+    rows[index] = { key, key == "refusals" and pairs_text(data.refusals) or data[key] }
+  end
+  return verbs.columns(rows), data
+end)
+
+verbs.query("players", "who is online, and the state of their mods", function()
+  local rows, players = { { "ID", "NAME", "PING", "LOSS", "ADDRESS", "ACCOUNT", "ROLES", "MODS" } }, overview.players()
+  for index, player in ipairs(players) do
+    rows[index + 1] = {
+      "#" .. player.id,
+      player.name,
+      player.ping .. " ms",
+      ("%.0f%%"):format(player.loss * 100),
+      player.address,
+      player.account:sub(1, 8),
+      player.roles[1] and table.concat(player.roles, ",") or "-",
+      pairs_text(player.mod_status),
+    }
+  end
+  return players[1] and verbs.columns(rows) or "nobody is online", { players = players }
+end)
+
+verbs.query("mods", "what is running, and whether the files on disk differ", function()
+  local mods = overview.mods()
+  local rows =
+    { { "NAME", "VERSION", "GENERATION", "BUILD", "PREVIOUS", "DISK", "CLIENT", "MEMORY", "ERRORS", "NOTES" } }
+  for index, mod in ipairs(mods) do
+    mod.disk, mod.disk_hash, mod.disk_error = deploy.compare_disk(mod.name)
+    local notes = { mod.probation_s and ("on probation for %d s more"):format(mod.probation_s) }
+    notes[#notes + 1] = mod.switched_off[1] and "switched off: " .. table.concat(mod.switched_off, ", ")
+    notes[#notes + 1] = mod.disk_error and mod.disk_error:match "[^\n]*"
+    rows[index + 1] = {
+      mod.name,
+      mod.version,
+      mod.generation,
+      mod.hash:sub(1, 8),
+      (mod.previous_hash or "-"):sub(1, 8),
+      mod.disk,
+      mod.client_hash:sub(1, 8),
+      mod.memory_bytes // 1024 .. " KiB",
+      mod.errors,
+      notes[1] and table.concat(notes, "; ") or "-",
+    }
+  end
+  return mods[1] and verbs.columns(rows) or "no mods are running", { mods = mods }
+end)

@@ -1,0 +1,86 @@
+--- The operator's commands by name, and what their answers share.
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+---@alias mw.Run fun(args: string[], who: string): string, table a text for people, and a table for `--json`
+
+---@class mw.Verb
+---@field usage string
+---@field help string
+---@field least integer arguments
+---@field most number
+---@field acts_from number with this many arguments it changes something, and is logged
+---@field run mw.Run
+
+local verbs = {
+  all = {}, ---@type table<string, mw.Verb>
+  dashboard = nil, ---@type string? its address, if the host serves one
+}
+
+---@param acts_from number
+---@return fun(usage: string, help: string, run: mw.Run)
+local function definer(acts_from)
+  return function(usage, help, run)
+    local _, least = usage:gsub("%b[]", ""):gsub(" %a", "")
+    local _, most = usage:gsub(" ", "")
+    verbs.all[usage:match "^%S+"] = {
+      usage = usage,
+      help = help,
+      least = least,
+      most = usage:find "%.%.%." and math.huge or most,
+      acts_from = acts_from,
+      run = run,
+    }
+  end
+end
+
+--- One that only looks; one that acts; and one that looks without arguments and acts with them.
+verbs.query, verbs.act, verbs.option = definer(math.huge), definer(0), definer(1)
+
+---@param word string
+---@return boolean
+function verbs.on_or_off(word)
+  local on = text.booleans[word:lower()]
+  if on == nil then text.fail('expected "on" or "off", not "%s"', word) end
+  return on == true
+end
+
+---@param seconds integer since 1970
+---@return string
+function verbs.date(seconds) return tostring(os.date("!%Y-%m-%dT%H:%M:%SZ", seconds)) end
+
+---@param rows any[][]
+---@return string
+function verbs.columns(rows)
+  local widths, lines = {}, {}
+  for _, row in ipairs(rows) do
+    for index, cell in ipairs(row) do
+      row[index] = text.clean(tostring(cell))
+      widths[index] = math.max(widths[index] or 0, utf8.len(row[index]) --[[@as integer]])
+    end
+  end
+  for number, row in ipairs(rows) do
+    for index = 1, #row - 1 do
+      row[index] = row[index] .. (" "):rep(widths[index] - utf8.len(row[index]))
+    end
+    lines[number] = table.concat(row, "  ")
+  end
+  return table.concat(lines, "\n")
+end
+
+--- A value as the operator would type it.
+---@param value any
+---@return string
+function verbs.show(value)
+  if type(value) ~= "table" then
+    return sys.type(value) == "player" and select(2, sys.player_facts(value)) or tostring(value)
+  end
+  local parts = {}
+  for key, part in pairs(value) do
+    parts[#parts + 1] = (type(key) == "string" and key .. " = " or "")
+      .. (type(part) == "string" and "%q" or "%s"):format(verbs.show(part))
+  end
+  return "{ " .. table.concat(parts, ", ") .. " }"
+end
+
+return verbs

@@ -1,0 +1,95 @@
+--- The state of a server as plain data, for `ctl`, the metrics and the dashboard.
+local access = require "moonwire.node.server.access"
+local deploy = require "moonwire.node.server.deploy"
+local outbox = require "moonwire.node.outbox"
+local probation = require "moonwire.node.server.probation"
+local running = require "moonwire.mod.running"
+local sessions = require "moonwire.node.server.sessions"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+local overview = {
+  facts = { ticks = 0, skipped_ticks = 0 }, ---@type table<string, any> what `status` reports besides
+}
+
+---@return table<string, any>
+function overview.status()
+  local traffic, times = sys.traffic(), sys.tick_times()
+  local data = {
+    name = access.values.name,
+    uptime_s = math.floor(sys.realtime()),
+    tick_hz = running.tick_hz,
+    tick_ms = math.floor(times.recent_mean_s * 1e5 + 0.5) / 100,
+    worst_tick_ms = math.floor(times.recent_max_s * 1e5 + 0.5) / 100,
+    players = sessions.count,
+    max_players = access.max_players(),
+    mods = #running.list,
+    joins = sessions.counters.joins,
+    leaves = sessions.counters.leaves,
+    ignored_connects = traffic.ignored,
+    refusals = sessions.refusals,
+  }
+  for name in ("handshakes bytes_in bytes_out datagrams_in datagrams_out datagram_bytes_out"):gmatch "%S+" do
+    data[name] = traffic[name]
+  end
+  data.samples, data.late_ticks, data.protocol = traffic.samples, traffic.late_ticks, traffic.protocol
+  for key, value in pairs(overview.facts) do
+    data[key] = value
+  end
+  return data
+end
+
+---@param most integer? of those who joined first
+---@param part string? of the name
+---@return table[]
+function overview.players(most, part)
+  local players = {}
+  for _, session in ipairs(sessions.all()) do
+    if #players == most then break end
+    local account, mods = session.account, {}
+    if not part or account.name:lower():find(part:lower(), 1, true) then
+      for name, copy in pairs(session.copies) do
+        mods[name] = copy.status
+      end
+      players[#players + 1] = {
+        id = account.id,
+        name = account.name,
+        account = account.key,
+        address = session.address,
+        ping = select(4, sys.player_facts(sys.player(account.id))),
+        loss = select(4, sys.peer(session.peer)),
+        roles = text.sorted_keys(account.roles),
+        mod_status = mods,
+        hello_asks = session.asks,
+      }
+    end
+  end
+  return players
+end
+
+---@return table[]
+function overview.mods()
+  local mods = {}
+  for index, mod in ipairs(running.list) do
+    local previous, time_ns = deploy.previous[mod.name], 0
+    for _, cost in pairs(sys.call(mod.slot, "costs")) do
+      time_ns = time_ns + cost[2]
+    end
+    mods[index] = {
+      name = mod.name,
+      version = mod.snapshot.manifest.version,
+      generation = mod.number,
+      hash = mod.snapshot.hash,
+      client_hash = mod.snapshot.client_hash,
+      previous_hash = previous and previous.hash,
+      probation_s = probation.seconds_left(mod.name),
+      memory_bytes = sys.vm_memory(mod.slot),
+      time_ms = time_ns / 1e6,
+      errors = outbox.faults[mod.name] or 0,
+      switched_off = sys.call(mod.slot, "switched_off"),
+    }
+  end
+  return mods
+end
+
+return overview

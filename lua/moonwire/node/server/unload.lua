@@ -1,0 +1,68 @@
+--- Takes mods out of a running server. For them it is as if the server had stopped: their players leave, what is
+--- `saved` stays on disk, and the rest is gone.
+local deploy = require "moonwire.node.server.deploy"
+local hello = require "moonwire.node.server.hello"
+local install = require "moonwire.schema.install"
+local outbox = require "moonwire.node.outbox"
+local probation = require "moonwire.node.server.probation"
+local running = require "moonwire.mod.running"
+local saving = require "moonwire.node.server.saving"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+--- Another mod's entity must not go with its parent.
+---@param mod mw.Generation
+local function orphan_children(mod)
+  local doomed = {}
+  for _, layout in pairs(mod.layout.tables) do
+    for _, entity in ipairs(sys.all(layout.id)) do
+      doomed[entity] = true
+    end
+  end
+  for _, other in ipairs(running.list) do
+    for name, layout in pairs(other ~= mod and other.layout.tables or {}) do
+      for _, entity in ipairs(name ~= install.SETTINGS and sys.all(layout.id) or {}) do
+        if doomed[entity.parent] then entity.parent = nil end
+      end
+    end
+  end
+end
+
+---@param mod mw.Generation
+local function remove(mod)
+  for _, player in ipairs(sys.players()) do
+    sys.call(mod.slot, "fire", "leave", player, "stopped")
+  end
+  sys.call(mod.slot, "fire", "stop")
+  saving.require_commit()
+  sys.begin()
+  local ok, problem = pcall(function()
+    orphan_children(mod)
+    install.evict(mod)
+  end)
+  sys.finish(ok)
+  if not ok then error(problem, 0) end
+  running.remove(mod)
+  hello.withdraw(mod)
+  probation.dismiss(mod.name)
+  deploy.previous[mod.name] = nil
+  sys.settle()
+  outbox.log("info", nil, "unloaded " .. mod.name, "shown")
+end
+
+---@param names string[]
+return function(names)
+  local leaving = {}
+  for _, name in ipairs(names) do
+    leaving[running.find(name).name] = true
+  end
+  for _, mod in ipairs(running.list) do
+    for needed in pairs(not leaving[mod.name] and mod.snapshot.manifest.depends or {}) do
+      if leaving[needed] then text.fail("%s needs %s; unload both, or neither", mod.name, needed) end
+    end
+  end
+  deploy.do_without(leaving)
+  for index = #running.list, 1, -1 do
+    if leaving[running.list[index].name] then remove(running.list[index]) end
+  end
+end

@@ -1,0 +1,94 @@
+--- What is wrong with a server's option, wherever it came from: a flag, the config file or `ctl`.
+local text = require "moonwire.text"
+
+local MAX_NAME_BYTES, MAX_PASSWORD_BYTES, DEFAULT_PORT = 100, 128, 27650
+
+local options = { DEFAULT_PORT = DEFAULT_PORT, MAX_PLAYERS = 4000 }
+
+---@alias mw.Address {host: string, port: integer}
+
+---@param word any "HOST", "HOST:PORT" or ":PORT"
+---@param default_port integer?
+---@return mw.Address?
+function options.address(word, default_port)
+  if type(word) ~= "string" then return nil end
+  local host, port = word:match "^([%w._%-]*):(%d+)$"
+  host, port = host or word:match "^[%w._%-]+$", port and tonumber(port) or default_port or DEFAULT_PORT
+  if host and not host:find "^%d+$" and port <= 65535 then
+    return { host = host ~= "" and host or "127.0.0.1", port = port }
+  end
+end
+
+---@alias mw.Check fun(value: any): string? what the value must be, if it is not
+
+---@param is_sound fun(value: any): any
+---@param wanted string
+---@return mw.Check
+local function check(is_sound, wanted)
+  return function(value) return not is_sound(value) and "must be " .. wanted or nil end
+end
+
+---@param least integer
+---@param most integer
+---@return mw.Check
+function options.count(least, most)
+  return check(
+    function(value) return math.type(value) == "integer" and value >= least and value <= most end,
+    ("a whole number from %d to %d"):format(least, most)
+  )
+end
+
+---@param pattern string
+---@param wanted string
+---@return mw.Check
+local function list_of(pattern, wanted)
+  return check(function(value)
+    if type(value) ~= "table" then return false end
+    for key, item in pairs(value) do
+      if type(key) ~= "number" or type(item) ~= "string" or not item:find(pattern) then return false end
+    end
+    return true
+  end, wanted)
+end
+
+---@param value any
+---@param most integer
+---@return boolean
+local function is_plain(value, most) return type(value) == "string" and #value <= most and text.clean(value) == value end
+
+local switch = check(function(value) return type(value) == "boolean" end, "true or false")
+local path = check(function(value) return is_plain(value, 4096) and value ~= "" end, 'a path, such as "data"')
+local address = check(options.address, 'an address such as "127.0.0.1:27650", with a name or an IPv4 address')
+
+---@type table<string, mw.Check>
+options.problems = {
+  name = check(
+    function(value) return is_plain(value, MAX_NAME_BYTES) and value:find "%S" end,
+    ("a string of 1 to %d bytes, without control characters"):format(MAX_NAME_BYTES)
+  ),
+  password = check(
+    function(value) return is_plain(value, MAX_PASSWORD_BYTES) end,
+    ("a string of up to %d bytes, without control characters"):format(MAX_PASSWORD_BYTES)
+  ),
+  allow = list_of("^" .. ("%x"):rep(64) .. "$", "a list of accounts, each a string of 64 hex digits"),
+  allow_list = switch,
+  reserve_names = switch,
+  max_players = options.count(1, options.MAX_PLAYERS),
+  mods = check(
+    function(value) return not path(value) end,
+    'the path of a folder; to choose mods, write load = { "chat" }'
+  ),
+  load = list_of("^.", 'a list of names, such as { "crewswap", "chat" }'),
+  data = path,
+  listen = address,
+  http = address,
+  tick = options.count(1, 1000),
+  budget = options.count(1, 60000),
+  memory = options.count(1, 65536),
+  probation = options.count(0, 3600),
+  relay = switch,
+  watch = switch,
+  log = check(function(value) return value == "text" or value == "json" end, '"text" or "json"'),
+}
+
+return options

@@ -1,0 +1,28 @@
+# Commands and flags come from --help, and ctl's words from the running server.
+_moonwire() {
+  local program=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} choices=() index where=() words=()
+  if [ "$COMP_CWORD" = 1 ]; then
+    mapfile -t choices < <("$program" --help | sed -n '/^Commands:/,$s/^   \([a-z]\+\).*/\1/p')
+  elif [[ $previous =~ ^--(data|mods|home|config)$ ]]; then
+    return
+  elif [ "$previous" = --log ]; then
+    choices=(text json)
+  elif [[ $word == -* ]]; then
+    mapfile -t choices < <("$program" "$command" --help 2>/dev/null | grep -o -- '--[a-z-]\+' | sort -u)
+  elif [ "$command" = ctl ]; then
+    for ((index = 2; index < COMP_CWORD; index++)); do
+      case ${COMP_WORDS[index]} in
+      --data | --config) where+=("${COMP_WORDS[index]}" "${COMP_WORDS[++index]}") ;;
+      -*) ;;
+      *) words+=("${COMP_WORDS[index]}") ;;
+      esac
+    done
+    mapfile -t choices < <("$program" ctl "${where[@]}" complete "${words[@]}" "$word" 2>/dev/null)
+  fi
+  # Not compgen -W, which would expand a player's name.
+  for index in "${choices[@]}"; do
+    [[ -n $index && $index == "$word"* ]] && COMPREPLY+=("$(printf %q "$index")")
+  done
+}
+
+complete -o default -F _moonwire moonwire

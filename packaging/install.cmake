@@ -1,0 +1,38 @@
+# `cmake --install`, and the Debian package: `cpack --config build/CPackConfig.cmake`.
+include(GNUInstallDirs)
+set(HERE ${CMAKE_CURRENT_LIST_DIR})
+
+# The program finds the shipped mods at ../share/moonwire/mods, so an installed tree can be moved.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
+install(TARGETS moonwire DESTINATION bin)
+install(DIRECTORY mods DESTINATION share/moonwire PATTERN ".*" EXCLUDE)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN ".*" EXCLUDE)
+install(FILES README.md ${HERE}/server.lua DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+install(FILES ${HERE}/moonwire.service DESTINATION lib/systemd/system)
+install(FILES ${HERE}/sysusers.conf DESTINATION lib/sysusers.d RENAME moonwire.conf)
+install(FILES ${HERE}/completion.bash DESTINATION share/bash-completion/completions RENAME moonwire)
+
+add_custom_command(OUTPUT moonwire.1.gz COMMAND gzip -9nc ${HERE}/moonwire.1 > moonwire.1.gz DEPENDS ${HERE}/moonwire.1)
+add_custom_target(manual ALL DEPENDS moonwire.1.gz)
+install(FILES ${PROJECT_BINARY_DIR}/moonwire.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+
+# Only the package writes outside its prefix.
+install(FILES ${HERE}/server.lua DESTINATION /etc/moonwire COMPONENT config EXCLUDE_FROM_ALL)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CPACK_PACKAGE_CONTACT "The Moonwire project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "multiplayer server whose rules are Lua mods that reload live")
+set(CPACK_PACKAGE_DESCRIPTION "The server, the terminal client, the tools for mod authors and the shipped mods.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_COMPONENTS_ALL program config)
+set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION games)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, lua-argparse, lua-busted, lua-dkjson, lua-readline, ncurses-base")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${HERE}/conffiles ${HERE}/postinst ${HERE}/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)

@@ -1,0 +1,81 @@
+/* Prints the tables that core/script/unicode.h declares. */
+#include "script/unicode.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unicode/uchar.h>
+#include <unicode/unorm2.h>
+#include <unicode/uspoof.h>
+#include <unicode/ustring.h>
+
+#define ROOM 256
+#define BRAILLE_BLANK 0x2800
+#define FIRST_TAG 0xE0020 /* tags spell out the flags of regions */
+#define LAST_TAG 0xE007F
+
+static UErrorCode status;
+static USpoofChecker *checker;
+static char texts[1 << 20];
+static size_t texts_size = 1; /* they start with an empty one */
+
+static mw_character_kind kind_of(UChar32 point) {
+    uint32_t category = U_GET_GC_MASK(point);
+    bool shapes = u_hasBinaryProperty(point, UCHAR_JOIN_CONTROL) || u_hasBinaryProperty(point, UCHAR_VARIATION_SELECTOR) ||
+                  (point >= FIRST_TAG && point <= LAST_TAG);
+    bool invisible = u_hasBinaryProperty(point, UCHAR_DEFAULT_IGNORABLE_CODE_POINT) || point == BRAILLE_BLANK;
+    if (category & (U_GC_CN_MASK | U_GC_CO_MASK | U_GC_CS_MASK | U_GC_CC_MASK) || (invisible && !shapes))
+        return MW_CHARACTER_UNFIT;
+    return category & U_GC_M_MASK ? MW_CHARACTER_MARK : MW_CHARACTER_PLAIN;
+}
+
+/* A character's skeleton may be a capital or a compatibility form, so this goes round until it has settled. */
+static void liken(UChar32 point, const UNormalizer2 *form, char *out) {
+    UChar text[ROOM], normal[ROOM];
+    int32_t size = 0;
+    u_strFromUTF32(text, ROOM, &size, u_isUWhiteSpace(point) ? &(UChar32){' '} : &point, 1, &status);
+    if (u_hasBinaryProperty(point, UCHAR_DEFAULT_IGNORABLE_CODE_POINT)) size = 0;
+    for (int round = 0; round < 3; round++) {
+        size = unorm2_normalize(form, text, size, normal, ROOM, &status);
+        size = uspoof_getSkeleton(checker, 0, normal, size, text, ROOM, &status);
+    }
+    u_strToUTF8(out, ROOM, NULL, text, size, &status);
+}
+
+static size_t keep(const char *text) {
+    size_t size = strlen(text) + 1;
+    if (texts_size + size > sizeof texts) abort();
+    memcpy(texts + texts_size, text, size);
+    texts_size += size;
+    return texts_size - size;
+}
+
+static void print_likeness(UChar32 point) {
+    char same[U8_MAX_LENGTH + 1] = "", look[ROOM], folded[ROOM];
+    int32_t size = 0;
+    U8_APPEND_UNSAFE((uint8_t *)same, size, (uint32_t)point);
+    liken(point, unorm2_getNFKCInstance(&status), look);
+    liken(point, unorm2_getNFKCCasefoldInstance(&status), folded);
+    if (U_FAILURE(status)) abort();
+    if (strcmp(same, look) == 0 && strcmp(same, folded) == 0) return;
+    size_t at = keep(look);
+    (void)printf("{%d, {%zu, %zu}},\n", point, at, strcmp(look, folded) == 0 ? at : keep(folded));
+}
+
+int main(void) {
+    checker = uspoof_open(&status);
+    (void)puts("#include \"script/unicode.h\"\nconst mw_unicode_row mw_unicode_kinds[] = {");
+    for (UChar32 point = 0; point <= UCHAR_MAX_VALUE; point++) {
+        if (!point || kind_of(point) != kind_of(point - 1)) (void)printf("{%d, {%d}},\n", point, (int)kind_of(point));
+    }
+    (void)puts("};\nconst size_t mw_unicode_kind_count = sizeof mw_unicode_kinds / sizeof(mw_unicode_row);");
+    (void)puts("const mw_unicode_row mw_unicode_likenesses[] = {{0, {0, 0}},");
+    for (UChar32 point = 0; point <= UCHAR_MAX_VALUE; point++) {
+        if (kind_of(point) != MW_CHARACTER_UNFIT) print_likeness(point);
+    }
+    (void)puts("};\nconst size_t mw_unicode_likeness_count = sizeof mw_unicode_likenesses / sizeof(mw_unicode_row);");
+    (void)puts("const unsigned char mw_unicode_texts[] = {");
+    for (size_t i = 0; i < texts_size; i++) (void)printf(texts[i] ? "%d," : "%d,\n", (unsigned char)texts[i]);
+    uspoof_close(checker);
+    return puts("};") < 0;
+}
