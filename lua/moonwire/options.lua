@@ -51,10 +51,10 @@ local function list_of(pattern, wanted)
   end, wanted)
 end
 
----@param value any
+---@param word any
 ---@param most integer
 ---@return boolean
-local function is_plain(value, most) return type(value) == "string" and #value <= most and text.clean(value) == value end
+local function is_plain(word, most) return type(word) == "string" and #word <= most and text.clean(word) == word end
 
 local switch = check(function(value) return type(value) == "boolean" end, "true or false")
 local path = check(function(value) return is_plain(value, 4096) and value ~= "" end, 'a path, such as "data"')

@@ -163,7 +163,8 @@ $runs << END
 END
 set terminal svg size 640,360 background "white" font "sans-serif,12"
 set output '%s'
-set xlabel "players"; set ylabel "server CPU for each tick (ms)"; set xrange [0:]; set yrange [0:]; set key left top; set grid
+set xlabel "players"; set ylabel "server CPU for each tick (ms)"
+set xrange [0:]; set yrange [0:]; set key left top; set grid
 plot $runs using 1:2 with linespoints lw 2 pt 7 title "Moonwire", \
   $runs using 1:3 with linespoints lw 2 pt 5 title "bare ENet", %d dashtype 2 lc "gray40" title "one tick at %d Hz"
 ]]):format(table.concat(points, "\n"), options.plot:gsub("'", "''"), 1000 // HZ, HZ))

@@ -118,7 +118,8 @@ function workloads.requests(clients, hz)
   end)
 end
 
---- `plan` has `players`, `entities` and `view` ("all", "some" or "near"), and may have `hz`, `far`, `beside` and `crowd`.
+--- `plan` has `players`, `entities` and `view` ("all", "some" or "near").
+--- It may have `hz`, `far`, `beside` and `crowd`.
 local function build_world(scene, plan)
   local hz = plan.hz or HZ
   local server = serve(scene, hz, plan.players + (plan.crowd or 0), "world", plan.beside)

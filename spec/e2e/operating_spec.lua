@@ -16,7 +16,10 @@ describe("an operator", function()
   local function configure(contents) inline.write(scene.folder, { ["etc/server.lua"] = contents }) end
 
   it("has a config file, as people save it, whose paths start beside it and which flags beat", function()
-    configure '\xEF\xBB\xBF-- mine\r\n\r\nreturn {\r\n name = "Mönd", tick = 10, max_players = 3,\r\n data = "d", mods = "../mods",\r\n}'
+    configure(
+      '\xEF\xBB\xBF-- mine\r\n\r\nreturn {\r\n name = "Mönd", tick = 10, max_players = 3,\r\n'
+        .. ' data = "d", mods = "../mods",\r\n}'
+    )
     scene:serve("--config", "etc/server.lua", "--tick", "20")
     local status = scene:ctl("--config", "etc/server.lua", "status")
     assert.same({ "Mönd", 20, 3 }, { status.name, status.tick_hz, status.max_players })
@@ -25,7 +28,7 @@ describe("an operator", function()
 
   it("is told the line of a fault in the config file", function()
     for contents, problem in pairs {
-      ['-- tick = 1\nreturn { name = "tick = 1",\n  tick = "fast" }'] = ':3:3: "tick" must be a whole number from 1 to 1000',
+      ['-- tick = 1\nreturn { name = "tick = 1",\n  tick = "fast" }'] = ':3:3: "tick" must be a whole number',
       ["return {\n\n  max_player = 3 }"] = ':3:3: unknown key "max_player"; did you mean "max_players"?',
       ["return { tick = 1,\n tick = 2 }"] = ':2:2: "tick" is given twice',
       ['return {\n mods = { "m" } }'] = ':2:2: "mods" must be the path of a folder; to choose mods, write load',

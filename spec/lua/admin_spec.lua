@@ -89,8 +89,8 @@ describe("administration", function()
 
   it("logs each act with who did it, and neither a look nor a password", function()
     local ada, ben = server:join "Ada", server:join "Ben"
-    for _, words in ipairs { { "grant", "Ada", "admin" }, { "status" }, { "name" }, { "password", "sesame" }, { "end" } } do
-      server.node:call("ctl", words, "olga (ctl)")
+    for _, words in ipairs { "grant Ada admin", "status", "name", "password sesame", "end" } do
+      server.node:call("ctl", require("moonwire.text").words(words), "olga (ctl)")
     end
     ada:say "/end"
     ben:say "/end"

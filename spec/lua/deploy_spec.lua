@@ -10,12 +10,19 @@ end
 
 describe("a reload", function()
   local OLD = {
-    schema = "setting speed: int = 1\nsetting gone: bool\nentity Seat saved { label: string(8), old: int }\nevent ping {}",
+    schema = [[setting speed: int = 1
+      setting gone: bool
+      entity Seat saved { label: string(8), old: int }
+      event ping {}]],
     server = 'if not mw.entity("Seat"):get "a" then mw.entity("Seat"):spawn({ label = "old" }, "a") end',
     ["shared/x.lua"] = "",
   }
   local NEW = {
-    schema = "setting speed: int = 2\nentity Seat saved { label: string(9), new: int }\nentity Door {}\n\nevent ping {}",
+    schema = [[setting speed: int = 2
+      entity Seat saved { label: string(9), new: int }
+      entity Door {}
+
+      event ping {}]],
     server = 'mw.entity("Seat"):get("a").label = "new"; mw.store.set("k", 1); mw.broadcast "ping"',
     client = "mw.handle('ping', function() print '> ping' end)",
     ["shared/x.lua"] = false,

@@ -118,11 +118,11 @@ function mod.server.send(to, name, fields)
   send(name, "mw.send", fields, type(to) == "table" and sys.thaw(to) or { to })
 end
 
-local reply, transact, explain = sys.reply, sys.transact, callback.explain
+local encode_reply, transact, explain = sys.reply, sys.transact, callback.explain
 
 local function serve(handler, player, fields, down)
   local result = handler.guarded and guards.check(handler.info.by, player, fields) or handler.fn(player, fields, down)
-  local denial = reply(handler.info.id, result)
+  local denial = encode_reply(handler.info.id, result)
   if denial or not mod.traced then return denial end
   if sys.touched() or result ~= nil or handler.info.kind == "hold" then
     return trace.message("effect", handler.info, " from " .. player.name, fields)

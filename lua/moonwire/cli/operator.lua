@@ -19,7 +19,8 @@ local child ---@type table? the process that is running specs
 local function run_specs(root, done)
   local pipe, timer, output, ends = uv.pipe(), uv.new_timer(), "", 0
   local reader = uv.new_pipe()
-  local passed, pid = false, nil
+  local passed = false
+  local pid
   local function on_end()
     ends = ends + 1
     if ends == 2 then done(passed, output) end

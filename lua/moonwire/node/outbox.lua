@@ -5,8 +5,10 @@ local text = require "moonwire.text"
 
 local MAX_WAITING, MAX_LINE_BYTES, MAX_DISTINCT_FAULTS, TEXTS_PER_PLACE = 10000, 8000, 1000, 3
 
+---@alias mw.NoticeForPeople "log"|"print"|"chat"|"toast"|"link"
+
 ---@class mw.Notice
----@field type "log"|"print"|"chat"|"toast"|"progress"|"connected"|"ready"|"closed"|"answer"|"traffic"|"failed"|"stop"|"link"
+---@field type mw.NoticeForPeople|"progress"|"connected"|"ready"|"closed"|"answer"|"traffic"|"failed"|"stop"
 ---@field text string? not yet cleaned for display
 ---@field [string] any
 

@@ -150,7 +150,7 @@ end
 ---@return mw.Deployed[]
 local function apply(fresh, how)
   local all, new = plan(fresh, how.leaving or {})
-  local before, deployed, by_name = {}, {}, {}
+  local before, deployed, started = {}, {}, 0
   for index, mod in ipairs(new) do
     local old = running.by_name[mod.name]
     deployed[index] = {
@@ -160,11 +160,12 @@ local function apply(fresh, how)
       client_changed = not old or old.snapshot.client_hash ~= mod.snapshot.client_hash,
       changes = old and changes.between(old, mod),
     }
-    before[mod.name], by_name[mod.name] = old, deployed[index]
+    before[mod.name] = old
   end
   local ok, problem = running.swap(new, function(mod)
-    by_name[mod.name].warnings = sys.call(mod.slot, "start")
-    if mod == new[#new] then commands.collect(all, true) end
+    started = started + 1
+    deployed[started].warnings = sys.call(mod.slot, "start")
+    if started == #new then commands.collect(all, true) end
   end, function() rehearse(all, new) end, how.dry_run)
   if not ok then error(problem, 0) end
   if how.dry_run then return deployed end

@@ -192,7 +192,7 @@ function hello.introduce(mod)
   end
 end
 
---- The mod no longer runs. Clients close their copies first, and a tick later are sent its tables afresh, which are empty.
+--- The mod no longer runs. Clients close their copies first, and a tick later are sent its empty tables.
 ---@param mod mw.Generation
 function hello.withdraw(mod)
   offers[mod.name], withdrawn[#withdrawn + 1] = nil, mod

@@ -1,0 +1,61 @@
+local inline = require "spec.support.inline"
+local process = require "spec.support.process"
+local uv = require "luv"
+
+--- In a folder of its own, with no trace of the checkout in its environment, and not as root.
+local function use(scene, prefix)
+  local function start(...)
+    local args = { "-i", "PATH=/usr/bin:/bin", "HOME=" .. scene.folder, prefix .. "/bin/moonwire", ... }
+    if uv.getuid() ~= 0 then return scene:spawn("env", args) end
+    return scene:spawn("setpriv", { "--reuid=nobody", "--regid=nogroup", "--clear-groups", "env", table.unpack(args) })
+  end
+  local function run(...)
+    local child = start(...)
+    assert(child:wait() == 0, child.out .. child.err)
+    return child.out
+  end
+  uv.fs_chmod(scene.folder, tonumber("777", 8))
+
+  local server = start("serve", "--listen", ":0")
+  local ada = start("join", server:expect "listening on (%S+)", "--headless", "--name", "Ada")
+  ada:expect "Ada joined"
+  assert.matches("the specs of chat passed.*reloaded chat: generation 2", run("ctl", "reload", "--test", "chat"))
+  assert.equal(0, server:stop())
+
+  run("new", "mods/mine")
+  inline.write(scene.folder, { ["mods/mine/mod.lua"] = 'return { version = "1.0.0", depends = { chat = "*" } }' })
+  assert.matches("[1-9]%d* success%a* / 0 failures / 0 errors", run("test", "mods/mine"))
+  run("check", "mods/mine")
+  start("serve", "--listen", ":0"):expect "loaded chat.*loaded mine.*listening on"
+end
+
+describe("serve, join, ctl, new and test #long", function()
+  local scene, build = nil, uv.fs_realpath(process.build)
+
+  before_each(function() scene = process.scene() end)
+  after_each(function() scene:close() end)
+
+  local function must(program, ...)
+    local child = scene:spawn(program, { ... })
+    assert(child:wait() == 0, child.out .. child.err)
+    return child.out
+  end
+
+  it("work from cmake --install, even once it is moved", function()
+    must("cmake", "--install", build, "--prefix", "first")
+    assert(os.rename(scene.folder .. "/first", scene.folder .. "/second"))
+    use(scene, scene.folder .. "/second")
+  end)
+
+  it("work from the Debian package, whose config file is sound and whose completion completes", function()
+    must("cpack", "--config", build .. "/CPackConfig.cmake", "-B", scene.folder)
+    must("sh", "-c", "dpkg-deb -x moonwire_*.deb root")
+    use(scene, scene.folder .. "/root/usr")
+    scene:ctl("--config", "root/etc/moonwire/server.lua", "--data", "data", "status")
+
+    local script = [[. root/usr/share/bash-completion/completions/moonwire
+      try() { COMP_WORDS=("$0" "$@"); COMP_CWORD=$#; COMPREPLY=(); _moonwire "$0" "${!#}" ""; echo "${COMPREPLY[*]}"; }
+      try se; try join --no-r; try ctl --data data reload m]]
+    assert.equal("serve\n--no-reconnect\nmine\n", must("bash", "-c", script, process.binary))
+  end)
+end)
