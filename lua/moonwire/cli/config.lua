@@ -30,13 +30,14 @@ function config.shipped_mods() return (uv.fs_realpath(uv.exepath():match "^.*/" 
 ---@return table<string, any>
 local function read(path)
   local handle <close>, problem = io.open(path, "rb")
-  if not handle then return text.fail("cannot read the config file %s", problem) end
-  local contents, why = handle:read(MAX_BYTES + 1)
+  if not handle then text.fail("cannot read the config file %s", problem) end
+  local contents, why = assert(handle):read(MAX_BYTES + 1)
   if why then text.fail("cannot read the config file %s: %s", path, why) end
   local file = source.new(path, contents or "")
   local values, seen = grammar:match(file.text, 1, file), {}
   for _, entry in ipairs(file.entries) do
-    local key = entry.key or file:fail(entry.at, "this value has no key; write key = value")
+    if not entry.key then file:fail(entry.at, "this value has no key; write key = value") end
+    local key = tostring(entry.key)
     if not options.problems[key] then
       local hint = text.hint(key, options.problems)
       file:fail(

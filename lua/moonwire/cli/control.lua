@@ -41,7 +41,7 @@ end
 ---@param done fun(answer: mw.Answer)
 local function answer(line, operate, done)
   local ok, request = pcall(json.decode, line)
-  local words = ok and type(request) == "table" and request.words
+  local words = ok and type(request) == "table" and request.words ---@type any
   local sound = type(words) == "table" and type(request.who) == "string"
   for _, word in ipairs(sound and words or {}) do
     sound = sound and type(word) == "string"

@@ -25,6 +25,7 @@ install.SETTINGS = "$settings"
 ---@class mw.Ids what the server calls a mod's tables and messages on the wire
 ---@field tables table<string, integer>
 ---@field messages table<string, integer>
+---@field uses string the dependencies that it runs with, which its client half must too
 
 local AUDIENCE = { kind = "list", element = { kind = "player" }, size = 65000, optional = true }
 

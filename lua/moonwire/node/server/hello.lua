@@ -18,7 +18,6 @@ local ASK_EVERY_S, MAX_ASKS, MAX_PROBES, RESYNC_EVERY_S = 5, 12, 64, 1
 ---@field hash string of the client half
 ---@field size integer
 ---@field serial integer
----@field uses string the dependencies that it runs with, which its client half must too
 
 ---@class mw.Report what a hello says of one mod
 ---@field serial integer
@@ -211,7 +210,7 @@ end
 function hello.count_swapped(names)
   local counts = { total = 0, swapped = 0, failed = 0 }
   for _, session in pairs(sessions.by_peer) do
-    local waiting, failed = false, false
+    local waiting, failed = false, false ---@type boolean?, boolean?
     for _, name in ipairs(names) do
       local copy = session.copies[name]
       local current = copy and copy.report and copy.report.serial == offers[name].serial

@@ -38,7 +38,7 @@ end)
 verbs.act(
   "reread",
   "read the config file again and reload all mods, as SIGHUP does",
-  function() return text.fail "this server has no config file" end
+  function() error("this server has no config file", 0) end
 )
 
 verbs.query("dashboard", "the dashboard's address, with its token", function()
