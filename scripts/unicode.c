@@ -21,8 +21,8 @@ static size_t texts_size = 1; /* they start with an empty one */
 
 static mw_character_kind kind_of(UChar32 point) {
     uint32_t category = U_GET_GC_MASK(point);
-    bool shapes = u_hasBinaryProperty(point, UCHAR_JOIN_CONTROL) || u_hasBinaryProperty(point, UCHAR_VARIATION_SELECTOR) ||
-                  (point >= FIRST_TAG && point <= LAST_TAG);
+    bool shapes = u_hasBinaryProperty(point, UCHAR_JOIN_CONTROL) ||
+                  u_hasBinaryProperty(point, UCHAR_VARIATION_SELECTOR) || (point >= FIRST_TAG && point <= LAST_TAG);
     bool invisible = u_hasBinaryProperty(point, UCHAR_DEFAULT_IGNORABLE_CODE_POINT) || point == BRAILLE_BLANK;
     if (category & (U_GC_CN_MASK | U_GC_CO_MASK | U_GC_CS_MASK | U_GC_CC_MASK) || (invisible && !shapes))
         return MW_CHARACTER_UNFIT;

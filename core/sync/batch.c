@@ -23,10 +23,15 @@ static void make_room(mw_sync *sync, const mw_replica *replica) {
     start_batch(sync);
 }
 
-/* Computes the `viewer` fields, and marks those that differ from what the peer has. */
-static void compute_views(mw_sync *sync, mw_seen *seen) {
+static mw_cell *views_of(const mw_seen *seen) {
+    return seen->view_count ? mw_map_get(&seen->replica->views, seen->entity->id) : NULL;
+}
+
+/* Computes the `viewer` fields, and returns those that differ from what the peer has. */
+static uint64_t compute_views(mw_sync *sync, mw_seen *seen) {
     const mw_type *layout = seen->entity->table->layout;
-    mw_cell *cell = seen->views;
+    mw_cell *cell = views_of(seen);
+    uint64_t differing = 0;
     for (uint64_t rest = layout->viewer_mask; rest; rest &= rest - 1, cell++) {
         uint32_t field = mw_first_field(rest);
         mw_buf *view = &sync->scratch;
@@ -37,20 +42,20 @@ static void compute_views(mw_sync *sync, mw_seen *seen) {
         if (mw_bytes_equal(value, mw_cell_bytes(cell))) continue;
         mw_cell_free(cell);
         if (!mw_cell_init(cell, value)) sync->batch.failed = true;
-        seen->pending |= 1ULL << field;
+        differing |= 1ULL << field;
     }
     seen->view_stale = false;
+    return differing;
 }
 
-static void write_fields(mw_buf *out, mw_seen *seen, uint64_t mask) {
+static void write_fields(mw_buf *out, const mw_seen *seen, uint64_t mask) {
     uint64_t viewer_mask = seen->entity->table->layout->viewer_mask;
     for (; mask; mask &= mask - 1) {
         uint32_t field = mw_first_field(mask);
         uint64_t bit = 1ULL << field;
         if (!(viewer_mask & bit)) mw_write_raw(out, mw_entity_field(seen->entity, field));
-        else mw_write_raw(out, mw_cell_bytes(&seen->views[__builtin_popcountll(viewer_mask & (bit - 1))]));
+        else mw_write_raw(out, mw_cell_bytes(&views_of(seen)[__builtin_popcountll(viewer_mask & (bit - 1))]));
     }
-    seen->pending = 0;
 }
 
 static void write_spawn(mw_sync *sync, mw_seen *seen) {
@@ -94,16 +99,16 @@ static void write_family(mw_sync *sync, const mw_replica *replica, const mw_enti
     }
 }
 
-static void write_change(mw_sync *sync, mw_seen *seen) {
+static void write_change(mw_sync *sync, mw_seen *seen, uint64_t pending) {
     if (!seen->introduced || seen->resample) write_family(sync, seen->replica, seen->entity);
-    if (seen->view_stale && mw_sync_has_view_time(sync)) compute_views(sync, seen);
-    if (!seen->pending) return;
+    if (seen->view_stale && mw_sync_has_view_time(sync)) pending |= compute_views(sync, seen);
+    if (!pending) return;
     make_room(sync, seen->replica);
     size_t before = sync->batch.size;
     mw_write_byte(&sync->batch, MW_FRAME_CHANGE);
     mw_write_uint(&sync->batch, seen->entity->id);
-    mw_write_uint(&sync->batch, seen->pending);
-    write_fields(&sync->batch, seen, seen->pending);
+    mw_write_uint(&sync->batch, pending);
+    write_fields(&sync->batch, seen, pending);
     seen->entity->table->sent_bytes += sync->batch.size - before;
 }
 
@@ -122,8 +127,9 @@ static void write_changes(mw_sync *sync, mw_replica *replica) {
 
     const mw_queue *queue = &replica->queues[MW_CHANGES];
     for (size_t i = 0; i < queue->count; i++) {
-        mw_seen *seen = queue->items[i];
-        if (seen) write_change(sync, seen);
+        mw_seen *seen = queue->items[i].seen;
+        if (seen) write_change(sync, seen, queue->items[i].pending);
+        queue->items[i].pending = 0;
         if (seen && !seen->view_stale) mw_seen_dequeue(seen, MW_CHANGES);
     }
 }
@@ -134,7 +140,7 @@ static void write_arrivals(mw_sync *sync, mw_replica *replica) {
     if (budget > sync->arrival_bytes_left) budget = sync->arrival_bytes_left;
     for (size_t i = 0; i < queue->count && spent < budget; i++) {
         size_t before = sync->batch.size;
-        if (queue->items[i]) write_family(sync, replica, queue->items[i]->entity);
+        if (queue->items[i].seen) write_family(sync, replica, queue->items[i].seen->entity);
         spent += sync->batch.size >= before ? sync->batch.size - before : budget;
     }
     sync->arrival_bytes_left -= spent < sync->arrival_bytes_left ? spent : sync->arrival_bytes_left;

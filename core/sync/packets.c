@@ -163,7 +163,7 @@ static bool write_family(const sender *self, const mw_entity *root) {
         const mw_seen *seen = mw_replica_find(self->replica, member);
         bool expected = member->table->layout->stream_mask && self->peer->gates[member->table->mod] < MW_GATE_OPEN;
         if (seen ? !seen->introduced : expected) return false;
-        if (find_behind(self, member)) write_item(self, item_for(self, seen), seen->batch);
+        if (seen && find_behind(self, member)) write_item(self, item_for(self, seen), seen->batch);
     }
     return true;
 }
@@ -189,7 +189,8 @@ static void send_samples(sender *self) {
     const mw_queue *queue = &replica->queues[MW_STREAMS];
     mw_seen *eye = replica->focus.id && queue->count ? mw_map_get(&replica->seen, replica->focus.id) : NULL;
     bool room = !eye || !eye->introduced || !*mw_seen_place(eye, MW_STREAMS) || send_family(self, eye);
-    for (size_t i = 0; room && i < queue->count; i++) room = !queue->items[i] || send_family(self, queue->items[i]);
+    for (size_t i = 0; room && i < queue->count; i++)
+        room = !queue->items[i].seen || send_family(self, queue->items[i].seen);
 }
 
 /* The peer's queue for these is small enough to go out whole. */

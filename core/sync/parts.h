@@ -31,13 +31,13 @@ static inline uint32_t *mw_seen_place(mw_seen *seen, mw_queue_kind kind) {
 static inline void mw_seen_enqueue(mw_seen *seen, mw_queue_kind kind) {
     mw_queue *queue = &seen->replica->queues[kind];
     if (*mw_seen_place(seen, kind)) return;
-    if (MW_PUSH(*queue, seen)) *mw_seen_place(seen, kind) = (uint32_t)queue->count;
+    if (MW_PUSH(*queue, ((mw_queued){seen}))) *mw_seen_place(seen, kind) = (uint32_t)queue->count;
     else mw_replica_fail(seen->replica);
 }
 
 static inline void mw_seen_dequeue(mw_seen *seen, mw_queue_kind kind) {
     uint32_t *place = mw_seen_place(seen, kind);
-    if (*place) seen->replica->queues[kind].items[*place - 1] = NULL;
+    if (*place) seen->replica->queues[kind].items[*place - 1].seen = NULL;
     *place = 0;
 }
 

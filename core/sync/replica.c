@@ -11,9 +11,9 @@ size_t mw_replica_compact(mw_replica *replica, mw_queue_kind kind) {
     mw_queue *queue = &replica->queues[kind];
     size_t kept = 0;
     for (size_t i = 0; i < queue->count; i++) {
-        mw_seen *seen = queue->items[i];
+        mw_seen *seen = queue->items[i].seen;
         if (!seen) continue;
-        queue->items[kept++] = seen;
+        queue->items[kept++] = queue->items[i];
         *mw_seen_place(seen, kind) = (uint32_t)kept;
     }
     queue->count = kept;
@@ -28,8 +28,8 @@ static mw_queue_kind second_queue(const mw_seen *seen) {
 static void announce_move(mw_seen *seen) {
     mw_replica *replica = seen->replica;
     mw_map_put(&replica->seen, seen->entity->id, seen);
-    if (seen->queued_at[0]) replica->queues[MW_CHANGES].items[seen->queued_at[0] - 1] = seen;
-    if (seen->queued_at[1]) replica->queues[second_queue(seen)].items[seen->queued_at[1] - 1] = seen;
+    if (seen->queued_at[0]) replica->queues[MW_CHANGES].items[seen->queued_at[0] - 1].seen = seen;
+    if (seen->queued_at[1]) replica->queues[second_queue(seen)].items[seen->queued_at[1] - 1].seen = seen;
 }
 
 /* Records are most of a busy server's memory, so their arrays grow by a quarter. */
@@ -48,14 +48,15 @@ void mw_replica_watch(mw_replica *replica, mw_entity *entity, mw_queue_kind queu
     if (entity->dead || !replica->subscribed[entity->table->id] || mw_replica_find(replica, entity)) return;
     uint8_t view_count = (uint8_t)__builtin_popcountll(entity->table->layout->viewer_mask);
     mw_cell *views = view_count ? calloc(view_count, sizeof *views) : NULL;
-    if ((view_count && !views) || !make_room(entity) ||
+    if ((view_count && (!views || !mw_map_put(&replica->views, entity->id, views))) || !make_room(entity) ||
         !mw_map_put(&replica->seen, entity->id, &entity->watchers[entity->watcher_count])) {
+        mw_map_remove(&replica->views, entity->id);
         free(views);
         mw_replica_fail(replica);
         return;
     }
     mw_seen *seen = &entity->watchers[entity->watcher_count++];
-    *seen = (mw_seen){.entity = entity, .replica = replica, .views = views, .view_count = view_count};
+    *seen = (mw_seen){.entity = entity, .replica = replica, .view_count = view_count};
     mw_seen_enqueue(seen, queue);
 }
 
@@ -63,7 +64,10 @@ void mw_replica_watch(mw_replica *replica, mw_entity *entity, mw_queue_kind queu
 static void free_seen(mw_seen *seen) {
     mw_entity *entity = seen->entity;
     const mw_seen *last = &entity->watchers[--entity->watcher_count];
-    mw_cells_free(seen->views, seen->view_count);
+    if (seen->view_count) {
+        mw_cells_free(mw_map_get(&seen->replica->views, entity->id), seen->view_count);
+        mw_map_remove(&seen->replica->views, entity->id);
+    }
     if (seen != last) {
         *seen = *last;
         announce_move(seen);
@@ -108,6 +112,7 @@ void mw_sync_detach(mw_peer *peer) {
     size_t cursor = 0;
     for (mw_seen *seen; (seen = mw_map_next(&replica->seen, &cursor));) free_seen(seen);
     mw_map_free(&replica->seen);
+    mw_map_free(&replica->views);
     for (mw_queue_kind kind = 0; kind < MW_QUEUE_COUNT; kind++) free(replica->queues[kind].items);
     free(replica->gone.items);
     free(replica->doubts.items);

@@ -35,15 +35,18 @@ typedef struct mw_seen {
     uint32_t batch;    /* the ordered batch that last held its whole family */
     /* 1 + its place, or 0: among the changes; and among the arrivals or, once introduced, the streams. */
     uint32_t queued_at[2];
-    uint8_t view_count;
     bool introduced; /* SPAWN was sent */
     bool view_stale;
-    bool resample;    /* its family's samples must go in the next ordered batch */
-    uint64_t pending; /* reliable fields that changed since they were last sent */
-    mw_cell *views;   /* the `viewer` fields, as last computed */
+    bool resample;      /* its family's samples must go in the next ordered batch */
+    uint8_t view_count; /* of its cells in the replica's `views` */
 } mw_seen;
 
-typedef MW_VEC(mw_seen *) mw_queue; /* NULL where a record left it */
+typedef struct {
+    mw_seen *seen;    /* NULL where a record left the queue */
+    uint64_t pending; /* among the changes: the reliable fields that changed since they were last sent */
+} mw_queued;
+
+typedef MW_VEC(mw_queued) mw_queue;
 
 /* The unreliable packets whose fate is not known yet. */
 typedef struct {
@@ -69,6 +72,7 @@ struct mw_replica {
     mw_peer *peer;
     mw_queue queues[MW_QUEUE_COUNT];
     mw_map seen;             /* by entity id */
+    mw_map views;            /* likewise: the cells of its `viewer` fields, as last computed */
     MW_VEC(uint64_t) gone;   /* to despawn */
     MW_VEC(uint32_t) wanted; /* tables to subscribe to, once a tick has time for it */
     MW_VEC(uint32_t) doubts; /* tables that are about to be sent again */

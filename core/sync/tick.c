@@ -12,9 +12,10 @@ static void collect_change(mw_sync *sync, mw_entity *entity) {
     for (uint32_t i = 0; i < entity->watcher_count; i++) {
         mw_seen *seen = &entity->watchers[i];
         if (!seen->introduced) continue;
-        seen->pending |= reliable;
         seen->view_stale = layout->viewer_mask != 0;
         mw_seen_enqueue(seen, MW_CHANGES);
+        uint32_t place = *mw_seen_place(seen, MW_CHANGES);
+        if (place) seen->replica->queues[MW_CHANGES].items[place - 1].pending |= reliable;
     }
 }
 
