@@ -9,6 +9,10 @@ _moonwire() {
     choices=(text json)
   elif [[ $word == -* ]]; then
     mapfile -t choices < <("$program" "$command" --help 2>/dev/null | grep -o -- '--[a-z-]\+' | sort -u)
+  elif [[ $command == serve || $command == host ]]; then
+    for index in mods/*/mod.lua "$(dirname "$(command -v "$program")")"/../share/moonwire/mods/*/mod.lua; do
+      [ -f "$index" ] && choices+=("$(basename "${index%/*}")")
+    done
   elif [ "$command" = ctl ]; then
     for ((index = 2; index < COMP_CWORD; index++)); do
       case ${COMP_WORDS[index]} in

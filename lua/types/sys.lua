@@ -392,6 +392,7 @@ function sys.random() end
 ---@param path string
 ---@return table<string, "file"|"folder"|"other">? entries
 ---@return string? problem
+---@return integer? errno
 function sys.list(path) end
 
 ---@param path string

@@ -20,9 +20,15 @@ local function use(scene, prefix)
   local ada = start("join", server:expect "listening on (%S+)", "--headless", "--name", "Ada")
   ada:expect "Ada joined"
   assert.matches("the specs of chat passed.*reloaded chat: generation 2", run("ctl", "reload", "--test", "chat"))
-  assert.equal(0, server:stop())
 
   run("new", "mods/mine")
+  run("ctl", "load", "mine")
+  assert(uv.fs_mkdir(scene.folder .. "/mods/chat", 0))
+  start("ctl", "reload", "chat"):expect "mods/chat/: Permission denied"
+  start("ctl", "backup", "mods/chat/x.db"):expect "cannot write the backup %S+: Permission denied"
+  assert(uv.fs_rmdir(scene.folder .. "/mods/chat"))
+  assert.equal(0, server:stop())
+
   inline.write(scene.folder, { ["mods/mine/mod.lua"] = 'return { version = "1.0.0", depends = { chat = "*" } }' })
   assert.matches("[1-9]%d* success%a* / 0 failures / 0 errors", run("test", "mods/mine"))
   run("check", "mods/mine")

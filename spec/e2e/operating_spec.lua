@@ -55,6 +55,11 @@ describe("an operator", function()
     server.handle:kill "sighup"
     server:expect 'nothing was reloaded: etc/server.lua:1:10: unknown key "nom"'
     assert.same({ "Two", 2 }, { scene:ctl("status").name, scene:ctl("mods").mods[1].generation })
+    configure 'return { name = "Three" }'
+    assert.matches("is sound\nwould reload m", scene:run("ctl", "reread", "--dry-run").out)
+    scene:write_mod("m", { server = "(" })
+    assert.equal("Two", scene:ctl("status").name)
+    assert.matches("is in force\n  no mod was changed: m/server.lua:1:", scene:run("ctl", "reread").err)
   end)
 
   it("hears how many clients have swapped, without waiting long for one that hangs", function()
@@ -185,7 +190,7 @@ describe("an operator", function()
       local ok, problem = pcall(function()
         console:expect "moonwire>"
         console:keys(table.unpack(round == 1 and { "rollb", "Tab", "Tab", "Enter" } or { "Up", "Up", "Enter" }))
-        console:expect "> rollback m%s.*only one version.*moonwire>"
+        console:expect "> rollback m%s.*no earlier version.*moonwire>"
         for _, line in ipairs(round == 1 and { "cap 7", "password sesame" } or {}) do
           console:keys(line, "Enter")
           console:expect(line .. "\n[^\n]+\nmoonwire>")

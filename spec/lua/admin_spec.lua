@@ -54,6 +54,21 @@ describe("administration", function()
     assert.is_nil(turned_away "Ben")
   end)
 
+  it(
+    "finds a player by the start of their account, and is not fooled by a name like one, or like an address",
+    function()
+      server:join "Ada"
+      local short = select(2, server:ctl "players").players[1].account:sub(1, 8)
+      assert(server:ctl("grant " .. short .. " admin"))
+      assert.equal("Ada", select(2, server:ctl "roles").players[1].name)
+      server:join(short)
+      server:join "1.2.3.4"
+      assert.matches("name one of #1, #2", select(2, server:ctl("kick " .. short)))
+      assert.matches("write #3 for them, or 1.2.3.4/32 for the address", select(2, server:ctl "ban 1.2.3.4"))
+      assert.equal("banned 1.2.3.4 for ever", (server:ctl "ban 1.2.3.4/32"))
+    end
+  )
+
   it("refuses a slip in a command, rather than guessing", function()
     server:join "Ada"
     for line, problem in pairs {

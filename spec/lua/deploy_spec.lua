@@ -115,11 +115,18 @@ describe("probation", function()
     assert.equal(hash, about(server, "m").hash)
   end)
 
-  it("falls back past a version that was itself on probation", function()
+  it("falls back to the version before, even if that was on probation", function()
+    local good = deploy(GOOD .. " ")
+    deploy(BAD)
+    server:advance(20)
+    assert.equal(good, about(server, "m").hash)
+  end)
+
+  it("falls back further if that one fails too", function()
     local first = about(server, "m").hash
     deploy(BAD)
     deploy(BAD .. " ")
-    server:advance(4)
+    server:advance(7)
     assert.equal(first, about(server, "m").hash)
   end)
 

@@ -72,7 +72,7 @@ function config.resolve(flags)
   end
   if merged.allow_list == nil and merged.allow then merged.allow_list = true end
   if not merged.mods and not uv.fs_stat "mods" and config.shipped_mods() then
-    merged.mods, merged.load = config.shipped_mods(), merged.load or FIRST_GAME
+    merged.load = merged.load or FIRST_GAME
   end
   merged.mods, merged.load = merged.mods or "mods", merged.load or {}
   return merged

@@ -69,6 +69,7 @@ local function console(folder, as_json)
 
   local readline, history = require "readline", folder .. "/history"
   keys.make_private_file(history)
+  uv.fs_lchown(history, uv.fs_stat(folder).uid, -1) -- root's would be of no use to the server's user
   readline.set_options { histfile = history, keeplines = HISTORY_LINES, auto_add = false }
   readline.set_complete_function(function(line, _, to) return complete(folder, line:sub(1, to - 1)) end)
   for line in readline.readline, "moonwire> " do

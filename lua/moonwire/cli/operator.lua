@@ -119,24 +119,31 @@ local function count_swaps(node, answer, done)
 end
 
 ---@param node mw.CoreNode
----@param reread fun() reads the config file again, or raises
+---@param reread fun(dry_run: boolean): string[] reads the config file again and says what came of it, or raises
 ---@return mw.Operate
 return function(node, reread)
-  ---@type mw.Operate
-  local function run(words, who, done)
+  ---@param words string[]
+  ---@param who string
+  ---@param done fun(answer: mw.Answer)
+  ---@param before string[]? what came of the steps that led here, which were logged as one act with this
+  local function run(words, who, done, before)
     if loop.is_stopping() then return done(refusal "the server is stopping") end
-    local answer = node:call("ctl", words, who)
+    local answer = node:call("ctl", words, who, before ~= nil)
     loop.deliver_notices()
+    if before and before[1] then
+      local joint = answer.ok and "\n" or "\nno mod was changed: "
+      answer.text, answer.data.notes = table.concat(before, "\n") .. joint .. answer.text, before
+    end
     if answer.data.pause_ms and not answer.data.dry_run then return count_swaps(node, answer, done) end
     done(answer)
   end
 
   return function(words, who, done)
-    if words[1] == "reread" and not words[2] then
-      node:call("audit", who, "reread")
-      local ok, problem = pcall(reread)
-      if not ok then return done(refusal(tostring(problem))) end
-      words = { "reload" }
+    if words[1] == "reread" and (words[2] or "--dry-run") == "--dry-run" and not words[3] then
+      node:call("audit", who, table.concat(words, " "))
+      local ok, notes = pcall(reread, words[2] ~= nil)
+      if not ok then return done(refusal(tostring(notes))) end
+      return run({ "reload", words[2] }, who, done, notes)
     end
     local rest, names = {}, {}
     for index, word in ipairs(words) do
@@ -147,10 +154,7 @@ return function(node, reread)
     node:call("audit", who, table.concat(words, " "))
     test_mods(node, names, function(problem, lines)
       if problem then return done(refusal("nothing was changed, since " .. problem)) end
-      run(rest, who, function(answer)
-        answer.text, answer.data.specs = table.concat(assert(lines), "\n") .. "\n" .. answer.text, lines
-        done(answer)
-      end)
+      run(rest, who, done, lines)
     end)
   end
 end

@@ -146,7 +146,7 @@ function play.host(options)
   local node, key = start_client(options, {
     secret = keys.secret(home .. "/player.key"),
     database = home .. "/store.db",
-    dir = chosen.mods,
+    dir = uv.fs_stat(chosen.mods) and chosen.mods or config.shipped_mods(),
     only = chosen.load[1] and chosen.load,
     budget_ms = chosen.budget,
     memory_mib = chosen.memory,

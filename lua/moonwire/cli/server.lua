@@ -49,19 +49,29 @@ end
 ---@param flags table
 ---@param started table<string, any> the options that it started with
 ---@param say mw.Say
-local function reread(node, flags, started, say)
+---@param dry_run boolean
+---@return string[] notes
+local function reread(node, flags, started, say, dry_run)
+  if not flags.config then return {} end
   local ok, chosen = pcall(config.resolve, flags)
   if not ok then
     say("error", "the config file was not read again, and nothing was reloaded: " .. tostring(chosen))
     error(chosen, 0)
   end
-  node:call("configure", for_node(flags, chosen))
-  log.format = chosen.log
+  local notes = { flags.config .. (dry_run and " is sound" or " was read again, and is in force") }
+  if not dry_run then
+    node:call("configure", for_node(flags, chosen))
+    log.format = chosen.log
+  end
   for _, key in ipairs(text.sorted_keys(options.problems)) do
-    if not LIVE[key] and json.encode { chosen[key] } ~= json.encode { started[key] } then
-      say("warn", ('"%s" has changed in the config file, which takes a restart'):format(key))
+    local differs = not LIVE[key] and json.encode { chosen[key] } ~= json.encode { started[key] }
+    local too_many = key == "max_players" and (chosen[key] or 0) > node:call("status").max_players and not dry_run
+    if differs or too_many then
+      notes[#notes + 1] = ('"%s" has changed in the config file, which takes a restart'):format(key)
+      say("warn", notes[#notes])
     end
   end
+  return notes
 end
 
 ---@param flags table the command line
@@ -93,7 +103,7 @@ return function(flags, chosen, on_notice)
     if notice.type == "stop" then return loop.stop(0, notice.text ~= "" and notice.text or nil) end
     on_notice(notice)
   end)
-  local operate = operator(node, function() reread(node, flags, chosen, say) end)
+  local operate = operator(node, function(dry_run) return reread(node, flags, chosen, say, dry_run) end)
   if chosen.http and not flags.offline then
     local address = assert(options.address(chosen.http, DEFAULT_HTTP_PORT))
     local serves, url = pcall(require "moonwire.http", node, address, chosen.data)

@@ -21,7 +21,7 @@ return function(node, address, folder)
   end
   if not server then
     return text.fail(
-      "cannot serve HTTP on %s:%d: %s. Choose another address with --http",
+      "cannot serve HTTP on %s:%d: %s. Choose another with --http, or in the config file",
       address.host,
       address.port,
       port

@@ -7,6 +7,7 @@ local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
 local MAGIC, MAX_FILES, MAX_DEPTH = "MWPK\1", 1024, 8
+local ENOENT, ENOTDIR, EACCES = 2, 20, 13
 
 local snapshot = {
   MAX_BYTES = 16 * 1024 * 1024,
@@ -125,6 +126,14 @@ function snapshot.walk(root)
   return paths, folders
 end
 
+--- A folder that cannot be read is not absent.
+---@param path string
+---@return boolean
+local function is_absent(path)
+  local code = select(3, sys.list(path))
+  return code == ENOENT or code == ENOTDIR
+end
+
 --- The folders of `dir` that hold a mod.
 ---@param dir string
 ---@return string[]
@@ -134,8 +143,10 @@ function snapshot.list(dir)
   if entries and entries["mod.lua"] then text.fail("%s is itself a mod; --mods takes the folder that holds it", dir) end
   local names = {}
   for _, name in ipairs(text.sorted_keys(entries or {})) do
-    local inside = not is_litter(name) and sys.list(dir .. "/" .. name) or {}
-    if inside["mod.lua"] or inside["server.lua"] or inside["schema.mw"] then names[#names + 1] = name end
+    local inside, _, code = sys.list(dir .. "/" .. name)
+    local holds_mod = inside and (inside["mod.lua"] or inside["server.lua"] or inside["schema.mw"])
+    local might = code == EACCES and manifest.is_mod_name(name) -- reading it will say what is wrong
+    if not is_litter(name) and (holds_mod or might) then names[#names + 1] = name end
   end
   return names
 end
@@ -144,7 +155,9 @@ end
 ---@param dir string
 ---@return string[]
 function snapshot.available(dir)
-  local names, more = snapshot.list(dir), snapshot.shipped and snapshot.list(snapshot.shipped) or {}
+  local names, more =
+    snapshot.shipped and is_absent(dir) and {} or snapshot.list(dir),
+    snapshot.shipped and snapshot.list(snapshot.shipped) or {}
   return table.move(more, 1, #more, #names + 1, names)
 end
 
@@ -153,7 +166,7 @@ end
 ---@return string folder of that mod
 function snapshot.root(dir, name)
   local own, shipped = dir .. "/" .. name, snapshot.shipped and snapshot.shipped .. "/" .. name
-  return shipped and not sys.list(own) and sys.list(shipped) and shipped or own
+  return shipped and is_absent(own) and sys.list(shipped) and shipped or own
 end
 
 ---@param dir string the mods folder
@@ -168,7 +181,7 @@ function snapshot.read(dir, name, overlay)
     text.fail('"%s" cannot name a mod: use up to 48 letters, digits, "_" and "-", starting with a letter', name)
   end
   local root, paths = snapshot.root(dir, name), {}
-  if sys.list(root) then
+  if not is_absent(root) then
     paths = snapshot.walk(root)
   elseif not overlay then
     local known = {}

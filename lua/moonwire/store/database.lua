@@ -61,7 +61,7 @@ end
 --- Not by opening it: closing a file drops every lock that this process has on it, SQLite's too.
 ---@param path string
 ---@return boolean
-local function exists(path) return select(3, os.rename(path, path)) ~= ENOENT end
+local function exists(path) return select(3, sys.list(path)) ~= ENOENT end
 
 database.exists = exists
 

@@ -3,6 +3,8 @@ local names = require "moonwire.node.server.names"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
+local SHORT_KEY = 8
+
 ---@class mw.Account
 ---@field id integer the player's id, which clients see in its place
 ---@field key string
@@ -79,21 +81,27 @@ function accounts.open(key, name)
   return account
 end
 
---- By #id, account or name. Of several with one name, the one who is online is meant.
+--- By #id, name, or account or its first digits. Of several with one name, the one who is online is meant.
 ---@param word string
 ---@return mw.Account
 function accounts.find(word)
   local direct = accounts.by_key[word:lower()] or accounts.by_id[tonumber(word:match "^#(%d+)$" or "")]
   if direct then return direct end
-  local ids, found = {}, nil
+  local lower, named, online, found = word:lower(), {}, nil, {}
   for _, account in ipairs(accounts.by_id) do
-    if account.name:lower() == word:lower() then
-      if account.session then return account end
-      ids[#ids + 1], found = "#" .. account.id, account
+    if #word >= SHORT_KEY and account.key:sub(1, #word) == lower then
+      found[#found + 1] = account
+    elseif account.name:lower() == lower then
+      named[#named + 1], online = account, account.session and account or online
     end
   end
+  table.move(online and { online } or named, 1, online and 1 or #named, #found + 1, found)
+  local ids = {}
+  for index, account in ipairs(found) do
+    ids[index] = "#" .. account.id
+  end
   if #ids > 1 then text.fail('several players have been "%s"; name one of %s', word, table.concat(ids, ", ")) end
-  return found or text.fail('no player "%s" has joined this server', word)
+  return found[1] or text.fail('no player "%s" has joined this server', word)
 end
 
 ---@param account mw.Account

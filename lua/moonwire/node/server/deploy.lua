@@ -95,7 +95,7 @@ local function rehearse(all, new)
     end
   end
   local problem = running.rehearse(cast)
-  if problem and running.list[1] then error(problem, 0) end
+  if problem and (running.list[1] or problem:find "^[^/]*/server[./]") then error(problem, 0) end
   if problem then outbox.log("warn", nil, "players will not be able to run this: " .. problem, "finding") end
 end
 
@@ -273,11 +273,13 @@ end
 ---@param name string
 ---@return mw.Deployed[]
 function deploy.rollback(name)
-  local previous = deploy.previous[running.find(name).name] or text.fail("%s has had only one version", name)
+  local previous = deploy.previous[running.find(name).name]
+    or text.fail("%s has no earlier version to go back to", name)
   return logged({ verb = "rolled back" }, function() return { [name] = previous } end)
 end
 
 --- After a failed probation. The failed version is forgotten, so that no rollback leads to it.
+--- One whose own probation it had cut short starts that again.
 ---@param back table<string, mw.Fallback>
 ---@return string[] added the mods that had no version before
 function deploy.revert(back)
@@ -286,9 +288,11 @@ function deploy.revert(back)
     fresh[name], added[#added + 1] = fallback.snapshot, not fallback.snapshot and name or nil
   end
   logged({ verb = "rolled back" }, function() return fresh end)
-  for name in pairs(fresh) do
-    deploy.previous[name] = back[name].previous
+  local unproven = {}
+  for name, fallback in pairs(back) do
+    deploy.previous[name], unproven[name] = fallback.previous, fallback.earlier
   end
+  probation.begin(unproven)
   return added
 end
 

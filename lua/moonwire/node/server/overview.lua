@@ -5,6 +5,7 @@ local outbox = require "moonwire.node.outbox"
 local probation = require "moonwire.node.server.probation"
 local running = require "moonwire.mod.running"
 local sessions = require "moonwire.node.server.sessions"
+local snapshot = require "moonwire.mod.snapshot"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
@@ -81,6 +82,7 @@ function overview.mods()
       generation = mod.number,
       hash = mod.snapshot.hash,
       client_hash = mod.snapshot.client_hash,
+      folder = snapshot.root(deploy.dir, mod.name),
       previous_hash = previous and previous.hash,
       probation_s = probation.seconds_left(mod.name),
       memory_bytes = sys.vm_memory(mod.slot),

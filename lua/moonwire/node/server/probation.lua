@@ -18,15 +18,15 @@ local probation = { seconds = 0 }
 ---@class mw.Fallback
 ---@field snapshot mw.Snapshot? none for a mod that was added
 ---@field previous mw.Snapshot? what a rollback would have gone back to
+---@field earlier mw.Fallback? if that version was itself on probation
 
 local trials = {} ---@type table<string, mw.Trial> by mod
 
---- A mod that is deployed again during its probation still falls back to the last version that passed one.
 ---@param back table<string, mw.Fallback>
 function probation.begin(back)
   local trial = { ends = sys.realtime() + probation.seconds, strikes = 0, back = back }
   for name in pairs(probation.seconds > 0 and back or {}) do
-    back[name] = trials[name] and trials[name].back[name] or back[name]
+    back[name].earlier = trials[name] and trials[name].back[name] or back[name].earlier
     probation.dismiss(name)
     trials[name] = trial
   end

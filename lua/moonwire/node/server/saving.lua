@@ -281,10 +281,15 @@ end
 --- Writes a complete copy of the database, beside its place first.
 ---@param path string
 function saving.backup(path)
-  if database.exists(path) then text.fail("%s already exists; a backup never overwrites a file", path) end
   saving.require_commit()
   local temporary = ("%s.%s.tmp"):format(path, text.hex(sys.random():sub(1, 4)))
-  local ok, problem = pcall(sys.db_read, "VACUUM INTO ?", temporary) ---@type boolean?, any
+  local empty, why = io.open(temporary, "wb")
+  if not empty then text.fail("cannot write the backup %s: %s", path, assert(why):match("[^:]*$"):sub(2)) end
+  assert(empty):close()
+  local ok, problem = false, "it already exists, and a backup never overwrites a file" ---@type boolean?, any
+  if not database.exists(path) then
+    ok, problem = pcall(sys.db_read, "VACUUM INTO ?", temporary)
+  end
   if ok then
     ok, problem = os.rename(temporary, path)
   end

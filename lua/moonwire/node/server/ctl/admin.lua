@@ -49,6 +49,18 @@ for verb, held in pairs { grant = true, revoke = false } do
   end)
 end
 
+verbs.query("roles", "who has a role, online or not", function()
+  local rows, holders = { { "ID", "NAME", "ROLES", "ACCOUNT" } }, {}
+  for _, account in ipairs(accounts.by_id) do
+    if next(account.roles) then
+      local roles = text.sorted_keys(account.roles)
+      holders[#holders + 1] = { id = account.id, name = account.name, account = account.key, roles = roles }
+      rows[#rows + 1] = { "#" .. account.id, account.name, table.concat(roles, ","), account.key }
+    end
+  end
+  return holders[1] and verbs.columns(rows) or "nobody has a role", { players = holders }
+end)
+
 verbs.act("kick PLAYER [REASON...]", "disconnect a player, who may come back", function(args)
   local account = accounts.find(args[1])
   sessions.drop(account.session or text.fail("%s is not online", account.name), "kicked", read_reason(args, 2))
@@ -75,6 +87,10 @@ end
 ---@return string name
 local function find_target(word)
   local range = bans.read_range(word)
+  local namesake = range and range == word and accounts.rival("", word)
+  if namesake and not word:find "/" then
+    text.fail('a player is called "%s"; write #%d for them, or %s/32 for the address', word, namesake.id, word)
+  end
   if range then return range, range end
   return find_account(word)
 end

@@ -85,6 +85,12 @@ verbs.query("complete WORD...", "what the last of these words could become", fun
     end
   end
   if #words > 1 and verbs.all[words[1]] then offer_arguments(verbs.all[words[1]], words, offer) end
+  local command = #words > 1 and not verbs.all[words[1]] and commands.collect(running.list)[words[1]]
+  local kind = command and (text.words(command.usage)[#words] or ""):match ":(.*)[>%]]$" or ""
+  if kind == "player" then offerings.PLAYER(offer, words[1]) end
+  for choice in (kind == "bool" and "on|off" or kind:find "|" and kind or ""):gmatch "[^|]+" do
+    offer(choice)
+  end
   local list = text.sorted_keys(found)
   return table.concat(list, "\n"), { words = list }
 end)

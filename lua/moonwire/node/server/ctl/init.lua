@@ -36,7 +36,7 @@ end)
 
 -- The program has the config file, and answers this itself.
 verbs.act(
-  "reread",
+  "reread [--dry-run]",
   "read the config file again and reload all mods, as SIGHUP does",
   function() error("this server has no config file", 0) end
 )
@@ -58,9 +58,10 @@ end
 
 ---@param words string[]
 ---@param who string
+---@param logged boolean?
 ---@return string text
 ---@return table data
-local function run(words, who)
+local function run(words, who, logged)
   local name, args = words[1] or "help", { table.unpack(words, 2) }
   local verb = verbs.all[name]
   if verb and (#args < verb.least or #args > verb.most) then text.fail("usage: %s", verb.usage) end
@@ -72,7 +73,7 @@ local function run(words, who)
   if not verb and not commands.collect(running.list)[command] then
     text.fail('unknown command "%s"%s', name, (text.hint(name, verbs.all):gsub("^$", '; "help" lists them')))
   end
-  if not verb or #args >= verb.acts_from then
+  if not logged and (not verb or #args >= verb.acts_from) then
     outbox.audit(who, name == "password" and args[1] ~= "off" and "password (hidden)" or as_line(words))
   end
   if verb then return verb.run(args, who) end
@@ -82,10 +83,11 @@ end
 
 ---@param words string[]
 ---@param who string?
+---@param logged boolean? the host has logged the act that this is a part of
 ---@return mw.Answer
-return function(words, who)
+return function(words, who, logged)
   local acts = outbox.acts
-  local ok, message, data = pcall(run, words, who or "the operator")
+  local ok, message, data = pcall(run, words, who or "the operator", logged)
   if not saving.commit() then return { ok = false, text = saving.failure, data = { error = saving.failure } } end
   if not ok and outbox.acts > acts then outbox.log("info", nil, "that was refused: " .. message:match "[^\n]*") end
   return { ok = ok, text = message, data = data or { error = message } }

@@ -47,6 +47,7 @@ verbs.query("mods", "what is running, and whether the files on disk differ", fun
     mod.disk, mod.disk_hash, mod.disk_error = deploy.compare_disk(mod.name)
     local notes = { mod.probation_s and ("on probation for %d s more"):format(mod.probation_s) }
     notes[#notes + 1] = mod.switched_off[1] and "switched off: " .. table.concat(mod.switched_off, ", ")
+    notes[#notes + 1] = mod.folder ~= deploy.dir .. "/" .. mod.name and "from " .. mod.folder or nil
     notes[#notes + 1] = mod.disk_error and mod.disk_error:match "[^\n]*"
     rows[index + 1] = {
       mod.name,
