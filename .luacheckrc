@@ -4,3 +4,4 @@ self = false
 files["**/spec/**"] = { std = "+busted" }
 exclude_files = { "**/.types" }
 files["lua/types"] = { unused = false, max_line_length = false }
+files["docs/examples/love"] = { std = "luajit+love" }

@@ -11,7 +11,7 @@
 void mw_watchdog_start(void);
 void mw_watchdog_watch(mw_node *node);
 
-/* `moonwire.core`: moonwire.h for Lua. Also built as a shared module, which is how busted steps real nodes. */
+/* `moonwire.core`: nodes for Lua. Also built as a shared module, which is how busted steps real nodes. */
 __attribute__((visibility("default"))) int luaopen_moonwire_core(lua_State *L);
 
 /* `moonwire.simnet`: loading it puts every later ENet host of the process on a simulated network. */

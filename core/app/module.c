@@ -1,14 +1,14 @@
 #include <sys/stat.h>
 
 #include "app/app.h"
-#include "moonwire.h"
+#include "node/node.h"
 #include "script/codec.h"
 
 #define NODE "moonwire.node"
 
 typedef struct {
     mw_node *node;
-    mw_buf args;
+    mw_buf args, out;
 } box;
 
 static mw_node *check_node(lua_State *L, int index) {
@@ -19,18 +19,16 @@ static mw_node *check_node(lua_State *L, int index) {
 
 static int node_call(lua_State *L) {
     mw_node *node = check_node(L, 1);
-    mw_buf *args = &((box *)lua_touserdata(L, 1))->args;
+    box *self = lua_touserdata(L, 1);
     const char *name = luaL_checkstring(L, 2);
-    mw_buf_clear(args);
-    mw_encode_stack(L, 3, "argument", args);
+    mw_buf_clear(&self->args);
+    mw_encode_stack(L, 3, "argument", &self->args);
 
-    const void *data;
-    size_t size;
     mw_watchdog_watch(node);
-    mw_result result = mw_call(node, name, args->data, args->size, &data, &size);
+    mw_result result = mw_node_call(node, name, mw_buf_bytes(&self->args), &self->out);
     mw_watchdog_watch(NULL);
-    if (result == MW_OK) return mw_decode_stack(L, (mw_bytes){data, size});
-    mw_push_bytes(L, result == MW_FAILED ? (mw_bytes){data, size} : mw_bytes_of("not enough memory"));
+    if (result == MW_OK) return mw_decode_stack(L, mw_buf_bytes(&self->out));
+    mw_push_bytes(L, result == MW_FAILED ? mw_buf_bytes(&self->out) : mw_bytes_of("not enough memory"));
     return lua_error(L);
 }
 
@@ -40,7 +38,7 @@ static int node_update(lua_State *L) {
     mw_watchdog_watch(node);
     lua_pushinteger(L, (lua_Integer)mw_update(node, now_ns));
     mw_watchdog_watch(NULL);
-    lua_pushboolean(L, mw_has_notices(node));
+    lua_pushboolean(L, node->state.has_notices);
     return 2;
 }
 
@@ -48,6 +46,7 @@ static int node_close(lua_State *L) {
     box *self = luaL_checkudata(L, 1, NODE);
     mw_destroy(self->node);
     mw_buf_free(&self->args);
+    mw_buf_free(&self->out);
     self->node = NULL;
     return 0;
 }
@@ -63,7 +62,7 @@ static int core_node(lua_State *L) {
 
 static int core_pair(lua_State *L) {
     uint64_t latency_ns = (uint64_t)luaL_optinteger(L, 3, 0);
-    if (mw_pair(check_node(L, 1), check_node(L, 2), latency_ns) != MW_OK) mw_raise(L, "not enough memory");
+    if (!mw_node_pair(check_node(L, 1), check_node(L, 2), latency_ns)) mw_raise(L, "not enough memory");
     return 0;
 }
 

@@ -39,6 +39,7 @@
 
 /* Connections */
 #define MW_CONNECT_TIMEOUT_MS 8000
+#define MW_CONNECT_STALL_MS 4000 /* less than a server waits for a client that it has answered */
 #define MW_HANDSHAKE_TIMEOUT_MS 20000
 #define MW_SILENCE_TIMEOUT_MS 20000
 #define MW_MAX_HANDSHAKES 256

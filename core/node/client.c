@@ -161,7 +161,7 @@ static void send_packet(mw_node *node, mw_peer *peer, bool ticked) {
     node->ack.batches = peer->seal.received[MW_CHANNEL_ORDERED];
     mw_ack_write(out, node->ack);
     for (size_t i = 0; i < count; i++) {
-        const mw_input *input = &inputs->waiting.items[i];
+        const mw_waiting_input *input = &inputs->waiting.items[i];
         if (i > 0 && out->size + mw_cell_bytes(&input->fields).size > MW_MAX_LOOSE_BYTES) break;
         mw_write_uint(out, input->serial);
         mw_write_uint(out, input->message->id);

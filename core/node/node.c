@@ -1,8 +1,7 @@
-/* moonwire.h, and what both roles share. */
+/* What both roles share. */
 #include "node/node.h"
 
 #include <sodium.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "link/memory.h"
@@ -77,77 +76,61 @@ static void on_caught_up(void *context, mw_peer *peer) {
     mw_script_notify(((mw_node *)context)->script, "caught_up", peer->id, MW_NO_BYTES, MW_NO_BYTES);
 }
 
-mw_node *mw_create(void) {
-    mw_node *node = sodium_init() < 0 ? NULL : calloc(1, sizeof *node);
-    if (!node) return NULL;
+bool mw_node_open(mw_node *node) {
+    if (sodium_init() < 0) return false;
     mw_state *state = &node->state;
     mw_world_init(&state->world);
     state->hub.events = (mw_hub_events){on_opened, on_received, on_dropped, on_closed, node};
     state->sync = (mw_sync){.world = &state->world, .hub = &state->hub, .hooks = {on_view, on_caught_up, node}};
     node->script = mw_script_create(state);
-    if (node->script) return node;
-    mw_destroy(node);
-    return NULL;
+    return node->script != NULL;
 }
 
-void mw_destroy(mw_node *node) {
-    if (!node) return;
+void mw_node_close(mw_node *node) {
     mw_state *state = &node->state;
     mw_script_destroy(node->script);
-    mw_sync_free(&state->sync);
+    if (state->sync.hub) mw_sync_free(&state->sync);
     mw_db_close(&state->db);
     mw_world_free(&state->world);
     mw_roster_free(&state->roster);
     mw_hub_free(&state->hub);
     mw_catalog_free(&state->catalog);
-    mw_buf_free(&node->result);
     mw_buf_free(&node->scratch);
     mw_buf_free(&node->events);
-    free(node);
 }
 
-mw_result mw_call(mw_node *node, const char *name, const void *args, size_t args_size, const void **result,
-                  size_t *result_size) {
-    *result = NULL;
-    *result_size = 0;
-    mw_bytes bytes = {args, args_size};
-    mw_reader reader = mw_reader_of(bytes);
+mw_result mw_node_call(mw_node *node, const char *entry, mw_bytes arguments, mw_buf *out) {
+    mw_reader reader = mw_reader_of(arguments);
     while (reader.left) mw_value_check(&reader, NULL);
     if (reader.failed) return MW_MALFORMED;
 
     uint64_t started_ns = mw_monotonic_ns();
-    bool ok = mw_script_call(node->script, name, bytes, &node->result);
-    mw_script_settle(node->script);
-    node->state.timing.busy_ns += mw_monotonic_ns() - started_ns;
-    if (node->result.failed) return MW_NO_MEMORY;
-    *result = node->result.data;
-    *result_size = node->result.size;
-    return ok ? MW_OK : MW_FAILED;
+    bool ok = mw_script_call(node->script, entry, arguments, out);
+    if (!node->in_game_function) {
+        mw_script_settle(node->script);
+        node->state.timing.busy_ns += mw_monotonic_ns() - started_ns;
+    }
+    return out->failed ? MW_NO_MEMORY : ok ? MW_OK : MW_FAILED;
 }
 
-mw_result mw_pair(mw_node *server, mw_node *client, uint64_t latency_ns) {
+bool mw_node_pair(mw_node *server, mw_node *client, uint64_t latency_ns) {
     mw_link *ends[2];
-    if (!mw_memory_link_pair(ends, latency_ns, MW_PROTOCOL_CODE)) return MW_NO_MEMORY;
+    if (!mw_memory_link_pair(ends, latency_ns, MW_PROTOCOL_CODE)) return false;
     bool first = mw_hub_add_link(&server->state.hub, ends[0], NULL);
-    bool second = mw_hub_add_link(&client->state.hub, ends[1], NULL);
-    return first && second ? MW_OK : MW_NO_MEMORY;
-}
-
-int mw_has_notices(const mw_node *node) {
-    return node->state.has_notices;
+    return mw_hub_add_link(&client->state.hub, ends[1], NULL) && first;
 }
 
 void mw_use_watchdog(mw_node *node) {
-    mw_script_use_watchdog(node->script);
+    if (node) mw_script_use_watchdog(node->script);
 }
 
 void mw_interrupt(mw_node *node) {
-    mw_script_interrupt(node->script);
+    if (node) mw_script_interrupt(node->script);
 }
 
 uint64_t mw_update(mw_node *node, uint64_t now_ns) {
+    if (!node || !node->state.tick_hz || node->in_game_function) return IDLE_NS;
     mw_state *state = &node->state;
-    if (!state->tick_hz) return IDLE_NS;
     if (!node->updated) node->first_update_ns = now_ns;
     node->updated = true;
     state->real_s = (double)(now_ns - node->first_update_ns) / MW_NS_PER_S;

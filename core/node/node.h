@@ -12,8 +12,7 @@ struct mw_node {
     mw_ticker ticker;
     uint64_t ticks;
     uint64_t first_update_ns;
-    bool updated;
-    mw_buf result;
+    bool updated, in_game_function;
 
     /* On a client */
     mw_follower server_time;
@@ -24,6 +23,14 @@ struct mw_node {
 };
 
 #define MW_NO_BYTES ((mw_bytes){0})
+
+/* For a zeroed node, which must be closed even if this fails. */
+bool mw_node_open(mw_node *node);
+void mw_node_close(mw_node *node);
+/* Calls an entry of the trusted VM with plain values. `out` gets its results, or after MW_FAILED the error's text. */
+mw_result mw_node_call(mw_node *node, const char *entry, mw_bytes arguments, mw_buf *out);
+/* False means out of memory. */
+bool mw_node_pair(mw_node *server, mw_node *client, uint64_t latency_ns);
 
 /* mw_script_notify, then settling. */
 void mw_node_notify(mw_node *node, const char *entry, int64_t number, mw_bytes first, mw_bytes second);

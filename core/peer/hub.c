@@ -144,7 +144,17 @@ static void on_lost(mw_peer *peer, uint32_t code) {
     else close_as(peer, peer->state == MW_PEER_OPEN ? "timeout" : "handshake");
 }
 
+/* A client that was not updated for a while as it connected may find an answer that the server has since given up on.
+ */
+static void abandon_if_stalled(const mw_hub *hub, uint64_t now_ns) {
+    mw_peer *peer = hub->is_server ? NULL : mw_hub_server(hub);
+    if (peer && peer->state == MW_PEER_CONNECTING && peer->deadline_ns &&
+        now_ns - hub->now_ns > MW_CONNECT_STALL_MS * MW_NS_PER_MS)
+        close_as(peer, "stalled");
+}
+
 void mw_hub_poll(mw_hub *hub, uint64_t now_ns) {
+    abandon_if_stalled(hub, now_ns);
     hub->now_ns = now_ns;
     for (size_t i = 0; i < hub->links.count; i++) {
         mw_link *link = hub->links.items[i];

@@ -121,7 +121,7 @@ void mw_script_request(mw_script *script, mw_peer *peer, const mw_message *messa
 /* One that is over its rate waits, rather than being refused, so that the last input always has its effect. */
 void mw_script_inputs(mw_script *script, mw_peer *peer) {
     for (size_t i = 0; i < peer->inputs.waiting.count && peer->player;) {
-        mw_input input = peer->inputs.waiting.items[i];
+        mw_waiting_input input = peer->inputs.waiting.items[i];
         request work = {
             .script = script, .peer = peer, .message = input.message, .fields = mw_cell_bytes(&input.fields)};
         work.refusal = find_refusal(&work);

@@ -216,6 +216,19 @@ static int sys_default(lua_State *L) {
     return 1;
 }
 
+static int sys_fields(lua_State *L) {
+    const mw_entity *entity = mw_world_find(&mw_state_of(L)->world, mw_handle_check(L, 1, MW_TAG_ENTITY));
+    if (!entity) return 0;
+    const mw_type *layout = entity->table->layout;
+    lua_newtable(L);
+    for (uint32_t i = 0; i < layout->field_count && i < MW_MAX_FIELDS; i++) {
+        if (layout->fields[i].hidden || layout->fields[i].name[0] == '$') continue;
+        push_field(L, entity, i);
+        lua_setfield(L, -2, layout->fields[i].name);
+    }
+    return 1;
+}
+
 static int sys_observe(lua_State *L) {
     mw_table *table = mw_check_table(L, 1);
     table->observed = mw_vm_of(L)->observes[table->id] = true;
@@ -223,6 +236,6 @@ static int sys_observe(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_entities[] = {
-    {"spawn", sys_spawn}, {"get", sys_get},         {"entity", sys_entity},   {"count", sys_count},
-    {"all", sys_all},     {"default", sys_default}, {"observe", sys_observe}, {NULL, NULL},
+    {"spawn", sys_spawn},     {"get", sys_get},         {"entity", sys_entity}, {"count", sys_count}, {"all", sys_all},
+    {"default", sys_default}, {"observe", sys_observe}, {"fields", sys_fields}, {NULL, NULL},
 };

@@ -130,6 +130,14 @@ static int sys_set_notices(lua_State *L) {
     return 0;
 }
 
+static int sys_call_game(lua_State *L) {
+    const mw_state *state = mw_state_of(L);
+    mw_buf *out = mw_scratch_encoder(L).out;
+    lua_pushboolean(L, state->call_game(state->game, (size_t)luaL_checkinteger(L, 1), mw_check_bytes(L, 2), out));
+    mw_push_bytes(L, out->failed ? mw_bytes_of("") : mw_buf_bytes(out));
+    return 2;
+}
+
 static int sys_rest(lua_State *L) {
     mw_state_of(L)->rest_until_s = luaL_checknumber(L, 1);
     return 0;
@@ -169,17 +177,11 @@ static int sys_bytes_sent(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_mods[] = {
-    {"set_notices", sys_set_notices},
-    {"clock", sys_clock},
-    {"set_budgets", sys_set_budgets},
-    {"bytes_sent", sys_bytes_sent},
-    {"set_pace", sys_set_pace},
-    {"open_vm", sys_open_vm},
-    {"decide_vm", sys_decide_vm},
-    {"vm_memory", sys_vm_memory},
-    {"set_tick", sys_set_tick},
-    {"rest", sys_rest},
-    {"close_vm", sys_close_vm},
-    {"tick_times", sys_tick_times},
-    {NULL, NULL},
+    {"set_notices", sys_set_notices}, {"clock", sys_clock},
+    {"set_budgets", sys_set_budgets}, {"bytes_sent", sys_bytes_sent},
+    {"set_pace", sys_set_pace},       {"open_vm", sys_open_vm},
+    {"decide_vm", sys_decide_vm},     {"vm_memory", sys_vm_memory},
+    {"set_tick", sys_set_tick},       {"rest", sys_rest},
+    {"call_game", sys_call_game},     {"close_vm", sys_close_vm},
+    {"tick_times", sys_tick_times},   {NULL, NULL},
 };

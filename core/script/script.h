@@ -27,6 +27,9 @@ typedef struct {
     double heard_s;      /* on a client: the server time that is arriving just now */
     uint64_t late_ticks; /* that had not run when the next was due */
     double rest_until_s; /* game time before which a client's scripts need no tick; running any ends the rest */
+    /* Runs a function of the game on plain values. `out` gets its result, or after false its complaint. */
+    bool (*call_game)(void *game, size_t number, mw_bytes arguments, mw_buf *out);
+    void *game;
     mw_timing timing;
     bool has_notices;
     bool tapped; /* the trusted VM is shown all that arrives, for specs */

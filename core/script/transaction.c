@@ -84,7 +84,7 @@ static void run_notice(lua_State *L, void *context) {
 
 static void perform_notice(mw_script *script, mw_effect *effect) {
     const mw_entity *entity = mw_map_get(&script->state->world.entities, (uint64_t)effect->subject);
-    for (size_t slot = 1; entity && slot < MW_MAX_MODS; slot++) {
+    for (size_t slot = 0; entity && slot < MW_MAX_MODS; slot++) {
         mw_vm *vm = script->vms[slot];
         if (vm && vm->observes[entity->table->id]) mw_vm_run(vm, run_notice, effect, NULL);
     }

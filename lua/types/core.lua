@@ -1,11 +1,11 @@
 ---@meta moonwire.core
---- moonwire.h for Lua (core/app/module.c).
+--- Nodes for Lua (core/app/module.c).
 local core = { version = "" }
 
 ---@class mw.CoreNode
 local Node = {}
 
---- mw_call. Raises if it fails.
+--- Calls an entry of the node's trusted VM. Raises if it fails.
 ---@param name string
 ---@param ... any
 ---@return any ...

@@ -134,6 +134,10 @@ function mw.import(mod) end
 ---@param ... any
 function mw.emit(name, ...) end
 
+--- The functions that an embedding game has registered.
+---@type table<string, (fun(...: any): any)?>
+mw.game = {}
+
 ---@param usage string
 ---@param options {by: string?, help: string?}
 ---@param fn fun(player: Player?, args: table): string|Denial|nil

@@ -377,7 +377,19 @@ function sys.traffic() end
 ---@param seconds number
 function sys.rest(seconds) end
 
---- What mw_has_notices answers.
+--- Runs a function that the game has registered.
+---@param number integer
+---@param arguments string encoded
+---@return boolean ok
+---@return string result encoded
+function sys.call_game(number, arguments) end
+
+--- All that this side can read of an entity; nil if it does not exist.
+---@param entity any
+---@return table<string, any>?
+function sys.fields(entity) end
+
+--- Whether the host should ask for notices.
 ---@param any boolean
 function sys.set_notices(any) end
 

@@ -72,7 +72,7 @@ describe("the author's kit, outside the checkout", function()
   -- Setting a hook walks the whole stack. On a scattered heap that outlasts the watchdog's period.
   it("stops deep recursion on a heap that a flood has scattered #long", function()
     scene:write_mod("bad", { server = "local function f() mw.after(0, f); mw.after(0, f) end; f()" })
-    local server = scene:serve()
+    local server = scene:serve("--probation", "0")
     server:expect "bad/server.lua:1:"
     scene:write_mod("bad", { server = "local function f() return 1 + f() end; mw.every(0.1, f)" })
     scene:ctl "reload"
@@ -82,7 +82,7 @@ describe("the author's kit, outside the checkout", function()
 
   it("stops every runaway with the watchdog too, and the player stays", function()
     scene:write_mod("bad", { server = "" })
-    local server = scene:serve("--memory", "16")
+    local server = scene:serve("--memory", "16", "--probation", "0")
     scene:join("Ada"):expect "joined"
     for _, case in ipairs(runaways) do
       if not case.budget then

@@ -227,7 +227,7 @@ describe("a reload", function()
   end)
 
   it("can be rolled back: the code, and not the play since", function()
-    assert.equal("m has no earlier version", inline.error_of(server.rollback, server, "m"))
+    assert.equal("m has no earlier version to go back to", inline.error_of(server.rollback, server, "m"))
     reload { server = server_script(2), client = client_script(2) }
     reload {}
     added(1)

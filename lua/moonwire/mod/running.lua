@@ -24,6 +24,7 @@ local running = {
   traced = {}, ---@type table<string, boolean> by mod
   seed = nil, ---@type integer? makes math.random repeatable
   me = nil, ---@type integer? on a client, its player's id
+  on_swap = nil, ---@type fun()? runs once new generations are in place
 }
 
 local slots, slot_count = {}, 0 ---@type table<string, integer>, integer
@@ -218,6 +219,7 @@ function running.swap(mods, start, vet, dry_run)
   for _, mod in ipairs(keep and mods or {}) do
     adopt(mod)
   end
+  if keep and running.on_swap then running.on_swap() end
   return ok, problem
 end
 

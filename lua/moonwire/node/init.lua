@@ -7,6 +7,7 @@ local running = require "moonwire.mod.running"
 local snapshot = require "moonwire.mod.snapshot"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
+local watching = require "moonwire.node.watching"
 
 ---@class mw.Role
 ---@field start fun(options: table): table
@@ -88,7 +89,17 @@ function entries.check(dir, only, shipped)
   return require "moonwire.node.check"(entries.serve, dir, only)
 end
 
-entries.hint = text.hint
+--- A node that no game has called has no game functions, and never loads that module.
+---@param name string
+function entries.game(name, ...)
+  local game = require "moonwire.node.game"
+  services.game, services.game_functions = game.services.game, game.services.game_functions
+  return game.call(entries, name, ...)
+end
+
+function services.game_functions() return {} end
+
+entries.hint, entries.notice = text.hint, watching.notice
 entries.notices, entries.traffic = outbox.drain, sys.traffic
 
 return entries

@@ -5,6 +5,8 @@ local text = require "moonwire.text"
 
 local MAX_WAITING, MAX_LINE_BYTES, MAX_DISTINCT_FAULTS, TEXTS_PER_PLACE = 10000, 8000, 1000, 3
 
+local NEVER_DROPPED = { closed = true, failed = true, stop = true, ready = true, connected = true, answer = true }
+
 ---@alias mw.NoticeForPeople "log"|"print"|"chat"|"toast"|"link"
 
 ---@class mw.Notice
@@ -24,7 +26,7 @@ local seen, seen_count = {}, 0 ---@type table<string, {count: integer, distinct:
 ---@param notice mw.Notice
 function outbox.push(notice)
   sys.set_notices(true)
-  if #waiting < MAX_WAITING or notice.type == "closed" or notice.type == "failed" or notice.type == "stop" then
+  if #waiting < MAX_WAITING or NEVER_DROPPED[notice.type] then
     waiting[#waiting + 1] = notice
   else
     dropped = dropped + 1
@@ -88,6 +90,9 @@ end
 function outbox.forget_faults()
   seen, seen_count = {}, 0
 end
+
+---@return boolean
+function outbox.is_full() return #waiting >= MAX_WAITING end
 
 ---@return mw.Notice[]?
 function outbox.drain()

@@ -15,6 +15,7 @@ local running = require "moonwire.mod.running"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 local values = require "moonwire.store.values"
+local watching = require "moonwire.node.watching"
 
 local MAX_HELD_LINES, MAX_UNHANDLED = 1000, 200
 
@@ -52,6 +53,7 @@ local entries, services, from_server = {}, peers.services, peers.from_server
 
 local phase, peer, address, scripts = "connecting", 1, "the server", true
 local server_key, server_name, database_path ---@type string?, string?, string?
+local connect ---@type fun(): integer?, string?
 local held_lines = {} ---@type string[] typed before `ready`, or faster than the server takes them
 local may_send_line = commands.pace(8, 30)
 local comings_and_goings = {} ---@type any[][] held until the batch's state is applied
@@ -80,7 +82,8 @@ local function start(options)
   sys.set_tick(running.tick_hz)
   if options.host then
     address = ("%s:%d"):format(options.host, options.port)
-    local ok, problem = sys.connect(options.host, options.port)
+    connect = function() return sys.connect(options.host, options.port) end
+    local ok, problem = connect()
     if not ok then text.fail("cannot connect to %s: %s", address, problem) end
   end
   return { key = text.hex(key) }
@@ -141,6 +144,7 @@ function from_server.ready()
   for name in pairs(running.traced) do
     if not running.by_name[name] then outbox.log("warn", nil, ("there is no mod %s here to trace"):format(name)) end
   end
+  watching.check()
   outbox.push { type = "ready", server = server_name }
   running.fire "ready"
 end
@@ -204,6 +208,10 @@ function entries.applied()
 end
 
 function entries.closed(id, reason, detail)
+  if reason == "stalled" and phase == "connecting" and not server_key and connect() then
+    peer = id + 1
+    return
+  end
   phase = "closed"
   running.fire "stop"
   outbox.push {
@@ -307,6 +315,8 @@ function entries.answer(token, name, reply, reason, why)
     and { reason = reason, text = why ~= "" and why or mod and sys.call(mod.slot, "word", reason) or reason }
   outbox.push { type = "answer", token = token, name = name, reply = reply, denial = denial }
 end
+
+function entries.phase() return phase end
 
 function entries.me() return running.me and sys.player(running.me) end
 

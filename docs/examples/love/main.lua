@@ -1,0 +1,166 @@
+--- A graphical client for any Moonwire server: love docs/examples/love [ADDRESS [NAME]]
+--- The player's key, the servers' keys and the mod cache are in LÖVE's save folder.
+local chat = require "chat"
+local moonwire = require "moonwire"
+local paint = require "paint"
+local panels = require "panels"
+
+local GAP, BAR, SIDE_WIDTH, CHAT_HEIGHT, GOODBYE_S = 8, 30, 380, 142, 0.6
+local LOG_STYLES = { info = "grey", warn = "yellow", error = "red" }
+
+local client, address, name, screen, pressed
+local main, side = { scroll = 0 }, { scroll = 0 }
+
+---@return string path of the file with this server's key
+local function key_file() return "server-" .. address:lower():gsub("[^%w.-]", "_") .. ".key" end
+
+--- The first line of each file names its format.
+---@param path string
+---@return string?
+local function read_key(path)
+  local contents = love.filesystem.read(path)
+  return contents
+    and (contents:match "moonwire%-key 1%s+(%x+)" or error(path .. " is damaged, or from a newer version", 0))
+end
+
+---@param path string
+---@param key string
+local function write_key(path, key) assert(love.filesystem.write(path, "moonwire-key 1\n" .. key .. "\n")) end
+
+local function connect()
+  if not read_key "player.key" then write_key("player.key", moonwire.new_secret()) end
+  love.filesystem.createDirectory "cache"
+  client = moonwire.join {
+    address = address,
+    name = name or os.getenv "USER",
+    any_name = not name,
+    password = os.getenv "MOONWIRE_PASSWORD",
+    secret = read_key "player.key",
+    server_key = read_key(key_file()),
+    cache = love.filesystem.getSaveDirectory() .. "/cache",
+    database = love.filesystem.getSaveDirectory() .. "/store.db",
+  }
+  screen = client:screen()
+end
+
+function love.load(arguments)
+  address, name = arguments[1] or "127.0.0.1", arguments[2]
+  address = address:find ":" and address or address .. ":27650"
+  love.keyboard.setKeyRepeat(true)
+  connect()
+end
+
+---@param event table
+local function on_event(event)
+  if event.type == "connected" then write_key(key_file(), event.key) end
+  if event.type == "chat" or event.type == "print" then chat.add(event.text, event.style) end
+  if event.type == "toast" then chat.toast(event.text, event.style) end
+  if event.type == "log" then chat.add(event.text, LOG_STYLES[event.level]) end
+  if event.type ~= "closed" then return end
+  local advice = event.reason == "key"
+    and (" If its operator confirms that, delete %s/%s."):format(love.filesystem.getSaveDirectory(), key_file())
+  chat.add(event.text .. (advice or "") .. " F5 joins again.", "red")
+end
+
+function love.update()
+  client:update(love.timer.getTime())
+  for event in client.poll, client do
+    on_event(event)
+  end
+  screen = client:screen()
+end
+
+---@return string
+local function status()
+  if screen.progress then
+    return ("downloading mods: %d%%"):format(100 * screen.progress.received / screen.progress.size)
+  end
+  return screen.phase == "playing" and address or screen.phase == "closed" and "not connected" or screen.phase .. "…"
+end
+
+--- Panels with a map get the large column; if there is none, the first panel does.
+---@return table[] large
+---@return table[] small
+local function arrange()
+  local large, small, rows = {}, {}, {}
+  for _, panel in ipairs(screen.panels) do
+    table.insert(panels.has_map(panel) and large or small, panel)
+  end
+  large[1] = large[1] or table.remove(small, 1)
+  for index, player in ipairs(screen.players) do
+    rows[index] = { text = player.name, note = player.ping .. " ms", style = player.me and "bold" }
+  end
+  small[#small + 1] = { title = ("Players (%d)"):format(#rows), widgets = { { kind = "list", rows = rows } } }
+  return large, small
+end
+
+function love.draw()
+  local width, height = love.graphics.getDimensions()
+  paint.spots = {}
+  paint.font(14)
+  paint.box("page", 1, -GAP, -GAP, width + 2 * GAP, height + 2 * GAP)
+  local x = 2 * GAP + paint.text("☾ " .. (screen.server or "Moonwire"), 2 * GAP, 4, "blue", width / 2)
+  paint.text(status(), x + 2 * GAP, 4, screen.phase == "closed" and "red" or "grey")
+
+  side.x, side.y, side.width, side.height = width - GAP - SIDE_WIDTH, BAR, SIDE_WIDTH, height - 2 * BAR
+  main.x, main.y, main.width, main.height = GAP, BAR, side.x - 2 * GAP, side.height - CHAT_HEIGHT - GAP
+  local large, small = arrange()
+  panels.draw(large, main)
+  panels.draw(small, side)
+  chat.draw(GAP, BAR + main.height + GAP, main.width, CHAT_HEIGHT)
+
+  x = 2 * GAP
+  for index, key in ipairs(screen.keys) do
+    x = x + paint.text(key.key, x, height - BAR + 4, "bold") + 5
+    local shares_label = screen.keys[index + 1] and screen.keys[index + 1].label == key.label
+    if not shares_label then x = x + paint.text(key.label, x, height - BAR + 4, "grey") + 2 * GAP end
+  end
+end
+
+function love.textinput(text)
+  if text == "/" and not chat.input then chat.input = "" end
+  if chat.input then return chat.type(text) end
+  for _, key in ipairs(screen.keys) do
+    if key.key == text then return client:act(key.slot, key.action) end
+  end
+end
+
+function love.keypressed(key, _, is_repeat)
+  if key == "f12" then love.graphics.captureScreenshot "screenshot.png" end
+  if key == "f5" and screen.phase == "closed" then connect() end
+  if key == "backspace" and chat.input then chat.erase() end
+  if key == "escape" then chat.input = nil end
+  if key ~= "return" and key ~= "kpenter" or is_repeat then return end
+  if chat.input == "/quit" then love.event.quit() end
+  if chat.input and chat.input ~= "/quit" then client:say(chat.input) end
+  chat.input = not chat.input and "" or nil
+end
+
+function love.mousepressed(x, y, button)
+  pressed = button == 1 and (paint.spot_at(x, y, "row") or paint.spot_at(x, y, "click"))
+  if pressed and not pressed.row then pressed.click(client, x, y) end
+end
+
+--- A row is clicked if the button comes up on it, and reordered if that is on another row of its list.
+function love.mousereleased(x, y)
+  local spot = pressed and pressed.row and paint.spot_at(x, y, "row")
+  if not spot or spot.panel ~= pressed.panel then return end
+  if spot.row == pressed.row and spot.click then spot.click(client) end
+  if spot.row ~= pressed.row and spot.drop then spot.drop(client, pressed.row) end
+  pressed = nil
+end
+
+function love.wheelmoved(_, lines)
+  local x, y = love.mouse.getPosition()
+  local spot = paint.spot_at(x, y, "scrolls")
+  if spot then spot.scrolls.scroll = spot.scrolls.scroll - lines * 2 * paint.LINE end
+end
+
+function love.quit()
+  local deadline = love.timer.getTime() + GOODBYE_S
+  if client then client:stop() end
+  while client and client:is_connected() and love.timer.getTime() < deadline do
+    client:update(love.timer.getTime())
+    love.timer.sleep(0.01)
+  end
+end

@@ -1,0 +1,250 @@
+--- What moonwire.h's functions do. Each checks what the game gave it, which the node's other entries need not.
+local inspect = require "moonwire.node.inspect"
+local options = require "moonwire.options"
+local outbox = require "moonwire.node.outbox"
+local running = require "moonwire.mod.running"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+local watching = require "moonwire.node.watching"
+
+local game = { services = {} }
+
+local calls = {}
+local node ---@type table<string, function>
+local state = "new" ---@type "new"|"failed"|"server"|"client"
+local last_token = 0
+local numbers, number_count, registered = {}, 0, {} ---@type table<string, integer>, integer, table<string, true>
+
+---@param side "server"|"client"|nil nil for either
+local function require_role(side)
+  if state == "new" then error("the node has no role yet; call mw_serve or mw_join first", 0) end
+  if state == "failed" then error("the node could not start; destroy it, and create another", 0) end
+  if side and side ~= state then text.fail("this only works on a %s", side) end
+end
+
+---@param value any
+---@param what string
+---@return string
+local function require_text(value, what) return type(value) == "string" and value or text.fail("%s is NULL", what) end
+
+-- Starting
+
+local problems = options.problems
+
+---@type mw.Check
+local function key(value)
+  return not (type(value) == "string" and #value == 64 and value:find "^%x+$") and "must be 64 hex digits" or nil
+end
+
+---@type mw.Check
+local function word(value) return type(value) ~= "string" and "must be a string" or nil end
+
+--- For each option, its check, and what the node calls it if that differs.
+local COMMON = {
+  secret = { key },
+  database = { problems.data },
+  password = { problems.password },
+  mods = { problems.data, "dir" },
+  budget = { problems.budget, "budget_ms" },
+  memory = { problems.memory, "memory_mib" },
+}
+local OPTIONS = {
+  serve = {
+    load = { problems.load, "mods" },
+    listen = { problems.listen, "address" },
+    tick = { problems.tick, "tick_hz" },
+  },
+  join = {
+    name = { word },
+    address = { problems.listen },
+    server_key = { key },
+    cache = { problems.data },
+    scripts = { problems.relay },
+    download = { problems.relay },
+    any_name = { problems.relay },
+  },
+}
+for name in ("name max_players allow allow_list reserve_names probation relay"):gmatch "%S+" do
+  OPTIONS.serve[name] = { problems[name] }
+end
+
+for role, known in pairs(OPTIONS) do
+  for name, option in pairs(COMMON) do
+    known[name] = option
+  end
+  calls[role] = function(given)
+    if state == "failed" then require_role() end
+    if state ~= "new" then text.fail("this node is already a %s", state) end
+    if given ~= nil and type(given) ~= "table" then error("the options must be a table", 0) end
+    local own = role == "serve" and { dir = "mods" } or { name = "Player", any_name = not (given or {}).name }
+    for name, value in pairs(given or {}) do
+      if not known[name] then text.fail('there is no option "%s"%s', name, text.instead(name, known)) end
+      if known[name][1](value) then text.fail('the option "%s" %s', name, known[name][1](value)) end
+      own[known[name][2] or name] = known[name][1] == key and text.unhex(value) or value
+    end
+    local address = options.address(own.address) or {}
+    own.host, own.port = address.host, address.port
+    if own.allow and own.allow_list == nil then own.allow_list = true end
+    state = "failed"
+    local info = node[role](own)
+    state = role == "serve" and "server" or "client"
+    if state == "server" then watching.check() end
+    return info
+  end
+end
+
+function calls.host(public_key) node.host(text.hex(public_key)) end
+
+function calls.stop(why)
+  require_role()
+  node.stop(why and text.cut(why, 500))
+end
+
+--- Entities come first, so that an answer finds its effects there.
+function calls.poll()
+  local events = watching.drain()
+  local notices = outbox.drain() or {}
+  return table.move(notices, 1, #notices, #events + 1, events)
+end
+
+-- Messages
+
+for _, kind in ipairs { "request", "hold", "input" } do
+  calls[kind] = function(name, fields, down)
+    require_role "client"
+    if node.phase() ~= "playing" and node.phase() ~= "closed" then error('wait for the event "ready" first', 0) end
+    local _, mod = inspect.find("messages", require_text(name, "the message's name"))
+    local declared = mod.schema.messages[name:match "[^.]*$"].kind
+    if declared ~= kind then text.fail('mw_%s is for %ss, and "%s" is declared as %s', kind, kind, name, declared) end
+    if outbox.is_full() then error("too many events are waiting; call mw_poll", 0) end
+    node.request(last_token + 1, name, fields, down)
+    last_token = last_token + 1
+    return last_token
+  end
+end
+
+function calls.say(line)
+  require_role "client"
+  node.line(require_text(line, "the line"))
+end
+
+-- Entities
+
+---@param type any
+---@return integer id
+local function find_table(type) return inspect.find("tables", require_text(type, "the type")).id end
+
+--- Makes a call about one entity, which is given by its id.
+---@param fn fun(entity: any, ...): any, string?
+---@return function
+local function about_entity(fn)
+  return function(id, ...)
+    if id < 1 or not sys.entity(id).exists then return nil, ("there is no entity #%d here"):format(id) end
+    return fn(sys.entity(id), ...)
+  end
+end
+
+function calls.entities(type) return sys.all(find_table(type)) end
+
+function calls.find(type, wanted)
+  local entity = sys.get(find_table(type), wanted)
+  return entity, not entity and ('no %s has the key "%s"'):format(type, wanted) or nil
+end
+
+calls.read = about_entity(function(entity, field)
+  if field == "despawn" then error('"despawn" is no field', 0) end
+  if field then return entity[field] end
+  return sys.fields(entity)
+end)
+
+calls.bind = about_entity(sys.bind)
+
+calls.local_id = about_entity(function(entity)
+  local number = sys.local_id(entity)
+  return number, not number and ("%s is not bound"):format(entity) or nil
+end)
+
+function calls.bound(type, number)
+  local entity = sys.bound(find_table(type), number)
+  return entity, not entity and ("no %s is bound to %d"):format(type, number) or nil
+end
+
+function calls.watch(type)
+  watching.add(require_text(type, "the type"), state == "server" or state == "client" and node.phase() == "playing")
+end
+
+function calls.players()
+  local list = sys.players()
+  for index, player in ipairs(list) do
+    local id, name, _, ping = sys.player_facts(player)
+    list[index] = { player = player, name = name, ping = ping, me = id == running.me or nil }
+  end
+  return list
+end
+
+-- The screen
+
+function calls.screen()
+  require_role "client"
+  return node.screen()
+end
+
+--- A mod may have gone since its screen was described.
+function calls.act(slot, action, first, second)
+  require_role "client"
+  if running.by_slot[slot] then node.action(slot, action, first, second) end
+end
+
+-- Between the game and its mods
+
+function calls.register(name, present)
+  if not require_text(name, "the name"):find "^[%a_][%w_]*$" then text.fail('"%s" cannot name a Lua function', name) end
+  if not numbers[name] then
+    numbers[name], number_count = number_count, number_count + 1
+  end
+  registered[name] = present or nil
+  return numbers[name]
+end
+
+function calls.emit(name, value)
+  require_role()
+  running.fire("game." .. require_text(name, "the event's name"), value)
+end
+
+function game.services.game_functions() return registered end
+
+function game.services.game(_, name, ...)
+  if not registered[name] then text.fail("the game no longer has mw.game.%s", name) end
+  local ok, encoded = sys.call_game(numbers[name], sys.encode("argument", ...))
+  local result = sys.decode(encoded)
+  if not ok then text.fail("mw.game.%s failed%s", name, type(result) == "string" and ": " .. result or "") end
+  return result
+end
+
+-- Operating
+
+---@param words string[]
+---@return table
+local function operate(words)
+  require_role "server"
+  local answer = node.ctl(words, "the game")
+  if not answer.ok then error(answer.text, 0) end
+  answer.data.text = answer.text
+  return answer.data
+end
+
+function calls.reload(mod) operate { "reload", mod } end
+
+function calls.ctl(line) return operate(text.words(require_text(line, "the command"))) end
+
+--- A call returns its result, or nil and what is not there.
+---@param entries table<string, function> the node's
+---@param name string
+---@param ... any
+---@return any ...
+function game.call(entries, name, ...)
+  node = entries
+  return calls[name](...)
+end
+
+return game

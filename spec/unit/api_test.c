@@ -1,0 +1,210 @@
+/* moonwire.h as a game uses it, through the shared library. */
+#include <string.h>
+
+#include "moonwire.h"
+#include "unit.h"
+
+#define OK(call) assert_int_equal(call, MW_OK)
+#define FAILS(node, call, result, part) (assert_int_equal(call, result), assert_says(mw_error(node), part))
+
+static mw_node *server, *client;
+static uint64_t now_ns;
+
+static void assert_says(const char *text, const char *part) {
+    if (!strstr(text, part)) fail_msg("\"%s\" does not say \"%s\"", text, part);
+}
+
+static const char *text_of(const mw_value *table, const char *key) {
+    return mw_to_string(mw_get(table, key), NULL);
+}
+
+static mw_value *with(const char *key, mw_value *value) {
+    return mw_put(mw_new_table(), key, value);
+}
+
+static void step(int ticks) {
+    for (int i = 0; i < 2 * ticks; i++) {
+        mw_update(server, now_ns += 1000000000 / 60);
+        mw_update(client, now_ns);
+    }
+}
+
+/* Skips other events, and steps until one of this type comes. The last one is freed. */
+static const mw_value *await(mw_node *node, const char *type) {
+    static mw_value *event;
+    for (int ticks = 0; ticks < 100; ticks++, step(1)) {
+        for (mw_free(event); (event = mw_poll(node)); mw_free(event)) {
+            if (strcmp(text_of(event, "level"), "error") == 0) fail_msg("%s", text_of(event, "text"));
+            if (strcmp(text_of(event, "type"), type) == 0) return event;
+        }
+    }
+    fail_msg("no %s came", type);
+    return NULL;
+}
+
+/* (entity, nil, text) */
+static mw_result inspect(void *node, const mw_value *arguments, mw_value **result) {
+    assert_int_equal(mw_count(arguments), 3);
+    if (!mw_at(arguments, 0)) {
+        *result = mw_copy(mw_at(arguments, 2));
+        return MW_FAILED;
+    }
+    FAILS(node, mw_emit(node, "nested", NULL), MW_BUSY, "may only read");
+    return mw_read(node, mw_to_id(mw_at(arguments, 0)), "at", result);
+}
+
+static int start(void **state) {
+    (void)state;
+    server = mw_create();
+    client = mw_create();
+    OK(mw_register(client, "inspect", inspect, client));
+    OK(mw_watch(client, "Crate"));
+    OK(mw_serve(server, mw_put(with("mods", mw_new_string("spec/unit/mods")), "budget", mw_new_int(1000)), NULL));
+    OK(mw_join(client, mw_put(with("name", mw_new_string("Ada")), "budget", mw_new_int(1000)), NULL));
+    FAILS(client, mw_request(client, "push", NULL, NULL), MW_FAILED, "ready");
+    OK(mw_host(server, client));
+    return 0;
+}
+
+static int stop(void **state) {
+    (void)state;
+    mw_destroy(client);
+    mw_destroy(server);
+    return 0;
+}
+
+static uint64_t join(void) {
+    uint64_t crate = mw_to_id(mw_get(await(client, "spawn"), "entity"));
+    await(client, "ready");
+    return crate;
+}
+
+static void eval(const char *code) {
+    char line[200] = "eval yard ";
+    OK(mw_ctl(server, strncat(line, code, sizeof line - strlen(line) - 1), NULL));
+}
+
+static void builds_and_reads_values(void **state) {
+    (void)state;
+    mw_value *list = mw_append(mw_append(mw_new_table(), mw_new_float(-2.5)), mw_new_bytes("a\0b", 3));
+    mw_value *table =
+        mw_put(mw_put(mw_put(with("n", mw_new_int(1)), "list", list), "n", mw_new_int(INT64_MIN)), "no", NULL);
+    mw_value *copy = mw_copy(table);
+    mw_free(table);
+    size_t size;
+    assert_true(mw_to_int(mw_get(copy, "n")) == INT64_MIN && mw_key_at(copy, 1) && !mw_key_at(copy, 2));
+    assert_true(mw_to_int(mw_at(mw_get(copy, "list"), 0)) == -2 && !mw_at(mw_get(copy, "list"), 2));
+    assert_memory_equal(mw_to_string(mw_at(mw_get(copy, "list"), 1), &size), "a\0b", 4);
+    assert_int_equal(size, 3);
+    assert_string_equal(text_of(mw_get(mw_get(copy, "n"), "deeper"), "still"), "");
+    mw_free(copy);
+}
+
+static void refuses_what_makes_no_sense(void **state) {
+    (void)state;
+    uint64_t crate = join(), token = 7;
+    mw_value *deep = mw_new_table();
+    for (int i = 0; i < 40; i++) deep = with("in", deep);
+    FAILS(client, mw_emit(client, "x", deep), MW_MALFORMED, "32 levels");
+    FAILS(client, mw_emit(client, "x", with("a", mw_put(mw_new_int(1), "b", mw_new_int(2)))), MW_MALFORMED, "no table");
+    FAILS(client, mw_request(client, "push", with("crate", mw_new_entity(0)), &token), MW_MALFORMED, "id of 0");
+    assert_int_equal(token, 0);
+    FAILS(client, mw_request(client, "psuh", NULL, NULL), MW_FAILED, "did you mean \"push\"");
+    FAILS(client, mw_request(client, "push", with("crate", mw_new_int(1)), NULL), MW_FAILED, "push.crate: expected");
+    FAILS(client, mw_input(client, "push", NULL), MW_FAILED, "declared as request");
+    FAILS(client, mw_request(client, NULL, NULL, NULL), MW_FAILED, "NULL");
+    FAILS(client, mw_read(client, crate, "mas", NULL), MW_FAILED, "did you mean \"mass\"");
+    FAILS(client, mw_read(client, 999, NULL, NULL), MW_NOT_FOUND, "#999");
+    FAILS(client, mw_watch(client, "Create"), MW_FAILED, "did you mean \"Crate\"");
+    FAILS(client, mw_reload(client, NULL), MW_FAILED, "only works on a server");
+    FAILS(server, mw_screen(server, NULL), MW_FAILED, "only works on a client");
+    FAILS(server, mw_reload(server, "nope"), MW_FAILED, "no mod \"nope\"");
+    FAILS(client, mw_pair(server, client, 0), MW_FAILED, "never been connected");
+    FAILS(NULL, mw_emit(NULL, "x", mw_new_table()), MW_MALFORMED, "NULL");
+
+    mw_node *other = mw_create();
+    FAILS(other, mw_say(other, "hi"), MW_FAILED, "no role yet");
+    FAILS(other, mw_serve(other, with("tik", mw_new_int(1)), NULL), MW_FAILED, "did you mean \"tick\"");
+    FAILS(other, mw_join(other, with("secret", mw_new_string("abc")), NULL), MW_FAILED, "64 hex digits");
+    FAILS(other, mw_serve(other, with("mods", mw_new_string("nowhere")), NULL), MW_FAILED, "nowhere");
+    FAILS(other, mw_join(other, NULL, NULL), MW_FAILED, "create another");
+    mw_destroy(other);
+}
+
+static void answers_requests_and_holds_and_takes_inputs(void **state) {
+    (void)state;
+    uint64_t crate = join(), first, second;
+    OK(mw_request(client, "yard.push", with("crate", mw_new_entity(crate)), &first));
+    OK(mw_hold(client, "lean", NULL, 1, &second));
+    assert_string_equal(mw_to_string(mw_at(mw_get(await(client, "change"), "changed"), 0), NULL), "mass");
+    const mw_value *answer = await(client, "answer");
+    assert_int_equal(mw_to_int(mw_get(answer, "token")), first);
+    assert_int_equal(mw_to_int(mw_get(mw_get(answer, "reply"), "mass")), 11);
+    answer = await(client, "answer");
+    assert_int_equal(mw_to_int(mw_get(answer, "token")), second);
+    assert_string_equal(text_of(mw_get(answer, "denial"), "text"), "Not now.");
+
+    OK(mw_input(client, "aim", with("x", mw_new_float(0.5))));
+    assert_true(mw_to_float(mw_get(mw_get(mw_get(await(client, "change"), "fields"), "at"), "x")) == 0.5);
+    OK(mw_stop(server, "lunch"));
+    assert_says(text_of(await(client, "closed"), "text"), "lunch");
+    OK(mw_request(client, "push", with("crate", mw_new_entity(crate)), NULL));
+    assert_string_equal(text_of(mw_get(await(client, "answer"), "denial"), "reason"), "offline");
+    assert_false(mw_is_connected(client));
+}
+
+static void binds_both_ways_and_merges_what_was_not_polled(void **state) {
+    (void)state;
+    uint64_t crate = join(), found;
+    int64_t number;
+    FAILS(client, mw_local_id(client, crate, &number), MW_NOT_FOUND, "not bound");
+    OK(mw_bind(client, crate, -5));
+    OK(mw_bound(client, "Crate", -5, &found));
+    OK(mw_local_id(client, crate, &number));
+    assert_true(found == crate && number == -5);
+    FAILS(server, mw_bound(server, "Crate", -5, &found), MW_NOT_FOUND, "-5");
+
+    const char *const changes[] = {"mw.entity'Crate':spawn({},'b')", "mw.entity'Crate':get'b':despawn()",
+                                   "mw.entity'Crate':get'a':despawn()", "mw.entity'Crate':spawn({},'c')",
+                                   "mw.entity'Crate':get'c'.mass=3"};
+    for (size_t i = 0; i < 5; i++, step(3)) eval(changes[i]);
+    mw_value *gone = mw_poll(client), *born = mw_poll(client);
+    assert_string_equal(text_of(gone, "type"), "despawn");
+    assert_int_equal(mw_to_int(mw_get(gone, "local_id")), -5);
+    assert_string_equal(text_of(born, "key"), "c");
+    assert_int_equal(mw_to_int(mw_get(mw_get(born, "fields"), "mass")), 3);
+    assert_null(mw_poll(client));
+    OK(mw_find(client, "Crate", mw_new_string("c"), &found));
+    assert_int_equal(found, mw_to_id(mw_get(born, "entity")));
+    mw_free(gone);
+    mw_free(born);
+}
+
+static void lets_mods_and_the_game_call_each_other_across_a_reload(void **state) {
+    (void)state;
+    uint64_t crate = join();
+    OK(mw_reload(server, "yard"));
+    OK(mw_emit(client, "poke", with("crate", mw_new_entity(crate))));
+    assert_string_equal(text_of(await(client, "print"), "text"), "2.0\tnil");
+    assert_string_equal(text_of(await(client, "print"), "text"), "false\tmw.game.inspect failed: too heavy");
+
+    mw_value *screen;
+    OK(mw_screen(client, &screen));
+    const mw_value *panel = mw_at(mw_get(screen, "panels"), 0);
+    const mw_value *row = mw_at(mw_get(mw_at(mw_get(panel, "widgets"), 0), "rows"), 0);
+    assert_string_equal(text_of(row, "text"), "push");
+    OK(mw_act(client, mw_to_int(mw_get(panel, "slot")), mw_to_int(mw_get(row, "on_click")), NULL, NULL));
+    mw_free(screen);
+    assert_string_equal(text_of(await(client, "toast"), "text"), "11");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(builds_and_reads_values),
+        cmocka_unit_test_setup_teardown(refuses_what_makes_no_sense, start, stop),
+        cmocka_unit_test_setup_teardown(answers_requests_and_holds_and_takes_inputs, start, stop),
+        cmocka_unit_test_setup_teardown(binds_both_ways_and_merges_what_was_not_polled, start, stop),
+        cmocka_unit_test_setup_teardown(lets_mods_and_the_game_call_each_other_across_a_reload, start, stop),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
