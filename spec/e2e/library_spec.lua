@@ -1,0 +1,128 @@
+local Terminal = require "spec.support.terminal"
+local inline = require "spec.support.inline"
+local process = require "spec.support.process"
+local uv = require "luv"
+
+describe("the installed library, once it is moved, #long", function()
+  local examples, scene = uv.cwd() .. "/docs/examples", nil
+
+  local function shell(script)
+    local setup = 'export PKG_CONFIG_PATH="$PWD/usr/lib/pkgconfig" LD_LIBRARY_PATH="$PWD/usr/lib"; '
+    return scene:spawn("sh", { "-c", setup .. script, examples })
+  end
+
+  local function must(script)
+    local child = shell(script)
+    assert(child:wait() == 0, child.out .. child.err)
+    return child.out
+  end
+
+  before_each(function()
+    scene = process.scene()
+    must(("cmake --install %q --prefix first && mv first usr"):format(uv.fs_realpath(process.build)))
+  end)
+  after_each(function() scene:close() end)
+
+  it("builds the C game through pkg-config and CMake, shared and static", function()
+    must 'cc -Wall -Wextra -Werror "$0/c/game.c" $(pkg-config --cflags --libs moonwire) -o shared'
+    must 'cc "$0/c/game.c" -l:libmoonwire.a -Wl,--as-needed $(pkg-config --static --cflags --libs moonwire) -o static'
+    must 'cmake -S "$0/c" -B b -DCMAKE_PREFIX_PATH="$PWD/usr" && cmake --build b'
+    for game, is_shared in pairs { shared = true, static = false, ["b/game"] = true, ["b/game_static"] = false } do
+      local played = must(('./%s "$0/c/mods"'):format(game))
+      assert.matches("sprite 2 appears at 30, 50\nsound: chime\ntotal: 1\n.*reloaded coins.*total: 6\n", played)
+      assert.equal(is_shared, must("readelf -d " .. game):find "libmoonwire" ~= nil)
+    end
+  end)
+
+  local function start_love(folder)
+    local screen = scene:spawn("Xvfb", { "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1200x720x24" })
+    local display = ("export DISPLAY=:%s XDG_DATA_HOME=$PWD; "):format(screen:expect "^(%d+)\n")
+    local love = shell(("%s exec love %s %s Ada"):format(display, folder, scene.address))
+    return love, function(script) must(display .. "xdotool " .. script) end
+  end
+
+  it("works beside LÖVE's own Lua and ENet", function()
+    scene:write_mod("m", { client = "print(_VERSION, 7 // 2)" })
+    scene:serve()
+    must 'mkdir own && cp "$0"/love/conf.lua "$0"/love/moonwire.lua own'
+    inline.write(scene.folder, {
+      ["own/main.lua"] = [[local enet, client = require "enet", require("moonwire").join { address = arg[2] }
+        local host = enet.host_create "127.0.0.1:0"
+        local other, met, printed = enet.host_create(), false, nil
+        other:connect(host:get_socket_address())
+        function love.update()
+          other:service()
+          met = met or host:service() ~= nil
+          client:update(love.timer.getTime())
+          for event in client.poll, client do printed = event.type == "print" and event.text or printed end
+          if met and printed then print(_VERSION, printed); love.event.quit() end
+        end]],
+    })
+    local love = start_love "own"
+    assert.same({ 0, "Lua 5.1\tLua 5.4\t3\n" }, { love:wait(), love.out })
+  end)
+
+  for _, game in ipairs {
+    {
+      mod = "datacenter",
+      file = "client/floor.lua",
+      old = "rep %d",
+      new = "fame %d",
+      shown = "fame %d",
+      clicks = { 91, 69 },
+      outcome = "Carry rack",
+    },
+    {
+      mod = "railway",
+      file = "client/init.lua",
+      old = '"Line"',
+      new = '"Hill line"',
+      shown = "Hill line",
+      clicks = { 91 },
+      outcome = "Express[^\n]*Ada",
+    },
+  } do
+    it("lets a LÖVE player and a terminal player share the " .. game.mod .. " through a reload", function()
+      scene:copy_shipped_mods()
+      local server = scene:serve(game.mod, "chat")
+      local ben = Terminal.open(scene, "ben", "join", scene.address, "--name", "Ben", "--home", "ben")
+      local love, xdotool = start_love '"$0/love"'
+      local function say(line)
+        xdotool(("key Return type '%s'"):format(line))
+        xdotool "key Return"
+      end
+      local ok, problem = pcall(function()
+        process.wait_for("both to be ready", function()
+          local players = scene:ctl("players").players
+          return players[2] and players[1].mod_status[game.mod] .. players[2].mod_status[game.mod] == "readyready"
+        end)
+        xdotool "mousemove 600 15 sleep 0.3 click 1"
+        say "before"
+        ben:expect "Ada: before"
+
+        scene:edit(("mods/%s/%s"):format(game.mod, game.file), game.old, game.new)
+        assert.equal(2, scene:ctl("reload", game.mod).clients.swapped)
+        ben:expect(game.shown)
+        for _, y in ipairs(game.clicks) do
+          xdotool(("sleep 0.5 mousemove 900 %d sleep 0.2 click 1"):format(y))
+        end
+        ben:expect(game.outcome)
+        say "after"
+        ben:expect "Ada: after"
+
+        xdotool "key F12"
+        process.wait_for(
+          "a screenshot",
+          function() return uv.fs_stat(scene.folder .. "/love/moonwire/screenshot.png") end
+        )
+        assert.same({ 2, 0 }, { scene:ctl("status").handshakes, scene:ctl("status").leaves })
+        say "/quit"
+        assert.equal(0, love:wait())
+        server:expect "Ada left %(quit%)"
+        must(("cp love/moonwire/screenshot.png %q/love-%s.png"):format(uv.fs_realpath(process.build), game.mod))
+      end)
+      ben:close()
+      assert(ok, tostring(problem) .. love.out .. love.err)
+    end)
+  end
+end)
