@@ -1,0 +1,216 @@
+"""The encrypted connection, and the state that arrives over it."""
+import time
+from collections import Counter, defaultdict
+from types import SimpleNamespace
+
+import enet
+from dissononce.cipher.chachapoly import ChaChaPolyCipher
+from dissononce.dh.x25519.x25519 import X25519DH
+from dissononce.hash.sha256 import SHA256Hash
+from dissononce.processing.handshakepatterns.interactive.XX import XXHandshakePattern
+from dissononce.processing.impl.cipherstate import CipherState
+from dissononce.processing.impl.handshakestate import HandshakeState
+from dissononce.processing.impl.symmetricstate import SymmetricState
+
+from encoding import Reader, Schema, blob, pack_fields, plain, uint, unpack_fields
+
+ORDERED, UNRELIABLE, DOWNLOAD = range(3)
+TIME, PLAYER, PING, DOUBT, SWEEP, SPAWN, CHANGE, DESPAWN, SAMPLE = range(1, 10)
+EVENT, REPLY, DENIAL, REQUEST, CONTROL, BYE = range(16, 22)
+
+
+class Link:
+    def __init__(self, host, port, greeting, seconds):
+        self.deadline, self.counters = time.monotonic() + seconds, Counter()
+        self.host = enet.Host(None, 1, 3, 0, 0)
+        self.peer = self.host.connect(enet.Address(host.encode(), port), 3, 0x4D570001)
+        self.expect(enet.EVENT_TYPE_CONNECT)
+        noise = HandshakeState(SymmetricState(CipherState(ChaChaPolyCipher()), SHA256Hash()), X25519DH())
+        noise.initialize(XXHandshakePattern(), True, b"moonwire/1", s=X25519DH().generate_keypair())
+        first, payload, third = bytearray(), bytearray(), bytearray()
+        noise.write_message(b"", first)
+        self.transmit(ORDERED, first)
+        noise.read_message(self.expect(enet.EVENT_TYPE_RECEIVE).packet.data, payload)
+        assert not payload, "the server's handshake has a payload"
+        self.sealer, self.opener = noise.write_message(plain(greeting), third)
+        self.transmit(ORDERED, third)
+
+    def service(self):
+        assert time.monotonic() < self.deadline, "timed out"
+        return self.host.service(5)
+
+    def expect(self, kind):
+        while (event := self.service()).type != kind:
+            assert event.type != enet.EVENT_TYPE_DISCONNECT, f"disconnected with {event.data:#x}"
+        return event
+
+    def transmit(self, channel, data):
+        self.peer.send(channel, enet.Packet(bytes(data), enet.PACKET_FLAG_RELIABLE if channel == ORDERED else 0))
+
+    def send(self, channel, data):
+        counter = self.counters["out", channel]
+        self.counters["out", channel] += 1
+        self.sealer.set_nonce(channel << 56 | counter)
+        prefix = uint(counter) if channel == UNRELIABLE else b""
+        self.transmit(channel, prefix + self.sealer.encrypt_with_ad(b"", data))
+
+    def receive(self):
+        """Returns a channel, a counter and a reader; or None."""
+        event = self.service()
+        assert event.type != enet.EVENT_TYPE_DISCONNECT, "disconnected"
+        if event.type != enet.EVENT_TYPE_RECEIVE:
+            return None
+        channel, sealed = event.channelID, Reader(event.packet.data)
+        counter = sealed.uint() if channel == UNRELIABLE else self.counters["in", channel]
+        if counter < self.counters["in", channel]:
+            return None
+        self.counters["in", channel] = counter + 1
+        self.opener.set_nonce(channel << 56 | counter)
+        return channel, counter, Reader(self.opener.decrypt_with_ad(b"", sealed.read()))
+
+
+def streamed(fields):
+    return [f for f in fields if "stream" in f.words]
+
+
+def reliable(fields):
+    return [f for f in fields if "stream" not in f.words and "server" not in f.words]
+
+
+class Session:
+    def __init__(self, link):
+        self.link, self.inbox, self.seen = link, defaultdict(list), Counter()
+        self.players, self.rows, self.downloads = {}, {}, defaultdict(bytes)
+        self.have, self.last, self.applied, self.skipped = 0, -1, set(), set()
+        self.serial, self.input, self.next_send = 0, b"", 0
+
+    def adopt(self, offer, source):
+        self.schema, self.message_ids = Schema(source), offer["messages"]
+        self.table_names = {number: name for name, number in offer["tables"].items()}
+        self.message_names = {number: name for name, number in offer["messages"].items()}
+
+    def poll(self):
+        if received := self.link.receive():
+            channel, counter, r = received
+            if channel == ORDERED:
+                self.have += 1
+                while r.more():
+                    self.frame(r.byte(), r)
+            elif channel == UNRELIABLE:
+                self.packet(counter, r)
+            else:
+                digest = r.take(64).decode()
+                assert r.u32() == len(self.downloads[digest]), "a chunk is out of order"
+                self.downloads[digest] += r.read()
+        if self.input and time.monotonic() >= self.next_send:
+            self.send_packet()
+
+    def until(self, condition):
+        while not (result := condition()):
+            self.poll()
+        return result
+
+    def take(self, name):
+        return self.until(lambda: self.inbox[name]).pop(0)
+
+    def frame(self, kind, r):
+        self.seen[kind] += 1
+        if kind == TIME:
+            r.uint()
+        elif kind == PLAYER:
+            player = r.uint()
+            self.players[player] = (r.uint(), r.text(), r.text())
+        elif kind == PING:
+            r.uint(), r.uint()
+        elif kind == DOUBT:
+            table = self.table_names[r.uint()]
+            for row in self.rows.values():
+                row.marked |= row.table == table
+        elif kind == SWEEP:
+            self.rows = {number: row for number, row in self.rows.items() if not row.marked}
+        elif kind == SPAWN:
+            table, number, key = self.table_names[r.uint()], r.uint(), r.blob()
+            row = self.rows.setdefault(number, SimpleNamespace(id=number, table=table, slots={}, sample=None))
+            row.fields, row.marked = self.schema.tables[table], False
+            row.key, row.values = Reader(key).plain() if key else None, r.fields(reliable(row.fields))
+        elif kind == CHANGE:
+            row, mask = self.rows[r.uint()], r.uint()
+            row.values |= r.fields(f for bit, f in enumerate(row.fields) if mask >> bit & 1)
+        elif kind == DESPAWN:
+            del self.rows[r.uint()]
+        elif kind == SAMPLE:
+            row, slot = self.rows[r.uint()], r.uint()
+            row.sample = row.slots[slot] = r.fields(streamed(row.fields))
+        elif kind == EVENT:
+            name = self.message_names[r.uint()]
+            self.inbox["event", name].append(unpack_fields(self.schema.messages[name], r.blob()))
+        elif kind in (REPLY, DENIAL):
+            self.inbox["answer"].append(r.blob() if kind == REPLY else (r.text(), r.text()))
+        elif kind == CONTROL:
+            body, values = Reader(r.blob()), []
+            while body.more():
+                values.append(body.plain())
+            self.inbox[values[0]].append(values[1:])
+        else:
+            raise AssertionError(f"BYE: {r.text()}: {r.text()}" if kind == BYE else f"a frame of kind {kind}")
+
+    def packet(self, number, r):
+        sent, _time, serial = r.uint(), r.uint(), r.uint()
+        if serial >= self.serial:
+            self.input = b""
+        had_items = r.more()
+        if sent >= self.have:
+            self.last = number
+            self.applied.add(number)
+            while r.more():
+                self.item(number, sent - self.have, r)
+        if had_items:
+            self.send_packet()
+
+    def item(self, number, lacking, r):
+        entity, flags = r.uint(), r.byte()
+        slot, age = flags & 7, flags >> 3 & 7
+        if flags & 64:
+            r.uint()
+        if flags & 128:
+            may_lack, r = r.uint(), Reader(r.blob())
+            if may_lack < lacking:
+                return self.skipped.add(number)
+        if entity == 0:
+            name = self.message_names[r.uint()]
+            return self.inbox["unreliable", name].append(r.fields(self.schema.messages[name]))
+        row = self.rows[entity]
+        fields = streamed(row.fields)
+        row.sample = row.slots[slot] = r.delta(fields, row.slots[(slot - age) % 8]) if age else r.fields(fields)
+        self.seen["delta"] += age > 0
+
+    def send_packet(self):
+        recent = range(min(32, self.last + 1))
+        missed = sum(1 << bit for bit in recent if self.last - bit not in self.applied)
+        skipped = sum(1 << bit for bit in recent if self.last - bit in self.skipped)
+        self.link.send(UNRELIABLE, b"".join(map(uint, (self.have, self.last + 1, missed, skipped))) + self.input)
+        self.next_send = time.monotonic() + 0.03
+
+    def control(self, *values):
+        self.link.send(ORDERED, bytes([CONTROL]) + blob(b"".join(map(plain, values))))
+
+    def message(self, name, values, suffix=b""):
+        return uint(self.message_ids[name]) + blob(pack_fields(self.schema.messages[name], values) + suffix)
+
+    def ask(self, name, down=None, **values):
+        """Returns the reply's fields, or a denial's reason and text. A hold gives `down`."""
+        self.link.send(ORDERED, bytes([REQUEST]) + self.message(name, values, b"" if down is None else bytes([down])))
+        answer = self.take("answer")
+        return answer if isinstance(answer, tuple) else unpack_fields(self.schema.replies[name], answer)
+
+    def post(self, name, **values):
+        """Returns once the server has the input."""
+        self.serial += 1
+        self.input = uint(self.serial) + self.message(name, values)
+        self.send_packet()
+        self.until(lambda: not self.input)
+
+    def leave(self):
+        self.link.send(ORDERED, bytes([BYE]) + blob("quit") + blob(""))
+        self.link.peer.disconnect_later()
+        self.link.expect(enet.EVENT_TYPE_DISCONNECT)
