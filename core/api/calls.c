@@ -31,7 +31,7 @@ static mw_result fail(mw_node *node, mw_result result, mw_bytes message) {
 static mw_result fail_plainly(mw_node *node, mw_result result) {
     static const char *const messages[] = {
         [MW_NO_MEMORY] = "not enough memory",
-        [MW_MALFORMED] = "a value has an id of 0, a nil in a list, a part put in what is no table, or over 32 levels",
+        [MW_MALFORMED] = "a value has an id of 0, a NULL key or item, a part in what is no table, or over 32 levels",
         [MW_BUSY] = "a game's function may only read and bind entities",
     };
     return node ? fail(node, result, mw_bytes_of(messages[result])) : result;

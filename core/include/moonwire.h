@@ -33,9 +33,9 @@ typedef struct mw_value mw_value;
 typedef enum {
     MW_OK = 0,
     MW_NO_MEMORY = 1,
-    MW_MALFORMED = 2, /* an argument makes no sense, such as a NULL name or a value that was built wrongly */
-    MW_FAILED = 3,    /* the node refused, or a script raised */
-    MW_NOT_FOUND = 4, /* there is no such entity or binding */
+    MW_MALFORMED = 2, /* the node is NULL, or a value was built wrongly */
+    MW_FAILED = 3,    /* the node refused; a listener's own error is only a `log` event */
+    MW_NOT_FOUND = 4, /* there is no such entity, binding or action */
     MW_BUSY = 5,      /* not allowed inside an mw_game_fn */
 } mw_result;
 
@@ -59,7 +59,7 @@ typedef enum {
 mw_value *mw_new_bool(int value);
 mw_value *mw_new_int(int64_t value);
 mw_value *mw_new_float(double value);
-mw_value *mw_new_string(const char *text);
+mw_value *mw_new_string(const char *text); /* NULL gives nil */
 mw_value *mw_new_bytes(const void *data, size_t size);
 mw_value *mw_new_entity(uint64_t id);
 mw_value *mw_new_player(uint64_t id);
@@ -78,7 +78,7 @@ mw_value *mw_append(mw_value *table, mw_value *value);
 mw_value_type mw_type_of(const mw_value *value);
 /* As in Lua, all but nil and false is true. */
 int mw_to_bool(const mw_value *value);
-/* Each takes either kind of number; a float is cut towards 0. */
+/* Each takes either kind of number; a float is cut towards 0, and is 0 if it does not fit. */
 int64_t mw_to_int(const mw_value *value);
 double mw_to_float(const mw_value *value);
 /* Ends in a 0 byte, which `*size` does not count. It may hold others, and need not be UTF-8. */
@@ -147,7 +147,7 @@ mw_result mw_find(mw_node *node, const char *type, mw_value *key, uint64_t *enti
 /* One field, or with NULL a table of them all. */
 mw_result mw_read(mw_node *node, uint64_t entity, const char *field, mw_value **value);
 /* Asks for `spawn`, `change` and `despawn` events, starting with a `spawn` for each that exists.
- * A client may ask before it has joined. */
+ * A client may ask before it has joined; and either side, as "mod.Type", before that mod is loaded. */
 mw_result mw_watch(mw_node *node, const char *type);
 /* A list of those online, each a table with `player`, `name` and `ping`; a client's own has `me`. */
 mw_result mw_players(mw_node *node, mw_value **list);
@@ -171,7 +171,8 @@ mw_result mw_act(mw_node *node, int64_t slot, int64_t action, mw_value *first, m
 
 /* What mw.game.NAME(...) runs, inside some call into the node. `arguments` is a list. The node takes `*result`, which
  * starts as NULL. Anything but MW_OK raises in the mod, with `*result` as the message if that is a string.
- * It may read and bind entities. It must return, and not throw or jump. What it does is never undone. */
+ * It may read and bind entities; mw_update and mw_poll do nothing there. It must return, and not throw or jump. What it
+ * does is never undone. */
 typedef mw_result (*mw_game_fn)(void *user, const mw_value *arguments, mw_value **result);
 
 /* Adds or replaces a function; NULL removes it. Best done before the node has its role, so that main scripts see it. */

@@ -217,8 +217,8 @@ static int sys_default(lua_State *L) {
 }
 
 static int sys_fields(lua_State *L) {
-    const mw_entity *entity = mw_world_find(&mw_state_of(L)->world, mw_handle_check(L, 1, MW_TAG_ENTITY));
-    if (!entity) return 0;
+    const mw_entity *entity = mw_map_get(&mw_state_of(L)->world.entities, mw_handle_check(L, 1, MW_TAG_ENTITY));
+    if (!entity || entity->table->layout->hidden) return 0;
     const mw_type *layout = entity->table->layout;
     lua_newtable(L);
     for (uint32_t i = 0; i < layout->field_count && i < MW_MAX_FIELDS; i++) {

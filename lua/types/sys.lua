@@ -384,7 +384,7 @@ function sys.rest(seconds) end
 ---@return string result encoded
 function sys.call_game(number, arguments) end
 
---- All that this side can read of an entity; nil if it does not exist.
+--- All that this side can read of an entity; nil once it is reaped.
 ---@param entity any
 ---@return table<string, any>?
 function sys.fields(entity) end

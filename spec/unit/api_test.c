@@ -116,6 +116,9 @@ static void refuses_what_makes_no_sense(void **state) {
     FAILS(client, mw_read(client, crate, "mas", NULL), MW_FAILED, "did you mean \"mass\"");
     FAILS(client, mw_read(client, 999, NULL, NULL), MW_NOT_FOUND, "#999");
     FAILS(client, mw_watch(client, "Create"), MW_FAILED, "did you mean \"Crate\"");
+    FAILS(client, mw_act(client, 99, 1, NULL, NULL), MW_NOT_FOUND, "no such action");
+    FAILS(client, mw_emit(client, "game.poke", NULL), MW_FAILED, "leave the");
+    FAILS(server, mw_reload(server, "--dry-run"), MW_FAILED, "no mod");
     FAILS(client, mw_reload(client, NULL), MW_FAILED, "only works on a server");
     FAILS(server, mw_screen(server, NULL), MW_FAILED, "only works on a client");
     FAILS(server, mw_reload(server, "nope"), MW_FAILED, "no mod \"nope\"");
@@ -198,6 +201,28 @@ static void lets_mods_and_the_game_call_each_other_across_a_reload(void **state)
     assert_string_equal(text_of(await(client, "toast"), "text"), "11");
 }
 
+/* (entity) */
+static mw_result weigh(void *mass, const mw_value *arguments, mw_value **result) {
+    (void)result;
+    mw_value *value;
+    OK(mw_entities(server, "Crate", NULL));
+    OK(mw_read(server, mw_to_id(mw_at(arguments, 0)), "mass", &value));
+    *(int64_t *)mass += mw_to_int(value);
+    mw_free(value);
+    return MW_OK;
+}
+
+static void lets_a_function_read_what_its_caller_can(void **state) {
+    (void)state;
+    int64_t mass = 0;
+    OK(mw_ctl(server, "unload yard", NULL));
+    OK(mw_register(server, "weigh", weigh, &mass));
+    OK(mw_ctl(server, "load yard", NULL));
+    assert_int_equal(mass, 10);
+    eval("mw.entity'Crate':get'a':despawn()");
+    assert_int_equal(mass, 20);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(builds_and_reads_values),
@@ -205,6 +230,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(answers_requests_and_holds_and_takes_inputs, start, stop),
         cmocka_unit_test_setup_teardown(binds_both_ways_and_merges_what_was_not_polled, start, stop),
         cmocka_unit_test_setup_teardown(lets_mods_and_the_game_call_each_other_across_a_reload, start, stop),
+        cmocka_unit_test_setup_teardown(lets_a_function_read_what_its_caller_can, start, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

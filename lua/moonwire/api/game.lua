@@ -1,5 +1,6 @@
 --- `mw.game`: the functions that an embedding game has registered. Any other name reads nil, so a mod can test for one.
 local mod = require "moonwire.api.mod"
+local sys = require "moonwire.sys"
 
 local made = {} ---@type table<string, function>
 
@@ -8,7 +9,11 @@ local made = {} ---@type table<string, function>
 ---@return function?
 local function find(_, name)
   if not mod.rehearsal and not mod.node("game_functions")[name] then return nil end
-  made[name] = made[name] or function(...) return mod.node("game", name, ...) end
+  made[name] = made[name]
+    or function(...)
+      sys.encode(("mw.game.%s's argument"):format(name), ...) -- so that the error names it
+      return mod.node("game", name, ...)
+    end
   return made[name]
 end
 

@@ -12,7 +12,7 @@ mod.client.ui = ui
 
 local panels = {} ---@type {title: string, fn: function}[]
 local keys = {} ---@type {key: string, label: string, fn: function}[]
-local actions = {} ---@type function[] those on the screen that was last described
+local actions = {} ---@type {fn: function, takes: "point"|integer|nil}[] those on the screen that was last described
 
 ---@param value any
 ---@param what string
@@ -25,11 +25,12 @@ end
 
 ---@param fn any
 ---@param what string
+---@param takes "point"|integer|nil its two arguments, if any: x and y, or two of this many rows
 ---@return integer?
-local function action(fn, what)
+local function action(fn, what, takes)
   if not fn then return nil end
   mod.expect(fn, "function", what)
-  actions[#actions + 1] = fn
+  actions[#actions + 1] = { fn = fn, takes = takes }
   return #actions
 end
 
@@ -118,7 +119,7 @@ function builders.list(rows, options)
       on_click = action(row.on_click, "on_click"),
     }
   end
-  return { kind = "list", rows = described, on_reorder = action(options and options.on_reorder, "on_reorder") }
+  return { kind = "list", rows = described, on_reorder = action(options and options.on_reorder, "on_reorder", #rows) }
 end
 
 function builders.gauge(gauge)
@@ -149,7 +150,7 @@ function builders.map(map)
   local described = point({ x = map.x or 0, y = map.y or 0 }, "a map")
   described.kind, described.items, described.lines = "map", {}, {}
   described.width, described.height = finite(map.width, "a map's width"), finite(map.height, "a map's height")
-  described.on_click = action(map.on_click, "on_click")
+  described.on_click = action(map.on_click, "on_click", "point")
   if described.width <= 0 or described.height <= 0 then error("a map's width and height must be above 0", 0) end
   if #(map.items or {}) > MAX_ITEMS or #(map.lines or {}) > MAX_ITEMS then
     text.fail("a map has at most %d items and as many lines", MAX_ITEMS)
@@ -233,8 +234,21 @@ function mod.entries.screen()
   return screen
 end
 
+---@param value any
+---@param takes "point"|integer
+---@return number
+local function check_argument(value, takes)
+  if takes == "point" then return finite(value, "each coordinate of a click on a map") end
+  local row = type(value) == "number" and math.tointeger(value)
+  return row and row >= 1 and row <= takes and row or text.fail("a reorder takes two rows from 1 to %d", takes)
+end
+
 ---@param number integer
----@param ... any
-function mod.entries.action(number, ...)
-  if actions[number] then tasks.start("a UI action", actions[number], ...) end
+---@return boolean found
+function mod.entries.action(number, first, second)
+  local found = actions[number]
+  if not found then return false end
+  local arguments = found.takes and { check_argument(first, found.takes), check_argument(second, found.takes) } or {}
+  tasks.start("a UI action", found.fn, table.unpack(arguments))
+  return true
 end

@@ -24,6 +24,7 @@ local running = {
   traced = {}, ---@type table<string, boolean> by mod
   seed = nil, ---@type integer? makes math.random repeatable
   me = nil, ---@type integer? on a client, its player's id
+  incoming = {}, ---@type mw.Generation[] while their scripts start
   on_swap = nil, ---@type fun()? runs once new generations are in place
 }
 
@@ -202,6 +203,7 @@ function running.swap(mods, start, vet, dry_run)
     end
     local batches = lay_out(mods)
     if vet then vet() end
+    running.incoming = mods
     for index, mod in ipairs(mods) do
       local kept = running.by_name[mod.name] and sys.call(mod.slot, "kept")
       sys.open_vm(mod.slot)
@@ -211,6 +213,7 @@ function running.swap(mods, start, vet, dry_run)
       start(mod)
     end
   end)
+  running.incoming = {}
   local keep = ok and not dry_run
   sys.finish(keep)
   for _, slot in ipairs(opened) do

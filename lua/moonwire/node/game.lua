@@ -12,7 +12,7 @@ local game = { services = {} }
 local calls = {}
 local node ---@type table<string, function>
 local state = "new" ---@type "new"|"failed"|"server"|"client"
-local last_token = 0
+local last_token, in_function = 0, false
 local numbers, number_count, registered = {}, 0, {} ---@type table<string, integer>, integer, table<string, true>
 
 ---@param side "server"|"client"|nil nil for either
@@ -76,11 +76,13 @@ for role, known in pairs(OPTIONS) do
     if state == "failed" then require_role() end
     if state ~= "new" then text.fail("this node is already a %s", state) end
     if given ~= nil and type(given) ~= "table" then error("the options must be a table", 0) end
+    ---@type table<string, any>
     local own = role == "serve" and { dir = "mods" } or { name = "Player", any_name = not (given or {}).name }
     for name, value in pairs(given or {}) do
       if not known[name] then text.fail('there is no option "%s"%s', name, text.instead(name, known)) end
+      value = math.type(value) == "float" and math.tointeger(value) or value -- some languages have no other numbers
       if known[name][1](value) then text.fail('the option "%s" %s', name, known[name][1](value)) end
-      own[known[name][2] or name] = known[name][1] == key and text.unhex(value) or value
+      own[known[name][2] or name] = known[name][1] == key and text.unhex(tostring(value)) or value
     end
     local address = options.address(own.address) or {}
     own.host, own.port = address.host, address.port
@@ -104,6 +106,9 @@ end
 function calls.poll()
   local events = watching.drain()
   local notices = outbox.drain() or {}
+  for _, notice in ipairs(notices) do
+    notice.fault, notice.finding, notice.trace, notice.shown = nil, nil, nil, nil
+  end
   return table.move(notices, 1, #notices, #events + 1, events)
 end
 
@@ -134,12 +139,13 @@ end
 ---@return integer id
 local function find_table(type) return inspect.find("tables", require_text(type, "the type")).id end
 
---- Makes a call about one entity, which is given by its id.
+--- Makes a call about one entity, by its id. A `despawn` listener can still read it, and so can the game's function.
 ---@param fn fun(entity: any, ...): any, string?
 ---@return function
 local function about_entity(fn)
   return function(id, ...)
-    if id < 1 or not sys.entity(id).exists then return nil, ("there is no entity #%d here"):format(id) end
+    local readable = id > 0 and (sys.entity(id).exists or in_function and sys.fields(sys.entity(id)))
+    if not readable then return nil, ("there is no entity #%d here"):format(id) end
     return fn(sys.entity(id), ...)
   end
 end
@@ -189,10 +195,10 @@ function calls.screen()
   return node.screen()
 end
 
---- A mod may have gone since its screen was described.
 function calls.act(slot, action, first, second)
   require_role "client"
-  if running.by_slot[slot] then node.action(slot, action, first, second) end
+  if running.by_slot[slot] and node.action(slot, action, first, second) then return end
+  return nil, "the last screen has no such action, or its mod has been reloaded since"
 end
 
 -- Between the game and its mods
@@ -208,14 +214,19 @@ end
 
 function calls.emit(name, value)
   require_role()
-  running.fire("game." .. require_text(name, "the event's name"), value)
+  if require_text(name, "the event's name"):find "^game%." then text.fail('leave the "game." out of "%s"', name) end
+  running.fire("game." .. name, value)
 end
 
 function game.services.game_functions() return registered end
 
 function game.services.game(_, name, ...)
   if not registered[name] then text.fail("the game no longer has mw.game.%s", name) end
-  local ok, encoded = sys.call_game(numbers[name], sys.encode("argument", ...))
+  local arguments = sys.encode("argument", ...)
+  in_function = true
+  local ok, encoded = sys.call_game(numbers[name], arguments)
+  in_function = false
+  if encoded == "" then text.fail("mw.game.%s returned a value that was built wrongly", name) end
   local result = sys.decode(encoded)
   if not ok then text.fail("mw.game.%s failed%s", name, type(result) == "string" and ": " .. result or "") end
   return result
@@ -233,7 +244,10 @@ local function operate(words)
   return answer.data
 end
 
-function calls.reload(mod) operate { "reload", mod } end
+function calls.reload(mod)
+  require_role "server"
+  operate { "reload", mod and running.find(mod).name }
+end
 
 function calls.ctl(line) return operate(text.words(require_text(line, "the command"))) end
 

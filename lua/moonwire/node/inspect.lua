@@ -16,7 +16,13 @@ function inspect.find(section, name)
   local only, short = name:match "^(.*)%.(.*)$"
   local known = {}
   local found, owner
-  for _, mod in ipairs(running.list) do
+  local mods, seen = {}, {}
+  for _, list in ipairs { running.incoming, running.list } do
+    for _, mod in ipairs(list) do
+      mods[#mods + 1], seen[mod.name] = not seen[mod.name] and mod or nil, true
+    end
+  end
+  for _, mod in ipairs(mods) do
     for other in pairs(mod.layout[section]) do
       known[other] = true
     end

@@ -7,7 +7,7 @@ local MAX_WAITING, MAX_LINE_BYTES, MAX_DISTINCT_FAULTS, TEXTS_PER_PLACE = 10000,
 
 local NEVER_DROPPED = { closed = true, failed = true, stop = true, ready = true, connected = true, answer = true }
 
----@alias mw.NoticeForPeople "log"|"print"|"chat"|"toast"|"link"
+---@alias mw.NoticeForPeople "log"|"print"|"chat"|"toast"|"link"|"denied"
 
 ---@class mw.Notice
 ---@field type mw.NoticeForPeople|"progress"|"connected"|"ready"|"closed"|"answer"|"traffic"|"failed"|"stop"

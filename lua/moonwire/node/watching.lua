@@ -16,6 +16,8 @@ local watching = {}
 ---@field fields table<string, true>
 
 local names = {} ---@type table<integer, string> by table id, as the game wrote it
+local layouts = {} ---@type table<integer, any> likewise, as the game last heard of it
+local alive = {} ---@type table<integer, table<integer, true>> likewise, those spawned and not despawned
 local unresolved = {} ---@type table<string, true>
 local news, count = {}, 0 ---@type table<integer, mw.News>, integer
 
@@ -25,6 +27,7 @@ local news, count = {}, 0 ---@type table<integer, mw.News>, integer
 ---@param field string?
 function watching.notice(id, change, entity, field)
   count = count + 1
+  alive[id][entity.id] = change ~= "despawn" or nil
   local item = news[entity.id] or { type = names[id], place = count, fields = {} }
   if change == "change" then item.fields[field or ""] = true end
   if change == "despawn" and not item.born then item.gone = { local_id = sys.local_id(entity) } end
@@ -33,22 +36,38 @@ function watching.notice(id, change, entity, field)
   sys.set_notices(true)
 end
 
----@param name string
-local function start(name)
-  local id = inspect.find("tables", name).id
-  unresolved[name] = nil
-  if names[id] then return end
-  names[id] = name
-  sys.observe(id)
+--- A change of layout tells no listener, though it can hide a type, bring it back, or give it fields.
+---@param layout mw.TableLayout
+local function follow(layout)
+  local id = layout.id
+  if not names[id] or layouts[id] == layout.type then return end
+  layouts[id] = layout.type
+  for _, known in ipairs(text.sorted_keys(alive[id])) do
+    if not sys.entity(known).exists then watching.notice(id, "despawn", sys.entity(known)) end
+  end
   for _, entity in ipairs(sys.all(id)) do
-    watching.notice(id, "spawn", entity)
+    if not alive[id][entity.id] then watching.notice(id, "spawn", entity) end
+    for field in pairs(sys.fields(entity) or {}) do
+      watching.notice(id, "change", entity, field)
+    end
   end
 end
 
 ---@param name string
----@param is_loaded boolean if not, the type may yet come
+local function start(name)
+  local layout = inspect.find("tables", name)
+  unresolved[name] = nil
+  if names[layout.id] then return end
+  names[layout.id], alive[layout.id] = name, {}
+  sys.observe(layout.id)
+  follow(layout)
+end
+
+---@param name string
+---@param is_loaded boolean if not, the type may yet come; and so may one of a mod that is named and not running
 function watching.add(name, is_loaded)
-  if is_loaded then return start(name) end
+  local mod = name:match "^(.*)%."
+  if is_loaded and (not mod or running.by_name[mod]) then return start(name) end
   unresolved[name] = true
   pcall(start, name)
 end
@@ -56,6 +75,11 @@ end
 function running.on_swap()
   for name in pairs(unresolved) do
     pcall(start, name)
+  end
+  for _, mod in ipairs(next(names) and running.list or {}) do
+    for _, layout in pairs(mod.layout.tables) do
+      follow(layout)
+    end
   end
 end
 
@@ -82,7 +106,8 @@ function watching.drain()
   end
   for _, id in ipairs(ids) do
     local item, entity = news[id], sys.entity(id)
-    local fields, changed = sys.fields(entity), not item.born and text.sorted_keys(item.fields) or nil
+    local fields, changed =
+      entity.exists and sys.fields(entity) or nil, not item.born and text.sorted_keys(item.fields) or nil
     local type, local_id = item.born and "spawn" or "change", sys.local_id(entity)
     events[#events + 1] = fields
       and {

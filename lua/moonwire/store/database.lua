@@ -112,6 +112,8 @@ function database.open(path, exclusive, seed)
     sys.db_open(":memory:", seed)
     if not seed then database.upgrade() end
   else
+    local _, unreachable = sys.list(path:match "^.*/" or ".")
+    if unreachable then text.fail("cannot use %s, for its folder %s", path, unreachable) end
     local ok, problem = pcall(open_file, path, exclusive)
     if not ok then sys.db_open(nil) end
     if problem == "database is locked" then

@@ -161,6 +161,11 @@ function from_server.denied(_, name, reason, why)
     "a malformed denial"
   )
   local mod = running.by_name[name:match "^(.*)%."]
+  outbox.push {
+    type = "denied",
+    name = name,
+    denial = { reason = reason, text = why ~= "" and why or defaults[reason] or reason },
+  }
   if mod then sys.call(mod.slot, "answer", 0, name, nil, reason, why) end
 end
 
@@ -293,7 +298,8 @@ end
 ---@param slot integer
 ---@param number integer
 ---@param ... any
-function entries.action(slot, number, ...) sys.call(slot, "action", number, ...) end
+---@return boolean found
+function entries.action(slot, number, ...) return running.by_slot[slot] and sys.call(slot, "action", number, ...) end
 
 --- Sends a request in the host's name. Its answer comes as a notice with this token.
 ---@param token integer
@@ -312,7 +318,10 @@ end
 function entries.answer(token, name, reply, reason, why)
   local mod = running.by_name[name:match "^(.*)%."]
   local denial = reason
-    and { reason = reason, text = why ~= "" and why or mod and sys.call(mod.slot, "word", reason) or reason }
+    and {
+      reason = reason,
+      text = why ~= "" and why or mod and sys.call(mod.slot, "word", reason) or defaults[reason] or reason,
+    }
   outbox.push { type = "answer", token = token, name = name, reply = reply, denial = denial }
 end
 

@@ -4,9 +4,21 @@ local Mover, Crate = mw.entity "Mover", mw.entity "Crate"
 
 local function everything(player, mover)
   return {
-    flag = true, colour = "blue", big = math.mininteger, small = 200, exact = -0.1, ratio = 0.3, angle = -0.37,
-    flat = { x = 1.5, y = -2.1 }, place = { x = -64, y = 0.25, z = 64 }, text = "héllo", raw = "\0\255",
-    who = player, any = mover, mover = mover, some = -3,
+    flag = true,
+    colour = "blue",
+    big = math.mininteger,
+    small = 200,
+    exact = -0.1,
+    ratio = 0.3,
+    angle = -0.37,
+    flat = { x = 1.5, y = -2.1 },
+    place = { x = -64, y = 0.25, z = 64 },
+    text = "héllo",
+    raw = "\0\255",
+    who = player,
+    any = mover,
+    mover = mover,
+    some = -3,
     loads = { { kind = "ore", tons = -5 }, { kind = "coal", tons = 80 } },
     data = { true, false, -7, 2.0, "five", nested = { player, mover } },
   }

@@ -9,3 +9,8 @@ mw.handle("push", function(_, msg)
 end)
 mw.handle("aim", function(_, msg) Crate:get("a").at = { x = msg.x, y = 0 } end)
 mw.handle("lean", function() return mw.deny("busy", "Not now.") end)
+
+if mw.game.weigh then
+  mw.game.weigh(Crate:get "a")
+  Crate:on("despawn", mw.game.weigh)
+end

@@ -37,8 +37,10 @@ local function read_flags(args)
   for _, word in ipairs(args) do
     if word == "--dry-run" then
       dry_run = true
+    elseif word == "--test" then
+      error("only the moonwire program can run specs", 0)
     elseif word:find "^%-" then
-      text.fail('there is no option "%s" here; the program takes --dry-run and --test', word)
+      text.fail('there is no option "%s"; there are --dry-run and --test', word)
     else
       names[#names + 1] = word
     end

@@ -42,7 +42,8 @@ verbs.act(
 )
 
 verbs.query("dashboard", "the dashboard's address, with its token", function()
-  local url = verbs.dashboard or text.fail "there is no dashboard; start the server with --http 127.0.0.1:27651"
+  local url = verbs.dashboard
+    or text.fail "there is no dashboard; the moonwire program serves one with --http HOST:PORT"
   return url, { url = url }
 end)
 
