@@ -32,7 +32,8 @@ pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libenet libsodium sqlite3 l
 pkg_check_modules(LIBS_BUT_LUA REQUIRED IMPORTED_TARGET libenet libsodium sqlite3)
 find_library(LUA_ARCHIVE liblua5.4.a REQUIRED)
 find_library(LPEG_ARCHIVE liblua5.4-lpeg.a REQUIRED)
-pkg_check_modules(APP_LIBS REQUIRED IMPORTED_TARGET lua5.4-luv libuv ncursesw libmicrohttpd)
+pkg_check_modules(APP_LIBS REQUIRED IMPORTED_TARGET lua5.4-luv libuv ncursesw)
+pkg_check_modules(HTTP REQUIRED libmicrohttpd) # only its header; core/app/http.c says why
 pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-i18n icu-uc)
 pkg_get_variable(LUA_SHARE lua5.4 INSTALL_LMOD)
 pkg_get_variable(LUA_LIB lua5.4 INSTALL_CMOD)
@@ -73,7 +74,8 @@ file(GLOB APP_SOURCES CONFIGURE_DEPENDS core/app/*.c)
 add_executable(moonwire ${APP_SOURCES})
 target_compile_definitions(moonwire PRIVATE MW_LUA_SHARE="${LUA_SHARE}" MW_LUA_LIB="${LUA_LIB}")
 set_target_properties(moonwire PROPERTIES ENABLE_EXPORTS ON) # so that ENet finds the simulated network
-target_link_libraries(moonwire PRIVATE core PkgConfig::APP_LIBS)
+target_link_libraries(moonwire PRIVATE core PkgConfig::APP_LIBS ${CMAKE_DL_LIBS})
+target_include_directories(moonwire PRIVATE ${HTTP_INCLUDE_DIRS})
 
 # The core as the Lua module `moonwire.core`, for busted. Its ENet runs on a simulated network.
 add_library(lua_module MODULE core/app/module.c core/app/simnet.c core/app/watchdog.c)

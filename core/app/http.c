@@ -1,9 +1,14 @@
 /* libmicrohttpd without a thread of its own: no call blocks, and the program's loop decides when it runs. */
 #include <arpa/inet.h>
+#include <dlfcn.h>
 #include <lauxlib.h>
 #include <microhttpd.h>
 
 #include "app/app.h"
+
+/* It brings GnuTLS along, which would add 3 MB to every server and client. So it is loaded only when it is needed. */
+#define LIBRARY "libmicrohttpd.so.12"
+#define MHD(name) ((__typeof__(&MHD_##name))dlsym(RTLD_DEFAULT, "MHD_" #name))
 
 #define SERVER "moonwire.http"
 #define MAX_CONNECTIONS 512U
@@ -23,7 +28,7 @@ typedef struct {
 } exchange;
 
 static void push_value(lua_State *L, const exchange *work, enum MHD_ValueKind kind, const char *name) {
-    lua_pushstring(L, MHD_lookup_connection_value(work->connection, kind, name));
+    lua_pushstring(L, MHD(lookup_connection_value)(work->connection, kind, name));
 }
 
 /* (exchange, handler) */
@@ -33,16 +38,16 @@ static int build_response(lua_State *L) {
     lua_pushstring(L, work->path);
     push_value(L, work, MHD_GET_ARGUMENT_KIND, "name");
     push_value(L, work, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
-    const void *from = MHD_get_connection_info(work->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    const void *from = MHD(get_connection_info)(work->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
     lua_pushstring(L, inet_ntoa(((const struct sockaddr_in *)from)->sin_addr));
     lua_call(L, 5, 3);
 
     size_t size;
     const char *body = luaL_checklstring(L, 4, &size);
     work->status = (unsigned)luaL_checkinteger(L, 2);
-    work->response = MHD_create_response_from_buffer(size, (void *)body, MHD_RESPMEM_MUST_COPY);
+    work->response = MHD(create_response_from_buffer)(size, (void *)body, MHD_RESPMEM_MUST_COPY);
     for (lua_pushnil(L); work->response && lua_next(L, 3); lua_pop(L, 1))
-        MHD_add_response_header(work->response, lua_tostring(L, -2), lua_tostring(L, -1));
+        MHD(add_response_header)(work->response, lua_tostring(L, -2), lua_tostring(L, -1));
     return 0;
 }
 
@@ -58,24 +63,24 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     lua_pushvalue(L, 2);
     if (lua_pcall(L, 2, 0, 0) != LUA_OK) lua_pop(L, 1);
     if (!work.response) return MHD_NO;
-    enum MHD_Result result = MHD_queue_response(connection, work.status, work.response);
-    MHD_destroy_response(work.response);
+    enum MHD_Result result = MHD(queue_response)(connection, work.status, work.response);
+    MHD(destroy_response)(work.response);
     return result;
 }
 
 static int server_run(lua_State *L) {
     server *self = luaL_checkudata(L, 1, SERVER);
     self->L = L;
-    MHD_run(self->daemon);
+    MHD(run)(self->daemon);
     MHD_UNSIGNED_LONG_LONG wait_ms;
-    if (MHD_get_timeout(self->daemon, &wait_ms) != MHD_YES) return 0;
+    if (MHD(get_timeout)(self->daemon, &wait_ms) != MHD_YES) return 0;
     lua_pushinteger(L, (lua_Integer)wait_ms);
     return 1;
 }
 
 static int server_close(lua_State *L) {
     const server *self = luaL_checkudata(L, 1, SERVER);
-    if (self->daemon) MHD_stop_daemon(self->daemon);
+    if (self->daemon) MHD(stop_daemon)(self->daemon);
     return 0;
 }
 
@@ -85,18 +90,19 @@ static int http_listen(lua_State *L) {
     server *self = lua_newuserdatauv(L, sizeof *self, 0);
     self->daemon = NULL;
     luaL_setmetatable(L, SERVER);
-    self->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, self, MHD_OPTION_SOCK_ADDR, &address,
-                                    MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-                                    CONNECTION_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, SILENCE_S, MHD_OPTION_END);
+    self->daemon = MHD(start_daemon)(MHD_USE_EPOLL, 0, NULL, NULL, on_request, self, MHD_OPTION_SOCK_ADDR, &address,
+                                     MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+                                     CONNECTION_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, SILENCE_S, MHD_OPTION_END);
     if (!self->daemon) return luaL_fileresult(L, false, NULL);
-    lua_pushinteger(L, MHD_get_daemon_info(self->daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
-    lua_pushinteger(L, MHD_get_daemon_info(self->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    lua_pushinteger(L, MHD(get_daemon_info)(self->daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
+    lua_pushinteger(L, MHD(get_daemon_info)(self->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
     return 3;
 }
 
 int luaopen_moonwire_microhttpd(lua_State *L) {
     static const luaL_Reg methods[] = {{"run", server_run}, {"__gc", server_close}, {NULL, NULL}};
     static const luaL_Reg functions[] = {{"listen", http_listen}, {NULL, NULL}};
+    if (!dlopen(LIBRARY, RTLD_NOW | RTLD_GLOBAL)) return luaL_error(L, "--http needs libmicrohttpd: %s", dlerror());
     luaL_newmetatable(L, SERVER);
     luaL_setfuncs(L, methods, 0);
     lua_pushvalue(L, -1);
