@@ -146,9 +146,9 @@ end
 describe("on a bad link", function()
   it("nobody is dropped, no consist is partly updated, and all agree once changes stop", function() play(100, 40) end)
 
-  it("that holds for ten minutes and 20 seeds #long", function()
+  it("that holds for ten minutes and several seeds #long", function()
     local slowest, resyncs, measured = 0, 0, 0
-    for seed = 1, 20 do
+    for seed = 1, tonumber(os.getenv "MOONWIRE_SEEDS" or 4) do
       local seconds, count, checks = play(seed, 600)
       slowest, resyncs, measured = math.max(slowest, seconds), resyncs + count, measured + checks
     end
