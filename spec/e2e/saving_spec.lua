@@ -211,6 +211,7 @@ describe("a host and three joiners", function()
     click(ben, "Carry rack", "Put back rack")
     dan:expect "Ben[^\n]*%[rack%]"
     ben:drag({ 5 }, 16)
+    cleo:expect "█" -- the rack leaves the stock as it is put down, which moves the rows
     click(cleo, "Carry switch", "Put back switch")
     click(cleo, "█", "1 empty")
     ben:expect "in use: Cleo"
