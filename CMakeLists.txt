@@ -134,7 +134,8 @@ if(MOONWIRE_TESTS)
   add_executable(floor spec/bench/floor.c)
   target_link_libraries(floor PRIVATE PkgConfig::CORE_LIBS)
 
-  add_executable(crowd spec/bench/crowd.c)
+  add_executable(crowd spec/bench/crowd.c core/app/blocks.c core/app/simnet.c core/app/sockets.c)
+  set_target_properties(crowd PROPERTIES ENABLE_EXPORTS ON)
   target_link_libraries(crowd PRIVATE core)
 
   file(GLOB UNIT_TESTS CONFIGURE_DEPENDS spec/unit/*_test.c)

@@ -27,4 +27,7 @@ int luaopen_moonwire_microhttpd(lua_State *L);
 /* `moonwire.curses`: as little of ncursesw as the terminal client needs. */
 int luaopen_moonwire_curses(lua_State *L);
 
+/* Gives ENet its own allocator. Must come before ENet makes anything. */
+void mw_blocks_start(void);
+
 #endif

@@ -15,7 +15,7 @@
 
 #define MTU 1200 /* the default of 1,400 fails on some VPNs */
 #define RECEIVE_BUFFER_BYTES (4 * 1024 * 1024)
-#define PASS_DATAGRAMS 256    /* the most that one enet_host_service reads */
+#define PASS_DATAGRAMS 64     /* read at once, and few enough to be in the cache still when their events are taken */
 #define DRAIN_DATAGRAMS 65536 /* so that a flood cannot hold up the tick */
 #define MIN_RESEND_MS 50
 #define CONNECT_RESEND_MS 250 /* until a round trip is measured; ENet would assume 500 ms */
@@ -44,7 +44,8 @@ typedef struct {
     ENetPacket *delivered;
     mw_aside_fn *on_aside;
     void *context;
-    int read;                          /* datagrams in the current drain, at most */
+    size_t read, passed;               /* datagrams in the current drain, at most; and in its current pass */
+    size_t hidden;                     /* the host's `peerCount`, while a pass has set that to 0 */
     bool drained;                      /* the last pass emptied the socket */
     bool unsent;                       /* something was queued since the last flush */
     slot *last_sender;                 /* of the datagram that ENet read last */
@@ -126,9 +127,17 @@ static int take_aside(udp *self, mw_bytes datagram) {
     return self->on_aside && self->on_aside(self->context, from, datagram) ? 1 : ignore(self, why);
 }
 
-/* Sees each datagram before ENet does; 1 drops it. */
+static void reveal_peers(udp *self) {
+    if (self->hidden) self->host->peerCount = self->hidden;
+    self->hidden = 0;
+}
+
+/* Sees each datagram before ENet does; 1 drops it. ENet returns after a datagram that leaves it an event, and one for
+ * no peer makes it. */
 static int intercept(ENetHost *host, ENetEvent *event) {
     udp *self = (udp *)((slot *)host->peers[0].data)->conn.link;
+    reveal_peers(self);
+    if (++self->passed == PASS_DATAGRAMS) event->type = ENET_EVENT_TYPE_RECEIVE;
     hold_acks(self, self->last_sender);
     self->last_sender = NULL;
     self->arrivals++;
@@ -154,7 +163,6 @@ static int intercept(ENetHost *host, ENetEvent *event) {
         (found.largest_packet && is_clogged(peer)))
         return ignore(self, MW_IGNORED_FLOOD);
     self->last_sender = item;
-    /* ENet returns after a datagram that leaves it an event. One for no peer makes it. */
     if (!self->link.listens && item->conn.trusted) event->type = ENET_EVENT_TYPE_RECEIVE;
     return 0;
 }
@@ -247,21 +255,34 @@ static bool translate(udp *self, const ENetEvent *from, mw_link_event *event) {
     return item->attached;
 }
 
-/* Each enet_host_service walks every slot, so what it queued is taken out before the next. */
+/* Reads some datagrams. ENet walks every slot before that, to send and to resend, and again if it finds no more.
+ * A server hides its peers from the first walk, which would also resend what the waiting datagrams acknowledge. */
+static int pass(udp *self, ENetEvent *event) {
+    ENetHost *host = self->host;
+    bool is_last = self->read + PASS_DATAGRAMS >= DRAIN_DATAGRAMS, was_empty = self->read && !self->passed;
+    if (self->link.listens && !is_last && !was_empty) {
+        self->hidden = host->peerCount;
+        host->peerCount = 0;
+    }
+    /* ENet also stops reading at an empty datagram, so only `errno` tells that there are no more. */
+    errno = 0;
+    self->passed = 0;
+    int result = enet_host_service(host, event, 0);
+    self->read += self->passed ? self->passed : PASS_DATAGRAMS;
+    self->drained = is_last || (errno == EWOULDBLOCK && !self->hidden);
+    reveal_peers(self);
+    return result;
+}
+
 static bool next_event(udp *self, ENetEvent *event) {
     if (self->read == 0) tend_slots(self);
     while (enet_host_check_events(self->host, event) <= 0) {
-        if (self->drained || self->read >= DRAIN_DATAGRAMS) {
+        if (self->drained) {
             self->read = 0;
             self->drained = false;
             return false;
         }
-        /* ENet also stops reading at an empty datagram, so only `errno` tells that there are no more. */
-        errno = 0;
-        size_t arrivals = self->arrivals;
-        int result = enet_host_service(self->host, event, 0);
-        self->read += result > 0 && !event->peer ? (int)(self->arrivals - arrivals) : PASS_DATAGRAMS;
-        self->drained = errno == EWOULDBLOCK;
+        int result = pass(self, event);
         if (result < 0 && !errno) ignore(self, MW_IGNORED_OVERSIZED); /* over 4,096 bytes, and no reason to stop */
         if (result > 0 && event->peer) break;
         if (result > 0) hold_acks(self, self->last_sender);

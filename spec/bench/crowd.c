@@ -13,12 +13,15 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "app/app.h"
+#include "app/sockets.h"
 #include "link/udp.h"
 #include "peer/hub.h"
 #include "wire/bits.h"
 #include "wire/datagram.h"
 
 #define HANDSHAKES_AT_ONCE 30
+#define MOST_TICKS_OWED 20 /* it makes up for a slow stretch, or the server would get fewer inputs than it should */
 #define WALK_STEPS 201
 #define CHUNK_HEADER_BYTES 68
 
@@ -262,6 +265,7 @@ static void step(player *self, bool walks) {
 
 int main(int argc, char **argv) {
     if (argc != 4 || sodium_init() < 0 || setvbuf(stdout, NULL, _IOLBF, 0) != 0) return 2;
+    mw_blocks_start();
     count = strtoul(argv[1], NULL, 10);
     size_t started = 0;
     uint64_t tick_ns = MW_NS_PER_S / strtoul(argv[2], NULL, 10);
@@ -272,10 +276,12 @@ int main(int argc, char **argv) {
         for (; started < count && started < opened + HANDSHAKES_AT_ONCE; started++)
             start(&players[started], started, (uint16_t)strtoul(argv[3], NULL, 10));
         for (size_t i = 0; i < started; i++) step(&players[i], walking && (tick + i) % 2 == 0);
+        mw_sockets_flush();
 
         uint64_t now = now_ns();
-        due_ns = due_ns + tick_ns > now ? due_ns + tick_ns : now;
-        if (poll(&(struct pollfd){.events = POLLIN}, 1, (int)((due_ns - now) / MW_NS_PER_MS)) <= 0) continue;
+        due_ns = due_ns + MOST_TICKS_OWED * tick_ns > now ? due_ns + tick_ns : now;
+        int wait_ms = due_ns > now ? (int)((due_ns - now) / MW_NS_PER_MS) : 0;
+        if (poll(&(struct pollfd){.events = POLLIN}, 1, wait_ms) <= 0) continue;
         char line[64] = "";
         if (read(0, line, sizeof line) <= 0) exit(0);
         walking = walking || line[0] == 'w';
