@@ -7,6 +7,13 @@
 
 static const char *const axes[] = {"x", "y", "z"};
 
+void mw_typed_open(lua_State *L) {
+    for (size_t i = 0; i < 3; i++) {
+        lua_pushstring(L, axes[i]);
+        mw_vm_of(L)->axes[i] = luaL_ref(L, LUA_REGISTRYINDEX);
+    }
+}
+
 static _Noreturn void mismatch(const mw_encoder *encoder, int index, const char *expected, const mw_path *path) {
     mw_encode_fail(encoder, path, "expected %s, got %s", expected, mw_type_name(encoder->L, index));
 }
@@ -88,14 +95,30 @@ static void encode_ref(const mw_encoder *encoder, int index, const mw_type *type
     mw_encode_handle(encoder, handle);
 }
 
-static void encode_vector(const mw_encoder *encoder, int table, const mw_type *type, bool clamp, const mw_path *path) {
+/* [-0, +1] */
+static int push_axis(lua_State *L, int table, uint32_t axis) {
+    lua_rawgeti(L, LUA_REGISTRYINDEX, mw_vm_of(L)->axes[axis]);
+    return lua_rawget(L, table);
+}
+
+/* A position is the usual write, so a read-only view is looked for only where `x` is missing. */
+static void encode_vector(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path) {
+    lua_State *L = encoder->L;
+    if (!lua_istable(L, index)) mismatch(encoder, index, "a table", path);
+    luaL_checkstack(L, SLOTS_PER_LEVEL, NULL);
+    int top = lua_gettop(L);
     for (uint32_t i = 0; i < type->size && i < 3; i++) {
         mw_path here = {.up = path, .name = axes[i]};
-        int value = table + 1 + (int)i;
-        lua_pushstring(encoder->L, axes[i]);
-        if (lua_rawget(encoder->L, table) != LUA_TNUMBER) mismatch(encoder, value, "a number", &here);
-        encode_number(encoder, value, type, clamp, &here);
+        int kind = push_axis(L, index, i);
+        if (kind == LUA_TNIL && i == 0) {
+            mw_thaw(L, index);
+            index = lua_gettop(L);
+            kind = push_axis(L, index, i);
+        }
+        if (kind != LUA_TNUMBER) mismatch(encoder, lua_gettop(L), "a number", &here);
+        encode_number(encoder, -1, type, clamp, &here);
     }
+    lua_settop(L, top);
 }
 
 static void encode_list(const mw_encoder *encoder, int table, const mw_type *type, bool clamp, const mw_path *path) {
@@ -152,9 +175,7 @@ static void encode_table(const mw_encoder *encoder, int index, const mw_type *ty
     luaL_checkstack(L, (int)type->field_count + SLOTS_PER_LEVEL, NULL);
     mw_thaw(L, index);
     int table = lua_gettop(L);
-    if (type->kind == MW_VECTOR) encode_vector(encoder, table, type, clamp, path);
-    if (type->kind == MW_LIST) encode_list(encoder, table, type, clamp, path);
-    if (type->kind == MW_RECORD) encode_record(encoder, table, type, clamp, path);
+    (type->kind == MW_LIST ? encode_list : encode_record)(encoder, table, type, clamp, path);
     lua_settop(L, table - 1);
 }
 
@@ -178,7 +199,7 @@ void mw_encode_typed(const mw_encoder *encoder, int index, const mw_type *type, 
     case MW_ENUM: encode_enum(encoder, index, type, path); break;
     case MW_PLAYER:
     case MW_ENTITY: encode_ref(encoder, index, type, path); break;
-    case MW_VECTOR:
+    case MW_VECTOR: encode_vector(encoder, index, type, clamp, path); break;
     case MW_LIST:
     case MW_RECORD: encode_table(encoder, index, type, clamp, path); break;
     case MW_VALUE: mw_encode_plain(encoder, index, path); break;

@@ -42,6 +42,7 @@ static void boot(lua_State *L, void *module) {
                                        {"moonwire.crypto", luaopen_moonwire_crypto},
                                        {NULL, NULL}};
     mw_handles_open(L);
+    mw_typed_open(L);
     mw_entities_open(L);
     open_libraries(L, common);
     if (mw_vm_of(L)->id.slot == MW_TRUSTED) {

@@ -35,6 +35,7 @@ typedef struct {
     bool collects_between;       /* callbacks, and not during them */
     MW_VEC(mw_bucket) sends;     /* by player id; 0 is for broadcasts */
     MW_VEC(mw_handler) handlers; /* by message id */
+    int axes[3];                 /* registry references to the names of a vector's parts */
     bool observes[MW_MAX_TABLES];
 } mw_vm;
 
@@ -158,6 +159,10 @@ typedef void mw_handler_arguments(lua_State *L, void *context);
 /* Runs the message's handler as a transaction. Returns 0 with the reply in `script->reply`, or 2 with a denial's reason
  * and text on top. Either way it leaves more on the stack. */
 int mw_handler_run(lua_State *L, const mw_message *message, mw_handler_arguments *push_arguments, void *context);
+
+/* typed.c */
+
+void mw_typed_open(lua_State *L);
 
 /* entities.c */
 

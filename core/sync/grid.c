@@ -8,9 +8,9 @@
 #define AXIS_REACH ((1 << (AXIS_BITS - 1)) - 1)
 
 #define CUBES_AT_ONCE 16
-#define PREFETCHED_ITEMS 128
-#define ROUGHNESS 0x1p-20    /* well over the relative error of a distance in floats */
-#define SMALLEST_ROUGH 1e-15 /* its square is still a normal float */
+#define PREFETCHED_SKETCHES 8 /* the processor follows from there */
+#define ROUGHNESS 0x1p-20     /* well over the relative error of a distance in floats */
+#define SMALLEST_ROUGH 1e-15  /* its square is still a normal float */
 
 /* Zero lies in the middle of a cube, so that a world that is nearly flat fills one layer. */
 static uint64_t step_of(const mw_grid *grid, double coordinate) {
@@ -39,12 +39,14 @@ static void drop_if_empty(mw_grid *grid, mw_cube *cube) {
     free_cube(cube);
 }
 
+static void draw(mw_sketch *sketch, size_t lane, mw_point at) {
+    sketch->x[lane] = (float)at.x;
+    sketch->y[lane] = (float)at.y;
+    sketch->z[lane] = (float)at.z;
+}
+
 static void sketch_in(mw_cube *cube, const mw_entity *entity) {
-    size_t place = entity->place_in_cube;
-    mw_sketch *sketch = &cube->sketches.items[place / MW_LANES];
-    sketch->x[place % MW_LANES] = (float)entity->at.x;
-    sketch->y[place % MW_LANES] = (float)entity->at.y;
-    sketch->z[place % MW_LANES] = (float)entity->at.z;
+    draw(&cube->sketches.items[entity->place_in_cube / MW_LANES], entity->place_in_cube % MW_LANES, entity->at);
 }
 
 void mw_grid_remove(mw_grid *grid, mw_entity *entity) {
@@ -73,6 +75,16 @@ static bool enter(mw_grid *grid, mw_entity *entity, uint64_t key) {
     return true;
 }
 
+static bool note_move(mw_cube *cube, mw_entity *entity, mw_point from) {
+    size_t place = cube->moves.count;
+    if (!MW_RESERVE(cube->moves, place / MW_LANES + 1)) return false;
+    mw_moves *moves = &cube->moves.items[cube->moves.count++ / MW_LANES];
+    draw(&moves->from, place % MW_LANES, from);
+    draw(&moves->to, place % MW_LANES, entity->at);
+    moves->entities[place % MW_LANES] = entity;
+    return true;
+}
+
 bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at) {
     uint64_t steps[] = {step_of(grid, at.x), step_of(grid, at.y), step_of(grid, at.z)};
     for (int axis = 0; axis < 3; axis++) {
@@ -80,7 +92,7 @@ bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at) {
         if (steps[axis] > grid->high[axis]) grid->high[axis] = steps[axis];
     }
     uint64_t key = key_of(steps[0], steps[1], steps[2]);
-    mw_move move = {entity, entity->cube ? entity->at : (mw_point){NAN, NAN, NAN}, at};
+    mw_point from = entity->cube ? entity->at : (mw_point){NAN, NAN, NAN};
     if (entity->cube && entity->cube->key != key) mw_grid_remove(grid, entity);
     if (!entity->cube && !enter(grid, entity, key)) return false;
 
@@ -90,7 +102,7 @@ bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at) {
     sketch_in(cube, entity);
     if (cube->round != grid->round) cube->moves.count = 0;
     cube->round = grid->round;
-    return MW_PUSH(cube->moves, move);
+    return note_move(cube, entity, from);
 }
 
 void mw_grid_clear(mw_grid *grid) {
@@ -108,7 +120,7 @@ typedef struct {
     float x, y, z, inner, outer;
 } rough_sphere;
 
-typedef __typeof__((mw_lanes){0} < (mw_lanes){0}) lane_flags;
+typedef int32_t lane_flags __attribute__((vector_size(sizeof(mw_lanes))));
 
 static rough_sphere roughen(mw_sphere sphere) {
     mw_point at = sphere.centre;
@@ -129,44 +141,68 @@ typedef struct {
     mw_grid_fn *visit;
     void *context;
     rough_sphere rough_before, rough_now;
+    rough_sphere rough_both; /* around `now`: what is surely inside or outside that is so for both */
 } comparison;
 
-static void compare_still(const comparison *work, mw_entity *entity) {
-    bool inside = mw_within(entity->at, work->now);
-    if (inside != mw_within(entity->at, work->before) && entity->moved != work->round)
-        work->visit(work->context, entity, inside);
+typedef union {
+    lane_flags lanes;
+    uint64_t halves[2];
+} lane_bits;
+
+/* A bit for each of the first `count` lanes that is not set. */
+static unsigned unset_lanes(lane_flags flags, size_t count) {
+    lane_bits bits = {~flags & (lane_flags){1, 2, 4, 8}};
+    uint64_t pair = bits.halves[0] | bits.halves[1];
+    return (unsigned)(pair | pair >> 32) & ~(~0U << (count < MW_LANES ? count : MW_LANES));
+}
+
+static bool all_set(lane_flags flags) {
+    lane_bits bits = {flags};
+    return (bits.halves[0] & bits.halves[1]) == UINT64_MAX;
+}
+
+static void compare_moves(const comparison *work, const mw_cube *cube) {
+    for (size_t first = 0, count = cube->moves.count; first < count; first += MW_LANES) {
+        const mw_moves *moves = &cube->moves.items[first / MW_LANES];
+        lane_flags were_inside = squares_from(&work->rough_before, &moves->from) < work->rough_before.inner;
+        lane_flags are_outside = squares_from(&work->rough_now, &moves->to) > work->rough_now.outer;
+        for (unsigned rest = unset_lanes(were_inside | are_outside, count - first); rest; rest &= rest - 1) {
+            mw_entity *entity = moves->entities[__builtin_ctz(rest)];
+            if (mw_within(entity->at, work->now)) work->visit(work->context, entity, true);
+        }
+    }
+}
+
+/* For the occupants of one sketch, from `first` on. */
+static void compare_near_edge(const comparison *work, const mw_cube *cube, size_t first) {
+    const rough_sphere *from = &work->rough_before, *to = &work->rough_now;
+    const mw_sketch *sketch = &cube->sketches.items[first / MW_LANES];
+    mw_lanes were = squares_from(from, sketch), are = squares_from(to, sketch);
+    lane_flags same = ((were < from->inner) & (are < to->inner)) | ((were > from->outer) & (are > to->outer));
+    for (unsigned rest = unset_lanes(same, cube->occupants.count - first); rest; rest &= rest - 1) {
+        mw_entity *entity = cube->occupants.items[first + (size_t)__builtin_ctz(rest)];
+        bool inside = mw_within(entity->at, work->now);
+        if (inside != mw_within(entity->at, work->before) && entity->moved != work->round)
+            work->visit(work->context, entity, inside);
+    }
 }
 
 static void compare_cube(const comparison *work, const mw_cube *cube) {
-    const mw_sphere before = work->before, now = work->now;
-    for (size_t i = 0; cube->round == work->round && i < cube->moves.count; i++) {
-        const mw_move *move = &cube->moves.items[i];
-        if (mw_within(move->to, now) > mw_within(move->from, before)) work->visit(work->context, move->entity, true);
-    }
+    if (cube->round == work->round) compare_moves(work, cube);
     if (!work->shifted) return;
-    const rough_sphere from = work->rough_before, to = work->rough_now;
+    const rough_sphere both = work->rough_both;
+    const mw_sketch *sketch = cube->sketches.items;
     for (size_t first = 0, count = cube->occupants.count; first < count; first += MW_LANES) {
-        const mw_sketch *sketch = &cube->sketches.items[first / MW_LANES];
-        mw_lanes were = squares_from(&from, sketch), are = squares_from(&to, sketch);
-        union {
-            lane_flags lanes;
-            uint64_t halves[2];
-        } clear = {((were < from.inner) & (are < to.inner)) | ((were > from.outer) & (are > to.outer))};
-        if ((clear.halves[0] & clear.halves[1]) == UINT64_MAX) continue;
-        for (size_t lane = 0; lane < MW_LANES && first + lane < count; lane++) {
-            if (!clear.lanes[lane]) compare_still(work, cube->occupants.items[first + lane]);
-        }
+        mw_lanes squares = squares_from(&both, sketch++);
+        if (!all_set((squares < both.inner) | (squares > both.outer))) compare_near_edge(work, cube, first);
     }
 }
 
 /* All are asked for before the first is read, so that the waits for memory overlap. */
 static void compare_cubes(const comparison *work, const mw_cube *const *cubes, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        const mw_cube *cube = cubes[i];
-        size_t points = work->shifted ? cube->occupants.count / MW_LANES + 1 : 0,
-               moves = cube->round == work->round ? cube->moves.count : 0;
-        if (points && points <= PREFETCHED_ITEMS) mw_prefetch(cube->sketches.items, points * sizeof(mw_sketch));
-        if (moves && moves <= PREFETCHED_ITEMS) mw_prefetch(cube->moves.items, moves * sizeof(mw_move));
+        if (work->shifted) mw_prefetch(cubes[i]->sketches.items, PREFETCHED_SKETCHES * sizeof(mw_sketch));
+        if (cubes[i]->moves.items) mw_prefetch(cubes[i]->moves.items, sizeof(mw_moves));
     }
     for (size_t i = 0; i < count; i++) compare_cube(work, cubes[i]);
 }
@@ -210,6 +246,8 @@ void mw_grid_compare(const mw_grid *grid, const mw_sphere *before, mw_sphere now
     rough_sphere nowhere = {.inner = -1, .outer = -1};
     comparison work = {last,        now, shift != 0, grid->round, visit, context, before ? roughen(last) : nowhere,
                        roughen(now)};
+    work.rough_both = roughen((mw_sphere){to, now.radius + shift});
+    work.rough_both.inner = roughen((mw_sphere){to, now.radius > shift ? now.radius - shift : 0}).inner;
     bool near = shift <= grid->side / 8;
     compare_around(grid, &work, to, now.radius + (near ? shift : 0));
     if (before && !near) compare_around(grid, &work, from, last.radius);

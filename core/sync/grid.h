@@ -27,17 +27,18 @@ typedef struct {
     mw_lanes x, y, z;
 } mw_sketch;
 
+/* Some moves, as roughly. */
 typedef struct {
-    mw_entity *entity;
-    mw_point from, to;
-} mw_move;
+    mw_sketch from, to;
+    mw_entity *entities[MW_LANES];
+} mw_moves;
 
 typedef struct mw_cube {
     uint64_t key;
     MW_VEC(mw_entity *) occupants;
     MW_VEC(mw_sketch) sketches; /* of them, in order, since a focus that moves looks at them all; `count` is unused */
     uint64_t round;
-    MW_VEC(mw_move) moves; /* that ended here, in that round */
+    MW_VEC(mw_moves) moves; /* that ended here, in that round; `count` is of single ones */
 } mw_cube;
 
 /* Zero it, then set `side`. */

@@ -65,7 +65,7 @@ static inline void mw_look_ahead_to_cubes(const mw_world *world, size_t index, u
     if (!cube) return;
     mw_prefetch(&cube->sketches.items[near->place_in_cube / MW_LANES], sizeof(mw_sketch));
     if (cube->moves.items)
-        mw_prefetch(cube->moves.items + (cube->round == round ? cube->moves.count : 0), sizeof(mw_move));
+        mw_prefetch(cube->moves.items + (cube->round == round ? cube->moves.count / MW_LANES : 0), sizeof(mw_moves));
 }
 
 static inline void mw_look_ahead_to_watchers(const mw_world *world, size_t index) {
