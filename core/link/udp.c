@@ -44,7 +44,7 @@ typedef struct {
     ENetPacket *delivered;
     mw_aside_fn *on_aside;
     void *context;
-    size_t read, passed;               /* datagrams in the current drain, at most; and in its current pass */
+    size_t read, passed;               /* datagrams in the current drain, at most; and in the latest pass */
     size_t hidden;                     /* the host's `peerCount`, while a pass has set that to 0 */
     bool drained;                      /* the last pass emptied the socket */
     bool unsent;                       /* something was queued since the last flush */
@@ -255,12 +255,13 @@ static bool translate(udp *self, const ENetEvent *from, mw_link_event *event) {
     return item->attached;
 }
 
-/* Reads some datagrams. ENet walks every slot before that, to send and to resend, and again if it finds no more.
- * A server hides its peers from the first walk, which would also resend what the waiting datagrams acknowledge. */
+/* Reads some datagrams. ENet walks every slot before that, to send and to resend, and again once it finds no more.
+ * The first walk would even resend what waiting datagrams acknowledge, so while they keep coming a server hides its
+ * peers until one is read. */
 static int pass(udp *self, ENetEvent *event) {
     ENetHost *host = self->host;
-    bool is_last = self->read + PASS_DATAGRAMS >= DRAIN_DATAGRAMS, was_empty = self->read && !self->passed;
-    if (self->link.listens && !is_last && !was_empty) {
+    bool is_last = self->read + PASS_DATAGRAMS >= DRAIN_DATAGRAMS;
+    if (self->link.listens && self->passed && !is_last) {
         self->hidden = host->peerCount;
         host->peerCount = 0;
     }

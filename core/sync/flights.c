@@ -21,9 +21,10 @@ static void lose_samples(const mw_replica *replica, mw_bytes notes, bool all) {
     }
 }
 
-static void spread(mw_flights *flights) {
+void mw_flights_sum_up(mw_flights *flights) {
     flights->firsts = MW_EACH_BYTE * (flights->first % MW_TAGGED);
-    flights->counts = MW_EACH_BYTE * (flights->ends.count % MW_TAGGED);
+    flights->spares = MW_EACH_BYTE * (MW_TAGGED - 1 - flights->ends.count % MW_TAGGED);
+    flights->next_tag = mw_packet_tag(flights->first + flights->ends.count);
 }
 
 /* Settles the packets before `end`, by an acknowledgement. What that does not cover is lost. */
@@ -41,7 +42,7 @@ static void settle(mw_replica *replica, uint64_t end, mw_ack ack) {
     MW_SHIFT(flights->ends, packets);
     MW_SHIFT(flights->samples, samples);
     for (size_t i = 0; i < flights->ends.count; i++) flights->ends.items[i] -= samples;
-    spread(flights);
+    mw_flights_sum_up(flights);
 }
 
 bool mw_sync_acknowledge(mw_replica *replica, mw_ack ack) {
@@ -56,7 +57,7 @@ void mw_flights_add(mw_replica *replica, uint64_t tick) {
     mw_flights *flights = &replica->flights;
     if (!MW_PUSH(flights->ends, flights->samples.count)) mw_replica_fail(replica);
     flights->last_tick = tick;
-    spread(flights);
+    mw_flights_sum_up(flights);
 }
 
 /* While packets follow each other, the next to arrive reveals a loss. Only the last needs a time-out. */

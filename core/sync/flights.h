@@ -20,11 +20,6 @@ static inline uint8_t mw_packet_tag(uint64_t packet) {
     return (uint8_t)(packet | MW_TAGGED);
 }
 
-/* Of the packet that is being written. */
-static inline uint8_t mw_next_tag(const mw_flights *flights) {
-    return mw_packet_tag(flights->firsts + flights->counts);
-}
-
 static inline bool mw_has_arrived(const mw_flights *flights, uint8_t carrier) {
     if (carrier < MW_TAGGED) return carrier == MW_ARRIVED;
     return (carrier - flights->first) % MW_TAGGED > flights->ends.count; /* the one being written counts too */
@@ -34,10 +29,9 @@ static inline bool mw_has_arrived(const mw_flights *flights, uint8_t carrier) {
  * This is mw_has_arrived for all eight bytes at once, since a loop's length could not be predicted. */
 static inline uint32_t mw_base_age(const mw_flights *flights, uint64_t carriers) {
     const uint64_t tops = MW_EACH_BYTE * MW_TAGGED;
-    uint64_t distances = ((carriers | tops) - flights->firsts) & ~tops;
-    uint64_t settled = distances + ~tops - flights->counts;
-    uint64_t arrived = ((carriers & settled) | (~carriers & carriers << 7)) & tops << 8;
-    return arrived ? (uint32_t)__builtin_ctzll(arrived) / 8 : 0;
+    uint64_t settled = (((carriers | tops) - flights->firsts) & ~tops) + flights->spares;
+    uint64_t arrived = ((carriers & settled) | (~carriers & carriers << 7)) & tops;
+    return ((uint32_t)__builtin_ctzll(arrived >> 8 | 1ULL << 63) / 8 + 1) % MW_SAMPLE_HISTORY;
 }
 
 /* A sample's entry among `samples`. It is encoded once for all watchers. */
@@ -54,16 +48,20 @@ static inline mw_note mw_note_of(uint64_t id, bool gated) {
     return note;
 }
 
-/* Adds it to the packet that is being written. False means out of memory. */
-static inline bool mw_flights_note(mw_flights *flights, mw_note note) {
-    if (!MW_RESERVE(flights->samples, flights->samples.count + sizeof note.data)) return false;
+static inline bool mw_flights_have_room(const mw_flights *flights) {
+    return flights->samples.count + MW_SHORT_BYTES <= flights->samples.capacity;
+}
+
+/* Adds it to the packet that is being written. There must be room. */
+static inline void mw_flights_note(mw_flights *flights, mw_note note) {
     uint8_t *end = flights->samples.items + flights->samples.count;
     flights->samples.count += note.size;
     __builtin_prefetch(end + 32, 1);
     memcpy(end, note.data, sizeof note.data);
-    return true;
 }
 
+/* For a zeroed one, and whenever `first` or `ends` has changed. */
+void mw_flights_sum_up(mw_flights *flights);
 /* That packet has left. */
 void mw_flights_add(mw_replica *replica, uint64_t tick);
 /* Gives up on packets after too long a silence, or when there are too many, so that their samples go again. */

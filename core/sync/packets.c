@@ -99,51 +99,73 @@ static mw_bytes item_for(const sender *self, const mw_seen *seen) {
     return (mw_bytes){0};
 }
 
-/* A new sample's item for each age of its base, encoded when a watcher first needs it. */
+/* A new sample on its way to its watchers. */
 typedef struct {
-    uint8_t data[MW_SAMPLE_HISTORY][MW_SHORT_BYTES];
-    uint32_t sizes[MW_SAMPLE_HISTORY]; /* 0 until then; more than a packet holds, if it is not short */
-} short_items;
+    uint8_t items[MW_SAMPLE_HISTORY][MW_SHORT_BYTES]; /* for each age of the base, once a watcher needs it */
+    uint32_t sizes[MW_SAMPLE_HISTORY];
+    mw_note note;
+    size_t bytes; /* copied so far */
+} offer;
 
-__attribute__((noinline)) static uint32_t encode_short_item(mw_sync *sync, const mw_entity *entity, uint32_t age,
-                                                            short_items *items) {
+/* Sizes for which no packet has room. */
+enum { NOT_SHORT = MW_ITEM_BYTES + 1, NOT_ENCODED };
+
+static void encode_short_item(mw_sync *sync, const mw_entity *entity, uint32_t age, offer *work) {
     mw_span span = encode_item(sync, entity, age);
     bool fits = !sync->encoded.failed && span.size <= MW_SHORT_BYTES;
-    if (fits) memcpy(items->data[age], sync->encoded.data + span.start, MW_SHORT_BYTES);
+    if (fits) memcpy(work->items[age], sync->encoded.data + span.start, MW_SHORT_BYTES);
     sync->encoded.size = span.start;
-    return items->sizes[age] = fits ? span.size : MW_ITEM_BYTES + 1;
+    work->sizes[age] = fits ? span.size : NOT_SHORT;
+}
+
+/* Copies the sample into each watcher's packet, up to the first for whom that is not all there is to do, and returns
+ * that one. This is a busy server's innermost loop. Since it calls nothing, all that it needs stays in registers. */
+__attribute__((noinline)) static mw_seen *copy_to_watchers(offer *work, mw_seen *seen, const mw_seen *end) {
+    const mw_note note = work->note;
+    size_t bytes = 0;
+    for (; seen != end; seen++) {
+        mw_prefetch_past(seen, MW_WATCHERS_AHEAD * sizeof *seen);
+        mw_replica *replica = seen->replica;
+        mw_flights *flights = &replica->flights;
+        uint64_t carriers = seen->carriers << 8;
+        size_t age = mw_base_age(flights, carriers), size = work->sizes[age], drafted = replica->drafted;
+        if (drafted + size > replica->room || !seen->introduced || seen->resample || *mw_seen_place(seen, MW_STREAMS) ||
+            may_lack(replica, seen->batch) || !mw_flights_have_room(flights))
+            break;
+        seen->carriers = carriers | flights->next_tag;
+        replica->drafted = (uint32_t)(drafted + size);
+        bytes += size;
+        mw_flights_note(flights, note);
+        /* A hundred packets grow at once, which is more than a processor follows. */
+        mw_prefetch_past(replica->draft + drafted, 80);
+        memcpy(replica->draft + drafted, work->items[age], MW_SHORT_BYTES);
+    }
+    work->bytes += bytes;
+    return seen;
 }
 
 void mw_offer_sample(mw_sync *sync, mw_entity *entity, bool at_once) {
-    short_items items;
+    if (!entity->watchers) return;
+    offer work;
+    work.note = mw_note_of(entity->id, false);
+    work.bytes = 0;
     at_once = at_once && !entity->parent && !entity->first_child;
-    for (size_t age = 0; age < MW_SAMPLE_HISTORY; age++) items.sizes[age] = at_once ? 0 : MW_ITEM_BYTES + 1;
-    size_t bytes = 0, taken = 0;
-    const mw_note note = mw_note_of(entity->id, false);
-    for (mw_seen *seen = entity->watchers, *end = seen ? seen + entity->watcher_count : NULL; seen != end; seen++) {
-        if (end - seen > MW_WATCHERS_AHEAD) __builtin_prefetch(seen + MW_WATCHERS_AHEAD);
-        mw_replica *replica = seen->replica;
-        mw_flights *flights = &replica->flights;
-        uint64_t carriers = seen->carriers <<= 8;
-        if (!seen->introduced) continue;
-        uint32_t age = mw_base_age(flights, carriers);
-        uint32_t size = items.sizes[age] ? items.sizes[age] : encode_short_item(sync, entity, age, &items);
-        size_t drafted = replica->drafted;
-        if (drafted + size > replica->room || seen->resample || *mw_seen_place(seen, MW_STREAMS) ||
-            may_lack(replica, seen->batch) || !mw_flights_note(flights, note)) {
-            mw_seen_enqueue(seen, MW_STREAMS);
-            continue;
+    for (size_t age = 0; age < MW_SAMPLE_HISTORY; age++) work.sizes[age] = at_once ? NOT_ENCODED : NOT_SHORT;
+    size_t copies = entity->watcher_count;
+    for (mw_seen *seen = entity->watchers, *end = seen + copies; seen != end;
+         seen = copy_to_watchers(&work, seen, end)) {
+        uint32_t age = mw_base_age(&seen->replica->flights, seen->carriers << 8);
+        if (seen->introduced && work.sizes[age] == NOT_ENCODED) {
+            encode_short_item(sync, entity, age, &work);
+        } else {
+            seen->carriers <<= 8;
+            if (seen->introduced) mw_seen_enqueue(seen, MW_STREAMS);
+            seen++;
+            copies--;
         }
-        seen->carriers = carriers | mw_next_tag(flights);
-        replica->drafted += size;
-        bytes += size;
-        taken++;
-        /* A hundred packets grow at once, which is more than a processor follows. */
-        __builtin_prefetch(replica->draft + drafted + 80, 1);
-        memcpy(replica->draft + drafted, items.data[age], MW_SHORT_BYTES);
     }
-    entity->table->sent_bytes += bytes;
-    sync->samples += taken;
+    entity->table->sent_bytes += work.bytes;
+    sync->samples += copies;
 }
 
 /* A sample that is already in flight keeps its first tag, or a still member of a moving family would never arrive. */
@@ -151,10 +173,11 @@ static void note_sent(const sender *self, mw_seen *seen) {
     mw_replica *replica = self->replica;
     mw_seen_entity(seen)->table->sent_bytes += item_for(self, seen).size;
     mw_seen_dequeue(seen, MW_STREAMS);
-    if ((uint8_t)seen->carriers == MW_UNSENT) seen->carriers |= mw_next_tag(&replica->flights);
+    if ((uint8_t)seen->carriers == MW_UNSENT) seen->carriers |= replica->flights.next_tag;
     self->sync->samples++;
-    if (!mw_flights_note(&replica->flights, mw_note_of(mw_seen_entity(seen)->id, may_lack(replica, seen->batch))))
-        mw_replica_fail(replica);
+    if (MW_RESERVE(replica->flights.samples, replica->flights.samples.count + MW_SHORT_BYTES))
+        mw_flights_note(&replica->flights, mw_note_of(mw_seen_entity(seen)->id, may_lack(replica, seen->batch)));
+    else mw_replica_fail(replica);
 }
 
 /* The member's record, if the peer may lack its latest sample. */

@@ -46,7 +46,7 @@ static inline bool mw_sync_has_view_time(const mw_sync *sync) {
     return sync->views < MW_SURE_VIEWS_PER_TICK || sync->view_ns < sync->view_budget_ns;
 }
 
-#define MW_WATCHERS_AHEAD 32
+#define MW_WATCHERS_AHEAD 16
 
 /* A large world is not in the processor's cache, and a tick's passes over what changed would wait for each
  * entity in turn. At each step they ask for one that is further on, and for what a nearer one points to. */

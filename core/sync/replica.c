@@ -1,6 +1,7 @@
 /* The records of who has what, and their queues. */
 #include <stdlib.h>
 
+#include "sync/flights.h"
 #include "sync/parts.h"
 
 void mw_replica_fail(const mw_replica *replica) {
@@ -114,6 +115,7 @@ void mw_sync_attach(mw_sync *sync, mw_peer *peer) {
         return;
     }
     peer->replica->peer = peer;
+    mw_flights_sum_up(&peer->replica->flights);
     sync->lookers.items[sync->lookers.count++] = (mw_looker){.replica = peer->replica};
 }
 

@@ -68,7 +68,8 @@ typedef struct {
     uint64_t last_tick;      /* when the newest left */
     MW_VEC(size_t) ends;     /* for each, where its part of `samples` ends; the rest are the next packet's */
     MW_VEC(uint8_t) samples; /* uints: an entity's id, doubled; plus 1 if the item was gated */
-    uint64_t firsts, counts; /* `first` and their number, modulo 128, in each of eight bytes */
+    uint64_t firsts, spares; /* `first`, and 127 less their number, modulo 128, in each of eight bytes */
+    uint8_t next_tag;        /* of the packet that is being written */
 } mw_flights;
 
 typedef struct {
