@@ -7,6 +7,7 @@
 /* Asks for memory that is about to be read. It need not be valid any more. `size` is not 0.
  * A load that misses the cache takes as long as some fifteen that were asked for together. */
 static inline void mw_prefetch(const void *start, size_t size) {
+#pragma GCC unroll 8
     for (size_t at = 0; at < size; at += 64) __builtin_prefetch((const char *)start + at);
     __builtin_prefetch((const char *)start + size - 1);
     __asm__ volatile(""); /* or GCC takes a function that only prefetches for one that does nothing */

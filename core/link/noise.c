@@ -1,6 +1,7 @@
 /* The helpers carry the names that section 5 of the Noise specification gives them. */
 #include "link/noise.h"
 
+#include <endian.h>
 #include <sodium.h>
 #include <string.h>
 
@@ -8,7 +9,7 @@
 
 static void make_nonce(uint8_t out[12], uint64_t nonce) {
     memset(out, 0, 4);
-    for (int i = 0; i < 8; i++) out[4 + i] = (uint8_t)(nonce >> (8 * i));
+    memcpy(out + 4, &(uint64_t){htole64(nonce)}, sizeof nonce);
 }
 
 static void encrypt(const uint8_t *key, uint64_t nonce, mw_bytes extra, mw_bytes plain, mw_buf *out) {

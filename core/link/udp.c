@@ -23,7 +23,8 @@
 #define BUFFERED_BYTES 3328 /* of the receive buffer, for a small datagram: four times what the kernel books */
 
 /* Each ping costs both ends a datagram, and the server some early polls for its answer. ENet would send two a second,
- * to each peer at another moment. Here a group of slots pings together, in its turn. */
+ * to each peer at another moment. Here a server's group of slots pings together, in its turn, and a client
+ * pings in a datagram that it sends anyway. */
 #define PING_MS 2000
 #define PING_TURN_MS 100
 #define PING_GROUP 128
@@ -181,6 +182,11 @@ static void cap_back_off(ENetPeer *peer) {
     }
 }
 
+/* Outside its turn a ping goes only once it is long overdue. */
+static void allow_ping(ENetPeer *peer, bool has_turn) {
+    peer->pingInterval = has_turn ? PING_MS - PING_TURN_MS * 2 : PING_MS * 2;
+}
+
 static void tend_slots(udp *self) {
     ENetHost *host = self->host;
     uint64_t turn = self->link.now_ns / MW_NS_PER_MS / PING_TURN_MS;
@@ -195,8 +201,7 @@ static void tend_slots(udp *self) {
         cap_back_off(item->peer);
         item->conn.round_trip_ms = item->peer->roundTripTime;
         item->conn.loss = (float)item->peer->packetLoss / ENET_PEER_PACKET_LOSS_SCALE;
-        bool has_turn = !self->link.listens || (turn + i / PING_GROUP) % (PING_MS / PING_TURN_MS) == 0;
-        item->peer->pingInterval = has_turn ? PING_MS - PING_TURN_MS * 2 : PING_MS * 2;
+        allow_ping(item->peer, self->link.listens && (turn + i / PING_GROUP) % (PING_MS / PING_TURN_MS) == 0);
         if (item->attached) continue;
         if (!item->loose_since) item->loose_since = self->link.now_ns + 1;
         if (self->link.now_ns <= item->loose_since + LINGER_MS * MW_NS_PER_MS) continue;
@@ -363,6 +368,7 @@ static void udp_flush(mw_link *link, bool ticked) {
         self->earlier_arrivals = self->arrivals;
         self->arrivals = 0;
     }
+    if (!link->listens) allow_ping(host->peers, self->unsent);
     if (ticked || self->unsent) enet_host_flush(host);
     self->unsent = false;
     link->expecting = self->arrivals + self->earlier_arrivals > self->busy_arrivals || awaits_answer(host);

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PINGS_PER_ROUND 64
+#define PINGS_PER_ROUND 128
+#define PLAYERS_PER_PAUSE 32 /* a round costs everyone a reliable batch, so a crowd gets fewer */
+#define MOST_PAUSES 4
 #define PING_SLACK_MS 4 /* a change within this and an eighth is not worth a reliable batch to everyone */
 
 static void unlist(mw_roster *roster, const mw_player *player) {
@@ -111,6 +113,8 @@ void mw_roster_share_pings(mw_roster *roster) {
         mw_player *player = roster->online.items[i];
         if (player->peer->conn) player->ping_ms = player->peer->conn->round_trip_ms;
     }
+    if (roster->ping_pauses < MOST_PAUSES && roster->ping_pauses++ < roster->online.count / PLAYERS_PER_PAUSE) return;
+    roster->ping_pauses = 0;
     size_t shared = 0;
     for (size_t i = 0; i < roster->online.count && shared < PINGS_PER_ROUND; i++) {
         mw_player *player = roster->online.items[roster->next_ping++ % roster->online.count];

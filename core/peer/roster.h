@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     mw_map players;
     MW_VEC(mw_player *) online; /* in the order in which they joined */
-    size_t next_ping;
+    size_t next_ping, ping_pauses;
     mw_buf frames;
 } mw_roster;
 
@@ -36,8 +36,8 @@ void mw_roster_free(mw_roster *roster);
 bool mw_roster_join(mw_roster *roster, uint32_t id, mw_bytes name, mw_peer *peer);
 void mw_roster_leave(mw_roster *roster, mw_player *player, mw_bytes why);
 void mw_roster_mention(mw_roster *roster, uint64_t id);
-/* Reports the next few pings that have changed, in turn, so that the cost does not grow with the square of the players.
- */
+/* Once a second: reports the next few pings that have changed, in turn, so that the cost does not grow with the square
+ * of the players. */
 void mw_roster_share_pings(mw_roster *roster);
 
 #endif

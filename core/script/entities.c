@@ -111,7 +111,7 @@ static mw_entity *require_self(lua_State *L, mw_handle *handle) {
 }
 
 /* The value is encoded while the entity is still on its way from memory. */
-static int entity_newindex(lua_State *L) {
+__attribute__((flatten)) static int entity_newindex(lua_State *L) {
     mw_handle *handle = self_handle(L);
     prefetch_self(L, handle);
     require_server(L);

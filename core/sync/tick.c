@@ -19,7 +19,7 @@ static void collect_change(mw_sync *sync, mw_entity *entity) {
     }
 }
 
-static void collect(mw_sync *sync) {
+__attribute__((flatten)) static void collect(mw_sync *sync) {
     mw_world *world = sync->world;
     mw_interest_update(sync);
     for (size_t i = 0; i < world->changed.count; i++) {

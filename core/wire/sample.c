@@ -20,35 +20,43 @@ mw_bytes mw_sample_check(const mw_type *layout, mw_reader *reader) {
     return (mw_bytes){start.next, reader->failed ? 0 : start.left - reader->left};
 }
 
-/* Of a sample that is known to fit its layout. */
-static uint64_t next_number(mw_reader *reader) {
-    const uint8_t *at = reader->next;
-    uint64_t value = *at & 0x7FU;
-    for (unsigned shift = 7; *at++ & 0x80; shift += 7) value |= (uint64_t)(*at & 0x7FU) << shift;
-    reader->left -= (size_t)(at - reader->next);
-    reader->next = at;
+/* Of a sample that is known to fit its layout. Nearly all have up to three bytes. */
+static inline uint64_t next_number(const uint8_t **at) {
+    const uint8_t *bytes = *at;
+    uint64_t value = bytes[0];
+    size_t size = 1;
+    if (value & 0x80) value += ((uint64_t)bytes[size++] - 1) << 7; /* the 1 clears the bit that announced it */
+    if (value >> 14) value += ((uint64_t)bytes[size++] - 1) << 14;
+    for (; value >> 21 && bytes[size - 1] & 0x80; size++) value += ((uint64_t)bytes[size] - 1) << 7 * size;
+    *at += size;
     return value;
 }
 
-void mw_sample_write_delta(const mw_type *layout, mw_bytes base, mw_bytes next, mw_buf *out) {
+__attribute__((noinline)) static mw_bytes next_value(const mw_type *type, const uint8_t *at, mw_bytes sample) {
+    mw_reader reader = mw_reader_of((mw_bytes){at, (size_t)(sample.data + sample.size - at)});
+    return mw_type_check(type, &reader, NULL);
+}
+
+__attribute__((flatten)) void mw_sample_write_delta(const mw_type *layout, mw_bytes base, mw_bytes next, mw_buf *out) {
     mw_bits bits = {0};
-    mw_reader old = mw_reader_of(base), new = mw_reader_of(next);
+    const uint8_t *old = base.data, *new = next.data;
     for (uint64_t rest = layout->stream_mask; rest; rest &= rest - 1) {
         const mw_type *type = first_type(layout, rest);
         uint32_t numbers = numbers_in(type);
-        mw_bytes value = numbers ? (mw_bytes){0} : mw_type_check(type, &new, NULL);
-        bool differs = !numbers && !mw_bytes_equal(value, mw_type_check(type, &old, NULL));
-        int64_t differences[3];
-        for (uint32_t i = 0; i < numbers; i++) {
-            differences[i] = (int64_t)(next_number(&new) - next_number(&old));
-            differs |= differences[i] != 0;
+        if (!numbers) {
+            mw_bytes before = next_value(type, old, base), value = next_value(type, new, next);
+            bool differs = !mw_bytes_equal(before, value);
+            old += before.size;
+            new += value.size;
+            mw_write_bits(out, &bits, differs, 1);
+            if (differs) mw_write_padding(out, &bits);
+            if (differs) mw_write_raw(out, value);
+            continue;
         }
-        mw_write_bits(out, &bits, differs, 1);
-        if (!differs) continue;
-        for (uint32_t i = 0; i < numbers; i++) mw_write_difference(out, &bits, differences[i]);
-        if (numbers) continue;
-        mw_write_padding(out, &bits);
-        mw_write_raw(out, value);
+        uint64_t differences[3], any = 0;
+        for (uint32_t i = 0; i < numbers; i++) any |= differences[i] = next_number(&new) - next_number(&old);
+        mw_write_bits(out, &bits, any != 0, 1);
+        for (uint32_t i = 0; any && i < numbers; i++) mw_write_difference(out, &bits, (int64_t)differences[i]);
     }
     mw_write_padding(out, &bits);
 }
