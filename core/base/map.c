@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#include "base/prefetch.h"
-
 #define GOLDEN 0x9E3779B97F4A7C15ULL
 
 /* Every bit of the key counts, since a grid's keys differ at the top. So does the capacity, or keys that are put in the
@@ -46,10 +44,6 @@ static bool grow(mw_map *map) {
 
 void *mw_map_get(const mw_map *map, uint64_t key) {
     return map->count ? probe(map, key)->value : NULL;
-}
-
-void mw_map_prefetch(const mw_map *map, uint64_t key) {
-    if (map->count) mw_prefetch(&map->slots[home(map, key)], 2 * sizeof(mw_map_slot));
 }
 
 bool mw_map_put(mw_map *map, uint64_t key, void *value) {

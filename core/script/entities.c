@@ -8,14 +8,9 @@ static mw_handle *self_handle(lua_State *L) {
     return lua_touserdata(L, 1);
 }
 
-static void prefetch_self(lua_State *L, const mw_handle *handle) {
-    mw_world_prefetch(&mw_state_of(L)->world, handle->id, handle->last_place);
-}
-
 static mw_entity *find_self(lua_State *L, mw_handle *handle) {
-    mw_entity *entity = mw_map_get(&mw_state_of(L)->world.entities, handle->id);
-    handle->last_place = entity;
-    if (entity) handle->table = entity->table->id;
+    mw_entity *entity = mw_world_revisit(&mw_state_of(L)->world, handle->id, &handle->mark);
+    if (entity) handle->table = (uint16_t)entity->table->id;
     return entity;
 }
 
@@ -56,7 +51,7 @@ static int entity_despawn(lua_State *L) {
 /* A despawned entity keeps its fields until its listeners have run; after that they read nil. */
 static int entity_index(lua_State *L) {
     mw_handle *handle = self_handle(L);
-    prefetch_self(L, handle);
+    mw_bookmark_prefetch(handle->mark);
     const mw_entity *entity = find_self(L, handle);
     if (entity && entity->table->layout->hidden) entity = NULL;
     int field = find_field(L, entity ? entity->table : NULL, 2);
@@ -113,7 +108,7 @@ static mw_entity *require_self(lua_State *L, mw_handle *handle) {
 /* The value is encoded while the entity is still on its way from memory. */
 __attribute__((flatten)) static int entity_newindex(lua_State *L) {
     mw_handle *handle = self_handle(L);
-    prefetch_self(L, handle);
+    mw_bookmark_prefetch(handle->mark);
     require_server(L);
     mw_encoder encoder = mw_scratch_encoder(L);
     const mw_table *table = mw_world_table(&encoder.state->world, handle->table);

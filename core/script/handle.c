@@ -35,7 +35,7 @@ void mw_handle_push(lua_State *L, mw_tag tag, uint64_t id) {
     lua_rawgetp(L, LUA_REGISTRYINDEX, &cache_key);
     if (lua_rawgeti(L, -1, key) == LUA_TNIL) {
         lua_pop(L, 1);
-        *(mw_handle *)lua_newuserdatauv(L, sizeof(mw_handle), 0) = (mw_handle){HANDLE_MAGIC, id, tag};
+        *(mw_handle *)lua_newuserdatauv(L, sizeof(mw_handle), 0) = (mw_handle){HANDLE_MAGIC, id, .tag = (uint8_t)tag};
         mw_handle_push_metatable(L, tag);
         lua_setmetatable(L, -2);
         lua_pushvalue(L, -1);

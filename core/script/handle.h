@@ -8,14 +8,14 @@
 
 #include <lauxlib.h>
 
-#include "wire/value.h"
+#include "world/world.h"
 
 typedef struct {
     uint64_t magic;
     uint64_t id;
-    mw_tag tag;             /* MW_TAG_ENTITY or MW_TAG_PLAYER */
-    uint32_t table;         /* the entity's, once it was found */
-    const void *last_place; /* where that was: only ever prefetched */
+    mw_bookmark mark;
+    uint16_t table; /* the entity's, once it was found */
+    uint8_t tag;    /* MW_TAG_ENTITY or MW_TAG_PLAYER */
 } mw_handle;
 
 /* Prepares a state for the functions below. [-0, +0] */

@@ -139,11 +139,11 @@ static void follow_focuses(mw_sync *sync) {
     for (size_t i = 0, count = sync->lookers.count; i < count; i++) {
         if (i + 12 < count) mw_prefetch(&lookers[i + 12].replica->focus, offsetof(mw_focus, looked));
         const mw_focus *near = i + 6 < count ? &lookers[i + 6].replica->focus : NULL;
-        if (near && near->id) mw_world_prefetch(sync->world, near->id, near->last_place);
+        if (near) mw_bookmark_prefetch(near->mark);
         mw_focus *focus = &lookers[i].replica->focus;
         if (!focus->id) continue;
-        focus->last_place = mw_world_find(sync->world, focus->id);
-        mw_sync_locate(focus->last_place, &focus->sphere.centre);
+        const mw_entity *eye = mw_world_revisit(sync->world, focus->id, &focus->mark);
+        if (mw_entity_exists(eye)) mw_sync_locate(eye, &focus->sphere.centre);
         radius_sum += focus->sphere.radius;
         focused++;
     }

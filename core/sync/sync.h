@@ -73,10 +73,10 @@ typedef struct {
 } mw_flights;
 
 typedef struct {
-    uint64_t id;            /* the entity that the player looks from; 0 if they see at any distance */
-    const void *last_place; /* where that was last found */
-    mw_sphere sphere;       /* around where it last was */
-    mw_sphere looked;       /* at the last tick */
+    uint64_t id; /* the entity that the player looks from; 0 if they see at any distance */
+    mw_bookmark mark;
+    mw_sphere sphere; /* around where it last was */
+    mw_sphere looked; /* at the last tick */
 } mw_focus;
 
 struct mw_replica {

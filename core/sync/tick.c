@@ -21,15 +21,21 @@ static void collect_change(mw_sync *sync, mw_entity *entity) {
 
 __attribute__((flatten)) static void collect(mw_sync *sync) {
     mw_world *world = sync->world;
+    size_t dead = 0;
     mw_interest_update(sync);
     for (size_t i = 0; i < world->changed.count; i++) {
         mw_entity *entity = world->changed.items[i];
         mw_look_ahead(world, i);
         mw_look_ahead_to_watchers(world, i);
-        if (entity->dead || !entity->changed) continue;
+        if (entity->dead) {
+            world->changed.items[dead++] = entity;
+            continue;
+        }
         mw_interest_leave(sync, entity);
-        collect_change(sync, entity);
+        if (entity->changed) collect_change(sync, entity);
+        mw_entity_forget_changes(entity); /* while it is in the cache */
     }
+    world->changed.count = dead;
     mw_world_reap(world);
     mw_replicas_refresh(sync);
     mw_stream_publish_due(sync);

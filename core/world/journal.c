@@ -16,27 +16,25 @@ static void record(mw_world *world, mw_undo undo) {
     world->journal.items[world->journal.count++] = undo;
 }
 
-static mw_cell *default_cells(const mw_table *table) {
-    const mw_type *layout = table->layout;
-    mw_cell *cells = calloc(layout->field_count, sizeof *cells);
-    for (uint32_t i = 0; cells && !table->is_settings && i < layout->field_count; i++) {
-        if (mw_cell_init(&cells[i], mw_cell_bytes(&layout->fields[i].initial))) continue;
-        mw_cells_free(cells, i);
-        return NULL;
+static bool fill_with_defaults(mw_entity *entity) {
+    const mw_type *layout = entity->table->layout;
+    entity->cells = entity->first_cells;
+    for (uint32_t i = 0; !entity->table->is_settings && i < layout->field_count; i++) {
+        if (!mw_cell_init(&entity->cells[i], mw_cell_bytes(&layout->fields[i].initial))) return false;
     }
-    return cells;
+    return true;
 }
 
 mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_bytes key) {
-    mw_entity *entity = reserve(world) ? calloc(1, sizeof *entity) : NULL;
+    size_t size = sizeof(mw_entity) + table->layout->field_count * sizeof(mw_cell);
+    mw_entity *entity = reserve(world) ? calloc(1, size) : NULL;
     if (!entity) return NULL;
     *entity = (mw_entity){.id = id ? id : ++world->last_id, .table = table, .previous = table->last, .unborn = true};
     *(table->last ? &table->last->next : &table->first) = entity;
     table->last = entity;
 
-    entity->cells = default_cells(table);
-    if (!entity->cells || !mw_cell_init(&entity->key, key) || !mw_map_put(&world->entities, entity->id, entity) ||
-        !mw_rows_index_key(world, entity)) {
+    if (!fill_with_defaults(entity) || !mw_cell_init(&entity->key, key) ||
+        !mw_map_put(&world->entities, entity->id, entity) || !mw_rows_index_key(world, entity)) {
         mw_rows_free(world, entity);
         return NULL;
     }
@@ -166,7 +164,7 @@ static void undo_one(mw_world *world, mw_undo *undo) {
         mw_map_put(&world->entities, entity->id, entity);
         break;
     case MW_UNDO_ROW:
-        mw_cells_free(entity->cells, entity->table->layout->field_count);
+        mw_rows_free_cells(entity, entity->cells, entity->table->layout->field_count);
         entity->cells = undo->old.cells;
         mw_rows_weigh(world, entity, undo->field);
         break;
@@ -229,7 +227,7 @@ void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
     for (size_t i = 0; i < world->journal.count; i++) {
         mw_undo *undo = &records[i];
         if (undo->kind == MW_UNDO_WRITE) mw_cell_free(&undo->old.cell);
-        if (undo->kind == MW_UNDO_ROW) mw_cells_free(undo->old.cells, undo->field);
+        if (undo->kind == MW_UNDO_ROW) mw_rows_free_cells(undo->entity, undo->old.cells, undo->field);
         if (undo->kind > MW_UNDO_DESPAWN) continue;
         undo->entity->unborn = false;
         undo->entity->noticed = 0;

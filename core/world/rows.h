@@ -11,6 +11,8 @@ void mw_rows_unindex_key(mw_world *world, mw_entity *entity);
 void mw_rows_weigh(mw_world *world, mw_entity *entity, uint32_t cell_count);
 /* Moves the entity under the parent that its field names. */
 void mw_rows_follow_parent(mw_world *world, mw_entity *entity);
+/* Frees cells that are or were the entity's. */
+void mw_rows_free_cells(const mw_entity *entity, mw_cell *cells, uint32_t count);
 /* Takes the entity out of its table, its family and the id map, and frees it. */
 void mw_rows_free(mw_world *world, mw_entity *entity);
 

@@ -49,9 +49,8 @@ mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod, const c
 void mw_world_reap(mw_world *world) {
     for (size_t i = 0; i < world->changed.count; i++) {
         mw_entity *entity = world->changed.items[i];
-        entity->listed = entity->fresh = false;
-        entity->changed = 0;
         if (entity->dead) mw_rows_free(world, entity);
+        else mw_entity_forget_changes(entity);
     }
     world->changed.count = 0;
 }
@@ -131,6 +130,11 @@ void mw_rows_weigh(mw_world *world, mw_entity *entity, uint32_t cell_count) {
     entity->bytes = (uint32_t)bytes;
 }
 
+void mw_rows_free_cells(const mw_entity *entity, mw_cell *cells, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++) mw_cell_free(&cells[i]);
+    if (cells != entity->first_cells) free(cells);
+}
+
 void mw_rows_free(mw_world *world, mw_entity *entity) {
     mw_table *table = entity->table;
     world->bytes[table->mod] -= entity->bytes;
@@ -140,7 +144,8 @@ void mw_rows_free(mw_world *world, mw_entity *entity) {
     while (entity->first_child) leave_parent(entity->first_child);
     /* On a client, an entity that left the view may be back under the same id. */
     if (mw_map_get(&world->entities, entity->id) == entity) mw_map_remove(&world->entities, entity->id);
-    mw_cells_free(entity->cells, table->layout->field_count);
+    world->frees[entity->id % MW_FREE_COUNTS]++;
+    mw_rows_free_cells(entity, entity->cells, table->layout->field_count);
     mw_entity_bind(entity, 0);
     for (size_t i = 0; entity->stream && i < MW_SAMPLE_HISTORY; i++) mw_cell_free(&entity->stream->samples[i]);
     free(entity->stream);

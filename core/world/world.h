@@ -69,7 +69,17 @@ struct mw_entity {
     uint64_t local_key; /* stands for this machine's own number for it; 0 if it has none */
     uint32_t bytes;     /* its share of the world's count */
     mw_urgency unsaved;
+
+    mw_cell first_cells[]; /* `cells`, until its layout changes */
 };
+
+/* Where an entity was last found, which spares a search. A zeroed one has found nothing yet. */
+typedef struct __attribute__((packed, aligned(4))) {
+    mw_entity *entity;
+    uint32_t frees; /* the world's count for its id; once that differs, `entity` may be freed memory */
+} mw_bookmark;
+
+#define MW_FREE_COUNTS 1024
 
 typedef struct mw_undo mw_undo;
 
@@ -83,7 +93,8 @@ typedef struct {
     MW_VEC(mw_undo) journal;
     MW_VEC(mw_entity *) changed; /* committed since the last reap, oldest first */
     mw_ids unsaved[MW_URGENCY_COUNT];
-    bool answering; /* what is committed now is for a request, so stream fields are saved at once too */
+    uint32_t frees[MW_FREE_COUNTS]; /* how many entities were freed, by their ids modulo that */
+    bool answering;                 /* what is committed now is for a request, so stream fields are saved at once too */
 } mw_world;
 
 void mw_world_init(mw_world *world);
@@ -93,6 +104,12 @@ void mw_world_free(mw_world *world);
 mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod, const char *name, const char *saved_as);
 /* Forgets what changed and frees the dead. No transaction may be open. */
 void mw_world_reap(mw_world *world);
+
+/* What a reap does to one that lives. */
+static inline void mw_entity_forget_changes(mw_entity *entity) {
+    entity->listed = entity->fresh = false;
+    entity->changed = 0;
+}
 
 /* A table that has a layout, or NULL. */
 static inline mw_table *mw_world_table(const mw_world *world, uint64_t id) {
@@ -110,13 +127,20 @@ static inline mw_entity *mw_world_find(const mw_world *world, uint64_t id) {
     return mw_entity_exists(entity) ? entity : NULL;
 }
 
-/* Asks for all that finding and reading an entity will load. `last_place` is where it was last found, or NULL.
- * Its cells were allocated right after it. */
-static inline void mw_world_prefetch(const mw_world *world, uint64_t id, const void *last_place) {
-    mw_map_prefetch(&world->entities, id);
-    if (!last_place) return;
-    mw_prefetch(last_place, offsetof(mw_entity, watchers));
-    mw_prefetch((const char *)last_place + sizeof(mw_entity) + 2 * sizeof(mw_cell), 4 * sizeof(mw_cell));
+/* The entity with this id, whether or not it exists, or NULL. On a client, a dead one's id may be another's by now. */
+static inline mw_entity *mw_world_revisit(const mw_world *world, uint64_t id, mw_bookmark *mark) {
+    uint32_t frees = world->frees[id % MW_FREE_COUNTS];
+    if (!mark->entity || mark->frees != frees || mark->entity->dead)
+        *mark = (mw_bookmark){mw_map_get(&world->entities, id), frees};
+    return mark->entity;
+}
+
+/* Asks for all that reading the entity, or writing one of its first few fields, will load. */
+static inline void mw_bookmark_prefetch(mw_bookmark mark) {
+    if (!mark.entity) return;
+    mw_prefetch(mark.entity, offsetof(mw_entity, stream));
+    mw_prefetch((const char *)mark.entity + offsetof(mw_entity, first_cells[MW_FIELD_AUDIENCE + 1]),
+                3 * sizeof(mw_cell));
 }
 
 mw_entity *mw_world_find_key(const mw_world *world, const mw_table *table, mw_bytes key);
