@@ -73,8 +73,12 @@ mw_vm *mw_vm_open(mw_script *script, uint32_t slot, const char *module, mw_buf *
     }
     if (vm && vm->L) {
         *(mw_vm **)lua_getextraspace(vm->L) = vm;
-        lua_gc(vm->L, LUA_GCGEN, 0, 0); /* or each message's garbage would pay for walking a mod's whole world */
-        if (mw_vm_run(vm, boot, &module, error)) return vm;
+        lua_gc(vm->L, LUA_GCSTOP); /* booting makes little garbage, and a reload waits for it */
+        if (mw_vm_run(vm, boot, &module, error)) {
+            lua_gc(vm->L, LUA_GCRESTART);
+            lua_gc(vm->L, LUA_GCGEN, 0, 0); /* or each message's garbage would pay for walking a mod's whole world */
+            return vm;
+        }
     } else {
         mw_write_raw(error, mw_bytes_of("not enough memory"));
     }

@@ -83,23 +83,23 @@ end
 ---@return string
 function text.choices(map) return next(map) and table.concat(text.sorted_keys(map), ", ") or "none" end
 
---- The edits that turn one word into another: adding, dropping or changing a letter, or swapping two.
+--- The edits that turn the rest of one word into the rest of another: adding, dropping or changing a letter, or
+--- swapping two. It counts no further than `most`.
 ---@param a string
 ---@param b string
+---@param i integer where the rest of `a` starts
+---@param j integer and that of `b`
+---@param most integer
 ---@return integer
-local function distance(a, b)
-  local rows = {}
-  for i = 0, #a do
-    rows[i] = { [0] = i }
-    for j = 1, #b do
-      local same = i > 0 and a:byte(i) == b:byte(j)
-      local best = i == 0 and j
-        or math.min(rows[i - 1][j] + 1, rows[i][j - 1] + 1, rows[i - 1][j - 1] + (same and 0 or 1))
-      local swapped = i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j)
-      rows[i][j] = swapped and math.min(best, rows[i - 2][j - 2] + 1) or best
-    end
+local function distance(a, b, i, j, most)
+  while i <= #a and a:byte(i) == b:byte(j) do
+    i, j = i + 1, j + 1
   end
-  return rows[#a][#b]
+  if i > #a or j > #b or most <= 1 then return math.min(most, #a + 1 - i + #b + 1 - j) end
+  local rest = distance(a, b, i + 1, j + 1, most - 1)
+  rest = distance(a, b, i, j + 1, distance(a, b, i + 1, j, rest))
+  if a:byte(i) == b:byte(j + 1) and a:byte(i + 1) == b:byte(j) then rest = distance(a, b, i + 2, j + 2, rest) end
+  return rest + 1
 end
 
 --- The key that is nearest to a misspelt name, if any is near.
@@ -110,7 +110,8 @@ function text.nearest(name, known)
   if type(name) ~= "string" or #name > 64 then return nil end
   local nearest, least = nil, math.min(2, #name // 3) + 1
   for _, key in ipairs(text.sorted_keys(known)) do
-    local edits = known[key] and math.abs(#key - #name) < least and distance(name:lower(), key:lower()) or least
+    local edits = known[key] and math.abs(#key - #name) < least and distance(name:lower(), key:lower(), 1, 1, least)
+      or least
     if edits < least then
       nearest, least = key, edits
     end

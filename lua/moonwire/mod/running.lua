@@ -9,6 +9,7 @@ local text = require "moonwire.text"
 ---@field name string
 ---@field snapshot mw.Snapshot
 ---@field schema mw.Schema
+---@field imported table<string, mw.Schema> those of its dependencies that `schema` was checked against
 ---@field slot integer its VM's, and the same for every generation of the mod
 ---@field uses string[] its dependencies, with the optional ones that are loaded
 ---@field number integer counts from 1
@@ -30,6 +31,21 @@ local running = {
 
 local slots, slot_count = {}, 0 ---@type table<string, integer>, integer
 
+--- Most reloads change only scripts, and need no second reading of the schema.
+---@param old mw.Generation?
+---@param source string?
+---@param imported table<string, mw.Schema>
+---@return mw.Schema?
+local function unchanged_schema(old, source, imported)
+  if not old or old.snapshot.files["schema.mw"] ~= source then return nil end
+  for _, side in ipairs { old.imported, imported } do
+    for name in pairs(side) do
+      if old.imported[name] ~= imported[name] then return nil end
+    end
+  end
+  return old.schema
+end
+
 --- Checks a snapshot's schema, changing nothing.
 ---@param snapshot mw.Snapshot
 ---@param others table<string, mw.Generation> its dependencies are among them
@@ -43,18 +59,19 @@ function running.prepare(snapshot, others)
   for wanted in pairs(snapshot.manifest.optional) do
     schemas[wanted] = others[wanted] and others[wanted].schema
   end
-  local schema = check(name, snapshot.files["schema.mw"] or "", schemas)
+  local old, source = running.by_name[name], snapshot.files["schema.mw"]
+  local schema = unchanged_schema(old, source, schemas) or check(name, source or "", schemas)
   if not slots[name] then
     slot_count = slot_count + 1
     slots[name] = slot_count
   end
-  local old = running.by_name[name]
   local layout = { tables = {}, messages = {} }
   return {
     name = name,
     snapshot = snapshot,
     uses = text.sorted_keys(schemas),
     schema = schema,
+    imported = schemas,
     slot = slots[name],
     number = old and old.number + 1 or 1,
     layout = layout,
