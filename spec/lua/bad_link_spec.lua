@@ -159,6 +159,22 @@ describe("on a sound link", function()
     assert.same({ "done" }, inline.said(ada))
     assert.near(105, after.datagrams_in - before.datagrams_in, 5)
   end)
+
+  it("a client's ping rides with its acknowledgement of samples", function()
+    local server = inline.serve({
+      schema = "entity Dot { n: int stream(30) }",
+      server = [[local Dot, n = mw.entity "Dot", 0
+        for key = 0, 29 do Dot:spawn({}, key) end
+        mw.on("tick", function() n = n + 1; Dot:get(n % 30).n = n end)]],
+      client = "",
+    }, { latency = 0.02, loss = 0.0, jitter = 0.0 })
+    server:join "Ada"
+    server:advance(10)
+    local before = select(2, server:ctl "status").datagrams_in
+    server:advance(40)
+    local acknowledgements, answered_pings = 40 * 30 / 8, 20
+    assert.near(acknowledgements + answered_pings, select(2, server:ctl "status").datagrams_in - before, 5)
+  end)
 end)
 
 describe("on a bad link", function()

@@ -41,6 +41,24 @@ end
 --- An ENet command that no acknowledgement is asked for.
 local function reliable(sequence, size) return (">BBI2s2"):pack(6, 2, sequence, ("x"):rep(size)) end
 
+describe("a server that finds datagrams at every poll", function()
+  for _, count in ipairs { 1, 64 } do -- the second fills a pass, and leaves the next one empty
+    it(("still times out a silent player, with %d each time"):format(count), function()
+      local server = serve()
+      local eve = puppet.join(server, { name = "Eve" })
+      server:join("Ada").paused, eve.paused = true, true
+      for _ = 1, 230 do
+        for _ = 1, count do
+          eve.own:datagram((">BBI2"):pack(5, 255, 0))
+        end
+        server.world.now_ns = server.world.now_ns + 100000000
+        server:advance(0)
+      end
+      assert.equal(1, inline.count(server.log, "Ada left (timeout)"))
+    end)
+  end
+end)
+
 describe("the limit on", function()
   it("A message without `rate`", function()
     local results = counted("refusals", 100, function(eve, n) eve:send(0, puppet.request(PING, ""):rep(n)) end)

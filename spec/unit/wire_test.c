@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "unit.h"
 #include "wire/bits.h"
+#include "wire/sample.h"
 #include "wire/type.h"
 
 TEST(numbers_come_back_as_written) {
@@ -55,6 +56,33 @@ TEST(a_delta_has_the_bits_that_the_protocol_shows) {
     mw_write_padding(&buf, &bits);
     assert_true(mw_bytes_equal(mw_buf_bytes(&buf), BYTES("\x09\x3D\x00")));
     mw_buf_free(&buf);
+}
+
+static void write_random_sample(mw_buf *out, uint64_t *seed) {
+    mw_buf_clear(out);
+    mw_write_uint(out, next_random(seed) >> next_random(seed) % 64);
+    mw_write_blob(out, (mw_bytes){(const uint8_t *)"\xFF\x80", next_random(seed) % 3});
+    mw_write_uint(out, next_random(seed) % 2 << next_random(seed) % 64);
+}
+
+TEST(a_delta_gives_back_numbers_of_every_length) {
+    const mw_type number = {.kind = MW_INT}, blob = {.kind = MW_BYTES, .size = 2};
+    mw_field fields[] = {{.type = &number}, {.type = &blob}, {.type = &number}};
+    const mw_type layout = {.kind = MW_RECORD, .fields = fields, .field_count = 3, .stream_mask = 7};
+    mw_buf base = {0}, next = {0}, delta = {0}, read = {0};
+    uint64_t seed = 1;
+    for (int round = 0; round < 5000; round++) {
+        write_random_sample(&base, &seed);
+        write_random_sample(&next, &seed);
+        mw_buf_clear(&delta);
+        mw_buf_clear(&read);
+        mw_sample_write_delta(&layout, mw_buf_bytes(&base), mw_buf_bytes(&next), &delta);
+        mw_reader reader = mw_reader_of(mw_buf_bytes(&delta));
+        mw_sample_read_delta(&layout, mw_buf_bytes(&base), &reader, &read);
+        assert_true(mw_reader_done(&reader) && mw_bytes_equal(mw_buf_bytes(&read), mw_buf_bytes(&next)));
+    }
+    mw_buf *all[] = {&base, &next, &delta, &read};
+    for (size_t i = 0; i < 4; i++) mw_buf_free(all[i]);
 }
 
 TEST(a_difference_that_is_cut_too_long_or_badly_padded_is_refused) {
@@ -171,6 +199,7 @@ int main(void) {
         cmocka_unit_test(numbers_come_back_as_written),
         cmocka_unit_test(bits_come_back_as_written_wherever_they_start),
         cmocka_unit_test(a_delta_has_the_bits_that_the_protocol_shows),
+        cmocka_unit_test(a_delta_gives_back_numbers_of_every_length),
         cmocka_unit_test(a_difference_that_is_cut_too_long_or_badly_padded_is_refused),
         cmocka_unit_test(a_padded_overlong_cut_or_too_large_number_is_refused),
         cmocka_unit_test(only_strict_utf8_is_text),
