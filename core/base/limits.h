@@ -36,7 +36,8 @@
 #define MW_MAX_CHAIN_DEPTH 64
 #define MW_MAX_CHAIN_CALLS 100000
 #define MW_SURE_VIEWS_PER_TICK 1000
-#define MW_VIEW_SHARE 8 /* past those, views get this part of a tick */
+#define MW_BUSY_VIEWS_PER_TICK 100 /* instead, while some wait and the server has no time to spare */
+#define MW_VIEW_SHARE 8            /* past those, views get this part of a tick */
 
 /* Connections */
 #define MW_CONNECT_TIMEOUT_MS 8000

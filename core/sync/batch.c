@@ -113,6 +113,10 @@ static void write_change(mw_sync *sync, mw_seen *seen, uint64_t pending) {
     mw_seen_entity(seen)->table->sent_bytes += sync->batch.size - before;
 }
 
+static bool are_changes_due(const mw_sync *sync, const mw_replica *replica) {
+    return replica->queues[MW_CHANGES].count && (replica->has_changes || mw_sync_has_view_time(sync));
+}
+
 /* Changes go out whole, outside any budget, so that a client never holds half a tick. */
 static void write_changes(mw_sync *sync, mw_replica *replica) {
     for (size_t i = 0; i < replica->doubts.count; i++) {
@@ -125,14 +129,17 @@ static void write_changes(mw_sync *sync, mw_replica *replica) {
         mw_write_uint(&sync->batch, replica->gone.items[i]);
     }
     replica->doubts.count = replica->gone.count = 0;
+    if (!are_changes_due(sync, replica)) return;
 
     const mw_queue *queue = &replica->queues[MW_CHANGES];
+    replica->has_changes = false;
     for (size_t i = 0; i < queue->count; i++) {
         mw_seen *seen = queue->items[i].seen;
         if (seen) write_change(sync, seen, queue->items[i].pending);
         queue->items[i].pending = 0;
         if (seen && !seen->view_stale) mw_seen_dequeue(seen, MW_CHANGES);
     }
+    mw_replica_compact(replica, MW_CHANGES);
 }
 
 static void write_arrivals(mw_sync *sync, mw_replica *replica) {
@@ -163,7 +170,7 @@ static void move_frames(mw_buf *from, mw_buf *to) {
 void mw_send_batch(mw_sync *sync, mw_replica *replica) {
     mw_peer *peer = replica->peer;
     size_t waiting = peer->preface.size + peer->outbox.size + replica->doubts.count + replica->gone.count;
-    if (!waiting && !replica->queues[MW_CHANGES].count && !replica->queues[MW_ARRIVALS].count && !replica->catching_up)
+    if (!waiting && !are_changes_due(sync, replica) && !replica->queues[MW_ARRIVALS].count && !replica->catching_up)
         return;
     start_batch(sync);
     size_t empty = sync->batch.size;

@@ -27,9 +27,10 @@ static inline uint32_t *mw_seen_place(mw_seen *seen, mw_queue_kind kind) {
     return &seen->queued_at[kind != MW_CHANGES];
 }
 
-/* Both do nothing if there is nothing to do. */
+/* A record is in a queue at most once, so both can be repeated. */
 static inline void mw_seen_enqueue(mw_seen *seen, mw_queue_kind kind) {
     mw_queue *queue = &seen->replica->queues[kind];
+    if (kind == MW_CHANGES) seen->replica->has_changes = true;
     if (*mw_seen_place(seen, kind)) return;
     if (MW_PUSH(*queue, ((mw_queued){seen}))) *mw_seen_place(seen, kind) = (uint32_t)queue->count;
     else mw_replica_fail(seen->replica);
@@ -43,7 +44,7 @@ static inline void mw_seen_dequeue(mw_seen *seen, mw_queue_kind kind) {
 
 /* A number of views always run, so that a small game never depends on a clock. */
 static inline bool mw_sync_has_view_time(const mw_sync *sync) {
-    return sync->views < MW_SURE_VIEWS_PER_TICK || sync->view_ns < sync->view_budget_ns;
+    return sync->views < sync->sure_views || sync->view_ns < sync->view_budget_ns;
 }
 
 #define MW_WATCHERS_AHEAD 16

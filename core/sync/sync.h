@@ -94,6 +94,7 @@ struct mw_replica {
     MW_VEC(uint32_t) wanted; /* tables to subscribe to, once a tick has time for it */
     MW_VEC(uint32_t) doubts; /* tables that are about to be sent again */
 
+    bool has_changes;                              /* or else only views that had to wait are among its changes */
     bool unsure;                                   /* all that it sees must be worked out again */
     bool catching_up;                              /* a SWEEP is due once the arrivals are out */
     uint8_t draft[MW_ITEM_BYTES + MW_SHORT_BYTES]; /* the items of its next packet */
@@ -135,6 +136,7 @@ typedef struct {
     mw_buf encoded;        /* this tick's items, each encoded once for all peers */
     size_t views, view_ns; /* computed in this tick, and the time that it took */
     uint64_t view_budget_ns;
+    size_t sure_views;                                       /* as many run whatever the budget */
     size_t rows_left, arrival_bytes_left, stream_bytes_left; /* this tick's budgets */
     uint64_t samples;                                        /* sent in packets; on a client, applied from them */
     size_t first_served;                                     /* turns, so that budgets starve nobody */

@@ -51,7 +51,7 @@ static void serve(mw_sync *sync, mw_replica *replica) {
     if (!lagging) mw_send_batch(sync, replica);
     mw_send_packets(sync, replica, !lagging && replica->peer->state == MW_PEER_OPEN);
     replica->peer->conn->link->ops->push(replica->peer->conn);
-    mw_replica_compact(replica, MW_CHANGES);
+    if (lagging) mw_replica_compact(replica, MW_CHANGES);
     replica->room = mw_replica_compact(replica, MW_STREAMS) || is_lagging(replica) ? 0 : MW_ITEM_BYTES;
     if (lagging) mw_replica_compact(replica, MW_ARRIVALS);
 }
@@ -76,7 +76,9 @@ static uint64_t view_budget_ns(uint32_t hz, uint64_t other_work_ns) {
 
 void mw_sync_tick(mw_sync *sync, uint64_t number, uint32_t hz, uint64_t time_us, uint64_t last_ns) {
     sync->tick = (mw_tick){number, sync->tick.number, hz, time_us};
+    bool views_wait = sync->views && !mw_sync_has_view_time(sync);
     sync->view_budget_ns = view_budget_ns(hz, last_ns > sync->view_ns ? last_ns - sync->view_ns : 0);
+    sync->sure_views = views_wait && !sync->view_budget_ns ? MW_BUSY_VIEWS_PER_TICK : MW_SURE_VIEWS_PER_TICK;
     sync->views = sync->view_ns = 0;
     sync->rows_left = MW_SUBSCRIBED_ROWS_PER_TICK;
     sync->arrival_bytes_left = MW_ARRIVAL_BYTES_PER_TICK;

@@ -59,6 +59,28 @@ describe("the limit on", function()
     end
   end)
 
+  it("View calls in a tick, on a server that has no time to spare", function()
+    local server = serve({
+      schema = "entity Dot { seen: bool viewer, n: int }",
+      server = spawn(1350, "") .. "; mw.view(Dot, 'seen', function() calls = (calls or 0) + 1; return lit end)",
+      client = "mw.entity('Dot'):on('change', function(_, field) if field == 'n' then print '> n' end end)",
+    }, { tick = 1000, latency = 0 })
+    local ada = server:join "Ada"
+    eval(server, "stop = mw.on('tick', function() for _ = 1, 1200000 do end end)") -- far over a tick of 1 ms
+    tick(server)
+    local before = eval(server, "calls")
+    eval(server, "lit = true; mw.refresh()")
+    tick(server)
+    eval(server, "for dot in Dot:each() do last = dot end; last.n = 1")
+    for _, expected in ipairs { 1100, 1200, 1300 } do
+      tick(server)
+      assert.equal(expected, eval(server, "calls") - before)
+    end
+    assert.same({ "n" }, inline.said(ada), "a change waits for no view")
+    tick(server)
+    assert.equal(1350, eval(server, "calls") - before)
+  end)
+
   it("Unreliable events for a player in one tick", function()
     local server = serve {
       schema = "event loose unreliable { data: bytes(900) }",

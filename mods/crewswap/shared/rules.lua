@@ -64,16 +64,26 @@ end
 function rules.unclaimed(character) return not character.owner and not character.home end
 
 --- Why this player cannot have this character, whatever their own situation.
+---@param character crewswap.Character
+---@param player Player
+---@param settings Settings
+---@return string|false reason
+local function obstacle(character, player, settings)
+  return not character.crew and "invalid"
+    or character.controller and "taken"
+    or character.health ~= "fit" and "unavailable"
+    or not rules.allowed(character, player, settings) and "not-yours"
+end
+
+--- The same, with its wording.
 ---@param character crewswap.Character?
 ---@param player Player
 ---@param settings Settings
 ---@return string? reason
 ---@return string? text
 function rules.target_denial(character, player, settings)
-  if not character or not character.crew then return "invalid", rules.say "invalid" end
-  local reason = character.controller and "taken"
-    or character.health ~= "fit" and "unavailable"
-    or not rules.allowed(character, player, settings) and "not-yours"
+  if not character then return "invalid", rules.say "invalid" end
+  local reason = obstacle(character, player, settings)
   if not reason then return nil end
   local who = character.controller and character.controller.name
   return reason, rules.say(reason, { name = character.name, who = who, health = character.health })
@@ -84,7 +94,7 @@ end
 ---@param settings Settings
 ---@return boolean
 function rules.is_free(character, player, settings)
-  return settings.enabled and not rules.target_denial(character, player, settings)
+  return settings.enabled and not obstacle(character, player, settings)
 end
 
 --- The two denials that a client can tell by itself.
