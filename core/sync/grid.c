@@ -202,7 +202,7 @@ static void compare_cube(const comparison *work, const mw_cube *cube) {
 static void compare_cubes(const comparison *work, const mw_cube *const *cubes, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (work->shifted) mw_prefetch(cubes[i]->sketches.items, PREFETCHED_SKETCHES * sizeof(mw_sketch));
-        if (cubes[i]->moves.items) mw_prefetch(cubes[i]->moves.items, sizeof(mw_moves));
+        if (cubes[i]->round == work->round) mw_prefetch(cubes[i]->moves.items, sizeof(mw_moves));
     }
     for (size_t i = 0; i < count; i++) compare_cube(work, cubes[i]);
 }
