@@ -182,9 +182,10 @@ static void cap_back_off(ENetPeer *peer) {
     }
 }
 
-/* Outside its turn a ping goes only once it is long overdue. */
-static void allow_ping(ENetPeer *peer, bool has_turn) {
-    peer->pingInterval = has_turn ? PING_MS - PING_TURN_MS * 2 : PING_MS * 2;
+/* Outside its turn a ping goes only once it is overdue. A client waits less, since a time-out counts from its ping. */
+static void allow_ping(const udp *self, ENetPeer *peer, bool has_turn) {
+    enet_uint32 overdue_ms = self->link.listens ? PING_MS * 2 : PING_MS + PING_TURN_MS * 4;
+    peer->pingInterval = has_turn ? PING_MS - PING_TURN_MS * 2 : overdue_ms;
 }
 
 static void tend_slots(udp *self) {
@@ -201,7 +202,7 @@ static void tend_slots(udp *self) {
         cap_back_off(item->peer);
         item->conn.round_trip_ms = item->peer->roundTripTime;
         item->conn.loss = (float)item->peer->packetLoss / ENET_PEER_PACKET_LOSS_SCALE;
-        allow_ping(item->peer, self->link.listens && (turn + i / PING_GROUP) % (PING_MS / PING_TURN_MS) == 0);
+        allow_ping(self, item->peer, self->link.listens && (turn + i / PING_GROUP) % (PING_MS / PING_TURN_MS) == 0);
         if (item->attached) continue;
         if (!item->loose_since) item->loose_since = self->link.now_ns + 1;
         if (self->link.now_ns <= item->loose_since + LINGER_MS * MW_NS_PER_MS) continue;
@@ -368,7 +369,7 @@ static void udp_flush(mw_link *link, bool ticked) {
         self->earlier_arrivals = self->arrivals;
         self->arrivals = 0;
     }
-    if (!link->listens) allow_ping(host->peers, self->unsent);
+    if (!link->listens) allow_ping(self, host->peers, self->unsent);
     if (ticked || self->unsent) enet_host_flush(host);
     self->unsent = false;
     link->expecting = self->arrivals + self->earlier_arrivals > self->busy_arrivals || awaits_answer(host);
