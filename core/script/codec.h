@@ -44,6 +44,8 @@ void mw_encode_plain(const mw_encoder *encoder, int index, const mw_path *path);
 void mw_encode_stack(lua_State *L, int first, const char *what, mw_buf *out);
 /* `clamp` saturates numbers instead of raising. [-0, +0] */
 void mw_encode_typed(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path);
+/* Encodes a field's `value` plus the stack from `first` up: one number, or one for each axis. [-0, +0] */
+void mw_encode_sum(const mw_encoder *encoder, mw_bytes value, int first, const mw_field *field, const mw_path *path);
 /* Raises for a key of the table at `index` that is not a field of `record`. [-0, +0] */
 void mw_encode_check_keys(const mw_encoder *encoder, int index, const mw_type *record, const mw_path *path);
 

@@ -19,8 +19,14 @@ static void require_server(lua_State *L) {
     mw_transaction_require(L);
 }
 
+/* For an error. mw.add may have been given none. */
+static const char *asked_name(lua_State *L) {
+    lua_settop(L, 2);
+    return luaL_tolstring(L, 2, NULL);
+}
+
 static _Noreturn void no_such_field(lua_State *L, const mw_table *table) {
-    const char *name = luaL_tolstring(L, 2, NULL);
+    const char *name = asked_name(L);
     const char *hint = mw_push_hint(L, name, table->layout);
     if (table->is_settings) mw_raise(L, "there is no setting named \"%s\"%s", name, hint);
     mw_raise(L, "%s has no field named \"%s\"%s", table->name, name, hint);
@@ -82,12 +88,15 @@ static void require_room(lua_State *L, const mw_table *table) {
     mw_raise(L, "a mod's entities take at most %d MiB; despawn some", (int)(MW_MAX_ENTITY_BYTES / MW_MIB));
 }
 
-static void encode_field(const mw_encoder *encoder, const mw_table *table, uint32_t number, int index) {
+/* The value at `index`; or with `addend`, the sum of its field and the stack from there up. */
+static void encode_field(const mw_encoder *encoder, const mw_table *table, uint32_t number, int index,
+                         const mw_entity *addend) {
     const mw_field *field = &table->layout->fields[number];
     mw_path path = {.up = &(mw_path){.name = table->name}, .name = field->name};
     if (table->layout->viewer_mask >> number & 1)
         mw_encode_fail(encoder, &path, "a viewer field is computed by mw.view");
-    mw_encode_typed(encoder, index, field->type, field->clamp, &path);
+    if (addend) mw_encode_sum(encoder, mw_entity_field(addend, number), index, field, &path);
+    else mw_encode_typed(encoder, index, field->type, field->clamp, &path);
 }
 
 static void store_field(const mw_encoder *encoder, mw_entity *entity, uint32_t number, int index) {
@@ -102,28 +111,37 @@ static void store_field(const mw_encoder *encoder, mw_entity *entity, uint32_t n
 static mw_entity *require_self(lua_State *L, mw_handle *handle) {
     mw_entity *entity = find_self(L, handle);
     if (mw_entity_exists(entity)) return entity;
-    mw_raise(L, "cannot set \"%s\": the entity no longer exists", luaL_tolstring(L, 2, NULL));
+    mw_raise(L, "cannot set \"%s\": the entity no longer exists", asked_name(L));
 }
 
-/* The value is encoded while the entity is still on its way from memory. */
-__attribute__((flatten)) static int entity_newindex(lua_State *L) {
-    mw_handle *handle = self_handle(L);
+static _Noreturn void refuse_write(lua_State *L, const mw_table *table) {
+    const char *name = asked_name(L);
+    if (!strcmp(name, "id") || !strcmp(name, "key") || !strcmp(name, "exists"))
+        mw_raise(L, "\"%s\" is read-only", name);
+    no_such_field(L, table);
+}
+
+/* (entity, field, value ...). All that can be done without the entity is, while that is on its way from memory. */
+static int write_field(lua_State *L, mw_handle *handle, bool adds) {
     mw_bookmark_prefetch(handle->mark);
     require_server(L);
     mw_encoder encoder = mw_scratch_encoder(L);
     const mw_table *table = mw_world_table(&encoder.state->world, handle->table);
     if (!table) table = require_self(L, handle)->table;
     int field = find_field(L, table, 2);
-    if (field >= 0) encode_field(&encoder, table, (uint32_t)field, 3);
-    mw_entity *entity = require_self(L, handle);
-    if (field >= 0) {
-        store_field(&encoder, entity, (uint32_t)field, 3);
-        return 0;
-    }
-    const char *name = luaL_tolstring(L, 2, NULL);
-    if (!strcmp(name, "id") || !strcmp(name, "key") || !strcmp(name, "exists"))
-        mw_raise(L, "\"%s\" is read-only", name);
-    no_such_field(L, entity->table);
+    if (field < 0) refuse_write(L, require_self(L, handle)->table);
+    encode_field(&encoder, table, (uint32_t)field, 3, adds ? require_self(L, handle) : NULL);
+    store_field(&encoder, require_self(L, handle), (uint32_t)field, 3);
+    return 0;
+}
+
+/* Flattened, as the next is: a write passes through some twenty small functions. */
+__attribute__((flatten)) static int entity_newindex(lua_State *L) {
+    return write_field(L, self_handle(L), false);
+}
+
+__attribute__((flatten)) static int sys_add(lua_State *L) {
+    return write_field(L, mw_handle_require(L, 1, MW_TAG_ENTITY), true);
 }
 
 static int entity_tostring(lua_State *L) {
@@ -161,7 +179,7 @@ static int fill_entity(lua_State *L) {
     for (lua_pushnil(L); lua_next(L, 2); lua_pop(L, 1)) {
         uint32_t field = (uint32_t)find_field(L, entity->table, 3);
         mw_buf_clear(encoder.out);
-        encode_field(&encoder, entity->table, field, 4);
+        encode_field(&encoder, entity->table, field, 4, NULL);
         store_field(&encoder, entity, field, 4);
     }
     mw_handle_push(L, MW_TAG_ENTITY, entity->id);
@@ -266,5 +284,5 @@ static int sys_observe(lua_State *L) {
 
 const luaL_Reg mw_sys_entities[] = {
     {"spawn", sys_spawn},     {"get", sys_get},         {"entity", sys_entity}, {"count", sys_count}, {"all", sys_all},
-    {"default", sys_default}, {"observe", sys_observe}, {"fields", sys_fields}, {NULL, NULL},
+    {"default", sys_default}, {"observe", sys_observe}, {"fields", sys_fields}, {"add", sys_add},     {NULL, NULL},
 };

@@ -44,10 +44,9 @@ void mw_handle_push(lua_State *L, mw_tag tag, uint64_t id) {
     lua_replace(L, -2);
 }
 
-const mw_handle *mw_handle_test(lua_State *L, int index) {
-    if (lua_type(L, index) != LUA_TUSERDATA || lua_rawlen(L, index) != sizeof(mw_handle)) return NULL;
-    const mw_handle *handle = lua_touserdata(L, index);
-    return handle->magic == HANDLE_MAGIC ? handle : NULL;
+mw_handle *mw_handle_test(lua_State *L, int index) {
+    mw_handle *handle = lua_touserdata(L, index); /* a light one has no length */
+    return handle && lua_rawlen(L, index) == sizeof *handle && handle->magic == HANDLE_MAGIC ? handle : NULL;
 }
 
 const char *mw_type_name(lua_State *L, int index) {
@@ -56,10 +55,14 @@ const char *mw_type_name(lua_State *L, int index) {
     return lua_isnone(L, index) ? "nil" : luaL_typename(L, index);
 }
 
-uint64_t mw_handle_check(lua_State *L, int index, mw_tag tag) {
-    const mw_handle *handle = mw_handle_test(L, index);
-    if (handle && handle->tag == tag) return handle->id;
+mw_handle *mw_handle_require(lua_State *L, int index, mw_tag tag) {
+    mw_handle *handle = mw_handle_test(L, index);
+    if (handle && handle->tag == tag) return handle;
     mw_raise(L, "expected %s, got %s", tag == MW_TAG_ENTITY ? "an entity" : "a player", mw_type_name(L, index));
+}
+
+uint64_t mw_handle_check(lua_State *L, int index, mw_tag tag) {
+    return mw_handle_require(L, index, tag)->id;
 }
 
 /* A view is a table, so that `type` says so, whose only entry is the real one under a private key. */

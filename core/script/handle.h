@@ -25,8 +25,9 @@ void mw_handle_push_metatable(lua_State *L, mw_tag tag);
 /* [-0, +1] */
 void mw_handle_push(lua_State *L, mw_tag tag, uint64_t id);
 /* The handle at `index`, or NULL if it is something else. */
-const mw_handle *mw_handle_test(lua_State *L, int index);
-/* The id of the handle at `index`; raises unless it is one of this kind. */
+mw_handle *mw_handle_test(lua_State *L, int index);
+/* The handle at `index`, and its id. They raise unless it is one of this kind. */
+mw_handle *mw_handle_require(lua_State *L, int index, mw_tag tag);
 uint64_t mw_handle_check(lua_State *L, int index, mw_tag tag);
 /* lua_typename, but it knows handles. */
 const char *mw_type_name(lua_State *L, int index);

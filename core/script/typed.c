@@ -18,12 +18,17 @@ static _Noreturn void mismatch(const mw_encoder *encoder, int index, const char 
     mw_encode_fail(encoder, path, "expected %s, got %s", expected, mw_type_name(encoder->L, index));
 }
 
-static void encode_int(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path) {
+static lua_Integer check_int(const mw_encoder *encoder, int index, const mw_path *path) {
     lua_State *L = encoder->L;
     if (lua_type(L, index) != LUA_TNUMBER) mismatch(encoder, index, "an integer", path);
     int is_integer;
     lua_Integer value = lua_tointegerx(L, index, &is_integer);
     if (!is_integer) mw_encode_fail(encoder, path, "expected an integer, got %f", lua_tonumber(L, index));
+    return value;
+}
+
+static void encode_int(const mw_encoder *encoder, lua_Integer value, const mw_type *type, bool clamp,
+                       const mw_path *path) {
     if (type->bounded && (value < type->min || value > type->max)) {
         if (!clamp) {
             mw_encode_fail(encoder, path, "%I is outside %I..%I", value, (lua_Integer)type->min,
@@ -34,18 +39,18 @@ static void encode_int(const mw_encoder *encoder, int index, const mw_type *type
     mw_type_write_int(type, encoder->out, value);
 }
 
-static void encode_number(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path) {
-    double value = lua_tonumber(encoder->L, index);
+static double check_float(const mw_encoder *encoder, int index, const mw_path *path) {
+    if (lua_type(encoder->L, index) != LUA_TNUMBER) mismatch(encoder, index, "a number", path);
+    return lua_tonumber(encoder->L, index);
+}
+
+static void encode_float(const mw_encoder *encoder, double value, const mw_type *type, bool clamp,
+                         const mw_path *path) {
     if (type->bounded && !(value >= type->low && value <= type->high)) {
         if (!clamp || isnan(value)) mw_encode_fail(encoder, path, "%f is outside %f..%f", value, type->low, type->high);
         value = value < type->low ? type->low : type->high;
     }
     mw_type_write_float(type, encoder->out, value);
-}
-
-static void encode_float(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path) {
-    if (lua_type(encoder->L, index) != LUA_TNUMBER) mismatch(encoder, index, "a number", path);
-    encode_number(encoder, index, type, clamp, path);
 }
 
 static void encode_string(const mw_encoder *encoder, int index, const mw_type *type, const mw_path *path) {
@@ -95,30 +100,14 @@ static void encode_ref(const mw_encoder *encoder, int index, const mw_type *type
     mw_encode_handle(encoder, handle);
 }
 
-/* [-0, +1] */
-static int push_axis(lua_State *L, int table, uint32_t axis) {
-    lua_rawgeti(L, LUA_REGISTRYINDEX, mw_vm_of(L)->axes[axis]);
-    return lua_rawget(L, table);
-}
-
-/* A position is the usual write, so a read-only view is looked for only where `x` is missing. */
-static void encode_vector(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path) {
+static void encode_vector(const mw_encoder *encoder, int table, const mw_type *type, bool clamp, const mw_path *path) {
     lua_State *L = encoder->L;
-    if (!lua_istable(L, index)) mismatch(encoder, index, "a table", path);
-    luaL_checkstack(L, SLOTS_PER_LEVEL, NULL);
-    int top = lua_gettop(L);
     for (uint32_t i = 0; i < type->size && i < 3; i++) {
         mw_path here = {.up = path, .name = axes[i]};
-        int kind = push_axis(L, index, i);
-        if (kind == LUA_TNIL && i == 0) {
-            mw_thaw(L, index);
-            index = lua_gettop(L);
-            kind = push_axis(L, index, i);
-        }
-        if (kind != LUA_TNUMBER) mismatch(encoder, lua_gettop(L), "a number", &here);
-        encode_number(encoder, -1, type, clamp, &here);
+        lua_rawgeti(L, LUA_REGISTRYINDEX, mw_vm_of(L)->axes[i]);
+        lua_rawget(L, table);
+        encode_float(encoder, check_float(encoder, table + 1 + (int)i, &here), type, clamp, &here);
     }
-    lua_settop(L, top);
 }
 
 static void encode_list(const mw_encoder *encoder, int table, const mw_type *type, bool clamp, const mw_path *path) {
@@ -175,7 +164,9 @@ static void encode_table(const mw_encoder *encoder, int index, const mw_type *ty
     luaL_checkstack(L, (int)type->field_count + SLOTS_PER_LEVEL, NULL);
     mw_thaw(L, index);
     int table = lua_gettop(L);
-    (type->kind == MW_LIST ? encode_list : encode_record)(encoder, table, type, clamp, path);
+    if (type->kind == MW_VECTOR) encode_vector(encoder, table, type, clamp, path);
+    else if (type->kind == MW_LIST) encode_list(encoder, table, type, clamp, path);
+    else encode_record(encoder, table, type, clamp, path);
     lua_settop(L, table - 1);
 }
 
@@ -192,17 +183,41 @@ void mw_encode_typed(const mw_encoder *encoder, int index, const mw_type *type, 
         if (!lua_isboolean(encoder->L, index)) mismatch(encoder, index, "true or false", path);
         mw_write_byte(encoder->out, (uint8_t)lua_toboolean(encoder->L, index));
         break;
-    case MW_INT: encode_int(encoder, index, type, clamp, path); break;
-    case MW_FLOAT: encode_float(encoder, index, type, clamp, path); break;
+    case MW_INT: encode_int(encoder, check_int(encoder, index, path), type, clamp, path); break;
+    case MW_FLOAT: encode_float(encoder, check_float(encoder, index, path), type, clamp, path); break;
     case MW_STRING:
     case MW_BYTES: encode_string(encoder, index, type, path); break;
     case MW_ENUM: encode_enum(encoder, index, type, path); break;
     case MW_PLAYER:
     case MW_ENTITY: encode_ref(encoder, index, type, path); break;
-    case MW_VECTOR: encode_vector(encoder, index, type, clamp, path); break;
+    case MW_VECTOR:
     case MW_LIST:
     case MW_RECORD: encode_table(encoder, index, type, clamp, path); break;
     case MW_VALUE: mw_encode_plain(encoder, index, path); break;
+    }
+    mw_encode_check_size(encoder, path);
+}
+
+void mw_encode_sum(const mw_encoder *encoder, mw_bytes value, int first, const mw_field *field, const mw_path *path) {
+    const mw_type *type = field->type;
+    bool is_vector = type->kind == MW_VECTOR;
+    int count = is_vector ? (int)type->size : 1, given = lua_gettop(encoder->L) - first + 1;
+    mw_reader reader = mw_reader_of(value);
+    if (!is_vector && type->kind != MW_FLOAT && type->kind != MW_INT)
+        mw_encode_fail(encoder, path, "only a number or a vector can be added to");
+    if (given != count)
+        mw_encode_fail(encoder, path, "expected %d %s to add, got %d", count, is_vector ? "numbers" : "number", given);
+    if (type->optional && !mw_read_byte(&reader)) mw_encode_fail(encoder, path, "cannot add to nil");
+    if (type->optional) mw_write_byte(encoder->out, 1);
+    if (type->kind == MW_INT) {
+        lua_Unsigned sum =
+            (lua_Unsigned)mw_type_read_int(type, &reader) + (lua_Unsigned)check_int(encoder, first, path);
+        encode_int(encoder, (lua_Integer)sum, type, field->clamp, path);
+    }
+    for (int i = 0; type->kind != MW_INT && i < count && i < 3; i++) {
+        const mw_path *here = is_vector ? &(mw_path){.up = path, .name = axes[i]} : path;
+        double amount = check_float(encoder, first + i, here);
+        encode_float(encoder, mw_type_read_float(type, &reader) + amount, type, field->clamp, here);
     }
     mw_encode_check_size(encoder, path);
 }

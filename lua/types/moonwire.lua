@@ -123,6 +123,14 @@ function mw.keep(name, initial) end
 ---@return T
 function mw.copy(value) end
 
+--- Server. Adds to a number field, or to each axis of a vector field, without making a table.
+---@param entity mw.Entity
+---@param field string
+---@param amount number or what to add to x
+---@param y number?
+---@param z number?
+function mw.add(entity, field, amount, y, z) end
+
 ---@param functions table<string, function>
 function mw.export(functions) end
 

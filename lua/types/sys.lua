@@ -57,6 +57,11 @@ function sys.settle() end
 ---@return any
 function sys.spawn(table, fields, key) end
 
+---@param entity table
+---@param field string
+---@param ... number
+function sys.add(entity, field, ...) end
+
 ---@param table integer
 ---@param key any
 ---@return any

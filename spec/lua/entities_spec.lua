@@ -4,6 +4,7 @@ local SCHEMA = [[
   entity Box {
     n: int(0..10), soft: int(0..10) clamp, label: string(4), at: vec3(-10..10, 0.01), any: value
     other: Box?, others: list(Box, 4), secret: int server, mine: bool viewer
+    maybe: float?, rank: int viewer
   }
   entity Tag {}
   setting limit: int = 1
@@ -47,6 +48,21 @@ describe("an entity", function()
     ["Box:spawn({}, 'a')"] = 'm.Box already has an entity with the key "a"',
     ["box.parent = Box:spawn { parent = box }"] = "m.Box.parent: that would make a cycle, or more than 16 levels",
     ["print(mw.settings.nope)"] = 'there is no setting named "nope"',
+    ["mw.add(box, 'n', 11)"] = "m.Box.n: 11 is outside 0..10",
+    ["mw.add(box, 'n', 0.5)"] = "m.Box.n: expected an integer, got 0.5",
+    ["mw.add(box, 'n')"] = "m.Box.n: expected 1 number to add, got 0",
+    ["mw.add(box, 'at', 1, 2)"] = "m.Box.at: expected 3 numbers to add, got 2",
+    ["mw.add(box, 'at', 1, 2, 3, 4)"] = "m.Box.at: expected 3 numbers to add, got 4",
+    ["mw.add(box, 'at', 1, '2', 3)"] = "m.Box.at.y: expected a number, got string",
+    ["mw.add(box, 'at', 0, 0, -11)"] = "m.Box.at.z: -11.0 is outside -10.0..10.0",
+    ["mw.add(box, 'maybe', 1)"] = "m.Box.maybe: cannot add to nil",
+    ["mw.add(box, 'label', 1)"] = "m.Box.label: only a number or a vector can be added to",
+    ["mw.add(box, 'rank', 1)"] = "m.Box.rank: a viewer field is computed by mw.view",
+    ["mw.add(box, 'nope', 1)"] = 'm.Box has no field named "nope"',
+    ["mw.add(box)"] = 'm.Box has no field named "nil"',
+    ["mw.add(box, 'id', 1)"] = '"id" is read-only',
+    ["mw.add(Box, 'n', 1)"] = "expected an entity, got table",
+    ["box:despawn(); mw.add(box, 'n', 1)"] = 'cannot set "n": the entity no longer exists',
   } do
     it("raises at the writer for " .. code, function() assert.equal(message, raised(code)) end)
   end
@@ -55,6 +71,39 @@ describe("an entity", function()
     local server = run "box.soft = 99; local at = mw.copy(box.at); at.y = 0.304; box.at = at"
     server:ctl "run"
     assert.same({ 10, { x = 0, y = 0.3, z = 0 } }, { server:entity("Box", "a").soft, server:entity("Box", "a").at })
+  end)
+
+  it("takes mw.add exactly as it takes an assigned sum, and is unchanged by one that raises", function()
+    local server = inline.serve {
+      schema = [[entity Sum {
+        a: int, b: int(-5..5), c: int(-5..5)? clamp, d: float, e: float(-3..3, 0.25) clamp, f: float(-3..3)?
+        g: vec2(-3..3, 0.01), h: vec3(-3..3, 0.003)? clamp, i: vec3
+      }]],
+      server = [[
+        mw.command("/run", {}, function()
+          math.randomseed(1)
+          local first, failures = { c = 0, f = 0, h = { x = 0, y = 0, z = 0 } }, 0
+          local added, assigned = mw.entity("Sum"):spawn(first), mw.entity("Sum"):spawn(first)
+          local function amount() return math.random(9) == 1 and 0 / 0 or math.random() * 4 - 2 end
+          local function shown(v)
+            return type(v) == "table" and ("%q %q %q"):format(v.x, v.y, v.z) or ("%q"):format(v)
+          end
+          for _ = 1, 300 do
+            local field = string.char(math.random(97, 105))
+            local old, amounts = assigned[field], { field < "d" and math.random(-4, 4) or amount() }
+            for axis = 2, field < "g" and 1 or old.z and 3 or 2 do amounts[axis] = amount() end
+            local sum = #amounts == 1 and old + amounts[1]
+              or { x = old.x + amounts[1], y = old.y + amounts[2], z = old.z and old.z + amounts[3] }
+            local ok = pcall(function() assigned[field] = sum end)
+            assert(ok == pcall(mw.add, added, field, table.unpack(amounts)), field)
+            assert(shown(added[field]) == shown(assigned[field]), field)
+            failures = failures + (ok and 0 or 1)
+          end
+          return tostring(failures)
+        end)]],
+    }
+    local failures = tonumber((server:ctl "run"))
+    assert.is_true(failures > 20 and failures < 150)
   end)
 
   it("returns a plain value identical, on a client too", function()

@@ -45,6 +45,8 @@ function Type:spawn(fields, key)
   return entity
 end
 
+mod.server.add = sys.add
+
 ---@param entity table
 ---@param wanted table
 ---@return boolean
