@@ -33,9 +33,9 @@ class World extends Room {
   tick() {
     for (let i = gap() - 1; i < count; i += gap()) {
       const thing = this.things[i];
-thing.x = clamp(thing.x + step(), 4096);
+      thing.x = clamp(thing.x + step(), 4096);
       thing.y = clamp(thing.y + step(), 4096);
-      thing.z = clamp(thing.z + step(), 20);
+      thing.z = clamp(thing.z + step(), 4096);
       thing.yaw = clamp(thing.yaw + step(), 180);
     }
     this.broadcastPatch();

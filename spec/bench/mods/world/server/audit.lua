@@ -4,7 +4,7 @@ local mw = require "moonwire"
 
 local STEPS_PER_TICK = 500
 
-return function(world, stride)
+return function(world)
   -- A strip is a flat list of x, y, z, checksum and group.
   local steps, strips, width = 0, {}, world.radius or math.huge
   local function spend(amount)
@@ -15,8 +15,7 @@ return function(world, stride)
   end
   local function strip_of(at) return math.floor(at.x / width + 0.5) end
 
-  for body = 1, #world.bodies, stride do
-    local thing = world.bodies[body]
+  for _, thing in ipairs(world.things) do
     local at = thing.at
     local strip = strips[strip_of(at)] or {}
     strips[strip_of(at)] =
@@ -25,7 +24,7 @@ return function(world, stride)
   end
 
   local function audit(player)
-    local eye = world.radius and mw.copy(world.bodies[world.avatars[player]].at) or { x = 0, y = 0, z = 0 }
+    local eye = world.radius and mw.copy(world.avatars[player].at) or { x = 0, y = 0, z = 0 }
     local expected = { count = 0, sum = 0 }
     for number = strip_of(eye) - 1, strip_of(eye) + 1 do
       local strip, group = strips[number] or {}, world.groups[player] or false
