@@ -132,12 +132,12 @@ static void sort_lookers(mw_sync *sync) {
 }
 
 /* A focus whose entity is gone stays where it last was. */
-static void follow_focuses(mw_sync *sync) {
+void mw_interest_begin(mw_sync *sync) {
     double radius_sum = 0;
     size_t focused = 0;
     const mw_looker *lookers = sync->lookers.items;
     for (size_t i = 0, count = sync->lookers.count; i < count; i++) {
-        if (i + 12 < count) mw_prefetch(&lookers[i + 12].replica->focus, offsetof(mw_focus, looked));
+        if (i + 12 < count) mw_prefetch(&lookers[i + 12].replica->focus, sizeof(mw_focus));
         const mw_focus *near = i + 6 < count ? &lookers[i + 6].replica->focus : NULL;
         if (near) mw_bookmark_prefetch(near->mark);
         mw_focus *focus = &lookers[i].replica->focus;
@@ -176,10 +176,10 @@ void mw_interest_leave(const mw_sync *sync, mw_entity *root) {
     }
 }
 
-static void follow_entity(mw_sync *sync, mw_entity *entity) {
+bool mw_interest_follow(mw_sync *sync, mw_entity *entity) {
     bool adopted = !entity->fresh && entity->changed >> MW_FIELD_PARENT & 1;
     bool regrouped = entity->fresh || adopted || entity->changed >> MW_FIELD_AUDIENCE & 1;
-    if (!entity->dead && !regrouped && !has_moved(sync, entity)) return;
+    if (!entity->dead && !regrouped && !has_moved(sync, entity)) return false;
 
     reach family;
     read_reach(entity, &family);
@@ -192,9 +192,12 @@ static void follow_entity(mw_sync *sync, mw_entity *entity) {
             if (replica) set_family_seen(replica, entity, reaches(&family, replica), MW_CHANGES);
         }
     }
+    /* One that has lost a child in this tick may not send a sample before its watchers hear of that. */
+    return !entity->dead && !regrouped && !entity->first_child && !sync->world->uncoupled;
 }
 
 static void follow_kin(const mw_sync *sync, mw_entity *entity) {
+    if (!entity->dead && !entity->fresh && !(entity->changed >> MW_FIELD_PARENT & 1)) return;
     uint64_t parent_id = entity->parent && !entity->dead ? entity->parent->id : 0;
     if (parent_id == entity->known_parent) return;
     resample_family(sync, entity->known_parent);
@@ -271,9 +274,7 @@ static void let_all_look(mw_sync *sync) {
     for (size_t i = 0; i < sync->lookers.count; i++) {
         mw_replica *replica = sync->lookers.items[i].replica;
         if (i + 3 < sync->lookers.count)
-            mw_prefetch(sync->lookers.items[i + 3].replica, offsetof(mw_replica, draft) + 64);
-        if (replica->flights.samples.items)
-            mw_prefetch(replica->flights.samples.items + replica->flights.samples.count, 64);
+            mw_prefetch_lines(sync->lookers.items[i + 3].replica, offsetof(mw_replica, draft));
         look_around(sync, replica);
         wanting = wanting || replica->wanted.count;
     }
@@ -282,17 +283,8 @@ static void let_all_look(mw_sync *sync) {
     }
 }
 
-void mw_interest_update(mw_sync *sync) {
+void mw_interest_finish(mw_sync *sync) {
     const mw_world *world = sync->world;
-    bool regrouped = false;
-    follow_focuses(sync);
-    for (size_t i = 0; i < world->changed.count; i++) {
-        mw_look_ahead(world, i);
-        mw_look_ahead_to_cubes(world, i, sync->grid.round);
-        mw_entity *entity = world->changed.items[i];
-        follow_entity(sync, entity);
-        regrouped = regrouped || entity->dead || entity->fresh || entity->changed >> MW_FIELD_PARENT & 1;
-    }
     let_all_look(sync);
-    for (size_t i = 0; regrouped && i < world->changed.count; i++) follow_kin(sync, world->changed.items[i]);
+    for (size_t i = 0; i < world->changed.count; i++) follow_kin(sync, world->changed.items[i]);
 }

@@ -85,7 +85,7 @@ static bool apply_sample(mw_world *world, mw_entity *entity, uint32_t slot, mw_b
     mw_entity *root = find_root(world, entity);
     if (time_s > entity->sampled_s) entity->sampled_s = time_s;
     if (time_s > root->sampled_s) root->sampled_s = time_s;
-    return mw_entity_stream(entity) && mw_stream_keep(entity->stream, slot, sample);
+    return mw_entity_stream(world, entity) && mw_stream_keep(entity->stream, slot, sample);
 }
 
 void mw_mirror_sample(mw_world *world, uint64_t id, unsigned flags, mw_reader *reader, double time_s, mw_buf *scratch) {

@@ -53,9 +53,8 @@ static inline bool mw_sync_has_view_time(const mw_sync *sync) {
  * entity in turn. At each step they ask for one that is further on, and for what a nearer one points to. */
 static inline void mw_look_ahead(const mw_world *world, size_t index) {
     if (index + 16 >= world->changed.count) return;
-    mw_prefetch(world->changed.items[index + 16], offsetof(mw_entity, sampled_s));
-    const mw_entity *near = world->changed.items[index + 10];
-    mw_prefetch(&near->cells[MW_FIELD_AUDIENCE], 3 * sizeof(mw_cell));
+    mw_prefetch_lines(world->changed.items[index + 16], offsetof(mw_entity, sampled_s));
+    mw_entity_prefetch_fields(world->changed.items[index + 16]);
 }
 
 static inline void mw_look_ahead_to_cubes(const mw_world *world, size_t index, uint64_t round) {
@@ -72,17 +71,21 @@ static inline void mw_look_ahead_to_cubes(const mw_world *world, size_t index, u
 static inline void mw_look_ahead_to_watchers(const mw_world *world, size_t index) {
     if (index + 4 >= world->changed.count) return;
     const mw_entity *far = world->changed.items[index + 4], *near = world->changed.items[index + 1];
-    if (far->stream) mw_prefetch(far->stream, offsetof(mw_stream, items));
+    if (far->stream) mw_prefetch_lines(far->stream, offsetof(mw_stream, items));
     uint32_t first = far->watcher_count < MW_WATCHERS_AHEAD ? far->watcher_count : MW_WATCHERS_AHEAD;
     if (first) mw_prefetch(far->watchers, first * sizeof(mw_seen));
     for (size_t i = 0; near->watcher_count <= 8 && i < near->watcher_count; i++)
-        mw_prefetch(near->watchers[i].replica, offsetof(mw_replica, focus.looked));
+        mw_prefetch_lines(&near->watchers[i].replica->flights.samples, 2 * MW_LINE_BYTES);
 }
 
 /* interest.c: between them, these bring the records into line with the world's committed changes. */
 
-void mw_interest_update(mw_sync *sync);
-/* For each entity that changed, afterwards: if it is a root that moved, those who no longer reach it lose it. */
+void mw_interest_begin(mw_sync *sync);
+/* For each entity that changed. True if it stands alone and only moved: then nothing but mw_interest_leave will take a
+ * watcher from it, and it can leave the world's `changed` at once. */
+bool mw_interest_follow(mw_sync *sync, mw_entity *entity);
+void mw_interest_finish(mw_sync *sync);
+/* For each of those entities, last: if it is a root that moved, those who no longer reach it lose it. */
 void mw_interest_leave(const mw_sync *sync, mw_entity *entity);
 
 /* publish.c */

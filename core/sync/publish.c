@@ -32,7 +32,7 @@ static bool take_sample(mw_sync *sync, mw_entity *entity, uint64_t fields, bool 
 }
 
 bool mw_stream_publish(mw_sync *sync, mw_entity *entity) {
-    const mw_stream *stream = mw_entity_stream(entity);
+    const mw_stream *stream = mw_entity_stream(sync->world, entity);
     if (!stream) return false;
     return (stream->layout == entity->table->layout && !stream->unpublished) ||
            take_sample(sync, entity, UINT64_MAX, false);

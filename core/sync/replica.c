@@ -109,12 +109,13 @@ void mw_replica_prune(mw_replica *replica, mw_keep_fn *keep, const void *context
 }
 
 void mw_sync_attach(mw_sync *sync, mw_peer *peer) {
-    peer->replica = MW_RESERVE(sync->lookers, sync->lookers.count + 1) ? calloc(1, sizeof *peer->replica) : NULL;
+    bool has_room = MW_RESERVE(sync->lookers, sync->lookers.count + 1);
+    peer->replica = has_room ? aligned_alloc(MW_LINE_BYTES, MW_IN_WHOLE_LINES(sizeof(mw_replica))) : NULL;
     if (!peer->replica) {
         mw_peer_close(peer, "memory", mw_bytes_of(""));
         return;
     }
-    peer->replica->peer = peer;
+    *peer->replica = (mw_replica){.peer = peer};
     mw_flights_sum_up(&peer->replica->flights);
     sync->lookers.items[sync->lookers.count++] = (mw_looker){.replica = peer->replica};
 }

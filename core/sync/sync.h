@@ -73,14 +73,15 @@ typedef struct {
 } mw_flights;
 
 typedef struct {
-    uint64_t id; /* the entity that the player looks from; 0 if they see at any distance */
-    mw_bookmark mark;
+    uint64_t id;      /* the entity that the player looks from; 0 if they see at any distance */
     mw_sphere sphere; /* around where it last was */
     mw_sphere looked; /* at the last tick */
+    mw_bookmark mark;
 } mw_focus;
 
 struct mw_replica {
-    /* What a sample touches in each of its watchers comes first. */
+    MW_VEC(uint64_t) gone; /* to despawn */
+    /* A sample touches two cache lines in each of its watchers: from `flights.samples` to `focus.sphere`. */
     mw_flights flights;
     uint32_t drafted; /* bytes of `draft` */
     uint32_t room;    /* how far new samples may fill that; 0 if anything was left waiting at the last tick */
@@ -90,7 +91,6 @@ struct mw_replica {
     mw_queue queues[MW_QUEUE_COUNT];
     mw_map seen;             /* by entity id */
     mw_map views;            /* likewise: the cells of its `viewer` fields, as last computed */
-    MW_VEC(uint64_t) gone;   /* to despawn */
     MW_VEC(uint32_t) wanted; /* tables to subscribe to, once a tick has time for it */
     MW_VEC(uint32_t) doubts; /* tables that are about to be sent again */
 
@@ -100,6 +100,10 @@ struct mw_replica {
     uint8_t draft[MW_ITEM_BYTES + MW_SHORT_BYTES]; /* the items of its next packet */
     bool subscribed[MW_MAX_TABLES];
 };
+
+_Static_assert(sizeof(void *) != 8 || (offsetof(mw_replica, flights.samples) == MW_LINE_BYTES &&
+                                       offsetof(mw_replica, focus.looked) <= 3 * MW_LINE_BYTES),
+               "see above");
 
 typedef struct {
     /* Appends a `viewer` field's value for this player. Appending nothing stands for the default.

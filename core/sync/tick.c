@@ -19,23 +19,37 @@ static void collect_change(mw_sync *sync, mw_entity *entity) {
     }
 }
 
-__attribute__((flatten)) static void collect(mw_sync *sync) {
+/* The usual change is a move. Done with it in the first pass, a tick fetches its entity from memory only once. */
+static bool collect_move(mw_sync *sync, size_t index) {
+    mw_look_ahead_to_cubes(sync->world, index, sync->grid.round);
+    return mw_interest_follow(sync, sync->world->changed.items[index]);
+}
+
+static void collect_pass(mw_sync *sync, bool is_first) {
     mw_world *world = sync->world;
-    size_t dead = 0;
-    mw_interest_update(sync);
+    size_t kept = 0;
     for (size_t i = 0; i < world->changed.count; i++) {
         mw_entity *entity = world->changed.items[i];
         mw_look_ahead(world, i);
-        mw_look_ahead_to_watchers(world, i);
-        if (entity->dead) {
-            world->changed.items[dead++] = entity;
+        if (!is_first || sync->grid.side > 0) mw_look_ahead_to_watchers(world, i);
+        if (is_first ? !collect_move(sync, i) : entity->dead) {
+            world->changed.items[kept++] = entity;
             continue;
         }
         mw_interest_leave(sync, entity);
         if (entity->changed) collect_change(sync, entity);
-        mw_entity_forget_changes(entity); /* while it is in the cache */
+        mw_entity_forget_changes(entity);
     }
-    world->changed.count = dead;
+    world->changed.count = kept;
+}
+
+/* Flattened: a move passes through some fifty small functions. */
+__attribute__((flatten)) static void collect(mw_sync *sync) {
+    mw_world *world = sync->world;
+    mw_interest_begin(sync);
+    collect_pass(sync, true);
+    mw_interest_finish(sync);
+    collect_pass(sync, false);
     mw_world_reap(world);
     mw_replicas_refresh(sync);
     mw_stream_publish_due(sync);
@@ -63,7 +77,7 @@ static void look_ahead_to_peers(const mw_hub *hub, size_t index) {
     const mw_replica *next = hub->peers.items[(index + 1) % hub->peers.count]->replica;
     mw_prefetch(far, offsetof(mw_peer, gates));
     mw_prefetch(&far->preface, offsetof(mw_peer, reason) - offsetof(mw_peer, preface));
-    if (near) mw_prefetch(near, offsetof(mw_replica, draft) + 128);
+    if (near) mw_prefetch_lines(near, offsetof(mw_replica, draft) + 128);
     if (next) __builtin_prefetch(next->flights.ends.items);
 }
 

@@ -23,7 +23,11 @@ void mw_cell_free(mw_cell *cell) {
     *cell = (mw_cell){0};
 }
 
+void mw_cells_empty(mw_cell *cells, size_t count) {
+    for (size_t i = 0; i < count; i++) mw_cell_free(&cells[i]);
+}
+
 void mw_cells_free(mw_cell *cells, size_t count) {
-    for (size_t i = 0; cells && i < count; i++) mw_cell_free(&cells[i]);
+    if (cells) mw_cells_empty(cells, count);
     free(cells);
 }

@@ -23,6 +23,7 @@ typedef union {
 /* Fills a cell that holds nothing. False means out of memory, and leaves it empty. */
 bool mw_cell_init(mw_cell *cell, mw_bytes bytes);
 void mw_cell_free(mw_cell *cell);
+void mw_cells_empty(mw_cell *cells, size_t count);
 /* Frees `count` cells and the array that holds them, which may be NULL. */
 void mw_cells_free(mw_cell *cells, size_t count);
 

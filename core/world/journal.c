@@ -1,6 +1,7 @@
 #include "world/journal.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "world/rows.h"
 
@@ -26,10 +27,15 @@ static bool fill_with_defaults(mw_entity *entity) {
 }
 
 mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_bytes key) {
-    size_t size = sizeof(mw_entity) + table->layout->field_count * sizeof(mw_cell);
-    mw_entity *entity = reserve(world) ? calloc(1, size) : NULL;
+    size_t size = MW_IN_WHOLE_LINES(sizeof(mw_entity) + table->layout->field_count * sizeof(mw_cell));
+    mw_entity *entity = reserve(world) ? mw_slabs_take(&world->slabs, size) : NULL;
     if (!entity) return NULL;
-    *entity = (mw_entity){.id = id ? id : ++world->last_id, .table = table, .previous = table->last, .unborn = true};
+    memset(entity, 0, size);
+    *entity = (mw_entity){.id = id ? id : ++world->last_id,
+                          .table = table,
+                          .previous = table->last,
+                          .unborn = true,
+                          .size = (uint32_t)size};
     *(table->last ? &table->last->next : &table->first) = entity;
     table->last = entity;
 
@@ -48,7 +54,9 @@ bool mw_journal_write(mw_world *world, mw_entity *entity, uint32_t field, mw_byt
     mw_cell *cell = &entity->cells[field], next;
     if (mw_bytes_equal(mw_cell_bytes(cell), value)) return true;
     if (!reserve(world) || !mw_cell_init(&next, value)) return false;
-    record(world, (mw_undo){.kind = MW_UNDO_WRITE, .field = field, .entity = entity, .old.cell = *cell});
+    uint64_t bit = field < MW_MAX_FIELDS ? 1ULL << field : 0;
+    record(world, (mw_undo){MW_UNDO_WRITE, bit & ~entity->written, field, .entity = entity, .old.cell = *cell});
+    entity->written |= bit;
     bool weighs = cell->small.size == MW_CELL_ON_HEAP || next.small.size == MW_CELL_ON_HEAP;
     *cell = next;
     if (weighs) mw_rows_weigh(world, entity, entity->table->layout->field_count);
@@ -117,7 +125,8 @@ static bool reshape_row(mw_world *world, reshaping *job, mw_entity *entity) {
         mw_cells_free(cells, i);
         return false;
     }
-    record(world, (mw_undo){MW_UNDO_ROW, job->from->field_count, .entity = entity, .old.cells = entity->cells});
+    record(world,
+           (mw_undo){MW_UNDO_ROW, .field = job->from->field_count, .entity = entity, .old.cells = entity->cells});
     entity->cells = cells;
     mw_rows_weigh(world, entity, job->to->field_count);
     return true;
@@ -152,6 +161,7 @@ static void undo_one(mw_world *world, mw_undo *undo) {
         mw_rows_free(world, entity);
         break;
     case MW_UNDO_WRITE:
+        if (undo->first) entity->written &= ~(1ULL << undo->field);
         mw_cell_free(&entity->cells[undo->field]);
         entity->cells[undo->field] = undo->old.cell;
         mw_rows_weigh(world, entity, entity->table->layout->field_count);
@@ -176,13 +186,11 @@ void mw_journal_undo(mw_world *world, size_t mark) {
     while (world->journal.count > mark) undo_one(world, &world->journal.items[--world->journal.count]);
 }
 
-/* Only a field's first write in the journal holds the value that it had before. */
 static void commit_write(const mw_undo *undo, mw_change_fn *notice, void *context) {
     mw_entity *entity = undo->entity;
-    if (undo->field >= MW_MAX_FIELDS || entity->table->layout->fields[undo->field].hidden) return;
     uint64_t bit = 1ULL << undo->field;
-    if (entity->unborn || entity->dead || (entity->noticed & bit)) return;
-    entity->noticed |= bit;
+    entity->written &= ~bit;
+    if (entity->unborn || entity->dead || entity->table->layout->fields[undo->field].hidden) return;
     mw_bytes old = mw_cell_bytes(&undo->old.cell);
     if (!old.size) old = mw_cell_bytes(&entity->table->layout->fields[undo->field].initial);
     if (mw_bytes_equal(old, mw_entity_field(entity, undo->field))) return;
@@ -194,7 +202,7 @@ static void commit_write(const mw_undo *undo, mw_change_fn *notice, void *contex
 static void commit_one(mw_world *world, const mw_undo *undo, mw_change_fn *notice, void *context) {
     mw_entity *entity = undo->entity;
     bool observed = entity->table->observed;
-    if (undo->kind == MW_UNDO_WRITE) commit_write(undo, notice, context);
+    if (undo->first) commit_write(undo, notice, context);
     if (undo->kind == MW_UNDO_SPAWN) entity->fresh = true;
     if (undo->kind == MW_UNDO_SPAWN && observed && !entity->dead) notice(context, MW_SPAWNED, entity, 0, (mw_bytes){0});
     if (undo->kind == MW_UNDO_DESPAWN && observed && !entity->unborn) {
@@ -218,9 +226,7 @@ static void note_unsaved(mw_world *world, const mw_undo *undo) {
 void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
     mw_undo *records = world->journal.items;
     for (size_t i = 0; i < world->journal.count; i++) {
-        if (i + 16 < world->journal.count) __builtin_prefetch(&records[i + 16].entity->changed);
-        if (i + 8 < world->journal.count && records[i + 8].kind == MW_UNDO_WRITE)
-            __builtin_prefetch(&records[i + 8].entity->cells[records[i + 8].field]);
+        if (i + 16 < world->journal.count) mw_bookmark_prefetch((mw_bookmark){records[i + 16].entity});
         if (records[i].kind <= MW_UNDO_DESPAWN) commit_one(world, &records[i], notice, context);
         if (records[i].kind != MW_UNDO_LAYOUT) note_unsaved(world, &records[i]);
     }
@@ -228,9 +234,7 @@ void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
         mw_undo *undo = &records[i];
         if (undo->kind == MW_UNDO_WRITE) mw_cell_free(&undo->old.cell);
         if (undo->kind == MW_UNDO_ROW) mw_rows_free_cells(undo->entity, undo->old.cells, undo->field);
-        if (undo->kind > MW_UNDO_DESPAWN) continue;
-        undo->entity->unborn = false;
-        undo->entity->noticed = 0;
+        if (undo->kind == MW_UNDO_SPAWN) undo->entity->unborn = false;
     }
     world->journal.count = 0;
 }

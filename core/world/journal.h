@@ -7,7 +7,8 @@
 #include "world/world.h"
 
 struct mw_undo {
-    enum { MW_UNDO_SPAWN, MW_UNDO_WRITE, MW_UNDO_DESPAWN, MW_UNDO_ROW, MW_UNDO_LAYOUT } kind;
+    enum { MW_UNDO_SPAWN, MW_UNDO_WRITE, MW_UNDO_DESPAWN, MW_UNDO_ROW, MW_UNDO_LAYOUT } kind : 8;
+    bool first;     /* of the journal's writes to its field, so `old` is the committed value */
     uint32_t field; /* for a row: how many cells it had */
     union {
         mw_entity *entity;

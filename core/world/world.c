@@ -6,6 +6,8 @@
 
 #include "world/rows.h"
 
+#define STREAM_BYTES MW_IN_WHOLE_LINES(sizeof(mw_stream))
+
 void mw_world_init(mw_world *world) {
     *world = (mw_world){0};
     randombytes_buf(world->hash_key, sizeof world->hash_key);
@@ -26,6 +28,7 @@ void mw_world_free(mw_world *world) {
         free(table);
     }
     mw_map_free(&world->entities);
+    mw_slabs_free(&world->slabs);
     free(world->journal.items);
     free(world->changed.items);
     for (size_t i = 0; i < MW_URGENCY_COUNT; i++) free(world->unsaved[i].items);
@@ -53,6 +56,7 @@ void mw_world_reap(mw_world *world) {
         else mw_entity_forget_changes(entity);
     }
     world->changed.count = 0;
+    world->uncoupled = false;
 }
 
 static uint64_t hash_key(const mw_world *world, mw_bytes key) {
@@ -72,8 +76,10 @@ uint64_t mw_entity_ref(const mw_entity *entity, uint32_t field) {
     return mw_read_uint(&reader, UINT64_MAX);
 }
 
-mw_stream *mw_entity_stream(mw_entity *entity) {
-    if (!entity->stream) entity->stream = calloc(1, sizeof *entity->stream);
+mw_stream *mw_entity_stream(mw_world *world, mw_entity *entity) {
+    if (entity->stream) return entity->stream;
+    entity->stream = mw_slabs_take(&world->slabs, STREAM_BYTES);
+    if (entity->stream) *entity->stream = (mw_stream){0};
     return entity->stream;
 }
 
@@ -112,6 +118,7 @@ static void leave_parent(mw_entity *entity) {
 
 void mw_rows_follow_parent(mw_world *world, mw_entity *entity) {
     if (!world->is_server) return;
+    world->uncoupled = world->uncoupled || entity->parent;
     leave_parent(entity);
     mw_entity *parent = mw_map_get(&world->entities, mw_entity_ref(entity, MW_FIELD_PARENT));
     if (!parent) return;
@@ -122,7 +129,7 @@ void mw_rows_follow_parent(mw_world *world, mw_entity *entity) {
 }
 
 void mw_rows_weigh(mw_world *world, mw_entity *entity, uint32_t cell_count) {
-    size_t bytes = sizeof *entity + cell_count * sizeof(mw_cell);
+    size_t bytes = entity->size + (entity->cells == entity->first_cells ? 0 : cell_count * sizeof(mw_cell));
     for (uint32_t i = 0; i < cell_count; i++) {
         if (entity->cells[i].small.size == MW_CELL_ON_HEAP) bytes += entity->cells[i].heap.size;
     }
@@ -131,8 +138,7 @@ void mw_rows_weigh(mw_world *world, mw_entity *entity, uint32_t cell_count) {
 }
 
 void mw_rows_free_cells(const mw_entity *entity, mw_cell *cells, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++) mw_cell_free(&cells[i]);
-    if (cells != entity->first_cells) free(cells);
+    (cells == entity->first_cells ? mw_cells_empty : mw_cells_free)(cells, count);
 }
 
 void mw_rows_free(mw_world *world, mw_entity *entity) {
@@ -147,8 +153,10 @@ void mw_rows_free(mw_world *world, mw_entity *entity) {
     world->frees[entity->id % MW_FREE_COUNTS]++;
     mw_rows_free_cells(entity, entity->cells, table->layout->field_count);
     mw_entity_bind(entity, 0);
-    for (size_t i = 0; entity->stream && i < MW_SAMPLE_HISTORY; i++) mw_cell_free(&entity->stream->samples[i]);
-    free(entity->stream);
+    if (entity->stream) {
+        mw_cells_empty(entity->stream->samples, MW_SAMPLE_HISTORY);
+        mw_slabs_give_back(&world->slabs, entity->stream, STREAM_BYTES);
+    }
     mw_cell_free(&entity->key);
-    free(entity);
+    mw_slabs_give_back(&world->slabs, entity, entity->size);
 }

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/map.h"
 #include "base/prefetch.h"
+#include "base/slabs.h"
 #include "base/vec.h"
 #include "world/stream.h"
 
@@ -39,39 +40,46 @@ typedef struct {
     bool observed;    /* some script has listened for its changes */
 } mw_table;
 
+/* A large world is not in the processor's cache, so the members lie in its lines by who reads them. */
 struct mw_entity {
+    /* A write. */
     uint64_t id;
     mw_table *table;
     mw_cell *cells;                  /* one for each field of the table's layout */
     uint64_t changed;                /* fields committed since the last reap */
-    uint64_t noticed;                /* scratch for a commit */
+    uint64_t written;                /* fields that have a write in the journal */
+    mw_stream *stream;               /* once it has a sample */
+    uint32_t place_in_cube;          /* for sync/ */
     bool dead;                       /* despawned; still readable until it is reaped */
     bool unborn;                     /* spawned by a transaction that is still open */
     bool fresh;                      /* spawned since the last reap */
     bool listed;                     /* in the world's `changed` */
-    bool doubted;                    /* on a client: gone unless the server sends it again */
-    mw_stream *stream;               /* once it has a sample */
     mw_entity *parent, *first_child; /* on a server only */
 
-    /* sync/ keeps these. */
+    /* Its tick. sync/ keeps these. */
     struct mw_seen *watchers; /* an array */
     uint32_t watcher_count, watcher_capacity;
     struct mw_cube *cube;
-    uint32_t place_in_cube;
     uint64_t moved; /* the grid's round when it last did */
     mw_point at;    /* while it is in a cube */
 
-    /* A write and its tick touch nothing from here on. */
+    /* Neither. */
     double sampled_s;      /* on a client */
     uint64_t known_parent; /* for sync/: its parent's id at the last tick */
     mw_cell key;           /* a plain value, or empty */
     mw_entity *previous, *next, *next_keyed, *previous_sibling, *next_sibling;
     uint64_t local_key; /* stands for this machine's own number for it; 0 if it has none */
+    uint32_t size;      /* of its block */
     uint32_t bytes;     /* its share of the world's count */
     mw_urgency unsaved;
+    bool doubted; /* on a client: gone unless the server sends it again */
 
-    mw_cell first_cells[]; /* `cells`, until its layout changes */
+    mw_cell first_cells[]; /* `cells`, until its layout changes. The audience starts a line */
 };
+
+_Static_assert(sizeof(void *) != 8 || (offsetof(mw_entity, sampled_s) == 2 * MW_LINE_BYTES &&
+                                       offsetof(mw_entity, first_cells[MW_FIELD_AUDIENCE]) % MW_LINE_BYTES == 0),
+               "see above");
 
 /* Where an entity was last found, which spares a search. A zeroed one has found nothing yet. */
 typedef struct __attribute__((packed, aligned(4))) {
@@ -88,12 +96,14 @@ typedef struct {
     uint8_t hash_key[16]; /* players may choose keys, so they must not be able to predict collisions */
     mw_table *tables[MW_MAX_TABLES];
     mw_map entities;
+    mw_slabs slabs; /* hold them and their streams, each from the start of a cache line */
     uint64_t last_id;
     size_t bytes[MW_MAX_MODS]; /* what each mod's entities take */
     MW_VEC(mw_undo) journal;
     MW_VEC(mw_entity *) changed; /* committed since the last reap, oldest first */
     mw_ids unsaved[MW_URGENCY_COUNT];
     uint32_t frees[MW_FREE_COUNTS]; /* how many entities were freed, by their ids modulo that */
+    bool uncoupled;                 /* some entity has left its parent since the last reap */
     bool answering;                 /* what is committed now is for a request, so stream fields are saved at once too */
 } mw_world;
 
@@ -135,12 +145,16 @@ static inline mw_entity *mw_world_revisit(const mw_world *world, uint64_t id, mw
     return mark->entity;
 }
 
-/* Asks for all that reading the entity, or writing one of its first few fields, will load. */
+/* Asks for the first few fields of an entity whose layout is its first. */
+static inline void mw_entity_prefetch_fields(const mw_entity *entity) {
+    mw_prefetch_past(entity, offsetof(mw_entity, first_cells[MW_FIELD_AUDIENCE]));
+}
+
+/* Asks for all that reading the entity, or writing one of those fields, will load. */
 static inline void mw_bookmark_prefetch(mw_bookmark mark) {
     if (!mark.entity) return;
-    mw_prefetch(mark.entity, offsetof(mw_entity, stream));
-    mw_prefetch((const char *)mark.entity + offsetof(mw_entity, first_cells[MW_FIELD_AUDIENCE + 1]),
-                3 * sizeof(mw_cell));
+    mw_prefetch_past(mark.entity, 0);
+    mw_entity_prefetch_fields(mark.entity);
 }
 
 mw_entity *mw_world_find_key(const mw_world *world, const mw_table *table, mw_bytes key);
@@ -155,7 +169,7 @@ static inline mw_bytes mw_entity_field(const mw_entity *entity, uint32_t field) 
 uint64_t mw_entity_ref(const mw_entity *entity, uint32_t field);
 
 /* The entity's stream, made if need be; NULL means out of memory. */
-mw_stream *mw_entity_stream(mw_entity *entity);
+mw_stream *mw_entity_stream(mw_world *world, mw_entity *entity);
 /* Gives the entity a `local_key`, taking it from any other; 0 takes its own away. False means out of memory. */
 bool mw_entity_bind(mw_entity *entity, uint64_t key);
 

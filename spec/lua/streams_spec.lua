@@ -190,6 +190,29 @@ describe("a family's stream fields", function()
       assert.near(server:entity("Car", 1).n, ada:entity("Car", 1).n, 90)
     end)
   end
+
+  it("arrive together when a root that is seen by distance loses its only child", function()
+    local server = inline.serve({
+      schema = "entity Car { at: vec2(0..4096, 1) position stream(30) }\nsetting noise: int = 0",
+      server = [[local Car = mw.entity "Car"
+        local cars = { Car:spawn {}, Car:spawn {} }
+        cars[3] = Car:spawn { parent = cars[1] }
+        mw.on("join", function(player) mw.focus(player, cars[1], 10) end)
+        mw.on("tick", function()
+          mw.settings.noise = mw.settings.noise + 1 -- when it is lost, the news of a new parent waits behind it
+          if mw.settings.noise % 30 == 0 then cars[3].parent = cars[3].parent == cars[1] and cars[2] or cars[1] end
+          for _, car in ipairs(cars) do mw.add(car, "at", 1, 0) end
+        end)]],
+      client = [[mw.on("tick", function()
+        for car in mw.entity("Car"):each() do
+          assert(car.at.x == (car.parent or car).at.x, "a family was partly updated")
+        end
+      end)]],
+    }, { latency = 0.075, jitter = 0.04, loss = 0.2 })
+    local ada = server:join "Ada"
+    server:advance(30)
+    assert.equal(3, #ada:entities "Car")
+  end)
 end)
 
 describe("an unreliable event", function()

@@ -14,6 +14,7 @@
 
 void *underlying_calloc(size_t count, size_t size) UNDERLYING(calloc);
 void *underlying_realloc(void *block, size_t size) UNDERLYING(realloc);
+void *underlying_memalign(size_t alignment, size_t size) UNDERLYING(memalign);
 void underlying_free(void *block) UNDERLYING(free);
 
 /* The loader calls these before a sanitizer is ready. */
@@ -42,6 +43,12 @@ EXPORT EARLY void *calloc(size_t count, size_t size) {
 
 EXPORT EARLY void *malloc(size_t size) {
     void *block = fails() ? NULL : underlying_realloc(NULL, size);
+    blocks += block != NULL;
+    return block;
+}
+
+EXPORT EARLY void *aligned_alloc(size_t alignment, size_t size) {
+    void *block = fails() ? NULL : underlying_memalign(alignment, size);
     blocks += block != NULL;
     return block;
 }
