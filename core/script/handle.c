@@ -5,7 +5,7 @@
 #define HANDLE_MAGIC 0x6D6F6F6E77697265ULL
 
 /* Their addresses are registry keys. */
-static const char cache_key, entity_key, player_key, frozen_key;
+static const char entity_cache_key, player_cache_key, entity_key, player_key, frozen_key;
 
 void mw_raise(lua_State *L, const char *format, ...) {
     va_list args;
@@ -31,15 +31,14 @@ void mw_handle_push_metatable(lua_State *L, mw_tag tag) {
 }
 
 void mw_handle_push(lua_State *L, mw_tag tag, uint64_t id) {
-    lua_Integer key = tag == MW_TAG_ENTITY ? (lua_Integer)id : -(lua_Integer)id;
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &cache_key);
-    if (lua_rawgeti(L, -1, key) == LUA_TNIL) {
+    lua_rawgetp(L, LUA_REGISTRYINDEX, tag == MW_TAG_ENTITY ? &entity_cache_key : &player_cache_key);
+    if (lua_rawgeti(L, -1, (lua_Integer)id) == LUA_TNIL) {
         lua_pop(L, 1);
         *(mw_handle *)lua_newuserdatauv(L, sizeof(mw_handle), 0) = (mw_handle){HANDLE_MAGIC, id, .tag = (uint8_t)tag};
         mw_handle_push_metatable(L, tag);
         lua_setmetatable(L, -2);
         lua_pushvalue(L, -1);
-        lua_rawseti(L, -3, key);
+        lua_rawseti(L, -3, (lua_Integer)id);
     }
     lua_replace(L, -2);
 }
@@ -124,6 +123,16 @@ static void register_metatable(lua_State *L, const void *key, const char *name, 
     lua_rawsetp(L, LUA_REGISTRYINDEX, key);
 }
 
+/* The live handles of one kind, by id. Players have their own: their ids are dense, so Lua makes it an array. */
+static void register_cache(lua_State *L, const char *key) {
+    lua_newtable(L);
+    lua_createtable(L, 0, 1);
+    lua_pushliteral(L, "v");
+    lua_setfield(L, -2, "__mode");
+    lua_setmetatable(L, -2);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, key);
+}
+
 void mw_handles_open(lua_State *L) {
     static const luaL_Reg frozen[] = {
         {"__index", frozen_index},
@@ -135,11 +144,6 @@ void mw_handles_open(lua_State *L) {
     register_metatable(L, &entity_key, "entity", NULL);
     register_metatable(L, &player_key, "player", NULL);
     register_metatable(L, &frozen_key, "read-only table", frozen);
-
-    lua_newtable(L);
-    lua_createtable(L, 0, 1);
-    lua_pushliteral(L, "v");
-    lua_setfield(L, -2, "__mode");
-    lua_setmetatable(L, -2);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &cache_key);
+    register_cache(L, &entity_cache_key);
+    register_cache(L, &player_cache_key);
 }
