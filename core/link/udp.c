@@ -1,5 +1,5 @@
-/* Every departure from ENet's defaults is here, with its reason. */
-#include "link/udp_parts.h"
+/* A link over an ENet host. Every departure from ENet's defaults is here or in udp_intake.c, with its reason. */
+#include "link/udp_host.h"
 
 #include <enet/enet.h>
 #include <enet/time.h>
@@ -10,13 +10,9 @@
 
 #include "base/limits.h"
 #include "base/prefetch.h"
-#include "link/lobby.h"
-#include "link/screen.h"
 
 #define MTU 1200 /* the default of 1,400 fails on some VPNs */
 #define RECEIVE_BUFFER_BYTES (4 * 1024 * 1024)
-#define PASS_DATAGRAMS 64     /* read at once, and few enough to be in the cache still when their events are taken */
-#define DRAIN_DATAGRAMS 65536 /* so that a flood cannot hold up the tick */
 #define MIN_RESEND_MS 50
 #define CONNECT_RESEND_MS 250 /* until a round trip is measured; ENet would assume 500 ms */
 #define LINGER_MS 5000
@@ -29,143 +25,10 @@
 #define PING_TURN_MS 100
 #define PING_GROUP 128
 
-typedef struct {
-    mw_conn conn;
-    ENetPeer *peer;
-    bool attached;        /* the user knows this connection, and has not closed it */
-    uint64_t loose_since; /* when a slot in use was first seen unattached; 0 otherwise */
-    ENetList held_acks;
-    size_t arrivals; /* datagrams in this drain */
-    size_t stride;   /* of its fragments, once it has sent one */
-} slot;
-
-typedef struct {
-    mw_link link;
-    ENetHost *host;
-    ENetPacket *delivered;
-    mw_aside_fn *on_aside;
-    void *context;
-    size_t read, passed;               /* datagrams in the current drain, at most; and in the latest pass */
-    size_t hidden;                     /* the host's `peerCount`, while a pass has set that to 0 */
-    bool drained;                      /* the last pass emptied the socket */
-    bool unsent;                       /* something was queued since the last flush */
-    slot *last_sender;                 /* of the datagram that ENet read last */
-    size_t holding;                    /* how many times acknowledgements were held since the last release */
-    size_t arrivals, earlier_arrivals; /* datagrams since the last release, and in the stretch before */
-    size_t busy_arrivals;              /* as many as may safely wait for a tick */
-    size_t slot_count; /* ENet walks all of its `peerCount` at each service, so that covers only those in use */
-    slot slots[];
-} udp;
-
-static bool is_handshaking(const ENetPeer *peer) {
-    const slot *self = peer->data;
-    if (peer->state == ENET_PEER_STATE_DISCONNECTED || peer->state > ENET_PEER_STATE_CONNECTED) return false;
-    return !self->conn.trusted;
-}
-
-/* ENet gives a slot to the first CONNECT from anywhere. Past the caps that datagram is ignored
- * instead, and an honest client sends it again. */
-static bool admits_another(udp *self) {
-    ENetHost *host = self->host;
-    size_t used = 0, all = 0, same_address = 0;
-    for (size_t i = 0; i < host->peerCount; i++) {
-        used += host->peers[i].state != ENET_PEER_STATE_DISCONNECTED;
-        if (!is_handshaking(&host->peers[i])) continue;
-        all++;
-        same_address += host->peers[i].address.host == host->receivedAddress.host;
-    }
-    if (!self->link.listens || all >= MW_MAX_HANDSHAKES || same_address >= MW_MAX_HANDSHAKES_PER_ADDRESS) return false;
-    if (host->peerCount < self->slot_count) host->peerCount++;
-    return used < self->slot_count;
-}
-
-static void move_all(ENetList *from, ENetList *to) {
-    if (!enet_list_empty(from)) enet_list_move(enet_list_end(to), enet_list_front(from), enet_list_back(from));
-}
-
-/* ENet acknowledges at once, in a datagram of its own. Taken from it until the next release, acknowledgements
- * ride with the data. A client stops ENet after each datagram to take them. A server cannot afford to: only the
- * next datagram's arrival gives it the chance, so the last of a pass escapes. */
-static void hold_acks(udp *self, slot *item) {
-    if (!item || !item->attached || !item->conn.trusted || enet_list_empty(&item->peer->acknowledgements)) return;
-    if (item->peer->state != ENET_PEER_STATE_CONNECTED) return;
-    move_all(&item->peer->acknowledgements, &item->held_acks);
-    self->holding++;
-}
-
 static void release_acks(udp *self) {
     for (size_t i = 0; self->holding && i < self->host->peerCount; i++)
         move_all(&self->slots[i].held_acks, &self->slots[i].peer->acknowledgements);
     self->holding = 0;
-}
-
-/* Each packet that waits for an earlier one costs ENet a record, and a walk past all the others. */
-static bool is_clogged(ENetPeer *peer) {
-    if (is_handshaking(peer)) return peer->totalWaitingData > 2 * (size_t)MW_MAX_HANDSHAKE_BYTES;
-    if (peer->totalWaitingData < (size_t)MW_MAX_EARLY_PACKETS * MW_MIN_PACKET_BYTES) return false;
-    size_t count = 0;
-    for (size_t i = 0; i < peer->channelCount; i++) {
-        count += enet_list_size(&peer->channels[i].incomingReliableCommands);
-        count += enet_list_size(&peer->channels[i].incomingUnreliableCommands);
-    }
-    return count >= MW_MAX_EARLY_PACKETS;
-}
-
-static int ignore(udp *self, mw_ignored reason) {
-    self->link.ignored[reason]++;
-    return 1;
-}
-
-static int take_aside(udp *self, mw_bytes datagram) {
-    const ENetAddress *from = &self->host->receivedAddress;
-    mw_ignored why = MW_IGNORED_STRAY;
-    if (((const mw_aside *)datagram.data)->kind == MW_ASIDE_QUERY && self->link.lobby) {
-        uint8_t page[MW_MAX_PAGE_BYTES];
-        size_t size = mw_lobby_answer(self->link.lobby, datagram, from->host, self->link.now_ns, page, &why);
-        if (size) mw_udp_send_aside(&self->link, from, page, size);
-        return size ? 1 : ignore(self, why);
-    }
-    return self->on_aside && self->on_aside(self->context, from, datagram) ? 1 : ignore(self, why);
-}
-
-static void reveal_peers(udp *self) {
-    if (self->hidden) self->host->peerCount = self->hidden;
-    self->hidden = 0;
-}
-
-/* Sees each datagram before ENet does; 1 drops it. ENet returns after a datagram that leaves it an event, and one for
- * no peer makes it. */
-static int intercept(ENetHost *host, ENetEvent *event) {
-    udp *self = (udp *)((slot *)host->peers[0].data)->conn.link;
-    reveal_peers(self);
-    if (++self->passed == PASS_DATAGRAMS) event->type = ENET_EVENT_TYPE_RECEIVE;
-    hold_acks(self, self->last_sender);
-    self->last_sender = NULL;
-    self->arrivals++;
-    if (host->receivedDataLength > MW_MAX_DATAGRAM_BYTES) return ignore(self, MW_IGNORED_OVERSIZED);
-    mw_bytes datagram = {host->receivedData, host->receivedDataLength};
-    if (datagram.size >= sizeof(mw_aside) && memcmp(datagram.data, (uint8_t[]){MW_ASIDE_MARK}, 4) == 0)
-        return take_aside(self, datagram);
-    mw_screened found;
-    if (!mw_screen_datagram(datagram, &found)) return ignore(self, MW_IGNORED_JUNK);
-    if (found.slot == ENET_PROTOCOL_MAXIMUM_PEER_ID) return admits_another(self) ? 0 : ignore(self, MW_IGNORED_CROWDED);
-
-    ENetPeer *peer = found.slot < host->peerCount ? &host->peers[found.slot] : NULL;
-    if (!peer || peer->state == ENET_PEER_STATE_DISCONNECTED || peer->address.host != host->receivedAddress.host ||
-        peer->address.port != host->receivedAddress.port)
-        return ignore(self, MW_IGNORED_STRAY);
-    slot *item = peer->data;
-    if (is_handshaking(peer) ? found.stride || found.largest_packet > MW_MAX_HANDSHAKE_BYTES
-                             : found.largest_packet > host->maximumPacketSize)
-        return ignore(self, MW_IGNORED_OVERSIZED);
-    if (!item->stride) item->stride = found.stride;
-    if (found.stride && found.stride != item->stride) return ignore(self, MW_IGNORED_JUNK);
-    if ((self->link.listens && ++item->arrivals > MW_MAX_DATAGRAMS_PER_POLL) ||
-        (found.largest_packet && is_clogged(peer)))
-        return ignore(self, MW_IGNORED_FLOOD);
-    self->last_sender = item;
-    if (!self->link.listens && item->conn.trusted) event->type = ENET_EVENT_TYPE_RECEIVE;
-    return 0;
 }
 
 /* ENet doubles a command's resend time at each loss, without a ceiling. At 20% loss that reaches any
@@ -261,49 +124,14 @@ static bool translate(udp *self, const ENetEvent *from, mw_link_event *event) {
     return item->attached;
 }
 
-/* Reads some datagrams. ENet walks every slot before that, to send and to resend, and again once it finds no more.
- * The first walk would even resend what waiting datagrams acknowledge, so while they keep coming a server hides its
- * peers until one is read. */
-static int pass(udp *self, ENetEvent *event) {
-    ENetHost *host = self->host;
-    bool is_last = self->read + PASS_DATAGRAMS >= DRAIN_DATAGRAMS;
-    if (self->link.listens && self->passed && !is_last) {
-        self->hidden = host->peerCount;
-        host->peerCount = 0;
-    }
-    /* ENet also stops reading at an empty datagram, so only `errno` tells that there are no more. */
-    errno = 0;
-    self->passed = 0;
-    int result = enet_host_service(host, event, 0);
-    self->read += self->passed ? self->passed : PASS_DATAGRAMS;
-    self->drained = is_last || (errno == EWOULDBLOCK && !self->hidden);
-    reveal_peers(self);
-    return result;
-}
-
-static bool next_event(udp *self, ENetEvent *event) {
-    if (self->read == 0) tend_slots(self);
-    while (enet_host_check_events(self->host, event) <= 0) {
-        if (self->drained) {
-            self->read = 0;
-            self->drained = false;
-            return false;
-        }
-        int result = pass(self, event);
-        if (result < 0 && !errno) ignore(self, MW_IGNORED_OVERSIZED); /* over 4,096 bytes, and no reason to stop */
-        if (result > 0 && event->peer) break;
-        if (result > 0) hold_acks(self, self->last_sender);
-    }
-    return true;
-}
-
 static bool udp_poll(mw_link *link, mw_link_event *event) {
     udp *self = (udp *)link;
     for (;;) {
         enet_packet_destroy(self->delivered);
         self->delivered = NULL;
         ENetEvent from;
-        if (!next_event(self, &from)) return false;
+        if (self->read == 0) tend_slots(self);
+        if (!mw_udp_next_event(self, &from)) return false;
         if (translate(self, &from, event)) return true;
     }
 }
@@ -419,7 +247,7 @@ mw_link *mw_udp_open(const ENetAddress *bound, size_t slot_count, bool listens, 
     self->link = (mw_link){.ops = &ops, .listens = listens};
     self->host = host;
     host->mtu = MTU;
-    host->intercept = intercept;
+    host->intercept = mw_udp_intercept;
     self->slot_count = slot_count;
     host->maximumPacketSize = listens ? MW_MAX_UP_PACKET_BYTES : MW_MAX_DOWN_PACKET_BYTES;
     host->maximumWaitingData = listens ? MW_MAX_QUEUED_BYTES : 2 * MW_MAX_DOWN_PACKET_BYTES;

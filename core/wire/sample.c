@@ -37,6 +37,7 @@ __attribute__((noinline)) static mw_bytes next_value(const mw_type *type, const 
     return mw_type_check(type, &reader, NULL);
 }
 
+/* Flattened: each number passes through several small functions, for each sample of a tick. */
 __attribute__((flatten)) void mw_sample_write_delta(const mw_type *layout, mw_bytes base, mw_bytes next, mw_buf *out) {
     mw_bits bits = {0};
     const uint8_t *old = base.data, *new = next.data;

@@ -68,6 +68,7 @@ void mw_type_write_float(const mw_type *type, mw_buf *buf, double value) {
         return;
     }
     double offset = value * type->scale - type->origin;
+    /* x86 converts to a signed integer in one instruction, and to an unsigned one with a branch. */
     uint64_t step = (uint64_t)(int64_t)((type->stride == 1 ? offset : offset / type->stride) + 0.5);
     mw_write_uint(buf, step < type->steps ? step : type->steps);
 }

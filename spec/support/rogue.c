@@ -113,7 +113,7 @@ static int end_send(lua_State *L) {
 
 static int end_datagram(lua_State *L) {
     const mw_peer *own = mw_hub_server(luaL_checkudata(L, 1, END));
-    const ENetPeer *peer = *(ENetPeer **)(own->conn + 1); /* as in udp.c's slot */
+    const ENetPeer *peer = *(ENetPeer **)(own->conn + 1); /* as in udp_host.h's slot */
     mw_bytes commands = check_bytes(L, 2);
     uint16_t header =
         htons((uint16_t)(peer->outgoingPeerID | peer->outgoingSessionID << ENET_PROTOCOL_HEADER_SESSION_SHIFT));
