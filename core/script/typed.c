@@ -204,7 +204,8 @@ void mw_encode_sum(const mw_encoder *encoder, mw_bytes value, int first, const m
     int count = is_vector ? (int)type->size : 1, given = lua_gettop(encoder->L) - first + 1;
     mw_reader reader = mw_reader_of(value);
     if (!is_vector && type->kind != MW_FLOAT && type->kind != MW_INT)
-        mw_encode_fail(encoder, path, "only a number or a vector can be added to");
+        mw_encode_fail(encoder, path, "only a field of type int, float, vec2 or vec3 can be added to");
+    if (is_vector && lua_istable(encoder->L, first)) mismatch(encoder, first, "a number for each axis", path);
     if (given != count)
         mw_encode_fail(encoder, path, "expected %d %s to add, got %d", count, is_vector ? "numbers" : "number", given);
     if (type->optional && !mw_read_byte(&reader)) mw_encode_fail(encoder, path, "cannot add to nil");
