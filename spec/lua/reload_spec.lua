@@ -176,6 +176,21 @@ describe("a reload", function()
     }, { report:match(("\n  warning: ([^\n]*)"):rep(4)) })
   end)
 
+  it("forgets a global that ctl eval assigned, which lasts until then", function()
+    server:ctl "eval m debugging = 7"
+    assert.equal("7", (server:ctl "eval m debugging"))
+    reload {}
+    assert.equal("nil", (server:ctl "eval m debugging"))
+  end)
+
+  it("warns once of a kept table that cannot be carried over, if no script asks for it while loading", function()
+    server:ctl "eval m mw.keep('lazy').fn = print"
+    local warning = "warning: a kept table cannot be carried over: lazy.fn: a function is not plain data"
+    assert.matches(warning, (server:ctl "reload --dry-run m"))
+    assert.matches(warning, (reload {}))
+    assert.not_matches(warning, (reload {}))
+  end)
+
   it("leaves a client on its old half, broken, when the new one raises there", function()
     server:expect_error "m/client.lua:1: no"
     reload { client = 'mw.on("load", function() error "no" end)' }

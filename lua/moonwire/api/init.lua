@@ -4,6 +4,7 @@ local commands = require "moonwire.api.commands"
 local entities = require "moonwire.api.entities"
 local events = require "moonwire.api.events"
 local holds = require "moonwire.api.holds"
+local keep = require "moonwire.api.keep"
 local messages = require "moonwire.api.messages"
 local mod = require "moonwire.api.mod"
 local sandbox = require "moonwire.api.sandbox"
@@ -13,7 +14,6 @@ local timers = require "moonwire.api.timers"
 require "moonwire.api.fleet"
 require "moonwire.api.game"
 require "moonwire.api.imports"
-require "moonwire.api.keep"
 require "moonwire.api.peer"
 require "moonwire.api.players"
 require "moonwire.api.replication"
@@ -136,7 +136,7 @@ function entries.start()
   events.load()
   mod.started = true
   local warnings = {}
-  for _, part in ipairs(mod.side == "server" and { entities, messages, commands, events } or {}) do
+  for _, part in ipairs(mod.side == "server" and { entities, messages, commands, events, keep } or {}) do
     part.warn(warnings)
   end
   if mod.side == "client" then entities.replay() end
@@ -146,7 +146,7 @@ end
 --- `ctl eval`: an expression or statements, with `mw` at hand.
 ---@param code string
 function entries.eval(code)
-  local globals = setmetatable({ mw = mw }, { __index = sandbox.globals })
+  local globals = setmetatable({ mw = mw }, { __index = sandbox.globals, __newindex = sandbox.globals })
   local chunk, problem = load("return " .. code, "=eval", "t", globals)
   if not chunk then
     chunk, problem = load(code, "=eval", "t", globals)

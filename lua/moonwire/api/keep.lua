@@ -6,8 +6,12 @@ local tasks = require "moonwire.api.tasks"
 local text = require "moonwire.text"
 local timers = require "moonwire.api.timers"
 
+local LOST = "a kept table cannot be carried over: %s. Keep it under a new name to start afresh"
+
+local keep = {}
+
 --- Those that this generation has not asked for stay encoded, so that a rollback still finds them.
-local carried = {} ---@type table<string, {data: string?, problem: string?}>
+local carried = {} ---@type table<string, {data: string?, problem: string?, told: boolean?}>
 local kept = {} ---@type table<string, table>
 local schedules = {} ---@type table<string, table<any, mw.Timer|{value: string}>>
 
@@ -15,12 +19,20 @@ function mod.mw.keep(name, initial)
   mod.expect(name, "string", "mw.keep's name")
   if initial ~= nil then mod.expect(initial, "table", "mw.keep's initial value") end
   local before = carried[name]
-  if before and before.problem then
-    text.fail("a kept table cannot be carried over: %s. Keep it under a new name to start afresh", before.problem)
-  end
+  if before and before.problem then text.fail(LOST, before.problem) end
   kept[name] = kept[name] or before and sys.decode(before.data) or initial or {}
   carried[name] = nil
   return kept[name]
+end
+
+--- A table that no script asked for while loading cannot fail the reload, since that is how to be rid of it.
+---@param warnings string[]
+function keep.warn(warnings)
+  for _, name in ipairs(text.sorted_keys(carried)) do
+    local before = carried[name]
+    if before.problem and not before.told then warnings[#warnings + 1] = LOST:format(before.problem) end
+    before.told = true
+  end
 end
 
 ---@param name string
@@ -82,3 +94,5 @@ end, function(due)
 end)
 
 function mod.mw.copy(value) return (sys.decode(sys.encode("mw.copy's argument", value))) end
+
+return keep
