@@ -124,7 +124,7 @@ function mw.keep(name, initial) end
 function mw.copy(value) end
 
 --- Server. Adds to a number field, or to each axis of a vector field, without making a table.
----@param entity mw.Entity
+---@param entity Entity
 ---@param field string
 ---@param amount number or what to add to x
 ---@param y number?
