@@ -1,6 +1,6 @@
 /* One owner's small blocks, side by side in pages of their own. Under malloc they would fill the holes of a large
- * world's heap, and making, walking and closing a VM would miss the cache at every object. A block whose size is whole
- * cache lines starts at one. A zeroed set is empty. */
+ * world's heap, and making, walking and closing a VM would miss the cache at every object. A small block whose size is
+ * whole cache lines starts at one. A zeroed set is empty. */
 #ifndef MW_BASE_SLABS_H
 #define MW_BASE_SLABS_H
 

@@ -214,11 +214,12 @@ void mw_encode_sum(const mw_encoder *encoder, mw_bytes value, int first, const m
         lua_Unsigned sum =
             (lua_Unsigned)mw_type_read_int(type, &reader) + (lua_Unsigned)check_int(encoder, first, path);
         encode_int(encoder, (lua_Integer)sum, type, field->clamp, path);
-    }
-    for (int i = 0; type->kind != MW_INT && i < count && i < 3; i++) {
-        const mw_path *here = is_vector ? &(mw_path){.up = path, .name = axes[i]} : path;
-        double amount = check_float(encoder, first + i, here);
-        encode_float(encoder, mw_type_read_float(type, &reader) + amount, type, field->clamp, here);
+    } else {
+        for (int i = 0; i < count && i < 3; i++) {
+            const mw_path *here = is_vector ? &(mw_path){.up = path, .name = axes[i]} : path;
+            double amount = check_float(encoder, first + i, here);
+            encode_float(encoder, mw_type_read_float(type, &reader) + amount, type, field->clamp, here);
+        }
     }
     mw_encode_check_size(encoder, path);
 }

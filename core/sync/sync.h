@@ -103,7 +103,7 @@ struct mw_replica {
 
 _Static_assert(sizeof(void *) != 8 || (offsetof(mw_replica, flights.samples) == MW_LINE_BYTES &&
                                        offsetof(mw_replica, focus.looked) <= 3 * MW_LINE_BYTES),
-               "see above");
+               "what a sample touches no longer lies in two cache lines");
 
 typedef struct {
     /* Appends a `viewer` field's value for this player. Appending nothing stands for the default.

@@ -19,38 +19,48 @@ static void collect_change(mw_sync *sync, mw_entity *entity) {
     }
 }
 
-/* The usual change is a move. Done with it in the first pass, a tick fetches its entity from memory only once. */
-static bool collect_move(mw_sync *sync, size_t index) {
-    mw_look_ahead_to_cubes(sync->world, index, sync->grid.round);
-    return mw_interest_follow(sync, sync->world->changed.items[index]);
+static void collect_entity(mw_sync *sync, mw_entity *entity) {
+    mw_interest_leave(sync, entity);
+    if (entity->changed) collect_change(sync, entity);
+    mw_entity_forget_changes(entity);
 }
 
-static void collect_pass(mw_sync *sync, bool is_first) {
+/* The usual change is a plain move. Done with it in this pass, a tick fetches its entity from memory only once. */
+static void follow_changes(mw_sync *sync) {
     mw_world *world = sync->world;
     size_t kept = 0;
     for (size_t i = 0; i < world->changed.count; i++) {
         mw_entity *entity = world->changed.items[i];
         mw_look_ahead(world, i);
-        if (!is_first || sync->grid.side > 0) mw_look_ahead_to_watchers(world, i);
-        if (is_first ? !collect_move(sync, i) : entity->dead) {
-            world->changed.items[kept++] = entity;
-            continue;
-        }
-        mw_interest_leave(sync, entity);
-        if (entity->changed) collect_change(sync, entity);
-        mw_entity_forget_changes(entity);
+        if (sync->grid.side > 0) mw_look_ahead_to_watchers(world, i);
+        mw_look_ahead_to_cubes(world, i, sync->grid.round);
+        if (mw_interest_follow(sync, entity)) collect_entity(sync, entity);
+        else world->changed.items[kept++] = entity;
     }
     world->changed.count = kept;
 }
 
+/* Leaves only the dead, for the reap. */
+static void collect_rest(mw_sync *sync) {
+    mw_world *world = sync->world;
+    size_t dead = 0;
+    for (size_t i = 0; i < world->changed.count; i++) {
+        mw_entity *entity = world->changed.items[i];
+        mw_look_ahead(world, i);
+        mw_look_ahead_to_watchers(world, i);
+        if (entity->dead) world->changed.items[dead++] = entity;
+        else collect_entity(sync, entity);
+    }
+    world->changed.count = dead;
+}
+
 /* Flattened: a move passes through some fifty small functions. */
 __attribute__((flatten)) static void collect(mw_sync *sync) {
-    mw_world *world = sync->world;
     mw_interest_begin(sync);
-    collect_pass(sync, true);
+    follow_changes(sync);
     mw_interest_finish(sync);
-    collect_pass(sync, false);
-    mw_world_reap(world);
+    collect_rest(sync);
+    mw_world_reap(sync->world);
     mw_replicas_refresh(sync);
     mw_stream_publish_due(sync);
 }

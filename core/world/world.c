@@ -138,7 +138,8 @@ void mw_rows_weigh(mw_world *world, mw_entity *entity, uint32_t cell_count) {
 }
 
 void mw_rows_free_cells(const mw_entity *entity, mw_cell *cells, uint32_t count) {
-    (cells == entity->first_cells ? mw_cells_empty : mw_cells_free)(cells, count);
+    mw_cells_empty(cells, count);
+    if (cells != entity->first_cells) free(cells);
 }
 
 void mw_rows_free(mw_world *world, mw_entity *entity) {

@@ -79,7 +79,7 @@ struct mw_entity {
 
 _Static_assert(sizeof(void *) != 8 || (offsetof(mw_entity, sampled_s) == 2 * MW_LINE_BYTES &&
                                        offsetof(mw_entity, first_cells[MW_FIELD_AUDIENCE]) % MW_LINE_BYTES == 0),
-               "see above");
+               "the members no longer lie in the cache lines that their comments give");
 
 /* Where an entity was last found, which spares a search. A zeroed one has found nothing yet. */
 typedef struct __attribute__((packed, aligned(4))) {
@@ -96,7 +96,7 @@ typedef struct {
     uint8_t hash_key[16]; /* players may choose keys, so they must not be able to predict collisions */
     mw_table *tables[MW_MAX_TABLES];
     mw_map entities;
-    mw_slabs slabs; /* hold them and their streams, each from the start of a cache line */
+    mw_slabs slabs; /* hold them and their streams; see slabs.h for their alignment */
     uint64_t last_id;
     size_t bytes[MW_MAX_MODS]; /* what each mod's entities take */
     MW_VEC(mw_undo) journal;
