@@ -30,7 +30,8 @@ static int node_call(lua_State *L) {
     mw_result result = mw_node_call(node, name, mw_buf_bytes(&self->args), &self->out);
     mw_watchdog_watch(NULL);
     if (result == MW_OK) return mw_decode_stack(L, mw_buf_bytes(&self->out));
-    mw_push_bytes(L, result == MW_FAILED ? mw_buf_bytes(&self->out) : mw_bytes_of("not enough memory"));
+    if (self->out.failed) mw_raise_no_memory(L);
+    mw_push_bytes(L, mw_buf_bytes(&self->out));
     return lua_error(L);
 }
 
@@ -66,7 +67,7 @@ static int core_node(lua_State *L) {
 
 static int core_pair(lua_State *L) {
     uint64_t latency_ns = (uint64_t)luaL_optinteger(L, 3, 0);
-    if (!mw_node_pair(check_node(L, 1), check_node(L, 2), latency_ns)) mw_raise(L, "not enough memory");
+    if (!mw_node_pair(check_node(L, 1), check_node(L, 2), latency_ns)) mw_raise_no_memory(L);
     return 0;
 }
 

@@ -121,12 +121,12 @@ mw_result mw_node_call(mw_node *node, const char *entry, mw_bytes arguments, mw_
     if (reader.failed) return MW_MALFORMED;
 
     uint64_t started_ns = mw_monotonic_ns();
-    bool ok = mw_script_call(node->script, entry, arguments, out);
+    mw_result result = mw_script_call(node->script, entry, arguments, out);
     if (!node->in_game_function) {
         mw_script_settle(node->script);
         node->state.timing.busy_ns += mw_monotonic_ns() - started_ns;
     }
-    return out->failed ? MW_NO_MEMORY : ok ? MW_OK : MW_FAILED;
+    return result;
 }
 
 bool mw_node_pair(mw_node *server, mw_node *client, uint64_t latency_ns) {

@@ -75,7 +75,7 @@ void mw_budget_poll(mw_budget *budget) {
     }
     /* A virtual machine that its host has paused counts the pause as CPU time, but gets no signal during it. */
     uint64_t gap_ns = now_ns - budget->seen_ns;
-    budget->used_ns += budget->watched && gap_ns > MAX_GAP_NS ? MAX_GAP_NS : gap_ns;
+    if (!budget->excused) budget->used_ns += budget->watched && gap_ns > MAX_GAP_NS ? MAX_GAP_NS : gap_ns;
     budget->seen_ns = now_ns;
     if (budget->used_ns >= budget->allowed_ns) budget->overdue = true;
     lua_State *running = budget->running;
@@ -136,7 +136,7 @@ mw_cost *mw_cost_of(lua_State *L, int label) {
 /* Some steps of the collector walk a whole table, and in a large heap can outlast the budget of whichever callback
  * they fall in. So a large heap is collected after callbacks, as long as it has room to spare. */
 static void pace_collector(lua_State *L, mw_vm *vm) {
-    bool large = vm->memory_bytes > LARGE_HEAP_BYTES && vm->memory_bytes < vm->script->budget.memory_bytes / 4 * 3;
+    bool large = vm->memory_bytes > LARGE_HEAP_BYTES && vm->memory_bytes < mw_vm_memory_limit(vm) / 4 * 3;
     if (large != vm->collects_between) lua_gc(L, large ? LUA_GCSTOP : LUA_GCRESTART);
     uint64_t owed = vm->collects_between ? vm->allocated_bytes - vm->collected_at : 0;
     vm->collects_between = large;
@@ -145,7 +145,7 @@ static void pace_collector(lua_State *L, mw_vm *vm) {
     if (owed) lua_gc(L, LUA_GCSTEP, (int)(owed / MW_KIB));
 }
 
-mw_outcome mw_budget_call(lua_State *L, int handler, mw_cost *spent, uint64_t budgets, bool transacts) {
+mw_error_code mw_budget_call(lua_State *L, int handler, mw_cost *spent, uint64_t budgets, bool transacts) {
     mw_vm *vm = mw_vm_of(L);
     mw_budget *budget = budget_of(L);
     if (transacts) mw_transaction_begin(L);
@@ -157,7 +157,7 @@ mw_outcome mw_budget_call(lua_State *L, int handler, mw_cost *spent, uint64_t bu
         budget->serial = (budget->serial + 1) & 0xFFFFFFF;
     }
     budget->depth++;
-    int status = lua_pcall(L, lua_gettop(L) - handler - 1, LUA_MULTRET, handler);
+    mw_error_code failure = mw_pcall(L, lua_gettop(L) - handler - 1, LUA_MULTRET, handler);
     budget->depth--;
 
     while (vm->script->open_marks > open_marks) mw_transaction_abort(vm->script);
@@ -165,28 +165,51 @@ mw_outcome mw_budget_call(lua_State *L, int handler, mw_cost *spent, uint64_t bu
     spent->calls++;
     spent->time_ns += mw_monotonic_ns() - started_ns;
     spent->allocated_bytes += vm->allocated_bytes - allocated;
-    mw_outcome outcome = budget->verdict[0] ? MW_OVERRAN : status == LUA_OK ? MW_RETURNED : MW_RAISED;
+    if (budget->verdict[0]) failure = MW_ERROR_OVERRUN;
     luaL_checkstack(L, 4, NULL);
-    if (transacts) mw_transaction_finish(vm->script, outcome == MW_RETURNED && !mw_is_denial(L, handler + 1));
-    if (outcome == MW_OVERRAN) lua_pushstring(L, budget->verdict);
+    if (transacts) mw_transaction_finish(vm->script, !failure && !mw_find_denial(L, handler + 1));
+    if (failure == MW_ERROR_OVERRUN) lua_pushstring(L, budget->verdict);
     if (!budget->depth) {
         budget->overdue = false;
         budget->verdict[0] = '\0';
     }
-    return outcome;
+    return failure;
+}
+
+/* Returns what pcall does, and after an error its code too. The results lie above the slot `below`. */
+static int return_outcome(lua_State *L, mw_error_code failure, int below) {
+    luaL_checkstack(L, 2, NULL);
+    lua_pushboolean(L, !failure);
+    if (!failure) {
+        lua_insert(L, below + 1);
+        return lua_gettop(L) - below;
+    }
+    lua_insert(L, -2);
+    lua_pushstring(L, mw_error_name(failure));
+    return 3;
 }
 
 /* (label, budgets, handler, fn, ...) */
 static int run_metered(lua_State *L, bool transacts) {
-    mw_outcome outcome = mw_budget_call(L, 3, mw_cost_of(L, 1), (uint64_t)luaL_checkinteger(L, 2), transacts);
-    lua_pushboolean(L, outcome == MW_RETURNED);
-    if (outcome == MW_RETURNED) {
-        lua_replace(L, 3);
-        return lua_gettop(L) - 2;
-    }
-    lua_insert(L, -2);
-    lua_pushboolean(L, outcome == MW_OVERRAN);
-    return 3;
+    return return_outcome(L, mw_budget_call(L, 3, mw_cost_of(L, 1), (uint64_t)luaL_checkinteger(L, 2), transacts), 3);
+}
+
+static int sys_try(lua_State *L) {
+    return return_outcome(L, mw_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0), 0);
+}
+
+static int sys_uncharged(lua_State *L) {
+    mw_budget *budget = budget_of(L);
+    budget->excused++;
+    int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
+    budget->seen_ns = mw_cpu_ns();
+    budget->excused--;
+    return status == LUA_OK ? lua_gettop(L) : lua_error(L);
+}
+
+static int sys_set_allowance(lua_State *L) {
+    mw_vm_of(L)->allowance_bytes = (size_t)luaL_checkinteger(L, 1);
+    return 0;
 }
 
 static int sys_metered(lua_State *L) {
@@ -239,6 +262,9 @@ const luaL_Reg mw_sys_budget[] = {
     {"handler", sys_handler},
     {"metered", sys_metered},
     {"transact", sys_transact},
+    {"try", sys_try},
+    {"uncharged", sys_uncharged},
+    {"set_allowance", sys_set_allowance},
     {"switch", sys_switch},
     {"costs", sys_costs},
     {"budgets_used", sys_budgets_used},

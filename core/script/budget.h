@@ -7,10 +7,11 @@
 #ifndef MW_SCRIPT_BUDGET_H
 #define MW_SCRIPT_BUDGET_H
 
-#include <lauxlib.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "script/errors.h"
 
 typedef struct {
     uint64_t callback_ns; /* the budget */
@@ -20,6 +21,7 @@ typedef struct {
     /* A signal handler reads and writes these. */
     lua_State *volatile running; /* the mod's thread that is running, or NULL in trusted code */
     volatile sig_atomic_t depth, serial, overdue;
+    volatile sig_atomic_t excused; /* Moonwire is doing work of its own, which the callback does not pay for */
     volatile uint64_t allowed_ns;
     volatile sig_atomic_t seen_serial;
     volatile uint64_t seen_ns, used_ns;
@@ -41,13 +43,11 @@ typedef struct {
     uint64_t calls, time_ns, allocated_bytes;
 } mw_cost;
 
-typedef enum { MW_RETURNED, MW_RAISED, MW_OVERRAN } mw_outcome;
-
 /* The record for the label at an index that counts from the bottom. It lasts as long as the VM. [-0, +0] */
 mw_cost *mw_cost_of(lua_State *L, int label);
 /* Calls the function above the message `handler` with all that is above it, within so many budgets. Then its results
  * are above the handler, or the error is on top. A transaction is undone after an error or a denial. */
-mw_outcome mw_budget_call(lua_State *L, int handler, mw_cost *spent, uint64_t budgets, bool transacts);
+mw_error_code mw_budget_call(lua_State *L, int handler, mw_cost *spent, uint64_t budgets, bool transacts);
 
 /* Replace the standard functions that could outrun the hook. [-0, +0] */
 void mw_open_patterns(lua_State *L);

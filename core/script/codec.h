@@ -22,6 +22,7 @@ typedef struct {
     size_t limit;         /* on out->size */
     mw_state *state;      /* checks entity types and announces players; NULL for a copy that stays in the node */
     bool lenient;         /* restoring a row: a required reference may be missing, as its entity may be gone */
+    bool finite;          /* a schema's floats must be, as in what a client sends */
     const char *preamble; /* what its errors start with, or NULL */
 } mw_encoder;
 

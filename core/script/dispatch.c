@@ -27,10 +27,17 @@ static void check_ref(void *context, mw_ref ref) {
     if (!good && !ref.optional) work->invalid = true;
 }
 
-static bool fits(const mw_type *type, mw_bytes bytes, const mw_ref_visitor *visitor) {
+static bool fits(const mw_type *type, mw_bytes bytes) {
     mw_reader reader = mw_reader_of(bytes);
-    if (type) mw_type_check(type, &reader, visitor);
+    if (type) mw_type_check(type, &reader, NULL);
     return mw_reader_done(&reader);
+}
+
+static bool is_valid(request *work) {
+    mw_reader reader = mw_reader_of(work->fields);
+    reader.finite = true;
+    mw_type_check(work->message->fields, &reader, &(mw_ref_visitor){check_ref, work});
+    return mw_reader_done(&reader) && !work->invalid;
 }
 
 static const char *find_refusal(request *work) {
@@ -39,8 +46,7 @@ static const char *find_refusal(request *work) {
     if (gate != MW_GATE_OPEN && gate != MW_GATE_SWAPPING) return "inactive";
     if (!message->current) return "stale";
     if (!mw_peer_allows(work->peer, message, work->script->state->hub.now_ns)) return too_often;
-    if (!fits(message->fields, work->fields, &(mw_ref_visitor){check_ref, work}) || work->invalid) return "invalid";
-    return NULL;
+    return is_valid(work) ? NULL : "invalid";
 }
 
 typedef struct {
@@ -91,6 +97,7 @@ static void push_arguments(lua_State *L, void *context) {
 /* Each way ends with a denial's reason and text on top, or without one. */
 static void run_request(lua_State *L, void *context) {
     request *work = context;
+    work->script->actor = work->peer->player;
     if (work->releases) {
         run_release(L, work);
         return;
@@ -170,6 +177,7 @@ static int accept_view(lua_State *L) {
 
 static void run_view(lua_State *L, void *context) {
     const view *work = context;
+    mw_vm_of(L)->script->actor = work->player;
     mw_vm_push_entry(L, "view");
     lua_pushinteger(L, work->entity->table->id);
     lua_pushstring(L, work->entity->table->layout->fields[work->field].name);
@@ -203,7 +211,7 @@ static void run_event(lua_State *L, void *context) {
 }
 
 bool mw_script_event(mw_script *script, const mw_message *message, mw_bytes fields) {
-    if (!message || message->kind != MW_EVENT || !fits(message->fields, fields, NULL)) return false;
+    if (!message || message->kind != MW_EVENT || !fits(message->fields, fields)) return false;
     mw_vm *vm = script->vms[message->mod];
     if (vm) mw_vm_run(vm, run_event, &(event){message, fields}, NULL);
     return true;
@@ -236,7 +244,7 @@ static void run_answer(lua_State *L, void *context) {
 static bool deliver(mw_script *script, answer work) {
     if (script->answered == script->pending.count) return false;
     work.asked = script->pending.items[script->answered];
-    if (!work.reason.data && !fits(work.asked.message->reply, work.fields, NULL)) return false;
+    if (!work.reason.data && !fits(work.asked.message->reply, work.fields)) return false;
     script->unanswered--;
     if (++script->answered * 2 >= script->pending.count) {
         MW_SHIFT(script->pending, script->answered);

@@ -50,7 +50,8 @@ static int entity_despawn(lua_State *L) {
     mw_world *world = &mw_state_of(L)->world;
     mw_entity *entity = mw_world_find(world, mw_handle_check(L, 1, MW_TAG_ENTITY));
     require_server(L);
-    if (entity && !mw_journal_despawn(world, entity)) mw_raise(L, "not enough memory");
+    if (!lua_isnoneornil(L, 2)) mw_raise(L, "entity:despawn takes no argument");
+    if (entity && !mw_journal_despawn(world, entity)) mw_raise_no_memory(L);
     return 0;
 }
 
@@ -105,7 +106,7 @@ static void store_field(const mw_encoder *encoder, mw_entity *entity, uint32_t n
         require_room(encoder->L, entity->table);
     if (number == MW_FIELD_PARENT) check_parent(encoder, index, entity);
     if (!mw_journal_write(&encoder->state->world, entity, number, mw_buf_bytes(encoder->out)))
-        mw_raise(encoder->L, "not enough memory");
+        mw_raise_no_memory(encoder->L);
 }
 
 static mw_entity *require_self(lua_State *L, mw_handle *handle) {
@@ -167,7 +168,7 @@ static mw_bytes encode_key(lua_State *L, int index) {
     if (is_integer) mw_value_write_int(out, number);
     else if (lua_type(L, index) == LUA_TSTRING) mw_value_write_string(out, mw_check_bytes(L, index));
     else mw_raise(L, "a key is a string or an integer, not %s", mw_type_name(L, index));
-    if (out->failed) mw_raise(L, "not enough memory");
+    if (out->failed) mw_raise_no_memory(L);
     return mw_buf_bytes(out);
 }
 
@@ -201,7 +202,7 @@ static int sys_spawn(lua_State *L) {
     require_room(L, table);
     size_t mark = mw_journal_mark(world);
     mw_entity *entity = mw_journal_spawn(world, table, 0, key);
-    if (!entity) mw_raise(L, "not enough memory");
+    if (!entity) mw_raise_no_memory(L);
 
     /* A mod may catch the error, and must not be left with half an entity. */
     lua_pushcfunction(L, fill_entity);

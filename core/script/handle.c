@@ -1,20 +1,9 @@
 #include "script/handle.h"
 
-#include <stdlib.h>
-
 #define HANDLE_MAGIC 0x6D6F6F6E77697265ULL
 
 /* Their addresses are registry keys. */
 static const char entity_cache_key, player_cache_key, entity_key, player_key, frozen_key;
-
-void mw_raise(lua_State *L, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    lua_pushvfstring(L, format, args);
-    va_end(args);
-    lua_error(L);
-    abort();
-}
 
 mw_bytes mw_check_bytes(lua_State *L, int index) {
     size_t size;

@@ -6,8 +6,7 @@
 #ifndef MW_SCRIPT_HANDLE_H
 #define MW_SCRIPT_HANDLE_H
 
-#include <lauxlib.h>
-
+#include "script/errors.h"
 #include "world/world.h"
 
 typedef struct {
@@ -36,9 +35,6 @@ const char *mw_type_name(lua_State *L, int index);
 void mw_freeze(lua_State *L);
 /* Pushes the table behind the view at `index`, or else the value itself. [-0, +1] */
 void mw_thaw(lua_State *L, int index);
-
-/* luaL_error without a position: the mod's own line is added where the error is reported. */
-_Noreturn void mw_raise(lua_State *L, const char *format, ...);
 
 mw_bytes mw_check_bytes(lua_State *L, int index);
 void mw_push_bytes(lua_State *L, mw_bytes bytes);

@@ -1,45 +1,51 @@
 /* Calls a server's handlers. This is its hottest path, so only a denial or an error goes by Moonwire's own Lua. */
 #include "script/vm.h"
 
-/* Returns whether the value is a denial, which is no reply. */
-static bool encode_reply(lua_State *L, const mw_message *message, int index) {
-    int type = lua_type(L, index);
-    if (type == LUA_TTABLE && mw_is_denial(L, index)) return true;
-    if (type == LUA_TBOOLEAN && !lua_toboolean(L, index))
-        mw_raise(L, "bad reply: to refuse, return mw.deny(reason) and not false");
+/* Takes a handler's results, from `first` up. Returns the index of a denial among them, or else encodes the reply. */
+static int encode_reply(lua_State *L, const mw_message *message, int first) {
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    int denial = mw_find_denial(L, first);
+    if (denial) return denial;
+    lua_settop(L, first + 1);
+    if (!lua_toboolean(L, first) && (lua_isboolean(L, first) || lua_toboolean(L, first + 1))) {
+        mw_raise(L, "bad reply: to refuse, return mw.deny(reason) and not %s",
+                 lua_isboolean(L, first) ? "false" : "nil and a message");
+    }
     mw_buf *reply = &mw_vm_of(L)->script->reply;
     mw_buf_clear(reply);
-    if (message->reply) mw_write_raw(reply, mw_encode_fields(L, message, true, index));
-    if (reply->failed) mw_raise(L, "not enough memory");
-    return false;
+    if (message->reply) mw_write_raw(reply, mw_encode_fields(L, message, true, first));
+    if (reply->failed) mw_raise_no_memory(L);
+    return 0;
 }
 
 /* (message, fn, player, fields, down), in the transaction. Returns a denial, or nothing. */
 static int answer(lua_State *L) {
-    lua_call(L, 3, 1);
-    return encode_reply(L, lua_touserdata(L, 1), 2);
+    lua_call(L, 3, LUA_MULTRET);
+    int denial = encode_reply(L, lua_touserdata(L, 1), 2);
+    lua_settop(L, denial);
+    return denial != 0;
 }
 
 int mw_handler_run(lua_State *L, const mw_message *message, mw_handler_arguments *push_arguments, void *context) {
     const mw_vm *vm = mw_vm_of(L);
     mw_handler handler = message->id < vm->handlers.capacity ? vm->handlers.items[message->id] : (mw_handler){0};
     int base = lua_gettop(L) + 1;
-    mw_outcome outcome = MW_RAISED;
+    mw_error_code failure = MW_ERROR_OTHER;
     if (handler.spent) {
         lua_rawgeti(L, LUA_REGISTRYINDEX, handler.explain);
         lua_pushcfunction(L, answer);
         lua_pushlightuserdata(L, (void *)message);
         lua_rawgeti(L, LUA_REGISTRYINDEX, handler.fn);
         push_arguments(L, context);
-        outcome = mw_budget_call(L, base, handler.spent, 1, true);
-        if (outcome == MW_RETURNED && lua_gettop(L) == base) return 0;
+        failure = mw_budget_call(L, base, handler.spent, 1, true);
+        if (!failure && lua_gettop(L) == base) return 0;
     } else {
         lua_pushnil(L);
     }
-    mw_vm_push_entry(L, outcome == MW_RETURNED ? "denied" : handler.spent ? "failed" : "unhandled");
+    mw_vm_push_entry(L, !failure ? "denied" : handler.spent ? "failed" : "unhandled");
     lua_pushinteger(L, message->id);
     lua_pushvalue(L, -3);
-    lua_pushboolean(L, outcome == MW_OVERRAN);
+    lua_pushstring(L, mw_error_name(failure));
     lua_call(L, 3, 2);
     return 2;
 }
@@ -55,7 +61,6 @@ static int sys_run_handler(lua_State *L) {
 }
 
 static int sys_check_reply(lua_State *L) {
-    lua_settop(L, 2);
     lua_pushboolean(L, !encode_reply(L, mw_check_message(L, 1), 2));
     return 1;
 }
@@ -66,16 +71,12 @@ static void keep(lua_State *L, int *ref) {
     else *ref = luaL_ref(L, LUA_REGISTRYINDEX);
 }
 
-/* (message, label, explain, fn), or only the message */
+/* (message, label, explain, fn) */
 static int sys_set_handler(lua_State *L) {
     mw_vm *vm = mw_vm_of(L);
     size_t id = mw_check_message(L, 1)->id;
-    if (!MW_RESERVE(vm->handlers, id + 1)) mw_raise(L, "not enough memory");
+    if (!MW_RESERVE(vm->handlers, id + 1)) mw_raise_no_memory(L);
     mw_handler *handler = &vm->handlers.items[id];
-    if (lua_gettop(L) < 4) {
-        handler->spent = NULL;
-        return 0;
-    }
     keep(L, &handler->fn);
     keep(L, &handler->explain);
     handler->spent = mw_cost_of(L, 2);

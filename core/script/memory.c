@@ -14,8 +14,11 @@ static bool may_grow(mw_vm *vm, size_t more) {
     mw_budget *budget = &vm->script->budget;
     if (vm->id.slot == MW_TRUSTED) return true;
     if (more >= LARGE_BLOCK_BYTES && !budget->watched) mw_budget_poll(budget);
-    size_t limit = budget->depth ? budget->memory_bytes : 2 * budget->memory_bytes + MW_MIB;
-    if (more > limit || vm->memory_bytes > limit - more) return false;
+    size_t limit = mw_vm_memory_limit(vm) + (budget->depth ? 0 : budget->memory_bytes + MW_MIB);
+    if (more > limit || vm->memory_bytes > limit - more) {
+        mw_error_note(MW_ERROR_MEMORY_LIMIT);
+        return false;
+    }
     vm->allocated_bytes += more;
     return true;
 }
@@ -24,6 +27,7 @@ static bool may_grow(mw_vm *vm, size_t more) {
 __attribute__((cold)) static void *borrow(mw_vm *vm, size_t size) {
     mw_script *script = vm->script;
     bool in_callback = vm->id.slot != MW_TRUSTED && script->budget.depth;
+    mw_error_note(MW_ERROR_MEMORY);
     if (!vm->in_service || in_callback || size > MW_RESERVE_BLOCK_BYTES) return NULL;
     void *block = mw_reserve_take(&script->reserve, size);
     if (!block && vm->was_refused) script->state->exhausted = true;

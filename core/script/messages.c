@@ -8,6 +8,7 @@ mw_bytes mw_encode_fields(lua_State *L, const mw_message *message, bool is_reply
     }
     mw_encoder encoder = mw_scratch_encoder(L);
     if (is_reply) encoder.preamble = "bad reply: ";
+    encoder.finite = !is_reply && message->kind != MW_EVENT;
     if (message->kind == MW_INPUT || message->unreliable) encoder.limit = MW_MAX_LOOSE_BYTES;
     mw_encode_typed(&encoder, index, is_reply ? message->reply : message->fields, false,
                     &(mw_path){.name = message->name});
@@ -75,7 +76,7 @@ void mw_perform_request(mw_script *script, const mw_effect *effect) {
 static void charge(lua_State *L, uint64_t player, size_t size) {
     mw_vm *vm = mw_vm_of(L);
     if (player > MW_MAX_PLAYERS) return; /* there is no such player, so nothing is sent */
-    if (!MW_RESERVE(vm->sends, player + 1)) mw_raise(L, "not enough memory");
+    if (!MW_RESERVE(vm->sends, player + 1)) mw_raise_no_memory(L);
     double cost = (double)(size + FRAME_BYTES);
     if (mw_bucket_take(&vm->sends.items[player], cost, vm->script->state->hub.now_ns, MW_SEND_BYTES_PER_S,
                        MW_SEND_BURST_BYTES))
@@ -95,14 +96,14 @@ static int sys_send(lua_State *L) {
     mw_bytes fields = mw_encode_fields(L, message, false, 2);
     if (lua_isnil(L, 3)) {
         charge(L, 0, fields.size);
-        mw_transaction_add(L, effect, fields);
+        mw_effects_add(L, effect, fields);
         return 0;
     }
     luaL_checktype(L, 3, LUA_TTABLE);
     for (lua_Integer i = 1; lua_rawgeti(L, 3, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
         effect.subject = (int64_t)mw_handle_check(L, -1, MW_TAG_PLAYER);
         charge(L, (uint64_t)effect.subject, fields.size);
-        mw_transaction_add(L, effect, fields);
+        mw_effects_add(L, effect, fields);
     }
     return 0;
 }
@@ -119,8 +120,8 @@ static int sys_request(lua_State *L) {
     uint8_t down = (uint8_t)lua_toboolean(L, 4);
     mw_encode_fields(L, message, false, 2);
     if (message->kind == MW_HOLD) mw_write_byte(&script->scratch, down);
-    if (script->scratch.failed) mw_raise(L, "not enough memory");
-    mw_transaction_add(L, effect, mw_buf_bytes(&script->scratch));
+    if (script->scratch.failed) mw_raise_no_memory(L);
+    mw_effects_add(L, effect, mw_buf_bytes(&script->scratch));
     script->unanswered++;
     return 0;
 }

@@ -31,7 +31,7 @@ static int sys_identify(lua_State *L) {
     if (!lua_isnoneornil(L, 3)) mw_write_raw(&hub->greeting, mw_check_bytes(L, 3));
     if (!lua_isnoneornil(L, 4)) mw_write_raw(&hub->expected_key, mw_check_bytes(L, 4));
     luaL_argcheck(L, hub->expected_key.size <= MW_KEY_BYTES, 4, "a key has 32 bytes");
-    if (hub->greeting.failed || hub->expected_key.failed) mw_raise(L, "not enough memory");
+    if (hub->greeting.failed || hub->expected_key.failed) mw_raise_no_memory(L);
     mw_push_bytes(L, (mw_bytes){hub->identity.public, MW_KEY_BYTES});
     return 1;
 }

@@ -45,7 +45,7 @@ void mw_encode_fail(const mw_encoder *encoder, const mw_path *path, const char *
 }
 
 void mw_encode_check_size(const mw_encoder *encoder, const mw_path *path) {
-    if (encoder->out->failed) mw_raise(encoder->L, "not enough memory");
+    if (encoder->out->failed) mw_raise_no_memory(encoder->L);
     if (encoder->out->size <= encoder->limit) return;
     mw_encode_fail(encoder, path, "too large; the limit is %I bytes in all", (lua_Integer)encoder->limit);
 }

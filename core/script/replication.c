@@ -90,7 +90,8 @@ static int sys_bind(lua_State *L) {
     if (holder != entity && mw_entity_exists(holder)) {
         mw_raise(L, "%I already stands for %s#%I", lua_tointeger(L, 2), holder->table->name, (lua_Integer)holder->id);
     }
-    if (!mw_entity_bind(entity, key)) mw_raise(L, "not enough memory");
+    mw_transaction_require(L);
+    if (!mw_journal_bind(&mw_state_of(L)->world, entity, key)) mw_raise_no_memory(L);
     return 0;
 }
 

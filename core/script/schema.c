@@ -45,7 +45,7 @@ static void define_field(lua_State *L, mw_field *field) {
     int spec = lua_gettop(L);
     lua_getfield(L, spec, "name");
     field->name = strdup(luaL_checkstring(L, -1));
-    if (!field->name) mw_raise(L, "not enough memory");
+    if (!field->name) mw_raise_no_memory(L);
     field->name_size = strlen(field->name);
     field->type = type_field(L, spec, "type");
     field->clamp = flag_field(L, spec, "clamp");
@@ -58,7 +58,7 @@ static void define_field(lua_State *L, mw_field *field) {
         if (lua_getfield(L, spec, "default") == LUA_TNIL) mw_type_write_zero(field->type, encoder.out);
         else mw_encode_typed(&encoder, lua_gettop(L), field->type, false, &path);
         mw_encode_check_size(&encoder, &path);
-        if (!mw_cell_init(&field->initial, mw_buf_bytes(encoder.out))) mw_raise(L, "not enough memory");
+        if (!mw_cell_init(&field->initial, mw_buf_bytes(encoder.out))) mw_raise_no_memory(L);
     }
     lua_settop(L, spec);
 }
@@ -67,7 +67,7 @@ static void define_fields(lua_State *L, mw_type *type) {
     if (lua_getfield(L, 1, "fields") != LUA_TTABLE) return;
     size_t count = lua_rawlen(L, -1);
     type->fields = calloc(count + 1, sizeof *type->fields);
-    if (!type->fields) mw_raise(L, "not enough memory");
+    if (!type->fields) mw_raise_no_memory(L);
     for (uint32_t i = 0; i < count; i++, lua_pop(L, 1)) {
         lua_rawgeti(L, -1, i + 1);
         type->field_count++;
@@ -87,7 +87,7 @@ static int sys_define_type(lua_State *L) {
                                         "player", "entity", "list",  "record", "value",  NULL};
     luaL_checktype(L, 1, LUA_TTABLE);
     mw_type *type = mw_catalog_add_type(&mw_state_of(L)->catalog);
-    if (!type && mw_state_of(L)->catalog.types.count < MW_MAX_TYPES) mw_raise(L, "not enough memory");
+    if (!type && mw_state_of(L)->catalog.types.count < MW_MAX_TYPES) mw_raise_no_memory(L);
     if (!type) mw_raise(L, "a node knows at most %d distinct types until it is restarted", MW_MAX_TYPES);
     type->kind = (mw_kind)option_field(L, 1, "kind", kinds);
     type->optional = flag_field(L, 1, "optional");
@@ -120,7 +120,7 @@ static int sys_define_table(lua_State *L) {
     errno = 0;
     mw_table *table =
         mw_world_add_table(&mw_state_of(L)->world, check_id(L, 1), mw_check_slot(L, 2), name, luaL_checkstring(L, 5));
-    if (!table && errno == ENOMEM) mw_raise(L, "not enough memory");
+    if (!table && errno == ENOMEM) mw_raise_no_memory(L);
     if (!table) mw_raise(L, "no room for %s: a node knows at most %d entity types", name, MW_MAX_TABLES - 1);
     table->is_settings = lua_toboolean(L, 4);
     return 0;
@@ -134,7 +134,7 @@ static int sys_define_message(lua_State *L) {
     luaL_checktype(L, 5, LUA_TLIGHTUSERDATA);
     errno = 0;
     mw_message *message = mw_catalog_add_message(&mw_state_of(L)->catalog, check_id(L, 1), name);
-    if (!message && errno == ENOMEM) mw_raise(L, "not enough memory");
+    if (!message && errno == ENOMEM) mw_raise_no_memory(L);
     if (!message) mw_raise(L, "no room for %s: a node knows at most %d message layouts", name, MW_MAX_MESSAGES);
     message->mod = slot;
     message->kind = kind;
@@ -172,15 +172,20 @@ static int run_conversion(lua_State *L) {
     return 0;
 }
 
-/* Leaves the error and the row's id on the stack. A client takes the default instead, since the server's
- * value is on its way, and so does a row that is about to be migrated. */
+/* Unless memory ran out, a failure leaves the error, the row's id and its key on the stack. A client takes the default
+ * instead, since the server's value is on its way, and so does a row that is about to be migrated. */
 static bool convert(void *context, const mw_entity *entity, const mw_field *from, mw_bytes value, const mw_field *to,
                     mw_buf *out) {
     lua_State *L = context;
     conversion work = {entity, from, to, value, out};
     lua_pushcfunction(L, run_conversion);
     lua_pushlightuserdata(L, &work);
-    if (lua_pcall(L, 1, 0, 0) == LUA_OK) return true;
+    mw_error_code failure = mw_pcall(L, 1, 0, 0);
+    if (!failure) return true;
+    if (failure == MW_ERROR_MEMORY) {
+        lua_pop(L, 1);
+        return false;
+    }
     mw_buf_clear(out);
     if (mw_state_of(L)->world.is_server && !lua_toboolean(L, 3)) {
         lua_pushinteger(L, (lua_Integer)entity->id);
@@ -201,7 +206,7 @@ static int sys_reshape(lua_State *L) {
     const mw_type *old = world->tables[id]->layout, *new = lua_touserdata(L, 2);
     if (old && old != new && (old->position_mask || new->position_mask)) mw_state_of(L)->sync.reshaped = true;
     if (mw_journal_reshape(world, world->tables[id], new, convert, L)) return 0;
-    if (lua_gettop(L) == 3) mw_raise(L, "not enough memory");
+    if (lua_gettop(L) == 3) mw_raise_no_memory(L);
     const mw_cell *key = lua_touserdata(L, -1);
     lua_pop(L, 1);
     mw_decode_plain(&(mw_decoder){L, mw_reader_of(mw_cell_bytes(key))});

@@ -39,8 +39,10 @@ void mw_script_interrupt(mw_script *script) {
     mw_budget_poll(&script->budget);
 }
 
-bool mw_script_call(mw_script *script, const char *entry, mw_bytes args, mw_buf *out) {
-    return mw_vm_call(script->vms[MW_TRUSTED], entry, args, out);
+mw_result mw_script_call(mw_script *script, const char *entry, mw_bytes args, mw_buf *out) {
+    bool ok = mw_vm_call(script->vms[MW_TRUSTED], entry, args, out);
+    if (out->failed || (!ok && script->failure == MW_ERROR_MEMORY)) return MW_NO_MEMORY;
+    return ok ? MW_OK : MW_FAILED;
 }
 
 typedef struct {

@@ -6,6 +6,7 @@
 #define MW_SCRIPT_SCRIPT_H
 
 #include "base/timing.h"
+#include "moonwire.h"
 #include "peer/roster.h"
 #include "store/db.h"
 #include "sync/sync.h"
@@ -51,8 +52,8 @@ void mw_script_use_watchdog(mw_script *script);
 void mw_script_interrupt(mw_script *script);
 
 /* Calls an entry of the trusted VM with plain values, and appends its results to `out`.
- * After false, `out` holds the error's text instead. */
-bool mw_script_call(mw_script *script, const char *entry, mw_bytes args, mw_buf *out);
+ * After a failure, `out` holds the error's text instead, if there was memory for that. */
+mw_result mw_script_call(mw_script *script, const char *entry, mw_bytes args, mw_buf *out);
 
 /* Tells the trusted VM of something: `entry(number, first, second)`. */
 void mw_script_notify(mw_script *script, const char *entry, int64_t number, mw_bytes first, mw_bytes second);

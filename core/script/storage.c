@@ -126,7 +126,7 @@ static int sys_row(lua_State *L) {
     const mw_entity *entity = check_row(L);
     mw_buf *out = mw_scratch_encoder(L).out;
     mw_rows_encode(entity, out);
-    if (out->failed) mw_raise(L, "not enough memory");
+    if (out->failed) mw_raise_no_memory(L);
     mw_push_bytes(L, mw_buf_bytes(out));
     return 1;
 }
@@ -140,7 +140,7 @@ static int sys_revive(lua_State *L) {
     if (id < 1 || (uint64_t)id > world->last_id || mw_world_find(world, (uint64_t)id))
         mw_raise(L, "its id is not free");
     if (key.size && mw_world_find_key(world, table, key)) mw_raise(L, "another entity has its key");
-    if (!mw_journal_spawn(world, table, (uint64_t)id, key)) mw_raise(L, "not enough memory");
+    if (!mw_journal_spawn(world, table, (uint64_t)id, key)) mw_raise_no_memory(L);
     mw_handle_push(L, MW_TAG_ENTITY, (uint64_t)id);
     return 1;
 }
@@ -165,7 +165,7 @@ static int sys_put(lua_State *L) {
     const mw_handle *parent = number == MW_FIELD_PARENT ? mw_handle_test(L, 3) : NULL;
     if (parent && !mw_journal_may_adopt(mw_map_get(&world->entities, parent->id), entity))
         mw_raise(L, "its parents form a cycle");
-    if (!mw_journal_write(world, entity, (uint32_t)number, mw_buf_bytes(encoder.out))) mw_raise(L, "not enough memory");
+    if (!mw_journal_write(world, entity, (uint32_t)number, mw_buf_bytes(encoder.out))) mw_raise_no_memory(L);
     return 0;
 }
 

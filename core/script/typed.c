@@ -50,6 +50,7 @@ static void encode_float(const mw_encoder *encoder, double value, const mw_type 
         if (!clamp || isnan(value)) mw_encode_fail(encoder, path, "%f is outside %f..%f", value, type->low, type->high);
         value = value < type->low ? type->low : type->high;
     }
+    if (encoder->finite && !isfinite(value)) mw_encode_fail(encoder, path, "a client cannot send NaN or infinity");
     mw_type_write_float(type, encoder->out, value);
 }
 
@@ -211,9 +212,12 @@ void mw_encode_sum(const mw_encoder *encoder, mw_bytes value, int first, const m
     if (type->optional && !mw_read_byte(&reader)) mw_encode_fail(encoder, path, "cannot add to nil");
     if (type->optional) mw_write_byte(encoder->out, 1);
     if (type->kind == MW_INT) {
-        lua_Unsigned sum =
-            (lua_Unsigned)mw_type_read_int(type, &reader) + (lua_Unsigned)check_int(encoder, first, path);
-        encode_int(encoder, (lua_Integer)sum, type, field->clamp, path);
+        lua_Integer amount = check_int(encoder, first, path), sum;
+        if (__builtin_add_overflow(mw_type_read_int(type, &reader), amount, &sum)) {
+            if (!field->clamp) mw_encode_fail(encoder, path, "adding %I does not fit in 64 bits", amount);
+            sum = amount < 0 ? LUA_MININTEGER : LUA_MAXINTEGER;
+        }
+        encode_int(encoder, sum, type, field->clamp, path);
     } else {
         for (int i = 0; i < count && i < 3; i++) {
             const mw_path *here = is_vector ? &(mw_path){.up = path, .name = axes[i]} : path;

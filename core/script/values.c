@@ -30,6 +30,14 @@ static int sys_decode(lua_State *L) {
     return mw_decode_stack(L, bytes);
 }
 
+/* A value that is neither plain data nor a table, so that it raises wherever it is stored by mistake. */
+static int sys_sentinel(lua_State *L) {
+    lua_newuserdatauv(L, 0, 0);
+    luaL_newmetatable(L, luaL_checkstring(L, 1));
+    lua_setmetatable(L, -2);
+    return 1;
+}
+
 static int sys_thaw(lua_State *L) {
     lua_settop(L, 1);
     mw_thaw(L, 1);
@@ -52,6 +60,7 @@ static int sys_realtime(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_values[] = {
-    {"call", sys_call}, {"encode", sys_encode}, {"decode", sys_decode},     {"thaw", sys_thaw},
-    {"type", sys_type}, {"now", sys_now},       {"realtime", sys_realtime}, {NULL, NULL},
+    {"call", sys_call},         {"encode", sys_encode},     {"decode", sys_decode},
+    {"sentinel", sys_sentinel}, {"thaw", sys_thaw},         {"type", sys_type},
+    {"now", sys_now},           {"realtime", sys_realtime}, {NULL, NULL},
 };

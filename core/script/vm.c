@@ -11,9 +11,9 @@
 static const char entries_key;
 
 static int open_sys(lua_State *L) {
-    static const luaL_Reg *const common[] = {mw_sys_values,   mw_sys_transactions, mw_sys_entities,
-                                             mw_sys_messages, mw_sys_players,      mw_sys_replication,
-                                             mw_sys_budget,   mw_sys_handlers,     NULL};
+    static const luaL_Reg *const common[] = {
+        mw_sys_values,  mw_sys_transactions, mw_sys_effects, mw_sys_entities, mw_sys_messages,
+        mw_sys_players, mw_sys_replication,  mw_sys_budget,  mw_sys_handlers, NULL};
     static const luaL_Reg *const trusted[] = {
         mw_sys_mods, mw_sys_schema, mw_sys_network, mw_sys_files, mw_sys_storage, mw_sys_unicode, NULL};
     lua_newtable(L);
@@ -80,6 +80,7 @@ mw_vm *mw_vm_open(mw_script *script, uint32_t slot, const char *module, mw_buf *
             return vm;
         }
     } else {
+        mw_error_note(MW_ERROR_MEMORY);
         mw_write_raw(error, mw_bytes_of("not enough memory"));
     }
     mw_vm_close(vm);
@@ -140,16 +141,19 @@ bool mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context, mw_buf *error) {
     }
     script->state->rest_until_s = 0;
     int open_marks = script->open_marks;
+    uint32_t actor = script->actor;
     job work = {body, context};
     lua_pushcfunction(L, run_job);
     lua_pushlightuserdata(L, &work);
     script->call_depth++;
     lua_State *caller = mw_budget_switch(&script->budget, vm->id.slot == MW_TRUSTED ? NULL : L);
-    bool ok = lua_pcall(L, 1, 0, 0) == LUA_OK;
+    mw_error_code failure = mw_pcall(L, 1, 0, 0);
     mw_budget_switch(&script->budget, caller);
     script->call_depth--;
     while (script->open_marks > open_marks) mw_transaction_abort(script);
-    if (ok) return true;
+    script->actor = actor;
+    script->failure = failure;
+    if (!failure) return true;
     hand_over(vm, lua_type(L, -1) == LUA_TSTRING ? mw_check_bytes(L, -1) : mw_bytes_of("unknown error"), error);
     lua_pop(L, 1);
     return false;

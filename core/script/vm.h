@@ -30,6 +30,7 @@ typedef struct {
     bool in_service, was_refused;
     mw_slabs slabs;
     size_t memory_bytes;
+    size_t allowance_bytes;      /* on top of its limit, for what Moonwire keeps there on the mod's behalf */
     uint64_t allocated_bytes;    /* in all */
     uint64_t collected_at;       /* that count, when the collector last had its due */
     bool collects_between;       /* callbacks, and not during them */
@@ -39,11 +40,21 @@ typedef struct {
     bool observes[MW_MAX_TABLES];
 } mw_vm;
 
-/* What a transaction does to anything but the world. It waits for the commit, so undoing it is forgetting it. */
+/* What a transaction does to anything but the world. Most kinds wait for the commit, so undoing them is forgetting. */
 typedef struct {
-    enum { MW_EFFECT_SEND, MW_EFFECT_REQUEST, MW_EFFECT_CALL, MW_EFFECT_NOTICE } kind;
-    uint32_t depth; /* how many effects in a row led to this one */
-    mw_vm_id vm;    /* who asked */
+    enum {
+        MW_EFFECT_SEND,
+        MW_EFFECT_REQUEST,
+        MW_EFFECT_NOTICE,    /* tells an entity's listeners of a change */
+        MW_EFFECT_CALL,      /* calls a Lua function */
+        MW_EFFECT_LAST_CALL, /* likewise, once no effect of another kind is waiting */
+        MW_EFFECT_UNDO,      /* the reverse: puts a Lua table's old value back if the transaction is undone */
+    } kind;
+    uint32_t depth;   /* how many effects in a row led to this one */
+    uint32_t origin;  /* with a depth: the index of the last of those */
+    uint32_t actor;   /* the player whose action led to it, or 0 */
+    uint64_t trigger; /* stands for the listeners that it runs, so that a loop can be recognised; 0 if it runs none */
+    mw_vm_id vm;      /* who asked */
     const mw_message *message;
     mw_change change;
     uint32_t field;
@@ -67,6 +78,7 @@ struct mw_script {
     mw_reserve reserve;
     int call_depth;
     bool reporting;
+    mw_error_code failure; /* of the last mw_vm_run */
 
     struct {
         size_t journal, effects, store_writes;
@@ -75,7 +87,7 @@ struct mw_script {
     size_t store_writes;
     bool read_only;
     MW_VEC(mw_effect) effects;
-    uint32_t effect_depth;
+    uint32_t effect_depth, effect_origin; /* for those that are added now */
     bool settling, notices_lost;
 
     MW_VEC(mw_pending) pending;
@@ -83,6 +95,7 @@ struct mw_script {
     size_t unanswered; /* those that are not, and those still among the effects */
 
     const mw_peer *asker; /* whose request is being handled */
+    uint32_t actor;       /* the player whose action the running code follows from, or 0 */
     mw_buf scratch;       /* for encoding; holds nothing across a call into Lua */
     mw_buf reply;         /* of the request being handled */
 };
@@ -93,6 +106,10 @@ static inline mw_vm *mw_vm_of(lua_State *L) {
 
 static inline mw_state *mw_state_of(lua_State *L) {
     return mw_vm_of(L)->script->state;
+}
+
+static inline size_t mw_vm_memory_limit(const mw_vm *vm) {
+    return vm->script->budget.memory_bytes + vm->allowance_bytes;
 }
 
 /* memory.c: a lua_Alloc, whose context is the VM. */
@@ -109,7 +126,7 @@ mw_vm *mw_vm_find(const mw_script *script, mw_vm_id id);
 void mw_vm_push_entry(lua_State *L, const char *name);
 
 /* The only way into a VM. Runs `body` protected, and aborts transactions that it leaves open.
- * After false, `error` holds the error's text; without one, that is logged. */
+ * After false, `error` holds the error's text; without one, that is logged. The actor is as it was before. */
 typedef void mw_vm_body(lua_State *L, void *context);
 bool mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context, mw_buf *error);
 /* mw_script_call for any VM. `args` may lie in `out`. */
@@ -132,12 +149,19 @@ uint32_t mw_check_slot(lua_State *L, int index);
 void mw_transaction_begin(lua_State *L);
 void mw_transaction_finish(mw_script *script, bool keep);
 void mw_transaction_abort(mw_script *script);
-/* Whether the value is one of mw.deny's, which undo the transaction that returns them. */
-bool mw_is_denial(lua_State *L, int index);
+/* The index of the first of mw.deny's values on the stack from `first` up, or 0. Returning one undoes a transaction. */
+int mw_find_denial(lua_State *L, int first);
 /* Raises unless a transaction is open and may change things. */
 void mw_transaction_require(lua_State *L);
+
+/* effects.c */
+
 /* Adds an effect to the open transaction, copying `data`; raises if it cannot. */
-void mw_transaction_add(lua_State *L, mw_effect effect, mw_bytes data);
+void mw_effects_add(lua_State *L, mw_effect effect, mw_bytes data);
+/* An mw_change_fn, whose context is the script. */
+void mw_effects_add_notice(void *context, mw_change change, const mw_entity *entity, uint32_t field, mw_bytes old);
+/* Takes back all but the first `count`, newest first. */
+void mw_effects_undo(mw_script *script, size_t count);
 void mw_effects_free(mw_script *script);
 
 /* messages.c */
@@ -169,8 +193,8 @@ void mw_typed_open(lua_State *L);
 void mw_entities_open(lua_State *L);
 
 /* Every VM has these, */
-extern const luaL_Reg mw_sys_values[], mw_sys_transactions[], mw_sys_entities[], mw_sys_messages[], mw_sys_players[],
-    mw_sys_replication[], mw_sys_budget[], mw_sys_handlers[];
+extern const luaL_Reg mw_sys_values[], mw_sys_transactions[], mw_sys_effects[], mw_sys_entities[], mw_sys_messages[],
+    mw_sys_players[], mw_sys_replication[], mw_sys_budget[], mw_sys_handlers[];
 /* and the trusted one these too. */
 extern const luaL_Reg mw_sys_mods[], mw_sys_schema[], mw_sys_network[], mw_sys_files[], mw_sys_storage[],
     mw_sys_unicode[];

@@ -91,6 +91,7 @@ typedef struct {
     const uint8_t *next;
     size_t left;
     bool failed;
+    bool finite; /* a schema's floats must be. Set for what a client sent, since NaN slips past a mod's comparisons */
 } mw_reader;
 
 static inline mw_reader mw_reader_of(mw_bytes bytes) {

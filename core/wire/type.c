@@ -79,7 +79,8 @@ double mw_type_read_float(const mw_type *type, mw_reader *reader) {
         return value < type->high ? value : type->high;
     }
     double value = mw_read_f64(reader);
-    if (type->bounded && !(value >= type->low && value <= type->high)) mw_reader_fail(reader);
+    bool fits = type->bounded ? value >= type->low && value <= type->high : !reader->finite || isfinite(value);
+    if (!fits) mw_reader_fail(reader);
     return value;
 }
 

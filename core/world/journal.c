@@ -77,6 +77,17 @@ bool mw_journal_despawn(mw_world *world, mw_entity *entity) {
     return true;
 }
 
+static bool record_binding(mw_world *world, mw_entity *entity) {
+    if (!reserve(world)) return false;
+    record(world, (mw_undo){.kind = MW_UNDO_BIND, .entity = entity, .old.local_key = entity->local_key});
+    return true;
+}
+
+bool mw_journal_bind(mw_world *world, mw_entity *entity, uint64_t key) {
+    mw_entity *holder = key ? mw_map_get(&entity->table->locals, key) : NULL;
+    return (!holder || record_binding(world, holder)) && record_binding(world, entity) && mw_entity_bind(entity, key);
+}
+
 static int levels_below(const mw_entity *entity) {
     int deepest = 0;
     for (const mw_entity *child = entity->first_child; child; child = child->next_sibling) {
@@ -179,6 +190,7 @@ static void undo_one(mw_world *world, mw_undo *undo) {
         mw_rows_weigh(world, entity, undo->field);
         break;
     case MW_UNDO_LAYOUT: undo->table->layout = undo->old.layout; break;
+    case MW_UNDO_BIND: mw_entity_bind(entity, undo->old.local_key); break;
     }
 }
 
@@ -228,7 +240,7 @@ void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
     for (size_t i = 0; i < world->journal.count; i++) {
         if (i + 16 < world->journal.count) mw_bookmark_prefetch((mw_bookmark){records[i + 16].entity});
         if (records[i].kind <= MW_UNDO_DESPAWN) commit_one(world, &records[i], notice, context);
-        if (records[i].kind != MW_UNDO_LAYOUT) note_unsaved(world, &records[i]);
+        if (records[i].kind <= MW_UNDO_ROW) note_unsaved(world, &records[i]);
     }
     for (size_t i = 0; i < world->journal.count; i++) {
         mw_undo *undo = &records[i];

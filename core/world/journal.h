@@ -7,7 +7,7 @@
 #include "world/world.h"
 
 struct mw_undo {
-    enum { MW_UNDO_SPAWN, MW_UNDO_WRITE, MW_UNDO_DESPAWN, MW_UNDO_ROW, MW_UNDO_LAYOUT } kind : 8;
+    enum { MW_UNDO_SPAWN, MW_UNDO_WRITE, MW_UNDO_DESPAWN, MW_UNDO_ROW, MW_UNDO_LAYOUT, MW_UNDO_BIND } kind : 8;
     bool first;     /* of the journal's writes to its field, so `old` is the committed value */
     uint32_t field; /* for a row: how many cells it had */
     union {
@@ -18,6 +18,7 @@ struct mw_undo {
         mw_cell cell;
         mw_cell *cells;
         const mw_type *layout;
+        uint64_t local_key;
     } old;
 };
 
@@ -40,6 +41,9 @@ mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_by
 bool mw_journal_write(mw_world *world, mw_entity *entity, uint32_t field, mw_bytes value);
 /* Despawns the entity and its descendants. */
 bool mw_journal_despawn(mw_world *world, mw_entity *entity);
+
+/* Gives the entity a `local_key`, taking it from any other; 0 takes its own away. */
+bool mw_journal_bind(mw_world *world, mw_entity *entity, uint64_t key);
 
 /* Whether `parent` may adopt `child`: no cycle, and no more than MW_MAX_FAMILY_DEPTH levels. */
 bool mw_journal_may_adopt(const mw_entity *parent, const mw_entity *child);

@@ -25,7 +25,7 @@ local mw = {}
 ---@class EntityType
 ---@field get fun(self: EntityType, key: string|integer): any
 ---@field each fun(self: EntityType, equal: table?): fun(): any
----@field count fun(self: EntityType): integer
+---@field count fun(self: EntityType, equal: table?): integer
 ---@field spawn fun(self: EntityType, fields: table?, key: string|integer|nil): any
 ---@field on fun(self: EntityType, event: "spawn"|"change"|"despawn", fn: fun(entity: any, field: string, old: any)): fun()
 
@@ -68,6 +68,7 @@ local mw = {}
 mw.name, mw.build = "", ""
 mw.side = "server" ---@type "server"|"client"
 mw.me = nil ---@type Player
+mw.none = nil ---@type userdata in a filter, it matches nil
 mw.settings = {} ---@type any
 mw.log = { info = print, warn = print, error = print }
 
@@ -197,6 +198,7 @@ function mw.speed(speed) end
 ---@param reason string
 ---@param text string?
 ---@return Denial
+---@nodiscard
 function mw.deny(reason, text) end
 
 ---@param to Player|Player[]

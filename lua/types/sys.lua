@@ -46,7 +46,28 @@ function sys.finish(commit) end
 
 --- Runs a function after the outermost commit; never, if the transaction is undone.
 ---@param fn fun()
-function sys.defer(fn) end
+---@param trigger string? names the listeners that it runs, so that a loop of them can be ended
+---@param last boolean? it waits until all the other effects, and what follows from them, are done
+function sys.defer(fn, trigger, last) end
+
+--- `rawset`, undone with the open transaction.
+---@param table table
+---@param key any
+---@param value any
+function sys.assign(table, key, value) end
+
+--- The id of the player whose action the running code follows from, or 0.
+---@return integer
+function sys.actor() end
+
+--- Sets the actor, until the running entry returns. Effects keep the one that they were added under.
+---@param player integer
+function sys.act_for(player) end
+
+--- A unique value that is not plain data.
+---@param name string
+---@return userdata
+function sys.sentinel(name) end
 
 --- Carries out what committed transactions left to do. Does nothing inside a transaction.
 function sys.settle() end
@@ -103,11 +124,11 @@ function sys.send(message, fields, to) end
 ---@param down boolean? for a hold
 function sys.request(message, fields, token, down) end
 
---- Says what the core calls for a request, input or press. With only the message, it is `unhandled`.
+--- Says what the core calls for a request, input or press.
 ---@param message integer
----@param label string?
----@param explain function? the message handler
----@param fn function?
+---@param label string
+---@param explain function the message handler
+---@param fn function
 function sys.set_handler(message, label, explain, fn) end
 
 --- Runs that as a transaction.
@@ -119,11 +140,11 @@ function sys.set_handler(message, label, explain, fn) end
 ---@return string? text
 function sys.run_handler(message, player, fields, down) end
 
---- Raises for a handler's result that does not fit the reply.
+--- Raises for a handler's results that do not fit the reply.
 ---@param message integer
----@param result any
+---@param ... any
 ---@return boolean answers false for a denial
-function sys.check_reply(message, result) end
+function sys.check_reply(message, ...) end
 
 ---@param id integer?
 ---@return any
@@ -205,7 +226,26 @@ function sys.bound(table, local_id) end
 ---@return integer?
 function sys.local_id(entity) end
 
---- xpcall within so many budgets. After an error, the third result says whether it was an overrun.
+---@alias mw.ErrorCode "memory"|"memory limit"|"overrun"|"busy"|"damaged"|"other"
+
+--- pcall. After an error, the third result is its mw.ErrorCode. The function cannot yield.
+---@param fn function
+---@param ... any
+---@return boolean ok
+---@return any ...
+function sys.try(fn, ...) end
+
+--- Calls a function whose time does not count against the running callback's budget.
+---@param fn function
+---@param ... any
+---@return any ...
+function sys.uncharged(fn, ...) end
+
+--- Raises this VM's limit on memory by so much, for what Moonwire keeps there on the mod's behalf.
+---@param bytes integer
+function sys.set_allowance(bytes) end
+
+--- xpcall within so many budgets. After an error, the third result is its mw.ErrorCode.
 ---@param label string
 ---@param budgets integer
 ---@param handler function
@@ -220,6 +260,12 @@ sys.transact = sys.metered
 
 ---@param metatable table that of every denial
 function sys.set_denial(metatable) end
+
+--- The first denial among the values, and its place; or nil and 0.
+---@param ... any
+---@return mw.Denial?
+---@return integer
+function sys.find_denial(...) end
 
 --- A message handler that is skipped for an overrun.
 ---@param handler function

@@ -227,9 +227,15 @@ describe("the limit on", function()
       server:advance(0)
       assert.same({ 64, faults }, { eval(server, "last"), inline.count(server.log, "setting each other off") })
     end
-    local server = serve { server = "calls = 0; function count() calls = calls + 1 end" }
-    eval(server, "mw.task(function() mw.task(function() for _ = 1, 100001 do mw.task(count) end end) end)")
-    assert.equal(100000, eval(server, "calls"))
+    local server = serve {
+      server = [[calls = 0
+        function loop()
+          calls = calls + 1
+          for _ = 1, ({ 1, 100001 })[calls] or 0 do mw.task(loop) end
+        end]],
+    }
+    eval(server, "mw.task(loop)")
+    assert.equal(2 + 100000, eval(server, "calls"))
   end)
 
   it(

@@ -1,5 +1,6 @@
 --- Runs a mod's code as a transaction, and reports what it raises.
 local mod = require "moonwire.api.mod"
+local overruns = require "moonwire.api.overruns"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
@@ -8,8 +9,8 @@ local MAX_FRAMES, MAX_LEVELS, MAX_REASON_BYTES, MAX_TEXT_BYTES = 12, 200, 32, 20
 --- What is kept of a long error. Its traceback is at the end, and so is the cause of one that was raised again.
 local HEAD_BYTES, TAIL_BYTES = 2000, 2000
 
---- A load gets this many budgets. A callback that overruns this often, within this time, is switched off.
-local LOAD_BUDGETS, STRIKES, STRIKES_WITHIN_S = 100, 3, 60
+--- A load gets this many budgets.
+local LOAD_BUDGETS = 100
 
 local callback = {}
 
@@ -32,9 +33,15 @@ function callback.deny(reason, why)
   return setmetatable({ reason = reason, text = why and text.cut(why, MAX_TEXT_BYTES) }, Denial)
 end
 
----@param value any
----@return boolean
-function callback.is_denial(value) return getmetatable(value) == Denial end
+--- The denial among a callback's results, wherever it stands: `return nil, mw.deny(...)` refuses too.
+---@param ... any
+---@return mw.Denial?
+function callback.denial_in(...) return (sys.find_denial(...)) end
+
+--- Makes a denial of a failure that came from outside this VM, so that a callback which returns it refuses.
+---@param failure {reason: string, text: string?}
+---@return mw.Denial
+function callback.as_denial(failure) return setmetatable(failure, Denial) end
 
 --- An error's text, starting with the mod's own file and line, with a traceback through the mod's code.
 ---@param problem any
@@ -51,7 +58,7 @@ local function explain(problem)
   end
   local printable, message = pcall(tostring, problem)
   if not printable then message = "an error that cannot be shown" end
-  if callback.is_denial(problem) then message = "mw.deny's result must be returned, not raised" end
+  if callback.denial_in(problem) then message = "mw.deny's result must be returned, not raised" end
   if frames[1] and not message:find "^[^\n:]+:%d+:" then message = frames[1].place .. ": " .. message end
   for index, frame in ipairs(frames) do
     if index > 1 or message:sub(1, #frame.place) ~= frame.place then
@@ -68,56 +75,23 @@ function callback.report(label, problem) mod.node("fault", label, problem) end
 --- The message handler for all of a mod's code.
 callback.explain = sys.handler(explain)
 
---- Callbacks are told apart by where they are written, so a new closure of a runaway is no new callback.
----@param fn function
----@return string
-local function place_of(fn)
-  local info = debug.getinfo(fn, "S")
-  return ("%s:%d"):format(info.source:sub(2), math.max(1, info.linedefined))
-end
-
-callback.place_of = place_of
-
-local strikes = {} ---@type table<string, number[]> when each callback last overran
-local off = {} ---@type table<string, string> the labels of those that are switched off, by place
-local any_off = false
-
----@param fn function
----@return boolean
-function callback.is_off(fn) return any_off and off[place_of(fn)] ~= nil end
-
-function mod.entries.switched_off()
-  local list = text.sorted_keys(off)
-  for index, place in ipairs(list) do
-    list[index] = ("%s at %s"):format(off[place], place)
-  end
-  return list
-end
+callback.place_of, callback.is_off = overruns.place_of, overruns.is_off
 
 --- Gives an error that has no place that of the callback, and counts an overrun against it.
 ---@param label string
 ---@param owner function the mod's function
 ---@param problem any
----@param overran boolean?
+---@param code mw.ErrorCode
 ---@return string
-function callback.blame(label, owner, problem, overran)
-  local place = place_of(owner)
-  if problem == "not enough memory" or tostring(problem):find ": not enough memory" then
-    problem = "ran out of the memory that a mod may use, or recursed without end"
-  end
+function callback.blame(label, owner, problem, code)
+  local place = overruns.place_of(owner)
+  if code == "memory limit" then problem = "ran out of the memory that a mod may use, or recursed without end" end
   problem = tostring(problem)
   if #problem > HEAD_BYTES + TAIL_BYTES then
     problem = text.cut(problem, HEAD_BYTES) .. problem:sub(-TAIL_BYTES):match "^[\x80-\xBF]*(.*)"
   end
   if not problem:find "^[^\n:]+:%d+:" and not place:find "^moonwire/" then problem = place .. ": " .. problem end
-  if not overran then return problem end
-  local times = strikes[place] or {}
-  strikes[place], times[#times + 1] = times, sys.realtime()
-  if #times > STRIKES then table.remove(times, 1) end
-  if #times < STRIKES or times[STRIKES] - times[1] > STRIKES_WITHIN_S or not mod.started then return problem end
-  off[place], any_off = label, true
-  mod.reinstall_handlers()
-  return ("%s: switched off until the next reload, after running over its time budget %d times"):format(place, STRIKES)
+  return code == "overrun" and overruns.count(label, place) or problem
 end
 
 local function finish(label, owner, ok, ...)
@@ -150,6 +124,18 @@ callback.rethrow = rethrow
 ---@return any ...
 function callback.call(label, fn, ...) return rethrow(callback.try(label, fn, fn, ...)) end
 
+--- `call` for a step of loading. A denial would undo the step while the load went on, so it raises.
+---@param label string
+---@param fn function
+---@param ... any
+---@return any result
+function callback.call_undeniable(label, fn, ...)
+  local results = table.pack(callback.call(label, fn, ...))
+  local denial = callback.denial_in(table.unpack(results, 1, results.n))
+  if denial then text.fail('%s: %s returned the denial "%s"', overruns.place_of(fn), label, denial.reason) end
+  return results[1]
+end
+
 --- `try` for a callback that nobody waits for: an error is logged, and its effects are carried out.
 ---@param label string
 ---@param fn function
@@ -159,6 +145,19 @@ function callback.run(label, fn, ...)
   local ok, problem = callback.try(label, fn, fn, ...)
   if not ok then callback.report(label, problem) end
   sys.settle()
+end
+
+--- Calls a function as the result of a player's action, so that what goes wrong in it counts against them first.
+---@param player table
+---@param fn function
+---@param ... any
+---@return any result
+function callback.on_behalf_of(player, fn, ...)
+  local before = sys.actor()
+  sys.act_for(player.id)
+  local result = fn(...)
+  sys.act_for(before)
+  return result
 end
 
 mod.entries.costs, mod.entries.hint = sys.costs, text.hint

@@ -1,4 +1,5 @@
 --- `/commands`: their usage lines, arguments and running.
+local arguments = require "moonwire.api.arguments"
 local callback = require "moonwire.api.callback"
 local guards = require "moonwire.api.guards"
 local messages = require "moonwire.api.messages"
@@ -76,16 +77,30 @@ local function parse_usage(usage)
   return name:lower(), parameters
 end
 
+local BUILT_IN_GUARD_ARGUMENTS = { anyone = 0, host = 0, role = 1, owner = 1 }
+
 ---@param by string
+---@param parameters mw.Parameter[]
 ---@return mw.By
-local function parse_by(by)
+local function parse_by(by, parameters)
   mod.expect(by, "string", "a command's by")
   local name, inner = by:match "^([%w_.]+)%((.*)%)$"
   local args = {}
   for word in (inner or ""):gmatch "[^%s,]+" do
     args[#args + 1] = word
   end
-  return { name = name or by, args = args }
+  name = name or by
+  local wanted, known = BUILT_IN_GUARD_ARGUMENTS[name] or #args, {}
+  if #args ~= wanted then text.fail('"%s" takes %s', name, wanted == 1 and "one argument" or "no argument") end
+  for _, parameter in ipairs(parameters) do
+    known[parameter.name] = true
+  end
+  for _, word in ipairs(name == "role" and {} or args) do
+    if not known[word] then
+      text.fail('the command has no argument "%s" for its guard%s', word, text.instead(word, known))
+    end
+  end
+  return { name = name, args = args }
 end
 
 function mod.mw.command(usage, options, fn)
@@ -93,19 +108,18 @@ function mod.mw.command(usage, options, fn)
     options, fn = {}, options
   end
   mod.expect(usage, "string", "mw.command's usage")
-  mod.expect(options, "table", "mw.command's options")
+  arguments.check_keys(options, "mw.command's table of options", { by = true, help = true })
   mod.expect(fn, "function", "mw.command's function")
   for key, value in pairs(options) do
-    if key ~= "by" and key ~= "help" then text.fail('a command has the options "by" and "help", not "%s"', key) end
     mod.expect(value, "string", "a command's " .. key)
   end
   local name, parameters = parse_usage(usage)
   if commands[name] then text.fail("/%s is already a command", name) end
-  local by = parse_by(options.by or "anyone")
+  local by = parse_by(options.by or "anyone", parameters)
   if mod.side == "client" and by.name ~= "anyone" then
     text.fail('only the server can check "by"; define /%s there', name)
   end
-  commands[name] = { usage = usage, help = options.help, by = by, parameters = parameters, fn = fn }
+  sys.assign(commands, name, { usage = usage, help = options.help, by = by, parameters = parameters, fn = fn })
 end
 
 ---@param parameter mw.Parameter
@@ -145,14 +159,23 @@ local function parse_arguments(command, line)
   return args
 end
 
+--- Lua's `return nil, "why"` is meant as a refusal, so it must not commit.
+---@param ... any a command's results
+---@return any answer
+local function answer_of(...)
+  local first, second = ...
+  local denial = callback.denial_in(...)
+  if not denial and not first and second then error("to refuse, return mw.deny(reason, text) and not a message", 0) end
+  return denial or first
+end
+
 local function perform(command, player, line)
   local args, problem = parse_arguments(command, line)
   local checkable = player and (args or #command.by.args == 0 or command.by.name == "role")
   local denial = checkable and guards.check(command.by, player, args or {})
   if denial then return denial end
   if not args then return callback.deny("usage", ("Usage: %s (%s)"):format(command.usage, problem)) end
-  local result = command.fn(player, args)
-  return result
+  return answer_of(command.fn(player, args))
 end
 
 --- Runs a command as a task. What it returns, or why it was refused, goes to whoever typed it.
@@ -162,11 +185,12 @@ end
 function mod.entries.command(name, player, line)
   local function on_end(ok, result)
     if not ok then result = callback.deny("error", mod.side == "client" and "That command failed." or nil) end
-    local denied = callback.is_denial(result)
+    local denied = callback.denial_in(result)
     local answer = denied and messages.word(result) or type(result) == "string" and text.cut(result, MAX_TEXT_BYTES)
-    mod.node("command_ended", player and player.id, name, denied and result.reason, answer or nil)
+    mod.node("command_ended", player and player.id, name, denied and result.reason or false, answer or nil)
   end
   local command = commands[name]
+  if player and mod.side == "server" then sys.act_for(player.id) end
   tasks.resume(tasks.create("/" .. name, command.fn, perform, on_end), command, player, line)
 end
 

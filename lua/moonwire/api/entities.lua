@@ -1,6 +1,8 @@
 --- Entity types, their listeners and views, and settings. An entity's own fields are in C.
+local arguments = require "moonwire.api.arguments"
 local callback = require "moonwire.api.callback"
 local events = require "moonwire.api.events"
+local filters = require "moonwire.api.filters"
 local mod = require "moonwire.api.mod"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
@@ -38,35 +40,21 @@ function Type:get(key) return sys.get(info_of(self).id, key) end
 
 function mod.mw.bound(of, local_id) return sys.bound(info_of(of).id, local_id) end
 
-function Type:count() return sys.count(info_of(self).id) end
+function Type:count(filter)
+  local info = info_of(self)
+  return filter == nil and sys.count(info.id) or #filters.select(info, filter)
+end
 
 function Type:spawn(fields, key)
-  local entity = sys.spawn(info_of(self).id, fields or {}, key)
+  local entity = sys.spawn(info_of(self).id, fields == nil and {} or fields, key)
   return entity
 end
 
 mod.server.add = sys.add
 
----@param entity table
----@param wanted table
----@return boolean
-local function matches(entity, wanted)
-  for field, value in pairs(wanted) do
-    if entity[field] ~= value then return false end
-  end
-  return true
-end
-
-function Type:each(wanted)
-  local all, index = sys.all(info_of(self).id), 0
-  if wanted ~= nil then
-    mod.expect(wanted, "table", "each's filter")
-    local matching = {}
-    for _, entity in ipairs(all) do
-      if matches(entity, wanted) then matching[#matching + 1] = entity end
-    end
-    all = matching
-  end
+function Type:each(filter)
+  local info = info_of(self)
+  local all, index = filter == nil and sys.all(info.id) or filters.select(info, filter), 0
   return function()
     repeat
       index = index + 1
@@ -83,6 +71,8 @@ function Type:on(change, fn)
   sys.observe(info.id)
   return events.listen(events.of_table(info.id, change), fn, info.name .. " " .. change)
 end
+
+arguments.make_strict(Type, "Type:")
 
 ---@param id integer
 ---@param change string
@@ -116,7 +106,7 @@ function mod.server.view(of, field, fn)
   end
   views[info.id] = views[info.id] or {}
   if views[info.id][field] then text.fail("%s.%s already has a view", info.name, field) end
-  views[info.id][field] = fn
+  sys.assign(views[info.id], field, fn)
 end
 
 ---@param warnings string[]
@@ -133,10 +123,15 @@ end
 
 function mod.server.refresh(player)
   if player ~= nil then mod.expect(player, "player", "mw.refresh's argument") end
-  sys.refresh(mod.slot, player)
+  sys.defer(function() sys.refresh(mod.slot, player) end)
 end
 
-local function compute(fn, entity, player, accept, context) accept(context, (fn(entity, player))) end
+local function take_result(accept, context, ...)
+  if callback.denial_in(...) then error("a view cannot deny; return nil for the field's default", 0) end
+  accept(context, (...))
+end
+
+local function compute(fn, entity, player, accept, context) take_result(accept, context, fn(entity, player)) end
 
 --- Without a result, or after an error, the field takes its default.
 ---@param id integer
@@ -149,8 +144,8 @@ function mod.entries.view(id, field, entity, player, accept, context)
   local fn = views[id] and views[id][field]
   if not fn or callback.is_off(fn) then return end
   local label = "the view of " .. field
-  local ok, problem, overran = sys.metered(label, 1, callback.explain, compute, fn, entity, player, accept, context)
-  if not ok then callback.report(label, callback.blame(label, fn, problem, overran)) end
+  local ok, problem, code = sys.metered(label, 1, callback.explain, compute, fn, entity, player, accept, context)
+  if not ok then callback.report(label, callback.blame(label, fn, problem, code)) end
 end
 
 ---@param name any

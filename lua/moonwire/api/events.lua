@@ -1,6 +1,7 @@
 --- Listeners: `mw.on`, and the lists behind an entity type's `:on`.
 local callback = require "moonwire.api.callback"
 local mod = require "moonwire.api.mod"
+local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
 local MAX_LISTENERS = 1000
@@ -9,30 +10,43 @@ for name in ("load tick setting join leave ready denied resync saved restored sa
   BUILT_IN[name] = true
 end
 
-local events = {}
+--- Starts the names of the events that other functions than mw.on listen to.
+local INTERNAL = "\0"
+
+local events = { PEER_READY = INTERNAL .. "peer ready" }
 
 --- A list is replaced, never changed, so that a listener may add or remove others.
 ---@type table<string, {fn: function?, label: string}[]>
 local listeners = {}
 
+--- Both adding the listener and removing it are undone with their transaction.
 ---@param event string
 ---@param fn function
 ---@param label string? what an error calls it, if not the event's name
 ---@return fun() remove
 function events.listen(event, fn, label)
-  mod.expect(event, "string", "the event's name")
   mod.expect(fn, "function", "the listener")
   local listener, old = { fn = fn, label = ('on "%s"'):format(label or event) }, listeners[event] or {}
   if #old == MAX_LISTENERS then text.fail("an event has at most %d listeners", MAX_LISTENERS) end
-  listeners[event] = table.move(old, 1, #old, 1, {})
-  table.insert(listeners[event], listener)
+  local new = table.move(old, 1, #old, 1, {})
+  new[#new + 1] = listener
+  sys.assign(listeners, event, new)
   return function()
-    listener.fn = nil
     local rest = {}
     for _, other in ipairs(listeners[event] or {}) do
-      if other.fn then rest[#rest + 1] = other end
+      if other ~= listener then rest[#rest + 1] = other end
     end
-    listeners[event] = rest[1] and rest
+    sys.assign(listener, "fn", nil)
+    sys.assign(listeners, event, rest[1] and rest)
+  end
+end
+
+--- Raises for a name that is one of Moonwire's own events, so that a mod cannot fire one.
+---@param name string
+---@param what string
+function events.refuse_built_in(name, what)
+  if BUILT_IN[name] or name:sub(1, 1) == INTERNAL then
+    text.fail('"%s" is a built-in event, so it cannot name %s', name, what)
   end
 end
 
@@ -40,7 +54,7 @@ end
 ---@param id integer
 ---@param change string
 ---@return string
-function events.of_table(id, change) return change .. " #" .. id end
+function events.of_table(id, change) return INTERNAL .. change .. id end
 
 ---@param event string
 ---@return boolean
@@ -59,7 +73,7 @@ end
 --- Runs the `load` listeners. The first error ends it, and fails the reload.
 function events.load()
   for _, listener in ipairs(listeners.load or {}) do
-    if listener.fn then callback.call(listener.label, listener.fn) end
+    if listener.fn then callback.call_undeniable(listener.label, listener.fn) end
   end
 end
 
@@ -73,6 +87,9 @@ function events.warn(warnings)
   end
 end
 
-function mod.mw.on(event, fn) return events.listen(event, fn) end
+function mod.mw.on(event, fn)
+  mod.expect(event, "string", "the event's name")
+  return events.listen(event, fn)
+end
 
 return events

@@ -80,14 +80,14 @@ end
 function fleet.servers()
   local ok, result = call "servers"
   if ok then return result end
-  return nil, result
+  return nil, callback.as_denial(result)
 end
 
 function fleet.get(key)
   check_name(key, "a key")
   local ok, revision, data = call("get", nil, key)
   if ok then return { value = decode(data), revision = revision } end
-  return nil, revision
+  return nil, callback.as_denial(revision)
 end
 
 function fleet.set(key, value, revision)
@@ -97,7 +97,7 @@ function fleet.set(key, value, revision)
   end
   local ok, result = call("set", nil, key, encode(value, key), revision)
   if ok then return result end
-  return nil, result
+  return nil, callback.as_denial(result)
 end
 
 function fleet.update(key, fn)
@@ -105,8 +105,12 @@ function fleet.update(key, fn)
   mod.expect(fn, "function", "mw.fleet.update's function")
   local ok, result = call("update", fn, key)
   if ok then return { value = decode(result) } end
-  return nil, result
+  return nil, callback.as_denial(result)
 end
+
+---@param ... any the results of mw.fleet.update's function
+---@return mw.Denial|string?
+local function new_value_of(...) return callback.denial_in(...) or encode(..., "the new value") end
 
 --- It may run several times, so whatever else it does is undone.
 ---@param token integer
@@ -116,12 +120,9 @@ end
 function mod.entries.fleet_change(token, old)
   local fn = assert(waiting[token].change)
   sys.begin()
-  local ok, new = callback.try("mw.fleet.update", fn, function()
-    local value = fn(decode(old))
-    return callback.is_denial(value) and value or encode(value, "the new value")
-  end)
+  local ok, new = callback.try("mw.fleet.update", fn, function() return new_value_of(fn(decode(old))) end)
   sys.finish(false)
-  if ok and callback.is_denial(new) then return nil, { reason = new.reason, text = new.text or new.reason } end
+  if ok and callback.denial_in(new) then return nil, { reason = new.reason, text = new.text or new.reason } end
   if ok then return new end
   callback.report("mw.fleet.update", new)
   return nil, { reason = "error", text = "That failed on the server." }
@@ -129,26 +130,31 @@ end
 
 -- Messages
 
-local subscribers, topic_count = {}, 0 ---@type table<string, function>, integer
+local subscribers, counts = {}, { topics = 0 } ---@type table<string, function>, {topics: integer}
+
+---@param topic string
+---@param fn function?
+local function set_subscriber(topic, fn)
+  sys.assign(subscribers, topic, fn)
+  sys.assign(counts, "topics", counts.topics + (fn and 1 or -1))
+end
 
 function fleet.subscribe(topic, fn)
   check_name(topic, "a topic")
   mod.expect(fn, "function", "mw.fleet.subscribe's function")
   if subscribers[topic] then text.fail('the topic "%s" already has a subscriber', topic) end
-  if topic_count == MAX_TOPICS then text.fail("a mod subscribes to at most %d topics", MAX_TOPICS) end
+  if counts.topics == MAX_TOPICS then text.fail("a mod subscribes to at most %d topics", MAX_TOPICS) end
   sys.defer(function() node("subscribe", topic) end)
-  subscribers[topic], topic_count = fn, topic_count + 1
+  set_subscriber(topic, fn)
   return function()
-    if subscribers[topic] == fn then
-      subscribers[topic], topic_count = nil, topic_count - 1
-    end
+    if subscribers[topic] == fn then set_subscriber(topic, nil) end
   end
 end
 
 function fleet.publish(topic, value)
   check_name(topic, "a topic")
   local data, outage = encode(value, topic) or "\0", node "allow"
-  if outage then return nil, outage end
+  if outage then return nil, callback.as_denial(outage) end
   sys.defer(function() node("publish", topic, data) end)
   return true
 end
@@ -171,7 +177,7 @@ for _, outcome in ipairs { "arrive", "stay" } do
   fleet["on_" .. outcome] = function(fn)
     mod.expect(fn, "function", "the handler")
     if on_move[outcome] then text.fail("this mod already has an mw.fleet.on_%s", outcome) end
-    on_move[outcome] = fn
+    sys.assign(on_move, outcome, fn)
   end
 end
 
@@ -197,8 +203,9 @@ function mod.entries.fleet_takes() return on_move.arrive ~= nil end
 function mod.entries.fleet_moved(outcome, player, data, detail)
   local fn, label = on_move[outcome], "mw.fleet.on_" .. outcome
   if not fn then return false end
+  sys.act_for(player.id)
   local ok, problem = callback.try(label, fn, function()
-    if callback.is_denial(fn(player, decode(data), detail)) then error("the move is over, and cannot be denied", 0) end
+    if callback.denial_in(fn(player, decode(data), detail)) then error("the move is over, and cannot be denied", 0) end
   end)
   if not ok then callback.report(label, problem) end
   sys.settle()

@@ -26,22 +26,24 @@ function mod.server.guard(name, fn)
   mod.expect(name, "string", "mw.guard's name")
   mod.expect(fn, "function", "mw.guard's function")
   if own[name] or built_in[name] then text.fail('there already is a guard "%s"', name) end
-  own[name] = fn
+  sys.assign(own, name, fn)
 end
 
 ---@param name string
 ---@return boolean
 function mod.entries.has_guard(name) return own[name] ~= nil end
 
+---@param ... any a guard's results
+---@return mw.Denial? denial nil if it passed
+local function verdict_of(...) return callback.denial_in(...) or ... ~= true and callback.deny "forbidden" or nil end
+
 --- A denial cannot cross to another VM as it is.
 ---@param name string
----@return boolean passed
----@return string? reason
+---@return string? reason nil if it passed
 ---@return string? text
 function mod.entries.guard(name, ...)
-  local verdict = callback.call("a guard", own[name], ...)
-  if callback.is_denial(verdict) then return false, verdict.reason, verdict.text end
-  return verdict == true
+  local denial = verdict_of(callback.call("a guard", own[name], ...))
+  if denial then return denial.reason, denial.text end
 end
 
 --- This mod's guard comes before a dependency's, unless it is written "dependency.guard".
@@ -54,8 +56,8 @@ local function find(name)
     local slot = mod.depends[dependency]
     if (only or dependency) == dependency and sys.call(slot, "has_guard", short or name) then
       return function(...)
-        local passed, reason, why = sys.call(slot, "guard", short or name, ...)
-        return reason and callback.deny(reason, why) or passed
+        local reason, why = sys.call(slot, "guard", short or name, ...)
+        return reason and callback.deny(reason, why) or true
       end
     end
   end
@@ -84,9 +86,7 @@ function guards.check(by, player, fields)
   for index, name in ipairs(by.args) do
     values[index] = by.name == "role" and name or fields[name]
   end
-  local verdict = guard(player, table.unpack(values, 1, #by.args))
-  if verdict == true then return nil end
-  return callback.is_denial(verdict) and verdict or callback.deny "forbidden"
+  return verdict_of(guard(player, table.unpack(values, 1, #by.args)))
 end
 
 return guards

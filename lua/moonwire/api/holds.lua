@@ -4,6 +4,7 @@ local guards = require "moonwire.api.guards"
 local messages = require "moonwire.api.messages"
 local mod = require "moonwire.api.mod"
 local sys = require "moonwire.sys"
+local text = require "moonwire.text"
 local trace = require "moonwire.api.trace"
 
 local MAX_HOLDS_PER_PLAYER = 256
@@ -48,11 +49,14 @@ function mod.server.held(name, entity)
     mod.declared("messages", name)
     return sys.call(mod.depends[name:match "^(.*)%."], "held", name:match "[^.]*$", entity)
   end
-  messages.require_kind(name, "mw.held", "hold")
+  local info = messages.require_kind(name, "mw.held", "hold")
   if entity ~= nil then mod.expect(entity, "entity", "mw.held's second argument") end
-  local players = {}
+  if entity and not info.subject then text.fail('"%s" has no entity field, so mw.held takes no entity', name) end
+  local on_any, players, listed = not entity and info.needs_subject, {}, {}
   for _, hold in ipairs(all) do
-    if hold.name == name and hold.subject == (entity or NO_ENTITY) then players[#players + 1] = hold.player end
+    if hold.name == name and (on_any or hold.subject == (entity or NO_ENTITY)) and not listed[hold.player] then
+      players[#players + 1], listed[hold.player] = hold.player, true
+    end
   end
   return players
 end
@@ -66,7 +70,7 @@ local function release(place)
   local handler = messages.handler(hold.name)
   if not handler or (hold.subject ~= NO_ENTITY and not hold.subject.exists) then return end
   if mod.traced then trace.line("effect", hold.name .. " released by " .. hold.player.name, hold.fields) end
-  callback.run(handler.label, handler.fn, hold.player, hold.fields, false)
+  callback.on_behalf_of(hold.player, callback.run, handler.label, handler.fn, hold.player, hold.fields, false)
 end
 
 ---@param name string "mod.message"
@@ -98,8 +102,7 @@ end
 --- The guard is only asked; anything that it changes is undone.
 ---@param hold mw.Hold
 ---@return boolean
-local function has_lapsed(hold)
-  if hold.player:status() ~= "ready" or (hold.subject ~= NO_ENTITY and not hold.subject.exists) then return true end
+local function fails_guard(hold)
   sys.begin()
   local ok, denial = callback.try(
     "the guards of holds",
@@ -112,6 +115,13 @@ local function has_lapsed(hold)
   sys.finish(false)
   if not ok then callback.report(('the guard of "%s"'):format(hold.name), denial) end
   return denial ~= nil
+end
+
+---@param hold mw.Hold
+---@return boolean
+local function has_lapsed(hold)
+  if hold.player:status() ~= "ready" or (hold.subject ~= NO_ENTITY and not hold.subject.exists) then return true end
+  return callback.on_behalf_of(hold.player, fails_guard, hold)
 end
 
 --- The handler already finds the player in mw.held, and nobody who has lost the right since the last tick.

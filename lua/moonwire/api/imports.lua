@@ -11,21 +11,18 @@ local exported = {} ---@type table<string, function>
 function mw.export(functions)
   mod.expect(functions, "table", "mw.export's argument")
   for name, fn in pairs(functions) do
+    mod.expect(name, "string", "an export's name")
     mod.expect(fn, "function", ('the export "%s"'):format(name))
     if exported[name] then text.fail('"%s" is already exported', name) end
-    exported[name] = fn
+    sys.assign(exported, name, fn)
   end
 end
 
---- A denial crosses as its reason and text, after a flag, and is rebuilt on the other side.
-local function flatten(...)
-  local first = ...
-  if callback.is_denial(first) then return true, first.reason, first.text end
-  return false, ...
-end
+--- A denial loses its metatable on the way, so its place among the results goes ahead of them; 0 if there is none.
+local function mark_denial(...) return select(2, sys.find_denial(...)), ... end
 
-local function rebuild(denied, ...)
-  if denied then return callback.deny(...) end
+local function restore_denial(place, ...)
+  if place > 0 then callback.as_denial((select(place, ...))) end
   return ...
 end
 
@@ -34,7 +31,7 @@ end
 function mod.entries.export(name, ...)
   local fn = exported[name]
     or text.fail('%s exports no "%s" on the %s%s', mod.name, name, mod.side, text.instead(mod.side, exported))
-  return flatten(callback.call("an export", fn, ...))
+  return mark_denial(callback.call("an export", fn, ...))
 end
 
 function mw.import(dependency)
@@ -42,7 +39,7 @@ function mw.import(dependency)
   local slot = mod.dependency(dependency)
   return setmetatable({}, {
     __index = function(functions, name)
-      functions[name] = function(...) return rebuild(sys.call(slot, "export", name, ...)) end
+      functions[name] = function(...) return restore_denial(sys.call(slot, "export", name, ...)) end
       return functions[name]
     end,
   })
@@ -51,5 +48,5 @@ end
 function mw.emit(name, ...)
   mod.expect(name, "string", "mw.emit's name")
   local data = sys.encode("argument", ...)
-  sys.defer(function() mod.node("emit", name, data) end)
+  sys.defer(function() mod.node("emit", name, data) end, mod.name .. "." .. name)
 end

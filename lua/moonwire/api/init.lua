@@ -1,4 +1,5 @@
 --- A mod's VM starts here. Each module adds to the `mw` table, and to the entries that the core calls.
+local arguments = require "moonwire.api.arguments"
 local callback = require "moonwire.api.callback"
 local commands = require "moonwire.api.commands"
 local entities = require "moonwire.api.entities"
@@ -13,6 +14,7 @@ local text = require "moonwire.text"
 local timers = require "moonwire.api.timers"
 require "moonwire.api.fleet"
 require "moonwire.api.game"
+require "moonwire.api.hello"
 require "moonwire.api.imports"
 require "moonwire.api.peer"
 require "moonwire.api.players"
@@ -20,60 +22,7 @@ require "moonwire.api.replication"
 require "moonwire.api.saving"
 require "moonwire.api.ui"
 
-local MAX_HELLO_BYTES = 4096
-
 local mw, entries = mod.mw, mod.entries
-
-local probes = {} ---@type table<string, function>
-
-function mod.client.probe(name, fn)
-  mod.expect(name, "string", "a probe's name")
-  mod.expect(fn, "function", "a probe's function")
-  if probes[name] then text.fail('there already is a probe "%s"', name) end
-  probes[name] = fn
-end
-
-local hello_data, admit ---@type string?, function?
-
-function mod.client.hello(data)
-  hello_data = sys.encode("the hello", data)
-  if #hello_data > MAX_HELLO_BYTES then text.fail("a hello's data has at most %d bytes", MAX_HELLO_BYTES) end
-end
-
-function mod.server.admit(fn)
-  mod.expect(fn, "function", "mw.admit's argument")
-  if admit then error("this mod already has an mw.admit", 0) end
-  admit = fn
-end
-
---- One that raises turns the player away too: it is a check, and has not passed.
----@param player table
----@param data any
----@return string? reason
----@return string? text
-function entries.admit(player, data)
-  if not admit then return nil end
-  local ok, verdict, why = callback.try("mw.admit", admit, admit, player, data)
-  if not ok then callback.report("mw.admit", verdict) end
-  if not ok or verdict == false then
-    verdict = callback.deny(ok and "forbidden" or "error", ok and type(why) == "string" and why or nil)
-  end
-  if callback.is_denial(verdict) then return verdict.reason, messages.word(verdict) end
-end
-
---- A probe fails by raising, by returning false, or by returning nil and a reason.
----@return table<string, true|string> results
----@return string? data for the hello
-function entries.probe()
-  local results = {}
-  for _, name in ipairs(text.sorted_keys(probes)) do
-    local ok, passed, why = callback.try("a probe", probes[name], probes[name])
-    if not ok then why = passed end
-    results[name] = ok and passed ~= false and (passed ~= nil or why == nil)
-      or text.cut(tostring(why or "it returned false"), 200)
-  end
-  return results, hello_data
-end
 
 --- A rehearsal sees what a joining player's main script does, which is no state, and leaves no trace.
 local function enter_rehearsal()
@@ -114,6 +63,7 @@ function entries.boot(boot)
   for name, fn in pairs(mod[boot.side]) do
     mw[name] = fn
   end
+  arguments.make_strict(mw, "mw.")
   mw.name, mw.side, mw.build, mw.me = boot.name, boot.side, boot.build, boot.me and sys.player(boot.me)
   local other_side = boot.side == "server" and "client" or "server"
   for name, value in pairs(mod[other_side]) do
@@ -156,10 +106,13 @@ function entries.eval(code)
   return table.unpack(results, 1, results.n)
 end
 
+local PLAYER_EVENTS = { join = true, ready = true, leave = true }
+
 --- A leaver's holds end before anyone hears that they left.
 ---@param event string
 ---@param ... any
 function entries.fire(event, ...)
+  if mod.side == "server" and PLAYER_EVENTS[event] then sys.act_for((...).id) end
   if event == "leave" then holds.release_all(...) end
   events.fire(event, ...)
 end

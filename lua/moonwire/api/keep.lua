@@ -59,10 +59,12 @@ local KEY_TYPES = { string = true, number = true, boolean = true, entity = true,
 
 function mod.server.schedule(name, key, seconds, value)
   mod.expect(name, "string", "mw.schedule's name")
+  events.refuse_built_in(name, "a schedule")
   if not KEY_TYPES[sys.type(key)] or key ~= key then
     text.fail("mw.schedule's key must be a string, number, entity or player, not %s", sys.type(key))
   end
-  local due, encoded = seconds and tasks.due_in(seconds, "mw.schedule"), sys.encode("value", value)
+  local due, encoded =
+    (seconds ~= nil or value ~= nil) and tasks.due_in(seconds, "mw.schedule"), sys.encode("value", value)
   sys.defer(function() set_schedule(name, key, due, encoded) end)
 end
 

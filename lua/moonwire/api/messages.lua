@@ -1,9 +1,11 @@
 --- Sending and handling messages, on both sides. holds.lua keeps track of holds.
+local arguments = require "moonwire.api.arguments"
 local callback = require "moonwire.api.callback"
 local defaults = require "moonwire.wording"
 local events = require "moonwire.api.events"
 local guards = require "moonwire.api.guards"
 local mod = require "moonwire.api.mod"
+local overruns = require "moonwire.api.overruns"
 local sys = require "moonwire.sys"
 local tasks = require "moonwire.api.tasks"
 local text = require "moonwire.text"
@@ -54,7 +56,7 @@ function messages.handler(name) return handlers[mod.messages[name].id] end
 function mw.wording(texts)
   mod.expect(texts, "table", "mw.wording's argument")
   for reason, words in pairs(texts) do
-    wording[reason] = callback.deny(reason, words).text
+    sys.assign(wording, reason, callback.deny(reason, words).text)
   end
 end
 
@@ -73,7 +75,21 @@ function entries.word(reason) return messages.word { reason = reason } end
 ---@param fn function
 ---@return function
 local function guarded(info, fn)
-  return function(player, fields, down) return guards.check(info.by, player, fields) or fn(player, fields, down) end
+  return function(player, fields, down)
+    local denial = guards.check(info.by, player, fields)
+    if denial then return denial end
+    return fn(player, fields, down)
+  end
+end
+
+---@param owner function the mod's handler, which is switched off for some
+---@param fn function
+---@return function
+local function restricted(owner, fn)
+  return function(...)
+    if overruns.is_off(owner) then return callback.deny "error" end
+    return fn(...)
+  end
 end
 
 ---@param info mw.MessageInfo
@@ -81,8 +97,11 @@ end
 ---@return function
 local function traced(info, fn)
   return function(player, fields, down)
-    local result = fn(player, fields, down)
-    if not sys.check_reply(info.id, result) then return result end
+    local results = table.pack(fn(player, fields, down))
+    local result = results[1]
+    if not sys.check_reply(info.id, table.unpack(results, 1, results.n)) then
+      return table.unpack(results, 1, results.n)
+    end
     if sys.touched() or result ~= nil or info.kind == "hold" then
       trace.message("effect", info, " from " .. player.name, fields)
     else
@@ -97,8 +116,8 @@ end
 local function install(handler)
   local info, fn = handler.info, handler.fn
   if mod.side == "client" then return end
-  if callback.is_off(fn) then return sys.set_handler(info.id) end
   if info.by.name ~= "anyone" then fn = guarded(info, fn) end
+  if overruns.is_restricted(handler.fn) then fn = restricted(handler.fn, fn) end
   sys.set_handler(info.id, handler.label, callback.explain, mod.traced and traced(info, fn) or fn)
 end
 
@@ -117,8 +136,8 @@ function mw.handle(name, fn)
   end
   if handlers[info.id] then text.fail('"%s" already has a handler', name) end
   local handler = { info = info, fn = fn, label = ('the handler of "%s"'):format(name) }
-  install(handler)
-  handlers[info.id] = handler
+  sys.assign(handlers, info.id, handler)
+  sys.defer(function() install(handler) end)
 end
 
 --- Mistakes that would otherwise show only when a player first sends the message.
@@ -153,7 +172,7 @@ function mod.server.broadcast(name, fields) send(name, "mw.broadcast", fields) e
 
 function mod.server.send(to, name, fields)
   if sys.type(to) ~= "table" then mod.expect(to, "player", "mw.send's recipient") end
-  send(name, "mw.send", fields, type(to) == "table" and sys.thaw(to) or { to })
+  send(name, "mw.send", fields, type(to) == "table" and arguments.check_list(to, "mw.send's recipients") or { to })
 end
 
 --- An empty text leaves the wording to the client.
@@ -162,7 +181,7 @@ end
 ---@return string text
 function entries.refuse(reason) return reason, wording[reason] or "" end
 
---- For a request that has no handler, or one that is switched off.
+--- For a request that has no handler.
 function entries.unhandled() return entries.refuse "error" end
 
 ---@param denial mw.Denial
@@ -170,10 +189,10 @@ function entries.denied(_, denial) return denial.reason, denial.text or wording[
 
 ---@param id integer
 ---@param problem any
----@param overran boolean
-function entries.failed(id, problem, overran)
+---@param code mw.ErrorCode
+function entries.failed(id, problem, code)
   local handler = handlers[id]
-  callback.report(handler.label, callback.blame(handler.label, handler.fn, problem, overran))
+  callback.report(handler.label, callback.blame(handler.label, handler.fn, problem, code))
   return entries.refuse "error"
 end
 
@@ -220,7 +239,7 @@ function entries.answer(token, name, reply, reason, why)
   if not reason then return task and tasks.resume(task, reply) end
   local owner, short = name:match "^(.*)%.(.*)$"
   if mod.traced then trace.line("drop", short .. ": " .. reason, nil, subject) end
-  local denial = { reason = reason, text = why ~= "" and why or nil }
+  local denial = callback.as_denial { reason = reason, text = why ~= "" and why or nil }
   denial.text = messages.word(denial)
   if task then return tasks.resume(task, nil, denial) end
   events.fire("denied", owner == mod.name and short or name, denial)

@@ -35,6 +35,7 @@ local text = require "moonwire.text"
 ---@field place string? where it is declared
 ---@field fields string[]
 ---@field subject string? the first field that holds an entity
+---@field needs_subject boolean? that field is not optional
 
 ---@class mw.Mod: mw.Boot
 ---@field started boolean `load` has run; before that no timer or listener does

@@ -1,4 +1,5 @@
 --- `mw.peer`: plain values between clients that run the same mod.
+local arguments = require "moonwire.api.arguments"
 local callback = require "moonwire.api.callback"
 local events = require "moonwire.api.events"
 local messages = require "moonwire.api.messages"
@@ -21,11 +22,11 @@ end
 
 function peer.send(name, value, to)
   check_name(name)
-  local data, ids = sys.encode(name, value), to and {}
+  local data, ids = sys.encode(name, value), to ~= nil and {} or nil
   if #data > MAX_BYTES then
     text.fail("%s: %d bytes is too large for a peer message; the limit is %d", name, #data, MAX_BYTES)
   end
-  for index, player in ipairs(type(to) == "table" and to or { to }) do
+  for index, player in ipairs(type(to) == "table" and arguments.check_list(to, "mw.peer.send's recipients") or { to }) do
     mod.expect(player, "player", "mw.peer.send's recipient")
     if index > MAX_RECIPIENTS then text.fail("a peer message has at most %d named recipients", MAX_RECIPIENTS) end
     ids[index] = player.id
@@ -38,17 +39,17 @@ function peer.on(name, fn)
   check_name(name)
   mod.expect(fn, "function", "the handler")
   if handlers[name] then text.fail('the peer message "%s" already has a handler', name) end
-  handlers[name] = fn
+  sys.assign(handlers, name, fn)
 end
 
 --- A listener hears of those who are there already, and then of each who comes.
 function peer.on_ready(fn)
   mod.expect(fn, "function", "the listener")
   local heard = {} -- until the task below has run
-  local remove = events.listen("peer ready", function(player)
+  local remove = events.listen(events.PEER_READY, function(player)
     if heard then heard[player] = true end
-    fn(player)
-  end)
+    return fn(player)
+  end, "peer ready")
   mod.mw.task(function()
     for _, id in ipairs(mod.node "peers") do
       if not heard[sys.player(id)] then callback.run("mw.peer.on_ready", fn, sys.player(id)) end
@@ -59,7 +60,7 @@ function peer.on_ready(fn)
 end
 
 ---@param player table
-function mod.entries.peer_ready(player) events.fire("peer ready", player) end
+function mod.entries.peer_ready(player) events.fire(events.PEER_READY, player) end
 
 --- Another player's client wrote it, so it may be anything.
 ---@param name string
@@ -74,6 +75,7 @@ function mod.entries.peer_message(name, data, from)
       sound and "it has no mw.peer.on" or "malformed"
     )
   end
+  sys.act_for(from.id)
   callback.run(('the peer message "%s"'):format(name), handlers[name], from, value)
 end
 

@@ -1,4 +1,5 @@
 --- Player handles. The roster is in C; accounts, roles and hello tables are the trusted VM's.
+local arguments = require "moonwire.api.arguments"
 local mod = require "moonwire.api.mod"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
@@ -14,7 +15,10 @@ end
 
 local methods = {}
 
-function methods:status(name) return mod.node("status", id_of(self), name or mod.name) end
+function methods:status(name)
+  if name ~= nil then mod.expect(name, "string", "the name of the mod") end
+  return mod.node("status", id_of(self), name or mod.name)
+end
 
 function methods:has_role(role)
   local id = id_of(self)
@@ -36,6 +40,8 @@ function methods:kick(why)
   sys.defer(function() mod.node("kick", id, text.cut(why or "", MAX_TEXT_BYTES)) end)
 end
 
+arguments.make_strict(methods, "player:")
+
 local FACTS = { id = 1, name = 2, online = 3, ping = 4 }
 local SERVER_FACTS = { account = true, hello = true }
 
@@ -54,7 +60,7 @@ end
 
 function metatable.__tostring(player) return (select(2, sys.player_facts(player))) end
 
-mod.mw.players = sys.players
+function mod.mw.players() return sys.players() end
 
 function mod.mw.player(id)
   if math.type(id) ~= "integer" then text.fail("mw.player takes a player's id, not %s", sys.type(id)) end

@@ -19,7 +19,7 @@ end
 
 function mod.server.focus(player, entity, radius)
   mod.expect(player, "player", "mw.focus's first argument")
-  if entity ~= nil then
+  if entity ~= nil or radius ~= nil then
     mod.expect(entity, "entity", "mw.focus's second argument")
     mod.expect(radius, "number", "mw.focus's radius")
     if radius < 0 or radius ~= radius then text.fail("mw.focus's radius must be 0 or more, not %s", radius) end
@@ -28,7 +28,9 @@ function mod.server.focus(player, entity, radius)
   sys.defer(function() sys.focus(player, entity, radius) end)
 end
 
-mod.mw.bind, mod.mw.local_id = sys.bind, sys.local_id
+function mod.mw.bind(entity, local_id) sys.bind(entity, local_id) end
+
+function mod.mw.local_id(entity) return sys.local_id(entity) end
 
 function mod.client.sampled(entity) return (sys.sampled(entity)) end
 
@@ -69,7 +71,7 @@ end
 ---@param id integer
 local function follow(id)
   if followed[id] then return end
-  followed[id] = true
+  sys.assign(followed, id, true)
   sys.observe(id)
   events.listen(events.of_table(id, "change"), on_change)
   events.listen(events.of_table(id, "despawn"), function(entity) tracks[entity.id] = nil end)
@@ -85,7 +87,7 @@ local function start_track(entity, field)
   local track = { lag_s = PERIODS_BEHIND / (streamed and hz or RELIABLE_HZ) + MARGIN_S, streamed = streamed }
   track[1] = { time = streamed and select(2, sys.sampled(entity)) or sys.heard(), value = mod.mw.copy(entity[field]) }
   tracks[entity.id] = tracks[entity.id] or {}
-  tracks[entity.id][field] = track
+  sys.assign(tracks[entity.id], field, track) -- without the listeners, which may be undone, it would stand still
   return track
 end
 

@@ -76,7 +76,7 @@ function mod.server.migrate(of, version, fn)
   end
   migrations[info.id] = migrations[info.id] or {}
   if migrations[info.id][version] then text.fail("%s already has a migration to version %d", info.name, version) end
-  migrations[info.id][version] = fn
+  sys.assign(migrations[info.id], version, fn)
 end
 
 --- Each step gets the row as the last one left it, and a copy to change. Only the last step must have a function.
@@ -99,7 +99,7 @@ function mod.entries.migrate(id, from, to, entity, fields)
     if version > from and version <= to then
       local old = setmetatable(fields, { __index = { id = entity.id, key = entity.key } })
       fields = mod.mw.copy(old)
-      local result = callback.call("a migration", steps[version], old, fields)
+      local result = callback.call_undeniable("a migration", steps[version], old, fields)
       if type(result) == "table" and result ~= fields then
         text.fail(
           "%s: the migration to version %d must assign to its second argument, not return a table",
@@ -118,7 +118,7 @@ for _, verb in ipairs { "save", "restore" } do
     if name ~= nil or verb == "restore" then mod.expect(name, "string", "a save's name") end
     local problem = name and mod.node("save_objection", name, verb == "restore")
     if problem then return callback.deny("save", problem) end
-    sys.defer(function() mod.node(verb, name) end)
+    sys.defer(function() mod.node(verb, name) end, "mw." .. verb, true)
   end
 end
 

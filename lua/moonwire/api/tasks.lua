@@ -12,6 +12,7 @@ local tasks = {}
 ---@field thread thread
 ---@field label string
 ---@field owner function
+---@field actor integer the player whose action started it, or 0
 ---@field on_end fun(ok: boolean, result: any)?
 
 ---@type table<thread, mw.Task>
@@ -21,11 +22,12 @@ local by_thread = setmetatable({}, { __mode = "k" })
 ---@return boolean
 function tasks.owns(thread) return by_thread[thread] ~= nil end
 
-local function step(thread, ...) return (callback.rethrow(sys.switch(coroutine.resume, thread, ...))) end
+local function step(thread, ...) return callback.rethrow(sys.switch(coroutine.resume, thread, ...)) end
 
 ---@param task mw.Task
 ---@param ... any what its wait returns
 function tasks.resume(task, ...)
+  sys.act_for(task.actor)
   if callback.is_off(task.owner) then return task.on_end and task.on_end(false) end
   local ok, result = callback.try(task.label, task.owner, step, task.thread, ...)
   if not ok then callback.report(task.label, result) end
@@ -40,7 +42,7 @@ end
 ---@return mw.Task
 function tasks.create(label, owner, fn, on_end)
   local thread = coroutine.create(function(...) return callback.rethrow(xpcall(fn, callback.explain, ...)) end)
-  by_thread[thread] = { thread = thread, label = label, owner = owner, on_end = on_end }
+  by_thread[thread] = { thread = thread, label = label, owner = owner, actor = sys.actor(), on_end = on_end }
   return by_thread[thread]
 end
 
@@ -107,9 +109,11 @@ function mw.task(fn)
   sys.defer(function()
     if mod.started then return timer.fn() end
     timers.add(timer, sys.now())
-  end)
+  end, "mw.task " .. callback.place_of(fn))
 end
 
-mw.now, mw.realtime = sys.now, sys.realtime
+function mw.now() return sys.now() end
+
+function mw.realtime() return sys.realtime() end
 
 return tasks

@@ -10,6 +10,7 @@ local SLACK_S = 1e-9
 
 ---@class mw.Timer
 ---@field fn fun()
+---@field actor integer? the player whose action started it, or 0
 ---@field due number?
 ---@field serial integer?
 ---@field place integer? in the heap, while it is there
@@ -58,7 +59,7 @@ end
 function timers.add(timer, due)
   timers.remove(timer)
   serial = serial + 1
-  timer.due, timer.serial = due, serial
+  timer.due, timer.serial, timer.actor = due, serial, sys.actor()
   heap[#heap + 1] = timer
   sift(timer, #heap)
 end
@@ -79,7 +80,9 @@ function timers.run(now)
   while heap[1] and heap[1].due <= now + SLACK_S and heap[1].serial <= newest do
     local timer = heap[1]
     timers.remove(timer)
+    sys.act_for(timer.actor)
     timer.fn()
+    sys.act_for(0)
     if sys.budgets_used() - started > 1 then return end
   end
 end

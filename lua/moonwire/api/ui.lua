@@ -1,4 +1,5 @@
 --- `mw.ui`: a description of the screen. Functions in it stay here, and leave as numbers.
+local arguments = require "moonwire.api.arguments"
 local callback = require "moonwire.api.callback"
 local mod = require "moonwire.api.mod"
 local sys = require "moonwire.sys"
@@ -6,6 +7,8 @@ local tasks = require "moonwire.api.tasks"
 local text = require "moonwire.text"
 
 local MAX_TEXT_BYTES, MAX_ITEMS = 2000, 2000
+
+local check_keys, check_list = arguments.check_keys, arguments.check_list
 
 local ui, builders = {}, {}
 mod.client.ui = ui
@@ -34,17 +37,6 @@ local function action(fn, what, takes)
   return #actions
 end
 
---- Raises for a misspelt key.
----@param given table
----@param what string
----@param known table<string, true>
-local function check_keys(given, what, known)
-  mod.expect(given, "table", what)
-  for key in pairs(given) do
-    if not known[key] then text.fail('%s has no "%s"%s', what, key, text.instead(key, known)) end
-  end
-end
-
 ---@param names string
 ---@return table<string, true>
 local function set_of(names)
@@ -55,6 +47,7 @@ local function set_of(names)
   return set
 end
 
+local SPAN, LIST = set_of "text style", set_of "on_reorder"
 local ROW, GAUGE = set_of "text note detail spans style on_click", set_of "label value min max text style"
 local MAP, ITEM, LINE =
   set_of "x y width height items lines on_click", set_of "x y glyph label style on_click", set_of "from to style"
@@ -74,7 +67,7 @@ function ui.panel(title, fn)
   for _, panel in ipairs(panels) do
     if panel.title == title then text.fail('there already is a panel "%s"', title) end
   end
-  panels[#panels + 1] = { title = title, fn = fn }
+  sys.assign(panels, #panels + 1, { title = title, fn = fn })
 end
 
 function ui.key(key, label, fn)
@@ -84,7 +77,7 @@ function ui.key(key, label, fn)
   for _, other in ipairs(keys) do
     if other.key == key then text.fail('the key "%s" is already bound', key) end
   end
-  keys[#keys + 1] = { key = key, label = label, fn = fn }
+  sys.assign(keys, #keys + 1, { key = key, label = label, fn = fn })
 end
 
 function builders.text(value, style)
@@ -94,17 +87,18 @@ end
 ---@param spans table[]
 ---@return table[]
 local function spans_of(spans)
-  mod.expect(spans, "table", "a row's spans")
+  check_list(spans, "a row's spans")
   local described = {}
   for index, span in ipairs(spans) do
-    mod.expect(span, "table", "a span")
+    check_keys(span, "a span", SPAN)
     described[index] = builders.text(span.text, span.style)
   end
   return described
 end
 
 function builders.list(rows, options)
-  mod.expect(rows, "table", "mw.ui.list's rows")
+  check_list(rows, "mw.ui.list's rows")
+  if options ~= nil then check_keys(options, "mw.ui.list's table of options", LIST) end
   if #rows > MAX_ITEMS then text.fail("a list has at most %d rows", MAX_ITEMS) end
   local described = {}
   for index, row in ipairs(rows) do
@@ -155,14 +149,14 @@ function builders.map(map)
   if #(map.items or {}) > MAX_ITEMS or #(map.lines or {}) > MAX_ITEMS then
     text.fail("a map has at most %d items and as many lines", MAX_ITEMS)
   end
-  for index, item in ipairs(map.items or {}) do
+  for index, item in ipairs(check_list(map.items or {}, "a map's items")) do
     check_keys(item, "a map's item", ITEM)
     local placed = point(item, "a map's item")
     placed.glyph, placed.label = optional_text(item.glyph, "a glyph") or "•", optional_text(item.label, "a label")
     placed.style, placed.on_click = optional_text(item.style, "a style"), action(item.on_click, "on_click")
     described.items[index] = placed
   end
-  for index, line in ipairs(map.lines or {}) do
+  for index, line in ipairs(check_list(map.lines or {}, "a map's lines")) do
     check_keys(line, "a map's line", LINE)
     described.lines[index] = {
       from = point(line.from, "a line's start"),
@@ -176,7 +170,8 @@ end
 --- A mod gets a token for each widget, so what the screen is given has always passed the checks above.
 local made = setmetatable({}, { __mode = "k" }) ---@type table<table, table>
 
-for kind, build in pairs(builders) do
+for kind, builder in pairs(builders) do
+  local build = arguments.strict("mw.ui." .. kind, builder)
   ui[kind] = function(...)
     local token = {}
     made[token] = build(...)

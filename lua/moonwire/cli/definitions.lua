@@ -46,7 +46,7 @@ local ENTITY_TYPE = [[
 ---@class @.Type
 ---@field get fun(self: @.Type, key: string|integer): @
 ---@field each fun(self: @.Type, equal: table?): fun(): @
----@field count fun(self: @.Type): integer
+---@field count fun(self: @.Type, equal: table?): integer
 ---@field spawn fun(self: @.Type, fields: table?, key: string|integer|nil): @
 ---@field on fun(self: @.Type, event: "spawn"|"change"|"despawn", fn: fun(entity: @, field: string, old: any)): fun()]]
 

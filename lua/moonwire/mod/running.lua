@@ -80,10 +80,11 @@ end
 
 --- What an input or hold is about: its first field that holds an entity.
 ---@param message mw.Message
----@return string?
+---@return string? name
+---@return boolean? is_required
 local function subject_of(message)
   for _, field in ipairs(message.fields.fields) do
-    if field.type.kind == "entity" then return field.name end
+    if field.type.kind == "entity" then return field.name, not field.type.optional end
   end
 end
 
@@ -118,7 +119,7 @@ local function describe(mod, kept)
     for index, field in ipairs(message.fields.fields) do
       info.fields[index] = field.name
     end
-    info.subject, info.place = subject_of(message), message.place
+    info.place, info.subject, info.needs_subject = message.place, subject_of(message)
     messages[name] = info
   end
   for _, name in ipairs(mod.uses) do

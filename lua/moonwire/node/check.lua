@@ -1,4 +1,5 @@
 --- `moonwire check`: loads mods as a server would, with no socket and nothing saved, and gathers what is wrong.
+local lint = require "moonwire.mod.lint"
 local order = require "moonwire.mod.order"
 local outbox = require "moonwire.node.outbox"
 local running = require "moonwire.mod.running"
@@ -65,6 +66,9 @@ return function(serve, dir, only)
   for _, name in ipairs(names) do
     local ok, problem = pcall(function()
       local mods = prepare(dir, name, checked)
+      for _, warning in ipairs(lint.warnings(mods[#mods].snapshot)) do
+        report(name, "warning", warning)
+      end
       if mods[#mods].snapshot.manifest.side ~= "client" then return running.by_name[name] or deploy.load { name } end
       for index, mod in ipairs(mods) do
         if mod.snapshot.manifest.side ~= "client" and not running.by_name[mod.name] then deploy.load { mod.name } end

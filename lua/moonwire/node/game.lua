@@ -174,7 +174,7 @@ calls.read = about_entity(function(entity, field)
   return sys.fields(entity)
 end)
 
-calls.bind = about_entity(sys.bind)
+calls.bind = about_entity(function(entity, local_id) inspect.change(sys.bind, entity, local_id) end)
 
 calls.local_id = about_entity(function(entity)
   local number = sys.local_id(entity)

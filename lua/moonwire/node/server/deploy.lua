@@ -311,7 +311,7 @@ function deploy.revert(back)
   logged({ verb = "rolled back" }, function() return fresh end)
   local unproven = {}
   for name, fallback in pairs(back) do
-    deploy.previous[name], unproven[name] = fallback.previous, fallback.earlier
+    deploy.previous[name], unproven[name] = fallback.previous, fallback.proven
   end
   probation.begin(unproven)
   return added

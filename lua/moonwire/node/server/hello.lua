@@ -4,6 +4,7 @@
 --- that it quotes. So a hello that crosses a reload never opens a gate to the wrong layout.
 local access = require "moonwire.node.server.access"
 local control = require "moonwire.node.control"
+local errors = require "moonwire.node.errors"
 local outbox = require "moonwire.node.outbox"
 local running = require "moonwire.mod.running"
 local sessions = require "moonwire.node.server.sessions"
@@ -234,7 +235,7 @@ local function check_report(report)
     "a malformed hello"
   )
   control.require(
-    control.is_text(report.data or "", 4096) and pcall(sys.decode, report.data or ""),
+    control.is_text(report.data or "", 4096) and errors.catch(sys.decode, report.data or ""),
     "a malformed hello"
   )
   local probes, count = {}, 0

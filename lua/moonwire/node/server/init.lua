@@ -215,7 +215,10 @@ function services.status(_, id, mod)
   local session = accounts.by_id[id].session
   if not session then return "none" end
   if session.copies[mod] then return session.copies[mod].status end
-  return session.scripts and "loading" or "none" -- the mod is being loaded just now, or is not this server's
+  for _, incoming in ipairs(session.scripts and running.incoming or {}) do
+    if incoming.name == mod then return "loading" end
+  end
+  return "none"
 end
 
 function services.hello(mod, id)

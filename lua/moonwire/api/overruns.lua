@@ -1,0 +1,100 @@
+--- Switches off a callback that keeps running over its time budget. An overrun that follows from a player's action
+--- counts against that player first, so that one player cannot switch a handler off for the others.
+local mod = require "moonwire.api.mod"
+local sys = require "moonwire.sys"
+local text = require "moonwire.text"
+
+--- A callback that overruns this often, within this time, is switched off; for one player, for as long again.
+local STRIKES, WINDOW_S = 3, 60
+
+local NOBODY = 0
+
+local overruns = {}
+
+---@class mw.Overruns those of one callback
+---@field label string
+---@field off boolean? for everyone, until the next reload
+---@field times table<integer, number[]> when it last overran, by the id of the player whom it ran for
+---@field off_until table<integer, number> by player
+
+local by_place = {} ---@type table<string, mw.Overruns>
+local any_off = false
+
+--- Callbacks are told apart by where they are written, so a new closure of a runaway is no new callback.
+---@param fn function
+---@return string
+function overruns.place_of(fn)
+  local info = debug.getinfo(fn, "S")
+  return ("%s:%d"):format(info.source:sub(2), math.max(1, info.linedefined))
+end
+
+--- Whether the callback is switched off for anyone at all.
+---@param fn function
+---@return boolean
+function overruns.is_restricted(fn)
+  local record = any_off and by_place[overruns.place_of(fn)]
+  return record and (record.off or next(record.off_until) ~= nil) or false
+end
+
+--- Whether it may not run now, for the player whose action it would follow from.
+---@param fn function
+---@return boolean
+function overruns.is_off(fn)
+  local record = any_off and by_place[overruns.place_of(fn)]
+  return record and (record.off or sys.realtime() < (record.off_until[sys.actor()] or 0)) or false
+end
+
+--- When it is off for most of those who are online, the fault is the callback's and not theirs.
+---@param record mw.Overruns
+---@return boolean
+local function fails_most_players(record)
+  local online, failing = sys.players(), 0
+  for _, player in ipairs(online) do
+    if sys.realtime() < (record.off_until[player.id] or 0) then failing = failing + 1 end
+  end
+  return failing >= STRIKES and failing > #online / 2
+end
+
+--- Counts an overrun.
+---@param label string
+---@param place string
+---@return string? outcome what to log, if the callback is now switched off
+function overruns.count(label, place)
+  by_place[place] = by_place[place] or { label = label, times = {}, off_until = {} }
+  local record, actor, now = by_place[place], sys.actor(), sys.realtime()
+  local times = record.times[actor] or {}
+  record.times[actor], times[#times + 1] = times, now
+  if #times > STRIKES then table.remove(times, 1) end
+  if #times < STRIKES or now - times[1] > WINDOW_S or not mod.started then return nil end
+
+  record.times[actor], record.off_until[actor] = nil, now + WINDOW_S
+  record.off, any_off = actor == NOBODY or fails_most_players(record), true
+  mod.reinstall_handlers()
+  local extent = record.off and "until the next reload" or ("for %s for %d s"):format(sys.player(actor), WINDOW_S)
+  return ("%s: switched off %s, after running over its time budget %d times"):format(place, extent, STRIKES)
+end
+
+---@param record mw.Overruns
+---@return string? names of the players for whom it is off
+local function barred_players(record)
+  local names = {}
+  for _, id in ipairs(text.sorted_keys(record.off_until)) do
+    if sys.realtime() < record.off_until[id] then names[#names + 1] = tostring(sys.player(id)) end
+  end
+  return names[1] and table.concat(names, " and ")
+end
+
+---@return string[] callbacks
+function mod.entries.switched_off()
+  local list = {}
+  for _, place in ipairs(text.sorted_keys(by_place)) do
+    local record = by_place[place]
+    local names = not record.off and barred_players(record)
+    if record.off or names then
+      list[#list + 1] = ("%s at %s%s"):format(record.label, place, names and " for " .. names or "")
+    end
+  end
+  return list
+end
+
+return overruns
