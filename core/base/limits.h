@@ -25,6 +25,7 @@
 #define MW_MAX_TEXT_BYTES 2048
 #define MW_MAX_PLAYERS 1000000 /* accounts, online or not */
 #define MW_MAX_FAMILY_DEPTH 16
+#define MW_FOCUS_MARGIN 0.05 /* of its radius */
 
 /* Scripts */
 #define MW_MAX_ENTITY_BYTES (256 * MW_MIB) /* of one mod */
@@ -79,5 +80,7 @@
 
 /* The tick */
 #define MW_MAX_CATCH_UP_TICKS 5
+#define MW_STALL_MS 100          /* a longer gap between updates lets messages pile up */
+#define MW_BACKLOG_GRACE_MS 2000 /* they may take as long again as the stall to arrive, and this much more */
 
 #endif

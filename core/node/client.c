@@ -1,5 +1,7 @@
 /* A client applies all the state in a batch or packet before it runs any script. Then come the listeners
  * for that state, and then the events and answers, in order. It sends as soon as it can. */
+#include <math.h>
+
 #include "node/node.h"
 #include "sync/mirror.h"
 
@@ -7,8 +9,9 @@ static void follow_clock(mw_node *node) {
     mw_state *state = &node->state;
     const mw_peer *peer = mw_hub_server(&state->hub);
     state->heard_s = mw_follower_read(&node->server_time, state->real_s);
-    double ahead_s = state->heard_s + (peer && peer->conn && peer->sealed ? peer->conn->round_trip_ms / 2000.0 : 0);
-    if (node->server_time.set && ahead_s > state->tick_s) state->tick_s = ahead_s;
+    if (node->server_time.set && peer && peer->conn)
+        mw_delay_follow(&node->delay, peer->conn->round_trip_ms / 2000.0, state->real_s);
+    state->tick_s = fmax(state->tick_s, state->heard_s + node->delay.seconds);
     state->game_s = mw_game_time(state, state->tick_s);
 }
 

@@ -37,8 +37,7 @@ bool mw_node_read_common(mw_node *node, mw_peer *peer, mw_frame frame, mw_reader
     if (frame != MW_FRAME_CONTROL) return frame == MW_FRAME_BYE;
 
     mw_bytes body = mw_read_blob(reader, SIZE_MAX);
-    if (hub->is_server &&
-        !mw_bucket_take(&peer->control_bucket, 1, hub->now_ns, MW_MAX_CONTROL_PER_S, MW_MAX_CONTROL_PER_S)) {
+    if (hub->is_server && !mw_hub_allows(hub, &peer->control_bucket, 1, MW_MAX_CONTROL_PER_S, MW_MAX_CONTROL_PER_S)) {
         mw_peer_close(peer, "flood", mw_bytes_of(""));
     } else if (!reader->failed) {
         mw_node_notify(node, "control", peer->id, body, MW_NO_BYTES);
@@ -76,8 +75,11 @@ void mw_node_commit(mw_node *node) {
 
 static void on_closed(void *context, mw_peer *peer) {
     mw_node_notify(context, "closed", peer->id, mw_bytes_of(peer->reason), mw_buf_bytes(&peer->farewell));
-    mw_node_commit(context); /* its last answers leave next */
     mw_sync_detach(&((mw_node *)context)->state.sync, peer);
+}
+
+static void on_parting(void *context) {
+    mw_node_commit(context);
 }
 
 static void on_news(void *context, const char *word) {
@@ -96,7 +98,8 @@ bool mw_node_open(mw_node *node) {
     if (sodium_init() < 0) return false;
     mw_state *state = &node->state;
     mw_world_init(&state->world);
-    state->hub.events = (mw_hub_events){on_opened, on_received, on_dropped, on_closed, node, on_news, mw_server_expect};
+    state->hub.events =
+        (mw_hub_events){on_opened, on_received, on_dropped, on_closed, node, on_news, mw_server_expect, on_parting};
     state->sync = (mw_sync){.world = &state->world, .hub = &state->hub, .hooks = {on_view, on_caught_up, node}};
     node->script = mw_script_create(state);
     return node->script != NULL;

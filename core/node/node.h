@@ -16,6 +16,7 @@ struct mw_node {
 
     /* On a client */
     mw_follower server_time;
+    mw_delay delay;
     mw_ack ack;
     uint32_t unacknowledged, quiet_ticks; /* packets with items; ticks since the last */
     bool ack_urgent;

@@ -33,7 +33,7 @@ static void read_packet(mw_node *node, mw_peer *peer, mw_reader *reader) {
         peer->inputs.news = true; /* a repeat means that the acknowledgement was lost */
         if (reader->failed || message->kind != MW_INPUT) mw_reader_fail(reader);
         else if (serial > peer->inputs.serial && !mw_inputs_put(&peer->inputs, serial, message, fields)) {
-            mw_peer_note_refusal(peer, node->state.hub.now_ns);
+            mw_hub_count_refusal(&node->state.hub, peer);
             mw_node_notify(node, "refused", peer->id, mw_bytes_of(message->name), mw_bytes_of("rate"));
         }
     }

@@ -185,6 +185,7 @@ static void tend_handshakes(mw_hub *hub) {
 
 void mw_hub_poll(mw_hub *hub, uint64_t now_ns) {
     abandon_if_stalled(hub, now_ns);
+    mw_hub_note_gap(hub, now_ns);
     hub->now_ns = now_ns;
     for (size_t i = 0; i < hub->links.count; i++) {
         mw_link *link = hub->links.items[i];
@@ -223,20 +224,36 @@ static void say_goodbye(mw_hub *hub, mw_peer *peer) {
     peer->conn->link->ops->close(peer->conn, MW_PROTOCOL_CODE);
 }
 
+/* What hears of one peer's end may close others, so it goes round until there are none. Returns whether any closed. */
+static bool announce_closed(mw_hub *hub) {
+    bool any = false;
+    for (bool more = true; more; any = any || more) {
+        more = false;
+        for (size_t i = 0; i < hub->peers.count; i++) {
+            mw_peer *peer = hub->peers.items[i];
+            if (peer->state != MW_PEER_CLOSING || peer->announced) continue;
+            more = peer->announced = true;
+            hub->events.closed(hub->events.context, peer);
+        }
+    }
+    return any;
+}
+
 static void reap_peers(mw_hub *hub) {
-    for (size_t i = 0; i < hub->peers.count;) {
+    if (!announce_closed(hub)) return;
+    if (hub->events.parting) hub->events.parting(hub->events.context);
+    size_t kept = 0;
+    for (size_t i = 0; i < hub->peers.count; i++) {
         mw_peer *peer = hub->peers.items[i];
-        if (peer->state != MW_PEER_CLOSING) {
-            i++;
+        if (!peer->announced) {
+            hub->peers.items[kept++] = peer;
             continue;
         }
-        hub->events.closed(hub->events.context, peer);
         if (peer->conn) say_goodbye(hub, peer);
         mw_map_remove(&hub->by_id, peer->id);
         mw_peer_free(peer);
-        hub->peers.count--;
-        memmove(&hub->peers.items[i], &hub->peers.items[i + 1], (hub->peers.count - i) * sizeof(mw_peer *));
     }
+    hub->peers.count = kept;
 }
 
 static bool has_peer(const mw_hub *hub, const mw_link *link) {

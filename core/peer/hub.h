@@ -16,13 +16,15 @@ typedef struct {
     void (*received)(void *context, mw_peer *peer, mw_channel channel, mw_bytes batch);
     /* An unreliable packet was dropped, and the connection goes on. */
     void (*dropped)(void *context, mw_peer *peer, const char *reason);
-    /* Comes once for every peer, opened or not. The peer is freed after it. */
+    /* Comes once for every peer, opened or not. The peer is freed after `parting`. */
     void (*closed)(void *context, mw_peer *peer);
     void *context;
     /* A word from a link about itself. */
     void (*news)(void *context, const char *word);
     /* May be NULL. This peer's packet is likely to be received after so many more, from 0 to MW_LINK_AHEAD - 2. */
     void (*expected)(const mw_peer *peer, size_t after);
+    /* May be NULL. Comes once after one or more `closed`, before those peers' last answers leave. */
+    void (*parting)(void *context);
 } mw_hub_events;
 
 /* Zero it, then set `events`, `identity` and the role's fields before adding a link. */
@@ -40,6 +42,9 @@ typedef struct {
     uint32_t last_id;
     bool all_open; /* so the polls need not look at each peer */
     uint64_t now_ns;
+    uint64_t poll_started_ns; /* by the machine's own clock */
+    double backlog_s;         /* the length of a recent stall, or 0 */
+    uint64_t backlog_until_ns;
     mw_bucket steps; /* of handshakes */
     mw_buf packet;
     uint64_t bytes_in, bytes_out, handshakes;
@@ -55,6 +60,14 @@ void mw_hub_send_outbox(mw_hub *hub, mw_peer *peer);
 /* Says goodbye to closing peers and frees them, then puts what was sent on the wire.
  * Returns whether the next poll should come soon, rather than with the next tick. */
 bool mw_hub_flush(mw_hub *hub, bool ticked);
+/* For the poll: notices a stall since the last one. */
+void mw_hub_note_gap(mw_hub *hub, uint64_t now_ns);
+/* Takes from a bucket that limits what peers send or cause. It allows for what piled up while this node stalled. */
+bool mw_hub_allows(const mw_hub *hub, mw_bucket *bucket, double amount, double rate_per_s, double burst);
+/* Whether the peer is within the message's rate. */
+bool mw_hub_allows_message(const mw_hub *hub, mw_peer *peer, const mw_message *message);
+/* Counts a refused message, and closes a peer that sends too many. */
+void mw_hub_count_refusal(const mw_hub *hub, mw_peer *peer);
 /* Whether a connection is open or still saying goodbye. */
 bool mw_hub_busy(const mw_hub *hub);
 /* Drops every connection without a word or an event. */

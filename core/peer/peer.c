@@ -32,16 +32,6 @@ void mw_peer_free(mw_peer *peer) {
     free(peer);
 }
 
-bool mw_peer_allows(mw_peer *peer, const mw_message *message, uint64_t now_ns) {
-    return MW_RESERVE(peer->buckets, (size_t)message->id + 1) &&
-           mw_bucket_take(&peer->buckets.items[message->id], 1, now_ns, message->rate_per_s, message->burst);
-}
-
-void mw_peer_note_refusal(mw_peer *peer, uint64_t now_ns) {
-    if (!mw_bucket_take(&peer->refusal_bucket, 1, now_ns, MW_MAX_REFUSALS_PER_S, MW_REFUSAL_BURST))
-        mw_peer_close(peer, "flood", mw_bytes_of(""));
-}
-
 /* A closing peer still gets the answer to the request that had it kicked. */
 static bool accepts_frames(const mw_peer *peer) {
     return peer->sealed && !peer->retracted;

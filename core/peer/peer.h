@@ -45,6 +45,7 @@ typedef struct mw_peer {
     mw_buf outbox;  /* frames that go after it */
     mw_buf held;    /* uint message and blob fields, for gates that are not open yet */
     bool retracted;
+    bool announced;      /* it is closing, and the hub's user knows */
     mw_buf loose;        /* unreliable events, each a blob of uint message and fields */
     uint32_t gate_batch; /* the ordered batch in which a gate last opened; those events depend on it */
     mw_inputs inputs;
@@ -58,12 +59,6 @@ void mw_peer_close(mw_peer *peer, const char *reason, mw_bytes text);
 /* Closes a peer that broke the protocol. */
 void mw_peer_reject(mw_peer *peer, const char *what);
 void mw_peer_free(mw_peer *peer);
-
-/* Whether the peer is within this message's rate, counting this one. */
-bool mw_peer_allows(mw_peer *peer, const mw_message *message, uint64_t now_ns);
-
-/* Counts a message that cost work and no rate allowed, and closes the peer as `flood` past the limit. */
-void mw_peer_note_refusal(mw_peer *peer, uint64_t now_ns);
 
 /* All queueing closes the peer as `slow` once more than MW_MAX_QUEUED_BYTES wait. */
 void mw_peer_queue_preface(mw_peer *peer, mw_bytes frames);

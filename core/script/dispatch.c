@@ -45,7 +45,7 @@ static const char *find_refusal(request *work) {
     mw_gate gate = work->peer->gates[message->mod];
     if (gate != MW_GATE_OPEN && gate != MW_GATE_SWAPPING) return "inactive";
     if (!message->current) return "stale";
-    if (!mw_peer_allows(work->peer, message, work->script->state->hub.now_ns)) return too_often;
+    if (!mw_hub_allows_message(&work->script->state->hub, work->peer, message)) return too_often;
     return is_valid(work) ? NULL : "invalid";
 }
 
@@ -121,7 +121,7 @@ static void run(request *work) {
     mw_script *script = work->script;
     mw_vm *vm = script->vms[work->message->mod];
     mw_buf_clear(&script->reply);
-    if (work->refusal || work->releases) mw_peer_note_refusal(work->peer, script->state->hub.now_ns);
+    if (work->refusal || work->releases) mw_hub_count_refusal(&script->state->hub, work->peer);
     if (!(vm && mw_vm_run(vm, run_request, work, NULL)) && !work->answered) {
         deny(work, mw_bytes_of(work->refusal ? work->refusal : "error"), mw_bytes_of(""));
     }

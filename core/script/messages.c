@@ -78,8 +78,8 @@ static void charge(lua_State *L, uint64_t player, size_t size) {
     if (player > MW_MAX_PLAYERS) return; /* there is no such player, so nothing is sent */
     if (!MW_RESERVE(vm->sends, player + 1)) mw_raise_no_memory(L);
     double cost = (double)(size + FRAME_BYTES);
-    if (mw_bucket_take(&vm->sends.items[player], cost, vm->script->state->hub.now_ns, MW_SEND_BYTES_PER_S,
-                       MW_SEND_BURST_BYTES))
+    if (mw_hub_allows(&vm->script->state->hub, &vm->sends.items[player], cost, MW_SEND_BYTES_PER_S,
+                      MW_SEND_BURST_BYTES))
         return;
     mw_raise(L, "a mod sends a player at most %d KiB a second", (int)(MW_SEND_BYTES_PER_S / MW_KIB));
 }

@@ -21,7 +21,18 @@ static int sys_refresh(lua_State *L) {
 static int sys_focus(lua_State *L) {
     mw_replica *replica = check_replica(L, 1);
     const mw_entity *entity = lua_isnoneornil(L, 2) ? NULL : check_entity(L, 2);
-    if (replica && (entity || lua_isnoneornil(L, 2))) mw_sync_focus(replica, entity, luaL_optnumber(L, 3, 0));
+    if (replica && (entity || lua_isnoneornil(L, 2)))
+        mw_sync_focus(replica, entity, luaL_optnumber(L, 3, 0), mw_vm_of(L)->id.slot);
+    return 0;
+}
+
+static int sys_lift_focuses(lua_State *L) {
+    const mw_roster *roster = &mw_state_of(L)->roster;
+    uint32_t slot = mw_check_slot(L, 1);
+    for (size_t i = 0; i < roster->online.count; i++) {
+        mw_replica *replica = roster->online.items[i]->peer->replica;
+        if (replica->focus.mod == slot) mw_sync_focus(replica, NULL, 0, MW_TRUSTED);
+    }
     return 0;
 }
 
@@ -112,6 +123,7 @@ static int sys_local_id(lua_State *L) {
 const luaL_Reg mw_sys_replication[] = {
     {"refresh", sys_refresh},
     {"focus", sys_focus},
+    {"lift_focuses", sys_lift_focuses},
     {"has_position", sys_has_position},
     {"watchers", sys_watchers},
     {"field_facts", sys_field_facts},

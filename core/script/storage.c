@@ -125,7 +125,7 @@ static mw_entity *check_row(lua_State *L) {
 static int sys_row(lua_State *L) {
     const mw_entity *entity = check_row(L);
     mw_buf *out = mw_scratch_encoder(L).out;
-    mw_rows_encode(entity, out);
+    mw_rows_encode(entity, true, out);
     if (out->failed) mw_raise_no_memory(L);
     mw_push_bytes(L, mw_buf_bytes(out));
     return 1;
@@ -156,6 +156,7 @@ static int sys_put(lua_State *L) {
     const mw_field *field = &layout->fields[number];
     mw_encoder encoder = mw_scratch_encoder(L);
     encoder.lenient = true;
+    if (field->hidden) encoder.limit = MW_MAX_COPY_BYTES; /* as a plain value, it is larger than it was with its type */
     mw_path path = {.up = &(mw_path){.name = entity->table->name}, .name = field->name};
     if (!lua_isnone(L, 3)) mw_encode_typed(&encoder, 3, field->type, field->clamp, &path);
     else if (!entity->table->is_settings) mw_write_raw(encoder.out, mw_cell_bytes(&field->initial));

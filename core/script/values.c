@@ -59,8 +59,13 @@ static int sys_realtime(lua_State *L) {
     return 1;
 }
 
+static int sys_backlog(lua_State *L) {
+    lua_pushnumber(L, mw_state_of(L)->hub.backlog_s);
+    return 1;
+}
+
 const luaL_Reg mw_sys_values[] = {
-    {"call", sys_call},         {"encode", sys_encode},     {"decode", sys_decode},
-    {"sentinel", sys_sentinel}, {"thaw", sys_thaw},         {"type", sys_type},
-    {"now", sys_now},           {"realtime", sys_realtime}, {NULL, NULL},
+    {"backlog", sys_backlog},   {"call", sys_call}, {"encode", sys_encode}, {"decode", sys_decode},
+    {"sentinel", sys_sentinel}, {"thaw", sys_thaw}, {"type", sys_type},     {"now", sys_now},
+    {"realtime", sys_realtime}, {NULL, NULL},
 };

@@ -7,6 +7,12 @@ static void write_ref(mw_tag tag, uint64_t id, mw_buf *out) {
     if (id) mw_write_uint(out, id);
 }
 
+static void copy_value(mw_reader *in, mw_buf *out) {
+    mw_reader start = *in;
+    mw_value_check(in, NULL);
+    mw_write_raw(out, (mw_bytes){start.next, start.left - in->left});
+}
+
 /* A table holds no nil, so a record's field that is nil is left out. */
 static void write_entry(const char *name, const mw_type *type, mw_reader *in, mw_buf *out) {
     size_t start = out->size;
@@ -49,18 +55,34 @@ static void write_plain(const mw_type *type, mw_reader *in, mw_buf *out) {
     case MW_VECTOR:
     case MW_LIST:
     case MW_RECORD: write_table(type, in, out); break;
-    case MW_VALUE: mw_write_raw(out, mw_type_check(type, in, NULL)); break;
+    case MW_VALUE: copy_value(in, out); break;
     }
 }
 
-void mw_rows_encode(const mw_entity *entity, mw_buf *out) {
+static void write_inherited_audiences(const mw_entity *entity, mw_buf *out) {
+    uint64_t count = 0;
+    for (const mw_entity *above = entity->parent; above; above = above->parent) count += mw_entity_has_audience(above);
+    if (!count) return;
+    mw_value_write_string(out, mw_bytes_of("$inherited"));
+    mw_write_byte(out, MW_TAG_TABLE);
+    mw_write_uint(out, count);
+    for (const mw_entity *above = entity->parent; above; above = above->parent) {
+        mw_reader list = mw_reader_of(mw_entity_field(above, MW_FIELD_AUDIENCE));
+        if (mw_entity_has_audience(above))
+            write_plain(above->table->layout->fields[MW_FIELD_AUDIENCE].type, &list, out);
+    }
+    mw_write_byte(out, MW_TAG_NIL);
+}
+
+void mw_rows_encode(const mw_entity *entity, bool with_transient, mw_buf *out) {
     const mw_type *layout = entity->table->layout;
     for (uint32_t i = 0; i < layout->field_count; i++) {
         mw_reader value = mw_reader_of(mw_cell_bytes(&entity->cells[i]));
-        if (layout->fields[i].transient || !value.left) continue;
+        if ((layout->fields[i].transient && !with_transient) || !value.left) continue;
         mw_value_write_string(out, mw_bytes_of(layout->fields[i].name));
         write_plain(layout->fields[i].type, &value, out);
     }
+    write_inherited_audiences(entity, out);
 }
 
 static void bind_bytes(sqlite3_stmt *statement, int index, mw_bytes bytes) {
@@ -69,7 +91,7 @@ static void bind_bytes(sqlite3_stmt *statement, int index, mw_bytes bytes) {
 
 static bool save_row(mw_db *db, const mw_entity *entity, mw_buf *fields) {
     mw_buf_clear(fields);
-    if (!entity->dead) mw_rows_encode(entity, fields);
+    if (!entity->dead) mw_rows_encode(entity, false, fields);
     if (fields->failed) mw_db_fail(db, "out of memory");
     sqlite3_stmt *statement =
         mw_db_prepare(db, entity->dead ? "DELETE FROM entities WHERE save = '' AND id = ?"
@@ -85,8 +107,21 @@ static bool save_row(mw_db *db, const mw_entity *entity, mw_buf *fields) {
     return mw_db_begin_write(db, 0) && mw_db_step(db, statement);
 }
 
+/* A row holds its ancestors' lists, so it changes with them. */
+static void save_regrouped(mw_db *db, const mw_world *world, mw_buf *fields) {
+    for (size_t i = 0; i < world->changed.count; i++) {
+        const mw_entity *top = world->changed.items[i];
+        if (!(top->changed & (1U << MW_FIELD_PARENT | 1U << MW_FIELD_AUDIENCE))) continue;
+        for (const mw_entity *member = top; (member = mw_family_next(top, member));) {
+            if (member->table->layout->saved && member->unsaved != MW_SAVE_NOW) save_row(db, member, fields);
+        }
+    }
+}
+
 bool mw_rows_save(mw_db *db, mw_world *world, bool everything) {
     mw_buf fields = {0};
+    if (world->regrouped) save_regrouped(db, world, &fields);
+    world->regrouped = false;
     for (mw_urgency urgency = MW_SAVE_NOW; urgency >= (everything ? MW_SAVE_SOON : MW_SAVE_NOW); urgency--) {
         mw_ids *ids = &world->unsaved[urgency];
         for (size_t i = 0; i < ids->count; i++) {

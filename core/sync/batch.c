@@ -167,10 +167,18 @@ static void move_frames(mw_buf *from, mw_buf *to) {
     (from->capacity > KEPT_BYTES ? mw_buf_free : mw_buf_clear)(from);
 }
 
+/* A client that hears nothing for a second is told the time, so that it notices when the server has fallen behind. */
+static bool is_time_due(const mw_sync *sync, const mw_replica *replica) {
+    return sync->tick.number - replica->flights.last_tick >= sync->tick.hz &&
+           sync->tick.number - replica->batch_tick >= sync->tick.hz;
+}
+
 void mw_send_batch(mw_sync *sync, mw_replica *replica) {
     mw_peer *peer = replica->peer;
     size_t waiting = peer->preface.size + peer->outbox.size + replica->doubts.count + replica->gone.count;
-    if (!waiting && !are_changes_due(sync, replica) && !replica->queues[MW_ARRIVALS].count && !replica->catching_up)
+    bool time_due = is_time_due(sync, replica);
+    if (!waiting && !time_due && !are_changes_due(sync, replica) && !replica->queues[MW_ARRIVALS].count &&
+        !replica->catching_up)
         return;
     start_batch(sync);
     size_t empty = sync->batch.size;
@@ -179,5 +187,7 @@ void mw_send_batch(mw_sync *sync, mw_replica *replica) {
     write_arrivals(sync, replica);
     move_frames(&peer->preface, &sync->batch); /* players whom a view has just mentioned */
     move_frames(&peer->outbox, &sync->batch);
-    if (sync->batch.size > empty || sync->batch.failed) finish_batch(sync, replica);
+    if (sync->batch.size == empty && !sync->batch.failed && !time_due) return;
+    finish_batch(sync, replica);
+    replica->batch_tick = sync->tick.number;
 }

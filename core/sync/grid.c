@@ -141,7 +141,8 @@ typedef struct {
     mw_grid_fn *visit;
     void *context;
     rough_sphere rough_before, rough_now;
-    rough_sphere rough_both; /* around `now`: what is surely inside or outside that is so for both */
+    rough_sphere wide_before, wide_now; /* with their margins */
+    rough_sphere rough_both;            /* around `now`: what is surely inside or outside that is so for both */
 } comparison;
 
 typedef union {
@@ -178,12 +179,15 @@ static void compare_near_edge(const comparison *work, const mw_cube *cube, size_
     const rough_sphere *from = &work->rough_before, *to = &work->rough_now;
     const mw_sketch *sketch = &cube->sketches.items[first / MW_LANES];
     mw_lanes were = squares_from(from, sketch), are = squares_from(to, sketch);
-    lane_flags same = ((were < from->inner) & (are < to->inner)) | ((were > from->outer) & (are > to->outer));
-    for (unsigned rest = unset_lanes(same, cube->occupants.count - first); rest; rest &= rest - 1) {
+    lane_flags cannot_enter = (were < from->inner) | (are > to->outer);
+    lane_flags cannot_leave = (were > work->wide_before.outer) | (are < work->wide_now.inner);
+    for (unsigned rest = unset_lanes(cannot_enter & cannot_leave, cube->occupants.count - first); rest;
+         rest &= rest - 1) {
         mw_entity *entity = cube->occupants.items[first + (size_t)__builtin_ctz(rest)];
-        bool inside = mw_within(entity->at, work->now);
-        if (inside != mw_within(entity->at, work->before) && entity->moved != work->round)
-            work->visit(work->context, entity, inside);
+        bool enters = mw_within(entity->at, work->now) && !mw_within(entity->at, work->before);
+        bool leaves =
+            mw_within(entity->at, mw_with_margin(work->before)) && !mw_within(entity->at, mw_with_margin(work->now));
+        if ((enters || leaves) && entity->moved != work->round) work->visit(work->context, entity, enters);
     }
 }
 
@@ -207,8 +211,8 @@ static void compare_cubes(const comparison *work, const mw_cube *const *cubes, s
     for (size_t i = 0; i < count; i++) compare_cube(work, cubes[i]);
 }
 
-static void compare_around(const mw_grid *grid, const comparison *work, mw_point centre, double reach) {
-    const double middle[] = {centre.x, centre.y, centre.z};
+static void compare_around(const mw_grid *grid, const comparison *work, mw_sphere sphere) {
+    const double middle[] = {sphere.centre.x, sphere.centre.y, sphere.centre.z}, reach = sphere.radius;
     uint64_t low[3], high[3], cubes = 1;
     for (int axis = 0; axis < 3; axis++) {
         low[axis] = step_of(grid, middle[axis] - reach);
@@ -246,9 +250,11 @@ void mw_grid_compare(const mw_grid *grid, const mw_sphere *before, mw_sphere now
     rough_sphere nowhere = {.inner = -1, .outer = -1};
     comparison work = {last,        now, shift != 0, grid->round, visit, context, before ? roughen(last) : nowhere,
                        roughen(now)};
-    work.rough_both = roughen((mw_sphere){to, now.radius + shift});
+    work.wide_before = before ? roughen(mw_with_margin(last)) : nowhere;
+    work.wide_now = roughen(mw_with_margin(now));
+    work.rough_both = roughen(mw_with_margin((mw_sphere){to, now.radius + shift}));
     work.rough_both.inner = roughen((mw_sphere){to, now.radius > shift ? now.radius - shift : 0}).inner;
     bool near = shift <= grid->side / 8;
-    compare_around(grid, &work, to, now.radius + (near ? shift : 0));
-    if (before && !near) compare_around(grid, &work, from, last.radius);
+    compare_around(grid, &work, near && work.shifted ? mw_with_margin((mw_sphere){to, now.radius + shift}) : now);
+    if (before && !near) compare_around(grid, &work, mw_with_margin(last));
 }

@@ -19,6 +19,11 @@ static inline bool mw_within(mw_point at, mw_sphere sphere) {
     return mw_distance_squared(sphere.centre, at) <= sphere.radius * sphere.radius;
 }
 
+/* What has come into a focus stays in view a little beyond its radius, so that it does not flicker at the edge. */
+static inline mw_sphere mw_with_margin(mw_sphere sphere) {
+    return (mw_sphere){sphere.centre, sphere.radius * (1 + MW_FOCUS_MARGIN)};
+}
+
 #define MW_LANES 4
 typedef float mw_lanes __attribute__((vector_size(MW_LANES * sizeof(float))));
 
@@ -60,7 +65,7 @@ void mw_grid_clear(mw_grid *grid);
 typedef void mw_grid_fn(void *context, mw_entity *entity, bool inside);
 
 /* For a sphere that was `before` in the last round and is `now`: visits what has come inside, and what is
- * no longer inside without having moved itself. With `before` NULL, all that is inside is new.
+ * now beyond the margin without having moved itself. With `before` NULL, all that is inside is new.
  * It may visit an entity twice. */
 void mw_grid_compare(const mw_grid *grid, const mw_sphere *before, mw_sphere now, mw_grid_fn *visit, void *context);
 

@@ -1,5 +1,6 @@
 /* Who sees what. A family's root decides: by its list of players if it has one, else by distance if it
- * has a `position` and the player a focus, and else everyone does. */
+ * has a `position` and the player a focus, and else everyone does. A list on any other member narrows that further,
+ * for the member and its descendants. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -12,8 +13,7 @@
 /* What decides about a family, read once for all replicas. */
 typedef struct {
     const mw_entity *root;
-    mw_reader audience;
-    bool listed, placed;
+    bool placed;
     mw_point at;
 } reach;
 
@@ -36,30 +36,48 @@ bool mw_sync_locate(const mw_entity *entity, mw_point *at) {
 
 static void read_reach(const mw_entity *entity, reach *family) {
     family->root = mw_family_root(entity);
-    family->audience = mw_reader_of(mw_entity_field(family->root, MW_FIELD_AUDIENCE));
-    family->listed = mw_read_byte(&family->audience);
-    family->placed = !family->listed && read_position(family->root, &family->at);
+    family->placed = !mw_entity_has_audience(family->root) && read_position(family->root, &family->at);
 }
 
-static bool reaches(const reach *family, const mw_replica *replica) {
-    const mw_focus *focus = &replica->focus;
-    if (!family->listed) return !family->placed || !focus->id || mw_within(family->at, focus->sphere);
-    mw_reader list = family->audience;
+/* Whether the entity's own list, if it has one, has the player. */
+static bool is_shown(const mw_entity *entity, const mw_replica *replica) {
+    mw_reader list = mw_reader_of(mw_entity_field(entity, MW_FIELD_AUDIENCE));
+    if (!mw_read_byte(&list)) return true;
     for (uint64_t count = mw_read_uint(&list, UINT32_MAX); count > 0; count--) {
         if (mw_read_uint(&list, UINT32_MAX) == replica->peer->player) return true;
     }
     return false;
 }
 
+static bool is_shown_below_root(const mw_entity *entity, const mw_replica *replica) {
+    while (entity->parent && is_shown(entity, replica)) entity = entity->parent;
+    return !entity->parent;
+}
+
+/* Whether a player who sees the family goes on seeing it. */
+static bool keeps(const reach *family, const mw_replica *replica) {
+    if (!family->placed) return is_shown(family->root, replica);
+    return !replica->focus.id || mw_within(family->at, mw_with_margin(replica->focus.sphere));
+}
+
+/* In the margin of a focus, that depends on whether they see it already. */
+static bool reaches(const reach *family, const mw_replica *replica) {
+    if (!keeps(family, replica)) return false;
+    if (!family->placed || !replica->focus.id || mw_within(family->at, replica->focus.sphere)) return true;
+    return mw_replica_find(replica, family->root) != NULL;
+}
+
 bool mw_sync_visible(const mw_replica *replica, const mw_entity *entity) {
     reach family;
     read_reach(entity, &family);
-    return reaches(&family, replica);
+    return reaches(&family, replica) && is_shown_below_root(entity, replica);
 }
 
-void mw_sync_focus(mw_replica *replica, const mw_entity *entity, double radius) {
-    mw_focus focus = {
-        .id = entity ? entity->id : 0, .sphere.radius = fmin(radius, MAX_RADIUS), .looked = replica->focus.looked};
+void mw_sync_focus(mw_replica *replica, const mw_entity *entity, double radius, uint32_t mod) {
+    mw_focus focus = {.id = entity ? entity->id : 0,
+                      .mod = mod,
+                      .sphere.radius = fmin(radius, MAX_RADIUS),
+                      .looked = replica->focus.looked};
     if (!mw_sync_locate(entity, &focus.sphere.centre)) focus.id = 0;
     replica->unsure = replica->unsure || !replica->focus.id != !focus.id;
     replica->focus = focus;
@@ -73,7 +91,7 @@ static void set_seen(mw_replica *replica, mw_entity *entity, bool visible, mw_qu
 
 static void set_family_seen(mw_replica *replica, mw_entity *top, bool visible, mw_queue_kind queue) {
     for (mw_entity *member = top; member; member = mw_family_next(top, member))
-        set_seen(replica, member, visible, queue);
+        set_seen(replica, member, visible && is_shown_below_root(member, replica), queue);
 }
 
 static mw_replica *replica_at(const mw_sync *sync, size_t index) {
@@ -171,7 +189,7 @@ void mw_interest_leave(const mw_sync *sync, mw_entity *root) {
     if (!root->cube) read_reach(root, &family);
     for (mw_entity *member = root; member; member = mw_family_next(root, member)) {
         for (uint32_t i = member->watcher_count; i-- > 0;) {
-            if (!reaches(&family, member->watchers[i].replica)) mw_seen_hide(&member->watchers[i]);
+            if (!keeps(&family, member->watchers[i].replica)) mw_seen_hide(&member->watchers[i]);
         }
     }
 }

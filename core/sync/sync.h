@@ -4,8 +4,8 @@
  * data when the peer can take them, so the changes of a peer that lags merge, and its cost is bounded
  * by its view. A tick costs what changed, times those who see it.
  *
- * A family is a root entity and its descendants. It is seen whole or not at all, and its `stream`
- * fields travel together. */
+ * A family is a root entity and its descendants. It is seen whole or not at all, but for members that have
+ * lists of their own, and its `stream` fields travel together. */
 #ifndef MW_SYNC_SYNC_H
 #define MW_SYNC_SYNC_H
 
@@ -77,6 +77,7 @@ typedef struct {
     mw_sphere sphere; /* around where it last was */
     mw_sphere looked; /* at the last tick */
     mw_bookmark mark;
+    uint32_t mod; /* the slot of the one that set it */
 } mw_focus;
 
 struct mw_replica {
@@ -94,6 +95,7 @@ struct mw_replica {
     MW_VEC(uint32_t) wanted; /* tables to subscribe to, once a tick has time for it */
     MW_VEC(uint32_t) doubts; /* tables that are about to be sent again */
 
+    uint64_t batch_tick;                           /* when its last batch left */
     bool has_changes;                              /* or else only views that had to wait are among its changes */
     bool unsure;                                   /* all that it sees must be worked out again */
     bool catching_up;                              /* a SWEEP is due once the arrivals are out */
@@ -161,10 +163,10 @@ void mw_sync_refresh(mw_sync *sync, uint32_t mod, const mw_replica *replica);
 /* Has the current samples of the entity's family go out reliably, ahead of this tick's answers. */
 void mw_sync_resample(const mw_replica *replica, const mw_entity *entity);
 
-/* Whether the player may see the entity: by its root's list if that has one, and else by distance. */
+/* Whether the player may see the entity: by the lists on it and its ancestors, and by distance. */
 bool mw_sync_visible(const mw_replica *replica, const mw_entity *entity);
 /* `entity`, or an ancestor, must have a `position`. NULL removes the focus. */
-void mw_sync_focus(mw_replica *replica, const mw_entity *entity, double radius);
+void mw_sync_focus(mw_replica *replica, const mw_entity *entity, double radius, uint32_t mod);
 /* Where the entity, or its nearest ancestor with a `position`, is. */
 bool mw_sync_locate(const mw_entity *entity, mw_point *at);
 

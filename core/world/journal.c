@@ -228,6 +228,8 @@ static void note_unsaved(mw_world *world, const mw_undo *undo) {
     mw_entity *entity = undo->entity;
     const mw_type *layout = entity->table->layout;
     const mw_field *field = undo->kind == MW_UNDO_WRITE ? &layout->fields[undo->field] : NULL;
+    if (field && entity->first_child && (undo->field == MW_FIELD_PARENT || undo->field == MW_FIELD_AUDIENCE))
+        world->regrouped = true;
     if (!world->is_server || !layout->saved || (field && field->transient)) return;
     mw_urgency urgency = field && field->stream_hz > 0 && !world->answering ? MW_SAVE_SOON : MW_SAVE_NOW;
     if (entity->unsaved >= urgency) return;

@@ -104,6 +104,7 @@ typedef struct {
     mw_ids unsaved[MW_URGENCY_COUNT];
     uint32_t frees[MW_FREE_COUNTS]; /* how many entities were freed, by their ids modulo that */
     bool uncoupled;                 /* some entity has left its parent since the last reap */
+    bool regrouped;                 /* some entity with children has a new parent or audience since the last save */
     bool answering;                 /* what is committed now is for a request, so stream fields are saved at once too */
 } mw_world;
 
@@ -163,6 +164,11 @@ mw_entity *mw_world_find_key(const mw_world *world, const mw_table *table, mw_by
 static inline mw_bytes mw_entity_field(const mw_entity *entity, uint32_t field) {
     const mw_cell *cell = &entity->cells[field];
     return mw_cell_bytes(cell->small.size ? cell : &entity->table->layout->fields[field].initial);
+}
+
+/* Whether mw.show gave it a list of players. */
+static inline bool mw_entity_has_audience(const mw_entity *entity) {
+    return mw_entity_field(entity, MW_FIELD_AUDIENCE).data[0];
 }
 
 /* The id in a field that holds a reference. */

@@ -38,6 +38,10 @@ function sys.now() end
 ---@return number
 function sys.realtime() end
 
+--- The length of a recent stall of this node, while what piled up during it may still be arriving; otherwise 0.
+---@return number seconds
+function sys.backlog() end
+
 --- Opens a transaction, inside any that is open.
 function sys.begin() end
 
@@ -186,6 +190,10 @@ function sys.conform(message, fields) end
 ---@param entity any
 ---@param radius number?
 function sys.focus(player, entity, radius) end
+
+--- Lifts every focus that this mod set last.
+---@param slot integer
+function sys.lift_focuses(slot) end
 
 ---@param entity any
 ---@return boolean
@@ -556,7 +564,7 @@ function sys.resume(last_id) end
 ---@param name string
 function sys.remember_player(id, name) end
 
---- An entity's fields, as they are saved.
+--- An entity's fields as they are saved, and its transient ones too.
 ---@param entity any
 ---@return string
 function sys.row(entity) end

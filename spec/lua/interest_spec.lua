@@ -59,10 +59,12 @@ describe("interest", function()
     assert.equal("far home near", seen(ada))
   end)
 
-  it("by distance ends exactly at the radius, whichever of the two moves", function()
+  it("by distance starts exactly at the radius and ends exactly at the margin, whichever of the two moves", function()
     server:ctl "focus Ada 10"
     assert.same({ "home near", "far home near" }, { seen(ada), seen(ben) })
-    move("near", 10.001)
+    move("near", 10.5)
+    assert.equal("home near", seen(ada))
+    move("near", 10.501)
     assert.equal("home", seen(ada))
     move("far", -10)
     assert.equal("far home", seen(ada))
@@ -74,7 +76,7 @@ describe("interest", function()
 
   it("by distance is right after any steps, jumps and changes of radius", function()
     math.randomseed(1)
-    local at, radius = { home = 0, near = 10, far = 500 }, 10
+    local at, radius, in_view = { home = 0, near = 10, far = 500 }, 10, { near = true }
     server:ctl "focus Ada 10"
     for _ = 1, 300 do
       for key, x in pairs(at) do
@@ -86,7 +88,8 @@ describe("interest", function()
       server:ctl("focus Ada " .. radius)
       local expected = {}
       for _, key in ipairs { "far", "home", "near" } do
-        expected[#expected + 1] = math.abs(at[key] - at.home) <= radius and key or nil
+        in_view[key] = math.abs(at[key] - at.home) <= radius * (in_view[key] and 1.05 or 1)
+        expected[#expected + 1] = in_view[key] and key or nil
       end
       assert.equal(table.concat(expected, " "), seen(ada))
     end

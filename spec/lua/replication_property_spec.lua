@@ -8,7 +8,7 @@ local function schema(generation)
       at: vec2(0..100, 0.5) position stream(15), n: int stream(4), label: string(40), link: Thing?
       even: bool viewer, secret: string(40) server, list: value server, pad: string(%d)
     }
-    entity Part { n: int stream(30), label: string(40), pad: string(%d) }
+    entity Part { n: int stream(30), label: string(40), list: value server, pad: string(%d) }
     entity Eye { radius: float? server, from: Thing? server }
     setting busy: bool = true
   ]]):format(1 + generation % 2, 1 + generation // 2 % 2)
@@ -29,7 +29,7 @@ local SERVER = [[
   end
   local function can_change(thing) return thing and not thing.key end
 
-  -- Keyed things are never despawned or adopted: what players look from, and a vault that nobody ever sees.
+  -- Keyed things are never despawned: what players look from, and a vault that nobody sees, whatever its parent.
   mw.on("load", function()
     if Thing:get "vault" then return end
     show(Thing:spawn({ label = "<hidden>" }, "vault"), {})
@@ -54,12 +54,14 @@ local SERVER = [[
     function(thing)
       local parent = math.random(2) == 1 and pick(Thing) or nil
       if parent and parent.key == "vault" then return end
+      if math.random(4) == 1 then Thing:get("vault").parent = not (parent or thing).parent and (parent or thing).key and (parent or thing) or nil end
       if can_change(thing) then pcall(function() thing.parent = parent end) end
     end,
     function(thing)
       local players = {}
       for _, player in ipairs(mw.players()) do players[#players + 1] = math.random(2) == 1 and player or nil end
-      if not thing.parent then show(thing, math.random(3) == 1 and players or nil) end
+      local target = math.random(3) == 1 and pick(Part) or thing
+      show(target, math.random(3) == 1 and players or nil)
     end,
     function()
       local player = mw.players()[math.random(math.max(1, #mw.players()))]
@@ -82,21 +84,33 @@ local SERVER = [[
   end
 ]]
 
-local function may_see(server, player, entity)
-  while entity.parent do
-    entity = entity.parent
-  end
-  for _, listed in ipairs(entity.list or {}) do
+local function has(list, player)
+  for _, listed in ipairs(list) do
     if listed == player then return true end
   end
-  local eye = server:entity("Eye", player.id)
-  if entity.list or not eye.radius then return not entity.list end
-  return (entity.at.x - eye.from.at.x) ^ 2 + (entity.at.y - eye.from.at.y) ^ 2 <= eye.radius ^ 2
+  return false
 end
 
---- What one side has, or with `player` what the server has for them.
-local function describe_world(side, player)
-  local function visible(entity) return entity and (not player or may_see(side, player, entity)) end
+--- In the margin of a focus either is right, but a family is still seen whole or not at all.
+local function may_see(server, player, entity, client)
+  while true do
+    if entity.list and not has(entity.list, player) then return false end
+    if not entity.parent then break end
+    entity = entity.parent
+  end
+  local eye = server:entity("Eye", player.id)
+  if entity.list or not eye.radius then return true end
+  local distance = math.sqrt((entity.at.x - eye.from.at.x) ^ 2 + (entity.at.y - eye.from.at.y) ^ 2)
+  if distance <= eye.radius or distance > eye.radius * 1.05 then return distance <= eye.radius end
+  for _, thing in ipairs(client:entities "Thing") do
+    if thing.id == entity.id then return true end
+  end
+  return false
+end
+
+--- What one side has, or with `player` and their `client` what the server has for them.
+local function describe_world(side, player, client)
+  local function visible(entity) return entity and (not player or may_see(side, player, entity, client)) end
   local rows = {}
   for _, type in ipairs { "Thing", "Part" } do
     for _, entity in ipairs(side:entities(type)) do
@@ -139,7 +153,7 @@ local function play(seed, link)
     server:advance(link.loss and 12 or 1.5)
     for name, client in pairs(clients) do
       assert.is_nil(client.closed)
-      local expected = describe_world(server, server:player(name))
+      local expected = describe_world(server, server:player(name), client)
       assert.same(expected, describe_world(client), ("seed %d, %s"):format(seed, name))
       compared = compared + #expected
     end

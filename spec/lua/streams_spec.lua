@@ -40,14 +40,17 @@ describe("a stream field", function()
     assert.near(20, tonumber(slow), 1)
   end)
 
-  it("costs nothing once it has stopped and is acknowledged", function()
+  it("costs nothing once it has stopped and is acknowledged: only the time is sent, each second", function()
     local server = inline.serve(MOVER, { latency = 0.05 })
     local ada = server:join("Ada", { tap = true })
     server:ctl "set m.moving off"
     server:advance(2)
     local packets = #ada.traffic
     server:advance(10)
-    assert.equal(packets, #ada.traffic)
+    assert.equal(packets + 10, #ada.traffic)
+    for index = packets + 1, #ada.traffic do
+      assert.matches("^\1[\x80-\xFF]*[^\x80-\xFF]$", ada.traffic[index])
+    end
   end)
 
   it("heals after heavy loss", function()

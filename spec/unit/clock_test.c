@@ -46,12 +46,29 @@ TEST(a_clients_clock_ignores_one_delay_and_never_runs_backwards) {
     assert_true(mw_follower_read(&clock, 24) == 110);
 }
 
+TEST(a_clients_clock_slews_back_after_a_stall_of_any_length) {
+    for (int tenths = 2; tenths <= 100; tenths += 7) {
+        double stall_s = tenths / 10.0, last_s = 0;
+        mw_follower clock = {0};
+        for (int step = 0; step <= 3000; step++) {
+            double local_s = step / 100.0;
+            if (step % 100 == 0 && (step == 0 || local_s > stall_s))
+                mw_follower_report(&clock, 100 + local_s - (step ? stall_s : 0), local_s);
+            double now_s = mw_follower_read(&clock, local_s);
+            assert_true(now_s - last_s > 0.0024);
+            last_s = now_s;
+        }
+        assert_true(last_s - (130 - stall_s) < 0.001 && last_s >= 130 - stall_s - 1e-9);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ticks_do_not_drift_however_late_each_wake_is),
         cmocka_unit_test(a_tick_is_due_at_its_deadline_and_not_before),
         cmocka_unit_test(catching_up_is_bounded_and_the_rest_is_reported),
         cmocka_unit_test(a_clients_clock_ignores_one_delay_and_never_runs_backwards),
+        cmocka_unit_test(a_clients_clock_slews_back_after_a_stall_of_any_length),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -91,7 +91,8 @@ function callback.blame(label, owner, problem, code)
     problem = text.cut(problem, HEAD_BYTES) .. problem:sub(-TAIL_BYTES):match "^[\x80-\xBF]*(.*)"
   end
   if not problem:find "^[^\n:]+:%d+:" and not place:find "^moonwire/" then problem = place .. ": " .. problem end
-  return code == "overrun" and overruns.count(label, place) or problem
+  if code == "overrun" then overruns.count(label, place) end
+  return problem
 end
 
 local function finish(label, owner, ok, ...)

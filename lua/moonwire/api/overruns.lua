@@ -58,20 +58,19 @@ end
 --- Counts an overrun.
 ---@param label string
 ---@param place string
----@return string? outcome what to log, if the callback is now switched off
 function overruns.count(label, place)
   by_place[place] = by_place[place] or { label = label, times = {}, off_until = {} }
   local record, actor, now = by_place[place], sys.actor(), sys.realtime()
   local times = record.times[actor] or {}
   record.times[actor], times[#times + 1] = times, now
   if #times > STRIKES then table.remove(times, 1) end
-  if #times < STRIKES or now - times[1] > WINDOW_S or not mod.started then return nil end
+  if #times < STRIKES or now - times[1] > WINDOW_S or not mod.started then return end
 
   record.times[actor], record.off_until[actor] = nil, now + WINDOW_S
   record.off, any_off = actor == NOBODY or fails_most_players(record), true
   mod.reinstall_handlers()
   local extent = record.off and "until the next reload" or ("for %s for %d s"):format(sys.player(actor), WINDOW_S)
-  return ("%s: switched off %s, after running over its time budget %d times"):format(place, extent, STRIKES)
+  mod.node("alert", ("%s: switched off %s, after running over its time budget %d times"):format(place, extent, STRIKES))
 end
 
 ---@param record mw.Overruns

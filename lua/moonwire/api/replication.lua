@@ -9,7 +9,6 @@ local PERIODS_BEHIND, MARGIN_S, RELIABLE_HZ, MAX_POINTS = 2, 0.02, 20, 16
 
 function mod.server.show(entity, players)
   mod.expect(entity, "entity", "mw.show's first argument")
-  if entity.parent then error("mw.show takes a root entity; its descendants are seen with it", 0) end
   if players ~= nil then mod.expect(players, "table", "mw.show's list of players") end
   for _, player in pairs(players or {}) do
     mod.expect(player, "player", "each of mw.show's players")

@@ -35,6 +35,7 @@ function commands.collect(mods, strict)
 end
 
 --- A token bucket for typed lines. A client paces itself below the server's limit, so a paste loses nothing.
+--- After a stall it also holds what the rate would have let through meanwhile.
 ---@param per_s number
 ---@param burst number
 ---@return fun(amount: number?): boolean take
@@ -42,7 +43,7 @@ function commands.pace(per_s, burst)
   local spent, at = 0, 0
   return function(amount)
     amount = amount or 1
-    spent, at = math.max(0, spent - (sys.realtime() - at) * per_s), sys.realtime()
+    spent, at = math.max(-sys.backlog() * per_s, spent - (sys.realtime() - at) * per_s), sys.realtime()
     if spent + amount > burst then return false end
     spent = spent + amount
     return true

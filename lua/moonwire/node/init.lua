@@ -39,6 +39,8 @@ end
 
 services.trace = outbox.trace
 
+function services.alert(mod, message) outbox.log("error", mod, message) end
+
 function services.fault(mod, label, problem)
   local first, rest = problem:match "^([^\n]*)(.*)$"
   outbox.fault(mod, ("%s (in %s)%s"):format(first, label, rest))

@@ -9,6 +9,7 @@ local text = require "moonwire.text"
 ---@field version integer
 ---@field fields table<string, any>
 ---@field named table<string, true> the fields that it has, since a value may be nil
+---@field inherited table[][]? the lists from mw.show that its ancestors had
 ---@field entity any once it is in the world
 ---@field restoring boolean? its fields come from here, and not from the world
 
@@ -20,6 +21,8 @@ local text = require "moonwire.text"
 ---@field rows mw.Row[]
 
 local REMEDY = ". Start with the old schema and change the value, or for an entity add a migration"
+
+local INHERITED, AUDIENCE = "$inherited", "$audience"
 
 local rows = {}
 
@@ -36,6 +39,7 @@ local function decode(id, key, version, data)
     assert(type(values[index]) == "string")
     row.fields[values[index]], row.named[values[index]] = values[index + 1], true
   end
+  row.inherited, row.fields[INHERITED], row.named[INHERITED] = row.fields[INHERITED], nil, nil
   return row
 end
 
@@ -74,6 +78,29 @@ local function fail(batch, row, problem)
   local which = batch.name:find "^%$" and "a setting's value"
     or ("%s #%d%s"):format(batch.name, row.id, key and (' (key "%s")'):format(key) or "")
   text.fail("%s/schema.mw: %s %s", batch.mod, which, problem)
+end
+
+--- For an entity that loses its ancestors without a mod asking for that: it stays hidden from those whom they hid it from.
+---@param entity any
+---@param inherited table[][]?
+local function inherit_audience(entity, inherited)
+  for _, list in ipairs(inherited or {}) do
+    local is_listed, common = {}, {}
+    for _, player in ipairs(list) do
+      is_listed[player] = true
+    end
+    for _, player in ipairs(entity[AUDIENCE] or list) do
+      if is_listed[player] then common[#common + 1] = player end
+    end
+    entity[AUDIENCE] = common
+  end
+end
+
+--- Makes an entity a root, because its parent is about to go.
+---@param entity any
+function rows.detach(entity)
+  inherit_audience(entity, decode(entity.id, "", 1, sys.row(entity)).inherited)
+  entity.parent = nil
 end
 
 --- A field that the row lacks, or that is transient, takes its default.
@@ -118,6 +145,7 @@ function rows.restore(batches)
   for _, batch in ipairs(batches) do
     for _, row in ipairs(batch.rows) do
       if row.restoring then fill(batch, row) end
+      if row.restoring and row.inherited and not row.entity.parent then inherit_audience(row.entity, row.inherited) end
     end
   end
 end

@@ -150,7 +150,9 @@ local function sight_of(client, audit)
     if BY_DISTANCE[row.type] then return nil end
     if not shape then return row.type ~= "ledger.Receipt" end
     if shape.guest or not eye then return (shape.guest or client.id) == client.id end
-    return (shape.at.x - eye.at.x) ^ 2 + (shape.at.y - eye.at.y) ^ 2 <= eye.radius ^ 2
+    local square = (shape.at.x - eye.at.x) ^ 2 + (shape.at.y - eye.at.y) ^ 2
+    if square > eye.radius ^ 2 and square <= (eye.radius * 1.05) ^ 2 then return nil end -- the margin: either is right
+    return square <= eye.radius ^ 2
   end
 end
 

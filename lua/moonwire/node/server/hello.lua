@@ -32,6 +32,7 @@ local ASK_EVERY_S, MAX_ASKS, MAX_PROBES, RESYNC_EVERY_S = 5, 12, 64, 1
 ---@field status "loading"|"ready"|"stale"|"broken"|"none"
 ---@field report mw.Report?
 ---@field admitted boolean? the mod has had its say on this connection
+---@field accepted boolean? it runs the current build, and its state is due
 ---@field arriving boolean? its state is on the way
 ---@field announced boolean? the mod's `ready` has fired for this connection
 ---@field told boolean? the player knows that it is not active
@@ -70,7 +71,7 @@ end
 local function shut(session, mod, status, why)
   local copy = session.copies[mod.name]
   local changed = copy.status ~= status
-  copy.status, copy.arriving = status, false
+  copy.status, copy.accepted, copy.arriving = status, false, false
   sys.gate(session.peer, mod.slot, "shut")
   subscribe(session, mod, false)
   if status == "none" or not changed then return end
@@ -96,7 +97,7 @@ end
 ---@param mod mw.Generation
 local function expect_copy(session, mod)
   local copy = session.copies[mod.name] or { status = "loading" }
-  session.copies[mod.name], copy.arriving = copy, false
+  session.copies[mod.name], copy.accepted, copy.arriving = copy, false, false
   if not session.scripts then return shut(session, mod, "none") end
   if copy.status == "ready" then sys.gate(session.peer, mod.slot, "swapping") end
   if copy.status == "loading" then sys.gate(session.peer, mod.slot, "waiting") end -- an unload has shut it
@@ -119,6 +120,22 @@ local function admit(session, mod, data)
     end
   end
   return session.account.session == session
+end
+
+--- Starts sending the state of the copies that were accepted. A newcomer gets none until every mod has let them in.
+---@param session mw.Session
+local function send_state(session)
+  for _, mod in ipairs(running.list) do
+    if session.account.session ~= session or not (session.ready or session.copies[mod.name].admitted) then return end
+  end
+  for _, mod in ipairs(running.list) do
+    local copy = session.copies[mod.name]
+    if copy.accepted then
+      copy.accepted, copy.arriving = false, true
+      sys.gate(session.peer, mod.slot, "swapping")
+      subscribe(session, mod, true)
+    end
+  end
 end
 
 --- A client without scripts says no hello, so the mods are asked about it straight after `join`.
@@ -202,6 +219,7 @@ function hello.withdraw(mod)
     sys.gate(session.peer, mod.slot, "shut")
     subscribe(session, mod, false)
     sys.control(session.peer, message)
+    send_state(session) -- it may have waited only for this mod
   end
 end
 
@@ -216,7 +234,8 @@ function hello.count_swapped(names)
       local copy = session.copies[name]
       local current = copy and copy.report and copy.report.serial == offers[name].serial
       waiting, failed =
-        waiting or (copy and (not current or copy.arriving)), failed or (current and copy.report.status ~= "ready")
+        waiting or (copy and (not current or copy.accepted or copy.arriving)),
+        failed or (current and copy.report.status ~= "ready")
     end
     local outcome = failed and "failed" or not waiting and "swapped"
     if session.scripts then counts.total = counts.total + 1 end
@@ -271,10 +290,7 @@ local function accept(session, mod, report)
   if report.status ~= "ready" then
     return shut(session, mod, report.status --[[@as "stale"]], report.why or "no reason given")
   end
-  if repeated then return end
-  copy.arriving = true
-  sys.gate(session.peer, mod.slot, "swapping")
-  subscribe(session, mod, true)
+  if not repeated then copy.accepted = true end
 end
 
 ---@param session mw.Session
@@ -288,6 +304,7 @@ function hello.receive(session, reports)
     outdated = outdated or is_outdated(session, mod.name)
   end
   if not outdated then next_ask[session] = nil end
+  send_state(session)
 end
 
 --- The client is about to have all the state that it subscribed to. No mod's code may run here.
@@ -348,6 +365,7 @@ local function give_up(session)
       shut(session, mod, "stale", ("no hello for build %s"):format(text.cut(offers[mod.name].hash, 11)))
     end
   end
+  send_state(session)
 end
 
 --- Sends a mod's state again to all who have it, after a change of layout that only the server knows of.

@@ -248,7 +248,7 @@ function saving.purge(name)
     for _, mod in ipairs(running.list) do
       for type, layout in pairs(mod.layout.tables) do
         for _, entity in ipairs(type ~= install.SETTINGS and sys.all(layout.id) or {}) do
-          if not entity.parent then entity.parent = nil end -- a hidden parent must not take it along
+          if not entity.parent then rows.detach(entity) end -- a hidden parent must not take it along
         end
       end
     end

@@ -5,6 +5,7 @@ local hello = require "moonwire.node.server.hello"
 local install = require "moonwire.schema.install"
 local outbox = require "moonwire.node.outbox"
 local probation = require "moonwire.node.server.probation"
+local rows = require "moonwire.store.rows"
 local running = require "moonwire.mod.running"
 local saving = require "moonwire.node.server.saving"
 local sys = require "moonwire.sys"
@@ -22,7 +23,7 @@ local function orphan_children(mod)
   for _, other in ipairs(running.list) do
     for name, layout in pairs(other ~= mod and other.layout.tables or {}) do
       for _, entity in ipairs(name ~= install.SETTINGS and sys.all(layout.id) or {}) do
-        if doomed[entity.parent] then entity.parent = nil end
+        if doomed[entity.parent] then rows.detach(entity) end
       end
     end
   end
@@ -43,6 +44,7 @@ local function remove(mod)
   sys.finish(ok)
   if not ok then error(problem, 0) end
   running.remove(mod)
+  sys.lift_focuses(mod.slot)
   hello.withdraw(mod)
   probation.dismiss(mod.name)
   deploy.previous[mod.name] = nil

@@ -9,9 +9,14 @@ mw.command("/start <hz:int>", {}, function(_, args)
 end)
 
 mw.handle("audit", function(expected)
-  local sum = 0
+  local sum, count = 0, Thing:count()
   for thing in Thing:each() do
     sum = sum + checksum(thing)
   end
-  print(sum == expected.sum and Thing:count() == expected.count and "audit passed" or "audit failed", Thing:count())
+  for _, thing in ipairs(expected.margin) do -- of the focus: it sees those that came from inside
+    if thing.exists then
+      sum, count = sum - checksum(thing), count - 1
+    end
+  end
+  print(sum == expected.sum and count == expected.count and "audit passed" or "audit failed", Thing:count())
 end)

@@ -1,0 +1,34 @@
+/* The rates at which peers may send. An honest peer is never refused because this node was held up. */
+#include "base/timing.h"
+#include "peer/hub.h"
+
+void mw_hub_note_gap(mw_hub *hub, uint64_t now_ns) {
+    uint64_t gap_ns = hub->now_ns ? now_ns - hub->now_ns : 0;
+    hub->poll_started_ns = mw_monotonic_ns();
+    if (now_ns >= hub->backlog_until_ns) hub->backlog_s = 0;
+    if (gap_ns <= MW_STALL_MS * MW_NS_PER_MS) return;
+    if (gap_ns > MW_SILENCE_TIMEOUT_MS * MW_NS_PER_MS) gap_ns = MW_SILENCE_TIMEOUT_MS * MW_NS_PER_MS;
+    uint64_t until_ns = now_ns + gap_ns + MW_BACKLOG_GRACE_MS * MW_NS_PER_MS;
+    if (until_ns > hub->backlog_until_ns) hub->backlog_until_ns = until_ns;
+    if ((double)gap_ns / MW_NS_PER_S > hub->backlog_s) hub->backlog_s = (double)gap_ns / MW_NS_PER_S;
+}
+
+bool mw_hub_allows(const mw_hub *hub, mw_bucket *bucket, double amount, double rate_per_s, double burst) {
+    return mw_bucket_take_backlog(bucket, amount, hub->now_ns, rate_per_s, burst, hub->backlog_s);
+}
+
+/* A stall may also fall inside a poll, which then reads what piled up while `now_ns` is still the time from before. */
+bool mw_hub_allows_message(const mw_hub *hub, mw_peer *peer, const mw_message *message) {
+    if (!MW_RESERVE(peer->buckets, (size_t)message->id + 1)) return false;
+    mw_bucket *bucket = &peer->buckets.items[message->id];
+    if (mw_hub_allows(hub, bucket, 1, message->rate_per_s, message->burst)) return true;
+    uint64_t held_ns = mw_monotonic_ns() - hub->poll_started_ns;
+    double piled_up = (double)held_ns / MW_NS_PER_S * message->rate_per_s;
+    return held_ns > MW_STALL_MS * MW_NS_PER_MS &&
+           mw_hub_allows(hub, bucket, 1, message->rate_per_s, message->burst + piled_up);
+}
+
+void mw_hub_count_refusal(const mw_hub *hub, mw_peer *peer) {
+    if (!mw_hub_allows(hub, &peer->refusal_bucket, 1, MW_MAX_REFUSALS_PER_S, MW_REFUSAL_BURST))
+        mw_peer_close(peer, "flood", mw_bytes_of(""));
+}
