@@ -35,6 +35,7 @@ if(MOONWIRE_FUZZ)
 endif()
 
 find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libenet libsodium sqlite3 lua5.4 lua5.4-lpeg)
 pkg_check_modules(LIBS_BUT_LUA REQUIRED IMPORTED_TARGET libenet libsodium sqlite3)
 find_library(LUA_ARCHIVE liblua5.4.a REQUIRED)
@@ -58,7 +59,7 @@ add_custom_command(
   VERBATIM)
 
 add_executable(unicode scripts/unicode.c)
-target_include_directories(unicode PRIVATE core)
+target_include_directories(unicode PRIVATE core ${CORE_LIBS_INCLUDE_DIRS})
 target_link_libraries(unicode PRIVATE PkgConfig::ICU)
 add_custom_command(OUTPUT unicode_tables.c COMMAND unicode > unicode_tables.c DEPENDS unicode)
 
@@ -77,14 +78,15 @@ else()
   add_library(core STATIC $<TARGET_OBJECTS:objects>)
 endif()
 target_include_directories(core PUBLIC core core/include)
-target_link_libraries(core PUBLIC PkgConfig::CORE_LIBS m)
+target_link_libraries(core PUBLIC PkgConfig::CORE_LIBS Threads::Threads m)
 
 add_library(static STATIC $<TARGET_OBJECTS:objects>)
 add_library(shared SHARED $<TARGET_OBJECTS:objects> core/api/streams.c)
 set_target_properties(objects static shared PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF OUTPUT_NAME moonwire)
 set_target_properties(shared PROPERTIES SOVERSION 1)
-target_link_libraries(static INTERFACE enet sodium sqlite3 lua5.4-lpeg lua5.4 m)
-target_link_libraries(shared PRIVATE ${LPEG_ARCHIVE} ${LUA_ARCHIVE} PkgConfig::LIBS_BUT_LUA m ${CMAKE_DL_LIBS})
+target_link_libraries(static INTERFACE enet sodium sqlite3 lua5.4-lpeg lua5.4 Threads::Threads m)
+target_link_libraries(shared PRIVATE ${LPEG_ARCHIVE} ${LUA_ARCHIVE} PkgConfig::LIBS_BUT_LUA Threads::Threads m
+                                     ${CMAKE_DL_LIBS})
 target_link_options(shared PRIVATE LINKER:--exclude-libs,ALL,--wrap=stdin,--wrap=stdout,--wrap=stderr,-Bsymbolic)
 
 file(GLOB APP_SOURCES CONFIGURE_DEPENDS core/app/*.c)

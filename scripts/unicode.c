@@ -10,6 +10,7 @@
 #include <unicode/ustring.h>
 
 #define ROOM 256
+#define SOFT_HYPHEN 0xAD
 #define BRAILLE_BLANK 0x2800
 #define FIRST_TAG 0xE0020 /* tags spell out the flags of regions */
 #define LAST_TAG 0xE007F
@@ -27,6 +28,15 @@ static mw_character_kind kind_of(UChar32 point) {
     if (category & (U_GC_CN_MASK | U_GC_CO_MASK | U_GC_CS_MASK | U_GC_CC_MASK) || (invisible && !shapes))
         return MW_CHARACTER_UNFIT;
     return category & U_GC_M_MASK ? MW_CHARACTER_MARK : MW_CHARACTER_PLAIN;
+}
+
+/* As wcwidth has it. The vowels and final consonants of Hangul join the syllable that they follow. */
+static int width_of(UChar32 point) {
+    int32_t width = u_getIntPropertyValue(point, UCHAR_EAST_ASIAN_WIDTH);
+    int32_t jamo = u_getIntPropertyValue(point, UCHAR_HANGUL_SYLLABLE_TYPE);
+    if (U_GET_GC_MASK(point) & (U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK)) return point == SOFT_HYPHEN;
+    if (jamo == U_HST_VOWEL_JAMO || jamo == U_HST_TRAILING_JAMO) return 0;
+    return width == U_EA_WIDE || width == U_EA_FULLWIDTH ? 2 : 1;
 }
 
 /* A character's skeleton may be a capital or a compatibility form, so this goes round until it has settled. */
@@ -66,7 +76,8 @@ int main(void) {
     checker = uspoof_open(&status);
     (void)puts("#include \"script/unicode.h\"\nconst mw_unicode_row mw_unicode_kinds[] = {");
     for (UChar32 point = 0; point <= UCHAR_MAX_VALUE; point++) {
-        if (!point || kind_of(point) != kind_of(point - 1)) (void)printf("{%d, {%d}},\n", point, (int)kind_of(point));
+        if (point && kind_of(point) == kind_of(point - 1) && width_of(point) == width_of(point - 1)) continue;
+        (void)printf("{%d, {%d, %d}},\n", point, (int)kind_of(point), width_of(point));
     }
     (void)puts("};\nconst size_t mw_unicode_kind_count = sizeof mw_unicode_kinds / sizeof(mw_unicode_row);");
     (void)puts("const mw_unicode_row mw_unicode_likenesses[] = {{0, {0, 0}},");

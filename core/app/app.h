@@ -27,6 +27,12 @@ int luaopen_moonwire_microhttpd(lua_State *L);
 /* `moonwire.curses`: as little of ncursesw as the terminal client needs. */
 int luaopen_moonwire_curses(lua_State *L);
 
+/* `moonwire.inotify`: Linux's notices of changes to files, which tell more than libuv's. */
+int luaopen_moonwire_inotify(lua_State *L);
+
+/* `moonwire.output`: standard output and error, written by a thread so that a reader who stops holds nothing up. */
+int luaopen_moonwire_output(lua_State *L);
+
 /* Gives ENet its own allocator. Must come before ENet makes anything. */
 void mw_blocks_start(void);
 

@@ -11,6 +11,7 @@
 #include "fleet/nats.h"
 #include "script/crypto.h"
 #include "script/embedded.h"
+#include "script/unicode.h"
 
 static void prepare_require(lua_State *L) {
     static const luaL_Reg modules[] = {
@@ -18,6 +19,9 @@ static void prepare_require(lua_State *L) {
         {"moonwire.crypto", luaopen_moonwire_crypto},
         {"moonwire.curses", luaopen_moonwire_curses},
         {"moonwire.microhttpd", luaopen_moonwire_microhttpd},
+        {"moonwire.unicode", luaopen_moonwire_unicode},
+        {"moonwire.inotify", luaopen_moonwire_inotify},
+        {"moonwire.output", luaopen_moonwire_output},
         {"moonwire.simnet", luaopen_moonwire_simnet},
 #ifdef MW_NATS_LIBRARY
         {"moonwire.nats", luaopen_moonwire_nats},

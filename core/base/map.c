@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/upkeep.h"
+
 #define GOLDEN 0x9E3779B97F4A7C15ULL
 
 /* Every bit of the key counts, since a grid's keys differ at the top. So does the capacity, or keys that are put in the
@@ -34,10 +36,13 @@ static bool grow(mw_map *map) {
     mw_map grown = {.count = map->count, .capacity = map->capacity ? map->capacity + more : 16};
     grown.slots = calloc(grown.capacity, sizeof *grown.slots);
     if (!grown.slots) return false;
+    bool is_large = grown.capacity * sizeof *grown.slots >= MW_UPKEEP_MIN_BYTES;
+    if (is_large) mw_upkeep_begin();
     for (size_t i = 0; i < map->capacity; i++) {
         if (map->slots[i].key) *probe(&grown, map->slots[i].key) = map->slots[i];
     }
     free(map->slots);
+    if (is_large) mw_upkeep_end();
     *map = grown;
     return true;
 }

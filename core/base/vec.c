@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/upkeep.h"
+
 bool mw_vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size) {
     if (wanted > SIZE_MAX / 2 / item_size) return false;
     size_t grown = *capacity ? *capacity : 8;
@@ -11,9 +13,12 @@ bool mw_vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 
     uint8_t *block;
     memcpy(&block, items, sizeof block);
+    bool is_large = grown * item_size >= MW_UPKEEP_MIN_BYTES;
+    if (is_large) mw_upkeep_begin();
     block = realloc(block, grown * item_size);
+    if (block) memset(block + *capacity * item_size, 0, (grown - *capacity) * item_size);
+    if (is_large) mw_upkeep_end();
     if (!block) return false;
-    memset(block + *capacity * item_size, 0, (grown - *capacity) * item_size);
     memcpy(items, &block, sizeof block);
     *capacity = grown;
     return true;

@@ -45,8 +45,19 @@ bool mw_node_read_common(mw_node *node, mw_peer *peer, mw_frame frame, mw_reader
     return true;
 }
 
+/* Closes a peer whose handshake the trusted VM could not go on with, since it would otherwise wait for ever. */
+static void continue_handshake(mw_node *node, const char *entry, mw_peer *peer, mw_bytes payload) {
+    mw_error_code failure = mw_script_notify(node->script, entry, peer->id, payload, MW_NO_BYTES);
+    if (failure) mw_peer_close(peer, failure == MW_ERROR_MEMORY ? "memory" : "handshake", mw_bytes_of(""));
+    mw_script_settle(node->script);
+}
+
 static void on_opened(void *context, mw_peer *peer, mw_bytes greeting) {
-    mw_node_notify(context, "opened", peer->id, greeting, MW_NO_BYTES);
+    continue_handshake(context, "opened", peer, greeting);
+}
+
+static void on_challenged(void *context, mw_peer *peer, mw_bytes payload) {
+    continue_handshake(context, "challenged", peer, payload);
 }
 
 static void on_dropped(void *context, mw_peer *peer, const char *reason) {
@@ -65,7 +76,7 @@ static void on_received(void *context, mw_peer *peer, mw_channel channel, mw_byt
 
 void mw_node_commit(mw_node *node) {
     mw_state *state = &node->state;
-    if (state->exhausted && state->hub.is_server) mw_db_fail(&state->db, "out of memory");
+    if (state->exhausted && state->hub.is_server) mw_db_fail_for_memory(&state->db);
     mw_script_notify(node->script, "commit", 0, MW_NO_BYTES, MW_NO_BYTES);
     for (size_t i = 0; state->exhausted && i < state->hub.peers.count; i++) {
         mw_peer_close(state->hub.peers.items[i], "memory", mw_bytes_of(""));
@@ -98,8 +109,8 @@ bool mw_node_open(mw_node *node) {
     if (sodium_init() < 0) return false;
     mw_state *state = &node->state;
     mw_world_init(&state->world);
-    state->hub.events =
-        (mw_hub_events){on_opened, on_received, on_dropped, on_closed, node, on_news, mw_server_expect, on_parting};
+    state->hub.events = (mw_hub_events){on_opened, on_received,      on_dropped, on_closed,    node,
+                                        on_news,   mw_server_expect, on_parting, on_challenged};
     state->sync = (mw_sync){.world = &state->world, .hub = &state->hub, .hooks = {on_view, on_caught_up, node}};
     node->script = mw_script_create(state);
     return node->script != NULL;

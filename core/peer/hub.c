@@ -91,11 +91,15 @@ static void open_peer(mw_hub *hub, mw_peer *peer, mw_bytes greeting) {
 }
 
 /* A client checks the server's key before it reveals its own. */
-static void answer_handshake(mw_hub *hub, mw_peer *peer) {
+static void answer_handshake(mw_hub *hub, mw_peer *peer, mw_bytes payload) {
     mw_bytes expected = mw_buf_bytes(&hub->expected_key);
-    if (hub->is_server) send_handshake(hub, peer, mw_bytes_of(""));
-    else if (expected.size && !mw_bytes_equal(expected, (mw_bytes){peer->key, expected.size})) close_as(peer, "key");
-    else send_handshake(hub, peer, mw_buf_bytes(&hub->greeting));
+    if (expected.size && !mw_bytes_equal(expected, (mw_bytes){peer->key, expected.size})) {
+        close_as(peer, "key");
+        return;
+    }
+    if (!hub->is_server && payload.size && hub->events.challenged)
+        hub->events.challenged(hub->events.context, peer, payload);
+    send_handshake(hub, peer, mw_buf_bytes(&hub->greeting));
 }
 
 static void on_handshake(mw_hub *hub, mw_peer *peer, mw_bytes message) {
@@ -104,7 +108,7 @@ static void on_handshake(mw_hub *hub, mw_peer *peer, mw_bytes message) {
         close_as(peer, "handshake");
     } else {
         memcpy(peer->key, peer->noise->remote, MW_KEY_BYTES);
-        if (peer->noise->messages < 3) answer_handshake(hub, peer);
+        if (peer->noise->messages < 3) answer_handshake(hub, peer, mw_buf_bytes(&payload));
         if (peer->noise->messages == 3 && peer->state == MW_PEER_HANDSHAKING) {
             open_peer(hub, peer, mw_buf_bytes(&payload));
         }

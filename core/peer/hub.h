@@ -25,6 +25,8 @@ typedef struct {
     void (*expected)(const mw_peer *peer, size_t after);
     /* May be NULL. Comes once after one or more `closed`, before those peers' last answers leave. */
     void (*parting)(void *context);
+    /* May be NULL. On a client: the server's handshake had this payload. The hub's greeting may still be changed. */
+    void (*challenged)(void *context, mw_peer *peer, mw_bytes payload);
 } mw_hub_events;
 
 /* Zero it, then set `events`, `identity` and the role's fields before adding a link. */
@@ -32,7 +34,7 @@ typedef struct {
     mw_hub_events events;
     mw_keypair identity;
     bool is_server;
-    mw_buf greeting;     /* a client's */
+    mw_buf greeting;     /* the payload of this side's last message of the handshake */
     mw_buf expected_key; /* a client's: the server's key or its start, or empty on first use */
     mw_lobby lobby;      /* a server's */
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/upkeep.h"
 #include "script/vm.h"
 
 #define HOOK_INSTRUCTIONS 200
@@ -67,15 +68,15 @@ static void hook(lua_State *L, lua_Debug *event) {
 
 void mw_budget_poll(mw_budget *budget) {
     if (!budget->depth) return;
-    uint64_t now_ns = mw_cpu_ns();
+    uint64_t now_ns = mw_charged_ns();
     if (budget->seen_serial != budget->serial) {
         budget->seen_serial = budget->serial;
         budget->seen_ns = now_ns;
         budget->used_ns = 0;
     }
     /* A virtual machine that its host has paused counts the pause as CPU time, but gets no signal during it. */
-    uint64_t gap_ns = now_ns - budget->seen_ns;
-    if (!budget->excused) budget->used_ns += budget->watched && gap_ns > MAX_GAP_NS ? MAX_GAP_NS : gap_ns;
+    uint64_t gap_ns = now_ns > budget->seen_ns ? now_ns - budget->seen_ns : 0;
+    budget->used_ns += budget->watched && gap_ns > MAX_GAP_NS ? MAX_GAP_NS : gap_ns;
     budget->seen_ns = now_ns;
     if (budget->used_ns >= budget->allowed_ns) budget->overdue = true;
     lua_State *running = budget->running;
@@ -199,11 +200,9 @@ static int sys_try(lua_State *L) {
 }
 
 static int sys_uncharged(lua_State *L) {
-    mw_budget *budget = budget_of(L);
-    budget->excused++;
+    mw_upkeep_begin();
     int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
-    budget->seen_ns = mw_cpu_ns();
-    budget->excused--;
+    mw_upkeep_end();
     return status == LUA_OK ? lua_gettop(L) : lua_error(L);
 }
 

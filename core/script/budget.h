@@ -21,7 +21,6 @@ typedef struct {
     /* A signal handler reads and writes these. */
     lua_State *volatile running; /* the mod's thread that is running, or NULL in trusted code */
     volatile sig_atomic_t depth, serial, overdue;
-    volatile sig_atomic_t excused; /* Moonwire is doing work of its own, which the callback does not pay for */
     volatile uint64_t allowed_ns;
     volatile sig_atomic_t seen_serial;
     volatile uint64_t seen_ns, used_ns;

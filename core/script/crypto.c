@@ -51,6 +51,8 @@ static int crypto_unbase64(lua_State *L) {
 int luaopen_moonwire_crypto(lua_State *L) {
     static const luaL_Reg functions[] = {{"mac", crypto_mac},
                                          {"agree", crypto_agree},
+                                         {"stretch", mw_crypto_stretch},
+                                         {"stretch_later", mw_crypto_stretch_later},
                                          {"base64", crypto_base64},
                                          {"unbase64", crypto_unbase64},
                                          {NULL, NULL}};

@@ -6,4 +6,8 @@
 
 int luaopen_moonwire_crypto(lua_State *L);
 
+/* Two of its functions, from stretch.c. */
+int mw_crypto_stretch(lua_State *L);
+int mw_crypto_stretch_later(lua_State *L);
+
 #endif

@@ -216,6 +216,7 @@ static int sys_defer(lua_State *L) {
 static int sys_assign(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     lua_settop(L, 3);
+    if (!mw_vm_of(L)->script->open_marks && !mw_vm_of(L)->script->read_only) return lua_rawset(L, 1), 0;
     lua_createtable(L, 3, 0);
     lua_pushvalue(L, 1);
     lua_pushvalue(L, 2);

@@ -29,7 +29,7 @@ static _Noreturn void no_such_field(lua_State *L, const mw_table *table) {
     const char *name = asked_name(L);
     const char *hint = mw_push_hint(L, name, table->layout);
     if (table->is_settings) mw_raise(L, "there is no setting named \"%s\"%s", name, hint);
-    mw_raise(L, "%s has no field named \"%s\"%s", table->name, name, hint);
+    mw_raise(L, "%s has no field named \"%s\"%s", table->layout->name, name, hint);
 }
 
 static int find_field(lua_State *L, const mw_table *table, int index) {
@@ -77,7 +77,7 @@ static void check_parent(const mw_encoder *encoder, int index, const mw_entity *
     const mw_handle *handle = mw_handle_test(encoder->L, index);
     if (!handle) return;
     const mw_entity *parent = mw_world_find(&encoder->state->world, handle->id);
-    mw_path path = {.up = &(mw_path){.name = child->table->name},
+    mw_path path = {.up = &(mw_path){.name = child->table->layout->name},
                     .name = child->table->layout->fields[MW_FIELD_PARENT].name};
     if (!parent) mw_encode_fail(encoder, &path, "that entity no longer exists");
     if (mw_journal_may_adopt(parent, child)) return;
@@ -93,7 +93,7 @@ static void require_room(lua_State *L, const mw_table *table) {
 static void encode_field(const mw_encoder *encoder, const mw_table *table, uint32_t number, int index,
                          const mw_entity *addend) {
     const mw_field *field = &table->layout->fields[number];
-    mw_path path = {.up = &(mw_path){.name = table->name}, .name = field->name};
+    mw_path path = {.up = &(mw_path){.name = table->layout->name}, .name = field->name};
     if (table->layout->viewer_mask >> number & 1)
         mw_encode_fail(encoder, &path, "a viewer field is computed by mw.view");
     if (addend) mw_encode_sum(encoder, mw_entity_field(addend, number), index, field, &path);
@@ -148,7 +148,7 @@ __attribute__((flatten)) static int sys_add(lua_State *L) {
 static int entity_tostring(lua_State *L) {
     uint64_t id = self_handle(L)->id;
     const mw_entity *entity = mw_map_get(&mw_state_of(L)->world.entities, id);
-    lua_pushfstring(L, "%s#%I", entity ? entity->table->name : "entity", (lua_Integer)id);
+    lua_pushfstring(L, "%s#%I", entity ? entity->table->layout->name : "entity", (lua_Integer)id);
     return 1;
 }
 
@@ -176,7 +176,7 @@ static mw_bytes encode_key(lua_State *L, int index) {
 static int fill_entity(lua_State *L) {
     mw_entity *entity = lua_touserdata(L, 1);
     mw_encoder encoder = mw_scratch_encoder(L);
-    mw_encode_check_keys(&encoder, 2, entity->table->layout, &(mw_path){.name = entity->table->name});
+    mw_encode_check_keys(&encoder, 2, entity->table->layout, &(mw_path){.name = entity->table->layout->name});
     for (lua_pushnil(L); lua_next(L, 2); lua_pop(L, 1)) {
         uint32_t field = (uint32_t)find_field(L, entity->table, 3);
         mw_buf_clear(encoder.out);
@@ -192,12 +192,13 @@ static int sys_spawn(lua_State *L) {
     mw_table *table = mw_check_table(L, 1);
     require_server(L);
     lua_settop(L, 3);
-    if (!lua_istable(L, 2)) mw_raise(L, "%s:spawn takes a table of fields, not %s", table->name, mw_type_name(L, 2));
-    if (table->layout->hidden) mw_raise(L, "%s is no longer in the schema", table->name);
+    if (!lua_istable(L, 2))
+        mw_raise(L, "%s:spawn takes a table of fields, not %s", table->layout->name, mw_type_name(L, 2));
+    if (table->layout->hidden) mw_raise(L, "%s is no longer in the schema", table->layout->name);
     mw_bytes key = lua_isnil(L, 3) ? (mw_bytes){0} : encode_key(L, 3);
     if (lua_rawlen(L, 3) > MW_MAX_KEY_BYTES) mw_raise(L, "a key has at most %d bytes", MW_MAX_KEY_BYTES);
     if (key.size && mw_world_find_key(world, table, key)) {
-        mw_raise(L, "%s already has an entity with the key \"%s\"", table->name, luaL_tolstring(L, 3, NULL));
+        mw_raise(L, "%s already has an entity with the key \"%s\"", table->layout->name, luaL_tolstring(L, 3, NULL));
     }
     require_room(L, table);
     size_t mark = mw_journal_mark(world);
@@ -277,6 +278,12 @@ static int sys_fields(lua_State *L) {
     return 1;
 }
 
+static int sys_is_saved(lua_State *L) {
+    const mw_entity *entity = mw_world_find(&mw_state_of(L)->world, mw_handle_check(L, 1, MW_TAG_ENTITY));
+    lua_pushboolean(L, entity && entity->table->layout->saved);
+    return 1;
+}
+
 static int sys_observe(lua_State *L) {
     mw_table *table = mw_check_table(L, 1);
     table->observed = mw_vm_of(L)->observes[table->id] = true;
@@ -284,6 +291,8 @@ static int sys_observe(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_entities[] = {
-    {"spawn", sys_spawn},     {"get", sys_get},         {"entity", sys_entity}, {"count", sys_count}, {"all", sys_all},
-    {"default", sys_default}, {"observe", sys_observe}, {"fields", sys_fields}, {"add", sys_add},     {NULL, NULL},
+    {"spawn", sys_spawn},       {"get", sys_get},       {"entity", sys_entity},
+    {"count", sys_count},       {"all", sys_all},       {"default", sys_default},
+    {"observe", sys_observe},   {"fields", sys_fields}, {"add", sys_add},
+    {"is_saved", sys_is_saved}, {NULL, NULL},
 };

@@ -28,12 +28,20 @@ static int sys_identify(lua_State *L) {
     luaL_argcheck(L, secret.size == MW_KEY_BYTES, 2, "a key has 32 bytes");
     hub->is_server = state->world.is_server = lua_toboolean(L, 1);
     mw_keypair_init(&hub->identity, secret.data);
-    if (!lua_isnoneornil(L, 3)) mw_write_raw(&hub->greeting, mw_check_bytes(L, 3));
-    if (!lua_isnoneornil(L, 4)) mw_write_raw(&hub->expected_key, mw_check_bytes(L, 4));
-    luaL_argcheck(L, hub->expected_key.size <= MW_KEY_BYTES, 4, "a key has 32 bytes");
-    if (hub->greeting.failed || hub->expected_key.failed) mw_raise_no_memory(L);
+    if (!lua_isnoneornil(L, 3)) mw_write_raw(&hub->expected_key, mw_check_bytes(L, 3));
+    luaL_argcheck(L, hub->expected_key.size <= MW_KEY_BYTES, 3, "a key has 32 bytes");
+    if (hub->expected_key.failed) mw_raise_no_memory(L);
     mw_push_bytes(L, (mw_bytes){hub->identity.public, MW_KEY_BYTES});
     return 1;
+}
+
+static int sys_set_greeting(lua_State *L) {
+    mw_buf *greeting = &mw_state_of(L)->hub.greeting;
+    mw_bytes bytes = mw_check_bytes(L, 1);
+    mw_buf_clear(greeting);
+    mw_write_raw(greeting, bytes);
+    if (greeting->failed) mw_raise_no_memory(L);
+    return 0;
 }
 
 static int add_link(lua_State *L, mw_link *link, mw_conn *conn, const char *error, uint16_t port) {
@@ -227,6 +235,7 @@ static int sys_random(lua_State *L) {
 
 const luaL_Reg mw_sys_network[] = {
     {"identify", sys_identify},
+    {"set_greeting", sys_set_greeting},
     {"listen", sys_listen},
     {"connect", sys_connect},
     {"open_room", sys_open_room},

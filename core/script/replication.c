@@ -99,7 +99,8 @@ static int sys_bind(lua_State *L) {
     }
     mw_entity *holder = key ? mw_map_get(&entity->table->locals, key) : NULL;
     if (holder != entity && mw_entity_exists(holder)) {
-        mw_raise(L, "%I already stands for %s#%I", lua_tointeger(L, 2), holder->table->name, (lua_Integer)holder->id);
+        mw_raise(L, "%I already stands for %s#%I", lua_tointeger(L, 2), holder->table->layout->name,
+                 (lua_Integer)holder->id);
     }
     mw_transaction_require(L);
     if (!mw_journal_bind(&mw_state_of(L)->world, entity, key)) mw_raise_no_memory(L);

@@ -33,6 +33,15 @@ static const mw_type *type_field(lua_State *L, int table, const char *name) {
     return type;
 }
 
+/* The caller owns the copy. An absent text is an empty one. */
+static char *copy_text_field(lua_State *L, int table, const char *name) {
+    lua_getfield(L, table, name);
+    char *copy = strdup(luaL_optstring(L, -1, ""));
+    if (!copy) mw_raise_no_memory(L);
+    lua_pop(L, 1);
+    return copy;
+}
+
 static int option_field(lua_State *L, int table, const char *name, const char *const *options) {
     lua_getfield(L, table, name);
     int option = luaL_checkoption(L, -1, NULL, options);
@@ -43,9 +52,7 @@ static int option_field(lua_State *L, int table, const char *name, const char *c
 /* The field's description is on top. */
 static void define_field(lua_State *L, mw_field *field) {
     int spec = lua_gettop(L);
-    lua_getfield(L, spec, "name");
-    field->name = strdup(luaL_checkstring(L, -1));
-    if (!field->name) mw_raise_no_memory(L);
+    field->name = copy_text_field(L, spec, "name");
     field->name_size = strlen(field->name);
     field->type = type_field(L, spec, "type");
     field->clamp = flag_field(L, spec, "clamp");
@@ -90,6 +97,8 @@ static int sys_define_type(lua_State *L) {
     if (!type && mw_state_of(L)->catalog.types.count < MW_MAX_TYPES) mw_raise_no_memory(L);
     if (!type) mw_raise(L, "a node knows at most %d distinct types until it is restarted", MW_MAX_TYPES);
     type->kind = (mw_kind)option_field(L, 1, "kind", kinds);
+    type->name = copy_text_field(L, 1, "name");
+    type->saved_as = copy_text_field(L, 1, "saved_as");
     type->optional = flag_field(L, 1, "optional");
     type->hidden = flag_field(L, 1, "hidden");
     type->saved = flag_field(L, 1, "saved");
@@ -118,8 +127,7 @@ static uint32_t check_id(lua_State *L, int index) {
 static int sys_define_table(lua_State *L) {
     const char *name = luaL_checkstring(L, 3);
     errno = 0;
-    mw_table *table =
-        mw_world_add_table(&mw_state_of(L)->world, check_id(L, 1), mw_check_slot(L, 2), name, luaL_checkstring(L, 5));
+    mw_table *table = mw_world_add_table(&mw_state_of(L)->world, check_id(L, 1), mw_check_slot(L, 2));
     if (!table && errno == ENOMEM) mw_raise_no_memory(L);
     if (!table) mw_raise(L, "no room for %s: a node knows at most %d entity types", name, MW_MAX_TABLES - 1);
     table->is_settings = lua_toboolean(L, 4);
@@ -163,7 +171,7 @@ typedef struct {
 static int run_conversion(lua_State *L) {
     const conversion *work = lua_touserdata(L, 1);
     const mw_entity *entity = work->entity;
-    mw_path path = {.up = &(mw_path){.name = entity->table->name}, .name = work->to->name};
+    mw_path path = {.up = &(mw_path){.name = entity->table->layout->name}, .name = work->to->name};
     mw_push_typed(L, work->from->type, work->value, false);
     mw_kind kind = work->to->type->kind;
     if (lua_isnil(L, 2) && (kind == MW_ENTITY || kind == MW_PLAYER)) return 0;

@@ -7,7 +7,8 @@ mw_script *mw_script_create(mw_state *state) {
     mw_script *script = calloc(1, sizeof *script);
     if (!script) return NULL;
     script->state = state;
-    if (mw_reserve_open(&script->reserve) && mw_buf_grow(&script->scratch, MW_BUF_SMALL_BYTES))
+    script->c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (script->c_locale && mw_reserve_open(&script->reserve) && mw_buf_grow(&script->scratch, MW_BUF_SMALL_BYTES))
         script->vms[MW_TRUSTED] = mw_vm_open(script, MW_TRUSTED, "moonwire.node", &script->scratch);
     if (!script->vms[MW_TRUSTED]) {
         mw_script_destroy(script);
@@ -25,6 +26,7 @@ void mw_script_destroy(mw_script *script) {
         mw_vm_close(script->parked[slot]);
     }
     mw_reserve_close(&script->reserve);
+    if (script->c_locale) freelocale(script->c_locale);
     free(script->pending.items);
     mw_buf_free(&script->scratch);
     mw_buf_free(&script->reply);
@@ -59,8 +61,9 @@ static void run_notification(lua_State *L, void *context) {
     lua_call(L, lua_gettop(L) - 1, 0);
 }
 
-void mw_script_notify(mw_script *script, const char *entry, int64_t number, mw_bytes first, mw_bytes second) {
+mw_error_code mw_script_notify(mw_script *script, const char *entry, int64_t number, mw_bytes first, mw_bytes second) {
     mw_vm_run(script->vms[MW_TRUSTED], run_notification, &(notification){entry, number, {first, second}}, NULL);
+    return script->failure;
 }
 
 static uint32_t check_mod_slot(lua_State *L) {
@@ -141,7 +144,12 @@ static int sys_set_notices(lua_State *L) {
 static int sys_call_game(lua_State *L) {
     const mw_state *state = mw_state_of(L);
     mw_buf *out = mw_scratch_encoder(L).out;
-    lua_pushboolean(L, state->call_game(state->game, (size_t)luaL_checkinteger(L, 1), mw_check_bytes(L, 2), out));
+    size_t number = (size_t)luaL_checkinteger(L, 1);
+    mw_bytes arguments = mw_check_bytes(L, 2);
+    locale_t own = uselocale(mw_vm_of(L)->script->host_locale);
+    bool ok = state->call_game(state->game, number, arguments, out);
+    uselocale(own);
+    lua_pushboolean(L, ok);
     mw_push_bytes(L, out->failed ? mw_bytes_of("") : mw_buf_bytes(out));
     return 2;
 }

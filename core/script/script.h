@@ -8,6 +8,7 @@
 #include "base/timing.h"
 #include "moonwire.h"
 #include "peer/roster.h"
+#include "script/errors.h"
 #include "store/db.h"
 #include "sync/sync.h"
 
@@ -55,8 +56,8 @@ void mw_script_interrupt(mw_script *script);
  * After a failure, `out` holds the error's text instead, if there was memory for that. */
 mw_result mw_script_call(mw_script *script, const char *entry, mw_bytes args, mw_buf *out);
 
-/* Tells the trusted VM of something: `entry(number, first, second)`. */
-void mw_script_notify(mw_script *script, const char *entry, int64_t number, mw_bytes first, mw_bytes second);
+/* Tells the trusted VM of something: `entry(number, first, second)`. An error there is logged. */
+mw_error_code mw_script_notify(mw_script *script, const char *entry, int64_t number, mw_bytes first, mw_bytes second);
 
 /* Carries out what committed transactions left to do: sends, timers, listeners. Due after each call
  * into a script, except while state is being sent. */

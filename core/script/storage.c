@@ -1,4 +1,6 @@
 /* The part of `moonwire.sys` through which the trusted VM keeps a node's data. */
+#include <errno.h>
+
 #include "script/vm.h"
 #include "store/rows.h"
 
@@ -6,9 +8,12 @@ static int raise_failure(lua_State *L, sqlite3_stmt *statement) {
     mw_db *db = &mw_state_of(L)->db;
     char text[sizeof db->error];
     mw_db_describe(db, text, sizeof text);
+    if (db->writing && sqlite3_get_autocommit(db->handle)) mw_db_fail(db); /* even a read can end the transaction */
+    int code = db->error[0] ? db->error_code : sqlite3_errcode(db->handle);
     sqlite3_reset(statement);
-    if (db->writing && sqlite3_get_autocommit(db->handle))
-        mw_db_fail(db, text); /* even a read can end the transaction */
+    if (code == SQLITE_NOMEM) mw_raise_no_memory(L);
+    if (code == SQLITE_BUSY) mw_error_note(MW_ERROR_BUSY);
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) mw_error_note(MW_ERROR_DAMAGED);
     mw_raise(L, "%s", db->error[0] ? db->error : text);
 }
 
@@ -26,12 +31,23 @@ static int sys_db_trust(lua_State *L) {
     return 0;
 }
 
+static int sys_db_expects_wal(lua_State *L) {
+    lua_pushboolean(L, mw_db_expects_wal(&mw_state_of(L)->db));
+    return 1;
+}
+
+static int sys_db_roll_back(lua_State *L) {
+    luaL_argcheck(L, !mw_vm_of(L)->script->open_marks, 1, "a transaction is open");
+    mw_db_roll_back(&mw_state_of(L)->db);
+    return 0;
+}
+
 /* A string goes in as text, unless it is wrapped in a table: then it is a blob. */
 static sqlite3_stmt *check_statement(lua_State *L, bool writes) {
     mw_db *db = &mw_state_of(L)->db;
     luaL_argcheck(L, db->handle, 1, "no database is open");
     sqlite3_stmt *statement = mw_db_prepare(db, luaL_checkstring(L, 1));
-    if (!statement && writes) mw_db_fail(db, NULL);
+    if (!statement && writes) mw_db_fail(db);
     if (!statement) raise_failure(L, NULL);
     for (int index = 2, top = lua_gettop(L); index <= top; index++) {
         bool is_blob = lua_istable(L, index) && lua_rawgeti(L, index, 1) == LUA_TSTRING;
@@ -110,8 +126,10 @@ static int sys_resume(lua_State *L) {
 }
 
 static int sys_remember_player(lua_State *L) {
+    errno = 0;
     mw_player *player =
         mw_roster_set(&mw_state_of(L)->roster, (uint32_t)luaL_checkinteger(L, 1), mw_check_bytes(L, 2), false);
+    if (!player && errno == ENOMEM) mw_raise_no_memory(L);
     if (!player) mw_raise(L, "a player's record makes no sense");
     return 0;
 }
@@ -146,18 +164,18 @@ static int sys_revive(lua_State *L) {
 }
 
 /* Unlike an assignment, this reaches hidden fields, and lets a reference be missing. */
-static int sys_put(lua_State *L) {
+static int put(lua_State *L, bool is_change) {
     mw_entity *entity = check_row(L);
     const mw_type *layout = entity->table->layout;
     int number = mw_type_find_any(layout, luaL_checkstring(L, 2));
-    if (number < 0) mw_raise(L, "%s has no field named \"%s\"", entity->table->name, lua_tostring(L, 2));
+    if (number < 0) mw_raise(L, "%s has no field named \"%s\"", entity->table->layout->name, lua_tostring(L, 2));
     mw_transaction_require(L);
 
     const mw_field *field = &layout->fields[number];
     mw_encoder encoder = mw_scratch_encoder(L);
     encoder.lenient = true;
     if (field->hidden) encoder.limit = MW_MAX_COPY_BYTES; /* as a plain value, it is larger than it was with its type */
-    mw_path path = {.up = &(mw_path){.name = entity->table->name}, .name = field->name};
+    mw_path path = {.up = &(mw_path){.name = entity->table->layout->name}, .name = field->name};
     if (!lua_isnone(L, 3)) mw_encode_typed(&encoder, 3, field->type, field->clamp, &path);
     else if (!entity->table->is_settings) mw_write_raw(encoder.out, mw_cell_bytes(&field->initial));
     mw_encode_check_size(&encoder, &path);
@@ -166,15 +184,34 @@ static int sys_put(lua_State *L) {
     const mw_handle *parent = number == MW_FIELD_PARENT ? mw_handle_test(L, 3) : NULL;
     if (parent && !mw_journal_may_adopt(mw_map_get(&world->entities, parent->id), entity))
         mw_raise(L, "its parents form a cycle");
-    if (!mw_journal_write(world, entity, (uint32_t)number, mw_buf_bytes(encoder.out))) mw_raise_no_memory(L);
+    if (!(is_change ? mw_journal_write : mw_journal_convert)(world, entity, (uint32_t)number,
+                                                             mw_buf_bytes(encoder.out)))
+        mw_raise_no_memory(L);
     return 0;
 }
 
+static int sys_put(lua_State *L) {
+    return put(L, true);
+}
+
+static int sys_convert(lua_State *L) {
+    return put(L, false);
+}
+
 const luaL_Reg mw_sys_storage[] = {
-    {"db_open", sys_db_open},   {"db_trust", sys_db_trust},
-    {"db_read", sys_db_read},   {"db_write", sys_db_write},
-    {"db_flush", sys_db_flush}, {"db_commit", sys_db_commit},
-    {"resume", sys_resume},     {"remember_player", sys_remember_player},
-    {"row", sys_row},           {"revive", sys_revive},
-    {"put", sys_put},           {NULL, NULL},
+    {"db_open", sys_db_open},
+    {"db_trust", sys_db_trust},
+    {"db_read", sys_db_read},
+    {"db_write", sys_db_write},
+    {"db_flush", sys_db_flush},
+    {"db_commit", sys_db_commit},
+    {"resume", sys_resume},
+    {"remember_player", sys_remember_player},
+    {"row", sys_row},
+    {"revive", sys_revive},
+    {"db_expects_wal", sys_db_expects_wal},
+    {"db_roll_back", sys_db_roll_back},
+    {"convert", sys_convert},
+    {"put", sys_put},
+    {NULL, NULL},
 };

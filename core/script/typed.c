@@ -96,7 +96,9 @@ static void encode_ref(const mw_encoder *encoder, int index, const mw_type *type
     const mw_world *world = &encoder->state->world;
     const mw_entity *entity = type->table ? mw_map_get(&world->entities, handle->id) : NULL;
     if (entity && entity->table->id != type->table) {
-        mw_encode_fail(encoder, path, "expected %s, got %s", world->tables[type->table]->name, entity->table->name);
+        const mw_table *expected = mw_world_table(world, type->table);
+        mw_encode_fail(encoder, path, "expected %s, got %s", expected ? expected->layout->name : "another type",
+                       entity->table->layout->name);
     }
     mw_encode_handle(encoder, handle);
 }

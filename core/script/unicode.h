@@ -1,8 +1,9 @@
-/* What Unicode says of the characters in a name. scripts/unicode.c writes the tables from ICU when Moonwire is built,
- * so that a server, or a game that embeds one, needs none of ICU's 30 MB. */
+/* What Unicode says of the characters in a name or a table. scripts/unicode.c writes the tables from ICU when Moonwire
+ * is built, so that a server, or a game that embeds one, needs none of ICU's 30 MB. */
 #ifndef MW_SCRIPT_UNICODE_H
 #define MW_SCRIPT_UNICODE_H
 
+#include <lua.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,7 +15,7 @@ typedef struct {
     uint32_t values[2];
 } mw_unicode_row;
 
-/* Where each run of one kind starts, and that kind. */
+/* Where each run of like characters starts, their kind, and how many of a terminal's cells each takes. */
 extern const mw_unicode_row mw_unicode_kinds[];
 extern const size_t mw_unicode_kind_count;
 
@@ -22,5 +23,8 @@ extern const size_t mw_unicode_kind_count;
 extern const mw_unicode_row mw_unicode_likenesses[];
 extern const size_t mw_unicode_likeness_count;
 extern const unsigned char mw_unicode_texts[];
+
+/* The module `moonwire.unicode`, which lua/types/unicode.lua describes. */
+int luaopen_moonwire_unicode(lua_State *L);
 
 #endif

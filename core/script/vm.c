@@ -7,15 +7,24 @@
 
 #include "script/crypto.h"
 #include "script/embedded.h"
+#include "script/unicode.h"
 
 static const char entries_key;
 
 static int open_sys(lua_State *L) {
-    static const luaL_Reg *const common[] = {
-        mw_sys_values,  mw_sys_transactions, mw_sys_effects, mw_sys_entities, mw_sys_messages,
-        mw_sys_players, mw_sys_replication,  mw_sys_budget,  mw_sys_handlers, NULL};
-    static const luaL_Reg *const trusted[] = {
-        mw_sys_mods, mw_sys_schema, mw_sys_network, mw_sys_files, mw_sys_storage, mw_sys_unicode, NULL};
+    static const luaL_Reg *const common[] = {mw_sys_values,
+                                             mw_sys_transactions,
+                                             mw_sys_effects,
+                                             mw_sys_entities,
+                                             mw_sys_messages,
+                                             mw_sys_players,
+                                             mw_sys_replication,
+                                             mw_sys_budget,
+                                             mw_sys_handlers,
+                                             mw_sys_inheritance,
+                                             NULL};
+    static const luaL_Reg *const trusted[] = {mw_sys_mods,  mw_sys_schema,  mw_sys_network,
+                                              mw_sys_files, mw_sys_storage, NULL};
     lua_newtable(L);
     for (const luaL_Reg *const *part = common; *part; part++) luaL_setfuncs(L, *part, 0);
     for (const luaL_Reg *const *part = trusted; *part && mw_vm_of(L)->id.slot == MW_TRUSTED; part++) {
@@ -40,6 +49,7 @@ static void boot(lua_State *L, void *module) {
                                        {LUA_OSLIBNAME, luaopen_os},
                                        {"lpeg", luaopen_lpeg},
                                        {"moonwire.crypto", luaopen_moonwire_crypto},
+                                       {"moonwire.unicode", luaopen_moonwire_unicode},
                                        {NULL, NULL}};
     mw_handles_open(L);
     mw_typed_open(L);
@@ -137,6 +147,7 @@ bool mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context, mw_buf *error) {
     /* The trusted VM is let in past the limit, so that reaching it can be logged. */
     if ((script->call_depth >= MW_MAX_CALL_DEPTH && vm->id.slot != MW_TRUSTED) || !lua_checkstack(L, 2)) {
         hand_over(vm, mw_bytes_of("calls between mods nest too deeply"), error);
+        script->failure = MW_ERROR_OTHER;
         return false;
     }
     script->state->rest_until_s = 0;
@@ -145,18 +156,22 @@ bool mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context, mw_buf *error) {
     job work = {body, context};
     lua_pushcfunction(L, run_job);
     lua_pushlightuserdata(L, &work);
+    locale_t locale = uselocale(script->c_locale);
+    if (locale != script->c_locale) script->host_locale = locale;
     script->call_depth++;
     lua_State *caller = mw_budget_switch(&script->budget, vm->id.slot == MW_TRUSTED ? NULL : L);
     mw_error_code failure = mw_pcall(L, 1, 0, 0);
     mw_budget_switch(&script->budget, caller);
     script->call_depth--;
+    uselocale(locale);
     while (script->open_marks > open_marks) mw_transaction_abort(script);
     script->actor = actor;
-    script->failure = failure;
-    if (!failure) return true;
-    hand_over(vm, lua_type(L, -1) == LUA_TSTRING ? mw_check_bytes(L, -1) : mw_bytes_of("unknown error"), error);
-    lua_pop(L, 1);
-    return false;
+    if (failure) {
+        hand_over(vm, lua_type(L, -1) == LUA_TSTRING ? mw_check_bytes(L, -1) : mw_bytes_of("unknown error"), error);
+        lua_pop(L, 1);
+    }
+    script->failure = failure; /* last, since logging an error is a run too */
+    return !failure;
 }
 
 typedef struct {

@@ -5,6 +5,8 @@
 #ifndef MW_SCRIPT_VM_H
 #define MW_SCRIPT_VM_H
 
+#include <locale.h>
+
 #include "base/reserve.h"
 #include "base/slabs.h"
 #include "script/budget.h"
@@ -77,6 +79,7 @@ struct mw_script {
     mw_budget budget;
     mw_reserve reserve;
     int call_depth;
+    locale_t c_locale, host_locale; /* scripts run in the first, or the host's would change how they write numbers */
     bool reporting;
     mw_error_code failure; /* of the last mw_vm_run */
 
@@ -194,9 +197,8 @@ void mw_entities_open(lua_State *L);
 
 /* Every VM has these, */
 extern const luaL_Reg mw_sys_values[], mw_sys_transactions[], mw_sys_effects[], mw_sys_entities[], mw_sys_messages[],
-    mw_sys_players[], mw_sys_replication[], mw_sys_budget[], mw_sys_handlers[];
+    mw_sys_players[], mw_sys_replication[], mw_sys_budget[], mw_sys_handlers[], mw_sys_inheritance[];
 /* and the trusted one these too. */
-extern const luaL_Reg mw_sys_mods[], mw_sys_schema[], mw_sys_network[], mw_sys_files[], mw_sys_storage[],
-    mw_sys_unicode[];
+extern const luaL_Reg mw_sys_mods[], mw_sys_schema[], mw_sys_network[], mw_sys_files[], mw_sys_storage[];
 
 #endif

@@ -1,5 +1,7 @@
 #include "store/db.h"
 
+#include <endian.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,17 +12,68 @@ void mw_db_describe(const mw_db *db, char *out, size_t size) {
     (void)snprintf(out, size, "%s%s%s", sqlite3_errmsg(db->handle), cause ? ": " : "", cause ? strerror(cause) : "");
 }
 
-bool mw_db_fail(mw_db *db, const char *why) {
-    if (!db->error[0] && why) (void)snprintf(db->error, sizeof db->error, "%s", why);
-    if (!db->error[0]) mw_db_describe(db, db->error, sizeof db->error);
+bool mw_db_fail(mw_db *db) {
+    if (db->error[0]) return false;
+    mw_db_describe(db, db->error, sizeof db->error);
+    db->error_code = sqlite3_errcode(db->handle);
     return false;
 }
 
+bool mw_db_fail_for_memory(mw_db *db) {
+    if (db->error[0]) return false;
+    (void)snprintf(db->error, sizeof db->error, "out of memory");
+    db->error_code = SQLITE_NOMEM;
+    return false;
+}
+
+/* SipHash-2-4 of each argument in turn, keyed with the hash so far. A whole number counts as its decimal text, so that
+ * it has the same sum whichever type a column turns it into. */
+static void checksum(sqlite3_context *call, int count, sqlite3_value **values) {
+    uint8_t key[crypto_shorthash_KEYBYTES] = {0}, hash[crypto_shorthash_BYTES];
+    for (int i = 0; i < count; i++) {
+        uint64_t bits;
+        char digits[24];
+        mw_bytes bytes = {(const uint8_t *)digits, 0};
+        int type = sqlite3_value_type(values[i]);
+        double number = type == SQLITE_FLOAT ? sqlite3_value_double(values[i]) : 0;
+        if (type == SQLITE_INTEGER || (type == SQLITE_FLOAT && number == (double)sqlite3_value_int64(values[i]))) {
+            bytes.size = (size_t)snprintf(digits, sizeof digits, "%lld", sqlite3_value_int64(values[i]));
+        } else if (type == SQLITE_FLOAT) {
+            memcpy(&bits, &number, sizeof bits);
+            bits = htole64(bits);
+            bytes = (mw_bytes){(const uint8_t *)&bits, sizeof bits};
+        } else if (sqlite3_value_bytes(values[i])) {
+            bytes = (mw_bytes){sqlite3_value_blob(values[i]), (size_t)sqlite3_value_bytes(values[i])};
+        }
+        if (!bytes.data) {
+            sqlite3_result_error_nomem(call);
+            return;
+        }
+        crypto_shorthash(hash, bytes.data, bytes.size, key);
+        memcpy(key, hash, sizeof hash);
+    }
+    uint64_t sum;
+    memcpy(&sum, key, sizeof sum);
+    sqlite3_result_int64(call, (int64_t)le64toh(sum));
+}
+
 bool mw_db_open(mw_db *db, const char *path) {
-    if (sqlite3_open_v2(path, &db->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
-        return mw_db_fail(db, NULL);
+    if (sqlite3_open_v2(path, &db->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK ||
+        sqlite3_create_function(db->handle, "checksum", -1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, checksum, NULL,
+                                NULL) != SQLITE_OK)
+        return mw_db_fail(db);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     return true;
+}
+
+/* It reads through SQLite's own descriptor, since closing another would drop this process's locks on the file. */
+bool mw_db_expects_wal(const mw_db *db) {
+    enum { WRITE_VERSION_OFFSET = 18, WAL_VERSION = 2 };
+    sqlite3_file *file = NULL;
+    uint8_t version = 0;
+    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    if (file && file->pMethods) file->pMethods->xRead(file, &version, 1, WRITE_VERSION_OFFSET);
+    return version == WAL_VERSION;
 }
 
 void mw_db_trust(mw_db *db) {
@@ -46,13 +99,13 @@ sqlite3_stmt *mw_db_prepare(mw_db *db, const char *sql) {
     if (sqlite3_prepare_v2(db->handle, sql, -1, &statement, NULL) != SQLITE_OK) return NULL;
     if (MW_PUSH(db->statements, statement)) return statement;
     sqlite3_finalize(statement);
-    mw_db_fail(db, "out of memory");
+    mw_db_fail_for_memory(db);
     return NULL;
 }
 
 bool mw_db_step(mw_db *db, sqlite3_stmt *statement) {
     bool ok = !db->error[0] && statement && sqlite3_step(statement) == SQLITE_DONE;
-    if (!ok) mw_db_fail(db, NULL);
+    if (!ok) mw_db_fail(db);
     sqlite3_reset(statement);
     return ok;
 }
@@ -79,6 +132,12 @@ bool mw_db_commit(mw_db *db) {
     return !db->error[0];
 }
 
+void mw_db_roll_back(mw_db *db) {
+    db->error[0] = '\0';
+    if (!sqlite3_get_autocommit(db->handle)) run(db, "ROLLBACK");
+    db->writing = false;
+}
+
 bool mw_db_copy_from(mw_db *db, const char *path) {
     sqlite3 *source = NULL;
     bool opened = sqlite3_open_v2(path, &source, SQLITE_OPEN_READONLY, NULL) == SQLITE_OK;
@@ -86,5 +145,5 @@ bool mw_db_copy_from(mw_db *db, const char *path) {
     bool ok = copy && sqlite3_backup_step(copy, -1) == SQLITE_DONE;
     sqlite3_backup_finish(copy);
     sqlite3_close(source);
-    return ok || mw_db_fail(db, NULL);
+    return ok || mw_db_fail(db);
 }

@@ -79,6 +79,7 @@ void mw_rows_encode(const mw_entity *entity, bool with_transient, mw_buf *out) {
     for (uint32_t i = 0; i < layout->field_count; i++) {
         mw_reader value = mw_reader_of(mw_cell_bytes(&entity->cells[i]));
         if ((layout->fields[i].transient && !with_transient) || !value.left) continue;
+        if (mw_field_is_vacant(&layout->fields[i], mw_cell_bytes(&entity->cells[i]))) continue;
         mw_value_write_string(out, mw_bytes_of(layout->fields[i].name));
         write_plain(layout->fields[i].type, &value, out);
     }
@@ -92,14 +93,13 @@ static void bind_bytes(sqlite3_stmt *statement, int index, mw_bytes bytes) {
 static bool save_row(mw_db *db, const mw_entity *entity, mw_buf *fields) {
     mw_buf_clear(fields);
     if (!entity->dead) mw_rows_encode(entity, false, fields);
-    if (fields->failed) mw_db_fail(db, "out of memory");
-    sqlite3_stmt *statement =
-        mw_db_prepare(db, entity->dead ? "DELETE FROM entities WHERE save = '' AND id = ?"
-                                       : "REPLACE INTO entities (save, id, type, version, key, fields)"
-                                         " VALUES ('', ?, ?, ?, ?, ?)");
+    if (fields->failed) mw_db_fail_for_memory(db);
+    sqlite3_stmt *statement = mw_db_prepare(
+        db, entity->dead ? "DELETE FROM entities WHERE save = '' AND id = ?"
+                         : "REPLACE INTO entities VALUES ('', ?1, ?2, ?3, ?4, ?5, checksum(?1, ?2, ?3, ?4, ?5))");
     sqlite3_bind_int64(statement, 1, (int64_t)entity->id);
     if (!entity->dead) {
-        sqlite3_bind_text(statement, 2, entity->table->saved_as, -1, SQLITE_STATIC);
+        sqlite3_bind_text(statement, 2, entity->table->layout->saved_as, -1, SQLITE_STATIC);
         sqlite3_bind_int64(statement, 3, entity->table->layout->version);
         bind_bytes(statement, 4, mw_cell_bytes(&entity->key));
         bind_bytes(statement, 5, mw_buf_bytes(fields));

@@ -24,7 +24,7 @@
 #ifndef MW_WIRE_FRAME_H
 #define MW_WIRE_FRAME_H
 
-#define MW_PROTOCOL_VERSION 1
+#define MW_PROTOCOL_VERSION 2
 
 typedef enum {
     MW_FRAME_TIME = 1,

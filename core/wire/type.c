@@ -12,6 +12,8 @@ void mw_type_free(mw_type *type) {
         mw_cell_free(&type->fields[i].initial);
     }
     free(type->fields);
+    free(type->name);
+    free(type->saved_as);
     free(type);
 }
 

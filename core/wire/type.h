@@ -64,6 +64,8 @@ struct mw_type {
     bool refers; /* a value may hold a reference to an entity */
 
     /* A record that lays out an entity. The masks have a bit for each field. */
+    char *name;                          /* in messages for people */
+    char *saved_as;                      /* in the database */
     uint64_t reliable_mask, stream_mask; /* between them, all that is sent */
     uint64_t viewer_mask, position_mask;
     bool saved;
@@ -75,6 +77,12 @@ struct mw_type {
 /* The lowest field in a mask that is not empty. */
 static inline uint32_t mw_first_field(uint64_t mask) {
     return (uint32_t)__builtin_ctzll(mask);
+}
+
+/* A saved field that no running schema has declared is kept as a hidden `value`, and is nil in rows that never had it.
+ */
+static inline bool mw_field_is_vacant(const mw_field *field, mw_bytes value) {
+    return field->hidden && field->type->kind == MW_VALUE && value.data[0] == MW_TAG_NIL;
 }
 
 void mw_type_free(mw_type *type);

@@ -64,6 +64,15 @@ bool mw_journal_write(mw_world *world, mw_entity *entity, uint32_t field, mw_byt
     return true;
 }
 
+bool mw_journal_convert(mw_world *world, mw_entity *entity, uint32_t field, mw_bytes value) {
+    size_t mark = mw_journal_mark(world);
+    uint64_t written = entity->written;
+    if (!mw_journal_write(world, entity, field, value)) return false;
+    if (mw_journal_mark(world) > mark) world->journal.items[mark].first = false;
+    entity->written = written;
+    return true;
+}
+
 bool mw_journal_despawn(mw_world *world, mw_entity *entity) {
     if (entity->dead) return true;
     for (mw_entity *child = entity->first_child; child; child = child->next_sibling) {
@@ -117,6 +126,7 @@ static bool reshape_cell(reshaping *job, const mw_entity *entity, uint32_t index
     const mw_field *to = &job->to->fields[index];
     int source = job->sources[index];
     mw_bytes value = source < 0 ? (mw_bytes){0} : mw_cell_bytes(&entity->cells[source]);
+    if (value.size && mw_field_is_vacant(&job->from->fields[source], value)) value.size = 0;
     if (value.size && job->from->fields[source].type != to->type) {
         mw_buf_clear(&job->scratch);
         bool fits =

@@ -39,6 +39,8 @@ void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context);
  * The key, if not empty, must be free. */
 mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_bytes key);
 bool mw_journal_write(mw_world *world, mw_entity *entity, uint32_t field, mw_bytes value);
+/* A write that only gives an old value a new name or form, after a reshape. No listener hears of it. */
+bool mw_journal_convert(mw_world *world, mw_entity *entity, uint32_t field, mw_bytes value);
 /* Despawns the entity and its descendants. */
 bool mw_journal_despawn(mw_world *world, mw_entity *entity);
 

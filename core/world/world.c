@@ -23,8 +23,6 @@ void mw_world_free(mw_world *world) {
         }
         mw_map_free(&table->keys);
         mw_map_free(&table->locals);
-        free(table->name);
-        free(table->saved_as);
         free(table);
     }
     mw_map_free(&world->entities);
@@ -34,17 +32,10 @@ void mw_world_free(mw_world *world) {
     for (size_t i = 0; i < MW_URGENCY_COUNT; i++) free(world->unsaved[i].items);
 }
 
-mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod, const char *name, const char *saved_as) {
+mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod) {
     if (id == 0 || id >= MW_MAX_TABLES || world->tables[id]) return NULL;
     mw_table *table = calloc(1, sizeof *table);
-    char *copy = strdup(name), *saved_copy = strdup(saved_as);
-    if (!table || !copy || !saved_copy) {
-        free(saved_copy);
-        free(table);
-        free(copy);
-        return NULL;
-    }
-    *table = (mw_table){.id = id, .mod = mod, .name = copy, .saved_as = saved_copy};
+    if (table) *table = (mw_table){.id = id, .mod = mod};
     world->tables[id] = table;
     return table;
 }

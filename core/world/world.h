@@ -27,8 +27,6 @@ typedef struct {
 typedef struct {
     uint32_t id; /* the same on the server and its clients; never 0 */
     uint32_t mod;
-    char *name;
-    char *saved_as;        /* its name in the database, which no other type can have */
     bool is_settings;      /* one row, whose empty cells follow the layout's defaults */
     const mw_type *layout; /* NULL until the first reshape */
     mw_entity *first, *last;
@@ -112,7 +110,7 @@ void mw_world_init(mw_world *world);
 /* No transaction may be open. */
 void mw_world_free(mw_world *world);
 /* NULL when the id is taken or out of range, or memory runs out. */
-mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod, const char *name, const char *saved_as);
+mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod);
 /* Forgets what changed and frees the dead. No transaction may be open. */
 void mw_world_reap(mw_world *world);
 

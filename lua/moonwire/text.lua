@@ -171,26 +171,6 @@ function text.words(line)
   return words
 end
 
---- A table for people, cleaned.
----@param rows any[][]
----@return string
-function text.columns(rows)
-  local widths, lines = {}, {}
-  for _, row in ipairs(rows) do
-    for index, cell in ipairs(row) do
-      row[index] = text.clean(tostring(cell))
-      widths[index] = math.max(widths[index] or 0, utf8.len(row[index]) --[[@as integer]])
-    end
-  end
-  for number, row in ipairs(rows) do
-    for index = 1, #row - 1 do
-      row[index] = row[index] .. (" "):rep(widths[index] - utf8.len(row[index]))
-    end
-    lines[number] = table.concat(row, "  ")
-  end
-  return table.concat(lines, "\n")
-end
-
 ---@type table<string, boolean>
 text.booleans = { ["true"] = true, on = true, yes = true, ["false"] = false, off = false, no = false }
 

@@ -23,4 +23,19 @@ function crypto.base64(bytes) end
 ---@return string?
 function crypto.unbase64(text) end
 
+--- Argon2id. It takes about a tenth of a second.
+---@param digest string 64 bytes
+---@param salt string 16 bytes
+---@return string key 32 bytes
+function crypto.stretch(digest, salt) end
+
+---@class mw.Stretching
+---@field result fun(self: mw.Stretching, wait: boolean?): string? the key, once there is one
+
+--- `stretch`, on a thread of its own.
+---@param digest string
+---@param salt string
+---@return mw.Stretching
+function crypto.stretch_later(digest, salt) end
+
 return crypto

@@ -171,6 +171,19 @@ function sys.player_metatable() end
 ---@return boolean
 function sys.touched() end
 
+---@param entity any
+---@return boolean
+function sys.is_saved(entity) end
+
+--- Names the table that the next generation of this mod may copy.
+---@param root table
+function sys.bequeath(root) end
+
+--- Copies that table from the generation before. What is not data becomes a function.
+---@return table root
+---@return boolean has_functions
+function sys.inherit() end
+
 --- The handle for an id, whether or not it exists.
 ---@param id integer
 ---@return any
@@ -324,16 +337,6 @@ function sys.close_vm(slot) end
 ---@return mw.TickTimes
 function sys.tick_times() end
 
----@param point integer
----@return "plain"|"mark"|"unfit"
-function sys.character_kind(point) end
-
---- The form that all characters which look like this one share. It may be several characters, or none.
----@param point integer
----@param folded boolean ignores case too
----@return string
-function sys.likeness(point, folded) end
-
 ---@param slot integer
 ---@return integer bytes
 function sys.vm_memory(slot) end
@@ -350,8 +353,7 @@ function sys.define_type(spec) end
 ---@param slot integer
 ---@param name string
 ---@param is_settings boolean
----@param saved_as string
-function sys.define_table(id, slot, name, is_settings, saved_as) end
+function sys.define_table(id, slot, name, is_settings) end
 
 ---@param id integer
 ---@param slot integer
@@ -381,10 +383,13 @@ function sys.reshape(table, layout, lenient) end
 --- Sets the node's role and key, before it has any link.
 ---@param is_server boolean
 ---@param secret string
----@param greeting string?
 ---@param server_key string?
 ---@return string public_key
-function sys.identify(is_server, secret, greeting, server_key) end
+function sys.identify(is_server, secret, server_key) end
+
+--- Sets the payload of this side's last message of the handshake.
+---@param greeting string
+function sys.set_greeting(greeting) end
 
 ---@param host string
 ---@param port integer
@@ -509,6 +514,27 @@ function sys.list(path) end
 ---@return string? problem
 function sys.mkdir(path) end
 
+--- Nothing, if there is no such file.
+---@param path string
+---@return integer? bytes
+---@return number? modified in seconds since 1970
+function sys.stat(path) end
+
+--- Makes now the time at which a file was modified.
+---@param path string
+---@return boolean? ok
+function sys.touch(path) end
+
+--- Waits until a file, or a folder's list of names, is on the disk.
+---@param path string
+---@return boolean? ok
+---@return string? problem
+function sys.sync(path) end
+
+---@param path string
+---@return integer? bytes on the disk that holds it
+function sys.free_bytes(path) end
+
 --- SHA-256, in hex.
 ---@param data string
 ---@return string
@@ -555,6 +581,13 @@ function sys.db_flush(everything) end
 
 function sys.db_commit() end
 
+--- Undoes all that is not committed, and forgets a failure.
+function sys.db_roll_back() end
+
+--- Whether the file's own header says that it is written through a -wal file.
+---@return boolean
+function sys.db_expects_wal() end
+
 --- Entity ids go on from here.
 ---@param last_id integer
 function sys.resume(last_id) end
@@ -581,6 +614,9 @@ function sys.revive(table, id, key) end
 ---@param field string
 ---@param value any?
 function sys.put(entity, field, value) end
+
+--- `put` for a value that only has a new name or form. No listener hears of it.
+sys.convert = sys.put
 
 ---@param callback_ms integer
 ---@param memory_mib integer

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Checks a server that runs mods/probe against docs/protocol.md. Usage: client.py HOST:PORT"""
+"""Checks a server that runs mods/probe against docs/protocol.md. Usage: client.py HOST:PORT [PASSWORD]"""
 import hashlib
 import secrets
 import sys
@@ -105,10 +105,10 @@ def check_deltas(s, mover):
     return step
 
 
-def main(address):
+def main(address, password=None):
     host, _, port = address.rpartition(":")
     name = "probe-" + secrets.token_hex(4)
-    s = Session(Link(host, int(port), {"name": name}, seconds=15))
+    s = Session(Link(host, int(port), {"name": name}, password, seconds=15))
     print("ok handshake")
     me = join(s, name)
     settings, mover, crate = check_state(s, me)
@@ -130,6 +130,6 @@ def main(address):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2 or not __debug__:
+    if len(sys.argv) not in (2, 3) or not __debug__:
         sys.exit(__doc__)
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -31,7 +31,7 @@ def plain(value):
         case bool(): return bytes([1 + value])
         case int(): return b"\3" + uint(zigzag(value))
         case float(): return b"\4" + struct.pack("<d", value)
-        case str(): return b"\5" + blob(value)
+        case str() | bytes(): return b"\5" + blob(value)
         case Ref(): return bytes([value.tag]) + uint(value.id)
         case list(): return b"\6" + uint(len(value)) + b"".join(map(plain, value)) + b"\0"
         case dict(): return b"\6\0" + b"".join(plain(k) + plain(v) for k, v in value.items()) + b"\0"

@@ -1,9 +1,12 @@
 """The encrypted connection, and the state that arrives over it."""
+import hashlib
+import hmac
 import time
 from collections import Counter, defaultdict
 from types import SimpleNamespace
 
 import enet
+from argon2.low_level import Type, hash_secret_raw
 from dissononce.cipher.chachapoly import ChaChaPolyCipher
 from dissononce.dh.x25519.x25519 import X25519DH
 from dissononce.hash.sha256 import SHA256Hash
@@ -19,19 +22,30 @@ TIME, PLAYER, PING, DOUBT, SWEEP, SPAWN, CHANGE, DESPAWN, SAMPLE = range(1, 10)
 EVENT, REPLY, DENIAL, REQUEST, CONTROL, BYE = range(16, 22)
 
 
+def prove(password, salt, both_keys):
+    digest = hashlib.sha256((salt + password).encode()).hexdigest()
+    key = hash_secret_raw(digest.encode(), bytes.fromhex(salt)[:16], 2, 64 * 1024, 1, 32, Type.ID)
+    pad = hmac.digest(hashlib.sha256(key).digest(), both_keys, "sha256")
+    return bytes(a ^ b for a, b in zip(key, pad))
+
+
 class Link:
-    def __init__(self, host, port, greeting, seconds):
+    def __init__(self, host, port, greeting, password, seconds):
         self.deadline, self.counters = time.monotonic() + seconds, Counter()
         self.host = enet.Host(None, 1, 3, 0, 0)
-        self.peer = self.host.connect(enet.Address(host.encode(), port), 3, 0x4D570001)
+        self.peer = self.host.connect(enet.Address(host.encode(), port), 3, 0x4D570002)
         self.expect(enet.EVENT_TYPE_CONNECT)
         noise = HandshakeState(SymmetricState(CipherState(ChaChaPolyCipher()), SHA256Hash()), X25519DH())
-        noise.initialize(XXHandshakePattern(), True, b"moonwire/1", s=X25519DH().generate_keypair())
+        own = X25519DH().generate_keypair()
+        noise.initialize(XXHandshakePattern(), True, b"moonwire/2", s=own)
         first, payload, third = bytearray(), bytearray(), bytearray()
         noise.write_message(b"", first)
         self.transmit(ORDERED, first)
         noise.read_message(self.expect(enet.EVENT_TYPE_RECEIVE).packet.data, payload)
-        assert not payload, "the server's handshake has a payload"
+        assert bool(payload) == bool(password), "the server asks for a password if, and only if, it has one"
+        if payload:
+            salt = Reader(bytes(payload)).plain()["salt"]
+            greeting = greeting | {"proof": prove(password, salt, noise.rs.data + own.public.data)}
         self.sealer, self.opener = noise.write_message(plain(greeting), third)
         self.transmit(ORDERED, third)
 

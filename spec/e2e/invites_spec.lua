@@ -21,7 +21,7 @@ describe("without joining,", function()
     scene:serve("--server-name", "Moonbase", "--max-players", "8")
     local card, mod = ask(), scene:ctl("mods").mods[1]
     assert.same(
-      { "Moonbase", 0, 8, 1, false },
+      { "Moonbase", 0, 8, 2, false },
       { card.name, card.players, card.max_players, card.protocol, card.password }
     )
     assert.same(

@@ -53,7 +53,7 @@ describe("a server", function()
   local function send(socket, datagram) socket:try_send(datagram, "127.0.0.1", wire.port(scene)) end
 
   local function join_puppet()
-    local eve = wire.animate(scene, puppet.connect(wire.port(scene), { name = "Eve" }))
+    local eve = wire.animate(scene, puppet.connect(wire.port(scene), { name = "Eve", any_name = true }))
     process.wait_for("the welcome", function() return eve:heard "welcome" > 0 end)
     eve:hello(scene:ctl("mods").mods[1].client_hash)
     process.wait_for("ready", function() return eve:heard "ready" > 0 end)

@@ -48,7 +48,7 @@ describe("an operator", function()
       ["return { tick = 1,\n tick = 2 }"] = ':2:2: "tick" is given twice',
       ['return {\n mods = { "m" } }'] = ':2:2: "mods" must be the path of a folder; to choose mods, write load',
       ['return { allow = { "Ada" } }'] = ':1:10: "allow" must be a list of accounts',
-      ["return { tick = os.exit() }"] = ":1:17: expected a string, number, boolean or table",
+      ["return { tick = os.exit() }"] = ":1:17: expected a string in quotes, a number, a boolean or a table",
       [""] = ":1:1: expected one table of data",
     } do
       configure(contents)

@@ -101,9 +101,9 @@ describe("the program", function()
   it("says plainly that the protocols differ, from either end", function()
     local other = uv.fs_realpath(process.build .. "/other_protocol")
     scene.address = "127.0.0.1:" .. scene:spawn(other, {}):expect "%d+"
-    assert.matches("The server speaks protocol 2 and this client speaks protocol 1", last_words(scene:join "Ada"))
+    assert.matches("The server speaks protocol 1 and this client speaks protocol 2", last_words(scene:join "Ada"))
     scene:serve "chat"
-    scene:spawn(other, { scene.address:match "%d+$" }):expect "protocol 1"
+    scene:spawn(other, { scene.address:match "%d+$" }):expect "protocol 2"
     assert.same({ protocol = 1 }, scene:ctl("status").refusals)
   end)
 

@@ -114,7 +114,7 @@ describe("a server's data on disk", function()
       { ("junk"):rep(2000), "it is damaged" },
       { good:sub(1, #good // 2), "it is damaged" },
       { good:sub(1, 12288) .. ("\255"):rep(4096) .. good:sub(16385), "it is damaged" },
-      { good:gsub("\5\5money\3", "\5\5money\9"), "the row of datacenter.Company #%d+ is damaged" },
+      { good:gsub("\5\5money\3", "\5\5money\9"), "it is damaged %(a row of entities does not match its checksum%)" },
     } do
       inline.write(scene.folder, { ["data/world.db"] = case[1] })
       local refused = scene:run("serve", "buyer", "--listen", ":0")
@@ -145,20 +145,6 @@ describe("a server's data on disk", function()
     os.remove(scene.folder .. "/data/world.db")
     assert.matches("it has been removed", scene:run("ctl", "save").err)
     assert.equal(1, server:wait())
-  end)
-
-  it("in format 1 opens whole", function()
-    local sql = uv.cwd() .. "/spec/formats/world-1.sql"
-    inline.write(scene.folder, { ["data/.keep"] = "" })
-    assert.equal(0, scene:spawn("sqlite3", { "data/world.db", ".read " .. sql }):wait())
-    scene:serve "buyer"
-    assert.equal(3, audit())
-    assert.same(
-      { "first", 123 },
-      { scene:ctl("saves").saves[1].name, scene:ctl("settings").settings["datacenter.start_money"] }
-    )
-    assert.same({ "admin", "guest" }, scene:ctl("grant", "Ada", "guest").roles)
-    assert.equal("Ada", scene:ctl("ban", "Ada").ban.name)
   end)
 
   it("in format 2 opens whole", function()

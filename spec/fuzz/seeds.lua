@@ -61,7 +61,7 @@ end
 
 function seeds.asides()
   local aside, key = require "moonwire.net.aside", ("k"):rep(32)
-  local card = { name = "A", players = 1, max_players = 2, protocol = 1, mods = {} }
+  local card = { name = "A", players = 1, max_players = 2, protocol = 2, mods = {} }
   card.mods[1] = { name = "m", version = "1", hash = ("a"):rep(64), size = 9 }
   local list = { key .. sys.encode("card", card), key:sub(17) .. "\255abcd\0\1\3a.b\0\2passpasspass" }
   for _, kind in ipairs { "open", "call", "answer", "page" } do

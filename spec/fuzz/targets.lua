@@ -95,18 +95,18 @@ function entries.schemas(bytes)
   assert(installed or problem:find "^no room for" or problem:find "too large", problem)
 end
 
-local saving = setmetatable({}, { __index = function(_, name) return require("moonwire.node.server.saving")[name] end })
-
 --- A row is a byte for its id, one for its version, its key after a byte of length, and its fields.
 function entries.rows(bytes)
   local ok, id, version, key, rest = pcall(string.unpack, "bbs1", bytes)
   if not ok then return end
-  if saving.objection("fuzz", true) then saving.save "fuzz" end
+  local saves = require "moonwire.node.server.saves"
+  if saves.restore_problem "fuzz" then saves.save "fuzz" end
   local type = id == 1 and "every.$settings" or "every.Thing"
-  sys.db_write("REPLACE INTO entities VALUES ('fuzz', ?, ?, ?, ?, ?)", id, type, version, { key }, { bytes:sub(rest) })
-  local restored, problem = pcall(saving.restore, "fuzz")
+  local statement = "REPLACE INTO entities VALUES ('fuzz', ?1, ?2, ?3, ?4, ?5, checksum(?1, ?2, ?3, ?4, ?5))"
+  sys.db_write(statement, id, type, version, { key }, { bytes:sub(rest) })
+  local restored, problem = pcall(saves.restore, "fuzz")
   require_clean(restored, problem)
-  if not restored then saving.forget "fuzz" end
+  if not restored then saves.forget "fuzz" end
 end
 
 --- `backup` would write a file, and `eval` runs whatever it is given.

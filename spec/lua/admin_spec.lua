@@ -63,7 +63,7 @@ describe("administration", function()
       assert.equal("Ada", select(2, server:ctl "roles").players[1].name)
       server:join(short)
       server:join "1.2.3.4"
-      assert.matches("name one of #1, #2", select(2, server:ctl("kick " .. short)))
+      assert.matches("name one of #1 %(online%), #2 %(online%)", select(2, server:ctl("kick " .. short)))
       assert.matches("write #3 for them, or 1.2.3.4/32 for the address", select(2, server:ctl "ban 1.2.3.4"))
       assert.equal("banned 1.2.3.4 for ever", (server:ctl "ban 1.2.3.4/32"))
     end
@@ -191,15 +191,5 @@ describe("a player's name", function()
     } do
       assert.matches(problem, refusal(name), 1, true)
     end
-  end)
-
-  it("is free again when its player leaves, unless they have a role", function()
-    server:join("Ada"):leave()
-    server:join("Ben"):leave()
-    server:ctl "grant Ada admin"
-    server:restart()
-    assert.is_nil(refusal "BEN")
-    assert.matches('The name "Ada" belongs to another player', refusal "ADA")
-    assert.is_nil(refusal "Ada")
   end)
 end)

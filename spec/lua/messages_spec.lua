@@ -73,7 +73,7 @@ describe("a request", function()
   it("commits its writes, sends and timers, with the state before the event", function()
     ada:ask("work", { how = "fine" })
     server:advance(0.2)
-    assert.same({ { "timer", "schedule" }, { "1 1" }, 1 }, { inline.said(server), inline.said(ben), #ada.chat })
+    assert.same({ { "schedule", "timer" }, { "1 1" }, 1 }, { inline.said(server), inline.said(ben), #ada.chat })
   end)
 
   for how, expected in pairs {

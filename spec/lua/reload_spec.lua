@@ -183,9 +183,9 @@ describe("a reload", function()
     assert.equal("nil", (server:ctl "eval m debugging"))
   end)
 
-  it("warns once of a kept table that cannot be carried over, if no script asks for it while loading", function()
+  it("warns once of a function in a kept table, if no script asks for it while loading", function()
     server:ctl "eval m mw.keep('lazy').fn = print"
-    local warning = "warning: a kept table cannot be carried over: lazy.fn: a function is not plain data"
+    local warning = "warning: the kept table lazy was carried over without its functions, such as lazy.fn"
     assert.matches(warning, (server:ctl "reload --dry-run m"))
     assert.matches(warning, (reload {}))
     assert.not_matches(warning, (reload {}))
@@ -232,7 +232,7 @@ describe("a reload", function()
   it("names what a kept table cannot carry, and works under a new name", function()
     reload { server = server_script(2) .. "kept.callbacks = { print }" }
     assert.matches(
-      "state.callbacks[1]: a function is not plain data",
+      "state.callbacks[1] is a function, and not plain data",
       inline.error_of(reload, { server = server_script(3) }),
       1,
       true

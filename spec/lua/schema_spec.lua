@@ -86,7 +86,7 @@ describe("a manifest", function()
     { "return { version = 1 }", '1:10: "version" must be a string such as "1.0.0"' },
     { "return {}", "1:8: the manifest needs a version" },
     { 'return {\n  version = "1",\n  dependz = {} }', '3:3: unknown key "dependz"' },
-    { 'return { version = ("1"):rep(1e9) }', "1:20: expected a string, number, boolean or table" },
+    { 'return { version = ("1"):rep(1e9) }', "1:20: expected a string in quotes, a number, a boolean or a table" },
     { "while true do end", '1:1: expected "return"' },
     { 'return { version = "1", depends = { "chat" } }', '1:25: "depends" must map mod names to versions' },
     { 'return { version = "1", depends = { chat = "new" } }', '1:25: "depends" has a bad constraint for chat' },

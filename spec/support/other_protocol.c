@@ -1,11 +1,11 @@
-/* Speaks for a Moonwire of protocol 2, on loopback, for at most five seconds.
+/* Speaks for a Moonwire of protocol 1, on loopback, for at most five seconds.
  *   other_protocol          listens, prints its port, and turns away the first client
  *   other_protocol PORT     connects, and prints the protocol that the server closes with */
 #include <enet/enet.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#define CODE 0x4D570002U
+#define CODE 0x4D570001U
 
 int main(int argc, char **argv) {
     ENetAddress address = {.port = argc > 1 ? (enet_uint16)strtoul(argv[1], NULL, 10) : 0};

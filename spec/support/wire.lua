@@ -24,7 +24,7 @@ function wire.connect_datagram(number)
     2,
     2,
     number,
-    0x4D570001
+    0x4D570002
   )
 end
 

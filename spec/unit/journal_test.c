@@ -64,7 +64,7 @@ static void change_at_random(mw_world *world, uint64_t *seed) {
 static void open_world(mw_world *world) {
     mw_world_init(world);
     world->is_server = true;
-    assert_true(mw_journal_reshape(world, mw_world_add_table(world, 1, 1, "T", "T"), &layouts[0], NULL, NULL));
+    assert_true(mw_journal_reshape(world, mw_world_add_table(world, 1, 1), &layouts[0], NULL, NULL));
     mw_journal_commit(world, NULL, NULL);
 }
 

@@ -25,15 +25,11 @@ local MAX_TEXT_BYTES = 2000
 local module = {}
 local commands = {} ---@type table<string, mw.Command>
 
---- An online player, by exact name, by name in any letter case, or as #id.
+--- An online player, as #id or by any spelling of their name.
 ---@param word string
 local function find_player(word)
-  local similar
-  for _, player in ipairs(sys.players()) do
-    if player.name == word or "#" .. player.id == word then return player end
-    if player.name:lower() == word:lower() then similar = player end
-  end
-  return similar
+  local player = sys.player(math.tointeger(tonumber(word:match "^#(%d+)$" or 0)) or 0)
+  return player and player.online and player or mod.node("find_online", word)
 end
 
 ---@param word string

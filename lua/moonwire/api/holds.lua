@@ -149,18 +149,24 @@ function holds.tick()
   if all[1] then release_where(has_lapsed) end
 end
 
-local surviving = {} ---@type mw.Hold[]
+--- Whether the next generation could not go on with a hold.
+---@param hold mw.Hold
+---@param subjects table<string, string|false> its holds, with the name of each one's entity field
+---@return boolean
+local function is_outdated(hold, subjects) return subjects[hold.name] ~= (mod.messages[hold.name].subject or false) end
 
---- Before a reload: a hold that the next generation could not go on with is released by this one. The reload may yet
---- fail and undo what the handler did, so this generation remembers them all.
----@param subjects table<string, string|false> the next generation's holds, with the name of each one's entity field
-function mod.entries.retire_holds(subjects)
-  local before = table.move(all, 1, #all, 1, {})
-  release_where(function(hold) return subjects[hold.name] ~= (mod.messages[hold.name].subject or false) end)
-  surviving, all, counts = all, {}, {}
-  for _, hold in ipairs(before) do
-    add(hold)
+---@param subjects table<string, string|false>
+---@return boolean
+function holds.has_outdated(subjects)
+  for _, hold in ipairs(all) do
+    if is_outdated(hold, subjects) then return true end
   end
+  return false
+end
+
+---@param subjects table<string, string|false>
+function holds.release_outdated(subjects)
+  release_where(function(hold) return is_outdated(hold, subjects) end)
 end
 
 --- Brings a hold's fields to this generation's layout; those that no longer fit take their defaults.
@@ -168,6 +174,7 @@ end
 ---@return table? fields nil if the hold cannot go on
 local function conform(hold)
   local info = mod.messages[hold.name]
+  if not info or info.kind ~= "hold" then return nil end -- only a trial of the reload meets one
   local fields = info.subject and { [info.subject] = hold.subject } or {}
   for _, name in ipairs(info.fields) do
     fields[name] = fields[name] or hold.fields[name]
@@ -178,7 +185,7 @@ local function conform(hold)
   end
 end
 
-mod.carry("holds", function() return surviving end, function(carried)
+mod.carry("holds", function() return all end, function(carried)
   for _, hold in ipairs(carried) do
     hold.fields = conform(hold)
     if hold.fields then add(hold) end

@@ -12,6 +12,7 @@ local sandbox = require "moonwire.api.sandbox"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 local timers = require "moonwire.api.timers"
+local unfinished = require "moonwire.api.unfinished"
 require "moonwire.api.fleet"
 require "moonwire.api.game"
 require "moonwire.api.hello"
@@ -20,6 +21,7 @@ require "moonwire.api.peer"
 require "moonwire.api.players"
 require "moonwire.api.replication"
 require "moonwire.api.saving"
+require "moonwire.api.schedules"
 require "moonwire.api.ui"
 
 local mw, entries = mod.mw, mod.entries
@@ -75,8 +77,7 @@ function entries.boot(boot)
   entries.trace(boot.traced)
   if boot.seed then math.randomseed(boot.seed[1], boot.seed[2]) end
   if boot.settings then sys.observe(boot.settings) end
-  if boot.kept then mod.restore(boot.kept) end
-  mod.kept = nil
+  if boot.inherits then mod.inherit() end
   sandbox.run_main()
 end
 
@@ -115,6 +116,12 @@ function entries.fire(event, ...)
   if mod.side == "server" and PLAYER_EVENTS[event] then sys.act_for((...).id) end
   if event == "leave" then holds.release_all(...) end
   events.fire(event, ...)
+end
+
+--- The mod is ending for good. Its tasks end first, so that `stop` finds what they have cleaned up.
+function entries.stop()
+  unfinished.wind_down()
+  events.fire "stop"
 end
 
 ---@param dt number

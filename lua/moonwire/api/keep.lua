@@ -1,97 +1,101 @@
---- What a mod carries from one generation to the next: kept tables and schedules.
-local events = require "moonwire.api.events"
+--- `mw.keep`: tables that a mod carries from one generation to the next.
 local mod = require "moonwire.api.mod"
 local sys = require "moonwire.sys"
-local tasks = require "moonwire.api.tasks"
 local text = require "moonwire.text"
-local timers = require "moonwire.api.timers"
-
-local LOST = "a kept table cannot be carried over: %s. Keep it under a new name to start afresh"
 
 local keep = {}
 
---- Those that this generation has not asked for stay encoded, so that a rollback still finds them.
-local carried = {} ---@type table<string, {data: string?, problem: string?, told: boolean?}>
+---@alias mw.Offered table<any, mw.Offered|true> the keys that `initial` tables have had so far, at each level
+
+--- All that any generation has kept, asked for by this one or not, so that a rollback still finds them.
 local kept = {} ---@type table<string, table>
-local schedules = {} ---@type table<string, table<any, mw.Timer|{value: string}>>
+local offered = {} ---@type table<string, mw.Offered>
+
+local left_behind = {} ---@type table<string, string> by kept table: the place of a function that it held
+
+--- Adds the keys of `initial` that no `initial` had before. One that an earlier had, and the table lacks, was removed.
+--- The items of a list are not keys in this sense.
+---@param current table?
+---@param initial table
+---@param known mw.Offered
+---@param visited table<table, true>
+local function add_new_keys(current, initial, known, visited)
+  visited[initial] = true
+  local length = rawlen(initial)
+  for key, value in next, initial do
+    if math.type(key) ~= "integer" or key < 1 or key > length then
+      if current and not known[key] and rawget(current, key) == nil then rawset(current, key, value) end
+      known[key] = known[key] or true
+      if type(value) == "table" and not visited[value] then
+        known[key] = known[key] ~= true and known[key] or {}
+        local inner = current and rawget(current, key)
+        add_new_keys(type(inner) == "table" and inner or nil, sys.thaw(value), known[key] --[[@as table]], visited)
+      end
+    end
+  end
+end
 
 function mod.mw.keep(name, initial)
   mod.expect(name, "string", "mw.keep's name")
   if initial ~= nil then mod.expect(initial, "table", "mw.keep's initial value") end
-  local before = carried[name]
-  if before and before.problem then text.fail(LOST, before.problem) end
-  kept[name] = kept[name] or before and sys.decode(before.data) or initial or {}
-  carried[name] = nil
+  if left_behind[name] and not mod.started and not mod.is_rollback then
+    local advice = "Take it out with ctl eval, or keep the table under a new name to start afresh"
+    text.fail(
+      "a kept table cannot be carried over: %s is a function, and not plain data. %s",
+      left_behind[name],
+      advice
+    )
+  end
+  kept[name] = kept[name] or initial or {}
+  if initial and next(initial) ~= nil then
+    offered[name] = offered[name] or {}
+    add_new_keys(kept[name], initial, offered[name], {})
+  end
   return kept[name]
 end
 
---- A table that no script asked for while loading cannot fail the reload, since that is how to be rid of it.
+--- A table that no script asks for while loading cannot fail the reload, since that is how to be rid of it.
 ---@param warnings string[]
 function keep.warn(warnings)
-  for _, name in ipairs(text.sorted_keys(carried)) do
-    local before = carried[name]
-    if before.problem and not before.told then warnings[#warnings + 1] = LOST:format(before.problem) end
-    before.told = true
+  for _, name in ipairs(text.sorted_keys(left_behind)) do
+    local warning =
+      "the kept table %s was carried over without its functions, such as %s: code ends with its generation"
+    warnings[#warnings + 1] = warning:format(name, left_behind[name])
   end
+end
+
+---@param key any
+---@return string
+local function show_key(key)
+  if type(key) ~= "string" then return ("[%s]"):format(type(key) == "number" and key or sys.type(key)) end
+  return (key:find "^[%a_][%w_]*$" and ".%s" or '["%s"]'):format(text.cut(key, 40))
 end
 
 ---@param name string
----@param key any
----@param due number? nil cancels
----@param value string encoded
-local function set_schedule(name, key, due, value)
-  schedules[name] = schedules[name] or {}
-  local named = schedules[name]
-  if named[key] then timers.remove(named[key]) end
-  named[key] = due and { value = value }
-  if not due then return end
-  named[key].fn = function()
-    named[key] = nil
-    if not events.has_listeners(name) then
-      mod.node("log", "warn", ('schedule "%s" fired, but nothing listens for it'):format(name))
-    end
-    events.fire(name, key, sys.decode(value))
-  end
-  timers.add(named[key], due)
-end
-
-local KEY_TYPES = { string = true, number = true, boolean = true, entity = true, player = true }
-
-function mod.server.schedule(name, key, seconds, value)
-  mod.expect(name, "string", "mw.schedule's name")
-  events.refuse_built_in(name, "a schedule")
-  if not KEY_TYPES[sys.type(key)] or key ~= key then
-    text.fail("mw.schedule's key must be a string, number, entity or player, not %s", sys.type(key))
-  end
-  local due, encoded =
-    (seconds ~= nil or value ~= nil) and tasks.due_in(seconds, "mw.schedule"), sys.encode("value", value)
-  sys.defer(function() set_schedule(name, key, due, encoded) end)
-end
-
-mod.carry("tables", function()
-  local tables = {}
-  for name, before in pairs(carried) do
-    tables[name] = before
-  end
-  for name, value in pairs(kept) do
-    local ok, data = pcall(sys.encode, name, value)
-    tables[name] = ok and { data = data } or { problem = data }
-  end
-  return tables
-end, function(tables) carried = tables end)
-
-mod.carry("schedules", function()
-  local due = {}
-  for name, named in pairs(schedules) do
-    for key, timer in pairs(named) do
-      due[#due + 1] = { name = name, key = key, due = timer.due, value = timer.value, serial = timer.serial }
+---@param root table
+---@return string? place of the first
+local function remove_functions(name, root)
+  local places, queue, first = { [root] = name }, { root }, nil
+  for _, current in ipairs(queue) do
+    for key, value in next, current do
+      local is_code = type(key) == "function" or type(value) == "function"
+      for _, part in ipairs { key, value } do
+        if type(part) == "table" and not places[part] then
+          places[part], queue[#queue + 1] = text.cut(places[current] .. show_key(key), 200), part
+        end
+      end
+      if is_code then
+        current[key], first = nil, first or places[current] .. show_key(key)
+      end
     end
   end
-  table.sort(due, function(a, b) return a.serial < b.serial end)
-  return due
-end, function(due)
-  for _, schedule in ipairs(due) do
-    set_schedule(schedule.name, schedule.key, schedule.due, schedule.value)
+  return first
+end
+
+mod.carry("tables", function() return { kept, offered } end, function(carried, has_functions)
+  kept, offered = carried[1], carried[2]
+  for _, name in ipairs(has_functions and text.sorted_keys(kept) or {}) do
+    left_behind[name] = remove_functions(name, kept[name])
   end
 end)
 

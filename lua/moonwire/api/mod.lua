@@ -13,9 +13,11 @@ local text = require "moonwire.text"
 ---@field tables table<string, mw.TableInfo>
 ---@field settings integer? the id of their table; a client-only mod has none
 ---@field setting_names string[]
+---@field settings_version integer
 ---@field messages table<string, mw.MessageInfo>
 ---@field depends table<string, integer> slots
----@field kept table<string, any>? from the previous generation; see `carry`
+---@field inherits boolean? there is a previous generation; see `carry`
+---@field is_rollback boolean?
 ---@field optional table<string, string>
 ---@field traced boolean?
 ---@field reinstall_handlers fun() after a change in which are traced or switched off
@@ -83,26 +85,26 @@ end
 
 mod.entries.declared = mod.declared
 
-local carried = {} ---@type {name: string, save: (fun(): any), restore: fun(saved: any)}[]
+local carried = {} ---@type {name: string, save: (fun(): any), restore: fun(saved: any, has_functions: boolean)}[]
 
 --- Registers state that goes from one generation to the next. Saving must change nothing: the reload may yet fail.
 ---@param name string
----@param save fun(): any plain data
----@param restore fun(saved: any)
+---@param save fun(): any tables and what is in them are copied
+---@param restore fun(saved: any, has_functions: boolean)
 function mod.carry(name, save, restore) carried[#carried + 1] = { name = name, save = save, restore = restore } end
 
-function mod.entries.kept()
-  local kept = {}
+function mod.entries.bequeath()
+  local parts = {}
   for _, part in ipairs(carried) do
-    kept[part.name] = part.save()
+    parts[part.name] = part.save()
   end
-  return kept
+  sys.bequeath(parts)
 end
 
----@param kept table<string, any>
-function mod.restore(kept)
+function mod.inherit()
+  local parts, has_functions = sys.inherit()
   for _, part in ipairs(carried) do
-    part.restore(kept[part.name])
+    part.restore(parts[part.name], has_functions)
   end
 end
 

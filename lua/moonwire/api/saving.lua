@@ -63,8 +63,11 @@ end
 local migrations = {} ---@type table<integer, table<integer, function>> by entity type and version
 
 function mod.server.migrate(of, version, fn)
-  local info = entities.info_of(of)
-  local own = mod.tables[info.name] or text.fail("only the mod that declares %s can migrate it", info.name)
+  local is_settings = of == mod.mw.settings and mod.settings
+  local info = is_settings and { name = "the settings", id = mod.settings } or entities.info_of(of)
+  local own = is_settings and { version = mod.settings_version }
+    or mod.tables[info.name]
+    or text.fail("only the mod that declares %s can migrate it", info.name)
   mod.expect(fn, "function", "mw.migrate's function")
   if math.type(version) ~= "integer" or version < 2 or version > own.version then
     text.fail(
@@ -116,7 +119,7 @@ end
 for _, verb in ipairs { "save", "restore" } do
   mod.server[verb] = function(name)
     if name ~= nil or verb == "restore" then mod.expect(name, "string", "a save's name") end
-    local problem = name and mod.node("save_objection", name, verb == "restore")
+    local problem = name and mod.node("save_problem", verb, name)
     if problem then return callback.deny("save", problem) end
     sys.defer(function() mod.node(verb, name) end, "mw." .. verb, true)
   end
@@ -129,7 +132,7 @@ function mod.mw.pause(paused)
   if paused == nil then return (select(2, mod.node "pace")) end
   mod.expect(paused, "boolean", "mw.pause's argument")
   if mod.side == "client" then error("only the server pauses the game", 0) end
-  sys.defer(function() mod.node("set_pace", nil, paused) end)
+  sys.defer(function() mod.node("pause", paused) end)
 end
 
 function mod.mw.speed(speed)
@@ -137,5 +140,5 @@ function mod.mw.speed(speed)
   mod.expect(speed, "number", "mw.speed's argument")
   if mod.side == "client" then error("only the server sets the speed", 0) end
   if not (speed > 0 and speed <= MAX_SPEED) then text.fail("the speed must be above 0 and at most %d", MAX_SPEED) end
-  sys.defer(function() mod.node("set_pace", speed) end)
+  sys.defer(function() mod.node("set_speed", speed) end)
 end

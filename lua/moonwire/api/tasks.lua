@@ -13,10 +13,13 @@ local tasks = {}
 ---@field label string
 ---@field owner function
 ---@field actor integer the player whose action started it, or 0
+---@field number integer counts them as they start
+---@field unwound boolean? it was ended while it waited
 ---@field on_end fun(ok: boolean, result: any)?
 
 ---@type table<thread, mw.Task>
 local by_thread = setmetatable({}, { __mode = "k" })
+local last_number = 0
 
 ---@param thread any
 ---@return boolean
@@ -24,11 +27,39 @@ function tasks.owns(thread) return by_thread[thread] ~= nil end
 
 local function step(thread, ...) return callback.rethrow(sys.switch(coroutine.resume, thread, ...)) end
 
+--- Ends a task where it waits. Its to-be-closed variables are closed, as one transaction.
+---@param task mw.Task
+function tasks.unwind(task)
+  task.unwound = true
+  local ok, problem = callback.try(
+    task.label,
+    task.owner,
+    function() callback.rethrow(sys.switch(coroutine.close, task.thread)) end
+  )
+  if not ok then callback.report(task.label, problem) end
+  sys.settle()
+end
+
+--- Those that are waiting, oldest first.
+---@return mw.Task[]
+function tasks.waiting()
+  local list = {}
+  for thread, task in pairs(by_thread) do
+    if coroutine.status(thread) == "suspended" then list[#list + 1] = task end
+  end
+  table.sort(list, function(a, b) return a.number < b.number end)
+  return list
+end
+
 ---@param task mw.Task
 ---@param ... any what its wait returns
 function tasks.resume(task, ...)
+  if task.unwound then return end
   sys.act_for(task.actor)
-  if callback.is_off(task.owner) then return task.on_end and task.on_end(false) end
+  if callback.is_off(task.owner) then
+    tasks.unwind(task)
+    return task.on_end and task.on_end(false)
+  end
   local ok, result = callback.try(task.label, task.owner, step, task.thread, ...)
   if not ok then callback.report(task.label, result) end
   sys.settle()
@@ -42,7 +73,9 @@ end
 ---@return mw.Task
 function tasks.create(label, owner, fn, on_end)
   local thread = coroutine.create(function(...) return callback.rethrow(xpcall(fn, callback.explain, ...)) end)
-  by_thread[thread] = { thread = thread, label = label, owner = owner, actor = sys.actor(), on_end = on_end }
+  last_number = last_number + 1
+  by_thread[thread] =
+    { thread = thread, number = last_number, label = label, owner = owner, actor = sys.actor(), on_end = on_end }
   return by_thread[thread]
 end
 
@@ -67,7 +100,6 @@ end
 function tasks.due_in(seconds, what)
   mod.expect(seconds, "number", what .. "'s seconds")
   if seconds < 0 or seconds ~= seconds then text.fail("%s's seconds must be 0 or more, not %s", what, seconds) end
-  timers.require_room()
   return sys.now() + seconds
 end
 
@@ -76,6 +108,7 @@ end
 ---@param due number
 ---@return fun() cancel
 local function arm(timer, due)
+  timers.require_room()
   sys.defer(function() timers.add(timer, due) end)
   return function()
     sys.defer(function() timers.remove(timer) end)
@@ -99,7 +132,7 @@ end
 
 function mw.sleep(seconds)
   local task = tasks.current "mw.sleep"
-  arm({ fn = function() tasks.resume(task) end }, tasks.due_in(seconds, "mw.sleep"))
+  arm({ fn = function() tasks.resume(task) end, is_sleep = true }, tasks.due_in(seconds, "mw.sleep"))
   coroutine.yield()
 end
 

@@ -3,6 +3,10 @@ local sys = require "moonwire.sys"
 
 local MAX_TIMERS = 100000
 
+--- What a timer takes of its VM's memory, and a sleep with its task's stack. The mod's limit is raised by as much, or
+--- it would run out long before it had MAX_TIMERS.
+local TIMER_BYTES, SLEEP_BYTES = 512, 3072
+
 local timers = {}
 
 --- Game time is a count of ticks divided by their rate, so sums of it are off in the last bits.
@@ -10,12 +14,20 @@ local SLACK_S = 1e-9
 
 ---@class mw.Timer
 ---@field fn fun()
+---@field is_sleep boolean?
 ---@field actor integer? the player whose action started it, or 0
 ---@field due number?
 ---@field serial integer?
 ---@field place integer? in the heap, while it is there
 
-local heap, serial = {}, 0 ---@type mw.Timer[], integer
+local heap, serial, allowance = {}, 0, 0 ---@type mw.Timer[], integer, integer
+
+---@param timer mw.Timer
+---@param sign 1|-1
+local function allow_for(timer, sign)
+  allowance = allowance + sign * (timer.is_sleep and SLEEP_BYTES or TIMER_BYTES)
+  sys.set_allowance(allowance)
+end
 
 ---@param a mw.Timer
 ---@param b mw.Timer
@@ -50,6 +62,7 @@ function timers.remove(timer)
   local place = timer.place
   if not place then return end
   timer.place = nil
+  allow_for(timer, -1)
   local last = table.remove(heap)
   if last ~= timer then sift(last, place) end
 end
@@ -60,13 +73,14 @@ function timers.add(timer, due)
   timers.remove(timer)
   serial = serial + 1
   timer.due, timer.serial, timer.actor = due, serial, sys.actor()
+  allow_for(timer, 1)
   heap[#heap + 1] = timer
   sift(timer, #heap)
 end
 
 --- Raises if there is no room for another. Those of a transaction that is still open are not counted.
 function timers.require_room()
-  if #heap >= MAX_TIMERS then error(("a mod has at most %d timers, sleeps and schedules"):format(MAX_TIMERS), 0) end
+  if #heap >= MAX_TIMERS then error(("a mod has at most %d timers and sleeps"):format(MAX_TIMERS), 0) end
 end
 
 ---@return number

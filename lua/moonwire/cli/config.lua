@@ -34,6 +34,7 @@ local function read(path)
   local contents, why = assert(handle):read(MAX_BYTES + 1)
   if why then text.fail("cannot read the config file %s: %s", path, why) end
   local file = source.new(path, contents or "")
+  file.is_secret = true
   local values, seen = grammar:match(file.text, 1, file), {}
   for _, entry in ipairs(file.entries) do
     if not entry.key then file:fail(entry.at, "this value has no key; write key = value") end

@@ -1,5 +1,6 @@
 --- `moonwire find`, and the search behind the list that `join` shows.
 local Survey = require "moonwire.net.survey"
+local columns = require "moonwire.columns"
 local core = require "moonwire.core"
 local home = require "moonwire.cli.home"
 local invite = require "moonwire.invite"
@@ -107,7 +108,7 @@ local function print_table(servers, with_mods)
       mods[#mods + 1] = { mod.name, mod.version, mod.hash:sub(1, 8), mod.here }
     end
   end
-  print(text.columns(rows) .. (with_mods and mods[2] and "\n\n" .. text.columns(mods) or ""))
+  print(columns(rows) .. (with_mods and mods[2] and "\n\n" .. columns(mods) or ""))
 end
 
 ---@param item mw.Found

@@ -179,6 +179,7 @@ return function()
   add_place_options(ctl)
   ctl:flag("--json", "Answer in JSON.")
   ctl:flag("--dry-run", "With reload or load: do everything but the swap.")
+  ctl:flag("--force", "With restore: even if players have since carried data between servers.")
   ctl:flag("--test", "With reload or load: first run the mods' specs.")
   ctl:argument("words", 'A command; "help" lists them.'):args("*"):argname "COMMAND"
   add_meeting_commands(parser)

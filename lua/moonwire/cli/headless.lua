@@ -1,7 +1,6 @@
 --- The client without a screen: lines in on standard input, lines out on standard output.
 local log = require "moonwire.cli.log"
 local loop = require "moonwire.cli.loop"
-local text = require "moonwire.text"
 
 local LARGE_DOWNLOAD_BYTES = 256 * 1024
 
@@ -16,7 +15,7 @@ return function(session)
       if notice.type == "log" or (notice.type == "print" and notice.side == "server") then
         log.write(notice)
       elseif notice.type == "print" or notice.type == "chat" or notice.type == "toast" then
-        io.stdout:write(text.clean_lines(notice.text), "\n"):flush()
+        log.print(notice.text)
       elseif notice.type == "link" then
         log.write { type = "log", level = "warn", side = "client", text = notice.text }
       elseif notice.type == "ready" then

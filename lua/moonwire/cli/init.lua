@@ -2,7 +2,6 @@
 local build_parser = require "moonwire.cli.flags"
 local log = require "moonwire.cli.log"
 local loop = require "moonwire.cli.loop"
-local text = require "moonwire.text"
 local uv = require "luv"
 
 ---@type table<string, fun(options: table): integer>
@@ -36,6 +35,7 @@ return function(args)
     options.words[index] = word:sub(1, 1) == NEGATIVE and word:sub(2) or word
   end
   if options.dry_run then table.insert(options.words, "--dry-run") end
+  if options.force then table.insert(options.words, "--force") end
   if options.command == "ctl" and options.test then table.insert(options.words, "--test") end
   local here, program = uv.cwd() .. "/", uv.exepath()
   options.program = program:sub(1, #here) == here and program:sub(#here + 1):gsub("^[^/]*$", "./%0") or program
@@ -44,8 +44,9 @@ return function(args)
   if not ok and log.format == "json" then
     log.write { type = "log", level = "error", side = "server", text = tostring(result) }
   elseif not ok then
-    io.stderr:write("moonwire: ", text.clean_lines(tostring(result)), "\n")
+    log.farewell(tostring(result))
   end
   loop.close()
+  log.flush()
   return ok and result or 1
 end

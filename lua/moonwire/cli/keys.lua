@@ -12,6 +12,15 @@ local KEY = ("%x"):rep(64)
 
 local keys = {}
 
+--- A new file's name survives a power cut only once its folder is synced.
+---@param path string
+local function sync_folder(path)
+  local fd = uv.fs_open(path, "r", 0)
+  if not fd then return end
+  uv.fs_fsync(fd)
+  uv.fs_close(fd)
+end
+
 --- Makes a folder that only this user can enter, and any above it.
 ---@param path string
 function keys.make_folder(path)
@@ -20,6 +29,7 @@ function keys.make_folder(path)
   local ok, problem, code = uv.fs_mkdir(path, OWNER_ONLY_FOLDER)
   if not ok and code ~= "EEXIST" then text.fail("cannot make a folder: %s", problem) end
   if (uv.fs_stat(path) or {}).type ~= "directory" then text.fail("%s is not a folder", path) end
+  if ok then sync_folder(parent or ".") end
 end
 
 ---@param path string
@@ -48,9 +58,11 @@ local function write(path, flags, contents)
   local fd, problem = uv.fs_open(path, flags, OWNER_ONLY_FILE)
   if not fd then text.fail("cannot write: %s", problem) end
   local written, why = uv.fs_write(fd, contents)
-  uv.fs_fsync(fd)
+  local synced, why_not = uv.fs_fsync(fd)
   uv.fs_close(fd)
-  if written ~= #contents then text.fail("cannot write %s: %s", path, why or "the disk is full") end
+  if written ~= #contents or not synced then
+    text.fail("cannot write %s: %s", path, why or why_not or "the disk is full")
+  end
 end
 
 --- The file appears whole or not at all, and of two processes that race, both get the first one's.
@@ -64,6 +76,7 @@ local function create(path, contents)
   local ok, problem, code = uv.fs_link(temporary, path)
   uv.fs_unlink(temporary)
   if not ok and code ~= "EEXIST" then text.fail("cannot write: %s", problem) end
+  sync_folder(path:match "^.*/")
 end
 
 --- Whole, or not at all.

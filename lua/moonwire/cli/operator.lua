@@ -118,6 +118,22 @@ local function count_swaps(node, answer, done)
   poll()
 end
 
+--- A new password takes a moment to hash, and the answer to a command waits until it is in force.
+---@param node mw.CoreNode
+---@param done fun()
+local function once_settled(node, done)
+  if node:call "is_settled" then return done() end
+  local timer = uv.new_timer()
+  timer:start(
+    SWAP_POLL_MS,
+    0,
+    loop.guard(function()
+      timer:close()
+      once_settled(node, done)
+    end)
+  )
+end
+
 ---@param node mw.CoreNode
 ---@param reread fun(dry_run: boolean): string[] reads the config file again and says what came of it, or raises
 ---@return mw.Operate
@@ -134,8 +150,10 @@ return function(node, reread)
       local joint = answer.ok and "\n" or "\nno mod was changed: "
       answer.text, answer.data.notes = table.concat(before, "\n") .. joint .. answer.text, before
     end
-    if answer.data.pause_ms and not answer.data.dry_run then return count_swaps(node, answer, done) end
-    done(answer)
+    once_settled(node, function()
+      if answer.data.pause_ms and not answer.data.dry_run then return count_swaps(node, answer, done) end
+      done(answer)
+    end)
   end
 
   return function(words, who, done)

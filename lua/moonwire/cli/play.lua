@@ -85,7 +85,7 @@ end
 ---@param farewell mw.Notice?
 ---@return integer exit_code
 local function part(exit_code, farewell)
-  if farewell then io.stderr:write("moonwire: ", text.clean_lines(farewell.text), "\n") end
+  if farewell then log.farewell(farewell.text) end
   return exit_code
 end
 
@@ -113,11 +113,11 @@ local function join_once(options)
   end
   keys.make_folder(cache)
 
-  local has_joined, has_played = false, false
-  ---@param to mw.Target?
+  local has_joined, has_played, password = false, false, options.password
+  ---@param to mw.Target? another server, which the password is not for
   local function connect(to)
     local more = { secret = secret, cache = cache, database = folder .. "/store.db", dir = options.mods, moves = true }
-    more.password, more.server_key = options.password or os.getenv "MOONWIRE_PASSWORD", known and text.unhex(known)
+    more.password, more.server_key = not to and password or nil, known and text.unhex(known)
     return (start_client(options, invite.apply(to or has_joined and home.without_old_pass(target) or target, more)))
   end
   local session = { node = connect(), title = address or invite.describe(target) }
@@ -143,7 +143,7 @@ local function join_once(options)
     end
   end)
   local function settle_at(new)
-    target, address, has_joined, session.title = new, false, false, invite.describe(new)
+    target, address, has_joined, password, session.title = new, false, false, nil, invite.describe(new)
   end
   session.on_notice =
     travel(session, connect, settle_at, options.no_reconnect and show or reconnect(session, connect, show))
@@ -151,6 +151,7 @@ local function join_once(options)
 end
 
 --- At a terminal, a refusal leads to the question for a password, or back to the list that the player came from.
+--- A password is for one server: the one that the command names, or the first that is picked.
 ---@param options table the command line
 ---@return integer exit_code
 function play.join(options)
@@ -159,8 +160,9 @@ function play.join(options)
     error('give an address or an invite; "moonwire find" lists servers', 0)
   end
   require_terminal(options)
+  if not from_list then options.password = options.password or os.getenv "MOONWIRE_PASSWORD" end
   if options.headless then return part(join_once(options)) end
-  local choose, password = require "moonwire.cli.choose", options.password
+  local choose = require "moonwire.cli.choose"
   while options.target or choose.server(options, problem) do
     if options.command == "host" then return play.host(options) end
     local ok, code, farewell = pcall(join_once, options)
@@ -171,7 +173,7 @@ function play.join(options)
     local is_locked = farewell.reason == "password" or farewell.reason == "invite"
     if not (is_locked and choose.password(options, farewell.text)) then
       if not from_list or loop.is_stopping() then return part(1, farewell) end
-      options.target, options.password, problem = nil, password, farewell.text
+      options.target, options.password, problem = nil, nil, farewell.text
     end
   end
   return 0

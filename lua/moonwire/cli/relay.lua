@@ -28,6 +28,7 @@ end
 ---@return integer exit_code
 return function(flags)
   log.format = flags.log or log.format
+  log.never_block()
   local limits = { rooms = flags.max_rooms, room_bytes = flags.room_rate * 1024, total_bytes = flags.total_rate * 1024 }
   local address, handle = assert(options.address(flags.listen, options.RELAY_PORT)), nil
   local relay = Relay.new(

@@ -92,6 +92,7 @@ end
 ---@return mw.Operate
 return function(flags, chosen, on_notice)
   core.keep_files_private()
+  log.never_block()
   local serving = for_node(flags, chosen)
   serving.secret = keys.secret(chosen.data .. "/server.key")
   local fleet = not flags.offline and chosen.fleet and load_fleet()

@@ -60,7 +60,7 @@ return function(session, connect, settle_at, pass_on)
     local held = assert(own.held)
     dismiss(session.node)
     session.node, own.held, trip = assert(own.node), nil, nil
-    settle_at { key = own.target.key, direct = own.target.direct, relay = own.target.relay }
+    settle_at(own.target)
     pass_on { type = "link", text = ("You are now on %s."):format(own.name) }
     for _, notice in ipairs(held) do
       session.on_notice(notice)

@@ -14,7 +14,11 @@ local text = require "moonwire.text"
 local uv = require "luv"
 
 local DATA_STREAMS, MAX_RECEIPTS, MAX_REMEMBERED, NS_PER_S = 8, 32, 1000, 1000000000
-local NO_MESSAGE, NO_STREAM, WRONG_REVISION, NOT_CLUSTERED = 10037, 10059, 10071, 10074
+local NO_MESSAGE, NO_STREAM, NOT_CLUSTERED = 10037, 10059, 10074
+
+--- How a write is refused for its revision. The first names the revision that it found. The second, from NATS 2.11 on,
+--- says only that another write is being ordered.
+local WRONG_REVISION = { [10071] = true, [10164] = true }
 
 --- For each bucket, after how many seconds a value expires.
 local LIFETIMES = { servers = 15, rules = 0, moves = 0, mods = 0 }
@@ -124,9 +128,9 @@ local function write_after(deadline, bucket, subject, value, base)
       return remember(subject, { revision = answer.seq, receipts = receipts })
     end
     is_unsure = is_unsure or not (answer or unheard)
-    local is_refused, now = answer and answer.error.err_code == WRONG_REVISION, nil
-    if answer and is_refused then -- by either check; it names the revision that it found
-      ends[bucket] = tonumber(answer.error.description:match "%d+$")
+    local is_refused, now = answer and WRONG_REVISION[answer.error.err_code], nil
+    if answer and is_refused then -- by either check
+      ends[bucket] = tonumber(answer.error.description:match "%d+$" or ends[bucket])
       is_refused, now = pcall(fetch, bucket, { last_by_subj = subject })
       is_refused = is_refused and not (is_unsure and now.revision < base.revision) -- a new leader may be behind
     end

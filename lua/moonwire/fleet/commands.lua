@@ -1,5 +1,5 @@
 --- `ctl fleet status`, and `ctl fleet reload`, which makes this server the leader of a deploy.
-local deploy = require "moonwire.node.server.deploy"
+local columns = require "moonwire.columns"
 local deploys = require "moonwire.fleet.deploys"
 local jobs = require "moonwire.node.server.fleet.jobs"
 local link = require "moonwire.node.server.fleet.link"
@@ -7,6 +7,7 @@ local member = require "moonwire.fleet.member"
 local outbox = require "moonwire.node.outbox"
 local overview = require "moonwire.node.server.overview"
 local rules = require "moonwire.fleet.rules"
+local sources = require "moonwire.node.server.sources"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
@@ -33,7 +34,7 @@ function commands.status()
     builds[#builds + 1] = { mod = name, hash = build.hash }
   end
   table.sort(builds, function(a, b) return a.mod < b.mod end)
-  return true, text.columns(rows), { name = link.name, servers = servers, builds = builds }
+  return true, columns(rows), { name = link.name, servers = servers, builds = builds }
 end
 
 ---@class mw.Outcome
@@ -129,7 +130,7 @@ end
 
 ---@param name string
 function commands.reload(name)
-  local found, outcomes = deploy.from_files(name), {}
+  local found, outcomes = sources.from_files(name), {}
   for _, server in ipairs(link.servers(true)) do
     local place = server.name == link.name and 1 or #outcomes + 1
     if server.mods[name] then table.insert(outcomes, place, { name = server.name, state = "untouched" }) end
@@ -151,7 +152,7 @@ function commands.reload(name)
     rows[index] = { "  " .. outcome.name, outcome.state .. (note and ": " .. note:match "[^\n]*" or "") }
   end
   return ok,
-    head .. "\n" .. text.columns(rows),
+    head .. "\n" .. columns(rows),
     { mod = name, hash = build.hash, servers = outcomes, error = not ok and head or nil }
 end
 

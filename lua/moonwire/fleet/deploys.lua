@@ -13,6 +13,7 @@ local records = require "moonwire.node.server.fleet.records"
 local rules = require "moonwire.fleet.rules"
 local running = require "moonwire.mod.running"
 local snapshot = require "moonwire.mod.snapshot"
+local sources = require "moonwire.node.server.sources"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
@@ -60,7 +61,7 @@ end
 ---@param id string?
 ---@param found mw.Snapshot?
 local function pin(name, id, found)
-  pinned_by[name], deploy.pinned[name] = id, id and found
+  pinned_by[name], sources.pinned[name] = id, id and found
   records.put("pin", name, id and { id = id, whole = snapshot.whole(assert(found)) })
 end
 
@@ -158,7 +159,7 @@ end
 
 function deploys.start()
   for name, record in pairs(records.all "pin") do
-    pinned_by[name], deploy.pinned[name] = record.id, snapshot.unpack(name, record.whole, true)
+    pinned_by[name], sources.pinned[name] = record.id, snapshot.unpack(name, record.whole, true)
   end
 end
 

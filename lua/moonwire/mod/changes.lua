@@ -47,6 +47,7 @@ local function sign(schema, other)
     declarations[message.kind .. " " .. name] =
       install.signature { message.fields, message.reply, message.by, message.rate, message.unreliable }
   end
+  declarations.settings = tostring(schema.settings_version)
   for _, field in ipairs(schema.settings) do
     settings[field.name] = install.signature(field)
   end

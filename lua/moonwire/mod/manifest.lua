@@ -18,6 +18,7 @@ local grammar = blank
 ---@class mw.Manifest
 ---@field version string
 ---@field description string?
+---@field was string? the name that the mod had, whose data it takes over
 ---@field side "client"?
 ---@field depends table<string, string> a constraint for each mod
 ---@field optional table<string, string> likewise, for mods that it uses if they are loaded
@@ -35,6 +36,7 @@ local problems = {}
 
 function problems.version(value) return not version.parse(value) and 'must be a string such as "1.0.0"' or nil end
 function problems.description(value) return type(value) ~= "string" and "must be a string" or nil end
+function problems.was(value) return not manifest.is_mod_name(value) and "must be the name that the mod had" or nil end
 function problems.side(value) return value ~= "client" and 'can only be "client"' or nil end
 
 function problems.depends(value)
@@ -63,6 +65,7 @@ function manifest.parse(mod, contents)
     if problem then file:fail(at, '"%s" %s', key, problem) end
   end
   if not data.version then file:fail(start, 'the manifest needs a version, as in return { version = "1.0.0" }') end
+  if data.was == mod then file:fail(start, '"was" must be an earlier name, and not this one') end
   data.depends, data.optional = data.depends or {}, data.optional or {}
   return data
 end

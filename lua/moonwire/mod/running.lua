@@ -1,9 +1,12 @@
 --- The mods that a node runs, and the swap that replaces some of them. Server and client swap alike.
 local check = require "moonwire.schema.check"
 local install = require "moonwire.schema.install"
+local renames = require "moonwire.store.renames"
 local rows = require "moonwire.store.rows"
+local schedules = require "moonwire.store.schedules"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
+local values = require "moonwire.store.values"
 
 ---@class mw.Generation one build of one mod, running or about to
 ---@field name string
@@ -14,6 +17,7 @@ local text = require "moonwire.text"
 ---@field uses string[] its dependencies, with the optional ones that are loaded
 ---@field number integer counts from 1
 ---@field layout mw.Layout
+---@field ended_tasks {place: string, count: integer}[]? those of its predecessor that were still waiting
 ---@field ids mw.Ids? on a client, for a server's mod
 
 local running = {
@@ -26,6 +30,7 @@ local running = {
   seed = nil, ---@type integer? makes math.random repeatable
   me = nil, ---@type integer? on a client, its player's id
   incoming = {}, ---@type mw.Generation[] while their scripts start
+  in_trial = false, -- they start only to see whether they can, and will start again
   on_swap = nil, ---@type fun()? runs once new generations are in place
 }
 
@@ -88,20 +93,21 @@ local function subject_of(message)
   end
 end
 
----@param mod mw.Generation one that is about to replace another, on a server
-local function retire_holds(mod)
+---@param mod mw.Generation
+---@return table<string, string|false>? holds on a server: the name of each one's entity field
+local function subjects_of(mod)
+  if running.side ~= "server" then return nil end
   local subjects = {}
   for name, message in pairs(mod.schema.messages) do
     if message.kind == "hold" then subjects[name] = subject_of(message) or false end
   end
-  sys.call(mod.slot, "retire_holds", subjects)
+  return subjects
 end
 
 --- What a mod's VM is told about itself.
 ---@param mod mw.Generation
----@param kept table?
 ---@return mw.Boot
-local function describe(mod, kept)
+local function describe(mod)
   local scripts, tables, messages, depends = {}, {}, {}, {}
   for path, contents in pairs(mod.snapshot.files) do
     if path:find "%.lua$" and path ~= "mod.lua" and not path:find "^assets/" then scripts[path] = contents end
@@ -140,10 +146,10 @@ local function describe(mod, kept)
     tables = tables,
     settings = settings and settings.id,
     setting_names = setting_names,
+    settings_version = mod.schema.settings_version,
     messages = messages,
     depends = depends,
     optional = mod.snapshot.manifest.optional,
-    kept = kept,
     traced = running.traced[mod.name],
   }
 end
@@ -151,9 +157,17 @@ end
 ---@param mods mw.Generation[]
 ---@return mw.Batch[] rows that may need migrating
 local function lay_out(mods)
-  local batches = running.side == "server" and {} or nil
+  local batches, present = running.side == "server" and {} or nil, setmetatable({}, { __index = running.by_name })
+  for _, mod in ipairs(mods) do
+    present[mod.name] = mod
+  end
   for _, mod in ipairs(mods) do
     local old = running.by_name[mod.name]
+    if batches and not old then
+      renames.adopt_mod(mod, install.types_of(mod.schema), present)
+      schedules.drop_transient(mod.name)
+      values.measure(mod.name)
+    end
     if mod.snapshot.manifest.side ~= "client" then mod.layout = install.schema(mod, old and old.layout, batches) end
   end
   if not batches then return {} end
@@ -204,44 +218,78 @@ function running.rehearse(mods)
   return not ok and problem or nil
 end
 
---- Builds a VM for each mod and runs it, all in one transaction; then either all replace their
---- predecessors or none has ever been. The caller settles, once it has told its peers.
----@param mods mw.Generation[] in load order
----@param start fun(mod: mw.Generation) runs after a mod's main script, and may raise
----@param vet fun()? runs once the layouts are in place, before any script, and may raise
----@param dry_run boolean? undoes it even if all went well
+---@class mw.Swap
+---@field start fun(mod: mw.Generation) runs after a mod's main script, and may raise
+---@field prepare fun()? runs before the transaction opens
+---@field vet fun(batches: mw.Batch[], is_final: boolean)? runs after the layouts, before any script; may raise
+---@field dry_run boolean? undoes it even if all went well
+---@field is_rollback boolean?
+
+---@param mods mw.Generation[]
+---@param how mw.Swap
+---@param is_final boolean or else it is undone even if all goes well
 ---@return boolean ok
 ---@return string? problem
-function running.swap(mods, start, vet, dry_run)
+local function attempt(mods, how, is_final)
   local opened = {}
+  if how.prepare then how.prepare() end
+  running.in_trial = not is_final and not how.dry_run
   sys.begin()
   local ok, problem = pcall(function()
-    for _, mod in ipairs(running.side == "server" and mods or {}) do
-      if running.by_name[mod.name] then retire_holds(mod) end
-    end
     local batches = lay_out(mods)
-    if vet then vet() end
+    if how.vet then how.vet(batches, is_final) end
     running.incoming = mods
     for index, mod in ipairs(mods) do
-      local kept = running.by_name[mod.name] and sys.call(mod.slot, "kept")
+      local boot = describe(mod)
+      boot.inherits, boot.is_rollback = running.by_name[mod.name] ~= nil, how.is_rollback
+      if boot.inherits then sys.call(mod.slot, "bequeath") end
       sys.open_vm(mod.slot)
       opened[index] = mod.slot
-      sys.call(mod.slot, "boot", describe(mod, kept))
+      sys.call(mod.slot, "boot", boot)
       rows.migrate(batches, mod.name)
-      start(mod)
+      how.start(mod)
     end
   end)
-  running.incoming = {}
-  local keep = ok and not dry_run
-  sys.finish(keep)
+  running.incoming, running.in_trial = {}, false
+  sys.finish(ok and is_final)
   for _, slot in ipairs(opened) do
-    sys.decide_vm(slot, keep)
+    sys.decide_vm(slot, ok and is_final)
   end
-  for _, mod in ipairs(keep and mods or {}) do
+  return ok, problem
+end
+
+--- Builds a VM for each mod and runs it, all in one transaction; then either all replace their
+--- predecessors or none has ever been. The caller settles, once it has told its peers.
+---
+--- Winding the predecessors down cannot be undone, and the new generations must find it done. So if there is anything
+--- to wind down, a trial comes first.
+---@param mods mw.Generation[] in load order
+---@param how mw.Swap
+---@return boolean ok
+---@return string? problem
+function running.swap(mods, how)
+  local unfinished = {}
+  for _, mod in ipairs(mods) do
+    local must_wind_down
+    if running.by_name[mod.name] then
+      mod.ended_tasks, must_wind_down = sys.call(mod.slot, "unfinished", subjects_of(mod))
+    end
+    if must_wind_down and not how.dry_run then unfinished[#unfinished + 1] = mod end
+  end
+  if unfinished[1] then
+    local ok, problem = attempt(mods, how, false)
+    if not ok then return false, problem end
+  end
+  for _, mod in ipairs(unfinished) do
+    sys.call(mod.slot, "wind_down", subjects_of(mod))
+  end
+  local ok, problem = attempt(mods, how, not how.dry_run)
+  if not ok or how.dry_run then return ok, problem end
+  for _, mod in ipairs(mods) do
     adopt(mod)
   end
-  if keep and running.on_swap then running.on_swap() end
-  return ok, problem
+  if running.on_swap then running.on_swap() end
+  return true
 end
 
 --- Closes a mod's VM. Its slot, tables and message ids stay its own, in case it comes back.
@@ -279,6 +327,28 @@ function running.fire(event, ...)
     sys.call(mod.slot, "fire", event, ...)
   end
 end
+
+--- Tells every mod that it is ending for good.
+function running.stop_all()
+  for _, mod in ipairs(running.list) do
+    sys.call(mod.slot, "stop")
+  end
+end
+
+--- The generation of a mod whose scripts are starting, or else the one that runs.
+---@param name string
+---@return mw.Generation
+function running.newest(name)
+  for _, mod in ipairs(running.incoming) do
+    if mod.name == name then return mod end
+  end
+  return running.by_name[name]
+end
+
+--- The name under which a mod's keys and topics are known in a fleet, whose other servers may not have renamed it yet.
+---@param mod mw.Generation
+---@return string
+function running.fleet_name(mod) return mod.snapshot.manifest.was or mod.name end
 
 ---@param name string
 ---@return mw.Generation

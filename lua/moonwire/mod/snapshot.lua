@@ -2,6 +2,7 @@
 ---
 --- A package is the client half as one string: "MWPK", a format byte (1), then for each file, in the
 --- order of their paths, the path and the contents, each after its length in four little-endian bytes.
+local errors = require "moonwire.node.errors"
 local manifest = require "moonwire.mod.manifest"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
@@ -88,7 +89,9 @@ function snapshot.read_file(path, most)
   if not file then return nil, problem end
   local size = file:seek "end"
   file:seek "set"
-  return file:read(math.min(size, most)) or ""
+  local contents, why = file:read(math.min(size, most))
+  if why then return nil, ("%s: %s"):format(path, why) end
+  return contents or ""
 end
 
 --- Other files may lie beside a mod's, but not one that was surely meant to be a part of it.
@@ -190,11 +193,26 @@ function snapshot.read(dir, name, overlay)
     end
     text.fail('there is no mod "%s" in %s%s', name, dir, text.instead(name, known))
   end
-  local files, room = {}, snapshot.MAX_BYTES
+  local files, room, sizes = {}, snapshot.MAX_BYTES, {}
+  for _, path in ipairs(paths) do
+    sizes[path] = sys.stat(root .. "/" .. path) or 0
+  end
+  table.sort(paths, function(a, b) return sizes[a] < sizes[b] end) -- so that the file which does not fit is a large one
   for _, path in ipairs(paths) do
     local contents, problem = snapshot.read_file(root .. "/" .. path, room + 1)
     if not contents then error(problem, 0) end
-    files[path], room = contents, math.max(0, room - #contents)
+    if #contents > room then
+      local size = ("%.1f MiB"):format(sizes[path] / 2 ^ 20)
+      text.fail(
+        "%s/%s:1: with this file, of %s, %s is larger than %d MiB",
+        name,
+        path,
+        size,
+        name,
+        snapshot.MAX_BYTES >> 20
+      )
+    end
+    files[path], room = contents, room - #contents
   end
   for path, contents in pairs(overlay or {}) do
     files[path] = contents or nil
@@ -217,7 +235,7 @@ function snapshot.unpack(name, package, is_whole)
   local files, at = {}, #MAGIC + 1
   for _ = 1, MAX_FILES do
     if at > #package then break end
-    local ok, path, contents, after = pcall(string.unpack, "<s4s4", package, at)
+    local ok, path, contents, after = errors.catch(string.unpack, "<s4s4", package, at)
     if not ok then text.fail("the package of %s is damaged", name) end
     files[path], at = contents, after
   end

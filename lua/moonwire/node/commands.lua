@@ -34,22 +34,6 @@ function commands.collect(mods, strict)
   return all
 end
 
---- A token bucket for typed lines. A client paces itself below the server's limit, so a paste loses nothing.
---- After a stall it also holds what the rate would have let through meanwhile.
----@param per_s number
----@param burst number
----@return fun(amount: number?): boolean take
-function commands.pace(per_s, burst)
-  local spent, at = 0, 0
-  return function(amount)
-    amount = amount or 1
-    spent, at = math.max(-sys.backlog() * per_s, spent - (sys.realtime() - at) * per_s), sys.realtime()
-    if spent + amount > burst then return false end
-    spent = spent + amount
-    return true
-  end
-end
-
 --- A line that is not a command is an argument to /say, which a chat mod defines.
 ---@param line string
 ---@return string name

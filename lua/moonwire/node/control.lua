@@ -6,6 +6,7 @@
 ---                    peer(mod, name, data, sender), peer_denied(mod, name, reason), move(invite, name), stay()
 --- client to server   fetch(hash), hello(reports), line(text), resync(), runs(mods), peer(mod, name, data, to),
 ---                    stay(why)
+local errors = require "moonwire.node.errors"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
@@ -37,7 +38,7 @@ function control.is_text(value, most) return type(value) == "string" and #value 
 ---@param subject any
 function control.dispatch(peer, body, handlers, subject)
   local ok, problem = pcall(function()
-    local values = table.pack(pcall(sys.decode, body))
+    local values = table.pack(errors.catch(sys.decode, body))
     control.require(values[1] and handlers[values[2]], "an unknown control message")
     handlers[values[2]](subject, table.unpack(values, 3, values.n))
   end)

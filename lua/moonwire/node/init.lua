@@ -1,5 +1,5 @@
 --- The trusted VM starts here. `entries` is what the core and the host call; "serve" or "join" adds a role's.
-local commands = require "moonwire.node.commands"
+local bucket = require "moonwire.node.bucket"
 local inspect = require "moonwire.node.inspect"
 local outbox = require "moonwire.node.outbox"
 local pace = require "moonwire.node.pace"
@@ -14,6 +14,7 @@ local watching = require "moonwire.node.watching"
 ---@field entries table<string, function>
 ---@field services table<string, function> what a mod's VM may ask for; each gets the mod's name first
 ---@field tick fun(): boolean? true if it has nothing waiting
+---@field has_stopped (fun(): boolean)? then its mods get no more ticks
 
 local entries = setmetatable({}, { __index = inspect.entries })
 local services = {}
@@ -26,13 +27,14 @@ local may_log = {} ---@type table<string, fun(): boolean> by mod
 
 ---@param mod string
 local function count_line(mod)
-  may_log[mod] = may_log[mod] or commands.pace(LINES_PER_S, LINE_BURST)
+  may_log[mod] = may_log[mod] or bucket(LINES_PER_S, LINE_BURST)
   if not may_log[mod]() then text.fail("a mod logs or shows at most %d lines a second", LINES_PER_S) end
 end
 
 services.count_line = count_line
 
 function services.log(mod, level, message)
+  if running.in_trial then return end
   count_line(mod)
   outbox.log(level, mod, message)
 end
@@ -71,8 +73,9 @@ function entries.service(name, ...) return services[name](...) end
 
 --- What a mod does in its tick may give others work, so a rest starts only after a tick in which none did anything.
 function entries.tick()
-  local idle, due = assert(role).tick(), math.huge
-  for _, mod in ipairs(running.list) do
+  assert(role)
+  local idle, due = role.tick(), math.huge
+  for _, mod in ipairs(role.has_stopped and role.has_stopped() and {} or running.list) do
     due = math.min(due, sys.call(mod.slot, "tick", pace.paused and 0.0 or pace.speed / running.tick_hz))
   end
   if idle then sys.rest(due) end

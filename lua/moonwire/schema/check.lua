@@ -27,11 +27,13 @@ local RESERVED = { id = true, key = true, exists = true, owner = true, parent = 
 ---@field fields mw.Field[]
 ---@field saved boolean?
 ---@field version integer
+---@field was string[]? its earlier names
 
 ---@class mw.Schema
 ---@field entities table<string, mw.EntityType>
 ---@field places table<mw.Field, string> of the viewer fields; not in the fields, so that moving one changes no layout
 ---@field settings mw.Field[]
+---@field settings_version integer
 ---@field messages table<string, mw.Message>
 
 ---@class mw.Checker: mw.Scope
@@ -77,8 +79,10 @@ local FIELD_WORDS = {
     stream = true,
     position = false,
     transient = false,
+    was = true,
   },
-  ["a setting"] = { server = false, clamp = false, transient = false },
+  ["a setting"] = { server = false, clamp = false, transient = false, was = true },
+  ["a record's field"] = { clamp = false, was = true },
   ["this field"] = { clamp = false },
 }
 
@@ -115,6 +119,35 @@ local function check_movement(self, field, words)
 end
 
 ---@param self mw.Checker
+---@param word mw.Node? `was`
+---@return string[]? names
+local function check_was(self, word)
+  local names = word and {}
+  for index, argument in ipairs(word and word.arguments or {}) do
+    if not argument.name or argument.arguments or argument.optional or argument.name:find "%." then
+      self.file:fail(argument.at, "write an earlier name as was(coins)")
+    end
+    names[index] = argument.name
+  end
+  return names
+end
+
+--- Data can have only one heir, and none while its old name is still declared.
+---@param self mw.Checker
+---@param nodes table<string, mw.Node> by name
+---@param checked table<string, {was: string[]?}> likewise
+local function check_heirs(self, nodes, checked)
+  local heirs = {}
+  for _, name in ipairs(text.sorted_keys(checked)) do
+    for _, old in ipairs(checked[name].was or {}) do
+      if checked[old] then self.file:fail(nodes[name].at, '"%s" was "%s", which is still declared', name, old) end
+      if heirs[old] then self.file:fail(nodes[name].at, 'both "%s" and "%s" were "%s"', heirs[old], name, old) end
+      heirs[old] = name
+    end
+  end
+end
+
+---@param self mw.Checker
 ---@param node mw.Node
 ---@param where string a key of FIELD_WORDS
 ---@return mw.Field
@@ -129,6 +162,7 @@ local function check_field(self, node, where)
   for name in pairs(words) do
     field[name] = true
   end
+  field.was = check_was(self, words.was)
   if field.server and field.viewer then
     self.file:fail(words.viewer.at, 'a field cannot be both "server" and "viewer"')
   end
@@ -149,18 +183,20 @@ end
 ---@param where string
 ---@return mw.Field[]
 local function check_fields(self, nodes, where)
-  local fields, seen, placed = {}, {}, nil
+  local fields, seen, by_name, placed = {}, {}, {}, nil
   for index, node in ipairs(nodes) do
     if index > MAX_FIELDS then self.file:fail(node.at, "too many fields; the limit is %d", MAX_FIELDS) end
     if seen[node.name] then self.file:fail(node.at, '"%s" is declared twice', node.name) end
     if where == "an entity's field" and RESERVED[node.name] then
       self.file:fail(node.at, 'every entity already has "%s"; choose another name', node.name)
     end
-    seen[node.name], fields[index] = true, check_field(self, node, where)
+    seen[node.name], fields[index] = node, check_field(self, node, where)
+    by_name[node.name] = fields[index]
     if fields[index].viewer then self.places[fields[index]] = self.file:place(node.at) end
     if fields[index].position and placed then self.file:fail(node.at, '"%s" is already the position', placed) end
     placed = fields[index].position and node.name or placed
   end
+  check_heirs(self, seen, by_name)
   return fields
 end
 
@@ -184,7 +220,7 @@ local function expand_record(self, node)
   local declaration = self.declared[node.name]
   if #declaration.fields == 0 then self.file:fail(declaration.at, 'record "%s" has no fields', node.name) end
   table.insert(self.open, node.name)
-  local record = check_record(self, declaration.fields)
+  local record = { kind = "record", fields = check_fields(self, declaration.fields, "a record's field") }
   table.remove(self.open)
   return record
 end
@@ -276,18 +312,28 @@ local function check_message(self, node)
 end
 
 ---@param self mw.Checker
+---@param word mw.Node? `version`
+---@return integer
+local function check_version(self, word)
+  if not word then return 1 end
+  local step = word.arguments[1]
+  local is_whole = #word.arguments == 1 and math.type(step.number) == "integer" and not step.high and not step.per
+  if not is_whole or step.number < 1 or step.number > 1000000 then
+    self.file:fail(word.at, "write a version as version(2), from 1 to 1000000")
+  end
+  return step.number
+end
+
+---@param self mw.Checker
 ---@param node mw.Node
 ---@return mw.EntityType
 local function check_entity(self, node)
-  local words = read_words(self, node.words, { saved = false, version = true }, "an entity type")
-  local step = words.version and words.version.arguments[1] or { number = 1 }
-  if math.type(step.number) ~= "integer" or step.number < 1 or step.number > 1000000 or step.high or step.per then
-    self.file:fail(words.version.at, "write a version as version(2), from 1 to 1000000")
-  end
+  local words = read_words(self, node.words, { saved = false, version = true, was = true }, "an entity type")
   return {
     fields = check_fields(self, node.fields, "an entity's field"),
     saved = words.saved and true,
-    version = step.number,
+    version = check_version(self, words.version),
+    was = check_was(self, words.was),
   }
 end
 
@@ -319,10 +365,16 @@ return function(mod, contents, dependencies)
   local nodes = parse(file)
   declare_types(self, nodes)
 
-  local entities, settings, messages = {}, {}, {}
+  local entities, settings, messages, settings_version = {}, {}, {}, nil
   for _, node in ipairs(nodes) do
     if node.kind == "setting" then
       settings[#settings + 1] = node
+    elseif node.kind == "settings" then
+      local words = read_words(self, node.words, { version = true }, "the settings")
+      if settings_version or not words.version then
+        file:fail(node.at, 'write "settings version(2)" once, and each setting as "setting name: type"')
+      end
+      settings_version = check_version(self, words.version)
     elseif node.kind == "record" then
       expand_record(self, node)
     elseif node.kind == "entity" then
@@ -332,8 +384,10 @@ return function(mod, contents, dependencies)
       messages[node.name] = check_message(self, node)
     end
   end
+  check_heirs(self, self.declared, entities)
   return {
     entities = entities,
+    settings_version = settings_version or 1,
     settings = check_fields(self, settings, "a setting"),
     messages = messages,
     places = self.places,

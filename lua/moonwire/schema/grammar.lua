@@ -23,9 +23,10 @@ local grammar = P {
   file = blank
     * Ct((V "declaration" * blank) ^ 0)
     * expect(P(-1), "setting, record, entity, request, input, hold or event"),
-  declaration = node(V "setting" + V "block" + V "message"),
+  declaration = node(V "setting" + V "settings" + V "block" + V "message"),
 
   setting = Cg(C(keyword "setting"), "kind") * space * named "the setting's name" * V "typed",
+  settings = Cg(C(keyword "settings"), "kind") * space * Cg(V "words", "words"),
   block = Cg(C(keyword "record" + keyword "entity"), "kind")
     * space
     * named "a name"

@@ -1,5 +1,7 @@
 --- Hands a checked schema to the core. Equal types are built once, so a reload that changes no layout
 --- touches no row, and one that goes back to an old layout costs no memory.
+local adapt = require "moonwire.store.adapt"
+local renames = require "moonwire.store.renames"
 local rows = require "moonwire.store.rows"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
@@ -12,6 +14,8 @@ install.SETTINGS = "$settings"
 ---@class mw.Layout one mod's schema as the core holds it
 ---@field tables table<string, mw.TableLayout> by entity type, the settings among them
 ---@field messages table<string, integer> ids
+---@field schema mw.Schema? what it was made from
+---@field lineage table<string, mw.Lineage>? on a server
 
 ---@class mw.TableLayout
 ---@field id integer
@@ -31,6 +35,7 @@ local AUDIENCE = { kind = "list", element = { kind = "player" }, size = 65000, o
 
 local built = {} ---@type table<string, lightuserdata>
 local table_ids, table_count = {}, 0 ---@type table<string, integer>, integer
+local table_owners = {} ---@type table<integer, string> by id: its slot, and whether it holds settings
 local message_ids, message_count = {}, 0 ---@type table<string, integer>, integer
 
 --- A text that is equal for equal descriptions.
@@ -80,8 +85,9 @@ end
 ---@param name string
 ---@param declared mw.Field[]
 ---@param old mw.TableLayout?
+---@param present table<string, true> the old names that need no place; it gains the new ones
 ---@return mw.Field[]
-local function lay_out(name, declared, old)
+local function lay_out(name, declared, old, present)
   local prefix = name == install.SETTINGS and "$" or ""
   local fields = {
     { name = prefix .. "owner", type = { kind = "player", optional = true } },
@@ -89,7 +95,6 @@ local function lay_out(name, declared, old)
     { name = "$audience", type = AUDIENCE, server = true },
     table.unpack(declared),
   }
-  local present = {}
   for _, field in ipairs(fields) do
     present[field.name] = true
   end
@@ -113,10 +118,13 @@ end
 ---@param id integer?
 local function define_table(mod, slot, name, id)
   local full, is_settings = mod .. "." .. name, name == install.SETTINGS
-  if table_ids[full] then return end
-  sys.define_table(id or table_count + 1, slot, is_settings and mod .. ".settings" or full, is_settings, full)
-  table_count = table_count + 1
-  table_ids[full] = id or table_count
+  local owner = ("%d %s"):format(slot, is_settings)
+  id = id or table_ids[full] or table_count + 1
+  if table_owners[id] ~= owner then
+    sys.define_table(id, slot, full, is_settings)
+    table_count, table_owners[id] = table_count + 1, owner
+  end
+  table_ids[full] = id
 end
 
 ---@param mod string
@@ -125,9 +133,11 @@ end
 ---@param migrating boolean? then a value that does not fit is left to the migration
 ---@return mw.TableLayout
 local function reshape(mod, name, layout, migrating)
-  layout.id = table_ids[mod .. "." .. name]
+  layout.id = layout.id or table_ids[mod .. "." .. name]
   layout.type = build {
     kind = "record",
+    name = mod .. "." .. (name == install.SETTINGS and "settings" or name),
+    saved_as = mod .. "." .. name,
     fields = layout.fields,
     hidden = layout.hidden,
     saved = layout.saved,
@@ -160,50 +170,98 @@ local function add_strangers(fields, saved)
   end
 end
 
---- On a server, this also gathers the rows that must be restored or migrated.
+--- What a server needs to install one type, besides its declaration.
+---@class mw.Saving
+---@field batches mw.Batch[] gains the rows that must be restored, converted or migrated
+---@field reread "reread"?
+---@field nodes table<string, mw.Lineage> by type
+---@field suspects mw.Suspect[]
+
+--- The rows of a running table, if they cannot simply be reshaped.
+---@param mod string
+---@param name string
+---@param declared mw.EntityType
+---@param old mw.TableLayout
+---@param saving mw.Saving
+---@return mw.Row[]?
+local function capture_if_needed(mod, name, declared, old, saving)
+  local is_needed = old.version < declared.version
+    or adapt.is_needed(old.fields, declared.fields, saving.nodes[name].parts)
+  for _, suspect in ipairs(saving.suspects) do
+    is_needed = is_needed or suspect.path[1] == name
+  end
+  if not is_needed then return nil end
+  if old.hidden then reshape(mod, name, { fields = old.fields, saved = old.saved, version = old.version }) end
+  local found = rows.capture(old)
+  for _, row in ipairs(found) do
+    row.converting = old.version == declared.version
+  end
+  return found
+end
+
 ---@param mod mw.Generation
 ---@param name string
 ---@param declared mw.EntityType
 ---@param old mw.TableLayout?
----@param batches mw.Batch[]?
----@param reread "reread"?
+---@param saving mw.Saving? on a server
 ---@return mw.TableLayout
-local function install_table(mod, name, declared, old, batches, reread)
+local function install_table(mod, name, declared, old, saving)
+  local parts = saving and saving.nodes[name].parts or {}
   local layout = {
-    fields = lay_out(name, declared.fields, old),
+    fields = lay_out(name, declared.fields, old, saving and adapt.superseded(declared.fields, parts) or {}),
     saved = declared.saved,
     version = declared.version,
     read = old and old.read,
   }
-  if not batches then return reshape(mod.name, name, layout) end
+  if not saving then return reshape(mod.name, name, layout) end
   if old and old.version > layout.version then
+    local what = name == install.SETTINGS and "the settings are" or name .. " is"
     text.fail(
-      "%s/schema.mw: %s is at version(%d), and cannot go back to version(%d)",
+      "%s/schema.mw: %s at version(%d), and cannot go back to version(%d)",
       mod.name,
-      name,
+      what,
       old.version,
       layout.version
     )
   end
 
-  local full, migrating = mod.name .. "." .. name, old and old.version < layout.version
-  if old and migrating and old.hidden then
-    reshape(mod.name, name, { fields = old.fields, saved = old.saved, version = old.version })
-  end
-  local found = old and migrating and rows.capture(old) or {}
-  if layout.saved and (reread or not layout.read) then
-    local saved = rows.read("", full)
-    table.move(saved, 1, #saved, #found + 1, found)
-    add_strangers(layout.fields, saved)
+  local full, captured =
+    mod.name .. "." .. name, old and not saving.reread and capture_if_needed(mod.name, name, declared, old, saving)
+  local batch = { mod = mod.name, slot = mod.slot, name = name, layout = layout, rows = captured or {} }
+  if layout.saved and (saving.reread or not layout.read) then
+    local saved = rows.read(full)
+    table.move(saved, 1, #saved, #batch.rows + 1, batch.rows)
     layout.read = true
   elseif layout.saved and old and not old.saved then
     sys.db_write("DELETE FROM entities WHERE save = '' AND type = ?", full) -- the reshape writes those that remain
   end
-  reshape(mod.name, name, layout, migrating)
-  if found[1] or (reread and layout.saved) then
-    batches[#batches + 1] = { mod = mod.name, slot = mod.slot, name = name, layout = layout, rows = found }
+  rows.adapt(batch, declared.fields, parts)
+  for _, suspect in ipairs(saving.suspects) do
+    if suspect.path[1] == name then renames.refuse_if_lost(mod.name, suspect, batch.rows) end
   end
+  add_strangers(layout.fields, batch.rows)
+  reshape(mod.name, name, layout, captured ~= nil)
+  if batch.rows[1] or (saving.reread and layout.saved) then table.insert(saving.batches, batch) end
   return layout
+end
+
+--- On a server: a renamed type keeps its table, and so its entities keep their ids.
+---@param mod string
+---@param name string
+---@param node mw.Lineage
+---@param old_tables table<string, mw.TableLayout>
+local function take_over_table(mod, name, node, old_tables)
+  for former in pairs(node.formerly) do
+    local own = old_tables[name]
+    if old_tables[former] then
+      if own then reshape(mod, name, { fields = own.fields, saved = own.saved, version = own.version }) end
+      if own and sys.count(own.id) > 0 then
+        text.fail("%s/schema.mw:1: both %s and its earlier name %s have entities; purge one", mod, name, former)
+      end
+      sys.assign(table_ids, mod .. "." .. name, old_tables[former].id)
+      sys.assign(table_ids, mod .. "." .. former, nil)
+    end
+  end
 end
 
 ---@param mod string
@@ -222,6 +280,15 @@ local function define_message(mod, slot, message, id)
   return message_ids[key]
 end
 
+--- A schema's entity types, and its settings as one more.
+---@param schema mw.Schema
+---@return table<string, mw.EntityType>
+function install.types_of(schema)
+  local types = shallow_copy(schema.entities)
+  types[install.SETTINGS] = { fields = schema.settings, saved = true, version = schema.settings_version }
+  return types
+end
+
 --- Gives a mod's tables their layouts, inside the open transaction. Raises if a row no longer fits.
 ---@param mod mw.Generation
 ---@param old mw.Layout? the running generation's
@@ -229,23 +296,33 @@ end
 ---@param reread "reread"? gathers the saved rows even if they are in the world already
 ---@return mw.Layout
 function install.schema(mod, old, batches, reread)
-  local declared, ids = shallow_copy(mod.schema.entities), mod.ids
-  declared[install.SETTINGS] = { fields = mod.schema.settings, saved = true, version = 1 }
-  local names, old_tables = text.sorted_keys(declared), old and old.tables or {}
+  local declared, ids, old_tables = install.types_of(mod.schema), mod.ids, old and old.tables or {}
+  local saving = batches and { batches = batches, reread = reread, suspects = {} } ---@type mw.Saving?
+  if saving and old and old.schema == mod.schema then
+    saving.nodes = old.lineage
+  elseif saving then
+    saving.nodes, saving.suspects = renames.trace(mod, declared)
+  end
+  local names, unclaimed = text.sorted_keys(declared), {} ---@type string[], table<integer, string>
+  for name, table_layout in pairs(old_tables) do
+    unclaimed[table_layout.id] = name
+  end
   for _, name in ipairs(names) do
+    if saving then take_over_table(mod.name, name, saving.nodes[name], old_tables) end
     define_table(mod.name, mod.slot, name, ids and (ids.tables[name] or 0))
   end
 
-  local layout = { tables = {}, messages = {} }
+  local layout = { tables = {}, messages = {}, schema = mod.schema, lineage = saving and saving.nodes }
   for _, name in ipairs(names) do
-    layout.tables[name] = install_table(mod, name, declared[name], old_tables[name], batches, reread)
+    local id = table_ids[mod.name .. "." .. name]
+    layout.tables[name], unclaimed[id] =
+      install_table(mod, name, declared[name], old_tables[unclaimed[id]], saving), nil
   end
-  for name, dropped in pairs(old_tables) do
-    if not layout.tables[name] then
-      local hidden = shallow_copy(dropped)
-      hidden.hidden = true
-      layout.tables[name] = reshape(mod.name, name, hidden)
-    end
+  for _, name in pairs(unclaimed) do
+    local hidden = shallow_copy(old_tables[name])
+    hidden.hidden = true
+    reshape(mod.name, name, hidden)
+    layout.tables[name] = layout.tables[name] or hidden
   end
   for _, name in ipairs(text.sorted_keys(mod.schema.messages)) do
     layout.messages[name] =
@@ -265,7 +342,7 @@ end
 ---@param mod mw.Generation
 function install.evict(mod)
   for name, old in pairs(mod.layout.tables) do
-    reshape(mod.name, name, { fields = old.fields, version = old.version })
+    reshape(mod.name, name, { id = old.id, fields = old.fields, version = old.version })
   end
   for _, layout in pairs(mod.layout.tables) do
     for _, entity in ipairs(sys.all(layout.id)) do
@@ -279,7 +356,7 @@ end
 ---@param erased string[] gains their names
 ---@return mw.Layout
 function install.purge(mod, erased)
-  local layout = { tables = {}, messages = mod.layout.messages }
+  local layout = { tables = {}, messages = mod.layout.messages, schema = mod.schema, lineage = mod.layout.lineage }
   for _, name in ipairs(text.sorted_keys(mod.layout.tables)) do
     local old = mod.layout.tables[name]
     local new = shallow_copy(old)
@@ -292,7 +369,7 @@ function install.purge(mod, erased)
       end
     end
     if old.hidden then
-      reshape(mod.name, name, { fields = old.fields, saved = old.saved, version = old.version })
+      reshape(mod.name, name, { id = old.id, fields = old.fields, saved = old.saved, version = old.version })
       local all = sys.all(old.id)
       if all[1] and not old.saved then erased[#erased + 1] = mod.name .. "." .. name end
       for _, entity in ipairs(all) do

@@ -11,6 +11,7 @@ local MAX_BYTES, MAX_DEPTH = 256 * 1024, 8
 ---@class mw.Source
 ---@field path string
 ---@field text string
+---@field is_secret boolean? it may hold a password, so no error quotes it
 ---@field depth integer of brackets, while it is parsed
 ---@field entries {key: string|false, value: any, at: integer}[] of the last table that was parsed, and so the outermost
 local Source = {}
@@ -62,6 +63,7 @@ function source.expect(pattern, what)
     + Cmt(Carg(1), function(subject, at, file)
       local found = subject:match("^[%w_]+", at) or subject:match("^" .. utf8.charpattern, at)
       local shown = found == "\n" and "the end of the line" or found and '"' .. text.clean(found) .. '"'
+      if file.is_secret then file:fail(at, "expected %s", what) end
       file:fail(at, "expected %s, found %s", what, shown or "the end of the file")
     end)
 end
@@ -117,10 +119,9 @@ source.literal = P {
     + "{" * blank * source.nested(Carg(1) * lpeg.Ct(V "entries") / build_table * expect("}", 'a value, "," or "}"')),
   string = quoted '"' + quoted "'",
   key = (source.name + "[" * blank * V "string" * blank * "]") * blank * "=" * blank,
-  entry = lpeg.Cp()
-    * (V "key" * expect(V "value", "a string, number, boolean or table") + lpeg.Cc(false) * V "value")
-    / build_entry
-    * blank,
+  entry = lpeg.Cp() * (V "key" * expect(V "value", "a string in quotes, a number, a boolean or a table") + lpeg.Cc(
+    false
+  ) * V "value") / build_entry * blank,
   entries = (V "entry" * (S ",;" * blank + #P "}" + expect(P(false), '"," or "}"'))) ^ 0,
 }
 

@@ -15,6 +15,8 @@ local MAX_SIZE, MAX_NAMES, MAX_STEPS = 65000, 256, 2 ^ 32
 ---@field fields mw.Field[]? a record's fields, or an enum's names
 ---@field saved boolean? an entity type
 ---@field version integer? likewise
+---@field name string? likewise
+---@field saved_as string? likewise
 ---@field hidden boolean? an entity type that left the schema
 
 ---@class mw.Field
@@ -26,6 +28,7 @@ local MAX_SIZE, MAX_NAMES, MAX_STEPS = 65000, 256, 2 ^ 32
 ---@field clamp boolean?
 ---@field position boolean?
 ---@field transient boolean?
+---@field was string[]? its earlier names
 ---@field stream number? samples a second
 ---@field hidden boolean?
 

@@ -1,74 +1,103 @@
 --- Opens a node's database, refusing one that is damaged, newer or in use, and leaving it as it was.
----
---- `save` is '' for the live data, and otherwise the name of a save.
+--- formats.lua has its tables.
+local formats = require "moonwire.store.formats"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
-local APPLICATION_ID, FORMAT = 0x4D574442, 2 -- "MWDB"
-
-local ENOENT = 2
-
---- The statements that lead to each format from the one before.
-local STEPS = {}
-
-STEPS[1] = {
-  -- last_id, which no entity's id exceeds, game_s, and commits, which counts them
-  "CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
-  -- `roles` are separated by spaces
-  "CREATE TABLE accounts (id INTEGER PRIMARY KEY, key TEXT NOT NULL, name TEXT NOT NULL, roles TEXT NOT NULL)",
-  -- core/store/rows.h describes `fields`; `key` is a plain value, or empty
-  [[CREATE TABLE entities (save TEXT, id INTEGER, type TEXT NOT NULL, version INTEGER NOT NULL,
-    key BLOB NOT NULL, fields BLOB NOT NULL, PRIMARY KEY (save, id))]],
-  "CREATE INDEX entities_by_type ON entities (save, type, id)",
-  -- `key` and `value` are plain values
-  "CREATE TABLE store (save TEXT, mod TEXT, key BLOB, value BLOB NOT NULL, PRIMARY KEY (save, mod, key))",
-  -- `at` is in seconds since 1970
-  "CREATE TABLE saves (name TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID",
-}
-
--- `facts` gains name, password, allow_list and max_players, as plain values
-STEPS[2] = {
-  -- `target` is an account, an address or a range; `ends` is in seconds since 1970, or 0
-  [[CREATE TABLE bans (target TEXT PRIMARY KEY, name TEXT NOT NULL, reason TEXT NOT NULL, by TEXT NOT NULL,
-    ends INTEGER NOT NULL)]],
-  "CREATE TABLE allowed (key TEXT PRIMARY KEY)",
-}
+local APPLICATION_ID = 0x4D574442 -- "MWDB"
 
 local database = {
   path = nil, ---@type string? while one is open
 }
+
+local put_statements = {} ---@type table<string, string> by table
 
 ---@param sql string
 ---@param ... any
 ---@return any value the first column of the first row
 function database.value(sql, ...) return (sys.db_read(sql, ...)[1] or {})[1] end
 
---- Brings the open database to the newest format. This goes round the scripts' transactions: a client opens its
---- database inside one.
-function database.upgrade()
-  if database.value "PRAGMA user_version" == FORMAT then return end
+--- Adds or replaces a row of the live data, with its checksum, inside the scripts' transactions.
+---@param name string the table
+---@param ... any its columns; a string in a table is a blob
+function database.put(name, ...)
+  put_statements[name] = put_statements[name] or formats.put_statement(name)
+  sys.db_write(put_statements[name], ...)
+end
+
+--- Changes some rows, and gives them their new checksums.
+---@param name string the table
+---@param assignment string such as "mod = ?1"
+---@param condition string
+---@param ... any
+---@return integer changed
+function database.update(name, assignment, condition, ...)
+  local column, value = assignment:match "^(%S+) = (.*)$"
+  local columns = formats.COLUMNS[name]:gsub("%f[%w_]" .. column .. "%f[^%w_]", function() return value end)
+  return sys.db_write(
+    ("UPDATE %s SET %s, checksum = checksum(%s) WHERE %s"):format(name, assignment, columns, condition),
+    ...
+  )
+end
+
+---@param name string
+---@return any value nil if there is no such fact
+function database.fact(name)
+  local encoded = database.value("SELECT value FROM facts WHERE name = ?", name)
+  return (sys.decode(encoded or ""))
+end
+
+---@param name string
+---@param value any plain data; nil removes the fact
+function database.set_fact(name, value)
+  if value == nil then return sys.db_write("DELETE FROM facts WHERE name = ?", name) end
+  database.put("facts", name, { sys.encode(name, value) })
+end
+
+--- Runs a function in a transaction that goes round the scripts' own: a client opens its database inside one of those.
+---@param fn fun()
+local function transact(fn)
   sys.db_read "BEGIN IMMEDIATE"
-  for format = database.value "PRAGMA user_version" + 1, FORMAT do
-    for _, statement in ipairs(STEPS[format]) do
-      sys.db_read(statement)
-    end
-  end
-  sys.db_read(("PRAGMA application_id = %d"):format(APPLICATION_ID))
-  sys.db_read(("PRAGMA user_version = %d"):format(FORMAT))
+  fn()
   sys.db_read "COMMIT"
 end
 
---- Not by opening it: closing a file drops every lock that this process has on it, SQLite's too.
----@param path string
----@return boolean
-local function exists(path) return select(3, sys.list(path)) ~= ENOENT end
+--- Brings the open database to the newest format.
+function database.upgrade()
+  if database.value "PRAGMA user_version" == formats.NEWEST then return end
+  local erases = database.value "PRAGMA secure_delete"
+  sys.db_read "PRAGMA secure_delete = 1" -- so that an old hash of a password does not stay in a free page
+  transact(function()
+    for format = math.max(formats.OLDEST, database.value "PRAGMA user_version" + 1), formats.NEWEST do
+      formats.steps[format]()
+    end
+    sys.db_read(("PRAGMA application_id = %d"):format(APPLICATION_ID))
+    sys.db_read(("PRAGMA user_version = %d"):format(formats.NEWEST))
+  end)
+  sys.db_read(("PRAGMA secure_delete = %d"):format(erases))
+end
 
-database.exists = exists
+--- How many commits a server has made to the open database, in whichever format that is.
+---@return any
+function database.commits()
+  if database.value "PRAGMA user_version" == formats.NEWEST then
+    return database.value "SELECT commits FROM progress"
+  end
+  return database.value "SELECT value FROM facts WHERE name = 'commits'" or 0
+end
+
+--- Makes a file's name, and not only its contents, survive a power cut.
+---@param temporary string
+---@param path string
+function database.rename(temporary, path)
+  assert(sys.sync(temporary))
+  assert(os.rename(temporary, path))
+  assert(sys.sync(path:match "^.*/" or "."))
+end
 
 --- It appears whole or not at all, so a file that is empty is known to be damaged.
 ---@param path string
 local function create_file(path)
-  if exists(path .. "-wal") then error("it is missing, but its -wal file is there", 0) end
   local temporary = ("%s.%s.tmp"):format(path, text.hex(sys.random():sub(1, 4)))
   assert(io.open(temporary, "wb")):close()
   local ok, problem = pcall(function()
@@ -76,31 +105,77 @@ local function create_file(path)
     database.upgrade()
   end)
   sys.db_open(nil)
-  if ok then return assert(os.rename(temporary, path)) end
+  if ok then return database.rename(temporary, path) end
   os.remove(temporary)
   error(problem, 0)
 end
 
+---@return string? name of a table with a row that does not match its checksum
+local function find_damaged_table()
+  for _, name in ipairs(text.sorted_keys(formats.COLUMNS)) do
+    local query = "SELECT 1 FROM %s WHERE checksum IS NOT checksum(%s) LIMIT 1"
+    if database.value(query:format(name, formats.COLUMNS[name])) then return name end
+  end
+end
+
+local START_OVER = "Move @* away, then put a backup there or start afresh"
+local STRAY_WAL =
+  "its -wal file belongs to another copy of it, as when a backup is put in the place of a world that crashed"
+local DROP_WAL = "To go on from @ as it is, move @-wal and @-running away"
+
+--- Opens a file and looks it over, changing nothing.
 ---@param path string
 ---@param exclusive boolean
-local function open_file(path, exclusive)
-  if not exists(path) then create_file(path) end
+---@return string? problem
+---@return string? advice in which "@" stands for the path
+local function examine(path, exclusive)
+  local has_wal = (sys.stat(path .. "-wal") or 0) > 0
+  if not sys.stat(path) then
+    if sys.stat(path .. "-wal") then return "it is missing, but its -wal file is there" end
+    create_file(path)
+  end
   sys.db_open(path)
+  if has_wal and sys.stat(path) > 0 and not sys.db_expects_wal() then return STRAY_WAL, DROP_WAL end
   sys.db_read(exclusive and "PRAGMA locking_mode = EXCLUSIVE" or "PRAGMA busy_timeout = 1000")
-  if database.value "PRAGMA application_id" ~= APPLICATION_ID then error("it is empty, or not Moonwire's", 0) end
+  if database.value "PRAGMA application_id" ~= APPLICATION_ID then return "it is empty, or not Moonwire's" end
   local format = database.value "PRAGMA user_version"
-  if format > FORMAT then
-    text.fail("it has format %d, from a newer Moonwire; this one reads format %d", format, FORMAT)
+  if format > formats.NEWEST then
+    return ("it has format %d, from a newer Moonwire; this one reads format %d"):format(format, formats.NEWEST),
+      "Update Moonwire"
+  end
+  if format < formats.OLDEST then return ("it has format %d, which was never released"):format(format) end
+  local is_checked = format == formats.NEWEST
+  if is_checked and has_wal and database.value "SELECT 1 FROM progress, runs WHERE progress.run IS NOT runs.run" then
+    return STRAY_WAL, DROP_WAL
   end
   local verdict = database.value "PRAGMA integrity_check(1)"
-  if verdict ~= "ok" then text.fail("it is damaged (%s)", verdict:match "[^\n]*$") end
+  if verdict ~= "ok" then return ("it is damaged (%s)"):format(verdict:match "[^\n]*$") end
+  local damaged = is_checked and find_damaged_table()
+  if damaged then return ("it is damaged (a row of %s does not match its checksum)"):format(damaged) end
+end
+
+---@param path string
+---@param exclusive boolean
+---@return string? problem
+---@return string? advice
+local function open_file(path, exclusive)
+  local problem, advice = examine(path, exclusive)
+  if problem then return problem, advice end
   sys.db_read "PRAGMA journal_mode = WAL"
-  sys.db_read "PRAGMA synchronous = NORMAL"
-  sys.db_read "BEGIN IMMEDIATE" -- takes the lock
-  sys.db_read "COMMIT"
+  sys.db_read "PRAGMA synchronous = FULL" -- a commit is on the disk when it returns
+  transact(function() end) -- takes the lock
   if exclusive then return end -- a server has more to check
   sys.db_trust()
   database.upgrade()
+end
+
+--- Raises for a file that cannot be used as it is.
+---@param path string
+---@param problem string
+---@param advice string? by default that for damage
+function database.refuse(path, problem, advice)
+  local message = ("cannot use %s: %s. It was left as it is. "):format(path, problem)
+  error(message .. (advice or START_OVER):gsub("@", function() return path end), 0)
 end
 
 --- Without a path the data is in memory, and starts as a copy of `seed` if that is given.
@@ -110,31 +185,23 @@ end
 function database.open(path, exclusive, seed)
   if not path then
     sys.db_open(":memory:", seed)
-    if not seed then database.upgrade() end
-  else
-    local _, unreachable = sys.list(path:match "^.*/" or ".")
-    if unreachable then text.fail("cannot use %s, for its folder %s", path, unreachable) end
-    local ok, problem = pcall(open_file, path, exclusive)
-    if not ok then sys.db_open(nil) end
-    if problem == "database is locked" then
-      text.fail("another server is using %s; give this one its own --data", path)
-    end
-    if not ok then database.refuse(path, problem) end
+    database.upgrade()
+    database.path = "memory"
+    return
   end
-  database.path = path or "memory"
-end
-
----@param path string
----@param problem any
-function database.refuse(path, problem)
-  local damaged = tostring(problem):find "malformed" or problem == "file is not a database"
-  local cause = damaged and ("it is damaged (%s)"):format(problem) or problem
-  text.fail(
-    "cannot use %s: %s. It was left as it is. Move %s* away, then put a backup there or start afresh",
-    path,
-    cause,
-    path
-  )
+  local _, unreachable = sys.list(path:match "^.*/" or ".")
+  if unreachable then text.fail("cannot use %s, for its folder %s", path, unreachable) end
+  local ok, problem, detail = sys.try(open_file, path, exclusive)
+  if ok and not problem then
+    database.path = path
+    return
+  end
+  sys.db_open(nil)
+  if ok then database.refuse(path, problem, detail) end
+  if detail == "memory" then error(problem, 0) end
+  if detail == "busy" then text.fail("another server is using %s; give this one its own --data", path) end
+  if detail == "damaged" then database.refuse(path, ("it is damaged (%s)"):format(problem)) end
+  text.fail("cannot use %s: %s. It was left as it is", path, problem)
 end
 
 function database.close()

@@ -1,5 +1,7 @@
 --- Saved rows on their way back into the world, and rows on their way to a newer version of their type.
+local adapt = require "moonwire.store.adapt"
 local database = require "moonwire.store.database"
+local errors = require "moonwire.node.errors"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
@@ -12,6 +14,7 @@ local text = require "moonwire.text"
 ---@field inherited table[][]? the lists from mw.show that its ancestors had
 ---@field entity any once it is in the world
 ---@field restoring boolean? its fields come from here, and not from the world
+---@field converting boolean? likewise, but they are its own under new names or in new forms
 
 ---@class mw.Batch the rows of one type
 ---@field mod string
@@ -20,7 +23,7 @@ local text = require "moonwire.text"
 ---@field layout mw.TableLayout
 ---@field rows mw.Row[]
 
-local REMEDY = ". Start with the old schema and change the value, or for an entity add a migration"
+local REMEDY = ". Start with the old schema and change the value, or add a migration"
 
 local INHERITED, AUDIENCE = "$inherited", "$audience"
 
@@ -43,15 +46,20 @@ local function decode(id, key, version, data)
   return row
 end
 
----@param save string '' for the live data
+--- A type's live rows on disk.
 ---@param type string
 ---@return mw.Row[]
-function rows.read(save, type)
-  local found =
-    sys.db_read("SELECT id, key, version, fields FROM entities WHERE save = ? AND type = ? ORDER BY id", save, type)
+function rows.read(type)
+  local is_intact = "checksum IS checksum(id, type, version, key, fields)"
+  local found = sys.db_read(
+    ("SELECT id, key, version, fields, %s FROM entities WHERE save = '' AND type = ? ORDER BY id"):format(is_intact),
+    type
+  )
   for index, columns in ipairs(found) do
-    local ok, row = pcall(decode, table.unpack(columns))
-    if not ok then database.refuse(database.path, ("the row of %s #%s is damaged"):format(type, columns[1])) end
+    local ok, row = errors.catch(decode, table.unpack(columns, 1, 4))
+    if not ok or columns[5] == 0 then
+      database.refuse(database.path, ("the row of %s #%s is damaged"):format(type, columns[1]))
+    end
     found[index] = row
   end
   return found
@@ -70,6 +78,7 @@ function rows.capture(layout)
   return found
 end
 
+--- Raises with the row's name.
 ---@param batch mw.Batch
 ---@param row mw.Row
 ---@param problem any
@@ -80,7 +89,18 @@ local function fail(batch, row, problem)
   text.fail("%s/schema.mw: %s %s", batch.mod, which, problem)
 end
 
---- For an entity that loses its ancestors without a mod asking for that: it stays hidden from those whom they hid it from.
+--- Gives rows the names and forms of their type's declared fields.
+---@param batch mw.Batch
+---@param declared mw.Field[]
+---@param nodes table<string, mw.Lineage>
+function rows.adapt(batch, declared, nodes)
+  for _, row in ipairs(batch.rows) do
+    local ok, problem = errors.catch(adapt.row, row, declared, nodes, row.version < batch.layout.version)
+    if not ok then fail(batch, row, problem) end
+  end
+end
+
+--- An entity that loses its ancestors, without a mod asking for that, stays as hidden as they kept it.
 ---@param entity any
 ---@param inherited table[][]?
 local function inherit_audience(entity, inherited)
@@ -107,12 +127,13 @@ end
 ---@param batch mw.Batch
 ---@param row mw.Row
 local function fill(batch, row)
+  local put = row.converting and sys.convert or sys.put
   for _, field in ipairs(batch.layout.fields) do
     local name = field.name
-    if not row.named[name] or field.transient or field.viewer then
-      sys.put(row.entity, name)
+    if not row.named[name] or (field.transient and not row.converting) or field.viewer then
+      put(row.entity, name)
     else
-      local fits, problem = pcall(sys.put, row.entity, name, row.fields[name])
+      local fits, problem = errors.catch(put, row.entity, name, row.fields[name])
       if not fits and row.version == batch.layout.version then
         fail(batch, row, "no longer fits: " .. problem .. REMEDY)
       end
@@ -134,7 +155,7 @@ function rows.restore(batches)
         )
       end
       if not row.entity then
-        local ok, entity = pcall(sys.revive, batch.layout.id, row.id, row.key)
+        local ok, entity = errors.catch(sys.revive, batch.layout.id, row.id, row.key)
         if not ok then
           fail(batch, row, "cannot be restored: " .. entity .. ". Despawn that one, or purge the saved rows")
         end
@@ -144,7 +165,7 @@ function rows.restore(batches)
   end
   for _, batch in ipairs(batches) do
     for _, row in ipairs(batch.rows) do
-      if row.restoring then fill(batch, row) end
+      if row.restoring or row.converting then fill(batch, row) end
       if row.restoring and row.inherited and not row.entity.parent then inherit_audience(row.entity, row.inherited) end
     end
   end
@@ -153,28 +174,54 @@ end
 ---@param batch mw.Batch
 ---@param row mw.Row
 local function migrate_row(batch, row)
-  local fields = {}
+  local fields, is_settings = {}, batch.name:find "^%$" -- a setting that is nil follows its default
   for _, field in ipairs(batch.layout.fields) do
-    local fresh = not row.named[field.name] and not field.hidden and not field.name:find "^%$"
+    local is_kept = row.named[field.name] and not field.transient
+    local fresh = not is_kept and not field.hidden and not field.name:find "^%$" and not is_settings
     if fresh then
       fields[field.name] = row.entity[field.name]
     else
       fields[field.name] = row.fields[field.name]
     end
   end
-  local ok, new =
-    pcall(sys.call, batch.slot, "migrate", batch.layout.id, row.version, batch.layout.version, row.entity, fields)
-  if not ok then text.fail("%s\nwhile migrating %s #%d", new, batch.name, row.id) end
+  local ok, new = errors.catch(
+    sys.call,
+    batch.slot,
+    "migrate",
+    batch.layout.id,
+    row.version,
+    batch.layout.version,
+    row.entity,
+    fields
+  )
+  if not ok then
+    text.fail("%s\nwhile migrating %s", new, is_settings and "the settings" or ("%s #%d"):format(batch.name, row.id))
+  end
 
   for _, field in ipairs(batch.layout.fields) do
     local name = field.name
-    if not field.hidden and not field.viewer then
-      local fits, problem = pcall(sys.put, row.entity, name, new[name])
+    if is_settings and not field.hidden and new[name] == nil and (row.fields[name] ~= nil or not row.named[name]) then
+      sys.put(row.entity, name)
+    elseif not field.hidden and not field.viewer then
+      local fits, problem = errors.catch(sys.put, row.entity, name, new[name])
       if not fits then fail(batch, row, "does not fit after its migrations: " .. problem) end
     end
     new[name] = nil
   end
   if next(new) then fail(batch, row, ('is given "%s" by a migration, but has no such field'):format((next(new)))) end
+end
+
+--- Whether a mod has saved rows that are older than their type.
+---@param batches mw.Batch[]
+---@param mod string
+---@return boolean
+function rows.will_migrate(batches, mod)
+  for _, batch in ipairs(batches) do
+    for _, row in ipairs(batch.mod == mod and batch.layout.saved and batch.rows or {}) do
+      if row.version < batch.layout.version then return true end
+    end
+  end
+  return false
 end
 
 --- Runs a mod's migrations on each of its rows that is older than its type.

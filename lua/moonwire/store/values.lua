@@ -1,52 +1,97 @@
 --- The services behind `mw.store`. Keys and values arrive encoded; `space` keeps one mod's apart from another's.
-local commands = require "moonwire.node.commands"
+--- On a client, the space of a server's mod ends in "@" and that server's key.
+local bucket = require "moonwire.node.bucket"
 local database = require "moonwire.store.database"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
 local MIB = 1024 * 1024
-local QUOTA_BYTES, BYTES_PER_S, BURST_BYTES, ROW_BYTES = 64 * MIB, 4 * MIB, 16 * MIB, 100
+local QUOTA_BYTES, SERVER_QUOTA_BYTES, BYTES_PER_S, BURST_BYTES, ROW_BYTES = 64 * MIB, 256 * MIB, 4 * MIB, 16 * MIB, 100
+
+local SUM = "SELECT total(length(key) + length(value) + ?) FROM store WHERE save = '' AND mod "
 
 local values = {}
 
---- `used` only ever overestimates, so it is counted properly only when it seems to be over the quota.
----@type table<string, {used: number, may_write: fun(amount: number): boolean}>
-local accounts = {}
+local used = {} ---@type table<string, number> bytes, by space, or by a pattern for all of one server's
+local may_write = {} ---@type table<string, fun(amount: number): boolean> by space
+
+--- Counting a large store takes longer than a callback may. That is not the mod's work, so it does not pay for it.
+---@param space string or a pattern that starts with "*"
+---@return number bytes
+function values.measure(space)
+  if not used[space] then
+    sys.assign(
+      used,
+      space,
+      sys.uncharged(database.value, SUM .. (space:find "^%*" and "GLOB ?" or "= ?"), ROW_BYTES, space)
+    )
+  end
+  return used[space]
+end
+
+--- Due after stores were changed by other means than `set`.
+function values.forget_sizes()
+  for space in pairs(used) do
+    sys.assign(used, space, nil)
+  end
+end
 
 ---@param space string
----@param bytes integer
-local function charge(space, bytes)
-  accounts[space] = accounts[space] or { used = math.huge, may_write = commands.pace(BYTES_PER_S, BURST_BYTES) }
-  local account = accounts[space]
-  if not account.may_write(bytes) then
-    text.fail("a mod writes at most %d MiB a second to its store", BYTES_PER_S // MIB)
+---@param growth integer
+local function charge(space, growth)
+  local server = space:match "@%x+$"
+  local own, all = values.measure(space) + growth, server and values.measure("*" .. server) + growth
+  if growth > 0 and own > QUOTA_BYTES then text.fail("a mod's store holds at most %d MiB", QUOTA_BYTES // MIB) end
+  if growth > 0 and all and all > SERVER_QUOTA_BYTES then
+    text.fail("the stores of one server's mods hold at most %d MiB on a player's machine", SERVER_QUOTA_BYTES // MIB)
   end
-  if account.used + bytes > QUOTA_BYTES then
-    local sum = "SELECT total(length(key) + length(value) + ?) FROM store WHERE save = '' AND mod = ?"
-    account.used = database.value(sum, ROW_BYTES, space)
-  end
-  if account.used + bytes > QUOTA_BYTES then text.fail("a mod's store holds at most %d MiB", QUOTA_BYTES // MIB) end
-  account.used = account.used + bytes
+  sys.assign(used, space, own)
+  if all then sys.assign(used, "*" .. server, all) end
 end
 
 ---@param space string
 ---@param key string
 ---@return string?
 function values.get(space, key)
-  return database.value("SELECT value FROM store WHERE save = '' AND mod = ? AND key = ?", space, { key })
+  local query = "SELECT value, checksum IS checksum(mod, key, value) FROM store WHERE save = '' AND mod = ? AND key = ?"
+  local row = sys.db_read(query, space, { key })[1]
+  if row and row[2] == 0 then
+    text.fail("that value is damaged in %s: it does not match its checksum", database.path)
+  end
+  return row and row[1]
 end
 
 ---@param space string
 ---@param key string
 ---@param value string? nil deletes
 function values.set(space, key, value)
-  if value then charge(space, #key + #value + ROW_BYTES) end
-  if value then return sys.db_write("REPLACE INTO store VALUES ('', ?, ?, ?)", space, { key }, { value }) end
-  return sys.db_write("DELETE FROM store WHERE save = '' AND mod = ? AND key = ?", space, { key })
+  local old = database.value("SELECT length(value) FROM store WHERE save = '' AND mod = ? AND key = ?", space, { key })
+  local size = value and #key + #value + ROW_BYTES or 0
+  may_write[space] = may_write[space] or bucket(BYTES_PER_S, BURST_BYTES)
+  if not may_write[space](size) then
+    text.fail("a mod writes at most %d MiB a second to its store", BYTES_PER_S // MIB)
+  end
+  charge(space, size - (old and #key + old + ROW_BYTES or 0))
+  if value then return database.put("store", space, { key }, { value }) end
+  if old then sys.db_write("DELETE FROM store WHERE save = '' AND mod = ? AND key = ?", space, { key }) end
 end
 
 ---@param space string
 ---@return string[][] rows each with a key
 function values.keys(space) return sys.db_read("SELECT key FROM store WHERE save = '' AND mod = ?", space) end
+
+---@param space string
+---@return boolean
+function values.has_any(space)
+  return database.value("SELECT 1 FROM store WHERE save = '' AND mod = ? LIMIT 1", space) ~= nil
+end
+
+--- Gives one space's values to another, in named saves too.
+---@param old string
+---@param new string
+function values.rename(old, new)
+  database.update("store", "mod = ?1", "mod = ?2", new, old)
+  values.forget_sizes()
+end
 
 return values

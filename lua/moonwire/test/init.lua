@@ -82,6 +82,7 @@ local function start(self, backup)
     budget_ms = options.budget,
     memory_mib = options.memory,
     has_player = true,
+    virtual_clock = true,
     mods = options.mods,
     overlays = options.files,
     secret = ("server"):rep(6):sub(1, 32),

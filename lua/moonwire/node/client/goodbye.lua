@@ -37,10 +37,10 @@ return function(reason, detail, target)
   elseif reason == "protocol" and detail == "" then
     return ("%s is not a Moonwire server."):format(address)
   elseif reason == "protocol" then
-    return ("The server speaks protocol %s and this client speaks protocol %d. Update whichever is older."):format(
-      detail,
-      sys.traffic().protocol
-    )
+    local own = sys.traffic().protocol
+    local advice = (tonumber(detail) or 0) > own and "Update Moonwire to join it."
+      or "Its operator must update Moonwire."
+    return ("The server speaks protocol %s and this client speaks protocol %d. %s"):format(detail, own, advice)
   elseif reason == "key" then
     return ("The key of %s has changed. Either the server was reinstalled, or somebody is pretending to be it."):format(
       address

@@ -1,16 +1,20 @@
 --- The client's role: one connection, what the server says on it, and the screen that the mods describe.
+local bucket = require "moonwire.node.bucket"
 local cache = require "moonwire.node.client.cache"
 local commands = require "moonwire.node.commands"
 local control = require "moonwire.node.control"
 local database = require "moonwire.store.database"
 local defaults = require "moonwire.wording"
+local errors = require "moonwire.node.errors"
 local fetch = require "moonwire.node.client.fetch"
 local goodbye = require "moonwire.node.client.goodbye"
 local inspect = require "moonwire.node.inspect"
 local invite = require "moonwire.invite"
 local mods = require "moonwire.node.client.mods"
+local names = require "moonwire.names"
 local outbox = require "moonwire.node.outbox"
 local pace = require "moonwire.node.pace"
+local password = require "moonwire.password"
 local peers = require "moonwire.node.client.peers"
 local running = require "moonwire.mod.running"
 local sys = require "moonwire.sys"
@@ -58,9 +62,11 @@ local entries, services, from_server = {}, peers.services, peers.from_server
 local phase, peer, scripts = "connecting", 1, true
 local target = {} ---@type mw.Target
 local server_key, server_name, database_path ---@type string?, string?, string?
+local greeting, own_key = {}, "" ---@type table, string
+local own_password ---@type string?
 local connect ---@type fun(): integer?, string?
 local held_lines = {} ---@type string[] typed before `ready`, or faster than the server takes them
-local may_send_line = commands.pace(8, 30)
+local may_send_line = bucket(8, 30) -- below the server's limit, so that a paste loses nothing
 local comings_and_goings = {} ---@type any[][] held until the batch's state is applied
 local last_screens = {} ---@type table<string, mw.ModScreen> shown while a new generation waits for its state
 local unhandled, unhandled_count = {}, 0 ---@type table<string, true>, integer
@@ -77,15 +83,15 @@ local function start(options)
     mods.only[name] = true
   end
   if options.dir and scripts then mods.read_installed(options.dir) end
-  local greeting = sys.encode("greeting", {
+  greeting = {
     name = text.cut(options.name, 200),
     scripts = scripts,
     any_name = options.any_name,
     pass = options.pass,
     moves = options.moves,
-    password = options.password and text.cut(options.password, 200),
-  })
-  local key = sys.identify(false, options.secret or sys.random(), greeting, options.server_key)
+  }
+  own_password, own_key = options.password, sys.identify(false, options.secret or sys.random(), options.server_key)
+  sys.set_greeting(sys.encode("greeting", greeting))
   sys.set_tick(running.tick_hz)
   local direct, relay = options.host and { host = options.host, port = options.port }, options.relay
   target = { direct = direct, relay = relay, key = options.server_key }
@@ -97,7 +103,7 @@ local function start(options)
     local ok, problem = connect()
     if not ok then text.fail("cannot connect to %s: %s", invite.describe(target), problem) end
   end
-  return { key = text.hex(key) }
+  return { key = text.hex(own_key) }
 end
 
 ---@param message string
@@ -191,6 +197,17 @@ function from_server.resynced() running.fire "resync" end
 
 -- From the core
 
+--- The server has a password. Only now, and only for this server's key, is a proof of it made.
+---@param id integer
+---@param payload string
+function entries.challenged(id, payload)
+  local ok, challenge = errors.catch(sys.decode, payload)
+  local salt = ok and type(challenge) == "table" and challenge.salt
+  if not own_password or not password.is_salt(salt) then return end
+  greeting.proof = password.prove(password.stretch(salt, password.digest(salt, own_password)), (sys.peer(id)), own_key)
+  sys.set_greeting(sys.encode("greeting", greeting))
+end
+
 function entries.opened(id)
   peer, server_key = id, text.hex((sys.peer(id)))
   outbox.push { type = "connected", key = server_key, route = select(5, sys.peer(id)) }
@@ -220,6 +237,7 @@ function entries.commit()
     ("cannot write to %s: %s. The last changes to mw.store are lost"):format(database.path, problem)
   )
   database.close()
+  values.forget_sizes()
 end
 
 function entries.applied()
@@ -236,7 +254,7 @@ function entries.closed(id, reason, detail)
     return
   end
   phase = "closed"
-  running.fire "stop"
+  running.stop_all()
   outbox.push {
     type = "closed",
     reason = reason,
@@ -358,12 +376,28 @@ function services.show(_, kind, message, style) outbox.push { type = kind, text 
 --- A client-only mod has one store wherever the player goes. A server's mod has one for that server, so that
 --- no server can read what was kept for another by giving a mod the same name.
 function services.store(mod, verb, ...)
-  if not database.path then database.open(database_path, false) end
-  local offered = false
+  if not database.path then sys.uncharged(database.open, database_path, false) end
+  local suffix = ""
   for _, offer in ipairs(mods.offers) do
-    offered = offered or offer.name == mod
+    if offer.name == mod then suffix = "@" .. server_key end
   end
-  return values[verb](offered and mod .. "@" .. server_key or mod, ...)
+  local was = running.newest(mod).snapshot.manifest.was
+  if was and values.has_any(was .. suffix) and not values.has_any(mod .. suffix) then
+    sys.uncharged(values.rename, was .. suffix, mod .. suffix)
+  end
+  return values[verb](mod .. suffix, ...)
+end
+
+--- Moonwire does the search, so the mod does not pay for it.
+function services.find_online(_, word)
+  return sys.uncharged(function()
+    local found
+    for _, player in ipairs(sys.players()) do
+      local _, name = sys.player_facts(player)
+      if name == word or (not found and names.match(word, name)) then found = player end
+    end
+    return found
+  end)
 end
 
 function services.resync() control.send(peer, "resync") end

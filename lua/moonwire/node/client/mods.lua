@@ -54,11 +54,13 @@ local function swap(found, offer)
   mod.ids = offer
   local old, probes, started, data = running.by_name[mod.name], {}, false, nil
   local has_state = mods.started[mod.name] and (mods.reports[mod.name] or {}).status == "ready"
-  local ok, problem = running.swap({ mod }, function()
-    probes, data = sys.call(mod.slot, "probe")
-    started = not offer or failed_probe(probes) ~= nil or (has_state and not running.reshaped(old, mod)[1])
-    if started then sys.call(mod.slot, "start") end
-  end)
+  local ok, problem = running.swap({ mod }, {
+    start = function()
+      probes, data = sys.call(mod.slot, "probe")
+      started = not offer or failed_probe(probes) ~= nil or (has_state and not running.reshaped(old, mod)[1])
+      if started then sys.call(mod.slot, "start") end
+    end,
+  })
   if not ok then
     return broken(mod.name, problem --[[@as string]])
   end
@@ -118,7 +120,7 @@ local function close_withdrawn()
     if doomed[mod.name] then table.insert(closing, 1, mod) end
   end
   for _, mod in ipairs(closing) do
-    sys.call(mod.slot, "fire", "stop")
+    sys.call(mod.slot, "stop")
     running.remove(mod)
     mods.started[mod.name] = nil
   end

@@ -1,5 +1,5 @@
 --- `mw.peer` on a client: who else runs each mod, and the messages to and from them.
-local commands = require "moonwire.node.commands"
+local bucket = require "moonwire.node.bucket"
 local control = require "moonwire.node.control"
 local running = require "moonwire.mod.running"
 local sys = require "moonwire.sys"
@@ -9,7 +9,7 @@ local PER_S, BURST = 20, 40
 
 local peers = { from_server = {}, services = {} }
 
-local enabled, may_send = true, commands.pace(PER_S, BURST)
+local enabled, may_send = true, bucket(PER_S, BURST)
 local announced = {} ---@type table<string, true> the mods that the server knows this client to run
 local held = {} ---@type table<string, any[][]> messages of mods that it does not know of yet
 local others = {} ---@type table<string, table<integer, true>> for each mod, the players who run it

@@ -1,9 +1,11 @@
 --- Everyone who has joined this server. An account is a player's public key, in hex.
-local names = require "moonwire.node.server.names"
+local claims = require "moonwire.node.server.claims"
+local database = require "moonwire.store.database"
+local errors = require "moonwire.node.errors"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
-local SHORT_KEY = 8
+local SHORT_KEY, MAX_LISTED = 8, 10
 
 ---@class mw.Account
 ---@field id integer the player's id, which clients see in its place
@@ -11,106 +13,139 @@ local SHORT_KEY = 8
 ---@field name string the last that they joined with
 ---@field roles table<string, true>
 ---@field session mw.Session? while they are online
----@field looks string[]? of its name, while it holds that
 
 local accounts = {
   by_id = {}, ---@type mw.Account[]
   by_key = {}, ---@type table<string, mw.Account>
   host_key = nil, ---@type string? the account of the player in the server's own process
-  reserve = false, -- every account holds its name
+  reserve = true, -- a chosen name is kept for its player while they are away
 }
 
-local holders = {} ---@type table<string, mw.Account> by how their name looks
-
---- A name is held while its player is online. So that nobody passes for the staff, it is also held by a role.
----@param account mw.Account
----@return boolean
-local function holds_name(account) return account.session ~= nil or accounts.reserve or next(account.roles) ~= nil end
-
---- Due when an account may have come to hold its name, or ceased to.
----@param account mw.Account
-function accounts.review_name(account)
-  for _, look in ipairs(account.looks or {}) do
-    if holders[look] == account then holders[look] = nil end
-  end
-  account.looks = holds_name(account) and utf8.len(account.name) and names.looks(account.name) or nil
-  for _, look in ipairs(account.looks or {}) do
-    holders[look] = holders[look] or account
-  end
+---@param claim mw.Claim
+---@return mw.Account? account if it is online under that name
+local function present_bearer(claim)
+  local account = accounts.by_id[claim.account]
+  return account.session and account.name == claim.name and account or nil
 end
 
---- Another account that holds this name, or one like it.
+--- Another account's claim to this name, or to one like it. So that nobody passes for the staff, a role holds any name.
 ---@param key string
 ---@param name string
----@return mw.Account?
+---@return mw.Claim?
+---@return boolean? is_online under that name
 function accounts.rival(key, name)
-  for _, look in ipairs(names.looks(name)) do
-    if holders[look] and holders[look].key ~= key then return holders[look] end
+  for _, claim in ipairs(claims.find(name)) do
+    local account, is_online = accounts.by_id[claim.account], present_bearer(claim) ~= nil
+    local holds = is_online or (claim.chosen and accounts.reserve) or next(account.roles)
+    if holds and account.key ~= key then return claim, is_online end
   end
 end
 
 function accounts.load()
   for index, columns in ipairs(sys.db_read "SELECT id, key, name, roles FROM accounts ORDER BY id") do
     local account = { id = columns[1], key = columns[2], name = columns[3], roles = {} }
-    if account.id ~= index then error("the list of accounts is damaged", 0) end
+    if account.id ~= index or not errors.catch(sys.remember_player, account.id, account.name) then
+      database.refuse(database.path, "the list of accounts is damaged")
+    end
     for role in columns[4]:gmatch "%S+" do
       account.roles[role] = true
     end
-    sys.remember_player(account.id, account.name)
     accounts.by_key[account.key], accounts.by_id[account.id] = account, account
-    accounts.review_name(account)
   end
 end
 
 --- A write that fails stops the server at its next commit, so it need not raise here.
 ---@param account mw.Account
 function accounts.save(account)
-  accounts.review_name(account)
   local roles = table.concat(text.sorted_keys(account.roles), " ")
-  pcall(sys.db_write, "REPLACE INTO accounts VALUES (?, ?, ?, ?)", account.id, account.key, account.name, roles)
+  pcall(database.put, "accounts", account.id, account.key, account.name, roles)
 end
 
 ---@param key string
 ---@param name string
+---@param is_chosen boolean by the player, and not generated
 ---@return mw.Account
-function accounts.open(key, name)
-  local account = accounts.by_key[key] or { id = #accounts.by_id + 1, key = key, name = name, roles = {} }
-  account.name = name
+function accounts.open(key, name, is_chosen)
+  local account = accounts.by_key[key] or { id = #accounts.by_id + 1, key = key, roles = {} }
   accounts.by_key[key], accounts.by_id[account.id] = account, account
-  accounts.save(account)
+  if account.name ~= name then
+    account.name = name
+    accounts.save(account)
+  end
+  pcall(claims.record, account.id, name, is_chosen)
   return account
 end
 
---- For somebody who has not joined this server.
+--- For somebody who has not joined this server. Their name is theirs here unless it is another's already.
 ---@param key string
 ---@param name string
 ---@return mw.Account
 function accounts.adopt(key, name)
+  local is_taken = accounts.rival(key, name)
   sys.remember_player(#accounts.by_id + 1, name)
-  return accounts.open(key, name)
+  local account = accounts.open(key, name, true)
+  if is_taken then claims.release { account = account.id, name = name, chosen = true } end
+  return account
 end
 
---- By #id, name, or account or its first digits. Of several with one name, the one who is online is meant.
+--- The player who is online under this name, in any spelling.
 ---@param word string
----@return mw.Account
-function accounts.find(word)
-  local direct = accounts.by_key[word:lower()] or accounts.by_id[tonumber(word:match "^#(%d+)$" or "")]
-  if direct then return direct end
-  local lower, named, online, found = word:lower(), {}, nil, {}
-  for _, account in ipairs(accounts.by_id) do
-    if #word >= SHORT_KEY and account.key:sub(1, #word) == lower then
-      found[#found + 1] = account
-    elseif account.name:lower() == lower then
-      named[#named + 1], online = account, account.session and account or online
+---@return mw.Account?
+function accounts.find_online(word)
+  local found
+  for _, claim in ipairs(claims.find(word)) do
+    local account = present_bearer(claim)
+    if account and (not found or account.name == word) then found = account end
+  end
+  return found
+end
+
+---@param word string
+---@return mw.Account[]
+local function find_all(word)
+  local found, is_found, lower = {}, {}, word:lower()
+  for _, account in ipairs(#word >= SHORT_KEY and word:find "^%x+$" and accounts.by_id or {}) do
+    if account.key:sub(1, #word) == lower then
+      found[#found + 1], is_found[account.id] = account, true
     end
   end
-  table.move(online and { online } or named, 1, online and 1 or #named, #found + 1, found)
-  local ids = {}
-  for index, account in ipairs(found) do
-    ids[index] = "#" .. account.id
+  for _, claim in ipairs(claims.find(word)) do
+    if not is_found[claim.account] then
+      found[#found + 1], is_found[claim.account] = accounts.by_id[claim.account], true
+    end
   end
-  if #ids > 1 then text.fail('several players have been "%s"; name one of %s', word, table.concat(ids, ", ")) end
-  return found[1] or text.fail('no player "%s" has joined this server', word)
+  return found
+end
+
+--- By #id, by name in any spelling, or by account or its first digits. It never guesses between several.
+---@param word string
+---@param must_be_online boolean? then those who are away are no rivals of one who is here
+---@return mw.Account
+function accounts.find(word, must_be_online)
+  local direct = accounts.by_key[word:lower()] or accounts.by_id[tonumber(word:match "^#(%d+)$" or "")]
+  if direct then return direct end
+  local found, online, labels = find_all(word), {}, {}
+  for _, account in ipairs(must_be_online and found or {}) do
+    online[#online + 1] = account.session and account
+  end
+  found = online[1] and online or found
+  if not found[2] then return found[1] or text.fail('no player "%s" has joined this server', word) end
+  for index = math.max(1, #found - MAX_LISTED + 1), #found do
+    labels[#labels + 1] = ("#%d%s"):format(found[index].id, found[index].session and " (online)" or "")
+  end
+  return text.fail('several players have been "%s"; name one of %s', word, table.concat(labels, ", "))
+end
+
+--- Makes a name free for anyone to take.
+---@param word string
+---@return mw.Claim[] released
+function accounts.release_name(word)
+  local found, online = claims.find(word), accounts.find_online(word)
+  if online then text.fail("%s is online under that name; kick them first", online.name) end
+  for _, claim in ipairs(found) do
+    claims.release(claim)
+  end
+  return found
 end
 
 ---@param account mw.Account

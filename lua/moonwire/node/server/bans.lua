@@ -1,4 +1,5 @@
 --- Bans of accounts, and of addresses or ranges of them. They end by the wall clock.
+local database = require "moonwire.store.database"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
@@ -61,7 +62,7 @@ end
 ---@param ban mw.Ban replaces any other of its target
 function bans.add(ban)
   sys.db_write("DELETE FROM bans WHERE ends BETWEEN 1 AND ?", os.time())
-  sys.db_write("REPLACE INTO bans VALUES (?, ?, ?, ?, ?)", ban.target, ban.name, ban.reason, ban.by, ban.ends or 0)
+  database.put("bans", ban.target, ban.name, ban.reason, ban.by, ban.ends or 0)
   index(ban)
 end
 

@@ -1,5 +1,6 @@
 --- What players and the operator type: `/commands`, and the answers to them.
 local accounts = require "moonwire.node.server.accounts"
+local bucket = require "moonwire.node.bucket"
 local commands = require "moonwire.node.commands"
 local control = require "moonwire.node.control"
 local outbox = require "moonwire.node.outbox"
@@ -37,7 +38,7 @@ end
 function chat.receive(session, line)
   control.require(control.is_text(line, commands.MAX_LINE_BYTES) and utf8.len(line), "a malformed line")
   control.require(session.ready, "a line before the client was ready")
-  session.may_type = session.may_type or commands.pace(LINES_PER_S, LINE_BURST)
+  session.may_type = session.may_type or bucket(LINES_PER_S, LINE_BURST)
   if not session.may_type() then
     sessions.refused(session.peer, "a line", "rate")
     return sessions.tell(session, "You are typing too fast; this was not sent: " .. text.cut(line, 40), "red")

@@ -2,19 +2,24 @@
 local changes = require "moonwire.mod.changes"
 local commands = require "moonwire.node.commands"
 local hello = require "moonwire.node.server.hello"
+local lineup = require "moonwire.node.server.lineup"
 local order = require "moonwire.mod.order"
 local outbox = require "moonwire.node.outbox"
 local probation = require "moonwire.node.server.probation"
+local renames = require "moonwire.store.renames"
+local rows = require "moonwire.store.rows"
 local running = require "moonwire.mod.running"
+local saves = require "moonwire.node.server.saves"
+local saving = require "moonwire.node.server.saving"
 local snapshot = require "moonwire.mod.snapshot"
+local sources = require "moonwire.node.server.sources"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
+local MAX_LISTED_TASKS = 8
+
 local deploy = {
-  dir = "mods",
-  overlays = {}, ---@type table<string, table<string, string|false>> files that stand in for those on disk
   previous = {}, ---@type table<string, mw.Snapshot> what a rollback goes back to
-  pinned = {}, ---@type table<string, mw.Snapshot> builds from a fleet, which come before the files
 }
 
 ---@class mw.Deployed
@@ -25,33 +30,17 @@ local deploy = {
 ---@field changes mw.Changes? none for a mod that was added
 ---@field probation_s integer?
 ---@field warnings string[]
+---@field ended_tasks {place: string, count: integer}[]? those that were waiting
+---@field save string? the automatic one that was made before its migration
 ---@field pause_ms number? how long the whole deploy held up the server
-
-local on_disk = {} ---@type table<string, string> each mod's hash, or error, when it was last read
-local unapplied = {} ---@type table<string, true> mods whose last edit failed to load
-
----@param name string
----@return mw.Snapshot
-function deploy.from_files(name) return snapshot.read(deploy.dir, name, deploy.overlays[name]) end
-
----@param name string
----@return mw.Snapshot
-local function peek(name) return deploy.pinned[name] or deploy.from_files(name) end
-
----@param name string
----@return mw.Snapshot
-local function read(name)
-  local ok, result = pcall(peek, name)
-  on_disk[name] = ok and result.hash or result --[[@as string]]
-  return ok and result or error(result, 0)
-end
 
 --- Checks the new snapshots, and every running mod against them.
 ---@param fresh table<string, mw.Snapshot> gains any new dependency, and any mod whose optional ones come or go
 ---@param leaving table<string, true>
+---@param read fun(name: string): mw.Snapshot
 ---@return mw.Generation[] all in load order
 ---@return mw.Generation[] new
-local function plan(fresh, leaving)
+local function plan(fresh, leaving, read)
   local names = text.sorted_keys(fresh)
   for name in pairs(running.by_name) do
     if not leaving[name] then names[#names + 1] = name end
@@ -109,6 +98,8 @@ end
 ---@field dry_run boolean?
 ---@field on_probation boolean?
 ---@field leaving table<string, true>? mods that are about to be unloaded, and keep running until then
+---@field read (fun(name: string): mw.Snapshot)? for new dependencies, if not from their files
+---@field note fun(mod: mw.Generation)? notes each new generation for the next start
 
 ---@param new mw.Generation[]
 ---@param before table<string, mw.Generation>
@@ -117,7 +108,7 @@ local function remember(new, before, how)
   local back = {}
   for _, mod in ipairs(new) do
     local old = before[mod.name] and before[mod.name].snapshot
-    unapplied[mod.name] = nil
+    if how.note then how.note(mod) end
     if not old or old.hash ~= mod.snapshot.hash then
       back[mod.name], deploy.previous[mod.name] = { snapshot = old, previous = deploy.previous[mod.name] }, old
       if not how.on_probation then probation.dismiss(mod.name) end
@@ -149,13 +140,21 @@ local function spread(new, before)
   end
 end
 
+--- A change of schema reads the rows on disk, and may copy them, so they must be the world's.
+---@param new mw.Generation[]
+local function commit_if_reshaping(new)
+  for _, mod in ipairs(new) do
+    if mod.schema ~= (running.by_name[mod.name] or {}).schema then return saving.require_commit() end
+  end
+end
+
 --- Puts these snapshots into service together, or raises and changes nothing.
 ---@param fresh table<string, mw.Snapshot>
 ---@param how mw.How
 ---@return mw.Deployed[]
 local function apply(fresh, how)
-  local all, new = plan(fresh, how.leaving or {})
-  local before, deployed, started = {}, {}, 0
+  local all, new = plan(fresh, how.leaving or {}, how.read or sources.read)
+  local before, deployed, reports = {}, {}, {}
   for index, mod in ipairs(new) do
     local old = running.by_name[mod.name]
     deployed[index] = {
@@ -165,13 +164,25 @@ local function apply(fresh, how)
       client_changed = not old or old.snapshot.client_hash ~= mod.snapshot.client_hash,
       changes = old and changes.between(old, mod),
     }
-    before[mod.name] = old
+    before[mod.name], reports[mod.name] = old, deployed[index]
   end
-  local ok, problem = running.swap(new, function(mod)
-    started = started + 1
-    deployed[started].warnings = sys.call(mod.slot, "start")
-    if started == #new then commands.collect(all, true) end
-  end, function() rehearse(all, new) end, how.dry_run)
+  local ok, problem = running.swap(new, {
+    dry_run = how.dry_run,
+    is_rollback = how.verb == "rolled back",
+    prepare = function() commit_if_reshaping(new) end,
+    vet = function(batches, is_final)
+      rehearse(all, new)
+      for _, mod in ipairs(is_final and new or {}) do
+        local report = reports[mod.name]
+        if rows.will_migrate(batches, mod.name) then report.save = saves.save_before_migration(mod) end
+      end
+    end,
+    start = function(mod)
+      local report = reports[mod.name]
+      report.warnings, report.ended_tasks = sys.call(mod.slot, "start"), mod.ended_tasks
+      if mod == new[#new] then commands.collect(all, true) end
+    end,
+  })
   if not ok then error(problem, 0) end
   if how.dry_run then return deployed end
 
@@ -184,6 +195,17 @@ local function apply(fresh, how)
   return deployed
 end
 
+---@param tasks {place: string, count: integer}[]
+---@return string?
+local function describe_tasks(tasks)
+  local places = {}
+  for index = 1, math.min(#tasks, MAX_LISTED_TASKS) do
+    places[index] = ("%d at %s"):format(tasks[index].count, tasks[index].place)
+  end
+  local rest = #tasks > MAX_LISTED_TASKS and (", and more at %d other lines"):format(#tasks - MAX_LISTED_TASKS) or ""
+  return places[1] and ("sleeping tasks that end: %s%s"):format(table.concat(places, ", "), rest)
+end
+
 ---@param verb string
 ---@param deployed mw.Deployed
 ---@return string
@@ -194,9 +216,11 @@ function deploy.describe(verb, deployed)
     deployed.generation,
     deployed.hash:sub(1, 8)
   )
-  if not deployed.changes then return head end
   local half = deployed.client_changed and ", new client half" or ", same client half"
-  return table.concat({ head .. half, table.unpack(changes.describe(deployed.changes)) }, "\n  ")
+  local lines = deployed.changes and { head .. half, table.unpack(changes.describe(deployed.changes)) } or { head }
+  lines[#lines + 1] = describe_tasks(deployed.ended_tasks or {})
+  lines[#lines + 1] = deployed.save and ('the data from before its migration is in the save "%s"'):format(deployed.save)
+  return table.concat(lines, "\n  ")
 end
 
 --- Runs a deploy and logs how it went. Raises if it failed.
@@ -224,18 +248,46 @@ local function logged(how, gather)
   return result
 end
 
---- At start-up.
----@param names string[] none for every mod in the folder that is not client-only
----@param has_player boolean? a client-only mod that is named is then for that player
-function deploy.load(names, has_player)
-  logged({ verb = "loaded" }, function()
+--- Loads mods as they are, without probation.
+---@param names string[]
+---@param skips_client_only boolean?
+---@param read (fun(name: string): mw.Snapshot)?
+function deploy.load(names, skips_client_only, read)
+  logged({ verb = "loaded", read = read }, function()
     local fresh = {}
-    for _, name in ipairs(names[1] and names or snapshot.list(deploy.dir)) do
-      local found = read(name)
-      fresh[name] = (names[1] and not has_player or found.manifest.side ~= "client") and found or nil
+    for _, name in ipairs(names) do
+      local found = (read or sources.read)(name)
+      fresh[name] = not (skips_client_only and found.manifest.side == "client") and found or nil
     end
     return fresh
   end)
+end
+
+--- At start-up.
+---@param configured string[] none for every mod in the folder that is not client-only
+---@param has_player boolean? a client-only mod that is named is then for that player
+function deploy.start(configured, has_player)
+  deploy.load(lineup.resume(configured), has_player or not configured[1], lineup.read)
+  for _, name in ipairs(renames.unused(running.by_name)) do
+    local advice = 'A mod with was = "%s" in its manifest takes it over, and "ctl purge %s" erases it'
+    outbox.log("warn", nil, ("the saved data of %s lies unused. %s"):format(name, advice:format(name, name)))
+  end
+end
+
+---@param mod mw.Generation
+local function note_added(mod)
+  if mod.number == 1 then lineup.note_loaded(mod.name) end
+end
+
+--- A mod that only restarts, because an optional dependency came or went, keeps its build.
+---@param mod mw.Generation
+local function note_from_files(mod)
+  if sources.pinned[mod.name] or mod.snapshot.hash == sources.last_read[mod.name] then lineup.note_build(mod.name) end
+end
+
+---@param mod mw.Generation
+local function note_rolled_back(mod)
+  if not sources.pinned[mod.name] then lineup.note_build(mod.name, mod.snapshot) end
 end
 
 ---@param names string[]
@@ -245,7 +297,7 @@ local function from_disk(names, how)
   return logged(how, function()
     local fresh = {}
     for _, name in ipairs(names) do
-      fresh[name] = (how.dry_run and peek or read)(name)
+      fresh[name] = (how.dry_run and sources.peek or sources.read)(name)
     end
     return fresh
   end)
@@ -258,12 +310,12 @@ function deploy.add(names, dry_run)
   for _, name in ipairs(names) do
     if running.by_name[name] then text.fail('%s is running already; "reload %s" reads it again', name, name) end
   end
-  return from_disk(names, { verb = "loaded", dry_run = dry_run, on_probation = true })
+  return from_disk(names, { verb = "loaded", dry_run = dry_run, on_probation = true, note = note_added })
 end
 
 ---@param name string
 local function refuse_pinned(name)
-  if not deploy.pinned[running.find(name).name] then return end
+  if not sources.pinned[running.find(name).name] then return end
   text.fail('%s runs the fleet\'s build; "fleet reload %s" deploys the files here to all', name, name)
 end
 
@@ -272,13 +324,13 @@ end
 ---@return mw.Deployed[]
 function deploy.reload(names, dry_run)
   for _, name in ipairs(names) do
-    if not running.by_name[name] and sys.list(snapshot.root(deploy.dir, name)) then
+    if not running.by_name[name] and sys.list(snapshot.root(sources.dir, name)) then
       text.fail('%s is not running; "load %s" adds it', name, name)
     end
     refuse_pinned(name)
   end
   names = names[1] and names or text.sorted_keys(running.by_name)
-  return from_disk(names, { verb = "reloaded", dry_run = dry_run, on_probation = true })
+  return from_disk(names, { verb = "reloaded", dry_run = dry_run, on_probation = true, note = note_from_files })
 end
 
 ---@param name string
@@ -287,14 +339,14 @@ function deploy.rollback(name)
   refuse_pinned(name)
   local previous = deploy.previous[running.find(name).name]
     or text.fail("%s has no earlier version to go back to", name)
-  return logged({ verb = "rolled back" }, function() return { [name] = previous } end)
+  return logged({ verb = "rolled back", note = note_rolled_back }, function() return { [name] = previous } end)
 end
 
 ---@param found mw.Snapshot
 ---@param is_new boolean or else it goes back to this
 function deploy.install(found, is_new)
   logged(
-    { verb = is_new and "reloaded" or "rolled back", on_probation = is_new },
+    { verb = is_new and "reloaded" or "rolled back", on_probation = is_new, note = note_from_files },
     function() return { [found.name] = found } end
   )
 end
@@ -308,7 +360,7 @@ function deploy.revert(back)
   for name, fallback in pairs(back) do
     fresh[name], added[#added + 1] = fallback.snapshot, not fallback.snapshot and name or nil
   end
-  logged({ verb = "rolled back" }, function() return fresh end)
+  logged({ verb = "rolled back", note = note_rolled_back }, function() return fresh end)
   local unproven = {}
   for name, fallback in pairs(back) do
     deploy.previous[name], unproven[name] = fallback.previous, fallback.proven
@@ -321,58 +373,6 @@ end
 ---@param leaving table<string, true>
 function deploy.do_without(leaving)
   logged({ verb = "reloaded", leaving = leaving }, function() return {} end)
-end
-
----@param name string
----@return "same"|"differs"|"unreadable"
----@return string? hash
----@return string? problem
-function deploy.compare_disk(name)
-  local ok, result = pcall(deploy.from_files, name)
-  if not ok then return "unreadable", nil, tostring(result) end
-  return running.by_name[name] and result.hash == running.by_name[name].snapshot.hash and "same" or "differs",
-    result.hash
-end
-
---- What `--test` tests.
----@param names string[] none for all that run
----@return {name: string, root: string, hash: string}[]
-function deploy.candidates(names)
-  local list = {}
-  for index, name in ipairs(names[1] and names or text.sorted_keys(running.by_name)) do
-    list[index] = { name = name, hash = peek(name).hash, root = snapshot.root(deploy.dir, name) }
-  end
-  return list
-end
-
---- Reloads the mods that were edited since they were last read, so a rollback stays until the next edit.
---- Earlier edits that failed go along, since this one may be what they lacked.
-function deploy.reload_edited()
-  local edited = {}
-  for _, mod in ipairs(running.list) do
-    local before = on_disk[mod.name]
-    pcall(read, mod.name)
-    if on_disk[mod.name] ~= before then
-      unapplied[mod.name] = on_disk[mod.name] ~= mod.snapshot.hash or nil
-      edited[#edited + 1] = unapplied[mod.name] and mod.name
-    end
-  end
-  for name in pairs(unapplied) do
-    unapplied[name] = running.by_name[name] and true
-  end
-  local together = text.sorted_keys(unapplied)
-  if edited[1] and not pcall(deploy.reload, together) and #together > #edited then pcall(deploy.reload, edited) end
-end
-
---- Every folder in which an edit could appear.
----@return string[]
-function deploy.folders()
-  local all = { deploy.dir }
-  for _, mod in ipairs(running.list) do
-    local ok, _, folders = pcall(snapshot.walk, snapshot.root(deploy.dir, mod.name))
-    if ok then table.move(folders, 1, #folders, #all + 1, all) end
-  end
-  return all
 end
 
 return deploy

@@ -2,10 +2,13 @@
 local access = require "moonwire.node.server.access"
 local accounts = require "moonwire.node.server.accounts"
 local chat = require "moonwire.node.server.chat"
+local clock = require "moonwire.node.server.clock"
 local control = require "moonwire.node.control"
 local ctl = require "moonwire.node.server.ctl"
+local database = require "moonwire.store.database"
 local deploy = require "moonwire.node.server.deploy"
 local downloads = require "moonwire.node.server.downloads"
+local edits = require "moonwire.node.server.edits"
 local fleet = require "moonwire.node.server.fleet"
 local hello = require "moonwire.node.server.hello"
 local lobby = require "moonwire.node.server.lobby"
@@ -13,11 +16,15 @@ local outbox = require "moonwire.node.outbox"
 local overview = require "moonwire.node.server.overview"
 local pace = require "moonwire.node.pace"
 local passes = require "moonwire.node.server.passes"
+local password = require "moonwire.node.server.password"
 local peers = require "moonwire.node.server.peers"
 local probation = require "moonwire.node.server.probation"
 local running = require "moonwire.mod.running"
+local saves = require "moonwire.node.server.saves"
 local saving = require "moonwire.node.server.saving"
+local schedules = require "moonwire.store.schedules"
 local sessions = require "moonwire.node.server.sessions"
+local sources = require "moonwire.node.server.sources"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 local unload = require "moonwire.node.server.unload"
@@ -44,7 +51,8 @@ local MIN_CAPACITY, DEFAULT_PROBATION_S, BEHIND_REPORT_S, MAX_LISTED_PLAYERS = 2
 ---@field password string?
 ---@field allow_list boolean?
 ---@field allow string[]?
----@field reserve_names boolean?
+---@field reserve_names boolean? false frees a name while its player is away
+---@field virtual_clock boolean? time passes only when the host says so, so nothing may be left to a thread
 ---@field probation integer? seconds
 ---@field database string? its file; without one nothing outlives the node
 ---@field copy_of string? without `database`: a backup to start from
@@ -58,23 +66,28 @@ local MIN_CAPACITY, DEFAULT_PROBATION_S, BEHIND_REPORT_S, MAX_LISTED_PLAYERS = 2
 local entries, services = {}, {}
 local behind_reported_at = -math.huge
 local stopping = false
+local waiting_joins = {} ---@type [integer, string][] peers and their greetings, while a new password is being hashed
 
 ---@param options mw.ServeOptions
 ---@return {key: string, address: string?}
-local function start(options)
+local function open(options)
   if options.listed and not options.relay then error('"listed" needs a relay; give one with --relay', 0) end
   local facts, secret = overview.facts, options.secret or sys.random()
-  facts.key = text.hex(sys.identify(true, secret))
+  password.server_key, password.waits = sys.identify(true, secret), options.virtual_clock == true
+  facts.key = text.hex(password.server_key)
   passes.start(secret)
   running.tick_hz = options.tick_hz or running.tick_hz
   sys.set_tick(running.tick_hz)
-  accounts.reserve = options.reserve_names == true
-  deploy.dir, deploy.overlays = options.dir, options.overlays or {}
-  peers.enabled = options.peer_messages ~= false
+  accounts.reserve = options.reserve_names ~= false
+  sources.dir, sources.overlays = options.dir, options.overlays or {}
   saving.open(options.database, options.copy_of)
+  peers.enabled = options.peer_messages == true
+    or (options.peer_messages == nil and database.fact "peer_messages" ~= false)
   entries.configure(options)
+  password.tend(true)
   fleet.start(options.fleet)
-  if not options.empty then deploy.load(options.mods or {}, options.has_player) end
+  if not options.empty then deploy.start(options.mods or {}, options.has_player) end
+  clock.release()
   local port, problem
   if options.host then
     access.capacity = math.max(access.max_players(), MIN_CAPACITY)
@@ -87,13 +100,25 @@ local function start(options)
   lobby.start(options, port)
   lobby.tend()
   saving.require_commit()
+  saving.checkpoint()
   return { key = facts.key, address = facts.address }
+end
+
+---@param options mw.ServeOptions
+---@return {key: string, address: string?}
+local function start(options)
+  local ok, result, code = sys.try(open, options)
+  if code == "memory" then
+    error("not enough memory to start. What is saved is sound; give the server more memory", 0)
+  end
+  return ok and result or error(result, 0)
 end
 
 -- From the core
 
 function entries.opened(peer, greeting)
   if stopping or saving.failure then return sys.close(peer, "stopped", "") end
+  if not password.tend() then return table.insert(waiting_joins, { peer, greeting }) end
   local session = sessions.admit(peer, greeting)
   if not session then return end
   sys.control(peer, pace.message())
@@ -138,8 +163,8 @@ entries.refused, entries.refused_input = sessions.refused, sessions.refused_inpu
 
 -- From the host
 
-entries.ctl, entries.folders, entries.edited = ctl, deploy.folders, deploy.reload_edited
-entries.candidates, entries.swapped, entries.audit = deploy.candidates, hello.count_swapped, outbox.audit
+entries.ctl, entries.watched_paths, entries.edited = ctl, edits.paths, edits.reload
+entries.candidates, entries.swapped, entries.audit = sources.candidates, hello.count_swapped, outbox.audit
 entries.status, entries.fleet = overview.status, fleet.hear
 
 --- The options that can change while it runs.
@@ -156,6 +181,14 @@ function entries.overview(with_players, part)
   return { status = overview.status(), mods = overview.mods(), players = players, tick_times = sys.tick_times() }
 end
 
+--- Whether all that an operator has asked for is in force, and saved.
+---@return boolean
+function entries.is_settled()
+  if not password.tend() then return false end
+  saving.commit()
+  return true
+end
+
 ---@param url string
 function entries.dashboard(url) verbs.dashboard = url end
 
@@ -164,7 +197,7 @@ function entries.host(key) accounts.host_key = key end
 
 ---@param mod string
 ---@param files table<string, string|false>
-function entries.overlay(mod, files) deploy.overlays[mod] = files end
+function entries.overlay(mod, files) sources.overlays[mod] = files end
 
 ---@param why string? for the players
 function entries.stop(why)
@@ -174,7 +207,8 @@ function entries.stop(why)
   for _, session in ipairs(sessions.all()) do
     sessions.drop(session, "stopped", why)
   end
-  running.fire "stop"
+  password.tend(true)
+  running.stop_all()
   fleet.stop()
   saving.close()
 end
@@ -185,27 +219,27 @@ services.command_ended, services.fleet = chat.command_ended, fleet.service
 
 function services.store(mod, verb, ...) return values[verb](mod, ...) end
 
-function services.save_objection(_, name, to_read) return saving.objection(name, to_read) end
+function services.schedule(mod, verb, ...) return schedules[verb](mod, ...) end
 
-services.saves = saving.list
+function services.save_problem(_, verb, name) return saves[verb .. "_problem"](name) end
+
+services.saves, services.pause, services.set_speed = saves.list, clock.pause, clock.set_speed
 
 for _, verb in ipairs { "save", "restore" } do
   services[verb] = function(mod, name)
-    local ok, problem = pcall(saving[verb], name)
+    local ok, problem = pcall(saves[verb], name)
     if ok or saving.failure then return end
-    outbox.log("error", mod, ("mw.%s failed, and changed nothing: %s"):format(verb, problem))
+    outbox.log("error", mod, ("mw.%s failed: %s"):format(verb, problem))
     running.fire("save_failed", name, problem)
   end
 end
 
-function services.set_pace(_, speed, paused)
-  pace.set(speed or pace.speed, paused or (paused == nil and pace.paused), sys.now())
-  for _, session in ipairs(sessions.all()) do
-    sys.control(session.peer, pace.message())
-  end
-end
-
 function services.account(_, id) return accounts.by_id[id].key end
+
+function services.find_online(_, word)
+  local account = accounts.find_online(word)
+  return account and sys.player(account.id)
+end
 
 function services.has_role(_, id, role) return accounts.by_id[id].roles[role] == true end
 
@@ -215,10 +249,7 @@ function services.status(_, id, mod)
   local session = accounts.by_id[id].session
   if not session then return "none" end
   if session.copies[mod] then return session.copies[mod].status end
-  for _, incoming in ipairs(session.scripts and running.incoming or {}) do
-    if incoming.name == mod then return "loading" end
-  end
-  return "none"
+  return session.scripts and running.newest(mod) and "loading" or "none"
 end
 
 function services.hello(mod, id)
@@ -243,11 +274,29 @@ local function revert(back)
   if added[1] then unload(added) end
 end
 
+local function admit_waiting()
+  while waiting_joins[1] do
+    local peer, greeting = table.unpack(table.remove(waiting_joins, 1))
+    if sys.peer(peer) then entries.opened(peer, greeting) end
+  end
+end
+
 local function tick()
+  if stopping then return end
+  if password.tend() then admit_waiting() end
   probation.tick(revert)
   overview.facts.ticks = overview.facts.ticks + 1
   hello.tick(downloads.is_active)
-  if not stopping then fleet.tend() end
+  fleet.tend()
+  for _, mod in ipairs(running.list) do
+    schedules.run(mod)
+  end
 end
 
-return { start = start, tick = tick, entries = entries, services = services }
+return {
+  start = start,
+  tick = tick,
+  has_stopped = function() return stopping end,
+  entries = entries,
+  services = services,
+}

@@ -3,6 +3,7 @@ local access = require "moonwire.node.server.access"
 local options = require "moonwire.options"
 local outbox = require "moonwire.node.outbox"
 local overview = require "moonwire.node.server.overview"
+local password = require "moonwire.node.server.password"
 local running = require "moonwire.mod.running"
 local sessions = require "moonwire.node.server.sessions"
 local sys = require "moonwire.sys"
@@ -53,7 +54,7 @@ function lobby.tend()
   if same and shown.edition == access.edition then return end
   shown = { players = sessions.count, list = list, count = #list, edition = access.edition }
   local card = { name = values.name, players = sessions.count, max_players = access.max_players(), mods = {} }
-  card.protocol, card.password, card.allow_list = sys.traffic().protocol, values.password ~= "", values.allow_list
+  card.protocol, card.password, card.allow_list = sys.traffic().protocol, password.is_needed(), values.allow_list
   for index, mod in ipairs(list) do
     local found = mod.snapshot
     card.mods[index] = {

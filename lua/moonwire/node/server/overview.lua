@@ -7,6 +7,7 @@ local records = require "moonwire.node.server.fleet.records"
 local running = require "moonwire.mod.running"
 local sessions = require "moonwire.node.server.sessions"
 local snapshot = require "moonwire.mod.snapshot"
+local sources = require "moonwire.node.server.sources"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
@@ -88,7 +89,7 @@ function overview.mods()
       generation = mod.number,
       hash = mod.snapshot.hash,
       client_hash = mod.snapshot.client_hash,
-      folder = snapshot.root(deploy.dir, mod.name),
+      folder = snapshot.root(sources.dir, mod.name),
       previous_hash = previous and previous.hash,
       probation_s = probation.seconds_left(mod.name),
       memory_bytes = sys.vm_memory(mod.slot),

@@ -1,5 +1,5 @@
 --- `mw.peer` on the server, which needs no mod for it: who runs what, and passing messages between them.
-local commands = require "moonwire.node.commands"
+local bucket = require "moonwire.node.bucket"
 local control = require "moonwire.node.control"
 local manifest = require "moonwire.mod.manifest"
 local accounts = require "moonwire.node.server.accounts"
@@ -71,7 +71,7 @@ function peers.pass(session, mod, name, data, to)
     sound and (to == nil or (type(to) == "table" and #to <= MAX_RECIPIENTS)),
     "a malformed message for a peer"
   )
-  session.may_pass = session.may_pass or commands.pace(PER_S, BURST)
+  session.may_pass = session.may_pass or bucket(PER_S, BURST)
   if not peers.enabled then return refuse(session, mod, name, "disabled") end
   if not session.may_pass() then return refuse(session, mod, name, "rate") end
 

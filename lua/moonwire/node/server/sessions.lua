@@ -2,7 +2,8 @@
 local access = require "moonwire.node.server.access"
 local accounts = require "moonwire.node.server.accounts"
 local control = require "moonwire.node.control"
-local names = require "moonwire.node.server.names"
+local errors = require "moonwire.node.errors"
+local names = require "moonwire.names"
 local outbox = require "moonwire.node.outbox"
 local running = require "moonwire.mod.running"
 local sys = require "moonwire.sys"
@@ -101,7 +102,6 @@ function sessions.tell(session, message, style) control.send(session.peer, "tell
 function sessions.drop(session, reason, message)
   if sessions.by_peer[session.peer] ~= session then return end
   sessions.by_peer[session.peer], session.account.session = nil, nil
-  accounts.review_name(session.account)
   sessions.count, sessions.counters.leaves = sessions.count - 1, sessions.counters.leaves + 1
   sys.close(session.peer, reason, message or "")
   sys.dismiss(session.peer, reason)
@@ -127,15 +127,17 @@ end
 local function settle_name(key, wishes)
   local wished = wishes.name
   local problem = names.problem(wished)
-  local rival = not problem and accounts.rival(key, wished)
+  if problem then return problem end
+  local rival, is_online = accounts.rival(key, wished)
   for attempt = 2, wishes.any_name and MAX_NUMBERED_NAMES or 0 do
     if not rival then break end
-    wishes.name = ("%s%d"):format(wished, attempt < 10 and attempt or math.random(10, 999999))
+    wishes.name = names.numbered(wished, attempt < 10 and attempt or math.random(10, 999999))
     problem = names.problem(wishes.name)
-    rival = not problem and accounts.rival(key, wishes.name)
+    if problem then return problem end
+    rival, is_online = accounts.rival(key, wishes.name)
   end
-  if not rival then return problem end
-  local taken = rival.session and 'Somebody here is already called "%s"' or 'The name "%s" belongs to another player'
+  if not rival then return nil end
+  local taken = is_online and 'Somebody here is already called "%s"' or 'The name "%s" belongs to another player'
   local like = rival.name ~= wishes.name and ", which looks too much like yours" or ""
   return taken:format(rival.name) .. like .. ". Choose another name with --name."
 end
@@ -163,14 +165,14 @@ end
 function sessions.admit(peer, greeting)
   local public_key, address, _, _, route = sys.peer(peer)
   local key = text.hex(public_key)
-  local decoded, wishes = pcall(sys.decode, greeting)
+  local decoded, wishes = errors.catch(sys.decode, greeting)
   wishes = decoded and type(wishes) == "table" and wishes or {}
 
   local reason, message = find_objection(key, address, wishes)
   if not reason then
     local known = accounts.by_key[key]
     if known and known.session then sessions.drop(known.session, "replaced") end
-    reason = sys.admit(peer, accounts.open(key, wishes.name).id, wishes.name)
+    reason = sys.admit(peer, accounts.open(key, wishes.name, not wishes.any_name).id, wishes.name)
     message = reason == "full" and "The server has no room for another account." or "The server is out of memory."
   end
   if reason then
@@ -195,7 +197,6 @@ function sessions.admit(peer, greeting)
     logged_count = 0,
   }
   sessions.by_peer[peer], session.account.session = session, session
-  accounts.review_name(session.account)
   sessions.count, sessions.counters.joins = sessions.count + 1, sessions.counters.joins + 1
   outbox.log("info", nil, ("%s joined from %s%s"):format(wishes.name, address, route and " (" .. route .. ")" or ""))
   return session

@@ -1,8 +1,10 @@
 --- Takes mods out of a running server. For them it is as if the server had stopped: their players leave, what is
 --- `saved` stays on disk, and the rest is gone.
+local clock = require "moonwire.node.server.clock"
 local deploy = require "moonwire.node.server.deploy"
 local hello = require "moonwire.node.server.hello"
 local install = require "moonwire.schema.install"
+local lineup = require "moonwire.node.server.lineup"
 local outbox = require "moonwire.node.outbox"
 local probation = require "moonwire.node.server.probation"
 local rows = require "moonwire.store.rows"
@@ -34,7 +36,7 @@ local function remove(mod)
   for _, player in ipairs(sys.players()) do
     sys.call(mod.slot, "fire", "leave", player, "stopped")
   end
-  sys.call(mod.slot, "fire", "stop")
+  sys.call(mod.slot, "stop")
   saving.require_commit()
   sys.begin()
   local ok, problem = pcall(function()
@@ -45,6 +47,8 @@ local function remove(mod)
   if not ok then error(problem, 0) end
   running.remove(mod)
   sys.lift_focuses(mod.slot)
+  clock.release()
+  lineup.note_unloaded(mod)
   hello.withdraw(mod)
   probation.dismiss(mod.name)
   deploy.previous[mod.name] = nil

@@ -2,8 +2,12 @@
 local access = require "moonwire.node.server.access"
 local accounts = require "moonwire.node.server.accounts"
 local bans = require "moonwire.node.server.bans"
+local columns = require "moonwire.columns"
+local commands = require "moonwire.node.commands"
 local control = require "moonwire.node.control"
-local passes = require "moonwire.node.server.passes"
+local names = require "moonwire.names"
+local password = require "moonwire.node.server.password"
+local running = require "moonwire.mod.running"
 local sessions = require "moonwire.node.server.sessions"
 local standing = require "moonwire.node.server.standing"
 local text = require "moonwire.text"
@@ -29,6 +33,30 @@ local function find_account(word)
   return key, accounts.by_key[key] and accounts.by_key[key].name or key:sub(1, 8)
 end
 
+--- A script may ask for any role, so one that nothing declares is only pointed out.
+---@param role string
+---@return string? warning
+local function warn_of_unused(role)
+  local known = { admin = true }
+  local function note(by)
+    if by and by.name == "role" then known[by.args[1]] = true end
+  end
+  for _, mod in ipairs(running.list) do
+    for _, message in pairs(mod.schema.messages) do
+      note(message.by)
+    end
+  end
+  for _, command in pairs(commands.collect(running.list)) do
+    note(command.by)
+  end
+  if known[role] then return nil end
+  local hint = text.hint(role, known)
+  return ('no schema or command names the role "%s"%s'):format(
+    role,
+    hint ~= "" and hint or "; they name: " .. text.choices(known)
+  )
+end
+
 for verb, held in pairs { grant = true, revoke = false } do
   verbs.act(verb .. " PLAYER ROLE", held and "give a player a role, such as admin" or "take a role away", function(args)
     local account, role = accounts.find(args[1]), args[2]
@@ -45,7 +73,9 @@ for verb, held in pairs { grant = true, revoke = false } do
       { account = account.key, name = account.name, role = role, held = held }
     )
     local line = ("%s %s the role %s"):format(account.name, held and "has" or "no longer has", role)
-    return line, { id = account.id, name = account.name, roles = text.sorted_keys(account.roles) }
+    local warning = held and warn_of_unused(role) or nil
+    local data = { id = account.id, name = account.name, roles = text.sorted_keys(account.roles), warning = warning }
+    return warning and line .. "\nwarning: " .. warning or line, data
   end)
 end
 
@@ -58,11 +88,21 @@ verbs.query("roles", "who has a role, online or not", function()
       rows[#rows + 1] = { "#" .. account.id, account.name, table.concat(roles, ","), account.key }
     end
   end
-  return holders[1] and text.columns(rows) or "nobody has a role", { players = holders }
+  return holders[1] and columns(rows) or "nobody has a role", { players = holders }
+end)
+
+verbs.act("release_name NAME", "let anyone take a name that belongs to a player", function(args)
+  local ids = {}
+  for index, claim in ipairs(accounts.release_name(args[1])) do
+    ids[index] = claim.account
+  end
+  if not ids[1] then text.fail('nobody has the name "%s"', args[1]) end
+  return ('"%s" is free; it was the name of #%s'):format(args[1], table.concat(ids, " and #")),
+    { name = args[1], ids = ids }
 end)
 
 verbs.act("kick PLAYER [REASON...]", "disconnect a player, who may come back", function(args)
-  local account = accounts.find(args[1])
+  local account = accounts.find(args[1], true)
   sessions.drop(account.session or text.fail("%s is not online", account.name), "kicked", read_reason(args, 2))
   return "kicked " .. account.name, { id = account.id, name = account.name }
 end)
@@ -74,7 +114,7 @@ local function find_target(word)
   local range = bans.read_range(word)
   local namesake = range and range == word and accounts.rival("", word)
   if namesake and not word:find "/" then
-    text.fail('a player is called "%s"; write #%d for them, or %s/32 for the address', word, namesake.id, word)
+    text.fail('a player is called "%s"; write #%d for them, or %s/32 for the address', word, namesake.account, word)
   end
   if range then return range, range end
   return find_account(word)
@@ -97,8 +137,25 @@ verbs.act(
   end
 )
 
+--- The list of bans shows each under the name that it had then, which may since have changed or never have been here.
+---@param word string
+---@return string target
+---@return string name
+local function find_banned(word)
+  local found, targets = nil, {}
+  for _, ban in ipairs(bans.list()) do
+    if ban.target == word:lower() then return ban.target, ban.name end
+    if names.match(word, ban.name) then
+      found, targets[#targets + 1] = ban, ban.target
+    end
+  end
+  if targets[2] then text.fail('several bans are of "%s"; name one of %s', word, table.concat(targets, ", ")) end
+  if found then return found.target, found.name end
+  return find_target(word)
+end
+
 verbs.act("unban PLAYER|ADDRESS", "lift a ban", function(args)
-  local target, name = find_target(args[1])
+  local target, name = find_banned(args[1])
   if not bans.remove(target) then text.fail('%s is not banned; "bans" lists who is', name) end
   standing.on_change("ban", target, { target = target })
   return "unbanned " .. name, { target = target }
@@ -109,7 +166,7 @@ verbs.query("bans", "the bans in force", function()
   for index, ban in ipairs(list) do
     rows[index + 1] = { ban.name, ban.ends and verbs.date(ban.ends) or "for ever", ban.by, ban.reason, ban.target }
   end
-  return list[1] and text.columns(rows) or "nobody is banned", { bans = list }
+  return list[1] and columns(rows) or "nobody is banned", { bans = list }
 end)
 
 ---@param key string
@@ -139,7 +196,7 @@ verbs.option("allowlist [on|off]", "admit only those on the allow list, or anyon
   end
   local on = access.values.allow_list == true
   local head = ("the allow list is %s, and has %d%s"):format(on and "on" or "off", #list, note)
-  return rows[1] and head .. "\n" .. text.columns(rows) or head, { on = on, allowed = list }
+  return rows[1] and head .. "\n" .. columns(rows) or head, { on = on, allowed = list }
 end)
 
 verbs.option("name [NAME...]", "show or change the server's name", function(args)
@@ -152,8 +209,7 @@ end)
 
 verbs.option("password [PASSWORD|off]", "set the password for joining, or remove it", function(args)
   local note = args[1] and change("password", args[1] ~= "off" and args[1] or "") or ""
-  if args[1] then passes.revoke_all() end
-  local needed = access.values.password ~= ""
+  local needed = password.is_needed()
   return (needed and "joining needs a password" or "joining needs no password") .. note, { password = needed }
 end)
 

@@ -1,11 +1,11 @@
 --- What could come next in an operator's command, for the console and the shell.
 local bans = require "moonwire.node.server.bans"
 local commands = require "moonwire.node.commands"
-local deploy = require "moonwire.node.server.deploy"
 local running = require "moonwire.mod.running"
-local saving = require "moonwire.node.server.saving"
+local saves = require "moonwire.node.server.saves"
 local sessions = require "moonwire.node.server.sessions"
 local snapshot = require "moonwire.mod.snapshot"
+local sources = require "moonwire.node.server.sources"
 local text = require "moonwire.text"
 local verbs = require "moonwire.node.server.ctl.verbs"
 
@@ -16,7 +16,7 @@ local verbs = require "moonwire.node.server.ctl.verbs"
 local offerings = {}
 
 function offerings.MOD(offer, verb)
-  for _, name in ipairs(verb == "load" and snapshot.available(deploy.dir) or text.sorted_keys(running.by_name)) do
+  for _, name in ipairs(verb == "load" and snapshot.available(sources.dir) or text.sorted_keys(running.by_name)) do
     if verb ~= "load" or not running.by_name[name] then offer(name) end
   end
 end
@@ -31,7 +31,7 @@ function offerings.PLAYER(offer, verb)
 end
 
 function offerings.SAVE(offer)
-  for _, save in ipairs(saving.list()) do
+  for _, save in ipairs(saves.list()) do
     offer(save.name)
   end
 end

@@ -1,10 +1,12 @@
 --- Runs an operator's command, and logs who gave it. The modules beside this one define the commands.
 local chat = require "moonwire.node.server.chat"
+local columns = require "moonwire.columns"
 local commands = require "moonwire.node.commands"
 local lobby = require "moonwire.node.server.lobby"
 local outbox = require "moonwire.node.outbox"
 local running = require "moonwire.mod.running"
 local saving = require "moonwire.node.server.saving"
+local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 local verbs = require "moonwire.node.server.ctl.verbs"
 require "moonwire.node.server.ctl.admin"
@@ -27,7 +29,7 @@ verbs.query("help", "this list", function()
     rows[index] = { verbs.all[name].usage, verbs.all[name].help }
   end
   local lines = commands.help(function() return true end)
-  local all = text.columns(rows) .. (lines[1] and "\n\nThe mods' commands:\n" .. table.concat(lines, "\n") or "")
+  local all = columns(rows) .. (lines[1] and "\n\nThe mods' commands:\n" .. table.concat(lines, "\n") or "")
   return all, { text = all }
 end)
 
@@ -69,7 +71,7 @@ local function run(words, who, logged)
   local verb = verbs.all[name]
   if verb and (#args < verb.least or #args > verb.most) then text.fail("usage: %s", verb.usage) end
   for _, word in ipairs(args) do
-    local is_flag = word == "--dry-run" or word == "--test"
+    local is_flag = word == "--dry-run" or word == "--test" or word == "--force"
     if is_flag and not (verb and verb.usage:find(word, 1, true)) then text.fail("%s does not take %s", name, word) end
   end
   local command, rest = commands.split(("/%s %s"):format(name:gsub("^/", ""), as_line(args)))
@@ -91,6 +93,7 @@ end
 return function(words, who, logged)
   local acts = outbox.acts
   local ok, message, data = pcall(run, words, who or "the operator", logged)
+  sys.settle() -- what the command left to do may write too
   if not saving.commit() then return { ok = false, text = saving.failure, data = { error = saving.failure } } end
   lobby.tend()
   if not ok and outbox.acts > acts then outbox.log("info", nil, "that was refused: " .. message:match "[^\n]*") end

@@ -1,4 +1,5 @@
 --- The operator's commands that look inside a live server.
+local columns = require "moonwire.columns"
 local inspect = require "moonwire.node.inspect"
 local running = require "moonwire.mod.running"
 local sys = require "moonwire.sys"
@@ -7,7 +8,7 @@ local verbs = require "moonwire.node.server.ctl.verbs"
 
 local MAX_ROWS = 200
 
-local columns, show = text.columns, verbs.show
+local show = verbs.show
 
 --- What each callback has cost since its mod was loaded, and each message and entity type since the start.
 ---@param mods mw.Generation[]

@@ -5,6 +5,7 @@ local lobby = require "moonwire.node.server.lobby"
 local options = require "moonwire.options"
 local overview = require "moonwire.node.server.overview"
 local passes = require "moonwire.node.server.passes"
+local password = require "moonwire.node.server.password"
 local verbs = require "moonwire.node.server.ctl.verbs"
 
 local DEFAULT_PASS, LAST_SECOND = "1d", 0xFFFFFFFF
@@ -26,7 +27,8 @@ verbs.act("invite [DURATION|none|revoke]", "a line that lets a friend join; or w
   end
   local own = lobby.target
   if not own.direct and not own.relay then error("this server is offline, so nobody can be invited", 0) end
-  local is_closed = access.values.password ~= "" or access.values.allow_list
+  password.tend(true) -- a new one withdraws the passes so far
+  local is_closed = password.is_needed() or access.values.allow_list
   local word, ends = args[1] or is_closed and DEFAULT_PASS or "none", nil
   if word ~= "none" then ends = math.min(verbs.end_of(word) or LAST_SECOND, LAST_SECOND) end
   local target = { key = own.key, direct = own.direct, relay = own.relay, pass = ends and passes.issue(ends) }

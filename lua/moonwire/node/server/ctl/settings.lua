@@ -1,5 +1,7 @@
 --- The operator's commands for the mods' settings, and other switches.
 local accounts = require "moonwire.node.server.accounts"
+local columns = require "moonwire.columns"
+local database = require "moonwire.store.database"
 local inspect = require "moonwire.node.inspect"
 local lpeg = require "lpeg"
 local peers = require "moonwire.node.server.peers"
@@ -9,7 +11,7 @@ local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 local verbs = require "moonwire.node.server.ctl.verbs"
 
-local columns, show = text.columns, verbs.show
+local show = verbs.show
 
 ---@param of mw.Type
 ---@param word string
@@ -62,5 +64,6 @@ end)
 verbs.act("peer_messages on|off", "pass messages between clients, or stop", function(args)
   local on = verbs.on_or_off(args[1])
   peers.switch(on)
+  database.set_fact("peer_messages", on)
   return "messages between clients are " .. (on and "passed on" or "refused"), { peer_messages = on }
 end)

@@ -1,6 +1,7 @@
 --- The operator's commands that say how the server is doing.
-local deploy = require "moonwire.node.server.deploy"
+local columns = require "moonwire.columns"
 local overview = require "moonwire.node.server.overview"
+local sources = require "moonwire.node.server.sources"
 local text = require "moonwire.text"
 local verbs = require "moonwire.node.server.ctl.verbs"
 
@@ -19,7 +20,7 @@ verbs.query("status", "uptime, players, traffic and refusals", function()
   for index, key in ipairs(text.sorted_keys(data)) do
     rows[index] = { key, type(data[key]) == "table" and pairs_text(data[key]) or data[key] }
   end
-  return text.columns(rows), data
+  return columns(rows), data
 end)
 
 verbs.query("players", "who is online, and the state of their mods", function()
@@ -36,7 +37,7 @@ verbs.query("players", "who is online, and the state of their mods", function()
       pairs_text(player.mod_status),
     }
   end
-  return players[1] and text.columns(rows) or "nobody is online", { players = players }
+  return players[1] and columns(rows) or "nobody is online", { players = players }
 end)
 
 verbs.query("mods", "what is running, and whether the files on disk differ", function()
@@ -44,10 +45,10 @@ verbs.query("mods", "what is running, and whether the files on disk differ", fun
   local rows =
     { { "NAME", "VERSION", "GENERATION", "BUILD", "PREVIOUS", "DISK", "CLIENT", "MEMORY", "ERRORS", "NOTES" } }
   for index, mod in ipairs(mods) do
-    mod.disk, mod.disk_hash, mod.disk_error = deploy.compare_disk(mod.name)
+    mod.disk, mod.disk_hash, mod.disk_error = sources.compare_disk(mod.name)
     local notes = { mod.probation_s and ("on probation for %d s more"):format(mod.probation_s) }
     notes[#notes + 1] = mod.switched_off[1] and "switched off: " .. table.concat(mod.switched_off, ", ")
-    notes[#notes + 1] = mod.folder ~= deploy.dir .. "/" .. mod.name and "from " .. mod.folder or nil
+    notes[#notes + 1] = mod.folder ~= sources.dir .. "/" .. mod.name and "from " .. mod.folder or nil
     notes[#notes + 1] = mod.disk_error and mod.disk_error:match "[^\n]*"
     rows[index + 1] = {
       mod.name,
@@ -62,5 +63,5 @@ verbs.query("mods", "what is running, and whether the files on disk differ", fun
       notes[1] and table.concat(notes, "; ") or "-",
     }
   end
-  return mods[1] and text.columns(rows) or "no mods are running", { mods = mods }
+  return mods[1] and columns(rows) or "no mods are running", { mods = mods }
 end)

@@ -67,8 +67,13 @@ end
 return function(name, token, verb, key, value, expected)
   local caller = { mod = running.by_name[name], token = token }
   jobs.start(function()
-    local ok, first, second =
-      jobs.try(calls[verb], caller, ("%s.k%s"):format(name, crypto.base64(key or "")), value, expected)
+    local ok, first, second = jobs.try(
+      calls[verb],
+      caller,
+      ("%s.k%s"):format(running.fleet_name(caller.mod), crypto.base64(key or "")),
+      value,
+      expected
+    )
     if running.by_name[name] == caller.mod then sys.call(caller.mod.slot, "fleet_done", token, ok, first, second) end
   end)
 end

@@ -1,5 +1,5 @@
 --- What `mw.fleet` needs of a server, whether it is alone or in a fleet.
-local commands = require "moonwire.node.commands"
+local bucket = require "moonwire.node.bucket"
 local data = require "moonwire.node.server.fleet.data"
 local jobs = require "moonwire.node.server.fleet.jobs"
 local link = require "moonwire.node.server.fleet.link"
@@ -23,7 +23,7 @@ function services.name() return link.name end
 ---@param mod string
 ---@return mw.Failure? outage
 function services.allow(mod)
-  may_call[mod] = may_call[mod] or commands.pace(CALLS_PER_S, CALL_BURST)
+  may_call[mod] = may_call[mod] or bucket(CALLS_PER_S, CALL_BURST)
   if not may_call[mod]() then text.fail("a mod makes at most %d calls of mw.fleet a second", CALLS_PER_S) end
   return link.outage()
 end

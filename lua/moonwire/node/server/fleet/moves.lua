@@ -19,11 +19,16 @@ local outbox = require "moonwire.node.outbox"
 local passes = require "moonwire.node.server.passes"
 local records = require "moonwire.node.server.fleet.records"
 local running = require "moonwire.mod.running"
+local saves = require "moonwire.node.server.saves"
 local sessions = require "moonwire.node.server.sessions"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
 local PATIENCE_S, LOOK_EVERY_S, RETRY_S, MAX_EXPECTED = 30, 0.25, 1, 4000
+
+--- A move's pass also lets its player reconnect, since their client shows the first server's password to no other.
+--- Each ends at a random second, so that it tells this move from the player's last.
+local PASS_S = 24 * 3600
 
 local moves = {}
 
@@ -39,6 +44,14 @@ local moves = {}
 local leaving = {} ---@type table<string, {why: string?}> by account
 local expected = 0
 
+---@param move mw.Move
+---@return mw.Generation?
+local function mod_of(move)
+  for _, mod in ipairs(running.list) do
+    if mod.name == move.mod or running.fleet_name(mod) == move.mod then return mod end
+  end
+end
+
 --- A handler that fails, or is missing, gets the data again once its mod has been reloaded.
 ---@param kind "departure"|"arrival"
 ---@param move mw.Move
@@ -47,15 +60,16 @@ local expected = 0
 local function hand_over(kind, move, handler, detail)
   local player = sys.player(accounts.by_key[move.account].id)
   while true do
-    local mod = running.by_name[move.mod]
+    local mod = mod_of(move)
     if mod and sys.call(mod.slot, "fleet_moved", handler, player, move.data, detail) or not move.data then break end
     outbox.log(
       "warn",
       move.mod,
       ("the data of a move waits for a reload whose mw.fleet.on_%s takes it"):format(handler)
     )
-    jobs.wait_for(function() return running.by_name[move.mod] ~= mod end, math.huge)
+    jobs.wait_for(function() return mod_of(move) ~= mod end, math.huge)
   end
+  if move.data then saves.note_exchange(move.id) end
   records.put(kind, move.id, nil)
 end
 
@@ -83,7 +97,7 @@ end
 ---@param move mw.Move
 ---@param address string
 local function check_offer(move, address)
-  local mod, ban = running.by_name[move.mod], bans.find(move.account, address)
+  local mod, ban = mod_of(move), bans.find(move.account, address)
   if ban then jobs.fail("banned", "You are banned from %s.", link.name) end
   if not access.is_listed(move.account) then
     jobs.fail("unlisted", "You are not on the allow list of %s.", link.name)
@@ -104,7 +118,7 @@ function link.answers.offer(move, address)
     control.is_text(move.id, 32) and control.is_text(move.account, 64) and control.is_text(move.data or "", 1 << 17)
   )
   check_offer(move, address)
-  local pass, own = passes.issue_for(move.account, PATIENCE_S), lobby.target
+  local pass, own = passes.issue(os.time() + PASS_S + math.random(3600), move.account), lobby.target
   expected = expected + 1
   jobs.start(function()
     local has_come = jobs.wait_for(function()
@@ -112,7 +126,6 @@ function link.answers.offer(move, address)
       return session and session.pass == pass and session.ready
     end, PATIENCE_S)
     expected = expected - 1
-    passes.withdraw(pass)
     if not has_come then return end
     records.put("arrival", move.id, move)
     arrive(move)
@@ -200,9 +213,16 @@ end
 ---@param data string?
 ---@return mw.Move
 function moves.note(mod, player, to, data)
-  local move = { id = text.hex(sys.random():sub(1, 16)), mod = mod, from = link.name, to = to, data = data }
+  local move = {
+    id = text.hex(sys.random():sub(1, 16)),
+    mod = running.fleet_name(running.newest(mod)),
+    from = link.name,
+    to = to,
+    data = data,
+  }
   move.account = accounts.by_id[player].key
   records.put("departure", move.id, move)
+  if data then saves.note_exchange(move.id) end
   return move
 end
 

@@ -1,5 +1,6 @@
 --- What a server must remember of its fleet across a crash. These are rows of `facts`, named "fleet KIND NAME", so
 --- that restoring a named save neither repeats nor loses one.
+local database = require "moonwire.store.database"
 local sys = require "moonwire.sys"
 
 local records = {}
@@ -7,11 +8,7 @@ local records = {}
 ---@param kind string
 ---@param name string
 ---@param record table? nil removes it
-function records.put(kind, name, record)
-  local key = ("fleet %s %s"):format(kind, name)
-  if not record then return sys.db_write("DELETE FROM facts WHERE name = ?", key) end
-  sys.db_write("REPLACE INTO facts VALUES (?, ?)", key, { sys.encode(key, record) })
-end
+function records.put(kind, name, record) database.set_fact(("fleet %s %s"):format(kind, name), record) end
 
 ---@param kind string
 ---@return integer

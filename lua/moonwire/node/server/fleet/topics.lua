@@ -12,7 +12,9 @@ local heard = {} ---@type table<string, {mod: string, topic: string}> by subject
 ---@param mod string
 ---@param topic string
 ---@return string
-local function subject_of(mod, topic) return ("moonwire.topic.%s.t%s"):format(mod, crypto.base64(topic)) end
+local function subject_of(mod, topic)
+  return ("moonwire.topic.%s.t%s"):format(running.fleet_name(running.newest(mod)), crypto.base64(topic))
+end
 
 --- A subscription that a reload has ended is given up at its next message.
 ---@param subject string
