@@ -86,7 +86,9 @@ describe("a fleet #long", function()
 
   it("moves a player with their data, once, under the same account", function()
     local account = fleet:ctl("a", "players").players[1].account
+    fleet:ctl("a", "save", "rich")
     say("/go b", "7 coins came from a")
+    assert.matches("would duplicate or lose", fleet:ctl("a", "restore", "rich").error)
     assert.equal(account, fleet:ctl("b", "players").players[1].account)
     fleet.servers.a:expect "Ada left %(moved: b%)"
     assert.same({ 0, 7, 0 }, coins())

@@ -33,6 +33,23 @@ describe("the limit on", function()
     return process.wait_for("a reply", function() return talk.reply:match "^[^\n]*\n" end)
   end
 
+  it("Log lines that nothing reads", function()
+    local server = scene:serve("--budget", "10000")
+    server.pipes.err:read_stop()
+    for _ = 1, 10 do
+      scene:ctl("eval", "m", "for _ = 1, 100 do print(('x'):rep(7000)) end")
+    end
+    server:listen "err"
+    process.wait_for("the count", function() return scene:ctl("eval", "m", "1") and server.err:find "were dropped" end)
+    local kept = select(2, server.err:gsub("x\n", ""))
+    assert.near(4 * 1024 * 1024 / 7050, kept, 50) -- the pipe holds a few
+    local dropped = 0
+    for count in server.err:gmatch "reading them: (%d+)" do
+      dropped = dropped + count
+    end
+    assert.near(1000 - kept, dropped, 10) -- with the commands' own lines
+  end)
+
   it("Handshakes under way", function()
     scene:serve()
     local function crowded_after(host, attempts)

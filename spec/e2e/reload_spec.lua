@@ -106,6 +106,20 @@ describe("reloading real processes", function()
     assert.is_true(memory[100].client - memory[40].client < 768)
   end)
 
+  it("keeps only the builds that a rollback can reach, however quickly they follow each other #long", function()
+    scene:write_mod("m", {})
+    local server = scene:serve("--probation", "600")
+    local function reload_times(first, last)
+      for number = first, last do
+        scene:write_mod("m", { ["server/data.lua"] = ("-- %d%s"):format(number, (" "):rep(1 << 20)) })
+        scene:ctl "reload"
+      end
+      return server:memory_kib()
+    end
+    local early_kib = reload_times(1, 15)
+    assert.is_true(reload_times(16, 75) - early_kib < 20 * 1024)
+  end)
+
   it("with --watch names each kind of mistake, keeps serving, and takes the next good save", function()
     local function version(n) return ('mw.command("/version", {}, function() return "v%d" end)'):format(n) end
     scene:write_mod("m", { server = version(1) })

@@ -146,22 +146,6 @@ describe("a server's data on disk", function()
     assert.matches("it has been removed", scene:run("ctl", "save").err)
     assert.equal(1, server:wait())
   end)
-
-  it("in format 2 opens whole", function()
-    inline.write(scene.folder, { ["data/.keep"] = "" })
-    assert.equal(
-      0,
-      scene:spawn("sqlite3", { "data/world.db", ".read " .. uv.cwd() .. "/spec/formats/world-2.sql" }):wait()
-    )
-    scene:serve "chat"
-    local status, bans = scene:ctl "status", scene:ctl("bans").bans
-    assert.same(
-      { "Moonbase", 12, "10.1.0.0/16", "spam" },
-      { status.name, status.max_players, bans[1].target, bans[1].reason }
-    )
-    assert.same({ ok = true, on = true, allowed = { { account = ("ab"):rep(32) } } }, scene:ctl "allowlist")
-    scene:join("Ada", "--password", "sesame"):expect "has an allow list"
-  end)
 end)
 
 describe("a host and three joiners", function()

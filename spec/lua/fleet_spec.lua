@@ -79,6 +79,18 @@ describe("on a lone server, mw.fleet", function()
     assert.same({ "arrived Ada 1 local", "stays 2 absent", "stays 3 unable", "stays 4 offline" }, inline.said(server))
   end)
 
+  it("lets a save be restored after a move that was given back, but not while one is under way", function()
+    local server = inline.serve { server = "BROKEN = true; " .. MOVES }
+    server:join "Ada"
+    assert(server:ctl "save before")
+    server:expect_error "broken"
+    eval(server, "mw.fleet.move(mw.player(1), 'mars', 5)")
+    server:advance(1)
+    assert.matches("would duplicate or lose", select(2, server:ctl "restore before"))
+    server:reload("m", inline.files { server = MOVES })
+    assert(server:ctl "restore before")
+  end)
+
   it("does not let a denial lose the data", function()
     local server =
       inline.serve { server = MOVES:gsub("print", "return mw.deny", 1):gsub(", player, data, from%)", ")") }

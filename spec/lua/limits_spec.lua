@@ -36,6 +36,10 @@ describe("the limit on", function()
       inline.write(folder .. "/" .. name, files)
       test.server { dir = folder, mods = { name } }
     end
+    assert.matches(
+      "assets/big.*larger than 16 MiB",
+      inline.error_of(load_with, "big", { ["assets/big"] = ("x"):rep(20 * MIB) })
+    )
     edge(1024, "more than 1024 files", function(n)
       local files = {}
       for number = 1, n - 3 do -- with the manifest and two folders
@@ -98,6 +102,64 @@ describe("the limit on", function()
       ctl(server, "save", tostring(number))
     end
     edge(100, "100 saves already", function(n) ctl(server, "save", tostring(n)) end)
+  end)
+
+  it("Automatic saves", function()
+    local server = declare "entity A saved {}"
+    limits.eval(server, "mw.entity('A'):spawn {}")
+    for version = 2, 7 do
+      server:reload(
+        "m",
+        inline.files {
+          schema = ("entity A saved version(%d) {}"):format(version),
+          server = ("mw.migrate(mw.entity 'A', %d, function() end)"):format(version),
+        }
+      )
+      assert.equal(math.min(5, version - 1), #ctl(server, "saves").saves)
+    end
+  end)
+
+  it("Names that belong to one account", function()
+    local server = serve {}
+    local function is_free(name) return not server:join(name, { account = "stranger" }).closed end
+    for number = 1, 11 do
+      assert.is_false(number == 11 and is_free "Name A")
+      server:join("Name " .. string.char(64 + number), { account = "owner" }):leave()
+    end
+    assert.same({ true, false }, { is_free "Name A", is_free "Name B" })
+  end)
+
+  it("A client's cache", function()
+    local folder = inline.folder(finally)
+    local function add(number, bytes) -- sparse, and older the lower its number
+      local path = ("%s/%064x.mwpk"):format(folder, number)
+      local file = assert(io.open(path, "wb"))
+      assert(file:seek("set", bytes - 1) and file:write "x" and file:close())
+      require("lfs").touch(path, number, number)
+      return path
+    end
+    local oldest, newer = add(1, MIB), add(2, 511 * MIB - KIB)
+    local server = serve { client = "" }
+    server:join("Ada", { cache = folder })
+    assert.is_truthy(io.open(oldest))
+    server:reload("m", inline.files { client = (" "):rep(KIB) })
+    assert.same({ false, true }, { io.open(oldest) ~= nil, io.open(newer) ~= nil })
+  end)
+
+  it("The stores of one server's mods, on a client #long", function()
+    local mods = {}
+    for number = 1, 5 do
+      mods["m" .. number] = {
+        client = [[local key = 0
+          local function fill() key = key + 1; mw.store.set(key, ("x"):rep((1 << 20) - 200)); print ">" end
+          mw.every(0.25, function() if key < 60 then fill() end end)]],
+      }
+    end
+    local server = inline.serve_all(mods, { budget = 60000 })
+    server:expect_error "hold at most 256 MiB"
+    local ada = server:join "Ada"
+    server:advance(15)
+    assert.equal(256, #inline.said(ada))
   end)
 
   it("The server's name; its password; a reason for a kick or ban", function()

@@ -161,13 +161,37 @@ describe("the limit on", function()
     assert.near(255, count * 60000 / MIB, 1.1) -- each has some bytes besides
   end)
 
-  it("A mod's timers, sleeps and schedules; listeners of one event", function()
+  it("A mod's timers and sleeps; listeners of one event", function()
     edge(100000, "at most 100000 timers", function(n)
       local server = serve {}
       eval(server, "for _ = 2, %d do mw.after(9, print) end", n)
       eval(server, "local _ = mw.after(9, print)")
     end)
     on_server(1000, "at most 1000 listeners", "for _ = 1, %d do mw.on('join', print) end")
+  end)
+
+  it("A mod's timers and sleeps; listeners of one event #long", function()
+    local server = serve({ server = "function nap() mw.sleep(9); woken = (woken or 0) + 1 end" }, { memory = 64 })
+    for _ = 1, 100 do
+      eval(server, "for _ = 1, 1000 do mw.task(nap) end")
+    end
+    server:advance(10)
+    assert.equal(100000, eval(server, "woken"))
+  end)
+
+  it("A mod's schedules #long", function()
+    local server = serve({ server = "mw.on('s', function() fired = (fired or 0) + 1 end)" }, { memory = 64 })
+    eval(server, "for n = 1, 99999 do mw.schedule('s', n, 9, { n = n }) end")
+    edge(100000, "at most 100000 schedules", function(n) eval(server, "mw.schedule('s', %d, 9)", n) end)
+    eval(server, "mw.schedule('s', 1, 8)")
+    server:reload "m"
+    server:advance(10)
+    assert.equal(100000, eval(server, "fired"))
+    edge(64, "of 64 MiB in all", function(count)
+      for n = 1, count do
+        eval(server, "mw.schedule('s', %d, 9, ('x'):rep((1 << 20) - 100))", n)
+      end
+    end)
   end)
 
   it("Sends, timers and events of one transaction #long", function()

@@ -33,6 +33,16 @@ function Process:expect(pattern)
   end)
 end
 
+--- Collects "out" or "err".
+function Process:listen(name)
+  self.pipes[name]:read_start(function(_, data)
+    self[name] = self[name] .. (data or "")
+    if data then return end
+    self.open = self.open - 1
+    self.pipes[name]:close()
+  end)
+end
+
 function Process:type(line) self.stdin:write(line .. "\n") end
 
 function Process:wait()
@@ -57,22 +67,16 @@ Scene.__index = Scene
 function process.scene() return setmetatable({ folder = inline.folder(), started = {}, handles = {} }, Scene) end
 
 function Scene:spawn(program, args)
-  local child = setmetatable({ out = "", err = "", open = 2, stdin = uv.new_pipe() }, Process)
   local pipes = { out = uv.new_pipe(), err = uv.new_pipe() }
+  local child = setmetatable({ out = "", err = "", open = 2, stdin = uv.new_pipe(), pipes = pipes }, Process)
   local options = { args = args, cwd = self.folder, stdio = { child.stdin, pipes.out, pipes.err } }
   child.handle, child.pid = assert(uv.spawn(program, options, function(code, signal)
     child.code = signal == 0 and code or 128 + signal
     child.handle:close()
     if not child.stdin:is_closing() then child.stdin:close() end
   end))
-  for name, pipe in pairs(pipes) do
-    pipe:read_start(function(_, data)
-      child[name] = child[name] .. (data or "")
-      if data then return end
-      child.open = child.open - 1
-      pipe:close()
-    end)
-  end
+  child:listen "out"
+  child:listen "err"
   table.insert(self.started, child)
   return child
 end

@@ -50,6 +50,7 @@ function puppet.listen() return new(rogue.listen()) end
 function Puppet:update(now_ns)
   for _, event in ipairs(self.own:step(now_ns)) do
     if event[1] == "packet" then table.insert(self.packets[event[2]], event[3]) end
+    if event[1] == "opened" then self.greeting = event[2] end
     self.opened, self.closed = self.opened or event[1] == "opened", self.closed or event[1] == "closed" and event[2]
   end
 end

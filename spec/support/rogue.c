@@ -1,7 +1,8 @@
 /* The Lua module `rogue`: one end of a connection that does only what a spec tells it.
  *
  *   rogue.connect(port, greeting), rogue.listen() -> end, port
- *   end:step(now_ns) -> what happened, a list of { "opened" }, { "packet", channel, bytes } and { "closed", reason }
+ *   end:step(now_ns) -> what happened, a list of { "opened", greeting }, { "packet", channel, bytes }
+ *                       and { "closed", reason }
  *   end:seal(channel, bytes) -> packet
  *   end:send(channel, packet)        sealed or not
  *   end:datagram(commands)           ENet's, after this connection's header
@@ -34,9 +35,10 @@ static void note(lua_State *L, int count) {
 }
 
 static void on_opened(void *L, mw_peer *peer, mw_bytes greeting) {
-    (void)peer, (void)greeting;
+    (void)peer;
     lua_pushliteral(L, "opened");
-    note(L, 1);
+    lua_pushlstring(L, (const char *)greeting.data, greeting.size);
+    note(L, 2);
 }
 
 static void on_received(void *L, mw_peer *peer, mw_channel channel, mw_bytes batch) {

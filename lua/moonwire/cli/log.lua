@@ -33,7 +33,7 @@ end
 --- Says how many lines were dropped, if there is room for that.
 local function report_dropped()
   if not queue or dropped == 0 then return end
-  local message = ("%d lines were dropped, because nothing was reading them"):format(dropped)
+  local message = ("lines that were dropped, because nothing was reading them: %d"):format(dropped)
   if queue.write(STDERR, format { type = "log", level = "warn", side = "server", text = message } .. "\n") then
     dropped = 0
   end
@@ -44,8 +44,8 @@ end
 local function put(descriptor, line)
   local stream = descriptor == STDOUT and io.stdout or io.stderr
   if not queue then return stream:write(line .. "\n") and stream:flush() end
-  report_dropped()
-  if dropped > 0 or not queue.write(descriptor, line .. "\n") then dropped = dropped + 1 end
+  if queue.write(descriptor, line .. "\n") then return report_dropped() end
+  dropped = dropped + 1
 end
 
 ---@param notice mw.Notice a log line or a print

@@ -235,10 +235,10 @@ local function install_table(mod, name, declared, old, saving)
   elseif layout.saved and old and not old.saved then
     sys.db_write("DELETE FROM entities WHERE save = '' AND type = ?", full) -- the reshape writes those that remain
   end
-  rows.adapt(batch, declared.fields, parts)
   for _, suspect in ipairs(saving.suspects) do
     if suspect.path[1] == name then renames.refuse_if_lost(mod.name, suspect, batch.rows) end
   end
+  rows.adapt(batch, declared.fields, parts)
   add_strangers(layout.fields, batch.rows)
   reshape(mod.name, name, layout, captured ~= nil)
   if batch.rows[1] or (saving.reread and layout.saved) then table.insert(saving.batches, batch) end

@@ -16,7 +16,7 @@ local lineage = {}
 
 --- Something that was dropped as another of its shape was added, and so may have been renamed without a `was`.
 ---@class mw.Suspect
----@field path string[] leads to the two: the type and then fields, or nothing for a type itself
+---@field path string[] leads to the two: the type, then fields by their old names; nothing for a type itself
 ---@field old string
 ---@field new string
 
@@ -128,7 +128,7 @@ local function trace(declared, before, path, suspects)
     end
     if own.fields then
       local below, is_migrated = { table.unpack(path) }, (own.version or 0) > (old.version or 0)
-      below[#below + 1] = name
+      below[#below + 1] = path[1] and origin or name
       nodes[name].parts =
         trace(declare_fields(own.fields, own.saved), old.parts or {}, below, is_migrated and {} or suspects)
     end

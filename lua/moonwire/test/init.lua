@@ -23,6 +23,7 @@ local text = require "moonwire.text"
 
 ---@class mw.test.JoinOptions
 ---@field account string? by default the name
+---@field any_name boolean? takes a numbered name if its own is taken
 ---@field host boolean? passes `by host`
 ---@field password string?
 ---@field scripts boolean?
@@ -50,7 +51,7 @@ local test = {}
 
 local SERVER_OPTIONS =
   "budget dir duplicates files jitter latency loss max_players memory mods probation seed start tick"
-local JOIN_OPTIONS = "account cache download host latency mods moves password scripts store tap trace wait"
+local JOIN_OPTIONS = "account any_name cache download host latency mods moves password scripts store tap trace wait"
 
 ---@param options table?
 ---@param known string
@@ -159,6 +160,7 @@ function Server:join(name, options)
     port = self.port,
     trace = options.trace,
     name = name,
+    any_name = options.any_name,
     password = options.password,
     secret = self.secrets[account],
     scripts = options.scripts,

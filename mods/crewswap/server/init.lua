@@ -26,7 +26,10 @@ mw.on("join", function(player)
   if player:status() == "none" then mw.schedule("hint", player, SCRIPTS_HINT_S) end
 end)
 
-mw.on("board", crew.place)
+-- A schedule outlasts a crash, which its player's connection does not.
+mw.on("board", function(player)
+  if player.online then crew.place(player) end
+end)
 mw.on("hint", function(player) player:tell(rules.say "no_scripts", "yellow") end)
 
 mw.on("leave", function(player)

@@ -1,0 +1,61 @@
+--- What released versions stored opens whole. spec/formats has it.
+local inline = require "spec.support.inline"
+local process = require "spec.support.process"
+local uv = require "luv"
+
+local FORMATS = uv.cwd() .. "/spec/formats/"
+
+describe("data in format 2", function()
+  local scene
+
+  before_each(function()
+    scene = process.scene()
+    scene:copy_shipped_mods()
+  end)
+  after_each(function() scene:close() end)
+
+  local function install(path, fixture)
+    local is_sql = fixture:find "%.sql$"
+    inline.write(scene.folder, { [path] = is_sql and "" or inline.read(FORMATS .. fixture) })
+    uv.fs_chmod(scene.folder .. "/" .. path, tonumber("600", 8))
+    if is_sql then assert.equal(0, scene:spawn("sqlite3", { path, ".read " .. FORMATS .. fixture }):wait()) end
+  end
+
+  it("has its name, cap, bans, allow list and password", function()
+    install("data/world.db", "world-2.sql")
+    scene:serve "chat"
+    local status, bans = scene:ctl "status", scene:ctl("bans").bans
+    assert.same(
+      { "Moonbase", 12, "10.1.0.0/16", "spam" },
+      { status.name, status.max_players, bans[1].target, bans[1].reason }
+    )
+    assert.same({ ok = true, on = true, allowed = { { account = ("ab"):rep(32) } } }, scene:ctl "allowlist")
+    scene:join("Ada", "--password", "sesame"):expect "has an allow list"
+    scene:join("Ben", "--password", "Sesame"):expect "password is wrong"
+  end)
+
+  it("has its entities, settings, stores, named saves, accounts and roles, also after a crash", function()
+    install("data/world.db", "town-world-2.sql")
+    install("data/server.key", "town-server.key")
+    install("Ada/store.db", "town-store-2.sql")
+    install("Ada/player.key", "town-player.key")
+    inline.write(scene.folder, { ["data/world.db-running"] = "moonwire-running 1 a-boot 00000000000000000010\n" })
+    scene:serve("--mods", FORMATS .. "mods")
+    local first = "first Häuschen Ada 3 1.5 Ada"
+    assert.equal(("7; 2; %s; second Häuschen Ada 3 1.5 Ada after first"):format(first), scene:ctl("survey").text)
+    scene:ctl("restore", "one")
+    assert.equal("7; 1; " .. first, scene:ctl("survey").text)
+
+    -- Two accounts had been called Ada. The name goes to the one with a role.
+    scene:join("Ada", "--password", "sesame"):expect "visit 2"
+    assert.same({ "admin" }, scene:ctl("players").players[1].roles)
+  end)
+
+  it("does not keep the fast hash of its password", function()
+    install("data/world.db", "world-2.sql")
+    local function has_digest() return inline.read(scene.folder .. "/data/world.db"):find "b6da244641b60fdf" ~= nil end
+    assert.is_true(has_digest())
+    scene:serve("chat"):stop()
+    assert.is_false(has_digest())
+  end)
+end)
