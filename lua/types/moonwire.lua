@@ -242,7 +242,7 @@ function mw.show(entity, players) end
 ---@param radius number?
 function mw.focus(player, entity, radius) end
 
----@param type table an entity type
+---@param type table an entity type, or mw.settings
 ---@param version integer
 ---@param fn fun(old: table, new: table)
 function mw.migrate(type, version, fn) end

@@ -26,8 +26,8 @@ describe("an operator", function()
     assert.matches("the config file sets it too", scene:run("ctl", "--data", "etc/d", "cap", "5").out)
   end)
 
-  it("can keep names for those who are away, and admit only a list of accounts", function()
-    configure "return { reserve_names = true }"
+  it("keeps names for those who are away, unless they choose not to, and can admit only a list of accounts", function()
+    configure "return {}"
     local server = scene:serve("--config", "etc/server.lua")
     local ada = scene:join "Ada"
     ada:expect "joined"
@@ -39,6 +39,10 @@ describe("an operator", function()
     scene:ctl "reread"
     scene:join("Ben"):expect "has an allow list"
     scene:join("Ada"):expect "joined"
+    server:stop()
+    configure "return { reserve_names = false }"
+    scene:serve("--config", "etc/server.lua")
+    scene:join("Ben", "--name", "Ada"):expect "joined"
   end)
 
   it("is told the line of a fault in the config file", function()

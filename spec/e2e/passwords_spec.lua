@@ -27,8 +27,8 @@ describe("a password", function()
   end)
 
   it("is not quoted by an error in the config file", function()
-    for _, form in ipairs { "password = %s", 'password = "%s', 'password "%s"', 'password = "a" %s', "password = {%s}" } do
-      configure(("return { %s }"):format(form:format(SECRET)))
+    for _, form in ipairs { "= %s", '= "%s', '"%s"', '= "a" %s', "= {%s}" } do
+      configure(("return { password %s }"):format(form:format(SECRET)))
       local refused = scene:run("serve", "--config", "server.lua", "--listen", ":0")
       assert.matches("server.lua:1:%d+:", refused.err)
       assert.not_matches("hunter", refused.err)

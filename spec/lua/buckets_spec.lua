@@ -7,13 +7,14 @@ local RACE_ERRORS = {
   ["2.11"] = { code = 400, err_code = 10164, description = "wrong last sequence" },
 }
 
---- Runs a first write of a key, to which the store answers with this error and then says that the key has this revision.
+--- Runs a first write of a key. The store answers with this error, and then says that the key has this revision.
 local function write(problem, revision_found)
   local answers = { { error = problem }, { seq = 8 } }
+  local message = revision_found and { seq = revision_found, data = crypto.base64 "\nx" }
   package.loaded["moonwire.fleet.jetstream"] = {
     deadline = function() return math.huge end,
     request = function() return table.remove(answers, 1) end,
-    insist = function() return { message = revision_found and { seq = revision_found, data = crypto.base64 "\nx" } } end,
+    insist = function() return { message = message } end,
     fail = function(reason) error(reason, 0) end,
     bear_with = function() error("unavailable", 0) end,
   }

@@ -1,7 +1,7 @@
 --- A restart undoes no rollback, unload or load.
 local inline = require "spec.support.inline"
 
-local function version(number) return { server = ('mw.command("/v", {}, function() return "v%d" end)'):format(number) } end
+local function version(n) return { server = ('mw.command("/v", {}, function() return "v%d" end)'):format(n) } end
 
 describe("after a restart", function()
   local server
