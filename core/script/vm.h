@@ -75,9 +75,9 @@ struct mw_script {
     mw_state *state;
     mw_vm *vms[MW_MAX_MODS];
     mw_vm *parked[MW_MAX_MODS]; /* the old generation, while a reload is undecided */
-    uint32_t generations;
     mw_budget budget;
     mw_reserve reserve;
+    uint32_t generations;
     int call_depth;
     locale_t c_locale, host_locale; /* scripts run in the first, or the host's would change how they write numbers */
     bool reporting;
@@ -87,8 +87,8 @@ struct mw_script {
         size_t journal, effects, store_writes;
     } marks[2 * MW_MAX_CALL_DEPTH];
     int open_marks;
-    size_t store_writes;
     bool read_only;
+    size_t store_writes;
     MW_VEC(mw_effect) effects;
     uint32_t effect_depth, effect_origin; /* for those that are added now */
     bool settling, notices_lost;
