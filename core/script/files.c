@@ -72,7 +72,7 @@ static int sys_sync(lua_State *L) {
 static int sys_free_bytes(lua_State *L) {
     struct statvfs info;
     if (statvfs(luaL_checkstring(L, 1), &info) != 0) return 0;
-    lua_pushinteger(L, (lua_Integer)(info.f_bavail * info.f_frsize));
+    lua_pushinteger(L, (lua_Integer)info.f_bavail * (lua_Integer)info.f_frsize);
     return 1;
 }
 

@@ -60,7 +60,8 @@ describe("an entity that mw.show hid", function()
   it("still hides its descendants once its type is dropped and purged", function()
     eval(
       server,
-      'local hand = Hand:spawn(); mw.show(hand, { mw.player(1) }); Card:spawn({ parent = hand, face = "ace of spades" }, 1)'
+      [[local hand = Hand:spawn(); mw.show(hand, { mw.player(1) })
+        Card:spawn({ parent = hand, face = "ace of spades" }, 1)]]
     )
     server:reload("m", inline.files { schema = SCHEMA:gsub("entity Hand { }", ""), server = "" })
     assert(server:ctl "purge")

@@ -187,13 +187,12 @@ describe("a transaction that is undone takes back", function()
   end
 
   it("listeners that it added, and puts back those that it removed", function()
-    local server = play(
-      "server",
-      [[local Seat = mw.entity "Seat"
-        local remove = mw.on("m.rung", function() print "> old" end)
-        mw.after(0.5, function() mw.emit "rung"; Seat:spawn() end)]]
-        .. undone 'remove(); mw.on("m.rung", function() print "> new" end); Seat:on("spawn", function() print "> new" end)'
-    )
+    local before = [[local Seat = mw.entity "Seat"
+      local remove = mw.on("m.rung", function() print "> old" end)
+      mw.after(0.5, function() mw.emit "rung"; Seat:spawn() end)]]
+    local changes = [[remove(); mw.on("m.rung", function() print "> new" end)
+      Seat:on("spawn", function() print "> new" end)]]
+    local server = play("server", before .. undone(changes))
     assert.same({ "old" }, inline.said(server))
   end)
 

@@ -54,7 +54,8 @@ local SERVER = [[
     function(thing)
       local parent = math.random(2) == 1 and pick(Thing) or nil
       if parent and parent.key == "vault" then return end
-      if math.random(4) == 1 then Thing:get("vault").parent = not (parent or thing).parent and (parent or thing).key and (parent or thing) or nil end
+      local root = parent or thing
+      if math.random(4) == 1 then Thing:get("vault").parent = not root.parent and root.key and root or nil end
       if can_change(thing) then pcall(function() thing.parent = parent end) end
     end,
     function(thing)

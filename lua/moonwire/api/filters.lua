@@ -1,7 +1,6 @@
 --- The filters of `Type:each` and `Type:count`, and `mw.none`.
 local mod = require "moonwire.api.mod"
 local sys = require "moonwire.sys"
-local text = require "moonwire.text"
 
 local filters = {}
 

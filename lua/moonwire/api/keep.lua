@@ -5,7 +5,7 @@ local text = require "moonwire.text"
 
 local keep = {}
 
----@alias mw.Offered table<any, mw.Offered|true> the keys that `initial` tables have had so far, at each level
+---@alias mw.Offered table<any, mw.Offered|boolean> the keys that `initial` tables have had so far, at each level
 
 --- All that any generation has kept, asked for by this one or not, so that a rollback still finds them.
 local kept = {} ---@type table<string, table>

@@ -26,7 +26,8 @@ function peer.send(name, value, to)
   if #data > MAX_BYTES then
     text.fail("%s: %d bytes is too large for a peer message; the limit is %d", name, #data, MAX_BYTES)
   end
-  for index, player in ipairs(type(to) == "table" and arguments.check_list(to, "mw.peer.send's recipients") or { to }) do
+  local recipients = type(to) == "table" and arguments.check_list(to, "mw.peer.send's recipients") or { to }
+  for index, player in ipairs(recipients) do
     mod.expect(player, "player", "mw.peer.send's recipient")
     if index > MAX_RECIPIENTS then text.fail("a peer message has at most %d named recipients", MAX_RECIPIENTS) end
     ids[index] = player.id

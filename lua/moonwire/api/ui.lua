@@ -243,7 +243,7 @@ end
 function mod.entries.action(number, first, second)
   local found = actions[number]
   if not found then return false end
-  local arguments = found.takes and { check_argument(first, found.takes), check_argument(second, found.takes) } or {}
-  tasks.start("a UI action", found.fn, table.unpack(arguments))
+  local given = found.takes and { check_argument(first, found.takes), check_argument(second, found.takes) } or {}
+  tasks.start("a UI action", found.fn, table.unpack(given))
   return true
 end

@@ -202,7 +202,7 @@ function from_server.resynced() running.fire "resync" end
 ---@param payload string
 function entries.challenged(id, payload)
   local ok, challenge = errors.catch(sys.decode, payload)
-  local salt = ok and type(challenge) == "table" and challenge.salt
+  local salt = ok and type(challenge) == "table" and challenge.salt or ""
   if not own_password or not password.is_salt(salt) then return end
   greeting.proof = password.prove(password.stretch(salt, password.digest(salt, own_password)), (sys.peer(id)), own_key)
   sys.set_greeting(sys.encode("greeting", greeting))

@@ -30,8 +30,8 @@ function passes.revoke_all() database.put("facts", "pass_salt", { sys.random() }
 ---@return "invite"|"move"|nil kind nil if it is no good
 ---@return string? problem
 function passes.check(pass, account)
-  local ends = type(pass) == "string" and #pass == 4 + SEAL_BYTES and invite.ends(pass)
-  local function is_for(bearer) return ends and sys.hash(passes.issue(ends, bearer)) == sys.hash(pass) end
+  local ends = type(pass) == "string" and #pass == 4 + SEAL_BYTES and invite.ends(pass) or 0
+  local function is_for(bearer) return ends > 0 and sys.hash(passes.issue(ends, bearer)) == sys.hash(pass) end
   local kind = is_for(nil) and "invite" or is_for(account) and "move"
   if not kind then return nil, "This invite was withdrawn. Ask for a new one." end
   if os.time() < ends then return kind end
