@@ -34,16 +34,18 @@ local function shape_of(of)
   return of.kind == "vector" and "vec" .. of.size or of.kind
 end
 
+--- The type of a list's items, however deeply lists are nested; any other type itself.
+---@param of mw.Type
+---@return mw.Type
+local function innermost(of) return of.element and innermost(of.element) or of end
+
 ---@param fields mw.Field[]
 ---@param is_saved boolean?
 ---@return table<string, mw.Declared>
 local function declare_fields(fields, is_saved)
   local declared = {}
   for _, field in ipairs(fields) do
-    local inner = field.type --[[@as mw.Type]]
-    while inner.element do
-      inner = inner.element
-    end
+    local inner = innermost(field.type)
     declared[field.name] = {
       was = field.was,
       shape = shape_of(field.type),

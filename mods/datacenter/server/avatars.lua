@@ -89,12 +89,8 @@ mw.handle("walk", function(player, msg)
 end)
 
 actions.define("carry", 0, function(player, msg)
-  local avatar, carried = avatars.hear(player), 0
-  avatar.carrying = msg.item
-  for _ in Avatar:each { carrying = msg.item } do
-    carried = carried + 1
-  end
-  if msg.item and carried > actions.company().stock[msg.item] then
+  avatars.hear(player).carrying = msg.item
+  if msg.item and Avatar:count { carrying = msg.item } > actions.company().stock[msg.item] then
     return mw.deny("stock", ("There is no spare %s; buy one."):format(msg.item))
   end
 end)

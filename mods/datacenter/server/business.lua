@@ -14,10 +14,7 @@ local STAFF = { "Sam", "Kit", "Jo", "Lee", "Max", "Ari", "Noa", "Rio" }
 local business = {}
 
 function business.make_offers()
-  local company, open = actions.company(), 0
-  for _ in Customer:each { accepted = false } do
-    open = open + 1
-  end
+  local company, open = actions.company(), Customer:count { accepted = false }
   for _ = open + 1, OFFERS do
     local servers = math.min(16, 1 + company.offers // 2)
     Customer:spawn {

@@ -51,6 +51,12 @@ describe("the data centre", function()
     ada, ben = server:join("Ada", { host = true }), server:join "Ben"
   end)
 
+  it("lets a player put back what they carry", function()
+    fetch(ada, "rack")
+    assert(ada:ask("carry", {}))
+    assert.is_nil(avatar(server, ada).carrying)
+  end)
+
   it("shows each player with a look and a name tag, walking, carrying, working and idle", function()
     local seen = avatar(ben, ada)
     assert.are_not.equal(seen.look, avatar(ben, ben).look)
