@@ -109,8 +109,17 @@ bool mw_node_open(mw_node *node) {
     if (sodium_init() < 0) return false;
     mw_state *state = &node->state;
     mw_world_init(&state->world);
-    state->hub.events = (mw_hub_events){on_opened, on_received,      on_dropped, on_closed,    node,
-                                        on_news,   mw_server_expect, on_parting, on_challenged};
+    state->hub.events = (mw_hub_events){
+        .context = node,
+        .challenged = on_challenged,
+        .opened = on_opened,
+        .received = on_received,
+        .dropped = on_dropped,
+        .closed = on_closed,
+        .parting = on_parting,
+        .news = on_news,
+        .expected = mw_server_expect,
+    };
     state->sync = (mw_sync){.world = &state->world, .hub = &state->hub, .hooks = {on_view, on_caught_up, node}};
     node->script = mw_script_create(state);
     return node->script != NULL;

@@ -180,8 +180,8 @@ void mw_script_settle(mw_script *script) {
     script->settling = true;
     uint32_t actor = script->actor;
     loop_cost loops = {0};
-    /* One pass over the list is for the last calls. The other, for the rest, runs to the end before each of its steps.
-     */
+    /* A "last call" runs only once every other effect has, including those that an earlier last call added. So there
+     * are two cursors: `next` drains the ordinary effects before each step of `next_last`. */
     for (size_t next = 0, next_last = 0; next_last < script->effects.count; next_last++) {
         for (; next < script->effects.count; next++) {
             if (script->effects.items[next].kind != MW_EFFECT_LAST_CALL) settle_one(script, next, &loops);

@@ -265,6 +265,21 @@ static int sys_default(lua_State *L) {
     return 1;
 }
 
+/* (table, field): the type that the field has in Lua, or nil for any; and whether it can be nil. */
+static int sys_field_type(lua_State *L) {
+    static const char *const names[] = {
+        [MW_BOOL] = "boolean",  [MW_INT] = "number",   [MW_FLOAT] = "number", [MW_VECTOR] = "table",
+        [MW_STRING] = "string", [MW_BYTES] = "string", [MW_ENUM] = "string",  [MW_PLAYER] = "player",
+        [MW_ENTITY] = "entity", [MW_LIST] = "table",   [MW_RECORD] = "table", [MW_VALUE] = NULL};
+    const mw_table *table = mw_check_table(L, 1);
+    int field = mw_type_find(table->layout, mw_check_bytes(L, 2));
+    if (field < 0) no_such_field(L, table);
+    const mw_type *type = table->layout->fields[field].type;
+    lua_pushstring(L, names[type->kind]);
+    lua_pushboolean(L, type->optional || type->kind == MW_PLAYER || type->kind == MW_ENTITY || type->kind == MW_VALUE);
+    return 2;
+}
+
 static int sys_fields(lua_State *L) {
     const mw_entity *entity = mw_map_get(&mw_state_of(L)->world.entities, mw_handle_check(L, 1, MW_TAG_ENTITY));
     if (!entity || entity->table->layout->hidden) return 0;
@@ -291,8 +306,7 @@ static int sys_observe(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_entities[] = {
-    {"spawn", sys_spawn},       {"get", sys_get},       {"entity", sys_entity},
-    {"count", sys_count},       {"all", sys_all},       {"default", sys_default},
-    {"observe", sys_observe},   {"fields", sys_fields}, {"add", sys_add},
-    {"is_saved", sys_is_saved}, {NULL, NULL},
+    {"spawn", sys_spawn},   {"get", sys_get},         {"entity", sys_entity},         {"count", sys_count},
+    {"all", sys_all},       {"default", sys_default}, {"field_type", sys_field_type}, {"observe", sys_observe},
+    {"fields", sys_fields}, {"add", sys_add},         {"is_saved", sys_is_saved},     {NULL, NULL},
 };

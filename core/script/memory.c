@@ -27,9 +27,10 @@ static bool may_grow(mw_vm *vm, size_t more) {
 __attribute__((cold)) static void *borrow(mw_vm *vm, size_t size) {
     mw_script *script = vm->script;
     bool in_callback = vm->id.slot != MW_TRUSTED && script->budget.depth;
-    mw_error_note(MW_ERROR_MEMORY);
-    if (!vm->in_service || in_callback || size > MW_RESERVE_BLOCK_BYTES) return NULL;
-    void *block = mw_reserve_take(&script->reserve, size);
+    bool may_borrow = vm->in_service && !in_callback && size <= MW_RESERVE_BLOCK_BYTES;
+    void *block = may_borrow ? mw_reserve_take(&script->reserve, size) : NULL;
+    if (!block) mw_error_note(MW_ERROR_MEMORY);
+    if (!may_borrow) return NULL;
     if (!block && vm->was_refused) script->state->exhausted = true;
     vm->was_refused = !block;
     return block;

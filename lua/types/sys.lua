@@ -106,6 +106,12 @@ function sys.all(table) end
 ---@return any
 function sys.default(table, field) end
 
+---@param table integer
+---@param field string
+---@return string? type as `sys.type` names it; nil for any
+---@return boolean can_be_nil
+function sys.field_type(table, field) end
+
 --- From now on this VM's `notice` entry hears of the table's changes.
 ---@param table integer
 function sys.observe(table) end

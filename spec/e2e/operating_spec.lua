@@ -45,6 +45,18 @@ describe("an operator", function()
     scene:join("Ben", "--name", "Ada"):expect "joined"
   end)
 
+  it("does not undo a rollback by having the config file read again", function()
+    configure 'return { mods = "../mods", data = "../data" }'
+    scene:serve("--config", "etc/server.lua")
+    scene:write_mod("m", { server = "-- two" })
+    scene:ctl "reload"
+    scene:ctl("rollback", "m")
+    scene:ctl "reread"
+    assert.equal("differs", scene:ctl("mods").mods[1].disk)
+    scene:ctl "reload"
+    assert.equal("same", scene:ctl("mods").mods[1].disk)
+  end)
+
   it("is told the line of a fault in the config file", function()
     for contents, problem in pairs {
       ['-- tick = 1\nreturn { name = "tick = 1",\n  tick = "fast" }'] = ':3:3: "tick" must be a whole number',

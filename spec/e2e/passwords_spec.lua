@@ -43,6 +43,18 @@ describe("a password", function()
     assert.not_matches(SECRET, server.err .. inline.read(scene.folder .. "/data/world.db"))
   end)
 
+  it("that ctl saved does not come back once the config file has replaced it", function()
+    configure "return {}"
+    local server = scene:serve("--config", "server.lua")
+    scene:ctl("password", "leaked")
+    configure 'return { password = "fresh" }'
+    scene:ctl "reread"
+    server:stop()
+    scene:serve()
+    scene:join("Ada", "--password", "leaked"):expect "password is wrong"
+    scene:join("Ben", "--password", "fresh"):expect "joined"
+  end)
+
   for how, apply in pairs {
     reread = function() scene:ctl "reread" end,
     restart = function(server)

@@ -137,3 +137,15 @@ describe("an argument that would be ignored", function()
     assert.equal(9, eval(server, "local s = Seat:spawn { low = 5 }; mw.add(s, 'low', math.maxinteger); return s.low"))
   end)
 end)
+
+describe("a filter that could never match", function()
+  for _, filter in ipairs { "n = '2'", "n = mw.none", "driver = 'Ada'", "driver = false", "owner = 1" } do
+    it("raises: " .. filter, function()
+      local server = inline.serve { schema = "entity Seat { n: int, driver: player? }" }
+      assert.matches(
+        "can never match",
+        select(2, server:ctl(('eval m "mw.entity[[Seat]]:count { %s }"'):format(filter)))
+      )
+    end)
+  end
+end)

@@ -99,3 +99,19 @@ describe("a newcomer", function()
     assert.same({ 0, 1 }, { eve:heard "members only", eve:heard "refused" })
   end)
 end)
+
+describe("the store of a player's own mod", function()
+  it("is out of the reach of a server's mod, even as that is unloaded", function()
+    local folder = inline.folder(finally)
+    local own = { ["mod.lua"] = 'return { version = "1.0.0", side = "client" }' }
+    own.client = [[mw.store.set("k", "mine"); mw.command("/own", function() return mw.store.get "k" end)]]
+    inline.write(folder .. "/notes", inline.files(own))
+    local server = inline.serve {
+      ["mod.lua"] = 'return { version = "1.0.0", was = "notes" }',
+      client = 'mw.on("stop", function() print(">", mw.store.get "k") end)',
+    }
+    local ada = server:join("Ada", { mods = folder })
+    assert(server:ctl "unload m")
+    assert.same({ { "nil" }, "mine" }, { inline.said(ada), ada:say "/own" })
+  end)
+end)

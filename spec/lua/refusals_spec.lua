@@ -255,3 +255,15 @@ describe("a number that is not finite", function()
     assert.same({}, inline.said(server))
   end)
 end)
+
+describe("a command that returns false", function()
+  it("is undone, and its author is told how to refuse", function()
+    local server = inline.serve {
+      schema = "entity Coin {}",
+      server = 'mw.command("/take", function() mw.entity("Coin"):spawn(); return false end)',
+    }
+    server:expect_error "to refuse, return mw.deny"
+    server:join("Ada"):say "/take"
+    assert.same({ 0, 1 }, { #server:entities "Coin", inline.count(server.log, "to refuse") })
+  end)
+end)

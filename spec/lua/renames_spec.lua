@@ -119,6 +119,34 @@ describe("a renamed mod", function()
     assert.same({ "ring" }, inline.said(server))
   end)
 
+  it("cannot run beside the one that it was, nor go back to that without `was`", function()
+    local server = rename 'was = "m"'
+    assert.matches("cannot both be loaded", select(2, server:ctl "load m"))
+    assert(server:ctl "unload bank")
+    server:edit("m", { ["schema.mw"] = "" })
+    assert.matches('add was = "bank"', select(2, server:ctl "load m"))
+  end)
+
+  it("cannot gain `was` in a reload, which would leave the data behind", function()
+    local server = serve()
+    assert(server:ctl "unload m")
+    server:edit("bank", { ["mod.lua"] = manifest "" })
+    assert(server:ctl "load bank")
+    local problem = inline.error_of(server.reload, server, "bank", { ["mod.lua"] = manifest 'was = "m"' })
+    assert.matches("unload it and load it again", problem)
+  end)
+
+  it("keeps its keys in a fleet through a second rename", function()
+    local server = inline.serve { server = "mw.task(function() mw.fleet.set('k', 7) end)" }
+    server:advance(0.5)
+    assert(server:ctl "unload m")
+    local script = "mw.task(function() print('>', mw.fleet.get('k').value) end)"
+    server:edit("vault", inline.files { server = script, ["mod.lua"] = manifest 'was = { "m", "bank" }' })
+    assert(server:ctl "load vault")
+    server:advance(0.5)
+    assert.same({ "7" }, inline.said(server))
+  end)
+
   it(
     "is refused without `was`",
     function() assert.matches('add was = "m" to its manifest', select(3, rename ""), 1, true) end
@@ -164,4 +192,98 @@ describe("a field that was added to a record", function()
     wallet = server:entity("Wallet", "w")
     assert.same({ { apples = 1, plums = 2 }, { { apples = 3, plums = 4 } } }, { wallet.bag, wallet.bags })
   end)
+end)
+
+describe("a load looks like a rename", function()
+  for what, case in pairs {
+    ["a type and its field"] = { "entity A saved { n: int }", "entity B saved { m: int }" },
+    ["a number that is widened too"] = { "entity A saved { n: int }", "entity A saved { m: float }" },
+    ["a zero in a field with a default"] = { "entity A saved { n: int = 3 }", "entity A saved { m: int = 3 }", 0 },
+  } do
+    it("of " .. what, function()
+      local server = inline.serve { schema = case[1] }
+      eval(server, "mw.entity('A'):spawn { n = %d }", case[3] or 7)
+      assert.matches("If that is a rename", inline.error_of(server.reload, server, "m", { ["schema.mw"] = case[2] }))
+    end)
+  end
+end)
+
+describe("`was`", function()
+  local function schema(server, how, source) return server[how](server, "m", { ["schema.mw"] = source }) end
+
+  it("that comes late still finds the rows, which the log names meanwhile", function()
+    local server = serve()
+    schema(server, "reload", "")
+    schema(server, "restart", "entity Purse saved { gold: int }")
+    assert.equal(1, inline.count(server.log, "the schema no longer has settings.price, Wallet, whose saved data"))
+    local report = schema(server, "reload", "entity Purse saved was(Wallet) { gold: int was(coins) }")
+    assert.matches("Purse has the data of Wallet\n  Purse.gold has the data of Purse.coins", report)
+    assert.equal(7, server:entity("Purse", "w").gold)
+    server:restart()
+    assert.equal(7, server:entity("Purse", "w").gold)
+  end)
+
+  for _, how in ipairs { "reload", "restart" } do
+    it("frees the old name for another field at a " .. how .. ", once no named save means the old one", function()
+      local server, reuse = serve(), "entity Wallet saved { gold: int, coins: int = 50 }"
+      assert(server:ctl "save old")
+      schema(server, how, "entity Wallet saved { gold: int was(coins) }")
+      assert.matches('still means that in the save "old"', inline.error_of(schema, server, "reload", reuse))
+      assert(server:ctl "forget old")
+      schema(server, how, reuse)
+      assert.same({ 7, 50 }, { server:entity("Wallet", "w").gold, server:entity("Wallet", "w").coins })
+    end)
+  end
+
+  it("lets an older migration go on using the old name", function()
+    local server = serve()
+    assert(server:ctl "save old")
+    local step = 'mw.migrate(mw.entity "Wallet", 2, function(old, new) new.coins = old.coins * 2 end)'
+    server:reload("m", inline.files { schema = "entity Wallet saved version(2) { coins: int }", server = step })
+    schema(server, "reload", "entity Wallet saved version(2) { gold: int was(coins) }")
+    assert(server:ctl "restore old")
+    assert.equal(14, server:entity("Wallet", "w").gold)
+  end)
+end)
+
+describe("the save before a migration", function()
+  it("holds that mod alone", function()
+    local server = inline.serve_all { m = { schema = "entity A saved {}" }, other = { schema = "setting n: int" } }
+    eval(server, "mw.entity('A'):spawn {}")
+    local report = server:reload(
+      "m",
+      inline.files { schema = "entity A saved version(2) {}", server = "mw.migrate(mw.entity 'A', 2, print)" }
+    )
+    eval(server, "mw.entity('A'):spawn {}")
+    assert(server:ctl "set other.n 5")
+    assert(server:ctl("restore " .. report:match 'in the save "(.-)"'))
+    assert.same({ 1, 5 }, { #server:entities "A", limits.ctl(server, "settings").settings["other.n"] })
+  end)
+end)
+
+describe("while a field of a list's items is hidden", function()
+  local SOURCE = "record Item { kind: string(8), %s }\nentity Bag saved { items: list(Item, 4) }"
+
+  for edit, expected in pairs {
+    ["table.remove(items, 1)"] = { 2, 3 },
+    ["table.insert(items, 1, { kind = 'new' })"] = { 0, 1, 2, 3 },
+    ["items[1], items[3] = items[3], items[1]"] = { 3, 2, 1 },
+    ["items[2].kind = 'ripe'"] = { 1, 2, 3 },
+  } do
+    it("each item keeps its own through " .. edit, function()
+      local server = inline.serve { schema = SOURCE:format "" }
+      server:reload("m", { ["schema.mw"] = SOURCE:format "power: int" })
+      eval(server, "mw.entity('Bag'):spawn({}, 1)")
+      server:entity("Bag", 1).items =
+        { { kind = "a", power = 1 }, { kind = "b", power = 2 }, { kind = "c", power = 3 } }
+      server:rollback "m"
+      eval(server, "local bag = mw.entity('Bag'):get(1); local items = mw.copy(bag.items); %s; bag.items = items", edit)
+      server:reload "m"
+      local powers = {}
+      for index, item in ipairs(server:entity("Bag", 1).items) do
+        powers[index] = item.power
+      end
+      assert.same(expected, powers)
+    end)
+  end
 end)

@@ -65,6 +65,22 @@ describe("a schedule", function()
     end
   end)
 
+  it("waits while its listener is switched off for the player who set it", function()
+    server = inline.serve({
+      server = [[mw.on("ring", function(_, n) for _ = 1, n do end; print "> rang" end)
+        mw.command("/set <n:int>", function(_, args) mw.schedule("ring", 1, 0, args.n) end)]],
+    }, { budget = 5 })
+    server:expect_error "time budget"
+    local ada = server:join "Ada"
+    for _, n in ipairs { math.maxinteger, math.maxinteger, math.maxinteger, 1 } do
+      ada:say("/set " .. n)
+      server:advance(0.2)
+    end
+    assert.same({}, inline.said(server))
+    server:advance(66)
+    assert.same({ "rang" }, inline.said(server))
+  end)
+
   it("cannot have the name of a built-in event", function()
     for _, name in ipairs { "tick", "load", "join", "leave", "stop", "restored" } do
       assert.matches("built%-in event", inline.error_of(eval, server, "mw.schedule('%s', 1, 0)", name))

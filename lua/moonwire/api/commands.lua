@@ -155,13 +155,15 @@ local function parse_arguments(command, line)
   return args
 end
 
---- Lua's `return nil, "why"` is meant as a refusal, so it must not commit.
+--- `return false` and `return nil, "why"` are meant as refusals, so they must not commit.
 ---@param ... any a command's results
 ---@return any answer
 local function answer_of(...)
   local first, second = ...
   local denial = callback.denial_in(...)
-  if not denial and not first and second then error("to refuse, return mw.deny(reason, text) and not a message", 0) end
+  if not denial and (first == false or (first == nil and second)) then
+    error("to refuse, return mw.deny(reason, text), and not false or a message", 0)
+  end
   return denial or first
 end
 

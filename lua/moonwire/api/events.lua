@@ -60,6 +60,16 @@ function events.of_table(id, change) return INTERNAL .. change .. id end
 ---@return boolean
 function events.has_listeners(event) return listeners[event] ~= nil end
 
+--- Whether one of the event's listeners is switched off, for the player whose action is running.
+---@param event string
+---@return boolean
+function events.is_switched_off(event)
+  for _, listener in ipairs(listeners[event] or {}) do
+    if callback.is_off(listener.fn) then return true end
+  end
+  return false
+end
+
 --- Runs each listener as a transaction of its own.
 ---@param event string
 ---@param ... any

@@ -1,6 +1,7 @@
 --- The filters of `Type:each` and `Type:count`, and `mw.none`.
 local mod = require "moonwire.api.mod"
 local sys = require "moonwire.sys"
+local text = require "moonwire.text"
 
 local filters = {}
 
@@ -36,6 +37,17 @@ local function passes(entity, filter)
   return true
 end
 
+--- Raises for an unknown field, and for a value of a type that it cannot hold.
+---@param info {name: string, id: integer}
+---@param field string
+---@param wanted any
+local function check_condition(info, field, wanted)
+  local expected, can_be_nil = sys.field_type(info.id, field)
+  local given = wanted == NONE and "nil" or sys.type(wanted)
+  if (expected or given) == given or (given == "nil" and can_be_nil) then return end
+  text.fail("the filter can never match: %s.%s holds the type %s, not %s", info.name, field, expected, given)
+end
+
 --- The entities of a type that pass a filter, in the order of their ids.
 ---@param info {name: string, id: integer}
 ---@param filter any
@@ -43,9 +55,9 @@ end
 function filters.select(info, filter)
   mod.expect(filter, "table", "a filter")
   local is_empty = true
-  for field in pairs(filter) do
+  for field, wanted in pairs(filter) do
     mod.expect(field, "string", "each key of a filter")
-    if not ENTITY_FACTS[field] then sys.default(info.id, field) end -- raises for an unknown field
+    if not ENTITY_FACTS[field] then check_condition(info, field, wanted) end
     is_empty = false
   end
   if is_empty then

@@ -45,14 +45,17 @@ function overruns.is_off(fn)
 end
 
 --- When it is off for most of those who are online, the fault is the callback's and not theirs.
+--- Players who share a machine count as one.
 ---@param record mw.Overruns
 ---@return boolean
 local function fails_most_players(record)
-  local online, failing = sys.players(), 0
-  for _, player in ipairs(online) do
-    if sys.realtime() < (record.off_until[player.id] or 0) then failing = failing + 1 end
+  local online, failing = {}, {}
+  for index, player in ipairs(sys.players()) do
+    online[index] = player.id
+    if sys.realtime() < (record.off_until[player.id] or 0) then failing[#failing + 1] = player.id end
   end
-  return failing >= STRIKES and failing > #online / 2
+  local machines = mod.node("count_machines", failing)
+  return machines >= STRIKES and machines > mod.node("count_machines", online) / 2
 end
 
 --- Counts an overrun.

@@ -82,26 +82,40 @@ function mod.server.migrate(of, version, fn)
   sys.assign(migrations[info.id], version, fn)
 end
 
+--- Lets a step that was written before a rename go on using the name that it knew.
+---@param fields table
+---@param aliases table<string, string>
+---@param more table what else can be read
+---@return table fields
+local function with_aliases(fields, aliases, more)
+  return setmetatable(fields, {
+    __index = function(_, name) return more[name] or rawget(fields, aliases[name]) end,
+    __newindex = function(_, name, value) rawset(fields, aliases[name] or name, value) end,
+  })
+end
+
 --- Each step gets the row as the last one left it, and a copy to change. Only the last step must have a function.
 ---@param id integer
 ---@param from integer
 ---@param to integer
 ---@param entity table
 ---@param fields table
+---@param aliases table<string, string> each earlier name of a field, and the name that it has now
 ---@return table fields
-function mod.entries.migrate(id, from, to, entity, fields)
+function mod.entries.migrate(id, from, to, entity, fields, aliases)
   local steps = migrations[id] or {}
   if not steps[to] then -- once a row has the new version it is too late to add the step
     text.fail(
-      "%s: the main script has no mw.migrate for version %d; if nothing needs converting, give an empty one",
+      "%s: the main script has no mw.migrate for version %d; if nothing needs converting, give an empty one:\n%s",
       mod.name,
-      to
+      to,
+      ("mw.migrate(%s, %d, function() end)"):format(id == mod.settings and "mw.settings" or "Type", to)
     )
   end
   for _, version in ipairs(text.sorted_keys(steps)) do
     if version > from and version <= to then
-      local old = setmetatable(fields, { __index = { id = entity.id, key = entity.key } })
-      fields = mod.mw.copy(old)
+      local old = with_aliases(fields, aliases, { id = entity.id, key = entity.key })
+      fields = with_aliases(mod.mw.copy(old), aliases, {})
       local result = callback.call_undeniable("a migration", steps[version], old, fields)
       if type(result) == "table" and result ~= fields then
         text.fail(

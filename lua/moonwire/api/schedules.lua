@@ -7,6 +7,13 @@ local text = require "moonwire.text"
 
 local KEY_TYPES = { string = true, number = true, boolean = true, entity = true, player = true }
 
+--- A schedule whose listener is switched off is not lost, but put off by this long.
+local RETRY_S = 5
+
+---@param key any
+---@return boolean
+local function is_transient(key) return sys.type(key) == "entity" and not sys.is_saved(key) end
+
 function mod.server.schedule(name, key, seconds, value)
   mod.expect(name, "string", "mw.schedule's name")
   events.refuse_built_in(name, "a schedule")
@@ -18,9 +25,9 @@ function mod.server.schedule(name, key, seconds, value)
     return sys.defer(function() mod.node("schedule", "cancel", name, encoded_key) end)
   end
   local due, encoded = tasks.due_in(seconds, "mw.schedule"), sys.encode("value", value)
-  local is_transient = sys.type(key) == "entity" and not sys.is_saved(key)
+  local transient = is_transient(key)
   mod.node("schedule", "require_room", name, encoded_key, #encoded)
-  sys.defer(function() mod.node("schedule", "set", name, encoded_key, encoded, due, is_transient) end)
+  sys.defer(function() mod.node("schedule", "set", name, encoded_key, encoded, due, transient) end)
 end
 
 ---@param name string
@@ -32,5 +39,8 @@ function mod.entries.schedule(name, key, value, actor)
     mod.node("log", "warn", ('schedule "%s" fired, but nothing listens for it'):format(name))
   end
   sys.act_for(actor)
+  if events.is_switched_off(name) then
+    return mod.node("schedule", "set", name, key, value, sys.now() + RETRY_S, is_transient(sys.decode(key)))
+  end
   events.fire(name, sys.decode(key), sys.decode(value))
 end

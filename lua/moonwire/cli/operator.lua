@@ -161,7 +161,15 @@ return function(node, reread)
       node:call("audit", who, table.concat(words, " "))
       local ok, notes = pcall(reread, words[2] ~= nil)
       if not ok then return done(refusal(tostring(notes))) end
-      return run({ "reload", words[2] }, who, done, notes)
+      local names = node:call "not_rolled_back"
+      if names and not names[1] then
+        table.insert(notes, "no mod was reloaded, since each stays rolled back")
+        local answer = { ok = true, text = table.concat(notes, "\n"), data = { mods = {}, notes = notes } }
+        return once_settled(node, function() done(answer) end)
+      end
+      local command = { "reload", table.unpack(names or {}) }
+      command[#command + 1] = words[2]
+      return run(command, who, done, notes)
     end
     local rest, names = {}, {}
     for index, word in ipairs(words) do

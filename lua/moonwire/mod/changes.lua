@@ -1,5 +1,5 @@
 --- What differs between two generations of a mod, for the operator.
-local install = require "moonwire.schema.install"
+local signature = require "moonwire.signature"
 local text = require "moonwire.text"
 
 local MAX_NAMED = 8
@@ -38,18 +38,18 @@ end
 local function sign(schema, other)
   local declarations, settings = {}, {}
   for name, entity in pairs(schema.entities) do
-    declarations["entity " .. name] = install.signature { saved = entity.saved, version = entity.version }
+    declarations["entity " .. name] = signature { saved = entity.saved, version = entity.version }
     for _, field in ipairs(other.entities[name] and entity.fields or {}) do
-      declarations[name .. "." .. field.name] = install.signature(field)
+      declarations[name .. "." .. field.name] = signature(field)
     end
   end
   for name, message in pairs(schema.messages) do
     declarations[message.kind .. " " .. name] =
-      install.signature { message.fields, message.reply, message.by, message.rate, message.unreliable }
+      signature { message.fields, message.reply, message.by, message.rate, message.unreliable }
   end
   declarations.settings = tostring(schema.settings_version)
   for _, field in ipairs(schema.settings) do
-    settings[field.name] = install.signature(field)
+    settings[field.name] = signature(field)
   end
   return declarations, settings
 end

@@ -18,7 +18,7 @@ local grammar = blank
 ---@class mw.Manifest
 ---@field version string
 ---@field description string?
----@field was string? the name that the mod had, whose data it takes over
+---@field was string[] the names that the mod had, oldest first. It takes over their data
 ---@field side "client"?
 ---@field depends table<string, string> a constraint for each mod
 ---@field optional table<string, string> likewise, for mods that it uses if they are loaded
@@ -36,8 +36,15 @@ local problems = {}
 
 function problems.version(value) return not version.parse(value) and 'must be a string such as "1.0.0"' or nil end
 function problems.description(value) return type(value) ~= "string" and "must be a string" or nil end
-function problems.was(value) return not manifest.is_mod_name(value) and "must be the name that the mod had" or nil end
 function problems.side(value) return value ~= "client" and 'can only be "client"' or nil end
+
+function problems.was(value)
+  for key, name in pairs(type(value) == "table" and value or { value }) do
+    if math.type(key) ~= "integer" or not manifest.is_mod_name(name) then
+      return "must be the name that the mod had, or a list of them"
+    end
+  end
+end
 
 function problems.depends(value)
   if type(value) ~= "table" then return 'must be a table such as { chat = ">=1.0" }' end
@@ -65,7 +72,7 @@ function manifest.parse(mod, contents)
     if problem then file:fail(at, '"%s" %s', key, problem) end
   end
   if not data.version then file:fail(start, 'the manifest needs a version, as in return { version = "1.0.0" }') end
-  if data.was == mod then file:fail(start, '"was" must be an earlier name, and not this one') end
+  data.was = type(data.was) == "table" and data.was or { data.was }
   data.depends, data.optional = data.depends or {}, data.optional or {}
   return data
 end

@@ -30,7 +30,7 @@ local running = {
   seed = nil, ---@type integer? makes math.random repeatable
   me = nil, ---@type integer? on a client, its player's id
   incoming = {}, ---@type mw.Generation[] while their scripts start
-  in_trial = false, -- they start only to see whether they can, and will start again
+  is_tentative = false, -- they start only to see whether they can, and will start again
   on_swap = nil, ---@type fun()? runs once new generations are in place
 }
 
@@ -157,14 +157,16 @@ end
 ---@param mods mw.Generation[]
 ---@return mw.Batch[] rows that may need migrating
 local function lay_out(mods)
-  local batches, present = running.side == "server" and {} or nil, setmetatable({}, { __index = running.by_name })
-  for _, mod in ipairs(mods) do
-    present[mod.name] = mod
+  local batches, present = running.side == "server" and {} or nil, {}
+  for _, list in ipairs { running.list, mods } do
+    for _, mod in ipairs(list) do
+      present[mod.name] = mod
+    end
   end
   for _, mod in ipairs(mods) do
     local old = running.by_name[mod.name]
+    if batches then renames.adopt_mod(mod, install.types_of(mod.schema), present, old ~= nil) end
     if batches and not old then
-      renames.adopt_mod(mod, install.types_of(mod.schema), present)
       schedules.drop_transient(mod.name)
       values.measure(mod.name)
     end
@@ -233,7 +235,7 @@ end
 local function attempt(mods, how, is_final)
   local opened = {}
   if how.prepare then how.prepare() end
-  running.in_trial = not is_final and not how.dry_run
+  running.is_tentative = not is_final and not how.dry_run
   sys.begin()
   local ok, problem = pcall(function()
     local batches = lay_out(mods)
@@ -250,7 +252,7 @@ local function attempt(mods, how, is_final)
       how.start(mod)
     end
   end)
-  running.incoming, running.in_trial = {}, false
+  running.incoming, running.is_tentative = {}, false
   sys.finish(ok and is_final)
   for _, slot in ipairs(opened) do
     sys.decide_vm(slot, ok and is_final)
@@ -284,6 +286,9 @@ function running.swap(mods, how)
     sys.call(mod.slot, "wind_down", subjects_of(mod))
   end
   local ok, problem = attempt(mods, how, not how.dry_run)
+  if not ok and unfinished[1] then
+    problem = problem .. "\nThat came only after the old version's tasks with <close> variables had been ended"
+  end
   if not ok or how.dry_run then return ok, problem end
   for _, mod in ipairs(mods) do
     adopt(mod)
@@ -345,10 +350,10 @@ function running.newest(name)
   return running.by_name[name]
 end
 
---- The name under which a mod's keys and topics are known in a fleet, whose other servers may not have renamed it yet.
+--- The name under which a mod's keys and topics are known in a fleet: its first, which others may still use.
 ---@param mod mw.Generation
 ---@return string
-function running.fleet_name(mod) return mod.snapshot.manifest.was or mod.name end
+function running.fleet_name(mod) return mod.snapshot.manifest.was[1] or mod.name end
 
 ---@param name string
 ---@return mw.Generation

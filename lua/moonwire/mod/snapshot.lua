@@ -2,7 +2,7 @@
 ---
 --- A package is the client half as one string: "MWPK", a format byte (1), then for each file, in the
 --- order of their paths, the path and the contents, each after its length in four little-endian bytes.
-local errors = require "moonwire.node.errors"
+local errors = require "moonwire.errors"
 local manifest = require "moonwire.mod.manifest"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"

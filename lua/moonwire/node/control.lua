@@ -6,7 +6,7 @@
 ---                    peer(mod, name, data, sender), peer_denied(mod, name, reason), move(invite, name), stay()
 --- client to server   fetch(hash), hello(reports), line(text), resync(), runs(mods), peer(mod, name, data, to),
 ---                    stay(why)
-local errors = require "moonwire.node.errors"
+local errors = require "moonwire.errors"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 

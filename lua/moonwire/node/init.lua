@@ -1,5 +1,5 @@
 --- The trusted VM starts here. `entries` is what the core and the host call; "serve" or "join" adds a role's.
-local bucket = require "moonwire.node.bucket"
+local bucket = require "moonwire.bucket"
 local inspect = require "moonwire.node.inspect"
 local outbox = require "moonwire.node.outbox"
 local pace = require "moonwire.node.pace"
@@ -34,7 +34,7 @@ end
 services.count_line = count_line
 
 function services.log(mod, level, message)
-  if running.in_trial then return end
+  if running.is_tentative then return end
   count_line(mod)
   outbox.log(level, mod, message)
 end

@@ -53,7 +53,9 @@ local RESERVED = { id = true, key = true, exists = true, owner = true, parent = 
 local function read_words(self, words, allowed, where)
   local found = {}
   for _, word in ipairs(words) do
-    if allowed[word.name] == nil then
+    if not next(allowed) then
+      self.file:fail(word.at, '"%s" means nothing on %s, which takes no words', word.name, where)
+    elseif allowed[word.name] == nil then
       self.file:fail(
         word.at,
         '"%s" means nothing on %s; the words for it are: %s',

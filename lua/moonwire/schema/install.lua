@@ -3,6 +3,7 @@
 local adapt = require "moonwire.store.adapt"
 local renames = require "moonwire.store.renames"
 local rows = require "moonwire.store.rows"
+local signature = require "moonwire.signature"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
@@ -37,22 +38,6 @@ local built = {} ---@type table<string, lightuserdata>
 local table_ids, table_count = {}, 0 ---@type table<string, integer>, integer
 local table_owners = {} ---@type table<integer, string> by id: its slot, and whether it holds settings
 local message_ids, message_count = {}, 0 ---@type table<string, integer>, integer
-
---- A text that is equal for equal descriptions.
----@param value any
----@return string
-local function signature(value)
-  if type(value) == "userdata" then return tostring(value) end
-  if type(value) ~= "table" then return ("%q"):format(value) end
-  local parts = {}
-  for key, part in pairs(value) do
-    parts[#parts + 1] = signature(key) .. "=" .. signature(part)
-  end
-  table.sort(parts)
-  return "{" .. table.concat(parts, ",") .. "}"
-end
-
-install.signature = signature
 
 ---@generic T: table
 ---@param from T
@@ -171,23 +156,24 @@ local function add_strangers(fields, saved)
 end
 
 --- What a server needs to install one type, besides its declaration.
----@class mw.Saving
+---@class mw.Restoring
 ---@field batches mw.Batch[] gains the rows that must be restored, converted or migrated
 ---@field reread "reread"?
 ---@field nodes table<string, mw.Lineage> by type
 ---@field suspects mw.Suspect[]
+---@field heirs table<string, true> the types that have just been given the rows on disk of an earlier name
 
 --- The rows of a running table, if they cannot simply be reshaped.
 ---@param mod string
 ---@param name string
 ---@param declared mw.EntityType
 ---@param old mw.TableLayout
----@param saving mw.Saving
+---@param restoring mw.Restoring
 ---@return mw.Row[]?
-local function capture_if_needed(mod, name, declared, old, saving)
+local function capture_if_needed(mod, name, declared, old, restoring)
   local is_needed = old.version < declared.version
-    or adapt.is_needed(old.fields, declared.fields, saving.nodes[name].parts)
-  for _, suspect in ipairs(saving.suspects) do
+    or adapt.is_needed(old.fields, declared.fields, restoring.nodes[name].parts)
+  for _, suspect in ipairs(restoring.suspects) do
     is_needed = is_needed or suspect.path[1] == name
   end
   if not is_needed then return nil end
@@ -203,63 +189,64 @@ end
 ---@param name string
 ---@param declared mw.EntityType
 ---@param old mw.TableLayout?
----@param saving mw.Saving? on a server
+---@param restoring mw.Restoring? on a server
 ---@return mw.TableLayout
-local function install_table(mod, name, declared, old, saving)
-  local parts = saving and saving.nodes[name].parts or {}
+local function install_table(mod, name, declared, old, restoring)
+  local parts = restoring and restoring.nodes[name].parts or {}
   local layout = {
-    fields = lay_out(name, declared.fields, old, saving and adapt.superseded(declared.fields, parts) or {}),
+    fields = lay_out(name, declared.fields, old, restoring and adapt.superseded(declared.fields, parts) or {}),
     saved = declared.saved,
     version = declared.version,
-    read = old and old.read,
+    read = old and old.read and not (restoring and restoring.heirs[name]),
   }
-  if not saving then return reshape(mod.name, name, layout) end
+  if not restoring then return reshape(mod.name, name, layout) end
   if old and old.version > layout.version then
     local what = name == install.SETTINGS and "the settings are" or name .. " is"
     text.fail(
-      "%s/schema.mw: %s at version(%d), and cannot go back to version(%d)",
+      "%s/schema.mw: %s at version(%d), and cannot go back to version(%d). %s",
       mod.name,
       what,
       old.version,
-      layout.version
+      layout.version,
+      rows.NO_WAY_BACK
     )
   end
 
   local full, captured =
-    mod.name .. "." .. name, old and not saving.reread and capture_if_needed(mod.name, name, declared, old, saving)
+    mod.name .. "." .. name,
+    old and not restoring.reread and capture_if_needed(mod.name, name, declared, old, restoring)
   local batch = { mod = mod.name, slot = mod.slot, name = name, layout = layout, rows = captured or {} }
-  if layout.saved and (saving.reread or not layout.read) then
+  if layout.saved and (restoring.reread or not layout.read) then
     local saved = rows.read(full)
     table.move(saved, 1, #saved, #batch.rows + 1, batch.rows)
     layout.read = true
   elseif layout.saved and old and not old.saved then
     sys.db_write("DELETE FROM entities WHERE save = '' AND type = ?", full) -- the reshape writes those that remain
   end
-  for _, suspect in ipairs(saving.suspects) do
+  for _, suspect in ipairs(restoring.suspects) do
     if suspect.path[1] == name then renames.refuse_if_lost(mod.name, suspect, batch.rows) end
   end
   rows.adapt(batch, declared.fields, parts)
   add_strangers(layout.fields, batch.rows)
   reshape(mod.name, name, layout, captured ~= nil)
-  if batch.rows[1] or (saving.reread and layout.saved) then table.insert(saving.batches, batch) end
+  if batch.rows[1] or (restoring.reread and layout.saved) then table.insert(restoring.batches, batch) end
   return layout
 end
 
 --- On a server: a renamed type keeps its table, and so its entities keep their ids.
 ---@param mod string
 ---@param name string
----@param node mw.Lineage
+---@param restoring mw.Restoring
 ---@param old_tables table<string, mw.TableLayout>
-local function take_over_table(mod, name, node, old_tables)
-  for former in pairs(node.formerly) do
+local function take_over_table(mod, name, restoring, old_tables)
+  for former in pairs(restoring.nodes[name].formerly) do
     local own = old_tables[name]
     if old_tables[former] then
       if own then reshape(mod, name, { fields = own.fields, saved = own.saved, version = own.version }) end
-      if own and sys.count(own.id) > 0 then
-        text.fail("%s/schema.mw:1: both %s and its earlier name %s have entities; purge one", mod, name, former)
-      end
+      if own and sys.count(own.id) > 0 then renames.refuse_merge(mod, name, former) end
       sys.assign(table_ids, mod .. "." .. name, old_tables[former].id)
       sys.assign(table_ids, mod .. "." .. former, nil)
+      restoring.heirs[name] = nil -- its rows come with the table
     end
   end
 end
@@ -297,26 +284,26 @@ end
 ---@return mw.Layout
 function install.schema(mod, old, batches, reread)
   local declared, ids, old_tables = install.types_of(mod.schema), mod.ids, old and old.tables or {}
-  local saving = batches and { batches = batches, reread = reread, suspects = {} } ---@type mw.Saving?
-  if saving and old and old.schema == mod.schema then
-    saving.nodes = old.lineage
-  elseif saving then
-    saving.nodes, saving.suspects = renames.trace(mod, declared)
+  local restoring = batches and { batches = batches, reread = reread, suspects = {}, heirs = {} } ---@type mw.Restoring?
+  if restoring and old and old.schema == mod.schema then
+    restoring.nodes = old.lineage
+  elseif restoring then
+    restoring.nodes, restoring.suspects, restoring.heirs = renames.trace(mod, declared)
   end
   local names, unclaimed = text.sorted_keys(declared), {} ---@type string[], table<integer, string>
   for name, table_layout in pairs(old_tables) do
     unclaimed[table_layout.id] = name
   end
   for _, name in ipairs(names) do
-    if saving then take_over_table(mod.name, name, saving.nodes[name], old_tables) end
+    if restoring then take_over_table(mod.name, name, restoring, old_tables) end
     define_table(mod.name, mod.slot, name, ids and (ids.tables[name] or 0))
   end
 
-  local layout = { tables = {}, messages = {}, schema = mod.schema, lineage = saving and saving.nodes }
+  local layout = { tables = {}, messages = {}, schema = mod.schema, lineage = restoring and restoring.nodes }
   for _, name in ipairs(names) do
     local id = table_ids[mod.name .. "." .. name]
     layout.tables[name], unclaimed[id] =
-      install_table(mod, name, declared[name], old_tables[unclaimed[id]], saving), nil
+      install_table(mod, name, declared[name], old_tables[unclaimed[id]], restoring), nil
   end
   for _, name in pairs(unclaimed) do
     local hidden = shallow_copy(old_tables[name])

@@ -19,19 +19,24 @@ local lineage = {}
 ---@field path string[] leads to the two: the type, then fields by their old names; nothing for a type itself
 ---@field old string
 ---@field new string
+---@field default any the new one's
+---@field is_reuse boolean? instead, `new` was once called `old`, and another now has that name
 
 ---@class mw.Declared an entity type or a field
 ---@field was string[]?
 ---@field shape string
+---@field default any
 ---@field fields mw.Field[]?
 ---@field saved boolean?
 ---@field version integer?
+
+local SHAPES = { int = "number", float = "number", string = "text", bytes = "text", enum = "text" }
 
 ---@param of mw.Type
 ---@return string
 local function shape_of(of)
   if of.element then return ("list(%s)"):format(shape_of(of.element)) end
-  return of.kind == "vector" and "vec" .. of.size or of.kind
+  return of.kind == "vector" and "vec" .. of.size or SHAPES[of.kind] or of.kind
 end
 
 --- The type of a list's items, however deeply lists are nested; any other type itself.
@@ -49,6 +54,7 @@ local function declare_fields(fields, is_saved)
     declared[field.name] = {
       was = field.was,
       shape = shape_of(field.type),
+      default = field.default,
       fields = inner.kind == "record" and inner.fields or nil,
       saved = is_saved and not field.transient and not field.viewer,
     }
@@ -85,10 +91,25 @@ local function is_within(few, many)
   return count > 0 or not next(many.parts or {})
 end
 
+--- The shapes of its fields, without their names.
+---@param node mw.Lineage
+---@return string
+local function outline(node)
+  local shapes = {}
+  for _, part in pairs(node.parts or {}) do
+    shapes[#shapes + 1] = not part.dropped and part.shape or nil
+  end
+  table.sort(shapes)
+  return table.concat(shapes, " ")
+end
+
+--- Whether one could be the other under a new name, perhaps with its fields renamed too, or with some added or dropped.
 ---@param old mw.Lineage
 ---@param new mw.Lineage
 ---@return boolean
-function lineage.is_alike(old, new) return old.shape == new.shape and (is_within(old, new) or is_within(new, old)) end
+function lineage.is_alike(old, new)
+  return old.shape == new.shape and (outline(old) == outline(new) or is_within(old, new) or is_within(new, old))
+end
 
 ---@param name string
 ---@param declared table<string, mw.Declared>
@@ -128,11 +149,17 @@ local function trace(declared, before, path, suspects)
     else
       added[#added + 1] = name
     end
+    for former in pairs(path[1] and origin == name and old.formerly or {}) do
+      if declared[former] then suspects[#suspects + 1] = { path = path, old = former, new = name, is_reuse = true } end
+    end
     if own.fields then
-      local below, is_migrated = { table.unpack(path) }, (own.version or 0) > (old.version or 0)
+      local below, found = { table.unpack(path) }, {}
       below[#below + 1] = path[1] and origin or name
-      nodes[name].parts =
-        trace(declare_fields(own.fields, own.saved), old.parts or {}, below, is_migrated and {} or suspects)
+      nodes[name].parts = trace(declare_fields(own.fields, own.saved), old.parts or {}, below, found)
+      local is_migrated = (own.version or 0) > (old.version or 0)
+      for _, suspect in ipairs(found) do
+        suspects[#suspects + 1] = (suspect.is_reuse or not is_migrated) and suspect or nil
+      end
     end
   end
   for _, name in ipairs(text.sorted_keys(before)) do
@@ -142,7 +169,8 @@ local function trace(declared, before, path, suspects)
         local is_suspect = nodes[new].saved
           and (nodes[new].version or 0) <= (old.version or 0)
           and lineage.is_alike(old, nodes[new])
-        if is_suspect then suspects[#suspects + 1] = { path = path, old = name, new = new } end
+        suspects[#suspects + 1] = is_suspect and { path = path, old = name, new = new, default = declared[new].default }
+          or nil
       end
       nodes[name] =
         { shape = old.shape, formerly = old.formerly, parts = old.parts, version = old.version, dropped = true }
@@ -162,6 +190,26 @@ function lineage.trace(types, before)
       { was = type.was, shape = "entity", fields = type.fields, saved = type.saved, version = type.version }
   end
   return trace(declared, before, {}, suspects), suspects
+end
+
+--- What the new lineage has renamed since the old one.
+---@param before table<string, mw.Lineage>
+---@param now table<string, mw.Lineage>
+---@param prefix string?
+---@return {from: string, to: string}[]
+function lineage.renames(before, now, prefix)
+  local found = {}
+  for _, name in ipairs(text.sorted_keys(now)) do
+    local node, origin = now[name], name
+    for former in pairs(not node.dropped and node.formerly or {}) do
+      if before[former] then origin = former end
+    end
+    local to = (prefix or "") .. name:gsub("^%$", "")
+    found[#found + 1] = origin ~= name and { from = (prefix or "") .. origin, to = to } or nil
+    local inner = lineage.renames((before[origin] or {}).parts or {}, node.parts or {}, to .. ".")
+    table.move(inner, 1, #inner, #found + 1, found)
+  end
+  return found
 end
 
 return lineage

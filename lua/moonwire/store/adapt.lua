@@ -2,6 +2,7 @@
 ---
 --- What a record has no room for is not lost. It goes in a hidden field of the row, named after the record's field with
 --- ".*" added, and comes back if the schema declares it again.
+local signature = require "moonwire.signature"
 local text = require "moonwire.text"
 
 local HIDDEN_PARTS = ".*"
@@ -9,16 +10,17 @@ local AXES = { [2] = { { name = "x" }, { name = "y" } }, [3] = { { name = "x" },
 
 local adapt = {}
 
---- Whether a value is anything more than a field starts with.
+--- Whether a value is anything other than what a field with this default starts with.
 ---@param value any
----@param default any
+---@param default any nil for the type's own
 ---@return boolean
 function adapt.is_data(value, default)
   if type(value) ~= "table" then
-    return value ~= nil and value ~= false and value ~= 0 and value ~= "" and value ~= default
+    if default ~= nil then return value ~= nil and value ~= default end
+    return value ~= nil and value ~= false and value ~= 0 and value ~= ""
   end
-  for _, part in pairs(value) do
-    if adapt.is_data(part) then return true end
+  for key, part in pairs(value) do
+    if adapt.is_data(part, type(default) == "table" and default[key] or nil) then return true end
   end
   return false
 end
@@ -32,12 +34,9 @@ local function take_over(values, field, node)
   local former = text.sorted_keys(node and node.formerly or {})
   for _, old in ipairs(former) do
     local has_own = adapt.is_data(values[field.name], field.default)
-    if has_own and adapt.is_data(values[old]) then
-      text.fail(
-        'has data both as "%s" and as its earlier name "%s"; purge one, or merge them in a migration',
-        field.name,
-        old
-      )
+    if has_own and adapt.is_data(values[old]) and adapt.is_data(values[old], field.default) then
+      local advice = 'Without was(%s), a migration can merge them, and "ctl purge" erases the earlier'
+      text.fail('has data both as "%s" and as its earlier name "%s". %s', field.name, old, advice:format(old))
     end
     if values[old] ~= nil and not has_own then values[field.name] = values[old] end
     values[old] = nil
@@ -45,31 +44,43 @@ local function take_over(values, field, node)
   return former
 end
 
----@param some any
----@param all any
----@return boolean
-local function is_part_of(some, all)
-  if type(some) ~= "table" or type(all) ~= "table" then return some == all end
-  for key, part in pairs(some) do
-    if not is_part_of(part, all[key]) then return false end
-  end
-  return true
-end
-
 local conform
 
---- An item gets its hidden parts back only if it is still what it was, in the place where it was.
+--- Pairs a list's items with the hidden parts of those that it had. An item that is unchanged finds its own, wherever
+--- it has moved. Any other takes those of its place, if they are left.
+---@param items any[]
+---@param hidden table<integer, {item: string, hidden: table}> by place; `item` is a signature
+---@return table<integer, table> by place
+local function match_items(items, hidden)
+  local places, left, matched = {}, {}, {}
+  for _, place in ipairs(text.sorted_keys(hidden)) do
+    local item = hidden[place].item
+    places[item], left[place] = places[item] or { taken = 0 }, hidden[place].hidden
+    table.insert(places[item], place)
+  end
+  for index, item in ipairs(next(hidden) and items or {}) do
+    local same = places[signature(item)]
+    local place = same and same[same.taken + 1]
+    if place then
+      matched[index], left[place], same.taken = left[place], nil, same.taken + 1
+    end
+  end
+  for place, parts in pairs(left) do
+    matched[place] = matched[place] or parts
+  end
+  return matched
+end
+
 ---@param of mw.Type
 ---@param node mw.Lineage?
 ---@param items any[]
----@param hidden table<integer, {item: any, hidden: table}>
+---@param hidden table
 ---@return table? hidden
 local function conform_list(of, node, items, hidden)
-  local still_hidden = {}
+  local matched, still_hidden = match_items(items, hidden), {}
   for index, item in ipairs(items) do
-    local before = hidden[index] and is_part_of(hidden[index].item, item) and hidden[index].hidden or nil
-    local rest = conform(of.element, node, item, before)
-    still_hidden[index] = rest and { item = item, hidden = rest }
+    local rest = conform(of.element, node, item, matched[index])
+    still_hidden[index] = rest and { item = signature(item), hidden = rest }
   end
   return next(still_hidden) and still_hidden or nil
 end

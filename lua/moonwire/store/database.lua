@@ -27,17 +27,15 @@ end
 
 --- Changes some rows, and gives them their new checksums.
 ---@param name string the table
----@param assignment string such as "mod = ?1"
+---@param column string
+---@param value string an SQL expression
 ---@param condition string
 ---@param ... any
 ---@return integer changed
-function database.update(name, assignment, condition, ...)
-  local column, value = assignment:match "^(%S+) = (.*)$"
-  local columns = formats.COLUMNS[name]:gsub("%f[%w_]" .. column .. "%f[^%w_]", function() return value end)
-  return sys.db_write(
-    ("UPDATE %s SET %s, checksum = checksum(%s) WHERE %s"):format(name, assignment, columns, condition),
-    ...
-  )
+function database.update(name, column, value, condition, ...)
+  local summed = formats.COLUMNS[name]:gsub("[%w_]+", { [column] = value })
+  local statement = "UPDATE %s SET %s = %s, checksum = checksum(%s) WHERE %s"
+  return sys.db_write(statement:format(name, column, value, summed, condition), ...)
 end
 
 ---@param name string

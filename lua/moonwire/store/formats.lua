@@ -32,7 +32,8 @@ formats.COLUMNS = {
   -- Likewise. `due` is in game time. A `transient` one is keyed by an entity that is not saved.
   schedules = "mod, name, key, value, due, serial, player, transient",
   -- `game_s` is -1 for a save from format 2, which has no schedules. node/server/saves.lua explains `exchanges`.
-  saves = "name, at, game_s, exchanges, automatic",
+  -- `mod` is empty, or else the save is an automatic one, of that mod alone.
+  saves = "name, at, game_s, exchanges, mod",
 }
 
 --- The tables that named saves copy.
@@ -109,7 +110,7 @@ formats.steps[3] = function()
   run {
     "ALTER TABLE saves ADD game_s NOT NULL DEFAULT -1",
     "ALTER TABLE saves ADD exchanges INTEGER NOT NULL DEFAULT 0",
-    "ALTER TABLE saves ADD automatic INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE saves ADD mod TEXT NOT NULL DEFAULT ''",
     "CREATE TABLE progress (id INTEGER PRIMARY KEY, run TEXT, commits INTEGER, game_s, checksum INTEGER)",
     "CREATE TABLE runs (id INTEGER PRIMARY KEY, run TEXT, checksum INTEGER)",
     [[CREATE TABLE names (account INTEGER, name TEXT, exact TEXT, folded TEXT, chosen INTEGER, used INTEGER,

@@ -19,6 +19,7 @@ local renames = {}
 ---@field types table<string, mw.Lineage>
 ---@field version string from its manifest
 ---@field hash string
+---@field formerly string[] the earlier names whose data it has taken over
 
 ---@param mod string
 ---@return mw.History?
@@ -53,21 +54,22 @@ end
 
 ---@param old string
 ---@param new string
-local function rename_mod(old, new)
+---@param is_running boolean under the new name
+local function rename_mod(old, new, is_running)
   if has_data(new, true) then
-    text.fail(
-      "%s/mod.lua:1: both %s and its earlier name %s have saved data; purge one, and forget its named saves",
-      new,
-      new,
-      old
-    )
+    local advice = 'Load neither with "was", erase the data of one with "ctl purge", and forget the saves that have it'
+    text.fail("%s/mod.lua:1: both %s and its earlier name %s have saved data. %s", new, new, old, advice)
   end
+  if is_running then text.fail("%s/mod.lua:1: to take over the data of %s, unload it and load it again", new, old) end
   sys.db_write("DELETE FROM entities WHERE type = ?", new .. "." .. SETTINGS)
-  database.update("entities", "type = (?1 || substr(type, ?2))", "type GLOB ?3", new, #old + 1, old .. ".*")
-  database.update("schedules", "mod = ?1", "mod = ?2", new, old)
+  database.update("entities", "type", "(?1 || substr(type, ?2))", "type GLOB ?3", new, #old + 1, old .. ".*")
+  database.update("schedules", "mod", "?1", "mod = ?2", new, old)
   schedules.forget_totals()
   values.rename(old, new)
-  database.set_fact("schema " .. new, history_of(old))
+  database.update("saves", "mod", "?1", "mod = ?2", new, old)
+  local history = history_of(old) or { types = {}, version = "0", formerly = {} }
+  table.insert(history.formerly, old)
+  database.set_fact("schema " .. new, history)
   database.set_fact("schema " .. old, nil)
 end
 
@@ -78,6 +80,9 @@ end
 ---@return boolean
 local function is_same_mod(old, mod, types)
   if version.meets(mod.snapshot.manifest.version, ">" .. old.version) then return false end
+  for _, name in ipairs(old.formerly) do
+    if name == mod.name then return true end
+  end
   local saves_anything = false
   for name, node in pairs(old.types) do
     if node.saved and not (types[name] and lineage.is_alike(node, types[name])) then return false end
@@ -86,17 +91,23 @@ local function is_same_mod(old, mod, types)
   return saves_anything or old.hash == mod.snapshot.hash
 end
 
---- For a mod that is not running yet.
+--- Gives a mod the data of the one that its manifest says it was.
 ---@param mod mw.Generation
 ---@param types table<string, mw.EntityType> its own, with the settings
----@param present table<string, any> the mods that run, or are about to
-function renames.adopt_mod(mod, types, present)
-  local was = mod.snapshot.manifest.was
-  if was and present[was] then
-    text.fail("%s/mod.lua:1: it was %s, which is loaded too; unload that first", mod.name, was)
+---@param present table<string, mw.Generation> the mods that run, or are about to
+---@param is_running boolean an older generation of it is
+function renames.adopt_mod(mod, types, present, is_running)
+  for _, other in pairs(present) do
+    for _, was in ipairs(other.snapshot.manifest.was) do
+      if was ~= other.name and present[was] then
+        text.fail("%s/mod.lua:1: it was %s, so the two cannot both be loaded; leave out %s", other.name, was, was)
+      end
+    end
   end
-  if was and has_data(was, true) then return rename_mod(was, mod.name) end
-  if history_of(mod.name) or has_data(mod.name) then return end
+  for _, was in ipairs(mod.snapshot.manifest.was) do
+    if was ~= mod.name and has_data(was, true) then return rename_mod(was, mod.name, is_running) end
+  end
+  if is_running or history_of(mod.name) or has_data(mod.name) then return end
   for _, columns in ipairs(sys.db_read "SELECT substr(name, 8) FROM facts WHERE name GLOB 'schema *'") do
     local other = columns[1]
     if
@@ -116,17 +127,31 @@ function renames.adopt_mod(mod, types, present)
 end
 
 ---@param value any
----@param path string[]
----@param from integer
----@param name string
+---@param suspect mw.Suspect
+---@param from integer how much of its path is behind
 ---@return boolean
-local function has_data_at(value, path, from, name)
+local function has_data_at(value, suspect, from)
   if type(value) ~= "table" then return false end
   for _, item in ipairs(value) do
-    if has_data_at(item, path, from, name) then return true end
+    if has_data_at(item, suspect, from) then return true end
   end
-  if path[from] then return has_data_at(value[path[from]], path, from + 1, name) end
-  return adapt.is_data(value[name])
+  local name = suspect.path[from + 1]
+  if name then return has_data_at(value[name], suspect, from + 1) end
+  return adapt.is_data(value[suspect.old], suspect.default)
+end
+
+--- A named save from before a rename has the data under the old name, and would give it to that name's new owner.
+---@param mod string
+---@param suspect mw.Suspect
+local function refuse_reuse(mod, suspect)
+  for _, columns in ipairs(sys.db_read "SELECT name FROM saves") do
+    for _, row in ipairs(rows.read(mod .. "." .. suspect.path[1], columns[1])) do
+      if has_data_at(row.fields, suspect, 1) then
+        local problem = '%s/schema.mw:1: "%s" is an earlier name of "%s", and still means that in the save "%s". '
+        text.fail(problem .. "Choose another name, or forget that save", mod, suspect.old, suspect.new, columns[1])
+      end
+    end
+  end
 end
 
 --- Raises if what a suspect drops has data.
@@ -139,7 +164,7 @@ function renames.refuse_if_lost(mod, suspect, found)
     if
       not path[1]
       or (is_setting and not path[2] and row.named[suspect.old])
-      or has_data_at(row.fields, path, 2, suspect.old)
+      or has_data_at(row.fields, suspect, 1)
     then
       local within = path[1] and table.concat(path, "."):gsub("%$", "") .. "." or ""
       text.fail(
@@ -157,16 +182,29 @@ function renames.refuse_if_lost(mod, suspect, found)
   end
 end
 
+--- Raises for a type that has entities under both its names.
+---@param mod string
+---@param name string
+---@param old string
+function renames.refuse_merge(mod, name, old)
+  local advice = 'First, without was(%s), either despawn each %s, or erase each %s with "ctl purge"'
+  local problem = "%s/schema.mw:1: both %s and its earlier name %s have entities. " .. advice
+  text.fail(problem, mod, name, old, old, name, old)
+end
+
 --- Traces a mod's schema from its last load, saves that, and renames the rows on disk of each type that was renamed.
 ---@param mod mw.Generation
 ---@param types table<string, mw.EntityType> its own, with the settings
 ---@return table<string, mw.Lineage> by type
 ---@return mw.Suspect[] suspects among fields, for the caller who has their rows
+---@return table<string, true> heirs the types that have just been given live rows on disk
 function renames.trace(mod, types)
-  local history, prefix, among_fields = history_of(mod.name), mod.name .. ".", {}
+  local history, prefix, among_fields, heirs = history_of(mod.name), mod.name .. ".", {}, {}
   local nodes, suspects = lineage.trace(types, history and history.types or {})
   for _, suspect in ipairs(suspects) do
-    if suspect.path[1] then
+    if suspect.is_reuse then
+      refuse_reuse(mod.name, suspect)
+    elseif suspect.path[1] then
       among_fields[#among_fields + 1] = suspect
     else
       renames.refuse_if_lost(mod.name, suspect, rows.read(prefix .. suspect.old))
@@ -175,18 +213,37 @@ function renames.trace(mod, types)
   for name in pairs(types) do
     for old in pairs(nodes[name].formerly) do
       local query = "SELECT 1 FROM entities WHERE save = '' AND type = ? LIMIT 1"
-      if database.value(query, prefix .. old) and database.value(query, prefix .. name) then
-        text.fail("%s/schema.mw:1: both %s and its earlier name %s have saved rows; purge one", mod.name, name, old)
-      end
+      local has_old = database.value(query, prefix .. old) ~= nil
+      if has_old and database.value(query, prefix .. name) then renames.refuse_merge(mod.name, name, old) end
+      heirs[name] = heirs[name] or has_old or nil
       local everywhere = "save IN (SELECT '' UNION SELECT name FROM saves) AND type = ?2"
-      database.update("entities", "type = ?1", everywhere, prefix .. name, prefix .. old)
+      database.update("entities", "type", "?1", everywhere, prefix .. name, prefix .. old)
     end
   end
-  database.set_fact(
-    "schema " .. mod.name,
-    { types = nodes, version = mod.snapshot.manifest.version, hash = mod.snapshot.hash }
-  )
-  return nodes, among_fields
+  database.set_fact("schema " .. mod.name, {
+    types = nodes,
+    version = mod.snapshot.manifest.version,
+    hash = mod.snapshot.hash,
+    formerly = history and history.formerly or {},
+  })
+  return nodes, among_fields, heirs
+end
+
+--- What a running mod has saved data for, but does not declare.
+---@param mod mw.Generation
+---@return string[] names
+function renames.hidden(mod)
+  local names, query = {}, "SELECT DISTINCT substr(type, ?) FROM entities WHERE save = '' AND type GLOB ? ORDER BY 1"
+  for _, columns in ipairs(sys.db_read(query, #mod.name + 2, mod.name .. ".*")) do
+    local type = columns[1]
+    local layout = mod.layout.tables[type]
+    local is_declared = layout and layout.saved and not layout.hidden
+    names[#names + 1] = not is_declared and type or nil
+    for _, field in ipairs(is_declared and layout.fields or {}) do
+      names[#names + 1] = field.hidden and not field.transient and type:gsub("%$", "") .. "." .. field.name or nil
+    end
+  end
+  return names
 end
 
 return renames

@@ -1,7 +1,7 @@
 --- Saved rows on their way back into the world, and rows on their way to a newer version of their type.
 local adapt = require "moonwire.store.adapt"
 local database = require "moonwire.store.database"
-local errors = require "moonwire.node.errors"
+local errors = require "moonwire.errors"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
@@ -22,12 +22,15 @@ local text = require "moonwire.text"
 ---@field name string
 ---@field layout mw.TableLayout
 ---@field rows mw.Row[]
+---@field aliases table<string, string>? each earlier name of a field, and the name that it has now
 
 local REMEDY = ". Start with the old schema and change the value, or add a migration"
 
 local INHERITED, AUDIENCE = "$inherited", "$audience"
 
-local rows = {}
+local rows = {
+  NO_WAY_BACK = 'Mend the newer version instead. If its migration was wrong, then restore the save "before-…"',
+}
 
 ---@param id integer
 ---@param key string
@@ -46,13 +49,15 @@ local function decode(id, key, version, data)
   return row
 end
 
---- A type's live rows on disk.
+--- A type's rows on disk.
 ---@param type string
+---@param save string? by default the live data
 ---@return mw.Row[]
-function rows.read(type)
+function rows.read(type, save)
   local is_intact = "checksum IS checksum(id, type, version, key, fields)"
   local found = sys.db_read(
-    ("SELECT id, key, version, fields, %s FROM entities WHERE save = '' AND type = ? ORDER BY id"):format(is_intact),
+    ("SELECT id, key, version, fields, %s FROM entities WHERE save = ? AND type = ? ORDER BY id"):format(is_intact),
+    save or "",
     type
   )
   for index, columns in ipairs(found) do
@@ -94,6 +99,12 @@ end
 ---@param declared mw.Field[]
 ---@param nodes table<string, mw.Lineage>
 function rows.adapt(batch, declared, nodes)
+  batch.aliases = {}
+  for _, field in ipairs(declared) do
+    for former in pairs(nodes[field.name].formerly) do
+      batch.aliases[former] = field.name
+    end
+  end
   for _, row in ipairs(batch.rows) do
     local ok, problem = errors.catch(adapt.row, row, declared, nodes, row.version < batch.layout.version)
     if not ok then fail(batch, row, problem) end
@@ -151,13 +162,18 @@ function rows.restore(batches)
         fail(
           batch,
           row,
-          ("has version %d, which is newer than the schema's %d"):format(row.version, batch.layout.version)
+          ("has version %d, which is newer than the schema's %d. "):format(row.version, batch.layout.version)
+            .. rows.NO_WAY_BACK
         )
       end
       if not row.entity then
         local ok, entity = errors.catch(sys.revive, batch.layout.id, row.id, row.key)
         if not ok then
-          fail(batch, row, "cannot be restored: " .. entity .. ". Despawn that one, or purge the saved rows")
+          fail(
+            batch,
+            row,
+            "cannot be restored: " .. entity .. ". Despawn that one first, or erase this one with ctl purge"
+          )
         end
         row.entity, row.restoring = entity, true
       end
@@ -192,7 +208,8 @@ local function migrate_row(batch, row)
     row.version,
     batch.layout.version,
     row.entity,
-    fields
+    fields,
+    batch.aliases
   )
   if not ok then
     text.fail("%s\nwhile migrating %s", new, is_settings and "the settings" or ("%s #%d"):format(batch.name, row.id))

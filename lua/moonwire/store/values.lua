@@ -1,6 +1,6 @@
 --- The services behind `mw.store`. Keys and values arrive encoded; `space` keeps one mod's apart from another's.
 --- On a client, the space of a server's mod ends in "@" and that server's key.
-local bucket = require "moonwire.node.bucket"
+local bucket = require "moonwire.bucket"
 local database = require "moonwire.store.database"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
@@ -90,7 +90,7 @@ end
 ---@param old string
 ---@param new string
 function values.rename(old, new)
-  database.update("store", "mod = ?1", "mod = ?2", new, old)
+  database.update("store", "mod", "?1", "mod = ?2", new, old)
   values.forget_sizes()
 end
 

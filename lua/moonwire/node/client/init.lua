@@ -1,11 +1,11 @@
 --- The client's role: one connection, what the server says on it, and the screen that the mods describe.
-local bucket = require "moonwire.node.bucket"
+local bucket = require "moonwire.bucket"
 local cache = require "moonwire.node.client.cache"
 local commands = require "moonwire.node.commands"
 local control = require "moonwire.node.control"
 local database = require "moonwire.store.database"
 local defaults = require "moonwire.wording"
-local errors = require "moonwire.node.errors"
+local errors = require "moonwire.errors"
 local fetch = require "moonwire.node.client.fetch"
 local goodbye = require "moonwire.node.client.goodbye"
 local inspect = require "moonwire.node.inspect"
@@ -377,13 +377,12 @@ function services.show(_, kind, message, style) outbox.push { type = kind, text 
 --- no server can read what was kept for another by giving a mod the same name.
 function services.store(mod, verb, ...)
   if not database.path then sys.uncharged(database.open, database_path, false) end
-  local suffix = ""
-  for _, offer in ipairs(mods.offers) do
-    if offer.name == mod then suffix = "@" .. server_key end
-  end
-  local was = running.newest(mod).snapshot.manifest.was
-  if was and values.has_any(was .. suffix) and not values.has_any(mod .. suffix) then
-    sys.uncharged(values.rename, was .. suffix, mod .. suffix)
+  local own = running.newest(mod)
+  local suffix = own.ids and "@" .. server_key or ""
+  for _, was in ipairs(own.snapshot.manifest.was) do
+    if values.has_any(was .. suffix) and not values.has_any(mod .. suffix) then
+      sys.uncharged(values.rename, was .. suffix, mod .. suffix)
+    end
   end
   return values[verb](mod .. suffix, ...)
 end
@@ -399,6 +398,8 @@ function services.find_online(_, word)
     return found
   end)
 end
+
+function services.count_machines(_, ids) return #ids end
 
 function services.resync() control.send(peer, "resync") end
 

@@ -1,5 +1,5 @@
 --- `mw.peer` on a client: who else runs each mod, and the messages to and from them.
-local bucket = require "moonwire.node.bucket"
+local bucket = require "moonwire.bucket"
 local control = require "moonwire.node.control"
 local running = require "moonwire.mod.running"
 local sys = require "moonwire.sys"

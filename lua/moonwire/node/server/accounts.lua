@@ -1,7 +1,7 @@
 --- Everyone who has joined this server. An account is a player's public key, in hex.
 local claims = require "moonwire.node.server.claims"
 local database = require "moonwire.store.database"
-local errors = require "moonwire.node.errors"
+local errors = require "moonwire.errors"
 local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
@@ -133,7 +133,11 @@ function accounts.find(word, must_be_online)
   for index = math.max(1, #found - MAX_LISTED + 1), #found do
     labels[#labels + 1] = ("#%d%s"):format(found[index].id, found[index].session and " (online)" or "")
   end
-  return text.fail('several players have been "%s"; name one of %s', word, table.concat(labels, ", "))
+  return text.fail(
+    'several players have been "%s"; name one of %s. "players" and "roles" show their numbers',
+    word,
+    table.concat(labels, ", ")
+  )
 end
 
 --- Makes a name free for anyone to take.
@@ -146,6 +150,14 @@ function accounts.release_name(word)
     claims.release(claim)
   end
   return found
+end
+
+--- Whom to blame for what an account does. Accounts cost nothing, so all those of one remote machine count as one.
+---@param account mw.Account
+---@return string
+function accounts.machine_of(account)
+  local host = account.session and account.session.address:match "^([%d.]+):"
+  return host and not host:find "^127%." and host or account.key
 end
 
 ---@param account mw.Account

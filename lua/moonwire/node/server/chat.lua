@@ -1,6 +1,6 @@
 --- What players and the operator type: `/commands`, and the answers to them.
 local accounts = require "moonwire.node.server.accounts"
-local bucket = require "moonwire.node.bucket"
+local bucket = require "moonwire.bucket"
 local commands = require "moonwire.node.commands"
 local control = require "moonwire.node.control"
 local outbox = require "moonwire.node.outbox"

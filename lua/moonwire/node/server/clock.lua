@@ -53,7 +53,9 @@ end
 function clock.release()
   local present, changed = {}, false
   for _, mod in ipairs(running.list) do
-    present[mod.name], present[mod.snapshot.manifest.was or mod.name] = true, true
+    for _, name in ipairs { mod.name, table.unpack(mod.snapshot.manifest.was) } do
+      present[name] = true
+    end
   end
   for mod in pairs(saved.paused_by) do
     saved.paused_by[mod], changed = present[mod], changed or not present[mod]

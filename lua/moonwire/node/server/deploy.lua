@@ -2,6 +2,7 @@
 local changes = require "moonwire.mod.changes"
 local commands = require "moonwire.node.commands"
 local hello = require "moonwire.node.server.hello"
+local lineage = require "moonwire.schema.lineage"
 local lineup = require "moonwire.node.server.lineup"
 local order = require "moonwire.mod.order"
 local outbox = require "moonwire.node.outbox"
@@ -31,6 +32,7 @@ local deploy = {
 ---@field probation_s integer?
 ---@field warnings string[]
 ---@field ended_tasks {place: string, count: integer}[]? those that were waiting
+---@field renamed {from: string, to: string}[]? what has taken over the data of an earlier name
 ---@field save string? the automatic one that was made before its migration
 ---@field pause_ms number? how long the whole deploy held up the server
 
@@ -96,6 +98,7 @@ end
 ---@class mw.How
 ---@field verb string for the log
 ---@field dry_run boolean?
+---@field is_rollback boolean?
 ---@field on_probation boolean?
 ---@field leaving table<string, true>? mods that are about to be unloaded, and keep running until then
 ---@field read (fun(name: string): mw.Snapshot)? for new dependencies, if not from their files
@@ -168,7 +171,7 @@ local function apply(fresh, how)
   end
   local ok, problem = running.swap(new, {
     dry_run = how.dry_run,
-    is_rollback = how.verb == "rolled back",
+    is_rollback = how.is_rollback,
     prepare = function() commit_if_reshaping(new) end,
     vet = function(batches, is_final)
       rehearse(all, new)
@@ -180,6 +183,9 @@ local function apply(fresh, how)
     start = function(mod)
       local report = reports[mod.name]
       report.warnings, report.ended_tasks = sys.call(mod.slot, "start"), mod.ended_tasks
+      if before[mod.name] and mod.schema ~= before[mod.name].schema then
+        report.renamed = lineage.renames(before[mod.name].layout.lineage, mod.layout.lineage)
+      end
       if mod == new[#new] then commands.collect(all, true) end
     end,
   })
@@ -218,6 +224,9 @@ function deploy.describe(verb, deployed)
   )
   local half = deployed.client_changed and ", new client half" or ", same client half"
   local lines = deployed.changes and { head .. half, table.unpack(changes.describe(deployed.changes)) } or { head }
+  for _, rename in ipairs(deployed.renamed or {}) do
+    lines[#lines + 1] = ("%s has the data of %s"):format(rename.to, rename.from)
+  end
   lines[#lines + 1] = describe_tasks(deployed.ended_tasks or {})
   lines[#lines + 1] = deployed.save and ('the data from before its migration is in the save "%s"'):format(deployed.save)
   return table.concat(lines, "\n  ")
@@ -231,7 +240,8 @@ local function logged(how, gather)
   local started, live = sys.clock(), how.verb ~= "loaded" or how.on_probation
   local ok, result = pcall(function() return apply(gather(), how) end)
   if not ok and live and not how.dry_run then
-    local outcome = how.verb == "loaded" and "nothing has changed" or "the old version keeps running"
+    local outcome = how.verb == "loaded" and "nothing has changed"
+      or ("the %s version keeps running"):format(how.is_rollback and "newer" or "old")
     outbox.log("error", nil, ("not %s; %s:\n%s"):format(how.verb, outcome, result))
   end
   if not ok then error(result, 0) end
@@ -272,6 +282,12 @@ function deploy.start(configured, has_player)
     local advice = 'A mod with was = "%s" in its manifest takes it over, and "ctl purge %s" erases it'
     outbox.log("warn", nil, ("the saved data of %s lies unused. %s"):format(name, advice:format(name, name)))
   end
+  for _, mod in ipairs(running.list) do
+    local hidden = table.concat(renames.hidden(mod), ", ")
+    local message =
+      'the schema no longer has %s, whose saved data lies unused. was(…) takes it over, and "%s" erases it'
+    if hidden ~= "" then outbox.log("warn", mod.name, message:format(hidden, "ctl purge " .. mod.name)) end
+  end
 end
 
 ---@param mod mw.Generation
@@ -289,6 +305,8 @@ end
 local function note_rolled_back(mod)
   if not sources.pinned[mod.name] then lineup.note_build(mod.name, mod.snapshot) end
 end
+
+local ROLLBACK = { verb = "rolled back", is_rollback = true, note = note_rolled_back }
 
 ---@param names string[]
 ---@param how mw.How
@@ -333,22 +351,32 @@ function deploy.reload(names, dry_run)
   return from_disk(names, { verb = "reloaded", dry_run = dry_run, on_probation = true, note = note_from_files })
 end
 
+--- Reading the config file again is no reason to bring back files that were rolled back.
+---@return string[]? names the mods to reload then; nil for all
+function deploy.not_rolled_back()
+  local names, is_all = {}, true
+  for _, mod in ipairs(running.list) do
+    local stays = lineup.stays_rolled_back(mod.name) ~= nil
+    names[#names + 1], is_all = not stays and not sources.pinned[mod.name] and mod.name or nil, is_all and not stays
+  end
+  return not is_all and names or nil
+end
+
 ---@param name string
 ---@return mw.Deployed[]
 function deploy.rollback(name)
   refuse_pinned(name)
   local previous = deploy.previous[running.find(name).name]
     or text.fail("%s has no earlier version to go back to", name)
-  return logged({ verb = "rolled back", note = note_rolled_back }, function() return { [name] = previous } end)
+  return logged(ROLLBACK, function() return { [name] = previous } end)
 end
 
 ---@param found mw.Snapshot
 ---@param is_new boolean or else it goes back to this
 function deploy.install(found, is_new)
-  logged(
-    { verb = is_new and "reloaded" or "rolled back", on_probation = is_new, note = note_from_files },
-    function() return { [found.name] = found } end
-  )
+  local verb = is_new and "reloaded" or "rolled back"
+  local how = { verb = verb, is_rollback = not is_new, on_probation = is_new, note = note_from_files }
+  logged(how, function() return { [found.name] = found } end)
 end
 
 --- After a failed probation. The failed version is forgotten, so that no rollback leads to it.
@@ -360,7 +388,7 @@ function deploy.revert(back)
   for name, fallback in pairs(back) do
     fresh[name], added[#added + 1] = fallback.snapshot, not fallback.snapshot and name or nil
   end
-  logged({ verb = "rolled back", note = note_rolled_back }, function() return fresh end)
+  logged(ROLLBACK, function() return fresh end)
   local unproven = {}
   for name, fallback in pairs(back) do
     deploy.previous[name], unproven[name] = fallback.previous, fallback.proven

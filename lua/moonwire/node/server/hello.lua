@@ -4,7 +4,7 @@
 --- that it quotes. So a hello that crosses a reload never opens a gate to the wrong layout.
 local access = require "moonwire.node.server.access"
 local control = require "moonwire.node.control"
-local errors = require "moonwire.node.errors"
+local errors = require "moonwire.errors"
 local outbox = require "moonwire.node.outbox"
 local running = require "moonwire.mod.running"
 local sessions = require "moonwire.node.server.sessions"

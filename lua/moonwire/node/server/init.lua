@@ -88,6 +88,7 @@ local function open(options)
   fleet.start(options.fleet)
   if not options.empty then deploy.start(options.mods or {}, options.has_player) end
   clock.release()
+  if pace.paused then outbox.log("info", nil, "the game is still paused") end
   local port, problem
   if options.host then
     access.capacity = math.max(access.max_players(), MIN_CAPACITY)
@@ -165,7 +166,7 @@ entries.refused, entries.refused_input = sessions.refused, sessions.refused_inpu
 
 entries.ctl, entries.watched_paths, entries.edited = ctl, edits.paths, edits.reload
 entries.candidates, entries.swapped, entries.audit = sources.candidates, hello.count_swapped, outbox.audit
-entries.status, entries.fleet = overview.status, fleet.hear
+entries.status, entries.fleet, entries.not_rolled_back = overview.status, fleet.hear, deploy.not_rolled_back
 
 --- The options that can change while it runs.
 ---@param options mw.ServeOptions
@@ -239,6 +240,14 @@ function services.account(_, id) return accounts.by_id[id].key end
 function services.find_online(_, word)
   local account = accounts.find_online(word)
   return account and sys.player(account.id)
+end
+
+function services.count_machines(_, ids)
+  local machines = {}
+  for _, id in ipairs(ids) do
+    machines[accounts.machine_of(accounts.by_id[id])] = true
+  end
+  return #text.sorted_keys(machines)
 end
 
 function services.has_role(_, id, role) return accounts.by_id[id].roles[role] == true end

@@ -20,7 +20,11 @@ function lineup.resume(configured)
   table.sort(sorted)
   local before = database.fact "lineup"
   saved.configured = table.concat(sorted, " ")
-  if before and before.configured == saved.configured then saved = before end
+  if before and before.configured == saved.configured then
+    saved = before
+  elseif before and (next(before.loaded) or next(before.unloaded)) then
+    outbox.log("warn", nil, 'the options name other mods than before, so "ctl load" and "ctl unload" are forgotten')
+  end
 
   local wanted = {}
   for _, name in ipairs(configured[1] and configured or snapshot.list(sources.dir)) do
@@ -36,29 +40,37 @@ function lineup.resume(configured)
     end
   end
   for name in pairs(saved.loaded) do
-    saved.loaded[name] = (sources.overlays[name] or sys.list(snapshot.root(sources.dir, name))) and true
-    if saved.loaded[name] and not wanted[name] then
-      outbox.log("info", nil, name .. ' was added with "ctl load", and stays')
+    local exists = (sources.overlays[name] or sys.list(snapshot.root(sources.dir, name))) and true
+    if not wanted[name] then
+      local outcome = exists and "and stays" or "but is no longer in the mods folder"
+      outbox.log(exists and "info" or "warn", nil, ('%s was added with "ctl load", %s'):format(name, outcome))
     end
-    wanted[name] = wanted[name] or saved.loaded[name]
+    saved.loaded[name], wanted[name] = exists, wanted[name] or exists
   end
   if before then database.set_fact("lineup", saved) end
   return text.sorted_keys(wanted)
+end
+
+--- If a mod was rolled back and its files have not changed since, says so in the log.
+---@param name string
+---@return string? package the build that it was rolled back to
+function lineup.stays_rolled_back(name)
+  local row = not sources.pinned[name]
+    and sys.db_read("SELECT files_hash, package FROM rollbacks WHERE mod = ?", name)[1]
+  if not row or row[1] ~= sources.fingerprint(name) then return nil end
+  local advice = '%s stays rolled back until its files change, or until "ctl reload %s"'
+  outbox.log("warn", nil, advice:format(name, name), "shown")
+  sources.last_read[name] = row[1]
+  return row[2]
 end
 
 --- At start-up: the build that a mod was rolled back to, unless its files have changed since, and otherwise those.
 ---@param name string
 ---@return mw.Snapshot
 function lineup.read(name)
-  local row = not sources.pinned[name]
-    and sys.db_read("SELECT files_hash, package FROM rollbacks WHERE mod = ?", name)[1]
-  if row and row[1] == sources.fingerprint(name) then
-    local advice = '%s stays rolled back until its files change, or until "ctl reload %s"'
-    outbox.log("warn", nil, advice:format(name, name), "shown")
-    sources.last_read[name] = row[1]
-    return snapshot.unpack(name, row[2], true)
-  end
-  if row then lineup.note_build(name) end
+  local package = lineup.stays_rolled_back(name)
+  if package then return snapshot.unpack(name, package, true) end
+  lineup.note_build(name)
   return sources.read(name)
 end
 

@@ -1,6 +1,6 @@
 --- The password that is in force, and the checking of guesses at it. moonwire/password.lua has the scheme.
 --- A new one is hashed on a thread; those who join meanwhile wait for it, and the tick does not.
-local bucket = require "moonwire.node.bucket"
+local bucket = require "moonwire.bucket"
 local database = require "moonwire.store.database"
 local passes = require "moonwire.node.server.passes"
 local scheme = require "moonwire.password"
@@ -8,6 +8,9 @@ local sys = require "moonwire.sys"
 local text = require "moonwire.text"
 
 local GUESSES_PER_S, GUESS_BURST, MAX_GUESSERS = 0.1, 10, 10000
+
+--- The verifier while a new password is being hashed. If that fails, nobody gets in.
+local UNGUESSABLE = ("0"):rep(64)
 
 local password = {
   server_key = "",
@@ -25,7 +28,7 @@ local function salt()
 end
 
 ---@return boolean
-function password.is_needed() return pending ~= nil or verifier ~= "" end
+function password.is_needed() return verifier ~= "" end
 
 --- The handshake asks for a password, and gives its salt, only while one is needed.
 local function announce()
@@ -38,7 +41,8 @@ end
 ---@param is_saved boolean an operator's command set it
 local function adopt(new, is_saved)
   local before = database.fact "password_of_invites"
-  if is_saved then database.set_fact("password", new) end
+  local replaces_saved = new ~= "" and (database.fact "password" or "") ~= "" -- or else the old one could come back
+  if is_saved or replaces_saved then database.set_fact("password", new) end
   if is_saved or (before and before ~= new) then passes.revoke_all() end
   if before ~= new then database.set_fact("password_of_invites", new) end
   verifier = new
@@ -66,6 +70,7 @@ end
 function password.set(plain, is_saved)
   password.tend(true)
   if not plain or plain == "" then return adopt(plain or database.fact "password" or "", is_saved) end
+  verifier = UNGUESSABLE
   pending = { job = scheme.stretch_later(salt(), scheme.digest(salt(), plain)), is_saved = is_saved }
   announce()
   password.tend(password.waits)

@@ -1,5 +1,5 @@
 --- `mw.peer` on the server, which needs no mod for it: who runs what, and passing messages between them.
-local bucket = require "moonwire.node.bucket"
+local bucket = require "moonwire.bucket"
 local control = require "moonwire.node.control"
 local manifest = require "moonwire.mod.manifest"
 local accounts = require "moonwire.node.server.accounts"

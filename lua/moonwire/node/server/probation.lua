@@ -52,21 +52,13 @@ function probation.seconds_left(name)
   return trials[name] and math.max(1, math.ceil(trials[name].ends - sys.realtime() - 1e-6))
 end
 
---- Accounts cost nothing, so all those of one remote machine count as one.
----@param account mw.Account
----@return string|integer
-local function culprit_of(account)
-  local host = account.session and account.session.address:match "^([%d.]+):"
-  return host and not host:find "^127%." and host or account.id
-end
-
 --- Whatever errors a player causes, they add one strike. The host and admins are trusted with more.
 ---@param trial mw.Trial
 ---@return boolean
 local function is_strike(trial)
   local account = accounts.by_id[sys.actor()]
   if not account or accounts.is_host(account) then return true end
-  local culprit = culprit_of(account)
+  local culprit = accounts.machine_of(account)
   local is_first = not trial.culprits[culprit] and not trial.culprits[account.id]
   trial.culprits[culprit], trial.culprits[account.id] = true, true
   return is_first

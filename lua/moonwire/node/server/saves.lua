@@ -26,8 +26,9 @@ function saves.list()
   return list
 end
 
---- Stands for all the data that has gone to or come from other servers: the exclusive-or of those moves' ids. Data that
---- left and was given back cancels out. While this is as it was at a save, restoring that copies and loses nothing.
+--- A fingerprint of the moves in which data has gone to or come from other servers. Each save records it, and can be
+--- restored safely only while it is the same. It is the exclusive-or of the moves' ids, so a move whose data was
+--- given back, and is thus noted twice, cancels out.
 ---@return integer
 local function exchanges() return database.fact "exchanges" or 0 end
 
@@ -55,7 +56,7 @@ end
 ---@param name string
 ---@return string? problem
 function saves.save_problem(name)
-  local others = database.value("SELECT count(*) FROM saves WHERE NOT automatic AND name != ?", name)
+  local others = database.value("SELECT count(*) FROM saves WHERE mod = '' AND name != ?", name)
   return name_problem(name)
     or others >= MAX_SAVES and ("There are %d saves already; forget one first."):format(MAX_SAVES)
     or nil
@@ -77,7 +78,7 @@ end
 
 ---@param name string
 local function erase(name)
-  for _, part in ipairs { "entities", "store", "schedules" } do
+  for part in pairs(formats.SAVED) do
     sys.db_write(("DELETE FROM %s WHERE save = ?"):format(part), name)
   end
   sys.db_write("DELETE FROM saves WHERE name = ?", name)
@@ -89,18 +90,26 @@ end
 ---@param condition string
 ---@param ... any its parameters
 local function copy(part, from, to, condition, ...)
-  local statement = "INSERT INTO %s SELECT ?, %s, checksum FROM %s WHERE save = ? AND %s"
+  local statement = "REPLACE INTO %s SELECT ?, %s, checksum FROM %s WHERE save = ? AND %s"
   sys.db_write(statement:format(part, formats.COLUMNS[part], part, condition), to, from, ...)
 end
 
+--- Copies a mod's rows from one save to another, or every mod's.
+---@param from string
+---@param to string
+---@param mod string?
+local function copy_mod(from, to, mod)
+  copy("entities", from, to, "type GLOB ?", (mod or "*") .. ".*")
+  copy("store", from, to, "mod GLOB ?", mod or "*")
+  copy("schedules", from, to, "mod GLOB ? AND NOT transient", mod or "*")
+end
+
 ---@param name string
----@param is_automatic boolean
-local function write(name, is_automatic)
+---@param mod string? saves that one alone
+local function write(name, mod)
   erase(name)
-  copy("entities", "", name, "true")
-  copy("store", "", name, "true")
-  copy("schedules", "", name, "NOT transient")
-  database.put("saves", name, os.time(), sys.now(), exchanges(), is_automatic and 1 or 0)
+  copy_mod("", name, mod)
+  database.put("saves", name, os.time(), sys.now(), exchanges(), mod or "")
 end
 
 --- A save is written twice, first to the -wal file. One that filled the disk would stop the server at its next tick.
@@ -130,7 +139,7 @@ function saves.save(name)
   saving.require_commit()
   if name then
     require_room(name)
-    local ok, why = saving.commit_apart(function() write(name, false) end)
+    local ok, why = saving.commit_apart(function() write(name) end)
     if not ok then text.fail('"%s" was not saved: %s', name, why) end
   end
   local moved, why = saving.checkpoint()
@@ -141,16 +150,17 @@ function saves.save(name)
   running.fire("saved", name)
 end
 
---- Inside the transaction of a load that is about to migrate saved rows. Only the newest few such saves are kept.
+--- Saves one mod, inside the transaction of a load that will migrate its rows. Only the newest few such saves are kept.
 ---@param mod mw.Generation
 ---@return string name
 function saves.save_before_migration(mod)
   local name = ("before-%s-%s"):format(mod.name, mod.snapshot.hash:sub(1, 8))
-  local query = "SELECT name FROM saves WHERE automatic AND name != ? ORDER BY at DESC, game_s DESC LIMIT -1 OFFSET ?"
+  local query = "SELECT name FROM saves WHERE mod != '' AND name != ? ORDER BY at DESC, game_s DESC LIMIT -1 OFFSET ?"
   for _, columns in ipairs(sys.db_read(query, name, MAX_AUTOMATIC - 1)) do
     erase(columns[1])
   end
-  write(name, true)
+  require_room(name)
+  write(name, mod.name)
   return name
 end
 
@@ -184,14 +194,13 @@ end
 ---@param mod string
 local function copy_back(name, mod)
   sys.db_write("DELETE FROM entities WHERE save = '' AND type GLOB ?", mod .. ".*")
-  copy("entities", name, "", "type GLOB ?", mod .. ".*")
   sys.db_write("DELETE FROM store WHERE save = '' AND mod = ?", mod)
-  copy("store", name, "", "mod = ?", mod)
   local saved_s = database.value("SELECT game_s FROM saves WHERE name = ?", name)
-  if saved_s < 0 then return end
+  if saved_s < 0 then return copy_mod(name, "", mod) end -- it has no schedules, so those that there are stay
   sys.db_write("DELETE FROM schedules WHERE save = '' AND mod = ? AND NOT transient", mod)
-  copy("schedules", name, "", "mod = ?", mod)
-  database.update("schedules", "due = (due + ?1)", "save = '' AND mod = ?2 AND NOT transient", sys.now() - saved_s, mod)
+  copy_mod(name, "", mod)
+  local restored = "save = '' AND mod = ?2 AND NOT transient"
+  database.update("schedules", "due", "due + ?1", restored, sys.now() - saved_s, mod)
 end
 
 --- Replaces the running mods' saved data with a named save's, or raises and changes nothing.
@@ -200,17 +209,19 @@ end
 function saves.restore(name, force)
   local problem = (force and absence or saves.restore_problem)(name)
   if problem then error(problem, 0) end
+  local only, saved_exchanges = table.unpack(sys.db_read("SELECT mod, exchanges FROM saves WHERE name = ?", name)[1])
+  local mods = only == "" and running.list or { running.find(only) }
   saving.require_commit()
   relayout(function(layouts)
     local batches = {}
-    database.set_fact("exchanges", database.value("SELECT exchanges FROM saves WHERE name = ?", name))
-    for _, mod in ipairs(running.list) do
+    if only == "" then database.set_fact("exchanges", saved_exchanges) end
+    for _, mod in ipairs(mods) do
       copy_back(name, mod.name)
       layouts[mod] = install.schema(mod, mod.layout, batches, "reread")
     end
     make_way(batches)
     rows.restore(batches)
-    for _, mod in ipairs(running.list) do
+    for _, mod in ipairs(mods) do
       install.ensure_settings(layouts[mod])
       rows.migrate(batches, mod.name)
     end

@@ -4,7 +4,8 @@ local bans = require "moonwire.node.server.bans"
 local clock = require "moonwire.node.server.clock"
 local crash_marker = require "moonwire.store.crash_marker"
 local database = require "moonwire.store.database"
-local errors = require "moonwire.node.errors"
+local errors = require "moonwire.errors"
+local formats = require "moonwire.store.formats"
 local outbox = require "moonwire.node.outbox"
 local sessions = require "moonwire.node.server.sessions"
 local sys = require "moonwire.sys"
@@ -60,9 +61,13 @@ function saving.open(path, seed)
     outbox.log("warn", nil, ("%s: %s, as can happen when the machine goes down"):format(path, problem))
   end
   sys.db_trust()
+  local format = database.value "PRAGMA user_version"
   local ok, problem = errors.catch(database.upgrade)
   if not ok then text.fail("cannot bring %s up to date: %s. It was left as it is", database.path, problem) end
   if path then outbox.log("info", nil, (existed and "opened the world in " or "started a new world in ") .. path) end
+  if format < formats.NEWEST then
+    outbox.log("info", nil, ("upgraded it from format %d to format %d"):format(format, formats.NEWEST))
+  end
   claimed_id =
     math.floor(require_number(database.value "SELECT value FROM facts WHERE name = 'last_id'" or 0, "last_id"))
   sys.resume(claimed_id)

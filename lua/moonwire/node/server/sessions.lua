@@ -2,7 +2,7 @@
 local access = require "moonwire.node.server.access"
 local accounts = require "moonwire.node.server.accounts"
 local control = require "moonwire.node.control"
-local errors = require "moonwire.node.errors"
+local errors = require "moonwire.errors"
 local names = require "moonwire.names"
 local outbox = require "moonwire.node.outbox"
 local running = require "moonwire.mod.running"

@@ -1,5 +1,5 @@
 --- Where a server reads its mods from.
-local errors = require "moonwire.node.errors"
+local errors = require "moonwire.errors"
 local running = require "moonwire.mod.running"
 local snapshot = require "moonwire.mod.snapshot"
 local text = require "moonwire.text"

@@ -92,12 +92,15 @@ verbs.query("roles", "who has a role, online or not", function()
 end)
 
 verbs.act("release_name NAME", "let anyone take a name that belongs to a player", function(args)
-  local ids = {}
+  local ids, notes = {}, ""
   for index, claim in ipairs(accounts.release_name(args[1])) do
     ids[index] = claim.account
+    for _, role in ipairs(text.sorted_keys(accounts.by_id[claim.account].roles)) do
+      notes = ('%s\nthat account keeps its role; "revoke #%d %s" takes it away'):format(notes, claim.account, role)
+    end
   end
   if not ids[1] then text.fail('nobody has the name "%s"', args[1]) end
-  return ('"%s" is free; it was the name of #%s'):format(args[1], table.concat(ids, " and #")),
+  return ('"%s" is free; it was the name of #%s%s'):format(args[1], table.concat(ids, " and #"), notes),
     { name = args[1], ids = ids }
 end)
 

@@ -1,5 +1,5 @@
 --- What `mw.fleet` needs of a server, whether it is alone or in a fleet.
-local bucket = require "moonwire.node.bucket"
+local bucket = require "moonwire.bucket"
 local data = require "moonwire.node.server.fleet.data"
 local jobs = require "moonwire.node.server.fleet.jobs"
 local link = require "moonwire.node.server.fleet.link"
