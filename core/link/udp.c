@@ -5,6 +5,7 @@
 #include <enet/time.h>
 #include <enet/utility.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -246,6 +247,7 @@ mw_link *mw_udp_open(const ENetAddress *bound, size_t slot_count, bool listens, 
     }
     self->link = (mw_link){.ops = &ops, .listens = listens};
     self->host = host;
+    (void)fcntl(host->socket, F_SETFD, FD_CLOEXEC); /* or a child process would keep the port after this one ends */
     host->mtu = MTU;
     host->intercept = mw_udp_intercept;
     self->slot_count = slot_count;

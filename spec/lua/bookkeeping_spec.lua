@@ -78,7 +78,7 @@ describe("a host's locale", function()
       uv.os_unsetenv "LOCPATH"
       inline.remove(folder)
     end)
-    assert(os.execute(("localedef -i de_DE -f ISO-8859-1 %s/de_DE"):format(folder)))
+    assert(os.execute(("LD_PRELOAD= localedef -i de_DE -f ISO-8859-1 %s/de_DE"):format(folder)))
     uv.os_setenv("LOCPATH", folder)
     assert(os.setlocale "de_DE")
     local server = inline.serve { schema = "setting rate: float(0..2.5) = 1.5" }
