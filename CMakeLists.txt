@@ -84,7 +84,7 @@ add_library(static STATIC $<TARGET_OBJECTS:objects>)
 add_library(shared SHARED $<TARGET_OBJECTS:objects> core/api/streams.c)
 set_target_properties(objects static shared PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF OUTPUT_NAME moonwire)
 set_target_properties(shared PROPERTIES SOVERSION 1)
-target_link_libraries(static INTERFACE enet sodium sqlite3 lua5.4-lpeg lua5.4 Threads::Threads m)
+target_link_libraries(static INTERFACE enet sodium sqlite3 lua5.4-lpeg lua5.4 pthread m)
 target_link_libraries(shared PRIVATE ${LPEG_ARCHIVE} ${LUA_ARCHIVE} PkgConfig::LIBS_BUT_LUA Threads::Threads m
                                      ${CMAKE_DL_LIBS})
 target_link_options(shared PRIVATE LINKER:--exclude-libs,ALL,--wrap=stdin,--wrap=stdout,--wrap=stderr,-Bsymbolic)

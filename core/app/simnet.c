@@ -17,6 +17,9 @@
 #define EXPORT __attribute__((visibility("default")))
 #define MAX_WAITING 2000 /* datagrams for one socket; more are dropped, as by a full receive buffer */
 
+/* A simulated socket's number is this plus its port, so that a system call on it can reach no real descriptor. */
+#define FIRST_SOCKET (1 << 30)
+
 typedef struct datagram {
     struct datagram *next;
     uint64_t due_ns;
@@ -39,7 +42,7 @@ typedef struct {
 } endpoint;
 
 static struct {
-    mw_map endpoints; /* by port, which is also the socket's number */
+    mw_map endpoints; /* by port */
     enet_uint16 last_port;
     uint64_t now_ns;
     weather next_link;
@@ -58,8 +61,9 @@ static double chance(weather *link) {
     return (double)(link->seed >> 11) / 0x1p53;
 }
 
-static endpoint *endpoint_of(int port) {
-    return port > 0 ? mw_map_get(&net.endpoints, (uint64_t)port) : NULL;
+static endpoint *endpoint_of(int port_or_socket) {
+    enet_uint16 port = (enet_uint16)port_or_socket;
+    return port ? mw_map_get(&net.endpoints, port) : NULL;
 }
 
 /* ENet's own reads the wall clock, and would time everyone out when that is set. */
@@ -77,7 +81,7 @@ EXPORT ENetSocket enet_socket_create(ENetSocketType type) {
         return ENET_SOCKET_NULL;
     }
     created->link = net.next_link;
-    return net.last_port;
+    return FIRST_SOCKET + net.last_port;
 }
 
 EXPORT int enet_socket_bind(ENetSocket socket, const ENetAddress *address) {
@@ -107,7 +111,7 @@ EXPORT void enet_socket_destroy(ENetSocket socket) {
         free(item);
     }
     free(self);
-    mw_map_remove(&net.endpoints, (uint64_t)socket);
+    mw_map_remove(&net.endpoints, (enet_uint16)socket);
     if (!net.endpoints.count) mw_map_free(&net.endpoints);
 }
 
