@@ -47,9 +47,9 @@ pkg_get_variable(LUA_SHARE lua5.4 INSTALL_LMOD)
 pkg_get_variable(LUA_LIB lua5.4 INSTALL_CMOD)
 find_program(LUA lua5.4 REQUIRED)
 
-file(GLOB_RECURSE LUA_SOURCES CONFIGURE_DEPENDS lua/moonwire/*.lua lua/moonwire/http/page/*)
+file(GLOB_RECURSE LUA_SOURCES CONFIGURE_DEPENDS lua/moonwire/*.lua lua/moonwire/program/http/page/*)
 if(NOT MOONWIRE_FLEET)
-  list(FILTER LUA_SOURCES EXCLUDE REGEX "/lua/moonwire/fleet/")
+  list(FILTER LUA_SOURCES EXCLUDE REGEX "/lua/moonwire/(node|program)/fleet/")
 endif()
 add_custom_command(
   OUTPUT embedded_modules.c

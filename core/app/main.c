@@ -50,7 +50,7 @@ static int run(lua_State *L) {
     luaL_openlibs(L);
     prepare_require(L);
     lua_getglobal(L, "require");
-    lua_pushliteral(L, "moonwire.cli");
+    lua_pushliteral(L, "moonwire.program.cli");
     lua_call(L, 1, 1);
     lua_newtable(L);
     for (int i = 1; argv[0] && argv[i]; i++) {

@@ -76,7 +76,7 @@ static int sys_open_vm(lua_State *L) {
     mw_script *script = mw_vm_of(L)->script;
     uint32_t slot = check_mod_slot(L);
     luaL_argcheck(L, !script->parked[slot], 1, "its last VM is undecided");
-    mw_vm *vm = mw_vm_open(script, slot, "moonwire.api", &script->scratch);
+    mw_vm *vm = mw_vm_open(script, slot, "moonwire.sandbox", &script->scratch);
     if (!vm) {
         mw_push_bytes(L, mw_buf_bytes(&script->scratch));
         return lua_error(L);

@@ -38,4 +38,13 @@ function crypto.stretch(digest, salt) end
 ---@return mw.Stretching
 function crypto.stretch_later(digest, salt) end
 
+--- 32 bytes.
+---@return string
+function crypto.random() end
+
+--- SHA-256, in hex.
+---@param data string
+---@return string
+function crypto.hash(data) end
+
 return crypto

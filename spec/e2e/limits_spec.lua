@@ -1,5 +1,5 @@
 --- The limits that need real sockets or files.
-local aside = require "moonwire.net.aside"
+local aside = require "moonwire.program.net.out_of_band"
 local inline = require "spec.support.inline"
 local process = require "spec.support.process"
 local uv = require "luv"

@@ -1,13 +1,16 @@
 --- Sound inputs for each target to start from. `traffic` is what the node got in real play.
 local entries = require "moonwire.node"
-local running = require "moonwire.mod.running"
-local snapshot = require "moonwire.mod.snapshot"
-local sys = require "moonwire.sys"
+local running = require "moonwire.node.mods.running"
+local snapshot = require "moonwire.node.mods.snapshot"
+local db = require "moonwire.sys.db"
+local plain = require "moonwire.sys.plain"
+local roster = require "moonwire.sys.roster"
+local world = require "moonwire.sys.world"
 
 local seeds = {}
 
 local function add_control(traffic, ...)
-  local body = sys.encode("seed", ...)
+  local body = plain.encode("seed", ...)
   assert(#body < 128)
   traffic[#traffic + 1] = ("Bs1"):pack(20, body):gsub("^", "\0")
 end
@@ -17,7 +20,7 @@ function seeds.handshake()
   return {
     "\0" .. key .. "\0\70" .. ("s"):rep(70),
     "\1\0\96" .. ("k"):rep(96),
-    "\2" .. sys.encode("seed", { name = "Zoë", password = "p", scripts = false, any_name = true }),
+    "\2" .. plain.encode("seed", { name = "Zoë", password = "p", scripts = false, any_name = true }),
     "\3" .. (">I2I2BBI2"):pack(0x8FFF, 0, 0x82, 255, 1) .. ("\0"):rep(44),
     "\3" .. (">I2BBI2s2BBI2I2I2I4I4I4I4"):pack(1, 0x86, 0, 1, ("p"):rep(16), 0x88, 0, 2, 2, 0, 2, 0, 600, 0),
   }
@@ -26,7 +29,7 @@ end
 function seeds.to_server(traffic)
   add_control(traffic, "resync")
   add_control(traffic, "runs", { "other" })
-  add_control(traffic, "peer", "every", "wave", sys.encode("seed", { 1 }), { 1 })
+  add_control(traffic, "peer", "every", "wave", plain.encode("seed", { 1 }), { 1 })
   add_control(
     traffic,
     "hello",
@@ -40,7 +43,7 @@ function seeds.to_client(traffic)
   local offer =
     { name = "every", version = "1", hash = running.by_name.every.snapshot.client_hash, size = 9, uses = "" }
   offer.serial, offer.tables, offer.messages = 2, { Thing = 2 }, { change = 9 }
-  local body = sys.encode("seed", "mods", { offer })
+  local body = plain.encode("seed", "mods", { offer })
   traffic[#traffic + 1] = "\0\20" .. string.char(#body & 127 | 128, #body >> 7) .. body
   add_control(traffic, "hello?")
   add_control(traffic, "resynced")
@@ -48,22 +51,22 @@ function seeds.to_client(traffic)
   add_control(traffic, "denied", "every.steer", "invalid", "")
   add_control(traffic, "tell", "a line", "red")
   add_control(traffic, "peer_ready", "every", 1)
-  add_control(traffic, "peer", "every", "wave", sys.encode("seed", { 1 }), 1)
+  add_control(traffic, "peer", "every", "wave", plain.encode("seed", { 1 }), 1)
   add_control(traffic, "peer_denied", "every", "wave", "rate")
   traffic[#traffic + 1] = "\0\2\2\2\3Ben\0\3\2\9\8\2\21\6kicked\0"
   return traffic
 end
 
 function seeds.values()
-  local value = { 1, -2.5, "x", { [true] = sys.entity(2) }, a = { b = sys.player(1) } }
-  return { sys.encode("seed", value), "\7\2\4\6\8\1a" }
+  local value = { 1, -2.5, "x", { [true] = world.entity(2) }, a = { b = roster.player(1) } }
+  return { plain.encode("seed", value), "\7\2\4\6\8\1a" }
 end
 
 function seeds.asides()
-  local aside, key = require "moonwire.net.aside", ("k"):rep(32)
+  local aside, key = require "moonwire.program.net.out_of_band", ("k"):rep(32)
   local card = { name = "A", players = 1, max_players = 2, protocol = 2, mods = {} }
   card.mods[1] = { name = "m", version = "1", hash = ("a"):rep(64), size = 9 }
-  local list = { key .. sys.encode("card", card), key:sub(17) .. "\255abcd\0\1\3a.b\0\2passpasspass" }
+  local list = { key .. plain.encode("card", card), key:sub(17) .. "\255abcd\0\1\3a.b\0\2passpasspass" }
   for _, kind in ipairs { "open", "call", "answer", "page" } do
     list[#list + 1] = aside.note(kind, "12345678", { key = key })
   end
@@ -93,7 +96,7 @@ end
 function seeds.rows()
   entries.ctl { "set", "every.level", "2" }
   entries.commit()
-  local list = sys.db_read "SELECT id, version, key, fields FROM entities"
+  local list = db.read "SELECT id, version, key, fields FROM entities"
   for index, row in ipairs(list) do
     list[index] = ("bbs1"):pack(row[1], row[2], row[3]) .. row[4]
   end

@@ -1,24 +1,27 @@
 --- Runs in the trusted VM of each node that is fuzzed. An entry that raises has made a finding.
-local check = require "moonwire.schema.check"
+local check = require "moonwire.shared.schema.check"
 local entries = require "moonwire.node"
-local install = require "moonwire.schema.install"
+local install = require "moonwire.node.mods.install"
 local outbox = require "moonwire.node.outbox"
-local running = require "moonwire.mod.running"
-local snapshot = require "moonwire.mod.snapshot"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local running = require "moonwire.node.mods.running"
+local snapshot = require "moonwire.node.mods.snapshot"
+local db = require "moonwire.sys.db"
+local network = require "moonwire.sys.network"
+local plain = require "moonwire.sys.plain"
+local transaction = require "moonwire.sys.transaction"
+local text = require "moonwire.shared.text"
 
 local traffic = {}
 
 function entries.tapped(channel, bytes) traffic[#traffic + 1] = string.char(channel) .. bytes end
 
 function entries.begin_server()
-  sys.tap()
+  network.tap()
   entries.serve { dir = "spec/support/mods", mods = { "every" }, seed = 1, budget_ms = 2000 }
 end
 
 function entries.begin_client()
-  sys.tap()
+  network.tap()
   entries.join { name = "Ada", seed = 1, secret = ("a"):rep(32), budget_ms = 2000 }
 end
 
@@ -47,7 +50,7 @@ local relay
 --- What strangers send, and what players paste. The checksum and the cookie are made right, to get past them.
 function entries.asides(bytes)
   local crypto, invite, from =
-    require "moonwire.crypto", require "moonwire.invite", { ip = "10.0.0.1", port = #bytes % 3 }
+    require "moonwire.crypto", require "moonwire.shared.invite", { ip = "10.0.0.1", port = #bytes % 3 }
   local target = invite.read("mw1-" .. crypto.base64(bytes .. crypto.mac(("\0"):rep(32), bytes):sub(1, 2)))
   assert(
     not (target and target.key) or invite.read(invite.write(target)).pass == target.pass,
@@ -57,7 +60,7 @@ function entries.asides(bytes)
   entries.read_card(bytes)
   local limits = { rooms = 2, room_bytes = 1000, total_bytes = 1000 }
   relay = relay
-    or require("moonwire.net.relay").new(limits, ("r"):rep(32), function(sent) assert(#sent <= 1500) end, type)
+    or require("moonwire.program.net.relay").new(limits, ("r"):rep(32), function(sent) assert(#sent <= 1500) end, type)
   relay:receive(bytes, from)
   relay:receive(bytes:sub(1, 14) .. relay:cookie(from, 0) .. bytes:sub(31), from)
   relay:tick(relay.now + 1)
@@ -72,10 +75,10 @@ end
 
 --- Tables that are keys have no order, so two encodings of one value are only sure to be as long.
 function entries.values(bytes)
-  local values = table.pack(pcall(sys.decode, bytes))
+  local values = table.pack(pcall(plain.decode, bytes))
   if not values[1] then return require_clean(table.unpack(values)) end
-  local first = sys.encode("value", table.unpack(values, 2, values.n))
-  assert(#sys.encode("value", sys.decode(first)) == #first, "a value changed on its second round")
+  local first = plain.encode("value", table.unpack(values, 2, values.n))
+  assert(#plain.encode("value", plain.decode(first)) == #first, "a value changed on its second round")
 end
 
 function entries.packages(bytes)
@@ -89,9 +92,9 @@ end
 function entries.schemas(bytes)
   local ok, schema = pcall(check, "m", bytes, { every = running.by_name.every.schema })
   if not ok then return assert(tostring(schema):find "^m/schema%.mw:%d+:%d+: ", schema) end
-  sys.begin()
+  transaction.begin()
   local installed, problem = pcall(install.schema, { name = "m", slot = 2, schema = schema })
-  sys.finish(false)
+  transaction.finish(false)
   assert(installed or problem:find "^no room for" or problem:find "too large", problem)
 end
 
@@ -103,7 +106,7 @@ function entries.rows(bytes)
   if saves.restore_problem "fuzz" then saves.save "fuzz" end
   local type = id == 1 and "every.$settings" or "every.Thing"
   local statement = "REPLACE INTO entities VALUES ('fuzz', ?1, ?2, ?3, ?4, ?5, checksum(?1, ?2, ?3, ?4, ?5))"
-  sys.db_write(statement, id, type, version, { key }, { bytes:sub(rest) })
+  db.write(statement, id, type, version, { key }, { bytes:sub(rest) })
   local restored, problem = pcall(saves.restore, "fuzz")
   require_clean(restored, problem)
   if not restored then saves.forget "fuzz" end

@@ -11,15 +11,15 @@ local RACE_ERRORS = {
 local function write(problem, revision_found)
   local answers = { { error = problem }, { seq = 8 } }
   local message = revision_found and { seq = revision_found, data = crypto.base64 "\nx" }
-  package.loaded["moonwire.fleet.jetstream"] = {
+  package.loaded["moonwire.program.fleet.jetstream"] = {
     deadline = function() return math.huge end,
     request = function() return table.remove(answers, 1) end,
     insist = function() return { message = message } end,
     fail = function(reason) error(reason, 0) end,
     bear_with = function() error("unavailable", 0) end,
   }
-  local buckets = dofile "lua/moonwire/fleet/buckets.lua"
-  package.loaded["moonwire.fleet.jetstream"] = nil
+  local buckets = dofile "lua/moonwire/program/fleet/buckets.lua"
+  package.loaded["moonwire.program.fleet.jetstream"] = nil
   return select(2, pcall(buckets.put, "data", "key", "value", 0))
 end
 

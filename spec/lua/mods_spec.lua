@@ -109,7 +109,7 @@ describe("a mod's environment", function()
     assert.matches("binary", evaluate "return select(2, load('\\27Lua'))")
     assert.equal("mods cannot use __gc", evaluate "setmetatable({}, { __gc = print })")
     assert.equal("string", evaluate "return getmetatable ''")
-    for _, name in ipairs { "moonwire.sys", "lpeg", "io" } do
+    for _, name in ipairs { "moonwire.sys.world", "lpeg", "io" } do
       assert.matches("there is no module", evaluate(("require '%s'"):format(name)))
     end
   end)

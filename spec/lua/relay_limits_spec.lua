@@ -1,7 +1,7 @@
 --- A relay's rules, on datagrams that are handed to it.
 require "moonwire.core" -- which brings moonwire.crypto
-local Relay = require "moonwire.net.relay"
-local aside = require "moonwire.net.aside"
+local Relay = require "moonwire.program.net.relay"
+local aside = require "moonwire.program.net.out_of_band"
 local crypto = require "moonwire.crypto"
 
 local relay, sent, last_port

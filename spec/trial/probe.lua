@@ -1,15 +1,19 @@
 --- Runs in a node's trusted VM, and adds the entries through which a trial looks at it.
 local entries = require "moonwire.node"
-local running = require "moonwire.mod.running"
-local sys = require "moonwire.sys"
+local running = require "moonwire.node.mods.running"
+local plain = require "moonwire.sys.plain"
+local roster = require "moonwire.sys.roster"
+local sync = require "moonwire.sys.sync"
+local vms = require "moonwire.sys.vms"
+local world = require "moonwire.sys.world"
 
 --- A value as text. An entity is "#" and its id.
 local function flatten(value)
-  if sys.type(value) == "entity" then return value.exists and "#" .. value.id or "nil" end
-  if sys.type(value) == "player" then return "@" .. sys.player_facts(value) end
+  if plain.type(value) == "entity" then return value.exists and "#" .. value.id or "nil" end
+  if plain.type(value) == "player" then return "@" .. roster.facts(value) end
   if type(value) ~= "table" then return tostring(value) end
   local parts = {}
-  for key, part in pairs(sys.thaw(value)) do
+  for key, part in pairs(plain.thaw(value)) do
     parts[#parts + 1] = flatten(key) .. "=" .. flatten(part)
   end
   table.sort(parts)
@@ -28,7 +32,7 @@ end
 function entries.identities()
   local found = {}
   each_table(function(name, layout)
-    for _, entity in ipairs(name:find "%$" and {} or sys.all(layout.id)) do
+    for _, entity in ipairs(name:find "%$" and {} or world.all(layout.id)) do
       found[entity.id] = ("%s %s %s"):format(name, entity.key, name:find "^ledger" and entity.ticket)
     end
   end)
@@ -39,9 +43,10 @@ end
 function entries.rows()
   local rows = {}
   each_table(function(name, layout)
-    for _, entity in ipairs(sys.all(layout.id)) do
+    for _, entity in ipairs(world.all(layout.id)) do
       local row, values =
-        { type = name, fields = {}, watchers = running.side == "server" and sys.watchers(entity) }, sys.fields(entity)
+        { type = name, fields = {}, watchers = running.side == "server" and sync.watchers(entity) },
+        world.fields(entity)
       for _, field in ipairs(layout.fields) do
         if not (field.server or field.viewer or field.hidden) then
           row.fields[field.name] = flatten(values[field.name])
@@ -53,7 +58,7 @@ function entries.rows()
   return rows
 end
 
-function entries.evaluate(mod, code) return sys.call(running.find(mod).slot, "eval", code) end
+function entries.evaluate(mod, code) return vms.call(running.find(mod).slot, "eval", code) end
 
 function entries.builds()
   local builds = {}

@@ -1,9 +1,9 @@
 --- `moonwire check`: loads mods as a server would, with no socket and nothing saved, and gathers what is wrong.
-local lint = require "moonwire.mod.lint"
-local order = require "moonwire.mod.order"
+local lint = require "moonwire.shared.mod.lint"
+local order = require "moonwire.shared.mod.order"
 local outbox = require "moonwire.node.outbox"
-local running = require "moonwire.mod.running"
-local snapshot = require "moonwire.mod.snapshot"
+local running = require "moonwire.node.mods.running"
+local snapshot = require "moonwire.node.mods.snapshot"
 
 ---@class mw.Problem
 ---@field file string within the mods folder

@@ -1,7 +1,7 @@
 --- Finds the mod that owns a `/command`. Both roles have commands.
-local running = require "moonwire.mod.running"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local running = require "moonwire.node.mods.running"
+local text = require "moonwire.shared.text"
+local vms = require "moonwire.sys.vms"
 
 local commands = { MAX_LINE_BYTES = 1000 }
 
@@ -18,7 +18,7 @@ local commands = { MAX_LINE_BYTES = 1000 }
 function commands.collect(mods, strict)
   local all = {}
   for _, mod in ipairs(mods) do
-    for name, command in pairs(sys.call(mod.slot, "commands")) do
+    for name, command in pairs(vms.call(mod.slot, "commands")) do
       if strict and (all[name] or name == "help") then
         text.fail(
           "%s defines /%s, which %s already has",
@@ -50,7 +50,7 @@ end
 ---@return boolean found
 function commands.run(name, player, rest)
   local command = commands.collect(running.list)[name]
-  if command then sys.call(command.mod.slot, "command", name, player, rest) end
+  if command then vms.call(command.mod.slot, "command", name, player, rest) end
   return command ~= nil
 end
 

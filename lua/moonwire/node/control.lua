@@ -6,16 +6,17 @@
 ---                    peer(mod, name, data, sender), peer_denied(mod, name, reason), move(invite, name), stay()
 --- client to server   fetch(hash), hello(reports), line(text), resync(), runs(mods), peer(mod, name, data, to),
 ---                    stay(why)
-local errors = require "moonwire.errors"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local connection = require "moonwire.sys.connection"
+local errors = require "moonwire.node.errors"
+local plain = require "moonwire.sys.plain"
+local text = require "moonwire.shared.text"
 
 local control = {}
 
 ---@param peer integer
 ---@param name string
 ---@param ... any
-function control.send(peer, name, ...) sys.control(peer, sys.encode(name, name, ...)) end
+function control.send(peer, name, ...) connection.control(peer, plain.encode(name, name, ...)) end
 
 local Malformed = {}
 
@@ -38,13 +39,13 @@ function control.is_text(value, most) return type(value) == "string" and #value 
 ---@param subject any
 function control.dispatch(peer, body, handlers, subject)
   local ok, problem = pcall(function()
-    local values = table.pack(errors.catch(sys.decode, body))
+    local values = table.pack(errors.catch(plain.decode, body))
     control.require(values[1] and handlers[values[2]], "an unknown control message")
     handlers[values[2]](subject, table.unpack(values, 3, values.n))
   end)
   if ok then return end
   if getmetatable(problem) ~= Malformed then text.fail("%s", problem) end
-  sys.close(peer, "malformed", assert(problem).what)
+  connection.close(peer, "malformed", assert(problem).what)
 end
 
 return control

@@ -1,12 +1,16 @@
 --- What moonwire.h's functions do. Each checks what the game gave it, which the node's other entries need not.
+local embedder = require "moonwire.sys.embedder"
 local inspect = require "moonwire.node.inspect"
-local invite = require "moonwire.invite"
-local options = require "moonwire.options"
+local invite = require "moonwire.shared.invite"
+local options = require "moonwire.shared.options"
 local outbox = require "moonwire.node.outbox"
-local running = require "moonwire.mod.running"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local plain = require "moonwire.sys.plain"
+local roster = require "moonwire.sys.roster"
+local running = require "moonwire.node.mods.running"
+local sync = require "moonwire.sys.sync"
+local text = require "moonwire.shared.text"
 local watching = require "moonwire.node.watching"
+local world = require "moonwire.sys.world"
 
 local game = { services = {} }
 
@@ -155,34 +159,34 @@ local function find_table(type) return inspect.find("tables", require_text(type,
 ---@return function
 local function about_entity(fn)
   return function(id, ...)
-    local readable = id > 0 and (sys.entity(id).exists or in_function and sys.fields(sys.entity(id)))
+    local readable = id > 0 and (world.entity(id).exists or in_function and world.fields(world.entity(id)))
     if not readable then return nil, ("there is no entity #%d here"):format(id) end
-    return fn(sys.entity(id), ...)
+    return fn(world.entity(id), ...)
   end
 end
 
-function calls.entities(type) return sys.all(find_table(type)) end
+function calls.entities(type) return world.all(find_table(type)) end
 
 function calls.find(type, wanted)
-  local entity = sys.get(find_table(type), wanted)
+  local entity = world.get(find_table(type), wanted)
   return entity, not entity and ('no %s has the key "%s"'):format(type, wanted) or nil
 end
 
 calls.read = about_entity(function(entity, field)
   if field == "despawn" then error('"despawn" is no field', 0) end
   if field then return entity[field] end
-  return sys.fields(entity)
+  return world.fields(entity)
 end)
 
-calls.bind = about_entity(function(entity, local_id) inspect.change(sys.bind, entity, local_id) end)
+calls.bind = about_entity(function(entity, local_id) inspect.change(sync.bind, entity, local_id) end)
 
 calls.local_id = about_entity(function(entity)
-  local number = sys.local_id(entity)
+  local number = sync.local_id(entity)
   return number, not number and ("%s is not bound"):format(entity) or nil
 end)
 
 function calls.bound(type, number)
-  local entity = sys.bound(find_table(type), number)
+  local entity = sync.bound(find_table(type), number)
   return entity, not entity and ("no %s is bound to %d"):format(type, number) or nil
 end
 
@@ -191,9 +195,9 @@ function calls.watch(type)
 end
 
 function calls.players()
-  local list = sys.players()
+  local list = roster.players()
   for index, player in ipairs(list) do
-    local id, name, _, ping = sys.player_facts(player)
+    local id, name, _, ping = roster.facts(player)
     list[index] = { player = player, name = name, ping = ping, me = id == running.me or nil }
   end
   return list
@@ -233,12 +237,12 @@ function game.services.game_functions() return registered end
 
 function game.services.game(_, name, ...)
   if not registered[name] then text.fail("the game no longer has mw.game.%s", name) end
-  local arguments = sys.encode("argument", ...)
+  local arguments = plain.encode("argument", ...)
   in_function = true
-  local ok, encoded = sys.call_game(numbers[name], arguments)
+  local ok, encoded = embedder.call(numbers[name], arguments)
   in_function = false
   if encoded == "" then text.fail("mw.game.%s returned a value that was built wrongly", name) end
-  local result = sys.decode(encoded)
+  local result = plain.decode(encoded)
   if not ok then text.fail("mw.game.%s failed%s", name, type(result) == "string" and ": " .. result or "") end
   return result
 end

@@ -1,6 +1,6 @@
 --- What a player can choose to host: each mod that has both rules and a screen.
-local snapshot = require "moonwire.mod.snapshot"
-local text = require "moonwire.text"
+local snapshot = require "moonwire.node.mods.snapshot"
+local text = require "moonwire.shared.text"
 
 ---@param dir string
 ---@param shipped string?

@@ -1,12 +1,16 @@
 --- The trusted VM starts here. `entries` is what the core and the host call; "serve" or "join" adds a role's.
-local bucket = require "moonwire.bucket"
+local bucket = require "moonwire.node.bucket"
+local budget = require "moonwire.sys.budget"
 local inspect = require "moonwire.node.inspect"
+local network = require "moonwire.sys.network"
 local outbox = require "moonwire.node.outbox"
 local pace = require "moonwire.node.pace"
-local running = require "moonwire.mod.running"
-local snapshot = require "moonwire.mod.snapshot"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local plain = require "moonwire.sys.plain"
+local running = require "moonwire.node.mods.running"
+local snapshot = require "moonwire.node.mods.snapshot"
+local text = require "moonwire.shared.text"
+local time = require "moonwire.sys.time"
+local vms = require "moonwire.sys.vms"
 local watching = require "moonwire.node.watching"
 
 ---@class mw.Role
@@ -50,14 +54,14 @@ end
 
 function services.pace() return pace.speed, pace.paused end
 
-function services.emit(mod, name, data) running.fire(mod .. "." .. name, sys.decode(data)) end
+function services.emit(mod, name, data) running.fire(mod .. "." .. name, plain.decode(data)) end
 
 for name, module in pairs { serve = "moonwire.node.server", join = "moonwire.node.client" } do
   entries[name] = function(options)
     if role then text.fail("this node is already a %s", running.side) end
     running.side, running.seed = name == "serve" and "server" or "client", options.seed
     snapshot.shipped = options.shipped or snapshot.shipped
-    sys.set_budgets(options.budget_ms or DEFAULT_BUDGET_MS, options.memory_mib or DEFAULT_MEMORY_MIB)
+    budget.set_limits(options.budget_ms or DEFAULT_BUDGET_MS, options.memory_mib or DEFAULT_MEMORY_MIB)
     role = require(module) --[[@as mw.Role]]
     for key, fn in pairs(role.entries) do
       entries[key] = fn
@@ -76,9 +80,9 @@ function entries.tick()
   assert(role)
   local idle, due = role.tick(), math.huge
   for _, mod in ipairs(role.has_stopped and role.has_stopped() and {} or running.list) do
-    due = math.min(due, sys.call(mod.slot, "tick", pace.paused and 0.0 or pace.speed / running.tick_hz))
+    due = math.min(due, vms.call(mod.slot, "tick", pace.paused and 0.0 or pace.speed / running.tick_hz))
   end
-  if idle then sys.rest(due) end
+  if idle then time.idle_until(due) end
 end
 
 --- An error outside any callback of a mod.
@@ -94,7 +98,7 @@ function entries.check(dir, only, shipped)
   return require "moonwire.node.check"(entries.serve, dir, only)
 end
 
-function entries.read_card(...) return require "moonwire.node.cards"(...) end
+function entries.read_card(...) return require "moonwire.node.listings"(...) end
 
 function entries.games(...) return require "moonwire.node.games"(...) end
 
@@ -109,6 +113,6 @@ end
 function services.game_functions() return {} end
 
 entries.hint, entries.notice = text.hint, watching.notice
-entries.notices, entries.traffic = outbox.drain, sys.traffic
+entries.notices, entries.traffic = outbox.drain, network.traffic
 
 return entries

@@ -1,9 +1,15 @@
 --- Calls that look at a node's state from outside, for the test harness.
-local install = require "moonwire.schema.install"
+local install = require "moonwire.node.mods.install"
+local network = require "moonwire.sys.network"
 local outbox = require "moonwire.node.outbox"
-local running = require "moonwire.mod.running"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local plain = require "moonwire.sys.plain"
+local roster = require "moonwire.sys.roster"
+local running = require "moonwire.node.mods.running"
+local sync = require "moonwire.sys.sync"
+local text = require "moonwire.shared.text"
+local time = require "moonwire.sys.time"
+local transaction = require "moonwire.sys.transaction"
+local world = require "moonwire.sys.world"
 
 local inspect = {}
 
@@ -50,32 +56,32 @@ end
 ---@param fn function
 ---@param ... any
 function inspect.change(fn, ...)
-  sys.begin()
+  transaction.begin()
   local ok, problem = pcall(fn, ...)
-  sys.finish(ok)
+  transaction.finish(ok)
   if not ok then error(problem, 0) end
-  sys.settle()
+  transaction.settle()
 end
 
 ---@param mod string
 ---@return table row that mod's settings
-function inspect.settings(mod) return sys.get(running.find(mod).layout.tables[install.SETTINGS].id, 0) end
+function inspect.settings(mod) return world.get(running.find(mod).layout.tables[install.SETTINGS].id, 0) end
 
 local entries = {}
 inspect.entries = entries
 
 ---@param type string
 ---@param key string|integer
-function entries.entity(type, key) return sys.get(inspect.find("tables", type).id, key) end
+function entries.entity(type, key) return world.get(inspect.find("tables", type).id, key) end
 
 ---@param type string
-function entries.entities(type) return sys.all(inspect.find("tables", type).id) end
+function entries.entities(type) return world.all(inspect.find("tables", type).id) end
 
 ---@param handle table
 ---@param field string
 function entries.read(handle, field)
-  if sys.type(handle) == "entity" then return handle[field] end
-  local id, name, online, ping = sys.player_facts(handle)
+  if plain.type(handle) == "entity" then return handle[field] end
+  local id, name, online, ping = roster.facts(handle)
   return ({ id = id, name = name, online = online, ping = ping })[field]
 end
 
@@ -90,13 +96,13 @@ end
 function entries.despawn(handle) inspect.change(handle.despawn, handle) end
 
 ---@param id integer
-function entries.player(id) return sys.player(id) end
+function entries.player(id) return roster.player(id) end
 
 --- Everything that arrives, once it is unsealed.
 ---@param bytes string
 function entries.tapped(_, bytes) outbox.push { type = "traffic", text = bytes } end
 
-entries.players, entries.now, entries.tap = sys.players, sys.now, sys.tap
-entries.local_id, entries.sampled = sys.local_id, sys.sampled
+entries.players, entries.now, entries.tap = roster.players, time.now, network.tap
+entries.local_id, entries.sampled = sync.local_id, sync.sampled
 
 return inspect

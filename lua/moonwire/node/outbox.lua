@@ -1,7 +1,7 @@
 --- What a node has to tell its host: log lines, chat, toasts and changes of state. The host drains it.
-local running = require "moonwire.mod.running"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local embedder = require "moonwire.sys.embedder"
+local running = require "moonwire.node.mods.running"
+local text = require "moonwire.shared.text"
 
 local MAX_WAITING, MAX_LINE_BYTES, MAX_DISTINCT_FAULTS, TEXTS_PER_PLACE = 10000, 8000, 1000, 3
 
@@ -29,7 +29,7 @@ local seen, seen_count = {}, 0 ---@type table<string, {count: integer, distinct:
 
 ---@param notice mw.Notice
 function outbox.push(notice)
-  sys.set_notices(true)
+  embedder.set_notices(true)
   if #waiting < MAX_WAITING or NEVER_DROPPED[notice.type] then
     waiting[#waiting + 1] = notice
   else
@@ -103,7 +103,7 @@ function outbox.drain()
   if not waiting[1] then return nil end
   local all, lost = waiting, dropped
   waiting, dropped = {}, 0
-  sys.set_notices(false)
+  embedder.set_notices(false)
   if lost > 0 then outbox.log("warn", nil, ("%d lines came too fast, and were dropped"):format(lost)) end
   return all
 end

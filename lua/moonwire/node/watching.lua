@@ -1,10 +1,12 @@
 --- The changes of the entity types that a game watches. Between two polls an entity's changes merge, so nothing is
 --- dropped however long the game does not look, and no more is kept than the world holds.
+local embedder = require "moonwire.sys.embedder"
 local inspect = require "moonwire.node.inspect"
 local outbox = require "moonwire.node.outbox"
-local running = require "moonwire.mod.running"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local running = require "moonwire.node.mods.running"
+local sync = require "moonwire.sys.sync"
+local text = require "moonwire.shared.text"
+local world = require "moonwire.sys.world"
 
 local watching = {}
 
@@ -30,10 +32,10 @@ function watching.notice(id, change, entity, field)
   alive[id][entity.id] = change ~= "despawn" or nil
   local item = news[entity.id] or { type = names[id], place = count, fields = {} }
   if change == "change" then item.fields[field or ""] = true end
-  if change == "despawn" and not item.born then item.gone = { local_id = sys.local_id(entity) } end
+  if change == "despawn" and not item.born then item.gone = { local_id = sync.local_id(entity) } end
   if change ~= "change" then item.born = change == "spawn" end
   news[entity.id] = (change ~= "despawn" or item.gone) and item or nil
-  sys.set_notices(true)
+  embedder.set_notices(true)
 end
 
 --- A change of layout tells no listener, though it can hide a type, bring it back, or give it fields.
@@ -43,11 +45,11 @@ local function follow(layout)
   if not names[id] or layouts[id] == layout.type then return end
   layouts[id] = layout.type
   for _, known in ipairs(text.sorted_keys(alive[id])) do
-    if not sys.entity(known).exists then watching.notice(id, "despawn", sys.entity(known)) end
+    if not world.entity(known).exists then watching.notice(id, "despawn", world.entity(known)) end
   end
-  for _, entity in ipairs(sys.all(id)) do
+  for _, entity in ipairs(world.all(id)) do
     if not alive[id][entity.id] then watching.notice(id, "spawn", entity) end
-    for field in pairs(sys.fields(entity) or {}) do
+    for field in pairs(world.fields(entity) or {}) do
       watching.notice(id, "change", entity, field)
     end
   end
@@ -59,7 +61,7 @@ local function start(name)
   unresolved[name] = nil
   if names[layout.id] then return end
   names[layout.id], alive[layout.id] = name, {}
-  sys.observe(layout.id)
+  world.observe(layout.id)
   follow(layout)
 end
 
@@ -102,13 +104,13 @@ function watching.drain()
   for _, id in ipairs(ids) do
     local item = news[id]
     events[#events + 1] = item.gone
-      and { type = "despawn", entity = sys.entity(id), of = item.type, local_id = item.gone.local_id }
+      and { type = "despawn", entity = world.entity(id), of = item.type, local_id = item.gone.local_id }
   end
   for _, id in ipairs(ids) do
-    local item, entity = news[id], sys.entity(id)
+    local item, entity = news[id], world.entity(id)
     local fields, changed =
-      entity.exists and sys.fields(entity) or nil, not item.born and text.sorted_keys(item.fields) or nil
-    local type, local_id = item.born and "spawn" or "change", sys.local_id(entity)
+      entity.exists and world.fields(entity) or nil, not item.born and text.sorted_keys(item.fields) or nil
+    local type, local_id = item.born and "spawn" or "change", sync.local_id(entity)
     events[#events + 1] = fields
       and {
         type = type,
@@ -121,7 +123,7 @@ function watching.drain()
       }
   end
   news = {}
-  sys.set_notices(false)
+  embedder.set_notices(false)
   return events
 end
 

@@ -1,9 +1,10 @@
 --- Packages on disk, each in a file named by its hash. One that does not match its name is fetched again.
 --- Past its limit, those that were used longest ago are removed.
+local crypto = require "moonwire.crypto"
+local fs = require "moonwire.sys.fs"
 local outbox = require "moonwire.node.outbox"
-local snapshot = require "moonwire.mod.snapshot"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local snapshot = require "moonwire.node.mods.snapshot"
+local text = require "moonwire.shared.text"
 
 local MAX_BYTES = 512 * 1024 * 1024
 
@@ -20,8 +21,8 @@ local function path_of(hash) return ("%s/%s.mwpk"):format(cache.dir, hash) end
 function cache.read(hash)
   local package = cache.dir and snapshot.read_file(path_of(hash), snapshot.MAX_BYTES)
   if not package then return nil end
-  if sys.hash(package) == hash then
-    sys.touch(path_of(hash))
+  if crypto.hash(package) == hash then
+    fs.touch(path_of(hash))
     return package
   end
   outbox.log("warn", nil, ("%s is damaged, and is not used"):format(path_of(hash)))
@@ -31,9 +32,9 @@ end
 ---@param bytes integer
 local function make_room(bytes)
   local files = {}
-  for name in pairs(sys.list(cache.dir) or {}) do
+  for name in pairs(fs.list(cache.dir) or {}) do
     local path = cache.dir .. "/" .. name
-    local size, used_at = sys.stat(path)
+    local size, used_at = fs.stat(path)
     if size and name:find "^%x+%.mwpk" then
       files[#files + 1], bytes = { path = path, size = size, used_at = used_at }, bytes + size
     end
@@ -48,9 +49,9 @@ end
 ---@param hash string
 ---@param package string
 local function write(hash, package)
-  assert(sys.mkdir(cache.dir))
+  assert(fs.mkdir(cache.dir))
   make_room(#package)
-  local temporary = ("%s.%s.tmp"):format(path_of(hash), text.hex(sys.random():sub(1, 4)))
+  local temporary = ("%s.%s.tmp"):format(path_of(hash), text.hex(crypto.random():sub(1, 4)))
   local file = assert(io.open(temporary, "wb"))
   local written, problem = file:write(package)
   local closed, late_problem = file:close()

@@ -1,9 +1,9 @@
 --- Gets the client halves that a server offers: from memory, the player's own mods, the cache or the server.
 local cache = require "moonwire.node.client.cache"
 local control = require "moonwire.node.control"
+local crypto = require "moonwire.crypto"
 local outbox = require "moonwire.node.outbox"
-local snapshot = require "moonwire.mod.snapshot"
-local sys = require "moonwire.sys"
+local snapshot = require "moonwire.node.mods.snapshot"
 
 local fetch = {
   allowed = true, -- false: never download
@@ -68,7 +68,7 @@ function fetch.receive(chunk)
 
   local package = table.concat(item.chunks)
   item.chunks = nil
-  if sys.hash(package) == hash then
+  if crypto.hash(package) == hash then
     item.package = package
     cache.write(hash, package)
   else

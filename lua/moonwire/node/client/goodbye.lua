@@ -1,8 +1,8 @@
 --- Says in plain words why a connection ended.
-local invite = require "moonwire.invite"
-local options = require "moonwire.options"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local invite = require "moonwire.shared.invite"
+local network = require "moonwire.sys.network"
+local options = require "moonwire.shared.options"
+local text = require "moonwire.shared.text"
 
 local FIXED = {
   quit = "You left.",
@@ -37,7 +37,7 @@ return function(reason, detail, target)
   elseif reason == "protocol" and detail == "" then
     return ("%s is not a Moonwire server."):format(address)
   elseif reason == "protocol" then
-    local own = sys.traffic().protocol
+    local own = network.traffic().protocol
     local advice = (tonumber(detail) or 0) > own and "Update Moonwire to join it."
       or "Its operator must update Moonwire."
     return ("The server speaks protocol %s and this client speaks protocol %d. %s"):format(detail, own, advice)

@@ -1,25 +1,34 @@
 --- The client's role: one connection, what the server says on it, and the screen that the mods describe.
-local bucket = require "moonwire.bucket"
+local bucket = require "moonwire.node.bucket"
+local budget = require "moonwire.sys.budget"
 local cache = require "moonwire.node.client.cache"
 local commands = require "moonwire.node.commands"
+local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.control"
-local database = require "moonwire.store.database"
-local defaults = require "moonwire.wording"
-local errors = require "moonwire.errors"
+local crypto = require "moonwire.crypto"
+local database = require "moonwire.node.store.database"
+local db = require "moonwire.sys.db"
+local defaults = require "moonwire.shared.wording"
+local errors = require "moonwire.node.errors"
 local fetch = require "moonwire.node.client.fetch"
 local goodbye = require "moonwire.node.client.goodbye"
 local inspect = require "moonwire.node.inspect"
-local invite = require "moonwire.invite"
+local invite = require "moonwire.shared.invite"
 local mods = require "moonwire.node.client.mods"
-local names = require "moonwire.names"
+local names = require "moonwire.shared.names"
+local network = require "moonwire.sys.network"
 local outbox = require "moonwire.node.outbox"
 local pace = require "moonwire.node.pace"
-local password = require "moonwire.password"
+local password = require "moonwire.node.password"
 local peers = require "moonwire.node.client.peers"
-local running = require "moonwire.mod.running"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
-local values = require "moonwire.store.values"
+local plain = require "moonwire.sys.plain"
+local roster = require "moonwire.sys.roster"
+local rpc = require "moonwire.sys.rpc"
+local running = require "moonwire.node.mods.running"
+local text = require "moonwire.shared.text"
+local time = require "moonwire.sys.time"
+local values = require "moonwire.node.store.values"
+local vms = require "moonwire.sys.vms"
 local watching = require "moonwire.node.watching"
 
 local MAX_HELD_LINES, MAX_UNHANDLED = 1000, 200
@@ -90,15 +99,16 @@ local function start(options)
     pass = options.pass,
     moves = options.moves,
   }
-  own_password, own_key = options.password, sys.identify(false, options.secret or sys.random(), options.server_key)
-  sys.set_greeting(sys.encode("greeting", greeting))
-  sys.set_tick(running.tick_hz)
+  own_password, own_key =
+    options.password, network.identify(false, options.secret or crypto.random(), options.server_key)
+  network.set_greeting(plain.encode("greeting", greeting))
+  time.set_tick(running.tick_hz)
   local direct, relay = options.host and { host = options.host, port = options.port }, options.relay
   target = { direct = direct, relay = relay, key = options.server_key }
   if direct or relay then
     function connect()
-      if relay then return sys.call_room(relay.host, relay.port, options.host, options.port) end
-      return sys.connect(options.host, options.port)
+      if relay then return network.call_room(relay.host, relay.port, options.host, options.port) end
+      return network.connect(options.host, options.port)
     end
     local ok, problem = connect()
     if not ok then text.fail("cannot connect to %s: %s", invite.describe(target), problem) end
@@ -118,15 +128,15 @@ function from_server.name(_, name)
 end
 
 function from_server.welcome(_, id, tick_hz, offers)
-  local sound = phase == "connecting" and math.type(id) == "integer" and sys.player(id)
+  local sound = phase == "connecting" and math.type(id) == "integer" and roster.player(id)
   control.require(sound and math.type(tick_hz) == "integer" and tick_hz >= 1 and tick_hz <= 1000, "a malformed welcome")
   phase, running.me, running.tick_hz = "loading", id, tick_hz
-  sys.set_tick(tick_hz)
+  time.set_tick(tick_hz)
   mods.accept_offers(offers)
   if not scripts then return end
   local lacking = not fetch.allowed and mods.lacking(peer) or {}
   if not lacking[1] then return mods.pursue(peer) end
-  sys.close(
+  connection.close(
     peer,
     "mods",
     "Downloads are off, and the server needs mods that you lack:\n" .. table.concat(lacking, "\n")
@@ -155,7 +165,7 @@ end
 function from_server.ready()
   control.require(phase == "loading", "a misplaced ready")
   phase = "playing"
-  sys.gate(peer, 0, "open")
+  connection.gate(peer, 0, "open")
   mods.start_own()
   peers.announce(peer, mods.started)
   for name in pairs(running.traced) do
@@ -183,7 +193,7 @@ function from_server.denied(_, name, reason, why)
     name = name,
     denial = { reason = reason, text = why ~= "" and why or defaults[reason] or reason },
   }
-  if mod then sys.call(mod.slot, "answer", 0, name, nil, reason, why) end
+  if mod then vms.call(mod.slot, "answer", 0, name, nil, reason, why) end
 end
 
 function from_server.move(_, address, name)
@@ -201,16 +211,17 @@ function from_server.resynced() running.fire "resync" end
 ---@param id integer
 ---@param payload string
 function entries.challenged(id, payload)
-  local ok, challenge = errors.catch(sys.decode, payload)
+  local ok, challenge = errors.catch(plain.decode, payload)
   local salt = ok and type(challenge) == "table" and challenge.salt or ""
   if not own_password or not password.is_salt(salt) then return end
-  greeting.proof = password.prove(password.stretch(salt, password.digest(salt, own_password)), (sys.peer(id)), own_key)
-  sys.set_greeting(sys.encode("greeting", greeting))
+  greeting.proof =
+    password.prove(password.stretch(salt, password.digest(salt, own_password)), (connection.facts(id)), own_key)
+  network.set_greeting(plain.encode("greeting", greeting))
 end
 
 function entries.opened(id)
-  peer, server_key = id, text.hex((sys.peer(id)))
-  outbox.push { type = "connected", key = server_key, route = select(5, sys.peer(id)) }
+  peer, server_key = id, text.hex((connection.facts(id)))
+  outbox.push { type = "connected", key = server_key, route = select(5, connection.facts(id)) }
 end
 
 function entries.control(id, body) control.dispatch(id, body, from_server) end
@@ -220,16 +231,16 @@ function entries.download(id, chunk)
   mods.proceed(id)
 end
 
-function entries.joined(id) table.insert(comings_and_goings, { "join", sys.player(id) }) end
+function entries.joined(id) table.insert(comings_and_goings, { "join", roster.player(id) }) end
 
 function entries.left(id, why)
   peers.forget(id)
-  table.insert(comings_and_goings, { "leave", sys.player(id), why })
+  table.insert(comings_and_goings, { "leave", roster.player(id), why })
 end
 
 --- A player's own data is not worth ending their game for: it is dropped, with a message, and opened afresh.
 function entries.commit()
-  local ok, problem = pcall(sys.db_commit)
+  local ok, problem = pcall(db.commit)
   if ok then return end
   outbox.log(
     "error",
@@ -259,7 +270,7 @@ function entries.closed(id, reason, detail)
     type = "closed",
     reason = reason,
     text = goodbye(reason, detail, target),
-    key = text.hex((sys.peer(id))),
+    key = text.hex((connection.facts(id))),
   }
 end
 
@@ -270,7 +281,7 @@ function entries.skipped() end
 
 -- From the host
 
-function entries.stop() sys.close(peer, "quit", "") end
+function entries.stop() connection.close(peer, "quit", "") end
 
 --- The server of a "move" could not be joined.
 ---@param why string
@@ -297,7 +308,7 @@ end
 ---@param line string
 local function run_line(line)
   local name, rest = commands.split(line)
-  if commands.run(name, sys.player(running.me), rest) then return end
+  if commands.run(name, roster.player(running.me), rest) then return end
   for _, help in ipairs(name == "help" and commands.help(function() return true end) or {}) do
     show_line(help, "dim")
   end
@@ -319,7 +330,7 @@ function entries.screen()
   local screen = { phase = phase, scripts = scripts, progress = fetch.progress(), panels = {}, keys = {}, players = {} }
   screen.server = server_name
   for _, mod in ipairs(running.list) do
-    if mods.started[mod.name] then last_screens[mod.name] = sys.call(mod.slot, "screen") end
+    if mods.started[mod.name] then last_screens[mod.name] = vms.call(mod.slot, "screen") end
     for section, items in pairs(last_screens[mod.name] or {}) do
       for _, item in ipairs(items) do
         item.slot = mod.slot
@@ -327,8 +338,8 @@ function entries.screen()
       end
     end
   end
-  for index, player in ipairs(sys.players()) do
-    local id, name, _, ping = sys.player_facts(player)
+  for index, player in ipairs(roster.players()) do
+    local id, name, _, ping = roster.facts(player)
     screen.players[index] = { name = name, ping = ping, me = id == running.me }
   end
   return screen
@@ -339,7 +350,7 @@ end
 ---@param number integer
 ---@param ... any
 ---@return boolean found
-function entries.action(slot, number, ...) return running.by_slot[slot] and sys.call(slot, "action", number, ...) end
+function entries.action(slot, number, ...) return running.by_slot[slot] and vms.call(slot, "action", number, ...) end
 
 --- Sends a request in the host's name. Its answer comes as a notice with this token.
 ---@param token integer
@@ -351,7 +362,7 @@ function entries.request(token, name, fields, down)
   local id, mod = inspect.find("messages", name)
   local kind = mod.schema.messages[name:match "[^.]*$"].kind
   if kind == "event" or (kind == "hold") ~= (down ~= nil) then text.fail('"%s" is declared as %s', name, kind) end
-  inspect.change(sys.request, id, fields, token, down)
+  inspect.change(rpc.request, id, fields, token, down)
   return kind ~= "input"
 end
 
@@ -360,14 +371,14 @@ function entries.answer(token, name, reply, reason, why)
   local denial = reason
     and {
       reason = reason,
-      text = why ~= "" and why or mod and sys.call(mod.slot, "word", reason) or defaults[reason] or reason,
+      text = why ~= "" and why or mod and vms.call(mod.slot, "word", reason) or defaults[reason] or reason,
     }
   outbox.push { type = "answer", token = token, name = name, reply = reply, denial = denial }
 end
 
 function entries.phase() return phase end
 
-function entries.me() return running.me and sys.player(running.me) end
+function entries.me() return running.me and roster.player(running.me) end
 
 -- From the mods
 
@@ -376,12 +387,12 @@ function services.show(_, kind, message, style) outbox.push { type = kind, text 
 --- A client-only mod has one store wherever the player goes. A server's mod has one for that server, so that
 --- no server can read what was kept for another by giving a mod the same name.
 function services.store(mod, verb, ...)
-  if not database.path then sys.uncharged(database.open, database_path, false) end
+  if not database.path then budget.uncharged(database.open, database_path, false) end
   local own = running.newest(mod)
   local suffix = own.ids and "@" .. server_key or ""
   for _, was in ipairs(own.snapshot.manifest.was) do
     if values.has_any(was .. suffix) and not values.has_any(mod .. suffix) then
-      sys.uncharged(values.rename, was .. suffix, mod .. suffix)
+      budget.uncharged(values.rename, was .. suffix, mod .. suffix)
     end
   end
   return values[verb](mod .. suffix, ...)
@@ -389,10 +400,10 @@ end
 
 --- Moonwire does the search, so the mod does not pay for it.
 function services.find_online(_, word)
-  return sys.uncharged(function()
+  return budget.uncharged(function()
     local found
-    for _, player in ipairs(sys.players()) do
-      local _, name = sys.player_facts(player)
+    for _, player in ipairs(roster.players()) do
+      local _, name = roster.facts(player)
       if name == word or (not found and names.match(word, name)) then found = player end
     end
     return found

@@ -1,13 +1,14 @@
 --- A client's mods: swapping to what the server offers, saying hello, and the player's own client-only ones.
 local control = require "moonwire.node.control"
 local fetch = require "moonwire.node.client.fetch"
-local manifest = require "moonwire.mod.manifest"
-local order = require "moonwire.mod.order"
+local manifest = require "moonwire.shared.mod.manifest"
+local order = require "moonwire.shared.mod.order"
 local outbox = require "moonwire.node.outbox"
-local running = require "moonwire.mod.running"
-local snapshot = require "moonwire.mod.snapshot"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local running = require "moonwire.node.mods.running"
+local snapshot = require "moonwire.node.mods.snapshot"
+local text = require "moonwire.shared.text"
+local transaction = require "moonwire.sys.transaction"
+local vms = require "moonwire.sys.vms"
 
 local MAX_MODS = 255
 
@@ -56,9 +57,9 @@ local function swap(found, offer)
   local has_state = mods.started[mod.name] and (mods.reports[mod.name] or {}).status == "ready"
   local ok, problem = running.swap({ mod }, {
     start = function()
-      probes, data = sys.call(mod.slot, "probe")
+      probes, data = vms.call(mod.slot, "probe")
       started = not offer or failed_probe(probes) ~= nil or (has_state and not running.reshaped(old, mod)[1])
-      if started then sys.call(mod.slot, "start") end
+      if started then vms.call(mod.slot, "start") end
     end,
   })
   if not ok then
@@ -120,7 +121,7 @@ local function close_withdrawn()
     if doomed[mod.name] then table.insert(closing, 1, mod) end
   end
   for _, mod in ipairs(closing) do
-    sys.call(mod.slot, "stop")
+    vms.call(mod.slot, "stop")
     running.remove(mod)
     mods.started[mod.name] = nil
   end
@@ -181,11 +182,11 @@ end
 function mods.live(peer, name, serial)
   local report = mods.reports[name]
   if not report or report.serial ~= serial or report.status ~= "ready" or mods.started[name] then return end
-  sys.begin()
-  local ok, problem = pcall(sys.call, running.by_name[name].slot, "start")
-  sys.finish(ok)
+  transaction.begin()
+  local ok, problem = pcall(vms.call, running.by_name[name].slot, "start")
+  transaction.finish(ok)
   mods.started[name] = ok
-  if ok then return sys.settle() end
+  if ok then return transaction.settle() end
   report.status, report.why = "broken", broken(name, problem).why
   control.send(peer, "hello", mods.reports)
 end
@@ -223,7 +224,7 @@ function mods.start_own()
       end
     end
   end
-  sys.settle()
+  transaction.settle()
 end
 
 return mods

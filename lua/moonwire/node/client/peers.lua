@@ -1,9 +1,10 @@
 --- `mw.peer` on a client: who else runs each mod, and the messages to and from them.
-local bucket = require "moonwire.bucket"
+local bucket = require "moonwire.node.bucket"
 local control = require "moonwire.node.control"
-local running = require "moonwire.mod.running"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local roster = require "moonwire.sys.roster"
+local running = require "moonwire.node.mods.running"
+local text = require "moonwire.shared.text"
+local vms = require "moonwire.sys.vms"
 
 local PER_S, BURST = 20, 40
 
@@ -37,7 +38,7 @@ end
 ---@param mod string
 ---@param ... any
 local function tell(mod, ...)
-  if running.by_name[mod] then sys.call(running.by_name[mod].slot, ...) end
+  if running.by_name[mod] then vms.call(running.by_name[mod].slot, ...) end
 end
 
 ---@param id integer a player who has left
@@ -50,17 +51,17 @@ end
 function peers.from_server.peer_messages(_, on) enabled = on == true end
 
 function peers.from_server.peer_ready(_, mod, id)
-  control.require(announced[mod] and math.type(id) == "integer" and sys.player(id), "a malformed peer")
+  control.require(announced[mod] and math.type(id) == "integer" and roster.player(id), "a malformed peer")
   others[mod] = others[mod] or {}
-  if others[mod][id] or not select(3, sys.player_facts(sys.player(id))) then return end
+  if others[mod][id] or not select(3, roster.facts(roster.player(id))) then return end
   others[mod][id] = true
-  tell(mod, "peer_ready", sys.player(id))
+  tell(mod, "peer_ready", roster.player(id))
 end
 
 function peers.from_server.peer(_, mod, name, data, id)
   local sound = announced[mod] and control.is_text(name, 64) and type(data) == "string"
-  control.require(sound and math.type(id) == "integer" and sys.player(id), "a malformed message from a peer")
-  tell(mod, "peer_message", name, data, sys.player(id))
+  control.require(sound and math.type(id) == "integer" and roster.player(id), "a malformed message from a peer")
+  tell(mod, "peer_message", name, data, roster.player(id))
 end
 
 function peers.from_server.peer_denied(_, mod, name, reason)

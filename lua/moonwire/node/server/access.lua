@@ -2,12 +2,12 @@
 --- What the host gives, from a flag or the config file, comes before what an operator saved, and that before a default.
 local accounts = require "moonwire.node.server.accounts"
 local bans = require "moonwire.node.server.bans"
-local database = require "moonwire.store.database"
-local options = require "moonwire.options"
+local database = require "moonwire.node.store.database"
+local db = require "moonwire.sys.db"
+local options = require "moonwire.shared.options"
 local passes = require "moonwire.node.server.passes"
 local password = require "moonwire.node.server.password"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
 
 local DEFAULTS = { name = "Moonwire", allow_list = false, max_players = 256 }
 
@@ -40,7 +40,7 @@ function access.configure(given)
   end
   password.set(given.password, false)
   access.allowed, access.configured, access.edition = {}, {}, access.edition + 1
-  for _, columns in ipairs(sys.db_read "SELECT key FROM allowed") do
+  for _, columns in ipairs(db.read "SELECT key FROM allowed") do
     access.allowed[columns[1]] = true
   end
   for _, key in ipairs(given.allow or {}) do
@@ -67,7 +67,7 @@ function access.allow(key, allowed)
   if allowed then
     database.put("allowed", key)
   else
-    sys.db_write("DELETE FROM allowed WHERE key = ?", key)
+    db.write("DELETE FROM allowed WHERE key = ?", key)
   end
   access.allowed[key] = allowed or nil
 end

@@ -1,9 +1,10 @@
 --- Everyone who has joined this server. An account is a player's public key, in hex.
 local claims = require "moonwire.node.server.claims"
-local database = require "moonwire.store.database"
-local errors = require "moonwire.errors"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local database = require "moonwire.node.store.database"
+local db = require "moonwire.sys.db"
+local errors = require "moonwire.node.errors"
+local roster = require "moonwire.sys.roster"
+local text = require "moonwire.shared.text"
 
 local SHORT_KEY, MAX_LISTED = 8, 10
 
@@ -42,9 +43,9 @@ function accounts.rival(key, name)
 end
 
 function accounts.load()
-  for index, columns in ipairs(sys.db_read "SELECT id, key, name, roles FROM accounts ORDER BY id") do
+  for index, columns in ipairs(db.read "SELECT id, key, name, roles FROM accounts ORDER BY id") do
     local account = { id = columns[1], key = columns[2], name = columns[3], roles = {} }
-    if account.id ~= index or not errors.catch(sys.remember_player, account.id, account.name) then
+    if account.id ~= index or not errors.catch(roster.remember, account.id, account.name) then
       database.refuse(database.path, "the list of accounts is damaged")
     end
     for role in columns[4]:gmatch "%S+" do
@@ -82,7 +83,7 @@ end
 ---@return mw.Account
 function accounts.adopt(key, name)
   local is_taken = accounts.rival(key, name)
-  sys.remember_player(#accounts.by_id + 1, name)
+  roster.remember(#accounts.by_id + 1, name)
   local account = accounts.open(key, name, true)
   if is_taken then claims.release { account = account.id, name = name, chosen = true } end
   return account

@@ -1,7 +1,7 @@
 --- Bans of accounts, and of addresses or ranges of them. They end by the wall clock.
-local database = require "moonwire.store.database"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local database = require "moonwire.node.store.database"
+local db = require "moonwire.sys.db"
+local text = require "moonwire.shared.text"
 
 ---@class mw.Ban
 ---@field target string an account, an address, or a range such as "10.0.0.0/8"
@@ -54,14 +54,14 @@ local function index(ban)
 end
 
 function bans.load()
-  for _, row in ipairs(sys.db_read "SELECT target, name, reason, by, ends FROM bans") do
+  for _, row in ipairs(db.read "SELECT target, name, reason, by, ends FROM bans") do
     index { target = row[1], name = row[2], reason = row[3], by = row[4], ends = row[5] ~= 0 and row[5] or nil }
   end
 end
 
 ---@param ban mw.Ban replaces any other of its target
 function bans.add(ban)
-  sys.db_write("DELETE FROM bans WHERE ends BETWEEN 1 AND ?", os.time())
+  db.write("DELETE FROM bans WHERE ends BETWEEN 1 AND ?", os.time())
   database.put("bans", ban.target, ban.name, ban.reason, ban.by, ban.ends or 0)
   index(ban)
 end
@@ -77,7 +77,7 @@ end
 ---@return boolean was_banned
 function bans.remove(target)
   local ban = in_force(target)
-  sys.db_write("DELETE FROM bans WHERE target = ?", target)
+  db.write("DELETE FROM bans WHERE target = ?", target)
   by_target[target] = nil
   return ban ~= nil
 end

@@ -1,13 +1,13 @@
 --- What players and the operator type: `/commands`, and the answers to them.
 local accounts = require "moonwire.node.server.accounts"
-local bucket = require "moonwire.bucket"
+local bucket = require "moonwire.node.bucket"
 local commands = require "moonwire.node.commands"
 local control = require "moonwire.node.control"
 local outbox = require "moonwire.node.outbox"
-local running = require "moonwire.mod.running"
+local roster = require "moonwire.sys.roster"
+local running = require "moonwire.node.mods.running"
 local sessions = require "moonwire.node.server.sessions"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
 
 local LINES_PER_S, LINE_BURST = 10, 50
 
@@ -53,7 +53,7 @@ function chat.receive(session, line)
   then
     outbox.audit(("%s (#%d)"):format(session.account.name, session.account.id), line)
   end
-  if commands.run(name, sys.player(session.account.id), rest) then return end
+  if commands.run(name, roster.player(session.account.id), rest) then return end
   sessions.refused(session.peer, "a line", "unknown")
   sessions.tell(
     session,

@@ -1,8 +1,8 @@
 --- Whose each name is. A name that a player chose belongs to the account that first used it, until an operator releases
 --- it. A generated one, such as a bot's, is recorded so that commands can find its player, but keeps nobody out.
-local database = require "moonwire.store.database"
-local names = require "moonwire.names"
-local sys = require "moonwire.sys"
+local database = require "moonwire.node.store.database"
+local db = require "moonwire.sys.db"
+local names = require "moonwire.shared.names"
 
 --- An account that takes one more name gives up the one that it used longest ago.
 local MAX_NAMES = 10
@@ -20,7 +20,7 @@ local claims = {}
 function claims.find(word)
   local exact, folded = names.looks_of_word(word)
   local query = "SELECT account, name, chosen FROM names WHERE exact = ? OR folded = ? ORDER BY account"
-  local found = exact and sys.db_read(query, exact, folded) or {}
+  local found = exact and db.read(query, exact, folded) or {}
   for index, row in ipairs(found) do
     found[index] = { account = row[1], name = row[2], chosen = row[3] == 1 }
   end
@@ -32,7 +32,7 @@ end
 ---@param name string
 ---@param is_chosen boolean
 function claims.record(account, name, is_chosen)
-  local own = sys.db_read("SELECT name, chosen, used FROM names WHERE account = ? ORDER BY used DESC", account)
+  local own = db.read("SELECT name, chosen, used FROM names WHERE account = ? ORDER BY used DESC", account)
   if own[1] and own[1][1] == name and (own[1][2] == 1 or not is_chosen) then return end
   local kept = 1
   for _, row in ipairs(own) do
@@ -41,7 +41,7 @@ function claims.record(account, name, is_chosen)
     elseif row[2] == 1 and kept < MAX_NAMES then
       kept = kept + 1
     else
-      sys.db_write("DELETE FROM names WHERE account = ? AND name = ?", account, row[1])
+      db.write("DELETE FROM names WHERE account = ? AND name = ?", account, row[1])
     end
   end
   local exact, folded = names.looks(name)
@@ -49,8 +49,6 @@ function claims.record(account, name, is_chosen)
 end
 
 ---@param claim mw.Claim
-function claims.release(claim)
-  sys.db_write("DELETE FROM names WHERE account = ? AND name = ?", claim.account, claim.name)
-end
+function claims.release(claim) db.write("DELETE FROM names WHERE account = ? AND name = ?", claim.account, claim.name) end
 
 return claims

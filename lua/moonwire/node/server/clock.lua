@@ -1,9 +1,10 @@
 --- A server's game time: which mods have paused it or set its speed, and how much of it is safe from a crash.
-local database = require "moonwire.store.database"
+local connection = require "moonwire.sys.connection"
+local database = require "moonwire.node.store.database"
 local pace = require "moonwire.node.pace"
-local running = require "moonwire.mod.running"
+local running = require "moonwire.node.mods.running"
 local sessions = require "moonwire.node.server.sessions"
-local sys = require "moonwire.sys"
+local time = require "moonwire.sys.time"
 
 --- The time on disk is kept up to this many real seconds ahead. So a crash never sets it back, and a server with
 --- nothing else to save writes only this often.
@@ -24,10 +25,10 @@ end
 --- Puts a change of `saved` into force.
 local function apply()
   database.set_fact("pace", saved)
-  pace.set(saved.speed, next(saved.paused_by) ~= nil, sys.now())
+  pace.set(saved.speed, next(saved.paused_by) ~= nil, time.now())
   leased_s = -math.huge
   for _, session in ipairs(sessions.all()) do
-    sys.control(session.peer, pace.message())
+    connection.control(session.peer, pace.message())
   end
 end
 
@@ -68,14 +69,14 @@ end
 
 --- Whether game time has passed what is on disk, so that a commit is due before anyone is told of it.
 ---@return boolean
-function clock.needs_commit() return sys.now() > leased_s end
+function clock.needs_commit() return time.now() > leased_s end
 
 --- The game time for a commit to record.
 ---@param exact boolean? for a stop or a backup
 ---@return number
 function clock.lease(exact)
   if exact or clock.needs_commit() then
-    leased_s = sys.now() + ((exact or pace.paused) and 0 or LEASE_S * pace.speed)
+    leased_s = time.now() + ((exact or pace.paused) and 0 or LEASE_S * pace.speed)
   end
   return leased_s
 end

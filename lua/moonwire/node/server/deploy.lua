@@ -1,21 +1,25 @@
 --- Loading, reloading and rolling back a server's mods.
-local changes = require "moonwire.mod.changes"
+local changes = require "moonwire.shared.mod.changes"
 local commands = require "moonwire.node.commands"
+local fs = require "moonwire.sys.fs"
 local hello = require "moonwire.node.server.hello"
-local lineage = require "moonwire.schema.lineage"
+local lineage = require "moonwire.shared.schema.lineage"
 local lineup = require "moonwire.node.server.lineup"
-local order = require "moonwire.mod.order"
+local order = require "moonwire.shared.mod.order"
 local outbox = require "moonwire.node.outbox"
 local probation = require "moonwire.node.server.probation"
-local renames = require "moonwire.store.renames"
-local rows = require "moonwire.store.rows"
-local running = require "moonwire.mod.running"
+local renames = require "moonwire.node.store.renames"
+local rows = require "moonwire.node.store.rows"
+local running = require "moonwire.node.mods.running"
 local saves = require "moonwire.node.server.saves"
 local saving = require "moonwire.node.server.saving"
-local snapshot = require "moonwire.mod.snapshot"
+local snapshot = require "moonwire.node.mods.snapshot"
 local sources = require "moonwire.node.server.sources"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local sync = require "moonwire.sys.sync"
+local text = require "moonwire.shared.text"
+local time = require "moonwire.sys.time"
+local transaction = require "moonwire.sys.transaction"
+local vms = require "moonwire.sys.vms"
 
 local MAX_LISTED_TASKS = 8
 
@@ -135,9 +139,9 @@ local function spread(new, before)
     for _, needed in ipairs(mod.uses) do
       affected = affected or swapped[needed]
     end
-    if affected then sys.refresh(mod.slot) end
+    if affected then sync.refresh(mod.slot) end
   end
-  sys.settle()
+  transaction.settle()
   for _, mod in ipairs(new) do
     if not before[mod.name] then hello.introduce(mod) end
   end
@@ -182,7 +186,7 @@ local function apply(fresh, how)
     end,
     start = function(mod)
       local report = reports[mod.name]
-      report.warnings, report.ended_tasks = sys.call(mod.slot, "start"), mod.ended_tasks
+      report.warnings, report.ended_tasks = vms.call(mod.slot, "start"), mod.ended_tasks
       if before[mod.name] and mod.schema ~= before[mod.name].schema then
         report.renamed = lineage.renames(before[mod.name].layout.lineage, mod.layout.lineage)
       end
@@ -237,7 +241,7 @@ end
 ---@param gather fun(): table<string, mw.Snapshot>
 ---@return mw.Deployed[]
 local function logged(how, gather)
-  local started, live = sys.clock(), how.verb ~= "loaded" or how.on_probation
+  local started, live = time.monotonic(), how.verb ~= "loaded" or how.on_probation
   local ok, result = pcall(function() return apply(gather(), how) end)
   if not ok and live and not how.dry_run then
     local outcome = how.verb == "loaded" and "nothing has changed"
@@ -245,7 +249,7 @@ local function logged(how, gather)
     outbox.log("error", nil, ("not %s; %s:\n%s"):format(how.verb, outcome, result))
   end
   if not ok then error(result, 0) end
-  local pause_ms = (sys.clock() - started) * 1000
+  local pause_ms = (time.monotonic() - started) * 1000
   for _, deployed in ipairs(result) do
     deployed.pause_ms = pause_ms
   end
@@ -342,7 +346,7 @@ end
 ---@return mw.Deployed[]
 function deploy.reload(names, dry_run)
   for _, name in ipairs(names) do
-    if not running.by_name[name] and sys.list(snapshot.root(sources.dir, name)) then
+    if not running.by_name[name] and fs.list(snapshot.root(sources.dir, name)) then
       text.fail('%s is not running; "load %s" adds it', name, name)
     end
     refuse_pinned(name)

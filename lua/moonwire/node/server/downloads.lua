@@ -1,8 +1,8 @@
 --- Serves client halves on the download channel, after each tick's live traffic and within budgets.
 --- A chunk is the package's hash, its offset in four little-endian bytes, and the data.
+local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.control"
-local running = require "moonwire.mod.running"
-local sys = require "moonwire.sys"
+local running = require "moonwire.node.mods.running"
 
 --- ENet has one send window for all channels, so what waits here must leave room for live traffic.
 local BYTES_IN_FLIGHT, BYTES_PER_TICK = 40 * 1024, 256 * 1024
@@ -46,9 +46,9 @@ function downloads.is_active(session) return active[session] ~= nil end
 local function advance(download)
   local session, snapshot = download.session, (running.by_name[download.mod] or {}).snapshot
   if session.account.session ~= session or not snapshot or snapshot.client_hash ~= download.hash then return 0, true end
-  local _, _, in_flight = sys.peer(session.peer)
+  local _, _, in_flight = connection.facts(session.peer)
   local data = snapshot.package:sub(download.sent + 1, download.sent + math.max(0, BYTES_IN_FLIGHT - in_flight))
-  if #data > 0 then sys.download(session.peer, ("<c64I4"):pack(download.hash, download.sent) .. data) end
+  if #data > 0 then connection.download(session.peer, ("<c64I4"):pack(download.hash, download.sent) .. data) end
   download.sent = download.sent + #data
   return #data, download.sent == #snapshot.package
 end

@@ -1,9 +1,9 @@
 --- The server's side of `--watch`.
 local deploy = require "moonwire.node.server.deploy"
-local running = require "moonwire.mod.running"
-local snapshot = require "moonwire.mod.snapshot"
+local running = require "moonwire.node.mods.running"
+local snapshot = require "moonwire.node.mods.snapshot"
 local sources = require "moonwire.node.server.sources"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
 
 local edits = {}
 

@@ -3,13 +3,17 @@
 --- An offer has a serial, which changes with the client half, and a hello counts only for the serial
 --- that it quotes. So a hello that crosses a reload never opens a gate to the wrong layout.
 local access = require "moonwire.node.server.access"
+local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.control"
-local errors = require "moonwire.errors"
+local errors = require "moonwire.node.errors"
 local outbox = require "moonwire.node.outbox"
-local running = require "moonwire.mod.running"
+local plain = require "moonwire.sys.plain"
+local roster = require "moonwire.sys.roster"
+local running = require "moonwire.node.mods.running"
 local sessions = require "moonwire.node.server.sessions"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
+local time = require "moonwire.sys.time"
+local vms = require "moonwire.sys.vms"
 
 local ASK_EVERY_S, MAX_ASKS, MAX_PROBES, RESYNC_EVERY_S = 5, 12, 64, 1
 
@@ -59,9 +63,9 @@ end
 ---@param on boolean
 local function subscribe(session, mod, on)
   for _, layout in pairs(mod.layout.tables) do
-    sys.subscribe(session.peer, layout.id, on and not layout.hidden)
+    connection.subscribe(session.peer, layout.id, on and not layout.hidden)
   end
-  sys.await_state(session.peer)
+  connection.await_state(session.peer)
 end
 
 ---@param session mw.Session
@@ -72,7 +76,7 @@ local function shut(session, mod, status, why)
   local copy = session.copies[mod.name]
   local changed = copy.status ~= status
   copy.status, copy.accepted, copy.arriving = status, false, false
-  sys.gate(session.peer, mod.slot, "shut")
+  connection.gate(session.peer, mod.slot, "shut")
   subscribe(session, mod, false)
   if status == "none" or not changed then return end
   outbox.log("warn", mod.name, ("%s's copy is %s: %s"):format(session.account.name, status, why))
@@ -80,7 +84,7 @@ local function shut(session, mod, status, why)
   copy.told = true
   sessions.tell(
     session,
-    ("%s (%s is %s: %s)"):format(sys.call(mod.slot, "word", "inactive"), mod.name, status, why),
+    ("%s (%s is %s: %s)"):format(vms.call(mod.slot, "word", "inactive"), mod.name, status, why),
     "red"
   )
 end
@@ -99,9 +103,9 @@ local function expect_copy(session, mod)
   local copy = session.copies[mod.name] or { status = "loading" }
   session.copies[mod.name], copy.accepted, copy.arriving = copy, false, false
   if not session.scripts then return shut(session, mod, "none") end
-  if copy.status == "ready" then sys.gate(session.peer, mod.slot, "swapping") end
-  if copy.status == "loading" then sys.gate(session.peer, mod.slot, "waiting") end -- an unload has shut it
-  session.asks, next_ask[session] = 0, sys.realtime() + ASK_EVERY_S
+  if copy.status == "ready" then connection.gate(session.peer, mod.slot, "swapping") end
+  if copy.status == "loading" then connection.gate(session.peer, mod.slot, "waiting") end -- an unload has shut it
+  session.asks, next_ask[session] = 0, time.realtime() + ASK_EVERY_S
 end
 
 --- Asks a mod, once for each connection and before any of its state is sent, whether the player may stay.
@@ -113,7 +117,7 @@ local function admit(session, mod, data)
   local copy = session.copies[mod.name]
   if not copy.admitted and session.account.session == session then
     copy.admitted = true
-    local reason, why = sys.call(mod.slot, "admit", sys.player(session.account.id), (sys.decode(data or "")))
+    local reason, why = vms.call(mod.slot, "admit", roster.player(session.account.id), (plain.decode(data or "")))
     if reason then
       sessions.refused(session.peer, "the join", reason)
       sessions.drop(session, "refused", why)
@@ -132,7 +136,7 @@ local function send_state(session)
     local copy = session.copies[mod.name]
     if copy.accepted then
       copy.accepted, copy.arriving = false, true
-      sys.gate(session.peer, mod.slot, "swapping")
+      connection.gate(session.peer, mod.slot, "swapping")
       subscribe(session, mod, true)
     end
   end
@@ -153,7 +157,7 @@ function hello.welcome(session)
   for _, mod in ipairs(running.list) do
     expect_copy(session, mod)
   end
-  sys.await_state(session.peer)
+  connection.await_state(session.peer)
 end
 
 ---@param mod mw.Generation
@@ -189,14 +193,14 @@ function hello.announce(mods, before)
       for _, session in ipairs(everyone) do
         expect_copy(session, mod)
         for _, id in ipairs(reshaped) do
-          sys.subscribe(session.peer, id, false)
+          connection.subscribe(session.peer, id, false)
         end
       end
     end
   end
-  local message = sys.encode("mods", "mods", list_offers())
+  local message = plain.encode("mods", "mods", list_offers())
   for _, session in ipairs(everyone or {}) do
-    sys.control(session.peer, message)
+    connection.control(session.peer, message)
   end
 end
 
@@ -204,7 +208,7 @@ end
 ---@param mod mw.Generation
 function hello.introduce(mod)
   for _, session in ipairs(sessions.all()) do
-    if session.account.session == session then sys.call(mod.slot, "fire", "join", sys.player(session.account.id)) end
+    if session.account.session == session then vms.call(mod.slot, "fire", "join", roster.player(session.account.id)) end
     if not session.scripts then admit(session, mod) end
   end
 end
@@ -213,12 +217,12 @@ end
 ---@param mod mw.Generation
 function hello.withdraw(mod)
   offers[mod.name], withdrawn[#withdrawn + 1] = nil, mod
-  local message = sys.encode("mods", "mods", list_offers())
+  local message = plain.encode("mods", "mods", list_offers())
   for _, session in ipairs(sessions.all()) do
     session.copies[mod.name] = nil
-    sys.gate(session.peer, mod.slot, "shut")
+    connection.gate(session.peer, mod.slot, "shut")
     subscribe(session, mod, false)
-    sys.control(session.peer, message)
+    connection.control(session.peer, message)
     send_state(session) -- it may have waited only for this mod
   end
 end
@@ -254,7 +258,7 @@ local function check_report(report)
     "a malformed hello"
   )
   control.require(
-    control.is_text(report.data or "", 4096) and errors.catch(sys.decode, report.data or ""),
+    control.is_text(report.data or "", 4096) and errors.catch(plain.decode, report.data or ""),
     "a malformed hello"
   )
   local probes, count = {}, 0
@@ -335,7 +339,7 @@ function hello.caught_up(peer)
     control.send(peer, "resynced")
   end
   for _, mod in ipairs(arrived) do
-    sys.gate(peer, mod.slot, "open")
+    connection.gate(peer, mod.slot, "open")
   end
 end
 
@@ -352,7 +356,7 @@ function hello.after_sending()
   for _, item in ipairs(due) do
     local account = item.session.account
     if account.session == item.session then
-      sys.call(running.by_name[item.mod].slot, "fire", "ready", sys.player(account.id))
+      vms.call(running.by_name[item.mod].slot, "fire", "ready", roster.player(account.id))
     end
   end
 end
@@ -384,20 +388,20 @@ function hello.want_resync(session) resyncing[session] = resyncing[session] or "
 
 ---@param session mw.Session
 local function resync(session)
-  resyncing[session], session.resync_at = "arriving", sys.realtime() + RESYNC_EVERY_S
+  resyncing[session], session.resync_at = "arriving", time.realtime() + RESYNC_EVERY_S
   for _, mod in ipairs(running.list) do
     if session.copies[mod.name].status == "ready" and not is_outdated(session, mod.name) then
       subscribe(session, mod, false)
       subscribe(session, mod, true)
     end
   end
-  sys.await_state(session.peer)
+  connection.await_state(session.peer)
 end
 
 --- Asks for hellos that are missing or outdated, and in the end stops waiting for them.
 ---@param is_downloading fun(session: mw.Session): boolean
 function hello.tick(is_downloading)
-  local now = sys.realtime()
+  local now = time.realtime()
   for session, stage in pairs(resyncing) do
     if session.account.session ~= session then
       resyncing[session] = nil

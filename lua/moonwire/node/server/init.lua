@@ -1,34 +1,40 @@
 --- The server's role: wires the core's news and the mods' requests to the modules beside this one.
 local access = require "moonwire.node.server.access"
 local accounts = require "moonwire.node.server.accounts"
+local budget = require "moonwire.sys.budget"
 local chat = require "moonwire.node.server.chat"
 local clock = require "moonwire.node.server.clock"
+local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.control"
+local crypto = require "moonwire.crypto"
 local ctl = require "moonwire.node.server.ctl"
-local database = require "moonwire.store.database"
+local database = require "moonwire.node.store.database"
 local deploy = require "moonwire.node.server.deploy"
 local downloads = require "moonwire.node.server.downloads"
 local edits = require "moonwire.node.server.edits"
 local fleet = require "moonwire.node.server.fleet"
 local hello = require "moonwire.node.server.hello"
 local lobby = require "moonwire.node.server.lobby"
+local network = require "moonwire.sys.network"
 local outbox = require "moonwire.node.outbox"
 local overview = require "moonwire.node.server.overview"
 local pace = require "moonwire.node.pace"
 local passes = require "moonwire.node.server.passes"
 local password = require "moonwire.node.server.password"
 local peers = require "moonwire.node.server.peers"
+local plain = require "moonwire.sys.plain"
 local probation = require "moonwire.node.server.probation"
-local running = require "moonwire.mod.running"
+local roster = require "moonwire.sys.roster"
+local running = require "moonwire.node.mods.running"
 local saves = require "moonwire.node.server.saves"
 local saving = require "moonwire.node.server.saving"
-local schedules = require "moonwire.store.schedules"
+local schedules = require "moonwire.node.store.schedules"
 local sessions = require "moonwire.node.server.sessions"
 local sources = require "moonwire.node.server.sources"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
+local time = require "moonwire.sys.time"
 local unload = require "moonwire.node.server.unload"
-local values = require "moonwire.store.values"
+local values = require "moonwire.node.store.values"
 local verbs = require "moonwire.node.server.ctl.verbs"
 
 local MIN_CAPACITY, DEFAULT_PROBATION_S, BEHIND_REPORT_S, MAX_LISTED_PLAYERS = 256, 10, 10, 200
@@ -72,12 +78,12 @@ local waiting_joins = {} ---@type [integer, string][] peers and their greetings,
 ---@return {key: string, address: string?}
 local function open(options)
   if options.listed and not options.relay then error('"listed" needs a relay; give one with --relay', 0) end
-  local facts, secret = overview.facts, options.secret or sys.random()
-  password.server_key, password.waits = sys.identify(true, secret), options.virtual_clock == true
+  local facts, secret = overview.facts, options.secret or crypto.random()
+  password.server_key, password.waits = network.identify(true, secret), options.virtual_clock == true
   facts.key = text.hex(password.server_key)
   passes.start(secret)
   running.tick_hz = options.tick_hz or running.tick_hz
-  sys.set_tick(running.tick_hz)
+  time.set_tick(running.tick_hz)
   accounts.reserve = options.reserve_names ~= false
   sources.dir, sources.overlays = options.dir, options.overlays or {}
   saving.open(options.database, options.copy_of)
@@ -92,7 +98,7 @@ local function open(options)
   local port, problem
   if options.host then
     access.capacity = math.max(access.max_players(), MIN_CAPACITY)
-    port, problem = sys.listen(options.host, options.port, access.capacity)
+    port, problem = network.listen(options.host, options.port, access.capacity)
     if not port then
       text.fail("cannot listen on %s:%d: %s. Choose another address with --listen", options.host, options.port, problem)
     end
@@ -108,7 +114,7 @@ end
 ---@param options mw.ServeOptions
 ---@return {key: string, address: string?}
 local function start(options)
-  local ok, result, code = sys.try(open, options)
+  local ok, result, code = budget.try(open, options)
   if code == "memory" then
     error("not enough memory to start. What is saved is sound; give the server more memory", 0)
   end
@@ -118,14 +124,14 @@ end
 -- From the core
 
 function entries.opened(peer, greeting)
-  if stopping or saving.failure then return sys.close(peer, "stopped", "") end
+  if stopping or saving.failure then return connection.close(peer, "stopped", "") end
   if not password.tend() then return table.insert(waiting_joins, { peer, greeting }) end
   local session = sessions.admit(peer, greeting)
   if not session then return end
-  sys.control(peer, pace.message())
+  connection.control(peer, pace.message())
   if not peers.enabled then control.send(peer, "peer_messages", false) end
   hello.welcome(session)
-  running.fire("join", sys.player(session.account.id))
+  running.fire("join", roster.player(session.account.id))
   hello.admit_without_scripts(session)
 end
 
@@ -154,8 +160,8 @@ end
 
 function entries.skipped(count)
   overview.facts.skipped_ticks = overview.facts.skipped_ticks + count
-  if sys.realtime() < behind_reported_at + BEHIND_REPORT_S then return end
-  behind_reported_at = sys.realtime()
+  if time.realtime() < behind_reported_at + BEHIND_REPORT_S then return end
+  behind_reported_at = time.realtime()
   outbox.log("warn", nil, ("running behind: skipped %d ticks, %d in all"):format(count, overview.facts.skipped_ticks))
 end
 
@@ -179,7 +185,7 @@ end
 ---@param part string? of their names
 function entries.overview(with_players, part)
   local players = with_players and overview.players(MAX_LISTED_PLAYERS, part) or nil
-  return { status = overview.status(), mods = overview.mods(), players = players, tick_times = sys.tick_times() }
+  return { status = overview.status(), mods = overview.mods(), players = players, tick_times = time.tick_times() }
 end
 
 --- Whether all that an operator has asked for is in force, and saved.
@@ -239,7 +245,7 @@ function services.account(_, id) return accounts.by_id[id].key end
 
 function services.find_online(_, word)
   local account = accounts.find_online(word)
-  return account and sys.player(account.id)
+  return account and roster.player(account.id)
 end
 
 function services.count_machines(_, ids)
@@ -264,7 +270,7 @@ end
 function services.hello(mod, id)
   local session = accounts.by_id[id].session
   local report = session and session.copies[mod] and session.copies[mod].report
-  return report and { build = report.build, probes = report.probes, data = (sys.decode(report.data or "")) }
+  return report and { build = report.build, probes = report.probes, data = (plain.decode(report.data or "")) }
 end
 
 function services.tell(_, id, message, style)
@@ -286,7 +292,7 @@ end
 local function admit_waiting()
   while waiting_joins[1] do
     local peer, greeting = table.unpack(table.remove(waiting_joins, 1))
-    if sys.peer(peer) then entries.opened(peer, greeting) end
+    if connection.facts(peer) then entries.opened(peer, greeting) end
   end
 end
 

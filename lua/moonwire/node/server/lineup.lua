@@ -1,11 +1,12 @@
 --- Remembers how what runs differs from what the options and files say, so that a restart undoes no load, unload or
 --- rollback. Newer files, and a new list of mods in the options, are the operator's later word.
-local database = require "moonwire.store.database"
+local database = require "moonwire.node.store.database"
+local db = require "moonwire.sys.db"
+local fs = require "moonwire.sys.fs"
 local outbox = require "moonwire.node.outbox"
-local snapshot = require "moonwire.mod.snapshot"
+local snapshot = require "moonwire.node.mods.snapshot"
 local sources = require "moonwire.node.server.sources"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
 
 local lineup = {}
 
@@ -40,7 +41,7 @@ function lineup.resume(configured)
     end
   end
   for name in pairs(saved.loaded) do
-    local exists = (sources.overlays[name] or sys.list(snapshot.root(sources.dir, name))) and true
+    local exists = (sources.overlays[name] or fs.list(snapshot.root(sources.dir, name))) and true
     if not wanted[name] then
       local outcome = exists and "and stays" or "but is no longer in the mods folder"
       outbox.log(exists and "info" or "warn", nil, ('%s was added with "ctl load", %s'):format(name, outcome))
@@ -55,8 +56,7 @@ end
 ---@param name string
 ---@return string? package the build that it was rolled back to
 function lineup.stays_rolled_back(name)
-  local row = not sources.pinned[name]
-    and sys.db_read("SELECT files_hash, package FROM rollbacks WHERE mod = ?", name)[1]
+  local row = not sources.pinned[name] and db.read("SELECT files_hash, package FROM rollbacks WHERE mod = ?", name)[1]
   if not row or row[1] ~= sources.fingerprint(name) then return nil end
   local advice = '%s stays rolled back until its files change, or until "ctl reload %s"'
   outbox.log("warn", nil, advice:format(name, name), "shown")
@@ -82,7 +82,7 @@ function lineup.note_build(name, rolled_back_to)
   if rolled_back_to and fingerprint ~= rolled_back_to.hash then
     database.put("rollbacks", name, fingerprint, { snapshot.whole(rolled_back_to) })
   elseif database.value("SELECT 1 FROM rollbacks WHERE mod = ?", name) then
-    sys.db_write("DELETE FROM rollbacks WHERE mod = ?", name)
+    db.write("DELETE FROM rollbacks WHERE mod = ?", name)
   end
 end
 

@@ -1,13 +1,14 @@
 --- How a server is found: its card for those who ask without joining, its room at a relay, and its invites.
 local access = require "moonwire.node.server.access"
-local options = require "moonwire.options"
+local network = require "moonwire.sys.network"
+local options = require "moonwire.shared.options"
 local outbox = require "moonwire.node.outbox"
 local overview = require "moonwire.node.server.overview"
 local password = require "moonwire.node.server.password"
-local running = require "moonwire.mod.running"
+local plain = require "moonwire.sys.plain"
+local running = require "moonwire.node.mods.running"
 local sessions = require "moonwire.node.server.sessions"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
 
 local NEWS = {
   open = { "info", "friends can join by way of the relay %s" },
@@ -30,7 +31,7 @@ function lobby.start(given, port)
   target.direct = options.address(given.advertise or own, port)
   if not target.relay then return end
   if not given.advertise and lobby.is_local(target.direct) then target.direct = nil end
-  local ok, problem = sys.open_room(target.relay.host, target.relay.port, given.listed)
+  local ok, problem = network.open_room(target.relay.host, target.relay.port, given.listed)
   if not ok then text.fail("cannot use the relay %s: %s", given.relay, problem) end
   overview.facts.relay = "connecting"
 end
@@ -54,7 +55,7 @@ function lobby.tend()
   if same and shown.edition == access.edition then return end
   shown = { players = sessions.count, list = list, count = #list, edition = access.edition }
   local card = { name = values.name, players = sessions.count, max_players = access.max_players(), mods = {} }
-  card.protocol, card.password, card.allow_list = sys.traffic().protocol, password.is_needed(), values.allow_list
+  card.protocol, card.password, card.allow_list = network.traffic().protocol, password.is_needed(), values.allow_list
   for index, mod in ipairs(list) do
     local found = mod.snapshot
     card.mods[index] = {
@@ -64,7 +65,7 @@ function lobby.tend()
       size = #found.package,
     }
   end
-  sys.set_card(lobby.target.key .. sys.encode("card", card))
+  network.set_listing(lobby.target.key .. plain.encode("card", card))
 end
 
 return lobby

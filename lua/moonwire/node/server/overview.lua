@@ -1,15 +1,19 @@
 --- The state of a server as plain data, for `ctl`, the metrics and the dashboard.
 local access = require "moonwire.node.server.access"
+local connection = require "moonwire.sys.connection"
 local deploy = require "moonwire.node.server.deploy"
+local network = require "moonwire.sys.network"
 local outbox = require "moonwire.node.outbox"
 local probation = require "moonwire.node.server.probation"
 local records = require "moonwire.node.server.fleet.records"
-local running = require "moonwire.mod.running"
+local roster = require "moonwire.sys.roster"
+local running = require "moonwire.node.mods.running"
 local sessions = require "moonwire.node.server.sessions"
-local snapshot = require "moonwire.mod.snapshot"
+local snapshot = require "moonwire.node.mods.snapshot"
 local sources = require "moonwire.node.server.sources"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
+local time = require "moonwire.sys.time"
+local vms = require "moonwire.sys.vms"
 
 local overview = {
   facts = { ticks = 0, skipped_ticks = 0 }, ---@type table<string, any> what `status` reports besides
@@ -17,10 +21,10 @@ local overview = {
 
 ---@return table<string, any>
 function overview.status()
-  local traffic, times = sys.traffic(), sys.tick_times()
+  local traffic, times = network.traffic(), time.tick_times()
   local data = {
     name = access.values.name,
-    uptime_s = math.floor(sys.realtime()),
+    uptime_s = math.floor(time.realtime()),
     tick_hz = running.tick_hz,
     tick_ms = math.floor(times.recent_mean_s * 1e5 + 0.5) / 100,
     worst_tick_ms = math.floor(times.recent_max_s * 1e5 + 0.5) / 100,
@@ -63,9 +67,9 @@ function overview.players(most, part)
         name = account.name,
         account = account.key,
         address = session.address,
-        ping = select(4, sys.player_facts(sys.player(account.id))),
-        loss = select(4, sys.peer(session.peer)),
-        route = select(5, sys.peer(session.peer)) or "direct",
+        ping = select(4, roster.facts(roster.player(account.id))),
+        loss = select(4, connection.facts(session.peer)),
+        route = select(5, connection.facts(session.peer)) or "direct",
         roles = text.sorted_keys(account.roles),
         mod_status = mods,
         hello_asks = session.asks,
@@ -80,7 +84,7 @@ function overview.mods()
   local mods = {}
   for index, mod in ipairs(running.list) do
     local previous, time_ns = deploy.previous[mod.name], 0
-    for _, cost in pairs(sys.call(mod.slot, "costs")) do
+    for _, cost in pairs(vms.call(mod.slot, "costs")) do
       time_ns = time_ns + cost[2]
     end
     mods[index] = {
@@ -92,10 +96,10 @@ function overview.mods()
       folder = snapshot.root(sources.dir, mod.name),
       previous_hash = previous and previous.hash,
       probation_s = probation.seconds_left(mod.name),
-      memory_bytes = sys.vm_memory(mod.slot),
+      memory_bytes = vms.memory(mod.slot),
       time_ms = time_ns / 1e6,
       errors = outbox.faults[mod.name] or 0,
-      switched_off = sys.call(mod.slot, "switched_off"),
+      switched_off = vms.call(mod.slot, "switched_off"),
     }
   end
   return mods

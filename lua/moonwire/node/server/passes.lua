@@ -1,9 +1,8 @@
 --- Passes, which let whoever has an invite past the password and the allow list for a while. The server keeps no list
 --- of them: each is its end, sealed with a key that comes from the server's own and from a saved salt.
 local crypto = require "moonwire.crypto"
-local database = require "moonwire.store.database"
-local invite = require "moonwire.invite"
-local sys = require "moonwire.sys"
+local database = require "moonwire.node.store.database"
+local invite = require "moonwire.shared.invite"
 
 local SEAL_BYTES = 8
 
@@ -22,7 +21,7 @@ function passes.issue(ends, account)
   return head .. crypto.mac(root, head .. salt .. (account or "")):sub(1, SEAL_BYTES)
 end
 
-function passes.revoke_all() database.put("facts", "pass_salt", { sys.random() }) end
+function passes.revoke_all() database.put("facts", "pass_salt", { crypto.random() }) end
 
 --- Comparing hashes tells a guesser nothing by its timing.
 ---@param pass any
@@ -31,7 +30,7 @@ function passes.revoke_all() database.put("facts", "pass_salt", { sys.random() }
 ---@return string? problem
 function passes.check(pass, account)
   local ends = type(pass) == "string" and #pass == 4 + SEAL_BYTES and invite.ends(pass) or 0
-  local function is_for(bearer) return ends > 0 and sys.hash(passes.issue(ends, bearer)) == sys.hash(pass) end
+  local function is_for(bearer) return ends > 0 and crypto.hash(passes.issue(ends, bearer)) == crypto.hash(pass) end
   local kind = is_for(nil) and "invite" or is_for(account) and "move"
   if not kind then return nil, "This invite was withdrawn. Ask for a new one." end
   if os.time() < ends then return kind end

@@ -1,11 +1,12 @@
 --- The password that is in force, and the checking of guesses at it. moonwire/password.lua has the scheme.
 --- A new one is hashed on a thread; those who join meanwhile wait for it, and the tick does not.
-local bucket = require "moonwire.bucket"
-local database = require "moonwire.store.database"
+local bucket = require "moonwire.node.bucket"
+local database = require "moonwire.node.store.database"
+local network = require "moonwire.sys.network"
 local passes = require "moonwire.node.server.passes"
-local scheme = require "moonwire.password"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local scheme = require "moonwire.node.password"
+local sys_plain = require "moonwire.sys.plain"
+local text = require "moonwire.shared.text"
 
 local GUESSES_PER_S, GUESS_BURST, MAX_GUESSERS = 0.1, 10, 10000
 
@@ -32,8 +33,8 @@ function password.is_needed() return verifier ~= "" end
 
 --- The handshake asks for a password, and gives its salt, only while one is needed.
 local function announce()
-  local challenge = password.is_needed() and sys.encode("challenge", { salt = salt() })
-  sys.set_greeting(challenge or "")
+  local challenge = password.is_needed() and sys_plain.encode("challenge", { salt = salt() })
+  network.set_greeting(challenge or "")
 end
 
 --- Whatever changed the password, and even across a restart, the invites that got past the old one end with it.

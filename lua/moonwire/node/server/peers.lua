@@ -1,10 +1,11 @@
 --- `mw.peer` on the server, which needs no mod for it: who runs what, and passing messages between them.
-local bucket = require "moonwire.bucket"
-local control = require "moonwire.node.control"
-local manifest = require "moonwire.mod.manifest"
 local accounts = require "moonwire.node.server.accounts"
+local bucket = require "moonwire.node.bucket"
+local connection = require "moonwire.sys.connection"
+local control = require "moonwire.node.control"
+local manifest = require "moonwire.shared.mod.manifest"
+local plain = require "moonwire.sys.plain"
 local sessions = require "moonwire.node.server.sessions"
-local sys = require "moonwire.sys"
 
 --- The burst is what an honest client can have sent during the longest stall that does not disconnect it.
 local PER_S, BURST, MAX_MODS, MAX_BYTES, MAX_RECIPIENTS = 20, 450, 255, 8 * 1024, 256
@@ -75,11 +76,11 @@ function peers.pass(session, mod, name, data, to)
   if not peers.enabled then return refuse(session, mod, name, "disabled") end
   if not session.may_pass() then return refuse(session, mod, name, "rate") end
 
-  local message, sent = sys.encode("peer", "peer", mod, name, data, session.account.id), {}
+  local message, sent = plain.encode("peer", "peer", mod, name, data, session.account.id), {}
   for _, recipient in ipairs(to or sessions.all()) do
     local other = to and (accounts.by_id[recipient] or {}).session or not to and recipient ~= session and recipient
     if other and other.runs[mod] then
-      if not sent[other] then sys.control(other.peer, message) end
+      if not sent[other] then connection.control(other.peer, message) end
       sent[other] = true
     elseif to then
       refuse(session, mod, name, "absent")

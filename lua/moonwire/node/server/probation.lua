@@ -2,8 +2,9 @@
 local accounts = require "moonwire.node.server.accounts"
 local outbox = require "moonwire.node.outbox"
 local sessions = require "moonwire.node.server.sessions"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
+local time = require "moonwire.sys.time"
+local transaction = require "moonwire.sys.transaction"
 
 --- As many as switch off a callback that overruns, after which it would fail no more.
 local STRIKES = 3
@@ -31,7 +32,7 @@ local trials = {} ---@type table<string, mw.Trial> by mod
 
 ---@param back table<string, mw.Fallback>
 function probation.begin(back)
-  local trial = { ends = sys.realtime() + probation.seconds, errors = 0, strikes = 0, culprits = {}, back = back }
+  local trial = { ends = time.realtime() + probation.seconds, errors = 0, strikes = 0, culprits = {}, back = back }
   for name in pairs(probation.seconds > 0 and back or {}) do
     local cut_short = trials[name] and trials[name].back[name]
     if cut_short then back[name].proven = cut_short.proven or cut_short end
@@ -49,14 +50,14 @@ end
 ---@param name string
 ---@return integer?
 function probation.seconds_left(name)
-  return trials[name] and math.max(1, math.ceil(trials[name].ends - sys.realtime() - 1e-6))
+  return trials[name] and math.max(1, math.ceil(trials[name].ends - time.realtime() - 1e-6))
 end
 
 --- Whatever errors a player causes, they add one strike. The host and admins are trusted with more.
 ---@param trial mw.Trial
 ---@return boolean
 local function is_strike(trial)
-  local account = accounts.by_id[sys.actor()]
+  local account = accounts.by_id[transaction.actor()]
   if not account or accounts.is_host(account) then return true end
   local culprit = accounts.machine_of(account)
   local is_first = not trial.culprits[culprit] and not trial.culprits[account.id]
@@ -83,7 +84,7 @@ end
 function probation.tick(revert)
   for _, name in ipairs(next(trials) and text.sorted_keys(trials) or {}) do
     local trial = trials[name]
-    if trial and (has_failed(trial) or sys.realtime() >= trial.ends) then
+    if trial and (has_failed(trial) or time.realtime() >= trial.ends) then
       local names = table.concat(text.sorted_keys(trial.back), ", ")
       for member in pairs(trial.back) do
         trials[member] = nil

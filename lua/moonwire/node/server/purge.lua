@@ -1,17 +1,18 @@
 --- `ctl purge`: erases data that no running schema declares.
-local install = require "moonwire.schema.install"
+local db = require "moonwire.sys.db"
+local install = require "moonwire.node.mods.install"
 local relayout = require "moonwire.node.server.relayout"
-local rows = require "moonwire.store.rows"
-local running = require "moonwire.mod.running"
+local rows = require "moonwire.node.store.rows"
+local running = require "moonwire.node.mods.running"
 local saving = require "moonwire.node.server.saving"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
+local world = require "moonwire.sys.world"
 
 --- A hidden parent must not take its children along.
 local function detach_orphans()
   for _, mod in ipairs(running.list) do
     for type, layout in pairs(mod.layout.tables) do
-      for _, entity in ipairs(type ~= install.SETTINGS and sys.all(layout.id) or {}) do
+      for _, entity in ipairs(type ~= install.SETTINGS and world.all(layout.id) or {}) do
         if not entity.parent then rows.detach(entity) end
       end
     end
@@ -21,12 +22,12 @@ end
 ---@param name string? the mod
 ---@param erased string[] gains what was erased
 local function erase_undeclared_rows(name, erased)
-  for _, columns in ipairs(sys.db_read "SELECT DISTINCT type FROM entities WHERE save = ''") do
+  for _, columns in ipairs(db.read "SELECT DISTINCT type FROM entities WHERE save = ''") do
     local owner, short = columns[1]:match "^(.*)%.(.*)$"
     local mod = running.by_name[owner]
     local declared = mod and (short == install.SETTINGS or (mod.schema.entities[short] or {}).saved)
     if not declared and (name == owner or (mod and not name)) then
-      local count = sys.db_write("DELETE FROM entities WHERE save = '' AND type = ?", columns[1])
+      local count = db.write("DELETE FROM entities WHERE save = '' AND type = ?", columns[1])
       erased[#erased + 1] = ("%s (%d saved)"):format(columns[1]:gsub("%$", ""), count)
     end
   end
@@ -36,7 +37,7 @@ end
 ---@param erased string[]
 local function erase_rest(name, erased)
   for _, part in ipairs { "store", "schedules" } do
-    if sys.db_write(("DELETE FROM %s WHERE save = '' AND mod = ?"):format(part), name) > 0 then
+    if db.write(("DELETE FROM %s WHERE save = '' AND mod = ?"):format(part), name) > 0 then
       erased[#erased + 1] = ("the %s of %s"):format(part, name)
     end
   end

@@ -1,14 +1,18 @@
 --- Named saves: copies of the saved entities, settings, stores and schedules, kept in the same database.
-local database = require "moonwire.store.database"
-local formats = require "moonwire.store.formats"
-local install = require "moonwire.schema.install"
+local crypto = require "moonwire.crypto"
+local database = require "moonwire.node.store.database"
+local db = require "moonwire.sys.db"
+local formats = require "moonwire.node.store.formats"
+local fs = require "moonwire.sys.fs"
+local install = require "moonwire.node.mods.install"
 local outbox = require "moonwire.node.outbox"
 local relayout = require "moonwire.node.server.relayout"
-local rows = require "moonwire.store.rows"
-local running = require "moonwire.mod.running"
+local rows = require "moonwire.node.store.rows"
+local running = require "moonwire.node.mods.running"
 local saving = require "moonwire.node.server.saving"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
+local time = require "moonwire.sys.time"
+local world = require "moonwire.sys.world"
 
 local MAX_SAVES, MAX_AUTOMATIC, MAX_NAME_BYTES = 100, 5, 64
 
@@ -19,7 +23,7 @@ local saves = {}
 
 ---@return {name: string, at: integer}[] by name
 function saves.list()
-  local list = sys.db_read "SELECT name, at FROM saves ORDER BY name"
+  local list = db.read "SELECT name, at FROM saves ORDER BY name"
   for index, columns in ipairs(list) do
     list[index] = { name = columns[1], at = columns[2] }
   end
@@ -35,7 +39,7 @@ local function exchanges() return database.fact "exchanges" or 0 end
 --- Due in the transaction in which a mod gives up a move's data, and again when a mod here takes it.
 ---@param move_id string
 function saves.note_exchange(move_id)
-  database.set_fact("exchanges", exchanges() ~ (">i8"):unpack(text.unhex(sys.hash(move_id))))
+  database.set_fact("exchanges", exchanges() ~ (">i8"):unpack(text.unhex(crypto.hash(move_id))))
 end
 
 ---@param name string
@@ -79,9 +83,9 @@ end
 ---@param name string
 local function erase(name)
   for part in pairs(formats.SAVED) do
-    sys.db_write(("DELETE FROM %s WHERE save = ?"):format(part), name)
+    db.write(("DELETE FROM %s WHERE save = ?"):format(part), name)
   end
-  sys.db_write("DELETE FROM saves WHERE name = ?", name)
+  db.write("DELETE FROM saves WHERE name = ?", name)
 end
 
 ---@param part string a table
@@ -91,7 +95,7 @@ end
 ---@param ... any its parameters
 local function copy(part, from, to, condition, ...)
   local statement = "REPLACE INTO %s SELECT ?, %s, checksum FROM %s WHERE save = ? AND %s"
-  sys.db_write(statement:format(part, formats.COLUMNS[part], part, condition), to, from, ...)
+  db.write(statement:format(part, formats.COLUMNS[part], part, condition), to, from, ...)
 end
 
 --- Copies a mod's rows from one save to another, or every mod's.
@@ -109,13 +113,13 @@ end
 local function write(name, mod)
   erase(name)
   copy_mod("", name, mod)
-  database.put("saves", name, os.time(), sys.now(), exchanges(), mod or "")
+  database.put("saves", name, os.time(), time.now(), exchanges(), mod or "")
 end
 
 --- A save is written twice, first to the -wal file. One that filled the disk would stop the server at its next tick.
 ---@param name string
 local function require_room(name)
-  local free, bytes = database.path ~= "memory" and sys.free_bytes(database.path), 0
+  local free, bytes = database.path ~= "memory" and fs.free_bytes(database.path), 0
   if not free then return end
   for part, value in pairs { entities = "fields", store = "value", schedules = "value" } do
     local query = ("SELECT total(length(key) + length(%s) + ?) FROM %s WHERE save = ''"):format(value, part)
@@ -156,7 +160,7 @@ end
 function saves.save_before_migration(mod)
   local name = ("before-%s-%s"):format(mod.name, mod.snapshot.hash:sub(1, 8))
   local query = "SELECT name FROM saves WHERE mod != '' AND name != ? ORDER BY at DESC, game_s DESC LIMIT -1 OFFSET ?"
-  for _, columns in ipairs(sys.db_read(query, name, MAX_AUTOMATIC - 1)) do
+  for _, columns in ipairs(db.read(query, name, MAX_AUTOMATIC - 1)) do
     erase(columns[1])
   end
   require_room(name)
@@ -177,13 +181,13 @@ local function make_way(batches)
   local kept = {}
   for _, batch in ipairs(batches) do
     for _, row in ipairs(batch.rows) do
-      local entity = sys.entity(row.id)
+      local entity = world.entity(row.id)
       kept[row.id], row.restoring, row.entity = true, true, entity.exists and entity or nil
       if row.entity and batch.name ~= install.SETTINGS then entity.parent = nil end -- the save says whose child it is
     end
   end
   for _, batch in ipairs(batches) do
-    for _, entity in ipairs(sys.all(batch.layout.id)) do
+    for _, entity in ipairs(world.all(batch.layout.id)) do
       if not kept[entity.id] then entity:despawn() end
     end
   end
@@ -193,14 +197,14 @@ end
 ---@param name string
 ---@param mod string
 local function copy_back(name, mod)
-  sys.db_write("DELETE FROM entities WHERE save = '' AND type GLOB ?", mod .. ".*")
-  sys.db_write("DELETE FROM store WHERE save = '' AND mod = ?", mod)
+  db.write("DELETE FROM entities WHERE save = '' AND type GLOB ?", mod .. ".*")
+  db.write("DELETE FROM store WHERE save = '' AND mod = ?", mod)
   local saved_s = database.value("SELECT game_s FROM saves WHERE name = ?", name)
   if saved_s < 0 then return copy_mod(name, "", mod) end -- it has no schedules, so those that there are stay
-  sys.db_write("DELETE FROM schedules WHERE save = '' AND mod = ? AND NOT transient", mod)
+  db.write("DELETE FROM schedules WHERE save = '' AND mod = ? AND NOT transient", mod)
   copy_mod(name, "", mod)
   local restored = "save = '' AND mod = ?2 AND NOT transient"
-  database.update("schedules", "due", "due + ?1", restored, sys.now() - saved_s, mod)
+  database.update("schedules", "due", "due + ?1", restored, time.now() - saved_s, mod)
 end
 
 --- Replaces the running mods' saved data with a named save's, or raises and changes nothing.
@@ -209,7 +213,7 @@ end
 function saves.restore(name, force)
   local problem = (force and absence or saves.restore_problem)(name)
   if problem then error(problem, 0) end
-  local only, saved_exchanges = table.unpack(sys.db_read("SELECT mod, exchanges FROM saves WHERE name = ?", name)[1])
+  local only, saved_exchanges = table.unpack(db.read("SELECT mod, exchanges FROM saves WHERE name = ?", name)[1])
   local mods = only == "" and running.list or { running.find(only) }
   saving.require_commit()
   relayout(function(layouts)

@@ -2,14 +2,19 @@
 local accounts = require "moonwire.node.server.accounts"
 local bans = require "moonwire.node.server.bans"
 local clock = require "moonwire.node.server.clock"
-local crash_marker = require "moonwire.store.crash_marker"
-local database = require "moonwire.store.database"
-local errors = require "moonwire.errors"
-local formats = require "moonwire.store.formats"
+local connection = require "moonwire.sys.connection"
+local crash_marker = require "moonwire.node.store.crash_marker"
+local crypto = require "moonwire.crypto"
+local database = require "moonwire.node.store.database"
+local db = require "moonwire.sys.db"
+local errors = require "moonwire.node.errors"
+local formats = require "moonwire.node.store.formats"
+local fs = require "moonwire.sys.fs"
 local outbox = require "moonwire.node.outbox"
 local sessions = require "moonwire.node.server.sessions"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
+local time = require "moonwire.sys.time"
+local world = require "moonwire.sys.world"
 
 --- Ids are claimed on disk in blocks, so that spawning what is not saved seldom writes.
 local ID_BLOCK, STREAMS_EVERY_S = 4096, 5
@@ -32,13 +37,13 @@ end
 ---@return boolean moved if not, it is as safe in the -wal file
 ---@return string? problem
 function saving.checkpoint()
-  local ok, problem = pcall(sys.db_read, "PRAGMA wal_checkpoint(TRUNCATE)")
+  local ok, problem = pcall(db.read, "PRAGMA wal_checkpoint(TRUNCATE)")
   return ok, not ok and tostring(problem) or nil
 end
 
 --- Marks the database's own file with this run, so that its -wal file is known to belong to it and to no older copy.
 local function begin_run()
-  run = text.hex(sys.random():sub(1, 8))
+  run = text.hex(crypto.random():sub(1, 8))
   database.put("runs", 1, run)
   saving.require_commit()
   saving.checkpoint()
@@ -47,7 +52,7 @@ end
 ---@param path string?
 ---@param seed string?
 function saving.open(path, seed)
-  local existed, expected, is_sure = path and sys.stat(path), nil, nil
+  local existed, expected, is_sure = path and fs.stat(path), nil, nil
   if path then
     expected, is_sure = crash_marker.read(path)
     if expected and not existed then database.refuse(path, "it is missing, though a server was running on it") end
@@ -60,7 +65,7 @@ function saving.open(path, seed)
     if is_sure then database.refuse(path, advice:format(problem, path)) end
     outbox.log("warn", nil, ("%s: %s, as can happen when the machine goes down"):format(path, problem))
   end
-  sys.db_trust()
+  db.trust()
   local format = database.value "PRAGMA user_version"
   local ok, problem = errors.catch(database.upgrade)
   if not ok then text.fail("cannot bring %s up to date: %s. It was left as it is", database.path, problem) end
@@ -70,7 +75,7 @@ function saving.open(path, seed)
   end
   claimed_id =
     math.floor(require_number(database.value "SELECT value FROM facts WHERE name = 'last_id'" or 0, "last_id"))
-  sys.resume(claimed_id)
+  world.resume(claimed_id)
   clock.load(require_number(database.value "SELECT game_s FROM progress", "game_s"))
   accounts.load()
   bans.load()
@@ -84,7 +89,7 @@ local function stop(problem)
     database.path,
     problem
   )
-  sys.retract()
+  connection.retract()
   for _, session in ipairs(sessions.all()) do
     sessions.drop(session, "unsaved", "The server could not save, and has stopped. Your last actions did not happen.")
   end
@@ -94,15 +99,15 @@ end
 ---@param everything boolean
 ---@param exact boolean? records game time as it is, and not ahead
 local function write(everything, exact)
-  local written, last_id = sys.db_flush(everything)
+  local written, last_id = db.flush(everything)
   if last_id > claimed_id then
     claimed_id, written = last_id + ID_BLOCK, true
     database.put("facts", "last_id", claimed_id)
   end
-  if everything and file and not sys.stat(file) then error("it has been removed", 0) end
+  if everything and file and not fs.stat(file) then error("it has been removed", 0) end
   if not (written or exact or clock.needs_commit() and not is_closed) then return end
   database.put("progress", 1, run, commits + 1, clock.lease(exact or is_closed))
-  sys.db_commit()
+  db.commit()
   commits = commits + 1
   pcall(crash_marker.write, commits) -- it is only a check, and the commit stands
 end
@@ -112,7 +117,7 @@ end
 ---@return boolean saved
 local function commit(everything, exact)
   if saving.failure then return false end
-  if everything then streams_at = sys.realtime() end
+  if everything then streams_at = time.realtime() end
   local ok, problem = pcall(write, everything, exact)
   if not ok then
     stop(problem --[[@as string]])
@@ -123,7 +128,7 @@ end
 --- Due before anything leaves the server. It syncs the disk once, if there is anything to write.
 ---@param everything boolean? stream fields too; they are written every few seconds anyway
 ---@return boolean saved
-function saving.commit(everything) return commit(everything or sys.realtime() >= streams_at + STREAMS_EVERY_S) end
+function saving.commit(everything) return commit(everything or time.realtime() >= streams_at + STREAMS_EVERY_S) end
 
 --- Commits everything, or raises.
 function saving.require_commit()
@@ -140,7 +145,7 @@ function saving.commit_apart(fn)
     fn()
     write(false)
   end)
-  if not ok then sys.db_roll_back() end
+  if not ok then db.roll_back() end
   return ok, problem
 end
 
@@ -153,13 +158,13 @@ end
 ---@param path string
 function saving.backup(path)
   saving.require_commit()
-  local temporary = ("%s.%s.tmp"):format(path, text.hex(sys.random():sub(1, 4)))
+  local temporary = ("%s.%s.tmp"):format(path, text.hex(crypto.random():sub(1, 4)))
   local empty, why = io.open(temporary, "wb")
   if not empty then text.fail("cannot write the backup %s: %s", path, assert(why):match("[^:]*$"):sub(2)) end
   assert(empty):close()
   local ok, problem = false, "it already exists, and a backup never overwrites a file" ---@type boolean?, any
-  if not sys.stat(path) then
-    ok, problem = pcall(sys.db_read, "VACUUM INTO ?", temporary)
+  if not fs.stat(path) then
+    ok, problem = pcall(db.read, "VACUUM INTO ?", temporary)
   end
   if ok then
     ok, problem = pcall(database.rename, temporary, path)

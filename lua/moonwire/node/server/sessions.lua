@@ -1,13 +1,15 @@
 --- Who is connected: admitting a peer that finished its handshake, and seeing it out.
 local access = require "moonwire.node.server.access"
 local accounts = require "moonwire.node.server.accounts"
+local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.control"
-local errors = require "moonwire.errors"
-local names = require "moonwire.names"
+local errors = require "moonwire.node.errors"
+local names = require "moonwire.shared.names"
 local outbox = require "moonwire.node.outbox"
-local running = require "moonwire.mod.running"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local plain = require "moonwire.sys.plain"
+local roster = require "moonwire.sys.roster"
+local running = require "moonwire.node.mods.running"
+local text = require "moonwire.shared.text"
 
 local MAX_LOGGED_REFUSALS, MAX_NUMBERED_NAMES = 200, 20
 
@@ -103,11 +105,11 @@ function sessions.drop(session, reason, message)
   if sessions.by_peer[session.peer] ~= session then return end
   sessions.by_peer[session.peer], session.account.session = nil, nil
   sessions.count, sessions.counters.leaves = sessions.count - 1, sessions.counters.leaves + 1
-  sys.close(session.peer, reason, message or "")
-  sys.dismiss(session.peer, reason)
+  connection.close(session.peer, reason, message or "")
+  connection.dismiss(session.peer, reason)
   local detail = message and message ~= "" and ": " .. message or ""
   outbox.log("info", nil, ("%s left (%s%s)"):format(session.account.name, reason, detail))
-  running.fire("leave", sys.player(session.account.id), reason)
+  running.fire("leave", roster.player(session.account.id), reason)
 end
 
 --- The connection is gone, or going.
@@ -163,22 +165,22 @@ end
 ---@param greeting string
 ---@return mw.Session?
 function sessions.admit(peer, greeting)
-  local public_key, address, _, _, route = sys.peer(peer)
+  local public_key, address, _, _, route = connection.facts(peer)
   local key = text.hex(public_key)
-  local decoded, wishes = errors.catch(sys.decode, greeting)
+  local decoded, wishes = errors.catch(plain.decode, greeting)
   wishes = decoded and type(wishes) == "table" and wishes or {}
 
   local reason, message = find_objection(key, address, wishes)
   if not reason then
     local known = accounts.by_key[key]
     if known and known.session then sessions.drop(known.session, "replaced") end
-    reason = sys.admit(peer, accounts.open(key, wishes.name, not wishes.any_name).id, wishes.name)
+    reason = connection.admit(peer, accounts.open(key, wishes.name, not wishes.any_name).id, wishes.name)
     message = reason == "full" and "The server has no room for another account." or "The server is out of memory."
   end
   if reason then
     count_refusal(reason)
     outbox.log("info", nil, ("turned away %s: %s"):format(address, message))
-    return sys.close(peer, reason, message or "")
+    return connection.close(peer, reason, message or "")
   end
 
   local session = {

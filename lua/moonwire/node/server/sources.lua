@@ -1,8 +1,8 @@
 --- Where a server reads its mods from.
-local errors = require "moonwire.errors"
-local running = require "moonwire.mod.running"
-local snapshot = require "moonwire.mod.snapshot"
-local text = require "moonwire.text"
+local errors = require "moonwire.node.errors"
+local running = require "moonwire.node.mods.running"
+local snapshot = require "moonwire.node.mods.snapshot"
+local text = require "moonwire.shared.text"
 
 local sources = {
   dir = "mods",

@@ -1,9 +1,10 @@
 --- Puts a ban or a role into force, whether an operator or the fleet gave it.
 local accounts = require "moonwire.node.server.accounts"
 local bans = require "moonwire.node.server.bans"
-local running = require "moonwire.mod.running"
+local roster = require "moonwire.sys.roster"
+local running = require "moonwire.node.mods.running"
 local sessions = require "moonwire.node.server.sessions"
-local sys = require "moonwire.sys"
+local sync = require "moonwire.sys.sync"
 
 local standing = {
   on_change = function() end, ---@type fun(kind: "ban"|"role", subject: string, rule: table) an operator gave one here
@@ -30,7 +31,7 @@ function standing.set_role(account, role, held)
   account.roles[role] = held or nil
   accounts.save(account)
   for _, mod in ipairs(running.list) do
-    sys.refresh(mod.slot, sys.player(account.id))
+    sync.refresh(mod.slot, roster.player(account.id))
   end
 end
 

@@ -3,28 +3,32 @@
 local clock = require "moonwire.node.server.clock"
 local deploy = require "moonwire.node.server.deploy"
 local hello = require "moonwire.node.server.hello"
-local install = require "moonwire.schema.install"
+local install = require "moonwire.node.mods.install"
 local lineup = require "moonwire.node.server.lineup"
 local outbox = require "moonwire.node.outbox"
 local probation = require "moonwire.node.server.probation"
-local rows = require "moonwire.store.rows"
-local running = require "moonwire.mod.running"
+local roster = require "moonwire.sys.roster"
+local rows = require "moonwire.node.store.rows"
+local running = require "moonwire.node.mods.running"
 local saving = require "moonwire.node.server.saving"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local sync = require "moonwire.sys.sync"
+local text = require "moonwire.shared.text"
+local transaction = require "moonwire.sys.transaction"
+local vms = require "moonwire.sys.vms"
+local world = require "moonwire.sys.world"
 
 --- Another mod's entity must not go with its parent.
 ---@param mod mw.Generation
 local function orphan_children(mod)
   local doomed = {}
   for _, layout in pairs(mod.layout.tables) do
-    for _, entity in ipairs(sys.all(layout.id)) do
+    for _, entity in ipairs(world.all(layout.id)) do
       doomed[entity] = true
     end
   end
   for _, other in ipairs(running.list) do
     for name, layout in pairs(other ~= mod and other.layout.tables or {}) do
-      for _, entity in ipairs(name ~= install.SETTINGS and sys.all(layout.id) or {}) do
+      for _, entity in ipairs(name ~= install.SETTINGS and world.all(layout.id) or {}) do
         if doomed[entity.parent] then rows.detach(entity) end
       end
     end
@@ -33,26 +37,26 @@ end
 
 ---@param mod mw.Generation
 local function remove(mod)
-  for _, player in ipairs(sys.players()) do
-    sys.call(mod.slot, "fire", "leave", player, "stopped")
+  for _, player in ipairs(roster.players()) do
+    vms.call(mod.slot, "fire", "leave", player, "stopped")
   end
-  sys.call(mod.slot, "stop")
+  vms.call(mod.slot, "stop")
   saving.require_commit()
-  sys.begin()
+  transaction.begin()
   local ok, problem = pcall(function()
     orphan_children(mod)
     install.evict(mod)
   end)
-  sys.finish(ok)
+  transaction.finish(ok)
   if not ok then error(problem, 0) end
   running.remove(mod)
-  sys.lift_focuses(mod.slot)
+  sync.lift_focuses(mod.slot)
   clock.release()
   lineup.note_unloaded(mod)
   hello.withdraw(mod)
   probation.dismiss(mod.name)
   deploy.previous[mod.name] = nil
-  sys.settle()
+  transaction.settle()
   outbox.log("info", nil, "unloaded " .. mod.name, "shown")
 end
 

@@ -1,5 +1,5 @@
 --- A connection that is replaced gets no `leave`.
-local running = require "moonwire.mod.running"
+local running = require "moonwire.node.mods.running"
 
 local fire = running.fire
 function running.fire(event, ...)

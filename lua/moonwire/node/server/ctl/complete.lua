@@ -1,12 +1,12 @@
 --- What could come next in an operator's command, for the console and the shell.
 local bans = require "moonwire.node.server.bans"
 local commands = require "moonwire.node.commands"
-local running = require "moonwire.mod.running"
+local running = require "moonwire.node.mods.running"
 local saves = require "moonwire.node.server.saves"
 local sessions = require "moonwire.node.server.sessions"
-local snapshot = require "moonwire.mod.snapshot"
+local snapshot = require "moonwire.node.mods.snapshot"
 local sources = require "moonwire.node.server.sources"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
 local verbs = require "moonwire.node.server.ctl.verbs"
 
 ---@alias mw.Offering fun(offer: fun(word: string), verb: string)

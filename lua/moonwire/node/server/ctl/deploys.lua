@@ -1,7 +1,7 @@
 --- The operator's commands that change which code runs.
 local deploy = require "moonwire.node.server.deploy"
 local probation = require "moonwire.node.server.probation"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
 local unload = require "moonwire.node.server.unload"
 local verbs = require "moonwire.node.server.ctl.verbs"
 

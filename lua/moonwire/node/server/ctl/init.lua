@@ -1,13 +1,13 @@
 --- Runs an operator's command, and logs who gave it. The modules beside this one define the commands.
 local chat = require "moonwire.node.server.chat"
-local columns = require "moonwire.columns"
+local columns = require "moonwire.shared.columns"
 local commands = require "moonwire.node.commands"
 local lobby = require "moonwire.node.server.lobby"
 local outbox = require "moonwire.node.outbox"
-local running = require "moonwire.mod.running"
+local running = require "moonwire.node.mods.running"
 local saving = require "moonwire.node.server.saving"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
+local transaction = require "moonwire.sys.transaction"
 local verbs = require "moonwire.node.server.ctl.verbs"
 require "moonwire.node.server.ctl.admin"
 require "moonwire.node.server.ctl.complete"
@@ -93,7 +93,7 @@ end
 return function(words, who, logged)
   local acts = outbox.acts
   local ok, message, data = pcall(run, words, who or "the operator", logged)
-  sys.settle() -- what the command left to do may write too
+  transaction.settle() -- what the command left to do may write too
   if not saving.commit() then return { ok = false, text = saving.failure, data = { error = saving.failure } } end
   lobby.tend()
   if not ok and outbox.acts > acts then outbox.log("info", nil, "that was refused: " .. message:match "[^\n]*") end

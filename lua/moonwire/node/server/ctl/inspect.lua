@@ -1,10 +1,12 @@
 --- The operator's commands that look inside a live server.
-local columns = require "moonwire.columns"
+local catalog = require "moonwire.sys.catalog"
+local columns = require "moonwire.shared.columns"
 local inspect = require "moonwire.node.inspect"
-local running = require "moonwire.mod.running"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local running = require "moonwire.node.mods.running"
+local text = require "moonwire.shared.text"
 local verbs = require "moonwire.node.server.ctl.verbs"
+local vms = require "moonwire.sys.vms"
+local world = require "moonwire.sys.world"
 
 local MAX_ROWS = 200
 
@@ -15,8 +17,8 @@ local show = verbs.show
 local function gather(mods)
   local data = { callbacks = {}, traffic = {}, mods = {} }
   for _, mod in ipairs(mods) do
-    local total = { name = mod.name, calls = 0, time_ms = 0, memory_bytes = sys.vm_memory(mod.slot) }
-    for label, cost in pairs(sys.call(mod.slot, "costs")) do
+    local total = { name = mod.name, calls = 0, time_ms = 0, memory_bytes = vms.memory(mod.slot) }
+    for label, cost in pairs(vms.call(mod.slot, "costs")) do
       table.insert(
         data.callbacks,
         { mod = mod.name, callback = label, calls = cost[1], time_ms = cost[2] / 1e6, allocated_bytes = cost[3] }
@@ -27,13 +29,13 @@ local function gather(mods)
     for name, id in pairs(mod.layout.messages) do
       table.insert(
         data.traffic,
-        { mod = mod.name, name = name, kind = mod.schema.messages[name].kind, bytes = sys.bytes_sent(id) }
+        { mod = mod.name, name = name, kind = mod.schema.messages[name].kind, bytes = catalog.bytes_sent(id) }
       )
     end
     for name in pairs(mod.schema.entities) do
       table.insert(
         data.traffic,
-        { mod = mod.name, name = name, kind = "entity", bytes = sys.bytes_sent(mod.layout.tables[name].id, true) }
+        { mod = mod.name, name = name, kind = "entity", bytes = catalog.bytes_sent(mod.layout.tables[name].id, true) }
       )
     end
   end
@@ -62,7 +64,7 @@ verbs.query("profile [MOD]", "time, calls and memory for each callback; bytes fo
 end)
 
 verbs.act("eval MOD CODE...", "run Lua in a mod, as one transaction", function(args)
-  local values = table.pack(sys.call(running.find(args[1]).slot, "eval", table.concat(args, " ", 2)))
+  local values = table.pack(vms.call(running.find(args[1]).slot, "eval", table.concat(args, " ", 2)))
   local shown = {}
   for index = 1, values.n do
     shown[index] = show(values[index])
@@ -75,7 +77,7 @@ verbs.query("entities [TYPE]", "how many there are of each type; or the first of
   if not args[1] then
     for _, mod in ipairs(running.list) do
       for _, name in ipairs(text.sorted_keys(mod.schema.entities)) do
-        found[#found + 1] = { type = mod.name .. "." .. name, count = sys.count(mod.layout.tables[name].id) }
+        found[#found + 1] = { type = mod.name .. "." .. name, count = world.count(mod.layout.tables[name].id) }
         rows[#found] = { found[#found].type, found[#found].count }
       end
     end
@@ -83,7 +85,7 @@ verbs.query("entities [TYPE]", "how many there are of each type; or the first of
   end
 
   local layout = inspect.find("tables", args[1])
-  local all, names = sys.all(layout.id), { "id", "key" }
+  local all, names = world.all(layout.id), { "id", "key" }
   for _, field in ipairs(layout.fields) do
     names[#names + 1] = not field.hidden and not field.viewer and not field.name:find "^%$" and field.name or nil
   end

@@ -1,8 +1,8 @@
 --- The operator's command that makes invites.
 local access = require "moonwire.node.server.access"
-local invite = require "moonwire.invite"
+local invite = require "moonwire.shared.invite"
 local lobby = require "moonwire.node.server.lobby"
-local options = require "moonwire.options"
+local options = require "moonwire.shared.options"
 local overview = require "moonwire.node.server.overview"
 local passes = require "moonwire.node.server.passes"
 local password = require "moonwire.node.server.password"

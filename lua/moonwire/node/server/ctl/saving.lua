@@ -2,7 +2,7 @@
 local purge = require "moonwire.node.server.purge"
 local saves = require "moonwire.node.server.saves"
 local saving = require "moonwire.node.server.saving"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
 local verbs = require "moonwire.node.server.ctl.verbs"
 
 verbs.act("save [NAME]", "write everything now; with a name, also as a named save", function(args)

@@ -1,15 +1,16 @@
 --- The operator's commands for the mods' settings, and other switches.
 local accounts = require "moonwire.node.server.accounts"
-local columns = require "moonwire.columns"
-local database = require "moonwire.store.database"
+local columns = require "moonwire.shared.columns"
+local database = require "moonwire.node.store.database"
 local inspect = require "moonwire.node.inspect"
 local lpeg = require "lpeg"
 local peers = require "moonwire.node.server.peers"
-local running = require "moonwire.mod.running"
-local source = require "moonwire.schema.source"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local roster = require "moonwire.sys.roster"
+local running = require "moonwire.node.mods.running"
+local source = require "moonwire.shared.schema.source"
+local text = require "moonwire.shared.text"
 local verbs = require "moonwire.node.server.ctl.verbs"
+local vms = require "moonwire.sys.vms"
 
 local show = verbs.show
 
@@ -19,7 +20,7 @@ local show = verbs.show
 local function read_value(of, word)
   if of.optional and word == "nil" then return nil end
   if of.kind == "string" or of.kind == "bytes" or of.kind == "enum" then return word end
-  if of.kind == "player" then return sys.player(accounts.find(word).id) end
+  if of.kind == "player" then return roster.player(accounts.find(word).id) end
   if of.kind == "bool" and text.booleans[word:lower()] ~= nil then return text.booleans[word:lower()] end
   local file = source.new("the value", word)
   local value = (source.literal * lpeg.P(-1)):match(file.text, 1, file)
@@ -56,7 +57,7 @@ end)
 verbs.act("trace MOD on|off", "log each send, effect and drop of a mod", function(args)
   local mod, on = running.find(args[1]), verbs.on_or_off(args[2])
   running.traced[mod.name] = on
-  sys.call(mod.slot, "trace", on)
+  vms.call(mod.slot, "trace", on)
   return ("tracing of %s is %s"):format(mod.name, on and "on; see the server's log" or "off"),
     { mod = mod.name, trace = on }
 end)

@@ -1,8 +1,8 @@
 --- The operator's commands that say how the server is doing.
-local columns = require "moonwire.columns"
+local columns = require "moonwire.shared.columns"
 local overview = require "moonwire.node.server.overview"
 local sources = require "moonwire.node.server.sources"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
 local verbs = require "moonwire.node.server.ctl.verbs"
 
 ---@param map table<string, any>

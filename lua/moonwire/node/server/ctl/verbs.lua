@@ -1,6 +1,7 @@
 --- The operator's commands by name, and what their answers share.
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local plain = require "moonwire.sys.plain"
+local roster = require "moonwire.sys.roster"
+local text = require "moonwire.shared.text"
 
 local MAX_DURATION_S = 100 * 365 * 86400
 local SECONDS = { s = 1, m = 60, min = 60, h = 3600, d = 86400, w = 7 * 86400 }
@@ -69,7 +70,7 @@ function verbs.date(seconds) return tostring(os.date("!%Y-%m-%dT%H:%M:%SZ", seco
 ---@return string
 function verbs.show(value)
   if type(value) ~= "table" then
-    return sys.type(value) == "player" and select(2, sys.player_facts(value)) or tostring(value)
+    return plain.type(value) == "player" and select(2, roster.facts(value)) or tostring(value)
   end
   local parts = {}
   for key, part in pairs(value) do

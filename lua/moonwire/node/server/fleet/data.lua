@@ -2,8 +2,8 @@
 local crypto = require "moonwire.crypto"
 local jobs = require "moonwire.node.server.fleet.jobs"
 local link = require "moonwire.node.server.fleet.link"
-local running = require "moonwire.mod.running"
-local sys = require "moonwire.sys"
+local running = require "moonwire.node.mods.running"
+local vms = require "moonwire.sys.vms"
 
 local MAX_CONFLICTS = 100
 
@@ -27,7 +27,7 @@ local function change(caller, key)
   for attempt = 1, MAX_CONFLICTS do
     local revision, old = link.get("data", key)
     if running.by_name[caller.mod.name] ~= caller.mod then return end
-    local new, objection = sys.call(caller.mod.slot, "fleet_change", caller.token, old)
+    local new, objection = vms.call(caller.mod.slot, "fleet_change", caller.token, old)
     if objection then error(objection, 0) end
     local ok, problem = jobs.try(link.put, "data", key, new, revision)
     if ok then return new end
@@ -74,6 +74,6 @@ return function(name, token, verb, key, value, expected)
       value,
       expected
     )
-    if running.by_name[name] == caller.mod then sys.call(caller.mod.slot, "fleet_done", token, ok, first, second) end
+    if running.by_name[name] == caller.mod then vms.call(caller.mod.slot, "fleet_done", token, ok, first, second) end
   end)
 end

@@ -1,10 +1,10 @@
 --- What `mw.fleet` needs of a server, whether it is alone or in a fleet.
-local bucket = require "moonwire.bucket"
+local bucket = require "moonwire.node.bucket"
 local data = require "moonwire.node.server.fleet.data"
 local jobs = require "moonwire.node.server.fleet.jobs"
 local link = require "moonwire.node.server.fleet.link"
 local moves = require "moonwire.node.server.fleet.moves"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
 local topics = require "moonwire.node.server.fleet.topics"
 local verbs = require "moonwire.node.server.ctl.verbs"
 
@@ -36,7 +36,7 @@ function fleet.service(mod, verb, ...) return services[verb](mod, ...) end
 --- Before the mods are loaded.
 ---@param name string|true|nil in the fleet; true leaves the choice, and nil is a lone server
 function fleet.start(name)
-  member = name and require "moonwire.fleet.member" or nil
+  member = name and require "moonwire.node.fleet.member" or nil
   if member and name then member.start(name) end
   moves.resume(member ~= nil)
 end
@@ -59,7 +59,7 @@ end
 
 verbs.act("fleet status|reload [MOD]", "show the fleet's servers; deploy a mod to all of them", function(args)
   if not member then error("this server is in no fleet; start it with --fleet", 0) end
-  return require "moonwire.fleet.commands"(args)
+  return require "moonwire.node.fleet.commands"(args)
 end)
 verbs.all.fleet.acts_from = 2
 

@@ -1,7 +1,7 @@
 --- Coroutines of the trusted VM, for work that waits. They run only between transactions. A job fails by raising
 --- { reason, text }.
 local outbox = require "moonwire.node.outbox"
-local sys = require "moonwire.sys"
+local time = require "moonwire.sys.time"
 
 local jobs = {}
 
@@ -39,7 +39,7 @@ function jobs.start(fn) due[#due + 1] = { at = 0, thread = coroutine.create(fn) 
 
 ---@param seconds number of real time
 function jobs.sleep(seconds)
-  due[#due + 1] = { at = sys.realtime() + seconds, thread = coroutine.running() }
+  due[#due + 1] = { at = time.realtime() + seconds, thread = coroutine.running() }
   coroutine.yield()
 end
 
@@ -48,15 +48,15 @@ end
 ---@param seconds number
 ---@return any result nil if the time ran out
 function jobs.wait_for(is_done, seconds)
-  local deadline = sys.realtime() + seconds
-  while not is_done() and sys.realtime() < deadline do
+  local deadline = time.realtime() + seconds
+  while not is_done() and time.realtime() < deadline do
     jobs.sleep(0)
   end
   return is_done() or nil
 end
 
 function jobs.run()
-  local all, now = due, sys.realtime()
+  local all, now = due, time.realtime()
   if not all[1] then return end
   due = {}
   for _, job in ipairs(all) do

@@ -2,9 +2,9 @@
 --- moonwire.fleet.member replaces the functions. Those that are not marked otherwise are for jobs, and may fail.
 local access = require "moonwire.node.server.access"
 local jobs = require "moonwire.node.server.fleet.jobs"
+local plain = require "moonwire.sys.plain"
 local sessions = require "moonwire.node.server.sessions"
-local sys = require "moonwire.sys"
-local values = require "moonwire.store.values"
+local values = require "moonwire.node.store.values"
 
 ---@class mw.Link
 ---@field next fun(bucket: string, after: integer): integer, string?, string only in a fleet: a revision, value and key
@@ -23,7 +23,7 @@ function link.outage() end
 ---@return integer revision 0 if it was never written
 ---@return string? value
 function link.get(bucket, key)
-  local revision, value = sys.decode(values.get(key:match "^[^.]*" .. "@" .. bucket, key) or "")
+  local revision, value = plain.decode(values.get(key:match "^[^.]*" .. "@" .. bucket, key) or "")
   return revision or 0, value
 end
 
@@ -35,7 +35,7 @@ end
 function link.put(bucket, key, value, expected)
   local revision = link.get(bucket, key)
   if (expected or revision) ~= revision then jobs.fail("conflict", "Somebody else changed it first.") end
-  values.set(key:match "^[^.]*" .. "@" .. bucket, key, sys.encode(key, revision + 1, value))
+  values.set(key:match "^[^.]*" .. "@" .. bucket, key, plain.encode(key, revision + 1, value))
   return revision + 1
 end
 

@@ -11,18 +11,20 @@ local access = require "moonwire.node.server.access"
 local accounts = require "moonwire.node.server.accounts"
 local bans = require "moonwire.node.server.bans"
 local control = require "moonwire.node.control"
-local invite = require "moonwire.invite"
+local crypto = require "moonwire.crypto"
+local invite = require "moonwire.shared.invite"
 local jobs = require "moonwire.node.server.fleet.jobs"
 local link = require "moonwire.node.server.fleet.link"
 local lobby = require "moonwire.node.server.lobby"
 local outbox = require "moonwire.node.outbox"
 local passes = require "moonwire.node.server.passes"
 local records = require "moonwire.node.server.fleet.records"
-local running = require "moonwire.mod.running"
+local roster = require "moonwire.sys.roster"
+local running = require "moonwire.node.mods.running"
 local saves = require "moonwire.node.server.saves"
 local sessions = require "moonwire.node.server.sessions"
-local sys = require "moonwire.sys"
-local text = require "moonwire.text"
+local text = require "moonwire.shared.text"
+local vms = require "moonwire.sys.vms"
 
 local PATIENCE_S, LOOK_EVERY_S, RETRY_S, MAX_EXPECTED = 30, 0.25, 1, 4000
 
@@ -58,10 +60,10 @@ end
 ---@param handler "arrive"|"stay"
 ---@param detail any
 local function hand_over(kind, move, handler, detail)
-  local player = sys.player(accounts.by_key[move.account].id)
+  local player = roster.player(accounts.by_key[move.account].id)
   while true do
     local mod = mod_of(move)
-    if mod and sys.call(mod.slot, "fleet_moved", handler, player, move.data, detail) or not move.data then break end
+    if mod and vms.call(mod.slot, "fleet_moved", handler, player, move.data, detail) or not move.data then break end
     outbox.log(
       "warn",
       move.mod,
@@ -105,7 +107,7 @@ local function check_offer(move, address)
   if sessions.count >= access.max_players() or expected == MAX_EXPECTED then
     jobs.fail("full", "%s is full.", link.name)
   end
-  if move.data and not (mod and sys.call(mod.slot, "fleet_takes")) then
+  if move.data and not (mod and vms.call(mod.slot, "fleet_takes")) then
     jobs.fail("unwanted", "%s has no mw.fleet.on_arrive in %s.", link.name, move.mod)
   end
 end
@@ -214,7 +216,7 @@ end
 ---@return mw.Move
 function moves.note(mod, player, to, data)
   local move = {
-    id = text.hex(sys.random():sub(1, 16)),
+    id = text.hex(crypto.random():sub(1, 16)),
     mod = running.fleet_name(running.newest(mod)),
     from = link.name,
     to = to,

@@ -2,8 +2,9 @@
 local crypto = require "moonwire.crypto"
 local jobs = require "moonwire.node.server.fleet.jobs"
 local link = require "moonwire.node.server.fleet.link"
-local running = require "moonwire.mod.running"
-local sys = require "moonwire.sys"
+local plain = require "moonwire.sys.plain"
+local running = require "moonwire.node.mods.running"
+local vms = require "moonwire.sys.vms"
 
 local topics = {}
 
@@ -22,7 +23,7 @@ end
 function link.on_message(subject, message)
   local entry = heard[subject]
   local mod = entry and running.by_name[entry.mod]
-  if not entry or (mod and sys.call(mod.slot, "fleet_message", entry.topic, sys.decode(message))) then return end
+  if not entry or (mod and vms.call(mod.slot, "fleet_message", entry.topic, plain.decode(message))) then return end
   heard[subject] = nil
   link.listen(subject, false)
 end
@@ -39,7 +40,7 @@ end
 ---@param topic string
 ---@param data string
 function topics.publish(mod, topic, data)
-  local subject, message = subject_of(mod, topic), sys.encode(topic, link.name, data)
+  local subject, message = subject_of(mod, topic), plain.encode(topic, link.name, data)
   link.publish(subject, message)
   jobs.start(function() link.on_message(subject, message) end)
 end

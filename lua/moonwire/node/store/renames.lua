@@ -1,0 +1,249 @@
+--- On a server: gives the saved data of a renamed mod or entity type its new name, and refuses a load that looks like a
+--- rename which nobody declared. All of it happens inside the load's transaction.
+local adapt = require "moonwire.node.store.adapt"
+local database = require "moonwire.node.store.database"
+local db = require "moonwire.sys.db"
+local lineage = require "moonwire.shared.schema.lineage"
+local rows = require "moonwire.node.store.rows"
+local schedules = require "moonwire.node.store.schedules"
+local text = require "moonwire.shared.text"
+local values = require "moonwire.node.store.values"
+local version = require "moonwire.shared.mod.version"
+
+local SETTINGS = "$settings"
+
+local renames = {}
+
+--- What is saved of a mod's last load.
+---@class mw.History
+---@field types table<string, mw.Lineage>
+---@field version string from its manifest
+---@field hash string
+---@field formerly string[] the earlier names whose data it has taken over
+
+---@param mod string
+---@return mw.History?
+local function history_of(mod) return database.fact("schema " .. mod) end
+
+---@param mod string
+---@param in_saves boolean? counts named saves too
+---@return boolean
+local function has_data(mod, in_saves)
+  local where = in_saves and "WHERE " or "WHERE save = '' AND "
+  local has_row = "SELECT 1 FROM entities " .. where .. "type GLOB ? AND (type != ? OR length(fields) > 0) LIMIT 1"
+  return (
+    database.value(has_row, mod .. ".*", mod .. "." .. SETTINGS)
+    or database.value("SELECT 1 FROM store " .. where .. "mod = ? LIMIT 1", mod)
+    or database.value("SELECT 1 FROM schedules " .. where .. "mod = ? LIMIT 1", mod)
+  ) ~= nil
+end
+
+--- The mods that have live data, and are not among these.
+---@param present table<string, any> by name
+---@return string[]
+function renames.unused(present)
+  local found = {}
+  local query = [[SELECT DISTINCT substr(type, 1, instr(type, '.') - 1) FROM entities WHERE save = ''
+    UNION SELECT DISTINCT mod FROM store WHERE save = '' UNION SELECT DISTINCT mod FROM schedules WHERE save = '']]
+  for _, columns in ipairs(db.read(query)) do
+    local name = columns[1]
+    if not present[name] and not name:find "@" and has_data(name) then found[#found + 1] = name end
+  end
+  return found
+end
+
+---@param old string
+---@param new string
+---@param is_running boolean under the new name
+local function rename_mod(old, new, is_running)
+  if has_data(new, true) then
+    local advice = 'Load neither with "was", erase the data of one with "ctl purge", and forget the saves that have it'
+    text.fail("%s/mod.lua:1: both %s and its earlier name %s have saved data. %s", new, new, old, advice)
+  end
+  if is_running then text.fail("%s/mod.lua:1: to take over the data of %s, unload it and load it again", new, old) end
+  db.write("DELETE FROM entities WHERE type = ?", new .. "." .. SETTINGS)
+  database.update("entities", "type", "(?1 || substr(type, ?2))", "type GLOB ?3", new, #old + 1, old .. ".*")
+  database.update("schedules", "mod", "?1", "mod = ?2", new, old)
+  schedules.forget_totals()
+  values.rename(old, new)
+  database.update("saves", "mod", "?1", "mod = ?2", new, old)
+  local history = history_of(old) or { types = {}, version = "0", formerly = {} }
+  table.insert(history.formerly, old)
+  database.set_fact("schema " .. new, history)
+  database.set_fact("schema " .. old, nil)
+end
+
+--- Whether a new mod could be an old one under another name: it has the same files, or saves the same things.
+---@param old mw.History
+---@param mod mw.Generation
+---@param types table<string, mw.Lineage> the new mod's
+---@return boolean
+local function is_same_mod(old, mod, types)
+  if version.meets(mod.snapshot.manifest.version, ">" .. old.version) then return false end
+  for _, name in ipairs(old.formerly) do
+    if name == mod.name then return true end
+  end
+  local saves_anything = false
+  for name, node in pairs(old.types) do
+    if node.saved and not (types[name] and lineage.is_alike(node, types[name])) then return false end
+    saves_anything = saves_anything or (node.saved and (name ~= SETTINGS or next(node.parts) ~= nil)) or false
+  end
+  return saves_anything or old.hash == mod.snapshot.hash
+end
+
+--- Gives a mod the data of the one that its manifest says it was.
+---@param mod mw.Generation
+---@param types table<string, mw.EntityType> its own, with the settings
+---@param present table<string, mw.Generation> the mods that run, or are about to
+---@param is_running boolean an older generation of it is
+function renames.adopt_mod(mod, types, present, is_running)
+  for _, other in pairs(present) do
+    for _, was in ipairs(other.snapshot.manifest.was) do
+      if was ~= other.name and present[was] then
+        text.fail("%s/mod.lua:1: it was %s, so the two cannot both be loaded; leave out %s", other.name, was, was)
+      end
+    end
+  end
+  for _, was in ipairs(mod.snapshot.manifest.was) do
+    if was ~= mod.name and has_data(was, true) then return rename_mod(was, mod.name, is_running) end
+  end
+  if is_running or history_of(mod.name) or has_data(mod.name) then return end
+  for _, columns in ipairs(db.read "SELECT substr(name, 8) FROM facts WHERE name GLOB 'schema *'") do
+    local other = columns[1]
+    if
+      not present[other]
+      and is_same_mod(assert(history_of(other)), mod, (lineage.trace(types, {})))
+      and has_data(other)
+    then
+      local advice = 'If it is that mod renamed, add was = "%s" to its manifest. If not, give it a version above %s'
+      text.fail(
+        "%s/mod.lua:1: this mod is new, and would start empty beside the unused data of %s, which has its shape. %s",
+        mod.name,
+        other,
+        advice:format(other, assert(history_of(other)).version)
+      )
+    end
+  end
+end
+
+---@param value any
+---@param suspect mw.Suspect
+---@param from integer how much of its path is behind
+---@return boolean
+local function has_data_at(value, suspect, from)
+  if type(value) ~= "table" then return false end
+  for _, item in ipairs(value) do
+    if has_data_at(item, suspect, from) then return true end
+  end
+  local name = suspect.path[from + 1]
+  if name then return has_data_at(value[name], suspect, from + 1) end
+  return adapt.is_data(value[suspect.old], suspect.default)
+end
+
+--- A named save from before a rename has the data under the old name, and would give it to that name's new owner.
+---@param mod string
+---@param suspect mw.Suspect
+local function refuse_reuse(mod, suspect)
+  for _, columns in ipairs(db.read "SELECT name FROM saves") do
+    for _, row in ipairs(rows.read(mod .. "." .. suspect.path[1], columns[1])) do
+      if has_data_at(row.fields, suspect, 1) then
+        local problem = '%s/schema.mw:1: "%s" is an earlier name of "%s", and still means that in the save "%s". '
+        text.fail(problem .. "Choose another name, or forget that save", mod, suspect.old, suspect.new, columns[1])
+      end
+    end
+  end
+end
+
+--- Raises if what a suspect drops has data.
+---@param mod string
+---@param suspect mw.Suspect
+---@param found mw.Row[] of the type that it is in, or that it is
+function renames.refuse_if_lost(mod, suspect, found)
+  local path, is_setting = suspect.path, suspect.path[1] == SETTINGS
+  for _, row in ipairs(found) do
+    if
+      not path[1]
+      or (is_setting and not path[2] and row.named[suspect.old])
+      or has_data_at(row.fields, suspect, 1)
+    then
+      local within = path[1] and table.concat(path, "."):gsub("%$", "") .. "." or ""
+      text.fail(
+        "%s/schema.mw:1: this drops %s%s, which has saved data, and adds %s%s, which would start empty. "
+          .. "If that is a rename, add was(%s) to it. If not, raise the version of %s, or drop and add in two reloads",
+        mod,
+        within,
+        suspect.old,
+        within,
+        suspect.new,
+        suspect.old,
+        is_setting and "the settings" or path[1] or suspect.new
+      )
+    end
+  end
+end
+
+--- Raises for a type that has entities under both its names.
+---@param mod string
+---@param name string
+---@param old string
+function renames.refuse_merge(mod, name, old)
+  local advice = 'First, without was(%s), either despawn each %s, or erase each %s with "ctl purge"'
+  local problem = "%s/schema.mw:1: both %s and its earlier name %s have entities. " .. advice
+  text.fail(problem, mod, name, old, old, name, old)
+end
+
+--- Traces a mod's schema from its last load, saves that, and renames the rows on disk of each type that was renamed.
+---@param mod mw.Generation
+---@param types table<string, mw.EntityType> its own, with the settings
+---@return table<string, mw.Lineage> by type
+---@return mw.Suspect[] suspects among fields, for the caller who has their rows
+---@return table<string, true> heirs the types that have just been given live rows on disk
+function renames.trace(mod, types)
+  local history, prefix, among_fields, heirs = history_of(mod.name), mod.name .. ".", {}, {}
+  local nodes, suspects = lineage.trace(types, history and history.types or {})
+  for _, suspect in ipairs(suspects) do
+    if suspect.is_reuse then
+      refuse_reuse(mod.name, suspect)
+    elseif suspect.path[1] then
+      among_fields[#among_fields + 1] = suspect
+    else
+      renames.refuse_if_lost(mod.name, suspect, rows.read(prefix .. suspect.old))
+    end
+  end
+  for name in pairs(types) do
+    for old in pairs(nodes[name].formerly) do
+      local query = "SELECT 1 FROM entities WHERE save = '' AND type = ? LIMIT 1"
+      local has_old = database.value(query, prefix .. old) ~= nil
+      if has_old and database.value(query, prefix .. name) then renames.refuse_merge(mod.name, name, old) end
+      heirs[name] = heirs[name] or has_old or nil
+      local everywhere = "save IN (SELECT '' UNION SELECT name FROM saves) AND type = ?2"
+      database.update("entities", "type", "?1", everywhere, prefix .. name, prefix .. old)
+    end
+  end
+  database.set_fact("schema " .. mod.name, {
+    types = nodes,
+    version = mod.snapshot.manifest.version,
+    hash = mod.snapshot.hash,
+    formerly = history and history.formerly or {},
+  })
+  return nodes, among_fields, heirs
+end
+
+--- What a running mod has saved data for, but does not declare.
+---@param mod mw.Generation
+---@return string[] names
+function renames.hidden(mod)
+  local names, query = {}, "SELECT DISTINCT substr(type, ?) FROM entities WHERE save = '' AND type GLOB ? ORDER BY 1"
+  for _, columns in ipairs(db.read(query, #mod.name + 2, mod.name .. ".*")) do
+    local type = columns[1]
+    local layout = mod.layout.tables[type]
+    local is_declared = layout and layout.saved and not layout.hidden
+    names[#names + 1] = not is_declared and type or nil
+    for _, field in ipairs(is_declared and layout.fields or {}) do
+      names[#names + 1] = field.hidden and not field.transient and type:gsub("%$", "") .. "." .. field.name or nil
+    end
+  end
+  return names
+end
+
+return renames

@@ -1,0 +1,181 @@
+--- `join` without an address: the servers that can be found, the recent ones, and hosting.
+local Survey = require "moonwire.program.net.survey"
+local canvas = require "moonwire.program.terminal.canvas"
+local config = require "moonwire.program.cli.config"
+local control = require "moonwire.program.cli.control"
+local core = require "moonwire.core"
+local find = require "moonwire.program.cli.find"
+local home = require "moonwire.program.cli.home"
+local invite = require "moonwire.shared.invite"
+local keys = require "moonwire.program.cli.keys"
+local menu = require "moonwire.program.terminal.menu"
+local options = require "moonwire.shared.options"
+local socket = require "moonwire.program.net.socket"
+local text = require "moonwire.shared.text"
+
+local choose = {}
+
+---@param item mw.Found
+---@param name string? for one that has not answered
+---@param state string?
+---@return mw.MenuRow
+local function row_of(item, name, state)
+  local card, id = item.card, item.source .. invite.write(item.target)
+  if not card then return { id = id, text = "  " .. name, note = state, style = "dim", value = item } end
+  local note = ("%s  %s  %d/%d  %3d ms"):format(
+    find.mods_note(card),
+    find.access_note(card),
+    card.players,
+    card.max_players,
+    item.ping_ms
+  )
+  return { id = id, text = "  " .. card.name, note = note, value = item }
+end
+
+---@param flags table
+---@param search mw.Search
+---@param recent {target: mw.Target, name: string}[]
+---@param problem string?
+---@return mw.MenuRow[]
+local function list_rows(flags, search, recent, problem)
+  local rows, is_done = {}, search.survey:is_done()
+  local function add_section(source, title, excuse)
+    rows[#rows + 1] = { text = title, style = "blue" }
+    local before = #rows
+    for _, item in ipairs(search.found) do
+      rows[#rows + 1] = item.source == source and row_of(item) or nil
+    end
+    if #rows == before then
+      rows[#rows + 1] = { text = "  " .. (excuse or is_done and "none" or "looking…"), style = "grey" }
+    end
+  end
+  for index, line in ipairs(problem and canvas.wrap(problem, 74) or {}) do
+    rows[index] = { text = line, style = "red" }
+  end
+  find.sort(search.found)
+  if not flags.no_lan then add_section("lan", "On this network") end
+  if flags.relay then add_section("relay", "At the relay " .. flags.relay, search.problem) end
+  rows[#rows + 1] = recent[1] and { text = "Recent", style = "blue" }
+  for _, entry in ipairs(recent) do
+    local item = { target = entry.target, source = "recent" }
+    for _, other in ipairs(search.found) do
+      item = other.target == entry.target and other or item
+    end
+    rows[#rows + 1] =
+      row_of(item, ("%s (%s)"):format(entry.name, invite.describe(entry.target)), is_done and "no answer" or "…")
+  end
+  rows[#rows + 1] = { text = "" }
+  rows[#rows + 1] = { id = "type", text = "Join by invite or address" }
+  rows[#rows + 1] = { id = "host", text = "Host a game" }
+  return rows
+end
+
+--- One that was found is held to the key on its card; but a key that was remembered for its address comes first.
+---@param flags table
+---@param item mw.Found
+local function choose_server(flags, item)
+  local target, card = item.target, item.card
+  local known = item.source ~= "lan" or keys.known_server(home.folders(flags) .. "/known_servers", invite.write(target))
+  flags.target = known and target
+    or { direct = target.direct, key = text.unhex(assert(card).key):sub(1, invite.KEY_BYTES) }
+end
+
+--- The first of those that `find` asks.
+---@return integer
+local function free_port()
+  for port = options.DEFAULT_PORT, options.DEFAULT_PORT + Survey.PORTS - 1 do
+    local ok, handle = pcall(socket.open, { host = "0.0.0.0", port = port }, function() end)
+    if ok then
+      handle:close()
+      return port
+    end
+  end
+  return 0
+end
+
+--- Each game has a world of its own, in the player's home.
+---@param flags table
+---@return boolean? chosen
+local function choose_game(flags)
+  local dir, folder = flags.mods or "mods", home.folders(flags)
+  local games, has_chat = core.node():call("games", dir, config.shipped_mods())
+  local reach = flags.relay and "your network, and anyone with your invite" or "your network"
+  local rows = {
+    {
+      text = games[1] and "Who can join: " .. reach
+        or ('There is no game in the folder "%s"; --mods names another.'):format(dir),
+      style = "grey",
+    },
+  }
+  for _, name in ipairs(games) do
+    local is_running = control.ask(folder .. "/worlds/" .. name, { "status" }).ok
+    rows[#rows + 1] =
+      { id = not is_running and name or nil, text = "  " .. name, note = is_running and "running already" or nil }
+  end
+  local row = menu.pick("Host a game", function() return rows end)
+  if not row then return false end
+  flags.password = flags.password
+    or menu.ask("A password for those without an invite, or none", options.problems.password, { is_secret = true })
+  if not flags.password then return false end
+  flags.command, flags.listen, flags.data = "host", "0.0.0.0:" .. free_port(), folder .. "/worlds/" .. row.id
+  flags.password = flags.password ~= "" and flags.password or nil
+  flags.names, flags.home = { row.id, has_chat and row.id ~= "chat" and "chat" or nil }, folder
+  flags.server_name = text.cut(text.clean(("%s's %s"):format(flags.name or os.getenv "USER" or "Player", row.id)), 100)
+  return true
+end
+
+---@return table closer
+local function take_terminal()
+  canvas.open()
+  return setmetatable({}, { __close = function() canvas.close() end })
+end
+
+--- Completes the flags: with a `target`, or as those of `host`.
+---@param flags table
+---@param problem string? what came of the last choice
+---@return boolean chosen
+function choose.server(flags, problem)
+  local _ <close> = take_terminal()
+  local readable, recent = pcall(home.recent, (home.folders(flags)))
+  if not readable then
+    problem, recent = problem or recent .. ". Delete that file to start a new list.", {}
+  end
+  local search
+  local function look()
+    if search then search.survey:close() end
+    search = find.start(flags)
+    for _, entry in ipairs(recent) do
+      search.survey:ask(entry.target, "recent")
+    end
+  end
+  look()
+  local row
+  repeat
+    row = menu.pick("Play", function() return list_rows(flags, assert(search), recent, problem) end, look)
+    if row and (row.id == "type" or row.typed) then
+      local line = menu.ask(
+        "An invite or an address",
+        function(line) return select(2, invite.read(line)) end,
+        { start = row.typed }
+      )
+      flags.target = line and invite.read(line) or nil
+    elseif row and row.value then
+      choose_server(flags, row.value)
+    end
+  until not row or flags.target or (row.id == "host" and choose_game(flags))
+  assert(search).survey:close()
+  return row and true or false
+end
+
+--- In place of a pass that the server refused, or of none.
+---@param flags table
+---@param why string
+---@return boolean given
+function choose.password(flags, why)
+  local _ <close> = take_terminal()
+  local more = { is_secret = true, remark = why:gsub(" Give it with .*", "") }
+  flags.password, flags.target.pass = menu.ask("The server's password", options.problems.password, more) or nil, nil
+  return flags.password ~= nil
+end
+
+return choose

@@ -1,0 +1,157 @@
+--- `moonwire find`, and the search behind the list that `join` shows.
+local Survey = require "moonwire.program.net.survey"
+local columns = require "moonwire.shared.columns"
+local core = require "moonwire.core"
+local home = require "moonwire.program.cli.home"
+local invite = require "moonwire.shared.invite"
+local json = require "moonwire.program.cli.json"
+local loop = require "moonwire.program.cli.loop"
+local options = require "moonwire.shared.options"
+local text = require "moonwire.shared.text"
+
+local find = {}
+
+---@class mw.Found
+---@field target mw.Target
+---@field source "lan"|"relay"|"asked"|"recent"
+---@field card mw.Card? none if it did not answer
+---@field ping_ms integer?
+
+---@class mw.Search
+---@field survey mw.Survey
+---@field found mw.Found[]
+---@field problem string?
+
+--- One server may answer at several addresses. The quickest stands.
+---@param found mw.Found[]
+---@param new mw.Found
+local function merge(found, new)
+  for index, old in ipairs(found) do
+    local is_twin = old.card and new.card and old.card.key == new.card.key and old.source == new.source
+    if old.target == new.target or is_twin then
+      if not old.card or (new.card and new.ping_ms < old.ping_ms) then found[index] = new end
+      return
+    end
+  end
+  found[#found + 1] = (new.card or new.source ~= "lan") and new or nil
+end
+
+--- Starts asking. With `targets` on the command line, only those and the relay are asked.
+---@param flags table the command line
+---@return mw.Search
+function find.start(flags)
+  local reader, cache = core.node(), select(2, home.folders(flags))
+  local search = { found = {} }
+  search.survey = Survey.new(function(sighting)
+    local card = sighting.card and reader:call("read_card", sighting.card, flags.mods, cache)
+    local ping_ms = card and math.floor(sighting.ping_ms + 0.5)
+    merge(search.found, { target = sighting.target, source = sighting.source, card = card, ping_ms = ping_ms })
+  end)
+  for _, target in ipairs(flags.targets or {}) do
+    search.survey:ask(target, "asked")
+  end
+  if not flags.no_lan and not (flags.targets or {})[1] then search.survey:ask_around() end
+  local relay = options.address(flags.relay, options.RELAY_PORT)
+  if not relay then return search end
+  local ok, problem = pcall(
+    search.survey.ask_relay,
+    search.survey,
+    relay,
+    function() search.problem = ("no answer from the relay %s"):format(options.show(relay)) end
+  )
+  if not ok then search.problem = "cannot use the relay: " .. problem end
+  return search
+end
+
+---@param card mw.Card
+---@return string
+function find.mods_note(card)
+  if not card.compatible then return ("needs protocol %d"):format(card.protocol) end
+  local counts, bytes = { same = 0, differs = 0, missing = 0 }, 0
+  for _, mod in ipairs(card.mods) do
+    counts[mod.here], bytes = counts[mod.here] + 1, bytes + (mod.here == "same" and 0 or mod.size)
+  end
+  if bytes == 0 then return "mods match" end
+  local differing = counts.differs > 0 and (", %d unlike yours"):format(counts.differs) or ""
+  return ("%d to download (%d KiB)%s"):format(#card.mods - counts.same, bytes // 1024 + 1, differing)
+end
+
+---@param card mw.Card
+---@return string
+function find.access_note(card) return card.password and "password" or card.allow_list and "allow list" or "open" end
+
+--- Those that answered, the nearest first.
+---@param found mw.Found[]
+function find.sort(found)
+  table.sort(found, function(a, b)
+    if a.ping_ms ~= b.ping_ms then return (a.ping_ms or math.huge) < (b.ping_ms or math.huge) end
+    return invite.write(a.target) < invite.write(b.target)
+  end)
+end
+
+---@param servers table[]
+---@param with_mods boolean
+local function print_table(servers, with_mods)
+  local rows, mods =
+    { { "NAME", "PLAYERS", "PING", "ACCESS", "MODS", "JOIN" } }, { { "MOD", "VERSION", "HASH", "HERE" } }
+  for _, card in ipairs(servers) do
+    local players = ("%d/%d"):format(card.players, card.max_players)
+    rows[#rows + 1] = {
+      text.cut(card.name, 40),
+      players,
+      card.ping_ms .. " ms",
+      find.access_note(card),
+      find.mods_note(card),
+      card.join,
+    }
+    for _, mod in ipairs(card.mods) do
+      mods[#mods + 1] = { mod.name, mod.version, mod.hash:sub(1, 8), mod.here }
+    end
+  end
+  print(columns(rows) .. (with_mods and mods[2] and "\n\n" .. columns(mods) or ""))
+end
+
+---@param item mw.Found
+---@return string?
+local function find_problem(item)
+  local target = item.target
+  if item.card then return home.without_old_pass(target) ~= target and "that invite's pass has expired" or nil end
+  if target.relay then
+    return ("no answer from the relay %s, or from the host there"):format(options.show(target.relay))
+  end
+  local is_relay = target.direct.port == options.RELAY_PORT
+  return "no answer from "
+    .. invite.describe(target)
+    .. (is_relay and "; for a relay's list, write --relay ADDRESS" or "")
+end
+
+---@param flags table the command line
+---@return integer exit_code
+function find.run(flags)
+  local search, servers = find.start(flags), {}
+  loop.run_until(function() return search.survey:is_done() end)
+  local problems = { search.problem }
+  find.sort(search.found)
+  for _, item in ipairs(search.found) do
+    local card = item.card --[[@as table?]]
+    if card then
+      card.join, card.ping_ms, card.source = invite.write(item.target), item.ping_ms, item.source
+      card.mods_match = find.mods_note(card) == "mods match"
+    end
+    servers[#servers + 1] = card
+    problems[#problems + 1] = find_problem(item)
+  end
+  if flags.json then
+    print(json.encode { ok = not problems[1], servers = servers, problems = problems })
+  elseif servers[1] then
+    print_table(servers, #flags.targets == 1 and #servers == 1)
+  elseif not problems[1] then
+    print "No server answered. One on this network must listen on 0.0.0.0; --relay ADDRESS asks a relay for its list."
+  end
+  for _, problem in ipairs(flags.json and {} or problems) do
+    io.stderr:write("moonwire: ", text.clean(problem), "\n")
+  end
+  return problems[1] and 1 or 0
+end
+
+return find

@@ -1,0 +1,34 @@
+--- The client without a screen: lines in on standard input, lines out on standard output.
+local log = require "moonwire.program.cli.log"
+local loop = require "moonwire.program.cli.loop"
+
+local LARGE_DOWNLOAD_BYTES = 256 * 1024
+
+---@param session mw.Play
+---@return mw.Front
+return function(session)
+  local quarters = {} ---@type table<string, integer> of each download, as last logged
+  loop.read_input(session.type_line)
+  return {
+    close = function() end,
+    notice = function(notice)
+      if notice.type == "log" or (notice.type == "print" and notice.side == "server") then
+        log.write(notice)
+      elseif notice.type == "print" or notice.type == "chat" or notice.type == "toast" then
+        log.print(notice.text)
+      elseif notice.type == "link" then
+        log.write { type = "log", level = "warn", side = "client", text = notice.text }
+      elseif notice.type == "ready" then
+        local message = ("joined %s (%s)"):format(session.title, notice.server)
+        log.write { type = "log", level = "info", side = "client", text = message }
+      elseif notice.type == "progress" then
+        local quarter = notice.received * 4 // notice.size
+        if quarter ~= quarters[notice.mod] and (quarter == 4 or notice.size > LARGE_DOWNLOAD_BYTES) then
+          local message = ("downloaded %d of %d bytes"):format(notice.received, notice.size)
+          log.write { type = "log", level = "info", side = "client", mod = notice.mod, text = message }
+        end
+        quarters[notice.mod] = quarter
+      end
+    end,
+  }
+end

@@ -1,0 +1,120 @@
+--- The mod author's commands: `new`, `check`, `types` and `test`.
+local config = require "moonwire.program.cli.config"
+local core = require "moonwire.core"
+local definitions = require "moonwire.program.cli.definitions"
+local json = require "dkjson"
+local template = require "moonwire.program.cli.template"
+local text = require "moonwire.shared.text"
+local uv = require "luv"
+
+local kit = {}
+
+---@param path string
+---@param contents string
+local function write(path, contents)
+  for slash in path:gmatch ".()/" do
+    uv.fs_mkdir(path:sub(1, slash - 1), tonumber("777", 8))
+  end
+  local file, problem = io.open(path, "wb")
+  if not (file and file:write(contents) and file:close()) then text.fail("cannot write %s", problem or path) end
+end
+
+--- A mod's dependencies are the folders beside it. A folder that is no mod stands for all the mods in it.
+---@param path string
+---@return string dir the mods folder
+---@return string? name
+local function locate(path)
+  local real = uv.fs_realpath(path) or text.fail("there is no folder %s", path)
+  for _, part in ipairs { "mod.lua", "schema.mw", "server.lua", "client.lua" } do
+    if uv.fs_stat(real .. "/" .. part) then return real:match "^(.*)/([^/]*)$" end
+  end
+  return real, nil
+end
+
+---@param path string
+---@return mw.Checked
+local function examine(path)
+  local dir, name = locate(path)
+  local node = core.node()
+  local checked = node:call("check", dir, name, config.shipped_mods())
+  node:close()
+  local here = uv.cwd() .. "/"
+  for _, problem in ipairs(checked.problems) do
+    problem.file = dir .. "/" .. problem.file
+    if problem.file:sub(1, #here) == here then problem.file = problem.file:sub(#here + 1) end
+  end
+  return checked
+end
+
+---@param problem mw.Problem
+---@return string
+local function describe(problem)
+  local message = (problem.severity == "warning" and "warning: " or "") .. problem.message
+  return text.clean_lines(("%s:%d:%d: %s"):format(problem.file, problem.line, problem.column, message))
+end
+
+---@param options {path: string, json: boolean?}
+---@return integer exit_code
+function kit.check(options)
+  local problems = examine(options.path).problems
+  if options.json then
+    local order = { "ok", "problems", "file", "line", "column", "severity", "message" }
+    for _, problem in ipairs(problems) do
+      problem.message = utf8.len(problem.message) and problem.message or text.clean(problem.message)
+    end
+    print(json.encode({ ok = not problems[1], problems = problems }, { keyorder = order }))
+  else
+    for _, problem in ipairs(problems) do
+      print(describe(problem))
+    end
+  end
+  return problems[1] and 1 or 0
+end
+
+--- Writes what an editor needs to know of the API and of each mod's schema.
+---@param options {path: string}
+---@return integer exit_code
+function kit.types(options)
+  local dir, name = locate(options.path)
+  local checked = examine(options.path)
+  for _, mod in ipairs(name and { name } or text.sorted_keys(checked.schemas)) do
+    if not checked.schemas[mod] then error(describe(checked.problems[1]), 0) end
+    write(("%s/%s/.types/moonwire.lua"):format(dir, mod), definitions(mod, checked.schemas))
+  end
+  return 0
+end
+
+---@param options {name: string, program: string}
+---@return integer exit_code
+function kit.new(options)
+  local path = options.name:gsub("/+$", "")
+  local name = path:match "[^/]*$"
+  if #name > 48 or not name:find "^[%a_][%w_%-]*$" or name == "moonwire" then
+    text.fail('"%s" cannot name a mod: use up to 48 letters, digits, "_" and "-", starting with a letter', name)
+  end
+  if uv.fs_lstat(path) then text.fail("%s already exists", path) end
+  for file, contents in pairs(template) do
+    write(path .. "/" .. file, (contents:gsub("@NAME@", name)))
+  end
+  kit.types { path = path }
+  print(("Wrote %s. Next:\n  %s test %s"):format(path, options.program, path))
+  print(("  %s host %s --mods %s --watch"):format(options.program, name, path:match "^(.*)/" or "."))
+  return 0
+end
+
+--- Busted's own libraries are the system's. It ends the process itself if a spec fails.
+---@param options {path: string, rest: string[]}
+---@return integer exit_code
+function kit.test(options)
+  local dir, name = locate(options.path)
+  local root = name and ("%s/%s/spec"):format(dir, name) or dir
+  if not uv.fs_stat(root) then text.fail("%s has no spec folder; put specs there, named *_spec.lua", options.path) end
+  package.loaded["moonwire.test.folder"], package.loaded["moonwire.test.shipped"] = dir, config.shipped_mods()
+  local found, runner = pcall(require, "busted.runner")
+  if not found then error("this needs busted: apt-get install lua-busted", 0) end
+  _G.arg = { [0] = "moonwire test", root, table.unpack(options.rest) }
+  runner { standalone = false }
+  return 0
+end
+
+return kit

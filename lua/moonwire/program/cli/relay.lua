@@ -1,0 +1,52 @@
+--- `moonwire relay`: a socket, a clock and a log around net/relay.lua.
+local Relay = require "moonwire.program.net.relay"
+local log = require "moonwire.program.cli.log"
+local loop = require "moonwire.program.cli.loop"
+local options = require "moonwire.shared.options"
+local socket = require "moonwire.program.net.socket"
+local text = require "moonwire.shared.text"
+local uv = require "luv"
+
+local REPORT_EVERY_S, RECEIVE_BUFFER_BYTES = 60, 4 * 1024 * 1024
+
+---@param message string
+local function say(message) log.write { type = "log", level = "info", side = "relay", text = message } end
+
+---@param relay mw.Relay
+local function report(relay)
+  local dropped = text.sorted_keys(relay.dropped)
+  if relay.forwarded == 0 and not dropped[1] then return end
+  for index, reason in ipairs(dropped) do
+    dropped[index] = reason .. "=" .. relay.dropped[reason]
+  end
+  local line = "rooms: %d; bytes forwarded: %d; datagrams dropped: %s"
+  say(line:format(relay:count("rooms", 0), relay.forwarded, dropped[1] and table.concat(dropped, " ") or "none"))
+  relay.forwarded, relay.dropped = 0, {}
+end
+
+---@param flags table the command line
+---@return integer exit_code
+return function(flags)
+  log.format = flags.log or log.format
+  log.never_block()
+  local limits = { rooms = flags.max_rooms, room_bytes = flags.room_rate * 1024, total_bytes = flags.total_rate * 1024 }
+  local address, handle = assert(options.address(flags.listen, options.RELAY_PORT)), nil
+  local relay = Relay.new(
+    limits,
+    assert(uv.random(32)),
+    function(datagram, to) assert(handle):try_send(datagram, to.ip, to.port) end,
+    say
+  )
+  handle = socket.open(address, loop.guard(function(datagram, from) relay:receive(datagram, from) end))
+  handle:recv_buffer_size(RECEIVE_BUFFER_BYTES)
+  local function tick()
+    relay:tick(relay.now + 1)
+    if relay.now % REPORT_EVERY_S == 0 then report(relay) end
+  end
+  uv.new_timer():start(1000, 1000, loop.guard(tick))
+  loop.stop_at_signals()
+  say(("listening on %s:%d"):format(address.host, handle:getsockname().port))
+  local code = loop.run()
+  report(relay)
+  return code
+end

@@ -1,0 +1,155 @@
+--- Starts the server of `serve` and `host`, with all that lets an operator reach it.
+local config = require "moonwire.program.cli.config"
+local control = require "moonwire.program.cli.control"
+local core = require "moonwire.core"
+local json = require "moonwire.program.cli.json"
+local keys = require "moonwire.program.cli.keys"
+local log = require "moonwire.program.cli.log"
+local loop = require "moonwire.program.cli.loop"
+local operator = require "moonwire.program.cli.operator"
+local options = require "moonwire.shared.options"
+local text = require "moonwire.shared.text"
+local uv = require "luv"
+local watch = require "moonwire.program.cli.watch"
+
+local DEFAULT_HTTP_PORT = 27651
+
+--- The options that can change while it runs.
+local LIVE =
+  { name = true, password = true, allow = true, allow_list = true, max_players = true, probation = true, log = true }
+
+---@alias mw.Say fun(level: string, message: string)
+
+---@param flags table the command line
+---@param chosen table<string, any>
+---@return mw.ServeOptions
+local function for_node(flags, chosen)
+  local listen = not flags.offline and options.address(chosen.listen) or {}
+  local result = {
+    dir = chosen.mods,
+    shipped = config.shipped_mods(),
+    mods = chosen.load,
+    budget_ms = chosen.budget,
+    memory_mib = chosen.memory,
+    database = chosen.data .. "/world.db",
+    peer_messages = chosen.peer_messages,
+    reserve_names = chosen.reserve_names,
+    has_player = flags.command == "host",
+    host = listen.host,
+    port = listen.port,
+    tick_hz = chosen.tick,
+  }
+  if not flags.offline then
+    result.relay, result.listed, result.advertise = chosen.relay, chosen.listed, chosen.advertise
+    result.own_host = listen.host == "0.0.0.0" and require("moonwire.program.net.socket").own_host() or nil
+  end
+  for key in pairs(LIVE) do
+    result[key] = chosen[key]
+  end
+  return result
+end
+
+---@param node mw.CoreNode
+---@param flags table
+---@param started table<string, any> the options that it started with
+---@param say mw.Say
+---@param dry_run boolean
+---@return string[] notes
+local function reread(node, flags, started, say, dry_run)
+  if not flags.config then return {} end
+  local ok, chosen = pcall(config.resolve, flags)
+  if not ok then
+    say("error", "the config file was not read again, and nothing was reloaded: " .. tostring(chosen))
+    error(chosen, 0)
+  end
+  local notes = { flags.config .. (dry_run and " is sound" or " was read again, and is in force") }
+  if not dry_run then
+    node:call("configure", for_node(flags, chosen))
+    log.format = chosen.log
+  end
+  for _, key in ipairs(text.sorted_keys(options.problems)) do
+    local differs = not LIVE[key] and json.encode { chosen[key] } ~= json.encode { started[key] }
+    local too_many = key == "max_players" and (chosen[key] or 0) > node:call("status").max_players and not dry_run
+    if differs or too_many then
+      notes[#notes + 1] = ('"%s" has changed in the config file, which takes a restart'):format(key)
+      say("warn", notes[#notes])
+    end
+  end
+  return notes
+end
+
+---@return table
+local function load_fleet()
+  if not package.preload["moonwire.nats"] then error("this Moonwire was built without -DMOONWIRE_FLEET=ON", 0) end
+  return (require "moonwire.program.fleet")
+end
+
+---@param flags table the command line
+---@param chosen table<string, any> what `config` made of it
+---@param on_notice fun(notice: mw.Notice)
+---@return mw.CoreNode
+---@return string? address
+---@return mw.Operate
+return function(flags, chosen, on_notice)
+  core.keep_files_private()
+  log.never_block()
+  local serving = for_node(flags, chosen)
+  serving.secret = keys.secret(chosen.data .. "/server.key")
+  local fleet = not flags.offline and chosen.fleet and load_fleet()
+  if chosen.fleet_name and not chosen.fleet then error("--fleet-name needs --fleet", 0) end
+  serving.fleet = fleet and (chosen.fleet_name or true) or nil
+  local start_answering = not flags.offline and control.claim(chosen.data)
+
+  local node = core.node()
+  local ok, started = pcall(node.call, node, "serve", serving)
+  for _, notice in ipairs(node:call "notices" or {}) do
+    (ok and on_notice or log.write)(notice)
+  end
+  if not ok then error(started, 0) end
+
+  ---@type mw.Say
+  local function say(level, message)
+    loop.deliver_notices()
+    on_notice { type = "log", side = "server", level = level, text = message, shown = true }
+  end
+  loop.add(node, function(notice)
+    if notice.type == "failed" then return loop.fail(notice.text) end
+    if notice.type == "stop" then return loop.stop(0, notice.text ~= "" and notice.text or nil) end
+    if notice.type == "fleet" and fleet then return fleet.obey(node, notice) end
+    on_notice(notice)
+  end)
+  local operate = operator(node, function(dry_run) return reread(node, flags, chosen, say, dry_run) end)
+  local function start_or_stop(start, ...)
+    local works, result = pcall(start, node, ...)
+    if works then return result end
+    node:call "stop"
+    error(result, 0)
+  end
+  if fleet then
+    start_or_stop(fleet.start, chosen)
+    operate = fleet.wrap(operate)
+  end
+  if chosen.http and not flags.offline then
+    local url =
+      start_or_stop(require "moonwire.program.http", options.address(chosen.http, DEFAULT_HTTP_PORT), chosen.data)
+    say("info", ('serving %s; "ctl dashboard" gives the address with its token'):format(url))
+  end
+  if start_answering then start_answering(operate) end
+  if flags.command == "serve" or flags.headless then -- a screen's SIGHUP means that its terminal has gone
+    uv.new_signal():start(
+      "sighup",
+      loop.guard(function()
+        operate({ "reread" }, "SIGHUP", function() end)
+      end)
+    )
+  end
+  if chosen.watch then watch(node, function(message) say("warn", message) end) end
+  if started.address then
+    local reachable, name =
+      started.address:gsub("^0%.0%.0%.0", serving.own_host or "127.0.0.1"), flags.name == "Ben" and "Ada" or "Ben"
+    local hint = chosen.relay and '"ctl invite" gives a line for friends to join with'
+    say("info", "listening on " .. started.address)
+    say("info", hint or ("another player joins with: %s join %s --name %s"):format(flags.program, reachable, name))
+  end
+  return node, started.address, operate
+end

@@ -1,0 +1,186 @@
+--- A player in a spec: a real client node, driven as a person would drive it.
+local proxy = require "moonwire.program.harness.proxy"
+local text = require "moonwire.shared.text"
+
+---@class mw.test.Client: mw.test.Member
+---@field name string
+---@field chat {text: string, style: string?}[]
+---@field toasts {text: string, style: string?}[]
+---@field answers mw.Notice[] to `ask` and `post`, in order, each with `reply` or `denial`
+---@field traffic string[] with the option `tap`: all that arrived, unsealed
+---@field ready boolean?
+---@field asked integer
+local Client = {}
+Client.__index = Client
+
+---@param notice mw.Notice
+function Client:take(notice)
+  if notice.type == "chat" or notice.type == "toast" then
+    table.insert(notice.type == "chat" and self.chat or self.toasts, { text = notice.text, style = notice.style })
+  end
+  if notice.type == "answer" then self.answers[notice.token] = notice end
+  if notice.type == "traffic" then table.insert(self.traffic, notice.text) end
+  if notice.type == "ready" then self.ready = true end
+  if notice.type == "closed" then self.closed = { reason = notice.reason, text = notice.text } end
+end
+
+---@param self mw.test.Client
+---@param name string
+---@param fields table?
+---@param down boolean?
+---@return integer? number
+local function send(self, name, fields, down)
+  if not proxy.call(self.node, "request", self.asked + 1, name, fields, down) then return nil end
+  self.asked = self.asked + 1
+  return self.asked
+end
+
+---@param self mw.test.Client
+---@param name string
+---@param number integer?
+local function await(self, name, number)
+  if not number then text.fail('"%s" is an input, which is not answered; use post', name) end
+  self.world:wait_for(('the answer to "%s"'):format(name), function() return self.answers[number] end)
+  return self.answers[number].reply, self.answers[number].denial
+end
+
+--- Sends a request or an input, and lets no time pass.
+---@param name string
+---@param fields table?
+---@return integer? number a request's place in `answers`
+function Client:post(name, fields) return send(self, name, fields) end
+
+--- Presses or releases, and waits until the server has dealt with it.
+---@param name string
+---@param fields table?
+---@param down boolean
+---@return true? granted
+---@return mw.Denial? denial
+function Client:hold(name, fields, down) return await(self, name, send(self, name, fields, down or false)) end
+
+---@param name string
+---@param fields table?
+---@return any reply
+---@return mw.Denial? denial
+function Client:ask(name, fields) return await(self, name, send(self, name, fields)) end
+
+--- Types chat or a /command.
+---@param line string
+---@return string? text the last chat line that this player got meanwhile
+function Client:say(line)
+  local before = #self.chat
+  self.node:call("line", line)
+  self.world:settle(2)
+  return #self.chat > before and self.chat[#self.chat].text or nil
+end
+
+---@param type string
+---@param key string|integer
+function Client:entity(type, key) return proxy.call(self.node, "entity", type, key) end
+
+---@param type string
+---@return table[]
+function Client:entities(type) return proxy.call(self.node, "entities", type) end
+
+--- This node's own number for an entity, from mw.bind.
+---@param entity table
+---@return integer?
+function Client:local_id(entity) return proxy.call(self.node, "local_id", entity) end
+
+---@param entity table
+---@return number?
+function Client:sampled(entity) return proxy.call(self.node, "sampled", entity) end
+
+---@return table player as this client knows them
+function Client:me() return proxy.call(self.node, "me") end
+
+--- A panel's lines: its lists' rows, and its other widgets.
+---@param title string
+---@return table[]? rows nil if there is no such panel just now
+function Client:panel(title)
+  local screen = self.node:call "screen"
+  self.world:listen()
+  for _, panel in ipairs(screen.panels) do
+    local rows = {}
+    for _, widget in ipairs(panel.title == title and panel.widgets or {}) do
+      for index, row in ipairs(widget.rows or { widget }) do
+        rows[#rows + 1] =
+          setmetatable(row, { __index = { slot = panel.slot, index = index, on_reorder = widget.on_reorder } })
+      end
+    end
+    if panel.title == title then return rows end
+  end
+end
+
+---@param rows table[]?
+---@param title string
+---@param wanted string
+---@return table
+local function find_row(rows, title, wanted)
+  local texts, partial = {}, nil
+  for index, row in ipairs(rows or text.fail('there is no panel "%s"', title)) do
+    if row.text == wanted then return row end
+    texts[index], partial = row.text or "", partial or (row.text or ""):find(wanted, 1, true) and row
+  end
+  return partial or text.fail('the panel "%s" has no row "%s"; it has: %s', title, wanted, table.concat(texts, " | "))
+end
+
+--- The row with this text, or else the first that contains it.
+---@param title string
+---@param wanted string
+---@return table
+function Client:row(title, wanted) return find_row(self:panel(title), title, wanted) end
+
+---@param self mw.test.Client
+---@param slot integer
+---@param action integer?
+---@param ... any
+local function act(self, slot, action, ...)
+  if action then self.node:call("action", slot, action, ...) end
+  self.world:settle(1)
+end
+
+---@param title string
+---@param wanted string
+function Client:click(title, wanted)
+  local row = self:row(title, wanted)
+  act(self, row.slot, row.on_click)
+end
+
+---@param title string
+---@param from string
+---@param to string
+function Client:drag(title, from, to)
+  local rows = self:panel(title)
+  local source = find_row(rows, title, from)
+  act(self, source.slot, source.on_reorder, source.index, find_row(rows, title, to).index)
+end
+
+--- Clicks a map: on the item with this label, or else at these coordinates.
+---@param title string
+---@param label_or_x string|number
+---@param y number?
+function Client:click_map(title, label_or_x, y)
+  for _, map in ipairs(self:panel(title) or {}) do
+    if map.kind == "map" and y then return act(self, map.slot, map.on_click, label_or_x, y) end
+    for _, item in ipairs(map.items or {}) do
+      if item.label == label_or_x then return act(self, map.slot, item.on_click) end
+    end
+  end
+  text.fail('the panel "%s" has no map with "%s" on it', title, label_or_x)
+end
+
+---@param char string
+function Client:key(char)
+  for _, key in ipairs(self.node:call("screen").keys) do
+    if key.key == char then return act(self, key.slot, key.action) end
+  end
+  text.fail('no mod has bound the key "%s"', char)
+end
+
+function Client:leave()
+  self.node:call "stop"
+  self.world:settle(1)
+end
+
+return Client

@@ -1,0 +1,95 @@
+--- The nodes of one spec, on one virtual clock.
+local proxy = require "moonwire.program.harness.proxy"
+local text = require "moonwire.shared.text"
+
+local NS_PER_S, UPDATES_PER_TICK, PATIENCE_S = 1000000000, 4, 60
+
+---@class mw.test.Member a server or a client
+---@field node mw.CoreNode
+---@field world mw.test.World
+---@field log string[]
+---@field paused boolean? a paused node is not updated, as if its process hung
+---@field closed {reason: string, text: string}? why a client's connection ended
+---@field take fun(self: mw.test.Member, notice: mw.Notice)?
+
+---@class mw.test.World
+---@field now_ns integer
+---@field tick_s number
+---@field latency_s number the longest one-way delay
+---@field members mw.test.Member[]
+---@field simnet table? set when the nodes talk through ENet
+---@field on_step fun()? runs after each update of all nodes
+---@field expected string[] parts of the script errors that the spec expects
+local World = {}
+World.__index = World
+
+---@param tick_hz integer
+---@param start_s number
+---@return mw.test.World
+function World.new(tick_hz, start_s)
+  local now_ns = math.floor(start_s * NS_PER_S)
+  return setmetatable({ now_ns = now_ns, tick_s = 1 / tick_hz, latency_s = 0, members = {}, expected = {} }, World)
+end
+
+---@param message string
+---@return boolean
+function World:expects(message)
+  for _, part in ipairs(self.expected) do
+    if message:find(part, 1, true) then return true end
+  end
+  return false
+end
+
+--- Hands out what the nodes have said, and raises the first script error that was not expected.
+function World:listen()
+  local fault
+  for _, member in ipairs(self.members) do
+    for _, notice in ipairs(proxy.call(member.node, "notices") or {}) do
+      if notice.type == "log" or notice.type == "print" then table.insert(member.log, notice.text) end
+      if notice.fault and not self:expects(notice.text) then fault = fault or notice end
+      if member.take then member:take(notice) end
+    end
+  end
+  if fault then text.fail("script error on the %s: %s", fault.side, fault.text) end
+end
+
+---@param seconds number
+function World:advance(seconds)
+  if type(seconds) ~= "number" or seconds < 0 then
+    text.fail("advance takes the seconds to let pass, not %s", seconds)
+  end
+  local step_ns, end_ns =
+    math.ceil(self.tick_s * NS_PER_S / UPDATES_PER_TICK), self.now_ns + math.floor(seconds * NS_PER_S + 0.5)
+  repeat
+    self.now_ns = math.min(end_ns, self.now_ns + step_ns)
+    if self.simnet then self.simnet.set_time(self.now_ns) end
+    for _, member in ipairs(self.members) do
+      if not member.paused then member.node:update(self.now_ns) end
+    end
+    self:listen()
+    if self.on_step then self.on_step() end
+  until self.now_ns == end_ns
+end
+
+--- Advances for as long as some round trips take.
+---@param round_trips integer
+function World:settle(round_trips) self:advance(round_trips * (2 * self.latency_s + 2 * self.tick_s) + self.tick_s) end
+
+---@param what string
+---@param is_done fun(): any
+function World:wait_for(what, is_done)
+  local deadline_ns = self.now_ns + PATIENCE_S * NS_PER_S
+  while not is_done() do
+    if self.now_ns > deadline_ns then text.fail("waited %d virtual seconds for %s", PATIENCE_S, what) end
+    self:advance(self.tick_s / UPDATES_PER_TICK)
+  end
+end
+
+---@param member mw.test.Member
+function World:remove(member)
+  for index, other in ipairs(self.members) do
+    if other == member then table.remove(self.members, index) end
+  end
+end
+
+return World

@@ -1,0 +1,72 @@
+--- The terminal client's front: takes the terminal, reads input and redraws.
+local canvas = require "moonwire.program.terminal.canvas"
+local curses = require "moonwire.curses"
+local input = require "moonwire.program.terminal.input"
+local log = require "moonwire.program.cli.log"
+local loop = require "moonwire.program.cli.loop"
+local uv = require "luv"
+local view = require "moonwire.program.terminal.view"
+
+local FRAME_MS, TOAST_MS, MAX_TOASTS, MAX_CHAT = 33, 4000, 3, 500
+local LOG_STYLES = { info = "grey", warn = "yellow", error = "red" }
+
+---@param list table[]
+---@param most integer
+---@param item table
+local function append(list, most, item)
+  list[#list + 1] = item
+  if #list > most then table.remove(list, 1) end
+end
+
+--- The screen has the terminal, so what a mod author or host needs from the log appears in the chat.
+---@param state mw.View
+---@param notice mw.Notice
+local function take_notice(state, notice)
+  if notice.type == "chat" then
+    append(state.chat, MAX_CHAT, { text = notice.text, style = notice.style })
+  elseif notice.type == "link" then
+    append(state.chat, MAX_CHAT, { text = notice.text, style = "yellow" })
+  elseif notice.type == "toast" then
+    local last = state.toasts[#state.toasts]
+    if last and last.text == notice.text then table.remove(state.toasts) end
+    append(state.toasts, MAX_TOASTS, { text = notice.text, style = notice.style, ends_ms = uv.now() + TOAST_MS })
+  elseif notice.type == "log" or notice.type == "print" then
+    local has_log = uv.guess_handle(2) ~= "tty"
+    if has_log then log.write(notice) end
+    if notice.level ~= "info" or notice.type == "print" or notice.shown or (notice.trace and not has_log) then
+      append(
+        state.chat,
+        MAX_CHAT,
+        { text = (notice.mod and notice.mod .. ": " or "") .. notice.text, style = LOG_STYLES[notice.level] }
+      )
+    end
+  end
+end
+
+---@param session mw.Play
+---@return mw.Front
+return function(session)
+  ---@type mw.View
+  local state = { title = session.title, boxes = {}, keys = {}, scroll = {}, chat = {}, toasts = {}, cursor = 0 }
+  canvas.open()
+
+  local function frame()
+    for kind, what in curses.read do
+      input[kind](state, session, what)
+    end
+    while state.toasts[1] and state.toasts[1].ends_ms <= uv.now() do
+      table.remove(state.toasts, 1)
+    end
+    state.title = session.title
+    view.draw(state, session.node:call "screen")
+  end
+  local timer, hangup = uv.new_timer(), uv.new_signal()
+  timer:start(0, FRAME_MS, loop.guard(frame))
+  hangup:start("sighup", loop.guard(function() loop.stop(0) end))
+  local function close()
+    timer:close()
+    canvas.close()
+  end
+
+  return { close = close, notice = function(notice) take_notice(state, notice) end }
+end

@@ -1,0 +1,132 @@
+--- A full-screen list to pick from, and a line to type on, for before there is a game.
+local canvas = require "moonwire.program.terminal.canvas"
+local curses = require "moonwire.curses"
+local loop = require "moonwire.program.cli.loop"
+local uv = require "luv"
+
+local FRAME_MS, MAX_INPUT = 33, 1000
+local NAMED = {
+  [8] = "KEY_BACKSPACE",
+  [127] = "KEY_BACKSPACE",
+  [9] = "KEY_DOWN",
+  [10] = "KEY_ENTER",
+  [13] = "KEY_ENTER",
+  [18] = "REFRESH",
+  [21] = "CLEAR",
+  [27] = "ESC",
+}
+
+local menu = {}
+
+---@class mw.MenuRow
+---@field text string
+---@field note string?
+---@field id string? it can be chosen, and keeps the selection while the rows change
+---@field style string?
+---@field value any
+---@field typed integer? in place of a choice: the first letter of what the player types or pastes
+
+--- Draws frames until `on_input` returns something, which this then returns. A signal gives nil.
+---@param title string
+---@param hint string
+---@param draw fun(rect: mw.Rect): integer? x of the cursor
+---@param on_input fun(kind: string, what: any): any
+---@return any
+local function run(title, hint, draw, on_input)
+  local timer, result = uv.new_timer(), nil
+  local function frame()
+    for kind, what in curses.read do
+      if kind == "char" and NAMED[what] then
+        kind, what = "key", NAMED[what]
+      end
+      result = on_input(kind, what)
+      if result ~= nil then return end
+    end
+    local width, height = canvas.begin()
+    local rect = { x = 0, y = 1, width = math.max(width, 8), height = math.max(height - 2, 3) }
+    canvas.put(1, 0, "☾ Moonwire", width - 2, "blue", "b")
+    canvas.put(1, height - 1, hint, width - 2, "grey")
+    canvas.box(rect, title, true)
+    canvas.show(draw(rect), rect.y + 1)
+  end
+  timer:start(
+    0,
+    FRAME_MS,
+    loop.guard(function()
+      if result == nil then frame() end
+    end)
+  )
+  loop.run_until(function() return result ~= nil end)
+  timer:close()
+  return result
+end
+
+--- Until the player moves it, the selection stays on the first row that can be chosen.
+---@param title string
+---@param list fun(): mw.MenuRow[] asked at each frame
+---@param refresh fun()? with it, the player can also type
+---@return mw.MenuRow|false|nil row false for Escape
+function menu.pick(title, list, refresh)
+  local rows, choices, place, top = {}, {}, 1, 0 ---@type mw.MenuRow[], integer[], integer, integer
+  local chosen_id
+  local function draw(rect)
+    rows, choices, place = list(), {}, 1
+    for number, row in ipairs(rows) do
+      choices[#choices + 1] = row.id and number
+      if row.id and row.id == chosen_id then place = #choices end
+    end
+    top = math.max(0, (choices[place] or 0) - rect.height + 2)
+    for number = top + 1, math.min(#rows, top + rect.height - 2) do
+      local row, y, width = rows[number], rect.y + number - top, rect.width - 4
+      local note, look = row.note and "  " .. row.note or "", number == choices[place] and "r" or nil
+      local note_width = math.min(canvas.width(note), width * 2 // 3)
+      canvas.put(2, y, (" "):rep(width), width, nil, look)
+      canvas.put(2, y, row.text, width - note_width, row.style, look)
+      canvas.put(2 + width - note_width, y, note, note_width, not look and "grey" or nil, look)
+    end
+  end
+  local hint = "↑↓ Enter choose  " .. (refresh and "paste an invite  ^R look again  " or "") .. "Esc back  ^C quit"
+  return run(title, hint, draw, function(kind, what)
+    local step = kind == "key" and ({ KEY_UP = -1, KEY_DOWN = 1 })[what]
+    if step and choices[1] then
+      place = (place + step - 1) % #choices + 1
+      chosen_id = rows[choices[place]].id
+    end
+    if refresh and what == "REFRESH" then refresh() end
+    if refresh and kind == "char" and what > 32 then return { text = "", typed = what } end
+    if what == "ESC" then return false end
+    local line = kind == "mouse" and what:match "^0;%d+;(%d+)m$"
+    local row = line and rows[line - 2 + top] or what == "KEY_ENTER" and rows[choices[place]]
+    return row and row.id and row or nil
+  end)
+end
+
+---@param title string
+---@param check fun(line: string): string? what is wrong with it
+---@param more {is_secret: boolean?, start: integer?, remark: string?}
+---@return string|false|nil line false for Escape
+function menu.ask(title, check, more)
+  local points = {} ---@type integer[]
+  points[1] = more.start
+  local problem, is_secret = more.remark, more.is_secret
+  local function draw(rect)
+    local shown = utf8.char(table.unpack(points, math.max(1, #points - rect.width + 8)))
+    for number, line in ipairs(problem and canvas.wrap(problem, rect.width - 4) or {}) do
+      canvas.put(2, rect.y + 2 + number, line, rect.width - 4, "red")
+    end
+    canvas.put(2, rect.y + 1, "›", 1, "blue", "b")
+    return 4 + canvas.put(4, rect.y + 1, is_secret and ("•"):rep(utf8.len(shown) or 0) or shown, rect.width - 6)
+  end
+  return run(title, "Enter go on  ^U clear  Esc back  ^C quit", draw, function(kind, what)
+    if kind == "char" and what >= 32 and #points < MAX_INPUT then points[#points + 1] = what end
+    if what == "CLEAR" then points = {} end
+    if what == "KEY_BACKSPACE" then table.remove(points) end
+    if what == "ESC" then return false end
+    if what ~= "KEY_ENTER" then return nil end
+    local line = utf8.char(table.unpack(points))
+    problem = check(line)
+    return not problem and line or nil
+  end)
+end
+
+return menu

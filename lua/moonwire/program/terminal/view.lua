@@ -1,0 +1,236 @@
+--- Draws the whole screen, and remembers where things are for input.lua.
+local canvas = require "moonwire.program.terminal.canvas"
+local layout = require "moonwire.program.terminal.layout"
+local widgets = require "moonwire.program.terminal.widgets"
+
+---@class mw.Box a panel as it was last drawn
+---@field id string
+---@field title string
+---@field widgets table[]
+---@field slot integer?
+---@field lines mw.Line[]
+---@field rect mw.Rect|false
+
+---@class mw.Place a line of a box
+---@field box string its id
+---@field line integer
+
+---@class mw.View
+---@field title string
+---@field boxes mw.Box[]
+---@field keys table[] those that mods have bound
+---@field scroll table<string, integer> by box id; for "chat", lines back from the newest
+---@field selected mw.Place?
+---@field follow boolean? scroll to the selection at the next draw
+---@field drag {from: mw.Place, to: mw.Place?, moved: boolean?}?
+---@field chat {text: string, style: string?, width: integer?, wrapped: string[]?}[]
+---@field chat_rect mw.Rect?
+---@field toasts {text: string, style: string?, ends_ms: integer}[]
+---@field input integer[]? code points, while the player types
+---@field cursor integer how many of them are left of it
+
+local view = {}
+
+---@param screen mw.Screen
+---@return string?
+local function waiting_text(screen)
+  local progress = screen.progress
+  if screen.phase == "connecting" then return "Connecting…" end
+  if progress then
+    return ("Downloading mods: %d%% of %d KiB"):format(
+      100 * progress.received // progress.size,
+      progress.size // 1024 + 1
+    )
+  end
+  if screen.phase == "loading" then return "Loading…" end
+end
+
+---@param screen mw.Screen
+---@return mw.Box[]
+local function gather_boxes(screen)
+  local boxes = {}
+  for index, panel in ipairs(screen.panels) do
+    boxes[index] =
+      { id = panel.slot .. ":" .. panel.title, title = panel.title, widgets = panel.widgets, slot = panel.slot }
+  end
+  if not boxes[1] then
+    local message = waiting_text(screen)
+      or screen.scripts and "Nothing to show here. /help lists the commands."
+      or "Scripts are off. Chat and /commands work."
+    boxes[1] = { id = "empty", title = "Moonwire", widgets = { { kind = "text", text = message, style = "grey" } } }
+  end
+  local rows = {}
+  for index, player in ipairs(screen.players) do
+    rows[index] = { text = player.name, note = player.ping .. " ms", style = player.me and "cyan" or nil }
+  end
+  boxes[#boxes + 1] =
+    { id = "players", title = ("Players (%d)"):format(#rows), widgets = { { kind = "list", rows = rows } } }
+  return boxes
+end
+
+---@param place mw.Place?
+---@param box mw.Box
+---@return integer? line
+local function line_in(place, box) return place and place.box == box.id and place.line or nil end
+
+---@param self mw.View
+---@param box mw.Box
+local function draw_box(self, box)
+  local rect = box.rect --[[@as mw.Rect]]
+  local room, selected, top = rect.height - 2, line_in(self.selected, box), self.scroll[box.id] or 0
+  if selected and self.follow then top = math.min(math.max(top, selected - room), selected - 1) end
+  top = math.max(0, math.min(top, #box.lines - room))
+  self.scroll[box.id] = top
+
+  local footer = #box.lines > room and ("%d–%d of %d"):format(top + 1, top + room, #box.lines) or nil
+  canvas.box(rect, box.title, selected ~= nil, footer)
+  local target = self.drag and self.drag.moved and line_in(self.drag.to, box)
+  for number = top + 1, math.min(#box.lines, top + room) do
+    local y, line = rect.y + number - top, box.lines[number]
+    line.draw(rect.x + 2, y, rect.width - 4, number == selected and line.list and "r" or nil)
+    if number == target and line.list and line.list.on_reorder then
+      canvas.put(rect.x + 1, y, "▸", 1, "yellow", "b")
+    end
+  end
+end
+
+--- Returns where the cursor is, if the player is typing.
+---@param self mw.View
+---@param rect mw.Rect
+---@return integer? x
+local function draw_input(self, rect)
+  local x, y, width = rect.x + 2, rect.y + rect.height - 2, rect.width - 6
+  canvas.put(x, y, "›", 1, self.input and "blue" or "border", "b")
+  if not self.input then return nil end
+  local first, before = self.cursor + 1, 0
+  while first > 1 and before + canvas.width(utf8.char(self.input[first - 1])) < width do
+    first, before = first - 1, before + canvas.width(utf8.char(self.input[first - 1]))
+  end
+  canvas.put(x + 2, y, utf8.char(table.unpack(self.input, first)), width)
+  return x + 2 + before
+end
+
+---@param self mw.View
+---@param rect mw.Rect
+local function draw_chat(self, rect)
+  local room, width, back, lines = rect.height - 3, rect.width - 4, self.scroll.chat or 0, {}
+  for index = #self.chat, 1, -1 do
+    local entry = self.chat[index]
+    if entry.width ~= width then
+      entry.width, entry.wrapped = width, canvas.wrap(entry.text, width)
+    end
+    for line = #entry.wrapped, 1, -1 do
+      lines[#lines + 1] = { text = entry.wrapped[line], style = entry.style }
+    end
+    if #lines >= room + back then break end
+  end
+  back = math.max(0, math.min(back, #lines - room))
+  self.scroll.chat = back
+  canvas.box(rect, "Chat", self.input ~= nil, back > 0 and ("%d newer"):format(back) or nil)
+  for row = 1, math.min(room, #lines) do
+    canvas.put(rect.x + 2, rect.y + room + 1 - row, lines[back + row].text, width, lines[back + row].style)
+  end
+end
+
+---@param self mw.View
+---@return string[][] hints each a key and what it does, the most useful first
+local function hints(self)
+  if self.input then
+    return { { "Enter", "send" }, { "Esc", "cancel" }, { "PgUp", "older" }, { "/help", "commands" } }
+  end
+  local list, active, movable = {}, false, false
+  for _, key in ipairs(self.keys) do
+    local last = list[#list]
+    if last and last[2] == key.label then
+      last[1] = last[1] .. key.key
+    else
+      list[#list + 1] = { key.key, key.label }
+    end
+  end
+  for _, box in ipairs(self.boxes) do
+    for _, line in ipairs(box.lines) do
+      active, movable = active or widgets.is_active(line), movable or (line.list and line.list.on_reorder) ~= nil
+    end
+  end
+  if active then table.insert(list, { "↑↓ Enter", "choose" }) end
+  if movable then table.insert(list, { "⇧↑↓", "move" }) end
+  table.insert(list, { self.keys[1] and "Space" or "type", self.keys[1] and "chat" or "to chat" })
+  table.insert(list, { "/help", "commands" })
+  table.insert(list, { "^C", "quit" })
+  return list
+end
+
+---@param self mw.View
+---@param screen mw.Screen
+---@param width integer
+---@param height integer
+local function draw_edges(self, screen, width, height)
+  local x = 1 + canvas.put(1, 0, "☾ Moonwire", width - 2, "blue", "b")
+  local offline, name = screen.phase == "closed", screen.server ~= "Moonwire" and screen.server
+  local title = (offline and "not connected  " or "") .. (name and name .. "  " or "") .. self.title
+  canvas.put(x + 2, 0, title, width - x - 3, offline and "red" or "grey")
+  local status = screen.panels[1] and waiting_text(screen)
+  if status then canvas.put(math.max(x, width - 2 - canvas.width(status)), 0, " " .. status, width - x, "yellow") end
+
+  x = 1
+  for _, hint in ipairs(hints(self)) do
+    if x + canvas.width(hint[1] .. " " .. hint[2]) >= width then break end
+    x = x + canvas.put(x, height - 1, hint[1], width, "blue") + 1
+    x = x + canvas.put(x, height - 1, hint[2], width, "grey") + 2
+  end
+end
+
+--- Toasts share the free line, the newest on the right. Only one too long for it covers the top of the chat.
+---@param self mw.View
+---@param chat mw.Rect
+local function draw_toasts(self, chat)
+  local right = chat.width - 1
+  for index = #self.toasts, 1, -1 do
+    local toast = self.toasts[index]
+    local lines = canvas.wrap(toast.text, chat.width - 4)
+    local width = (lines[2] and chat.width - 4 or canvas.width(lines[1])) + 2
+    if width >= right then return end
+    for row = 1, math.min(#lines, 3) do
+      local padded = " " .. lines[row] .. (" "):rep(width - 1 - canvas.width(lines[row]))
+      canvas.put(
+        right - width,
+        chat.y - 2 + row,
+        padded,
+        width,
+        toast.style or "cyan",
+        index == #self.toasts and "rb" or "r"
+      )
+    end
+    right = right - width - 1
+  end
+end
+
+---@param self mw.View
+---@param screen mw.Screen
+function view.draw(self, screen)
+  local width, height = canvas.begin()
+  self.boxes, self.keys = {}, screen.keys
+  if width < layout.MIN_WIDTH or height < layout.MIN_HEIGHT then
+    canvas.put(0, 0, "Make the window larger.", width)
+    return canvas.show()
+  end
+  self.boxes = gather_boxes(screen)
+  local rects, chat = layout.arrange(width, height, #self.boxes, function(index, box_width)
+    local box = self.boxes[index]
+    box.lines = widgets.lines(box.widgets, box_width - 4)
+    return #box.lines
+  end)
+  for index, box in ipairs(self.boxes) do
+    box.rect = rects[index]
+    local excess = box.rect and #box.lines + 2 - box.rect.height or 0
+    if excess > 0 then box.lines = widgets.lines(box.widgets, box.rect.width - 4, excess) end
+    if box.rect then draw_box(self, box) end
+  end
+  self.chat_rect, self.follow = chat, false
+  draw_chat(self, chat)
+  draw_toasts(self, chat)
+  draw_edges(self, screen, width, height)
+  canvas.show(draw_input(self, chat), chat.y + chat.height - 2)
+end
+
+return view

@@ -1,0 +1,212 @@
+--- `/commands`: their usage lines, arguments and running.
+local arguments = require "moonwire.sandbox.arguments"
+local callback = require "moonwire.sandbox.callback"
+local guards = require "moonwire.sandbox.guards"
+local messages = require "moonwire.sandbox.messages"
+local mod = require "moonwire.sandbox.mod"
+local roster = require "moonwire.sys.roster"
+local tasks = require "moonwire.sandbox.tasks"
+local text = require "moonwire.shared.text"
+local transaction = require "moonwire.sys.transaction"
+
+local MAX_TEXT_BYTES = 2000
+
+---@class mw.Parameter
+---@field name string
+---@field type string
+---@field optional boolean
+
+---@class mw.Command
+---@field usage string
+---@field help string?
+---@field by mw.By
+---@field parameters mw.Parameter[]
+---@field fn function
+
+local module = {}
+local commands = {} ---@type table<string, mw.Command>
+
+--- An online player, as #id or by any spelling of their name.
+---@param word string
+local function find_player(word)
+  local player = roster.player(math.tointeger(tonumber(word:match "^#(%d+)$" or 0)) or 0)
+  return player and player.online and player or mod.node("find_online", word)
+end
+
+---@param word string
+local function finite(word)
+  local number = tonumber(word)
+  return number and math.abs(number) < math.huge and number or nil
+end
+
+---@type table<string, {read: (fun(word: string): any), wanted: string}>
+local TYPES = {
+  string = { read = tostring, wanted = "a word" },
+  text = { read = tostring, wanted = "some text" },
+  int = { read = function(word) return finite(word) and math.tointeger(finite(word)) end, wanted = "a whole number" },
+  float = { read = finite, wanted = "a number" },
+  bool = { read = function(word) return text.booleans[word:lower()] end, wanted = "on or off" },
+  player = { read = find_player, wanted = "the name of a player who is online" },
+}
+TYPES.number = TYPES.float
+
+---@param usage string
+---@return string name
+---@return mw.Parameter[]
+local function parse_usage(usage)
+  local name, rest = usage:match "^/([%w_%-]+)(.*)$"
+  if not name then text.fail('write a command\'s usage as "/name <required:type> [optional:type]", not "%s"', usage) end
+  local parameters = {}
+  for word in rest:gmatch "%S+" do
+    local inner = word:match "^<(.*)>$" or word:match "^%[(.*)%]$"
+    local label, kind = (inner or ""):match "^([%a_][%w_]*):?(.*)$"
+    if not label then text.fail('"%s" in "%s" must be <name:type> or [name:type]', word, usage) end
+    kind = kind == "" and "string" or kind
+    if not TYPES[kind] and not kind:find "|" then
+      text.fail('unknown type "%s" in "%s"; use a|b or one of: %s', kind, usage, text.choices(TYPES))
+    end
+    local last = parameters[#parameters]
+    if last and last.type == "text" then
+      text.fail('a text argument takes the rest of the line, so it comes last in "%s"', usage)
+    end
+    parameters[#parameters + 1] = { name = label, type = kind, optional = word:find "^%[" ~= nil }
+  end
+  return name:lower(), parameters
+end
+
+local BUILT_IN_GUARD_ARGUMENTS = { anyone = 0, host = 0, role = 1, owner = 1 }
+
+---@param by string
+---@param parameters mw.Parameter[]
+---@return mw.By
+local function parse_by(by, parameters)
+  mod.expect(by, "string", "a command's by")
+  local name, inner = by:match "^([%w_.]+)%((.*)%)$"
+  local args = {}
+  for word in (inner or ""):gmatch "[^%s,]+" do
+    args[#args + 1] = word
+  end
+  name = name or by
+  local wanted, known = BUILT_IN_GUARD_ARGUMENTS[name] or #args, {}
+  if #args ~= wanted then text.fail('"%s" takes %s', name, wanted == 1 and "one argument" or "no argument") end
+  for _, parameter in ipairs(parameters) do
+    known[parameter.name] = true
+  end
+  for _, word in ipairs(name == "role" and {} or args) do
+    if not known[word] then
+      text.fail('the command has no argument "%s" for its guard%s', word, text.instead(word, known))
+    end
+  end
+  return { name = name, args = args }
+end
+
+function mod.mw.command(usage, options, fn)
+  if fn == nil then
+    options, fn = {}, options
+  end
+  mod.expect(usage, "string", "mw.command's usage")
+  arguments.check_keys(options, "mw.command's table of options", { by = true, help = true })
+  mod.expect(fn, "function", "mw.command's function")
+  for key, value in pairs(options) do
+    mod.expect(value, "string", "a command's " .. key)
+  end
+  local name, parameters = parse_usage(usage)
+  if commands[name] then text.fail("/%s is already a command", name) end
+  local by = parse_by(options.by or "anyone", parameters)
+  if mod.side == "client" and by.name ~= "anyone" then
+    text.fail('only the server can check "by"; define /%s there', name)
+  end
+  transaction.assign(commands, name, { usage = usage, help = options.help, by = by, parameters = parameters, fn = fn })
+end
+
+---@param parameter mw.Parameter
+---@param word string
+---@return any value nil if it is not of the type
+---@return string wanted
+local function read_argument(parameter, word)
+  local known = TYPES[parameter.type]
+  if known then return known.read(word), known.wanted end
+  for choice in parameter.type:gmatch "[^|]+" do
+    if choice:lower() == word:lower() then return choice, "" end
+  end
+  return nil, "one of " .. parameter.type:gsub("|", ", ")
+end
+
+---@param command mw.Command
+---@param line string what follows the command's name
+---@return table? args
+---@return string? problem
+local function parse_arguments(command, line)
+  local args = {}
+  for _, parameter in ipairs(command.parameters) do
+    local word, rest = text.first_word(line)
+    if word and parameter.type == "text" then
+      word, rest = text.trim(line), ""
+    end
+    if not word and not parameter.optional then return nil, parameter.name .. " is missing" end
+    if word then
+      local value, wanted = read_argument(parameter, word)
+      local hint = rest:find "%S" and '; put "quotes" around a name with a space' or ""
+      if value == nil then return nil, ('%s must be %s, not "%s"%s'):format(parameter.name, wanted, word, hint) end
+      args[parameter.name] = value
+    end
+    line = rest
+  end
+  if line:find "%S" then return nil, 'there are too many words; put "quotes" around a name with a space' end
+  return args
+end
+
+--- `return false` and `return nil, "why"` are meant as refusals, so they must not commit.
+---@param ... any a command's results
+---@return any answer
+local function answer_of(...)
+  local first, second = ...
+  local denial = callback.denial_in(...)
+  if not denial and (first == false or (first == nil and second)) then
+    error("to refuse, return mw.deny(reason, text), and not false or a message", 0)
+  end
+  return denial or first
+end
+
+local function perform(command, player, line)
+  local args, problem = parse_arguments(command, line)
+  local checkable = player and (args or #command.by.args == 0 or command.by.name == "role")
+  local denial = checkable and guards.check(command.by, player, args or {})
+  if denial then return denial end
+  if not args then return callback.deny("usage", ("Usage: %s (%s)"):format(command.usage, problem)) end
+  return answer_of(command.fn(player, args))
+end
+
+--- Runs a command as a task. What it returns, or why it was refused, goes to whoever typed it.
+---@param name string
+---@param player table? nil for the operator
+---@param line string
+function mod.entries.command(name, player, line)
+  local function on_end(ok, result)
+    if not ok then result = callback.deny("error", mod.side == "client" and "That command failed." or nil) end
+    local denied = callback.denial_in(result)
+    local answer = denied and messages.word(result) or type(result) == "string" and text.cut(result, MAX_TEXT_BYTES)
+    mod.node("command_ended", player and player.id, name, denied and result.reason or false, answer or nil)
+  end
+  local command = commands[name]
+  if player and mod.side == "server" then transaction.act_for(player.id) end
+  tasks.resume(tasks.create("/" .. name, command.fn, perform, on_end), command, player, line)
+end
+
+---@return table<string, {usage: string, help: string?, by: mw.By}>
+function mod.entries.commands()
+  local listed = {}
+  for name, command in pairs(commands) do
+    listed[name] = { usage = command.usage, help = command.help, by = command.by }
+  end
+  return listed
+end
+
+---@param warnings string[]
+function module.warn(warnings)
+  for _, name in ipairs(text.sorted_keys(commands)) do
+    warnings[#warnings + 1] = guards.warning(commands[name].by, callback.place_of(commands[name].fn) .. ": /" .. name)
+  end
+end
+
+return module

@@ -1,0 +1,74 @@
+--- The filters of `Type:each` and `Type:count`, and `mw.none`.
+local mod = require "moonwire.sandbox.mod"
+local plain = require "moonwire.sys.plain"
+local text = require "moonwire.shared.text"
+local world = require "moonwire.sys.world"
+
+local filters = {}
+
+--- In a filter it matches nil, which a table cannot hold.
+local NONE = plain.sentinel "mw.none"
+mod.mw.none = NONE
+
+local ENTITY_FACTS = { id = true, key = true, exists = true }
+
+--- Whether a field holds what the filter asks for. Vectors, lists and records are compared by their contents.
+---@param value any
+---@param wanted any
+---@return boolean
+local function is_match(value, wanted)
+  if wanted == NONE then return value == nil end
+  if type(value) ~= "table" or type(wanted) ~= "table" then return value == wanted end
+  for key, part in pairs(wanted) do
+    if not is_match(value[key], part) then return false end
+  end
+  for key in pairs(value) do
+    if wanted[key] == nil then return false end
+  end
+  return true
+end
+
+---@param entity table
+---@param filter table
+---@return boolean
+local function passes(entity, filter)
+  for field, wanted in pairs(filter) do
+    if not is_match(entity[field], wanted) then return false end
+  end
+  return true
+end
+
+--- Raises for an unknown field, and for a value of a type that it cannot hold.
+---@param info {name: string, id: integer}
+---@param field string
+---@param wanted any
+local function check_condition(info, field, wanted)
+  local expected, can_be_nil = world.field_type(info.id, field)
+  local given = wanted == NONE and "nil" or plain.type(wanted)
+  if (expected or given) == given or (given == "nil" and can_be_nil) then return end
+  text.fail("the filter can never match: %s.%s holds the type %s, not %s", info.name, field, expected, given)
+end
+
+--- The entities of a type that pass a filter, in the order of their ids.
+---@param info {name: string, id: integer}
+---@param filter any
+---@return table[]
+function filters.select(info, filter)
+  mod.expect(filter, "table", "a filter")
+  local is_empty = true
+  for field, wanted in pairs(filter) do
+    mod.expect(field, "string", "each key of a filter")
+    if not ENTITY_FACTS[field] then check_condition(info, field, wanted) end
+    is_empty = false
+  end
+  if is_empty then
+    error("the filter is empty, as { field = nil } is; write mw.none to match nil, or no filter to match all", 0)
+  end
+  local selected = {}
+  for _, entity in ipairs(world.all(info.id)) do
+    if passes(entity, filter) then selected[#selected + 1] = entity end
+  end
+  return selected
+end
+
+return filters

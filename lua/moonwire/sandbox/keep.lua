@@ -1,0 +1,104 @@
+--- `mw.keep`: tables that a mod carries from one generation to the next.
+local mod = require "moonwire.sandbox.mod"
+local plain = require "moonwire.sys.plain"
+local text = require "moonwire.shared.text"
+
+local keep = {}
+
+---@alias mw.Offered table<any, mw.Offered|boolean> the keys that `initial` tables have had so far, at each level
+
+--- All that any generation has kept, asked for by this one or not, so that a rollback still finds them.
+local kept = {} ---@type table<string, table>
+local offered = {} ---@type table<string, mw.Offered>
+
+local left_behind = {} ---@type table<string, string> by kept table: the place of a function that it held
+
+--- Adds the keys of `initial` that no `initial` had before. One that an earlier had, and the table lacks, was removed.
+--- The items of a list are not keys in this sense.
+---@param current table?
+---@param initial table
+---@param known mw.Offered
+---@param visited table<table, true>
+local function add_new_keys(current, initial, known, visited)
+  visited[initial] = true
+  local length = rawlen(initial)
+  for key, value in next, initial do
+    if math.type(key) ~= "integer" or key < 1 or key > length then
+      if current and not known[key] and rawget(current, key) == nil then rawset(current, key, value) end
+      known[key] = known[key] or true
+      if type(value) == "table" and not visited[value] then
+        known[key] = known[key] ~= true and known[key] or {}
+        local inner = current and rawget(current, key)
+        add_new_keys(type(inner) == "table" and inner or nil, plain.thaw(value), known[key] --[[@as table]], visited)
+      end
+    end
+  end
+end
+
+function mod.mw.keep(name, initial)
+  mod.expect(name, "string", "mw.keep's name")
+  if initial ~= nil then mod.expect(initial, "table", "mw.keep's initial value") end
+  if left_behind[name] and not mod.started and not mod.is_rollback then
+    local advice = "Take it out with ctl eval, or keep the table under a new name to start afresh"
+    text.fail(
+      "a kept table cannot be carried over: %s is a function, and not plain data. %s",
+      left_behind[name],
+      advice
+    )
+  end
+  kept[name] = kept[name] or initial or {}
+  if initial and next(initial) ~= nil then
+    offered[name] = offered[name] or {}
+    add_new_keys(kept[name], initial, offered[name], {})
+  end
+  return kept[name]
+end
+
+--- A table that no script asks for while loading cannot fail the reload, since that is how to be rid of it.
+---@param warnings string[]
+function keep.warn(warnings)
+  for _, name in ipairs(text.sorted_keys(left_behind)) do
+    local warning =
+      "the kept table %s was carried over without its functions, such as %s: code ends with its generation"
+    warnings[#warnings + 1] = warning:format(name, left_behind[name])
+  end
+end
+
+---@param key any
+---@return string
+local function show_key(key)
+  if type(key) ~= "string" then return ("[%s]"):format(type(key) == "number" and key or plain.type(key)) end
+  return (key:find "^[%a_][%w_]*$" and ".%s" or '["%s"]'):format(text.cut(key, 40))
+end
+
+---@param name string
+---@param root table
+---@return string? place of the first
+local function remove_functions(name, root)
+  local places, queue, first = { [root] = name }, { root }, nil
+  for _, current in ipairs(queue) do
+    for key, value in next, current do
+      local is_code = type(key) == "function" or type(value) == "function"
+      for _, part in ipairs { key, value } do
+        if type(part) == "table" and not places[part] then
+          places[part], queue[#queue + 1] = text.cut(places[current] .. show_key(key), 200), part
+        end
+      end
+      if is_code then
+        current[key], first = nil, first or places[current] .. show_key(key)
+      end
+    end
+  end
+  return first
+end
+
+mod.carry("tables", function() return { kept, offered } end, function(carried, has_functions)
+  kept, offered = carried[1], carried[2]
+  for _, name in ipairs(has_functions and text.sorted_keys(kept) or {}) do
+    left_behind[name] = remove_functions(name, kept[name])
+  end
+end)
+
+function mod.mw.copy(value) return (plain.decode(plain.encode("mw.copy's argument", value))) end
+
+return keep

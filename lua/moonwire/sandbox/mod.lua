@@ -1,0 +1,112 @@
+--- What this VM knows about the mod that it runs, and the table that the mod sees.
+local plain = require "moonwire.sys.plain"
+local text = require "moonwire.shared.text"
+local vms = require "moonwire.sys.vms"
+
+---@class mw.Boot
+---@field name string
+---@field slot integer
+---@field side "server"|"client"
+---@field build string
+---@field seed integer[]?
+---@field me integer?
+---@field scripts table<string, string>
+---@field tables table<string, mw.TableInfo>
+---@field settings integer? the id of their table; a client-only mod has none
+---@field setting_names string[]
+---@field settings_version integer
+---@field messages table<string, mw.MessageInfo>
+---@field depends table<string, integer> slots
+---@field inherits boolean? there is a previous generation; see `carry`
+---@field is_rollback boolean?
+---@field optional table<string, string>
+---@field traced boolean?
+---@field reinstall_handlers fun() after a change in which are traced or switched off
+---@field rehearsal boolean? a server is only trying the client half
+
+---@class mw.TableInfo
+---@field id integer
+---@field places table<string, string> of its viewer fields
+---@field version integer
+---@field fields table<string, "plain"|"viewer">
+
+---@class mw.MessageInfo
+---@field id integer
+---@field name string
+---@field kind string
+---@field by mw.By?
+---@field place string? where it is declared
+---@field fields string[]
+---@field subject string? the first field that holds an entity
+---@field needs_subject boolean? that field is not optional
+
+---@class mw.Mod: mw.Boot
+---@field started boolean `load` has run; before that no timer or listener does
+---@field mw table what `require "moonwire"` returns
+---@field server table the part of it that only a server has
+---@field client table likewise
+---@field entries table<string, function> what the core and the trusted VM call
+local mod = { started = false, mw = {}, server = {}, client = {}, entries = {} }
+
+--- Calls a service of the trusted VM (node/services.lua).
+---@param service string
+---@param ... any
+---@return any ...
+function mod.node(service, ...) return vms.call(0, "service", service, mod.name, ...) end
+
+--- Raises unless a mod's argument has the right type.
+---@param value any
+---@param expected string a Lua type, "entity" or "player"
+---@param what string such as "mw.on's listener"
+function mod.expect(value, expected, what)
+  if plain.type(value) ~= expected then
+    text.fail("%s must be %s %s, not %s", what, expected:find "^[aeiou]" and "an" or "a", expected, plain.type(value))
+  end
+end
+
+---@param name string
+---@return integer slot
+function mod.dependency(name)
+  return mod.depends[name] or text.fail('"%s" is not in this mod\'s "depends"%s', name, text.instead(name, mod.depends))
+end
+
+--- Looks up "name" in this mod's schema, or "other.name" in a dependency's.
+---@param section "tables"|"messages"
+---@param name string
+---@return any
+function mod.declared(section, name)
+  local own = mod[section][name]
+  if own then return own end
+  local what = section == "tables" and "entity type" or "message"
+  mod.expect(name, "string", "the name of the " .. what)
+  local other, short = name:match "^(.*)%.(.*)$"
+  if other then return vms.call(mod.dependency(other), "declared", section, short) end
+  text.fail('the schema of %s has no %s "%s"%s', mod.name, what, name, text.instead(name, mod[section]))
+end
+
+mod.entries.declared = mod.declared
+
+local carried = {} ---@type {name: string, save: (fun(): any), restore: fun(saved: any, has_functions: boolean)}[]
+
+--- Registers state that goes from one generation to the next. Saving must change nothing: the reload may yet fail.
+---@param name string
+---@param save fun(): any tables and what is in them are copied
+---@param restore fun(saved: any, has_functions: boolean)
+function mod.carry(name, save, restore) carried[#carried + 1] = { name = name, save = save, restore = restore } end
+
+function mod.entries.bequeath()
+  local parts = {}
+  for _, part in ipairs(carried) do
+    parts[part.name] = part.save()
+  end
+  vms.offer_kept(parts)
+end
+
+function mod.inherit()
+  local parts, has_functions = vms.take_kept()
+  for _, part in ipairs(carried) do
+    part.restore(parts[part.name], has_functions)
+  end
+end
+
+return mod

@@ -1,0 +1,73 @@
+--- Player handles. The roster is in C; accounts, roles and hello tables are the trusted VM's.
+local arguments = require "moonwire.sandbox.arguments"
+local mod = require "moonwire.sandbox.mod"
+local plain = require "moonwire.sys.plain"
+local roster = require "moonwire.sys.roster"
+local rpc = require "moonwire.sys.rpc"
+local text = require "moonwire.shared.text"
+local transaction = require "moonwire.sys.transaction"
+
+local MAX_TEXT_BYTES = 2000
+
+---@param player any
+---@return integer
+local function id_of(player)
+  mod.expect(player, "player", "a player method's first argument (did you write . for : ?)")
+  return (roster.facts(player))
+end
+
+local methods = {}
+
+function methods:status(name)
+  if name ~= nil then mod.expect(name, "string", "the name of the mod") end
+  return mod.node("status", id_of(self), name or mod.name)
+end
+
+function methods:has_role(role)
+  local id = id_of(self)
+  mod.expect(role, "string", "the role")
+  return mod.node("has_role", id, role)
+end
+
+function methods:tell(message, style)
+  local id = id_of(self)
+  mod.expect(message, "string", "the text to tell")
+  if style ~= nil then mod.expect(style, "string", "the style") end
+  rpc.charge(id, math.min(#message, MAX_TEXT_BYTES))
+  transaction.defer(
+    function() mod.node("tell", id, text.cut(message, MAX_TEXT_BYTES), style and text.cut(style, 32)) end
+  )
+end
+
+function methods:kick(why)
+  if why ~= nil then mod.expect(why, "string", "the reason to kick") end
+  local id = id_of(self)
+  transaction.defer(function() mod.node("kick", id, text.cut(why or "", MAX_TEXT_BYTES)) end)
+end
+
+arguments.make_strict(methods, "player:")
+
+local FACTS = { id = 1, name = 2, online = 3, ping = 4 }
+local SERVER_FACTS = { account = true, hello = true }
+
+local metatable = roster.metatable()
+
+function metatable.__index(player, key)
+  if FACTS[key] then return (select(FACTS[key], roster.facts(player))) end
+  if not methods[key] and not SERVER_FACTS[key] then text.fail('a player has no field "%s"', key) end
+  if mod.side == "client" then return nil end
+  return methods[key] or mod.node(key, id_of(player))
+end
+
+function metatable.__newindex(_, key)
+  text.fail('cannot set "%s" on a player; use the player as the key of a table, such as one from mw.keep', key)
+end
+
+function metatable.__tostring(player) return (select(2, roster.facts(player))) end
+
+function mod.mw.players() return roster.players() end
+
+function mod.mw.player(id)
+  if math.type(id) ~= "integer" then text.fail("mw.player takes a player's id, not %s", plain.type(id)) end
+  return roster.player(id)
+end

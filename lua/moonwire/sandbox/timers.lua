@@ -1,0 +1,105 @@
+--- A queue of functions by game time: a binary heap, with ties in the order in which they were added.
+local budget = require "moonwire.sys.budget"
+local transaction = require "moonwire.sys.transaction"
+
+local MAX_TIMERS = 100000
+
+--- What a timer takes of its VM's memory, and a sleep with its task's stack. The mod's limit is raised by as much, or
+--- it would run out long before it had MAX_TIMERS.
+local TIMER_BYTES, SLEEP_BYTES = 512, 3072
+
+local timers = {}
+
+--- Game time is a count of ticks divided by their rate, so sums of it are off in the last bits.
+local SLACK_S = 1e-9
+
+---@class mw.Timer
+---@field fn fun()
+---@field is_sleep boolean?
+---@field actor integer? the player whose action started it, or 0
+---@field due number?
+---@field serial integer?
+---@field place integer? in the heap, while it is there
+
+local heap, serial, allowance = {}, 0, 0 ---@type mw.Timer[], integer, integer
+
+---@param timer mw.Timer
+---@param sign 1|-1
+local function allow_for(timer, sign)
+  allowance = allowance + sign * (timer.is_sleep and SLEEP_BYTES or TIMER_BYTES)
+  budget.set_allowance(allowance)
+end
+
+---@param a mw.Timer
+---@param b mw.Timer
+local function before(a, b) return a.due < b.due or (a.due == b.due and a.serial < b.serial) end
+
+---@param timer mw.Timer
+---@param place integer
+local function put(timer, place)
+  heap[place], timer.place = timer, place
+end
+
+--- Moves a timer up or down from `place` to where it belongs.
+---@param timer mw.Timer
+---@param place integer
+local function sift(timer, place)
+  while place > 1 and before(timer, heap[place // 2]) do
+    put(heap[place // 2], place)
+    place = place // 2
+  end
+  while heap[place * 2] do
+    local child = place * 2
+    if heap[child + 1] and before(heap[child + 1], heap[child]) then child = child + 1 end
+    if not before(heap[child], timer) then break end
+    put(heap[child], place)
+    place = child
+  end
+  put(timer, place)
+end
+
+---@param timer mw.Timer
+function timers.remove(timer)
+  local place = timer.place
+  if not place then return end
+  timer.place = nil
+  allow_for(timer, -1)
+  local last = table.remove(heap)
+  if last ~= timer then sift(last, place) end
+end
+
+---@param timer mw.Timer
+---@param due number
+function timers.add(timer, due)
+  timers.remove(timer)
+  serial = serial + 1
+  timer.due, timer.serial, timer.actor = due, serial, transaction.actor()
+  allow_for(timer, 1)
+  heap[#heap + 1] = timer
+  sift(timer, #heap)
+end
+
+--- Raises if there is no room for another. Those of a transaction that is still open are not counted.
+function timers.require_room()
+  if #heap >= MAX_TIMERS then error(("a mod has at most %d timers and sleeps"):format(MAX_TIMERS), 0) end
+end
+
+---@return number
+function timers.next_due() return heap[1] and heap[1].due - SLACK_S or math.huge end
+
+--- Runs those that are due. One added meanwhile waits for the next call.
+--- So do the rest, once the timers have had a whole budget between them.
+---@param now number
+function timers.run(now)
+  local newest, started = serial, heap[1] and heap[1].due <= now + SLACK_S and budget.used()
+  while heap[1] and heap[1].due <= now + SLACK_S and heap[1].serial <= newest do
+    local timer = heap[1]
+    timers.remove(timer)
+    transaction.act_for(timer.actor)
+    timer.fn()
+    transaction.act_for(0)
+    if budget.used() - started > 1 then return end
+  end
+end
+
+return timers

@@ -1,0 +1,114 @@
+--- An invite: "mw1-" and base64url. Its bytes are the start of the server's key, its direct address, its relay's, maybe
+--- a pass, and a checksum. An address is a length, that many bytes of a name, and a port; or 255, an IPv4 address and a
+--- port; or 0 for none.
+local crypto = require "moonwire.crypto"
+local options = require "moonwire.shared.options"
+local text = require "moonwire.shared.text"
+
+local KEY_BYTES, PASS_BYTES, CHECK_BYTES, IPV4 = 16, 12, 2, 255
+
+local invite = { KEY_BYTES = KEY_BYTES }
+
+---@class mw.Target where to join
+---@field direct mw.Address?
+---@field relay mw.Address?
+---@field key string? or its start; an invite has one
+---@field pass string? when it ends, in four bytes of seconds since 1970, and the server's seal on that
+
+---@param body string
+---@return string
+local function checksum(body) return crypto.mac(("\0"):rep(32), body):sub(1, CHECK_BYTES) end
+
+---@param address mw.Address?
+---@return string
+local function pack_address(address)
+  if not address then return "\0" end
+  local bytes = {}
+  for index, part in ipairs { address.host:match "^(%d%d?%d?)%.(%d%d?%d?)%.(%d%d?%d?)%.(%d%d?%d?)$" } do
+    bytes[index] = tonumber(part)
+  end
+  if not bytes[1] or math.max(table.unpack(bytes)) > 255 then return (">s1I2"):pack(address.host, address.port) end
+  return string.char(IPV4, table.unpack(bytes)) .. (">I2"):pack(address.port)
+end
+
+--- Raises if it is cut short, or is no address.
+---@param body string
+---@param at integer
+---@return mw.Address?
+---@return integer after
+local function unpack_address(body, at)
+  if body:byte(at) == 0 then return nil, at + 1 end
+  local host, port, after = (body:byte(at) == IPV4 and ">xc4I2" or ">s1I2"):unpack(body, at)
+  if body:byte(at) == IPV4 then host = ("%d.%d.%d.%d"):format(host:byte(1, 4)) end
+  return assert(options.address(host .. ":" .. port)), after
+end
+
+--- As `read` takes it: an invite if it has a key, and otherwise an address.
+---@param target mw.Target
+---@return string
+function invite.write(target)
+  if not target.key then return options.show(target.direct) end
+  local body = target.key:sub(1, KEY_BYTES) .. pack_address(target.direct) .. pack_address(target.relay)
+  body = body .. (target.pass or "")
+  return "mw1-" .. crypto.base64(body .. checksum(body))
+end
+
+---@param code string
+---@return mw.Target
+local function decode(code)
+  local bytes = assert(crypto.unbase64(code))
+  local body = bytes:sub(1, -CHECK_BYTES - 1)
+  assert(body .. checksum(body) == bytes)
+  local direct, middle = unpack_address(body, KEY_BYTES + 1)
+  local relay, after = unpack_address(body, middle)
+  local pass = body:sub(after)
+  assert((direct or relay) and (pass == "" or #pass == PASS_BYTES))
+  return { key = body:sub(1, KEY_BYTES), direct = direct, relay = relay, pass = pass ~= "" and pass or nil }
+end
+
+--- Takes an address or an invite; also one with its command, or that a chat program has wrapped, quoted or capitalised.
+--- Nothing like an invite is taken for a host's name, since looking that up would give its pass away.
+---@param word any
+---@return mw.Target?
+---@return string? problem
+function invite.read(word)
+  local bare = type(word) == "string" and #word <= 1000 and word:gsub("^.*join%s", ""):gsub("[%s`'\"<>]", "") or ""
+  local format, code = bare:match "^[Mm][Ww](%d+)%-([%w_%-]+)%.?$"
+  if not code and #bare > 2 * KEY_BYTES and bare:find "^[%w_%-]+$" and bare:find "%u" then
+    format, code = "1", bare
+  end
+  if not code or #code < KEY_BYTES then
+    local direct = options.address(type(word) == "string" and text.trim(word))
+    if direct then return { direct = direct } end
+    local problem = '"%s" is neither an invite nor an address; write HOST or HOST:PORT, with a name or an IPv4 address'
+    return nil, problem:format(text.cut(text.clean(tostring(word)), 100))
+  end
+  if format ~= "1" then return nil, "that invite is from a newer Moonwire; update this one" end
+  local ok, target = pcall(decode, code)
+  if ok then return target end
+  return nil, "that invite is damaged, or was cut short; ask for it again, and copy all of it"
+end
+
+---@param pass string
+---@return integer seconds since 1970
+function invite.ends(pass) return ((">I4"):unpack(pass)) end
+
+--- Adds it to the options of a node's `join`.
+---@param target mw.Target
+---@param join table
+---@return table join
+function invite.apply(target, join)
+  join.host, join.port = (target.direct or {}).host, (target.direct or {}).port
+  join.relay, join.pass, join.server_key = target.relay, target.pass, target.key or join.server_key
+  return join
+end
+
+--- For people. It gives no pass away.
+---@param target mw.Target
+---@return string
+function invite.describe(target)
+  if not target.relay then return options.show(target.direct) end
+  return "a host at the relay " .. options.show(target.relay)
+end
+
+return invite

@@ -1,0 +1,58 @@
+---@meta moonwire.sys.budget
+--- Running a mod's code within its limits of time and memory, and measuring it.
+local budget = {}
+
+---@alias mw.ErrorCode "memory"|"memory limit"|"overrun"|"busy"|"damaged"|"other"
+
+--- pcall. After an error, the third result is its mw.ErrorCode. The function cannot yield.
+---@param fn function
+---@param ... any
+---@return boolean ok
+---@return any ...
+function budget.try(fn, ...) end
+
+--- Calls a function whose time does not count against the running callback's budget.
+---@param fn function
+---@param ... any
+---@return any ...
+function budget.uncharged(fn, ...) end
+
+--- Raises this VM's limit on memory by so much, for what Moonwire keeps there on the mod's behalf.
+---@param bytes integer
+function budget.set_allowance(bytes) end
+
+--- xpcall within so many budgets. After an error, the third result is its mw.ErrorCode.
+---@param label string
+---@param budgets integer
+---@param handler function
+---@param fn function
+---@param ... any
+---@return boolean ok
+---@return any ...
+function budget.metered(label, budgets, handler, fn, ...) end
+
+--- A message handler that is skipped for an overrun.
+---@param handler function
+---@return function
+function budget.handler(handler) end
+
+--- Calls `fn(thread, ...)`, which runs that thread.
+---@param fn function
+---@param thread thread
+---@param ... any
+---@return any ...
+function budget.switch(fn, thread, ...) end
+
+--- Calls, nanoseconds and bytes allocated, for each label.
+---@return table<string, integer[]>
+function budget.costs() end
+
+--- The CPU time so far, in budgets.
+---@return number
+function budget.used() end
+
+---@param callback_ms integer
+---@param memory_mib integer
+function budget.set_limits(callback_ms, memory_mib) end
+
+return budget

@@ -1,0 +1,55 @@
+---@meta moonwire.sys.connection
+--- One peer's connection. Only the trusted VM has it.
+local connection = {}
+
+---@param peer integer
+---@return string key
+---@return string address
+---@return integer download_bytes_in_flight
+---@return number loss from 0 to 1
+---@return string? route
+function connection.facts(peer) end
+
+---@param peer integer
+---@param body string
+function connection.control(peer, body) end
+
+---@param peer integer
+---@param chunk string
+function connection.download(peer, chunk) end
+
+---@param peer integer
+---@param reason string
+---@param text string
+function connection.close(peer, reason, text) end
+
+--- Puts a peer on the roster as a player.
+---@param peer integer
+---@param player integer
+---@param name string
+---@return "memory"|"full"|nil refusal
+function connection.admit(peer, player, name) end
+
+---@param peer integer
+---@param why string
+function connection.dismiss(peer, why) end
+
+--- See mw_gate. Opening or shutting one releases what it held.
+---@param peer integer
+---@param slot integer
+---@param gate "waiting"|"swapping"|"open"|"shut"
+function connection.gate(peer, slot, gate) end
+
+---@param peer integer
+---@param table integer
+---@param on boolean
+function connection.subscribe(peer, table, on) end
+
+--- Asks for a `caught_up`, once the peer has all that it subscribed to.
+---@param peer integer
+function connection.await_state(peer) end
+
+--- Takes back every frame that has not left yet, for all peers.
+function connection.retract() end
+
+return connection

@@ -1,0 +1,37 @@
+---@meta moonwire.sys.fs
+--- Files and folders. Only the trusted VM has it.
+local fs = {}
+
+---@param path string
+---@return table<string, "file"|"folder"|"other">? entries
+---@return string? problem
+---@return integer? errno
+function fs.list(path) end
+
+---@param path string
+---@return boolean? ok
+---@return string? problem
+function fs.mkdir(path) end
+
+--- Nothing, if there is no such file.
+---@param path string
+---@return integer? bytes
+---@return number? modified in seconds since 1970
+function fs.stat(path) end
+
+--- Makes now the time at which a file was modified.
+---@param path string
+---@return boolean? ok
+function fs.touch(path) end
+
+--- Waits until a file, or a folder's list of names, is on the disk.
+---@param path string
+---@return boolean? ok
+---@return string? problem
+function fs.sync(path) end
+
+---@param path string
+---@return integer? bytes on the disk that holds it
+function fs.free_bytes(path) end
+
+return fs

@@ -1,0 +1,56 @@
+---@meta moonwire.sys.network
+--- A node's identity and sockets. Only the trusted VM has it.
+local network = {}
+
+--- Sets the node's role and key, before it has any link.
+---@param is_server boolean
+---@param secret string
+---@param server_key string?
+---@return string public_key
+function network.identify(is_server, secret, server_key) end
+
+--- Sets the payload of this side's last message of the handshake.
+---@param greeting string
+function network.set_greeting(greeting) end
+
+---@param host string
+---@param port integer
+---@param players integer
+---@return integer? port
+---@return string? problem
+function network.listen(host, port, players) end
+
+---@param host string
+---@param port integer
+---@return integer? port
+---@return string? problem
+function network.connect(host, port) end
+
+--- Lets players come by way of this relay. The `news` entry hears how that goes.
+---@param host string
+---@param port integer
+---@param listed boolean?
+---@return integer? ok
+---@return string? problem
+function network.open_room(host, port, listed) end
+
+--- `connect`, to the server with the expected key, by way of this relay or at its direct address.
+---@param host string
+---@param port integer
+---@param direct_host string?
+---@param direct_port integer?
+---@return integer? ok
+---@return string? problem
+function network.call_room(host, port, direct_host, direct_port) end
+
+--- What a lobby query is answered with.
+---@param card string
+function network.set_listing(card) end
+
+---@return {busy: boolean, ignored: table<string, integer>, [string]: integer} counters since the node started
+function network.traffic() end
+
+--- From now on the `tapped` entry is shown all that arrives.
+function network.tap() end
+
+return network

@@ -1,0 +1,47 @@
+---@meta moonwire.sys.time
+--- A node's clocks and its tick.
+local time = {}
+
+---@return number
+function time.now() end
+
+---@return number
+function time.realtime() end
+
+--- The length of a recent stall of this node, while what piled up during it may still be arriving; otherwise 0.
+---@return number seconds
+function time.backlog() end
+
+--- On a client: the server time that is arriving just now.
+---@return number
+function time.server_time() end
+
+---@class mw.TickTimes how long the node was busy in each tick; `recent` is the last whole second
+---@field count number
+---@field sum_s number
+---@field recent_mean_s number
+---@field recent_max_s number
+---@field [integer] {bound_s: number, count: number} a cumulative histogram
+
+---@return mw.TickTimes
+function time.tick_times() end
+
+---@param hz integer
+function time.set_tick(hz) end
+
+--- On a client: no tick is needed before this game time, unless a script runs meanwhile.
+---@param seconds number
+function time.idle_until(seconds) end
+
+--- For measuring: unlike `realtime`, it runs during an update, and in specs too.
+---@return number seconds
+function time.monotonic() end
+
+--- Game time was `game_s` at `tick_s`, by default now, and runs at this speed.
+---@param speed number
+---@param game_s number
+---@param tick_s number?
+---@return number tick_s
+function time.set_pace(speed, game_s, tick_s) end
+
+return time

@@ -1,0 +1,57 @@
+---@meta moonwire.sys.transaction
+--- Transactions, and the effects that wait for them to commit.
+local transaction = {}
+
+--- Opens a transaction, inside any that is open.
+function transaction.begin() end
+
+---@param commit boolean
+function transaction.finish(commit) end
+
+--- Runs a function after the outermost commit; never, if the transaction is undone.
+---@param fn fun()
+---@param trigger string? names the listeners that it runs, so that a loop of them can be ended
+---@param last boolean? it waits until all the other effects, and what follows from them, are done
+function transaction.defer(fn, trigger, last) end
+
+--- `rawset`, undone with the open transaction.
+---@param table table
+---@param key any
+---@param value any
+function transaction.assign(table, key, value) end
+
+--- The id of the player whose action the running code follows from, or 0.
+---@return integer
+function transaction.actor() end
+
+--- Sets the actor, until the running entry returns. Effects keep the one that they were added under.
+---@param player integer
+function transaction.act_for(player) end
+
+--- Carries out what committed transactions left to do. Does nothing inside a transaction.
+function transaction.settle() end
+
+--- Whether the innermost transaction has changed or sent anything.
+---@return boolean
+function transaction.touched() end
+
+--- `budget.metered` in a transaction, which is undone after an error or a denial.
+---@param label string
+---@param budgets integer
+---@param handler function
+---@param fn function
+---@param ... any
+---@return boolean ok
+---@return any ...
+function transaction.run(label, budgets, handler, fn, ...) end
+
+---@param metatable table that of every denial
+function transaction.set_denial(metatable) end
+
+--- The first denial among the values, and its place; or nil and 0.
+---@param ... any
+---@return mw.Denial?
+---@return integer
+function transaction.find_denial(...) end
+
+return transaction

@@ -1,0 +1,37 @@
+---@meta moonwire.sys.vms
+--- A node's VMs: the trusted one in slot 0, and one for each mod.
+local vms = {}
+
+--- Calls an entry of the VM in a slot, copying arguments and results. Slot 0 is the trusted VM.
+---@param slot integer
+---@param entry string
+---@param ... any
+---@return any ...
+function vms.call(slot, entry, ...) end
+
+--- Names the table that the next generation of this mod may copy.
+---@param root table
+function vms.offer_kept(root) end
+
+--- Copies that table from the generation before. What is not data becomes a function.
+---@return table root
+---@return boolean has_functions
+function vms.take_kept() end
+
+--- Puts a new VM in a slot, and parks the old one until `decide_vm`.
+---@param slot integer
+function vms.open(slot) end
+
+--- Closes the old VM, or the new one.
+---@param slot integer
+---@param keep_new boolean
+function vms.decide(slot, keep_new) end
+
+---@param slot integer
+function vms.close(slot) end
+
+---@param slot integer
+---@return integer bytes
+function vms.memory(slot) end
+
+return vms
