@@ -1,4 +1,4 @@
-/* Every size, depth and rate that the core enforces. docs/limits.md says what happens past each. */
+/* Every size, depth and rate that the core enforces. docs/reference/limits.md says what happens past each. */
 #ifndef MW_BASE_LIMITS_H
 #define MW_BASE_LIMITS_H
 

@@ -1,4 +1,4 @@
-/* Moonwire: a scriptable multiplayer network core. docs/embedding.md is the guide to this header.
+/* Moonwire: a scriptable multiplayer network core. docs/reference/library.md is the guide to this header.
  *
  * Threads. A node is one server or one client. The library has no loop, thread or signal handler, and nodes share
  * nothing. A node, and any two joined by mw_pair or mw_host, must be used by one thread at a time. So must a value.

@@ -1,5 +1,5 @@
 ---@meta moonwire
---- The `mw` table, for editors and the type checker. docs/api.md is the reference.
+--- The `mw` table, for editors and the type checker. docs/reference/api.md is the reference.
 local mw = {}
 
 ---@class Player

@@ -1,4 +1,5 @@
---- What a server's TCP connection to NATS carries, in a fleet of three on three nodes. docs/fleet.md has the result.
+--- What a server's TCP connection to NATS carries, in a fleet of three on three nodes.
+--- docs/internals/performance.md has the result.
 local Cluster = require "spec.support.cluster"
 local process = require "spec.support.process"
 local uv = require "luv"

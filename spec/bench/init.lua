@@ -1,4 +1,4 @@
---- Runs the rows of docs/performance.md, and prints them as Markdown. scripts/bench starts it.
+--- Runs the rows of docs/internals/performance.md, and prints them as Markdown. scripts/bench starts it.
 local argparse = require "argparse"
 local references = require "spec.bench.references"
 local report = require "spec.bench.report"

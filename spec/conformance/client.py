@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Checks a server that runs mods/probe against docs/protocol.md. Usage: client.py HOST:PORT [PASSWORD]"""
+"""Checks a server that runs mods/probe against docs/reference/protocol.md. Usage: client.py HOST:PORT [PASSWORD]"""
 import hashlib
 import secrets
 import sys

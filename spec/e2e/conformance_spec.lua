@@ -1,7 +1,7 @@
 local process = require "spec.support.process"
 local uv = require "luv"
 
-describe("a client that knows only docs/protocol.md", function()
+describe("a client that knows only docs/reference/protocol.md", function()
   it("joins with a password, reads the state and makes requests", function()
     local scene, folder = process.scene(), uv.cwd() .. "/spec/conformance"
     finally(function() scene:close() end)

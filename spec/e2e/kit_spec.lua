@@ -24,7 +24,7 @@ describe("the author's kit, outside the checkout", function()
 
   it("follows the tutorial", function()
     local files = {}
-    for contents, path in inline.read("docs/tutorial.md"):gmatch "```%a*\n(%-%- (seats/%S+)\n.-)```" do
+    for contents, path in inline.read("docs/guide/tutorial.md"):gmatch "```%a*\n(%-%- (seats/%S+)\n.-)```" do
       files[path] = contents
     end
     scene:run("new", "seats")

@@ -1,4 +1,5 @@
---- The programs of spec/trial. `scripts/simulate` runs many seeds; docs/testing.md says how to fail every allocation.
+--- The programs of spec/trial. `scripts/simulate` runs many seeds;
+--- docs/internals/testing.md says how to fail every allocation.
 local process = require "spec.support.process"
 
 --- Returns all that it printed, and whether it passed.

@@ -113,7 +113,7 @@ describe("the reference", function()
   local METHODS = "get each count on spawn despawn status has_role tell kick"
 
   it("has every public function, with an example that compiles", function()
-    local page, examples = inline.read "docs/api.md", ""
+    local page, examples = inline.read "docs/reference/api.md", ""
     local prose = page:gsub("```lua\n(.-)```", function(code)
       assert(load(code))
       examples = examples .. code

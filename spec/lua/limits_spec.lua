@@ -8,13 +8,13 @@ local MANIFEST = 'return { version = "1.0.0" }'
 
 local function declare(schema) return serve { schema = schema } end
 
-describe("docs/limits.md", function()
+describe("docs/reference/limits.md", function()
   it("has a test for each row", function()
     local tests, rows = "", 0
     for path in io.popen("ls spec/*/*limits_*"):lines() do
       tests = tests .. inline.read(path)
     end
-    for name in inline.read("docs/limits.md"):gmatch "\n| (.-) |" do
+    for name in inline.read("docs/reference/limits.md"):gmatch "\n| (.-) |" do
       rows = rows + 1
       local tested = name == "What" or name == "---"
       for _, form in ipairs { '"%s"', '"%s #long"', "/* %s */" } do

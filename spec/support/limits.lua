@@ -1,4 +1,5 @@
---- For the specs of docs/limits.md. Each is named after its row, and limits_spec.lua checks that none is missing.
+--- For the specs of docs/reference/limits.md.
+--- Each is named after its row, and limits_spec.lua checks that none is missing.
 local assert = require "luassert"
 local inline = require "spec.support.inline"
 
