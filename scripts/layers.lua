@@ -174,7 +174,10 @@ end
 --- `moonwire.test` is the public name of the program's harness, so it belongs to the program.
 ---@param path string
 ---@return string?
-local function lua_layer(path) return path == "lua/moonwire/test.lua" and "program" or path:match "^lua/moonwire/(%w+)/" end
+local function lua_layer(path)
+  if path == "lua/moonwire/test.lua" then return "program" end
+  return path:match "^lua/moonwire/(%w+)/"
+end
 
 --- Compares two files in the deepest folder that holds both. There each sub-folder is a node, with all that is under
 --- it, and the folder's own files are one more. A folder's init.lua assembles its sub-folders, so it may use them all.

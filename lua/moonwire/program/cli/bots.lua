@@ -1,9 +1,9 @@
 --- `moonwire bots`: many players in one process. Each is a whole client, with a new key and nothing on disk.
 local core = require "moonwire.core"
 local invite = require "moonwire.shared.invite"
-local json = require "moonwire.program.cli.json"
-local log = require "moonwire.program.cli.log"
-local loop = require "moonwire.program.cli.loop"
+local json = require "moonwire.program.base.json"
+local log = require "moonwire.program.base.log"
+local loop = require "moonwire.program.base.loop"
 local text = require "moonwire.shared.text"
 
 --- A server ignores more than 32 handshakes at once from one address.

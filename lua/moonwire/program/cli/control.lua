@@ -1,7 +1,7 @@
 --- The control socket. `ctl` sends a line of JSON, {"words": [...], "who": "..."}, and gets one back. Only the server's
 --- own user can connect, so `who` is believed.
-local json = require "moonwire.program.cli.json"
-local loop = require "moonwire.program.cli.loop"
+local json = require "moonwire.program.base.json"
+local loop = require "moonwire.program.base.loop"
 local text = require "moonwire.shared.text"
 local uv = require "luv"
 

@@ -1,8 +1,8 @@
 --- `moonwire ctl`: one command; or without one, a console at a terminal and otherwise the lines of standard input.
 local config = require "moonwire.program.cli.config"
 local control = require "moonwire.program.cli.control"
-local json = require "moonwire.program.cli.json"
-local keys = require "moonwire.program.cli.keys"
+local json = require "moonwire.program.base.json"
+local keys = require "moonwire.program.base.keys"
 local text = require "moonwire.shared.text"
 local uv = require "luv"
 

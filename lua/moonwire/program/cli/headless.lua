@@ -1,6 +1,6 @@
 --- The client without a screen: lines in on standard input, lines out on standard output.
-local log = require "moonwire.program.cli.log"
-local loop = require "moonwire.program.cli.loop"
+local log = require "moonwire.program.base.log"
+local loop = require "moonwire.program.base.loop"
 
 local LARGE_DOWNLOAD_BYTES = 256 * 1024
 

@@ -2,7 +2,7 @@
 ---
 --- `recent_servers` starts with "moonwire-recent 1". Each line is an address or an invite, and the server's name.
 local invite = require "moonwire.shared.invite"
-local keys = require "moonwire.program.cli.keys"
+local keys = require "moonwire.program.base.keys"
 local text = require "moonwire.shared.text"
 local uv = require "luv"
 

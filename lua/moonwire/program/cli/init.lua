@@ -1,7 +1,7 @@
 --- The program: reads the command line, and runs the command.
 local build_parser = require "moonwire.program.cli.flags"
-local log = require "moonwire.program.cli.log"
-local loop = require "moonwire.program.cli.loop"
+local log = require "moonwire.program.base.log"
+local loop = require "moonwire.program.base.loop"
 local uv = require "luv"
 
 ---@type table<string, fun(options: table): integer>

@@ -1,6 +1,6 @@
 --- Carries out an operator's command, wherever it came from. The node does the command itself; this adds what takes
 --- time, and so must not hold up the tick: running specs first, and waiting for the clients afterwards.
-local loop = require "moonwire.program.cli.loop"
+local loop = require "moonwire.program.base.loop"
 local text = require "moonwire.shared.text"
 local uv = require "luv"
 

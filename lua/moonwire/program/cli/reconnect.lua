@@ -1,6 +1,6 @@
 --- Gets a player back onto a server that they have lost. Each attempt is a new node; the old one stays on the screen,
 --- and answers what is typed, until an attempt gets in.
-local loop = require "moonwire.program.cli.loop"
+local loop = require "moonwire.program.base.loop"
 local uv = require "luv"
 
 local FIRST_WAIT_S, LONGEST_WAIT_S, GIVE_UP_S = 0.5, 15, 15 * 60

@@ -1,7 +1,7 @@
 --- `moonwire relay`: a socket, a clock and a log around net/relay.lua.
 local Relay = require "moonwire.program.net.relay"
-local log = require "moonwire.program.cli.log"
-local loop = require "moonwire.program.cli.loop"
+local log = require "moonwire.program.base.log"
+local loop = require "moonwire.program.base.loop"
 local options = require "moonwire.shared.options"
 local socket = require "moonwire.program.net.socket"
 local text = require "moonwire.shared.text"

@@ -1,7 +1,7 @@
 --- Follows a server that moves its player to another. A second node joins there, unseen, and takes the screen only once
 --- the first server lets go.
 local invite = require "moonwire.shared.invite"
-local loop = require "moonwire.program.cli.loop"
+local loop = require "moonwire.program.base.loop"
 local uv = require "luv"
 
 local GOODBYE_MS, MAX_HELD = 1000, 2000

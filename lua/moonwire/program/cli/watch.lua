@@ -1,6 +1,6 @@
 --- `--watch`: reloads a mod soon after its files are saved, and never while one is half written.
 local inotify = require "moonwire.inotify"
-local loop = require "moonwire.program.cli.loop"
+local loop = require "moonwire.program.base.loop"
 local text = require "moonwire.shared.text"
 local uv = require "luv"
 

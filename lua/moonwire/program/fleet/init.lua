@@ -1,7 +1,7 @@
 --- The program's part of a fleet: it carries out what the node asks of NATS, and tells the node what comes of it.
 local buckets = require "moonwire.program.fleet.buckets"
 local jetstream = require "moonwire.program.fleet.jetstream"
-local loop = require "moonwire.program.cli.loop"
+local loop = require "moonwire.program.base.loop"
 local nats = require "moonwire.nats"
 local text = require "moonwire.shared.text"
 local uv = require "luv"

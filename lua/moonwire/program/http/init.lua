@@ -1,6 +1,6 @@
 --- `--http`: runs the web server in the program's loop, within a small share of its time.
-local keys = require "moonwire.program.cli.keys"
-local loop = require "moonwire.program.cli.loop"
+local keys = require "moonwire.program.base.keys"
+local loop = require "moonwire.program.base.loop"
 local microhttpd = require "moonwire.microhttpd"
 local routes = require "moonwire.program.http.routes"
 local text = require "moonwire.shared.text"

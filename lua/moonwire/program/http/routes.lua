@@ -2,8 +2,8 @@
 ---
 --- The page holds no data. Its script sends the token in a header, which no other site can make a browser add, and
 --- there are no cookies. So a request from another site, or from a rebound name, has no authority.
-local json = require "moonwire.program.cli.json"
-local loop = require "moonwire.program.cli.loop"
+local json = require "moonwire.program.base.json"
+local loop = require "moonwire.program.base.loop"
 local metrics = require "moonwire.program.http.metrics"
 local uv = require "luv"
 

@@ -1,6 +1,6 @@
 --- Asks servers for their cards: by broadcast, at a relay, or one by one.
 local aside = require "moonwire.program.net.out_of_band"
-local loop = require "moonwire.program.cli.loop"
+local loop = require "moonwire.program.base.loop"
 local options = require "moonwire.shared.options"
 local socket = require "moonwire.program.net.socket"
 local uv = require "luv"

@@ -2,8 +2,8 @@
 local canvas = require "moonwire.program.terminal.canvas"
 local curses = require "moonwire.curses"
 local input = require "moonwire.program.terminal.input"
-local log = require "moonwire.program.cli.log"
-local loop = require "moonwire.program.cli.loop"
+local log = require "moonwire.program.base.log"
+local loop = require "moonwire.program.base.loop"
 local uv = require "luv"
 local view = require "moonwire.program.terminal.view"
 

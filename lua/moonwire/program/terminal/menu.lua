@@ -1,7 +1,7 @@
 --- A full-screen list to pick from, and a line to type on, for before there is a game.
 local canvas = require "moonwire.program.terminal.canvas"
 local curses = require "moonwire.curses"
-local loop = require "moonwire.program.cli.loop"
+local loop = require "moonwire.program.base.loop"
 local uv = require "luv"
 
 local FRAME_MS, MAX_INPUT = 33, 1000

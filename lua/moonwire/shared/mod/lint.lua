@@ -1,5 +1,6 @@
 --- Finds mistakes in a mod's Lua source that running it would not show. `moonwire check` reports them.
 local lpeg = require "lpeg"
+local manifest = require "moonwire.shared.mod.manifest"
 local text = require "moonwire.shared.text"
 
 local P, R, S, C, Cp = lpeg.P, lpeg.R, lpeg.S, lpeg.C, lpeg.Cp
@@ -67,7 +68,7 @@ end
 function lint.warnings(snapshot)
   local warnings = {}
   for _, path in ipairs(text.sorted_keys(snapshot.files)) do
-    local source = path:find "%.lua$" and not path:find "^assets/" and snapshot.files[path] or ""
+    local source = manifest.is_script(path) and snapshot.files[path] or ""
     for _, at in ipairs(source:find "deny" and find_discarded_denials(source) or {}) do
       local before = source:sub(1, at - 1)
       local line, column = select(2, before:gsub("\n", "")) + 1, at - (before:match "^.*()\n" or 0)

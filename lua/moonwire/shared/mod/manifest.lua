@@ -77,4 +77,9 @@ function manifest.parse(mod, contents)
   return data
 end
 
+--- Whether a file of a mod is Lua source. A file under assets/ is data, whatever its name ends in.
+---@param path string within the mod
+---@return boolean
+function manifest.is_script(path) return path:find "%.lua$" ~= nil and not path:find "^assets/" end
+
 return manifest

@@ -1,5 +1,5 @@
 --- The log, on standard error.
-local json = require "moonwire.program.cli.json"
+local json = require "moonwire.program.base.json"
 local text = require "moonwire.shared.text"
 
 local log = {
