@@ -2,9 +2,9 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-build_packages=(gcc libc6-dev make cmake pkgconf libenet-dev libsodium-dev libsqlite3-dev lua5.4 liblua5.4-dev lua-lpeg-dev
+build_packages=(gcc libc6-dev make cmake pkgconf libenet-dev libsodium-dev libsqlite3-dev lua5.4 liblua5.4-dev xz-utils
   libuv1-dev lua-luv-dev lua-argparse lua-dkjson lua-readline libncurses-dev libmicrohttpd-dev libicu-dev libnats-dev)
-test_packages=(lua-busted libcmocka-dev sqlite3 tmux locales)
+test_packages=(lua-busted lua-lpeg libcmocka-dev sqlite3 tmux locales)
 e2e_packages=(curl chromium chromium-driver dpkg-dev file love xvfb xdotool libgl1-mesa-dri fonts-dejavu-core
   python3-enet python3-dissononce python3-argon2 python3-cryptography iproute2 nftables openssl strace)
 fuzz_packages=(clang libclang-rt-dev)
@@ -37,6 +37,22 @@ unpack() {
     (cd "$root/build" && apt-get download -qq "$1" && dpkg-deb -x "$1"_*.deb "$1" && rm "$1"_*.deb)
 }
 
+# Downloads the pinned tarballs that are not cached yet from this machine's own Debian mirror, with apt's settings.
+# CMake checks their hashes again, and tries their public addresses for any that is still missing.
+fetch_sources() {
+  local release mirror sha256 path tarball
+  mkdir -p "$root/build/sources"
+  command -v apt-get >/dev/null || return 0
+  while read -r _ sha256 path _; do
+    tarball=$root/build/sources/${path##*/}
+    [ ! -f "$tarball" ] || continue
+    release=$(source /etc/os-release && echo "${VERSION_CODENAME:-}")
+    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' "Release: $release" | sed -n 1p)
+    /usr/lib/apt/apt-helper -qq download-file "$mirror$path" "$tarball.$$" "SHA256:$sha256" &&
+      mv "$tarball.$$" "$tarball" || rm -f "$tarball.$$"*
+  done < <(grep '^[a-z]' "$root/packaging/sources.txt")
+}
+
 # build DIR [CMAKE OPTION...]: builds $target, or all; quiet unless it fails. The lock lets two terminals start at once.
 build() {
   local dir=$root/$1
@@ -45,8 +61,9 @@ build() {
   [ -x "$dir/${target:-moonwire}" ] || echo "Building ${dir#"$root"/}/${target:-moonwire}" >&2
   (
     flock 9
-    { cmake -S "$root" -B "$dir" -DMOONWIRE_FLEET=ON "$@" && cmake --build "$dir" --target "${target:-all}" --parallel "$(nproc)"; } \
-      >"$dir/build.log" 2>&1 ||
+    { fetch_sources &&
+      cmake -S "$root" -B "$dir" -DMOONWIRE_FLEET=ON -DMOONWIRE_SOURCES="$root/build/sources" "$@" &&
+      cmake --build "$dir" --target "${target:-all}" --parallel "$(nproc)"; } >"$dir/build.log" 2>&1 ||
       { cat "$dir/build.log" >&2; exit 1; }
   ) 9>"$dir/build.lock" </dev/null
 }

@@ -1,17 +1,18 @@
-/* The program is lua/moonwire/cli; this gives it a VM and its C modules. */
+/* The program is lua/moonwire/program/cli; this gives it a VM and its C modules. */
 #include <fcntl.h>
 #include <lauxlib.h>
 #include <locale.h>
 #include <lualib.h>
-#include <luv/luv.h>
 #include <signal.h>
 #include <stdio.h>
 
 #include "app/app.h"
-#include "fleet/nats.h"
 #include "script/crypto.h"
 #include "script/embedded.h"
 #include "script/unicode.h"
+
+int luaopen_lpeg(lua_State *L);
+int luaopen_luv(lua_State *L);
 
 static void prepare_require(lua_State *L) {
     static const luaL_Reg modules[] = {
@@ -26,6 +27,7 @@ static void prepare_require(lua_State *L) {
 #ifdef MW_NATS_LIBRARY
         {"moonwire.nats", luaopen_moonwire_nats},
 #endif
+        {"lpeg", luaopen_lpeg},
         {"luv", luaopen_luv},
         {NULL, NULL},
     };

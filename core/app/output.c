@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "app/app.h"
-#include "base/thread.h"
+#include "os/thread.h"
 
 #define MAX_QUEUED_BYTES (4UL << 20)
 
@@ -97,9 +97,9 @@ static int output_flush(lua_State *L) {
 
 int luaopen_moonwire_output(lua_State *L) {
     static const luaL_Reg functions[] = {{"write", output_write}, {"flush", output_flush}, {NULL, NULL}};
-    pthread_t thread;
-    if (!mw_thread_start(&thread, write_lines, NULL)) return luaL_error(L, "cannot start a thread for the log");
-    pthread_detach(thread);
+    mw_thread *thread = mw_thread_start(write_lines, NULL);
+    if (!thread) return luaL_error(L, "cannot start a thread for the log");
+    mw_thread_detach(thread);
     luaL_newlib(L, functions);
     return 1;
 }

@@ -2,12 +2,12 @@
 #ifndef MW_BASE_LIMITS_H
 #define MW_BASE_LIMITS_H
 
+#include <stddef.h>
+
+#include "os/clock.h"
+
 #define MW_KIB ((size_t)1024)
 #define MW_MIB (1024 * MW_KIB)
-#define MW_NS_PER_MS 1000000ULL
-#define MW_NS_PER_S 1000000000ULL
-
-#include <stddef.h>
 
 /* Schemas and data */
 #define MW_MAX_MODS 256

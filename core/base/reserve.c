@@ -1,6 +1,6 @@
 #include "base/reserve.h"
 
-#include <sys/mman.h>
+#include "os/pages.h"
 
 static size_t kind_of(size_t size) {
     size_t kind = 0;
@@ -9,13 +9,12 @@ static size_t kind_of(size_t size) {
 }
 
 bool mw_reserve_open(mw_reserve *reserve) {
-    void *start = mmap(NULL, MW_RESERVE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start != MAP_FAILED) reserve->start = start;
-    return start != MAP_FAILED;
+    reserve->start = mw_pages_map(MW_RESERVE_BYTES);
+    return reserve->start != NULL;
 }
 
 void mw_reserve_close(mw_reserve *reserve) {
-    if (reserve->start) munmap(reserve->start, MW_RESERVE_BYTES);
+    mw_pages_unmap(reserve->start, MW_RESERVE_BYTES);
 }
 
 void *mw_reserve_take(mw_reserve *reserve, size_t size) {

@@ -1,23 +1,5 @@
 #include "base/timing.h"
 
-#include <time.h>
-
-#include "base/limits.h"
-
-static uint64_t read_clock(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * MW_NS_PER_S + (uint64_t)now.tv_nsec;
-}
-
-uint64_t mw_monotonic_ns(void) {
-    return read_clock(CLOCK_MONOTONIC);
-}
-
-uint64_t mw_cpu_ns(void) {
-    return read_clock(CLOCK_THREAD_CPUTIME_ID);
-}
-
 static void add(mw_timing_span *span, uint64_t ns) {
     span->ticks++;
     span->sum_ns += ns;

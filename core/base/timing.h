@@ -1,17 +1,11 @@
-/* The machine's clocks, and how long a node has been busy in each tick. These only measure: nothing depends on them
- * but budgets, so a node runs just as well on a virtual clock. */
+/* Statistics of how long a node is busy in each tick, for `ctl status` and the metrics. */
 #ifndef MW_BASE_TIMING_H
 #define MW_BASE_TIMING_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "os/clock.h"
 
 #define MW_TIMING_BUCKETS 10
 #define MW_TIMING_FIRST_NS 250000ULL /* each bucket's bound is twice the last one's */
-
-uint64_t mw_monotonic_ns(void);
-/* Unlike that, this is a system call. */
-uint64_t mw_cpu_ns(void);
 
 typedef struct {
     uint64_t ticks, sum_ns, max_ns;

@@ -2,7 +2,7 @@
 
 #include <signal.h>
 
-#include "base/timing.h"
+#include "os/clock.h"
 
 static _Thread_local volatile sig_atomic_t depth;
 static _Thread_local volatile uint64_t stopped_at_ns, upkeep_ns;

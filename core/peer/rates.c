@@ -1,5 +1,5 @@
 /* The rates at which peers may send. An honest peer is never refused because this node was held up. */
-#include "base/timing.h"
+#include "os/clock.h"
 #include "peer/hub.h"
 
 void mw_hub_note_gap(mw_hub *hub, uint64_t now_ns) {

@@ -15,9 +15,6 @@
 #define MAX_FRAMES 8
 #define MAX_LEVELS 200
 
-/* Lua 5.4.4 stops counting the C stack at a coroutine.close, so a chain of those would overflow it. */
-#define MAX_STACK_BYTES MW_MIB
-
 static const char costs_key;
 
 static mw_budget *budget_of(lua_State *L) {
@@ -154,7 +151,6 @@ mw_error_code mw_budget_call(lua_State *L, int handler, mw_cost *spent, uint64_t
     uint64_t started_ns = mw_monotonic_ns(), allocated = vm->allocated_bytes;
     if (!budget->depth) {
         budget->allowed_ns = budget->callback_ns * budgets;
-        budget->stack_top = (uintptr_t)__builtin_frame_address(0);
         budget->serial = (budget->serial + 1) & 0xFFFFFFF;
     }
     budget->depth++;
@@ -223,8 +219,6 @@ static int sys_transact(lua_State *L) {
 static int sys_switch(lua_State *L) {
     mw_budget *budget = budget_of(L);
     luaL_checktype(L, 2, LUA_TTHREAD);
-    if (budget->depth && budget->stack_top - (uintptr_t)__builtin_frame_address(0) > MAX_STACK_BYTES)
-        mw_raise(L, "coroutines nest too deeply");
     lua_pushvalue(L, 2);
     lua_insert(L, 1); /* keeps the thread alive while the budget points at it */
     lua_State *last = mw_budget_switch(budget, lua_tothread(L, 1));

@@ -25,7 +25,6 @@ typedef struct {
     volatile sig_atomic_t seen_serial;
     volatile uint64_t seen_ns, used_ns;
 
-    uintptr_t stack_top; /* where the callback began */
     uint32_t steps;
     char verdict[1024]; /* the error of the overrun, with its traceback; empty until it is raised */
 } mw_budget;

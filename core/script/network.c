@@ -2,96 +2,10 @@
  * a call for one that is gone does nothing. */
 #include <sodium.h>
 
-#include "link/relay.h"
-#include "link/udp.h"
 #include "script/vm.h"
 
 static mw_peer *find_peer(lua_State *L) {
     return mw_hub_peer(&mw_state_of(L)->hub, (uint64_t)luaL_checkinteger(L, 1));
-}
-
-static uint16_t check_port(lua_State *L, int index) {
-    lua_Integer port = luaL_checkinteger(L, index);
-    luaL_argcheck(L, port >= 0 && port <= UINT16_MAX, index, "a port is from 0 to 65535");
-    return (uint16_t)port;
-}
-
-static void set_int(lua_State *L, const char *name, uint64_t value) {
-    lua_pushinteger(L, (lua_Integer)value);
-    lua_setfield(L, -2, name);
-}
-
-static int sys_identify(lua_State *L) {
-    mw_state *state = mw_state_of(L);
-    mw_hub *hub = &state->hub;
-    mw_bytes secret = mw_check_bytes(L, 2);
-    luaL_argcheck(L, secret.size == MW_KEY_BYTES, 2, "a key has 32 bytes");
-    hub->is_server = state->world.is_server = lua_toboolean(L, 1);
-    mw_keypair_init(&hub->identity, secret.data);
-    if (!lua_isnoneornil(L, 3)) mw_write_raw(&hub->expected_key, mw_check_bytes(L, 3));
-    luaL_argcheck(L, hub->expected_key.size <= MW_KEY_BYTES, 3, "a key has 32 bytes");
-    if (hub->expected_key.failed) mw_raise_no_memory(L);
-    mw_push_bytes(L, (mw_bytes){hub->identity.public, MW_KEY_BYTES});
-    return 1;
-}
-
-static int sys_set_greeting(lua_State *L) {
-    mw_buf *greeting = &mw_state_of(L)->hub.greeting;
-    mw_bytes bytes = mw_check_bytes(L, 1);
-    mw_buf_clear(greeting);
-    mw_write_raw(greeting, bytes);
-    if (greeting->failed) mw_raise_no_memory(L);
-    return 0;
-}
-
-static int add_link(lua_State *L, mw_link *link, mw_conn *conn, const char *error, uint16_t port) {
-    if (link && mw_hub_add_link(&mw_state_of(L)->hub, link, conn)) {
-        lua_pushinteger(L, port);
-        return 1;
-    }
-    lua_pushnil(L);
-    lua_pushstring(L, error);
-    return 2;
-}
-
-static int sys_listen(lua_State *L) {
-    const char *error = "out of memory";
-    uint16_t port = check_port(L, 2);
-    mw_link *link = mw_udp_listen(luaL_checkstring(L, 1), &port, (uint16_t)luaL_checkinteger(L, 3), &error);
-    return add_link(L, link, NULL, error, port);
-}
-
-static int sys_connect(lua_State *L) {
-    const char *error = "out of memory";
-    uint16_t port = check_port(L, 2);
-    mw_conn *conn = NULL;
-    mw_link *link = mw_udp_connect(luaL_checkstring(L, 1), port, MW_PROTOCOL_CODE, &conn, &error);
-    return add_link(L, link, conn, error, port);
-}
-
-static mw_named_address check_address(lua_State *L, int index) {
-    return (mw_named_address){luaL_checkstring(L, index), check_port(L, index + 1)};
-}
-
-static int sys_open_room(lua_State *L) {
-    const char *error = "out of memory";
-    mw_link *link = mw_relay_host(check_address(L, 1), &mw_state_of(L)->hub.identity, lua_toboolean(L, 3), &error);
-    return add_link(L, link, NULL, error, 0);
-}
-
-static int sys_call_room(lua_State *L) {
-    const char *error = "out of memory";
-    const mw_buf *key = &mw_state_of(L)->hub.expected_key;
-    if (key->size < MW_ROOM_BYTES) mw_raise(L, "a room needs the server's key");
-    mw_named_address direct = lua_isnoneornil(L, 3) ? (mw_named_address){0} : check_address(L, 3);
-    mw_conn *conn = NULL;
-    mw_link *link = mw_relay_call(check_address(L, 1), direct, key->data, MW_PROTOCOL_CODE, &conn, &error);
-    return add_link(L, link, conn, error, 0);
-}
-
-static int sys_set_card(lua_State *L) {
-    mw_lobby_set(&mw_state_of(L)->hub.lobby, mw_check_bytes(L, 1));
-    return 0;
 }
 
 static int sys_peer(lua_State *L) {
@@ -191,41 +105,6 @@ static int sys_await_state(lua_State *L) {
     return 0;
 }
 
-static int sys_traffic(lua_State *L) {
-    static const char *const reasons[] = {"crowded", "unfinished", "junk", "oversized", "stray", "flood"};
-    const mw_state *state = mw_state_of(L);
-    const mw_hub *hub = &state->hub;
-    mw_link all = {0};
-    for (size_t i = 0; i < hub->links.count; i++) {
-        const mw_link *link = hub->links.items[i];
-        for (int reason = 0; reason < MW_IGNORED_COUNT; reason++) all.ignored[reason] += link->ignored[reason];
-        all.datagrams_in += link->datagrams_in;
-        all.datagrams_out += link->datagrams_out;
-        all.bytes_out += link->bytes_out;
-    }
-    lua_newtable(L);
-    set_int(L, "bytes_in", hub->bytes_in);
-    set_int(L, "bytes_out", hub->bytes_out);
-    set_int(L, "handshakes", hub->handshakes);
-    lua_newtable(L);
-    for (int reason = 0; reason < MW_IGNORED_COUNT; reason++) set_int(L, reasons[reason], all.ignored[reason]);
-    lua_setfield(L, -2, "ignored");
-    set_int(L, "datagrams_in", all.datagrams_in);
-    set_int(L, "datagrams_out", all.datagrams_out);
-    set_int(L, "datagram_bytes_out", all.bytes_out);
-    set_int(L, "samples", state->sync.samples);
-    set_int(L, "late_ticks", state->late_ticks);
-    set_int(L, "protocol", MW_PROTOCOL_VERSION);
-    lua_pushboolean(L, mw_hub_busy(hub));
-    lua_setfield(L, -2, "busy");
-    return 1;
-}
-
-static int sys_tap(lua_State *L) {
-    mw_state_of(L)->tapped = true;
-    return 0;
-}
-
 static int sys_random(lua_State *L) {
     uint8_t bytes[MW_KEY_BYTES];
     randombytes_buf(bytes, sizeof bytes);
@@ -233,26 +112,9 @@ static int sys_random(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg mw_sys_network[] = {
-    {"identify", sys_identify},
-    {"set_greeting", sys_set_greeting},
-    {"listen", sys_listen},
-    {"connect", sys_connect},
-    {"open_room", sys_open_room},
-    {"call_room", sys_call_room},
-    {"set_card", sys_set_card},
-    {"peer", sys_peer},
-    {"control", sys_control},
-    {"download", sys_download},
-    {"close", sys_close},
-    {"admit", sys_admit},
-    {"dismiss", sys_dismiss},
-    {"gate", sys_gate},
-    {"subscribe", sys_subscribe},
-    {"await_state", sys_await_state},
-    {"traffic", sys_traffic},
-    {"random", sys_random},
-    {"tap", sys_tap},
-    {"retract", sys_retract},
-    {NULL, NULL},
+const luaL_Reg mw_sys_connection[] = {
+    {"peer", sys_peer},     {"control", sys_control},     {"download", sys_download},
+    {"close", sys_close},   {"admit", sys_admit},         {"dismiss", sys_dismiss},
+    {"gate", sys_gate},     {"subscribe", sys_subscribe}, {"await_state", sys_await_state},
+    {"random", sys_random}, {"retract", sys_retract},     {NULL, NULL},
 };

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "base/thread.h"
+#include "os/thread.h"
 #include "script/crypto.h"
 #include "script/errors.h"
 
@@ -21,8 +21,7 @@ typedef struct {
     uint8_t key[KEY_BYTES];
     bool ok;
     atomic_bool done;
-    bool has_thread;
-    pthread_t thread;
+    mw_thread *thread;
 } job;
 
 static input check_input(lua_State *L) {
@@ -63,8 +62,8 @@ int mw_crypto_stretch(lua_State *L) {
 
 static int job_join(lua_State *L) {
     job *work = lua_touserdata(L, 1);
-    if (work->has_thread) pthread_join(work->thread, NULL);
-    work->has_thread = false;
+    mw_thread_join(work->thread);
+    work->thread = NULL;
     return 0;
 }
 
@@ -86,7 +85,7 @@ int mw_crypto_stretch_later(lua_State *L) {
     lua_pushvalue(L, -1);
     lua_setfield(L, -2, "__index");
     lua_setmetatable(L, -2);
-    work->has_thread = mw_thread_start(&work->thread, run, work);
-    if (!work->has_thread) mw_raise_no_memory(L);
+    work->thread = mw_thread_start(run, work);
+    if (!work->thread) mw_raise_no_memory(L);
     return 1;
 }

@@ -1,13 +1,14 @@
 /* The life of a VM, and every way into one. */
 #include "script/vm.h"
 
-#include <lua-lpeg.h>
 #include <lualib.h>
 #include <stdlib.h>
 
 #include "script/crypto.h"
 #include "script/embedded.h"
 #include "script/unicode.h"
+
+int luaopen_lpeg(lua_State *L);
 
 static const char entries_key;
 
@@ -23,7 +24,7 @@ static int open_sys(lua_State *L) {
                                              mw_sys_handlers,
                                              mw_sys_inheritance,
                                              NULL};
-    static const luaL_Reg *const trusted[] = {mw_sys_mods,  mw_sys_schema,  mw_sys_network,
+    static const luaL_Reg *const trusted[] = {mw_sys_mods,  mw_sys_schema,  mw_sys_connection,
                                               mw_sys_files, mw_sys_storage, NULL};
     lua_newtable(L);
     for (const luaL_Reg *const *part = common; *part; part++) luaL_setfuncs(L, *part, 0);
@@ -128,15 +129,6 @@ static void open_subjects(lua_State *L) {
         {"moonwire.sys.sync", "bind", "bind"},
         {"moonwire.sys.sync", "bound", "bound"},
         {"moonwire.sys.sync", "local_id", "local_id"},
-        {"moonwire.sys.network", "identify", "identify"},
-        {"moonwire.sys.network", "set_greeting", "set_greeting"},
-        {"moonwire.sys.network", "listen", "listen"},
-        {"moonwire.sys.network", "connect", "connect"},
-        {"moonwire.sys.network", "open_room", "open_room"},
-        {"moonwire.sys.network", "call_room", "call_room"},
-        {"moonwire.sys.network", "set_listing", "set_card"},
-        {"moonwire.sys.network", "traffic", "traffic"},
-        {"moonwire.sys.network", "tap", "tap"},
         {"moonwire.sys.connection", "facts", "peer"},
         {"moonwire.sys.connection", "control", "control"},
         {"moonwire.sys.connection", "download", "download"},
@@ -167,6 +159,9 @@ static void open_subjects(lua_State *L) {
         {"moonwire.crypto", "hash", "hash"},
     };
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    lua_newtable(L);
+    if (mw_vm_of(L)->id.slot == MW_TRUSTED) luaL_setfuncs(L, mw_sys_network, 0);
+    lua_setfield(L, -2, "moonwire.sys.network");
     open_sys(L);
     for (size_t i = 0; i < sizeof rows / sizeof *rows; i++, lua_pop(L, 1)) {
         luaL_getsubtable(L, -2, rows[i].module);

@@ -199,6 +199,7 @@ void mw_entities_open(lua_State *L);
 extern const luaL_Reg mw_sys_values[], mw_sys_transactions[], mw_sys_effects[], mw_sys_entities[], mw_sys_messages[],
     mw_sys_players[], mw_sys_replication[], mw_sys_budget[], mw_sys_handlers[], mw_sys_inheritance[];
 /* and the trusted one these too. */
-extern const luaL_Reg mw_sys_mods[], mw_sys_schema[], mw_sys_network[], mw_sys_files[], mw_sys_storage[];
+extern const luaL_Reg mw_sys_mods[], mw_sys_schema[], mw_sys_connection[], mw_sys_network[], mw_sys_files[],
+    mw_sys_storage[];
 
 #endif

@@ -1,6 +1,5 @@
 #include "store/db.h"
 
-#include <endian.h>
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,8 +39,8 @@ static void checksum(sqlite3_context *call, int count, sqlite3_value **values) {
             bytes.size = (size_t)snprintf(digits, sizeof digits, "%lld", sqlite3_value_int64(values[i]));
         } else if (type == SQLITE_FLOAT) {
             memcpy(&bits, &number, sizeof bits);
-            bits = htole64(bits);
-            bytes = (mw_bytes){(const uint8_t *)&bits, sizeof bits};
+            mw_store_u64((uint8_t *)digits, bits);
+            bytes.size = sizeof bits;
         } else if (sqlite3_value_bytes(values[i])) {
             bytes = (mw_bytes){sqlite3_value_blob(values[i]), (size_t)sqlite3_value_bytes(values[i])};
         }
@@ -52,9 +51,7 @@ static void checksum(sqlite3_context *call, int count, sqlite3_value **values) {
         crypto_shorthash(hash, bytes.data, bytes.size, key);
         memcpy(key, hash, sizeof hash);
     }
-    uint64_t sum;
-    memcpy(&sum, key, sizeof sum);
-    sqlite3_result_int64(call, (int64_t)le64toh(sum));
+    sqlite3_result_int64(call, (int64_t)mw_load_u64(key));
 }
 
 bool mw_db_open(mw_db *db, const char *path) {

@@ -1,8 +1,5 @@
 #include "wire/bits.h"
 
-#include <endian.h>
-#include <string.h>
-
 #define LEAST_BITS 6
 #define MOST_ONES (64 - LEAST_BITS)
 
@@ -13,8 +10,7 @@ static uint64_t ones(unsigned count) {
 static void spill(mw_buf *buf, uint64_t word, size_t size) {
     uint8_t *out = mw_buf_extend(buf, sizeof word);
     if (!out) return;
-    word = htole64(word);
-    memcpy(out, &word, sizeof word);
+    mw_store_u64(out, word);
     buf->size -= sizeof word - size;
 }
 

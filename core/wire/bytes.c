@@ -1,6 +1,5 @@
 #include "wire/bytes.h"
 
-#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,9 +69,8 @@ void mw_write_int(mw_buf *buf, int64_t value) {
 void mw_write_f64(mw_buf *buf, double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
-    bits = htole64(bits);
     uint8_t *out = mw_buf_extend(buf, sizeof bits);
-    if (out) memcpy(out, &bits, sizeof bits);
+    if (out) mw_store_u64(out, bits);
 }
 
 void mw_write_raw(mw_buf *buf, mw_bytes bytes) {
@@ -126,9 +124,7 @@ int64_t mw_read_int(mw_reader *reader) {
 
 double mw_read_f64(mw_reader *reader) {
     mw_bytes bytes = mw_read_raw(reader, 8);
-    uint64_t bits = 0;
-    if (bytes.size) memcpy(&bits, bytes.data, sizeof bits);
-    bits = le64toh(bits);
+    uint64_t bits = bytes.size ? mw_load_u64(bytes.data) : 0;
     double value;
     memcpy(&value, &bits, sizeof value);
     return value;

@@ -23,6 +23,19 @@ bool mw_bytes_equal(mw_bytes a, mw_bytes b);
 /* Strict UTF-8: no overlong form, no surrogate, nothing past U+10FFFF. */
 bool mw_bytes_are_utf8(mw_bytes bytes);
 
+/* Eight bytes in little-endian order, whatever the machine's own. Compilers turn each into one instruction. */
+static inline void mw_store_u64(uint8_t *out, uint64_t value) {
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; i++) out[i] = (uint8_t)(value >> 8 * i);
+}
+
+static inline uint64_t mw_load_u64(const uint8_t *bytes) {
+    uint64_t value = 0;
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; i++) value |= (uint64_t)bytes[i] << 8 * i;
+    return value;
+}
+
 /* A growing output buffer; a zeroed one is empty. Running out of memory sticks in `failed` and
  * later writes do nothing, so a caller writes a whole message and checks once. */
 typedef struct {

@@ -50,7 +50,7 @@ add(
   [[local last = coroutine.create(print); for _ = 1, 5000 do local inner = last; last = coroutine.create(function()
   local _ <close> = setmetatable({}, { __close = function() assert(coroutine.close(inner)) end }); coroutine.yield()
   end); coroutine.resume(last) end; assert(coroutine.close(last))]],
-  "nest too deeply",
+  "C stack overflow",
   { budget = 5000, memory = 64, placeless = true }
 )
 add("memory", "local t = {}; while true do t[#t + 1] = ('x'):rep(1e6) .. #t end", MEMORY, { budget = 5000 })

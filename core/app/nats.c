@@ -10,7 +10,7 @@
 #include <sys/eventfd.h>
 #include <time.h>
 
-#include "fleet/nats.h"
+#include "app/app.h"
 
 /* It brings OpenSSL along, so like libmicrohttpd it is loaded only when it is needed. */
 #define NATS(name) ((__typeof__(&nats##name))dlsym(RTLD_DEFAULT, "nats" #name))

@@ -1,0 +1,58 @@
+#include "os/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "os/clock.h"
+
+mw_folder *mw_folder_open(const char *path) {
+    return (mw_folder *)opendir(path);
+}
+
+const char *mw_folder_next(mw_folder *folder, mw_file_kind *kind) {
+    const struct dirent *entry = readdir((DIR *)folder);
+    if (!entry) return NULL;
+    struct stat info;
+    if (fstatat(dirfd((DIR *)folder), entry->d_name, &info, 0) != 0) info.st_mode = 0;
+    *kind = S_ISDIR(info.st_mode) ? MW_FILE_FOLDER : S_ISREG(info.st_mode) ? MW_FILE_REGULAR : MW_FILE_OTHER;
+    return entry->d_name;
+}
+
+void mw_folder_close(mw_folder *folder) {
+    if (folder) closedir((DIR *)folder);
+}
+
+bool mw_folder_make(const char *path) {
+    return mkdir(path, 0700) == 0 || errno == EEXIST;
+}
+
+bool mw_file_stat(const char *path, int64_t *size, double *modified_s) {
+    struct stat info;
+    if (stat(path, &info) != 0) return false;
+    *size = info.st_size;
+    *modified_s = (double)info.st_mtim.tv_sec + (double)info.st_mtim.tv_nsec / MW_NS_PER_S;
+    return true;
+}
+
+bool mw_file_touch(const char *path) {
+    return utimensat(AT_FDCWD, path, NULL, 0) == 0;
+}
+
+bool mw_file_sync(const char *path) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    int failure = descriptor < 0 || fsync(descriptor) != 0 ? errno : 0;
+    if (descriptor >= 0) close(descriptor);
+    errno = failure;
+    return !failure || failure == EINVAL; /* some file systems cannot sync a folder */
+}
+
+bool mw_disk_free_bytes(const char *path, int64_t *bytes) {
+    struct statvfs info;
+    if (statvfs(path, &info) != 0) return false;
+    *bytes = (int64_t)info.f_bavail * (int64_t)info.f_frsize;
+    return true;
+}

@@ -1,0 +1,30 @@
+/* What a node needs of the file system beyond ISO C. A function that returns false leaves the cause in errno. */
+#ifndef MW_OS_FILES_H
+#define MW_OS_FILES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { MW_FILE_REGULAR, MW_FILE_FOLDER, MW_FILE_OTHER } mw_file_kind;
+
+typedef struct mw_folder mw_folder;
+
+/* Returns NULL on failure. */
+mw_folder *mw_folder_open(const char *path);
+/* Returns the next entry's name, which is valid until the next call, or NULL at the end. Links are followed. */
+const char *mw_folder_next(mw_folder *folder, mw_file_kind *kind);
+/* NULL is ignored. */
+void mw_folder_close(mw_folder *folder);
+/* Makes a folder that only this user can read. It is no failure if the path exists. */
+bool mw_folder_make(const char *path);
+
+/* `modified_s` is in seconds since 1970. */
+bool mw_file_stat(const char *path, int64_t *size, double *modified_s);
+/* Sets the time of the last modification to now. */
+bool mw_file_touch(const char *path);
+/* Waits until a file, or a folder's list of names, is on the disk. */
+bool mw_file_sync(const char *path);
+/* Finds how much this user can still write on the disk that holds the path. */
+bool mw_disk_free_bytes(const char *path, int64_t *bytes);
+
+#endif

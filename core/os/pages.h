@@ -1,0 +1,12 @@
+/* Memory straight from the system. It takes up no physical page until it is written. */
+#ifndef MW_OS_PAGES_H
+#define MW_OS_PAGES_H
+
+#include <stddef.h>
+
+/* Returns zeroed memory, or NULL if the system refuses. */
+void *mw_pages_map(size_t size);
+/* NULL is ignored. */
+void mw_pages_unmap(void *start, size_t size);
+
+#endif

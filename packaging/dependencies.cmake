@@ -1,0 +1,62 @@
+# Lua and LPeg, built from the tarballs that sources.txt pins.
+include(FetchContent)
+if(POLICY CMP0135)
+  cmake_policy(SET CMP0135 NEW)
+endif()
+
+set(MOONWIRE_SOURCES ${PROJECT_BINARY_DIR}/sources CACHE PATH "Where the tarballs are cached; a missing one is downloaded")
+option(MOONWIRE_SYSTEM_LUA "Link the system's Lua, which must be 5.4.8 or a later 5.4" OFF)
+
+# Unpacks a pinned tarball, and sets NAME_SOURCE_DIR.
+macro(fetch_source name)
+  file(STRINGS ${PROJECT_SOURCE_DIR}/packaging/sources.txt pin REGEX "^${name} ")
+  separate_arguments(pin)
+  list(POP_FRONT pin unused sha256 path)
+  get_filename_component(tarball ${path} NAME)
+  FetchContent_Declare(${name} URL https://deb.debian.org/debian/${path} ${pin} URL_HASH SHA256=${sha256}
+    DOWNLOAD_DIR ${MOONWIRE_SOURCES} DOWNLOAD_NAME ${tarball} SOURCE_SUBDIR none)
+  FetchContent_MakeAvailable(${name})
+endmacro()
+
+# A library of others' code, which Moonwire's warnings, sanitizers and link-time optimisation leave alone.
+function(add_upstream_library name)
+  add_library(${name} STATIC ${ARGN})
+  target_compile_options(${name} PRIVATE -w -O2 -fno-sanitize=all -fno-semantic-interposition)
+  set_target_properties(${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
+
+# `lua_headers` is for modules, which take Lua from the program that loads them. LUA_OBJECTS is the whole of a pinned
+# Lua, for a program that exports it to such modules. LUA is the interpreter that compiles the scripts and runs busted.
+add_library(lua_headers INTERFACE)
+if(MOONWIRE_SYSTEM_LUA)
+  pkg_search_module(SYSTEM_LUA REQUIRED IMPORTED_TARGET GLOBAL lua5.4 lua-5.4 lua54 lua)
+  if(SYSTEM_LUA_VERSION VERSION_LESS 5.4.8 OR SYSTEM_LUA_VERSION VERSION_GREATER_EQUAL 5.5)
+    message(FATAL_ERROR "The system's Lua is ${SYSTEM_LUA_VERSION}, and Moonwire needs 5.4.8 or a later 5.4: "
+      "earlier ones have memory faults that a script can reach. Leave MOONWIRE_SYSTEM_LUA off to build a pinned one.")
+  endif()
+  target_include_directories(lua_headers SYSTEM INTERFACE ${SYSTEM_LUA_INCLUDE_DIRS})
+  add_library(lua ALIAS PkgConfig::SYSTEM_LUA)
+  find_program(LUA NAMES lua5.4 lua54 lua HINTS ${SYSTEM_LUA_PREFIX}/bin NAMES_PER_DIR REQUIRED)
+  file(CREATE_LINK ${LUA} ${PROJECT_BINARY_DIR}/lua54 SYMBOLIC)
+else()
+  fetch_source(lua)
+  file(GLOB LUA_C ${lua_SOURCE_DIR}/src/*.c)
+  list(FILTER LUA_C EXCLUDE REGEX "/luac?[.]c$")
+  target_include_directories(lua_headers SYSTEM INTERFACE ${lua_SOURCE_DIR}/src)
+  add_upstream_library(lua ${LUA_C})
+  set_target_properties(lua PROPERTIES C_VISIBILITY_PRESET default)
+  target_compile_definitions(lua PRIVATE LUA_USE_LINUX)
+  target_link_libraries(lua PUBLIC lua_headers m ${CMAKE_DL_LIBS})
+  set(LUA_OBJECTS $<TARGET_OBJECTS:lua>)
+
+  add_executable(lua54 ${lua_SOURCE_DIR}/src/lua.c ${LUA_OBJECTS})
+  target_compile_options(lua54 PRIVATE -w)
+  target_link_libraries(lua54 PRIVATE lua)
+  set_target_properties(lua54 PROPERTIES ENABLE_EXPORTS ON EXPORT_COMPILE_COMMANDS OFF)
+  set(LUA lua54)
+endif()
+
+fetch_source(lpeg)
+file(GLOB LPEG_C ${lpeg_SOURCE_DIR}/*.c)
+add_upstream_library(lpeg ${LPEG_C})
+target_link_libraries(lpeg PUBLIC lua_headers)
