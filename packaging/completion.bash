@@ -1,12 +1,15 @@
-# Commands and flags come from --help, and ctl's words from the running server.
+# Commands, flags and their values come from --help, and ctl's words from the running server.
 _moonwire() {
-  local program=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} choices=() index where=() words=()
+  local program=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} choices=() index where=() words=() takes=
+  if [[ $previous =~ ^--[a-z-]+$ ]]; then
+    takes=$("$program" "$command" --help 2>/dev/null | sed -n "s/.*\[$previous \([^]]*\)\].*/\1/p")
+  fi
   if [ "$COMP_CWORD" = 1 ]; then
     mapfile -t choices < <("$program" --help | sed -n '/^Commands:/,$s/^   \([a-z]\+\).*/\1/p')
-  elif [[ $previous =~ ^--(data|mods|home|config)$ ]]; then
-    return
-  elif [ "$previous" = --log ]; then
-    choices=(text json)
+  elif [[ $takes == *'|'* ]]; then
+    IFS='|' read -ra choices <<<"$takes"
+  elif [ -n "$takes" ]; then
+    return # bash offers the names of files
   elif [[ $word == -* ]]; then
     mapfile -t choices < <("$program" "$command" --help 2>/dev/null | grep -o -- '--[a-z-]\+' | sort -u)
   elif [[ $command == serve || $command == host ]]; then

@@ -1,7 +1,6 @@
 --- What moonwire.h's functions do. Each checks what the game gave it, which the node's other entries need not.
 local embedder = require "moonwire.sys.embedder"
 local inspect = require "moonwire.node.inspect"
-local invite = require "moonwire.shared.invite"
 local options = require "moonwire.shared.options"
 local outbox = require "moonwire.node.outbox"
 local plain = require "moonwire.sys.plain"
@@ -34,76 +33,13 @@ local function require_text(value, what) return type(value) == "string" and valu
 
 -- Starting
 
-local problems = options.problems
-
----@type mw.Check
-local function key(value)
-  return not (type(value) == "string" and #value == 64 and value:find "^%x+$") and "must be 64 hex digits" or nil
-end
-
----@type mw.Check
-local function word(value) return type(value) ~= "string" and "must be a string" or nil end
-
----@type mw.Check
-local function place(value)
-  local target, problem = invite.read(value)
-  return not target and "must be an address or an invite: " .. problem or nil
-end
-
---- For each option, its check, and what the node calls it if that differs.
-local COMMON = {
-  secret = { key },
-  database = { problems.data },
-  password = { problems.password },
-  mods = { problems.data, "dir" },
-  budget = { problems.budget, "budget_ms" },
-  memory = { problems.memory, "memory_mib" },
-}
-local OPTIONS = {
-  serve = {
-    load = { problems.load, "mods" },
-    listen = { problems.listen, "address" },
-    tick = { problems.tick, "tick_hz" },
-  },
-  join = {
-    name = { word },
-    address = { place, "target" },
-    server_key = { key },
-    cache = { problems.data },
-    scripts = { options.switch },
-    download = { options.switch },
-    any_name = { options.switch },
-    moves = { options.switch },
-  },
-}
-for name in
-  ("name max_players allow allow_list reserve_names probation peer_messages relay listed advertise"):gmatch "%S+"
-do
-  OPTIONS.serve[name] = { problems[name] }
-end
-
-for role, known in pairs(OPTIONS) do
-  for name, option in pairs(COMMON) do
-    known[name] = option
-  end
+for _, role in ipairs { "serve", "join" } do
   calls[role] = function(given)
     if state == "failed" then require_role() end
     if state ~= "new" then text.fail("this node is already a %s", state) end
-    if given ~= nil and type(given) ~= "table" then error("the options must be a table", 0) end
-    ---@type table<string, any>
-    local own = role == "serve" and { dir = "mods" } or { name = "Player", any_name = not (given or {}).name }
-    for name, value in pairs(given or {}) do
-      if not known[name] then text.fail('there is no option "%s"%s', name, text.instead(name, known)) end
-      value = math.type(value) == "float" and math.tointeger(value) or value -- some languages have no other numbers
-      if known[name][1](value) then text.fail('the option "%s" %s', name, known[name][1](value)) end
-      own[known[name][2] or name] = known[name][1] == key and text.unhex(tostring(value)) or value
-    end
-    local address = options.address(own.address) or {}
-    own.host, own.port = address.host, address.port
-    if own.target then invite.apply(assert(invite.read(own.target)), own) end
-    if own.allow and own.allow_list == nil then own.allow_list = true end
+    local checked = options.from_library(role, given)
     state = "failed"
-    local info = node[role](own)
+    local info = node[role](checked)
     state = role == "serve" and "server" or "client"
     if state == "server" then watching.check() end
     return info

@@ -1,8 +1,8 @@
 --- An invite: "mw1-" and base64url. Its bytes are the start of the server's key, its direct address, its relay's, maybe
 --- a pass, and a checksum. An address is a length, that many bytes of a name, and a port; or 255, an IPv4 address and a
 --- port; or 0 for none.
+local addresses = require "moonwire.shared.address"
 local crypto = require "moonwire.crypto"
-local options = require "moonwire.shared.options"
 local text = require "moonwire.shared.text"
 
 local KEY_BYTES, PASS_BYTES, CHECK_BYTES, IPV4 = 16, 12, 2, 255
@@ -40,14 +40,14 @@ local function unpack_address(body, at)
   if body:byte(at) == 0 then return nil, at + 1 end
   local host, port, after = (body:byte(at) == IPV4 and ">xc4I2" or ">s1I2"):unpack(body, at)
   if body:byte(at) == IPV4 then host = ("%d.%d.%d.%d"):format(host:byte(1, 4)) end
-  return assert(options.address(host .. ":" .. port)), after
+  return assert(addresses.parse(host .. ":" .. port)), after
 end
 
 --- As `read` takes it: an invite if it has a key, and otherwise an address.
 ---@param target mw.Target
 ---@return string
 function invite.write(target)
-  if not target.key then return options.show(target.direct) end
+  if not target.key then return addresses.show(target.direct) end
   local body = target.key:sub(1, KEY_BYTES) .. pack_address(target.direct) .. pack_address(target.relay)
   body = body .. (target.pass or "")
   return "mw1-" .. crypto.base64(body .. checksum(body))
@@ -78,7 +78,7 @@ function invite.read(word)
     format, code = "1", bare
   end
   if not code or #code < KEY_BYTES then
-    local direct = options.address(type(word) == "string" and text.trim(word))
+    local direct = addresses.parse(type(word) == "string" and text.trim(word))
     if direct then return { direct = direct } end
     local problem = '"%s" is neither an invite nor an address; write HOST or HOST:PORT, with a name or an IPv4 address'
     return nil, problem:format(text.cut(text.clean(tostring(word)), 100))
@@ -107,8 +107,8 @@ end
 ---@param target mw.Target
 ---@return string
 function invite.describe(target)
-  if not target.relay then return options.show(target.direct) end
-  return "a host at the relay " .. options.show(target.relay)
+  if not target.relay then return addresses.show(target.direct) end
+  return "a host at the relay " .. addresses.show(target.relay)
 end
 
 return invite

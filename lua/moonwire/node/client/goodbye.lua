@@ -1,7 +1,7 @@
 --- Says in plain words why a connection ended.
+local addresses = require "moonwire.shared.address"
 local invite = require "moonwire.shared.invite"
 local network = require "moonwire.sys.network"
-local options = require "moonwire.shared.options"
 local text = require "moonwire.shared.text"
 
 local FIXED = {
@@ -29,7 +29,7 @@ local OF_RELAY = {
 return function(reason, detail, target)
   local address = (target.direct or target.relay) and invite.describe(target) or "the server"
   if OF_RELAY[reason] and target.relay then
-    return OF_RELAY[reason]:format(options.show(target.relay))
+    return OF_RELAY[reason]:format(addresses.show(target.relay))
   elseif reason == "key" and #(target.key or "") == invite.KEY_BYTES then
     return ("The key of %s is not the one in the invite, so it is another server. Ask for a new one."):format(address)
   elseif reason == "unreachable" then

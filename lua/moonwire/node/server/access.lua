@@ -23,7 +23,7 @@ local access = {
 ---@param key string
 ---@param value any
 local function require_sound(key, value)
-  local problem = options.problems[key](value)
+  local problem = options.server[key].check(value)
   if problem then text.fail("%s %s", key, problem) end
 end
 

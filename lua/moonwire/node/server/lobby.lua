@@ -1,7 +1,7 @@
 --- How a server is found: its card for those who ask without joining, its room at a relay, and its invites.
 local access = require "moonwire.node.server.access"
+local addresses = require "moonwire.shared.address"
 local network = require "moonwire.sys.network"
-local options = require "moonwire.shared.options"
 local outbox = require "moonwire.node.outbox"
 local overview = require "moonwire.node.server.overview"
 local password = require "moonwire.node.server.password"
@@ -26,9 +26,9 @@ local shown = {} ---@type table<string, any> what the card was last made from
 ---@param port integer? that it listens on
 function lobby.start(given, port)
   local target = lobby.target
-  target.key, target.relay = text.unhex(overview.facts.key), options.address(given.relay, options.RELAY_PORT)
+  target.key, target.relay = text.unhex(overview.facts.key), addresses.parse(given.relay, addresses.RELAY_PORT)
   local own = port and (given.host == "0.0.0.0" and (given.own_host or "127.0.0.1") or given.host)
-  target.direct = options.address(given.advertise or own, port)
+  target.direct = addresses.parse(given.advertise or own, port)
   if not target.relay then return end
   if not given.advertise and lobby.is_local(target.direct) then target.direct = nil end
   local ok, problem = network.open_room(target.relay.host, target.relay.port, given.listed)
@@ -45,7 +45,7 @@ end
 ---@param word string
 function lobby.hear(_, word)
   overview.facts.relay = word
-  outbox.log(NEWS[word][1], nil, NEWS[word][2]:format(options.show(lobby.target.relay)), "shown")
+  outbox.log(NEWS[word][1], nil, NEWS[word][2]:format(addresses.show(lobby.target.relay)), "shown")
 end
 
 --- Due at each tick. A deploy replaces the list of mods, and an unload shortens it.

@@ -4,6 +4,7 @@ local invite = require "moonwire.shared.invite"
 local json = require "moonwire.program.base.json"
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
+local options = require "moonwire.shared.options"
 local text = require "moonwire.shared.text"
 
 --- A server ignores more than 32 handshakes at once from one address.
@@ -50,20 +51,15 @@ local function settle(count)
   if counts.settled == count and not loop.is_stopping() then loop.read_input(obey) end
 end
 
----@param options table the command line
-local function add_bot(options)
-  if #bots == options.count or loop.is_stopping() then return end
-  local node, name, in_handshake = core.node(), options.name .. #bots + 1, true
+---@param flags table the command line
+local function add_bot(flags)
+  if #bots == flags.count or loop.is_stopping() then return end
+  local node, name, in_handshake = core.node(), flags.name .. #bots + 1, true
   bots[#bots + 1] = node
-  local joining = {
-    name = name,
-    any_name = true,
-    password = options.password or os.getenv "MOONWIRE_PASSWORD",
-    dir = options.mods,
-    budget_ms = options.budget,
-    memory_mib = options.memory,
-  }
-  node:call("join", invite.apply(options.target, joining))
+  local joining = options.for_node("bots", options.from_flags("bots", flags))
+  joining.name, joining.any_name = name, true
+  joining.password = joining.password or os.getenv "MOONWIRE_PASSWORD"
+  node:call("join", invite.apply(flags.target, joining))
   loop.add(node, function(notice)
     if notice.type == "print" then
       io.stdout:write(name, ": ", text.clean_lines(notice.text), "\n"):flush()
@@ -72,24 +68,24 @@ local function add_bot(options)
       log_once(notice.level, notice.text, notice.mod)
     elseif notice.type == "ready" then
       in_handshake, counts.ready = false, counts.ready + 1
-      if counts.ready == options.count then log_once("info", ("all %d bots have joined"):format(counts.ready)) end
-      settle(options.count)
-      add_bot(options)
+      if counts.ready == flags.count then log_once("info", ("all %d bots have joined"):format(counts.ready)) end
+      settle(flags.count)
+      add_bot(flags)
     elseif notice.type == "closed" and notice.reason ~= "quit" then
       counts.closed = counts.closed + 1
       log_once("error", notice.text)
-      if in_handshake then options.count = #bots end -- the rest would fare no better
+      if in_handshake then flags.count = #bots end -- the rest would fare no better
       if counts.closed == #bots then loop.stop(notice.reason == "stopped" and 0 or 1) end
-      if in_handshake then settle(options.count) end
+      if in_handshake then settle(flags.count) end
     end
   end)
 end
 
----@param options table the command line
+---@param flags table the command line
 ---@return integer exit_code
-return function(options)
+return function(flags)
   for _ = 1, HANDSHAKES_AT_ONCE do
-    add_bot(options)
+    add_bot(flags)
   end
   return loop.run()
 end

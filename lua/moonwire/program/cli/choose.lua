@@ -1,5 +1,6 @@
 --- `join` without an address: the servers that can be found, the recent ones, and hosting.
 local Survey = require "moonwire.program.net.survey"
+local address = require "moonwire.shared.address"
 local canvas = require "moonwire.program.terminal.canvas"
 local config = require "moonwire.program.cli.config"
 local control = require "moonwire.program.cli.control"
@@ -83,7 +84,7 @@ end
 --- The first of those that `find` asks.
 ---@return integer
 local function free_port()
-  for port = options.DEFAULT_PORT, options.DEFAULT_PORT + Survey.PORTS - 1 do
+  for port = address.DEFAULT_PORT, address.DEFAULT_PORT + Survey.PORTS - 1 do
     local ok, handle = pcall(socket.open, { host = "0.0.0.0", port = port }, function() end)
     if ok then
       handle:close()
@@ -115,11 +116,11 @@ local function choose_game(flags)
   local row = menu.pick("Host a game", function() return rows end)
   if not row then return false end
   flags.password = flags.password
-    or menu.ask("A password for those without an invite, or none", options.problems.password, { is_secret = true })
+    or menu.ask("A password for those without an invite, or none", options.server.password.check, { is_secret = true })
   if not flags.password then return false end
   flags.command, flags.listen, flags.data = "host", "0.0.0.0:" .. free_port(), folder .. "/worlds/" .. row.id
   flags.password = flags.password ~= "" and flags.password or nil
-  flags.names, flags.home = { row.id, has_chat and row.id ~= "chat" and "chat" or nil }, folder
+  flags.load, flags.home = { row.id, has_chat and row.id ~= "chat" and "chat" or nil }, folder
   flags.server_name = text.cut(text.clean(("%s's %s"):format(flags.name or os.getenv "USER" or "Player", row.id)), 100)
   return true
 end
@@ -174,7 +175,7 @@ end
 function choose.password(flags, why)
   local _ <close> = take_terminal()
   local more = { is_secret = true, remark = why:gsub(" Give it with .*", "") }
-  flags.password, flags.target.pass = menu.ask("The server's password", options.problems.password, more) or nil, nil
+  flags.password, flags.target.pass = menu.ask("The server's password", options.server.password.check, more) or nil, nil
   return flags.password ~= nil
 end
 

@@ -7,7 +7,6 @@ local text = require "moonwire.shared.text"
 local uv = require "luv"
 
 local MAX_BYTES = 256 * 1024
-local DEFAULTS = { data = "data", listen = "127.0.0.1", tick = 30, budget = 20, memory = 64, log = "text" }
 local FIRST_GAME = { "crewswap", "chat" }
 
 local blank, expect = source.blank, source.expect
@@ -25,6 +24,25 @@ local config = {}
 ---@return string?
 function config.shipped_mods() return (uv.fs_realpath(uv.exepath():match "^.*/" .. "../share/moonwire/mods")) end
 
+--- Raises at the first entry that has no key, an unknown or repeated key, or a wrong value.
+---@param file mw.Source
+local function check_entries(file)
+  local seen = {}
+  for _, entry in ipairs(file.entries) do
+    if not entry.key then file:fail(entry.at, "this value has no key; write key = value") end
+    local key = tostring(entry.key)
+    if not options.server[key] then
+      local hint = text.hint(key, options.server)
+      if hint == "" then hint = "; there are: " .. text.choices(options.server) end
+      file:fail(entry.at, 'unknown key "%s"%s', key, hint)
+    end
+    if seen[key] then file:fail(entry.at, '"%s" is given twice', key) end
+    seen[key] = true
+    local problem = options.server[key].check(entry.value)
+    if problem then file:fail(entry.at, '"%s" %s', key, problem) end
+  end
+end
+
 --- Raises "file:line:column: message" at the first fault. A path in the file starts from the file's folder.
 ---@param path string
 ---@return table<string, any>
@@ -35,48 +53,34 @@ local function read(path)
   if why then text.fail("cannot read the config file %s: %s", path, why) end
   local file = source.new(path, contents or "")
   file.is_secret = true
-  local values, seen = grammar:match(file.text, 1, file), {}
-  for _, entry in ipairs(file.entries) do
-    if not entry.key then file:fail(entry.at, "this value has no key; write key = value") end
-    local key = tostring(entry.key)
-    if not options.problems[key] then
-      local hint = text.hint(key, options.problems)
-      file:fail(
-        entry.at,
-        'unknown key "%s"%s',
-        key,
-        hint ~= "" and hint or "; there are: " .. text.choices(options.problems)
-      )
+  local values = grammar:match(file.text, 1, file)
+  check_entries(file)
+  for key, value in pairs(values) do
+    if options.server[key].kind.is_path and not value:find "^/" then
+      values[key] = (path:match "^.*/" or "") .. value
     end
-    if seen[key] then file:fail(entry.at, '"%s" is given twice', key) end
-    seen[key], problem = true, options.problems[key](entry.value)
-    if problem then file:fail(entry.at, '"%s" %s', key, problem) end
-  end
-  for _, key in ipairs { "data", "mods", "fleet_creds", "fleet_ca", "fleet_cert", "fleet_key" } do
-    if values[key] and not values[key]:find "^/" then values[key] = (path:match "^.*/" or "") .. values[key] end
   end
   return values
 end
 
+--- Combines the flags, the config file and the defaults. An option that `ctl` can save gets no default here, since the
+--- node must prefer the saved value.
 ---@param flags table the command line
----@return table<string, any>
+---@return table<string, any> settings by the keys of the config file
 function config.resolve(flags)
-  local merged, own = {}, { load = flags.names and flags.names[1] and flags.names, name = flags.server_name }
-  for key in pairs(options.problems) do
-    if key ~= "name" and key ~= "load" then own[key] = flags[key] end -- `host --name` is the player's
+  local settings = flags.config and read(flags.config) or {}
+  for key, value in pairs(options.from_flags("config", flags)) do
+    settings[key] = value
   end
-  if flags.no_peer_messages then own.peer_messages = false end
-  for _, layer in ipairs { DEFAULTS, flags.config and read(flags.config) or {}, own } do
-    for key, value in pairs(layer) do
-      merged[key] = value
-    end
+  -- An installed program that is run outside any project starts the shipped game.
+  if not settings.mods and not settings.load and not uv.fs_stat "mods" and config.shipped_mods() then
+    settings.load = FIRST_GAME
   end
-  if merged.allow_list == nil and merged.allow then merged.allow_list = true end
-  if not merged.mods and not uv.fs_stat "mods" and config.shipped_mods() then
-    merged.load = merged.load or FIRST_GAME
+  for key, option in pairs(options.server) do
+    if settings[key] == nil and not option.is_saved then settings[key] = option.default end
   end
-  merged.mods, merged.load = merged.mods or "mods", merged.load or {}
-  return merged
+  settings.load = settings.load or {}
+  return settings
 end
 
 return config

@@ -1,12 +1,12 @@
 --- `moonwire find`, and the search behind the list that `join` shows.
 local Survey = require "moonwire.program.net.survey"
+local address = require "moonwire.shared.address"
 local columns = require "moonwire.shared.columns"
 local core = require "moonwire.core"
 local home = require "moonwire.program.cli.home"
 local invite = require "moonwire.shared.invite"
 local json = require "moonwire.program.base.json"
 local loop = require "moonwire.program.base.loop"
-local options = require "moonwire.shared.options"
 local text = require "moonwire.shared.text"
 
 local find = {}
@@ -51,13 +51,13 @@ function find.start(flags)
     search.survey:ask(target, "asked")
   end
   if not flags.no_lan and not (flags.targets or {})[1] then search.survey:ask_around() end
-  local relay = options.address(flags.relay, options.RELAY_PORT)
+  local relay = address.parse(flags.relay, address.RELAY_PORT)
   if not relay then return search end
   local ok, problem = pcall(
     search.survey.ask_relay,
     search.survey,
     relay,
-    function() search.problem = ("no answer from the relay %s"):format(options.show(relay)) end
+    function() search.problem = ("no answer from the relay %s"):format(address.show(relay)) end
   )
   if not ok then search.problem = "cannot use the relay: " .. problem end
   return search
@@ -117,9 +117,9 @@ local function find_problem(item)
   local target = item.target
   if item.card then return home.without_old_pass(target) ~= target and "that invite's pass has expired" or nil end
   if target.relay then
-    return ("no answer from the relay %s, or from the host there"):format(options.show(target.relay))
+    return ("no answer from the relay %s, or from the host there"):format(address.show(target.relay))
   end
-  local is_relay = target.direct.port == options.RELAY_PORT
+  local is_relay = target.direct.port == address.RELAY_PORT
   return "no answer from "
     .. invite.describe(target)
     .. (is_relay and "; for a relay's list, write --relay ADDRESS" or "")

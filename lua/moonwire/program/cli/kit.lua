@@ -103,7 +103,7 @@ function kit.new(options)
 end
 
 --- Busted's own libraries are the system's. It ends the process itself if a spec fails.
----@param options {path: string, rest: string[]}
+---@param options {path: string, busted_args: string[]}
 ---@return integer exit_code
 function kit.test(options)
   local dir, name = locate(options.path)
@@ -112,7 +112,7 @@ function kit.test(options)
   package.loaded["moonwire.test.folder"], package.loaded["moonwire.test.shipped"] = dir, config.shipped_mods()
   local found, runner = pcall(require, "busted.runner")
   if not found then error("this needs busted: apt-get install lua-busted", 0) end
-  _G.arg = { [0] = "moonwire test", root, table.unpack(options.rest) }
+  _G.arg = { [0] = "moonwire test", root, table.unpack(options.busted_args) }
   runner { standalone = false }
   return 0
 end

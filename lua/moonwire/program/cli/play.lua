@@ -6,6 +6,7 @@ local invite = require "moonwire.shared.invite"
 local keys = require "moonwire.program.base.keys"
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
+local options = require "moonwire.shared.options"
 local reconnect = require "moonwire.program.cli.reconnect"
 local start_server = require "moonwire.program.cli.server"
 local text = require "moonwire.shared.text"
@@ -26,39 +27,41 @@ local ROUTES = { direct = "directly", punched = "directly, through a hole in the
 
 local play = {}
 
----@param options table
-local function require_terminal(options)
-  if options.headless or (uv.guess_handle(0) == "tty" and uv.guess_handle(1) == "tty") then return end
+---@param flags table
+local function require_terminal(flags)
+  if flags.headless or (uv.guess_handle(0) == "tty" and uv.guess_handle(1) == "tty") then return end
   error("this is not a terminal; add --headless to play without a screen", 0)
 end
 
----@param options table
+---@param flags table
 ---@param more table
 ---@return mw.CoreNode
 ---@return string key
-local function start_client(options, more)
-  more.name = options.name or os.getenv "USER" or "Player"
-  more.budget_ms, more.memory_mib = more.budget_ms or options.budget, more.memory_mib or options.memory
-  more.any_name, more.trace = not options.name, options.trace
-  more.scripts, more.download = not options.no_scripts, not options.no_download
+local function start_client(flags, more)
+  local joining = options.for_node("join", options.from_flags("join", flags))
+  joining.name, joining.any_name = flags.name or os.getenv "USER" or "Player", not flags.name
+  joining.password, joining.dir = nil, nil -- these depend on which server is joined, so the caller gives them
+  for key, value in pairs(more) do
+    joining[key] = value
+  end
   local node = core.node()
-  return node, node:call("join", more).key
+  return node, node:call("join", joining).key
 end
 
 --- Notices are kept until `run` opens the front; it returns when the connection ends.
----@param options table
+---@param flags table
 ---@param session mw.Play
 ---@param hook fun(notice: mw.Notice) sees each notice first
 ---@return fun(notice: mw.Notice) show
 ---@return fun(on_notice: fun(notice: mw.Notice)): integer, mw.Notice? run
-local function prepare(options, session, hook)
+local function prepare(flags, session, hook)
   local early = {}
   local front, farewell ---@type mw.Front?, mw.Notice?
   local function show(notice)
     hook(notice)
     if notice.type == "closed" then
       local expected = notice.reason == "quit" or notice.reason == "stopped"
-      farewell = notice.reason ~= "quit" and not (expected and options.command == "host") and notice or nil
+      farewell = notice.reason ~= "quit" and not (expected and flags.command == "host") and notice or nil
       loop.stop(expected and 0 or 1)
     end
     if front then
@@ -70,7 +73,7 @@ local function prepare(options, session, hook)
   return show,
     function(on_notice)
       loop.add(session.node, on_notice)
-      front = require(options.headless and "moonwire.program.cli.headless" or "moonwire.program.terminal")(session)
+      front = require(flags.headless and "moonwire.program.cli.headless" or "moonwire.program.terminal")(session)
       for _, notice in ipairs(early) do
         front.notice(notice)
       end
@@ -99,12 +102,12 @@ local function type_line(node, line)
   end
 end
 
----@param options table the command line
+---@param flags table the command line
 ---@return integer exit_code
 ---@return mw.Notice? farewell with `has_played`
-local function join_once(options)
-  local folder, cache = home.folders(options)
-  local target, servers = options.target, folder .. "/known_servers"
+local function join_once(flags)
+  local folder, cache = home.folders(flags)
+  local target, servers = flags.target, folder .. "/known_servers"
   local address = not target.key and invite.write(target):lower() -- an invite has the key, and needs no memory of it
   local secret = keys.secret(folder .. "/player.key")
   local known, line_number
@@ -113,17 +116,17 @@ local function join_once(options)
   end
   keys.make_folder(cache)
 
-  local has_joined, has_played, password = false, false, options.password
+  local has_joined, has_played, password = false, false, flags.password
   ---@param to mw.Target? another server, which the password is not for
   local function connect(to)
-    local more = { secret = secret, cache = cache, database = folder .. "/store.db", dir = options.mods, moves = true }
+    local more = { secret = secret, cache = cache, database = folder .. "/store.db", dir = flags.mods, moves = true }
     more.password, more.server_key = not to and password or nil, known and text.unhex(known)
-    return (start_client(options, invite.apply(to or has_joined and home.without_old_pass(target) or target, more)))
+    return (start_client(flags, invite.apply(to or has_joined and home.without_old_pass(target) or target, more)))
   end
   local session = { node = connect(), title = address or invite.describe(target) }
   function session.type_line(line) type_line(session.node, line) end
   local show, run
-  show, run = prepare(options, session, function(notice)
+  show, run = prepare(flags, session, function(notice)
     if notice.type == "connected" and address and not known then
       keys.remember_server(servers, address, notice.key)
       known, line_number = keys.known_server(servers, address)
@@ -146,34 +149,34 @@ local function join_once(options)
     target, address, has_joined, password, session.title = new, false, false, nil, invite.describe(new)
   end
   session.on_notice =
-    travel(session, connect, settle_at, options.no_reconnect and show or reconnect(session, connect, show))
+    travel(session, connect, settle_at, flags.no_reconnect and show or reconnect(session, connect, show))
   return run(session.on_notice)
 end
 
 --- At a terminal, a refusal leads to the question for a password, or back to the list that the player came from.
 --- A password is for one server: the one that the command names, or the first that is picked.
----@param options table the command line
+---@param flags table the command line
 ---@return integer exit_code
-function play.join(options)
-  local from_list, problem = not options.target, nil
-  if from_list and (options.headless or uv.guess_handle(0) ~= "tty") then
+function play.join(flags)
+  local from_list, problem = not flags.target, nil
+  if from_list and (flags.headless or uv.guess_handle(0) ~= "tty") then
     error('give an address or an invite; "moonwire find" lists servers', 0)
   end
-  require_terminal(options)
-  if not from_list then options.password = options.password or os.getenv "MOONWIRE_PASSWORD" end
-  if options.headless then return part(join_once(options)) end
+  require_terminal(flags)
+  if not from_list then flags.password = flags.password or os.getenv "MOONWIRE_PASSWORD" end
+  if flags.headless then return part(join_once(flags)) end
   local choose = require "moonwire.program.cli.choose"
-  while options.target or choose.server(options, problem) do
-    if options.command == "host" then return play.host(options) end
-    local ok, code, farewell = pcall(join_once, options)
+  while flags.target or choose.server(flags, problem) do
+    if flags.command == "host" then return play.host(flags) end
+    local ok, code, farewell = pcall(join_once, flags)
     if not ok and not from_list then error(code, 0) end
     if not ok then farewell = { type = "closed", text = tostring(code) } end
     if not farewell or farewell.has_played then return part(code, farewell) end
     loop.reset()
     local is_locked = farewell.reason == "password" or farewell.reason == "invite"
-    if not (is_locked and choose.password(options, farewell.text)) then
+    if not (is_locked and choose.password(flags, farewell.text)) then
       if not from_list or loop.is_stopping() then return part(1, farewell) end
-      options.target, options.password, problem = nil, nil, farewell.text
+      flags.target, flags.password, problem = nil, nil, farewell.text
     end
   end
   return 0
@@ -190,24 +193,24 @@ local function show_invite(server, show)
 end
 
 --- The host's key lives with the server's unless --home is given, so a plain `join` on this machine is a second player.
----@param options table the command line
+---@param flags table the command line
 ---@return integer exit_code
-function play.host(options)
-  require_terminal(options)
-  local chosen = config.resolve(options)
-  local folder = options.home or chosen.data
-  log.format = chosen.log
-  local node, key = start_client(options, {
+function play.host(flags)
+  require_terminal(flags)
+  local settings = config.resolve(flags)
+  local folder = flags.home or settings.data
+  log.format = settings.log
+  local node, key = start_client(flags, {
     secret = keys.secret(folder .. "/player.key"),
     database = folder .. "/store.db",
-    dir = uv.fs_stat(chosen.mods) and chosen.mods or config.shipped_mods(),
-    only = chosen.load[1] and chosen.load,
-    budget_ms = chosen.budget,
-    memory_mib = chosen.memory,
+    dir = uv.fs_stat(settings.mods) and settings.mods or config.shipped_mods(),
+    only = settings.load[1] and settings.load,
+    budget_ms = settings.budget,
+    memory_mib = settings.memory,
   })
   local session = { node = node }
-  local show, run = prepare(options, session, function() end)
-  local server, address, operate = start_server(options, chosen, show)
+  local show, run = prepare(flags, session, function() end)
+  local server, address, operate = start_server(flags, settings, show)
   server:call("host", key)
   core.pair(server, node)
 

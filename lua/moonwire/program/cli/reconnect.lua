@@ -7,8 +7,15 @@ local FIRST_WAIT_S, LONGEST_WAIT_S, GIVE_UP_S = 0.5, 15, 15 * 60
 
 --- Why a connection can end without anybody having meant this player to leave; and what else an attempt can meet.
 local LOSSES = { timeout = true, stopped = true, unsaved = true, unsealed = true, slow = true }
-local SETBACKS =
-  { unreachable = true, handshake = true, full = true, no_relay = true, no_room = true, relay_full = true }
+local SETBACKS = {
+  unreachable = true,
+  no_address = true,
+  handshake = true,
+  full = true,
+  no_relay = true,
+  no_room = true,
+  relay_full = true,
+}
 
 ---@param session mw.Play
 ---@param connect fun(): mw.CoreNode may raise

@@ -1,8 +1,8 @@
 --- `moonwire relay`: a socket, a clock and a log around net/relay.lua.
 local Relay = require "moonwire.program.net.relay"
+local addresses = require "moonwire.shared.address"
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
-local options = require "moonwire.shared.options"
 local socket = require "moonwire.program.net.socket"
 local text = require "moonwire.shared.text"
 local uv = require "luv"
@@ -30,7 +30,7 @@ return function(flags)
   log.format = flags.log or log.format
   log.never_block()
   local limits = { rooms = flags.max_rooms, room_bytes = flags.room_rate * 1024, total_bytes = flags.total_rate * 1024 }
-  local address, handle = assert(options.address(flags.listen, options.RELAY_PORT)), nil
+  local address, handle = assert(addresses.parse(flags.listen, addresses.RELAY_PORT)), nil
   local relay = Relay.new(
     limits,
     assert(uv.random(32)),

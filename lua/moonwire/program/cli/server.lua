@@ -1,4 +1,5 @@
 --- Starts the server of `serve` and `host`, with all that lets an operator reach it.
+local address = require "moonwire.shared.address"
 local config = require "moonwire.program.cli.config"
 local control = require "moonwire.program.cli.control"
 local core = require "moonwire.core"
@@ -14,37 +15,20 @@ local watch = require "moonwire.program.cli.watch"
 
 local DEFAULT_HTTP_PORT = 27651
 
---- The options that can change while it runs.
-local LIVE =
-  { name = true, password = true, allow = true, allow_list = true, max_players = true, probation = true, log = true }
-
 ---@alias mw.Say fun(level: string, message: string)
 
 ---@param flags table the command line
----@param chosen table<string, any>
+---@param settings table<string, any>
 ---@return mw.ServeOptions
-local function for_node(flags, chosen)
-  local listen = not flags.offline and options.address(chosen.listen) or {}
-  local result = {
-    dir = chosen.mods,
-    shipped = config.shipped_mods(),
-    mods = chosen.load,
-    budget_ms = chosen.budget,
-    memory_mib = chosen.memory,
-    database = chosen.data .. "/world.db",
-    peer_messages = chosen.peer_messages,
-    reserve_names = chosen.reserve_names,
-    has_player = flags.command == "host",
-    host = listen.host,
-    port = listen.port,
-    tick_hz = chosen.tick,
-  }
-  if not flags.offline then
-    result.relay, result.listed, result.advertise = chosen.relay, chosen.listed, chosen.advertise
-    result.own_host = listen.host == "0.0.0.0" and require("moonwire.program.net.socket").own_host() or nil
+local function for_node(flags, settings)
+  local result = options.for_node("config", settings)
+  result.shipped, result.database = config.shipped_mods(), settings.data .. "/world.db"
+  result.has_player = flags.command == "host"
+  if flags.offline then
+    result.host, result.port, result.relay, result.listed, result.advertise = nil, nil, nil, nil, nil
   end
-  for key in pairs(LIVE) do
-    result[key] = chosen[key]
+  if result.host and address.is_any(result.host) then
+    result.own_host = require("moonwire.program.net.socket").own_host()
   end
   return result
 end
@@ -57,25 +41,38 @@ end
 ---@return string[] notes
 local function reread(node, flags, started, say, dry_run)
   if not flags.config then return {} end
-  local ok, chosen = pcall(config.resolve, flags)
+  local ok, settings = pcall(config.resolve, flags)
   if not ok then
-    say("error", "the config file was not read again, and nothing was reloaded: " .. tostring(chosen))
-    error(chosen, 0)
+    say("error", "the config file was not read again, and nothing was reloaded: " .. tostring(settings))
+    error(settings, 0)
   end
   local notes = { flags.config .. (dry_run and " is sound" or " was read again, and is in force") }
   if not dry_run then
-    node:call("configure", for_node(flags, chosen))
-    log.format = chosen.log
+    node:call("configure", for_node(flags, settings))
+    log.format = settings.log
   end
-  for _, key in ipairs(text.sorted_keys(options.problems)) do
-    local differs = not LIVE[key] and json.encode { chosen[key] } ~= json.encode { started[key] }
-    local too_many = key == "max_players" and (chosen[key] or 0) > node:call("status").max_players and not dry_run
+  for _, key in ipairs(text.sorted_keys(options.server)) do
+    local differs = not options.server[key].is_live and json.encode { settings[key] } ~= json.encode { started[key] }
+    local too_many = key == "max_players" and (settings[key] or 0) > node:call("status").max_players and not dry_run
     if differs or too_many then
       notes[#notes + 1] = ('"%s" has changed in the config file, which takes a restart'):format(key)
       say("warn", notes[#notes])
     end
   end
   return notes
+end
+
+--- Tells the operator how another player can get in.
+---@param flags table
+---@param serving mw.ServeOptions
+---@param listening string the server's address
+---@return string
+local function join_hint(flags, serving, listening)
+  if serving.relay then return '"ctl invite" gives a line for friends to join with' end
+  local reachable = assert(address.parse(listening))
+  if address.is_any(reachable.host) then reachable.host = serving.own_host or "127.0.0.1" end
+  local name = flags.name == "Ben" and "Ada" or "Ben"
+  return ("another player joins with: %s join %s --name %s"):format(flags.program, address.show(reachable), name)
 end
 
 ---@return table
@@ -85,20 +82,20 @@ local function load_fleet()
 end
 
 ---@param flags table the command line
----@param chosen table<string, any> what `config` made of it
+---@param settings table<string, any> from `config.resolve`
 ---@param on_notice fun(notice: mw.Notice)
 ---@return mw.CoreNode
 ---@return string? address
 ---@return mw.Operate
-return function(flags, chosen, on_notice)
+return function(flags, settings, on_notice)
   core.keep_files_private()
   log.never_block()
-  local serving = for_node(flags, chosen)
-  serving.secret = keys.secret(chosen.data .. "/server.key")
-  local fleet = not flags.offline and chosen.fleet and load_fleet()
-  if chosen.fleet_name and not chosen.fleet then error("--fleet-name needs --fleet", 0) end
-  serving.fleet = fleet and (chosen.fleet_name or true) or nil
-  local start_answering = not flags.offline and control.claim(chosen.data)
+  local serving = for_node(flags, settings)
+  serving.secret = keys.secret(settings.data .. "/server.key")
+  local fleet = not flags.offline and settings.fleet and load_fleet()
+  if settings.fleet_name and not settings.fleet then error("--fleet-name needs --fleet", 0) end
+  serving.fleet = fleet and (settings.fleet_name or true) or nil
+  local start_answering = not flags.offline and control.claim(settings.data)
 
   local node = core.node()
   local ok, started = pcall(node.call, node, "serve", serving)
@@ -118,7 +115,7 @@ return function(flags, chosen, on_notice)
     if notice.type == "fleet" and fleet then return fleet.obey(node, notice) end
     on_notice(notice)
   end)
-  local operate = operator(node, function(dry_run) return reread(node, flags, chosen, say, dry_run) end)
+  local operate = operator(node, function(dry_run) return reread(node, flags, settings, say, dry_run) end)
   local function start_or_stop(start, ...)
     local works, result = pcall(start, node, ...)
     if works then return result end
@@ -126,12 +123,12 @@ return function(flags, chosen, on_notice)
     error(result, 0)
   end
   if fleet then
-    start_or_stop(fleet.start, chosen)
+    start_or_stop(fleet.start, settings)
     operate = fleet.wrap(operate)
   end
-  if chosen.http and not flags.offline then
+  if settings.http and not flags.offline then
     local url =
-      start_or_stop(require "moonwire.program.http", options.address(chosen.http, DEFAULT_HTTP_PORT), chosen.data)
+      start_or_stop(require "moonwire.program.http", address.parse(settings.http, DEFAULT_HTTP_PORT), settings.data)
     say("info", ('serving %s; "ctl dashboard" gives the address with its token'):format(url))
   end
   if start_answering then start_answering(operate) end
@@ -143,13 +140,10 @@ return function(flags, chosen, on_notice)
       end)
     )
   end
-  if chosen.watch then watch(node, function(message) say("warn", message) end) end
+  if settings.watch then watch(node, function(message) say("warn", message) end) end
   if started.address then
-    local reachable, name =
-      started.address:gsub("^0%.0%.0%.0", serving.own_host or "127.0.0.1"), flags.name == "Ben" and "Ada" or "Ben"
-    local hint = chosen.relay and '"ctl invite" gives a line for friends to join with'
     say("info", "listening on " .. started.address)
-    say("info", hint or ("another player joins with: %s join %s --name %s"):format(flags.program, reachable, name))
+    say("info", join_hint(flags, serving, started.address))
   end
   return node, started.address, operate
 end

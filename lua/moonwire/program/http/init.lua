@@ -1,4 +1,5 @@
 --- `--http`: runs the web server in the program's loop, within a small share of its time.
+local address = require "moonwire.shared.address"
 local keys = require "moonwire.program.base.keys"
 local loop = require "moonwire.program.base.loop"
 local microhttpd = require "moonwire.microhttpd"
@@ -6,33 +7,38 @@ local routes = require "moonwire.program.http.routes"
 local text = require "moonwire.shared.text"
 local uv = require "luv"
 
---- After working it rests this many times as long, so that no flood of requests gets more than a tenth of the time.
-local REST_RATIO, LONGEST_REST_MS = 9, 500
+--- After working, the web server pauses this many times as long. So a flood of requests gets a tenth of the time.
+local PAUSE_RATIO, LONGEST_PAUSE_MS = 9, 500
 
----@param node mw.CoreNode
----@param address mw.Address
----@param folder string the server's data
----@return string url
-return function(node, address, folder)
-  local found = uv.getaddrinfo(address.host, nil, { family = "inet" })
-  local server, port, fd = nil, "that name has no IPv4 address", nil ---@type mw.HttpServer?, integer|string, integer?
-  if found then
-    server, port, fd = microhttpd.listen(found[1].addr, address.port)
-  end
-  if not server then
-    return text.fail(
-      "cannot serve HTTP on %s:%d: %s. Choose another with --http, or in the config file",
-      address.host,
-      address.port,
-      port
-    )
-  end
-  local token = text.hex(keys.secret(folder .. "/dashboard.key"))
-  local url = ("http://%s:%d/"):format(address.host == "0.0.0.0" and "127.0.0.1" or address.host, port)
-  node:call("dashboard", url .. "#token=" .. token)
+--- The web server has one socket, so a name with addresses of both families is served at its IPv4 one.
+---@param host string
+---@return string? ip
+local function resolve(host)
+  local found = uv.getaddrinfo(host, nil, { family = "inet" }) or uv.getaddrinfo(host, nil, { family = "inet6" })
+  return found and found[1].addr
+end
 
-  local handler, poll, timer = loop.guard(routes(node, token)), uv.new_poll(fd), uv.new_timer()
-  local work
+--- Raises if it cannot listen there.
+---@param at mw.Address
+---@return mw.HttpServer
+---@return integer port
+---@return integer descriptor readable when the server has work
+local function listen(at)
+  local ip = resolve(at.host)
+  local server, port, descriptor = nil, "that name has no address", nil ---@type mw.HttpServer?, any, any
+  if ip then
+    server, port, descriptor = microhttpd.listen(ip, at.port)
+  end
+  local failure = "cannot serve HTTP on %s: %s. Choose another with --http, or in the config file"
+  return server or text.fail(failure, address.show(at), port), port, descriptor
+end
+
+--- Runs the server whenever its descriptor is readable or its timeout is due, with a pause after each run.
+---@param server mw.HttpServer
+---@param descriptor integer
+---@param handler mw.HttpHandler
+local function drive(server, descriptor, handler)
+  local poll, timer, work = uv.new_poll(descriptor), uv.new_timer(), nil
   ---@param wait_ms integer?
   local function await(wait_ms)
     poll:start("r", work)
@@ -42,10 +48,24 @@ return function(node, address, folder)
     poll:stop()
     local started = uv.hrtime()
     local wait_ms = server:run(handler)
-    local rest_ms = math.min(math.ceil((uv.hrtime() - started) * REST_RATIO / 1e6), LONGEST_REST_MS)
+    local pause_ms = math.min(math.ceil((uv.hrtime() - started) * PAUSE_RATIO / 1e6), LONGEST_PAUSE_MS)
     uv.update_time()
-    timer:start(rest_ms, 0, function() await(wait_ms) end)
+    timer:start(pause_ms, 0, function() await(wait_ms) end)
   end)
   await()
+end
+
+---@param node mw.CoreNode
+---@param at mw.Address
+---@param folder string the server's data
+---@return string url
+return function(node, at, folder)
+  local server, port, descriptor = listen(at)
+  local token = text.hex(keys.secret(folder .. "/dashboard.key"))
+  local url = ("http://%s/"):format(
+    address.show { host = address.is_any(at.host) and "127.0.0.1" or at.host, port = port }
+  )
+  node:call("dashboard", url .. "#token=" .. token)
+  drive(server, descriptor, loop.guard(routes(node, token)))
   return url
 end

@@ -1,7 +1,7 @@
 --- Asks servers for their cards: by broadcast, at a relay, or one by one.
+local addresses = require "moonwire.shared.address"
 local aside = require "moonwire.program.net.out_of_band"
 local loop = require "moonwire.program.base.loop"
-local options = require "moonwire.shared.options"
 local socket = require "moonwire.program.net.socket"
 local uv = require "luv"
 
@@ -117,7 +117,7 @@ function Survey:broadcast()
   call.left, call.sent_ms = call.left - 1, now_ms()
   local query = aside.query("query", call.token, 0):sub(1, aside.QUERY_BYTES)
   for _, interface in ipairs { { broadcast = "127.0.0.1" }, table.unpack(socket.interfaces()) } do
-    for port = options.DEFAULT_PORT, options.DEFAULT_PORT + PORTS - 1 do
+    for port = addresses.DEFAULT_PORT, addresses.DEFAULT_PORT + PORTS - 1 do
       self.handle:try_send(query, interface.broadcast, port)
     end
   end

@@ -1,8 +1,8 @@
 --- The operator's command that makes invites.
 local access = require "moonwire.node.server.access"
+local address = require "moonwire.shared.address"
 local invite = require "moonwire.shared.invite"
 local lobby = require "moonwire.node.server.lobby"
-local options = require "moonwire.shared.options"
 local overview = require "moonwire.node.server.overview"
 local passes = require "moonwire.node.server.passes"
 local password = require "moonwire.node.server.password"
@@ -14,7 +14,7 @@ local DEFAULT_PASS, LAST_SECOND = "1d", 0xFFFFFFFF
 ---@return string?
 local function find_catch(target)
   if target.relay and overview.facts.relay ~= "open" and overview.facts.relay ~= "connecting" then
-    return ("the relay %s is %s just now"):format(options.show(target.relay), overview.facts.relay)
+    return ("the relay %s is %s just now"):format(address.show(target.relay), overview.facts.relay)
   elseif not target.relay and lobby.is_local(target.direct) then
     return "it works only on this machine; for friends, start with --relay ADDRESS or --listen 0.0.0.0"
   end
@@ -33,7 +33,7 @@ verbs.act("invite [DURATION|none|revoke]", "a line that lets a friend join; or w
   if word ~= "none" then ends = math.min(verbs.end_of(word) or LAST_SECOND, LAST_SECOND) end
   local target = { key = own.key, direct = own.direct, relay = own.relay, pass = ends and passes.issue(ends) }
   local data = { invite = invite.write(target), ends = ends, warning = find_catch(target) }
-  data.address, data.relay = own.direct and options.show(own.direct), own.relay and options.show(own.relay)
+  data.address, data.relay = own.direct and address.show(own.direct), own.relay and address.show(own.relay)
   local about = ends and (ends == LAST_SECOND and "its pass never ends" or "its pass ends at " .. verbs.date(ends))
   data.asides = { about or nil }
   data.asides[#data.asides + 1] = data.warning

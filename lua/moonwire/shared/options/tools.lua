@@ -1,0 +1,94 @@
+--- Declares the options of the commands that neither serve a game nor play one. init.lua describes the fields.
+local kinds = require "moonwire.shared.options.kinds"
+
+local MAX_RATE_KIB = 1 << 24
+
+---@type mw.OptionGroup[]
+return {
+  {
+    title = "Relay",
+    {
+      key = "listen",
+      kind = kinds.address "HOST:PORT",
+      used_by = "relay",
+      default = "0.0.0.0:27652",
+      help = "The relay's UDP address.",
+    },
+    {
+      key = "max_rooms",
+      kind = kinds.integer("N", 1, 2000),
+      used_by = "relay",
+      default = 100,
+      help = "The most hosts at once.",
+    },
+    {
+      key = "room_rate",
+      kind = kinds.integer("KIB", 1, MAX_RATE_KIB),
+      used_by = "relay",
+      default = 512,
+      help = "The most that it forwards a second for one host.",
+    },
+    {
+      key = "total_rate",
+      kind = kinds.integer("KIB", 1, MAX_RATE_KIB),
+      used_by = "relay",
+      default = 8192,
+      help = "The most that it forwards a second for all hosts together.",
+    },
+  },
+  {
+    title = "Bots",
+    {
+      key = "count",
+      kind = kinds.integer("N", 1, 4000),
+      used_by = "bots",
+      default = 1,
+      node_key = false,
+      help = "How many bots join.",
+    },
+    {
+      key = "name",
+      kind = kinds.text "PREFIX",
+      used_by = "bots",
+      default = "Bot",
+      help = "What their names start with.",
+    },
+    {
+      key = "mods",
+      kind = kinds.folder,
+      used_by = "bots",
+      node_key = "dir",
+      help = "A folder of client-only mods, such as one that plays for them.",
+    },
+  },
+  {
+    title = "Commands and their output",
+    {
+      key = "json",
+      kind = kinds.switch,
+      used_by = "ctl find check",
+      help = "Answer in JSON.",
+    },
+    {
+      key = "dry_run",
+      kind = kinds.switch,
+      used_by = "ctl",
+      is_ctl_word = true,
+      help = "With reload or load: do everything but the swap.",
+    },
+    {
+      key = "force",
+      kind = kinds.switch,
+      used_by = "ctl",
+      is_ctl_word = true,
+      help = "With restore: even if players have since carried data between servers.",
+    },
+    {
+      key = "test",
+      kind = kinds.switch,
+      used_by = "ctl",
+      is_ctl_word = true,
+      help = "With reload or load: first run the mods' specs.",
+    },
+  },
+}
