@@ -59,3 +59,24 @@ describe("data in format 2", function()
     assert.is_false(has_digest())
   end)
 end)
+
+describe("a database in format 1", function()
+  it("is refused as one that was never released, and is left as it was", function()
+    local scene = process.scene()
+    finally(function() scene:close() end)
+    scene:write_mod("m", {})
+    inline.write(scene.folder, { ["data/world.db"] = "" })
+    local script = { "data/world.db", ".read " .. FORMATS .. "world-2.sql", "PRAGMA user_version = 1" }
+    assert.equal(0, scene:spawn("sqlite3", script):wait())
+    local before = inline.read(scene.folder .. "/data/world.db")
+    local refused = scene:run("serve", "--listen", "127.0.0.1:0")
+    assert.equal(1, refused.code)
+    assert.matches(
+      "cannot use data/world.db: it has format 1, which was never released. It was left",
+      refused.err,
+      1,
+      true
+    )
+    assert.is_true(before == inline.read(scene.folder .. "/data/world.db"))
+  end)
+end)

@@ -45,6 +45,21 @@ describe("an operator", function()
     scene:join("Ben", "--name", "Ada"):expect "joined"
   end)
 
+  it("keeps a generated name that has a role across a restart, though names are not reserved", function()
+    configure "return { reserve_names = false }"
+    local server = scene:serve("--config", "etc/server.lua")
+    local guest = scene:start("join", scene.address, "--headless", "--home", "guest")
+    guest:expect "joined"
+    local name = scene:ctl("players").players[1].name
+    scene:ctl("grant", "#1", "admin")
+    guest:stop()
+    server:stop()
+    scene:serve("--config", "etc/server.lua")
+    scene:join("Ben", "--name", name):expect "belongs to another player"
+    scene:ctl("revoke", "#1", "admin")
+    scene:join("Ben", "--name", name):expect "joined"
+  end)
+
   it("does not undo a rollback by having the config file read again", function()
     configure 'return { mods = "../mods", data = "../data" }'
     scene:serve("--config", "etc/server.lua")

@@ -55,3 +55,13 @@ describe("an allocation that fails leaves a clean error, and no leak or half-app
     end
   end
 end)
+
+describe("a disk with little room", function()
+  it("takes the save before a small mod's migration, though it cannot take a save of all the mods", function()
+    local scene = process.scene()
+    local output = trial("spec/trial/small_disk.lua", scene.folder)
+    scene:close()
+    assert.matches('^reloaded bank.*is in the save "before%-bank%-%x+"', output)
+    assert.matches('"both" was not saved: it needs 41%d%d KiB on the disk, which has 1024 KiB free', output)
+  end)
+end)

@@ -1,11 +1,12 @@
 --- Sound inputs for each target to start from. `traffic` is what the node got in real play.
+local ModFolder = require "moonwire.node.mods.folder"
 local entries = require "moonwire.node"
-local running = require "moonwire.node.mods.running"
-local snapshot = require "moonwire.node.mods.snapshot"
 local db = require "moonwire.sys.db"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
 local world = require "moonwire.sys.world"
+
+local running = entries.node.running
 
 local seeds = {}
 
@@ -64,9 +65,9 @@ end
 
 function seeds.asides()
   local aside, key = require "moonwire.program.net.out_of_band", ("k"):rep(32)
-  local card = { name = "A", players = 1, max_players = 2, protocol = 2, mods = {} }
-  card.mods[1] = { name = "m", version = "1", hash = ("a"):rep(64), size = 9 }
-  local list = { key .. plain.encode("card", card), key:sub(17) .. "\255abcd\0\1\3a.b\0\2passpasspass" }
+  local listing = { name = "A", players = 1, max_players = 2, protocol = 2, mods = {} }
+  listing.mods[1] = { name = "m", version = "1", hash = ("a"):rep(64), size = 9 }
+  local list = { key .. plain.encode("listing", listing), key:sub(17) .. "\255abcd\0\1\3a.b\0\2passpasspass" }
   for _, kind in ipairs { "open", "call", "answer", "page" } do
     list[#list + 1] = aside.note(kind, "12345678", { key = key })
   end
@@ -85,8 +86,9 @@ end
 
 function seeds.schemas()
   local list = { running.by_name.every.snapshot.files["schema.mw"] }
-  for _, name in ipairs(snapshot.list "mods") do
-    list[#list + 1] = snapshot.read("mods", name).files["schema.mw"]
+  local shipped = ModFolder.new "mods"
+  for _, name in ipairs(shipped:list()) do
+    list[#list + 1] = shipped:read(name).files["schema.mw"]
   end
   list[#list + 1] =
     'entity A version(2) { a: every.Thing?, v: vec2(0..1e3, 0.5) = { x = 1, y = 2 }, s: string(3) = "a" }'
@@ -105,9 +107,9 @@ end
 
 function seeds.commands()
   local list = { 'give Ada 1 2.5 on small "a b"', "set every.level 3", "ban 10.0.0.0/8 2h why", "complete set ev" }
-  for name, verb in pairs(require("moonwire.node.server.ctl.verbs").all) do
+  for _, command in ipairs(entries.ctl_commands()) do
     local words = { MOD = "every", PLAYER = "Ada", TYPE = "Thing" }
-    list[#list + 1], list[#list + 2] = name, verb.usage:gsub("[%[%].]", ""):gsub("%u+", words)
+    list[#list + 1], list[#list + 2] = command.name, command.usage:gsub("[%[%].]", ""):gsub("%u+", words)
   end
   return list
 end

@@ -1,9 +1,6 @@
 --- Runs in the trusted VM of each node that is fuzzed. An entry that raises has made a finding.
 local check = require "moonwire.shared.schema.check"
 local entries = require "moonwire.node"
-local install = require "moonwire.node.mods.install"
-local outbox = require "moonwire.node.outbox"
-local running = require "moonwire.node.mods.running"
 local snapshot = require "moonwire.node.mods.snapshot"
 local db = require "moonwire.sys.db"
 local network = require "moonwire.sys.network"
@@ -11,7 +8,7 @@ local plain = require "moonwire.sys.plain"
 local transaction = require "moonwire.sys.transaction"
 local text = require "moonwire.shared.text"
 
-local traffic = {}
+local node, traffic = entries.node, {}
 
 function entries.tapped(channel, bytes) traffic[#traffic + 1] = string.char(channel) .. bytes end
 
@@ -57,7 +54,7 @@ function entries.asides(bytes)
     "an invite does not lead back"
   )
   invite.read(bytes)
-  entries.read_card(bytes)
+  entries.read_listing(bytes)
   local limits = { rooms = 2, room_bytes = 1000, total_bytes = 1000 }
   relay = relay
     or require("moonwire.program.net.relay").new(limits, ("r"):rep(32), function(sent) assert(#sent <= 1500) end, type)
@@ -67,7 +64,7 @@ function entries.asides(bytes)
 end
 
 function entries.require_no_fault()
-  for _, notice in ipairs(outbox.drain() or {}) do
+  for _, notice in ipairs(node.outbox:drain() or {}) do
     if notice.fault and not notice.mod then error(notice.text, 0) end
     if notice.fault then require_clean(false, notice.text) end
   end
@@ -90,10 +87,10 @@ end
 
 --- What the check lets through, the core must take.
 function entries.schemas(bytes)
-  local ok, schema = pcall(check, "m", bytes, { every = running.by_name.every.schema })
+  local ok, schema = pcall(check, "m", bytes, { every = node.running.by_name.every.schema })
   if not ok then return assert(tostring(schema):find "^m/schema%.mw:%d+:%d+: ", schema) end
   transaction.begin()
-  local installed, problem = pcall(install.schema, { name = "m", slot = 2, schema = schema })
+  local installed, problem = pcall(node.install.schema, node.install, { name = "m", slot = 2, schema = schema })
   transaction.finish(false)
   assert(installed or problem:find "^no room for" or problem:find "too large", problem)
 end
@@ -102,14 +99,14 @@ end
 function entries.rows(bytes)
   local ok, id, version, key, rest = pcall(string.unpack, "bbs1", bytes)
   if not ok then return end
-  local saves = require "moonwire.node.server.saves"
-  if saves.restore_problem "fuzz" then saves.save "fuzz" end
+  local saves = node.role.parts.saves
+  if saves:restore_problem "fuzz" then saves:save "fuzz" end
   local type = id == 1 and "every.$settings" or "every.Thing"
   local statement = "REPLACE INTO entities VALUES ('fuzz', ?1, ?2, ?3, ?4, ?5, checksum(?1, ?2, ?3, ?4, ?5))"
   db.write(statement, id, type, version, { key }, { bytes:sub(rest) })
-  local restored, problem = pcall(saves.restore, "fuzz")
+  local restored, problem = pcall(saves.restore, saves, "fuzz")
   require_clean(restored, problem)
-  if not restored then saves.forget "fuzz" end
+  if not restored then saves:forget "fuzz" end
 end
 
 --- `backup` would write a file, and `eval` runs whatever it is given.

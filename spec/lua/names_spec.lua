@@ -53,6 +53,15 @@ describe("a name", function()
     assert.is_nil(refusal "Ada2")
   end)
 
+  it("that was generated is held across a restart for as long as its player has a role", function()
+    server:join("Guest", { any_name = true }):leave()
+    assert(server:ctl "grant Guest builder")
+    server:restart()
+    assert.matches("belongs to another player", refusal("Guest", "stranger"))
+    assert(server:ctl "revoke Guest builder")
+    assert.is_nil(refusal("Guest", "stranger"))
+  end)
+
   for name, spellings in pairs {
     ["Иван"] = { "иван", "ИВАН" },
     ["Zo\u{EB}"] = { "zoe\u{308}", "ZO\u{CB}" },

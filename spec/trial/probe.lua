@@ -1,11 +1,13 @@
 --- Runs in a node's trusted VM, and adds the entries through which a trial looks at it.
 local entries = require "moonwire.node"
-local running = require "moonwire.node.mods.running"
+local fs = require "moonwire.sys.fs"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
 local sync = require "moonwire.sys.sync"
 local vms = require "moonwire.sys.vms"
 local world = require "moonwire.sys.world"
+
+local running = entries.node.running
 
 --- A value as text. An entity is "#" and its id.
 local function flatten(value)
@@ -58,7 +60,7 @@ function entries.rows()
   return rows
 end
 
-function entries.evaluate(mod, code) return vms.call(running.find(mod).slot, "eval", code) end
+function entries.evaluate(mod, code) return vms.call(running:find(mod).slot, "eval", code) end
 
 function entries.builds()
   local builds = {}
@@ -66,4 +68,8 @@ function entries.builds()
     builds[mod.name] = mod.snapshot.manifest.side ~= "client" and mod.snapshot.client_hash or nil
   end
   return builds
+end
+
+function entries.pretend_free_bytes(bytes)
+  function fs.free_bytes() return bytes end
 end

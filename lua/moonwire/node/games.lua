@@ -1,17 +1,14 @@
---- What a player can choose to host: each mod that has both rules and a screen.
-local snapshot = require "moonwire.node.mods.snapshot"
+--- Lists the games that a player can host: the mods that have both a server script and a client script.
 local text = require "moonwire.shared.text"
 
----@param dir string
----@param shipped string?
+---@param folder mw.ModFolder
 ---@return string[] games
 ---@return boolean has_chat
-return function(dir, shipped)
-  snapshot.shipped = shipped
+return function(folder)
   local games, has_chat = {}, false
-  local listed, names = pcall(snapshot.available, dir)
+  local listed, names = pcall(folder.available, folder)
   for _, name in ipairs(listed and names or {}) do
-    local ok, found = pcall(snapshot.read, dir, name)
+    local ok, found = pcall(folder.read, folder, name)
     local files = ok and found.files or {}
     games[name] = (files["client.lua"] or files["client/init.lua"])
       and (files["server.lua"] or files["server/init.lua"])

@@ -1,118 +1,126 @@
---- The trusted VM starts here. `entries` is what the core and the host call; "serve" or "join" adds a role's.
-local bucket = require "moonwire.node.bucket"
+--- The trusted VM starts here. This makes the node's state, and returns the entries that the core and the host call.
+--- The entry "serve" or "join" gives the node its role, which adds more.
+---
+--- Each folder uses only those before it: base, store, mods, client, server, fleet. The last two are loaded only when
+--- they are needed, so that a library can be built without them.
+local add_inspection = require "moonwire.node.inspect"
 local budget = require "moonwire.sys.budget"
-local inspect = require "moonwire.node.inspect"
+local make_parts = require "moonwire.node.mods.parts"
+local make_services = require "moonwire.node.services"
 local network = require "moonwire.sys.network"
-local outbox = require "moonwire.node.outbox"
-local pace = require "moonwire.node.pace"
-local plain = require "moonwire.sys.plain"
-local running = require "moonwire.node.mods.running"
-local snapshot = require "moonwire.node.mods.snapshot"
+local options = require "moonwire.shared.options"
 local text = require "moonwire.shared.text"
 local time = require "moonwire.sys.time"
 local vms = require "moonwire.sys.vms"
-local watching = require "moonwire.node.watching"
 
----@class mw.Role
----@field start fun(options: table): table
----@field entries table<string, function>
----@field services table<string, function> what a mod's VM may ask for; each gets the mod's name first
----@field tick fun(): boolean? true if it has nothing waiting
----@field has_stopped (fun(): boolean)? then its mods get no more ticks
+---@class mw.Node
+---@field role mw.Role? once it serves or has joined
+---@field game mw.Game? once a game has called the C API
+---@field listings mw.ListingReader? once it has read a listing
+local node = make_parts()
 
-local entries = setmetatable({}, { __index = inspect.entries })
-local services = {}
-local DEFAULT_BUDGET_MS, DEFAULT_MEMORY_MIB = 20, 64
-local role ---@type mw.Role?
+--- Tests that run code inside this VM reach the state through `entries.node`. The core calls only functions.
+local entries = { node = node }
 
-local LINES_PER_S, LINE_BURST = 1000, 5000
-
-local may_log = {} ---@type table<string, fun(): boolean> by mod
-
----@param mod string
-local function count_line(mod)
-  may_log[mod] = may_log[mod] or bucket(LINES_PER_S, LINE_BURST)
-  if not may_log[mod]() then text.fail("a mod logs or shows at most %d lines a second", LINES_PER_S) end
+---@param mod string?
+---@param message string
+local function report_fault(mod, message)
+  if mod and node.role and node.role.count_fault then node.role.count_fault(mod, message) end
+  node.faults:report(mod, message)
 end
 
-services.count_line = count_line
+local services = make_services(node, report_fault)
+add_inspection(node, entries)
 
-function services.log(mod, level, message)
-  if running.is_tentative then return end
-  count_line(mod)
-  outbox.log(level, mod, message)
+---@param side "server"|"client"
+---@param given any
+---@return mw.Role
+local function make_role(side, given)
+  if side == "client" then return require "moonwire.node.client"(node, given) end
+  local Member = given.fleet and require "moonwire.node.fleet" or nil
+  return require "moonwire.node.server.role"(node, given, Member)
 end
 
-services.trace = outbox.trace
-
-function services.alert(mod, message) outbox.log("error", mod, message) end
-
-function services.fault(mod, label, problem)
-  local first, rest = problem:match "^([^\n]*)(.*)$"
-  outbox.fault(mod, ("%s (in %s)%s"):format(first, label, rest))
-end
-
-function services.pace() return pace.speed, pace.paused end
-
-function services.emit(mod, name, data) running.fire(mod .. "." .. name, plain.decode(data)) end
-
-for name, module in pairs { serve = "moonwire.node.server", join = "moonwire.node.client" } do
-  entries[name] = function(options)
-    if role then text.fail("this node is already a %s", running.side) end
-    running.side, running.seed = name == "serve" and "server" or "client", options.seed
-    snapshot.shipped = options.shipped or snapshot.shipped
-    budget.set_limits(options.budget_ms or DEFAULT_BUDGET_MS, options.memory_mib or DEFAULT_MEMORY_MIB)
-    role = require(module) --[[@as mw.Role]]
-    for key, fn in pairs(role.entries) do
-      entries[key] = fn
-    end
-    setmetatable(services, { __index = role.services })
-    return role.start(options)
+---@param side "server"|"client"
+---@param given mw.ServeOptions|mw.JoinOptions
+---@return table info
+local function start_role(side, given)
+  if node.role then text.fail("this node is already a %s", node.running.side) end
+  node.running.side, node.outbox.side, node.running.seed = side, side, given.seed
+  local declared = options.server
+  budget.set_limits(given.budget_ms or declared.budget.default, given.memory_mib or declared.memory.default)
+  local role = make_role(side, given)
+  node.role = role
+  for name, entry in pairs(role.entries) do
+    entries[name] = entry
   end
+  for name, service in pairs(role.services) do
+    services[name] = service
+  end
+  return role.start()
 end
 
+function entries.serve(given) return start_role("server", given) end
+
+function entries.join(given) return start_role("client", given) end
+
+--- A mod's VM asks for a service.
 ---@param name string
 ---@return any ...
 function entries.service(name, ...) return services[name](...) end
 
---- What a mod does in its tick may give others work, so a rest starts only after a tick in which none did anything.
+--- Runs the role's tick and then each mod's. The node may sleep until the next timer only if none of them has work.
 function entries.tick()
-  assert(role)
+  local role = assert(node.role)
   local idle, due = role.tick(), math.huge
-  for _, mod in ipairs(role.has_stopped and role.has_stopped() and {} or running.list) do
-    due = math.min(due, vms.call(mod.slot, "tick", pace.paused and 0.0 or pace.speed / running.tick_hz))
+  for _, mod in ipairs(role.has_stopped and role.has_stopped() and {} or node.running.list) do
+    local dt = node.pace.paused and 0.0 or node.pace.speed / node.running.tick_hz
+    due = math.min(due, vms.call(mod.slot, "tick", dt))
   end
   if idle then time.idle_until(due) end
 end
 
---- An error outside any callback of a mod.
+--- Reports an error from outside any callback of a mod.
 ---@param slot integer
 ---@param problem string
-function entries.fault(slot, problem) outbox.fault(running.by_slot[slot] and running.by_slot[slot].name, problem) end
+function entries.fault(slot, problem)
+  report_fault(node.running.by_slot[slot] and node.running.by_slot[slot].name, problem)
+end
 
+--- The core reports a change to an entity that a game watches.
+function entries.notice(id, change, entity, field) node.watcher:notice(id, change, entity, field) end
+
+function entries.notices() return node.outbox:drain() end
+
+entries.hint, entries.traffic = text.hint, network.traffic
+
+--- A function of moonwire.h was called.
+---@param name string
+function entries.game(name, ...)
+  node.game = node.game or require("moonwire.node.game").new(node, entries)
+  return node.game:call(name, ...)
+end
+
+--- `moonwire check`.
 ---@param dir string
 ---@param only string?
 ---@param shipped string?
 function entries.check(dir, only, shipped)
-  snapshot.shipped = shipped
-  return require "moonwire.node.check"(entries.serve, dir, only)
+  entries.serve { dir = dir, shipped = shipped, empty = true }
+  return require "moonwire.node.server.role.check"(node.role.parts, only)
 end
 
-function entries.read_card(...) return require "moonwire.node.listings"(...) end
-
-function entries.games(...) return require "moonwire.node.games"(...) end
-
---- A node that no game has called has no game functions, and never loads that module.
----@param name string
-function entries.game(name, ...)
-  local game = require "moonwire.node.game"
-  services.game, services.game_functions = game.services.game, game.services.game_functions
-  return game.call(entries, name, ...)
+--- Reads a server's listing for `moonwire find`. The folders are those of the first call.
+---@param bytes string
+---@param dir string? the player's own mods
+---@param cache_dir string?
+function entries.read_listing(bytes, dir, cache_dir)
+  node.listings = node.listings or require("moonwire.node.client.listings").new(node, dir, cache_dir)
+  return node.listings:read(bytes)
 end
 
-function services.game_functions() return {} end
-
-entries.hint, entries.notice = text.hint, watching.notice
-entries.notices, entries.traffic = outbox.drain, network.traffic
+---@param dir string
+---@param shipped string?
+function entries.games(dir, shipped) return require "moonwire.node.games"(ModFolder.new(dir, shipped)) end
 
 return entries

@@ -1,86 +1,115 @@
 --- Gets the client halves that a server offers: from memory, the player's own mods, the cache or the server.
-local cache = require "moonwire.node.client.cache"
-local control = require "moonwire.node.control"
 local crypto = require "moonwire.crypto"
-local outbox = require "moonwire.node.outbox"
 local snapshot = require "moonwire.node.mods.snapshot"
 
-local fetch = {
-  allowed = true, -- false: never download
-  installed = {}, ---@type table<string, mw.Snapshot> the player's own folder, by name
-}
+local CHUNK_HEADER, CHUNK_HEADER_BYTES = "<c64I4", 68
 
 ---@class mw.Fetch
 ---@field offer mw.Offer
 ---@field public package string? once it is whole and verified
----@field problem string? why it never will be
+---@field problem string? why it cannot be had
 ---@field chunks string[]? while it downloads
 ---@field received integer
 
-local wanted = {} ---@type table<string, mw.Fetch> by hash
+---@class mw.Fetcher
+---@field uplink mw.Uplink
+---@field cache mw.Cache
+---@field outbox mw.Outbox
+---@field allowed boolean if false, nothing is downloaded
+---@field installed table<string, mw.Snapshot> the player's own mods, by name
+---@field wanted table<string, mw.Fetch> by hash
+local Fetcher = {}
+Fetcher.__index = Fetcher
 
----@param item mw.Fetch
-local function report_progress(item)
-  outbox.push { type = "progress", mod = item.offer.name, received = item.received, size = item.offer.size }
+---@param client mw.Client
+---@param allowed boolean
+---@return mw.Fetcher
+function Fetcher.new(client, allowed)
+  return setmetatable({
+    uplink = client.uplink,
+    cache = client.cache,
+    outbox = client.outbox,
+    allowed = allowed,
+    installed = {},
+    wanted = {},
+  }, Fetcher)
 end
 
----@param peer integer
+--- Reads the player's own mods. One that cannot be read is logged, and does not keep them from playing.
+---@param own mw.ModFolder
+function Fetcher:read_installed(own)
+  for _, name in ipairs(own:list()) do
+    local ok, found = pcall(own.read, own, name)
+    if ok then
+      self.installed[name] = found
+    else
+      self.outbox:log("error", name, found --[[@as string]])
+    end
+  end
+end
+
+---@param self mw.Fetcher
+---@param item mw.Fetch
+local function report_progress(self, item)
+  self.outbox:push { type = "progress", mod = item.offer.name, received = item.received, size = item.offer.size }
+end
+
+---@param self mw.Fetcher
 ---@param offer mw.Offer
 ---@return mw.Fetch
-local function begin(peer, offer)
-  local own = fetch.installed[offer.name]
+local function begin(self, offer)
+  local own = self.installed[offer.name]
   local item = { offer = offer, received = 0 }
-  item.package = own and own.client_hash == offer.hash and own.package or cache.read(offer.hash)
+  item.package = own and own.client_hash == offer.hash and own.package or self.cache:read(offer.hash)
   if item.package then return item end
-  if fetch.allowed then
+  if self.allowed then
     item.chunks = {}
-    control.send(peer, "fetch", offer.hash)
-    report_progress(item)
+    self.uplink:send("fetch", offer.hash)
+    report_progress(self, item)
   else
     item.problem = "downloads are switched off"
   end
   return item
 end
 
---- Starts on what is missing or failed before, and forgets what is no longer offered.
----@param peer integer
+--- Starts fetching the packages that are missing or failed before, and forgets those that are no longer offered.
 ---@param offers mw.Offer[]
-function fetch.want(peer, offers)
-  local before = wanted
-  wanted = {}
+function Fetcher:want(offers)
+  local before = self.wanted
+  self.wanted = {}
   for _, offer in ipairs(offers) do
-    local item = wanted[offer.hash] or before[offer.hash]
-    wanted[offer.hash] = item and not item.problem and item or begin(peer, offer)
+    local item = self.wanted[offer.hash] or before[offer.hash]
+    self.wanted[offer.hash] = item and not item.problem and item or begin(self, offer)
   end
 end
 
---- Takes a chunk from the download channel. Leftovers of a download that was given up are ignored.
+--- Takes a chunk from the download channel. Chunks of a download that was abandoned are ignored.
 ---@param chunk string
-function fetch.receive(chunk)
-  if #chunk < 68 then return end
-  local hash, offset, start = ("<c64I4"):unpack(chunk)
-  local item = wanted[hash]
+function Fetcher:receive(chunk)
+  if #chunk < CHUNK_HEADER_BYTES then return end
+  local hash, offset, start = CHUNK_HEADER:unpack(chunk)
+  local item = self.wanted[hash]
   if not item or not item.chunks or offset ~= item.received then return end
   item.chunks[#item.chunks + 1] = chunk:sub(start)
   item.received = math.min(item.offer.size, item.received + #chunk - start + 1)
-  report_progress(item)
+  report_progress(self, item)
   if item.received < item.offer.size then return end
 
   local package = table.concat(item.chunks)
   item.chunks = nil
   if crypto.hash(package) == hash then
     item.package = package
-    cache.write(hash, package)
+    self.cache:write(hash, package)
   else
     item.problem = "the download does not match its hash"
   end
 end
 
---- How far the downloads are, or nothing if none is running.
+--- Returns how far the downloads have come, or nil if none is running.
 ---@return {received: integer, size: integer}?
-function fetch.progress()
+function Fetcher:progress()
   local received, size = 0, 0
-  for _, item in pairs(wanted) do
+  for _, item in pairs(self.wanted) do
     if item.chunks then
       received, size = received + item.received, size + item.offer.size
     end
@@ -91,12 +120,33 @@ end
 ---@param offer mw.Offer
 ---@return mw.Snapshot? snapshot
 ---@return string? problem
-function fetch.result(offer)
-  local item = wanted[offer.hash]
+function Fetcher:result(offer)
+  local item = self.wanted[offer.hash]
   if not item.package then return nil, item.problem end
   local ok, result = pcall(snapshot.unpack, offer.name, item.package)
   if ok then return result end
   return nil, result --[[@as string]]
 end
 
-return fetch
+--- Describes each offered mod that is not here, for a player who has switched downloads off.
+---@param offers mw.Offer[]
+---@return string[] lines
+function Fetcher:list_missing(offers)
+  self:want(offers)
+  local lines = {}
+  for _, offer in ipairs(offers) do
+    local own = self.installed[offer.name]
+    if not self:result(offer) then
+      local found = own and ("%s (%s)"):format(own.manifest.version, own.client_hash:sub(1, 8)) or "nothing"
+      lines[#lines + 1] = ("%s: wanted %s (%s), found %s"):format(
+        offer.name,
+        offer.version,
+        offer.hash:sub(1, 8),
+        found
+      )
+    end
+  end
+  return lines
+end
+
+return Fetcher

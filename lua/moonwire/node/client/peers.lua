@@ -1,89 +1,126 @@
 --- `mw.peer` on a client: who else runs each mod, and the messages to and from them.
-local bucket = require "moonwire.node.bucket"
-local control = require "moonwire.node.control"
+local control = require "moonwire.node.base.control"
 local roster = require "moonwire.sys.roster"
-local running = require "moonwire.node.mods.running"
 local text = require "moonwire.shared.text"
+local token_bucket = require "moonwire.node.base.token_bucket"
 local vms = require "moonwire.sys.vms"
 
 local PER_S, BURST = 20, 40
 
-local peers = { from_server = {}, services = {} }
+---@class mw.ClientPeers
+---@field uplink mw.Uplink
+---@field running mw.Running
+---@field enabled boolean the server passes such messages on
+---@field may_send fun(): boolean
+---@field announced table<string, true> the mods that the server knows this client to run
+---@field held table<string, any[][]> by mod: messages that wait until it has been announced
+---@field others table<string, table<integer, true>> by mod: the other players who run it
+local ClientPeers = {}
+ClientPeers.__index = ClientPeers
 
-local enabled, may_send = true, bucket(PER_S, BURST)
-local announced = {} ---@type table<string, true> the mods that the server knows this client to run
-local held = {} ---@type table<string, any[][]> messages of mods that it does not know of yet
-local others = {} ---@type table<string, table<integer, true>> for each mod, the players who run it
-local server ---@type integer? the connection, once it is ready
+---@param client mw.Client
+---@return mw.ClientPeers
+function ClientPeers.new(client)
+  return setmetatable({
+    uplink = client.uplink,
+    running = client.running,
+    enabled = true,
+    may_send = token_bucket(PER_S, BURST),
+    announced = {},
+    held = {},
+    others = {},
+  }, ClientPeers)
+end
 
 --- Tells the server of the mods that have started since it was last told.
----@param peer integer
 ---@param started table<string, boolean>
-function peers.announce(peer, started)
+function ClientPeers:announce(started)
   local names = {}
-  server = peer
-  for _, mod in ipairs(running.list) do
-    if started[mod.name] and not announced[mod.name] then names[#names + 1] = mod.name end
+  for _, mod in ipairs(self.running.list) do
+    if started[mod.name] and not self.announced[mod.name] then names[#names + 1] = mod.name end
   end
-  if names[1] then control.send(peer, "runs", names) end
+  if names[1] then self.uplink:send("runs", names) end
   for _, name in ipairs(names) do
-    for _, message in ipairs(held[name] or {}) do
-      control.send(peer, "peer", name, table.unpack(message))
+    for _, message in ipairs(self.held[name] or {}) do
+      self.uplink:send("peer", name, table.unpack(message))
     end
-    announced[name], held[name] = true, nil
+    self.announced[name], self.held[name] = true, nil
   end
 end
 
---- The mod may have been unloaded since.
+--- Calls an entry of a mod, unless the mod has been unloaded.
+---@param self mw.ClientPeers
 ---@param mod string
 ---@param ... any
-local function tell(mod, ...)
-  if running.by_name[mod] then vms.call(running.by_name[mod].slot, ...) end
+local function call_mod(self, mod, ...)
+  if self.running.by_name[mod] then vms.call(self.running.by_name[mod].slot, ...) end
 end
 
 ---@param id integer a player who has left
-function peers.forget(id)
-  for _, players in pairs(others) do
+function ClientPeers:forget(id)
+  for _, players in pairs(self.others) do
     players[id] = nil
   end
 end
 
-function peers.from_server.peer_messages(_, on) enabled = on == true end
+---@param on any whether the server passes messages on
+function ClientPeers:set_enabled(on) self.enabled = on == true end
 
-function peers.from_server.peer_ready(_, mod, id)
-  control.require(announced[mod] and math.type(id) == "integer" and roster.player(id), "a malformed peer")
-  others[mod] = others[mod] or {}
-  if others[mod][id] or not select(3, roster.facts(roster.player(id))) then return end
-  others[mod][id] = true
-  tell(mod, "peer_ready", roster.player(id))
+--- Handles `peer_ready`: another player runs this mod too.
+---@param mod any
+---@param id any
+function ClientPeers:add(mod, id)
+  control.require(self.announced[mod] and math.type(id) == "integer" and roster.player(id), "a malformed peer")
+  self.others[mod] = self.others[mod] or {}
+  if self.others[mod][id] or not select(3, roster.facts(roster.player(id))) then return end
+  self.others[mod][id] = true
+  call_mod(self, mod, "peer_ready", roster.player(id))
 end
 
-function peers.from_server.peer(_, mod, name, data, id)
-  local sound = announced[mod] and control.is_text(name, 64) and type(data) == "string"
-  control.require(sound and math.type(id) == "integer" and roster.player(id), "a malformed message from a peer")
-  tell(mod, "peer_message", name, data, roster.player(id))
+--- Handles `peer`: a message from another player.
+---@param mod any
+---@param name any
+---@param data any
+---@param id any
+function ClientPeers:receive(mod, name, data, id)
+  local valid = self.announced[mod] and control.is_text(name, 64) and type(data) == "string"
+  control.require(valid and math.type(id) == "integer" and roster.player(id), "a malformed message from a peer")
+  call_mod(self, mod, "peer_message", name, data, roster.player(id))
 end
 
-function peers.from_server.peer_denied(_, mod, name, reason)
-  control.require(announced[mod] and control.is_text(name, 64) and control.is_text(reason, 32), "a malformed denial")
-  tell(mod, "peer_denied", name, reason)
+--- Handles `peer_denied`: the server did not pass a message on.
+---@param mod any
+---@param name any
+---@param reason any
+function ClientPeers:denied(mod, name, reason)
+  control.require(
+    self.announced[mod] and control.is_text(name, 64) and control.is_text(reason, 32),
+    "a malformed denial"
+  )
+  call_mod(self, mod, "peer_denied", name, reason)
 end
 
 --- Raises unless a message may be sent now, and counts it.
-function peers.services.peer_allow()
-  if not enabled then error("this server's operator has switched off messages between clients", 0) end
-  if not may_send() then
+function ClientPeers:count_message()
+  if not self.enabled then error("this server's operator has switched off messages between clients", 0) end
+  if not self.may_send() then
     text.fail("a client sends its peers at most %d messages a second, and %d at once", PER_S, BURST)
   end
 end
 
-function peers.services.peer_send(mod, name, data, to)
-  if server and announced[mod] then return control.send(server, "peer", mod, name, data, to) end
-  held[mod] = held[mod] or {}
-  if #held[mod] < BURST then return table.insert(held[mod], { name, data, to }) end
-  tell(mod, "peer_denied", name, "rate")
+---@param mod string
+---@param name string
+---@param data string encoded
+---@param to integer[]? players; nil for all who run the mod
+function ClientPeers:send(mod, name, data, to)
+  if self.announced[mod] then return self.uplink:send("peer", mod, name, data, to) end
+  self.held[mod] = self.held[mod] or {}
+  if #self.held[mod] < BURST then return table.insert(self.held[mod], { name, data, to }) end
+  call_mod(self, mod, "peer_denied", name, "rate")
 end
 
-function peers.services.peers(mod) return text.sorted_keys(others[mod] or {}) end
+---@param mod string
+---@return integer[] ids of the other players who run it
+function ClientPeers:list(mod) return text.sorted_keys(self.others[mod] or {}) end
 
-return peers
+return ClientPeers

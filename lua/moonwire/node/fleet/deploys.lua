@@ -1,25 +1,17 @@
---- A server's part in the fleet's deploys: trying a build when it is asked to, and otherwise coming to run the fleet's.
+--- A server's part in the fleet's deploys: it tries a build when it is asked to, and otherwise converges on the
+--- fleet's.
 ---
---- The build that it runs is pinned in its database, so that a restart needs neither the fleet nor the files. A pin
---- that is not the fleet's build stands only while its deploy holds the lease; so a deploy that fails, or whose leader
---- dies, is rolled back by each server for itself.
+--- The build that a server runs is pinned in its database, so that a restart needs neither the fleet nor the files. A
+--- pin that is not the fleet's build holds only while its deploy has the lease. So if a deploy fails, or its leader
+--- dies, each server rolls back by itself.
 local crypto = require "moonwire.crypto"
-local deploy = require "moonwire.node.server.deploy"
-local jobs = require "moonwire.node.server.fleet.jobs"
-local link = require "moonwire.node.server.fleet.link"
-local member = require "moonwire.node.fleet.member"
-local outbox = require "moonwire.node.outbox"
-local probation = require "moonwire.node.server.probation"
+local envelope = require "moonwire.node.fleet.envelope"
+local failure = require "moonwire.node.server.fleet.failure"
 local records = require "moonwire.node.server.fleet.records"
-local rules = require "moonwire.node.fleet.rules"
-local running = require "moonwire.node.mods.running"
 local snapshot = require "moonwire.node.mods.snapshot"
-local sources = require "moonwire.node.server.sources"
 local text = require "moonwire.shared.text"
 
 local CHUNK_BYTES = 128 * 1024
-
-local deploys = {}
 
 ---@class mw.Build
 ---@field id string of the deploy
@@ -27,30 +19,64 @@ local deploys = {}
 ---@field hash string
 ---@field size integer
 
-local pinned_by = {} ---@type table<string, string> the id of each mod's pin
-local busy = {} ---@type table<string, true> by mod
-local trials = {} ---@type table<string, {id: string, state: string, problem: string?}> each mod's last
-local refused = {} ---@type table<string, {id: string, problem: string}> what each mod could not be brought to
+---@class mw.FleetDeploys
+---@field deploy mw.Deploy
+---@field jobs mw.Jobs
+---@field link mw.NatsLink
+---@field outbox mw.Outbox
+---@field probation mw.Probation
+---@field running mw.Running
+---@field sources mw.Sources
+---@field rules mw.FleetRules
+---@field pinned_by table<string, string> by mod: the id of the deploy that pinned it
+---@field busy table<string, true> the mods that are being changed
+---@field trials table<string, {id: string, state: string, problem: string?}> by mod: its last trial of a build
+---@field refused table<string, {id: string, problem: string}> by mod: the fleet's build that it could not switch to
+local FleetDeploys = {}
+FleetDeploys.__index = FleetDeploys
 
+---@param server mw.Server
+---@param rules mw.FleetRules
+---@return mw.FleetDeploys
+function FleetDeploys.new(server, rules)
+  return setmetatable({
+    deploy = server.deploy,
+    jobs = server.jobs,
+    link = server.link,
+    outbox = server.outbox,
+    probation = server.probation,
+    running = server.running,
+    sources = server.sources,
+    rules = rules,
+    pinned_by = {},
+    busy = {},
+    trials = {},
+    refused = {},
+  }, FleetDeploys)
+end
+
+--- Stores a build in the fleet, in chunks.
 ---@param found mw.Snapshot
 ---@return mw.Build
-function deploys.upload(found)
+function FleetDeploys:upload(found)
   local whole = snapshot.whole(found)
   for at = 1, #whole, CHUNK_BYTES do
-    link.put("mods", ("%s.%d"):format(found.hash, at // CHUNK_BYTES), whole:sub(at, at + CHUNK_BYTES - 1))
+    self.link:put("mods", ("%s.%d"):format(found.hash, at // CHUNK_BYTES), whole:sub(at, at + CHUNK_BYTES - 1))
   end
   return { id = text.hex(crypto.random():sub(1, 8)), mod = found.name, hash = found.hash, size = #whole }
 end
 
+--- Gets a build from the fleet, unless this server has it already.
+---@param self mw.FleetDeploys
 ---@param build mw.Build
 ---@return mw.Snapshot
-local function download(build)
-  for _, found in pairs { running.find(build.mod).snapshot, deploy.previous[build.mod] } do
+local function download(self, build)
+  for _, found in pairs { self.running:find(build.mod).snapshot, self.sources.previous[build.mod] } do
     if found.hash == build.hash then return found end
   end
   local parts = {}
   for number = 0, (math.min(build.size, snapshot.MAX_BYTES) - 1) // CHUNK_BYTES do
-    parts[#parts + 1] = select(2, link.get("mods", ("%s.%d"):format(build.hash, number))) or ""
+    parts[#parts + 1] = select(2, self.link:get("mods", ("%s.%d"):format(build.hash, number))) or ""
   end
   local whole = table.concat(parts)
   if crypto.hash(whole) ~= build.hash then
@@ -59,110 +85,127 @@ local function download(build)
   return snapshot.unpack(build.mod, whole, true)
 end
 
+---@param self mw.FleetDeploys
 ---@param name string
 ---@param id string?
 ---@param found mw.Snapshot?
-local function pin(name, id, found)
-  pinned_by[name], sources.pinned[name] = id, id and found
+local function pin(self, name, id, found)
+  self.pinned_by[name], self.sources.pinned[name] = id, id and found
   records.put("pin", name, id and { id = id, whole = snapshot.whole(assert(found)) })
 end
 
---- Raises if it does not load, or fails its probation.
+--- Switches a mod to a build and pins it. Raises if the build does not load, or fails its probation.
+---@param self mw.FleetDeploys
 ---@param name string
 ---@param id string?
 ---@param found mw.Snapshot
 ---@param on_probation boolean
-local function install(name, id, found, on_probation)
-  local old_id, old = pinned_by[name], running.find(name).snapshot
-  probation.failures[name] = nil
-  if old.hash ~= found.hash then deploy.install(found, on_probation) end
+local function install(self, name, id, found, on_probation)
+  local old_id, old = self.pinned_by[name], self.running:find(name).snapshot
+  self.probation.failures[name] = nil
+  if old.hash ~= found.hash then self.deploy:install(found, on_probation) end
   if not old_id then records.put("unpinned", name, { whole = snapshot.whole(old) }) end
-  pin(name, id, found)
-  jobs.try(member.announce)
+  pin(self, name, id, found)
+  failure.catch(self.link.announce, self.link)
   if old.hash == found.hash or not on_probation then return end
-  jobs.wait_for(function() return not probation.seconds_left(name) end, math.huge)
-  local now = running.find(name).snapshot
-  if now.hash ~= found.hash then pin(name, old_id, old) end
-  jobs.try(member.announce)
-  if probation.failures[name] then text.fail("it failed probation, lastly with %s", probation.failures[name]) end
+  self.jobs:wait_for(function() return not self.probation:seconds_left(name) end, math.huge)
+  local now = self.running:find(name).snapshot
+  if now.hash ~= found.hash then pin(self, name, old_id, old) end
+  failure.catch(self.link.announce, self.link)
+  if self.probation.failures[name] then
+    text.fail("it failed probation, lastly with %s", self.probation.failures[name])
+  end
   if now.hash ~= found.hash then error("it was replaced during its probation", 0) end
 end
 
+--- Runs some work on a mod once no other is running on it.
+---@param self mw.FleetDeploys
 ---@param name string
 ---@param work function
 ---@return boolean ok
 ---@return mw.Failure? problem
-local function alone(name, work)
-  jobs.wait_for(function() return not busy[name] end, math.huge)
-  busy[name] = true
-  local ok, problem = jobs.try(work)
-  busy[name] = nil
+local function exclusively(self, name, work)
+  self.jobs:wait_for(function() return not self.busy[name] end, math.huge)
+  self.busy[name] = true
+  local ok, problem = failure.catch(work)
+  self.busy[name] = nil
   return ok, problem
 end
 
+--- Switches a mod to the fleet's build, or back to its own if the fleet has none, unless a deploy of it is under way.
+---@param self mw.FleetDeploys
 ---@param name string
-local function converge(name)
-  local lease = member.unpack(select(2, link.get("servers", "lease")))
+local function converge(self, name)
+  local lease = envelope.unpack(select(2, self.link:get("servers", "lease")))
   if lease and lease.mod == name then return end
-  rules.read() -- a deploy writes its build before it gives up its lease
-  local build, trial = rules.builds[name], trials[name]
+  self.rules:read() -- a deploy writes its build before it gives up its lease
+  local build, trial = self.rules.builds[name], self.trials[name]
   local id = build and build.id
-  if pinned_by[name] == id then return end
-  local is_undoing = trial and trial.id == pinned_by[name]
-  local found = build and download(build) or snapshot.unpack(name, records.all("unpinned")[name].whole, true)
-  local ok, problem = pcall(install, name, id, found, not is_undoing and build ~= nil)
+  if self.pinned_by[name] == id then return end
+  local is_undoing = trial and trial.id == self.pinned_by[name]
+  local found = build and download(self, build) or snapshot.unpack(name, records.all("unpinned")[name].whole, true)
+  local ok, problem = pcall(install, self, name, id, found, not is_undoing and build ~= nil)
   if ok then return end
-  refused[name] = { id = id or "", problem = tostring(problem) }
-  outbox.log("error", name, "this server cannot run the fleet's build, and keeps its own: " .. refused[name].problem)
+  self.refused[name] = { id = id or "", problem = tostring(problem) }
+  local message = "this server cannot run the fleet's build, and keeps its own: "
+  self.outbox:log("error", name, message .. self.refused[name].problem)
 end
 
+--- Whether a mod should switch to the fleet's build, and has not already failed to.
+---@param self mw.FleetDeploys
 ---@param name string
 ---@return boolean
-local function is_astray(name)
-  local id = (rules.builds[name] or {}).id
-  return running.by_name[name] and pinned_by[name] ~= id and (refused[name] or {}).id ~= (id or "")
+local function is_behind(self, name)
+  local id = (self.rules.builds[name] or {}).id
+  return self.running.by_name[name] and self.pinned_by[name] ~= id and (self.refused[name] or {}).id ~= (id or "")
 end
 
-function rules.on_read()
-  for _, name in ipairs(text.sorted_keys(running.by_name)) do
-    if is_astray(name) and not busy[name] then alone(name, function() converge(name) end) end
+function FleetDeploys:converge_all()
+  for _, name in ipairs(text.sorted_keys(self.running.by_name)) do
+    if is_behind(self, name) and not self.busy[name] then
+      exclusively(self, name, function() converge(self, name) end)
+    end
   end
 end
 
---- Asked again and again, until the state is "passed" or "failed".
+--- Answers a leader that wants a build tried. The leader repeats the question until the state is "passed" or "failed".
 ---@param build mw.Build
 ---@return table trial
-function link.answers.try(build)
-  local name = running.find(build.mod).name
-  if trials[name] and trials[name].id == build.id then return trials[name] end
+function FleetDeploys:answer_try(build)
+  local name = self.running:find(build.mod).name
+  if self.trials[name] and self.trials[name].id == build.id then return self.trials[name] end
   local trial = { id = build.id, state = "trying" }
-  trials[name], refused[name] = trial, nil
-  jobs.start(function()
-    local ok, problem = alone(name, function() install(name, build.id, download(build), true) end)
+  self.trials[name], self.refused[name] = trial, nil
+  local function try() install(self, name, build.id, download(self, build), true) end
+  self.jobs:start(function()
+    local ok, problem = exclusively(self, name, try)
     trial.state, trial.problem = ok and "passed" or "failed", problem and problem.text
   end)
   return trial
 end
 
---- Likewise, after a deploy that failed.
+--- Answers a leader whose deploy has failed. It repeats this question too.
 ---@param build mw.Build
 ---@return table outcome
-function link.answers.undo(build)
-  local name = running.find(build.mod).name
-  if busy[name] then return { state = "trying" } end
-  if pinned_by[name] ~= build.id then return { state = "passed" } end
-  if refused[name] then return { state = "failed", problem = refused[name].problem } end
-  if (rules.builds[name] or {}).id == build.id then return { state = "failed", problem = "it is the fleet's build" } end
-  jobs.start(function()
-    alone(name, function() converge(name) end)
+function FleetDeploys:answer_undo(build)
+  local name = self.running:find(build.mod).name
+  if self.busy[name] then return { state = "trying" } end
+  if self.pinned_by[name] ~= build.id then return { state = "passed" } end
+  if self.refused[name] then return { state = "failed", problem = self.refused[name].problem } end
+  if (self.rules.builds[name] or {}).id == build.id then
+    return { state = "failed", problem = "it is the fleet's build" }
+  end
+  self.jobs:start(function()
+    exclusively(self, name, function() converge(self, name) end)
   end)
   return { state = "trying" }
 end
 
-function deploys.start()
+--- Loads the pins from the database, before the mods are loaded.
+function FleetDeploys:start()
   for name, record in pairs(records.all "pin") do
-    pinned_by[name], sources.pinned[name] = record.id, snapshot.unpack(name, record.whole, true)
+    self.pinned_by[name], self.sources.pinned[name] = record.id, snapshot.unpack(name, record.whole, true)
   end
 end
 
-return deploys
+return FleetDeploys

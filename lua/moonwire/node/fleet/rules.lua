@@ -1,100 +1,112 @@
---- The bucket "rules": bans, roles, and which build of each mod the fleet runs. Each server follows all of it. A change
---- that is made here is in force at once, and is noted until the fleet has it; the last to reach the fleet wins.
-local accounts = require "moonwire.node.server.accounts"
-local bans = require "moonwire.node.server.bans"
+--- The bucket "rules", which every server follows: bans, roles, and which build of each mod the fleet runs.
+--- A change that is made here is in force at once, and is recorded until the fleet has it. The last one to reach the
+--- fleet wins.
 local crypto = require "moonwire.crypto"
-local jobs = require "moonwire.node.server.fleet.jobs"
-local link = require "moonwire.node.server.fleet.link"
-local member = require "moonwire.node.fleet.member"
-local outbox = require "moonwire.node.outbox"
+local envelope = require "moonwire.node.fleet.envelope"
 local records = require "moonwire.node.server.fleet.records"
-local standing = require "moonwire.node.server.standing"
 local text = require "moonwire.shared.text"
 
---- A change is heard of before it is committed, and so is looked for twice.
-local LOOK_EVERY_S, LOOK_AGAIN_S = 5, 0.25
+---@class mw.FleetRules
+---@field accounts mw.Accounts
+---@field bans mw.Bans
+---@field faults mw.Faults
+---@field jobs mw.Jobs
+---@field link mw.NatsLink
+---@field moderation mw.Moderation
+---@field builds table<string, mw.Build> the fleet's, by mod
+---@field is_changed boolean there is something new to read or to write
+---@field unshared table<string, table> the changes that the fleet does not have yet, by key
+---@field cursor integer the revision that was last read
+---@field connection integer which connection to NATS that was on
+---@field is_reading boolean
+local FleetRules = {}
+FleetRules.__index = FleetRules
 
-local rules = {
-  builds = {}, ---@type table<string, mw.Build> by mod
-  on_read = nil, ---@type fun()? a job, after each reading
-}
+---@param server mw.Server
+---@return mw.FleetRules
+function FleetRules.new(server)
+  return setmetatable({
+    accounts = server.accounts,
+    bans = server.bans,
+    faults = server.faults,
+    jobs = server.jobs,
+    link = server.link,
+    moderation = server.moderation,
+    builds = {},
+    is_changed = false,
+    unshared = {},
+    cursor = 0,
+    connection = 0,
+    is_reading = false,
+  }, FleetRules)
+end
 
-local unshared = {} ---@type table<string, table> by key
-local cursor, connection, is_stirred = 0, 0, false
-
+--- By the first word of a rule's key. Another server wrote the rule, so each checks it.
+---@type table<string, fun(self: mw.FleetRules, rule: table)>
 local apply = {}
 
-function apply.ban(rule)
+function apply.ban(self, rule)
   assert(type(rule.target) == "string")
-  if not rule.ban then return bans.remove(rule.target) end
+  if not rule.ban then return self.bans:remove(rule.target) end
   assert(type(rule.ban.name .. rule.ban.reason .. rule.ban.by) == "string" and math.type(rule.ban.ends or 0))
-  if rule.target ~= accounts.host_key then standing.ban(rule.ban) end
+  if rule.target ~= self.accounts.host_key then self.moderation:ban(rule.ban) end
 end
 
-function apply.role(rule)
+function apply.role(self, rule)
   assert(#rule.account == 64 and rule.role:find "^[%w_]+$" and type(rule.name) == "string")
-  local account = accounts.by_key[rule.account] or rule.held and accounts.adopt(rule.account, rule.name)
+  local account = self.accounts.by_key[rule.account] or rule.held and self.accounts:adopt(rule.account, rule.name)
   if account and (account.roles[rule.role] == true) ~= rule.held then
-    standing.set_role(account, rule.role, rule.held)
+    self.moderation:set_role(account, rule.role, rule.held)
   end
 end
 
-function apply.mod(rule) rules.builds[rule.mod] = rule end
+function apply.mod(self, rule) self.builds[rule.mod] = rule end
 
-local is_reading = false
-
---- Applies all that is new. After a new connection that is everything, in case the bucket is a new one too.
-function rules.read()
-  jobs.wait_for(function() return not is_reading end, math.huge)
-  is_reading = true
-  local _ <close> = setmetatable({}, { __close = function() is_reading = false end })
-  if connection ~= member.connections then
-    cursor, connection = 0, member.connections
+--- Applies the rules that are new. After a new connection it applies them all, in case the bucket is a new one too.
+function FleetRules:read()
+  self.jobs:wait_for(function() return not self.is_reading end, math.huge)
+  self.is_reading = true
+  local _ <close> = setmetatable({}, { __close = function() self.is_reading = false end })
+  if self.connection ~= self.link.connections then
+    self.cursor, self.connection = 0, self.link.connections
   end
   while true do
-    local revision, data, key = link.next("rules", cursor)
+    local revision, data, key = self.link:next("rules", self.cursor)
     if revision == 0 then return end
     local kind = apply[key:match "^[^.]*"]
-    local ok, problem = pcall(function() return kind and data and not unshared[key] and kind(member.unpack(data)) end)
-    if not ok then outbox.fault(nil, ("the fleet's rule %s was skipped: %s"):format(key, problem)) end
-    cursor = revision
+    local ok, problem = pcall(
+      function() return kind and data and not self.unshared[key] and kind(self, envelope.unpack(data)) end
+    )
+    if not ok then self.faults:report(nil, ("the fleet's rule %s was skipped: %s"):format(key, problem)) end
+    self.cursor = revision
   end
 end
 
-local function share()
-  for _, key in ipairs(text.sorted_keys(unshared)) do
-    local rule = unshared[key]
-    link.put("rules", key, member.pack(rule))
-    if unshared[key] == rule then
-      unshared[key] = nil
+--- Writes this server's changes to the fleet.
+function FleetRules:write()
+  for _, key in ipairs(text.sorted_keys(self.unshared)) do
+    local rule = self.unshared[key]
+    self.link:put("rules", key, envelope.pack(rule))
+    if self.unshared[key] == rule then
+      self.unshared[key] = nil
       records.put("rule", key, nil)
     end
   end
 end
 
-local function follow()
-  while true do
-    local was_stirred = is_stirred
-    is_stirred = false
-    local connections = member.connections
-    if jobs.try(share) and jobs.try(rules.read) then jobs.start(rules.on_read) end
-    jobs.wait_for(
-      function() return is_stirred or member.connections ~= connections end,
-      was_stirred and LOOK_AGAIN_S or LOOK_EVERY_S
-    )
-  end
+--- Records a ban or a role that an operator gave here, for the next `write`.
+---@param kind "ban"|"role"
+---@param subject string what the rule is about; a later rule about the same replaces it
+---@param rule table
+function FleetRules:share(kind, subject, rule)
+  local key = kind .. "." .. crypto.hash(subject):sub(1, 32)
+  self.unshared[key], self.is_changed = rule, true
+  records.put("rule", key, rule)
 end
 
-function rules.start()
-  unshared = records.all "rule"
-  function standing.on_change(kind, subject, rule)
-    local key = kind .. "." .. crypto.hash(subject):sub(1, 32)
-    unshared[key], is_stirred = rule, true
-    records.put("rule", key, rule)
-  end
-  function member.on_change() is_stirred = true end
-  link.listen("$KV.moonwire_rules.>", true)
-  jobs.start(follow)
+function FleetRules:start()
+  self.unshared = records.all "rule"
+  self.link:listen("$KV.moonwire_rules.>", true)
 end
 
-return rules
+return FleetRules

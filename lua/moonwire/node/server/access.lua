@@ -1,113 +1,139 @@
---- A server's name, and who may join it: the password, the allow list and the cap.
---- What the host gives, from a flag or the config file, comes before what an operator saved, and that before a default.
-local accounts = require "moonwire.node.server.accounts"
-local bans = require "moonwire.node.server.bans"
-local database = require "moonwire.node.store.database"
+--- A server's name, and the rules for who may join it: the password, the allow list and the cap on players.
+--- A value from a flag or the config file comes first, then one that an operator saved, and then the default.
+local address = require "moonwire.shared.address"
 local db = require "moonwire.sys.db"
 local options = require "moonwire.shared.options"
-local passes = require "moonwire.node.server.passes"
-local password = require "moonwire.node.server.password"
+local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.shared.text"
 
-local DEFAULTS = { name = "Moonwire", allow_list = false, max_players = 256 }
+--- The options that an operator can change and save, besides the password.
+local SAVED = { "allow_list", "max_players", "name" }
 
-local access = {
-  values = {}, ---@type table<string, any> those in force, but for the password
-  overridden = {}, ---@type table<string, boolean> which of them the host gave
-  allowed = {}, ---@type table<string, true> accounts that an operator added
-  configured = {}, ---@type table<string, true> and those that the host gave
-  capacity = math.huge, -- how many players the socket has room for
-  edition = 0, -- counts the changes to `values`
-}
+---@class mw.Access
+---@field accounts mw.Accounts
+---@field bans mw.Bans
+---@field passes mw.Passes
+---@field password mw.Password
+---@field values table<string, any> the options in force, but for the password
+---@field overridden table<string, boolean> which options came from a flag or the config file
+---@field allowed table<string, true> the accounts that an operator added to the allow list
+---@field configured table<string, true> the accounts that the config file allows
+---@field capacity number how many players the socket has room for
+---@field revision integer counts the changes to the options
+local Access = {}
+Access.__index = Access
+
+---@param server mw.Server
+---@return mw.Access
+function Access.new(server)
+  return setmetatable({
+    accounts = server.accounts,
+    bans = server.bans,
+    passes = server.passes,
+    password = server.password,
+    values = {},
+    overridden = {},
+    allowed = {},
+    configured = {},
+    capacity = math.huge,
+    revision = 0,
+  }, Access)
+end
 
 ---@param key string
 ---@param value any
-local function require_sound(key, value)
+local function require_valid(key, value)
   local problem = options.server[key].check(value)
   if problem then text.fail("%s %s", key, problem) end
 end
 
+--- Applies the host's options, at the start and whenever the config file is read again.
 ---@param given {name: string?, password: string?, allow_list: boolean?, max_players: integer?, allow: string[]?}
-function access.configure(given)
-  for _, key in ipairs { "password", table.unpack(text.sorted_keys(DEFAULTS)) } do
-    access.overridden[key] = given[key] ~= nil
-    if access.overridden[key] then require_sound(key, given[key]) end
+function Access:configure(given)
+  for _, key in ipairs { "password", table.unpack(SAVED) } do
+    self.overridden[key] = given[key] ~= nil
+    if self.overridden[key] then require_valid(key, given[key]) end
   end
-  for key, default in pairs(DEFAULTS) do
+  for _, key in ipairs(SAVED) do
     local value = given[key]
-    if value == nil then value = database.fact(key) end
-    access.values[key] = value == nil and default or value
+    if value == nil then value = sql.fact(key) end
+    if value == nil then value = options.server[key].default end
+    self.values[key] = value
   end
-  password.set(given.password, false)
-  access.allowed, access.configured, access.edition = {}, {}, access.edition + 1
+  self.password:set(given.password, false)
+  self.allowed, self.configured, self.revision = {}, {}, self.revision + 1
   for _, columns in ipairs(db.read "SELECT key FROM allowed") do
-    access.allowed[columns[1]] = true
+    self.allowed[columns[1]] = true
   end
   for _, key in ipairs(given.allow or {}) do
-    access.configured[key:lower()] = true
+    self.configured[key:lower()] = true
   end
 end
 
+--- Changes an option for an operator, and saves it.
 ---@param key string
 ---@param value any
-function access.save(key, value)
-  require_sound(key, value)
-  access.edition = access.edition + 1
-  if key == "password" then return password.set(value, true) end
-  access.values[key] = value
-  database.set_fact(key, value)
+function Access:save(key, value)
+  require_valid(key, value)
+  self.revision = self.revision + 1
+  if key == "password" then return self.password:set(value, true) end
+  self.values[key] = value
+  sql.set_fact(key, value)
 end
 
 ---@return integer
-function access.max_players() return math.min(access.values.max_players, access.capacity) end
+function Access:max_players() return math.min(self.values.max_players, self.capacity) end
 
 ---@param key string
 ---@param allowed boolean
-function access.allow(key, allowed)
+function Access:allow(key, allowed)
   if allowed then
-    database.put("allowed", key)
+    sql.put("allowed", key)
   else
     db.write("DELETE FROM allowed WHERE key = ?", key)
   end
-  access.allowed[key] = allowed or nil
+  self.allowed[key] = allowed or nil
 end
 
 ---@return string[] accounts
-function access.allow_list()
-  local all = text.sorted_keys(access.configured)
-  for _, key in ipairs(text.sorted_keys(access.allowed)) do
-    if not access.configured[key] then all[#all + 1] = key end
+function Access:allow_list()
+  local all = text.sorted_keys(self.configured)
+  for _, key in ipairs(text.sorted_keys(self.allowed)) do
+    if not self.configured[key] then all[#all + 1] = key end
   end
   return all
 end
 
+--- Whether the allow list, if it is on, lets this account in.
 ---@param key string
 ---@return boolean
-function access.is_listed(key) return not access.values.allow_list or access.allowed[key] or access.configured[key] end
+function Access:is_listed(key) return not self.values.allow_list or self.allowed[key] or self.configured[key] end
 
---- The player in the server's own process is never kept out. A bad pass is forgiven beside the right password.
+--- Decides whether an account may join. The player in the server's own process always may. An invalid pass is ignored
+--- if the player can get in without it.
 ---@param key string
----@param address string
----@param wishes {proof: any, pass: any}
----@return string? reason
+---@param from string the address
+---@param greeting {proof: any, pass: any}
+---@return string? reason nil if they may
 ---@return string? message
-function access.objection(key, address, wishes)
-  if key == accounts.host_key then return nil end
-  local ban = bans.find(key, address)
-  if ban then return "banned", bans.word(ban) end
+function Access:check(key, from, greeting)
+  if key == self.accounts.host_key then return nil end
+  local ban = self.bans:find(key, from)
+  if ban then return "banned", self.bans:explain(ban) end
   local kind, bad_pass
-  if wishes.pass ~= nil then
-    kind, bad_pass = passes.check(wishes.pass, key)
+  if greeting.pass ~= nil then
+    kind, bad_pass = self.passes:check(greeting.pass, key)
   end
   if kind == "invite" then return nil end
-  if bad_pass and wishes.proof == nil and password.is_needed() then return "invite", bad_pass end
+  if bad_pass and greeting.proof == nil and self.password:is_needed() then return "invite", bad_pass end
 
-  local reason, message = "password", not kind and password.problem(key, address:match "^[^:]*", wishes.proof)
-  if not message and not access.is_listed(key) then
-    reason, message =
-      "unlisted", ("This server has an allow list. Ask its operator to add your account: %s"):format(key)
+  local guesser = address.subscriber(from) or from
+  local reason, message = "password", not kind and self.password:check(key, guesser, greeting.proof)
+  if not message and not self:is_listed(key) then
+    reason = "unlisted"
+    message = ("This server has an allow list. Ask its operator to add your account: %s"):format(key)
   end
   if message then return bad_pass and "invite" or reason, bad_pass or message end
 end
 
-return access
+return Access

@@ -1,113 +1,92 @@
---- Bans of accounts, and of addresses or ranges of them. They end by the wall clock.
-local database = require "moonwire.node.store.database"
+--- Bans of accounts, of addresses and of ranges of addresses. A ban ends by the wall clock.
+local address = require "moonwire.shared.address"
 local db = require "moonwire.sys.db"
+local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.shared.text"
 
 ---@class mw.Ban
----@field target string an account, an address, or a range such as "10.0.0.0/8"
+---@field target string an account, an address, or a range such as "10.0.0.0/8" or "2001:db8::/64"
 ---@field name string what the target was called at the time
 ---@field ends integer? in seconds since 1970
 ---@field reason string
 ---@field by string
 
-local bans = {}
+---@class mw.Bans
+---@field by_target table<string, mw.Ban>
+---@field prefixes table<integer, true> the prefix lengths of the ranges that have been banned
+local Bans = {}
+Bans.__index = Bans
 
-local by_target = {} ---@type table<string, mw.Ban>
-local prefixes = {} ---@type table<integer, true> how many bits the ranges have had
+---@return mw.Bans
+function Bans.new() return setmetatable({ by_target = {}, prefixes = {} }, Bans) end
 
----@param word string
----@return integer? address
----@return integer bits
-local function parse(word)
-  local host, rest = word:match "^(%d+%.%d+%.%d+%.%d+)(.*)$"
-  local number, bits = 0, tonumber((rest or ""):match "^/(%d%d?)$" or 32)
-  if not host then return nil, 32 end
-  local sound = bits <= 32 and (rest == "" or rest:find "^/%d%d?$" or rest:find "^:%d+$")
-  for part in host:gmatch "%d+" do
-    if not sound or #part > 3 or tonumber(part) > 255 then text.fail('"%s" is no IPv4 address or range', word) end
-    number = number << 8 | tonumber(part)
-  end
-  return number, bits --[[@as integer]]
-end
-
----@param address integer
----@param bits integer
----@return string
-local function range_of(address, bits)
-  local bytes = (">I4"):pack(address >> 32 - bits << 32 - bits)
-  return ("%d.%d.%d.%d"):format(bytes:byte(1, 4)) .. (bits < 32 and "/" .. bits or "")
-end
-
---- The one way to write an address or range; a port is dropped. Nil if the word is something else.
----@param word string
----@return string?
-function bans.read_range(word)
-  local address, bits = parse(word)
-  return address and range_of(address, bits)
-end
-
+---@param self mw.Bans
 ---@param ban mw.Ban
-local function index(ban)
-  local address, bits = parse(ban.target)
-  by_target[ban.target] = ban
-  if address then prefixes[bits] = true end
+local function index(self, ban)
+  local _, bits = address.parse_range(ban.target)
+  self.by_target[ban.target] = ban
+  if bits then self.prefixes[bits] = true end
 end
 
-function bans.load()
+--- Reads all the bans from the database.
+function Bans:load()
   for _, row in ipairs(db.read "SELECT target, name, reason, by, ends FROM bans") do
-    index { target = row[1], name = row[2], reason = row[3], by = row[4], ends = row[5] ~= 0 and row[5] or nil }
+    index(self, { target = row[1], name = row[2], reason = row[3], by = row[4], ends = row[5] ~= 0 and row[5] or nil })
   end
 end
 
 ---@param ban mw.Ban replaces any other of its target
-function bans.add(ban)
+function Bans:add(ban)
   db.write("DELETE FROM bans WHERE ends BETWEEN 1 AND ?", os.time())
-  database.put("bans", ban.target, ban.name, ban.reason, ban.by, ban.ends or 0)
-  index(ban)
+  sql.put("bans", ban.target, ban.name, ban.reason, ban.by, ban.ends or 0)
+  index(self, ban)
 end
 
+---@param self mw.Bans
 ---@param target string
 ---@return mw.Ban?
-local function in_force(target)
-  local ban = by_target[target]
+local function in_force(self, target)
+  local ban = self.by_target[target]
   return ban and (not ban.ends or os.time() < ban.ends) and ban or nil
 end
 
 ---@param target string
 ---@return boolean was_banned
-function bans.remove(target)
-  local ban = in_force(target)
+function Bans:remove(target)
+  local ban = in_force(self, target)
   db.write("DELETE FROM bans WHERE target = ?", target)
-  by_target[target] = nil
+  self.by_target[target] = nil
   return ban ~= nil
 end
 
+--- Finds a ban in force against an account, or against the address that it comes from.
 ---@param key string
----@param address string as a session has it
+---@param from string an address and port, or "memory"
 ---@return mw.Ban?
-function bans.find(key, address)
-  local ban, number = in_force(key), parse(address)
-  for bits in pairs(prefixes) do
-    ban = ban or number and in_force(range_of(number, bits))
+function Bans:find(key, from)
+  local ban = in_force(self, key)
+  for bits in pairs(self.prefixes) do
+    local range = address.range_of(from, bits)
+    ban = ban or range and in_force(self, range)
   end
   return ban
 end
 
 ---@return mw.Ban[]
-function bans.list()
+function Bans:list()
   local list = {}
-  for _, target in ipairs(text.sorted_keys(by_target)) do
-    list[#list + 1] = in_force(target)
+  for _, target in ipairs(text.sorted_keys(self.by_target)) do
+    list[#list + 1] = in_force(self, target)
   end
   return list
 end
 
---- What the player is told.
+--- Returns what a banned player is told.
 ---@param ban mw.Ban
 ---@return string
-function bans.word(ban)
+function Bans:explain(ban)
   local ending = ban.ends and os.date("! until %Y-%m-%d %H:%M:%S UTC", ban.ends) or ""
   return ("You are banned from this server%s%s"):format(ending, ban.reason ~= "" and ": " .. ban.reason or ".")
 end
 
-return bans
+return Bans

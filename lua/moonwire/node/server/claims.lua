@@ -1,8 +1,8 @@
---- Whose each name is. A name that a player chose belongs to the account that first used it, until an operator releases
---- it. A generated one, such as a bot's, is recorded so that commands can find its player, but keeps nobody out.
-local database = require "moonwire.node.store.database"
+--- Records which account each name belongs to. A name that a player chose is theirs until an operator releases it. A
+--- generated name, such as a bot's, is recorded so that commands can find its player, but is not reserved.
 local db = require "moonwire.sys.db"
 local names = require "moonwire.shared.names"
+local sql = require "moonwire.node.store.sql"
 
 --- An account that takes one more name gives up the one that it used longest ago.
 local MAX_NAMES = 10
@@ -14,7 +14,11 @@ local claims = {}
 ---@field name string
 ---@field chosen boolean
 
---- The names that this word could pass for, and the accounts that have had them.
+---@param account integer
+---@param name string
+local function forget(account, name) db.write("DELETE FROM names WHERE account = ? AND name = ?", account, name) end
+
+--- Finds the recorded names that look like this word, and whose they are.
 ---@param word string
 ---@return mw.Claim[]
 function claims.find(word)
@@ -27,7 +31,7 @@ function claims.find(word)
   return found
 end
 
---- Records that an account has joined under a name.
+--- Records that an account has joined under a name. Its earlier generated names are forgotten.
 ---@param account integer
 ---@param name string
 ---@param is_chosen boolean
@@ -41,14 +45,14 @@ function claims.record(account, name, is_chosen)
     elseif row[2] == 1 and kept < MAX_NAMES then
       kept = kept + 1
     else
-      db.write("DELETE FROM names WHERE account = ? AND name = ?", account, row[1])
+      forget(account, row[1])
     end
   end
   local exact, folded = names.looks(name)
-  database.put("names", account, name, exact, folded, is_chosen and 1 or 0, own[1] and own[1][3] + 1 or 0)
+  sql.put("names", account, name, exact, folded, is_chosen and 1 or 0, own[1] and own[1][3] + 1 or 0)
 end
 
 ---@param claim mw.Claim
-function claims.release(claim) db.write("DELETE FROM names WHERE account = ? AND name = ?", claim.account, claim.name) end
+function claims.release(claim) forget(claim.account, claim.name) end
 
 return claims

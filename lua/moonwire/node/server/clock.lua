@@ -1,84 +1,97 @@
---- A server's game time: which mods have paused it or set its speed, and how much of it is safe from a crash.
+--- A server's game time: which mods have paused it or set its speed, and how far it may run before the next commit.
 local connection = require "moonwire.sys.connection"
-local database = require "moonwire.node.store.database"
-local pace = require "moonwire.node.pace"
-local running = require "moonwire.node.mods.running"
-local sessions = require "moonwire.node.server.sessions"
+local sql = require "moonwire.node.store.sql"
 local time = require "moonwire.sys.time"
 
---- The time on disk is kept up to this many real seconds ahead. So a crash never sets it back, and a server with
---- nothing else to save writes only this often.
-local LEASE_S = 2
+--- The game time on disk is kept up to this many real seconds ahead. So a crash never sets the time back, and a server
+--- with nothing else to save writes only this often.
+local AHEAD_S = 2
 
-local clock = {}
+---@class mw.Clock
+---@field pace mw.Pace
+---@field running mw.Running
+---@field sessions mw.Sessions
+---@field saved {speed: number, speed_by: string?, paused_by: table<string, true>} as in the database
+---@field committed_s number the game time that is on disk
+local Clock = {}
+Clock.__index = Clock
 
----@type {speed: number, speed_by: string?, paused_by: table<string, true>}
-local saved = { speed = 1, paused_by = {} }
-local leased_s = -math.huge
-
----@param game_s number
-function clock.load(game_s)
-  saved = database.fact "pace" or saved
-  pace.set(saved.speed, next(saved.paused_by) ~= nil, game_s)
+---@param server mw.Server
+---@return mw.Clock
+function Clock.new(server)
+  return setmetatable({
+    pace = server.pace,
+    running = server.running,
+    sessions = server.sessions,
+    saved = { speed = 1, paused_by = {} },
+    committed_s = -math.huge,
+  }, Clock)
 end
 
---- Puts a change of `saved` into force.
-local function apply()
-  database.set_fact("pace", saved)
-  pace.set(saved.speed, next(saved.paused_by) ~= nil, time.now())
-  leased_s = -math.huge
-  for _, session in ipairs(sessions.all()) do
-    connection.control(session.peer, pace.message())
+---@param game_s number
+function Clock:load(game_s)
+  self.saved = sql.fact "pace" or self.saved
+  self.pace:set(self.saved.speed, next(self.saved.paused_by) ~= nil, game_s)
+end
+
+--- Saves a change of speed or pause, applies it, and tells the clients.
+---@param self mw.Clock
+local function apply(self)
+  sql.set_fact("pace", self.saved)
+  self.pace:set(self.saved.speed, next(self.saved.paused_by) ~= nil, time.now())
+  self.committed_s = -math.huge
+  for _, session in ipairs(self.sessions:all()) do
+    connection.control(session.peer, self.pace:message())
   end
 end
 
---- Any mod ends a pause, whoever began it.
+--- Pauses or resumes the game. Any mod can end a pause, whichever mod began it.
 ---@param mod string
 ---@param paused boolean
-function clock.pause(mod, paused)
-  if paused and saved.paused_by[mod] or not paused and not pace.paused then return end
-  saved.paused_by = paused and saved.paused_by or {}
-  saved.paused_by[mod] = paused or nil
-  apply()
+function Clock:pause(mod, paused)
+  if paused and self.saved.paused_by[mod] or not paused and not self.pace.paused then return end
+  self.saved.paused_by = paused and self.saved.paused_by or {}
+  self.saved.paused_by[mod] = paused or nil
+  apply(self)
 end
 
 ---@param mod string
 ---@param speed number
-function clock.set_speed(mod, speed)
-  if saved.speed == speed and saved.speed_by == mod then return end
-  saved.speed, saved.speed_by = speed, mod
-  apply()
+function Clock:set_speed(mod, speed)
+  if self.saved.speed == speed and self.saved.speed_by == mod then return end
+  self.saved.speed, self.saved.speed_by = speed, mod
+  apply(self)
 end
 
---- Lifts the pause and the speed of mods that are not running, since nothing else might.
-function clock.release()
+--- Ends any pause or change of speed that was made by a mod that no longer runs.
+function Clock:release_absent_mods()
   local present, changed = {}, false
-  for _, mod in ipairs(running.list) do
+  for _, mod in ipairs(self.running.list) do
     for _, name in ipairs { mod.name, table.unpack(mod.snapshot.manifest.was) } do
       present[name] = true
     end
   end
-  for mod in pairs(saved.paused_by) do
-    saved.paused_by[mod], changed = present[mod], changed or not present[mod]
+  for mod in pairs(self.saved.paused_by) do
+    self.saved.paused_by[mod], changed = present[mod], changed or not present[mod]
   end
-  if saved.speed_by and not present[saved.speed_by] then
-    saved.speed, saved.speed_by, changed = 1, nil, true
+  if self.saved.speed_by and not present[self.saved.speed_by] then
+    self.saved.speed, self.saved.speed_by, changed = 1, nil, true
   end
-  if changed then apply() end
+  if changed then apply(self) end
 end
 
---- Whether game time has passed what is on disk, so that a commit is due before anyone is told of it.
+--- Whether game time has passed the time on disk, so that a commit must come before any client is told of it.
 ---@return boolean
-function clock.needs_commit() return time.now() > leased_s end
+function Clock:needs_commit() return time.now() > self.committed_s end
 
---- The game time for a commit to record.
----@param exact boolean? for a stop or a backup
+--- Returns the game time that a commit should record.
+---@param exact boolean? the time as it is and not ahead, for a stop or a backup
 ---@return number
-function clock.lease(exact)
-  if exact or clock.needs_commit() then
-    leased_s = time.now() + ((exact or pace.paused) and 0 or LEASE_S * pace.speed)
+function Clock:time_to_commit(exact)
+  if exact or self:needs_commit() then
+    self.committed_s = time.now() + ((exact or self.pace.paused) and 0 or AHEAD_S * self.pace.speed)
   end
-  return leased_s
+  return self.committed_s
 end
 
-return clock
+return Clock

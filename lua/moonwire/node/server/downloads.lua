@@ -1,13 +1,10 @@
---- Serves client halves on the download channel, after each tick's live traffic and within budgets.
+--- Serves client halves on the download channel, after each tick's live traffic and within a budget of bytes.
 --- A chunk is the package's hash, its offset in four little-endian bytes, and the data.
 local connection = require "moonwire.sys.connection"
-local control = require "moonwire.node.control"
-local running = require "moonwire.node.mods.running"
+local control = require "moonwire.node.base.control"
 
---- ENet has one send window for all channels, so what waits here must leave room for live traffic.
+--- ENet has one send window for all channels, so a download must not fill it, or live traffic would have to wait.
 local BYTES_IN_FLIGHT, BYTES_PER_TICK = 40 * 1024, 256 * 1024
-
-local downloads = {}
 
 ---@class mw.Download
 ---@field session mw.Session
@@ -15,21 +12,29 @@ local downloads = {}
 ---@field hash string
 ---@field sent integer
 
-local queue = {} ---@type mw.Download[] served in turn
-local active = {} ---@type table<mw.Session, table<string, mw.Download>>
+---@class mw.Downloads
+---@field running mw.Running
+---@field queue mw.Download[] served in turn
+---@field active table<mw.Session, table<string, mw.Download>> by hash
+local Downloads = {}
+Downloads.__index = Downloads
 
---- A request for a build that is no longer current is ignored: the newer offer is on its way.
+---@param server mw.Server
+---@return mw.Downloads
+function Downloads.new(server) return setmetatable({ running = server.running, queue = {}, active = {} }, Downloads) end
+
+--- Handles `fetch`. A request for a build that is no longer current is ignored, since the newer offer is on its way.
 ---@param session mw.Session
 ---@param hash any
-function downloads.request(session, hash)
+function Downloads:request(session, hash)
   control.require(control.is_text(hash, 64), "a malformed fetch")
-  for _, mod in ipairs(running.list) do
+  for _, mod in ipairs(self.running.list) do
     if mod.snapshot.client_hash == hash then
-      active[session] = active[session] or {}
-      local download = active[session][hash]
+      self.active[session] = self.active[session] or {}
+      local download = self.active[session][hash]
       if not download then
         download = { session = session, mod = mod.name, hash = hash, sent = 0 }
-        active[session][hash], queue[#queue + 1] = download, download
+        self.active[session][hash], self.queue[#self.queue + 1] = download, download
       end
       download.sent = 0
     end
@@ -38,13 +43,15 @@ end
 
 ---@param session mw.Session
 ---@return boolean
-function downloads.is_active(session) return active[session] ~= nil end
+function Downloads:is_active(session) return self.active[session] ~= nil end
 
+--- Sends the next chunk of a download, if its connection has room.
+---@param self mw.Downloads
 ---@param download mw.Download
 ---@return integer bytes sent now
 ---@return boolean done
-local function advance(download)
-  local session, snapshot = download.session, (running.by_name[download.mod] or {}).snapshot
+local function advance(self, download)
+  local session, snapshot = download.session, (self.running.by_name[download.mod] or {}).snapshot
   if session.account.session ~= session or not snapshot or snapshot.client_hash ~= download.hash then return 0, true end
   local _, _, in_flight = connection.facts(session.peer)
   local data = snapshot.package:sub(download.sent + 1, download.sent + math.max(0, BYTES_IN_FLIGHT - in_flight))
@@ -53,24 +60,25 @@ local function advance(download)
   return #data, download.sent == #snapshot.package
 end
 
-function downloads.pump()
-  if not queue[1] then return end
+--- Sends this tick's chunks. The downloads that got nothing go first next time.
+function Downloads:pump()
+  if not self.queue[1] then return end
   local budget, passed_over, served = BYTES_PER_TICK, {}, {}
-  for _, download in ipairs(queue) do
+  for _, download in ipairs(self.queue) do
     local bytes, done = 0, false
     if budget > 0 then
-      bytes, done = advance(download)
+      bytes, done = advance(self, download)
     end
     budget = budget - bytes
     if done then
-      local of_session = active[download.session]
+      local of_session = self.active[download.session]
       of_session[download.hash] = nil
-      active[download.session] = next(of_session) and of_session
+      self.active[download.session] = next(of_session) and of_session
     else
       table.insert(bytes > 0 and served or passed_over, download)
     end
   end
-  queue = table.move(served, 1, #served, #passed_over + 1, passed_over)
+  self.queue = table.move(served, 1, #served, #passed_over + 1, passed_over)
 end
 
-return downloads
+return Downloads

@@ -1,245 +1,355 @@
---- Brings each client's copy of each mod up to date: the offer, the hello, the state, then `live`.
+--- Brings each client's copy of each mod up to date. The server offers a build; the client loads it and says so in a
+--- hello; the server accepts the hello, sends the mod's state, and then says `live`.
 ---
---- An offer has a serial, which changes with the client half, and a hello counts only for the serial
---- that it quotes. So a hello that crosses a reload never opens a gate to the wrong layout.
-local access = require "moonwire.node.server.access"
+--- TRANSITIONS is the whole state machine of one copy, and `on_enter` is what each state does. `Hello:receive` is
+--- where a hello arrives and is accepted.
 local connection = require "moonwire.sys.connection"
-local control = require "moonwire.node.control"
-local errors = require "moonwire.node.errors"
-local outbox = require "moonwire.node.outbox"
+local control = require "moonwire.node.base.control"
+local generation = require "moonwire.node.mods.generation"
 local plain = require "moonwire.sys.plain"
+local read_report = require "moonwire.node.server.read_report"
 local roster = require "moonwire.sys.roster"
-local running = require "moonwire.node.mods.running"
-local sessions = require "moonwire.node.server.sessions"
 local text = require "moonwire.shared.text"
 local time = require "moonwire.sys.time"
 local vms = require "moonwire.sys.vms"
 
-local ASK_EVERY_S, MAX_ASKS, MAX_PROBES, RESYNC_EVERY_S = 5, 12, 64, 1
+local ASK_EVERY_S, MAX_ASKS = 5, 12
 
----@class mw.Offer: mw.Ids
----@field name string
----@field version string
----@field hash string of the client half
----@field size integer
----@field serial integer
+---@alias mw.CopyState "new"|"offered"|"accepted"|"syncing"|"live"|"inactive"|"scriptless"
 
----@class mw.Report what a hello says of one mod
----@field serial integer
----@field build string? the client half that it runs
----@field status "ready"|"stale"|"broken"
----@field why string?
----@field data string? from mw.hello, encoded
----@field probes table<string, true|string>
+--- For each state, the events that it responds to and the state that each leads to. Any other event is ignored, such as
+--- a repeated hello. The events are:
+---
+---   offer         the client has joined, or the mod has a new client half
+---   no_scripts    the same, for a client that runs no scripts
+---   hello_ready   a hello says that the client runs the offered build
+---   hello_failed  a hello says that it could not get that build, or could not start it
+---   timeout       the client was asked MAX_ASKS times, and still has not reported the offered build
+---   admitted      every mod has let the player in
+---   caught_up     the mod's state has all been sent
+---@type table<mw.CopyState, table<string, mw.CopyState>>
+local TRANSITIONS = {
+  new = { offer = "offered", no_scripts = "scriptless" },
+  offered = { offer = "offered", hello_ready = "accepted", hello_failed = "inactive", timeout = "inactive" },
+  accepted = { offer = "offered", admitted = "syncing", hello_failed = "inactive" },
+  syncing = { offer = "offered", caught_up = "live", hello_failed = "inactive" },
+  live = { offer = "offered", hello_failed = "inactive" },
+  inactive = { offer = "offered", hello_ready = "accepted", hello_failed = "inactive", timeout = "inactive" },
+  scriptless = { no_scripts = "scriptless" },
+}
 
 ---@class mw.Copy one client's copy of one mod
----@field status "loading"|"ready"|"stale"|"broken"|"none"
----@field report mw.Report?
----@field admitted boolean? the mod has had its say on this connection
----@field accepted boolean? it runs the current build, and its state is due
----@field arriving boolean? its state is on the way
+---@field state mw.CopyState
+---@field status "loading"|"ready"|"stale"|"broken"|"none" what mods see; a new offer does not change it
+---@field report mw.Report? from the last hello that counted
+---@field admitted boolean? the mod's `admit` listeners have run for this connection
 ---@field announced boolean? the mod's `ready` has fired for this connection
----@field told boolean? the player knows that it is not active
+---@field told boolean? the player has been told that the mod is inactive
 
-local hello = {}
+---@class mw.Hello
+---@field access mw.Access
+---@field downloads mw.Downloads
+---@field offers mw.Offers
+---@field outbox mw.Outbox
+---@field running mw.Running
+---@field sessions mw.Sessions
+---@field subscriptions mw.Subscriptions
+---@field next_ask table<mw.Session, number> when to ask again, for each client whose hello is missing or outdated
+---@field newly_ready {session: mw.Session, mod: string}[] the `ready` events that have yet to fire
+local Hello = {}
+Hello.__index = Hello
 
-local offers, last_serial = {}, 0 ---@type table<string, mw.Offer>, integer
-local next_ask = {} ---@type table<mw.Session, number> those whose hello is missing or outdated
-local resyncing = {} ---@type table<mw.Session, "wanted"|"arriving">
-local withdrawn = {} ---@type mw.Generation[]
-local newly_ready = {} ---@type {session: mw.Session, mod: string}[]
-
----@return mw.Offer[]
-local function list_offers()
-  local list = {}
-  for index, mod in ipairs(running.list) do
-    list[index] = offers[mod.name]
-  end
-  return list
+---@param server mw.Server
+---@return mw.Hello
+function Hello.new(server)
+  return setmetatable({
+    access = server.access,
+    downloads = server.downloads,
+    offers = server.offers,
+    outbox = server.outbox,
+    running = server.running,
+    sessions = server.sessions,
+    subscriptions = server.subscriptions,
+    next_ask = {},
+    newly_ready = {},
+  }, Hello)
 end
 
----@param session mw.Session
----@param mod mw.Generation
----@param on boolean
-local function subscribe(session, mod, on)
-  for _, layout in pairs(mod.layout.tables) do
-    connection.subscribe(session.peer, layout.id, on and not layout.hidden)
-  end
-  connection.await_state(session.peer)
+--- What happens when a copy enters each state. A mod's gate in the core decides whether its messages flow.
+---@type table<mw.CopyState, fun(self: mw.Hello, session: mw.Session, mod: mw.Generation, copy: mw.Copy, ...: any)>
+local on_enter = {}
+
+function on_enter.offered(self, session, mod, copy)
+  if copy.status == "ready" then connection.gate(session.peer, mod.slot, "swapping") end
+  if copy.status == "loading" then connection.gate(session.peer, mod.slot, "waiting") end -- an unload may have shut it
+  session.asks, self.next_ask[session] = 0, time.realtime() + ASK_EVERY_S
 end
 
----@param session mw.Session
----@param mod mw.Generation
----@param status "stale"|"broken"|"none"
----@param why string?
-local function shut(session, mod, status, why)
-  local copy = session.copies[mod.name]
-  local changed = copy.status ~= status
-  copy.status, copy.accepted, copy.arriving = status, false, false
+function on_enter.syncing(self, session, mod)
+  connection.gate(session.peer, mod.slot, "swapping")
+  self.subscriptions:set(session, mod, true)
+end
+
+--- `Hello:caught_up` opens the gate afterwards, because the events that it releases must follow `ready`.
+function on_enter.live(self, session, mod, copy)
+  if copy.status == "stale" or copy.status == "broken" then
+    self.sessions:tell(session, mod.name .. " is active again.", "green")
+  end
+  copy.status = "ready"
+  control.send(session.peer, "live", mod.name, self.offers.by_name[mod.name].serial)
+  if not copy.announced then self.newly_ready[#self.newly_ready + 1] = { session = session, mod = mod.name } end
+  copy.announced = true
+end
+
+function on_enter.scriptless(self, session, mod, copy)
+  copy.status = "none"
   connection.gate(session.peer, mod.slot, "shut")
-  subscribe(session, mod, false)
-  if status == "none" or not changed then return end
-  outbox.log("warn", mod.name, ("%s's copy is %s: %s"):format(session.account.name, status, why))
+  self.subscriptions:set(session, mod, false)
+end
+
+function on_enter.inactive(self, session, mod, copy, status, why)
+  connection.gate(session.peer, mod.slot, "shut")
+  self.subscriptions:set(session, mod, false)
+  if copy.status == status then return end
+  copy.status = status
+  self.outbox:log("warn", mod.name, ("%s's copy is %s: %s"):format(session.account.name, status, why))
   if copy.told then return end
   copy.told = true
-  sessions.tell(
-    session,
-    ("%s (%s is %s: %s)"):format(vms.call(mod.slot, "word", "inactive"), mod.name, status, why),
-    "red"
-  )
+  local inactive = vms.call(mod.slot, "word", "inactive")
+  self.sessions:tell(session, ("%s (%s is %s: %s)"):format(inactive, mod.name, status, why), "red")
 end
 
----@param session mw.Session
----@param name string
----@return boolean
-local function is_outdated(session, name)
-  local report = session.copies[name].report
-  return not report or report.serial ~= offers[name].serial or report.status == "stale"
-end
-
+--- Gives an event to a client's copy of a mod.
+---@param self mw.Hello
 ---@param session mw.Session
 ---@param mod mw.Generation
-local function expect_copy(session, mod)
-  local copy = session.copies[mod.name] or { status = "loading" }
-  session.copies[mod.name], copy.accepted, copy.arriving = copy, false, false
-  if not session.scripts then return shut(session, mod, "none") end
-  if copy.status == "ready" then connection.gate(session.peer, mod.slot, "swapping") end
-  if copy.status == "loading" then connection.gate(session.peer, mod.slot, "waiting") end -- an unload has shut it
-  session.asks, next_ask[session] = 0, time.realtime() + ASK_EVERY_S
+---@param event string
+---@param ... any for `on_enter`
+---@return boolean moved the event was not ignored
+local function step(self, session, mod, event, ...)
+  local copy = session.copies[mod.name]
+  local state = TRANSITIONS[copy.state][event]
+  if not state then return false end
+  copy.state = state
+  if on_enter[state] then on_enter[state](self, session, mod, copy, ...) end
+  return true
 end
 
---- Asks a mod, once for each connection and before any of its state is sent, whether the player may stay.
+---@param self mw.Hello
+---@param session mw.Session
+---@param mod mw.Generation
+local function offer(self, session, mod)
+  session.copies[mod.name] = session.copies[mod.name] or { state = "new", status = "loading" }
+  step(self, session, mod, session.scripts and "offer" or "no_scripts")
+end
+
+--- Asks a mod whether the player may stay. That happens once for each connection, before any of its state is sent.
+---@param self mw.Hello
 ---@param session mw.Session
 ---@param mod mw.Generation
 ---@param data string? what their copy put in the hello, if they have one
 ---@return boolean stays
-local function admit(session, mod, data)
+local function admit(self, session, mod, data)
   local copy = session.copies[mod.name]
   if not copy.admitted and session.account.session == session then
     copy.admitted = true
     local reason, why = vms.call(mod.slot, "admit", roster.player(session.account.id), (plain.decode(data or "")))
     if reason then
-      sessions.refused(session.peer, "the join", reason)
-      sessions.drop(session, "refused", why)
+      self.sessions:refused(session.peer, "the join", reason)
+      self.sessions:drop(session, "refused", why)
     end
   end
   return session.account.session == session
 end
 
---- Starts sending the state of the copies that were accepted. A newcomer gets none until every mod has let them in.
+--- Starts sending the state of the accepted copies. A newcomer is sent none until every mod has let them in.
+---@param self mw.Hello
 ---@param session mw.Session
-local function send_state(session)
-  for _, mod in ipairs(running.list) do
+local function send_state(self, session)
+  for _, mod in ipairs(self.running.list) do
     if session.account.session ~= session or not (session.ready or session.copies[mod.name].admitted) then return end
   end
-  for _, mod in ipairs(running.list) do
-    local copy = session.copies[mod.name]
-    if copy.accepted then
-      copy.accepted, copy.arriving = false, true
-      connection.gate(session.peer, mod.slot, "swapping")
-      subscribe(session, mod, true)
-    end
+  for _, mod in ipairs(self.running.list) do
+    step(self, session, mod, "admitted")
   end
 end
 
---- A client without scripts says no hello, so the mods are asked about it straight after `join`.
----@param session mw.Session
-function hello.admit_without_scripts(session)
-  for _, mod in ipairs(session.scripts and {} or running.list) do
-    admit(session, mod)
-  end
-end
+-- From the client
 
+--- Sends a new session the list of offers.
 ---@param session mw.Session
-function hello.welcome(session)
-  control.send(session.peer, "name", access.values.name)
-  control.send(session.peer, "welcome", session.account.id, running.tick_hz, list_offers())
-  for _, mod in ipairs(running.list) do
-    expect_copy(session, mod)
+function Hello:welcome(session)
+  control.send(session.peer, "name", self.access.values.name)
+  control.send(session.peer, "welcome", session.account.id, self.running.tick_hz, self.offers:list())
+  for _, mod in ipairs(self.running.list) do
+    offer(self, session, mod)
   end
   connection.await_state(session.peer)
 end
 
----@param mod mw.Generation
----@return mw.Offer
-local function make_offer(mod)
-  local tables, snapshot = {}, mod.snapshot
-  for name, layout in pairs(mod.layout.tables) do
-    tables[name] = layout.id
+--- A client without scripts sends no hello, so the mods are asked about it straight after `join`.
+---@param session mw.Session
+function Hello:admit_without_scripts(session)
+  for _, mod in ipairs(session.scripts and {} or self.running.list) do
+    admit(self, session, mod)
   end
-  last_serial = last_serial + 1
-  return {
-    name = mod.name,
-    version = snapshot.manifest.version,
-    hash = snapshot.client_hash,
-    size = #snapshot.package,
-    serial = last_serial,
-    uses = table.concat(mod.uses, " "),
-    tables = tables,
-    messages = mod.layout.messages,
-  }
 end
 
---- After a swap, and before anything of the new generations is sent. Clients whose half is unchanged hear nothing.
+--- Acts on what a hello says about the current offer of one mod.
+---@param self mw.Hello
+---@param session mw.Session
+---@param mod mw.Generation
+---@param report mw.Report
+local function take_report(self, session, mod, report)
+  if report.status == "ready" and report.build ~= self.offers.by_name[mod.name].hash then
+    report.status, report.why = "stale", "it runs another build"
+  end
+  session.copies[mod.name].report = report
+  if not admit(self, session, mod, report.data) then return end
+  local event = report.status == "ready" and "hello_ready" or "hello_failed"
+  step(self, session, mod, event, report.status, report.why or "no reason given")
+end
+
+--- Handles a hello. A report counts only if it quotes the serial of the mod's current offer.
+---@param session mw.Session
+---@param reports any
+function Hello:receive(session, reports)
+  control.require(session.scripts and type(reports) == "table", "a malformed hello")
+  local outdated = false
+  for _, mod in ipairs(self.running.list) do
+    local report = reports[mod.name] and read_report(reports[mod.name])
+    if report and report.serial == self.offers.by_name[mod.name].serial then take_report(self, session, mod, report) end
+    outdated = outdated or self.offers:is_outdated(session, mod.name)
+  end
+  if not outdated then self.next_ask[session] = nil end
+  send_state(self, session)
+end
+
+-- From the core
+
+--- The batch that is being written completes a client's state. No mod's code may run here.
+---@param peer integer
+function Hello:caught_up(peer)
+  local session = self.sessions.by_peer[peer]
+  if not session then return end
+  local arrived, loading = {}, false
+  for _, mod in ipairs(self.running.list) do
+    if step(self, session, mod, "caught_up") then arrived[#arrived + 1] = mod end
+    loading = loading or session.copies[mod.name].status == "loading"
+  end
+  if not session.ready and not loading then
+    session.ready = true
+    control.send(peer, "ready")
+  end
+  self.subscriptions:finish_resync(session)
+  for _, mod in ipairs(arrived) do
+    connection.gate(peer, mod.slot, "open")
+  end
+end
+
+--- Fires the `ready` events that `caught_up` could not.
+function Hello:after_sending()
+  local due = self.newly_ready
+  if due[1] then self.newly_ready = {} end
+  for _, item in ipairs(due) do
+    local account = item.session.account
+    if account.session == item.session then
+      vms.call(self.running.by_name[item.mod].slot, "fire", "ready", roster.player(account.id))
+    end
+  end
+end
+
+---@param self mw.Hello
+---@param session mw.Session
+local function give_up(self, session)
+  self.next_ask[session] = nil
+  for _, mod in ipairs(self.running.list) do
+    if self.offers:is_outdated(session, mod.name) and admit(self, session, mod) then
+      local why = ("no hello for build %s"):format(text.cut(self.offers.by_name[mod.name].hash, 11))
+      step(self, session, mod, "timeout", "stale", why)
+    end
+  end
+  send_state(self, session)
+end
+
+--- Asks again for hellos that are missing or outdated, and in the end gives up, unless the client is still downloading.
+function Hello:tick()
+  local now = time.realtime()
+  for session, due in pairs(self.next_ask) do
+    if session.account.session ~= session then
+      self.next_ask[session] = nil
+    elseif now >= due and session.asks < MAX_ASKS then
+      session.asks, self.next_ask[session] = session.asks + 1, due + ASK_EVERY_S
+      control.send(session.peer, "hello?")
+    elseif now >= due and not self.downloads:is_active(session) then
+      give_up(self, session)
+    end
+  end
+end
+
+-- From deploys
+
+--- Offers the new generations of a swap, before anything of theirs is sent. If no client half has changed, the clients
+--- hear nothing and are not even listed.
 ---@param mods mw.Generation[]
 ---@param before table<string, mw.Generation> their predecessors
-function hello.announce(mods, before)
-  local everyone ---@type mw.Session[]? listed only if they are concerned, so that other reloads cost nothing for each
+function Hello:announce(mods, before)
+  local everyone ---@type mw.Session[]?
   for _, mod in ipairs(mods) do
-    local offer = offers[mod.name]
-    if not offer or offer.hash ~= mod.snapshot.client_hash or offer.uses ~= table.concat(mod.uses, " ") then
-      offers[mod.name], everyone = make_offer(mod), everyone or sessions.all()
-      local reshaped = running.reshaped(before[mod.name], mod)
+    if self.offers:update(mod) then
+      everyone = everyone or self.sessions:all()
+      local reshaped = generation.reshaped(before[mod.name], mod)
       for _, session in ipairs(everyone) do
-        expect_copy(session, mod)
+        offer(self, session, mod)
         for _, id in ipairs(reshaped) do
           connection.subscribe(session.peer, id, false)
         end
       end
     end
   end
-  local message = plain.encode("mods", "mods", list_offers())
-  for _, session in ipairs(everyone or {}) do
+  if not everyone then return end
+  local message = self.offers:message()
+  for _, session in ipairs(everyone) do
     connection.control(session.peer, message)
   end
 end
 
---- For a mod that is added to a running server, those who are there join now.
+--- Fires `join` in a mod that was added to a running server, for each player who is already there.
 ---@param mod mw.Generation
-function hello.introduce(mod)
-  for _, session in ipairs(sessions.all()) do
+function Hello:introduce(mod)
+  for _, session in ipairs(self.sessions:all()) do
     if session.account.session == session then vms.call(mod.slot, "fire", "join", roster.player(session.account.id)) end
-    if not session.scripts then admit(session, mod) end
+    if not session.scripts then admit(self, session, mod) end
   end
 end
 
---- The mod no longer runs. Clients close their copies first, and a tick later are sent its empty tables.
+--- Tells the clients that a mod has been unloaded.
 ---@param mod mw.Generation
-function hello.withdraw(mod)
-  offers[mod.name], withdrawn[#withdrawn + 1] = nil, mod
-  local message = plain.encode("mods", "mods", list_offers())
-  for _, session in ipairs(sessions.all()) do
+function Hello:withdraw(mod)
+  self.offers:remove(mod.name)
+  self.subscriptions:clear_later(mod)
+  local message = self.offers:message()
+  for _, session in ipairs(self.sessions:all()) do
     session.copies[mod.name] = nil
     connection.gate(session.peer, mod.slot, "shut")
-    subscribe(session, mod, false)
+    self.subscriptions:set(session, mod, false)
     connection.control(session.peer, message)
-    send_state(session) -- it may have waited only for this mod
+    send_state(self, session) -- the newcomer may have been waiting only for this mod to admit them
   end
 end
 
---- How many of the clients with scripts run the current build of all these mods, and how many cannot.
+--- Counts the clients with scripts that run the current build of all these mods, and those that cannot.
 ---@param names string[]
 ---@return {total: integer, swapped: integer, failed: integer}
-function hello.count_swapped(names)
+function Hello:count_swapped(names)
   local counts = { total = 0, swapped = 0, failed = 0 }
-  for _, session in pairs(sessions.by_peer) do
+  for _, session in pairs(self.sessions.by_peer) do
     local waiting, failed = false, false ---@type boolean?, boolean?
     for _, name in ipairs(names) do
       local copy = session.copies[name]
-      local current = copy and copy.report and copy.report.serial == offers[name].serial
-      waiting, failed =
-        waiting or (copy and (not current or copy.accepted or copy.arriving)),
-        failed or (current and copy.report.status ~= "ready")
+      local current = copy and copy.report and copy.report.serial == self.offers.by_name[name].serial
+      waiting = waiting or (copy and (not current or copy.state == "accepted" or copy.state == "syncing"))
+      failed = failed or (current and copy.report.status ~= "ready")
     end
     local outcome = failed and "failed" or not waiting and "swapped"
     if session.scripts then counts.total = counts.total + 1 end
@@ -248,177 +358,4 @@ function hello.count_swapped(names)
   return counts
 end
 
----@param report any
----@return mw.Report
-local function check_report(report)
-  control.require(type(report) == "table" and type(report.probes) == "table", "a malformed hello")
-  local known = report.status == "ready" or report.status == "stale" or report.status == "broken"
-  control.require(
-    known and control.is_text(report.build or "", 64) and control.is_text(report.why or "", 400),
-    "a malformed hello"
-  )
-  control.require(
-    control.is_text(report.data or "", 4096) and errors.catch(plain.decode, report.data or ""),
-    "a malformed hello"
-  )
-  local probes, count = {}, 0
-  for name, result in pairs(report.probes) do
-    count = count + 1
-    control.require(
-      control.is_text(name, 200) and (result == true or control.is_text(result, 200)),
-      "a malformed probe"
-    )
-    if count <= MAX_PROBES then probes[name] = result end
-  end
-  return {
-    serial = report.serial,
-    build = report.build,
-    status = report.status,
-    why = report.why,
-    probes = probes,
-    data = report.data,
-  }
-end
-
----@param session mw.Session
----@param mod mw.Generation
----@param report mw.Report
-local function accept(session, mod, report)
-  local copy = session.copies[mod.name]
-  if report.status == "ready" and report.build ~= offers[mod.name].hash then
-    report.status, report.why = "stale", "it runs another build"
-  end
-  local repeated = copy.report and copy.report.serial == report.serial and copy.report.status == report.status
-  copy.report = report
-  if not admit(session, mod, report.data) then return end
-  if report.status ~= "ready" then
-    return shut(session, mod, report.status --[[@as "stale"]], report.why or "no reason given")
-  end
-  if not repeated then copy.accepted = true end
-end
-
----@param session mw.Session
----@param reports any
-function hello.receive(session, reports)
-  control.require(session.scripts and type(reports) == "table", "a malformed hello")
-  local outdated = false
-  for _, mod in ipairs(running.list) do
-    local report = reports[mod.name] and check_report(reports[mod.name])
-    if report and report.serial == offers[mod.name].serial then accept(session, mod, report) end
-    outdated = outdated or is_outdated(session, mod.name)
-  end
-  if not outdated then next_ask[session] = nil end
-  send_state(session)
-end
-
---- The client is about to have all the state that it subscribed to. No mod's code may run here.
----@param peer integer
-function hello.caught_up(peer)
-  local session = sessions.by_peer[peer]
-  if not session then return end
-  local arrived, loading = {}, false
-  for _, mod in ipairs(running.list) do
-    local copy = session.copies[mod.name]
-    if copy.arriving then
-      if copy.status == "stale" or copy.status == "broken" then
-        sessions.tell(session, mod.name .. " is active again.", "green")
-      end
-      copy.status, copy.arriving, arrived[#arrived + 1] = "ready", false, mod
-      control.send(peer, "live", mod.name, offers[mod.name].serial)
-      if not copy.announced then newly_ready[#newly_ready + 1] = { session = session, mod = mod.name } end
-      copy.announced = true
-    end
-    loading = loading or copy.status == "loading"
-  end
-  if not session.ready and not loading then
-    session.ready = true
-    control.send(peer, "ready")
-  end
-  if resyncing[session] == "arriving" then
-    resyncing[session] = nil
-    control.send(peer, "resynced")
-  end
-  for _, mod in ipairs(arrived) do
-    connection.gate(peer, mod.slot, "open")
-  end
-end
-
---- Fires the `ready` that `caught_up` could not, and has clients drop the rows of mods that they have closed.
-function hello.after_sending()
-  while withdrawn[1] do
-    local mod = table.remove(withdrawn)
-    for _, session in ipairs(running.by_name[mod.name] and {} or sessions.all()) do
-      subscribe(session, mod, session.scripts)
-    end
-  end
-  local due = newly_ready
-  if due[1] then newly_ready = {} end
-  for _, item in ipairs(due) do
-    local account = item.session.account
-    if account.session == item.session then
-      vms.call(running.by_name[item.mod].slot, "fire", "ready", roster.player(account.id))
-    end
-  end
-end
-
----@param session mw.Session
-local function give_up(session)
-  next_ask[session] = nil
-  for _, mod in ipairs(running.list) do
-    if is_outdated(session, mod.name) and admit(session, mod) then
-      shut(session, mod, "stale", ("no hello for build %s"):format(text.cut(offers[mod.name].hash, 11)))
-    end
-  end
-  send_state(session)
-end
-
---- Sends a mod's state again to all who have it, after a change of layout that only the server knows of.
----@param mod mw.Generation
-function hello.resend(mod)
-  for _, session in ipairs(sessions.all()) do
-    local copy = session.copies[mod.name]
-    subscribe(session, mod, false)
-    subscribe(session, mod, (copy.arriving or copy.status == "ready") and not is_outdated(session, mod.name))
-  end
-end
-
---- The client asks for the whole state again. Asking more often than once a second only makes it wait.
----@param session mw.Session
-function hello.want_resync(session) resyncing[session] = resyncing[session] or "wanted" end
-
----@param session mw.Session
-local function resync(session)
-  resyncing[session], session.resync_at = "arriving", time.realtime() + RESYNC_EVERY_S
-  for _, mod in ipairs(running.list) do
-    if session.copies[mod.name].status == "ready" and not is_outdated(session, mod.name) then
-      subscribe(session, mod, false)
-      subscribe(session, mod, true)
-    end
-  end
-  connection.await_state(session.peer)
-end
-
---- Asks for hellos that are missing or outdated, and in the end stops waiting for them.
----@param is_downloading fun(session: mw.Session): boolean
-function hello.tick(is_downloading)
-  local now = time.realtime()
-  for session, stage in pairs(resyncing) do
-    if session.account.session ~= session then
-      resyncing[session] = nil
-    elseif stage == "wanted" and now >= (session.resync_at or 0) then
-      resync(session)
-    end
-  end
-  for session, due in pairs(next_ask) do
-    if session.account.session ~= session then
-      next_ask[session] = nil
-    elseif now >= due and session.asks < MAX_ASKS then
-      session.asks, next_ask[session] = session.asks + 1, due + ASK_EVERY_S
-      control.send(session.peer, "hello?")
-    elseif now >= due and not is_downloading(session) then
-      give_up(session)
-    end
-  end
-end
-
-return hello
+return Hello

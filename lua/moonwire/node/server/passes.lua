@@ -1,40 +1,43 @@
---- Passes, which let whoever has an invite past the password and the allow list for a while. The server keeps no list
---- of them: each is its end, sealed with a key that comes from the server's own and from a saved salt.
+--- A pass is the part of an invite that gets its holder past the password and the allow list until it expires. The
+--- server keeps no list of passes: each is its expiry time and a MAC, under a key derived from the server's own key,
+--- with a saved salt. Changing the salt revokes them all.
 local crypto = require "moonwire.crypto"
-local database = require "moonwire.node.store.database"
 local invite = require "moonwire.shared.invite"
+local sql = require "moonwire.node.store.sql"
 
-local SEAL_BYTES = 8
+local MAC_BYTES = 8
 
-local passes = {}
+---@class mw.Passes
+---@field root string the MAC's key
+local Passes = {}
+Passes.__index = Passes
 
-local root = ""
-
----@param secret string the server's key
-function passes.start(secret) root = crypto.mac(secret, "moonwire passes") end
+---@param secret string
+---@return mw.Passes
+function Passes.new(secret) return setmetatable({ root = crypto.mac(secret, "moonwire passes") }, Passes) end
 
 ---@param ends integer seconds since 1970
----@param account string? makes it a pass for a move, which gets only this account, and only past the password
+---@param account string? makes a pass for a move: only this account can use it, and only in place of the password
 ---@return string
-function passes.issue(ends, account)
-  local salt, head = database.value "SELECT value FROM facts WHERE name = 'pass_salt'" or "", (">I4"):pack(ends)
-  return head .. crypto.mac(root, head .. salt .. (account or "")):sub(1, SEAL_BYTES)
+function Passes:issue(ends, account)
+  local salt, head = sql.raw_fact "pass_salt" or "", (">I4"):pack(ends)
+  return head .. crypto.mac(self.root, head .. salt .. (account or "")):sub(1, MAC_BYTES)
 end
 
-function passes.revoke_all() database.put("facts", "pass_salt", { crypto.random() }) end
+function Passes:revoke_all() sql.put("facts", "pass_salt", { crypto.random() }) end
 
---- Comparing hashes tells a guesser nothing by its timing.
+--- Checks a pass. It compares hashes of the passes, so that its timing tells a guesser nothing.
 ---@param pass any
 ---@param account string
----@return "invite"|"move"|nil kind nil if it is no good
+---@return "invite"|"move"|nil kind nil if the pass is not valid
 ---@return string? problem
-function passes.check(pass, account)
-  local ends = type(pass) == "string" and #pass == 4 + SEAL_BYTES and invite.ends(pass) or 0
-  local function is_for(bearer) return ends > 0 and crypto.hash(passes.issue(ends, bearer)) == crypto.hash(pass) end
+function Passes:check(pass, account)
+  local ends = type(pass) == "string" and #pass == 4 + MAC_BYTES and invite.ends(pass) or 0
+  local function is_for(bearer) return ends > 0 and crypto.hash(self:issue(ends, bearer)) == crypto.hash(pass) end
   local kind = is_for(nil) and "invite" or is_for(account) and "move"
   if not kind then return nil, "This invite was withdrawn. Ask for a new one." end
   if os.time() < ends then return kind end
   return nil, ("This invite expired at %s. Ask for a new one."):format(os.date("!%Y-%m-%d %H:%M:%S UTC", ends))
 end
 
-return passes
+return Passes

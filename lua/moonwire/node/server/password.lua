@@ -1,101 +1,127 @@
---- The password that is in force, and the checking of guesses at it. moonwire/password.lua has the scheme.
---- A new one is hashed on a thread; those who join meanwhile wait for it, and the tick does not.
-local bucket = require "moonwire.node.bucket"
-local database = require "moonwire.node.store.database"
+--- The server's password, and the checking of guesses at it. base/scram.lua describes the scheme.
+--- A new password is hashed on a thread. Players who join meanwhile wait for it, but the tick does not.
 local network = require "moonwire.sys.network"
-local passes = require "moonwire.node.server.passes"
-local scheme = require "moonwire.node.password"
-local sys_plain = require "moonwire.sys.plain"
+local plain = require "moonwire.sys.plain"
+local scram = require "moonwire.node.base.scram"
+local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.shared.text"
+local token_bucket = require "moonwire.node.base.token_bucket"
 
 local GUESSES_PER_S, GUESS_BURST, MAX_GUESSERS = 0.1, 10, 10000
 
---- The verifier while a new password is being hashed. If that fails, nobody gets in.
+--- The verifier while a new password is being hashed, so that if the hashing fails, nobody gets in.
 local UNGUESSABLE = ("0"):rep(64)
 
-local password = {
-  server_key = "",
-  waits = false, -- for each hash, as a node on a virtual clock must
-}
+---@class mw.Password
+---@field passes mw.Passes
+---@field server_key string the public one
+---@field is_blocking boolean waits for each hash, as a node on a virtual clock must
+---@field verifier string empty while no password is needed
+---@field digest string? the fast hash that `verifier` was derived from, if this process derived it
+---@field pending {job: mw.Stretching, digest: string, is_saved: boolean}? the hashing that is under way
+---@field guessers table<string, fun(amount: number?): boolean> a token bucket for each address
+---@field guesser_count integer
+local Password = {}
+Password.__index = Password
 
-local verifier = "" -- empty while no password is needed
-local pending ---@type {job: mw.Stretching, is_saved: boolean}?
-local guessers, guesser_count = {}, 0 ---@type table<string, fun(amount: number?): boolean>, integer
+---@param server mw.Server
+---@param server_key string
+---@param is_blocking boolean
+---@return mw.Password
+function Password.new(server, server_key, is_blocking)
+  return setmetatable({
+    passes = server.passes,
+    server_key = server_key,
+    is_blocking = is_blocking,
+    verifier = "",
+    guessers = {},
+    guesser_count = 0,
+  }, Password)
+end
 
 ---@return string
 local function salt()
-  if not database.fact "password_salt" then database.set_fact("password_salt", scheme.new_salt()) end
-  return database.fact "password_salt"
+  if not sql.fact "password_salt" then sql.set_fact("password_salt", scram.new_salt()) end
+  return sql.fact "password_salt"
 end
 
 ---@return boolean
-function password.is_needed() return verifier ~= "" end
+function Password:is_needed() return self.verifier ~= "" end
 
---- The handshake asks for a password, and gives its salt, only while one is needed.
-local function announce()
-  local challenge = password.is_needed() and sys_plain.encode("challenge", { salt = salt() })
+--- Tells the handshake whether to ask for a password, and with which salt.
+---@param self mw.Password
+local function announce(self)
+  local challenge = self:is_needed() and plain.encode("challenge", { salt = salt() })
   network.set_greeting(challenge or "")
 end
 
---- Whatever changed the password, and even across a restart, the invites that got past the old one end with it.
+--- Puts a verifier into force. If the password differs from the last one, even across a restart, all passes are
+--- revoked.
+---@param self mw.Password
 ---@param new string
----@param is_saved boolean an operator's command set it
-local function adopt(new, is_saved)
-  local before = database.fact "password_of_invites"
-  local replaces_saved = new ~= "" and (database.fact "password" or "") ~= "" -- or else the old one could come back
-  if is_saved or replaces_saved then database.set_fact("password", new) end
-  if is_saved or (before and before ~= new) then passes.revoke_all() end
-  if before ~= new then database.set_fact("password_of_invites", new) end
-  verifier = new
-  announce()
+---@param new_digest string?
+---@param is_saved boolean an operator's command set it, so it is written to the database
+local function adopt(self, new, new_digest, is_saved)
+  local before = sql.fact "password_of_invites"
+  -- A configured password replaces a saved one, or the saved one would come back when the option is removed.
+  local replaces_saved = new ~= "" and (sql.fact "password" or "") ~= ""
+  if is_saved or replaces_saved then sql.set_fact("password", new) end
+  if is_saved or (before and before ~= new) then self.passes:revoke_all() end
+  if before ~= new then sql.set_fact("password_of_invites", new) end
+  self.verifier, self.digest = new, new_digest
+  announce(self)
 end
 
---- Due at each tick.
----@param wait boolean? for a hash that is under way
----@return boolean in_force the newest password is
-function password.tend(wait)
-  if not pending then return true end
-  local current = pending
-  pending = nil -- so that a hash which fails is given up
+--- Puts a new password into force once its hash is ready.
+---@param wait boolean? blocks until it is
+---@return boolean in_force no hashing is under way any more
+function Password:poll(wait)
+  if not self.pending then return true end
+  local current = self.pending
+  self.pending = nil -- if `result` raises, the hashing is not tried again
   local key = current.job:result(wait)
   if key then
-    adopt(scheme.verifier(key), current.is_saved)
+    adopt(self, scram.verifier(key), current.digest, current.is_saved)
   else
-    pending = current
+    self.pending = current
   end
   return key ~= nil
 end
 
----@param plain string? empty for none; nil for the one that an operator saved
+--- Changes the password. Giving the one that is in force again costs no hashing, and so holds up no player.
+---@param word string? empty for none; nil for the one that an operator saved
 ---@param is_saved boolean
-function password.set(plain, is_saved)
-  password.tend(true)
-  if not plain or plain == "" then return adopt(plain or database.fact "password" or "", is_saved) end
-  verifier = UNGUESSABLE
-  pending = { job = scheme.stretch_later(salt(), scheme.digest(salt(), plain)), is_saved = is_saved }
-  announce()
-  password.tend(password.waits)
+function Password:set(word, is_saved)
+  self:poll(true)
+  if not word or word == "" then return adopt(self, word or sql.fact "password" or "", nil, is_saved) end
+  local new_digest = scram.digest(salt(), word)
+  if new_digest == self.digest then return adopt(self, self.verifier, self.digest, is_saved) end
+  self.verifier, self.digest = UNGUESSABLE, nil
+  self.pending = { job = scram.stretch_later(salt(), new_digest), digest = new_digest, is_saved = is_saved }
+  announce(self)
+  self:poll(self.is_blocking)
 end
 
---- Once an address has used up its guesses even the right one is refused, or the limit would slow nobody down.
+--- Checks a joining player's proof. Once an address has used up its guesses, even the right password is refused from
+--- it; otherwise the limit would not slow a guesser down.
 ---@param account string
 ---@param host string
 ---@param proof any
 ---@return string? problem
-function password.problem(account, host, proof)
-  if verifier == "" then return nil end
+function Password:check(account, host, proof)
+  if self.verifier == "" then return nil end
   if type(proof) ~= "string" then return "This server needs a password. Give it with --password." end
-  if not guessers[host] then
-    if guesser_count == MAX_GUESSERS then
-      guessers, guesser_count = {}, 0
+  if not self.guessers[host] then
+    if self.guesser_count == MAX_GUESSERS then
+      self.guessers, self.guesser_count = {}, 0
     end
-    guessers[host], guesser_count = bucket(GUESSES_PER_S, GUESS_BURST), guesser_count + 1
+    self.guessers[host], self.guesser_count = token_bucket(GUESSES_PER_S, GUESS_BURST), self.guesser_count + 1
   end
-  if not guessers[host]() then return "Too many wrong passwords came from your address. Try again in a minute." end
-  if not scheme.check(proof, verifier, password.server_key, text.unhex(account)) then
+  if not self.guessers[host]() then return "Too many wrong passwords came from your address. Try again in a minute." end
+  if not scram.check(proof, self.verifier, self.server_key, text.unhex(account)) then
     return "The password is wrong."
   end
-  guessers[host](-1)
+  self.guessers[host](-1) -- a right guess is not counted
 end
 
-return password
+return Password

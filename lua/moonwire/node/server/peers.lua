@@ -1,21 +1,41 @@
---- `mw.peer` on the server, which needs no mod for it: who runs what, and passing messages between them.
-local accounts = require "moonwire.node.server.accounts"
-local bucket = require "moonwire.node.bucket"
+--- `mw.peer` on the server, which needs no mod for it: it tracks which mods each client runs, and passes messages
+--- between clients.
 local connection = require "moonwire.sys.connection"
-local control = require "moonwire.node.control"
+local control = require "moonwire.node.base.control"
 local manifest = require "moonwire.shared.mod.manifest"
 local plain = require "moonwire.sys.plain"
-local sessions = require "moonwire.node.server.sessions"
+local sql = require "moonwire.node.store.sql"
+local token_bucket = require "moonwire.node.base.token_bucket"
 
 --- The burst is what an honest client can have sent during the longest stall that does not disconnect it.
 local PER_S, BURST, MAX_MODS, MAX_BYTES, MAX_RECIPIENTS = 20, 450, 255, 8 * 1024, 256
 
-local peers = { enabled = true }
+---@class mw.PeerRelay
+---@field accounts mw.Accounts
+---@field sessions mw.Sessions
+---@field enabled boolean
+local PeerRelay = {}
+PeerRelay.__index = PeerRelay
 
+---@param server mw.Server
+---@return mw.PeerRelay
+function PeerRelay.new(server)
+  return setmetatable({ accounts = server.accounts, sessions = server.sessions, enabled = true }, PeerRelay)
+end
+
+--- Decides at start-up whether messages are passed on: as the option says, or else as an operator last chose.
+---@param option boolean?
+function PeerRelay:load(option)
+  if option == nil then option = sql.fact "peer_messages" end
+  self.enabled = option ~= false
+end
+
+--- Tells a client and the others who run a mod about each other.
+---@param self mw.PeerRelay
 ---@param session mw.Session
 ---@param mod string
-local function introduce(session, mod)
-  for _, other in ipairs(peers.enabled and sessions.all() or {}) do
+local function introduce(self, session, mod)
+  for _, other in ipairs(self.enabled and self.sessions:all() or {}) do
     if other ~= session and other.runs[mod] then
       control.send(other.peer, "peer_ready", mod, session.account.id)
       control.send(session.peer, "peer_ready", mod, other.account.id)
@@ -23,10 +43,10 @@ local function introduce(session, mod)
   end
 end
 
---- A client says which mods it runs. It only ever adds to them.
+--- Handles `runs`: a client names the mods that it has started since it last said so.
 ---@param session mw.Session
 ---@param names any
-function peers.announce(session, names)
+function PeerRelay:announce(session, names)
   control.require(
     session.ready and type(names) == "table" and #names + session.run_count <= MAX_MODS,
     "a malformed list of mods"
@@ -34,17 +54,19 @@ function peers.announce(session, names)
   for _, name in ipairs(names) do
     control.require(manifest.is_mod_name(name) and not session.runs[name], "a malformed list of mods")
     session.runs[name], session.run_count = true, session.run_count + 1
-    introduce(session, name)
+    introduce(self, session, name)
   end
 end
 
+--- Switches messages between clients on or off, saves that, and tells the clients.
 ---@param on boolean
-function peers.switch(on)
-  if peers.enabled == on then return end
-  peers.enabled = on
-  for _, session in ipairs(sessions.all()) do
+function PeerRelay:switch(on)
+  sql.set_fact("peer_messages", on)
+  if self.enabled == on then return end
+  self.enabled = on
+  for _, session in ipairs(self.sessions:all()) do
     control.send(session.peer, "peer_messages", on)
-    for _, other in ipairs(on and sessions.all() or {}) do
+    for _, other in ipairs(on and self.sessions:all() or {}) do
       for mod in pairs(other ~= session and session.runs or {}) do
         if other.runs[mod] then control.send(session.peer, "peer_ready", mod, other.account.id) end
       end
@@ -52,40 +74,43 @@ function peers.switch(on)
   end
 end
 
+---@param self mw.PeerRelay
 ---@param session mw.Session
 ---@param mod string
 ---@param name string
 ---@param reason string
-local function refuse(session, mod, name, reason)
-  sessions.refused(session.peer, "a message between clients", reason)
+local function refuse(self, session, mod, name, reason)
+  self.sessions:refused(session.peer, "a message between clients", reason)
   control.send(session.peer, "peer_denied", mod, name, reason)
 end
 
+--- Handles `peer`: passes a message on to its recipients.
 ---@param session mw.Session
 ---@param mod any
 ---@param name any
 ---@param data any
 ---@param to any a list of players' ids, or nil for all who run the mod
-function peers.pass(session, mod, name, data, to)
-  local sound = session.runs[mod] and control.is_text(name, 64) and control.is_text(data, MAX_BYTES)
+function PeerRelay:pass(session, mod, name, data, to)
+  local valid = session.runs[mod] and control.is_text(name, 64) and control.is_text(data, MAX_BYTES)
   control.require(
-    sound and (to == nil or (type(to) == "table" and #to <= MAX_RECIPIENTS)),
+    valid and (to == nil or (type(to) == "table" and #to <= MAX_RECIPIENTS)),
     "a malformed message for a peer"
   )
-  session.may_pass = session.may_pass or bucket(PER_S, BURST)
-  if not peers.enabled then return refuse(session, mod, name, "disabled") end
-  if not session.may_pass() then return refuse(session, mod, name, "rate") end
+  session.may_pass = session.may_pass or token_bucket(PER_S, BURST)
+  if not self.enabled then return refuse(self, session, mod, name, "disabled") end
+  if not session.may_pass() then return refuse(self, session, mod, name, "rate") end
 
   local message, sent = plain.encode("peer", "peer", mod, name, data, session.account.id), {}
-  for _, recipient in ipairs(to or sessions.all()) do
-    local other = to and (accounts.by_id[recipient] or {}).session or not to and recipient ~= session and recipient
+  for _, recipient in ipairs(to or self.sessions:all()) do
+    local other = recipient ~= session and recipient
+    if to then other = (self.accounts.by_id[recipient] or {}).session end
     if other and other.runs[mod] then
       if not sent[other] then connection.control(other.peer, message) end
       sent[other] = true
     elseif to then
-      refuse(session, mod, name, "absent")
+      refuse(self, session, mod, name, "absent")
     end
   end
 end
 
-return peers
+return PeerRelay

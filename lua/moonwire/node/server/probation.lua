@@ -1,107 +1,129 @@
---- Watches new generations for their first seconds, and has them taken out again if their callbacks keep failing.
-local accounts = require "moonwire.node.server.accounts"
-local outbox = require "moonwire.node.outbox"
-local sessions = require "moonwire.node.server.sessions"
+--- Watches new generations for their first seconds, and has them rolled back if their callbacks keep failing.
 local text = require "moonwire.shared.text"
 local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
 
---- As many as switch off a callback that overruns, after which it would fail no more.
+--- This is also how many overruns switch a callback off, after which it could not fail again.
 local STRIKES = 3
 
-local probation = {
-  seconds = 0,
-  failures = {}, ---@type table<string, string> by mod: the last error, if its last probation failed
-}
-
---- Mods that were deployed together are judged together.
+--- The probation of mods that were deployed together. They pass or fail together.
 ---@class mw.Trial
 ---@field ends number
 ---@field errors integer
 ---@field strikes integer
----@field culprits table<string|integer, true> the players, or their machines, who have had their one strike
----@field last string? error
----@field back table<string, mw.Fallback> by mod
+---@field blamed table<string|integer, true> the players and machines that have already caused a strike
+---@field last string? the latest error
+---@field fallbacks table<string, mw.Fallback> by mod
 
----@class mw.Fallback
+---@class mw.Fallback what to go back to if a mod fails its probation
 ---@field snapshot mw.Snapshot? none for a mod that was added
 ---@field previous mw.Snapshot? what a rollback would have gone back to
----@field proven mw.Fallback? if that version was itself on probation: the way back to the last one that was not
+---@field proven mw.Fallback? if `snapshot` was itself on probation: the way back to the last version that was not
 
-local trials = {} ---@type table<string, mw.Trial> by mod
+---@class mw.Probation
+---@field accounts mw.Accounts
+---@field outbox mw.Outbox
+---@field sessions mw.Sessions
+---@field seconds integer how long a probation lasts
+---@field failures table<string, string> by mod: the last error, if its last probation failed
+---@field trials table<string, mw.Trial> by mod
+local Probation = {}
+Probation.__index = Probation
 
----@param back table<string, mw.Fallback>
-function probation.begin(back)
-  local trial = { ends = time.realtime() + probation.seconds, errors = 0, strikes = 0, culprits = {}, back = back }
-  for name in pairs(probation.seconds > 0 and back or {}) do
-    local cut_short = trials[name] and trials[name].back[name]
-    if cut_short then back[name].proven = cut_short.proven or cut_short end
-    probation.dismiss(name)
-    trials[name] = trial
+---@param server mw.Server
+---@return mw.Probation
+function Probation.new(server)
+  return setmetatable({
+    accounts = server.accounts,
+    outbox = server.outbox,
+    sessions = server.sessions,
+    seconds = 0,
+    failures = {},
+    trials = {},
+  }, Probation)
+end
+
+---@param fallbacks table<string, mw.Fallback>
+function Probation:begin(fallbacks)
+  local trial = { ends = time.realtime() + self.seconds, errors = 0, strikes = 0, blamed = {}, fallbacks = fallbacks }
+  for name in pairs(self.seconds > 0 and fallbacks or {}) do
+    local cut_short = self.trials[name] and self.trials[name].fallbacks[name]
+    if cut_short then fallbacks[name].proven = cut_short.proven or cut_short end
+    self:dismiss(name)
+    self.trials[name] = trial
   end
 end
 
+--- Ends a mod's probation without a result.
 ---@param name string
-function probation.dismiss(name)
-  if trials[name] then trials[name].back[name] = nil end
-  trials[name] = nil
+function Probation:dismiss(name)
+  if self.trials[name] then self.trials[name].fallbacks[name] = nil end
+  self.trials[name] = nil
 end
 
 ---@param name string
 ---@return integer?
-function probation.seconds_left(name)
-  return trials[name] and math.max(1, math.ceil(trials[name].ends - time.realtime() - 1e-6))
+function Probation:seconds_left(name)
+  return self.trials[name] and math.max(1, math.ceil(self.trials[name].ends - time.realtime() - 1e-6))
 end
 
---- Whatever errors a player causes, they add one strike. The host and admins are trusted with more.
+--- Whether the current error counts as a strike. A player causes at most one, so that nobody can force a rollback
+--- alone; the host and admins are trusted with more.
+---@param self mw.Probation
 ---@param trial mw.Trial
 ---@return boolean
-local function is_strike(trial)
-  local account = accounts.by_id[transaction.actor()]
-  if not account or accounts.is_host(account) then return true end
-  local culprit = accounts.machine_of(account)
-  local is_first = not trial.culprits[culprit] and not trial.culprits[account.id]
-  trial.culprits[culprit], trial.culprits[account.id] = true, true
+local function is_strike(self, trial)
+  local account = self.accounts.by_id[transaction.actor()]
+  if not account or self.accounts:is_host(account) then return true end
+  local machine = self.accounts:machine_of(account)
+  local is_first = not trial.blamed[machine] and not trial.blamed[account.id]
+  trial.blamed[machine], trial.blamed[account.id] = true, true
   return is_first
 end
 
---- Two players are enough, if there is nobody else for whom it might work.
+--- Fewer players than STRIKES cannot cause that many, so on a nearly empty server two strikes are enough.
+---@param self mw.Probation
 ---@param trial mw.Trial
 ---@return boolean
-local function has_failed(trial)
-  return trial.errors >= STRIKES and trial.strikes >= math.min(STRIKES, math.max(2, sessions.count))
+local function has_failed(self, trial)
+  return trial.errors >= STRIKES and trial.strikes >= math.min(STRIKES, math.max(2, self.sessions.count))
 end
 
---- An error in an export is raised in its caller, and counts against the mod whose file it names.
-function outbox.on_fault(mod, message)
-  local trial = trials[message:match "^([%w_%-]+)/"] or trials[mod]
+--- Counts a script error. One in an export is raised in its caller, but counts against the mod whose file it names.
+---@param mod string
+---@param message string
+function Probation:count_fault(mod, message)
+  local trial = self.trials[message:match "^([%w_%-]+)/"] or self.trials[mod]
   if not trial then return end
   trial.errors, trial.last = trial.errors + 1, message
-  if is_strike(trial) then trial.strikes = trial.strikes + 1 end
+  if is_strike(self, trial) then trial.strikes = trial.strikes + 1 end
 end
 
----@param revert fun(back: table<string, mw.Fallback>) may raise
-function probation.tick(revert)
-  for _, name in ipairs(next(trials) and text.sorted_keys(trials) or {}) do
-    local trial = trials[name]
-    if trial and (has_failed(trial) or time.realtime() >= trial.ends) then
-      local names = table.concat(text.sorted_keys(trial.back), ", ")
-      for member in pairs(trial.back) do
-        trials[member] = nil
-      end
-      if not has_failed(trial) then
-        outbox.log("info", nil, names .. " passed probation")
-      else
-        local why = "%s failed probation, and is being rolled back: its callbacks failed %d times, lastly with %s"
-        outbox.log("error", nil, why:format(names, trial.errors, trial.last))
-        local ok, problem = pcall(revert, trial.back)
-        for member in pairs(trial.back) do
-          probation.failures[member] = trial.last
-        end
-        if not ok then outbox.log("error", nil, ("%s keeps running, and failing: %s"):format(names, problem)) end
-      end
-    end
+---@param self mw.Probation
+---@param trial mw.Trial
+---@param revert fun(fallbacks: table<string, mw.Fallback>)
+local function conclude(self, trial, revert)
+  local names = table.concat(text.sorted_keys(trial.fallbacks), ", ")
+  for member in pairs(trial.fallbacks) do
+    self.trials[member] = nil
+  end
+  if not has_failed(self, trial) then return self.outbox:log("info", nil, names .. " passed probation") end
+  local why = "%s failed probation, and is being rolled back: its callbacks failed %d times, lastly with %s"
+  self.outbox:log("error", nil, why:format(names, trial.errors, trial.last))
+  local ok, problem = pcall(revert, trial.fallbacks)
+  for member in pairs(trial.fallbacks) do
+    self.failures[member] = trial.last
+  end
+  if not ok then self.outbox:log("error", nil, ("%s keeps running, and failing: %s"):format(names, problem)) end
+end
+
+--- Concludes the probations that have failed or run their time.
+---@param revert fun(fallbacks: table<string, mw.Fallback>) rolls mods back; it may raise
+function Probation:tick(revert)
+  for _, name in ipairs(next(self.trials) and text.sorted_keys(self.trials) or {}) do
+    local trial = self.trials[name]
+    if trial and (has_failed(self, trial) or time.realtime() >= trial.ends) then conclude(self, trial, revert) end
   end
 end
 
-return probation
+return Probation

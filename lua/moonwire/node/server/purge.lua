@@ -1,31 +1,63 @@
---- `ctl purge`: erases data that no running schema declares.
+--- `ctl purge`: erases saved data that no running schema declares.
+local copy = require "moonwire.node.base.copy"
 local db = require "moonwire.sys.db"
-local install = require "moonwire.node.mods.install"
-local relayout = require "moonwire.node.server.relayout"
 local rows = require "moonwire.node.store.rows"
-local running = require "moonwire.node.mods.running"
-local saving = require "moonwire.node.server.saving"
 local text = require "moonwire.shared.text"
 local world = require "moonwire.sys.world"
 
---- A hidden parent must not take its children along.
-local function detach_orphans()
-  for _, mod in ipairs(running.list) do
+--- Detaches entities whose parent is of a hidden type, or they would be erased with it.
+---@param server mw.Server
+local function detach_orphans(server)
+  for _, mod in ipairs(server.running.list) do
     for type, layout in pairs(mod.layout.tables) do
-      for _, entity in ipairs(type ~= install.SETTINGS and world.all(layout.id) or {}) do
+      for _, entity in ipairs(type ~= rows.SETTINGS and world.all(layout.id) or {}) do
         if not entity.parent then rows.detach(entity) end
       end
     end
   end
 end
 
+--- Erases a mod's hidden fields, and the rows of its hidden types, inside the open transaction.
+---@param server mw.Server
+---@param mod mw.Generation
+---@param erased string[] gains their names
+---@return mw.Layout
+local function erase_hidden(server, mod, erased)
+  local layout = { tables = {}, messages = mod.layout.messages, schema = mod.schema, lineage = mod.layout.lineage }
+  for _, name in ipairs(text.sorted_keys(mod.layout.tables)) do
+    local old = mod.layout.tables[name]
+    local new = copy(old)
+    new.fields = {}
+    for _, field in ipairs(old.fields) do
+      if field.hidden then
+        erased[#erased + 1] = ("%s.%s.%s"):format(mod.name, name:gsub("%$", ""), field.name)
+      else
+        table.insert(new.fields, field)
+      end
+    end
+    if old.hidden then
+      local visible = { id = old.id, fields = old.fields, saved = old.saved, version = old.version }
+      server.definitions:reshape(mod.name, name, visible)
+      local all = world.all(old.id)
+      if all[1] and not old.saved then erased[#erased + 1] = mod.name .. "." .. name end
+      for _, entity in ipairs(all) do
+        entity:despawn()
+      end
+      new.version = 1
+    end
+    layout.tables[name] = server.definitions:reshape(mod.name, name, new)
+  end
+  return layout
+end
+
+---@param server mw.Server
 ---@param name string? the mod
 ---@param erased string[] gains what was erased
-local function erase_undeclared_rows(name, erased)
+local function erase_undeclared_rows(server, name, erased)
   for _, columns in ipairs(db.read "SELECT DISTINCT type FROM entities WHERE save = ''") do
     local owner, short = columns[1]:match "^(.*)%.(.*)$"
-    local mod = running.by_name[owner]
-    local declared = mod and (short == install.SETTINGS or (mod.schema.entities[short] or {}).saved)
+    local mod = server.running.by_name[owner]
+    local declared = mod and (short == rows.SETTINGS or (mod.schema.entities[short] or {}).saved)
     if not declared and (name == owner or (mod and not name)) then
       local count = db.write("DELETE FROM entities WHERE save = '' AND type = ?", columns[1])
       erased[#erased + 1] = ("%s (%d saved)"):format(columns[1]:gsub("%$", ""), count)
@@ -33,6 +65,7 @@ local function erase_undeclared_rows(name, erased)
   end
 end
 
+--- Erases a mod's store and schedules.
 ---@param name string a mod that is not running
 ---@param erased string[]
 local function erase_rest(name, erased)
@@ -43,18 +76,19 @@ local function erase_rest(name, erased)
   end
 end
 
---- Erases what is hidden: of one mod, or of all that run. Of a mod that is not running, that is everything.
+--- Erases the hidden data of one running mod, or of all of them. For a mod that is not running, erases all its data.
+---@param server mw.Server
 ---@param name string?
 ---@return string[] erased
-return function(name)
-  local erased, is_absent = {}, name and not running.by_name[name]
-  saving.require_commit()
-  relayout(function(layouts)
-    detach_orphans()
-    for _, mod in ipairs(running.list) do
-      if (name or mod.name) == mod.name then layouts[mod] = install.purge(mod, erased) end
+return function(server, name)
+  local erased, is_absent = {}, name and not server.running.by_name[name]
+  server.saving:require_commit()
+  server.relayout:run(function(layouts)
+    detach_orphans(server)
+    for _, mod in ipairs(server.running.list) do
+      if (name or mod.name) == mod.name then layouts[mod] = erase_hidden(server, mod, erased) end
     end
-    erase_undeclared_rows(name, erased)
+    erase_undeclared_rows(server, name, erased)
     if name and is_absent then erase_rest(name, erased) end
   end)
   if is_absent and not erased[1] then text.fail('no mod "%s" is running or has saved data', name) end

@@ -1,28 +1,53 @@
 --- Named saves: copies of the saved entities, settings, stores and schedules, kept in the same database.
 local crypto = require "moonwire.crypto"
-local database = require "moonwire.node.store.database"
 local db = require "moonwire.sys.db"
-local formats = require "moonwire.node.store.formats"
 local fs = require "moonwire.sys.fs"
-local install = require "moonwire.node.mods.install"
-local outbox = require "moonwire.node.outbox"
-local relayout = require "moonwire.node.server.relayout"
 local rows = require "moonwire.node.store.rows"
-local running = require "moonwire.node.mods.running"
-local saving = require "moonwire.node.server.saving"
+local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.shared.text"
 local time = require "moonwire.sys.time"
 local world = require "moonwire.sys.world"
 
 local MAX_SAVES, MAX_AUTOMATIC, MAX_NAME_BYTES = 100, 5, 64
 
---- What a row takes on disk besides its key and value, with its indexes; and room for the ticks that follow a save.
-local ROW_BYTES, SPARE_BYTES = 100, 256 * 1024
+--- An estimate of what a row takes on disk besides its key and value, with its indexes.
+local ROW_BYTES = 100
 
-local saves = {}
+--- The room that a save leaves on the disk for the ticks that follow it.
+local SPARE_BYTES = 256 * 1024
+
+--- For each table that a save copies: its column of data, and the condition for the rows of the mods that match a GLOB.
+local PARTS = {
+  entities = { data = "fields", of_mods = "type GLOB ? || '.*'" },
+  store = { data = "value", of_mods = "mod GLOB ?" },
+  schedules = { data = "value", of_mods = "mod GLOB ? AND NOT transient" },
+}
+
+---@class mw.Saves
+---@field database mw.Database
+---@field install mw.Install
+---@field outbox mw.Outbox
+---@field relayout mw.Relayout
+---@field running mw.Running
+---@field saving mw.Saving
+local Saves = {}
+Saves.__index = Saves
+
+---@param server mw.Server
+---@return mw.Saves
+function Saves.new(server)
+  return setmetatable({
+    database = server.database,
+    install = server.install,
+    outbox = server.outbox,
+    relayout = server.relayout,
+    running = server.running,
+    saving = server.saving,
+  }, Saves)
+end
 
 ---@return {name: string, at: integer}[] by name
-function saves.list()
+function Saves:list()
   local list = db.read "SELECT name, at FROM saves ORDER BY name"
   for index, columns in ipairs(list) do
     list[index] = { name = columns[1], at = columns[2] }
@@ -30,50 +55,52 @@ function saves.list()
   return list
 end
 
---- A fingerprint of the moves in which data has gone to or come from other servers. Each save records it, and can be
---- restored safely only while it is the same. It is the exclusive-or of the moves' ids, so a move whose data was
---- given back, and is thus noted twice, cancels out.
+--- Returns a fingerprint of the moves that have carried data to or from other servers. Each save records it, and is
+--- safe to restore only while it is unchanged. It is the exclusive-or of the moves' ids, so a move whose data came
+--- back, which is recorded twice, cancels out.
 ---@return integer
-local function exchanges() return database.fact "exchanges" or 0 end
+local function exchanges() return sql.fact "exchanges" or 0 end
 
---- Due in the transaction in which a mod gives up a move's data, and again when a mod here takes it.
+--- Records a move in that fingerprint. Call it in the transaction in which a mod here gives up or takes the move's
+--- data.
 ---@param move_id string
-function saves.note_exchange(move_id)
-  database.set_fact("exchanges", exchanges() ~ (">i8"):unpack(text.unhex(crypto.hash(move_id))))
+function Saves:record_exchange(move_id)
+  sql.set_fact("exchanges", exchanges() ~ (">i8"):unpack(text.unhex(crypto.hash(move_id))))
 end
 
 ---@param name string
 ---@return string? problem
 local function name_problem(name)
-  local is_sound = #name <= MAX_NAME_BYTES and name:find "%S" and text.clean(name) == name
-  return not is_sound and ("A save's name is 1 to %d bytes of plain text."):format(MAX_NAME_BYTES) or nil
+  local is_valid = #name <= MAX_NAME_BYTES and name:find "%S" and text.clean(name) == name
+  return not is_valid and ("A save's name is 1 to %d bytes of plain text."):format(MAX_NAME_BYTES) or nil
 end
 
 ---@param name string
----@return string? problem
-local function absence(name)
-  local exists = database.value("SELECT 1 FROM saves WHERE name = ?", name)
-  return name_problem(name) or not exists and ('There is no save "%s".'):format(name) or nil
-end
+---@return boolean
+local function exists(name) return sql.value("SELECT 1 FROM saves WHERE name = ?", name) ~= nil end
 
---- Why a save cannot be written under this name.
 ---@param name string
 ---@return string? problem
-function saves.save_problem(name)
-  local others = database.value("SELECT count(*) FROM saves WHERE mod = '' AND name != ?", name)
+local function existence_problem(name)
+  return name_problem(name) or not exists(name) and ('There is no save "%s".'):format(name) or nil
+end
+
+--- Says why a save cannot be written under this name, if it cannot.
+---@param name string
+---@return string? problem
+function Saves:save_problem(name)
+  local others = sql.value("SELECT count(*) FROM saves WHERE mod = '' AND name != ?", name)
   return name_problem(name)
     or others >= MAX_SAVES and ("There are %d saves already; forget one first."):format(MAX_SAVES)
     or nil
 end
 
---- Why this save cannot be restored.
+--- Says why this save cannot be restored, if it cannot.
 ---@param name string
 ---@return string? problem
-function saves.restore_problem(name)
-  local problem = absence(name)
-  if problem or database.value("SELECT exchanges FROM saves WHERE name = ?", name) == exchanges() then
-    return problem
-  end
+function Saves:restore_problem(name)
+  local problem = existence_problem(name)
+  if problem or sql.value("SELECT exchanges FROM saves WHERE name = ?", name) == exchanges() then return problem end
   return (
     'Players have carried data to or from other servers since "%s" was saved, and restoring it would duplicate or lose '
     .. 'that data. An operator can accept that with "restore --force".'
@@ -82,20 +109,10 @@ end
 
 ---@param name string
 local function erase(name)
-  for part in pairs(formats.SAVED) do
+  for part in pairs(sql.SAVED) do
     db.write(("DELETE FROM %s WHERE save = ?"):format(part), name)
   end
   db.write("DELETE FROM saves WHERE name = ?", name)
-end
-
----@param part string a table
----@param from string
----@param to string
----@param condition string
----@param ... any its parameters
-local function copy(part, from, to, condition, ...)
-  local statement = "REPLACE INTO %s SELECT ?, %s, checksum FROM %s WHERE save = ? AND %s"
-  db.write(statement:format(part, formats.COLUMNS[part], part, condition), to, from, ...)
 end
 
 --- Copies a mod's rows from one save to another, or every mod's.
@@ -103,9 +120,10 @@ end
 ---@param to string
 ---@param mod string?
 local function copy_mod(from, to, mod)
-  copy("entities", from, to, "type GLOB ?", (mod or "*") .. ".*")
-  copy("store", from, to, "mod GLOB ?", mod or "*")
-  copy("schedules", from, to, "mod GLOB ? AND NOT transient", mod or "*")
+  local statement = "REPLACE INTO %s SELECT ?, %s, checksum FROM %s WHERE save = ? AND %s"
+  for name, part in pairs(PARTS) do
+    db.write(statement:format(name, sql.COLUMNS[name], name, part.of_mods), to, from, mod or "*")
+  end
 end
 
 ---@param name string
@@ -113,17 +131,20 @@ end
 local function write(name, mod)
   erase(name)
   copy_mod("", name, mod)
-  database.put("saves", name, os.time(), time.now(), exchanges(), mod or "")
+  sql.put("saves", name, os.time(), time.now(), exchanges(), mod or "")
 end
 
---- A save is written twice, first to the -wal file. One that filled the disk would stop the server at its next tick.
+--- Raises unless the disk has room for a save, which is written twice: first to the -wal file. A save that filled the
+--- disk would stop the server at its next tick.
+---@param self mw.Saves
 ---@param name string
-local function require_room(name)
-  local free, bytes = database.path ~= "memory" and fs.free_bytes(database.path), 0
+---@param mod string? the save is of that mod alone
+local function require_room(self, name, mod)
+  local free, bytes = self.database.path ~= "memory" and fs.free_bytes(self.database.path), 0
   if not free then return end
-  for part, value in pairs { entities = "fields", store = "value", schedules = "value" } do
-    local query = ("SELECT total(length(key) + length(%s) + ?) FROM %s WHERE save = ''"):format(value, part)
-    bytes = bytes + database.value(query, ROW_BYTES)
+  local query = "SELECT total(length(key) + length(%s) + ?) FROM %s WHERE save = '' AND %s"
+  for table_name, part in pairs(PARTS) do
+    bytes = bytes + sql.value(query:format(part.data, table_name, part.of_mods), ROW_BYTES, mod or "*")
   end
   local needed = math.ceil(2 * bytes) + SPARE_BYTES
   if free >= needed then return end
@@ -137,45 +158,60 @@ end
 
 --- Writes everything now, and with a name also a copy under that name.
 ---@param name string?
-function saves.save(name)
-  local problem = name and saves.save_problem(name)
+function Saves:save(name)
+  local problem = name and self:save_problem(name)
   if problem then error(problem, 0) end
-  saving.require_commit()
+  self.saving:require_commit()
   if name then
-    require_room(name)
-    local ok, why = saving.commit_apart(function() write(name) end)
+    require_room(self, name)
+    local ok, why = self.saving:commit_separately(function() write(name) end)
     if not ok then text.fail('"%s" was not saved: %s', name, why) end
   end
-  local moved, why = saving.checkpoint()
+  local moved, why = self.saving:checkpoint()
   if not moved then
-    text.fail("the save is only in %s-wal, and the server will stop unless room is made: %s", database.path, why)
+    text.fail("the save is only in %s-wal, and the server will stop unless room is made: %s", self.database.path, why)
   end
-  outbox.log("info", nil, name and ('saved as "%s"'):format(name) or "saved")
-  running.fire("saved", name)
+  self.outbox:log("info", nil, name and ('saved as "%s"'):format(name) or "saved")
+  self.running:fire("saved", name)
+end
+
+--- Names an automatic save "before-MOD-BUILD". If a save has that name already, a number is added, and the mod's name
+--- is shortened as far as the limit on names requires.
+---@param mod mw.Generation
+---@return string
+local function automatic_name(mod)
+  local number = 0
+  while true do
+    number = number + 1
+    local ending = "-" .. mod.snapshot.hash:sub(1, 8) .. (number > 1 and "-" .. number or "")
+    local name = ("before-" .. mod.name):sub(1, MAX_NAME_BYTES - #ending) .. ending
+    if not exists(name) then return name end
+  end
 end
 
 --- Saves one mod, inside the transaction of a load that will migrate its rows. Only the newest few such saves are kept.
 ---@param mod mw.Generation
 ---@return string name
-function saves.save_before_migration(mod)
-  local name = ("before-%s-%s"):format(mod.name, mod.snapshot.hash:sub(1, 8))
-  local query = "SELECT name FROM saves WHERE mod != '' AND name != ? ORDER BY at DESC, game_s DESC LIMIT -1 OFFSET ?"
-  for _, columns in ipairs(db.read(query, name, MAX_AUTOMATIC - 1)) do
+function Saves:save_before_migration(mod)
+  local name = automatic_name(mod)
+  local query = "SELECT name FROM saves WHERE mod != '' ORDER BY at DESC, game_s DESC LIMIT -1 OFFSET ?"
+  for _, columns in ipairs(db.read(query, MAX_AUTOMATIC - 1)) do
     erase(columns[1])
   end
-  require_room(name)
+  require_room(self, name, mod.name)
   write(name, mod.name)
   return name
 end
 
 ---@param name string
-function saves.forget(name)
-  local problem = absence(name)
+function Saves:forget(name)
+  local problem = existence_problem(name)
   if problem then error(problem, 0) end
   erase(name)
 end
 
---- An entity that is both in the world and in the save stays the same entity. The others go first, to free their keys.
+--- Prepares the world for a restore. An entity that is also in the save stays the same entity. The others are despawned
+--- first, to free their keys.
 ---@param batches mw.Batch[]
 local function make_way(batches)
   local kept = {}
@@ -183,7 +219,7 @@ local function make_way(batches)
     for _, row in ipairs(batch.rows) do
       local entity = world.entity(row.id)
       kept[row.id], row.restoring, row.entity = true, true, entity.exists and entity or nil
-      if row.entity and batch.name ~= install.SETTINGS then entity.parent = nil end -- the save says whose child it is
+      if row.entity and batch.name ~= rows.SETTINGS then entity.parent = nil end -- the save says whose child it is
     end
   end
   for _, batch in ipairs(batches) do
@@ -193,45 +229,46 @@ local function make_way(batches)
   end
 end
 
---- Replaces one mod's live rows on disk with a save's. Game time stays, so a schedule gets the time that it had left.
+--- Replaces one mod's live rows on disk with a save's. Game time is not restored, so each schedule is moved to keep the
+--- time that it had left.
 ---@param name string
 ---@param mod string
 local function copy_back(name, mod)
   db.write("DELETE FROM entities WHERE save = '' AND type GLOB ?", mod .. ".*")
   db.write("DELETE FROM store WHERE save = '' AND mod = ?", mod)
-  local saved_s = database.value("SELECT game_s FROM saves WHERE name = ?", name)
-  if saved_s < 0 then return copy_mod(name, "", mod) end -- it has no schedules, so those that there are stay
+  local saved_s = sql.value("SELECT game_s FROM saves WHERE name = ?", name)
+  if saved_s < 0 then return copy_mod(name, "", mod) end -- a save from format 2 has no schedules, so the live ones stay
   db.write("DELETE FROM schedules WHERE save = '' AND mod = ? AND NOT transient", mod)
   copy_mod(name, "", mod)
   local restored = "save = '' AND mod = ?2 AND NOT transient"
-  database.update("schedules", "due", "due + ?1", restored, time.now() - saved_s, mod)
+  sql.update("schedules", "due", "due + ?1", restored, time.now() - saved_s, mod)
 end
 
 --- Replaces the running mods' saved data with a named save's, or raises and changes nothing.
 ---@param name string
 ---@param force boolean? even if that duplicates or loses what players have carried between servers
-function saves.restore(name, force)
-  local problem = (force and absence or saves.restore_problem)(name)
+function Saves:restore(name, force)
+  local problem = existence_problem(name) or not force and self:restore_problem(name)
   if problem then error(problem, 0) end
   local only, saved_exchanges = table.unpack(db.read("SELECT mod, exchanges FROM saves WHERE name = ?", name)[1])
-  local mods = only == "" and running.list or { running.find(only) }
-  saving.require_commit()
-  relayout(function(layouts)
+  local mods = only == "" and self.running.list or { self.running:find(only) }
+  self.saving:require_commit()
+  self.relayout:run(function(layouts)
     local batches = {}
-    if only == "" then database.set_fact("exchanges", saved_exchanges) end
+    if only == "" then sql.set_fact("exchanges", saved_exchanges) end
     for _, mod in ipairs(mods) do
       copy_back(name, mod.name)
-      layouts[mod] = install.schema(mod, mod.layout, batches, "reread")
+      layouts[mod] = self.install:schema(mod, mod.layout, batches, "reread")
     end
     make_way(batches)
     rows.restore(batches)
     for _, mod in ipairs(mods) do
-      install.ensure_settings(layouts[mod])
+      self.install:ensure_settings(layouts[mod])
       rows.migrate(batches, mod.name)
     end
   end)
-  outbox.log("info", nil, ('restored "%s"'):format(name))
-  running.fire("restored", name)
+  self.outbox:log("info", nil, ('restored "%s"'):format(name))
+  self.running:fire("restored", name)
 end
 
-return saves
+return Saves

@@ -1,63 +1,89 @@
---- Where a server reads its mods from.
-local errors = require "moonwire.node.errors"
-local running = require "moonwire.node.mods.running"
-local snapshot = require "moonwire.node.mods.snapshot"
+--- Where a server gets the builds of its mods: from their files, from the fleet, or from before their last reload.
+local ModFolder = require "moonwire.node.mods.folder"
+local errors = require "moonwire.node.base.errors"
 local text = require "moonwire.shared.text"
 
-local sources = {
-  dir = "mods",
-  overlays = {}, ---@type table<string, table<string, string|false>> files that stand in for those on disk
-  pinned = {}, ---@type table<string, mw.Snapshot> builds from a fleet, which come before the files
-  last_read = {}, ---@type table<string, string> each mod's fingerprint when `read` last had it
-}
+---@class mw.Sources
+---@field running mw.Running
+---@field folder mw.ModFolder
+---@field overlays table<string, table<string, string|false>> files that stand in for those on disk
+---@field pinned table<string, mw.Snapshot> the fleet's builds, which come before the files
+---@field previous table<string, mw.Snapshot> what a rollback goes back to
+---@field last_read table<string, string> each mod's fingerprint when it was last read for a deploy
+local Sources = {}
+Sources.__index = Sources
+
+---@param server mw.Server
+---@param given mw.ServeOptions
+---@return mw.Sources
+function Sources.new(server, given)
+  return setmetatable({
+    running = server.running,
+    folder = ModFolder.new(given.dir, given.shipped),
+    overlays = given.overlays or {},
+    pinned = {},
+    previous = {},
+    last_read = {},
+  }, Sources)
+end
+
+---@param name string
+---@return string path of a mod's folder, whether or not it exists
+function Sources:root(name) return self.folder:root(name) end
+
+---@param name string
+---@return string path that a mod has if it is the server's own, and not a shipped one
+function Sources:own_root(name) return self.folder.dir .. "/" .. name end
 
 ---@param name string
 ---@return mw.Snapshot
-function sources.from_files(name) return snapshot.read(sources.dir, name, sources.overlays[name]) end
+function Sources:from_files(name) return self.folder:read(name, self.overlays[name]) end
 
+--- Returns the build that a reload would get. Raises if the mod cannot be read.
 ---@param name string
 ---@return mw.Snapshot
-function sources.peek(name) return sources.pinned[name] or sources.from_files(name) end
+function Sources:peek(name) return self.pinned[name] or self:from_files(name) end
 
---- A text that changes when the mod's files do: their hash, or why they cannot be read.
+--- Returns a text that changes whenever a mod's files do: their hash, or why they cannot be read.
 ---@param name string
 ---@return string fingerprint
 ---@return mw.Snapshot? snapshot
-function sources.fingerprint(name)
-  local ok, result = errors.catch(sources.peek, name)
+function Sources:fingerprint(name)
+  local ok, result = errors.catch(self.peek, self, name)
   if ok then return result.hash, result end
   return tostring(result)
 end
 
---- `peek`, for a deploy. Raises if the mod cannot be read.
+--- Like `peek`, but for a deploy: it remembers the fingerprint, so that `--watch` does not reload the same files again.
 ---@param name string
 ---@return mw.Snapshot
-function sources.read(name)
-  local fingerprint, found = sources.fingerprint(name)
-  sources.last_read[name] = fingerprint
+function Sources:read(name)
+  local fingerprint, found = self:fingerprint(name)
+  self.last_read[name] = fingerprint
   return found or error(fingerprint, 0)
 end
 
+--- Compares a mod's files with the build that runs.
 ---@param name string
 ---@return "same"|"differs"|"unreadable"
 ---@return string? hash
 ---@return string? problem
-function sources.compare_disk(name)
-  local ok, result = pcall(sources.from_files, name)
+function Sources:compare_disk(name)
+  local ok, result = pcall(self.from_files, self, name)
   if not ok then return "unreadable", nil, tostring(result) end
-  return running.by_name[name] and result.hash == running.by_name[name].snapshot.hash and "same" or "differs",
+  return self.running.by_name[name] and result.hash == self.running.by_name[name].snapshot.hash and "same" or "differs",
     result.hash
 end
 
---- What `--test` tests.
+--- Lists the builds whose specs `--test` runs.
 ---@param names string[] none for all that run
 ---@return {name: string, root: string, hash: string}[]
-function sources.candidates(names)
+function Sources:candidates(names)
   local list = {}
-  for index, name in ipairs(names[1] and names or text.sorted_keys(running.by_name)) do
-    list[index] = { name = name, hash = sources.peek(name).hash, root = snapshot.root(sources.dir, name) }
+  for index, name in ipairs(names[1] and names or text.sorted_keys(self.running.by_name)) do
+    list[index] = { name = name, hash = self:peek(name).hash, root = self:root(name) }
   end
   return list
 end
 
-return sources
+return Sources

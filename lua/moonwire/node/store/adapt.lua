@@ -1,7 +1,7 @@
---- Brings a row's plain values to a schema whose fields, or whose records' fields, were renamed or dropped.
+--- Converts a row's plain values to a schema in which fields, or fields of records, were renamed or dropped.
 ---
---- What a record has no room for is not lost. It goes in a hidden field of the row, named after the record's field with
---- ".*" added, and comes back if the schema declares it again.
+--- A value whose field was dropped from a record is not lost. It goes into a hidden field of the row, named after the
+--- record's field with ".*" added, and comes back if the schema declares the field again.
 local signature = require "moonwire.shared.schema.signature"
 local text = require "moonwire.shared.text"
 
@@ -10,7 +10,7 @@ local AXES = { [2] = { { name = "x" }, { name = "y" } }, [3] = { { name = "x" },
 
 local adapt = {}
 
---- Whether a value is anything other than what a field with this default starts with.
+--- Whether a value differs from its field's default, so that dropping it would lose something.
 ---@param value any
 ---@param default any nil for the type's own
 ---@return boolean
@@ -25,11 +25,11 @@ function adapt.is_data(value, default)
   return false
 end
 
---- Moves a value from a former name to the field's own.
+--- Moves a value from a field's earlier name to its current one. Raises if there is data under both.
 ---@param values table
 ---@param field mw.Field
 ---@param node mw.Lineage?
----@return string[] former the names that were looked at
+---@return string[] former the field's earlier names
 local function take_over(values, field, node)
   local former = text.sorted_keys(node and node.formerly or {})
   for _, old in ipairs(former) do
@@ -46,8 +46,8 @@ end
 
 local conform
 
---- Pairs a list's items with the hidden parts of those that it had. An item that is unchanged finds its own, wherever
---- it has moved. Any other takes those of its place, if they are left.
+--- Pairs a list's items with the hidden values that were dropped from them earlier. An unchanged item is recognised
+--- wherever it has moved to. A changed item takes the hidden values of its index, if no other item has taken them.
 ---@param items any[]
 ---@param hidden table<integer, {item: string, hidden: table}> by place; `item` is a signature
 ---@return table<integer, table> by place
@@ -109,12 +109,12 @@ local function conform_record(fields, nodes, record, hidden)
   return (next(dropped) or next(within)) and { dropped = dropped, within = within } or nil
 end
 
---- Changes a value, in place, to have the fields of its type.
+--- Changes a value, in place, to have exactly the fields of its type.
 ---@param of mw.Type
 ---@param node mw.Lineage?
 ---@param value any
----@param hidden table? what it had no room for before
----@return table? hidden what it has no room for now
+---@param hidden table? what was dropped from the value earlier
+---@return table? hidden what is dropped from it now
 function conform(of, node, value, hidden)
   if type(value) ~= "table" then return nil end
   if of.kind == "list" then return conform_list(of, node, value, hidden or {}) end
@@ -122,11 +122,11 @@ function conform(of, node, value, hidden)
   return fields and conform_record(fields, node and node.parts or {}, value, hidden or {}) or nil
 end
 
---- Raises if a field and its earlier name both have data.
+--- Converts one row in place. Raises if a field and its earlier name both have data.
 ---@param row mw.Row
 ---@param fields mw.Field[] those that are declared
----@param nodes table<string, mw.Lineage> theirs
----@param is_migrating boolean then only fields of the row itself are renamed, and the rest is the migration's
+---@param nodes table<string, mw.Lineage> the lineage of each
+---@param is_migrating boolean if so, only the row's own fields are renamed, and its migration does the rest
 function adapt.row(row, fields, nodes, is_migrating)
   local values, named = row.fields, row.named
   for _, field in ipairs(fields) do
@@ -143,7 +143,7 @@ function adapt.row(row, fields, nodes, is_migrating)
   end
 end
 
---- Whether the core's own conversion, by name, would drop or miss a part of a value.
+--- Whether the core's own conversion, which matches fields by name, would drop a part of a value.
 ---@param old mw.Type
 ---@param new mw.Type
 ---@return boolean
@@ -161,7 +161,7 @@ local function loses_parts(old, new)
   return false
 end
 
---- Whether the rows of a running table must go through `row` to get these fields.
+--- Whether a running table's rows must go through `adapt.row` to get the new fields.
 ---@param old mw.Field[] hidden ones too
 ---@param new mw.Field[]
 ---@param nodes table<string, mw.Lineage>
@@ -183,7 +183,7 @@ function adapt.is_needed(old, new, nodes)
   return false
 end
 
---- The names that a table no longer needs, since other fields have taken their data.
+--- Returns the earlier names of these fields. A table needs no hidden field for them, since their data has moved.
 ---@param fields mw.Field[]
 ---@param nodes table<string, mw.Lineage>
 ---@return table<string, true>

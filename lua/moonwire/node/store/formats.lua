@@ -1,57 +1,11 @@
---- The tables of a node's database, and the steps that bring an older file up to date.
----
---- `save` is '' for the live data, and otherwise the name of a save. A "plain value" is encoded as core/wire/value.h
---- says. Times named `at` and `ends` are in seconds since 1970.
+--- The steps that create a database, and bring one from an older format up to date. sql.lua describes the tables.
 local db = require "moonwire.sys.db"
 local names = require "moonwire.shared.names"
-local password = require "moonwire.node.password"
 local plain = require "moonwire.sys.plain"
+local scram = require "moonwire.node.base.scram"
+local sql = require "moonwire.node.store.sql"
 
 local formats = { OLDEST = 2, NEWEST = 3 }
-
---- Each table ends in a column `checksum`, of these. It leaves out `save`, so that a copy keeps its original's.
-formats.COLUMNS = {
-  -- Small records by name, as plain values; `last_id`, which no entity's id exceeds, is a bare integer.
-  facts = "name, value",
-  -- One row, written by every commit. `run` is random, and new at each start.
-  progress = "id, run, commits, game_s",
-  -- One row, written only at the start. If it differs from `progress`, the -wal file is another copy's.
-  runs = "id, run",
-  -- `roles` are separated by spaces.
-  accounts = "id, key, name, roles",
-  -- `exact` and `folded` are how the name looks; `chosen` is 0 for a generated one; `used` orders an account's names.
-  names = "account, name, exact, folded, chosen, used",
-  -- `target` is an account, an address or a range; `ends` is 0 for ever.
-  bans = "target, name, reason, by, ends",
-  allowed = "key",
-  -- `package` is the whole mod that runs in place of the files with that hash.
-  rollbacks = "mod, files_hash, package",
-  -- core/store/rows.h describes `fields`; `key` is a plain value, or empty.
-  entities = "id, type, version, key, fields",
-  -- `key` and `value` are plain values.
-  store = "mod, key, value",
-  -- Likewise. `due` is in game time. A `transient` one is keyed by an entity that is not saved.
-  schedules = "mod, name, key, value, due, serial, player, transient",
-  -- `game_s` is -1 for a save from format 2, which has no schedules. node/server/saves.lua explains `exchanges`.
-  -- `mod` is empty, or else the save is an automatic one, of that mod alone.
-  saves = "name, at, game_s, exchanges, mod",
-}
-
---- The tables that named saves copy.
-formats.SAVED = { entities = true, store = true, schedules = true }
-
---- The statement that adds or replaces a row of the live data, given its columns.
----@param name string
----@return string
-function formats.put_statement(name)
-  local count = 0
-  local parameters = formats.COLUMNS[name]:gsub("[%w_]+", function()
-    count = count + 1
-    return "?" .. count
-  end)
-  local save = formats.SAVED[name] and "'', " or ""
-  return ("REPLACE INTO %s VALUES (%s%s, checksum(%s))"):format(name, save, parameters, parameters)
-end
 
 ---@param statements string[]
 local function run(statements)
@@ -60,15 +14,12 @@ local function run(statements)
   end
 end
 
+--- Like sql.put, but outside the scripts' transactions.
 ---@param name string
 ---@param ... any
-local function put(name, ...) db.read(formats.put_statement(name), ...) end
+local function put(name, ...) db.read(sql.PUT[name], ...) end
 
----@param name string
----@return any
-local function raw_fact(name) return (db.read("SELECT value FROM facts WHERE name = ?", name)[1] or {})[1] end
-
---- Of the accounts that have had one name, it goes to the first with a role, and otherwise to the first.
+--- Format 2 let several accounts have one name. It goes to the first of them that has a role, or else to the first.
 local function assign_names()
   for _, account in ipairs(db.read "SELECT id, name FROM accounts ORDER BY roles = '', id") do
     local id, name = account[1], account[2]
@@ -80,15 +31,15 @@ local function assign_names()
   end
 end
 
---- Format 2 kept a password's salt and digest, which is the first step of the slow hash.
+--- Format 2 kept a password's salt and fast digest. That digest is Argon2id's input, so the password carries over.
 local function stretch_password()
-  local salt, digest = (plain.decode(raw_fact "password" or "") or ""):match "^(%x+) (%x+)$"
+  local salt, digest = (plain.decode(sql.raw_fact "password" or "") or ""):match "^(%x+) (%x+)$"
   if not salt then return end
   put("facts", "password_salt", { plain.encode("salt", salt) })
-  put("facts", "password", { plain.encode("password", password.verifier(password.stretch(salt, digest))) })
+  put("facts", "password", { plain.encode("password", scram.verifier(scram.stretch(salt, digest))) })
 end
 
---- Each leads to its format from the one before; the first from an empty file.
+--- Step N turns format N - 1 into format N. The first step starts from an empty file.
 ---@type table<integer, fun()>
 formats.steps = {}
 
@@ -126,10 +77,10 @@ formats.steps[3] = function()
   for _, name in ipairs { "facts", "accounts", "bans", "allowed", "entities", "store", "saves" } do
     run {
       ("ALTER TABLE %s ADD checksum INTEGER"):format(name),
-      ("UPDATE %s SET checksum = checksum(%s)"):format(name, formats.COLUMNS[name]),
+      ("UPDATE %s SET checksum = checksum(%s)"):format(name, sql.COLUMNS[name]),
     }
   end
-  put("progress", 1, "none", raw_fact "commits" or 0, raw_fact "game_s" or 0)
+  put("progress", 1, "none", sql.raw_fact "commits" or 0, sql.raw_fact "game_s" or 0)
   put("runs", 1, "none")
   run { "DELETE FROM facts WHERE name IN ('commits', 'game_s')" }
   assign_names()

@@ -1,20 +1,27 @@
---- On a server: gives the saved data of a renamed mod or entity type its new name, and refuses a load that looks like a
---- rename which nobody declared. All of it happens inside the load's transaction.
+--- On a server: moves the saved data of a renamed mod or entity type to its new name, and refuses a load that looks
+--- like a rename that nobody declared. All of it happens inside the load's transaction.
 local adapt = require "moonwire.node.store.adapt"
-local database = require "moonwire.node.store.database"
 local db = require "moonwire.sys.db"
 local lineage = require "moonwire.shared.schema.lineage"
 local rows = require "moonwire.node.store.rows"
-local schedules = require "moonwire.node.store.schedules"
+local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.shared.text"
-local values = require "moonwire.node.store.values"
 local version = require "moonwire.shared.mod.version"
 
-local SETTINGS = "$settings"
+---@class mw.Renames
+---@field database mw.Database
+---@field schedules mw.Schedules
+---@field values mw.Values
+local Renames = {}
+Renames.__index = Renames
 
-local renames = {}
+---@param node mw.Node
+---@return mw.Renames
+function Renames.new(node)
+  return setmetatable({ database = node.database, schedules = node.schedules, values = node.values }, Renames)
+end
 
---- What is saved of a mod's last load.
+--- What the database records about a mod's last load.
 ---@class mw.History
 ---@field types table<string, mw.Lineage>
 ---@field version string from its manifest
@@ -23,7 +30,7 @@ local renames = {}
 
 ---@param mod string
 ---@return mw.History?
-local function history_of(mod) return database.fact("schema " .. mod) end
+local function history_of(mod) return sql.fact("schema " .. mod) end
 
 ---@param mod string
 ---@param in_saves boolean? counts named saves too
@@ -32,16 +39,16 @@ local function has_data(mod, in_saves)
   local where = in_saves and "WHERE " or "WHERE save = '' AND "
   local has_row = "SELECT 1 FROM entities " .. where .. "type GLOB ? AND (type != ? OR length(fields) > 0) LIMIT 1"
   return (
-    database.value(has_row, mod .. ".*", mod .. "." .. SETTINGS)
-    or database.value("SELECT 1 FROM store " .. where .. "mod = ? LIMIT 1", mod)
-    or database.value("SELECT 1 FROM schedules " .. where .. "mod = ? LIMIT 1", mod)
+    sql.value(has_row, mod .. ".*", mod .. "." .. rows.SETTINGS)
+    or sql.value("SELECT 1 FROM store " .. where .. "mod = ? LIMIT 1", mod)
+    or sql.value("SELECT 1 FROM schedules " .. where .. "mod = ? LIMIT 1", mod)
   ) ~= nil
 end
 
---- The mods that have live data, and are not among these.
+--- Lists the mods that have live data but are not among these.
 ---@param present table<string, any> by name
 ---@return string[]
-function renames.unused(present)
+function Renames:unused(present)
   local found = {}
   local query = [[SELECT DISTINCT substr(type, 1, instr(type, '.') - 1) FROM entities WHERE save = ''
     UNION SELECT DISTINCT mod FROM store WHERE save = '' UNION SELECT DISTINCT mod FROM schedules WHERE save = '']]
@@ -52,25 +59,26 @@ function renames.unused(present)
   return found
 end
 
+---@param self mw.Renames
 ---@param old string
 ---@param new string
----@param is_running boolean under the new name
-local function rename_mod(old, new, is_running)
+---@param is_running boolean a mod already runs under the new name
+local function rename_mod(self, old, new, is_running)
   if has_data(new, true) then
     local advice = 'Load neither with "was", erase the data of one with "ctl purge", and forget the saves that have it'
     text.fail("%s/mod.lua:1: both %s and its earlier name %s have saved data. %s", new, new, old, advice)
   end
   if is_running then text.fail("%s/mod.lua:1: to take over the data of %s, unload it and load it again", new, old) end
-  db.write("DELETE FROM entities WHERE type = ?", new .. "." .. SETTINGS)
-  database.update("entities", "type", "(?1 || substr(type, ?2))", "type GLOB ?3", new, #old + 1, old .. ".*")
-  database.update("schedules", "mod", "?1", "mod = ?2", new, old)
-  schedules.forget_totals()
-  values.rename(old, new)
-  database.update("saves", "mod", "?1", "mod = ?2", new, old)
+  db.write("DELETE FROM entities WHERE type = ?", new .. "." .. rows.SETTINGS)
+  sql.update("entities", "type", "(?1 || substr(type, ?2))", "type GLOB ?3", new, #old + 1, old .. ".*")
+  sql.update("schedules", "mod", "?1", "mod = ?2", new, old)
+  self.schedules:forget_totals()
+  self.values:rename(old, new)
+  sql.update("saves", "mod", "?1", "mod = ?2", new, old)
   local history = history_of(old) or { types = {}, version = "0", formerly = {} }
   table.insert(history.formerly, old)
-  database.set_fact("schema " .. new, history)
-  database.set_fact("schema " .. old, nil)
+  sql.set_fact("schema " .. new, history)
+  sql.set_fact("schema " .. old, nil)
 end
 
 --- Whether a new mod could be an old one under another name: it has the same files, or saves the same things.
@@ -86,17 +94,14 @@ local function is_same_mod(old, mod, types)
   local saves_anything = false
   for name, node in pairs(old.types) do
     if node.saved and not (types[name] and lineage.is_alike(node, types[name])) then return false end
-    saves_anything = saves_anything or (node.saved and (name ~= SETTINGS or next(node.parts) ~= nil)) or false
+    saves_anything = saves_anything or (node.saved and (name ~= rows.SETTINGS or next(node.parts) ~= nil)) or false
   end
   return saves_anything or old.hash == mod.snapshot.hash
 end
 
---- Gives a mod the data of the one that its manifest says it was.
----@param mod mw.Generation
----@param types table<string, mw.EntityType> its own, with the settings
----@param present table<string, mw.Generation> the mods that run, or are about to
----@param is_running boolean an older generation of it is
-function renames.adopt_mod(mod, types, present, is_running)
+--- Raises if a mod is loaded beside the one that its manifest says it was.
+---@param present table<string, mw.Generation>
+local function refuse_both_names(present)
   for _, other in pairs(present) do
     for _, was in ipairs(other.snapshot.manifest.was) do
       if was ~= other.name and present[was] then
@@ -104,31 +109,71 @@ function renames.adopt_mod(mod, types, present, is_running)
       end
     end
   end
+end
+
+--- Moves the data of a mod's earlier name to it.
+---@param self mw.Renames
+---@param mod mw.Generation
+---@param is_running boolean
+---@return boolean moved
+local function take_over_data(self, mod, is_running)
   for _, was in ipairs(mod.snapshot.manifest.was) do
-    if was ~= mod.name and has_data(was, true) then return rename_mod(was, mod.name, is_running) end
+    if was ~= mod.name and has_data(was, true) then
+      rename_mod(self, was, mod.name, is_running)
+      return true
+    end
   end
-  if is_running or history_of(mod.name) or has_data(mod.name) then return end
+  return false
+end
+
+--- Raises if a new mod looks like an absent one that has data, renamed without `was`.
+---@param new mw.Generation[] mods that this database has never seen
+---@param present table<string, mw.Generation>
+local function refuse_undeclared_renames(new, present)
+  local absent = {}
   for _, columns in ipairs(db.read "SELECT substr(name, 8) FROM facts WHERE name GLOB 'schema *'") do
-    local other = columns[1]
-    if
-      not present[other]
-      and is_same_mod(assert(history_of(other)), mod, (lineage.trace(types, {})))
-      and has_data(other)
-    then
-      local advice = 'If it is that mod renamed, add was = "%s" to its manifest. If not, give it a version above %s'
-      text.fail(
-        "%s/mod.lua:1: this mod is new, and would start empty beside the unused data of %s, which has its shape. %s",
-        mod.name,
-        other,
-        advice:format(other, assert(history_of(other)).version)
-      )
+    local name = columns[1]
+    if not present[name] and has_data(name) then absent[#absent + 1] = { name = name, history = history_of(name) } end
+  end
+  for _, mod in ipairs(absent[1] and new or {}) do
+    local types = lineage.trace(rows.types_of(mod.schema), {})
+    for _, old in ipairs(absent) do
+      if is_same_mod(old.history, mod, types) then
+        local advice = 'If it is that mod renamed, add was = "%s" to its manifest. If not, give it a version above %s'
+        text.fail(
+          "%s/mod.lua:1: this mod is new, and would start empty beside the unused data of %s, which has its shape. %s",
+          mod.name,
+          old.name,
+          advice:format(old.name, old.history.version)
+        )
+      end
     end
   end
 end
 
+--- Gives each mod that is being loaded the data of the mod that its manifest says it was.
+---@param mods mw.Generation[]
+---@param loaded table<string, mw.Generation> the mods that run now
+function Renames:adopt_mods(mods, loaded)
+  local present, new = {}, {}
+  for _, group in ipairs { loaded, mods } do
+    for _, mod in pairs(group) do
+      present[mod.name] = mod
+    end
+  end
+  refuse_both_names(present)
+  for _, mod in ipairs(mods) do
+    local is_running = loaded[mod.name] ~= nil
+    local is_known = take_over_data(self, mod, is_running) or is_running or history_of(mod.name) or has_data(mod.name)
+    if not is_known then new[#new + 1] = mod end
+  end
+  if new[1] then refuse_undeclared_renames(new, present) end
+end
+
+--- Whether a value, or any item of it, has data in the field that a suspected rename drops.
 ---@param value any
 ---@param suspect mw.Suspect
----@param from integer how much of its path is behind
+---@param from integer how many steps of the suspect's path lead to `value`
 ---@return boolean
 local function has_data_at(value, suspect, from)
   if type(value) ~= "table" then return false end
@@ -140,12 +185,14 @@ local function has_data_at(value, suspect, from)
   return adapt.is_data(value[suspect.old], suspect.default)
 end
 
---- A named save from before a rename has the data under the old name, and would give it to that name's new owner.
+--- Raises if a field's earlier name is used again while a named save still has data under it, because restoring that
+--- save would give the data to the wrong field.
+---@param self mw.Renames
 ---@param mod string
 ---@param suspect mw.Suspect
-local function refuse_reuse(mod, suspect)
+local function refuse_reuse(self, mod, suspect)
   for _, columns in ipairs(db.read "SELECT name FROM saves") do
-    for _, row in ipairs(rows.read(mod .. "." .. suspect.path[1], columns[1])) do
+    for _, row in ipairs(rows.read(self.database, mod .. "." .. suspect.path[1], columns[1])) do
       if has_data_at(row.fields, suspect, 1) then
         local problem = '%s/schema.mw:1: "%s" is an earlier name of "%s", and still means that in the save "%s". '
         text.fail(problem .. "Choose another name, or forget that save", mod, suspect.old, suspect.new, columns[1])
@@ -154,12 +201,12 @@ local function refuse_reuse(mod, suspect)
   end
 end
 
---- Raises if what a suspect drops has data.
+--- Raises if a suspected rename would drop a type or a field that has data.
 ---@param mod string
 ---@param suspect mw.Suspect
----@param found mw.Row[] of the type that it is in, or that it is
-function renames.refuse_if_lost(mod, suspect, found)
-  local path, is_setting = suspect.path, suspect.path[1] == SETTINGS
+---@param found mw.Row[] the rows of the type concerned
+function Renames:refuse_if_lost(mod, suspect, found)
+  local path, is_setting = suspect.path, suspect.path[1] == rows.SETTINGS
   for _, row in ipairs(found) do
     if
       not path[1]
@@ -186,53 +233,54 @@ end
 ---@param mod string
 ---@param name string
 ---@param old string
-function renames.refuse_merge(mod, name, old)
+function Renames:refuse_merge(mod, name, old)
   local advice = 'First, without was(%s), either despawn each %s, or erase each %s with "ctl purge"'
   local problem = "%s/schema.mw:1: both %s and its earlier name %s have entities. " .. advice
   text.fail(problem, mod, name, old, old, name, old)
 end
 
---- Traces a mod's schema from its last load, saves that, and renames the rows on disk of each type that was renamed.
+--- Compares a mod's schema with that of its last load, records the new one, and moves the saved rows of each renamed
+--- type to its new name.
 ---@param mod mw.Generation
 ---@param types table<string, mw.EntityType> its own, with the settings
 ---@return table<string, mw.Lineage> by type
----@return mw.Suspect[] suspects among fields, for the caller who has their rows
----@return table<string, true> heirs the types that have just been given live rows on disk
-function renames.trace(mod, types)
-  local history, prefix, among_fields, heirs = history_of(mod.name), mod.name .. ".", {}, {}
+---@return mw.Suspect[] suspects possible renames of fields, which the caller checks once it has the rows
+---@return table<string, true> inheritors the types that have just been given live rows on disk
+function Renames:trace(mod, types)
+  local history, prefix, among_fields, inheritors = history_of(mod.name), mod.name .. ".", {}, {}
   local nodes, suspects = lineage.trace(types, history and history.types or {})
   for _, suspect in ipairs(suspects) do
     if suspect.is_reuse then
-      refuse_reuse(mod.name, suspect)
+      refuse_reuse(self, mod.name, suspect)
     elseif suspect.path[1] then
       among_fields[#among_fields + 1] = suspect
     else
-      renames.refuse_if_lost(mod.name, suspect, rows.read(prefix .. suspect.old))
+      self:refuse_if_lost(mod.name, suspect, rows.read(self.database, prefix .. suspect.old))
     end
   end
   for name in pairs(types) do
     for old in pairs(nodes[name].formerly) do
       local query = "SELECT 1 FROM entities WHERE save = '' AND type = ? LIMIT 1"
-      local has_old = database.value(query, prefix .. old) ~= nil
-      if has_old and database.value(query, prefix .. name) then renames.refuse_merge(mod.name, name, old) end
-      heirs[name] = heirs[name] or has_old or nil
+      local has_old = sql.value(query, prefix .. old) ~= nil
+      if has_old and sql.value(query, prefix .. name) then self:refuse_merge(mod.name, name, old) end
+      inheritors[name] = inheritors[name] or has_old or nil
       local everywhere = "save IN (SELECT '' UNION SELECT name FROM saves) AND type = ?2"
-      database.update("entities", "type", "?1", everywhere, prefix .. name, prefix .. old)
+      sql.update("entities", "type", "?1", everywhere, prefix .. name, prefix .. old)
     end
   end
-  database.set_fact("schema " .. mod.name, {
+  sql.set_fact("schema " .. mod.name, {
     types = nodes,
     version = mod.snapshot.manifest.version,
     hash = mod.snapshot.hash,
     formerly = history and history.formerly or {},
   })
-  return nodes, among_fields, heirs
+  return nodes, among_fields, inheritors
 end
 
---- What a running mod has saved data for, but does not declare.
+--- Lists the types and fields that a running mod has saved data for, but no longer declares.
 ---@param mod mw.Generation
 ---@return string[] names
-function renames.hidden(mod)
+function Renames:hidden(mod)
   local names, query = {}, "SELECT DISTINCT substr(type, ?) FROM entities WHERE save = '' AND type GLOB ? ORDER BY 1"
   for _, columns in ipairs(db.read(query, #mod.name + 2, mod.name .. ".*")) do
     local type = columns[1]
@@ -246,4 +294,4 @@ function renames.hidden(mod)
   return names
 end
 
-return renames
+return Renames

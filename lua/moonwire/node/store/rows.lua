@@ -1,8 +1,8 @@
---- Saved rows on their way back into the world, and rows on their way to a newer version of their type.
+--- Reads saved rows, puts them back into the world, and migrates rows to a newer version of their type.
 local adapt = require "moonwire.node.store.adapt"
-local database = require "moonwire.node.store.database"
+local copy = require "moonwire.node.base.copy"
 local db = require "moonwire.sys.db"
-local errors = require "moonwire.node.errors"
+local errors = require "moonwire.node.base.errors"
 local plain = require "moonwire.sys.plain"
 local text = require "moonwire.shared.text"
 local vms = require "moonwire.sys.vms"
@@ -14,10 +14,10 @@ local world = require "moonwire.sys.world"
 ---@field version integer
 ---@field fields table<string, any>
 ---@field named table<string, true> the fields that it has, since a value may be nil
----@field inherited table[][]? the lists from mw.show that its ancestors had
+---@field inherited table[][]? the audiences that mw.show had given its ancestors
 ---@field entity any once it is in the world
----@field restoring boolean? its fields come from here, and not from the world
----@field converting boolean? likewise, but they are its own under new names or in new forms
+---@field restoring boolean? its entity is to be filled from this row, which was read from disk
+---@field converting boolean? its entity is to be refilled with its own values, under new names or in new types
 
 ---@class mw.Batch the rows of one type
 ---@field mod string
@@ -32,8 +32,19 @@ local REMEDY = ". Start with the old schema and change the value, or add a migra
 local INHERITED, AUDIENCE = "$inherited", "$audience"
 
 local rows = {
+  --- The type name under which a mod's settings are kept, as the only row of a table.
+  SETTINGS = "$settings",
   NO_WAY_BACK = 'Mend the newer version instead. If its migration was wrong, then restore the save "before-…"',
 }
+
+--- Returns a schema's entity types, with its settings as one more.
+---@param schema mw.Schema
+---@return table<string, mw.EntityType>
+function rows.types_of(schema)
+  local types = copy(schema.entities)
+  types[rows.SETTINGS] = { fields = schema.settings, saved = true, version = schema.settings_version }
+  return types
+end
 
 ---@param id integer
 ---@param key string
@@ -52,11 +63,12 @@ local function decode(id, key, version, data)
   return row
 end
 
---- A type's rows on disk.
+--- Reads a type's rows from disk. Raises if one is damaged.
+---@param database mw.Database
 ---@param type string
 ---@param save string? by default the live data
 ---@return mw.Row[]
-function rows.read(type, save)
+function rows.read(database, type, save)
   local is_intact = "checksum IS checksum(id, type, version, key, fields)"
   local found = db.read(
     ("SELECT id, key, version, fields, %s FROM entities WHERE save = ? AND type = ? ORDER BY id"):format(is_intact),
@@ -66,14 +78,14 @@ function rows.read(type, save)
   for index, columns in ipairs(found) do
     local ok, row = errors.catch(decode, table.unpack(columns, 1, 4))
     if not ok or columns[5] == 0 then
-      database.refuse(database.path, ("the row of %s #%s is damaged"):format(type, columns[1]))
+      database:refuse(database.path, ("the row of %s #%s is damaged"):format(type, columns[1]))
     end
     found[index] = row
   end
   return found
 end
 
---- A table's rows as they are now, before its layout changes.
+--- Copies a table's rows out of the world, before its layout changes.
 ---@param layout mw.TableLayout
 ---@return mw.Row[]
 function rows.capture(layout)
@@ -86,18 +98,18 @@ function rows.capture(layout)
   return found
 end
 
---- Raises with the row's name.
+--- Raises an error that names the row.
 ---@param batch mw.Batch
 ---@param row mw.Row
 ---@param problem any
 local function fail(batch, row, problem)
   local key = plain.decode(row.key)
-  local which = batch.name:find "^%$" and "a setting's value"
+  local which = batch.name == rows.SETTINGS and "a setting's value"
     or ("%s #%d%s"):format(batch.name, row.id, key and (' (key "%s")'):format(key) or "")
   text.fail("%s/schema.mw: %s %s", batch.mod, which, problem)
 end
 
---- Gives rows the names and forms of their type's declared fields.
+--- Converts a batch's rows to the names and types of the declared fields.
 ---@param batch mw.Batch
 ---@param declared mw.Field[]
 ---@param nodes table<string, mw.Lineage>
@@ -114,7 +126,7 @@ function rows.adapt(batch, declared, nodes)
   end
 end
 
---- An entity that loses its ancestors, without a mod asking for that, stays as hidden as they kept it.
+--- Narrows an entity's audience to that of its former ancestors, so that losing them reveals it to nobody.
 ---@param entity any
 ---@param inherited table[][]?
 local function inherit_audience(entity, inherited)
@@ -137,7 +149,7 @@ function rows.detach(entity)
   entity.parent = nil
 end
 
---- A field that the row lacks, or that is transient, takes its default.
+--- Copies a row into its entity. A field that the row lacks, or that is transient, takes its default.
 ---@param batch mw.Batch
 ---@param row mw.Row
 local function fill(batch, row)
@@ -155,29 +167,23 @@ local function fill(batch, row)
   end
 end
 
---- Puts saved rows into the world. All exist before any gets its fields, since they refer to each other.
---- An older row gets what fits for now, and the rest from `migrate`.
+--- Puts saved rows into the world. All the entities are created before any is filled, since they refer to each other.
+--- A row of an older version gets the values that fit, and `migrate` supplies the rest.
 ---@param batches mw.Batch[]
 function rows.restore(batches)
   for _, batch in ipairs(batches) do
     for _, row in ipairs(batch.rows) do
       if row.version > batch.layout.version then
-        fail(
-          batch,
-          row,
-          ("has version %d, which is newer than the schema's %d. "):format(row.version, batch.layout.version)
-            .. rows.NO_WAY_BACK
+        local problem = ("has version %d, which is newer than the schema's %d. "):format(
+          row.version,
+          batch.layout.version
         )
+        fail(batch, row, problem .. rows.NO_WAY_BACK)
       end
       if not row.entity then
         local ok, entity = errors.catch(world.revive, batch.layout.id, row.id, row.key)
-        if not ok then
-          fail(
-            batch,
-            row,
-            "cannot be restored: " .. entity .. ". Despawn that one first, or erase this one with ctl purge"
-          )
-        end
+        local advice = ". Despawn that one first, or erase this one with ctl purge"
+        if not ok then fail(batch, row, "cannot be restored: " .. entity .. advice) end
         row.entity, row.restoring = entity, true
       end
     end
@@ -193,7 +199,7 @@ end
 ---@param batch mw.Batch
 ---@param row mw.Row
 local function migrate_row(batch, row)
-  local fields, is_settings = {}, batch.name:find "^%$" -- a setting that is nil follows its default
+  local fields, is_settings = {}, batch.name == rows.SETTINGS -- a setting that is nil follows its default
   for _, field in ipairs(batch.layout.fields) do
     local is_kept = row.named[field.name] and not field.transient
     local fresh = not is_kept and not field.hidden and not field.name:find "^%$" and not is_settings

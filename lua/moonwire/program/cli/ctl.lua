@@ -21,8 +21,8 @@ local function run(folder, words, as_json)
     io.stdout:write(json.encode(result.data), "\n"):flush()
   elseif result.ok then
     io.stdout:write(result.text:gsub("[^\n]+", text.clean), "\n"):flush()
-    for _, aside in ipairs(result.data.asides or {}) do -- so that $(moonwire ctl invite) is the invite alone
-      io.stderr:write(text.clean(aside), "\n")
+    for _, remark in ipairs(result.data.remarks or {}) do -- so that $(moonwire ctl invite) is the invite alone
+      io.stderr:write(text.clean(remark), "\n")
     end
   else
     io.stderr:write("moonwire: ", text.clean_lines(result.text), "\n")

@@ -43,7 +43,7 @@ function find.start(flags)
   local reader, cache = core.node(), select(2, home.folders(flags))
   local search = { found = {} }
   search.survey = Survey.new(function(sighting)
-    local card = sighting.card and reader:call("read_card", sighting.card, flags.mods, cache)
+    local card = sighting.card and reader:call("read_listing", sighting.card, flags.mods, cache)
     local ping_ms = card and math.floor(sighting.ping_ms + 0.5)
     merge(search.found, { target = sighting.target, source = sighting.source, card = card, ping_ms = ping_ms })
   end)

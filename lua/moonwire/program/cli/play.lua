@@ -187,7 +187,7 @@ end
 ---@param show fun(notice: mw.Notice)
 local function show_invite(server, show)
   local data = server:call("ctl", { "invite" }, "the host", true).data
-  local more = data.asides[1] and " (" .. table.concat(data.asides, "; ") .. ")" or ""
+  local more = data.remarks[1] and " (" .. table.concat(data.remarks, "; ") .. ")" or ""
   show { type = "chat", text = ('The invite, for "moonwire join"%s:'):format(more), style = "grey" }
   show { type = "chat", text = data.invite, style = "cyan" }
 end
@@ -219,7 +219,7 @@ function play.host(flags)
     local words = text.words(line)
     if table.remove(words, 1) ~= "/ctl" then return type_line(node, line) end
     operate(words, "the host", function(result)
-      for row in table.concat({ result.text, table.unpack(result.data.asides or {}) }, "\n"):gmatch "[^\n]+" do
+      for row in table.concat({ result.text, table.unpack(result.data.remarks or {}) }, "\n"):gmatch "[^\n]+" do
         show { type = "chat", text = row, style = result.ok and "dim" or "red" }
       end
     end)

@@ -14,7 +14,6 @@ local FILES = {
   ["/dashboard.js"] = { "text/javascript", "moonwire.program.http.page.dashboard.js" },
   ["/dashboard.css"] = { "text/css", "moonwire.program.http.page.dashboard.css" },
 }
-local ACTS = { ["/api/reload"] = "reload", ["/api/rollback"] = "rollback", ["/api/kick"] = "kick" }
 
 ---@param status integer
 ---@param kind string
@@ -89,11 +88,22 @@ local function cached(make)
   end
 end
 
+--- The `ctl` commands whose declarations offer them to the dashboard.
+---@param node mw.CoreNode
+---@return table<string, string> names by route
+local function list_commands(node)
+  local commands = {}
+  for _, command in ipairs(node:call "ctl_commands") do
+    if command.dashboard then commands["/api/" .. command.name] = command.name end
+  end
+  return commands
+end
+
 ---@param node mw.CoreNode
 ---@param token string
 ---@return mw.HttpHandler
 return function(node, token)
-  local history = record_history(node)
+  local history, commands = record_history(node), list_commands(node)
   local get_metrics = cached(function() return metrics(node:call("overview", false)) end)
   local get_state = cached(function(part)
     local state = node:call("overview", true, part ~= "" and part or nil)
@@ -102,10 +112,11 @@ return function(node, token)
   end)
 
   return function(method, path, name, authorization, from)
-    local is_api, known = ACTS[path] or path == "/api/state", FILES[path] or path == "/metrics" or path == "/healthz"
+    local is_api, known =
+      commands[path] or path == "/api/state", FILES[path] or path == "/metrics" or path == "/healthz"
     if not is_api and not known then return refuse(404, "there is no such page") end
-    if (method == "HEAD" and "GET" or method) ~= (ACTS[path] and "POST" or "GET") then
-      return refuse(405, ("this takes %s"):format(ACTS[path] and "POST" or "GET"))
+    if (method == "HEAD" and "GET" or method) ~= (commands[path] and "POST" or "GET") then
+      return refuse(405, ("this takes %s"):format(commands[path] and "POST" or "GET"))
     end
     if FILES[path] then return respond(200, FILES[path][1], (require(FILES[path][2]))) end
     if loop.is_stopping() then return respond(503, "text/plain", "stopping\n") end
@@ -116,9 +127,9 @@ return function(node, token)
       return refuse(401, 'this needs the token; "moonwire ctl dashboard" prints it')
     end
     if #(name or "") > MAX_NAME_BYTES then return refuse(400, "that name is too long") end
-    if not ACTS[path] then return respond(200, "application/json", get_state(name or "")) end
+    if not commands[path] then return respond(200, "application/json", get_state(name or "")) end
     if not name or name:find "^%-%-" then return refuse(400, "this needs ?name=, with a mod or a player") end
-    local answer = node:call("ctl", { ACTS[path], name }, ("the dashboard at %s"):format(from))
+    local answer = node:call("ctl", { commands[path], name }, ("the dashboard at %s"):format(from))
     answer.data.ok, answer.data.text = answer.ok, answer.text
     return respond(answer.ok and 200 or 409, "application/json", json.encode(answer.data))
   end

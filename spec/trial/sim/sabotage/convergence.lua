@@ -1,6 +1,7 @@
 --- Some players are never sent one of the tables.
-local running = require "moonwire.node.mods.running"
 local connection = require "moonwire.sys.connection"
+
+local running = require("moonwire.node").node.running
 
 local subscribe = connection.subscribe
 function connection.subscribe(peer, table, on)

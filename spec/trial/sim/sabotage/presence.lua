@@ -1,7 +1,7 @@
 --- A connection that is replaced gets no `leave`.
-local running = require "moonwire.node.mods.running"
+local Running = require "moonwire.node.mods.running"
 
-local fire = running.fire
-function running.fire(event, ...)
-  if select(2, ...) ~= "replaced" then fire(event, ...) end
+local fire = Running.fire
+function Running:fire(event, ...)
+  if select(2, ...) ~= "replaced" then fire(self, event, ...) end
 end

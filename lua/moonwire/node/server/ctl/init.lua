@@ -1,55 +1,16 @@
---- Runs an operator's command, and logs who gave it. The modules beside this one define the commands.
-local chat = require "moonwire.node.server.chat"
-local columns = require "moonwire.shared.columns"
-local commands = require "moonwire.node.commands"
-local lobby = require "moonwire.node.server.lobby"
-local outbox = require "moonwire.node.outbox"
-local running = require "moonwire.node.mods.running"
-local saving = require "moonwire.node.server.saving"
+--- Runs an operator's command, and logs who gave it. declarations.lua lists the commands.
+local declarations = require "moonwire.node.server.ctl.declarations"
 local text = require "moonwire.shared.text"
 local transaction = require "moonwire.sys.transaction"
-local verbs = require "moonwire.node.server.ctl.verbs"
-require "moonwire.node.server.ctl.admin"
-require "moonwire.node.server.ctl.complete"
-require "moonwire.node.server.ctl.deploys"
-require "moonwire.node.server.ctl.inspect"
-require "moonwire.node.server.ctl.invite"
-require "moonwire.node.server.ctl.saving"
-require "moonwire.node.server.ctl.settings"
-require "moonwire.node.server.ctl.status"
+
+local FLAGS = { ["--dry-run"] = true, ["--test"] = true, ["--force"] = true }
+
+local ctl = {}
 
 ---@class mw.Answer
 ---@field ok boolean
 ---@field text string for people
 ---@field data table for `--json`
-
-verbs.query("help", "this list", function()
-  local rows = {}
-  for index, name in ipairs(text.sorted_keys(verbs.all)) do
-    rows[index] = { verbs.all[name].usage, verbs.all[name].help }
-  end
-  local lines = commands.help(function() return true end)
-  local all = columns(rows) .. (lines[1] and "\n\nThe mods' commands:\n" .. table.concat(lines, "\n") or "")
-  return all, { text = all }
-end)
-
-verbs.act("stop [REASON...]", "save, tell the players, and exit", function(args)
-  outbox.push { type = "stop", text = text.cut(table.concat(args, " "), 500) }
-  return "stopping", {}
-end)
-
--- The program has the config file, and answers this itself.
-verbs.act(
-  "reread [--dry-run]",
-  "read the config file again and reload all mods, as SIGHUP does",
-  function() error("this server has no config file", 0) end
-)
-
-verbs.query("dashboard", "the dashboard's address, with its token", function()
-  local url = verbs.dashboard
-    or text.fail "there is no dashboard; the moonwire program serves one with --http HOST:PORT"
-  return url, { url = url }
-end)
 
 ---@param words string[]
 ---@return string
@@ -61,41 +22,85 @@ local function as_line(words)
   return table.concat(quoted, " ")
 end
 
+---@param name string
+---@param command mw.CtlCommand? nil for a mod's command, which takes no flags
+---@param args string[]
+local function check_arguments(name, command, args)
+  if command and (#args < command.least or #args > command.most) then text.fail("usage: %s", command.usage) end
+  for _, word in ipairs(args) do
+    local is_taken = command and command.usage:find(word, 1, true)
+    if FLAGS[word] and not is_taken then text.fail("%s does not take %s", name, word) end
+  end
+end
+
+--- Returns what the log says of a command, or nil if the command changes nothing.
+---@param command mw.CtlCommand? nil for a mod's command
+---@param words string[]
+---@return string?
+local function audit_line(command, words)
+  if command and command.acts ~= true and #words - 1 < (command.acts or math.huge) then return nil end
+  if command and command.is_secret and words[2] ~= "off" then return command.name .. " (hidden)" end
+  return as_line(words)
+end
+
+--- Runs one of ctl's own commands, or else a mod's.
+---@param server mw.Server
 ---@param words string[]
 ---@param who string
----@param logged boolean?
+---@param is_audited boolean?
 ---@return string text
 ---@return table data
-local function run(words, who, logged)
+local function dispatch(server, words, who, is_audited)
   local name, args = words[1] or "help", { table.unpack(words, 2) }
-  local verb = verbs.all[name]
-  if verb and (#args < verb.least or #args > verb.most) then text.fail("usage: %s", verb.usage) end
-  for _, word in ipairs(args) do
-    local is_flag = word == "--dry-run" or word == "--test" or word == "--force"
-    if is_flag and not (verb and verb.usage:find(word, 1, true)) then text.fail("%s does not take %s", name, word) end
+  local command = declarations.by_name[name]
+  check_arguments(name, command, args)
+  local mod_command, rest = server.commands:split(("/%s %s"):format(name:gsub("^/", ""), as_line(args)))
+  if not command and not server.commands:collect()[mod_command] then
+    text.fail('unknown command "%s"%s', name, (text.hint(name, declarations.by_name):gsub("^$", '; "help" lists them')))
   end
-  local command, rest = commands.split(("/%s %s"):format(name:gsub("^/", ""), as_line(args)))
-  if not verb and not commands.collect(running.list)[command] then
-    text.fail('unknown command "%s"%s', name, (text.hint(name, verbs.all):gsub("^$", '; "help" lists them')))
-  end
-  if not logged and (not verb or #args >= verb.acts_from) then
-    outbox.audit(who, name == "password" and args[1] ~= "off" and "password (hidden)" or as_line(words))
-  end
-  if verb then return verb.run(args, who) end
-  local answer = chat.operate(command, rest)
+  local line = not is_audited and audit_line(command, words)
+  if line then server.outbox:audit(who, line) end
+  if command then return command.run(server, args, who, command) end
+  local answer = server.chat:operate(mod_command, rest)
   return answer, { text = answer }
 end
 
+--- Runs a command, and commits what it did before it answers.
+---@param server mw.Server
 ---@param words string[]
 ---@param who string?
----@param logged boolean? the host has logged the act that this is a part of
+---@param is_audited boolean? the host has already logged the act that this is a part of
 ---@return mw.Answer
-return function(words, who, logged)
-  local acts = outbox.acts
-  local ok, message, data = pcall(run, words, who or "the operator", logged)
-  transaction.settle() -- what the command left to do may write too
-  if not saving.commit() then return { ok = false, text = saving.failure, data = { error = saving.failure } } end
-  lobby.tend()
-  if not ok and outbox.acts > acts then outbox.log("info", nil, "that was refused: " .. message:match "[^\n]*") end
+function ctl.run(server, words, who, is_audited)
+  local acts = server.outbox.audited
+  local ok, message, data = pcall(dispatch, server, words, who or "the operator", is_audited)
+  transaction.settle() -- the command's effects may write too
+  if not server.saving:commit() then
+    return { ok = false, text = server.saving.failure, data = { error = server.saving.failure } }
+  end
+  server.lobby:update_listing()
+  if not ok and server.outbox.audited > acts then
+    server.outbox:log("info", nil, "that was refused: " .. message:match "[^\n]*")
+  end
   return { ok = ok, text = message, data = data or { error = message } }
 end
+
+--- Returns the declarations as plain data, for the dashboard and the reference.
+---@return table[]
+function ctl.describe()
+  local list = {}
+  for index, command in ipairs(declarations.list) do
+    list[index] = {
+      name = command.name,
+      arguments = command.arguments,
+      usage = command.usage,
+      help = command.help,
+      details = command.details,
+      group = command.group,
+      dashboard = command.dashboard,
+    }
+  end
+  return list
+end
+
+return ctl

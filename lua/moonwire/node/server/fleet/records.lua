@@ -1,20 +1,21 @@
---- What a server must remember of its fleet across a crash. These are rows of `facts`, named "fleet KIND NAME", so
---- that restoring a named save neither repeats nor loses one.
-local database = require "moonwire.node.store.database"
+--- What a server must remember about its fleet across a crash. The records are rows of `facts`, named "fleet KIND
+--- NAME". Named saves do not copy that table, so restoring one neither repeats nor loses a record.
 local db = require "moonwire.sys.db"
 local plain = require "moonwire.sys.plain"
+local sql = require "moonwire.node.store.sql"
 
 local records = {}
 
 ---@param kind string
 ---@param name string
 ---@param record table? nil removes it
-function records.put(kind, name, record) database.set_fact(("fleet %s %s"):format(kind, name), record) end
+function records.put(kind, name, record) sql.set_fact(("fleet %s %s"):format(kind, name), record) end
 
 ---@param kind string
 ---@return integer
 function records.count(kind)
-  return db.read("SELECT count(*) FROM facts WHERE name > ? AND name < ?", "fleet " .. kind, "fleet " .. kind .. "~")[1][1]
+  local prefix = "fleet " .. kind
+  return sql.value("SELECT count(*) FROM facts WHERE name > ? AND name < ?", prefix, prefix .. "~")
 end
 
 ---@param kind string

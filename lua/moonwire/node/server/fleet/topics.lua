@@ -1,48 +1,62 @@
 --- The services behind `mw.fleet.publish` and `subscribe`. A message is its sender's name and an encoded value.
 local crypto = require "moonwire.crypto"
-local jobs = require "moonwire.node.server.fleet.jobs"
-local link = require "moonwire.node.server.fleet.link"
+local generation = require "moonwire.node.mods.generation"
 local plain = require "moonwire.sys.plain"
-local running = require "moonwire.node.mods.running"
 local vms = require "moonwire.sys.vms"
 
-local topics = {}
+---@class mw.Topics
+---@field jobs mw.Jobs
+---@field link mw.FleetLink
+---@field running mw.Running
+---@field subscribed table<string, {mod: string, topic: string}> by subject
+local Topics = {}
+Topics.__index = Topics
 
-local heard = {} ---@type table<string, {mod: string, topic: string}> by subject
+---@param server mw.Server
+---@return mw.Topics
+function Topics.new(server)
+  return setmetatable({
+    jobs = server.jobs,
+    link = server.link,
+    running = server.running,
+    subscribed = {},
+  }, Topics)
+end
 
+---@param self mw.Topics
 ---@param mod string
 ---@param topic string
 ---@return string
-local function subject_of(mod, topic)
-  return ("moonwire.topic.%s.t%s"):format(running.fleet_name(running.newest(mod)), crypto.base64(topic))
+local function subject_of(self, mod, topic)
+  return ("moonwire.topic.%s.t%s"):format(generation.fleet_name(self.running:newest(mod)), crypto.base64(topic))
 end
 
---- A subscription that a reload has ended is given up at its next message.
+--- Gives a message to the mod that subscribed. If a reload has ended the subscription, it stops listening.
 ---@param subject string
 ---@param message string
-function link.on_message(subject, message)
-  local entry = heard[subject]
-  local mod = entry and running.by_name[entry.mod]
+function Topics:deliver(subject, message)
+  local entry = self.subscribed[subject]
+  local mod = entry and self.running.by_name[entry.mod]
   if not entry or (mod and vms.call(mod.slot, "fleet_message", entry.topic, plain.decode(message))) then return end
-  heard[subject] = nil
-  link.listen(subject, false)
+  self.subscribed[subject] = nil
+  self.link:listen(subject, false)
 end
 
 ---@param mod string
 ---@param topic string
-function topics.subscribe(mod, topic)
-  local subject = subject_of(mod, topic)
-  if not heard[subject] then link.listen(subject, true) end
-  heard[subject] = { mod = mod, topic = topic }
+function Topics:subscribe(mod, topic)
+  local subject = subject_of(self, mod, topic)
+  if not self.subscribed[subject] then self.link:listen(subject, true) end
+  self.subscribed[subject] = { mod = mod, topic = topic }
 end
 
 ---@param mod string
 ---@param topic string
 ---@param data string
-function topics.publish(mod, topic, data)
-  local subject, message = subject_of(mod, topic), plain.encode(topic, link.name, data)
-  link.publish(subject, message)
-  jobs.start(function() link.on_message(subject, message) end)
+function Topics:publish(mod, topic, data)
+  local subject, message = subject_of(self, mod, topic), plain.encode(topic, self.link.name, data)
+  self.link:publish(subject, message)
+  self.jobs:start(function() self:deliver(subject, message) end)
 end
 
-return topics
+return Topics

@@ -1,0 +1,56 @@
+--- Control messages: a name and plain values, sent from one node's trusted VM to the other's.
+---
+--- server to client   name(text), welcome(player id, tick rate, offers), mods(offers), hello?(), live(mod, serial),
+---                    ready(), tell(text, style), denied(message, reason, text), resynced(),
+---                    pace(speed, paused, game time, tick time), peer_messages(on), peer_ready(mod, player),
+---                    peer(mod, name, data, sender), peer_denied(mod, name, reason), move(invite, name), stay()
+--- client to server   fetch(hash), hello(reports), line(text), resync(), runs(mods), peer(mod, name, data, to),
+---                    stay(why)
+local connection = require "moonwire.sys.connection"
+local errors = require "moonwire.node.base.errors"
+local plain = require "moonwire.sys.plain"
+local text = require "moonwire.shared.text"
+
+local control = {}
+
+---@param peer integer
+---@param name string
+---@param ... any
+function control.send(peer, name, ...) connection.control(peer, plain.encode(name, name, ...)) end
+
+local Malformed = {}
+
+--- Validates what a peer sent, inside a handler. If `ok` is false, the handler ends and the connection is closed.
+---@param ok any
+---@param what string names the fault for the peer
+function control.require(ok, what)
+  if not ok then error(setmetatable({ what = what }, Malformed)) end
+end
+
+---@param value any
+---@param most integer
+---@return boolean
+function control.is_text(value, most) return type(value) == "string" and #value <= most end
+
+--- Whether a value is a hash or a public key: 64 hex digits.
+---@param value any
+---@return boolean
+function control.is_hash(value) return type(value) == "string" and #value == 64 and value:find "^%x+$" ~= nil end
+
+--- Decodes a message and calls `handlers[name](subject, ...)`. A malformed message closes the connection.
+---@param peer integer
+---@param body string
+---@param handlers table<string, function>
+---@param subject any
+function control.dispatch(peer, body, handlers, subject)
+  local ok, problem = pcall(function()
+    local values = table.pack(errors.catch(plain.decode, body))
+    control.require(values[1] and handlers[values[2]], "an unknown control message")
+    handlers[values[2]](subject, table.unpack(values, 3, values.n))
+  end)
+  if ok then return end
+  if getmetatable(problem) ~= Malformed then text.fail("%s", problem) end
+  connection.close(peer, "malformed", assert(problem).what)
+end
+
+return control

@@ -1,0 +1,76 @@
+--- The lines that a player types: a client half's own commands run here, and all the rest go to the server.
+local Commands = require "moonwire.node.mods.commands"
+local roster = require "moonwire.sys.roster"
+local token_bucket = require "moonwire.node.base.token_bucket"
+local wording = require "moonwire.shared.wording"
+
+local MAX_HELD_LINES = 1000
+
+--- These are below the server's limits, so that a long paste is slowed down here and not dropped there.
+local LINES_PER_S, LINE_BURST = 8, 30
+
+---@class mw.ClientChat
+---@field commands mw.Commands
+---@field outbox mw.Outbox
+---@field running mw.Running
+---@field uplink mw.Uplink
+---@field held_lines string[] typed before `ready`, or faster than the server takes them
+---@field may_send fun(): boolean
+local ClientChat = {}
+ClientChat.__index = ClientChat
+
+---@param client mw.Client
+---@return mw.ClientChat
+function ClientChat.new(client)
+  return setmetatable({
+    commands = client.commands,
+    outbox = client.outbox,
+    running = client.running,
+    uplink = client.uplink,
+    held_lines = {},
+    may_send = token_bucket(LINES_PER_S, LINE_BURST),
+  }, ClientChat)
+end
+
+--- Shows the player a line.
+---@param message string
+---@param style string?
+function ClientChat:show(message, style) self.outbox:push { type = "chat", text = message, style = style } end
+
+--- Queues a line that the player typed.
+---@param line string
+function ClientChat:submit(line)
+  if not line:find "%S" then return end
+  if #line > Commands.MAX_LINE_BYTES or not utf8.len(line) then
+    local problem = ("A line is at most %d bytes of UTF-8; this one was not sent."):format(Commands.MAX_LINE_BYTES)
+    return self:show(problem, "red")
+  end
+  if self.uplink.phase == "closed" then return self:show(wording.offline, "red") end
+  if #self.held_lines == MAX_HELD_LINES then
+    return self:show("Too many lines are waiting; this one was not sent.", "red")
+  end
+  self.held_lines[#self.held_lines + 1] = line
+end
+
+---@param self mw.ClientChat
+---@param line string
+local function run_line(self, line)
+  local name, rest = self.commands:split(line)
+  if self.commands:run(name, roster.player(self.running.me), rest) then return end
+  for _, help in ipairs(name == "help" and self.commands:help(function() return true end) or {}) do
+    self:show(help, "dim")
+  end
+  self.uplink:send("line", line)
+end
+
+--- Runs the queued lines, as far as the rate allows.
+---@return boolean idle there were none
+function ClientChat:flush()
+  local idle = not self.held_lines[1]
+  while self.uplink.phase == "playing" and self.held_lines[1] and self.may_send() do
+    run_line(self, table.remove(self.held_lines, 1))
+  end
+  return idle
+end
+
+return ClientChat

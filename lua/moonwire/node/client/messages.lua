@@ -1,0 +1,96 @@
+--- What a client does with each control message from its server. base/control.lua lists them.
+---
+--- A connection goes from "connecting" to "loading" at `welcome`, and on to "playing" at `ready`.
+local connection = require "moonwire.sys.connection"
+local control = require "moonwire.node.base.control"
+local invite = require "moonwire.shared.invite"
+local roster = require "moonwire.sys.roster"
+local time = require "moonwire.sys.time"
+
+---@type table<string, fun(client: mw.Client, ...: any)>
+local messages = {}
+
+function messages.name(client, name)
+  control.require(control.is_text(name, 200), "a malformed name")
+  client.uplink.server_name = name
+end
+
+function messages.welcome(client, id, tick_hz, offers)
+  local valid = client.uplink.phase == "connecting" and math.type(id) == "integer" and roster.player(id)
+  control.require(valid and math.type(tick_hz) == "integer" and tick_hz >= 1 and tick_hz <= 1000, "a malformed welcome")
+  client.uplink.phase, client.running.me, client.running.tick_hz = "loading", id, tick_hz
+  time.set_tick(tick_hz)
+  client.mods:accept_offers(offers)
+  if not client.uplink.scripts then return end
+  local missing = not client.fetcher.allowed and client.fetcher:list_missing(offers) or {}
+  if not missing[1] then return client.mods:fetch_and_report() end
+  local why = "Downloads are off, and the server needs mods that you lack:\n" .. table.concat(missing, "\n")
+  connection.close(client.uplink.peer, "mods", why)
+end
+
+function messages.mods(client, offers)
+  control.require(client.uplink.phase ~= "connecting", "a list of mods before the welcome")
+  client.mods:accept_offers(offers)
+  if client.uplink.scripts then client.mods:fetch_and_report() end
+end
+
+messages["hello?"] = function(client) messages.mods(client, client.mods.offers) end
+
+function messages.live(client, name, serial)
+  client.mods:live(name, serial)
+  if client.uplink.phase == "playing" then client.peers:announce(client.mods.started) end
+end
+
+function messages.pace(client, speed, paused, game_s, tick_s)
+  local valid = type(speed) == "number" and speed > 0 and type(game_s) == "number" and type(tick_s) == "number"
+  control.require(valid and math.abs(speed + game_s + tick_s) < math.huge, "a malformed clock")
+  client.pace:set(speed, paused == true, game_s, tick_s)
+end
+
+function messages.ready(client)
+  control.require(client.uplink.phase == "loading", "a misplaced ready")
+  client.uplink.phase = "playing"
+  connection.gate(client.uplink.peer, 0, "open")
+  client.mods:start_own()
+  client.peers:announce(client.mods.started)
+  for name in pairs(client.running.traced) do
+    if not client.running.by_name[name] then
+      client.outbox:log("warn", nil, ("there is no mod %s here to trace"):format(name))
+    end
+  end
+  client.watcher:check()
+  client.outbox:push { type = "ready", server = client.uplink.server_name }
+  client.running:fire "ready"
+end
+
+function messages.resynced(client) client.running:fire "resync" end
+
+function messages.tell(client, message, style)
+  control.require(control.is_text(message, 8000) and control.is_text(style or "", 32), "a malformed line")
+  client.chat:show(message, style)
+end
+
+function messages.denied(client, name, reason, why)
+  control.require(
+    control.is_text(name, 400) and control.is_text(reason, 32) and control.is_text(why, 2048),
+    "a malformed denial"
+  )
+  client.requests:input_denied(name, reason, why)
+end
+
+function messages.move(client, address, name)
+  control.require(invite.read(address) and control.is_text(name, 32), "a malformed move")
+  client.outbox:push { type = "move", address = address, name = name }
+end
+
+function messages.stay(client) client.outbox:push { type = "stay" } end
+
+function messages.peer_messages(client, on) client.peers:set_enabled(on) end
+
+function messages.peer_ready(client, mod, id) client.peers:add(mod, id) end
+
+function messages.peer(client, mod, name, data, id) client.peers:receive(mod, name, data, id) end
+
+function messages.peer_denied(client, mod, name, reason) client.peers:denied(mod, name, reason) end
+
+return messages

@@ -1,0 +1,73 @@
+--- Gathers what the mods want shown into one screen, and runs the actions that the player chooses from it.
+local roster = require "moonwire.sys.roster"
+local vms = require "moonwire.sys.vms"
+
+---@class mw.ModScreen
+---@field panels {title: string, widgets: table[], slot: integer?}[]
+---@field keys {key: string, label: string, action: integer, slot: integer?}[]
+
+---@class mw.Screen: mw.ModScreen
+---@field phase "connecting"|"loading"|"playing"|"closed"
+---@field server string? its name
+---@field scripts boolean
+---@field progress {received: integer, size: integer}?
+---@field players {name: string, ping: integer, me: boolean}[]
+
+---@class mw.ScreenBuilder
+---@field fetcher mw.Fetcher
+---@field mods mw.ClientMods
+---@field running mw.Running
+---@field uplink mw.Uplink
+---@field last_screens table<string, mw.ModScreen> by mod; still shown while a new generation waits for its state
+local ScreenBuilder = {}
+ScreenBuilder.__index = ScreenBuilder
+
+---@param client mw.Client
+---@return mw.ScreenBuilder
+function ScreenBuilder.new(client)
+  return setmetatable({
+    fetcher = client.fetcher,
+    mods = client.mods,
+    running = client.running,
+    uplink = client.uplink,
+    last_screens = {},
+  }, ScreenBuilder)
+end
+
+---@return mw.Screen
+function ScreenBuilder:build()
+  local all = {
+    phase = self.uplink.phase,
+    server = self.uplink.server_name,
+    scripts = self.uplink.scripts,
+    progress = self.fetcher:progress(),
+    panels = {},
+    keys = {},
+    players = {},
+  }
+  for _, mod in ipairs(self.running.list) do
+    if self.mods.started[mod.name] then self.last_screens[mod.name] = vms.call(mod.slot, "screen") end
+    for section, items in pairs(self.last_screens[mod.name] or {}) do
+      for _, item in ipairs(items) do
+        item.slot = mod.slot
+        table.insert(all[section], item)
+      end
+    end
+  end
+  for index, player in ipairs(roster.players()) do
+    local id, name, _, ping = roster.facts(player)
+    all.players[index] = { name = name, ping = ping, me = id == self.running.me }
+  end
+  return all
+end
+
+--- Runs an action from the last screen.
+---@param slot integer
+---@param number integer
+---@param ... any
+---@return boolean found
+function ScreenBuilder:act(slot, number, ...)
+  return self.running.by_slot[slot] and vms.call(slot, "action", number, ...)
+end
+
+return ScreenBuilder

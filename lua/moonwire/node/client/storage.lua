@@ -1,0 +1,58 @@
+--- `mw.store` on a client. Its database is opened only when a mod first uses it.
+local budget = require "moonwire.sys.budget"
+local db = require "moonwire.sys.db"
+
+---@class mw.ClientStorage
+---@field database mw.Database
+---@field outbox mw.Outbox
+---@field running mw.Running
+---@field uplink mw.Uplink
+---@field values mw.Values
+---@field path string? without one, nothing outlives the node
+local ClientStorage = {}
+ClientStorage.__index = ClientStorage
+
+---@param client mw.Client
+---@param path string?
+---@return mw.ClientStorage
+function ClientStorage.new(client, path)
+  return setmetatable({
+    database = client.database,
+    outbox = client.outbox,
+    running = client.running,
+    uplink = client.uplink,
+    values = client.values,
+    path = path,
+  }, ClientStorage)
+end
+
+--- Runs a store operation for a mod. A client-only mod has one store wherever the player goes. A server's mod has one
+--- for each server, so that no server can read what another has kept by giving a mod the same name.
+---@param mod string
+---@param verb string a method of mw.Values
+---@param ... any
+---@return any ...
+function ClientStorage:call(mod, verb, ...)
+  if not self.database.path then budget.uncharged(self.database.open, self.database, self.path, false) end
+  local own = self.running:newest(mod)
+  local suffix = own.ids and "@" .. self.uplink.server_key or ""
+  for _, was in ipairs(own.snapshot.manifest.was) do
+    if self.values:has_any(was .. suffix) and not self.values:has_any(mod .. suffix) then
+      budget.uncharged(self.values.rename, self.values, was .. suffix, mod .. suffix)
+    end
+  end
+  return self.values[verb](self.values, mod .. suffix, ...)
+end
+
+--- Commits the changes. A failure is not worth ending the player's game for, so the changes are dropped with a message,
+--- and the database is opened afresh when it is next needed.
+function ClientStorage:commit()
+  local ok, problem = pcall(db.commit)
+  if ok then return end
+  local message = "cannot write to %s: %s. The last changes to mw.store are lost"
+  self.outbox:log("error", nil, message:format(self.database.path, problem))
+  self.database:close()
+  self.values:forget_sizes()
+end
+
+return ClientStorage

@@ -1,0 +1,119 @@
+--- A client's connection to its server: opening it, proving the password, and its end.
+local connection = require "moonwire.sys.connection"
+local control = require "moonwire.node.base.control"
+local crypto = require "moonwire.crypto"
+local errors = require "moonwire.node.base.errors"
+local goodbye = require "moonwire.node.client.goodbye"
+local invite = require "moonwire.shared.invite"
+local network = require "moonwire.sys.network"
+local plain = require "moonwire.sys.plain"
+local scram = require "moonwire.node.base.scram"
+local text = require "moonwire.shared.text"
+local time = require "moonwire.sys.time"
+
+---@class mw.Uplink
+---@field outbox mw.Outbox
+---@field running mw.Running
+---@field phase "connecting"|"loading"|"playing"|"closed"
+---@field peer integer the core's number for the connection
+---@field server_key string? in hex, once the handshake is done
+---@field server_name string?
+---@field scripts boolean whether this client runs the server's mods
+---@field options mw.JoinOptions
+---@field target mw.Target
+---@field greeting table what the client tells the server in the handshake
+---@field own_key string the player's public key
+local Uplink = {}
+Uplink.__index = Uplink
+
+---@param client mw.Client
+---@param options mw.JoinOptions
+---@return mw.Uplink
+function Uplink.new(client, options)
+  return setmetatable({
+    outbox = client.outbox,
+    running = client.running,
+    phase = "connecting",
+    peer = 1,
+    scripts = options.scripts ~= false,
+    options = options,
+    target = {},
+    greeting = {},
+    own_key = "",
+  }, Uplink)
+end
+
+---@param self mw.Uplink
+---@return integer? peer
+---@return string? problem
+local function connect(self)
+  local direct, relay = self.target.direct, self.target.relay
+  if relay then return network.call_room(relay.host, relay.port, self.options.host, self.options.port) end
+  return network.connect(direct.host, direct.port)
+end
+
+--- Starts connecting. With neither an address nor a relay, the host pairs this node with a server in memory instead.
+---@return string key the player's account
+function Uplink:open()
+  self.greeting = {
+    name = text.cut(self.options.name, 200),
+    scripts = self.scripts,
+    any_name = self.options.any_name,
+    pass = self.options.pass,
+    moves = self.options.moves,
+  }
+  self.own_key = network.identify(false, self.options.secret or crypto.random(), self.options.server_key)
+  network.set_greeting(plain.encode("greeting", self.greeting))
+  time.set_tick(self.running.tick_hz)
+  local direct, relay = self.options.host and { host = self.options.host, port = self.options.port }, self.options.relay
+  self.target = { direct = direct, relay = relay, key = self.options.server_key }
+  if direct or relay then
+    local ok, problem = connect(self)
+    if not ok then text.fail("cannot connect to %s: %s", invite.describe(self.target), problem) end
+  end
+  return text.hex(self.own_key)
+end
+
+--- Answers the server's challenge for a password. The proof is made only now, and holds only for this server's key.
+---@param id integer
+---@param payload string
+function Uplink:prove_password(id, payload)
+  local ok, challenge = errors.catch(plain.decode, payload)
+  local salt = ok and type(challenge) == "table" and challenge.salt or ""
+  if not self.options.password or not scram.is_salt(salt) then return end
+  local key = scram.stretch(salt, scram.digest(salt, self.options.password))
+  self.greeting.proof = scram.prove(key, (connection.facts(id)), self.own_key)
+  network.set_greeting(plain.encode("greeting", self.greeting))
+end
+
+---@param id integer
+function Uplink:opened(id)
+  self.peer, self.server_key = id, text.hex((connection.facts(id)))
+  self.outbox:push { type = "connected", key = self.server_key, route = select(5, connection.facts(id)) }
+end
+
+--- Ends the game, unless the handshake merely stalled, in which case it connects again.
+---@param id integer
+---@param reason string
+---@param detail string
+function Uplink:closed(id, reason, detail)
+  if reason == "stalled" and self.phase == "connecting" and not self.server_key and connect(self) then
+    self.peer = id + 1
+    return
+  end
+  self.phase = "closed"
+  self.running:stop_all()
+  self.outbox:push {
+    type = "closed",
+    reason = reason,
+    text = goodbye(reason, detail, self.target),
+    key = text.hex((connection.facts(id))),
+  }
+end
+
+--- Sends the server a control message.
+---@param name string
+---@param ... any
+function Uplink:send(name, ...) control.send(self.peer, name, ...) end
+
+return Uplink

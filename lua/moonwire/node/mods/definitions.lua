@@ -1,0 +1,124 @@
+--- Defines types, tables and messages in the core's catalog, and numbers them. Equal types are defined only once, so a
+--- reload that changes no layout touches no row, and one that goes back to an old layout costs no memory.
+local catalog = require "moonwire.sys.catalog"
+local copy = require "moonwire.node.base.copy"
+local rows = require "moonwire.node.store.rows"
+local signature = require "moonwire.shared.schema.signature"
+local text = require "moonwire.shared.text"
+local transaction = require "moonwire.sys.transaction"
+
+---@class mw.Definitions
+---@field built table<string, lightuserdata> the core's types, by signature
+---@field table_ids table<string, integer> by "mod.Type"
+---@field table_count integer
+---@field table_owners table<integer, string> by id: the table's slot, and whether it holds settings
+---@field message_ids table<string, integer> by signature
+---@field message_count integer
+local Definitions = {}
+Definitions.__index = Definitions
+
+---@return mw.Definitions
+function Definitions.new()
+  return setmetatable({
+    built = {},
+    table_ids = {},
+    table_count = 0,
+    table_owners = {},
+    message_ids = {},
+    message_count = 0,
+  }, Definitions)
+end
+
+---@param self mw.Definitions
+---@param of mw.Type
+---@return lightuserdata
+local function build(self, of)
+  local spec = copy(of) --[[@as table]]
+  spec.table = of.target and self.table_ids[of.target]
+  spec.element = of.element and build(self, of.element)
+  spec.fields = of.fields and {}
+  for index, field in ipairs(of.fields or {}) do
+    spec.fields[index] = copy(field)
+    spec.fields[index].type = field.type and build(self, field.type)
+  end
+  local key = signature(spec)
+  self.built[key] = self.built[key] or catalog.define_type(spec)
+  return self.built[key]
+end
+
+--- Makes sure that the core has a table for an entity type.
+---@param mod string
+---@param slot integer
+---@param name string
+---@param id integer? on a client, the server's number for it
+function Definitions:define_table(mod, slot, name, id)
+  local full, is_settings = mod .. "." .. name, name == rows.SETTINGS
+  local owner = ("%d %s"):format(slot, is_settings)
+  id = id or self.table_ids[full] or self.table_count + 1
+  if self.table_owners[id] ~= owner then
+    catalog.define_table(id, slot, full, is_settings)
+    self.table_count, self.table_owners[id] = self.table_count + 1, owner
+  end
+  self.table_ids[full] = id
+end
+
+---@param mod string
+---@param name string
+---@return integer
+function Definitions:table_id(mod, name) return self.table_ids[mod .. "." .. name] end
+
+--- Gives a renamed type its old table, inside the open transaction.
+---@param mod string
+---@param old string
+---@param new string
+---@param id integer
+function Definitions:rename_table(mod, old, new, id)
+  transaction.assign(self.table_ids, mod .. "." .. new, id)
+  transaction.assign(self.table_ids, mod .. "." .. old, nil)
+end
+
+--- Gives a table a layout, inside the open transaction. Raises if a row no longer fits.
+---@param mod string
+---@param name string
+---@param layout table an mw.TableLayout; this fills in its `id` and `type`
+---@param migrating boolean? if so, a value that does not fit is left for the migration
+---@return mw.TableLayout
+function Definitions:reshape(mod, name, layout, migrating)
+  layout.id = layout.id or self.table_ids[mod .. "." .. name]
+  layout.type = build(self, {
+    kind = "record",
+    name = mod .. "." .. (name == rows.SETTINGS and "settings" or name),
+    saved_as = mod .. "." .. name,
+    fields = layout.fields,
+    hidden = layout.hidden,
+    saved = layout.saved,
+    version = layout.version,
+  })
+  local problem, row, key = catalog.reshape(layout.id, layout.type, migrating)
+  if problem then
+    local which = name == rows.SETTINGS and "a setting's value" or ("%s #%d"):format(name, row)
+    if key and name ~= rows.SETTINGS then which = ('%s (key "%s")'):format(which, key) end
+    text.fail("%s/schema.mw: %s no longer fits: %s", mod, which, problem)
+  end
+  return layout
+end
+
+--- A message's id stands for its name and layout, so a message whose layout has changed gets a new one.
+---@param mod string
+---@param slot integer
+---@param message mw.Message
+---@param id integer? on a client, the server's number for it
+---@return integer
+function Definitions:define_message(mod, slot, message, id)
+  local name = mod .. "." .. message.name
+  local fields, reply = build(self, message.fields), message.reply and build(self, message.reply)
+  local key = signature { name, message.kind, fields, reply, id }
+  if not self.message_ids[key] then
+    catalog.define_message(id or self.message_count + 1, slot, name, message.kind, fields, reply)
+    self.message_count = self.message_count + 1
+    self.message_ids[key] = id or self.message_count
+  end
+  return self.message_ids[key]
+end
+
+return Definitions

@@ -1,0 +1,167 @@
+--- The commands for who may join: the server's name, password, cap, allow list and invites.
+local address = require "moonwire.shared.address"
+local columns = require "moonwire.shared.columns"
+local control = require "moonwire.node.base.control"
+local invite = require "moonwire.shared.invite"
+local text = require "moonwire.shared.text"
+local words = require "moonwire.node.server.ctl.commands.words"
+
+local DEFAULT_PASS, LAST_SECOND = "1d", 0xFFFFFFFF
+
+local SAVED = "A change is saved, and applies to those who join from then on. "
+  .. "A flag or the config file wins when it is next read."
+
+--- Changes and saves an option.
+---@param server mw.Server
+---@param key string
+---@param value any
+---@return string remark for the answer, if the change will not last
+local function change(server, key, value)
+  server.access:save(key, value)
+  if not server.access.overridden[key] then return "" end
+  return "; but a flag or the config file sets it too, and wins when it is next read"
+end
+
+---@param server mw.Server
+---@param word string a player
+---@param allowed boolean
+---@return string text
+---@return table data
+local function set_allowed(server, word, allowed)
+  local key, name = server.accounts:identify(word)
+  if not allowed and server.access.configured[key] then text.fail("%s is allowed by the config file", name) end
+  if not allowed and not server.access.allowed[key] then text.fail("%s is not on the allow list", name) end
+  server.access:allow(key, allowed)
+  local remark = server.access.values.allow_list and "" or ', which is off; "allowlist on" enforces it'
+  return ("%s is %s the allow list%s"):format(name, allowed and "on" or "no longer on", remark), { account = key }
+end
+
+---@type mw.CtlRun
+local function allow_list(server, args)
+  local remark, list, rows = args[1] and change(server, "allow_list", words.on_or_off(args[1])) or "", {}, {}
+  for index, key in ipairs(server.access:allow_list()) do
+    list[index] = { account = key, name = server.accounts.by_key[key] and server.accounts.by_key[key].name }
+    rows[index] = { key, list[index].name or "(has never joined)" }
+  end
+  local on = server.access.values.allow_list == true
+  local head = ("the allow list is %s, and has %d%s"):format(on and "on" or "off", #list, remark)
+  return rows[1] and head .. "\n" .. columns(rows) or head, { on = on, allowed = list }
+end
+
+---@type mw.CtlRun
+local function server_name(server, args)
+  local remark = args[1] and change(server, "name", table.concat(args, " ")) or ""
+  for _, session in ipairs(args[1] and server.sessions:all() or {}) do
+    control.send(session.peer, "name", server.access.values.name)
+  end
+  return server.access.values.name .. remark, { name = server.access.values.name }
+end
+
+---@type mw.CtlRun
+local function set_password(server, args)
+  local remark = args[1] and change(server, "password", args[1] ~= "off" and args[1] or "") or ""
+  local needed = server.password:is_needed()
+  return (needed and "joining needs a password" or "joining needs no password") .. remark, { password = needed }
+end
+
+---@type mw.CtlRun
+local function player_cap(server, args)
+  local remark = args[1] and change(server, "max_players", args[1]:find "^%d+$" and tonumber(args[1]) or args[1]) or ""
+  local cap, wanted = server.access:max_players(), server.access.values.max_players
+  if cap < wanted then remark = ("; %d after a restart%s"):format(wanted, remark) end
+  return ("at most %d players%s"):format(cap, remark), { max_players = cap }
+end
+
+--- Says why an invite might not work for a friend.
+---@param server mw.Server
+---@param target mw.Target
+---@return string?
+local function find_warning(server, target)
+  if target.relay and server.lobby.relay_state ~= "open" and server.lobby.relay_state ~= "connecting" then
+    return ("the relay %s is %s just now"):format(address.show(target.relay), server.lobby.relay_state)
+  elseif not target.relay and address.is_loopback(target.direct.host) then
+    return "it works only on this machine; for friends, start with --relay ADDRESS or --listen 0.0.0.0"
+  end
+end
+
+---@type mw.CtlRun
+local function make_invite(server, args)
+  if args[1] == "revoke" then
+    server.passes:revoke_all()
+    return "every pass so far is withdrawn", {}
+  end
+  local own = server.lobby.target
+  if not own.direct and not own.relay then error("this server is offline, so nobody can be invited", 0) end
+  server.password:poll(true) -- a password that is still being hashed would revoke this pass
+  local is_closed = server.password:is_needed() or server.access.values.allow_list
+  local word, ends = args[1] or is_closed and DEFAULT_PASS or "none", nil
+  if word ~= "none" then ends = math.min(words.end_of(word) or LAST_SECOND, LAST_SECOND) end
+  local target = { key = own.key, direct = own.direct, relay = own.relay, pass = ends and server.passes:issue(ends) }
+  local data = { invite = invite.write(target), ends = ends, warning = find_warning(server, target) }
+  data.address, data.relay = own.direct and address.show(own.direct), own.relay and address.show(own.relay)
+  local about = ends and (ends == LAST_SECOND and "its pass never ends" or "its pass ends at " .. words.date(ends))
+  data.remarks = { about or nil }
+  data.remarks[#data.remarks + 1] = data.warning
+  return data.invite, data
+end
+
+---@type mw.CtlCommand[]
+return {
+  title = "Who may join",
+  {
+    name = "name",
+    arguments = "[NAME...]",
+    help = "show or change the server's name",
+    details = "A change is saved. A flag or the config file wins when it is next read.",
+    acts = 1,
+    run = server_name,
+  },
+  {
+    name = "password",
+    arguments = "[PASSWORD|off]",
+    help = "set the password for joining, or remove it",
+    details = SAVED .. " A password there replaces a saved one. It is never logged, and is saved as an Argon2id hash.",
+    acts = 1,
+    is_secret = true,
+    run = set_password,
+  },
+  {
+    name = "cap",
+    arguments = "[N]",
+    help = "show or change the most players at once",
+    details = SAVED .. " A cap above both 256 and the one at start-up takes a restart.",
+    acts = 1,
+    run = player_cap,
+  },
+  {
+    name = "allowlist",
+    arguments = "[on|off]",
+    help = "admit only those on the allow list, or anyone; show it",
+    details = SAVED,
+    acts = 1,
+    run = allow_list,
+  },
+  {
+    name = "allow",
+    arguments = "PLAYER",
+    help = "add to the allow list",
+    details = "Somebody who is turned away is shown their account, and it is in the log.",
+    acts = true,
+    run = function(server, args) return set_allowed(server, args[1], true) end,
+  },
+  {
+    name = "disallow",
+    arguments = "PLAYER",
+    help = "take off the allow list",
+    acts = true,
+    run = function(server, args) return set_allowed(server, args[1], false) end,
+  },
+  {
+    name = "invite",
+    arguments = "[DURATION|none|revoke]",
+    help = "a line that lets a friend join; or withdraw all passes",
+    details = "See the guide for [players](../guide/players.md).",
+    acts = true,
+    run = make_invite,
+  },
+}

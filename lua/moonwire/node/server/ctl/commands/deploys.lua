@@ -1,0 +1,134 @@
+--- The commands that change which code runs.
+local describe_deploy = require "moonwire.node.server.describe_deploy"
+local text = require "moonwire.shared.text"
+local unload = require "moonwire.node.server.unload"
+
+---@param server mw.Server
+---@param verb string
+---@param deployed mw.Deployed[]
+---@param dry_run boolean?
+---@return string text
+---@return table data
+local function report(server, verb, deployed, dry_run)
+  if not deployed[1] then return "no mods are running", { mods = deployed } end
+  local lines, on_probation = {}, nil
+  for _, mod in ipairs(deployed) do
+    lines[#lines + 1] = describe_deploy(verb, mod)
+    for _, warning in ipairs(mod.warnings) do
+      lines[#lines + 1] = "  warning: " .. warning
+    end
+    mod.probation_s = not dry_run and server.probation:seconds_left(mod.name) or nil
+    on_probation = on_probation or mod.probation_s
+  end
+  local ending = dry_run and "a dry run, so nothing was changed; it paused the server for %.1f ms"
+    or "paused for %.1f ms"
+  lines[#lines + 1] = ending:format(deployed[1].pause_ms)
+    .. (on_probation and ("; on probation for %d s"):format(on_probation) or "")
+  return table.concat(lines, "\n"), { mods = deployed, dry_run = dry_run, pause_ms = deployed[1].pause_ms }
+end
+
+--- Separates the mods' names from the flags. The program runs the specs for --test, and removes that flag first.
+---@param args string[]
+---@return string[] names
+---@return boolean? dry_run
+local function read_flags(args)
+  local names, dry_run = {}, nil
+  for _, word in ipairs(args) do
+    if word == "--dry-run" then
+      dry_run = true
+    elseif word == "--test" then
+      error("only the moonwire program can run specs", 0)
+    elseif word:find "^%-" then
+      text.fail('there is no option "%s"; there are --dry-run and --test', word)
+    else
+      names[#names + 1] = word
+    end
+  end
+  return names, dry_run
+end
+
+---@type mw.CtlRun
+local function reload(server, args)
+  local names, dry_run = read_flags(args)
+  return report(server, dry_run and "would reload" or "reloaded", server.deploy:reload(names, dry_run), dry_run)
+end
+
+---@type mw.CtlRun
+local function load_mods(server, args, _, command)
+  local names, dry_run = read_flags(args)
+  if not names[1] then text.fail("usage: %s", command.usage) end
+  return report(server, dry_run and "would load" or "loaded", server.deploy:add(names, dry_run), dry_run)
+end
+
+---@type mw.CtlRun
+local function unload_mods(server, args)
+  unload(server, args)
+  return "unloaded " .. table.concat(args, ", "), { unloaded = args }
+end
+
+---@type mw.CtlRun
+local function rollback(server, args) return report(server, "rolled back", server.deploy:rollback(args[1])) end
+
+--- The answer comes later, by way of the program.
+---@type mw.CtlRun
+local function fleet(server, args)
+  if not server.member then error("this server is in no fleet; start it with --fleet", 0) end
+  local is_valid = args[1] == "status" and not args[2] or args[1] == "reload" and args[2]
+  if not is_valid then error("usage: fleet status, or fleet reload MOD", 0) end
+  return "", { later = server.member:start_command(args[2]) }
+end
+
+---@type mw.CtlCompletion
+local function loadable_mods(server, offer)
+  for _, name in ipairs(server.sources.folder:available()) do
+    if not server.running.by_name[name] then offer(name) end
+  end
+end
+
+---@type mw.CtlCommand[]
+return {
+  title = "Deploying",
+  {
+    name = "reload",
+    arguments = "[--dry-run] [--test] [MOD...]",
+    help = "reload these mods together, or all",
+    details = "If any of them fails, all keep their old version. `--dry-run` tries the reload and undoes it, "
+      .. "and `--test` runs the mods' specs first.",
+    acts = true,
+    dashboard = true,
+    run = reload,
+  },
+  {
+    name = "load",
+    arguments = "[--dry-run] [--test] MOD...",
+    help = "add mods, with their dependencies",
+    acts = true,
+    complete = { MOD = loadable_mods },
+    run = load_mods,
+  },
+  {
+    name = "unload",
+    arguments = "MOD...",
+    help = "remove mods; what they saved stays",
+    acts = true,
+    run = unload_mods,
+  },
+  {
+    name = "rollback",
+    arguments = "MOD",
+    help = "go back to the version before",
+    details = "That is the code from before the mod's last change since the server started. "
+      .. "A second rollback undoes the first.",
+    acts = true,
+    dashboard = true,
+    run = rollback,
+  },
+  {
+    name = "fleet",
+    arguments = "status|reload [MOD]",
+    help = "show the fleet's servers; deploy a mod to all of them",
+    details = "See the guide to [fleets](../guide/fleet.md).",
+    acts = 2,
+    run = fleet,
+  },
+}

@@ -1,0 +1,138 @@
+--- The commands that look inside the running mods.
+local catalog = require "moonwire.sys.catalog"
+local columns = require "moonwire.shared.columns"
+local text = require "moonwire.shared.text"
+local vms = require "moonwire.sys.vms"
+local words = require "moonwire.node.server.ctl.commands.words"
+local world = require "moonwire.sys.world"
+
+local MAX_ROWS = 200
+
+--- Collects what each callback has cost since its mod was loaded, and each message and entity type since the start.
+---@param mods mw.Generation[]
+local function gather_costs(mods)
+  local data = { callbacks = {}, traffic = {}, mods = {} }
+  for _, mod in ipairs(mods) do
+    local total = { name = mod.name, calls = 0, time_ms = 0, memory_bytes = vms.memory(mod.slot) }
+    for label, cost in pairs(vms.call(mod.slot, "costs")) do
+      table.insert(
+        data.callbacks,
+        { mod = mod.name, callback = label, calls = cost[1], time_ms = cost[2] / 1e6, allocated_bytes = cost[3] }
+      )
+      total.calls, total.time_ms = total.calls + cost[1], total.time_ms + cost[2] / 1e6
+    end
+    table.insert(data.mods, total)
+    for name, id in pairs(mod.layout.messages) do
+      table.insert(
+        data.traffic,
+        { mod = mod.name, name = name, kind = mod.schema.messages[name].kind, bytes = catalog.bytes_sent(id) }
+      )
+    end
+    for name in pairs(mod.schema.entities) do
+      table.insert(
+        data.traffic,
+        { mod = mod.name, name = name, kind = "entity", bytes = catalog.bytes_sent(mod.layout.tables[name].id, true) }
+      )
+    end
+  end
+  table.sort(data.callbacks, function(a, b) return a.time_ms > b.time_ms end)
+  table.sort(data.traffic, function(a, b) return a.bytes > b.bytes end)
+  return data
+end
+
+---@type mw.CtlRun
+local function profile(server, args)
+  local data = gather_costs(args[1] and { server.running:find(args[1]) } or server.running.list)
+  local mods = { { "MOD", "CALLS", "MS", "MEMORY" } }
+  local callbacks = { { "MOD", "CALLBACK", "CALLS", "MS", "ALLOCATED" } }
+  local traffic = { { "MOD", "KIND", "NAME", "BYTES" } }
+  for index, item in ipairs(data.mods) do
+    mods[index + 1] = { item.name, item.calls, ("%.1f"):format(item.time_ms), item.memory_bytes // 1024 .. " KiB" }
+  end
+  for index, item in ipairs(data.callbacks) do
+    callbacks[index + 1] =
+      { item.mod, item.callback, item.calls, ("%.1f"):format(item.time_ms), item.allocated_bytes // 1024 .. " KiB" }
+  end
+  for index, item in ipairs(data.traffic) do
+    traffic[index + 1] = { item.mod, item.kind, item.name, item.bytes }
+  end
+  return table.concat({ columns(mods), columns(callbacks), columns(traffic) }, "\n\n"), data
+end
+
+---@type mw.CtlRun
+local function eval(server, args)
+  local results = table.pack(vms.call(server.running:find(args[1]).slot, "eval", table.concat(args, " ", 2)))
+  local shown = {}
+  for index = 1, results.n do
+    shown[index] = words.show(results[index])
+  end
+  return results.n > 0 and table.concat(shown, "  ") or "done", { values = { table.unpack(results, 1, results.n) } }
+end
+
+---@type mw.CtlRun
+local function count_entities(server)
+  local rows, found = {}, {}
+  for _, mod in ipairs(server.running.list) do
+    for _, name in ipairs(text.sorted_keys(mod.schema.entities)) do
+      found[#found + 1] = { type = mod.name .. "." .. name, count = world.count(mod.layout.tables[name].id) }
+      rows[#found] = { found[#found].type, found[#found].count }
+    end
+  end
+  return rows[1] and columns(rows) or "no mod has an entity type", { types = found }
+end
+
+---@type mw.CtlRun
+local function list_entities(server, args)
+  if not args[1] then return count_entities(server) end
+  local rows, found = {}, {}
+  local layout = server.running:declaration("tables", args[1])
+  local all, names = world.all(layout.id), { "id", "key" }
+  for _, field in ipairs(layout.fields) do
+    names[#names + 1] = not field.hidden and not field.viewer and not field.name:find "^%$" and field.name or nil
+  end
+  rows[1] = { table.unpack(names) }
+  for index = 1, math.min(#all, MAX_ROWS) do
+    rows[index + 1], found[index] = {}, {}
+    for column, name in ipairs(names) do
+      local value = all[index][name]
+      rows[index + 1][column], found[index][name] = value == nil and "-" or text.cut(words.show(value), 40), value
+    end
+  end
+  local rest = #all > MAX_ROWS and ("\nand %d more"):format(#all - MAX_ROWS) or ""
+  return columns(rows) .. rest, { count = #all, entities = found }
+end
+
+---@type mw.CtlRun
+local function trace(server, args)
+  local mod, on = server.running:find(args[1]), words.on_or_off(args[2])
+  server.running.traced[mod.name] = on
+  vms.call(mod.slot, "trace", on)
+  return ("tracing of %s is %s"):format(mod.name, on and "on; see the server's log" or "off"),
+    { mod = mod.name, trace = on }
+end
+
+---@type mw.CtlCommand[]
+return {
+  title = "Looking inside mods",
+  {
+    name = "profile",
+    arguments = "[MOD]",
+    help = "time, calls and memory for each callback; bytes for each message and type",
+    run = profile,
+  },
+  {
+    name = "entities",
+    arguments = "[TYPE]",
+    help = "how many there are of each type; or the first of one type",
+    details = ("It lists up to %d."):format(MAX_ROWS),
+    run = list_entities,
+  },
+  { name = "eval", arguments = "MOD CODE...", help = "run Lua in a mod, as one transaction", acts = true, run = eval },
+  {
+    name = "trace",
+    arguments = "MOD on|off",
+    help = "log each send, effect and drop of a mod",
+    acts = true,
+    run = trace,
+  },
+}

@@ -1,0 +1,86 @@
+--- The commands for the saved data.
+local purge = require "moonwire.node.server.purge"
+local text = require "moonwire.shared.text"
+local words = require "moonwire.node.server.ctl.commands.words"
+
+---@type mw.CtlRun
+local function make_save(server, args)
+  server.saves:save(args[1])
+  return args[1] and ('saved as "%s"'):format(args[1]) or "saved", { name = args[1] }
+end
+
+---@type mw.CtlRun
+local function list_saves(server)
+  local list, lines = server.saves:list(), {}
+  for index, save in ipairs(list) do
+    lines[index] = ("%s  %s"):format(words.date(save.at), save.name)
+  end
+  return lines[1] and table.concat(lines, "\n") or "there are no named saves", { saves = list }
+end
+
+---@type mw.CtlRun
+local function restore(server, args, _, command)
+  local name, flag = args[1], args[2]
+  if name == "--force" then
+    name, flag = flag, name
+  end
+  if not name or (flag or "--force") ~= "--force" then text.fail("usage: %s", command.usage) end
+  server.saves:restore(name, flag ~= nil)
+  return ('restored "%s"'):format(name), { name = name }
+end
+
+---@type mw.CtlRun
+local function forget(server, args)
+  server.saves:forget(args[1])
+  return ('forgot "%s"'):format(args[1]), { name = args[1] }
+end
+
+---@type mw.CtlRun
+local function backup(server, args)
+  server.saving:backup(args[1])
+  return "wrote " .. args[1], { file = args[1] }
+end
+
+---@type mw.CtlRun
+local function erase(server, args)
+  local erased = purge(server, args[1])
+  return erased[1] and "erased " .. table.concat(erased, ", ") or "there was nothing to erase", { erased = erased }
+end
+
+---@type mw.CtlCommand[]
+return {
+  title = "Saved data",
+  {
+    name = "save",
+    arguments = "[NAME]",
+    help = "write everything now; with a name, also as a named save",
+    details = "See the guide to [saving](../guide/saving.md).",
+    acts = true,
+    run = make_save,
+  },
+  { name = "saves", help = "list the named saves", run = list_saves },
+  {
+    name = "restore",
+    arguments = "[--force] SAVE",
+    help = "load a named save, with players connected",
+    details = "`--force` does so even if players have carried data to or from other servers since.",
+    acts = true,
+    run = restore,
+  },
+  { name = "forget", arguments = "SAVE", help = "delete a named save", acts = true, run = forget },
+  {
+    name = "backup",
+    arguments = "FILE",
+    help = "write a copy of all the saved data",
+    details = "It never overwrites a file.",
+    acts = true,
+    run = backup,
+  },
+  {
+    name = "purge",
+    arguments = "[MOD]",
+    help = "erase hidden fields and types; or all the data of a mod that is not running",
+    acts = true,
+    run = erase,
+  },
+}

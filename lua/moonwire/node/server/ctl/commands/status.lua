@@ -1,0 +1,101 @@
+--- The commands that say how the server is doing.
+local columns = require "moonwire.shared.columns"
+local overview = require "moonwire.node.server.overview"
+local text = require "moonwire.shared.text"
+
+---@param map table<string, any>
+---@return string
+local function pairs_text(map)
+  local parts = text.sorted_keys(map)
+  for index, key in ipairs(parts) do
+    parts[index] = key .. "=" .. map[key]
+  end
+  return parts[1] and table.concat(parts, " ") or "-"
+end
+
+---@type mw.CtlRun
+local function status(server)
+  local data, rows = overview.status(server), {}
+  for index, key in ipairs(text.sorted_keys(data)) do
+    rows[index] = { key, type(data[key]) == "table" and pairs_text(data[key]) or data[key] }
+  end
+  return columns(rows), data
+end
+
+---@type mw.CtlRun
+local function list_players(server)
+  local players = overview.players(server)
+  local rows = { { "ID", "NAME", "PING", "LOSS", "ADDRESS", "ACCOUNT", "ROLES", "MODS" } }
+  for index, player in ipairs(players) do
+    rows[index + 1] = {
+      "#" .. player.id,
+      player.name,
+      player.ping .. " ms",
+      ("%.0f%%"):format(player.loss * 100),
+      player.address .. (player.route == "relayed" and " (relayed)" or ""),
+      player.account:sub(1, 8),
+      player.roles[1] and table.concat(player.roles, ",") or "-",
+      pairs_text(player.mod_status),
+    }
+  end
+  return players[1] and columns(rows) or "nobody is online", { players = players }
+end
+
+---@type mw.CtlRun
+local function list_mods(server)
+  local mods = overview.mods(server)
+  local rows =
+    { { "NAME", "VERSION", "GENERATION", "BUILD", "PREVIOUS", "DISK", "CLIENT", "MEMORY", "ERRORS", "NOTES" } }
+  for index, mod in ipairs(mods) do
+    mod.disk, mod.disk_hash, mod.disk_error = server.sources:compare_disk(mod.name)
+    local notes = { mod.probation_s and ("on probation for %d s more"):format(mod.probation_s) }
+    notes[#notes + 1] = mod.switched_off[1] and "switched off: " .. table.concat(mod.switched_off, ", ")
+    notes[#notes + 1] = mod.folder ~= server.sources:own_root(mod.name) and "from " .. mod.folder or nil
+    notes[#notes + 1] = mod.disk_error and mod.disk_error:match "[^\n]*"
+    rows[index + 1] = {
+      mod.name,
+      mod.version,
+      mod.generation,
+      mod.hash:sub(1, 8),
+      (mod.previous_hash or "-"):sub(1, 8),
+      mod.disk,
+      mod.client_hash:sub(1, 8),
+      mod.memory_bytes // 1024 .. " KiB",
+      mod.errors,
+      notes[1] and table.concat(notes, "; ") or "-",
+    }
+  end
+  return mods[1] and columns(rows) or "no mods are running", { mods = mods }
+end
+
+---@type mw.CtlRun
+local function dashboard(server)
+  local url = server.dashboard_url
+    or text.fail "there is no dashboard; the moonwire program serves one with --http HOST:PORT"
+  return url, { url = url }
+end
+
+---@type mw.CtlCommand[]
+return {
+  title = "Seeing how it runs",
+  {
+    name = "status",
+    help = "uptime, players, traffic and refusals",
+    details = "It also shows the tick time, and counts the refusals and the [ignored](limits.md) datagrams by reason.",
+    run = status,
+  },
+  {
+    name = "players",
+    help = "who is online, and the state of their mods",
+    details = "It shows ping, loss and roles too. Loss is the share of reliable datagrams that were sent again, "
+      .. "smoothed over about a minute.",
+    run = list_players,
+  },
+  {
+    name = "mods",
+    help = "what is running, and whether the files on disk differ",
+    details = "It shows each mod's running and previous build, its memory and its errors.",
+    run = list_mods,
+  },
+  { name = "dashboard", help = "the dashboard's address, with its token", run = dashboard },
+}

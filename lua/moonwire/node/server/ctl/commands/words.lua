@@ -1,0 +1,51 @@
+--- Reads the arguments of operators' commands, and formats values for their answers.
+local plain = require "moonwire.sys.plain"
+local roster = require "moonwire.sys.roster"
+local text = require "moonwire.shared.text"
+
+local MAX_DURATION_S = 100 * 365 * 86400
+local SECONDS = { s = 1, m = 60, min = 60, h = 3600, d = 86400, w = 7 * 86400 }
+
+local words = {}
+
+---@param word string
+---@return boolean
+function words.on_or_off(word)
+  local on = text.booleans[word:lower()]
+  if on == nil then text.fail('expected "on" or "off", not "%s"', word) end
+  return on == true
+end
+
+--- Returns when a duration that starts now will end.
+---@param word string a duration from now
+---@return integer? ends in seconds since 1970; nil for "forever"
+function words.end_of(word)
+  if word == "forever" then return nil end
+  local count, unit = word:match "^(%d+)(%a+)$"
+  local seconds = SECONDS[unit] and tonumber(count) * 1.0 * SECONDS[unit] or 0
+  if seconds < 1 or seconds > MAX_DURATION_S then
+    text.fail('"%s" is no duration of up to 100 years; write one such as 90s, 30m, 12h, 7d, 2w or forever', word)
+  end
+  return os.time() + math.floor(seconds)
+end
+
+---@param seconds integer since 1970
+---@return string
+function words.date(seconds) return tostring(os.date("!%Y-%m-%dT%H:%M:%SZ", seconds)) end
+
+--- A value as the operator would type it.
+---@param value any
+---@return string
+function words.show(value)
+  if type(value) ~= "table" then
+    return plain.type(value) == "player" and select(2, roster.facts(value)) or tostring(value)
+  end
+  local parts = {}
+  for key, part in pairs(value) do
+    parts[#parts + 1] = (type(key) == "string" and key .. " = " or "")
+      .. (type(part) == "string" and "%q" or "%s"):format(words.show(part))
+  end
+  return "{ " .. table.concat(parts, ", ") .. " }"
+end
+
+return words

@@ -1,0 +1,141 @@
+--- Lets in a peer that has finished its handshake, or turns it away. hello.lua then brings it up to date.
+local connection = require "moonwire.sys.connection"
+local control = require "moonwire.node.base.control"
+local errors = require "moonwire.node.base.errors"
+local names = require "moonwire.shared.names"
+local plain = require "moonwire.sys.plain"
+local roster = require "moonwire.sys.roster"
+local text = require "moonwire.shared.text"
+
+local MAX_NUMBERED_NAMES = 20
+
+---@class mw.Joins
+---@field access mw.Access
+---@field accounts mw.Accounts
+---@field hello mw.Hello
+---@field outbox mw.Outbox
+---@field pace mw.Pace
+---@field password mw.Password
+---@field peers mw.PeerRelay
+---@field running mw.Running
+---@field saving mw.Saving
+---@field sessions mw.Sessions
+---@field is_closed boolean the server is stopping
+---@field waiting [integer, string][] peers and their greetings, while a new password is being hashed
+local Joins = {}
+Joins.__index = Joins
+
+---@param server mw.Server
+---@return mw.Joins
+function Joins.new(server)
+  return setmetatable({
+    access = server.access,
+    accounts = server.accounts,
+    hello = server.hello,
+    outbox = server.outbox,
+    pace = server.pace,
+    password = server.password,
+    peers = server.peers,
+    running = server.running,
+    saving = server.saving,
+    sessions = server.sessions,
+    is_closed = false,
+    waiting = {},
+  }, Joins)
+end
+
+--- Checks the name in a greeting. If it is taken and the client accepts any name, a number is added to it.
+---@param self mw.Joins
+---@param key string
+---@param greeting table
+---@return string? problem
+local function choose_name(self, key, greeting)
+  local wanted = greeting.name
+  local problem = names.problem(wanted)
+  if problem then return problem end
+  local conflict, is_online = self.accounts:find_conflict(key, wanted)
+  for attempt = 2, greeting.any_name and MAX_NUMBERED_NAMES or 0 do
+    if not conflict then break end
+    greeting.name = names.numbered(wanted, attempt < 10 and attempt or math.random(10, 999999))
+    problem = names.problem(greeting.name)
+    if problem then return problem end
+    conflict, is_online = self.accounts:find_conflict(key, greeting.name)
+  end
+  if not conflict then return nil end
+  local taken = is_online and 'Somebody here is already called "%s"' or 'The name "%s" belongs to another player'
+  local like = conflict.name ~= greeting.name and ", which looks too much like yours" or ""
+  return taken:format(conflict.name) .. like .. ". Choose another name with --name."
+end
+
+---@param self mw.Joins
+---@param key string
+---@param address string
+---@param greeting table
+---@return string? reason
+---@return string? message
+local function find_refusal(self, key, address, greeting)
+  local reason, message = self.access:check(key, address, greeting)
+  if reason then return reason, message end
+  message = choose_name(self, key, greeting)
+  if message then return "name", message end
+  local known = self.accounts.by_key[key]
+  local has_place = known and known.session or key == self.accounts.host_key
+  if not has_place and self.sessions.count >= self.access:max_players() then
+    return "full", ("The server is full (%d of %d players)."):format(self.sessions.count, self.access:max_players())
+  end
+end
+
+--- Makes a session for a new peer, or closes its connection.
+---@param self mw.Joins
+---@param peer integer
+---@param encoded string its greeting
+---@return mw.Session?
+local function admit(self, peer, encoded)
+  local public_key, address, _, _, route = connection.facts(peer)
+  local key = text.hex(public_key)
+  local decoded, greeting = errors.catch(plain.decode, encoded)
+  greeting = decoded and type(greeting) == "table" and greeting or {}
+
+  local reason, message = find_refusal(self, key, address, greeting)
+  if not reason then
+    local known = self.accounts.by_key[key]
+    if known and known.session then self.sessions:drop(known.session, "replaced") end
+    reason = connection.admit(peer, self.accounts:open(key, greeting.name, not greeting.any_name).id, greeting.name)
+    message = reason == "full" and "The server has no room for another account." or "The server is out of memory."
+  end
+  if reason then
+    self.sessions:count_refusal(reason)
+    self.outbox:log("info", nil, ("turned away %s: %s"):format(address, message))
+    return connection.close(peer, reason, message or "")
+  end
+
+  local by_way_of = route and " (" .. route .. ")" or ""
+  self.outbox:log("info", nil, ("%s joined from %s%s"):format(greeting.name, address, by_way_of))
+  return self.sessions:add(peer, self.accounts.by_key[key], address, greeting)
+end
+
+--- Handles a peer whose handshake is done.
+---@param peer integer
+---@param greeting string
+function Joins:opened(peer, greeting)
+  if self.is_closed or self.saving.failure then return connection.close(peer, "stopped", "") end
+  if not self.password:poll() then return table.insert(self.waiting, { peer, greeting }) end
+  local session = admit(self, peer, greeting)
+  if not session then return end
+  connection.control(peer, self.pace:message())
+  if not self.peers.enabled then control.send(peer, "peer_messages", false) end
+  self.hello:welcome(session)
+  self.running:fire("join", roster.player(session.account.id))
+  self.hello:admit_without_scripts(session)
+end
+
+--- Goes on with the peers that waited for a new password, once it is in force.
+function Joins:tick()
+  if not self.password:poll() then return end
+  while self.waiting[1] do
+    local peer, greeting = table.unpack(table.remove(self.waiting, 1))
+    if connection.facts(peer) then self:opened(peer, greeting) end
+  end
+end
+
+return Joins

@@ -1,0 +1,174 @@
+--- The server's role: connects the core, the host and the mods to a server's parts.
+local control = require "moonwire.node.base.control"
+local ctl = require "moonwire.node.server.ctl"
+local lifecycle = require "moonwire.node.server.role.lifecycle"
+local make_parts = require "moonwire.node.server.role.parts"
+local make_services = require "moonwire.node.server.role.services"
+local overview = require "moonwire.node.server.overview"
+local time = require "moonwire.sys.time"
+
+local MAX_LISTED_PLAYERS = 200
+
+---@class mw.ServeOptions
+---@field dir string the mods folder
+---@field shipped string? a second folder, for mods that are asked for by name
+---@field mods string[]? all of them, if none is named
+---@field overlays table<string, table<string, string|false>>?
+---@field secret string? the server's key; a new one by default
+---@field host string? with `port`, where to listen; without, no socket is opened
+---@field port integer?
+---@field own_host string? this machine's address on its network, for an invite to a server that listens on all
+---@field advertise string? the address for invites, in place of that
+---@field advertise string? the address for invites, in place of `own_host`
+---@field relay string? its address
+---@field listed boolean? at the relay
+---@field fleet string|true|nil its name in a fleet, or true for a default; the host must carry out the "fleet" notices
+---@field tick_hz integer?
+---@field max_players integer? this and the next four come before what an operator saved
+---@field name string?
+---@field password string?
+---@field allow_list boolean?
+---@field allow string[]?
+---@field reserve_names boolean? false frees a name while its player is away
+---@field virtual_clock boolean? time passes only when the host says so, so nothing may be left to a thread
+---@field probation integer? seconds
+---@field database string? its file; without one nothing outlives the node
+---@field copy_of string? without `database`: a backup to start from
+---@field peer_messages boolean? false refuses messages between clients
+---@field empty boolean? loads no mod
+---@field has_player boolean? the process also has a client, as with `moonwire host`
+---@field budget_ms integer? for each callback
+---@field memory_mib integer? for each mod
+---@field seed integer?
+
+--- Makes the handlers of the control messages from a client. base/control.lua lists them.
+---@param server mw.Server
+---@return table<string, fun(session: mw.Session, ...: any)>
+local function make_handlers(server)
+  return {
+    hello = function(session, reports) server.hello:receive(session, reports) end,
+    fetch = function(session, hash) server.downloads:request(session, hash) end,
+    line = function(session, line) server.chat:receive(session, line) end,
+    resync = function(session) server.subscriptions:request_resync(session) end,
+    runs = function(session, names) server.peers:announce(session, names) end,
+    peer = function(session, ...) server.peers:pass(session, ...) end,
+    stay = function(session, why) server.moves:give_up(session, why) end,
+  }
+end
+
+--- Adds the entries that the core calls.
+---@param server mw.Server
+---@param entries mw.Entries
+local function add_core_entries(server, entries)
+  local handlers = make_handlers(server)
+
+  function entries.opened(peer, greeting) server.joins:opened(peer, greeting) end
+
+  function entries.closed(peer, reason, message) server.sessions:closed(peer, reason, message) end
+
+  function entries.control(peer, body)
+    local session = server.sessions.by_peer[peer]
+    if session then control.dispatch(peer, body, handlers, session) end
+  end
+
+  function entries.caught_up(peer) server.hello:caught_up(peer) end
+
+  function entries.refused(peer, what, reason) server.sessions:refused(peer, what, reason) end
+
+  function entries.refused_input(peer, name, reason, why) server.sessions:refused_input(peer, name, reason, why) end
+
+  function entries.commit() server.saving:commit() end
+
+  function entries.sent()
+    server.subscriptions:after_sending()
+    server.hello:after_sending()
+    server.downloads:pump()
+    server.lobby:update_listing()
+  end
+
+  function entries.skipped(count) server.ticks:skip(count) end
+
+  function entries.news(_, state) server.lobby:relay_changed(state) end
+end
+
+--- Adds the entries through which the host runs the server.
+---@param server mw.Server
+---@param entries mw.Entries
+local function add_host_entries(server, entries)
+  function entries.configure(given) lifecycle.configure(server, given) end
+
+  function entries.stop(why) lifecycle.stop(server, why) end
+
+  --- Names the account of the player in this process.
+  function entries.host(key) server.accounts.host_key = key end
+
+  function entries.dashboard(url) server.dashboard_url = url end
+
+  --- Sets the files that stand in for a mod's files on disk.
+  function entries.overlay(mod, files) server.sources.overlays[mod] = files end
+
+  function entries.watched_paths() return server.edits:paths() end
+
+  function entries.edited() server.edits:reload() end
+
+  --- Reports an event from NATS.
+  function entries.fleet(kind, ...)
+    server.member:handle(kind, ...)
+    lifecycle.run_jobs(server)
+  end
+end
+
+--- Adds the entries behind `ctl`, the metrics and the dashboard.
+---@param server mw.Server
+---@param entries mw.Entries
+local function add_operator_entries(server, entries)
+  entries.ctl_commands = ctl.describe
+
+  function entries.ctl(words, who, is_audited) return ctl.run(server, words, who, is_audited) end
+
+  function entries.audit(who, what) server.outbox:audit(who, what) end
+
+  function entries.candidates(names) return server.sources:candidates(names) end
+
+  function entries.swapped(names) return server.hello:count_swapped(names) end
+
+  function entries.not_rolled_back() return server.deploy:not_rolled_back() end
+
+  function entries.status() return overview.status(server) end
+
+  function entries.overview(with_players, part_of_name)
+    return {
+      status = overview.status(server),
+      mods = overview.mods(server),
+      players = with_players and overview.players(server, MAX_LISTED_PLAYERS, part_of_name) or nil,
+      tick_times = time.tick_times(),
+    }
+  end
+
+  --- Whether everything that an operator has asked for is in force, and saved.
+  function entries.is_settled()
+    if not server.password:poll() then return false end
+    server.saving:commit()
+    return true
+  end
+end
+
+---@param node mw.Node
+---@param given mw.ServeOptions
+---@param Member mw.Member? the class, if the server is to join a fleet
+---@return mw.Role
+return function(node, given, Member)
+  local server, entries = make_parts(node, given, Member), {}
+  add_core_entries(server, entries)
+  add_host_entries(server, entries)
+  add_operator_entries(server, entries)
+  return {
+    parts = server,
+    entries = entries,
+    services = make_services(server),
+    start = function() return lifecycle.start(server, given) end,
+    tick = lifecycle.make_tick(server),
+    has_stopped = function() return server.joins.is_closed end,
+    count_fault = function(mod, message) server.probation:count_fault(mod, message) end,
+  }
+end

@@ -1,0 +1,114 @@
+--- How a server starts, what it does at each tick, and how it stops.
+local address = require "moonwire.shared.address"
+local budget = require "moonwire.sys.budget"
+local network = require "moonwire.sys.network"
+local options = require "moonwire.shared.options"
+local text = require "moonwire.shared.text"
+local time = require "moonwire.sys.time"
+local unload = require "moonwire.node.server.unload"
+
+--- The socket has room for at least this many players, so that an operator can raise a low cap without a restart.
+local MIN_CAPACITY = 256
+
+local lifecycle = {}
+
+--- Applies the options that can change while the server runs.
+---@param server mw.Server
+---@param given mw.ServeOptions
+function lifecycle.configure(server, given)
+  server.access:configure(given)
+  server.probation.seconds = given.probation or options.server.probation.default
+end
+
+---@param server mw.Server
+---@param given mw.ServeOptions
+---@return integer port
+local function listen(server, given)
+  server.access.capacity = math.max(server.access:max_players(), MIN_CAPACITY)
+  local port, problem = network.listen(given.host, given.port, server.access.capacity)
+  local where = address.show { host = given.host, port = port or given.port }
+  if not port then text.fail("cannot listen on %s: %s. Choose another address with --listen", where, problem) end
+  server.address = where
+  return port
+end
+
+---@param server mw.Server
+---@param given mw.ServeOptions
+local function open(server, given)
+  if given.listed and not given.relay then error('"listed" needs a relay; give one with --relay', 0) end
+  server.running.tick_hz = given.tick_hz or server.running.tick_hz
+  time.set_tick(server.running.tick_hz)
+  server.saving:open(given.database, given.copy_of)
+  server.peers:load(given.peer_messages)
+  lifecycle.configure(server, given)
+  server.password:poll(true)
+  if server.member then server.member:start() end
+  server.moves:resume(server.member ~= nil)
+  if not given.empty then server.deploy:start(given.mods or {}, given.has_player) end
+  server.clock:release_absent_mods()
+  if server.pace.paused then server.outbox:log("info", nil, "the game is still paused") end
+  server.lobby:start(given, given.host and listen(server, given))
+  server.lobby:update_listing()
+  server.saving:require_commit()
+  server.saving:checkpoint()
+end
+
+--- Opens the database, loads the mods and starts listening, or raises.
+---@param server mw.Server
+---@param given mw.ServeOptions
+---@return {key: string, address: string?}
+function lifecycle.start(server, given)
+  local ok, problem, code = budget.try(open, server, given)
+  if code == "memory" then
+    error("not enough memory to start. What is saved is sound; give the server more memory", 0)
+  end
+  if not ok then error(problem, 0) end
+  return { key = server.key, address = server.address }
+end
+
+--- Runs the fleet's jobs, and hands the program what they have to send.
+---@param server mw.Server
+function lifecycle.run_jobs(server)
+  server.jobs:run()
+  if server.member then server.member:flush() end
+end
+
+--- Makes the function that runs at each tick, before the mods' own timers.
+---@param server mw.Server
+---@return fun()
+function lifecycle.make_tick(server)
+  local function revert(fallbacks)
+    local added = server.deploy:revert(fallbacks)
+    if added[1] then unload(server, added) end
+  end
+
+  return function()
+    if server.joins.is_closed then return end
+    server.joins:tick()
+    server.probation:tick(revert)
+    server.ticks.count = server.ticks.count + 1
+    server.subscriptions:tick()
+    server.hello:tick()
+    lifecycle.run_jobs(server)
+    for _, mod in ipairs(server.running.list) do
+      server.schedules:run(mod)
+    end
+  end
+end
+
+---@param server mw.Server
+---@param why string? for the players
+function lifecycle.stop(server, why)
+  if server.joins.is_closed then return end
+  server.joins.is_closed = true
+  server.outbox:log("info", nil, "stopping" .. (why and ": " .. why or ""))
+  for _, session in ipairs(server.sessions:all()) do
+    server.sessions:drop(session, "stopped", why)
+  end
+  server.password:poll(true)
+  server.running:stop_all()
+  if server.member then server.member:stop() end
+  server.saving:close()
+end
+
+return lifecycle

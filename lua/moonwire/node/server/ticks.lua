@@ -1,0 +1,29 @@
+--- Counts a server's ticks, and warns when it cannot keep up with them.
+local time = require "moonwire.sys.time"
+
+local WARN_EVERY_S = 10
+
+---@class mw.Ticks
+---@field outbox mw.Outbox
+---@field count integer
+---@field skipped integer
+---@field warned_at number
+local Ticks = {}
+Ticks.__index = Ticks
+
+---@param server mw.Server
+---@return mw.Ticks
+function Ticks.new(server)
+  return setmetatable({ outbox = server.outbox, count = 0, skipped = 0, warned_at = -math.huge }, Ticks)
+end
+
+--- Records that the core has skipped some ticks.
+---@param missed integer
+function Ticks:skip(missed)
+  self.skipped = self.skipped + missed
+  if time.realtime() < self.warned_at + WARN_EVERY_S then return end
+  self.warned_at = time.realtime()
+  self.outbox:log("warn", nil, ("running behind: skipped %d ticks, %d in all"):format(missed, self.skipped))
+end
+
+return Ticks

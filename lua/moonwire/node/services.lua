@@ -1,0 +1,45 @@
+--- The services that a mod's VM can ask of the trusted VM on either side. Each role adds its own.
+local plain = require "moonwire.sys.plain"
+local text = require "moonwire.shared.text"
+local token_bucket = require "moonwire.node.base.token_bucket"
+
+local LINES_PER_S, LINE_BURST = 1000, 5000
+
+---@param node mw.Node
+---@param report_fault fun(mod: string?, message: string)
+---@return mw.Services
+return function(node, report_fault)
+  local services = {}
+  local may_log = {} ---@type table<string, fun(): boolean> a token bucket for each mod
+
+  function services.count_line(mod)
+    may_log[mod] = may_log[mod] or token_bucket(LINES_PER_S, LINE_BURST)
+    if not may_log[mod]() then text.fail("a mod logs or shows at most %d lines a second", LINES_PER_S) end
+  end
+
+  function services.log(mod, level, message)
+    if node.swap.is_tentative then return end
+    services.count_line(mod)
+    node.outbox:log(level, mod, message)
+  end
+
+  function services.trace(mod, line) node.outbox:trace(mod, line) end
+
+  function services.alert(mod, message) node.outbox:log("error", mod, message) end
+
+  function services.fault(mod, label, problem)
+    local first, rest = problem:match "^([^\n]*)(.*)$"
+    report_fault(mod, ("%s (in %s)%s"):format(first, label, rest))
+  end
+
+  function services.pace() return node.pace.speed, node.pace.paused end
+
+  function services.emit(mod, name, data) node.running:fire(mod .. "." .. name, plain.decode(data)) end
+
+  --- A game's functions for `mw.game`. There are none until a game has called the C API.
+  function services.game_functions() return node.game and node.game.registered or {} end
+
+  function services.game(_, name, ...) return node.game:call_function(name, ...) end
+
+  return services
+end

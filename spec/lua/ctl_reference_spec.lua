@@ -1,0 +1,60 @@
+--- The tables in docs/reference/ctl.md are generated from the commands' declarations.
+--- To update them, run this spec with MOONWIRE_UPDATE_DOCS=1.
+local inline = require "spec.support.inline"
+
+local PAGE = "docs/reference/ctl.md"
+local MARK =
+  "<!-- The rest is generated from lua/moonwire/node/server/ctl/commands by spec/lua/ctl_reference_spec.lua. -->\n"
+
+local function row(command)
+  local sentences = { command.help:gsub("^%l", string.upper) .. "." }
+  sentences[#sentences + 1] = command.details
+  sentences[#sentences + 1] = command.dashboard and "The dashboard offers it too."
+  return ("| `%s` | %s |\n"):format(command.usage:gsub("|", "\\|"), table.concat(sentences, " "))
+end
+
+local function render(commands)
+  local parts, group = {}, nil
+  for _, command in ipairs(commands) do
+    if command.group ~= group then
+      group = command.group
+      parts[#parts + 1] = ("\n## %s\n\n| Command | What it does |\n| --- | --- |\n"):format(group)
+    end
+    parts[#parts + 1] = row(command)
+  end
+  return table.concat(parts)
+end
+
+describe("the declarations of ctl's commands", function()
+  local server, commands
+
+  before_each(function()
+    server = inline.serve {}
+    commands = server.node:call "ctl_commands"
+  end)
+
+  it("match the reference; if not, run this spec with MOONWIRE_UPDATE_DOCS=1", function()
+    local page = inline.read(PAGE)
+    local fresh = page:sub(1, select(2, assert(page:find(MARK, 1, true)))) .. render(commands)
+    if os.getenv "MOONWIRE_UPDATE_DOCS" then inline.write(".", { [PAGE] = fresh }) end
+    assert.equal(fresh, inline.read(PAGE))
+  end)
+
+  it("are what help lists and what the console completes", function()
+    local help, names = server:ctl "help", {}
+    for index, command in ipairs(commands) do
+      assert.matches(command.usage:gsub("%p", "%%%0") .. " +" .. command.help:gsub("%p", "%%%0"), help)
+      names[index] = command.name
+    end
+    table.sort(names)
+    assert.same(names, server.node:call("ctl", { "complete", "" }).data.words)
+  end)
+
+  it("offer the dashboard only reload, rollback and kick", function()
+    local offered = {}
+    for _, command in ipairs(commands) do
+      offered[#offered + 1] = command.dashboard and command.name
+    end
+    assert.same({ "reload", "rollback", "kick" }, offered)
+  end)
+end)
