@@ -11,7 +11,7 @@ local world = require "moonwire.sys.world"
 ---@class mw.Game
 ---@field outbox mw.Outbox
 ---@field running mw.Running
----@field watcher mw.Watcher
+---@field watcher mw.EntityWatcher
 ---@field registered table<string, true> the game's functions that mods can call
 ---@field entries mw.Entries the node's
 ---@field state "new"|"failed"|"server"|"client"
@@ -41,7 +41,7 @@ function Game.new(node, entries)
 end
 
 --- By the name of the function, without "mw_". Each returns its result, or nil and a text that says what was not found.
----@type table<string, fun(self: mw.Game, ...: any): any, string?>
+---@type table<string, fun(game: mw.Game, ...: any): any, string?>
 local calls = {}
 
 ---@param self mw.Game
@@ -74,21 +74,21 @@ local function start(self, role, given)
   return info
 end
 
-function calls.serve(self, given) return start(self, "serve", given) end
+function calls.serve(game, given) return start(game, "serve", given) end
 
-function calls.join(self, given) return start(self, "join", given) end
+function calls.join(game, given) return start(game, "join", given) end
 
-function calls.host(self, public_key) self.entries.host(text.hex(public_key)) end
+function calls.host(game, public_key) game.entries.host(text.hex(public_key)) end
 
-function calls.stop(self, why)
-  require_role(self)
-  self.entries.stop(why and text.cut(why, 500))
+function calls.stop(game, why)
+  require_role(game)
+  game.entries.stop(why and text.cut(why, 500))
 end
 
 --- Entities' events come before the notices, so that a game which reads an answer has already seen its effects.
-function calls.poll(self)
-  local events = self.watcher:drain()
-  local notices = self.outbox:drain() or {}
+function calls.poll(game)
+  local events = game.watcher:drain()
+  local notices = game.outbox:drain() or {}
   for _, notice in ipairs(notices) do
     notice.fault, notice.finding, notice.trace, notice.shown = nil, nil, nil, nil
   end
@@ -98,23 +98,23 @@ end
 -- Messages
 
 for _, kind in ipairs { "request", "hold", "input" } do
-  calls[kind] = function(self, name, fields, down)
-    require_role(self, "client")
-    local phase = self.entries.phase()
+  calls[kind] = function(game, name, fields, down)
+    require_role(game, "client")
+    local phase = game.entries.phase()
     if phase ~= "playing" and phase ~= "closed" then error('wait for the event "ready" first', 0) end
-    local _, mod = self.running:declaration("messages", require_text(name, "the message's name"))
+    local _, mod = game.running:declaration("messages", require_text(name, "the message's name"))
     local declared = mod.schema.messages[name:match "[^.]*$"].kind
     if declared ~= kind then text.fail('mw_%s is for %ss, and "%s" is declared as %s', kind, kind, name, declared) end
-    if self.outbox:is_full() then error("too many events are waiting; call mw_poll", 0) end
-    self.entries.request(self.last_token + 1, name, fields, down)
-    self.last_token = self.last_token + 1
-    return self.last_token
+    if game.outbox:is_full() then error("too many events are waiting; call mw_poll", 0) end
+    game.entries.request(game.last_token + 1, name, fields, down)
+    game.last_token = game.last_token + 1
+    return game.last_token
   end
 end
 
-function calls.say(self, line)
-  require_role(self, "client")
-  self.entries.line(require_text(line, "the line"))
+function calls.say(game, line)
+  require_role(game, "client")
+  game.entries.line(require_text(line, "the line"))
 end
 
 -- Entities
@@ -128,17 +128,17 @@ local function find_table(self, type) return self.running:declaration("tables", 
 ---@param fn fun(entity: any, ...): any, string?
 ---@return function
 local function about_entity(fn)
-  return function(self, id, ...)
-    local readable = id > 0 and (world.entity(id).exists or self.in_function and world.fields(world.entity(id)))
+  return function(game, id, ...)
+    local readable = id > 0 and (world.entity(id).exists or game.in_function and world.fields(world.entity(id)))
     if not readable then return nil, ("there is no entity #%d here"):format(id) end
     return fn(world.entity(id), ...)
   end
 end
 
-function calls.entities(self, type) return world.all(find_table(self, type)) end
+function calls.entities(game, type) return world.all(find_table(game, type)) end
 
-function calls.find(self, type, wanted)
-  local entity = world.get(find_table(self, type), wanted)
+function calls.find(game, type, wanted)
+  local entity = world.get(find_table(game, type), wanted)
   return entity, not entity and ('no %s has the key "%s"'):format(type, wanted) or nil
 end
 
@@ -155,53 +155,53 @@ calls.local_id = about_entity(function(entity)
   return number, not number and ("%s is not bound"):format(entity) or nil
 end)
 
-function calls.bound(self, type, number)
-  local entity = sync.bound(find_table(self, type), number)
+function calls.bound(game, type, number)
+  local entity = sync.bound(find_table(game, type), number)
   return entity, not entity and ("no %s is bound to %d"):format(type, number) or nil
 end
 
-function calls.watch(self, type)
-  local is_loaded = self.state == "server" or self.state == "client" and self.entries.phase() == "playing"
-  self.watcher:add(require_text(type, "the type"), is_loaded)
+function calls.watch(game, type)
+  local is_loaded = game.state == "server" or game.state == "client" and game.entries.phase() == "playing"
+  game.watcher:add(require_text(type, "the type"), is_loaded)
 end
 
-function calls.players(self)
+function calls.players(game)
   local list = roster.players()
   for index, player in ipairs(list) do
     local id, name, _, ping = roster.facts(player)
-    list[index] = { player = player, name = name, ping = ping, me = id == self.running.me or nil }
+    list[index] = { player = player, name = name, ping = ping, me = id == game.running.me or nil }
   end
   return list
 end
 
 -- The screen
 
-function calls.screen(self)
-  require_role(self, "client")
-  return self.entries.screen()
+function calls.screen(game)
+  require_role(game, "client")
+  return game.entries.screen()
 end
 
-function calls.act(self, slot, action, first, second)
-  require_role(self, "client")
-  if self.running.by_slot[slot] and self.entries.action(slot, action, first, second) then return end
+function calls.act(game, slot, action, first, second)
+  require_role(game, "client")
+  if game.running.by_slot[slot] and game.entries.action(slot, action, first, second) then return end
   return nil, "the last screen has no such action, or its mod has been reloaded since"
 end
 
 -- Between the game and its mods
 
-function calls.register(self, name, present)
+function calls.register(game, name, present)
   if not require_text(name, "the name"):find "^[%a_][%w_]*$" then text.fail('"%s" cannot name a Lua function', name) end
-  if not self.numbers[name] then
-    self.numbers[name], self.number_count = self.number_count, self.number_count + 1
+  if not game.numbers[name] then
+    game.numbers[name], game.number_count = game.number_count, game.number_count + 1
   end
-  self.registered[name] = present or nil
-  return self.numbers[name]
+  game.registered[name] = present or nil
+  return game.numbers[name]
 end
 
-function calls.emit(self, name, value)
-  require_role(self)
+function calls.emit(game, name, value)
+  require_role(game)
   if require_text(name, "the event's name"):find "^game%." then text.fail('leave the "game." out of "%s"', name) end
-  self.running:fire("game." .. name, value)
+  game.running:fire("game." .. name, value)
 end
 
 --- Calls one of the game's functions for a mod.
@@ -233,12 +233,12 @@ local function operate(self, words)
   return answer.data
 end
 
-function calls.reload(self, mod)
-  require_role(self, "server")
-  operate(self, { "reload", mod and self.running:find(mod).name })
+function calls.reload(game, mod)
+  require_role(game, "server")
+  operate(game, { "reload", mod and game.running:find(mod).name })
 end
 
-function calls.ctl(self, line) return operate(self, text.words(require_text(line, "the command"))) end
+function calls.ctl(game, line) return operate(game, text.words(require_text(line, "the command"))) end
 
 ---@param name string a key of `calls`
 ---@param ... any

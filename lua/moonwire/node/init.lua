@@ -3,6 +3,7 @@
 ---
 --- Each folder uses only those before it: base, store, mods, client, server, fleet. The last two are loaded only when
 --- they are needed, so that a library can be built without them.
+local ModFolder = require "moonwire.node.mods.folder"
 local add_inspection = require "moonwire.node.inspect"
 local budget = require "moonwire.sys.budget"
 local make_parts = require "moonwire.node.mods.parts"
@@ -20,7 +21,7 @@ local vms = require "moonwire.sys.vms"
 local node = make_parts()
 
 --- Tests that run code inside this VM reach the state through `entries.node`. The core calls only functions.
-local entries = { node = node }
+local entries = { node = node } ---@type table<string, any>
 
 ---@param mod string?
 ---@param message string
@@ -107,7 +108,7 @@ end
 ---@param shipped string?
 function entries.check(dir, only, shipped)
   entries.serve { dir = dir, shipped = shipped, empty = true }
-  return require "moonwire.node.server.role.check"(node.role.parts, only)
+  return require "moonwire.node.server.role.check"(node.role.parts --[[@as mw.Server]], only)
 end
 
 --- Reads a server's listing for `moonwire find`. The folders are those of the first call.

@@ -13,10 +13,10 @@ local MAX_BYTES = 512 * 1024 * 1024
 local Cache = {}
 Cache.__index = Cache
 
----@param client mw.Client
+---@param node mw.Node
 ---@param dir string?
 ---@return mw.Cache
-function Cache.new(client, dir) return setmetatable({ outbox = client.outbox, dir = dir }, Cache) end
+function Cache.new(node, dir) return setmetatable({ outbox = node.outbox, dir = dir }, Cache) end
 
 ---@param self mw.Cache
 ---@param hash string

@@ -47,9 +47,9 @@ end
 ---@return integer? peer
 ---@return string? problem
 local function connect(self)
-  local direct, relay = self.target.direct, self.target.relay
-  if relay then return network.call_room(relay.host, relay.port, self.options.host, self.options.port) end
-  return network.connect(direct.host, direct.port)
+  local host, port, relay = self.options.host, self.options.port, self.options.relay
+  if relay then return network.call_room(relay.host, relay.port, host, port) end
+  return network.connect(assert(host), assert(port))
 end
 
 --- Starts connecting. With neither an address nor a relay, the host pairs this node with a server in memory instead.

@@ -114,14 +114,14 @@ local function keep_following_rules(self)
 end
 
 --- What other servers can ask. None of these waits.
----@type table<string, fun(self: mw.Member, ...: any): any>
+---@type table<string, fun(member: mw.Member, ...: any): any>
 local questions = {}
 
-function questions.offer(self, move, address) return self.moves:answer_offer(move, address) end
+function questions.offer(member, move, address) return member.moves:answer_offer(move, address) end
 
-function questions.try(self, build) return self.deploys:answer_try(build) end
+function questions.try(member, build) return member.deploys:answer_try(build) end
 
-function questions.undo(self, build) return self.deploys:answer_undo(build) end
+function questions.undo(member, build) return member.deploys:answer_undo(build) end
 
 ---@param self mw.Member
 ---@param message table a question from another server, or the answer to one of this server's
@@ -133,34 +133,34 @@ local function take_direct_message(self, message)
 end
 
 --- What the program reports.
----@type table<string, fun(self: mw.Member, ...: any)>
+---@type table<string, fun(member: mw.Member, ...: any)>
 local events = {}
 
-function events.up(self)
-  self.link.is_up, self.link.connections = true, self.link.connections + 1
+function events.up(member)
+  member.link.is_up, member.link.connections = true, member.link.connections + 1
 end
 
-function events.down(self, why)
-  self.link.is_up = false
-  report(self, why)
+function events.down(member, why)
+  member.link.is_up = false
+  report(member, why)
 end
 
-function events.done(self, number, ...)
-  local thread = self.bridge:take_waiter(number)
-  if not self.is_stopping then self.jobs:resume(thread, ...) end
+function events.done(member, number, ...)
+  local thread = member.bridge:take_waiter(number)
+  if not member.is_stopping then member.jobs:resume(thread, ...) end
 end
 
-function events.message(self, subject, data, dropped_so_far)
-  self.dropped = dropped_so_far
+function events.message(member, subject, data, dropped_so_far)
+  member.dropped = dropped_so_far
   if subject:find "^%$KV" then
-    self.rules.is_changed = true
+    member.rules.is_changed = true
     return
   end
   local ok, problem = pcall(function()
-    if subject:find "^moonwire%.ask" then return take_direct_message(self, envelope.unpack(data)) end
-    if not self.is_stopping then self.topics:deliver(subject, data) end
+    if subject:find "^moonwire%.ask" then return take_direct_message(member, envelope.unpack(data)) end
+    if not member.is_stopping then member.topics:deliver(subject, data) end
   end)
-  if not ok then self.faults:report(nil, "a message from the fleet was dropped: " .. tostring(problem)) end
+  if not ok then member.faults:report(nil, "a message from the fleet was dropped: " .. tostring(problem)) end
 end
 
 ---@param kind string a key of `events`

@@ -42,25 +42,25 @@ function FleetRules.new(server)
 end
 
 --- By the first word of a rule's key. Another server wrote the rule, so each checks it.
----@type table<string, fun(self: mw.FleetRules, rule: table)>
+---@type table<string, fun(rules: mw.FleetRules, rule: table): any>
 local apply = {}
 
-function apply.ban(self, rule)
+function apply.ban(rules, rule)
   assert(type(rule.target) == "string")
-  if not rule.ban then return self.bans:remove(rule.target) end
+  if not rule.ban then return rules.bans:remove(rule.target) end
   assert(type(rule.ban.name .. rule.ban.reason .. rule.ban.by) == "string" and math.type(rule.ban.ends or 0))
-  if rule.target ~= self.accounts.host_key then self.moderation:ban(rule.ban) end
+  if rule.target ~= rules.accounts.host_key then rules.moderation:ban(rule.ban) end
 end
 
-function apply.role(self, rule)
+function apply.role(rules, rule)
   assert(#rule.account == 64 and rule.role:find "^[%w_]+$" and type(rule.name) == "string")
-  local account = self.accounts.by_key[rule.account] or rule.held and self.accounts:adopt(rule.account, rule.name)
+  local account = rules.accounts.by_key[rule.account] or rule.held and rules.accounts:adopt(rule.account, rule.name)
   if account and (account.roles[rule.role] == true) ~= rule.held then
-    self.moderation:set_role(account, rule.role, rule.held)
+    rules.moderation:set_role(account, rule.role, rule.held)
   end
 end
 
-function apply.mod(self, rule) self.builds[rule.mod] = rule end
+function apply.mod(rules, rule) rules.builds[rule.mod] = rule end
 
 --- Applies the rules that are new. After a new connection it applies them all, in case the bucket is a new one too.
 function FleetRules:read()

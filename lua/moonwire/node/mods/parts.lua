@@ -28,7 +28,7 @@ local Watcher = require "moonwire.node.mods.watcher"
 ---@field install mw.Install
 ---@field running mw.Running
 ---@field commands mw.Commands
----@field watcher mw.Watcher
+---@field watcher mw.EntityWatcher
 ---@field swap mw.Swap
 
 ---@alias mw.Entries table<string, function> what the core and the host call, by name

@@ -146,7 +146,8 @@ end
 ---@return mw.Generation mod
 function Running:declaration(section, name)
   local only, short = name:match "^(.*)%.(.*)$"
-  local known, found, owner = {}, nil, nil
+  local known = {}
+  local found, owner
   for _, mod in ipairs(newest_of_each(self)) do
     for other in pairs(mod.layout[section]) do
       known[other] = true

@@ -20,7 +20,7 @@ local vms = require "moonwire.sys.vms"
 ---@field running mw.Running
 ---@field schedules mw.Schedules
 ---@field values mw.Values
----@field watcher mw.Watcher
+---@field watcher mw.EntityWatcher
 ---@field is_tentative boolean scripts are starting only to see whether they can, and will start again
 local Swap = {}
 Swap.__index = Swap

@@ -12,7 +12,7 @@ local world = require "moonwire.sys.world"
 ---@field spawned boolean?
 ---@field fields table<string, true> those that changed
 
----@class mw.Watcher
+---@class mw.EntityWatcher
 ---@field outbox mw.Outbox
 ---@field running mw.Running
 ---@field names table<integer, string> by table id: the type's name, as the game wrote it
@@ -25,7 +25,7 @@ local Watcher = {}
 Watcher.__index = Watcher
 
 ---@param node mw.Node
----@return mw.Watcher
+---@return mw.EntityWatcher
 function Watcher.new(node)
   return setmetatable({
     outbox = node.outbox,
@@ -56,7 +56,7 @@ function Watcher:notice(id, change, entity, field)
 end
 
 --- Reports the effects of a new layout, which can hide a type, bring it back or add fields without firing any change.
----@param self mw.Watcher
+---@param self mw.EntityWatcher
 ---@param layout mw.TableLayout
 local function follow(self, layout)
   local id = layout.id
@@ -73,7 +73,7 @@ local function follow(self, layout)
   end
 end
 
----@param self mw.Watcher
+---@param self mw.EntityWatcher
 ---@param name string
 local function start(self, name)
   local layout = self.running:declaration("tables", name)

@@ -76,47 +76,47 @@ function Hello.new(server)
 end
 
 --- What happens when a copy enters each state. A mod's gate in the core decides whether its messages flow.
----@type table<mw.CopyState, fun(self: mw.Hello, session: mw.Session, mod: mw.Generation, copy: mw.Copy, ...: any)>
+---@type table<mw.CopyState, fun(hello: mw.Hello, session: mw.Session, mod: mw.Generation, copy: mw.Copy, ...: any)>
 local on_enter = {}
 
-function on_enter.offered(self, session, mod, copy)
+function on_enter.offered(hello, session, mod, copy)
   if copy.status == "ready" then connection.gate(session.peer, mod.slot, "swapping") end
   if copy.status == "loading" then connection.gate(session.peer, mod.slot, "waiting") end -- an unload may have shut it
-  session.asks, self.next_ask[session] = 0, time.realtime() + ASK_EVERY_S
+  session.asks, hello.next_ask[session] = 0, time.realtime() + ASK_EVERY_S
 end
 
-function on_enter.syncing(self, session, mod)
+function on_enter.syncing(hello, session, mod)
   connection.gate(session.peer, mod.slot, "swapping")
-  self.subscriptions:set(session, mod, true)
+  hello.subscriptions:set(session, mod, true)
 end
 
 --- `Hello:caught_up` opens the gate afterwards, because the events that it releases must follow `ready`.
-function on_enter.live(self, session, mod, copy)
+function on_enter.live(hello, session, mod, copy)
   if copy.status == "stale" or copy.status == "broken" then
-    self.sessions:tell(session, mod.name .. " is active again.", "green")
+    hello.sessions:tell(session, mod.name .. " is active again.", "green")
   end
   copy.status = "ready"
-  control.send(session.peer, "live", mod.name, self.offers.by_name[mod.name].serial)
-  if not copy.announced then self.newly_ready[#self.newly_ready + 1] = { session = session, mod = mod.name } end
+  control.send(session.peer, "live", mod.name, hello.offers.by_name[mod.name].serial)
+  if not copy.announced then hello.newly_ready[#hello.newly_ready + 1] = { session = session, mod = mod.name } end
   copy.announced = true
 end
 
-function on_enter.scriptless(self, session, mod, copy)
+function on_enter.scriptless(hello, session, mod, copy)
   copy.status = "none"
   connection.gate(session.peer, mod.slot, "shut")
-  self.subscriptions:set(session, mod, false)
+  hello.subscriptions:set(session, mod, false)
 end
 
-function on_enter.inactive(self, session, mod, copy, status, why)
+function on_enter.inactive(hello, session, mod, copy, status, why)
   connection.gate(session.peer, mod.slot, "shut")
-  self.subscriptions:set(session, mod, false)
+  hello.subscriptions:set(session, mod, false)
   if copy.status == status then return end
   copy.status = status
-  self.outbox:log("warn", mod.name, ("%s's copy is %s: %s"):format(session.account.name, status, why))
+  hello.outbox:log("warn", mod.name, ("%s's copy is %s: %s"):format(session.account.name, status, why))
   if copy.told then return end
   copy.told = true
   local inactive = vms.call(mod.slot, "word", "inactive")
-  self.sessions:tell(session, ("%s (%s is %s: %s)"):format(inactive, mod.name, status, why), "red")
+  hello.sessions:tell(session, ("%s (%s is %s: %s)"):format(inactive, mod.name, status, why), "red")
 end
 
 --- Gives an event to a client's copy of a mod.

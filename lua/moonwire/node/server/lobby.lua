@@ -6,10 +6,10 @@ local plain = require "moonwire.sys.plain"
 local text = require "moonwire.shared.text"
 
 local RELAY_MESSAGES = {
-  open = { "info", "friends can join by way of the relay %s" },
-  silent = { "warn", "no answer from the relay %s, so nobody can join by way of it; still trying" },
-  unresolved = { "warn", "the relay's name %s has no address, so nobody can join by way of it; still trying" },
-  full = { "warn", "the relay %s has no room for this server, so nobody can join by way of it; still trying" },
+  open = "friends can join by way of the relay %s",
+  silent = "no answer from the relay %s, so nobody can join by way of it; still trying",
+  unresolved = "the relay's name %s has no address, so nobody can join by way of it; still trying",
+  full = "the relay %s has no room for this server, so nobody can join by way of it; still trying",
 }
 
 ---@class mw.Lobby
@@ -58,8 +58,8 @@ end
 ---@param state string
 function Lobby:relay_changed(state)
   self.relay_state = state
-  local level, message = table.unpack(RELAY_MESSAGES[state])
-  self.outbox:log(level, nil, message:format(address.show(self.target.relay)), "shown")
+  local message = RELAY_MESSAGES[state]:format(address.show(self.target.relay))
+  self.outbox:log(state == "open" and "info" or "warn", nil, message, "shown")
 end
 
 --- Encodes the listing again if anything in it has changed. A deploy or an unload replaces `running.list`, so comparing

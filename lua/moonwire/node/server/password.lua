@@ -76,8 +76,8 @@ end
 ---@param wait boolean? blocks until it is
 ---@return boolean in_force no hashing is under way any more
 function Password:poll(wait)
-  if not self.pending then return true end
   local current = self.pending
+  if not current then return true end
   self.pending = nil -- if `result` raises, the hashing is not tried again
   local key = current.job:result(wait)
   if key then

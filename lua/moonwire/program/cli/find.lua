@@ -14,7 +14,7 @@ local find = {}
 ---@class mw.Found
 ---@field target mw.Target
 ---@field source "lan"|"relay"|"asked"|"recent"
----@field card mw.Card? none if it did not answer
+---@field card mw.Listing? none if it did not answer
 ---@field ping_ms integer?
 
 ---@class mw.Search
@@ -63,7 +63,7 @@ function find.start(flags)
   return search
 end
 
----@param card mw.Card
+---@param card mw.Listing
 ---@return string
 function find.mods_note(card)
   if not card.compatible then return ("needs protocol %d"):format(card.protocol) end
@@ -76,7 +76,7 @@ function find.mods_note(card)
   return ("%d to download (%d KiB)%s"):format(#card.mods - counts.same, bytes // 1024 + 1, differing)
 end
 
----@param card mw.Card
+---@param card mw.Listing
 ---@return string
 function find.access_note(card) return card.password and "password" or card.allow_list and "allow list" or "open" end
 

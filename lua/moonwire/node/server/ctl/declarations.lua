@@ -25,6 +25,10 @@ local text = require "moonwire.shared.text"
 ---@field least integer? how many arguments it needs
 ---@field most number?
 
+---@class mw.CtlGroup the commands of one file
+---@field title string their heading in the reference
+---@field [integer] mw.CtlCommand
+
 local declarations = {
   list = {}, ---@type mw.CtlCommand[] in the order of the reference
   by_name = {}, ---@type table<string, mw.CtlCommand>
@@ -47,6 +51,7 @@ local function complete_words(server, args)
   return table.concat(list, "\n"), { words = list }
 end
 
+---@type mw.CtlGroup[]
 local GROUPS = {
   require "moonwire.node.server.ctl.commands.status",
   require "moonwire.node.server.ctl.commands.deploys",

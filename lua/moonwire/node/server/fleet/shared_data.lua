@@ -30,14 +30,14 @@ function SharedData.new(server)
   }, SharedData)
 end
 
----@type table<string, fun(self: mw.SharedData, caller: mw.Caller, key: string, ...: any): any, any>
+---@type table<string, fun(data: mw.SharedData, caller: mw.Caller, key: string, ...: any): any, any>
 local calls = {}
 
-function calls.get(self, _, key) return self.link:get("data", key) end
+function calls.get(data, _, key) return data.link:get("data", key) end
 
-function calls.set(self, _, key, value, expected) return self.link:put("data", key, value, expected) end
+function calls.set(data, _, key, value, expected) return data.link:put("data", key, value, expected) end
 
-function calls.servers(self) return self.link:servers() end
+function calls.servers(data) return data.link:servers() end
 
 --- Reads a value, has the mod compute a new one, and writes that if nobody has changed it meanwhile; or tries again.
 ---@param self mw.SharedData
@@ -59,19 +59,19 @@ local function change(self, caller, key)
 end
 
 --- One server's updates of a key take turns, so that they do not conflict with each other.
-function calls.update(self, caller, key)
-  local queue = self.turns[key]
+function calls.update(data, caller, key)
+  local queue = data.turns[key]
   if queue then
     table.insert(queue, (coroutine.running()))
     coroutine.yield()
   end
-  self.turns[key] = queue or {}
-  local ok, result = failure.catch(change, self, caller, key)
-  local waiter = table.remove(self.turns[key], 1)
+  data.turns[key] = queue or {}
+  local ok, result = failure.catch(change, data, caller, key)
+  local waiter = table.remove(data.turns[key], 1)
   if waiter then
-    self.jobs:start(function() self.jobs:resume(waiter) end)
+    data.jobs:start(function() data.jobs:resume(waiter) end)
   else
-    self.turns[key] = nil
+    data.turns[key] = nil
   end
   if not ok then error(result, 0) end
   return result

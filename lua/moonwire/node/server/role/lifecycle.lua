@@ -26,9 +26,11 @@ end
 local function listen(server, given)
   server.access.capacity = math.max(server.access:max_players(), MIN_CAPACITY)
   local port, problem = network.listen(given.host, given.port, server.access.capacity)
-  local where = address.show { host = given.host, port = port or given.port }
-  if not port then text.fail("cannot listen on %s: %s. Choose another address with --listen", where, problem) end
-  server.address = where
+  if not port then
+    local where = address.show { host = given.host, port = given.port }
+    return text.fail("cannot listen on %s: %s. Choose another address with --listen", where, problem)
+  end
+  server.address = address.show { host = given.host, port = port }
   return port
 end
 

@@ -105,7 +105,7 @@ local function make_invite(server, args)
   return data.invite, data
 end
 
----@type mw.CtlCommand[]
+---@type mw.CtlGroup
 return {
   title = "Who may join",
   {

@@ -85,7 +85,7 @@ local function loadable_mods(server, offer)
   end
 end
 
----@type mw.CtlCommand[]
+---@type mw.CtlGroup
 return {
   title = "Deploying",
   {

@@ -69,7 +69,9 @@ local function eval(server, args)
   return results.n > 0 and table.concat(shown, "  ") or "done", { values = { table.unpack(results, 1, results.n) } }
 end
 
----@type mw.CtlRun
+---@param server mw.Server
+---@return string text
+---@return table data
 local function count_entities(server)
   local rows, found = {}, {}
   for _, mod in ipairs(server.running.list) do
@@ -111,7 +113,7 @@ local function trace(server, args)
     { mod = mod.name, trace = on }
 end
 
----@type mw.CtlCommand[]
+---@type mw.CtlGroup
 return {
   title = "Looking inside mods",
   {

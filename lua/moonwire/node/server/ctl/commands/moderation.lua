@@ -182,7 +182,7 @@ local function banned_names(server, offer)
   end
 end
 
----@type mw.CtlCommand[]
+---@type mw.CtlGroup
 return {
   title = "Players",
   {

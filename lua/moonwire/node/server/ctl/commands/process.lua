@@ -10,7 +10,7 @@ end
 --- The program has the config file, and answers `reread` itself. So this runs only in a game that embeds the server.
 local function reread() error("this server has no config file", 0) end
 
----@type mw.CtlCommand[]
+---@type mw.CtlGroup
 return {
   title = "The process",
   {

@@ -47,7 +47,7 @@ local function erase(server, args)
   return erased[1] and "erased " .. table.concat(erased, ", ") or "there was nothing to erase", { erased = erased }
 end
 
----@type mw.CtlCommand[]
+---@type mw.CtlGroup
 return {
   title = "Saved data",
   {

@@ -59,7 +59,7 @@ local function peer_messages(server, args)
   return "messages between clients are " .. (on and "passed on" or "refused"), { peer_messages = on }
 end
 
----@type mw.CtlCommand[]
+---@type mw.CtlGroup
 return {
   title = "Settings",
   { name = "settings", help = "every setting and its value", run = list_settings },

@@ -75,7 +75,7 @@ local function dashboard(server)
   return url, { url = url }
 end
 
----@type mw.CtlCommand[]
+---@type mw.CtlGroup
 return {
   title = "Seeing how it runs",
   {
