@@ -37,7 +37,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 include(packaging/dependencies.cmake)
 include(packaging/transport.cmake)
-pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libenet libsodium sqlite3)
+pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libsodium sqlite3)
 pkg_check_modules(APP_LIBS REQUIRED IMPORTED_TARGET libuv ncursesw)
 find_library(LUV lua5.4-luv REQUIRED) # not by pkg-config, which would bring the system's Lua too
 pkg_check_modules(HTTP REQUIRED libmicrohttpd) # only its header; core/app/http.c says why
@@ -68,7 +68,7 @@ list(APPEND CORE_SOURCES embedded_modules.c unicode_tables.c)
 # libmoonwire's objects get no link-time optimisation, which would tie the archive to one compiler.
 add_library(objects OBJECT ${CORE_SOURCES})
 target_include_directories(objects PRIVATE core core/include)
-target_link_libraries(objects PRIVATE lua_headers PkgConfig::CORE_LIBS)
+target_link_libraries(objects PRIVATE enet lua_headers PkgConfig::CORE_LIBS)
 if(CMAKE_INTERPROCEDURAL_OPTIMIZATION)
   add_library(core STATIC ${CORE_SOURCES})
   add_dependencies(objects core) # which has the generated sources made
@@ -77,21 +77,21 @@ else()
   add_library(core STATIC $<TARGET_OBJECTS:objects>)
 endif()
 target_include_directories(core PUBLIC core core/include)
-target_link_libraries(core PUBLIC lpeg PkgConfig::CORE_LIBS Threads::Threads m)
+target_link_libraries(core PUBLIC enet lpeg PkgConfig::CORE_LIBS Threads::Threads m)
 
-add_library(static STATIC $<TARGET_OBJECTS:objects>)
+add_library(static STATIC $<TARGET_OBJECTS:objects> $<TARGET_OBJECTS:enet>)
 add_library(shared SHARED $<TARGET_OBJECTS:objects>)
 set_target_properties(objects static shared PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF OUTPUT_NAME moonwire)
 set_target_properties(shared PROPERTIES SOVERSION 1)
-target_link_libraries(static INTERFACE enet sodium sqlite3 lua5.4-lpeg lua5.4 pthread m)
-target_link_libraries(shared PRIVATE lpeg lua PkgConfig::CORE_LIBS Threads::Threads m)
+target_link_libraries(static INTERFACE sodium sqlite3 lua5.4-lpeg lua5.4 pthread m)
+target_link_libraries(shared PRIVATE enet lpeg lua PkgConfig::CORE_LIBS Threads::Threads m)
 target_link_options(shared PRIVATE LINKER:--exclude-libs,ALL,-Bsymbolic)
 
 file(GLOB APP_SOURCES CONFIGURE_DEPENDS core/app/*.c)
 list(FILTER APP_SOURCES EXCLUDE REGEX "/nats[.]c$")
 add_executable(moonwire ${APP_SOURCES} ${LUA_OBJECTS})
 target_compile_definitions(moonwire PRIVATE MW_LUA_SHARE="${LUA_SHARE}" MW_LUA_LIB="${LUA_LIB}")
-set_target_properties(moonwire PROPERTIES ENABLE_EXPORTS ON) # so that ENet finds the simulated network
+set_target_properties(moonwire PROPERTIES ENABLE_EXPORTS ON) # for the system's Lua modules
 target_link_libraries(moonwire PRIVATE core lua ${LUV} PkgConfig::APP_LIBS ${CMAKE_DL_LIBS})
 target_include_directories(moonwire PRIVATE ${HTTP_INCLUDE_DIRS})
 
@@ -103,8 +103,8 @@ if(MOONWIRE_FLEET)
   target_compile_definitions(moonwire PRIVATE MW_NATS_LIBRARY="libnats.so.${NATS_ABI}")
 endif()
 
-# The core as the Lua module `moonwire.core`, for busted. Its ENet runs on a simulated network.
-set(MODULE_SOURCES core/app/module.c core/app/pages.c core/app/simnet.c core/app/sockets.c core/app/watchdog.c)
+# The core as the Lua module `moonwire.core`, for busted.
+set(MODULE_SOURCES core/app/module.c core/app/pages.c core/app/simnet.c core/app/watchdog.c)
 add_library(lua_module MODULE ${MODULE_SOURCES})
 set_target_properties(lua_module PROPERTIES PREFIX "" OUTPUT_NAME core LIBRARY_OUTPUT_DIRECTORY lua/moonwire
   EXPORT_COMPILE_COMMANDS OFF)
@@ -121,7 +121,7 @@ if(MOONWIRE_TESTS)
   enable_testing()
   pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
   add_executable(other_protocol spec/support/other_protocol.c)
-  target_link_libraries(other_protocol PRIVATE PkgConfig::CORE_LIBS)
+  target_link_libraries(other_protocol PRIVATE enet_stock)
 
   add_executable(trial spec/trial/trial.c spec/trial/heap.c ${MODULE_SOURCES} ${LUA_OBJECTS})
   set_target_properties(trial PROPERTIES ENABLE_EXPORTS ON)
@@ -133,10 +133,9 @@ if(MOONWIRE_TESTS)
   target_link_libraries(rogue PRIVATE core)
 
   add_executable(floor spec/bench/floor.c)
-  target_link_libraries(floor PRIVATE PkgConfig::CORE_LIBS)
+  target_link_libraries(floor PRIVATE enet_stock PkgConfig::CORE_LIBS)
 
-  add_executable(crowd spec/bench/crowd.c core/app/blocks.c core/app/simnet.c core/app/sockets.c)
-  set_target_properties(crowd PROPERTIES ENABLE_EXPORTS ON)
+  add_executable(crowd spec/bench/crowd.c core/app/blocks.c)
   target_link_libraries(crowd PRIVATE core lua)
 
   file(GLOB UNIT_TESTS CONFIGURE_DEPENDS spec/unit/*_test.c)

@@ -2,7 +2,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-build_packages=(gcc libc6-dev make cmake pkgconf libenet-dev libsodium-dev libsqlite3-dev lua5.4 liblua5.4-dev xz-utils
+build_packages=(gcc libc6-dev make cmake pkgconf libsodium-dev libsqlite3-dev lua5.4 liblua5.4-dev xz-utils
   libuv1-dev lua-luv-dev lua-argparse lua-dkjson lua-readline libncurses-dev libmicrohttpd-dev libicu-dev libnats-dev)
 test_packages=(lua-busted lua-lpeg libcmocka-dev sqlite3 tmux locales)
 e2e_packages=(curl chromium chromium-driver dpkg-dev file love xvfb xdotool libgl1-mesa-dri fonts-dejavu-core

@@ -18,8 +18,11 @@ void mw_pages_tend(void);
 /* `moonwire.core`: nodes for Lua. Also built as a shared module, which is how busted steps real nodes. */
 __attribute__((visibility("default"))) int luaopen_moonwire_core(lua_State *L);
 
-/* `moonwire.simnet`: loading it puts every later ENet host of the process on a simulated network. */
+/* `moonwire.simnet`: loading it puts every later link of the process on a simulated network. */
 __attribute__((visibility("default"))) int luaopen_moonwire_simnet(lua_State *L);
+
+/* `moonwire.udp`: the sockets of the relay and of `find`. */
+int luaopen_moonwire_udp(lua_State *L);
 
 /* `moonwire.microhttpd`: as little of it as the dashboard needs. */
 int luaopen_moonwire_microhttpd(lua_State *L);

@@ -1,7 +1,6 @@
 #include <sys/stat.h>
 
 #include "app/app.h"
-#include "app/sockets.h"
 #include "node/node.h"
 #include "script/codec.h"
 #include "script/crypto.h"
@@ -41,7 +40,6 @@ static int node_update(lua_State *L) {
     mw_watchdog_watch(node);
     lua_pushinteger(L, (lua_Integer)mw_update(node, now_ns));
     mw_watchdog_watch(NULL);
-    mw_sockets_flush();
     mw_pages_tend();
     lua_pushboolean(L, node->state.has_notices);
     return 2;

@@ -1,168 +1,144 @@
-/* `moonwire.simnet`: a simulated network and clock under the real ENet, for specs. Debian's shared ENet calls
- * these functions in place of its own. Until the module is loaded they pass each call on; after that no socket
- * is opened, and loss meets the same resends and time-outs as on a real link. */
-#include <dlfcn.h>
-#include <enet/enet.h>
-#include <errno.h>
+/* `moonwire.simnet`: a simulated network and clock, for specs. Once the module is loaded, every new link of the process
+ * has a simulated carrier and no socket, so loss meets the same ENet, resends and timeouts as on a real network.
+ * Each carrier is a port of 127.0.0.1. */
 #include <lauxlib.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "app/app.h"
-#include "app/sockets.h"
 #include "base/limits.h"
 #include "base/map.h"
-#include "base/timing.h"
+#include "link/route.h"
 
-#define EXPORT __attribute__((visibility("default")))
-#define MAX_WAITING 2000 /* datagrams for one socket; more are dropped, as by a full receive buffer */
+#define MAX_WAITING 2000 /* datagrams for one carrier; more are dropped, as by a full receive buffer */
 
-/* A simulated socket's number is this plus its port, so that a system call on it can reach no real descriptor. */
-#define FIRST_SOCKET (1 << 30)
-
-typedef struct datagram {
-    struct datagram *next;
+typedef struct in_flight {
+    struct in_flight *next;
     uint64_t due_ns;
-    enet_uint16 from;
+    uint16_t from;
     size_t size;
     uint8_t data[];
-} datagram;
+} in_flight;
 
-/* What happens to datagrams to and from a client's socket. */
+/* What happens to the datagrams to and from one client. */
 typedef struct {
     double latency_s, jitter_s, loss, duplicates;
     uint64_t seed;
-} weather;
+} conditions;
 
 typedef struct {
-    weather link;
+    mw_carrier carrier;
+    conditions link;
     bool listens, cut;
-    datagram *first; /* by due time */
+    in_flight *first;     /* ordered by due time */
+    in_flight *delivered; /* kept until the next receive */
     size_t waiting;
 } endpoint;
 
 static struct {
     mw_map endpoints; /* by port */
-    enet_uint16 last_port;
+    uint16_t last_port;
     uint64_t now_ns;
-    weather next_link;
-    bool on;
+    conditions next_link;
+    lua_Integer sent, lost, duplicated;
 } net;
 
-/* Until the simulation is on, returns what ENet's own function of this name does. */
-#define PASS_ON(function, ...) \
-    static __typeof__(function) *own; \
-    if (!net.on && !own) own = (__typeof__(own))dlsym(RTLD_NEXT, #function); \
-    if (!net.on) return own(__VA_ARGS__)
-
-/* From 0 up to 1. */
-static double chance(weather *link) {
+/* Returns a random number from 0 up to 1. */
+static double chance(conditions *link) {
     link->seed = link->seed * 6364136223846793005ULL + 1442695040888963407ULL;
     return (double)(link->seed >> 11) / 0x1p53;
 }
 
-static endpoint *endpoint_of(int port_or_socket) {
-    enet_uint16 port = (enet_uint16)port_or_socket;
+static endpoint *endpoint_at(uint16_t port) {
     return port ? mw_map_get(&net.endpoints, port) : NULL;
 }
 
-/* ENet's own reads the wall clock, and would time everyone out when that is set. */
-EXPORT enet_uint32 enet_time_get(void) {
-    return (enet_uint32)((net.on ? net.now_ns : mw_monotonic_ns()) / MW_NS_PER_MS);
+static mw_address address_of(uint16_t port) {
+    return (mw_address){{MW_IPV4_PREFIX, 127, 0, 0, 1}, .port = port};
 }
 
-EXPORT ENetSocket enet_socket_create(ENetSocketType type) {
-    PASS_ON(enet_socket_create, type);
+static bool take_free_port(endpoint *self) {
     do net.last_port++;
-    while (net.last_port == 0 || endpoint_of(net.last_port));
-    endpoint *created = calloc(1, sizeof *created);
-    if (!created || !mw_map_put(&net.endpoints, net.last_port, created)) {
-        free(created);
-        return ENET_SOCKET_NULL;
-    }
-    created->link = net.next_link;
-    return FIRST_SOCKET + net.last_port;
+    while (net.last_port == 0 || endpoint_at(net.last_port));
+    if (!mw_map_put(&net.endpoints, net.last_port, self)) return false;
+    self->carrier.port = net.last_port;
+    return true;
 }
 
-EXPORT int enet_socket_bind(ENetSocket socket, const ENetAddress *address) {
-    PASS_ON(enet_socket_bind, socket, address);
-    endpoint_of(socket)->listens = true;
-    return 0;
+static bool simulated_receive(mw_carrier *carrier, mw_datagram *datagram) {
+    endpoint *self = (endpoint *)carrier;
+    in_flight *item = self->first;
+    free(self->delivered);
+    self->delivered = NULL;
+    if (!item || item->due_ns > net.now_ns) return false;
+    self->first = item->next;
+    self->waiting--;
+    self->delivered = item;
+    *datagram = (mw_datagram){{{address_of(item->from)}}, item->data, item->size};
+    return true;
 }
 
-EXPORT int enet_socket_get_address(ENetSocket socket, ENetAddress *address) {
-    PASS_ON(enet_socket_get_address, socket, address);
-    *address = (ENetAddress){ENET_HOST_TO_NET_32(INADDR_LOOPBACK), (enet_uint16)socket};
-    return 0;
-}
-
-EXPORT int enet_socket_set_option(ENetSocket socket, ENetSocketOption option, int value) {
-    PASS_ON(enet_socket_set_option, socket, option, value);
-    return 0;
-}
-
-EXPORT void enet_socket_destroy(ENetSocket socket) {
-    mw_sockets_forget(socket);
-    PASS_ON(enet_socket_destroy, socket);
-    endpoint *self = endpoint_of(socket);
-    if (!self) return;
-    for (datagram *item = self->first, *next; item; item = next) {
-        next = item->next;
-        free(item);
-    }
-    free(self);
-    mw_map_remove(&net.endpoints, (enet_uint16)socket);
-    if (!net.endpoints.count) mw_map_free(&net.endpoints);
-}
-
-static void deliver(endpoint *to, weather *link, ENetSocket from, const ENetBuffer *parts, size_t count, size_t size) {
-    datagram *item = to->waiting < MAX_WAITING ? malloc(sizeof *item + size) : NULL;
+static void deliver(endpoint *to, conditions *link, uint16_t from, const void *data, size_t size) {
+    in_flight *item = to->waiting < MAX_WAITING ? malloc(sizeof *item + size) : NULL;
     if (!item) return;
     double delay_s = link->latency_s + (2 * chance(link) - 1) * link->jitter_s;
-    *item = (datagram){.due_ns = net.now_ns + (delay_s > 0 ? (uint64_t)(delay_s * MW_NS_PER_S) : 0),
-                       .from = (enet_uint16)from};
-    for (size_t i = 0; i < count; item->size += parts[i++].dataLength) {
-        memcpy(item->data + item->size, parts[i].data, parts[i].dataLength);
-    }
-    datagram **at = &to->first;
+    *item = (in_flight){NULL, net.now_ns + (delay_s > 0 ? (uint64_t)(delay_s * MW_NS_PER_S) : 0), from, size};
+    memcpy(item->data, data, size);
+    in_flight **at = &to->first;
     while (*at && (*at)->due_ns <= item->due_ns) at = &(*at)->next;
     item->next = *at;
     *at = item;
     to->waiting++;
 }
 
-EXPORT int enet_socket_send(ENetSocket socket, const ENetAddress *address, const ENetBuffer *parts, size_t count) {
-    if (!net.on) return mw_sockets_send(socket, address, parts, count);
-    size_t size = 0;
-    for (size_t i = 0; i < count; i++) size += parts[i].dataLength;
-    endpoint *from = endpoint_of(socket), *to = endpoint_of(address->port);
-    if (!to || to->cut || from->cut) return (int)size;
-    weather *link = from->listens ? &to->link : &from->link;
-    if (chance(link) < link->loss) return (int)size;
-    deliver(to, link, socket, parts, count, size);
-    if (chance(link) < link->duplicates) deliver(to, link, socket, parts, count, size);
-    return (int)size;
+static void simulated_send(mw_carrier *carrier, const mw_route *route, const void *data, size_t size) {
+    endpoint *from = (endpoint *)carrier, *to = endpoint_at((uint16_t)route->udp.remote.port);
+    if (!to || to->cut || from->cut) return;
+    conditions *link = from->listens ? &to->link : &from->link;
+    net.sent++;
+    if (chance(link) < link->loss) {
+        net.lost++;
+        return;
+    }
+    deliver(to, link, carrier->port, data, size);
+    if (chance(link) >= link->duplicates) return;
+    net.duplicated++;
+    deliver(to, link, carrier->port, data, size);
 }
 
-EXPORT int enet_socket_receive(ENetSocket socket, ENetAddress *address, ENetBuffer *parts, size_t count) {
-    if (!net.on && mw_sockets_can_read(socket)) return mw_sockets_receive(socket, address, parts);
-    PASS_ON(enet_socket_receive, socket, address, parts, count);
-    endpoint *self = endpoint_of(socket);
-    datagram *item = self->first;
-    if (!item || item->due_ns > net.now_ns) return errno = EWOULDBLOCK, 0;
-    int size = item->size <= parts->dataLength ? (int)item->size : -1;
-    if (size > 0) memcpy(parts->data, item->data, item->size);
-    enet_socket_get_address(item->from, address);
-    self->first = item->next;
-    self->waiting--;
-    free(item);
-    return size;
+static void simulated_flush(mw_carrier *carrier) {
+    (void)carrier;
 }
 
-EXPORT int enet_socket_wait(ENetSocket socket, enet_uint32 *condition, enet_uint32 timeout) {
-    PASS_ON(enet_socket_wait, socket, condition, timeout);
-    *condition = ENET_SOCKET_WAIT_NONE;
-    return 0;
+static void simulated_close(mw_carrier *carrier) {
+    endpoint *self = (endpoint *)carrier;
+    for (in_flight *item = self->first, *next; item; item = next) {
+        next = item->next;
+        free(item);
+    }
+    mw_map_remove(&net.endpoints, carrier->port);
+    if (!net.endpoints.count) mw_map_free(&net.endpoints);
+    free(self->delivered);
+    free(self);
+}
+
+static mw_address simulated_source(mw_carrier *carrier, const mw_address *remote) {
+    (void)remote;
+    return address_of(carrier->port);
+}
+
+static uint64_t simulated_now_ns(void) {
+    return net.now_ns;
+}
+
+static mw_carrier *simulated_open(const mw_addresses *local) {
+    static const mw_carrier_ops ops = {simulated_receive, simulated_send, simulated_flush, simulated_close,
+                                       simulated_source};
+    endpoint *self = malloc(sizeof *self);
+    if (!self) return NULL;
+    *self = (endpoint){{&ops, simulated_now_ns, .capacity = MAX_WAITING / 4}, net.next_link, local != NULL};
+    if (take_free_port(self)) return &self->carrier;
+    free(self);
+    return NULL;
 }
 
 static int simnet_set_time(lua_State *L) {
@@ -171,29 +147,51 @@ static int simnet_set_time(lua_State *L) {
 }
 
 static int simnet_set_link(lua_State *L) {
-    net.next_link = (weather){luaL_checknumber(L, 1), luaL_checknumber(L, 2), luaL_checknumber(L, 3),
-                              luaL_checknumber(L, 4), (uint64_t)luaL_checkinteger(L, 5)};
+    net.next_link = (conditions){luaL_checknumber(L, 1), luaL_checknumber(L, 2), luaL_checknumber(L, 3),
+                                 luaL_checknumber(L, 4), (uint64_t)luaL_checkinteger(L, 5)};
     return 0;
 }
 
 static int simnet_set_port(lua_State *L) {
-    net.last_port = (enet_uint16)(luaL_checkinteger(L, 1) - 1);
+    net.last_port = (uint16_t)(luaL_checkinteger(L, 1) - 1);
     return 0;
 }
 
 static int simnet_cut(lua_State *L) {
-    endpoint *self = endpoint_of((int)luaL_checkinteger(L, 1));
+    endpoint *self = endpoint_at((uint16_t)luaL_checkinteger(L, 1));
     if (self) self->cut = lua_toboolean(L, 2);
     return 0;
 }
 
+static int simnet_rebind(lua_State *L) {
+    uint16_t port = (uint16_t)luaL_checkinteger(L, 1);
+    endpoint *self = endpoint_at(port);
+    luaL_argcheck(L, self, 1, "nothing has that port");
+    if (!take_free_port(self)) return luaL_error(L, "not enough memory");
+    mw_map_remove(&net.endpoints, port);
+    lua_pushinteger(L, self->carrier.port);
+    return 1;
+}
+
+static int simnet_counts(lua_State *L) {
+    lua_pushinteger(L, net.sent);
+    lua_pushinteger(L, net.lost);
+    lua_pushinteger(L, net.duplicated);
+    return 3;
+}
+
 int luaopen_moonwire_simnet(lua_State *L) {
-    net.on = true;
     static const luaL_Reg functions[] = {{"set_time", simnet_set_time},
                                          {"set_link", simnet_set_link},
                                          {"set_port", simnet_set_port},
                                          {"cut", simnet_cut},
+                                         {"rebind", simnet_rebind},
+                                         {"counts", simnet_counts},
                                          {NULL, NULL}};
+    mw_open_carrier = simulated_open;
+    /* A C module that has its own copy of the core, such as spec/support/rogue.c, finds the network here. */
+    lua_pushlightuserdata(L, &mw_open_carrier);
+    lua_setfield(L, LUA_REGISTRYINDEX, "moonwire.simnet");
     luaL_newlib(L, functions);
     return 1;
 }

@@ -103,7 +103,8 @@ void mw_destroy(mw_node *node);
 const char *mw_error(const mw_node *node);
 
 /* Each gives the node its role, from a table of options, and an `info` with its `key`; a server's has its `address`
- * too. They read files, and block while they look up a host's name. After MW_FAILED, start again with a new node. */
+ * too. They read files, and mw_serve blocks if it must look up the name that it listens on. Other names are looked up
+ * in the background. After MW_FAILED, start again with a new node. */
 mw_result mw_serve(mw_node *node, mw_value *options, mw_value **info);
 mw_result mw_join(mw_node *node, mw_value *options, mw_value **info);
 /* Connects a client that has no `address` option to a server in memory, with this delay each way.

@@ -1,14 +1,17 @@
-/* A link carries packets for some connections, on three channels. Nothing above this folder knows
- * which kind of link it has. Links never block, and time is passed in. */
+/* A link carries packets for some connections, on three channels. Nothing above this folder knows which kind of link
+ * it has. Links never block. They are made by listen.h, relay_host.h, connect.h and memory.h. */
 #ifndef MW_LINK_LINK_H
 #define MW_LINK_LINK_H
 
+#include "os/resolve.h"
 #include "wire/bytes.h"
+
+#define MW_KEY_BYTES 32
 
 typedef enum {
     MW_CHANNEL_ORDERED,
     MW_CHANNEL_UNRELIABLE,
-    MW_CHANNEL_DOWNLOAD, /* reliable and ordered too, but never in the way of the first */
+    MW_CHANNEL_DOWNLOAD, /* also reliable and ordered, but never holds up the first channel */
     MW_CHANNEL_COUNT,
 } mw_channel;
 
@@ -18,11 +21,11 @@ typedef enum {
 /* Why a link ignored something. */
 typedef enum {
     MW_IGNORED_CROWDED,    /* an attempt to connect, past the caps on handshakes */
-    MW_IGNORED_UNFINISHED, /* one that was answered, and never followed up */
+    MW_IGNORED_UNFINISHED, /* an attempt to connect that was answered, and never followed up */
     MW_IGNORED_JUNK,       /* a datagram that no Moonwire would send */
-    MW_IGNORED_OVERSIZED,  /* one that is too large, or whose packet is */
-    MW_IGNORED_STRAY,      /* one for no connection */
-    MW_IGNORED_FLOOD,      /* one of too many for a connection */
+    MW_IGNORED_OVERSIZED,  /* a datagram that is too large, or whose packet is */
+    MW_IGNORED_STRAY,      /* a datagram for no connection */
+    MW_IGNORED_FLOOD,      /* a datagram past a rate or a queue's limit */
     MW_IGNORED_COUNT,
 } mw_ignored;
 
@@ -30,34 +33,31 @@ typedef struct mw_link mw_link;
 
 /* Belongs to its link. It is valid until its MW_LINK_LOST is handled or it is closed. */
 typedef struct {
+    char address[MW_ADDRESS_TEXT_BYTES]; /* of the other end; it changes if that end moves */
+    uint8_t path_key[MW_KEY_BYTES];      /* set by the user along with `trusted`; it authenticates such a move */
+    const char *route;                   /* "direct", "punched" or "relayed" if a relay was asked; otherwise NULL */
     mw_link *link;
     void *user;
-    char address[24];
-    const char *route; /* a word for people, if it is not the usual one */
-    bool trusted;      /* set by the user after its handshake; the rest count against the handshake caps */
     size_t unacknowledged[MW_CHANNEL_COUNT]; /* bytes */
     uint32_t round_trip_ms;
-    float loss; /* the share of its reliable datagrams that had to be sent again, lately */
+    float loss;   /* the share of its recent reliable datagrams that had to be sent again */
+    bool trusted; /* set by the user after its handshake; the other connections count against the handshake caps */
 } mw_conn;
-
-#define MW_LINK_AHEAD 3
 
 typedef struct {
     enum { MW_LINK_CONNECTED, MW_LINK_PACKET, MW_LINK_LOST, MW_LINK_NEWS } kind;
-    mw_conn *conn;      /* none for news, which is about the link */
+    mw_conn *conn;      /* NULL for news, which is about the link as a whole */
     const char *reason; /* the news; or why a connection was never made, if the link knows */
     uint32_t code;      /* what the other end gave when it connected or closed; 0 if it fell silent */
     mw_channel channel;
     uint8_t *data; /* the packet; writable, and valid until the next poll */
     size_t size;
-    const mw_conn *coming[MW_LINK_AHEAD]; /* likely to have the next packets, or NULL; a hint for prefetching */
 } mw_link_event;
 
-/* A link may be made of others. Its connections are then theirs, and it has no `send`, `push` or `close`. */
 typedef struct {
     /* Gives the next event, or false once there is none for now. */
     bool (*poll)(mw_link *link, mw_link_event *event);
-    /* Copies and queues a packet. False means out of memory or a dead connection. */
+    /* Copies and queues a packet. False means out of memory. */
     bool (*send)(mw_conn *conn, mw_channel channel, mw_bytes packet);
     /* Puts what is queued for one connection on the wire, with the link's own acknowledgements for it. */
     void (*push)(mw_conn *conn);
@@ -72,12 +72,12 @@ typedef struct {
 
 struct mw_link {
     const mw_link_ops *ops;
-    uint64_t now_ns;        /* set by the owner before it polls or sends */
-    struct mw_lobby *lobby; /* likewise, on a server */
-    bool listens;           /* false: it has one connection, and is of no use after that */
+    uint64_t now_ns;            /* set by the owner before it polls or sends */
+    struct mw_listing *listing; /* set by a server, to answer listing queries */
+    bool listens;               /* if false, the link has one connection, and is of no use after that */
     bool expecting; /* set by a flush: an answer is due, or so much arrives that polling once a tick is too little */
     uint64_t ignored[MW_IGNORED_COUNT];
-    uint64_t datagrams_in, datagrams_out, bytes_out; /* on a socket, with the link's own headers */
+    uint64_t datagrams_in, datagrams_out, bytes_out; /* with ENet's headers */
 };
 
 #endif

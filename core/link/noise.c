@@ -1,7 +1,6 @@
 /* The helpers carry the names that section 5 of the Noise specification gives them. */
 #include "link/noise.h"
 
-#include <endian.h>
 #include <sodium.h>
 #include <string.h>
 
@@ -9,7 +8,7 @@
 
 static void make_nonce(uint8_t out[12], uint64_t nonce) {
     memset(out, 0, 4);
-    memcpy(out + 4, &(uint64_t){htole64(nonce)}, sizeof nonce);
+    mw_store_u64(out + 4, nonce);
 }
 
 static void encrypt(const uint8_t *key, uint64_t nonce, mw_bytes extra, mw_bytes plain, mw_buf *out) {
@@ -121,7 +120,9 @@ bool mw_noise_read(mw_noise *noise, mw_bytes message, mw_buf *out) {
     return plain && decrypt_and_hash(noise, payload, plain);
 }
 
-void mw_noise_finish(mw_noise *noise, mw_seal *seal) {
+void mw_noise_finish(mw_noise *noise, mw_seal *seal, uint8_t path_key[MW_KEY_BYTES]) {
+    mw_bytes label = mw_bytes_of("moonwire path");
+    hmac(path_key, noise->chain, label.data, label.size);
     *seal = (mw_seal){0};
     if (noise->initiator) hkdf(noise->chain, mw_bytes_of(""), seal->send_key, seal->receive_key);
     else hkdf(noise->chain, mw_bytes_of(""), seal->receive_key, seal->send_key);

@@ -12,7 +12,6 @@
 
 #include "link/link.h"
 
-#define MW_KEY_BYTES 32
 #define MW_TAG_BYTES 16
 
 typedef struct {
@@ -42,8 +41,8 @@ void mw_noise_start(mw_noise *noise, bool initiator, mw_bytes prologue, const mw
  * as above. After false the handshake is of no further use. */
 bool mw_noise_write(mw_noise *noise, mw_bytes payload, mw_buf *out);
 bool mw_noise_read(mw_noise *noise, mw_bytes message, mw_buf *out);
-/* After the third message: derives the packet keys and wipes `noise`. */
-void mw_noise_finish(mw_noise *noise, mw_seal *seal);
+/* After the third message: derives the packet keys and the connection's path key, and wipes `noise`. */
+void mw_noise_finish(mw_noise *noise, mw_seal *seal, uint8_t path_key[MW_KEY_BYTES]);
 
 /* Appends the sealed packet to `out`. */
 void mw_seal_packet(mw_seal *seal, mw_channel channel, mw_bytes plain, mw_buf *out);

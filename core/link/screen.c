@@ -15,7 +15,7 @@ static bool is_in_place(const ENetProtocolSendFragment *fragment, mw_screened *f
            ntohs(fragment->dataLength) == (number + 1 < count ? stride : total - offset);
 }
 
-/* False for a command that the protocol has no use for. */
+/* Returns false for a command that the protocol has no use for. */
 static bool read_payload(const ENetProtocol *command, mw_reader *reader, mw_screened *found) {
     size_t size;
     switch (command->header.command & ENET_PROTOCOL_COMMAND_MASK) {
@@ -30,6 +30,9 @@ static bool read_payload(const ENetProtocol *command, mw_reader *reader, mw_scre
         size = ntohl(command->sendFragment.totalLength);
         if (!is_in_place(&command->sendFragment, found)) return false;
         break;
+    case ENET_PROTOCOL_COMMAND_CONNECT:
+        found->connect_id = command->connect.connectID;
+        return ntohl(command->connect.mtu) >= MW_MTU; /* below that, ENet would make unreliable packets reliable */
     case ENET_PROTOCOL_COMMAND_SEND_UNSEQUENCED:
     case ENET_PROTOCOL_COMMAND_SEND_UNRELIABLE_FRAGMENT: return false;
     default: return true;
@@ -45,9 +48,10 @@ bool mw_screen_datagram(mw_bytes datagram, mw_screened *found) {
     *found = (mw_screened){.slot = header & ENET_PROTOCOL_MAXIMUM_PEER_ID};
     if (header & ENET_PROTOCOL_HEADER_FLAG_SENT_TIME) mw_read_raw(&reader, sizeof(enet_uint16));
     if (!reader.left || header & ENET_PROTOCOL_HEADER_FLAG_COMPRESSED) return false;
+    found->commands_at = datagram.size - reader.left;
 
-    /* ENet would run what follows a CONNECT for the new slot, unscreened by its state. */
-    bool connects = found->slot == ENET_PROTOCOL_MAXIMUM_PEER_ID;
+    /* A CONNECT must come alone, since ENet would run the commands after it without the limits on a handshake. */
+    bool connects = found->connects = found->slot == ENET_PROTOCOL_MAXIMUM_PEER_ID;
     for (int room = connects ? 1 : ENET_PROTOCOL_MAXIMUM_PACKET_COMMANDS; reader.left; room--) {
         enet_uint8 kind = *reader.next & ENET_PROTOCOL_COMMAND_MASK;
         if (!room || !kind || kind >= ENET_PROTOCOL_COMMAND_COUNT) return false;

@@ -118,7 +118,6 @@ bool mw_node_open(mw_node *node) {
         .closed = on_closed,
         .parting = on_parting,
         .news = on_news,
-        .expected = mw_server_expect,
     };
     state->sync = (mw_sync){.world = &state->world, .hub = &state->hub, .hooks = {on_view, on_caught_up, node}};
     node->script = mw_script_create(state);

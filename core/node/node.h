@@ -45,7 +45,6 @@ bool mw_node_read_common(mw_node *node, mw_peer *peer, mw_frame frame, mw_reader
 const mw_message *mw_node_read_message(const mw_node *node, mw_reader *reader);
 
 /* Each role reads what arrives, failing the reader if it is malformed, and has its own step after the poll. */
-void mw_server_expect(const mw_peer *peer, size_t after);
 void mw_server_read(mw_node *node, mw_peer *peer, mw_channel channel, mw_reader *reader);
 void mw_server_step(mw_node *node, uint32_t ticks);
 void mw_client_read(mw_node *node, mw_peer *peer, mw_channel channel, mw_reader *reader);

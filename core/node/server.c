@@ -40,20 +40,6 @@ static void read_packet(mw_node *node, mw_peer *peer, mw_reader *reader) {
     mw_script_inputs(node->script, peer);
 }
 
-/* What the peer points to, and then what that does. */
-void mw_server_expect(const mw_peer *peer, size_t after) {
-    if (!peer->replica) return;
-    const mw_flights *flights = &peer->replica->flights;
-    if (after > 0) {
-        mw_prefetch(peer->replica, offsetof(mw_replica, focus));
-        __builtin_prefetch(peer->inputs.waiting.items);
-        __builtin_prefetch(peer->buckets.items);
-    } else {
-        __builtin_prefetch(flights->ends.items);
-        if (flights->samples.items) mw_prefetch(flights->samples.items, 128);
-    }
-}
-
 void mw_server_read(mw_node *node, mw_peer *peer, mw_channel channel, mw_reader *reader) {
     if (!peer->player || channel == MW_CHANNEL_DOWNLOAD) mw_reader_fail(reader);
     else (channel == MW_CHANNEL_ORDERED ? read_batch : read_packet)(node, peer, reader);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/prefetch.h"
+#include "os/clock.h"
 
 #define QUOTE(x) #x
 #define PROLOGUE(version) "moonwire/" QUOTE(version)
@@ -35,7 +35,7 @@ bool mw_hub_add_link(mw_hub *hub, mw_link *link, mw_conn *connecting) {
         return false;
     }
     link->now_ns = hub->now_ns;
-    link->lobby = hub->is_server ? &hub->lobby : NULL;
+    link->listing = hub->is_server ? &hub->listing : NULL;
     return !connecting || add_peer(hub, connecting);
 }
 
@@ -81,7 +81,7 @@ static void on_connected(mw_hub *hub, mw_conn *conn, uint32_t code) {
 }
 
 static void open_peer(mw_hub *hub, mw_peer *peer, mw_bytes greeting) {
-    mw_noise_finish(peer->noise, &peer->seal);
+    mw_noise_finish(peer->noise, &peer->seal, peer->conn->path_key);
     free(peer->noise);
     peer->noise = NULL;
     peer->state = MW_PEER_OPEN;
@@ -121,24 +121,15 @@ static void read_postponed(mw_hub *hub, mw_peer *peer) {
     mw_buf_free(&peer->postponed);
 }
 
-/* A step of the handshake costs as much as a hundred packets. In a rush they wait their turn, so the tick does not. */
+/* Keeps a message of the handshake for tend_handshakes, which reads them at a limited rate. One costs as much as a
+ * hundred packets, so a rush of joins would otherwise delay the tick. */
 static void postpone(mw_peer *peer, mw_bytes message) {
     if (message.size <= MW_MAX_HANDSHAKE_BYTES) mw_write_raw(&peer->postponed, message);
     if (!peer->postponed.size) close_as(peer, "handshake");
 }
 
-/* A server with thousands of peers has none of them in the processor's cache when their packets come. */
-static void look_ahead(const mw_hub *hub, const mw_link_event *event) {
-    for (size_t i = 0; i < MW_LINK_AHEAD && event->coming[i]; i++) {
-        const mw_peer *peer = event->coming[i]->user;
-        if (peer && i == MW_LINK_AHEAD - 1) mw_prefetch(peer, offsetof(mw_peer, reason));
-        else if (peer && hub->events.expected) hub->events.expected(peer, i);
-    }
-}
-
 static void on_packet(mw_hub *hub, mw_peer *peer, const mw_link_event *event) {
     mw_bytes batch;
-    look_ahead(hub, event);
     hub->bytes_in += event->size;
     if (peer->postponed.size) read_postponed(hub, peer);
     if (peer->state == MW_PEER_CLOSING) return;
@@ -163,8 +154,8 @@ static void on_lost(mw_peer *peer, uint32_t code, const char *reason) {
     else close_as(peer, peer->state == MW_PEER_OPEN ? "timeout" : "handshake");
 }
 
-/* A client that was not updated for a while as it connected may find an answer that the server has since given up on.
- */
+/* Ends a client's attempt to connect if its host has not updated it for a while. An answer may be waiting, but the
+ * server will have given up on it. */
 static void abandon_if_stalled(const mw_hub *hub, uint64_t now_ns) {
     mw_peer *peer = hub->is_server ? NULL : mw_hub_server(hub);
     if (peer && peer->state == MW_PEER_CONNECTING && peer->deadline_ns &&
@@ -187,9 +178,21 @@ static void tend_handshakes(mw_hub *hub) {
     }
 }
 
+/* Notices a stall since the last poll, so that the rates in rates.c can allow for what piled up meanwhile. */
+static void measure_stall(mw_hub *hub, uint64_t now_ns) {
+    uint64_t gap_ns = hub->now_ns ? now_ns - hub->now_ns : 0;
+    hub->poll_started_ns = mw_monotonic_ns();
+    if (now_ns >= hub->backlog_until_ns) hub->backlog_s = 0;
+    if (gap_ns <= MW_STALL_MS * MW_NS_PER_MS) return;
+    if (gap_ns > MW_SILENCE_TIMEOUT_MS * MW_NS_PER_MS) gap_ns = MW_SILENCE_TIMEOUT_MS * MW_NS_PER_MS;
+    uint64_t until_ns = now_ns + gap_ns + MW_BACKLOG_GRACE_MS * MW_NS_PER_MS;
+    if (until_ns > hub->backlog_until_ns) hub->backlog_until_ns = until_ns;
+    if ((double)gap_ns / MW_NS_PER_S > hub->backlog_s) hub->backlog_s = (double)gap_ns / MW_NS_PER_S;
+}
+
 void mw_hub_poll(mw_hub *hub, uint64_t now_ns) {
     abandon_if_stalled(hub, now_ns);
-    mw_hub_note_gap(hub, now_ns);
+    measure_stall(hub, now_ns);
     hub->now_ns = now_ns;
     for (size_t i = 0; i < hub->links.count; i++) {
         mw_link *link = hub->links.items[i];
@@ -228,7 +231,8 @@ static void say_goodbye(mw_hub *hub, mw_peer *peer) {
     peer->conn->link->ops->close(peer->conn, MW_PROTOCOL_CODE);
 }
 
-/* What hears of one peer's end may close others, so it goes round until there are none. Returns whether any closed. */
+/* Tells the user of each peer that is closing, and returns whether there were any. The user may close more peers in
+ * response, so this repeats until it finds none. */
 static bool announce_closed(mw_hub *hub) {
     bool any = false;
     for (bool more = true; more; any = any || more) {
@@ -298,7 +302,7 @@ void mw_hub_free(mw_hub *hub) {
     mw_map_free(&hub->by_id);
     mw_buf_free(&hub->greeting);
     mw_buf_free(&hub->expected_key);
-    mw_buf_free(&hub->lobby.card);
+    mw_buf_free(&hub->listing.content);
     mw_buf_free(&hub->packet);
     sodium_memzero(&hub->identity, sizeof hub->identity);
 }

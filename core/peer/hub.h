@@ -4,7 +4,7 @@
 #define MW_PEER_HUB_H
 
 #include "base/map.h"
-#include "link/lobby.h"
+#include "link/listing.h"
 #include "peer/peer.h"
 
 /* What a connection opens and closes with: "MW" and the protocol's version. It is not sealed. */
@@ -19,10 +19,8 @@ typedef struct {
     /* Comes once for every peer, opened or not. The peer is freed after `parting`. */
     void (*closed)(void *context, mw_peer *peer);
     void *context;
-    /* A word from a link about itself. */
+    /* A link's state has changed. relay_host.h lists the words. */
     void (*news)(void *context, const char *word);
-    /* May be NULL. This peer's packet is likely to be received after so many more, from 0 to MW_LINK_AHEAD - 2. */
-    void (*expected)(const mw_peer *peer, size_t after);
     /* May be NULL. Comes once after one or more `closed`, before those peers' last answers leave. */
     void (*parting)(void *context);
     /* May be NULL. On a client: the server's handshake had this payload. The hub's greeting may still be changed. */
@@ -36,13 +34,13 @@ typedef struct {
     bool is_server;
     mw_buf greeting;     /* the payload of this side's last message of the handshake */
     mw_buf expected_key; /* a client's: the server's key or its start, or empty on first use */
-    mw_lobby lobby;      /* a server's */
+    mw_listing listing;  /* a server's */
 
     MW_VEC(mw_link *) links;
     MW_VEC(mw_peer *) peers; /* oldest first */
     mw_map by_id;
     uint32_t last_id;
-    bool all_open; /* so the polls need not look at each peer */
+    bool all_open; /* no peer is connecting or in its handshake, so a poll need not look at each */
     uint64_t now_ns;
     uint64_t poll_started_ns; /* by the machine's own clock */
     double backlog_s;         /* the length of a recent stall, or 0 */
@@ -62,8 +60,6 @@ void mw_hub_send_outbox(mw_hub *hub, mw_peer *peer);
 /* Says goodbye to closing peers and frees them, then puts what was sent on the wire.
  * Returns whether the next poll should come soon, rather than with the next tick. */
 bool mw_hub_flush(mw_hub *hub, bool ticked);
-/* For the poll: notices a stall since the last one. */
-void mw_hub_note_gap(mw_hub *hub, uint64_t now_ns);
 /* Takes from a bucket that limits what peers send or cause. It allows for what piled up while this node stalled. */
 bool mw_hub_allows(const mw_hub *hub, mw_bucket *bucket, double amount, double rate_per_s, double burst);
 /* Whether the peer is within the message's rate. */

@@ -2,17 +2,6 @@
 #include "os/clock.h"
 #include "peer/hub.h"
 
-void mw_hub_note_gap(mw_hub *hub, uint64_t now_ns) {
-    uint64_t gap_ns = hub->now_ns ? now_ns - hub->now_ns : 0;
-    hub->poll_started_ns = mw_monotonic_ns();
-    if (now_ns >= hub->backlog_until_ns) hub->backlog_s = 0;
-    if (gap_ns <= MW_STALL_MS * MW_NS_PER_MS) return;
-    if (gap_ns > MW_SILENCE_TIMEOUT_MS * MW_NS_PER_MS) gap_ns = MW_SILENCE_TIMEOUT_MS * MW_NS_PER_MS;
-    uint64_t until_ns = now_ns + gap_ns + MW_BACKLOG_GRACE_MS * MW_NS_PER_MS;
-    if (until_ns > hub->backlog_until_ns) hub->backlog_until_ns = until_ns;
-    if ((double)gap_ns / MW_NS_PER_S > hub->backlog_s) hub->backlog_s = (double)gap_ns / MW_NS_PER_S;
-}
-
 bool mw_hub_allows(const mw_hub *hub, mw_bucket *bucket, double amount, double rate_per_s, double burst) {
     return mw_bucket_take_backlog(bucket, amount, hub->now_ns, rate_per_s, burst, hub->backlog_s);
 }

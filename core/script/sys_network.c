@@ -1,12 +1,20 @@
 /* `moonwire.sys.network`: a node's identity and sockets. */
-#include "link/relay.h"
-#include "link/udp.h"
+#include <errno.h>
+
+#include "link/connect.h"
+#include "link/listen.h"
+#include "link/relay_host.h"
 #include "script/vm.h"
 
-static uint16_t check_port(lua_State *L, int index) {
-    lua_Integer port = luaL_checkinteger(L, index);
-    luaL_argcheck(L, port >= 0 && port <= UINT16_MAX, index, "a port is from 0 to 65535");
-    return (uint16_t)port;
+/* Reads a host and a port, from `index` on. */
+static mw_name check_name(lua_State *L, int index) {
+    mw_bytes host = mw_check_bytes(L, index);
+    lua_Integer port = luaL_checkinteger(L, index + 1);
+    mw_name name = {.port = (uint16_t)port};
+    luaL_argcheck(L, host.size < sizeof name.host, index, "a host's name has at most 253 bytes");
+    luaL_argcheck(L, port >= 0 && port <= UINT16_MAX, index + 1, "a port is from 0 to 65535");
+    memcpy(name.host, host.data, host.size);
+    return name;
 }
 
 static void set_int(lua_State *L, const char *name, uint64_t value) {
@@ -49,42 +57,39 @@ static int add_link(lua_State *L, mw_link *link, mw_conn *conn, const char *erro
 
 static int sys_listen(lua_State *L) {
     const char *error = "out of memory";
-    uint16_t port = check_port(L, 2);
-    mw_link *link = mw_udp_listen(luaL_checkstring(L, 1), &port, (uint16_t)luaL_checkinteger(L, 3), &error);
-    return add_link(L, link, NULL, error, port);
-}
-
-static int sys_connect(lua_State *L) {
-    const char *error = "out of memory";
-    uint16_t port = check_port(L, 2);
-    mw_conn *conn = NULL;
-    mw_link *link = mw_udp_connect(luaL_checkstring(L, 1), port, MW_PROTOCOL_CODE, &conn, &error);
-    return add_link(L, link, conn, error, port);
-}
-
-static mw_named_address check_address(lua_State *L, int index) {
-    return (mw_named_address){luaL_checkstring(L, index), check_port(L, index + 1)};
+    mw_name name = check_name(L, 1);
+    lua_Integer players = luaL_checkinteger(L, 3);
+    luaL_argcheck(L, players >= 0 && players <= UINT16_MAX, 3, "too many players");
+    mw_link *link = mw_listen(&name, (uint32_t)players, &error);
+    return add_link(L, link, NULL, error, name.port);
 }
 
 static int sys_open_room(lua_State *L) {
-    const char *error = "out of memory";
-    mw_link *link = mw_relay_host(check_address(L, 1), &mw_state_of(L)->hub.identity, lua_toboolean(L, 3), &error);
-    return add_link(L, link, NULL, error, 0);
+    mw_name relay = check_name(L, 1);
+    mw_link *link = mw_relay_host(&relay, &mw_state_of(L)->hub.identity, lua_toboolean(L, 3));
+    return add_link(L, link, NULL, link ? "out of memory" : strerror(errno), 0);
+}
+
+static int sys_set_listing(lua_State *L) {
+    mw_listing_set(&mw_state_of(L)->hub.listing, mw_check_bytes(L, 1));
+    return 0;
+}
+
+static int sys_connect(lua_State *L) {
+    mw_name server = check_name(L, 1);
+    mw_conn *conn = NULL;
+    mw_link *link = mw_connect(&server, MW_PROTOCOL_CODE, &conn);
+    return add_link(L, link, conn, "out of memory", server.port);
 }
 
 static int sys_call_room(lua_State *L) {
-    const char *error = "out of memory";
     const mw_buf *key = &mw_state_of(L)->hub.expected_key;
     if (key->size < MW_ROOM_BYTES) mw_raise(L, "a room needs the server's key");
-    mw_named_address direct = lua_isnoneornil(L, 3) ? (mw_named_address){0} : check_address(L, 3);
+    bool has_direct = !lua_isnoneornil(L, 3);
+    mw_name relay = check_name(L, 1), direct = has_direct ? check_name(L, 3) : relay;
     mw_conn *conn = NULL;
-    mw_link *link = mw_relay_call(check_address(L, 1), direct, key->data, MW_PROTOCOL_CODE, &conn, &error);
-    return add_link(L, link, conn, error, 0);
-}
-
-static int sys_set_card(lua_State *L) {
-    mw_lobby_set(&mw_state_of(L)->hub.lobby, mw_check_bytes(L, 1));
-    return 0;
+    mw_link *link = mw_connect_by_relay(&relay, has_direct ? &direct : NULL, key->data, MW_PROTOCOL_CODE, &conn);
+    return add_link(L, link, conn, "out of memory", 0);
 }
 
 static int sys_traffic(lua_State *L) {
@@ -129,7 +134,7 @@ const luaL_Reg mw_sys_network[] = {
     {"connect", sys_connect},
     {"open_room", sys_open_room},
     {"call_room", sys_call_room},
-    {"set_listing", sys_set_card},
+    {"set_listing", sys_set_listing},
     {"traffic", sys_traffic},
     {"tap", sys_tap},
     {NULL, NULL},

@@ -22,4 +22,15 @@ function simnet.set_port(port) end
 ---@param cut boolean
 function simnet.cut(port, cut) end
 
+--- Gives a socket a new port, as a NAT that has forgotten its mapping does.
+---@param port integer
+---@return integer new_port
+function simnet.rebind(port) end
+
+--- How many datagrams there have been in this process so far.
+---@return integer sent
+---@return integer lost
+---@return integer duplicated
+function simnet.counts() end
+
 return simnet

@@ -14,14 +14,15 @@
 #include <unistd.h>
 
 #include "app/app.h"
-#include "app/sockets.h"
-#include "link/udp.h"
+#include "link/connect.h"
 #include "peer/hub.h"
 #include "wire/bits.h"
 #include "wire/datagram.h"
 
 #define HANDSHAKES_AT_ONCE 30
-#define MOST_TICKS_OWED 20 /* it makes up for a slow stretch, or the server would get fewer inputs than it should */
+#define MOST_TICKS_OWED \
+    20 /* it catches up after running slowly, or the server would get fewer inputs than it should \
+        */
 #define WALK_STEPS 201
 #define CHUNK_HEADER_BYTES 68
 
@@ -227,9 +228,8 @@ static void start(player *self, size_t number, uint16_t port) {
     write_text(&self->hub.greeting, name);
     mw_write_byte(&self->hub.greeting, MW_TAG_NIL);
     mw_conn *conn;
-    const char *error = "out of memory";
-    mw_link *link = mw_udp_connect("127.0.0.1", port, MW_PROTOCOL_CODE, &conn, &error);
-    if (!link || !mw_hub_add_link(&self->hub, link, conn)) fail(error);
+    mw_link *link = mw_connect(&(mw_name){"127.0.0.1", port}, MW_PROTOCOL_CODE, &conn);
+    if (!link || !mw_hub_add_link(&self->hub, link, conn)) fail("out of memory");
 }
 
 static void send_packet(player *self, mw_peer *peer, bool walks) {
@@ -276,7 +276,6 @@ int main(int argc, char **argv) {
         for (; started < count && started < opened + HANDSHAKES_AT_ONCE; started++)
             start(&players[started], started, (uint16_t)strtoul(argv[3], NULL, 10));
         for (size_t i = 0; i < started; i++) step(&players[i], walking && (tick + i) % 2 == 0);
-        mw_sockets_flush();
 
         uint64_t now = now_ns();
         due_ns = due_ns + MOST_TICKS_OWED * tick_ns > now ? due_ns + tick_ns : now;

@@ -1,6 +1,6 @@
 --- The limits that need real sockets or files.
-local aside = require "moonwire.program.net.out_of_band"
 local inline = require "spec.support.inline"
+local out_of_band = require "moonwire.program.net.out_of_band"
 local process = require "spec.support.process"
 local uv = require "luv"
 local wire = require "spec.support.wire"
@@ -69,17 +69,18 @@ describe("the limit on", function()
   end)
 
   it("Players who came by way of a relay", function()
-    local verdicts, relay = {}, nil
+    local answers, relay = {}, nil
     relay = wire.socket(scene, 1, function(datagram, from) -- one that rings for ever more guests
-      local note = aside.read(datagram)
-      if note.kind == "answer" then verdicts[tonumber(note.token)] = note.flag end
-      for number = 1, note.kind == "open" and 65 or 0 do
-        relay:try_send(aside.note("ring", note.token, { proof = ("%8d"):format(number) }), from.ip, from.port)
+      local message = out_of_band.read(datagram)
+      if message.kind == "answer" then answers[tonumber(message.subject:sub(1, 8))] = message.flag end
+      for number = 1, message.kind == "open" and 65 or 0 do
+        local ring = out_of_band.message("ring", message.token, { subject = ("%8d"):format(number) })
+        relay:try_send(ring, from.ip, from.port)
       end
     end)
     scene:serve("--relay", "127.0.0.1:" .. relay:getsockname().port)
-    process.wait_for("the answers", function() return verdicts[64] and verdicts[65] end)
-    assert.same({ aside.YES, aside.FULL }, { verdicts[64], verdicts[65] })
+    process.wait_for("the answers", function() return answers[64] and answers[65] end)
+    assert.same({ out_of_band.YES, out_of_band.FULL }, { answers[64], answers[65] })
   end)
 
   it("A config file; a `ctl` command", function()

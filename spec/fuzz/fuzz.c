@@ -143,7 +143,7 @@ static void asides(mw_bytes bytes) {
     uint8_t page[MW_MAX_PAGE_BYTES];
     mw_ignored why;
     stage.now_ns += MW_NS_PER_S / MW_QUERIES_PER_S_PER_ADDRESS;
-    scene_require(mw_lobby_answer(&stage.server->state.hub.lobby, bytes, 1, stage.now_ns, page, &why) <= bytes.size,
+    scene_require(mw_listing_answer(&stage.server->state.hub.listing, bytes, 1, stage.now_ns, page, &why) <= bytes.size,
                   "a page is larger than its query");
     scene_call(stage.server, "asides", bytes);
 }

@@ -69,7 +69,7 @@ function seeds.asides()
   listing.mods[1] = { name = "m", version = "1", hash = ("a"):rep(64), size = 9 }
   local list = { key .. plain.encode("listing", listing), key:sub(17) .. "\255abcd\0\1\3a.b\0\2passpasspass" }
   for _, kind in ipairs { "open", "call", "answer", "page" } do
-    list[#list + 1] = aside.note(kind, "12345678", { key = key })
+    list[#list + 1] = aside.message(kind, "12345678", { key = key })
   end
   return {
     aside.query("query", "12345678", 0):sub(1, 99),

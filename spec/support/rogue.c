@@ -7,11 +7,11 @@
  *   end:send(channel, packet)        sealed or not
  *   end:datagram(commands)           ENet's, after this connection's header
  *   end:close()                      without a word */
-#include <enet/enet.h>
 #include <lauxlib.h>
 #include <sodium.h>
 
-#include "link/udp.h"
+#include "link/connect.h"
+#include "link/listen.h"
 #include "peer/hub.h"
 
 #define END "rogue.end"
@@ -27,7 +27,7 @@ static mw_bytes check_bytes(lua_State *L, int index) {
 }
 
 /* Appends the top `count` values, as a list, to the list below them. */
-static void note(lua_State *L, int count) {
+static void append_event(lua_State *L, int count) {
     lua_createtable(L, count, 0);
     lua_insert(L, -count - 1);
     for (; count; count--) lua_rawseti(L, -count - 1, count);
@@ -38,7 +38,7 @@ static void on_opened(void *L, mw_peer *peer, mw_bytes greeting) {
     (void)peer;
     lua_pushliteral(L, "opened");
     lua_pushlstring(L, (const char *)greeting.data, greeting.size);
-    note(L, 2);
+    append_event(L, 2);
 }
 
 static void on_received(void *L, mw_peer *peer, mw_channel channel, mw_bytes batch) {
@@ -46,7 +46,7 @@ static void on_received(void *L, mw_peer *peer, mw_channel channel, mw_bytes bat
     lua_pushliteral(L, "packet");
     lua_pushinteger(L, channel);
     push_bytes(L, batch);
-    note(L, 3);
+    append_event(L, 3);
 }
 
 static void on_dropped(void *L, mw_peer *peer, const char *reason) {
@@ -56,10 +56,13 @@ static void on_dropped(void *L, mw_peer *peer, const char *reason) {
 static void on_closed(void *L, mw_peer *peer) {
     lua_pushliteral(L, "closed");
     lua_pushstring(L, peer->reason);
-    note(L, 2);
+    append_event(L, 2);
 }
 
 static mw_hub *push_end(lua_State *L, bool is_server) {
+    if (lua_getfield(L, LUA_REGISTRYINDEX, "moonwire.simnet") == LUA_TLIGHTUSERDATA)
+        mw_open_carrier = *(mw_carrier_opener **)lua_touserdata(L, -1);
+    lua_pop(L, 1);
     mw_hub *hub = lua_newuserdatauv(L, sizeof *hub, 0);
     *hub = (mw_hub){.events = {on_opened, on_received, on_dropped, on_closed}, .is_server = is_server};
     luaL_setmetatable(L, END);
@@ -72,18 +75,17 @@ static mw_hub *push_end(lua_State *L, bool is_server) {
 static int rogue_connect(lua_State *L) {
     mw_hub *hub = push_end(L, false);
     mw_write_raw(&hub->greeting, check_bytes(L, 2));
-    const char *error = "no link";
     mw_conn *conn;
-    mw_link *link = mw_udp_connect("127.0.0.1", (uint16_t)luaL_checkinteger(L, 1), MW_PROTOCOL_CODE, &conn, &error);
-    return link && mw_hub_add_link(hub, link, conn) ? 1 : luaL_error(L, "%s", error);
+    mw_link *link = mw_connect(&(mw_name){"127.0.0.1", (uint16_t)luaL_checkinteger(L, 1)}, MW_PROTOCOL_CODE, &conn);
+    return link && mw_hub_add_link(hub, link, conn) ? 1 : luaL_error(L, "no link");
 }
 
 static int rogue_listen(lua_State *L) {
     mw_hub *hub = push_end(L, true);
     const char *error = "no link";
-    uint16_t port = 0;
-    mw_link *link = mw_udp_listen("127.0.0.1", &port, 1, &error);
-    lua_pushinteger(L, port);
+    mw_name name = {"127.0.0.1"};
+    mw_link *link = mw_listen(&name, 1, &error);
+    lua_pushinteger(L, name.port);
     return link && mw_hub_add_link(hub, link, NULL) ? 2 : luaL_error(L, "%s", error);
 }
 
@@ -109,18 +111,22 @@ static int end_send(lua_State *L) {
     const mw_peer *peer = mw_hub_server(luaL_checkudata(L, 1, END));
     if (!peer || !peer->conn) return 0;
     peer->conn->link->ops->send(peer->conn, (mw_channel)luaL_checkinteger(L, 2), check_bytes(L, 3));
-    peer->conn->link->ops->push(peer->conn);
+    peer->conn->link->ops->flush(peer->conn->link, true);
     return 0;
 }
 
 static int end_datagram(lua_State *L) {
     const mw_peer *own = mw_hub_server(luaL_checkudata(L, 1, END));
-    const ENetPeer *peer = *(ENetPeer **)(own->conn + 1); /* as in udp_host.h's slot */
+    const mw_slot *slot = (const mw_slot *)own->conn;
+    mw_transport *net = (mw_transport *)own->conn->link;
     mw_bytes commands = check_bytes(L, 2);
-    uint16_t header =
-        htons((uint16_t)(peer->outgoingPeerID | peer->outgoingSessionID << ENET_PROTOCOL_HEADER_SESSION_SHIFT));
-    ENetBuffer parts[] = {{&header, sizeof header}, {(void *)commands.data, commands.size}};
-    enet_socket_send(peer->host->socket, &peer->address, parts, 2);
+    uint8_t datagram[MW_SOCKET_DATAGRAM_BYTES];
+    luaL_argcheck(L, commands.size <= sizeof datagram - 2, 2, "too long for a datagram");
+    unsigned session = (unsigned)slot->peer->outgoingSessionID << ENET_PROTOCOL_HEADER_SESSION_SHIFT;
+    mw_store_big_endian(datagram, 2, mw_slot_remote_id(slot) | session);
+    memcpy(datagram + 2, commands.data, commands.size);
+    mw_transport_send(net, &slot->route, datagram, 2 + commands.size);
+    net->carrier->ops->flush(net->carrier);
     return 0;
 }
 

@@ -58,7 +58,7 @@ TEST(matches_the_published_vector) {
         assert_true(mw_bytes_equal(i < 3 ? mw_buf_bytes(&got) : opened, plain));
         for (int side = 0; i == 2 && side < 2; side++) {
             assert_memory_equal(sides[side].hash, hash.data, 32);
-            mw_noise_finish(&sides[side], &seals[side]);
+            mw_noise_finish(&sides[side], &seals[side], (uint8_t[MW_KEY_BYTES]){0});
         }
         mw_buf_free(&sent);
         mw_buf_free(&got);
@@ -84,7 +84,7 @@ static bool shake(mw_seal seals[2], size_t flipped) {
         mw_buf_free(&sent);
         mw_buf_free(&got);
     }
-    for (int side = 0; side < 2; side++) mw_noise_finish(&sides[side], &seals[side]);
+    for (int side = 0; side < 2; side++) mw_noise_finish(&sides[side], &seals[side], (uint8_t[MW_KEY_BYTES]){0});
     return ok;
 }
 

@@ -1,11 +1,11 @@
---- An invite: "mw1-" and base64url. Its bytes are the start of the server's key, its direct address, its relay's, maybe
---- a pass, and a checksum. An address is a length, that many bytes of a name, and a port; or 255, an IPv4 address and a
---- port; or 0 for none.
-local addresses = require "moonwire.shared.address"
+--- An invite is "mw1-" and base64url. Its bytes are the start of the server's key, its direct address, its relay's,
+--- maybe a pass, and a checksum. An address is the byte 0 for none. Otherwise it is one of these, and then a port:
+--- 255 and an IPv4 address; 254 and an IPv6 address; or a length and that many bytes of a name.
+local address = require "moonwire.shared.address"
 local crypto = require "moonwire.crypto"
 local text = require "moonwire.shared.text"
 
-local KEY_BYTES, PASS_BYTES, CHECK_BYTES, IPV4 = 16, 12, 2, 255
+local KEY_BYTES, PASS_BYTES, CHECK_BYTES, IPV4, IPV6 = 16, 12, 2, 255, 254
 
 local invite = { KEY_BYTES = KEY_BYTES }
 
@@ -19,16 +19,15 @@ local invite = { KEY_BYTES = KEY_BYTES }
 ---@return string
 local function checksum(body) return crypto.mac(("\0"):rep(32), body):sub(1, CHECK_BYTES) end
 
----@param address mw.Address?
+--- An IPv6 address with a zone is written as a name, which keeps the zone.
+---@param where mw.Address?
 ---@return string
-local function pack_address(address)
-  if not address then return "\0" end
-  local bytes = {}
-  for index, part in ipairs { address.host:match "^(%d%d?%d?)%.(%d%d?%d?)%.(%d%d?%d?)%.(%d%d?%d?)$" } do
-    bytes[index] = tonumber(part)
-  end
-  if not bytes[1] or math.max(table.unpack(bytes)) > 255 then return (">s1I2"):pack(address.host, address.port) end
-  return string.char(IPV4, table.unpack(bytes)) .. (">I2"):pack(address.port)
+local function pack_address(where)
+  if not where then return "\0" end
+  local packed = not where.host:find "%%" and address.pack_ip(where.host)
+  if not packed then return (">s1I2"):pack(where.host, where.port) end
+  if address.is_ipv4(packed) then return (">Bc4I2"):pack(IPV4, packed:sub(-4), where.port) end
+  return (">Bc16I2"):pack(IPV6, packed, where.port)
 end
 
 --- Raises if it is cut short, or is no address.
@@ -37,17 +36,19 @@ end
 ---@return mw.Address?
 ---@return integer after
 local function unpack_address(body, at)
-  if body:byte(at) == 0 then return nil, at + 1 end
-  local host, port, after = (body:byte(at) == IPV4 and ">xc4I2" or ">s1I2"):unpack(body, at)
-  if body:byte(at) == IPV4 then host = ("%d.%d.%d.%d"):format(host:byte(1, 4)) end
-  return assert(addresses.parse(host .. ":" .. port)), after
+  local kind = body:byte(at)
+  if kind == 0 then return nil, at + 1 end
+  local host, port, after = (kind == IPV4 and ">xc4I2" or kind == IPV6 and ">xc16I2" or ">s1I2"):unpack(body, at)
+  if kind == IPV4 then host = ("%d.%d.%d.%d"):format(host:byte(1, 4)) end
+  if kind == IPV6 then host = address.unpack_ip(host) end
+  return assert(address.parse(address.show { host = host, port = port })), after
 end
 
---- As `read` takes it: an invite if it has a key, and otherwise an address.
+--- Writes what `read` takes: an invite if the target has a key, and otherwise an address.
 ---@param target mw.Target
 ---@return string
 function invite.write(target)
-  if not target.key then return addresses.show(target.direct) end
+  if not target.key then return address.show(target.direct) end
   local body = target.key:sub(1, KEY_BYTES) .. pack_address(target.direct) .. pack_address(target.relay)
   body = body .. (target.pass or "")
   return "mw1-" .. crypto.base64(body .. checksum(body))
@@ -78,9 +79,9 @@ function invite.read(word)
     format, code = "1", bare
   end
   if not code or #code < KEY_BYTES then
-    local direct = addresses.parse(type(word) == "string" and text.trim(word))
+    local direct = address.parse(type(word) == "string" and text.trim(word))
     if direct then return { direct = direct } end
-    local problem = '"%s" is neither an invite nor an address; write HOST or HOST:PORT, with a name or an IPv4 address'
+    local problem = '"%s" is neither an invite nor an address; write HOST, HOST:PORT or [IPV6]:PORT'
     return nil, problem:format(text.cut(text.clean(tostring(word)), 100))
   end
   if format ~= "1" then return nil, "that invite is from a newer Moonwire; update this one" end
@@ -93,7 +94,7 @@ end
 ---@return integer seconds since 1970
 function invite.ends(pass) return ((">I4"):unpack(pass)) end
 
---- Adds it to the options of a node's `join`.
+--- Adds the target to the options of a node's `join`.
 ---@param target mw.Target
 ---@param join table
 ---@return table join
@@ -103,12 +104,12 @@ function invite.apply(target, join)
   return join
 end
 
---- For people. It gives no pass away.
+--- Names the target for people, without giving its pass away.
 ---@param target mw.Target
 ---@return string
 function invite.describe(target)
-  if not target.relay then return addresses.show(target.direct) end
-  return "a host at the relay " .. addresses.show(target.relay)
+  if not target.relay then return address.show(target.direct) end
+  return "a host at the relay " .. address.show(target.relay)
 end
 
 return invite

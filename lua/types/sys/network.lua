@@ -43,9 +43,9 @@ function network.open_room(host, port, listed) end
 ---@return string? problem
 function network.call_room(host, port, direct_host, direct_port) end
 
---- What a lobby query is answered with.
----@param card string
-function network.set_listing(card) end
+--- Sets what a listing query is answered with.
+---@param listing string
+function network.set_listing(listing) end
 
 ---@return {busy: boolean, ignored: table<string, integer>, [string]: integer} counters since the node started
 function network.traffic() end

@@ -21,16 +21,16 @@ local choose = {}
 ---@param state string?
 ---@return mw.MenuRow
 local function row_of(item, name, state)
-  local card, id = item.card, item.source .. invite.write(item.target)
-  if not card then return { id = id, text = "  " .. name, note = state, style = "dim", value = item } end
+  local listing, id = item.listing, item.source .. invite.write(item.target)
+  if not listing then return { id = id, text = "  " .. name, note = state, style = "dim", value = item } end
   local note = ("%s  %s  %d/%d  %3d ms"):format(
-    find.mods_note(card),
-    find.access_note(card),
-    card.players,
-    card.max_players,
+    find.describe_mods(listing),
+    find.describe_access(listing),
+    listing.players,
+    listing.max_players,
     item.ping_ms
   )
-  return { id = id, text = "  " .. card.name, note = note, value = item }
+  return { id = id, text = "  " .. listing.name, note = note, value = item }
 end
 
 ---@param flags table
@@ -71,14 +71,14 @@ local function list_rows(flags, search, recent, problem)
   return rows
 end
 
---- One that was found is held to the key on its card; but a key that was remembered for its address comes first.
+--- One that was found is held to the key on its listing; but a key that was remembered for its address comes first.
 ---@param flags table
 ---@param item mw.Found
 local function choose_server(flags, item)
-  local target, card = item.target, item.card
+  local target, listing = item.target, item.listing
   local known = item.source ~= "lan" or keys.known_server(home.folders(flags) .. "/known_servers", invite.write(target))
   flags.target = known and target
-    or { direct = target.direct, key = text.unhex(assert(card).key):sub(1, invite.KEY_BYTES) }
+    or { direct = target.direct, key = text.unhex(assert(listing).key):sub(1, invite.KEY_BYTES) }
 end
 
 --- The first of those that `find` asks.

@@ -14,7 +14,7 @@ local find = {}
 ---@class mw.Found
 ---@field target mw.Target
 ---@field source "lan"|"relay"|"asked"|"recent"
----@field card mw.Listing? none if it did not answer
+---@field listing mw.Listing? none if it did not answer
 ---@field ping_ms integer?
 
 ---@class mw.Search
@@ -22,18 +22,30 @@ local find = {}
 ---@field found mw.Found[]
 ---@field problem string?
 
---- One server may answer at several addresses. The quickest stands.
+--- Of two answers from one server, IPv4 wins over IPv6, because a broadcast only finds a link-local IPv6 address, which
+--- means nothing on another machine. Otherwise the quicker wins.
+---@param new mw.Found
+---@param old mw.Found
+---@return boolean
+local function is_better(new, old)
+  if not old.listing or not new.listing then return not old.listing end
+  local function is_ipv6(item) return item.source == "lan" and item.target.direct.host:find ":" ~= nil end
+  if is_ipv6(new) ~= is_ipv6(old) then return is_ipv6(old) end
+  return new.ping_ms < old.ping_ms
+end
+
+--- Adds an answer. One server may answer at several addresses, and is listed once.
 ---@param found mw.Found[]
 ---@param new mw.Found
 local function merge(found, new)
   for index, old in ipairs(found) do
-    local is_twin = old.card and new.card and old.card.key == new.card.key and old.source == new.source
+    local is_twin = old.listing and new.listing and old.listing.key == new.listing.key and old.source == new.source
     if old.target == new.target or is_twin then
-      if not old.card or (new.card and new.ping_ms < old.ping_ms) then found[index] = new end
+      if is_better(new, old) then found[index] = new end
       return
     end
   end
-  found[#found + 1] = (new.card or new.source ~= "lan") and new or nil
+  found[#found + 1] = (new.listing or new.source ~= "lan") and new or nil
 end
 
 --- Starts asking. With `targets` on the command line, only those and the relay are asked.
@@ -43,44 +55,39 @@ function find.start(flags)
   local reader, cache = core.node(), select(2, home.folders(flags))
   local search = { found = {} }
   search.survey = Survey.new(function(sighting)
-    local card = sighting.card and reader:call("read_listing", sighting.card, flags.mods, cache)
-    local ping_ms = card and math.floor(sighting.ping_ms + 0.5)
-    merge(search.found, { target = sighting.target, source = sighting.source, card = card, ping_ms = ping_ms })
+    local listing = sighting.listing and reader:call("read_listing", sighting.listing, flags.mods, cache)
+    local ping_ms = listing and math.floor(sighting.ping_ms + 0.5)
+    merge(search.found, { target = sighting.target, source = sighting.source, listing = listing, ping_ms = ping_ms })
   end)
   for _, target in ipairs(flags.targets or {}) do
     search.survey:ask(target, "asked")
   end
   if not flags.no_lan and not (flags.targets or {})[1] then search.survey:ask_around() end
   local relay = address.parse(flags.relay, address.RELAY_PORT)
-  if not relay then return search end
-  local ok, problem = pcall(
-    search.survey.ask_relay,
-    search.survey,
-    relay,
-    function() search.problem = ("no answer from the relay %s"):format(address.show(relay)) end
-  )
-  if not ok then search.problem = "cannot use the relay: " .. problem end
+  if relay then search.survey:ask_relay(relay, function(problem) search.problem = problem end) end
   return search
 end
 
----@param card mw.Listing
+---@param listing mw.Listing
 ---@return string
-function find.mods_note(card)
-  if not card.compatible then return ("needs protocol %d"):format(card.protocol) end
+function find.describe_mods(listing)
+  if not listing.compatible then return ("needs protocol %d"):format(listing.protocol) end
   local counts, bytes = { same = 0, differs = 0, missing = 0 }, 0
-  for _, mod in ipairs(card.mods) do
+  for _, mod in ipairs(listing.mods) do
     counts[mod.here], bytes = counts[mod.here] + 1, bytes + (mod.here == "same" and 0 or mod.size)
   end
   if bytes == 0 then return "mods match" end
   local differing = counts.differs > 0 and (", %d unlike yours"):format(counts.differs) or ""
-  return ("%d to download (%d KiB)%s"):format(#card.mods - counts.same, bytes // 1024 + 1, differing)
+  return ("%d to download (%d KiB)%s"):format(#listing.mods - counts.same, bytes // 1024 + 1, differing)
 end
 
----@param card mw.Listing
+---@param listing mw.Listing
 ---@return string
-function find.access_note(card) return card.password and "password" or card.allow_list and "allow list" or "open" end
+function find.describe_access(listing)
+  return listing.password and "password" or listing.allow_list and "allow list" or "open"
+end
 
---- Those that answered, the nearest first.
+--- Puts those that answered first, by their ping.
 ---@param found mw.Found[]
 function find.sort(found)
   table.sort(found, function(a, b)
@@ -94,17 +101,17 @@ end
 local function print_table(servers, with_mods)
   local rows, mods =
     { { "NAME", "PLAYERS", "PING", "ACCESS", "MODS", "JOIN" } }, { { "MOD", "VERSION", "HASH", "HERE" } }
-  for _, card in ipairs(servers) do
-    local players = ("%d/%d"):format(card.players, card.max_players)
+  for _, listing in ipairs(servers) do
+    local players = ("%d/%d"):format(listing.players, listing.max_players)
     rows[#rows + 1] = {
-      text.cut(card.name, 40),
+      text.cut(listing.name, 40),
       players,
-      card.ping_ms .. " ms",
-      find.access_note(card),
-      find.mods_note(card),
-      card.join,
+      listing.ping_ms .. " ms",
+      find.describe_access(listing),
+      find.describe_mods(listing),
+      listing.join,
     }
-    for _, mod in ipairs(card.mods) do
+    for _, mod in ipairs(listing.mods) do
       mods[#mods + 1] = { mod.name, mod.version, mod.hash:sub(1, 8), mod.here }
     end
   end
@@ -115,7 +122,7 @@ end
 ---@return string?
 local function find_problem(item)
   local target = item.target
-  if item.card then return home.without_old_pass(target) ~= target and "that invite's pass has expired" or nil end
+  if item.listing then return home.without_old_pass(target) ~= target and "that invite's pass has expired" or nil end
   if target.relay then
     return ("no answer from the relay %s, or from the host there"):format(address.show(target.relay))
   end
@@ -133,12 +140,12 @@ function find.run(flags)
   local problems = { search.problem }
   find.sort(search.found)
   for _, item in ipairs(search.found) do
-    local card = item.card --[[@as table?]]
-    if card then
-      card.join, card.ping_ms, card.source = invite.write(item.target), item.ping_ms, item.source
-      card.mods_match = find.mods_note(card) == "mods match"
+    local listing = item.listing --[[@as table?]]
+    if listing then
+      listing.join, listing.ping_ms, listing.source = invite.write(item.target), item.ping_ms, item.source
+      listing.mods_match = find.describe_mods(listing) == "mods match"
     end
-    servers[#servers + 1] = card
+    servers[#servers + 1] = listing
     problems[#problems + 1] = find_problem(item)
   end
   if flags.json then

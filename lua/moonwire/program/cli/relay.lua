@@ -1,13 +1,13 @@
 --- `moonwire relay`: a socket, a clock and a log around net/relay.lua.
 local Relay = require "moonwire.program.net.relay"
-local addresses = require "moonwire.shared.address"
+local address = require "moonwire.shared.address"
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
 local socket = require "moonwire.program.net.socket"
 local text = require "moonwire.shared.text"
 local uv = require "luv"
 
-local REPORT_EVERY_S, RECEIVE_BUFFER_BYTES = 60, 4 * 1024 * 1024
+local REPORT_EVERY_S = 60
 
 ---@param message string
 local function say(message) log.write { type = "log", level = "info", side = "relay", text = message } end
@@ -30,22 +30,21 @@ return function(flags)
   log.format = flags.log or log.format
   log.never_block()
   local limits = { rooms = flags.max_rooms, room_bytes = flags.room_rate * 1024, total_bytes = flags.total_rate * 1024 }
-  local address, handle = assert(addresses.parse(flags.listen, addresses.RELAY_PORT)), nil
+  local where, listener = assert(address.parse(flags.listen, address.RELAY_PORT)), nil
   local relay = Relay.new(
     limits,
     assert(uv.random(32)),
-    function(datagram, to) assert(handle):try_send(datagram, to.ip, to.port) end,
+    function(datagram, to) assert(listener):send(datagram, to) end,
     say
   )
-  handle = socket.open(address, loop.guard(function(datagram, from) relay:receive(datagram, from) end))
-  handle:recv_buffer_size(RECEIVE_BUFFER_BYTES)
+  listener = socket.open(where, loop.guard(function(datagram, from) relay:receive(datagram, from) end))
   local function tick()
     relay:tick(relay.now + 1)
     if relay.now % REPORT_EVERY_S == 0 then report(relay) end
   end
   uv.new_timer():start(1000, 1000, loop.guard(tick))
   loop.stop_at_signals()
-  say(("listening on %s:%d"):format(address.host, handle:getsockname().port))
+  say("listening on " .. address.show { host = where.host, port = listener.port })
   local code = loop.run()
   report(relay)
   return code

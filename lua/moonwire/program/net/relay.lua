@@ -1,22 +1,30 @@
---- A relay's rules, with no socket and no clock of its own. It keeps nothing for an address, and forwards nothing to
---- one, until that has echoed a cookie; only a query for a room is passed on without one, and its answer is no larger.
-local aside = require "moonwire.program.net.out_of_band"
+--- A relay's rules, with no socket and no clock of their own. A host keeps a room open here, and a guest calls it. The
+--- relay tells each the other's address, and forwards their datagrams if they cannot reach each other directly.
+--- It keeps nothing for an address, and forwards nothing to one, until that address has echoed a cookie. Only a query
+--- for a room is passed on without a cookie, and its answer is no larger than it was.
+local address = require "moonwire.shared.address"
 local crypto = require "moonwire.crypto"
+local out_of_band = require "moonwire.program.net.out_of_band"
 local text = require "moonwire.shared.text"
 
 local SILENCE_S, RINGING_S, COOKIE_S, MAX_DATAGRAM_BYTES = 20, 5, 600, 1500
 local ROOMS_PER_ADDRESS, CALLS_PER_ROOM, CALLS_PER_ADDRESS = 8, 64, 16
-local ASIDES_PER_S, ASIDES_PER_S_PER_ADDRESS, QUERIES_PER_S_PER_ROOM = 20000, 500, 25
-local GUESTS_SHARE = 4 -- one guest may send this part of a room's bandwidth
+local MESSAGES_PER_S, MESSAGES_PER_S_PER_ADDRESS, QUERIES_PER_S_PER_ROOM = 20000, 500, 25
+local RINGS_PER_S = 6 -- for one call, so that a host's answers cannot use up its own rate
+local GUESTS_SHARE = 4 -- one guest may send a quarter of a room's bandwidth
 
 ---@class mw.RelayLimits
 ---@field rooms integer
 ---@field room_bytes integer a second, and at once
 ---@field total_bytes integer likewise
 
+---@class mw.RelayEnd: mw.Sender
+---@field subscriber string what the limits for each address count by
+---@field inside string? its packed address on its own network
+
 ---@class mw.Room
 ---@field id string
----@field desk mw.Sender
+---@field host mw.RelayEnd
 ---@field token string
 ---@field proof string
 ---@field listed boolean
@@ -25,12 +33,12 @@ local GUESTS_SHARE = 4 -- one guest may send this part of a room's bandwidth
 ---@class mw.Call
 ---@field token string
 ---@field room string
----@field guest mw.End
----@field host mw.End?
+---@field guest mw.RelayEnd
+---@field key string the guest's, which only a move to a new address needs
+---@field moves integer
+---@field counted string the tally of calls from one address that this call is in
+---@field answered boolean?
 ---@field heard number
-
----@class mw.End: mw.Sender
----@field inside string
 
 ---@class mw.Relay
 ---@field limits mw.RelayLimits
@@ -41,8 +49,7 @@ local GUESTS_SHARE = 4 -- one guest may send this part of a room's bandwidth
 ---@field now number
 ---@field rooms table<string, mw.Room> by the start of their key
 ---@field calls table<string, mw.Call> by token
----@field ends table<string, mw.Call> by address
----@field tally table<string, integer> how many of something an address or room has
+---@field tally table<string, integer> how many of something an address or a room has
 ---@field spent table<string, number> of each rate, in this second
 ---@field askers table<string, {to: mw.Sender, room: mw.Room, bytes: integer}>[] by token: of this second and the last
 ---@field list string? of rooms; nil once it is out of date
@@ -59,29 +66,35 @@ Relay.__index = Relay
 ---@return mw.Relay
 function Relay.new(limits, secret, send, say)
   local self = { limits = limits, secret = secret, public_key = crypto.agree(secret), send = send, say = say }
-  self.rooms, self.calls, self.ends, self.tally, self.spent, self.askers = {}, {}, {}, {}, {}, { {}, {} }
+  self.rooms, self.calls, self.tally, self.spent, self.askers = {}, {}, {}, {}, { {}, {} }
   self.now, self.edition, self.forwarded, self.dropped = 0, 0, 0, {}
   return setmetatable(self, Relay)
 end
 
 ---@param sender mw.Sender
 ---@return string
-local function name_of(sender) return sender.ip .. ":" .. sender.port end
+local function name_of(sender) return address.show { host = sender.ip, port = sender.port } end
+
+---@param a mw.Sender
+---@param b mw.Sender
+---@return boolean
+local function is_same(a, b) return a.port == b.port and a.ip == b.ip end
 
 ---@param reason string
 function Relay:drop(reason) self.dropped[reason] = (self.dropped[reason] or 0) + 1 end
 
---- Whether there is this much left of a rate, which it then takes.
+--- Takes an amount from a rate, if this second has that much left.
 ---@param what string
 ---@param amount integer
 ---@param most number
----@return boolean
+---@return boolean taken
 function Relay:spend(what, amount, most)
   local spent = (self.spent[what] or 0) + amount
   if spent <= most then self.spent[what] = spent end
   return spent <= most
 end
 
+--- Changes a tally, and returns it.
 ---@param what string
 ---@param change integer
 ---@return integer
@@ -91,11 +104,26 @@ function Relay:count(what, change)
   return count
 end
 
+--- The cookie that an address must echo. Each move of a call needs a new one, so a replay cannot move it back.
 ---@param from mw.Sender
 ---@param periods_ago integer
+---@param call mw.Call?
 ---@return string
-function Relay:cookie(from, periods_ago)
-  return crypto.mac(self.secret, ("%s %d"):format(name_of(from), self.now // COOKIE_S - periods_ago)):sub(1, 16)
+function Relay:cookie(from, periods_ago, call)
+  local moves = call and call.moves + (is_same(from, call.guest) and 0 or 1) or 0
+  local subject = ("%s %d %d"):format(name_of(from), self.now // COOKIE_S - periods_ago, moves)
+  return crypto.mac(self.secret, subject):sub(1, 16)
+end
+
+--- Whether a message proves that its sender has the secret half of its key. If not, it is counted as dropped.
+---@param message mw.OutOfBand
+---@param from mw.RelayEnd
+---@return boolean?
+function Relay:check_proof(message, from)
+  if not self:spend("proofs " .. from.subscriber, 1, 2 * ROOMS_PER_ADDRESS) then return self:drop "rate" end
+  local shared = crypto.agree(self.secret, message.key)
+  if shared and crypto.mac(shared, "moonwire room" .. message.cookie):sub(1, 16) == message.proof then return true end
+  self:drop "proof"
 end
 
 ---@param room mw.Room
@@ -103,104 +131,102 @@ end
 function Relay:close_room(room, why)
   self.rooms[room.id], self.list = nil, nil
   self:count("rooms", -1)
-  self:count("rooms " .. room.desk.ip, -1)
+  self:count("rooms " .. room.host.subscriber, -1)
   self.say(("room %s closed: %s"):format(text.hex(room.id:sub(1, 4)), why))
 end
 
 ---@param call mw.Call
 function Relay:hang_up(call)
-  self.calls[call.token], self.ends[name_of(call.guest)] = nil, nil
-  if call.host then self.ends[name_of(call.host)] = nil end
+  self.calls[call.token] = nil
   self:count("calls " .. call.room, -1)
-  self:count("calls " .. call.room .. call.guest.ip, -1)
+  self:count(call.counted, -1)
 end
 
----@alias mw.RelayHandlers table<string, fun(relay: mw.Relay, note: mw.Aside, from: mw.Sender, datagram: string)>
-local notes, queries = {}, {} ---@type mw.RelayHandlers, mw.RelayHandlers
+--- The fields that tell one end where the other is. An inside address is of use only behind the same NAT, so nobody
+--- else learns it, or is made to send to it.
+---@param other mw.RelayEnd
+---@param to mw.RelayEnd
+---@return table
+local function introduce(other, to)
+  return { outside = out_of_band.pack_address(other), inside = other.ip == to.ip and other.inside or nil }
+end
 
-function notes.open(relay, note, from)
-  local id = note.key:sub(1, aside.ROOM_BYTES)
+--- `messages` handle what came with a valid cookie, and `queries` need none.
+---@alias mw.RelayHandler fun(relay: mw.Relay, message: mw.OutOfBand, from: mw.RelayEnd, datagram: string)
+local messages, queries = {}, {} ---@type table<string, mw.RelayHandler>, table<string, mw.RelayHandler>
+
+function messages.open(relay, message, from)
+  local function reply(flag) relay.send(out_of_band.message("opened", message.token, { flag = flag }), from) end
+  local id = message.key:sub(1, out_of_band.ROOM_BYTES)
   local room = relay.rooms[id]
-  local is_same = room and name_of(room.desk) == name_of(from)
-  if not (is_same and room.proof == note.proof) then
-    if not relay:spend("proofs " .. from.ip, 1, 2 * ROOMS_PER_ADDRESS) then return relay:drop "rate" end
-    local shared = crypto.agree(relay.secret, note.key)
-    if not shared or crypto.mac(shared, "moonwire room" .. note.cookie):sub(1, 16) ~= note.proof then
-      return relay:drop "proof"
-    end
+  local is_refresh = room and is_same(room.host, from)
+  if not (is_refresh and room.proof == message.proof) and not relay:check_proof(message, from) then return end
+  if room and (message.flag == out_of_band.CLOSING or not is_refresh) then
+    relay:close_room(room, "its host has left")
   end
-  if room and (note.flag == aside.CLOSING or not is_same) then relay:close_room(room, "its host has left") end
-  if note.flag == aside.CLOSING then return end
-  if not is_same then
-    if relay:count("rooms", 0) >= relay.limits.rooms or relay:count("rooms " .. from.ip, 0) >= ROOMS_PER_ADDRESS then
+  if message.flag == out_of_band.CLOSING then return end
+  if not is_refresh then
+    local own = "rooms " .. from.subscriber
+    if relay:count("rooms", 0) >= relay.limits.rooms or relay:count(own, 0) >= ROOMS_PER_ADDRESS then
       relay:drop "full"
-      return relay.send(aside.note("opened", note.token, { flag = aside.FULL }), from)
+      return reply(out_of_band.FULL)
     end
     relay:count("rooms", 1)
-    relay:count("rooms " .. from.ip, 1)
-    relay.rooms[id], relay.list =
-      { id = id, desk = from, listed = note.flag == aside.LISTED, token = "", proof = "", heard = 0 }, nil
+    relay:count(own, 1)
+    room = { id = id, host = from, listed = message.flag == out_of_band.LISTED, token = "", proof = "", heard = 0 }
+    relay.rooms[id], relay.list = room, nil
     relay.say(("room %s opened by %s"):format(text.hex(id:sub(1, 4)), name_of(from)))
   end
-  room = relay.rooms[id]
-  room.token, room.proof, room.heard = note.token, note.proof, relay.now
-  relay.send(aside.note("opened", note.token, { flag = aside.YES }), from)
+  room.host, room.token, room.proof, room.heard = from, message.token, message.proof, relay.now
+  reply(out_of_band.YES)
 end
 
---- An address on the inside is of use only behind the same NAT, so nobody else learns it, or is made to send to it.
----@param call mw.Call
----@param to mw.End
-function Relay:introduce(call, to)
-  local other = to == call.guest and call.host or call.guest
-  local fields = { flag = aside.YES, outside = aside.place(other), inside = other.ip == to.ip and other.inside or nil }
-  self.send(aside.note("matched", call.token, fields), to)
+---@param message mw.OutOfBand
+---@param from mw.RelayEnd
+---@return mw.Call? call nil if the room or the address has too many
+function Relay:add_call(message, from)
+  local room = message.subject
+  local all, own = "calls " .. room, "calls " .. room .. from.subscriber
+  if self:count(all, 0) >= CALLS_PER_ROOM or self:count(own, 0) >= CALLS_PER_ADDRESS then return self:drop "full" end
+  self:count(all, 1)
+  self:count(own, 1)
+  self.calls[message.token] =
+    { token = message.token, room = room, guest = from, key = message.key, moves = 0, counted = own, heard = self.now }
+  return self.calls[message.token]
 end
 
-function notes.call(relay, note, from)
-  local function reply(flag) relay.send(aside.note("matched", note.token, { flag = flag }), from) end
-  local call, room = relay.calls[note.token], relay.rooms[note.key:sub(1, aside.ROOM_BYTES)]
-  if call ~= relay.ends[name_of(from)] or (call and name_of(call.guest) ~= name_of(from)) then
-    return relay:drop "stray"
+--- A guest repeats its call until it is matched, and again whenever it stops hearing the host, since its own address
+--- may have changed.
+function messages.call(relay, message, from)
+  local function reply(flag) relay.send(out_of_band.message("matched", message.token, { flag = flag }), from) end
+  local call, room = relay.calls[message.token], relay.rooms[message.subject]
+  if call and (call.room ~= message.subject or call.key ~= message.key) then return relay:drop "stray" end
+  if call and not is_same(call.guest, from) then
+    if not relay:check_proof(message, from) then return end
+    call.guest, call.moves = from, call.moves + 1
   end
-  if call and call.host then return relay:introduce(call, call.guest) end
-  if not room then return reply(aside.ABSENT) end
-  if not call then
-    local all, own = "calls " .. room.id, "calls " .. room.id .. from.ip
-    if relay:count(all, 0) >= CALLS_PER_ROOM or relay:count(own, 0) >= CALLS_PER_ADDRESS then
-      relay:drop "full"
-      return reply(aside.FULL)
-    end
-    relay:count(all, 1)
-    relay:count(own, 1)
-    call = {
-      token = note.token,
-      room = room.id,
-      guest = { ip = from.ip, port = from.port, inside = note.inside },
-      heard = relay.now,
-    }
-    relay.calls[call.token], relay.ends[name_of(from)] = call, call
-  end
-  if call.room ~= room.id then return relay:drop "stray" end
-  relay.send(aside.note("ring", room.token, { proof = call.token, outside = aside.place(from) }), room.desk)
-  reply(aside.WAIT)
+  if not room then return reply(out_of_band.ABSENT) end
+  if not (call or relay:add_call(message, from)) then return reply(out_of_band.FULL) end
+  if not relay:spend("rings " .. message.token, 1, RINGS_PER_S) then return relay:drop "rate" end
+  local ring = introduce(from, room.host)
+  ring.subject = message.token
+  relay.send(out_of_band.message("ring", room.token, ring), room.host)
+  reply(out_of_band.WAIT)
 end
 
---- Only the guest and the host that was rung know the token.
-function notes.answer(relay, note, from)
-  local call, taken = relay.calls[note.token], relay.ends[name_of(from)]
-  if not call or (call.host or taken) and (taken ~= call or name_of(call.guest) == name_of(from)) then
-    return relay:drop "stray"
+function messages.answer(relay, message, from)
+  local call = relay.calls[message.subject:sub(1, out_of_band.TOKEN_BYTES)]
+  local room = call and relay.rooms[call.room]
+  if not room or not is_same(room.host, from) or room.token ~= message.token then return relay:drop "stray" end
+  if message.flag == out_of_band.FULL then
+    relay.send(out_of_band.message("matched", call.token, { flag = out_of_band.FULL }), call.guest)
+    if not call.answered then relay:hang_up(call) end
+    return
   end
-  if note.flag == aside.FULL then
-    relay.send(aside.note("matched", call.token, { flag = aside.FULL }), call.guest)
-    return relay:hang_up(call)
+  if not call.answered then
+    call.answered, call.heard = true, relay.now
   end
-  if not call.host then
-    call.host, call.heard = { ip = from.ip, port = from.port, inside = note.inside }, relay.now
-    relay.ends[name_of(from)] = call
-    relay:introduce(call, call.guest)
-  end
-  relay:introduce(call, call.host)
+  relay.send(out_of_band.message("matched", call.token, introduce(room.host, call.guest)), call.guest)
 end
 
 function queries.list(relay, query, from, datagram)
@@ -211,7 +237,7 @@ function queries.list(relay, query, from, datagram)
     end
     relay.list, relay.edition = table.concat(ids), relay.edition + 1
   end
-  relay.send(aside.page(query, #datagram, relay.list, relay.edition), from)
+  relay.send(out_of_band.page(query, #datagram, relay.list, relay.edition), from)
 end
 
 function queries.query(relay, query, from, datagram)
@@ -219,53 +245,58 @@ function queries.query(relay, query, from, datagram)
   if not room then return relay:drop "stray" end
   if not relay:spend("queries " .. room.id, 1, QUERIES_PER_S_PER_ROOM) then return relay:drop "rate" end
   relay.askers[1][query.token] = { to = from, room = room, bytes = #datagram }
-  relay.send(datagram, room.desk)
+  relay.send(datagram, room.host)
 end
 
 function queries.page(relay, page, from, datagram)
   local asker = relay.askers[1][page.token] or relay.askers[2][page.token]
-  if not asker or name_of(asker.room.desk) ~= name_of(from) or #datagram > asker.bytes then
-    return relay:drop "stray"
-  end
+  if not asker or not is_same(asker.room.host, from) or #datagram > asker.bytes then return relay:drop "stray" end
   relay.askers[1][page.token], relay.askers[2][page.token] = nil, nil
   relay.send(datagram, asker.to)
 end
 
+---@param call mw.Call?
 ---@param datagram string
 ---@param from mw.Sender
-function Relay:forward(datagram, from)
-  local call, size, limits = self.ends[name_of(from)], #datagram, self.limits
-  if not call or not call.host then return self:drop "stray" end
-  local is_guest = from.port == call.guest.port and from.ip == call.guest.ip
+function Relay:forward(call, datagram, from)
+  local room, size, limits = call and call.answered and self.rooms[call.room], #datagram, self.limits
+  if not call or not room then return self:drop "stray" end
+  local is_guest = is_same(from, call.guest)
+  if not is_guest and not is_same(from, room.host) then return self:drop "stray" end
   local allowed = (not is_guest or self:spend("guest " .. call.token, size, limits.room_bytes / GUESTS_SHARE))
     and self:spend("room " .. call.room, size, limits.room_bytes)
     and self:spend("all", size, limits.total_bytes)
   if not allowed then return self:drop "bandwidth" end
   if not is_guest then call.heard = self.now end -- so a guest cannot keep a call that the host has ended
   self.forwarded = self.forwarded + size
-  self.send(datagram, is_guest and call.host or call.guest)
+  self.send(datagram, is_guest and room.host or call.guest)
 end
 
 ---@param datagram string
----@param from mw.Sender
-function Relay:receive(datagram, from)
+---@param sender mw.Sender
+function Relay:receive(datagram, sender)
   if #datagram > MAX_DATAGRAM_BYTES then return self:drop "oversized" end
-  if not aside.is_one(datagram) then return self:forward(datagram, from) end
-  if (self.spent.asides or 0) >= ASIDES_PER_S or not self:spend("asides " .. from.ip, 1, ASIDES_PER_S_PER_ADDRESS) then
-    return self:drop "rate"
+  local token = out_of_band.relayed_call(datagram)
+  if token then return self:forward(self.calls[token], datagram, sender) end
+  if (self.spent.messages or 0) >= MESSAGES_PER_S then return self:drop "rate" end
+  local message = out_of_band.read(datagram)
+  if not message or not (queries[message.kind] or messages[message.kind]) then return self:drop "junk" end
+  local subscriber = sender.ip:find ":" and address.subscriber(sender.ip) or sender.ip
+  if not self:spend("messages " .. subscriber, 1, MESSAGES_PER_S_PER_ADDRESS) then return self:drop "rate" end
+  self:spend("messages", 1, MESSAGES_PER_S)
+
+  local from =
+    { ip = sender.ip, port = sender.port, route = sender.route, subscriber = subscriber, inside = message.inside }
+  if queries[message.kind] then return queries[message.kind](self, message, from, datagram) end
+  local call = message.kind == "call" and self.calls[message.token] or nil
+  local cookie = self:cookie(from, 0, call)
+  if message.cookie == cookie or message.cookie == self:cookie(from, 1, call) then
+    return messages[message.kind](self, message, from, datagram)
   end
-  self:spend("asides", 1, ASIDES_PER_S)
-  local note = aside.read(datagram)
-  if note and queries[note.kind] then return queries[note.kind](self, note, from, datagram) end
-  if not note or not notes[note.kind] then return self:drop "junk" end
-  local cookie = self:cookie(from, 0)
-  if note.cookie == cookie or note.cookie == self:cookie(from, 1) then
-    return notes[note.kind](self, note, from, datagram)
-  end
-  self.send(aside.note("challenge", note.token, { cookie = cookie, key = self.public_key }), from)
+  self.send(out_of_band.message("challenge", message.token, { cookie = cookie, key = self.public_key }), from)
 end
 
---- Due each second.
+--- Must be called each second. It starts the rates afresh, and forgets the rooms and calls that have fallen silent.
 ---@param now integer
 function Relay:tick(now)
   self.now, self.spent, self.askers = now, {}, { {}, self.askers[1] }
@@ -273,7 +304,7 @@ function Relay:tick(now)
     if now - room.heard > SILENCE_S then self:close_room(room, "its host fell silent") end
   end
   for _, call in pairs(self.calls) do
-    if now - call.heard > (call.host and SILENCE_S or RINGING_S) then self:hang_up(call) end
+    if now - call.heard > (call.answered and SILENCE_S or RINGING_S) then self:hang_up(call) end
   end
 end
 

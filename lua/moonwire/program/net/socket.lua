@@ -1,55 +1,116 @@
 --- The program's own UDP sockets, and what it knows of this machine's network.
+local address = require "moonwire.shared.address"
 local text = require "moonwire.shared.text"
+local udp = require "moonwire.udp"
 local uv = require "luv"
+
+local DATAGRAMS_PER_WAKE = 1024 -- so that a flood leaves time for the loop's timers
+
+---@class mw.Socket
+---@field carrier mw.Carrier
+---@field port integer
+---@field polls table[]
+---@field reading boolean? what is sent meanwhile leaves in bundles
+local Socket = {}
+Socket.__index = Socket
 
 local socket = {}
 
---- May block.
----@param address mw.Address
----@return mw.Sender
-function socket.resolve(address)
-  local found = uv.getaddrinfo(address.host, nil, { family = "inet", socktype = "dgram" })
-  if not found then text.fail("%s has no IPv4 address", address.host) end
-  return { ip = found[1].addr, port = address.port }
-end
-
----@param address mw.Address
----@param on_datagram fun(datagram: string, from: mw.Sender)
----@return table handle
-function socket.open(address, on_datagram)
-  local handle = uv.new_udp "inet"
-  local ok, problem = handle:bind(socket.resolve(address).ip, address.port)
-  if not ok then
-    handle:close()
-    text.fail("cannot listen on %s:%d: %s", address.host, address.port, problem)
+--- Looks up every address of a name, in the background. A name that has none gives an empty list.
+---@param where mw.Address
+---@param done fun(found: mw.Sender[])
+function socket.resolve(where, done)
+  local function finish(_, results)
+    local found = {}
+    for index, result in ipairs(results or {}) do
+      found[index] = { ip = result.addr, port = where.port }
+    end
+    done(found)
   end
-  handle:recv_start(function(_, datagram, from)
-    if datagram and from then on_datagram(datagram, from) end
-  end)
-  return handle
+  if address.pack_ip(where.host) then return finish(nil, { { addr = where.host } }) end
+  if not uv.getaddrinfo(where.host, nil, { socktype = "dgram" }, finish) then finish() end
 end
 
---- Those that are up, but loopback.
+--- Listens as a server does: "0.0.0.0" and "::" both mean every address of both families.
+---@param where mw.Address
+---@param on_datagram fun(datagram: string, from: mw.Sender)
+---@return mw.Socket
+function socket.open(where, on_datagram)
+  local carrier, port = udp.open(where.host, where.port)
+  if not carrier then text.fail("cannot listen on %s: %s", address.show(where), port) end
+  local self = setmetatable({ carrier = carrier, port = port, polls = {} }, Socket)
+  for index, descriptor in ipairs { self.carrier:descriptors() } do
+    self.polls[index] = uv.new_socket_poll(descriptor)
+    self.polls[index]:start("r", function() self:read(on_datagram) end)
+  end
+  return self
+end
+
+---@param on_datagram fun(datagram: string, from: mw.Sender)
+function Socket:read(on_datagram)
+  self.reading = true
+  for _ = 1, DATAGRAMS_PER_WAKE do
+    local datagram, sender, route = self.carrier:receive()
+    if not datagram then break end
+    local ip, port = sender:match "^%[?(.-)%]?:(%d+)$"
+    on_datagram(datagram, {
+      ip = ip,
+      port = tonumber(port) --[[@as integer]],
+      route = route,
+    })
+  end
+  self.reading = false
+  self.carrier:flush()
+end
+
+---@param datagram string
+---@param to mw.Sender
+function Socket:send(datagram, to)
+  to.route = to.route or udp.route(to.ip, to.port)
+  if to.route then self.carrier:send(datagram, to.route) end
+  if not self.reading then self.carrier:flush() end
+end
+
+function Socket:close()
+  for _, poll in ipairs(self.polls) do
+    poll:close()
+  end
+  self.carrier:close()
+end
+
+--- The addresses of the interfaces that are up, except loopback, each with the address that reaches its neighbours.
 ---@return {ip: string, broadcast: string}[]
 function socket.interfaces()
   local all, found = uv.interface_addresses(), {}
   for _, name in ipairs(text.sorted_keys(all)) do
     for _, item in ipairs(all[name]) do
-      local mask = item.family == "inet" and not item.internal and item.netmask:gmatch "%d+"
+      local mask = item.family == "inet" and item.netmask:gmatch "%d+"
       local broadcast = mask and item.ip:gsub("%d+", function(part) return tonumber(part) | 255 - tonumber(mask()) end)
-      found[#found + 1] = mask and { ip = item.ip, broadcast = broadcast } or nil
+      if not item.internal then table.insert(found, { ip = item.ip, broadcast = broadcast or "ff02::1%" .. name }) end
     end
   end
   return found
 end
 
---- This machine's address on the way out. Connecting a UDP socket sends nothing, and has the kernel choose.
+--- Connecting a UDP socket sends nothing, but makes the kernel choose the source address.
+---@param destination string
 ---@return string?
-function socket.own_host()
-  local probe = uv.new_udp "inet"
-  local own = probe:connect("192.0.2.1", 9) and probe:getsockname() or socket.interfaces()[1]
+local function source_towards(destination)
+  local probe = uv.new_udp()
+  local own = probe:connect(destination, 9) and probe:getsockname()
   probe:close()
   return own and own.ip
+end
+
+--- The address by which others most likely reach this machine: IPv4 if it has that, and otherwise IPv6.
+---@return string?
+function socket.own_host()
+  local own, ipv6 = source_towards "192.0.2.1", source_towards "2001:db8::1"
+  for _, interface in ipairs(socket.interfaces()) do
+    if not interface.ip:find ":" then own = own or interface.ip end
+    if not interface.ip:find "^fe80:" then ipv6 = ipv6 or interface.ip end
+  end
+  return own or ipv6
 end
 
 return socket

@@ -1,0 +1,16 @@
+/* A client's link, which has one connection. That ends in MW_LINK_CONNECTED or MW_LINK_LOST, and the server sees
+ * `code`. Names are looked up in the background. Both functions return NULL if there is no memory. */
+#ifndef MW_LINK_CONNECT_H
+#define MW_LINK_CONNECT_H
+
+#include "link/out_of_band.h"
+
+/* Tries each address of the name in turn. If the name has none, the reason for the loss is "no_address". */
+mw_link *mw_connect(const mw_name *server, uint32_t code, mw_conn **conn);
+
+/* Calls the host of a room, and takes the first route that works: its `direct` address, if there is one; a punched
+ * hole; or the relay. The reason for a loss may also be "no_relay", "no_room" or "relay_full". */
+mw_link *mw_connect_by_relay(const mw_name *relay, const mw_name *direct, const uint8_t room[MW_ROOM_BYTES],
+                             uint32_t code, mw_conn **conn);
+
+#endif
