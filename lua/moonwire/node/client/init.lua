@@ -32,8 +32,8 @@ local text = require "moonwire.shared.text"
 ---@field server_key string? refuse a server with any other; the start of a key will do
 ---@field cache string? a folder for downloads
 ---@field dir string? the player's own mods
----@field shipped string? a second folder of mods
 ---@field only string[]? of those, the client-only ones to run; all by default
+---@field shipped string? a second folder of mods
 ---@field database string? the file for mw.store; without one nothing outlives the node
 ---@field scripts boolean? false runs none
 ---@field download boolean? false fetches none

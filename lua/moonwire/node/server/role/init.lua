@@ -18,7 +18,6 @@ local MAX_LISTED_PLAYERS = 200
 ---@field host string? with `port`, where to listen; without, no socket is opened
 ---@field port integer?
 ---@field own_host string? this machine's address on its network, for an invite to a server that listens on all
----@field advertise string? the address for invites, in place of that
 ---@field advertise string? the address for invites, in place of `own_host`
 ---@field relay string? its address
 ---@field listed boolean? at the relay
