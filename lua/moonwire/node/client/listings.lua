@@ -81,7 +81,7 @@ local function decode(self, bytes)
   return listing
 end
 
----@param bytes string from a stranger, so they may be anything
+---@param bytes string from the network, so they may be anything
 ---@return mw.Listing? listing nil if they are malformed
 function ListingReader:read(bytes)
   local ok, listing = pcall(decode, self, bytes)

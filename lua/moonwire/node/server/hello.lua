@@ -274,6 +274,7 @@ end
 
 --- Asks again for hellos that are missing or outdated, and in the end gives up, unless the client is still downloading.
 function Hello:tick()
+  if not next(self.next_ask) then return end
   local now = time.realtime()
   for session, due in pairs(self.next_ask) do
     if session.account.session ~= session then

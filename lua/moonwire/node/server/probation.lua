@@ -120,7 +120,8 @@ end
 --- Concludes the probations that have failed or run their time.
 ---@param revert fun(fallbacks: table<string, mw.Fallback>) rolls mods back; it may raise
 function Probation:tick(revert)
-  for _, name in ipairs(next(self.trials) and text.sorted_keys(self.trials) or {}) do
+  if not next(self.trials) then return end
+  for _, name in ipairs(text.sorted_keys(self.trials)) do
     local trial = self.trials[name]
     if trial and (has_failed(self, trial) or time.realtime() >= trial.ends) then conclude(self, trial, revert) end
   end

@@ -67,6 +67,7 @@ end
 
 --- Starts the resyncs that are due.
 function Subscriptions:tick()
+  if not next(self.resyncing) then return end
   local now = time.realtime()
   for session, stage in pairs(self.resyncing) do
     if session.account.session ~= session then

@@ -45,8 +45,8 @@ end
 
 --- Resumes the jobs that are due.
 function Jobs:run()
+  if not self.due[1] then return end
   local all, now = self.due, time.realtime()
-  if not all[1] then return end
   self.due = {}
   for _, job in ipairs(all) do
     if job.at > now then

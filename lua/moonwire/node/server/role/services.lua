@@ -6,7 +6,7 @@ local text = require "moonwire.shared.text"
 
 ---@param server mw.Server
 ---@param services mw.Services
-local function add_player_services(server, services)
+local function add_account_services(server, services)
   function services.account(_, id) return server.accounts.by_id[id].key end
 
   function services.find_online(_, word)
@@ -25,7 +25,11 @@ local function add_player_services(server, services)
   function services.has_role(_, id, role) return server.accounts.by_id[id].roles[role] == true end
 
   function services.is_host(_, id) return server.accounts:is_host(server.accounts.by_id[id]) end
+end
 
+---@param server mw.Server
+---@param services mw.Services
+local function add_session_services(server, services)
   function services.status(_, id, mod)
     local session = server.accounts.by_id[id].session
     if not session then return "none" end
@@ -82,7 +86,8 @@ end
 ---@return mw.Services
 return function(server)
   local services, fleet = {}, make_fleet_services(server)
-  add_player_services(server, services)
+  add_account_services(server, services)
+  add_session_services(server, services)
   add_data_services(server, services)
 
   function services.command_ended(...) server.chat:command_ended(...) end
