@@ -74,6 +74,13 @@ describe("interest", function()
     assert.equal("far home near", seen(ada))
   end)
 
+  it("by distance is lifted by a nil entity, even if a radius follows", function()
+    server:ctl "focus Ada 10"
+    assert.equal("home near", seen(ada))
+    assert(server:ctl 'eval m "mw.focus(mw.player(1), nil, 0)"')
+    assert.equal("far home near", seen(ada))
+  end)
+
   it("by distance is right after any steps, jumps and changes of radius", function()
     math.randomseed(1)
     local at, radius, in_view = { home = 0, near = 10, far = 500 }, 10, { near = true }

@@ -33,6 +33,13 @@ describe("a schedule", function()
     assert.same({ "c 1", "b 1", "a 2" }, inline.said(server))
   end)
 
+  it("is cancelled by nil seconds, even if a value follows", function()
+    eval(server, "mw.schedule('ring', 'kept', 1, 1); mw.schedule('ring', 'gone', 1, 1)")
+    eval(server, "mw.schedule('ring', 'gone', nil, 2)")
+    server:advance(2)
+    assert.same({ "kept 1" }, inline.said(server))
+  end)
+
   it("ends at a restart with its key, if that is an entity which is not saved", function()
     eval(server, "mw.schedule('ring', Spark:spawn({}, 'spark'), 1, 1)")
     server:restart()

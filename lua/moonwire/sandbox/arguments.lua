@@ -1,4 +1,4 @@
---- Checks of the arguments that a mod passes. No call of the API ignores one.
+--- Checks the arguments that a mod passes, so that the API raises for an extra or misspelt one and does not ignore it.
 local plain = require "moonwire.sys.plain"
 local text = require "moonwire.shared.text"
 
@@ -53,7 +53,7 @@ function arguments.check_keys(given, what, known)
   end
 end
 
---- Raises unless the value is a table with only the keys 1 to n. Walking any other would skip a part of it.
+--- Raises unless the value is a table with exactly the keys 1 to n. `ipairs` would silently skip a part of any other.
 ---@param given any
 ---@param what string
 ---@return table list one that can be read raw

@@ -1,50 +1,23 @@
 --- Runs a mod's code as a transaction, and reports what it raises.
 local budget = require "moonwire.sys.budget"
+local denials = require "moonwire.sandbox.denials"
 local mod = require "moonwire.sandbox.mod"
 local overruns = require "moonwire.sandbox.overruns"
 local text = require "moonwire.shared.text"
 local transaction = require "moonwire.sys.transaction"
 
-local MAX_FRAMES, MAX_LEVELS, MAX_REASON_BYTES, MAX_TEXT_BYTES = 12, 200, 32, 2000
+local MAX_FRAMES, MAX_LEVELS = 12, 200
 
---- What is kept of a long error. Its traceback is at the end, and so is the cause of one that was raised again.
+--- A long error is cut in the middle, since its traceback is at the end, as is the cause of one that was raised again.
 local HEAD_BYTES, TAIL_BYTES = 2000, 2000
 
---- A load gets this many budgets.
+--- While a mod loads, each callback gets this many times the usual time budget.
 local LOAD_BUDGETS = 100
 
 local callback = {}
 
----@class mw.Denial
----@field reason string
----@field text string?
-
-local Denial = { __name = "denial" }
-transaction.set_denial(Denial)
-
----@param reason string
----@param why string?
----@return mw.Denial
-function callback.deny(reason, why)
-  mod.expect(reason, "string", "mw.deny's reason")
-  if why ~= nil then mod.expect(why, "string", "mw.deny's text") end
-  if #reason == 0 or #reason > MAX_REASON_BYTES then
-    text.fail("a denial's reason is a word of 1 to %d bytes; put the sentence in its text", MAX_REASON_BYTES)
-  end
-  return setmetatable({ reason = reason, text = why and text.cut(why, MAX_TEXT_BYTES) }, Denial)
-end
-
---- The denial among a callback's results, wherever it stands: `return nil, mw.deny(...)` refuses too.
----@param ... any
----@return mw.Denial?
-function callback.denial_in(...) return (transaction.find_denial(...)) end
-
---- Makes a denial of a failure that came from outside this VM, so that a callback which returns it refuses.
----@param failure {reason: string, text: string?}
----@return mw.Denial
-function callback.as_denial(failure) return setmetatable(failure, Denial) end
-
---- An error's text, starting with the mod's own file and line, with a traceback through the mod's code.
+--- Builds an error's text. It starts with the mod's own file and line, and ends with a traceback through the mod's
+--- code.
 ---@param problem any
 ---@return string
 local function explain(problem)
@@ -59,7 +32,7 @@ local function explain(problem)
   end
   local printable, message = pcall(tostring, problem)
   if not printable then message = "an error that cannot be shown" end
-  if callback.denial_in(problem) then message = "mw.deny's result must be returned, not raised" end
+  if denials.among(problem) then message = "mw.deny's result must be returned, not raised" end
   if frames[1] and not message:find "^[^\n:]+:%d+:" then message = frames[1].place .. ": " .. message end
   for index, frame in ipairs(frames) do
     if index > 1 or message:sub(1, #frame.place) ~= frame.place then
@@ -69,6 +42,7 @@ local function explain(problem)
   return message
 end
 
+--- Logs a callback's error.
 ---@param label string which callback
 ---@param problem string
 function callback.report(label, problem) mod.node("fault", label, problem) end
@@ -76,9 +50,8 @@ function callback.report(label, problem) mod.node("fault", label, problem) end
 --- The message handler for all of a mod's code.
 callback.explain = budget.handler(explain)
 
-callback.place_of, callback.is_off = overruns.place_of, overruns.is_off
-
---- Gives an error that has no place that of the callback, and counts an overrun against it.
+--- Finishes the text of a callback's error, adding the callback's place if the error has none. An overrun is counted
+--- against the callback.
 ---@param label string
 ---@param owner function the mod's function
 ---@param problem any
@@ -119,37 +92,37 @@ end
 
 callback.rethrow = rethrow
 
---- `try` for a caller who is to get the error.
+--- Like `try`, but an error is raised again for the caller.
 ---@param label string
 ---@param fn function
 ---@param ... any
 ---@return any ...
 function callback.call(label, fn, ...) return rethrow(callback.try(label, fn, fn, ...)) end
 
---- `call` for a step of loading. A denial would undo the step while the load went on, so it raises.
+--- Like `call`, for a step of loading. A denial would undo that step while the load went on, so it raises instead.
 ---@param label string
 ---@param fn function
 ---@param ... any
 ---@return any result
 function callback.call_undeniable(label, fn, ...)
   local results = table.pack(callback.call(label, fn, ...))
-  local denial = callback.denial_in(table.unpack(results, 1, results.n))
+  local denial = denials.among(table.unpack(results, 1, results.n))
   if denial then text.fail('%s: %s returned the denial "%s"', overruns.place_of(fn), label, denial.reason) end
   return results[1]
 end
 
---- `try` for a callback that nobody waits for: an error is logged, and its effects are carried out.
+--- Like `try`, for a callback whose result nobody needs. It logs an error, and then carries out the committed effects.
 ---@param label string
 ---@param fn function
 ---@param ... any
 function callback.run(label, fn, ...)
-  if callback.is_off(fn) then return end
+  if overruns.is_off(fn) then return end
   local ok, problem = callback.try(label, fn, fn, ...)
   if not ok then callback.report(label, problem) end
   transaction.settle()
 end
 
---- Calls a function as the result of a player's action, so that what goes wrong in it counts against them first.
+--- Calls a function as a consequence of a player's action, so that an overrun in it counts against that player.
 ---@param player table
 ---@param fn function
 ---@param ... any

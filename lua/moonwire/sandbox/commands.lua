@@ -1,9 +1,9 @@
 --- `/commands`: their usage lines, arguments and running.
 local arguments = require "moonwire.sandbox.arguments"
-local callback = require "moonwire.sandbox.callback"
+local denials = require "moonwire.sandbox.denials"
 local guards = require "moonwire.sandbox.guards"
-local messages = require "moonwire.sandbox.messages"
 local mod = require "moonwire.sandbox.mod"
+local overruns = require "moonwire.sandbox.overruns"
 local roster = require "moonwire.sys.roster"
 local tasks = require "moonwire.sandbox.tasks"
 local text = require "moonwire.shared.text"
@@ -23,10 +23,10 @@ local MAX_TEXT_BYTES = 2000
 ---@field parameters mw.Parameter[]
 ---@field fn function
 
-local module = {}
-local commands = {} ---@type table<string, mw.Command>
+local commands = {}
+local by_name = {} ---@type table<string, mw.Command>
 
---- An online player, as #id or by any spelling of their name.
+--- Finds an online player by "#id", or by any spelling of their name.
 ---@param word string
 local function find_player(word)
   local player = roster.player(math.tointeger(tonumber(word:match "^#(%d+)$" or 0)) or 0)
@@ -111,12 +111,12 @@ function mod.mw.command(usage, options, fn)
     mod.expect(value, "string", "a command's " .. key)
   end
   local name, parameters = parse_usage(usage)
-  if commands[name] then text.fail("/%s is already a command", name) end
+  if by_name[name] then text.fail("/%s is already a command", name) end
   local by = parse_by(options.by or "anyone", parameters)
   if mod.side == "client" and by.name ~= "anyone" then
     text.fail('only the server can check "by"; define /%s there', name)
   end
-  transaction.assign(commands, name, { usage = usage, help = options.help, by = by, parameters = parameters, fn = fn })
+  transaction.assign(by_name, name, { usage = usage, help = options.help, by = by, parameters = parameters, fn = fn })
 end
 
 ---@param parameter mw.Parameter
@@ -156,24 +156,26 @@ local function parse_arguments(command, line)
   return args
 end
 
---- `return false` and `return nil, "why"` are meant as refusals, so they must not commit.
+--- Picks a command's answer. `return false` and `return nil, "why"` are meant as refusals but would commit, so they
+--- raise.
 ---@param ... any a command's results
 ---@return any answer
 local function answer_of(...)
   local first, second = ...
-  local denial = callback.denial_in(...)
+  local denial = denials.among(...)
   if not denial and (first == false or (first == nil and second)) then
     error("to refuse, return mw.deny(reason, text), and not false or a message", 0)
   end
   return denial or first
 end
 
+--- Checks the guard before the usage where it can, so that a player who may not use a command is told only that.
 local function perform(command, player, line)
   local args, problem = parse_arguments(command, line)
   local checkable = player and (args or #command.by.args == 0 or command.by.name == "role")
   local denial = checkable and guards.check(command.by, player, args or {})
   if denial then return denial end
-  if not args then return callback.deny("usage", ("Usage: %s (%s)"):format(command.usage, problem)) end
+  if not args then return denials.new("usage", ("Usage: %s (%s)"):format(command.usage, problem)) end
   return answer_of(command.fn(player, args))
 end
 
@@ -183,12 +185,12 @@ end
 ---@param line string
 function mod.entries.command(name, player, line)
   local function on_end(ok, result)
-    if not ok then result = callback.deny("error", mod.side == "client" and "That command failed." or nil) end
-    local denied = callback.denial_in(result)
-    local answer = denied and messages.word(result) or type(result) == "string" and text.cut(result, MAX_TEXT_BYTES)
+    if not ok then result = denials.new("error", mod.side == "client" and "That command failed." or nil) end
+    local denied = denials.among(result)
+    local answer = denied and denials.word(result) or type(result) == "string" and text.cut(result, MAX_TEXT_BYTES)
     mod.node("command_ended", player and player.id, name, denied and result.reason or false, answer or nil)
   end
-  local command = commands[name]
+  local command = by_name[name]
   if player and mod.side == "server" then transaction.act_for(player.id) end
   tasks.resume(tasks.create("/" .. name, command.fn, perform, on_end), command, player, line)
 end
@@ -196,17 +198,17 @@ end
 ---@return table<string, {usage: string, help: string?, by: mw.By}>
 function mod.entries.commands()
   local listed = {}
-  for name, command in pairs(commands) do
+  for name, command in pairs(by_name) do
     listed[name] = { usage = command.usage, help = command.help, by = command.by }
   end
   return listed
 end
 
 ---@param warnings string[]
-function module.warn(warnings)
-  for _, name in ipairs(text.sorted_keys(commands)) do
-    warnings[#warnings + 1] = guards.warning(commands[name].by, callback.place_of(commands[name].fn) .. ": /" .. name)
+function commands.warn(warnings)
+  for _, name in ipairs(text.sorted_keys(by_name)) do
+    warnings[#warnings + 1] = guards.warning(by_name[name].by, overruns.place_of(by_name[name].fn) .. ": /" .. name)
   end
 end
 
-return module
+return commands

@@ -1,7 +1,5 @@
---- Entity types, their listeners and views, and settings. An entity's own fields are in C.
+--- Entity types: `mw.entity`, with its queries and listeners. Reading and writing an entity's fields is done in C.
 local arguments = require "moonwire.sandbox.arguments"
-local budget = require "moonwire.sys.budget"
-local callback = require "moonwire.sandbox.callback"
 local events = require "moonwire.sandbox.events"
 local filters = require "moonwire.sandbox.filters"
 local mod = require "moonwire.sandbox.mod"
@@ -9,16 +7,34 @@ local plain = require "moonwire.sys.plain"
 local sync = require "moonwire.sys.sync"
 local text = require "moonwire.shared.text"
 local trace = require "moonwire.sandbox.trace"
-local transaction = require "moonwire.sys.transaction"
 local world = require "moonwire.sys.world"
 
 local entities = {}
 
---- What is behind each type that the mod holds, out of its reach.
+--- The name and table id behind each type object. They are kept here so that the mod cannot change them.
 ---@type table<table, {name: string, id: integer}>
 local infos = {}
 local by_id = {} ---@type table<integer, table>
-local views = {} ---@type table<integer, table<string, function>>
+
+--- Where queries get their answers: the core's world, unless `entities.hide_all` has been called.
+local source = world
+local find_bound = sync.bound
+
+--- Makes every query find nothing. A preflight runs on a server that has entities, but the client's main script must
+--- see what it would see on joining, which is none.
+function entities.hide_all()
+  local function nothing() end
+  source = { get = nothing, observe = nothing, all = function() return {} end, count = function() return 0 end }
+  find_bound = nothing
+end
+
+---@param info {name: string, id: integer}
+---@param filter table
+---@return table[] entities in the order of their ids
+local function select_entities(info, filter)
+  filters.check(info, filter)
+  return filters.select(source.all(info.id), filter)
+end
 
 local Type = {}
 local type_metatable = { __index = Type, __metatable = "entity type", __name = "entity type" }
@@ -41,13 +57,17 @@ function mod.mw.entity(name)
   return by_id[id]
 end
 
-function Type:get(key) return world.get(info_of(self).id, key) end
+function Type:get(key) return source.get(info_of(self).id, key) end
 
-function mod.mw.bound(of, local_id) return sync.bound(info_of(of).id, local_id) end
+function mod.mw.bound(of, local_id) return find_bound(info_of(of).id, local_id) end
+
+function mod.mw.bind(entity, local_id) sync.bind(entity, local_id) end
+
+function mod.mw.local_id(entity) return sync.local_id(entity) end
 
 function Type:count(filter)
   local info = info_of(self)
-  return filter == nil and world.count(info.id) or #filters.select(info, filter)
+  return filter == nil and source.count(info.id) or #select_entities(info, filter)
 end
 
 function Type:spawn(fields, key)
@@ -59,7 +79,7 @@ mod.server.add = world.add
 
 function Type:each(filter)
   local info = info_of(self)
-  local all, index = filter == nil and world.all(info.id) or filters.select(info, filter), 0
+  local all, index = filter == nil and source.all(info.id) or select_entities(info, filter), 0
   return function()
     repeat
       index = index + 1
@@ -73,12 +93,13 @@ function Type:on(change, fn)
   if change ~= "spawn" and change ~= "change" and change ~= "despawn" then
     text.fail('an entity type has the events "spawn", "change" and "despawn", not "%s"', change)
   end
-  world.observe(info.id)
+  source.observe(info.id)
   return events.listen(events.of_table(info.id, change), fn, info.name .. " " .. change)
 end
 
 arguments.make_strict(Type, "Type:")
 
+--- The core reports a committed spawn, change or despawn in a table that this VM observes.
 ---@param id integer
 ---@param change string
 ---@param entity table
@@ -92,95 +113,14 @@ function mod.entries.notice(id, change, entity, field, old)
   if change == "change" then events.fire("setting", field) end
 end
 
---- Tells a client's new generation of every entity that is already there.
+--- Fires `spawn` for every entity that already exists, so that a client's new generation can build its picture.
 function entities.replay()
   for _, id in ipairs(text.sorted_keys(by_id)) do
     local event = events.of_table(id, "spawn")
-    for _, entity in ipairs(events.has_listeners(event) and world.all(id) or {}) do
+    for _, entity in ipairs(events.has_listeners(event) and source.all(id) or {}) do
       events.fire(event, entity)
     end
   end
 end
-
-function mod.server.view(of, field, fn)
-  local info = info_of(of)
-  mod.expect(fn, "function", "mw.view's function")
-  local own = mod.tables[info.name]
-  if not own or own.fields[field] ~= "viewer" then
-    text.fail('%s has no viewer field "%s" in this mod', info.name, field)
-  end
-  views[info.id] = views[info.id] or {}
-  if views[info.id][field] then text.fail("%s.%s already has a view", info.name, field) end
-  transaction.assign(views[info.id], field, fn)
-end
-
----@param warnings string[]
-function entities.warn(warnings)
-  for _, name in ipairs(text.sorted_keys(mod.tables)) do
-    local info = mod.tables[name]
-    for _, field in ipairs(text.sorted_keys(info.fields)) do
-      if info.fields[field] == "viewer" and not (views[info.id] or {})[field] then
-        warnings[#warnings + 1] = ("%s: the viewer field %s.%s has no mw.view"):format(info.places[field], name, field)
-      end
-    end
-  end
-end
-
-function mod.server.refresh(player)
-  if player ~= nil then mod.expect(player, "player", "mw.refresh's argument") end
-  transaction.defer(function() sync.refresh(mod.slot, player) end)
-end
-
-local function take_result(accept, context, ...)
-  if callback.denial_in(...) then error("a view cannot deny; return nil for the field's default", 0) end
-  accept(context, (...))
-end
-
-local function compute(fn, entity, player, accept, context) take_result(accept, context, fn(entity, player)) end
-
---- Without a result, or after an error, the field takes its default.
----@param id integer
----@param field string
----@param entity table
----@param player table
----@param accept fun(context: lightuserdata, value: any)
----@param context lightuserdata
-function mod.entries.view(id, field, entity, player, accept, context)
-  local fn = views[id] and views[id][field]
-  if not fn or callback.is_off(fn) then return end
-  local label = "the view of " .. field
-  local ok, problem, code = budget.metered(label, 1, callback.explain, compute, fn, entity, player, accept, context)
-  if not ok then callback.report(label, callback.blame(label, fn, problem, code)) end
-end
-
----@param name any
----@return integer
-local function settings_table(name)
-  return mod.settings or text.fail('there is no setting "%s": a client-only mod has no schema', name)
-end
-
----@return table<string, any>
-function entities.all_settings()
-  local all = {}
-  for _, name in ipairs(mod.setting_names) do
-    all[name] = mod.mw.settings[name]
-  end
-  return all
-end
-
---- Until a client has the server's values, it reads the defaults.
-mod.mw.settings = setmetatable({}, {
-  __metatable = "settings",
-  __index = function(_, name)
-    local id = settings_table(name)
-    local default, row = world.default(id, name), world.get(id, 0)
-    if row then return row[name] end
-    return default
-  end,
-  __newindex = function(_, name, value)
-    if mod.side == "client" then error("only the server changes settings; send a request", 0) end
-    world.get(settings_table(name), 0)[name] = value
-  end,
-})
 
 return entities

@@ -17,7 +17,7 @@ for name in BASE:gmatch "%S+" do
   env[name] = _G[name]
 end
 
--- Copies, so that a mod which patches a library does not patch the code around it.
+-- The mod gets copies of the libraries, so that patching one does not affect the sandbox's own code.
 for _, name in ipairs { "coroutine", "math", "string", "table", "utf8" } do
   env[name] = {}
   for key, value in pairs(_G[name]) do
@@ -42,20 +42,23 @@ function env.collectgarbage(option)
   return collectgarbage(option or "collect")
 end
 
---- Compiling cannot be interrupted, so a chunk is small. Its name cannot be a file's.
+--- The time budget cannot interrupt the compiler, so a chunk must be small. The name gets a "=", so that the chunk
+--- cannot pass for a file in a traceback.
 function env.load(chunk, name, _, globals)
   mod.expect(chunk, "string", "load's chunk")
   if #chunk > MAX_CHUNK_BYTES then text.fail("load takes at most %d KiB", MAX_CHUNK_BYTES // 1024) end
   return load(chunk, "=" .. tostring(name or "load"):gsub("^[@=]", ""), "t", globals or env)
 end
 
--- Hooks are off while the handler of an overrun runs, so a mod's own handler is not called for one.
+-- Lua turns hooks off while it runs the message handler of an error that a hook raised. A mod's own handler could then
+-- run for ever, so `budget.handler` skips it for an overrun.
 function env.xpcall(fn, handler, ...)
   mod.expect(handler, "function", "xpcall's handler")
   return xpcall(fn, budget.handler(handler), ...)
 end
 
--- They stay off in a coroutine that an overrun has killed, so nothing in it may be left to close.
+-- Hooks also stay off in a coroutine that an overrun has killed, so closing it later could run for ever. The pcall
+-- closes its to-be-closed variables before it dies, while the hooks still work.
 function env.coroutine.create(fn)
   mod.expect(fn, "function", "a coroutine's body")
   return coroutine.create(function(...) return callback.rethrow(pcall(fn, ...)) end)
@@ -90,71 +93,4 @@ for _, level in ipairs { "print", "info", "warn", "error" } do
   (level == "print" and env or mod.mw.log)[level] = write
 end
 
-local loaded = {} ---@type table<string, any>
-local LOADING = {}
-
----@param name string
----@return string? path
-local function find_script(name)
-  local stem = name:gsub("%.", "/")
-  return mod.scripts[stem .. ".lua"] and stem .. ".lua"
-    or mod.scripts[stem .. "/init.lua"] and stem .. "/init.lua"
-    or nil
-end
-
----@param path string
----@return function
-local function compile(path)
-  local chunk, problem = load(text.without_bom(mod.scripts[path]), ("@%s/%s"):format(mod.name, path), "t", env)
-  problem = problem or ""
-  return chunk or error(problem:find ":%d+:" and problem or ("%s/%s:1: %s"):format(mod.name, path, problem), 0)
-end
-
-local compiled = {} ---@type table<string, function>
-
-function env.require(name)
-  mod.expect(name, "string", "a module's name")
-  if name == "moonwire" then return mod.mw end
-  local path = find_script(name)
-  if not path then
-    local known = { moonwire = true }
-    for script in pairs(mod.scripts) do
-      known[script:gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", ".")] = true
-    end
-    if text.hint(name, known) ~= "" then text.fail('there is no module "%s"%s', name, text.hint(name, known)) end
-    return text.fail(
-      'there is no module "%s" on the %s; modules live in %s/ and shared/, as in require "shared.rules"',
-      name,
-      mod.side,
-      mod.side
-    )
-  end
-  if loaded[path] == LOADING then text.fail('"%s" requires itself, directly or through others', name) end
-  if loaded[path] == nil then
-    loaded[path] = LOADING
-    local _ <close> = setmetatable({}, {
-      __close = function() loaded[path] = loaded[path] ~= LOADING and loaded[path] or nil end,
-    })
-    local result = compiled[path](name)
-    loaded[path] = result == nil or result
-  end
-  return loaded[path]
-end
-
---- Runs this side's main script. All are compiled first: on a server, a syntax error in the client half
---- must fail the reload before any player gets it.
-local function run_main()
-  for _, path in ipairs(text.sorted_keys(mod.scripts)) do
-    compiled[path] = compile(path)
-  end
-  local other_side = mod.side == "server" and "client" or "server"
-  for path in pairs(mod.scripts) do
-    if path:match "^[^/.]*" == other_side then
-      mod.scripts[path], compiled[path] = nil, nil
-    end
-  end
-  local main = compiled[find_script(mod.side)]
-  if main then callback.rethrow(callback.try("the main script", main, env.require, mod.side)) end
-end
-
-return { run_main = run_main, globals = env }
+return env

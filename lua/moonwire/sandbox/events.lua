@@ -1,6 +1,7 @@
 --- Listeners: `mw.on`, and the lists behind an entity type's `:on`.
 local callback = require "moonwire.sandbox.callback"
 local mod = require "moonwire.sandbox.mod"
+local overruns = require "moonwire.sandbox.overruns"
 local text = require "moonwire.shared.text"
 local transaction = require "moonwire.sys.transaction"
 
@@ -10,12 +11,13 @@ for name in ("load tick setting join leave ready denied resync saved restored sa
   BUILT_IN[name] = true
 end
 
---- Starts the names of the events that other functions than mw.on listen to.
+--- Events that a mod cannot name, such as those behind `Type:on`, have names that start with this.
 local INTERNAL = "\0"
 
 local events = { PEER_READY = INTERNAL .. "peer ready" }
 
---- A list is replaced, never changed, so that a listener may add or remove others.
+--- The listeners of each event. A list is replaced and never changed, so that a running listener may add or remove
+--- others.
 ---@type table<string, {fn: function?, label: string}[]>
 local listeners = {}
 
@@ -32,12 +34,12 @@ function events.listen(event, fn, label)
   new[#new + 1] = listener
   transaction.assign(listeners, event, new)
   return function()
-    local rest = {}
+    local remaining = {}
     for _, other in ipairs(listeners[event] or {}) do
-      if other ~= listener then rest[#rest + 1] = other end
+      if other ~= listener then remaining[#remaining + 1] = other end
     end
     transaction.assign(listener, "fn", nil)
-    transaction.assign(listeners, event, rest[1] and rest)
+    transaction.assign(listeners, event, remaining[1] and remaining)
   end
 end
 
@@ -65,7 +67,7 @@ function events.has_listeners(event) return listeners[event] ~= nil end
 ---@return boolean
 function events.is_switched_off(event)
   for _, listener in ipairs(listeners[event] or {}) do
-    if callback.is_off(listener.fn) then return true end
+    if overruns.is_off(listener.fn) then return true end
   end
   return false
 end
@@ -87,12 +89,12 @@ function events.load()
   end
 end
 
---- Any name may be a schedule's, so only one that is nearly a built-in event's is suspect.
+--- Warns of a listener whose event looks like a misspelt built-in one. Any other name may be that of a schedule.
 ---@param warnings string[]
 function events.warn(warnings)
   for _, event in ipairs(text.sorted_keys(listeners)) do
     local hint = BUILT_IN[event] and "" or text.hint(event, BUILT_IN)
-    local place = callback.place_of(listeners[event][1].fn)
+    local place = overruns.place_of(listeners[event][1].fn)
     warnings[#warnings + 1] = hint ~= "" and ('%s: there is no built-in event "%s"%s'):format(place, event, hint) or nil
   end
 end

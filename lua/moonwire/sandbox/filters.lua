@@ -6,11 +6,11 @@ local world = require "moonwire.sys.world"
 
 local filters = {}
 
---- In a filter it matches nil, which a table cannot hold.
+--- `mw.none` matches nil in a filter, since a table cannot hold nil itself.
 local NONE = plain.sentinel "mw.none"
 mod.mw.none = NONE
 
-local ENTITY_FACTS = { id = true, key = true, exists = true }
+local BUILT_IN_FIELDS = { id = true, key = true, exists = true }
 
 --- Whether a field holds what the filter asks for. Vectors, lists and records are compared by their contents.
 ---@param value any
@@ -49,23 +49,26 @@ local function check_condition(info, field, wanted)
   text.fail("the filter can never match: %s.%s holds the type %s, not %s", info.name, field, expected, given)
 end
 
---- The entities of a type that pass a filter, in the order of their ids.
+--- Raises for a filter that is empty, or that no entity of the type could match.
 ---@param info {name: string, id: integer}
 ---@param filter any
----@return table[]
-function filters.select(info, filter)
+function filters.check(info, filter)
   mod.expect(filter, "table", "a filter")
-  local is_empty = true
-  for field, wanted in pairs(filter) do
-    mod.expect(field, "string", "each key of a filter")
-    if not ENTITY_FACTS[field] then check_condition(info, field, wanted) end
-    is_empty = false
-  end
-  if is_empty then
+  if next(plain.thaw(filter)) == nil then
     error("the filter is empty, as { field = nil } is; write mw.none to match nil, or no filter to match all", 0)
   end
+  for field, wanted in pairs(filter) do
+    mod.expect(field, "string", "each key of a filter")
+    if not BUILT_IN_FIELDS[field] then check_condition(info, field, wanted) end
+  end
+end
+
+---@param entities table[]
+---@param filter table one that `filters.check` accepts
+---@return table[] matching in the same order
+function filters.select(entities, filter)
   local selected = {}
-  for _, entity in ipairs(world.all(info.id)) do
+  for _, entity in ipairs(entities) do
     if passes(entity, filter) then selected[#selected + 1] = entity end
   end
   return selected

@@ -1,5 +1,6 @@
 --- `mw.fleet`: messages, data and players between servers. A lone server is a fleet of one.
 local callback = require "moonwire.sandbox.callback"
+local denials = require "moonwire.sandbox.denials"
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
 local tasks = require "moonwire.sandbox.tasks"
@@ -81,14 +82,14 @@ end
 function fleet.servers()
   local ok, result = call "servers"
   if ok then return result end
-  return nil, callback.as_denial(result)
+  return nil, denials.from(result)
 end
 
 function fleet.get(key)
   check_name(key, "a key")
   local ok, revision, data = call("get", nil, key)
   if ok then return { value = decode(data), revision = revision } end
-  return nil, callback.as_denial(revision)
+  return nil, denials.from(revision)
 end
 
 function fleet.set(key, value, revision)
@@ -98,7 +99,7 @@ function fleet.set(key, value, revision)
   end
   local ok, result = call("set", nil, key, encode(value, key), revision)
   if ok then return result end
-  return nil, callback.as_denial(result)
+  return nil, denials.from(result)
 end
 
 function fleet.update(key, fn)
@@ -106,24 +107,24 @@ function fleet.update(key, fn)
   mod.expect(fn, "function", "mw.fleet.update's function")
   local ok, result = call("update", fn, key)
   if ok then return { value = decode(result) } end
-  return nil, callback.as_denial(result)
+  return nil, denials.from(result)
 end
 
 ---@param ... any the results of mw.fleet.update's function
 ---@return mw.Denial|string?
-local function new_value_of(...) return callback.denial_in(...) or encode(..., "the new value") end
+local function new_value_of(...) return denials.among(...) or encode(..., "the new value") end
 
---- It may run several times, so whatever else it does is undone.
+--- Runs the function of `mw.fleet.update`. It runs again if another server wrote first, so its side effects are undone.
 ---@param token integer
 ---@param old string?
 ---@return string? new
----@return mw.Failure? objection
+---@return mw.Failure? failure
 function mod.entries.fleet_change(token, old)
   local fn = assert(waiting[token].change)
   transaction.begin()
   local ok, new = callback.try("mw.fleet.update", fn, function() return new_value_of(fn(decode(old))) end)
   transaction.finish(false)
-  if ok and callback.denial_in(new) then return nil, { reason = new.reason, text = new.text or new.reason } end
+  if ok and denials.among(new) then return nil, { reason = new.reason, text = new.text or new.reason } end
   if ok then return new end
   callback.report("mw.fleet.update", new)
   return nil, { reason = "error", text = "That failed on the server." }
@@ -154,8 +155,8 @@ end
 
 function fleet.publish(topic, value)
   check_name(topic, "a topic")
-  local data, outage = encode(value, topic) or "\0", node "allow"
-  if outage then return nil, callback.as_denial(outage) end
+  local data, failure = encode(value, topic) or "\0", node "allow"
+  if failure then return nil, denials.from(failure) end
   transaction.defer(function() node("publish", topic, data) end)
   return true
 end
@@ -190,7 +191,7 @@ function fleet.move(player, server, value)
     error("a move that fails gives its data back, so it needs an mw.fleet.on_stay", 0)
   end
   node "allow"
-  local move = node("note_move", player.id, server:lower(), data)
+  local move = node("record_move", player.id, server:lower(), data)
   transaction.defer(function() node("begin_move", move) end)
 end
 
@@ -206,7 +207,7 @@ function mod.entries.fleet_moved(outcome, player, data, detail)
   if not fn then return false end
   transaction.act_for(player.id)
   local ok, problem = callback.try(label, fn, function()
-    if callback.denial_in(fn(player, decode(data), detail)) then error("the move is over, and cannot be denied", 0) end
+    if denials.among(fn(player, decode(data), detail)) then error("the move is over, and cannot be denied", 0) end
   end)
   if not ok then callback.report(label, problem) end
   transaction.settle()

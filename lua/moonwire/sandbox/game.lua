@@ -2,19 +2,19 @@
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
 
-local made = {} ---@type table<string, function>
+local wrappers = {} ---@type table<string, function>
 
---- A server that rehearses a client's script cannot know the player's game, so there every function exists.
+--- In a preflight the server cannot know which functions the player's game has, so every function exists.
 ---@param name any
 ---@return function?
 local function find(_, name)
-  if not mod.rehearsal and not mod.node("game_functions")[name] then return nil end
-  made[name] = made[name]
+  if not mod.is_preflight and not mod.node("game_functions")[name] then return nil end
+  wrappers[name] = wrappers[name]
     or function(...)
       plain.encode(("mw.game.%s's argument"):format(name), ...) -- so that the error names it
       return mod.node("game", name, ...)
     end
-  return made[name]
+  return wrappers[name]
 end
 
 mod.mw.game = setmetatable({}, {

@@ -1,6 +1,9 @@
---- The `by` of a message or command.
+--- Guards: the `by` clause that says who may send a message or type a command. It names a built-in guard or an
+--- `mw.guard`.
 local callback = require "moonwire.sandbox.callback"
+local denials = require "moonwire.sandbox.denials"
 local mod = require "moonwire.sandbox.mod"
+local overruns = require "moonwire.sandbox.overruns"
 local text = require "moonwire.shared.text"
 local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
@@ -34,20 +37,22 @@ end
 ---@return boolean
 function mod.entries.has_guard(name) return own[name] ~= nil end
 
+--- A guard passes only by returning true.
 ---@param ... any a guard's results
 ---@return mw.Denial? denial nil if it passed
-local function verdict_of(...) return callback.denial_in(...) or ... ~= true and callback.deny "forbidden" or nil end
+local function to_denial(...) return denials.among(...) or ... ~= true and denials.new "forbidden" or nil end
 
---- A denial cannot cross to another VM as it is.
+--- Runs one of this mod's guards for a dependant. The denial is returned as two strings, since its metatable cannot be
+--- copied to another VM.
 ---@param name string
 ---@return string? reason nil if it passed
 ---@return string? text
 function mod.entries.guard(name, ...)
-  local denial = verdict_of(callback.call("a guard", own[name], ...))
+  local denial = to_denial(callback.call("a guard", own[name], ...))
   if denial then return denial.reason, denial.text end
 end
 
---- This mod's guard comes before a dependency's, unless it is written "dependency.guard".
+--- Finds a guard by name. This mod's own comes before a dependency's, unless the name is "dependency.guard".
 ---@param name string
 ---@return function?
 local function find(name)
@@ -58,7 +63,7 @@ local function find(name)
     if (only or dependency) == dependency and vms.call(slot, "has_guard", short or name) then
       return function(...)
         local reason, why = vms.call(slot, "guard", short or name, ...)
-        return reason and callback.deny(reason, why) or true
+        return reason and denials.new(reason, why) or true
       end
     end
   end
@@ -70,12 +75,12 @@ end
 function guards.warning(by, what)
   if find(by.name) then return nil end
   local near = own[text.nearest(by.name, own)]
-  local hint = near and ("%s It is at %s"):format(text.hint(by.name, own), callback.place_of(near))
+  local hint = near and ("%s It is at %s"):format(text.hint(by.name, own), overruns.place_of(near))
     or text.hint(by.name, built_in):gsub("^$", "; a role is written role(" .. by.name .. ")")
   return ('%s is by "%s", but there is no such mw.guard%s'):format(what, by.name, hint)
 end
 
---- Runs inside the caller's transaction.
+--- Checks a player against a `by` clause, inside the caller's transaction.
 ---@param by mw.By
 ---@param player table
 ---@param fields table the message, or the command's arguments
@@ -87,7 +92,7 @@ function guards.check(by, player, fields)
   for index, name in ipairs(by.args) do
     values[index] = by.name == "role" and name or fields[name]
   end
-  return verdict_of(guard(player, table.unpack(values, 1, #by.args)))
+  return to_denial(guard(player, table.unpack(values, 1, #by.args)))
 end
 
 return guards

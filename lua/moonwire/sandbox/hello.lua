@@ -1,6 +1,7 @@
---- A mod's part in a player's hello: the client's probes and data, and the server's `mw.admit`.
+--- A mod's part in the hello, which is a client's report that it has loaded the mod. The client adds the results of its
+--- probes and a table of data, and the server checks them with `mw.admit`.
 local callback = require "moonwire.sandbox.callback"
-local messages = require "moonwire.sandbox.messages"
+local denials = require "moonwire.sandbox.denials"
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
 local text = require "moonwire.shared.text"
@@ -9,7 +10,7 @@ local transaction = require "moonwire.sys.transaction"
 local MAX_HELLO_BYTES = 4096
 
 local probes = {} ---@type table<string, function>
-local given = {} ---@type {data: string?, admit: function?}
+local registered = {} ---@type {data: string?, admit: function?}
 
 function mod.client.probe(name, fn)
   mod.expect(name, "string", "a probe's name")
@@ -21,10 +22,10 @@ end
 function mod.client.hello(data)
   local encoded = plain.encode("the hello", data)
   if #encoded > MAX_HELLO_BYTES then text.fail("a hello's data has at most %d bytes", MAX_HELLO_BYTES) end
-  transaction.assign(given, "data", encoded)
+  transaction.assign(registered, "data", encoded)
 end
 
---- A probe fails by raising, by returning false, or by returning nil and a reason.
+--- Runs the probes. One fails by raising, by returning false, or by returning nil and a reason.
 ---@return table<string, true|string> results
 ---@return string? data for the hello
 function mod.entries.probe()
@@ -35,37 +36,38 @@ function mod.entries.probe()
     results[name] = ok and passed ~= false and (passed ~= nil or why == nil)
       or text.cut(tostring(why or "it returned false"), 200)
   end
-  return results, given.data
+  return results, registered.data
 end
 
 function mod.server.admit(fn)
   mod.expect(fn, "function", "mw.admit's argument")
-  if given.admit then error("this mod already has an mw.admit", 0) end
-  transaction.assign(given, "admit", fn)
+  if registered.admit then error("this mod already has an mw.admit", 0) end
+  transaction.assign(registered, "admit", fn)
 end
 
---- Every way to say no becomes a denial, which also undoes the callback: `false`, and nil with a message.
+--- `mw.admit` may refuse with a denial, with `false`, or with nil and a message. Each becomes a denial, so that what
+--- the callback did is undone.
 ---@param ... any the results of mw.admit's function
 ---@return mw.Denial?
-local function verdict_of(...)
-  local verdict, why = ...
-  local says_no = verdict == false or (verdict == nil and why)
-  return callback.denial_in(...) or says_no and callback.deny("forbidden", type(why) == "string" and why or nil) or nil
+local function to_denial(...)
+  local answer, why = ...
+  local says_no = answer == false or (answer == nil and why)
+  return denials.among(...) or says_no and denials.new("forbidden", type(why) == "string" and why or nil) or nil
 end
 
---- One that raises turns the player away too: it is a check, and has not passed.
+--- Runs the mod's `mw.admit`. If it raises, the player is refused too, since the check has not passed.
 ---@param player table
 ---@param data any
 ---@return string? reason
 ---@return string? text
 function mod.entries.admit(player, data)
-  local admit = given.admit
+  local admit = registered.admit
   if not admit then return nil end
   transaction.act_for(player.id)
-  local ok, denial = callback.try("mw.admit", admit, function() return verdict_of(admit(player, data)) end)
+  local ok, denial = callback.try("mw.admit", admit, function() return to_denial(admit(player, data)) end)
   if not ok then
     callback.report("mw.admit", denial)
-    denial = callback.deny "error"
+    denial = denials.new "error"
   end
-  if denial then return denial.reason, messages.word(denial) end
+  if denial then return denial.reason, denials.word(denial) end
 end

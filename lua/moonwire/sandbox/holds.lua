@@ -1,6 +1,8 @@
---- Holds on the server: who presses what. Kept for each message, entity and player, and across reloads.
+--- Holds on the server. A hold is a message that is pressed and later released, like a button. This file records which
+--- player holds what on which entity, also across reloads.
 local callback = require "moonwire.sandbox.callback"
 local guards = require "moonwire.sandbox.guards"
+local handlers = require "moonwire.sandbox.handlers"
 local messages = require "moonwire.sandbox.messages"
 local mod = require "moonwire.sandbox.mod"
 local rpc = require "moonwire.sys.rpc"
@@ -26,10 +28,10 @@ local counts = {} ---@type table<table, integer> by player
 ---@param name string
 ---@param player table
 ---@param subject table|true
----@return integer? place
+---@return integer? index
 local function find(name, player, subject)
-  for place, hold in ipairs(counts[player] and all or {}) do
-    if hold.player == player and hold.subject == subject and hold.name == name then return place end
+  for index, hold in ipairs(counts[player] and all or {}) do
+    if hold.player == player and hold.subject == subject and hold.name == name then return index end
   end
 end
 
@@ -38,10 +40,10 @@ local function add(hold)
   all[#all + 1], counts[hold.player] = hold, (counts[hold.player] or 0) + 1
 end
 
----@param place integer
+---@param index integer
 ---@return mw.Hold
-local function remove(place)
-  local hold = table.remove(all, place)
+local function remove(index)
+  local hold = table.remove(all, index)
   counts[hold.player] = counts[hold.player] > 1 and counts[hold.player] - 1 or nil
   return hold
 end
@@ -65,33 +67,35 @@ end
 
 mod.entries.held = mod.server.held
 
---- Whatever the handler does, the hold is over. One on an entity that is gone just ends.
----@param place integer
-local function release(place)
-  local hold = remove(place)
-  local handler = messages.handler(hold.name)
+--- Ends a hold and calls its handler, which cannot refuse the release. If the hold's entity is gone, no handler runs.
+---@param index integer
+local function release(index)
+  local hold = remove(index)
+  local handler = handlers.find(hold.name)
   if not handler or (hold.subject ~= NO_ENTITY and not hold.subject.exists) then return end
   if mod.traced then trace.line("effect", hold.name .. " released by " .. hold.player.name, hold.fields) end
   callback.on_behalf_of(hold.player, callback.run, handler.label, handler.fn, hold.player, hold.fields, false)
 end
 
+--- A player releases a hold.
 ---@param name string "mod.message"
 ---@param player table
 ---@param subject table?
 function mod.entries.release(name, player, subject)
   local short = name:match "[^.]*$"
-  local place = subject and find(short, player, subject) or find(short, player, NO_ENTITY) -- it may have read nil
-  if place then release(place) end
+  -- An optional entity that was already gone at the press read as nil, so the hold may be recorded without it.
+  local index = subject and find(short, player, subject) or find(short, player, NO_ENTITY)
+  if index then release(index) end
 end
 
 ---@param is_over fun(hold: mw.Hold): boolean
 local function release_where(is_over)
-  local place = 1
-  while all[place] do
-    if is_over(all[place]) then
-      release(place)
+  local index = 1
+  while all[index] do
+    if is_over(all[index]) then
+      release(index)
     else
-      place = place + 1
+      index = index + 1
     end
   end
 end
@@ -101,7 +105,7 @@ function holds.release_all(player)
   if counts[player] then release_where(function(hold) return hold.player == player end) end
 end
 
---- The guard is only asked; anything that it changes is undone.
+--- Checks again whether the player may still hold it. Anything that the guard changes is undone.
 ---@param hold mw.Hold
 ---@return boolean
 local function fails_guard(hold)
@@ -119,6 +123,7 @@ local function fails_guard(hold)
   return denial ~= nil
 end
 
+--- Whether the player or the entity is gone, or the guard no longer passes.
 ---@param hold mw.Hold
 ---@return boolean
 local function has_lapsed(hold)
@@ -126,8 +131,8 @@ local function has_lapsed(hold)
   return callback.on_behalf_of(hold.player, fails_guard, hold)
 end
 
---- The handler already finds the player in mw.held, and nobody who has lost the right since the last tick.
---- Pressing what one holds changes nothing.
+--- A player presses a hold; pressing it again changes nothing. Before the handler runs, others' lapsed holds on the
+--- same entity are released and the new one is added, so that `mw.held` is accurate inside the handler.
 ---@param id integer
 ---@param player table
 ---@param fields table
@@ -151,7 +156,7 @@ function holds.tick()
   if all[1] then release_where(has_lapsed) end
 end
 
---- Whether the next generation could not go on with a hold.
+--- Whether the next generation drops the hold's message or changes its entity field, so that the hold cannot continue.
 ---@param hold mw.Hold
 ---@param subjects table<string, string|false> its holds, with the name of each one's entity field
 ---@return boolean
@@ -176,7 +181,7 @@ end
 ---@return table? fields nil if the hold cannot go on
 local function conform(hold)
   local info = mod.messages[hold.name]
-  if not info or info.kind ~= "hold" then return nil end -- only a trial of the reload meets one
+  if not info or info.kind ~= "hold" then return nil end -- a real reload has released these; a dry run has not
   local fields = info.subject and { [info.subject] = hold.subject } or {}
   for _, name in ipairs(info.fields) do
     fields[name] = fields[name] or hold.fields[name]

@@ -1,5 +1,6 @@
 --- Calls and events between mods. Each has its own VM, so data is copied.
 local callback = require "moonwire.sandbox.callback"
+local denials = require "moonwire.sandbox.denials"
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
 local text = require "moonwire.shared.text"
@@ -20,11 +21,12 @@ function mw.export(functions)
   end
 end
 
---- A denial loses its metatable on the way, so its place among the results goes ahead of them; 0 if there is none.
+--- A denial loses its metatable when it is copied to another VM. So an export's results are preceded by the position of
+--- the denial among them, or 0, and the importer restores it.
 local function mark_denial(...) return select(2, transaction.find_denial(...)), ... end
 
 local function restore_denial(place, ...)
-  if place > 0 then callback.as_denial((select(place, ...))) end
+  if place > 0 then denials.from((select(place, ...))) end
   return ...
 end
 

@@ -1,53 +1,45 @@
---- A mod's VM starts here. Each module adds to the `mw` table, and to the entries that the core calls.
+--- A mod's VM starts here. Requiring a module adds its functions to the `mw` table, and its entries to those that the
+--- core and the trusted VM call. This file has the entries of a generation's life: boot, start, tick and stop.
 local arguments = require "moonwire.sandbox.arguments"
 local callback = require "moonwire.sandbox.callback"
 local commands = require "moonwire.sandbox.commands"
 local entities = require "moonwire.sandbox.entities"
+local environment = require "moonwire.sandbox.environment"
 local events = require "moonwire.sandbox.events"
+local handlers = require "moonwire.sandbox.handlers"
 local holds = require "moonwire.sandbox.holds"
 local keep = require "moonwire.sandbox.keep"
-local messages = require "moonwire.sandbox.messages"
 local mod = require "moonwire.sandbox.mod"
+local modules = require "moonwire.sandbox.modules"
 local roster = require "moonwire.sys.roster"
-local sandbox = require "moonwire.sandbox.environment"
-local sync = require "moonwire.sys.sync"
+local settings = require "moonwire.sandbox.settings"
 local text = require "moonwire.shared.text"
 local time = require "moonwire.sys.time"
 local timers = require "moonwire.sandbox.timers"
 local transaction = require "moonwire.sys.transaction"
 local unfinished = require "moonwire.sandbox.unfinished"
+local views = require "moonwire.sandbox.views"
 local world = require "moonwire.sys.world"
+require "moonwire.sandbox.clock"
 require "moonwire.sandbox.fleet"
 require "moonwire.sandbox.game"
 require "moonwire.sandbox.hello"
 require "moonwire.sandbox.imports"
+require "moonwire.sandbox.interest"
+require "moonwire.sandbox.messages"
+require "moonwire.sandbox.migrations"
 require "moonwire.sandbox.peer"
 require "moonwire.sandbox.players"
-require "moonwire.sandbox.replication"
-require "moonwire.sandbox.saving"
+require "moonwire.sandbox.saves"
 require "moonwire.sandbox.schedules"
+require "moonwire.sandbox.smoothing"
+require "moonwire.sandbox.store"
 require "moonwire.sandbox.ui"
 
 local mw, entries = mod.mw, mod.entries
 
---- A rehearsal sees what a joining player's main script does, which is no state, and leaves no trace.
-local function enter_rehearsal()
-  local function nothing() end
-  local stand_ins = { get = nothing, observe = nothing }
-  function stand_ins.all() return {} end
-  function stand_ins.count() return 0 end
-  for name, fn in pairs(stand_ins) do
-    world[name] = fn
-  end
-  sync.bound = nothing
-  local node = mod.node
-  mod.node = function(service)
-    if service == "pace" then return node(service) end
-  end
-  mw.me = roster.nobody()
-end
-
---- A name that is nearly one of the API's raises. Any other reads nil, so that a mod can test for a newer function.
+--- Makes a misspelt name of the API raise, with a hint. Any other missing name reads nil, so that a mod can test for
+--- a function of a newer version.
 ---@param functions table
 ---@param prefix string
 local function suggest_names(functions, prefix)
@@ -62,59 +54,75 @@ local function suggest_names(functions, prefix)
   })
 end
 
----@param boot mw.Boot
-function entries.boot(boot)
-  for key, value in pairs(boot) do
-    mod[key] = value
-  end
-  for name, fn in pairs(mod[boot.side]) do
+--- Completes the `mw` table for one side. The other side's names are there too, and raise when they are used.
+---@param side "server"|"client"
+local function complete_api(side)
+  for name, fn in pairs(mod[side]) do
     mw[name] = fn
   end
   arguments.make_strict(mw, "mw.")
-  mw.name, mw.side, mw.build, mw.me = boot.name, boot.side, boot.build, boot.me and roster.player(boot.me)
-  local other_side = boot.side == "server" and "client" or "server"
+  mw.name, mw.side, mw.build = mod.name, side, mod.build
+  mw.me = mod.is_preflight and roster.nobody() or mod.me and roster.player(mod.me)
+  local other_side = side == "server" and "client" or "server"
   for name, value in pairs(mod[other_side]) do
     local function refuse() text.fail("mw.%s only works on the %s", name, other_side) end
     mw[name] = type(value) == "function" and refuse or setmetatable({}, { __index = refuse })
   end
   suggest_names(mw, "mw.")
-  if boot.rehearsal then enter_rehearsal() end
-  entries.trace(boot.traced)
-  if boot.seed then math.randomseed(boot.seed[1], boot.seed[2]) end
-  if boot.settings then world.observe(boot.settings) end
-  if boot.inherits then mod.inherit() end
-  sandbox.run_main()
 end
 
---- Raises if a `load` listener does.
+--- Turns tracing on or off.
+---@param on boolean?
+function entries.trace(on)
+  mod.traced = on
+  handlers.reinstall()
+  for _, info in pairs(on and not mod.is_preflight and mod.tables or {}) do
+    world.observe(info.id)
+  end
+end
+
+--- Prepares the VM and runs the mod's main script. Raises if that does.
+---@param boot mw.Boot
+function entries.boot(boot)
+  mod.configure(boot)
+  complete_api(boot.side)
+  if boot.is_preflight then entities.hide_all() end
+  entries.trace(boot.traced)
+  if boot.seed then math.randomseed(boot.seed[1], boot.seed[2]) end
+  if boot.settings and not boot.is_preflight then world.observe(boot.settings) end
+  if boot.inherits then mod.import_state() end
+  modules.run_main()
+end
+
+--- Runs the `load` listeners, and raises if one does. From then on, timers and other listeners run too.
 ---@return string[] warnings on a server: mistakes that would otherwise show only in play
 function entries.start()
   events.load()
   mod.started = true
   local warnings = {}
-  for _, part in ipairs(mod.side == "server" and { entities, messages, commands, events, keep } or {}) do
+  for _, part in ipairs(mod.side == "server" and { views, handlers, commands, events, keep } or {}) do
     part.warn(warnings)
   end
   if mod.side == "client" then entities.replay() end
   return warnings
 end
 
---- `ctl eval`: an expression or statements, with `mw` at hand.
+--- Runs the code of `ctl eval`: an expression or statements, with the mod's globals and `mw`.
 ---@param code string
 function entries.eval(code)
-  local globals = setmetatable({ mw = mw }, { __index = sandbox.globals, __newindex = sandbox.globals })
+  local globals = setmetatable({ mw = mw }, { __index = environment, __newindex = environment })
   local chunk, problem = load("return " .. code, "=eval", "t", globals)
   if not chunk then
     chunk, problem = load(code, "=eval", "t", globals)
   end
   local results = table.pack(callback.call("ctl eval", chunk or error(problem, 0)))
-  if results[1] == mw.settings then results[1] = entities.all_settings() end
+  if results[1] == mw.settings then results[1] = settings.all() end
   return table.unpack(results, 1, results.n)
 end
 
 local PLAYER_EVENTS = { join = true, ready = true, leave = true }
 
---- A leaver's holds end before anyone hears that they left.
+--- Fires an event. When a player leaves, their holds are released before any `leave` listener runs.
 ---@param event string
 ---@param ... any
 function entries.fire(event, ...)
@@ -129,8 +137,9 @@ function entries.stop()
   events.fire "stop"
 end
 
+--- Releases lapsed holds, runs the timers that are due, and fires `tick`.
 ---@param dt number
----@return number due the game time before which it needs no other tick; past, if this one had work
+---@return number due the game time until which the mod has nothing to do; in the past, if this tick had work
 function entries.tick(dt)
   if not mod.started then return math.huge end
   local due = events.has_listeners "tick" and 0 or timers.next_due()

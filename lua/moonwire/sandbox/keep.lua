@@ -5,19 +5,19 @@ local text = require "moonwire.shared.text"
 
 local keep = {}
 
----@alias mw.Offered table<any, mw.Offered|boolean> the keys that `initial` tables have had so far, at each level
+---@alias mw.KnownKeys table<any, mw.KnownKeys|boolean> the keys that `initial` tables have had so far, at each level
 
---- All that any generation has kept, asked for by this one or not, so that a rollback still finds them.
+--- Every table that any generation has kept, even if this one does not ask for it, so that a rollback still finds it.
 local kept = {} ---@type table<string, table>
-local offered = {} ---@type table<string, mw.Offered>
+local known_keys = {} ---@type table<string, mw.KnownKeys>
 
-local left_behind = {} ---@type table<string, string> by kept table: the place of a function that it held
+local dropped_functions = {} ---@type table<string, string> by kept table: the place of a function that it held
 
---- Adds the keys of `initial` that no `initial` had before. One that an earlier had, and the table lacks, was removed.
---- The items of a list are not keys in this sense.
+--- Copies into a kept table the keys that are new in `initial`. If an earlier `initial` had a key and the kept table
+--- lacks it, the mod removed it, so it stays out. The items of a list are never copied.
 ---@param current table?
 ---@param initial table
----@param known mw.Offered
+---@param known mw.KnownKeys
 ---@param visited table<table, true>
 local function add_new_keys(current, initial, known, visited)
   visited[initial] = true
@@ -38,29 +38,30 @@ end
 function mod.mw.keep(name, initial)
   mod.expect(name, "string", "mw.keep's name")
   if initial ~= nil then mod.expect(initial, "table", "mw.keep's initial value") end
-  if left_behind[name] and not mod.started and not mod.is_rollback then
+  if dropped_functions[name] and not mod.started and not mod.is_rollback then
     local advice = "Take it out with ctl eval, or keep the table under a new name to start afresh"
     text.fail(
       "a kept table cannot be carried over: %s is a function, and not plain data. %s",
-      left_behind[name],
+      dropped_functions[name],
       advice
     )
   end
   kept[name] = kept[name] or initial or {}
   if initial and next(initial) ~= nil then
-    offered[name] = offered[name] or {}
-    add_new_keys(kept[name], initial, offered[name], {})
+    known_keys[name] = known_keys[name] or {}
+    add_new_keys(kept[name], initial, known_keys[name], {})
   end
   return kept[name]
 end
 
---- A table that no script asks for while loading cannot fail the reload, since that is how to be rid of it.
+--- Warns of kept tables that lost their functions. If no script asks for such a table while loading, the reload
+--- succeeds, because not asking is how an author gets rid of it.
 ---@param warnings string[]
 function keep.warn(warnings)
-  for _, name in ipairs(text.sorted_keys(left_behind)) do
+  for _, name in ipairs(text.sorted_keys(dropped_functions)) do
     local warning =
       "the kept table %s was carried over without its functions, such as %s: code ends with its generation"
-    warnings[#warnings + 1] = warning:format(name, left_behind[name])
+    warnings[#warnings + 1] = warning:format(name, dropped_functions[name])
   end
 end
 
@@ -71,9 +72,10 @@ local function show_key(key)
   return (key:find "^[%a_][%w_]*$" and ".%s" or '["%s"]'):format(text.cut(key, 40))
 end
 
+--- Removes every function from a kept table, since code cannot move to a new generation.
 ---@param name string
 ---@param root table
----@return string? place of the first
+---@return string? path of the first one, such as "state.on_end"
 local function remove_functions(name, root)
   local places, queue, first = { [root] = name }, { root }, nil
   for _, current in ipairs(queue) do
@@ -92,10 +94,10 @@ local function remove_functions(name, root)
   return first
 end
 
-mod.carry("tables", function() return { kept, offered } end, function(carried, has_functions)
-  kept, offered = carried[1], carried[2]
+mod.carry("tables", function() return { kept, known_keys } end, function(carried, has_functions)
+  kept, known_keys = carried[1], carried[2]
   for _, name in ipairs(has_functions and text.sorted_keys(kept) or {}) do
-    left_behind[name] = remove_functions(name, kept[name])
+    dropped_functions[name] = remove_functions(name, kept[name])
   end
 end)
 

@@ -1,9 +1,10 @@
---- What this VM knows about the mod that it runs, and the table that the mod sees.
+--- The one object that the sandbox's modules share. It holds what this VM knows about its mod, the `mw` table that the
+--- mod sees, and the entries that the core and the trusted VM call.
 local plain = require "moonwire.sys.plain"
 local text = require "moonwire.shared.text"
 local vms = require "moonwire.sys.vms"
 
----@class mw.Boot
+---@class mw.Boot what the trusted VM tells a new generation
 ---@field name string
 ---@field slot integer
 ---@field side "server"|"client"
@@ -16,17 +17,16 @@ local vms = require "moonwire.sys.vms"
 ---@field setting_names string[]
 ---@field settings_version integer
 ---@field messages table<string, mw.MessageInfo>
----@field depends table<string, integer> slots
+---@field depends table<string, integer> the slot of each dependency's VM
 ---@field inherits boolean? there is a previous generation; see `carry`
 ---@field is_rollback boolean?
 ---@field optional table<string, string>
 ---@field traced boolean?
----@field reinstall_handlers fun() after a change in which are traced or switched off
----@field rehearsal boolean? a server is only trying the client half
+---@field is_preflight boolean? a server is running the client half, only to see whether it loads
 
 ---@class mw.TableInfo
 ---@field id integer
----@field places table<string, string> of its viewer fields
+---@field places table<string, string> where each viewer field is declared
 ---@field version integer
 ---@field fields table<string, "plain"|"viewer">
 
@@ -44,15 +44,31 @@ local vms = require "moonwire.sys.vms"
 ---@field started boolean `load` has run; before that no timer or listener does
 ---@field mw table what `require "moonwire"` returns
 ---@field server table the part of it that only a server has
----@field client table likewise
+---@field client table the part that only a client has
 ---@field entries table<string, function> what the core and the trusted VM call
 local mod = { started = false, mw = {}, server = {}, client = {}, entries = {} }
 
---- Calls a service of the trusted VM (node/services.lua).
+--- Calls a service of the trusted VM.
 ---@param service string
 ---@param ... any
 ---@return any ...
 function mod.node(service, ...) return vms.call(0, "service", service, mod.name, ...) end
+
+--- Replaces `mod.node` in a preflight, which may ask for the game's pace but must leave no trace on the server.
+---@param service string
+---@return any ...
+local function preflight_node(service)
+  if service == "pace" then return vms.call(0, "service", service, mod.name) end
+end
+
+--- Takes in what the trusted VM says about the mod.
+---@param boot mw.Boot
+function mod.configure(boot)
+  for key, value in pairs(boot) do
+    mod[key] = value
+  end
+  if boot.is_preflight then mod.node = preflight_node end
+end
 
 --- Raises unless a mod's argument has the right type.
 ---@param value any
@@ -94,7 +110,8 @@ local carried = {} ---@type {name: string, save: (fun(): any), restore: fun(save
 ---@param restore fun(saved: any, has_functions: boolean)
 function mod.carry(name, save, restore) carried[#carried + 1] = { name = name, save = save, restore = restore } end
 
-function mod.entries.bequeath()
+--- The old generation hands over all its registered state.
+function mod.entries.export_state()
   local parts = {}
   for _, part in ipairs(carried) do
     parts[part.name] = part.save()
@@ -102,7 +119,8 @@ function mod.entries.bequeath()
   vms.offer_kept(parts)
 end
 
-function mod.inherit()
+--- The new generation takes a copy of that state.
+function mod.import_state()
   local parts, has_functions = vms.take_kept()
   for _, part in ipairs(carried) do
     part.restore(parts[part.name], has_functions)

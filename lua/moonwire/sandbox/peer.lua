@@ -1,8 +1,8 @@
 --- `mw.peer`: plain values between clients that run the same mod.
 local arguments = require "moonwire.sandbox.arguments"
 local callback = require "moonwire.sandbox.callback"
+local denials = require "moonwire.sandbox.denials"
 local events = require "moonwire.sandbox.events"
-local messages = require "moonwire.sandbox.messages"
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
@@ -45,7 +45,8 @@ function peer.on(name, fn)
   transaction.assign(handlers, name, fn)
 end
 
---- A listener hears of those who are there already, and then of each who comes.
+--- The listener is called for each player who already runs the mod, and then for each who starts to. `heard` keeps a
+--- player who arrives in between from being reported twice.
 function peer.on_ready(fn)
   mod.expect(fn, "function", "the listener")
   local heard = {} -- until the task below has run
@@ -65,17 +66,17 @@ end
 ---@param player table
 function mod.entries.peer_ready(player) events.fire(events.PEER_READY, player) end
 
---- Another player's client wrote it, so it may be anything.
+--- Receives a peer message. Another player's client encoded it, so it may be malformed.
 ---@param name string
 ---@param data string
 ---@param from table
 function mod.entries.peer_message(name, data, from)
-  local sound, value = pcall(plain.decode, data)
-  if not sound or not handlers[name] then
+  local is_valid, value = pcall(plain.decode, data)
+  if not is_valid or not handlers[name] then
     return mod.node(
       "unhandled",
       ('the peer message "%s"'):format(name),
-      sound and "it has no mw.peer.on" or "malformed"
+      is_valid and "it has no mw.peer.on" or "malformed"
     )
   end
   transaction.act_for(from.id)
@@ -86,5 +87,5 @@ end
 ---@param reason string
 function mod.entries.peer_denied(name, reason)
   mod.node("unhandled", "a message for a peer", reason)
-  events.fire("denied", name, { reason = reason, text = messages.word { reason = reason } })
+  events.fire("denied", name, { reason = reason, text = denials.word { reason = reason } })
 end

@@ -1,4 +1,4 @@
---- Player handles. The roster is in C; accounts, roles and hello tables are the trusted VM's.
+--- Player handles: their fields and methods. The roster is in C, and the trusted VM has accounts, roles and hello data.
 local arguments = require "moonwire.sandbox.arguments"
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
@@ -47,14 +47,14 @@ end
 
 arguments.make_strict(methods, "player:")
 
-local FACTS = { id = 1, name = 2, online = 3, ping = 4 }
-local SERVER_FACTS = { account = true, hello = true }
+local ROSTER_FIELDS = { id = 1, name = 2, online = 3, ping = 4 }
+local SERVER_FIELDS = { account = true, hello = true }
 
 local metatable = roster.metatable()
 
 function metatable.__index(player, key)
-  if FACTS[key] then return (select(FACTS[key], roster.facts(player))) end
-  if not methods[key] and not SERVER_FACTS[key] then text.fail('a player has no field "%s"', key) end
+  if ROSTER_FIELDS[key] then return (select(ROSTER_FIELDS[key], roster.facts(player))) end
+  if not methods[key] and not SERVER_FIELDS[key] then text.fail('a player has no field "%s"', key) end
   if mod.side == "client" then return nil end
   return methods[key] or mod.node(key, id_of(player))
 end

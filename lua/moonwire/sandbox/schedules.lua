@@ -1,4 +1,4 @@
---- `mw.schedule`: timers that outlast reloads and restarts. The trusted VM keeps them, in store/schedules.lua.
+--- `mw.schedule`: timers that outlast reloads and restarts. The trusted VM keeps them, in node/store/schedules.lua.
 local events = require "moonwire.sandbox.events"
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
@@ -13,6 +13,7 @@ local KEY_TYPES = { string = true, number = true, boolean = true, entity = true,
 --- A schedule whose listener is switched off is not lost, but put off by this long.
 local RETRY_S = 5
 
+--- Whether the key is an entity that is not saved, in which case the schedule ends with it at a restart.
 ---@param key any
 ---@return boolean
 local function is_transient(key) return plain.type(key) == "entity" and not world.is_saved(key) end
@@ -24,7 +25,7 @@ function mod.server.schedule(name, key, seconds, value)
     text.fail("mw.schedule's key must be a string, number, entity or player, not %s", plain.type(key))
   end
   local encoded_key = plain.encode("key", math.type(key) and math.tointeger(key) or key)
-  if seconds == nil and value == nil then
+  if seconds == nil then
     return transaction.defer(function() mod.node("schedule", "cancel", name, encoded_key) end)
   end
   local due, encoded = tasks.due_in(seconds, "mw.schedule"), plain.encode("value", value)
@@ -33,6 +34,7 @@ function mod.server.schedule(name, key, seconds, value)
   transaction.defer(function() mod.node("schedule", "set", name, encoded_key, encoded, due, transient) end)
 end
 
+--- A schedule has come due.
 ---@param name string
 ---@param key string encoded
 ---@param value string encoded

@@ -1,7 +1,9 @@
---- Tasks: callbacks that may wait. Each stretch between waits is one transaction.
+--- Tasks are callbacks that may wait, as in `mw.sleep` or `mw.ask`. Each is a coroutine, and the code that it runs
+--- between two waits is one transaction. The timer functions of `mw` are here, since each starts or resumes a task.
 local budget = require "moonwire.sys.budget"
 local callback = require "moonwire.sandbox.callback"
 local mod = require "moonwire.sandbox.mod"
+local overruns = require "moonwire.sandbox.overruns"
 local text = require "moonwire.shared.text"
 local time = require "moonwire.sys.time"
 local timers = require "moonwire.sandbox.timers"
@@ -13,9 +15,9 @@ local tasks = {}
 ---@class mw.Task
 ---@field thread thread
 ---@field label string
----@field owner function
+---@field owner function the mod's function, against which an overrun counts
 ---@field actor integer the player whose action started it, or 0
----@field number integer counts them as they start
+---@field number integer its position in the order in which tasks started
 ---@field unwound boolean? it was ended while it waited
 ---@field on_end fun(ok: boolean, result: any)?
 
@@ -42,7 +44,7 @@ function tasks.unwind(task)
   transaction.settle()
 end
 
---- Those that are waiting, oldest first.
+--- Lists the tasks that are waiting, oldest first.
 ---@return mw.Task[]
 function tasks.waiting()
   local list = {}
@@ -53,12 +55,13 @@ function tasks.waiting()
   return list
 end
 
+--- Runs a task until it next waits or ends, and logs its error.
 ---@param task mw.Task
 ---@param ... any what its wait returns
 function tasks.resume(task, ...)
   if task.unwound then return end
   transaction.act_for(task.actor)
-  if callback.is_off(task.owner) then
+  if overruns.is_off(task.owner) then
     tasks.unwind(task)
     return task.on_end and task.on_end(false)
   end
@@ -150,11 +153,7 @@ function mw.task(fn)
   transaction.defer(function()
     if mod.started then return timer.fn() end
     timers.add(timer, time.now())
-  end, "mw.task " .. callback.place_of(fn))
+  end, "mw.task " .. overruns.place_of(fn))
 end
-
-function mw.now() return time.now() end
-
-function mw.realtime() return time.realtime() end
 
 return tasks

@@ -1,17 +1,15 @@
 --- A queue of functions by game time: a binary heap, with ties in the order in which they were added.
 local budget = require "moonwire.sys.budget"
+local game_time = require "moonwire.shared.game_time"
 local transaction = require "moonwire.sys.transaction"
 
-local MAX_TIMERS = 100000
+local MAX_TIMERS, SLACK_S = 100000, game_time.SLACK_S
 
---- What a timer takes of its VM's memory, and a sleep with its task's stack. The mod's limit is raised by as much, or
---- it would run out long before it had MAX_TIMERS.
+--- The memory that a timer uses, and a sleep with its task's stack. The mod's memory limit is raised by that much for
+--- each, since otherwise it would run out long before it had MAX_TIMERS.
 local TIMER_BYTES, SLEEP_BYTES = 512, 3072
 
 local timers = {}
-
---- Game time is a count of ticks divided by their rate, so sums of it are off in the last bits.
-local SLACK_S = 1e-9
 
 ---@class mw.Timer
 ---@field fn fun()
@@ -19,7 +17,7 @@ local SLACK_S = 1e-9
 ---@field actor integer? the player whose action started it, or 0
 ---@field due number?
 ---@field serial integer?
----@field place integer? in the heap, while it is there
+---@field index integer? in the heap, while it is there
 
 local heap, serial, allowance = {}, 0, 0 ---@type mw.Timer[], integer, integer
 
@@ -35,37 +33,37 @@ end
 local function before(a, b) return a.due < b.due or (a.due == b.due and a.serial < b.serial) end
 
 ---@param timer mw.Timer
----@param place integer
-local function put(timer, place)
-  heap[place], timer.place = timer, place
+---@param index integer
+local function put(timer, index)
+  heap[index], timer.index = timer, index
 end
 
---- Moves a timer up or down from `place` to where it belongs.
+--- Moves a timer up or down from `index` to where it belongs.
 ---@param timer mw.Timer
----@param place integer
-local function sift(timer, place)
-  while place > 1 and before(timer, heap[place // 2]) do
-    put(heap[place // 2], place)
-    place = place // 2
+---@param index integer
+local function sift(timer, index)
+  while index > 1 and before(timer, heap[index // 2]) do
+    put(heap[index // 2], index)
+    index = index // 2
   end
-  while heap[place * 2] do
-    local child = place * 2
+  while heap[index * 2] do
+    local child = index * 2
     if heap[child + 1] and before(heap[child + 1], heap[child]) then child = child + 1 end
     if not before(heap[child], timer) then break end
-    put(heap[child], place)
-    place = child
+    put(heap[child], index)
+    index = child
   end
-  put(timer, place)
+  put(timer, index)
 end
 
 ---@param timer mw.Timer
 function timers.remove(timer)
-  local place = timer.place
-  if not place then return end
-  timer.place = nil
+  local index = timer.index
+  if not index then return end
+  timer.index = nil
   allow_for(timer, -1)
   local last = table.remove(heap)
-  if last ~= timer then sift(last, place) end
+  if last ~= timer then sift(last, index) end
 end
 
 ---@param timer mw.Timer
@@ -79,7 +77,7 @@ function timers.add(timer, due)
   sift(timer, #heap)
 end
 
---- Raises if there is no room for another. Those of a transaction that is still open are not counted.
+--- Raises if there is no room for another timer. Timers that an open transaction has yet to add are not counted.
 function timers.require_room()
   if #heap >= MAX_TIMERS then error(("a mod has at most %d timers and sleeps"):format(MAX_TIMERS), 0) end
 end
@@ -87,8 +85,8 @@ end
 ---@return number
 function timers.next_due() return heap[1] and heap[1].due - SLACK_S or math.huge end
 
---- Runs those that are due. One added meanwhile waits for the next call.
---- So do the rest, once the timers have had a whole budget between them.
+--- Runs the timers that are due. Those added meanwhile wait for the next call, and so do all that remain once the
+--- timers have together used one callback's budget.
 ---@param now number
 function timers.run(now)
   local newest, started = serial, heap[1] and heap[1].due <= now + SLACK_S and budget.used()

@@ -19,7 +19,8 @@ local function show(value)
   return text.cut("{" .. table.concat(parts, " ") .. "}", 200)
 end
 
---- A client is the owner of what its player owns, itself or through an ancestor, and a proxy for the rest.
+--- This machine's role for an entity. A client is the owner of what its player owns, directly or through an ancestor,
+--- and a proxy for everything else.
 ---@param entity table?
 ---@return "server"|"owner"|"proxy"
 local function role(entity)
@@ -38,7 +39,7 @@ function trace.line(verb, what, fields, entity)
   mod.node("trace", ("%s %s %s%s"):format(role(entity), verb, what, fields and " " .. show(fields) or ""))
 end
 
---- A line about a message, if this mod is traced.
+--- Logs a line about a message, if this mod is traced.
 ---@param verb "send"|"effect"|"drop"
 ---@param info mw.MessageInfo
 ---@param detail string
@@ -47,7 +48,7 @@ function trace.message(verb, info, detail, fields)
   if mod.traced then trace.line(verb, info.name .. detail, fields, fields and info.subject and fields[info.subject]) end
 end
 
---- A committed change to one of this mod's entities.
+--- Logs a committed change to one of this mod's entities.
 ---@param change string
 ---@param entity table
 ---@param field string?
@@ -56,15 +57,6 @@ function trace.change(change, entity, field)
   trace.line("effect", what, nil, entity)
   if mod.side == "server" and (not field or select(3, world.field_facts(entity, field))) then
     trace.line("send", ("%s, to %d watching"):format(what, sync.watchers(entity)))
-  end
-end
-
----@param on boolean?
-function mod.entries.trace(on)
-  mod.traced = on
-  mod.reinstall_handlers()
-  for _, info in pairs(on and mod.tables or {}) do
-    world.observe(info.id)
   end
 end
 

@@ -1,7 +1,9 @@
---- `mw.ui`: a description of the screen. Functions in it stay here, and leave as numbers.
+--- `mw.ui`: builds a plain-data description of the screen, which the terminal or a game draws. A function in it, such
+--- as `on_click`, stays in this VM, and the description has its number.
 local arguments = require "moonwire.sandbox.arguments"
 local callback = require "moonwire.sandbox.callback"
 local mod = require "moonwire.sandbox.mod"
+local overruns = require "moonwire.sandbox.overruns"
 local plain = require "moonwire.sys.plain"
 local tasks = require "moonwire.sandbox.tasks"
 local text = require "moonwire.shared.text"
@@ -168,14 +170,15 @@ function builders.map(map)
   return described
 end
 
---- A mod gets a token for each widget, so what the screen is given has always passed the checks above.
-local made = setmetatable({}, { __mode = "k" }) ---@type table<table, table>
+--- The mod gets an empty token for each widget, and the description stays here. So the mod cannot alter a description
+--- after it has been checked.
+local by_token = setmetatable({}, { __mode = "k" }) ---@type table<table, table>
 
 for kind, builder in pairs(builders) do
   local build = arguments.strict("mw.ui." .. kind, builder)
   ui[kind] = function(...)
     local token = {}
-    made[token] = build(...)
+    by_token[token] = build(...)
     return token
   end
 end
@@ -194,15 +197,15 @@ end
 local function draw(fn)
   local result = fn()
   if not result then return nil end
-  local widgets = type(result) == "table" and not made[result] and result or { result }
+  local widgets = type(result) == "table" and not by_token[result] and result or { result }
   for _, widget in ipairs(widgets) do
-    if not made[widget] then
-      text.fail("%s: a panel returns widgets from mw.ui, not %s", callback.place_of(fn), plain.type(widget))
+    if not by_token[widget] then
+      text.fail("%s: a panel returns widgets from mw.ui, not %s", overruns.place_of(fn), plain.type(widget))
     end
   end
   local described = {}
   for index, widget in ipairs(widgets) do
-    described[index] = made[widget]
+    described[index] = by_token[widget]
   end
   return described
 end
@@ -215,7 +218,7 @@ function mod.entries.screen()
     local label = ('the panel "%s"'):format(panel.title)
     ---@type boolean, any
     local ok, widgets = true, { builders.text("Switched off: it kept running over its time budget.", "red") }
-    if not callback.is_off(panel.fn) then
+    if not overruns.is_off(panel.fn) then
       ok, widgets = callback.try(label, panel.fn, draw, panel.fn)
     end
     if not ok then

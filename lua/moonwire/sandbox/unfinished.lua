@@ -40,7 +40,7 @@ local function examine(task)
   return place, true
 end
 
---- Changes nothing.
+--- Reports what ending this generation would interrupt, without changing anything.
 ---@param subjects table<string, string|false>? on a server: the next generation's holds, and each one's entity field
 ---@return {place: string, count: integer}[] tasks
 ---@return boolean must_wind_down ending this generation would run some of its code
@@ -58,7 +58,8 @@ function mod.entries.unfinished(subjects)
   return list, must_wind_down
 end
 
---- Runs that code. It cannot be undone, so it is for when the end is sure.
+--- Closes the waiting tasks that have to-be-closed variables, and releases the holds that cannot continue. This cannot
+--- be undone, so the node calls it only when the generation is certain to end.
 ---@param subjects table<string, string|false>?
 function unfinished.wind_down(subjects)
   for _, task in ipairs(tasks.waiting()) do

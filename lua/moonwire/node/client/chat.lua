@@ -2,7 +2,7 @@
 local Commands = require "moonwire.node.mods.commands"
 local roster = require "moonwire.sys.roster"
 local token_bucket = require "moonwire.node.base.token_bucket"
-local wording = require "moonwire.shared.wording"
+local wording = require "moonwire.shared.denial_wording"
 
 local MAX_HELD_LINES = 1000
 

@@ -3,7 +3,7 @@ local atomically = require "moonwire.node.base.atomically"
 local rpc = require "moonwire.sys.rpc"
 local text = require "moonwire.shared.text"
 local vms = require "moonwire.sys.vms"
-local wording = require "moonwire.shared.wording"
+local wording = require "moonwire.shared.denial_wording"
 
 local MAX_WARNINGS = 200
 

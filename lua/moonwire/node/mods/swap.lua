@@ -128,7 +128,7 @@ function Swap:try_client_halves(mods)
   local ok, problem = pcall(function()
     for index, mod in ipairs(mods) do
       local info = boot(self.running, mod)
-      info.side, info.build, info.rehearsal = "client", mod.snapshot.client_hash, true
+      info.side, info.build, info.is_preflight = "client", mod.snapshot.client_hash, true
       vms.open(mod.slot)
       opened[index] = mod.slot
       vms.call(mod.slot, "boot", info)
@@ -160,7 +160,7 @@ local function attempt(self, mods, steps, is_final)
     for index, mod in ipairs(mods) do
       local info = boot(self.running, mod)
       info.inherits, info.is_rollback = self.running.by_name[mod.name] ~= nil, steps.is_rollback
-      if info.inherits then vms.call(mod.slot, "bequeath") end
+      if info.inherits then vms.call(mod.slot, "export_state") end
       vms.open(mod.slot)
       opened[index] = mod.slot
       vms.call(mod.slot, "boot", info)

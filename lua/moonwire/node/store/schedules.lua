@@ -2,6 +2,7 @@
 --- restart loses none, and one that fires is deleted in the same commit as its listeners' changes.
 local budget = require "moonwire.sys.budget"
 local db = require "moonwire.sys.db"
+local game_time = require "moonwire.shared.game_time"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.shared.text"
 local time = require "moonwire.sys.time"
@@ -9,9 +10,6 @@ local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
 
 local MAX_COUNT, MAX_BYTES = 100000, 64 * 1024 * 1024
-
---- Game time is a count of ticks divided by their rate, so sums of it have rounding errors.
-local SLACK_S = 1e-9
 
 local LIVE, SIZE = "FROM schedules WHERE save = '' AND mod = ?", "length(name) + length(key) + length(value)"
 local ONE = LIVE .. " AND name = ? AND key = ?"
@@ -96,7 +94,7 @@ end
 --- that they add, wait for the next call.
 ---@param mod mw.Generation
 function Schedules:run(mod)
-  local now, own = time.now() + SLACK_S, totals_of(self, mod.name)
+  local now, own = time.now() + game_time.SLACK_S, totals_of(self, mod.name)
   if own.next_due > now then return end
   local newest, started = own.serial, budget.used()
   repeat

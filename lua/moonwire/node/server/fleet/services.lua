@@ -27,7 +27,7 @@ return function(server)
 
   function services.publish(mod, topic, data) server.topics:publish(mod, topic, data) end
 
-  function services.note_move(mod, player, to, data) return server.moves:record(mod, player, to, data) end
+  function services.record_move(mod, player, to, data) return server.moves:record(mod, player, to, data) end
 
   function services.begin_move(_, move) server.moves:begin(move) end
 

@@ -1,4 +1,5 @@
---- What the built-in reasons for a denial say, unless a mod's `mw.wording` says otherwise.
+--- The default sentence for each built-in reason of a denial. sandbox/denials.lua prefers the denial's own text, and
+--- then the mod's `mw.wording`. A client node uses these directly for a mod whose scripts it does not run.
 ---@type table<string, string>
 return {
   inactive = "This mod is not active for you. Rejoin to try again.",

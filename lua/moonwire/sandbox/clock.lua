@@ -1,0 +1,27 @@
+--- Game time and its pace: `mw.now`, `mw.realtime`, `mw.pause` and `mw.speed`.
+local mod = require "moonwire.sandbox.mod"
+local text = require "moonwire.shared.text"
+local time = require "moonwire.sys.time"
+local transaction = require "moonwire.sys.transaction"
+
+local MAX_SPEED = 100
+
+function mod.mw.now() return time.now() end
+
+function mod.mw.realtime() return time.realtime() end
+
+--- Without an argument, `mw.pause` and `mw.speed` return the current value.
+function mod.mw.pause(paused)
+  if paused == nil then return (select(2, mod.node "pace")) end
+  mod.expect(paused, "boolean", "mw.pause's argument")
+  if mod.side == "client" then error("only the server pauses the game", 0) end
+  transaction.defer(function() mod.node("pause", paused) end)
+end
+
+function mod.mw.speed(speed)
+  if speed == nil then return (mod.node "pace") end
+  mod.expect(speed, "number", "mw.speed's argument")
+  if mod.side == "client" then error("only the server sets the speed", 0) end
+  if not (speed > 0 and speed <= MAX_SPEED) then text.fail("the speed must be above 0 and at most %d", MAX_SPEED) end
+  transaction.defer(function() mod.node("set_speed", speed) end)
+end

@@ -1,0 +1,79 @@
+--- Denials: the value that a callback returns to refuse a player, and the sentence that the player then reads.
+---
+--- That sentence is the first there is of: the text given to `mw.deny`; the server's `mw.wording` for the reason; the
+--- client's `mw.wording`; the default in shared/denial_wording.lua; and the reason itself.
+local defaults = require "moonwire.shared.denial_wording"
+local mod = require "moonwire.sandbox.mod"
+local text = require "moonwire.shared.text"
+local transaction = require "moonwire.sys.transaction"
+
+local MAX_REASON_BYTES, MAX_TEXT_BYTES = 32, 2000
+
+local denials = {}
+
+---@class mw.Denial
+---@field reason string
+---@field text string?
+
+--- The core knows a denial by this metatable, and undoes the transaction of a callback that returns one.
+local Denial = { __name = "denial" }
+transaction.set_denial(Denial)
+
+local wording = {} ---@type table<string, string> by reason, from `mw.wording`
+
+---@param reason string
+---@param why string?
+---@return mw.Denial
+function denials.new(reason, why)
+  mod.expect(reason, "string", "mw.deny's reason")
+  if why ~= nil then mod.expect(why, "string", "mw.deny's text") end
+  if #reason == 0 or #reason > MAX_REASON_BYTES then
+    text.fail("a denial's reason is a word of 1 to %d bytes; put the sentence in its text", MAX_REASON_BYTES)
+  end
+  return setmetatable({ reason = reason, text = why and text.cut(why, MAX_TEXT_BYTES) }, Denial)
+end
+
+mod.server.deny = denials.new
+
+--- Finds a denial anywhere among a callback's results, so that `return nil, mw.deny(...)` refuses too.
+---@param ... any
+---@return mw.Denial?
+function denials.among(...) return (transaction.find_denial(...)) end
+
+--- Turns a failure that came from outside this VM into a denial, so that a callback which returns it refuses.
+---@param failure {reason: string, text: string?}
+---@return mw.Denial
+function denials.from(failure) return setmetatable(failure, Denial) end
+
+function mod.mw.wording(texts)
+  mod.expect(texts, "table", "mw.wording's argument")
+  for reason, words in pairs(texts) do
+    transaction.assign(wording, reason, denials.new(reason, words).text)
+  end
+end
+
+--- The sentence to show for a denial.
+---@param denial mw.Denial
+---@return string
+function denials.word(denial)
+  local reason = denial.reason
+  return denial.text or wording[reason] or defaults[reason] or reason
+end
+
+---@param reason string
+---@return string sentence
+function mod.entries.word(reason) return denials.word { reason = reason } end
+
+--- What a server sends when it refuses a request itself, as for its rate. An empty text lets the client word it.
+---@param reason string
+---@return string reason
+---@return string text
+function mod.entries.refuse(reason) return reason, wording[reason] or "" end
+
+--- What a server sends when a handler has returned a denial. An empty text lets the client word it.
+---@param denial mw.Denial
+---@return string reason
+---@return string text
+function mod.entries.denied(_, denial) return denial.reason, denial.text or wording[denial.reason] or "" end
+
+return denials

@@ -1,0 +1,38 @@
+--- `mw.settings`. The core keeps a mod's settings as the one row, with key 0, of a table of their own.
+local mod = require "moonwire.sandbox.mod"
+local text = require "moonwire.shared.text"
+local world = require "moonwire.sys.world"
+
+local settings = {}
+
+---@param name any
+---@return integer
+local function settings_table(name)
+  return mod.settings or text.fail('there is no setting "%s": a client-only mod has no schema', name)
+end
+
+---@return table<string, any>
+function settings.all()
+  local all = {}
+  for _, name in ipairs(mod.setting_names) do
+    all[name] = mod.mw.settings[name]
+  end
+  return all
+end
+
+--- A client reads the defaults until it has the server's values, and so does a preflight.
+mod.mw.settings = setmetatable({}, {
+  __metatable = "settings",
+  __index = function(_, name)
+    local id = settings_table(name)
+    local default, row = world.default(id, name), not mod.is_preflight and world.get(id, 0)
+    if row then return row[name] end
+    return default
+  end,
+  __newindex = function(_, name, value)
+    if mod.side == "client" then error("only the server changes settings; send a request", 0) end
+    world.get(settings_table(name), 0)[name] = value
+  end,
+})
+
+return settings
