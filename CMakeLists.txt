@@ -41,51 +41,10 @@ pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libsodium sqlite3)
 pkg_check_modules(APP_LIBS REQUIRED IMPORTED_TARGET libuv ncursesw)
 find_library(LUV lua5.4-luv REQUIRED) # not by pkg-config, which would bring the system's Lua too
 pkg_check_modules(HTTP REQUIRED libmicrohttpd) # only its header; core/app/http.c says why
-pkg_check_modules(ICU REQUIRED IMPORTED_TARGET icu-i18n icu-uc)
 pkg_get_variable(LUA_SHARE lua5.4 INSTALL_LMOD)
 pkg_get_variable(LUA_LIB lua5.4 INSTALL_CMOD)
 
-file(GLOB_RECURSE LUA_SOURCES CONFIGURE_DEPENDS lua/moonwire/*.lua lua/moonwire/program/http/page/*)
-if(NOT MOONWIRE_FLEET)
-  list(FILTER LUA_SOURCES EXCLUDE REGEX "/lua/moonwire/(node|program)/fleet/")
-endif()
-add_custom_command(
-  OUTPUT embedded_modules.c
-  COMMAND ${LUA} ${PROJECT_SOURCE_DIR}/scripts/embed.lua embedded_modules.c ${PROJECT_SOURCE_DIR}/lua ${LUA_SOURCES}
-  DEPENDS scripts/embed.lua lua/types/moonwire.lua ${LUA_SOURCES}
-  COMMENT "Compiling lua/moonwire"
-  VERBATIM)
-
-add_executable(unicode scripts/unicode.c)
-target_include_directories(unicode PRIVATE core)
-target_link_libraries(unicode PRIVATE lua_headers PkgConfig::ICU)
-add_custom_command(OUTPUT unicode_tables.c COMMAND unicode > unicode_tables.c DEPENDS unicode)
-
-file(GLOB CORE_SOURCES CONFIGURE_DEPENDS core/*/*.c)
-list(FILTER CORE_SOURCES EXCLUDE REGEX "/core/app/[^/]*$")
-list(APPEND CORE_SOURCES embedded_modules.c unicode_tables.c)
-
-# libmoonwire's objects get no link-time optimisation, which would tie the archive to one compiler.
-add_library(objects OBJECT ${CORE_SOURCES})
-target_include_directories(objects PRIVATE core core/include)
-target_link_libraries(objects PRIVATE enet lua_headers PkgConfig::CORE_LIBS)
-if(CMAKE_INTERPROCEDURAL_OPTIMIZATION)
-  add_library(core STATIC ${CORE_SOURCES})
-  add_dependencies(objects core) # which has the generated sources made
-  set_target_properties(objects PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # or clang-tidy checks each file twice
-else()
-  add_library(core STATIC $<TARGET_OBJECTS:objects>)
-endif()
-target_include_directories(core PUBLIC core core/include)
-target_link_libraries(core PUBLIC enet lpeg PkgConfig::CORE_LIBS Threads::Threads m)
-
-add_library(static STATIC $<TARGET_OBJECTS:objects> $<TARGET_OBJECTS:enet>)
-add_library(shared SHARED $<TARGET_OBJECTS:objects>)
-set_target_properties(objects static shared PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF OUTPUT_NAME moonwire)
-set_target_properties(shared PROPERTIES SOVERSION 1)
-target_link_libraries(static INTERFACE sodium sqlite3 lua5.4-lpeg lua5.4 pthread m)
-target_link_libraries(shared PRIVATE enet lpeg lua PkgConfig::CORE_LIBS Threads::Threads m)
-target_link_options(shared PRIVATE LINKER:--exclude-libs,ALL,-Bsymbolic)
+include(packaging/libraries.cmake)
 
 file(GLOB APP_SOURCES CONFIGURE_DEPENDS core/app/*.c)
 list(FILTER APP_SOURCES EXCLUDE REGEX "/nats[.]c$")

@@ -1,5 +1,5 @@
--- Compiles Lua modules into the C array that core/script/embedded.h declares.
--- Any other file becomes a module that returns its contents.
+-- Compiles Lua modules into the C array that core/vm/embedded.h declares.
+-- Any other file, and the editor's definitions of the mod API, becomes a module that returns its contents.
 -- Usage: lua5.4 embed.lua OUTPUT.c ROOT FILE...
 local output, root = arg[1], arg[2]
 local arrays, entries = {}, {}
@@ -18,12 +18,13 @@ end
 
 for index = 3, #arg do
   local path = arg[index]:sub(#root + 2)
-  local source = path:find "%.lua$" and read(arg[index]) or ("return %q"):format(read(arg[index]))
-  embed(path:gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", "."), path, source)
+  local name = path:gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", ".")
+  if path == "types/moonwire.lua" then name = "moonwire.api_definitions" end
+  local is_code = path:find "^moonwire/.*%.lua$"
+  embed(name, path, is_code and read(arg[index]) or ("return %q"):format(read(arg[index])))
 end
-embed("moonwire.api_definitions", "types/moonwire.lua", ("return %q"):format(read(root .. "/types/moonwire.lua")))
 
 local file = assert(io.open(output, "wb"))
-assert(file:write('#include "script/embedded.h"\n', table.concat(arrays)))
+assert(file:write('#include "vm/embedded.h"\n', table.concat(arrays)))
 assert(file:write("const mw_embedded_module mw_embedded_modules[] = {\n", table.concat(entries), "{0, 0, 0}};\n"))
 assert(file:close())

@@ -11,7 +11,7 @@ static const mw_value lost = {.failure = MW_NO_MEMORY};
 
 static mw_value *create(mw_value_type type, size_t text_size) {
     mw_value *value = calloc(1, sizeof *value + text_size);
-    if (!value) return (mw_value *)&lost;
+    if (!value) return mw_tree_lost();
     value->type = type;
     value->depth = type == MW_IS_TABLE;
     return value;
@@ -262,4 +262,19 @@ mw_value *mw_tree_decode(mw_bytes bytes) {
     mw_value *list = mw_new_table();
     for (mw_reader in = mw_reader_of(bytes); in.left;) add(list, false, decode(&in), INT32_MAX);
     return list;
+}
+
+mw_value *mw_tree_decode_one(mw_bytes bytes) {
+    mw_reader in = mw_reader_of(bytes);
+    return decode(&in);
+}
+
+mw_value *mw_tree_lost(void) {
+    return (mw_value *)&lost;
+}
+
+void mw_tree_put(mw_value *table, const char *key, mw_value *value) {
+    if (!value) return;
+    if (add(table, true, mw_new_string(key), INT32_MAX)->failure) mw_free(value);
+    else add(table, true, value, INT32_MAX);
 }

@@ -27,6 +27,12 @@ struct mw_value {
 mw_result mw_tree_encode(const mw_value *value, mw_buf *out);
 /* A list of the values in sound bytes, which may hold nils. Check its `failure`. */
 mw_value *mw_tree_decode(mw_bytes bytes);
+/* Likewise for one value. Empty bytes give nil. */
+mw_value *mw_tree_decode_one(mw_bytes bytes);
+/* The value that stands for one that there was no memory for. */
+mw_value *mw_tree_lost(void);
+/* mw_put for a key that the table does not have yet. It sets no limit on depth, as what the node holds has its own. */
+void mw_tree_put(mw_value *table, const char *key, mw_value *value);
 /* Takes an item out of a list, and leaves a nil. */
 mw_value *mw_tree_take(mw_value *list, size_t index);
 

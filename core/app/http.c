@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <lauxlib.h>
 #include <microhttpd.h>
+#include <netdb.h>
 
 #include "app/app.h"
 
@@ -31,6 +32,16 @@ static void push_value(lua_State *L, const exchange *work, enum MHD_ValueKind ki
     lua_pushstring(L, MHD(lookup_connection_value)(work->connection, kind, name));
 }
 
+/* Pushes the client's IP address. A socket that serves both families reports an IPv4 client as "::ffff:a.b.c.d". */
+static void push_client(lua_State *L, const exchange *work) {
+    const struct sockaddr *from =
+        MHD(get_connection_info)(work->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    socklen_t size = from->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in);
+    char ip[NI_MAXHOST] = "";
+    getnameinfo(from, size, ip, sizeof ip, NULL, 0, NI_NUMERICHOST);
+    lua_pushstring(L, ip);
+}
+
 /* (exchange, handler) */
 static int build_response(lua_State *L) {
     exchange *work = lua_touserdata(L, 1);
@@ -38,8 +49,7 @@ static int build_response(lua_State *L) {
     lua_pushstring(L, work->path);
     push_value(L, work, MHD_GET_ARGUMENT_KIND, "name");
     push_value(L, work, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
-    const void *from = MHD(get_connection_info)(work->connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
-    lua_pushstring(L, inet_ntoa(((const struct sockaddr_in *)from)->sin_addr));
+    push_client(L, work);
     lua_call(L, 5, 3);
 
     size_t size;
@@ -85,12 +95,18 @@ static int server_close(lua_State *L) {
 }
 
 static int http_listen(lua_State *L) {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons((uint16_t)luaL_checkinteger(L, 2))};
-    luaL_argcheck(L, inet_aton(luaL_checkstring(L, 1), &address.sin_addr), 1, "not an IPv4 address");
+    const char *ip = luaL_checkstring(L, 1);
+    uint16_t port = htons((uint16_t)luaL_checkinteger(L, 2));
+    struct sockaddr_in ipv4 = {.sin_family = AF_INET, .sin_port = port};
+    struct sockaddr_in6 ipv6 = {.sin6_family = AF_INET6, .sin6_port = port};
+    bool is_ipv6 = inet_pton(AF_INET6, ip, &ipv6.sin6_addr) == 1;
+    luaL_argcheck(L, is_ipv6 || inet_pton(AF_INET, ip, &ipv4.sin_addr) == 1, 1, "not an IP address");
+    unsigned flags = MHD_USE_EPOLL | (is_ipv6 ? MHD_USE_DUAL_STACK : 0);
+    const void *address = is_ipv6 ? (const void *)&ipv6 : &ipv4;
     server *self = lua_newuserdatauv(L, sizeof *self, 0);
     self->daemon = NULL;
     luaL_setmetatable(L, SERVER);
-    self->daemon = MHD(start_daemon)(MHD_USE_EPOLL, 0, NULL, NULL, on_request, self, MHD_OPTION_SOCK_ADDR, &address,
+    self->daemon = MHD(start_daemon)(flags, 0, NULL, NULL, on_request, self, MHD_OPTION_SOCK_ADDR, address,
                                      MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
                                      CONNECTION_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, SILENCE_S, MHD_OPTION_END);
     if (!self->daemon) return luaL_fileresult(L, false, NULL);

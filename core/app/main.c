@@ -8,8 +8,8 @@
 
 #include "app/app.h"
 #include "script/crypto.h"
-#include "script/embedded.h"
 #include "script/unicode.h"
+#include "vm/embedded.h"
 
 int luaopen_lpeg(lua_State *L);
 int luaopen_luv(lua_State *L);

@@ -1,9 +1,9 @@
 #include <sys/stat.h>
 
+#include "api/node.h"
 #include "app/app.h"
-#include "node/node.h"
-#include "script/codec.h"
 #include "script/crypto.h"
+#include "script/plain.h"
 
 #define NODE "moonwire.node"
 

@@ -16,9 +16,9 @@
 #define MW_MAX_TYPES 65535
 #define MW_MAX_FIELDS 64 /* one bit each in a change mask; hidden fields come on top */
 #define MW_MAX_VALUE_DEPTH 32
-#define MW_MAX_VALUE_BYTES (64 * MW_KIB) /* one field, message or reply */
-#define MW_MAX_COPY_BYTES (64 * MW_MIB)  /* one call between VMs, or one kept table */
-#define MW_MAX_LOOSE_BYTES 1000          /* one input or unreliable event, which must fit a datagram */
+#define MW_MAX_VALUE_BYTES (64 * MW_KIB)    /* one field, message or reply */
+#define MW_MAX_COPY_BYTES (64 * MW_MIB)     /* one call between VMs, or one kept table */
+#define MW_MAX_UNRELIABLE_FIELDS_BYTES 1000 /* one input or unreliable event, which must fit a datagram */
 #define MW_MAX_KEY_BYTES 128
 #define MW_MAX_NAME_BYTES 96
 #define MW_MAX_REASON_BYTES 32
@@ -57,8 +57,8 @@
 #define MW_REFUSAL_BURST 10000
 #define MW_MAX_CONTROL_PER_S 500
 #define MW_MAX_UNANSWERED 4096
-#define MW_MAX_INPUTS 256                      /* pairs of message and entity that wait at once */
-#define MW_MAX_LOOSE_QUEUED_BYTES (8 * MW_KIB) /* unreliable events for one peer in one tick */
+#define MW_MAX_INPUTS 256                           /* pairs of message and entity that wait at once */
+#define MW_MAX_UNRELIABLE_QUEUED_BYTES (8 * MW_KIB) /* unreliable events for one peer in one tick */
 #define MW_MAX_QUEUED_BYTES (4 * MW_MIB)
 #define MW_LAGGING_BYTES (128 * MW_KIB) /* unacknowledged; past this a peer's changes merge */
 #define MW_UP_BATCH_BYTES (60 * MW_KIB) /* a batch is cut at the first frame boundary past this */

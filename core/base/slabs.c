@@ -25,7 +25,7 @@ struct mw_slab {
     chunk *home;
     void *freed; /* each such block starts with a pointer to the next */
     uint16_t live, capacity;
-    _Alignas(64) uint8_t blocks[]; /* so that a handle, which is that large, lies in one cache line */
+    _Alignas(64) uint8_t blocks[];
 };
 
 static mw_slab *page_of(void *block) {
@@ -70,7 +70,7 @@ static size_t kind_of(size_t size) {
     return (size - 1) / MW_SLAB_STEP_BYTES;
 }
 
-__attribute__((noinline)) static mw_slab *open_page(mw_slabs *slabs, size_t kind) {
+static mw_slab *open_page(mw_slabs *slabs, size_t kind) {
     if (!slabs->idle && !add_chunk(slabs)) return NULL;
     mw_slab *page = slabs->idle;
     delist(page);
@@ -83,7 +83,7 @@ __attribute__((noinline)) static mw_slab *open_page(mw_slabs *slabs, size_t kind
     return page;
 }
 
-__attribute__((noinline)) static void close_page(mw_slabs *slabs, mw_slab *page) {
+static void close_page(mw_slabs *slabs, mw_slab *page) {
     delist(page);
     enlist(&slabs->idle, page);
     slabs->idle_count++;

@@ -16,7 +16,7 @@ static void remove_at(mw_inputs *inputs, size_t index) {
     mw_cell_free(&taken.fields);
 }
 
-bool mw_inputs_put(mw_inputs *inputs, uint64_t serial, const mw_message *message, mw_bytes fields) {
+bool mw_inputs_put(mw_inputs *inputs, uint64_t serial, mw_message *message, mw_bytes fields) {
     mw_waiting_input input = {serial, message, mw_message_subject(message, fields)};
     inputs->serial = serial;
     inputs->news = true;

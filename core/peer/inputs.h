@@ -8,7 +8,7 @@
 
 typedef struct {
     uint64_t serial;
-    const mw_message *message;
+    mw_message *message;
     uint64_t subject;
     mw_cell fields;
 } mw_waiting_input;
@@ -20,7 +20,7 @@ typedef struct {
 } mw_inputs;
 
 /* Replaces any input for the same message and subject. False when memory or MW_MAX_INPUTS runs out. */
-bool mw_inputs_put(mw_inputs *inputs, uint64_t serial, const mw_message *message, mw_bytes fields);
+bool mw_inputs_put(mw_inputs *inputs, uint64_t serial, mw_message *message, mw_bytes fields);
 /* Takes one out; the caller frees its fields. */
 mw_waiting_input mw_inputs_take(mw_inputs *inputs, size_t index);
 /* Forgets those up to this serial. */

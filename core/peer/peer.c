@@ -26,7 +26,7 @@ void mw_peer_free(mw_peer *peer) {
     mw_buf_free(&peer->preface);
     mw_buf_free(&peer->outbox);
     mw_buf_free(&peer->held);
-    mw_buf_free(&peer->loose);
+    mw_buf_free(&peer->unreliable);
     mw_inputs_free(&peer->inputs);
     mw_buf_free(&peer->farewell);
     free(peer);
@@ -44,7 +44,7 @@ void mw_peer_retract(mw_peer *peer) {
 }
 
 static void check_queues(mw_peer *peer) {
-    bool failed = peer->preface.failed || peer->outbox.failed || peer->held.failed || peer->loose.failed;
+    bool failed = peer->preface.failed || peer->outbox.failed || peer->held.failed || peer->unreliable.failed;
     if (!failed && peer->preface.size + peer->outbox.size + peer->held.size <= MW_MAX_QUEUED_BYTES) return;
     mw_peer_close(peer, failed ? "memory" : "slow", mw_bytes_of(""));
     mw_peer_retract(peer);
@@ -87,12 +87,12 @@ void mw_peer_hold_message(mw_peer *peer, const mw_message *message, mw_bytes fie
     if (accepts_frames(peer)) queue_fields(peer, &peer->held, message, fields);
 }
 
-bool mw_peer_queue_loose(mw_peer *peer, const mw_message *message, mw_bytes fields) {
-    if (peer->loose.size + fields.size > MW_MAX_LOOSE_QUEUED_BYTES) return false;
+bool mw_peer_queue_unreliable(mw_peer *peer, const mw_message *message, mw_bytes fields) {
+    if (peer->unreliable.size + fields.size > MW_MAX_UNRELIABLE_QUEUED_BYTES) return false;
     size_t id_size = message->id < 1 << 7 ? 1 : message->id < 1 << 14 ? 2 : 3;
-    mw_write_uint(&peer->loose, id_size + fields.size);
-    mw_write_uint(&peer->loose, message->id);
-    mw_write_raw(&peer->loose, fields);
+    mw_write_uint(&peer->unreliable, id_size + fields.size);
+    mw_write_uint(&peer->unreliable, message->id);
+    mw_write_raw(&peer->unreliable, fields);
     check_queues(peer);
     return true;
 }

@@ -46,7 +46,7 @@ typedef struct mw_peer {
     mw_buf held;    /* uint message and blob fields, for gates that are not open yet */
     bool retracted;
     bool announced;      /* it is closing, and the hub's user knows */
-    mw_buf loose;        /* unreliable events, each a blob of uint message and fields */
+    mw_buf unreliable;   /* unreliable events, each a blob of uint message and fields */
     uint32_t gate_batch; /* the ordered batch in which a gate last opened; those events depend on it */
     mw_inputs inputs;
 
@@ -71,7 +71,7 @@ void mw_peer_hold_message(mw_peer *peer, const mw_message *message, mw_bytes fie
 void mw_peer_retract(mw_peer *peer);
 
 /* Queues an unreliable event; false if this tick has no room for it. */
-bool mw_peer_queue_loose(mw_peer *peer, const mw_message *message, mw_bytes fields);
+bool mw_peer_queue_unreliable(mw_peer *peer, const mw_message *message, mw_bytes fields);
 
 /* Offers each held message, oldest first, to `take`, and keeps those for which it returns false. */
 typedef bool mw_held_fn(void *context, mw_peer *peer, uint32_t message, mw_bytes fields);

@@ -1,7 +1,9 @@
 #include "script/crypto.h"
 
-#include <lauxlib.h>
 #include <sodium.h>
+
+#include "script/argon2.h"
+#include "vm/stack.h"
 
 #define BASE64 sodium_base64_VARIANT_URLSAFE_NO_PADDING
 
@@ -48,14 +50,27 @@ static int crypto_unbase64(lua_State *L) {
     return 1;
 }
 
+static int crypto_sha256(lua_State *L) {
+    mw_bytes data = mw_check_bytes(L, 1);
+    uint8_t hash[crypto_hash_sha256_BYTES];
+    char hex[2 * sizeof hash + 1];
+    crypto_hash_sha256(hash, data.data, data.size);
+    lua_pushstring(L, sodium_bin2hex(hex, sizeof hex, hash, sizeof hash));
+    return 1;
+}
+
+static int crypto_random(lua_State *L) {
+    uint8_t bytes[32];
+    randombytes_buf(bytes, sizeof bytes);
+    mw_push_bytes(L, (mw_bytes){bytes, sizeof bytes});
+    return 1;
+}
+
 int luaopen_moonwire_crypto(lua_State *L) {
-    static const luaL_Reg functions[] = {{"mac", crypto_mac},
-                                         {"agree", crypto_agree},
-                                         {"stretch", mw_crypto_stretch},
-                                         {"stretch_later", mw_crypto_stretch_later},
-                                         {"base64", crypto_base64},
-                                         {"unbase64", crypto_unbase64},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"mac", crypto_mac},       {"hash", crypto_sha256},       {"random", crypto_random},
+        {"agree", crypto_agree},   {"stretch", mw_argon2_hash},   {"stretch_later", mw_argon2_start},
+        {"base64", crypto_base64}, {"unbase64", crypto_unbase64}, {NULL, NULL}};
     if (sodium_init() < 0) return luaL_error(L, "libsodium cannot start");
     luaL_newlib(L, functions);
     return 1;

@@ -1,42 +1,30 @@
-/* How entities and players appear in a VM, and the read-only tables that entity fields read as.
+/* How entities and players appear in a VM.
  *
- * A handle is a userdata that reaches its subject only by id, so it can never dangle. A VM has one
- * handle for each id at a time, which lets handles be compared and used as table keys.
- * Stack effects are written [-popped, +pushed]. */
+ * A handle is a userdata that holds only an id, so it can never dangle. A VM has one handle for each id at a time,
+ * which lets scripts compare handles and use them as table keys. */
 #ifndef MW_SCRIPT_HANDLE_H
 #define MW_SCRIPT_HANDLE_H
 
-#include "script/errors.h"
-#include "world/world.h"
+#include "vm/errors.h"
+#include "wire/value.h"
 
 typedef struct {
-    uint64_t magic;
+    uint64_t magic; /* tells it from other userdata faster than its metatable could */
     uint64_t id;
-    mw_bookmark mark;
-    uint16_t table; /* the entity's, once it was found */
-    uint8_t tag;    /* MW_TAG_ENTITY or MW_TAG_PLAYER */
+    mw_tag tag; /* MW_TAG_ENTITY or MW_TAG_PLAYER */
 } mw_handle;
 
 /* Prepares a state for the functions below. [-0, +0] */
 void mw_handles_open(lua_State *L);
-/* The metatable that all handles of this kind share. [-0, +1] */
+/* Pushes the metatable that all handles of this kind share. [-0, +1] */
 void mw_handle_push_metatable(lua_State *L, mw_tag tag);
 /* [-0, +1] */
 void mw_handle_push(lua_State *L, mw_tag tag, uint64_t id);
-/* The handle at `index`, or NULL if it is something else. */
-mw_handle *mw_handle_test(lua_State *L, int index);
-/* The handle at `index`, and its id. They raise unless it is one of this kind. */
-mw_handle *mw_handle_require(lua_State *L, int index, mw_tag tag);
+/* Returns the handle at `index`, or NULL if that is something else. */
+const mw_handle *mw_handle_test(lua_State *L, int index);
+/* Returns the id of the handle at `index`, and raises unless it is one of this kind. */
 uint64_t mw_handle_check(lua_State *L, int index, mw_tag tag);
-/* lua_typename, but it knows handles. */
+/* Like luaL_typename, but it knows "entity" and "player". */
 const char *mw_type_name(lua_State *L, int index);
-
-/* Replaces the table on top with a read-only view of it. [-1, +1] */
-void mw_freeze(lua_State *L);
-/* Pushes the table behind the view at `index`, or else the value itself. [-0, +1] */
-void mw_thaw(lua_State *L, int index);
-
-mw_bytes mw_check_bytes(lua_State *L, int index);
-void mw_push_bytes(lua_State *L, mw_bytes bytes);
 
 #endif

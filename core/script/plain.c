@@ -1,11 +1,18 @@
-/* Plain values to and from Lua, and the errors of both codecs. */
+#include "script/plain.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "script/codec.h"
+#include "script/frozen.h"
 
 #define SLOTS_PER_LEVEL 8
 #define MAX_GATHERED_PAIRS 4096
+
+mw_encoder mw_scratch_encoder(lua_State *L) {
+    mw_script *script = mw_script_of(L);
+    mw_buf_clear(&script->scratch);
+    return (mw_encoder){L, &script->scratch, MW_MAX_VALUE_BYTES, script->state};
+}
 
 static bool is_identifier(const char *text) {
     const char *end = text;

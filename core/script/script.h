@@ -1,80 +1,108 @@
-/* A node's Lua: one trusted VM, which runs lua/moonwire/node, and one VM for each mod.
- * This header is all that the node sees of it, and has no Lua in it.
+/* A node's VMs, and the ways to run code in them.
  *
- * No function here fails outwards: what goes wrong in a script is logged through the trusted VM. */
+ * Slot 0 holds the trusted VM, which runs lua/moonwire/node. Each other slot holds one generation of one mod, which
+ * runs lua/moonwire/sandbox. Only that Lua can reach the `moonwire.sys` modules: a mod's own code runs in an
+ * environment that the sandbox builds. */
 #ifndef MW_SCRIPT_SCRIPT_H
 #define MW_SCRIPT_SCRIPT_H
 
-#include "base/timing.h"
-#include "moonwire.h"
-#include "peer/roster.h"
-#include "script/errors.h"
-#include "store/db.h"
-#include "sync/sync.h"
+#include "script/side.h"
+#include "script/state.h"
+#include "script/transaction.h"
+#include "vm/vm.h"
 
-/* What the node owns and its scripts work on. */
-typedef struct {
-    mw_catalog catalog;
-    mw_hub hub;
-    mw_roster roster;
-    mw_world world;
-    mw_sync sync;
-    mw_db db;
-    uint32_t tick_hz;      /* set by the trusted VM; nothing ticks while it is 0 */
-    double tick_s, real_s; /* by the server's ticks, which is the time on the wire; by this node's clock */
-    struct {
-        double tick_s, game_s, speed;
-    } pace; /* game time was `game_s` at `tick_s`, and has run at `speed` since */
-    double game_s;
-    double heard_s;      /* on a client: the server time that is arriving just now */
-    uint64_t late_ticks; /* that had not run when the next was due */
-    double rest_until_s; /* game time before which a client's scripts need no tick; running any ends the rest */
-    /* Runs a function of the game on plain values. `out` gets its result, or after false its complaint. */
-    bool (*call_game)(void *game, size_t number, mw_bytes arguments, mw_buf *out);
-    void *game;
-    mw_timing timing;
-    bool exhausted; /* Moonwire's own Lua was refused memory, so its books may be wrong */
-    bool has_notices;
-    bool tapped; /* the trusted VM is shown all that arrives, for specs */
-} mw_state;
-
-static inline double mw_game_time(const mw_state *state, double tick_s) {
-    return state->pace.game_s + (tick_s - state->pace.tick_s) * state->pace.speed;
-}
+#define MW_TRUSTED 0 /* the slot of the trusted VM */
+#define MW_NO_BYTES ((mw_bytes){0})
 
 typedef struct mw_script mw_script;
 
-/* NULL means out of memory. `state` must outlive it. */
-mw_script *mw_script_create(mw_state *state);
-void mw_script_destroy(mw_script *script);
+/* What the calls under one label have cost, for `ctl profile`. */
+typedef struct {
+    uint64_t calls, time_ns, allocated_bytes;
+} mw_cost;
 
-/* See mw_use_watchdog and mw_interrupt. */
-void mw_script_use_watchdog(mw_script *script);
-void mw_script_interrupt(mw_script *script);
+/* What a server calls for one of a mod's messages. */
+typedef struct {
+    int function, error_handler; /* references in the VM's registry */
+    mw_cost *cost;               /* NULL while the mod has set no handler */
+} mw_handler;
 
-/* Calls an entry of the trusted VM with plain values, and appends its results to `out`.
- * After a failure, `out` holds the error's text instead, if there was memory for that. */
-mw_result mw_script_call(mw_script *script, const char *entry, mw_bytes args, mw_buf *out);
+/* A VM in a slot, with what the node keeps for it. */
+typedef struct {
+    mw_vm vm; /* first, so that a lua_State leads to both */
+    mw_script *script;
+    mw_instance_id id;
+    MW_VEC(mw_bucket) send_rates; /* by player id; 0 is for broadcasts */
+    MW_VEC(mw_handler) handlers;  /* by message id */
+    bool observes[MW_MAX_TABLES]; /* whether it listens for that table's changes */
+} mw_instance;
 
-/* Tells the trusted VM of something: `entry(number, first, second)`. An error there is logged. */
+/* The game that embeds the node. `call` runs one of its functions on plain values, and puts the result in `out`, or
+ * after false the function's complaint. */
+typedef struct {
+    bool (*call)(void *context, size_t number, mw_bytes arguments, mw_buf *out);
+    void *context;
+} mw_embedder;
+
+struct mw_script {
+    mw_state *state;
+    mw_side *sides[MW_SIDE_COUNT]; /* the server's is NULL in the client-only library */
+    mw_embedder embedder;
+    mw_runtime runtime;
+    mw_transactions transactions;
+    mw_instance *instances[MW_MAX_MODS];
+    mw_instance *parked[MW_MAX_MODS]; /* a mod's old generation, while its reload may still fail */
+    uint32_t generations;
+    bool reporting;    /* an error is being logged, so another must not be */
+    bool changes_lost; /* there was no memory to queue a call of an entity's listeners */
+    mw_buf scratch;    /* for encoding; it holds nothing across a call into Lua */
+};
+
+static inline mw_instance *mw_instance_of(lua_State *L) {
+    return (mw_instance *)mw_vm_of(L);
+}
+
+static inline mw_script *mw_script_of(lua_State *L) {
+    return mw_instance_of(L)->script;
+}
+
+static inline mw_state *mw_state_of(lua_State *L) {
+    return mw_script_of(L)->state;
+}
+
+/* The side that the node has become. */
+static inline mw_side *mw_script_side(const mw_script *script) {
+    return script->sides[script->state->hub.is_server ? MW_SERVER : MW_CLIENT];
+}
+
+/* Returns that generation if it is still the one in its slot, and otherwise NULL. */
+mw_instance *mw_script_find(const mw_script *script, mw_instance_id id);
+
+/* Runs `body` in a VM, and undoes any transaction that it leaves open. After a failure `error` holds the message; if
+ * `error` is NULL, the message is logged. */
+mw_error_code mw_script_run(mw_instance *instance, mw_vm_body *body, void *context, mw_buf *error);
+/* Calls `entry(number, first, second)` in the trusted VM. An error there is logged. */
 mw_error_code mw_script_notify(mw_script *script, const char *entry, int64_t number, mw_bytes first, mw_bytes second);
-
-/* Carries out what committed transactions left to do: sends, timers, listeners. Due after each call
- * into a script, except while state is being sent. */
+/* Performs the effects of committed transactions. It is due after each call into a script, except while state is being
+ * sent, and does nothing inside a transaction. */
 void mw_script_settle(mw_script *script);
+/* mw_script_notify, and then mw_script_settle. */
+void mw_script_dispatch(mw_script *script, const char *entry, int64_t number, mw_bytes first, mw_bytes second);
 
-/* Server: runs those of the peer's inputs that are within their rate. The rest go on waiting. */
-void mw_script_inputs(mw_script *script, mw_peer *peer);
-/* Server: checks a request or hold, runs it and queues its answer. */
-void mw_script_request(mw_script *script, mw_peer *peer, const mw_message *message, mw_bytes fields);
-/* Server: an mw_sync_hooks.view. */
-uint64_t mw_script_view(mw_script *script, const mw_entity *entity, uint32_t field, uint32_t player, mw_buf *out);
+/* The rest are for C functions that Lua calls. Each raises if what it requires is not so. */
 
-/* Client: commits what mw_mirror_apply changed and runs its listeners, or undoes it. */
-void mw_script_finish_mirror(mw_script *script, bool commit);
-/* Client: false if the frame is malformed, or answers nothing. */
-bool mw_script_event(mw_script *script, const mw_message *message, mw_bytes fields);
-bool mw_script_reply(mw_script *script, mw_bytes fields);
-bool mw_script_denial(mw_script *script, mw_bytes reason, mw_bytes text);
+/* Takes a handle. The entity may be despawned, and is NULL once it has been freed. */
+mw_entity *mw_check_entity(lua_State *L, int index);
+/* Takes an id, and returns NULL if that peer is gone. */
+mw_peer *mw_check_peer(lua_State *L, int index);
+mw_table *mw_check_table(lua_State *L, int index);
+mw_message *mw_check_message(lua_State *L, int index);
+uint32_t mw_check_slot(lua_State *L, int index);
+/* Requires an open transaction that may change things. */
+void mw_require_transaction(lua_State *L);
+/* Requires that too, and makes sure that mw_add_effect will not fail for an effect without data. */
+void mw_reserve_effect(lua_State *L);
+/* Adds an effect of this VM to the open transaction, copying `data`. */
+void mw_add_effect(lua_State *L, mw_effect effect, mw_bytes data);
 
 #endif

@@ -1,13 +1,11 @@
-/* `moonwire.sys.network`: a node's identity and sockets. */
-#include <errno.h>
+#include "script/sys_network.h"
+
+#include <string.h>
 
 #include "link/connect.h"
-#include "link/listen.h"
-#include "link/relay_host.h"
-#include "script/vm.h"
+#include "script/libraries.h"
 
-/* Reads a host and a port, from `index` on. */
-static mw_name check_name(lua_State *L, int index) {
+mw_name mw_check_name(lua_State *L, int index) {
     mw_bytes host = mw_check_bytes(L, index);
     lua_Integer port = luaL_checkinteger(L, index + 1);
     mw_name name = {.port = (uint16_t)port};
@@ -45,7 +43,7 @@ static int sys_set_greeting(lua_State *L) {
     return 0;
 }
 
-static int add_link(lua_State *L, mw_link *link, mw_conn *conn, const char *error, uint16_t port) {
+int mw_return_link(lua_State *L, mw_link *link, mw_conn *conn, const char *error, uint16_t port) {
     if (link && mw_hub_add_link(&mw_state_of(L)->hub, link, conn)) {
         lua_pushinteger(L, port);
         return 1;
@@ -55,41 +53,21 @@ static int add_link(lua_State *L, mw_link *link, mw_conn *conn, const char *erro
     return 2;
 }
 
-static int sys_listen(lua_State *L) {
-    const char *error = "out of memory";
-    mw_name name = check_name(L, 1);
-    lua_Integer players = luaL_checkinteger(L, 3);
-    luaL_argcheck(L, players >= 0 && players <= UINT16_MAX, 3, "too many players");
-    mw_link *link = mw_listen(&name, (uint32_t)players, &error);
-    return add_link(L, link, NULL, error, name.port);
-}
-
-static int sys_open_room(lua_State *L) {
-    mw_name relay = check_name(L, 1);
-    mw_link *link = mw_relay_host(&relay, &mw_state_of(L)->hub.identity, lua_toboolean(L, 3));
-    return add_link(L, link, NULL, link ? "out of memory" : strerror(errno), 0);
-}
-
-static int sys_set_listing(lua_State *L) {
-    mw_listing_set(&mw_state_of(L)->hub.listing, mw_check_bytes(L, 1));
-    return 0;
-}
-
 static int sys_connect(lua_State *L) {
-    mw_name server = check_name(L, 1);
+    mw_name server = mw_check_name(L, 1);
     mw_conn *conn = NULL;
     mw_link *link = mw_connect(&server, MW_PROTOCOL_CODE, &conn);
-    return add_link(L, link, conn, "out of memory", server.port);
+    return mw_return_link(L, link, conn, "out of memory", server.port);
 }
 
 static int sys_call_room(lua_State *L) {
     const mw_buf *key = &mw_state_of(L)->hub.expected_key;
     if (key->size < MW_ROOM_BYTES) mw_raise(L, "a room needs the server's key");
     bool has_direct = !lua_isnoneornil(L, 3);
-    mw_name relay = check_name(L, 1), direct = has_direct ? check_name(L, 3) : relay;
+    mw_name relay = mw_check_name(L, 1), direct = has_direct ? mw_check_name(L, 3) : relay;
     mw_conn *conn = NULL;
     mw_link *link = mw_connect_by_relay(&relay, has_direct ? &direct : NULL, key->data, MW_PROTOCOL_CODE, &conn);
-    return add_link(L, link, conn, "out of memory", 0);
+    return mw_return_link(L, link, conn, "out of memory", 0);
 }
 
 static int sys_traffic(lua_State *L) {
@@ -114,7 +92,7 @@ static int sys_traffic(lua_State *L) {
     set_int(L, "datagrams_in", all.datagrams_in);
     set_int(L, "datagrams_out", all.datagrams_out);
     set_int(L, "datagram_bytes_out", all.bytes_out);
-    set_int(L, "samples", state->sync.samples);
+    set_int(L, "samples", state->samples);
     set_int(L, "late_ticks", state->late_ticks);
     set_int(L, "protocol", MW_PROTOCOL_VERSION);
     lua_pushboolean(L, mw_hub_busy(hub));
@@ -130,11 +108,8 @@ static int sys_tap(lua_State *L) {
 const luaL_Reg mw_sys_network[] = {
     {"identify", sys_identify},
     {"set_greeting", sys_set_greeting},
-    {"listen", sys_listen},
     {"connect", sys_connect},
-    {"open_room", sys_open_room},
     {"call_room", sys_call_room},
-    {"set_listing", sys_set_listing},
     {"traffic", sys_traffic},
     {"tap", sys_tap},
     {NULL, NULL},

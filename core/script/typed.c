@@ -1,17 +1,25 @@
-/* Values of a schema type to and from Lua. The schema bounds how deep the recursion goes. */
+/* These functions recurse as deep as the type does, which the schema limits. */
+#include "script/typed.h"
+
 #include <math.h>
 
-#include "script/vm.h"
+#include "script/frozen.h"
 
 #define SLOTS_PER_LEVEL 8
 
 static const char *const axes[] = {"x", "y", "z"};
 
-void mw_typed_open(lua_State *L) {
-    for (size_t i = 0; i < 3; i++) {
-        lua_pushstring(L, axes[i]);
-        mw_vm_of(L)->axes[i] = luaL_ref(L, LUA_REGISTRYINDEX);
+const char *mw_push_hint(lua_State *L, const char *name, const mw_type *type) {
+    luaL_checkstack(L, 8, NULL);
+    mw_vm_push_entry(L, "hint");
+    lua_pushstring(L, name);
+    lua_newtable(L);
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        lua_pushboolean(L, mw_field_is_public(&type->fields[i]));
+        lua_setfield(L, -2, type->fields[i].name);
     }
+    lua_call(L, 2, 1);
+    return lua_tostring(L, -1);
 }
 
 static _Noreturn void mismatch(const mw_encoder *encoder, int index, const char *expected, const mw_path *path) {
@@ -69,7 +77,7 @@ static const char *push_names(lua_State *L, const mw_type *type) {
     luaL_Buffer names;
     luaL_buffinit(L, &names);
     for (uint32_t i = 0; i < type->field_count; i++) {
-        if (type->fields[i].hidden || type->fields[i].name[0] == '$') continue;
+        if (!mw_field_is_public(&type->fields[i])) continue;
         if (luaL_bufflen(&names)) luaL_addstring(&names, ", ");
         luaL_addstring(&names, type->fields[i].name);
     }
@@ -107,7 +115,7 @@ static void encode_vector(const mw_encoder *encoder, int table, const mw_type *t
     lua_State *L = encoder->L;
     for (uint32_t i = 0; i < type->size && i < 3; i++) {
         mw_path here = {.up = path, .name = axes[i]};
-        lua_rawgeti(L, LUA_REGISTRYINDEX, mw_vm_of(L)->axes[i]);
+        lua_pushstring(L, axes[i]);
         lua_rawget(L, table);
         encode_float(encoder, check_float(encoder, table + 1 + (int)i, &here), type, clamp, &here);
     }
@@ -150,9 +158,8 @@ static void encode_record(const mw_encoder *encoder, int table, const mw_type *t
     while (lua_next(L, table)) lua_replace(L, table + 1 + check_key(encoder, type, path));
     for (uint32_t i = 0; i < type->field_count; i++) {
         const mw_field *field = &type->fields[i];
-        bool is_ref = field->type->kind == MW_PLAYER || field->type->kind == MW_ENTITY;
         int value = table + 1 + (int)i;
-        if (lua_isnil(L, value) && !is_ref && !(encoder->lenient && field->type->optional)) {
+        if (lua_isnil(L, value) && !mw_type_is_ref(field->type) && !(encoder->lenient && field->type->optional)) {
             mw_write_raw(encoder->out, mw_cell_bytes(&field->initial));
         } else {
             mw_path here = {.up = path, .name = field->name};
@@ -174,8 +181,7 @@ static void encode_table(const mw_encoder *encoder, int index, const mw_type *ty
 }
 
 void mw_encode_typed(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path) {
-    bool is_ref = type->kind == MW_PLAYER || type->kind == MW_ENTITY;
-    if ((type->optional || (is_ref && encoder->lenient)) && lua_isnoneornil(encoder->L, index)) {
+    if ((type->optional || (mw_type_is_ref(type) && encoder->lenient)) && lua_isnoneornil(encoder->L, index)) {
         mw_write_byte(encoder->out, 0);
         mw_encode_check_size(encoder, path);
         return;
@@ -232,26 +238,23 @@ void mw_encode_sum(const mw_encoder *encoder, mw_bytes value, int first, const m
 
 /* A list cannot hold nil, so there a reference to what is gone stays a handle. */
 static void decode_ref(mw_decoder *decoder, const mw_type *type, bool in_list) {
-    uint64_t id = mw_read_uint(&decoder->in, INT64_MAX);
+    mw_ref ref = mw_type_read_ref(type, &decoder->in);
     bool known;
-    if (type->kind == MW_ENTITY) {
-        const mw_entity *entity = mw_world_find(&decoder->state->world, id);
-        known = entity && (!type->table || entity->table->id == type->table) &&
-                (!decoder->viewer || mw_sync_visible(decoder->viewer, entity));
+    if (ref.tag == MW_TAG_ENTITY) {
+        const mw_entity *entity = mw_world_find_ref(&decoder->state->world, ref);
+        known = entity && (!decoder->is_visible || decoder->is_visible(decoder->viewer, entity));
     } else {
-        known = mw_roster_player(&decoder->state->roster, id) != NULL;
+        known = mw_roster_player(&decoder->state->roster, ref.id) != NULL;
     }
-    if (known || (in_list && id))
-        mw_handle_push(decoder->L, type->kind == MW_ENTITY ? MW_TAG_ENTITY : MW_TAG_PLAYER, id);
+    if (known || (in_list && ref.id)) mw_handle_push(decoder->L, ref.tag, ref.id);
     else lua_pushnil(decoder->L);
 }
 
 static void decode_list(mw_decoder *decoder, const mw_type *type) {
     int count = (int)mw_read_uint(&decoder->in, type->size);
-    bool of_refs = type->element->kind == MW_ENTITY || type->element->kind == MW_PLAYER;
     lua_createtable(decoder->L, count, 0);
     for (int i = 1; i <= count; i++) {
-        if (of_refs) decode_ref(decoder, type->element, true);
+        if (mw_type_is_ref(type->element)) decode_ref(decoder, type->element, true);
         else mw_decode_typed(decoder, type->element);
         lua_rawseti(decoder->L, -2, i);
     }
@@ -294,4 +297,8 @@ void mw_decode_typed(mw_decoder *decoder, const mw_type *type) {
     case MW_RECORD: decode_table(decoder, type); break;
     case MW_VALUE: mw_decode_plain(decoder); break;
     }
+}
+
+void mw_push_typed(lua_State *L, const mw_type *type, mw_bytes bytes, bool freeze) {
+    mw_decode_typed(&(mw_decoder){L, mw_reader_of(bytes), mw_state_of(L), freeze}, type);
 }

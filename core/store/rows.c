@@ -1,63 +1,6 @@
 #include "store/rows.h"
 
-static void write_plain(const mw_type *type, mw_reader *in, mw_buf *out);
-
-static void write_ref(mw_tag tag, uint64_t id, mw_buf *out) {
-    mw_write_byte(out, (uint8_t)(id ? tag : MW_TAG_NIL));
-    if (id) mw_write_uint(out, id);
-}
-
-static void copy_value(mw_reader *in, mw_buf *out) {
-    mw_reader start = *in;
-    mw_value_check(in, NULL);
-    mw_write_raw(out, (mw_bytes){start.next, start.left - in->left});
-}
-
-/* A table holds no nil, so a record's field that is nil is left out. */
-static void write_entry(const char *name, const mw_type *type, mw_reader *in, mw_buf *out) {
-    size_t start = out->size;
-    mw_value_write_string(out, mw_bytes_of(name));
-    size_t value = out->size;
-    write_plain(type, in, out);
-    if (!out->failed && out->data[value] == MW_TAG_NIL) out->size = start;
-}
-
-static void write_table(const mw_type *type, mw_reader *in, mw_buf *out) {
-    static const char *const axes[] = {"x", "y", "z"};
-    uint64_t count = type->kind == MW_LIST ? mw_read_uint(in, type->size) : 0;
-    mw_write_byte(out, MW_TAG_TABLE);
-    mw_write_uint(out, count);
-    while (count--) write_plain(type->element, in, out);
-    for (uint32_t i = 0; type->kind == MW_VECTOR && i < type->size && i < 3; i++) {
-        mw_value_write_string(out, mw_bytes_of(axes[i]));
-        mw_value_write_float(out, mw_type_read_float(type, in));
-    }
-    for (uint32_t i = 0; i < type->field_count; i++) write_entry(type->fields[i].name, type->fields[i].type, in, out);
-    mw_write_byte(out, MW_TAG_NIL);
-}
-
-static void write_plain(const mw_type *type, mw_reader *in, mw_buf *out) {
-    if (mw_type_has_nil_byte(type) && !mw_read_byte(in)) {
-        mw_write_byte(out, MW_TAG_NIL);
-        return;
-    }
-    switch (type->kind) {
-    case MW_BOOL: mw_write_byte(out, mw_read_byte(in) ? MW_TAG_TRUE : MW_TAG_FALSE); break;
-    case MW_INT: mw_value_write_int(out, mw_type_read_int(type, in)); break;
-    case MW_FLOAT: mw_value_write_float(out, mw_type_read_float(type, in)); break;
-    case MW_STRING:
-    case MW_BYTES: mw_value_write_string(out, mw_read_blob(in, type->size)); break;
-    case MW_ENUM:
-        mw_value_write_string(out, mw_bytes_of(type->fields[mw_read_uint(in, type->field_count - 1)].name));
-        break;
-    case MW_PLAYER: write_ref(MW_TAG_PLAYER, mw_read_uint(in, INT64_MAX), out); break;
-    case MW_ENTITY: write_ref(MW_TAG_ENTITY, mw_read_uint(in, INT64_MAX), out); break;
-    case MW_VECTOR:
-    case MW_LIST:
-    case MW_RECORD: write_table(type, in, out); break;
-    case MW_VALUE: copy_value(in, out); break;
-    }
-}
+#include "wire/convert.h"
 
 static void write_inherited_audiences(const mw_entity *entity, mw_buf *out) {
     uint64_t count = 0;
@@ -69,7 +12,7 @@ static void write_inherited_audiences(const mw_entity *entity, mw_buf *out) {
     for (const mw_entity *above = entity->parent; above; above = above->parent) {
         mw_reader list = mw_reader_of(mw_entity_field(above, MW_FIELD_AUDIENCE));
         if (mw_entity_has_audience(above))
-            write_plain(above->table->layout->fields[MW_FIELD_AUDIENCE].type, &list, out);
+            mw_convert_to_plain(above->table->layout->fields[MW_FIELD_AUDIENCE].type, &list, NULL, out);
     }
     mw_write_byte(out, MW_TAG_NIL);
 }
@@ -81,7 +24,7 @@ void mw_rows_encode(const mw_entity *entity, bool with_transient, mw_buf *out) {
         if ((layout->fields[i].transient && !with_transient) || !value.left) continue;
         if (mw_field_is_vacant(&layout->fields[i], mw_cell_bytes(&entity->cells[i]))) continue;
         mw_value_write_string(out, mw_bytes_of(layout->fields[i].name));
-        write_plain(layout->fields[i].type, &value, out);
+        mw_convert_to_plain(layout->fields[i].type, &value, NULL, out);
     }
     write_inherited_audiences(entity, out);
 }

@@ -119,16 +119,16 @@ static bool are_changes_due(const mw_sync *sync, const mw_replica *replica) {
 
 /* Changes go out whole, outside any budget, so that a client never holds half a tick. */
 static void write_changes(mw_sync *sync, mw_replica *replica) {
-    for (size_t i = 0; i < replica->doubts.count; i++) {
-        if (!replica->subscribed[replica->doubts.items[i]]) continue;
-        mw_write_byte(&sync->batch, MW_FRAME_DOUBT);
-        mw_write_uint(&sync->batch, replica->doubts.items[i]);
+    for (size_t i = 0; i < replica->resyncs.count; i++) {
+        if (!replica->subscribed[replica->resyncs.items[i]]) continue;
+        mw_write_byte(&sync->batch, MW_FRAME_RESYNC);
+        mw_write_uint(&sync->batch, replica->resyncs.items[i]);
     }
     for (size_t i = 0; i < replica->gone.count; i++) {
         mw_write_byte(&sync->batch, MW_FRAME_DESPAWN);
         mw_write_uint(&sync->batch, replica->gone.items[i]);
     }
-    replica->doubts.count = replica->gone.count = 0;
+    replica->resyncs.count = replica->gone.count = 0;
     if (!are_changes_due(sync, replica)) return;
 
     const mw_queue *queue = &replica->queues[MW_CHANGES];
@@ -175,7 +175,7 @@ static bool is_time_due(const mw_sync *sync, const mw_replica *replica) {
 
 void mw_send_batch(mw_sync *sync, mw_replica *replica) {
     mw_peer *peer = replica->peer;
-    size_t waiting = peer->preface.size + peer->outbox.size + replica->doubts.count + replica->gone.count;
+    size_t waiting = peer->preface.size + peer->outbox.size + replica->resyncs.count + replica->gone.count;
     bool time_due = is_time_due(sync, replica);
     if (!waiting && !time_due && !are_changes_due(sync, replica) && !replica->queues[MW_ARRIVALS].count &&
         !replica->catching_up)

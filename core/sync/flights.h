@@ -56,7 +56,6 @@ static inline bool mw_flights_have_room(const mw_flights *flights) {
 static inline void mw_flights_note(mw_flights *flights, mw_note note) {
     uint8_t *end = flights->samples.items + flights->samples.count;
     flights->samples.count += note.size;
-    __builtin_prefetch(end + 32, 1);
     memcpy(end, note.data, sizeof note.data);
 }
 

@@ -7,10 +7,8 @@
 #define AXIS_BITS 21
 #define AXIS_REACH ((1 << (AXIS_BITS - 1)) - 1)
 
-#define CUBES_AT_ONCE 16
-#define PREFETCHED_SKETCHES 8 /* the processor follows from there */
-#define ROUGHNESS 0x1p-20     /* well over the relative error of a distance in floats */
-#define SMALLEST_ROUGH 1e-15  /* its square is still a normal float */
+#define ROUGHNESS 0x1p-20    /* well over the relative error of a distance in floats */
+#define SMALLEST_ROUGH 1e-15 /* its square is still a normal float */
 
 /* Zero lies in the middle of a cube, so that a world that is nearly flat fills one layer. */
 static uint64_t step_of(const mw_grid *grid, double coordinate) {
@@ -75,7 +73,7 @@ static bool enter(mw_grid *grid, mw_entity *entity, uint64_t key) {
     return true;
 }
 
-static bool note_move(mw_cube *cube, mw_entity *entity, mw_point from) {
+static bool record_move(mw_cube *cube, mw_entity *entity, mw_point from) {
     size_t place = cube->moves.count;
     if (!MW_RESERVE(cube->moves, place / MW_LANES + 1)) return false;
     mw_moves *moves = &cube->moves.items[cube->moves.count++ / MW_LANES];
@@ -102,7 +100,7 @@ bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at) {
     sketch_in(cube, entity);
     if (cube->round != grid->round) cube->moves.count = 0;
     cube->round = grid->round;
-    return note_move(cube, entity, from);
+    return record_move(cube, entity, from);
 }
 
 void mw_grid_clear(mw_grid *grid) {
@@ -202,15 +200,6 @@ static void compare_cube(const comparison *work, const mw_cube *cube) {
     }
 }
 
-/* All are asked for before the first is read, so that the waits for memory overlap. */
-static void compare_cubes(const comparison *work, const mw_cube *const *cubes, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        if (work->shifted) mw_prefetch(cubes[i]->sketches.items, PREFETCHED_SKETCHES * sizeof(mw_sketch));
-        if (cubes[i]->round == work->round) mw_prefetch(cubes[i]->moves.items, sizeof(mw_moves));
-    }
-    for (size_t i = 0; i < count; i++) compare_cube(work, cubes[i]);
-}
-
 static void compare_around(const mw_grid *grid, const comparison *work, mw_sphere sphere) {
     const double middle[] = {sphere.centre.x, sphere.centre.y, sphere.centre.z}, reach = sphere.radius;
     uint64_t low[3], high[3], cubes = 1;
@@ -227,20 +216,14 @@ static void compare_around(const mw_grid *grid, const comparison *work, mw_spher
         for (const mw_cube *cube; (cube = mw_map_next(&grid->cubes, &cursor));) compare_cube(work, cube);
         return;
     }
-    const mw_cube *found[CUBES_AT_ONCE];
-    size_t count = 0;
     for (uint64_t x = low[0]; x <= high[0]; x++) {
         for (uint64_t y = low[1]; y <= high[1]; y++) {
             for (uint64_t z = low[2]; z <= high[2]; z++) {
-                found[count] = mw_map_get(&grid->cubes, key_of(x, y, z));
-                if (found[count]) mw_prefetch(found[count++], sizeof(mw_cube));
-                if (count < CUBES_AT_ONCE) continue;
-                compare_cubes(work, found, count);
-                count = 0;
+                const mw_cube *cube = mw_map_get(&grid->cubes, key_of(x, y, z));
+                if (cube) compare_cube(work, cube);
             }
         }
     }
-    compare_cubes(work, found, count);
 }
 
 void mw_grid_compare(const mw_grid *grid, const mw_sphere *before, mw_sphere now, mw_grid_fn *visit, void *context) {

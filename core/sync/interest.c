@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "sync/parts.h"
+#include "sync/prefetch.h"
 
 #define MIN_CUBE_SIDE 1e-3
-#define ROUNDS_PER_SORT 32
 #define MAX_RADIUS 1e150 /* its square is still finite */
 
 /* What decides about a family, read once for all replicas. */
@@ -117,7 +117,7 @@ static void size_grid(mw_sync *sync, double radius_sum, size_t focused) {
     mw_grid *grid = &sync->grid;
     double side = focused ? fmax(radius_sum / (double)focused, MIN_CUBE_SIDE) : 0;
     grid->round++;
-    if (!sync->reshaped && side <= grid->side * 2 && side >= grid->side / 2) return;
+    if (!sync->world->positions_reshaped && side <= grid->side * 2 && side >= grid->side / 2) return;
     mw_grid_clear(grid);
     mw_map_free(&sync->unplaced);
     grid->side = side;
@@ -135,39 +135,20 @@ static void size_grid(mw_sync *sync, double radius_sum, size_t focused) {
     }
 }
 
-static int compare_lookers(const void *a, const void *b) {
-    uint64_t first = ((const mw_looker *)a)->cube, second = ((const mw_looker *)b)->cube;
-    return (first > second) - (first < second);
-}
-
-static void sort_lookers(mw_sync *sync) {
-    for (size_t i = 0; i < sync->lookers.count; i++) {
-        mw_looker *looker = &sync->lookers.items[i];
-        const mw_focus *focus = &looker->replica->focus;
-        looker->cube = focus->id ? mw_grid_key(&sync->grid, focus->sphere.centre) : 0;
-    }
-    qsort(sync->lookers.items, sync->lookers.count, sizeof(mw_looker), compare_lookers);
-}
-
 /* A focus whose entity is gone stays where it last was. */
 void mw_interest_begin(mw_sync *sync) {
     double radius_sum = 0;
     size_t focused = 0;
-    const mw_looker *lookers = sync->lookers.items;
-    for (size_t i = 0, count = sync->lookers.count; i < count; i++) {
-        if (i + 12 < count) mw_prefetch(&lookers[i + 12].replica->focus, sizeof(mw_focus));
-        const mw_focus *near = i + 6 < count ? &lookers[i + 6].replica->focus : NULL;
-        if (near) mw_bookmark_prefetch(near->mark);
-        mw_focus *focus = &lookers[i].replica->focus;
+    for (size_t i = 0; i < sync->replicas.count; i++) {
+        mw_prefetch_focus(sync, i);
+        mw_focus *focus = &sync->replicas.items[i]->focus;
         if (!focus->id) continue;
-        const mw_entity *eye = mw_world_revisit(sync->world, focus->id, &focus->mark);
-        if (mw_entity_exists(eye)) mw_sync_locate(eye, &focus->sphere.centre);
+        mw_sync_locate(mw_world_find(sync->world, focus->id), &focus->sphere.centre);
         radius_sum += focus->sphere.radius;
         focused++;
     }
     size_grid(sync, radius_sum, focused);
-    sync->reshaped = false;
-    if (focused && sync->grid.round % ROUNDS_PER_SORT == 0) sort_lookers(sync);
+    sync->world->positions_reshaped = false;
 }
 
 /* A client must learn that a family's members have changed no later than it gets their next sample. */
@@ -261,9 +242,9 @@ static void subscribe_wanted(mw_sync *sync, mw_replica *replica) {
     size_t rows = 0;
     for (size_t i = 0; i < replica->wanted.count; i++) {
         uint32_t id = replica->wanted.items[i];
-        bool doubted = false;
-        for (size_t j = 0; j < replica->doubts.count; j++) doubted = doubted || replica->doubts.items[j] == id;
-        if (!doubted && !MW_PUSH(replica->doubts, id)) mw_replica_fail(replica);
+        bool is_listed = false;
+        for (size_t j = 0; j < replica->resyncs.count; j++) is_listed = is_listed || replica->resyncs.items[j] == id;
+        if (!is_listed && !MW_PUSH(replica->resyncs, id)) mw_replica_fail(replica);
         replica->subscribed[id] = true;
         rows += sync->world->tables[id]->count;
     }
@@ -289,10 +270,9 @@ static void look_around(mw_sync *sync, mw_replica *replica) {
 
 static void let_all_look(mw_sync *sync) {
     bool wanting = false;
-    for (size_t i = 0; i < sync->lookers.count; i++) {
-        mw_replica *replica = sync->lookers.items[i].replica;
-        if (i + 3 < sync->lookers.count)
-            mw_prefetch_lines(sync->lookers.items[i + 3].replica, offsetof(mw_replica, draft));
+    for (size_t i = 0; i < sync->replicas.count; i++) {
+        mw_replica *replica = sync->replicas.items[i];
+        mw_prefetch_replica(sync, i);
         look_around(sync, replica);
         wanting = wanting || replica->wanted.count;
     }

@@ -27,11 +27,11 @@ static bool apply_spawn(mw_world *world, mw_reader *reader) {
     mw_entity *entity = mw_world_find(world, id);
     if (!entity) {
         mw_entity *holder = key.size ? mw_world_find_key(world, table, key) : NULL;
-        if (holder && !(holder->doubted && mw_journal_despawn(world, holder))) return false;
+        if (holder && !(holder->unconfirmed && mw_journal_despawn(world, holder))) return false;
         entity = mw_journal_spawn(world, table, id, key);
     }
     if (!entity || entity->table != table) return false;
-    entity->doubted = false;
+    entity->unconfirmed = false;
     return apply_fields(world, entity, table->layout->reliable_mask, reader);
 }
 
@@ -47,9 +47,9 @@ static bool apply_despawn(mw_world *world, mw_reader *reader) {
 }
 
 /* The tables of a mod that is unloaded are emptied for all, also for those who never came to load it. */
-static bool apply_doubt(const mw_world *world, mw_reader *reader) {
+static bool apply_resync(const mw_world *world, mw_reader *reader) {
     const mw_table *table = mw_world_table(world, mw_read_uint(reader, MW_MAX_TABLES));
-    for (mw_entity *entity = table ? table->first : NULL; entity; entity = entity->next) entity->doubted = true;
+    for (mw_entity *entity = table ? table->first : NULL; entity; entity = entity->next) entity->unconfirmed = true;
     return !reader->failed;
 }
 
@@ -57,7 +57,7 @@ static bool apply_sweep(mw_world *world) {
     for (uint32_t id = 1; id < MW_MAX_TABLES; id++) {
         const mw_table *table = mw_world_table(world, id);
         for (mw_entity *entity = table ? table->first : NULL; entity; entity = entity->next) {
-            if (entity->doubted && !mw_journal_despawn(world, entity)) return false;
+            if (entity->unconfirmed && !mw_journal_despawn(world, entity)) return false;
         }
     }
     return true;
@@ -116,7 +116,7 @@ void mw_mirror_apply(mw_world *world, mw_frame frame, mw_reader *reader, double 
     if (frame == MW_FRAME_SPAWN) ok = apply_spawn(world, reader);
     if (frame == MW_FRAME_CHANGE) ok = apply_change(world, reader);
     if (frame == MW_FRAME_DESPAWN) ok = apply_despawn(world, reader);
-    if (frame == MW_FRAME_DOUBT) ok = apply_doubt(world, reader);
+    if (frame == MW_FRAME_RESYNC) ok = apply_resync(world, reader);
     if (frame == MW_FRAME_SWEEP) ok = apply_sweep(world);
     if (!ok) mw_reader_fail(reader);
 }

@@ -7,7 +7,7 @@
 #include "wire/frame.h"
 #include "world/journal.h"
 
-/* Applies the body of a DOUBT, SWEEP, SPAWN, CHANGE, DESPAWN or SAMPLE frame of the batch with this time. */
+/* Applies the body of a RESYNC, SWEEP, SPAWN, CHANGE, DESPAWN or SAMPLE frame of the batch with this time. */
 void mw_mirror_apply(mw_world *world, mw_frame frame, mw_reader *reader, double time_s);
 
 /* Applies the body of a packet's item: a sample, or a delta, as `flags` say. */

@@ -124,7 +124,6 @@ __attribute__((noinline)) static mw_seen *copy_to_watchers(offer *work, mw_seen 
     const mw_note note = work->note;
     size_t bytes = 0;
     for (; seen != end; seen++) {
-        mw_prefetch_past(seen, MW_WATCHERS_AHEAD * sizeof *seen);
         mw_replica *replica = seen->replica;
         mw_flights *flights = &replica->flights;
         uint64_t carriers = seen->carriers << 8;
@@ -136,8 +135,6 @@ __attribute__((noinline)) static mw_seen *copy_to_watchers(offer *work, mw_seen 
         replica->drafted = (uint32_t)(drafted + size);
         bytes += size;
         mw_flights_note(flights, note);
-        /* A hundred packets grow at once, which is more than a processor follows. */
-        mw_prefetch_past(replica->draft + drafted, 80);
         memcpy(replica->draft + drafted, work->items[age], MW_SHORT_BYTES);
     }
     work->bytes += bytes;
@@ -169,7 +166,7 @@ void mw_offer_sample(mw_sync *sync, mw_entity *entity, bool at_once) {
 }
 
 /* A sample that is already in flight keeps its first tag, or a still member of a moving family would never arrive. */
-static void note_sent(const sender *self, mw_seen *seen) {
+static void record_sent(const sender *self, mw_seen *seen) {
     mw_replica *replica = self->replica;
     mw_seen_entity(seen)->table->sent_bytes += item_for(self, seen).size;
     mw_seen_dequeue(seen, MW_STREAMS);
@@ -211,7 +208,7 @@ static bool send_family(sender *self, const mw_seen *first) {
     for (const mw_entity *member = root; member; member = mw_family_next(root, member)) {
         mw_seen *seen = find_behind(self, member);
         if (seen && oversized) mw_seen_dequeue(seen, MW_STREAMS);
-        else if (seen) note_sent(self, seen);
+        else if (seen) record_sent(self, seen);
     }
     return true;
 }
@@ -229,7 +226,7 @@ static void send_samples(sender *self) {
 /* The peer's queue for these is small enough to go out whole. */
 static void send_events(sender *self) {
     mw_buf *item = &self->sync->scratch;
-    for (mw_reader events = mw_reader_of(mw_buf_bytes(&self->peer->loose)); events.left;) {
+    for (mw_reader events = mw_reader_of(mw_buf_bytes(&self->peer->unreliable)); events.left;) {
         mw_buf_clear(item);
         mw_write_uint(item, 0);
         mw_write_byte(item, 0);
@@ -239,14 +236,14 @@ static void send_events(sender *self) {
         write_item(self, mw_buf_bytes(item), self->peer->gate_batch);
         pack_items(self);
     }
-    mw_buf_clear(&self->peer->loose);
+    mw_buf_clear(&self->peer->unreliable);
 }
 
 void mw_send_packets(mw_sync *sync, mw_replica *replica, bool with_samples) {
     mw_peer *peer = replica->peer;
     mw_flights_expire(replica, &sync->tick);
     sender self = {sync, replica, peer, .packets_left = INT32_MAX};
-    if (peer->loose.size) send_events(&self);
+    if (peer->unreliable.size) send_events(&self);
 
     /* A peer that has stopped acknowledging gets a trickle, until it does again. */
     uint64_t unheard = peer->seal.sent[MW_CHANNEL_UNRELIABLE] - replica->ack.packets;

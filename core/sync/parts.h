@@ -47,37 +47,6 @@ static inline bool mw_sync_has_view_time(const mw_sync *sync) {
     return sync->views < sync->sure_views || sync->view_ns < sync->view_budget_ns;
 }
 
-#define MW_WATCHERS_AHEAD 16
-
-/* A large world is not in the processor's cache, and a tick's passes over what changed would wait for each
- * entity in turn. At each step they ask for one that is further on, and for what a nearer one points to. */
-static inline void mw_look_ahead(const mw_world *world, size_t index) {
-    if (index + 16 >= world->changed.count) return;
-    mw_prefetch_lines(world->changed.items[index + 16], offsetof(mw_entity, sampled_s));
-    mw_entity_prefetch_fields(world->changed.items[index + 16]);
-}
-
-static inline void mw_look_ahead_to_cubes(const mw_world *world, size_t index, uint64_t round) {
-    if (index + 10 >= world->changed.count) return;
-    const mw_entity *far = world->changed.items[index + 10], *near = world->changed.items[index + 5];
-    if (far->cube) mw_prefetch(far->cube, sizeof(mw_cube));
-    const mw_cube *cube = near->cube;
-    if (!cube) return;
-    mw_prefetch(&cube->sketches.items[near->place_in_cube / MW_LANES], sizeof(mw_sketch));
-    if (cube->moves.items)
-        mw_prefetch(cube->moves.items + (cube->round == round ? cube->moves.count / MW_LANES : 0), sizeof(mw_moves));
-}
-
-static inline void mw_look_ahead_to_watchers(const mw_world *world, size_t index) {
-    if (index + 4 >= world->changed.count) return;
-    const mw_entity *far = world->changed.items[index + 4], *near = world->changed.items[index + 1];
-    if (far->stream) mw_prefetch_lines(far->stream, offsetof(mw_stream, items));
-    uint32_t first = far->watcher_count < MW_WATCHERS_AHEAD ? far->watcher_count : MW_WATCHERS_AHEAD;
-    if (first) mw_prefetch(far->watchers, first * sizeof(mw_seen));
-    for (size_t i = 0; near->watcher_count <= 8 && i < near->watcher_count; i++)
-        mw_prefetch_lines(&near->watchers[i].replica->flights.samples, 2 * MW_LINE_BYTES);
-}
-
 /* interest.c: between them, these bring the records into line with the world's committed changes. */
 
 void mw_interest_begin(mw_sync *sync);

@@ -109,30 +109,30 @@ void mw_replica_prune(mw_replica *replica, mw_keep_fn *keep, const void *context
 }
 
 void mw_sync_attach(mw_sync *sync, mw_peer *peer) {
-    bool has_room = MW_RESERVE(sync->lookers, sync->lookers.count + 1);
-    peer->replica = has_room ? aligned_alloc(MW_LINE_BYTES, MW_IN_WHOLE_LINES(sizeof(mw_replica))) : NULL;
+    bool has_room = MW_RESERVE(sync->replicas, sync->replicas.count + 1);
+    peer->replica = has_room ? malloc(sizeof(mw_replica)) : NULL;
     if (!peer->replica) {
         mw_peer_close(peer, "memory", mw_bytes_of(""));
         return;
     }
     *peer->replica = (mw_replica){.peer = peer};
     mw_flights_sum_up(&peer->replica->flights);
-    sync->lookers.items[sync->lookers.count++] = (mw_looker){.replica = peer->replica};
+    sync->replicas.items[sync->replicas.count++] = peer->replica;
 }
 
 void mw_sync_detach(mw_sync *sync, mw_peer *peer) {
     mw_replica *replica = peer->replica;
     if (!replica) return;
-    mw_looker *looker = sync->lookers.items;
-    while (looker->replica != replica) looker++;
-    *looker = sync->lookers.items[--sync->lookers.count];
+    mw_replica **place = sync->replicas.items;
+    while (*place != replica) place++;
+    *place = sync->replicas.items[--sync->replicas.count];
     size_t cursor = 0;
     for (mw_seen *seen; (seen = mw_map_next(&replica->seen, &cursor));) free_seen(seen);
     mw_map_free(&replica->seen);
     mw_map_free(&replica->views);
     for (mw_queue_kind kind = 0; kind < MW_QUEUE_COUNT; kind++) free(replica->queues[kind].items);
     free(replica->gone.items);
-    free(replica->doubts.items);
+    free(replica->resyncs.items);
     free(replica->wanted.items);
     free(replica->flights.ends.items);
     free(replica->flights.samples.items);

@@ -76,13 +76,11 @@ typedef struct {
     uint64_t id;      /* the entity that the player looks from; 0 if they see at any distance */
     mw_sphere sphere; /* around where it last was */
     mw_sphere looked; /* at the last tick */
-    mw_bookmark mark;
-    uint32_t mod; /* the slot of the one that set it */
+    uint32_t mod;     /* the slot of the one that set it */
 } mw_focus;
 
 struct mw_replica {
     MW_VEC(uint64_t) gone; /* to despawn */
-    /* A sample touches two cache lines in each of its watchers: from `flights.samples` to `focus.sphere`. */
     mw_flights flights;
     uint32_t drafted; /* bytes of `draft` */
     uint32_t room;    /* how far new samples may fill that; 0 if anything was left waiting at the last tick */
@@ -90,10 +88,10 @@ struct mw_replica {
     mw_focus focus;
     mw_peer *peer;
     mw_queue queues[MW_QUEUE_COUNT];
-    mw_map seen;             /* by entity id */
-    mw_map views;            /* likewise: the cells of its `viewer` fields, as last computed */
-    MW_VEC(uint32_t) wanted; /* tables to subscribe to, once a tick has time for it */
-    MW_VEC(uint32_t) doubts; /* tables that are about to be sent again */
+    mw_map seen;              /* by entity id */
+    mw_map views;             /* likewise: the cells of its `viewer` fields, as last computed */
+    MW_VEC(uint32_t) wanted;  /* tables to subscribe to, once a tick has time for it */
+    MW_VEC(uint32_t) resyncs; /* tables that are about to be sent again */
 
     uint64_t batch_tick;                           /* when its last batch left */
     bool has_changes;                              /* or else only views that had to wait are among its changes */
@@ -102,10 +100,6 @@ struct mw_replica {
     uint8_t draft[MW_ITEM_BYTES + MW_SHORT_BYTES]; /* the items of its next packet */
     bool subscribed[MW_MAX_TABLES];
 };
-
-_Static_assert(sizeof(void *) != 8 || (offsetof(mw_replica, flights.samples) == MW_LINE_BYTES &&
-                                       offsetof(mw_replica, focus.looked) <= 3 * MW_LINE_BYTES),
-               "what a sample touches no longer lies in two cache lines");
 
 typedef struct {
     /* Appends a `viewer` field's value for this player. Appending nothing stands for the default.
@@ -123,28 +117,22 @@ typedef struct {
 } mw_tick;
 
 typedef struct {
-    uint64_t cube; /* the key of the one that it lately looked from; 0 without a focus */
-    mw_replica *replica;
-} mw_looker;
-
-typedef struct {
     mw_world *world;
     mw_hub *hub;
     mw_sync_hooks hooks;
     mw_tick tick;
-    mw_grid grid;                 /* roots that are seen by distance; kept only while someone has a focus */
-    mw_map unplaced;              /* the other roots, by id; kept as long */
-    MW_VEC(mw_looker) lookers;    /* every replica, by place, so that neighbours find their cubes in the cache */
-    bool views_stale;             /* some table's are */
-    bool reshaped;                /* set by whoever changes a layout, which may move a `position` */
-    MW_VEC(uint64_t) unpublished; /* entities whose stream fields changed since their last sample */
+    mw_grid grid;                  /* roots that are seen by distance; kept only while someone has a focus */
+    mw_map unplaced;               /* the other roots, by id; kept as long */
+    MW_VEC(mw_replica *) replicas; /* one for each peer that has been admitted */
+    bool views_stale;              /* some table's are */
+    MW_VEC(uint64_t) unpublished;  /* entities whose stream fields changed since their last sample */
     mw_buf batch, packet, items, scratch;
-    mw_buf encoded;        /* this tick's items, each encoded once for all peers */
-    size_t views, view_ns; /* computed in this tick, and the time that it took */
-    uint64_t view_budget_ns;
+    mw_buf encoded;                                          /* this tick's items, each encoded once for all peers */
+    size_t views;                                            /* computed in this tick */
+    uint64_t view_ns, view_budget_ns;                        /* the time that they took, and may take */
     size_t sure_views;                                       /* as many run whatever the budget */
     size_t rows_left, arrival_bytes_left, stream_bytes_left; /* this tick's budgets */
-    uint64_t samples;                                        /* sent in packets; on a client, applied from them */
+    uint64_t samples;                                        /* sent in packets, since the start */
     size_t first_served;                                     /* turns, so that budgets starve nobody */
 } mw_sync;
 

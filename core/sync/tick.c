@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "sync/parts.h"
+#include "sync/prefetch.h"
 
 static void collect_change(mw_sync *sync, mw_entity *entity) {
     const mw_type *layout = entity->table->layout;
@@ -31,9 +32,7 @@ static void follow_changes(mw_sync *sync) {
     size_t kept = 0;
     for (size_t i = 0; i < world->changed.count; i++) {
         mw_entity *entity = world->changed.items[i];
-        mw_look_ahead(world, i);
-        if (sync->grid.side > 0) mw_look_ahead_to_watchers(world, i);
-        mw_look_ahead_to_cubes(world, i, sync->grid.round);
+        mw_prefetch_changes(world, i);
         if (mw_interest_follow(sync, entity)) collect_entity(sync, entity);
         else world->changed.items[kept++] = entity;
     }
@@ -46,16 +45,14 @@ static void collect_rest(mw_sync *sync) {
     size_t dead = 0;
     for (size_t i = 0; i < world->changed.count; i++) {
         mw_entity *entity = world->changed.items[i];
-        mw_look_ahead(world, i);
-        mw_look_ahead_to_watchers(world, i);
+        mw_prefetch_changes(world, i);
         if (entity->dead) world->changed.items[dead++] = entity;
         else collect_entity(sync, entity);
     }
     world->changed.count = dead;
 }
 
-/* Flattened: a move passes through some fifty small functions. */
-__attribute__((flatten)) static void collect(mw_sync *sync) {
+static void collect(mw_sync *sync) {
     mw_interest_begin(sync);
     follow_changes(sync);
     mw_interest_finish(sync);
@@ -80,17 +77,6 @@ static void serve(mw_sync *sync, mw_replica *replica) {
     if (lagging) mw_replica_compact(replica, MW_ARRIVALS);
 }
 
-/* As mw_look_ahead does for entities. */
-static void look_ahead_to_peers(const mw_hub *hub, size_t index) {
-    const mw_peer *far = hub->peers.items[(index + 3) % hub->peers.count];
-    const mw_replica *near = hub->peers.items[(index + 2) % hub->peers.count]->replica;
-    const mw_replica *next = hub->peers.items[(index + 1) % hub->peers.count]->replica;
-    mw_prefetch(far, offsetof(mw_peer, gates));
-    mw_prefetch(&far->preface, offsetof(mw_peer, reason) - offsetof(mw_peer, preface));
-    if (near) mw_prefetch_lines(near, offsetof(mw_replica, draft) + 128);
-    if (next) __builtin_prefetch(next->flights.ends.items);
-}
-
 /* Views can wait, so they never take the last quarter of a tick. */
 static uint64_t view_budget_ns(uint32_t hz, uint64_t other_work_ns) {
     uint64_t period_ns = MW_NS_PER_S / hz, share_ns = period_ns / MW_VIEW_SHARE, room_ns = period_ns / 4 * 3;
@@ -113,7 +99,7 @@ void mw_sync_tick(mw_sync *sync, uint64_t number, uint32_t hz, uint64_t time_us,
     size_t count = sync->hub->peers.count, first = sync->first_served;
     for (size_t i = 0; i < count; i++) {
         const mw_peer *peer = sync->hub->peers.items[(first + i) % count];
-        look_ahead_to_peers(sync->hub, first + i);
+        mw_prefetch_peers(sync->hub, first + i);
         if (mw_sync_has_view_time(sync) && sync->arrival_bytes_left && sync->stream_bytes_left)
             sync->first_served = (first + i + 1) % count;
         if (peer->replica && peer->player && peer->conn) serve(sync, peer->replica);
@@ -125,7 +111,7 @@ void mw_sync_free(mw_sync *sync) {
     mw_grid_clear(&sync->grid);
     mw_map_free(&sync->unplaced);
     free(sync->unpublished.items);
-    free(sync->lookers.items);
+    free(sync->replicas.items);
     mw_buf *buffers[] = {&sync->batch, &sync->packet, &sync->items, &sync->scratch, &sync->encoded};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) mw_buf_free(buffers[i]);
 }

@@ -33,8 +33,9 @@ bool mw_bytes_are_utf8(mw_bytes bytes) {
 }
 
 bool mw_buf_grow(mw_buf *buf, size_t size) {
+    bool overflows = size > SIZE_MAX / 4 || buf->size > SIZE_MAX / 4 - size;
     size_t capacity = (buf->size + size) * 2 + 32;
-    uint8_t *data = buf->failed ? NULL : realloc(buf->data, capacity);
+    uint8_t *data = buf->failed || overflows ? NULL : realloc(buf->data, capacity);
     buf->failed = !data;
     if (!data) return false;
     buf->data = data;
@@ -131,5 +132,5 @@ double mw_read_f64(mw_reader *reader) {
 }
 
 mw_bytes mw_read_blob(mw_reader *reader, size_t max_size) {
-    return mw_read_raw(reader, mw_read_uint(reader, max_size));
+    return mw_read_raw(reader, (size_t)mw_read_uint(reader, max_size));
 }

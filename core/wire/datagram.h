@@ -43,8 +43,9 @@ typedef struct {
     uint32_t missed, partial;
 } mw_ack;
 
-/* Notes that the packet before `packets` was applied, `whole` or not, and that those since the last one were not. */
-static inline void mw_ack_note(mw_ack *ack, uint64_t packets, bool whole) {
+/* Records that packet number `packets - 1` was applied, `whole` or in part, and that any between it and the previous
+ * one were lost. */
+static inline void mw_ack_record(mw_ack *ack, uint64_t packets, bool whole) {
     uint64_t gap = packets - ack->packets;
     ack->missed = gap < 32 ? ack->missed << gap | ((1U << gap) - 2) : UINT32_MAX - 1;
     ack->partial = (gap < 32 ? ack->partial << gap : 0) | !whole;

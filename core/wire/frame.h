@@ -6,8 +6,8 @@
  *     TIME      uint game time in microseconds
  *     PLAYER    uint id, uint presence, blob name, blob why they left
  *     PING      uint player, uint milliseconds
- *     DOUBT     uint table         its rows are about to be sent again
- *     SWEEP                        rows that were doubted and not sent again are gone
+ *     RESYNC    uint table         mark its entities: they are about to be sent again
+ *     SWEEP                        marked entities that were not sent again are gone
  *     SPAWN     uint table, uint id, blob key, every reliable field
  *     CHANGE    uint id, uint mask, the fields in the mask
  *     DESPAWN   uint id
@@ -30,7 +30,7 @@ typedef enum {
     MW_FRAME_TIME = 1,
     MW_FRAME_PLAYER,
     MW_FRAME_PING,
-    MW_FRAME_DOUBT,
+    MW_FRAME_RESYNC,
     MW_FRAME_SWEEP,
     MW_FRAME_SPAWN,
     MW_FRAME_CHANGE,

@@ -20,7 +20,8 @@ mw_bytes mw_sample_check(const mw_type *layout, mw_reader *reader) {
     return (mw_bytes){start.next, reader->failed ? 0 : start.left - reader->left};
 }
 
-/* Of a sample that is known to fit its layout. Nearly all have up to three bytes. */
+/* Reads a uint from a sample that is known to fit its layout, and so without any check. Nearly all have up to three
+ * bytes. */
 static inline uint64_t next_number(const uint8_t **at) {
     const uint8_t *bytes = *at;
     uint64_t value = bytes[0];
@@ -32,13 +33,12 @@ static inline uint64_t next_number(const uint8_t **at) {
     return value;
 }
 
-__attribute__((noinline)) static mw_bytes next_value(const mw_type *type, const uint8_t *at, mw_bytes sample) {
+static mw_bytes next_value(const mw_type *type, const uint8_t *at, mw_bytes sample) {
     mw_reader reader = mw_reader_of((mw_bytes){at, (size_t)(sample.data + sample.size - at)});
     return mw_type_check(type, &reader, NULL);
 }
 
-/* Flattened: each number passes through several small functions, for each sample of a tick. */
-__attribute__((flatten)) void mw_sample_write_delta(const mw_type *layout, mw_bytes base, mw_bytes next, mw_buf *out) {
+void mw_sample_write_delta(const mw_type *layout, mw_bytes base, mw_bytes next, mw_buf *out) {
     mw_bits bits = {0};
     const uint8_t *old = base.data, *new = next.data;
     for (uint64_t rest = layout->stream_mask; rest; rest &= rest - 1) {

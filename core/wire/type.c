@@ -101,13 +101,17 @@ void mw_type_write_zero(const mw_type *type, mw_buf *buf) {
     }
 }
 
-static void check_ref(const mw_type *type, mw_reader *reader, const mw_ref_visitor *visitor) {
-    mw_ref ref = {
+mw_ref mw_type_read_ref(const mw_type *type, mw_reader *reader) {
+    return (mw_ref){
         .tag = type->kind == MW_ENTITY ? MW_TAG_ENTITY : MW_TAG_PLAYER,
         .id = mw_read_uint(reader, INT64_MAX),
         .table = type->table,
         .optional = type->optional,
     };
+}
+
+static void check_ref(const mw_type *type, mw_reader *reader, const mw_ref_visitor *visitor) {
+    mw_ref ref = mw_type_read_ref(type, reader);
     if (visitor && !reader->failed && (ref.id || !ref.optional)) visitor->visit(visitor->context, ref);
 }
 
@@ -147,4 +151,10 @@ mw_bytes mw_type_check(const mw_type *type, mw_reader *reader, const mw_ref_visi
     check(type, reader, visitor);
     if (start.left - reader->left > MW_MAX_VALUE_BYTES) mw_reader_fail(reader);
     return (mw_bytes){start.next, reader->failed ? 0 : start.left - reader->left};
+}
+
+bool mw_type_fits(const mw_type *type, mw_bytes bytes) {
+    mw_reader reader = mw_reader_of(bytes);
+    if (type) mw_type_check(type, &reader, NULL);
+    return mw_reader_done(&reader);
 }

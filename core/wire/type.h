@@ -79,10 +79,19 @@ static inline uint32_t mw_first_field(uint64_t mask) {
     return (uint32_t)__builtin_ctzll(mask);
 }
 
-/* A saved field that no running schema has declared is kept as a hidden `value`, and is nil in rows that never had it.
- */
+/* Whether a saved field that no running schema declares, and which is therefore kept as a hidden `value`, is absent
+ * from this entity. */
 static inline bool mw_field_is_vacant(const mw_field *field, mw_bytes value) {
     return field->hidden && field->type->kind == MW_VALUE && value.data[0] == MW_TAG_NIL;
+}
+
+/* Whether scripts can name the field. Those that start with "$" are Moonwire's own. */
+static inline bool mw_field_is_public(const mw_field *field) {
+    return !field->hidden && field->name[0] != '$';
+}
+
+static inline bool mw_type_is_ref(const mw_type *type) {
+    return type->kind == MW_PLAYER || type->kind == MW_ENTITY;
 }
 
 void mw_type_free(mw_type *type);
@@ -96,7 +105,7 @@ int mw_type_find_any(const mw_type *type, const char *name);
 
 /* Whether nil is written as a 0 byte and any other value follows a 1. */
 static inline bool mw_type_has_nil_byte(const mw_type *type) {
-    return type->optional && type->kind != MW_PLAYER && type->kind != MW_ENTITY && type->kind != MW_VALUE;
+    return type->optional && !mw_type_is_ref(type) && type->kind != MW_VALUE;
 }
 
 /* The writers expect a value in range; the readers fail on any other. */
@@ -104,11 +113,14 @@ void mw_type_write_int(const mw_type *type, mw_buf *buf, int64_t value);
 int64_t mw_type_read_int(const mw_type *type, mw_reader *reader);
 void mw_type_write_float(const mw_type *type, mw_buf *buf, double value);
 double mw_type_read_float(const mw_type *type, mw_reader *reader);
-/* Nil, empty, the first name, or the number in range that is nearest to zero. */
+mw_ref mw_type_read_ref(const mw_type *type, mw_reader *reader);
+/* Writes the default of a type: nil, empty, the first name, or the number in range that is nearest to zero. */
 void mw_type_write_zero(const mw_type *type, mw_buf *buf);
 
 /* Reads past one value and returns its bytes, failing the reader unless it fits the type.
  * `visitor`, which may be NULL, meets each reference, and each missing one that is required. */
 mw_bytes mw_type_check(const mw_type *type, mw_reader *reader, const mw_ref_visitor *visitor);
+/* Whether the bytes are exactly one value of the type. With a NULL type, they must be empty. */
+bool mw_type_fits(const mw_type *type, mw_bytes bytes);
 
 #endif

@@ -27,7 +27,7 @@ static bool fill_with_defaults(mw_entity *entity) {
 }
 
 mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_bytes key) {
-    size_t size = MW_IN_WHOLE_LINES(sizeof(mw_entity) + table->layout->field_count * sizeof(mw_cell));
+    size_t size = sizeof(mw_entity) + table->layout->field_count * sizeof(mw_cell);
     mw_entity *entity = reserve(world) ? mw_slabs_take(&world->slabs, size) : NULL;
     if (!entity) return NULL;
     memset(entity, 0, size);
@@ -234,7 +234,7 @@ static void commit_one(mw_world *world, const mw_undo *undo, mw_change_fn *notic
     entity->listed = true;
 }
 
-static void note_unsaved(mw_world *world, const mw_undo *undo) {
+static void mark_unsaved(mw_world *world, const mw_undo *undo) {
     mw_entity *entity = undo->entity;
     const mw_type *layout = entity->table->layout;
     const mw_field *field = undo->kind == MW_UNDO_WRITE ? &layout->fields[undo->field] : NULL;
@@ -250,9 +250,8 @@ static void note_unsaved(mw_world *world, const mw_undo *undo) {
 void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
     mw_undo *records = world->journal.items;
     for (size_t i = 0; i < world->journal.count; i++) {
-        if (i + 16 < world->journal.count) mw_bookmark_prefetch((mw_bookmark){records[i + 16].entity});
         if (records[i].kind <= MW_UNDO_DESPAWN) commit_one(world, &records[i], notice, context);
-        if (records[i].kind <= MW_UNDO_ROW) note_unsaved(world, &records[i]);
+        if (records[i].kind <= MW_UNDO_ROW) mark_unsaved(world, &records[i]);
     }
     for (size_t i = 0; i < world->journal.count; i++) {
         mw_undo *undo = &records[i];
@@ -261,4 +260,5 @@ void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
         if (undo->kind == MW_UNDO_SPAWN) undo->entity->unborn = false;
     }
     world->journal.count = 0;
+    world->answering = false;
 }

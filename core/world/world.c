@@ -6,8 +6,6 @@
 
 #include "world/rows.h"
 
-#define STREAM_BYTES MW_IN_WHOLE_LINES(sizeof(mw_stream))
-
 void mw_world_init(mw_world *world) {
     *world = (mw_world){0};
     randombytes_buf(world->hash_key, sizeof world->hash_key);
@@ -37,6 +35,7 @@ mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod) {
     mw_table *table = calloc(1, sizeof *table);
     if (table) *table = (mw_table){.id = id, .mod = mod};
     world->tables[id] = table;
+    if (id > world->last_table) world->last_table = id;
     return table;
 }
 
@@ -62,6 +61,23 @@ mw_entity *mw_world_find_key(const mw_world *world, const mw_table *table, mw_by
     return entity;
 }
 
+static int compare_ids(const void *a, const void *b) {
+    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+size_t mw_table_ids(const mw_table *table, uint64_t *ids) {
+    size_t count = 0;
+    bool sorted = true; /* always so on a server; a client gets rows in any order */
+    for (const mw_entity *entity = table->first; entity; entity = entity->next) {
+        if (!mw_entity_exists(entity)) continue;
+        sorted = sorted && (count == 0 || ids[count - 1] < entity->id);
+        ids[count++] = entity->id;
+    }
+    if (!sorted) qsort(ids, count, sizeof *ids, compare_ids);
+    return count;
+}
+
 uint64_t mw_entity_ref(const mw_entity *entity, uint32_t field) {
     mw_reader reader = mw_reader_of(mw_entity_field(entity, field));
     return mw_read_uint(&reader, UINT64_MAX);
@@ -69,7 +85,7 @@ uint64_t mw_entity_ref(const mw_entity *entity, uint32_t field) {
 
 mw_stream *mw_entity_stream(mw_world *world, mw_entity *entity) {
     if (entity->stream) return entity->stream;
-    entity->stream = mw_slabs_take(&world->slabs, STREAM_BYTES);
+    entity->stream = mw_slabs_take(&world->slabs, sizeof(mw_stream));
     if (entity->stream) *entity->stream = (mw_stream){0};
     return entity->stream;
 }
@@ -142,12 +158,11 @@ void mw_rows_free(mw_world *world, mw_entity *entity) {
     while (entity->first_child) leave_parent(entity->first_child);
     /* On a client, an entity that left the view may be back under the same id. */
     if (mw_map_get(&world->entities, entity->id) == entity) mw_map_remove(&world->entities, entity->id);
-    world->frees[entity->id % MW_FREE_COUNTS]++;
     mw_rows_free_cells(entity, entity->cells, table->layout->field_count);
     mw_entity_bind(entity, 0);
     if (entity->stream) {
         mw_cells_empty(entity->stream->samples, MW_SAMPLE_HISTORY);
-        mw_slabs_give_back(&world->slabs, entity->stream, STREAM_BYTES);
+        mw_slabs_give_back(&world->slabs, entity->stream, sizeof(mw_stream));
     }
     mw_cell_free(&entity->key);
     mw_slabs_give_back(&world->slabs, entity, entity->size);

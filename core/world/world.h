@@ -5,7 +5,6 @@
 
 #include "base/limits.h"
 #include "base/map.h"
-#include "base/prefetch.h"
 #include "base/slabs.h"
 #include "base/vec.h"
 #include "world/stream.h"
@@ -34,58 +33,45 @@ typedef struct {
     mw_map keys;   /* hash of a key to a chain of entities */
     mw_map locals; /* `local_key` to entity */
     uint64_t sent_bytes;
-    bool views_stale; /* for sync/: its `viewer` fields are due for every peer */
+    bool views_stale; /* for replication: its `viewer` fields are due for every peer */
     bool observed;    /* some script has listened for its changes */
 } mw_table;
 
-/* A large world is not in the processor's cache, so the members lie in its lines by who reads them. */
 struct mw_entity {
-    /* A write. */
     uint64_t id;
     mw_table *table;
     mw_cell *cells;                  /* one for each field of the table's layout */
-    uint64_t changed;                /* fields committed since the last reap */
-    uint64_t written;                /* fields that have a write in the journal */
-    mw_stream *stream;               /* once it has a sample */
-    uint32_t place_in_cube;          /* for sync/ */
+    uint64_t changed;                /* a bit for each field that was committed since the last reap */
+    uint64_t written;                /* likewise, for those that have a write in the journal */
+    mw_stream *stream;               /* NULL until it has a sample */
     bool dead;                       /* despawned; still readable until it is reaped */
     bool unborn;                     /* spawned by a transaction that is still open */
     bool fresh;                      /* spawned since the last reap */
     bool listed;                     /* in the world's `changed` */
+    uint32_t place_in_cube;          /* for the grid, like `cube` */
     mw_entity *parent, *first_child; /* on a server only */
 
-    /* Its tick. sync/ keeps these. */
-    struct mw_seen *watchers; /* an array */
+    /* A server's replication keeps these. */
+    struct mw_seen *watchers; /* an array, with a record for each peer that sees it */
     uint32_t watcher_count, watcher_capacity;
-    struct mw_cube *cube;
-    uint64_t moved; /* the grid's round when it last did */
-    mw_point at;    /* while it is in a cube */
+    struct mw_cube *cube;  /* of the grid, or NULL */
+    uint64_t moved;        /* the grid's round in which it last moved */
+    mw_point at;           /* its position, while it is in a cube */
+    uint64_t known_parent; /* its parent's id at the last tick */
 
-    /* Neither. */
-    double sampled_s;      /* on a client */
-    uint64_t known_parent; /* for sync/: its parent's id at the last tick */
-    mw_cell key;           /* a plain value, or empty */
-    mw_entity *previous, *next, *next_keyed, *previous_sibling, *next_sibling;
-    uint64_t local_key; /* stands for this machine's own number for it; 0 if it has none */
-    uint32_t size;      /* of its block */
-    uint32_t bytes;     /* its share of the world's count */
+    /* A client's keeps these. */
+    double sampled_s; /* when the server took its last sample */
+    bool unconfirmed; /* its table is being sent again, and it has not come yet */
+
     mw_urgency unsaved;
-    bool doubted; /* on a client: gone unless the server sends it again */
+    mw_cell key; /* a plain value, or empty */
+    mw_entity *previous, *next, *next_keyed, *previous_sibling, *next_sibling;
+    uint64_t local_key; /* see mw_local_key; 0 if it is not bound */
+    uint32_t size;      /* of its block */
+    uint32_t bytes;     /* its share of the world's `bytes` */
 
-    mw_cell first_cells[]; /* `cells`, until its layout changes. The audience starts a line */
+    mw_cell first_cells[]; /* what `cells` points to, until its layout changes */
 };
-
-_Static_assert(sizeof(void *) != 8 || (offsetof(mw_entity, sampled_s) == 2 * MW_LINE_BYTES &&
-                                       offsetof(mw_entity, first_cells[MW_FIELD_AUDIENCE]) % MW_LINE_BYTES == 0),
-               "the members no longer lie in the cache lines that their comments give");
-
-/* Where an entity was last found, which spares a search. A zeroed one has found nothing yet. */
-typedef struct __attribute__((packed, aligned(4))) {
-    mw_entity *entity;
-    uint32_t frees; /* the world's count for its id; once that differs, `entity` may be freed memory */
-} mw_bookmark;
-
-#define MW_FREE_COUNTS 1024
 
 typedef struct mw_undo mw_undo;
 
@@ -93,17 +79,18 @@ typedef struct {
     bool is_server;
     uint8_t hash_key[16]; /* players may choose keys, so they must not be able to predict collisions */
     mw_table *tables[MW_MAX_TABLES];
+    uint32_t last_table; /* the highest id in use */
     mw_map entities;
-    mw_slabs slabs; /* hold them and their streams; see slabs.h for their alignment */
+    mw_slabs slabs; /* hold the entities and their streams */
     uint64_t last_id;
     size_t bytes[MW_MAX_MODS]; /* what each mod's entities take */
     MW_VEC(mw_undo) journal;
     MW_VEC(mw_entity *) changed; /* committed since the last reap, oldest first */
     mw_ids unsaved[MW_URGENCY_COUNT];
-    uint32_t frees[MW_FREE_COUNTS]; /* how many entities were freed, by their ids modulo that */
-    bool uncoupled;                 /* some entity has left its parent since the last reap */
-    bool regrouped;                 /* some entity with children has a new parent or audience since the last save */
-    bool answering;                 /* what is committed now is for a request, so stream fields are saved at once too */
+    bool positions_reshaped; /* a table with a `position` has a new layout since the last tick */
+    bool uncoupled;          /* some entity has left its parent since the last reap */
+    bool regrouped;          /* some entity with children has a new parent or audience since the last save */
+    bool answering;          /* the next commit is a request's, so its stream fields are saved at once too */
 } mw_world;
 
 void mw_world_init(mw_world *world);
@@ -111,10 +98,10 @@ void mw_world_init(mw_world *world);
 void mw_world_free(mw_world *world);
 /* NULL when the id is taken or out of range, or memory runs out. */
 mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod);
-/* Forgets what changed and frees the dead. No transaction may be open. */
+/* Reaps: forgets what changed, and frees the despawned entities. No transaction may be open. */
 void mw_world_reap(mw_world *world);
 
-/* What a reap does to one that lives. */
+/* What a reap does to an entity that is not dead. */
 static inline void mw_entity_forget_changes(mw_entity *entity) {
     entity->listed = entity->fresh = false;
     entity->changed = 0;
@@ -136,24 +123,18 @@ static inline mw_entity *mw_world_find(const mw_world *world, uint64_t id) {
     return mw_entity_exists(entity) ? entity : NULL;
 }
 
-/* The entity with this id, whether or not it exists, or NULL. On a client, a dead one's id may be another's by now. */
-static inline mw_entity *mw_world_revisit(const mw_world *world, uint64_t id, mw_bookmark *mark) {
-    uint32_t frees = world->frees[id % MW_FREE_COUNTS];
-    if (!mark->entity || mark->frees != frees || mark->entity->dead)
-        *mark = (mw_bookmark){mw_map_get(&world->entities, id), frees};
-    return mark->entity;
+/* Likewise, but NULL too if it is not of the type that the reference asks for. */
+static inline mw_entity *mw_world_find_ref(const mw_world *world, mw_ref ref) {
+    mw_entity *entity = mw_world_find(world, ref.id);
+    return entity && (!ref.table || entity->table->id == ref.table) ? entity : NULL;
 }
 
-/* Asks for the first few fields of an entity whose layout is its first. */
-static inline void mw_entity_prefetch_fields(const mw_entity *entity) {
-    mw_prefetch_past(entity, offsetof(mw_entity, first_cells[MW_FIELD_AUDIENCE]));
-}
+/* Writes the ids of the table's entities in ascending order, and returns how many there are: at most its `count`. */
+size_t mw_table_ids(const mw_table *table, uint64_t *ids);
 
-/* Asks for all that reading the entity, or writing one of those fields, will load. */
-static inline void mw_bookmark_prefetch(mw_bookmark mark) {
-    if (!mark.entity) return;
-    mw_prefetch_past(mark.entity, 0);
-    mw_entity_prefetch_fields(mark.entity);
+/* Whether this side has the field's value. A server lacks the `viewer` fields, and a client the `server` ones. */
+static inline bool mw_world_holds(const mw_world *world, const mw_type *layout, uint32_t field) {
+    return (world->is_server ? ~layout->viewer_mask : layout->reliable_mask | layout->stream_mask) >> field & 1;
 }
 
 mw_entity *mw_world_find_key(const mw_world *world, const mw_table *table, mw_bytes key);
@@ -174,6 +155,16 @@ uint64_t mw_entity_ref(const mw_entity *entity, uint32_t field);
 
 /* The entity's stream, made if need be; NULL means out of memory. */
 mw_stream *mw_entity_stream(mw_world *world, mw_entity *entity);
+/* A local id is the game's own number for an entity. A map has no key 0, so the id's top bit is flipped to make its
+ * key, and INT64_MIN cannot be one. */
+static inline uint64_t mw_local_key(int64_t local_id) {
+    return (uint64_t)local_id ^ 1ULL << 63;
+}
+
+static inline int64_t mw_local_id_of(const mw_entity *entity) {
+    return (int64_t)(entity->local_key ^ 1ULL << 63);
+}
+
 /* Gives the entity a `local_key`, taking it from any other; 0 takes its own away. False means out of memory. */
 bool mw_entity_bind(mw_entity *entity, uint64_t key);
 

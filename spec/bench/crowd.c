@@ -193,7 +193,7 @@ static void read_packet(player *self, const mw_peer *peer, mw_reader reader) {
     bool whole = true;
     while (reader.left) whole = read_item(&reader, batches - have) && whole;
     if (reader.failed) fail("a malformed packet");
-    mw_ack_note(&self->ack, peer->seal.received[MW_CHANNEL_UNRELIABLE], whole);
+    mw_ack_record(&self->ack, peer->seal.received[MW_CHANNEL_UNRELIABLE], whole);
 }
 
 static void on_received(void *self, mw_peer *peer, mw_channel channel, mw_bytes batch) {

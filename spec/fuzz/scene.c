@@ -65,8 +65,8 @@ void scene_open(scene *self, bool with_client) {
     *self = (scene){scene_node(), with_client ? scene_node() : NULL, MW_NS_PER_S};
     scene_call(self->server, "begin_server", MW_NO_BYTES);
     if (with_client) play(self);
-    lua_sethook(self->server->script->vms[MW_TRUSTED]->L, count_line, LUA_MASKLINE, 0);
-    if (with_client) lua_sethook(self->client->script->vms[MW_TRUSTED]->L, count_line, LUA_MASKLINE, 0);
+    lua_sethook(self->server->script.instances[MW_TRUSTED]->vm.L, count_line, LUA_MASKLINE, 0);
+    if (with_client) lua_sethook(self->client->script.instances[MW_TRUSTED]->vm.L, count_line, LUA_MASKLINE, 0);
 }
 
 void scene_close(scene *self) {

@@ -2,7 +2,7 @@
 #ifndef MW_SPEC_FUZZ_SCENE_H
 #define MW_SPEC_FUZZ_SCENE_H
 
-#include "node/node.h"
+#include "api/node.h"
 
 typedef struct {
     mw_node *server, *client;

@@ -2,8 +2,7 @@
 #ifndef MW_SPEC_INJECT_H
 #define MW_SPEC_INJECT_H
 
-#include "node/node.h"
-#include "script/vm.h"
+#include "api/node.h"
 
 static inline void run_injected(lua_State *L, void *path) {
     if (luaL_loadfile(L, path) != LUA_OK) lua_error(L);
@@ -12,7 +11,7 @@ static inline void run_injected(lua_State *L, void *path) {
 
 /* Runs a Lua file in the trusted VM, where it can add entries. After false, `error` says why. */
 static inline bool inject(mw_node *node, const char *path, mw_buf *error) {
-    return mw_vm_run(node->script->vms[MW_TRUSTED], run_injected, (void *)path, error);
+    return !mw_script_run(node->script.instances[MW_TRUSTED], run_injected, (void *)path, error);
 }
 
 #endif

@@ -1,5 +1,6 @@
 #include "base/limits.h"
-#include "node/clock.h"
+#include "base/ticker.h"
+#include "client/clock.h"
 #include "unit.h"
 
 TEST(ticks_do_not_drift_however_late_each_wake_is) {

@@ -117,47 +117,20 @@ function calls.say(game, line)
   game.entries.line(require_text(line, "the line"))
 end
 
--- Entities
+-- Entities. core/api/entities.c reads them itself; it calls the first two of these for a name that it cannot find.
 
----@param self mw.Game
----@param type any
----@return integer id
-local function find_table(self, type) return self.running:declaration("tables", require_text(type, "the type")).id end
+function calls.table_id(game, type) return game.running:declaration("tables", require_text(type, "the type")).id end
 
---- Makes a call that takes an entity's id. A game's function can also read an entity that is just despawning.
----@param fn fun(entity: any, ...): any, string?
----@return function
-local function about_entity(fn)
-  return function(game, id, ...)
-    local readable = id > 0 and (world.entity(id).exists or game.in_function and world.fields(world.entity(id)))
-    if not readable then return nil, ("there is no entity #%d here"):format(id) end
-    return fn(world.entity(id), ...)
-  end
+--- Raises the error that a mod would get, which suggests a similar name.
+function calls.no_such_field(_, entity, field)
+  if entity[field] then text.fail('"%s" is no field', field) end
 end
 
-function calls.entities(game, type) return world.all(find_table(game, type)) end
-
-function calls.find(game, type, wanted)
-  local entity = world.get(find_table(game, type), wanted)
-  return entity, not entity and ('no %s has the key "%s"'):format(type, wanted) or nil
-end
-
-calls.read = about_entity(function(entity, field)
-  if field == "despawn" then error('"despawn" is no field', 0) end
-  if field then return entity[field] end
-  return world.fields(entity)
-end)
-
-calls.bind = about_entity(function(entity, local_id) atomically(sync.bind, entity, local_id) end)
-
-calls.local_id = about_entity(function(entity)
-  local number = sync.local_id(entity)
-  return number, not number and ("%s is not bound"):format(entity) or nil
-end)
-
-function calls.bound(game, type, number)
-  local entity = sync.bound(find_table(game, type), number)
-  return entity, not entity and ("no %s is bound to %d"):format(type, number) or nil
+--- A game's function can also bind an entity that is just despawning, and is then told why that fails.
+function calls.bind(game, id, local_id)
+  local is_here = id > 0 and (world.entity(id).exists or game.in_function and world.fields(world.entity(id)))
+  if not is_here then return nil, ("there is no entity #%d here"):format(id) end
+  atomically(sync.bind, world.entity(id), local_id)
 end
 
 function calls.watch(game, type)

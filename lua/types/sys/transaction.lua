@@ -10,7 +10,7 @@ function transaction.finish(commit) end
 
 --- Runs a function after the outermost commit; never, if the transaction is undone.
 ---@param fn fun()
----@param trigger string? names the listeners that it runs, so that a loop of them can be ended
+---@param trigger string|function|nil identifies the listeners that it runs, so that a loop of them can be ended
 ---@param last boolean? it waits until all the other effects, and what follows from them, are done
 function transaction.defer(fn, trigger, last) end
 

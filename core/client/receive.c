@@ -1,0 +1,188 @@
+#include "client/receive.h"
+
+#include <math.h>
+
+#include "client/requests.h"
+#include "script/listeners.h"
+#include "script/session.h"
+#include "script/typed.h"
+#include "sync/mirror.h"
+
+void mw_client_follow_clock(mw_client *client) {
+    mw_time *time = &client->script->state->time;
+    const mw_peer *peer = mw_hub_server(&client->script->state->hub);
+    time->server_s = mw_follower_read(&client->server_time, time->real_s);
+    if (client->server_time.set && peer && peer->conn)
+        mw_delay_follow(&client->delay, peer->conn->round_trip_ms / 2000.0, time->real_s);
+    mw_time_set(time, fmax(time->tick_s, time->server_s + client->delay.seconds));
+}
+
+static double read_time(mw_client *client, mw_reader *reader) {
+    double sent_s = (double)mw_read_uint(reader, INT64_MAX) / 1e6;
+    mw_follower_report(&client->server_time, sent_s, client->script->state->time.real_s);
+    mw_client_follow_clock(client);
+    return sent_s;
+}
+
+static void read_player(mw_client *client, mw_reader *reader) {
+    uint32_t id = (uint32_t)mw_read_uint(reader, MW_MAX_PLAYERS);
+    mw_presence presence = (mw_presence)mw_read_uint(reader, MW_LEFT);
+    mw_bytes name = mw_read_blob(reader, MW_MAX_NAME_BYTES), why = mw_read_blob(reader, MW_MAX_REASON_BYTES);
+    bool online = presence == MW_PRESENT || presence == MW_JOINED;
+    mw_player *player = reader->failed ? NULL : mw_roster_set(&client->script->state->roster, id, name, online);
+    if (!player) {
+        mw_reader_fail(reader);
+        return;
+    }
+    player->ping_ms = 0;
+    if (presence >= MW_JOINED) mw_script_notify(client->script, online ? "joined" : "left", id, why, MW_NO_BYTES);
+}
+
+static void read_ping(mw_client *client, mw_reader *reader) {
+    mw_player *player = mw_roster_player(&client->script->state->roster, mw_read_uint(reader, MW_MAX_PLAYERS));
+    uint32_t ping_ms = (uint32_t)mw_read_uint(reader, UINT32_MAX);
+    if (player) player->ping_ms = ping_ms;
+}
+
+/* Commits the state that was just applied, and runs its listeners. If it was malformed, it is undone instead. */
+static void finish_state(mw_script *script, bool is_sound) {
+    mw_world *world = &script->state->world;
+    if (!is_sound) mw_journal_undo(world, 0);
+    mw_journal_commit(world, mw_listeners_queue, script);
+    mw_mirror_resolve(world, mw_listeners_queue, script);
+    mw_script_settle(script);
+}
+
+typedef struct {
+    const mw_message *message;
+    mw_bytes fields;
+} event;
+
+static void run_event(lua_State *L, void *context) {
+    const event *work = context;
+    mw_vm_push_entry(L, "message");
+    lua_pushinteger(L, work->message->id);
+    mw_push_typed(L, work->message->fields, work->fields, false);
+    lua_call(L, 2, 0);
+}
+
+/* False if it is malformed. */
+static bool deliver_event(mw_script *script, const mw_message *message, mw_bytes fields) {
+    if (!message || message->kind != MW_EVENT || !mw_type_fits(message->fields, fields)) return false;
+    mw_instance *mod = script->instances[message->mod];
+    if (mod) mw_script_run(mod, run_event, &(event){message, fields}, NULL);
+    return true;
+}
+
+/* The ordered channel; wire/frame.h has the layout. */
+
+static void read_state(mw_client *client, mw_reader *reader) {
+    double time_s = 0;
+    while (reader->left && *reader->next < MW_FRAME_EVENT) {
+        mw_frame frame = mw_read_byte(reader);
+        if (frame == MW_FRAME_TIME) time_s = read_time(client, reader);
+        else if (frame == MW_FRAME_PLAYER) read_player(client, reader);
+        else if (frame == MW_FRAME_PING) read_ping(client, reader);
+        else mw_mirror_apply(&client->script->state->world, frame, reader, time_s);
+    }
+    finish_state(client->script, !reader->failed);
+    mw_script_dispatch(client->script, "applied", 0, MW_NO_BYTES, MW_NO_BYTES);
+    mw_world_reap(&client->script->state->world);
+}
+
+static bool read_message(mw_client *client, mw_peer *peer, mw_reader *reader) {
+    mw_frame frame = mw_read_byte(reader);
+    if (frame == MW_FRAME_EVENT) {
+        const mw_message *message = mw_read_message(client->script, reader);
+        mw_bytes fields = mw_read_blob(reader, MW_MAX_VALUE_BYTES);
+        return !reader->failed && deliver_event(client->script, message, fields);
+    }
+    if (frame == MW_FRAME_REPLY) {
+        mw_bytes fields = mw_read_blob(reader, MW_MAX_VALUE_BYTES);
+        return !reader->failed && mw_deliver_reply(client, fields);
+    }
+    if (frame == MW_FRAME_DENIAL) {
+        mw_bytes reason = mw_read_blob(reader, MW_MAX_REASON_BYTES), text = mw_read_blob(reader, MW_MAX_TEXT_BYTES);
+        return !reader->failed && mw_deliver_denial(client, reason, text);
+    }
+    mw_receive_session_frame(client->script, peer, frame, reader);
+    return true;
+}
+
+static void read_batch(mw_client *client, mw_peer *peer, mw_reader *reader) {
+    read_state(client, reader);
+    while (reader->left && peer->state == MW_PEER_OPEN) {
+        if (!read_message(client, peer, reader)) mw_reader_fail(reader);
+        mw_script_settle(client->script);
+    }
+}
+
+/* The unreliable channel; wire/datagram.h has the layout. */
+
+/* Events come first in a packet but run after its samples, so they are saved up. */
+static void read_item_body(mw_client *client, uint64_t id, unsigned flags, mw_reader *reader, double time_s) {
+    if (id) {
+        mw_mirror_sample(&client->script->state->world, id, flags, reader, time_s, &client->scratch);
+        client->script->state->samples++;
+        unsigned age = flags >> MW_ITEM_AGE_SHIFT & MW_ITEM_SLOT;
+        client->ack_urgent = client->ack_urgent || age == 0 || age >= MW_ACK_BASE_AGE;
+        return;
+    }
+    const mw_message *message = mw_read_message(client->script, reader);
+    if (!message) return;
+    mw_write_uint(&client->events, message->id);
+    mw_write_blob(&client->events, mw_type_check(message->fields, reader, NULL));
+}
+
+/* Skips the item, and returns false, if it depends on one of the last `lacking` batches, which have not arrived. */
+static bool read_item(mw_client *client, mw_reader *reader, uint64_t lacking, double time_s) {
+    uint64_t id = mw_read_uint(reader, INT64_MAX);
+    unsigned flags = mw_read_byte(reader);
+    if (flags & MW_ITEM_LATE) time_s -= (double)mw_read_uint(reader, INT64_MAX) / 1e6;
+    if (!(flags & MW_ITEM_GATED)) {
+        read_item_body(client, id, flags, reader, time_s);
+        return true;
+    }
+    bool satisfied = mw_read_uint(reader, UINT32_MAX) >= lacking;
+    mw_reader body = mw_reader_of(mw_read_blob(reader, SIZE_MAX));
+    if (satisfied) read_item_body(client, id, flags, &body, time_s);
+    if (satisfied && !mw_reader_done(&body)) mw_reader_fail(reader);
+    return satisfied;
+}
+
+static void record_applied(mw_client *client, uint64_t packets, bool whole) {
+    client->ack_urgent = client->ack_urgent || packets - client->ack.packets > 1 || !whole;
+    mw_ack_record(&client->ack, packets, whole);
+}
+
+static void read_packet(mw_client *client, mw_peer *peer, mw_reader *reader) {
+    uint64_t batches = mw_read_uint(reader, UINT64_MAX), have = peer->seal.received[MW_CHANNEL_ORDERED];
+    double time_s = read_time(client, reader);
+    mw_inputs_forget(&peer->inputs, mw_read_uint(reader, UINT64_MAX));
+    if (!reader->left) {
+        record_applied(client, peer->seal.received[MW_CHANNEL_UNRELIABLE], true);
+        return;
+    }
+    if (batches < have) return;
+    client->unacknowledged++;
+    client->quiet_ticks = 0;
+
+    bool whole = true;
+    mw_buf_clear(&client->events);
+    while (reader->left) whole = read_item(client, reader, batches - have, time_s) && whole;
+    finish_state(client->script, !reader->failed);
+    mw_world_reap(&client->script->state->world);
+    record_applied(client, peer->seal.received[MW_CHANNEL_UNRELIABLE], whole);
+    for (mw_reader events = mw_reader_of(mw_buf_bytes(&client->events)); events.left && !reader->failed;) {
+        const mw_message *message = mw_read_message(client->script, &events);
+        if (!deliver_event(client->script, message, mw_read_blob(&events, SIZE_MAX))) mw_reader_fail(reader);
+        mw_script_settle(client->script);
+    }
+}
+
+void mw_client_receive(mw_side *side, mw_peer *peer, mw_channel channel, mw_reader *reader) {
+    mw_client *client = (mw_client *)side;
+    if (channel == MW_CHANNEL_ORDERED) read_batch(client, peer, reader);
+    else if (channel == MW_CHANNEL_UNRELIABLE) read_packet(client, peer, reader);
+    else mw_script_dispatch(client->script, "download", peer->id, mw_read_raw(reader, reader->left), MW_NO_BYTES);
+}

@@ -1,0 +1,12 @@
+/* Searching bytes, which ISO C lacks. */
+#ifndef MW_OS_SEARCH_H
+#define MW_OS_SEARCH_H
+
+#include <string.h>
+
+/* Returns the first place where `wanted` occurs, or NULL. It takes linear time, which a script's budget relies on. */
+static inline const void *mw_find_bytes(const void *data, size_t size, const void *wanted, size_t wanted_size) {
+    return memmem(data, size, wanted, wanted_size);
+}
+
+#endif

@@ -1,0 +1,12 @@
+/* Starts and ends a node's VMs, and gives each its C modules. */
+#ifndef MW_SCRIPT_BOOT_H
+#define MW_SCRIPT_BOOT_H
+
+#include "script/script.h"
+
+/* Starts the trusted VM. Set the script's `state`, `sides` and `embedder` first. False means out of memory, and the
+ * script must be closed even then. */
+bool mw_script_open(mw_script *script);
+void mw_script_close(mw_script *script);
+
+#endif

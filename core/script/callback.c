@@ -1,0 +1,82 @@
+#include "script/callback.h"
+
+#include <string.h>
+
+#include "vm/budget.h"
+#include "vm/heap.h"
+
+static const char costs_key, denial_key;
+
+void mw_push_costs(lua_State *L) {
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &costs_key) != LUA_TNIL) return;
+    lua_pop(L, 1);
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &costs_key);
+}
+
+mw_cost *mw_cost_of(lua_State *L, int label) {
+    mw_push_costs(L);
+    lua_pushvalue(L, label);
+    lua_rawget(L, -2);
+    mw_cost *found = lua_touserdata(L, -1);
+    if (!found) {
+        lua_pushvalue(L, label);
+        found = memset(lua_newuserdatauv(L, sizeof *found, 0), 0, sizeof *found);
+        lua_rawset(L, -4);
+    }
+    lua_pop(L, 2);
+    return found;
+}
+
+void mw_set_denial_metatable(lua_State *L) {
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &denial_key);
+}
+
+int mw_find_denial(lua_State *L, int first) {
+    for (int index = first, top = lua_gettop(L); index <= top; index++) {
+        if (!lua_getmetatable(L, index)) continue;
+        lua_rawgetp(L, LUA_REGISTRYINDEX, &denial_key);
+        bool is_denial = lua_rawequal(L, -1, -2);
+        lua_pop(L, 2);
+        if (is_denial) return index;
+    }
+    return 0;
+}
+
+void mw_begin_or_raise(lua_State *L) {
+    if (!mw_transaction_begin(&mw_script_of(L)->transactions)) mw_raise(L, "callbacks nest too deeply");
+}
+
+mw_error_code mw_callback_run(lua_State *L, int handler, mw_cost *cost, uint64_t budgets, bool as_transaction) {
+    const mw_vm *vm = mw_vm_of(L);
+    mw_transactions *transactions = &mw_script_of(L)->transactions;
+    int outer_depth = transactions->depth;
+    if (as_transaction) mw_begin_or_raise(L);
+    uint64_t started_ns = mw_monotonic_ns(), allocated = vm->allocated_bytes;
+
+    mw_error_code failure = mw_budget_call(L, handler, budgets);
+    mw_transaction_abort_to(transactions, outer_depth + as_transaction); /* any that the callback left open */
+    if (!vm->runtime->budget.depth) mw_heap_collect(L);
+    cost->calls++;
+    cost->time_ns += mw_monotonic_ns() - started_ns;
+    cost->allocated_bytes += vm->allocated_bytes - allocated;
+
+    luaL_checkstack(L, 4, NULL);
+    if (as_transaction && !failure && !mw_find_denial(L, handler + 1)) mw_transaction_commit(transactions);
+    else mw_transaction_abort_to(transactions, outer_depth);
+    if (failure == MW_ERROR_OVERRUN) lua_pushstring(L, vm->runtime->budget.overrun);
+    return failure;
+}
+
+int mw_callback_results(lua_State *L, mw_error_code failure, int below) {
+    luaL_checkstack(L, 2, NULL);
+    lua_pushboolean(L, !failure);
+    if (!failure) {
+        lua_insert(L, below + 1);
+        return lua_gettop(L) - below;
+    }
+    lua_insert(L, -2);
+    lua_pushstring(L, mw_error_name(failure));
+    return 3;
+}

@@ -1,0 +1,15 @@
+/* Read-only views of tables. An entity's field reads as one, because the table is only a copy of what the core stores:
+ * a write into it would otherwise be lost without a word. */
+#ifndef MW_SCRIPT_FROZEN_H
+#define MW_SCRIPT_FROZEN_H
+
+#include <lua.h>
+
+/* Replaces the table on top with a read-only view of it. [-1, +1] */
+void mw_freeze(lua_State *L);
+/* Pushes the table behind the view at `index`, or any other value as it is. [-0, +1] */
+void mw_thaw(lua_State *L, int index);
+/* Prepares a state for mw_freeze. [-0, +0] */
+void mw_frozen_open(lua_State *L);
+
+#endif

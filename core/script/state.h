@@ -1,0 +1,50 @@
+/* The state of a node. It outlives every script, which is why a reload drops no connection and no entity. */
+#ifndef MW_SCRIPT_STATE_H
+#define MW_SCRIPT_STATE_H
+
+#include "base/timing.h"
+#include "peer/roster.h"
+#include "store/db.h"
+#include "world/world.h"
+
+/* Game time can be paused, or run at another speed. It was `game_s` at the tick time `tick_s`, and has run at `speed`
+ * since. */
+typedef struct {
+    double tick_s, game_s, speed;
+} mw_pace;
+
+typedef struct {
+    uint32_t tick_hz; /* set by the trusted VM; nothing ticks while it is 0 */
+    double real_s;    /* since this node's first update, by its host's clock */
+    double tick_s;    /* by the server's ticks, which is the time on the wire */
+    double game_s;    /* what mods see: `tick_s` at the game's pace */
+    mw_pace pace;
+    double server_s;     /* on a client: the tick time of the state that is arriving now */
+    double idle_until_s; /* on a client: its scripts need no tick before this game time, unless one runs meanwhile */
+} mw_time;
+
+typedef struct {
+    mw_catalog catalog;
+    mw_hub hub;
+    mw_roster roster;
+    mw_world world;
+    mw_db db;
+    mw_time time;
+
+    mw_timing timing;
+    uint64_t late_ticks; /* that had not run when the next was due */
+    uint64_t samples;    /* sent in unreliable packets, or on a client applied from them */
+    bool has_notices;    /* the trusted VM has events for the host to poll */
+    bool tapped;         /* the trusted VM is shown all that arrives, for specs */
+} mw_state;
+
+static inline double mw_game_time(const mw_time *time, double tick_s) {
+    return time->pace.game_s + (tick_s - time->pace.tick_s) * time->pace.speed;
+}
+
+static inline void mw_time_set(mw_time *time, double tick_s) {
+    time->tick_s = tick_s;
+    time->game_s = mw_game_time(time, tick_s);
+}
+
+#endif

@@ -1,0 +1,303 @@
+/* `moonwire.sys.world`: finding and making entities, and reading and writing their fields through a handle. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "script/frozen.h"
+#include "script/libraries.h"
+#include "script/typed.h"
+
+/* The id in the handle of a metamethod. */
+static uint64_t self_id(lua_State *L) {
+    return ((const mw_handle *)lua_touserdata(L, 1))->id;
+}
+
+static void require_server(lua_State *L) {
+    if (!mw_state_of(L)->world.is_server) mw_raise(L, "only the server changes entities and settings; send a request");
+    mw_require_transaction(L);
+}
+
+/* The field's name as text, for an error. mw.add may have been given none. */
+static const char *asked_name(lua_State *L) {
+    lua_settop(L, 2);
+    return luaL_tolstring(L, 2, NULL);
+}
+
+static _Noreturn void no_such_field(lua_State *L, const mw_table *table) {
+    const char *name = asked_name(L);
+    const char *hint = mw_push_hint(L, name, table->layout);
+    if (table->is_settings) mw_raise(L, "there is no setting named \"%s\"%s", name, hint);
+    mw_raise(L, "%s has no field named \"%s\"%s", table->layout->name, name, hint);
+}
+
+static int find_field(lua_State *L, const mw_table *table, int index) {
+    if (!table || lua_type(L, index) != LUA_TSTRING) return -1;
+    return mw_type_find(table->layout, mw_check_bytes(L, index));
+}
+
+static void push_field(lua_State *L, const mw_entity *entity, uint32_t field) {
+    const mw_type *layout = entity->table->layout;
+    if (!mw_world_holds(&mw_state_of(L)->world, layout, field)) lua_pushnil(L);
+    else mw_push_typed(L, layout->fields[field].type, mw_entity_field(entity, field), true);
+}
+
+static int entity_despawn(lua_State *L) {
+    mw_world *world = &mw_state_of(L)->world;
+    mw_entity *entity = mw_world_find(world, mw_handle_check(L, 1, MW_TAG_ENTITY));
+    require_server(L);
+    if (!lua_isnoneornil(L, 2)) mw_raise(L, "entity:despawn takes no argument");
+    if (entity && !mw_journal_despawn(world, entity)) mw_raise_no_memory(L);
+    return 0;
+}
+
+/* A despawned entity keeps its fields until its listeners have run; after that they read nil. */
+static int entity_index(lua_State *L) {
+    const mw_entity *entity = mw_map_get(&mw_state_of(L)->world.entities, self_id(L));
+    if (entity && entity->table->layout->hidden) entity = NULL;
+    int field = find_field(L, entity ? entity->table : NULL, 2);
+    const char *name = field < 0 && lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
+    if (field >= 0) push_field(L, entity, (uint32_t)field);
+    else if (strcmp(name, "id") == 0) lua_pushinteger(L, (lua_Integer)self_id(L));
+    else if (strcmp(name, "exists") == 0) lua_pushboolean(L, mw_entity_exists(entity));
+    else if (strcmp(name, "despawn") == 0) lua_pushcfunction(L, entity_despawn);
+    else if (!entity) lua_pushnil(L);
+    else if (strcmp(name, "key") == 0) mw_decode_plain(&(mw_decoder){L, mw_reader_of(mw_cell_bytes(&entity->key))});
+    else no_such_field(L, entity->table);
+    return 1;
+}
+
+static void check_parent(const mw_encoder *encoder, int index, const mw_entity *child) {
+    const mw_handle *handle = mw_handle_test(encoder->L, index);
+    if (!handle) return;
+    const mw_entity *parent = mw_world_find(&encoder->state->world, handle->id);
+    mw_path path = {.up = &(mw_path){.name = child->table->layout->name},
+                    .name = child->table->layout->fields[MW_FIELD_PARENT].name};
+    if (!parent) mw_encode_fail(encoder, &path, "that entity no longer exists");
+    if (mw_journal_may_adopt(parent, child)) return;
+    mw_encode_fail(encoder, &path, "that would make a cycle, or more than %d levels", MW_MAX_FAMILY_DEPTH);
+}
+
+static void require_room(lua_State *L, const mw_table *table) {
+    if (mw_state_of(L)->world.bytes[table->mod] < MW_MAX_ENTITY_BYTES) return;
+    mw_raise(L, "a mod's entities take at most %d MiB; despawn some", (int)(MW_MAX_ENTITY_BYTES / MW_MIB));
+}
+
+/* The value at `index`; or with `addend`, the sum of its field and the stack from there up. */
+static void encode_field(const mw_encoder *encoder, const mw_table *table, uint32_t number, int index,
+                         const mw_entity *addend) {
+    const mw_field *field = &table->layout->fields[number];
+    mw_path path = {.up = &(mw_path){.name = table->layout->name}, .name = field->name};
+    if (table->layout->viewer_mask >> number & 1)
+        mw_encode_fail(encoder, &path, "a viewer field is computed by mw.view");
+    if (addend) mw_encode_sum(encoder, mw_entity_field(addend, number), index, field, &path);
+    else mw_encode_typed(encoder, index, field->type, field->clamp, &path);
+}
+
+static void store_field(const mw_encoder *encoder, mw_entity *entity, uint32_t number, int index) {
+    size_t size = encoder->out->size;
+    if (size > sizeof(mw_cell) && size > sizeof(mw_cell) + mw_entity_field(entity, number).size)
+        require_room(encoder->L, entity->table);
+    if (number == MW_FIELD_PARENT) check_parent(encoder, index, entity);
+    if (!mw_journal_write(&encoder->state->world, entity, number, mw_buf_bytes(encoder->out)))
+        mw_raise_no_memory(encoder->L);
+}
+
+static _Noreturn void refuse_write(lua_State *L, const mw_table *table) {
+    const char *name = asked_name(L);
+    if (!strcmp(name, "id") || !strcmp(name, "key") || !strcmp(name, "exists"))
+        mw_raise(L, "\"%s\" is read-only", name);
+    no_such_field(L, table);
+}
+
+/* (entity, field, value ...) */
+static int write_field(lua_State *L, uint64_t id, bool adds) {
+    require_server(L);
+    mw_encoder encoder = mw_scratch_encoder(L);
+    mw_entity *entity = mw_world_find(&encoder.state->world, id);
+    if (!entity) mw_raise(L, "cannot set \"%s\": the entity no longer exists", asked_name(L));
+    int field = find_field(L, entity->table, 2);
+    if (field < 0) refuse_write(L, entity->table);
+    encode_field(&encoder, entity->table, (uint32_t)field, 3, adds ? entity : NULL);
+    store_field(&encoder, entity, (uint32_t)field, 3);
+    return 0;
+}
+
+static int entity_newindex(lua_State *L) {
+    return write_field(L, self_id(L), false);
+}
+
+static int sys_add(lua_State *L) {
+    return write_field(L, mw_handle_check(L, 1, MW_TAG_ENTITY), true);
+}
+
+static int entity_tostring(lua_State *L) {
+    uint64_t id = self_id(L);
+    const mw_entity *entity = mw_map_get(&mw_state_of(L)->world.entities, id);
+    lua_pushfstring(L, "%s#%I", entity ? entity->table->layout->name : "entity", (lua_Integer)id);
+    return 1;
+}
+
+const luaL_Reg mw_sys_entity_methods[] = {
+    {"__index", entity_index}, {"__newindex", entity_newindex}, {"__tostring", entity_tostring}, {NULL, NULL}};
+
+/* The result lies in the scratch buffer. */
+static mw_bytes encode_key(lua_State *L, int index) {
+    mw_buf *out = mw_scratch_encoder(L).out;
+    int is_integer = 0;
+    lua_Integer number = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &is_integer) : 0;
+    if (is_integer) mw_value_write_int(out, number);
+    else if (lua_type(L, index) == LUA_TSTRING) mw_value_write_string(out, mw_check_bytes(L, index));
+    else mw_raise(L, "a key is a string or an integer, not %s", mw_type_name(L, index));
+    if (out->failed) mw_raise_no_memory(L);
+    return mw_buf_bytes(out);
+}
+
+/* (entity, fields) */
+static int fill_entity(lua_State *L) {
+    mw_entity *entity = lua_touserdata(L, 1);
+    mw_encoder encoder = mw_scratch_encoder(L);
+    mw_encode_check_keys(&encoder, 2, entity->table->layout, &(mw_path){.name = entity->table->layout->name});
+    for (lua_pushnil(L); lua_next(L, 2); lua_pop(L, 1)) {
+        uint32_t field = (uint32_t)find_field(L, entity->table, 3);
+        mw_buf_clear(encoder.out);
+        encode_field(&encoder, entity->table, field, 4, NULL);
+        store_field(&encoder, entity, field, 4);
+    }
+    mw_handle_push(L, MW_TAG_ENTITY, entity->id);
+    return 1;
+}
+
+static int sys_spawn(lua_State *L) {
+    mw_world *world = &mw_state_of(L)->world;
+    mw_table *table = mw_check_table(L, 1);
+    require_server(L);
+    lua_settop(L, 3);
+    if (!lua_istable(L, 2))
+        mw_raise(L, "%s:spawn takes a table of fields, not %s", table->layout->name, mw_type_name(L, 2));
+    if (table->layout->hidden) mw_raise(L, "%s is no longer in the schema", table->layout->name);
+    mw_bytes key = lua_isnil(L, 3) ? (mw_bytes){0} : encode_key(L, 3);
+    if (lua_rawlen(L, 3) > MW_MAX_KEY_BYTES) mw_raise(L, "a key has at most %d bytes", MW_MAX_KEY_BYTES);
+    if (key.size && mw_world_find_key(world, table, key)) {
+        mw_raise(L, "%s already has an entity with the key \"%s\"", table->layout->name, luaL_tolstring(L, 3, NULL));
+    }
+    require_room(L, table);
+    size_t mark = mw_journal_mark(world);
+    mw_entity *entity = mw_journal_spawn(world, table, 0, key);
+    if (!entity) mw_raise_no_memory(L);
+
+    /* A mod may catch the error, and must not be left with half an entity. */
+    lua_pushcfunction(L, fill_entity);
+    lua_pushlightuserdata(L, entity);
+    mw_thaw(L, 2);
+    if (lua_pcall(L, 2, 1, 0) == LUA_OK) return 1;
+    mw_journal_undo(world, mark);
+    return lua_error(L);
+}
+
+static int sys_get(lua_State *L) {
+    const mw_table *table = mw_check_table(L, 1);
+    const mw_entity *entity = mw_world_find_key(&mw_state_of(L)->world, table, encode_key(L, 2));
+    if (mw_entity_exists(entity)) mw_handle_push(L, MW_TAG_ENTITY, entity->id);
+    else lua_pushnil(L);
+    return 1;
+}
+
+static int sys_entity(lua_State *L) {
+    mw_handle_push(L, MW_TAG_ENTITY, (uint64_t)luaL_checkinteger(L, 1));
+    return 1;
+}
+
+static int sys_count(lua_State *L) {
+    const mw_table *table = mw_check_table(L, 1);
+    lua_pushinteger(L, table->layout->hidden ? 0 : (lua_Integer)table->count);
+    return 1;
+}
+
+static int sys_all(lua_State *L) {
+    const mw_table *table = mw_check_table(L, 1);
+    uint64_t *ids = lua_newuserdatauv(L, (table->count + 1) * sizeof *ids, 0);
+    size_t count = mw_table_ids(table, ids);
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        mw_handle_push(L, MW_TAG_ENTITY, ids[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+/* (table, field) */
+static const mw_field *check_field(lua_State *L) {
+    const mw_table *table = mw_check_table(L, 1);
+    int field = mw_type_find(table->layout, mw_check_bytes(L, 2));
+    if (field < 0) no_such_field(L, table);
+    return &table->layout->fields[field];
+}
+
+static int sys_default(lua_State *L) {
+    const mw_field *field = check_field(L);
+    mw_push_typed(L, field->type, mw_cell_bytes(&field->initial), true);
+    return 1;
+}
+
+/* (table, field): the type that the field has in Lua, or nil for any; and whether it can be nil. */
+static int sys_field_type(lua_State *L) {
+    static const char *const names[] = {
+        [MW_BOOL] = "boolean",  [MW_INT] = "number",   [MW_FLOAT] = "number", [MW_VECTOR] = "table",
+        [MW_STRING] = "string", [MW_BYTES] = "string", [MW_ENUM] = "string",  [MW_PLAYER] = "player",
+        [MW_ENTITY] = "entity", [MW_LIST] = "table",   [MW_RECORD] = "table", [MW_VALUE] = NULL};
+    const mw_type *type = check_field(L)->type;
+    lua_pushstring(L, names[type->kind]);
+    lua_pushboolean(L, type->optional || mw_type_is_ref(type) || type->kind == MW_VALUE);
+    return 2;
+}
+
+static int sys_fields(lua_State *L) {
+    const mw_entity *entity = mw_check_entity(L, 1);
+    if (!entity || entity->table->layout->hidden) return 0;
+    const mw_type *layout = entity->table->layout;
+    lua_newtable(L);
+    for (uint32_t i = 0; i < layout->field_count && i < MW_MAX_FIELDS; i++) {
+        if (!mw_field_is_public(&layout->fields[i])) continue;
+        push_field(L, entity, i);
+        lua_setfield(L, -2, layout->fields[i].name);
+    }
+    return 1;
+}
+
+static int sys_is_saved(lua_State *L) {
+    const mw_entity *entity = mw_world_find(&mw_state_of(L)->world, mw_handle_check(L, 1, MW_TAG_ENTITY));
+    lua_pushboolean(L, entity && entity->table->layout->saved);
+    return 1;
+}
+
+static int sys_observe(lua_State *L) {
+    mw_table *table = mw_check_table(L, 1);
+    table->observed = mw_instance_of(L)->observes[table->id] = true;
+    return 0;
+}
+
+static int sys_field_facts(lua_State *L) {
+    const mw_entity *entity = mw_check_entity(L, 1);
+    int field = entity ? mw_type_find(entity->table->layout, mw_check_bytes(L, 2)) : -1;
+    if (field < 0) return 0;
+    const mw_type *layout = entity->table->layout;
+    lua_pushinteger(L, entity->table->id);
+    lua_pushnumber(L, layout->fields[field].stream_hz);
+    lua_pushboolean(L, (int)((layout->reliable_mask | layout->stream_mask) >> field & 1));
+    return 3;
+}
+
+const luaL_Reg mw_sys_world[] = {
+    {"spawn", sys_spawn},
+    {"get", sys_get},
+    {"entity", sys_entity},
+    {"count", sys_count},
+    {"all", sys_all},
+    {"default", sys_default},
+    {"field_type", sys_field_type},
+    {"field_facts", sys_field_facts},
+    {"observe", sys_observe},
+    {"fields", sys_fields},
+    {"add", sys_add},
+    {"is_saved", sys_is_saved},
+    {NULL, NULL},
+};

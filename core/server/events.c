@@ -1,0 +1,61 @@
+#include "server/events.h"
+
+#include "script/handle.h"
+#include "script/messages.h"
+#include "server/libraries.h"
+
+/* Sends, holds or drops one event for one peer, as the gate of its mod says. */
+static void route(mw_script *script, mw_peer *peer, mw_message *message, mw_bytes fields, bool unreliable) {
+    mw_gate gate = peer->gates[message->mod];
+    if (gate == MW_GATE_OPEN) message->bytes += fields.size;
+    if (gate == MW_GATE_SHUT) mw_report_refusal(script, peer, message, mw_bytes_of("inactive"));
+    else if (gate != MW_GATE_OPEN) mw_peer_hold_message(peer, message, fields);
+    else if (!message->current) mw_report_refusal(script, peer, message, mw_bytes_of("stale"));
+    else if (!unreliable) mw_peer_queue_message(peer, message, fields);
+    else if (!mw_peer_queue_unreliable(peer, message, fields))
+        mw_report_refusal(script, peer, message, mw_bytes_of("rate"));
+}
+
+/* An event that was held goes reliably, since the reason for sending it unreliably has passed. */
+bool mw_release_event(void *side, mw_peer *peer, uint32_t id, mw_bytes fields) {
+    mw_script *script = ((mw_server *)side)->script;
+    mw_message *message = mw_catalog_message(&script->state->catalog, id);
+    if (peer->gates[message->mod] < MW_GATE_OPEN) return false;
+    route(script, peer, message, fields, false);
+    return true;
+}
+
+/* The effect's subject is the player, or 0 for everyone. */
+static void perform_send(void *context, const mw_effect *effect) {
+    mw_script *script = context;
+    const mw_roster *roster = &script->state->roster;
+    mw_bytes fields = mw_cell_bytes(&effect->data);
+    const mw_player *player = mw_roster_player(roster, (uint64_t)effect->subject);
+    if (player && player->peer) route(script, player->peer, effect->message, fields, effect->message->unreliable);
+    for (size_t i = 0; !effect->subject && i < roster->online.count; i++) {
+        route(script, roster->online.items[i]->peer, effect->message, fields, effect->message->unreliable);
+    }
+}
+
+/* (message, fields, players) */
+static int sys_send(lua_State *L) {
+    static const mw_effect_kind send = {perform_send};
+    mw_message *message = mw_check_message(L, 1);
+    lua_settop(L, 3);
+    mw_effect effect = {.kind = &send, .message = message};
+    mw_bytes fields = mw_encode_fields(L, message, false, 2);
+    if (lua_isnil(L, 3)) {
+        mw_charge_send(L, 0, fields.size);
+        mw_add_effect(L, effect, fields);
+        return 0;
+    }
+    luaL_checktype(L, 3, LUA_TTABLE);
+    for (lua_Integer i = 1; lua_rawgeti(L, 3, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
+        effect.subject = (int64_t)mw_handle_check(L, -1, MW_TAG_PLAYER);
+        mw_charge_send(L, (uint64_t)effect.subject, fields.size);
+        mw_add_effect(L, effect, fields);
+    }
+    return 0;
+}
+
+const luaL_Reg mw_sys_events[] = {{"send", sys_send}, {NULL, NULL}};

@@ -1,0 +1,240 @@
+/* A request's way through the server, in the order of this file:
+ *
+ *   1. receive   core/link has put the packet together from datagrams, and core/peer has unsealed it
+ *   2. check     is the mod active for this player, is the layout current, is it within its rate, do the fields fit?
+ *   3. handle    the mod's handler runs as a transaction (handlers.c), and then its effects are settled
+ *   4. answer    the reply or the denial is queued, and leaves with the next tick's batch (core/sync/batch.c)
+ *
+ * A hold is a request whose press and release go through the sandbox's Lua. An input takes the same steps, but arrives
+ * unreliably, waits for its rate instead of being refused, and gets no answer. */
+#include "server/requests.h"
+
+#include "script/messages.h"
+#include "script/session.h"
+#include "script/typed.h"
+#include "server/handlers.h"
+
+typedef struct {
+    mw_server *server;
+    mw_peer *peer;
+    mw_message *message;
+    mw_bytes fields;
+    bool is_release; /* of a hold; that passes every check */
+    bool has_bad_reference;
+    const char *refusal; /* the reason of a denial that the checks found, or NULL */
+    bool denied;
+} request;
+
+static const char over_rate[] = "rate";
+
+static const char *check(request *self);
+static void handle(request *self);
+static void deny(request *self, mw_bytes reason, mw_bytes text);
+static void reply(const request *self);
+
+/* 1. Receive */
+
+static void receive_request(mw_server *server, mw_peer *peer, mw_reader *reader) {
+    request self = {server, peer, mw_read_message(server->script, reader)};
+    self.fields = mw_read_blob(reader, MW_MAX_VALUE_BYTES + 1);
+    if (reader->failed || (self.message->kind != MW_REQUEST && self.message->kind != MW_HOLD)) {
+        mw_reader_fail(reader);
+        return;
+    }
+    if (self.message->kind == MW_HOLD && self.fields.size) self.is_release = !self.fields.data[--self.fields.size];
+    if (!self.is_release) self.refusal = check(&self);
+    handle(&self);
+    if (!self.denied) reply(&self);
+}
+
+static void receive_ordered(mw_server *server, mw_peer *peer, mw_reader *reader) {
+    while (reader->left && peer->state == MW_PEER_OPEN) {
+        mw_frame frame = mw_read_byte(reader);
+        if (frame == MW_FRAME_REQUEST) receive_request(server, peer, reader);
+        else mw_receive_session_frame(server->script, peer, frame, reader);
+    }
+}
+
+/* An unreliable packet has the client's acknowledgements, and then every input that the server has not acknowledged,
+ * oldest first. So the last serial that was taken tells which of them are new. */
+static void receive_unreliable(mw_server *server, mw_peer *peer, mw_reader *reader) {
+    mw_script *script = server->script;
+    mw_ack ack;
+    ack.batches = mw_read_uint(reader, UINT64_MAX);
+    ack.packets = mw_read_uint(reader, UINT64_MAX);
+    ack.missed = (uint32_t)mw_read_uint(reader, UINT32_MAX);
+    ack.partial = (uint32_t)mw_read_uint(reader, UINT32_MAX);
+    if (reader->failed || !mw_sync_acknowledge(peer->replica, ack)) mw_reader_fail(reader);
+
+    while (reader->left) {
+        uint64_t serial = mw_read_uint(reader, UINT64_MAX);
+        mw_message *message = mw_read_message(script, reader);
+        mw_bytes fields = mw_read_blob(reader, MW_MAX_UNRELIABLE_FIELDS_BYTES);
+        peer->inputs.news = true; /* a repeat means that the acknowledgement was lost */
+        if (reader->failed || message->kind != MW_INPUT) mw_reader_fail(reader);
+        else if (serial > peer->inputs.serial && !mw_inputs_put(&peer->inputs, serial, message, fields)) {
+            mw_hub_count_refusal(&script->state->hub, peer);
+            mw_script_dispatch(script, "refused", peer->id, mw_bytes_of(message->name), mw_bytes_of(over_rate));
+        }
+    }
+    mw_run_waiting_inputs(server, peer);
+}
+
+void mw_server_receive(mw_side *side, mw_peer *peer, mw_channel channel, mw_reader *reader) {
+    if (!peer->player || channel == MW_CHANNEL_DOWNLOAD) mw_reader_fail(reader);
+    else if (channel == MW_CHANNEL_ORDERED) receive_ordered((mw_server *)side, peer, reader);
+    else receive_unreliable((mw_server *)side, peer, reader);
+}
+
+/* An input that is over its rate waits, so that the last one that a player sent always has its effect. */
+void mw_run_waiting_inputs(mw_server *server, mw_peer *peer) {
+    for (size_t i = 0; i < peer->inputs.waiting.count && peer->player;) {
+        mw_waiting_input input = peer->inputs.waiting.items[i];
+        request self = {server, peer, input.message, mw_cell_bytes(&input.fields)};
+        self.refusal = check(&self);
+        if (self.refusal == over_rate) {
+            i++;
+            continue;
+        }
+        mw_inputs_take(&peer->inputs, i);
+        handle(&self);
+        mw_cell_free(&input.fields);
+    }
+}
+
+/* 2. Check */
+
+/* A required reference must name a player, or an entity of the right type that the sender can see. */
+static void check_reference(void *context, mw_ref ref) {
+    request *self = context;
+    const mw_state *state = self->server->script->state;
+    bool good;
+    if (ref.tag == MW_TAG_PLAYER) {
+        good = mw_roster_player(&state->roster, ref.id) != NULL;
+    } else {
+        const mw_entity *entity = mw_world_find_ref(&state->world, ref);
+        good = entity && !entity->table->is_settings && mw_sync_visible(self->peer->replica, entity);
+    }
+    if (!good && !ref.optional) self->has_bad_reference = true;
+}
+
+/* Returns the reason for refusing it, or NULL. The schema's `by` guard is checked in Lua, around the handler. */
+static const char *check(request *self) {
+    const mw_message *message = self->message;
+    mw_gate gate = self->peer->gates[message->mod];
+    if (gate != MW_GATE_OPEN && gate != MW_GATE_SWAPPING) return "inactive";
+    if (!message->current) return "stale";
+    if (!mw_hub_allows_message(&self->server->script->state->hub, self->peer, message)) return over_rate;
+
+    mw_reader reader = mw_reader_of(self->fields);
+    reader.finite = true;
+    mw_type_check(message->fields, &reader, &(mw_ref_visitor){check_reference, self});
+    return mw_reader_done(&reader) && !self->has_bad_reference ? NULL : "invalid";
+}
+
+/* 3. Handle */
+
+/* An mw_push_arguments_fn. An optional reference to what the sender cannot see reads nil. */
+static void push_arguments(lua_State *L, void *context) {
+    const request *self = context;
+    mw_handle_push(L, MW_TAG_PLAYER, self->peer->player);
+    mw_decoder decoder = {L, mw_reader_of(self->fields), mw_state_of(L), false, mw_sync_visible, self->peer->replica};
+    mw_decode_typed(&decoder, self->message->fields);
+    lua_pushnil(L);
+}
+
+/* A release is matched to its press by the message's name and subject, because a reload changes neither. */
+static void run_release(lua_State *L, const request *self) {
+    uint64_t subject = mw_message_subject(self->message, self->fields);
+    mw_vm_push_entry(L, "release");
+    lua_pushstring(L, self->message->name);
+    mw_handle_push(L, MW_TAG_PLAYER, self->peer->player);
+    if (subject) mw_handle_push(L, MW_TAG_ENTITY, subject);
+    lua_call(L, lua_gettop(L) - 1, 0);
+}
+
+/* Runs in the mod's VM. The sandbox words a denial (lua/moonwire/sandbox), and leaves its reason and text on top. */
+static void run_in_mod(lua_State *L, void *context) {
+    request *self = context;
+    mw_script_of(L)->transactions.effects.cause.actor = self->peer->player;
+    if (self->is_release) {
+        run_release(L, self);
+        return;
+    }
+    if (self->refusal) {
+        mw_vm_push_entry(L, "refuse");
+        lua_pushstring(L, self->refusal);
+        lua_call(L, 1, 2);
+    } else if (self->message->kind == MW_HOLD) {
+        mw_vm_push_entry(L, "press");
+        lua_pushinteger(L, self->message->id);
+        push_arguments(L, self);
+        lua_call(L, 4, 2);
+    } else if (!mw_handler_run(L, self->message, push_arguments, self)) {
+        return;
+    }
+    if (!lua_isnil(L, -2)) deny(self, mw_check_bytes(L, -2), mw_check_bytes(L, -1));
+}
+
+/* Stream fields are normally sent unreliably and saved late. Those that a request changes are sent to its sender ahead
+ * of the answer, and saved before it, so that the answer never arrives before its effect. */
+static void hurry_stream_fields(mw_world *world, void *context) {
+    const mw_peer *sender = context;
+    const mw_entity *last_root = NULL;
+    for (size_t i = 0; i < world->journal.count; i++) {
+        const mw_undo *undo = &world->journal.items[i];
+        if (undo->kind != MW_UNDO_WRITE || undo->entity->table->layout->fields[undo->field].stream_hz == 0) continue;
+        if (mw_family_root(undo->entity) != last_root) mw_sync_resample(sender->replica, undo->entity);
+        last_root = mw_family_root(undo->entity);
+    }
+    world->answering = true;
+}
+
+static void handle(request *self) {
+    mw_script *script = self->server->script;
+    mw_instance *mod = script->instances[self->message->mod];
+    mw_buf_clear(&self->server->reply);
+    if (self->refusal || self->is_release) mw_hub_count_refusal(&script->state->hub, self->peer);
+    script->transactions.before_commit = self->message->kind == MW_INPUT ? NULL : hurry_stream_fields;
+    script->transactions.before_commit_context = self->peer;
+
+    bool ran = mod && !mw_script_run(mod, run_in_mod, self, NULL);
+    if (!ran && !self->denied) deny(self, mw_bytes_of(self->refusal ? self->refusal : "error"), mw_bytes_of(""));
+    self->message->bytes += self->fields.size + self->server->reply.size;
+    mw_script_settle(script); /* so that the handler's events go before its reply */
+    script->transactions.before_commit = NULL;
+}
+
+/* 4. Answer */
+
+static void reply(const request *self) {
+    mw_peer_queue_blob(self->peer, MW_FRAME_REPLY, mw_buf_bytes(&self->server->reply));
+}
+
+typedef struct {
+    const request *input;
+    mw_bytes reason, text;
+} input_denial;
+
+static void report_input_denial(lua_State *L, void *context) {
+    const input_denial *denial = context;
+    mw_vm_push_entry(L, "refused_input");
+    lua_pushinteger(L, denial->input->peer->id);
+    lua_pushstring(L, denial->input->message->name);
+    mw_push_bytes(L, denial->reason);
+    mw_push_bytes(L, denial->text);
+    lua_call(L, 4, 0);
+}
+
+static void deny(request *self, mw_bytes reason, mw_bytes text) {
+    mw_script *script = self->server->script;
+    if (reason.size > MW_MAX_REASON_BYTES) reason.size = MW_MAX_REASON_BYTES;
+    if (text.size > MW_MAX_TEXT_BYTES) text.size = MW_MAX_TEXT_BYTES;
+    self->denied = true;
+    if (self->message->kind == MW_INPUT) {
+        mw_script_run(script->instances[MW_TRUSTED], report_input_denial, &(input_denial){self, reason, text}, NULL);
+        return;
+    }
+    mw_peer_queue_denial(self->peer, reason, text);
+    mw_report_refusal(script, self->peer, self->message, reason);
+}

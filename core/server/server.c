@@ -1,0 +1,67 @@
+#include "server/server.h"
+
+#include <stdlib.h>
+
+#include "script/session.h"
+#include "server/events.h"
+#include "server/libraries.h"
+#include "server/requests.h"
+#include "server/views.h"
+
+/* Requests were handled as they arrived. A tick runs the timers and `tick` listeners, saves, and only then sends each
+ * peer all that has happened since the last. After a stall several ticks are due, and share one save and one send. */
+static void step(mw_side *side, uint32_t ticks) {
+    mw_server *server = (mw_server *)side;
+    mw_script *script = server->script;
+    mw_state *state = script->state;
+    uint32_t hz = state->time.tick_hz;
+    if (!ticks) return;
+
+    for (size_t i = 0; i < state->hub.peers.count; i++) mw_run_waiting_inputs(server, state->hub.peers.items[i]);
+    while (ticks--) {
+        mw_time_set(&state->time, (double)++server->ticks / hz);
+        mw_script_dispatch(script, "tick", (int64_t)server->ticks, MW_NO_BYTES, MW_NO_BYTES);
+        if (server->ticks % hz == 0) mw_roster_share_pings(&state->roster);
+    }
+    mw_save_before_sending(script);
+    mw_sync_tick(&server->sync, server->ticks, hz, server->ticks * 1000000 / hz, state->timing.last_ns);
+    state->samples = server->sync.samples;
+    mw_script_dispatch(script, "sent", 0, MW_NO_BYTES, MW_NO_BYTES);
+}
+
+static void on_caught_up(void *script, mw_peer *peer) {
+    mw_script_notify(script, "caught_up", peer->id, MW_NO_BYTES, MW_NO_BYTES);
+}
+
+static void forget(mw_side *side, mw_peer *peer) {
+    mw_sync_detach(&((mw_server *)side)->sync, peer);
+}
+
+static void destroy(mw_side *side) {
+    mw_server *server = (mw_server *)side;
+    mw_sync_free(&server->sync);
+    mw_buf_free(&server->reply);
+    free(server);
+}
+
+mw_side *mw_server_create(mw_script *script) {
+    static const mw_library libraries[] = {
+        {"moonwire.sys.connection", mw_sys_players, .trusted_only = true},
+        {"moonwire.sys.network", mw_sys_listener, .trusted_only = true},
+        {"moonwire.sys.roster", mw_sys_accounts, .trusted_only = true},
+        {"moonwire.sys.rpc", mw_sys_events},
+        {"moonwire.sys.rpc", mw_sys_handlers},
+        {"moonwire.sys.sync", mw_sys_interest},
+        {NULL},
+    };
+    mw_server *server = malloc(sizeof *server);
+    if (!server) return NULL;
+    *server = (mw_server){
+        .side = {libraries, mw_server_receive, step, mw_release_event, forget, destroy},
+        .script = script,
+        .sync = {.world = &script->state->world,
+                 .hub = &script->state->hub,
+                 .hooks = {mw_compute_view, on_caught_up, script}},
+    };
+    return &server->side;
+}

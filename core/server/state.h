@@ -1,0 +1,20 @@
+/* What a server keeps besides the node's own state. */
+#ifndef MW_SERVER_STATE_H
+#define MW_SERVER_STATE_H
+
+#include "script/script.h"
+#include "sync/sync.h"
+
+typedef struct {
+    mw_side side;
+    mw_script *script;
+    mw_sync sync;
+    uint64_t ticks; /* that have run */
+    mw_buf reply;   /* the encoded fields of the reply to the request that is being handled */
+} mw_server;
+
+static inline mw_server *mw_server_of(lua_State *L) {
+    return (mw_server *)mw_script_of(L)->sides[MW_SERVER];
+}
+
+#endif

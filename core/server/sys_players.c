@@ -1,0 +1,73 @@
+/* A server's part of `moonwire.sys.connection` and `moonwire.sys.roster`: making peers into players, and serving them.
+ */
+#include <errno.h>
+
+#include "server/libraries.h"
+#include "server/state.h"
+
+static int sys_admit(lua_State *L) {
+    mw_peer *peer = mw_check_peer(L, 1);
+    uint32_t id = (uint32_t)mw_check_unsigned(L, 2, UINT32_MAX);
+    mw_bytes name = mw_check_bytes(L, 3);
+    if (peer && !peer->replica) mw_sync_attach(&mw_server_of(L)->sync, peer);
+    mw_roster *roster = &mw_state_of(L)->roster;
+    if (peer && peer->replica && mw_roster_join(roster, id, name, peer)) return 0;
+    lua_pushstring(L, roster->players.count < MW_MAX_PLAYERS ? "memory" : "full");
+    return 1;
+}
+
+static int sys_dismiss(lua_State *L) {
+    mw_roster *roster = &mw_state_of(L)->roster;
+    const mw_peer *peer = mw_check_peer(L, 1);
+    mw_player *player = peer ? mw_roster_player(roster, peer->player) : NULL;
+    if (player) mw_roster_leave(roster, player, mw_check_bytes(L, 2));
+    return 0;
+}
+
+static int sys_download(lua_State *L) {
+    mw_peer *peer = mw_check_peer(L, 1);
+    if (peer) mw_hub_send(&mw_state_of(L)->hub, peer, MW_CHANNEL_DOWNLOAD, mw_check_bytes(L, 2));
+    return 0;
+}
+
+static int sys_subscribe(lua_State *L) {
+    const mw_peer *peer = mw_check_peer(L, 1);
+    const mw_table *table = mw_check_table(L, 2);
+    if (!peer || !peer->replica) return 0;
+    if (lua_toboolean(L, 3)) mw_sync_subscribe(peer->replica, table);
+    else mw_sync_unsubscribe(peer->replica, table);
+    return 0;
+}
+
+static int sys_await_state(lua_State *L) {
+    const mw_peer *peer = mw_check_peer(L, 1);
+    if (peer && peer->replica) peer->replica->catching_up = true;
+    return 0;
+}
+
+static int sys_retract(lua_State *L) {
+    const mw_hub *hub = &mw_state_of(L)->hub;
+    for (size_t i = 0; i < hub->peers.count; i++) mw_peer_retract(hub->peers.items[i]);
+    return 0;
+}
+
+const luaL_Reg mw_sys_players[] = {
+    {"admit", sys_admit},
+    {"dismiss", sys_dismiss},
+    {"download", sys_download},
+    {"subscribe", sys_subscribe},
+    {"await_state", sys_await_state},
+    {"retract", sys_retract},
+    {NULL, NULL},
+};
+
+static int sys_remember(lua_State *L) {
+    uint32_t id = (uint32_t)mw_check_unsigned(L, 1, UINT32_MAX);
+    errno = 0;
+    mw_player *player = mw_roster_set(&mw_state_of(L)->roster, id, mw_check_bytes(L, 2), false);
+    if (!player && errno == ENOMEM) mw_raise_no_memory(L);
+    if (!player) mw_raise(L, "a player's record makes no sense");
+    return 0;
+}
+
+const luaL_Reg mw_sys_accounts[] = {{"remember", sys_remember}, {NULL, NULL}};

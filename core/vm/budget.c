@@ -1,0 +1,104 @@
+#include "vm/budget.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/upkeep.h"
+
+#define HOOK_INSTRUCTIONS 200
+#define STEPS_PER_POLL 20000
+#define MAX_GAP_NS (5 * MW_NS_PER_MS)
+#define MAX_FRAMES 8
+#define MAX_LEVELS 200
+
+static mw_budget *budget_of(lua_State *L) {
+    return &mw_vm_of(L)->runtime->budget;
+}
+
+/* The traceback is built in C, because no message handler can run once the hook raises at every instruction. */
+static void describe_overrun(lua_State *L, mw_budget *budget) {
+    char *out = budget->overrun;
+    size_t used = 0, room = sizeof budget->overrun;
+    unsigned long ms = (unsigned long)(budget->allowed_ns / MW_NS_PER_MS);
+    lua_Debug frame, last = {0};
+    for (int level = 0, frames = 0; level < MAX_LEVELS && frames < MAX_FRAMES && lua_getstack(L, level, &frame);
+         level++) {
+        lua_getinfo(L, "Sl", &frame);
+        if (frame.source[0] != '@' || strncmp(frame.source, "@moonwire/", 10) == 0) continue;
+        if (frame.source == last.source && frame.currentline == last.currentline) continue;
+        last = frame;
+        int size = frames++ ? snprintf(out + used, room - used, "\nfrom %.90s:%d", frame.source + 1, frame.currentline)
+                            : snprintf(out, room, "%.90s:%d: ran over its time budget of %lu ms", frame.source + 1,
+                                       frame.currentline, ms);
+        used += (size_t)size;
+    }
+    if (!used) (void)snprintf(out, room, "ran over its time budget of %lu ms", ms);
+}
+
+static void raise_if_overdue(lua_State *L, mw_budget *budget) {
+    if (!budget->overdue || !budget->depth) return;
+    if (!budget->overrun[0]) describe_overrun(L, budget);
+    mw_raise(L, "%s", budget->overrun);
+}
+
+static void hook(lua_State *L, lua_Debug *event);
+
+/* Setting a hook walks the thread's whole stack. Done at every signal, that would leave a deep one no time to run. */
+static void set_hook(const mw_budget *budget, lua_State *L) {
+    int count = budget->overdue ? 1 : budget->has_watchdog ? 0 : HOOK_INSTRUCTIONS;
+    if (lua_gethookcount(L) != count) lua_sethook(L, hook, count ? LUA_MASKCOUNT : 0, count);
+}
+
+static void hook(lua_State *L, lua_Debug *event) {
+    (void)event;
+    mw_budget *budget = budget_of(L);
+    if (!budget->has_watchdog) mw_budget_poll(budget);
+    raise_if_overdue(L, budget);
+    set_hook(budget, L);
+}
+
+void mw_budget_poll(mw_budget *budget) {
+    if (!budget->depth) return;
+    uint64_t now_ns = mw_charged_ns();
+    if (budget->polled_serial != budget->serial) {
+        budget->polled_serial = budget->serial;
+        budget->polled_ns = now_ns;
+        budget->used_ns = 0;
+    }
+    /* A virtual machine that its host has paused counts the pause as CPU time, but gets no signal during it. */
+    uint64_t gap_ns = now_ns > budget->polled_ns ? now_ns - budget->polled_ns : 0;
+    budget->used_ns += budget->has_watchdog && gap_ns > MAX_GAP_NS ? MAX_GAP_NS : gap_ns;
+    budget->polled_ns = now_ns;
+    if (budget->used_ns >= budget->allowed_ns) budget->overdue = true;
+    lua_State *running = budget->running;
+    if (budget->overdue && running) set_hook(budget, running);
+}
+
+lua_State *mw_budget_switch(mw_budget *budget, lua_State *thread) {
+    lua_State *last = budget->running;
+    budget->running = thread;
+    if (thread && (budget->overdue || !budget->has_watchdog)) set_hook(budget, thread);
+    return last;
+}
+
+void mw_budget_step(lua_State *L, size_t work) {
+    mw_budget *budget = budget_of(L);
+    if (!budget->has_watchdog && (work >= STEPS_PER_POLL || (budget->steps += (uint32_t)work) >= STEPS_PER_POLL)) {
+        budget->steps = 0;
+        mw_budget_poll(budget);
+    }
+    raise_if_overdue(L, budget);
+}
+
+mw_error_code mw_budget_call(lua_State *L, int handler, uint64_t budgets) {
+    mw_budget *budget = budget_of(L);
+    if (!budget->depth) {
+        budget->allowed_ns = budget->callback_ns * budgets;
+        budget->serial = (budget->serial + 1) & 0xFFFFFFF;
+        budget->overrun[0] = '\0';
+    }
+    budget->depth++;
+    mw_error_code failure = mw_pcall(L, lua_gettop(L) - handler - 1, LUA_MULTRET, handler);
+    if (!--budget->depth) budget->overdue = false;
+    return budget->overrun[0] ? MW_ERROR_OVERRUN : failure;
+}

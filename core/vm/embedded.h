@@ -1,0 +1,19 @@
+/* The modules under lua/, compiled into the binary by scripts/embed.lua. */
+#ifndef MW_VM_EMBEDDED_H
+#define MW_VM_EMBEDDED_H
+
+#include <lua.h>
+#include <stddef.h>
+
+typedef struct {
+    const char *name; /* NULL ends the list */
+    const unsigned char *code;
+    size_t size;
+} mw_embedded_module;
+
+extern const mw_embedded_module mw_embedded_modules[];
+
+/* An entry for `package.searchers`. */
+int mw_embedded_search(lua_State *L);
+
+#endif

@@ -1,0 +1,26 @@
+/* Small helpers for Lua's stack. Comments in the core write a stack effect as [-popped, +pushed]. */
+#ifndef MW_VM_STACK_H
+#define MW_VM_STACK_H
+
+#include <lauxlib.h>
+
+#include "wire/bytes.h"
+
+static inline mw_bytes mw_check_bytes(lua_State *L, int index) {
+    size_t size;
+    const char *text = luaL_checklstring(L, index, &size);
+    return (mw_bytes){(const uint8_t *)text, size};
+}
+
+static inline void mw_push_bytes(lua_State *L, mw_bytes bytes) {
+    lua_pushlstring(L, (const char *)bytes.data, bytes.size);
+}
+
+/* Raises unless the argument is an integer from 0 to `max`, so that the caller can narrow it safely. */
+static inline uint64_t mw_check_unsigned(lua_State *L, int index, uint64_t max) {
+    lua_Integer value = luaL_checkinteger(L, index);
+    luaL_argcheck(L, value >= 0 && (uint64_t)value <= max, index, "out of range");
+    return (uint64_t)value;
+}
+
+#endif
