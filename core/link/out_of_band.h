@@ -93,4 +93,10 @@ static inline uint16_t mw_load_big_endian_16(const uint8_t *bytes) {
     return (uint16_t)(bytes[0] << 8 | bytes[1]);
 }
 
+static inline mw_address mw_unpack_address(const mw_packed_address *packed) {
+    mw_address address = {.port = mw_load_big_endian_16(packed->port)};
+    memcpy(address.ip, packed->ip, MW_IP_BYTES);
+    return address;
+}
+
 #endif

@@ -70,17 +70,11 @@ const mw_relay_message *mw_relay_read(mw_relay *relay, const mw_datagram *datagr
     return message;
 }
 
-static mw_address unpack_address(const mw_packed_address *packed) {
-    mw_address address = {.port = mw_load_big_endian_16(packed->port)};
-    memcpy(address.ip, packed->ip, MW_IP_BYTES);
-    return address;
-}
-
 void mw_punch_start(mw_punch *punch, uint64_t call, const mw_relay_message *message, uint64_t now_ns) {
     punch->call = call;
     punch->started_ns = now_ns + 1;
-    punch->candidates[0] = unpack_address(&message->outside);
-    punch->candidates[1] = unpack_address(&message->inside);
+    punch->candidates[0] = mw_unpack_address(&message->outside);
+    punch->candidates[1] = mw_unpack_address(&message->inside);
 }
 
 void mw_punch_send(const mw_punch *punch, mw_oob_kind kind, mw_carrier *carrier, const mw_route *to) {

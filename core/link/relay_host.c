@@ -34,16 +34,34 @@ static size_t count_guests(const room *self) {
     return count;
 }
 
-/* The relay rings each time that a guest repeats its call. */
-static void answer_ring(room *self, const mw_relay_message *ring) {
-    uint64_t token = mw_load_u64(ring->subject);
+/* Returns whether the guest of this call is connected through the relay, and if so takes their current address. */
+static bool follow_guest(room *self, uint64_t token, const mw_relay_message *ring) {
+    for (size_t i = 0; token && i < self->net.slots_used; i++) {
+        mw_slot *slot = &self->net.slots[i];
+        if (slot->route.call != token || !mw_slot_is_used(slot)) continue;
+        mw_address outside = mw_unpack_address(&ring->outside);
+        mw_address_text(&outside, slot->conn.address);
+        return true;
+    }
+    return false;
+}
+
+/* Starts to punch towards a guest. Returns false if there is no room for them. */
+static bool expect_guest(room *self, uint64_t token, const mw_relay_message *ring) {
     mw_punch *call = find_call(self, token);
     if (!call && count_guests(self) < MW_MAX_GUESTS) call = find_call(self, 0);
     if (call) mw_punch_start(call, token, ring, self->net.link.now_ns);
     else mw_transport_ignore(&self->net, MW_IGNORED_CROWDED);
+    return call != NULL;
+}
+
+/* The relay rings each time that a guest repeats its call, which it also does after a change of address. */
+static void answer_ring(room *self, const mw_relay_message *ring) {
+    uint64_t token = mw_load_u64(ring->subject);
+    bool is_welcome = follow_guest(self, token, ring) || expect_guest(self, token, ring);
     mw_relay_message answer = self->relay.request;
     answer.header.kind = MW_OOB_ANSWER;
-    answer.flag = call ? MW_RELAY_YES : MW_RELAY_FULL;
+    answer.flag = is_welcome ? MW_RELAY_YES : MW_RELAY_FULL;
     memcpy(answer.subject, ring->subject, sizeof answer.subject);
     mw_transport_send(&self->net, &self->relay.carrier->server, &answer, sizeof answer);
 }

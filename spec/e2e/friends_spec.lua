@@ -3,6 +3,7 @@ local Terminal = require "spec.support.terminal"
 local homes = require "spec.support.homes"
 local json = require "dkjson"
 local process = require "spec.support.process"
+local uv = require "luv"
 
 local can, why_not = homes.build()
 if not can then
@@ -89,6 +90,40 @@ describe("with a NAT on both sides,", function()
       assert.matches("bytes forwarded: %d%d%d%d", relay.err)
     end)
   end
+
+  for nat, route in pairs { cone = "punched", symmetric = "relayed" } do
+    it(("a %s friend whose router gets a new address plays on"):format(route), function()
+      assert(homes.set_nat(1, nat) and homes.set_nat(2, nat))
+      local ada, invite = host_by_relay()
+      local ben = join("ben", invite)
+      ada:expect("ben joined from 203.0.113.12:%d+ %(" .. route .. "%)")
+      ben:type "/ask"
+      ben:expect "old old"
+      assert(homes.renumber(2, "203.0.113.22"))
+      local changed = uv.hrtime()
+      ben:type "/ask"
+      ben:expect "old old.*old old"
+      assert.is_true(uv.hrtime() - changed < 2e9)
+      assert.same({ 2, 0 }, { scene:ctl("status").handshakes, scene:ctl("status").leaves })
+      assert.same({ "ben" }, scene:ctl("ban", "203.0.113.22").kicked)
+    end)
+  end
+
+  it("`find` reaches a server on this network that has only IPv6", function()
+    assert(homes.run("ada", "ip -4 address flush dev eth"))
+    process.wait_for(
+      "the link-local addresses",
+      function()
+        return not homes.run("ada", "ip address | grep tentative")
+          and not homes.run("amy", "ip address | grep tentative")
+      end
+    )
+    local ada = start("ada", "serve", "--listen", "[::]")
+    ada:expect "listening on"
+    local found = start("amy", "find", "--home", "amy")
+    join("amy", found:expect "(%[fe80::%S+%]:27650)\n")
+    ada:expect "amy joined from %[fe80::"
+  end)
 
   it("somebody in the same home takes the short way, and needs no relay if the host listens there", function()
     local ada, invite = host_by_relay()

@@ -1,5 +1,6 @@
 --- The shipped mods through real ENet, on a link with a 150 ms round trip, jitter, 20% loss, duplicates and reordering.
 local inline = require "spec.support.inline"
+local loss = require "spec.support.loss"
 local test = require "moonwire.test"
 
 local FIELDS = {
@@ -88,6 +89,7 @@ end
 
 --- Returns the seconds until every client equalled the server, how often they resynced, and how often they measured.
 local function play(seed, seconds)
+  local _ <close> = loss.expect(0.2)
   math.randomseed(seed)
   local server = test.server {
     mods = { "inspector", "designator" },

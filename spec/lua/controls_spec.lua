@@ -1,4 +1,5 @@
 local inline = require "spec.support.inline"
+local loss = require "spec.support.loss"
 
 local SCHEMA = [[
   entity Cab { driver: player?, angle: int }
@@ -47,6 +48,7 @@ describe("an input", function()
   end)
 
   it("runs at most once and in order through loss, and the last one always arrives", function()
+    local _ <close> = loss.expect(0.3)
     for seed = 1, 10 do
       local server, ada, cab = open { latency = 0.07, jitter = 0.05, loss = 0.3, duplicates = 0.3, seed = seed }
       for angle = 1, 60 do

@@ -3,7 +3,7 @@ local inline = require "spec.support.inline"
 local limits = require "spec.support.limits"
 
 local KIB, MIB, ctl, eval = limits.KIB, limits.MIB, limits.ctl, limits.eval
-local puppet = limits.simulated_puppet()
+local puppet = require "spec.support.puppet"
 
 local PING, GRIP, STEER = 2, 1, 3 -- messages are numbered in the order of their names
 

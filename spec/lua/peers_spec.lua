@@ -1,4 +1,5 @@
 local inline = require "spec.support.inline"
+local loss = require "spec.support.loss"
 local test = require "moonwire.test"
 
 describe("messages between clients", function()
@@ -36,6 +37,7 @@ describe("messages between clients", function()
   after_each(function() inline.remove(folder) end)
 
   it("arrive in order and exactly once through loss, stamped by the server, and reach nobody else", function()
+    local _ <close> = loss.expect(0.25)
     start { latency = 0.05, jitter = 0.04, loss = 0.25, duplicates = 0.2 }
     local expected = {}
     for n = 1, 100 do

@@ -1,7 +1,7 @@
 --- What was private stays private.
 local inline = require "spec.support.inline"
 local limits = require "spec.support.limits"
-local puppet = limits.simulated_puppet()
+local puppet = require "spec.support.puppet"
 
 local eval = limits.eval
 

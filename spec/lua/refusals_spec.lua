@@ -2,7 +2,7 @@
 local core = require "moonwire.core"
 local inline = require "spec.support.inline"
 local limits = require "spec.support.limits"
-local puppet = limits.simulated_puppet()
+local puppet = require "spec.support.puppet"
 
 local eval = limits.eval
 

@@ -1,6 +1,7 @@
 --- Random changes to a world, and then: does each client have exactly what it may see? The spec works that
 --- out by itself, from the lists and focuses that the mod wrote down.
 local inline = require "spec.support.inline"
+local loss = require "spec.support.loss"
 
 local function schema(generation)
   return ([[
@@ -128,6 +129,7 @@ local function describe_world(side, player, client)
 end
 
 local function play(seed, link)
+  local _ <close> = link.loss and loss.expect(link.loss)
   math.randomseed(seed)
   link.seed = seed
   local server = inline.serve({ schema = schema(0), server = SERVER, client = "" }, link)

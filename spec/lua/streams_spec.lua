@@ -1,4 +1,5 @@
 local inline = require "spec.support.inline"
+local loss = require "spec.support.loss"
 
 describe("a stream field", function()
   local MOVER = {
@@ -54,6 +55,7 @@ describe("a stream field", function()
   end)
 
   it("heals after heavy loss", function()
+    local _ <close> = loss.expect(0.35)
     for seed = 1, 10 do
       local server = inline.serve(MOVER, { latency = 0.05, jitter = 0.03, loss = 0.35, duplicates = 0.2, seed = seed })
       local ada = server:join "Ada"
@@ -65,6 +67,7 @@ describe("a stream field", function()
   end)
 
   it("never goes backwards, though packets are reordered and repeated", function()
+    local _ <close> = loss.expect(0.1)
     local server = inline.serve(MOVER, { latency = 0.08, jitter = 0.07, loss = 0.1, duplicates = 0.3 })
     local dot, furthest = server:join("Ada"):entity("Dot", 1), 0
     server:each_step(function()
@@ -76,6 +79,7 @@ describe("a stream field", function()
   end)
 
   it("is current in a spawn, and in the answer to a request that wrote it", function()
+    local _ <close> = loss.expect(0.3)
     local server = inline.serve(MOVER, { latency = 0.05, loss = 0.3 })
     server:advance(0.2)
     server:command "set m.moving off" -- between two turns of `slow`
@@ -169,6 +173,7 @@ end)
 describe("a family's stream fields", function()
   for what, members in pairs { ["in one packet"] = 6, ["too many for a packet"] = 300 } do
     it("arrive together, " .. what .. ", while members come, go and change parents", function()
+      local _ <close> = loss.expect(0.2)
       local server = inline.serve({
         schema = "entity Car { n: int stream(15), far: float stream(15) }",
         server = ([[local Car, n = mw.entity "Car", 0
@@ -195,6 +200,7 @@ describe("a family's stream fields", function()
   end
 
   it("arrive together when a root that is seen by distance loses its only child", function()
+    local _ <close> = loss.expect(0.2)
     local server = inline.serve({
       schema = "entity Car { at: vec2(0..4096, 1) position stream(30) }\nsetting noise: int = 0",
       server = [[local Car = mw.entity "Car"
@@ -231,6 +237,7 @@ describe("an unreliable event", function()
   }
 
   it("is held until the client is ready, and after that may be lost but is never repeated or late", function()
+    local _ <close> = loss.expect(0.2)
     local server = inline.serve(MOD, { latency = 0.05, jitter = 0.01, loss = 0.2, duplicates = 0.3 })
     local ada = server:join "Ada"
     server:advance(20)

@@ -1,5 +1,6 @@
 --- The tick, and connections, where counters wrap.
 local inline = require "spec.support.inline"
+local loss = require "spec.support.loss"
 
 local COUNTER = {
   schema = [[entity Dot { n: int stream(1000), said: int }
@@ -29,6 +30,7 @@ end
 
 describe("the tick keeps its rate, and a lossy connection goes on,", function()
   it("across 2^32 ms, where ENet's clock wraps", function()
+    local _ <close> = loss.expect(0.1)
     local server = inline.serve(COUNTER, { latency = 0.03, loss = 0.1, start = 2 ^ 32 / 1000 - 10 })
     local ada = server:join "Ada"
     server:advance(60 - server:now())
@@ -40,6 +42,7 @@ describe("the tick keeps its rate, and a lossy connection goes on,", function()
   end)
 
   it("across ENet's sequence numbers, which wrap at 65,536 on each channel #long", function()
+    local _ <close> = loss.expect(0.01)
     local server = inline.serve(COUNTER, { latency = 0.005, loss = 0.01, tick = 1000 })
     local ada = server:join("Ada", { tap = true })
     server:advance(150)
@@ -48,6 +51,7 @@ describe("the tick keeps its rate, and a lossy connection goes on,", function()
   end)
 
   it("when every update comes late and has several ticks to run", function()
+    local _ <close> = loss.expect(0.1)
     local server = inline.serve(COUNTER, { latency = 0.03, loss = 0.1 })
     local ada, started = server:join "Ada", server.world.now_ns - server:now() * 1e9
     math.randomseed(1)

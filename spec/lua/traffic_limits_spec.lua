@@ -3,7 +3,7 @@ local inline = require "spec.support.inline"
 local limits = require "spec.support.limits"
 
 local KIB, MIB, ctl, eval, serve = limits.KIB, limits.MIB, limits.ctl, limits.eval, limits.serve
-local puppet = limits.simulated_puppet()
+local puppet = require "spec.support.puppet"
 
 local TICK_S = 1 / 30
 

@@ -34,7 +34,7 @@ function homes.set_nat(number, kind)
 end
 
 function homes.remove()
-  for _, place in ipairs(PLACES) do
+  for _, place in ipairs { "alone", table.unpack(PLACES) } do
     sh("ip netns delete @" .. place)
   end
 end
@@ -64,6 +64,37 @@ function homes.build()
   end
   if not ok then homes.remove() end
   return ok, output
+end
+
+--- Makes the place "alone": one machine with loopback only, which also has 2001:db8:1::1 and 2001:db8:2::1.
+--- Its IPv6 datagrams leave from the first of those unless the sender chooses, just as IPv4's leave from 127.0.0.1.
+function homes.build_alone()
+  local ok, output = sh [[ip netns add @alone; ip -n @alone link set lo up
+    ip -n @alone address add 2001:db8:1::1/128 dev lo nodad
+    ip -n @alone address add 2001:db8:2::1/128 dev lo nodad
+    ip -n @alone -6 route delete local 2001:db8:2::1 table local
+    ip -n @alone -6 route add local 2001:db8:2::1 dev lo table local src 2001:db8:1::1]]
+  if not ok then homes.remove() end
+  return ok, output
+end
+
+--- Runs a shell command in a place.
+function homes.run(place, command) return sh(("ip netns exec @%s %s"):format(place, command)) end
+
+--- Makes a place drop the datagrams that arrive and match an nftables expression.
+function homes.drop(place, match)
+  return homes.run(
+    place,
+    ("nft 'table inet lossy { chain arriving { type filter hook input priority 0; %s drop; }; }'"):format(match)
+  )
+end
+
+--- Gives a router a new outside address, which makes it forget its mappings.
+function homes.renumber(number, address)
+  return homes.run(
+    "router" .. number,
+    ("sh -c 'ip address flush dev wan; ip address add %s/24 dev wan'"):format(address)
+  )
 end
 
 --- The words that run a program there.

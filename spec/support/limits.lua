@@ -18,13 +18,6 @@ function limits.serve(parts, options)
   return inline.serve(parts, options)
 end
 
---- Puppets whose own datagrams take the simulated network too, which needs the core's symbols to be global.
-function limits.simulated_puppet()
-  local path = package.searchpath("moonwire.core", package.cpath)
-  assert(package.loadlib(path:gsub("core%.so$", "./core.so"), "*")) -- Lua opens each spelling of a path only once
-  return require "spec.support.puppet"
-end
-
 --- An operator's command that raises if it fails.
 function limits.ctl(server, ...)
   local answer = server.node:call("ctl", { ... })
