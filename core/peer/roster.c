@@ -4,7 +4,9 @@
 #include <string.h>
 
 #define PINGS_PER_ROUND 128
-#define PLAYERS_PER_PAUSE 32 /* a round costs everyone a reliable batch, so a crowd gets fewer */
+#define PLAYERS_PER_PAUSE \
+    32 /* sharing pings costs everyone a reliable batch, so a crowd waits longer between rounds \
+        */
 #define MOST_PAUSES 4
 #define PING_SLACK_MS 4 /* a change within this and an eighth is not worth a reliable batch to everyone */
 

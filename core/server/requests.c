@@ -13,6 +13,9 @@
 #include "script/session.h"
 #include "script/typed.h"
 #include "server/handlers.h"
+#include "sync/delivery.h"
+#include "sync/interest.h"
+#include "sync/replica.h"
 
 typedef struct {
     mw_server *server;

@@ -2,6 +2,8 @@
 #include "script/handle.h"
 #include "server/libraries.h"
 #include "server/state.h"
+#include "sync/interest.h"
+#include "sync/replica.h"
 
 /* Takes a player, and returns NULL if they are away. */
 static mw_replica *check_replica(lua_State *L, int index) {

@@ -4,6 +4,7 @@
 
 #include "server/libraries.h"
 #include "server/state.h"
+#include "sync/replica.h"
 
 static int sys_admit(lua_State *L) {
     mw_peer *peer = mw_check_peer(L, 1);

@@ -1,10 +1,13 @@
-/* Writes a peer's ordered batch for a tick. wire/frame.h has the layout. */
+#include "sync/batch.h"
+
 #include <stdlib.h>
 
-#include "sync/flights.h"
-#include "sync/parts.h"
+#include "sync/delivery.h"
+#include "sync/publish.h"
+#include "sync/replica.h"
 
-#define KEPT_BYTES (4 * MW_KIB) /* of a peer's buffer between ticks; the roster at a join is far more */
+#define KEPT_BYTES \
+    (4 * MW_KIB) /* a peer's buffer is freed if it has grown past this, as the roster makes it at a join */
 
 static void start_batch(mw_sync *sync) {
     mw_buf_clear(&sync->batch);
@@ -17,27 +20,28 @@ static void finish_batch(mw_sync *sync, const mw_replica *replica) {
     else mw_hub_send(sync->hub, replica->peer, MW_CHANNEL_ORDERED, mw_buf_bytes(&sync->batch));
 }
 
+/* Sends the batch and starts another, if it has grown too large. */
 static void make_room(mw_sync *sync, const mw_replica *replica) {
     if (sync->batch.size <= MW_DOWN_BATCH_BYTES) return;
     finish_batch(sync, replica);
     start_batch(sync);
 }
 
-static mw_cell *views_of(const mw_seen *seen) {
-    return seen->view_count ? mw_map_get(&seen->replica->views, mw_seen_entity(seen)->id) : NULL;
+static mw_cell *views_of(const mw_watcher *watcher) {
+    return watcher->view_count ? mw_map_get(&watcher->replica->views, mw_watcher_entity(watcher)->id) : NULL;
 }
 
 /* Computes the `viewer` fields, and returns those that differ from what the peer has. */
-static uint64_t compute_views(mw_sync *sync, mw_seen *seen) {
-    const mw_entity *entity = mw_seen_entity(seen);
+static uint64_t compute_views(mw_sync *sync, mw_watcher *watcher) {
+    const mw_entity *entity = mw_watcher_entity(watcher);
     const mw_type *layout = entity->table->layout;
-    mw_cell *cell = views_of(seen);
+    mw_cell *cell = views_of(watcher);
     uint64_t differing = 0;
     for (uint64_t rest = layout->viewer_mask; rest; rest &= rest - 1, cell++) {
         uint32_t field = mw_first_field(rest);
         mw_buf *view = &sync->scratch;
         mw_buf_clear(view);
-        sync->view_ns += sync->hooks.view(sync->hooks.context, entity, field, seen->replica->peer->player, view);
+        sync->view_ns += sync->hooks.view(sync->hooks.context, entity, field, watcher->replica->peer->player, view);
         sync->views++;
         mw_bytes value = view->size ? mw_buf_bytes(view) : mw_cell_bytes(&layout->fields[field].initial);
         if (mw_bytes_equal(value, mw_cell_bytes(cell))) continue;
@@ -45,79 +49,80 @@ static uint64_t compute_views(mw_sync *sync, mw_seen *seen) {
         if (!mw_cell_init(cell, value)) sync->batch.failed = true;
         differing |= 1ULL << field;
     }
-    seen->view_stale = false;
+    watcher->view_stale = false;
     return differing;
 }
 
-static void write_fields(mw_buf *out, const mw_seen *seen, uint64_t mask) {
-    uint64_t viewer_mask = mw_seen_entity(seen)->table->layout->viewer_mask;
+static void write_fields(mw_buf *out, const mw_watcher *watcher, uint64_t mask) {
+    uint64_t viewer_mask = mw_watcher_entity(watcher)->table->layout->viewer_mask;
     for (; mask; mask &= mask - 1) {
         uint32_t field = mw_first_field(mask);
         uint64_t bit = 1ULL << field;
-        if (!(viewer_mask & bit)) mw_write_raw(out, mw_entity_field(mw_seen_entity(seen), field));
-        else mw_write_raw(out, mw_cell_bytes(&views_of(seen)[__builtin_popcountll(viewer_mask & (bit - 1))]));
+        if (!(viewer_mask & bit)) mw_write_raw(out, mw_entity_field(mw_watcher_entity(watcher), field));
+        else mw_write_raw(out, mw_cell_bytes(&views_of(watcher)[__builtin_popcountll(viewer_mask & (bit - 1))]));
     }
 }
 
-static void write_spawn(mw_sync *sync, mw_seen *seen) {
-    const mw_entity *entity = mw_seen_entity(seen);
-    compute_views(sync, seen);
+static void write_spawn(mw_sync *sync, mw_watcher *watcher) {
+    const mw_entity *entity = mw_watcher_entity(watcher);
+    compute_views(sync, watcher);
     mw_write_byte(&sync->batch, MW_FRAME_SPAWN);
     mw_write_uint(&sync->batch, entity->table->id);
     mw_write_uint(&sync->batch, entity->id);
     mw_write_blob(&sync->batch, mw_cell_bytes(&entity->key));
-    write_fields(&sync->batch, seen, entity->table->layout->reliable_mask);
-    mw_seen_dequeue(seen, MW_ARRIVALS);
-    seen->introduced = true;
+    write_fields(&sync->batch, watcher, entity->table->layout->reliable_mask);
+    mw_watcher_dequeue(watcher, MW_ARRIVALS);
+    watcher->introduced = true;
 }
 
-/* It counts as acknowledged at once, because later samples are gated on this batch. */
-static void write_sample(mw_sync *sync, mw_seen *seen) {
-    const mw_stream *stream = mw_seen_entity(seen)->stream;
+/* A sample in the ordered batch counts as arrived at once, because the client skips later ones until it has the batch.
+ */
+static void write_sample(mw_sync *sync, mw_watcher *watcher) {
+    const mw_stream *stream = mw_watcher_entity(watcher)->stream;
     mw_write_byte(&sync->batch, MW_FRAME_SAMPLE);
-    mw_write_uint(&sync->batch, mw_seen_entity(seen)->id);
+    mw_write_uint(&sync->batch, mw_watcher_entity(watcher)->id);
     mw_write_uint(&sync->batch, stream->version % MW_SAMPLE_HISTORY);
     mw_write_raw(&sync->batch, mw_stream_sample(stream, stream->version));
-    seen->carriers = MW_ARRIVED;
-    mw_seen_dequeue(seen, MW_STREAMS);
+    watcher->carriers = MW_ARRIVED;
+    mw_watcher_dequeue(watcher, MW_STREAMS);
 }
 
 /* Introduces the members that the peer lacks, and gives every member's current sample. */
 static void write_family(mw_sync *sync, const mw_replica *replica, const mw_entity *entity) {
     mw_entity *root = mw_family_root(entity);
     for (mw_entity *member = root; member; member = mw_family_next(root, member)) {
-        mw_seen *seen = mw_replica_find(replica, member);
+        mw_watcher *watcher = mw_replica_find(replica, member);
         bool streams = member->table->layout->stream_mask != 0;
         if (streams && member->watchers && !mw_stream_publish(sync, member)) sync->batch.failed = true;
-        if (!seen || sync->batch.failed) continue;
+        if (!watcher || sync->batch.failed) continue;
         make_room(sync, replica);
         size_t before = sync->batch.size;
-        if (!seen->introduced) write_spawn(sync, seen);
-        if (streams) write_sample(sync, seen);
+        if (!watcher->introduced) write_spawn(sync, watcher);
+        if (streams) write_sample(sync, watcher);
         member->table->sent_bytes += sync->batch.size - before;
-        seen->batch = (uint32_t)replica->peer->seal.sent[MW_CHANNEL_ORDERED] + 1;
-        seen->resample = false;
+        watcher->batch = (uint32_t)replica->peer->seal.sent[MW_CHANNEL_ORDERED] + 1;
+        watcher->resample = false;
     }
 }
 
-static void write_change(mw_sync *sync, mw_seen *seen, uint64_t pending) {
-    if (!seen->introduced || seen->resample) write_family(sync, seen->replica, mw_seen_entity(seen));
-    if (seen->view_stale && mw_sync_has_view_time(sync)) pending |= compute_views(sync, seen);
+static void write_change(mw_sync *sync, mw_watcher *watcher, uint64_t pending) {
+    if (!watcher->introduced || watcher->resample) write_family(sync, watcher->replica, mw_watcher_entity(watcher));
+    if (watcher->view_stale && mw_sync_has_view_time(sync)) pending |= compute_views(sync, watcher);
     if (!pending) return;
-    make_room(sync, seen->replica);
+    make_room(sync, watcher->replica);
     size_t before = sync->batch.size;
     mw_write_byte(&sync->batch, MW_FRAME_CHANGE);
-    mw_write_uint(&sync->batch, mw_seen_entity(seen)->id);
+    mw_write_uint(&sync->batch, mw_watcher_entity(watcher)->id);
     mw_write_uint(&sync->batch, pending);
-    write_fields(&sync->batch, seen, pending);
-    mw_seen_entity(seen)->table->sent_bytes += sync->batch.size - before;
+    write_fields(&sync->batch, watcher, pending);
+    mw_watcher_entity(watcher)->table->sent_bytes += sync->batch.size - before;
 }
 
 static bool are_changes_due(const mw_sync *sync, const mw_replica *replica) {
     return replica->queues[MW_CHANGES].count && (replica->has_changes || mw_sync_has_view_time(sync));
 }
 
-/* Changes go out whole, outside any budget, so that a client never holds half a tick. */
+/* All changes are sent, outside any budget, so that a client never holds half of a tick. */
 static void write_changes(mw_sync *sync, mw_replica *replica) {
     for (size_t i = 0; i < replica->resyncs.count; i++) {
         if (!replica->subscribed[replica->resyncs.items[i]]) continue;
@@ -134,10 +139,10 @@ static void write_changes(mw_sync *sync, mw_replica *replica) {
     const mw_queue *queue = &replica->queues[MW_CHANGES];
     replica->has_changes = false;
     for (size_t i = 0; i < queue->count; i++) {
-        mw_seen *seen = queue->items[i].seen;
-        if (seen) write_change(sync, seen, queue->items[i].pending);
+        mw_watcher *watcher = queue->items[i].watcher;
+        if (watcher) write_change(sync, watcher, queue->items[i].pending);
         queue->items[i].pending = 0;
-        if (seen && !seen->view_stale) mw_seen_dequeue(seen, MW_CHANGES);
+        if (watcher && !watcher->view_stale) mw_watcher_dequeue(watcher, MW_CHANGES);
     }
     mw_replica_compact(replica, MW_CHANGES);
 }
@@ -148,14 +153,14 @@ static void write_arrivals(mw_sync *sync, mw_replica *replica) {
     if (budget > sync->arrival_bytes_left) budget = sync->arrival_bytes_left;
     for (size_t i = 0; i < queue->count && spent < budget; i++) {
         size_t before = sync->batch.size;
-        if (queue->items[i].seen) write_family(sync, replica, mw_seen_entity(queue->items[i].seen));
+        if (queue->items[i].watcher) write_family(sync, replica, mw_watcher_entity(queue->items[i].watcher));
         spent += sync->batch.size >= before ? sync->batch.size - before : budget;
     }
     sync->arrival_bytes_left -= spent < sync->arrival_bytes_left ? spent : sync->arrival_bytes_left;
 
     if (mw_replica_compact(replica, MW_ARRIVALS) || replica->wanted.count || !replica->catching_up) return;
     replica->catching_up = false;
-    free(queue->items); /* it held a whole view, and will hold a trickle */
+    free(queue->items); /* it grew to hold a whole view, and from now on holds few */
     replica->queues[MW_ARRIVALS] = (mw_queue){0};
     mw_write_byte(&sync->batch, MW_FRAME_SWEEP);
     sync->hooks.caught_up(sync->hooks.context, replica->peer);
@@ -169,7 +174,7 @@ static void move_frames(mw_buf *from, mw_buf *to) {
 
 /* A client that hears nothing for a second is told the time, so that it notices when the server has fallen behind. */
 static bool is_time_due(const mw_sync *sync, const mw_replica *replica) {
-    return sync->tick.number - replica->flights.last_tick >= sync->tick.hz &&
+    return sync->tick.number - replica->in_flight.last_tick >= sync->tick.hz &&
            sync->tick.number - replica->batch_tick >= sync->tick.hz;
 }
 

@@ -20,12 +20,8 @@ static uint64_t key_of(uint64_t x, uint64_t y, uint64_t z) {
     return (x << AXIS_BITS | y) << AXIS_BITS | z;
 }
 
-uint64_t mw_grid_key(const mw_grid *grid, mw_point at) {
-    return key_of(step_of(grid, at.x), step_of(grid, at.y), step_of(grid, at.z));
-}
-
 static void free_cube(mw_cube *cube) {
-    free(cube->sketches.items);
+    free(cube->positions.items);
     free(cube->occupants.items);
     free(cube->moves.items);
     free(cube);
@@ -37,14 +33,14 @@ static void drop_if_empty(mw_grid *grid, mw_cube *cube) {
     free_cube(cube);
 }
 
-static void draw(mw_sketch *sketch, size_t lane, mw_point at) {
-    sketch->x[lane] = (float)at.x;
-    sketch->y[lane] = (float)at.y;
-    sketch->z[lane] = (float)at.z;
+static void set_lane(mw_positions *positions, size_t lane, mw_point at) {
+    positions->x[lane] = (float)at.x;
+    positions->y[lane] = (float)at.y;
+    positions->z[lane] = (float)at.z;
 }
 
-static void sketch_in(mw_cube *cube, const mw_entity *entity) {
-    draw(&cube->sketches.items[entity->place_in_cube / MW_LANES], entity->place_in_cube % MW_LANES, entity->at);
+static void store_position(mw_cube *cube, const mw_entity *entity) {
+    set_lane(&cube->positions.items[entity->place_in_cube / MW_LANES], entity->place_in_cube % MW_LANES, entity->at);
 }
 
 void mw_grid_remove(mw_grid *grid, mw_entity *entity) {
@@ -53,7 +49,7 @@ void mw_grid_remove(mw_grid *grid, mw_entity *entity) {
     mw_entity *last = cube->occupants.items[--cube->occupants.count];
     last->place_in_cube = entity->place_in_cube;
     cube->occupants.items[last->place_in_cube] = last;
-    sketch_in(cube, last);
+    store_position(cube, last);
     entity->cube = NULL;
     drop_if_empty(grid, cube);
 }
@@ -63,7 +59,7 @@ static bool enter(mw_grid *grid, mw_entity *entity, uint64_t key) {
     if (!cube) cube = calloc(1, sizeof *cube);
     if (!cube) return false;
     cube->key = key;
-    if (!mw_map_put(&grid->cubes, key, cube) || !MW_RESERVE(cube->sketches, cube->occupants.count / MW_LANES + 1) ||
+    if (!mw_map_put(&grid->cubes, key, cube) || !MW_RESERVE(cube->positions, cube->occupants.count / MW_LANES + 1) ||
         !MW_PUSH(cube->occupants, entity)) {
         drop_if_empty(grid, cube);
         return false;
@@ -77,8 +73,8 @@ static bool record_move(mw_cube *cube, mw_entity *entity, mw_point from) {
     size_t place = cube->moves.count;
     if (!MW_RESERVE(cube->moves, place / MW_LANES + 1)) return false;
     mw_moves *moves = &cube->moves.items[cube->moves.count++ / MW_LANES];
-    draw(&moves->from, place % MW_LANES, from);
-    draw(&moves->to, place % MW_LANES, entity->at);
+    set_lane(&moves->from, place % MW_LANES, from);
+    set_lane(&moves->to, place % MW_LANES, entity->at);
     moves->entities[place % MW_LANES] = entity;
     return true;
 }
@@ -97,7 +93,7 @@ bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at) {
     mw_cube *cube = entity->cube;
     entity->at = at;
     entity->moved = grid->round;
-    sketch_in(cube, entity);
+    store_position(cube, entity);
     if (cube->round != grid->round) cube->moves.count = 0;
     cube->round = grid->round;
     return record_move(cube, entity, from);
@@ -113,7 +109,8 @@ void mw_grid_clear(mw_grid *grid) {
     *grid = (mw_grid){.round = grid->round};
 }
 
-/* In floats. What is nearer than `inner`, or further than `outer`, is surely inside or outside. Both are squared. */
+/* A sphere for tests in floats. Despite their rounding, a squared distance below `inner` is surely inside it, and one
+ * above `outer` is surely outside. */
 typedef struct {
     float x, y, z, inner, outer;
 } rough_sphere;
@@ -127,8 +124,8 @@ static rough_sphere roughen(mw_sphere sphere) {
     return (rough_sphere){(float)at.x, (float)at.y, (float)at.z, (float)(inner * inner), (float)(outer * outer)};
 }
 
-static mw_lanes squares_from(const rough_sphere *sphere, const mw_sketch *sketch) {
-    mw_lanes x = sketch->x - sphere->x, y = sketch->y - sphere->y, z = sketch->z - sphere->z;
+static mw_lanes squares_from(const rough_sphere *sphere, const mw_positions *positions) {
+    mw_lanes x = positions->x - sphere->x, y = positions->y - sphere->y, z = positions->z - sphere->z;
     return x * x + y * y + z * z;
 }
 
@@ -140,7 +137,7 @@ typedef struct {
     void *context;
     rough_sphere rough_before, rough_now;
     rough_sphere wide_before, wide_now; /* with their margins */
-    rough_sphere rough_both;            /* around `now`: what is surely inside or outside that is so for both */
+    rough_sphere rough_both;            /* what is surely inside or outside this is so for both `before` and `now` */
 } comparison;
 
 typedef union {
@@ -172,11 +169,11 @@ static void compare_moves(const comparison *work, const mw_cube *cube) {
     }
 }
 
-/* For the occupants of one sketch, from `first` on. */
+/* Tests the group of four occupants from `first` on, of which some are near the sphere's edge. */
 static void compare_near_edge(const comparison *work, const mw_cube *cube, size_t first) {
     const rough_sphere *from = &work->rough_before, *to = &work->rough_now;
-    const mw_sketch *sketch = &cube->sketches.items[first / MW_LANES];
-    mw_lanes were = squares_from(from, sketch), are = squares_from(to, sketch);
+    const mw_positions *positions = &cube->positions.items[first / MW_LANES];
+    mw_lanes were = squares_from(from, positions), are = squares_from(to, positions);
     lane_flags cannot_enter = (were < from->inner) | (are > to->outer);
     lane_flags cannot_leave = (were > work->wide_before.outer) | (are < work->wide_now.inner);
     for (unsigned rest = unset_lanes(cannot_enter & cannot_leave, cube->occupants.count - first); rest;
@@ -193,9 +190,9 @@ static void compare_cube(const comparison *work, const mw_cube *cube) {
     if (cube->round == work->round) compare_moves(work, cube);
     if (!work->shifted) return;
     const rough_sphere both = work->rough_both;
-    const mw_sketch *sketch = cube->sketches.items;
+    const mw_positions *positions = cube->positions.items;
     for (size_t first = 0, count = cube->occupants.count; first < count; first += MW_LANES) {
-        mw_lanes squares = squares_from(&both, sketch++);
+        mw_lanes squares = squares_from(&both, positions++);
         if (!all_set((squares < both.inner) | (squares > both.outer))) compare_near_edge(work, cube, first);
     }
 }

@@ -1,4 +1,8 @@
-/* Entities by position, in cubes of one size that exist only while something is in them. */
+/* A spatial hash: entities by position, in cubes of one size that exist only while something is in them.
+ *
+ * A focus that moves must test every entity near it. Reading each entity would miss the cache, so a cube keeps its own
+ * copy of their positions, as floats in groups of four that are tested at once. Only an entity that those cannot
+ * decide is read, and tested exactly. */
 #ifndef MW_SYNC_GRID_H
 #define MW_SYNC_GRID_H
 
@@ -27,35 +31,33 @@ static inline mw_sphere mw_with_margin(mw_sphere sphere) {
 #define MW_LANES 4
 typedef float mw_lanes __attribute__((vector_size(MW_LANES * sizeof(float))));
 
-/* Roughly where some occupants are. */
+/* The positions of four occupants. */
 typedef struct {
     mw_lanes x, y, z;
-} mw_sketch;
+} mw_positions;
 
-/* Some moves, as roughly. */
+/* Four moves. */
 typedef struct {
-    mw_sketch from, to;
+    mw_positions from, to;
     mw_entity *entities[MW_LANES];
 } mw_moves;
 
 typedef struct mw_cube {
     uint64_t key;
     MW_VEC(mw_entity *) occupants;
-    MW_VEC(mw_sketch) sketches; /* of them, in order, since a focus that moves looks at them all; `count` is unused */
-    uint64_t round;
-    MW_VEC(mw_moves) moves; /* that ended here, in that round; `count` is of single ones */
+    MW_VEC(mw_positions) positions; /* in the same order; `count` is unused */
+    uint64_t round;                 /* the last in which something moved here */
+    MW_VEC(mw_moves) moves;         /* those that ended here in that round; `count` is of moves, not of groups */
 } mw_cube;
 
 /* Zero it, then set `side`. */
 typedef struct {
     mw_map cubes;
     double side;
-    uint64_t round;
-    uint64_t low[3], high[3]; /* no cube lies beyond these steps */
+    uint64_t round;           /* goes up by one in each tick */
+    uint64_t low[3], high[3]; /* the range of the cubes' coordinates on each axis */
 } mw_grid;
 
-/* Names the cube that holds a point. Cubes with near keys are near each other. */
-uint64_t mw_grid_key(const mw_grid *grid, mw_point at);
 /* Adds or moves an entity. False means out of memory. */
 bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at);
 void mw_grid_remove(mw_grid *grid, mw_entity *entity);

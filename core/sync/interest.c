@@ -1,21 +1,19 @@
-/* Who sees what. A family's root decides: by its list of players if it has one, else by distance if it
- * has a `position` and the player a focus, and else everyone does. A list on any other member narrows that further,
- * for the member and its descendants. */
-#include <math.h>
-#include <stdlib.h>
+#include "sync/interest.h"
 
-#include "sync/parts.h"
+#include <math.h>
+
 #include "sync/prefetch.h"
+#include "sync/replica.h"
 
 #define MIN_CUBE_SIDE 1e-3
 #define MAX_RADIUS 1e150 /* its square is still finite */
 
-/* What decides about a family, read once for all replicas. */
+/* What decides who sees a family. It is read once for all replicas. */
 typedef struct {
     const mw_entity *root;
-    bool placed;
+    bool placed; /* it is seen by distance, from `at` */
     mw_point at;
-} reach;
+} visibility;
 
 static bool read_position(const mw_entity *entity, mw_point *at) {
     const mw_type *layout = entity->table->layout;
@@ -34,12 +32,12 @@ bool mw_sync_locate(const mw_entity *entity, mw_point *at) {
     return entity != NULL;
 }
 
-static void read_reach(const mw_entity *entity, reach *family) {
+static void read_visibility(const mw_entity *entity, visibility *family) {
     family->root = mw_family_root(entity);
     family->placed = !mw_entity_has_audience(family->root) && read_position(family->root, &family->at);
 }
 
-/* Whether the entity's own list, if it has one, has the player. */
+/* False if the entity has a list of players that leaves this one out. */
 static bool is_shown(const mw_entity *entity, const mw_replica *replica) {
     mw_reader list = mw_reader_of(mw_entity_field(entity, MW_FIELD_AUDIENCE));
     if (!mw_read_byte(&list)) return true;
@@ -55,21 +53,21 @@ static bool is_shown_below_root(const mw_entity *entity, const mw_replica *repli
 }
 
 /* Whether a player who sees the family goes on seeing it. */
-static bool keeps(const reach *family, const mw_replica *replica) {
+static bool keeps(const visibility *family, const mw_replica *replica) {
     if (!family->placed) return is_shown(family->root, replica);
     return !replica->focus.id || mw_within(family->at, mw_with_margin(replica->focus.sphere));
 }
 
-/* In the margin of a focus, that depends on whether they see it already. */
-static bool reaches(const reach *family, const mw_replica *replica) {
+/* Whether the player should see the family. In the margin of their focus, they do only if they did already. */
+static bool reaches(const visibility *family, const mw_replica *replica) {
     if (!keeps(family, replica)) return false;
     if (!family->placed || !replica->focus.id || mw_within(family->at, replica->focus.sphere)) return true;
     return mw_replica_find(replica, family->root) != NULL;
 }
 
 bool mw_sync_visible(const mw_replica *replica, const mw_entity *entity) {
-    reach family;
-    read_reach(entity, &family);
+    visibility family;
+    read_visibility(entity, &family);
     return reaches(&family, replica) && is_shown_below_root(entity, replica);
 }
 
@@ -77,16 +75,16 @@ void mw_sync_focus(mw_replica *replica, const mw_entity *entity, double radius, 
     mw_focus focus = {.id = entity ? entity->id : 0,
                       .mod = mod,
                       .sphere.radius = fmin(radius, MAX_RADIUS),
-                      .looked = replica->focus.looked};
+                      .previous = replica->focus.previous};
     if (!mw_sync_locate(entity, &focus.sphere.centre)) focus.id = 0;
-    replica->unsure = replica->unsure || !replica->focus.id != !focus.id;
+    replica->needs_rescan = replica->needs_rescan || !replica->focus.id != !focus.id;
     replica->focus = focus;
 }
 
 static void set_seen(mw_replica *replica, mw_entity *entity, bool visible, mw_queue_kind queue) {
-    mw_seen *seen = visible ? NULL : mw_replica_find(replica, entity);
+    mw_watcher *watcher = visible ? NULL : mw_replica_find(replica, entity);
     if (visible) mw_replica_watch(replica, entity, queue);
-    else if (seen) mw_seen_hide(seen);
+    else if (watcher) mw_watcher_hide(watcher);
 }
 
 static void set_family_seen(mw_replica *replica, mw_entity *top, bool visible, mw_queue_kind queue) {
@@ -99,7 +97,7 @@ static mw_replica *replica_at(const mw_sync *sync, size_t index) {
 }
 
 /* While there is a grid, each root is either in it or among the `unplaced`. */
-static void place(mw_sync *sync, mw_entity *entity, const reach *family) {
+static void place(mw_sync *sync, mw_entity *entity, const visibility *family) {
     if (sync->grid.side == 0) return;
     bool is_root = !entity->dead && family->root == entity, placed = is_root && family->placed;
     if (!entity->cube) mw_map_remove(&sync->unplaced, entity->id);
@@ -112,7 +110,7 @@ static void place(mw_sync *sync, mw_entity *entity, const reach *family) {
     }
 }
 
-/* The grid's cubes are about as wide as the average player sees. */
+/* Starts the grid's next round. It is rebuilt if its cubes are no longer about as wide as the average focus. */
 static void size_grid(mw_sync *sync, double radius_sum, size_t focused) {
     mw_grid *grid = &sync->grid;
     double side = focused ? fmax(radius_sum / (double)focused, MIN_CUBE_SIDE) : 0;
@@ -124,14 +122,14 @@ static void size_grid(mw_sync *sync, double radius_sum, size_t focused) {
     for (uint32_t id = 1; focused && id < MW_MAX_TABLES; id++) {
         const mw_table *table = mw_world_table(sync->world, id);
         for (mw_entity *entity = table ? table->first : NULL; entity; entity = entity->next) {
-            reach family;
-            read_reach(entity, &family);
+            visibility family;
+            read_visibility(entity, &family);
             place(sync, entity, &family);
         }
     }
-    /* All count as having just come in. Who no longer reaches one is found by looking afresh. */
+    /* The new grid knows nothing of who moved where, so each focus must scan all that is around it. */
     for (size_t i = 0; i < sync->hub->peers.count; i++) {
-        if (replica_at(sync, i) && replica_at(sync, i)->focus.id) replica_at(sync, i)->unsure = true;
+        if (replica_at(sync, i) && replica_at(sync, i)->focus.id) replica_at(sync, i)->needs_rescan = true;
     }
 }
 
@@ -163,14 +161,14 @@ static bool has_moved(const mw_sync *sync, const mw_entity *entity) {
     return sync->grid.side > 0 && !entity->parent && entity->changed & entity->table->layout->position_mask;
 }
 
-/* Those whom it has come near have found it through the grid. */
+/* Entering a focus is found through the grid. Leaving one is found here, from the entity's own watchers. */
 void mw_interest_leave(const mw_sync *sync, mw_entity *root) {
     if (!has_moved(sync, root)) return;
-    reach family = {.root = root, .placed = true, .at = root->at};
-    if (!root->cube) read_reach(root, &family);
+    visibility family = {.root = root, .placed = true, .at = root->at};
+    if (!root->cube) read_visibility(root, &family);
     for (mw_entity *member = root; member; member = mw_family_next(root, member)) {
         for (uint32_t i = member->watcher_count; i-- > 0;) {
-            if (!keeps(&family, member->watchers[i].replica)) mw_seen_hide(&member->watchers[i]);
+            if (!keeps(&family, member->watchers[i].replica)) mw_watcher_hide(&member->watchers[i]);
         }
     }
 }
@@ -180,22 +178,22 @@ bool mw_interest_follow(mw_sync *sync, mw_entity *entity) {
     bool regrouped = entity->fresh || adopted || entity->changed >> MW_FIELD_AUDIENCE & 1;
     if (!entity->dead && !regrouped && !has_moved(sync, entity)) return false;
 
-    reach family;
-    read_reach(entity, &family);
+    visibility family;
+    read_visibility(entity, &family);
     place(sync, entity, &family);
     if (entity->dead) {
-        while (entity->watcher_count) mw_seen_hide(&entity->watchers[entity->watcher_count - 1]);
+        while (entity->watcher_count) mw_watcher_hide(&entity->watchers[entity->watcher_count - 1]);
     } else if (regrouped) {
         for (size_t i = 0; i < sync->hub->peers.count; i++) {
             mw_replica *replica = replica_at(sync, i);
             if (replica) set_family_seen(replica, entity, reaches(&family, replica), MW_CHANGES);
         }
     }
-    /* One that has lost a child in this tick may not send a sample before its watchers hear of that. */
+    /* An entity that may have lost a child in this tick must not send a sample before its watchers hear of that. */
     return !entity->dead && !regrouped && !entity->first_child && !sync->world->uncoupled;
 }
 
-static void follow_kin(const mw_sync *sync, mw_entity *entity) {
+static void follow_parent_change(const mw_sync *sync, mw_entity *entity) {
     if (!entity->dead && !entity->fresh && !(entity->changed >> MW_FIELD_PARENT & 1)) return;
     uint64_t parent_id = entity->parent && !entity->dead ? entity->parent->id : 0;
     if (parent_id == entity->known_parent) return;
@@ -204,13 +202,14 @@ static void follow_kin(const mw_sync *sync, mw_entity *entity) {
     entity->known_parent = parent_id;
 }
 
+/* An mw_grid_fn. */
 static void cross_edge(void *replica, mw_entity *root, bool inside) {
     set_family_seen(replica, root, inside, MW_ARRIVALS);
 }
 
-static bool is_visible(const mw_seen *seen, const void *unused) {
+static bool is_visible(const mw_watcher *watcher, const void *unused) {
     (void)unused;
-    return mw_sync_visible(seen->replica, mw_seen_entity(seen));
+    return mw_sync_visible(watcher->replica, mw_watcher_entity(watcher));
 }
 
 static void spend_rows(mw_sync *sync, size_t rows) {
@@ -224,7 +223,7 @@ static void watch_table(mw_sync *sync, mw_replica *replica, const mw_table *tabl
     spend_rows(sync, table->count);
 }
 
-/* For a replica with a focus, this costs its view and not the world. */
+/* For a replica with a focus, the cost of this depends on what it sees and not on the size of the world. */
 static void watch_all(mw_sync *sync, mw_replica *replica) {
     for (uint32_t id = 1; !replica->focus.id && id < MW_MAX_TABLES; id++) {
         if (replica->subscribed[id]) watch_table(sync, replica, sync->world->tables[id]);
@@ -235,7 +234,7 @@ static void watch_all(mw_sync *sync, mw_replica *replica) {
         if (mw_sync_visible(replica, root)) set_family_seen(replica, root, true, MW_ARRIVALS);
     }
     mw_grid_compare(&sync->grid, NULL, replica->focus.sphere, cross_edge, replica);
-    spend_rows(sync, sync->unplaced.count + replica->seen.count);
+    spend_rows(sync, sync->unplaced.count + replica->watchers.count);
 }
 
 static void subscribe_wanted(mw_sync *sync, mw_replica *replica) {
@@ -248,7 +247,7 @@ static void subscribe_wanted(mw_sync *sync, mw_replica *replica) {
         replica->subscribed[id] = true;
         rows += sync->world->tables[id]->count;
     }
-    if (replica->focus.id && rows > sync->unplaced.count + replica->seen.count) watch_all(sync, replica);
+    if (replica->focus.id && rows > sync->unplaced.count + replica->watchers.count) watch_all(sync, replica);
     else {
         for (size_t i = 0; i < replica->wanted.count; i++)
             watch_table(sync, replica, sync->world->tables[replica->wanted.items[i]]);
@@ -256,24 +255,24 @@ static void subscribe_wanted(mw_sync *sync, mw_replica *replica) {
     replica->wanted.count = 0;
 }
 
-static void look_around(mw_sync *sync, mw_replica *replica) {
+static void update_view(mw_sync *sync, mw_replica *replica) {
     mw_focus *focus = &replica->focus;
-    if (replica->unsure) {
+    if (replica->needs_rescan) {
         mw_replica_prune(replica, is_visible, NULL, true);
         watch_all(sync, replica);
     } else if (focus->id) {
-        mw_grid_compare(&sync->grid, &focus->looked, focus->sphere, cross_edge, replica);
+        mw_grid_compare(&sync->grid, &focus->previous, focus->sphere, cross_edge, replica);
     }
-    replica->unsure = false;
-    focus->looked = focus->sphere;
+    replica->needs_rescan = false;
+    focus->previous = focus->sphere;
 }
 
-static void let_all_look(mw_sync *sync) {
+static void update_views(mw_sync *sync) {
     bool wanting = false;
     for (size_t i = 0; i < sync->replicas.count; i++) {
         mw_replica *replica = sync->replicas.items[i];
         mw_prefetch_replica(sync, i);
-        look_around(sync, replica);
+        update_view(sync, replica);
         wanting = wanting || replica->wanted.count;
     }
     for (size_t i = 0; wanting && sync->rows_left && i < sync->hub->peers.count; i++) {
@@ -283,6 +282,6 @@ static void let_all_look(mw_sync *sync) {
 
 void mw_interest_finish(mw_sync *sync) {
     const mw_world *world = sync->world;
-    let_all_look(sync);
-    for (size_t i = 0; i < world->changed.count; i++) follow_kin(sync, world->changed.items[i]);
+    update_views(sync);
+    for (size_t i = 0; i < world->changed.count; i++) follow_parent_change(sync, world->changed.items[i]);
 }

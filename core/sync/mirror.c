@@ -7,7 +7,7 @@ static bool apply_fields(mw_world *world, mw_entity *entity, uint64_t mask, mw_r
         mw_bytes value = mw_type_check(layout->fields[field].type, reader, NULL);
         if (reader->failed || !mw_journal_write(world, entity, field, value)) return false;
     }
-    return world->bytes[entity->table->mod] < 2 * MW_MAX_ENTITY_BYTES; /* no sound server holds half as much */
+    return world->bytes[entity->table->mod] < 2 * MW_MAX_ENTITY_BYTES; /* twice what a server allows */
 }
 
 static bool is_key(mw_bytes key) {
@@ -46,7 +46,7 @@ static bool apply_despawn(mw_world *world, mw_reader *reader) {
     return !entity || mw_journal_despawn(world, entity);
 }
 
-/* The tables of a mod that is unloaded are emptied for all, also for those who never came to load it. */
+/* An unknown table is no error: a server empties an unloaded mod's tables for all, even those who never loaded it. */
 static bool apply_resync(const mw_world *world, mw_reader *reader) {
     const mw_table *table = mw_world_table(world, mw_read_uint(reader, MW_MAX_TABLES));
     for (mw_entity *entity = table ? table->first : NULL; entity; entity = entity->next) entity->unconfirmed = true;
@@ -63,7 +63,7 @@ static bool apply_sweep(mw_world *world) {
     return true;
 }
 
-/* A client links no families, so this follows the `parent` fields, as far as a sound server can have them go. */
+/* A client keeps no links between family members, so this follows the `parent` fields, up to the limit on depth. */
 static mw_entity *find_root(const mw_world *world, const mw_entity *entity) {
     for (int depth = 1; depth < MW_MAX_FAMILY_DEPTH; depth++) {
         const mw_entity *parent = mw_world_find(world, mw_entity_ref(entity, MW_FIELD_PARENT));

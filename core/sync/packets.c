@@ -1,12 +1,7 @@
-/* Writes a peer's unreliable packets for a tick. wire/datagram.h has the layout.
- *
- * The usual sample is copied into the next packet of each watcher as it is taken, while all that it needs is
- * in the processor's cache. Any other, and one that was lost, joins the back of the peer's queue. So when the
- * budget is short every family gets the same share, and none starves. */
-#include <string.h>
+#include "sync/packets.h"
 
-#include "sync/flights.h"
-#include "sync/parts.h"
+#include "sync/delivery.h"
+#include "sync/replica.h"
 
 typedef struct {
     mw_sync *sync;
@@ -26,7 +21,7 @@ static void finish_packet(sender *self) {
     if (packet->failed) mw_replica_fail(self->replica);
     else mw_hub_send(sync->hub, self->peer, MW_CHANNEL_UNRELIABLE, mw_buf_bytes(packet));
 
-    mw_flights_add(self->replica, sync->tick.number);
+    mw_in_flight_add(self->replica, sync->tick.number);
     sync->stream_bytes_left -= packet->size < sync->stream_bytes_left ? packet->size : sync->stream_bytes_left;
     self->peer->inputs.news = false;
     self->packets_left--;
@@ -50,7 +45,7 @@ static bool may_lack(const mw_replica *replica, uint32_t batch) {
     return (int32_t)(batch - (uint32_t)replica->ack.batches) > 0;
 }
 
-/* Appends an item to `sync->items`, with a gate if it needs one. */
+/* Appends an item to `sync->items`. If the client may lack the batch that it depends on, the item names that batch. */
 static void write_item(const sender *self, mw_bytes item, uint32_t batch) {
     mw_buf *out = &self->sync->items;
     if (!may_lack(self->replica, batch)) {
@@ -66,7 +61,8 @@ static void write_item(const sender *self, mw_bytes item, uint32_t batch) {
     mw_write_blob(out, mw_read_raw(&reader, reader.left));
 }
 
-/* Appends it to `sync->encoded`, and leaves MW_SHORT_BYTES that can be read at its start. */
+/* Encodes the entity's latest sample as an item, whole or as a delta from `age` samples back, and appends it to
+ * `sync->encoded`. At least MW_SHORT_BYTES can be read from its start. */
 static mw_span encode_item(mw_sync *sync, const mw_entity *entity, uint32_t age) {
     const mw_stream *stream = entity->stream;
     mw_buf *out = &sync->encoded;
@@ -83,13 +79,13 @@ static mw_span encode_item(mw_sync *sync, const mw_entity *entity, uint32_t age)
     return (mw_span){(uint32_t)start, (uint32_t)(out->size - start)};
 }
 
-/* The latest sample, as a delta from the peer's base. Peers that have the same base share its encoding.
- * It has no data if memory ran out. */
-static mw_bytes item_for(const sender *self, const mw_seen *seen) {
+/* Returns the latest sample as a delta from the peer's baseline, or no data if memory ran out. Peers that have the same
+ * baseline share one encoding. */
+static mw_bytes item_for(const sender *self, const mw_watcher *watcher) {
     mw_sync *sync = self->sync;
-    const mw_entity *entity = mw_seen_entity(seen);
+    const mw_entity *entity = mw_watcher_entity(watcher);
     mw_stream *stream = entity->stream;
-    uint32_t age = mw_base_age(&self->replica->flights, seen->carriers);
+    uint32_t age = mw_baseline_age(&self->replica->in_flight, watcher->carriers);
     if (stream->items_tick != sync->tick.number) memset(stream->items, 0, sizeof stream->items);
     stream->items_tick = sync->tick.number;
     if (!stream->items[age].size) stream->items[age] = encode_item(sync, entity, age);
@@ -101,13 +97,13 @@ static mw_bytes item_for(const sender *self, const mw_seen *seen) {
 
 /* A new sample on its way to its watchers. */
 typedef struct {
-    uint8_t items[MW_SAMPLE_HISTORY][MW_SHORT_BYTES]; /* for each age of the base, once a watcher needs it */
+    uint8_t items[MW_SAMPLE_HISTORY][MW_SHORT_BYTES]; /* for each age of baseline, once a watcher needs it */
     uint32_t sizes[MW_SAMPLE_HISTORY];
-    mw_note note;
+    mw_sent_sample sent;
     size_t bytes; /* copied so far */
 } offer;
 
-/* Sizes for which no packet has room. */
+/* Stand-ins for a size. No packet has room for them, so they end copy_to_watchers like any item that does not fit. */
 enum { NOT_SHORT = MW_ITEM_BYTES + 1, NOT_ENCODED };
 
 static void encode_short_item(mw_sync *sync, const mw_entity *entity, uint32_t age, offer *work) {
@@ -118,46 +114,47 @@ static void encode_short_item(mw_sync *sync, const mw_entity *entity, uint32_t a
     work->sizes[age] = fits ? span.size : NOT_SHORT;
 }
 
-/* Copies the sample into each watcher's packet, up to the first for whom that is not all there is to do, and returns
- * that one. This is a busy server's innermost loop. Since it calls nothing, all that it needs stays in registers. */
-__attribute__((noinline)) static mw_seen *copy_to_watchers(offer *work, mw_seen *seen, const mw_seen *end) {
-    const mw_note note = work->note;
+/* Copies the sample into each watcher's packet, and stops at the first watcher who needs anything more, which it
+ * returns. This is a busy server's innermost loop. It calls nothing, so that its variables stay in registers. */
+__attribute__((noinline)) static mw_watcher *copy_to_watchers(offer *work, mw_watcher *watcher, const mw_watcher *end) {
+    const mw_sent_sample sent = work->sent;
     size_t bytes = 0;
-    for (; seen != end; seen++) {
-        mw_replica *replica = seen->replica;
-        mw_flights *flights = &replica->flights;
-        uint64_t carriers = seen->carriers << 8;
-        size_t age = mw_base_age(flights, carriers), size = work->sizes[age], drafted = replica->drafted;
-        if (drafted + size > replica->room || !seen->introduced || seen->resample || *mw_seen_place(seen, MW_STREAMS) ||
-            may_lack(replica, seen->batch) || !mw_flights_have_room(flights))
+    for (; watcher != end; watcher++) {
+        mw_replica *replica = watcher->replica;
+        mw_in_flight *in_flight = &replica->in_flight;
+        uint64_t carriers = watcher->carriers << 8;
+        size_t age = mw_baseline_age(in_flight, carriers), size = work->sizes[age], drafted = replica->drafted;
+        if (drafted + size > replica->room || !watcher->introduced || watcher->resample ||
+            *mw_watcher_place(watcher, MW_STREAMS) || may_lack(replica, watcher->batch) ||
+            !mw_in_flight_has_room(in_flight))
             break;
-        seen->carriers = carriers | flights->next_tag;
+        watcher->carriers = carriers | mw_next_tag(in_flight);
         replica->drafted = (uint32_t)(drafted + size);
         bytes += size;
-        mw_flights_note(flights, note);
+        mw_in_flight_record(in_flight, sent);
         memcpy(replica->draft + drafted, work->items[age], MW_SHORT_BYTES);
     }
     work->bytes += bytes;
-    return seen;
+    return watcher;
 }
 
-void mw_offer_sample(mw_sync *sync, mw_entity *entity, bool at_once) {
+void mw_offer_sample(mw_sync *sync, mw_entity *entity, bool is_final) {
     if (!entity->watchers) return;
     offer work;
-    work.note = mw_note_of(entity->id, false);
+    work.sent = mw_sent_sample_of(entity->id, false);
     work.bytes = 0;
-    at_once = at_once && !entity->parent && !entity->first_child;
-    for (size_t age = 0; age < MW_SAMPLE_HISTORY; age++) work.sizes[age] = at_once ? NOT_ENCODED : NOT_SHORT;
+    is_final = is_final && !entity->parent && !entity->first_child;
+    for (size_t age = 0; age < MW_SAMPLE_HISTORY; age++) work.sizes[age] = is_final ? NOT_ENCODED : NOT_SHORT;
     size_t copies = entity->watcher_count;
-    for (mw_seen *seen = entity->watchers, *end = seen + copies; seen != end;
-         seen = copy_to_watchers(&work, seen, end)) {
-        uint32_t age = mw_base_age(&seen->replica->flights, seen->carriers << 8);
-        if (seen->introduced && work.sizes[age] == NOT_ENCODED) {
+    for (mw_watcher *watcher = entity->watchers, *end = watcher + copies; watcher != end;
+         watcher = copy_to_watchers(&work, watcher, end)) {
+        uint32_t age = mw_baseline_age(&watcher->replica->in_flight, watcher->carriers << 8);
+        if (watcher->introduced && work.sizes[age] == NOT_ENCODED) {
             encode_short_item(sync, entity, age, &work);
         } else {
-            seen->carriers <<= 8;
-            if (seen->introduced) mw_seen_enqueue(seen, MW_STREAMS);
-            seen++;
+            watcher->carriers <<= 8;
+            if (watcher->introduced) mw_watcher_enqueue(watcher, MW_STREAMS);
+            watcher++;
             copies--;
         }
     }
@@ -165,65 +162,68 @@ void mw_offer_sample(mw_sync *sync, mw_entity *entity, bool at_once) {
     sync->samples += copies;
 }
 
-/* A sample that is already in flight keeps its first tag, or a still member of a moving family would never arrive. */
-static void record_sent(const sender *self, mw_seen *seen) {
+/* A sample that is already in flight keeps its first tag. Otherwise a member at rest in a moving family would be sent
+ * with each of the family's samples, and never count as arrived. */
+static void record_sent(const sender *self, mw_watcher *watcher) {
     mw_replica *replica = self->replica;
-    mw_seen_entity(seen)->table->sent_bytes += item_for(self, seen).size;
-    mw_seen_dequeue(seen, MW_STREAMS);
-    if ((uint8_t)seen->carriers == MW_UNSENT) seen->carriers |= replica->flights.next_tag;
+    mw_watcher_entity(watcher)->table->sent_bytes += item_for(self, watcher).size;
+    mw_watcher_dequeue(watcher, MW_STREAMS);
+    if ((uint8_t)watcher->carriers == MW_UNSENT) watcher->carriers |= mw_next_tag(&replica->in_flight);
     self->sync->samples++;
-    if (MW_RESERVE(replica->flights.samples, replica->flights.samples.count + MW_SHORT_BYTES))
-        mw_flights_note(&replica->flights, mw_note_of(mw_seen_entity(seen)->id, may_lack(replica, seen->batch)));
+    if (MW_RESERVE(replica->in_flight.samples, replica->in_flight.samples.count + MW_SHORT_BYTES))
+        mw_in_flight_record(&replica->in_flight,
+                            mw_sent_sample_of(mw_watcher_entity(watcher)->id, may_lack(replica, watcher->batch)));
     else mw_replica_fail(replica);
 }
 
-/* The member's record, if the peer may lack its latest sample. */
-static mw_seen *find_behind(const sender *self, const mw_entity *member) {
-    mw_seen *seen = member->table->layout->stream_mask ? mw_replica_find(self->replica, member) : NULL;
-    if (!seen || !mw_has_arrived(&self->replica->flights, (uint8_t)seen->carriers)) return seen;
-    seen->carriers = (seen->carriers & ~0xFFULL) | MW_ARRIVED;
-    mw_seen_dequeue(seen, MW_STREAMS);
+/* Returns the member's watcher if the peer may lack its latest sample, and otherwise NULL. */
+static mw_watcher *find_behind(const sender *self, const mw_entity *member) {
+    mw_watcher *watcher = member->table->layout->stream_mask ? mw_replica_find(self->replica, member) : NULL;
+    if (!watcher || !mw_has_arrived(&self->replica->in_flight, (uint8_t)watcher->carriers)) return watcher;
+    watcher->carriers = (watcher->carriers & ~0xFFULL) | MW_ARRIVED;
+    mw_watcher_dequeue(watcher, MW_STREAMS);
     return NULL;
 }
 
-/* False while a member is still on its way to the client, as after a change of layout. */
+/* Puts a family's items in `sync->items`. False while the client still lacks a member, as after a change of layout. */
 static bool write_family(const sender *self, const mw_entity *root) {
     mw_buf_clear(&self->sync->items);
     for (const mw_entity *member = root; member; member = mw_family_next(root, member)) {
-        const mw_seen *seen = mw_replica_find(self->replica, member);
+        const mw_watcher *watcher = mw_replica_find(self->replica, member);
         bool expected = member->table->layout->stream_mask && self->peer->gates[member->table->mod] < MW_GATE_OPEN;
-        if (seen ? !seen->introduced : expected) return false;
-        if (seen && find_behind(self, member)) write_item(self, item_for(self, seen), seen->batch);
+        if (watcher ? !watcher->introduced : expected) return false;
+        if (watcher && find_behind(self, member)) write_item(self, item_for(self, watcher), watcher->batch);
     }
     return true;
 }
 
 /* False once the budget is spent. */
-static bool send_family(sender *self, const mw_seen *first) {
-    const mw_entity *root = mw_family_root(mw_seen_entity(first));
+static bool send_family(sender *self, const mw_watcher *first) {
+    const mw_entity *root = mw_family_root(mw_watcher_entity(first));
     if (!write_family(self, root)) return true;
     bool oversized = self->sync->items.size > MW_ITEM_BYTES;
     if (oversized) mw_sync_resample(self->replica, root); /* no datagram holds it whole, so it goes reliably */
     else if (!pack_items(self)) return false;
     for (const mw_entity *member = root; member; member = mw_family_next(root, member)) {
-        mw_seen *seen = find_behind(self, member);
-        if (seen && oversized) mw_seen_dequeue(seen, MW_STREAMS);
-        else if (seen) record_sent(self, seen);
+        mw_watcher *watcher = find_behind(self, member);
+        if (watcher && oversized) mw_watcher_dequeue(watcher, MW_STREAMS);
+        else if (watcher) record_sent(self, watcher);
     }
     return true;
 }
 
-/* What the player looks from goes first. */
+/* The entity of the player's focus goes first. */
 static void send_samples(sender *self) {
     const mw_replica *replica = self->replica;
     const mw_queue *queue = &replica->queues[MW_STREAMS];
-    mw_seen *eye = replica->focus.id && queue->count ? mw_map_get(&replica->seen, replica->focus.id) : NULL;
-    bool room = !eye || !eye->introduced || !*mw_seen_place(eye, MW_STREAMS) || send_family(self, eye);
+    mw_watcher *focused = replica->focus.id && queue->count ? mw_map_get(&replica->watchers, replica->focus.id) : NULL;
+    bool room =
+        !focused || !focused->introduced || !*mw_watcher_place(focused, MW_STREAMS) || send_family(self, focused);
     for (size_t i = 0; room && i < queue->count; i++)
-        room = !queue->items[i].seen || send_family(self, queue->items[i].seen);
+        room = !queue->items[i].watcher || send_family(self, queue->items[i].watcher);
 }
 
-/* The peer's queue for these is small enough to go out whole. */
+/* A peer's queue of unreliable events has a small limit, so all of it is sent. */
 static void send_events(sender *self) {
     mw_buf *item = &self->sync->scratch;
     for (mw_reader events = mw_reader_of(mw_buf_bytes(&self->peer->unreliable)); events.left;) {
@@ -241,13 +241,13 @@ static void send_events(sender *self) {
 
 void mw_send_packets(mw_sync *sync, mw_replica *replica, bool with_samples) {
     mw_peer *peer = replica->peer;
-    mw_flights_expire(replica, &sync->tick);
+    mw_in_flight_expire(replica, &sync->tick);
     sender self = {sync, replica, peer, .packets_left = INT32_MAX};
     if (peer->unreliable.size) send_events(&self);
 
     /* A peer that has stopped acknowledging gets a trickle, until it does again. */
     uint64_t unheard = peer->seal.sent[MW_CHANNEL_UNRELIABLE] - replica->ack.packets;
-    self.packets_left = unheard > MW_MAX_FLIGHTS ? 1 : MW_STREAM_PACKETS_PER_PEER;
+    self.packets_left = unheard > MW_MAX_IN_FLIGHT ? 1 : MW_STREAM_PACKETS_PER_PEER;
     if (with_samples && sync->stream_bytes_left) send_samples(&self);
     if (replica->drafted || peer->inputs.news) finish_packet(&self);
 }

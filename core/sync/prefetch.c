@@ -21,11 +21,11 @@ void mw_prefetch_changes(const mw_world *world, size_t index) {
 
     size_t watchers = ahead[4]->watcher_count;
     prefetch(ahead[4]->stream, offsetof(mw_stream, items));
-    prefetch(ahead[4]->watchers, (watchers < 2 * FEW_WATCHERS ? watchers : 2 * FEW_WATCHERS) * sizeof(mw_seen));
+    prefetch(ahead[4]->watchers, (watchers < 2 * FEW_WATCHERS ? watchers : 2 * FEW_WATCHERS) * sizeof(mw_watcher));
 
     for (size_t i = 0; ahead[1]->watcher_count <= FEW_WATCHERS && i < ahead[1]->watcher_count; i++) {
-        size_t size = offsetof(mw_replica, focus.looked) - offsetof(mw_replica, flights.samples);
-        prefetch(&ahead[1]->watchers[i].replica->flights.samples, size);
+        size_t size = offsetof(mw_replica, focus.previous) - offsetof(mw_replica, in_flight.samples);
+        prefetch(&ahead[1]->watchers[i].replica->in_flight.samples, size);
     }
 }
 
@@ -44,5 +44,5 @@ void mw_prefetch_peers(const mw_hub *hub, size_t index) {
     prefetch(third, offsetof(mw_peer, gates));
     prefetch(&third->preface, offsetof(mw_peer, reason) - offsetof(mw_peer, preface));
     prefetch(second, offsetof(mw_replica, draft) + 2 * LINE_BYTES);
-    if (next) prefetch(next->flights.ends.items, 1);
+    if (next) prefetch(next->in_flight.ends.items, 1);
 }

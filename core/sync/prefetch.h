@@ -4,7 +4,7 @@
 #ifndef MW_SYNC_PREFETCH_H
 #define MW_SYNC_PREFETCH_H
 
-#include "sync/sync.h"
+#include "sync/state.h"
 
 /* For a loop over the world's `changed`. */
 void mw_prefetch_changes(const mw_world *world, size_t index);

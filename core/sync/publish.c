@@ -1,6 +1,7 @@
-/* Takes samples of `stream` fields. All fields of one rate have their turn on the same ticks, so a
- * family's are sampled at one instant, and a peer's share of them fills few packets. */
-#include "sync/parts.h"
+#include "sync/publish.h"
+
+#include "sync/packets.h"
+#include "sync/replica.h"
 
 static bool has_turn(const mw_tick *tick, double hz) {
     if (hz >= tick->hz) return true;
@@ -38,7 +39,7 @@ bool mw_stream_publish(mw_sync *sync, mw_entity *entity) {
            take_sample(sync, entity, UINT64_MAX, false);
 }
 
-/* Returns whether changes are left for a later turn, as they are when memory is short. */
+/* Samples the changed fields whose turn it is. Returns whether any change is left for a later tick. */
 static bool publish_due(mw_sync *sync, mw_entity *entity) {
     const mw_stream *stream = entity->stream;
     if (stream->layout != entity->table->layout) return false;

@@ -1,8 +1,6 @@
-/* The records of who has what, and their queues. */
-#include <stdlib.h>
+#include "sync/replica.h"
 
-#include "sync/flights.h"
-#include "sync/parts.h"
+#include <stdlib.h>
 
 void mw_replica_fail(const mw_replica *replica) {
     mw_peer_close(replica->peer, "memory", mw_bytes_of(""));
@@ -12,25 +10,26 @@ size_t mw_replica_compact(mw_replica *replica, mw_queue_kind kind) {
     mw_queue *queue = &replica->queues[kind];
     size_t kept = 0;
     for (size_t i = 0; i < queue->count; i++) {
-        mw_seen *seen = queue->items[i].seen;
-        if (!seen) continue;
+        mw_watcher *watcher = queue->items[i].watcher;
+        if (!watcher) continue;
         queue->items[kept++] = queue->items[i];
-        *mw_seen_place(seen, kind) = (uint32_t)kept;
+        *mw_watcher_place(watcher, kind) = (uint32_t)kept;
     }
     queue->count = kept;
     return kept;
 }
 
-static mw_queue_kind second_queue(const mw_seen *seen) {
-    return seen->introduced ? MW_STREAMS : MW_ARRIVALS;
+static mw_queue_kind second_queue(const mw_watcher *watcher) {
+    return watcher->introduced ? MW_STREAMS : MW_ARRIVALS;
 }
 
-/* Tells a record's replica where it lies now. */
-static void announce_move(mw_seen *seen) {
-    mw_replica *replica = seen->replica;
-    mw_map_put(&replica->seen, mw_seen_entity(seen)->id, seen);
-    if (seen->queued_at[0]) replica->queues[MW_CHANGES].items[seen->queued_at[0] - 1].seen = seen;
-    if (seen->queued_at[1]) replica->queues[second_queue(seen)].items[seen->queued_at[1] - 1].seen = seen;
+/* Updates the replica's pointers to a watcher that has moved in memory. */
+static void relink(mw_watcher *watcher) {
+    mw_replica *replica = watcher->replica;
+    mw_map_put(&replica->watchers, mw_watcher_entity(watcher)->id, watcher);
+    if (watcher->queued_at[0]) replica->queues[MW_CHANGES].items[watcher->queued_at[0] - 1].watcher = watcher;
+    if (watcher->queued_at[1])
+        replica->queues[second_queue(watcher)].items[watcher->queued_at[1] - 1].watcher = watcher;
 }
 
 static mw_watchers *watchers_of(const mw_entity *entity) {
@@ -41,13 +40,13 @@ static bool make_room(mw_entity *entity) {
     if (entity->watcher_count < entity->watcher_capacity) return true;
     uint32_t capacity = entity->watcher_count + entity->watcher_count / 4 + 2;
     mw_watchers *all =
-        capacity > UINT16_MAX ? NULL : realloc(watchers_of(entity), sizeof *all + capacity * sizeof(mw_seen));
+        capacity > UINT16_MAX ? NULL : realloc(watchers_of(entity), sizeof *all + capacity * sizeof(mw_watcher));
     if (!all) return false;
     uint32_t moved = entity->watchers ? entity->watcher_count : 0;
     all->entity = entity;
-    entity->watchers = all->records;
+    entity->watchers = all->watchers;
     entity->watcher_capacity = capacity;
-    for (uint32_t i = 0; i < moved; i++) announce_move(&all->records[i]);
+    for (uint32_t i = 0; i < moved; i++) relink(&all->watchers[i]);
     return true;
 }
 
@@ -56,29 +55,29 @@ void mw_replica_watch(mw_replica *replica, mw_entity *entity, mw_queue_kind queu
     uint8_t view_count = (uint8_t)__builtin_popcountll(entity->table->layout->viewer_mask);
     mw_cell *views = view_count ? calloc(view_count, sizeof *views) : NULL;
     if ((view_count && (!views || !mw_map_put(&replica->views, entity->id, views))) || !make_room(entity) ||
-        !mw_map_put(&replica->seen, entity->id, &entity->watchers[entity->watcher_count])) {
+        !mw_map_put(&replica->watchers, entity->id, &entity->watchers[entity->watcher_count])) {
         mw_map_remove(&replica->views, entity->id);
         free(views);
         mw_replica_fail(replica);
         return;
     }
-    mw_seen *seen = &entity->watchers[entity->watcher_count];
-    *seen = (mw_seen){.replica = replica, .index = (uint16_t)entity->watcher_count++, .view_count = view_count};
-    mw_seen_enqueue(seen, queue);
+    mw_watcher *watcher = &entity->watchers[entity->watcher_count];
+    *watcher = (mw_watcher){.replica = replica, .index = (uint16_t)entity->watcher_count++, .view_count = view_count};
+    mw_watcher_enqueue(watcher, queue);
 }
 
-/* The entity's last record takes its place. */
-static void free_seen(mw_seen *seen) {
-    mw_entity *entity = mw_seen_entity(seen);
-    const mw_seen *last = &entity->watchers[--entity->watcher_count];
-    if (seen->view_count) {
-        mw_cells_free(mw_map_get(&seen->replica->views, entity->id), seen->view_count);
-        mw_map_remove(&seen->replica->views, entity->id);
+/* The entity's last watcher moves into the gap. */
+static void free_watcher(mw_watcher *watcher) {
+    mw_entity *entity = mw_watcher_entity(watcher);
+    const mw_watcher *last = &entity->watchers[--entity->watcher_count];
+    if (watcher->view_count) {
+        mw_cells_free(mw_map_get(&watcher->replica->views, entity->id), watcher->view_count);
+        mw_map_remove(&watcher->replica->views, entity->id);
     }
-    if (seen != last) {
-        *seen = *last;
-        seen->index = (uint16_t)(seen - entity->watchers);
-        announce_move(seen);
+    if (watcher != last) {
+        *watcher = *last;
+        watcher->index = (uint16_t)(watcher - entity->watchers);
+        relink(watcher);
     }
     if (entity->watcher_count) return;
     free(watchers_of(entity));
@@ -86,58 +85,41 @@ static void free_seen(mw_seen *seen) {
     entity->watcher_capacity = 0;
 }
 
-static void unwatch(mw_seen *seen) {
-    mw_seen_dequeue(seen, MW_CHANGES);
-    mw_seen_dequeue(seen, second_queue(seen));
-    mw_map_remove(&seen->replica->seen, mw_seen_entity(seen)->id);
-    free_seen(seen);
+static void unwatch(mw_watcher *watcher) {
+    mw_watcher_dequeue(watcher, MW_CHANGES);
+    mw_watcher_dequeue(watcher, second_queue(watcher));
+    mw_map_remove(&watcher->replica->watchers, mw_watcher_entity(watcher)->id);
+    free_watcher(watcher);
 }
 
-void mw_seen_hide(mw_seen *seen) {
-    if (seen->introduced && !MW_PUSH(seen->replica->gone, mw_seen_entity(seen)->id)) mw_replica_fail(seen->replica);
-    unwatch(seen);
+void mw_watcher_hide(mw_watcher *watcher) {
+    if (watcher->introduced && !MW_PUSH(watcher->replica->gone, mw_watcher_entity(watcher)->id))
+        mw_replica_fail(watcher->replica);
+    unwatch(watcher);
 }
 
-/* Dropping a record may move a later one into its slot of the map, which is therefore looked at again. */
-void mw_replica_prune(mw_replica *replica, mw_keep_fn *keep, const void *context, bool told) {
+/* Dropping a watcher may move a later one into its slot of the map, which is therefore looked at again. */
+void mw_replica_prune(mw_replica *replica, mw_keep_fn *keep, const void *context, bool tell_client) {
     size_t cursor = 0;
-    for (mw_seen *seen; (seen = mw_map_next(&replica->seen, &cursor));) {
-        if (keep(seen, context)) continue;
-        (told ? mw_seen_hide : unwatch)(seen);
+    for (mw_watcher *watcher; (watcher = mw_map_next(&replica->watchers, &cursor));) {
+        if (keep(watcher, context)) continue;
+        (tell_client ? mw_watcher_hide : unwatch)(watcher);
         cursor--;
     }
 }
 
-void mw_sync_attach(mw_sync *sync, mw_peer *peer) {
-    bool has_room = MW_RESERVE(sync->replicas, sync->replicas.count + 1);
-    peer->replica = has_room ? malloc(sizeof(mw_replica)) : NULL;
-    if (!peer->replica) {
-        mw_peer_close(peer, "memory", mw_bytes_of(""));
-        return;
-    }
-    *peer->replica = (mw_replica){.peer = peer};
-    mw_flights_sum_up(&peer->replica->flights);
-    sync->replicas.items[sync->replicas.count++] = peer->replica;
-}
-
-void mw_sync_detach(mw_sync *sync, mw_peer *peer) {
-    mw_replica *replica = peer->replica;
-    if (!replica) return;
-    mw_replica **place = sync->replicas.items;
-    while (*place != replica) place++;
-    *place = sync->replicas.items[--sync->replicas.count];
+void mw_replica_free(mw_replica *replica) {
     size_t cursor = 0;
-    for (mw_seen *seen; (seen = mw_map_next(&replica->seen, &cursor));) free_seen(seen);
-    mw_map_free(&replica->seen);
+    for (mw_watcher *watcher; (watcher = mw_map_next(&replica->watchers, &cursor));) free_watcher(watcher);
+    mw_map_free(&replica->watchers);
     mw_map_free(&replica->views);
     for (mw_queue_kind kind = 0; kind < MW_QUEUE_COUNT; kind++) free(replica->queues[kind].items);
     free(replica->gone.items);
     free(replica->resyncs.items);
     free(replica->wanted.items);
-    free(replica->flights.ends.items);
-    free(replica->flights.samples.items);
+    free(replica->in_flight.ends.items);
+    free(replica->in_flight.samples.items);
     free(replica);
-    peer->replica = NULL;
 }
 
 static void stop_wanting(mw_replica *replica, const mw_table *table) {
@@ -155,34 +137,34 @@ void mw_sync_subscribe(mw_replica *replica, const mw_table *table) {
     if (!MW_PUSH(replica->wanted, table->id)) mw_replica_fail(replica);
 }
 
-static bool is_of_another_table(const mw_seen *seen, const void *table) {
-    return mw_seen_entity(seen)->table != table;
+static bool is_of_another_table(const mw_watcher *watcher, const void *table) {
+    return mw_watcher_entity(watcher)->table != table;
 }
 
 void mw_sync_unsubscribe(mw_replica *replica, const mw_table *table) {
     stop_wanting(replica, table);
     if (!replica->subscribed[table->id]) return;
     replica->subscribed[table->id] = false;
-    if (table->count > replica->seen.count) {
+    if (table->count > replica->watchers.count) {
         mw_replica_prune(replica, is_of_another_table, table, false);
         return;
     }
     for (const mw_entity *entity = table->first; entity; entity = entity->next) {
-        mw_seen *seen = mw_replica_find(replica, entity);
-        if (seen) unwatch(seen);
+        mw_watcher *watcher = mw_replica_find(replica, entity);
+        if (watcher) unwatch(watcher);
     }
 }
 
-static void refresh_seen(mw_seen *seen) {
-    if (!seen) return;
-    seen->view_stale = true;
-    if (seen->introduced) mw_seen_enqueue(seen, MW_CHANGES);
+static void refresh_watcher(mw_watcher *watcher) {
+    if (!watcher) return;
+    watcher->view_stale = true;
+    if (watcher->introduced) mw_watcher_enqueue(watcher, MW_CHANGES);
 }
 
 static void refresh_table(const mw_table *table, const mw_replica *only) {
     for (const mw_entity *entity = table->first; entity; entity = entity->next) {
-        if (only) refresh_seen(mw_replica_find(only, entity));
-        for (uint32_t i = 0; !only && i < entity->watcher_count; i++) refresh_seen(&entity->watchers[i]);
+        if (only) refresh_watcher(mw_replica_find(only, entity));
+        for (uint32_t i = 0; !only && i < entity->watcher_count; i++) refresh_watcher(&entity->watchers[i]);
     }
 }
 
@@ -207,10 +189,10 @@ void mw_replicas_refresh(mw_sync *sync) {
 void mw_sync_resample(const mw_replica *replica, const mw_entity *entity) {
     const mw_entity *root = mw_family_root(entity);
     for (const mw_entity *member = root; member; member = mw_family_next(root, member)) {
-        mw_seen *seen = member->dead ? NULL : mw_replica_find(replica, member);
-        if (!seen || !seen->introduced || !member->table->layout->stream_mask) continue;
-        seen->resample = true;
-        mw_seen_enqueue(seen, MW_CHANGES);
+        mw_watcher *watcher = member->dead ? NULL : mw_replica_find(replica, member);
+        if (!watcher || !watcher->introduced || !member->table->layout->stream_mask) continue;
+        watcher->resample = true;
+        mw_watcher_enqueue(watcher, MW_CHANGES);
         return; /* one member brings the rest */
     }
 }

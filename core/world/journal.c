@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "world/rows.h"
-
 /* Makes room for one more record, and for what a commit may add to the world's lists. */
 static bool reserve(mw_world *world) {
     size_t records = world->journal.count + 1;
@@ -40,12 +38,12 @@ mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_by
     table->last = entity;
 
     if (!fill_with_defaults(entity) || !mw_cell_init(&entity->key, key) ||
-        !mw_map_put(&world->entities, entity->id, entity) || !mw_rows_index_key(world, entity)) {
-        mw_rows_free(world, entity);
+        !mw_map_put(&world->entities, entity->id, entity) || !mw_entity_index_key(world, entity)) {
+        mw_entity_free(world, entity);
         return NULL;
     }
     table->count++;
-    mw_rows_weigh(world, entity, table->layout->field_count);
+    mw_entity_count_bytes(world, entity, table->layout->field_count);
     record(world, (mw_undo){.kind = MW_UNDO_SPAWN, .entity = entity});
     return entity;
 }
@@ -57,10 +55,10 @@ bool mw_journal_write(mw_world *world, mw_entity *entity, uint32_t field, mw_byt
     uint64_t bit = field < MW_MAX_FIELDS ? 1ULL << field : 0;
     record(world, (mw_undo){MW_UNDO_WRITE, bit & ~entity->written, field, .entity = entity, .old.cell = *cell});
     entity->written |= bit;
-    bool weighs = cell->small.size == MW_CELL_ON_HEAP || next.small.size == MW_CELL_ON_HEAP;
+    bool changes_size = cell->small.size == MW_CELL_ON_HEAP || next.small.size == MW_CELL_ON_HEAP;
     *cell = next;
-    if (weighs) mw_rows_weigh(world, entity, entity->table->layout->field_count);
-    if (field == MW_FIELD_PARENT) mw_rows_follow_parent(world, entity);
+    if (changes_size) mw_entity_count_bytes(world, entity, entity->table->layout->field_count);
+    if (field == MW_FIELD_PARENT) mw_entity_follow_parent(world, entity);
     return true;
 }
 
@@ -82,7 +80,7 @@ bool mw_journal_despawn(mw_world *world, mw_entity *entity) {
     record(world, (mw_undo){.kind = MW_UNDO_DESPAWN, .entity = entity});
     entity->dead = true;
     entity->table->count--;
-    mw_rows_unindex_key(world, entity);
+    mw_entity_unindex_key(world, entity);
     return true;
 }
 
@@ -149,7 +147,7 @@ static bool reshape_row(mw_world *world, reshaping *job, mw_entity *entity) {
     record(world,
            (mw_undo){MW_UNDO_ROW, .field = job->from->field_count, .entity = entity, .old.cells = entity->cells});
     entity->cells = cells;
-    mw_rows_weigh(world, entity, job->to->field_count);
+    mw_entity_count_bytes(world, entity, job->to->field_count);
     return true;
 }
 
@@ -178,26 +176,26 @@ static void undo_one(mw_world *world, mw_undo *undo) {
     switch (undo->kind) {
     case MW_UNDO_SPAWN:
         entity->table->count--;
-        mw_rows_unindex_key(world, entity);
-        mw_rows_free(world, entity);
+        mw_entity_unindex_key(world, entity);
+        mw_entity_free(world, entity);
         break;
     case MW_UNDO_WRITE:
         if (undo->first) entity->written &= ~(1ULL << undo->field);
         mw_cell_free(&entity->cells[undo->field]);
         entity->cells[undo->field] = undo->old.cell;
-        mw_rows_weigh(world, entity, entity->table->layout->field_count);
-        if (undo->field == MW_FIELD_PARENT) mw_rows_follow_parent(world, entity);
+        mw_entity_count_bytes(world, entity, entity->table->layout->field_count);
+        if (undo->field == MW_FIELD_PARENT) mw_entity_follow_parent(world, entity);
         break;
     case MW_UNDO_DESPAWN:
         entity->dead = false;
         entity->table->count++;
-        mw_rows_index_key(world, entity);
+        mw_entity_index_key(world, entity);
         mw_map_put(&world->entities, entity->id, entity);
         break;
     case MW_UNDO_ROW:
-        mw_rows_free_cells(entity, entity->cells, entity->table->layout->field_count);
+        mw_entity_free_cells(entity, entity->cells, entity->table->layout->field_count);
         entity->cells = undo->old.cells;
-        mw_rows_weigh(world, entity, undo->field);
+        mw_entity_count_bytes(world, entity, undo->field);
         break;
     case MW_UNDO_LAYOUT: undo->table->layout = undo->old.layout; break;
     case MW_UNDO_BIND: mw_entity_bind(entity, undo->old.local_key); break;
@@ -256,7 +254,7 @@ void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
     for (size_t i = 0; i < world->journal.count; i++) {
         mw_undo *undo = &records[i];
         if (undo->kind == MW_UNDO_WRITE) mw_cell_free(&undo->old.cell);
-        if (undo->kind == MW_UNDO_ROW) mw_rows_free_cells(undo->entity, undo->old.cells, undo->field);
+        if (undo->kind == MW_UNDO_ROW) mw_entity_free_cells(undo->entity, undo->old.cells, undo->field);
         if (undo->kind == MW_UNDO_SPAWN) undo->entity->unborn = false;
     }
     world->journal.count = 0;

@@ -8,8 +8,8 @@
 
 struct mw_undo {
     enum { MW_UNDO_SPAWN, MW_UNDO_WRITE, MW_UNDO_DESPAWN, MW_UNDO_ROW, MW_UNDO_LAYOUT, MW_UNDO_BIND } kind : 8;
-    bool first;     /* of the journal's writes to its field, so `old` is the committed value */
-    uint32_t field; /* for a row: how many cells it had */
+    bool first;     /* it is the journal's first write to its field, so `old` is the committed value */
+    uint32_t field; /* for MW_UNDO_ROW: how many cells the entity had */
     union {
         mw_entity *entity;
         mw_table *table;

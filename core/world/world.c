@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "world/rows.h"
-
 void mw_world_init(mw_world *world) {
     *world = (mw_world){0};
     randombytes_buf(world->hash_key, sizeof world->hash_key);
@@ -17,7 +15,7 @@ void mw_world_free(mw_world *world) {
         if (!table) continue;
         for (mw_entity *entity = table->first, *next; entity; entity = next) {
             next = entity->next;
-            mw_rows_free(world, entity);
+            mw_entity_free(world, entity);
         }
         mw_map_free(&table->keys);
         mw_map_free(&table->locals);
@@ -42,7 +40,7 @@ mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod) {
 void mw_world_reap(mw_world *world) {
     for (size_t i = 0; i < world->changed.count; i++) {
         mw_entity *entity = world->changed.items[i];
-        if (entity->dead) mw_rows_free(world, entity);
+        if (entity->dead) mw_entity_free(world, entity);
         else mw_entity_forget_changes(entity);
     }
     world->changed.count = 0;
@@ -97,14 +95,14 @@ bool mw_entity_bind(mw_entity *entity, uint64_t key) {
     return entity->local_key == key;
 }
 
-bool mw_rows_index_key(mw_world *world, mw_entity *entity) {
+bool mw_entity_index_key(mw_world *world, mw_entity *entity) {
     if (!entity->key.small.size) return true;
     uint64_t hash = hash_key(world, mw_cell_bytes(&entity->key));
     entity->next_keyed = mw_map_get(&entity->table->keys, hash);
     return mw_map_put(&entity->table->keys, hash, entity);
 }
 
-void mw_rows_unindex_key(mw_world *world, mw_entity *entity) {
+void mw_entity_unindex_key(mw_world *world, mw_entity *entity) {
     if (!entity->key.small.size) return;
     mw_map *keys = &entity->table->keys;
     uint64_t hash = hash_key(world, mw_cell_bytes(&entity->key));
@@ -123,7 +121,7 @@ static void leave_parent(mw_entity *entity) {
     entity->parent = entity->previous_sibling = entity->next_sibling = NULL;
 }
 
-void mw_rows_follow_parent(mw_world *world, mw_entity *entity) {
+void mw_entity_follow_parent(mw_world *world, mw_entity *entity) {
     if (!world->is_server) return;
     world->uncoupled = world->uncoupled || entity->parent;
     leave_parent(entity);
@@ -135,7 +133,7 @@ void mw_rows_follow_parent(mw_world *world, mw_entity *entity) {
     parent->first_child = entity;
 }
 
-void mw_rows_weigh(mw_world *world, mw_entity *entity, uint32_t cell_count) {
+void mw_entity_count_bytes(mw_world *world, mw_entity *entity, uint32_t cell_count) {
     size_t bytes = entity->size + (entity->cells == entity->first_cells ? 0 : cell_count * sizeof(mw_cell));
     for (uint32_t i = 0; i < cell_count; i++) {
         if (entity->cells[i].small.size == MW_CELL_ON_HEAP) bytes += entity->cells[i].heap.size;
@@ -144,12 +142,12 @@ void mw_rows_weigh(mw_world *world, mw_entity *entity, uint32_t cell_count) {
     entity->bytes = (uint32_t)bytes;
 }
 
-void mw_rows_free_cells(const mw_entity *entity, mw_cell *cells, uint32_t count) {
+void mw_entity_free_cells(const mw_entity *entity, mw_cell *cells, uint32_t count) {
     mw_cells_empty(cells, count);
     if (cells != entity->first_cells) free(cells);
 }
 
-void mw_rows_free(mw_world *world, mw_entity *entity) {
+void mw_entity_free(mw_world *world, mw_entity *entity) {
     mw_table *table = entity->table;
     world->bytes[table->mod] -= entity->bytes;
     *(entity->previous ? &entity->previous->next : &table->first) = entity->next;
@@ -158,7 +156,7 @@ void mw_rows_free(mw_world *world, mw_entity *entity) {
     while (entity->first_child) leave_parent(entity->first_child);
     /* On a client, an entity that left the view may be back under the same id. */
     if (mw_map_get(&world->entities, entity->id) == entity) mw_map_remove(&world->entities, entity->id);
-    mw_rows_free_cells(entity, entity->cells, table->layout->field_count);
+    mw_entity_free_cells(entity, entity->cells, table->layout->field_count);
     mw_entity_bind(entity, 0);
     if (entity->stream) {
         mw_cells_empty(entity->stream->samples, MW_SAMPLE_HISTORY);

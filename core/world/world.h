@@ -1,79 +1,14 @@
-/* Entities, in one table for each type. Tables outlive scripts: a reload changes at most a layout.
- * Every change to what scripts can read of an entity goes through journal.h. */
+/* All of a node's entities. Every change to what scripts can read of one goes through journal.h. */
 #ifndef MW_WORLD_WORLD_H
 #define MW_WORLD_WORLD_H
 
 #include "base/limits.h"
-#include "base/map.h"
 #include "base/slabs.h"
 #include "base/vec.h"
-#include "world/stream.h"
-
-/* Every layout starts with these fields. The audience is nil, or the list of players who see the entity. */
-enum { MW_FIELD_OWNER, MW_FIELD_PARENT, MW_FIELD_AUDIENCE };
-
-typedef struct mw_entity mw_entity;
-
-/* How soon an entity of a `saved` type must be written. */
-typedef enum { MW_SAVED, MW_SAVE_SOON, MW_SAVE_NOW, MW_URGENCY_COUNT } mw_urgency;
-
-typedef MW_VEC(uint64_t) mw_ids;
-
-typedef struct {
-    double x, y, z;
-} mw_point;
-
-typedef struct {
-    uint32_t id; /* the same on the server and its clients; never 0 */
-    uint32_t mod;
-    bool is_settings;      /* one row, whose empty cells follow the layout's defaults */
-    const mw_type *layout; /* NULL until the first reshape */
-    mw_entity *first, *last;
-    size_t count;  /* of rows that are not dead */
-    mw_map keys;   /* hash of a key to a chain of entities */
-    mw_map locals; /* `local_key` to entity */
-    uint64_t sent_bytes;
-    bool views_stale; /* for replication: its `viewer` fields are due for every peer */
-    bool observed;    /* some script has listened for its changes */
-} mw_table;
-
-struct mw_entity {
-    uint64_t id;
-    mw_table *table;
-    mw_cell *cells;                  /* one for each field of the table's layout */
-    uint64_t changed;                /* a bit for each field that was committed since the last reap */
-    uint64_t written;                /* likewise, for those that have a write in the journal */
-    mw_stream *stream;               /* NULL until it has a sample */
-    bool dead;                       /* despawned; still readable until it is reaped */
-    bool unborn;                     /* spawned by a transaction that is still open */
-    bool fresh;                      /* spawned since the last reap */
-    bool listed;                     /* in the world's `changed` */
-    uint32_t place_in_cube;          /* for the grid, like `cube` */
-    mw_entity *parent, *first_child; /* on a server only */
-
-    /* A server's replication keeps these. */
-    struct mw_seen *watchers; /* an array, with a record for each peer that sees it */
-    uint32_t watcher_count, watcher_capacity;
-    struct mw_cube *cube;  /* of the grid, or NULL */
-    uint64_t moved;        /* the grid's round in which it last moved */
-    mw_point at;           /* its position, while it is in a cube */
-    uint64_t known_parent; /* its parent's id at the last tick */
-
-    /* A client's keeps these. */
-    double sampled_s; /* when the server took its last sample */
-    bool unconfirmed; /* its table is being sent again, and it has not come yet */
-
-    mw_urgency unsaved;
-    mw_cell key; /* a plain value, or empty */
-    mw_entity *previous, *next, *next_keyed, *previous_sibling, *next_sibling;
-    uint64_t local_key; /* see mw_local_key; 0 if it is not bound */
-    uint32_t size;      /* of its block */
-    uint32_t bytes;     /* its share of the world's `bytes` */
-
-    mw_cell first_cells[]; /* what `cells` points to, until its layout changes */
-};
+#include "world/entity.h"
 
 typedef struct mw_undo mw_undo;
+typedef MW_VEC(uint64_t) mw_ids;
 
 typedef struct {
     bool is_server;
@@ -101,20 +36,10 @@ mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod);
 /* Reaps: forgets what changed, and frees the despawned entities. No transaction may be open. */
 void mw_world_reap(mw_world *world);
 
-/* What a reap does to an entity that is not dead. */
-static inline void mw_entity_forget_changes(mw_entity *entity) {
-    entity->listed = entity->fresh = false;
-    entity->changed = 0;
-}
-
 /* A table that has a layout, or NULL. */
 static inline mw_table *mw_world_table(const mw_world *world, uint64_t id) {
     mw_table *table = id < MW_MAX_TABLES ? world->tables[id] : NULL;
     return table && table->layout ? table : NULL;
-}
-
-static inline bool mw_entity_exists(const mw_entity *entity) {
-    return entity && !entity->dead && !entity->table->layout->hidden;
 }
 
 /* An entity that exists, or NULL. */
@@ -139,45 +64,26 @@ static inline bool mw_world_holds(const mw_world *world, const mw_type *layout, 
 
 mw_entity *mw_world_find_key(const mw_world *world, const mw_table *table, mw_bytes key);
 
-/* A field's encoded value. */
-static inline mw_bytes mw_entity_field(const mw_entity *entity, uint32_t field) {
-    const mw_cell *cell = &entity->cells[field];
-    return mw_cell_bytes(cell->small.size ? cell : &entity->table->layout->fields[field].initial);
-}
-
-/* Whether mw.show gave it a list of players. */
-static inline bool mw_entity_has_audience(const mw_entity *entity) {
-    return mw_entity_field(entity, MW_FIELD_AUDIENCE).data[0];
-}
-
 /* The id in a field that holds a reference. */
 uint64_t mw_entity_ref(const mw_entity *entity, uint32_t field);
 
 /* The entity's stream, made if need be; NULL means out of memory. */
 mw_stream *mw_entity_stream(mw_world *world, mw_entity *entity);
-/* A local id is the game's own number for an entity. A map has no key 0, so the id's top bit is flipped to make its
- * key, and INT64_MIN cannot be one. */
-static inline uint64_t mw_local_key(int64_t local_id) {
-    return (uint64_t)local_id ^ 1ULL << 63;
-}
-
-static inline int64_t mw_local_id_of(const mw_entity *entity) {
-    return (int64_t)(entity->local_key ^ 1ULL << 63);
-}
-
 /* Gives the entity a `local_key`, taking it from any other; 0 takes its own away. False means out of memory. */
 bool mw_entity_bind(mw_entity *entity, uint64_t key);
 
-static inline mw_entity *mw_family_root(const mw_entity *entity) {
-    while (entity->parent) entity = entity->parent;
-    return (mw_entity *)entity;
-}
+/* The rest keep the links and indexes right, and are for journal.c alone. */
 
-/* Walks `top` and its descendants, parents first, starting from `top`. On a server only. */
-static inline mw_entity *mw_family_next(const mw_entity *top, const mw_entity *entity) {
-    if (entity->first_child) return entity->first_child;
-    while (entity != top && !entity->next_sibling) entity = entity->parent;
-    return entity == top ? NULL : entity->next_sibling;
-}
+/* False means out of memory, which cannot happen for a key that was indexed before. */
+bool mw_entity_index_key(mw_world *world, mw_entity *entity);
+void mw_entity_unindex_key(mw_world *world, mw_entity *entity);
+/* Brings the count of its mod's bytes up to date, after its cells have changed. */
+void mw_entity_count_bytes(mw_world *world, mw_entity *entity, uint32_t cell_count);
+/* Links the entity under the parent that its field names. */
+void mw_entity_follow_parent(mw_world *world, mw_entity *entity);
+/* Frees cells that are or were the entity's. */
+void mw_entity_free_cells(const mw_entity *entity, mw_cell *cells, uint32_t count);
+/* Takes the entity out of its table, its family and the map of ids, and frees it. */
+void mw_entity_free(mw_world *world, mw_entity *entity);
 
 #endif

@@ -1,8 +1,14 @@
-/* Replication's part of a tick: collect what changed, then serve each peer in turn. */
+#include "sync/sync.h"
+
 #include <stdlib.h>
 
-#include "sync/parts.h"
+#include "sync/batch.h"
+#include "sync/delivery.h"
+#include "sync/interest.h"
+#include "sync/packets.h"
 #include "sync/prefetch.h"
+#include "sync/publish.h"
+#include "sync/replica.h"
 
 static void collect_change(mw_sync *sync, mw_entity *entity) {
     const mw_type *layout = entity->table->layout;
@@ -11,12 +17,12 @@ static void collect_change(mw_sync *sync, mw_entity *entity) {
     if (streamed) mw_stream_touch(sync, entity, streamed);
     if (!reliable && !layout->viewer_mask) return;
     for (uint32_t i = 0; i < entity->watcher_count; i++) {
-        mw_seen *seen = &entity->watchers[i];
-        if (!seen->introduced) continue;
-        seen->view_stale = layout->viewer_mask != 0;
-        mw_seen_enqueue(seen, MW_CHANGES);
-        uint32_t place = *mw_seen_place(seen, MW_CHANGES);
-        if (place) seen->replica->queues[MW_CHANGES].items[place - 1].pending |= reliable;
+        mw_watcher *watcher = &entity->watchers[i];
+        if (!watcher->introduced) continue;
+        watcher->view_stale = layout->viewer_mask != 0;
+        mw_watcher_enqueue(watcher, MW_CHANGES);
+        uint32_t place = *mw_watcher_place(watcher, MW_CHANGES);
+        if (place) watcher->replica->queues[MW_CHANGES].items[place - 1].pending |= reliable;
     }
 }
 
@@ -26,7 +32,7 @@ static void collect_entity(mw_sync *sync, mw_entity *entity) {
     mw_entity_forget_changes(entity);
 }
 
-/* The usual change is a plain move. Done with it in this pass, a tick fetches its entity from memory only once. */
+/* The usual change is a plain move. That is finished in this first pass, so its entity is fetched from memory once. */
 static void follow_changes(mw_sync *sync) {
     mw_world *world = sync->world;
     size_t kept = 0;
@@ -39,7 +45,7 @@ static void follow_changes(mw_sync *sync) {
     world->changed.count = kept;
 }
 
-/* Leaves only the dead, for the reap. */
+/* The second pass. It leaves only the despawned entities in `changed`, for the reap. */
 static void collect_rest(mw_sync *sync) {
     mw_world *world = sync->world;
     size_t dead = 0;
@@ -104,6 +110,27 @@ void mw_sync_tick(mw_sync *sync, uint64_t number, uint32_t hz, uint64_t time_us,
             sync->first_served = (first + i + 1) % count;
         if (peer->replica && peer->player && peer->conn) serve(sync, peer->replica);
     }
+}
+
+void mw_sync_attach(mw_sync *sync, mw_peer *peer) {
+    bool has_room = MW_RESERVE(sync->replicas, sync->replicas.count + 1);
+    peer->replica = has_room ? malloc(sizeof(mw_replica)) : NULL;
+    if (!peer->replica) {
+        mw_peer_close(peer, "memory", mw_bytes_of(""));
+        return;
+    }
+    *peer->replica = (mw_replica){.peer = peer};
+    sync->replicas.items[sync->replicas.count++] = peer->replica;
+}
+
+void mw_sync_detach(mw_sync *sync, mw_peer *peer) {
+    mw_replica *replica = peer->replica;
+    if (!replica) return;
+    mw_replica **place = sync->replicas.items;
+    while (*place != replica) place++;
+    *place = sync->replicas.items[--sync->replicas.count];
+    mw_replica_free(replica);
+    peer->replica = NULL;
 }
 
 void mw_sync_free(mw_sync *sync) {
