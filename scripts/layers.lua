@@ -171,20 +171,23 @@ local function lua_dependencies(paths)
   return dependencies
 end
 
---- `moonwire.test` is the public name of the program's harness, so it belongs to the program.
+--- `moonwire.test` is only the public name of the program's harness, so it counts as a file of that folder.
+---@param path string
+---@return string
+local function logical_path(path)
+  return path == "lua/moonwire/test.lua" and "lua/moonwire/program/harness/test.lua" or path
+end
+
 ---@param path string
 ---@return string?
-local function lua_layer(path)
-  if path == "lua/moonwire/test.lua" then return "program" end
-  return path:match "^lua/moonwire/(%w+)/"
-end
+local function lua_layer(path) return logical_path(path):match "^lua/moonwire/(%w+)/" end
 
 --- Compares two files in the deepest folder that holds both. There each sub-folder is a node, with all that is under
 --- it, and the folder's own files are one more. A folder's init.lua assembles its sub-folders, so it may use them all.
 ---@param dependency Dependency
 ---@return string?, string?
 local function lua_folders(dependency)
-  local from, to, common = dependency.from, dependency.to, ""
+  local from, to, common = logical_path(dependency.from), logical_path(dependency.to), ""
   for slash in from:gmatch "()/" do
     if from:sub(1, slash) == to:sub(1, slash) then common = from:sub(1, slash) end
   end

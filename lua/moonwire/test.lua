@@ -1,2 +1,2 @@
---- The name under which a mod's specs require the harness.
-return require "moonwire.program.harness"
+--- The name under which a mod's specs require the harness. `moonwire test` supplies one with other folders.
+return require "moonwire.program.harness" { mods = "mods" }

@@ -20,6 +20,16 @@ describe("the web server", function()
     return tonumber(child.out:sub(-3)), child.out:sub(1, -4)
   end
 
+  it("listens on an IPv6 address, and gives a URL that works", function()
+    server:stop()
+    server = scene:serve("--http", "[::1]:0")
+    url, token = scene:ctl("dashboard").url:match "^(.*)/#token=(%x+)$"
+    assert.matches("^http://%[::1%]:%d+$", url)
+    assert.same({ 200, "ok\n" }, { fetch "/healthz" })
+    assert.equal(200, (fetch("/api/reload?name=m", "-X", "POST", "-H", "Authorization: Bearer " .. token)))
+    server:expect "the dashboard at ::1"
+  end)
+
   it("has a health check, and metrics that promtool accepts, whatever a mod gives as a reason", function()
     local ada = scene:join "Ada"
     ada:type "/odd"

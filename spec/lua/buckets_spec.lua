@@ -1,5 +1,6 @@
 --- Conditional writes to the fleet's store, against a stand-in for JetStream that answers as a given version does.
 require "moonwire.core" -- which brings moonwire.crypto
+local Buckets = require "moonwire.program.fleet.buckets"
 local crypto = require "moonwire.crypto"
 
 local RACE_ERRORS = {
@@ -11,16 +12,14 @@ local RACE_ERRORS = {
 local function write(problem, revision_found)
   local answers = { { error = problem }, { seq = 8 } }
   local message = revision_found and { seq = revision_found, data = crypto.base64 "\nx" }
-  package.loaded["moonwire.program.fleet.jetstream"] = {
+  local jetstream = {
     deadline = function() return math.huge end,
     request = function() return table.remove(answers, 1) end,
-    insist = function() return { message = message } end,
-    fail = function(reason) error(reason, 0) end,
-    bear_with = function() error("unavailable", 0) end,
+    retry = function() return { message = message } end,
+    fail = function(_, reason) error(reason, 0) end,
+    back_off = function() error("unavailable", 0) end,
   }
-  local buckets = dofile "lua/moonwire/program/fleet/buckets.lua"
-  package.loaded["moonwire.program.fleet.jetstream"] = nil
-  return select(2, pcall(buckets.put, "data", "key", "value", 0))
+  return select(2, pcall(Buckets.put, Buckets.new(jetstream), "data", "key", "value", 0))
 end
 
 for version, problem in pairs(RACE_ERRORS) do

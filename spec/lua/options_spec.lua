@@ -29,6 +29,11 @@ describe("the generated pages", function()
     "have a manual entry for each flag and config key",
     function() assert_manual_section("OPTIONS", pages.manual()) end
   )
+
+  it(
+    "have a manual entry for each command of ctl",
+    function() assert_manual_section("CTL COMMANDS", pages.ctl_manual(require "moonwire.program.cli.ctl_commands")) end
+  )
 end)
 
 describe("an option", function()

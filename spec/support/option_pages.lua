@@ -1,4 +1,4 @@
---- Renders the declarations of shared/options as docs/reference/options.md and as the options of the man page.
+--- Renders the declarations of shared/options as docs/reference/options.md and, with those of `ctl`, as the man page.
 local options = require "moonwire.shared.options"
 
 local pages = {}
@@ -117,6 +117,17 @@ function pages.manual()
     for _, option in ipairs(group) do
       parts[#parts + 1] = manual_entry(option)
     end
+  end
+  return table.concat(parts)
+end
+
+---@param commands mw.CtlCommand[]
+---@return string roff the body of the section CTL COMMANDS
+function pages.ctl_manual(commands)
+  local parts = {}
+  for index, command in ipairs(commands) do
+    local help = command.help:gsub("^%l", string.upper) .. "."
+    parts[index] = (".TP\n%s\n%s\n"):format(pages.roff("`" .. command.usage .. "`"), pages.roff(help))
   end
   return table.concat(parts)
 end

@@ -120,6 +120,9 @@ function entries.read_listing(bytes, dir, cache_dir)
   return node.listings:read(bytes)
 end
 
+--- The declarations of the `ctl` commands. The command line asks a node that has no role.
+function entries.ctl_commands() return require("moonwire.node.server.ctl").describe() end
+
 ---@param dir string
 ---@param shipped string?
 function entries.games(dir, shipped) return require "moonwire.node.games"(ModFolder.new(dir, shipped)) end

@@ -153,7 +153,7 @@ function mw.task(fn)
   transaction.defer(function()
     if mod.started then return timer.fn() end
     timers.add(timer, time.now())
-  end, "mw.task " .. overruns.place_of(fn))
+  end, fn)
 end
 
 return tasks

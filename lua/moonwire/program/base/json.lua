@@ -1,4 +1,4 @@
---- JSON with sorted keys, of any value that a node can give.
+--- Encodes any value that a node can return as JSON, with sorted keys.
 local core = require "moonwire.core"
 local dkjson = require "dkjson"
 local text = require "moonwire.shared.text"
@@ -8,7 +8,7 @@ local OBJECTS = { refusals = true, settings = true, mod_status = true }
 
 local json = { decode = dkjson.decode }
 
---- What JSON can hold of a value: text that is UTF-8, and the ids of entities and players.
+--- Converts a value to what JSON can hold: text becomes valid UTF-8, and an entity or a player becomes its id.
 ---@param value any
 ---@param key any
 ---@return any
@@ -26,7 +26,7 @@ local function for_json(value, key)
   return setmetatable(copy, { __jsonorder = order, __jsontype = OBJECTS[key] and "object" or nil })
 end
 
---- dkjson leaves a few control characters as they are, and a terminal would obey them.
+--- Also escapes the few control characters that dkjson leaves alone, since a terminal would obey them.
 ---@param value table
 ---@return string
 function json.encode(value)

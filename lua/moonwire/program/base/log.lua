@@ -1,24 +1,30 @@
---- The log, on standard error.
+--- The process's log, on standard error, and the lines that it prints on standard output.
 local json = require "moonwire.program.base.json"
 local text = require "moonwire.shared.text"
 
-local log = {
-  format = "text", ---@type "text"|"json"
-}
+local log = {}
 
 local STDOUT, STDERR = 1, 2
 
 local queue ---@type table? moonwire.output, once nothing may block
 local dropped = 0
+local is_json = false
 
---- For a process that serves others: from now on, lines that nobody reads are dropped, and hold nothing up.
+---@param format "text"|"json"
+function log.set_format(format) is_json = format == "json" end
+
+---@return boolean
+function log.is_json() return is_json end
+
+--- Makes writing never block, for a process that serves others. If nothing reads the output, lines are dropped and
+--- counted, so that a full pipe cannot stall the game.
 function log.never_block() queue = require "moonwire.output" end
 
 ---@param notice mw.Notice
 ---@return string
 local function format(notice)
   local time, tag = os.date "!%Y-%m-%dT%H:%M:%SZ", notice.mod and notice.side .. " " .. notice.mod or notice.side
-  return log.format == "json"
+  return is_json
       and json.encode {
         time = time,
         level = notice.level,
@@ -48,18 +54,19 @@ local function put(descriptor, line)
   dropped = dropped + 1
 end
 
+--- Writes a line of the log.
 ---@param notice mw.Notice a log line or a print
 function log.write(notice) put(STDERR, format(notice)) end
 
---- A line on standard output.
+--- Prints a line on standard output.
 ---@param line string
 function log.print(line) put(STDOUT, text.clean_lines(line)) end
 
---- Why the program ends.
+--- Prints the error that ends the program.
 ---@param problem string
-function log.farewell(problem) put(STDERR, "moonwire: " .. text.clean_lines(problem)) end
+function log.fatal(problem) put(STDERR, "moonwire: " .. text.clean_lines(problem)) end
 
---- Before the program ends.
+--- Writes out what is still queued. Call it before the program ends.
 function log.flush()
   if not queue then return end
   report_dropped()

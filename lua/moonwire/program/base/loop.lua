@@ -1,16 +1,15 @@
---- The program's event loop: it updates nodes when they ask to be, and passes on what they have to say.
-local text = require "moonwire.shared.text"
+--- The process's one event loop, on libuv's default loop. It updates each node when that is due, and passes on the
+--- node's notices: its log lines, chat and changes of state.
 local uv = require "luv"
 
-local GOODBYE_MS, MAX_LINE_BYTES, MAX_FILE_BYTES = 600, 4096, 1024 * 1024
-
-local IDLE_NS = 200000000
+--- How long stopping waits for peers to acknowledge, and the longest sleep between two updates.
+local STOP_WAIT_MS, MAX_SLEEP_NS = 600, 200000000
 
 local loop = {}
 
----@alias mw.Driven {node: mw.CoreNode, on_notice: fun(notice: mw.Notice)}
+---@alias mw.LoopEntry {node: mw.CoreNode, on_notice: fun(notice: mw.Notice)}
 
-local driven = {} ---@type mw.Driven[]
+local nodes = {} ---@type mw.LoopEntry[]
 local closers = {} ---@type fun()[]
 local exit_code, failure, stop_by ---@type integer?, string?, integer?
 local has_signals = false
@@ -27,7 +26,7 @@ function loop.guard(fn)
   return function(...) return finish(xpcall(fn, debug.traceback, ...)) end
 end
 
---- From here on, a signal means a clean stop.
+--- Makes SIGINT and SIGTERM stop the program cleanly.
 function loop.stop_at_signals()
   for _, name in ipairs(has_signals and {} or { "sigint", "sigterm" }) do
     uv.new_signal():start(name, loop.guard(function() loop.stop(0, "it is being shut down or restarted.") end))
@@ -35,32 +34,34 @@ function loop.stop_at_signals()
   has_signals = true
 end
 
+--- Starts updating a node.
 ---@param node mw.CoreNode
 ---@param on_notice fun(notice: mw.Notice)
 function loop.add(node, on_notice)
-  loop.stop_at_signals() -- before the node is announced
-  driven[#driven + 1] = { node = node, on_notice = on_notice }
+  loop.stop_at_signals() -- now, since a signal may follow as soon as the log says that the node is up
+  nodes[#nodes + 1] = { node = node, on_notice = on_notice }
 end
 
---- Closes a node that is not the only one. Not for a notice's callback, which runs while they are being walked.
+--- Stops updating a node, and closes it. Do not call this from a notice's callback, which runs while the list of nodes
+--- is being walked.
 ---@param node mw.CoreNode
 function loop.remove(node)
-  for index, item in ipairs(driven) do
-    if item.node == node then table.remove(driven, index) end
+  for index, item in ipairs(nodes) do
+    if item.node == node then table.remove(nodes, index) end
   end
   node:close()
 end
 
----@param item mw.Driven
+---@param item mw.LoopEntry
 local function deliver_notices(item)
   for _, notice in ipairs(item.node:call "notices" or {}) do
     item.on_notice(notice)
   end
 end
 
---- Without waiting for the next update, so that the log keeps its order.
+--- Delivers the nodes' notices now and not at the next update, so that they come before the caller's own log line.
 function loop.deliver_notices()
-  for _, item in ipairs(driven) do
+  for _, item in ipairs(nodes) do
     deliver_notices(item)
   end
 end
@@ -70,8 +71,8 @@ end
 ---@param why string? what a server tells its players
 function loop.stop(code, why)
   if exit_code then return end
-  exit_code, stop_by = code, uv.now() + GOODBYE_MS
-  for _, item in ipairs(driven) do
+  exit_code, stop_by = code, uv.now() + STOP_WAIT_MS
+  for _, item in ipairs(nodes) do
     item.node:call("stop", why)
   end
 end
@@ -79,10 +80,10 @@ end
 ---@return boolean
 function loop.is_stopping() return exit_code ~= nil end
 
---- After `run`: closes every node, so that it can be run again.
+--- Closes every node after `run` has returned, so that the loop can run again.
 function loop.reset()
-  while driven[1] do
-    loop.remove(driven[1].node)
+  while nodes[1] do
+    loop.remove(nodes[1].node)
   end
   exit_code = nil
 end
@@ -94,10 +95,11 @@ function loop.fail(problem)
   loop.stop(1)
 end
 
----@return integer wait_ms
+--- Updates every node, and ends the loop once a stop is complete.
+---@return integer wait_ms until the next update
 local function update()
-  local due_ns, busy, was_stopping = math.floor(uv.hrtime()) + IDLE_NS, false, exit_code
-  for _, item in ipairs(driven) do
+  local due_ns, busy, was_stopping = math.floor(uv.hrtime()) + MAX_SLEEP_NS, false, exit_code
+  for _, item in ipairs(nodes) do
     local now_ns = math.floor(uv.hrtime())
     local wait_ns, has_notices = item.node:update(now_ns)
     due_ns = math.min(due_ns, now_ns + wait_ns)
@@ -105,7 +107,7 @@ local function update()
     busy = busy or (was_stopping ~= nil and item.node:call("traffic").busy)
   end
   if was_stopping and (not busy or uv.now() >= stop_by) then uv.stop() end
-  -- 0 would keep libuv from polling anything else
+  -- A timer of 0 ms would keep libuv from polling anything else.
   return math.max(1, (due_ns - math.floor(uv.hrtime()) + 999999) // 1000000)
 end
 
@@ -125,7 +127,8 @@ function loop.run()
   return exit_code or 0
 end
 
---- Runs the callbacks, with no node yet, until `is_done` or a signal. A timer must be running.
+--- Runs libuv's callbacks without updating any node, until `is_done` or a signal. The caller must have a timer running,
+--- or `is_done` may never be checked again.
 ---@param is_done fun(): any
 function loop.run_until(is_done)
   loop.stop_at_signals()
@@ -135,6 +138,7 @@ function loop.run_until(is_done)
   if failure then error(failure, 0) end
 end
 
+--- Registers a function for `loop.close` to call.
 ---@param fn fun()
 function loop.at_close(fn) closers[#closers + 1] = fn end
 
@@ -147,41 +151,6 @@ function loop.close()
     if not handle:is_closing() then handle:close() end
   end)
   uv.run()
-end
-
---- Calls `on_line` for each line of a stream's data. A line over the limit is cut there.
----@param most_bytes integer
----@param on_line fun(line: string)
----@return fun(data: string?) feed nil marks the end
-function loop.lines(most_bytes, on_line)
-  local partial = ""
-  return function(data)
-    for piece, ended in (data or partial ~= "" and "\n" or ""):gmatch "([^\n]*)(\n?)" do
-      partial = (partial .. piece):sub(1, most_bytes)
-      if ended ~= "" then
-        local line = partial:gsub("\r$", "")
-        partial = ""
-        on_line(line)
-      end
-    end
-  end
-end
-
---- Calls `on_line` for each line of standard input.
----@param on_line fun(line: string)
-function loop.read_input(on_line)
-  local feed = loop.lines(MAX_LINE_BYTES, function(line) on_line(text.without_bom(line)) end)
-  local kind = uv.guess_handle(0)
-  if kind ~= "tty" and kind ~= "pipe" then -- libuv cannot poll a file
-    feed(io.stdin:read(MAX_FILE_BYTES))
-    return feed(nil)
-  end
-  local stream = kind == "tty" and uv.new_tty(0, true) or uv.new_pipe()
-  if kind == "pipe" then stream:open(0) end
-  stream:read_start(loop.guard(function(_, data)
-    feed(data)
-    if not data then stream:close() end
-  end))
 end
 
 return loop

@@ -20,7 +20,7 @@ local grammar = blank
 
 local config = {}
 
---- The mods that were installed with the program.
+--- The folder of the mods that were installed with the program, if there is one.
 ---@return string?
 function config.shipped_mods() return (uv.fs_realpath(uv.exepath():match "^.*/" .. "../share/moonwire/mods")) end
 

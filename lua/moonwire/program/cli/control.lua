@@ -1,11 +1,12 @@
 --- The control socket. `ctl` sends a line of JSON, {"words": [...], "who": "..."}, and gets one back. Only the server's
 --- own user can connect, so `who` is believed.
+local input = require "moonwire.program.base.input"
 local json = require "moonwire.program.base.json"
 local loop = require "moonwire.program.base.loop"
 local text = require "moonwire.shared.text"
 local uv = require "luv"
 
-local MAX_REQUEST_BYTES, ANSWER_TIMEOUT_MS = 64 * 1024, 30000
+local MAX_REQUEST_BYTES, ANSWER_TIMEOUT_MS, BACKLOG = 64 * 1024, 30000, 16
 
 local control = {}
 
@@ -37,23 +38,23 @@ local function connect(path)
 end
 
 ---@param line string
----@param operate mw.Operate
----@param done fun(answer: mw.Answer)
-local function answer(line, operate, done)
+---@param operator mw.Operator
+---@param done mw.OnAnswer
+local function answer(line, operator, done)
   local ok, request = pcall(json.decode, line)
   local words = ok and type(request) == "table" and request.words ---@type any
-  local sound = type(words) == "table" and type(request.who) == "string"
-  for _, word in ipairs(sound and words or {}) do
-    sound = sound and type(word) == "string"
+  local is_valid = type(words) == "table" and type(request.who) == "string"
+  for _, word in ipairs(is_valid and words or {}) do
+    is_valid = is_valid and type(word) == "string"
   end
-  if sound then return operate(table.move(words, 1, #words, 1, {}), text.cut(request.who, 100), done) end
+  if is_valid then return operator:run(table.move(words, 1, #words, 1, {}), text.cut(request.who, 100), done) end
   local problem = ("a request is a JSON object with words and who, of at most %d KiB"):format(MAX_REQUEST_BYTES // 1024)
   done { ok = false, text = problem, data = { error = problem } }
 end
 
---- Takes the folder for this server, and returns the function that starts answering. The umask guards the socket.
+--- Binds the data folder's socket, and raises if another server has it. The umask keeps other users out.
 ---@param folder string
----@return fun(operate: mw.Operate)
+---@return table listener
 function control.claim(folder)
   local path = socket_path(folder) or text.fail("cannot open the data folder %s", folder)
   local other = connect(path)
@@ -62,63 +63,75 @@ function control.claim(folder)
   local listener = uv.new_pipe()
   local ok, problem = listener:bind(path)
   if not ok then text.fail("cannot make the control socket in %s: %s", folder, problem) end
+  -- Listening now lets a second server see that the folder is taken. Nothing is accepted until the loop runs.
+  listener:listen(BACKLOG, function() end)
+  return listener
+end
 
-  local operate ---@type mw.Operate
-  listener:listen(
-    16,
-    loop.guard(function()
-      local pipe = uv.new_pipe()
-      listener:accept(pipe)
-      local feed = loop.lines(MAX_REQUEST_BYTES, function(line)
-        answer(line, operate, function(result)
-          if not pipe:is_closing() then pipe:write(json.encode(result) .. "\n") end
-        end)
-      end)
-      pipe:read_start(loop.guard(function(_, data)
-        if data then
-          feed(data)
-        else
-          pipe:close()
-        end
-      end))
-    end)
-  )
-  return function(given) operate = given end
+---@param pipe table
+---@param operator mw.Operator
+local function serve_connection(pipe, operator)
+  local function reply(result)
+    if not pipe:is_closing() then pipe:write(json.encode(result) .. "\n") end
+  end
+  local feed = input.lines(MAX_REQUEST_BYTES, function(line) answer(line, operator, reply) end)
+  pipe:read_start(loop.guard(function(_, data)
+    if not data then return pipe:close() end
+    feed(data)
+  end))
+end
+
+--- Starts answering commands, including those that have been waiting since `control.claim`.
+---@param listener table
+---@param operator mw.Operator
+function control.serve(listener, operator)
+  local function accept()
+    local pipe = uv.new_pipe()
+    listener:accept(pipe)
+    serve_connection(pipe, operator)
+  end
+  listener:listen(BACKLOG, loop.guard(accept))
+end
+
+--- Sends a command, and runs the loop until the answer comes, the server hangs up, or the time is over.
+---@param pipe table
+---@param words string[]
+---@param has_no_timeout boolean?
+---@return mw.Answer?
+local function exchange(pipe, words, has_no_timeout)
+  local timer, has_ended, result = uv.new_timer(), false, nil
+  if not has_no_timeout then timer:start(ANSWER_TIMEOUT_MS, 0, function() has_ended = true end) end
+  local feed = input.lines(math.maxinteger, function(line) result = json.decode(line) end)
+  pipe:read_start(function(_, data)
+    feed(data)
+    has_ended = result ~= nil or not data
+  end)
+  local user = os.getenv "SUDO_USER" or (uv.os_get_passwd() or {}).username or "user " .. uv.getuid()
+  pipe:write(json.encode { words = words, who = user .. " (ctl)" } .. "\n")
+  repeat
+    uv.run "once"
+  until has_ended
+  pipe:close()
+  timer:close()
+  return result
 end
 
 --- Gives the server of this data folder a command, and waits for its answer.
 ---@param folder string
 ---@param words string[]
+---@param has_no_timeout boolean? for a command that the server limits in time itself
 ---@return mw.Answer
-function control.ask(folder, words)
+function control.ask(folder, words, has_no_timeout)
   local path, fd, problem = socket_path(folder)
-  local pipe, result
+  local pipe
   if path then
     pipe, problem = connect(path)
     uv.fs_close(fd)
   end
-  if pipe then
-    local timer, ended = uv.new_timer(), false
-    -- Specs and a fleet's deploys have time limits of their own.
-    local patient = (" %s "):format(table.concat(words, " ")):find " %-%-test " or words[1] == "fleet"
-    if not patient then timer:start(ANSWER_TIMEOUT_MS, 0, function() ended = true end) end
-    local feed = loop.lines(math.maxinteger, function(line) result = json.decode(line) end)
-    pipe:read_start(function(_, data)
-      feed(data)
-      ended = result ~= nil or not data
-    end)
-    local user = os.getenv "SUDO_USER" or (uv.os_get_passwd() or {}).username or "user " .. uv.getuid()
-    pipe:write(json.encode { words = words, who = user .. " (ctl)" } .. "\n")
-    repeat
-      uv.run "once"
-    until ended
-    pipe:close()
-    timer:close()
-  end
   local message = pipe and "the server did not answer"
     or problem == "EACCES" and ("only the user who runs the server can use %s"):format(folder)
     or ("no server is running with the data folder %s; try --data, or /ctl in an --offline host"):format(folder)
-  return result or { ok = false, text = message, data = { error = message } }
+  return pipe and exchange(pipe, words, has_no_timeout) or { ok = false, text = message, data = { error = message } }
 end
 
 return control

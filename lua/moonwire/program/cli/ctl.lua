@@ -1,21 +1,35 @@
---- `moonwire ctl`: one command; or without one, a console at a terminal and otherwise the lines of standard input.
+--- `moonwire ctl` sends one command to a running server. Without a command it opens a console, or reads commands from
+--- standard input if that is not a terminal.
 local config = require "moonwire.program.cli.config"
 local control = require "moonwire.program.cli.control"
+local ctl_commands = require "moonwire.program.cli.ctl_commands"
+local files = require "moonwire.program.base.files"
 local json = require "moonwire.program.base.json"
-local keys = require "moonwire.program.base.keys"
 local text = require "moonwire.shared.text"
 local uv = require "luv"
 
 local HISTORY_LINES = 1000
+
+---@param name string?
+---@return {arguments: string?, is_secret: boolean?, is_slow: boolean?} declaration empty for a mod's command
+local function declaration_of(name)
+  for _, command in ipairs(ctl_commands) do
+    if command.name == name then return command end
+  end
+  return {}
+end
 
 ---@param folder string
 ---@param words string[]
 ---@param as_json boolean?
 ---@return boolean ok
 local function run(folder, words, as_json)
-  -- The server has another working folder.
-  if words[1] == "backup" and words[2] and not words[2]:find "^/" then words[2] = uv.cwd() .. "/" .. words[2] end
-  local result = control.ask(folder, words)
+  local command = declaration_of(words[1])
+  if command.arguments == "FILE" and words[2] and not words[2]:find "^/" then
+    words[2] = uv.cwd() .. "/" .. words[2] -- the server has another working folder
+  end
+  local runs_specs = (" %s "):format(table.concat(words, " ")):find " %-%-test " ~= nil
+  local result = control.ask(folder, words, command.is_slow or runs_specs)
   if as_json then
     result.data.ok = result.ok
     io.stdout:write(json.encode(result.data), "\n"):flush()
@@ -30,14 +44,15 @@ local function run(folder, words, as_json)
   return result.ok
 end
 
---- The code of `eval` keeps its quotes.
+--- Splits a line into words and runs it. An argument that is Lua code is passed whole, with its quotes.
 ---@param folder string
 ---@param line string
 ---@param as_json boolean?
 ---@return boolean ok
 local function run_line(folder, line, as_json)
-  local words, mod, code = {}, line:match "^%s*eval%s+(%S+)%s+(%S.*)"
-  for _, word in ipairs(mod and { "eval", mod, code } or text.words(line)) do
+  local words, name, mod, code = {}, line:match "^%s*(%S+)%s+(%S+)%s+(%S.*)"
+  local takes_code = declaration_of(name).arguments == "MOD CODE..."
+  for _, word in ipairs(takes_code and { name, mod, code } or text.words(line)) do
     as_json, words[#words + 1] = as_json or word == "--json", word ~= "--json" and word or nil
   end
   return not words[1] or words[1]:find "^#" ~= nil or run(folder, words, as_json)
@@ -57,6 +72,16 @@ local function complete(folder, before)
   return found
 end
 
+--- Whether a line must stay out of the history. Only its start is compared, so that "password=x" does too.
+---@param line string
+---@return boolean
+local function is_secret(line)
+  for _, command in ipairs(ctl_commands) do
+    if command.is_secret and line:find("^%s*" .. command.name) then return true end
+  end
+  return false
+end
+
 ---@param folder string
 ---@param as_json boolean?
 ---@return integer exit_code
@@ -71,13 +96,13 @@ local function console(folder, as_json)
   )
 
   local readline, history = require "readline", folder .. "/history"
-  keys.make_private_file(history)
-  uv.fs_lchown(history, uv.fs_stat(folder).uid, -1) -- root's would be of no use to the server's user
+  files.create(history, "")
+  uv.fs_lchown(history, uv.fs_stat(folder).uid, -1) -- under sudo, the server's user must still own it
   readline.set_options { histfile = history, keeplines = HISTORY_LINES, auto_add = false }
   readline.set_complete_function(function(line, _, to) return complete(folder, line:sub(1, to - 1)) end)
   for line in readline.readline, "moonwire> " do
     if line:find "^%s*quit%s*$" or line:find "^%s*exit%s*$" then break end
-    if line:find "%S" and not line:find "^%s*password" then
+    if line:find "%S" and not is_secret(line) then
       readline.add_history(line)
       readline.save_history()
       readline.set_options { histfile = "" } -- or its next save would write this line again

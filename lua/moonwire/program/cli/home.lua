@@ -1,8 +1,9 @@
---- A player's folders, and the servers that they joined last.
+--- A player's folders, and the two lists of servers that are kept there.
 ---
 --- `recent_servers` starts with "moonwire-recent 1". Each line is an address or an invite, and the server's name.
+--- `known_servers` starts with "moonwire-servers 1". Each line is "host:port" and the key that the server had.
+local files = require "moonwire.program.base.files"
 local invite = require "moonwire.shared.invite"
-local keys = require "moonwire.program.base.keys"
 local text = require "moonwire.shared.text"
 local uv = require "luv"
 
@@ -26,7 +27,7 @@ function home.folders(flags)
   return xdg_folder("XDG_DATA_HOME", ".local/share"), xdg_folder("XDG_CACHE_HOME", ".cache")
 end
 
---- Without a pass that has ended, a player still gets in wherever none is needed.
+--- Drops an invite's pass if it has expired, so that the player can still join a server that needs none.
 ---@param target mw.Target
 ---@return mw.Target
 function home.without_old_pass(target)
@@ -34,12 +35,12 @@ function home.without_old_pass(target)
   return { direct = target.direct, relay = target.relay, key = target.key }
 end
 
---- Newest first.
+--- Lists the servers that the player has joined, newest first.
 ---@param folder string
 ---@return {target: mw.Target, name: string}[]
 function home.recent(folder)
   local path, list = folder .. "/recent_servers", {}
-  for index, line in ipairs(uv.fs_stat(path) and keys.read(path, "moonwire-recent") or {}) do
+  for index, line in ipairs(uv.fs_stat(path) and files.read_lines(path, "moonwire-recent") or {}) do
     local word, name = line.text:match "^(%S+)%s*(.*)$"
     local target, problem = invite.read(word)
     if not target then text.fail("%s:%d: %s", path, line.number, problem) end
@@ -48,6 +49,7 @@ function home.recent(folder)
   return list
 end
 
+--- Puts a server at the top of the recent ones.
 ---@param folder string
 ---@param target mw.Target
 ---@param name string
@@ -57,7 +59,29 @@ function home.remember(folder, target, name)
     local is_same = (old.target.key or invite.write(old.target)) == (target.key or invite.write(target))
     lines[#lines + 1] = not is_same and #lines <= MAX_RECENT and invite.write(old.target) .. " " .. old.name or nil
   end
-  keys.replace(folder .. "/recent_servers", table.concat(lines, "\n") .. "\n")
+  files.replace(folder .. "/recent_servers", table.concat(lines, "\n") .. "\n")
+end
+
+--- Looks up the key that a server had when the player first joined it by this address.
+---@param folder string
+---@param address string
+---@return string? key in hex
+---@return string? place the line that holds it, for a message
+function home.known_key(folder, address)
+  local path = folder .. "/known_servers"
+  for _, line in ipairs(uv.fs_stat(path) and files.read_lines(path, "moonwire-servers") or {}) do
+    local known, key = line.text:match("^(%S+)%s+(" .. ("%x"):rep(64) .. ")$")
+    if not known then text.fail('%s:%d: expected "host:port key"', path, line.number) end
+    if known == address then return key:lower(), ("line %d of %s"):format(line.number, path) end
+  end
+end
+
+---@param folder string
+---@param address string
+---@param key string in hex
+function home.remember_key(folder, address, key)
+  files.create(folder .. "/known_servers", "moonwire-servers 1\n")
+  files.append(folder .. "/known_servers", ("\n%s %s\n"):format(address, key))
 end
 
 return home

@@ -8,14 +8,14 @@ local uv = require "luv"
 ---@type table<string, fun(flags: table): integer>
 local commands = {
   serve = function(flags)
-    log.format = flags.log or log.format
+    log.set_format(flags.log or "text")
     local settings = require("moonwire.program.cli.config").resolve(flags)
-    log.format = settings.log
+    log.set_format(settings.log)
     require "moonwire.program.cli.server"(flags, settings, log.write)
     return loop.run()
   end,
-  host = function(flags) return require("moonwire.program.cli.play").host(flags) end,
-  join = function(flags) return require("moonwire.program.cli.play").join(flags) end,
+  host = function(flags) return require "moonwire.program.cli.play.host"(flags) end,
+  join = function(flags) return require "moonwire.program.cli.play.join"(flags) end,
   bots = function(flags) return require "moonwire.program.cli.bots"(flags) end,
   find = function(flags) return require("moonwire.program.cli.find").run(flags) end,
   relay = function(flags) return require "moonwire.program.cli.relay"(flags) end,
@@ -40,10 +40,10 @@ return function(args)
   local flags = parse(args)
   flags.program = program_path()
   local ok, result = pcall(commands[flags.command], flags)
-  if not ok and log.format == "json" then
+  if not ok and log.is_json() then
     log.write { type = "log", level = "error", side = "server", text = tostring(result) }
   elseif not ok then
-    log.farewell(tostring(result))
+    log.fatal(tostring(result))
   end
   loop.close()
   log.flush()

@@ -46,7 +46,7 @@ local COMMANDS = {
     name = "ctl",
     help = "Give a running server a command; without one, open a console.",
     example = "reload --test crewswap",
-    { field = "words", placeholder = "COMMAND", count = "*", help = 'A command; "help" lists them.' },
+    { field = "words", placeholder = "COMMAND", count = "*", help = "A command of the server, or of one of its mods." },
   },
   {
     name = "find",
@@ -105,8 +105,19 @@ local function add_option(command, option)
   end
 end
 
+--- The commands that a server takes, for `moonwire ctl --help`.
+---@return string
+local function list_ctl_commands()
+  local lines = { "A server's commands:" }
+  for _, command in ipairs(require "moonwire.program.cli.ctl_commands") do
+    lines[#lines + 1] = ("   %s\n      %s"):format(command.usage, command.help)
+  end
+  return table.concat(lines, "\n") .. "\n\n"
+end
+
+---@param chosen string? the first word of the command line
 ---@return table parser argparse's
-local function build()
+local function build(chosen)
   local parser = argparse(
     "moonwire",
     "A multiplayer server whose rules are Lua mods that reload live.",
@@ -119,6 +130,7 @@ local function build()
   end)
   for _, declared in ipairs(COMMANDS) do
     local example = ("Example: moonwire %s %s"):format(declared.name, declared.example)
+    if declared.name == "ctl" and chosen == "ctl" then example = list_ctl_commands() .. example end
     local command = parser:command(declared.name, declared.help, example)
     for _, argument in ipairs(declared) do
       add_argument(command, argument)
@@ -137,7 +149,7 @@ return function(args)
   for index, word in ipairs(args) do
     if args[1] == "ctl" and word:find "^%-%.?%d" then args[index] = NEGATIVE .. word end
   end
-  local flags = build():parse(args)
+  local flags = build(args[1]):parse(args)
   for index, word in ipairs(flags.words or {}) do
     flags.words[index] = word:sub(1, 1) == NEGATIVE and word:sub(2) or word
   end

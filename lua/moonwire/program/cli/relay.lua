@@ -27,7 +27,7 @@ end
 ---@param flags table the command line
 ---@return integer exit_code
 return function(flags)
-  log.format = flags.log or log.format
+  log.set_format(flags.log or "text")
   log.never_block()
   local limits = { rooms = flags.max_rooms, room_bytes = flags.room_rate * 1024, total_bytes = flags.total_rate * 1024 }
   local where, listener = assert(address.parse(flags.listen, address.RELAY_PORT)), nil

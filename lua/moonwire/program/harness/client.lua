@@ -9,10 +9,21 @@ local text = require "moonwire.shared.text"
 ---@field answers mw.Notice[] to `ask` and `post`, in order, each with `reply` or `denial`
 ---@field traffic string[] with the option `tap`: all that arrived, unsealed
 ---@field ready boolean?
----@field asked integer
+---@field asked integer how many requests it has sent
 local Client = {}
 Client.__index = Client
 
+---@param name string
+---@param node mw.CoreNode
+---@param world mw.test.World
+---@return mw.test.Client
+function Client.new(name, node, world)
+  local self = { name = name, node = node, world = world, asked = 0 }
+  self.log, self.chat, self.toasts, self.answers, self.traffic = {}, {}, {}, {}, {}
+  return setmetatable(self, Client)
+end
+
+--- Records a notice where a spec can read it.
 ---@param notice mw.Notice
 function Client:take(notice)
   if notice.type == "chat" or notice.type == "toast" then
@@ -99,7 +110,7 @@ function Client:me() return proxy.call(self.node, "me") end
 ---@return table[]? rows nil if there is no such panel just now
 function Client:panel(title)
   local screen = self.node:call "screen"
-  self.world:listen()
+  self.world:deliver_notices()
   for _, panel in ipairs(screen.panels) do
     local rows = {}
     for _, widget in ipairs(panel.title == title and panel.widgets or {}) do

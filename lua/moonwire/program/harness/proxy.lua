@@ -1,10 +1,11 @@
---- Entities and players as a spec sees them: live views into one node.
+--- Proxies for a node's entities and players. Reading or writing a proxy's field calls into that node, so a spec always
+--- sees the current value.
 local core = require "moonwire.core"
 
 local proxy = {}
 
 ---@type table<table, {node: mw.CoreNode, handle: userdata}>
-local behind = setmetatable({}, { __mode = "k" })
+local targets = setmetatable({}, { __mode = "k" })
 
 local metatable = {}
 
@@ -14,7 +15,7 @@ local metatable = {}
 ---@param copies table<table, table> so that a cycle stays one, for the core to refuse
 ---@return any
 local function map(value, convert, copies)
-  if type(value) == "userdata" or behind[value] then return convert(value) end
+  if type(value) == "userdata" or targets[value] then return convert(value) end
   if type(value) ~= "table" then return value end
   if not copies[value] then
     copies[value] = {}
@@ -32,26 +33,26 @@ local function wrap(node, result)
   if type(result) ~= "table" and type(result) ~= "userdata" then return result end
   return map(result, function(handle)
     local view = setmetatable({}, metatable)
-    behind[view] = { node = node, handle = handle }
+    targets[view] = { node = node, handle = handle }
     return view
   end, {})
 end
 
---- node:call, with proxies in place of handles both ways.
+--- Like `node:call`, but takes and returns proxies in place of handles.
 ---@param node mw.CoreNode
 ---@param name string
 ---@param ... any
 ---@return any result
 function proxy.call(node, name, ...)
   if select("#", ...) == 0 then return wrap(node, node:call(name)) end
-  local args = map(table.pack(...), function(value) return behind[value] and behind[value].handle or value end, {})
+  local args = map(table.pack(...), function(value) return targets[value] and targets[value].handle or value end, {})
   return wrap(node, node:call(name, table.unpack(args, 1, args.n)))
 end
 
 local PLAYER_METHODS = { status = true, has_role = true }
 
 function metatable.__index(view, field)
-  local node, kind, id = behind[view].node, core.identify(behind[view].handle)
+  local node, kind, id = targets[view].node, core.identify(targets[view].handle)
   if kind == "entity" and field == "despawn" then
     return function() proxy.call(node, "despawn", view) end
   end
@@ -62,11 +63,11 @@ function metatable.__index(view, field)
   return proxy.call(node, "read", view, field)
 end
 
-function metatable.__newindex(view, field, value) proxy.call(behind[view].node, "write", view, field, value) end
+function metatable.__newindex(view, field, value) proxy.call(targets[view].node, "write", view, field, value) end
 
---- The same entity or player, on whichever node.
-function metatable.__eq(a, b) return behind[a] and behind[b] and behind[a].handle == behind[b].handle end
+--- Two proxies are equal if they stand for the same entity or player, even on different nodes.
+function metatable.__eq(a, b) return targets[a] and targets[b] and targets[a].handle == targets[b].handle end
 
-function metatable.__tostring(view) return ("%s #%d"):format(core.identify(behind[view].handle)) end
+function metatable.__tostring(view) return ("%s #%d"):format(core.identify(targets[view].handle)) end
 
 return proxy

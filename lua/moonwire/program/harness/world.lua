@@ -2,7 +2,7 @@
 local proxy = require "moonwire.program.harness.proxy"
 local text = require "moonwire.shared.text"
 
-local NS_PER_S, UPDATES_PER_TICK, PATIENCE_S = 1000000000, 4, 60
+local NS_PER_S, UPDATES_PER_TICK, TIMEOUT_S = 1000000000, 4, 60
 
 ---@class mw.test.Member a server or a client
 ---@field node mw.CoreNode
@@ -40,8 +40,8 @@ function World:expects(message)
   return false
 end
 
---- Hands out what the nodes have said, and raises the first script error that was not expected.
-function World:listen()
+--- Gives each member its node's notices, and raises the first script error that the spec does not expect.
+function World:deliver_notices()
   local fault
   for _, member in ipairs(self.members) do
     for _, notice in ipairs(proxy.call(member.node, "notices") or {}) do
@@ -66,7 +66,7 @@ function World:advance(seconds)
     for _, member in ipairs(self.members) do
       if not member.paused then member.node:update(self.now_ns) end
     end
-    self:listen()
+    self:deliver_notices()
     if self.on_step then self.on_step() end
   until self.now_ns == end_ns
 end
@@ -78,9 +78,9 @@ function World:settle(round_trips) self:advance(round_trips * (2 * self.latency_
 ---@param what string
 ---@param is_done fun(): any
 function World:wait_for(what, is_done)
-  local deadline_ns = self.now_ns + PATIENCE_S * NS_PER_S
+  local deadline_ns = self.now_ns + TIMEOUT_S * NS_PER_S
   while not is_done() do
-    if self.now_ns > deadline_ns then text.fail("waited %d virtual seconds for %s", PATIENCE_S, what) end
+    if self.now_ns > deadline_ns then text.fail("waited %d virtual seconds for %s", TIMEOUT_S, what) end
     self:advance(self.tick_s / UPDATES_PER_TICK)
   end
 end

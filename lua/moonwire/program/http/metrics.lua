@@ -2,7 +2,7 @@
 local text = require "moonwire.shared.text"
 local uv = require "luv"
 
---- The metric, the field that it comes from, and its help. One that ends in _total is a counter.
+--- Each row has a metric's name, the field that it comes from, and its help. A name that ends in _total is a counter.
 local OF_SERVER = {
   { "uptime_seconds", "uptime_s", "Time since the server started." },
   { "players", "players", "Players who are online." },
@@ -26,7 +26,7 @@ local OF_MOD = {
   { "mod_errors_total", "errors", "Errors in a mod's scripts." },
 }
 
---- A mod chooses its reasons, which may be any bytes.
+--- Formats a label. The value is escaped, since a mod's denial reason may hold any bytes.
 ---@param name string
 ---@param value string
 ---@return string

@@ -41,7 +41,7 @@ local function refuse(status, message)
   return respond(status, "application/json", json.encode { ok = false, error = message })
 end
 
---- Takes as long wherever the first difference is.
+--- Compares in constant time, so that the time of an answer reveals nothing about the token.
 ---@param given string
 ---@param secret string
 ---@return boolean
@@ -53,7 +53,7 @@ local function matches(given, secret)
   return difference == 0
 end
 
---- A list for each line of the plots, with a point for each of the last seconds.
+--- Samples the status once a second, and keeps the last HISTORY_S points of each line of the dashboard's plots.
 ---@param node mw.CoreNode
 ---@return table<string, number[]>
 local function record_history(node)
@@ -75,7 +75,7 @@ local function record_history(node)
   return history
 end
 
---- However many ask at once, an answer is made only now and then.
+--- Caches an answer for FRESH_MS, so that many requests at once cost no more than one.
 ---@param make fun(key: string): string
 ---@return fun(key: string): string
 local function cached(make)

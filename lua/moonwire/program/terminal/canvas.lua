@@ -1,10 +1,11 @@
---- Drawing text on the terminal, measured in cells. Everything drawn is cleaned first.
+--- Draws text on the terminal, measured in cells. Control characters are escaped first, since the text may come from a
+--- server or a player.
 local curses = require "moonwire.curses"
 local text = require "moonwire.shared.text"
 
 local canvas = {}
 
---- Each style's colour of 256, its colour of 8, and its attributes.
+--- Each style has a colour for terminals with 256, a colour for those with 8, and attributes.
 ---@type table<string, [integer, integer, string]>
 local STYLES = {
   normal = { -1, -1, "" },
@@ -37,7 +38,7 @@ end
 
 canvas.close, canvas.begin, canvas.show = curses.close, curses.begin, curses.show
 
---- The longest start of clean text that fits.
+--- The longest prefix of already escaped text that fits in `most` cells.
 ---@param clean string
 ---@param most integer
 ---@return string start

@@ -1,4 +1,4 @@
---- The terminal client's front: takes the terminal, reads input and redraws.
+--- The terminal front end: it takes over the terminal, reads input and redraws.
 local canvas = require "moonwire.program.terminal.canvas"
 local curses = require "moonwire.curses"
 local input = require "moonwire.program.terminal.input"
@@ -18,7 +18,8 @@ local function append(list, most, item)
   if #list > most then table.remove(list, 1) end
 end
 
---- The screen has the terminal, so what a mod author or host needs from the log appears in the chat.
+--- Adds a notice to the chat or the toasts. The screen covers the terminal, so the log lines that an author or a host
+--- needs are shown in the chat.
 ---@param state mw.View
 ---@param notice mw.Notice
 local function take_notice(state, notice)
@@ -43,8 +44,8 @@ local function take_notice(state, notice)
   end
 end
 
----@param session mw.Play
----@return mw.Front
+---@param session mw.PlaySession
+---@return mw.FrontEnd
 return function(session)
   ---@type mw.View
   local state = { title = session.title, boxes = {}, keys = {}, scroll = {}, chat = {}, toasts = {}, cursor = 0 }

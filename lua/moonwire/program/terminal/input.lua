@@ -1,4 +1,4 @@
---- What keys and the mouse do, to the screen that was last drawn.
+--- Handles keys and the mouse. Positions refer to the screen as view.lua last drew it.
 local widgets = require "moonwire.program.terminal.widgets"
 
 local MAX_INPUT = 1000
@@ -27,7 +27,7 @@ local function line_at(view, place)
 end
 
 ---@param view mw.View
----@param session mw.Play
+---@param session mw.PlaySession
 ---@param place mw.Place?
 local function click(view, session, place)
   local line, box = line_at(view, place)
@@ -36,25 +36,14 @@ local function click(view, session, place)
 end
 
 ---@param view mw.View
----@param session mw.Play
+---@param session mw.PlaySession
 ---@param from mw.Place?
 ---@param to mw.Place?
 local function reorder(view, session, from, to)
   local source, box = line_at(view, from)
   local target = line_at(view, to)
-  if
-    not (
-      box
-      and source
-      and target
-      and source ~= target
-      and source.list
-      and source.list == target.list
-      and source.list.on_reorder
-    )
-  then
-    return
-  end
+  if not box or not source or not target or source == target then return end
+  if not source.list or source.list ~= target.list or not source.list.on_reorder then return end
   session.node:call("action", box.slot, source.list.on_reorder, source.index, target.index)
   view.selected, view.follow = to, true
 end
@@ -86,14 +75,14 @@ local function scroll(view, id, lines)
 end
 
 ---@param view mw.View
----@param session mw.Play
+---@param session mw.PlaySession
 ---@param step integer
 local function move_selected(view, session, step)
   local from = view.selected
   reorder(view, session, from, from and { box = from.box, line = from.line + step })
 end
 
----@type table<string, fun(view: mw.View, session: mw.Play)>
+---@type table<string, fun(view: mw.View, session: mw.PlaySession)>
 local browsing = {
   KEY_UP = function(view) select_next(view, -1) end,
   KEY_DOWN = function(view) select_next(view, 1) end,
@@ -110,7 +99,7 @@ local browsing = {
   ESC = function(view) view.selected = nil end,
 }
 
----@type table<string, fun(view: mw.View, session: mw.Play)>
+---@type table<string, fun(view: mw.View, session: mw.PlaySession)>
 local typing = {
   KEY_LEFT = function(view) view.cursor = math.max(0, view.cursor - 1) end,
   KEY_RIGHT = function(view) view.cursor = math.min(#view.input, view.cursor + 1) end,
@@ -130,11 +119,11 @@ end
 function typing.KEY_ENTER(view, session)
   local line = utf8.char(table.unpack(view.input))
   view.input, view.scroll.chat = nil, 0
-  session.type_line(line)
+  session:type_line(line)
 end
 
 ---@param view mw.View
----@param session mw.Play
+---@param session mw.PlaySession
 ---@param name string as curses names it
 function input.key(view, session, name)
   local handler = view.input and typing[name] or browsing[name]
@@ -143,7 +132,7 @@ end
 
 --- Any letter starts a chat line, unless mods have bound keys: then only Space and "/" do.
 ---@param view mw.View
----@param session mw.Play
+---@param session mw.PlaySession
 ---@param point integer
 function input.char(view, session, point)
   if point < 32 or point == 127 then return input.key(view, session, NAMED[point] or "") end
@@ -170,7 +159,7 @@ end
 
 --- A press and release on one row is a click. Once the pointer has left the row it is a drag, and never a click.
 ---@param view mw.View
----@param session mw.Play
+---@param session mw.PlaySession
 ---@param report string "button;x;y", counted from 1, then "M" or "m"
 function input.mouse(view, session, report)
   local button, column, row, state = report:match "^(%d+);(%d+);(%d+)([Mm])$"

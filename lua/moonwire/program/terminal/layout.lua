@@ -1,4 +1,4 @@
---- Where the boxes go. Pure: sizes in, rectangles out.
+--- Computes where the boxes go on the screen. It draws nothing.
 local layout = { MIN_WIDTH = 30, MIN_HEIGHT = 12 }
 
 local TWO_COLUMNS_FROM, MIN_BOX, MIN_CHAT = 72, 3, 7
@@ -12,10 +12,11 @@ function layout.columns(width)
   return width - side, side
 end
 
---- Shrinks the tallest until all fit. Those that still do not get no height.
+--- Shrinks the tallest boxes until all fit, and returns their total height. A box that cannot have MIN_BOX lines gets
+--- none.
 ---@param heights integer[]
 ---@param room integer
-local function squeeze(heights, room)
+local function shrink_to_fit(heights, room)
   local total = 0
   for index, height in ipairs(heights) do
     heights[index] = index * MIN_BOX <= room and math.min(height, room) or 0
@@ -31,8 +32,9 @@ local function squeeze(heights, room)
   return total
 end
 
---- The first box is the main one and the last is at the side; each of the others goes in the shorter column.
---- Under them come a line for toasts and the chat, between the title line and the help line.
+--- Places the boxes. The first goes in the main column, the last in the side one, and each other in the shorter of the
+--- two. Under them come a line for toasts and then the chat. The top and bottom lines stay free for the title and the
+--- hints.
 ---@param width integer
 ---@param height integer
 ---@param count integer
@@ -54,7 +56,7 @@ function layout.arrange(width, height, count, lines_of)
   end
 
   local room = math.max(MIN_BOX, height - 3 - math.max(MIN_CHAT, height // 4))
-  local used = math.max(squeeze(columns[1].heights, room), squeeze(columns[2].heights, room))
+  local used = math.max(shrink_to_fit(columns[1].heights, room), shrink_to_fit(columns[2].heights, room))
   local boxes = {}
   for number, column in ipairs(columns) do
     local y, last = 1, nil

@@ -6,7 +6,7 @@ local DOTS = { [0] = 0x01, 0x02, 0x04, 0x40, 0x08, 0x10, 0x20, 0x80 } -- down th
 
 local map = {}
 
---- A terminal's cell is about twice as high as it is wide.
+--- How many rows keep the map's proportions, given that a cell is about twice as high as it is wide.
 ---@param widget table
 ---@param width integer
 ---@return integer rows
@@ -41,7 +41,7 @@ local function plot_line(cells, line, to_dot, dots_per_unit)
   end
 end
 
---- A label goes right of its item, or else left, above or below: wherever it covers no other.
+--- Puts a label to the right of its item, or else left, above or below: the first place where it covers no other text.
 local function place_label(cells, label, column, row, columns)
   local width = canvas.width(label.text)
   local centred = math.max(0, math.min(columns - width, column - width // 2))

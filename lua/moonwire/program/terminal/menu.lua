@@ -1,4 +1,4 @@
---- A full-screen list to pick from, and a line to type on, for before there is a game.
+--- The screens that come before a game: a list to pick from, and a prompt to type at.
 local canvas = require "moonwire.program.terminal.canvas"
 local curses = require "moonwire.curses"
 local loop = require "moonwire.program.base.loop"
@@ -61,7 +61,8 @@ local function run(title, hint, draw, on_input)
   return result
 end
 
---- Until the player moves it, the selection stays on the first row that can be chosen.
+--- Lets the player pick a row. The list may change meanwhile; until the player moves the selection, it stays on the
+--- first row that can be chosen.
 ---@param title string
 ---@param list fun(): mw.MenuRow[] asked at each frame
 ---@param refresh fun()? with it, the player can also type
@@ -78,11 +79,11 @@ function menu.pick(title, list, refresh)
     top = math.max(0, (choices[place] or 0) - rect.height + 2)
     for number = top + 1, math.min(#rows, top + rect.height - 2) do
       local row, y, width = rows[number], rect.y + number - top, rect.width - 4
-      local note, look = row.note and "  " .. row.note or "", number == choices[place] and "r" or nil
+      local note, attributes = row.note and "  " .. row.note or "", number == choices[place] and "r" or nil
       local note_width = math.min(canvas.width(note), width * 2 // 3)
-      canvas.put(2, y, (" "):rep(width), width, nil, look)
-      canvas.put(2, y, row.text, width - note_width, row.style, look)
-      canvas.put(2 + width - note_width, y, note, note_width, not look and "grey" or nil, look)
+      canvas.put(2, y, (" "):rep(width), width, nil, attributes)
+      canvas.put(2, y, row.text, width - note_width, row.style, attributes)
+      canvas.put(2 + width - note_width, y, note, note_width, not attributes and "grey" or nil, attributes)
     end
   end
   local hint = "↑↓ Enter choose  " .. (refresh and "paste an invite  ^R look again  " or "") .. "Esc back  ^C quit"

@@ -94,7 +94,7 @@ local function draw_box(self, box)
   end
 end
 
---- Returns where the cursor is, if the player is typing.
+--- Draws the line that the player is typing, and returns the cursor's column if they are.
 ---@param self mw.View
 ---@param rect mw.Rect
 ---@return integer? x
@@ -180,7 +180,8 @@ local function draw_edges(self, screen, width, height)
   end
 end
 
---- Toasts share the free line, the newest on the right. Only one too long for it covers the top of the chat.
+--- Draws the toasts side by side on the line above the chat, the newest on the right. A toast that is too long for one
+--- line also covers the top of the chat.
 ---@param self mw.View
 ---@param chat mw.Rect
 local function draw_toasts(self, chat)

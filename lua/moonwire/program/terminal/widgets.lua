@@ -19,7 +19,8 @@ function builders.text(widget, width, lines)
   end
 end
 
---- The text, then the detail in a column of its own where there is room, and the note on the right.
+--- Makes the function that draws a list's row: its text, its detail in a column if there is room, and its note on the
+--- right.
 ---@param row table
 ---@param detail_at integer
 local function row_drawer(row, detail_at)
@@ -68,7 +69,7 @@ function builders.gauge(widget, _, lines)
   }
 end
 
---- A map shrinks by up to `excess` lines, so that its box need not scroll.
+--- Turns widgets into lines. A map shrinks by up to `excess` lines, so that its box need not scroll.
 ---@param described table[]
 ---@param width integer
 ---@param excess integer?

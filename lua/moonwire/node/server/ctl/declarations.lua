@@ -17,6 +17,7 @@ local text = require "moonwire.shared.text"
 ---@field details string? more sentences for the reference, in Markdown
 ---@field acts true|integer|nil it changes something, and so is logged: always, or when it has this many arguments
 ---@field is_secret boolean? its argument is not logged, unless that is "off"
+---@field is_slow boolean? it has a time limit of its own, so `moonwire ctl` waits for as long as it takes
 ---@field dashboard boolean? the dashboard offers it, as POST /api/NAME with one argument
 ---@field complete table<string, mw.CtlCompletion>? by placeholder, where complete.lua's default does not suit
 ---@field run mw.CtlRun

@@ -85,7 +85,7 @@ function ctl.run(server, words, who, is_audited)
   return { ok = ok, text = message, data = data or { error = message } }
 end
 
---- Returns the declarations as plain data, for the dashboard and the reference.
+--- Returns the declarations as plain data, for the command line, the dashboard and the generated pages.
 ---@return table[]
 function ctl.describe()
   local list = {}
@@ -98,6 +98,8 @@ function ctl.describe()
       details = command.details,
       group = command.group,
       dashboard = command.dashboard,
+      is_secret = command.is_secret,
+      is_slow = command.is_slow,
     }
   end
   return list

@@ -121,8 +121,6 @@ end
 ---@param server mw.Server
 ---@param entries mw.Entries
 local function add_operator_entries(server, entries)
-  entries.ctl_commands = ctl.describe
-
   function entries.ctl(words, who, is_audited) return ctl.run(server, words, who, is_audited) end
 
   function entries.audit(who, what) server.outbox:audit(who, what) end

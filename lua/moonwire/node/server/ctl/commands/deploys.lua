@@ -129,6 +129,7 @@ return {
     help = "show the fleet's servers; deploy a mod to all of them",
     details = "See the guide to [fleets](../guide/fleet.md).",
     acts = 2,
+    is_slow = true,
     run = fleet,
   },
 }

@@ -1,4 +1,4 @@
---- Definitions for the Lua language server: the whole API, with a mod's own types and messages woven in.
+--- Generates definitions for the Lua language server: the whole API, plus a mod's own entity types and messages.
 local api = require "moonwire.api_definitions"
 local text = require "moonwire.shared.text"
 
@@ -58,7 +58,8 @@ local function handler_of(message, class)
   return ("fun(player: Player, msg: %s%s): any"):format(class, message.kind == "hold" and ", down: boolean" or "")
 end
 
---- The mod gets typed forms of mw.entity and mw.handle for each name, so any other name is flagged.
+--- Replaces the general signatures of `mw.entity` and `mw.handle` with one overload for each name in the schema, so
+--- that the editor flags any other name.
 ---@param mod string
 ---@param schemas table<string, mw.Schema> the mod's, and those of the mods loaded with it
 ---@return string
@@ -84,7 +85,7 @@ return function(mod, schemas)
   add_class(lines, "Settings", schemas[mod].settings)
 
   local handle = '---@param name ""\n---@param fn function\n' .. table.concat(handlers) .. "function mw.handle"
-  local woven = api
+  local definitions = api
     :gsub(
       "%-%-%-@param name string\n%-%-%-@return EntityType\n",
       function() return '---@param name ""\n' .. table.concat(entities) end
@@ -92,5 +93,5 @@ return function(mod, schemas)
     :gsub("%-%-%-@param name string\n%-%-%-@param fn function\nfunction mw%.handle", function() return handle end)
     :gsub("mw.settings = {} %-%-%-@type any", "mw.settings = nil ---@type Settings")
     :gsub("return mw\n$", function() return table.concat(lines, "\n") .. "\n\nreturn mw\n" end)
-  return woven
+  return definitions
 end

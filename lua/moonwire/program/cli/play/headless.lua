@@ -1,14 +1,14 @@
 --- The client without a screen: lines in on standard input, lines out on standard output.
+local input = require "moonwire.program.base.input"
 local log = require "moonwire.program.base.log"
-local loop = require "moonwire.program.base.loop"
 
 local LARGE_DOWNLOAD_BYTES = 256 * 1024
 
----@param session mw.Play
----@return mw.Front
+---@param session mw.PlaySession
+---@return mw.FrontEnd
 return function(session)
   local quarters = {} ---@type table<string, integer> of each download, as last logged
-  loop.read_input(session.type_line)
+  input.read_stdin(function(line) session:type_line(line) end)
   return {
     close = function() end,
     notice = function(notice)

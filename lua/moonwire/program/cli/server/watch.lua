@@ -4,7 +4,8 @@ local loop = require "moonwire.program.base.loop"
 local text = require "moonwire.shared.text"
 local uv = require "luv"
 
---- An editor's save is several events, and a checkout many; this much quiet ends them.
+--- One save in an editor causes several events, and a checkout many. A reload waits until there have been none for this
+--- long.
 local QUIET_MS = 80
 local REMIND_MS, MAX_LINKS = 5000, 40
 
@@ -77,14 +78,14 @@ local function rewatch(self, folders, files, warn)
   return is_new, unfinished
 end
 
---- A file is being written from the moment that it is created or written to, until a writer closes it. A new link is
---- never closed, but it is not empty either.
+--- Tracks which files are being written: from when one is created or modified until its writer closes it. A new link is
+--- created but never closed, so `rewatch` counts a created file as unfinished only while it is empty.
 ---@param self mw.Watcher
 ---@param watch integer
 ---@param mask integer
 ---@param name string
 ---@return boolean matters
-local function note_event(self, watch, mask, name)
+local function record_event(self, watch, mask, name)
   local names = self.names[watch] or {}
   local matters = names[""] or names[name]
   if matters and mask & ATTRIB == 0 then
@@ -102,13 +103,13 @@ return function(node, warn)
   local timer, events, waiting_for = uv.new_timer(), uv.new_pipe(), nil
   local on_quiet
 
-  local function look()
+  local function refresh_watches()
     local folders, files = node:call "watched_paths"
     return rewatch(self, folders, files, warn)
   end
 
   on_quiet = loop.guard(function()
-    local is_new, unfinished = look()
+    local is_new, unfinished = refresh_watches()
     if is_new then return timer:start(QUIET_MS, 0, on_quiet) end -- writes in there may have gone unseen
     if not unfinished then
       waiting_for = nil
@@ -126,9 +127,9 @@ return function(node, warn)
     local at = 1
     while data and at <= #data do
       local watch, mask, _, name, after = ("=i4I4I4s4"):unpack(data, at)
-      if note_event(self, watch, mask, name:match "^[^\0]*") then timer:start(QUIET_MS, 0, on_quiet) end
+      if record_event(self, watch, mask, name:match "^[^\0]*") then timer:start(QUIET_MS, 0, on_quiet) end
       at = after
     end
   end))
-  look()
+  refresh_watches()
 end

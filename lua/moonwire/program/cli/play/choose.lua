@@ -1,4 +1,4 @@
---- `join` without an address: the servers that can be found, the recent ones, and hosting.
+--- The menus of `join` without an address: the servers that can be found, the recent ones, and hosting a game.
 local Survey = require "moonwire.program.net.survey"
 local address = require "moonwire.shared.address"
 local canvas = require "moonwire.program.terminal.canvas"
@@ -8,7 +8,6 @@ local core = require "moonwire.core"
 local find = require "moonwire.program.cli.find"
 local home = require "moonwire.program.cli.home"
 local invite = require "moonwire.shared.invite"
-local keys = require "moonwire.program.base.keys"
 local menu = require "moonwire.program.terminal.menu"
 local options = require "moonwire.shared.options"
 local socket = require "moonwire.program.net.socket"
@@ -40,14 +39,14 @@ end
 ---@return mw.MenuRow[]
 local function list_rows(flags, search, recent, problem)
   local rows, is_done = {}, search.survey:is_done()
-  local function add_section(source, title, excuse)
+  local function add_section(source, title, failure)
     rows[#rows + 1] = { text = title, style = "blue" }
     local before = #rows
     for _, item in ipairs(search.found) do
       rows[#rows + 1] = item.source == source and row_of(item) or nil
     end
     if #rows == before then
-      rows[#rows + 1] = { text = "  " .. (excuse or is_done and "none" or "looking…"), style = "grey" }
+      rows[#rows + 1] = { text = "  " .. (failure or is_done and "none" or "looking…"), style = "grey" }
     end
   end
   for index, line in ipairs(problem and canvas.wrap(problem, 74) or {}) do
@@ -71,17 +70,18 @@ local function list_rows(flags, search, recent, problem)
   return rows
 end
 
---- One that was found is held to the key on its listing; but a key that was remembered for its address comes first.
+--- Sets the target to a server from the list. One that was found on the network must have the key in its listing,
+--- unless a key is remembered for its address, which takes precedence.
 ---@param flags table
 ---@param item mw.Found
 local function choose_server(flags, item)
   local target, listing = item.target, item.listing
-  local known = item.source ~= "lan" or keys.known_server(home.folders(flags) .. "/known_servers", invite.write(target))
+  local known = item.source ~= "lan" or home.known_key((home.folders(flags)), invite.write(target))
   flags.target = known and target
     or { direct = target.direct, key = text.unhex(assert(listing).key):sub(1, invite.KEY_BYTES) }
 end
 
---- The first of those that `find` asks.
+--- Finds a free port among those that `find` asks, so that the game will be found. Returns 0 if all are taken.
 ---@return integer
 local function free_port()
   for port = address.DEFAULT_PORT, address.DEFAULT_PORT + Survey.PORTS - 1 do
@@ -94,7 +94,7 @@ local function free_port()
   return 0
 end
 
---- Each game has a world of its own, in the player's home.
+--- Asks which game to host, and turns the flags into those of `host`. Each game has its own world in the player's home.
 ---@param flags table
 ---@return boolean? chosen
 local function choose_game(flags)
@@ -131,7 +131,7 @@ local function take_terminal()
   return setmetatable({}, { __close = function() canvas.close() end })
 end
 
---- Completes the flags: with a `target`, or as those of `host`.
+--- Shows the list of servers. The player's choice is written to the flags: as a `target`, or as the flags of `host`.
 ---@param flags table
 ---@param problem string? what came of the last choice
 ---@return boolean chosen
@@ -142,17 +142,17 @@ function choose.server(flags, problem)
     problem, recent = problem or recent .. ". Delete that file to start a new list.", {}
   end
   local search
-  local function look()
+  local function search_again()
     if search then search.survey:close() end
     search = find.start(flags)
     for _, entry in ipairs(recent) do
       search.survey:ask(entry.target, "recent")
     end
   end
-  look()
+  search_again()
   local row
   repeat
-    row = menu.pick("Play", function() return list_rows(flags, assert(search), recent, problem) end, look)
+    row = menu.pick("Play", function() return list_rows(flags, assert(search), recent, problem) end, search_again)
     if row and (row.id == "type" or row.typed) then
       local line = menu.ask(
         "An invite or an address",
@@ -168,7 +168,7 @@ function choose.server(flags, problem)
   return row and true or false
 end
 
---- In place of a pass that the server refused, or of none.
+--- Asks for the server's password. An invite's pass is dropped, since the server has just refused it.
 ---@param flags table
 ---@param why string
 ---@return boolean given

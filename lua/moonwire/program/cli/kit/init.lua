@@ -1,9 +1,9 @@
 --- The mod author's commands: `new`, `check`, `types` and `test`.
 local config = require "moonwire.program.cli.config"
 local core = require "moonwire.core"
-local definitions = require "moonwire.program.cli.definitions"
+local definitions = require "moonwire.program.cli.kit.definitions"
 local json = require "dkjson"
-local template = require "moonwire.program.cli.template"
+local template = require "moonwire.program.cli.kit.template"
 local text = require "moonwire.shared.text"
 local uv = require "luv"
 
@@ -19,7 +19,8 @@ local function write(path, contents)
   if not (file and file:write(contents) and file:close()) then text.fail("cannot write %s", problem or path) end
 end
 
---- A mod's dependencies are the folders beside it. A folder that is no mod stands for all the mods in it.
+--- Splits a path into a folder of mods and the name of one, whose dependencies are then looked for beside it. A path
+--- that is not a mod is taken as a folder of mods.
 ---@param path string
 ---@return string dir the mods folder
 ---@return string? name
@@ -31,9 +32,10 @@ local function locate(path)
   return real, nil
 end
 
+--- Loads the mods as a server would. The paths in the problems are relative to the working folder where they can be.
 ---@param path string
 ---@return mw.Checked
-local function examine(path)
+local function check_mods(path)
   local dir, name = locate(path)
   local node = core.node()
   local checked = node:call("check", dir, name, config.shipped_mods())
@@ -53,11 +55,11 @@ local function describe(problem)
   return text.clean_lines(("%s:%d:%d: %s"):format(problem.file, problem.line, problem.column, message))
 end
 
----@param options {path: string, json: boolean?}
+---@param flags {path: string, json: boolean?}
 ---@return integer exit_code
-function kit.check(options)
-  local problems = examine(options.path).problems
-  if options.json then
+function kit.check(flags)
+  local problems = check_mods(flags.path).problems
+  if flags.json then
     local order = { "ok", "problems", "file", "line", "column", "severity", "message" }
     for _, problem in ipairs(problems) do
       problem.message = utf8.len(problem.message) and problem.message or text.clean(problem.message)
@@ -72,11 +74,11 @@ function kit.check(options)
 end
 
 --- Writes what an editor needs to know of the API and of each mod's schema.
----@param options {path: string}
+---@param flags {path: string}
 ---@return integer exit_code
-function kit.types(options)
-  local dir, name = locate(options.path)
-  local checked = examine(options.path)
+function kit.types(flags)
+  local dir, name = locate(flags.path)
+  local checked = check_mods(flags.path)
   for _, mod in ipairs(name and { name } or text.sorted_keys(checked.schemas)) do
     if not checked.schemas[mod] then error(describe(checked.problems[1]), 0) end
     write(("%s/%s/.types/moonwire.lua"):format(dir, mod), definitions(mod, checked.schemas))
@@ -84,10 +86,10 @@ function kit.types(options)
   return 0
 end
 
----@param options {name: string, program: string}
+---@param flags {name: string, program: string}
 ---@return integer exit_code
-function kit.new(options)
-  local path = options.name:gsub("/+$", "")
+function kit.new(flags)
+  local path = flags.name:gsub("/+$", "")
   local name = path:match "[^/]*$"
   if #name > 48 or not name:find "^[%a_][%w_%-]*$" or name == "moonwire" then
     text.fail('"%s" cannot name a mod: use up to 48 letters, digits, "_" and "-", starting with a letter', name)
@@ -97,22 +99,22 @@ function kit.new(options)
     write(path .. "/" .. file, (contents:gsub("@NAME@", name)))
   end
   kit.types { path = path }
-  print(("Wrote %s. Next:\n  %s test %s"):format(path, options.program, path))
-  print(("  %s host %s --mods %s --watch"):format(options.program, name, path:match "^(.*)/" or "."))
+  print(("Wrote %s. Next:\n  %s test %s"):format(path, flags.program, path))
+  print(("  %s host %s --mods %s --watch"):format(flags.program, name, path:match "^(.*)/" or "."))
   return 0
 end
 
---- Busted's own libraries are the system's. It ends the process itself if a spec fails.
----@param options {path: string, busted_args: string[]}
+--- Runs the specs with the system's busted, which exits the process itself if one fails.
+---@param flags {path: string, busted_args: string[]}
 ---@return integer exit_code
-function kit.test(options)
-  local dir, name = locate(options.path)
+function kit.test(flags)
+  local dir, name = locate(flags.path)
   local root = name and ("%s/%s/spec"):format(dir, name) or dir
-  if not uv.fs_stat(root) then text.fail("%s has no spec folder; put specs there, named *_spec.lua", options.path) end
-  package.loaded["moonwire.test.folder"], package.loaded["moonwire.test.shipped"] = dir, config.shipped_mods()
+  if not uv.fs_stat(root) then text.fail("%s has no spec folder; put specs there, named *_spec.lua", flags.path) end
+  package.loaded["moonwire.test"] = require "moonwire.program.harness" { mods = dir, shipped = config.shipped_mods() }
   local found, runner = pcall(require, "busted.runner")
   if not found then error("this needs busted: apt-get install lua-busted", 0) end
-  _G.arg = { [0] = "moonwire test", root, table.unpack(options.busted_args) }
+  _G.arg = { [0] = "moonwire test", root, table.unpack(flags.busted_args) }
   runner { standalone = false }
   return 0
 end

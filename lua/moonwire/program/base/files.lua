@@ -1,0 +1,93 @@
+--- The program's small files, such as keys. They are private to the user, and are synced to disk when written.
+local text = require "moonwire.shared.text"
+local uv = require "luv"
+
+local OWNER_ONLY_FILE, OWNER_ONLY_FOLDER = tonumber("600", 8), tonumber("700", 8)
+
+local files = {}
+
+--- A new file's name survives a power cut only once its folder is synced.
+---@param path string
+local function sync_folder(path)
+  local fd = uv.fs_open(path, "r", 0)
+  if not fd then return end
+  uv.fs_fsync(fd)
+  uv.fs_close(fd)
+end
+
+--- Makes a folder that only this user can enter, and any above it.
+---@param path string
+function files.make_folder(path)
+  local parent = path:match "^(.+)/[^/]+/*$"
+  if parent and not uv.fs_stat(parent) then files.make_folder(parent) end
+  local ok, problem, code = uv.fs_mkdir(path, OWNER_ONLY_FOLDER)
+  if not ok and code ~= "EEXIST" then text.fail("cannot make a folder: %s", problem) end
+  if (uv.fs_stat(path) or {}).type ~= "directory" then text.fail("%s is not a folder", path) end
+  if ok then sync_folder(parent or ".") end
+end
+
+--- Reads a text file whose first line is the name of its format and the version 1, and raises for any other.
+--- Blank lines and "#" comments are skipped.
+---@param path string
+---@param format string
+---@return {text: string, number: integer}[] lines those after the first
+function files.read_lines(path, format)
+  local file <close>, problem = io.open(path, "rb")
+  local contents = file and file:read "a" or text.fail("cannot read %s", problem or path)
+  local lines, number = {}, 0
+  for line in (text.without_bom(contents) .. "\n"):gmatch "(.-)\n" do
+    number = number + 1
+    if line:find "^%s*[^%s#]" then lines[#lines + 1] = { text = text.trim(line), number = number } end
+  end
+  local name, version = (lines[1] and table.remove(lines, 1).text or ""):match "^(%S+)%s+(%d+)$"
+  if name ~= format then text.fail('%s is damaged: it should start with "%s 1". It was left as it is', path, format) end
+  if version ~= "1" then
+    text.fail("%s has format %s, from a newer Moonwire; this one reads format 1", path, version)
+  end
+  return lines
+end
+
+---@param path string
+---@param flags string
+---@param contents string
+local function write(path, flags, contents)
+  local fd, problem = uv.fs_open(path, flags, OWNER_ONLY_FILE)
+  if not fd then text.fail("cannot write: %s", problem) end
+  local written, why = uv.fs_write(fd, contents)
+  local synced, why_not = uv.fs_fsync(fd)
+  uv.fs_close(fd)
+  if written ~= #contents or not synced then
+    text.fail("cannot write %s: %s", path, why or why_not or "the disk is full")
+  end
+end
+
+--- Creates a file unless it exists. It appears whole or not at all, and if two processes race, the first one's stays.
+---@param path string
+---@param contents string
+function files.create(path, contents)
+  if uv.fs_stat(path) then return end
+  files.make_folder(path:match "^(.*)/")
+  local temporary = ("%s.%d.tmp"):format(path, uv.os_getpid())
+  write(temporary, "w", contents)
+  local ok, problem, code = uv.fs_link(temporary, path)
+  uv.fs_unlink(temporary)
+  if not ok and code ~= "EEXIST" then text.fail("cannot write: %s", problem) end
+  sync_folder(path:match "^.*/")
+end
+
+--- Replaces a file atomically.
+---@param path string
+---@param contents string
+function files.replace(path, contents)
+  local temporary = ("%s.%d.tmp"):format(path, uv.os_getpid())
+  write(temporary, "w", contents)
+  assert(uv.fs_rename(temporary, path))
+  sync_folder(path:match "^.*/")
+end
+
+--- Adds to the end of a file.
+---@param path string
+---@param contents string
+function files.append(path, contents) write(path, "a", contents) end
+
+return files

@@ -1,0 +1,65 @@
+--- Gives a server's node its options, at the start and again when the config file is reread.
+local address = require "moonwire.shared.address"
+local config = require "moonwire.program.cli.config"
+local json = require "moonwire.program.base.json"
+local log = require "moonwire.program.base.log"
+local options = require "moonwire.shared.options"
+local text = require "moonwire.shared.text"
+
+---@class mw.ServerConfig
+---@field flags table the command line
+---@field at_start table<string, any> the settings that the server started with
+local ServerConfig = {}
+ServerConfig.__index = ServerConfig
+
+---@param flags table
+---@param settings table<string, any>
+---@return mw.ServerConfig
+function ServerConfig.new(flags, settings) return setmetatable({ flags = flags, at_start = settings }, ServerConfig) end
+
+---@param settings table<string, any>
+---@return mw.ServeOptions
+function ServerConfig:for_node(settings)
+  local result = options.for_node("config", settings)
+  result.shipped, result.database = config.shipped_mods(), settings.data .. "/world.db"
+  result.has_player = self.flags.command == "host"
+  if self.flags.offline then
+    result.host, result.port, result.relay, result.listed, result.advertise = nil, nil, nil, nil, nil
+  end
+  if result.host and address.is_any(result.host) then
+    result.own_host = require("moonwire.program.net.socket").own_host()
+  end
+  return result
+end
+
+--- Reads the config file again, and applies its live options. Raises if the file has a fault, and changes nothing.
+---@param server mw.ServerProcess
+---@param dry_run boolean only checks the file
+---@return string[] notes for the operator, such as which changes need a restart
+function ServerConfig:reread(server, dry_run)
+  if not self.flags.config then return {} end
+  local ok, settings = pcall(config.resolve, self.flags)
+  if not ok then
+    server:say("error", "the config file was not read again, and nothing was reloaded: " .. tostring(settings))
+    error(settings, 0)
+  end
+  local notes = { self.flags.config .. (dry_run and " is sound" or " was read again, and is in force") }
+  if not dry_run then
+    server.node:call("configure", self:for_node(settings))
+    log.set_format(settings.log)
+  end
+  for _, key in ipairs(text.sorted_keys(options.server)) do
+    local value = settings[key]
+    local differs = not options.server[key].is_live and json.encode { value } ~= json.encode { self.at_start[key] }
+    local exceeds_socket = key == "max_players"
+      and not dry_run
+      and (value or 0) > server.node:call("status").max_players
+    if differs or exceeds_socket then
+      notes[#notes + 1] = ('"%s" has changed in the config file, which takes a restart'):format(key)
+      server:say("warn", notes[#notes])
+    end
+  end
+  return notes
+end
+
+return ServerConfig

@@ -1,0 +1,122 @@
+--- Starts the server of `serve` and `host`, with the ways in which an operator reaches it.
+local Operator = require "moonwire.program.cli.server.operator"
+local ServerConfig = require "moonwire.program.cli.server.config"
+local address = require "moonwire.shared.address"
+local control = require "moonwire.program.cli.control"
+local core = require "moonwire.core"
+local keys = require "moonwire.program.base.keys"
+local log = require "moonwire.program.base.log"
+local loop = require "moonwire.program.base.loop"
+local uv = require "luv"
+local watch = require "moonwire.program.cli.server.watch"
+
+local DEFAULT_HTTP_PORT = 27651
+
+---@class mw.ServerProcess
+---@field node mw.CoreNode
+---@field on_notice fun(notice: mw.Notice) shows or logs a notice
+---@field address string? where it listens; nil if it is offline
+---@field operator mw.Operator
+---@field fleet mw.FleetClient?
+local Server = {}
+Server.__index = Server
+
+--- Logs a line of the program's own, after any that the node has waiting.
+---@param level string
+---@param message string
+function Server:say(level, message)
+  loop.deliver_notices()
+  self.on_notice { type = "log", side = "server", level = level, text = message, shown = true }
+end
+
+---@param self mw.ServerProcess
+---@param notice mw.Notice
+local function receive(self, notice)
+  if notice.type == "failed" then return loop.fail(notice.text) end
+  if notice.type == "stop" then return loop.stop(0, notice.text ~= "" and notice.text or nil) end
+  if notice.type == "fleet" and self.fleet then return self.fleet:obey(notice) end
+  self.on_notice(notice)
+end
+
+--- If the node cannot start, its log lines go to the log, since no screen will open to show them.
+---@param self mw.ServerProcess
+---@param serving mw.ServeOptions
+local function start_node(self, serving)
+  local ok, started = pcall(self.node.call, self.node, "serve", serving)
+  for _, notice in ipairs(self.node:call "notices" or {}) do
+    (ok and self.on_notice or log.write)(notice)
+  end
+  if not ok then error(started, 0) end
+  self.address = started.address
+  loop.add(self.node, function(notice) receive(self, notice) end)
+end
+
+--- Connects to the fleet and starts the web server, as far as the settings ask for them.
+---@param self mw.ServerProcess
+---@param settings table<string, any>
+local function start_services(self, settings)
+  if self.fleet then self.fleet:connect(settings) end
+  if not settings.http then return end
+  local url = require "moonwire.program.http"(self.node, address.parse(settings.http, DEFAULT_HTTP_PORT), settings.data)
+  self:say("info", ('serving %s; "ctl dashboard" gives the address with its token'):format(url))
+end
+
+---@param node mw.CoreNode
+---@return mw.FleetClient
+local function new_fleet(node)
+  if not package.preload["moonwire.nats"] then error("this Moonwire was built without -DMOONWIRE_FLEET=ON", 0) end
+  return require("moonwire.program.fleet").new(node)
+end
+
+--- Tells the operator how another player can get in.
+---@param flags table
+---@param serving mw.ServeOptions
+---@param listening string the server's address
+---@return string
+local function join_hint(flags, serving, listening)
+  if serving.relay then return '"ctl invite" gives a line for friends to join with' end
+  local reachable = assert(address.parse(listening))
+  if address.is_any(reachable.host) then reachable.host = serving.own_host or "127.0.0.1" end
+  local name = flags.name == "Ben" and "Ada" or "Ben"
+  return ("another player joins with: %s join %s --name %s"):format(flags.program, address.show(reachable), name)
+end
+
+---@param flags table the command line
+---@param settings table<string, any> from `config.resolve`
+---@param on_notice fun(notice: mw.Notice)
+---@return mw.ServerProcess
+return function(flags, settings, on_notice)
+  core.keep_files_private()
+  log.never_block()
+  local config = ServerConfig.new(flags, settings)
+  local serving = config:for_node(settings)
+  serving.secret = keys.secret(settings.data .. "/server.key")
+  local self = setmetatable({ node = core.node(), on_notice = on_notice }, Server)
+  self.fleet = not flags.offline and settings.fleet and new_fleet(self.node) or nil
+  if settings.fleet_name and not settings.fleet then error("--fleet-name needs --fleet", 0) end
+  serving.fleet = self.fleet and (settings.fleet_name or true)
+  local listener = not flags.offline and control.claim(settings.data)
+
+  start_node(self, serving)
+  self.operator = Operator.new(self, config)
+  if listener then
+    local ok, problem = pcall(start_services, self, settings)
+    if not ok then
+      self.node:call "stop"
+      error(problem, 0)
+    end
+    control.serve(listener, self.operator)
+  end
+  if flags.command == "serve" or flags.headless then -- with a screen, SIGHUP means that the terminal has gone
+    local function reread()
+      self.operator:run({ "reread" }, "SIGHUP", function() end)
+    end
+    uv.new_signal():start("sighup", loop.guard(reread))
+  end
+  if settings.watch then watch(self.node, function(message) self:say("warn", message) end) end
+  if self.address then
+    self:say("info", "listening on " .. self.address)
+    self:say("info", join_hint(flags, serving, self.address))
+  end
+  return self
+end

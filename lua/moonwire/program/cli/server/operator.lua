@@ -1,0 +1,143 @@
+--- Carries out an operator's command, wherever it came from. The node does the command itself; this adds what takes
+--- time, and so must not hold up the tick: running specs first, and waiting for the clients afterwards.
+local SpecRunner = require "moonwire.program.cli.server.specs"
+local loop = require "moonwire.program.base.loop"
+local uv = require "luv"
+
+local SWAP_WAIT_MS, POLL_MS = 3000, 25
+
+---@alias mw.OnAnswer fun(answer: mw.Answer)
+
+---@class mw.Operator
+---@field server mw.ServerProcess
+---@field config mw.ServerConfig
+---@field specs mw.SpecRunner
+---@field takes_test table<string, boolean> by command: whether its declaration lists "--test"
+local Operator = {}
+Operator.__index = Operator
+
+---@param server mw.ServerProcess
+---@param config mw.ServerConfig
+---@return mw.Operator
+function Operator.new(server, config)
+  local self = { server = server, config = config, specs = SpecRunner.new(server.node), takes_test = {} }
+  for _, command in ipairs(server.node:call "ctl_commands") do
+    self.takes_test[command.name] = command.usage:find("[--test]", 1, true) ~= nil
+  end
+  return setmetatable(self, Operator)
+end
+
+---@param problem string
+---@return mw.Answer
+local function refusal(problem) return { ok = false, text = problem, data = { error = problem } } end
+
+--- Adds to a reload's answer how many clients run the new code. The server never waits for a client; only the answer
+--- does, for up to SWAP_WAIT_MS.
+---@param node mw.CoreNode
+---@param answer mw.Answer
+---@param done fun(answer: mw.Answer)
+local function count_swaps(node, answer, done)
+  local names = {}
+  for _, mod in ipairs(answer.data.mods) do
+    names[#names + 1] = mod.client_changed and mod.name or nil
+  end
+  local timer, give_up = uv.new_timer(), uv.now() + SWAP_WAIT_MS
+  local function poll()
+    local counts = node:call("swapped", names)
+    local waiting = counts.total - counts.swapped - counts.failed
+    if waiting > 0 and uv.now() < give_up then return end
+    timer:close()
+    local line = not names[1] and "no client had to swap"
+      or ("%d of %d clients have swapped"):format(counts.swapped, counts.total)
+        .. (counts.failed > 0 and ('; %d cannot run it (see "players" and the log)'):format(counts.failed) or "")
+        .. (waiting > 0 and ("; %d have yet to"):format(waiting) or "")
+    answer.text, answer.data.clients =
+      answer.text .. "\n" .. line, names[1] and counts or { total = 0, swapped = 0, failed = 0 }
+    done(answer)
+  end
+  timer:start(POLL_MS, POLL_MS, loop.guard(poll))
+  poll()
+end
+
+--- Calls `done` once the node has no work pending on a thread. Hashing a new password is such work, and the answer must
+--- not come before the password is in force.
+---@param node mw.CoreNode
+---@param done fun()
+local function once_settled(node, done)
+  if node:call "is_settled" then return done() end
+  local timer = uv.new_timer()
+  timer:start(
+    POLL_MS,
+    0,
+    loop.guard(function()
+      timer:close()
+      once_settled(node, done)
+    end)
+  )
+end
+
+--- Has the node run a command, and answers once its results are in force.
+---@param self mw.Operator
+---@param words string[]
+---@param who string
+---@param done mw.OnAnswer
+---@param notes string[]? the results of earlier steps. With these, the command has already been logged
+local function run_on_node(self, words, who, done, notes)
+  if loop.is_stopping() then return done(refusal "the server is stopping") end
+  local node = self.server.node
+  local answer = node:call("ctl", words, who, notes ~= nil)
+  loop.deliver_notices()
+  if notes and notes[1] then
+    local separator = answer.ok and "\n" or "\nno mod was changed: "
+    answer.text, answer.data.notes = table.concat(notes, "\n") .. separator .. answer.text, notes
+  end
+  once_settled(node, function()
+    if answer.data.later then return assert(self.server.fleet):await_answer(answer.data.later, done) end
+    if answer.data.pause_ms and not answer.data.dry_run then return count_swaps(node, answer, done) end
+    done(answer)
+  end)
+end
+
+--- `ctl reread`: applies the config file, and then reloads every mod that is not rolled back.
+---@param self mw.Operator
+---@param words string[]
+---@param who string
+---@param done mw.OnAnswer
+local function reread(self, words, who, done)
+  local node = self.server.node
+  node:call("audit", who, table.concat(words, " "))
+  local ok, notes = pcall(self.config.reread, self.config, self.server, words[2] ~= nil)
+  if not ok then return done(refusal(tostring(notes))) end
+  local names = node:call "not_rolled_back"
+  if names and not names[1] then
+    table.insert(notes, "no mod was reloaded, since each stays rolled back")
+    local answer = { ok = true, text = table.concat(notes, "\n"), data = { mods = {}, notes = notes } }
+    return once_settled(node, function() done(answer) end)
+  end
+  local command = { "reload", table.unpack(names or {}) }
+  command[#command + 1] = words[2]
+  run_on_node(self, command, who, done, notes)
+end
+
+--- Runs a command, and calls `done` with its answer, now or later.
+---@param words string[]
+---@param who string for the log
+---@param done mw.OnAnswer
+function Operator:run(words, who, done)
+  if words[1] == "reread" and (words[2] or "--dry-run") == "--dry-run" and not words[3] then
+    return reread(self, words, who, done)
+  end
+  local without_test, mods = {}, {}
+  for index, word in ipairs(words) do
+    without_test[#without_test + 1] = word ~= "--test" and word or nil
+    mods[#mods + 1] = index > 1 and not word:find "^%-" and word or nil
+  end
+  if #without_test == #words or not self.takes_test[words[1]] then return run_on_node(self, words, who, done) end
+  self.server.node:call("audit", who, table.concat(words, " "))
+  self.specs:test(mods, function(problem, notes)
+    if problem then return done(refusal("nothing was changed, since " .. problem)) end
+    run_on_node(self, without_test, who, done, notes)
+  end)
+end
+
+return Operator

@@ -1,0 +1,290 @@
+--- The server of a spec: a real node, which a spec drives as an operator would.
+local Client = require "moonwire.program.harness.client"
+local World = require "moonwire.program.harness.world"
+local core = require "moonwire.core"
+local proxy = require "moonwire.program.harness.proxy"
+local text = require "moonwire.shared.text"
+
+---@class mw.test.JoinOptions
+---@field account string? by default the name
+---@field any_name boolean? takes a numbered name if its own is taken
+---@field host boolean? passes `by host`
+---@field password string?
+---@field scripts boolean?
+---@field moves boolean? false for a client that cannot change servers
+---@field download boolean?
+---@field mods string? the player's own folder of mods
+---@field store string? a file for the client's mw.store
+---@field cache string? a folder for downloads
+---@field latency number?
+---@field trace string[]? mods
+---@field tap boolean? records `traffic`
+---@field wait boolean? false returns before the handshake
+
+---@class mw.test.Server: mw.test.Member
+---@field options mw.test.Options
+---@field secrets table<string, string> by account
+---@field accounts integer
+---@field joins integer
+---@field stopped mw.CoreNode? holds the data until a restart succeeds
+---@field shipped string? the folder of installed mods
+---@field port integer? on the simulated network
+local Server = {}
+Server.__index = Server
+
+local SERVER_OPTIONS =
+  "budget dir duplicates files jitter latency loss max_players memory mods probation seed start tick"
+local JOIN_OPTIONS = "account any_name cache download host latency mods moves password scripts store tap trace wait"
+
+---@param options table?
+---@param known string
+local function check_options(options, known)
+  for key in pairs(options or {}) do
+    if not (" " .. known .. " "):find(" " .. key .. " ", 1, true) then
+      text.fail('there is no option "%s"; there are: %s', key, known)
+    end
+  end
+end
+
+--- Loads the simulated network from the binary that holds the core, which is either the program or the Lua module.
+local function load_simnet()
+  if package.preload["moonwire.simnet"] then return require "moonwire.simnet" end
+  local path = assert(package.searchpath("moonwire.core", package.cpath))
+  return assert(package.loadlib(path, "luaopen_moonwire_simnet"))()
+end
+
+---@param self mw.test.Server
+---@param backup string? what to start from
+local function start(self, backup)
+  local options = self.options
+  self.node = core.node()
+  local started = self.node:call("serve", {
+    host = self.world.simnet and "127.0.0.1",
+    port = 0,
+    dir = options.dir,
+    copy_of = backup,
+    budget_ms = options.budget,
+    memory_mib = options.memory,
+    has_player = true,
+    virtual_clock = true,
+    mods = options.mods,
+    overlays = options.files,
+    secret = ("server"):rep(6):sub(1, 32),
+    seed = options.seed,
+    tick_hz = options.tick,
+    max_players = options.max_players,
+    probation = options.probation or 0,
+    shipped = self.shipped,
+  })
+  self.port = started.address and tonumber(started.address:match "%d+$") --[[@as integer]]
+  table.insert(self.world.members, 1, self)
+  self.world:advance(0)
+end
+
+--- Fills in the defaults. The files are copied, since `Server:edit` changes them and specs share such tables.
+---@param given mw.test.Options?
+---@param dir string
+---@return mw.test.Options
+local function complete_options(given, dir)
+  check_options(given, SERVER_OPTIONS)
+  local options = { budget = 500, seed = 1, tick = 30, latency = 0, files = {}, dir = dir }
+  for key, value in pairs(given or {}) do
+    options[key] = value
+  end
+  local files = {}
+  for mod, overlay in pairs(options.files) do
+    files[mod] = {}
+    for path, contents in pairs(overlay) do
+      files[mod][path] = contents
+    end
+  end
+  options.files, options.mods = files, options.mods or text.sorted_keys(files)
+  if type(options.mods) ~= "table" then error('"mods" is a list, as in mods = { "seats" }', 0) end
+  return options
+end
+
+---@param given mw.test.Options?
+---@param dir string the mods folder, unless the options name one
+---@param shipped string?
+---@return mw.test.Server
+function Server.new(given, dir, shipped)
+  local options = complete_options(given, dir)
+  local self =
+    setmetatable({ options = options, shipped = shipped, log = {}, secrets = {}, accounts = 0, joins = 0 }, Server)
+  self.world = World.new(options.tick, options.start or 1)
+  self.world.simnet = (options.jitter or options.loss or options.duplicates) and load_simnet()
+  start(self)
+  return self
+end
+
+--- The secret key of a named account, which is the same in every run.
+---@param self mw.test.Server
+---@param account string
+---@return string
+local function secret_of(self, account)
+  if not self.secrets[account] then
+    self.accounts = self.accounts + 1
+    self.secrets[account] = ("%16d%16s"):format(self.accounts, "")
+  end
+  return self.secrets[account]
+end
+
+--- Sets the delay and the faults of the link that the next client will get.
+---@param self mw.test.Server
+---@param latency number
+local function prepare_link(self, latency)
+  local link, world = self.options, self.world
+  self.joins, world.latency_s = self.joins + 1, math.max(world.latency_s, latency + (link.jitter or 0))
+  if not world.simnet then return end
+  local seed = link.seed * 1000003 + self.joins * 7919
+  world.simnet.set_link(latency, link.jitter or 0, link.loss or 0, link.duplicates or 0, seed)
+end
+
+--- Connects a player, and waits until they are ready or turned away. The same name is the same account.
+---@param name string
+---@param options mw.test.JoinOptions?
+---@return mw.test.Client
+function Server:join(name, options)
+  if getmetatable(self) ~= Server then error("write server:join, with a colon", 0) end
+  check_options(options, JOIN_OPTIONS)
+  options = options or {}
+  local node, world, secret = core.node(), self.world, secret_of(self, options.account or name)
+  local latency = options.latency or self.options.latency or 0
+  prepare_link(self, latency)
+  if options.tap then node:call "tap" end
+  local joined = node:call("join", {
+    host = self.port and "127.0.0.1",
+    port = self.port,
+    trace = options.trace,
+    name = name,
+    any_name = options.any_name,
+    password = options.password,
+    secret = secret,
+    scripts = options.scripts,
+    moves = options.moves ~= false,
+    download = options.download,
+    dir = options.mods,
+    cache = options.cache,
+    budget_ms = self.options.budget,
+    memory_mib = self.options.memory,
+    database = options.store,
+    seed = self.options.seed + self.accounts,
+  })
+  if options.host then self.node:call("host", joined.key) end
+  if not world.simnet then core.pair(self.node, node, math.floor(latency * 1e9)) end
+
+  local client = Client.new(name, node, world)
+  table.insert(world.members, client)
+  if options.wait ~= false then
+    world:wait_for(name .. " to join", function() return client.ready or client.closed end)
+    world:settle(1)
+  end
+  return client
+end
+
+---@param seconds number
+function Server:advance(seconds) self.world:advance(seconds) end
+
+--- Gives the server an operator's command, and lets no time pass.
+---@param line string
+---@return string? text nil if it failed
+---@return table|string data what `--json` shows, or why it failed
+function Server:command(line)
+  local result = proxy.call(self.node, "ctl", text.words(line))
+  self.world:deliver_notices()
+  if result.ok then return result.text, result.data end
+  return nil, result.text
+end
+
+--- Like `command`, and then lets time pass until the clients have caught up, downloads included.
+---@param line string
+---@return string? text
+---@return table|string data
+function Server:ctl(line)
+  local output, data = self:command(line)
+  if output and (line:find "^%l*load" or line:find "^rollback") then
+    self.world:settle(1)
+    for _, member in ipairs(self.world.members) do
+      local live = member ~= self and not member.paused and not member.closed
+      if live then self.world:wait_for("a download", function() return not member.node:call("screen").progress end) end
+    end
+    self.world:settle(1)
+  end
+  self.world:settle(1)
+  return output, data
+end
+
+--- Changes a mod's files as the server sees them, leaving the disk alone. `false` removes a file.
+---@param mod string
+---@param files table<string, string|false>
+function Server:edit(mod, files)
+  local overlay = self.options.files[mod] or {}
+  for path, contents in pairs(files) do
+    overlay[path] = contents
+  end
+  self.options.files[mod] = overlay
+  self.node:call("overlay", mod, overlay)
+end
+
+---@param self mw.test.Server
+---@param line string
+local function ctl_or_raise(self, line)
+  local output, problem = self:ctl(line)
+  return output or error(problem, 0)
+end
+
+--- Raises if the reload is refused.
+---@param mod string
+---@param files table<string, string|false>?
+function Server:reload(mod, files)
+  self:edit(mod, files or {})
+  return ctl_or_raise(self, "reload " .. mod)
+end
+
+---@param mod string
+function Server:rollback(mod) return ctl_or_raise(self, "rollback " .. mod) end
+
+--- Stops the server, and starts it again on what it saved. Its players are disconnected, and may join again.
+--- If that raises, the data is as it was, and `restart` can be tried again.
+---@param mod string? with `files`: an edit that is made while it is stopped
+---@param files table<string, string|false>?
+function Server:restart(mod, files)
+  local path = os.tmpname()
+  local _ <close> = setmetatable({}, { __close = function() os.remove(path) end })
+  if not self.stopped then
+    self.node:call "stop"
+    self.world:settle(1)
+    self.world:remove(self)
+  end
+  self.stopped = self.stopped or self.node
+  os.remove(path)
+  assert(self.stopped:call("ctl", { "backup", path }).ok)
+  if mod then self:edit(mod, files or {}) end
+  start(self, path)
+  self.stopped:close()
+  self.stopped = nil
+end
+
+--- From now on, a script error that contains this text does not fail the spec.
+---@param part string
+function Server:expect_error(part) table.insert(self.world.expected, part) end
+
+--- Calls a function after every update of the nodes, to check what ctl_or_raise always hold.
+---@param check fun()?
+function Server:each_step(check) self.world.on_step = check end
+
+Server.entity, Server.entities, Server.local_id = Client.entity, Client.entities, Client.local_id
+
+--- Finds an online player by name.
+---@param name string
+---@return table?
+function Server:player(name)
+  for _, player in ipairs(proxy.call(self.node, "players")) do
+    if player.name == name then return player end
+  end
+end
+
+---@return number seconds of game time
+function Server:now() return self.node:call "now" end
+
+return Server
