@@ -1,4 +1,5 @@
---- Claims for other mods to build on: they offer places on an entity, and guard its controls `by crew(field)`.
+--- Lets players claim places on an entity, such as the seats of a vehicle. Another mod offers the places, and guards
+--- the entity's controls with `by crew(field)`.
 local mw = require "moonwire"
 
 local Crew = mw.entity "Crew"
@@ -82,7 +83,7 @@ mw.on("join", function(player) mw.schedule("expire", player, nil) end)
 mw.on("expire", release_all)
 
 mw.export {
-  --- Gives an entity places, or changes their number. Fewer places turn nobody out.
+  --- Gives an entity places, or changes their number. If there are now fewer, those who already have one keep it.
   ---@param target Entity
   ---@param capacity integer
   offer = function(target, capacity)

@@ -25,7 +25,7 @@ local function remove_character(player)
   if old then old:despawn() end
 end
 
---- A new character, and with it a new laser.
+--- Gives a player a new character, with a new laser.
 ---@param player Player
 local function respawn(player)
   remove_character(player)

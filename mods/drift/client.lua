@@ -1,4 +1,5 @@
---- One cooldown for all the mods that use this, since a resync fetches the state of them all.
+--- Resyncs a client whose simulation keeps drifting from the server's. All the mods that use it share one cooldown,
+--- since a resync fetches the state of them all.
 local mw = require "moonwire"
 local policy = require "shared.policy"
 

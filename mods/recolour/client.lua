@@ -1,4 +1,4 @@
---- The server has no part in this but to pass messages on.
+--- Lets each player choose their colours, and shares them with `mw.peer`. The server only passes the messages on.
 local mw = require "moonwire"
 
 local PARTS = { "hair", "shirt", "trousers", "shoes" }
@@ -12,7 +12,8 @@ local function place_of(colour)
   end
 end
 
---- What another client sent, or an old version stored, may be anything.
+--- Returns a clean copy of some colours, or nil. They come from another client or an old version, so they may be
+--- anything.
 ---@param colours any
 ---@return string[]?
 local function checked(colours)

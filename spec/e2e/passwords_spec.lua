@@ -1,4 +1,5 @@
 --- A password reaches nobody but the server that asks for it, and is left nowhere.
+local Terminal = require "spec.support.terminal"
 local inline = require "spec.support.inline"
 local process = require "spec.support.process"
 local puppet = require "spec.support.puppet"
@@ -24,6 +25,38 @@ describe("a password", function()
     local greeting = process.wait_for("the greeting", function() return stranger.greeting end)
     assert.matches("Ada", greeting)
     assert.same({}, { greeting:find(SECRET) or greeting:find "proof" })
+  end)
+
+  it("is not given to the target of a move, even one that would accept it", function()
+    scene:serve("--password", SECRET)
+    local invite = scene:ctl("invite", "none").invite
+    scene:join("Ben", "--password", SECRET):expect "joined"
+
+    local first = wire.animate(scene, puppet.listen())
+    scene.address = "127.0.0.1:" .. first.port
+    scene:join("Ada", "--password", SECRET)
+    process.wait_for("the greeting", function() return first.greeting end)
+    first:send(0, puppet.control("move", invite, "target"))
+    process.wait_for("Ada to stay", function() return first:heard "needs a password" == 1 end)
+    assert.equal(1, scene:ctl("status").joins)
+  end)
+
+  it("from the environment goes to a server that the command names, and not to one picked from a list", function()
+    scene:serve("--password", SECRET)
+    local function join(...)
+      local variable = "MOONWIRE_PASSWORD=" .. SECRET
+      local terminal = Terminal.run(scene, "ada", "env", variable, process.binary, "join", "--home", "ada", ...)
+      return setmetatable({ terminal }, { __close = function() terminal:close() end })
+    end
+    do
+      local named <close> = join(scene.address, "--name", "Ada")
+      named[1]:expect "Nothing to show here"
+    end
+    local picked <close> = join("--no-lan", "--name", "Ada")
+    picked[1]:expect "Recent.*password +%d/256"
+    picked[1]:keys "Enter"
+    picked[1]:expect "The server's password"
+    assert.equal(1, scene:ctl("status").joins)
   end)
 
   it("is not quoted by an error in the config file", function()

@@ -210,7 +210,7 @@ describe("time", function()
     assert.same({ "a 2.0" }, (timeline(code, 3)))
   end)
 
-  it("makes each stretch of a task a transaction of its own", function()
+  it("makes what a task does between two waits a transaction of its own", function()
     local code = [[mw.task(function()
       mw.after(1, function() at "first" end)
       mw.sleep(0.5)

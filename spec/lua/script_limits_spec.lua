@@ -6,7 +6,7 @@ local KIB, MIB, edge, eval, serve = limits.KIB, limits.MIB, limits.edge, limits.
 
 local SCHEMA = [[entity Thing { any: value, data: bytes(60000) server }
   event big { data: bytes(60000) }
-  event loose unreliable { data: bytes(2000) }
+  event lossy unreliable { data: bytes(2000) }
   request ping by anyone]]
 
 --- `edge` for code on a fresh server, with `%d` for the number.
@@ -41,7 +41,7 @@ describe("the limit on", function()
 
   it(
     "One input or unreliable event, encoded",
-    function() on_server(1000, "too large", "mw.broadcast('loose', { data = ('x'):rep(%d - 2) })") end
+    function() on_server(1000, "too large", "mw.broadcast('lossy', { data = ('x'):rep(%d - 2) })") end
   )
 
   it("A plain value", function()

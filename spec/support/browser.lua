@@ -25,8 +25,8 @@ function Browser.open(scene)
   for argument in ARGUMENTS:gmatch "%S+" do
     args[#args + 1] = argument
   end
-  local wishes = { ["goog:chromeOptions"] = { args = args }, ["goog:loggingPrefs"] = { browser = "SEVERE" } }
-  local session = self:command("POST", "/session", { capabilities = { alwaysMatch = wishes } })
+  local wanted = { ["goog:chromeOptions"] = { args = args }, ["goog:loggingPrefs"] = { browser = "SEVERE" } }
+  local session = self:command("POST", "/session", { capabilities = { alwaysMatch = wanted } })
   self.url = self.url .. "/session/" .. session.sessionId
   return self
 end

@@ -1,15 +1,16 @@
---- Players' names: which can be kept exactly as they are, and which could pass for each other.
+--- The rules for players' names: which are valid, and which look so alike that one player could pose as another.
 local text = require "moonwire.shared.text"
 local unicode = require "moonwire.unicode"
 
 local MAX_CHARACTERS, MAX_BYTES, MAX_MARKS = 24, 96, 5
 
---- A name with its accents written as separate marks is longer than the name itself.
+--- A typed spelling may be longer than the name, since it may write each accent as a separate combining mark.
 local MAX_SPELLING_BYTES = 4 * MAX_BYTES
 
 local names = {}
 
---- Unicode's confusable skeleton, without what is invisible, and with single spaces.
+--- Computes a name's skeleton, as in Unicode's TR39: characters that look alike map to the same one. Invisible
+--- characters are dropped, and runs of spaces become one.
 ---@param name string UTF-8
 ---@param folded boolean ignores case too
 ---@return string
@@ -28,19 +29,20 @@ local function skeleton(name, folded)
   return text.trim((utf8.char(table.unpack(points)):gsub(" +", " ")))
 end
 
---- Two names could pass for each other if they share one of these. There are two, since "I" looks like "l" and is a
---- capital "i", and yet "Ali" is not "All".
----@param name string a sound one
+--- Returns a name's two skeletons, with and without case. Two names are confusable if either skeleton is equal. One
+--- would not do: "I" looks like "l" and is also the capital of "i", so folding both at once would make "Ali" equal
+--- "All".
+---@param name string a valid one
 ---@return string exact
 ---@return string folded
-function names.looks(name) return skeleton(name, false), skeleton(name, true) end
+function names.skeletons(name) return skeleton(name, false), skeleton(name, true) end
 
---- `looks` for a word that somebody typed, which may be anything. Nothing, if it cannot be a spelling of a name.
+--- Like `skeletons`, for an unchecked word that somebody typed. Returns nothing if it cannot be a spelling of a name.
 ---@param word string
 ---@return string? exact
 ---@return string? folded
-function names.looks_of_word(word)
-  if #word <= MAX_SPELLING_BYTES and utf8.len(word) then return names.looks(word) end
+function names.skeletons_of_word(word)
+  if #word <= MAX_SPELLING_BYTES and utf8.len(word) then return names.skeletons(word) end
 end
 
 --- Whether a typed word means this name, by the rule that keeps two players from having both.
@@ -48,13 +50,13 @@ end
 ---@param name string
 ---@return boolean
 function names.match(word, name)
-  local exact, folded = names.looks_of_word(word)
-  local own_exact, own_folded = names.looks_of_word(name)
+  local exact, folded = names.skeletons_of_word(word)
+  local own_exact, own_folded = names.skeletons_of_word(name)
   return exact ~= nil and (exact == own_exact or folded == own_folded)
 end
 
---- A name with a number after it, shortened as far as that needs.
----@param name string a sound one
+--- Appends a number to a name, shortening the name if it would otherwise be too long.
+---@param name string a valid one
 ---@param number integer
 ---@return string
 function names.numbered(name, number)
@@ -62,6 +64,7 @@ function names.numbered(name, number)
   return name:sub(1, (utf8.offset(name, MAX_CHARACTERS - #digits + 1) or #name + 1) - 1) .. digits
 end
 
+--- Checks a name that a player asks for.
 ---@param name any
 ---@return string? problem
 function names.problem(name)
@@ -81,9 +84,9 @@ function names.problem(name)
       return ("A name cannot start with a combining mark, or have more than %d in a row."):format(MAX_MARKS)
     end
   end
-  local look = skeleton(name, false)
-  if look == "" then return "A name cannot be empty." end
-  if look:find "^#" or name:find "^%s" or name:find "%s$" or name:find '"' then
+  local visible = skeleton(name, false)
+  if visible == "" then return "A name cannot be empty." end
+  if visible:find "^#" or name:find "^%s" or name:find "%s$" or name:find '"' then
     return 'A name cannot start with "#", start or end with a space, or contain double quotes.'
   end
 end

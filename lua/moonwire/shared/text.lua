@@ -32,12 +32,12 @@ function text.clean(value)
   return table.concat(parts)
 end
 
---- `clean` for text of several lines. Later lines are indented, so none can pass for a new entry.
+--- Like `clean`, for several lines. Later lines are indented, so that none can pass for a new entry of the log.
 ---@param value string
 ---@return string
 function text.clean_lines(value) return (value:gsub("\r\n", "\n"):gsub("[^\n]+", text.clean):gsub("\n", "\n  ")) end
 
---- At most `size` bytes, cut between characters.
+--- Shortens a text to at most `size` bytes, between characters, and ends it with "…" if it was cut.
 ---@param value string
 ---@param size integer
 ---@return string
@@ -83,8 +83,8 @@ end
 ---@return string
 function text.choices(map) return next(map) and table.concat(text.sorted_keys(map), ", ") or "none" end
 
---- The edits that turn the rest of one word into the rest of another: adding, dropping or changing a letter, or
---- swapping two. It counts no further than `most`.
+--- The edit distance between the rest of one word and the rest of another, or `most` if it is larger. An edit adds,
+--- drops or changes a letter, or swaps two.
 ---@param a string
 ---@param b string
 ---@param i integer where the rest of `a` starts
@@ -119,7 +119,7 @@ function text.nearest(name, known)
   return nearest
 end
 
---- `; did you mean "x"?` for that key, or nothing.
+--- Returns `; did you mean "x"?` with the nearest key, or "" if none is near.
 ---@param name any
 ---@param known table<string, any>
 ---@return string
@@ -128,7 +128,7 @@ function text.hint(name, known)
   return nearest and ('; did you mean "%s"?'):format(nearest) or ""
 end
 
---- The hint if there is one, and otherwise what there is.
+--- Ends a message about an unknown name: with the nearest key if one is near, and otherwise with a list of all.
 ---@param name any
 ---@param known table<string, any>
 ---@return string

@@ -46,7 +46,8 @@ local CLEANUP = {
   { name = "refresh the panels", run = refresh_list },
 }
 
---- A tick's changes arrive together, so a switch is one change here, with no moment of spectating in between.
+--- Reacts when the player's character changes. A tick's changes arrive together, so a switch shows as one change, with
+--- no moment of spectating in between.
 local function follow_character()
   local current = Character:each { controller = mw.me }()
   if current == screen.current then return end
@@ -76,7 +77,8 @@ end)
 ---@return boolean
 local function in_transition() return mw.realtime() < (screen.transition_until or 0) end
 
---- A row that is not Free still asks, so that the server says why.
+--- Handles a click on a crew member. It asks the server even if the row is not Free, so that the player is told why
+--- not.
 ---@param character crewswap.Character
 local function choose(character)
   if character.controller then return end

@@ -96,7 +96,7 @@ function crew.populate()
   Character:spawn({ name = "Biscuit", job = "cat", activity = "asleep", crew = false }, "cat")
 end
 
---- A player's first home: a spare member, a new one, or failing that the home of someone who is away.
+--- Picks a player's home character: a spare member, or else a new one, or else the home of someone who is offline.
 ---@param player Player
 local function assign_home(player)
   local spare, abandoned = {}, nil
@@ -118,7 +118,8 @@ function crew.release(character)
   character.controller, character.talking = nil, false
 end
 
---- Puts a player in their home, unless it is taken or unfit. That is no switch, so `enabled` has no say.
+--- Puts a player in their home character, unless it is taken or unfit. This does not count as a switch, so it works
+--- even when the setting `enabled` is off.
 ---@param player Player
 ---@return string? reason
 ---@return string? text

@@ -26,7 +26,7 @@ mw.on("join", function(player)
   if player:status() == "none" then mw.schedule("hint", player, SCRIPTS_HINT_S) end
 end)
 
--- A schedule outlasts a crash, which its player's connection does not.
+-- A schedule survives a crash and a connection does not, so the player may be offline when this fires.
 mw.on("board", function(player)
   if player.online then crew.place(player) end
 end)
@@ -50,7 +50,7 @@ end)
 ---@param reason string?
 ---@param text string?
 ---@return Denial?
-local function verdict(reason, text) return reason and mw.deny(reason, text) or nil end
+local function to_denial(reason, text) return reason and mw.deny(reason, text) or nil end
 
 ---@param player Player
 ---@return Denial?
@@ -60,17 +60,18 @@ local function release(player)
   crew.release(current)
 end
 
---- Only from spectating, and never as a way round boarding, a secret role or the cooldown.
+--- Returns a spectator to their home. It is refused wherever it would bypass boarding, a secret role or the cooldown.
 ---@param player Player
 ---@return Denial?
 local function go_home(player)
   local record = crew.record(player)
   local reason = not record.placed and "joining" or crew.current(player) and "playing" or record.traitor and "traitor"
   if reason then return mw.deny(reason, rules.say(reason)) end
-  return verdict(rules.local_denial(nil, record.switched_at, mw.now(), mw.settings)) or verdict(crew.go_home(player))
+  return to_denial(rules.local_denial(nil, record.switched_at, mw.now(), mw.settings))
+    or to_denial(crew.go_home(player))
 end
 
-mw.handle("swap", function(player, msg) return verdict(crew.swap(player, msg.target)) end)
+mw.handle("swap", function(player, msg) return to_denial(crew.swap(player, msg.target)) end)
 mw.handle("release", release)
 mw.handle("go_home", go_home)
 
@@ -90,7 +91,7 @@ end
 player_command(
   "/swap <name:text>",
   "Switch to another member of the crew.",
-  function(player, args) return verdict(crew.swap(player, crew.find(args.name))) end
+  function(player, args) return to_denial(crew.swap(player, crew.find(args.name))) end
 )
 player_command("/release", "Hand your character to a bot, and spectate.", release)
 player_command("/home", "Stop spectating, if your home is Free.", go_home)

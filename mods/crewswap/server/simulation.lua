@@ -26,7 +26,7 @@ local simulation = {}
 ---@return T
 local function pick(list) return list[math.random(math.max(1, #list))] end
 
---- The dead lose their player. The unconscious keep theirs, who may switch away.
+--- A character who dies loses their player. One who is unconscious keeps theirs, who may switch away.
 ---@param character crewswap.Character
 ---@param health "fit"|"unconscious"|"dead"
 function simulation.set_health(character, health)

@@ -75,7 +75,7 @@ local function obstacle(character, player, settings)
     or not rules.allowed(character, player, settings) and "not-yours"
 end
 
---- The same, with its wording.
+--- Returns the reason why this player cannot have this character, and its wording.
 ---@param character crewswap.Character?
 ---@param player Player
 ---@param settings Settings
@@ -97,7 +97,7 @@ function rules.is_free(character, player, settings)
   return settings.enabled and not obstacle(character, player, settings)
 end
 
---- The two denials that a client can tell by itself.
+--- Checks the two rules that a client can also check by itself, before it asks the server.
 ---@param current crewswap.Character?
 ---@param switched_at number?
 ---@param now number

@@ -15,7 +15,8 @@ local floor = {}
 ---@return table?
 function floor.me() return Avatar:get(mw.me.id) end
 
---- The latest input wins, so a sign of life must not overtake a goal that is still on its way.
+--- When the last input was sent. Only the newest input counts, so a heartbeat waits a while after a goal, or it could
+--- replace a goal that is still on its way.
 local sent_at = -math.huge
 
 ---@param goal Vec2?
@@ -24,7 +25,7 @@ local function walk(goal)
   mw.post("walk", { goal = goal and rules.on_floor(goal, rules.ROOMS) })
 end
 
--- Timers stop in a pause, and ticks do not.
+-- The heartbeat is sent from `tick`, because timers stop while the game is paused and ticks do not.
 mw.on("tick", function()
   if mw.realtime() >= sent_at + HEARTBEAT_S then walk() end
 end)

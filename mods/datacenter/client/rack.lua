@@ -29,7 +29,8 @@ mw.command(USAGE, { help = "Configure a switch in your rack: /switch 1 10.0.0.1/
   )
 end)
 
---- With a cable in hand, this plugs in an end. Otherwise it gives a new switch an address to start with.
+--- Handles a click on a device. With a cable in hand, it plugs in one end. Otherwise it gives a new switch its first
+--- address.
 ---@param device datacenter.Device
 local function touch(device)
   local me, from = floor.me(), hands.cable_from

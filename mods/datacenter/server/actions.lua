@@ -1,4 +1,4 @@
---- What every action passes first, and the operator's locks on single actions.
+--- The checks that every action must pass, and the operator's locks on single actions.
 local mw = require "moonwire"
 local rules = require "shared.rules"
 
@@ -47,7 +47,7 @@ function actions.define(name, xp, handler)
   end)
 end
 
---- Comes after the last `define`, so that it knows them all.
+--- Adds /lock and /unlock. Call it after the last `actions.define`, since their usage lists every action.
 function actions.add_lock_commands()
   for verb, locked in pairs { lock = true, unlock = false } do
     ---@param args table

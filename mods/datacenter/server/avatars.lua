@@ -9,7 +9,7 @@ local SPEED, SILENCE_S, USE_S, LOOKS = 7, 10, 30, 6
 
 local avatars = {}
 
---- The same look each time that a player comes, unless somebody here has it.
+--- Picks an avatar's look. A player gets the same one at each visit, unless somebody here already has it.
 ---@param player Player
 ---@return integer
 local function choose_look(player)
@@ -20,7 +20,7 @@ local function choose_look(player)
   return 1
 end
 
---- A player who is heard from has an avatar.
+--- Records that a player is active, and gives them an avatar if they have none.
 ---@param player Player
 ---@return table
 function avatars.hear(player)
@@ -38,7 +38,7 @@ local function finish(player)
   end
 end
 
---- What they carry was never taken out of the stock, so nothing is lost with them.
+--- Removes a player's avatar. An item that it carries is not lost, since carrying never takes it out of the stock.
 ---@param player Player
 local function remove(player)
   finish(player)
@@ -46,7 +46,7 @@ local function remove(player)
   if avatar then avatar:despawn() end
 end
 
---- Refuses a rack that somebody else is using. For its user, work on it starts the time-out afresh.
+--- Refuses a rack that somebody else is using. If the player is using it, their time-out starts again.
 ---@param player Player
 ---@param rack datacenter.Rack
 ---@return Denial?

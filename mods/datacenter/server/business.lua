@@ -86,7 +86,8 @@ local function find_work(figure)
   if goal then figure.goal = rules.on_floor(goal, rooms) end
 end
 
---- A list for each figure, rather than mw.focus, which would also limit what other mods show.
+--- Shows an employee only to the players near it. This uses `mw.show`, because `mw.focus` would also hide the entities
+--- of other mods.
 ---@param figure table
 local function show_to_those_near(figure)
   local near = {}
@@ -111,7 +112,8 @@ mw.on("tick", function(dt)
   end
 end)
 
---- A timer fires at most once a tick, so at a high speed the minutes are counted out here.
+--- The game's clock. A timer fires at most once a tick, which is too seldom at a high speed, so minutes are counted
+--- from the ticks.
 local clock = mw.keep("clock", { seconds = 0 })
 
 mw.on("tick", function(dt)
@@ -124,7 +126,7 @@ mw.on("tick", function(dt)
   end
 end)
 
---- Adds something to hire, or changes it. Each of them is announced by "datacenter.shift" once an hour.
+--- Adds a job that can be hired for, or changes it. Once an hour, "datacenter.shift" fires for each employee.
 ---@param job {key: string, title: string, glyph: string?, fee: integer, wage: integer}
 function business.register_job(job)
   local known = Job:get(job.key) or Job:spawn({}, job.key)

@@ -1,5 +1,5 @@
---- When to resync. Two simulations never agree exactly, and one late packet makes a large error, so neither
---- is a reason. Several corrections in a row that each find a large error are: the client's state is wrong.
+--- Decides when a client should fetch the server's state afresh. Two simulations never agree exactly, and one late
+--- packet causes one large error, so neither calls for it. Large errors in several corrections in a row do.
 local policy = {}
 
 ---@class drift.Limits

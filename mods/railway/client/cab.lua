@@ -32,7 +32,7 @@ function cab.mine()
   end
 end
 
---- Every way into a cab ends here, with this machine's own number for the vehicle.
+--- Asks to board a vehicle, which is given by this machine's own number for it.
 ---@param number integer
 function cab.board(number)
   local vehicle = mw.bound(Vehicle, number)
@@ -65,7 +65,8 @@ local function desk_key(key, label, act)
   end)
 end
 
---- Keys come faster than the server's answer, so a lever moves on from where this player last put it.
+--- Where this player last put the levers. Key presses come faster than the server's answers, so each moves a lever from
+--- here and not from its replicated position.
 local levers = { at = -math.huge }
 
 ---@param lever "throttle"|"brakes"

@@ -30,7 +30,7 @@ local function push(vehicles, metres)
   end
 end
 
---- The average speed since the last correction is the speed halfway between the two.
+--- Estimates a train's speed from two corrections. The average between them is taken as the speed halfway between.
 ---@param train railway.Train
 ---@param loco railway.Vehicle
 ---@param time number

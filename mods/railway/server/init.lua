@@ -19,7 +19,7 @@ mw.on("load", function()
   express.cab, express.lights, express.throttle = "front", true, 4
 end)
 
--- Nobody is in two cabs.
+-- A player who boards a cab leaves any other that they were in.
 mw.on("crew.claimed", function(player, boarded)
   local is_loco = {}
   for loco in mw.entity("Vehicle"):each { kind = "loco" } do
@@ -46,7 +46,7 @@ mw.handle("throw", function(_, msg)
   msg.switch.lane = msg.switch.lane == "main" and "loop" or "main"
 end)
 
---- Something of the host's, both as a request and as a command.
+--- Defines an action for the host, both as a request and as a command.
 ---@param name string
 ---@param usage string
 ---@param help string

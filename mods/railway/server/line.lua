@@ -27,7 +27,7 @@ local function extents()
   return all
 end
 
---- Whether a train is between two places; with a lane, one that is not passing by on the other.
+--- Whether any train is between two places. If a lane is given, a train that passes in the other lane does not count.
 ---@param trains table<Entity, railway.Extent>
 ---@param from number
 ---@param to number

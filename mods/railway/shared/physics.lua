@@ -16,10 +16,10 @@ local physics = {}
 ---@field weather string
 ---@field cell fun(name: string): integer
 
---- Each needs all those before it.
+--- The steps of starting a locomotive. Each works only if all those before it are on.
 physics.START_UP = { "battery", "pantographs", "breaker", "converter", "compressor" }
 
---- What a locomotive's inputs add up to. Nothing of this is sent.
+--- Derives a locomotive's state from its controls. Each machine does this itself, so the result is never sent.
 ---@param loco railway.Vehicle
 ---@return boolean traction
 ---@return boolean air without it the brakes stay on

@@ -8,7 +8,7 @@ track.MAP = { x = -24, y = -6, width = 188, height = 62 }
 
 track.switches = { west = 10, east = 130 }
 
---- Each shows green while its memory cell is not 0. One with a lane is only for trains on that.
+--- A signal shows green while its memory cell is not 0. A signal with a lane applies only to trains in that lane.
 ---@type {cell: string, at: number, lane: string?}[]
 track.signals = {
   { cell = "home", at = 395 },

@@ -22,7 +22,7 @@ local function forget(account, name) db.write("DELETE FROM names WHERE account =
 ---@param word string
 ---@return mw.Claim[]
 function claims.find(word)
-  local exact, folded = names.looks_of_word(word)
+  local exact, folded = names.skeletons_of_word(word)
   local query = "SELECT account, name, chosen FROM names WHERE exact = ? OR folded = ? ORDER BY account"
   local found = exact and db.read(query, exact, folded) or {}
   for index, row in ipairs(found) do
@@ -48,7 +48,7 @@ function claims.record(account, name, is_chosen)
       forget(account, row[1])
     end
   end
-  local exact, folded = names.looks(name)
+  local exact, folded = names.skeletons(name)
   sql.put("names", account, name, exact, folded, is_chosen and 1 or 0, own[1] and own[1][3] + 1 or 0)
 end
 

@@ -24,7 +24,7 @@ local function assign_names()
   for _, account in ipairs(db.read "SELECT id, name FROM accounts ORDER BY roles = '', id") do
     local id, name = account[1], account[2]
     if utf8.len(name) then
-      local exact, folded = names.looks(name)
+      local exact, folded = names.skeletons(name)
       local is_taken = db.read("SELECT 1 FROM names WHERE exact = ? OR folded = ? LIMIT 1", exact, folded)[1]
       put("names", id, name, exact, folded, is_taken and 0 or 1, 0)
     end

@@ -1,4 +1,4 @@
---- What differs between two generations of a mod, for the operator.
+--- Lists what differs between two generations of a mod, for the report of a reload.
 local signature = require "moonwire.shared.schema.signature"
 local text = require "moonwire.shared.text"
 

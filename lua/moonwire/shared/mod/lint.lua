@@ -29,7 +29,7 @@ for name in ("return and or not if elseif while until in = , ( { [ + - * / % ^ #
   BEFORE_VALUE[name] = true
 end
 
---- Whether the tokens from `index` on are these.
+--- Whether the tokens from `index` on match these patterns, one each.
 ---@param tokens mw.Token[]
 ---@param index integer
 ---@param ... string patterns
@@ -42,7 +42,7 @@ local function reads(tokens, index, ...)
   return true
 end
 
---- The offsets of the calls of mw.deny that stand as statements, under whatever name a `local` gives it.
+--- Finds the calls of mw.deny whose result is discarded, also through a `local` alias, and returns their offsets.
 ---@param source string
 ---@return integer[]
 local function find_discarded_denials(source)

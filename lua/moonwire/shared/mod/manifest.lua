@@ -1,4 +1,5 @@
---- mod.lua. It looks like Lua but is parsed as data and never run, since a client reads its server's.
+--- Reads a mod's manifest, mod.lua. It looks like Lua, but is parsed as data and never run, because a client also reads
+--- the manifests that a server sends.
 local lpeg = require "lpeg"
 local source = require "moonwire.shared.schema.source"
 local text = require "moonwire.shared.text"

@@ -48,7 +48,8 @@ local function order(names, find, present)
   return ordered
 end
 
---- An optional dependency is never loaded for its own sake, so a first pass finds which mods there are.
+--- An optional dependency only affects the order if something else loads it. So a first pass, which ignores optional
+--- dependencies, finds out which mods are loaded.
 ---@param names string[]
 ---@param find fun(name: string): mw.Snapshot
 ---@return mw.Snapshot[]

@@ -134,17 +134,20 @@ local function check_was(self, word)
   return names
 end
 
---- Data can have only one heir, and none while its old name is still declared.
+--- Checks the `was` words of one scope. No two declarations may claim the same old name, and none may claim a name that
+--- is still declared.
 ---@param self mw.Checker
 ---@param nodes table<string, mw.Node> by name
 ---@param checked table<string, {was: string[]?}> likewise
-local function check_heirs(self, nodes, checked)
-  local heirs = {}
+local function check_renames(self, nodes, checked)
+  local new_names = {}
   for _, name in ipairs(text.sorted_keys(checked)) do
     for _, old in ipairs(checked[name].was or {}) do
       if checked[old] then self.file:fail(nodes[name].at, '"%s" was "%s", which is still declared', name, old) end
-      if heirs[old] then self.file:fail(nodes[name].at, 'both "%s" and "%s" were "%s"', heirs[old], name, old) end
-      heirs[old] = name
+      if new_names[old] then
+        self.file:fail(nodes[name].at, 'both "%s" and "%s" were "%s"', new_names[old], name, old)
+      end
+      new_names[old] = name
     end
   end
 end
@@ -198,7 +201,7 @@ local function check_fields(self, nodes, where)
     if fields[index].position and placed then self.file:fail(node.at, '"%s" is already the position', placed) end
     placed = fields[index].position and node.name or placed
   end
-  check_heirs(self, seen, by_name)
+  check_renames(self, seen, by_name)
   return fields
 end
 
@@ -386,7 +389,7 @@ return function(mod, contents, dependencies)
       messages[node.name] = check_message(self, node)
     end
   end
-  check_heirs(self, self.declared, entities)
+  check_renames(self, self.declared, entities)
   return {
     entities = entities,
     settings_version = settings_version or 1,

@@ -1,4 +1,8 @@
---- Works out which of a schema's types, fields and settings continue which earlier ones. It changes nothing.
+--- Tracks renames. It works out which of a schema's types, fields and settings continue which earlier ones.
+---
+--- A mod's lineage is the history of its names: a tree with a node for each type, field and setting. The node saves it
+--- at every load, so a rename is never forgotten. A named save with the old name then still loads, and a rollback gives
+--- the data back to the old name.
 ---
 --- A mod's lineage is a tree with a node for each of those, and for each field of a record. It is saved at every load,
 --- so a rename is known for good: a named save with the old name still loads, and a rollback takes the data back.
@@ -14,9 +18,9 @@ local lineage = {}
 ---@field version integer? of an entity type, or of the settings
 ---@field dropped boolean? it is no longer declared
 
---- Something that was dropped as another of its shape was added, and so may have been renamed without a `was`.
+--- A suspected rename: one name was dropped while another of the same shape was added, and there is no `was`.
 ---@class mw.Suspect
----@field path string[] leads to the two: the type, then fields by their old names; nothing for a type itself
+---@field path string[] to the scope of both names: the type, then fields by their old names; empty for types
 ---@field old string
 ---@field new string
 ---@field default any the new one's
@@ -62,7 +66,8 @@ local function declare_fields(fields, is_saved)
   return declared
 end
 
---- The earlier node that this one continues: one that it names, or its namesake, or one that was once called so.
+--- Finds the name of the earlier node that a declaration continues. That is the one in its `was`, or else the one with
+--- the same name, or else one that used to have this name, as after a rollback.
 ---@param name string
 ---@param declared table<string, mw.Declared>
 ---@param before table<string, mw.Lineage>
@@ -77,7 +82,7 @@ local function find_origin(name, declared, before)
   end
 end
 
---- Whether all the fields of one are among the other's.
+--- Whether every field of `few` is also a field of `many`, with the same shape.
 ---@param few mw.Lineage
 ---@param many mw.Lineage
 ---@return boolean
@@ -91,10 +96,10 @@ local function is_within(few, many)
   return count > 0 or not next(many.parts or {})
 end
 
---- The shapes of its fields, without their names.
+--- The sorted shapes of a node's fields, without their names.
 ---@param node mw.Lineage
 ---@return string
-local function outline(node)
+local function field_shapes(node)
   local shapes = {}
   for _, part in pairs(node.parts or {}) do
     shapes[#shapes + 1] = not part.dropped and part.shape or nil
@@ -103,12 +108,13 @@ local function outline(node)
   return table.concat(shapes, " ")
 end
 
---- Whether one could be the other under a new name, perhaps with its fields renamed too, or with some added or dropped.
+--- Whether `new` could be `old` under another name, perhaps with its fields renamed too, or with some added or dropped.
 ---@param old mw.Lineage
 ---@param new mw.Lineage
 ---@return boolean
 function lineage.is_alike(old, new)
-  return old.shape == new.shape and (outline(old) == outline(new) or is_within(old, new) or is_within(new, old))
+  return old.shape == new.shape
+    and (field_shapes(old) == field_shapes(new) or is_within(old, new) or is_within(new, old))
 end
 
 ---@param name string
@@ -133,6 +139,16 @@ local function gather_former_names(name, declared, before, origin)
   return formerly
 end
 
+--- Whether a saved node that has just been dropped could have been renamed to one that has just been added.
+--- A higher version says that the author has written a migration, so nothing is lost by mistake.
+---@param old mw.Lineage
+---@param new mw.Lineage
+---@return boolean?
+local function may_be_rename(old, new)
+  return new.saved and (new.version or 0) <= (old.version or 0) and lineage.is_alike(old, new)
+end
+
+--- Builds the new lineage of one scope, such as a type's fields, and of the scopes inside it.
 ---@param declared table<string, mw.Declared>
 ---@param before table<string, mw.Lineage>
 ---@param path string[]
@@ -166,11 +182,8 @@ local function trace(declared, before, path, suspects)
     local old = before[name]
     if not continued[name] and not nodes[name] then
       for _, new in ipairs(old.saved and not old.dropped and added or {}) do
-        local is_suspect = nodes[new].saved
-          and (nodes[new].version or 0) <= (old.version or 0)
-          and lineage.is_alike(old, nodes[new])
-        suspects[#suspects + 1] = is_suspect and { path = path, old = name, new = new, default = declared[new].default }
-          or nil
+        local suspect = { path = path, old = name, new = new, default = declared[new].default }
+        if may_be_rename(old, nodes[new]) then suspects[#suspects + 1] = suspect end
       end
       nodes[name] =
         { shape = old.shape, formerly = old.formerly, parts = old.parts, version = old.version, dropped = true }
@@ -192,7 +205,7 @@ function lineage.trace(types, before)
   return trace(declared, before, {}, suspects), suspects
 end
 
---- What the new lineage has renamed since the old one.
+--- Lists the renames between two lineages.
 ---@param before table<string, mw.Lineage>
 ---@param now table<string, mw.Lineage>
 ---@param prefix string?

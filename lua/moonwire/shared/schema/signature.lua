@@ -1,4 +1,4 @@
---- A text that is equal for equal values, whatever the order of their keys.
+--- Serialises a value so that equal values give equal text, whatever the order of their keys.
 ---@param value any
 ---@return string
 local function signature(value)

@@ -1,4 +1,5 @@
---- What the schema and manifest grammars share: tokens, and errors that name file, line and column.
+--- The parts that the grammars of schemas, manifests and config files share: tokens, literals, and errors that name the
+--- file, line and column.
 local lpeg = require "lpeg"
 local text = require "moonwire.shared.text"
 
@@ -13,7 +14,7 @@ local MAX_BYTES, MAX_DEPTH = 256 * 1024, 8
 ---@field text string
 ---@field is_secret boolean? it may hold a password, so no error quotes it
 ---@field depth integer of brackets, while it is parsed
----@field entries {key: string|false, value: any, at: integer}[] of the last table that was parsed, and so the outermost
+---@field entries {key: string|false, value: any, at: integer}[] after parsing, those of the outermost table
 local Source = {}
 Source.__index = Source
 
@@ -68,7 +69,8 @@ function source.expect(pattern, what)
     end)
 end
 
---- Matches a pattern that may recur, within the limit on nesting. It must match or raise.
+--- Matches a recursive pattern, within the limit on nesting. The pattern must match or raise, since the count of levels
+--- is not undone by backtracking.
 ---@param pattern mw.Pattern
 ---@return mw.Pattern
 function source.nested(pattern)
@@ -95,7 +97,7 @@ end
 
 local blank, expect, V = source.blank, source.expect, lpeg.V
 
---- A list's item has `false` as its key.
+--- Builds a table from its parsed entries, in which a list's item has `false` as its key.
 ---@param file mw.Source
 ---@param entries {key: string|false, value: any, at: integer}[]
 local function build_table(file, entries)
@@ -119,9 +121,9 @@ source.literal = P {
     + "{" * blank * source.nested(Carg(1) * lpeg.Ct(V "entries") / build_table * expect("}", 'a value, "," or "}"')),
   string = quoted '"' + quoted "'",
   key = (source.name + "[" * blank * V "string" * blank * "]") * blank * "=" * blank,
-  entry = lpeg.Cp() * (V "key" * expect(V "value", "a string in quotes, a number, a boolean or a table") + lpeg.Cc(
-    false
-  ) * V "value") / build_entry * blank,
+  keyed = V "key" * expect(V "value", "a string in quotes, a number, a boolean or a table"),
+  item = lpeg.Cc(false) * V "value",
+  entry = lpeg.Cp() * (V "keyed" + V "item") / build_entry * blank,
   entries = (V "entry" * (S ",;" * blank + #P "}" + expect(P(false), '"," or "}"'))) ^ 0,
 }
 

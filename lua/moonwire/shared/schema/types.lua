@@ -199,7 +199,7 @@ local function table_problem(of, value)
   end
 end
 
---- Why a default does not fit its type, if it does not.
+--- Checks a default against its type, and returns the problem if it does not fit.
 ---@param of mw.Type
 ---@param value any
 ---@return string? problem

@@ -12,7 +12,6 @@ request tap by anyone rate(10/s) {} -> { points: int }
 
   ["server.lua"] = [[
 local mw = require "moonwire"
-local test = require "moonwire.test"
 local Score = mw.entity "Score"
 
 mw.handle("tap", function(player)
@@ -24,6 +23,7 @@ end)
 ]],
 
   ["client.lua"] = [[
+local mw = require "moonwire"
 local Score = mw.entity "Score"
 
 local function tap()
@@ -41,6 +41,7 @@ end)
 ]],
 
   ["spec/game_spec.lua"] = [[
+local test = require "moonwire.test"
 
 it("counts taps up to the goal, across a reload", function()
   local server = test.server { mods = { "@NAME@" }, latency = 0.05 }
