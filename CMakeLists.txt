@@ -3,6 +3,7 @@ file(STRINGS core/include/moonwire.h VERSION_LINE REGEX "define MW_VERSION ")
 string(REGEX MATCH "[0-9.]+" VERSION "${VERSION_LINE}")
 project(moonwire VERSION ${VERSION} LANGUAGES C)
 
+option(MOONWIRE_PROGRAM "Build the program and the packages, and not only the libraries" ON)
 option(MOONWIRE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(MOONWIRE_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(MOONWIRE_FUZZ "Build the fuzzer (needs clang and MOONWIRE_SANITIZE)" OFF)
@@ -38,29 +39,8 @@ find_package(Threads REQUIRED)
 include(packaging/dependencies.cmake)
 include(packaging/transport.cmake)
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libsodium sqlite3)
-pkg_check_modules(APP_LIBS REQUIRED IMPORTED_TARGET libuv ncursesw)
-find_library(LUV lua5.4-luv REQUIRED) # not by pkg-config, which would bring the system's Lua too
-pkg_check_modules(HTTP REQUIRED libmicrohttpd) # only its header; core/app/http.c says why
-pkg_get_variable(LUA_SHARE lua5.4 INSTALL_LMOD)
-pkg_get_variable(LUA_LIB lua5.4 INSTALL_CMOD)
 
 include(packaging/libraries.cmake)
-
-file(GLOB APP_SOURCES CONFIGURE_DEPENDS core/app/*.c)
-list(FILTER APP_SOURCES EXCLUDE REGEX "/nats[.]c$")
-add_executable(moonwire ${APP_SOURCES} ${LUA_OBJECTS})
-target_compile_definitions(moonwire PRIVATE MW_LUA_SHARE="${LUA_SHARE}" MW_LUA_LIB="${LUA_LIB}")
-set_target_properties(moonwire PROPERTIES ENABLE_EXPORTS ON) # for the system's Lua modules
-target_link_libraries(moonwire PRIVATE core lua ${LUV} PkgConfig::APP_LIBS ${CMAKE_DL_LIBS})
-target_include_directories(moonwire PRIVATE ${HTTP_INCLUDE_DIRS})
-
-if(MOONWIRE_FLEET)
-  pkg_check_modules(NATS REQUIRED libnats) # only its header, as with libmicrohttpd
-  string(REGEX MATCH "^[0-9]+[.][0-9]+" NATS_ABI ${NATS_VERSION})
-  target_sources(moonwire PRIVATE core/app/nats.c)
-  target_include_directories(moonwire PRIVATE ${NATS_INCLUDE_DIRS})
-  target_compile_definitions(moonwire PRIVATE MW_NATS_LIBRARY="libnats.so.${NATS_ABI}")
-endif()
 
 # The core as the Lua module `moonwire.core`, for busted.
 set(MODULE_SOURCES core/app/module.c core/app/pages.c core/app/simnet.c core/app/watchdog.c)
@@ -69,7 +49,10 @@ set_target_properties(lua_module PROPERTIES PREFIX "" OUTPUT_NAME core LIBRARY_O
   EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(lua_module PRIVATE core)
 
-include(packaging/install.cmake)
+if(MOONWIRE_PROGRAM)
+  include(packaging/program.cmake)
+  include(packaging/install.cmake)
+endif()
 
 if(MOONWIRE_FUZZ OR MOONWIRE_TESTS) # the second is for the linters, which need its flags
   add_executable(fuzz EXCLUDE_FROM_ALL spec/fuzz/fuzz.c spec/fuzz/scene.c)

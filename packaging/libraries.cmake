@@ -73,10 +73,11 @@ set_target_properties(shared PROPERTIES OUTPUT_NAME moonwire SOVERSION 1 EXPORT_
 set_target_properties(client PROPERTIES OUTPUT_NAME moonwire-client SOVERSION 1 EXPORT_COMPILE_COMMANDS OFF)
 
 # An archive cannot hide symbols between its members, so it has just one, in which only moonwire.h's are left global.
+separate_arguments(C_FLAGS UNIX_COMMAND "${CMAKE_C_FLAGS}")
 set(PARTS ${OBJECTS} $<TARGET_OBJECTS:library_lua> $<TARGET_OBJECTS:lpeg> ${LUA_OBJECTS} $<TARGET_OBJECTS:enet>)
 add_custom_command(
   OUTPUT moonwire.o
-  COMMAND ${CMAKE_LINKER} -r -o moonwire.o ${PARTS}
+  COMMAND ${CMAKE_C_COMPILER} ${C_FLAGS} -r -nostdlib -Wl,--force-group-allocation -o moonwire.o ${PARTS}
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden --wildcard --keep-global-symbol=mw_* moonwire.o
   DEPENDS shared ${PARTS}
   COMMAND_EXPAND_LISTS VERBATIM)

@@ -1,0 +1,22 @@
+# The program, `moonwire`.
+pkg_check_modules(APP_LIBS REQUIRED IMPORTED_TARGET libuv ncursesw)
+find_library(LUV lua5.4-luv REQUIRED) # not by pkg-config, which would bring the system's Lua too
+pkg_check_modules(HTTP REQUIRED libmicrohttpd) # only its header; core/app/http.c says why
+pkg_get_variable(LUA_SHARE lua5.4 INSTALL_LMOD)
+pkg_get_variable(LUA_LIB lua5.4 INSTALL_CMOD)
+
+file(GLOB APP_SOURCES CONFIGURE_DEPENDS core/app/*.c)
+list(FILTER APP_SOURCES EXCLUDE REGEX "/nats[.]c$")
+add_executable(moonwire ${APP_SOURCES} ${LUA_OBJECTS})
+target_compile_definitions(moonwire PRIVATE MW_LUA_SHARE="${LUA_SHARE}" MW_LUA_LIB="${LUA_LIB}")
+set_target_properties(moonwire PROPERTIES ENABLE_EXPORTS ON) # for the system's Lua modules
+target_link_libraries(moonwire PRIVATE core lua ${LUV} PkgConfig::APP_LIBS ${CMAKE_DL_LIBS})
+target_include_directories(moonwire PRIVATE ${HTTP_INCLUDE_DIRS})
+
+if(MOONWIRE_FLEET)
+  pkg_check_modules(NATS REQUIRED libnats) # only its header, as with libmicrohttpd
+  string(REGEX MATCH "^[0-9]+[.][0-9]+" NATS_ABI ${NATS_VERSION})
+  target_sources(moonwire PRIVATE core/app/nats.c)
+  target_include_directories(moonwire PRIVATE ${NATS_INCLUDE_DIRS})
+  target_compile_definitions(moonwire PRIVATE MW_NATS_LIBRARY="libnats.so.${NATS_ABI}")
+endif()
