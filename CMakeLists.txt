@@ -62,6 +62,10 @@ endif()
 if(MOONWIRE_TESTS)
   enable_testing()
   pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  add_executable(client_only spec/support/client_only.c)
+  target_include_directories(client_only PRIVATE core/include)
+  target_link_libraries(client_only PRIVATE client)
+
   add_executable(other_protocol spec/support/other_protocol.c)
   target_link_libraries(other_protocol PRIVATE enet_stock)
 

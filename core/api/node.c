@@ -60,7 +60,7 @@ static void on_parting(void *context) {
 }
 
 static void on_news(void *context, const char *word) {
-    mw_script_dispatch(context, "news", 0, mw_bytes_of(word), MW_NO_BYTES);
+    mw_script_dispatch(context, "relay_state", 0, mw_bytes_of(word), MW_NO_BYTES);
 }
 
 static bool run_game_function(void *context, size_t number, mw_bytes arguments, mw_buf *out) {

@@ -2,6 +2,7 @@
 
 #include "api/node.h"
 #include "app/app.h"
+#include "os/files.h"
 #include "script/crypto.h"
 #include "script/plain.h"
 
@@ -83,11 +84,17 @@ static int core_keep_files_private(lua_State *L) {
     return 0;
 }
 
+static int core_sync(lua_State *L) {
+    lua_pushboolean(L, mw_file_sync(luaL_checkstring(L, 1)));
+    return 1;
+}
+
 int luaopen_moonwire_core(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"call", node_call}, {"update", node_update}, {"close", node_close}, {"__gc", node_close}, {NULL, NULL}};
     static const luaL_Reg functions[] = {{"node", core_node},
                                          {"pair", core_pair},
+                                         {"sync", core_sync},
                                          {"identify", core_identify},
                                          {"keep_files_private", core_keep_files_private},
                                          {NULL, NULL}};

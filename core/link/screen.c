@@ -10,7 +10,7 @@ static bool is_in_place(const ENetProtocolSendFragment *fragment, mw_screened *f
     uint64_t offset = ntohl(fragment->fragmentOffset), total = ntohl(fragment->totalLength);
     uint64_t stride = number ? offset / number : ntohs(fragment->dataLength);
     if (stride < MIN_STRIDE || (found->stride && stride != found->stride)) return false;
-    found->stride = stride;
+    found->stride = (size_t)stride; /* it is no larger than a field of 32 bits */
     return number < count && count == (total + stride - 1) / stride && offset == number * stride &&
            ntohs(fragment->dataLength) == (number + 1 < count ? stride : total - offset);
 }

@@ -73,7 +73,7 @@ static void define_field(lua_State *L, mw_field *field) {
 
 static void define_fields(lua_State *L, mw_type *type) {
     if (lua_getfield(L, 1, "fields") != LUA_TTABLE) return;
-    size_t count = lua_rawlen(L, -1);
+    size_t count = (size_t)lua_rawlen(L, -1);
     type->fields = calloc(count + 1, sizeof *type->fields);
     if (!type->fields) mw_raise_no_memory(L);
     for (uint32_t i = 0; i < count; i++, lua_pop(L, 1)) {

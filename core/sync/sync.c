@@ -95,7 +95,7 @@ void mw_sync_tick(mw_sync *sync, uint64_t number, uint32_t hz, uint64_t time_us,
     bool views_wait = sync->views && !mw_sync_has_view_time(sync);
     sync->view_budget_ns = view_budget_ns(hz, last_ns > sync->view_ns ? last_ns - sync->view_ns : 0);
     sync->sure_views = views_wait && !sync->view_budget_ns ? MW_BUSY_VIEWS_PER_TICK : MW_SURE_VIEWS_PER_TICK;
-    sync->views = sync->view_ns = 0;
+    sync->view_ns = sync->views = 0;
     sync->rows_left = MW_SUBSCRIBED_ROWS_PER_TICK;
     sync->arrival_bytes_left = MW_ARRIVAL_BYTES_PER_TICK;
     sync->stream_bytes_left = MW_STREAM_BYTES_PER_TICK;

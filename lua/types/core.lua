@@ -35,4 +35,9 @@ function core.identify(value) end
 --- From now on, only this user can read the files that the process makes.
 function core.keep_files_private() end
 
+--- Waits until a file, or a folder's list of names, is on the disk.
+---@param path string
+---@return boolean ok
+function core.sync(path) end
+
 return core

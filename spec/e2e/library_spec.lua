@@ -34,6 +34,34 @@ describe("the installed library, once it is moved, #long", function()
     end
   end)
 
+  it("has a client-only form, which plays without any of the server's C or Lua", function()
+    scene:write_mod("m", {
+      schema = "entity Box { size: int = 3 } request grow by anyone { box: Box } -> { size: int }",
+      server = [[mw.entity "Box":spawn({}, "a")
+        mw.handle("grow", function(_, msg) msg.box.size = msg.box.size + 1; return { size = msg.box.size } end)]],
+      client = [[mw.on("load", function()
+        mw.task(function() print(mw.ask("grow", { box = mw.entity "Box":get "a" }).size) end)
+      end)]],
+    })
+    scene:serve()
+    must 'cc "$0/../../spec/support/client_only.c" $(pkg-config --cflags --libs moonwire-client) -o game'
+    assert.matches("^this is the client%-only library.*print: 4\n", must("./game " .. scene.address))
+
+    local whole = inline.read(scene.folder .. "/usr/lib/libmoonwire.so")
+    local client = inline.read(scene.folder .. "/usr/lib/libmoonwire-client.so")
+    for _, name in ipairs { "mw_server_receive", "mw_sync_tick", "mw_listen\0", "@moonwire/node/server/" } do
+      assert.is_true(whole:find(name, 1, true) and not client:find(name, 1, true), name)
+    end
+  end)
+
+  it("leaves no symbol of its Lua or its ENet for a game's own to meet", function()
+    for _, library in ipairs { "libmoonwire.a", "libmoonwire.so -D", "libmoonwire-client.so -D" } do
+      local names = must("nm -gj --defined-only usr/lib/" .. library)
+      assert.matches("mw_join", names)
+      assert.equal("", (names:gsub("mw_[%w_]+\n", "")))
+    end
+  end)
+
   local function start_love(folder)
     local screen = scene:spawn("Xvfb", { "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1200x720x24" })
     local display = ("export DISPLAY=:%s XDG_DATA_HOME=$PWD; "):format(screen:expect "^(%d+)\n")

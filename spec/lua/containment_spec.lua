@@ -162,4 +162,21 @@ describe("the replaced standard functions", function()
     end
     assert.is_true(#expected == 80000 and failures > 1000 and failures < 40000)
   end)
+
+  it("do not cut a count or a position to 32 bits", function()
+    local server = inline.serve { server = "" }
+    local function run(code) return select(2, assert(server:command("eval m " .. code))).values end
+    for _, count in ipairs { "1 << 32", "(1 << 32) + 1", "math.maxinteger" } do
+      assert.matches("too large", run(("select(2, pcall(string.rep, ('x'):rep(1e3), %s))"):format(count))[1])
+      assert.same({ true }, run(("string.find('abc', 'a', %s) == nil"):format(count)))
+      assert.same({ true }, run(("string.match('abc', '.', %s) == nil"):format(count)))
+      assert.same({ true }, run(("string.gmatch('abc', '.', %s)() == nil"):format(count)))
+    end
+    assert.same({ 1, 1 }, run "string.find('abc', 'a', -(1 << 32) - 1)")
+  end)
+
+  it("keep a limit on memory that is 4 GiB or more", function()
+    local server = inline.serve({ server = "" }, { memory = 4096 })
+    assert.same({ 1e7 }, select(2, assert(server:command "eval m #('x'):rep(1e7)")).values)
+  end)
 end)

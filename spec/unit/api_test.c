@@ -186,6 +186,51 @@ static void binds_both_ways_and_merges_what_was_not_polled(void **state) {
     mw_free(born);
 }
 
+static void reads_fields_as_a_mod_would(void **state) {
+    (void)state;
+    uint64_t crate = join(), shelf;
+    mw_value *value;
+    eval("mw.entity'Shelf':spawn({kind='steel',label={n=1},top=mw.entity'Crate':get'a',stock={mw.entity'Crate':get'a'}}"
+         ",5)");
+    step(3);
+    OK(mw_find(client, "yard.Shelf", mw_new_float(5), &shelf));
+    OK(mw_read(client, shelf, NULL, &value));
+    assert_int_equal(mw_to_id(mw_get(value, "top")), crate);
+    assert_string_equal(text_of(value, "kind"), "steel");
+    assert_int_equal(mw_to_int(mw_get(mw_get(value, "label"), "n")), 1);
+    assert_null(mw_get(value, "price"));
+    assert_null(mw_key_at(value, 4));
+    mw_free(value);
+    OK(mw_read(server, shelf, "price", &value));
+    assert_int_equal(mw_to_int(value), 7);
+    mw_free(value);
+    OK(mw_read(client, shelf, "key", &value));
+    assert_int_equal(mw_to_int(value), 5);
+    mw_free(value);
+
+    eval("mw.entity'Crate':get'a':despawn()");
+    step(3);
+    OK(mw_read(client, shelf, NULL, &value));
+    assert_null(mw_get(value, "top"));
+    assert_int_equal(mw_to_id(mw_at(mw_get(value, "stock"), 0)), crate);
+    mw_free(value);
+    OK(mw_entities(client, "Shelf", &value));
+    assert_true(mw_count(value) == 1 && mw_to_id(mw_at(value, 0)) == shelf);
+    mw_free(value);
+
+    FAILS(client, mw_read(client, crate, "mass", &value), MW_NOT_FOUND, "no entity");
+    FAILS(client, mw_read(client, shelf, "despawn", NULL), MW_FAILED, "is no field");
+    FAILS(client, mw_find(client, "Shelf", mw_new_string("5"), &shelf), MW_NOT_FOUND, "no Shelf has the key \"5\"");
+    FAILS(client, mw_find(client, "Shelf", mw_new_float(5.5), NULL), MW_FAILED, "a string or an integer, not number");
+    FAILS(client, mw_find(client, "Shelf", NULL, NULL), MW_FAILED, "not nil");
+    FAILS(client, mw_entities(client, "Shelv", &value), MW_FAILED, "did you mean \"Shelf\"");
+    FAILS(client, mw_entities(client, NULL, NULL), MW_FAILED, "NULL");
+    FAILS(NULL, mw_read(NULL, 1, NULL, NULL), MW_MALFORMED, "NULL");
+    assert_true(!value && !shelf);
+    OK(mw_ctl(server, "unload yard", NULL));
+    FAILS(server, mw_entities(server, "Shelf", NULL), MW_FAILED, "no mod running");
+}
+
 static void lets_mods_and_the_game_call_each_other_across_a_reload(void **state) {
     (void)state;
     uint64_t crate = join();
@@ -250,6 +295,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(refuses_what_makes_no_sense, start, stop),
         cmocka_unit_test_setup_teardown(answers_requests_and_holds_and_takes_inputs, start, stop),
         cmocka_unit_test_setup_teardown(binds_both_ways_and_merges_what_was_not_polled, start, stop),
+        cmocka_unit_test_setup_teardown(reads_fields_as_a_mod_would, start, stop),
         cmocka_unit_test_setup_teardown(lets_mods_and_the_game_call_each_other_across_a_reload, start, stop),
         cmocka_unit_test_setup_teardown(lets_a_function_read_what_its_caller_can, start, stop),
         cmocka_unit_test_teardown(joins_by_an_invite_and_lists_the_players, stop),

@@ -56,7 +56,7 @@ static void change_at_random(mw_world *world, uint64_t *seed) {
     } else if (choice == 5) {
         assert_true(mw_journal_reshape(world, table, &layouts[next_random(seed) % 2], NULL, NULL));
     } else {
-        assert_true(mw_journal_write(world, entity, DATA, (mw_bytes){data, 1 + next_random(seed) % sizeof data}));
+        assert_true(mw_journal_write(world, entity, DATA, (mw_bytes){data, 1 + random_below(seed, sizeof data)}));
     }
     mw_buf_free(&id);
 }

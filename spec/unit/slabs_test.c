@@ -31,8 +31,8 @@ TEST(blocks_keep_their_bytes_and_pages_go_back) {
     uint64_t seed = 1;
     for (int round = 0; round < 3; round++) {
         for (int i = 0; i < 5 * BLOCKS; i++) {
-            size_t size = next_random(&seed) % 4 ? next_random(&seed) % (MOST_BYTES + 40) : 0;
-            resize(&slabs, next_random(&seed) % BLOCKS, size);
+            size_t size = next_random(&seed) % 4 ? random_below(&seed, MOST_BYTES + 40) : 0;
+            resize(&slabs, random_below(&seed, BLOCKS), size);
         }
         for (size_t i = 0; i < BLOCKS; i++) resize(&slabs, i, 0);
         for (size_t kind = 0; kind < MW_SLAB_KINDS; kind++) assert_null(slabs.open[kind]);

@@ -22,4 +22,9 @@ static inline uint64_t next_random(uint64_t *seed) {
     return z ^ z >> 31;
 }
 
+/* From 0 to `bound` - 1. */
+static inline size_t random_below(uint64_t *seed, size_t bound) {
+    return (size_t)(next_random(seed) % bound);
+}
+
 #endif

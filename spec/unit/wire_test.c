@@ -61,7 +61,7 @@ TEST(a_delta_has_the_bits_that_the_protocol_shows) {
 static void write_random_sample(mw_buf *out, uint64_t *seed) {
     mw_buf_clear(out);
     mw_write_uint(out, next_random(seed) >> next_random(seed) % 64);
-    mw_write_blob(out, (mw_bytes){(const uint8_t *)"\xFF\x80", next_random(seed) % 3});
+    mw_write_blob(out, (mw_bytes){(const uint8_t *)"\xFF\x80", random_below(seed, 3)});
     mw_write_uint(out, next_random(seed) % 2 << next_random(seed) % 64);
 }
 

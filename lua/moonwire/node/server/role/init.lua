@@ -87,7 +87,7 @@ local function add_core_entries(server, entries)
 
   function entries.skipped(count) server.ticks:skip(count) end
 
-  function entries.news(_, state) server.lobby:relay_changed(state) end
+  function entries.relay_state(_, state) server.lobby:relay_changed(state) end
 end
 
 --- Adds the entries through which the host runs the server.
