@@ -3,22 +3,9 @@ fetch_source(enet)
 set(ENET_C callbacks.c host.c list.c packet.c peer.c protocol.c)
 list(TRANSFORM ENET_C PREPEND ${enet_SOURCE_DIR}/)
 
-# `enet` is the protocol alone; core/link supplies its platform layer. Its functions get a prefix, so that a game can
-# link the static library beside an ENet of its own.
+# `enet` is the protocol alone; core/link supplies its platform layer.
 add_upstream_library(enet ${ENET_C})
 target_include_directories(enet SYSTEM PUBLIC ${enet_SOURCE_DIR}/include)
-set(ENET_NAMES)
-foreach(header callbacks enet list)
-  file(READ ${enet_SOURCE_DIR}/include/enet/${header}.h declarations)
-  string(REGEX REPLACE "#define[^\n]*" "" declarations "${declarations}")
-  string(REGEX MATCHALL " enet_[a-z0-9_]+ +\\(" functions "${declarations}")
-  list(APPEND ENET_NAMES ${functions})
-endforeach()
-list(REMOVE_DUPLICATES ENET_NAMES)
-list(TRANSFORM ENET_NAMES REPLACE " ([^ ]+).*" "#define \\1 mw_\\1\n")
-string(JOIN "" ENET_PREFIX ${ENET_NAMES})
-file(CONFIGURE OUTPUT enet_prefix.h CONTENT "${ENET_PREFIX}")
-target_compile_options(enet PUBLIC "SHELL:-include ${PROJECT_BINARY_DIR}/enet_prefix.h")
 
 # A thread that looks up a name can outlive its node, so a library that holds the core is never unloaded.
 target_link_options(enet INTERFACE LINKER:-z,nodelete)

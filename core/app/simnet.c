@@ -166,7 +166,7 @@ static int simnet_cut(lua_State *L) {
 static int simnet_rebind(lua_State *L) {
     uint16_t port = (uint16_t)luaL_checkinteger(L, 1);
     endpoint *self = endpoint_at(port);
-    luaL_argcheck(L, self, 1, "nothing has that port");
+    if (!self) return 0;
     if (!take_free_port(self)) return luaL_error(L, "not enough memory");
     mw_map_remove(&net.endpoints, port);
     lua_pushinteger(L, self->carrier.port);

@@ -1,5 +1,5 @@
 /* A client's link, which has one connection. That ends in MW_LINK_CONNECTED or MW_LINK_LOST, and the server sees
- * `code`. Names are looked up in the background. Both functions return NULL if there is no memory. */
+ * `code`. Names are looked up in the background. On failure both return NULL, and `errno` says why. */
 #ifndef MW_LINK_CONNECT_H
 #define MW_LINK_CONNECT_H
 

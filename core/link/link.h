@@ -59,8 +59,6 @@ typedef struct {
     bool (*poll)(mw_link *link, mw_link_event *event);
     /* Copies and queues a packet. False means out of memory. */
     bool (*send)(mw_conn *conn, mw_channel channel, mw_bytes packet);
-    /* Puts what is queued for one connection on the wire, with the link's own acknowledgements for it. */
-    void (*push)(mw_conn *conn);
     /* Puts what is queued on the wire. The link's own acknowledgements may wait for a flush that ends a tick. */
     void (*flush)(mw_link *link, bool ticked);
     /* Delivers what is queued, then closes. The connection gets no more events. */

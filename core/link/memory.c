@@ -7,19 +7,19 @@
 
 #define RECEIVE_BUFFER_BYTES (256 * MW_KIB)
 
-typedef struct parcel {
-    struct parcel *next;
+typedef struct queued_packet {
+    struct queued_packet *next;
     uint64_t due_ns;
     mw_channel channel;
     size_t size;
     uint8_t data[];
-} parcel;
+} queued_packet;
 
 typedef struct end {
     mw_link link;
     mw_conn conn;
     struct end *other; /* NULL once it is destroyed */
-    parcel *first, *last, *delivered;
+    queued_packet *first, *last, *delivered;
     uint64_t latency_ns;
     uint32_t code;
     bool announced, closed;
@@ -29,9 +29,9 @@ static bool memory_send(mw_conn *conn, mw_channel channel, mw_bytes packet) {
     end *self = (end *)conn->link, *other = self->other;
     if (!other || other->closed) return true;
     if (channel == MW_CHANNEL_UNRELIABLE && conn->unacknowledged[channel] > RECEIVE_BUFFER_BYTES) return true;
-    parcel *item = malloc(sizeof *item + packet.size);
+    queued_packet *item = malloc(sizeof *item + packet.size);
     if (!item) return false;
-    *item = (parcel){.due_ns = self->link.now_ns + self->latency_ns, .channel = channel, .size = packet.size};
+    *item = (queued_packet){.due_ns = self->link.now_ns + self->latency_ns, .channel = channel, .size = packet.size};
     memcpy(item->data, packet.data, packet.size);
     *(other->first ? &other->last->next : &other->first) = item;
     other->last = item;
@@ -50,7 +50,7 @@ static bool memory_poll(mw_link *link, mw_link_event *event) {
         self->announced = true;
         return true;
     }
-    parcel *item = self->first;
+    queued_packet *item = self->first;
     if (!item) {
         event->kind = MW_LINK_LOST;
         self->closed = !self->other || self->other->closed;
@@ -63,10 +63,6 @@ static bool memory_poll(mw_link *link, mw_link_event *event) {
     if (self->other) self->other->conn.unacknowledged[item->channel] -= item->size;
     *event = (mw_link_event){MW_LINK_PACKET, &self->conn, NULL, 0, item->channel, item->data, item->size};
     return true;
-}
-
-static void memory_push(mw_conn *conn) {
-    (void)conn;
 }
 
 static void memory_flush(mw_link *link, bool ticked) {
@@ -87,7 +83,7 @@ static bool memory_busy(const mw_link *link) {
 static void memory_destroy(mw_link *link) {
     end *self = (end *)link;
     while (self->first) {
-        parcel *next = self->first->next;
+        queued_packet *next = self->first->next;
         free(self->first);
         self->first = next;
     }
@@ -97,8 +93,7 @@ static void memory_destroy(mw_link *link) {
 }
 
 bool mw_memory_link_pair(mw_link *ends[2], uint64_t latency_ns, uint32_t code) {
-    static const mw_link_ops ops = {memory_poll,  memory_send, memory_push,   memory_flush,
-                                    memory_close, memory_busy, memory_destroy};
+    static const mw_link_ops ops = {memory_poll, memory_send, memory_flush, memory_close, memory_busy, memory_destroy};
     end *pair[2] = {calloc(1, sizeof(end)), calloc(1, sizeof(end))};
     if (!pair[0] || !pair[1]) {
         free(pair[0]);

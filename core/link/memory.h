@@ -1,5 +1,6 @@
-/* A link between two nodes in one thread: the host's own player, single-player and tests.
- * It loses only unreliable packets that the other end is too slow to read. Both nodes must be given the same clock. */
+/* A link between two nodes in one thread, for the host's own player, for single-player games and for tests.
+ * It loses nothing, except unreliable packets that the other end is too slow to read. Both nodes must be given the same
+ * clock. */
 #ifndef MW_LINK_MEMORY_H
 #define MW_LINK_MEMORY_H
 

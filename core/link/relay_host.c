@@ -107,7 +107,10 @@ static mw_slot *find_slot(mw_transport *net, mw_datagram *datagram, const mw_scr
 /* A relay that has fallen silent may have moved, so its name is looked up again and all its addresses are tried. */
 static void keep_open(room *self, uint64_t now_ns) {
     mw_relay *relay = &self->relay;
-    if (mw_relay_request(relay, now_ns) && !self->asked_ns) self->asked_ns = now_ns + 1;
+    if (mw_relay_request(relay, now_ns)) {
+        if (!self->asked_ns) self->asked_ns = now_ns + 1;
+        if (self->state == SILENT) relay->due_ns = now_ns + MW_NS_PER_S;
+    }
     if (!relay->lookup && !relay->addresses.count) self->state = UNRESOLVED;
     if (!self->asked_ns || now_ns < self->asked_ns + PATIENCE_NS) return;
     self->state = relay->addresses.count ? SILENT : UNRESOLVED;

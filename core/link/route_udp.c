@@ -1,4 +1,4 @@
-/* Routes over UDP, with one socket for each family. A client opens each socket when it first needs it. */
+/* Routes over UDP, with one socket for each family. A client opens its IPv6 socket when it first needs it. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -111,8 +111,9 @@ mw_carrier *mw_udp_open(const mw_addresses *local) {
     if (!self) return NULL;
     *self = (udp){.carrier = {&ops, mw_monotonic_ns}, .listens = local != NULL};
     int failure = local ? bind_sockets(self, local) : 0;
+    if (!local && !open_socket(self, WILDCARD[IPV4]) && errno != EAFNOSUPPORT) failure = errno;
     /* A port that was picked as free for IPv4 may be taken for IPv6. */
-    for (int i = 0; failure == EADDRINUSE && !local->items->port && i < FREE_PORT_TRIES; i++)
+    for (int i = 0; local && failure == EADDRINUSE && !local->items->port && i < FREE_PORT_TRIES; i++)
         failure = bind_sockets(self, local);
     if (!failure) return &self->carrier;
     free(self);

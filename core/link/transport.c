@@ -277,18 +277,6 @@ static bool transport_send(mw_conn *conn, mw_channel channel, mw_bytes bytes) {
     return true;
 }
 
-/* ENet can only flush a whole host, so for that call the host is narrowed to this one peer. */
-static void transport_push(mw_conn *conn) {
-    mw_slot *slot = (mw_slot *)conn;
-    mw_transport *net = current = (mw_transport *)conn->link;
-    release_acks(slot);
-    net->enet->peers = slot->peer;
-    net->enet->peerCount = 1;
-    enet_host_flush(net->enet);
-    net->enet->peers = net->slots->peer;
-    net->enet->peerCount = net->slots_used;
-}
-
 static bool awaits_answer(const mw_transport *net) {
     for (size_t i = 0; i < net->slots_used; i++) {
         const mw_slot *slot = &net->slots[i];
@@ -352,7 +340,7 @@ static void transport_destroy(mw_link *link) {
 
 mw_transport *mw_transport_create(size_t size, const mw_role *role, mw_carrier *carrier, size_t slot_count,
                                   bool listens) {
-    static const mw_link_ops ops = {transport_poll,  transport_send, transport_push,   transport_flush,
+    static const mw_link_ops ops = {transport_poll,  transport_send, transport_flush,
                                     transport_close, transport_busy, transport_destroy};
     if (!carrier) return NULL;
     mw_enet_start();

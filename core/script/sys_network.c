@@ -1,5 +1,7 @@
 #include "script/sys_network.h"
 
+#include <errno.h>
+
 #include <string.h>
 
 #include "link/connect.h"
@@ -57,7 +59,7 @@ static int sys_connect(lua_State *L) {
     mw_name server = mw_check_name(L, 1);
     mw_conn *conn = NULL;
     mw_link *link = mw_connect(&server, MW_PROTOCOL_CODE, &conn);
-    return mw_return_link(L, link, conn, "out of memory", server.port);
+    return mw_return_link(L, link, conn, link ? "out of memory" : strerror(errno), server.port);
 }
 
 static int sys_call_room(lua_State *L) {
@@ -67,7 +69,7 @@ static int sys_call_room(lua_State *L) {
     mw_name relay = mw_check_name(L, 1), direct = has_direct ? mw_check_name(L, 3) : relay;
     mw_conn *conn = NULL;
     mw_link *link = mw_connect_by_relay(&relay, has_direct ? &direct : NULL, key->data, MW_PROTOCOL_CODE, &conn);
-    return mw_return_link(L, link, conn, "out of memory", 0);
+    return mw_return_link(L, link, conn, link ? "out of memory" : strerror(errno), 0);
 }
 
 static int sys_traffic(lua_State *L) {

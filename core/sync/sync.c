@@ -77,7 +77,6 @@ static void serve(mw_sync *sync, mw_replica *replica) {
     bool lagging = is_lagging(replica);
     if (!lagging) mw_send_batch(sync, replica);
     mw_send_packets(sync, replica, !lagging && replica->peer->state == MW_PEER_OPEN);
-    replica->peer->conn->link->ops->push(replica->peer->conn);
     if (lagging) mw_replica_compact(replica, MW_CHANGES);
     replica->room = mw_replica_compact(replica, MW_STREAMS) || is_lagging(replica) ? 0 : MW_ITEM_BYTES;
     if (lagging) mw_replica_compact(replica, MW_ARRIVALS);

@@ -24,7 +24,7 @@ function simnet.cut(port, cut) end
 
 --- Gives a socket a new port, as a NAT that has forgotten its mapping does.
 ---@param port integer
----@return integer new_port
+---@return integer? new_port nil if nothing has that port
 function simnet.rebind(port) end
 
 --- How many datagrams there have been in this process so far.

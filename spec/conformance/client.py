@@ -8,7 +8,7 @@ import time
 sys.dont_write_bytecode = True
 
 from encoding import ENTITY, PLAYER, Ref, unpack_package
-from session import DOUBT, SWEEP, Link, Session
+from session import RESYNC, SWEEP, Link, Session
 
 
 def same(got, expected):
@@ -123,7 +123,7 @@ def main(address, password=None):
     s.seen.clear()
     s.control("resync")
     same(s.take("resynced"), [])
-    check("resync", (s.seen[DOUBT] > 0, s.seen[SWEEP] > 0, sorted(s.rows), s.rows[mover.id].sample),
+    check("resync", (s.seen[RESYNC] > 0, s.seen[SWEEP] > 0, sorted(s.rows), s.rows[mover.id].sample),
           (True, True, sorted([settings.id, mover.id]), sample(step)))
     s.leave()
     print("ok bye\nconformance passed")

@@ -18,7 +18,7 @@ from dissononce.processing.impl.symmetricstate import SymmetricState
 from encoding import Reader, Schema, blob, pack_fields, plain, uint, unpack_fields
 
 ORDERED, UNRELIABLE, DOWNLOAD = range(3)
-TIME, PLAYER, PING, DOUBT, SWEEP, SPAWN, CHANGE, DESPAWN, SAMPLE = range(1, 10)
+TIME, PLAYER, PING, RESYNC, SWEEP, SPAWN, CHANGE, DESPAWN, SAMPLE = range(1, 10)
 EVENT, REPLY, DENIAL, REQUEST, CONTROL, BYE = range(16, 22)
 
 
@@ -136,7 +136,7 @@ class Session:
             self.players[player] = (r.uint(), r.text(), r.text())
         elif kind == PING:
             r.uint(), r.uint()
-        elif kind == DOUBT:
+        elif kind == RESYNC:
             table = self.table_names[r.uint()]
             for row in self.rows.values():
                 row.marked |= row.table == table

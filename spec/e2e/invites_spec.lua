@@ -1,4 +1,4 @@
---- Lobby queries, invites and a relay, on loopback.
+--- Listing queries, invites and a relay, on loopback.
 local json = require "dkjson"
 local process = require "spec.support.process"
 local wire = require "spec.support.wire"
@@ -19,19 +19,19 @@ describe("without joining,", function()
   it("anyone can ask a server about itself, and the answer follows it", function()
     scene:write_mod("m", { client = "" })
     scene:serve("--server-name", "Moonbase", "--max-players", "8")
-    local card, mod = ask(), scene:ctl("mods").mods[1]
+    local listing, mod = ask(), scene:ctl("mods").mods[1]
     assert.same(
       { "Moonbase", 0, 8, 2, false },
-      { card.name, card.players, card.max_players, card.protocol, card.password }
+      { listing.name, listing.players, listing.max_players, listing.protocol, listing.password }
     )
     assert.same(
       { "m", "1.0.0", mod.client_hash, "missing" },
-      { card.mods[1].name, card.mods[1].version, card.mods[1].hash, card.mods[1].here }
+      { listing.mods[1].name, listing.mods[1].version, listing.mods[1].hash, listing.mods[1].here }
     )
     scene:join("Ben"):expect "joined"
     scene:ctl("password", "secret")
-    card = ask()
-    assert.same({ 1, true, true }, { card.players, card.password, card.mods_match })
+    listing = ask()
+    assert.same({ 1, true, true }, { listing.players, listing.password, listing.mods_match })
     scene:write_mod("m", { client = "-- edited" })
     assert.equal("same", ask("--mods", "mods").mods[1].here)
     assert.equal(0, scene:run("ctl", "kick", "Ben").code)

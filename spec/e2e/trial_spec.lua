@@ -18,7 +18,7 @@ describe("the simulation", function()
 
   it(
     "passes with every shipped mod and every kind of mishap",
-    function() assert.matches("^seed 8 digest .* replies=%d%d%d", (simulate(8))) end
+    function() assert.matches("^seed 24 digest .* replies=%d%d%d", (simulate(24))) end
   )
 
   it("repeats a seed, down to each line that a node says #long", function()

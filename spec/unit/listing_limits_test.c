@@ -13,7 +13,7 @@ static int count_answers(mw_listing *listing, uint64_t from, int queries, uint64
     return count;
 }
 
-/* Lobby queries */
+/* Listing queries */
 TEST(a_listing_answers_fifty_a_second_for_an_address_and_a_thousand_in_all) {
     mw_listing listing = {0};
     mw_listing_set(&listing, mw_bytes_of("a listing of sixteen bytes or more"));

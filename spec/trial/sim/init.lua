@@ -4,6 +4,7 @@ local Stage = require "spec.trial.sim.stage"
 local ledger = require "spec.trial.sim.ledger"
 local mishaps = require "spec.trial.sim.mishaps"
 local play = require "spec.trial.sim.play"
+local simnet = require "moonwire.simnet"
 
 local CLIENTS, ROUNDS, STEPS_PER_ROUND, PATIENCE_S = 16, 2, 40, 90
 local GAMES = { { "crewswap" }, { "railway" }, { "designator" }, { "datacenter", "barista" } }
@@ -82,6 +83,8 @@ local function run()
     end
     calm()
   end
+  oracle.counts.lost = select(2, simnet.counts())
+  assert(stage.plan.worst_loss == 0 or oracle.counts.lost > 0, "loss: no datagram was lost")
 end
 
 local ok, problem = xpcall(

@@ -34,6 +34,7 @@ mishaps.quit = with_client(function(_, client) client.node:call "stop" end)
 mishaps.client_crash = with_client(function(stage, client) stage:crash(client) end)
 mishaps.kick = with_client(function(stage, client) stage:ctl("kick", client.name) end)
 mishaps.partition = with_client(function(stage, client) stage:cut(client, a_while()) end)
+mishaps.new_address = with_client(function(stage, client) stage:rebind(client) end)
 mishaps.client_stall = with_client(function(stage, client) stage:stall(client, a_while()) end)
 
 function mishaps.blackout(stage) stage:cut(stage.server, math.random() * 3) end
@@ -83,7 +84,8 @@ function mishaps.restart(stage)
   mishaps.server_crash(stage)
 end
 
-local WEIGHTS = [[rejoin 3, quit 3, client_crash 2, kick 1, partition 5, client_stall 4, blackout 1, server_stall 2,
+local WEIGHTS =
+  [[rejoin 3, quit 3, client_crash 2, kick 1, partition 5 new_address 3, client_stall 4, blackout 1, server_stall 2,
   reload 6, bad_reload 4, shipped_reload 3, rollback 3, unload 1, server_crash 3, restart 1]]
 
 --- Each name, as often as its weight says.

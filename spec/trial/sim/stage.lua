@@ -75,6 +75,13 @@ function Stage:cut(member, seconds)
   member.cut_until = self:seconds() + seconds
 end
 
+--- Gives a client a new port, as a NAT that has forgotten its mapping does.
+function Stage:rebind(client)
+  self.last_port = self.last_port + 1
+  simnet.set_port(self.last_port)
+  client.port = simnet.rebind(client.port) or client.port
+end
+
 function Stage:stall(member, seconds) member.stalled_until = self:seconds() + seconds end
 
 function Stage:update(member)

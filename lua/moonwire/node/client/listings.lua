@@ -1,4 +1,4 @@
---- Reads the listing with which a server answers a lobby query, and compares its mods with the player's.
+--- Reads the listing with which a server answers a listing query, and compares its mods with the player's.
 local Cache = require "moonwire.node.client.cache"
 local ModFolder = require "moonwire.node.mods.folder"
 local control = require "moonwire.node.base.control"

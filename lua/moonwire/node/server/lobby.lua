@@ -1,5 +1,5 @@
 --- How players find a server: the addresses that it is reached at, its room at a relay, and the listing with which it
---- answers lobby queries.
+--- answers listing queries.
 local address = require "moonwire.shared.address"
 local network = require "moonwire.sys.network"
 local plain = require "moonwire.sys.plain"
