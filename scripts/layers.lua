@@ -60,7 +60,7 @@ local function read(path)
 end
 
 ---@param source string
----@param position integer
+---@param position any an integer; the type checker takes the position captures of patterns for strings
 ---@return integer
 local function line_at(source, position) return select(2, source:sub(1, position):gsub("\n", "")) + 1 end
 
@@ -188,8 +188,9 @@ local function lua_layer(path) return logical_path(path):match "^lua/moonwire/(%
 ---@return string?, string?
 local function lua_folders(dependency)
   local from, to, common = logical_path(dependency.from), logical_path(dependency.to), ""
-  for slash in from:gmatch "()/" do
-    if from:sub(1, slash) == to:sub(1, slash) then common = from:sub(1, slash) end
+  for folder in from:gmatch "[^/]+/" do
+    if to:sub(#common + 1, #common + #folder) ~= folder then break end
+    common = common .. folder
   end
   if from == common .. "init.lua" then return end
   return common .. (from:match("^[^/]+/", #common + 1) or ""), common .. (to:match("^[^/]+/", #common + 1) or "")

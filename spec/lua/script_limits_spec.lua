@@ -9,7 +9,7 @@ local SCHEMA = [[entity Thing { any: value, data: bytes(60000) server }
   event lossy unreliable { data: bytes(2000) }
   request ping by anyone]]
 
---- `edge` for code on a fresh server, with `%d` for the number.
+--- Tests a limit with `edge`, by running code on a fresh server. `%d` in the code stands for the number that is tried.
 local function on_server(most, says, code, options)
   edge(most, says, function(n)
     local server = serve({ schema = SCHEMA, server = 'Thing = mw.entity "Thing"' }, options)

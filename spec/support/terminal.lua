@@ -12,7 +12,7 @@ end
 
 local opened = 0
 
---- Runs any program. No socket is used twice, since its last server may be just about to exit.
+--- Runs any program in a new tmux server. Each gets a new socket, since an earlier server may still be exiting.
 function Terminal.run(scene, name, ...)
   opened = opened + 1
   local self = setmetatable({ scene = scene, socket = ("%s-%d.tmux"):format(name, opened) }, Terminal)
@@ -22,7 +22,7 @@ end
 
 function Terminal.open(scene, name, ...) return Terminal.run(scene, name, process.binary, ...) end
 
---- With colours, as escape sequences, if `coloured`.
+--- The text on the screen, with escape sequences for its colours if `coloured`.
 function Terminal:screen(coloured) return self:tmux("capture-pane", coloured and "-pe" or "-p") end
 
 function Terminal:expect(pattern, coloured)

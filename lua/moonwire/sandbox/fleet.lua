@@ -10,7 +10,6 @@ local transaction = require "moonwire.sys.transaction"
 local MAX_NAME_BYTES, MAX_VALUE_BYTES, MAX_TOPICS, MAX_WAITING = 256, 64 * 1024, 256, 1000
 
 local fleet = {}
-mod.server.fleet = fleet
 
 local function node(verb, ...) return mod.node("fleet", verb, ...) end
 
@@ -213,3 +212,5 @@ function mod.entries.fleet_moved(outcome, player, data, detail)
   transaction.settle()
   return ok
 end
+
+return fleet

@@ -21,22 +21,25 @@ local unfinished = require "moonwire.sandbox.unfinished"
 local views = require "moonwire.sandbox.views"
 local world = require "moonwire.sys.world"
 require "moonwire.sandbox.clock"
-require "moonwire.sandbox.fleet"
 require "moonwire.sandbox.game"
 require "moonwire.sandbox.hello"
 require "moonwire.sandbox.imports"
 require "moonwire.sandbox.interest"
 require "moonwire.sandbox.messages"
 require "moonwire.sandbox.migrations"
-require "moonwire.sandbox.peer"
 require "moonwire.sandbox.players"
 require "moonwire.sandbox.saves"
 require "moonwire.sandbox.schedules"
 require "moonwire.sandbox.smoothing"
 require "moonwire.sandbox.store"
-require "moonwire.sandbox.ui"
 
 local mw, entries = mod.mw, mod.entries
+
+--- The tables in `mw` that only one side has. They are large, so a VM loads only those of its own side.
+local NAMESPACES = {
+  server = { fleet = "moonwire.sandbox.fleet" },
+  client = { peer = "moonwire.sandbox.peer", ui = "moonwire.sandbox.ui" },
+}
 
 --- Makes a misspelt name of the API raise, with a hint. Any other missing name reads nil, so that a mod can test for
 --- a function of a newer version.
@@ -54,19 +57,31 @@ local function suggest_names(functions, prefix)
   })
 end
 
+---@param name string
+---@param side string the one that has it
+---@return function raises
+local function wrong_side(name, side)
+  return function() text.fail("mw.%s only works on the %s", name, side) end
+end
+
 --- Completes the `mw` table for one side. The other side's names are there too, and raise when they are used.
 ---@param side "server"|"client"
 local function complete_api(side)
   for name, fn in pairs(mod[side]) do
     mw[name] = fn
   end
+  for name, module in pairs(NAMESPACES[side]) do
+    mw[name] = require(module)
+  end
   arguments.make_strict(mw, "mw.")
   mw.name, mw.side, mw.build = mod.name, side, mod.build
   mw.me = mod.is_preflight and roster.nobody() or mod.me and roster.player(mod.me)
   local other_side = side == "server" and "client" or "server"
-  for name, value in pairs(mod[other_side]) do
-    local function refuse() text.fail("mw.%s only works on the %s", name, other_side) end
-    mw[name] = type(value) == "function" and refuse or setmetatable({}, { __index = refuse })
+  for name in pairs(mod[other_side]) do
+    mw[name] = wrong_side(name, other_side)
+  end
+  for name in pairs(NAMESPACES[other_side]) do
+    mw[name] = setmetatable({}, { __index = wrong_side(name, other_side) })
   end
   suggest_names(mw, "mw.")
 end

@@ -12,7 +12,6 @@ local transaction = require "moonwire.sys.transaction"
 local MAX_BYTES, MAX_NAME_BYTES, MAX_RECIPIENTS = 8 * 1024, 64, 256
 
 local peer = {}
-mod.client.peer = peer
 
 local handlers = {} ---@type table<string, function>
 
@@ -89,3 +88,5 @@ function mod.entries.peer_denied(name, reason)
   mod.node("unhandled", "a message for a peer", reason)
   events.fire("denied", name, { reason = reason, text = denials.word { reason = reason } })
 end
+
+return peer

@@ -14,7 +14,6 @@ local MAX_TEXT_BYTES, MAX_ITEMS = 2000, 2000
 local check_keys, check_list = arguments.check_keys, arguments.check_list
 
 local ui, builders = {}, {}
-mod.client.ui = ui
 
 local panels = {} ---@type {title: string, fn: function}[]
 local keys = {} ---@type {key: string, label: string, fn: function}[]
@@ -251,3 +250,5 @@ function mod.entries.action(number, first, second)
   tasks.start("a UI action", found.fn, table.unpack(given))
   return true
 end
+
+return ui

@@ -50,7 +50,11 @@ describe("the railway", function()
 
   it("numbers vehicles differently on every machine", function()
     local numbers = { [server:local_id(loco)] = true, [ada:local_id(loco)] = true, [ben:local_id(loco)] = true }
-    assert.equal(3, #require("moonwire.shared.text").sorted_keys(numbers))
+    local distinct = 0
+    for _ in pairs(numbers) do
+      distinct = distinct + 1
+    end
+    assert.equal(3, distinct)
     ben:say("/board " .. ada:local_id(loco))
     assert.same(
       { "", "No vehicle is 101 here; each player has their own numbers." },

@@ -32,6 +32,17 @@ local OF_MOD = {
 ---@return string
 local function label(name, value) return ('{%s="%s"}'):format(name, (text.clean(value):gsub('[\\"]', "\\%0"))) end
 
+--- Sums counts by their label, since two reasons can be the same once they are escaped.
+---@param counts table<string, integer> by reason
+---@return table<string, integer>
+local function by_label(counts)
+  local sums = {}
+  for reason, count in pairs(counts) do
+    sums[label("reason", reason)] = (sums[label("reason", reason)] or 0) + count
+  end
+  return sums
+end
+
 ---@param overview {status: table, mods: table[], tick_times: mw.TickTimes}
 ---@return string
 return function(overview)
@@ -57,10 +68,7 @@ return function(overview)
   add("_sum", overview.tick_times.sum_s)
   add("_count", overview.tick_times.count)
 
-  local refusals = {}
-  for reason, count in pairs(overview.status.refusals) do
-    refusals[label("reason", reason)] = (refusals[label("reason", reason)] or 0) + count
-  end
+  local refusals = by_label(overview.status.refusals)
   declare("refusals_total", "Messages and joins that were refused.")
   for _, labels in ipairs(text.sorted_keys(refusals)) do
     add(labels, refusals[labels])

@@ -57,7 +57,8 @@ end
 local function start_services(self, settings)
   if self.fleet then self.fleet:connect(settings) end
   if not settings.http then return end
-  local url = require "moonwire.program.http"(self.node, address.parse(settings.http, DEFAULT_HTTP_PORT), settings.data)
+  local at = assert(address.parse(settings.http, DEFAULT_HTTP_PORT))
+  local url = require "moonwire.program.http"(self.node, at, settings.data)
   self:say("info", ('serving %s; "ctl dashboard" gives the address with its token'):format(url))
 end
 
