@@ -43,7 +43,7 @@ pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libsodium sqlite3)
 include(packaging/libraries.cmake)
 
 # The core as the Lua module `moonwire.core`, for busted.
-set(MODULE_SOURCES core/app/module.c core/app/pages.c core/app/simnet.c core/app/watchdog.c)
+set(MODULE_SOURCES core/app/module.c core/app/huge_pages.c core/app/simnet.c core/app/watchdog.c)
 add_library(lua_module MODULE ${MODULE_SOURCES})
 set_target_properties(lua_module PROPERTIES PREFIX "" OUTPUT_NAME core LIBRARY_OUTPUT_DIRECTORY lua/moonwire
   EXPORT_COMPILE_COMMANDS OFF)

@@ -1,5 +1,4 @@
-/* The functions of moonwire.h that act on a node. Most call the function of their name in lua/moonwire/node/game.lua.
- */
+/* The functions of moonwire.h that act on a node. Most call their namesake in lua/moonwire/node/game.lua. */
 #include "api/game.h"
 #include "api/tree.h"
 
@@ -99,7 +98,7 @@ mw_result mw_act(mw_node *node, int64_t slot, int64_t action, mw_value *first, m
     return mw_game_call(node, "act", MW_ACTS, MW_ARGUMENTS(mw_new_int(slot), mw_new_int(action), first, second), NULL);
 }
 
-/* The entry gives each name a number of its own, counted from 0. */
+/* game.lua gives each name a number of its own, counted from 0. */
 mw_result mw_register(mw_node *node, const char *name, mw_game_fn function, void *user) {
     if (!node) return MW_MALFORMED;
     if (!MW_RESERVE(node->functions, node->functions.count + 1)) return mw_fail_plainly(node, MW_NO_MEMORY);

@@ -85,7 +85,7 @@ void mw_free(mw_value *value) {
     free(value);
 }
 
-/* For a part that cannot go in. */
+/* Frees a part that cannot be added, and marks the table as failed, so that the call which takes it will say so. */
 static mw_value *spoil(mw_value *table, mw_value *part, mw_result failure) {
     if (part != table) mw_free(part);
     if (!table) table = mw_new_table();

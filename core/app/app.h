@@ -11,9 +11,9 @@
 void mw_watchdog_start(void);
 void mw_watchdog_watch(mw_node *node);
 
-/* Once it is started, each tending moves a little more of a large heap to huge pages. */
-void mw_pages_start(void);
-void mw_pages_tend(void);
+/* After mw_huge_pages_start, each call of mw_huge_pages_step moves a little more of a large heap to huge pages. */
+void mw_huge_pages_start(void);
+void mw_huge_pages_step(void);
 
 /* `moonwire.core`: nodes for Lua. Also built as a shared module, which is how busted steps real nodes. */
 __attribute__((visibility("default"))) int luaopen_moonwire_core(lua_State *L);

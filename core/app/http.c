@@ -7,7 +7,7 @@
 
 #include "app/app.h"
 
-/* It brings GnuTLS along, which would add 3 MB to every server and client. So it is loaded only when it is needed. */
+/* libmicrohttpd is loaded only when it is needed, because it brings GnuTLS, which would add 3 MB to every process. */
 #define LIBRARY "libmicrohttpd.so.12"
 #define MHD(name) ((__typeof__(&MHD_##name))dlsym(RTLD_DEFAULT, "MHD_" #name))
 

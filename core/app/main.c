@@ -74,7 +74,7 @@ int main(int argc, char **argv) {
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN); /* a write past a limit on file size fails, as on a full disk */
     mw_watchdog_start();
-    mw_pages_start();
+    mw_huge_pages_start();
     mw_blocks_start();
     lua_State *L = luaL_newstate();
     if (!L) return 1;

@@ -41,7 +41,7 @@ static int node_update(lua_State *L) {
     mw_watchdog_watch(node);
     lua_pushinteger(L, (lua_Integer)mw_update(node, now_ns));
     mw_watchdog_watch(NULL);
-    mw_pages_tend();
+    mw_huge_pages_step();
     lua_pushboolean(L, node->state.has_notices);
     return 2;
 }

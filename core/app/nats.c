@@ -1,5 +1,6 @@
 /* `moonwire.nats`: one connection to NATS. libnats may block, so a thread of its own makes every such call, and two
- * queues of letters join it to the program's loop. A letter that finds its queue full, or NATS away, is dropped. */
+ * queues of envelopes join it to the program's loop. An envelope that finds its queue full, or NATS away, is dropped.
+ */
 #include <dlfcn.h>
 #include <lauxlib.h>
 #include <nats/nats.h>
@@ -12,7 +13,7 @@
 
 #include "app/app.h"
 
-/* It brings OpenSSL along, so like libmicrohttpd it is loaded only when it is needed. */
+/* libnats is loaded only when it is needed, because it brings OpenSSL with it. */
 #define NATS(name) ((__typeof__(&nats##name))dlsym(RTLD_DEFAULT, "nats" #name))
 
 #define MAX_QUEUED_BYTES ((size_t)32 << 20)
@@ -21,76 +22,76 @@
 #define RETRY_MS 250
 
 enum { SUBJECT, REPLY, STREAM_REVISION, REVISION, DATA, PARTS };
-typedef enum { PUBLISH, SUBSCRIBE, UNSUBSCRIBE, MESSAGE, UNHEARD, UP, DOWN } letter_kind;
+typedef enum { PUBLISH, SUBSCRIBE, UNSUBSCRIBE, MESSAGE, UNHEARD, UP, DOWN } envelope_kind;
 static const char *const KINDS[] = {"publish", "subscribe", "unsubscribe", "message", "unheard", "up", "down", NULL};
 
-typedef struct letter {
-    struct letter *next;
-    letter_kind kind;
+typedef struct envelope {
+    struct envelope *next;
+    envelope_kind kind;
     natsSubscription *subscription; /* a SUBSCRIBE is kept until its UNSUBSCRIBE */
     size_t size, data_size;
     const char *parts[PARTS];
     char text[];
-} letter;
+} envelope;
 
 typedef struct {
-    letter *first, *last;
+    envelope *first, *last;
     size_t bytes;
 } queue;
 
 static struct {
     pthread_mutex_t lock;
-    pthread_cond_t stirred;
+    pthread_cond_t changed;
     queue out, in;
     lua_Integer dropped;
     int delivering; /* subscriptions that libnats has not finished with */
     bool running, stopping;
-    int bell;
+    int wakeup_fd;
     pthread_t thread;
 
     natsOptions *options; /* from here on, the thread's own */
     natsConnection *connection;
-    letter *subscriptions;
-} post = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    envelope *subscriptions;
+} shared = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
-static void put(queue *to, letter_kind kind, const char *const parts[PARTS], size_t data_size) {
-    size_t sizes[PARTS], size = sizeof(letter);
+static void put(queue *to, envelope_kind kind, const char *const parts[PARTS], size_t data_size) {
+    size_t sizes[PARTS], size = sizeof(envelope);
     for (int i = 0; i < PARTS; size += sizes[i++] + 1)
         sizes[i] = i == DATA ? data_size : parts[i] ? strlen(parts[i]) : 0;
-    letter *item = calloc(1, size);
+    envelope *item = calloc(1, size);
     for (size_t i = 0, at = 0; item && i < PARTS; at += sizes[i++] + 1)
         item->parts[i] = parts[i] ? memcpy(item->text + at, parts[i], sizes[i]) : NULL;
-    pthread_mutex_lock(&post.lock);
+    pthread_mutex_lock(&shared.lock);
     if (item && (to->bytes + size <= MAX_QUEUED_BYTES || (kind != PUBLISH && kind != MESSAGE))) {
         item->kind = kind, item->size = size, item->data_size = data_size;
         *(to->first ? &to->last->next : &to->first) = item;
         to->last = item;
         to->bytes += size;
     } else {
-        post.dropped++;
+        shared.dropped++;
         free(item);
     }
-    pthread_mutex_unlock(&post.lock);
-    if (to == &post.in) eventfd_write(post.bell, 1);
-    else pthread_cond_signal(&post.stirred);
+    pthread_mutex_unlock(&shared.lock);
+    if (to == &shared.in) eventfd_write(shared.wakeup_fd, 1);
+    else pthread_cond_signal(&shared.changed);
 }
 
-static letter *take(queue *from) {
-    pthread_mutex_lock(&post.lock);
-    letter *item = from->first;
+static envelope *take(queue *from) {
+    pthread_mutex_lock(&shared.lock);
+    envelope *item = from->first;
     if (item) from->first = item->next, from->bytes -= item->size;
-    pthread_mutex_unlock(&post.lock);
+    pthread_mutex_unlock(&shared.lock);
     return item;
 }
 
-static void tell(letter_kind kind, const char *why) {
-    put(&post.in, kind, (const char *[PARTS]){why}, 0);
+static void tell(envelope_kind kind, const char *why) {
+    put(&shared.in, kind, (const char *[PARTS]){why}, 0);
 }
 
 static void on_message(natsConnection *connection, natsSubscription *subscription, natsMsg *message, void *context) {
     (void)connection, (void)subscription, (void)context;
     const char *parts[PARTS] = {NATS(Msg_GetSubject)(message), [DATA] = NATS(Msg_GetData)(message)};
-    put(&post.in, NATS(Msg_IsNoResponders)(message) ? UNHEARD : MESSAGE, parts,
+    put(&shared.in, NATS(Msg_IsNoResponders)(message) ? UNHEARD : MESSAGE, parts,
         (size_t)NATS(Msg_GetDataLength)(message));
     NATS(Msg_Destroy)(message);
 }
@@ -106,10 +107,10 @@ static void on_back(natsConnection *connection, void *context) {
 }
 
 static void count_delivering(int change) {
-    pthread_mutex_lock(&post.lock);
-    post.delivering += change;
-    pthread_mutex_unlock(&post.lock);
-    pthread_cond_signal(&post.stirred);
+    pthread_mutex_lock(&shared.lock);
+    shared.delivering += change;
+    pthread_mutex_unlock(&shared.lock);
+    pthread_cond_signal(&shared.changed);
 }
 
 static void on_complete(void *context) {
@@ -117,17 +118,17 @@ static void on_complete(void *context) {
     count_delivering(-1);
 }
 
-static void subscribe(letter *item) {
+static void subscribe(envelope *item) {
     NATS(Subscription_Destroy)(item->subscription);
     item->subscription = NULL;
-    if (post.connection)
-        NATS(Connection_Subscribe)(&item->subscription, post.connection, item->parts[SUBJECT], on_message, NULL);
+    if (shared.connection)
+        NATS(Connection_Subscribe)(&item->subscription, shared.connection, item->parts[SUBJECT], on_message, NULL);
     if (item->subscription && !NATS(Subscription_SetOnCompleteCB)(item->subscription, on_complete, NULL))
         count_delivering(1);
 }
 
 static void unsubscribe(const char *subject) {
-    for (letter **at = &post.subscriptions, *item; (item = *at);) {
+    for (envelope **at = &shared.subscriptions, *item; (item = *at);) {
         if (subject && strcmp(item->parts[SUBJECT], subject) != 0) {
             at = &item->next;
             continue;
@@ -145,74 +146,74 @@ static const char *describe(natsStatus status) {
 
 /* Once it has been up, libnats reconnects by itself, to any node of the cluster; but not after some refusals. */
 static void connect_anew(void) {
-    NATS(Connection_Destroy)(post.connection);
-    post.connection = NULL;
-    natsStatus status = NATS(Connection_Connect)(&post.connection, post.options);
-    for (letter *item = post.subscriptions; item; item = item->next) subscribe(item);
+    NATS(Connection_Destroy)(shared.connection);
+    shared.connection = NULL;
+    natsStatus status = NATS(Connection_Connect)(&shared.connection, shared.options);
+    for (envelope *item = shared.subscriptions; item; item = item->next) subscribe(item);
     tell(status == NATS_OK ? UP : DOWN, status == NATS_OK ? NULL : describe(status));
 }
 
-static void publish(const letter *item) {
+static void publish(const envelope *item) {
     natsMsg *message = NULL;
-    if (NATS(Connection_Status)(post.connection) != NATS_CONN_STATUS_CONNECTED) return;
+    if (NATS(Connection_Status)(shared.connection) != NATS_CONN_STATUS_CONNECTED) return;
     natsStatus status =
         NATS(Msg_Create)(&message, item->parts[SUBJECT], item->parts[REPLY], item->parts[DATA], (int)item->data_size);
     if (!status && item->parts[STREAM_REVISION])
         status = NATS(MsgHeader_Set)(message, "Nats-Expected-Last-Sequence", item->parts[STREAM_REVISION]);
     if (!status && item->parts[REVISION])
         status = NATS(MsgHeader_Set)(message, "Nats-Expected-Last-Subject-Sequence", item->parts[REVISION]);
-    if (!status) NATS(Connection_PublishMsg)(post.connection, message);
+    if (!status) NATS(Connection_PublishMsg)(shared.connection, message);
     NATS(Msg_Destroy)(message);
 }
 
 static void work_off(void) {
-    for (letter *item; (item = take(&post.out));) {
+    for (envelope *item; (item = take(&shared.out));) {
         if (item->kind == PUBLISH) publish(item);
         if (item->kind == UNSUBSCRIBE) unsubscribe(item->parts[SUBJECT]);
         if (item->kind != SUBSCRIBE) {
             free(item);
             continue;
         }
-        item->next = post.subscriptions;
-        subscribe(post.subscriptions = item);
+        item->next = shared.subscriptions;
+        subscribe(shared.subscriptions = item);
     }
 }
 
-/* Closed any sooner, libnats would leak what it had queued for them. */
+/* Waits for libnats to finish with the subscriptions. If it were closed sooner, it would leak their queued messages. */
 static void end_subscriptions(void) {
     unsubscribe(NULL);
     struct timespec deadline = {time(NULL) + 2};
-    pthread_mutex_lock(&post.lock);
-    for (int late = 0; post.delivering > 0 && !late;)
-        late = pthread_cond_timedwait(&post.stirred, &post.lock, &deadline);
-    pthread_mutex_unlock(&post.lock);
+    pthread_mutex_lock(&shared.lock);
+    for (int late = 0; shared.delivering > 0 && !late;)
+        late = pthread_cond_timedwait(&shared.changed, &shared.lock, &deadline);
+    pthread_mutex_unlock(&shared.lock);
 }
 
 static void *run(void *unused) {
     time_t tried = 0;
     for (bool stopping = false; !stopping;) {
-        if (NATS(Connection_IsClosed)(post.connection) && time(NULL) != tried) {
+        if (NATS(Connection_IsClosed)(shared.connection) && time(NULL) != tried) {
             tried = time(NULL);
             connect_anew();
         }
-        pthread_mutex_lock(&post.lock);
-        if (!post.out.first && !post.stopping)
-            pthread_cond_timedwait(&post.stirred, &post.lock, &(struct timespec){time(NULL) + 2});
-        stopping = post.stopping;
-        pthread_mutex_unlock(&post.lock);
+        pthread_mutex_lock(&shared.lock);
+        if (!shared.out.first && !shared.stopping)
+            pthread_cond_timedwait(&shared.changed, &shared.lock, &(struct timespec){time(NULL) + 2});
+        stopping = shared.stopping;
+        pthread_mutex_unlock(&shared.lock);
         work_off();
     }
-    if (NATS(Connection_Status)(post.connection) == NATS_CONN_STATUS_CONNECTED)
-        NATS(Connection_FlushTimeout)(post.connection, RETRY_MS);
+    if (NATS(Connection_Status)(shared.connection) == NATS_CONN_STATUS_CONNECTED)
+        NATS(Connection_FlushTimeout)(shared.connection, RETRY_MS);
     end_subscriptions();
-    NATS(Connection_Destroy)(post.connection);
+    NATS(Connection_Destroy)(shared.connection);
     return unused;
 }
 
 /* (urls, name, tls, credentials, ca, certificate, key), which were checked. */
 static natsStatus configure(lua_State *L, const char **urls, int count) {
-    natsStatus status = NATS(Options_Create)(&post.options);
-    natsOptions *options = post.options;
+    natsStatus status = NATS(Options_Create)(&shared.options);
+    natsOptions *options = shared.options;
     if (!status) status = NATS(Options_SetServers)(options, urls, count);
     if (!status) status = NATS(Options_SetName)(options, lua_tostring(L, 2));
     if (!status && lua_toboolean(L, 3)) status = NATS(Options_SetSecure)(options, true);
@@ -240,34 +241,34 @@ static int nats_open(lua_State *L) {
     lua_settop(L, 7);
     luaL_checkstack(L, MAX_URLS + 2, NULL);
     for (; count < MAX_URLS && lua_geti(L, 1, count + 1) == LUA_TSTRING; count++) urls[count] = lua_tostring(L, -1);
-    if (post.options) return luaL_error(L, "there is a connection already");
+    if (shared.options) return luaL_error(L, "there is a connection already");
 
     /* Threads inherit this, and the watchdog's signal must reach the one that runs the scripts. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
     natsStatus status = configure(L, urls, count);
-    post.bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-    post.running = !status && post.bell >= 0 && pthread_create(&post.thread, NULL, run, NULL) == 0;
+    shared.wakeup_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    shared.running = !status && shared.wakeup_fd >= 0 && pthread_create(&shared.thread, NULL, run, NULL) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!post.running) return luaL_error(L, "%s", status ? describe(status) : "cannot start a thread");
-    lua_pushinteger(L, post.bell);
+    if (!shared.running) return luaL_error(L, "%s", status ? describe(status) : "cannot start a thread");
+    lua_pushinteger(L, shared.wakeup_fd);
     return 1;
 }
 
 static int nats_send(lua_State *L) {
     size_t size = 0;
-    letter_kind kind = (letter_kind)luaL_checkoption(L, 1, NULL, KINDS);
+    envelope_kind kind = (envelope_kind)luaL_checkoption(L, 1, NULL, KINDS);
     const char *parts[PARTS] = {luaL_checkstring(L, 2), lua_tostring(L, 4), lua_tostring(L, 5), lua_tostring(L, 6),
                                 lua_tolstring(L, 3, &size)};
-    put(&post.out, kind, parts, size);
+    put(&shared.out, kind, parts, size);
     return 0;
 }
 
 static int nats_receive(lua_State *L) {
-    letter *item = take(&post.in);
+    envelope *item = take(&shared.in);
     eventfd_t rings;
-    if (!item && eventfd_read(post.bell, &rings) == 0) item = take(&post.in);
+    if (!item && eventfd_read(shared.wakeup_fd, &rings) == 0) item = take(&shared.in);
     if (!item) return 0;
     lua_pushstring(L, KINDS[item->kind]);
     lua_pushstring(L, item->parts[SUBJECT]);
@@ -277,23 +278,23 @@ static int nats_receive(lua_State *L) {
 }
 
 static int nats_dropped(lua_State *L) {
-    pthread_mutex_lock(&post.lock);
-    lua_Integer dropped = post.dropped;
-    pthread_mutex_unlock(&post.lock);
+    pthread_mutex_lock(&shared.lock);
+    lua_Integer dropped = shared.dropped;
+    pthread_mutex_unlock(&shared.lock);
     lua_pushinteger(L, dropped);
     return 1;
 }
 
 static int nats_close(lua_State *L) {
     (void)L;
-    pthread_mutex_lock(&post.lock);
-    post.stopping = true;
-    pthread_mutex_unlock(&post.lock);
-    pthread_cond_signal(&post.stirred);
-    if (post.running) pthread_join(post.thread, NULL);
-    post.running = false;
-    NATS(Options_Destroy)(post.options);
-    post.options = NULL;
+    pthread_mutex_lock(&shared.lock);
+    shared.stopping = true;
+    pthread_mutex_unlock(&shared.lock);
+    pthread_cond_signal(&shared.changed);
+    if (shared.running) pthread_join(shared.thread, NULL);
+    shared.running = false;
+    NATS(Options_Destroy)(shared.options);
+    shared.options = NULL;
     NATS(_CloseAndWait)(PATIENCE_MS);
     return 0;
 }

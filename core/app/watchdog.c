@@ -1,4 +1,5 @@
-/* A timer on the process's CPU time, so it never wakes an idle one. Its signal only ever sets a hook. */
+/* The timer that stops a script which is over its budget. It counts the process's CPU time, so it never wakes an idle
+ * server. Its signal handler does no more than set a Lua hook. */
 #include <signal.h>
 #include <sys/time.h>
 

@@ -7,8 +7,8 @@
 
 #define GOLDEN 0x9E3779B97F4A7C15ULL
 
-/* Every bit of the key counts, since a grid's keys differ at the top. So does the capacity, or keys that are put in the
- * order in which a larger map walks them would pile up. */
+/* Returns the first slot to try for a key. Every bit of the key affects it, because a grid's keys differ in their top
+ * bits. So does the capacity: otherwise keys copied from a larger map, in its order, would form one long cluster. */
 static size_t home(const mw_map *map, uint64_t key) {
     uint64_t hash = (key + map->capacity) * GOLDEN;
     hash = (hash ^ hash >> 32) * GOLDEN;

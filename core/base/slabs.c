@@ -90,7 +90,7 @@ static void close_page(mw_slabs *slabs, mw_slab *page) {
     if (++page->home->idle_count == CHUNK_PAGES && slabs->idle_count > KEPT_PAGES) drop_chunk(slabs, page->home);
 }
 
-/* While none is freed, the live blocks are the first of their page. */
+/* A page with an empty free list has its live blocks at its start, so the next block follows them. */
 void *mw_slabs_take(mw_slabs *slabs, size_t size) {
     if (size > mw_slab_most_bytes) return malloc(size);
     size_t kind = kind_of(size);

@@ -1,6 +1,6 @@
-/* One owner's small blocks, side by side in pages of their own. Under malloc they would fill the holes of a large
- * world's heap, and making, walking and closing a VM would miss the cache at every object. A small block whose size is
- * whole cache lines starts at one. A zeroed set is empty. */
+/* A slab allocator, which keeps one owner's small blocks side by side in pages of their own. Under malloc they would be
+ * scattered over the holes of a large world's heap, and making, walking or closing a VM would miss the cache at every
+ * object. A zeroed mw_slabs is empty. */
 #ifndef MW_BASE_SLABS_H
 #define MW_BASE_SLABS_H
 
@@ -25,7 +25,7 @@ void *mw_slabs_take(mw_slabs *slabs, size_t size);
 void mw_slabs_give_back(mw_slabs *slabs, void *block, size_t size);
 /* Like realloc, for blocks that came from here with that `old_size`. A `size` of 0 frees. */
 void *mw_slabs_resize(mw_slabs *slabs, void *block, size_t old_size, size_t size);
-/* Once all its blocks are freed. */
+/* All its blocks must have been given back. */
 void mw_slabs_free(mw_slabs *slabs);
 
 #endif

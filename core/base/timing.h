@@ -17,7 +17,7 @@ typedef struct {
     uint64_t buckets[MW_TIMING_BUCKETS]; /* how many ticks took no longer than its bound */
 } mw_timing;
 
-/* Books `busy_ns` as the cost of a tick. */
+/* Records `busy_ns` as the cost of a tick. */
 void mw_timing_end_tick(mw_timing *timing, uint32_t hz);
 
 #endif

@@ -1,6 +1,5 @@
-/* A large world spends a sixth of its time on finding pages, and a small one a twentieth. Huge ones mend that. Only
- * stretches that lie wholly in the heap get one, which adds little memory. Without them in the kernel, nothing
- * changes. */
+/* Moves a large heap to huge pages, so that the processor spends less time on translating addresses. Only a range that
+ * lies wholly inside the heap gets one, so this adds little memory. On a kernel without them it changes nothing. */
 #include <linux/mman.h>
 #include <malloc.h>
 #include <sys/mman.h>
@@ -15,13 +14,13 @@
 
 static char *start, *done;
 
-void mw_pages_start(void) {
+void mw_huge_pages_start(void) {
     start = sbrk(0);
     done = start + (HUGE_BYTES - (uintptr_t)start % HUGE_BYTES);
     mallopt(M_MMAP_THRESHOLD, MAPPED_FROM_BYTES); /* so that large arrays lie in the heap too */
 }
 
-void mw_pages_tend(void) {
+void mw_huge_pages_step(void) {
     char *end = sbrk(0);
     if (!start || (size_t)(end - start) < LARGE_HEAP_BYTES || end - done < (ptrdiff_t)HUGE_BYTES) return;
     (void)madvise(done, HUGE_BYTES, MADV_COLLAPSE);
