@@ -41,4 +41,17 @@ describe("the documentation", function()
     assert.same({}, broken)
     assert.is_true(links > 100)
   end)
+
+  it("names only files and folders that exist", function()
+    local folders = { core = true, docs = true, lua = true, mods = true, packaging = true, scripts = true, spec = true }
+    local missing, paths = {}, 0
+    for _, page in ipairs(pages()) do
+      for path, folder in prose(page):gmatch "`((%l+)/[%w_./-]+)`" do
+        missing[#missing + 1] = folders[folder] and not exists(path) and ("%s: %s"):format(page, path) or nil
+        paths = paths + 1
+      end
+    end
+    assert.same({}, missing)
+    assert.is_true(paths > 100)
+  end)
 end)
