@@ -1,19 +1,12 @@
---- The program's small files, such as keys. They are private to the user, and are synced to disk when written.
+--- The program's small files, such as keys. They are private to the user, and are synced to disk when written. The
+--- folder is synced too, since only then does a new file's name survive a power cut.
+local core = require "moonwire.core"
 local text = require "moonwire.shared.text"
 local uv = require "luv"
 
 local OWNER_ONLY_FILE, OWNER_ONLY_FOLDER = tonumber("600", 8), tonumber("700", 8)
 
 local files = {}
-
---- A new file's name survives a power cut only once its folder is synced.
----@param path string
-local function sync_folder(path)
-  local fd = uv.fs_open(path, "r", 0)
-  if not fd then return end
-  uv.fs_fsync(fd)
-  uv.fs_close(fd)
-end
 
 --- Makes a folder that only this user can enter, and any above it.
 ---@param path string
@@ -23,7 +16,7 @@ function files.make_folder(path)
   local ok, problem, code = uv.fs_mkdir(path, OWNER_ONLY_FOLDER)
   if not ok and code ~= "EEXIST" then text.fail("cannot make a folder: %s", problem) end
   if (uv.fs_stat(path) or {}).type ~= "directory" then text.fail("%s is not a folder", path) end
-  if ok then sync_folder(parent or ".") end
+  if ok then core.sync(parent or ".") end
 end
 
 --- Reads a text file whose first line is the name of its format and the version 1, and raises for any other.
@@ -72,7 +65,7 @@ function files.create(path, contents)
   local ok, problem, code = uv.fs_link(temporary, path)
   uv.fs_unlink(temporary)
   if not ok and code ~= "EEXIST" then text.fail("cannot write: %s", problem) end
-  sync_folder(path:match "^.*/")
+  core.sync(path:match "^.*/")
 end
 
 --- Replaces a file atomically.
@@ -82,7 +75,7 @@ function files.replace(path, contents)
   local temporary = ("%s.%d.tmp"):format(path, uv.os_getpid())
   write(temporary, "w", contents)
   assert(uv.fs_rename(temporary, path))
-  sync_folder(path:match "^.*/")
+  core.sync(path:match "^.*/")
 end
 
 --- Adds to the end of a file.
