@@ -115,7 +115,10 @@ static bool take_path_response(mw_transport *net, const mw_datagram *datagram) {
 }
 
 mw_slot *mw_listen_find_slot(mw_transport *net, mw_datagram *datagram, const mw_screened *found) {
-    if (found->connects) return mw_listen_accept(net, datagram, found->connect_id, &datagram->route.udp.remote);
+    if (found->connects) {
+        mw_address origin = datagram->route.udp.remote;
+        return mw_listen_accept(net, datagram, found->connect_id, &origin);
+    }
     mw_slot *slot = found->slot < net->slots_used ? &net->slots[found->slot] : NULL;
     if (!slot || !mw_slot_is_used(slot)) return mw_transport_ignore(net, MW_IGNORED_STRAY);
     if (!mw_same_route(&slot->route, &datagram->route)) {
@@ -150,6 +153,6 @@ mw_link *mw_listen(mw_name *name, uint32_t players, const char **error) {
         *error = local.count ? strerror(errno) : "that name has no address";
         return NULL;
     }
-    name->port = carrier->port;
+    name->port = net->carrier->port;
     return &net->link;
 }

@@ -62,9 +62,9 @@ const mw_relay_message *mw_relay_read(mw_relay *relay, const mw_datagram *datagr
     if (datagram->size != sizeof *message ||
         sodium_memcmp(message->header.token, relay->request.header.token, sizeof message->header.token) != 0)
         return NULL;
-    if (chosen->port ? !mw_is_among(from, chosen, 1)
-                     : !mw_is_among(from, relay->addresses.items, relay->addresses.count))
-        return NULL;
+    bool is_relay = chosen->port ? memcmp(from, chosen, sizeof *from) == 0
+                                 : mw_is_among(from, relay->addresses.items, relay->addresses.count);
+    if (!is_relay) return NULL;
     relay->carrier->server = datagram->route;
     if (message->header.kind == MW_OOB_CHALLENGE) meet_challenge(relay, message);
     return message;

@@ -144,7 +144,8 @@ uint8_t *mw_socket_receive(mw_socket *self, mw_endpoints *from, size_t *size) {
     const struct mmsghdr *message = &self->in[self->next];
     buffer *item = &self->buffers[self->next++];
     *from = (mw_endpoints){mw_address_from_system(&item->address)};
-    if (message->msg_hdr.msg_controllen) read_local(CMSG_FIRSTHDR(&message->msg_hdr), from->local);
+    const struct cmsghdr *control = CMSG_FIRSTHDR(&message->msg_hdr);
+    if (control) read_local(control, from->local);
     *size = message->msg_len;
     return item->data;
 }

@@ -89,6 +89,6 @@ end
 --- Packs an address as a relay message holds it.
 ---@param sender mw.Sender
 ---@return string
-function out_of_band.pack_address(sender) return (">c16I2"):pack(address.pack_ip(sender.ip), sender.port) end
+function out_of_band.pack_address(sender) return (">c16I2"):pack(assert(address.pack_ip(sender.ip)), sender.port) end
 
 return out_of_band

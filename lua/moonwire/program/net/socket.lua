@@ -86,7 +86,7 @@ function socket.interfaces()
     for _, item in ipairs(all[name]) do
       local mask = item.family == "inet" and item.netmask:gmatch "%d+"
       local broadcast = mask and item.ip:gsub("%d+", function(part) return tonumber(part) | 255 - tonumber(mask()) end)
-      if not item.internal then table.insert(found, { ip = item.ip, broadcast = broadcast or "ff02::1%" .. name }) end
+      if not item.internal then table.insert(found, { ip = item.ip, broadcast = broadcast or ("ff02::1%" .. name) }) end
     end
   end
   return found
