@@ -1,4 +1,4 @@
--- Checks that dependencies point one way, in the Lua and in the C. docs/architecture.md describes the layers.
+-- Checks that dependencies point one way, in the Lua and in the C. docs/internals/architecture.md has the layers.
 -- Usage: lua5.4 scripts/layers.lua [ROOT]
 -- It prints each violation with the lines that cause it, and exits with 1 if there is any.
 local root = arg[1] or (arg[0]:match "^(.*)/" or ".") .. "/.."

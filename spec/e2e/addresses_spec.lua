@@ -127,6 +127,20 @@ describe("on a machine with several addresses,", function()
     end
   end)
 
+  it("Addresses of one name #long", function()
+    local lines = {}
+    for number = 1, 17 do
+      lines[number] = ("127.0.1.%d crowd.test\n"):format(number)
+    end
+    inline.write(scene.folder, { hosts = table.concat(lines) })
+    serve("--listen", "127.0.1.16:1600", "--data", "sixteenth")
+    serve("--listen", "127.0.1.17:1700", "--data", "seventeenth")
+    local ada, ben = join("Ada", "crowd.test:1600"), join("Ben", "crowd.test:1700")
+    ada:expect "Ada joined"
+    assert.not_equal(0, ben:wait())
+    assert.not_matches("joined", ben.out)
+  end)
+
   it("a name that has no address is named as the cause", function()
     join("Ada", "nowhere.test"):expect "nowhere.test:27650 has no address"
     serve("--relay", "nowhere.test"):expect "nowhere.test:27652 has no address"

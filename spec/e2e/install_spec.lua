@@ -57,6 +57,10 @@ describe("serve, join, ctl, new and test #long", function()
     must("cpack", "--config", build .. "/CPackConfig.cmake", "-B", scene.folder)
     must("sh", "-c", "dpkg-deb -x moonwire_*.deb root")
     use(scene, scene.folder .. "/root/usr")
+    assert.matches(
+      "\nRestrictAddressFamilies=[^\n]*AF_INET6",
+      inline.read(scene.folder .. "/root/usr/lib/systemd/system/moonwire.service")
+    )
     scene:ctl("--config", "root/etc/moonwire/server.lua", "--data", "data", "status")
 
     local script = [[. root/usr/share/bash-completion/completions/moonwire

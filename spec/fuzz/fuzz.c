@@ -139,13 +139,13 @@ static void values(mw_bytes bytes) {
     scene_call(stage.server, "values", bytes);
 }
 
-static void asides(mw_bytes bytes) {
+static void out_of_band(mw_bytes bytes) {
     uint8_t page[MW_MAX_PAGE_BYTES];
     mw_ignored why;
     stage.now_ns += MW_NS_PER_S / MW_QUERIES_PER_S_PER_ADDRESS;
     scene_require(mw_listing_answer(&stage.server->state.hub.listing, bytes, 1, stage.now_ns, page, &why) <= bytes.size,
                   "a page is larger than its query");
-    scene_call(stage.server, "asides", bytes);
+    scene_call(stage.server, "out_of_band", bytes);
 }
 
 static void in_lua(mw_bytes bytes) {
@@ -160,7 +160,7 @@ static const struct target {
 } * target, targets[] = {
                 {"handshake", handshake}, {"to_server", to_server, true}, {"to_client", to_client, true},
                 {"values", values},       {"packages", in_lua},           {"schemas", in_lua},
-                {"rows", in_lua},         {"commands", in_lua, true},     {"asides", asides},
+                {"rows", in_lua},         {"commands", in_lua, true},     {"out_of_band", out_of_band},
 };
 
 int LLVMFuzzerInitialize(const int *count, char ***arguments) {

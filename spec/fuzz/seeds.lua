@@ -63,7 +63,7 @@ function seeds.values()
   return { plain.encode("seed", value), "\7\2\4\6\8\1a" }
 end
 
-function seeds.asides()
+function seeds.out_of_band()
   local aside, key = require "moonwire.program.net.out_of_band", ("k"):rep(32)
   local listing = { name = "A", players = 1, max_players = 2, protocol = 2, mods = {} }
   listing.mods[1] = { name = "m", version = "1", hash = ("a"):rep(64), size = 9 }

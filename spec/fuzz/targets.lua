@@ -45,7 +45,7 @@ end
 local relay
 
 --- What strangers send, and what players paste. The checksum and the cookie are made right, to get past them.
-function entries.asides(bytes)
+function entries.out_of_band(bytes)
   local crypto, invite, from =
     require "moonwire.crypto", require "moonwire.shared.invite", { ip = "10.0.0.1", port = #bytes % 3 }
   local target = invite.read("mw1-" .. crypto.base64(bytes .. crypto.mac(("\0"):rep(32), bytes):sub(1, 2)))
