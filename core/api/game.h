@@ -1,6 +1,5 @@
 /* How the functions of moonwire.h fail, and how they call lua/moonwire/node/game.lua. */
-#ifndef MW_API_GAME_H
-#define MW_API_GAME_H
+#pragma once
 
 #include "api/node.h"
 
@@ -22,5 +21,3 @@ mw_result mw_game_call_for_number(mw_node *node, const char *name, mw_call_kind 
 
 /* Stands for both `arguments` and `count`. */
 #define MW_ARGUMENTS(...) (mw_value *[]){__VA_ARGS__}, sizeof((mw_value *[]){__VA_ARGS__}) / sizeof(mw_value *)
-
-#endif

@@ -1,6 +1,5 @@
 /* A node: its state, its scripts, its two possible sides, and the update that drives them. */
-#ifndef MW_API_NODE_H
-#define MW_API_NODE_H
+#pragma once
 
 #include "base/ticker.h"
 #include "moonwire.h"
@@ -30,5 +29,3 @@ struct mw_node {
 mw_result mw_node_call(mw_node *node, const char *entry, mw_bytes arguments, mw_buf *out);
 /* Connects two nodes in memory. False means out of memory. */
 bool mw_node_pair(mw_node *server, mw_node *client, uint64_t latency_ns);
-
-#endif

@@ -1,10 +1,7 @@
 /* Which sides a node can take. This is the only file that differs in the client-only library. */
-#ifndef MW_API_SIDES_H
-#define MW_API_SIDES_H
+#pragma once
 
 #include "script/script.h"
 
 /* Fills in the script's `sides`. False means out of memory. */
 bool mw_create_sides(mw_script *script);
-
-#endif

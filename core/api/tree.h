@@ -1,6 +1,5 @@
 /* The inside of an mw_value, and its encoding as a plain value. */
-#ifndef MW_API_TREE_H
-#define MW_API_TREE_H
+#pragma once
 
 #include "base/vec.h"
 #include "moonwire.h"
@@ -35,5 +34,3 @@ mw_value *mw_tree_lost(void);
 void mw_tree_put(mw_value *table, const char *key, mw_value *value);
 /* Takes an item out of a list, and leaves a nil. */
 mw_value *mw_tree_take(mw_value *list, size_t index);
-
-#endif

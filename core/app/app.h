@@ -1,6 +1,5 @@
 /* The Lua modules that the program is built from. lua/types/ describes them. */
-#ifndef MW_APP_APP_H
-#define MW_APP_APP_H
+#pragma once
 
 #include <lua.h>
 #include <stdbool.h>
@@ -41,5 +40,3 @@ int luaopen_moonwire_nats(lua_State *L);
 
 /* Gives ENet its own allocator. Must come before ENet makes anything. */
 void mw_blocks_start(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* A token bucket. A zeroed one is full. */
-#ifndef MW_BASE_BUCKET_H
-#define MW_BASE_BUCKET_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,5 +14,3 @@ bool mw_bucket_take(mw_bucket *bucket, double amount, uint64_t now_ns, double ra
  * that was sent at the rate meanwhile comes at once. */
 bool mw_bucket_take_backlog(mw_bucket *bucket, double amount, uint64_t now_ns, double rate_per_s, double burst,
                             double backlog_s);
-
-#endif

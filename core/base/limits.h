@@ -1,6 +1,5 @@
 /* Every size, depth and rate that the core enforces. docs/reference/limits.md says what happens past each. */
-#ifndef MW_BASE_LIMITS_H
-#define MW_BASE_LIMITS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -82,5 +81,3 @@
 #define MW_MAX_CATCH_UP_TICKS 5
 #define MW_STALL_MS 100          /* a longer gap between updates lets messages pile up */
 #define MW_BACKLOG_GRACE_MS 2000 /* they may take as long again as the stall to arrive, and this much more */
-
-#endif

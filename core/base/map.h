@@ -1,7 +1,6 @@
 /* A hash map from non-zero 64-bit keys to non-null pointers. A zeroed one is empty.
  * It never shrinks, so putting back what was removed cannot fail: undo relies on that. */
-#ifndef MW_BASE_MAP_H
-#define MW_BASE_MAP_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -24,5 +23,3 @@ void mw_map_remove(mw_map *map, uint64_t key);
 /* Walks the values, from `*cursor` = 0 until NULL. The map must not change meanwhile. */
 void *mw_map_next(const mw_map *map, size_t *cursor);
 void mw_map_free(mw_map *map);
-
-#endif

@@ -1,6 +1,5 @@
 /* Memory that is set aside for when malloc fails. It takes no page until it is used. */
-#ifndef MW_BASE_RESERVE_H
-#define MW_BASE_RESERVE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -27,5 +26,3 @@ void mw_reserve_give_back(mw_reserve *reserve, void *block, size_t size);
 static inline bool mw_reserve_owns(const mw_reserve *reserve, const void *block) {
     return (uintptr_t)block - (uintptr_t)reserve->start < reserve->used;
 }
-
-#endif

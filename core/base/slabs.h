@@ -1,8 +1,7 @@
 /* A slab allocator, which keeps one owner's small blocks side by side in pages of their own. Under malloc they would be
  * scattered over the holes of a large world's heap, and making, walking or closing a VM would miss the cache at every
  * object. A zeroed mw_slabs is empty. */
-#ifndef MW_BASE_SLABS_H
-#define MW_BASE_SLABS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -27,5 +26,3 @@ void mw_slabs_give_back(mw_slabs *slabs, void *block, size_t size);
 void *mw_slabs_resize(mw_slabs *slabs, void *block, size_t old_size, size_t size);
 /* All its blocks must have been given back. */
 void mw_slabs_free(mw_slabs *slabs);
-
-#endif

@@ -1,6 +1,5 @@
 /* Says when a node's ticks are due. It is told the time, and reads no clock. */
-#ifndef MW_BASE_TICKER_H
-#define MW_BASE_TICKER_H
+#pragma once
 
 #include <stdint.h>
 
@@ -14,5 +13,3 @@ typedef struct {
 /* How many ticks to run now: at most MW_MAX_CATCH_UP_TICKS. Those given up beyond that go in `skipped`. */
 uint32_t mw_ticker_due(mw_ticker *ticker, uint32_t hz, uint64_t now_ns, uint64_t *skipped);
 uint64_t mw_ticker_deadline_ns(const mw_ticker *ticker);
-
-#endif

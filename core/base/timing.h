@@ -1,6 +1,5 @@
 /* Statistics of how long a node is busy in each tick, for `ctl status` and the metrics. */
-#ifndef MW_BASE_TIMING_H
-#define MW_BASE_TIMING_H
+#pragma once
 
 #include "os/clock.h"
 
@@ -19,5 +18,3 @@ typedef struct {
 
 /* Records `busy_ns` as the cost of a tick. */
 void mw_timing_end_tick(mw_timing *timing, uint32_t hz);
-
-#endif

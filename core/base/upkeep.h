@@ -1,7 +1,6 @@
 /* Upkeep is work that Moonwire does for itself in the middle of a mod's callback, such as growing a large array.
  * The callback that happens to set it off does not pay for it: budgets run on a clock that stands still meanwhile. */
-#ifndef MW_BASE_UPKEEP_H
-#define MW_BASE_UPKEEP_H
+#pragma once
 
 #include <stdint.h>
 
@@ -14,5 +13,3 @@ void mw_upkeep_end(void);
 
 /* This thread's CPU time without its upkeep. A signal handler may read it, and may then see it step back a little. */
 uint64_t mw_charged_ns(void);
-
-#endif

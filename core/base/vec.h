@@ -1,6 +1,5 @@
 /* A growable array of any type. A zeroed one is empty; its owner frees `items`. */
-#ifndef MW_BASE_VEC_H
-#define MW_BASE_VEC_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -25,5 +24,3 @@ bool mw_vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 /* Removes the first `n` items, keeping the order of the rest. */
 #define MW_SHIFT(vec, n) mw_vec_shift((vec).items, &(vec).count, (n), sizeof *(vec).items)
 void mw_vec_shift(void *items, size_t *count, size_t n, size_t item_size);
-
-#endif

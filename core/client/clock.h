@@ -1,6 +1,5 @@
 /* How a client keeps the server's time. These are told the local time, and read no clock. */
-#ifndef MW_CLIENT_CLOCK_H
-#define MW_CLIENT_CLOCK_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -24,5 +23,3 @@ typedef struct {
 } mw_delay;
 
 void mw_delay_follow(mw_delay *delay, double measured_s, double local_s);
-
-#endif

@@ -1,6 +1,5 @@
 /* A client's requests, holds and inputs, from the script that sends one to the script that gets its answer. */
-#ifndef MW_CLIENT_REQUESTS_H
-#define MW_CLIENT_REQUESTS_H
+#pragma once
 
 #include "client/state.h"
 
@@ -13,5 +12,3 @@ bool mw_release_request(void *side, mw_peer *peer, uint32_t id, mw_bytes fields)
 /* Each gives the oldest request its answer. False means that none is waiting, or that the reply does not fit. */
 bool mw_deliver_reply(mw_client *client, mw_bytes fields);
 bool mw_deliver_denial(mw_client *client, mw_bytes reason, mw_bytes text);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a client keeps besides the node's own state. */
-#ifndef MW_CLIENT_STATE_H
-#define MW_CLIENT_STATE_H
+#pragma once
 
 #include "client/clock.h"
 #include "script/script.h"
@@ -32,5 +31,3 @@ typedef struct {
     mw_buf scratch;
     mw_buf events; /* of the packet that is being read */
 } mw_client;
-
-#endif

@@ -1,7 +1,6 @@
 /* A client's link, which has one connection. That ends in MW_LINK_CONNECTED or MW_LINK_LOST, and the server sees
  * `code`. Names are looked up in the background. On failure both return NULL, and `errno` says why. */
-#ifndef MW_LINK_CONNECT_H
-#define MW_LINK_CONNECT_H
+#pragma once
 
 #include "link/out_of_band.h"
 
@@ -12,5 +11,3 @@ mw_link *mw_connect(const mw_name *server, uint32_t code, mw_conn **conn);
  * hole; or the relay. The reason for a loss may also be "no_relay", "no_room" or "relay_full". */
 mw_link *mw_connect_by_relay(const mw_name *relay, const mw_name *direct, const uint8_t room[MW_ROOM_BYTES],
                              uint32_t code, mw_conn **conn);
-
-#endif

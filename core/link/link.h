@@ -1,7 +1,6 @@
 /* A link carries packets for some connections, on three channels. Nothing above this folder knows which kind of link
  * it has. Links never block. They are made by listen.h, relay_host.h, connect.h and memory.h. */
-#ifndef MW_LINK_LINK_H
-#define MW_LINK_LINK_H
+#pragma once
 
 #include "os/resolve.h"
 #include "wire/bytes.h"
@@ -77,5 +76,3 @@ struct mw_link {
     uint64_t ignored[MW_IGNORED_COUNT];
     uint64_t datagrams_in, datagrams_out, bytes_out; /* with ENet's headers */
 };
-
-#endif

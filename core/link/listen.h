@@ -1,6 +1,5 @@
 /* A server's link. It decides who gets a slot, answers listing queries, and follows a player to a new address. */
-#ifndef MW_LINK_LISTEN_H
-#define MW_LINK_LISTEN_H
+#pragma once
 
 #include "link/transport.h"
 
@@ -16,5 +15,3 @@ bool mw_listen_may_send(mw_transport *net, mw_slot *slot, uint8_t *data, size_t 
  * If that is NULL, only repeats are recognised. */
 mw_slot *mw_listen_accept(mw_transport *net, const mw_datagram *datagram, uint32_t connect_id,
                           const mw_address *origin);
-
-#endif

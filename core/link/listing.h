@@ -1,7 +1,6 @@
 /* A server's listing is what it tells those who ask about it without joining. It starts with the server's key, and the
  * rest is opaque here. */
-#ifndef MW_LINK_LISTING_H
-#define MW_LINK_LISTING_H
+#pragma once
 
 #include "base/bucket.h"
 #include "link/link.h"
@@ -22,5 +21,3 @@ void mw_listing_set(mw_listing *listing, mw_bytes content);
  * If it returns 0, `why` is set. `subscriber` is from mw_subscriber. */
 size_t mw_listing_answer(mw_listing *listing, mw_bytes query, uint64_t subscriber, uint64_t now_ns,
                          uint8_t page[MW_MAX_PAGE_BYTES], mw_ignored *why);
-
-#endif

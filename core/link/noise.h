@@ -7,8 +7,7 @@
  * A sealed packet is the ciphertext and a 16-byte tag. Its nonce is the channel in the top byte and
  * a counter for that channel and direction below, so channel 0 is plain Noise transport. Reliable
  * channels count implicitly; an unreliable packet starts with its counter, as a uint. */
-#ifndef MW_LINK_NOISE_H
-#define MW_LINK_NOISE_H
+#pragma once
 
 #include "link/link.h"
 
@@ -48,5 +47,3 @@ void mw_noise_finish(mw_noise *noise, mw_seal *seal, uint8_t path_key[MW_KEY_BYT
 void mw_seal_packet(mw_seal *seal, mw_channel channel, mw_bytes plain, mw_buf *out);
 /* Decrypts in place. False if it was altered or replayed, or is older than one already opened. */
 bool mw_seal_open(mw_seal *seal, mw_channel channel, uint8_t *packet, size_t size, mw_bytes *plain);
-
-#endif

@@ -1,8 +1,7 @@
 /* Out-of-band datagrams share a route with ENet's, but never reach ENet. Their mark has ENet's flag for compression,
  * which Moonwire never uses. None is encrypted, and numbers are big-endian.
  * docs/reference/protocol.md says who sends which. */
-#ifndef MW_LINK_OUT_OF_BAND_H
-#define MW_LINK_OUT_OF_BAND_H
+#pragma once
 
 #include "link/link.h"
 
@@ -98,5 +97,3 @@ static inline mw_address mw_unpack_address(const mw_packed_address *packed) {
     memcpy(address.ip, packed->ip, MW_IP_BYTES);
     return address;
 }
-
-#endif

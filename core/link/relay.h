@@ -1,8 +1,7 @@
 /* A relay brings together two ends that may both be behind a NAT. A host keeps a room open there, and a guest calls
  * that room. The relay tells each the other's address, and they try to punch a hole. If that fails, the relay forwards
  * their datagrams. This is what both ends share; the relay itself is lua/moonwire/program/net/relay.lua. */
-#ifndef MW_LINK_RELAY_H
-#define MW_LINK_RELAY_H
+#pragma once
 
 #include "link/noise.h"
 #include "link/out_of_band.h"
@@ -51,5 +50,3 @@ void mw_punch_start(mw_punch *punch, uint64_t call, const mw_relay_message *mess
 void mw_punch_tend(mw_punch *punch, mw_carrier *carrier, uint64_t now_ns);
 /* Sends one PUNCH, or the PUNCHED with which a host answers one. */
 void mw_punch_send(const mw_punch *punch, mw_oob_kind kind, mw_carrier *carrier, const mw_route *to);
-
-#endif

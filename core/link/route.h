@@ -1,7 +1,6 @@
 /* A route is the way to one remote end, and a carrier moves the datagrams of some routes. Each kind of route is one
  * small file that implements mw_carrier_ops: route_udp.c, route_relay.c, and the simulated network in app/simnet.c. */
-#ifndef MW_LINK_ROUTE_H
-#define MW_LINK_ROUTE_H
+#pragma once
 
 #include "os/resolve.h"
 #include "wire/bytes.h"
@@ -65,5 +64,3 @@ static inline bool mw_is_among(const mw_address *address, const mw_address *item
 static inline uint64_t mw_subscriber(const mw_address *address) {
     return mw_load_u64(address->ip + (mw_is_ipv4(address) ? 8 : 0));
 }
-
-#endif

@@ -2,8 +2,7 @@
  * allocates besides: a record for each empty packet or acknowledgement, and 128 KiB for one fragment that claims to be
  * one of a million. Nor does it check that fragments cover their packet, and a gap would hold whatever the heap held.
  */
-#ifndef MW_LINK_SCREEN_H
-#define MW_LINK_SCREEN_H
+#pragma once
 
 #include "wire/bytes.h"
 
@@ -21,5 +20,3 @@ typedef struct {
 
 /* Returns false if no Moonwire would send the datagram. */
 bool mw_screen_datagram(mw_bytes datagram, mw_screened *found);
-
-#endif

@@ -5,8 +5,7 @@
  *
  * The role is what differs between a server (listen.c), a server behind a relay (relay_host.c) and a client
  * (connect.c). Only transport.c looks inside ENet's structs. */
-#ifndef MW_LINK_TRANSPORT_H
-#define MW_LINK_TRANSPORT_H
+#pragma once
 
 #include <enet/enet.h>
 
@@ -92,5 +91,3 @@ static inline mw_slot *mw_transport_ignore(mw_transport *net, mw_ignored reason)
 static inline void mw_transport_send(mw_transport *net, const mw_route *route, const void *data, size_t size) {
     net->carrier->ops->send(net->carrier, route, data, size);
 }
-
-#endif

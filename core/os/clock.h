@@ -1,7 +1,6 @@
 /* The machine's clocks. They only measure work and enforce budgets. A node's own time is passed to it by its host,
  * so it runs just as well on a virtual clock. */
-#ifndef MW_OS_CLOCK_H
-#define MW_OS_CLOCK_H
+#pragma once
 
 #include <stdint.h>
 
@@ -11,5 +10,3 @@
 uint64_t mw_monotonic_ns(void);
 /* The CPU time that the calling thread has used. Reading it costs a system call, and is safe in a signal handler. */
 uint64_t mw_cpu_ns(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a node needs of the file system beyond ISO C. A function that returns false leaves the cause in errno. */
-#ifndef MW_OS_FILES_H
-#define MW_OS_FILES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -26,5 +25,3 @@ bool mw_file_touch(const char *path);
 bool mw_file_sync(const char *path);
 /* Finds how much this user can still write on the disk that holds the path. */
 bool mw_disk_free_bytes(const char *path, int64_t *bytes);
-
-#endif

@@ -1,6 +1,5 @@
 /* Memory straight from the system. It takes up no physical page until it is written. */
-#ifndef MW_OS_PAGES_H
-#define MW_OS_PAGES_H
+#pragma once
 
 #include <stddef.h>
 
@@ -8,5 +7,3 @@
 void *mw_pages_map(size_t size);
 /* NULL is ignored. */
 void mw_pages_unmap(void *start, size_t size);
-
-#endif

@@ -1,6 +1,5 @@
 /* From host names to addresses, and from addresses to text. */
-#ifndef MW_OS_RESOLVE_H
-#define MW_OS_RESOLVE_H
+#pragma once
 
 #include "os/socket.h"
 
@@ -33,5 +32,3 @@ void mw_lookup_free(mw_lookup *lookup);
 
 /* Writes "192.0.2.1:9" or "[2001:db8::1]:9". */
 void mw_address_text(const mw_address *address, char text[MW_ADDRESS_TEXT_BYTES]);
-
-#endif

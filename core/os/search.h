@@ -1,6 +1,5 @@
 /* Searching bytes, which ISO C lacks. */
-#ifndef MW_OS_SEARCH_H
-#define MW_OS_SEARCH_H
+#pragma once
 
 #include <string.h>
 
@@ -8,5 +7,3 @@
 static inline const void *mw_find_bytes(const void *data, size_t size, const void *wanted, size_t wanted_size) {
     return memmem(data, size, wanted, wanted_size);
 }
-
-#endif

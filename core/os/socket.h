@@ -1,7 +1,6 @@
 /* UDP sockets that never block. They move datagrams in bundles, since entering the kernel is a fifth of what one
  * datagram costs. */
-#ifndef MW_OS_SOCKET_H
-#define MW_OS_SOCKET_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -57,5 +56,3 @@ int mw_socket_descriptor(const mw_socket *self);
 
 /* Reads a `struct sockaddr` of either family. */
 mw_address mw_address_from_system(const void *system);
-
-#endif

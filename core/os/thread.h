@@ -1,7 +1,6 @@
 /* Helper threads. They block every signal, because the host's signals, such as its watchdog's, must reach the thread
  * that runs the node. */
-#ifndef MW_OS_THREAD_H
-#define MW_OS_THREAD_H
+#pragma once
 
 typedef struct mw_thread mw_thread;
 
@@ -11,5 +10,3 @@ mw_thread *mw_thread_start(void *(*run)(void *context), void *context);
 void mw_thread_join(mw_thread *thread);
 /* Lets the thread run on, with nobody waiting for its end. */
 void mw_thread_detach(mw_thread *thread);
-
-#endif

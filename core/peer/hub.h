@@ -1,7 +1,6 @@
 /* A node's links and peers. Takes each connection through the handshake, then seals what leaves and
  * opens what arrives, so that its user only meets authenticated peers and plain batches. */
-#ifndef MW_PEER_HUB_H
-#define MW_PEER_HUB_H
+#pragma once
 
 #include "base/map.h"
 #include "link/listing.h"
@@ -79,5 +78,3 @@ static inline mw_peer *mw_hub_server(const mw_hub *hub) {
 static inline mw_peer *mw_hub_peer(const mw_hub *hub, uint64_t id) {
     return mw_map_get(&hub->by_id, id);
 }
-
-#endif

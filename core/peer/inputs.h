@@ -1,7 +1,6 @@
 /* The latest input for each message and entity, oldest first. A client keeps those that the server has
  * not acknowledged; a server, those that wait for their rate. A zeroed one is empty. */
-#ifndef MW_PEER_INPUTS_H
-#define MW_PEER_INPUTS_H
+#pragma once
 
 #include "base/vec.h"
 #include "wire/catalog.h"
@@ -26,5 +25,3 @@ mw_waiting_input mw_inputs_take(mw_inputs *inputs, size_t index);
 /* Forgets those up to this serial. */
 void mw_inputs_forget(mw_inputs *inputs, uint64_t serial);
 void mw_inputs_free(mw_inputs *inputs);
-
-#endif

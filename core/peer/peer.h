@@ -1,6 +1,5 @@
 /* One connection: its state, what it may do in each mod, and the frames that wait to leave. */
-#ifndef MW_PEER_PEER_H
-#define MW_PEER_PEER_H
+#pragma once
 
 #include "base/bucket.h"
 #include "base/limits.h"
@@ -76,5 +75,3 @@ bool mw_peer_queue_unreliable(mw_peer *peer, const mw_message *message, mw_bytes
 /* Offers each held message, oldest first, to `take`, and keeps those for which it returns false. */
 typedef bool mw_held_fn(void *context, mw_peer *peer, uint32_t message, mw_bytes fields);
 void mw_peer_release(mw_peer *peer, mw_held_fn *take, void *context);
-
-#endif

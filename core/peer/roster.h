@@ -1,8 +1,7 @@
 /* The players that a node knows, one for each account, and the frames that keep clients' copies in
  * step. A client is told of those online, and of any other that state or a message refers to.
  * Accounts themselves stay in the server's trusted VM. */
-#ifndef MW_PEER_ROSTER_H
-#define MW_PEER_ROSTER_H
+#pragma once
 
 #include "peer/hub.h"
 
@@ -39,5 +38,3 @@ void mw_roster_mention(mw_roster *roster, uint64_t id);
 /* Once a second: reports the next few pings that have changed, in turn, so that the cost does not grow with the square
  * of the players. */
 void mw_roster_share_pings(mw_roster *roster);
-
-#endif

@@ -1,6 +1,5 @@
 /* Argon2id for `moonwire.crypto`, at libsodium's costs for interactive use: 64 MiB, and about a tenth of a second. */
-#ifndef MW_SCRIPT_ARGON2_H
-#define MW_SCRIPT_ARGON2_H
+#pragma once
 
 #include <lua.h>
 
@@ -8,5 +7,3 @@
 int mw_argon2_hash(lua_State *L);
 /* (digest, salt): works on a thread, and returns a job whose `result` method gives the key once it is ready. */
 int mw_argon2_start(lua_State *L);
-
-#endif

@@ -1,6 +1,5 @@
 /* Starts and ends a node's VMs, and gives each its C modules. */
-#ifndef MW_SCRIPT_BOOT_H
-#define MW_SCRIPT_BOOT_H
+#pragma once
 
 #include "script/script.h"
 
@@ -8,5 +7,3 @@
  * script must be closed even then. */
 bool mw_script_open(mw_script *script);
 void mw_script_close(mw_script *script);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs a mod's callback: within its time budget, measured, and usually as a transaction. */
-#ifndef MW_SCRIPT_CALLBACK_H
-#define MW_SCRIPT_CALLBACK_H
+#pragma once
 
 #include "script/script.h"
 
@@ -21,5 +20,3 @@ void mw_set_denial_metatable(lua_State *L);
 int mw_find_denial(lua_State *L, int first);
 /* mw_transaction_begin, raising if it fails. */
 void mw_begin_or_raise(lua_State *L);
-
-#endif

@@ -3,8 +3,7 @@
  * Effects wait in one queue, and are performed after the outermost commit. That is called settling. So a listener never
  * runs inside the code that caused it, and undoing a transaction only has to cut the queue short. The effects of a
  * listener join the end of the same queue. */
-#ifndef MW_SCRIPT_EFFECTS_H
-#define MW_SCRIPT_EFFECTS_H
+#pragma once
 
 #include "base/vec.h"
 #include "wire/catalog.h"
@@ -61,5 +60,3 @@ void mw_effects_undo(mw_effects *effects, size_t count);
 /* Performs them all, unless it is doing so already. Listeners that keep setting each other off get `loop_budget_ns`. */
 void mw_effects_settle(mw_effects *effects, uint64_t loop_budget_ns);
 void mw_effects_free(mw_effects *effects);
-
-#endif

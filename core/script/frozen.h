@@ -1,7 +1,6 @@
 /* Read-only views of tables. An entity's field reads as one, because the table is only a copy of what the core stores:
  * a write into it would otherwise be lost without a word. */
-#ifndef MW_SCRIPT_FROZEN_H
-#define MW_SCRIPT_FROZEN_H
+#pragma once
 
 #include <lua.h>
 
@@ -11,5 +10,3 @@ void mw_freeze(lua_State *L);
 void mw_thaw(lua_State *L, int index);
 /* Prepares a state for mw_freeze. [-0, +0] */
 void mw_frozen_open(lua_State *L);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A handle is a userdata that holds only an id, so it can never dangle. A VM has one handle for each id at a time,
  * which lets scripts compare handles and use them as table keys. */
-#ifndef MW_SCRIPT_HANDLE_H
-#define MW_SCRIPT_HANDLE_H
+#pragma once
 
 #include "vm/errors.h"
 #include "wire/value.h"
@@ -26,5 +25,3 @@ const mw_handle *mw_handle_test(lua_State *L, int index);
 uint64_t mw_handle_check(lua_State *L, int index, mw_tag tag);
 /* Like luaL_typename, but it knows "entity" and "player". */
 const char *mw_type_name(lua_State *L, int index);
-
-#endif

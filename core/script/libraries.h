@@ -1,6 +1,5 @@
 /* The C functions of the `moonwire.sys` modules that both sides have. boot.c says which module each array joins. */
-#ifndef MW_SCRIPT_LIBRARIES_H
-#define MW_SCRIPT_LIBRARIES_H
+#pragma once
 
 #include <lauxlib.h>
 
@@ -8,5 +7,3 @@ extern const luaL_Reg mw_sys_bindings[], mw_sys_budget[], mw_sys_budget_limits[]
     mw_sys_connection[], mw_sys_db[], mw_sys_embedder[], mw_sys_entity_methods[], mw_sys_fs[], mw_sys_kept[],
     mw_sys_messages[], mw_sys_network[], mw_sys_plain[], mw_sys_roster[], mw_sys_rows[], mw_sys_tick[], mw_sys_time[],
     mw_sys_transaction[], mw_sys_world[];
-
-#endif

@@ -1,10 +1,7 @@
 /* Tells the VMs that observe a table of its entities' spawns, changes and despawns. */
-#ifndef MW_SCRIPT_LISTENERS_H
-#define MW_SCRIPT_LISTENERS_H
+#pragma once
 
 #include "world/journal.h"
 
 /* An mw_change_fn whose context is the mw_script. It queues an effect, so the listeners run at the next settling. */
 void mw_listeners_queue(void *context, mw_change change, const mw_entity *entity, uint32_t field, mw_bytes old);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a server and a client both do with the schema's messages. */
-#ifndef MW_SCRIPT_MESSAGES_H
-#define MW_SCRIPT_MESSAGES_H
+#pragma once
 
 #include "script/script.h"
 
@@ -11,5 +10,3 @@ mw_bytes mw_encode_fields(lua_State *L, const mw_message *message, bool is_reply
 void mw_charge_send(lua_State *L, uint64_t player, uint64_t size);
 /* Has the trusted VM count a refusal, and log it once for each peer, message and reason. */
 void mw_report_refusal(mw_script *script, const mw_peer *peer, const mw_message *message, mw_bytes reason);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Encoding reads tables raw, so it runs no Lua. It raises an error that gives the path to whatever does not fit.
  * Decoding expects bytes that were encoded here, or that have passed mw_value_check or mw_type_check. */
-#ifndef MW_SCRIPT_PLAIN_H
-#define MW_SCRIPT_PLAIN_H
+#pragma once
 
 #include "script/handle.h"
 #include "script/script.h"
@@ -54,5 +53,3 @@ void mw_encode_stack(lua_State *L, int first, const char *what, mw_buf *out);
 void mw_decode_plain(mw_decoder *decoder);
 /* Pushes every value in `bytes`, and returns how many there are. */
 int mw_decode_stack(lua_State *L, mw_bytes bytes);
-
-#endif

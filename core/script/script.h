@@ -3,8 +3,7 @@
  * Slot 0 holds the trusted VM, which runs lua/moonwire/node. Each other slot holds one generation of one mod, which
  * runs lua/moonwire/sandbox. Only that Lua can reach the `moonwire.sys` modules: a mod's own code runs in an
  * environment that the sandbox builds. */
-#ifndef MW_SCRIPT_SCRIPT_H
-#define MW_SCRIPT_SCRIPT_H
+#pragma once
 
 #include "script/side.h"
 #include "script/state.h"
@@ -104,5 +103,3 @@ void mw_require_transaction(lua_State *L);
 void mw_reserve_effect(lua_State *L);
 /* Adds an effect of this VM to the open transaction, copying `data`. */
 void mw_add_effect(lua_State *L, mw_effect effect, mw_bytes data);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a server and a client both do with their connections: the frames that go either way, and saving before sending.
  */
-#ifndef MW_SCRIPT_SESSION_H
-#define MW_SCRIPT_SESSION_H
+#pragma once
 
 #include "script/script.h"
 
@@ -12,5 +11,3 @@ void mw_receive_session_frame(mw_script *script, mw_peer *peer, mw_frame frame, 
 /* Has the trusted VM save. If that VM has run out of memory, every connection ends instead, and nothing unsaved is
  * sent. */
 void mw_save_before_sending(mw_script *script);
-
-#endif

@@ -1,7 +1,6 @@
 /* What differs between a server and a client. core/server and core/client each fill this in, and the rest of the core
  * reaches them only through it. That is how a client can be linked without the server's code. */
-#ifndef MW_SCRIPT_SIDE_H
-#define MW_SCRIPT_SIDE_H
+#pragma once
 
 #include <lauxlib.h>
 
@@ -31,5 +30,3 @@ struct mw_side {
     void (*forget)(mw_side *side, mw_peer *peer);
     void (*destroy)(mw_side *side);
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* The state of a node. It outlives every script, which is why a reload drops no connection and no entity. */
-#ifndef MW_SCRIPT_STATE_H
-#define MW_SCRIPT_STATE_H
+#pragma once
 
 #include "base/timing.h"
 #include "peer/roster.h"
@@ -46,5 +45,3 @@ static inline void mw_time_set(mw_time *time, double tick_s) {
     time->tick_s = tick_s;
     time->game_s = mw_game_time(time, tick_s);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* `moonwire.sys.network`: a node's identity and sockets. core/server/sys_listener.c adds a server's part, with these.
  */
-#ifndef MW_SCRIPT_SYS_NETWORK_H
-#define MW_SCRIPT_SYS_NETWORK_H
+#pragma once
 
 #include "link/connect.h"
 #include "script/script.h"
@@ -10,5 +9,3 @@
 mw_name mw_check_name(lua_State *L, int index);
 /* Gives a link to the hub and returns `port` to Lua. If the link is NULL, it returns nil and `error` instead. */
 int mw_return_link(lua_State *L, mw_link *link, mw_conn *conn, const char *error, uint16_t port);
-
-#endif

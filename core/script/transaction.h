@@ -1,7 +1,6 @@
 /* A transaction is a mark in the world's undo journal, a mark in the queue of effects and, once it writes to the
  * database, a savepoint. Transactions nest, across VMs too, and only the outermost commit is final. */
-#ifndef MW_SCRIPT_TRANSACTION_H
-#define MW_SCRIPT_TRANSACTION_H
+#pragma once
 
 #include "script/effects.h"
 #include "store/db.h"
@@ -36,5 +35,3 @@ void mw_transaction_commit(mw_transactions *self);
 void mw_transaction_abort_to(mw_transactions *self, int depth);
 /* Whether the innermost one has changed or sent anything. */
 bool mw_transaction_has_changes(const mw_transactions *self);
-
-#endif

@@ -1,6 +1,5 @@
 /* Values of a schema's type (wire/type.h) to and from Lua. What plain.h says of errors holds here too. */
-#ifndef MW_SCRIPT_TYPED_H
-#define MW_SCRIPT_TYPED_H
+#pragma once
 
 #include "script/plain.h"
 
@@ -17,5 +16,3 @@ void mw_decode_typed(mw_decoder *decoder, const mw_type *type);
 void mw_push_typed(lua_State *L, const mw_type *type, mw_bytes bytes, bool freeze);
 /* Pushes `; did you mean "x"?` for the type's field that is most like `name`, or an empty string. [-0, +1] */
 const char *mw_push_hint(lua_State *L, const char *name, const mw_type *type);
-
-#endif

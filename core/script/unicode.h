@@ -1,7 +1,6 @@
 /* What Unicode says of the characters in a name or a table. scripts/unicode.c writes the tables from ICU when Moonwire
  * is built, so that a server, or a game that embeds one, needs none of ICU's 30 MB. */
-#ifndef MW_SCRIPT_UNICODE_H
-#define MW_SCRIPT_UNICODE_H
+#pragma once
 
 #include <lua.h>
 #include <stddef.h>
@@ -26,5 +25,3 @@ extern const unsigned char mw_unicode_texts[];
 
 /* The module `moonwire.unicode`, which lua/types/unicode.lua describes. */
 int luaopen_moonwire_unicode(lua_State *L);
-
-#endif

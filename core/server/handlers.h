@@ -1,7 +1,6 @@
 /* Calls a mod's handler for a message. This is a server's hottest path, so only a denial or an error passes through
  * Moonwire's own Lua. */
-#ifndef MW_SERVER_HANDLERS_H
-#define MW_SERVER_HANDLERS_H
+#pragma once
 
 #include "server/state.h"
 
@@ -11,5 +10,3 @@ typedef void mw_push_arguments_fn(lua_State *L, void *context);
 /* Runs the handler as a transaction. Returns 0 with the reply encoded in the server's `reply`, or 2 with a denial's
  * reason and text on top of the stack. Either way it leaves more on the stack below. */
 int mw_handler_run(lua_State *L, const mw_message *message, mw_push_arguments_fn *push_arguments, void *context);
-
-#endif

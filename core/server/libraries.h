@@ -1,11 +1,8 @@
 /* The C functions that only a server adds to the `moonwire.sys` modules. server.c says which module each array joins.
  */
-#ifndef MW_SERVER_LIBRARIES_H
-#define MW_SERVER_LIBRARIES_H
+#pragma once
 
 #include <lauxlib.h>
 
 extern const luaL_Reg mw_sys_events[], mw_sys_handlers[], mw_sys_interest[], mw_sys_listener[], mw_sys_players[],
     mw_sys_accounts[];
-
-#endif

@@ -1,6 +1,5 @@
 /* What clients send to a server: requests, holds and inputs. */
-#ifndef MW_SERVER_REQUESTS_H
-#define MW_SERVER_REQUESTS_H
+#pragma once
 
 #include "server/state.h"
 
@@ -8,5 +7,3 @@
 void mw_server_receive(mw_side *side, mw_peer *peer, mw_channel channel, mw_reader *reader);
 /* Runs those of the peer's inputs that are within their rate. The rest go on waiting. */
 void mw_run_waiting_inputs(mw_server *server, mw_peer *peer);
-
-#endif

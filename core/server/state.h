@@ -1,6 +1,5 @@
 /* What a server keeps besides the node's own state. */
-#ifndef MW_SERVER_STATE_H
-#define MW_SERVER_STATE_H
+#pragma once
 
 #include "script/script.h"
 #include "sync/sync.h"
@@ -16,5 +15,3 @@ typedef struct {
 static inline mw_server *mw_server_of(lua_State *L) {
     return (mw_server *)mw_script_of(L)->sides[MW_SERVER];
 }
-
-#endif

@@ -1,10 +1,7 @@
 /* Computes `viewer` fields, whose value a mod's mw.view function gives for each player. */
-#ifndef MW_SERVER_VIEWS_H
-#define MW_SERVER_VIEWS_H
+#pragma once
 
 #include "world/world.h"
 
 /* The server's mw_sync_hooks.view, whose context is the mw_script. */
 uint64_t mw_compute_view(void *context, const mw_entity *entity, uint32_t field, uint32_t player, mw_buf *out);
-
-#endif

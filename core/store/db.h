@@ -5,8 +5,7 @@
  *
  * Writes gather in one open transaction until mw_db_commit. A write that fails, for whatever reason,
  * sticks in `error` and nothing more is committed: SQLite may have rolled back more than that write. */
-#ifndef MW_STORE_DB_H
-#define MW_STORE_DB_H
+#pragma once
 
 #include <sqlite3.h>
 
@@ -53,5 +52,3 @@ bool mw_db_commit(mw_db *db);
 
 /* Replaces the contents with those of another file. */
 bool mw_db_copy_from(mw_db *db, const char *path);
-
-#endif

@@ -3,8 +3,7 @@
  * A row's fields are plain values (wire/value.h): each field's name, then its value. So a row can be
  * read without the schema that wrote it, and a schema can change while the server is stopped.
  * If its ancestors have lists from mw.show, they follow as `$inherited`, in case it comes back without them. */
-#ifndef MW_STORE_ROWS_H
-#define MW_STORE_ROWS_H
+#pragma once
 
 #include "store/db.h"
 #include "world/world.h"
@@ -15,5 +14,3 @@ void mw_rows_encode(const mw_entity *entity, bool with_transient, mw_buf *out);
 /* Writes or deletes each entity that changed. One of which only stream fields did, and not for a request,
  * waits for a call with `everything`. No transaction of the world may be open. */
 bool mw_rows_save(mw_db *db, mw_world *world, bool everything);
-
-#endif

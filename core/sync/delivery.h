@@ -5,8 +5,7 @@
  * MW_ARRIVED, or the tag of the packet that carried it. An acknowledgement touches no watcher. Only a packet that was
  * lost goes back to its watchers, and clears its tag there. So a tag that belongs to no packet in flight belongs to one
  * that arrived. Tags repeat every 128 packets, which can only make an old sample seem unconfirmed for a moment. */
-#ifndef MW_SYNC_DELIVERY_H
-#define MW_SYNC_DELIVERY_H
+#pragma once
 
 #include <string.h>
 
@@ -70,5 +69,3 @@ void mw_in_flight_add(mw_replica *replica, uint64_t tick);
 void mw_in_flight_expire(mw_replica *replica, const mw_tick *tick);
 /* Takes the peer's acknowledgement. False if it acknowledges what was never sent. */
 bool mw_sync_acknowledge(mw_replica *replica, mw_ack ack);
-
-#endif

@@ -3,8 +3,7 @@
  * A focus that moves must test every entity near it. Reading each entity would miss the cache, so a cube keeps its own
  * copy of their positions, as floats in groups of four that are tested at once. Only an entity that those cannot
  * decide is read, and tested exactly. */
-#ifndef MW_SYNC_GRID_H
-#define MW_SYNC_GRID_H
+#pragma once
 
 #include "world/world.h"
 
@@ -70,5 +69,3 @@ typedef void mw_grid_fn(void *context, mw_entity *entity, bool inside);
  * now beyond the margin without having moved itself. With `before` NULL, all that is inside is new.
  * It may visit an entity twice. */
 void mw_grid_compare(const mw_grid *grid, const mw_sphere *before, mw_sphere now, mw_grid_fn *visit, void *context);
-
-#endif

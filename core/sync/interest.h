@@ -3,8 +3,7 @@
  * A family's root decides. If mw.show gave it a list of players, they see it. Otherwise, if it has a `position` and the
  * player has a focus, distance decides. Otherwise everyone sees it. A list on any other member narrows that further,
  * for the member and its descendants. */
-#ifndef MW_SYNC_INTEREST_H
-#define MW_SYNC_INTEREST_H
+#pragma once
 
 #include "sync/state.h"
 
@@ -25,5 +24,3 @@ bool mw_interest_follow(mw_sync *sync, mw_entity *entity);
 void mw_interest_finish(mw_sync *sync);
 /* For each entity that changed: if it is a root that moved out of a focus, hides it from that player. */
 void mw_interest_leave(const mw_sync *sync, mw_entity *root);
-
-#endif

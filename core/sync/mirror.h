@@ -1,7 +1,6 @@
 /* The client's side of replication: applies the server's state, through the journal.
  * What is malformed or does not fit the world fails the reader, as does running out of memory. */
-#ifndef MW_SYNC_MIRROR_H
-#define MW_SYNC_MIRROR_H
+#pragma once
 
 #include "wire/datagram.h"
 #include "wire/frame.h"
@@ -19,5 +18,3 @@ void mw_mirror_resolve(const mw_world *world, mw_change_fn *notice, void *contex
 
 /* When the server took the last sample of the entity's family; 0 if it has none. */
 double mw_mirror_sampled_s(const mw_world *world, const mw_entity *entity);
-
-#endif

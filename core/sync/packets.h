@@ -3,8 +3,7 @@
  * A sample takes one of two paths. Usually it is copied straight into the next packet of each watcher, at the moment
  * that it is taken. If it is long, belongs to a family, finds that packet full or was lost before, it joins the back of
  * the peer's MW_STREAMS queue instead. When the byte budget is short, the queue gives every family the same share. */
-#ifndef MW_SYNC_PACKETS_H
-#define MW_SYNC_PACKETS_H
+#pragma once
 
 #include "sync/state.h"
 
@@ -12,5 +11,3 @@
 void mw_offer_sample(mw_sync *sync, mw_entity *entity, bool is_final);
 /* Sends the peer's unreliable events and what was drafted; and with `with_samples`, its queue too. */
 void mw_send_packets(mw_sync *sync, mw_replica *replica, bool with_samples);
-
-#endif

@@ -1,8 +1,7 @@
 /* All the prefetching in the core. A large world does not fit the processor's cache, so a loop over its changes or its
  * peers would wait for memory at every step. Each function is called at one step of such a loop, and asks for what a
  * later step will read. None changes anything. docs/internals/performance.md says what they are worth. */
-#ifndef MW_SYNC_PREFETCH_H
-#define MW_SYNC_PREFETCH_H
+#pragma once
 
 #include "sync/state.h"
 
@@ -13,5 +12,3 @@ void mw_prefetch_focus(const mw_sync *sync, size_t index);
 void mw_prefetch_replica(const mw_sync *sync, size_t index);
 /* For the loop that sends to each peer, whose index wraps round. */
 void mw_prefetch_peers(const mw_hub *hub, size_t index);
-
-#endif

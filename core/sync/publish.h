@@ -1,7 +1,6 @@
 /* Takes samples of `stream` fields. All fields of one rate have their turn on the same ticks. So a family is sampled at
  * one instant, and a peer's share of the samples fills few packets. */
-#ifndef MW_SYNC_PUBLISH_H
-#define MW_SYNC_PUBLISH_H
+#pragma once
 
 #include "sync/state.h"
 
@@ -11,5 +10,3 @@ void mw_stream_touch(mw_sync *sync, mw_entity *entity, uint64_t fields);
 void mw_stream_publish_due(mw_sync *sync);
 /* Takes a sample now, unless the last one is current. False means out of memory. */
 bool mw_stream_publish(mw_sync *sync, mw_entity *entity);
-
-#endif

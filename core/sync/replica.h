@@ -1,6 +1,5 @@
 /* A replica's watchers, its queues of work, and the tables that it subscribes to. */
-#ifndef MW_SYNC_REPLICA_H
-#define MW_SYNC_REPLICA_H
+#pragma once
 
 #include "sync/state.h"
 
@@ -53,5 +52,3 @@ static inline void mw_watcher_dequeue(mw_watcher *watcher, mw_queue_kind kind) {
     if (*place) watcher->replica->queues[kind].items[*place - 1].watcher = NULL;
     *place = 0;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The data of a server's replication: what each peer has of the world, and what it still needs. sync.h explains the
  * whole, and each other header in this folder has the functions for one part. */
-#ifndef MW_SYNC_STATE_H
-#define MW_SYNC_STATE_H
+#pragma once
 
 #include "peer/hub.h"
 #include "sync/grid.h"
@@ -139,5 +138,3 @@ typedef struct {
 static inline bool mw_sync_has_view_time(const mw_sync *sync) {
     return sync->views < sync->sure_views || sync->view_ns < sync->view_budget_ns;
 }
-
-#endif

@@ -9,8 +9,7 @@
  * A tick decides who sees what (interest.h), takes samples of the stream fields (publish.h), and then writes each
  * peer's ordered batch (batch.h) and unreliable packets (packets.h). Running out of memory anywhere in this folder
  * closes the peers concerned, because their copies would be wrong. */
-#ifndef MW_SYNC_SYNC_H
-#define MW_SYNC_SYNC_H
+#pragma once
 
 #include "sync/state.h"
 
@@ -22,5 +21,3 @@ void mw_sync_free(mw_sync *sync);
 /* Hands the world's committed changes to the replicas, reaps it, and sends each peer its share.
  * `last_ns` is what the whole of the last tick cost. */
 void mw_sync_tick(mw_sync *sync, uint64_t number, uint32_t hz, uint64_t time_us, uint64_t last_ns);
-
-#endif

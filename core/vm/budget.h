@@ -4,8 +4,7 @@
  * callback only changes a serial number. mw_budget_poll, called by the host's watchdog or else by a count hook, notices
  * when one serial has been running for too long. It then sets a hook that raises at every instruction until the
  * callback is over, so no pcall can outlast it. C functions that could run for long call mw_budget_step. */
-#ifndef MW_VM_BUDGET_H
-#define MW_VM_BUDGET_H
+#pragma once
 
 #include "vm/errors.h"
 #include "vm/state.h"
@@ -22,5 +21,3 @@ void mw_budget_step(lua_State *L, size_t work);
  * left above the handler, or its error on top. After MW_ERROR_OVERRUN, the message to show is the budget's `overrun`.
  */
 mw_error_code mw_budget_call(lua_State *L, int handler, uint64_t budgets);
-
-#endif

@@ -1,6 +1,5 @@
 /* The modules under lua/, compiled into the binary by scripts/embed.lua. */
-#ifndef MW_VM_EMBEDDED_H
-#define MW_VM_EMBEDDED_H
+#pragma once
 
 #include <lua.h>
 #include <stddef.h>
@@ -15,5 +14,3 @@ extern const mw_embedded_module mw_embedded_modules[];
 
 /* An entry for `package.searchers`. */
 int mw_embedded_search(lua_State *L);
-
-#endif

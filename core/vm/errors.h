@@ -2,8 +2,7 @@
  *
  * An error's value is a text for people. Code that must know its kind never reads that text, because a mod could
  * imitate it. Instead, whoever raises sets a code for the thread, as C does with errno, and mw_pcall returns it. */
-#ifndef MW_VM_ERRORS_H
-#define MW_VM_ERRORS_H
+#pragma once
 
 #include <lauxlib.h>
 
@@ -28,5 +27,3 @@ mw_error_code mw_pcall(lua_State *L, int arguments, int results, int handler);
 /* luaL_error without a position: the mod's own line is added where the error is reported. */
 _Noreturn void mw_raise(lua_State *L, const char *format, ...);
 _Noreturn void mw_raise_no_memory(lua_State *L);
-
-#endif

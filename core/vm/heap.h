@@ -3,8 +3,7 @@
  * A mod's callback may be refused memory, because its transaction is then undone. So may a VM that is not in service
  * yet, because it is then thrown away. Moonwire's own Lua may not: an error at an arbitrary allocation would leave its
  * tables half updated. When malloc fails there, it draws on a reserve, and if that runs out too the node stops. */
-#ifndef MW_VM_HEAP_H
-#define MW_VM_HEAP_H
+#pragma once
 
 #include "vm/state.h"
 
@@ -15,5 +14,3 @@ void *mw_heap_allocate(void *context, void *block, size_t old_size, size_t size)
  * outlast the budget of whichever callback they fall in. So a large heap is collected here instead, for as long as it
  * has room to spare. */
 void mw_heap_collect(lua_State *L);
-
-#endif

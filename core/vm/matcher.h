@@ -1,7 +1,6 @@
 /* Lua's patterns, matched within the running callback's budget. The stock matcher can backtrack for years
  * without running an instruction, so no hook could stop it. Malformed patterns raise. */
-#ifndef MW_VM_MATCHER_H
-#define MW_VM_MATCHER_H
+#pragma once
 
 #include "vm/stack.h"
 
@@ -24,5 +23,3 @@ typedef struct {
 
 /* Matches the pattern at exactly this offset. Returns the offset of the match's end, or MW_NO_MATCH. */
 size_t mw_match(mw_matcher *matcher, size_t at);
-
-#endif

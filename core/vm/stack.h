@@ -1,6 +1,5 @@
 /* Small helpers for Lua's stack. Comments in the core write a stack effect as [-popped, +pushed]. */
-#ifndef MW_VM_STACK_H
-#define MW_VM_STACK_H
+#pragma once
 
 #include <lauxlib.h>
 
@@ -22,5 +21,3 @@ static inline uint64_t mw_check_unsigned(lua_State *L, int index, uint64_t max) 
     luaL_argcheck(L, value >= 0 && (uint64_t)value <= max, index, "out of range");
     return (uint64_t)value;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The data of a sandboxed Lua state, and of what all the states of one node share. vm.h, heap.h and budget.h have the
  * functions that work on it. Nothing in this folder knows of entities, messages or transactions. */
-#ifndef MW_VM_STATE_H
-#define MW_VM_STATE_H
+#pragma once
 
 #include <lua.h>
 #include <signal.h>
@@ -56,5 +55,3 @@ typedef struct {
 static inline mw_vm *mw_vm_of(lua_State *L) {
     return *(mw_vm **)lua_getextraspace(L);
 }
-
-#endif

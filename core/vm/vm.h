@@ -1,6 +1,5 @@
 /* The life of one sandboxed Lua state, and the only way to run code in it. */
-#ifndef MW_VM_VM_H
-#define MW_VM_VM_H
+#pragma once
 
 #include "vm/errors.h"
 #include "vm/stack.h"
@@ -28,5 +27,3 @@ void mw_vm_open_libraries(lua_State *L);
 void mw_vm_start(lua_State *L, const char *module);
 /* Raises if there is no such entry. [-0, +1] */
 void mw_vm_push_entry(lua_State *L, const char *name);
-
-#endif

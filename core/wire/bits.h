@@ -3,8 +3,7 @@
  *   difference   n ones and a zero, then 6 + n bits; those, plus 64 × (2^n − 1), are its zigzag form
  *
  * That is an exponential Golomb code: ±31 take 7 bits, ±95 take 9, ±223 take 11. */
-#ifndef MW_WIRE_BITS_H
-#define MW_WIRE_BITS_H
+#pragma once
 
 #include "wire/bytes.h"
 
@@ -23,5 +22,3 @@ uint64_t mw_read_bits(mw_reader *reader, mw_bits *bits, unsigned count);
 int64_t mw_read_difference(mw_reader *reader, mw_bits *bits);
 /* Fails the reader unless it is zeros. */
 void mw_read_padding(mw_reader *reader, mw_bits *bits);
-
-#endif

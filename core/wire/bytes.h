@@ -5,8 +5,7 @@
  *   f64    IEEE 754, little-endian
  *   blob   a uint length, then the bytes
  */
-#ifndef MW_WIRE_BYTES_H
-#define MW_WIRE_BYTES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -138,5 +137,3 @@ int64_t mw_read_int(mw_reader *reader);
 double mw_read_f64(mw_reader *reader);
 mw_bytes mw_read_raw(mw_reader *reader, size_t size);
 mw_bytes mw_read_blob(mw_reader *reader, size_t max_size);
-
-#endif

@@ -3,8 +3,7 @@
  * A message's id stands for its name and layout, and is never given to another. A reload that keeps
  * the layout keeps the id, so a request in flight reaches the new code; one that changes it retires
  * the id, so the request is answered `stale`. Nothing is freed before the node is. */
-#ifndef MW_WIRE_CATALOG_H
-#define MW_WIRE_CATALOG_H
+#pragma once
 
 #include "base/vec.h"
 #include "wire/type.h"
@@ -41,5 +40,3 @@ uint64_t mw_message_subject(const mw_message *message, mw_bytes fields);
 static inline mw_message *mw_catalog_message(const mw_catalog *catalog, uint64_t id) {
     return id < catalog->messages.capacity ? catalog->messages.items[id] : NULL;
 }
-
-#endif

@@ -1,8 +1,7 @@
 /* One stored value, kept as its wire encoding: comparing is memcmp and sending is memcpy, so a
  * change is encoded once however many peers see it. Up to 15 bytes need no allocation.
  * A zeroed cell is empty. Assigning a cell moves it: exactly one copy is freed. */
-#ifndef MW_WIRE_CELL_H
-#define MW_WIRE_CELL_H
+#pragma once
 
 #include "wire/bytes.h"
 
@@ -31,5 +30,3 @@ static inline mw_bytes mw_cell_bytes(const mw_cell *cell) {
     if (cell->small.size == MW_CELL_ON_HEAP) return (mw_bytes){cell->heap.data, cell->heap.size};
     return (mw_bytes){cell->small.data, cell->small.size};
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Turns a value of a schema's type (type.h) into a plain one (value.h), which can be read without the schema. */
-#ifndef MW_WIRE_CONVERT_H
-#define MW_WIRE_CONVERT_H
+#pragma once
 
 #include "wire/type.h"
 
@@ -12,5 +11,3 @@ typedef struct {
 
 /* Reads one value, which must fit the type, and appends it to `out`. Without a filter, every reference is kept. */
 void mw_convert_to_plain(const mw_type *type, mw_reader *in, const mw_ref_filter *filter, mw_buf *out);
-
-#endif

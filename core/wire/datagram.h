@@ -22,8 +22,7 @@
  *   uint   likewise, for those in which an item was skipped
  *   then the oldest inputs that are not acknowledged, each: uint serial, uint message, blob fields
  */
-#ifndef MW_WIRE_DATAGRAM_H
-#define MW_WIRE_DATAGRAM_H
+#pragma once
 
 #include "wire/bytes.h"
 
@@ -58,5 +57,3 @@ static inline void mw_ack_write(mw_buf *out, mw_ack ack) {
     mw_write_uint(out, ack.missed);
     mw_write_uint(out, ack.partial);
 }
-
-#endif

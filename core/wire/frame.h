@@ -21,8 +21,7 @@
  *     CONTROL   blob of plain values, from one node's trusted VM to the other's
  *     BYE       blob reason, blob text
  */
-#ifndef MW_WIRE_FRAME_H
-#define MW_WIRE_FRAME_H
+#pragma once
 
 #define MW_PROTOCOL_VERSION 2
 
@@ -43,5 +42,3 @@ typedef enum {
     MW_FRAME_CONTROL,
     MW_FRAME_BYE,
 } mw_frame;
-
-#endif

@@ -3,8 +3,7 @@
  * A sample is the `stream` fields of one entity, each encoded as usual, in order. A delta is a run of
  * bits (bits.h). It has one for each of those fields, set if it differs, and then followed by: for integers, enums,
  * and floats and vectors with a step, each number's difference; for any other, padding and the new value. */
-#ifndef MW_WIRE_SAMPLE_H
-#define MW_WIRE_SAMPLE_H
+#pragma once
 
 #include "wire/type.h"
 
@@ -18,5 +17,3 @@ mw_bytes mw_sample_check(const mw_type *layout, mw_reader *reader);
 void mw_sample_write_delta(const mw_type *layout, mw_bytes base, mw_bytes next, mw_buf *out);
 /* Appends the sample that a delta stands for, which the caller must still check. */
 void mw_sample_read_delta(const mw_type *layout, mw_bytes base, mw_reader *delta, mw_buf *out);
-
-#endif

@@ -11,8 +11,7 @@
  *   value             see value.h
  *   T?                0, or 1 and a T; references and `value` have a nil of their own
  */
-#ifndef MW_WIRE_TYPE_H
-#define MW_WIRE_TYPE_H
+#pragma once
 
 #include "wire/cell.h"
 #include "wire/value.h"
@@ -122,5 +121,3 @@ void mw_type_write_zero(const mw_type *type, mw_buf *buf);
 mw_bytes mw_type_check(const mw_type *type, mw_reader *reader, const mw_ref_visitor *visitor);
 /* Whether the bytes are exactly one value of the type. With a NULL type, they must be empty. */
 bool mw_type_fits(const mw_type *type, mw_bytes bytes);
-
-#endif

@@ -6,8 +6,7 @@
  *   table              a uint n; n values for the keys 1..n; key and value pairs; a nil
  *   entity, player     a uint id
  */
-#ifndef MW_WIRE_VALUE_H
-#define MW_WIRE_VALUE_H
+#pragma once
 
 #include "wire/bytes.h"
 
@@ -42,5 +41,3 @@ void mw_value_check(mw_reader *reader, const mw_ref_visitor *visitor);
 void mw_value_write_int(mw_buf *buf, int64_t value);
 void mw_value_write_float(mw_buf *buf, double value);
 void mw_value_write_string(mw_buf *buf, mw_bytes value);
-
-#endif

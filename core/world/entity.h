@@ -1,7 +1,6 @@
 /* An entity, and the table that holds all those of one type. Tables outlive scripts: a reload changes at most a
  * table's layout, which is the record type of its entities. */
-#ifndef MW_WORLD_ENTITY_H
-#define MW_WORLD_ENTITY_H
+#pragma once
 
 #include "base/map.h"
 #include "world/stream.h"
@@ -110,5 +109,3 @@ static inline mw_entity *mw_family_next(const mw_entity *top, const mw_entity *e
     while (entity != top && !entity->next_sibling) entity = entity->parent;
     return entity == top ? NULL : entity->next_sibling;
 }
-
-#endif

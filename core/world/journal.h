@@ -1,8 +1,7 @@
 /* Every change to the world. A change takes effect at once and is recorded, until the journal is
  * committed or undone back to a mark. Only making a change can fail, and only for lack of memory;
  * undo and commit never do. Values must already fit their fields. */
-#ifndef MW_WORLD_JOURNAL_H
-#define MW_WORLD_JOURNAL_H
+#pragma once
 
 #include "world/world.h"
 
@@ -58,5 +57,3 @@ typedef bool mw_convert_fn(void *context, const mw_entity *entity, const mw_fiel
 /* Gives a table another layout, matching fields by name. A new field takes its default, and one whose
  * type differs goes through `convert`. After false, the caller must undo. */
 bool mw_journal_reshape(mw_world *world, mw_table *table, const mw_type *layout, mw_convert_fn *convert, void *context);
-
-#endif

@@ -1,6 +1,5 @@
 /* The recent samples of one entity's `stream` fields. A server numbers them; a client only knows their slots. */
-#ifndef MW_WORLD_STREAM_H
-#define MW_WORLD_STREAM_H
+#pragma once
 
 #include "wire/sample.h"
 
@@ -33,5 +32,3 @@ static inline bool mw_stream_keep(mw_stream *stream, uint32_t version, mw_bytes 
     *slot = cell;
     return true;
 }
-
-#endif

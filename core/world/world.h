@@ -1,6 +1,5 @@
 /* All of a node's entities. Every change to what scripts can read of one goes through journal.h. */
-#ifndef MW_WORLD_WORLD_H
-#define MW_WORLD_WORLD_H
+#pragma once
 
 #include "base/limits.h"
 #include "base/slabs.h"
@@ -85,5 +84,3 @@ void mw_entity_follow_parent(mw_world *world, mw_entity *entity);
 void mw_entity_free_cells(const mw_entity *entity, mw_cell *cells, uint32_t count);
 /* Takes the entity out of its table, its family and the map of ids, and frees it. */
 void mw_entity_free(mw_world *world, mw_entity *entity);
-
-#endif

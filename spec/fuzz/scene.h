@@ -1,6 +1,5 @@
 /* The nodes that the fuzzers feed. Their Lua side is targets.lua. Any call that fails is a finding, and aborts. */
-#ifndef MW_SPEC_FUZZ_SCENE_H
-#define MW_SPEC_FUZZ_SCENE_H
+#pragma once
 
 #include "api/node.h"
 
@@ -18,5 +17,3 @@ void scene_step(scene *self);
 /* Calls an entry with one string, and returns the string that it returns, until the next call. */
 mw_bytes scene_call(mw_node *node, const char *entry, mw_bytes argument);
 void scene_require(bool condition, const char *what);
-
-#endif

@@ -1,6 +1,5 @@
 /* Lets a test reach inside a node. */
-#ifndef MW_SPEC_INJECT_H
-#define MW_SPEC_INJECT_H
+#pragma once
 
 #include "api/node.h"
 
@@ -13,5 +12,3 @@ static inline void run_injected(lua_State *L, void *path) {
 static inline bool inject(mw_node *node, const char *path, mw_buf *error) {
     return !mw_script_run(node->script.instances[MW_TRUSTED], run_injected, (void *)path, error);
 }
-
-#endif

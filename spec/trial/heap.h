@@ -1,6 +1,5 @@
 /* The malloc of the whole process, libraries too, with allocations that fail on demand. */
-#ifndef MW_SPEC_TRIAL_HEAP_H
-#define MW_SPEC_TRIAL_HEAP_H
+#pragma once
 
 #include <lauxlib.h>
 
@@ -13,5 +12,3 @@ extern const luaL_Reg heap_functions[];
 
 /* A lua_Alloc for the script's own VM. */
 void *heap_allocate_unwatched(void *context, void *block, size_t old_size, size_t size);
-
-#endif

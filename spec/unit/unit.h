@@ -1,6 +1,5 @@
 /* What every C unit test includes. */
-#ifndef MW_SPEC_UNIT_H
-#define MW_SPEC_UNIT_H
+#pragma once
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -26,5 +25,3 @@ static inline uint64_t next_random(uint64_t *seed) {
 static inline size_t random_below(uint64_t *seed, size_t bound) {
     return (size_t)(next_random(seed) % bound);
 }
-
-#endif
