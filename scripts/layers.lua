@@ -171,12 +171,15 @@ local function lua_dependencies(paths)
   return dependencies
 end
 
---- `moonwire.test` is only the public name of the program's harness, so it counts as a file of that folder.
+--- Mods' specs require these two modules by name, so they lie at the top. Each counts as a file of its layer.
+local PUBLIC_MODULES = {
+  ["lua/moonwire/test.lua"] = "lua/moonwire/program/harness/test.lua",
+  ["lua/moonwire/text.lua"] = "lua/moonwire/shared/text.lua",
+}
+
 ---@param path string
 ---@return string
-local function logical_path(path)
-  return path == "lua/moonwire/test.lua" and "lua/moonwire/program/harness/test.lua" or path
-end
+local function logical_path(path) return PUBLIC_MODULES[path] or path end
 
 ---@param path string
 ---@return string?

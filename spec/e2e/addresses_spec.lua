@@ -136,9 +136,9 @@ describe("on a machine with several addresses,", function()
     serve("--listen", "127.0.1.16:1600", "--data", "sixteenth")
     serve("--listen", "127.0.1.17:1700", "--data", "seventeenth")
     local ada, ben = join("Ada", "crowd.test:1600"), join("Ben", "crowd.test:1700")
-    ada:expect "Ada joined"
+    ada:expect "joined crowd.test"
     assert.not_equal(0, ben:wait())
-    assert.not_matches("joined", ben.out)
+    assert.not_matches("joined", ben.out .. ben.err)
   end)
 
   it("a name that has no address is named as the cause", function()

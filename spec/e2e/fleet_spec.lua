@@ -274,7 +274,7 @@ describe("a server on one NATS node", function()
   it("uses NATS's own password and TLS, and says what is wrong with them", function()
     local openssl = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout nats.key -out nats.pem"
       .. " -subj /CN=nats -addext subjectAltName=IP:127.0.0.1"
-    assert.equal(0, scene:spawn("openssl", require("moonwire.shared.text").words(openssl)):wait())
+    assert.equal(0, scene:spawn("openssl", require("moonwire.text").words(openssl)):wait())
     local fleet = Cluster.start(
       scene,
       1,

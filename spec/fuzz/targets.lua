@@ -6,7 +6,7 @@ local db = require "moonwire.sys.db"
 local network = require "moonwire.sys.network"
 local plain = require "moonwire.sys.plain"
 local transaction = require "moonwire.sys.transaction"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local node, traffic = entries.node, {}
 

@@ -105,7 +105,7 @@ describe("administration", function()
   it("logs each act with who did it, and neither a look nor a password", function()
     local ada, ben = server:join "Ada", server:join "Ben"
     for _, words in ipairs { "grant Ada admin", "status", "name", "password sesame", "end" } do
-      server.node:call("ctl", require("moonwire.shared.text").words(words), "olga (ctl)")
+      server.node:call("ctl", require("moonwire.text").words(words), "olga (ctl)")
     end
     ada:say "/end"
     ben:say "/end"

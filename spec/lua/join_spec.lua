@@ -146,7 +146,7 @@ describe("downloads", function()
       steps[progress and progress.received or 0] = true
       return ada.ready
     end)
-    assert.is_true(#require("moonwire.shared.text").sorted_keys(steps) > 10)
+    assert.is_true(#require("moonwire.text").sorted_keys(steps) > 10)
     assert.matches("running", inline.read(only_file(cache)))
     assert.not_matches("hush", inline.read(only_file(cache)))
   end)

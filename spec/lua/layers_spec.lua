@@ -3,8 +3,8 @@ local lfs = require "lfs"
 
 --- Two files in each language that depend on each other in the allowed direction.
 local SOUND = {
-  ["lua/moonwire/shared/text.lua"] = "return {}",
-  ["lua/moonwire/node/log.lua"] = 'require "moonwire.shared.text"\nrequire "moonwire.sys.time"',
+  ["lua/moonwire/text.lua"] = "return {}",
+  ["lua/moonwire/node/log.lua"] = 'require "moonwire.text"\nrequire "moonwire.sys.time"',
   ["core/include/moonwire.h"] = "#include <stdint.h>",
   ["core/base/map.h"] = '#include "moonwire.h"',
   ["core/base/map.c"] = '#include "base/map.h"\n#include <string.h>',
@@ -62,8 +62,8 @@ describe("the check of layers", function()
     "keeps the C library out of shared",
     function()
       assert.equal(
-        "shared must be pure: lua/moonwire/shared/text.lua:1 uses moonwire.sys.fs\n",
-        check { ["lua/moonwire/shared/text.lua"] = 'require "moonwire.sys.fs"' }
+        "shared must be pure: lua/moonwire/text.lua:1 uses moonwire.sys.fs\n",
+        check { ["lua/moonwire/text.lua"] = 'require "moonwire.sys.fs"' }
       )
     end
   )

@@ -5,7 +5,7 @@ local options = require "moonwire.shared.options"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
 local sync = require "moonwire.sys.sync"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local world = require "moonwire.sys.world"
 
 ---@class mw.Game

@@ -1,5 +1,5 @@
 --- Lists the games that a player can host: the mods that have both a server script and a client script.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@param folder mw.ModFolder
 ---@return string[] games

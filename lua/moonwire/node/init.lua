@@ -10,7 +10,7 @@ local make_parts = require "moonwire.node.mods.parts"
 local make_services = require "moonwire.node.services"
 local network = require "moonwire.sys.network"
 local options = require "moonwire.shared.options"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local vms = require "moonwire.sys.vms"
 

@@ -1,6 +1,6 @@
 --- The services that a mod's VM can ask of the trusted VM on either side. Each role adds its own.
 local plain = require "moonwire.sys.plain"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local token_bucket = require "moonwire.node.base.token_bucket"
 
 local LINES_PER_S, LINE_BURST = 1000, 5000

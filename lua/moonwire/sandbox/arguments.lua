@@ -1,6 +1,6 @@
 --- Checks the arguments that a mod passes, so that the API raises for an extra or misspelt one and does not ignore it.
 local plain = require "moonwire.sys.plain"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local arguments = {}
 

@@ -3,7 +3,7 @@ local budget = require "moonwire.sys.budget"
 local denials = require "moonwire.sandbox.denials"
 local mod = require "moonwire.sandbox.mod"
 local overruns = require "moonwire.sandbox.overruns"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 local MAX_FRAMES, MAX_LEVELS = 12, 200

@@ -1,6 +1,6 @@
 --- Game time and its pace: `mw.now`, `mw.realtime`, `mw.pause` and `mw.speed`.
 local mod = require "moonwire.sandbox.mod"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
 

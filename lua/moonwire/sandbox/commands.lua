@@ -6,7 +6,7 @@ local mod = require "moonwire.sandbox.mod"
 local overruns = require "moonwire.sandbox.overruns"
 local roster = require "moonwire.sys.roster"
 local tasks = require "moonwire.sandbox.tasks"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 local MAX_TEXT_BYTES = 2000

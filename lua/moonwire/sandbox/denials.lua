@@ -4,7 +4,7 @@
 --- client's `mw.wording`; the default in shared/denial_wording.lua; and the reason itself.
 local defaults = require "moonwire.shared.denial_wording"
 local mod = require "moonwire.sandbox.mod"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 local MAX_REASON_BYTES, MAX_TEXT_BYTES = 32, 2000

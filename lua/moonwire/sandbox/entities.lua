@@ -5,7 +5,7 @@ local filters = require "moonwire.sandbox.filters"
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
 local sync = require "moonwire.sys.sync"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local trace = require "moonwire.sandbox.trace"
 local world = require "moonwire.sys.world"
 

@@ -4,7 +4,7 @@ local callback = require "moonwire.sandbox.callback"
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
 local tasks = require "moonwire.sandbox.tasks"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local MAX_CHUNK_BYTES = 256 * 1024
 

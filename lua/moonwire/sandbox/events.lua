@@ -2,7 +2,7 @@
 local callback = require "moonwire.sandbox.callback"
 local mod = require "moonwire.sandbox.mod"
 local overruns = require "moonwire.sandbox.overruns"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 local MAX_LISTENERS = 1000

@@ -1,7 +1,7 @@
 --- The filters of `Type:each` and `Type:count`, and `mw.none`.
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local world = require "moonwire.sys.world"
 
 local filters = {}

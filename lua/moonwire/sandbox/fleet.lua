@@ -4,7 +4,7 @@ local denials = require "moonwire.sandbox.denials"
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
 local tasks = require "moonwire.sandbox.tasks"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 local MAX_NAME_BYTES, MAX_VALUE_BYTES, MAX_TOPICS, MAX_WAITING = 256, 64 * 1024, 256, 1000

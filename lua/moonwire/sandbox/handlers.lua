@@ -7,7 +7,7 @@ local messages = require "moonwire.sandbox.messages"
 local mod = require "moonwire.sandbox.mod"
 local overruns = require "moonwire.sandbox.overruns"
 local rpc = require "moonwire.sys.rpc"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local trace = require "moonwire.sandbox.trace"
 local transaction = require "moonwire.sys.transaction"
 

@@ -3,7 +3,7 @@ local callback = require "moonwire.sandbox.callback"
 local denials = require "moonwire.sandbox.denials"
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
 

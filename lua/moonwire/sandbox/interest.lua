@@ -1,7 +1,7 @@
 --- Which entities a player is sent: `mw.show` and `mw.focus` on the server, and `mw.resync` on a client.
 local mod = require "moonwire.sandbox.mod"
 local sync = require "moonwire.sys.sync"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 function mod.server.show(entity, players)

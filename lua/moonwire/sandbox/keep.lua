@@ -1,7 +1,7 @@
 --- `mw.keep`: tables that a mod carries from one generation to the next.
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local keep = {}
 

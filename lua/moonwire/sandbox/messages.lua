@@ -8,7 +8,7 @@ local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
 local rpc = require "moonwire.sys.rpc"
 local tasks = require "moonwire.sandbox.tasks"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local trace = require "moonwire.sandbox.trace"
 local transaction = require "moonwire.sys.transaction"
 

@@ -2,7 +2,7 @@
 local callback = require "moonwire.sandbox.callback"
 local entities = require "moonwire.sandbox.entities"
 local mod = require "moonwire.sandbox.mod"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 local migrations = {} ---@type table<integer, table<integer, function>> by entity type and version

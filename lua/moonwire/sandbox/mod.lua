@@ -1,7 +1,7 @@
 --- The one object that the sandbox's modules share. It holds what this VM knows about its mod, the `mw` table that the
 --- mod sees, and the entries that the core and the trusted VM call.
 local plain = require "moonwire.sys.plain"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
 
 ---@class mw.Boot what the trusted VM tells a new generation

@@ -2,7 +2,7 @@
 local callback = require "moonwire.sandbox.callback"
 local env = require "moonwire.sandbox.environment"
 local mod = require "moonwire.sandbox.mod"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local modules = {}
 

@@ -2,7 +2,7 @@
 --- counts against that player first, so that one player cannot switch a handler off for the others.
 local mod = require "moonwire.sandbox.mod"
 local roster = require "moonwire.sys.roster"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
 

@@ -6,7 +6,7 @@ local events = require "moonwire.sandbox.events"
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 local MAX_BYTES, MAX_NAME_BYTES, MAX_RECIPIENTS = 8 * 1024, 64, 256

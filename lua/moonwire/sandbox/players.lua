@@ -4,7 +4,7 @@ local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
 local rpc = require "moonwire.sys.rpc"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 local MAX_TEXT_BYTES = 2000

@@ -1,6 +1,6 @@
 --- `mw.settings`. The core keeps a mod's settings as the one row, with key 0, of a table of their own.
 local mod = require "moonwire.sandbox.mod"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local world = require "moonwire.sys.world"
 
 local settings = {}

@@ -2,7 +2,7 @@
 local events = require "moonwire.sandbox.events"
 local mod = require "moonwire.sandbox.mod"
 local sync = require "moonwire.sys.sync"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
 local world = require "moonwire.sys.world"

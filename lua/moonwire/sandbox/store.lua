@@ -1,7 +1,7 @@
 --- `mw.store`: a mod's keys and values in the node's database.
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local MAX_KEY_BYTES, MAX_VALUE_BYTES = 256, 1024 * 1024
 

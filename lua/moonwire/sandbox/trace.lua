@@ -1,7 +1,7 @@
 --- `ctl trace` and `--trace`: a line for each send, effect and drop, with this machine's role in it.
 local mod = require "moonwire.sandbox.mod"
 local sync = require "moonwire.sys.sync"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local world = require "moonwire.sys.world"
 
 local trace = {}

@@ -6,7 +6,7 @@ local mod = require "moonwire.sandbox.mod"
 local overruns = require "moonwire.sandbox.overruns"
 local plain = require "moonwire.sys.plain"
 local tasks = require "moonwire.sandbox.tasks"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 local MAX_TEXT_BYTES, MAX_ITEMS = 2000, 2000

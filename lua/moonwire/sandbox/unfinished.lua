@@ -2,7 +2,7 @@
 local holds = require "moonwire.sandbox.holds"
 local mod = require "moonwire.sandbox.mod"
 local tasks = require "moonwire.sandbox.tasks"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local MAX_LEVELS = 200
 

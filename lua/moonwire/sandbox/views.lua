@@ -6,7 +6,7 @@ local entities = require "moonwire.sandbox.entities"
 local mod = require "moonwire.sandbox.mod"
 local overruns = require "moonwire.sandbox.overruns"
 local sync = require "moonwire.sys.sync"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 local views = {}

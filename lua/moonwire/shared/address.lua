@@ -1,6 +1,6 @@
 --- Network addresses as text: reading and writing them, and the ranges that bans and per-address limits use.
 --- A packed IP address has 16 bytes, with IPv4 mapped into `::ffff:0:0/96`, as in core/os/socket.h.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local MAPPED, MAX_NAME_BYTES = ("\0"):rep(10) .. "\xFF\xFF", 253
 

@@ -1,5 +1,5 @@
 --- Lays out a table for people. Its cells are cleaned, and aligned by how wide they are in a terminal.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local unicode = require "moonwire.unicode"
 
 ---@param cell string UTF-8

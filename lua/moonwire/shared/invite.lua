@@ -3,7 +3,7 @@
 --- 255 and an IPv4 address; 254 and an IPv6 address; or a length and that many bytes of a name.
 local address = require "moonwire.shared.address"
 local crypto = require "moonwire.crypto"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local KEY_BYTES, PASS_BYTES, CHECK_BYTES, IPV4, IPV6 = 16, 12, 2, 255, 254
 

@@ -1,5 +1,5 @@
 --- The rules for players' names: which are valid, and which look so alike that one player could pose as another.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local unicode = require "moonwire.unicode"
 
 local MAX_CHARACTERS, MAX_BYTES, MAX_MARKS = 24, 96, 5

@@ -9,7 +9,7 @@
 local connection = require "moonwire.sys.connection"
 local errors = require "moonwire.node.base.errors"
 local plain = require "moonwire.sys.plain"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local control = {}
 

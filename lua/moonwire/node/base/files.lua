@@ -1,7 +1,7 @@
 --- File operations that several parts of a node share.
 local crypto = require "moonwire.crypto"
 local fs = require "moonwire.sys.fs"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local files = {}
 

@@ -1,7 +1,7 @@
 --- The queue of notices for the node's host: log lines, chat, toasts and changes of state. The host drains it.
 local embedder = require "moonwire.sys.embedder"
 local set_of = require "moonwire.node.base.set_of"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local MAX_WAITING, MAX_LINE_BYTES = 10000, 8000
 

@@ -7,7 +7,7 @@
 ---
 --- So a proof is of no use to another server or for another account, and checking one costs the server two hashes.
 local crypto = require "moonwire.crypto"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local KEY_BYTES, ARGON2_SALT_BYTES = 32, 16
 

@@ -2,7 +2,7 @@
 local address = require "moonwire.shared.address"
 local invite = require "moonwire.shared.invite"
 local network = require "moonwire.sys.network"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local FIXED = {
   quit = "You left.",

@@ -18,7 +18,7 @@ local messages = require "moonwire.node.client.messages"
 local names = require "moonwire.shared.names"
 local roster = require "moonwire.sys.roster"
 local set_of = require "moonwire.node.base.set_of"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@class mw.JoinOptions
 ---@field name string

@@ -5,7 +5,7 @@ local control = require "moonwire.node.base.control"
 local manifest = require "moonwire.shared.mod.manifest"
 local network = require "moonwire.sys.network"
 local plain = require "moonwire.sys.plain"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local KEY_BYTES, MAX_MODS = 32, 255
 

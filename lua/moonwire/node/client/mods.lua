@@ -6,7 +6,7 @@ local manifest = require "moonwire.shared.mod.manifest"
 local order = require "moonwire.shared.mod.order"
 local set_of = require "moonwire.node.base.set_of"
 local snapshot = require "moonwire.node.mods.snapshot"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
 

@@ -1,7 +1,7 @@
 --- `mw.peer` on a client: who else runs each mod, and the messages to and from them.
 local control = require "moonwire.node.base.control"
 local roster = require "moonwire.sys.roster"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local token_bucket = require "moonwire.node.base.token_bucket"
 local vms = require "moonwire.sys.vms"
 

@@ -1,7 +1,7 @@
 --- The requests that the host sends in its own name, and the answers and denials that it is told of.
 local atomically = require "moonwire.node.base.atomically"
 local rpc = require "moonwire.sys.rpc"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
 local wording = require "moonwire.shared.denial_wording"
 

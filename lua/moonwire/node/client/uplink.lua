@@ -8,7 +8,7 @@ local invite = require "moonwire.shared.invite"
 local network = require "moonwire.sys.network"
 local plain = require "moonwire.sys.plain"
 local scram = require "moonwire.node.base.scram"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 
 ---@class mw.Uplink

@@ -9,7 +9,7 @@ local envelope = require "moonwire.node.fleet.envelope"
 local failure = require "moonwire.node.server.fleet.failure"
 local records = require "moonwire.node.server.fleet.records"
 local snapshot = require "moonwire.node.mods.snapshot"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local CHUNK_BYTES = 128 * 1024
 

@@ -1,6 +1,6 @@
 --- The encoding of every value in the fleet's buckets, and of every question between servers: FORMAT, and then a value.
 local plain = require "moonwire.sys.plain"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local FORMAT = 1
 

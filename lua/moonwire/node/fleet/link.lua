@@ -5,7 +5,7 @@ local envelope = require "moonwire.node.fleet.envelope"
 local failure = require "moonwire.node.server.fleet.failure"
 local invite = require "moonwire.shared.invite"
 local options = require "moonwire.shared.options"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 
 --- How long a server that is just starting waits for the buckets, how long a question waits for its answer, and how

@@ -3,7 +3,7 @@
 local columns = require "moonwire.shared.columns"
 local envelope = require "moonwire.node.fleet.envelope"
 local failure = require "moonwire.node.server.fleet.failure"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 
 local ASK_EVERY_S, SILENCE_S, RENEW_EVERY_S = 0.25, 10, 3

@@ -4,7 +4,7 @@
 local crypto = require "moonwire.crypto"
 local envelope = require "moonwire.node.fleet.envelope"
 local records = require "moonwire.node.server.fleet.records"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@class mw.FleetRules
 ---@field accounts mw.Accounts

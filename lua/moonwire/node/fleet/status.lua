@@ -1,6 +1,6 @@
 --- `ctl fleet status`. It must be called from a job.
 local columns = require "moonwire.shared.columns"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@param link mw.NatsLink
 ---@param rules mw.FleetRules

@@ -1,5 +1,5 @@
 --- Finds and runs the `/commands` that mods define. Servers and clients both have them.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
 
 ---@class mw.ListedCommand

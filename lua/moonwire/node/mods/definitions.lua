@@ -4,7 +4,7 @@ local catalog = require "moonwire.sys.catalog"
 local copy = require "moonwire.node.base.copy"
 local rows = require "moonwire.node.store.rows"
 local signature = require "moonwire.shared.schema.signature"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 ---@class mw.Definitions

@@ -4,7 +4,7 @@ local fs = require "moonwire.sys.fs"
 local manifest = require "moonwire.shared.mod.manifest"
 local set_of = require "moonwire.node.base.set_of"
 local snapshot = require "moonwire.node.mods.snapshot"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local MAX_DEPTH = 8
 local ENOENT, ENOTDIR, EACCES = 2, 20, 13

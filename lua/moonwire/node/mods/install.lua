@@ -4,7 +4,7 @@ local adapt = require "moonwire.node.store.adapt"
 local copy = require "moonwire.node.base.copy"
 local db = require "moonwire.sys.db"
 local rows = require "moonwire.node.store.rows"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local world = require "moonwire.sys.world"
 
 ---@class mw.Layout one mod's schema as the core holds it

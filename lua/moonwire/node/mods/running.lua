@@ -2,7 +2,7 @@
 local catalog = require "moonwire.sys.catalog"
 local options = require "moonwire.shared.options"
 local rows = require "moonwire.node.store.rows"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
 local world = require "moonwire.sys.world"
 

@@ -5,7 +5,7 @@
 local crypto = require "moonwire.crypto"
 local errors = require "moonwire.node.base.errors"
 local manifest = require "moonwire.shared.mod.manifest"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local MAGIC = "MWPK\1"
 

@@ -3,7 +3,7 @@ local boot = require "moonwire.node.mods.boot"
 local check = require "moonwire.shared.schema.check"
 local generation = require "moonwire.node.mods.generation"
 local rows = require "moonwire.node.store.rows"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
 

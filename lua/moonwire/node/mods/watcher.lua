@@ -2,7 +2,7 @@
 --- polls, so none is dropped however seldom the game polls, and no more is kept than the world holds.
 local embedder = require "moonwire.sys.embedder"
 local sync = require "moonwire.sys.sync"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local world = require "moonwire.sys.world"
 
 ---@class mw.PendingChange what has happened to one entity since the last poll

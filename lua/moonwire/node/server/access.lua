@@ -4,7 +4,7 @@ local address = require "moonwire.shared.address"
 local db = require "moonwire.sys.db"
 local options = require "moonwire.shared.options"
 local sql = require "moonwire.node.store.sql"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 --- The options that an operator can change and save, besides the password.
 local SAVED = { "allow_list", "max_players", "name" }

@@ -5,7 +5,7 @@ local db = require "moonwire.sys.db"
 local errors = require "moonwire.node.base.errors"
 local roster = require "moonwire.sys.roster"
 local sql = require "moonwire.node.store.sql"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local SHORT_KEY, MAX_LISTED = 8, 10
 

@@ -5,7 +5,7 @@ local lineage = require "moonwire.shared.schema.lineage"
 local order = require "moonwire.shared.mod.order"
 local rows = require "moonwire.node.store.rows"
 local sync = require "moonwire.sys.sync"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
 

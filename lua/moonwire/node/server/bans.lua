@@ -2,7 +2,7 @@
 local address = require "moonwire.shared.address"
 local db = require "moonwire.sys.db"
 local sql = require "moonwire.node.store.sql"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@class mw.Ban
 ---@field target string an account, an address, or a range such as "10.0.0.0/8" or "2001:db8::/64"

@@ -2,7 +2,7 @@
 local Commands = require "moonwire.node.mods.commands"
 local control = require "moonwire.node.base.control"
 local roster = require "moonwire.sys.roster"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local token_bucket = require "moonwire.node.base.token_bucket"
 
 local LINES_PER_S, LINE_BURST = 10, 50

@@ -2,7 +2,7 @@
 --- and changes nothing.
 local describe_deploy = require "moonwire.node.server.describe_deploy"
 local fs = require "moonwire.sys.fs"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 
 ---@class mw.Deploy

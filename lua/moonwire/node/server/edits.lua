@@ -1,5 +1,5 @@
 --- The server's side of `--watch`: it reloads the mods whose files were edited.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@class mw.Edits
 ---@field deploy mw.Deploy

@@ -9,7 +9,7 @@ local generation = require "moonwire.node.mods.generation"
 local plain = require "moonwire.sys.plain"
 local read_report = require "moonwire.node.server.read_report"
 local roster = require "moonwire.sys.roster"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local vms = require "moonwire.sys.vms"
 

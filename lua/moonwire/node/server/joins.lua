@@ -5,7 +5,7 @@ local errors = require "moonwire.node.base.errors"
 local names = require "moonwire.shared.names"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local MAX_NUMBERED_NAMES = 20
 

@@ -3,7 +3,7 @@
 local address = require "moonwire.shared.address"
 local network = require "moonwire.sys.network"
 local plain = require "moonwire.sys.plain"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local RELAY_MESSAGES = {
   open = "friends can join by way of the relay %s",

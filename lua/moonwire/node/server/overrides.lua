@@ -4,7 +4,7 @@ local db = require "moonwire.sys.db"
 local fs = require "moonwire.sys.fs"
 local snapshot = require "moonwire.node.mods.snapshot"
 local sql = require "moonwire.node.store.sql"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local FACT = "mod_overrides"
 

@@ -4,7 +4,7 @@ local network = require "moonwire.sys.network"
 local plain = require "moonwire.sys.plain"
 local scram = require "moonwire.node.base.scram"
 local sql = require "moonwire.node.store.sql"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local token_bucket = require "moonwire.node.base.token_bucket"
 
 local GUESSES_PER_S, GUESS_BURST, MAX_GUESSERS = 0.1, 10, 10000

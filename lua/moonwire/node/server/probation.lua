@@ -1,5 +1,5 @@
 --- Watches new generations for their first seconds, and has them rolled back if their callbacks keep failing.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
 

@@ -2,7 +2,7 @@
 local copy = require "moonwire.node.base.copy"
 local db = require "moonwire.sys.db"
 local rows = require "moonwire.node.store.rows"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local world = require "moonwire.sys.world"
 
 --- Detaches entities whose parent is of a hidden type, or they would be erased with it.

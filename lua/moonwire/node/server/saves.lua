@@ -4,7 +4,7 @@ local db = require "moonwire.sys.db"
 local fs = require "moonwire.sys.fs"
 local rows = require "moonwire.node.store.rows"
 local sql = require "moonwire.node.store.sql"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local world = require "moonwire.sys.world"
 

@@ -9,7 +9,7 @@ local files = require "moonwire.node.base.files"
 local formats = require "moonwire.node.store.formats"
 local fs = require "moonwire.sys.fs"
 local sql = require "moonwire.node.store.sql"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local world = require "moonwire.sys.world"
 

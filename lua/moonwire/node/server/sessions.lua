@@ -3,7 +3,7 @@ local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local roster = require "moonwire.sys.roster"
 local set_of = require "moonwire.node.base.set_of"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local MAX_LOGGED_REFUSALS = 200
 

@@ -1,7 +1,7 @@
 --- Where a server gets the builds of its mods: from their files, from the fleet, or from before their last reload.
 local ModFolder = require "moonwire.node.mods.folder"
 local errors = require "moonwire.node.base.errors"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@class mw.Sources
 ---@field running mw.Running

@@ -3,7 +3,7 @@
 local roster = require "moonwire.sys.roster"
 local rows = require "moonwire.node.store.rows"
 local sync = require "moonwire.sys.sync"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
 local world = require "moonwire.sys.world"

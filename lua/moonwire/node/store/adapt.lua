@@ -3,7 +3,7 @@
 --- A value whose field was dropped from a record is not lost. It goes into a hidden field of the row, named after the
 --- record's field with ".*" added, and comes back if the schema declares the field again.
 local signature = require "moonwire.shared.schema.signature"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local HIDDEN_PARTS = ".*"
 local AXES = { [2] = { { name = "x" }, { name = "y" } }, [3] = { { name = "x" }, { name = "y" }, { name = "z" } } }

@@ -2,7 +2,7 @@
 --- is damaged or removed, SQLite silently opens the older state. So a running server keeps the number of its last
 --- commit in a file of its own: "moonwire-running 2" and the number, on one line. The file is written after the commit
 --- is synced, so it is never ahead of an intact database, even after a power cut.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@class mw.CrashMarker
 ---@field path string? nil once the marker is removed

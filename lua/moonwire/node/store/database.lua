@@ -5,7 +5,7 @@ local files = require "moonwire.node.base.files"
 local formats = require "moonwire.node.store.formats"
 local fs = require "moonwire.sys.fs"
 local sql = require "moonwire.node.store.sql"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local APPLICATION_ID = 0x4D574442 -- "MWDB"
 

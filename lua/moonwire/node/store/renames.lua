@@ -5,7 +5,7 @@ local db = require "moonwire.sys.db"
 local lineage = require "moonwire.shared.schema.lineage"
 local rows = require "moonwire.node.store.rows"
 local sql = require "moonwire.node.store.sql"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local version = require "moonwire.shared.mod.version"
 
 ---@class mw.Renames

@@ -4,7 +4,7 @@ local copy = require "moonwire.node.base.copy"
 local db = require "moonwire.sys.db"
 local errors = require "moonwire.node.base.errors"
 local plain = require "moonwire.sys.plain"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
 local world = require "moonwire.sys.world"
 

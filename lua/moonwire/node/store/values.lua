@@ -3,7 +3,7 @@
 local budget = require "moonwire.sys.budget"
 local db = require "moonwire.sys.db"
 local sql = require "moonwire.node.store.sql"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local token_bucket = require "moonwire.node.base.token_bucket"
 local transaction = require "moonwire.sys.transaction"
 

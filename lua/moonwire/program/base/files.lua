@@ -1,7 +1,7 @@
 --- The program's small files, such as keys. They are private to the user, and are synced to disk when written. The
 --- folder is synced too, since only then does a new file's name survive a power cut.
 local core = require "moonwire.core"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 local OWNER_ONLY_FILE, OWNER_ONLY_FOLDER = tonumber("600", 8), tonumber("700", 8)

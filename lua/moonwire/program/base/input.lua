@@ -1,6 +1,6 @@
 --- Splits a stream, such as standard input or the control socket, into lines.
 local loop = require "moonwire.program.base.loop"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 local MAX_LINE_BYTES, MAX_FILE_BYTES = 4096, 1024 * 1024

@@ -1,7 +1,7 @@
 --- Encodes any value that a node can return as JSON, with sorted keys.
 local core = require "moonwire.core"
 local dkjson = require "dkjson"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 --- Tables that are objects even when they are empty.
 local OBJECTS = { refusals = true, settings = true, mod_status = true }

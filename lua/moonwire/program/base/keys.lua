@@ -1,6 +1,6 @@
 --- Secret keys on disk. A key file is the line "moonwire-key 1", and then the key in hex.
 local files = require "moonwire.program.base.files"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 local GROUP_AND_OTHERS, OWNER_ONLY = tonumber("077", 8), tonumber("600", 8)

@@ -1,6 +1,6 @@
 --- The process's log, on standard error, and the lines that it prints on standard output.
 local json = require "moonwire.program.base.json"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local log = {}
 

@@ -6,7 +6,7 @@ local json = require "moonwire.program.base.json"
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
 local options = require "moonwire.shared.options"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 --- A server ignores more than 32 handshakes at once from one address.
 local HANDSHAKES_AT_ONCE, MAX_DISTINCT_LINES = 30, 1000

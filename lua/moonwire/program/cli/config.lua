@@ -3,7 +3,7 @@
 local lpeg = require "lpeg"
 local options = require "moonwire.shared.options"
 local source = require "moonwire.shared.schema.source"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 local MAX_BYTES = 256 * 1024

@@ -3,7 +3,7 @@
 local input = require "moonwire.program.base.input"
 local json = require "moonwire.program.base.json"
 local loop = require "moonwire.program.base.loop"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 local MAX_REQUEST_BYTES, ANSWER_TIMEOUT_MS, BACKLOG = 64 * 1024, 30000, 16

@@ -5,7 +5,7 @@ local control = require "moonwire.program.cli.control"
 local ctl_commands = require "moonwire.program.cli.ctl_commands"
 local files = require "moonwire.program.base.files"
 local json = require "moonwire.program.base.json"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 local HISTORY_LINES = 1000

@@ -7,7 +7,7 @@ local home = require "moonwire.program.cli.home"
 local invite = require "moonwire.shared.invite"
 local json = require "moonwire.program.base.json"
 local loop = require "moonwire.program.base.loop"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local find = {}
 

@@ -4,7 +4,7 @@
 --- `known_servers` starts with "moonwire-servers 1". Each line is "host:port" and the key that the server had.
 local files = require "moonwire.program.base.files"
 local invite = require "moonwire.shared.invite"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 local MAX_RECENT = 10

@@ -4,7 +4,7 @@ local address = require "moonwire.shared.address"
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
 local socket = require "moonwire.program.net.socket"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 local REPORT_EVERY_S = 60

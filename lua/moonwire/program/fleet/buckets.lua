@@ -9,7 +9,7 @@
 --- each of the last writers and the revision that it followed, and the next writer carries them on.
 local crypto = require "moonwire.crypto"
 local json = require "dkjson"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 local DATA_STREAMS, MAX_RECEIPTS, MAX_REMEMBERED, NS_PER_S = 8, 32, 1000, 1000000000

@@ -4,7 +4,7 @@ local Buckets = require "moonwire.program.fleet.buckets"
 local JetStream = require "moonwire.program.fleet.jetstream"
 local loop = require "moonwire.program.base.loop"
 local nats = require "moonwire.nats"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 local EXPIRE_EVERY_MS, MESSAGES_AT_ONCE = 50, 200

@@ -1,7 +1,7 @@
 --- Makes requests to NATS JetStream from coroutines, with retries. A request that fails raises { reason, text }.
 local json = require "dkjson"
 local nats = require "moonwire.nats"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 --- The deadline allows for the election of a new leader, which takes up to 9 s. A lost connection is usually back at

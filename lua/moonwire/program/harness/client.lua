@@ -1,6 +1,6 @@
 --- A player in a spec: a real client node, driven as a person would drive it.
 local proxy = require "moonwire.program.harness.proxy"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@class mw.test.Client: mw.test.Member
 ---@field name string

@@ -3,7 +3,7 @@ local Client = require "moonwire.program.harness.client"
 local World = require "moonwire.program.harness.world"
 local core = require "moonwire.core"
 local proxy = require "moonwire.program.harness.proxy"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@class mw.test.JoinOptions
 ---@field account string? by default the name

@@ -1,6 +1,6 @@
 --- The nodes of one spec, on one virtual clock.
 local proxy = require "moonwire.program.harness.proxy"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local NS_PER_S, UPDATES_PER_TICK, TIMEOUT_S = 1000000000, 4, 60
 

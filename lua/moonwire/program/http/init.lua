@@ -4,7 +4,7 @@ local keys = require "moonwire.program.base.keys"
 local loop = require "moonwire.program.base.loop"
 local microhttpd = require "moonwire.microhttpd"
 local routes = require "moonwire.program.http.routes"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 --- After working, the web server pauses this many times as long. So a flood of requests gets a tenth of the time.

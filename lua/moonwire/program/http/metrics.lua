@@ -1,5 +1,5 @@
 --- A server's overview in Prometheus's text format. No player's name is in it.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 --- Each row has a metric's name, the field that it comes from, and its help. A name that ends in _total is a counter.

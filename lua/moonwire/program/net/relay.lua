@@ -5,7 +5,7 @@
 local address = require "moonwire.shared.address"
 local crypto = require "moonwire.crypto"
 local out_of_band = require "moonwire.program.net.out_of_band"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local SILENCE_S, RINGING_S, COOKIE_S, MAX_DATAGRAM_BYTES = 20, 5, 600, 1500
 local ROOMS_PER_ADDRESS, CALLS_PER_ROOM, CALLS_PER_ADDRESS = 8, 64, 16

@@ -1,6 +1,6 @@
 --- The program's own UDP sockets, and what it knows of this machine's network.
 local address = require "moonwire.shared.address"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local udp = require "moonwire.udp"
 local uv = require "luv"
 

@@ -1,7 +1,7 @@
 --- Draws text on the terminal, measured in cells. Control characters are escaped first, since the text may come from a
 --- server or a player.
 local curses = require "moonwire.curses"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local canvas = {}
 

@@ -1,6 +1,6 @@
 --- Lists what differs between two generations of a mod, for the report of a reload.
 local signature = require "moonwire.shared.schema.signature"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local MAX_NAMED = 8
 

@@ -1,7 +1,7 @@
 --- Finds mistakes in a mod's Lua source that running it would not show. `moonwire check` reports them.
 local lpeg = require "lpeg"
 local manifest = require "moonwire.shared.mod.manifest"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local P, R, S, C, Cp = lpeg.P, lpeg.R, lpeg.S, lpeg.C, lpeg.Cp
 

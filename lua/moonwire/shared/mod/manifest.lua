@@ -2,7 +2,7 @@
 --- the manifests that a server sends.
 local lpeg = require "lpeg"
 local source = require "moonwire.shared.schema.source"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local version = require "moonwire.shared.mod.version"
 
 local blank, expect = source.blank, source.expect

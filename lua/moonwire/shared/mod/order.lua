@@ -1,5 +1,5 @@
 --- The order in which mods load: dependencies first, and otherwise by name.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local version = require "moonwire.shared.mod.version"
 
 --- Raises, showing the chain, for a cycle or a dependency that is missing or has the wrong version.

@@ -4,7 +4,7 @@
 local address = require "moonwire.shared.address"
 local invite = require "moonwire.shared.invite"
 local kinds = require "moonwire.shared.options.kinds"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@class mw.Option
 ---@field key string its name in the config file and the library

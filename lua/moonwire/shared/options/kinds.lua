@@ -2,7 +2,7 @@
 --- a game or `ctl`.
 local address = require "moonwire.shared.address"
 local invite = require "moonwire.shared.invite"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local MAX_NAME_BYTES, MAX_PASSWORD_BYTES, MAX_PATH_BYTES, MAX_NATS_URLS = 100, 128, 4096, 16
 local HEX_KEY = "^" .. ("%x"):rep(64) .. "$"

@@ -3,7 +3,7 @@
 local field_checks = require "moonwire.shared.schema.fields"
 local parse = require "moonwire.shared.schema.grammar"
 local source = require "moonwire.shared.schema.source"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local types = require "moonwire.shared.schema.types"
 
 local MAX_DECLARATIONS = 512

@@ -1,5 +1,5 @@
 --- Checks the fields of entity types, records, messages and settings, and the words that follow a field's type.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local types = require "moonwire.shared.schema.types"
 
 local MAX_FIELDS, MAX_RECORD_DEPTH, MAX_PARTS = 61, 8, 20000

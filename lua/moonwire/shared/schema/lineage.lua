@@ -6,7 +6,7 @@
 ---
 --- A mod's lineage is a tree with a node for each of those, and for each field of a record. It is saved at every load,
 --- so a rename is known for good: a named save with the old name still loads, and a rollback takes the data back.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local lineage = {}
 

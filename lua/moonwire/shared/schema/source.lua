@@ -1,7 +1,7 @@
 --- The parts that the grammars of schemas, manifests and config files share: tokens, literals, and errors that name the
 --- file, line and column.
 local lpeg = require "lpeg"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local P, R, S, C, Carg, Cmt = lpeg.P, lpeg.R, lpeg.S, lpeg.C, lpeg.Carg, lpeg.Cmt
 

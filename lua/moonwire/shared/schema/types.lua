@@ -1,5 +1,5 @@
 --- Gives meaning to the types in a schema, and checks defaults against them.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local MAX_SIZE, MAX_NAMES, MAX_STEPS = 65000, 256, 2 ^ 32
 

@@ -1,5 +1,5 @@
 --- Completes an operator's command, for the console and the shell.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 --- What each placeholder in a command's arguments can become, unless the command has its own `complete` for it.
 ---@type table<string, mw.CtlCompletion>

@@ -2,7 +2,7 @@
 --- route and its row in docs/reference/ctl.md all come from that declaration.
 local columns = require "moonwire.shared.columns"
 local complete = require "moonwire.node.server.ctl.complete"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 --- Runs a command, and returns a text for people and a table for `--json`. It raises to refuse.
 ---@alias mw.CtlRun fun(server: mw.Server, args: string[], who: string, command: mw.CtlCommand): string, table

@@ -1,6 +1,6 @@
 --- Runs an operator's command, and logs who gave it. declarations.lua lists the commands.
 local declarations = require "moonwire.node.server.ctl.declarations"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 local FLAGS = { ["--dry-run"] = true, ["--test"] = true, ["--force"] = true }

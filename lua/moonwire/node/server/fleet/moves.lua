@@ -15,7 +15,7 @@ local generation = require "moonwire.node.mods.generation"
 local invite = require "moonwire.shared.invite"
 local records = require "moonwire.node.server.fleet.records"
 local roster = require "moonwire.sys.roster"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
 
 local TIMEOUT_S, POLL_EVERY_S, RETRY_S, MAX_EXPECTED = 30, 0.25, 1, 4000

@@ -1,5 +1,5 @@
 --- The services behind `mw.fleet`, which are the same whether the server is alone or in a fleet.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local token_bucket = require "moonwire.node.base.token_bucket"
 
 local CALLS_PER_S, CALL_BURST = 200, 1000

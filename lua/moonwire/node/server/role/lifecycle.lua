@@ -3,7 +3,7 @@ local address = require "moonwire.shared.address"
 local budget = require "moonwire.sys.budget"
 local network = require "moonwire.sys.network"
 local options = require "moonwire.shared.options"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local unload = require "moonwire.node.server.unload"
 

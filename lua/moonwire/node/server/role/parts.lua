@@ -34,7 +34,7 @@ local copy = require "moonwire.node.base.copy"
 local crypto = require "moonwire.crypto"
 local network = require "moonwire.sys.network"
 local options = require "moonwire.shared.options"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@class mw.Server: mw.Node
 ---@field key string its public key, in hex

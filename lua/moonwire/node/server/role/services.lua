@@ -2,7 +2,7 @@
 local make_fleet_services = require "moonwire.node.server.fleet.services"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@param server mw.Server
 ---@param services mw.Services

@@ -1,6 +1,6 @@
 --- Generates definitions for the Lua language server: the whole API, plus a mod's own entity types and messages.
 local api = require "moonwire.api_definitions"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local SIMPLE = {
   bool = "boolean",

@@ -4,7 +4,7 @@ local core = require "moonwire.core"
 local definitions = require "moonwire.program.cli.kit.definitions"
 local json = require "dkjson"
 local template = require "moonwire.program.cli.kit.template"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 local kit = {}

@@ -11,7 +11,7 @@ local invite = require "moonwire.shared.invite"
 local menu = require "moonwire.program.terminal.menu"
 local options = require "moonwire.shared.options"
 local socket = require "moonwire.program.net.socket"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local choose = {}
 

@@ -8,7 +8,7 @@ local home = require "moonwire.program.cli.home"
 local invite = require "moonwire.shared.invite"
 local keys = require "moonwire.program.base.keys"
 local loop = require "moonwire.program.base.loop"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local ROUTES = { direct = "directly", punched = "directly, through a hole in the NAT", relayed = "through the relay" }
 

@@ -4,7 +4,7 @@ local core = require "moonwire.core"
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
 local options = require "moonwire.shared.options"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 ---@class mw.FrontEnd the terminal, or plain lines on standard input and output

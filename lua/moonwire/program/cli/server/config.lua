@@ -4,7 +4,7 @@ local config = require "moonwire.program.cli.config"
 local json = require "moonwire.program.base.json"
 local log = require "moonwire.program.base.log"
 local options = require "moonwire.shared.options"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@class mw.ServerConfig
 ---@field flags table the command line

@@ -1,6 +1,6 @@
 --- Runs mods' specs for `ctl reload --test`, in a child process at a low priority so that the game goes on.
 local loop = require "moonwire.program.base.loop"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 local TIMEOUT_S, NICENESS, MAX_OUTPUT_BYTES = 600, 10, 16 * 1024

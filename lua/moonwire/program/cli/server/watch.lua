@@ -1,7 +1,7 @@
 --- `--watch`: reloads a mod soon after its files are saved, and never while one is half written.
 local inotify = require "moonwire.inotify"
 local loop = require "moonwire.program.base.loop"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 --- One save in an editor causes several events, and a checkout many. A reload waits until there have been none for this

@@ -3,7 +3,7 @@ local address = require "moonwire.shared.address"
 local columns = require "moonwire.shared.columns"
 local control = require "moonwire.node.base.control"
 local invite = require "moonwire.shared.invite"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local words = require "moonwire.node.server.ctl.commands.words"
 
 local DEFAULT_PASS, LAST_SECOND = "1d", 0xFFFFFFFF

@@ -1,7 +1,7 @@
 --- The commands that look inside the running mods.
 local catalog = require "moonwire.sys.catalog"
 local columns = require "moonwire.shared.columns"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
 local words = require "moonwire.node.server.ctl.commands.words"
 local world = require "moonwire.sys.world"

@@ -2,7 +2,7 @@
 local address = require "moonwire.shared.address"
 local columns = require "moonwire.shared.columns"
 local names = require "moonwire.shared.names"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local words = require "moonwire.node.server.ctl.commands.words"
 
 local MAX_REASON_BYTES = 500

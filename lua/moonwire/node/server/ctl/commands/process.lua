@@ -1,5 +1,5 @@
 --- The commands that act on the server's process.
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@type mw.CtlRun
 local function stop(server, args)

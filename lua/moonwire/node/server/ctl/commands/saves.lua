@@ -1,6 +1,6 @@
 --- The commands for the saved data.
 local purge = require "moonwire.node.server.purge"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local words = require "moonwire.node.server.ctl.commands.words"
 
 ---@type mw.CtlRun

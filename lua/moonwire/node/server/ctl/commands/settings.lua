@@ -4,7 +4,7 @@ local columns = require "moonwire.shared.columns"
 local lpeg = require "lpeg"
 local roster = require "moonwire.sys.roster"
 local source = require "moonwire.shared.schema.source"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 local words = require "moonwire.node.server.ctl.commands.words"
 
 --- Reads what an operator typed as a value of a setting's type.

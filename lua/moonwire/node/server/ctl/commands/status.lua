@@ -1,7 +1,7 @@
 --- The commands that say how the server is doing.
 local columns = require "moonwire.shared.columns"
 local overview = require "moonwire.node.server.overview"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 ---@param map table<string, any>
 ---@return string

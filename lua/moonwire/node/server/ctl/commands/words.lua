@@ -1,7 +1,7 @@
 --- Reads the arguments of operators' commands, and formats values for their answers.
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
-local text = require "moonwire.shared.text"
+local text = require "moonwire.text"
 
 local MAX_DURATION_S = 100 * 365 * 86400
 local SECONDS = { s = 1, m = 60, min = 60, h = 3600, d = 86400, w = 7 * 86400 }
