@@ -198,9 +198,9 @@ describe("a fleet #long", function()
     end
     raise(25)
     await_all(50)
+    local leader = fleet:leader_of(fleet:written_stream()) -- looked up first, so that the kill comes in mid-run
     raise(100)
     fleet:await("a", "bank", "mw.keep('seen').raised > 60")
-    local leader = fleet:leader_of(fleet:written_stream())
     fleet.nodes[leader]:stop "sigkill"
     assert.is_true(fleet:eval("c", "bank", "mw.keep('seen').raised") < 250)
     await_all(250)
@@ -230,7 +230,8 @@ describe("a fleet #long", function()
     end
     await_online()
     fleet:ctl("a", "raise", "1") -- a new leader may give an old value, but takes no write that follows one
-    fleet:await("a", "bank", "mw.keep('seen').raised == 251")
+    fleet:await("a", "bank", "mw.keep('seen').raised + #mw.keep('seen').failed == 251")
+    assert.same({}, fleet:eval("a", "bank", "mw.keep('seen').failed"))
     assert.equal("751", say("/read", "counter (%d+)"))
     process.wait_for("the ban", function() return fleet:ctl("c", "bans").bans[1] end)
   end)
