@@ -122,7 +122,7 @@ end
 --- On a server: runs these mods' main client scripts as a joining player would, and then undoes all that they did.
 ---@param mods mw.Generation[] in load order, with their dependencies
 ---@return string? problem
-function Swap:try_client_halves(mods)
+function Swap:preflight(mods)
   local opened = {}
   transaction.begin()
   local ok, problem = pcall(function()

@@ -104,7 +104,7 @@ end
 ---@param self mw.Activation
 ---@param all mw.Generation[] in load order
 ---@param new mw.Generation[]
-local function try_client_halves(self, all, new)
+local function preflight(self, all, new)
   local needed, tried = {}, {}
   for _, mod in ipairs(new) do
     local old, files = self.running.by_name[mod.name], mod.snapshot.files
@@ -119,7 +119,7 @@ local function try_client_halves(self, all, new)
       end
     end
   end
-  local problem = self.swap:try_client_halves(tried)
+  local problem = self.swap:preflight(tried)
   if problem and (self.running.list[1] or problem:find "^[^/]*/server[./]") then error(problem, 0) end
   if problem then self.outbox:log("warn", nil, "players will not be able to run this: " .. problem, "finding") end
 end
@@ -188,7 +188,7 @@ local function swap_to(self, all, new, reports, how)
     is_rollback = how.is_rollback,
     prepare = function() commit_if_reshaping(self, new) end,
     check = function(batches, is_final)
-      try_client_halves(self, all, new)
+      preflight(self, all, new)
       for _, mod in ipairs(is_final and new or {}) do
         local report = reports[mod.name]
         if rows.will_migrate(batches, mod.name) then report.save = self.saves:save_before_migration(mod) end

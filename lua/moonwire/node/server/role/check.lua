@@ -58,7 +58,7 @@ local function start(server, mods)
     end
     mods[index] = server.running.by_name[mod.name] or mod
   end
-  local problem = server.swap:try_client_halves(mods)
+  local problem = server.swap:preflight(mods)
   if problem then error(problem, 0) end
 end
 
