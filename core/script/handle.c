@@ -1,6 +1,6 @@
 #include "script/handle.h"
 
-#define HANDLE_MAGIC 0x6D6F6F6E77697265ULL
+#define HANDLE_MAGIC 0x6D6F6F6EU
 
 /* Their addresses are registry keys. */
 static const char entity_cache_key, player_cache_key, entity_key, player_key;
@@ -13,7 +13,7 @@ void mw_handle_push(lua_State *L, mw_tag tag, uint64_t id) {
     lua_rawgetp(L, LUA_REGISTRYINDEX, tag == MW_TAG_ENTITY ? &entity_cache_key : &player_cache_key);
     if (lua_rawgeti(L, -1, (lua_Integer)id) == LUA_TNIL) {
         lua_pop(L, 1);
-        *(mw_handle *)lua_newuserdatauv(L, sizeof(mw_handle), 0) = (mw_handle){HANDLE_MAGIC, id, tag};
+        *(mw_handle *)lua_newuserdatauv(L, sizeof(mw_handle), 0) = (mw_handle){id, .magic = HANDLE_MAGIC, .tag = tag};
         mw_handle_push_metatable(L, tag);
         lua_setmetatable(L, -2);
         lua_pushvalue(L, -1);

@@ -1,16 +1,17 @@
 /* How entities and players appear in a VM.
  *
- * A handle is a userdata that holds only an id, so it can never dangle. A VM has one handle for each id at a time,
- * which lets scripts compare handles and use them as table keys. */
+ * A handle is a userdata that finds its subject by id, so it can never dangle. A VM has one handle for each id at a
+ * time, which lets scripts compare handles and use them as table keys. */
 #pragma once
 
 #include "vm/errors.h"
-#include "wire/value.h"
+#include "world/world.h"
 
 typedef struct {
-    uint64_t magic; /* tells it from other userdata faster than its metatable could */
     uint64_t id;
-    mw_tag tag; /* MW_TAG_ENTITY or MW_TAG_PLAYER */
+    mw_lookup_cache cache;
+    uint32_t magic; /* tells it from other userdata faster than its metatable could */
+    mw_tag tag;     /* MW_TAG_ENTITY or MW_TAG_PLAYER */
 } mw_handle;
 
 /* Prepares a state for the functions below. [-0, +0] */

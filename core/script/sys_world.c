@@ -6,9 +6,14 @@
 #include "script/libraries.h"
 #include "script/typed.h"
 
-/* The id in the handle of a metamethod. */
+/* These two take the handle at index 1, which the caller has checked. */
 static uint64_t self_id(lua_State *L) {
     return ((const mw_handle *)lua_touserdata(L, 1))->id;
+}
+
+static mw_entity *find_self(lua_State *L) {
+    mw_handle *handle = lua_touserdata(L, 1);
+    return mw_world_find_cached(&mw_state_of(L)->world, handle->id, &handle->cache);
 }
 
 static void require_server(lua_State *L) {
@@ -51,7 +56,7 @@ static int entity_despawn(lua_State *L) {
 
 /* A despawned entity keeps its fields until its listeners have run; after that they read nil. */
 static int entity_index(lua_State *L) {
-    const mw_entity *entity = mw_map_get(&mw_state_of(L)->world.entities, self_id(L));
+    const mw_entity *entity = find_self(L);
     if (entity && entity->table->layout->hidden) entity = NULL;
     int field = find_field(L, entity ? entity->table : NULL, 2);
     const char *name = field < 0 && lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
@@ -109,11 +114,11 @@ static _Noreturn void refuse_write(lua_State *L, const mw_table *table) {
 }
 
 /* (entity, field, value ...) */
-static int write_field(lua_State *L, uint64_t id, bool adds) {
+static int write_field(lua_State *L, bool adds) {
+    mw_entity *entity = find_self(L);
     require_server(L);
     mw_encoder encoder = mw_scratch_encoder(L);
-    mw_entity *entity = mw_world_find(&encoder.state->world, id);
-    if (!entity) mw_raise(L, "cannot set \"%s\": the entity no longer exists", asked_name(L));
+    if (!mw_entity_exists(entity)) mw_raise(L, "cannot set \"%s\": the entity no longer exists", asked_name(L));
     int field = find_field(L, entity->table, 2);
     if (field < 0) refuse_write(L, entity->table);
     encode_field(&encoder, entity->table, (uint32_t)field, 3, adds ? entity : NULL);
@@ -122,11 +127,12 @@ static int write_field(lua_State *L, uint64_t id, bool adds) {
 }
 
 static int entity_newindex(lua_State *L) {
-    return write_field(L, self_id(L), false);
+    return write_field(L, false);
 }
 
 static int sys_add(lua_State *L) {
-    return write_field(L, mw_handle_check(L, 1, MW_TAG_ENTITY), true);
+    mw_handle_check(L, 1, MW_TAG_ENTITY);
+    return write_field(L, true);
 }
 
 static int entity_tostring(lua_State *L) {

@@ -3,10 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/cache.h"
+
 /* Three coordinates share a key. Whatever lies further out falls into the outermost cubes. */
 #define AXIS_BITS 21
 #define AXIS_REACH ((1 << (AXIS_BITS - 1)) - 1)
 
+#define CUBES_AT_ONCE 16
+#define PREFETCHED_GROUPS 8  /* of positions; the processor prefetches the rest by itself */
 #define ROUGHNESS 0x1p-20    /* well over the relative error of a distance in floats */
 #define SMALLEST_ROUGH 1e-15 /* its square is still a normal float */
 
@@ -197,6 +201,15 @@ static void compare_cube(const comparison *work, const mw_cube *cube) {
     }
 }
 
+/* All the cubes are prefetched before the first is read, so that the waits for memory overlap. */
+static void compare_cubes(const comparison *work, const mw_cube *const *cubes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (work->shifted) mw_prefetch(cubes[i]->positions.items, PREFETCHED_GROUPS * sizeof(mw_positions));
+        if (cubes[i]->round == work->round) mw_prefetch(cubes[i]->moves.items, sizeof(mw_moves));
+    }
+    for (size_t i = 0; i < count; i++) compare_cube(work, cubes[i]);
+}
+
 static void compare_around(const mw_grid *grid, const comparison *work, mw_sphere sphere) {
     const double middle[] = {sphere.centre.x, sphere.centre.y, sphere.centre.z}, reach = sphere.radius;
     uint64_t low[3], high[3], cubes = 1;
@@ -213,14 +226,20 @@ static void compare_around(const mw_grid *grid, const comparison *work, mw_spher
         for (const mw_cube *cube; (cube = mw_map_next(&grid->cubes, &cursor));) compare_cube(work, cube);
         return;
     }
+    const mw_cube *found[CUBES_AT_ONCE];
+    size_t count = 0;
     for (uint64_t x = low[0]; x <= high[0]; x++) {
         for (uint64_t y = low[1]; y <= high[1]; y++) {
             for (uint64_t z = low[2]; z <= high[2]; z++) {
-                const mw_cube *cube = mw_map_get(&grid->cubes, key_of(x, y, z));
-                if (cube) compare_cube(work, cube);
+                found[count] = mw_map_get(&grid->cubes, key_of(x, y, z));
+                if (found[count]) mw_prefetch(found[count++], sizeof(mw_cube));
+                if (count < CUBES_AT_ONCE) continue;
+                compare_cubes(work, found, count);
+                count = 0;
             }
         }
     }
+    compare_cubes(work, found, count);
 }
 
 void mw_grid_compare(const mw_grid *grid, const mw_sphere *before, mw_sphere now, mw_grid_fn *visit, void *context) {

@@ -141,7 +141,8 @@ void mw_interest_begin(mw_sync *sync) {
         mw_prefetch_focus(sync, i);
         mw_focus *focus = &sync->replicas.items[i]->focus;
         if (!focus->id) continue;
-        mw_sync_locate(mw_world_find(sync->world, focus->id), &focus->sphere.centre);
+        const mw_entity *entity = mw_world_find_cached(sync->world, focus->id, &focus->cache);
+        if (mw_entity_exists(entity)) mw_sync_locate(entity, &focus->sphere.centre);
         radius_sum += focus->sphere.radius;
         focused++;
     }

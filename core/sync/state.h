@@ -72,7 +72,8 @@ typedef struct {
     uint64_t id;        /* of that entity; 0 if they see at any distance */
     mw_sphere sphere;   /* around where it last was */
     mw_sphere previous; /* `sphere` at the last tick */
-    uint32_t mod;       /* the slot of the mod that set it */
+    mw_lookup_cache cache;
+    uint32_t mod; /* the slot of the mod that set it */
 } mw_focus;
 
 /* The server's picture of one peer's copy of the world. */

@@ -38,7 +38,7 @@ static void follow_changes(mw_sync *sync) {
     size_t kept = 0;
     for (size_t i = 0; i < world->changed.count; i++) {
         mw_entity *entity = world->changed.items[i];
-        mw_prefetch_changes(world, i);
+        mw_prefetch_changes(sync, i);
         if (mw_interest_follow(sync, entity)) collect_entity(sync, entity);
         else world->changed.items[kept++] = entity;
     }
@@ -51,7 +51,7 @@ static void collect_rest(mw_sync *sync) {
     size_t dead = 0;
     for (size_t i = 0; i < world->changed.count; i++) {
         mw_entity *entity = world->changed.items[i];
-        mw_prefetch_changes(world, i);
+        mw_prefetch_changes(sync, i);
         if (entity->dead) world->changed.items[dead++] = entity;
         else collect_entity(sync, entity);
     }

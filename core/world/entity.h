@@ -2,6 +2,7 @@
  * table's layout, which is the record type of its entities. */
 #pragma once
 
+#include "base/cache.h"
 #include "base/map.h"
 #include "world/stream.h"
 
@@ -31,6 +32,7 @@ typedef struct {
     bool observed;    /* some script has listened for its changes */
 } mw_table;
 
+/* The order matters to a large world: a write reads only the first cache line of this, and a tick the first two. */
 struct mw_entity {
     uint64_t id;
     mw_table *table;
@@ -66,6 +68,12 @@ struct mw_entity {
 
     mw_cell first_cells[]; /* what `cells` points to, until its layout changes */
 };
+
+/* Asks for what reading or writing one of an entity's first few fields will load. It may have been freed. */
+static inline void mw_entity_prefetch(const mw_entity *entity) {
+    mw_prefetch(entity, 1);
+    mw_prefetch(&entity->first_cells[MW_FIELD_AUDIENCE], 1);
+}
 
 static inline bool mw_entity_exists(const mw_entity *entity) {
     return entity && !entity->dead && !entity->table->layout->hidden;

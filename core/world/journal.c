@@ -25,7 +25,7 @@ static bool fill_with_defaults(mw_entity *entity) {
 }
 
 mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_bytes key) {
-    size_t size = sizeof(mw_entity) + table->layout->field_count * sizeof(mw_cell);
+    size_t size = mw_in_whole_lines(sizeof(mw_entity) + table->layout->field_count * sizeof(mw_cell));
     mw_entity *entity = reserve(world) ? mw_slabs_take(&world->slabs, size) : NULL;
     if (!entity) return NULL;
     memset(entity, 0, size);
@@ -248,6 +248,7 @@ static void mark_unsaved(mw_world *world, const mw_undo *undo) {
 void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
     mw_undo *records = world->journal.items;
     for (size_t i = 0; i < world->journal.count; i++) {
+        if (i + 16 < world->journal.count) mw_prefetch(records[i + 16].entity, 1);
         if (records[i].kind <= MW_UNDO_DESPAWN) commit_one(world, &records[i], notice, context);
         if (records[i].kind <= MW_UNDO_ROW) mark_unsaved(world, &records[i]);
     }

@@ -83,7 +83,7 @@ uint64_t mw_entity_ref(const mw_entity *entity, uint32_t field) {
 
 mw_stream *mw_entity_stream(mw_world *world, mw_entity *entity) {
     if (entity->stream) return entity->stream;
-    entity->stream = mw_slabs_take(&world->slabs, sizeof(mw_stream));
+    entity->stream = mw_slabs_take(&world->slabs, mw_in_whole_lines(sizeof(mw_stream)));
     if (entity->stream) *entity->stream = (mw_stream){0};
     return entity->stream;
 }
@@ -156,11 +156,12 @@ void mw_entity_free(mw_world *world, mw_entity *entity) {
     while (entity->first_child) leave_parent(entity->first_child);
     /* On a client, an entity that left the view may be back under the same id. */
     if (mw_map_get(&world->entities, entity->id) == entity) mw_map_remove(&world->entities, entity->id);
+    world->frees[entity->id % MW_FREE_COUNTS]++;
     mw_entity_free_cells(entity, entity->cells, table->layout->field_count);
     mw_entity_bind(entity, 0);
     if (entity->stream) {
         mw_cells_empty(entity->stream->samples, MW_SAMPLE_HISTORY);
-        mw_slabs_give_back(&world->slabs, entity->stream, sizeof(mw_stream));
+        mw_slabs_give_back(&world->slabs, entity->stream, mw_in_whole_lines(sizeof(mw_stream)));
     }
     mw_cell_free(&entity->key);
     mw_slabs_give_back(&world->slabs, entity, entity->size);

@@ -9,6 +9,15 @@
 typedef struct mw_undo mw_undo;
 typedef MW_VEC(uint64_t) mw_ids;
 
+#define MW_FREE_COUNTS 1024
+
+/* Remembers where an id was last found, because in a large world a search of the map misses the processor's cache.
+ * A zeroed one has found nothing yet. */
+typedef struct {
+    mw_entity *entity;
+    uint32_t frees; /* the world's count for that id; once it differs, `entity` may have been freed */
+} mw_lookup_cache;
+
 typedef struct {
     bool is_server;
     uint8_t hash_key[16]; /* players may choose keys, so they must not be able to predict collisions */
@@ -21,10 +30,11 @@ typedef struct {
     MW_VEC(mw_undo) journal;
     MW_VEC(mw_entity *) changed; /* committed since the last reap, oldest first */
     mw_ids unsaved[MW_URGENCY_COUNT];
-    bool positions_reshaped; /* a table with a `position` has a new layout since the last tick */
-    bool uncoupled;          /* some entity has left its parent since the last reap */
-    bool regrouped;          /* some entity with children has a new parent or audience since the last save */
-    bool answering;          /* the next commit is a request's, so its stream fields are saved at once too */
+    uint32_t frees[MW_FREE_COUNTS]; /* how many entities were freed, by their id modulo the number of counts */
+    bool positions_reshaped;        /* a table with a `position` has a new layout since the last tick */
+    bool uncoupled;                 /* some entity has left its parent since the last reap */
+    bool regrouped;                 /* some entity with children has a new parent or audience since the last save */
+    bool answering;                 /* the next commit is a request's, so its stream fields are saved at once too */
 } mw_world;
 
 void mw_world_init(mw_world *world);
@@ -47,7 +57,17 @@ static inline mw_entity *mw_world_find(const mw_world *world, uint64_t id) {
     return mw_entity_exists(entity) ? entity : NULL;
 }
 
-/* Likewise, but NULL too if it is not of the type that the reference asks for. */
+/* Returns the entity with this id, even a despawned one, or NULL. The caller is about to read its fields. */
+static inline mw_entity *mw_world_find_cached(const mw_world *world, uint64_t id, mw_lookup_cache *cache) {
+    uint32_t frees = world->frees[id % MW_FREE_COUNTS];
+    if (cache->entity) mw_entity_prefetch(cache->entity);
+    /* On a client, the id of a despawned entity may already belong to one that has come back into view. */
+    if (!cache->entity || cache->frees != frees || cache->entity->dead)
+        *cache = (mw_lookup_cache){mw_map_get(&world->entities, id), frees};
+    return cache->entity;
+}
+
+/* Like mw_world_find, but NULL too if it is not of the type that the reference asks for. */
 static inline mw_entity *mw_world_find_ref(const mw_world *world, mw_ref ref) {
     mw_entity *entity = mw_world_find(world, ref.id);
     return entity && (!ref.table || entity->table->id == ref.table) ? entity : NULL;

@@ -88,6 +88,29 @@ TEST(undo_restores_everything_at_any_mark) {
     mw_world_free(&world);
 }
 
+/* As on a client, an id comes back, at times before its last holder is reaped. */
+TEST(a_lookup_cache_finds_what_a_search_would) {
+    static mw_world world;
+    open_world(&world);
+    enum { IDS = 4 };
+    const uint64_t ids[IDS] = {1, 2, 1 + MW_FREE_COUNTS, 2 + MW_FREE_COUNTS};
+    mw_lookup_cache caches[IDS] = {0};
+    uint64_t seed = 1;
+    for (int round = 0; round < 3000; round++) {
+        uint64_t id = ids[next_random(&seed) % IDS], choice = next_random(&seed) % 4;
+        mw_entity *entity = mw_world_find(&world, id);
+        if (entity) assert_true(mw_journal_despawn(&world, entity));
+        else assert_non_null(mw_journal_spawn(&world, world.tables[1], id, (mw_bytes){0}));
+        size_t which = next_random(&seed) % IDS;
+        assert_ptr_equal(mw_world_find_cached(&world, ids[which], &caches[which]),
+                         mw_map_get(&world.entities, ids[which]));
+        if (choice == 0) mw_journal_undo(&world, 0);
+        mw_journal_commit(&world, NULL, NULL);
+        if (choice == 1) mw_world_reap(&world);
+    }
+    mw_world_free(&world);
+}
+
 static void count_notice(void *counts, mw_change change, const mw_entity *entity, uint32_t field, mw_bytes old) {
     (void)entity, (void)field, (void)old;
     ((int *)counts)[change]++;
@@ -117,6 +140,7 @@ TEST(a_commit_reports_only_its_net_effect) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(undo_restores_everything_at_any_mark),
+        cmocka_unit_test(a_lookup_cache_finds_what_a_search_would),
         cmocka_unit_test(a_commit_reports_only_its_net_effect),
     };
     return sodium_init() < 0 || cmocka_run_group_tests(tests, NULL, NULL);
