@@ -58,7 +58,7 @@ build() {
   local dir=$root/$1
   shift
   mkdir -p "$dir"
-  [ -x "$dir/${target:-moonwire}" ] || echo "Building ${dir#"$root"/}/${target:-moonwire}" >&2
+  [ -x "$dir/${target:-moonwire}" ] || echo "Building ${dir#"$root"/}/${target:-moonwire}, which takes a minute or two; see build.log there" >&2
   (
     flock 9
     { fetch_sources &&

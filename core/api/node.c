@@ -55,6 +55,10 @@ static void on_closed(void *context, mw_peer *peer) {
     if (side->forget) side->forget(side, peer);
 }
 
+static void on_moved(void *context, mw_peer *peer) {
+    mw_script_dispatch(context, "address_changed", peer->id, MW_NO_BYTES, MW_NO_BYTES);
+}
+
 static void on_parting(void *context) {
     mw_save_before_sending(context);
 }
@@ -87,6 +91,7 @@ mw_node *mw_create(void) {
         .opened = on_opened,
         .received = on_received,
         .dropped = on_dropped,
+        .moved = on_moved,
         .closed = on_closed,
         .parting = on_parting,
         .news = on_news,

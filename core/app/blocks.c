@@ -1,11 +1,9 @@
 /* ENet makes and frees three small blocks for each packet. Under malloc they would be scattered through a large world's
  * heap and miss the cache, which costs 7% of a tick with 2,000 players. So they come from slabs of their own.
  * ENet has one allocator for the whole process and this one has no lock, so only the program sets it. */
-#include <enet/enet.h>
-#include <stddef.h>
-
 #include "app/app.h"
 #include "base/slabs.h"
+#include "link/enet_platform.h"
 
 typedef struct {
     size_t size;
@@ -28,5 +26,5 @@ static void give_back(void *data) {
 }
 
 void mw_blocks_start(void) {
-    enet_initialize_with_callbacks(ENET_VERSION, &(ENetCallbacks){.malloc = take, .free = give_back});
+    mw_enet_allocator = (struct mw_enet_allocator){take, give_back};
 }

@@ -139,7 +139,7 @@ static bool read_item(mw_client *client, mw_reader *reader, uint64_t lacking, do
     uint64_t id = mw_read_uint(reader, INT64_MAX);
     unsigned flags = mw_read_byte(reader);
     if (flags & MW_ITEM_LATE) time_s -= (double)mw_read_uint(reader, INT64_MAX) / 1e6;
-    if (!(flags & MW_ITEM_GATED)) {
+    if (!(flags & MW_ITEM_NEEDS_BATCH)) {
         read_item_body(client, id, flags, reader, time_s);
         return true;
     }

@@ -32,7 +32,7 @@ static void perform_request(void *context, const mw_effect *effect) {
     else mw_peer_hold_message(peer, effect->message, fields);
 }
 
-static void uncount(void *script, const mw_effect *effect) {
+static void decrement_unanswered(void *script, const mw_effect *effect) {
     (void)effect;
     client_of(script)->unanswered--;
 }
@@ -40,14 +40,15 @@ static void uncount(void *script, const mw_effect *effect) {
 static void perform_input(void *context, const mw_effect *effect) {
     mw_script *script = context;
     mw_peer *peer = mw_hub_server(&script->state->hub);
-    uncount(script, effect);
+    decrement_unanswered(script, effect);
     if (peer && !mw_inputs_put(&peer->inputs, peer->inputs.serial + 1, effect->message, mw_cell_bytes(&effect->data)))
         mw_report_refusal(script, peer, effect->message, mw_bytes_of("rate"));
 }
 
 /* (message, fields, token, down) */
 static int sys_request(lua_State *L) {
-    static const mw_effect_kind request = {perform_request, uncount}, input = {perform_input, uncount};
+    static const mw_effect_kind request = {perform_request, decrement_unanswered},
+                                input = {perform_input, decrement_unanswered};
     mw_script *script = mw_script_of(L);
     mw_message *message = mw_check_message(L, 1);
     const mw_peer *peer = mw_hub_server(&script->state->hub);

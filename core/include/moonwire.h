@@ -1,7 +1,8 @@
 /* Moonwire: a scriptable multiplayer network core. docs/reference/library.md is the guide to this header.
  *
- * Threads. A node is one server or one client. The library has no loop, thread or signal handler, and nodes share
- * nothing. A node, and any two joined by mw_pair or mw_host, must be used by one thread at a time. So must a value.
+ * Threads. A node is one server or one client. The library has no loop or signal handler, and nodes share nothing.
+ * A node, and any two joined by mw_pair or mw_host, must be used by one thread at a time. So must a value. The library
+ * starts threads only to hash a password or look up a name. A lookup can outlive its node, so never unload the library.
  *
  * Ownership. An `mw_value *` that you pass is taken, even if the call fails. One that you are given is yours, to pass
  * on or to mw_free. A `const mw_value *` is only lent: a part of a value lives as long as the whole. Strings are

@@ -3,16 +3,15 @@
 #include <enet/enet.h>
 #include <sodium.h>
 
-/* ENet copes with an allocation that fails, but by default it aborts first. */
-static void ignore_no_memory(void) {
+struct mw_enet_allocator mw_enet_allocator = {malloc, free};
+
+/* ENet's own version would abort if this fails, although the rest of ENet copes with NULL. */
+void *enet_malloc(size_t size) {
+    return mw_enet_allocator.take(size);
 }
 
-void mw_enet_start(void) {
-    enet_initialize_with_callbacks(ENET_VERSION, &(ENetCallbacks){.no_memory = ignore_no_memory});
-}
-
-int enet_initialize(void) {
-    return 0;
+void enet_free(void *block) {
+    mw_enet_allocator.give_back(block);
 }
 
 enet_uint32 enet_host_random_seed(void) {

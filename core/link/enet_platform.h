@@ -1,6 +1,10 @@
-/* The part of ENet's platform layer that has nothing to do, because carriers own the sockets. The three functions that
- * matter, which receive, send and tell the time, are in transport.c. */
+/* The parts of ENet's platform layer that need no state. transport.c has the rest: sending, receiving and the time. */
 #pragma once
 
-/* Prepares ENet for use. It may be called more than once. */
-void mw_enet_start(void);
+#include <stddef.h>
+
+/* Where ENet's memory comes from, for the whole process. It is malloc, unless the program sets another at its start. */
+extern struct mw_enet_allocator {
+    void *(*take)(size_t size);
+    void (*give_back)(void *block);
+} mw_enet_allocator;

@@ -44,7 +44,7 @@ typedef struct {
 } mw_conn;
 
 typedef struct {
-    enum { MW_LINK_CONNECTED, MW_LINK_PACKET, MW_LINK_LOST, MW_LINK_NEWS } kind;
+    enum { MW_LINK_CONNECTED, MW_LINK_PACKET, MW_LINK_MOVED, MW_LINK_LOST, MW_LINK_NEWS } kind;
     mw_conn *conn;      /* NULL for news, which is about the link as a whole */
     const char *reason; /* the news; or why a connection was never made, if the link knows */
     uint32_t code;      /* what the other end gave when it connected or closed; 0 if it fell silent */

@@ -39,18 +39,21 @@ bool mw_listen_may_send(mw_transport *net, mw_slot *slot, uint8_t *data, size_t 
 }
 
 /* Looks for the cookie among the acknowledgements that start a datagram, and gives ENet the real time in its place.
- * A datagram has only one guess at it. */
+ * An honest client does not get it wrong, so after a few guesses the slot can no longer be proven. */
 static void check_cookie(mw_slot *slot, mw_datagram *datagram, size_t at) {
     for (ENetProtocolAcknowledge ack; at + sizeof ack <= datagram->size; at += sizeof ack) {
         memcpy(&ack, datagram->data + at, sizeof ack);
         if (ack.header.command != ENET_PROTOCOL_COMMAND_ACKNOWLEDGE) return;
+        if (!slot->proven && slot->wrong_cookies == MW_MAX_WRONG_COOKIES) return;
         if (ack.header.channelID == 0xFF && ack.receivedReliableSequenceNumber == ENET_HOST_TO_NET_16(1) &&
             ack.receivedSentTime == slot->cookie) {
             ack.receivedSentTime = slot->verify_time;
             memcpy(datagram->data + at, &ack, sizeof ack);
             slot->proven = true;
         }
-        if (!slot->proven) return;
+        if (slot->proven) continue;
+        slot->wrong_cookies++;
+        return;
     }
 }
 
@@ -74,6 +77,7 @@ mw_slot *mw_listen_accept(mw_transport *net, const mw_datagram *datagram, uint32
     slot->route = slot->candidate = datagram->route;
     slot->credit = datagram->size;
     slot->proven = false;
+    slot->wrong_cookies = 0;
     slot->detached_ns = 0;
     slot->connect_id = connect_id;
     slot->subscriber = subscriber;
@@ -110,7 +114,7 @@ static bool take_path_response(mw_transport *net, const mw_datagram *datagram) {
         return false;
     slot->route = *route;
     randombytes_buf(slot->secret, sizeof slot->secret);
-    if (route->udp.remote.port) mw_address_text(&route->udp.remote, slot->conn.address);
+    if (route->udp.remote.port) mw_slot_set_address(slot, &route->udp.remote);
     return true;
 }
 
@@ -128,7 +132,7 @@ mw_slot *mw_listen_find_slot(mw_transport *net, mw_datagram *datagram, const mw_
     check_cookie(slot, datagram, found->commands_at);
     if (slot->proven) return slot;
     add_credit(slot, datagram);
-    return NULL;
+    return mw_transport_ignore(net, MW_IGNORED_STRAY);
 }
 
 bool mw_listen_take_out_of_band(mw_transport *net, const mw_oob_header *header, const mw_datagram *datagram) {

@@ -36,11 +36,11 @@ static size_t count_guests(const room *self) {
 
 /* Returns whether the guest of this call is connected through the relay, and if so takes their current address. */
 static bool follow_guest(room *self, uint64_t token, const mw_relay_message *ring) {
-    for (size_t i = 0; token && i < self->net.slots_used; i++) {
+    for (size_t i = 0; i < self->net.slots_used; i++) {
         mw_slot *slot = &self->net.slots[i];
         if (slot->route.call != token || !mw_slot_is_used(slot)) continue;
         mw_address outside = mw_unpack_address(&ring->outside);
-        mw_address_text(&outside, slot->conn.address);
+        mw_slot_set_address(slot, &outside);
         return true;
     }
     return false;
@@ -58,6 +58,7 @@ static bool expect_guest(room *self, uint64_t token, const mw_relay_message *rin
 /* The relay rings each time that a guest repeats its call, which it also does after a change of address. */
 static void answer_ring(room *self, const mw_relay_message *ring) {
     uint64_t token = mw_load_u64(ring->subject);
+    if (!token) return; /* 0 stands for no call */
     bool is_welcome = follow_guest(self, token, ring) || expect_guest(self, token, ring);
     mw_relay_message answer = self->relay.request;
     answer.header.kind = MW_OOB_ANSWER;

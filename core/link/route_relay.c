@@ -7,8 +7,9 @@ static bool relay_receive(mw_carrier *carrier, mw_datagram *datagram) {
     mw_relay_carrier *self = (mw_relay_carrier *)carrier;
     if (!self->inner->ops->receive(self->inner, datagram)) return false;
     const mw_oob_header *header = mw_oob_header_of(datagram->data, datagram->size);
-    if (header && header->kind == MW_OOB_RELAYED && mw_same_route(&datagram->route, &self->server)) {
-        datagram->route = (mw_route){.call = mw_load_u64(header->token)};
+    uint64_t call = header && header->kind == MW_OOB_RELAYED ? mw_load_u64(header->token) : 0;
+    if (call && mw_same_route(&datagram->route, &self->server)) {
+        datagram->route = (mw_route){.call = call};
         datagram->data += sizeof *header;
         datagram->size -= sizeof *header;
     }

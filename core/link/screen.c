@@ -6,13 +6,14 @@
 #define MIN_STRIDE 512 /* ENet's smallest MTU gives 548 */
 
 static bool is_in_place(const ENetProtocolSendFragment *fragment, mw_screened *found) {
-    uint64_t number = ntohl(fragment->fragmentNumber), count = ntohl(fragment->fragmentCount);
-    uint64_t offset = ntohl(fragment->fragmentOffset), total = ntohl(fragment->totalLength);
-    uint64_t stride = number ? offset / number : ntohs(fragment->dataLength);
+    uint64_t number = ENET_NET_TO_HOST_32(fragment->fragmentNumber),
+             count = ENET_NET_TO_HOST_32(fragment->fragmentCount);
+    uint64_t offset = ENET_NET_TO_HOST_32(fragment->fragmentOffset), total = ENET_NET_TO_HOST_32(fragment->totalLength);
+    uint64_t stride = number ? offset / number : ENET_NET_TO_HOST_16(fragment->dataLength);
     if (stride < MIN_STRIDE || (found->stride && stride != found->stride)) return false;
     found->stride = (size_t)stride; /* it is no larger than a field of 32 bits */
     return number < count && count == (total + stride - 1) / stride && offset == number * stride &&
-           ntohs(fragment->dataLength) == (number + 1 < count ? stride : total - offset);
+           ENET_NET_TO_HOST_16(fragment->dataLength) == (number + 1 < count ? stride : total - offset);
 }
 
 /* Returns false for a command that the protocol has no use for. */
@@ -20,19 +21,20 @@ static bool read_payload(const ENetProtocol *command, mw_reader *reader, mw_scre
     size_t size;
     switch (command->header.command & ENET_PROTOCOL_COMMAND_MASK) {
     case ENET_PROTOCOL_COMMAND_SEND_RELIABLE:
-        size = mw_read_raw(reader, ntohs(command->sendReliable.dataLength)).size;
+        size = mw_read_raw(reader, ENET_NET_TO_HOST_16(command->sendReliable.dataLength)).size;
         break;
     case ENET_PROTOCOL_COMMAND_SEND_UNRELIABLE:
-        size = mw_read_raw(reader, ntohs(command->sendUnreliable.dataLength)).size;
+        size = mw_read_raw(reader, ENET_NET_TO_HOST_16(command->sendUnreliable.dataLength)).size;
         break;
     case ENET_PROTOCOL_COMMAND_SEND_FRAGMENT:
-        mw_read_raw(reader, ntohs(command->sendFragment.dataLength));
-        size = ntohl(command->sendFragment.totalLength);
+        mw_read_raw(reader, ENET_NET_TO_HOST_16(command->sendFragment.dataLength));
+        size = ENET_NET_TO_HOST_32(command->sendFragment.totalLength);
         if (!is_in_place(&command->sendFragment, found)) return false;
         break;
     case ENET_PROTOCOL_COMMAND_CONNECT:
         found->connect_id = command->connect.connectID;
-        return ntohl(command->connect.mtu) >= MW_MTU; /* below that, ENet would make unreliable packets reliable */
+        return ENET_NET_TO_HOST_32(command->connect.mtu) >=
+               MW_MTU; /* below that, ENet would make unreliable packets reliable */
     case ENET_PROTOCOL_COMMAND_SEND_UNSEQUENCED:
     case ENET_PROTOCOL_COMMAND_SEND_UNRELIABLE_FRAGMENT: return false;
     default: return true;

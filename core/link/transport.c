@@ -6,7 +6,6 @@
 #include <errno.h>
 
 #include "base/limits.h"
-#include "link/enet_platform.h"
 
 #define PASS_DATAGRAMS 255   /* for one service call; at 256, ENet would stop reading without telling us */
 #define POLL_DATAGRAMS 65536 /* so that a flood cannot hold up the tick */
@@ -239,12 +238,31 @@ static bool next_event(mw_transport *net, ENetEvent *event) {
     return true;
 }
 
+void mw_slot_set_address(mw_slot *slot, const mw_address *address) {
+    mw_address_text(address, slot->conn.address);
+    slot->has_moved = ((mw_transport *)slot->conn.link)->has_moves = true;
+}
+
+static bool report_move(mw_transport *net, mw_link_event *event) {
+    for (size_t i = 0; net->has_moves && i < net->slots_used; i++) {
+        mw_slot *slot = &net->slots[i];
+        bool is_news = slot->has_moved && slot->attached;
+        slot->has_moved = false;
+        if (!is_news) continue;
+        *event = (mw_link_event){.kind = MW_LINK_MOVED, .conn = &slot->conn};
+        return true;
+    }
+    net->has_moves = false;
+    return false;
+}
+
 static bool transport_poll(mw_link *link, mw_link_event *event) {
     mw_transport *net = current = (mw_transport *)link;
     if (!net->polling) begin_poll(net);
     for (ENetEvent from; next_event(net, &from);) {
         if (translate(net, &from, event)) return true;
     }
+    if (report_move(net, event)) return true;
     if (net->role->tend && net->role->tend(net, event)) return true;
     net->polling = false;
     net->arrivals += net->read;
@@ -321,6 +339,7 @@ static void transport_close(mw_conn *conn, uint32_t code) {
 
 static bool transport_busy(const mw_link *link) {
     const mw_transport *net = (const mw_transport *)link;
+    if (!link->listens && net->slots->conn.user) return true; /* a client that is still finding its way to dial */
     for (size_t i = 0; i < net->slots_used; i++) {
         if (mw_slot_is_used(&net->slots[i])) return true;
     }
@@ -343,7 +362,6 @@ mw_transport *mw_transport_create(size_t size, const mw_role *role, mw_carrier *
     static const mw_link_ops ops = {transport_poll,  transport_send, transport_flush,
                                     transport_close, transport_busy, transport_destroy};
     if (!carrier) return NULL;
-    mw_enet_start();
     slot_count = ENET_MIN(slot_count, ENET_PROTOCOL_MAXIMUM_PEER_ID);
     mw_transport *net = calloc(1, size);
     mw_slot *slots = calloc(slot_count, sizeof *slots);

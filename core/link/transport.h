@@ -15,8 +15,9 @@
 
 typedef struct {
     mw_conn conn;
-    bool attached; /* the user knows this connection, and has not closed it */
-    bool proven;   /* the other end has shown that it receives on this route */
+    bool attached;  /* the user knows this connection, and has not closed it */
+    bool proven;    /* the other end has shown that it receives on this route */
+    bool has_moved; /* to another address, and the user has not been told yet */
     ENetPeer *peer;
     ENetList held_acks;
     size_t arrivals;      /* datagrams in this poll */
@@ -26,6 +27,7 @@ typedef struct {
 
     /* What listen.c keeps to prove an address. */
     uint16_t cookie, verify_time;
+    uint8_t wrong_cookies;
     uint32_t connect_id;
     uint64_t subscriber;
     mw_route candidate; /* the last route that sent to this slot without being proven */
@@ -64,7 +66,7 @@ struct mw_transport {
     size_t arrivals, earlier_arrivals; /* datagrams in this tick, and in the one before */
     uint32_t polled_ms;                /* when the previous poll began, by ENet's clock */
     uint64_t packet_ns;                /* when the last packet came; 0 once a ping has followed it */
-    bool polling, drained, unsent, holds_acks;
+    bool polling, drained, unsent, holds_acks, has_moves;
 };
 
 /* Makes a zeroed struct of `size` bytes that starts with a transport. It takes the carrier, which may be NULL, even on
@@ -76,6 +78,8 @@ mw_slot *mw_transport_free_slot(mw_transport *net);
 /* Starts a client's connection over the route of its one slot. False means out of memory. */
 bool mw_transport_dial(mw_transport *net, uint32_t code);
 
+/* Changes the address of an open connection, and has MW_LINK_MOVED reported. */
+void mw_slot_set_address(mw_slot *slot, const mw_address *address);
 bool mw_slot_is_used(const mw_slot *slot);
 /* Whether the slot is in use by a connection that is not trusted yet. */
 bool mw_slot_is_handshaking(const mw_slot *slot);

@@ -146,6 +146,10 @@ static void on_packet(mw_hub *hub, mw_peer *peer, const mw_link_event *event) {
     }
 }
 
+static void on_moved(const mw_hub *hub, mw_peer *peer) {
+    if (hub->events.moved && peer->state == MW_PEER_OPEN) hub->events.moved(hub->events.context, peer);
+}
+
 static void on_lost(mw_peer *peer, uint32_t code, const char *reason) {
     peer->conn->user = NULL;
     peer->conn = NULL;
@@ -200,6 +204,7 @@ void mw_hub_poll(mw_hub *hub, uint64_t now_ns) {
         for (mw_link_event event; link->ops->poll(link, &event);) {
             if (event.kind == MW_LINK_CONNECTED) on_connected(hub, event.conn, event.code);
             else if (event.kind == MW_LINK_PACKET) on_packet(hub, event.conn->user, &event);
+            else if (event.kind == MW_LINK_MOVED) on_moved(hub, event.conn->user);
             else if (event.kind == MW_LINK_LOST) on_lost(event.conn->user, event.code, event.reason);
             else hub->events.news(hub->events.context, event.reason);
         }

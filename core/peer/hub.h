@@ -24,6 +24,8 @@ typedef struct {
     void (*parting)(void *context);
     /* May be NULL. On a client: the server's handshake had this payload. The hub's greeting may still be changed. */
     void (*challenged)(void *context, mw_peer *peer, mw_bytes payload);
+    /* May be NULL. On a server: the peer's connection may have a new address. */
+    void (*moved)(void *context, mw_peer *peer);
 } mw_hub_events;
 
 /* Zero it, then set `events`, `identity` and the role's fields before adding a link. */

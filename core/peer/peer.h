@@ -29,7 +29,7 @@ typedef struct mw_peer {
     mw_conn *conn; /* NULL once the link has lost it */
     uint64_t deadline_ns;
     mw_noise *noise;  /* during the handshake */
-    mw_buf postponed; /* a message of it that is not read yet */
+    mw_buf postponed; /* a handshake message that waits for its turn to be read */
     mw_seal seal;
     bool sealed;
     uint8_t key[MW_KEY_BYTES]; /* theirs */

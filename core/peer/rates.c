@@ -6,7 +6,8 @@ bool mw_hub_allows(const mw_hub *hub, mw_bucket *bucket, double amount, double r
     return mw_bucket_take_backlog(bucket, amount, hub->now_ns, rate_per_s, burst, hub->backlog_s);
 }
 
-/* A stall may also fall inside a poll, which then reads what piled up while `now_ns` is still the time from before. */
+/* If the node stalls during a poll, `now_ns` is stale while the messages that piled up are read, so the real clock is
+ * asked before one is refused. */
 bool mw_hub_allows_message(const mw_hub *hub, mw_peer *peer, const mw_message *message) {
     if (!MW_RESERVE(peer->buckets, (size_t)message->id + 1)) return false;
     mw_bucket *bucket = &peer->buckets.items[message->id];

@@ -69,7 +69,7 @@ static int job_join(lua_State *L) {
 
 /* (job, wait) */
 static int job_result(lua_State *L) {
-    const job *work = luaL_checkudata(L, 1, "stretching");
+    const job *work = luaL_checkudata(L, 1, "moonwire.argon2_job");
     if (!work->done && !lua_toboolean(L, 2)) return 0;
     job_join(L);
     return push_key(L, work);
@@ -80,7 +80,7 @@ int mw_argon2_start(lua_State *L) {
     input given = check_input(L);
     job *work = lua_newuserdatauv(L, sizeof *work, 0);
     *work = (job){given};
-    luaL_newmetatable(L, "stretching");
+    luaL_newmetatable(L, "moonwire.argon2_job");
     luaL_setfuncs(L, methods, 0);
     lua_pushvalue(L, -1);
     lua_setfield(L, -2, "__index");

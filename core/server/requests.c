@@ -22,7 +22,7 @@ typedef struct {
     mw_peer *peer;
     mw_message *message;
     mw_bytes fields;
-    bool is_release; /* of a hold; that passes every check */
+    bool is_release; /* a hold's release, which skips the checks */
     bool has_bad_reference;
     const char *refusal; /* the reason of a denial that the checks found, or NULL */
     bool denied;

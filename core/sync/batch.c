@@ -83,7 +83,7 @@ static void write_sample(mw_sync *sync, mw_watcher *watcher) {
     mw_write_uint(&sync->batch, mw_watcher_entity(watcher)->id);
     mw_write_uint(&sync->batch, stream->version % MW_SAMPLE_HISTORY);
     mw_write_raw(&sync->batch, mw_stream_sample(stream, stream->version));
-    watcher->carriers = MW_ARRIVED;
+    watcher->packet_tags = MW_ARRIVED;
     mw_watcher_dequeue(watcher, MW_STREAMS);
 }
 

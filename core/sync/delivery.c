@@ -8,13 +8,14 @@
 static void lose_sample(const mw_replica *replica, uint64_t id, uint8_t tag) {
     mw_watcher *watcher = mw_map_get(&replica->watchers, id);
     if (!watcher || !watcher->introduced) return;
-    if ((uint8_t)watcher->carriers == tag) mw_watcher_enqueue(watcher, MW_STREAMS);
+    if ((uint8_t)watcher->packet_tags == tag) mw_watcher_enqueue(watcher, MW_STREAMS);
     for (unsigned shift = 0; shift < 64; shift += 8) {
-        if ((uint8_t)(watcher->carriers >> shift) == tag) watcher->carriers &= ~(0xFFULL << shift);
+        if ((uint8_t)(watcher->packet_tags >> shift) == tag) watcher->packet_tags &= ~(0xFFULL << shift);
     }
 }
 
-/* Loses the samples of the oldest packet: all of them, or if it arrived in part, those that were gated. */
+/* Loses the samples of the oldest packet: all of them, or if it arrived in part, those that named a batch which the
+ * client may have lacked. */
 static void lose_samples(const mw_replica *replica, mw_bytes sent, bool all) {
     for (mw_reader reader = mw_reader_of(sent); reader.left;) {
         uint64_t entry = mw_read_uint(&reader, UINT64_MAX);

@@ -1,10 +1,11 @@
 /* Tracks which samples have reached a peer, so that a delta can use one of them as its baseline, and a lost one is sent
  * again.
  *
- * A watcher's `carriers` has a byte for each of its entity's last eight samples, the newest lowest. Each is MW_UNSENT,
- * MW_ARRIVED, or the tag of the packet that carried it. An acknowledgement touches no watcher. Only a packet that was
- * lost goes back to its watchers, and clears its tag there. So a tag that belongs to no packet in flight belongs to one
- * that arrived. Tags repeat every 128 packets, which can only make an old sample seem unconfirmed for a moment. */
+ * A watcher's `packet_tags` has a byte for each of its entity's last eight samples, the newest lowest. Each is
+ * MW_UNSENT, MW_ARRIVED, or the tag of the packet that carried it. An acknowledgement touches no watcher. Only a packet
+ * that was lost goes back to its watchers, and clears its tag there. So a tag that belongs to no packet in flight
+ * belongs to one that arrived. Tags repeat every 128 packets, which can only make an old sample seem unconfirmed for a
+ * moment. */
 #pragma once
 
 #include <string.h>
@@ -19,16 +20,16 @@ static inline uint8_t mw_packet_tag(uint64_t packet) {
     return (uint8_t)(packet | MW_TAGGED);
 }
 
-static inline bool mw_has_arrived(const mw_in_flight *in_flight, uint8_t carrier) {
-    if (carrier < MW_TAGGED) return carrier == MW_ARRIVED;
-    return (carrier - in_flight->first) % MW_TAGGED >
+static inline bool mw_has_arrived(const mw_in_flight *in_flight, uint8_t tag) {
+    if (tag < MW_TAGGED) return tag == MW_ARRIVED;
+    return (tag - in_flight->first) % MW_TAGGED >
            in_flight->ends.count; /* the packet that is being written counts too */
 }
 
 /* Returns how many samples back the newest one that has arrived is, or 0 if none has. */
-static inline uint32_t mw_baseline_age(const mw_in_flight *in_flight, uint64_t carriers) {
+static inline uint32_t mw_baseline_age(const mw_in_flight *in_flight, uint64_t packet_tags) {
     for (uint32_t age = 1; age < MW_SAMPLE_HISTORY; age++) {
-        if (mw_has_arrived(in_flight, (uint8_t)(carriers >> 8 * age))) return age;
+        if (mw_has_arrived(in_flight, (uint8_t)(packet_tags >> 8 * age))) return age;
     }
     return 0;
 }
@@ -38,15 +39,16 @@ static inline uint8_t mw_next_tag(const mw_in_flight *in_flight) {
     return mw_packet_tag(in_flight->first + in_flight->ends.count);
 }
 
-/* Says what a packet carried, in case it is lost: a uint of the entity's id times 2, plus 1 if the item was gated. */
+/* Says what a packet carried, in case it is lost: a uint of the entity's id times 2, plus 1 if it depended on a batch.
+ */
 typedef struct {
     uint8_t data[MW_SHORT_BYTES];
     size_t size;
 } mw_sent_sample;
 
-static inline mw_sent_sample mw_sent_sample_of(uint64_t id, bool gated) {
+static inline mw_sent_sample mw_sent_sample_of(uint64_t id, bool needs_batch) {
     mw_sent_sample sent = {0};
-    uint64_t rest = id << 1 | gated;
+    uint64_t rest = id << 1 | needs_batch;
     for (; rest >= 0x80; rest >>= 7) sent.data[sent.size++] = (uint8_t)(rest | 0x80);
     sent.data[sent.size++] = (uint8_t)rest;
     return sent;

@@ -55,7 +55,7 @@ static void write_item(const sender *self, mw_bytes item, uint32_t batch) {
     mw_reader reader = mw_reader_of(item);
     mw_write_uint(out, mw_read_uint(&reader, UINT64_MAX));
     uint8_t flags = mw_read_byte(&reader);
-    mw_write_byte(out, flags | MW_ITEM_GATED);
+    mw_write_byte(out, flags | MW_ITEM_NEEDS_BATCH);
     if (flags & MW_ITEM_LATE) mw_write_uint(out, mw_read_uint(&reader, UINT64_MAX));
     mw_write_uint(out, (uint32_t)self->peer->seal.sent[MW_CHANNEL_ORDERED] - batch);
     mw_write_blob(out, mw_read_raw(&reader, reader.left));
@@ -85,7 +85,7 @@ static mw_bytes item_for(const sender *self, const mw_watcher *watcher) {
     mw_sync *sync = self->sync;
     const mw_entity *entity = mw_watcher_entity(watcher);
     mw_stream *stream = entity->stream;
-    uint32_t age = mw_baseline_age(&self->replica->in_flight, watcher->carriers);
+    uint32_t age = mw_baseline_age(&self->replica->in_flight, watcher->packet_tags);
     if (stream->items_tick != sync->tick.number) memset(stream->items, 0, sizeof stream->items);
     stream->items_tick = sync->tick.number;
     if (!stream->items[age].size) stream->items[age] = encode_item(sync, entity, age);
@@ -122,13 +122,13 @@ __attribute__((noinline)) static mw_watcher *copy_to_watchers(offer *work, mw_wa
     for (; watcher != end; watcher++) {
         mw_replica *replica = watcher->replica;
         mw_in_flight *in_flight = &replica->in_flight;
-        uint64_t carriers = watcher->carriers << 8;
-        size_t age = mw_baseline_age(in_flight, carriers), size = work->sizes[age], drafted = replica->drafted;
+        uint64_t packet_tags = watcher->packet_tags << 8;
+        size_t age = mw_baseline_age(in_flight, packet_tags), size = work->sizes[age], drafted = replica->drafted;
         if (drafted + size > replica->room || !watcher->introduced || watcher->resample ||
             *mw_watcher_place(watcher, MW_STREAMS) || may_lack(replica, watcher->batch) ||
             !mw_in_flight_has_room(in_flight))
             break;
-        watcher->carriers = carriers | mw_next_tag(in_flight);
+        watcher->packet_tags = packet_tags | mw_next_tag(in_flight);
         replica->drafted = (uint32_t)(drafted + size);
         bytes += size;
         mw_in_flight_record(in_flight, sent);
@@ -148,11 +148,11 @@ void mw_offer_sample(mw_sync *sync, mw_entity *entity, bool is_final) {
     size_t copies = entity->watcher_count;
     for (mw_watcher *watcher = entity->watchers, *end = watcher + copies; watcher != end;
          watcher = copy_to_watchers(&work, watcher, end)) {
-        uint32_t age = mw_baseline_age(&watcher->replica->in_flight, watcher->carriers << 8);
+        uint32_t age = mw_baseline_age(&watcher->replica->in_flight, watcher->packet_tags << 8);
         if (watcher->introduced && work.sizes[age] == NOT_ENCODED) {
             encode_short_item(sync, entity, age, &work);
         } else {
-            watcher->carriers <<= 8;
+            watcher->packet_tags <<= 8;
             if (watcher->introduced) mw_watcher_enqueue(watcher, MW_STREAMS);
             watcher++;
             copies--;
@@ -168,7 +168,7 @@ static void record_sent(const sender *self, mw_watcher *watcher) {
     mw_replica *replica = self->replica;
     mw_watcher_entity(watcher)->table->sent_bytes += item_for(self, watcher).size;
     mw_watcher_dequeue(watcher, MW_STREAMS);
-    if ((uint8_t)watcher->carriers == MW_UNSENT) watcher->carriers |= mw_next_tag(&replica->in_flight);
+    if ((uint8_t)watcher->packet_tags == MW_UNSENT) watcher->packet_tags |= mw_next_tag(&replica->in_flight);
     self->sync->samples++;
     if (MW_RESERVE(replica->in_flight.samples, replica->in_flight.samples.count + MW_SHORT_BYTES))
         mw_in_flight_record(&replica->in_flight,
@@ -179,8 +179,8 @@ static void record_sent(const sender *self, mw_watcher *watcher) {
 /* Returns the member's watcher if the peer may lack its latest sample, and otherwise NULL. */
 static mw_watcher *find_behind(const sender *self, const mw_entity *member) {
     mw_watcher *watcher = member->table->layout->stream_mask ? mw_replica_find(self->replica, member) : NULL;
-    if (!watcher || !mw_has_arrived(&self->replica->in_flight, (uint8_t)watcher->carriers)) return watcher;
-    watcher->carriers = (watcher->carriers & ~0xFFULL) | MW_ARRIVED;
+    if (!watcher || !mw_has_arrived(&self->replica->in_flight, (uint8_t)watcher->packet_tags)) return watcher;
+    watcher->packet_tags = (watcher->packet_tags & ~0xFFULL) | MW_ARRIVED;
     mw_watcher_dequeue(watcher, MW_STREAMS);
     return NULL;
 }

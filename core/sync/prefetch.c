@@ -4,8 +4,8 @@
 
 #define FEW_WATCHERS 8
 
-/* Following a pointer needs the block that holds it. So a far entity is asked for, then what a nearer one points to,
- * and then what the next one's watchers point to. */
+/* This works in stages, because a pointer can be followed only once the block that holds it has arrived: the entity 16
+ * steps ahead, then its cube at 10 and that cube's arrays at 5, its watchers at 4, and their replicas at 1. */
 void mw_prefetch_changes(const mw_sync *sync, size_t index) {
     const mw_world *world = sync->world;
     if (index + 16 >= world->changed.count) return;

@@ -25,8 +25,8 @@ typedef enum {
  * them all. So a pointer to one is valid only until that entity gains or loses a watcher. */
 typedef struct mw_watcher {
     mw_replica *replica;
-    uint64_t carriers; /* which packet carried each of the last eight samples; see delivery.h */
-    uint32_t batch;    /* the number of the ordered batch that last held its whole family */
+    uint64_t packet_tags; /* which packet carried each of the last eight samples; see delivery.h */
+    uint32_t batch;       /* the number of the ordered batch that last held its whole family */
     /* Its place in a queue plus 1, or 0. The first is for MW_CHANGES. The second is for MW_ARRIVALS until it is
      * introduced, and for MW_STREAMS after that. */
     uint32_t queued_at[2];
@@ -129,7 +129,7 @@ typedef struct {
     uint64_t samples; /* sent in packets, since the start */
 
     /* This tick's budgets. Peers take turns at being served first, so that none is starved. */
-    size_t views, sure_views;         /* how many were computed, and how many may be whatever time they take */
+    size_t views, sure_views;         /* those computed so far, and how many run even without any time for them */
     uint64_t view_ns, view_budget_ns; /* the time that they took, and the time for those beyond `sure_views` */
     size_t rows_left, arrival_bytes_left, stream_bytes_left;
     size_t first_served;

@@ -9,11 +9,12 @@
  *     uint   an entity's id, or 0 for an event
  *     byte   MW_ITEM_*
  *     uint   with MW_ITEM_LATE: how many microseconds old the sample is
- *     uint   with MW_ITEM_GATED: how many of those batches the client may lack; the rest is then in a blob
+ *     uint   with MW_ITEM_NEEDS_BATCH: how many of those batches the client may lack; the rest is then in a blob
  *     a sample or a delta (sample.h); or a uint message and its fields
  *
  * A client ignores a packet that a later batch has overtaken, and skips an item that depends on a
- * batch which it lacks. A family's items share a packet and a gate, so they apply together or not at all.
+ * batch which it lacks. A family's items share a packet and depend on the same batch, so they apply together or not at
+ * all.
  *
  * client to server
  *   uint   how many ordered batches arrived
@@ -30,7 +31,7 @@ enum {
     MW_ITEM_SLOT = 0x07,   /* where in its history the client keeps this sample */
     MW_ITEM_AGE_SHIFT = 3, /* three bits: how many slots back the delta's base is; 0 for a whole sample */
     MW_ITEM_LATE = 0x40,
-    MW_ITEM_GATED = 0x80,
+    MW_ITEM_NEEDS_BATCH = 0x80,
 };
 
 /* A client acknowledges with its inputs. Without any, it waits for this many packets, or for this many ticks

@@ -47,7 +47,7 @@ struct mw_entity {
     uint32_t place_in_cube;          /* for the grid, like `cube` */
     mw_entity *parent, *first_child; /* on a server only */
 
-    /* A server's replication keeps these. */
+    /* Only a server's replication uses these. */
     struct mw_watcher *watchers; /* an array, with a watcher for each peer that sees it */
     uint32_t watcher_count, watcher_capacity;
     struct mw_cube *cube;  /* of the grid, or NULL */
@@ -55,7 +55,7 @@ struct mw_entity {
     mw_point at;           /* its position, while it is in a cube */
     uint64_t known_parent; /* its parent's id at the last tick */
 
-    /* A client's keeps these. */
+    /* Only a client uses these. */
     double sampled_s; /* when the server took its last sample */
     bool unconfirmed; /* its table is being sent again, and it has not come yet */
 

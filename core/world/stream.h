@@ -15,7 +15,7 @@ typedef struct {
     const mw_type *layout;            /* of the latest sample */
     uint64_t time_us;                 /* when that was taken */
     uint64_t unpublished;             /* fields that changed since */
-    bool listed;                      /* it is waiting for their turn */
+    bool listed;                      /* it is queued until those fields are due for a sample */
     uint64_t items_tick;              /* when `items` were encoded */
     mw_span items[MW_SAMPLE_HISTORY]; /* the latest sample as a packet's item, by the age of its base */
 } mw_stream;

@@ -172,7 +172,7 @@ static bool read_item(mw_reader *reader, uint64_t lacking) {
     mw_read_uint(reader, UINT64_MAX);
     unsigned flags = mw_read_byte(reader);
     if (flags & MW_ITEM_LATE) mw_read_uint(reader, UINT64_MAX);
-    if (flags & MW_ITEM_GATED) {
+    if (flags & MW_ITEM_NEEDS_BATCH) {
         bool satisfied = mw_read_uint(reader, UINT64_MAX) >= lacking;
         mw_read_blob(reader, SIZE_MAX);
         samples += satisfied;

@@ -70,22 +70,47 @@ describe("a server", function()
     assert.is_falsy(once.amplified or thrice.amplified)
   end)
 
-  it("does not go on with a connect whose acknowledgement was made without seeing the answer", function()
-    local function follow_up(sender, flip)
-      sender.send(wire.connect_datagram(1))
-      local time, slot, session = (">xxI2xxxxI2xB"):unpack(
-        process.wait_for("it", function() return sender.datagrams[1] end)
-      )
-      local header = (">I2I2"):pack(0x8000 | session << 12 | slot, 0)
+  --- Connects, and then starts the handshake behind each of these guesses, given as their difference from the cookie.
+  local function follow_up(sender, ...)
+    sender.send(wire.connect_datagram(1))
+    local time, slot, session = (">xxI2xxxxI2xB"):unpack(
+      process.wait_for("it", function() return sender.datagrams[1] end)
+    )
+    local header = (">I2I2"):pack(0x8000 | session << 12 | slot, 0)
+    for _, flip in ipairs { ... } do
       local acknowledgement = (">BBI2I2I2"):pack(1, 255, 1, 1, time ~ flip)
-      sender.send(header .. acknowledgement .. (">BBI2s2"):pack(0x86, 0, 1, ("e"):rep(32))) -- and the handshake's start
+      sender.send(header .. acknowledgement .. (">BBI2s2"):pack(0x86, 0, 1, ("e"):rep(32)))
     end
+  end
+
+  it("does not go on with a connect whose acknowledgement was made without seeing the answer", function()
     local blind, honest = meter(2), meter(3)
     follow_up(blind, 1)
     follow_up(honest, 0)
     process.wait_for("the handshake to go on", function() return honest.amplified end)
     pause(1)
     assert.is_falsy(blind.amplified)
+  end)
+
+  it("Wrong guesses at the cookie that proves an address", function()
+    local two, three = meter(2), meter(3)
+    follow_up(three, 1, 2, 3, 0)
+    follow_up(two, 1, 2, 0)
+    process.wait_for("the handshake to go on", function() return two.amplified end)
+    pause(1)
+    assert.is_falsy(three.amplified)
+  end)
+
+  it("kicks a player who moves to a banned address, with the reason of that ban", function()
+    local ada, to_ada
+    local current = meter(2, function(datagram) to_ada(datagram) end)
+    ada, to_ada = join_through(function(datagram) current.send(datagram) end)
+    await_answers(ada, 3)
+    assert.is_true(scene:ctl("ban", "127.0.0.3", "1h", "spam").ok)
+    await_answers(ada, 3)
+    current = meter(3, function(datagram) to_ada(datagram) end)
+    ada:expect "banned[^\n]*spam"
+    assert.same({}, scene:ctl("players").players)
   end)
 
   it("moves nobody for datagrams that are replayed from another address, or for a forged response", function()

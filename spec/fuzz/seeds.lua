@@ -64,16 +64,16 @@ function seeds.values()
 end
 
 function seeds.out_of_band()
-  local aside, key = require "moonwire.program.net.out_of_band", ("k"):rep(32)
+  local datagrams, key = require "moonwire.program.net.out_of_band", ("k"):rep(32)
   local listing = { name = "A", players = 1, max_players = 2, protocol = 2, mods = {} }
   listing.mods[1] = { name = "m", version = "1", hash = ("a"):rep(64), size = 9 }
   local list = { key .. plain.encode("listing", listing), key:sub(17) .. "\255abcd\0\1\3a.b\0\2passpasspass" }
   for _, kind in ipairs { "open", "call", "answer", "page" } do
-    list[#list + 1] = aside.message(kind, "12345678", { key = key })
+    list[#list + 1] = datagrams.message(kind, "12345678", { key = key })
   end
   return {
-    aside.query("query", "12345678", 0):sub(1, 99),
-    aside.query("list", "12345678", 0):sub(1, 99),
+    datagrams.query("query", "12345678", 0):sub(1, 99),
+    datagrams.query("list", "12345678", 0):sub(1, 99),
     table.unpack(list),
   }
 end

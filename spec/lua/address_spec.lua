@@ -65,7 +65,10 @@ describe("a range", function()
 
   it("that is malformed is an error which names it", function()
     assert.error(function() address.parse_range "10.0.0.0/33" end, '"10.0.0.0/33" is no IPv4 address or range')
-    assert.error(function() address.parse_range "1::/129" end, '"1::/129" is no IPv6 address or range')
+    for _, word in ipairs { "1::/129", "2001:db8::g", "2001:db8::/-1", "::ffff:10.0.0.0/95" } do
+      assert.error(function() address.parse_range(word) end, ('"%s" is no IPv6 address or range'):format(word))
+    end
+    assert.same({ "203.0.113.0/24", 24 }, { address.parse_range "::ffff:203.0.113.0/120" })
   end)
 
   it("of one subscriber is an IPv4 address, or an IPv6 /64", function()

@@ -36,7 +36,7 @@ describe("the declarations of ctl's commands", function()
   it("match the reference; if not, run this spec with MOONWIRE_UPDATE_DOCS=1", function()
     local page = inline.read(PAGE)
     local fresh = page:sub(1, select(2, assert(page:find(MARK, 1, true)))) .. render(commands)
-    if os.getenv "MOONWIRE_UPDATE_DOCS" then inline.write(".", { [PAGE] = fresh }) end
+    if os.getenv "MOONWIRE_UPDATE_DOCS" == "1" then inline.write(".", { [PAGE] = fresh }) end
     assert.equal(fresh, inline.read(PAGE))
   end)
 

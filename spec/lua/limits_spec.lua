@@ -11,7 +11,7 @@ local function declare(schema) return serve { schema = schema } end
 describe("docs/reference/limits.md", function()
   it("has a test for each row", function()
     local tests, rows = "", 0
-    for path in io.popen("ls spec/*/*limits_* spec/e2e/addresses_spec.lua"):lines() do
+    for path in io.popen("ls spec/*/*limits_* spec/e2e/addresses_spec.lua spec/e2e/unproven_spec.lua"):lines() do
       tests = tests .. inline.read(path)
     end
     for name in inline.read("docs/reference/limits.md"):gmatch "\n| (.-) |" do

@@ -143,11 +143,11 @@ describe("the limit on", function()
     end
     local large = counted("ignored", 256 * KIB, function(eve, n) eve:send(0, padded(n)) end)
     assert.same({ {}, true }, { large[1], large[2].oversized > 0 })
-    local loose = counted("refusals", 1160, function(eve, n)
+    local unreliable = counted("refusals", 1160, function(eve, n)
       local input = "\0" .. puppet.uint(STEER) -- a serial of 0 is old, and is skipped
       eve:send(1, "\0\0\0\0" .. input .. puppet.blob(("x"):rep(500)) .. input .. puppet.blob(("x"):rep(n - 17 - 512)))
     end)
-    assert.same({ {}, { oversized = 1 } }, loose)
+    assert.same({ {}, { oversized = 1 } }, unreliable)
   end)
 
   it("A packet from a server #long", function()

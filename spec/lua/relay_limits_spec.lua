@@ -234,3 +234,12 @@ describe("the limit on", function()
     assert.same({ {}, {} }, { relay.calls, relay.tally })
   end)
 end)
+
+describe("a call whose token is all zeros", function()
+  it("rings no host, to whom that stands for no call", function()
+    open(1, at(1), out_of_band.UNLISTED)
+    local fields = { subject = room_of(1), key = key_of(GUEST), inside = "inside" }
+    assert.is_nil(ask("call", at(2), fields, ("\0"):rep(8)))
+    assert.equal(out_of_band.WAIT, ask("call", at(2), fields, ("\0"):rep(7) .. "\1").flag)
+  end)
+end)

@@ -83,11 +83,11 @@ describe("the limit on", function()
 
   it("Unreliable events for a player in one tick", function()
     local server = serve {
-      schema = "event loose unreliable { data: bytes(900) }",
-      client = "mw.handle('loose', function() print '> got' end)",
+      schema = "event spark unreliable { data: bytes(900) }",
+      client = "mw.handle('spark', function() print '> got' end)",
     }
     local ada = server:join "Ada"
-    eval(server, "for _ = 1, 17 do mw.broadcast('loose', { data = ('x'):rep(507) }) end") -- 512 bytes with framing
+    eval(server, "for _ = 1, 17 do mw.broadcast('spark', { data = ('x'):rep(507) }) end") -- 512 bytes with framing
     server:advance(0.2)
     assert.same({ 16, { rate = 1 } }, { #inline.said(ada), ctl(server, "status").refusals })
   end)

@@ -282,6 +282,7 @@ static void joins_by_an_invite_and_lists_the_players(void **state) {
     options = mw_put(with("name", mw_new_string("Ben")), "scripts", mw_new_bool(false));
     OK(mw_join(client, mw_put(options, "address", mw_copy(mw_get(answer, "invite"))), NULL));
     mw_free(answer);
+    assert_true(mw_is_connected(client)); /* before the first update, so that a game can loop on it */
     await(client, "ready");
     OK(mw_players(client, &answer));
     assert_int_equal(mw_count(answer), 1);

@@ -4,7 +4,7 @@ local text = require "moonwire.text"
 
 local MAPPED, MAX_NAME_BYTES = ("\0"):rep(10) .. "\xFF\xFF", 253
 
-local address = { DEFAULT_PORT = 27650, RELAY_PORT = 27652 }
+local address = { DEFAULT_PORT = 27650, HTTP_PORT = 27651, RELAY_PORT = 27652 }
 
 ---@alias mw.Address {host: string, port: integer} the host is a name or an IP address, without brackets
 
@@ -131,10 +131,12 @@ end
 function address.parse_range(word)
   local host, prefix = word:match "^(.*)/(%d%d?%d?)$"
   local bits = math.tointeger(tonumber(prefix)) or select(2, read_ip(word))
-  local range = address.range_of(host or word, bits)
+  local is_mapped = host and host:find ":.*:" and select(2, read_ip(host)) == 32 -- as in "::ffff:10.0.0.0/104"
+  if is_mapped then bits = bits - 96 end
+  local range = bits >= 0 and address.range_of(host or word, bits)
   if range then return range, bits end
   if word:find "^%d+%.%d+%.%d+%.%d+" then text.fail('"%s" is no IPv4 address or range', word) end
-  if word:find "^%[?%x*:%x*:[%x:.%]/]*$" then text.fail('"%s" is no IPv6 address or range', word) end
+  if word:find "^%[?%x*:%x*:" then text.fail('"%s" is no IPv6 address or range', word) end
 end
 
 --- What a limit "for each address" counts by: an IPv4 address, or an IPv6 /64, since one subscriber has all of that.

@@ -21,6 +21,15 @@ function Moderation.new(server)
   }, Moderation)
 end
 
+--- Checks a player who is already in, against their account and the address that they have now.
+---@param session mw.Session
+---@return boolean kicked
+function Moderation:kick_if_banned(session)
+  local ban = self.bans:find(session.account.key, self.sessions:current_address(session))
+  if ban then self.sessions:drop(session, "banned", self.bans:explain(ban)) end
+  return ban ~= nil
+end
+
 --- Adds a ban, and kicks the players that it applies to.
 ---@param ban mw.Ban
 ---@return string[] kicked their names
@@ -28,10 +37,7 @@ function Moderation:ban(ban)
   self.bans:add(ban)
   local kicked = {}
   for _, session in ipairs(self.sessions:all()) do
-    if self.bans:find(session.account.key, self.sessions:current_address(session)) then
-      kicked[#kicked + 1] = session.account.name
-      self.sessions:drop(session, "banned", self.bans:explain(ban))
-    end
+    if self:kick_if_banned(session) then kicked[#kicked + 1] = session.account.name end
   end
   return kicked
 end

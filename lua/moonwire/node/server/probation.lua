@@ -3,7 +3,7 @@ local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
 
---- This is also how many overruns switch a callback off, after which it could not fail again.
+--- This must not exceed the overruns that switch a callback off, because one that is off earns no more strikes.
 local STRIKES = 3
 
 --- The probation of mods that were deployed together. They pass or fail together.

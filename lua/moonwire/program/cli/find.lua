@@ -152,6 +152,8 @@ function find.run(flags)
     print(json.encode { ok = not problems[1], servers = servers, problems = problems })
   elseif servers[1] then
     print_table(servers, #flags.targets == 1 and #servers == 1)
+  elseif flags.no_lan and not flags.relay and not flags.targets[1] then
+    print "Nobody was asked. With --no-lan, give an address or --relay ADDRESS."
   elseif not problems[1] then
     print "No server answered. One on this network must listen on 0.0.0.0; --relay ADDRESS asks a relay for its list."
   end

@@ -1,6 +1,7 @@
 --- The program's entry point: parses the command line, runs the command, and reports an error that ends it.
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
+local options = require "moonwire.shared.options"
 local parse = require "moonwire.program.cli.parser"
 local uv = require "luv"
 
@@ -8,7 +9,7 @@ local uv = require "luv"
 ---@type table<string, fun(flags: table): integer>
 local commands = {
   serve = function(flags)
-    log.set_format(flags.log or "text")
+    log.set_format(flags.log or options.server.log.default)
     local settings = require("moonwire.program.cli.config").resolve(flags)
     log.set_format(settings.log)
     require "moonwire.program.cli.server"(flags, settings, log.write)

@@ -3,6 +3,7 @@ local Relay = require "moonwire.program.net.relay"
 local address = require "moonwire.shared.address"
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
+local options = require "moonwire.shared.options"
 local socket = require "moonwire.program.net.socket"
 local text = require "moonwire.text"
 local uv = require "luv"
@@ -27,7 +28,7 @@ end
 ---@param flags table the command line
 ---@return integer exit_code
 return function(flags)
-  log.set_format(flags.log or "text")
+  log.set_format(flags.log or options.server.log.default)
   log.never_block()
   local limits = { rooms = flags.max_rooms, room_bytes = flags.room_rate * 1024, total_bytes = flags.total_rate * 1024 }
   local where, listener = assert(address.parse(flags.listen, address.RELAY_PORT)), nil

@@ -200,6 +200,7 @@ end
 function messages.call(relay, message, from)
   local function reply(flag) relay.send(out_of_band.message("matched", message.token, { flag = flag }), from) end
   local call, room = relay.calls[message.token], relay.rooms[message.subject]
+  if not message.token:find "[^\0]" then return relay:drop "stray" end -- to a host, zeros stand for no call
   if call and (call.room ~= message.subject or call.key ~= message.key) then return relay:drop "stray" end
   if call and not is_same(call.guest, from) then
     if not relay:check_proof(message, from) then return end

@@ -1,4 +1,5 @@
 --- Declares the options of a server. init.lua describes the fields of a declaration.
+local address = require "moonwire.shared.address"
 local kinds = require "moonwire.shared.options.kinds"
 
 local PROGRAM, EVERYWHERE = "serve host config", "serve host config mw_serve"
@@ -117,6 +118,7 @@ return {
       used_by = PROGRAM,
       node_key = false,
       help = "Serve the dashboard, /metrics and /healthz there.",
+      details = ("The port is %d if you give none."):format(address.HTTP_PORT),
     },
     {
       key = "peer_messages",

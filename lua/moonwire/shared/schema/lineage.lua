@@ -1,11 +1,8 @@
 --- Tracks renames. It works out which of a schema's types, fields and settings continue which earlier ones.
 ---
---- A mod's lineage is the history of its names: a tree with a node for each type, field and setting. The node saves it
---- at every load, so a rename is never forgotten. A named save with the old name then still loads, and a rollback gives
---- the data back to the old name.
----
---- A mod's lineage is a tree with a node for each of those, and for each field of a record. It is saved at every load,
---- so a rename is known for good: a named save with the old name still loads, and a rollback takes the data back.
+--- A mod's lineage is the history of its names: a tree with a branch for each type, field and setting, and for each
+--- field of a record. It is saved at every load, so a rename is never forgotten. A named save with the old name then
+--- still loads, and a rollback gives the data back to the old name.
 local text = require "moonwire.text"
 
 local lineage = {}

@@ -1,9 +1,14 @@
 --- Runs an operator's command, and logs who gave it. declarations.lua lists the commands.
 local declarations = require "moonwire.node.server.ctl.declarations"
+local options = require "moonwire.shared.options"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
-local FLAGS = { ["--dry-run"] = true, ["--test"] = true, ["--force"] = true }
+--- The flags that some command takes. The others refuse them, instead of reading one as an argument.
+local FLAGS = {}
+for _, option in ipairs(options.of "ctl") do
+  FLAGS[option.flag] = option.is_ctl_word
+end
 
 local ctl = {}
 

@@ -23,7 +23,7 @@ local MAX_LISTED_PLAYERS = 200
 ---@field listed boolean? at the relay
 ---@field fleet string|true|nil its name in a fleet, or true for a default; the host must carry out the "fleet" notices
 ---@field tick_hz integer?
----@field max_players integer? this and the next four come before what an operator saved
+---@field max_players integer? this and the next four override what an operator saved
 ---@field name string?
 ---@field password string?
 ---@field allow_list boolean?
@@ -68,6 +68,11 @@ local function add_core_entries(server, entries)
   function entries.control(peer, body)
     local session = server.sessions.by_peer[peer]
     if session then control.dispatch(peer, body, handlers, session) end
+  end
+
+  function entries.address_changed(peer)
+    local session = server.sessions.by_peer[peer]
+    if session then server.moderation:kick_if_banned(session) end
   end
 
   function entries.caught_up(peer) server.hello:caught_up(peer) end

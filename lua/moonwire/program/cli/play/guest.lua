@@ -3,6 +3,7 @@
 local Moves = require "moonwire.program.cli.play.moves"
 local Reconnect = require "moonwire.program.cli.play.reconnect"
 local Session = require "moonwire.program.cli.play.session"
+local address = require "moonwire.shared.address"
 local files = require "moonwire.program.base.files"
 local home = require "moonwire.program.cli.home"
 local invite = require "moonwire.shared.invite"
@@ -105,6 +106,9 @@ local function on_closed(self, notice)
   if notice.reason ~= "key" or not self.address then return end
   local advice = "%s\nremembered: %s\npresented:  %s\nIf its operator confirms the new key, delete %s."
   notice.text = advice:format(notice.text, self.known_key, notice.key, self.known_at)
+  if not address.is_loopback(self.target.host) then return end
+  notice.text = notice.text
+    .. "\nEach data folder has its own key, so this is expected if you now run another server here."
 end
 
 local HANDLERS = { connected = on_connected, ready = on_ready, closed = on_closed }

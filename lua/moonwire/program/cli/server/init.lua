@@ -10,8 +10,6 @@ local loop = require "moonwire.program.base.loop"
 local uv = require "luv"
 local watch = require "moonwire.program.cli.server.watch"
 
-local DEFAULT_HTTP_PORT = 27651
-
 ---@class mw.ServerProcess
 ---@field node mw.CoreNode
 ---@field on_notice fun(notice: mw.Notice) shows or logs a notice
@@ -57,7 +55,7 @@ end
 local function start_services(self, settings)
   if self.fleet then self.fleet:connect(settings) end
   if not settings.http then return end
-  local at = assert(address.parse(settings.http, DEFAULT_HTTP_PORT))
+  local at = assert(address.parse(settings.http, address.HTTP_PORT))
   local url = require "moonwire.program.http"(self.node, at, settings.data)
   self:say("info", ('serving %s; "ctl dashboard" gives the address with its token'):format(url))
 end

@@ -161,9 +161,12 @@ end
 ---@type mw.CtlRun
 local function lift_ban(server, args)
   local target, name = find_banned(server, args[1])
-  if not server.bans:remove(target) then text.fail('%s is not banned; "bans" lists who is', name) end
+  local was_banned = server.bans:remove(target)
+  local wider = server.bans:find(target, (target:gsub("/%d+$", "")))
+  if not was_banned and wider then text.fail("%s has no ban of its own, but %s is banned", name, wider.target) end
+  if not was_banned then text.fail('%s is not banned; "bans" lists who is', name) end
   share(server, "ban", target, { target = target })
-  return "unbanned " .. name, { target = target }
+  return "unbanned " .. name .. (wider and "; " .. wider.target .. " is still banned" or ""), { target = target }
 end
 
 ---@type mw.CtlRun
@@ -196,7 +199,7 @@ return {
   {
     name = "ban",
     arguments = "PLAYER|ADDRESS [DURATION] [REASON...]",
-    help = "kick and keep out; for ever, or such as 12h",
+    help = "kick and keep out a player, an address or a range; for ever, or such as 12h",
     details = "For example, `ban Ben 12h spam`, `ban 203.0.113.0/24 forever` or `ban 2001:db8::/64 7d`. "
       .. "The units are `s`, `m`, `h`, `d` and `w`. "
       .. "A new account costs nothing, so also ban the address, or use the allow list.",
