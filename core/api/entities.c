@@ -67,7 +67,7 @@ static mw_result encode_key(mw_node *node, const mw_value *key, mw_buf *out) {
     static const char *const names[] = {"nil", "boolean", "number", "number", "string", "table", "entity", "player"};
     mw_value_type type = mw_type_of(key);
     if (type == MW_IS_STRING) mw_tree_encode(key, out);
-    else if (type == MW_IS_INT || (type == MW_IS_FLOAT && (double)mw_to_int(key) == key->number))
+    else if (type == MW_IS_INT || (type == MW_IS_FLOAT && (double)mw_to_int(key) == mw_to_float(key)))
         mw_value_write_int(out, mw_to_int(key));
     else return mw_fail(node, MW_FAILED, "a key is a string or an integer, not %s", names[type]);
     return out->failed ? mw_fail_plainly(node, MW_NO_MEMORY) : MW_OK;
@@ -81,8 +81,8 @@ mw_result mw_find(mw_node *node, const char *type, mw_value *key, uint64_t *enti
     const mw_entity *found =
         result == MW_OK ? mw_world_find_key(&node->state.world, table, mw_buf_bytes(&encoded)) : NULL;
     if (result == MW_OK && !mw_entity_exists(found)) {
-        result = key->type == MW_IS_STRING
-                     ? mw_fail(node, MW_NOT_FOUND, "no %s has the key \"%s\"", type, key->text)
+        result = mw_type_of(key) == MW_IS_STRING
+                     ? mw_fail(node, MW_NOT_FOUND, "no %s has the key \"%s\"", type, mw_to_string(key, NULL))
                      : mw_fail(node, MW_NOT_FOUND, "no %s has the key \"%" PRId64 "\"", type, mw_to_int(key));
     }
     if (entity) *entity = result == MW_OK ? found->id : 0;

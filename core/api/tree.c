@@ -275,6 +275,7 @@ mw_value *mw_tree_lost(void) {
 
 void mw_tree_put(mw_value *table, const char *key, mw_value *value) {
     if (!value) return;
-    if (add(table, true, mw_new_string(key), INT32_MAX)->failure) mw_free(value);
+    add(table, true, mw_new_string(key), INT32_MAX);
+    if (table->failure) mw_free(value);
     else add(table, true, value, INT32_MAX);
 }

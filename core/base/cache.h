@@ -5,9 +5,8 @@
 
 #define MW_LINE_BYTES ((size_t)64)
 
-/* Asks for memory that is about to be read. NULL is ignored. */
+/* Asks for memory that is about to be read. `size` is not 0. */
 static inline void mw_prefetch(const void *start, size_t size) {
-    if (!start || !size) return;
 #pragma GCC unroll 8
     for (size_t at = 0; at < size; at += MW_LINE_BYTES) __builtin_prefetch((const char *)start + at);
     __builtin_prefetch((const char *)start + size - 1);

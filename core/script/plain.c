@@ -117,7 +117,7 @@ void mw_encode_plain(const mw_encoder *encoder, int index, const mw_path *path) 
         break;
     default:
         if (!handle) mw_encode_fail(encoder, path, "a %s is not plain data", luaL_typename(L, index));
-        mw_write_byte(out, handle->tag);
+        mw_write_byte(out, (uint8_t)handle->tag);
         mw_encode_handle(encoder, handle);
     }
     mw_encode_check_size(encoder, path);

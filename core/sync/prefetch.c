@@ -2,7 +2,7 @@
 
 #include "base/cache.h"
 
-#define FEW_WATCHERS 8
+#define FEW_WATCHERS ((size_t)8)
 
 /* This works in stages, because a pointer can be followed only once the block that holds it has arrived: the entity 16
  * steps ahead, then its cube at 10 and that cube's arrays at 5, its watchers at 4, and their replicas at 1. */
@@ -13,7 +13,7 @@ void mw_prefetch_changes(const mw_sync *sync, size_t index) {
     mw_entity_prefetch(ahead[16]);
     mw_prefetch(&ahead[16]->watchers, 1);
 
-    mw_prefetch(ahead[10]->cube, sizeof(mw_cube));
+    if (ahead[10]->cube) mw_prefetch(ahead[10]->cube, sizeof(mw_cube));
     const mw_cube *cube = ahead[5]->cube;
     if (cube) {
         mw_prefetch(&cube->positions.items[ahead[5]->place_in_cube / MW_LANES], sizeof(mw_positions));
@@ -22,8 +22,9 @@ void mw_prefetch_changes(const mw_sync *sync, size_t index) {
     }
 
     size_t watchers = ahead[4]->watcher_count;
-    mw_prefetch(ahead[4]->stream, offsetof(mw_stream, items));
-    mw_prefetch(ahead[4]->watchers, (watchers < 2 * FEW_WATCHERS ? watchers : 2 * FEW_WATCHERS) * sizeof(mw_watcher));
+    if (ahead[4]->stream) mw_prefetch(ahead[4]->stream, offsetof(mw_stream, items));
+    if (watchers > 2 * FEW_WATCHERS) watchers = 2 * FEW_WATCHERS;
+    if (watchers) mw_prefetch(ahead[4]->watchers, watchers * sizeof(mw_watcher));
 
     for (size_t i = 0; ahead[1]->watcher_count <= FEW_WATCHERS && i < ahead[1]->watcher_count; i++) {
         size_t size = offsetof(mw_replica, focus.previous) - offsetof(mw_replica, in_flight.samples);
@@ -48,6 +49,6 @@ void mw_prefetch_peers(const mw_hub *hub, size_t index) {
     const mw_replica *next = hub->peers.items[(index + 1) % hub->peers.count]->replica;
     mw_prefetch(third, offsetof(mw_peer, gates));
     mw_prefetch(&third->preface, offsetof(mw_peer, reason) - offsetof(mw_peer, preface));
-    mw_prefetch(second, offsetof(mw_replica, draft) + 2 * MW_LINE_BYTES);
-    if (next) mw_prefetch(next->in_flight.ends.items, 1);
+    if (second) mw_prefetch(second, offsetof(mw_replica, draft) + 2 * MW_LINE_BYTES);
+    if (next && next->in_flight.ends.items) mw_prefetch(next->in_flight.ends.items, 1);
 }

@@ -230,7 +230,8 @@ describe("a fleet #long", function()
     end
     await_online()
     process.wait_for("a leader for the data", function() return say("/read", "counter:? (%w+)"):find "%d" end)
-    assert.is_true(fleet:ctl("a", "raise", "1").ok) -- a new leader may give an old value, but takes no write that follows one
+    -- A new leader may give an old value, but takes no write that follows one.
+    assert.is_true(fleet:ctl("a", "raise", "1").ok)
     fleet:await("a", "bank", "mw.keep('seen').raised + #mw.keep('seen').failed == 251")
     assert.same({}, fleet:eval("a", "bank", "mw.keep('seen').failed"))
     assert.equal("751", say("/read", "counter (%d+)"))

@@ -58,6 +58,7 @@ describe("the program", function()
     end
     local message = last_words(restart "other")
     assert.matches("The key of 127.0.0.1:%d+ has changed.*pretending.*delete line 3 of Ada/known_servers", message)
+    assert.matches("Each data folder has its own key", message)
     assert.not_matches("Ada joined", server.err)
   end)
 

@@ -106,7 +106,7 @@ local function on_closed(self, notice)
   if notice.reason ~= "key" or not self.address then return end
   local advice = "%s\nremembered: %s\npresented:  %s\nIf its operator confirms the new key, delete %s."
   notice.text = advice:format(notice.text, self.known_key, notice.key, self.known_at)
-  if not address.is_loopback(self.target.host) then return end
+  if not address.is_loopback(assert(self.target.direct).host) then return end
   notice.text = notice.text
     .. "\nEach data folder has its own key, so this is expected if you now run another server here."
 end
