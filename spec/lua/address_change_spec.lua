@@ -45,6 +45,17 @@ describe("a player whose address changes is answered within two seconds, as the 
     end)
   end
 
+  it("while nothing at all is going on", function()
+    local server = inline.serve({}, { latency = 0.05, loss = 0 })
+    server:join "Ada"
+    for round = 1, 30 do
+      server:advance(3 + round / 13)
+      local port, changed = server.world.simnet.rebind(port_of(server)), server:now()
+      server.world:wait_for("the server to follow", function() return port_of(server) == port end)
+      assert.near(1, server:now() - changed, 1)
+    end
+  end)
+
   it("on a link that loses a tenth of its datagrams", function()
     local _ <close> = loss.expect(0.1)
     local server = inline.serve(ASKS, { latency = 0.03, jitter = 0.01, loss = 0.1, duplicates = 0.1 })
