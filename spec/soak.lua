@@ -25,7 +25,7 @@ inline.write(
 )
 local server = scene:serve("crewswap", "designator", "chat", "--probation", "1")
 scene:ctl("set", "designator.sight", "15")
-local bots = scene:start("bots", scene.address, "--count", count, "--mods", "own", "--budget", "1000")
+local bots = scene:start("bots", scene.address, "--count", count, "--mods", "own")
 bots:expect "bots have joined"
 local schema = inline.read "mods/crewswap/schema.mw"
 

@@ -1,5 +1,6 @@
 --- Runs the rows of docs/internals/performance.md, and prints them as Markdown. scripts/bench starts it.
 local argparse = require "argparse"
+local process = require "spec.support.process"
 local references = require "spec.bench.references"
 local report = require "spec.bench.report"
 local rig = require "spec.bench.rig"
@@ -41,6 +42,7 @@ if options.tiny then
   size = { clients = 10, entities = 1000, players = 20, world = 2000, crowd = 40, playing = 5, plotted = { 5, 10 } }
   workloads.most_bots, options.rounds = size.clients, 1
   rig.seconds, rig.warm_up_s, rig.tolerance = 1, 0.3, math.huge
+  process.budget_ms = 10000 -- so that a slow machine passes too
 end
 
 local say = report.add

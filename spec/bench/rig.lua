@@ -5,6 +5,7 @@ local process = require "spec.support.process"
 local uv = require "luv"
 
 process.patience_ms = 120000
+process.budget_ms = nil -- what is measured has the default budget
 
 local rig = { seconds = 5, warm_up_s = 3 }
 
@@ -29,9 +30,9 @@ function rig.scene(fn)
   return ok and result or error(result, 0)
 end
 
-function rig.start(scene, role, ...)
-  local args = { "-c", CORES[role] }
-  for _, word in ipairs { ... } do
+function rig.start(scene, role, program, ...)
+  local args = { "-c", CORES[role], program }
+  for _, word in ipairs(program == process.binary and { scene:arguments(...) } or { ... }) do
     args[#args + 1] = tostring(word)
   end
   return scene:spawn("taskset", args)

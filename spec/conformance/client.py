@@ -108,7 +108,7 @@ def check_deltas(s, mover):
 def main(address, password=None):
     host, _, port = address.rpartition(":")
     name = "probe-" + secrets.token_hex(4)
-    s = Session(Link(host, int(port), {"name": name}, password, seconds=15))
+    s = Session(Link(host, int(port), {"name": name}, password, seconds=55))
     print("ok handshake")
     me = join(s, name)
     settings, mover, crate = check_state(s, me)

@@ -16,7 +16,7 @@ describe("on a machine with several addresses,", function()
   --- The program sees the scene's own files for names, and asks no name server but one on its own loopback.
   local function start(...)
     local script = 'for f in hosts resolv.conf nsswitch.conf; do mount --bind $f /etc/$f || exit; done; exec "$@"'
-    local words = { homes.at("alone", "sh", "-c", script, "sh", process.binary, ...) }
+    local words = { homes.at("alone", "sh", "-c", script, "sh", process.binary, scene:arguments(...)) }
     return scene:spawn(table.remove(words, 1), words)
   end
 
@@ -42,7 +42,7 @@ describe("on a machine with several addresses,", function()
     scene:write_mod("m", {})
     inline.write(scene.folder, {
       hosts = "2001:db8:2::1 many.test\n::1 many.test\n127.0.0.9 many.test\n127.0.0.3 many.test\n",
-      ["resolv.conf"] = "nameserver 127.0.0.1\noptions timeout:20 attempts:1\n",
+      ["resolv.conf"] = "nameserver 127.0.0.1\noptions timeout:30 attempts:5\n",
       ["nsswitch.conf"] = "hosts: files dns\n",
     })
   end)
@@ -149,11 +149,11 @@ describe("on a machine with several addresses,", function()
 
   it("a name server that never answers holds nothing up", function()
     assert(homes.drop("alone", "udp dport 53"))
-    local started = os.time()
-    local server, ada = serve("--relay", "slow.test"), join("Ada", "slow.test")
+    -- Each lookup takes 150 s, which is longer than a spec waits for anything.
+    local server, ada = serve("--relay", "slow.test", "--tick", "2"), join("Ada", "slow.test")
     join("Ben", "127.0.0.1"):expect "joined"
     assert.equal(0, scene:ctl("status").skipped_ticks)
     assert.same({ 0, 0 }, { ada:stop(), server:stop() })
-    assert.is_true(os.time() - started < 10) -- each lookup takes 20 s
+    assert.not_matches("has no address", server.err .. ada.err)
   end)
 end)

@@ -119,7 +119,7 @@ describe("a server", function()
 
   it("says that memory is short, and never that its data is damaged #long", function()
     assert.is_false(is_sanitized, "a sanitizer needs all the address space")
-    local server = scene:serve("--budget", "10000")
+    local server = scene:serve()
     eval "for _ = 1, 60000 do mw.entity('Till'):spawn {} end"
     server:stop()
     local refusals = 0

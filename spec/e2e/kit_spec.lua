@@ -72,7 +72,7 @@ describe("the author's kit, outside the checkout", function()
   -- Setting a hook walks the whole stack. On a scattered heap that outlasts the watchdog's period.
   it("stops deep recursion on a heap that a flood has scattered #long", function()
     scene:write_mod("bad", { server = "local function f() mw.after(0, f); mw.after(0, f) end; f()" })
-    local server = scene:serve("--probation", "0")
+    local server = scene:serve("--probation", "0", "--budget", "20")
     server:expect "bad/server.lua:1:"
     scene:write_mod("bad", { server = "local function f() return 1 + f() end; mw.every(0.1, f)" })
     scene:ctl "reload"
@@ -81,6 +81,7 @@ describe("the author's kit, outside the checkout", function()
   end)
 
   it("stops every runaway with the watchdog too, and the player stays", function()
+    scene.budget_ms = nil
     scene:write_mod("bad", { server = "" })
     local server = scene:serve("--memory", "16", "--probation", "0")
     scene:join("Ada"):expect "joined"
@@ -90,7 +91,7 @@ describe("the author's kit, outside the checkout", function()
         scene:ctl "reload"
         server.err = ""
         scene:run("ctl", "run")
-        server:expect(case.says)
+        server:expect(case.says:find "time budget" and case.says .. " of 20 ms" or case.says)
       end
     end
     assert.same({ 1, 0 }, { scene:ctl("status").players, scene:ctl("status").leaves })

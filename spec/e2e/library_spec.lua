@@ -119,12 +119,28 @@ describe("the installed library, once it is moved, #long", function()
         xdotool(("key Return type '%s'"):format(line))
         xdotool "key Return"
       end
+      --- Returns once LÖVE has drawn a frame after all the input so far.
+      local function screenshot()
+        local path = scene.folder .. "/love/moonwire/screenshot.png"
+        os.remove(path)
+        xdotool "key F12"
+        process.wait_for("a screenshot", function() return uv.fs_stat(path) end)
+      end
+      --- Clicks once LÖVE shows the outcome of all earlier input, which the server handles before a later line of chat.
+      local function click(x, y)
+        say("at " .. y)
+        ben:expect("Ada: at " .. y)
+        screenshot()
+        xdotool(("mousemove %d %d click 1"):format(x, y))
+      end
       local ok, problem = pcall(function()
         process.wait_for("both to be ready", function()
           local players = scene:ctl("players").players
           return players[2] and players[1].mod_status[game.mod] .. players[2].mod_status[game.mod] == "readyready"
         end)
-        xdotool "mousemove 600 15 sleep 0.3 click 1"
+        xdotool "mousemove 600 15"
+        screenshot()
+        xdotool "click 1"
         say "before"
         ben:expect "Ada: before"
 
@@ -132,17 +148,13 @@ describe("the installed library, once it is moved, #long", function()
         assert.equal(2, scene:ctl("reload", game.mod).clients.swapped)
         ben:expect(game.shown)
         for _, y in ipairs(game.clicks) do
-          xdotool(("sleep 0.5 mousemove 900 %d sleep 0.2 click 1"):format(y))
+          click(900, y)
         end
         ben:expect(game.outcome)
         say "after"
         ben:expect "Ada: after"
 
-        xdotool "key F12"
-        process.wait_for(
-          "a screenshot",
-          function() return uv.fs_stat(scene.folder .. "/love/moonwire/screenshot.png") end
-        )
+        screenshot()
         assert.same({ 2, 0 }, { scene:ctl("status").handshakes, scene:ctl("status").leaves })
         say "/quit"
         assert.equal(0, love:wait())

@@ -34,7 +34,7 @@ describe("the limit on", function()
   end
 
   it("Log lines that nothing reads", function()
-    local server = scene:serve("--budget", "10000")
+    local server = scene:serve()
     server.pipes.err:read_stop()
     for _ = 1, 10 do
       scene:ctl("eval", "m", "for _ = 1, 100 do print(('x'):rep(7000)) end")
@@ -52,14 +52,16 @@ describe("the limit on", function()
 
   it("Handshakes under way", function()
     scene:serve()
+    local sent = 0
+    -- A handshake that is not followed up is forgotten after 5 s, so this starts no process.
     local function crowded_after(host, attempts)
       local socket = wire.socket(scene, host)
       for number = 1, attempts do
         socket:try_send(wire.connect_datagram(number), "127.0.0.1", wire.port(scene))
       end
-      local arrived = scene:ctl("status").datagrams_in
-      process.wait_for("a poll", function() return scene:ctl("status").datagrams_in >= arrived end)
-      return scene:ctl("status").ignored.crowded
+      sent = sent + attempts
+      process.wait_for("their arrival", function() return scene:status().datagrams_in >= sent end)
+      return scene:status().ignored.crowded
     end
     assert.same({ 0, 1 }, { crowded_after(2, 32), crowded_after(2, 1) })
     for host = 3, 8 do

@@ -62,12 +62,15 @@ describe("a client that is slower than the broadcast", function()
           Dot:each()():despawn()
           Dot:spawn { at = { x = tick, y = tick, z = tick }, text = ("%99d"):format(tick) }
         end)]],
-      client = [[local worst = 0
+      client = [[local worst, second = 0, 0
         mw.task(function()
           while true do
             local tick = mw.ask("ping").tick
             for dot in mw.entity("Dot"):each() do worst = math.max(worst, tick - dot.at.x, tick - dot.text) end
-            if tick % 30 == 0 then print(("tick %d, behind by %d."):format(tick, worst)); worst = 0 end
+            if tick // 30 > second then
+              print(("tick %d, behind by %d."):format(tick, worst))
+              worst, second = 0, tick // 30
+            end
           end
         end)]],
     })
@@ -81,18 +84,19 @@ describe("a client that is slower than the broadcast", function()
       return server:memory_kib()
     end
 
-    at_second(2)
+    slow:expect "tick %d"
+    local start = tonumber(fast:expect ".*tick (%d+)") // 30
     slow.handle:kill "sigstop"
-    local early, late = at_second(5), at_second(14)
+    local early, late = at_second(start + 3), at_second(start + 12)
     slow.handle:kill "sigcont"
     local stalled = fast.out
-    at_second(18)
+    slow.out = ""
+    slow:expect "behind by %d+%..*behind by [0-3]%." -- the first report may have been made before the stop
     print(("\nserver %d to %d KiB over 9 s of a stopped client"):format(early, late))
     assert.is_true(late - early < 512)
     for behind in stalled:gmatch "behind by (%d+)" do
       assert.is_true(tonumber(behind) <= 3) -- ticks of the server's, so a busy machine does not count
     end
-    assert.is_true(tonumber(slow.out:match ".*behind by (%d+)") <= 3)
     assert.equal(0, scene:ctl("status").leaves)
   end)
 end)

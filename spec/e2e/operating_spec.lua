@@ -165,8 +165,9 @@ describe("an operator", function()
 
   it("sees a ban end", function()
     scene:serve()
-    scene:ctl("ban", "127.0.0.1", "3s")
+    scene:ctl("ban", "127.0.0.1", "1h")
     scene:join("Ada"):expect "You are banned from this server until"
+    scene:ctl("ban", "127.0.0.1", "1s")
     process.wait_for("the ban to end", function() return not scene:ctl("bans").bans[1] end)
     scene:join("Ada"):expect "one"
   end)

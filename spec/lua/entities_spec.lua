@@ -1,4 +1,6 @@
 local inline = require "spec.support.inline"
+local limits = require "spec.support.limits"
+local uv = require "luv"
 
 local SCHEMA = [[
   entity Box {
@@ -212,23 +214,37 @@ describe("a view", function()
   end)
 
   it("is spread over ticks past its budget, and all arrive", function()
-    local server = inline.serve {
+    local hz = 10
+    local server = inline.serve({
       schema = "entity Dot { big: bool viewer }\nsetting big: bool",
-      server = [[local Dot, calls = mw.entity "Dot", 0
+      server = [[local Dot = mw.entity "Dot"
+        calls = 0
         for index = 1, 25000 do Dot:spawn({}, index) end
-        mw.view(Dot, "big", function() calls = calls + 1; local _ = ("x"):rep(5000); return mw.settings.big end)
-        mw.on("tick", function() if mw.settings.big and calls > 0 then print(">", calls) end; calls = 0 end)]],
-    }
+        mw.view(Dot, "big", function() calls = calls + 1; for _ = 1, 500 do end; return mw.settings.big end)]],
+    }, { tick = hz })
     local ada = server:join "Ada"
-    server:ctl "set m.big on"
-    server:advance(1)
-    local counts, total = inline.said(server), 0
-    for index, count in ipairs(counts) do
-      assert.is_true(tonumber(count) >= 1000 or index == #counts)
-      total = total + tonumber(count)
+
+    --- Runs one tick, and returns its view calls and the real seconds that it took.
+    local function tick()
+      local started_ns = uv.hrtime()
+      server:advance(1 / hz)
+      local calls = limits.eval(server, "local made = calls; calls = 0; return made")
+      return calls, (uv.hrtime() - started_ns) / 1e9
     end
-    assert.is_true(#counts > 1)
-    assert.equal(25000, total)
+    server.world:wait_for("the first views", function() return ada:entity("Dot", 25000) and tick() == 0 end)
+
+    server:ctl "set m.big on"
+    local total, ticks, least = 0, 0, 1000
+    repeat
+      local calls, seconds = tick()
+      total, ticks = total + calls, ticks + 1
+      assert.is_true(calls >= least or total == 25000)
+      -- A server that had no time to spare in one tick promises fewer calls in the next.
+      least = seconds < 0.75 / hz and 1000 or 100
+    until total >= 25000
+    assert.is_true(ticks > 1)
+    assert.same({ 25000, 0 }, { total, (tick()) })
+    server:advance(1)
     assert.is_true(ada:entity("Dot", 1).big and ada:entity("Dot", 25000).big)
   end)
 end)

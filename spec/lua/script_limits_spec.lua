@@ -136,14 +136,16 @@ describe("the limit on", function()
   end)
 
   it("A callback's CPU time; a mod's Lua memory", function()
-    local node = require("moonwire.core").node() -- the harness has wider budgets of its own
-    node:call(
-      "serve",
-      { dir = "mods", mods = { "m" }, overlays = { m = { ["mod.lua"] = 'return { version = "1.0.0" }' } } }
-    )
-    local server = { node = node }
+    local function serve_with_defaults(budget_ms) -- the harness has wider budgets of its own
+      local node, overlays = require("moonwire.core").node(), { m = { ["mod.lua"] = 'return { version = "1.0.0" }' } }
+      node:call("serve", { dir = "mods", mods = { "m" }, overlays = overlays, budget_ms = budget_ms })
+      return { node = node }
+    end
+    local server = serve_with_defaults()
     eval(server, "for _ = 1, 1000 do end")
     assert.matches("budget of 20 ms", inline.error_of(eval, server, "while true do end"))
+
+    server = serve_with_defaults(60000)
     local add = "table.insert(mw.keep 'held', ('x'):rep(1 << 18))"
     for _ = 1, 256 do
       pcall(eval, server, add)

@@ -21,9 +21,10 @@ function inline.files(parts)
   return files
 end
 
+--- Unless `options` has a script budget, it is so wide that no spec depends on the machine's speed.
 function inline.serve_all(mods, options)
   options = options or {}
-  options.files = {}
+  options.files, options.budget = {}, options.budget or 10000
   for name, parts in pairs(mods) do
     options.files[name] = inline.files(parts)
     options.files[name]["mod.lua"] = options.files[name]["mod.lua"] or 'return { version = "1.0.0" }'

@@ -3,8 +3,14 @@ local inline = require "spec.support.inline"
 local json = require "dkjson"
 local uv = require "luv"
 
-local process = { build = os.getenv "MOONWIRE_BUILD" or "build", patience_ms = 30000 }
+local process = { build = os.getenv "MOONWIRE_BUILD" or "build", patience_ms = 60000 }
 process.binary = uv.fs_realpath(process.build .. "/moonwire")
+
+--- The script budget that a new scene gives its nodes. It is so wide that no spec depends on the machine's speed.
+---@type integer?
+process.budget_ms = 10000
+
+local TAKES_BUDGET = { serve = true, host = true, join = true, bots = true }
 
 --- Runs the loop until `is_done` returns something, and returns that.
 function process.wait_for(what, is_done)
@@ -64,7 +70,16 @@ end
 local Scene = {}
 Scene.__index = Scene
 
-function process.scene() return setmetatable({ folder = inline.folder(), started = {}, handles = {} }, Scene) end
+--- A spec of the default budget, or of one in a config file, sets the scene's `budget_ms` to nil.
+function process.scene()
+  return setmetatable({ folder = inline.folder(), started = {}, handles = {}, budget_ms = process.budget_ms }, Scene)
+end
+
+--- Adds the scene's budget to the arguments for `moonwire`. A `--budget` among them comes later, and so wins.
+function Scene:arguments(command, ...)
+  if not (self.budget_ms and TAKES_BUDGET[command]) then return command, ... end
+  return command, "--budget=" .. self.budget_ms, ...
+end
 
 function Scene:spawn(program, args)
   local pipes = { out = uv.new_pipe(), err = uv.new_pipe() }
@@ -81,7 +96,7 @@ function Scene:spawn(program, args)
   return child
 end
 
-function Scene:start(...) return self:spawn(process.binary, { ... }) end
+function Scene:start(...) return self:spawn(process.binary, { self:arguments(...) }) end
 
 --- Runs `moonwire` to its end.
 function Scene:run(...)
@@ -105,6 +120,23 @@ function Scene:ctl(...)
   local child = self:run("ctl", "--json", ...)
   assert(child.code == 0, child.out .. child.err)
   return (json.decode(child.out))
+end
+
+--- Asks the server for its status over its control socket. That starts no process, so it is cheap enough to poll.
+function Scene:status()
+  local pipe, reply, problem = uv.new_pipe(), "", nil
+  pipe:connect(self.folder .. "/data/control.sock", function(failure)
+    problem = failure
+    if failure then return end
+    pipe:write '{"words":["status"],"who":"a spec"}\n'
+    pipe:read_start(function(_, data)
+      reply, problem = reply .. (data or ""), not data and "the server closed its control socket"
+    end)
+  end)
+  process.wait_for("the status", function() return problem or reply:find "\n" end)
+  pipe:close()
+  uv.run "nowait"
+  return assert(json.decode(reply), problem).data
 end
 
 function Scene:write_mod(name, parts)

@@ -20,7 +20,7 @@ function Terminal.run(scene, name, ...)
   return self
 end
 
-function Terminal.open(scene, name, ...) return Terminal.run(scene, name, process.binary, ...) end
+function Terminal.open(scene, name, ...) return Terminal.run(scene, name, process.binary, scene:arguments(...)) end
 
 --- The text on the screen, with escape sequences for its colours if `coloured`.
 function Terminal:screen(coloured) return self:tmux("capture-pane", coloured and "-pe" or "-p") end

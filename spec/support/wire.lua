@@ -65,7 +65,7 @@ end
 
 --- Waits until `status` has counted at least so many of these.
 function wire.counted(scene, heading, reason, least)
-  process.wait_for(reason, function() return (scene:ctl("status")[heading][reason] or 0) >= least end)
+  process.wait_for(reason, function() return (scene:status()[heading][reason] or 0) >= least end)
 end
 
 return wire
