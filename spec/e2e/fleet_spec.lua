@@ -6,7 +6,7 @@ local process = require "spec.support.process"
 local NAMES = { "a", "b", "c" }
 
 describe("a fleet #long", function()
-  local scene, fleet, ada
+  local scene, fleet, ada, counted
 
   local function serve(name) return fleet:serve(name, "bank", "chat", "--probation", "1", "--password", name) end
 
@@ -32,6 +32,18 @@ describe("a fleet #long", function()
   end
 
   local function coins() return on_each "mw.store.get 'Ada' or 0" end
+
+  --- Waits until every /raise has ended, none with a failure. Returns the counter, which must be the sum of them all.
+  local function await_raises()
+    local total = 0
+    for _, name in ipairs(NAMES) do
+      fleet:await(name, "bank", "mw.keep('seen').running == 0")
+      total = total + fleet:eval(name, "bank", "mw.keep('seen').raised")
+    end
+    assert.same({ {}, {}, {} }, on_each "mw.keep('seen').failed")
+    assert.equal(tostring(total), say("/read", "counter (%d+)"))
+    return total
+  end
 
   local function deploy(addition)
     inline.write(
@@ -189,21 +201,17 @@ describe("a fleet #long", function()
         assert.is_true(fleet:ctl(name, "raise", tostring(times)).ok)
       end
     end
-    local function await_all(count)
-      for _, name in ipairs(NAMES) do
-        fleet:await(name, "bank", ("mw.keep('seen').raised + #mw.keep('seen').failed == %d"):format(count))
-      end
-      assert.same({ {}, {}, {} }, on_each "mw.keep('seen').failed")
-      assert.equal(tostring(3 * count), say("/read", "counter (%d+)"))
-    end
     raise(25)
-    await_all(50)
-    local leader = fleet:leader_of(fleet:written_stream()) -- looked up first, so that the kill comes in mid-run
+    assert.equal(150, await_raises())
+    local leader = fleet:leader_of(fleet:written_stream())
+    on_each "mw.keep('seen').keeps_raising = true" -- so that the kill comes in mid-run
     raise(100)
     fleet:await("a", "bank", "mw.keep('seen').raised > 60")
     fleet.nodes[leader]:stop "sigkill"
-    assert.is_true(fleet:eval("c", "bank", "mw.keep('seen').raised") < 250)
-    await_all(250)
+    assert.same({ 2, 2, 2 }, on_each "mw.keep('seen').running")
+    on_each "mw.keep('seen').keeps_raising = false"
+    counted = await_raises()
+    assert.is_true(counted >= 750)
     fleet:start_node(leader)
   end)
 
@@ -232,9 +240,9 @@ describe("a fleet #long", function()
     process.wait_for("a leader for the data", function() return say("/read", "counter:? (%w+)"):find "%d" end)
     -- A new leader may give an old value, but takes no write that follows one.
     assert.is_true(fleet:ctl("a", "raise", "1").ok)
-    fleet:await("a", "bank", "mw.keep('seen').raised + #mw.keep('seen').failed == 251")
+    fleet:await("a", "bank", "mw.keep('seen').running == 0")
     assert.same({}, fleet:eval("a", "bank", "mw.keep('seen').failed"))
-    assert.equal("751", say("/read", "counter (%d+)"))
+    assert.equal(tostring(counted + 1), say("/read", "counter (%d+)"))
     process.wait_for("the ban", function() return fleet:ctl("c", "bans").bans[1] end)
   end)
 end)

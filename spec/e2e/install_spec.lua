@@ -54,7 +54,8 @@ describe("serve, join, ctl, new and test #long", function()
   end)
 
   it("work from the Debian package, whose config file is sound and whose completion completes", function()
-    must("cpack", "--config", build .. "/CPackConfig.cmake", "-B", scene.folder)
+    -- cpack runs make, and so takes the lock that keeps the scripts from building in that folder meanwhile.
+    must("flock", build .. "/build.lock", "cpack", "--config", build .. "/CPackConfig.cmake", "-B", scene.folder)
     must("sh", "-c", "dpkg-deb -x moonwire_*.deb root")
     use(scene, scene.folder .. "/root/usr")
     assert.matches(
