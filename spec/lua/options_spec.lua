@@ -101,3 +101,34 @@ describe("an option", function()
     end
   end)
 end)
+
+describe("a server's saved options", function()
+  local server
+
+  local function configure(given) server.node:call("configure", given) end
+
+  before_each(function() server = inline.serve {} end)
+
+  it("take a given value, then a saved one, and then the default", function()
+    local function cap() return select(2, server:ctl "cap").max_players end
+    assert.equal(options.server.max_players.default, cap())
+    server:ctl "cap 5"
+    configure { max_players = 7 }
+    assert.equal(7, cap())
+    configure {}
+    assert.equal(5, cap())
+  end)
+
+  it("keep their value when the config is read again, unless they are live", function()
+    server:ctl "peer_messages off"
+    configure { peer_messages = true }
+    assert.equal("messages between clients are refused", (server:ctl "peer_messages off"))
+  end)
+
+  it("tell the players of a name that comes from reading the config again", function()
+    local ada = server:join "Ada"
+    configure { name = "Moon Base" }
+    server:advance(0.2)
+    assert.equal("Moon Base", ada.node:call("screen").server)
+  end)
+end)

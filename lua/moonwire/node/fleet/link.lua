@@ -16,6 +16,7 @@ local START_S, ANSWER_S, LIST_KEPT_S = 10, 3, 2
 ---@field access mw.Access
 ---@field jobs mw.Jobs
 ---@field lobby mw.Lobby
+---@field options mw.SavedOptions
 ---@field running mw.Running
 ---@field sessions mw.Sessions
 ---@field name string
@@ -39,6 +40,7 @@ function NatsLink.new(server, name)
     access = server.access,
     jobs = server.jobs,
     lobby = server.lobby,
+    options = server.options,
     running = server.running,
     sessions = server.sessions,
     name = name,
@@ -104,7 +106,7 @@ local function describe_self(self)
   end
   return {
     name = self.name,
-    title = self.access.values.name,
+    title = self.options.values.name,
     address = invite.write(own.relay and own or { direct = own.direct }),
     key = self.key,
     players = self.sessions.count,

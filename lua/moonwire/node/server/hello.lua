@@ -47,9 +47,9 @@ local TRANSITIONS = {
 ---@field told boolean? the player has been told that the mod is inactive
 
 ---@class mw.Hello
----@field access mw.Access
 ---@field downloads mw.Downloads
 ---@field offers mw.Offers
+---@field options mw.SavedOptions
 ---@field outbox mw.Outbox
 ---@field running mw.Running
 ---@field sessions mw.Sessions
@@ -63,9 +63,9 @@ Hello.__index = Hello
 ---@return mw.Hello
 function Hello.new(server)
   return setmetatable({
-    access = server.access,
     downloads = server.downloads,
     offers = server.offers,
+    options = server.options,
     outbox = server.outbox,
     running = server.running,
     sessions = server.sessions,
@@ -179,7 +179,7 @@ end
 --- Sends a new session the list of offers.
 ---@param session mw.Session
 function Hello:welcome(session)
-  control.send(session.peer, "name", self.access.values.name)
+  control.send(session.peer, "name", self.options.values.name)
   control.send(session.peer, "welcome", session.account.id, self.running.tick_hz, self.offers:list())
   for _, mod in ipairs(self.running.list) do
     offer(self, session, mod)

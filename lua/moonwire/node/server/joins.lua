@@ -123,7 +123,7 @@ function Joins:opened(peer, greeting)
   local session = admit(self, peer, greeting)
   if not session then return end
   connection.control(peer, self.pace:message())
-  if not self.peers.enabled then control.send(peer, "peer_messages", false) end
+  if not self.peers:is_enabled() then control.send(peer, "peer_messages", false) end
   self.hello:welcome(session)
   self.running:fire("join", roster.player(session.account.id))
   self.hello:admit_without_scripts(session)

@@ -14,6 +14,7 @@ local RELAY_MESSAGES = {
 
 ---@class mw.Lobby
 ---@field access mw.Access
+---@field options mw.SavedOptions
 ---@field outbox mw.Outbox
 ---@field password mw.Password
 ---@field running mw.Running
@@ -30,6 +31,7 @@ Lobby.__index = Lobby
 function Lobby.new(server, key)
   return setmetatable({
     access = server.access,
+    options = server.options,
     outbox = server.outbox,
     password = server.password,
     running = server.running,
@@ -67,15 +69,15 @@ end
 function Lobby:update_listing()
   local list = self.running.list
   local same = self.listed.players == self.sessions.count and self.listed.list == list and self.listed.count == #list
-  if same and self.listed.revision == self.access.revision then return end
-  self.listed = { players = self.sessions.count, list = list, count = #list, revision = self.access.revision }
+  if same and self.listed.revision == self.options.revision then return end
+  self.listed = { players = self.sessions.count, list = list, count = #list, revision = self.options.revision }
   local listing = {
-    name = self.access.values.name,
+    name = self.options.values.name,
     players = self.sessions.count,
     max_players = self.access:max_players(),
     protocol = network.traffic().protocol,
     password = self.password:is_needed(),
-    allow_list = self.access.values.allow_list,
+    allow_list = self.options.values.allow_list,
     mods = {},
   }
   for index, mod in ipairs(list) do

@@ -13,7 +13,7 @@ local overview = {}
 function overview.status(server)
   local traffic, times = network.traffic(), time.tick_times()
   local data = {
-    name = server.access.values.name,
+    name = server.options.values.name,
     key = server.key,
     address = server.address,
     relay = server.lobby.relay_state,

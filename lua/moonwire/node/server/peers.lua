@@ -4,7 +4,6 @@ local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local manifest = require "moonwire.shared.mod.manifest"
 local plain = require "moonwire.sys.plain"
-local sql = require "moonwire.node.store.sql"
 local token_bucket = require "moonwire.node.base.token_bucket"
 
 --- The burst is what an honest client can have sent during the longest stall that does not disconnect it.
@@ -12,30 +11,27 @@ local PER_S, BURST, MAX_MODS, MAX_BYTES, MAX_RECIPIENTS = 20, 450, 255, 8 * 1024
 
 ---@class mw.PeerRelay
 ---@field accounts mw.Accounts
+---@field options mw.SavedOptions
 ---@field sessions mw.Sessions
----@field enabled boolean
 local PeerRelay = {}
 PeerRelay.__index = PeerRelay
 
 ---@param server mw.Server
 ---@return mw.PeerRelay
 function PeerRelay.new(server)
-  return setmetatable({ accounts = server.accounts, sessions = server.sessions, enabled = true }, PeerRelay)
+  return setmetatable({ accounts = server.accounts, options = server.options, sessions = server.sessions }, PeerRelay)
 end
 
---- Decides at start-up whether messages are passed on: as the option says, or else as an operator last chose.
----@param option boolean?
-function PeerRelay:load(option)
-  if option == nil then option = sql.fact "peer_messages" end
-  self.enabled = option ~= false
-end
+--- Whether messages are passed on.
+---@return boolean
+function PeerRelay:is_enabled() return self.options.values.peer_messages end
 
 --- Tells a client and the others who run a mod about each other.
 ---@param self mw.PeerRelay
 ---@param session mw.Session
 ---@param mod string
 local function introduce(self, session, mod)
-  for _, other in ipairs(self.enabled and self.sessions:all() or {}) do
+  for _, other in ipairs(self:is_enabled() and self.sessions:all() or {}) do
     if other ~= session and other.runs[mod] then
       control.send(other.peer, "peer_ready", mod, session.account.id)
       control.send(session.peer, "peer_ready", mod, other.account.id)
@@ -61,9 +57,9 @@ end
 --- Switches messages between clients on or off, saves that, and tells the clients.
 ---@param on boolean
 function PeerRelay:switch(on)
-  sql.set_fact("peer_messages", on)
-  if self.enabled == on then return end
-  self.enabled = on
+  local was_on = self:is_enabled()
+  self.options:save("peer_messages", on)
+  if was_on == on then return end
   for _, session in ipairs(self.sessions:all()) do
     control.send(session.peer, "peer_messages", on)
     for _, other in ipairs(on and self.sessions:all() or {}) do
@@ -97,7 +93,7 @@ function PeerRelay:pass(session, mod, name, data, to)
     "a malformed message for a peer"
   )
   session.may_pass = session.may_pass or token_bucket(PER_S, BURST)
-  if not self.enabled then return refuse(self, session, mod, name, "disabled") end
+  if not self:is_enabled() then return refuse(self, session, mod, name, "disabled") end
   if not session.may_pass() then return refuse(self, session, mod, name, "rate") end
 
   local message, sent = plain.encode("peer", "peer", mod, name, data, session.account.id), {}

@@ -110,6 +110,15 @@ function Sessions:current_address(session) return select(2, connection.facts(ses
 ---@param style string?
 function Sessions:tell(session, message, style) control.send(session.peer, "tell", message, style) end
 
+--- Sends every client a control message.
+---@param name string
+---@param ... any
+function Sessions:broadcast(name, ...)
+  for _, session in ipairs(self:all()) do
+    control.send(session.peer, name, ...)
+  end
+end
+
 --- Starts a session for a peer that has been let in.
 ---@param peer integer
 ---@param account mw.Account

@@ -57,7 +57,7 @@ for _, groups in ipairs {
   end
 end
 
---- The keys of a server's config file, which are also those that `ctl` can save.
+--- The options of a server's config file, by key.
 options.server = maps.config
 
 --- The options that a place takes, in the order of their declarations.

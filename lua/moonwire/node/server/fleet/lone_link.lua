@@ -18,6 +18,7 @@ local plain = require "moonwire.sys.plain"
 
 ---@class mw.LoneLink: mw.FleetLink
 ---@field access mw.Access
+---@field options mw.SavedOptions
 ---@field sessions mw.Sessions
 ---@field values mw.Values
 ---@field name string
@@ -29,6 +30,7 @@ LoneLink.__index = LoneLink
 function LoneLink.new(server)
   return setmetatable({
     access = server.access,
+    options = server.options,
     sessions = server.sessions,
     values = server.values,
     name = "local",
@@ -59,7 +61,7 @@ function LoneLink:servers()
   return {
     {
       name = self.name,
-      title = self.access.values.name,
+      title = self.options.values.name,
       players = self.sessions.count,
       max_players = self.access:max_players(),
     },

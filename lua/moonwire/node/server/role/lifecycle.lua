@@ -16,7 +16,10 @@ local lifecycle = {}
 ---@param server mw.Server
 ---@param given mw.ServeOptions
 function lifecycle.configure(server, given)
-  server.access:configure(given)
+  local old_name = server.options.values.name
+  server.options:configure(given)
+  if server.options.values.name ~= old_name then server.sessions:broadcast("name", server.options.values.name) end
+  server.access:load_allow_list(given.allow)
   server.probation.seconds = given.probation or options.server.probation.default
 end
 
@@ -41,7 +44,6 @@ local function open(server, given)
   server.running.tick_hz = given.tick_hz or server.running.tick_hz
   time.set_tick(server.running.tick_hz)
   server.saving:open(given.database, given.copy_of)
-  server.peers:load(given.peer_messages)
   lifecycle.configure(server, given)
   server.password:poll(true)
   if server.member then server.member:start() end

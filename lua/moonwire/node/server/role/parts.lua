@@ -22,6 +22,7 @@ local Password = require "moonwire.node.server.password"
 local PeerRelay = require "moonwire.node.server.peers"
 local Probation = require "moonwire.node.server.probation"
 local Relayout = require "moonwire.node.server.relayout"
+local SavedOptions = require "moonwire.node.server.saved_options"
 local Saves = require "moonwire.node.server.saves"
 local Saving = require "moonwire.node.server.saving"
 local Sessions = require "moonwire.node.server.sessions"
@@ -45,6 +46,7 @@ local text = require "moonwire.text"
 ---@field bans mw.Bans
 ---@field passes mw.Passes
 ---@field password mw.Password
+---@field options mw.SavedOptions
 ---@field access mw.Access
 ---@field sessions mw.Sessions
 ---@field moderation mw.Moderation
@@ -110,6 +112,7 @@ return function(node, given, Member)
   server.bans = Bans.new()
   server.passes = Passes.new(secret)
   server.password = Password.new(server, public_key, given.virtual_clock == true)
+  server.options = SavedOptions.new(server)
   server.access = Access.new(server)
   server.sessions = Sessions.new(server)
   server.moderation = Moderation.new(server)

@@ -1,7 +1,6 @@
 --- The commands for who may join: the server's name, password, cap, allow list and invites.
 local address = require "moonwire.shared.address"
 local columns = require "moonwire.shared.columns"
-local control = require "moonwire.node.base.control"
 local invite = require "moonwire.shared.invite"
 local text = require "moonwire.text"
 local words = require "moonwire.node.server.ctl.commands.words"
@@ -17,9 +16,8 @@ local SAVED = "A change is saved, and applies to those who join from then on. "
 ---@param value any
 ---@return string remark for the answer, if the change will not last
 local function change(server, key, value)
-  server.access:save(key, value)
-  if not server.access.overridden[key] then return "" end
-  return "; but a flag or the config file sets it too, and wins when it is next read"
+  server.options:save(key, value)
+  return words.override_remark(server, key)
 end
 
 ---@param server mw.Server
@@ -32,7 +30,7 @@ local function set_allowed(server, word, allowed)
   if not allowed and server.access.configured[key] then text.fail("%s is allowed by the config file", name) end
   if not allowed and not server.access.allowed[key] then text.fail("%s is not on the allow list", name) end
   server.access:allow(key, allowed)
-  local remark = server.access.values.allow_list and "" or ', which is off; "allowlist on" enforces it'
+  local remark = server.options.values.allow_list and "" or ', which is off; "allowlist on" enforces it'
   return ("%s is %s the allow list%s"):format(name, allowed and "on" or "no longer on", remark), { account = key }
 end
 
@@ -43,7 +41,7 @@ local function allow_list(server, args)
     list[index] = { account = key, name = server.accounts.by_key[key] and server.accounts.by_key[key].name }
     rows[index] = { key, list[index].name or "(has never joined)" }
   end
-  local on = server.access.values.allow_list == true
+  local on = server.options.values.allow_list == true
   local head = ("the allow list is %s, and has %d%s"):format(on and "on" or "off", #list, remark)
   return rows[1] and head .. "\n" .. columns(rows) or head, { on = on, allowed = list }
 end
@@ -51,10 +49,8 @@ end
 ---@type mw.CtlRun
 local function server_name(server, args)
   local remark = args[1] and change(server, "name", table.concat(args, " ")) or ""
-  for _, session in ipairs(args[1] and server.sessions:all() or {}) do
-    control.send(session.peer, "name", server.access.values.name)
-  end
-  return server.access.values.name .. remark, { name = server.access.values.name }
+  if args[1] then server.sessions:broadcast("name", server.options.values.name) end
+  return server.options.values.name .. remark, { name = server.options.values.name }
 end
 
 ---@type mw.CtlRun
@@ -67,7 +63,7 @@ end
 ---@type mw.CtlRun
 local function player_cap(server, args)
   local remark = args[1] and change(server, "max_players", args[1]:find "^%d+$" and tonumber(args[1]) or args[1]) or ""
-  local cap, wanted = server.access:max_players(), server.access.values.max_players
+  local cap, wanted = server.access:max_players(), server.options.values.max_players
   if cap < wanted then remark = ("; %d after a restart%s"):format(wanted, remark) end
   return ("at most %d players%s"):format(cap, remark), { max_players = cap }
 end
@@ -93,7 +89,7 @@ local function make_invite(server, args)
   local own = server.lobby.target
   if not own.direct and not own.relay then error("this server is offline, so nobody can be invited", 0) end
   server.password:poll(true) -- a password that is still being hashed would revoke this pass
-  local is_closed = server.password:is_needed() or server.access.values.allow_list
+  local is_closed = server.password:is_needed() or server.options.values.allow_list
   local word, ends = args[1] or is_closed and DEFAULT_PASS or "none", nil
   if word ~= "none" then ends = math.min(words.end_of(word) or LAST_SECOND, LAST_SECOND) end
   local target = { key = own.key, direct = own.direct, relay = own.relay, pass = ends and server.passes:issue(ends) }

@@ -56,7 +56,8 @@ end
 local function peer_messages(server, args)
   local on = words.on_or_off(args[1])
   server.peers:switch(on)
-  return "messages between clients are " .. (on and "passed on" or "refused"), { peer_messages = on }
+  local remark = words.override_remark(server, "peer_messages")
+  return "messages between clients are " .. (on and "passed on" or "refused") .. remark, { peer_messages = on }
 end
 
 ---@type mw.CtlGroup

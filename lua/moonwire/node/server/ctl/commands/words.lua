@@ -33,6 +33,15 @@ end
 ---@return string
 function words.date(seconds) return tostring(os.date("!%Y-%m-%dT%H:%M:%SZ", seconds)) end
 
+--- Returns what to add to the answer of a command that has saved an option, if the change will not last.
+---@param server mw.Server
+---@param key string
+---@return string
+function words.override_remark(server, key)
+  if not server.options.overridden[key] then return "" end
+  return "; but a flag or the config file sets it too, and wins when it is next read"
+end
+
 --- A value as the operator would type it.
 ---@param value any
 ---@return string
