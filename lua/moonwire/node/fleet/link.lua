@@ -19,6 +19,7 @@ local START_S, ANSWER_S, LIST_KEPT_S = 10, 3, 2
 ---@field options mw.SavedOptions
 ---@field running mw.Running
 ---@field sessions mw.Sessions
+---@field ticks mw.Ticks
 ---@field name string
 ---@field key string the server's public key, in hex
 ---@field bridge mw.Bridge
@@ -43,6 +44,7 @@ function NatsLink.new(server, name)
     options = server.options,
     running = server.running,
     sessions = server.sessions,
+    ticks = server.ticks,
     name = name,
     key = server.key,
     bridge = Bridge.new(server),
@@ -111,7 +113,7 @@ local function describe_self(self)
     key = self.key,
     players = self.sessions.count,
     max_players = self.access:max_players(),
-    tick_ms = math.floor(time.tick_times().recent_mean_s * 1e5 + 0.5) / 100,
+    tick_ms = self.ticks:recent_times(),
     mods = mods,
   }
 end

@@ -11,7 +11,7 @@ local overview = {}
 ---@param server mw.Server
 ---@return table<string, any>
 function overview.status(server)
-  local traffic, times = network.traffic(), time.tick_times()
+  local traffic, tick_ms, worst_tick_ms = network.traffic(), server.ticks:recent_times()
   local data = {
     name = server.options.values.name,
     key = server.key,
@@ -21,8 +21,8 @@ function overview.status(server)
     ticks = server.ticks.count,
     skipped_ticks = server.ticks.skipped,
     tick_hz = server.running.tick_hz,
-    tick_ms = math.floor(times.recent_mean_s * 1e5 + 0.5) / 100,
-    worst_tick_ms = math.floor(times.recent_max_s * 1e5 + 0.5) / 100,
+    tick_ms = tick_ms,
+    worst_tick_ms = worst_tick_ms,
     players = server.sessions.count,
     max_players = server.access:max_players(),
     mods = #server.running.list,

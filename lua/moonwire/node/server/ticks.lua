@@ -26,4 +26,13 @@ function Ticks:skip(missed)
   self.outbox:log("warn", nil, ("running behind: skipped %d ticks, %d in all"):format(missed, self.skipped))
 end
 
+--- Returns how long the server was busy in a tick over the last whole second, to a hundredth of a millisecond.
+---@return number mean_ms
+---@return number worst_ms
+function Ticks:recent_times()
+  local function in_ms(seconds) return math.floor(seconds * 1e5 + 0.5) / 100 end
+  local times = time.tick_times()
+  return in_ms(times.recent_mean_s), in_ms(times.recent_max_s)
+end
+
 return Ticks
