@@ -102,6 +102,7 @@ describe("an operator", function()
     server:expect 'nothing was reloaded: etc/server.lua:1:10: unknown key "nom"'
     assert.same({ "Two", 2 }, { scene:ctl("status").name, scene:ctl("mods").mods[1].generation })
     configure 'return { name = "Three" }'
+    assert.matches("usage: reread", scene:run("ctl", "reread", "now").err)
     assert.matches("is sound\nwould reload m", scene:run("ctl", "reread", "--dry-run").out)
     scene:write_mod("m", { server = "(" })
     assert.equal("Two", scene:ctl("status").name)

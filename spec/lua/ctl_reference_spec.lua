@@ -50,6 +50,32 @@ describe("the declarations of ctl's commands", function()
     assert.same(names, server.node:call("ctl", { "complete", "" }).data.words)
   end)
 
+  it("give the help of one command", function()
+    server = inline.serve { server = 'mw.command("/give <n:int>", { help = "hand out" }, print)' }
+    local usage = "ban PLAYER|ADDRESS [DURATION] [REASON...]  kick and keep out"
+    assert.equal(usage, server:ctl("help ban"):sub(1, #usage))
+    assert.matches("\nFor example, `ban Ben 12h spam`", (server:ctl "help ban"))
+    assert.matches("\nSee the guide to saving%.$", (server:ctl "help save"))
+    assert.equal("/give <n>  hand out", (server:ctl "help /give"))
+    assert.same({ nil, 'unknown command "bann"; did you mean "ban"?' }, { server:ctl "help bann" })
+    assert.same({ "give", "grant" }, server.node:call("ctl", { "complete", "help", "g" }).data.words)
+  end)
+
+  it("say which flags a command takes, and a flag takes the place of no argument", function()
+    for line, problem in pairs {
+      ["reread now"] = "usage: reread [--dry-run]",
+      ["reread --force"] = "reread does not take --force",
+      ["reread --dry-run"] = "this server has no config file",
+      ["load --dry-run"] = "usage: load [--dry-run] [--test] MOD...",
+      ["restore --force"] = "usage: restore [--force] SAVE",
+      ["restore one two"] = "usage: restore [--force] SAVE",
+    } do
+      assert.same({ nil, problem }, { server:ctl(line) })
+    end
+    server:ctl "save dawn"
+    assert.same({ "dawn" }, server.node:call("ctl", { "complete", "restore", "--force", "" }).data.words)
+  end)
+
   it("offer the dashboard only reload, rollback and kick", function()
     local offered = {}
     for _, command in ipairs(commands) do

@@ -58,16 +58,20 @@ function Commands:run(name, player, rest)
   return command ~= nil
 end
 
+--- Returns a command's line of help: its usage without the types, and what it does.
+---@param command mw.ListedCommand
+---@return string
+function Commands:describe(command)
+  local usage = command.usage:gsub(":bool", ":on|off"):gsub(":%a+([>%]])", "%1")
+  return usage .. (command.help and "  " .. command.help or "")
+end
+
 ---@param may_use fun(by: mw.By): boolean
 ---@return string[] lines
 function Commands:help(may_use)
   local all, lines = self:collect(), {}
   for _, name in ipairs(text.sorted_keys(all)) do
-    local command = all[name]
-    if may_use(command.by) then
-      lines[#lines + 1] = command.usage:gsub(":bool", ":on|off"):gsub(":%a+([>%]])", "%1")
-        .. (command.help and "  " .. command.help or "")
-    end
+    if may_use(all[name].by) then lines[#lines + 1] = self:describe(all[name]) end
   end
   return lines
 end

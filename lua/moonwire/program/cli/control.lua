@@ -3,6 +3,7 @@
 local input = require "moonwire.program.base.input"
 local json = require "moonwire.program.base.json"
 local loop = require "moonwire.program.base.loop"
+local refusal = require "moonwire.shared.refusal"
 local text = require "moonwire.text"
 local uv = require "luv"
 
@@ -49,7 +50,7 @@ local function answer(line, operator, done)
   end
   if is_valid then return operator:run(table.move(words, 1, #words, 1, {}), text.cut(request.who, 100), done) end
   local problem = ("a request is a JSON object with words and who, of at most %d KiB"):format(MAX_REQUEST_BYTES // 1024)
-  done { ok = false, text = problem, data = { error = problem } }
+  done(refusal(problem))
 end
 
 --- Binds the data folder's socket, and raises if another server has it. The umask keeps other users out.
@@ -131,7 +132,7 @@ function control.ask(folder, words, has_no_timeout)
   local message = pipe and "the server did not answer"
     or problem == "EACCES" and ("only the user who runs the server can use %s"):format(folder)
     or ("no server is running with the data folder %s; try --data, or /ctl in an --offline host"):format(folder)
-  return pipe and exchange(pipe, words, has_no_timeout) or { ok = false, text = message, data = { error = message } }
+  return pipe and exchange(pipe, words, has_no_timeout) or refusal(message)
 end
 
 return control

@@ -74,7 +74,7 @@ return {
       kind = kinds.switch,
       used_by = "ctl",
       is_ctl_word = true,
-      help = "With reload or load: do everything but the swap.",
+      help = "With reload, load or reread: do everything but the swap.",
     },
     {
       key = "force",

@@ -47,16 +47,14 @@ end
 ---@param words string[]
 ---@param offer fun(word: string)
 local function offer_arguments(server, command, words, offer)
-  local places = {}
-  for word in command.usage:gmatch " %[?([^%s%]]+)" do
-    if word:find "^%-" then
-      offer(word)
-    else
-      places[#places + 1] = word
-    end
+  for flag in pairs(command.flags) do
+    offer(flag)
   end
-  local last = places[#places] or ""
-  local place = places[#words - 1] or last:find "%.%.%.$" and last or ""
+  local position, last = 1, command.places[#command.places] or ""
+  for index = 2, #words - 1 do
+    if not command.flags[words[index]] then position = position + 1 end
+  end
+  local place = command.places[position] or last:find "%.%.%.$" and last or ""
   for choice in place:gsub("%.%.%.$", ""):gmatch "[^|]+" do
     local complete = (command.complete or {})[choice] or placeholders[choice]
     if complete then complete(server, offer) end

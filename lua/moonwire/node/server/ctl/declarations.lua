@@ -5,14 +5,15 @@ local complete = require "moonwire.node.server.ctl.complete"
 local text = require "moonwire.text"
 
 --- Runs a command, and returns a text for people and a table for `--json`. It raises to refuse.
----@alias mw.CtlRun fun(server: mw.Server, args: string[], who: string, command: mw.CtlCommand): string, table
+--- Its `args` are the words that are not among the command's flags.
+---@alias mw.CtlRun fun(server: mw.Server, args: string[], who: string, flags: table<string, true>): string, table
 
 --- Calls `offer` with each word that an argument could be.
 ---@alias mw.CtlCompletion fun(server: mw.Server, offer: fun(word: string))
 
 ---@class mw.CtlCommand
 ---@field name string
----@field arguments string? as in "PLAYER [REASON...]": placeholders in capitals, optional ones in brackets
+---@field arguments string? as in "[--force] SAVE": placeholders in capitals; flags and optional ones in brackets
 ---@field help string one line, for `ctl help`
 ---@field details string? more sentences for the reference, in Markdown
 ---@field acts true|integer|nil it changes something, and so is logged: always, or when it has this many arguments
@@ -21,8 +22,10 @@ local text = require "moonwire.text"
 ---@field dashboard boolean? the dashboard offers it, as POST /api/NAME with one argument
 ---@field complete table<string, mw.CtlCompletion>? by placeholder, where complete.lua's default does not suit
 ---@field run mw.CtlRun
----@field group string? the title of its file; this and the next three are filled in here
+---@field group string? the title of its file; this and the rest are filled in here
 ---@field usage string?
+---@field flags table<string, true>?
+---@field places string[]? its other arguments, without their brackets
 ---@field least integer? how many arguments it needs
 ---@field most number?
 
@@ -35,8 +38,42 @@ local declarations = {
   by_name = {}, ---@type table<string, mw.CtlCommand>
 }
 
+--- Finds a command by the name that an operator typed. Raises if there is none.
+---@param server mw.Server
+---@param name string a mod's command may have its slash
+---@return mw.CtlCommand? own
+---@return mw.ListedCommand? of_mod if it is not one of ctl's own
+function declarations.find(server, name)
+  if declarations.by_name[name] then return declarations.by_name[name] end
+  local of_mod = server.commands:collect()[name:lower():gsub("^/", "")]
+  if of_mod then return nil, of_mod end
+  local hint = text.hint(name, declarations.by_name)
+  text.fail('unknown command "%s"%s', name, hint ~= "" and hint or '; "help" lists them')
+end
+
+--- Describes one command: one of ctl's own, or else a mod's.
+---@param server mw.Server
+---@param name string
+---@return string text
+---@return table data
+local function help_with(server, name)
+  local own, of_mod = declarations.find(server, name)
+  local lines = { own and own.usage .. "  " .. own.help or server.commands:describe(assert(of_mod)) }
+  lines[2] = own and own.details and own.details:gsub("%[(.-)%]%b()", "%1") -- a Markdown link becomes its text
+  local all = table.concat(lines, "\n")
+  return all, { text = all }
+end
+
+---@type mw.CtlCompletion
+local function command_names(server, offer)
+  for _, name in ipairs(complete(server, declarations.by_name, { "" })) do
+    offer(name)
+  end
+end
+
 ---@type mw.CtlRun
-local function help(server)
+local function help(server, args)
+  if args[1] then return help_with(server, args[1]) end
   local rows = {}
   for index, name in ipairs(text.sorted_keys(declarations.by_name)) do
     rows[index] = { declarations.by_name[name].usage, declarations.by_name[name].help }
@@ -64,7 +101,14 @@ local GROUPS = {
   require "moonwire.node.server.ctl.commands.process",
   {
     title = "Help",
-    { name = "help", help = "this list", details = "It also lists the mods' commands.", run = help },
+    {
+      name = "help",
+      arguments = "[COMMAND]",
+      help = "this list, or more about one command",
+      details = "It also lists the mods' commands.",
+      complete = { COMMAND = command_names },
+      run = help,
+    },
     {
       name = "complete",
       arguments = "WORD...",
@@ -74,13 +118,27 @@ local GROUPS = {
   },
 }
 
+--- Fills in the fields of a command that follow from its `arguments`.
+---@param command mw.CtlCommand
+local function read_arguments(command)
+  local flags, places, least = {}, {}, 0
+  for bracket, word in (command.arguments or ""):gmatch "(%[?)([^%s%]]+)" do
+    if word:find "^%-" then
+      flags[word] = true
+    else
+      places[#places + 1], least = word, bracket == "" and least + 1 or least
+    end
+  end
+  command.usage = command.name .. (command.arguments and " " .. command.arguments or "")
+  command.flags, command.places, command.least = flags, places, least
+  command.most = command.usage:find "%.%.%." and math.huge or #places
+end
+
 for _, group in ipairs(GROUPS) do
   for _, command in ipairs(group) do
     assert(not declarations.by_name[command.name], command.name .. " is declared twice")
-    local usage = command.name .. (command.arguments and " " .. command.arguments or "")
-    command.group, command.usage = group.title, usage
-    command.least = select(2, usage:gsub("%b[]", ""):gsub(" %a", ""))
-    command.most = usage:find "%.%.%." and math.huge or select(2, usage:gsub(" ", ""))
+    command.group = group.title
+    read_arguments(command)
     table.insert(declarations.list, command)
     declarations.by_name[command.name] = command
   end

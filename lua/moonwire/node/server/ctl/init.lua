@@ -1,6 +1,7 @@
 --- Runs an operator's command, and logs who gave it. declarations.lua lists the commands.
 local declarations = require "moonwire.node.server.ctl.declarations"
 local options = require "moonwire.shared.options"
+local refusal = require "moonwire.shared.refusal"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
@@ -12,11 +13,6 @@ end
 
 local ctl = {}
 
----@class mw.Answer
----@field ok boolean
----@field text string for people
----@field data table for `--json`
-
 ---@param words string[]
 ---@return string
 local function as_line(words)
@@ -27,15 +23,25 @@ local function as_line(words)
   return table.concat(quoted, " ")
 end
 
----@param name string
+--- Separates a command's flags from its other arguments. Raises unless they fit its declaration.
 ---@param command mw.CtlCommand? nil for a mod's command, which takes no flags
----@param args string[]
-local function check_arguments(name, command, args)
-  if command and (#args < command.least or #args > command.most) then text.fail("usage: %s", command.usage) end
-  for _, word in ipairs(args) do
-    local is_taken = command and command.usage:find(word, 1, true)
-    if FLAGS[word] and not is_taken then text.fail("%s does not take %s", name, word) end
+---@param words string[] the command's name, and what follows it
+---@return string[] args
+---@return table<string, true> flags
+local function read_words(command, words)
+  local args, flags = {}, {}
+  for index = 2, #words do
+    local word = words[index]
+    if command and command.flags[word] then
+      flags[word] = true
+    elseif FLAGS[word] then
+      text.fail("%s does not take %s", words[1], word)
+    else
+      args[#args + 1] = word
+    end
   end
+  if command and (#args < command.least or #args > command.most) then text.fail("usage: %s", command.usage) end
+  return args, flags
 end
 
 --- Returns what the log says of a command, or nil if the command changes nothing.
@@ -56,17 +62,13 @@ end
 ---@return string text
 ---@return table data
 local function dispatch(server, words, who, is_audited)
-  local name, args = words[1] or "help", { table.unpack(words, 2) }
-  local command = declarations.by_name[name]
-  check_arguments(name, command, args)
-  local mod_command, rest = server.commands:split(("/%s %s"):format(name:gsub("^/", ""), as_line(args)))
-  if not command and not server.commands:collect()[mod_command] then
-    text.fail('unknown command "%s"%s', name, (text.hint(name, declarations.by_name):gsub("^$", '; "help" lists them')))
-  end
+  local name = words[1] or "help"
+  local command = declarations.find(server, name)
+  local args, flags = read_words(command, words)
   local line = not is_audited and audit_line(command, words)
   if line then server.outbox:audit(who, line) end
-  if command then return command.run(server, args, who, command) end
-  local answer = server.chat:operate(mod_command, rest)
+  if command then return command.run(server, args, who, flags) end
+  local answer = server.chat:operate(server.commands:split(("/%s %s"):format(name:gsub("^/", ""), as_line(args))))
   return answer, { text = answer }
 end
 
@@ -80,14 +82,12 @@ function ctl.run(server, words, who, is_audited)
   local acts = server.outbox.audited
   local ok, message, data = pcall(dispatch, server, words, who or "the operator", is_audited)
   transaction.settle() -- the command's effects may write too
-  if not server.saving:commit() then
-    return { ok = false, text = server.saving.failure, data = { error = server.saving.failure } }
-  end
+  if not server.saving:commit() then return refusal(server.saving.failure) end
   server.lobby:update_listing()
   if not ok and server.outbox.audited > acts then
     server.outbox:log("info", nil, "that was refused: " .. message:match "[^\n]*")
   end
-  return { ok = ok, text = message, data = data or { error = message } }
+  return ok and { ok = true, text = message, data = data } or refusal(message)
 end
 
 --- Returns the declarations as plain data, for the command line, the dashboard and the generated pages.
@@ -99,6 +99,7 @@ function ctl.describe()
       name = command.name,
       arguments = command.arguments,
       usage = command.usage,
+      flags = command.flags,
       help = command.help,
       details = command.details,
       group = command.group,

@@ -23,7 +23,7 @@ local MAX_LISTED_PLAYERS = 200
 ---@field listed boolean? at the relay
 ---@field fleet string|true|nil its name in a fleet, or true for a default; the host must carry out the "fleet" notices
 ---@field tick_hz integer?
----@field max_players integer? this and the next four override what an operator saved
+---@field max_players integer? like every option that `is_saved`, it overrides what an operator saved
 ---@field name string?
 ---@field password string?
 ---@field allow_list boolean?
@@ -36,6 +36,7 @@ local MAX_LISTED_PLAYERS = 200
 ---@field peer_messages boolean? false refuses messages between clients
 ---@field empty boolean? loads no mod
 ---@field has_player boolean? the process also has a client, as with `moonwire host`
+---@field rereads boolean? the host can read its options again, for `ctl reread`
 ---@field budget_ms integer? for each callback
 ---@field memory_mib integer? for each mod
 ---@field seed integer?

@@ -41,6 +41,7 @@ local text = require "moonwire.text"
 ---@field key string its public key, in hex
 ---@field address string? where it listens
 ---@field dashboard_url string? if the host serves one
+---@field host_rereads boolean? the host carries out `ctl reread`
 ---@field ticks mw.Ticks
 ---@field accounts mw.Accounts
 ---@field bans mw.Bans
@@ -105,7 +106,7 @@ return function(node, given, Member)
   local secret = given.secret or crypto.random()
   local public_key = network.identify(true, secret)
   local server = copy(node) --[[@as mw.Server]]
-  server.key = text.hex(public_key)
+  server.key, server.host_rereads = text.hex(public_key), given.rereads
   server.ticks = Ticks.new(server)
 
   server.accounts = Accounts.new(server, given.reserve_names ~= false)

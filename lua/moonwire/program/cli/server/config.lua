@@ -22,7 +22,7 @@ function ServerConfig.new(flags, settings) return setmetatable({ flags = flags, 
 function ServerConfig:for_node(settings)
   local result = options.for_node("config", settings)
   result.shipped, result.database = config.shipped_mods(), settings.data .. "/world.db"
-  result.has_player = self.flags.command == "host"
+  result.has_player, result.rereads = self.flags.command == "host", true
   if self.flags.offline then
     result.host, result.port, result.relay, result.listed, result.advertise = nil, nil, nil, nil, nil
   end
@@ -34,7 +34,7 @@ end
 
 --- Reads the config file again, and applies its live options. Raises if the file has a fault, and changes nothing.
 ---@param server mw.ServerProcess
----@param dry_run boolean only checks the file
+---@param dry_run boolean? only checks the file
 ---@return string[] notes for the operator, such as which changes need a restart
 function ServerConfig:reread(server, dry_run)
   if not self.flags.config then return {} end

@@ -2,6 +2,7 @@
 --- time, and so must not hold up the tick: running specs first, and waiting for the clients afterwards.
 local SpecRunner = require "moonwire.program.cli.server.specs"
 local loop = require "moonwire.program.base.loop"
+local refusal = require "moonwire.shared.refusal"
 local uv = require "luv"
 
 local SWAP_WAIT_MS, POLL_MS = 3000, 25
@@ -22,14 +23,10 @@ Operator.__index = Operator
 function Operator.new(server, config)
   local self = { server = server, config = config, specs = SpecRunner.new(server.node), takes_test = {} }
   for _, command in ipairs(server.node:call "ctl_commands") do
-    self.takes_test[command.name] = command.usage:find("[--test]", 1, true) ~= nil
+    self.takes_test[command.name] = command.flags["--test"]
   end
   return setmetatable(self, Operator)
 end
-
----@param problem string
----@return mw.Answer
-local function refusal(problem) return { ok = false, text = problem, data = { error = problem } } end
 
 --- Adds to a reload's answer how many clients run the new code. The server never waits for a client; only the answer
 --- does, for up to SWAP_WAIT_MS.
@@ -76,6 +73,27 @@ local function once_settled(node, done)
   )
 end
 
+--- Carries out `ctl reread`, once the node has accepted it: applies the config file, and then reloads every mod that is
+--- not rolled back.
+---@param self mw.Operator
+---@param dry_run boolean?
+---@param done mw.OnAnswer
+---@param run_next fun(words: string[], notes: string[]) has the node run the reload
+local function reread(self, dry_run, done, run_next)
+  local node = self.server.node
+  local ok, notes = pcall(self.config.reread, self.config, self.server, dry_run)
+  if not ok then return done(refusal(tostring(notes))) end
+  local names = node:call "not_rolled_back"
+  if names and not names[1] then
+    table.insert(notes, "no mod was reloaded, since each stays rolled back")
+    local answer = { ok = true, text = table.concat(notes, "\n"), data = { mods = {}, notes = notes } }
+    return once_settled(node, function() done(answer) end)
+  end
+  local words = { "reload", table.unpack(names or {}) }
+  words[#words + 1] = dry_run and "--dry-run"
+  run_next(words, notes)
+end
+
 --- Has the node run a command, and answers once its results are in force.
 ---@param self mw.Operator
 ---@param words string[]
@@ -87,6 +105,10 @@ local function run_on_node(self, words, who, done, notes)
   local node = self.server.node
   local answer = node:call("ctl", words, who, notes ~= nil)
   loop.deliver_notices()
+  if answer.data.reread then
+    local function run_next(reload, results) run_on_node(self, reload, who, done, results) end
+    return reread(self, answer.data.reread.dry_run, done, run_next)
+  end
   if notes and notes[1] then
     local separator = answer.ok and "\n" or "\nno mod was changed: "
     answer.text, answer.data.notes = table.concat(notes, "\n") .. separator .. answer.text, notes
@@ -98,35 +120,11 @@ local function run_on_node(self, words, who, done, notes)
   end)
 end
 
---- `ctl reread`: applies the config file, and then reloads every mod that is not rolled back.
----@param self mw.Operator
----@param words string[]
----@param who string
----@param done mw.OnAnswer
-local function reread(self, words, who, done)
-  local node = self.server.node
-  node:call("audit", who, table.concat(words, " "))
-  local ok, notes = pcall(self.config.reread, self.config, self.server, words[2] ~= nil)
-  if not ok then return done(refusal(tostring(notes))) end
-  local names = node:call "not_rolled_back"
-  if names and not names[1] then
-    table.insert(notes, "no mod was reloaded, since each stays rolled back")
-    local answer = { ok = true, text = table.concat(notes, "\n"), data = { mods = {}, notes = notes } }
-    return once_settled(node, function() done(answer) end)
-  end
-  local command = { "reload", table.unpack(names or {}) }
-  command[#command + 1] = words[2]
-  run_on_node(self, command, who, done, notes)
-end
-
 --- Runs a command, and calls `done` with its answer, now or later.
 ---@param words string[]
 ---@param who string for the log
 ---@param done mw.OnAnswer
 function Operator:run(words, who, done)
-  if words[1] == "reread" and (words[2] or "--dry-run") == "--dry-run" and not words[3] then
-    return reread(self, words, who, done)
-  end
   local without_test, mods = {}, {}
   for index, word in ipairs(words) do
     without_test[#without_test + 1] = word ~= "--test" and word or nil

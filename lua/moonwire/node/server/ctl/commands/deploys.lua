@@ -27,36 +27,27 @@ local function report(server, verb, deployed, dry_run)
   return table.concat(lines, "\n"), { mods = deployed, dry_run = dry_run, pause_ms = deployed[1].pause_ms }
 end
 
---- Separates the mods' names from the flags. The program runs the specs for --test, and removes that flag first.
----@param args string[]
----@return string[] names
----@return boolean? dry_run
-local function read_flags(args)
-  local names, dry_run = {}, nil
-  for _, word in ipairs(args) do
-    if word == "--dry-run" then
-      dry_run = true
-    elseif word == "--test" then
-      error("only the moonwire program can run specs", 0)
-    elseif word:find "^%-" then
-      text.fail('there is no option "%s"; there are --dry-run and --test', word)
-    else
-      names[#names + 1] = word
-    end
+--- Checks the words of `reload` and `load`. The program runs the specs for --test, and removes that flag first.
+---@param names string[]
+---@param flags table<string, true>
+local function check_deploy(names, flags)
+  if flags["--test"] then error("only the moonwire program can run specs", 0) end
+  for _, name in ipairs(names) do
+    if name:find "^%-" then text.fail('there is no option "%s"; there are --dry-run and --test', name) end
   end
-  return names, dry_run
 end
 
 ---@type mw.CtlRun
-local function reload(server, args)
-  local names, dry_run = read_flags(args)
+local function reload(server, names, _, flags)
+  check_deploy(names, flags)
+  local dry_run = flags["--dry-run"]
   return report(server, dry_run and "would reload" or "reloaded", server.deploy:reload(names, dry_run), dry_run)
 end
 
 ---@type mw.CtlRun
-local function load_mods(server, args, _, command)
-  local names, dry_run = read_flags(args)
-  if not names[1] then text.fail("usage: %s", command.usage) end
+local function load_mods(server, names, _, flags)
+  check_deploy(names, flags)
+  local dry_run = flags["--dry-run"]
   return report(server, dry_run and "would load" or "loaded", server.deploy:add(names, dry_run), dry_run)
 end
 

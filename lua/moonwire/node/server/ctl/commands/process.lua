@@ -7,8 +7,12 @@ local function stop(server, args)
   return "stopping", {}
 end
 
---- The program has the config file, and answers `reread` itself. So this runs only in a game that embeds the server.
-local function reread() error("this server has no config file", 0) end
+--- Only the program knows the config file, so the answer asks it to do the work; see program/cli/server/operator.lua.
+---@type mw.CtlRun
+local function reread(server, _, _, flags)
+  if not server.host_rereads then error("this server has no config file", 0) end
+  return "", { reread = { dry_run = flags["--dry-run"] } }
+end
 
 ---@type mw.CtlGroup
 return {

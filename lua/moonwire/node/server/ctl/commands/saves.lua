@@ -19,14 +19,9 @@ local function list_saves(server)
 end
 
 ---@type mw.CtlRun
-local function restore(server, args, _, command)
-  local name, flag = args[1], args[2]
-  if name == "--force" then
-    name, flag = flag, name
-  end
-  if not name or (flag or "--force") ~= "--force" then text.fail("usage: %s", command.usage) end
-  server.saves:restore(name, flag ~= nil)
-  return ('restored "%s"'):format(name), { name = name }
+local function restore(server, args, _, flags)
+  server.saves:restore(args[1], flags["--force"] == true)
+  return ('restored "%s"'):format(args[1]), { name = args[1] }
 end
 
 ---@type mw.CtlRun
