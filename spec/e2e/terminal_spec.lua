@@ -40,6 +40,12 @@ describe("the terminal client", function()
     assert.same({ 2, 0 }, { status.handshakes, status.leaves })
   end)
 
+  it("offers chat only while a mod takes it", function()
+    ben:expect "move  type to chat  /help"
+    scene:ctl("unload", "chat")
+    ben:expect "move  /help"
+  end)
+
   it("reorders by dragging and by Shift, and a drag that comes back is no click", function()
     local noor = ben:line_of "Noor"
     ben:drag { noor, noor + 1, noor }

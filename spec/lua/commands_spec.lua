@@ -97,3 +97,23 @@ describe("typed commands", function()
     end
   end)
 end)
+
+describe("whether a client can chat", function()
+  local SAY = 'mw.command("/say <line:text>", print)'
+
+  it("follows the server's mods", function()
+    local server = inline.serve { server = SAY }
+    server:advance(0.1)
+    local ada = server:join("Ada", { scripts = false })
+    assert.is_true(ada.node:call "has_chat")
+    server:reload("m", { ["server.lua"] = "" })
+    assert.is_false(ada.node:call "has_chat")
+    assert.is_false(server:join("Ben").node:call "has_chat")
+    server:rollback "m"
+    assert.is_true(ada.node:call "has_chat")
+  end)
+
+  it("counts a /say of its own", function()
+    assert.is_true(inline.serve({ client = SAY }):join("Ada").node:call "has_chat")
+  end)
+end)

@@ -1,7 +1,7 @@
 --- Control messages: a name and plain values, sent from one node's trusted VM to the other's.
 ---
 --- server to client   name(text), welcome(player id, tick rate, offers), mods(offers), hello?(), live(mod, serial),
----                    ready(), tell(text, style), denied(message, reason, text), resynced(),
+---                    ready(), tell(text, style), denied(message, reason, text), resynced(), chat(on),
 ---                    pace(speed, paused, game time, tick time), peer_messages(on), peer_ready(mod, player),
 ---                    peer(mod, name, data, sender), peer_denied(mod, name, reason), move(invite, name), stay()
 --- client to server   fetch(hash), hello(reports), line(text), resync(), runs(mods), peer(mod, name, data, to),

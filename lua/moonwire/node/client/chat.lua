@@ -15,6 +15,7 @@ local LINES_PER_S, LINE_BURST = 8, 30
 ---@field running mw.Running
 ---@field uplink mw.Uplink
 ---@field held_lines string[] typed before `ready`, or faster than the server takes them
+---@field server_has_say boolean? a mod on the server defines /say
 ---@field may_send fun(): boolean
 local ClientChat = {}
 ClientChat.__index = ClientChat
@@ -36,6 +37,10 @@ end
 ---@param message string
 ---@param style string?
 function ClientChat:show(message, style) self.outbox:push { type = "chat", text = message, style = style } end
+
+--- Whether a line without a slash goes anywhere: some mod, here or on the server, defines /say.
+---@return boolean
+function ClientChat:is_available() return self.server_has_say or self.commands:collect().say ~= nil end
 
 --- Queues a line that the player typed.
 ---@param line string

@@ -117,6 +117,8 @@ local function add_host_entries(client, entries)
 
   function entries.line(line) client.chat:submit(line) end
 
+  function entries.has_chat() return client.chat:is_available() end
+
   function entries.screen() return client.screen:build() end
 
   function entries.action(slot, number, ...) return client.screen:act(slot, number, ...) end

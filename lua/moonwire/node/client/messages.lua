@@ -70,6 +70,8 @@ function messages.tell(client, message, style)
   client.chat:show(message, style)
 end
 
+function messages.chat(client, on) client.chat.server_has_say = on == true end
+
 function messages.denied(client, name, reason, why)
   control.require(
     control.is_text(name, 400) and control.is_text(reason, 32) and control.is_text(why, 2048),

@@ -11,7 +11,10 @@ local LINES_PER_S, LINE_BURST = 10, 50
 ---@field accounts mw.Accounts
 ---@field commands mw.Commands
 ---@field outbox mw.Outbox
+---@field running mw.Running
 ---@field sessions mw.Sessions
+---@field has_say boolean some mod defines /say, as the clients were last told
+---@field checked_list mw.Generation[]? the running mods when that was found out
 ---@field operator_call {ended: boolean?, reason: string?, answer: string?}? set while `operate` waits for an answer
 local Chat = {}
 Chat.__index = Chat
@@ -23,8 +26,19 @@ function Chat.new(server)
     accounts = server.accounts,
     commands = server.commands,
     outbox = server.outbox,
+    running = server.running,
     sessions = server.sessions,
+    has_say = false,
   }, Chat)
+end
+
+--- Tells the clients when chat comes or goes. That can follow a deploy or an unload, which replace `running.list`.
+function Chat:tick()
+  if self.checked_list == self.running.list then return end
+  self.checked_list = self.running.list
+  local has_say = self.commands:collect().say ~= nil
+  if has_say ~= self.has_say then self.sessions:broadcast("chat", has_say) end
+  self.has_say = has_say
 end
 
 --- Whether an account may use a command, as far as that can be told without the command's arguments.

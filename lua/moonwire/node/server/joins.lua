@@ -12,6 +12,7 @@ local MAX_NUMBERED_NAMES = 20
 ---@class mw.Joins
 ---@field access mw.Access
 ---@field accounts mw.Accounts
+---@field chat mw.Chat
 ---@field hello mw.Hello
 ---@field outbox mw.Outbox
 ---@field pace mw.Pace
@@ -31,6 +32,7 @@ function Joins.new(server)
   return setmetatable({
     access = server.access,
     accounts = server.accounts,
+    chat = server.chat,
     hello = server.hello,
     outbox = server.outbox,
     pace = server.pace,
@@ -124,6 +126,7 @@ function Joins:opened(peer, greeting)
   if not session then return end
   connection.control(peer, self.pace:message())
   if not self.peers:is_enabled() then control.send(peer, "peer_messages", false) end
+  if self.chat.has_say then control.send(peer, "chat", true) end
   self.hello:welcome(session)
   self.running:fire("join", roster.player(session.account.id))
   self.hello:admit_without_scripts(session)

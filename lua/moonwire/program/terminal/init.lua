@@ -58,7 +58,7 @@ return function(session)
     while state.toasts[1] and state.toasts[1].ends_ms <= uv.now() do
       table.remove(state.toasts, 1)
     end
-    state.title = session.title
+    state.title, state.has_chat = session.title, session.node:call "has_chat"
     view.draw(state, session.node:call "screen")
   end
   local timer, hangup = uv.new_timer(), uv.new_signal()

@@ -24,6 +24,7 @@ local widgets = require "moonwire.program.terminal.widgets"
 ---@field follow boolean? scroll to the selection at the next draw
 ---@field drag {from: mw.Place, to: mw.Place?, moved: boolean?}?
 ---@field chat {text: string, style: string?, width: integer?, wrapped: string[]?}[]
+---@field has_chat boolean? some mod takes the lines that are not commands
 ---@field chat_rect mw.Rect?
 ---@field toasts {text: string, style: string?, ends_ms: integer}[]
 ---@field input integer[]? code points, while the player types
@@ -56,7 +57,7 @@ local function gather_boxes(screen)
   if not boxes[1] then
     local message = waiting_text(screen)
       or screen.scripts and "Nothing to show here. /help lists the commands."
-      or "Scripts are off. Chat and /commands work."
+      or "Scripts are off. /help lists the commands."
     boxes[1] = { id = "empty", title = "Moonwire", widgets = { { kind = "text", text = message, style = "grey" } } }
   end
   local rows = {}
@@ -154,7 +155,7 @@ local function hints(self)
   end
   if active then table.insert(list, { "↑↓ Enter", "choose" }) end
   if movable then table.insert(list, { "⇧↑↓", "move" }) end
-  table.insert(list, { self.keys[1] and "Space" or "type", self.keys[1] and "chat" or "to chat" })
+  if self.has_chat then table.insert(list, self.keys[1] and { "Space", "chat" } or { "type", "to chat" }) end
   table.insert(list, { "/help", "commands" })
   table.insert(list, { "^C", "quit" })
   return list

@@ -93,6 +93,7 @@ function lifecycle.make_tick(server)
     server.ticks.count = server.ticks.count + 1
     server.subscriptions:tick()
     server.hello:tick()
+    server.chat:tick()
     lifecycle.run_jobs(server)
     for _, mod in ipairs(server.running.list) do
       server.schedules:run(mod)
