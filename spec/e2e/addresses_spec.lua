@@ -147,6 +147,12 @@ describe("on a machine with several addresses,", function()
     assert.matches("nowhere.test has no address", find("--no-lan", "--relay", "nowhere.test").problems[1])
   end)
 
+  it("an unknown zone is named as the cause", function()
+    join("Ada", "fe80::1%nope"):expect "%[fe80::1%%nope%]:27650 has an unknown zone"
+    serve("--relay", "fe80::1%nope"):expect "%[fe80::1%%nope%]:27652 has an unknown zone"
+    start("serve", "--data", "web", "--listen", ":0", "--http", "fe80::1%nope"):expect "HTTP.* has an unknown zone"
+  end)
+
   it("a name server that never answers holds nothing up", function()
     assert(homes.drop("alone", "udp dport 53"))
     -- Each lookup takes 150 s, which is longer than a spec waits for anything.

@@ -88,6 +88,19 @@ end
 ---@return string
 function address.show(where) return (where.host:find ":" and "[%s]:%d" or "%s:%d"):format(where.host, where.port) end
 
+--- Whether a host is an IPv6 address with a zone, as in "fe80::1%eth0".
+---@param host string
+---@return boolean
+function address.has_zone(host) return host:find "%%" ~= nil end
+
+--- Says why looking a host up found no address. The text completes a sentence that starts with the host.
+---@param host string
+---@return string
+function address.why_unresolved(host)
+  if not address.has_zone(host) then return "has no address" end
+  return "has an unknown zone; a zone names a network interface of this machine, after a link-local address"
+end
+
 --- Whether listening on this host means listening on every address of the machine.
 ---@param host string?
 ---@return boolean

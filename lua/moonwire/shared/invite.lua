@@ -13,7 +13,7 @@ local invite = { KEY_BYTES = KEY_BYTES }
 ---@field direct mw.Address?
 ---@field relay mw.Address?
 ---@field key string? or its start; an invite has one
----@field pass string? when it ends, in four bytes of seconds since 1970, and the server's seal on that
+---@field pass string? when it ends, in four bytes of seconds since 1970, and the server's MAC of that
 
 ---@param body string
 ---@return string
@@ -24,7 +24,7 @@ local function checksum(body) return crypto.mac(("\0"):rep(32), body):sub(1, CHE
 ---@return string
 local function pack_address(where)
   if not where then return "\0" end
-  local packed = not where.host:find "%%" and address.pack_ip(where.host)
+  local packed = not address.has_zone(where.host) and address.pack_ip(where.host)
   if not packed then return (">s1I2"):pack(where.host, where.port) end
   if address.is_ipv4(packed) then return (">Bc4I2"):pack(IPV4, packed:sub(-4), where.port) end
   return (">Bc16I2"):pack(IPV6, packed, where.port)

@@ -60,6 +60,10 @@ return function(reason, detail, target)
   if reason == "key" and #(target.key or "") == invite.KEY_BYTES then
     return ("The key of %s is not the one in the invite, so it is another server. Ask for a new one."):format(server)
   end
+  local unresolved = reason == "no_address" and (target.relay or target.direct)
+  if unresolved and address.has_zone(unresolved.host) then
+    return ("%s %s."):format(address.show(unresolved), address.why_unresolved(unresolved.host))
+  end
   if OF_SERVER[reason] then return OF_SERVER[reason]:format(server) end
   if reason == "protocol" then return explain_protocol(server, detail) end
   if WITH_DETAIL[reason] and (detail ~= "" or not FIXED[reason]) then return WITH_DETAIL[reason]:format(detail) end

@@ -5,10 +5,11 @@ local network = require "moonwire.sys.network"
 local plain = require "moonwire.sys.plain"
 local text = require "moonwire.text"
 
+--- Each is given the relay's address, and why it could not be looked up.
 local RELAY_MESSAGES = {
   open = "friends can join by way of the relay %s",
   silent = "no answer from the relay %s, so nobody can join by way of it; still trying",
-  unresolved = "the relay's name %s has no address, so nobody can join by way of it; still trying",
+  unresolved = "the relay %s %s, so nobody can join by way of it; still trying",
   full = "the relay %s has no room for this server, so nobody can join by way of it; still trying",
 }
 
@@ -60,7 +61,8 @@ end
 ---@param state string
 function Lobby:relay_changed(state)
   self.relay_state = state
-  local message = RELAY_MESSAGES[state]:format(address.show(self.target.relay))
+  local relay = assert(self.target.relay)
+  local message = RELAY_MESSAGES[state]:format(address.show(relay), address.why_unresolved(relay.host))
   self.outbox:log(state == "open" and "info" or "warn", nil, message, "shown")
 end
 

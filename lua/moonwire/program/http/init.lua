@@ -25,7 +25,7 @@ end
 ---@return integer descriptor readable when the server has work
 local function listen(at)
   local ip = resolve(at.host)
-  local server, port, descriptor = nil, "that name has no address", nil ---@type mw.HttpServer?, any, any
+  local server, port, descriptor = nil, "it " .. address.why_unresolved(at.host), nil ---@type mw.HttpServer?, any, any
   if ip then
     server, port, descriptor = microhttpd.listen(ip, at.port)
   end
