@@ -68,6 +68,11 @@ describe("dependencies", function()
     assert.equal("2", (server:ctl "version"))
   end)
 
+  it("suggest the export that a misspelt name is near to", function()
+    local _, problem = server:ctl "eval app mw.import('zlib').versoin()"
+    assert.matches('zlib exports no "versoin" on the server; did you mean "version"?', problem, 1, true)
+  end)
+
   it("cannot be reloaded into something that a dependant does not fit", function()
     local problem = inline.error_of(server.reload, server, "zlib", inline.files { schema = "", server = "" })
     assert.matches('^app/schema.mw:1:39: zlib has no entity type "Seat"', problem)

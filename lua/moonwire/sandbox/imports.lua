@@ -34,7 +34,7 @@ end
 ---@return any ...
 function mod.entries.export(name, ...)
   local fn = exported[name]
-    or text.fail('%s exports no "%s" on the %s%s', mod.name, name, mod.side, text.instead(mod.side, exported))
+    or text.fail('%s exports no "%s" on the %s%s', mod.name, name, mod.side, text.instead(name, exported))
   return mark_denial(callback.call("an export", fn, ...))
 end
 
