@@ -194,6 +194,19 @@ describe("a client script", function()
     assert.same({ "mw.ask waits, so it only works in a task", "go busy Busy!", "7 Busy!" }, inline.said(ada))
   end)
 
+  it("words a refused input for its host as it does for its mod", function()
+    local server = inline.serve {
+      schema = "input steer by anyone {}",
+      server = 'mw.handle("steer", function() return mw.deny "busy" end)',
+      client = 'mw.wording { busy = "Busy!" }',
+    }
+    local ada, texts = server:join "Ada", {}
+    function ada.take(_, notice) texts[#texts + 1] = notice.type == "denied" and notice.denial.text or nil end
+    ada:post "steer"
+    server:advance(0.2)
+    assert.same({ "Busy!" }, texts)
+  end)
+
   it("gets the state, then ready, then what was held, then live events", function()
     local server = inline.serve({
       schema = SCHEMA .. "\nsetting s: int = 5",

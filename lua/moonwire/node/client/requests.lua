@@ -40,7 +40,17 @@ function Requests:send(token, name, fields, down)
   return kind ~= "input"
 end
 
---- Tells the host of an answer. A denial's text is the server's, or else the mod's wording, or else Moonwire's.
+--- Returns a denial for the host. Its text is the server's, or else the mod's wording, or else Moonwire's.
+---@param mod mw.Generation? the one that declares the message, if this client runs it
+---@param reason string
+---@param why string
+---@return mw.Denial
+local function word_denial(mod, reason, why)
+  local sentence = why ~= "" and why or mod and vms.call(mod.slot, "word", reason) or wording[reason] or reason
+  return { reason = reason, text = sentence }
+end
+
+--- Tells the host of an answer.
 ---@param token integer
 ---@param name string
 ---@param reply any
@@ -48,11 +58,7 @@ end
 ---@param why string
 function Requests:answered(token, name, reply, reason, why)
   local mod = self.running.by_name[name:match "^(.*)%."]
-  local denial = reason
-    and {
-      reason = reason,
-      text = why ~= "" and why or mod and vms.call(mod.slot, "word", reason) or wording[reason] or reason,
-    }
+  local denial = reason and word_denial(mod, reason, why)
   self.outbox:push { type = "answer", token = token, name = name, reply = reply, denial = denial }
 end
 
@@ -62,11 +68,7 @@ end
 ---@param why string
 function Requests:input_denied(name, reason, why)
   local mod = self.running.by_name[name:match "^(.*)%."]
-  self.outbox:push {
-    type = "denied",
-    name = name,
-    denial = { reason = reason, text = why ~= "" and why or wording[reason] or reason },
-  }
+  self.outbox:push { type = "denied", name = name, denial = word_denial(mod, reason, why) }
   if mod then vms.call(mod.slot, "answer", 0, name, nil, reason, why) end
 end
 
