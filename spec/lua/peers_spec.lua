@@ -105,3 +105,17 @@ describe("a mod's say in a join", function()
     assert.matches("\na: wanted 1.0.0 %(%x+%), found 0.9 %(%x+%)\nc: wanted 1.0.0 %(%x+%), found nothing$", closed.text)
   end)
 end)
+
+it("a listener of mw.peer.on_ready that is removed hears of no more players who were already there", function()
+  local server = inline.serve {
+    client = [[mw.command("/first", function()
+      local remove
+      remove = mw.peer.on_ready(function(player) print(">", player.name); remove() end)
+    end)]],
+  }
+  local ada = server:join "Ada"
+  server:join "Ben"
+  server:join "Cy"
+  ada:say "/first"
+  assert.same({ "Ben" }, inline.said(ada))
+end)

@@ -48,18 +48,22 @@ end
 --- player who arrives in between from being reported twice.
 function peer.on_ready(fn)
   mod.expect(fn, "function", "the listener")
-  local heard = {} -- until the task below has run
+  local heard, state = {}, { is_listening = true } -- `heard` is needed until the task below has run
   local remove = events.listen(events.PEER_READY, function(player)
     if heard then heard[player] = true end
     return fn(player)
   end, "peer ready")
   mod.mw.task(function()
     for _, id in ipairs(mod.node "peers") do
-      if not heard[roster.player(id)] then callback.run("mw.peer.on_ready", fn, roster.player(id)) end
+      local player = roster.player(id)
+      if state.is_listening and not heard[player] then callback.run("mw.peer.on_ready", fn, player) end
     end
     heard = nil
   end)
-  return remove
+  return function()
+    transaction.assign(state, "is_listening", nil)
+    remove()
+  end
 end
 
 ---@param player table
