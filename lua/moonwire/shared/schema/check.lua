@@ -40,13 +40,13 @@ local SECONDS = { s = 1, min = 60 }
 ---@class mw.Checker: mw.Scope
 ---@field mod string
 ---@field dependencies table<string, mw.Schema>
----@field declared table<string, mw.Node> records and entity types
+---@field declared table<string, mw.SyntaxNode> records and entity types
 ---@field places table<mw.Field, string>
 ---@field open string[] the records being expanded
 ---@field parts integer fields expanded so far; records can multiply them
 
 ---@param self mw.Checker
----@param node mw.Node
+---@param node mw.SyntaxNode
 ---@param record mw.Type the message's fields
 ---@return mw.By
 local function check_by(self, node, record)
@@ -72,7 +72,7 @@ local function check_by(self, node, record)
 end
 
 ---@param self mw.Checker
----@param word mw.Node
+---@param word mw.SyntaxNode
 ---@return {per_s: number, burst: number}
 local function check_rate(self, word)
   local rate = word.arguments[1]
@@ -83,7 +83,7 @@ local function check_rate(self, word)
 end
 
 ---@param self mw.Checker
----@param node mw.Node
+---@param node mw.SyntaxNode
 ---@return mw.Message
 local function check_message(self, node)
   local message = {
@@ -116,7 +116,7 @@ local function check_message(self, node)
 end
 
 ---@param self mw.Checker
----@param word mw.Node? `version`
+---@param word mw.SyntaxNode? `version`
 ---@return integer
 local function check_version(self, word)
   if not word then return 1 end
@@ -129,7 +129,7 @@ local function check_version(self, word)
 end
 
 ---@param self mw.Checker
----@param node mw.Node
+---@param node mw.SyntaxNode
 ---@return mw.EntityType
 local function check_entity(self, node)
   local words =
@@ -143,7 +143,7 @@ local function check_entity(self, node)
 end
 
 ---@param self mw.Checker
----@param nodes mw.Node[]
+---@param nodes mw.SyntaxNode[]
 local function declare_types(self, nodes)
   for index, node in ipairs(nodes) do
     if index > MAX_DECLARATIONS then

@@ -9,10 +9,10 @@ local field_checks = {}
 
 --- Indexes a declaration's words by name.
 ---@param self mw.Checker
----@param words mw.Node[]
+---@param words mw.SyntaxNode[]
 ---@param allowed table<string, boolean> true if the word takes arguments
 ---@param where string
----@return table<string, mw.Node>
+---@return table<string, mw.SyntaxNode>
 function field_checks.read_words(self, words, allowed, where)
   local found = {}
   for _, word in ipairs(words) do
@@ -65,7 +65,7 @@ end
 
 ---@param self mw.Checker
 ---@param field mw.Field
----@param words table<string, mw.Node>
+---@param words table<string, mw.SyntaxNode>
 local function check_movement(self, field, words)
   if words.position and (field.type.kind ~= "vector" or field.type.optional or field.viewer) then
     self.file:fail(words.position.at, '"position" needs a vec2 or vec3 that is neither optional nor "viewer"')
@@ -84,7 +84,7 @@ local function check_movement(self, field, words)
 end
 
 ---@param self mw.Checker
----@param word mw.Node? `was`
+---@param word mw.SyntaxNode? `was`
 ---@return string[]? names
 function field_checks.check_was(self, word)
   local names = word and {}
@@ -100,7 +100,7 @@ end
 --- Checks the `was` words of one scope. No two declarations may claim the same old name, and none may claim a name that
 --- is still declared.
 ---@param self mw.Checker
----@param nodes table<string, mw.Node> by name
+---@param nodes table<string, mw.SyntaxNode> by name
 ---@param checked table<string, {was: string[]?}> likewise
 function field_checks.check_renames(self, nodes, checked)
   local new_names = {}
@@ -116,7 +116,7 @@ function field_checks.check_renames(self, nodes, checked)
 end
 
 ---@param self mw.Checker
----@param node mw.Node
+---@param node mw.SyntaxNode
 ---@param where string a key of FIELD_WORDS
 ---@return mw.Field
 local function check_field(self, node, where)
@@ -147,7 +147,7 @@ local function check_field(self, node, where)
 end
 
 ---@param self mw.Checker
----@param nodes mw.Node[]
+---@param nodes mw.SyntaxNode[]
 ---@param where string
 ---@return mw.Field[]
 function field_checks.check_fields(self, nodes, where)
@@ -169,14 +169,14 @@ function field_checks.check_fields(self, nodes, where)
 end
 
 ---@param self mw.Checker
----@param nodes mw.Node[]?
+---@param nodes mw.SyntaxNode[]?
 ---@return mw.Type
 function field_checks.check_record(self, nodes)
   return { kind = "record", fields = field_checks.check_fields(self, nodes or {}, "this field") }
 end
 
 ---@param self mw.Checker
----@param node mw.Node a use of the record, or its declaration
+---@param node mw.SyntaxNode a use of the record, or its declaration
 ---@return mw.Type
 function field_checks.expand_record(self, node)
   for _, name in ipairs(self.open) do
@@ -194,7 +194,7 @@ function field_checks.expand_record(self, node)
 end
 
 ---@param self mw.Checker
----@param node mw.Node
+---@param node mw.SyntaxNode
 ---@return mw.Type
 function field_checks.find_type(self, node)
   local mod, name = node.name:match "^(.*)%.(.*)$"

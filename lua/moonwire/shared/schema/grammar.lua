@@ -5,7 +5,7 @@ local source = require "moonwire.shared.schema.source"
 local P, S, V, C, Cc, Cg, Ct = lpeg.P, lpeg.S, lpeg.V, lpeg.C, lpeg.Cc, lpeg.Cg, lpeg.Ct
 local space, blank, expect, keyword = source.space, source.blank, source.expect, source.keyword
 
----@class mw.Node a piece of the tree; which fields it has follows from the grammar below
+---@class mw.SyntaxNode a piece of the tree; which fields it has follows from the grammar below
 ---@field at integer
 ---@field [string] any
 
@@ -66,5 +66,5 @@ local grammar = P {
 }
 
 ---@param file mw.Source
----@return mw.Node[] declarations
+---@return mw.SyntaxNode[] declarations
 return function(file) return (grammar:match(file.text, 1, file)) end

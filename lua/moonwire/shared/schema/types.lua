@@ -34,32 +34,32 @@ local MAX_SIZE, MAX_NAMES, MAX_STEPS = 65000, 256, 2 ^ 32
 
 ---@class mw.Scope
 ---@field file mw.Source
----@field find fun(node: mw.Node): mw.Type a declared record or entity type
+---@field find fun(node: mw.SyntaxNode): mw.Type a declared record or entity type
 
 local types = {}
 
 ---@param scope mw.Scope
----@param node mw.Node
+---@param node mw.SyntaxNode
 ---@param ok any
 ---@param usage string
 local function require_form(scope, node, ok, usage)
   if not ok then scope.file:fail(node.at, "write this type as %s", usage) end
 end
 
----@param node mw.Node?
+---@param node mw.SyntaxNode?
 ---@return number?
 local function plain_number(node) return node and not node.high and not node.per and node.number or nil end
 
 ---@param scope mw.Scope
----@param range mw.Node
+---@param range mw.SyntaxNode
 local function check_range(scope, range)
   if range.number > range.high then scope.file:fail(range.at, "the range %s..%s is empty", range.number, range.high) end
   if range.high + 0.0 - range.number == math.huge then scope.file:fail(range.at, "this range is too wide") end
 end
 
 ---@param scope mw.Scope
----@param node mw.Node?
----@param owner mw.Node
+---@param node mw.SyntaxNode?
+---@param owner mw.SyntaxNode
 ---@param usage string
 ---@return integer
 local function size_of(scope, node, owner, usage)
@@ -69,7 +69,7 @@ local function size_of(scope, node, owner, usage)
   return size --[[@as integer]]
 end
 
----@type table<string, fun(scope: mw.Scope, node: mw.Node, args: mw.Node[]): mw.Type>
+---@type table<string, fun(scope: mw.Scope, node: mw.SyntaxNode, args: mw.SyntaxNode[]): mw.Type>
 local builders = {}
 
 for _, kind in ipairs { "bool", "player", "entity", "value" } do
@@ -155,7 +155,7 @@ function types.hint(name, declared)
 end
 
 ---@param scope mw.Scope
----@param node mw.Node
+---@param node mw.SyntaxNode
 ---@return mw.Type
 function types.resolve(scope, node)
   local builder = builders[node.name]
