@@ -78,6 +78,17 @@ function text.sorted_keys(map)
   return keys
 end
 
+--- Turns words that are separated by spaces into a set.
+---@param words string
+---@return table<string, true>
+function text.word_set(words)
+  local set = {}
+  for word in words:gmatch "%S+" do
+    set[word] = true
+  end
+  return set
+end
+
 --- "a, b, c" or "none", for a message that lists what there is.
 ---@param map table<string, any>
 ---@return string

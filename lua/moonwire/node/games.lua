@@ -1,4 +1,5 @@
 --- Lists the games that a player can host: the mods that have both a server script and a client script.
+local snapshot = require "moonwire.node.mods.snapshot"
 local text = require "moonwire.text"
 
 ---@param folder mw.ModFolder
@@ -10,8 +11,7 @@ return function(folder)
   for _, name in ipairs(listed and names or {}) do
     local ok, found = pcall(folder.read, folder, name)
     local files = ok and found.files or {}
-    games[name] = (files["client.lua"] or files["client/init.lua"])
-      and (files["server.lua"] or files["server/init.lua"])
+    games[name] = snapshot.has_main(files, "client") and snapshot.has_main(files, "server") or nil
     has_chat = has_chat or ok and name == "chat"
   end
   return text.sorted_keys(games), has_chat

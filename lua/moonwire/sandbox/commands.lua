@@ -1,5 +1,6 @@
 --- `/commands`: their usage lines, arguments and running.
 local arguments = require "moonwire.sandbox.arguments"
+local built_in_guards = require "moonwire.shared.built_in_guards"
 local denials = require "moonwire.sandbox.denials"
 local guards = require "moonwire.sandbox.guards"
 local mod = require "moonwire.sandbox.mod"
@@ -74,8 +75,6 @@ local function parse_usage(usage)
   return name:lower(), parameters
 end
 
-local BUILT_IN_GUARD_ARGUMENTS = { anyone = 0, host = 0, role = 1, owner = 1 }
-
 ---@param by string
 ---@param parameters mw.Parameter[]
 ---@return mw.By
@@ -87,7 +86,7 @@ local function parse_by(by, parameters)
     args[#args + 1] = word
   end
   name = name or by
-  local wanted, known = BUILT_IN_GUARD_ARGUMENTS[name] or #args, {}
+  local wanted, known = built_in_guards[name] or #args, {}
   if #args ~= wanted then text.fail('"%s" takes %s', name, wanted == 1 and "one argument" or "no argument") end
   for _, parameter in ipairs(parameters) do
     known[parameter.name] = true

@@ -39,16 +39,7 @@ local function action(fn, what, takes)
   return #actions
 end
 
----@param names string
----@return table<string, true>
-local function set_of(names)
-  local set = {}
-  for name in names:gmatch "%S+" do
-    set[name] = true
-  end
-  return set
-end
-
+local set_of = text.word_set
 local SPAN, LIST = set_of "text style", set_of "on_reorder"
 local ROW, GAUGE = set_of "text note detail spans style on_click", set_of "label value min max text style"
 local MAP, ITEM, LINE =

@@ -32,7 +32,7 @@ end
 ---@return boolean
 function control.is_text(value, most) return type(value) == "string" and #value <= most end
 
---- Whether a value is a hash or a public key: 64 hex digits.
+--- Whether a value is a hash, a salt or a public key: 64 hex digits.
 ---@param value any
 ---@return boolean
 function control.is_hash(value) return type(value) == "string" and #value == 64 and value:find "^%x+$" ~= nil end

@@ -40,19 +40,19 @@ end
 ---@param level "print"|"info"|"warn"|"error"
 ---@param mod string? nil for the core
 ---@param message string
----@param mark "fault"|"finding"|"trace"|"shown"|nil a script error, a problem found at load, a trace, or a line that
+---@param tag "fault"|"finding"|"trace"|"shown"|nil a script error, a problem found at load, a trace, or a line that
 --- a hosting player should see too
-function Outbox:log(level, mod, message, mark)
+function Outbox:log(level, mod, message, tag)
   self:push {
     type = level == "print" and "print" or "log",
     level = level == "print" and "info" or level,
     side = self.side,
     mod = mod,
     text = text.cut(message, MAX_LINE_BYTES),
-    fault = mark == "fault",
-    trace = mark == "trace",
-    finding = mark == "finding",
-    shown = mark == "shown",
+    fault = tag == "fault",
+    trace = tag == "trace",
+    finding = tag == "finding",
+    shown = tag == "shown",
   }
 end
 

@@ -13,10 +13,6 @@ local KEY_BYTES, ARGON2_SALT_BYTES = 32, 16
 
 local scram = {}
 
----@param value any
----@return boolean
-function scram.is_salt(value) return type(value) == "string" and #value == 64 and value:find "^%x+$" ~= nil end
-
 ---@return string
 function scram.new_salt() return text.hex(crypto.random()) end
 

@@ -54,9 +54,9 @@ end
 local function read_mod(self, mod)
   assert(manifest.is_mod_name(mod.name) and control.is_text(mod.version, 32))
   assert(control.is_hash(mod.hash))
-  if self.installed[mod.name] == nil then
-    local ok, own = pcall(ModFolder.read, self.own_mods, mod.name)
-    self.installed[mod.name] = self.own_mods ~= nil and ok and own.client_hash
+  if self.own_mods and self.installed[mod.name] == nil then
+    local ok, own = pcall(self.own_mods.read, self.own_mods, mod.name)
+    self.installed[mod.name] = ok and own.client_hash
   end
   if self.cached[mod.hash] == nil then self.cached[mod.hash] = self.cache:read(mod.hash) ~= nil end
   local same = self.installed[mod.name] == mod.hash or self.cached[mod.hash]

@@ -77,12 +77,12 @@ end
 ---@return string[] names of the folders in it that hold a mod
 local function list_mods(path)
   local entries, problem = fs.list(path)
-  if not entries then text.fail("cannot read the mods folder %s", problem) end
-  if entries and entries["mod.lua"] then
+  if not entries then return text.fail("cannot read the mods folder %s", problem) end
+  if entries["mod.lua"] then
     text.fail("%s is itself a mod; --mods takes the folder that holds it", path)
   end
   local names = {}
-  for _, name in ipairs(text.sorted_keys(entries or {})) do
+  for _, name in ipairs(text.sorted_keys(entries)) do
     local inside, _, code = fs.list(path .. "/" .. name)
     local holds_mod = inside and (inside["mod.lua"] or inside["server.lua"] or inside["schema.mw"])
     local might = code == EACCES and manifest.is_mod_name(name) -- reading it will say what is wrong
@@ -140,9 +140,7 @@ function ModFolder:read(name, overlay)
   if name:find "/" then
     text.fail('"%s" is a path; give the mod\'s name, and the folder that holds it with --mods', name)
   end
-  if not manifest.is_mod_name(name) then
-    text.fail('"%s" cannot name a mod: use up to 48 letters, digits, "_" and "-", starting with a letter', name)
-  end
+  manifest.require_mod_name(name)
   local found = {}
   if not is_absent(self:root(name)) then
     found = read_files(self, name)

@@ -45,6 +45,12 @@ local function pack(files, everything)
   return table.concat(parts)
 end
 
+--- Whether a mod has a main script for this side.
+---@param files table<string, string>
+---@param side "server"|"client"
+---@return boolean
+function snapshot.has_main(files, side) return (files[side .. ".lua"] or files[side .. "/init.lua"]) ~= nil end
+
 --- Checks a mod's files and its manifest, and hashes them.
 ---@param name string
 ---@param files table<string, string>
@@ -57,7 +63,7 @@ function snapshot.new(name, files)
     end
   end
   local parsed = manifest.parse(name, files["mod.lua"])
-  if parsed.side == "client" and (files["schema.mw"] or files["server.lua"] or files["server/init.lua"]) then
+  if parsed.side == "client" and (files["schema.mw"] or snapshot.has_main(files, "server")) then
     text.fail("%s is client-only, so it cannot have a schema or a server script", name)
   end
   local whole, package = pack(files, true), pack(files, false)

@@ -4,6 +4,7 @@ local changes = require "moonwire.shared.mod.changes"
 local lineage = require "moonwire.shared.schema.lineage"
 local order = require "moonwire.shared.mod.order"
 local rows = require "moonwire.node.store.rows"
+local snapshot = require "moonwire.node.mods.snapshot"
 local sync = require "moonwire.sys.sync"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
@@ -109,7 +110,7 @@ local function preflight(self, all, new)
   for _, mod in ipairs(new) do
     local old, files = self.running.by_name[mod.name], mod.snapshot.files
     local changed = not old or old.snapshot.client_hash ~= mod.snapshot.client_hash
-    needed[mod.name] = changed and (files["client.lua"] or files["client/init.lua"]) ~= nil
+    needed[mod.name] = changed and snapshot.has_main(files, "client")
   end
   for index = #all, 1, -1 do
     if needed[all[index].name] then

@@ -84,7 +84,7 @@ end
 
 --- Carries out a notice of the type "fleet". An operation on a bucket runs in a coroutine, since it waits for replies.
 ---@param notice mw.Notice
-function FleetClient:obey(notice)
+function FleetClient:perform(notice)
   local verb, args = notice.verb, notice.args
   if verb == "answer" then
     local done = self.awaited[args[1]]

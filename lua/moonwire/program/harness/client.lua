@@ -7,7 +7,7 @@ local text = require "moonwire.text"
 ---@field chat {text: string, style: string?}[]
 ---@field toasts {text: string, style: string?}[]
 ---@field answers mw.Notice[] to `ask` and `post`, in order, each with `reply` or `denial`
----@field traffic string[] with the option `tap`: all that arrived, unsealed
+---@field traffic string[] with the option `tap`: all that arrived, decrypted
 ---@field ready boolean?
 ---@field asked integer how many requests it has sent
 local Client = {}

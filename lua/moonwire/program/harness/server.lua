@@ -40,7 +40,7 @@ local JOIN_OPTIONS = "account any_name cache download host latency mods moves pa
 ---@param known string
 local function check_options(options, known)
   for key in pairs(options or {}) do
-    if not (" " .. known .. " "):find(" " .. key .. " ", 1, true) then
+    if not text.word_set(known)[key] then
       text.fail('there is no option "%s"; there are: %s', key, known)
     end
   end
@@ -269,7 +269,7 @@ end
 ---@param part string
 function Server:expect_error(part) table.insert(self.world.expected, part) end
 
---- Calls a function after every update of the nodes, to check what ctl_or_raise always hold.
+--- Calls a function after every update of the nodes, to check what must always hold.
 ---@param check fun()?
 function Server:each_step(check) self.world.on_step = check end
 

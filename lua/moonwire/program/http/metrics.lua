@@ -14,8 +14,8 @@ local OF_SERVER = {
   { "ticks_total", "ticks", "Ticks that ran." },
   { "late_ticks_total", "late_ticks", "Ticks that had not run when the next was due." },
   { "skipped_ticks_total", "skipped_ticks", "Ticks that were given up after a stall." },
-  { "received_bytes_total", "bytes_in", "Sealed bytes from players." },
-  { "sent_bytes_total", "bytes_out", "Sealed bytes to players." },
+  { "received_bytes_total", "bytes_in", "Encrypted bytes from players." },
+  { "sent_bytes_total", "bytes_out", "Encrypted bytes to players." },
   { "received_datagrams_total", "datagrams_in", "UDP datagrams received." },
   { "sent_datagrams_total", "datagrams_out", "UDP datagrams sent." },
 }

@@ -1,16 +1,8 @@
 --- Handles keys and the mouse. Positions refer to the screen as view.lua last drew it.
+local control_keys = require "moonwire.program.terminal.control_keys"
 local widgets = require "moonwire.program.terminal.widgets"
 
 local MAX_INPUT = 1000
-local NAMED = {
-  [8] = "KEY_BACKSPACE",
-  [127] = "KEY_BACKSPACE",
-  [9] = "TAB",
-  [10] = "KEY_ENTER",
-  [13] = "KEY_ENTER",
-  [21] = "CLEAR",
-  [27] = "ESC",
-}
 
 local MOUSE = { ["0M"] = "press", ["32M"] = "drag", ["0m"] = "release", ["64M"] = "up", ["65M"] = "down" }
 
@@ -135,7 +127,7 @@ end
 ---@param session mw.PlaySession
 ---@param point integer
 function input.char(view, session, point)
-  if point < 32 or point == 127 then return input.key(view, session, NAMED[point] or "") end
+  if point < 32 or point == 127 then return input.key(view, session, control_keys[point] or "") end
   local char = utf8.char(point)
   if not view.input then
     for _, key in ipairs(view.keys) do

@@ -1,20 +1,11 @@
 --- The screens that come before a game: a list to pick from, and a prompt to type at.
 local canvas = require "moonwire.program.terminal.canvas"
+local control_keys = require "moonwire.program.terminal.control_keys"
 local curses = require "moonwire.curses"
 local loop = require "moonwire.program.base.loop"
 local uv = require "luv"
 
 local FRAME_MS, MAX_INPUT = 33, 1000
-local NAMED = {
-  [8] = "KEY_BACKSPACE",
-  [127] = "KEY_BACKSPACE",
-  [9] = "KEY_DOWN",
-  [10] = "KEY_ENTER",
-  [13] = "KEY_ENTER",
-  [18] = "REFRESH",
-  [21] = "CLEAR",
-  [27] = "ESC",
-}
 
 local menu = {}
 
@@ -36,8 +27,8 @@ local function run(title, hint, draw, on_input)
   local timer, result = uv.new_timer(), nil
   local function frame()
     for kind, what in curses.read do
-      if kind == "char" and NAMED[what] then
-        kind, what = "key", NAMED[what]
+      if kind == "char" and control_keys[what] then
+        kind, what = "key", control_keys[what]
       end
       result = on_input(kind, what)
       if result ~= nil then return end
@@ -88,7 +79,7 @@ function menu.pick(title, list, refresh)
   end
   local hint = "↑↓ Enter choose  " .. (refresh and "paste an invite  ^R look again  " or "") .. "Esc back  ^C quit"
   return run(title, hint, draw, function(kind, what)
-    local step = kind == "key" and ({ KEY_UP = -1, KEY_DOWN = 1 })[what]
+    local step = kind == "key" and ({ KEY_UP = -1, KEY_DOWN = 1, TAB = 1 })[what]
     if step and choices[1] then
       place = (place + step - 1) % #choices + 1
       chosen_id = rows[choices[place]].id

@@ -24,10 +24,7 @@ local word = (R("az", "AZ", "09") + "_") ^ 1
 local token = Cp() * C(word + quoted '"' + quoted "'" + long_bracket + "..." + P(1))
 local tokens_of = lpeg.Ct((skipped * token / function(at, found) return { at = at, text = found } end) ^ 0)
 
-local BEFORE_VALUE = {}
-for name in ("return and or not if elseif while until in = , ( { [ + - * / % ^ # & ~ | < > ."):gmatch "%S+" do
-  BEFORE_VALUE[name] = true
-end
+local BEFORE_VALUE = text.word_set "return and or not if elseif while until in = , ( { [ + - * / % ^ # & ~ | < > ."
 
 --- Whether the tokens from `index` on match these patterns, one each.
 ---@param tokens mw.Token[]

@@ -32,6 +32,13 @@ function manifest.is_mod_name(name)
   return type(name) == "string" and #name <= 48 and name:match "^[%a_][%w_%-]*$" ~= nil and name ~= "moonwire"
 end
 
+--- Raises unless a name can be a mod's.
+---@param name string
+function manifest.require_mod_name(name)
+  if manifest.is_mod_name(name) then return end
+  text.fail('"%s" cannot name a mod: use up to 48 letters, digits, "_" and "-", starting with a letter', name)
+end
+
 ---@type table<string, fun(value: any): string?>
 local problems = {}
 

@@ -152,13 +152,13 @@ return {
       key = "secret",
       kind = kinds.key,
       used_by = "mw_serve mw_join",
-      help = "The node's key, from `mw_new_secret`. Store it; without it the node has a new identity each " .. "time.",
+      help = "The node's key, from `mw_new_secret`. Store it; without it the node has a new identity each time.",
     },
     {
       key = "database",
       kind = kinds.file,
       used_by = "mw_serve mw_join",
-      help = "The file for the saved world, or for a client's `mw.store`. Without it nothing outlives the " .. "node.",
+      help = "The file for the saved world, or for a client's `mw.store`. Without it nothing outlives the node.",
     },
   },
 }

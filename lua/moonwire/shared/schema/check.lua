@@ -1,5 +1,6 @@
 --- Turns a schema's tree into entity types, settings and messages, and raises for one that makes no sense. fields.lua
 --- checks their fields.
+local built_in_guards = require "moonwire.shared.built_in_guards"
 local field_checks = require "moonwire.shared.schema.fields"
 local parse = require "moonwire.shared.schema.grammar"
 local source = require "moonwire.shared.schema.source"
@@ -61,7 +62,7 @@ local function check_by(self, node, record)
     end
     args[index] = arg.name
   end
-  local wanted = ({ anyone = 0, host = 0, role = 1, owner = 1 })[node.name]
+  local wanted = built_in_guards[node.name]
   if wanted and wanted ~= #args then
     self.file:fail(node.at, '"%s" takes %s', node.name, wanted == 1 and "one argument" or "no argument")
   end

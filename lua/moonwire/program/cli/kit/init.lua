@@ -3,6 +3,7 @@ local config = require "moonwire.program.cli.config"
 local core = require "moonwire.core"
 local definitions = require "moonwire.program.cli.kit.definitions"
 local json = require "dkjson"
+local manifest = require "moonwire.shared.mod.manifest"
 local template = require "moonwire.program.cli.kit.template"
 local text = require "moonwire.text"
 local uv = require "luv"
@@ -91,9 +92,7 @@ end
 function kit.new(flags)
   local path = flags.name:gsub("/+$", "")
   local name = path:match "[^/]*$"
-  if #name > 48 or not name:find "^[%a_][%w_%-]*$" or name == "moonwire" then
-    text.fail('"%s" cannot name a mod: use up to 48 letters, digits, "_" and "-", starting with a letter', name)
-  end
+  manifest.require_mod_name(name)
   if uv.fs_lstat(path) then text.fail("%s already exists", path) end
   for file, contents in pairs(template) do
     write(path .. "/" .. file, (contents:gsub("@NAME@", name)))

@@ -32,7 +32,7 @@ end
 local function receive(self, notice)
   if notice.type == "failed" then return loop.fail(notice.text) end
   if notice.type == "stop" then return loop.stop(0, notice.text ~= "" and notice.text or nil) end
-  if notice.type == "fleet" and self.fleet then return self.fleet:obey(notice) end
+  if notice.type == "fleet" and self.fleet then return self.fleet:perform(notice) end
   self.on_notice(notice)
 end
 
