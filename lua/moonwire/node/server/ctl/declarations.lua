@@ -19,6 +19,7 @@ local text = require "moonwire.text"
 ---@field acts true|integer|nil it changes something, and so is logged: always, or when it has this many arguments
 ---@field is_secret boolean? its argument is not logged, unless that is "off"
 ---@field is_slow boolean? it has a time limit of its own, so `moonwire ctl` waits for as long as it takes
+---@field is_verbatim boolean? its arguments are another command's words, so a flag among them is not refused
 ---@field dashboard boolean? the dashboard offers it, as POST /api/NAME with one argument
 ---@field complete table<string, mw.CtlCompletion>? by placeholder, where complete.lua's default does not suit
 ---@field run mw.CtlRun
@@ -113,6 +114,7 @@ local GROUPS = {
       name = "complete",
       arguments = "WORD...",
       help = "what the last of these words could become",
+      is_verbatim = true,
       run = complete_words,
     },
   },

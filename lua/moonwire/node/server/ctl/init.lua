@@ -34,7 +34,7 @@ local function read_words(command, words)
     local word = words[index]
     if command and command.flags[word] then
       flags[word] = true
-    elseif FLAGS[word] then
+    elseif FLAGS[word] and not (command and command.is_verbatim) then
       text.fail("%s does not take %s", words[1], word)
     else
       args[#args + 1] = word

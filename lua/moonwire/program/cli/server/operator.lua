@@ -90,7 +90,7 @@ local function reread(self, dry_run, done, run_next)
     return once_settled(node, function() done(answer) end)
   end
   local words = { "reload", table.unpack(names or {}) }
-  words[#words + 1] = dry_run and "--dry-run"
+  if dry_run then table.insert(words, "--dry-run") end
   run_next(words, notes)
 end
 
