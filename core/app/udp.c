@@ -29,7 +29,9 @@ static int udp_open(lua_State *L) {
     *box = local.count ? mw_udp_open(&local) : NULL;
     if (!*box) {
         lua_pushnil(L);
-        lua_pushstring(L, local.count ? strerror(errno) : "that name has no address");
+        if (local.count) lua_pushstring(L, strerror(errno));
+        else if (strchr(lua_tostring(L, 1), '%')) lua_pushliteral(L, "that address has an unknown zone");
+        else lua_pushliteral(L, "that name has no address");
         return 2;
     }
     luaL_setmetatable(L, CARRIER);

@@ -154,7 +154,8 @@ mw_link *mw_listen(mw_name *name, uint32_t players, const char **error) {
     mw_carrier *carrier = local.count ? mw_open_carrier(&local) : NULL;
     mw_transport *net = mw_transport_create(sizeof *net, &role, carrier, (size_t)players + SPARE_SLOTS, true);
     if (!net) {
-        *error = local.count ? strerror(errno) : "that name has no address";
+        if (local.count) *error = strerror(errno);
+        else *error = strchr(name->host, '%') ? "that address has an unknown zone" : "that name has no address";
         return NULL;
     }
     name->port = net->carrier->port;

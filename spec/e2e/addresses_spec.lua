@@ -150,6 +150,8 @@ describe("on a machine with several addresses,", function()
   it("an unknown zone is named as the cause", function()
     join("Ada", "fe80::1%nope"):expect "%[fe80::1%%nope%]:27650 has an unknown zone"
     serve("--relay", "fe80::1%nope"):expect "%[fe80::1%%nope%]:27652 has an unknown zone"
+    start("serve", "--data", "udp", "--listen", "fe80::1%nope"):expect "cannot listen.* has an unknown zone"
+    start("relay", "--listen", "fe80::1%nope"):expect "has an unknown zone"
     start("serve", "--data", "web", "--listen", ":0", "--http", "fe80::1%nope"):expect "HTTP.* has an unknown zone"
   end)
 
