@@ -91,10 +91,8 @@ mw_result mw_find(mw_node *node, const char *type, mw_value *key, uint64_t *enti
     return result;
 }
 
-static bool is_known(const void *context, mw_ref ref) {
-    const mw_state *state = context;
-    if (ref.tag == MW_TAG_PLAYER) return mw_roster_player(&state->roster, ref.id) != NULL;
-    return mw_world_find_ref(&state->world, ref) != NULL;
+static bool is_known(const void *state, mw_ref ref) {
+    return mw_ref_exists(state, ref);
 }
 
 /* A field that this side does not hold is nil, and so is a reference to what is not here. */

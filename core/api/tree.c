@@ -48,7 +48,7 @@ mw_value *mw_new_float(double value) {
 }
 
 mw_value *mw_new_bytes(const void *data, size_t size) {
-    mw_value *value = size <= MW_MAX_COPY_BYTES ? create(MW_IS_STRING, size + 1) : (mw_value *)&lost;
+    mw_value *value = size <= MW_MAX_COPY_BYTES ? create(MW_IS_STRING, size + 1) : mw_tree_lost();
     if (value == &lost || !size) return value;
     if (data) memcpy(value->text, data, value->size = size);
     else value->failure = MW_MALFORMED;
@@ -66,7 +66,7 @@ mw_value *mw_new_table(void) {
 mw_value *mw_new_secret(void) {
     uint8_t secret[32];
     char hex[2 * sizeof secret + 1];
-    if (sodium_init() < 0) return (mw_value *)&lost;
+    if (sodium_init() < 0) return mw_tree_lost();
     randombytes_buf(secret, sizeof secret);
     return mw_new_string(sodium_bin2hex(hex, sizeof hex, secret, sizeof secret));
 }

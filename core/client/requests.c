@@ -9,7 +9,7 @@ static mw_client *client_of(const mw_script *script) {
 
 static void queue_request(mw_hub *hub, mw_peer *peer, const mw_message *message, mw_bytes fields) {
     mw_peer_queue_message(peer, message, fields);
-    if (peer->outbox.size > MW_UP_BATCH_BYTES) mw_hub_send_outbox(hub, peer);
+    mw_hub_send_if_full(hub, peer);
 }
 
 bool mw_release_request(void *side, mw_peer *peer, uint32_t id, mw_bytes fields) {

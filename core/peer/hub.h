@@ -58,6 +58,10 @@ void mw_hub_poll(mw_hub *hub, uint64_t now_ns);
 void mw_hub_send(mw_hub *hub, mw_peer *peer, mw_channel channel, mw_bytes batch);
 /* Sends the peer's outbox as a batch of its own. */
 void mw_hub_send_outbox(mw_hub *hub, mw_peer *peer);
+/* On a client, does that once the outbox is as large as a batch may be. A server's batches wait for its tick. */
+static inline void mw_hub_send_if_full(mw_hub *hub, mw_peer *peer) {
+    if (!hub->is_server && peer->outbox.size > MW_UP_BATCH_BYTES) mw_hub_send_outbox(hub, peer);
+}
 /* Says goodbye to closing peers and frees them, then puts what was sent on the wire.
  * Returns whether the next poll should come soon, rather than with the next tick. */
 bool mw_hub_flush(mw_hub *hub, bool ticked);

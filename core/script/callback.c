@@ -80,3 +80,10 @@ int mw_callback_results(lua_State *L, mw_error_code failure, int below) {
     lua_pushstring(L, mw_error_name(failure));
     return 3;
 }
+
+int mw_callback_from_lua(lua_State *L, bool as_transaction) {
+    enum { LABEL = 1, BUDGETS, HANDLER };
+    mw_cost *cost = mw_cost_of(L, LABEL);
+    uint64_t budgets = mw_check_unsigned(L, BUDGETS, INT32_MAX);
+    return mw_callback_results(L, mw_callback_run(L, HANDLER, cost, budgets, as_transaction), HANDLER);
+}

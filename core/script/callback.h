@@ -13,6 +13,8 @@ void mw_push_costs(lua_State *L);
 mw_error_code mw_callback_run(lua_State *L, int handler, mw_cost *cost, uint64_t budgets, bool as_transaction);
 /* Like pcall, returns a status and then the results above index `below`, or the error. Its code follows an error. */
 int mw_callback_results(lua_State *L, mw_error_code failure, int below);
+/* Both of those, for a Lua function whose arguments are (label, budgets, handler, fn, ...). */
+int mw_callback_from_lua(lua_State *L, bool as_transaction);
 
 /* Takes the value on top as the metatable of all denials, which are what mw.deny returns. [-1, +0] */
 void mw_set_denial_metatable(lua_State *L);

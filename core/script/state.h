@@ -37,6 +37,12 @@ typedef struct {
     bool tapped;         /* the trusted VM is shown all that arrives, for specs */
 } mw_state;
 
+/* Whether the player or the entity that a reference names exists on this side. */
+static inline bool mw_ref_exists(const mw_state *state, mw_ref ref) {
+    if (ref.tag == MW_TAG_PLAYER) return mw_roster_player(&state->roster, ref.id) != NULL;
+    return mw_world_find_ref(&state->world, ref) != NULL;
+}
+
 static inline double mw_game_time(const mw_time *time, double tick_s) {
     return time->pace.game_s + (tick_s - time->pace.tick_s) * time->pace.speed;
 }

@@ -23,10 +23,8 @@ static int sys_handler(lua_State *L) {
     return 1;
 }
 
-/* (label, budgets, handler, fn, ...) */
 static int sys_metered(lua_State *L) {
-    return mw_callback_results(L, mw_callback_run(L, 3, mw_cost_of(L, 1), mw_check_unsigned(L, 2, INT32_MAX), false),
-                               3);
+    return mw_callback_from_lua(L, false);
 }
 
 static int sys_try(lua_State *L) {

@@ -19,7 +19,7 @@ static int sys_control(lua_State *L) {
     mw_peer *peer = mw_check_peer(L, 1);
     if (!peer) return 0;
     mw_peer_queue_blob(peer, MW_FRAME_CONTROL, mw_check_bytes(L, 2));
-    if (!hub->is_server && peer->outbox.size > MW_UP_BATCH_BYTES) mw_hub_send_outbox(hub, peer);
+    mw_hub_send_if_full(hub, peer);
     return 0;
 }
 

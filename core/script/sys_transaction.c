@@ -21,9 +21,8 @@ static int sys_finish(lua_State *L) {
     return 0;
 }
 
-/* (label, budgets, handler, fn, ...) */
 static int sys_run(lua_State *L) {
-    return mw_callback_results(L, mw_callback_run(L, 3, mw_cost_of(L, 1), mw_check_unsigned(L, 2, INT32_MAX), true), 3);
+    return mw_callback_from_lua(L, true);
 }
 
 static int sys_touched(lua_State *L) {

@@ -239,13 +239,9 @@ void mw_encode_sum(const mw_encoder *encoder, mw_bytes value, int first, const m
 /* A list cannot hold nil, so there a reference to what is gone stays a handle. */
 static void decode_ref(mw_decoder *decoder, const mw_type *type, bool in_list) {
     mw_ref ref = mw_type_read_ref(type, &decoder->in);
-    bool known;
-    if (ref.tag == MW_TAG_ENTITY) {
-        const mw_entity *entity = mw_world_find_ref(&decoder->state->world, ref);
-        known = entity && (!decoder->is_visible || decoder->is_visible(decoder->viewer, entity));
-    } else {
-        known = mw_roster_player(&decoder->state->roster, ref.id) != NULL;
-    }
+    bool known = mw_ref_exists(decoder->state, ref);
+    if (known && ref.tag == MW_TAG_ENTITY && decoder->is_visible)
+        known = decoder->is_visible(decoder->viewer, mw_world_find_ref(&decoder->state->world, ref));
     if (known || (in_list && ref.id)) mw_handle_push(decoder->L, ref.tag, ref.id);
     else lua_pushnil(decoder->L);
 }

@@ -77,7 +77,8 @@ static void receive_unreliable(mw_server *server, mw_peer *peer, mw_reader *read
         if (reader->failed || message->kind != MW_INPUT) mw_reader_fail(reader);
         else if (serial > peer->inputs.serial && !mw_inputs_put(&peer->inputs, serial, message, fields)) {
             mw_hub_count_refusal(&script->state->hub, peer);
-            mw_script_dispatch(script, "refused", peer->id, mw_bytes_of(message->name), mw_bytes_of(over_rate));
+            mw_report_refusal(script, peer, message, mw_bytes_of(over_rate));
+            mw_script_settle(script);
         }
     }
     mw_run_waiting_inputs(server, peer);
