@@ -44,7 +44,6 @@
 #define MW_CONNECT_STALL_MS 4000 /* less than a server waits for a client that it has answered */
 #define MW_HANDSHAKE_TIMEOUT_MS 20000
 #define MW_SILENCE_TIMEOUT_MS 20000
-#define MW_MAX_WRONG_COOKIES 3 /* in the proof of one connection's address */
 #define MW_MAX_HANDSHAKES 256
 #define MW_MAX_HANDSHAKES_PER_ADDRESS 32
 #define MW_HANDSHAKE_STEPS_PER_S 400 /* a join takes two */

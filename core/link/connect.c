@@ -8,6 +8,8 @@
 
 #define STALL_NS (400 * MW_NS_PER_MS)
 
+static const char DIRECT[] = "direct", PUNCHED[] = "punched", RELAYED[] = "relayed";
+
 typedef struct {
     mw_transport net;
     uint32_t code;
@@ -37,8 +39,8 @@ static bool is_direct(const client *self, const mw_route *route) {
 }
 
 /* Until the server has answered, each repeat of the CONNECT goes to the next of its addresses. */
-static bool try_next_address(mw_transport *net, mw_slot *slot, uint8_t *data, size_t size) {
-    (void)data, (void)size;
+static bool try_next_address(mw_transport *net, mw_slot *slot, size_t size) {
+    (void)size;
     const mw_addresses *direct = direct_addresses((client *)net);
     slot->route = (mw_route){{direct->items[((client *)net)->attempts++ % direct->count]}};
     return true;
@@ -51,13 +53,15 @@ static void settle_on(client *self, const mw_route *route) {
     mw_address_text(route->call ? &self->punch.candidates[0] : &route->udp.remote, slot->conn.address);
 }
 
-static mw_slot *find_slot(mw_transport *net, mw_datagram *datagram, const mw_screened *found) {
+static mw_slot *find_slot(mw_transport *net, const mw_datagram *datagram, const mw_screened *found) {
     client *self = (client *)net;
     mw_slot *slot = net->slots;
     if (found->slot != 0 || !mw_slot_is_used(slot)) return mw_transport_ignore(net, MW_IGNORED_STRAY);
     if (!slot->proven && is_direct(self, &datagram->route)) settle_on(self, &datagram->route);
-    if (!mw_same_route(&slot->route, &datagram->route)) return mw_transport_ignore(net, MW_IGNORED_STRAY);
-    self->heard_ns = net->link.now_ns;
+    /* A host goes on sending through the relay until it has followed this end to a new hole. */
+    bool is_relayed = datagram->route.call && datagram->route.call == self->punch.call;
+    if (mw_same_route(&slot->route, &datagram->route)) self->heard_ns = net->link.now_ns;
+    else if (!is_relayed) return mw_transport_ignore(net, MW_IGNORED_STRAY);
     return slot;
 }
 
@@ -69,6 +73,7 @@ static bool answer_path_challenge(mw_transport *net, const mw_oob_header *challe
     mw_store_big_endian(response.slot, sizeof response.slot, mw_slot_remote_id(slot));
     crypto_auth_hmacsha256(response.proof, challenge->token, sizeof challenge->token, slot->conn.path_key);
     mw_transport_send(net, from, &response, sizeof response);
+    ((client *)net)->heard_ns = net->link.now_ns;
     return true;
 }
 
@@ -79,20 +84,54 @@ static void choose_route(client *self, const mw_route *route, const char *kind) 
     self->net.slots->conn.route = kind;
 }
 
+/* Moves an open connection. The host follows once it has challenged the new route. */
+static void change_route(client *self, const mw_route *route, const char *kind) {
+    settle_on(self, route);
+    self->net.slots->conn.route = kind;
+    self->heard_ns = self->net.link.now_ns;
+    mw_transport_probe(&self->net);
+}
+
+/* Whether a connection to a room gets no answers. One to the host's direct address is not the room's to rescue. */
+static bool is_stalled(const client *self) {
+    const mw_conn *conn = &self->net.slots->conn;
+    return conn->trusted && conn->route && conn->route != DIRECT && self->net.link.now_ns > self->heard_ns + STALL_NS;
+}
+
+/* A host that answers through the relay, but not through the hole, is reached through the relay from then on.
+ * Both ends also punch again, since their new routers may allow another hole. */
+static void take_match(client *self, const mw_relay_message *match) {
+    bool has_stalled = is_stalled(self);
+    self->relay_answer = match->flag;
+    if (match->flag != MW_RELAY_YES || (self->punch.started_ns && !has_stalled)) return;
+    mw_punch_start(&self->punch, self->punch.call, match, self->net.link.now_ns);
+    if (has_stalled && !self->net.slots->route.call) change_route(self, &(mw_route){.call = self->punch.call}, RELAYED);
+}
+
+/* An open connection leaves the relay only while it is punching, and only for an IP address that the relay gave for the
+ * host, so a PUNCHED that is replayed from elsewhere moves nobody. */
+static void take_hole(client *self, const mw_route *hole) {
+    const mw_slot *slot = self->net.slots;
+    choose_route(self, hole, PUNCHED);
+    if (!slot->conn.trusted || !slot->route.call || !mw_is_punching(&self->punch, self->net.link.now_ns)) return;
+    for (const mw_address *host = self->punch.candidates; host < self->punch.candidates + 2; host++) {
+        if (!host->port || memcmp(host->ip, hole->udp.remote.ip, MW_IP_BYTES) != 0) continue;
+        change_route(self, hole, PUNCHED);
+        return;
+    }
+}
+
 static bool take_out_of_band(mw_transport *net, const mw_oob_header *header, const mw_datagram *datagram) {
     client *self = (client *)net;
     const mw_route *from = &datagram->route;
     if (header->kind == MW_OOB_PATH_CHALLENGE) return answer_path_challenge(net, header, from);
     if (!self->relay.carrier || mw_load_u64(header->token) != self->punch.call) return false;
     const mw_relay_message *message = mw_relay_read(&self->relay, datagram);
-    if (header->kind == MW_OOB_PAGE && is_direct(self, from)) choose_route(self, from, "direct");
-    if (header->kind == MW_OOB_PUNCHED) choose_route(self, from, "punched");
+    if (header->kind == MW_OOB_PAGE && is_direct(self, from)) choose_route(self, from, DIRECT);
+    if (header->kind == MW_OOB_PUNCHED) take_hole(self, from);
     /* The host's NAT may use another port towards this end than towards the relay, so we punch back to that port. */
     if (header->kind == MW_OOB_PUNCH) mw_punch_send(&self->punch, MW_OOB_PUNCH, net->carrier, from);
-    if (header->kind != MW_OOB_MATCHED || !message) return true;
-    self->relay_answer = message->flag;
-    if (message->flag == MW_RELAY_YES && !self->punch.started_ns)
-        mw_punch_start(&self->punch, self->punch.call, message, net->link.now_ns);
+    if (header->kind == MW_OOB_MATCHED && message) take_match(self, message);
     return true;
 }
 
@@ -113,7 +152,7 @@ static const char *seek_route(client *self, uint64_t now_ns) {
     bool is_matched = self->punch.started_ns != 0;
     if (!self->started_ns || relay->lookup) self->started_ns = now_ns + 1;
     uint64_t waited_ms = (now_ns + 1 - (is_matched ? self->punch.started_ns : self->started_ns)) / MW_NS_PER_MS;
-    if (is_matched && waited_ms >= MW_PUNCH_MS) choose_route(self, &(mw_route){.call = self->punch.call}, "relayed");
+    if (is_matched && waited_ms >= MW_PUNCH_MS) choose_route(self, &(mw_route){.call = self->punch.call}, RELAYED);
     if (self->net.slots->proven) return NULL;
     if (!is_matched) mw_relay_request(&self->relay, now_ns);
     mw_punch_tend(&self->punch, self->net.carrier, now_ns);
@@ -127,11 +166,12 @@ static const char *seek_route(client *self, uint64_t now_ns) {
     return self->relay_answer == MW_RELAY_FULL ? "relay_full" : "no_room";
 }
 
-/* A guest that gets no answers may have a new address. Repeating its call tells the relay, which then forwards to that
- * address, and has the host punch a hole to it. */
+/* When a guest gets no answers, either end may have a new address. Repeating the call tells the relay where the guest
+ * is, and the relay's answer says where the host is. */
 static void call_again_if_stalled(client *self, uint64_t now_ns) {
     if (!self->net.link.expecting) self->heard_ns = now_ns;
-    if (self->punch.started_ns && now_ns > self->heard_ns + STALL_NS) mw_relay_request(&self->relay, now_ns);
+    if (is_stalled(self)) mw_relay_request(&self->relay, now_ns);
+    if (self->net.slots->route.call) mw_punch_tend(&self->punch, self->net.carrier, now_ns);
 }
 
 static bool tend(mw_transport *net, mw_link_event *event) {

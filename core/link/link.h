@@ -40,7 +40,8 @@ typedef struct {
     size_t unacknowledged[MW_CHANNEL_COUNT]; /* bytes */
     uint32_t round_trip_ms;
     float loss;   /* the share of its recent reliable datagrams that had to be sent again */
-    bool trusted; /* set by the user after its handshake; the other connections count against the handshake caps */
+    bool trusted; /* set by the user after its handshake; until then a server applies the handshake caps and byte credit
+                   */
 } mw_conn;
 
 typedef struct {
@@ -60,7 +61,7 @@ typedef struct {
     bool (*send)(mw_conn *conn, mw_channel channel, mw_bytes packet);
     /* Puts what is queued on the wire. The link's own acknowledgements may wait for a flush that ends a tick. */
     void (*flush)(mw_link *link, bool ticked);
-    /* Delivers what is queued, then closes. The connection gets no more events. */
+    /* Closes, after delivering what is queued if the connection is trusted. It gets no more events. */
     void (*close)(mw_conn *conn, uint32_t code);
     /* Whether a connection is open or still saying goodbye. */
     bool (*busy)(const mw_link *link);

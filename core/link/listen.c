@@ -1,7 +1,7 @@
 /* A source address can be forged, so a route is sent no more bytes than came by it until it is proven.
  *
- * A new connection proves its route in ENet's own handshake. An acknowledgement repeats the time that was in the header
- * of what it acknowledges. We put a random cookie in place of the time of the VERIFY_CONNECT, and expect it back.
+ * A new connection's route is proven once the user trusts the connection, which it does after the Noise handshake.
+ * The last message of that cannot be made without the server's answer, which holds a random key.
  *
  * When a datagram for an open connection comes by another route, it is dropped, and answered with a path challenge.
  * The connection moves once a response comes by that route which is authenticated with the connection's path key.
@@ -14,47 +14,29 @@
 #include "base/limits.h"
 #include "link/listing.h"
 
-#define SPARE_SLOTS 64 /* these let a full server say that it is full */
+#define SPARE_SLOTS 64  /* these let a full server say that it is full */
+#define HEADER_BYTES 48 /* of IPv6 and UDP */
 #define TOKEN_PERIOD_NS (4 * MW_NS_PER_S)
 
+/* Credit is counted both without and with the datagrams' headers. Otherwise one large datagram could draw many small
+ * ones, which would weigh more on the wire. */
 static void add_credit(mw_slot *slot, const mw_datagram *datagram) {
-    if (!mw_same_route(&slot->candidate, &datagram->route)) slot->credit = 0;
+    if (!mw_same_route(&slot->candidate, &datagram->route)) slot->credit = slot->wire_credit = 0;
     slot->candidate = datagram->route;
     if (slot->credit < MW_MTU) slot->credit += datagram->size;
+    if (slot->wire_credit < MW_MTU) slot->wire_credit += datagram->size + HEADER_BYTES;
 }
 
 static bool spend_credit(mw_slot *slot, size_t size) {
-    if (slot->credit < size) return false;
+    if (slot->credit < size || slot->wire_credit < size + HEADER_BYTES) return false;
     slot->credit -= size;
+    slot->wire_credit -= size + HEADER_BYTES;
     return true;
 }
 
-bool mw_listen_may_send(mw_transport *net, mw_slot *slot, uint8_t *data, size_t size) {
+bool mw_listen_may_send(mw_transport *net, mw_slot *slot, size_t size) {
     (void)net;
-    uint8_t *sent_time = data + offsetof(ENetProtocolHeader, sentTime);
-    if (!spend_credit(slot, size)) return false;
-    memcpy(&slot->verify_time, sent_time, sizeof slot->verify_time);
-    memcpy(sent_time, &slot->cookie, sizeof slot->cookie);
-    return true;
-}
-
-/* Looks for the cookie among the acknowledgements that start a datagram, and gives ENet the real time in its place.
- * An honest client does not get it wrong, so after a few guesses the slot can no longer be proven. */
-static void check_cookie(mw_slot *slot, mw_datagram *datagram, size_t at) {
-    for (ENetProtocolAcknowledge ack; at + sizeof ack <= datagram->size; at += sizeof ack) {
-        memcpy(&ack, datagram->data + at, sizeof ack);
-        if (ack.header.command != ENET_PROTOCOL_COMMAND_ACKNOWLEDGE) return;
-        if (!slot->proven && slot->wrong_cookies == MW_MAX_WRONG_COOKIES) return;
-        if (ack.header.channelID == 0xFF && ack.receivedReliableSequenceNumber == ENET_HOST_TO_NET_16(1) &&
-            ack.receivedSentTime == slot->cookie) {
-            ack.receivedSentTime = slot->verify_time;
-            memcpy(datagram->data + at, &ack, sizeof ack);
-            slot->proven = true;
-        }
-        if (slot->proven) continue;
-        slot->wrong_cookies++;
-        return;
-    }
+    return slot->conn.trusted || spend_credit(slot, size);
 }
 
 /* ENet would give a slot to any CONNECT. Past the caps we drop it instead, and an honest client sends it again. */
@@ -74,14 +56,13 @@ mw_slot *mw_listen_accept(mw_transport *net, const mw_datagram *datagram, uint32
     if (!origin) return mw_transport_ignore(net, MW_IGNORED_STRAY);
     mw_slot *slot = all < MW_MAX_HANDSHAKES && own < MW_MAX_HANDSHAKES_PER_ADDRESS ? mw_transport_free_slot(net) : NULL;
     if (!slot) return mw_transport_ignore(net, MW_IGNORED_CROWDED);
-    slot->route = slot->candidate = datagram->route;
-    slot->credit = datagram->size;
+    slot->route = datagram->route;
+    slot->credit = slot->wire_credit = 0;
+    add_credit(slot, datagram);
     slot->proven = false;
-    slot->wrong_cookies = 0;
     slot->detached_ns = 0;
     slot->connect_id = connect_id;
     slot->subscriber = subscriber;
-    randombytes_buf(&slot->cookie, sizeof slot->cookie);
     randombytes_buf(slot->secret, sizeof slot->secret);
     mw_address_text(origin, slot->conn.address);
     return slot;
@@ -118,7 +99,7 @@ static bool take_path_response(mw_transport *net, const mw_datagram *datagram) {
     return true;
 }
 
-mw_slot *mw_listen_find_slot(mw_transport *net, mw_datagram *datagram, const mw_screened *found) {
+mw_slot *mw_listen_find_slot(mw_transport *net, const mw_datagram *datagram, const mw_screened *found) {
     if (found->connects) {
         mw_address origin = datagram->route.udp.remote;
         return mw_listen_accept(net, datagram, found->connect_id, &origin);
@@ -129,10 +110,8 @@ mw_slot *mw_listen_find_slot(mw_transport *net, mw_datagram *datagram, const mw_
         if (slot->conn.trusted) challenge_path(net, slot, datagram);
         return mw_transport_ignore(net, MW_IGNORED_STRAY);
     }
-    check_cookie(slot, datagram, found->commands_at);
-    if (slot->proven) return slot;
-    add_credit(slot, datagram);
-    return mw_transport_ignore(net, MW_IGNORED_STRAY);
+    if (!slot->conn.trusted) add_credit(slot, datagram);
+    return slot;
 }
 
 bool mw_listen_take_out_of_band(mw_transport *net, const mw_oob_header *header, const mw_datagram *datagram) {

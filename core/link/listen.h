@@ -9,8 +9,8 @@ mw_link *mw_listen(mw_name *name, uint32_t players, const char **error);
 
 /* The parts of a server's mw_role, on which relay_host.c builds. */
 bool mw_listen_take_out_of_band(mw_transport *net, const mw_oob_header *header, const mw_datagram *datagram);
-mw_slot *mw_listen_find_slot(mw_transport *net, mw_datagram *datagram, const mw_screened *found);
-bool mw_listen_may_send(mw_transport *net, mw_slot *slot, uint8_t *data, size_t size);
+mw_slot *mw_listen_find_slot(mw_transport *net, const mw_datagram *datagram, const mw_screened *found);
+bool mw_listen_may_send(mw_transport *net, mw_slot *slot, size_t size);
 /* Handles a CONNECT, and returns its slot if it is a new one and is admitted. Limits and bans apply to `origin`.
  * If that is NULL, only repeats are recognised. */
 mw_slot *mw_listen_accept(mw_transport *net, const mw_datagram *datagram, uint32_t connect_id,

@@ -82,8 +82,12 @@ void mw_punch_send(const mw_punch *punch, mw_oob_kind kind, mw_carrier *carrier,
     if (to->udp.remote.port) carrier->ops->send(carrier, to, &header, sizeof header);
 }
 
+bool mw_is_punching(const mw_punch *punch, uint64_t now_ns) {
+    return punch->started_ns && now_ns <= punch->started_ns + MW_PUNCH_MS * MW_NS_PER_MS;
+}
+
 void mw_punch_tend(mw_punch *punch, mw_carrier *carrier, uint64_t now_ns) {
-    if (!punch->started_ns || now_ns < punch->due_ns || now_ns > punch->started_ns + MW_PUNCH_MS * MW_NS_PER_MS) return;
+    if (!mw_is_punching(punch, now_ns) || now_ns < punch->due_ns) return;
     punch->due_ns = now_ns + PUNCH_EVERY_NS;
     for (size_t i = 0; i < 2; i++) mw_punch_send(punch, MW_OOB_PUNCH, carrier, &(mw_route){{punch->candidates[i]}});
 }

@@ -46,6 +46,7 @@ typedef struct {
 
 /* Starts with the addresses in a RING or a MATCHED. */
 void mw_punch_start(mw_punch *punch, uint64_t call, const mw_relay_message *message, uint64_t now_ns);
+bool mw_is_punching(const mw_punch *punch, uint64_t now_ns);
 /* Punches ten times a second, for MW_PUNCH_MS. */
 void mw_punch_tend(mw_punch *punch, mw_carrier *carrier, uint64_t now_ns);
 /* Sends one PUNCH, or the PUNCHED with which a host answers one. */

@@ -4,15 +4,16 @@
 #include "link/listen.h"
 #include "link/relay.h"
 
-#define REFRESH_NS (5 * MW_NS_PER_S) /* far less than any NAT takes to forget a mapping */
+#define REFRESH_NS MW_NS_PER_S /* a refresh is also how the relay learns that the host has a new address */
 #define PATIENCE_NS (MW_RELAY_PATIENCE_MS * MW_NS_PER_MS)
 
 typedef struct {
     mw_transport net;
     mw_relay relay;
-    uint64_t asked_ns;             /* when the oldest unanswered OPEN left, or 0 */
-    const char *state, *told;      /* the news, and what the user has heard of it */
-    mw_punch calls[MW_MAX_GUESTS]; /* of guests who have rung, and have not connected yet; zeros are free */
+    uint64_t asked_ns;              /* when the oldest unanswered OPEN left, or 0 */
+    const char *state, *told;       /* the news, and what the user has heard of it */
+    mw_punch calls[MW_MAX_GUESTS];  /* of guests who have rung, and have not connected yet; zeros are free */
+    mw_punch guests[MW_MAX_GUESTS]; /* the call by which each slot's guest came */
 } room;
 
 static const char OPEN[] = "open", FULL[] = "full", SILENT[] = "silent", UNRESOLVED[] = "unresolved";
@@ -34,16 +35,28 @@ static size_t count_guests(const room *self) {
     return count;
 }
 
-/* Returns whether the guest of this call is connected through the relay, and if so takes their current address. */
-static bool follow_guest(room *self, uint64_t token, const mw_relay_message *ring) {
+/* Returns the call with this token, if its guest is connected. */
+static mw_punch *find_guest(room *self, uint64_t token) {
     for (size_t i = 0; i < self->net.slots_used; i++) {
-        mw_slot *slot = &self->net.slots[i];
-        if (slot->route.call != token || !mw_slot_is_used(slot)) continue;
-        mw_address outside = mw_unpack_address(&ring->outside);
-        mw_slot_set_address(slot, &outside);
-        return true;
+        if (self->guests[i].call == token && mw_slot_is_used(&self->net.slots[i])) return &self->guests[i];
     }
-    return false;
+    return NULL;
+}
+
+/* A relayed guest's address is the one that the relay last gave for them. */
+static void update_address(room *self, size_t index) {
+    mw_slot *slot = &self->net.slots[index];
+    slot->conn.route = slot->route.call ? "relayed" : "punched";
+    if (slot->route.call) mw_slot_set_address(slot, &self->guests[index].candidates[0]);
+}
+
+/* Returns whether the guest of this call is connected, and if so punches towards where they are now. */
+static bool follow_guest(room *self, uint64_t token, const mw_relay_message *ring) {
+    mw_punch *guest = find_guest(self, token);
+    if (!guest) return false;
+    mw_punch_start(guest, token, ring, self->net.link.now_ns);
+    update_address(self, (size_t)(guest - self->guests));
+    return true;
 }
 
 /* Starts to punch towards a guest. Returns false if there is no room for them. */
@@ -72,9 +85,15 @@ static bool take_out_of_band(mw_transport *net, const mw_oob_header *header, con
     if (header->kind == MW_OOB_PUNCH) {
         uint64_t token = mw_load_u64(header->token);
         mw_punch *call = token ? find_call(self, token) : NULL;
+        if (!call) call = find_guest(self, token);
         if (!call) return false;
         call->candidates[2] = datagram->route.udp.remote;
         mw_punch_send(call, MW_OOB_PUNCHED, net->carrier, &datagram->route);
+        return true;
+    }
+    if (header->kind == MW_OOB_PATH_RESPONSE) {
+        if (!mw_listen_take_out_of_band(net, header, datagram)) return false;
+        update_address(self, mw_load_big_endian_16(((const mw_path_response *)header)->slot));
         return true;
     }
     const mw_relay_message *message = header->kind == MW_OOB_QUERY ? NULL : mw_relay_read(&self->relay, datagram);
@@ -87,11 +106,16 @@ static bool take_out_of_band(mw_transport *net, const mw_oob_header *header, con
     return true;
 }
 
-/* Only a guest who has rung may connect. Bans and limits meet a relayed guest's own address, and not the relay's. */
-static mw_slot *find_slot(mw_transport *net, mw_datagram *datagram, const mw_screened *found) {
-    if (!found->connects) return mw_listen_find_slot(net, datagram, found);
+/* Only a guest who has rung may connect. Bans and limits meet a relayed guest's own address, and not the relay's.
+ * That address comes with a call, so a guest may be relayed only under the call by which they came. */
+static mw_slot *find_slot(mw_transport *net, const mw_datagram *datagram, const mw_screened *found) {
+    room *self = (room *)net;
     const mw_route *route = &datagram->route;
-    for (mw_punch *call = ((room *)net)->calls, *end = call + MW_MAX_GUESTS; call < end; call++) {
+    if (!found->connects) {
+        bool is_foreign = route->call && found->slot < MW_MAX_GUESTS && self->guests[found->slot].call != route->call;
+        return is_foreign ? mw_transport_ignore(net, MW_IGNORED_STRAY) : mw_listen_find_slot(net, datagram, found);
+    }
+    for (mw_punch *call = self->calls; call < self->calls + MW_MAX_GUESTS; call++) {
         if (!call->call ||
             !(route->call ? route->call == call->call : mw_is_among(&route->udp.remote, call->candidates, 3)))
             continue;
@@ -99,6 +123,7 @@ static mw_slot *find_slot(mw_transport *net, mw_datagram *datagram, const mw_scr
         mw_slot *slot = mw_listen_accept(net, datagram, found->connect_id, origin);
         if (!slot) return NULL;
         slot->conn.route = route->call ? "relayed" : "punched";
+        self->guests[slot - net->slots] = (mw_punch){call->call, .candidates = {call->candidates[0]}};
         *call = (mw_punch){0};
         return slot;
     }
@@ -127,6 +152,7 @@ static bool tend(mw_transport *net, mw_link_event *event) {
         if (now_ns > call->started_ns + MW_CONNECT_TIMEOUT_MS * MW_NS_PER_MS) *call = (mw_punch){0};
         mw_punch_tend(call, net->carrier, now_ns);
     }
+    for (size_t i = 0; i < net->slots_used; i++) mw_punch_tend(&self->guests[i], net->carrier, now_ns);
     keep_open(self, now_ns);
     if (self->told == self->state) return false;
     self->told = self->state;

@@ -50,7 +50,6 @@ bool mw_screen_datagram(mw_bytes datagram, mw_screened *found) {
     *found = (mw_screened){.slot = header & ENET_PROTOCOL_MAXIMUM_PEER_ID};
     if (header & ENET_PROTOCOL_HEADER_FLAG_SENT_TIME) mw_read_raw(&reader, sizeof(enet_uint16));
     if (!reader.left || header & ENET_PROTOCOL_HEADER_FLAG_COMPRESSED) return false;
-    found->commands_at = datagram.size - reader.left;
 
     /* A CONNECT must come alone, since ENet would run the commands after it without the limits on a handshake. */
     bool connects = found->connects = found->slot == ENET_PROTOCOL_MAXIMUM_PEER_ID;

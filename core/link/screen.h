@@ -13,7 +13,6 @@ typedef struct {
     bool connects;         /* it asks for a new connection, with `connect_id` */
     uint32_t connect_id;   /* the same in each repeat of that request */
     size_t slot;           /* otherwise, the peer id that it is addressed to */
-    size_t commands_at;    /* where its header ends */
     size_t largest_packet; /* that it holds, or holds a fragment of */
     size_t stride;         /* at which its fragments' packets were cut, or 0. With one stride they leave no gap */
 } mw_screened;

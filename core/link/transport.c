@@ -80,7 +80,7 @@ static bool is_clogged(const mw_slot *slot) {
 
 /* Returns the slot of a datagram that ENet may see, or NULL. We filter here because ENet allocates for a packet before
  * it checks the packet's size. */
-static mw_slot *admit(mw_transport *net, mw_datagram *datagram) {
+static mw_slot *admit(mw_transport *net, const mw_datagram *datagram) {
     if (datagram->size > MW_MAX_DATAGRAM_BYTES) return mw_transport_ignore(net, MW_IGNORED_OVERSIZED);
     const mw_oob_header *header = mw_oob_header_of(datagram->data, datagram->size);
     if (header)
@@ -128,7 +128,7 @@ int enet_socket_send(ENetSocket socket, const ENetAddress *address, const ENetBu
     size_t size = 0;
     for (size_t i = 0; i < count; size += buffers[i++].dataLength)
         memcpy(data + size, buffers[i].data, buffers[i].dataLength);
-    if (!slot->proven && !net->role->may_send(net, slot, data, size)) return 0;
+    if (!slot->proven && !net->role->may_send(net, slot, size)) return 0;
     mw_transport_send(net, &slot->route, data, size);
     net->link.datagrams_out++;
     net->link.bytes_out += size;
@@ -199,6 +199,11 @@ static void attach(mw_slot *slot) {
     slot->detached_ns = 0;
 }
 
+/* The default throttle drops unreliable packets even on loopback, and core/sync budgets their bytes itself. */
+static void disable_throttle(ENetPeer *peer) {
+    enet_peer_throttle_configure(peer, 5000, 2, 0);
+}
+
 /* Turns ENet's event into ours. Returns false if it concerns nobody. */
 static bool translate(mw_transport *net, const ENetEvent *from, mw_link_event *event) {
     mw_slot *slot = from->peer->data;
@@ -207,8 +212,7 @@ static bool translate(mw_transport *net, const ENetEvent *from, mw_link_event *e
     if (from->type == ENET_EVENT_TYPE_CONNECT) {
         event->kind = MW_LINK_CONNECTED;
         attach(slot);
-        /* The default throttle drops unreliable packets even on loopback, and core/sync budgets their bytes itself. */
-        enet_peer_throttle_configure(from->peer, 5000, 2, 0);
+        disable_throttle(from->peer);
         return true;
     }
     if (from->type == ENET_EVENT_TYPE_DISCONNECT) {
@@ -303,13 +307,19 @@ static bool awaits_answer(const mw_transport *net) {
     return false;
 }
 
+/* ENet's ping is too small to earn the credit for a path challenge, so this repeats a larger command, to no effect. */
+void mw_transport_probe(mw_transport *net) {
+    if (net->slots->peer->state == ENET_PEER_STATE_CONNECTED) disable_throttle(net->slots->peer);
+    net->unsent = true;
+}
+
 /* When packets stop coming, a client pings early, once. If its address has changed, that is how the server learns. */
 static void plan_client_ping(mw_transport *net) {
     ENetPeer *peer = net->slots->peer;
     allow_ping(net, peer, net->unsent);
     if (!net->packet_ns || net->link.now_ns < net->packet_ns + QUIET_PING_MS * MW_NS_PER_MS) return;
     net->packet_ns = 0;
-    enet_peer_ping(peer);
+    mw_transport_probe(net);
 }
 
 static void transport_flush(mw_link *link, bool ticked) {
@@ -331,9 +341,12 @@ static void transport_close(mw_conn *conn, uint32_t code) {
     mw_slot *slot = (mw_slot *)conn;
     mw_transport *net = current = (mw_transport *)conn->link;
     release_acks(slot);
+    slot->proven = slot->proven || conn->trusted;
+    /* What is left of an unfinished handshake is dropped, since the credit may not cover both it and the goodbye. */
+    if (conn->trusted) enet_peer_disconnect_later(slot->peer, code);
+    else enet_peer_disconnect(slot->peer, code);
     slot->attached = conn->trusted = false;
     conn->user = NULL;
-    enet_peer_disconnect_later(slot->peer, code);
     net->unsent = true;
 }
 

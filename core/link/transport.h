@@ -16,7 +16,7 @@
 typedef struct {
     mw_conn conn;
     bool attached;  /* the user knows this connection, and has not closed it */
-    bool proven;    /* the other end has shown that it receives on this route */
+    bool proven;    /* the other end is known to receive on this route, even while `conn` is not trusted */
     bool has_moved; /* to another address, and the user has not been told yet */
     ENetPeer *peer;
     ENetList held_acks;
@@ -26,12 +26,11 @@ typedef struct {
     mw_route route;
 
     /* What listen.c keeps to prove an address. */
-    uint16_t cookie, verify_time;
-    uint8_t wrong_cookies;
     uint32_t connect_id;
     uint64_t subscriber;
     mw_route candidate; /* the last route that sent to this slot without being proven */
     size_t credit;      /* the bytes that came by `candidate`, less those that were sent to it */
+    size_t wire_credit; /* the same, with the headers of IP and UDP */
     uint8_t secret[16]; /* makes the tokens of path challenges */
 } mw_slot;
 
@@ -40,10 +39,10 @@ typedef struct mw_transport mw_transport;
 typedef struct {
     /* Returns false if the datagram was of no use, which counts it as stray. */
     bool (*take_out_of_band)(mw_transport *net, const mw_oob_header *header, const mw_datagram *datagram);
-    /* Returns the slot that one of ENet's datagrams is for, or NULL to drop it. It may alter the datagram. */
-    mw_slot *(*find_slot)(mw_transport *net, mw_datagram *datagram, const mw_screened *found);
-    /* Called before a datagram leaves for a slot that is not proven. It may alter it, and false drops it. */
-    bool (*may_send)(mw_transport *net, mw_slot *slot, uint8_t *data, size_t size);
+    /* Returns the slot that one of ENet's datagrams is for, or NULL to drop it. */
+    mw_slot *(*find_slot)(mw_transport *net, const mw_datagram *datagram, const mw_screened *found);
+    /* Called before a datagram leaves for a slot that is not proven. False drops it. */
+    bool (*may_send)(mw_transport *net, mw_slot *slot, size_t size);
     /* May be NULL. Called at the end of each poll, and again for as long as it gives an event. */
     bool (*tend)(mw_transport *net, mw_link_event *event);
     /* May be NULL. Called before the carrier is closed. */
@@ -77,6 +76,8 @@ mw_transport *mw_transport_create(size_t size, const mw_role *role, mw_carrier *
 mw_slot *mw_transport_free_slot(mw_transport *net);
 /* Starts a client's connection over the route of its one slot. False means out of memory. */
 bool mw_transport_dial(mw_transport *net, uint32_t code);
+/* Makes a client send something that the server must answer, so that the server learns of a new route. */
+void mw_transport_probe(mw_transport *net);
 
 /* Changes the address of an open connection, and has MW_LINK_MOVED reported. */
 void mw_slot_set_address(mw_slot *slot, const mw_address *address);

@@ -10,6 +10,11 @@
 #define QUOTE(x) #x
 #define PROLOGUE(version) "moonwire/" QUOTE(version)
 
+/* Until the handshake ends, a server sends no more bytes than it has received. So a client pads its first message, and
+ * sends more padding for as long as it waits for the answer, which may have to be sent again. */
+#define PADDING_EVERY_NS (250 * MW_NS_PER_MS)
+static const uint8_t PADDING[480];
+
 static void close_as(mw_peer *peer, const char *reason) {
     mw_peer_close(peer, reason, mw_bytes_of(""));
 }
@@ -77,7 +82,9 @@ static void on_connected(mw_hub *hub, mw_conn *conn, uint32_t code) {
     randombytes_buf(ephemeral, sizeof ephemeral);
     mw_noise_start(peer->noise, !hub->is_server, mw_bytes_of(PROLOGUE(MW_PROTOCOL_VERSION)), &hub->identity, ephemeral);
     sodium_memzero(ephemeral, sizeof ephemeral);
-    if (!hub->is_server) send_handshake(hub, peer, mw_bytes_of(""));
+    if (hub->is_server) return;
+    peer->padded_ns = hub->now_ns;
+    send_handshake(hub, peer, (mw_bytes){PADDING, sizeof PADDING});
 }
 
 static void open_peer(mw_hub *hub, mw_peer *peer, mw_bytes greeting) {
@@ -128,9 +135,15 @@ static void postpone(mw_peer *peer, mw_bytes message) {
     if (!peer->postponed.size) close_as(peer, "handshake");
 }
 
+static bool is_padding(const mw_peer *peer, const mw_link_event *event) {
+    return peer->state == MW_PEER_HANDSHAKING && event->channel == MW_CHANNEL_UNRELIABLE &&
+           sodium_is_zero(event->data, event->size);
+}
+
 static void on_packet(mw_hub *hub, mw_peer *peer, const mw_link_event *event) {
     mw_bytes batch;
     hub->bytes_in += event->size;
+    if (is_padding(peer, event)) return;
     if (peer->postponed.size) read_postponed(hub, peer);
     if (peer->state == MW_PEER_CLOSING) return;
     if (peer->state == MW_PEER_HANDSHAKING && event->channel == MW_CHANNEL_ORDERED) {
@@ -167,6 +180,15 @@ static void abandon_if_stalled(const mw_hub *hub, uint64_t now_ns) {
         close_as(peer, "stalled");
 }
 
+static void pad_if_due(mw_hub *hub, mw_peer *peer) {
+    if (hub->is_server || peer->state != MW_PEER_HANDSHAKING || hub->now_ns < peer->padded_ns + PADDING_EVERY_NS)
+        return;
+    peer->padded_ns = hub->now_ns;
+    mw_buf_clear(&hub->packet);
+    mw_write_raw(&hub->packet, (mw_bytes){PADDING, sizeof PADDING});
+    send_packet(hub, peer, MW_CHANNEL_UNRELIABLE);
+}
+
 static void tend_handshakes(mw_hub *hub) {
     hub->all_open = true;
     for (size_t i = 0; i < hub->peers.count; i++) {
@@ -179,6 +201,7 @@ static void tend_handshakes(mw_hub *hub) {
         if (!peer->deadline_ns) peer->deadline_ns = hub->now_ns + MW_CONNECT_TIMEOUT_MS * MW_NS_PER_MS;
         if (hub->now_ns >= peer->deadline_ns)
             close_as(peer, peer->state == MW_PEER_CONNECTING ? "unreachable" : "handshake");
+        pad_if_due(hub, peer);
     }
 }
 

@@ -28,8 +28,9 @@ typedef struct mw_peer {
     mw_peer_state state;
     mw_conn *conn; /* NULL once the link has lost it */
     uint64_t deadline_ns;
-    mw_noise *noise;  /* during the handshake */
-    mw_buf postponed; /* a handshake message that waits for its turn to be read */
+    uint64_t padded_ns; /* when a client last sent padding in its handshake */
+    mw_noise *noise;    /* during the handshake */
+    mw_buf postponed;   /* a handshake message that waits for its turn to be read */
     mw_seal seal;
     bool sealed;
     uint8_t key[MW_KEY_BYTES]; /* theirs */

@@ -39,7 +39,7 @@ class Link:
         own = X25519DH().generate_keypair()
         noise.initialize(XXHandshakePattern(), True, b"moonwire/2", s=own)
         first, payload, third = bytearray(), bytearray(), bytearray()
-        noise.write_message(b"", first)
+        noise.write_message(bytes(480), first)
         self.transmit(ORDERED, first)
         noise.read_message(self.expect(enet.EVENT_TYPE_RECEIVE).packet.data, payload)
         assert bool(payload) == bool(password), "the server asks for a password if, and only if, it has one"

@@ -109,6 +109,32 @@ describe("with a NAT on both sides,", function()
     end)
   end
 
+  for _, case in ipairs {
+    { who = "friend", from = "cone", to = "symmetric" },
+    { who = "friend", from = "cone", to = "cone" },
+    { who = "host", from = "cone", to = "symmetric" },
+    { who = "host", from = "cone", to = "cone" },
+    { who = "host", from = "symmetric", to = "symmetric" },
+  } do
+    it(("a game goes on when the %s moves from a %s NAT to a %s one"):format(case.who, case.from, case.to), function()
+      local router = case.who == "host" and 1 or 2
+      assert(homes.set_nat(router, case.from))
+      local ada, invite = host_by_relay()
+      local ben = join("ben", invite)
+      ada:expect("ben joined from 203.0.113.12:%d+ %(" .. (case.from == "cone" and "punched" or "relayed"))
+      ben:type "/ask"
+      ben:expect "old old"
+      assert(homes.set_nat(router, case.to) and homes.renumber(router, "203.0.113.22"))
+      ben:type "/ask"
+      ben:expect "old old.*old old"
+      if case.to == "cone" then relay:stop() end -- a new hole has taken over from it
+      ben:type "/ask"
+      ben:expect "old old.*old old.*old old"
+      assert.same({ 2, 0 }, { scene:ctl("status").handshakes, scene:ctl("status").leaves })
+      assert.same({ "ben" }, scene:ctl("ban", router == 2 and "203.0.113.22" or "203.0.113.12").kicked)
+    end)
+  end
+
   it("`find` reaches a server on this network that has only IPv6", function()
     assert(homes.run("ada", "ip -4 address flush dev eth"))
     process.wait_for(

@@ -19,17 +19,19 @@ describe("a server", function()
   end)
   after_each(function() scene:close() end)
 
-  --- A socket at 127.0.0.`host` that counts its bytes, and notices if it is ever sent more than it has sent.
+  --- A socket at 127.0.0.`host` that counts its bytes, and notices if it is ever sent more than it has sent, with or
+  --- without the headers of IPv4 and UDP.
   local function meter(host, on_datagram)
-    local self = { sent = 0, received = 0, datagrams = {} }
+    local self = { sent = 0, received = 0, sends = 0, datagrams = {} }
     local socket = wire.socket(scene, host, function(datagram)
       self.received = self.received + #datagram
-      self.amplified = self.amplified or self.received > self.sent
       table.insert(self.datagrams, datagram)
+      local extra_headers = 28 * math.max(0, #self.datagrams - self.sends)
+      self.amplified = self.amplified or self.received + extra_headers > self.sent
       if on_datagram then on_datagram(datagram) end
     end)
     function self.send(datagram)
-      self.sent = self.sent + #datagram
+      self.sent, self.sends = self.sent + #datagram, self.sends + 1
       socket:try_send(datagram, "127.0.0.1", wire.port(scene))
     end
     return self
@@ -70,35 +72,70 @@ describe("a server", function()
     assert.is_falsy(once.amplified or thrice.amplified)
   end)
 
-  --- Connects, and then starts the handshake behind each of these guesses, given as their difference from the cookie.
-  local function follow_up(sender, ...)
+  --- Completes ENet's handshake, having seen the server's answer, and returns a function that sends ENet's commands.
+  local function connect(sender)
     sender.send(wire.connect_datagram(1))
-    local time, slot, session = (">xxI2xxxxI2xB"):unpack(
-      process.wait_for("it", function() return sender.datagrams[1] end)
-    )
+    local verify = process.wait_for("the answer", function() return sender.datagrams[1] end)
+    local time, slot, session = (">xxI2xxxxI2xB"):unpack(verify)
     local header = (">I2I2"):pack(0x8000 | session << 12 | slot, 0)
-    for _, flip in ipairs { ... } do
-      local acknowledgement = (">BBI2I2I2"):pack(1, 255, 1, 1, time ~ flip)
-      sender.send(header .. acknowledgement .. (">BBI2s2"):pack(0x86, 0, 1, ("e"):rep(32)))
-    end
+    sender.send(header .. (">BBI2I2I2"):pack(1, 255, 1, 1, time))
+    return function(commands) sender.send(header .. commands) end
   end
 
-  it("does not go on with a connect whose acknowledgement was made without seeing the answer", function()
-    local blind, honest = meter(2), meter(3)
-    follow_up(blind, 1)
-    follow_up(honest, 0)
-    process.wait_for("the handshake to go on", function() return honest.amplified end)
-    pause(1)
-    assert.is_falsy(blind.amplified)
+  local function reliable(number, packet) return (">BBI2s2"):pack(0x86, 0, number, packet) end
+
+  local function first_message(padding) return reliable(1, ("e"):rep(32) .. ("\0"):rep(padding)) end
+
+  --- Waits for the second message of the Noise handshake, which has 96 bytes.
+  local function await_second_message(sender)
+    local command = (">BBI2I2"):pack(0x86, 0, 1, 96)
+    process.wait_for("the second message", function() return table.concat(sender.datagrams):find(command, 1, true) end)
+  end
+
+  it("sends no more than it gets to a peer that completes ENet's handshake but never Noise's", function()
+    local silent, unpadded, padded, pinging, guessing, bulky =
+      meter(2), meter(3), meter(4), meter(5), meter(6), meter(7)
+    connect(silent)
+    connect(unpadded)(first_message(0))
+    connect(padded)(first_message(480))
+    connect(bulky)((">BBI2I2s2"):pack(7, 1, 0, 1, ("\0"):rep(1000))) -- which draws only small resends
+    local ping, guess = connect(pinging), connect(guessing)
+    for _ = 1, 50 do
+      ping((">BBI2"):pack(0x85, 255, 2):rep(32)) -- an acknowledgement is twice the size of a ping
+    end
+    guess(first_message(480))
+    await_second_message(guessing)
+    guess(reliable(2, ("s"):rep(80)))
+    await_second_message(padded)
+    process.wait_for("the resends", function() return pinging.received > 500 and bulky.datagrams[5] end)
+    pause(1.5)
+    for index, peer in ipairs { silent, unpadded, padded, pinging, guessing, bulky } do
+      assert.is_false(peer.amplified, ("peer %d sent %d bytes and got %d"):format(index, peer.sent, peer.received))
+    end
+    assert.equal(0, scene:ctl("status").handshakes)
   end)
 
-  it("Wrong guesses at the cookie that proves an address", function()
-    local two, three = meter(2), meter(3)
-    follow_up(three, 1, 2, 3, 0)
-    follow_up(two, 1, 2, 0)
-    process.wait_for("the handshake to go on", function() return two.amplified end)
-    pause(1)
-    assert.is_falsy(three.amplified)
+  it("sends the answer that it had no credit for once padding arrives", function()
+    local peer = meter(2)
+    local send = connect(peer)
+    send(first_message(0))
+    pause(0.3)
+    assert.is_true(peer.received < 48 + 96)
+    send((">BBI2I2s2"):pack(7, 1, 0, 1, ("\0"):rep(480)))
+    await_second_message(peer)
+    assert.same({ false, {} }, { peer.amplified, scene:ctl("status").refusals })
+  end)
+
+  it("lets a player in whose handshake lost the server's answer ten times", function()
+    local ada, to_ada
+    local lost = 0
+    local path = meter(2, function(datagram)
+      if #datagram < 96 or lost == 10 then return to_ada(datagram) end
+      lost = lost + 1
+    end)
+    ada, to_ada = join_through(path.send)
+    await_answers(ada, 1)
+    assert.equal(10, lost)
   end)
 
   it("kicks a player who moves to a banned address, with the reason of that ban", function()

@@ -180,6 +180,15 @@ describe("on a sound link", function()
 end)
 
 describe("on a bad link", function()
+  it("everybody gets in, although two datagrams in five are lost", function()
+    local _ <close> = loss.expect(0.4)
+    local server = inline.serve({}, { latency = 0.075, jitter = 0.03, loss = 0.4 })
+    for number = 1, 40 do
+      assert.is_nil(server:join("P" .. number).closed)
+    end
+    assert.equal(40, select(2, server:ctl "status").handshakes)
+  end)
+
   it("nobody is dropped, no consist is partly updated, and all agree once changes stop", function() play(100, 40) end)
 
   it("that holds for ten minutes and several seeds #long", function()
