@@ -41,7 +41,9 @@ describe("the author's kit, outside the checkout", function()
     scene:write_mod("b", { schema = "entity E { x: itn }" })
     scene:write_mod("c", { client = '\nmw.entity "E"' })
     scene:write_mod("d", { ["clinet.lua"] = "" })
-    scene:write_mod("e", { server = "local function f() return 1 + f() end f()" })
+    -- With most of its memory taken first, the recursion ends long before the time budget does.
+    local ballast = "held = {}; for n = 1, 56 do held[n] = ('x'):rep(1024):rep(1024) end; "
+    scene:write_mod("e", { server = ballast .. "local function f() return 1 + f() end f()" })
     local checked = scene:run("check", "mods")
     assert.same({
       1,
