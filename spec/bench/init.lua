@@ -1,5 +1,6 @@
 --- Runs the rows of docs/internals/performance.md, and prints them as Markdown. scripts/bench starts it.
 local argparse = require "argparse"
+local lfs = require "lfs"
 local process = require "spec.support.process"
 local references = require "spec.bench.references"
 local report = require "spec.bench.report"
@@ -20,6 +21,19 @@ scale: ten times the entities
 idle: an empty server
 plot: tick time against players]]
 
+--- The rows about big worlds, one for each file in spec/bench/big. A file returns its row's `name` and `help`, and
+--- `run(small, large, options)`, which measures one round at both sizes.
+local big = {}
+for file in lfs.dir "spec/bench/big" do
+  local module = file:match "^(.*)%.lua$"
+  if module then table.insert(big, (require("spec.bench.big." .. module))) end
+end
+table.sort(big, function(a, b) return a.name < b.name end)
+for _, row in ipairs(big) do
+  table.insert(ORDER, row.name)
+  ROWS = ("%s\n%s: %s"):format(ROWS, row.name, row.help)
+end
+
 local function count_of(flag)
   return function(word) return word:find "^[1-9]%d?%d?%d?$" and tonumber(word), flag .. " must be from 1 to 9999" end
 end
@@ -33,6 +47,7 @@ parser:mutex(
 )
 parser:option("--rounds", "How often each row runs; its figures are the medians.", "5"):convert(count_of "--rounds")
 parser:option("--plot", "Where the plot goes.", "build/tick-time.svg")
+parser:option("--against", "A built checkout of another commit, to compare loading with."):argname "DIR"
 local options = parser:parse()
 options.players = options.players or 2000
 
@@ -189,6 +204,11 @@ plot $runs using 1:2 with linespoints lw 2 pt 7 title "Moonwire", \
   $runs using 1:3 with linespoints lw 2 pt 5 title "bare ENet", %d dashtype 2 lc "gray40" title "one tick at %d Hz"
 ]]):format(table.concat(points, "\n"), options.plot:gsub("'", "''"), 1000 // HZ, HZ))
   assert(plot:close())
+end
+
+for _, row in ipairs(big) do
+  local small = options.tiny and 200 or 10000
+  rows[row.name] = function() row.run(small, 10 * small, options) end
 end
 
 report.heading()

@@ -104,7 +104,7 @@ function entries.rows(bytes)
   local type = id == 1 and "every.$settings" or "every.Thing"
   local statement = "REPLACE INTO entities VALUES ('fuzz', ?1, ?2, ?3, ?4, ?5, checksum(?1, ?2, ?3, ?4, ?5))"
   db.write(statement, id, type, version, { key }, { bytes:sub(rest) })
-  local restored, problem = pcall(saves.restore, saves, "fuzz")
+  local restored, problem = pcall(node.role.parts.restore.run, node.role.parts.restore, "fuzz")
   require_clean(restored, problem)
   if not restored then saves:forget "fuzz" end
 end

@@ -2,11 +2,9 @@
 local crypto = require "moonwire.crypto"
 local db = require "moonwire.sys.db"
 local fs = require "moonwire.sys.fs"
-local rows = require "moonwire.node.store.rows"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
-local world = require "moonwire.sys.world"
 
 local MAX_SAVES, MAX_AUTOMATIC, MAX_NAME_BYTES = 100, 5, 64
 
@@ -25,9 +23,7 @@ local PARTS = {
 
 ---@class mw.Saves
 ---@field database mw.Database
----@field install mw.Install
 ---@field outbox mw.Outbox
----@field relayout mw.Relayout
 ---@field running mw.Running
 ---@field saving mw.Saving
 local Saves = {}
@@ -38,9 +34,7 @@ Saves.__index = Saves
 function Saves.new(server)
   return setmetatable({
     database = server.database,
-    install = server.install,
     outbox = server.outbox,
-    relayout = server.relayout,
     running = server.running,
     saving = server.saving,
   }, Saves)
@@ -81,7 +75,7 @@ local function exists(name) return sql.value("SELECT 1 FROM saves WHERE name = ?
 
 ---@param name string
 ---@return string? problem
-local function existence_problem(name)
+function Saves:existence_problem(name)
   return name_problem(name) or not exists(name) and ('There is no save "%s".'):format(name) or nil
 end
 
@@ -99,7 +93,7 @@ end
 ---@param name string
 ---@return string? problem
 function Saves:restore_problem(name)
-  local problem = existence_problem(name)
+  local problem = self:existence_problem(name)
   if problem or sql.value("SELECT exchanges FROM saves WHERE name = ?", name) == exchanges() then return problem end
   return (
     'Players have carried data to or from other servers since "%s" was saved, and restoring it would duplicate or lose '
@@ -119,7 +113,7 @@ end
 ---@param from string
 ---@param to string
 ---@param mod string?
-local function copy_mod(from, to, mod)
+function Saves.copy_mod(from, to, mod)
   local statement = "REPLACE INTO %s SELECT ?, %s, checksum FROM %s WHERE save = ? AND %s"
   for name, part in pairs(PARTS) do
     db.write(statement:format(name, sql.COLUMNS[name], name, part.of_mods), to, from, mod or "*")
@@ -130,7 +124,7 @@ end
 ---@param mod string? saves that one alone
 local function write(name, mod)
   erase(name)
-  copy_mod("", name, mod)
+  Saves.copy_mod("", name, mod)
   sql.put("saves", name, os.time(), time.now(), exchanges(), mod or "")
 end
 
@@ -205,70 +199,9 @@ end
 
 ---@param name string
 function Saves:forget(name)
-  local problem = existence_problem(name)
+  local problem = self:existence_problem(name)
   if problem then error(problem, 0) end
   erase(name)
-end
-
---- Prepares the world for a restore. An entity that is also in the save stays the same entity. The others are despawned
---- first, to free their keys.
----@param batches mw.Batch[]
-local function make_way(batches)
-  local kept = {}
-  for _, batch in ipairs(batches) do
-    for _, row in ipairs(batch.rows) do
-      local entity = world.entity(row.id)
-      kept[row.id], row.restoring, row.entity = true, true, entity.exists and entity or nil
-      if row.entity and batch.name ~= rows.SETTINGS then entity.parent = nil end -- the save says whose child it is
-    end
-  end
-  for _, batch in ipairs(batches) do
-    for _, entity in ipairs(world.all(batch.layout.id)) do
-      if not kept[entity.id] then entity:despawn() end
-    end
-  end
-end
-
---- Replaces one mod's live rows on disk with a save's. Game time is not restored, so each schedule is moved to keep the
---- time that it had left.
----@param name string
----@param mod string
-local function copy_back(name, mod)
-  db.write("DELETE FROM entities WHERE save = '' AND type GLOB ?", mod .. ".*")
-  db.write("DELETE FROM store WHERE save = '' AND mod = ?", mod)
-  local saved_s = sql.value("SELECT game_s FROM saves WHERE name = ?", name)
-  if saved_s < 0 then return copy_mod(name, "", mod) end -- a save from format 2 has no schedules, so the live ones stay
-  db.write("DELETE FROM schedules WHERE save = '' AND mod = ? AND NOT transient", mod)
-  copy_mod(name, "", mod)
-  local restored = "save = '' AND mod = ?2 AND NOT transient"
-  sql.update("schedules", "due", "due + ?1", restored, time.now() - saved_s, mod)
-end
-
---- Replaces the running mods' saved data with a named save's, or raises and changes nothing.
----@param name string
----@param force boolean? even if that duplicates or loses what players have carried between servers
-function Saves:restore(name, force)
-  local problem = existence_problem(name) or not force and self:restore_problem(name)
-  if problem then error(problem, 0) end
-  local only, saved_exchanges = table.unpack(db.read("SELECT mod, exchanges FROM saves WHERE name = ?", name)[1])
-  local mods = only == "" and self.running.list or { self.running:find(only) }
-  self.saving:require_commit()
-  self.relayout:run(function(layouts)
-    local batches = {}
-    if only == "" then sql.set_fact("exchanges", saved_exchanges) end
-    for _, mod in ipairs(mods) do
-      copy_back(name, mod.name)
-      layouts[mod] = self.install:schema(mod, mod.layout, batches, "reread")
-    end
-    make_way(batches)
-    rows.restore(batches)
-    for _, mod in ipairs(mods) do
-      self.install:ensure_settings(layouts[mod])
-      rows.migrate(batches, mod.name)
-    end
-  end)
-  self.outbox:log("info", nil, ('restored "%s"'):format(name))
-  self.running:fire("restored", name)
 end
 
 return Saves

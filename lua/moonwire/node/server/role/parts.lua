@@ -22,6 +22,7 @@ local Password = require "moonwire.node.server.password"
 local PeerRelay = require "moonwire.node.server.peers"
 local Probation = require "moonwire.node.server.probation"
 local Relayout = require "moonwire.node.server.relayout"
+local Restore = require "moonwire.node.server.restore"
 local SavedOptions = require "moonwire.node.server.saved_options"
 local Saves = require "moonwire.node.server.saves"
 local Saving = require "moonwire.node.server.saving"
@@ -63,6 +64,7 @@ local text = require "moonwire.text"
 ---@field joins mw.Joins
 ---@field relayout mw.Relayout
 ---@field saves mw.Saves
+---@field restore mw.Restore
 ---@field sources mw.Sources
 ---@field overrides mw.ModOverrides
 ---@field probation mw.Probation
@@ -131,6 +133,7 @@ return function(node, given, Member)
 
   server.relayout = Relayout.new(server)
   server.saves = Saves.new(server)
+  server.restore = Restore.new(server)
   server.sources = Sources.new(server, given)
   server.overrides = ModOverrides.new(server)
   server.probation = Probation.new(server)

@@ -60,7 +60,10 @@ end
 ---@param mod string
 ---@param name string?
 local function save_or_restore(server, verb, mod, name)
-  local ok, problem = pcall(server.saves[verb], server.saves, name)
+  local ok, problem = pcall(function()
+    if verb == "save" then return server.saves:save(name) end
+    server.restore:run(name)
+  end)
   if ok or server.saving.failure then return end
   server.outbox:log("error", mod, ("mw.%s failed: %s"):format(verb, problem))
   server.running:fire("save_failed", name, problem)

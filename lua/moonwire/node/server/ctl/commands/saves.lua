@@ -20,7 +20,7 @@ end
 
 ---@type mw.CtlRun
 local function restore(server, args, _, flags)
-  server.saves:restore(args[1], flags["--force"] == true)
+  server.restore:run(args[1], flags["--force"] == true)
   return ('restored "%s"'):format(args[1]), { name = args[1] }
 end
 
