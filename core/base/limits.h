@@ -22,7 +22,9 @@
 #define MW_MAX_NAME_BYTES 96
 #define MW_MAX_REASON_BYTES 32
 #define MW_MAX_TEXT_BYTES 2048
-#define MW_MAX_PLAYERS 1000000 /* accounts, online or not */
+#define MW_MAX_PLAYER_ID 0xFFFFFFFEU
+#define MW_MAX_CLIENT_ROSTER 1000000 /* players that a client has been told of in one connection */
+#define MW_MAX_INTRODUCED 16384      /* absent players that a server remembers having sent to one client */
 #define MW_MAX_FAMILY_DEPTH 16
 #define MW_FOCUS_MARGIN 0.05 /* of its radius */
 

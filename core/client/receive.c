@@ -25,21 +25,16 @@ static double read_time(mw_client *client, mw_reader *reader) {
 }
 
 static void read_player(mw_client *client, mw_reader *reader) {
-    uint32_t id = (uint32_t)mw_read_uint(reader, MW_MAX_PLAYERS);
+    uint32_t id = (uint32_t)mw_read_uint(reader, MW_MAX_PLAYER_ID);
     mw_presence presence = (mw_presence)mw_read_uint(reader, MW_LEFT);
     mw_bytes name = mw_read_blob(reader, MW_MAX_NAME_BYTES), why = mw_read_blob(reader, MW_MAX_REASON_BYTES);
-    bool online = presence == MW_PRESENT || presence == MW_JOINED;
-    mw_player *player = reader->failed ? NULL : mw_roster_set(&client->script->state->roster, id, name, online);
-    if (!player) {
-        mw_reader_fail(reader);
-        return;
-    }
-    player->ping_ms = 0;
-    if (presence >= MW_JOINED) mw_script_notify(client->script, online ? "joined" : "left", id, why, MW_NO_BYTES);
+    if (reader->failed || !mw_roster_apply(&client->script->state->roster, id, name, presence)) mw_reader_fail(reader);
+    else if (presence >= MW_JOINED)
+        mw_script_notify(client->script, presence == MW_JOINED ? "joined" : "left", id, why, MW_NO_BYTES);
 }
 
 static void read_ping(mw_client *client, mw_reader *reader) {
-    mw_player *player = mw_roster_player(&client->script->state->roster, mw_read_uint(reader, MW_MAX_PLAYERS));
+    mw_player *player = mw_roster_player(&client->script->state->roster, mw_read_uint(reader, MW_MAX_PLAYER_ID));
     uint32_t ping_ms = (uint32_t)mw_read_uint(reader, UINT32_MAX);
     if (player) player->ping_ms = ping_ms;
 }

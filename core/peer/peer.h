@@ -3,6 +3,7 @@
 
 #include "base/bucket.h"
 #include "base/limits.h"
+#include "base/map.h"
 #include "base/vec.h"
 #include "link/noise.h"
 #include "peer/inputs.h"
@@ -36,6 +37,7 @@ typedef struct mw_peer {
     uint8_t key[MW_KEY_BYTES]; /* theirs */
     uint32_t player;           /* on a server, once admitted */
     struct mw_replica *replica;
+    mw_map introduced; /* on a server: the set of absent players whose names it has been sent */
 
     uint8_t gates[MW_MAX_MODS]; /* an mw_gate for each mod's slot */
     MW_VEC(mw_bucket) buckets;  /* by message id */
@@ -47,7 +49,7 @@ typedef struct mw_peer {
     bool retracted;
     bool announced;      /* it is closing, and the hub's user knows */
     mw_buf unreliable;   /* unreliable events, each a blob of uint message and fields */
-    uint32_t gate_batch; /* the ordered batch in which a gate last opened; those events depend on it */
+    uint32_t gate_batch; /* the ordered batch that those events depend on, such as one that opened a gate */
     mw_inputs inputs;
 
     char reason[MW_MAX_REASON_BYTES + 1]; /* why it is closing */

@@ -18,11 +18,12 @@ static void unlist(mw_roster *roster, const mw_player *player) {
     roster->online.count = kept;
 }
 
-mw_player *mw_roster_set(mw_roster *roster, uint32_t id, mw_bytes name, bool online) {
+/* Records a player's name and whether they are online. NULL if either is invalid, or memory runs out. */
+static mw_player *set_player(mw_roster *roster, uint32_t id, mw_bytes name, bool online) {
     if (id == 0 || name.size > MW_MAX_NAME_BYTES || !MW_RESERVE(roster->online, roster->online.count + 1)) return NULL;
     mw_player *player = mw_roster_player(roster, id);
     if (!player) {
-        player = roster->players.count < MW_MAX_PLAYERS ? calloc(1, sizeof *player) : NULL;
+        player = calloc(1, sizeof *player);
         if (!player || !mw_map_put(&roster->players, id, player)) {
             free(player);
             return NULL;
@@ -34,7 +35,22 @@ mw_player *mw_roster_set(mw_roster *roster, uint32_t id, mw_bytes name, bool onl
     if (online && !player->online) roster->online.items[roster->online.count++] = player;
     if (!online && player->online) unlist(roster, player);
     player->online = online;
+    player->ping_ms = 0;
     return player;
+}
+
+/* A full roster ignores further absent players, so that no world is too large to join. It keeps as much room again for
+ * those who come online. */
+bool mw_roster_apply(mw_roster *roster, uint32_t id, mw_bytes name, mw_presence presence) {
+    size_t most = presence == MW_ABSENT ? MW_MAX_CLIENT_ROSTER : 2 * MW_MAX_CLIENT_ROSTER;
+    if (roster->players.count >= most && !mw_roster_player(roster, id)) return presence == MW_ABSENT;
+    return set_player(roster, id, name, presence == MW_PRESENT || presence == MW_JOINED) != NULL;
+}
+
+const char *mw_roster_name(const mw_roster *roster, uint64_t id) {
+    const mw_player *player = mw_roster_player(roster, id);
+    if (player) return player->name;
+    return mw_roster_has(roster, id) ? roster->find_name(roster->find_name_context, (uint32_t)id) : "";
 }
 
 void mw_roster_free(mw_roster *roster) {
@@ -42,14 +58,15 @@ void mw_roster_free(mw_roster *roster) {
     for (mw_player *player; (player = mw_map_next(&roster->players, &cursor));) free(player);
     mw_map_free(&roster->players);
     free(roster->online.items);
+    free(roster->free_slots.items);
     mw_buf_free(&roster->frames);
 }
 
-static void write_player(mw_buf *out, const mw_player *player, mw_presence presence, mw_bytes why) {
+static void write_player(mw_buf *out, uint32_t id, const char *name, mw_presence presence, mw_bytes why) {
     mw_write_byte(out, MW_FRAME_PLAYER);
-    mw_write_uint(out, player->id);
+    mw_write_uint(out, id);
     mw_write_uint(out, presence);
-    mw_write_blob(out, mw_bytes_of(player->name));
+    mw_write_blob(out, mw_bytes_of(name));
     mw_write_blob(out, why);
 }
 
@@ -70,44 +87,72 @@ static void share_frames(mw_roster *roster) {
 }
 
 bool mw_roster_join(mw_roster *roster, uint32_t id, mw_bytes name, mw_peer *peer) {
-    mw_player *player = mw_roster_set(roster, id, name, true);
+    if (!MW_RESERVE(roster->free_slots, roster->online.count + 1)) return false; /* so that leaving cannot fail */
+    mw_player *player = set_player(roster, id, name, true);
     if (!player) return false;
+    player->slot = roster->free_slots.count ? roster->free_slots.items[--roster->free_slots.count]
+                                            : (uint32_t)roster->online.count;
     player->peer = peer;
     peer->player = id;
 
-    size_t cursor = 0;
-    for (const mw_player *other; (other = mw_map_next(&roster->players, &cursor));) {
-        if (other->mentioned && !other->online) write_player(&roster->frames, other, MW_ABSENT, mw_bytes_of(""));
-    }
     for (size_t i = 0; i + 1 < roster->online.count; i++) {
-        write_player(&roster->frames, roster->online.items[i], MW_PRESENT, mw_bytes_of(""));
-        if (roster->online.items[i]->shared_ping_ms) write_ping(&roster->frames, roster->online.items[i]);
+        const mw_player *other = roster->online.items[i];
+        write_player(&roster->frames, other->id, other->name, MW_PRESENT, mw_bytes_of(""));
+        if (other->shared_ping_ms) write_ping(&roster->frames, other);
     }
     send_frames(roster, peer);
     mw_buf_clear(&roster->frames);
 
-    write_player(&roster->frames, player, MW_JOINED, mw_bytes_of(""));
+    write_player(&roster->frames, id, player->name, MW_JOINED, mw_bytes_of(""));
     share_frames(roster);
     return true;
 }
 
 void mw_roster_leave(mw_roster *roster, mw_player *player, mw_bytes why) {
     unlist(roster, player);
-    player->online = false;
+    mw_map_remove(&roster->players, player->id);
+    roster->free_slots.items[roster->free_slots.count++] = player->slot;
     player->peer->player = 0;
-    player->peer = NULL;
-    player->ping_ms = player->shared_ping_ms = 0;
-    write_player(&roster->frames, player, MW_LEFT, why);
+    write_player(&roster->frames, player->id, player->name, MW_LEFT, why);
+    free(player);
     share_frames(roster);
 }
 
-void mw_roster_mention(mw_roster *roster, uint64_t id) {
-    mw_player *player = mw_roster_player(roster, id);
-    if (!player || player->mentioned) return;
-    player->mentioned = true;
-    if (player->online) return;
-    write_player(&roster->frames, player, MW_ABSENT, mw_bytes_of(""));
-    share_frames(roster);
+typedef struct {
+    const mw_roster *roster;
+    mw_peer *peer;
+    mw_buf *out;
+    bool found;
+} introduction;
+
+/* Sending a name twice does no harm. So the record of who was sent may be emptied when it is full, and may lack an
+ * entry for which there was no memory. */
+static void introduce(void *context, mw_ref ref) {
+    introduction *work = context;
+    const mw_roster *roster = work->roster;
+    mw_map *introduced = &work->peer->introduced;
+    if (ref.tag != MW_TAG_PLAYER || mw_roster_player(roster, ref.id) || !mw_roster_has(roster, ref.id)) return;
+    work->found = true;
+    if (mw_map_get(introduced, ref.id)) return;
+    const char *name = mw_roster_name(roster, ref.id);
+    if (!name) work->out->failed = true;
+    else write_player(work->out, (uint32_t)ref.id, name, MW_ABSENT, mw_bytes_of(""));
+    if (introduced->count == MW_MAX_INTRODUCED) mw_map_free(introduced);
+    mw_map_put(introduced, ref.id, work->peer);
+}
+
+bool mw_roster_introduce(const mw_roster *roster, mw_peer *peer, const mw_type *type, mw_bytes value, mw_buf *out) {
+    introduction work = {roster, peer, out, false};
+    mw_reader reader = mw_reader_of(value);
+    mw_type_check(type, &reader, &(mw_ref_visitor){introduce, &work});
+    return work.found;
+}
+
+bool mw_roster_introduce_message(mw_roster *roster, mw_peer *peer, const mw_type *type, mw_bytes fields) {
+    if (!type || !type->mentions || !mw_roster_introduce(roster, peer, type, fields, &roster->frames)) return false;
+    send_frames(roster, peer);
+    mw_buf_clear(&roster->frames);
+    return true;
 }
 
 void mw_roster_share_pings(mw_roster *roster) {

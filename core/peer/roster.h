@@ -1,6 +1,8 @@
-/* The players that a node knows, one for each account, and the frames that keep clients' copies in
- * step. A client is told of those online, and of any other that state or a message refers to.
- * Accounts themselves stay in the server's trusted VM. */
+/* The players that a node knows, and the frames that keep clients' copies in step.
+ *
+ * A server's roster holds only the players who are online. Its other accounts stay in the database, and since their ids
+ * run from 1 with no gaps, a count says which exist. A client's roster holds everyone that it has been told of: those
+ * who are or were online, and each absent player whom something that it was sent has mentioned. */
 #pragma once
 
 #include "peer/hub.h"
@@ -9,32 +11,54 @@ typedef enum { MW_ABSENT, MW_PRESENT, MW_JOINED, MW_LEFT } mw_presence;
 
 typedef struct {
     uint32_t id;
-    char name[MW_MAX_NAME_BYTES + 1];
+    uint32_t slot; /* on a server: a small number from 1 that no other online player has, for indexing arrays */
     uint32_t ping_ms, shared_ping_ms; /* the second is what a server last told its clients */
+    mw_peer *peer;                    /* on a server */
     bool online;
-    bool mentioned; /* something refers to them, so clients need their name even while they are away */
-    mw_peer *peer;  /* on a server, while online */
+    char name[MW_MAX_NAME_BYTES + 1];
 } mw_player;
+
+/* Returns the name of an account, valid until the next call, or NULL if memory ran out. */
+typedef const char *mw_find_name_fn(void *context, uint32_t id);
 
 typedef struct {
     mw_map players;
     MW_VEC(mw_player *) online; /* in the order in which they joined */
+
+    /* The rest is a server's. */
+    uint32_t accounts; /* how many there are */
+    mw_find_name_fn *find_name;
+    void *find_name_context;
+    MW_VEC(uint32_t) free_slots;
     size_t next_ping, ping_pauses;
     mw_buf frames;
 } mw_roster;
 
+/* On a server this finds only a player who is online. */
 static inline mw_player *mw_roster_player(const mw_roster *roster, uint64_t id) {
     return mw_map_get(&roster->players, id);
 }
 
-/* Records a player's name and whether they are online. NULL when memory or MW_MAX_PLAYERS runs out. */
-mw_player *mw_roster_set(mw_roster *roster, uint32_t id, mw_bytes name, bool online);
+/* Whether this side knows of the player, online or not. It reads nothing from the disk. */
+static inline bool mw_roster_has(const mw_roster *roster, uint64_t id) {
+    return (id && id <= roster->accounts) || mw_roster_player(roster, id);
+}
+
+/* The player's name, valid until the next call. It is empty for an unknown player, and NULL if memory ran out. */
+const char *mw_roster_name(const mw_roster *roster, uint64_t id);
+/* The client's side: applies a PLAYER frame. False if the frame is invalid or memory runs out. */
+bool mw_roster_apply(mw_roster *roster, uint32_t id, mw_bytes name, mw_presence presence);
 void mw_roster_free(mw_roster *roster);
 
-/* The server's side. Each tells everyone who is online. */
+/* The server's side. Both tell everyone who is online, and leaving frees the player. */
 bool mw_roster_join(mw_roster *roster, uint32_t id, mw_bytes name, mw_peer *peer);
 void mw_roster_leave(mw_roster *roster, mw_player *player, mw_bytes why);
-void mw_roster_mention(mw_roster *roster, uint64_t id);
+/* Writes a PLAYER frame to `out` for each absent player in `value` whom the peer has not been sent yet. The caller must
+ * send `out` ahead of the value, and after what is in the peer's preface. Returns whether the value has any absent
+ * player in it. */
+bool mw_roster_introduce(const mw_roster *roster, mw_peer *peer, const mw_type *type, mw_bytes value, mw_buf *out);
+/* Does that for a message or a reply, by way of the peer's preface. `type` may be NULL. */
+bool mw_roster_introduce_message(mw_roster *roster, mw_peer *peer, const mw_type *type, mw_bytes fields);
 /* Once a second: reports the next few pings that have changed, in turn, so that the cost does not grow with the square
  * of the players. */
 void mw_roster_share_pings(mw_roster *roster);

@@ -23,14 +23,16 @@ void mw_report_refusal(mw_script *script, const mw_peer *peer, const mw_message 
     mw_script_notify(script, "refused", peer->id, mw_bytes_of(message->name), reason);
 }
 
-void mw_charge_send(lua_State *L, uint64_t player, uint64_t size) {
+void mw_charge_send(lua_State *L, uint64_t id, uint64_t size) {
     mw_instance *instance = mw_instance_of(L);
-    if (player > MW_MAX_PLAYERS) return; /* there is no such player, so nothing is sent */
-    if (!MW_RESERVE(instance->send_rates, (size_t)player + 1)) mw_raise_no_memory(L);
+    const mw_player *player = mw_roster_player(&mw_state_of(L)->roster, id);
+    if (id && !player) return; /* they are away, so nothing is sent */
+    size_t slot = player ? player->slot : 0;
+    if (!MW_RESERVE(instance->send_rates, slot + 1)) mw_raise_no_memory(L);
+    mw_send_rate *rate = &instance->send_rates.items[slot];
+    if (rate->player != id) *rate = (mw_send_rate){.player = (uint32_t)id};
     double cost = (double)(size + FRAME_BYTES);
-    if (mw_hub_allows(&mw_state_of(L)->hub, &instance->send_rates.items[player], cost, MW_SEND_BYTES_PER_S,
-                      MW_SEND_BURST_BYTES))
-        return;
+    if (mw_hub_allows(&mw_state_of(L)->hub, &rate->bucket, cost, MW_SEND_BYTES_PER_S, MW_SEND_BURST_BYTES)) return;
     mw_raise(L, "a mod sends a player at most %d KiB a second", (int)(MW_SEND_BYTES_PER_S / MW_KIB));
 }
 

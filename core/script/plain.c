@@ -57,12 +57,6 @@ void mw_encode_check_size(const mw_encoder *encoder, const mw_path *path) {
     mw_encode_fail(encoder, path, "too large; the limit is %I bytes in all", (lua_Integer)encoder->limit);
 }
 
-void mw_encode_handle(const mw_encoder *encoder, const mw_handle *handle) {
-    mw_state *state = encoder->state;
-    if (handle->tag == MW_TAG_PLAYER && state && state->hub.is_server) mw_roster_mention(&state->roster, handle->id);
-    mw_write_uint(encoder->out, handle->id);
-}
-
 static void check_nesting(const mw_encoder *encoder, const mw_path *here) {
     int depth = 1;
     for (const mw_path *outer = here->up; outer; outer = outer->up) {
@@ -118,7 +112,7 @@ void mw_encode_plain(const mw_encoder *encoder, int index, const mw_path *path) 
     default:
         if (!handle) mw_encode_fail(encoder, path, "a %s is not plain data", luaL_typename(L, index));
         mw_write_byte(out, (uint8_t)handle->tag);
-        mw_encode_handle(encoder, handle);
+        mw_write_uint(out, handle->id);
     }
     mw_encode_check_size(encoder, path);
 }

@@ -20,7 +20,7 @@ typedef struct {
     lua_State *L;
     mw_buf *out;
     size_t limit;         /* on out->size */
-    mw_state *state;      /* checks entity types and announces players; NULL for a copy that stays in the node */
+    mw_state *state;      /* checks entity types; NULL for a copy that stays in the node */
     bool lenient;         /* restoring a row: a required reference may be missing, as its entity may be gone */
     bool finite;          /* a schema's floats must be, as in what a client sends */
     const char *preamble; /* what its errors start with, or NULL */
@@ -41,8 +41,6 @@ mw_encoder mw_scratch_encoder(lua_State *L);
 _Noreturn void mw_encode_fail(const mw_encoder *encoder, const mw_path *path, const char *format, ...);
 /* Raises if the output is over its limit or ran out of memory. */
 void mw_encode_check_size(const mw_encoder *encoder, const mw_path *path);
-/* Writes the handle's id. A server also makes sure that its clients know the name of such a player. */
-void mw_encode_handle(const mw_encoder *encoder, const mw_handle *handle);
 
 /* [-0, +0] */
 void mw_encode_plain(const mw_encoder *encoder, int index, const mw_path *path);

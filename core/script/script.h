@@ -26,14 +26,19 @@ typedef struct {
     mw_cost *cost;               /* NULL while the mod has set no handler */
 } mw_handler;
 
+typedef struct {
+    uint32_t player; /* whose bucket it is, since the next player may get the same slot */
+    mw_bucket bucket;
+} mw_send_rate;
+
 /* A VM in a slot, with what the node keeps for it. */
 typedef struct {
     mw_vm vm; /* first, so that a lua_State leads to both */
     mw_script *script;
     mw_instance_id id;
-    MW_VEC(mw_bucket) send_rates; /* by player id; 0 is for broadcasts */
-    MW_VEC(mw_handler) handlers;  /* by message id */
-    bool observes[MW_MAX_TABLES]; /* whether it listens for that table's changes */
+    MW_VEC(mw_send_rate) send_rates; /* by the player's slot; 0 is for broadcasts */
+    MW_VEC(mw_handler) handlers;     /* by message id */
+    bool observes[MW_MAX_TABLES];    /* whether it listens for that table's changes */
 } mw_instance;
 
 /* The game that embeds the node. `call` runs one of its functions on plain values, and puts the result in `out`, or

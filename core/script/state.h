@@ -39,7 +39,7 @@ typedef struct {
 
 /* Whether the player or the entity that a reference names exists on this side. */
 static inline bool mw_ref_exists(const mw_state *state, mw_ref ref) {
-    if (ref.tag == MW_TAG_PLAYER) return mw_roster_player(&state->roster, ref.id) != NULL;
+    if (ref.tag == MW_TAG_PLAYER) return mw_roster_has(&state->roster, ref.id);
     return mw_world_find_ref(&state->world, ref) != NULL;
 }
 

@@ -87,6 +87,7 @@ static void define_fields(lua_State *L, mw_type *type) {
         if (flag_field(L, -1, "viewer")) type->viewer_mask |= bit;
         if (flag_field(L, -1, "position")) type->position_mask |= bit;
         if (field->type->refers) type->reference_mask |= bit;
+        if (field->type->mentions) type->mention_mask |= bit;
     }
 }
 
@@ -116,6 +117,8 @@ static int sys_define_type(lua_State *L) {
     define_fields(L, type);
     type->refers = type->kind == MW_ENTITY || type->kind == MW_VALUE || type->reference_mask ||
                    (type->element && type->element->refers);
+    type->mentions = type->kind == MW_PLAYER || type->kind == MW_VALUE || type->mention_mask ||
+                     (type->element && type->element->mentions);
     lua_pushlightuserdata(L, type);
     return 1;
 }

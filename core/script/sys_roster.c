@@ -4,14 +4,14 @@
 #include "script/script.h"
 
 static int sys_player(lua_State *L) {
-    const mw_player *player = mw_roster_player(&mw_state_of(L)->roster, (uint64_t)luaL_checkinteger(L, 1));
-    if (player) mw_handle_push(L, MW_TAG_PLAYER, player->id);
+    uint64_t id = (uint64_t)luaL_checkinteger(L, 1);
+    if (mw_roster_has(&mw_state_of(L)->roster, id)) mw_handle_push(L, MW_TAG_PLAYER, id);
     else lua_pushnil(L);
     return 1;
 }
 
 static int sys_nobody(lua_State *L) {
-    mw_handle_push(L, MW_TAG_PLAYER, MW_MAX_PLAYERS + 1);
+    mw_handle_push(L, MW_TAG_PLAYER, MW_MAX_PLAYER_ID + 1ULL);
     return 1;
 }
 
@@ -25,11 +25,15 @@ static int sys_players(lua_State *L) {
     return 1;
 }
 
+/* (player, without_name). The name of an absent player is read from the database, so a caller can do without it. */
 static int sys_facts(lua_State *L) {
     uint64_t id = mw_handle_check(L, 1, MW_TAG_PLAYER);
-    const mw_player *player = mw_roster_player(&mw_state_of(L)->roster, id);
+    const mw_roster *roster = &mw_state_of(L)->roster;
+    const mw_player *player = mw_roster_player(roster, id);
+    const char *name = lua_toboolean(L, 2) ? "" : mw_roster_name(roster, id);
+    if (!name) mw_raise_no_memory(L);
     lua_pushinteger(L, (lua_Integer)id);
-    lua_pushstring(L, player ? player->name : "");
+    lua_pushstring(L, name);
     lua_pushboolean(L, player && player->online);
     lua_pushinteger(L, player ? player->ping_ms : 0);
     return 4;

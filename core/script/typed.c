@@ -108,7 +108,7 @@ static void encode_ref(const mw_encoder *encoder, int index, const mw_type *type
         mw_encode_fail(encoder, path, "expected %s, got %s", expected ? expected->layout->name : "another type",
                        entity->table->layout->name);
     }
-    mw_encode_handle(encoder, handle);
+    mw_write_uint(encoder->out, handle->id);
 }
 
 static void encode_vector(const mw_encoder *encoder, int table, const mw_type *type, bool clamp, const mw_path *path) {

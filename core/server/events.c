@@ -4,6 +4,19 @@
 #include "script/messages.h"
 #include "server/libraries.h"
 
+/* An unreliable event that mentions an absent player must not overtake their name. It goes reliably while roster frames
+ * are waiting, and otherwise depends on the last batch, by which they have all been sent. */
+static void send_event(mw_script *script, mw_peer *peer, mw_message *message, mw_bytes fields, bool unreliable) {
+    uint32_t last_batch = (uint32_t)peer->seal.sent[MW_CHANNEL_ORDERED];
+    if (mw_roster_introduce_message(&script->state->roster, peer, message->fields, fields) && unreliable) {
+        unreliable = !peer->preface.size;
+        if (unreliable && peer->gate_batch != last_batch + 1) peer->gate_batch = last_batch;
+    }
+    if (!unreliable) mw_peer_queue_message(peer, message, fields);
+    else if (!mw_peer_queue_unreliable(peer, message, fields))
+        mw_report_refusal(script, peer, message, mw_bytes_of("rate"));
+}
+
 /* Sends, holds or drops one event for one peer, as the gate of its mod says. */
 static void route(mw_script *script, mw_peer *peer, mw_message *message, mw_bytes fields, bool unreliable) {
     mw_gate gate = peer->gates[message->mod];
@@ -11,9 +24,7 @@ static void route(mw_script *script, mw_peer *peer, mw_message *message, mw_byte
     if (gate == MW_GATE_SHUT) mw_report_refusal(script, peer, message, mw_bytes_of("inactive"));
     else if (gate != MW_GATE_OPEN) mw_peer_hold_message(peer, message, fields);
     else if (!message->current) mw_report_refusal(script, peer, message, mw_bytes_of("stale"));
-    else if (!unreliable) mw_peer_queue_message(peer, message, fields);
-    else if (!mw_peer_queue_unreliable(peer, message, fields))
-        mw_report_refusal(script, peer, message, mw_bytes_of("rate"));
+    else send_event(script, peer, message, fields, unreliable);
 }
 
 /* An event that was held goes reliably, since the reason for sending it unreliably has passed. */
@@ -31,7 +42,7 @@ static void perform_send(void *context, const mw_effect *effect) {
     const mw_roster *roster = &script->state->roster;
     mw_bytes fields = mw_cell_bytes(&effect->data);
     const mw_player *player = mw_roster_player(roster, (uint64_t)effect->subject);
-    if (player && player->peer) route(script, player->peer, effect->message, fields, effect->message->unreliable);
+    if (player) route(script, player->peer, effect->message, fields, effect->message->unreliable);
     for (size_t i = 0; !effect->subject && i < roster->online.count; i++) {
         route(script, roster->online.items[i]->peer, effect->message, fields, effect->message->unreliable);
     }
@@ -52,6 +63,7 @@ static int sys_send(lua_State *L) {
     luaL_checktype(L, 3, LUA_TTABLE);
     for (lua_Integer i = 1; lua_rawgeti(L, 3, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
         effect.subject = (int64_t)mw_handle_check(L, -1, MW_TAG_PLAYER);
+        if (!mw_roster_player(&mw_state_of(L)->roster, (uint64_t)effect.subject)) continue;
         mw_charge_send(L, (uint64_t)effect.subject, fields.size);
         mw_add_effect(L, effect, fields);
     }

@@ -114,7 +114,7 @@ static void check_reference(void *context, mw_ref ref) {
     const mw_state *state = self->server->script->state;
     bool good;
     if (ref.tag == MW_TAG_PLAYER) {
-        good = mw_roster_player(&state->roster, ref.id) != NULL;
+        good = mw_roster_has(&state->roster, ref.id);
     } else {
         const mw_entity *entity = mw_world_find_ref(&state->world, ref);
         good = entity && !entity->table->is_settings && mw_sync_visible(self->peer->replica, entity);
@@ -212,7 +212,9 @@ static void handle(request *self) {
 /* 4. Answer */
 
 static void reply(const request *self) {
-    mw_peer_queue_blob(self->peer, MW_FRAME_REPLY, mw_buf_bytes(&self->server->reply));
+    mw_bytes fields = mw_buf_bytes(&self->server->reply);
+    mw_roster_introduce_message(&self->server->script->state->roster, self->peer, self->message->reply, fields);
+    mw_peer_queue_blob(self->peer, MW_FRAME_REPLY, fields);
 }
 
 typedef struct {

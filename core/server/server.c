@@ -33,7 +33,11 @@ static void on_caught_up(void *script, mw_peer *peer) {
     mw_script_notify(script, "caught_up", peer->id, MW_NO_BYTES, MW_NO_BYTES);
 }
 
+/* The trusted VM has normally taken the player off the roster by now, unless an error stopped it. */
 static void forget(mw_side *side, mw_peer *peer) {
+    mw_roster *roster = &((mw_server *)side)->script->state->roster;
+    mw_player *player = mw_roster_player(roster, peer->player);
+    if (player) mw_roster_leave(roster, player, mw_bytes_of(peer->reason));
     mw_sync_detach(&((mw_server *)side)->sync, peer);
 }
 
@@ -61,7 +65,11 @@ mw_side *mw_server_create(mw_script *script) {
         .script = script,
         .sync = {.world = &script->state->world,
                  .hub = &script->state->hub,
+                 .roster = &script->state->roster,
                  .hooks = {mw_compute_view, on_caught_up, script}},
+        .names = {.db = &script->state->db},
     };
+    script->state->roster.find_name = mw_names_find;
+    script->state->roster.find_name_context = &server->names;
     return &server->side;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "script/script.h"
+#include "server/names.h"
 #include "sync/sync.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     mw_sync sync;
     uint64_t ticks; /* that have run */
     mw_buf reply;   /* the encoded fields of the reply to the request that is being handled */
+    mw_names names;
 } mw_server;
 
 static inline mw_server *mw_server_of(lua_State *L) {

@@ -1,19 +1,17 @@
 /* A server's part of `moonwire.sys.connection` and `moonwire.sys.roster`: making peers into players, and serving them.
  */
-#include <errno.h>
-
 #include "server/libraries.h"
 #include "server/state.h"
 #include "sync/replica.h"
 
 static int sys_admit(lua_State *L) {
     mw_peer *peer = mw_check_peer(L, 1);
-    uint32_t id = (uint32_t)mw_check_unsigned(L, 2, UINT32_MAX);
+    uint32_t id = (uint32_t)mw_check_unsigned(L, 2, MW_MAX_PLAYER_ID);
     mw_bytes name = mw_check_bytes(L, 3);
     if (peer && !peer->replica) mw_sync_attach(&mw_server_of(L)->sync, peer);
     mw_roster *roster = &mw_state_of(L)->roster;
-    if (peer && peer->replica && mw_roster_join(roster, id, name, peer)) return 0;
-    lua_pushstring(L, roster->players.count < MW_MAX_PLAYERS ? "memory" : "full");
+    mw_names_put(&mw_server_of(L)->names, id, luaL_checkstring(L, 3));
+    lua_pushboolean(L, peer && peer->replica && mw_roster_join(roster, id, name, peer));
     return 1;
 }
 
@@ -62,13 +60,9 @@ const luaL_Reg mw_sys_players[] = {
     {NULL, NULL},
 };
 
-static int sys_remember(lua_State *L) {
-    uint32_t id = (uint32_t)mw_check_unsigned(L, 1, UINT32_MAX);
-    errno = 0;
-    mw_player *player = mw_roster_set(&mw_state_of(L)->roster, id, mw_check_bytes(L, 2), false);
-    if (!player && errno == ENOMEM) mw_raise_no_memory(L);
-    if (!player) mw_raise(L, "a player's record makes no sense");
+static int sys_set_account_count(lua_State *L) {
+    mw_state_of(L)->roster.accounts = (uint32_t)mw_check_unsigned(L, 1, MW_MAX_PLAYER_ID);
     return 0;
 }
 
-const luaL_Reg mw_sys_accounts[] = {{"remember", sys_remember}, {NULL, NULL}};
+const luaL_Reg mw_sys_accounts[] = {{"set_account_count", sys_set_account_count}, {NULL, NULL}};

@@ -53,19 +53,30 @@ static uint64_t compute_views(mw_sync *sync, mw_watcher *watcher) {
     return differing;
 }
 
+/* A reliable field as this watcher's peer sees it. */
+static mw_bytes field_for(const mw_watcher *watcher, uint32_t field) {
+    uint64_t viewer_mask = mw_watcher_entity(watcher)->table->layout->viewer_mask, bit = 1ULL << field;
+    if (!(viewer_mask & bit)) return mw_entity_field(mw_watcher_entity(watcher), field);
+    return mw_cell_bytes(&views_of(watcher)[__builtin_popcountll(viewer_mask & (bit - 1))]);
+}
+
 static void write_fields(mw_buf *out, const mw_watcher *watcher, uint64_t mask) {
-    uint64_t viewer_mask = mw_watcher_entity(watcher)->table->layout->viewer_mask;
-    for (; mask; mask &= mask - 1) {
+    for (; mask; mask &= mask - 1) mw_write_raw(out, field_for(watcher, mw_first_field(mask)));
+}
+
+/* Writes the PLAYER frames that must come before these fields. */
+static void write_mentions(mw_sync *sync, const mw_watcher *watcher, uint64_t mask) {
+    const mw_type *layout = mw_watcher_entity(watcher)->table->layout;
+    for (mask &= layout->mention_mask; mask; mask &= mask - 1) {
         uint32_t field = mw_first_field(mask);
-        uint64_t bit = 1ULL << field;
-        if (!(viewer_mask & bit)) mw_write_raw(out, mw_entity_field(mw_watcher_entity(watcher), field));
-        else mw_write_raw(out, mw_cell_bytes(&views_of(watcher)[__builtin_popcountll(viewer_mask & (bit - 1))]));
+        mw_roster_introduce(sync->roster, watcher->replica->peer, layout->fields[field].type, field_for(watcher, field),
+                            &sync->batch);
+        make_room(sync, watcher->replica);
     }
 }
 
 static void write_spawn(mw_sync *sync, mw_watcher *watcher) {
     const mw_entity *entity = mw_watcher_entity(watcher);
-    compute_views(sync, watcher);
     mw_write_byte(&sync->batch, MW_FRAME_SPAWN);
     mw_write_uint(&sync->batch, entity->table->id);
     mw_write_uint(&sync->batch, entity->id);
@@ -95,6 +106,10 @@ static void write_family(mw_sync *sync, const mw_replica *replica, const mw_enti
         bool streams = member->table->layout->stream_mask != 0;
         if (streams && member->watchers && !mw_stream_publish(sync, member)) sync->batch.failed = true;
         if (!watcher || sync->batch.failed) continue;
+        if (!watcher->introduced) {
+            compute_views(sync, watcher);
+            write_mentions(sync, watcher, member->table->layout->reliable_mask);
+        }
         make_room(sync, replica);
         size_t before = sync->batch.size;
         if (!watcher->introduced) write_spawn(sync, watcher);
@@ -109,6 +124,7 @@ static void write_change(mw_sync *sync, mw_watcher *watcher, uint64_t pending) {
     if (!watcher->introduced || watcher->resample) write_family(sync, watcher->replica, mw_watcher_entity(watcher));
     if (watcher->view_stale && mw_sync_has_view_time(sync)) pending |= compute_views(sync, watcher);
     if (!pending) return;
+    write_mentions(sync, watcher, pending);
     make_room(sync, watcher->replica);
     size_t before = sync->batch.size;
     mw_write_byte(&sync->batch, MW_FRAME_CHANGE);
@@ -190,7 +206,7 @@ void mw_send_batch(mw_sync *sync, mw_replica *replica) {
     move_frames(&peer->preface, &sync->batch);
     write_changes(sync, replica);
     write_arrivals(sync, replica);
-    move_frames(&peer->preface, &sync->batch); /* players whom a view has just mentioned */
+    move_frames(&peer->preface, &sync->batch); /* players whom the events that `caught_up` released mention */
     move_frames(&peer->outbox, &sync->batch);
     if (sync->batch.size == empty && !sync->batch.failed && !time_due) return;
     finish_batch(sync, replica);

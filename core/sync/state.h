@@ -2,7 +2,7 @@
  * whole, and each other header in this folder has the functions for one part. */
 #pragma once
 
-#include "peer/hub.h"
+#include "peer/roster.h"
 #include "sync/grid.h"
 #include "wire/datagram.h"
 
@@ -113,10 +113,11 @@ typedef struct {
     uint64_t time_us;
 } mw_tick;
 
-/* Zero it, then set `world`, `hub` and `hooks`. */
+/* Zero it, then set `world`, `hub`, `roster` and `hooks`. */
 typedef struct {
     mw_world *world;
     mw_hub *hub;
+    const mw_roster *roster;
     mw_sync_hooks hooks;
     mw_tick tick;
     MW_VEC(mw_replica *) replicas; /* one for each peer that has been admitted */

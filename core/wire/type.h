@@ -60,7 +60,8 @@ struct mw_type {
     const mw_type *element;
     mw_field *fields;
     uint32_t field_count;
-    bool refers; /* a value may hold a reference to an entity */
+    bool refers;   /* a value may hold a reference to an entity */
+    bool mentions; /* a value may hold a player */
 
     /* A record that lays out an entity. The masks have a bit for each field. */
     char *name;                          /* in messages for people */
@@ -70,6 +71,7 @@ struct mw_type {
     bool saved;
     uint32_t version;
     uint64_t reference_mask; /* may refer to an entity */
+    uint64_t mention_mask;   /* may hold a player */
     bool hidden;             /* the entity type was dropped from the schema; its rows are kept */
 };
 

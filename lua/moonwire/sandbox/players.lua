@@ -13,7 +13,7 @@ local MAX_TEXT_BYTES = 2000
 ---@return integer
 local function id_of(player)
   mod.expect(player, "player", "a player method's first argument (did you write . for : ?)")
-  return (roster.facts(player))
+  return (roster.facts(player, true))
 end
 
 local methods = {}
@@ -53,7 +53,7 @@ local SERVER_FIELDS = { account = true, hello = true }
 local metatable = roster.metatable()
 
 function metatable.__index(player, key)
-  if ROSTER_FIELDS[key] then return (select(ROSTER_FIELDS[key], roster.facts(player))) end
+  if ROSTER_FIELDS[key] then return (select(ROSTER_FIELDS[key], roster.facts(player, key ~= "name"))) end
   if not methods[key] and not SERVER_FIELDS[key] then text.fail('a player has no field "%s"', key) end
   if mod.side == "client" then return nil end
   return methods[key] or mod.node(key, id_of(player))

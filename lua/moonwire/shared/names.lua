@@ -7,7 +7,7 @@ local MAX_CHARACTERS, MAX_BYTES, MAX_MARKS = 24, 96, 5
 --- A typed spelling may be longer than the name, since it may write each accent as a separate combining mark.
 local MAX_SPELLING_BYTES = 4 * MAX_BYTES
 
-local names = {}
+local names = { MAX_BYTES = MAX_BYTES }
 
 --- Computes a name's skeleton, as in Unicode's TR39: characters that look alike map to the same one. Invisible
 --- characters are dropped, and runs of spaces become one.

@@ -27,7 +27,7 @@ function connection.close(peer, reason, text) end
 ---@param peer integer
 ---@param player integer
 ---@param name string
----@return "memory"|"full"|nil refusal
+---@return boolean admitted false if memory ran out
 function connection.admit(peer, player, name) end
 
 ---@param peer integer

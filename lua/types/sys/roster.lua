@@ -10,11 +10,12 @@ function roster.player(id) end
 function roster.players() end
 
 ---@param player any
+---@param without_name boolean? leaves the name empty, which saves a server reading it for an absent player
 ---@return integer id
 ---@return string name
 ---@return boolean online
 ---@return integer ping
-function roster.facts(player) end
+function roster.facts(player, without_name) end
 
 ---@return table
 function roster.metatable() end
@@ -23,9 +24,8 @@ function roster.metatable() end
 ---@return any
 function roster.nobody() end
 
---- Puts a player who is away on the roster.
----@param id integer
----@param name string
-function roster.remember(id, name) end
+--- Server: says that the accounts with ids from 1 to this exist.
+---@param count integer
+function roster.set_account_count(count) end
 
 return roster

@@ -54,7 +54,7 @@ end
 
 function apply.role(rules, rule)
   assert(#rule.account == 64 and rule.role:find "^[%w_]+$" and type(rule.name) == "string")
-  local account = rules.accounts.by_key[rule.account] or rule.held and rules.accounts:adopt(rule.account, rule.name)
+  local account = rules.accounts:with_key(rule.account) or rule.held and rules.accounts:adopt(rule.account, rule.name)
   if account and (account.roles[rule.role] == true) ~= rule.held then
     rules.moderation:set_role(account, rule.role, rule.held)
   end

@@ -10,7 +10,6 @@ local text = require "moonwire.text"
 ---@field options mw.SavedOptions
 ---@field passes mw.Passes
 ---@field password mw.Password
----@field allowed table<string, true> the accounts that an operator added to the allow list
 ---@field configured table<string, true> the accounts that the config file allows
 ---@field capacity number how many players the socket has room for
 local Access = {}
@@ -25,19 +24,15 @@ function Access.new(server)
     options = server.options,
     passes = server.passes,
     password = server.password,
-    allowed = {},
     configured = {},
     capacity = math.huge,
   }, Access)
 end
 
---- Reads the allow list, at the start and whenever the config file is read again.
+--- Takes the config file's part of the allow list, at the start and whenever that file is read again.
 ---@param configured string[]? the accounts that the host's options allow
 function Access:load_allow_list(configured)
-  self.allowed, self.configured = {}, {}
-  for _, columns in ipairs(db.read "SELECT key FROM allowed") do
-    self.allowed[columns[1]] = true
-  end
+  self.configured = {}
   for _, key in ipairs(configured or {}) do
     self.configured[key:lower()] = true
   end
@@ -54,23 +49,30 @@ function Access:allow(key, allowed)
   else
     db.write("DELETE FROM allowed WHERE key = ?", key)
   end
-  self.allowed[key] = allowed or nil
 end
 
+--- Whether an operator has added this account to the allow list.
+---@param key string
+---@return boolean
+function Access:was_added(key) return sql.value("SELECT 1 FROM allowed WHERE key = ?", key) ~= nil end
+
+--- Lists the accounts that the config file allows, and then those that an operator added.
+---@param limit integer
 ---@return string[] accounts
-function Access:allow_list()
+function Access:allow_list(limit)
   local all = text.sorted_keys(self.configured)
-  for _, key in ipairs(text.sorted_keys(self.allowed)) do
-    if not self.configured[key] then all[#all + 1] = key end
+  for _, row in ipairs(db.read("SELECT key FROM allowed ORDER BY key LIMIT ?", limit)) do
+    if not self.configured[row[1]] then all[#all + 1] = row[1] end
   end
-  return all
+  return table.move(all, 1, math.min(#all, limit), 1, {})
 end
 
 --- Whether the allow list, if it is on, lets this account in.
 ---@param key string
 ---@return boolean
 function Access:is_listed(key)
-  return not self.options.values.allow_list or self.allowed[key] or self.configured[key]
+  if not self.options.values.allow_list then return true end
+  return self.configured[key] or self:was_added(key)
 end
 
 --- Decides whether an account may join. The player in the server's own process always may. An invalid pass is ignored

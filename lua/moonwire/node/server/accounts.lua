@@ -1,16 +1,16 @@
---- Everyone who has joined this server. An account is a player's public key, in hex.
+--- Everyone who has joined this server. An account is a player's public key, in hex. Accounts stay in the database: one
+--- is in memory only while something holds it, as a session does.
 local address = require "moonwire.shared.address"
 local claims = require "moonwire.node.server.claims"
-local db = require "moonwire.sys.db"
-local errors = require "moonwire.node.base.errors"
+local names = require "moonwire.shared.names"
 local roster = require "moonwire.sys.roster"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 
-local SHORT_KEY, MAX_LISTED = 8, 10
+local SHORT_KEY, MAX_CANDIDATES, MAX_ID = 8, 10, 0xFFFFFFFE
 
 ---@class mw.Account
----@field id integer the player's id, which clients see in its place
+---@field id integer the player's id, which clients see in its place. Ids run from 1, with no gaps
 ---@field key string
 ---@field name string the one that they last joined with
 ---@field roles table<string, true>
@@ -18,11 +18,12 @@ local SHORT_KEY, MAX_LISTED = 8, 10
 
 ---@class mw.Accounts
 ---@field database mw.Database
----@field by_id mw.Account[]
----@field by_key table<string, mw.Account>
+---@field sessions mw.Sessions
+---@field count integer
+---@field loaded table<integer|string, mw.Account> by id and by key; the collector empties it
 ---@field host_key string? the account of the player in the server's own process
 ---@field reserves_names boolean a chosen name is kept for its player while they are away
-local Accounts = {}
+local Accounts = { MAX_LISTED = 1000 }
 Accounts.__index = Accounts
 
 ---@param server mw.Server
@@ -31,18 +32,55 @@ Accounts.__index = Accounts
 function Accounts.new(server, reserves_names)
   return setmetatable({
     database = server.database,
-    by_id = {},
-    by_key = {},
+    sessions = server.sessions,
+    count = 0,
+    loaded = setmetatable({}, { __mode = "v" }),
     reserves_names = reserves_names,
   }, Accounts)
 end
 
+--- Finds out how many accounts the database has, and reads none of them.
+function Accounts:load()
+  self.count = sql.value "SELECT coalesce(max(id), 0) FROM accounts"
+  if self.count < 0 or self.count > MAX_ID then
+    self.database:refuse(self.database.path, "the list of accounts is damaged")
+  end
+  roster.set_account_count(self.count)
+end
+
+--- Reads the accounts that meet a condition. One that is in memory already is returned as it is there.
 ---@param self mw.Accounts
----@param claim mw.Claim
----@return mw.Account? account if it is online under that name
-local function online_holder(self, claim)
-  local account = self.by_id[claim.account]
-  return account.session and account.name == claim.name and account or nil
+---@param condition string
+---@param ... any its parameters
+---@return mw.Account[]
+local function read(self, condition, ...)
+  local found = sql.checked("accounts", condition, ...)
+  for index, row in ipairs(found) do
+    local account = self.loaded[row[1]] or { id = row[1], key = row[2], name = row[3], roles = text.word_set(row[4]) }
+    found[index], self.loaded[account.id], self.loaded[account.key] = account, account, account
+  end
+  return found
+end
+
+---@param id integer
+---@return mw.Account?
+function Accounts:with_id(id) return self.loaded[id] or read(self, "id = ?", id)[1] end
+
+---@param key string
+---@return mw.Account?
+function Accounts:with_key(key) return self.loaded[key] or read(self, "key = ?", key)[1] end
+
+--- Lists the accounts that have a role, by id.
+---@param limit integer
+---@return mw.Account[]
+function Accounts:with_roles(limit) return read(self, "roles != '' ORDER BY id LIMIT ?", limit) end
+
+--- Finds a player's session, without reading the database.
+---@param id_or_key any
+---@return mw.Session?
+function Accounts:session_of(id_or_key)
+  local account = self.loaded[id_or_key]
+  return account and account.session
 end
 
 --- Finds another account that holds this name, or one that looks like it. An account with a role always holds its
@@ -52,32 +90,41 @@ end
 ---@return mw.Claim?
 ---@return boolean? is_online that account is playing under the name now
 function Accounts:find_conflict(key, name)
-  for _, claim in ipairs(claims.find(name)) do
-    local account, is_online = self.by_id[claim.account], online_holder(self, claim) ~= nil
-    local holds = is_online or (claim.chosen and self.reserves_names) or next(account.roles)
-    if holds and account.key ~= key then return claim, is_online end
+  local exact, folded = names.skeletons_of_word(name)
+  if not exact or not folded then return nil end
+  for _, account in ipairs(self.sessions:find_namesakes(exact, folded)) do
+    if account.key ~= key then return { account = account.id, name = account.name }, true end
   end
-end
-
---- Reads all the accounts from the database.
-function Accounts:load()
-  for index, columns in ipairs(db.read "SELECT id, key, name, roles FROM accounts ORDER BY id") do
-    local account = { id = columns[1], key = columns[2], name = columns[3], roles = {} }
-    if account.id ~= index or not errors.catch(roster.remember, account.id, account.name) then
-      self.database:refuse(self.database.path, "the list of accounts is damaged")
-    end
-    for role in columns[4]:gmatch "%S+" do
-      account.roles[role] = true
-    end
-    self.by_key[account.key], self.by_id[account.id] = account, account
-  end
+  local own = self:with_key(key)
+  return claims.find_holder(exact, folded, self.reserves_names and "chosen" or "role", own and own.id), false
 end
 
 --- Writes an account. A failed write does not raise here, because it stops the server at its next commit anyway.
 ---@param account mw.Account
-function Accounts:save(account)
-  local roles = table.concat(text.sorted_keys(account.roles), " ")
-  pcall(sql.put, "accounts", account.id, account.key, account.name, roles)
+local function save(account)
+  pcall(sql.put, "accounts", account.id, account.key, account.name, table.concat(text.sorted_keys(account.roles), " "))
+end
+
+---@param account mw.Account
+---@param role string
+---@param held boolean
+function Accounts:set_role(account, role, held)
+  account.roles[role] = held or nil
+  save(account)
+  pcall(claims.follow_roles, account)
+end
+
+---@param self mw.Accounts
+---@param key string
+---@param name string
+---@return mw.Account
+local function create(self, key, name)
+  local account = { id = self.count + 1, key = key, name = name, roles = {} }
+  self.loaded[account.id], self.loaded[key] = account, account
+  roster.set_account_count(account.id)
+  self.count = account.id
+  save(account)
+  return account
 end
 
 --- Returns the account of a joining player, creating it if need be, and records their name.
@@ -86,13 +133,12 @@ end
 ---@param is_chosen boolean by the player, and not generated
 ---@return mw.Account
 function Accounts:open(key, name, is_chosen)
-  local account = self.by_key[key] or { id = #self.by_id + 1, key = key, roles = {} }
-  self.by_key[key], self.by_id[account.id] = account, account
+  local account = self:with_key(key) or create(self, key, name)
   if account.name ~= name then
     account.name = name
-    self:save(account)
+    save(account)
   end
-  pcall(claims.record, account.id, name, is_chosen)
+  pcall(claims.record, account, is_chosen)
   return account
 end
 
@@ -102,40 +148,43 @@ end
 ---@param name string
 ---@return mw.Account
 function Accounts:adopt(key, name)
-  local is_taken = self:find_conflict(key, name)
-  roster.remember(#self.by_id + 1, name)
-  local account = self:open(key, name, true)
-  if is_taken then claims.release { account = account.id, name = name, chosen = true } end
-  return account
+  if #name > names.MAX_BYTES then text.fail("a name has at most %d bytes", names.MAX_BYTES) end
+  return self:find_conflict(key, name) and create(self, key, name) or self:open(key, name, true)
 end
 
 --- Finds the player who is online under this name, in any spelling.
 ---@param word string
 ---@return mw.Account?
 function Accounts:find_online(word)
-  local found
-  for _, claim in ipairs(claims.find(word)) do
-    local account = online_holder(self, claim)
-    if account and (not found or account.name == word) then found = account end
-  end
-  return found
+  local found = self.sessions:find_namesakes(names.skeletons_of_word(word))
+  return found[2] and found[2].name == word and found[2] or found[1]
 end
 
+--- Finds up to MAX_CANDIDATES accounts that a word could mean, by id. Those who are online under that name are always
+--- among them.
 ---@param self mw.Accounts
 ---@param word string
 ---@return mw.Account[]
-local function find_all(self, word)
-  local found, is_found, lower = {}, {}, word:lower()
-  for _, account in ipairs(#word >= SHORT_KEY and word:find "^%x+$" and self.by_id or {}) do
-    if account.key:sub(1, #word) == lower then
-      found[#found + 1], is_found[account.id] = account, true
-    end
+local function find_candidates(self, word)
+  local exact, folded = names.skeletons_of_word(word)
+  local found, is_found = {}, {}
+  local function add(account)
+    if not account or is_found[account] or #found == MAX_CANDIDATES then return end
+    found[#found + 1], is_found[account] = account, true
   end
-  for _, claim in ipairs(claims.find(word)) do
-    if not is_found[claim.account] then
-      found[#found + 1], is_found[claim.account] = self.by_id[claim.account], true
-    end
+  for _, account in ipairs(self.sessions:find_namesakes(exact, folded)) do
+    add(account)
   end
+  local prefix = #word >= SHORT_KEY and word:find "^%x+$" and word:lower()
+  for _, account in
+    ipairs(prefix and read(self, "key >= ? AND key < ? LIMIT ?", prefix, prefix .. "g", MAX_CANDIDATES) or {})
+  do
+    add(account)
+  end
+  for _, claim in ipairs(exact and folded and claims.find(exact, folded, "any", 2 * MAX_CANDIDATES) or {}) do
+    add(self:with_id(claim.account))
+  end
+  table.sort(found, function(a, b) return a.id < b.id end)
   return found
 end
 
@@ -144,16 +193,16 @@ end
 ---@param must_be_online boolean? if so, and an online player matches, those who are away are ignored
 ---@return mw.Account
 function Accounts:find(word, must_be_online)
-  local direct = self.by_key[word:lower()] or self.by_id[tonumber(word:match "^#(%d+)$" or "")]
+  local direct = self:with_key(word:lower()) or self:with_id(math.tointeger(tonumber(word:match "^#(%d+)$" or 0)) or 0)
   if direct then return direct end
-  local found, online, labels = find_all(self, word), {}, {}
+  local found, online, labels = find_candidates(self, word), {}, {}
   for _, account in ipairs(must_be_online and found or {}) do
     online[#online + 1] = account.session and account
   end
   found = online[1] and online or found
   if not found[2] then return found[1] or text.fail('no player "%s" has joined this server', word) end
-  for index = math.max(1, #found - MAX_LISTED + 1), #found do
-    labels[#labels + 1] = ("#%d%s"):format(found[index].id, found[index].session and " (online)" or "")
+  for index, account in ipairs(found) do
+    labels[index] = ("#%d%s"):format(account.id, account.session and " (online)" or "")
   end
   return text.fail(
     'several players have been "%s"; name one of %s. "players" and "roles" show their numbers',
@@ -168,28 +217,33 @@ end
 ---@return string name
 function Accounts:identify(word)
   local key = #word == 64 and word:find "^%x+$" and word:lower() or self:find(word).key
-  return key, self.by_key[key] and self.by_key[key].name or key:sub(1, 8)
+  local account = self:with_key(key)
+  return key, account and account.name or key:sub(1, 8)
 end
 
 --- Makes a name free for anyone to take.
 ---@param word string
----@return mw.Claim[] released
+---@return mw.Account[] holders up to MAX_LISTED of the accounts that had it, by id
 function Accounts:release_name(word)
-  local found, online = claims.find(word), self:find_online(word)
+  local online, holders, exact, folded = self:find_online(word), {}, names.skeletons_of_word(word)
   if online then text.fail("%s is online under that name; kick them first", online.name) end
-  for _, claim in ipairs(found) do
-    claims.release(claim)
+  if not exact or not folded then return holders end
+  for _, claim in ipairs(claims.find(exact, folded, "any", self.MAX_LISTED)) do
+    if #holders < self.MAX_LISTED then holders[#holders + 1] = self:with_id(claim.account) end
   end
-  return found
+  claims.release(exact, folded)
+  table.sort(holders, function(a, b) return a.id < b.id end)
+  return holders
 end
 
 --- Identifies the machine that an account plays from, for counting distinct players. Accounts cost nothing to make, so
 --- all those of one remote address count as one.
----@param account mw.Account
+---@param id integer
 ---@return string
-function Accounts:machine_of(account)
-  local from = account.session and address.parse(account.session.address)
-  return from and not address.is_loopback(from.host) and address.subscriber(from.host) or account.key
+function Accounts:machine_of(id)
+  local session = self:session_of(id)
+  local from = session and address.parse(session.address)
+  return from and not address.is_loopback(from.host) and address.subscriber(from.host) or "#" .. id
 end
 
 --- Whether an account passes `by host`.

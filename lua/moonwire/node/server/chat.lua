@@ -91,7 +91,7 @@ end
 ---@param reason string|false if it was denied
 ---@param answer string?
 function Chat:command_ended(mod, id, name, reason, answer)
-  local session = id and self.accounts.by_id[id].session
+  local session = id and self.accounts:session_of(id)
   if session then
     if reason then self.sessions:refused(session.peer, "/" .. name, reason) end
     if answer then self.sessions:tell(session, answer, reason and "red" or nil) end

@@ -80,8 +80,7 @@ local function find_refusal(self, key, address, greeting)
   if reason then return reason, message end
   message = choose_name(self, key, greeting)
   if message then return "name", message end
-  local known = self.accounts.by_key[key]
-  local has_place = known and known.session or key == self.accounts.host_key
+  local has_place = self.accounts:session_of(key) or key == self.accounts.host_key
   if not has_place and self.sessions.count >= self.access:max_players() then
     return "full", ("The server is full (%d of %d players)."):format(self.sessions.count, self.access:max_players())
   end
@@ -99,11 +98,14 @@ local function admit(self, peer, encoded)
   greeting = decoded and type(greeting) == "table" and greeting or {}
 
   local reason, message = find_refusal(self, key, address, greeting)
+  local account
   if not reason then
-    local known = self.accounts.by_key[key]
-    if known and known.session then self.sessions:drop(known.session, "replaced") end
-    reason = connection.admit(peer, self.accounts:open(key, greeting.name, not greeting.any_name).id, greeting.name)
-    message = reason == "full" and "The server has no room for another account." or "The server is out of memory."
+    local older = self.accounts:session_of(key)
+    if older then self.sessions:drop(older, "replaced") end
+    account = self.accounts:open(key, greeting.name, not greeting.any_name)
+    if not connection.admit(peer, account.id, account.name) then
+      reason, message = "memory", "The server is out of memory."
+    end
   end
   if reason then
     self.sessions:count_refusal(reason)
@@ -113,7 +115,7 @@ local function admit(self, peer, encoded)
 
   local by_way_of = route and " (" .. route .. ")" or ""
   self.outbox:log("info", nil, ("%s joined from %s%s"):format(greeting.name, address, by_way_of))
-  return self.sessions:add(peer, self.accounts.by_key[key], address, greeting)
+  return self.sessions:add(peer, account, address, greeting)
 end
 
 --- Handles a peer whose handshake is done.

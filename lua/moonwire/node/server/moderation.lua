@@ -47,8 +47,7 @@ end
 ---@param role string
 ---@param held boolean
 function Moderation:set_role(account, role, held)
-  account.roles[role] = held or nil
-  self.accounts:save(account)
+  self.accounts:set_role(account, role, held)
   for _, mod in ipairs(self.running.list) do
     sync.refresh(mod.slot, roster.player(account.id))
   end

@@ -98,7 +98,8 @@ function PeerRelay:pass(session, mod, name, data, to)
 
   local message, sent = plain.encode("peer", "peer", mod, name, data, session.account.id), {}
   for _, recipient in ipairs(to or self.sessions:all()) do
-    local other = to and (self.accounts.by_id[recipient] or {}).session or not to and recipient ~= session and recipient
+    local other = to and math.type(recipient) and self.accounts:session_of(recipient)
+      or not to and recipient ~= session and recipient
     if other and other.runs[mod] then
       if not sent[other] then connection.control(other.peer, message) end
       sent[other] = true

@@ -73,9 +73,9 @@ end
 ---@param trial mw.Trial
 ---@return boolean
 local function is_strike(self, trial)
-  local account = self.accounts.by_id[transaction.actor()]
+  local account = self.accounts:with_id(transaction.actor() or 0)
   if not account or self.accounts:is_host(account) then return true end
-  local machine = self.accounts:machine_of(account)
+  local machine = self.accounts:machine_of(account.id)
   local is_first = not trial.blamed[machine] and not trial.blamed[account.id]
   trial.blamed[machine], trial.blamed[account.id] = true, true
   return is_first

@@ -1,6 +1,7 @@
 --- The players who are connected, and the refusals that they have had. joins.lua decides who is let in.
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
+local names = require "moonwire.shared.names"
 local roster = require "moonwire.sys.roster"
 local set_of = require "moonwire.node.base.set_of"
 local text = require "moonwire.text"
@@ -13,6 +14,8 @@ local MISCONDUCT = set_of { "protocol", "handshake", "unsealed", "malformed", "f
 ---@class mw.Session one connection; a rejoin starts a new one
 ---@field peer integer
 ---@field account mw.Account
+---@field exact string with `folded`, the skeletons of their name
+---@field folded string
 ---@field address string the one that it joined from
 ---@field scripts boolean false for a client that runs none
 ---@field moves boolean its client can change servers
@@ -32,6 +35,8 @@ local MISCONDUCT = set_of { "protocol", "handshake", "unsealed", "malformed", "f
 ---@field outbox mw.Outbox
 ---@field running mw.Running
 ---@field by_peer table<integer, mw.Session>
+---@field by_exact table<string, mw.Account> by one skeleton of the name; no two who are online share either
+---@field by_folded table<string, mw.Account> by the other
 ---@field count integer
 ---@field counters {joins: integer, leaves: integer}
 ---@field refusals table<string, integer> counts, by reason
@@ -46,6 +51,8 @@ function Sessions.new(server)
     outbox = server.outbox,
     running = server.running,
     by_peer = {},
+    by_exact = {},
+    by_folded = {},
     count = 0,
     counters = { joins = 0, leaves = 0 },
     refusals = {},
@@ -99,6 +106,16 @@ function Sessions:all()
   return all
 end
 
+--- Finds the players who are online under a name with either skeleton. There are at most two.
+---@param exact string?
+---@param folded string?
+---@return mw.Account[]
+function Sessions:find_namesakes(exact, folded)
+  local found = { self.by_exact[exact] }
+  if self.by_folded[folded] ~= found[1] then found[#found + 1] = self.by_folded[folded] end
+  return found
+end
+
 --- Returns the address that a player is at now, since a connection can move to a new one.
 ---@param session mw.Session
 ---@return string
@@ -126,9 +143,12 @@ end
 ---@param greeting table what the client said in the handshake
 ---@return mw.Session
 function Sessions:add(peer, account, address, greeting)
+  local exact, folded = names.skeletons(account.name)
   local session = {
     peer = peer,
     account = account,
+    exact = exact,
+    folded = folded,
     address = address,
     scripts = greeting.scripts ~= false,
     moves = greeting.moves == true,
@@ -141,6 +161,7 @@ function Sessions:add(peer, account, address, greeting)
     logged = {},
     logged_count = 0,
   }
+  self.by_exact[exact], self.by_folded[folded] = account, account
   self.by_peer[peer], session.account.session = session, session
   self.count, self.counters.joins = self.count + 1, self.counters.joins + 1
   return session
@@ -153,6 +174,7 @@ end
 function Sessions:drop(session, reason, message)
   if self.by_peer[session.peer] ~= session then return end
   self.by_peer[session.peer], session.account.session = nil, nil
+  self.by_exact[session.exact], self.by_folded[session.folded] = nil, nil
   self.count, self.counters.leaves = self.count - 1, self.counters.leaves + 1
   connection.close(session.peer, reason, message or "")
   connection.dismiss(session.peer, reason)

@@ -8,6 +8,7 @@ local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 
 local APPLICATION_ID = 0x4D574442 -- "MWDB"
+local MAX_CHECKED_ACCOUNTS = 1000
 
 ---@class mw.Database
 ---@field path string? set while a database is open; "memory" if it has no file
@@ -64,12 +65,28 @@ local function create_file(self, path)
   error(problem, 0)
 end
 
----@return string? name of a table with a row that does not match its checksum
-local function find_damaged_table()
-  for _, name in ipairs(text.sorted_keys(sql.COLUMNS)) do
-    local query = "SELECT 1 FROM %s WHERE checksum IS NOT checksum(%s) LIMIT 1"
-    if sql.value(query:format(name, sql.COLUMNS[name])) then return name end
+--- Checks the open file's structure, and its rows against their checksums. Past MAX_CHECKED_ACCOUNTS it leaves out the
+--- accounts and their names, so that they do not slow the start. Each of those rows is checked when it is read.
+---@param has_checksums boolean
+---@return string? damage
+local function find_damage(has_checksums)
+  local is_large = has_checksums and sql.value "SELECT coalesce(max(id), 0) FROM accounts" > MAX_CHECKED_ACCOUNTS
+  local tables = {}
+  for _, name in ipairs(has_checksums and text.sorted_keys(sql.COLUMNS) or {}) do
+    if not is_large or name ~= "accounts" and name ~= "names" then tables[#tables + 1] = name end
   end
+  for _, part in ipairs(is_large and { "sqlite_schema", table.unpack(tables) } or { "1" }) do
+    local integrity = sql.value(("PRAGMA integrity_check(%s)"):format(part))
+    if integrity ~= "ok" then return integrity:match "[^\n]*$" end
+  end
+  for _, name in ipairs(tables) do
+    local query = "SELECT 1 FROM %s WHERE checksum IS NOT checksum(%s) LIMIT 1"
+    if sql.value(query:format(name, sql.COLUMNS[name])) then
+      return ("a row of %s does not match its checksum"):format(name)
+    end
+  end
+  local has_gap = not is_large and sql.value "SELECT count(*) != coalesce(max(id), 0) FROM accounts" == 1
+  return has_gap and "an account is missing" or nil
 end
 
 local START_OVER = "Move @* away, then put a backup there or start afresh"
@@ -103,10 +120,8 @@ local function examine(self, path, exclusive)
   if is_checked and has_wal and sql.value "SELECT 1 FROM progress, runs WHERE progress.run IS NOT runs.run" then
     return STRAY_WAL, DROP_WAL
   end
-  local integrity = sql.value "PRAGMA integrity_check(1)"
-  if integrity ~= "ok" then return ("it is damaged (%s)"):format(integrity:match "[^\n]*$") end
-  local damaged = is_checked and find_damaged_table()
-  if damaged then return ("it is damaged (a row of %s does not match its checksum)"):format(damaged) end
+  local damage = find_damage(is_checked)
+  return damage and ("it is damaged (%s)"):format(damage)
 end
 
 ---@param self mw.Database

@@ -21,12 +21,12 @@ local function put(name, ...) db.read(sql.PUT[name], ...) end
 
 --- Format 2 let several accounts have one name. It goes to the first of them that has a role, or else to the first.
 local function assign_names()
-  for _, account in ipairs(db.read "SELECT id, name FROM accounts ORDER BY roles = '', id") do
+  for _, account in ipairs(db.read "SELECT id, name, roles != '' FROM accounts ORDER BY roles = '', id") do
     local id, name = account[1], account[2]
     if utf8.len(name) then
       local exact, folded = names.skeletons(name)
       local is_taken = db.read("SELECT 1 FROM names WHERE exact = ? OR folded = ? LIMIT 1", exact, folded)[1]
-      put("names", id, name, exact, folded, is_taken and 0 or 1, 0)
+      put("names", id, name, exact, folded, is_taken and 0 or 1, 0, account[3])
     end
   end
 end
@@ -66,9 +66,11 @@ formats.steps[3] = function()
     "CREATE TABLE progress (id INTEGER PRIMARY KEY, run TEXT, commits INTEGER, game_s, checksum INTEGER)",
     "CREATE TABLE runs (id INTEGER PRIMARY KEY, run TEXT, checksum INTEGER)",
     [[CREATE TABLE names (account INTEGER, name TEXT, exact TEXT, folded TEXT, chosen INTEGER, used INTEGER,
-      checksum INTEGER, PRIMARY KEY (account, name))]],
-    "CREATE INDEX names_by_exact ON names (exact)",
-    "CREATE INDEX names_by_folded ON names (folded)",
+      has_role INTEGER, checksum INTEGER, PRIMARY KEY (account, name))]],
+    "CREATE INDEX names_by_exact ON names (exact, has_role, chosen, account)",
+    "CREATE INDEX names_by_folded ON names (folded, has_role, chosen, account)",
+    "CREATE INDEX accounts_by_key ON accounts (key)",
+    "CREATE INDEX accounts_with_roles ON accounts (id) WHERE roles != ''",
     "CREATE TABLE rollbacks (mod TEXT PRIMARY KEY, files_hash TEXT, package BLOB, checksum INTEGER)",
     [[CREATE TABLE schedules (save TEXT, mod TEXT, name BLOB, key BLOB, value BLOB, due, serial INTEGER,
       player INTEGER, transient INTEGER, checksum INTEGER, PRIMARY KEY (save, mod, name, key))]],

@@ -19,8 +19,8 @@ sql.COLUMNS = {
   -- `roles` are separated by spaces.
   accounts = "id, key, name, roles",
   -- `exact` and `folded` are the name's confusable skeletons; `chosen` is 0 for a generated name; `used` orders an
-  -- account's names.
-  names = "account, name, exact, folded, chosen, used",
+  -- account's names; `has_role` is 1 while the account has any.
+  names = "account, name, exact, folded, chosen, used, has_role",
   -- `target` is an account, an address or a range; `ends` is 0 for ever.
   bans = "target, name, reason, by, ends",
   allowed = "key",
@@ -58,6 +58,26 @@ end
 ---@param ... any its parameters
 ---@return any value the first column of the first row
 function sql.value(query, ...) return (db.read(query, ...)[1] or {})[1] end
+
+--- Reads whole rows, and raises if one does not match its checksum.
+---@param name string the table
+---@param condition string
+---@param ... any its parameters
+---@return any[][] rows with the columns of `sql.COLUMNS`
+function sql.checked(name, condition, ...)
+  local listed = sql.COLUMNS[name]
+  local rows =
+    db.read(("SELECT %s, checksum IS checksum(%s) FROM %s WHERE %s"):format(listed, listed, name, condition), ...)
+  for _, row in ipairs(rows) do
+    if table.remove(row) == 0 then
+      error(
+        ("the database is damaged (a row of %s does not match its checksum); put a backup in its place"):format(name),
+        0
+      )
+    end
+  end
+  return rows
+end
 
 --- Adds or replaces a row of the live data, with its checksum, inside the scripts' transactions.
 ---@param name string the table

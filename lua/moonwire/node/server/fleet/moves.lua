@@ -87,7 +87,7 @@ end
 ---@param handler "arrive"|"stay"
 ---@param detail any
 local function deliver(self, kind, move, handler, detail)
-  local player = roster.player(self.accounts.by_key[move.account].id)
+  local player = roster.player(assert(self.accounts:with_key(move.account)).id)
   while true do
     local mod = mod_of(self, move)
     if mod and vms.call(mod.slot, "fleet_moved", handler, player, move.data, detail) or not move.data then break end
@@ -152,7 +152,7 @@ function Moves:answer_offer(move, address)
   self.expected = self.expected + 1
   self.jobs:start(function()
     local has_come = self.jobs:wait_for(function()
-      local session = (self.accounts.by_key[move.account] or {}).session
+      local session = self.accounts:session_of(move.account)
       return session and session.pass == pass and session.ready
     end, TIMEOUT_S)
     self.expected = self.expected - 1
@@ -219,7 +219,7 @@ end
 ---@param self mw.Moves
 ---@param move mw.Move
 local function depart(self, move)
-  local session = self.accounts.by_key[move.account].session
+  local session = self.accounts:session_of(move.account)
   if move.to == self.link.name then return deliver(self, "departure", move, "arrive", move.from) end
   if move.told then return conclude(self, move, nil, false) end
   if self.leaving[move.account] then
@@ -251,7 +251,7 @@ function Moves:record(mod, player, to, data)
     to = to,
     data = data,
   }
-  move.account = self.accounts.by_id[player].key
+  move.account = assert(self.accounts:with_id(player)).key
   records.put("departure", move.id, move)
   if data then self.saves:record_exchange(move.id) end
   return move

@@ -7,7 +7,9 @@ local text = require "moonwire.text"
 ---@param server mw.Server
 ---@param services mw.Services
 local function add_account_services(server, services)
-  function services.account(_, id) return server.accounts.by_id[id].key end
+  local function account_of(id) return server.accounts:with_id(id) or text.fail("there is no player #%d", id) end
+
+  function services.account(_, id) return account_of(id).key end
 
   function services.find_online(_, word)
     local account = server.accounts:find_online(word)
@@ -17,39 +19,39 @@ local function add_account_services(server, services)
   function services.count_machines(_, ids)
     local machines = {}
     for _, id in ipairs(ids) do
-      machines[server.accounts:machine_of(server.accounts.by_id[id])] = true
+      machines[server.accounts:machine_of(id)] = true
     end
     return #text.sorted_keys(machines)
   end
 
-  function services.has_role(_, id, role) return server.accounts.by_id[id].roles[role] == true end
+  function services.has_role(_, id, role) return account_of(id).roles[role] == true end
 
-  function services.is_host(_, id) return server.accounts:is_host(server.accounts.by_id[id]) end
+  function services.is_host(_, id) return server.accounts:is_host(account_of(id)) end
 end
 
 ---@param server mw.Server
 ---@param services mw.Services
 local function add_session_services(server, services)
   function services.status(_, id, mod)
-    local session = server.accounts.by_id[id].session
+    local session = server.accounts:session_of(id)
     if not session then return "none" end
     if session.copies[mod] then return session.copies[mod].status end
     return session.scripts and server.running:newest(mod) and "loading" or "none"
   end
 
   function services.hello(mod, id)
-    local session = server.accounts.by_id[id].session
+    local session = server.accounts:session_of(id)
     local report = session and session.copies[mod] and session.copies[mod].report
     return report and { build = report.build, probes = report.probes, data = (plain.decode(report.data or "")) }
   end
 
   function services.tell(_, id, message, style)
-    local session = server.accounts.by_id[id].session
+    local session = server.accounts:session_of(id)
     if session then server.sessions:tell(session, message, style) end
   end
 
   function services.kick(_, id, why)
-    local session = server.accounts.by_id[id].session
+    local session = server.accounts:session_of(id)
     if session then server.sessions:drop(session, "kicked", why) end
   end
 end

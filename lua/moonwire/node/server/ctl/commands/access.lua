@@ -28,22 +28,30 @@ end
 local function set_allowed(server, word, allowed)
   local key, name = server.accounts:identify(word)
   if not allowed and server.access.configured[key] then text.fail("%s is allowed by the config file", name) end
-  if not allowed and not server.access.allowed[key] then text.fail("%s is not on the allow list", name) end
+  if not allowed and not server.access:was_added(key) then text.fail("%s is not on the allow list", name) end
   server.access:allow(key, allowed)
   local remark = server.options.values.allow_list and "" or ', which is off; "allowlist on" enforces it'
   return ("%s is %s the allow list%s"):format(name, allowed and "on" or "no longer on", remark), { account = key }
 end
 
 ---@type mw.CtlRun
-local function allow_list(server, args)
+local function allow_list(server, args, _, flags)
   local remark, list, rows = args[1] and change(server, "allow_list", words.on_or_off(args[1])) or "", {}, {}
-  for index, key in ipairs(server.access:allow_list()) do
-    list[index] = { account = key, name = server.accounts.by_key[key] and server.accounts.by_key[key].name }
+  local keys, more = words.list_some(flags, function(limit) return server.access:allow_list(limit) end)
+  for index, key in ipairs(keys) do
+    local account = server.accounts:with_key(key)
+    list[index] = { account = key, name = account and account.name }
     rows[index] = { key, list[index].name or "(has never joined)" }
   end
   local on = server.options.values.allow_list == true
-  local head = ("the allow list is %s, and has %d%s"):format(on and "on" or "off", #list, remark)
-  return rows[1] and head .. "\n" .. columns(rows) or head, { on = on, allowed = list }
+  local head = ("the allow list is %s, and has %s%d%s"):format(
+    on and "on" or "off",
+    more and "over " or "",
+    #list,
+    remark
+  )
+  return rows[1] and head .. "\n" .. columns(rows) .. (more or "") or head,
+    { on = on, allowed = list, more = more and true }
 end
 
 ---@type mw.CtlRun
@@ -131,9 +139,9 @@ return {
   },
   {
     name = "allowlist",
-    arguments = "[on|off]",
+    arguments = "[--all] [on|off]",
     help = "admit only those on the allow list, or anyone; show it",
-    details = SAVED,
+    details = "Without `--all` it lists the first 1,000. " .. SAVED,
     acts = 1,
     run = allow_list,
   },

@@ -72,25 +72,25 @@ local function set_role(server, args, held)
 end
 
 ---@type mw.CtlRun
-local function list_roles(server)
+local function list_roles(server, _, _, flags)
   local rows, holders = { { "ID", "NAME", "ROLES", "ACCOUNT" } }, {}
-  for _, account in ipairs(server.accounts.by_id) do
-    if next(account.roles) then
-      local roles = text.sorted_keys(account.roles)
-      holders[#holders + 1] = { id = account.id, name = account.name, account = account.key, roles = roles }
-      rows[#rows + 1] = { "#" .. account.id, account.name, table.concat(roles, ","), account.key }
-    end
+  local accounts, more = words.list_some(flags, function(limit) return server.accounts:with_roles(limit) end)
+  for index, account in ipairs(accounts) do
+    local roles = text.sorted_keys(account.roles)
+    holders[index] = { id = account.id, name = account.name, account = account.key, roles = roles }
+    rows[index + 1] = { "#" .. account.id, account.name, table.concat(roles, ","), account.key }
   end
-  return holders[1] and columns(rows) or "nobody has a role", { players = holders }
+  return holders[1] and columns(rows) .. (more or "") or "nobody has a role",
+    { players = holders, more = more and true }
 end
 
 ---@type mw.CtlRun
 local function release_name(server, args)
   local ids, remarks = {}, ""
-  for index, claim in ipairs(server.accounts:release_name(args[1])) do
-    ids[index] = claim.account
-    for _, role in ipairs(text.sorted_keys(server.accounts.by_id[claim.account].roles)) do
-      remarks = ('%s\nthat account keeps its role; "revoke #%d %s" takes it away'):format(remarks, claim.account, role)
+  for index, account in ipairs(server.accounts:release_name(args[1])) do
+    ids[index] = account.id
+    for _, role in ipairs(text.sorted_keys(account.roles)) do
+      remarks = ('%s\nthat account keeps its role; "revoke #%d %s" takes it away'):format(remarks, account.id, role)
     end
   end
   if not ids[1] then text.fail('nobody has the name "%s"', args[1]) end
@@ -230,7 +230,13 @@ return {
     acts = true,
     run = function(server, args) return set_role(server, args, false) end,
   },
-  { name = "roles", help = "who has a role, online or not", run = list_roles },
+  {
+    name = "roles",
+    arguments = "[--all]",
+    help = "who has a role, online or not",
+    details = "Without `--all` it lists the first 1,000.",
+    run = list_roles,
+  },
   {
     name = "release_name",
     arguments = "NAME",

@@ -1,4 +1,5 @@
 --- Reads the arguments of operators' commands, and formats values for their answers.
+local Accounts = require "moonwire.node.server.accounts"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
@@ -40,6 +41,20 @@ function words.date(seconds) return tostring(os.date("!%Y-%m-%dT%H:%M:%SZ", seco
 function words.override_remark(server, key)
   if not server.options.overridden[key] then return "" end
   return "; but a flag or the config file sets it too, and wins when it is next read"
+end
+
+--- Reads a list of accounts, and cuts it short unless the command was given --all.
+---@generic T
+---@param flags table<string, true>
+---@param read fun(limit: integer): T[]
+---@return T[] list
+---@return string? remark to end the answer with, if there are more
+function words.list_some(flags, read)
+  if flags["--all"] then return read(math.maxinteger) end
+  local list = read(Accounts.MAX_LISTED + 1)
+  if #list <= Accounts.MAX_LISTED then return list end
+  table.remove(list)
+  return list, ("\nthose are the first %d; --all lists the rest too"):format(#list)
 end
 
 --- A value as the operator would type it.
