@@ -39,7 +39,7 @@ function rig.start(scene, role, program, ...)
 end
 
 --- Of all its threads, the kernel's work for them included.
-local function cpu_s(child)
+function rig.cpu_s(child)
   local total, tasks = 0, ("/proc/%d/task"):format(child.pid)
   for task in uv.fs_scandir_next, uv.fs_scandir(tasks) do
     total = total + tonumber(inline.read(("%s/%s/schedstat"):format(tasks, task)):match "%d+")
@@ -62,9 +62,9 @@ function rig.measure(server, read, on_start)
   rig.sleep(rig.warm_up_s)
   if on_start then on_start() end
   local began, before = uv.hrtime(), read()
-  local inner_began, cpu_before = uv.hrtime(), cpu_s(server)
+  local inner_began, cpu_before = uv.hrtime(), rig.cpu_s(server)
   rig.sleep(rig.seconds)
-  local share = (cpu_s(server) - cpu_before) / ((uv.hrtime() - inner_began) / 1e9)
+  local share = (rig.cpu_s(server) - cpu_before) / ((uv.hrtime() - inner_began) / 1e9)
   local seconds, grown = (uv.hrtime() - began) / 1e9, read()
   for name, value in pairs(grown) do
     grown[name] = type(value) == "number" and value - before[name] or nil
