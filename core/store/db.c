@@ -25,6 +25,16 @@ bool mw_db_fail_for_memory(mw_db *db) {
     return false;
 }
 
+/* Writes a number's decimal text so that it ends at `end`. snprintf would take as long as all the hashing of a row. */
+static mw_bytes decimal_text(int64_t number, char *end) {
+    char *start = end;
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    do *--start = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (number < 0) *--start = '-';
+    return (mw_bytes){(const uint8_t *)start, (size_t)(end - start)};
+}
+
 /* SipHash-2-4 of each argument in turn, keyed with the hash so far. A whole number counts as its decimal text, so that
  * it has the same sum whichever type a column turns it into. */
 static void checksum(sqlite3_context *call, int count, sqlite3_value **values) {
@@ -36,7 +46,7 @@ static void checksum(sqlite3_context *call, int count, sqlite3_value **values) {
         int type = sqlite3_value_type(values[i]);
         double number = type == SQLITE_FLOAT ? sqlite3_value_double(values[i]) : 0;
         if (type == SQLITE_INTEGER || (type == SQLITE_FLOAT && number == (double)sqlite3_value_int64(values[i]))) {
-            bytes.size = (size_t)snprintf(digits, sizeof digits, "%lld", sqlite3_value_int64(values[i]));
+            bytes = decimal_text(sqlite3_value_int64(values[i]), digits + sizeof digits);
         } else if (type == SQLITE_FLOAT) {
             memcpy(&bits, &number, sizeof bits);
             mw_store_u64((uint8_t *)digits, bits);

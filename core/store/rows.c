@@ -33,16 +33,20 @@ static void bind_bytes(sqlite3_stmt *statement, int index, mw_bytes bytes) {
     sqlite3_bind_blob64(statement, index, bytes.size ? (const void *)bytes.data : "", bytes.size, SQLITE_STATIC);
 }
 
+/* A row that is already on disk as it would be written is left alone, so that its page stays clean. */
+static const char put_row[] = "INSERT INTO entities VALUES ('', ?1, ?2, ?3, ?4, ?5, checksum(?1, ?2, ?3, ?4, ?5)) "
+                              "ON CONFLICT (save, type, id) DO UPDATE SET version = ?3, key = ?4, fields = ?5, "
+                              "checksum = excluded.checksum WHERE checksum IS NOT excluded.checksum";
+static const char delete_row[] = "DELETE FROM entities WHERE save = '' AND type = ?2 AND id = ?1";
+
 static bool save_row(mw_db *db, const mw_entity *entity, mw_buf *fields) {
     mw_buf_clear(fields);
     if (!entity->dead) mw_rows_encode(entity, false, fields);
     if (fields->failed) mw_db_fail_for_memory(db);
-    sqlite3_stmt *statement = mw_db_prepare(
-        db, entity->dead ? "DELETE FROM entities WHERE save = '' AND id = ?"
-                         : "REPLACE INTO entities VALUES ('', ?1, ?2, ?3, ?4, ?5, checksum(?1, ?2, ?3, ?4, ?5))");
+    sqlite3_stmt *statement = mw_db_prepare(db, entity->dead ? delete_row : put_row);
     sqlite3_bind_int64(statement, 1, (int64_t)entity->id);
+    sqlite3_bind_text(statement, 2, entity->table->layout->saved_as, -1, SQLITE_STATIC);
     if (!entity->dead) {
-        sqlite3_bind_text(statement, 2, entity->table->layout->saved_as, -1, SQLITE_STATIC);
         sqlite3_bind_int64(statement, 3, entity->table->layout->version);
         bind_bytes(statement, 4, mw_cell_bytes(&entity->key));
         bind_bytes(statement, 5, mw_buf_bytes(fields));

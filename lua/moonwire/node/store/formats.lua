@@ -58,6 +58,20 @@ formats.steps[2] = function()
   }
 end
 
+--- Format 2 had two indexes of entities, and one will do. The table keeps its rowid, because without one SQLite gives
+--- every row of more than a kilobyte an overflow page of its own.
+local function rekey_entities()
+  run {
+    "ALTER TABLE entities RENAME TO old_entities",
+    [[CREATE TABLE entities (save TEXT, id INTEGER, type TEXT NOT NULL, version INTEGER NOT NULL,
+      key BLOB NOT NULL, fields BLOB NOT NULL, checksum INTEGER, PRIMARY KEY (save, type, id))]],
+    ("INSERT INTO entities SELECT *, checksum(%s) FROM old_entities ORDER BY save, type, id"):format(
+      sql.COLUMNS.entities
+    ),
+    "DROP TABLE old_entities",
+  }
+end
+
 formats.steps[3] = function()
   run {
     "ALTER TABLE saves ADD game_s NOT NULL DEFAULT -1",
@@ -76,12 +90,13 @@ formats.steps[3] = function()
       player INTEGER, transient INTEGER, checksum INTEGER, PRIMARY KEY (save, mod, name, key))]],
     "CREATE INDEX schedules_by_due ON schedules (save, mod, due, serial)",
   }
-  for _, name in ipairs { "facts", "accounts", "bans", "allowed", "entities", "store", "saves" } do
+  for _, name in ipairs { "facts", "accounts", "bans", "allowed", "store", "saves" } do
     run {
       ("ALTER TABLE %s ADD checksum INTEGER"):format(name),
       ("UPDATE %s SET checksum = checksum(%s)"):format(name, sql.COLUMNS[name]),
     }
   end
+  rekey_entities()
   put("progress", 1, "none", sql.raw_fact "commits" or 0, sql.raw_fact "game_s" or 0)
   put("runs", 1, "none")
   run { "DELETE FROM facts WHERE name IN ('commits', 'game_s')" }
