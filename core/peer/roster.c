@@ -8,7 +8,8 @@
     32 /* sharing pings costs everyone a reliable batch, so a crowd waits longer between rounds \
         */
 #define MOST_PAUSES 4
-#define PING_SLACK_MS 4 /* a change within this and an eighth is not worth a reliable batch to everyone */
+#define PLAYERS_PER_NEWS_TICK 32 /* the news waits a tick for each so many players */
+#define PING_SLACK_MS 4          /* a change within this and an eighth is not worth a reliable batch to everyone */
 
 static void unlist(mw_roster *roster, const mw_player *player) {
     size_t kept = 0;
@@ -59,6 +60,8 @@ void mw_roster_free(mw_roster *roster) {
     mw_map_free(&roster->players);
     free(roster->online.items);
     free(roster->free_slots.items);
+    mw_buf_free(&roster->present);
+    mw_buf_free(&roster->news);
     mw_buf_free(&roster->frames);
 }
 
@@ -76,14 +79,59 @@ static void write_ping(mw_buf *out, const mw_player *player) {
     mw_write_uint(out, player->shared_ping_ms);
 }
 
-static void send_frames(const mw_roster *roster, mw_peer *peer) {
-    if (roster->frames.failed) mw_peer_close(peer, "memory", mw_bytes_of(""));
-    else mw_peer_queue_preface(peer, mw_buf_bytes(&roster->frames));
+static void send_frames(mw_peer *peer, const mw_buf *frames) {
+    if (frames->failed) mw_peer_close(peer, "memory", mw_bytes_of(""));
+    else mw_peer_queue_preface(peer, mw_buf_bytes(frames));
 }
 
-static void share_frames(mw_roster *roster) {
-    for (size_t i = 0; i < roster->online.count; i++) send_frames(roster, roster->online.items[i]->peer);
-    mw_buf_clear(&roster->frames);
+/* A peer that cannot be given the news is sent nothing more, since that might mention a player whom it lacks. */
+static void catch_up(const mw_roster *roster, mw_player *player) {
+    const mw_buf *news = &roster->news;
+    if (news->failed) {
+        mw_peer_close(player->peer, "memory", mw_bytes_of(""));
+        mw_peer_retract(player->peer);
+    } else if (player->news_read < news->size) {
+        mw_peer_queue_preface(player->peer, (mw_bytes){news->data + player->news_read, news->size - player->news_read});
+    }
+    player->news_read = news->size;
+}
+
+void mw_roster_catch_up(const mw_roster *roster, mw_peer *peer) {
+    mw_player *player = roster->news.size || roster->news.failed ? mw_roster_player(roster, peer->player) : NULL;
+    if (player) catch_up(roster, player);
+}
+
+static void share_news(mw_roster *roster) {
+    for (size_t i = 0; i < roster->online.count; i++) {
+        mw_player *player = roster->online.items[i];
+        catch_up(roster, player);
+        player->news_read = player->news_joined = 0;
+    }
+    mw_buf_clear(&roster->news);
+    roster->news_ticks = 0;
+}
+
+void mw_roster_share_news(mw_roster *roster, uint32_t tick_hz) {
+    if (!roster->news.size && !roster->news.failed) return;
+    roster->news_ticks++;
+    if (roster->news_ticks >= tick_hz || roster->news_ticks >= roster->online.count / PLAYERS_PER_NEWS_TICK)
+        share_news(roster);
+}
+
+/* Sends the newest player all the others. The frames are kept for the next joiner, until somebody leaves or a ping
+ * changes. */
+static void send_present(mw_roster *roster, const mw_player *newest) {
+    mw_buf *present = &roster->present;
+    if (!present->size || present->failed) {
+        mw_buf_clear(present);
+        for (size_t i = 0; i + 1 < roster->online.count; i++) {
+            const mw_player *other = roster->online.items[i];
+            write_player(present, other->id, other->name, MW_PRESENT, mw_bytes_of(""));
+            if (other->shared_ping_ms) write_ping(present, other);
+        }
+    }
+    send_frames(newest->peer, present);
+    write_player(present, newest->id, newest->name, MW_PRESENT, mw_bytes_of(""));
 }
 
 bool mw_roster_join(mw_roster *roster, uint32_t id, mw_bytes name, mw_peer *peer) {
@@ -94,28 +142,22 @@ bool mw_roster_join(mw_roster *roster, uint32_t id, mw_bytes name, mw_peer *peer
                                             : (uint32_t)roster->online.count;
     player->peer = peer;
     peer->player = id;
-
-    for (size_t i = 0; i + 1 < roster->online.count; i++) {
-        const mw_player *other = roster->online.items[i];
-        write_player(&roster->frames, other->id, other->name, MW_PRESENT, mw_bytes_of(""));
-        if (other->shared_ping_ms) write_ping(&roster->frames, other);
-    }
-    send_frames(roster, peer);
-    mw_buf_clear(&roster->frames);
-
-    write_player(&roster->frames, id, player->name, MW_JOINED, mw_bytes_of(""));
-    share_frames(roster);
+    send_present(roster, player);
+    player->news_read = roster->news.size;
+    write_player(&roster->news, id, player->name, MW_JOINED, mw_bytes_of(""));
+    player->news_joined = roster->news.size;
     return true;
 }
 
 void mw_roster_leave(mw_roster *roster, mw_player *player, mw_bytes why) {
+    catch_up(roster, player); /* their last answers may mention somebody new */
     unlist(roster, player);
     mw_map_remove(&roster->players, player->id);
     roster->free_slots.items[roster->free_slots.count++] = player->slot;
     player->peer->player = 0;
-    write_player(&roster->frames, player->id, player->name, MW_LEFT, why);
+    mw_buf_clear(&roster->present);
+    write_player(&roster->news, player->id, player->name, MW_LEFT, why);
     free(player);
-    share_frames(roster);
 }
 
 typedef struct {
@@ -131,7 +173,13 @@ static void introduce(void *context, mw_ref ref) {
     introduction *work = context;
     const mw_roster *roster = work->roster;
     mw_map *introduced = &work->peer->introduced;
-    if (ref.tag != MW_TAG_PLAYER || mw_roster_player(roster, ref.id) || !mw_roster_has(roster, ref.id)) return;
+    if (ref.tag != MW_TAG_PLAYER || !mw_roster_has(roster, ref.id)) return;
+    const mw_player *online = mw_roster_player(roster, ref.id);
+    if (online) {
+        const mw_player *reader = online->news_joined ? mw_roster_player(roster, work->peer->player) : NULL;
+        work->found = work->found || (reader && reader->news_read < online->news_joined);
+        return;
+    }
     work->found = true;
     if (mw_map_get(introduced, ref.id)) return;
     const char *name = mw_roster_name(roster, ref.id);
@@ -150,7 +198,8 @@ bool mw_roster_introduce(const mw_roster *roster, mw_peer *peer, const mw_type *
 
 bool mw_roster_introduce_message(mw_roster *roster, mw_peer *peer, const mw_type *type, mw_bytes fields) {
     if (!type || !type->mentions || !mw_roster_introduce(roster, peer, type, fields, &roster->frames)) return false;
-    send_frames(roster, peer);
+    mw_roster_catch_up(roster, peer);
+    send_frames(peer, &roster->frames);
     mw_buf_clear(&roster->frames);
     return true;
 }
@@ -170,8 +219,10 @@ void mw_roster_share_pings(mw_roster *roster) {
             player->ping_ms + slack_ms >= player->shared_ping_ms)
             continue;
         player->shared_ping_ms = player->ping_ms;
-        write_ping(&roster->frames, player);
+        write_ping(&roster->news, player);
         shared++;
     }
-    if (shared) share_frames(roster);
+    if (!shared) return;
+    mw_buf_clear(&roster->present);
+    share_news(roster);
 }

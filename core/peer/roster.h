@@ -14,6 +14,8 @@ typedef struct {
     uint32_t slot; /* on a server: a small number from 1 that no other online player has, for indexing arrays */
     uint32_t ping_ms, shared_ping_ms; /* the second is what a server last told its clients */
     mw_peer *peer;                    /* on a server */
+    size_t news_read;   /* on a server: how much of the roster's `news` is in their preface, or was sent */
+    size_t news_joined; /* on a server: where their own arrival ends in `news`; 0 once all were sent it */
     bool online;
     char name[MW_MAX_NAME_BYTES + 1];
 } mw_player;
@@ -31,7 +33,10 @@ typedef struct {
     void *find_name_context;
     MW_VEC(uint32_t) free_slots;
     size_t next_ping, ping_pauses;
-    mw_buf frames;
+    mw_buf present;      /* the frames that tell a joiner who is online; empty while they must be written afresh */
+    mw_buf news;         /* the joins, leaves and pings that some client has yet to be sent */
+    uint32_t news_ticks; /* how long the oldest has waited */
+    mw_buf frames;       /* scratch */
 } mw_roster;
 
 /* On a server this finds only a player who is online. */
@@ -50,12 +55,17 @@ const char *mw_roster_name(const mw_roster *roster, uint64_t id);
 bool mw_roster_apply(mw_roster *roster, uint32_t id, mw_bytes name, mw_presence presence);
 void mw_roster_free(mw_roster *roster);
 
-/* The server's side. Both tell everyone who is online, and leaving frees the player. */
+/* The server's side. Both add to the news, and leaving frees the player. */
 bool mw_roster_join(mw_roster *roster, uint32_t id, mw_bytes name, mw_peer *peer);
 void mw_roster_leave(mw_roster *roster, mw_player *player, mw_bytes why);
+/* Moves the news that the peer lacks to its preface. It comes before any batch is written for the peer. */
+void mw_roster_catch_up(const mw_roster *roster, mw_peer *peer);
+/* At each tick: gives everyone the news, if it is due. That costs a batch for each, so in a crowd the news gathers for
+ * up to a second. Otherwise each tick in which somebody joins would cost as much as there are players. */
+void mw_roster_share_news(mw_roster *roster, uint32_t tick_hz);
 /* Writes a PLAYER frame to `out` for each absent player in `value` whom the peer has not been sent yet. The caller must
- * send `out` ahead of the value, and after what is in the peer's preface. Returns whether the value has any absent
- * player in it. */
+ * send `out` ahead of the value, and after what is in the peer's preface. Returns whether the value has a player who is
+ * absent, or whose arrival is news to the peer. */
 bool mw_roster_introduce(const mw_roster *roster, mw_peer *peer, const mw_type *type, mw_bytes value, mw_buf *out);
 /* Does that for a message or a reply, by way of the peer's preface. `type` may be NULL. */
 bool mw_roster_introduce_message(mw_roster *roster, mw_peer *peer, const mw_type *type, mw_bytes fields);

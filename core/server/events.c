@@ -4,8 +4,8 @@
 #include "script/messages.h"
 #include "server/libraries.h"
 
-/* An unreliable event that mentions an absent player must not overtake their name. It goes reliably while roster frames
- * are waiting, and otherwise depends on the last batch, by which they have all been sent. */
+/* An unreliable event that mentions an absent or a new player must not overtake their name. It goes reliably while
+ * roster frames are waiting, and otherwise depends on the last batch, by which they have all been sent. */
 static void send_event(mw_script *script, mw_peer *peer, mw_message *message, mw_bytes fields, bool unreliable) {
     uint32_t last_batch = (uint32_t)peer->seal.sent[MW_CHANNEL_ORDERED];
     if (mw_roster_introduce_message(&script->state->roster, peer, message->fields, fields) && unreliable) {

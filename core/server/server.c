@@ -24,6 +24,7 @@ static void step(mw_side *side, uint32_t ticks) {
         if (server->ticks % hz == 0) mw_roster_share_pings(&state->roster);
     }
     mw_save_before_sending(script);
+    mw_roster_share_news(&state->roster, hz);
     mw_sync_tick(&server->sync, server->ticks, hz, server->ticks * 1000000 / hz, state->timing.last_ns);
     state->samples = server->sync.samples;
     mw_script_dispatch(script, "sent", 0, MW_NO_BYTES, MW_NO_BYTES);

@@ -201,6 +201,7 @@ void mw_send_batch(mw_sync *sync, mw_replica *replica) {
     if (!waiting && !time_due && !are_changes_due(sync, replica) && !replica->queues[MW_ARRIVALS].count &&
         !replica->catching_up)
         return;
+    mw_roster_catch_up(sync->roster, peer);
     start_batch(sync);
     size_t empty = sync->batch.size;
     move_frames(&peer->preface, &sync->batch);

@@ -44,16 +44,21 @@ mw.command("/w <to:player> <text:text>", { help = "Whisper to one player." }, fu
   return ("You whisper to %s: %s"):format(args.to.name, args.text)
 end)
 
+---@param text string
+local function announce(text)
+  if mw.settings.announce and #mw.players() <= mw.settings.announce_up_to then tell_everyone(text, "grey") end
+end
+
 mw.on("join", function(player)
   for index = math.max(1, #history - mw.settings.history + 1), #history do
     player:tell(history[index].text, "dim")
   end
-  if mw.settings.announce then tell_everyone(player.name .. " joined.", "grey") end
+  announce(player.name .. " joined.")
 end)
 
 mw.on("leave", function(player, why)
   local how = why == "timeout" and "lost their connection" or why == "moved" and "went to another server" or "left"
-  if mw.settings.announce then tell_everyone(("%s %s."):format(player.name, how), "grey") end
+  announce(("%s %s."):format(player.name, how))
 end)
 
 mw.fleet.subscribe("all", function(line, server) publish(("[%s] %s"):format(server, line), "blue") end)

@@ -47,6 +47,23 @@ function rig.cpu_s(child)
   return total / 1e9
 end
 
+--- Starts a server on a free port of loopback.
+function rig.serve(scene, ...)
+  local server = rig.start(scene, "server", process.binary, "serve", "--listen=127.0.0.1:0", ...)
+  scene.address = server:expect "listening on (%S+)"
+  return server
+end
+
+--- Has thin players join, and returns the server's CPU time until a second after the last is ready. By then each of
+--- them has been told of all the others.
+function rig.join_cpu_s(scene, server, count)
+  local before = rig.cpu_s(server)
+  local crowd = uv.fs_realpath(process.build .. "/crowd")
+  rig.start(scene, "load", crowd, count, 30, scene.address:match "%d+$"):expect "have joined"
+  rig.sleep(1)
+  return rig.cpu_s(server) - before
+end
+
 --- Types a line that is answered with a line of JSON.
 function rig.ask(child, line)
   child.out = ""

@@ -30,6 +30,7 @@ end
 function seeds.to_server(traffic)
   add_control(traffic, "resync")
   add_control(traffic, "runs", { "other" })
+  add_control(traffic, "watch", "other")
   add_control(traffic, "peer", "every", "wave", plain.encode("seed", { 1 }), { 1 })
   add_control(
     traffic,

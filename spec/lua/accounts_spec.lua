@@ -142,7 +142,8 @@ describe("accounts", function()
   end)
 
   it("do not pass a player's send rate on to the next who joins", function()
-    local server = inline.serve { schema = "event big { data: bytes(60000) }", client = "mw.handle('big', function() end)" }
+    local server =
+      inline.serve { schema = "event big { data: bytes(60000) }", client = "mw.handle('big', function() end)" }
     local fill = "for _ = 1, 17 do mw.send(mw.player(%d), 'big', { data = ('x'):rep(60000) }) end"
     local ada = server:join "Ada"
     eval(server, fill, 1)
@@ -150,5 +151,43 @@ describe("accounts", function()
     ada:leave()
     server:join "Ben"
     eval(server, fill, 2)
+  end)
+end)
+
+describe("a crowd", function()
+  it("agrees on who is online, and hears of a newcomer before any event that mentions them", function()
+    local greet =
+      "mw.on('join', function(player) if player.id > 71 then mw.send(mw.player(1), 'rumour', { who = player }) end end)"
+    local list =
+      "mw.handle('news', function() for _, player in ipairs(mw.players()) do print('>', player.name) end end)"
+    local server = inline.serve { schema = SCHEMA, server = greet, client = CLIENT:match "\n(.*)" .. list }
+    local ada, others = server:join "Ada", {}
+    for number = 1, 70 do
+      others[number] = server:join("P" .. number, { scripts = false, wait = false })
+    end
+    server:advance(2)
+    others[1]:leave()
+    local zoe = server:join "Zoe"
+    assert.same({ "Zoe true" }, inline.said(ada))
+    others[2]:leave()
+    eval(server, "mw.broadcast('news', { who = mw.player(1) })")
+    server:advance(0.1)
+    local online =
+      eval(server, "local t = {}; for i, p in ipairs(mw.players()) do t[i] = p.name end; return table.concat(t, ' ')")
+    assert.equal(70, #inline.said(zoe))
+    assert.same({ online, online }, { table.concat(inline.said(zoe), " "), table.concat(inline.said(ada), " ", 2) })
+  end)
+
+  it("is introduced only to the clients whose mods ask, whenever they do", function()
+    local server = inline.serve {
+      schema = "event listen { }",
+      client = "mw.handle('listen', function() mw.peer.on_ready(function(player) print('>', player.name) end) end)",
+    }
+    local ada, ben = server:join "Ada", server:join("Ben", { tap = true })
+    eval(server, "mw.send(mw.player(1), 'listen', {})")
+    server:advance(0.2)
+    server:join "Cleo"
+    assert.same({ "Ben", "Cleo" }, inline.said(ada))
+    assert.is_nil(table.concat(ben.traffic):find "peer_ready")
   end)
 end)

@@ -46,4 +46,11 @@ describe("chat", function()
     server:join "Cleo"
     assert.equal("Ben left.", heard(ada))
   end)
+
+  it("does not say who joins a crowd", function()
+    server:ctl "set chat.announce_up_to 3"
+    server:join "Cleo"
+    server:join "Dev"
+    assert.equal("Cleo joined.", heard(ada))
+  end)
 end)

@@ -4,8 +4,8 @@
 ---                    ready(), tell(text, style), denied(message, reason, text), resynced(), chat(on),
 ---                    pace(speed, paused, game time, tick time), peer_messages(on), peer_ready(mod, player),
 ---                    peer(mod, name, data, sender), peer_denied(mod, name, reason), move(invite, name), stay()
---- client to server   fetch(hash), hello(reports), line(text), resync(), runs(mods), peer(mod, name, data, to),
----                    stay(why)
+--- client to server   fetch(hash), hello(reports), line(text), resync(), runs(mods), watch(mod),
+---                    peer(mod, name, data, to), stay(why)
 local connection = require "moonwire.sys.connection"
 local errors = require "moonwire.node.base.errors"
 local plain = require "moonwire.sys.plain"

@@ -14,6 +14,7 @@ local PER_S, BURST = 20, 40
 ---@field may_send fun(): boolean
 ---@field announced table<string, true> the mods that the server knows this client to run
 ---@field held table<string, any[][]> by mod: messages that wait until it has been announced
+---@field watched table<string, true> the mods that want to know who else runs them
 ---@field others table<string, table<integer, true>> by mod: the other players who run it
 local ClientPeers = {}
 ClientPeers.__index = ClientPeers
@@ -29,6 +30,7 @@ function ClientPeers.new(client)
     announced = {},
     held = {},
     others = {},
+    watched = {},
   }, ClientPeers)
 end
 
@@ -41,6 +43,7 @@ function ClientPeers:announce(started)
   end
   if names[1] then self.uplink:send("runs", names) end
   for _, name in ipairs(names) do
+    if self.watched[name] then self.uplink:send("watch", name) end
     for _, message in ipairs(self.held[name] or {}) do
       self.uplink:send("peer", name, table.unpack(message))
     end
@@ -119,8 +122,13 @@ function ClientPeers:send(mod, name, data, to)
   call_mod(self, mod, "peer_denied", name, "rate")
 end
 
+--- Lists the other players who are known to run a mod. The first call asks the server, which answers with `peer_ready`.
 ---@param mod string
----@return integer[] ids of the other players who run it
-function ClientPeers:list(mod) return text.sorted_keys(self.others[mod] or {}) end
+---@return integer[] ids
+function ClientPeers:list(mod)
+  if self.announced[mod] and not self.watched[mod] then self.uplink:send("watch", mod) end
+  self.watched[mod] = true
+  return text.sorted_keys(self.others[mod] or {})
+end
 
 return ClientPeers

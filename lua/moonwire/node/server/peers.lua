@@ -26,16 +26,13 @@ end
 ---@return boolean
 function PeerRelay:is_enabled() return self.options.values.peer_messages end
 
---- Tells a client and the others who run a mod about each other.
+--- Tells a client of every other player who runs a mod.
 ---@param self mw.PeerRelay
 ---@param session mw.Session
 ---@param mod string
-local function introduce(self, session, mod)
+local function introduce_others(self, session, mod)
   for _, other in ipairs(self:is_enabled() and self.sessions:all() or {}) do
-    if other ~= session and other.runs[mod] then
-      control.send(other.peer, "peer_ready", mod, session.account.id)
-      control.send(session.peer, "peer_ready", mod, other.account.id)
-    end
+    if other ~= session and other.runs[mod] then connection.control(session.peer, other.runs[mod]) end
   end
 end
 
@@ -49,9 +46,23 @@ function PeerRelay:announce(session, names)
   )
   for _, name in ipairs(names) do
     control.require(manifest.is_mod_name(name) and not session.runs[name], "a malformed list of mods")
-    session.runs[name], session.run_count = true, session.run_count + 1
-    introduce(self, session, name)
+    local message = plain.encode("peer_ready", "peer_ready", name, session.account.id)
+    session.runs[name], session.run_count = message, session.run_count + 1
+    for watcher in pairs(self:is_enabled() and self.sessions.watchers[name] or {}) do
+      connection.control(watcher.peer, message)
+    end
   end
+end
+
+--- Handles `watch`: a client asks who else runs a mod, now and from now on. Only those who ask are told, because
+--- telling everyone would make each join cost a message for every player.
+---@param session mw.Session
+---@param mod any
+function PeerRelay:watch(session, mod)
+  local watchers = self.sessions.watchers[mod] or {}
+  control.require(session.runs[mod] and not watchers[session], "a misplaced watch")
+  self.sessions.watchers[mod], watchers[session] = watchers, true
+  introduce_others(self, session, mod)
 end
 
 --- Switches messages between clients on or off, saves that, and tells the clients.
@@ -60,12 +71,10 @@ function PeerRelay:switch(on)
   local was_on = self:is_enabled()
   self.options:save("peer_messages", on)
   if was_on == on then return end
-  for _, session in ipairs(self.sessions:all()) do
-    control.send(session.peer, "peer_messages", on)
-    for _, other in ipairs(on and self.sessions:all() or {}) do
-      for mod in pairs(other ~= session and session.runs or {}) do
-        if other.runs[mod] then control.send(session.peer, "peer_ready", mod, other.account.id) end
-      end
+  self.sessions:broadcast("peer_messages", on)
+  for mod, watchers in pairs(self.sessions.watchers) do
+    for session in pairs(watchers) do
+      introduce_others(self, session, mod)
     end
   end
 end

@@ -26,7 +26,7 @@ local MISCONDUCT = set_of { "protocol", "handshake", "unsealed", "malformed", "f
 ---@field logged table<string, true> the refusals that have been logged for it
 ---@field logged_count integer
 ---@field resync_at number? when it may next be sent the whole state again
----@field runs table<string, true> the mods that other clients can reach on it
+---@field runs table<string, string> the mods that other clients can reach on it, each with its encoded `peer_ready`
 ---@field run_count integer
 ---@field may_pass (fun(): boolean)? the token bucket for its messages to other clients
 ---@field may_type (fun(): boolean)? the token bucket for its lines
@@ -37,6 +37,7 @@ local MISCONDUCT = set_of { "protocol", "handshake", "unsealed", "malformed", "f
 ---@field by_peer table<integer, mw.Session>
 ---@field by_exact table<string, mw.Account> by one skeleton of the name; no two who are online share either
 ---@field by_folded table<string, mw.Account> by the other
+---@field watchers table<string, table<mw.Session, true>> by mod: the clients that are told who else runs it
 ---@field count integer
 ---@field counters {joins: integer, leaves: integer}
 ---@field refusals table<string, integer> counts, by reason
@@ -53,6 +54,7 @@ function Sessions.new(server)
     by_peer = {},
     by_exact = {},
     by_folded = {},
+    watchers = {},
     count = 0,
     counters = { joins = 0, leaves = 0 },
     refusals = {},
@@ -175,6 +177,11 @@ function Sessions:drop(session, reason, message)
   if self.by_peer[session.peer] ~= session then return end
   self.by_peer[session.peer], session.account.session = nil, nil
   self.by_exact[session.exact], self.by_folded[session.folded] = nil, nil
+  for mod in pairs(session.runs) do
+    local watchers = self.watchers[mod] or {}
+    watchers[session] = nil
+    self.watchers[mod] = next(watchers) and watchers or nil
+  end
   self.count, self.counters.leaves = self.count - 1, self.counters.leaves + 1
   connection.close(session.peer, reason, message or "")
   connection.dismiss(session.peer, reason)

@@ -51,6 +51,7 @@ local function make_handlers(server)
     line = function(session, line) server.chat:receive(session, line) end,
     resync = function(session) server.subscriptions:request_resync(session) end,
     runs = function(session, names) server.peers:announce(session, names) end,
+    watch = function(session, mod) server.peers:watch(session, mod) end,
     peer = function(session, ...) server.peers:pass(session, ...) end,
     stay = function(session, why) server.moves:give_up(session, why) end,
   }

@@ -1,0 +1,87 @@
+--- What past accounts cost a server: at its start, in memory, and for each join. In the last two worlds each account
+--- has a saved entity, which no joiner sees. They are owned by one account, and then each by its own.
+local past_accounts = require "spec.support.past_accounts"
+local report = require "spec.bench.report"
+local rig = require "spec.bench.rig"
+local uv = require "luv"
+
+local FEW = 10
+
+local MOD = {
+  schema = "entity Plot saved { }",
+  server = [[
+    local Plot = mw.entity "Plot"
+    local function give(count, owner_of)
+      for id = 1, count do
+        local plot = Plot:get(id) or Plot:spawn({}, id)
+        plot.owner = mw.player(owner_of(id))
+        mw.show(plot, {})
+        if id % 500 == 0 then mw.sleep(0) end
+      end
+      print "given"
+    end
+    mw.command("/to_one <count:int>", { by = "host" }, function(_, args) give(args.count, function() return 1 end) end)
+    mw.command("/to_each <count:int>", { by = "host" }, function(_, args) give(args.count, math.abs) end)
+  ]],
+}
+
+local function serve(scene) return rig.serve(scene, "--tick=240", "--budget=1000", "m") end
+
+--- Starts the server, and has players join it if `joiners` is given.
+local function measure(scene, joiners)
+  local server = rig.serve(scene, "m")
+  local run = { start_ms = rig.cpu_s(server) * 1000, memory_mb = server:memory_kib() * 1024 / 1e6 }
+  run.join_ms = joiners and rig.join_cpu_s(scene, server, joiners) * 1000 / joiners
+  assert(server:stop() == 0, server.err)
+  return run
+end
+
+local function give(scene, command, count)
+  local server = serve(scene)
+  scene:ctl(command, tostring(count))
+  server:expect "given"
+  assert(server:stop() == 0, server.err)
+end
+
+local function measure_worlds(count, joiners)
+  return rig.scene(function(scene)
+    scene:write_mod("m", MOD)
+    assert(uv.fs_mkdir(scene.folder .. "/data", tonumber("700", 8)))
+    past_accounts.write(scene.folder .. "/data/world.db", count)
+    assert(serve(scene):stop() == 0) -- it upgrades the file
+    local runs = { bare = measure(scene) }
+    give(scene, "to_one", count)
+    runs.one_owner = measure(scene)
+    give(scene, "to_each", count)
+    runs.owners = measure(scene, joiners)
+    return runs
+  end)
+end
+
+local function compare(work, unit, large, small)
+  report.add(
+    work,
+    ("%%.2f %s against %%.2f %s | | | %%.2f ×, for a target of 1"):format(unit, unit),
+    large,
+    small,
+    large / small
+  )
+end
+
+return {
+  name = "accounts",
+  help = "starting and joining with 10,000 and 100,000 past accounts",
+  run = function(small, large, options)
+    local joiners = options.tiny and 10 or 200
+    local few = measure_worlds(FEW, joiners)
+    for _, count in ipairs { small, large } do
+      local many, title = measure_worlds(count, joiners), ("%d accounts against %d: "):format(count, FEW)
+      compare(title .. "CPU to start", "ms", many.bare.start_ms, few.bare.start_ms)
+      compare(title .. "memory", "MB", many.bare.memory_mb, few.bare.memory_mb)
+      compare(title .. "CPU for a join, if all are owners", "ms", many.owners.join_ms, few.owners.join_ms)
+      title = ("%d entities, with as many owners against one: "):format(count)
+      compare(title .. "CPU to start", "ms", many.owners.start_ms, many.one_owner.start_ms)
+      compare(title .. "memory", "MB", many.owners.memory_mb, many.one_owner.memory_mb)
+    end
+  end,
+}
