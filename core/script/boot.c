@@ -36,6 +36,7 @@ static const mw_library libraries[] = {
     {"moonwire.sys.vms", mw_sys_kept},
     {"moonwire.sys.vms", generations, .trusted_only = true},
     {"moonwire.sys.world", mw_sys_world},
+    {"moonwire.sys.world", mw_sys_queries},
     {"moonwire.sys.world", mw_sys_rows, .trusted_only = true},
     {NULL},
 };

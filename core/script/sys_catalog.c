@@ -59,6 +59,7 @@ static void define_field(lua_State *L, mw_field *field) {
     field->clamp = flag_field(L, spec, "clamp");
     field->stream_hz = float_field(L, spec, "stream");
     field->transient = flag_field(L, spec, "transient") || flag_field(L, spec, "viewer");
+    field->index = flag_field(L, spec, "index");
     field->hidden = flag_field(L, spec, "hidden");
     if (field->type) {
         mw_encoder encoder = mw_scratch_encoder(L);

@@ -212,12 +212,6 @@ static int sys_entity(lua_State *L) {
     return 1;
 }
 
-static int sys_count(lua_State *L) {
-    const mw_table *table = mw_check_table(L, 1);
-    lua_pushinteger(L, table->layout->hidden ? 0 : (lua_Integer)table->count);
-    return 1;
-}
-
 static int sys_all(lua_State *L) {
     const mw_table *table = mw_check_table(L, 1);
     uint64_t *ids = lua_newuserdatauv(L, (table->count + 1) * sizeof *ids, 0);
@@ -244,7 +238,8 @@ static int sys_default(lua_State *L) {
     return 1;
 }
 
-/* (table, field): the type that the field has in Lua, or nil for any; and whether it can be nil. */
+/* (table, field): the type that the field has in Lua, or nil for any; whether it can be nil; and whether it is a
+ * scalar, which queries can test in C. */
 static int sys_field_type(lua_State *L) {
     static const char *const names[] = {
         [MW_BOOL] = "boolean",  [MW_INT] = "number",   [MW_FLOAT] = "number", [MW_VECTOR] = "table",
@@ -253,7 +248,8 @@ static int sys_field_type(lua_State *L) {
     const mw_type *type = check_field(L)->type;
     lua_pushstring(L, names[type->kind]);
     lua_pushboolean(L, type->optional || mw_type_is_ref(type) || type->kind == MW_VALUE);
-    return 2;
+    lua_pushboolean(L, mw_type_is_scalar(type));
+    return 3;
 }
 
 static int sys_fields(lua_State *L) {
@@ -296,7 +292,6 @@ const luaL_Reg mw_sys_world[] = {
     {"spawn", sys_spawn},
     {"get", sys_get},
     {"entity", sys_entity},
-    {"count", sys_count},
     {"all", sys_all},
     {"default", sys_default},
     {"field_type", sys_field_type},

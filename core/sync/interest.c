@@ -19,11 +19,7 @@ static bool read_position(const mw_entity *entity, mw_point *at) {
     const mw_type *layout = entity->table->layout;
     if (!layout->position_mask) return false;
     uint32_t field = mw_first_field(layout->position_mask);
-    const mw_type *type = layout->fields[field].type;
-    mw_reader reader = mw_reader_of(mw_entity_field(entity, field));
-    at->x = mw_type_read_float(type, &reader);
-    at->y = mw_type_read_float(type, &reader);
-    at->z = type->size == 3 ? mw_type_read_float(type, &reader) : 0;
+    *at = mw_point_of(layout->fields[field].type, mw_entity_field(entity, field));
     return true;
 }
 

@@ -7,6 +7,7 @@
 
 #define HOOK_INSTRUCTIONS 200
 #define STEPS_PER_POLL 20000
+#define STEPS_PER_ADVICE 5000
 #define MAX_GAP_NS (5 * MW_NS_PER_MS)
 #define MAX_FRAMES 8
 #define MAX_LEVELS 200
@@ -28,11 +29,11 @@ static void describe_overrun(lua_State *L, mw_budget *budget) {
         if (frame.source == last.source && frame.currentline == last.currentline) continue;
         last = frame;
         int size = frames++ ? snprintf(out + used, room - used, "\nfrom %.90s:%d", frame.source + 1, frame.currentline)
-                            : snprintf(out, room, "%.90s:%d: ran over its time budget of %lu ms", frame.source + 1,
-                                       frame.currentline, ms);
+                            : snprintf(out, room, "%.90s:%d: ran over its time budget of %lu ms%s", frame.source + 1,
+                                       frame.currentline, ms, budget->advice);
         used += (size_t)size;
     }
-    if (!used) (void)snprintf(out, room, "ran over its time budget of %lu ms", ms);
+    if (!used) (void)snprintf(out, room, "ran over its time budget of %lu ms%s", ms, budget->advice);
 }
 
 static void raise_if_overdue(lua_State *L, mw_budget *budget) {
@@ -90,12 +91,20 @@ void mw_budget_step(lua_State *L, size_t work) {
     raise_if_overdue(L, budget);
 }
 
+bool mw_budget_waste(mw_budget *budget, size_t work) {
+    budget->wasted += work;
+    if (budget->wasted < STEPS_PER_ADVICE) return false;
+    budget->wasted %= STEPS_PER_ADVICE;
+    return true;
+}
+
 mw_error_code mw_budget_call(lua_State *L, int handler, uint64_t budgets) {
     mw_budget *budget = budget_of(L);
     if (!budget->depth) {
         budget->allowed_ns = budget->callback_ns * budgets;
         budget->serial = (budget->serial + 1) & 0xFFFFFFF;
-        budget->overrun[0] = '\0';
+        budget->overrun[0] = budget->advice[0] = '\0';
+        budget->wasted = 0;
     }
     budget->depth++;
     mw_error_code failure = mw_pcall(L, lua_gettop(L) - handler - 1, LUA_MULTRET, handler);

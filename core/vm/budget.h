@@ -15,6 +15,10 @@ void mw_budget_poll(mw_budget *budget);
 lua_State *mw_budget_switch(mw_budget *budget, lua_State *thread);
 /* Counts work done in C, and raises if the callback is overdue. */
 void mw_budget_step(lua_State *L, size_t work);
+/* Counts `work` steps that the callback could have avoided. Each time that enough of them add up to matter, it returns
+ * true, and the caller writes the way to avoid them into the budget's `advice`. The costliest kind of work is thus the
+ * likeliest to be named. */
+bool mw_budget_waste(mw_budget *budget, size_t work);
 
 /* Calls the function above the message handler at index `handler`, with the rest of the stack as its arguments. It may
  * take `budgets` times the limit, unless it runs inside another callback, whose time it then shares. Its results are

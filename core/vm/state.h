@@ -24,7 +24,9 @@ typedef struct {
     volatile uint64_t polled_ns;
 
     uint32_t steps;     /* of work in C since the last poll */
-    char overrun[1024]; /* the error message, with its traceback; empty until it is raised */
+    char overrun[1536]; /* the error message, with its traceback; empty until it is raised */
+    size_t wasted;      /* steps of avoidable work since `advice` was set */
+    char advice[320];   /* how the callback could be faster, or empty; an overrun's message ends with it */
 } mw_budget;
 
 /* What the VMs of one node share. */

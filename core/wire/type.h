@@ -42,6 +42,7 @@ typedef struct {
     double stream_hz; /* 0 for a reliable field */
     bool clamp;
     bool transient; /* never saved */
+    bool index;     /* the schema asks for an index on it */
     bool hidden;    /* dropped from the schema; its data is kept */
 } mw_field;
 
@@ -93,6 +94,11 @@ static inline bool mw_field_is_public(const mw_field *field) {
 
 static inline bool mw_type_is_ref(const mw_type *type) {
     return type->kind == MW_PLAYER || type->kind == MW_ENTITY;
+}
+
+/* Whether its values can be compared and sorted as single things, and so be indexed. */
+static inline bool mw_type_is_scalar(const mw_type *type) {
+    return type->kind != MW_VECTOR && type->kind != MW_LIST && type->kind != MW_RECORD && type->kind != MW_VALUE;
 }
 
 void mw_type_free(mw_type *type);

@@ -23,10 +23,12 @@ typedef struct {
     uint32_t mod;
     bool is_settings;      /* one row, whose empty cells follow the layout's defaults */
     const mw_type *layout; /* NULL until the first reshape */
+    uint64_t indexed;      /* a bit for each field whose index has been built */
     mw_entity *first, *last;
-    size_t count;  /* of rows that are not dead */
-    mw_map keys;   /* hash of a key to a chain of entities */
-    mw_map locals; /* `local_key` to entity */
+    bool unordered; /* that list may not be in the order of the ids */
+    size_t count;   /* of rows that are not dead */
+    mw_map keys;    /* hash of a key to a chain of entities */
+    mw_map locals;  /* `local_key` to entity */
     uint64_t sent_bytes;
     bool views_stale; /* for replication: its `viewer` fields are due for every peer */
     bool observed;    /* some script has listened for its changes */
@@ -89,6 +91,13 @@ static inline void mw_entity_forget_changes(mw_entity *entity) {
 static inline mw_bytes mw_entity_field(const mw_entity *entity, uint32_t field) {
     const mw_cell *cell = &entity->cells[field];
     return mw_cell_bytes(cell->small.size ? cell : &entity->table->layout->fields[field].initial);
+}
+
+/* Decodes a vector. One of two dimensions has a `z` of 0. */
+static inline mw_point mw_point_of(const mw_type *type, mw_bytes value) {
+    mw_reader reader = mw_reader_of(value);
+    double x = mw_type_read_float(type, &reader), y = mw_type_read_float(type, &reader);
+    return (mw_point){x, y, type->size == 3 ? mw_type_read_float(type, &reader) : 0};
 }
 
 /* Whether mw.show gave it a list of players. */

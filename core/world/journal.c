@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "world/index.h"
+
 /* Makes room for one more record, and for what a commit may add to the world's lists. */
 static bool reserve(mw_world *world) {
     size_t records = world->journal.count + 1;
@@ -24,9 +26,40 @@ static bool fill_with_defaults(mw_entity *entity) {
     return true;
 }
 
+/* Adds an entity that has just come to exist to its table's count and to the indexes. */
+static void count_in(mw_world *world, mw_entity *entity) {
+    entity->table->count++;
+    mw_indexes_retarget(world, entity->table, entity->id);
+    mw_indexes_add(world, entity);
+}
+
+/* Makes an entity dead, so that nothing counts or finds it. */
+static void count_out(mw_world *world, mw_entity *entity) {
+    mw_indexes_remove(world, entity);
+    entity->dead = true;
+    entity->table->count--;
+    mw_entity_unindex_key(world, entity);
+    mw_indexes_retarget(world, entity->table, entity->id);
+}
+
+static uint64_t bit_of(uint32_t field) {
+    return field < MW_MAX_FIELDS ? 1ULL << field : 0;
+}
+
+/* Puts a value in an entity's cell, and returns the one that was there. */
+static inline mw_cell exchange(mw_world *world, mw_entity *entity, uint32_t field, mw_cell value) {
+    mw_cell old = entity->cells[field];
+    entity->cells[field] = value;
+    if (old.small.size == MW_CELL_ON_HEAP || value.small.size == MW_CELL_ON_HEAP)
+        mw_entity_count_bytes(world, entity, entity->table->layout->field_count);
+    if (field == MW_FIELD_PARENT) mw_entity_follow_parent(world, entity);
+    if (entity->table->indexed & bit_of(field)) mw_indexes_move(world, entity, field, mw_cell_bytes(&old));
+    return old;
+}
+
 mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_bytes key) {
     size_t size = mw_in_whole_lines(sizeof(mw_entity) + table->layout->field_count * sizeof(mw_cell));
-    mw_entity *entity = reserve(world) ? mw_slabs_take(&world->slabs, size) : NULL;
+    mw_entity *entity = reserve(world) && mw_indexes_reserve(world, table) ? mw_slabs_take(&world->slabs, size) : NULL;
     if (!entity) return NULL;
     memset(entity, 0, size);
     *entity = (mw_entity){.id = id ? id : ++world->last_id,
@@ -34,6 +67,7 @@ mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_by
                           .previous = table->last,
                           .unborn = true,
                           .size = (uint32_t)size};
+    table->unordered = table->last && (table->unordered || table->last->id > entity->id);
     *(table->last ? &table->last->next : &table->first) = entity;
     table->last = entity;
 
@@ -42,23 +76,20 @@ mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_by
         mw_entity_free(world, entity);
         return NULL;
     }
-    table->count++;
+    count_in(world, entity);
     mw_entity_count_bytes(world, entity, table->layout->field_count);
     record(world, (mw_undo){.kind = MW_UNDO_SPAWN, .entity = entity});
     return entity;
 }
 
 bool mw_journal_write(mw_world *world, mw_entity *entity, uint32_t field, mw_bytes value) {
-    mw_cell *cell = &entity->cells[field], next;
-    if (mw_bytes_equal(mw_cell_bytes(cell), value)) return true;
+    mw_cell next;
+    if (mw_bytes_equal(mw_cell_bytes(&entity->cells[field]), value)) return true;
     if (!reserve(world) || !mw_cell_init(&next, value)) return false;
-    uint64_t bit = field < MW_MAX_FIELDS ? 1ULL << field : 0;
-    record(world, (mw_undo){MW_UNDO_WRITE, bit & ~entity->written, field, .entity = entity, .old.cell = *cell});
+    uint64_t bit = bit_of(field);
+    mw_cell old = exchange(world, entity, field, next);
+    record(world, (mw_undo){MW_UNDO_WRITE, bit & ~entity->written, field, .entity = entity, .old.cell = old});
     entity->written |= bit;
-    bool changes_size = cell->small.size == MW_CELL_ON_HEAP || next.small.size == MW_CELL_ON_HEAP;
-    *cell = next;
-    if (changes_size) mw_entity_count_bytes(world, entity, entity->table->layout->field_count);
-    if (field == MW_FIELD_PARENT) mw_entity_follow_parent(world, entity);
     return true;
 }
 
@@ -78,9 +109,7 @@ bool mw_journal_despawn(mw_world *world, mw_entity *entity) {
     }
     if (!reserve(world)) return false;
     record(world, (mw_undo){.kind = MW_UNDO_DESPAWN, .entity = entity});
-    entity->dead = true;
-    entity->table->count--;
-    mw_entity_unindex_key(world, entity);
+    count_out(world, entity);
     return true;
 }
 
@@ -151,6 +180,15 @@ static bool reshape_row(mw_world *world, reshaping *job, mw_entity *entity) {
     return true;
 }
 
+/* Drops the indexes that the change outdates. When a type is hidden or shown, that is all of them, since every
+ * reference to its entities then reads differently. */
+static void set_layout(mw_world *world, mw_table *table, const mw_type *layout) {
+    mw_world_drop_indexes(world, table, table->indexed);
+    while (table->layout && layout && table->layout->hidden != layout->hidden && world->indexes.count)
+        mw_world_drop_indexes(world, world->indexes.items[0].table, UINT64_MAX);
+    table->layout = layout;
+}
+
 bool mw_journal_reshape(mw_world *world, mw_table *table, const mw_type *layout, mw_convert_fn *convert,
                         void *context) {
     if (table->layout == layout) return true;
@@ -161,7 +199,7 @@ bool mw_journal_reshape(mw_world *world, mw_table *table, const mw_type *layout,
             job.sources[i] = mw_type_find_any(job.from, layout->fields[i].name);
         }
         record(world, (mw_undo){.kind = MW_UNDO_LAYOUT, .table = table, .old.layout = table->layout});
-        table->layout = layout;
+        set_layout(world, table, layout);
     }
     for (mw_entity *entity = table->first; ok && job.from && entity; entity = entity->next) {
         ok = reshape_row(world, &job, entity);
@@ -175,29 +213,26 @@ static void undo_one(mw_world *world, mw_undo *undo) {
     mw_entity *entity = undo->entity;
     switch (undo->kind) {
     case MW_UNDO_SPAWN:
-        entity->table->count--;
-        mw_entity_unindex_key(world, entity);
+        count_out(world, entity);
         mw_entity_free(world, entity);
         break;
     case MW_UNDO_WRITE:
         if (undo->first) entity->written &= ~(1ULL << undo->field);
-        mw_cell_free(&entity->cells[undo->field]);
-        entity->cells[undo->field] = undo->old.cell;
-        mw_entity_count_bytes(world, entity, entity->table->layout->field_count);
-        if (undo->field == MW_FIELD_PARENT) mw_entity_follow_parent(world, entity);
+        undo->old.cell = exchange(world, entity, undo->field, undo->old.cell);
+        mw_cell_free(&undo->old.cell);
         break;
     case MW_UNDO_DESPAWN:
         entity->dead = false;
-        entity->table->count++;
         mw_entity_index_key(world, entity);
         mw_map_put(&world->entities, entity->id, entity);
+        count_in(world, entity);
         break;
     case MW_UNDO_ROW:
         mw_entity_free_cells(entity, entity->cells, entity->table->layout->field_count);
         entity->cells = undo->old.cells;
         mw_entity_count_bytes(world, entity, undo->field);
         break;
-    case MW_UNDO_LAYOUT: undo->table->layout = undo->old.layout; break;
+    case MW_UNDO_LAYOUT: set_layout(world, undo->table, undo->old.layout); break;
     case MW_UNDO_BIND: mw_entity_bind(entity, undo->old.local_key); break;
     }
 }
@@ -260,4 +295,5 @@ void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
     }
     world->journal.count = 0;
     world->answering = false;
+    mw_world_free_spare_nodes(world);
 }

@@ -13,6 +13,7 @@ void mw_world_free(mw_world *world) {
     for (size_t i = 0; i < MW_MAX_TABLES; i++) {
         mw_table *table = world->tables[i];
         if (!table) continue;
+        mw_world_drop_indexes(world, table, table->indexed);
         for (mw_entity *entity = table->first, *next; entity; entity = next) {
             next = entity->next;
             mw_entity_free(world, entity);
@@ -21,6 +22,8 @@ void mw_world_free(mw_world *world) {
         mw_map_free(&table->locals);
         free(table);
     }
+    mw_world_free_spare_nodes(world);
+    free(world->indexes.items);
     mw_map_free(&world->entities);
     mw_slabs_free(&world->slabs);
     free(world->journal.items);
@@ -47,6 +50,32 @@ void mw_world_reap(mw_world *world) {
     world->uncoupled = false;
 }
 
+static void free_tree(mw_world *world, mw_tree *tree) {
+    if (!tree) return;
+    free_tree(world, tree->child[0]);
+    free_tree(world, tree->child[1]);
+    mw_slabs_give_back(&world->slabs, tree, sizeof *tree);
+}
+
+void mw_world_drop_indexes(mw_world *world, mw_table *table, uint64_t fields) {
+    for (size_t i = world->indexes.count; table->indexed & fields;) {
+        mw_index *index = &world->indexes.items[--i];
+        if (index->table != table || !(fields >> index->field & 1)) continue;
+        table->indexed &= ~(1ULL << index->field);
+        world->bytes[table->mod] -= mw_tree_size(index->tree) * sizeof(mw_tree);
+        free_tree(world, index->tree);
+        *index = world->indexes.items[--world->indexes.count];
+    }
+}
+
+void mw_world_free_spare_nodes(mw_world *world) {
+    while (world->spare_nodes) {
+        mw_tree *node = world->spare_nodes;
+        world->spare_nodes = node->child[1];
+        mw_slabs_give_back(&world->slabs, node, sizeof *node);
+    }
+}
+
 static uint64_t hash_key(const mw_world *world, mw_bytes key) {
     uint64_t hash;
     crypto_shorthash((uint8_t *)&hash, key.data, key.size, world->hash_key);
@@ -66,13 +95,10 @@ static int compare_ids(const void *a, const void *b) {
 
 size_t mw_table_ids(const mw_table *table, uint64_t *ids) {
     size_t count = 0;
-    bool sorted = true; /* always so on a server; a client gets rows in any order */
     for (const mw_entity *entity = table->first; entity; entity = entity->next) {
-        if (!mw_entity_exists(entity)) continue;
-        sorted = sorted && (count == 0 || ids[count - 1] < entity->id);
-        ids[count++] = entity->id;
+        if (mw_entity_exists(entity)) ids[count++] = entity->id;
     }
-    if (!sorted) qsort(ids, count, sizeof *ids, compare_ids);
+    if (table->unordered) qsort(ids, count, sizeof *ids, compare_ids);
     return count;
 }
 

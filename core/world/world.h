@@ -4,7 +4,7 @@
 #include "base/limits.h"
 #include "base/slabs.h"
 #include "base/vec.h"
-#include "world/entity.h"
+#include "world/tree.h"
 
 typedef struct mw_undo mw_undo;
 typedef MW_VEC(uint64_t) mw_ids;
@@ -18,15 +18,25 @@ typedef struct {
     uint32_t frees; /* the world's count for that id; once it differs, `entity` may have been freed */
 } mw_lookup_cache;
 
+/* See index.h. */
+typedef struct {
+    mw_table *table;
+    uint32_t field;
+    double cell_side; /* of the grid, for a `position` field; 0 for any other */
+    mw_tree *tree;
+} mw_index;
+
 typedef struct {
     bool is_server;
     uint8_t hash_key[16]; /* players may choose keys, so they must not be able to predict collisions */
     mw_table *tables[MW_MAX_TABLES];
     uint32_t last_table; /* the highest id in use */
     mw_map entities;
-    mw_slabs slabs; /* hold the entities and their streams */
+    mw_slabs slabs; /* hold the entities, their streams and the nodes of indexes */
     uint64_t last_id;
-    size_t bytes[MW_MAX_MODS]; /* what each mod's entities take */
+    size_t bytes[MW_MAX_MODS]; /* what each mod's entities and their indexes take */
+    MW_VEC(mw_index) indexes;
+    mw_tree *spare_nodes; /* linked by `child[1]`; enough to undo every despawn in the journal */
     MW_VEC(mw_undo) journal;
     MW_VEC(mw_entity *) changed; /* committed since the last reap, oldest first */
     mw_ids unsaved[MW_URGENCY_COUNT];
@@ -44,6 +54,9 @@ void mw_world_free(mw_world *world);
 mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod);
 /* Reaps: forgets what changed, and frees the despawned entities. No transaction may be open. */
 void mw_world_reap(mw_world *world);
+
+/* Frees the table's indexes on the fields in this mask. The next query that needs one builds it again. */
+void mw_world_drop_indexes(mw_world *world, mw_table *table, uint64_t fields);
 
 /* A table that has a layout, or NULL. */
 static inline mw_table *mw_world_table(const mw_world *world, uint64_t id) {
@@ -100,6 +113,8 @@ void mw_entity_unindex_key(mw_world *world, mw_entity *entity);
 void mw_entity_count_bytes(mw_world *world, mw_entity *entity, uint32_t cell_count);
 /* Links the entity under the parent that its field names. */
 void mw_entity_follow_parent(mw_world *world, mw_entity *entity);
+/* The journal must be empty. */
+void mw_world_free_spare_nodes(mw_world *world);
 /* Frees cells that are or were the entity's. */
 void mw_entity_free_cells(const mw_entity *entity, mw_cell *cells, uint32_t count);
 /* Takes the entity out of its table, its family and the map of ids, and frees it. */

@@ -26,6 +26,11 @@ local mw = {}
 ---@field get fun(self: EntityType, key: string|integer): any
 ---@field each fun(self: EntityType, equal: table?): fun(): any
 ---@field count fun(self: EntityType, equal: table?): integer
+---@field first fun(self: EntityType, equal: table?): any
+---@field top fun(self: EntityType, field: string, length: integer, equal: table?): any[]
+---@field bottom fun(self: EntityType, field: string, length: integer, equal: table?): any[]
+---@field rank fun(self: EntityType, entity: Entity, field: string): integer?
+---@field near fun(self: EntityType, point: {x: number, y: number, z: number?}, radius: number): any[]
 ---@field spawn fun(self: EntityType, fields: table?, key: string|integer|nil): any
 ---@field on fun(self: EntityType, event: "spawn"|"change"|"despawn", fn: fun(entity: any, field: string, old: any)): fun()
 

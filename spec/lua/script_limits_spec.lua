@@ -104,6 +104,8 @@ describe("the limit on", function()
     on_client(40, "20", "for _ = 1, %d do mw.peer.send('a', 1) end")
   end)
 
+  it("A list from `top` or `bottom`", function() on_server(10000, "from 0 to 10000", "Thing:top('data', %d)") end)
+
   it("An entity's key; levels of `parent`", function()
     on_server(128, "at most 128 bytes", "Thing:spawn({}, ('k'):rep(%d))")
     on_server(16, "more than 16 levels", "local last; for _ = 1, %d do last = Thing:spawn { parent = last } end")

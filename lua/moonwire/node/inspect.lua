@@ -2,6 +2,7 @@
 local atomically = require "moonwire.node.base.atomically"
 local network = require "moonwire.sys.network"
 local plain = require "moonwire.sys.plain"
+local queries = require "moonwire.sandbox.queries"
 local roster = require "moonwire.sys.roster"
 local sync = require "moonwire.sys.sync"
 local time = require "moonwire.sys.time"
@@ -14,8 +15,18 @@ return function(node, entries)
   ---@param key string|integer
   function entries.entity(type, key) return world.get(node.running:declaration("tables", type).id, key) end
 
-  ---@param type string
-  function entries.entities(type) return world.all(node.running:declaration("tables", type).id) end
+  --- Runs one of an entity type's queries. `mw.none` cannot be copied between VMs, so a filter has a stand-in for it.
+  ---@param name string
+  ---@param type_name string
+  ---@param ... any
+  function entries.query(name, type_name, ...)
+    for _, argument in pairs { ... } do
+      for field, wanted in pairs(type(argument) == "table" and argument or {}) do
+        if type(wanted) == "table" and wanted["$none"] then argument[field] = queries.NONE end
+      end
+    end
+    return queries[name]({ name = type_name, id = node.running:declaration("tables", type_name).id }, ...)
+  end
 
   ---@param handle table
   ---@param field string

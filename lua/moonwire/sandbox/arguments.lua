@@ -42,6 +42,16 @@ function arguments.make_strict(functions, prefix)
   end
 end
 
+--- Raises unless a mod's argument has the right type.
+---@param value any
+---@param expected string a Lua type, "entity" or "player"
+---@param what string such as "mw.on's listener"
+function arguments.expect(value, expected, what)
+  if plain.type(value) ~= expected then
+    text.fail("%s must be %s %s, not %s", what, expected:find "^[aeiou]" and "an" or "a", expected, plain.type(value))
+  end
+end
+
 --- Raises unless the value is a table whose keys are all known.
 ---@param given any
 ---@param what string

@@ -1,9 +1,9 @@
---- Entity types: `mw.entity`, with its queries and listeners. Reading and writing an entity's fields is done in C.
+--- Entity types: `mw.entity`, with its methods. Reading and writing an entity's fields is done in C.
 local arguments = require "moonwire.sandbox.arguments"
 local events = require "moonwire.sandbox.events"
-local filters = require "moonwire.sandbox.filters"
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
+local queries = require "moonwire.sandbox.queries"
 local sync = require "moonwire.sys.sync"
 local text = require "moonwire.text"
 local trace = require "moonwire.sandbox.trace"
@@ -12,11 +12,11 @@ local world = require "moonwire.sys.world"
 local entities = {}
 
 --- The name and table id behind each type object. They are kept here so that the mod cannot change them.
----@type table<table, {name: string, id: integer}>
+---@type table<table, mw.TypeInfo>
 local infos = {}
 local by_id = {} ---@type table<integer, table>
 
---- Where queries get their answers: the core's world, unless `entities.hide_all` has been called.
+--- Where entities are found: the core's world, unless `entities.hide_all` has been called.
 local source = world
 local find_bound = sync.bound
 
@@ -24,23 +24,16 @@ local find_bound = sync.bound
 --- see what it would see on joining, which is none.
 function entities.hide_all()
   local function nothing() end
-  source = { get = nothing, observe = nothing, all = function() return {} end, count = function() return 0 end }
+  source = { get = nothing, observe = nothing, all = function() return {} end }
   find_bound = nothing
-end
-
----@param info {name: string, id: integer}
----@param filter table
----@return table[] entities in the order of their ids
-local function select_entities(info, filter)
-  filters.check(info, filter)
-  return filters.select(source.all(info.id), filter)
+  queries.hide_all()
 end
 
 local Type = {}
 local type_metatable = { __index = Type, __metatable = "entity type", __name = "entity type" }
 
 ---@param self any
----@return {name: string, id: integer}
+---@return mw.TypeInfo
 local function info_of(self)
   return infos[self]
     or text.fail("expected an entity type from mw.entity, as in Type:get(key), got %s", plain.type(self))
@@ -65,11 +58,6 @@ function mod.mw.bind(entity, local_id) sync.bind(entity, local_id) end
 
 function mod.mw.local_id(entity) return sync.local_id(entity) end
 
-function Type:count(filter)
-  local info = info_of(self)
-  return filter == nil and source.count(info.id) or #select_entities(info, filter)
-end
-
 function Type:spawn(fields, key)
   local entity = world.spawn(info_of(self).id, fields == nil and {} or fields, key)
   return entity
@@ -77,9 +65,10 @@ end
 
 mod.server.add = world.add
 
+mod.mw.none = queries.NONE
+
 function Type:each(filter)
-  local info = info_of(self)
-  local all, index = filter == nil and source.all(info.id) or select_entities(info, filter), 0
+  local all, index = queries.all(info_of(self), filter), 0
   return function()
     repeat
       index = index + 1
@@ -87,6 +76,18 @@ function Type:each(filter)
     return all[index]
   end
 end
+
+function Type:count(filter) return queries.count(info_of(self), filter) end
+
+function Type:first(filter) return queries.first(info_of(self), filter) end
+
+function Type:top(field, length, filter) return queries.top(info_of(self), field, length, filter) end
+
+function Type:bottom(field, length, filter) return queries.bottom(info_of(self), field, length, filter) end
+
+function Type:rank(entity, field) return queries.rank(info_of(self), entity, field) end
+
+function Type:near(point, radius) return queries.near(info_of(self), point, radius) end
 
 function Type:on(change, fn)
   local info = info_of(self)

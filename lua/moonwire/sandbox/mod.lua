@@ -1,6 +1,6 @@
 --- The one object that the sandbox's modules share. It holds what this VM knows about its mod, the `mw` table that the
 --- mod sees, and the entries that the core and the trusted VM call.
-local plain = require "moonwire.sys.plain"
+local arguments = require "moonwire.sandbox.arguments"
 local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
 
@@ -70,15 +70,7 @@ function mod.configure(boot)
   if boot.is_preflight then mod.node = preflight_node end
 end
 
---- Raises unless a mod's argument has the right type.
----@param value any
----@param expected string a Lua type, "entity" or "player"
----@param what string such as "mw.on's listener"
-function mod.expect(value, expected, what)
-  if plain.type(value) ~= expected then
-    text.fail("%s must be %s %s, not %s", what, expected:find "^[aeiou]" and "an" or "a", expected, plain.type(value))
-  end
-end
+mod.expect = arguments.expect
 
 ---@param name string
 ---@return integer slot

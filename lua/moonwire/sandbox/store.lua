@@ -8,13 +8,17 @@ local MAX_KEY_BYTES, MAX_VALUE_BYTES = 256, 1024 * 1024
 local store = {}
 mod.mw.store = store
 
+--- An integer is stored as a plain value. A string is stored after this mark and without its length, so that the keys
+--- that share a prefix lie side by side in the database.
+local STRING_MARK = "s"
+
 ---@param key any
 ---@return string
 local function encode_key(key)
   local checked = type(key) == "number" and math.tointeger(key)
     or type(key) == "string" and #key <= MAX_KEY_BYTES and key
   if not checked then text.fail("a store's key is an integer, or a string of at most %d bytes", MAX_KEY_BYTES) end
-  return plain.encode("key", checked)
+  return type(checked) == "string" and STRING_MARK .. checked or plain.encode("key", checked)
 end
 
 function store.get(key)
@@ -34,20 +38,25 @@ end
 
 function store.delete(key) store.set(key, nil) end
 
---- Integers come before strings.
-local function key_order(a, b)
-  if type(a) ~= type(b) then return type(a) == "number" end
-  return a < b
+--- The keys that start with a prefix, or with none all of them: the integers in order, and then the strings.
+---@param prefix string?
+---@return (string|integer)[]
+local function list_keys(prefix)
+  local integers, strings = {}, {}
+  for _, key in ipairs(mod.node("store", "keys", prefix and STRING_MARK .. prefix or "") or {}) do
+    if key:sub(1, 1) == STRING_MARK then
+      strings[#strings + 1] = key:sub(2)
+    else
+      integers[#integers + 1] = plain.decode(key)
+    end
+  end
+  table.sort(integers)
+  return table.move(strings, 1, #strings, #integers + 1, integers)
 end
 
 function store.each(prefix)
   if prefix ~= nil then mod.expect(prefix, "string", "mw.store.each's prefix") end
-  local keys, index = {}, 0
-  for _, columns in ipairs(mod.node("store", "keys") or {}) do
-    local key = plain.decode(columns[1])
-    if not prefix or (type(key) == "string" and key:sub(1, #prefix) == prefix) then keys[#keys + 1] = key end
-  end
-  table.sort(keys, key_order)
+  local keys, index = list_keys(prefix), 0
   return function()
     while index < #keys do
       index = index + 1

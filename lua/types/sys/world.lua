@@ -18,9 +18,36 @@ function world.add(entity, field, ...) end
 ---@return any
 function world.get(table, key) end
 
+--- Here and in `select`, a filter's conditions on fields that are not scalars are ignored.
 ---@param table integer
+---@param filter table?
 ---@return integer
-function world.count(table) end
+function world.count(table, filter) end
+
+--- The first `limit` matches, in the order of a field and then of their ids.
+---@param table integer
+---@param filter table?
+---@param limit integer?
+---@param field string?
+---@param descending boolean?
+---@return any[]
+function world.select(table, filter, limit, field, descending) end
+
+--- The entity's place, from 1, in the descending order of a field. Nothing, if it has no place.
+---@param table integer
+---@param entity any
+---@param field string
+---@return integer?
+function world.rank(table, entity, field) end
+
+--- Nearest first.
+---@param table integer
+---@param radius number
+---@param x any
+---@param y any
+---@param z any
+---@return any[]
+function world.near(table, radius, x, y, z) end
 
 --- In id order.
 ---@param table integer
@@ -36,6 +63,7 @@ function world.default(table, field) end
 ---@param field string
 ---@return string? type as `plain.type` names it; nil for any
 ---@return boolean can_be_nil
+---@return boolean is_scalar
 function world.field_type(table, field) end
 
 --- From now on this VM's `notice` entry hears of the table's changes.

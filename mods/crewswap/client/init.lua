@@ -49,7 +49,7 @@ local CLEANUP = {
 --- Reacts when the player's character changes. A tick's changes arrive together, so a switch shows as one change, with
 --- no moment of spectating in between.
 local function follow_character()
-  local current = Character:each { controller = mw.me }()
+  local current = Character:first { controller = mw.me }
   if current == screen.current then return end
   screen.current = current
   mw.ui.toast(

@@ -49,11 +49,11 @@ end
 
 ---@param player Player
 ---@return crewswap.Character?
-function crew.current(player) return Character:each { controller = player }() end
+function crew.current(player) return Character:first { controller = player } end
 
 ---@param player Player
 ---@return crewswap.Character?
-function crew.home(player) return Character:each { home = player }() end
+function crew.home(player) return Character:first { home = player } end
 
 --- By full name, or by first name, last name or job, in any letter case.
 ---@param name string
@@ -83,7 +83,7 @@ end
 --- Adds a member, if there is a berth. The two lists of names differ in length, so names repeat only after 156.
 ---@return crewswap.Character?
 local function recruit()
-  local count = #crew.list { crew = true }
+  local count = Character:count { crew = true }
   if count >= mw.settings.berths then return nil end
   local name = FIRST_NAMES[count % #FIRST_NAMES + 1] .. " " .. LAST_NAMES[count % #LAST_NAMES + 1]
   return Character:spawn({ name = name, job = JOBS[count % #JOBS + 1], activity = "coming aboard" }, count + 1)

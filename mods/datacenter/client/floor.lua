@@ -90,9 +90,9 @@ local function draw_equipment(map)
   for rack in Rack:each() do
     local item = centre(rack) --[[@as MapItem]]
     item.glyph, item.label = "█", rack.user and "in use: " .. rack.user.name
-    item.style = Device:each { parent = rack, broken = true }() and "red"
+    item.style = Device:first { parent = rack, broken = true } and "red"
       or rack.user and "yellow"
-      or Device:each { parent = rack }() and "green"
+      or Device:first { parent = rack } and "green"
       or "grey"
     function item.on_click() mw.post("use", { rack = rack.user ~= mw.me and rack or nil }) end
     table.insert(map.items, item)

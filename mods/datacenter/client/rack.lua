@@ -10,12 +10,12 @@ local rack = {}
 local hands = mw.keep "hands" ---@type {cable_from: datacenter.Device?}
 
 ---@return datacenter.Rack?
-local function mine() return Rack:each { user = mw.me }() end
+local function mine() return Rack:first { user = mw.me } end
 
 local USAGE = "/switch <slot:int> <address> <vlan:int> [aggregate:bool]"
 
 mw.command(USAGE, { help = "Configure a switch in your rack: /switch 1 10.0.0.1/24 10 on" }, function(_, args)
-  local switch = mine() and Device:each { parent = mine(), slot = args.slot }()
+  local switch = mine() and Device:first { parent = mine(), slot = args.slot }
   local address, prefix = args.address:match "^([%d.]+)/(%d%d?)$"
   if not switch then return "Use a rack first, and name the slot of its switch." end
   prefix = tonumber(prefix or "")
@@ -63,7 +63,7 @@ function rack.panel()
   if not used then return nil end
   local rows, online = {}, rules.online(Cable:each())
   for slot = 1, rules.SLOTS do
-    local device = Device:each { parent = used, slot = slot }()
+    local device = Device:first { parent = used, slot = slot }
     local function fill() mw.post("place_device", { rack = used, slot = slot }) end
     rows[slot] = { text = slot .. " empty", style = "grey", on_click = fill }
     if device then

@@ -15,7 +15,7 @@ local avatars = {}
 local function choose_look(player)
   for offset = 0, LOOKS - 1 do
     local look = (player.id + offset - 1) % LOOKS + 1
-    if not Avatar:each { look = look }() then return look end
+    if not Avatar:first { look = look } then return look end
   end
   return 1
 end
@@ -114,7 +114,7 @@ local function move(avatar, dt)
     avatar.at = rules.towards(from, goal, SPEED * dt)
     avatar.facing = math.abs(dx) > math.abs(dy) and (dx > 0 and "east" or "west") or dy > 0 and "south" or "north"
   end
-  local working = not walking and Rack:each { user = avatar.owner }()
+  local working = not walking and Rack:first { user = avatar.owner }
   avatar.state = working and "working" or avatar.carrying and "carrying" or walking and "walking" or "idle"
 end
 

@@ -17,7 +17,7 @@ end)
 actions.define("place_device", 10, function(player, msg)
   local denial = avatars.reach(player, msg.rack)
   if denial then return denial end
-  if Device:each { parent = msg.rack, slot = msg.slot }() then return mw.deny("occupied", "That slot is taken.") end
+  if Device:first { parent = msg.rack, slot = msg.slot } then return mw.deny("occupied", "That slot is taken.") end
   local kind, empty_handed = avatars.take(player, "server", "switch")
   if not kind then return empty_handed end
   Device:spawn { parent = msg.rack, slot = msg.slot, kind = kind }
@@ -31,15 +31,9 @@ local function check_cable(a, b)
   if a == b or (a.kind == "server" and b.kind == "server") then
     return mw.deny("ends", "A cable joins a switch to something else.")
   end
-  local used, parallel = { [a] = 0, [b] = 0 }, false
-  for cable in Cable:each() do
-    parallel = parallel or (cable.a == a and cable.b == b) or (cable.a == b and cable.b == a)
-    for _, device in ipairs { a, b } do
-      if cable.a == device or cable.b == device then used[device] = used[device] + 1 end
-    end
-  end
+  local parallel = Cable:first { a = a, b = b } or Cable:first { a = b, b = a }
   for _, device in ipairs { a, b } do
-    if used[device] >= rules.PORTS[device.kind] then
+    if Cable:count { a = device } + Cable:count { b = device } >= rules.PORTS[device.kind] then
       return mw.deny("ports", ("That %s has no free port."):format(device.kind))
     end
     if parallel and device.kind == "switch" and not device.aggregate then

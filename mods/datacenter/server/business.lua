@@ -77,7 +77,7 @@ end
 --- A technician makes for a broken server, and mends it. Anyone else wanders.
 ---@param figure table
 local function find_work(figure)
-  local broken, rooms = figure.employee.job == "technician" and Device:each { broken = true }(), actions.company().rooms
+  local broken, rooms = figure.employee.job == "technician" and Device:first { broken = true }, actions.company().rooms
   local goal = broken and { x = broken.parent.x + 0.5, y = broken.parent.y + 1.5 }
   if rules.distance(figure.at, figure.goal) < 0.1 then
     if goal and rules.distance(figure.at, rules.on_floor(goal, rooms)) < 0.1 then broken.broken = false end
@@ -91,8 +91,8 @@ end
 ---@param figure table
 local function show_to_those_near(figure)
   local near = {}
-  for avatar in Avatar:each() do
-    if rules.distance(avatar.at, figure.at) <= SIGHT then near[#near + 1] = avatar.owner end
+  for index, avatar in ipairs(Avatar:near(figure.at, SIGHT)) do
+    near[index] = avatar.owner
   end
   mw.show(figure, near)
 end

@@ -16,7 +16,7 @@ function play.pick(list) return list[1] and list[math.random(#list)] end
 local pick = play.pick
 
 local function any(client, type)
-  local running, all = pcall(client.node.call, client.node, "entities", type)
+  local running, all = pcall(client.node.call, client.node, "query", "all", type)
   return running and pick(all) or nil
 end
 

@@ -39,6 +39,12 @@ local function stretch_password()
   put("facts", "password", { plain.encode("password", scram.verifier(scram.stretch(salt, digest))) })
 end
 
+--- Format 2 kept a store's string key as a plain value: the tag 5, a length of one or two bytes, and the text.
+local function drop_key_lengths()
+  db.read [[UPDATE store SET key = CAST('s' || substr(key, CASE WHEN substr(key, 2, 1) < x'80' THEN 3 ELSE 4 END) AS BLOB)
+    WHERE substr(key, 1, 1) = x'05']]
+end
+
 --- Step N turns format N - 1 into format N. The first step starts from an empty file.
 ---@type table<integer, fun()>
 formats.steps = {}
@@ -90,6 +96,7 @@ formats.steps[3] = function()
       player INTEGER, transient INTEGER, checksum INTEGER, PRIMARY KEY (save, mod, name, key))]],
     "CREATE INDEX schedules_by_due ON schedules (save, mod, due, serial)",
   }
+  drop_key_lengths()
   for _, name in ipairs { "facts", "accounts", "bans", "allowed", "store", "saves" } do
     run {
       ("ALTER TABLE %s ADD checksum INTEGER"):format(name),

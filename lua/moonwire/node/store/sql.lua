@@ -28,9 +28,9 @@ sql.COLUMNS = {
   rollbacks = "mod, files_hash, package",
   -- core/store/rows.h describes `fields`; `key` is a plain value, or empty.
   entities = "id, type, version, key, fields",
-  -- `key` and `value` are plain values.
+  -- `value` is a plain value, and so is an integer `key`. A string `key` is "s" and its bytes.
   store = "mod, key, value",
-  -- Keys and values are plain values here too. `due` is in game time. A `transient` schedule is keyed by an entity
+  -- `name`, `key` and `value` are plain values. `due` is in game time. A `transient` schedule is keyed by an entity
   -- that is not saved.
   schedules = "mod, name, key, value, due, serial, player, transient",
   -- `game_s` is -1 for a save from format 2, which has no schedules. node/server/saves.lua explains `exchanges`.

@@ -14,6 +14,9 @@ local BYTES_PER_S, BURST_BYTES = 4 * MIB, 16 * MIB
 --- What a row is charged besides its key and value.
 local ROW_BYTES = 100
 
+--- This sorts after whatever follows a prefix in a key, because it is longer than any key.
+local ABOVE_ANY_SUFFIX = ("\xFF"):rep(258)
+
 local SUM = "SELECT total(length(key) + length(value) + ?) FROM store WHERE save = '' AND mod "
 
 ---@class mw.Values
@@ -88,9 +91,18 @@ function Values:set(space, key, value)
   if old then db.write("DELETE FROM store WHERE save = '' AND mod = ? AND key = ?", space, { key }) end
 end
 
+--- Lists the keys that start with a prefix, in the order of their bytes. It reads only their range of the primary key.
 ---@param space string
----@return string[][] rows each with a key
-function Values:keys(space) return db.read("SELECT key FROM store WHERE save = '' AND mod = ?", space) end
+---@param prefix string
+---@return string[]
+function Values:keys(space, prefix)
+  local query = "SELECT key FROM store WHERE save = '' AND mod = ? AND key >= ? AND key < ? ORDER BY key"
+  local keys = db.read(query, space, { prefix }, { prefix .. ABOVE_ANY_SUFFIX })
+  for index, row in ipairs(keys) do
+    keys[index] = row[1]
+  end
+  return keys
+end
 
 ---@param space string
 ---@return boolean

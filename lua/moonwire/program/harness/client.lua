@@ -90,8 +90,15 @@ end
 function Client:entity(type, key) return proxy.call(self.node, "entity", type, key) end
 
 ---@param type string
+---@param filter table?
 ---@return table[]
-function Client:entities(type) return proxy.call(self.node, "entities", type) end
+function Client:entities(type, filter) return proxy.call(self.node, "query", "all", type, filter) end
+
+--- These take a type's name, and then what that type's own method takes. The server has them too.
+Client.QUERIES = { "count", "first", "top", "bottom", "rank", "near" }
+for _, name in ipairs(Client.QUERIES) do
+  Client[name] = function(self, type, ...) return proxy.call(self.node, "query", name, type, ...) end
+end
 
 --- This node's own number for an entity, from mw.bind.
 ---@param entity table

@@ -22,6 +22,9 @@ local Server = require "moonwire.program.harness.server"
 return function(folders)
   local test = {}
 
+  --- Matches nil in a filter, as `mw.none` does in a script.
+  test.none = { ["$none"] = true }
+
   ---@param options mw.test.Options?
   ---@return mw.test.Server
   function test.server(options)

@@ -40,9 +40,7 @@ local JOIN_OPTIONS = "account any_name cache download host latency mods moves pa
 ---@param known string
 local function check_options(options, known)
   for key in pairs(options or {}) do
-    if not text.word_set(known)[key] then
-      text.fail('there is no option "%s"; there are: %s', key, known)
-    end
+    if not text.word_set(known)[key] then text.fail('there is no option "%s"; there are: %s', key, known) end
   end
 end
 
@@ -274,6 +272,9 @@ function Server:expect_error(part) table.insert(self.world.expected, part) end
 function Server:each_step(check) self.world.on_step = check end
 
 Server.entity, Server.entities, Server.local_id = Client.entity, Client.entities, Client.local_id
+for _, name in ipairs(Client.QUERIES) do
+  Server[name] = Client[name]
+end
 
 --- Finds an online player by name.
 ---@param name string

@@ -4,6 +4,7 @@ local types = require "moonwire.shared.schema.types"
 
 local MAX_FIELDS, MAX_RECORD_DEPTH, MAX_PARTS = 61, 8, 20000
 local RESERVED = { id = true, key = true, exists = true, owner = true, parent = true, despawn = true }
+local UNINDEXABLE = { vector = true, list = true, record = true, value = true }
 
 local field_checks = {}
 
@@ -43,6 +44,7 @@ local FIELD_WORDS = {
     clamp = false,
     stream = true,
     position = false,
+    index = false,
     transient = false,
     was = true,
   },
@@ -136,6 +138,10 @@ local function check_field(self, node, where)
   end
   if field.clamp and not (field.type.element or field.type).low then
     self.file:fail(words.clamp.at, '"clamp" needs a number or vector with a range')
+  end
+  if field.index and UNINDEXABLE[field.type.kind] then
+    local hint = field.type.kind == "vector" and '; for Type:near, write "position"' or ""
+    self.file:fail(words.index.at, '"index" needs a number, string, bytes, enum, bool or reference%s', hint)
   end
   check_movement(self, field, words)
   if node.default then

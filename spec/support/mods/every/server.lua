@@ -21,6 +21,7 @@ end)
 
 mw.handle("change", function(_, msg)
   local thing = msg.thing
+  assert(Thing:first { owner = mw.none } and Thing:near(thing.at, 1)[1], "an index has lost an entity")
   thing.count, thing.label, thing.parts, thing.any = thing.count + 1, msg.label, msg.parts, msg.any
   mw.store.set("count", thing.count)
   mw.broadcast("changed", { thing = thing, label = msg.label, any = msg.any })

@@ -5,7 +5,7 @@ return {
   ["schema.mw"] = [[
 setting goal: int(1..1000) = 10
 
-entity Score saved { points: int }   -- one for each player, who is its owner
+entity Score saved { points: int index }   -- one for each player, who is its owner
 
 request tap by anyone rate(10/s) {} -> { points: int }
 ]],
@@ -33,7 +33,7 @@ end
 
 mw.ui.panel("Scores", function()
   local rows = { { text = "Tap", style = "green", on_click = tap } }
-  for score in Score:each() do
+  for _, score in ipairs(Score:top("points", 10)) do
     rows[#rows + 1] = { text = score.owner.name, note = tostring(score.points) }
   end
   return mw.ui.list(rows)

@@ -1,0 +1,143 @@
+/* The recursion here is as deep as a tree is, which its balance limits to 2.4 times log2 of its size. */
+#include "world/tree.h"
+
+#include <string.h>
+
+/* No side of a node outweighs the other by more than DELTA times, where a weight is a size plus one. GAMMA chooses
+ * between a single and a double rotation. This is the only pair of whole numbers with which both always work. */
+#define DELTA 3
+#define GAMMA 2
+
+static int compare(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}
+
+int mw_entry_compare_values(const mw_entry *a, const mw_entry *b) {
+    if (a->group != b->group) return compare(a->group, b->group);
+    if (a->key != b->key) return compare(a->key, b->key);
+    uint32_t shared = a->text_size < b->text_size ? a->text_size : b->text_size;
+    int order = shared ? memcmp(a->text, b->text, shared) : 0;
+    return order ? order : compare(a->text_size, b->text_size);
+}
+
+int mw_entry_compare(const mw_entry *a, const mw_entry *b) {
+    int order = mw_entry_compare_values(a, b);
+    return order ? order : compare(a->id, b->id);
+}
+
+uint32_t mw_tree_position(const mw_tree *tree, const mw_entry *entry) {
+    uint32_t before = 0;
+    while (tree) {
+        bool is_after = mw_entry_compare(entry, &tree->entry) > 0;
+        if (is_after) before += tree->size[0] + 1;
+        tree = tree->child[is_after];
+    }
+    return before;
+}
+
+const mw_entry *mw_tree_at(const mw_tree *tree, uint32_t position) {
+    while (position != tree->size[0]) {
+        bool is_after = position > tree->size[0];
+        if (is_after) position -= tree->size[0] + 1;
+        tree = tree->child[is_after];
+    }
+    return &tree->entry;
+}
+
+/* Puts the root's child on this side in the root's place. */
+static void rotate(mw_tree **root, bool side) {
+    mw_tree *old = *root, *new = old->child[side];
+    old->child[side] = new->child[!side];
+    old->size[side] = new->size[!side];
+    new->child[!side] = old;
+    new->size[!side] = mw_tree_size(old);
+    *root = new;
+}
+
+/* Restores the balance after this side has gained a node, or the other has lost one. */
+static void rebalance(mw_tree **root, bool side) {
+    mw_tree *top = *root;
+    if (top->size[side] + 1 <= DELTA * (top->size[!side] + 1)) return;
+    const mw_tree *heavy = top->child[side];
+    if (heavy->size[!side] + 1 >= GAMMA * (heavy->size[side] + 1)) rotate(&top->child[side], !side);
+    rotate(root, side);
+}
+
+void mw_tree_insert(mw_tree **root, mw_tree *node) {
+    mw_tree *top = *root;
+    if (!top) {
+        *node = (mw_tree){.entry = node->entry};
+        *root = node;
+        return;
+    }
+    bool side = mw_entry_compare(&node->entry, &top->entry) > 0;
+    mw_tree_insert(&top->child[side], node);
+    top->size[side]++;
+    rebalance(root, side);
+}
+
+static mw_tree *remove_first(mw_tree **root) {
+    mw_tree *top = *root;
+    if (!top->child[0]) {
+        *root = top->child[1];
+        return top;
+    }
+    mw_tree *first = remove_first(&top->child[0]);
+    top->size[0]--;
+    rebalance(root, 1);
+    return first;
+}
+
+mw_tree *mw_tree_remove(mw_tree **root, const mw_entry *entry) {
+    mw_tree *top = *root;
+    if (top->entry.entity != entry->entity) {
+        bool side = mw_entry_compare(entry, &top->entry) > 0;
+        mw_tree *removed = mw_tree_remove(&top->child[side], entry);
+        top->size[side]--;
+        rebalance(root, !side);
+        return removed;
+    }
+    *root = top->child[0];
+    if (!top->child[1]) return top;
+    mw_tree *next = remove_first(&top->child[1]);
+    *next = (mw_tree){next->entry, {top->child[0], top->child[1]}, {top->size[0], top->size[1] - 1}};
+    *root = next;
+    rebalance(root, 0);
+    return top;
+}
+
+/* A merge sort. Takes `count` nodes, at least one, off the front of `chain`, and returns them as a sorted chain. */
+static mw_tree *take_sorted(mw_tree **chain, uint32_t count) {
+    if (count == 1) {
+        mw_tree *only = *chain;
+        *chain = only->child[1];
+        only->child[1] = NULL;
+        return only;
+    }
+    mw_tree *halves[2], *merged = NULL, **end = &merged;
+    halves[0] = take_sorted(chain, count / 2);
+    halves[1] = take_sorted(chain, count - count / 2);
+    while (halves[0] && halves[1]) {
+        mw_tree **lower = &halves[mw_entry_compare(&halves[0]->entry, &halves[1]->entry) > 0];
+        *end = *lower;
+        end = &(*lower)->child[1];
+        *lower = *end;
+    }
+    *end = halves[0] ? halves[0] : halves[1];
+    return merged;
+}
+
+/* Takes `count` nodes off the front of a sorted chain, and returns them as a tree. */
+static mw_tree *take_tree(mw_tree **chain, uint32_t count) {
+    if (!count) return NULL;
+    uint32_t before = count / 2, after = count - before - 1;
+    mw_tree *left = take_tree(chain, before), *top = *chain;
+    *chain = top->child[1];
+    *top = (mw_tree){top->entry, {left, take_tree(chain, after)}, {before, after}};
+    return top;
+}
+
+mw_tree *mw_tree_build(mw_tree *chain, uint32_t count) {
+    mw_tree *sorted = count ? take_sorted(&chain, count) : NULL;
+    return take_tree(&sorted, count);
+}
