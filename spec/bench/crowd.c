@@ -226,6 +226,8 @@ static void start(player *self, size_t number, uint16_t port) {
     open_table(&self->hub.greeting);
     write_text(&self->hub.greeting, "name");
     write_text(&self->hub.greeting, name);
+    write_text(&self->hub.greeting, "any_name"); /* as a bot does, so that the next crowd can have the same names */
+    mw_write_byte(&self->hub.greeting, MW_TAG_TRUE);
     mw_write_byte(&self->hub.greeting, MW_TAG_NIL);
     mw_conn *conn;
     mw_link *link = mw_connect(&(mw_name){"127.0.0.1", port}, MW_PROTOCOL_CODE, &conn);

@@ -54,13 +54,13 @@ function rig.serve(scene, ...)
   return server
 end
 
---- Has thin players join, and returns the server's CPU time until a second after the last is ready. By then each of
---- them has been told of all the others.
+--- Has thin players join, and returns the server's CPU time until the last is ready and all have been told of them,
+--- which takes a tick for every 32 players, or a second.
 function rig.join_cpu_s(scene, server, count)
   local before = rig.cpu_s(server)
   local crowd = uv.fs_realpath(process.build .. "/crowd")
   rig.start(scene, "load", crowd, count, 30, scene.address:match "%d+$"):expect "have joined"
-  rig.sleep(1)
+  rig.sleep(math.min(count / 32 / 30, 1))
   return rig.cpu_s(server) - before
 end
 

@@ -27,11 +27,11 @@ local MOD = {
 
 local function serve(scene) return rig.serve(scene, "--tick=240", "--budget=1000", "m") end
 
---- Starts the server, and has players join it if `joiners` is given.
+--- Starts the server, and has players join it.
 local function measure(scene, joiners)
   local server = rig.serve(scene, "m")
   local run = { start_ms = rig.cpu_s(server) * 1000, memory_mb = server:memory_kib() * 1024 / 1e6 }
-  run.join_ms = joiners and rig.join_cpu_s(scene, server, joiners) * 1000 / joiners
+  run.join_ms = rig.join_cpu_s(scene, server, joiners) * 1000 / joiners
   assert(server:stop() == 0, server.err)
   return run
 end
@@ -43,45 +43,47 @@ local function give(scene, command, count)
   assert(server:stop() == 0, server.err)
 end
 
+local function prepare(scene, count)
+  scene:write_mod("m", MOD)
+  assert(uv.fs_mkdir(scene.folder .. "/data", tonumber("700", 8)))
+  past_accounts.write(scene.folder .. "/data/world.db", count)
+  assert(serve(scene):stop() == 0) -- it upgrades the file
+  return scene
+end
+
 local function measure_worlds(count, joiners)
   return rig.scene(function(scene)
-    scene:write_mod("m", MOD)
-    assert(uv.fs_mkdir(scene.folder .. "/data", tonumber("700", 8)))
-    past_accounts.write(scene.folder .. "/data/world.db", count)
-    assert(serve(scene):stop() == 0) -- it upgrades the file
-    local runs = { bare = measure(scene) }
+    prepare(scene, count)
+    local runs = { bare = measure(scene, joiners) }
     give(scene, "to_one", count)
-    runs.one_owner = measure(scene)
+    runs.one_owner = measure(scene, joiners)
     give(scene, "to_each", count)
     runs.owners = measure(scene, joiners)
     return runs
   end)
 end
 
-local function compare(work, unit, large, small)
-  report.add(
-    work,
-    ("%%.2f %s against %%.2f %s | | | %%.2f ×, for a target of 1"):format(unit, unit),
-    large,
-    small,
-    large / small
-  )
+local FIGURES =
+  { { "CPU to start", "start_ms", "ms" }, { "memory", "memory_mb", "MB" }, { "CPU for a join", "join_ms", "ms" } }
+
+local function compare(title, run, base)
+  for _, figure in ipairs(FIGURES) do
+    local what, key, unit = table.unpack(figure)
+    local format = ("%%.2f %s against %%.2f %s | | | %%.2f ×, for a target of 1"):format(unit, unit)
+    report.add(title .. ": " .. what, format, run[key], base[key], run[key] / base[key])
+  end
 end
 
 return {
   name = "accounts",
   help = "starting and joining with 10,000 and 100,000 past accounts",
   run = function(small, large, options)
-    local joiners = options.tiny and 10 or 200
-    local few = measure_worlds(FEW, joiners)
+    local joiners = options.tiny and 5 or 100
+    local few = rig.scene(function(scene) return measure(prepare(scene, FEW), joiners) end)
     for _, count in ipairs { small, large } do
-      local many, title = measure_worlds(count, joiners), ("%d accounts against %d: "):format(count, FEW)
-      compare(title .. "CPU to start", "ms", many.bare.start_ms, few.bare.start_ms)
-      compare(title .. "memory", "MB", many.bare.memory_mb, few.bare.memory_mb)
-      compare(title .. "CPU for a join, if all are owners", "ms", many.owners.join_ms, few.owners.join_ms)
-      title = ("%d entities, with as many owners against one: "):format(count)
-      compare(title .. "CPU to start", "ms", many.owners.start_ms, many.one_owner.start_ms)
-      compare(title .. "memory", "MB", many.owners.memory_mb, many.one_owner.memory_mb)
+      local runs = measure_worlds(count, joiners)
+      compare(("%d accounts against %d"):format(count, FEW), runs.bare, few)
+      compare(("%d entities, with as many owners against one"):format(count), runs.owners, runs.one_owner)
     end
   end,
 }
