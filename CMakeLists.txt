@@ -69,7 +69,7 @@ if(MOONWIRE_TESTS)
   add_executable(other_protocol spec/support/other_protocol.c)
   target_link_libraries(other_protocol PRIVATE enet_stock)
 
-  add_executable(trial spec/trial/trial.c spec/trial/heap.c ${MODULE_SOURCES} ${LUA_OBJECTS})
+  add_executable(trial spec/trial/trial.c spec/trial/disk.c spec/trial/heap.c ${MODULE_SOURCES} ${LUA_OBJECTS})
   set_target_properties(trial PROPERTIES ENABLE_EXPORTS ON)
   set_source_files_properties(spec/trial/heap.c PROPERTIES COMPILE_OPTIONS "-fno-builtin;-fno-lto")
   target_link_libraries(trial PRIVATE core lua)

@@ -15,6 +15,7 @@
 /* Waking for each datagram costs several times as much as draining the socket a few times a tick.
  * A server answers at its tick, so unless a link expects something it sleeps until then. */
 #define POLL_NS (8 * MW_NS_PER_MS)
+#define DISK_POLL_NS MW_NS_PER_MS /* the first look at the writer, when answers are waiting for it */
 #define IDLE_NS (50 * MW_NS_PER_MS)
 
 /* The hub's events. Their context is the script. */
@@ -112,6 +113,7 @@ void mw_destroy(mw_node *node) {
         if (side) side->destroy(side);
     }
     mw_db_close(&state->db);
+    mw_snapshots_free(&state->snapshots);
     mw_world_free(&state->world);
     mw_roster_free(&state->roster);
     mw_hub_free(&state->hub);
@@ -141,8 +143,10 @@ uint64_t mw_update(mw_node *node, uint64_t now_ns) {
     state->timing.busy_ns += mw_monotonic_ns() - started_ns;
     if (ticks) mw_timing_end_tick(&state->timing, state->time.tick_hz);
 
+    node->disk_poll_ns = ticks ? DISK_POLL_NS : node->disk_poll_ns < POLL_NS ? 2 * node->disk_poll_ns : POLL_NS;
     uint64_t wait_ns = mw_ticker_deadline_ns(&node->ticker) - now_ns;
     uint64_t most_ns = expecting || (!state->hub.is_server && state->hub.peers.count) ? POLL_NS : IDLE_NS;
+    if (state->hub.is_withholding) most_ns = node->disk_poll_ns;
     return wait_ns < most_ns ? wait_ns : most_ns;
 }
 
@@ -152,6 +156,7 @@ mw_result mw_node_call(mw_node *node, const char *entry, mw_bytes arguments, mw_
     if (reader.failed) return MW_MALFORMED;
 
     uint64_t started_ns = mw_monotonic_ns();
+    if (!node->in_game_function) node->state.world.commits.dependency = 0;
     mw_error_code failure = mw_script_call(node->script.instances[MW_TRUSTED], entry, arguments, out);
     mw_result result = out->failed || failure == MW_ERROR_MEMORY ? MW_NO_MEMORY : failure ? MW_FAILED : MW_OK;
     if (!node->in_game_function) {

@@ -14,6 +14,7 @@ struct mw_node {
     mw_state state;
     mw_script script;
     mw_ticker ticker;
+    uint64_t disk_poll_ns; /* the wait before the next look at the writer; it doubles until the next tick */
     uint64_t first_update_ns;
     bool updated;
 

@@ -4,6 +4,7 @@
 #include <lauxlib.h>
 #include <microhttpd.h>
 #include <netdb.h>
+#include <string.h>
 
 #include "app/app.h"
 
@@ -24,6 +25,7 @@ typedef struct {
 typedef struct {
     struct MHD_Connection *connection;
     const char *method, *path;
+    intptr_t pending; /* the handler's number for a request that it will answer later, or 0 */
     struct MHD_Response *response;
     unsigned status;
 } exchange;
@@ -50,7 +52,10 @@ static int build_response(lua_State *L) {
     push_value(L, work, MHD_GET_ARGUMENT_KIND, "name");
     push_value(L, work, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
     push_client(L, work);
-    lua_call(L, 5, 3);
+    lua_pushinteger(L, work->pending);
+    lua_call(L, 6, 3);
+    work->pending = lua_isnil(L, 3) ? (intptr_t)luaL_checkinteger(L, 2) : 0;
+    if (work->pending) return 0;
 
     size_t size;
     const char *body = luaL_checklstring(L, 4, &size);
@@ -61,18 +66,24 @@ static int build_response(lua_State *L) {
     return 0;
 }
 
-/* Answering at once leaves any body unread, and closes the connection. */
+/* Answering at once leaves any body unread, and closes the connection. For a request that gets no answer yet, the
+ * library calls this again at each run, and first with each part of its body, which is dropped. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *body, size_t *body_size,
                                   void **state) {
-    (void)version, (void)body, (void)body_size, (void)state;
+    (void)version, (void)body;
+    if (*body_size) {
+        *body_size = 0;
+        return MHD_YES;
+    }
     lua_State *L = ((server *)context)->L;
-    exchange work = {connection, method, path};
+    exchange work = {connection, method, path, (intptr_t)*state};
     lua_pushcfunction(L, build_response);
     lua_pushlightuserdata(L, &work);
     lua_pushvalue(L, 2);
     if (lua_pcall(L, 2, 0, 0) != LUA_OK) lua_pop(L, 1);
-    if (!work.response) return MHD_NO;
+    memcpy((void *)state, &work.pending, sizeof work.pending);
+    if (!work.response) return work.pending ? MHD_YES : MHD_NO;
     enum MHD_Result result = MHD(queue_response)(connection, work.status, work.response);
     MHD(destroy_response)(work.response);
     return result;

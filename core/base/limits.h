@@ -72,6 +72,9 @@
 #define MW_STREAM_PACKETS_PER_PEER 4      /* each tick */
 #define MW_STREAM_BYTES_PER_TICK (8 * MW_MIB)
 
+/* Saving */
+#define MW_MAX_UNWRITTEN_BYTES (64 * MW_MIB) /* queued for the writer thread */
+
 /* Finding each other */
 #define MW_QUERIES_PER_S 1000 /* and as many at once */
 #define MW_QUERIES_PER_S_PER_ADDRESS 50

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -54,5 +55,11 @@ bool mw_disk_free_bytes(const char *path, int64_t *bytes) {
     struct statvfs info;
     if (statvfs(path, &info) != 0) return false;
     *bytes = (int64_t)info.f_bavail * (int64_t)info.f_frsize;
+
+    struct rlimit limit;
+    struct stat file;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur > INT64_MAX || stat(path, &file) != 0) return true;
+    int64_t allowed = (int64_t)limit.rlim_cur - file.st_size;
+    if (allowed < *bytes) *bytes = allowed > 0 ? allowed : 0;
     return true;
 }

@@ -23,5 +23,5 @@ bool mw_file_stat(const char *path, int64_t *size, double *modified_s);
 bool mw_file_touch(const char *path);
 /* Waits until a file, or a folder's list of names, is on the disk. */
 bool mw_file_sync(const char *path);
-/* Finds how much this user can still write on the disk that holds the path. */
+/* Finds how much a file can still grow: the room on its disk, within the limit on the size of this process's files. */
 bool mw_disk_free_bytes(const char *path, int64_t *bytes);

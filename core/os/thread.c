@@ -36,3 +36,39 @@ void mw_thread_detach(mw_thread *thread) {
     pthread_detach(thread->id);
     free(thread);
 }
+
+struct mw_monitor {
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+};
+
+mw_monitor *mw_monitor_create(void) {
+    mw_monitor *monitor = malloc(sizeof *monitor);
+    if (!monitor) return NULL;
+    pthread_mutex_init(&monitor->mutex, NULL);
+    pthread_cond_init(&monitor->changed, NULL);
+    return monitor;
+}
+
+void mw_monitor_destroy(mw_monitor *monitor) {
+    if (!monitor) return;
+    pthread_cond_destroy(&monitor->changed);
+    pthread_mutex_destroy(&monitor->mutex);
+    free(monitor);
+}
+
+void mw_monitor_lock(mw_monitor *monitor) {
+    pthread_mutex_lock(&monitor->mutex);
+}
+
+void mw_monitor_unlock(mw_monitor *monitor) {
+    pthread_mutex_unlock(&monitor->mutex);
+}
+
+void mw_monitor_wait(mw_monitor *monitor) {
+    pthread_cond_wait(&monitor->changed, &monitor->mutex);
+}
+
+void mw_monitor_notify(mw_monitor *monitor) {
+    pthread_cond_broadcast(&monitor->changed);
+}

@@ -10,3 +10,17 @@ mw_thread *mw_thread_start(void *(*run)(void *context), void *context);
 void mw_thread_join(mw_thread *thread);
 /* Lets the thread run on, with nobody waiting for its end. */
 void mw_thread_detach(mw_thread *thread);
+
+/* A mutex with one condition variable. */
+typedef struct mw_monitor mw_monitor;
+
+/* Returns NULL if memory runs out. */
+mw_monitor *mw_monitor_create(void);
+/* NULL is ignored. */
+void mw_monitor_destroy(mw_monitor *monitor);
+void mw_monitor_lock(mw_monitor *monitor);
+void mw_monitor_unlock(mw_monitor *monitor);
+/* Unlocks it until another thread calls mw_monitor_notify. It may also return for no reason. */
+void mw_monitor_wait(mw_monitor *monitor);
+/* Wakes every thread that waits. */
+void mw_monitor_notify(mw_monitor *monitor);

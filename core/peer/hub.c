@@ -275,13 +275,17 @@ static bool announce_closed(mw_hub *hub) {
     return any;
 }
 
+/* A goodbye follows the peer's last answers, so it waits for the disk if they do. */
 static void reap_peers(mw_hub *hub) {
-    if (!announce_closed(hub)) return;
-    if (hub->events.parting) hub->events.parting(hub->events.context);
+    bool has_news = announce_closed(hub);
+    if (has_news && hub->events.parting) hub->events.parting(hub->events.context);
+    if (!has_news && !hub->has_parted) return;
+    hub->has_parted = false;
     size_t kept = 0;
     for (size_t i = 0; i < hub->peers.count; i++) {
         mw_peer *peer = hub->peers.items[i];
-        if (!peer->announced) {
+        if (!peer->announced || (peer->conn && peer->awaited > hub->synced)) {
+            hub->has_parted = hub->has_parted || peer->announced;
             hub->peers.items[kept++] = peer;
             continue;
         }

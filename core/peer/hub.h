@@ -46,7 +46,10 @@ typedef struct {
     uint64_t poll_started_ns; /* by the machine's own clock */
     double backlog_s;         /* the length of a recent stall, or 0 */
     uint64_t backlog_until_ns;
-    mw_bucket steps; /* of handshakes */
+    mw_bucket steps;     /* of handshakes */
+    uint64_t synced;     /* the last commit that is on the disk */
+    bool is_withholding; /* some peer may have a batch that waits for a later one */
+    bool has_parted;     /* some peer is closed and announced, and only waits to be told goodbye */
     mw_buf packet;
     uint64_t bytes_in, bytes_out, handshakes;
 } mw_hub;
@@ -56,6 +59,11 @@ bool mw_hub_add_link(mw_hub *hub, mw_link *link, mw_conn *connecting);
 /* Reads everything that has arrived, and times out handshakes. */
 void mw_hub_poll(mw_hub *hub, uint64_t now_ns);
 void mw_hub_send(mw_hub *hub, mw_peer *peer, mw_channel channel, mw_bytes batch);
+/* Sends a batch on the ordered channel. If the peer awaits a commit that is not synced yet, the batch is withheld until
+ * it is, and so are all that follow it. To the peer it is as if the network had delayed them. */
+void mw_hub_send_batch(mw_hub *hub, mw_peer *peer, mw_bytes batch);
+/* The disk has got as far as this commit: sends the batches that were waiting for it. */
+void mw_hub_release(mw_hub *hub, uint64_t synced);
 /* Sends the peer's outbox as a batch of its own. */
 void mw_hub_send_outbox(mw_hub *hub, mw_peer *peer);
 /* On a client, does that once the outbox is as large as a batch may be. A server's batches wait for its tick. */

@@ -27,6 +27,7 @@ void mw_peer_free(mw_peer *peer) {
     mw_buf_free(&peer->preface);
     mw_buf_free(&peer->outbox);
     mw_buf_free(&peer->held);
+    mw_buf_free(&peer->withheld);
     mw_buf_free(&peer->unreliable);
     mw_inputs_free(&peer->inputs);
     mw_buf_free(&peer->farewell);
@@ -40,6 +41,8 @@ static bool accepts_frames(const mw_peer *peer) {
 
 void mw_peer_retract(mw_peer *peer) {
     peer->retracted = true;
+    peer->awaited = peer->withheld_batches = 0;
+    mw_buf_free(&peer->withheld);
     mw_buf_free(&peer->preface);
     mw_buf_free(&peer->outbox);
 }

@@ -43,9 +43,12 @@ typedef struct mw_peer {
     MW_VEC(mw_bucket) buckets;  /* by message id */
     mw_bucket control_bucket, refusal_bucket;
 
-    mw_buf preface; /* roster frames, which go before a tick's state */
-    mw_buf outbox;  /* frames that go after it */
-    mw_buf held;    /* uint message and blob fields, for gates that are not open yet */
+    mw_buf preface;   /* roster frames, which go before a tick's state */
+    mw_buf outbox;    /* frames that go after it */
+    mw_buf held;      /* uint message and blob fields, for gates that are not open yet */
+    uint64_t awaited; /* the newest commit that anything queued for it has revealed; see mw_hub_send_batch */
+    mw_buf withheld;  /* batches that wait for the disk, each a uint commit and a blob */
+    uint32_t withheld_batches;
     bool retracted;
     bool announced;      /* it is closing, and the hub's user knows */
     mw_buf unreliable;   /* unreliable events, each a blob of uint message and fields */
@@ -55,6 +58,16 @@ typedef struct mw_peer {
     char reason[MW_MAX_REASON_BYTES + 1]; /* why it is closing */
     mw_buf farewell;                      /* the text that goes with the reason */
 } mw_peer;
+
+/* What is being queued for the peer reveals a write of this commit. */
+static inline void mw_peer_await(mw_peer *peer, uint64_t commit) {
+    if (commit > peer->awaited && !peer->retracted) peer->awaited = commit;
+}
+
+/* How many ordered batches the peer has been sent, with those that are still withheld. */
+static inline uint64_t mw_peer_batches(const mw_peer *peer) {
+    return peer->seal.sent[MW_CHANNEL_ORDERED] + peer->withheld_batches;
+}
 
 /* Starts closing; the first reason stays. Safe at any time: the peer is freed later, by the hub. */
 void mw_peer_close(mw_peer *peer, const char *reason, mw_bytes text);

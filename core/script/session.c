@@ -20,6 +20,7 @@ static void receive_goodbye(const mw_hub *hub, mw_peer *peer, mw_reader *reader)
 static void receive_control(mw_script *script, mw_peer *peer, mw_reader *reader) {
     const mw_hub *hub = &script->state->hub;
     mw_bytes body = mw_read_blob(reader, SIZE_MAX);
+    script->state->world.commits.dependency = 0;
     if (hub->is_server && !mw_hub_allows(hub, &peer->control_bucket, 1, MW_MAX_CONTROL_PER_S, MW_MAX_CONTROL_PER_S))
         mw_peer_close(peer, "flood", mw_bytes_of(""));
     else if (!reader->failed) mw_script_dispatch(script, "control", peer->id, body, MW_NO_BYTES);
@@ -29,6 +30,13 @@ void mw_receive_session_frame(mw_script *script, mw_peer *peer, mw_frame frame, 
     if (frame == MW_FRAME_BYE) receive_goodbye(&script->state->hub, peer, reader);
     else if (frame == MW_FRAME_CONTROL) receive_control(script, peer, reader);
     else mw_reader_fail(reader);
+}
+
+void mw_follow_disk(mw_state *state) {
+    mw_commits *commits = &state->world.commits;
+    uint64_t synced = state->db.files.writer ? mw_db_poll_writer(&state->db).synced : 0;
+    if (synced > commits->synced) commits->synced = synced;
+    mw_hub_release(&state->hub, commits->synced);
 }
 
 void mw_save_before_sending(mw_script *script) {

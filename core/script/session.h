@@ -11,3 +11,5 @@ void mw_receive_session_frame(mw_script *script, mw_peer *peer, mw_frame frame, 
 /* Has the trusted VM save. If that VM has run out of memory, every connection ends instead, and nothing unsaved is
  * sent. */
 void mw_save_before_sending(mw_script *script);
+/* Finds out which commits the writer has synced, and sends the batches that were waiting for them. */
+void mw_follow_disk(mw_state *state);

@@ -4,6 +4,7 @@
 #include "base/timing.h"
 #include "peer/roster.h"
 #include "store/db.h"
+#include "store/snapshots.h"
 #include "world/world.h"
 
 /* Game time can be paused, or run at another speed. It was `game_s` at the tick time `tick_s`, and has run at `speed`
@@ -22,12 +23,16 @@ typedef struct {
     double idle_until_s; /* on a client: its scripts need no tick before this game time, unless one runs meanwhile */
 } mw_time;
 
+#define MW_STORE_BUCKETS 1024
+
 typedef struct {
     mw_catalog catalog;
     mw_hub hub;
     mw_roster roster;
     mw_world world;
     mw_db db;
+    mw_snapshots snapshots;
+    uint64_t store_commits[MW_STORE_BUCKETS]; /* by the hash of a key of mw.store: the last commit that wrote one */
     mw_time time;
 
     mw_timing timing;
@@ -36,6 +41,11 @@ typedef struct {
     bool has_notices;    /* the trusted VM has events for the host to poll */
     bool tapped;         /* the trusted VM is shown all that arrives, for specs */
 } mw_state;
+
+/* Makes what is being queued for the peer wait for the commit that the running code depends on. */
+static inline void mw_await_dependency(const mw_state *state, mw_peer *peer) {
+    if (state->hub.is_server) mw_peer_await(peer, state->world.commits.dependency);
+}
 
 /* Whether the player or the entity that a reference names exists on this side. */
 static inline bool mw_ref_exists(const mw_state *state, mw_ref ref) {

@@ -18,6 +18,7 @@ static int sys_control(lua_State *L) {
     mw_hub *hub = &mw_state_of(L)->hub;
     mw_peer *peer = mw_check_peer(L, 1);
     if (!peer) return 0;
+    mw_await_dependency(mw_state_of(L), peer);
     mw_peer_queue_blob(peer, MW_FRAME_CONTROL, mw_check_bytes(L, 2));
     mw_hub_send_if_full(hub, peer);
     return 0;
@@ -25,7 +26,9 @@ static int sys_control(lua_State *L) {
 
 static int sys_close(lua_State *L) {
     mw_peer *peer = mw_check_peer(L, 1);
-    if (peer) mw_peer_close(peer, luaL_checkstring(L, 2), mw_check_bytes(L, 3));
+    if (!peer) return 0;
+    mw_await_dependency(mw_state_of(L), peer);
+    mw_peer_close(peer, luaL_checkstring(L, 2), mw_check_bytes(L, 3));
     return 0;
 }
 
@@ -36,7 +39,7 @@ static int sys_gate(lua_State *L) {
     mw_gate gate = (mw_gate)luaL_checkoption(L, 3, NULL, gates);
     if (!peer) return 0;
     peer->gates[slot] = (uint8_t)gate;
-    if (gate == MW_GATE_OPEN) peer->gate_batch = (uint32_t)peer->seal.sent[MW_CHANNEL_ORDERED] + 1;
+    if (gate == MW_GATE_OPEN) peer->gate_batch = (uint32_t)mw_peer_batches(peer) + 1;
     mw_side *side = mw_script_side(mw_script_of(L));
     if (gate >= MW_GATE_OPEN) mw_peer_release(peer, side->release_held, side);
     return 0;

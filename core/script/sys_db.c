@@ -1,12 +1,15 @@
 /* `moonwire.sys.db`: the statements and transactions of the node's SQLite database. */
-#include "script/libraries.h"
-#include "script/script.h"
-#include "store/rows.h"
+#include "script/sys_db.h"
 
-static int raise_failure(lua_State *L, sqlite3_stmt *statement) {
+#include <sodium.h>
+
+#include "script/libraries.h"
+
+int mw_raise_db_failure(lua_State *L, sqlite3_stmt *statement) {
     mw_db *db = &mw_state_of(L)->db;
-    char text[sizeof db->error];
-    mw_db_describe(db, text, sizeof text);
+    char text[MW_DB_ERROR_BYTES];
+    mw_describe_sqlite_error(db->handle, text);
+    if (db->files.writer) mw_db_poll_writer(db); /* if it has failed, only it knows the cause */
     if (db->writing && sqlite3_get_autocommit(db->handle)) mw_db_fail(db); /* even a read can end the transaction */
     int code = db->error[0] ? db->error_code : sqlite3_errcode(db->handle);
     sqlite3_reset(statement);
@@ -16,13 +19,14 @@ static int raise_failure(lua_State *L, sqlite3_stmt *statement) {
     mw_raise(L, "%s", db->error[0] ? db->error : text);
 }
 
+/* (path, copy_of, is_exclusive) */
 static int sys_open(lua_State *L) {
     mw_db *db = &mw_state_of(L)->db;
     mw_db_close(db);
     if (lua_isnoneornil(L, 1)) return 0;
-    bool ok = mw_db_open(db, luaL_checkstring(L, 1)) &&
+    bool ok = mw_db_open(db, luaL_checkstring(L, 1), lua_toboolean(L, 3)) &&
               (lua_isnoneornil(L, 2) || mw_db_copy_from(db, luaL_checkstring(L, 2)));
-    return ok ? 0 : raise_failure(L, NULL);
+    return ok ? 0 : mw_raise_db_failure(L, NULL);
 }
 
 static int sys_trust(lua_State *L) {
@@ -35,19 +39,13 @@ static int sys_expects_wal(lua_State *L) {
     return 1;
 }
 
-static int sys_roll_back(lua_State *L) {
-    luaL_argcheck(L, !mw_script_of(L)->transactions.depth, 1, "a transaction is open");
-    mw_db_roll_back(&mw_state_of(L)->db);
-    return 0;
-}
-
 /* A string goes in as text, unless it is wrapped in a table: then it is a blob. */
 static sqlite3_stmt *check_statement(lua_State *L, bool writes) {
     mw_db *db = &mw_state_of(L)->db;
     luaL_argcheck(L, db->handle, 1, "no database is open");
     sqlite3_stmt *statement = mw_db_prepare(db, luaL_checkstring(L, 1));
     if (!statement && writes) mw_db_fail(db);
-    if (!statement) raise_failure(L, NULL);
+    if (!statement) mw_raise_db_failure(L, NULL);
     for (int index = 2, top = lua_gettop(L); index <= top; index++) {
         bool is_blob = lua_istable(L, index) && lua_rawgeti(L, index, 1) == LUA_TSTRING;
         if (lua_isinteger(L, index)) {
@@ -73,7 +71,7 @@ static void push_column(lua_State *L, sqlite3_stmt *statement, int column) {
         lua_pushnumber(L, sqlite3_column_double(statement, column));
     } else {
         const char *data = sqlite3_column_blob(statement, column);
-        if (!data && sqlite3_errcode(sqlite3_db_handle(statement)) == SQLITE_NOMEM) raise_failure(L, statement);
+        if (!data && sqlite3_errcode(sqlite3_db_handle(statement)) == SQLITE_NOMEM) mw_raise_db_failure(L, statement);
         lua_pushlstring(L, data, (size_t)sqlite3_column_bytes(statement, column));
     }
 }
@@ -90,7 +88,7 @@ static int sys_read(lua_State *L) {
         }
         lua_rawseti(L, -2, row);
     }
-    if (result != SQLITE_DONE) raise_failure(L, statement);
+    if (result != SQLITE_DONE) mw_raise_db_failure(L, statement);
     sqlite3_reset(statement);
     return 1;
 }
@@ -100,27 +98,42 @@ static int sys_write(lua_State *L) {
     mw_db *db = &script->state->db;
     if (script->transactions.read_only) mw_require_transaction(L);
     sqlite3_stmt *statement = check_statement(L, true);
-    if (!mw_db_begin_write(db, script->transactions.depth) || !mw_db_step(db, statement)) raise_failure(L, statement);
+    if (!mw_db_begin_write(db, script->transactions.depth) || !mw_db_step(db, statement))
+        mw_raise_db_failure(L, statement);
     script->transactions.db_writes++;
+    mw_depend_on_open_commit(&script->state->world.commits);
     lua_pushinteger(L, sqlite3_changes(db->handle));
     return 1;
 }
 
-static int sys_flush(lua_State *L) {
-    mw_state *state = mw_state_of(L);
-    luaL_argcheck(L, !mw_script_of(L)->transactions.depth, 1, "a transaction is open");
-    if (state->db.handle && state->world.is_server) mw_rows_save(&state->db, &state->world, lua_toboolean(L, 1));
-    lua_pushboolean(L, state->db.writing || state->db.error[0]);
-    lua_pushinteger(L, (lua_Integer)state->world.last_id);
-    return 2;
+static int sys_commit(lua_State *L) {
+    return mw_db_commit(&mw_state_of(L)->db) ? 0 : mw_raise_db_failure(L, NULL);
 }
 
-static int sys_commit(lua_State *L) {
-    return mw_db_commit(&mw_state_of(L)->db) ? 0 : raise_failure(L, NULL);
+/* (key). A bucket stands for many keys, so a reader may now and then wait for a write that it did not see. */
+static uint64_t *check_bucket(lua_State *L) {
+    mw_state *state = mw_state_of(L);
+    mw_bytes key = mw_check_bytes(L, 1);
+    uint8_t hash[crypto_shorthash_BYTES];
+    crypto_shorthash(hash, key.data, key.size, state->world.hash_key);
+    return &state->store_commits[mw_load_u64(hash) % MW_STORE_BUCKETS];
+}
+
+static int sys_mark_written(lua_State *L) {
+    mw_state *state = mw_state_of(L);
+    mw_commits *commits = &state->world.commits;
+    if (!lua_isnone(L, 1)) *check_bucket(L) = commits->newest;
+    for (size_t i = 0; lua_isnone(L, 1) && i < MW_STORE_BUCKETS; i++) state->store_commits[i] = commits->newest;
+    return 0;
+}
+
+static int sys_mark_read(lua_State *L) {
+    mw_depend_on(&mw_state_of(L)->world.commits, *check_bucket(L));
+    return 0;
 }
 
 const luaL_Reg mw_sys_db[] = {
-    {"open", sys_open},     {"trust", sys_trust},         {"expects_wal", sys_expects_wal},
-    {"read", sys_read},     {"write", sys_write},         {"flush", sys_flush},
-    {"commit", sys_commit}, {"roll_back", sys_roll_back}, {NULL, NULL},
+    {"open", sys_open},   {"trust", sys_trust},   {"expects_wal", sys_expects_wal},   {"read", sys_read},
+    {"write", sys_write}, {"commit", sys_commit}, {"mark_written", sys_mark_written}, {"mark_read", sys_mark_read},
+    {NULL, NULL},
 };

@@ -58,6 +58,7 @@ static void begin(query *self, lua_State *L) {
     self->L = L;
     self->world = &mw_state_of(L)->world;
     self->table = mw_check_table(L, 1);
+    mw_world_reveal_table(&mw_state_of(L)->world, self->table);
     self->condition_count = self->visited = self->result_count = 0;
     self->order = BY_ID;
     self->descending = self->is_cut = false;

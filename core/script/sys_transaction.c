@@ -60,6 +60,20 @@ static int sys_act_for(lua_State *L) {
     return 0;
 }
 
+static int sys_dependency(lua_State *L) {
+    lua_pushinteger(L, (lua_Integer)mw_state_of(L)->world.commits.dependency);
+    return 1;
+}
+
+/* (commit). Code that runs inside a transaction, or among its effects, also keeps the dependency that it finds. */
+static int sys_resume_after(lua_State *L) {
+    mw_commits *commits = &mw_state_of(L)->world.commits;
+    const mw_transactions *transactions = transactions_of(L);
+    if (!transactions->depth && !transactions->effects.queue.count) commits->dependency = 0;
+    mw_depend_on(commits, mw_check_unsigned(L, 1, INT64_MAX));
+    return 0;
+}
+
 /* Adds an effect whose subject is a registry reference to the value on top. [-1, +0] */
 static void add_with_value(lua_State *L, mw_effect effect) {
     mw_reserve_effect(L); /* first, so that a refusal leaks no reference */
@@ -159,6 +173,8 @@ const luaL_Reg mw_sys_transaction[] = {
     {"find_denial", sys_find_denial},
     {"actor", sys_actor},
     {"act_for", sys_act_for},
+    {"dependency", sys_dependency},
+    {"resume_after", sys_resume_after},
     {"defer", sys_defer},
     {"assign", sys_assign},
     {NULL, NULL},

@@ -58,6 +58,7 @@ static int entity_despawn(lua_State *L) {
 static int entity_index(lua_State *L) {
     const mw_entity *entity = find_self(L);
     if (entity && entity->table->layout->hidden) entity = NULL;
+    mw_world_reveal_entity(&mw_state_of(L)->world, entity);
     int field = find_field(L, entity ? entity->table : NULL, 2);
     const char *name = field < 0 && lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
     if (field >= 0) push_field(L, entity, (uint32_t)field);
@@ -200,8 +201,11 @@ static int sys_spawn(lua_State *L) {
 }
 
 static int sys_get(lua_State *L) {
+    mw_world *world = &mw_state_of(L)->world;
     const mw_table *table = mw_check_table(L, 1);
-    const mw_entity *entity = mw_world_find_key(&mw_state_of(L)->world, table, encode_key(L, 2));
+    const mw_entity *entity = mw_world_find_key(world, table, encode_key(L, 2));
+    if (entity) mw_world_reveal_entity(world, entity);
+    else mw_world_reveal_table(world, table);
     if (mw_entity_exists(entity)) mw_handle_push(L, MW_TAG_ENTITY, entity->id);
     else lua_pushnil(L);
     return 1;
@@ -216,6 +220,7 @@ static int sys_all(lua_State *L) {
     const mw_table *table = mw_check_table(L, 1);
     uint64_t *ids = lua_newuserdatauv(L, (table->count + 1) * sizeof *ids, 0);
     size_t count = mw_table_ids(table, ids);
+    mw_world_reveal_table(&mw_state_of(L)->world, table);
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
         mw_handle_push(L, MW_TAG_ENTITY, ids[i]);
@@ -254,6 +259,7 @@ static int sys_field_type(lua_State *L) {
 
 static int sys_fields(lua_State *L) {
     const mw_entity *entity = mw_check_entity(L, 1);
+    mw_world_reveal_entity(&mw_state_of(L)->world, entity);
     if (!entity || entity->table->layout->hidden) return 0;
     const mw_type *layout = entity->table->layout;
     lua_newtable(L);

@@ -7,7 +7,7 @@
 /* An unreliable event that mentions an absent or a new player must not overtake their name. It goes reliably while
  * roster frames are waiting, and otherwise depends on the last batch, by which they have all been sent. */
 static void send_event(mw_script *script, mw_peer *peer, mw_message *message, mw_bytes fields, bool unreliable) {
-    uint32_t last_batch = (uint32_t)peer->seal.sent[MW_CHANNEL_ORDERED];
+    uint32_t last_batch = (uint32_t)mw_peer_batches(peer);
     if (mw_roster_introduce_message(&script->state->roster, peer, message->fields, fields) && unreliable) {
         unreliable = !peer->preface.size;
         if (unreliable && peer->gate_batch != last_batch + 1) peer->gate_batch = last_batch;
@@ -17,9 +17,13 @@ static void send_event(mw_script *script, mw_peer *peer, mw_message *message, mw
         mw_report_refusal(script, peer, message, mw_bytes_of("rate"));
 }
 
-/* Sends, holds or drops one event for one peer, as the gate of its mod says. */
+/* Sends, holds or drops one event for one peer, as the gate of its mod says. An unreliable event that must wait for the
+ * disk goes reliably, since only batches can wait. */
 static void route(mw_script *script, mw_peer *peer, mw_message *message, mw_bytes fields, bool unreliable) {
     mw_gate gate = peer->gates[message->mod];
+    const mw_commits *commits = &script->state->world.commits;
+    unreliable = unreliable && !mw_is_unsynced(commits, commits->dependency);
+    if (gate != MW_GATE_SHUT) mw_await_dependency(script->state, peer);
     if (gate == MW_GATE_OPEN) message->bytes += fields.size;
     if (gate == MW_GATE_SHUT) mw_report_refusal(script, peer, message, mw_bytes_of("inactive"));
     else if (gate != MW_GATE_OPEN) mw_peer_hold_message(peer, message, fields);

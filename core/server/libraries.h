@@ -4,5 +4,5 @@
 
 #include <lauxlib.h>
 
-extern const luaL_Reg mw_sys_events[], mw_sys_handlers[], mw_sys_interest[], mw_sys_listener[], mw_sys_players[],
-    mw_sys_accounts[];
+extern const luaL_Reg mw_sys_disk[], mw_sys_events[], mw_sys_handlers[], mw_sys_interest[], mw_sys_listener[],
+    mw_sys_players[], mw_sys_accounts[];

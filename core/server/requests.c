@@ -3,7 +3,8 @@
  *   1. receive   core/link has put the packet together from datagrams, and core/peer has unsealed it
  *   2. check     is the mod active for this player, is the layout current, is it within its rate, do the fields fit?
  *   3. handle    the mod's handler runs as a transaction (handlers.c), and then its effects are settled
- *   4. answer    the reply or the denial is queued, and leaves with the next tick's batch (core/sync/batch.c)
+ *   4. answer    the reply or the denial is queued, and leaves with the next tick's batch (core/sync/batch.c), once
+ *                any saved data that the handler wrote or read is on the disk (core/world/commits.h)
  *
  * A hold is a request whose press and release go through the sandbox's Lua. An input takes the same steps, but arrives
  * unreliably, waits for its rate instead of being refused, and gets no answer. */
@@ -45,9 +46,11 @@ static void receive_request(mw_server *server, mw_peer *peer, mw_reader *reader)
         return;
     }
     if (self.message->kind == MW_HOLD && self.fields.size) self.is_release = !self.fields.data[--self.fields.size];
+    server->script->state->world.commits.dependency = 0;
     if (!self.is_release) self.refusal = check(&self);
     handle(&self);
     if (!self.denied) reply(&self);
+    mw_await_dependency(server->script->state, peer);
 }
 
 static void receive_ordered(mw_server *server, mw_peer *peer, mw_reader *reader) {
@@ -95,6 +98,7 @@ void mw_run_waiting_inputs(mw_server *server, mw_peer *peer) {
     for (size_t i = 0; i < peer->inputs.waiting.count && peer->player;) {
         mw_waiting_input input = peer->inputs.waiting.items[i];
         request self = {server, peer, input.message, mw_cell_bytes(&input.fields)};
+        server->script->state->world.commits.dependency = 0;
         self.refusal = check(&self);
         if (self.refusal == over_rate) {
             i++;
@@ -111,12 +115,13 @@ void mw_run_waiting_inputs(mw_server *server, mw_peer *peer) {
 /* A required reference must name a player, or an entity of the right type that the sender can see. */
 static void check_reference(void *context, mw_ref ref) {
     request *self = context;
-    const mw_state *state = self->server->script->state;
+    mw_state *state = self->server->script->state;
     bool good;
     if (ref.tag == MW_TAG_PLAYER) {
         good = mw_roster_has(&state->roster, ref.id);
     } else {
         const mw_entity *entity = mw_world_find_ref(&state->world, ref);
+        if (ref.id) mw_world_reveal_entity(&state->world, entity);
         good = entity && !entity->table->is_settings && mw_sync_visible(self->peer->replica, entity);
     }
     if (!good && !ref.optional) self->has_bad_reference = true;
@@ -180,16 +185,25 @@ static void run_in_mod(lua_State *L, void *context) {
     if (!lua_isnil(L, -2)) deny(self, mw_check_bytes(L, -2), mw_check_bytes(L, -1));
 }
 
+static bool is_saved(const mw_undo *write) {
+    const mw_type *layout = write->entity->table->layout;
+    return layout->saved && !layout->fields[write->field].transient;
+}
+
 /* Stream fields are normally sent unreliably and saved late. Those that a request changes are sent to its sender ahead
- * of the answer, and saved before it, so that the answer never arrives before its effect. */
+ * of the answer, and saved before it, so that the answer never arrives before its effect. If they are saved, everyone
+ * else gets them in a batch too, since only batches can wait for the disk. */
 static void hurry_stream_fields(mw_world *world, void *context) {
     const mw_peer *sender = context;
-    const mw_entity *last_root = NULL;
+    const mw_entity *last = NULL, *last_root = NULL;
     for (size_t i = 0; i < world->journal.count; i++) {
         const mw_undo *undo = &world->journal.items[i];
         if (undo->kind != MW_UNDO_WRITE || undo->entity->table->layout->fields[undo->field].stream_hz == 0) continue;
         if (mw_family_root(undo->entity) != last_root) mw_sync_resample(sender->replica, undo->entity);
+        for (uint32_t at = 0; undo->entity != last && is_saved(undo) && at < undo->entity->watcher_count; at++)
+            mw_sync_resample(undo->entity->watchers[at].replica, undo->entity);
         last_root = mw_family_root(undo->entity);
+        if (is_saved(undo)) last = undo->entity;
     }
     world->answering = true;
 }

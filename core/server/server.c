@@ -8,23 +8,27 @@
 #include "server/requests.h"
 #include "server/views.h"
 
-/* Requests were handled as they arrived. A tick runs the timers and `tick` listeners, saves, and only then sends each
- * peer all that has happened since the last. After a stall several ticks are due, and share one save and one send. */
+/* Requests were handled as they arrived. A tick runs the timers and `tick` listeners, commits, and then sends each peer
+ * all that has happened since the last. After a stall several ticks are due, and share one commit and one send.
+ * The batches that had to wait for the disk leave as soon as it has caught up, between ticks too. */
 static void step(mw_side *side, uint32_t ticks) {
     mw_server *server = (mw_server *)side;
     mw_script *script = server->script;
     mw_state *state = script->state;
     uint32_t hz = state->time.tick_hz;
+    mw_follow_disk(state);
     if (!ticks) return;
 
     for (size_t i = 0; i < state->hub.peers.count; i++) mw_run_waiting_inputs(server, state->hub.peers.items[i]);
     while (ticks--) {
         mw_time_set(&state->time, (double)++server->ticks / hz);
+        state->world.commits.dependency = 0;
         mw_script_dispatch(script, "tick", (int64_t)server->ticks, MW_NO_BYTES, MW_NO_BYTES);
         if (server->ticks % hz == 0) mw_roster_share_pings(&state->roster);
     }
     mw_save_before_sending(script);
     mw_roster_share_news(&state->roster, hz);
+    state->world.commits.dependency = 0;
     mw_sync_tick(&server->sync, server->ticks, hz, server->ticks * 1000000 / hz, state->timing.last_ns);
     state->samples = server->sync.samples;
     mw_script_dispatch(script, "sent", 0, MW_NO_BYTES, MW_NO_BYTES);
@@ -52,6 +56,7 @@ static void destroy(mw_side *side) {
 mw_side *mw_server_create(mw_script *script) {
     static const mw_library libraries[] = {
         {"moonwire.sys.connection", mw_sys_players, .trusted_only = true},
+        {"moonwire.sys.disk", mw_sys_disk, .trusted_only = true},
         {"moonwire.sys.network", mw_sys_listener, .trusted_only = true},
         {"moonwire.sys.roster", mw_sys_accounts, .trusted_only = true},
         {"moonwire.sys.rpc", mw_sys_events},

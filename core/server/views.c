@@ -39,7 +39,10 @@ uint64_t mw_compute_view(void *context, const mw_entity *entity, uint32_t field,
     mw_instance *mod = script->instances[entity->table->mod];
     uint64_t started_ns = mw_monotonic_ns();
     script->transactions.read_only = true;
+    script->state->world.commits.dependency = 0;
     if (mod) mw_script_run(mod, run_view, &(view){entity, field, player, out}, NULL);
     script->transactions.read_only = false;
+    mw_await_dependency(script->state, mw_roster_player(&script->state->roster, player)->peer);
+    script->state->world.commits.dependency = 0;
     return mw_monotonic_ns() - started_ns;
 }

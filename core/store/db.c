@@ -5,15 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-void mw_db_describe(const mw_db *db, char *out, size_t size) {
-    int code = sqlite3_errcode(db->handle), cause = 0;
-    if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) cause = sqlite3_system_errno(db->handle);
-    (void)snprintf(out, size, "%s%s%s", sqlite3_errmsg(db->handle), cause ? ": " : "", cause ? strerror(cause) : "");
-}
-
 bool mw_db_fail(mw_db *db) {
     if (db->error[0]) return false;
-    mw_db_describe(db, db->error, sizeof db->error);
+    mw_describe_sqlite_error(db->handle, db->error);
     db->error_code = sqlite3_errcode(db->handle);
     return false;
 }
@@ -64,8 +58,11 @@ static void checksum(sqlite3_context *call, int count, sqlite3_value **values) {
     sqlite3_result_int64(call, (int64_t)mw_load_u64(key));
 }
 
-bool mw_db_open(mw_db *db, const char *path) {
-    if (sqlite3_open_v2(path, &db->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK ||
+bool mw_db_open(mw_db *db, const char *path, bool is_exclusive) {
+    if (is_exclusive && !mw_write_behind_register(&db->files)) return mw_db_fail_for_memory(db);
+    const char *vfs = is_exclusive ? db->files.name : NULL;
+    if (sqlite3_open_v2(path, &db->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, vfs) != SQLITE_OK ||
+        (is_exclusive && sqlite3_exec(db->handle, "PRAGMA locking_mode = EXCLUSIVE", NULL, NULL, NULL) != SQLITE_OK) ||
         sqlite3_create_function(db->handle, "checksum", -1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, NULL, checksum, NULL,
                                 NULL) != SQLITE_OK)
         return mw_db_fail(db);
@@ -88,9 +85,13 @@ void mw_db_trust(mw_db *db) {
 }
 
 void mw_db_close(mw_db *db) {
+    mw_backup_destroy(db->backup);
+    mw_db_stop_writer(db);
     for (size_t i = 0; i < db->statements.count; i++) sqlite3_finalize(db->statements.items[i]);
     free(db->statements.items);
     sqlite3_close(db->handle);
+    mw_writer_destroy(db->files.writer);
+    mw_write_behind_unregister(&db->files);
     *db = (mw_db){0};
 }
 
@@ -139,10 +140,36 @@ bool mw_db_commit(mw_db *db) {
     return !db->error[0];
 }
 
-void mw_db_roll_back(mw_db *db) {
-    db->error[0] = '\0';
-    if (!sqlite3_get_autocommit(db->handle)) run(db, "ROLLBACK");
-    db->writing = false;
+static int count_wal_pages(void *db, sqlite3 *handle, const char *schema, int pages) {
+    (void)handle, (void)schema;
+    ((mw_db *)db)->wal_pages = pages;
+    return SQLITE_OK;
+}
+
+bool mw_db_start_writer(mw_db *db, bool has_thread, FILE *marker) {
+    db->files.writer = mw_writer_create(has_thread, marker);
+    if (!db->files.writer) return mw_db_fail_for_memory(db);
+    sqlite3_wal_hook(db->handle, count_wal_pages, db); /* which replaces SQLite's automatic checkpoints */
+    return true;
+}
+
+mw_writer_status mw_db_poll_writer(mw_db *db) {
+    mw_writer_status status = mw_writer_poll(db->files.writer);
+    if (!status.failure) return status;
+    mw_describe_db_error(sqlite3_errstr(status.failure), status.cause, db->error);
+    db->error_code = status.failure;
+    return status;
+}
+
+void mw_db_stop_writer(mw_db *db) {
+    if (!db->files.writer) return;
+    if (mw_writer_drain(db->files.writer)) {
+        mw_writer_destroy(db->files.writer);
+        db->files.writer = NULL;
+        return;
+    }
+    /* SQLite may believe in a checkpoint that never reached the disk, and would then delete the -wal file. */
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 }
 
 bool mw_db_copy_from(mw_db *db, const char *path) {

@@ -33,25 +33,40 @@ static void bind_bytes(sqlite3_stmt *statement, int index, mw_bytes bytes) {
     sqlite3_bind_blob64(statement, index, bytes.size ? (const void *)bytes.data : "", bytes.size, SQLITE_STATIC);
 }
 
-/* A row that is already on disk as it would be written is left alone, so that its page stays clean. */
-static const char put_row[] = "INSERT INTO entities VALUES ('', ?1, ?2, ?3, ?4, ?5, checksum(?1, ?2, ?3, ?4, ?5)) "
-                              "ON CONFLICT (save, type, id) DO UPDATE SET version = ?3, key = ?4, fields = ?5, "
-                              "checksum = excluded.checksum WHERE checksum IS NOT excluded.checksum";
-static const char delete_row[] = "DELETE FROM entities WHERE save = '' AND type = ?2 AND id = ?1";
-
-static bool save_row(mw_db *db, const mw_entity *entity, mw_buf *fields) {
+mw_row mw_row_of(const mw_entity *entity, mw_buf *fields) {
+    const mw_type *layout = entity->table->layout;
     mw_buf_clear(fields);
-    if (!entity->dead) mw_rows_encode(entity, false, fields);
-    if (fields->failed) mw_db_fail_for_memory(db);
-    sqlite3_stmt *statement = mw_db_prepare(db, entity->dead ? delete_row : put_row);
+    mw_rows_encode(entity, false, fields);
+    return (mw_row){entity->id, mw_bytes_of(layout->saved_as), mw_cell_bytes(&entity->key), mw_buf_bytes(fields),
+                    layout->version};
+}
+
+/* A row that is already on disk as it would be written is left alone, so that its page stays clean. */
+bool mw_rows_put(mw_db *db, const char *save, mw_row row) {
+    sqlite3_stmt *statement =
+        mw_db_prepare(db, "INSERT INTO entities VALUES (?6, ?1, ?2, ?3, ?4, ?5, checksum(?1, ?2, ?3, ?4, ?5)) "
+                          "ON CONFLICT (save, type, id) DO UPDATE SET version = ?3, key = ?4, fields = ?5, "
+                          "checksum = excluded.checksum WHERE checksum IS NOT excluded.checksum");
+    sqlite3_bind_int64(statement, 1, (int64_t)row.id);
+    sqlite3_bind_text(statement, 2, (const char *)row.type.data, (int)row.type.size, SQLITE_STATIC);
+    sqlite3_bind_int64(statement, 3, row.version);
+    bind_bytes(statement, 4, row.key);
+    bind_bytes(statement, 5, row.fields);
+    sqlite3_bind_text(statement, 6, save, -1, SQLITE_STATIC);
+    return mw_db_begin_write(db, 0) && mw_db_step(db, statement);
+}
+
+static bool delete_row(mw_db *db, const mw_entity *entity) {
+    sqlite3_stmt *statement = mw_db_prepare(db, "DELETE FROM entities WHERE save = '' AND id = ? AND type = ?");
     sqlite3_bind_int64(statement, 1, (int64_t)entity->id);
     sqlite3_bind_text(statement, 2, entity->table->layout->saved_as, -1, SQLITE_STATIC);
-    if (!entity->dead) {
-        sqlite3_bind_int64(statement, 3, entity->table->layout->version);
-        bind_bytes(statement, 4, mw_cell_bytes(&entity->key));
-        bind_bytes(statement, 5, mw_buf_bytes(fields));
-    }
     return mw_db_begin_write(db, 0) && mw_db_step(db, statement);
+}
+
+static bool save_row(mw_db *db, const mw_entity *entity, mw_buf *fields) {
+    if (entity->dead) return delete_row(db, entity);
+    mw_row row = mw_row_of(entity, fields);
+    return fields->failed ? mw_db_fail_for_memory(db) : mw_rows_put(db, "", row);
 }
 
 /* A row holds its ancestors' lists, so it changes with them. */
@@ -65,20 +80,54 @@ static void save_regrouped(mw_db *db, const mw_world *world, mw_buf *fields) {
     }
 }
 
-bool mw_rows_save(mw_db *db, mw_world *world, bool everything) {
+void mw_rows_save(mw_db *db, mw_world *world) {
     mw_buf fields = {0};
     if (world->regrouped) save_regrouped(db, world, &fields);
     world->regrouped = false;
-    for (mw_urgency urgency = MW_SAVE_NOW; urgency >= (everything ? MW_SAVE_SOON : MW_SAVE_NOW); urgency--) {
-        mw_ids *ids = &world->unsaved[urgency];
-        for (size_t i = 0; i < ids->count; i++) {
-            mw_entity *entity = mw_map_get(&world->entities, ids->items[i]);
-            if (!entity || entity->unsaved == MW_SAVED) continue;
-            entity->unsaved = MW_SAVED;
-            if (entity->table->layout->saved) save_row(db, entity, &fields);
-        }
-        ids->count = 0;
+    for (size_t i = 0; i < world->unsaved.count; i++) {
+        mw_entity *entity = mw_map_get(&world->entities, world->unsaved.items[i]);
+        if (!entity || entity->unsaved == MW_SAVED) continue;
+        entity->unsaved = MW_SAVED;
+        if (entity->table->layout->saved) save_row(db, entity, &fields);
+    }
+    world->unsaved.count = 0;
+    mw_buf_free(&fields);
+}
+
+/* Returns the table with this id if the sweep visits it, and otherwise NULL. */
+static const mw_table *swept_table(const mw_world *world, uint32_t id) {
+    const mw_table *table = mw_world_table(world, id);
+    return table && table->layout->saved && table->layout->stream_mask ? table : NULL;
+}
+
+size_t mw_sweep_size(const mw_world *world) {
+    size_t size = 0;
+    for (uint32_t id = 1; id <= world->last_table; id++) size += swept_table(world, id) ? world->tables[id]->count : 0;
+    return size;
+}
+
+/* Moves the sweep on to a table that has rows left. False if that ends the lap. */
+static bool find_rows(mw_world *world) {
+    mw_sweep *sweep = &world->sweep;
+    while (!sweep->next && sweep->table < world->last_table) {
+        const mw_table *table = swept_table(world, ++sweep->table);
+        sweep->next = table ? table->first : NULL;
+    }
+    if (sweep->next) return true;
+    *sweep = (mw_sweep){.laps = sweep->laps + 1};
+    return false;
+}
+
+void mw_sweep_on(mw_db *db, mw_world *world, size_t rows, size_t bytes) {
+    mw_buf fields = {0};
+    for (size_t written = 0; find_rows(world) && rows && written < bytes; rows--) {
+        mw_entity *entity = world->sweep.next;
+        world->sweep.next = entity->next;
+        if (entity->unsaved != MW_SAVE_SOON || !entity->table->layout->saved) continue;
+        if (world->snapshots.before_change) world->snapshots.before_change(world->snapshots.context, entity);
+        entity->unsaved = MW_SAVED;
+        save_row(db, entity, &fields);
+        written += MW_ROW_COST_BYTES + fields.size;
     }
     mw_buf_free(&fields);
-    return !db->error[0];
 }

@@ -11,6 +11,29 @@
 /* Appends a row's fields. A setting that follows its default is left out. */
 void mw_rows_encode(const mw_entity *entity, bool with_transient, mw_buf *out);
 
-/* Writes or deletes each entity that changed. One of which only stream fields did, and not for a request,
- * waits for a call with `everything`. No transaction of the world may be open. */
-bool mw_rows_save(mw_db *db, mw_world *world, bool everything);
+/* Where work is measured in bytes, a row counts this much besides its fields. */
+#define MW_ROW_COST_BYTES 1024
+
+typedef struct {
+    uint64_t id;
+    mw_bytes type, key, fields;
+    uint32_t version;
+} mw_row;
+
+/* Returns the entity's row, whose fields then lie in `fields`. */
+mw_row mw_row_of(const mw_entity *entity, mw_buf *fields);
+/* Adds or replaces a row. `save` is "" for the live data, and otherwise a named save's slot. */
+bool mw_rows_put(mw_db *db, const char *save, mw_row row);
+
+/* No transaction of the world may be open for the rest. */
+
+/* Writes or deletes each entity that must be saved now. */
+void mw_rows_save(mw_db *db, mw_world *world);
+
+/* An entity of which only stream fields changed, and not for a request, is left to the sweep. That goes round and round
+ * the tables that can have such entities, a few rows at a time, in the order in which the database keeps them. */
+
+/* How many rows a lap has. */
+size_t mw_sweep_size(const mw_world *world);
+/* Goes on until it has visited `rows`, has written about `bytes`, or has finished its lap. */
+void mw_sweep_on(mw_db *db, mw_world *world, size_t rows, size_t bytes);

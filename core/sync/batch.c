@@ -17,7 +17,7 @@ static void start_batch(mw_sync *sync) {
 
 static void finish_batch(mw_sync *sync, const mw_replica *replica) {
     if (sync->batch.failed) mw_replica_fail(replica);
-    else mw_hub_send(sync->hub, replica->peer, MW_CHANNEL_ORDERED, mw_buf_bytes(&sync->batch));
+    else mw_hub_send_batch(sync->hub, replica->peer, mw_buf_bytes(&sync->batch));
 }
 
 /* Sends the batch and starts another, if it has grown too large. */
@@ -111,11 +111,12 @@ static void write_family(mw_sync *sync, const mw_replica *replica, const mw_enti
             write_mentions(sync, watcher, member->table->layout->reliable_mask);
         }
         make_room(sync, replica);
+        mw_peer_await(replica->peer, member->commit);
         size_t before = sync->batch.size;
         if (!watcher->introduced) write_spawn(sync, watcher);
         if (streams) write_sample(sync, watcher);
         member->table->sent_bytes += sync->batch.size - before;
-        watcher->batch = (uint32_t)replica->peer->seal.sent[MW_CHANNEL_ORDERED] + 1;
+        watcher->batch = (uint32_t)mw_peer_batches(replica->peer) + 1;
         watcher->resample = false;
     }
 }
@@ -126,6 +127,7 @@ static void write_change(mw_sync *sync, mw_watcher *watcher, uint64_t pending) {
     if (!pending) return;
     write_mentions(sync, watcher, pending);
     make_room(sync, watcher->replica);
+    mw_peer_await(watcher->replica->peer, mw_watcher_entity(watcher)->commit);
     size_t before = sync->batch.size;
     mw_write_byte(&sync->batch, MW_FRAME_CHANGE);
     mw_write_uint(&sync->batch, mw_watcher_entity(watcher)->id);

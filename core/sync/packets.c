@@ -14,7 +14,7 @@ static void finish_packet(sender *self) {
     mw_sync *sync = self->sync;
     mw_buf *packet = &sync->packet;
     mw_buf_clear(packet);
-    mw_write_uint(packet, self->peer->seal.sent[MW_CHANNEL_ORDERED]);
+    mw_write_uint(packet, mw_peer_batches(self->peer));
     mw_write_uint(packet, sync->tick.time_us);
     mw_write_uint(packet, self->peer->inputs.serial);
     mw_write_raw(packet, (mw_bytes){self->replica->draft, self->replica->drafted});
@@ -57,7 +57,7 @@ static void write_item(const sender *self, mw_bytes item, uint32_t batch) {
     uint8_t flags = mw_read_byte(&reader);
     mw_write_byte(out, flags | MW_ITEM_NEEDS_BATCH);
     if (flags & MW_ITEM_LATE) mw_write_uint(out, mw_read_uint(&reader, UINT64_MAX));
-    mw_write_uint(out, (uint32_t)self->peer->seal.sent[MW_CHANNEL_ORDERED] - batch);
+    mw_write_uint(out, (uint32_t)mw_peer_batches(self->peer) - batch);
     mw_write_blob(out, mw_read_raw(&reader, reader.left));
 }
 

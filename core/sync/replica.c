@@ -93,6 +93,7 @@ static void unwatch(mw_watcher *watcher) {
 }
 
 void mw_watcher_hide(mw_watcher *watcher) {
+    if (watcher->introduced) mw_peer_await(watcher->replica->peer, mw_watcher_entity(watcher)->commit);
     if (watcher->introduced && !MW_PUSH(watcher->replica->gone, mw_watcher_entity(watcher)->id))
         mw_replica_fail(watcher->replica);
     unwatch(watcher);

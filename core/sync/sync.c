@@ -69,7 +69,8 @@ static void collect(mw_sync *sync) {
 }
 
 static bool is_lagging(const mw_replica *replica) {
-    return replica->peer->conn->unacknowledged[MW_CHANNEL_ORDERED] > MW_LAGGING_BYTES;
+    const mw_peer *peer = replica->peer;
+    return peer->conn->unacknowledged[MW_CHANNEL_ORDERED] + peer->withheld.size > MW_LAGGING_BYTES;
 }
 
 /* Samples go only after a batch, which holds every change of family that they depend on. */

@@ -12,7 +12,7 @@ enum { MW_FIELD_OWNER, MW_FIELD_PARENT, MW_FIELD_AUDIENCE };
 typedef struct mw_entity mw_entity;
 
 /* How soon an entity of a `saved` type must be written. */
-typedef enum { MW_SAVED, MW_SAVE_SOON, MW_SAVE_NOW, MW_URGENCY_COUNT } mw_urgency;
+typedef enum { MW_SAVED, MW_SAVE_SOON, MW_SAVE_NOW } mw_urgency;
 
 typedef struct {
     double x, y, z;
@@ -32,6 +32,7 @@ typedef struct {
     uint64_t sent_bytes;
     bool views_stale; /* for replication: its `viewer` fields are due for every peer */
     bool observed;    /* some script has listened for its changes */
+    uint64_t commit;  /* the newest of its entities' commits, those of the despawned ones included */
 } mw_table;
 
 /* The order matters to a large world: a write reads only the first cache line of this, and a tick the first two. */
@@ -57,12 +58,15 @@ struct mw_entity {
     mw_point at;           /* its position, while it is in a cube */
     uint64_t known_parent; /* its parent's id at the last tick */
 
-    /* Only a client uses these. */
-    double sampled_s; /* when the server took its last sample */
-    bool unconfirmed; /* its table is being sent again, and it has not come yet */
+    union {
+        uint64_t commit;  /* on a server: what its last change depends on; see commits.h */
+        double sampled_s; /* on a client: when the server took its last sample */
+    };
+    bool unconfirmed; /* on a client: its table is being sent again, and it has not come yet */
 
-    mw_urgency unsaved;
-    mw_cell key; /* a plain value, or empty */
+    uint8_t unsaved;   /* an mw_urgency */
+    uint32_t snapshot; /* while it is MW_SAVE_SOON: the last snapshot that no longer needs it; see store/snapshots.h */
+    mw_cell key;       /* a plain value, or empty */
     mw_entity *previous, *next, *next_keyed, *previous_sibling, *next_sibling;
     uint64_t local_key; /* see mw_local_key; 0 if it is not bound */
     uint32_t size;      /* of its block */

@@ -8,9 +8,8 @@
 /* Makes room for one more record, and for what a commit may add to the world's lists. */
 static bool reserve(mw_world *world) {
     size_t records = world->journal.count + 1;
-    mw_ids *soon = &world->unsaved[MW_SAVE_SOON], *now = &world->unsaved[MW_SAVE_NOW];
     return MW_RESERVE(world->journal, records) && MW_RESERVE(world->changed, world->changed.count + records) &&
-           MW_RESERVE(*soon, soon->count + records) && MW_RESERVE(*now, now->count + records);
+           MW_RESERVE(world->unsaved, world->unsaved.count + records);
 }
 
 static void record(mw_world *world, mw_undo undo) {
@@ -82,9 +81,17 @@ mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_by
     return entity;
 }
 
+/* A saved row holds its ancestors' audiences, so a change of parent or audience changes the rows of a whole family. */
+static void warn_snapshots(const mw_world *world, mw_entity *top, bool with_family) {
+    if (!world->snapshots.before_change) return;
+    for (mw_entity *member = top; member; member = with_family ? mw_family_next(top, member) : NULL)
+        world->snapshots.before_change(world->snapshots.context, member);
+}
+
 bool mw_journal_write(mw_world *world, mw_entity *entity, uint32_t field, mw_bytes value) {
     mw_cell next;
     if (mw_bytes_equal(mw_cell_bytes(&entity->cells[field]), value)) return true;
+    warn_snapshots(world, entity, field == MW_FIELD_PARENT || field == MW_FIELD_AUDIENCE);
     if (!reserve(world) || !mw_cell_init(&next, value)) return false;
     uint64_t bit = bit_of(field);
     mw_cell old = exchange(world, entity, field, next);
@@ -108,6 +115,7 @@ bool mw_journal_despawn(mw_world *world, mw_entity *entity) {
         if (!mw_journal_despawn(world, child)) return false;
     }
     if (!reserve(world)) return false;
+    warn_snapshots(world, entity, false);
     record(world, (mw_undo){.kind = MW_UNDO_DESPAWN, .entity = entity});
     count_out(world, entity);
     return true;
@@ -275,9 +283,26 @@ static void mark_unsaved(mw_world *world, const mw_undo *undo) {
         world->regrouped = true;
     if (!world->is_server || !layout->saved || (field && field->transient)) return;
     mw_urgency urgency = field && field->stream_hz > 0 && !world->answering ? MW_SAVE_SOON : MW_SAVE_NOW;
+    if (urgency == MW_SAVE_NOW) mw_depend_on_open_commit(&world->commits);
     if (entity->unsaved >= urgency) return;
-    entity->unsaved = urgency;
-    world->unsaved[urgency].items[world->unsaved[urgency].count++] = entity->id;
+    entity->unsaved = (uint8_t)urgency;
+    if (urgency == MW_SAVE_SOON) entity->snapshot = world->snapshots.newest;
+    else world->unsaved.items[world->unsaved.count++] = entity->id;
+}
+
+/* Passes the running code's dependency on to what it changed. Stream fields that no request wrote wait for nothing. */
+static void pass_on_dependency(mw_world *world) {
+    uint64_t commit = world->commits.dependency;
+    for (size_t i = 0; i < world->journal.count; i++) {
+        const mw_undo *undo = &world->journal.items[i];
+        if (undo->kind > MW_UNDO_ROW) continue;
+        mw_entity *entity = undo->entity;
+        bool streams = undo->kind == MW_UNDO_WRITE && entity->table->layout->fields[undo->field].stream_hz > 0;
+        if (streams && !world->answering) continue;
+        if (entity->commit < commit) entity->commit = commit;
+        if (entity->table->commit < commit) entity->table->commit = commit;
+        if (undo->kind == MW_UNDO_DESPAWN && world->despawn_commit < commit) world->despawn_commit = commit;
+    }
 }
 
 void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
@@ -287,6 +312,7 @@ void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
         if (records[i].kind <= MW_UNDO_DESPAWN) commit_one(world, &records[i], notice, context);
         if (records[i].kind <= MW_UNDO_ROW) mark_unsaved(world, &records[i]);
     }
+    if (world->is_server && mw_is_unsynced(&world->commits, world->commits.dependency)) pass_on_dependency(world);
     for (size_t i = 0; i < world->journal.count; i++) {
         mw_undo *undo = &records[i];
         if (undo->kind == MW_UNDO_WRITE) mw_cell_free(&undo->old.cell);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 void mw_world_init(mw_world *world) {
-    *world = (mw_world){0};
+    *world = (mw_world){.commits.open = 1};
     randombytes_buf(world->hash_key, sizeof world->hash_key);
 }
 
@@ -28,7 +28,7 @@ void mw_world_free(mw_world *world) {
     mw_slabs_free(&world->slabs);
     free(world->journal.items);
     free(world->changed.items);
-    for (size_t i = 0; i < MW_URGENCY_COUNT; i++) free(world->unsaved[i].items);
+    free(world->unsaved.items);
 }
 
 mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod) {
@@ -176,6 +176,7 @@ void mw_entity_free_cells(const mw_entity *entity, mw_cell *cells, uint32_t coun
 void mw_entity_free(mw_world *world, mw_entity *entity) {
     mw_table *table = entity->table;
     world->bytes[table->mod] -= entity->bytes;
+    if (world->sweep.next == entity) world->sweep.next = entity->next;
     *(entity->previous ? &entity->previous->next : &table->first) = entity->next;
     *(entity->next ? &entity->next->previous : &table->last) = entity->previous;
     leave_parent(entity);

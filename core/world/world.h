@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "base/slabs.h"
 #include "base/vec.h"
+#include "world/commits.h"
 #include "world/tree.h"
 
 typedef struct mw_undo mw_undo;
@@ -26,6 +27,20 @@ typedef struct {
     mw_tree *tree;
 } mw_index;
 
+/* How far the sweep that saves stream fields has got; see store/rows.h. */
+typedef struct {
+    uint32_t table;  /* 0 between two laps */
+    mw_entity *next; /* in that table, or NULL at its end */
+    uint64_t laps;   /* that are complete */
+} mw_sweep;
+
+/* How the store hears that an entity is about to change, while it takes snapshots of the saved rows. */
+typedef struct {
+    uint32_t newest;                                         /* how many have been begun */
+    void (*before_change)(void *context, mw_entity *entity); /* NULL while none is being taken */
+    void *context;
+} mw_snapshot_hook;
+
 typedef struct {
     bool is_server;
     uint8_t hash_key[16]; /* players may choose keys, so they must not be able to predict collisions */
@@ -39,7 +54,11 @@ typedef struct {
     mw_tree *spare_nodes; /* linked by `child[1]`; enough to undo every despawn in the journal */
     MW_VEC(mw_undo) journal;
     MW_VEC(mw_entity *) changed; /* committed since the last reap, oldest first */
-    mw_ids unsaved[MW_URGENCY_COUNT];
+    mw_ids unsaved;              /* those that became MW_SAVE_NOW since the last save */
+    mw_commits commits;
+    uint64_t despawn_commit; /* what the last despawn depends on */
+    mw_sweep sweep;
+    mw_snapshot_hook snapshots;
     uint32_t frees[MW_FREE_COUNTS]; /* how many entities were freed, by their id modulo the number of counts */
     bool positions_reshaped;        /* a table with a `position` has a new layout since the last tick */
     bool uncoupled;                 /* some entity has left its parent since the last reap */
@@ -84,6 +103,18 @@ static inline mw_entity *mw_world_find_cached(const mw_world *world, uint64_t id
 static inline mw_entity *mw_world_find_ref(const mw_world *world, mw_ref ref) {
     mw_entity *entity = mw_world_find(world, ref.id);
     return entity && (!ref.table || entity->table->id == ref.table) ? entity : NULL;
+}
+
+/* A script is reading the entity, so what it goes on to do may reveal the entity's last change. NULL is an entity that
+ * is gone, which reveals its despawn. */
+static inline void mw_world_reveal_entity(mw_world *world, const mw_entity *entity) {
+    if (!entity) mw_depend_on(&world->commits, world->despawn_commit);
+    else if (mw_is_unsynced(&world->commits, entity->table->commit)) mw_depend_on(&world->commits, entity->commit);
+}
+
+/* A script is asking which entities the table has, so it may reveal any change to them. */
+static inline void mw_world_reveal_table(mw_world *world, const mw_table *table) {
+    mw_depend_on(&world->commits, table->commit);
 }
 
 /* Writes the ids of the table's entities in ascending order, and returns how many there are: at most its `count`. */

@@ -3,7 +3,8 @@
 local microhttpd = {}
 
 --- `name` is the query's parameter of that name, and `from` the client's address.
----@alias mw.HttpHandler fun(method: string, path: string, name: string?, authorization: string?, from: string): integer, table<string, string>, string
+--- To answer later, a handler returns only a number above 0. It is then called again with that as `pending`, else 0.
+---@alias mw.HttpHandler fun(method: string, path: string, name: string?, authorization: string?, from: string, pending: integer): integer, table<string, string>?, string?
 
 ---@class mw.HttpServer
 local Server = {}

@@ -29,24 +29,20 @@ describe("a server", function()
   local function eval(code) return table.unpack(scene:ctl("eval", "m", code).values) end
   local function refusal() return scene:run("serve", "--listen", ":0").err end
 
-  it("syncs each commit before it sends anything more #long", function()
+  it("syncs once for each answer that waits, and never writes on the thread that plays #long", function()
     local server = scene:serve()
-    local calls = "trace=pwrite64,fsync,fdatasync,sendmsg,sendmmsg,sendto"
-    local tracer = scene:spawn("strace", { "-y", "-s0", "-e", calls, "-p", server.pid })
+    local tracer = scene:spawn("strace", { "-fy", "-s0", "-e", "trace=pwrite64,fsync,fdatasync", "-p", server.pid })
     tracer:expect "attached"
     scene:join("Ada"):expect "all answered"
+    scene:ctl("save", "named")
+    scene:ctl("backup", "copy.db")
     tracer:stop "sigint"
-    local is_dirty, syncs, sends = false, 0, 0
-    for call, target in tracer.err:gmatch "\n(%w+)%(%d+<([^>]*)" do
-      if call:find "^send" then
-        assert.is_false(is_dirty)
-        sends = sends + 1
-      elseif target:find "%-wal$" then
-        is_dirty = call == "pwrite64"
-        syncs = syncs + (is_dirty and 0 or 1)
-      end
+    local syncs = 0
+    for thread, call, target in tracer.err:gmatch "%[pid +(%d+)%] (%w+)%(%d+<([^>]*)" do
+      assert.not_equal(server.pid, tonumber(thread))
+      syncs = syncs + (call ~= "pwrite64" and target:find "%-wal$" and 1 or 0)
     end
-    assert.is_true(syncs >= 5 and sends >= 5, tracer.err)
+    assert.is_true(syncs >= 5, tracer.err)
   end)
 
   it("keeps its schedules, speed and pause through a crash, and its game time never goes back", function()

@@ -113,7 +113,7 @@ describe("a server's data on disk", function()
       { "", "it is empty, or not Moonwire's" },
       { ("junk"):rep(2000), "it is damaged" },
       { good:sub(1, #good // 2), "it is damaged" },
-      { good:sub(1, 12288) .. ("\255"):rep(4096) .. good:sub(16385), "it is damaged" },
+      { good:sub(1, 4096) .. ("\255"):rep(4096) .. good:sub(8193), "it is damaged" },
       { good:gsub("\5\5money\3", "\5\5money\9"), "it is damaged %(a row of entities does not match its checksum%)" },
     } do
       inline.write(scene.folder, { ["data/world.db"] = case[1] })

@@ -27,11 +27,12 @@ describe("the simulation", function()
     assert.equal(first, (simulate(3)))
   end)
 
-  for _, invariant in ipairs { "durability", "presence", "layouts", "ids", "convergence" } do
-    it(("catches a core that was made to break %s, and names the seed #long"):format(invariant), function()
+  for _, sabotage in ipairs { "durability", "sync", "presence", "layouts", "ids", "convergence" } do
+    it(("catches a core that was made to break %s, and names the seed #long"):format(sabotage), function()
+      local invariant = sabotage == "sync" and "durability" or sabotage
       local named = false -- one fault can break another invariant first
       for seed = 1, 10 do
-        local output, passed = simulate(seed, "spec/trial/sim/sabotage/" .. invariant .. ".lua")
+        local output, passed = simulate(seed, "spec/trial/sim/sabotage/" .. sabotage .. ".lua")
         named = not passed and output:find(("^seed %d, at [^\n]*: %s: "):format(seed, invariant)) ~= nil
         if named then break end
       end

@@ -17,18 +17,20 @@ end
 describe("a password in the config file", function()
   local node
 
+  local function is_settled() return not node:call("check_ticket", {}) end
+
   local function settle()
     local deadline = os.time() + 60
     repeat
       assert(os.time() < deadline, "the password was never hashed")
-    until node:call "is_settled"
+    until is_settled()
   end
 
   --- Returns whether the password was in force at once and without hashing, so that no joining player had to wait.
   local function reread(password)
     local faults = page_faults_of_other_threads()
     node:call("configure", { password = password })
-    local at_once = node:call "is_settled"
+    local at_once = is_settled()
     settle()
     return at_once and page_faults_of_other_threads() == faults
   end
@@ -45,7 +47,7 @@ describe("a password in the config file", function()
       attempts = attempts + 1
       assert(attempts <= 50, "the server waited for every hash")
       node:call("configure", { password = "attempt " .. attempts })
-    until not node:call "is_settled"
+    until not is_settled()
   end)
 
   it("is hashed again only if it has changed", function()

@@ -15,6 +15,7 @@
 
 #include "../support/inject.h"
 #include "app/app.h"
+#include "disk.h"
 #include "heap.h"
 
 #define NOW_S 1800000000
@@ -72,6 +73,7 @@ static int open_trial(lua_State *L) {
     static const luaL_Reg functions[] = {{"inject", trial_inject}, {"apart", trial_apart}, {NULL, NULL}};
     luaL_newlib(L, functions);
     luaL_setfuncs(L, heap_functions, 0);
+    luaL_setfuncs(L, disk_functions, 0);
     return 1;
 }
 
@@ -98,6 +100,7 @@ int main(int argc, char **argv) {
     }
     static randombytes_implementation fixed = {.random = draw, .buf = fill};
     randombytes_set_implementation(&fixed);
+    disk_install();
     lua_State *L = lua_newstate(heap_allocate_unwatched, NULL);
     lua_pushcfunction(L, run);
     lua_pushlightuserdata(L, argv);

@@ -15,7 +15,7 @@ local events = { PEER_READY = INTERNAL .. "peer ready" }
 
 --- The listeners of each event. A list is replaced and never changed, so that a running listener may add or remove
 --- others.
----@type table<string, {fn: function?, label: string}[]>
+---@type table<string, {fn: function?, label: string, dependency: integer?}[]>
 local listeners = {}
 
 --- Both adding the listener and removing it are undone with their transaction.
@@ -76,6 +76,16 @@ function events.fire(event, ...)
   if not mod.started or not listeners[event] then return end
   for _, listener in ipairs(listeners[event]) do
     if listener.fn then callback.run(listener.label, listener.fn, ...) end
+  end
+end
+
+--- Runs the `tick` listeners. Each carries on from its own last run, so it does not wait for what the others saved.
+---@param dt number
+function events.tick(dt)
+  for _, listener in ipairs(listeners.tick or {}) do
+    transaction.resume_after(listener.dependency or 0)
+    if listener.fn then callback.run(listener.label, listener.fn, dt) end
+    listener.dependency = transaction.dependency()
   end
 end
 

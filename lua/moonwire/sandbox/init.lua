@@ -160,7 +160,7 @@ function entries.tick(dt)
   local due = events.has_listeners "tick" and 0 or timers.next_due()
   holds.tick()
   timers.run(time.now())
-  events.fire("tick", dt)
+  events.tick(dt)
   return due
 end
 

@@ -8,7 +8,7 @@ local transaction = require "moonwire.sys.transaction"
 for _, verb in ipairs { "save", "restore" } do
   mod.server[verb] = function(name)
     if name ~= nil or verb == "restore" then mod.expect(name, "string", "a save's name") end
-    local problem = name and mod.node("save_problem", verb, name)
+    local problem = mod.node("save_problem", verb, name)
     if problem then return denials.new("save", problem) end
     transaction.defer(function() mod.node(verb, name) end, "mw." .. verb, true)
   end

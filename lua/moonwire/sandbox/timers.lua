@@ -15,6 +15,7 @@ local timers = {}
 ---@field fn fun()
 ---@field is_sleep boolean?
 ---@field actor integer? the player whose action started it, or 0
+---@field dependency integer? the commit that the code which started it, or its last run, depends on
 ---@field due number?
 ---@field serial integer?
 ---@field index integer? in the heap, while it is there
@@ -72,6 +73,7 @@ function timers.add(timer, due)
   timers.remove(timer)
   serial = serial + 1
   timer.due, timer.serial, timer.actor = due, serial, transaction.actor()
+  timer.dependency = transaction.dependency()
   allow_for(timer, 1)
   heap[#heap + 1] = timer
   sift(timer, #heap)
@@ -94,7 +96,9 @@ function timers.run(now)
     local timer = heap[1]
     timers.remove(timer)
     transaction.act_for(timer.actor)
+    transaction.resume_after(timer.dependency)
     timer.fn()
+    timer.dependency = transaction.dependency()
     transaction.act_for(0)
     if budget.used() - started > 1 then return end
   end

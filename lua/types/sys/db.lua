@@ -5,7 +5,8 @@ local db = {}
 --- Closes the database, and opens this one.
 ---@param path string?
 ---@param copy_of string?
-function db.open(path, copy_of) end
+---@param is_exclusive boolean? keeps other processes out, and allows `disk.start_writer`
+function db.open(path, copy_of, is_exclusive) end
 
 --- From now on, closing the database may write to it.
 function db.trust() end
@@ -22,16 +23,15 @@ function db.read(sql, ...) end
 ---@return integer changed
 function db.write(sql, ...) end
 
---- Writes the entities that changed.
----@param everything boolean
----@return boolean uncommitted
----@return integer last_id
-function db.flush(everything) end
-
 function db.commit() end
 
---- Undoes all that is not committed, and forgets a failure.
-function db.roll_back() end
+--- Records that the last write changed the data under this key; without one, under any key.
+---@param key string?
+function db.mark_written(key) end
+
+--- Makes the running code depend on the last write under this key. core/world/commits.h explains.
+---@param key string
+function db.mark_read(key) end
 
 --- Whether the file's own header says that it is written through a -wal file.
 ---@return boolean

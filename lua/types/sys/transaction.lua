@@ -28,6 +28,14 @@ function transaction.actor() end
 ---@param player integer
 function transaction.act_for(player) end
 
+--- The commit that the running code depends on, or 0. core/world/commits.h explains.
+---@return integer
+function transaction.dependency() end
+
+--- Says that what runs next continues from code with this dependency, and not from the code that ran last.
+---@param commit integer
+function transaction.resume_after(commit) end
+
 --- Carries out what committed transactions left to do. Does nothing inside a transaction.
 function transaction.settle() end
 

@@ -71,9 +71,22 @@ function mishaps.unload(stage)
 end
 
 function mishaps.server_crash(stage)
-  stage:crash(stage.server)
+  stage:crash_server(false)
   stage:start_server()
 end
+
+--- The disk first falls behind and then takes a few steps, so that the cut often comes between a write and its sync.
+function mishaps.power_cut(stage)
+  stage.disk_stalled_until = stage:seconds() + 0.2
+  stage:advance(0.2)
+  stage.server.node:call("step_disk", pick { 0, 1, 1, 1, 2, 3 })
+  if stage:crash_server(true) > 0 then stage.oracle:count "cuts that lost writes" end
+  stage:start_server()
+end
+
+function mishaps.disk_stall(stage) stage.disk_stalled_until = stage:seconds() + math.random() * 2 end
+
+function mishaps.named_save(stage) stage.server.node:call("begin_ctl", { "save", pick { "one", "two" } }) end
 
 function mishaps.restart(stage)
   local server = stage.server
@@ -86,7 +99,8 @@ end
 
 local WEIGHTS =
   [[rejoin 3, quit 3, client_crash 2, kick 1, partition 5 new_address 3, client_stall 4, blackout 1, server_stall 2,
-  reload 6, bad_reload 4, shipped_reload 3, rollback 3, unload 1, server_crash 3, restart 1]]
+  reload 6, bad_reload 4, shipped_reload 3, rollback 3, unload 1, server_crash 2, power_cut 3, disk_stall 3,
+  named_save 1, restart 1]]
 
 --- Each name, as often as its weight says.
 mishaps.deck = {}

@@ -40,6 +40,7 @@ function Stage:start_server()
     mods = self.plan.mods,
     overlays = self.overlays,
     database = self.plan.database,
+    stepped_disk = true,
     secret = ("s"):rep(32),
     seed = self.plan.seed,
     probation = 2,
@@ -68,6 +69,13 @@ end
 function Stage:crash(member)
   member.node:close()
   member.dead = true
+end
+
+--- Also ends the server's writes where they are. A power cut then discards those that were not synced.
+function Stage:crash_server(cuts_power)
+  local lost = trial.kill(cuts_power)
+  self:crash(self.server)
+  return lost
 end
 
 function Stage:cut(member, seconds)
@@ -99,6 +107,7 @@ function Stage:advance(seconds)
   for _ = 1, math.floor(seconds * 1e9 / STEP_NS) do
     self.now_ns = self.now_ns + STEP_NS
     simnet.set_time(self.now_ns)
+    if self:seconds() >= (self.disk_stalled_until or 0) then self.server.node:call("step_disk", math.random(0, 4)) end
     self:update(self.server)
     for _, client in ipairs(self.clients) do
       self:update(client)

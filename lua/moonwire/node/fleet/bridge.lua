@@ -29,14 +29,21 @@ function Bridge:send(verb, ...)
   self.unsent[#self.unsent + 1] = { type = "fleet", verb = verb, args = args }
 end
 
---- Hands the queued operations to the program. It commits first, so that the fleet hears of nothing that a crash could
---- undo.
+--- Hands the queued operations to the program, each once all that was saved before it is on the disk. So the fleet
+--- hears of nothing that a crash could undo.
 function Bridge:flush()
-  if not self.unsent[1] or not self.saving:commit() then return end
+  if not self.unsent[1] then return end
+  local newest, waiting = self.saving:commit(), {}
+  if self.saving.failure then return end
   for _, notice in ipairs(self.unsent) do
-    self.outbox:push(notice)
+    notice.commit = notice.commit or newest
+    if not waiting[1] and self.saving:is_synced(notice.commit) then
+      self.outbox:push(notice)
+    else
+      waiting[#waiting + 1] = notice
+    end
   end
-  self.unsent = {}
+  self.unsent = waiting
 end
 
 --- Queues an operation, and waits for its result. Raises if it fails.

@@ -3,9 +3,9 @@ local connection = require "moonwire.sys.connection"
 local sql = require "moonwire.node.store.sql"
 local time = require "moonwire.sys.time"
 
---- The game time on disk is kept up to this many real seconds ahead. So a crash never sets the time back, and a server
---- with nothing else to save writes only this often.
-local AHEAD_S = 2
+--- The game time on disk is kept ahead of the real one, so that a crash does not set it back. It is put AHEAD_S real
+--- seconds ahead whenever only LEAST_AHEAD_S are left, which is how long the disk then has for that commit.
+local AHEAD_S, LEAST_AHEAD_S = 2, 0.5
 
 ---@class mw.Clock
 ---@field pace mw.Pace
@@ -80,12 +80,14 @@ function Clock:release_absent_mods()
   if changed then apply(self) end
 end
 
---- Whether game time has passed the time on disk, so that a commit must come before any client is told of it.
+--- Whether game time is about to pass the time on disk.
 ---@return boolean
-function Clock:needs_commit() return time.now() > self.committed_s end
+function Clock:needs_commit()
+  return time.now() + (self.pace.paused and 0 or LEAST_AHEAD_S * self.pace.speed) > self.committed_s
+end
 
 --- Returns the game time that a commit should record.
----@param exact boolean? the time as it is and not ahead, for a stop or a backup
+---@param exact boolean? the time as it is and not ahead, for a stop
 ---@return number
 function Clock:time_to_commit(exact)
   if exact or self:needs_commit() then

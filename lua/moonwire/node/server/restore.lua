@@ -1,5 +1,5 @@
 --- Restores a named save: replaces the running mods' saved data with the save's, on disk and in the world.
-local Saves = require "moonwire.node.server.saves"
+local Slots = require "moonwire.node.store.slots"
 local db = require "moonwire.sys.db"
 local rows = require "moonwire.node.store.rows"
 local sql = require "moonwire.node.store.sql"
@@ -55,11 +55,11 @@ end
 local function copy_back(name, mod)
   db.write("DELETE FROM entities WHERE save = '' AND type GLOB ?", mod .. ".*")
   db.write("DELETE FROM store WHERE save = '' AND mod = ?", mod)
-  local saved_s = sql.value("SELECT game_s FROM saves WHERE name = ?", name)
+  local saved_s, slot = table.unpack(db.read("SELECT game_s, slot FROM saves WHERE name = ?", name)[1])
   -- A save from format 2 has no schedules, so the live ones stay.
-  if saved_s < 0 then return Saves.copy_mod(name, "", mod) end
+  if saved_s < 0 then return Slots.copy_mod(slot, "", mod) end
   db.write("DELETE FROM schedules WHERE save = '' AND mod = ? AND NOT transient", mod)
-  Saves.copy_mod(name, "", mod)
+  Slots.copy_mod(slot, "", mod)
   local restored = "save = '' AND mod = ?2 AND NOT transient"
   sql.update("schedules", "due", "due + ?1", restored, time.now() - saved_s, mod)
 end
@@ -68,11 +68,11 @@ end
 ---@param name string
 ---@param force boolean? even if that duplicates or loses what players have carried between servers
 function Restore:run(name, force)
+  self.saving:require_commit() -- which finishes any save that is being written
   local problem = self.saves:existence_problem(name) or not force and self.saves:restore_problem(name)
   if problem then error(problem, 0) end
   local only, saved_exchanges = table.unpack(db.read("SELECT mod, exchanges FROM saves WHERE name = ?", name)[1])
   local mods = only == "" and self.running.list or { self.running:find(only) }
-  self.saving:require_commit()
   self.relayout:run(function(layouts)
     local batches = {}
     if only == "" then sql.set_fact("exchanges", saved_exchanges) end

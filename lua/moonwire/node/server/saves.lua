@@ -1,31 +1,27 @@
 --- Named saves: copies of the saved entities, settings, stores and schedules, kept in the same database.
+local Slots = require "moonwire.node.store.slots"
+local Sweep = require "moonwire.node.store.sweep"
 local crypto = require "moonwire.crypto"
 local db = require "moonwire.sys.db"
 local fs = require "moonwire.sys.fs"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
+local transaction = require "moonwire.sys.transaction"
 
 local MAX_SAVES, MAX_AUTOMATIC, MAX_NAME_BYTES = 100, 5, 64
-
---- An estimate of what a row takes on disk besides its key and value, with its indexes.
-local ROW_BYTES = 100
 
 --- The room that a save leaves on the disk for the ticks that follow it.
 local SPARE_BYTES = 256 * 1024
 
---- For each table that a save copies: its column of data, and the condition for the rows of the mods that match a GLOB.
-local PARTS = {
-  entities = { data = "fields", of_mods = "type GLOB ? || '.*'" },
-  store = { data = "value", of_mods = "mod GLOB ?" },
-  schedules = { data = "value", of_mods = "mod GLOB ? AND NOT transient" },
-}
-
 ---@class mw.Saves
+---@field chores mw.Chores
 ---@field database mw.Database
 ---@field outbox mw.Outbox
 ---@field running mw.Running
 ---@field saving mw.Saving
+---@field slots mw.Slots
+---@field unfinished table<string, string> by slot: the names of the saves that are being written
 local Saves = {}
 Saves.__index = Saves
 
@@ -33,10 +29,13 @@ Saves.__index = Saves
 ---@return mw.Saves
 function Saves.new(server)
   return setmetatable({
+    chores = server.chores,
     database = server.database,
     outbox = server.outbox,
     running = server.running,
     saving = server.saving,
+    slots = Slots.new(),
+    unfinished = {},
   }, Saves)
 end
 
@@ -73,17 +72,35 @@ end
 ---@return boolean
 local function exists(name) return sql.value("SELECT 1 FROM saves WHERE name = ?", name) ~= nil end
 
+--- Returns the names of the saves that are being written, and that no complete save has.
+---@param self mw.Saves
+---@return table<string, true>
+local function coming_names(self)
+  local names = {}
+  for _, name in pairs(self.unfinished) do
+    names[name] = not exists(name) or nil
+  end
+  return names
+end
+
+--- Says why there is no such save, if there is none. One that is being written counts.
 ---@param name string
 ---@return string? problem
 function Saves:existence_problem(name)
-  return name_problem(name) or not exists(name) and ('There is no save "%s".'):format(name) or nil
+  local is_known = exists(name) or coming_names(self)[name]
+  return name_problem(name) or not is_known and ('There is no save "%s".'):format(name) or nil
 end
 
 --- Says why a save cannot be written under this name, if it cannot.
----@param name string
+---@param name string?
 ---@return string? problem
 function Saves:save_problem(name)
+  local crowded = self.chores:room_problem()
+  if crowded or not name then return crowded end
   local others = sql.value("SELECT count(*) FROM saves WHERE mod = '' AND name != ?", name)
+  for coming in pairs(coming_names(self)) do
+    others = others + (coming ~= name and 1 or 0)
+  end
   return name_problem(name)
     or others >= MAX_SAVES and ("There are %d saves already; forget one first."):format(MAX_SAVES)
     or nil
@@ -94,79 +111,75 @@ end
 ---@return string? problem
 function Saves:restore_problem(name)
   local problem = self:existence_problem(name)
-  if problem or sql.value("SELECT exchanges FROM saves WHERE name = ?", name) == exchanges() then return problem end
+  local saved = not problem and sql.value("SELECT exchanges FROM saves WHERE name = ?", name)
+  if not saved or saved == exchanges() then return problem end
   return (
     'Players have carried data to or from other servers since "%s" was saved, and restoring it would duplicate or lose '
     .. 'that data. An operator can accept that with "restore --force".'
   ):format(name)
 end
 
----@param name string
-local function erase(name)
-  for part in pairs(sql.SAVED) do
-    db.write(("DELETE FROM %s WHERE save = ?"):format(part), name)
-  end
-  db.write("DELETE FROM saves WHERE name = ?", name)
-end
-
---- Copies a mod's rows from one save to another, or every mod's.
----@param from string
----@param to string
----@param mod string?
-function Saves.copy_mod(from, to, mod)
-  local statement = "REPLACE INTO %s SELECT ?, %s, checksum FROM %s WHERE save = ? AND %s"
-  for name, part in pairs(PARTS) do
-    db.write(statement:format(name, sql.COLUMNS[name], name, part.of_mods), to, from, mod or "*")
-  end
-end
-
----@param name string
----@param mod string? saves that one alone
-local function write(name, mod)
-  erase(name)
-  Saves.copy_mod("", name, mod)
-  sql.put("saves", name, os.time(), time.now(), exchanges(), mod or "")
-end
-
 --- Raises unless the disk has room for a save, which is written twice: first to the -wal file. A save that filled the
---- disk would stop the server at its next tick.
+--- disk would stop the server.
 ---@param self mw.Saves
 ---@param name string
 ---@param mod string? the save is of that mod alone
 local function require_room(self, name, mod)
-  local free, bytes = self.database.path ~= "memory" and fs.free_bytes(self.database.path), 0
+  local free = self.database.path ~= "memory" and fs.free_bytes(self.database.path)
   if not free then return end
-  local query = "SELECT total(length(key) + length(%s) + ?) FROM %s WHERE save = '' AND %s"
-  for table_name, part in pairs(PARTS) do
-    bytes = bytes + sql.value(query:format(part.data, table_name, part.of_mods), ROW_BYTES, mod or "*")
-  end
-  local needed = math.ceil(2 * bytes) + SPARE_BYTES
+  local copies = 1 + #text.sorted_keys(self.unfinished)
+  local function needed_for(bytes) return math.ceil(2 * bytes * copies) + SPARE_BYTES end
+  -- No save is larger than the whole database, whose size is known without reading it.
+  if free >= needed_for(sql.value "PRAGMA page_count" * sql.value "PRAGMA page_size") then return end
+  local needed = needed_for(Slots.measure(mod))
   if free >= needed then return end
-  text.fail(
-    '"%s" was not saved: it needs %d KiB on the disk, which has %d KiB free',
-    name,
-    needed // 1024,
-    free // 1024
-  )
+  local message = '"%s" was not saved: it needs %d KiB on the disk, which has %d KiB free'
+  text.fail(message, name, needed // 1024, free // 1024)
 end
 
---- Writes everything now, and with a name also a copy under that name.
+--- Begins a named save of the data as it is now.
+---@param self mw.Saves
+---@param name string
+---@return mw.ChoreBody rest
+local function begin_copy(self, name)
+  require_room(self, name)
+  local at, game_s, fingerprint, slot = os.time(), time.now(), exchanges(), self.slots:begin()
+  self.unfinished[slot] = name
+  return function(pause)
+    local ok, problem = pcall(function()
+      Sweep.hurry(pause)
+      Slots.fill(slot, pause)
+    end)
+    self.unfinished[slot] = nil
+    self.slots:finish(slot)
+    if not ok or exists(name) then self:erase_unused() end
+    if not ok then text.fail('"%s" was not saved: %s', name, problem) end
+    sql.put("saves", name, at, game_s, fingerprint, "", slot)
+  end
+end
+
+--- Begins to write everything, stream fields too, and with a name also a copy under that name. Raises if it is refused.
 ---@param name string?
-function Saves:save(name)
-  local problem = name and self:save_problem(name)
+---@param on_failure fun(problem: string)? hears of a failure that comes later
+---@return mw.Chore
+function Saves:save(name, on_failure)
+  local problem = self.saving.failure or self:save_problem(name)
   if problem then error(problem, 0) end
-  self.saving:require_commit()
-  if name then
-    require_room(self, name)
-    local ok, why = self.saving:commit_separately(function() write(name) end)
-    if not ok then text.fail('"%s" was not saved: %s', name, why) end
+  local write = name and begin_copy(self, name) or Sweep.hurry
+  local function body(pause)
+    write(pause)
+    self.saving:require_checkpoint()
   end
-  local moved, why = self.saving:checkpoint()
-  if not moved then
-    text.fail("the save is only in %s-wal, and the server will stop unless room is made: %s", self.database.path, why)
-  end
-  self.outbox:log("info", nil, name and ('saved as "%s"'):format(name) or "saved")
-  self.running:fire("saved", name)
+  return self.chores:add("copy", body, function(why)
+    if why then return on_failure and on_failure(why) end
+    self.outbox:log("info", nil, name and ('saved as "%s"'):format(name) or "saved")
+    self.running:fire("saved", name)
+  end)
+end
+
+--- Begins to erase the rows of the saves that were replaced, forgotten or cut short. Call it between transactions.
+function Saves:erase_unused()
+  self.chores:add("copy", function(pause) self.slots:erase_unused(pause) end)
 end
 
 --- Names an automatic save "before-MOD-BUILD". If a save has that name already, a number is added, and the mod's name
@@ -187,13 +200,14 @@ end
 ---@param mod mw.Generation
 ---@return string name
 function Saves:save_before_migration(mod)
-  local name = automatic_name(mod)
-  local query = "SELECT name FROM saves WHERE mod != '' ORDER BY at DESC, game_s DESC LIMIT -1 OFFSET ?"
-  for _, columns in ipairs(db.read(query, MAX_AUTOMATIC - 1)) do
-    erase(columns[1])
+  local name, slot = automatic_name(mod), Slots.fresh()
+  local old = "SELECT name FROM saves WHERE mod != '' ORDER BY at DESC, game_s DESC LIMIT -1 OFFSET ?"
+  if db.write(("DELETE FROM saves WHERE name IN (%s)"):format(old), MAX_AUTOMATIC - 1) > 0 then
+    transaction.defer(function() self:erase_unused() end)
   end
   require_room(self, name, mod.name)
-  write(name, mod.name)
+  Slots.copy_mod("", slot, mod.name)
+  sql.put("saves", name, os.time(), time.now(), exchanges(), mod.name, slot)
   return name
 end
 
@@ -201,7 +215,11 @@ end
 function Saves:forget(name)
   local problem = self:existence_problem(name)
   if problem then error(problem, 0) end
-  erase(name)
+  for _, unfinished in pairs(self.unfinished) do
+    if unfinished == name then self.chores:finish_copies() end
+  end
+  db.write("DELETE FROM saves WHERE name = ?", name)
+  self:erase_unused()
 end
 
 return Saves

@@ -1,11 +1,13 @@
---- Keeps a server's data safe: it opens the database, commits each tick, makes backups, and stops the server if a write
---- fails.
+--- Keeps a server's data safe: it opens the database, commits at each tick that has something to save, and stops the
+--- server if a write fails. docs/internals/saving.md explains the whole.
 local CrashMarker = require "moonwire.node.store.crash_marker"
+local Sweep = require "moonwire.node.store.sweep"
+local Writer = require "moonwire.node.store.writer"
 local connection = require "moonwire.sys.connection"
 local crypto = require "moonwire.crypto"
 local db = require "moonwire.sys.db"
+local disk = require "moonwire.sys.disk"
 local errors = require "moonwire.node.base.errors"
-local files = require "moonwire.node.base.files"
 local formats = require "moonwire.node.store.formats"
 local fs = require "moonwire.sys.fs"
 local sql = require "moonwire.node.store.sql"
@@ -16,41 +18,52 @@ local world = require "moonwire.sys.world"
 --- Entity ids are reserved on disk in blocks of this size, so that spawning unsaved entities seldom needs a write.
 local ID_BLOCK = 4096
 
---- Stream fields change all the time, so they are written only this often.
-local STREAMS_EVERY_S = 5
+--- A write that nobody waits for, such as the sweep's, is committed within this time.
+local LAZY_COMMIT_S = 1
+
+local FILE_CHECK_S = 5
 
 ---@class mw.Saving
 ---@field accounts mw.Accounts
 ---@field bans mw.Bans
+---@field chores mw.Chores
 ---@field clock mw.Clock
 ---@field database mw.Database
 ---@field outbox mw.Outbox
 ---@field sessions mw.Sessions
+---@field sweep mw.Sweep
+---@field writer mw.Writer
 ---@field failure string? why a write failed; from then on, the server only says goodbye
 ---@field marker mw.CrashMarker? if the database has a file
 ---@field file string? its path
 ---@field run string a random name for this start of the server
----@field commits integer
+---@field commits integer how many the database has had
 ---@field reserved_id integer no entity's id exceeds this
----@field streams_at number when the stream fields were last written
+---@field committed_at number when the last commit was made
+---@field checked_at number when the file was last seen to exist
 ---@field is_closed boolean
 local Saving = {}
 Saving.__index = Saving
 
 ---@param server mw.Server
+---@param mode mw.WriterMode
 ---@return mw.Saving
-function Saving.new(server)
+function Saving.new(server, mode)
   return setmetatable({
     accounts = server.accounts,
     bans = server.bans,
+    chores = server.chores,
     clock = server.clock,
     database = server.database,
     outbox = server.outbox,
     sessions = server.sessions,
+    sweep = Sweep.new(),
+    writer = Writer.new(server.outbox, mode),
     run = "",
     commits = 0,
     reserved_id = 0,
-    streams_at = 0,
+    committed_at = 0,
+    checked_at = 0,
     is_closed = false,
   }, Saving)
 end
@@ -63,21 +76,12 @@ local function require_number(self, value, what)
   return type(value) == "number" and value or self.database:refuse(self.database.path, what .. " is damaged")
 end
 
---- Moves everything from the -wal file into the database's own.
----@return boolean moved if not, the data is still safe in the -wal file
----@return string? problem
-function Saving:checkpoint()
-  local ok, problem = pcall(db.read, "PRAGMA wal_checkpoint(TRUNCATE)")
-  return ok, not ok and tostring(problem) or nil
-end
-
 --- Writes this run's name into the database's own file, so that a -wal file from another copy can be recognised.
 ---@param self mw.Saving
 local function begin_run(self)
   self.run = text.hex(crypto.random():sub(1, 8))
   sql.put("runs", 1, self.run)
-  self:require_commit()
-  self:checkpoint()
+  self:require_checkpoint()
 end
 
 --- Opens the database. Raises if the crash marker shows that it has lost commits.
@@ -127,13 +131,19 @@ function Saving:open(path, seed)
   begin_run(self)
 end
 
---- Stops the server after a failed write. Every answer that has not been sent yet is taken back, since it might report
---- something that was not saved.
+--- Ends the start-up, during which each write is made at once. From now on the writer makes them.
+function Saving:start_writer()
+  self:require_checkpoint()
+  if self.marker then self.writer:start(self.marker.path) end
+end
+
+--- Stops the server after a failed write. The answers that are not on the disk by now are taken back.
 ---@param self mw.Saving
 ---@param problem string
 local function stop(self, problem)
   local message = "cannot write to %s: %s. The server stops; all that players were told is saved"
   self.failure = message:format(self.database.path, problem)
+  disk.wait()
   connection.retract()
   local goodbye = "The server could not save, and has stopped. Your last actions did not happen."
   for _, session in ipairs(self.sessions:all()) do
@@ -142,84 +152,117 @@ local function stop(self, problem)
   self.outbox:push { type = "failed", text = self.failure }
 end
 
+--- Runs a function that writes, and stops the server if it raises.
 ---@param self mw.Saving
----@param everything boolean stream fields too
----@param exact boolean? records game time as it is, and not ahead
-local function write(self, everything, exact)
-  local written, last_id = db.flush(everything)
-  if last_id > self.reserved_id then
-    self.reserved_id, written = last_id + ID_BLOCK, true
-    sql.put("facts", "last_id", self.reserved_id)
-  end
-  if everything and self.file and not fs.stat(self.file) then error("it has been removed", 0) end
-  if not (written or exact or self.clock:needs_commit() and not self.is_closed) then return end
-  sql.put("progress", 1, self.run, self.commits + 1, self.clock:time_to_commit(exact or self.is_closed))
-  db.commit()
-  self.commits = self.commits + 1
-  -- The marker is only a check, so the commit stands even if the marker cannot be written.
-  if self.marker then pcall(self.marker.write, self.marker, self.commits) end
-end
-
----@param self mw.Saving
----@param everything boolean
----@param exact boolean?
----@return boolean saved
-local function try_commit(self, everything, exact)
+---@param fn fun(self: mw.Saving, ...: any)
+---@param ... any
+---@return boolean ok
+local function attempt(self, fn, ...)
   if self.failure then return false end
-  if everything then self.streams_at = time.realtime() end
-  local ok, problem = pcall(write, self, everything, exact)
+  local ok, problem = pcall(fn, self, ...)
   if not ok then
     stop(self, problem --[[@as string]])
   end
   return ok
 end
 
---- Commits what has changed, with one sync of the disk. It must be called before anything is sent.
----@return boolean saved
-function Saving:commit() return try_commit(self, time.realtime() >= self.streams_at + STREAMS_EVERY_S) end
+--- Writes the entities that must be saved now, and reserves their ids.
+---@param self mw.Saving
+---@return boolean is_uncommitted
+local function save_rows(self)
+  local is_uncommitted, last_id = disk.save_rows()
+  if last_id + ID_BLOCK // 2 <= self.reserved_id then return is_uncommitted end
+  self.reserved_id = last_id + ID_BLOCK
+  sql.put("facts", "last_id", self.reserved_id)
+  return true
+end
 
---- Commits everything, or raises.
+---@param self mw.Saving
+local function require_file(self)
+  self.checked_at = time.realtime()
+  if self.file and not fs.stat(self.file) then error("it has been removed", 0) end
+end
+
+---@param self mw.Saving
+---@param with_checkpoint boolean? also moves everything from the -wal file into the database's own
+local function commit(self, with_checkpoint)
+  sql.put("progress", 1, self.run, self.commits + 1, self.clock:time_to_commit(self.is_closed))
+  self.commits, self.committed_at = self.commits + 1, time.realtime()
+  self.writer:commit(CrashMarker.text(self.commits), with_checkpoint)
+  -- The marker is only a check, so the commit stands even if the marker cannot be written.
+  if self.marker and not self.writer.is_running then pcall(self.marker.write, self.marker, self.commits) end
+end
+
+--- While the disk works on one commit, the next goes on gathering writes. So a slow disk gets fewer and larger ones.
+---@param self mw.Saving
+local function commit_if_due(self)
+  local is_uncommitted = save_rows(self)
+  local synced, newest, open = disk.commits()
+  if synced < open - 1 then return end
+  local is_due = newest == open or is_uncommitted and time.realtime() >= self.committed_at + LAZY_COMMIT_S
+  if is_due or self.clock:needs_commit() and not self.is_closed then commit(self) end
+end
+
+---@param self mw.Saving
+local function tick(self)
+  if time.realtime() >= self.checked_at + FILE_CHECK_S then require_file(self) end
+  self.writer:watch()
+  commit_if_due(self)
+end
+
+--- Saves what has changed, without waiting for the disk. It must be called before anything is sent.
+function Saving:tick() attempt(self, tick) end
+
+--- Does a tick's share of the saving that can wait: the sweep, and the chores. Neither adds to a slow disk's work.
+---@param tick_hz integer
+function Saving:work_ahead(tick_hz)
+  if self.failure or self.writer.is_behind then return end
+  self.sweep:tick(tick_hz)
+  local synced, _, open = disk.commits()
+  if synced == open - 1 then self.chores:step() end
+end
+
+--- Begins to commit what has changed, between two ticks.
+---@return integer commit once this one is synced, so is every write so far that anybody may be waiting for
+function Saving:commit()
+  attempt(self, commit_if_due)
+  return (select(2, disk.commits()))
+end
+
+--- Whether a commit is on the disk.
+---@param number integer
+---@return boolean
+function Saving:is_synced(number) return number <= disk.commits() end
+
+--- Waits until all that has changed is on the disk, or the server has stopped. It is for a host that needs an answer
+--- before it next updates the node.
+function Saving:wait()
+  disk.wait()
+  attempt(self, commit_if_due)
+  disk.wait()
+  attempt(self, save_rows) -- which notices a failure
+end
+
+--- Commits whether or not the disk is busy, with a checkpoint. Raises if the server has stopped.
+function Saving:require_checkpoint()
+  local ok = attempt(self, require_file) and attempt(self, save_rows) and attempt(self, commit, true)
+  if not ok then error(self.failure, 0) end
+end
+
+--- Brings the database up to date with the world at once, for a change that reads or rewrites its tables. So it also
+--- finishes any named save. Raises if the server has stopped.
 function Saving:require_commit()
-  if not try_commit(self, true, true) then error(self.failure, 0) end
+  self.chores:finish_copies()
+  if not attempt(self, save_rows) or not attempt(self, Sweep.write_all) then error(self.failure, 0) end
 end
 
---- Commits some writes by themselves. No player has been told of them, so if they fail, the server carries on.
----@param fn fun() makes the writes
----@return boolean ok
----@return string? problem
-function Saving:commit_separately(fn)
-  self:require_commit()
-  local ok, problem = pcall(function()
-    fn()
-    write(self, false)
-  end)
-  if not ok then db.roll_back() end
-  return ok, problem
-end
-
+--- Finishes every chore and saves everything, waiting for the disk.
 function Saving:close()
+  self.chores:finish()
   self.is_closed = true
-  if try_commit(self, true, true) and self:checkpoint() and self.marker then self.marker:remove() end
-end
-
---- Writes a complete copy of the database. It gets its name only once it is whole.
----@param path string
-function Saving:backup(path)
-  self:require_commit()
-  local temporary = files.temporary_name(path)
-  local empty, why = io.open(temporary, "wb")
-  if not empty then text.fail("cannot write the backup %s: %s", path, assert(why):match("[^:]*$"):sub(2)) end
-  assert(empty):close()
-  local ok, problem = false, "it already exists, and a backup never overwrites a file" ---@type boolean?, any
-  if not fs.stat(path) then
-    ok, problem = pcall(db.read, "VACUUM INTO ?", temporary)
-  end
-  if ok then
-    ok, problem = pcall(files.rename_durably, temporary, path)
-  end
-  if ok then return end
-  os.remove(temporary)
-  text.fail("cannot write the backup %s: %s", path, problem)
+  self.writer:stop()
+  local ok = attempt(self, Sweep.write_all) and pcall(self.require_checkpoint, self)
+  if ok and self.writer.is_wal_empty and self.marker then self.marker:remove() end
 end
 
 return Saving

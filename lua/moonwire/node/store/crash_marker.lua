@@ -6,7 +6,6 @@ local text = require "moonwire.text"
 
 ---@class mw.CrashMarker
 ---@field path string? nil once the marker is removed
----@field file file*?
 local CrashMarker = {}
 CrashMarker.__index = CrashMarker
 
@@ -33,20 +32,23 @@ function CrashMarker:read()
   return unsynced and math.tointeger(unsynced + 0), boot ~= "" and boot == read_line "/proc/sys/kernel/random/boot_id"
 end
 
+--- Returns what the file holds after a commit. It always has the same length, so it can be overwritten in place.
+---@param commits integer
+---@return string
+function CrashMarker.text(commits) return ("moonwire-running 2 %020d\n"):format(commits) end
+
+--- While the server plays, its writer does this instead.
 ---@param commits integer
 function CrashMarker:write(commits)
   if not self.path then return end
-  self.file = self.file or io.open(self.path, "wb") or text.fail("cannot write %s", self.path)
-  self.file:seek "set"
-  assert(self.file:write(("moonwire-running 2 %020d\n"):format(commits)))
-  assert(self.file:flush())
+  local file <close> = io.open(self.path, "r+b") or io.open(self.path, "wb") or text.fail("cannot write %s", self.path)
+  assert(file:write(CrashMarker.text(commits)))
 end
 
 --- Removes the marker after a clean stop, when everything is in the database's own file.
 function CrashMarker:remove()
-  if self.file then self.file:close() end
   if self.path then os.remove(self.path) end
-  self.file, self.path = nil, nil
+  self.path = nil
 end
 
 return CrashMarker

@@ -106,9 +106,9 @@ local function examine(self, path, exclusive)
     if fs.stat(path .. "-wal") then return "it is missing, but its -wal file is there" end
     create_file(self, path)
   end
-  db.open(path)
+  db.open(path, nil, exclusive)
   if has_wal and fs.stat(path) > 0 and not db.expects_wal() then return STRAY_WAL, DROP_WAL end
-  db.read(exclusive and "PRAGMA locking_mode = EXCLUSIVE" or "PRAGMA busy_timeout = 1000")
+  if not exclusive then db.read "PRAGMA busy_timeout = 1000" end
   if sql.value "PRAGMA application_id" ~= APPLICATION_ID then return "it is empty, or not Moonwire's" end
   local format = sql.value "PRAGMA user_version"
   if format > formats.NEWEST then
@@ -134,6 +134,7 @@ local function open_file(self, path, exclusive)
   if problem then return problem, advice end
   db.read "PRAGMA journal_mode = WAL"
   db.read "PRAGMA synchronous = FULL" -- a commit is on the disk when it returns
+  db.read "PRAGMA temp_store = MEMORY" -- a savepoint's journal would otherwise be a file
   transact(function() end) -- takes the lock
   if exclusive then return end -- a server checks its crash marker before it trusts and upgrades the file
   db.trust()

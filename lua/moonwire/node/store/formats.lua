@@ -83,6 +83,8 @@ formats.steps[3] = function()
     "ALTER TABLE saves ADD game_s NOT NULL DEFAULT -1",
     "ALTER TABLE saves ADD exchanges INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE saves ADD mod TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE saves ADD slot TEXT NOT NULL DEFAULT ''",
+    "UPDATE saves SET slot = name",
     "CREATE TABLE progress (id INTEGER PRIMARY KEY, run TEXT, commits INTEGER, game_s, checksum INTEGER)",
     "CREATE TABLE runs (id INTEGER PRIMARY KEY, run TEXT, checksum INTEGER)",
     [[CREATE TABLE names (account INTEGER, name TEXT, exact TEXT, folded TEXT, chosen INTEGER, used INTEGER,

@@ -191,8 +191,8 @@ end
 ---@param mod string
 ---@param suspect mw.Suspect
 local function refuse_reuse(self, mod, suspect)
-  for _, columns in ipairs(db.read "SELECT name FROM saves") do
-    for _, row in ipairs(rows.read(self.database, mod .. "." .. suspect.path[1], columns[1])) do
+  for _, columns in ipairs(db.read "SELECT name, slot FROM saves") do
+    for _, row in ipairs(rows.read(self.database, mod .. "." .. suspect.path[1], columns[2])) do
       if has_data_at(row.fields, suspect, 1) then
         local problem = '%s/schema.mw:1: "%s" is an earlier name of "%s", and still means that in the save "%s". '
         text.fail(problem .. "Choose another name, or forget that save", mod, suspect.old, suspect.new, columns[1])
@@ -264,7 +264,7 @@ function Renames:trace(mod, types)
       local has_old = sql.value(query, prefix .. old) ~= nil
       if has_old and sql.value(query, prefix .. name) then self:refuse_merge(mod.name, name, old) end
       inheritors[name] = inheritors[name] or has_old or nil
-      local everywhere = "save IN (SELECT '' UNION SELECT name FROM saves) AND type = ?2"
+      local everywhere = "save IN (SELECT '' UNION SELECT slot FROM saves) AND type = ?2"
       sql.update("entities", "type", "?1", everywhere, prefix .. name, prefix .. old)
     end
   end

@@ -1,7 +1,7 @@
 --- The tables of a node's database, and the helpers that read them and write rows with their checksums.
 ---
---- `save` is '' for the live data, and otherwise the name of a save. A "plain value" is encoded as core/wire/value.h
---- says. Times named `at` and `ends` are in seconds since 1970.
+--- `save` is '' for the live data, and otherwise the slot of a named save (slots.lua). A "plain value" is encoded as
+--- core/wire/value.h says. Times named `at` and `ends` are in seconds since 1970.
 local db = require "moonwire.sys.db"
 local plain = require "moonwire.sys.plain"
 
@@ -35,7 +35,7 @@ sql.COLUMNS = {
   schedules = "mod, name, key, value, due, serial, player, transient",
   -- `game_s` is -1 for a save from format 2, which has no schedules. node/server/saves.lua explains `exchanges`.
   -- `mod` is empty, or else the save is an automatic one, of that mod alone.
-  saves = "name, at, game_s, exchanges, mod",
+  saves = "name, at, game_s, exchanges, mod, slot",
 }
 
 --- The tables that named saves copy.

@@ -44,6 +44,7 @@ end
 
 --- Drops the cached sizes. Call it after changing stores other than through `set`.
 function Values:forget_sizes()
+  db.mark_written()
   for space in pairs(self.used) do
     transaction.assign(self.used, space, nil)
   end
@@ -70,6 +71,7 @@ end
 function Values:get(space, key)
   local query = "SELECT value, checksum IS checksum(mod, key, value) FROM store WHERE save = '' AND mod = ? AND key = ?"
   local row = db.read(query, space, { key })[1]
+  db.mark_read(space .. key)
   if row and row[2] == 0 then
     text.fail("that value is damaged in %s: it does not match its checksum", self.database.path)
   end
@@ -87,8 +89,14 @@ function Values:set(space, key, value)
     text.fail("a mod writes at most %d MiB a second to its store", BYTES_PER_S // MIB)
   end
   charge(self, space, size - (old and #key + old + ROW_BYTES or 0))
-  if value then return sql.put("store", space, { key }, { value }) end
-  if old then db.write("DELETE FROM store WHERE save = '' AND mod = ? AND key = ?", space, { key }) end
+  if not value and not old then return db.mark_read(space .. key) end
+  if value then
+    sql.put("store", space, { key }, { value })
+  else
+    db.write("DELETE FROM store WHERE save = '' AND mod = ? AND key = ?", space, { key })
+  end
+  db.mark_written(space .. key)
+  db.mark_written(space)
 end
 
 --- Lists the keys that start with a prefix, in the order of their bytes. It reads only their range of the primary key.
@@ -98,6 +106,7 @@ end
 function Values:keys(space, prefix)
   local query = "SELECT key FROM store WHERE save = '' AND mod = ? AND key >= ? AND key < ? ORDER BY key"
   local keys = db.read(query, space, { prefix }, { prefix .. ABOVE_ANY_SUFFIX })
+  db.mark_read(space)
   for index, row in ipairs(keys) do
     keys[index] = row[1]
   end

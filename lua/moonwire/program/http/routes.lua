@@ -5,9 +5,13 @@
 local json = require "moonwire.program.base.json"
 local loop = require "moonwire.program.base.loop"
 local metrics = require "moonwire.program.http.metrics"
+local refusal = require "moonwire.shared.refusal"
 local uv = require "luv"
 
 local HISTORY_S, FRESH_MS, MAX_NAME_BYTES = 300, 200, 200
+
+--- Commands that wait for the disk. A request whose client has gone is forgotten once this many have followed it.
+local MAX_WAITING = 64
 
 local FILES = {
   ["/"] = { "text/html", "moonwire.program.http.page.index.html" },
@@ -99,11 +103,35 @@ local function list_commands(node)
   return commands
 end
 
+--- Makes the function that runs the dashboard's commands. It answers each once what the command did is on the disk.
+---@param node mw.CoreNode
+---@return fun(command: string, name: string, from: string, pending: integer): integer, table?, string?
+local function make_command_runner(node)
+  local waiting, last_number = {}, 0 ---@type table<integer, {answer: mw.Answer, ticket: mw.Ticket?}>, integer
+  return function(command, name, from, pending)
+    if pending == 0 then
+      local answer, ticket = node:call("begin_ctl", { command, name }, ("the dashboard at %s"):format(from))
+      last_number, pending = last_number + 1, last_number + 1
+      waiting[pending], waiting[pending - MAX_WAITING] = { answer = answer, ticket = ticket }, nil
+    end
+    local work = waiting[pending]
+    if not work then return refuse(503, "too many commands are waiting for the disk") end
+    local rest, problem = node:call("check_ticket", work.ticket)
+    work.ticket = rest
+    if rest then return pending end
+    waiting[pending] = nil
+    local answer = problem and refusal(problem) or work.answer
+    answer.data.ok, answer.data.text = answer.ok, answer.text
+    return respond(answer.ok and 200 or 409, "application/json", json.encode(answer.data))
+  end
+end
+
 ---@param node mw.CoreNode
 ---@param token string
 ---@return mw.HttpHandler
 return function(node, token)
   local history, commands = record_history(node), list_commands(node)
+  local run_command = make_command_runner(node)
   local get_metrics = cached(function() return metrics(node:call("overview", false)) end)
   local get_state = cached(function(part)
     local state = node:call("overview", true, part ~= "" and part or nil)
@@ -111,7 +139,7 @@ return function(node, token)
     return json.encode(state)
   end)
 
-  return function(method, path, name, authorization, from)
+  return function(method, path, name, authorization, from, pending)
     local is_api, known =
       commands[path] or path == "/api/state", FILES[path] or path == "/metrics" or path == "/healthz"
     if not is_api and not known then return refuse(404, "there is no such page") end
@@ -129,8 +157,6 @@ return function(node, token)
     if #(name or "") > MAX_NAME_BYTES then return refuse(400, "that name is too long") end
     if not commands[path] then return respond(200, "application/json", get_state(name or "")) end
     if not name or name:find "^%-%-" then return refuse(400, "this needs ?name=, with a mod or a player") end
-    local answer = node:call("ctl", { commands[path], name }, ("the dashboard at %s"):format(from))
-    answer.data.ok, answer.data.text = answer.ok, answer.text
-    return respond(answer.ok and 200 or 409, "application/json", json.encode(answer.data))
+    return run_command(commands[path], name, from, pending)
   end
 end

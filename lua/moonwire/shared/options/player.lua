@@ -160,5 +160,12 @@ return {
       used_by = "mw_serve mw_join",
       help = "The file for the saved world, or for a client's `mw.store`. Without it nothing outlives the node.",
     },
+    {
+      key = "writer_thread",
+      kind = kinds.switch,
+      used_by = "mw_serve",
+      default = true,
+      help = "Write the database on the thread that calls `mw_update`, which then waits for the disk.",
+    },
   },
 }

@@ -1,6 +1,15 @@
---- Answers leave before their commit.
-local Saving = require "moonwire.node.server.saving"
-local time = require "moonwire.sys.time"
+--- Answers leave before their commit is written. The crash marker would refuse the next start, so it is ignored.
+local CrashMarker = require "moonwire.node.store.crash_marker"
+local Writer = require "moonwire.node.store.writer"
+local db = require "moonwire.sys.db"
+local disk = require "moonwire.sys.disk"
 
-local commit = Saving.commit
-function Saving:commit() return time.realtime() % 2 >= 0.1 or commit(self) end
+function CrashMarker.read() end
+
+local commit = Writer.commit
+function Writer:commit(marker, with_checkpoint)
+  if with_checkpoint then return commit(self, marker, true) end
+  disk.finish_commit(marker)
+  disk.wait()
+  db.commit()
+end

@@ -6,7 +6,8 @@ local text = require "moonwire.text"
 
 --- Runs a command, and returns a text for people and a table for `--json`. It raises to refuse.
 --- Its `args` are the words that are not among the command's flags.
----@alias mw.CtlRun fun(server: mw.Server, args: string[], who: string, flags: table<string, true>): string, table
+---@alias mw.Flags table<string, true>
+---@alias mw.CtlRun fun(server: mw.Server, args: string[], who: string, flags: mw.Flags): string, table, mw.Chore?
 
 --- Calls `offer` with each word that an argument could be.
 ---@alias mw.CtlCompletion fun(server: mw.Server, offer: fun(word: string))
@@ -18,7 +19,7 @@ local text = require "moonwire.text"
 ---@field details string? more sentences for the reference, in Markdown
 ---@field acts true|integer|nil it changes something, and so is logged: always, or when it has this many arguments
 ---@field is_secret boolean? its argument is not logged, unless that is "off"
----@field is_slow boolean? it has a time limit of its own, so `moonwire ctl` waits for as long as it takes
+---@field is_slow boolean? it can take long, so `moonwire ctl` waits for it without a time limit
 ---@field is_verbatim boolean? its arguments are another command's words, so a flag among them is not refused
 ---@field dashboard boolean? the dashboard offers it, as POST /api/NAME with one argument
 ---@field complete table<string, mw.CtlCompletion>? by placeholder, where complete.lua's default does not suit

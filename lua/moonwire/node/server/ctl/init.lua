@@ -3,6 +3,7 @@ local declarations = require "moonwire.node.server.ctl.declarations"
 local options = require "moonwire.shared.options"
 local refusal = require "moonwire.shared.refusal"
 local text = require "moonwire.text"
+local tickets = require "moonwire.node.server.ctl.tickets"
 local transaction = require "moonwire.sys.transaction"
 
 --- The flags that some command takes. The others refuse them, instead of reading one as an argument.
@@ -61,6 +62,7 @@ end
 ---@param is_audited boolean?
 ---@return string text
 ---@return table data
+---@return mw.Chore? chore
 local function dispatch(server, words, who, is_audited)
   local name = words[1] or "help"
   local command = declarations.find(server, name)
@@ -72,22 +74,35 @@ local function dispatch(server, words, who, is_audited)
   return answer, { text = answer }
 end
 
---- Runs a command, and commits what it did before it answers.
+--- Runs a command. Its answer holds only once its ticket has nothing left to wait for.
 ---@param server mw.Server
 ---@param words string[]
 ---@param who string?
 ---@param is_audited boolean? the host has already logged the act that this is a part of
 ---@return mw.Answer
-function ctl.run(server, words, who, is_audited)
+---@return mw.Ticket
+function ctl.begin(server, words, who, is_audited)
   local acts = server.outbox.audited
-  local ok, message, data = pcall(dispatch, server, words, who or "the operator", is_audited)
+  local ok, message, data, chore = pcall(dispatch, server, words, who or "the operator", is_audited)
   transaction.settle() -- the command's effects may write too
-  if not server.saving:commit() then return refusal(server.saving.failure) end
+  local has_acted = server.outbox.audited > acts
+  local ticket = tickets.issue(has_acted or is_audited == true, chore)
+  server.saving:commit()
   server.lobby:update_listing()
-  if not ok and server.outbox.audited > acts then
-    server.outbox:log("info", nil, "that was refused: " .. message:match "[^\n]*")
-  end
-  return ok and { ok = true, text = message, data = data } or refusal(message)
+  if not ok and has_acted then server.outbox:log("info", nil, "that was refused: " .. message:match "[^\n]*") end
+  return ok and { ok = true, text = message, data = data } or refusal(message), ticket
+end
+
+--- Runs a command, and waits until what it did is on the disk.
+---@param server mw.Server
+---@param words string[]
+---@param who string?
+---@param is_audited boolean?
+---@return mw.Answer
+function ctl.run(server, words, who, is_audited)
+  local answer, ticket = ctl.begin(server, words, who, is_audited)
+  local problem = tickets.wait(server, ticket)
+  return problem and refusal(problem) or answer
 end
 
 --- Returns the declarations as plain data, for the command line, the dashboard and the generated pages.

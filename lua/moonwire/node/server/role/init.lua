@@ -1,10 +1,12 @@
 --- The server's role: connects the core, the host and the mods to a server's parts.
 local control = require "moonwire.node.base.control"
 local ctl = require "moonwire.node.server.ctl"
+local disk = require "moonwire.sys.disk"
 local lifecycle = require "moonwire.node.server.role.lifecycle"
 local make_parts = require "moonwire.node.server.role.parts"
 local make_services = require "moonwire.node.server.role.services"
 local overview = require "moonwire.node.server.overview"
+local tickets = require "moonwire.node.server.ctl.tickets"
 local time = require "moonwire.sys.time"
 
 local MAX_LISTED_PLAYERS = 200
@@ -32,6 +34,8 @@ local MAX_LISTED_PLAYERS = 200
 ---@field virtual_clock boolean? time passes only when the host says so, so nothing may be left to a thread
 ---@field probation integer? seconds
 ---@field database string? its file; without one nothing outlives the node
+---@field writer_thread boolean? false makes each commit on the node's own thread
+---@field stepped_disk boolean? for a simulation, which says when the writer works
 ---@field copy_of string? without `database`: a backup to start from
 ---@field peer_messages boolean? false refuses messages between clients
 ---@field empty boolean? loads no mod
@@ -83,7 +87,7 @@ local function add_core_entries(server, entries)
 
   function entries.refused_input(peer, name, reason, why) server.sessions:refused_input(peer, name, reason, why) end
 
-  function entries.commit() server.saving:commit() end
+  function entries.commit() server.saving:tick() end
 
   function entries.sent()
     server.subscriptions:after_sending()
@@ -113,6 +117,9 @@ local function add_host_entries(server, entries)
   --- Sets the files that stand in for a mod's files on disk.
   function entries.overlay(mod, files) server.sources.overlays[mod] = files end
 
+  --- With `stepped_disk`: has the writer perform this many of its operations.
+  function entries.step_disk(count) disk.wait(count) end
+
   function entries.watched_paths() return server.edits:paths() end
 
   function entries.edited() server.edits:reload() end
@@ -129,6 +136,8 @@ end
 ---@param entries mw.Entries
 local function add_operator_entries(server, entries)
   function entries.ctl(words, who, is_audited) return ctl.run(server, words, who, is_audited) end
+
+  function entries.begin_ctl(words, who, is_audited) return ctl.begin(server, words, who, is_audited) end
 
   function entries.audit(who, what) server.outbox:audit(who, what) end
 
@@ -149,12 +158,7 @@ local function add_operator_entries(server, entries)
     }
   end
 
-  --- Whether everything that an operator has asked for is in force, and saved.
-  function entries.is_settled()
-    if not server.password:poll() then return false end
-    server.saving:commit()
-    return true
-  end
+  function entries.check_ticket(ticket) return tickets.check(server, ticket) end
 end
 
 ---@param node mw.Node

@@ -5,6 +5,7 @@ local network = require "moonwire.sys.network"
 local options = require "moonwire.shared.options"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
+local transaction = require "moonwire.sys.transaction"
 local unload = require "moonwire.node.server.unload"
 
 --- The socket has room for at least this many players, so that an operator can raise a low cap without a restart.
@@ -44,6 +45,7 @@ local function open(server, given)
   server.running.tick_hz = given.tick_hz or server.running.tick_hz
   time.set_tick(server.running.tick_hz)
   server.saving:open(given.database, given.copy_of)
+  server.saves:erase_unused() -- a crash may have cut a save short
   lifecycle.configure(server, given)
   server.password:poll(true)
   if server.member then server.member:start() end
@@ -53,8 +55,7 @@ local function open(server, given)
   if server.pace.paused then server.outbox:log("info", nil, "the game is still paused") end
   server.lobby:start(given, given.host and listen(server, given))
   server.lobby:update_listing()
-  server.saving:require_commit()
-  server.saving:checkpoint()
+  server.saving:start_writer()
 end
 
 --- Opens the database, loads the mods and starts listening, or raises.
@@ -95,7 +96,9 @@ function lifecycle.make_tick(server)
     server.hello:tick()
     server.chat:tick()
     lifecycle.run_jobs(server)
+    server.saving:work_ahead(server.running.tick_hz)
     for _, mod in ipairs(server.running.list) do
+      transaction.resume_after(0)
       server.schedules:run(mod)
     end
   end
@@ -111,9 +114,10 @@ function lifecycle.stop(server, why)
     server.sessions:drop(session, "stopped", why)
   end
   server.password:poll(true)
+  server.chores:finish()
   server.running:stop_all()
-  if server.member then server.member:stop() end
   server.saving:close()
+  if server.member then server.member:stop() end
 end
 
 return lifecycle

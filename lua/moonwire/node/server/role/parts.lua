@@ -4,6 +4,7 @@ local Accounts = require "moonwire.node.server.accounts"
 local Activation = require "moonwire.node.server.activation"
 local Bans = require "moonwire.node.server.bans"
 local Chat = require "moonwire.node.server.chat"
+local Chores = require "moonwire.node.store.chores"
 local Clock = require "moonwire.node.server.clock"
 local Deploy = require "moonwire.node.server.deploy"
 local Downloads = require "moonwire.node.server.downloads"
@@ -54,6 +55,7 @@ local text = require "moonwire.text"
 ---@field moderation mw.Moderation
 ---@field lobby mw.Lobby
 ---@field clock mw.Clock
+---@field chores mw.Chores
 ---@field saving mw.Saving
 ---@field offers mw.Offers
 ---@field subscriptions mw.Subscriptions
@@ -86,6 +88,13 @@ local function fleet_name(server, given)
   if given.fleet ~= true then return tostring(given.fleet) end
   local derived = given.name and given.name:lower():gsub("%s+", "-")
   return options.is_fleet_name(derived) and derived or server.key:sub(1, 8)
+end
+
+---@param given mw.ServeOptions
+---@return mw.WriterMode
+local function writer_mode(given)
+  if given.stepped_disk then return "stepped" end
+  return (given.writer_thread == false or given.virtual_clock) and "inline" or "thread"
 end
 
 ---@param server mw.Server
@@ -121,7 +130,8 @@ return function(node, given, Member)
   server.moderation = Moderation.new(server)
   server.lobby = Lobby.new(server, public_key)
   server.clock = Clock.new(server)
-  server.saving = Saving.new(server)
+  server.chores = Chores.new()
+  server.saving = Saving.new(server, writer_mode(given))
 
   server.offers = Offers.new(server)
   server.subscriptions = Subscriptions.new(server)

@@ -62,13 +62,16 @@ end
 ---@param mod string
 ---@param name string?
 local function save_or_restore(server, verb, mod, name)
+  local function report(problem)
+    if server.saving.failure then return end
+    server.outbox:log("error", mod, ("mw.%s failed: %s"):format(verb, problem))
+    server.running:fire("save_failed", name, problem)
+  end
   local ok, problem = pcall(function()
-    if verb == "save" then return server.saves:save(name) end
+    if verb == "save" then return server.saves:save(name, report) end
     server.restore:run(name)
   end)
-  if ok or server.saving.failure then return end
-  server.outbox:log("error", mod, ("mw.%s failed: %s"):format(verb, problem))
-  server.running:fire("save_failed", name, problem)
+  if not ok then report(problem) end
 end
 
 ---@param server mw.Server

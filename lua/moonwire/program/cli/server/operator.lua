@@ -5,7 +5,7 @@ local loop = require "moonwire.program.base.loop"
 local refusal = require "moonwire.shared.refusal"
 local uv = require "luv"
 
-local SWAP_WAIT_MS, POLL_MS = 3000, 25
+local SWAP_WAIT_MS, POLL_MS, TICKET_POLL_MS = 3000, 25, 2
 
 ---@alias mw.OnAnswer fun(answer: mw.Answer)
 
@@ -56,21 +56,21 @@ local function count_swaps(node, answer, done)
   poll()
 end
 
---- Calls `done` once the node has no work pending on a thread. Hashing a new password is such work, and the answer must
---- not come before the password is in force.
+--- Answers once a command's ticket has nothing left to wait for: the disk, a save or the hashing of a password.
 ---@param node mw.CoreNode
----@param done fun()
-local function once_settled(node, done)
-  if node:call "is_settled" then return done() end
+---@param ticket mw.Ticket
+---@param done mw.OnAnswer gets a refusal if the command fails meanwhile
+---@param on_success fun()
+local function await_ticket(node, ticket, done, on_success)
+  local rest, problem = node:call("check_ticket", ticket)
+  if problem then return done(refusal(problem)) end
+  if not rest then return on_success() end
   local timer = uv.new_timer()
-  timer:start(
-    POLL_MS,
-    0,
-    loop.guard(function()
-      timer:close()
-      once_settled(node, done)
-    end)
-  )
+  local function retry()
+    timer:close()
+    await_ticket(node, rest, done, on_success)
+  end
+  timer:start(TICKET_POLL_MS, 0, loop.guard(retry))
 end
 
 --- Carries out `ctl reread`, once the node has accepted it: applies the config file, and then reloads every mod that is
@@ -87,7 +87,7 @@ local function reread(self, dry_run, done, run_next)
   if names and not names[1] then
     table.insert(notes, "no mod was reloaded, since each stays rolled back")
     local answer = { ok = true, text = table.concat(notes, "\n"), data = { mods = {}, notes = notes } }
-    return once_settled(node, function() done(answer) end)
+    return await_ticket(node, {}, done, function() done(answer) end)
   end
   local words = { "reload", table.unpack(names or {}) }
   if dry_run then table.insert(words, "--dry-run") end
@@ -103,7 +103,7 @@ end
 local function run_on_node(self, words, who, done, notes)
   if loop.is_stopping() then return done(refusal "the server is stopping") end
   local node = self.server.node
-  local answer = node:call("ctl", words, who, notes ~= nil)
+  local answer, ticket = node:call("begin_ctl", words, who, notes ~= nil)
   loop.deliver_notices()
   if answer.data.reread then
     local function run_next(reload, results) run_on_node(self, reload, who, done, results) end
@@ -113,7 +113,7 @@ local function run_on_node(self, words, who, done, notes)
     local separator = answer.ok and "\n" or "\nno mod was changed: "
     answer.text, answer.data.notes = table.concat(notes, "\n") .. separator .. answer.text, notes
   end
-  once_settled(node, function()
+  await_ticket(node, ticket, done, function()
     if answer.data.later then return assert(self.server.fleet):await_answer(answer.data.later, done) end
     if answer.data.pause_ms and not answer.data.dry_run then return count_swaps(node, answer, done) end
     done(answer)

@@ -1,12 +1,12 @@
 --- The commands for the saved data.
+local begin_backup = require "moonwire.node.server.backups"
 local purge = require "moonwire.node.server.purge"
-local text = require "moonwire.text"
 local words = require "moonwire.node.server.ctl.commands.words"
 
 ---@type mw.CtlRun
 local function make_save(server, args)
-  server.saves:save(args[1])
-  return args[1] and ('saved as "%s"'):format(args[1]) or "saved", { name = args[1] }
+  local chore = server.saves:save(args[1])
+  return args[1] and ('saved as "%s"'):format(args[1]) or "saved", { name = args[1] }, chore
 end
 
 ---@type mw.CtlRun
@@ -31,10 +31,7 @@ local function forget(server, args)
 end
 
 ---@type mw.CtlRun
-local function backup(server, args)
-  server.saving:backup(args[1])
-  return "wrote " .. args[1], { file = args[1] }
-end
+local function backup(server, args) return "wrote " .. args[1], { file = args[1] }, begin_backup(server, args[1]) end
 
 ---@type mw.CtlRun
 local function erase(server, args)
@@ -51,6 +48,7 @@ return {
     help = "write everything now; with a name, also as a named save",
     details = "See the guide to [saving](../guide/saving.md).",
     acts = true,
+    is_slow = true,
     run = make_save,
   },
   { name = "saves", help = "list the named saves", run = list_saves },
@@ -69,6 +67,7 @@ return {
     help = "write a copy of all the saved data",
     details = "It never overwrites a file.",
     acts = true,
+    is_slow = true,
     run = backup,
   },
   {

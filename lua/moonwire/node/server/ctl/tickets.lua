@@ -1,0 +1,46 @@
+--- A command is answered only once all that it did is in force and on the disk. A ticket says what it still waits for.
+--- Tickets are plain data, so the host can hold one while the server plays on.
+local transaction = require "moonwire.sys.transaction"
+
+---@class mw.Ticket
+---@field chore integer? the number of a save or a backup
+---@field commit integer? what must be synced; it is chosen once the chore has ended and any new password is hashed
+
+local tickets = {}
+
+--- Makes the ticket for the command that has just run.
+---@param acts boolean if not, it waits only for the unsynced data that it read
+---@param chore mw.Chore?
+---@return mw.Ticket
+function tickets.issue(acts, chore)
+  return { chore = chore and chore.number, commit = not acts and transaction.dependency() or nil }
+end
+
+--- Looks at what a ticket waits for.
+---@param server mw.Server
+---@param ticket mw.Ticket
+---@return mw.Ticket? rest nil once the wait is over
+---@return string? problem why the command has failed after all
+function tickets.check(server, ticket)
+  local saving, chore = server.saving, server.chores.by_number[ticket.chore]
+  if saving.failure then return nil, saving.failure end
+  if chore and chore.problem then return nil, chore.problem end
+  if not ticket.commit and (chore and not chore.has_ended or not server.password:poll()) then return ticket end
+  local newest = saving:commit()
+  local commit = ticket.commit or newest
+  if saving.failure then return nil, saving.failure end
+  return not saving:is_synced(commit) and { commit = commit } or nil
+end
+
+--- Waits for a ticket's chore and for the disk, holding up the server meanwhile.
+---@param server mw.Server
+---@param ticket mw.Ticket
+---@return string? problem
+function tickets.wait(server, ticket)
+  local chore = server.chores.by_number[ticket.chore]
+  if chore then server.chores:finish(chore) end
+  if not ticket.commit or not server.saving:is_synced(ticket.commit) then server.saving:wait() end
+  return server.saving.failure or chore and chore.problem
+end
+
+return tickets

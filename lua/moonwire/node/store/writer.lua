@@ -1,0 +1,105 @@
+--- The trusted VM's side of the writer (core/store/writer.h): it hands it commits, makes the checkpoints, and tells the
+--- operator when the disk cannot keep up.
+local db = require "moonwire.sys.db"
+local disk = require "moonwire.sys.disk"
+local time = require "moonwire.sys.time"
+
+--- A checkpoint moves pages from the -wal file into the database's own. One is made when the -wal file has this many.
+local CHECKPOINT_PAGES = 1000
+
+--- SQLite keeps up to this many changed pages in memory. While a commit waits for the disk, a page that changes again
+--- and again then takes no room in the writer's queue.
+local SPILL_PAGES = 8192
+
+--- The disk is behind once a commit has taken it this long.
+local BEHIND_S = 1
+
+local WARNING_EVERY_S = 10
+
+--- "inline" has no thread, and waits for the disk at each commit. "stepped" has none either, and leaves it to a
+--- simulation to call `disk.wait`.
+---@alias mw.WriterMode "thread"|"inline"|"stepped"
+
+---@class mw.Writer
+---@field outbox mw.Outbox
+---@field mode mw.WriterMode
+---@field is_running boolean if not, SQLite writes and syncs by itself
+---@field is_frozen boolean a backup is reading the database's own file, so no checkpoint may change it
+---@field is_wal_empty boolean the last commit ended in a checkpoint that worked
+---@field is_behind boolean
+---@field busy_since number? when the disk was given the commit that it is working on
+---@field warned_at number
+---@field waited_s number for room in the queue, as last logged
+local Writer = {}
+Writer.__index = Writer
+
+---@param outbox mw.Outbox
+---@param mode mw.WriterMode
+---@return mw.Writer
+function Writer.new(outbox, mode)
+  return setmetatable({
+    outbox = outbox,
+    mode = mode,
+    is_running = false,
+    is_frozen = false,
+    is_wal_empty = false,
+    is_behind = false,
+    warned_at = -math.huge,
+    waited_s = 0,
+  }, Writer)
+end
+
+---@param marker string the path of the crash marker
+function Writer:start(marker)
+  db.read(("PRAGMA cache_spill = %d"):format(SPILL_PAGES))
+  disk.start_writer(marker, self.mode == "thread")
+  self.is_running = true
+end
+
+function Writer:stop()
+  disk.stop_writer()
+  self.is_running = false
+end
+
+--- Whether there is a thread that takes the waiting off the node's.
+---@return boolean
+function Writer:has_thread() return self.is_running and self.mode == "thread" end
+
+--- Commits, or raises. A checkpoint that fails leaves the data safe in the -wal file. If it was queued, the writer
+--- reports the failure later.
+---@param marker string what the crash marker is to hold once the commit is synced
+---@param with_checkpoint boolean? the commit counts as synced only after a checkpoint
+function Writer:commit(marker, with_checkpoint)
+  db.commit()
+  self.is_wal_empty = with_checkpoint and not self.is_frozen and pcall(db.read, "PRAGMA wal_checkpoint(TRUNCATE)")
+    or false
+  local wal_pages = disk.finish_commit(marker)
+  if wal_pages >= CHECKPOINT_PAGES and not self.is_frozen and not with_checkpoint then
+    pcall(db.read, "PRAGMA wal_checkpoint")
+  end
+  self.busy_since = self.busy_since or time.realtime()
+  if self.mode == "inline" then disk.wait() end
+end
+
+--- Notices when the disk falls behind, and logs it. Call it at each tick.
+function Writer:watch()
+  local now, synced, _, open = time.realtime(), disk.commits()
+  local busy_s = now - (self.busy_since or now)
+  if synced == open - 1 then self.busy_since = nil end
+  self.is_behind = self.busy_since ~= nil and busy_s >= BEHIND_S
+
+  local bytes, waited_s = disk.backlog()
+  if now < self.warned_at + WARNING_EVERY_S then return end
+  if waited_s > self.waited_s then
+    local message = "the disk is too slow for what is being saved: its queue was full, and writing had to wait %.1f s"
+    self.outbox:log("warn", nil, message:format(waited_s - self.waited_s))
+    self.warned_at, self.waited_s = now, waited_s
+  elseif self.is_behind then
+    local message = "the disk is slow: a commit has taken %.1f s so far, and %d KiB are queued. "
+      .. "Answers that reveal saved data are waiting for it"
+    self.outbox:log("warn", nil, message:format(busy_s, bytes // 1024))
+    self.warned_at = now
+  end
+end
+
+return Writer
