@@ -25,6 +25,7 @@ static const mw_library libraries[] = {
     {"moonwire.sys.embedder", mw_sys_embedder, .trusted_only = true},
     {"moonwire.sys.fs", mw_sys_fs, .trusted_only = true},
     {"moonwire.sys.network", mw_sys_network, .trusted_only = true},
+    {"moonwire.sys.pages", mw_sys_pages, .trusted_only = true},
     {"moonwire.sys.plain", mw_sys_plain},
     {"moonwire.sys.roster", mw_sys_roster},
     {"moonwire.sys.rpc", mw_sys_messages},
@@ -37,6 +38,7 @@ static const mw_library libraries[] = {
     {"moonwire.sys.vms", generations, .trusted_only = true},
     {"moonwire.sys.world", mw_sys_world},
     {"moonwire.sys.world", mw_sys_queries},
+    {"moonwire.sys.world", mw_sys_migrate},
     {"moonwire.sys.world", mw_sys_rows, .trusted_only = true},
     {NULL},
 };

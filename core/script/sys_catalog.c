@@ -5,6 +5,7 @@
 
 #include "script/libraries.h"
 #include "script/typed.h"
+#include "store/load.h"
 
 static lua_Integer int_field(lua_State *L, int table, const char *name) {
     lua_getfield(L, table, name);
@@ -217,7 +218,8 @@ static int sys_reshape(lua_State *L) {
     mw_require_transaction(L);
     const mw_type *old = world->tables[id]->layout, *new = lua_touserdata(L, 2);
     if (old && old != new && (old->position_mask || new->position_mask)) world->positions_reshaped = true;
-    if (mw_journal_reshape(world, world->tables[id], new, convert, L)) return 0;
+    size_t mark = mw_journal_mark(world);
+    if (mw_journal_reshape(world, world->tables[id], new, convert, L) && mw_load_spare_unchanged(world, mark)) return 0;
     if (lua_gettop(L) == 3) mw_raise_no_memory(L);
     const mw_cell *key = lua_touserdata(L, -1);
     lua_pop(L, 1);

@@ -2,11 +2,11 @@
 
 #include "wire/convert.h"
 
-static void write_inherited_audiences(const mw_entity *entity, mw_buf *out) {
+void mw_rows_encode_inherited(const mw_entity *entity, mw_buf *out) {
     uint64_t count = 0;
     for (const mw_entity *above = entity->parent; above; above = above->parent) count += mw_entity_has_audience(above);
     if (!count) return;
-    mw_value_write_string(out, mw_bytes_of("$inherited"));
+    mw_value_write_string(out, mw_bytes_of(MW_INHERITED));
     mw_write_byte(out, MW_TAG_TABLE);
     mw_write_uint(out, count);
     for (const mw_entity *above = entity->parent; above; above = above->parent) {
@@ -26,7 +26,7 @@ void mw_rows_encode(const mw_entity *entity, bool with_transient, mw_buf *out) {
         mw_value_write_string(out, mw_bytes_of(layout->fields[i].name));
         mw_convert_to_plain(layout->fields[i].type, &value, NULL, out);
     }
-    write_inherited_audiences(entity, out);
+    mw_rows_encode_inherited(entity, out);
 }
 
 static void bind_bytes(sqlite3_stmt *statement, int index, mw_bytes bytes) {
@@ -73,7 +73,8 @@ static bool save_row(mw_db *db, const mw_entity *entity, mw_buf *fields) {
 static void save_regrouped(mw_db *db, const mw_world *world, mw_buf *fields) {
     for (size_t i = 0; i < world->changed.count; i++) {
         const mw_entity *top = world->changed.items[i];
-        if (!(top->changed & (1U << MW_FIELD_PARENT | 1U << MW_FIELD_AUDIENCE))) continue;
+        /* An entity that has just been loaded has no record of which fields changed, and its children are on disk. */
+        if (!top->fresh && !(top->changed & (1U << MW_FIELD_PARENT | 1U << MW_FIELD_AUDIENCE))) continue;
         for (const mw_entity *member = top; (member = mw_family_next(top, member));) {
             if (member->table->layout->saved && member->unsaved != MW_SAVE_NOW) save_row(db, member, fields);
         }

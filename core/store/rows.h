@@ -8,8 +8,17 @@
 #include "store/db.h"
 #include "world/world.h"
 
+#define MW_INHERITED "$inherited"
+
+/* Whether a row on disk has a field whose cell holds this. */
+static inline bool mw_rows_hold(const mw_field *field, mw_bytes cell) {
+    return !field->transient && cell.size && !mw_field_is_vacant(field, cell);
+}
+
 /* Appends a row's fields. A setting that follows its default is left out. */
 void mw_rows_encode(const mw_entity *entity, bool with_transient, mw_buf *out);
+/* Appends only the name and value of `$inherited`, if the row has it. */
+void mw_rows_encode_inherited(const mw_entity *entity, mw_buf *out);
 
 /* Where work is measured in bytes, a row counts this much besides its fields. */
 #define MW_ROW_COST_BYTES 1024

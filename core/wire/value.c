@@ -34,6 +34,12 @@ void mw_value_check(mw_reader *reader, const mw_ref_visitor *visitor) {
     check(reader, visitor, 0, false);
 }
 
+mw_bytes mw_value_read(mw_reader *reader) {
+    mw_reader start = *reader;
+    check(reader, NULL, 0, false);
+    return (mw_bytes){start.next, reader->failed ? 0 : start.left - reader->left};
+}
+
 void mw_value_write_int(mw_buf *buf, int64_t value) {
     mw_write_byte(buf, MW_TAG_INT);
     mw_write_int(buf, value);

@@ -37,6 +37,8 @@ typedef struct {
 
 /* Reads past one value, failing the reader unless it is well formed. `visitor` may be NULL. */
 void mw_value_check(mw_reader *reader, const mw_ref_visitor *visitor);
+/* Like mw_value_check, and returns the value's bytes. */
+mw_bytes mw_value_read(mw_reader *reader);
 
 void mw_value_write_int(mw_buf *buf, int64_t value);
 void mw_value_write_float(mw_buf *buf, double value);

@@ -95,7 +95,7 @@ bool mw_journal_write(mw_world *world, mw_entity *entity, uint32_t field, mw_byt
     if (!reserve(world) || !mw_cell_init(&next, value)) return false;
     uint64_t bit = bit_of(field);
     mw_cell old = exchange(world, entity, field, next);
-    record(world, (mw_undo){MW_UNDO_WRITE, bit & ~entity->written, field, .entity = entity, .old.cell = old});
+    record(world, (mw_undo){MW_UNDO_WRITE, bit & ~entity->written, .field = field, .entity = entity, .old.cell = old});
     entity->written |= bit;
     return true;
 }
@@ -106,6 +106,19 @@ bool mw_journal_convert(mw_world *world, mw_entity *entity, uint32_t field, mw_b
     if (!mw_journal_write(world, entity, field, value)) return false;
     if (mw_journal_mark(world) > mark) world->journal.items[mark].first = false;
     entity->written = written;
+    return true;
+}
+
+bool mw_journal_fill(mw_world *world, mw_entity *entity, uint32_t field, mw_bytes value) {
+    size_t mark = mw_journal_mark(world);
+    if (!mw_journal_convert(world, entity, field, value)) return false;
+    if (mw_journal_mark(world) > mark) mw_cell_free(&world->journal.items[--world->journal.count].old.cell);
+    return true;
+}
+
+bool mw_journal_touch(mw_world *world, mw_entity *entity) {
+    if (!reserve(world)) return false;
+    record(world, (mw_undo){.kind = MW_UNDO_TOUCH, .entity = entity});
     return true;
 }
 
@@ -235,6 +248,7 @@ static void undo_one(mw_world *world, mw_undo *undo) {
         mw_map_put(&world->entities, entity->id, entity);
         count_in(world, entity);
         break;
+    case MW_UNDO_TOUCH: break;
     case MW_UNDO_ROW:
         mw_entity_free_cells(entity, entity->cells, entity->table->layout->field_count);
         entity->cells = undo->old.cells;
@@ -310,7 +324,7 @@ void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
     for (size_t i = 0; i < world->journal.count; i++) {
         if (i + 16 < world->journal.count) mw_prefetch(records[i + 16].entity, 1);
         if (records[i].kind <= MW_UNDO_DESPAWN) commit_one(world, &records[i], notice, context);
-        if (records[i].kind <= MW_UNDO_ROW) mark_unsaved(world, &records[i]);
+        if (records[i].kind <= MW_UNDO_ROW && !records[i].stored) mark_unsaved(world, &records[i]);
     }
     if (world->is_server && mw_is_unsynced(&world->commits, world->commits.dependency)) pass_on_dependency(world);
     for (size_t i = 0; i < world->journal.count; i++) {

@@ -5,9 +5,22 @@
 
 #include "world/world.h"
 
+/* The order matters: the kinds up to MW_UNDO_DESPAWN are changes that others hear of, and those up to MW_UNDO_ROW can
+ * make a saved row out of date. */
+typedef enum {
+    MW_UNDO_SPAWN,
+    MW_UNDO_WRITE,
+    MW_UNDO_DESPAWN,
+    MW_UNDO_TOUCH,
+    MW_UNDO_ROW,
+    MW_UNDO_LAYOUT,
+    MW_UNDO_BIND,
+} mw_undo_kind;
+
 struct mw_undo {
-    enum { MW_UNDO_SPAWN, MW_UNDO_WRITE, MW_UNDO_DESPAWN, MW_UNDO_ROW, MW_UNDO_LAYOUT, MW_UNDO_BIND } kind : 8;
+    mw_undo_kind kind : 8;
     bool first;     /* it is the journal's first write to its field, so `old` is the committed value */
+    bool stored;    /* the database has the result already, so this is no reason to write the entity's row */
     uint32_t field; /* for MW_UNDO_ROW: how many cells the entity had */
     union {
         mw_entity *entity;
@@ -40,6 +53,11 @@ mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_by
 bool mw_journal_write(mw_world *world, mw_entity *entity, uint32_t field, mw_bytes value);
 /* A write that only gives an old value a new name or form, after a reshape. No listener hears of it. */
 bool mw_journal_convert(mw_world *world, mw_entity *entity, uint32_t field, mw_bytes value);
+/* A write to an entity that the innermost transaction has spawned. It needs no record, since an undo frees the entity.
+ */
+bool mw_journal_fill(mw_world *world, mw_entity *entity, uint32_t field, mw_bytes value);
+/* Changes nothing, but has the entity's row written. */
+bool mw_journal_touch(mw_world *world, mw_entity *entity);
 /* Despawns the entity and its descendants. */
 bool mw_journal_despawn(mw_world *world, mw_entity *entity);
 

@@ -99,16 +99,21 @@ callback.rethrow = rethrow
 ---@return any ...
 function callback.call(label, fn, ...) return rethrow(callback.try(label, fn, fn, ...)) end
 
+local function refuse_denial(label, fn, ok, ...)
+  if not ok then error(callback.blame(label, fn, ...), 0) end
+  local denial = transaction.find_denial(...)
+  if denial then text.fail('%s: %s returned the denial "%s"', overruns.place_of(fn), label, denial.reason) end
+  return (...)
+end
+
 --- Like `call`, for a step of loading. A denial would undo that step while the load went on, so it raises instead.
+--- A migration calls this for every row, so it makes no table and few calls.
 ---@param label string
 ---@param fn function
 ---@param ... any
 ---@return any result
 function callback.call_undeniable(label, fn, ...)
-  local results = table.pack(callback.call(label, fn, ...))
-  local denial = denials.among(table.unpack(results, 1, results.n))
-  if denial then text.fail('%s: %s returned the denial "%s"', overruns.place_of(fn), label, denial.reason) end
-  return results[1]
+  return refuse_denial(label, fn, transaction.run(label, mod.started and 1 or LOAD_BUDGETS, callback.explain, fn, ...))
 end
 
 --- Like `try`, for a callback whose result nobody needs. It logs an error, and then carries out the committed effects.

@@ -101,20 +101,37 @@ function world.resume(last_id) end
 ---@return string
 function world.row(entity) end
 
---- Spawns an entity with the id and encoded key that it had.
+--- Despawns the entities of these tables that the heads do not name, and keeps the others.
+---@param ... integer|string each table, and its heads
+function world.make_way(...) end
+
+--- Spawns an entity for each head, with the id and key that it had.
 ---@param table integer
----@param id integer
----@param key string
----@return any
-function world.revive(table, id, key) end
+---@param heads string
+---@param is_restore boolean the heads are a named save's: an entity that exists is kept, and a new one must be written
+---@return string? problem
+---@return integer id
+---@return string key encoded
+function world.revive(table, heads, is_restore) end
 
---- Assigns a field, hidden or not. Without a value, not even nil, it takes its default.
----@param entity any
----@param field string
----@param value any?
-function world.put(entity, field, value) end
+--- Copies a page's rows into their entities.
+---@param table integer
+---@param page string
+---@param converts boolean? they are the entities' own values under new names or in new types, so no listener is told
+---@return string? problem
+---@return integer id
+---@return string key encoded
+function world.fill(table, page, converts) end
 
---- `put` for a value that only has a new name or form. No listener hears of it.
-world.convert = world.put
+--- Returns the heads whose ancestors no longer have the audiences that they record, and has their rows written.
+---@param heads string
+---@return string heads
+function world.check_ancestors(heads) end
+
+--- Migrates each of a page's rows that is older than its type, and raises if a result does not fit.
+---@param table integer
+---@param page string
+---@param run_steps fun(id: integer, key: any, version: integer, old: table, copy: table): table
+function world.migrate(table, page, run_steps) end
 
 return world

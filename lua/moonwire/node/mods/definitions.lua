@@ -77,15 +77,13 @@ function Definitions:rename_table(mod, old, new, id)
   transaction.assign(self.table_ids, mod .. "." .. old, nil)
 end
 
---- Gives a table a layout, inside the open transaction. Raises if a row no longer fits.
+--- Returns the core's type for a table's layout.
 ---@param mod string
 ---@param name string
----@param layout table an mw.TableLayout; this fills in its `id` and `type`
----@param migrating boolean? if so, a value that does not fit is left for the migration
----@return mw.TableLayout
-function Definitions:reshape(mod, name, layout, migrating)
-  layout.id = layout.id or self.table_ids[mod .. "." .. name]
-  layout.type = build(self, {
+---@param layout table an mw.TableLayout
+---@return lightuserdata
+function Definitions:type_of(mod, name, layout)
+  return build(self, {
     kind = "record",
     name = mod .. "." .. (name == rows.SETTINGS and "settings" or name),
     saved_as = mod .. "." .. name,
@@ -94,6 +92,17 @@ function Definitions:reshape(mod, name, layout, migrating)
     saved = layout.saved,
     version = layout.version,
   })
+end
+
+--- Gives a table a layout, inside the open transaction. Raises if a row no longer fits.
+---@param mod string
+---@param name string
+---@param layout table an mw.TableLayout; this fills in its `id` and `type`
+---@param migrating boolean? if so, a value that does not fit is left for the migration
+---@return mw.TableLayout
+function Definitions:reshape(mod, name, layout, migrating)
+  layout.id = layout.id or self.table_ids[mod .. "." .. name]
+  layout.type = self:type_of(mod, name, layout)
   local problem, row, key = catalog.reshape(layout.id, layout.type, migrating)
   if problem then
     local which = name == rows.SETTINGS and "a setting's value" or ("%s #%d"):format(name, row)

@@ -2,7 +2,9 @@
 --- restored, converted or migrated to fit it.
 local adapt = require "moonwire.node.store.adapt"
 local copy = require "moonwire.node.base.copy"
+local core = require "moonwire.sys.pages"
 local db = require "moonwire.sys.db"
+local pages = require "moonwire.node.store.pages"
 local rows = require "moonwire.node.store.rows"
 local text = require "moonwire.text"
 local world = require "moonwire.sys.world"
@@ -29,7 +31,7 @@ local world = require "moonwire.sys.world"
 
 ---@class mw.Restoring what a server needs to install one type, besides its declaration
 ---@field batches mw.Batch[] gains the rows that must be restored, converted or migrated
----@field reread "reread"?
+---@field save string? the slot of the named save that is being restored
 ---@field nodes table<string, mw.Lineage> by type
 ---@field suspects mw.Suspect[] fields that may have been renamed without `was`
 ---@field inheritors table<string, true> the types that have just been given the rows on disk of an earlier name
@@ -87,16 +89,11 @@ end
 
 --- A saved row may have fields that this process has never seen in a schema. Each gets a hidden field of any type.
 ---@param fields mw.Field[]
----@param saved mw.Row[]
-local function add_unknown_fields(fields, saved)
-  local known, unknown = {}, {}
+---@param undeclared table<string, true>
+local function add_unknown_fields(fields, undeclared)
+  local unknown = copy(undeclared)
   for _, field in ipairs(fields) do
-    known[field.name] = true
-  end
-  for _, row in ipairs(saved) do
-    for name in pairs(row.named) do
-      unknown[name] = not known[name] or nil
-    end
+    unknown[field.name] = nil
   end
   for _, name in ipairs(text.sorted_keys(unknown)) do
     fields[#fields + 1] = { name = name, type = { kind = "value" }, hidden = true }
@@ -110,7 +107,7 @@ end
 ---@param declared mw.EntityType
 ---@param old mw.TableLayout
 ---@param restoring mw.Restoring
----@return mw.Row[]?
+---@return string[]? pages
 local function capture_if_needed(self, mod, name, declared, old, restoring)
   local is_needed = old.version < declared.version
     or adapt.is_needed(old.fields, declared.fields, restoring.nodes[name].parts)
@@ -121,11 +118,7 @@ local function capture_if_needed(self, mod, name, declared, old, restoring)
   if old.hidden then
     self.definitions:reshape(mod, name, { fields = old.fields, saved = old.saved, version = old.version })
   end
-  local found = rows.capture(old)
-  for _, row in ipairs(found) do
-    row.converting = old.version == declared.version
-  end
-  return found
+  return core.capture(old.id)
 end
 
 --- Raises if a type's version has gone down.
@@ -138,6 +131,30 @@ local function refuse_older(mod, name, old, version)
   local what = name == rows.SETTINGS and "the settings are" or name .. " is"
   local message = "%s/schema.mw: %s at version(%d), and cannot go back to version(%d). %s"
   text.fail(message, mod, what, old.version, version, rows.NO_WAY_BACK)
+end
+
+--- Gives a batch its pages. Raises if a field that has data seems to have been renamed without `was`.
+---@param self mw.Install
+---@param batch mw.Batch
+---@param captured string[]? the pages that were copied from the world
+---@param reads boolean whether to add the rows on disk
+---@param suspects mw.Suspect[]
+local function gather(self, batch, captured, reads, suspects)
+  local type
+  local function add(page, data)
+    for _, suspect in ipairs(suspects) do
+      if suspect.path[1] == batch.name then self.renames:refuse_if_lost(batch.mod, suspect, pages.decode(data)) end
+    end
+    type = type or self.definitions:type_of(batch.mod, batch.name, batch.layout)
+    rows.add_page(batch, page, data, type)
+  end
+  for _, data in ipairs(captured or {}) do
+    add({ data = data, is_live = true }, data)
+  end
+  if not reads then return end
+  for data, after in pages.read(self.database, batch.mod .. "." .. batch.name, batch.save) do
+    add({ after = after }, data)
+  end
 end
 
 ---@param self mw.Install
@@ -158,23 +175,28 @@ local function install_table(self, mod, name, declared, old, restoring)
   if not restoring then return self.definitions:reshape(mod.name, name, layout) end
   refuse_older(mod.name, name, old, layout.version)
 
-  local full = mod.name .. "." .. name
-  local captured = old and not restoring.reread and capture_if_needed(self, mod.name, name, declared, old, restoring)
-  local batch = { mod = mod.name, slot = mod.slot, name = name, layout = layout, rows = captured or {} }
-  if layout.saved and (restoring.reread or not layout.read) then
-    local saved = rows.read(self.database, full)
-    table.move(saved, 1, #saved, #batch.rows + 1, batch.rows)
-    layout.read = true
-  elseif layout.saved and old and not old.saved then
-    db.write("DELETE FROM entities WHERE save = '' AND type = ?", full) -- the reshape writes those that remain
+  local captured = old and not restoring.save and capture_if_needed(self, mod.name, name, declared, old, restoring)
+  local reads = layout.saved and (restoring.save ~= nil or not layout.read)
+  if layout.saved and not reads and old and not old.saved then -- the reshape writes those that remain
+    db.write("DELETE FROM entities WHERE save = '' AND type = ?", mod.name .. "." .. name)
   end
-  for _, suspect in ipairs(restoring.suspects) do
-    if suspect.path[1] == name then self.renames:refuse_if_lost(mod.name, suspect, batch.rows) end
-  end
-  rows.adapt(batch, declared.fields, parts)
-  add_unknown_fields(layout.fields, batch.rows)
+  local batch = {
+    mod = mod.name,
+    slot = mod.slot,
+    name = name,
+    save = restoring.save or "",
+    layout = layout,
+    declared = declared.fields,
+    nodes = parts,
+    aliases = adapt.aliases(declared.fields, parts),
+    pages = {},
+    undeclared = {},
+  }
+  gather(self, batch, captured or nil, reads or false, restoring.suspects)
+  layout.read = layout.read or reads
+  add_unknown_fields(layout.fields, batch.undeclared)
   self.definitions:reshape(mod.name, name, layout, captured ~= nil)
-  if batch.rows[1] or (restoring.reread and layout.saved) then table.insert(restoring.batches, batch) end
+  if batch.pages[1] or (restoring.save and layout.saved) then table.insert(restoring.batches, batch) end
   return layout
 end
 
@@ -204,25 +226,25 @@ end
 ---@param declared table<string, mw.EntityType>
 ---@param old mw.Layout?
 ---@param batches mw.Batch[]
----@param reread "reread"?
+---@param save string?
 ---@return mw.Restoring
-local function begin_restoring(self, mod, declared, old, batches, reread)
+local function begin_restoring(self, mod, declared, old, batches, save)
   local nodes, suspects, inheritors = old and old.lineage, {}, {}
   if not old or old.schema ~= mod.schema then
     nodes, suspects, inheritors = self.renames:trace(mod, declared)
   end
-  return { batches = batches, reread = reread, nodes = nodes, suspects = suspects, inheritors = inheritors }
+  return { batches = batches, save = save, nodes = nodes, suspects = suspects, inheritors = inheritors }
 end
 
 --- Gives a mod's tables their layouts, inside the open transaction. Raises if a row no longer fits.
 ---@param mod mw.Generation
 ---@param old mw.Layout? the running generation's
 ---@param batches mw.Batch[]? on a server: gains the rows that the caller must restore and migrate
----@param reread "reread"? gathers the saved rows even if they are in the world already
+---@param save string? the slot of a named save, whose rows are gathered in place of the live ones
 ---@return mw.Layout
-function Install:schema(mod, old, batches, reread)
+function Install:schema(mod, old, batches, save)
   local declared, ids, old_tables = rows.types_of(mod.schema), mod.ids, old and old.tables or {}
-  local restoring = batches and begin_restoring(self, mod, declared, old, batches, reread)
+  local restoring = batches and begin_restoring(self, mod, declared, old, batches, save)
   local names, unclaimed = text.sorted_keys(declared), {} ---@type string[], table<integer, string>
   for name, table_layout in pairs(old_tables) do
     unclaimed[table_layout.id] = name

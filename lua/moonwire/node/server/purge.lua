@@ -1,6 +1,7 @@
 --- `ctl purge`: erases saved data that no running schema declares.
 local copy = require "moonwire.node.base.copy"
 local db = require "moonwire.sys.db"
+local pages = require "moonwire.node.store.pages"
 local rows = require "moonwire.node.store.rows"
 local text = require "moonwire.text"
 local world = require "moonwire.sys.world"
@@ -54,13 +55,13 @@ end
 ---@param name string? the mod
 ---@param erased string[] gains what was erased
 local function erase_undeclared_rows(server, name, erased)
-  for _, columns in ipairs(db.read "SELECT DISTINCT type FROM entities WHERE save = ''") do
-    local owner, short = columns[1]:match "^(.*)%.(.*)$"
+  for _, type in ipairs(pages.types "") do
+    local owner, short = type:match "^(.*)%.(.*)$"
     local mod = server.running.by_name[owner]
     local declared = mod and (short == rows.SETTINGS or (mod.schema.entities[short] or {}).saved)
     if not declared and (name == owner or (mod and not name)) then
-      local count = db.write("DELETE FROM entities WHERE save = '' AND type = ?", columns[1])
-      erased[#erased + 1] = ("%s (%d saved)"):format(columns[1]:gsub("%$", ""), count)
+      local count = db.write("DELETE FROM entities WHERE save = '' AND type = ?", type)
+      erased[#erased + 1] = ("%s (%d saved)"):format(type:gsub("%$", ""), count)
     end
   end
 end

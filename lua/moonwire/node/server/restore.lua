@@ -1,10 +1,9 @@
 --- Restores a named save: replaces the running mods' saved data with the save's, on disk and in the world.
-local Slots = require "moonwire.node.store.slots"
 local db = require "moonwire.sys.db"
+local pages = require "moonwire.node.store.pages"
 local rows = require "moonwire.node.store.rows"
 local sql = require "moonwire.node.store.sql"
 local time = require "moonwire.sys.time"
-local world = require "moonwire.sys.world"
 
 ---@class mw.Restore
 ---@field install mw.Install
@@ -29,39 +28,49 @@ function Restore.new(server)
   }, Restore)
 end
 
---- Prepares the world for a restore. An entity that is also in the save stays the same entity. The others are despawned
---- first, to free their keys.
----@param batches mw.Batch[]
-local function make_way(batches)
-  local kept = {}
-  for _, batch in ipairs(batches) do
-    for _, row in ipairs(batch.rows) do
-      local entity = world.entity(row.id)
-      kept[row.id], row.restoring, row.entity = true, true, entity.exists and entity or nil
-      if row.entity and batch.name ~= rows.SETTINGS then entity.parent = nil end -- the save says whose child it is
-    end
+--- Makes some of a table's live rows on disk the same as a save's, and writes only those that differ.
+---@param slot string
+---@param name string the table
+---@param group string the column that has the same value in all those rows
+---@param value string
+---@param key string the column that tells them apart
+local function copy_differences(slot, name, group, value, key)
+  local words = { T = name, GROUP = group, KEY = key, COLUMNS = sql.COLUMNS[name] }
+  for _, statement in ipairs {
+    [[DELETE FROM $T AS live WHERE save = '' AND $GROUP = ?2
+      AND NOT EXISTS (SELECT 1 FROM $T WHERE save = ?1 AND $GROUP = ?2 AND $KEY = live.$KEY)]],
+    [[REPLACE INTO $T SELECT '', $COLUMNS, checksum FROM $T AS saved WHERE save = ?1 AND $GROUP = ?2
+      AND NOT EXISTS (SELECT 1 FROM $T
+        WHERE save = '' AND $GROUP = ?2 AND $KEY = saved.$KEY AND checksum = saved.checksum)]],
+  } do
+    db.write((statement:gsub("$(%u+)", words)), slot, value)
   end
-  for _, batch in ipairs(batches) do
-    for _, entity in ipairs(world.all(batch.layout.id)) do
-      if not kept[entity.id] then entity:despawn() end
+end
+
+--- Restores the rows of a mod's types that it does not save now. The others go by way of the world.
+---@param slot string
+---@param mod mw.Generation
+local function restore_unused_types(slot, mod)
+  local prefix, declared, seen = mod.name .. ".", rows.types_of(mod.schema), {}
+  for _, save in ipairs { "", slot } do
+    for _, type in ipairs(pages.types(save, prefix)) do
+      local is_saved = (declared[type:sub(#prefix + 1)] or {}).saved
+      if not is_saved and not seen[type] then copy_differences(slot, "entities", "type", type, "id") end
+      seen[type] = true
     end
   end
 end
 
---- Replaces one mod's live rows on disk with a save's. Game time is not restored, so each schedule is moved to keep the
---- time that it had left.
----@param name string
+--- Game time is not restored, so each schedule is moved to keep the time that it had left.
+---@param slot string
 ---@param mod string
-local function copy_back(name, mod)
-  db.write("DELETE FROM entities WHERE save = '' AND type GLOB ?", mod .. ".*")
-  db.write("DELETE FROM store WHERE save = '' AND mod = ?", mod)
-  local saved_s, slot = table.unpack(db.read("SELECT game_s, slot FROM saves WHERE name = ?", name)[1])
-  -- A save from format 2 has no schedules, so the live ones stay.
-  if saved_s < 0 then return Slots.copy_mod(slot, "", mod) end
+---@param saved_s number the game time of the save; negative for one from format 2, which has no schedules
+local function restore_schedules(slot, mod, saved_s)
+  if saved_s < 0 then return end
+  local columns = sql.COLUMNS.schedules:gsub("due", "due + ?3")
+  local statement = "REPLACE INTO schedules SELECT '', %s, checksum(%s) FROM schedules WHERE save = ?1 AND mod = ?2"
   db.write("DELETE FROM schedules WHERE save = '' AND mod = ? AND NOT transient", mod)
-  Slots.copy_mod(slot, "", mod)
-  local restored = "save = '' AND mod = ?2 AND NOT transient"
-  sql.update("schedules", "due", "due + ?1", restored, time.now() - saved_s, mod)
+  db.write(statement:format(columns, columns), slot, mod, time.now() - saved_s)
 end
 
 --- Replaces the running mods' saved data with a named save's, or raises and changes nothing.
@@ -71,16 +80,19 @@ function Restore:run(name, force)
   self.saving:require_commit() -- which finishes any save that is being written
   local problem = self.saves:existence_problem(name) or not force and self.saves:restore_problem(name)
   if problem then error(problem, 0) end
-  local only, saved_exchanges = table.unpack(db.read("SELECT mod, exchanges FROM saves WHERE name = ?", name)[1])
+  local query = "SELECT slot, mod, exchanges, game_s FROM saves WHERE name = ?"
+  local slot, only, saved_exchanges, saved_s = table.unpack(db.read(query, name)[1])
   local mods = only == "" and self.running.list or { self.running:find(only) }
   self.relayout:run(function(layouts)
     local batches = {}
     if only == "" then sql.set_fact("exchanges", saved_exchanges) end
     for _, mod in ipairs(mods) do
-      copy_back(name, mod.name)
-      layouts[mod] = self.install:schema(mod, mod.layout, batches, "reread")
+      restore_unused_types(slot, mod)
+      copy_differences(slot, "store", "mod", mod.name, "key")
+      restore_schedules(slot, mod.name, saved_s)
+      layouts[mod] = self.install:schema(mod, mod.layout, batches, slot)
     end
-    make_way(batches)
+    rows.make_way(batches)
     rows.restore(batches)
     for _, mod in ipairs(mods) do
       self.install:ensure_settings(layouts[mod])

@@ -143,6 +143,30 @@ function adapt.row(row, fields, nodes, is_migrating)
   end
 end
 
+--- Whether any of these fields holds values that were dropped from a record, and that may be due to come back.
+---@param names table<string, true>
+---@return boolean
+function adapt.has_hidden_parts(names)
+  for name in pairs(names) do
+    if name:sub(-#HIDDEN_PARTS) == HIDDEN_PARTS then return true end
+  end
+  return false
+end
+
+--- Returns each earlier name of these fields, with the name that it has now.
+---@param fields mw.Field[]
+---@param nodes table<string, mw.Lineage>
+---@return table<string, string>
+function adapt.aliases(fields, nodes)
+  local aliases = {}
+  for _, field in ipairs(fields) do
+    for former in pairs(nodes[field.name].formerly) do
+      aliases[former] = field.name
+    end
+  end
+  return aliases
+end
+
 --- Whether the core's own conversion, which matches fields by name, would drop a part of a value.
 ---@param old mw.Type
 ---@param new mw.Type
@@ -189,10 +213,8 @@ end
 ---@return table<string, true>
 function adapt.superseded(fields, nodes)
   local names = {}
-  for _, field in ipairs(fields) do
-    for former in pairs(nodes[field.name].formerly) do
-      names[former], names[former .. HIDDEN_PARTS] = true, true
-    end
+  for former in pairs(adapt.aliases(fields, nodes)) do
+    names[former], names[former .. HIDDEN_PARTS] = true, true
   end
   return names
 end

@@ -3,6 +3,7 @@
 local adapt = require "moonwire.node.store.adapt"
 local db = require "moonwire.sys.db"
 local lineage = require "moonwire.shared.schema.lineage"
+local pages = require "moonwire.node.store.pages"
 local rows = require "moonwire.node.store.rows"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
@@ -49,11 +50,16 @@ end
 ---@param present table<string, any> by name
 ---@return string[]
 function Renames:unused(present)
-  local found = {}
-  local query = [[SELECT DISTINCT substr(type, 1, instr(type, '.') - 1) FROM entities WHERE save = ''
-    UNION SELECT DISTINCT mod FROM store WHERE save = '' UNION SELECT DISTINCT mod FROM schedules WHERE save = '']]
+  local names, found = {}, {}
+  for _, type in ipairs(pages.types "") do
+    names[type:match "^[^.]*"] = true
+  end
+  local query =
+    "SELECT DISTINCT mod FROM store WHERE save = '' UNION SELECT DISTINCT mod FROM schedules WHERE save = ''"
   for _, columns in ipairs(db.read(query)) do
-    local name = columns[1]
+    names[columns[1]] = true
+  end
+  for _, name in ipairs(text.sorted_keys(names)) do
     if not present[name] and not name:find "@" and has_data(name) then found[#found + 1] = name end
   end
   return found
@@ -192,10 +198,12 @@ end
 ---@param suspect mw.Suspect
 local function refuse_reuse(self, mod, suspect)
   for _, columns in ipairs(db.read "SELECT name, slot FROM saves") do
-    for _, row in ipairs(rows.read(self.database, mod .. "." .. suspect.path[1], columns[2])) do
-      if has_data_at(row.fields, suspect, 1) then
-        local problem = '%s/schema.mw:1: "%s" is an earlier name of "%s", and still means that in the save "%s". '
-        text.fail(problem .. "Choose another name, or forget that save", mod, suspect.old, suspect.new, columns[1])
+    for page in pages.read(self.database, mod .. "." .. suspect.path[1], columns[2]) do
+      for _, row in ipairs(pages.decode(page)) do
+        if has_data_at(row.fields, suspect, 1) then
+          local problem = '%s/schema.mw:1: "%s" is an earlier name of "%s", and still means that in the save "%s". '
+          text.fail(problem .. "Choose another name, or forget that save", mod, suspect.old, suspect.new, columns[1])
+        end
       end
     end
   end
@@ -204,7 +212,7 @@ end
 --- Raises if a suspected rename would drop a type or a field that has data.
 ---@param mod string
 ---@param suspect mw.Suspect
----@param found mw.Row[] the rows of the type concerned
+---@param found mw.Row[] rows of the type concerned
 function Renames:refuse_if_lost(mod, suspect, found)
   local path, is_setting = suspect.path, suspect.path[1] == rows.SETTINGS
   for _, row in ipairs(found) do
@@ -255,7 +263,8 @@ function Renames:trace(mod, types)
     elseif suspect.path[1] then
       among_fields[#among_fields + 1] = suspect
     else
-      self:refuse_if_lost(mod.name, suspect, rows.read(self.database, prefix .. suspect.old))
+      local first_page = pages.read(self.database, prefix .. suspect.old, "")()
+      self:refuse_if_lost(mod.name, suspect, pages.decode(first_page or ""))
     end
   end
   for name in pairs(types) do
@@ -281,9 +290,9 @@ end
 ---@param mod mw.Generation
 ---@return string[] names
 function Renames:hidden(mod)
-  local names, query = {}, "SELECT DISTINCT substr(type, ?) FROM entities WHERE save = '' AND type GLOB ? ORDER BY 1"
-  for _, columns in ipairs(db.read(query, #mod.name + 2, mod.name .. ".*")) do
-    local type = columns[1]
+  local names = {}
+  for _, full in ipairs(pages.types("", mod.name .. ".")) do
+    local type = full:sub(#mod.name + 2)
     local layout = mod.layout.tables[type]
     local is_declared = layout and layout.saved and not layout.hidden
     names[#names + 1] = not is_declared and type or nil

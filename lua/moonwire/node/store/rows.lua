@@ -1,35 +1,46 @@
---- Reads saved rows, puts them back into the world, and migrates rows to a newer version of their type.
+--- Puts saved rows into the world, and migrates rows to a newer version of their type.
+---
+--- The rows of a type form a batch, which goes through four steps, a page at a time:
+--- 1. `add_page` finds out what the rows hold, and applies renames, before the table gets its layout.
+--- 2. `restore` spawns the entities of every batch, since they refer to each other, and
+--- 3. then fills them.
+--- 4. `migrate` runs the mod's migrations, once its main script has registered them.
+---
+--- Each step reads the pages from the database again, so they are never all in memory. The core has a row written only
+--- if its entity ends up holding something else.
 local adapt = require "moonwire.node.store.adapt"
 local copy = require "moonwire.node.base.copy"
-local db = require "moonwire.sys.db"
+local core = require "moonwire.sys.pages"
 local errors = require "moonwire.node.base.errors"
+local pages = require "moonwire.node.store.pages"
 local plain = require "moonwire.sys.plain"
+local signature = require "moonwire.shared.schema.signature"
 local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
 local world = require "moonwire.sys.world"
 
----@class mw.Row
----@field id integer
----@field key string encoded, or empty
----@field version integer
----@field fields table<string, any>
----@field named table<string, true> the fields that it has, since a value may be nil
----@field inherited table[][]? the audiences that mw.show had given its ancestors
----@field entity any once it is in the world
----@field restoring boolean? its entity is to be filled from this row, which was read from disk
----@field converting boolean? its entity is to be refilled with its own values, under new names or in new types
+---@class mw.Page
+---@field data string? the page, unless it can be read from the database again
+---@field after integer? the id that it starts after there
+---@field is_live boolean? its rows were copied from entities that are in the world
+---@field heads string? unless it is live; see core/store/load.h
+---@field oldest integer? the lowest version of its rows
 
 ---@class mw.Batch the rows of one type
 ---@field mod string
 ---@field slot integer
 ---@field name string
+---@field save string where its rows are on disk: a named save's slot, or "" for the live data
 ---@field layout mw.TableLayout
----@field rows mw.Row[]
----@field aliases table<string, string>? each earlier name of a field, and the name that it has now
+---@field declared mw.Field[]
+---@field nodes table<string, mw.Lineage> the lineage of each of those
+---@field aliases table<string, string> each earlier name of a field, and the name that it has now
+---@field pages mw.Page[]
+---@field undeclared table<string, true> the fields that some row has, and the schema does not
 
 local REMEDY = ". Start with the old schema and change the value, or add a migration"
 
-local INHERITED, AUDIENCE = "$inherited", "$audience"
+local AUDIENCE = "$audience"
 
 local rows = {
   --- The type name under which a mod's settings are kept, as the only row of a table.
@@ -46,84 +57,82 @@ function rows.types_of(schema)
   return types
 end
 
----@param id integer
----@param key string
----@param version integer
----@param data string
----@return mw.Row
-local function decode(id, key, version, data)
-  local row, values = { id = id, key = key, version = version, fields = {}, named = {} }, table.pack(plain.decode(data))
-  local kind = math.type(plain.decode(key) or 0) or type(plain.decode(key))
-  assert(values.n % 2 == 0 and math.type(version) == "integer" and (kind == "integer" or kind == "string"))
-  for index = 1, values.n, 2 do
-    assert(type(values[index]) == "string")
-    row.fields[values[index]], row.named[values[index]] = values[index + 1], true
-  end
-  row.inherited, row.fields[INHERITED], row.named[INHERITED] = row.fields[INHERITED], nil, nil
-  return row
-end
-
---- Reads a type's rows from disk. Raises if one is damaged.
----@param database mw.Database
----@param type string
----@param save string? by default the live data
----@return mw.Row[]
-function rows.read(database, type, save)
-  local is_intact = "checksum IS checksum(id, type, version, key, fields)"
-  local found = db.read(
-    ("SELECT id, key, version, fields, %s FROM entities WHERE save = ? AND type = ? ORDER BY id"):format(is_intact),
-    save or "",
-    type
-  )
-  for index, columns in ipairs(found) do
-    local ok, row = errors.catch(decode, table.unpack(columns, 1, 4))
-    if not ok or columns[5] == 0 then
-      database:refuse(database.path, ("the row of %s #%s is damaged"):format(type, columns[1]))
-    end
-    found[index] = row
-  end
-  return found
-end
-
---- Copies a table's rows out of the world, before its layout changes.
----@param layout mw.TableLayout
----@return mw.Row[]
-function rows.capture(layout)
-  local found = world.all(layout.id)
-  for index, entity in ipairs(found) do
-    found[index] =
-      decode(entity.id, entity.key and plain.encode("key", entity.key) or "", layout.version, world.row(entity))
-    found[index].entity = entity
-  end
-  return found
-end
-
---- Raises an error that names the row.
+--- Raises an error that names a row.
 ---@param batch mw.Batch
----@param row mw.Row
+---@param id integer
+---@param key string encoded, or empty
 ---@param problem any
-local function fail(batch, row, problem)
-  local key = plain.decode(row.key)
+local function fail(batch, id, key, problem)
+  local decoded = plain.decode(key)
   local which = batch.name == rows.SETTINGS and "a setting's value"
-    or ("%s #%d%s"):format(batch.name, row.id, key and (' (key "%s")'):format(key) or "")
+    or ("%s #%d%s"):format(batch.name, id, decoded and (' (key "%s")'):format(decoded) or "")
   text.fail("%s/schema.mw: %s %s", batch.mod, which, problem)
 end
 
---- Converts a batch's rows to the names and types of the declared fields.
 ---@param batch mw.Batch
----@param declared mw.Field[]
----@param nodes table<string, mw.Lineage>
-function rows.adapt(batch, declared, nodes)
-  batch.aliases = {}
-  for _, field in ipairs(declared) do
-    for former in pairs(nodes[field.name].formerly) do
-      batch.aliases[former] = field.name
+---@param page mw.Page
+---@return string
+local function data_of(batch, page)
+  return page.data or core.fetch(batch.save, batch.mod .. "." .. batch.name, page.after) --[[@as string]]
+end
+
+---@param batch mw.Batch
+---@param names table<string, true>
+---@return boolean
+local function has_alias(batch, names)
+  for former in pairs(batch.aliases) do
+    if names[former] then return true end
+  end
+  return false
+end
+
+--- Converts a page's rows to the names and types of the declared fields.
+---@param batch mw.Batch
+---@param data string
+---@return string? data nil if no row has changed
+local function adapt_page(batch, data)
+  local list, has_changed = pages.decode(data), false
+  for _, row in ipairs(list) do
+    local before = not has_alias(batch, row.named) and signature { row.fields, row.named }
+    local ok, problem = errors.catch(adapt.row, row, batch.declared, batch.nodes, row.version < batch.layout.version)
+    if not ok then fail(batch, row.id, row.key, problem) end
+    if not before or before ~= signature { row.fields, row.named } then
+      row.encoded, has_changed = nil, true
     end
   end
-  for _, row in ipairs(batch.rows) do
-    local ok, problem = errors.catch(adapt.row, row, declared, nodes, row.version < batch.layout.version)
-    if not ok then fail(batch, row, problem) end
+  return has_changed and pages.encode(list) or nil
+end
+
+--- Raises for a row whose version is newer than its type's.
+---@param batch mw.Batch
+---@param heads string
+local function refuse_newer(batch, heads)
+  for _, row in ipairs(pages.decode(heads)) do
+    if row.version > batch.layout.version then
+      local problem = "has version %d, which is newer than the schema's %d. %s"
+      fail(batch, row.id, row.key, problem:format(row.version, batch.layout.version, rows.NO_WAY_BACK))
+    end
   end
+end
+
+--- Adds a page to a batch. Raises if a row cannot be given the declared names, or is too new.
+---@param batch mw.Batch
+---@param page mw.Page
+---@param data string its rows
+---@param type lightuserdata the core's type for the batch's layout so far
+function rows.add_page(batch, page, data, type)
+  local undeclared, heads, oldest, newest, is_misshapen = core.survey(type, data)
+  local needs_adapting = is_misshapen or has_alias(batch, undeclared) or adapt.has_hidden_parts(undeclared)
+  local adapted = needs_adapting and adapt_page(batch, data)
+  if adapted then
+    page.data, undeclared = adapted, core.survey(type, adapted)
+  end
+  if newest > batch.layout.version then refuse_newer(batch, heads) end
+  for name in pairs(undeclared) do
+    batch.undeclared[name] = true
+  end
+  page.heads, page.oldest = not page.is_live and heads or nil, oldest
+  table.insert(batch.pages, page)
 end
 
 --- Narrows an entity's audience to that of its former ancestors, so that losing them reveals it to nobody.
@@ -145,96 +154,64 @@ end
 --- Makes an entity a root, because its parent is about to go.
 ---@param entity any
 function rows.detach(entity)
-  inherit_audience(entity, decode(entity.id, "", 1, world.row(entity)).inherited)
+  inherit_audience(entity, pages.decode_fields(world.row(entity)).inherited)
   entity.parent = nil
 end
 
---- Copies a row into its entity. A field that the row lacks, or that is transient, takes its default.
----@param batch mw.Batch
----@param row mw.Row
-local function fill(batch, row)
-  local put = row.converting and world.convert or world.put
-  for _, field in ipairs(batch.layout.fields) do
-    local name = field.name
-    if not row.named[name] or (field.transient and not row.converting) or field.viewer then
-      put(row.entity, name)
-    else
-      local fits, problem = errors.catch(put, row.entity, name, row.fields[name])
-      if not fits and row.version == batch.layout.version then
-        fail(batch, row, "no longer fits: " .. problem .. REMEDY)
-      end
+--- Prepares the world for the batches of a named save. An entity that is also in the save stays the same entity. The
+--- others are despawned, to free their keys.
+---@param batches mw.Batch[]
+function rows.make_way(batches)
+  local arguments = {}
+  for index, batch in ipairs(batches) do
+    local heads = {}
+    for number, page in ipairs(batch.pages) do
+      heads[number] = page.heads
     end
+    arguments[2 * index - 1], arguments[2 * index] = batch.layout.id, table.concat(heads)
+  end
+  world.make_way(table.unpack(arguments))
+end
+
+---@param batch mw.Batch
+---@param page mw.Page
+local function revive(batch, page)
+  if page.is_live then return end
+  local problem, id, key = world.revive(batch.layout.id, page.heads, batch.save ~= "")
+  local message = "cannot be restored: %s. Despawn that one first, or erase this one with ctl purge"
+  if problem then fail(batch, id, key, message:format(problem)) end
+end
+
+--- A live row that is about to be migrated keeps what the reshape left it.
+---@param batch mw.Batch
+---@param page mw.Page
+local function fill(batch, page)
+  if page.is_live and page.oldest < batch.layout.version then return end
+  local problem, id, key = world.fill(batch.layout.id, data_of(batch, page), page.is_live)
+  if problem then fail(batch, id, key, "no longer fits: " .. problem .. REMEDY) end
+end
+
+--- Keeps each entity that has come back without its parent as hidden as it was.
+---@param _ mw.Batch
+---@param page mw.Page
+local function hide_orphans(_, page)
+  for _, row in ipairs(page.is_live and {} or pages.decode(world.check_ancestors(page.heads))) do
+    local entity = world.entity(row.id)
+    if row.inherited and not entity.parent then inherit_audience(entity, row.inherited) end
   end
 end
 
---- Puts saved rows into the world. All the entities are created before any is filled, since they refer to each other.
---- A row of an older version gets the values that fit, and `migrate` supplies the rest.
+--- Puts the batches' rows into the world. A row of an older version gets the values that fit, and `migrate` supplies
+--- the rest.
 ---@param batches mw.Batch[]
 function rows.restore(batches)
-  for _, batch in ipairs(batches) do
-    for _, row in ipairs(batch.rows) do
-      if row.version > batch.layout.version then
-        local problem = ("has version %d, which is newer than the schema's %d. "):format(
-          row.version,
-          batch.layout.version
-        )
-        fail(batch, row, problem .. rows.NO_WAY_BACK)
-      end
-      if not row.entity then
-        local ok, entity = errors.catch(world.revive, batch.layout.id, row.id, row.key)
-        local advice = ". Despawn that one first, or erase this one with ctl purge"
-        if not ok then fail(batch, row, "cannot be restored: " .. entity .. advice) end
-        row.entity, row.restoring = entity, true
+  for _, step in ipairs { revive, fill, hide_orphans } do
+    for _, batch in ipairs(batches) do
+      for _, page in ipairs(batch.pages) do
+        step(batch, page)
       end
     end
   end
-  for _, batch in ipairs(batches) do
-    for _, row in ipairs(batch.rows) do
-      if row.restoring or row.converting then fill(batch, row) end
-      if row.restoring and row.inherited and not row.entity.parent then inherit_audience(row.entity, row.inherited) end
-    end
-  end
-end
-
----@param batch mw.Batch
----@param row mw.Row
-local function migrate_row(batch, row)
-  local fields, is_settings = {}, batch.name == rows.SETTINGS -- a setting that is nil follows its default
-  for _, field in ipairs(batch.layout.fields) do
-    local is_kept = row.named[field.name] and not field.transient
-    local fresh = not is_kept and not field.hidden and not field.name:find "^%$" and not is_settings
-    if fresh then
-      fields[field.name] = row.entity[field.name]
-    else
-      fields[field.name] = row.fields[field.name]
-    end
-  end
-  local ok, new = errors.catch(
-    vms.call,
-    batch.slot,
-    "migrate",
-    batch.layout.id,
-    row.version,
-    batch.layout.version,
-    row.entity,
-    fields,
-    batch.aliases
-  )
-  if not ok then
-    text.fail("%s\nwhile migrating %s", new, is_settings and "the settings" or ("%s #%d"):format(batch.name, row.id))
-  end
-
-  for _, field in ipairs(batch.layout.fields) do
-    local name = field.name
-    if is_settings and not field.hidden and new[name] == nil and (row.fields[name] ~= nil or not row.named[name]) then
-      world.put(row.entity, name)
-    elseif not field.hidden and not field.viewer then
-      local fits, problem = errors.catch(world.put, row.entity, name, new[name])
-      if not fits then fail(batch, row, "does not fit after its migrations: " .. problem) end
-    end
-    new[name] = nil
-  end
-  if next(new) then fail(batch, row, ('is given "%s" by a migration, but has no such field'):format((next(new)))) end
 end
 
 --- Whether a mod has saved rows that are older than their type.
@@ -243,11 +220,23 @@ end
 ---@return boolean
 function rows.will_migrate(batches, mod)
   for _, batch in ipairs(batches) do
-    for _, row in ipairs(batch.mod == mod and batch.layout.saved and batch.rows or {}) do
-      if row.version < batch.layout.version then return true end
+    for _, page in ipairs(batch.mod == mod and batch.layout.saved and batch.pages or {}) do
+      if page.oldest < batch.layout.version then return true end
     end
   end
   return false
+end
+
+---@param batch mw.Batch
+---@param page mw.Page
+local function migrate_page(batch, page)
+  local layout = batch.layout
+  local problem, id, key, is_misfit =
+    vms.call(batch.slot, "migrate", layout.id, layout.version, data_of(batch, page), batch.aliases)
+  if not problem then return end
+  if is_misfit then fail(batch, id, plain.encode("key", key), problem) end
+  local which = batch.name == rows.SETTINGS and "the settings" or ("%s #%d"):format(batch.name, id)
+  text.fail("%s\nwhile migrating %s", problem, which)
 end
 
 --- Runs a mod's migrations on each of its rows that is older than its type.
@@ -255,8 +244,8 @@ end
 ---@param mod string
 function rows.migrate(batches, mod)
   for _, batch in ipairs(batches) do
-    for _, row in ipairs(batch.mod == mod and batch.rows or {}) do
-      if row.version < batch.layout.version and row.entity.exists then migrate_row(batch, row) end
+    for _, page in ipairs(batch.mod == mod and batch.pages or {}) do
+      if page.oldest < batch.layout.version then migrate_page(batch, page) end
     end
   end
 end

@@ -1,0 +1,88 @@
+/* `world.migrate` of `moonwire.sys.world`: takes a page of rows (store/pages.h) through a mod's migrations. It runs in
+ * the mod's own VM, so that a row is never copied between two VMs as a table. */
+#include "script/cells.h"
+#include "script/libraries.h"
+#include "store/pages.h"
+
+#define DOES_NOT_FIT "does not fit after its migrations: "
+
+/* The stack: the arguments, a list of the fields' names, a row's plain values, and the migrated row. */
+enum { TABLE = 1, PAGE, RUN_STEPS, NAMES, VALUES, RESULT };
+
+/* Pushes a row as a migration sees it. A public field that the row lacks, or that is transient, is read from the
+ * entity, except that a setting which follows its default is nil. */
+static void push_fields(lua_State *L, const mw_entity *entity, const mw_bytes *values) {
+    const mw_type *layout = entity->table->layout;
+    lua_createtable(L, 0, (int)layout->field_count);
+    for (uint32_t i = 0; i < layout->field_count; i++) {
+        const mw_field *field = &layout->fields[i];
+        bool is_fresh =
+            (!values[i].size || field->transient) && mw_field_is_public(field) && !entity->table->is_settings;
+        if (is_fresh ? layout->viewer_mask >> i & 1 : !values[i].size || values[i].data[0] == MW_TAG_NIL) continue;
+        lua_rawgeti(L, NAMES, i + 1);
+        if (is_fresh) mw_push_typed(L, field->type, mw_entity_field(entity, i), false);
+        else mw_decode_plain(&(mw_decoder){.L = L, .in = mw_reader_of(values[i])});
+        lua_rawset(L, -3);
+    }
+}
+
+/* Raises unless the result has only the `expected` keys that name fields. */
+static void refuse_strays(lua_State *L, const mw_type *layout, int expected) {
+    for (lua_pushnil(L); lua_next(L, RESULT); lua_pop(L, 1)) expected--;
+    if (!expected) return;
+    for (lua_pushnil(L); lua_next(L, RESULT); lua_pop(L, 1)) {
+        if (lua_type(L, -2) == LUA_TSTRING && mw_page_find_field(layout, mw_check_bytes(L, -2), 0) >= 0) continue;
+        mw_raise(L, "is given \"%s\" by a migration, but has no such field", luaL_tolstring(L, -2, NULL));
+    }
+}
+
+/* A setting that is left nil follows its default, unless it had been assigned nil. */
+static void store_result(lua_State *L, mw_entity *entity, const mw_bytes *values) {
+    mw_world *world = &mw_state_of(L)->world;
+    const mw_table *table = entity->table;
+    int given = 0;
+    for (uint32_t i = 0; i < table->layout->field_count; i++, lua_pop(L, 1)) {
+        lua_rawgeti(L, NAMES, i + 1);
+        bool is_nil = lua_rawget(L, RESULT) == LUA_TNIL, was_nil = values[i].size && values[i].data[0] == MW_TAG_NIL;
+        given += !is_nil;
+        if (table->layout->fields[i].hidden || table->layout->viewer_mask >> i & 1) continue;
+        bool follows_default = table->is_settings && is_nil && !was_nil;
+        mw_bytes cell = follows_default ? MW_NO_BYTES : mw_encode_cell(L, RESULT + 1, table, i, DOES_NOT_FIT);
+        if (!mw_cell_is_allowed(world, entity, i, cell)) mw_raise(L, DOES_NOT_FIT MW_PARENT_REFUSED);
+        bool is_plain = entity->unborn && i > MW_FIELD_AUDIENCE; /* a new parent or audience changes other rows too */
+        if (!(is_plain ? mw_journal_fill : mw_journal_write)(world, entity, i, cell)) mw_raise_no_memory(L);
+    }
+    refuse_strays(L, table->layout, given);
+}
+
+/* (table, page, run_steps) */
+static int sys_migrate(lua_State *L) {
+    const mw_table *table = mw_check_table(L, TABLE);
+    const mw_type *layout = table->layout;
+    mw_reader page = mw_reader_of(mw_check_bytes(L, PAGE));
+    mw_require_transaction(L);
+    lua_settop(L, RUN_STEPS);
+    lua_createtable(L, (int)layout->field_count, 0);
+    for (uint32_t i = 0; i < layout->field_count; i++) {
+        lua_pushstring(L, layout->fields[i].name);
+        lua_rawseti(L, NAMES, i + 1);
+    }
+    mw_bytes *values = lua_newuserdatauv(L, layout->field_count * sizeof *values, 0);
+    for (mw_page_row row; mw_page_read(&page, &row); lua_settop(L, VALUES)) {
+        mw_entity *entity = mw_world_find(&mw_state_of(L)->world, (uint64_t)row.id);
+        if (!entity || row.version >= layout->version) continue;
+        if (entity->table != table || !mw_page_split(&row, layout, values)) mw_raise(L, "malformed data");
+        lua_pushvalue(L, RUN_STEPS);
+        lua_pushinteger(L, row.id);
+        mw_decode_plain(&(mw_decoder){.L = L, .in = mw_reader_of(row.key)});
+        lua_pushinteger(L, row.version);
+        push_fields(L, entity, values);
+        push_fields(L, entity, values);
+        lua_call(L, 5, 1);
+        luaL_checktype(L, RESULT, LUA_TTABLE);
+        store_result(L, entity, values);
+    }
+    return 0;
+}
+
+const luaL_Reg mw_sys_migrate[] = {{"migrate", sys_migrate}, {NULL, NULL}};
