@@ -2,7 +2,8 @@
  *
  * Threads. A node is one server or one client. The library has no loop or signal handler, and nodes share nothing.
  * A node, and any two joined by mw_pair or mw_host, must be used by one thread at a time. So must a value. The library
- * starts threads only to hash a password or look up a name. A lookup can outlive its node, so never unload the library.
+ * starts threads only to write a server's database (see the option `writer_thread`), hash a password or look up a name.
+ * A lookup can outlive its node, so never unload the library.
  *
  * Ownership. An `mw_value *` that you pass is taken, even if the call fails. One that you are given is yours, to pass
  * on or to mw_free. A `const mw_value *` is only lent: a part of a value lives as long as the whole. Strings are
@@ -186,7 +187,8 @@ mw_result mw_emit(mw_node *node, const char *name, mw_value *value);
 
 /* One mod, or with NULL all. If it fails, the old version keeps running. */
 mw_result mw_reload(mw_node *node, const char *mod);
-/* A command of `moonwire ctl`, as one line. `answer` has what --json would show, and `text`. */
+/* A command of `moonwire ctl`, as one line. `answer` has what --json would show, and `text`. Like mw_reload, it
+ * returns once what it did is on the disk, so for a large world prefer a mod's mw.save to the command `save`. */
 mw_result mw_ctl(mw_node *node, const char *line, mw_value **answer);
 
 /* ---- All of the above through one symbol, for loaders in other languages ---- */

@@ -164,11 +164,4 @@ describe("in a big world", function()
     end)
     assert.equal(eval "return digest()", eval_on(crashed_copy "backup.db", "return digest()"))
   end)
-
-  it("Saves and backups being written", function()
-    start(2500)
-    eval "for _ = 1, 16 do assert(not mw.save 'again') end"
-    assert.equal("16 saves and backups are still being written.", eval "return mw.save().text")
-    assert.matches("16 saves and backups", select(2, server:command "backup more.db"))
-  end)
 end)

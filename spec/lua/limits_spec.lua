@@ -104,6 +104,20 @@ describe("the limit on", function()
     edge(100, "100 saves already", function(n) ctl(server, "save", tostring(n)) end)
   end)
 
+  it("Saves and backups being written", function()
+    local server = serve {}
+    limits.eval(server, "for key = 1, 1001 do mw.store.set(key, key) end")
+    local function begin_save() return server.node:call("begin_ctl", { "save", "again" }) end
+    for _ = 1, 16 do
+      assert.is_true(begin_save().ok)
+    end
+    assert.equal("16 saves and backups are still being written.", begin_save().text)
+    assert.matches("16 saves and backups", select(2, server:command "backup more.db"))
+    assert.matches("16 saves and backups", limits.eval(server, "return mw.save().text"))
+    server:advance(0.1)
+    assert.is_true(begin_save().ok)
+  end)
+
   it("Automatic saves", function()
     local server = declare "entity A saved {}"
     limits.eval(server, "mw.entity('A'):spawn {}")

@@ -165,7 +165,7 @@ return {
       kind = kinds.switch,
       used_by = "mw_serve",
       default = true,
-      help = "Write the database on the thread that calls `mw_update`, which then waits for the disk.",
+      help = "Write the database on a thread. With `false`, `mw_update` waits for the disk instead.",
     },
   },
 }
