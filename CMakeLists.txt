@@ -38,7 +38,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 include(packaging/dependencies.cmake)
 include(packaging/transport.cmake)
-pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libsodium sqlite3)
+pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libsodium libzstd sqlite3)
 
 include(packaging/libraries.cmake)
 

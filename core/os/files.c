@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "os/clock.h"
@@ -37,6 +38,22 @@ bool mw_file_stat(const char *path, int64_t *size, double *modified_s) {
     *size = info.st_size;
     *modified_s = (double)info.st_mtim.tv_sec + (double)info.st_mtim.tv_nsec / MW_NS_PER_S;
     return true;
+}
+
+static int64_t nanoseconds(struct timespec time) {
+    return (int64_t)((uint64_t)time.tv_sec * MW_NS_PER_S + (uint64_t)time.tv_nsec);
+}
+
+/* A file's times come from a clock that steps every 10 ms at worst, or every 2 s if it has no fractions. */
+bool mw_file_stamp(const char *path, mw_stamp *stamp) {
+    struct stat info;
+    struct timespec now;
+    if (clock_gettime(CLOCK_REALTIME, &now) != 0 || stat(path, &info) != 0) return false;
+    *stamp = (mw_stamp){(int64_t)info.st_dev, (int64_t)info.st_ino, info.st_size, nanoseconds(info.st_mtim),
+                        nanoseconds(info.st_ctim)};
+    int64_t step_ns = (int64_t)((info.st_ctim.tv_nsec ? 20 : 2020) * MW_NS_PER_MS);
+    errno = EAGAIN;
+    return stamp->changed_ns < nanoseconds(now) - step_ns;
 }
 
 bool mw_file_touch(const char *path) {

@@ -23,6 +23,7 @@ void mw_peer_free(mw_peer *peer) {
     free(peer->noise);
     mw_buf_free(&peer->postponed);
     free(peer->buckets.items);
+    free(peer->readable.items);
     mw_map_free(&peer->introduced);
     mw_buf_free(&peer->preface);
     mw_buf_free(&peer->outbox);

@@ -19,7 +19,7 @@ typedef enum {
 /* How one mod's messages pass to and from a peer. */
 typedef enum {
     MW_GATE_WAITING,  /* their copy is loading: events are held, requests are `inactive` */
-    MW_GATE_SWAPPING, /* they are fetching a new build: events are held, requests run */
+    MW_GATE_SWAPPING, /* they are fetching a new build: events are held unless `readable`, requests run */
     MW_GATE_OPEN,
     MW_GATE_SHUT, /* stale, broken or without scripts: nothing passes */
 } mw_gate;
@@ -41,6 +41,7 @@ typedef struct mw_peer {
 
     uint8_t gates[MW_MAX_MODS]; /* an mw_gate for each mod's slot */
     MW_VEC(mw_bucket) buckets;  /* by message id */
+    MW_VEC(bool) readable;      /* by message id: the events that their old builds take during a long download */
     mw_bucket control_bucket, refusal_bucket;
 
     mw_buf preface;   /* roster frames, which go before a tick's state */

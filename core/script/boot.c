@@ -40,6 +40,7 @@ static const mw_library libraries[] = {
     {"moonwire.sys.world", mw_sys_queries},
     {"moonwire.sys.world", mw_sys_migrate},
     {"moonwire.sys.world", mw_sys_rows, .trusted_only = true},
+    {"moonwire.sys.zstd", mw_sys_zstd, .trusted_only = true},
     {NULL},
 };
 

@@ -50,12 +50,36 @@ static int crypto_unbase64(lua_State *L) {
     return 1;
 }
 
+static int push_hex(lua_State *L, const uint8_t hash[crypto_hash_sha256_BYTES]) {
+    char hex[2 * crypto_hash_sha256_BYTES + 1];
+    lua_pushstring(L, sodium_bin2hex(hex, sizeof hex, hash, crypto_hash_sha256_BYTES));
+    return 1;
+}
+
 static int crypto_sha256(lua_State *L) {
     mw_bytes data = mw_check_bytes(L, 1);
     uint8_t hash[crypto_hash_sha256_BYTES];
-    char hex[2 * sizeof hash + 1];
     crypto_hash_sha256(hash, data.data, data.size);
-    lua_pushstring(L, sodium_bin2hex(hex, sizeof hex, hash, sizeof hash));
+    return push_hex(L, hash);
+}
+
+/* (data): adds to the hash in the upvalue. Without data, it returns the hash of all that was added. */
+static int continue_hash(lua_State *L) {
+    crypto_hash_sha256_state *state = lua_touserdata(L, lua_upvalueindex(1));
+    if (lua_isnoneornil(L, 1)) {
+        crypto_hash_sha256_state copy = *state;
+        uint8_t hash[crypto_hash_sha256_BYTES];
+        crypto_hash_sha256_final(&copy, hash);
+        return push_hex(L, hash);
+    }
+    mw_bytes data = mw_check_bytes(L, 1);
+    crypto_hash_sha256_update(state, data.data, data.size);
+    return 0;
+}
+
+static int crypto_hasher(lua_State *L) {
+    crypto_hash_sha256_init(lua_newuserdatauv(L, sizeof(crypto_hash_sha256_state), 0));
+    lua_pushcclosure(L, continue_hash, 1);
     return 1;
 }
 
@@ -67,10 +91,11 @@ static int crypto_random(lua_State *L) {
 }
 
 int luaopen_moonwire_crypto(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"mac", crypto_mac},       {"hash", crypto_sha256},       {"random", crypto_random},
-        {"agree", crypto_agree},   {"stretch", mw_argon2_hash},   {"stretch_later", mw_argon2_start},
-        {"base64", crypto_base64}, {"unbase64", crypto_unbase64}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"mac", crypto_mac},         {"hash", crypto_sha256},
+                                         {"random", crypto_random},   {"agree", crypto_agree},
+                                         {"stretch", mw_argon2_hash}, {"stretch_later", mw_argon2_start},
+                                         {"base64", crypto_base64},   {"unbase64", crypto_unbase64},
+                                         {"hasher", crypto_hasher},   {NULL, NULL}};
     if (sodium_init() < 0) return luaL_error(L, "libsodium cannot start");
     luaL_newlib(L, functions);
     return 1;

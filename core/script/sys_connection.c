@@ -11,7 +11,8 @@ static int sys_facts(lua_State *L) {
     lua_pushinteger(L, peer->conn ? (lua_Integer)peer->conn->unacknowledged[MW_CHANNEL_DOWNLOAD] : 0);
     lua_pushnumber(L, peer->conn ? peer->conn->loss : 0);
     lua_pushstring(L, peer->conn ? peer->conn->route : NULL);
-    return 5;
+    lua_pushinteger(L, peer->conn ? (lua_Integer)peer->conn->unacknowledged[MW_CHANNEL_ORDERED] : 0);
+    return 6;
 }
 
 static int sys_control(lua_State *L) {

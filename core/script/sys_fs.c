@@ -54,6 +54,13 @@ static int sys_stat(lua_State *L) {
     return 2;
 }
 
+static int sys_stamp(lua_State *L) {
+    mw_stamp stamp;
+    if (!mw_file_stamp(luaL_checkstring(L, 1), &stamp)) return 0;
+    lua_pushlstring(L, (const char *)&stamp, sizeof stamp);
+    return 1;
+}
+
 static int sys_free_bytes(lua_State *L) {
     int64_t bytes;
     if (!mw_disk_free_bytes(luaL_checkstring(L, 1), &bytes)) return 0;
@@ -63,5 +70,5 @@ static int sys_free_bytes(lua_State *L) {
 
 const luaL_Reg mw_sys_fs[] = {
     {"list", sys_list}, {"mkdir", sys_mkdir},           {"touch", sys_touch}, {"sync", sys_sync},
-    {"stat", sys_stat}, {"free_bytes", sys_free_bytes}, {NULL, NULL},
+    {"stat", sys_stat}, {"free_bytes", sys_free_bytes}, {"stamp", sys_stamp}, {NULL, NULL},
 };

@@ -17,26 +17,42 @@ static void send_event(mw_script *script, mw_peer *peer, mw_message *message, mw
         mw_report_refusal(script, peer, message, mw_bytes_of("rate"));
 }
 
-/* Sends, holds or drops one event for one peer, as the gate of its mod says. An unreliable event that must wait for the
- * disk goes reliably, since only batches can wait. */
-static void route(mw_script *script, mw_peer *peer, mw_message *message, mw_bytes fields, bool unreliable) {
+static bool must_hold(const mw_peer *peer, const mw_message *message) {
     mw_gate gate = peer->gates[message->mod];
-    const mw_commits *commits = &script->state->world.commits;
-    unreliable = unreliable && !mw_is_unsynced(commits, commits->dependency);
-    if (gate != MW_GATE_SHUT) mw_await_dependency(script->state, peer);
-    if (gate == MW_GATE_OPEN) message->bytes += fields.size;
+    bool readable = message->id < peer->readable.count && peer->readable.items[message->id];
+    return gate == MW_GATE_WAITING || (gate == MW_GATE_SWAPPING && !readable);
+}
+
+/* Sends or drops an event that need not be held. */
+static void deliver(mw_script *script, mw_peer *peer, mw_message *message, mw_bytes fields, bool unreliable) {
+    mw_gate gate = peer->gates[message->mod];
+    if (gate != MW_GATE_SHUT) message->bytes += fields.size;
     if (gate == MW_GATE_SHUT) mw_report_refusal(script, peer, message, mw_bytes_of("inactive"));
-    else if (gate != MW_GATE_OPEN) mw_peer_hold_message(peer, message, fields);
     else if (!message->current) mw_report_refusal(script, peer, message, mw_bytes_of("stale"));
-    else send_event(script, peer, message, fields, unreliable);
+    else send_event(script, peer, message, fields, unreliable && gate == MW_GATE_OPEN);
+}
+
+/* Sends, holds or drops one event for one peer, as the gate of its mod says. When too much is held, the event is
+ * dropped and not the player, because it is the server that has made them wait for a download.
+ * An unreliable event that must wait for the disk goes reliably, since only batches can wait. */
+static void route(mw_script *script, mw_peer *peer, const mw_effect *effect) {
+    mw_message *message = effect->message;
+    mw_bytes fields = mw_cell_bytes(&effect->data);
+    size_t most = effect->subject ? MW_MAX_HELD_BYTES : MW_MAX_HELD_BROADCAST_BYTES;
+    const mw_commits *commits = &script->state->world.commits;
+    bool unreliable = message->unreliable && !mw_is_unsynced(commits, commits->dependency);
+    if (peer->gates[message->mod] != MW_GATE_SHUT) mw_await_dependency(script->state, peer);
+    if (!must_hold(peer, message)) deliver(script, peer, message, fields, unreliable);
+    else if (peer->held.size + fields.size <= most) mw_peer_hold_message(peer, message, fields);
+    else mw_report_refusal(script, peer, message, mw_bytes_of("inactive"));
 }
 
 /* An event that was held goes reliably, since the reason for sending it unreliably has passed. */
 bool mw_release_event(void *side, mw_peer *peer, uint32_t id, mw_bytes fields) {
     mw_script *script = ((mw_server *)side)->script;
     mw_message *message = mw_catalog_message(&script->state->catalog, id);
-    if (peer->gates[message->mod] < MW_GATE_OPEN) return false;
-    route(script, peer, message, fields, false);
+    if (must_hold(peer, message)) return false;
+    deliver(script, peer, message, fields, false);
     return true;
 }
 
@@ -44,11 +60,10 @@ bool mw_release_event(void *side, mw_peer *peer, uint32_t id, mw_bytes fields) {
 static void perform_send(void *context, const mw_effect *effect) {
     mw_script *script = context;
     const mw_roster *roster = &script->state->roster;
-    mw_bytes fields = mw_cell_bytes(&effect->data);
     const mw_player *player = mw_roster_player(roster, (uint64_t)effect->subject);
-    if (player) route(script, player->peer, effect->message, fields, effect->message->unreliable);
+    if (player) route(script, player->peer, effect);
     for (size_t i = 0; !effect->subject && i < roster->online.count; i++) {
-        route(script, roster->online.items[i]->peer, effect->message, fields, effect->message->unreliable);
+        route(script, roster->online.items[i]->peer, effect);
     }
 }
 

@@ -1,5 +1,8 @@
 /* A server's part of `moonwire.sys.connection` and `moonwire.sys.roster`: making peers into players, and serving them.
  */
+#include <string.h>
+
+#include "server/events.h"
 #include "server/libraries.h"
 #include "server/state.h"
 #include "sync/replica.h"
@@ -29,6 +32,24 @@ static int sys_download(lua_State *L) {
     return 0;
 }
 
+/* (peer, message ids). The ids come from the client, so any that name no message are skipped. */
+static int sys_set_readable(lua_State *L) {
+    mw_peer *peer = mw_check_peer(L, 1);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    if (!peer) return 0;
+    if (peer->readable.count) memset(peer->readable.items, 0, peer->readable.count);
+    peer->readable.count = 0;
+    for (lua_Integer i = 1; lua_rawgeti(L, 2, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
+        const mw_message *message = mw_catalog_message(&mw_state_of(L)->catalog, (uint32_t)lua_tointeger(L, -1));
+        if (!message) continue;
+        if (!MW_RESERVE(peer->readable, (size_t)message->id + 1)) mw_raise_no_memory(L);
+        peer->readable.items[message->id] = true;
+        if (message->id >= peer->readable.count) peer->readable.count = (size_t)message->id + 1;
+    }
+    if (peer->readable.count) mw_peer_release(peer, mw_release_event, mw_server_of(L));
+    return 0;
+}
+
 static int sys_subscribe(lua_State *L) {
     const mw_peer *peer = mw_check_peer(L, 1);
     const mw_table *table = mw_check_table(L, 2);
@@ -51,13 +72,10 @@ static int sys_retract(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_players[] = {
-    {"admit", sys_admit},
-    {"dismiss", sys_dismiss},
-    {"download", sys_download},
-    {"subscribe", sys_subscribe},
-    {"await_state", sys_await_state},
-    {"retract", sys_retract},
-    {NULL, NULL},
+    {"admit", sys_admit},         {"dismiss", sys_dismiss},
+    {"download", sys_download},   {"set_readable", sys_set_readable},
+    {"subscribe", sys_subscribe}, {"await_state", sys_await_state},
+    {"retract", sys_retract},     {NULL, NULL},
 };
 
 static int sys_set_account_count(lua_State *L) {

@@ -47,4 +47,8 @@ function crypto.random() end
 ---@return string
 function crypto.hash(data) end
 
+--- Starts a SHA-256 of data that comes in parts. The function adds a part; given none, it returns the hash in hex.
+---@return fun(part: string?): string
+function crypto.hasher() end
+
 return crypto

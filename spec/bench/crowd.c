@@ -12,6 +12,7 @@
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include "app/app.h"
 #include "link/connect.h"
@@ -24,12 +25,17 @@
     20 /* it catches up after running slowly, or the server would get fewer inputs than it should \
         */
 #define WALK_STEPS 201
-#define CHUNK_HEADER_BYTES 68
+#define HASH_BYTES 64
+#define INDEX_BYTES 1024
+
+enum { CHUNK_COMPRESSED = 1, CHUNK_LAST = 4, CHUNK_UNAVAILABLE = 8 };
 
 typedef struct {
     mw_hub hub;
     mw_ack ack;
-    uint64_t serial, fetched, acknowledged;
+    uint64_t serial, acknowledged;
+    unsigned requested, answered; /* files of `news` */
+    uint64_t indexes;             /* a bit for each of those requests that is for an index */
     enum { CONNECTING, LOADING, PLAYING, FETCHING, SWAPPING } phase;
     mw_buf offers;
 } player;
@@ -76,6 +82,7 @@ static void open_table(mw_buf *buf) {
 }
 
 static void write_report(mw_bytes offer) {
+    if (offer.data[0] != MW_TAG_TABLE) return; /* it has not changed, so the last report stands */
     mw_reader id = mw_reader_of(field_of(field_of(offer, "messages"), "walk"));
     if (mw_read_byte(&id) == MW_TAG_INT) walk_id = (uint64_t)mw_read_int(&id);
     mw_write_raw(&out, field_of(offer, "name"));
@@ -113,23 +120,55 @@ static mw_bytes find_news(const player *self) {
     mw_reader offers;
     for (uint64_t left = open_offers(self, &offers); left > 0; left--) {
         mw_bytes offer = read_value(&offers);
-        if (is_string(field_of(offer, "name"), "news")) return offer;
+        if (offer.data[0] == MW_TAG_TABLE && is_string(field_of(offer, "name"), "news")) return offer;
     }
     fail("there is no news");
 }
 
-static void fetch(const player *self, mw_peer *peer) {
+static void fetch(player *self, mw_peer *peer, mw_bytes hash, bool is_index) {
+    if (self->requested == 64) fail("the news has too many files");
     mw_buf_clear(&out);
     write_text(&out, "fetch");
-    mw_write_raw(&out, field_of(find_news(self), "hash"));
+    for (uint64_t length = 1; length <= 2; length++) { /* a list of one request, which is a hash and an offset */
+        mw_write_byte(&out, MW_TAG_TABLE);
+        mw_write_uint(&out, length);
+    }
+    mw_value_write_string(&out, hash);
+    mw_write_raw(&out, (mw_bytes){(const uint8_t[]){MW_TAG_INT, 0, MW_TAG_NIL, MW_TAG_NIL}, 4});
     mw_peer_queue_blob(peer, MW_FRAME_CONTROL, mw_buf_bytes(&out));
+    self->indexes |= (uint64_t)is_index << self->requested++;
+}
+
+static void fetch_news(player *self, mw_peer *peer) {
+    mw_reader hash = mw_reader_of(field_of(find_news(self), "hash"));
+    mw_read_byte(&hash);
+    self->requested = self->answered = 0;
+    self->indexes = 0;
+    fetch(self, peer, mw_read_blob(&hash, HASH_BYTES), true);
+}
+
+/* Asks for every file that an index lists. The index is short, and so comes in one chunk. */
+static void fetch_listed(player *self, mw_peer *peer, unsigned flags, mw_bytes data) {
+    uint8_t inflated[INDEX_BYTES];
+    if (flags & CHUNK_COMPRESSED)
+        data = (mw_bytes){inflated, ZSTD_decompress(inflated, sizeof inflated, data.data, data.size)};
+    if (ZSTD_isError(data.size) || !(flags & CHUNK_LAST)) fail("an index is too long");
+    mw_reader index = mw_reader_of(data);
+    for (mw_read_raw(&index, 5); index.left;) {
+        size_t length = mw_read_byte(&index);
+        length |= (size_t)mw_read_byte(&index) << 8;
+        bool is_index = mw_bytes_equal(mw_read_raw(&index, length), mw_bytes_of("assets/"));
+        mw_read_raw(&index, 4);
+        fetch(self, peer, mw_read_raw(&index, HASH_BYTES), is_index);
+    }
 }
 
 static void read_chunk(player *self, mw_peer *peer, mw_bytes chunk) {
-    mw_reader size = mw_reader_of(field_of(find_news(self), "size"));
-    mw_read_byte(&size);
-    self->fetched += chunk.size - CHUNK_HEADER_BYTES;
-    if (self->fetched != (uint64_t)mw_read_int(&size)) return;
+    mw_reader reader = mw_reader_of(chunk);
+    unsigned flags = mw_read_byte(&reader);
+    if (flags & CHUNK_UNAVAILABLE || self->answered == self->requested) fail("a download has failed");
+    if (self->indexes >> self->answered & 1) fetch_listed(self, peer, flags, mw_read_raw(&reader, reader.left));
+    if (!(flags & CHUNK_LAST) || ++self->answered < self->requested) return;
     say_hello(self, peer);
     self->phase = SWAPPING;
 }
@@ -155,7 +194,8 @@ static void read_batch(player *self, mw_peer *peer, mw_bytes batch) {
     for (int i = 0; self->phase == CONNECTING && i < 2; i++) read_value(&message); /* its id, and the tick rate */
     mw_buf_clear(&self->offers);
     mw_write_raw(&self->offers, read_value(&message));
-    (self->phase == CONNECTING ? say_hello : fetch)(self, peer);
+    if (self->phase == CONNECTING) say_hello(self, peer);
+    else fetch_news(self, peer);
     self->phase = self->phase == CONNECTING ? LOADING : FETCHING;
 }
 

@@ -184,7 +184,7 @@ function workloads.rush(plan)
     run.join_s, run.join_late_ticks = (uv.hrtime() - began) / 1e9, ctl(scene, "status").late_ticks - late
 
     inline.write(scene.folder .. "/mods/news", {
-      ["assets/picture"] = ("x"):rep(ASSET_BYTES),
+      ["assets/picture"] = inline.noise(ASSET_BYTES),
       ["client.lua"] = 'require("moonwire").on("load", function() print "swapped" end)',
     })
     began, late = uv.hrtime(), ctl(scene, "status").late_ticks

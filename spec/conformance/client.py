@@ -7,7 +7,7 @@ import time
 
 sys.dont_write_bytecode = True
 
-from encoding import ENTITY, PLAYER, Ref, unpack_package
+from encoding import ENTITY, PLAYER, Ref, unpack_index
 from session import RESYNC, SWEEP, Link, Session
 
 
@@ -43,17 +43,28 @@ def only_row(s, table):
     return row
 
 
+def download(s, offer):
+    def get(size, digest):
+        data = s.fetch(digest)
+        same((len(data), hashlib.sha256(data).hexdigest()), (size, digest))
+        return data
+
+    entries = unpack_index(get(offer["index_size"], offer["hash"]))
+    entries |= unpack_index(get(*entries.pop("assets/")))
+    files = {path: get(*entry) for path, entry in entries.items()}
+    check("download", (sorted(files), sum(map(len, files.values())), s.compressed_chunks > 0),
+          (["assets/greeting.txt", "mod.lua", "schema.mw"], offer["size"], True))
+    check("resume", s.fetch(entries["schema.mw"][1], 100), files["schema.mw"][100:])
+    check("unknown file", s.fetch("0" * 64), None)
+    return files
+
+
 def join(s, name):
     me, _rate, [offer] = s.take("welcome")
     [server_name], pace = s.take("name"), s.take("pace")
     check("welcome", (type(server_name), pace[:2], offer["name"], offer["version"], offer["uses"]),
           (str, [1, False], "probe", "1.0.0", ""))
-    s.control("fetch", offer["hash"])
-    s.until(lambda: len(s.downloads[offer["hash"]]) >= offer["size"])
-    package = s.downloads[offer["hash"]]
-    files = unpack_package(package)
-    check("package", (hashlib.sha256(package).hexdigest(), len(package), sorted(files)),
-          (offer["hash"], offer["size"], ["mod.lua", "schema.mw"]))
+    files = download(s, offer)
     s.adopt(offer, files["schema.mw"].decode())
     check("schema", (set(s.schema.tables), set(s.schema.messages)), (set(offer["tables"]), set(offer["messages"])))
     s.control("hello", {"probe": {"serial": offer["serial"], "build": offer["hash"], "status": "ready", "probes": {}}})

@@ -1,4 +1,4 @@
-"""Primitives, plain values, packages, schemas and fields."""
+"""Primitives, plain values, indexes, schemas and fields."""
 import io
 import re
 import struct
@@ -170,13 +170,14 @@ def unpack_fields(fields, data):
     return values
 
 
-def unpack_package(data):
-    reader, files = Reader(data), {}
-    assert reader.take(5) == b"MWPK\1", "not a package"
+def unpack_index(data):
+    """Returns the size and the hash of each path."""
+    reader, entries = Reader(data), {}
+    assert reader.take(5) == b"MWIX\1", "not an index"
     while reader.more():
-        path = reader.take(reader.u32()).decode()
-        files[path] = reader.take(reader.u32())
-    return files
+        path = reader.take(int.from_bytes(reader.take(2), "little")).decode()
+        entries[path] = (reader.u32(), reader.take(64).decode())
+    return entries
 
 
 class Schema:

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from types import SimpleNamespace
 
 import enet
+import zstandard
 from argon2.low_level import Type, hash_secret_raw
 from dissononce.cipher.chachapoly import ChaChaPolyCipher
 from dissononce.dh.x25519.x25519 import X25519DH
@@ -18,6 +19,7 @@ from dissononce.processing.impl.symmetricstate import SymmetricState
 from encoding import Reader, Schema, blob, pack_fields, plain, uint, unpack_fields
 
 ORDERED, UNRELIABLE, DOWNLOAD = range(3)
+COMPRESSED, LAST, UNAVAILABLE, CHUNK_BYTES = 1, 4, 8, 32768
 TIME, PLAYER, PING, RESYNC, SWEEP, SPAWN, CHANGE, DESPAWN, SAMPLE = range(1, 10)
 EVENT, REPLY, DENIAL, REQUEST, CONTROL, BYE = range(16, 22)
 
@@ -94,7 +96,7 @@ def reliable(fields):
 class Session:
     def __init__(self, link):
         self.link, self.inbox, self.seen = link, defaultdict(list), Counter()
-        self.players, self.rows, self.downloads = {}, {}, defaultdict(bytes)
+        self.players, self.rows, self.chunks, self.compressed_chunks = {}, {}, [], 0
         self.have, self.last, self.applied, self.skipped = 0, -1, set(), set()
         self.serial, self.input, self.next_send = 0, b"", 0
 
@@ -113,11 +115,20 @@ class Session:
             elif channel == UNRELIABLE:
                 self.packet(counter, r)
             else:
-                digest = r.take(64).decode()
-                assert r.u32() == len(self.downloads[digest]), "a chunk is out of order"
-                self.downloads[digest] += r.read()
+                self.chunks.append((r.byte(), r.read()))
         if self.input and time.monotonic() >= self.next_send:
             self.send_packet()
+
+    def fetch(self, digest, offset=0):
+        """Downloads one file, from this offset on. Returns None if the server does not have it."""
+        self.control("fetch", [[digest, offset]])
+        data, flags = b"", 0
+        while not flags & LAST:
+            self.until(lambda: self.chunks)
+            flags, part = self.chunks.pop(0)
+            self.compressed_chunks += bool(flags & COMPRESSED)
+            data += zstandard.decompress(part, CHUNK_BYTES) if flags & COMPRESSED else part
+        return None if flags & UNAVAILABLE else data
 
     def until(self, condition):
         while not (result := condition()):

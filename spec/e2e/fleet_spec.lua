@@ -170,6 +170,23 @@ describe("a fleet #long", function()
     assert.matches("runs the fleet's build", fleet:ctl("a", "rollback", "bank").error)
   end)
 
+  it("deploys assets, which a server then has without its files", function()
+    local asset = inline.noise(300000)
+    local function has_asset(name)
+      return inline.read(("%s/%s/world.db-assets-1/%s"):format(scene.folder, name, inline.sha256(asset))) == asset
+    end
+    inline.write(scene.folder, { ["mods/bank/assets/big"] = asset, ["mods/bank/assets/small"] = "small" })
+    local states, answer = deploy "VERSION = 3"
+    assert.equal("b passed, a passed, c passed", states)
+    inline.remove(scene.folder .. "/mods/bank/assets")
+    fleet.servers.c:stop()
+    inline.remove(scene.folder .. "/c/world.db-assets-1")
+    serve "c"
+    assert.same({ answer.hash, answer.hash, answer.hash }, on_each "mw.build")
+    assert.same({ true, true }, { has_asset "a", has_asset "c" })
+    await_online()
+  end)
+
   it("has the data in one place when either end crashes during a move", function()
     for _, kills_source in ipairs { true, false } do
       local from = coins()[1] == 7 and "a" or "b"

@@ -161,6 +161,7 @@ static const struct target {
                 {"handshake", handshake}, {"to_server", to_server, true}, {"to_client", to_client, true},
                 {"values", values},       {"packages", in_lua},           {"schemas", in_lua},
                 {"rows", in_lua},         {"commands", in_lua, true},     {"out_of_band", out_of_band},
+                {"downloads", in_lua},
 };
 
 int LLVMFuzzerInitialize(const int *count, char ***arguments) {

@@ -1,4 +1,7 @@
 --- Sound inputs for each target to start from. `traffic` is what the node got in real play.
+local Blobs = require "moonwire.node.mods.blobs"
+local chunk = require "moonwire.node.base.chunk"
+local indexes = require "moonwire.node.mods.index"
 local ModFolder = require "moonwire.node.mods.folder"
 local entries = require "moonwire.node"
 local db = require "moonwire.sys.db"
@@ -29,6 +32,9 @@ end
 
 function seeds.to_server(traffic)
   add_control(traffic, "resync")
+  add_control(traffic, "fetch", { { running.by_name.every.snapshot.client_hash, 3 } })
+  add_control(traffic, "downloading", { 1, 2, 3 })
+  add_control(traffic, "downloading")
   add_control(traffic, "runs", { "other" })
   add_control(traffic, "watch", "other")
   add_control(traffic, "peer", "every", "wave", plain.encode("seed", { 1 }), { 1 })
@@ -44,11 +50,14 @@ end
 function seeds.to_client(traffic)
   local offer =
     { name = "every", version = "1", hash = running.by_name.every.snapshot.client_hash, size = 9, uses = "" }
+  offer.index_size = 9
   offer.serial, offer.tables, offer.messages = 2, { Thing = 2 }, { change = 9 }
   local body = plain.encode("seed", "mods", { offer })
   traffic[#traffic + 1] = "\0\20" .. string.char(#body & 127 | 128, #body >> 7) .. body
   add_control(traffic, "hello?")
   add_control(traffic, "resynced")
+  add_control(traffic, "holding")
+  add_control(traffic, "mods", { "every" })
   add_control(traffic, "peer_messages", false)
   add_control(traffic, "chat", true)
   add_control(traffic, "denied", "every.steer", "invalid", "")
@@ -83,7 +92,23 @@ end
 function seeds.packages()
   local manifest =
     'return { version = "1.2.3", side = "client", depends = { a = ">=1.0, <2" }, optional = { ["b"] = "*" } }'
-  return { manifest, ("<c5s4s4s4s4"):pack("MWPK\1", "client.lua", "", "mod.lua", manifest) }
+  local assets = indexes.encode { ["assets/a"] = Blobs.of "a" }
+  return {
+    manifest,
+    ("<c5s4s4s4s4"):pack("MWPK\1", "client.lua", "", "mod.lua", manifest),
+    ("<c5s4s4s4s4s4s4"):pack("MWPK\2", "assets/", assets, "assets/a", "a", "mod.lua", manifest),
+  }
+end
+
+function seeds.downloads()
+  local manifest, text = Blobs.of "return { version = '1.0.0' }", ("an earlier version, edited "):rep(9)
+  return {
+    indexes.encode { ["mod.lua"] = manifest },
+    indexes.encode { ["mod.lua"] = manifest, ["assets/"] = manifest, ["client.lua"] = Blobs.of "" },
+    chunk.encode(text, nil, false),
+    chunk.encode(text, ("an earlier version "):rep(9), true),
+    chunk.UNAVAILABLE,
+  }
 end
 
 function seeds.schemas()

@@ -1,7 +1,12 @@
 --- Runs in the trusted VM of each node that is fuzzed. An entry that raises has made a finding.
+local Blobs = require "moonwire.node.mods.blobs"
+local Cache = require "moonwire.node.client.cache"
+local Fetcher = require "moonwire.node.client.fetch"
+local chunk = require "moonwire.node.base.chunk"
+local indexes = require "moonwire.node.mods.index"
 local check = require "moonwire.shared.schema.check"
 local entries = require "moonwire.node"
-local snapshot = require "moonwire.node.mods.snapshot"
+local package = require "moonwire.node.mods.package"
 local db = require "moonwire.sys.db"
 local network = require "moonwire.sys.network"
 local plain = require "moonwire.sys.plain"
@@ -79,10 +84,38 @@ function entries.values(bytes)
 end
 
 function entries.packages(bytes)
-  local ok, result = pcall(snapshot.unpack, "m", bytes)
+  local blobs = Blobs.new()
+  local ok, result = pcall(package.unpack, "m", bytes, blobs)
   require_clean(ok, result)
-  assert(not ok or result.package == bytes, "a package has two spellings")
-  require_clean(pcall(snapshot.unpack, "m", ("<c5s4s4"):pack("MWPK\1", "mod.lua", bytes)))
+  assert(not (ok and result.is_format_1) or package.pack(result, blobs) == bytes, "a package has two spellings")
+  assert(not ok or package.unpack("m", package.pack(result, blobs), blobs).hash == result.hash, "a package changed")
+  require_clean(pcall(package.unpack, "m", ("<c5s4s4"):pack("MWPK\1", "mod.lua", bytes), blobs))
+end
+
+--- The bytes are tried as a chunk, and as a file that must survive compression. Then they are the index of an offer,
+--- and also the answer to each request that follows from it.
+function entries.downloads(bytes)
+  local base = ("an earlier version "):rep(9)
+  assert(#(chunk.decode(bytes, base) or "") <= chunk.MAX_BYTES, "a chunk was inflated past its limit")
+  local part = bytes:sub(1, chunk.MAX_BYTES)
+  assert(chunk.decode(chunk.encode(part, base, true), base) == part, "a chunk changed")
+
+  local ok, listed = pcall(indexes.decode, "m", bytes)
+  require_clean(ok, listed)
+  local offer = { name = "m", hash = Blobs.of(part).hash, index_size = #part, size = 0 }
+  for _, entry in pairs(ok and listed or {}) do
+    offer.size = offer.size + entry.size
+  end
+  local client = { outbox = node.outbox, running = node.running, cache = Cache.new(node), uplink = { send = type } }
+  local fetcher = Fetcher.new(client, true)
+  fetcher:want { offer }
+  fetcher:receive(chunk.encode(part, nil, true))
+  for _ = 1, 4 do
+    fetcher:receive(chunk.encode("return { version = '1.0.0' }", nil, true))
+    fetcher:receive(bytes)
+  end
+  local _, problem = fetcher:result(offer)
+  require_clean(not problem, problem)
 end
 
 --- What the check lets through, the core must take.

@@ -129,12 +129,16 @@ end)
 
 describe("downloads", function()
   local BIG =
-    { client = 'print "> running"', ["assets/big.bin"] = ("x"):rep(500000), ["server/secret.lua"] = "-- hush" }
+    { client = 'print "> running"', ["assets/big.bin"] = inline.noise(500000), ["server/secret.lua"] = "-- hush" }
 
-  local function only_file(folder)
-    for name in lfs.dir(folder) do
-      if name:find "%.mwpk$" then return folder .. "/" .. name end
+  --- The cached files that hold this text.
+  local function files_with(cache, part)
+    local found = {}
+    for name in lfs.dir(cache .. "/files-1") do
+      local path = cache .. "/files-1/" .. name
+      found[#found + 1] = name:find "^%x+$" and inline.read(path):find(part, 1, true) and path or nil
     end
+    return found
   end
 
   it("report progress, and leave the server's half behind", function()
@@ -147,8 +151,10 @@ describe("downloads", function()
       return ada.ready
     end)
     assert.is_true(#require("moonwire.text").sorted_keys(steps) > 10)
-    assert.matches("running", inline.read(only_file(cache)))
-    assert.not_matches("hush", inline.read(only_file(cache)))
+    assert.same(
+      { 1, 0, 0 },
+      { #files_with(cache, "running"), #files_with(cache, "hush"), #files_with(cache, "secret") }
+    )
   end)
 
   it("come from the cache the second time, unless it was tampered with", function()
@@ -161,8 +167,8 @@ describe("downloads", function()
     end
     assert.is_true(bytes_to_join() > 500000)
     assert.is_true(bytes_to_join() < 1000)
-    local path = only_file(cache)
-    inline.write("", { [path] = inline.read(path):gsub("running", "altered") })
+    local script, asset = files_with(cache, "running")[1], files_with(cache, BIG["assets/big.bin"])[1]
+    inline.write("", { [script] = inline.read(script):gsub("running", "altered"), [asset] = inline.noise(500000, 2) })
     assert.is_true(bytes_to_join() > 500000)
     assert.is_true(bytes_to_join() < 1000)
   end)

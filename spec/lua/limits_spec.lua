@@ -8,6 +8,11 @@ local MANIFEST = 'return { version = "1.0.0" }'
 
 local function declare(schema) return serve { schema = schema } end
 
+local function write_sparse(path, bytes)
+  local file = assert(io.open(path, "wb"))
+  assert(file:seek("set", bytes - 1) and file:write "x" and file:close())
+end
+
 describe("docs/reference/limits.md", function()
   it("has a test for each row", function()
     local tests, rows = "", 0
@@ -27,9 +32,22 @@ describe("docs/reference/limits.md", function()
 end)
 
 describe("the limit on", function()
+  it("A mod's assets #long", function()
+    local folder = inline.folder(finally)
+    inline.write(folder, { ["m/mod.lua"] = MANIFEST, ["m/assets/small"] = "x" })
+    edge(
+      256 * MIB,
+      "m/assets/big:1: with this file, of 256.0 MiB, the mod's assets are larger than 256 MiB",
+      function(n)
+        write_sparse(folder .. "/m/assets/big", n - 1)
+        local server = test.server { dir = folder, mods = { "m" } }
+        server.node:close()
+      end
+    )
+  end)
+
   it("A mod", function()
-    local framing = #"MWPK\1" + 16 + #"mod.lua" + #MANIFEST + #"assets/a"
-    edge(16 * MIB, "larger than 16 MiB", function(n) serve { ["assets/a"] = ("x"):rep(n - framing) } end)
+    edge(16 * MIB, "larger than 16 MiB", function(n) serve { ["shared/a"] = ("x"):rep(n - #MANIFEST) } end)
     local folder = inline.folder(finally)
     local function load_with(name, files)
       files["mod.lua"] = MANIFEST
@@ -37,8 +55,8 @@ describe("the limit on", function()
       test.server { dir = folder, mods = { name } }
     end
     assert.matches(
-      "assets/big.*larger than 16 MiB",
-      inline.error_of(load_with, "big", { ["assets/big"] = ("x"):rep(20 * MIB) })
+      "shared/big.*larger than 16 MiB",
+      inline.error_of(load_with, "big", { ["shared/big"] = ("x"):rep(20 * MIB) })
     )
     edge(1024, "more than 1024 files", function(n)
       local files = {}
@@ -145,19 +163,22 @@ describe("the limit on", function()
 
   it("A client's cache", function()
     local folder = inline.folder(finally)
-    local function add(number, bytes) -- sparse, and older the lower its number
-      local path = ("%s/%064x.mwpk"):format(folder, number)
-      local file = assert(io.open(path, "wb"))
-      assert(file:seek("set", bytes - 1) and file:write "x" and file:close())
+    inline.write(folder, { ["files-1/.keep"] = "", ["notes.txt"] = "not the cache's" })
+    local function add(number, bytes, ending) -- older the lower its number
+      local path = ("%s/files-1/%064x%s"):format(folder, number, ending)
+      write_sparse(path, bytes)
       require("lfs").touch(path, number, number)
       return path
     end
-    local oldest, newer = add(1, MIB), add(2, 511 * MIB - KIB)
+    -- The mod has an index, two files and a record of its last build, and each counts for 32 KiB.
+    local oldest, newer = add(1, MIB, ".part"), add(2, 1023 * MIB - 4 * 32 * KIB, "")
     local server = serve { client = "" }
     server:join("Ada", { cache = folder })
+    server:join("Ada", { cache = folder })
     assert.is_truthy(io.open(oldest))
-    server:reload("m", inline.files { client = (" "):rep(KIB) })
+    server:reload("m", inline.files { client = " " })
     assert.same({ false, true }, { io.open(oldest) ~= nil, io.open(newer) ~= nil })
+    assert.is_truthy(io.open(folder .. "/notes.txt"))
   end)
 
   it("The stores of one server's mods, on a client #long", function()

@@ -6,7 +6,7 @@ describe("a game that stalls for 15 s, as when it loads a level,", function()
       schema = "entity Rock {}",
       server = "mw.entity('Rock'):spawn({}, 'a')",
       client = "",
-      ["assets/level"] = ("x"):rep(100000),
+      ["assets/level"] = inline.noise(100000),
     }, { jitter = 0, latency = 0.02 })
     local moments = 0
     repeat

@@ -129,19 +129,66 @@ describe("the limit on", function()
     end
   end)
 
+  --- Has a crowd ask for a mod's one asset, and then stop acknowledging.
+  local function fetch_asset(asset, count)
+    local server = serve({ ["assets/big"] = asset }, { jitter = 0 })
+    local crowd = gather(server, count)()
+    server:advance(0.2)
+    tick(server)
+    for number, member in ipairs(crowd) do
+      member:send(0, puppet.control("fetch", { { inline.sha256(asset), number } }))
+      member:update(server.world.now_ns)
+      member.paused = true
+    end
+    return server, crowd
+  end
+
   it("Downloads", function()
-    for count, expected in pairs { [1] = 40, [8] = 280 } do -- the one that passes 256 KiB is the last
-      local server = serve({ ["assets/big"] = ("x"):rep(MIB) }, { jitter = 0 })
-      local crowd = gather(server, count)()
-      server:advance(0.2)
-      tick(server)
-      for _, member in ipairs(crowd) do
-        member:send(0, puppet.control("fetch", ctl(server, "mods").mods[1].client_hash))
-        member.paused = true
-      end
+    for count, expected in pairs { [1] = 40, [8] = 272 } do -- the chunk that passes 256 KiB is the last
+      local server = fetch_asset(inline.noise(MIB), count)
       assert.near(expected, bytes_in_tick(server) / KIB, 1)
       assert.near(count * 40 - expected, bytes_in_tick(server) / KIB, 1)
     end
+  end)
+
+  it("Bytes compressed for downloads", function()
+    local server, crowd = fetch_asset(("x"):rep(4 * MIB), 1)
+    tick(server)
+    crowd[1]:update(server.world.now_ns)
+    assert.equal(math.ceil(1024 / (32 + 2)), #crowd[1].packets[2]) -- a chunk counts for 2 KiB more than it holds
+  end)
+
+  it("Files that a client has asked for", function()
+    for count, refusals in pairs { [512] = {}, [513] = { malformed = 1 } } do
+      local server, requests = serve({}, { jitter = 0 }), {}
+      for number = 1, count do
+        requests[number] = { ("0"):rep(64), 0 }
+      end
+      local eve = puppet.join(server, { name = "Eve" })
+      eve:send(0, puppet.control("fetch", requests))
+      server:advance(0.5)
+      assert.same({ refusals, next(refusals) and 0 or count }, { ctl(server, "status").refusals, #eve.packets[2] })
+    end
+  end)
+
+  it("Events held for a client that is loading their mod", function()
+    local server = serve {
+      schema = "event big { data: bytes(60000) }",
+      client = "mw.handle('big', function(m) print('>', m.data:sub(1, 1)) end)",
+    }
+    local ada = server:join("Ada", { wait = false })
+    server.world:wait_for("the handshake", function() return server:player "Ada" end)
+    ada.paused = true
+    for number = 1, 120 do
+      server:advance(0.13)
+      local call = number <= 70 and "mw.broadcast('big', { data = ('b'):rep(%d) })"
+        or "mw.send(mw.players()[1], 'big', { data = ('s'):rep(%d) })"
+      eval(server, call, 32 * KIB - 7) -- the rest is framing
+    end
+    ada.paused = false
+    server:advance(2)
+    assert.equal(("b"):rep(64) .. ("s"):rep(32), table.concat(inline.said(ada)))
+    assert.same({ { inactive = 24 } }, { ctl(server, "status").refusals, ada.closed })
   end)
 
   it("Rows looked at for players who join", function()

@@ -35,6 +35,32 @@ end
 --- A server with one mod, named "m".
 function inline.serve(parts, options) return inline.serve_all({ m = parts }, options) end
 
+--- Bytes that cannot be compressed. The same seed gives the same bytes.
+function inline.noise(size, seed)
+  local parts, words, state = {}, {}, (seed or 1) * 0x9E3779B97F4A7C15 | 1
+  local format = "<" .. ("i8"):rep(64)
+  for part = 1, size // 512 + 1 do
+    for word = 1, 64 do
+      state = state ~ state << 13
+      state = state ~ state >> 7
+      state = state ~ state << 17
+      words[word] = state
+    end
+    parts[part] = format:pack(table.unpack(words))
+  end
+  return table.concat(parts):sub(1, size)
+end
+
+--- The SHA-256 of some bytes, in hex, from a program that is not Moonwire.
+function inline.sha256(bytes)
+  local path = os.tmpname()
+  inline.write("", { [path] = bytes })
+  local output <close> = assert(io.popen("sha256sum " .. path))
+  local hash = output:read(64)
+  os.remove(path)
+  return hash
+end
+
 --- The error that a function raises.
 function inline.error_of(fn, ...)
   local ok, problem = pcall(fn, ...)

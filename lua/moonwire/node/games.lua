@@ -9,8 +9,8 @@ return function(folder)
   local games, has_chat = {}, false
   local listed, names = pcall(folder.available, folder)
   for _, name in ipairs(listed and names or {}) do
-    local ok, found = pcall(folder.read, folder, name)
-    local files = ok and found.files or {}
+    local ok, found = pcall(folder.read_code, folder, name)
+    local files = ok and found or {}
     games[name] = snapshot.has_main(files, "client") and snapshot.has_main(files, "server") or nil
     has_chat = has_chat or ok and name == "chat"
   end

@@ -8,6 +8,7 @@ local connection = {}
 ---@return integer download_bytes_in_flight
 ---@return number loss from 0 to 1
 ---@return string? route
+---@return integer ordered_bytes_in_flight
 function connection.facts(peer) end
 
 ---@param peer integer
@@ -17,6 +18,11 @@ function connection.control(peer, body) end
 ---@param peer integer
 ---@param chunk string
 function connection.download(peer, chunk) end
+
+--- Names the events that pass a gate which is "swapping", and sends those of them that were held.
+---@param peer integer
+---@param ids integer[] of messages
+function connection.set_readable(peer, ids) end
 
 ---@param peer integer
 ---@param reason string

@@ -19,6 +19,11 @@ function fs.mkdir(path) end
 ---@return number? modified in seconds since 1970
 function fs.stat(path) end
 
+--- Returns bytes that stay the same only for as long as the file does.
+---@param path string
+---@return string? stamp nil if there is no such file, or if it changed too lately to tell
+function fs.stamp(path) end
+
 --- Makes now the time at which a file was modified.
 ---@param path string
 ---@return boolean? ok

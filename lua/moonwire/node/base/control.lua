@@ -3,8 +3,10 @@
 --- server to client   name(text), welcome(player id, tick rate, offers), mods(offers), hello?(), live(mod, serial),
 ---                    ready(), tell(text, style), denied(message, reason, text), resynced(), chat(on),
 ---                    pace(speed, paused, game time, tick time), peer_messages(on), peer_ready(mod, player),
----                    peer(mod, name, data, sender), peer_denied(mod, name, reason), move(invite, name), stay()
---- client to server   fetch(hash), hello(reports), line(text), resync(), runs(mods), watch(mod),
+---                    peer(mod, name, data, sender), peer_denied(mod, name, reason), move(invite, name), stay(),
+---                    holding()
+--- client to server   fetch(requests), downloading(events), hello(reports),
+---                    line(text), resync(), runs(mods), watch(mod),
 ---                    peer(mod, name, data, to), stay(why)
 local connection = require "moonwire.sys.connection"
 local errors = require "moonwire.node.base.errors"

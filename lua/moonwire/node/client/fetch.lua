@@ -1,23 +1,30 @@
---- Gets the client halves that a server offers: from memory, the player's own mods, the cache or the server.
-local crypto = require "moonwire.crypto"
-local snapshot = require "moonwire.node.mods.snapshot"
+--- Gets the client halves that a server offers, and says how far that has come. assemble.lua does the work for one.
+local Cache = require "moonwire.node.client.cache"
+local Transfers = require "moonwire.node.client.transfers"
+local assemble = require "moonwire.node.client.assemble"
+local slices = require "moonwire.node.base.slices"
 
-local CHUNK_HEADER, CHUNK_HEADER_BYTES = "<c64I4", 68
+--- How fast cached files are checked. That takes about a third of the client's time while it lasts.
+local CHECKED_BYTES_PER_S = 64 * 1024 * 1024
 
----@class mw.Fetch
----@field offer mw.Offer
----@field public package string? once it is whole and verified
----@field problem string? why it cannot be had
----@field chunks string[]? while it downloads
+--- What may be checked at once when an offer or a chunk arrives, so that a small mod does not wait for a tick.
+local FIRST_SLICE_BYTES = 1024 * 1024
+
+---@class mw.Progress
 ---@field received integer
+---@field size integer of the files that the client lacked; at least 1
+---@field checking boolean? it is still finding out which those are
 
 ---@class mw.Fetcher
----@field uplink mw.Uplink
 ---@field cache mw.Cache
 ---@field outbox mw.Outbox
+---@field running mw.Running
+---@field transfers mw.Transfers
 ---@field allowed boolean if false, nothing is downloaded
 ---@field installed table<string, mw.Snapshot> the player's own mods, by name
----@field wanted table<string, mw.Fetch> by hash
+---@field wanted table<string, mw.Fetch> by mod
+---@field active mw.Fetch[] those that have not ended
+---@field cleaner mw.SlicedJob? makes room in the cache
 local Fetcher = {}
 Fetcher.__index = Fetcher
 
@@ -26,12 +33,14 @@ Fetcher.__index = Fetcher
 ---@return mw.Fetcher
 function Fetcher.new(client, allowed)
   return setmetatable({
-    uplink = client.uplink,
     cache = client.cache,
     outbox = client.outbox,
+    running = client.running,
+    transfers = Transfers.new(client),
     allowed = allowed,
     installed = {},
     wanted = {},
+    active = {},
   }, Fetcher)
 end
 
@@ -48,91 +57,172 @@ function Fetcher:read_installed(own)
   end
 end
 
+--- The work of one fetch's job.
 ---@param self mw.Fetcher
----@param item mw.Fetch
-local function report_progress(self, item)
-  self.outbox:push { type = "progress", mod = item.offer.name, received = item.received, size = item.offer.size }
+---@param fetch mw.Fetch
+local function get_build(self, fetch)
+  local name, at_hand = fetch.offer.name, {}
+  local own, current = self.installed[name], (self.running.by_name[name] or {}).snapshot
+  if own and own.client_hash == fetch.offer.hash then
+    fetch.snapshot = own
+    return
+  end
+  for _, found in pairs { own, current } do
+    for _, blob in pairs(found.client_blobs) do
+      at_hand[blob.hash] = (found == own or blob.data) and blob or at_hand[blob.hash]
+    end
+  end
+  self.cache:import_packages()
+  fetch.snapshot = assemble {
+    fetch = fetch,
+    cache = self.cache,
+    transfers = self.allowed and self.transfers or nil,
+    at_hand = at_hand,
+    earlier = current and current.client_blobs or self.cache:last_build(name),
+  }
+  self.cache:set_last_build(name, fetch.offer.hash)
+end
+
+--- Lists the files of the builds that run or are wanted.
+---@param self mw.Fetcher
+---@return table<string, integer> sizes by hash
+local function list_needed(self)
+  local needed = {}
+  for _, mod in ipairs(self.running.list) do
+    for _, blob in pairs(mod.snapshot.client_blobs) do
+      needed[blob.hash] = blob.size
+    end
+  end
+  for _, fetch in pairs(self.wanted) do
+    for hash, size in pairs(fetch.needed) do
+      needed[hash] = size
+    end
+  end
+  return needed
+end
+
+---@param fetch mw.Fetch
+---@return integer received
+---@return integer size
+local function count_bytes(fetch)
+  local received, size = 0, 0
+  for _, transfer in ipairs(fetch.transfers) do
+    received, size = received + transfer.writer.size, size + transfer.size
+  end
+  return received, size
+end
+
+--- Runs a fetch for a slice, and reports its progress.
+---@param self mw.Fetcher
+---@param fetch mw.Fetch
+---@param bytes number
+---@return number bytes_left
+local function advance(self, fetch, bytes)
+  local job, was_listed = assert(fetch.job), fetch.is_listed
+  bytes, fetch.problem = job:run(bytes)
+  if job:is_done() then fetch.job = nil end
+  if fetch.is_listed and not was_listed then
+    self.cleaner = slices.job(function() self.cache:make_room(list_needed(self)) end)
+  end
+  local received, size = count_bytes(fetch)
+  if fetch.is_listed and size > 0 and received ~= fetch.reported then
+    fetch.reported = received
+    self.outbox:push { type = "progress", mod = fetch.offer.name, received = received, size = size }
+  end
+  return bytes
+end
+
+--- Gives the fetches their turns, in the order of the offers, and sends the requests that they have made.
+---@param self mw.Fetcher
+---@param bytes number
+---@param only_waiting boolean? skips those that are checking the cache
+local function run(self, bytes, only_waiting)
+  local active = {}
+  for _, fetch in ipairs(self.active) do
+    if bytes >= 0 and (fetch.is_waiting or not only_waiting) then bytes = advance(self, fetch, bytes) end
+    active[#active + 1] = fetch.job and fetch
+  end
+  self.active = active
+  for _, fetch in pairs(active[1] and {} or self.wanted) do
+    fetch.transfers = {} -- they count towards the progress only until every fetch has ended
+  end
+  self.transfers:send()
+  if not self.cleaner or bytes < 0 or only_waiting then return end
+  self.cleaner:run(bytes)
+  if self.cleaner:is_done() then self.cleaner = nil end
 end
 
 ---@param self mw.Fetcher
 ---@param offer mw.Offer
+---@param fits boolean
 ---@return mw.Fetch
-local function begin(self, offer)
-  local own = self.installed[offer.name]
-  local item = { offer = offer, received = 0 }
-  item.package = own and own.client_hash == offer.hash and own.package or self.cache:read(offer.hash)
-  if item.package then return item end
-  if self.allowed then
-    item.chunks = {}
-    self.uplink:send("fetch", offer.hash)
-    report_progress(self, item)
+local function begin(self, offer, fits)
+  local fetch = { offer = offer, needed = {}, transfers = {} }
+  if fits then
+    fetch.job = slices.job(function() get_build(self, fetch) end)
   else
-    item.problem = "downloads are switched off"
+    fetch.problem = ("with it, the server's mods are larger than %d MiB"):format(Cache.MAX_BYTES >> 20)
   end
-  return item
+  return fetch
 end
 
---- Starts fetching the packages that are missing or failed before, and forgets those that are no longer offered.
+--- Starts fetching the builds that are missing or failed before, and gives up those that are no longer offered.
 ---@param offers mw.Offer[]
 function Fetcher:want(offers)
-  local before = self.wanted
-  self.wanted = {}
+  local before, total = self.wanted, 0
+  self.wanted, self.active = {}, {}
   for _, offer in ipairs(offers) do
-    local item = self.wanted[offer.hash] or before[offer.hash]
-    self.wanted[offer.hash] = item and not item.problem and item or begin(self, offer)
+    local fetch = before[offer.name]
+    total = total + offer.size
+    if not fetch or fetch.problem or fetch.offer.hash ~= offer.hash then
+      fetch = begin(self, offer, total <= Cache.MAX_BYTES)
+    end
+    self.wanted[offer.name], self.active[#self.active + 1] = fetch, fetch.job and fetch
   end
+  for name, fetch in pairs(before) do
+    if fetch.job and self.wanted[name] ~= fetch then fetch.job:cancel() end
+  end
+  if self.transfers.unsent[1] then self.transfers:retain(list_needed(self)) end
+  run(self, FIRST_SLICE_BYTES)
 end
 
---- Takes a chunk from the download channel. Chunks of a download that was abandoned are ignored.
+--- Takes a chunk from the download channel.
 ---@param chunk string
 function Fetcher:receive(chunk)
-  if #chunk < CHUNK_HEADER_BYTES then return end
-  local hash, offset, start = CHUNK_HEADER:unpack(chunk)
-  local item = self.wanted[hash]
-  if not item or not item.chunks or offset ~= item.received then return end
-  item.chunks[#item.chunks + 1] = chunk:sub(start)
-  item.received = math.min(item.offer.size, item.received + #chunk - start + 1)
-  report_progress(self, item)
-  if item.received < item.offer.size then return end
+  self.transfers:receive(chunk)
+  run(self, FIRST_SLICE_BYTES, true)
+end
 
-  local package = table.concat(item.chunks)
-  item.chunks = nil
-  if crypto.hash(package) == hash then
-    item.package = package
-    self.cache:write(hash, package)
-  else
-    item.problem = "the download does not match its hash"
-  end
+--- Does a tick's share of checking and cleaning the cache.
+---@return boolean is_idle
+function Fetcher:tick()
+  if self.active[1] or self.cleaner then run(self, CHECKED_BYTES_PER_S // self.running.tick_hz) end
+  return not self.active[1] and not self.cleaner
 end
 
 --- Returns how far the downloads have come, or nil if none is running.
----@return {received: integer, size: integer}?
+---@return mw.Progress?
 function Fetcher:progress()
-  local received, size = 0, 0
-  for _, item in pairs(self.wanted) do
-    if item.chunks then
-      received, size = received + item.received, size + item.offer.size
-    end
+  if not self.active[1] then return nil end
+  local progress = { received = 0, size = 0 }
+  for _, fetch in pairs(self.wanted) do
+    local received, size = count_bytes(fetch)
+    progress.received, progress.size = progress.received + received, progress.size + size
+    progress.checking = progress.checking or fetch.job and not fetch.is_listed or nil
   end
-  return size > 0 and { received = received, size = size } or nil
+  progress.size = math.max(1, progress.size)
+  return progress
 end
 
 ---@param offer mw.Offer
 ---@return mw.Snapshot? snapshot
 ---@return string? problem
-function Fetcher:result(offer)
-  local item = self.wanted[offer.hash]
-  if not item.package then return nil, item.problem end
-  local ok, result = pcall(snapshot.unpack, offer.name, item.package)
-  if ok then return result end
-  return nil, result --[[@as string]]
-end
+function Fetcher:result(offer) return self.wanted[offer.name].snapshot, self.wanted[offer.name].problem end
 
 --- Describes each offered mod that is not here, for a player who has switched downloads off.
 ---@param offers mw.Offer[]
 ---@return string[] lines
 function Fetcher:list_missing(offers)
-  self:want(offers)
   local lines = {}
   for _, offer in ipairs(offers) do
     local own = self.installed[offer.name]

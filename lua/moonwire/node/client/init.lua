@@ -190,7 +190,9 @@ return function(node, options)
 
   local function tick()
     client.storage:commit()
-    return client.chat:flush()
+    local is_fetched = client.uplink.phase == "closed" or client.fetcher:tick()
+    if client.uplink.phase ~= "closed" then client.mods:report_when_fetched() end
+    return client.chat:flush() and is_fetched
   end
 
   return { parts = client, entries = entries, services = make_services(client), start = start, tick = tick }

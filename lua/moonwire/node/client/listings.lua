@@ -58,7 +58,7 @@ local function read_mod(self, mod)
     local ok, own = pcall(self.own_mods.read, self.own_mods, mod.name)
     self.installed[mod.name] = ok and own.client_hash
   end
-  if self.cached[mod.hash] == nil then self.cached[mod.hash] = self.cache:read(mod.hash) ~= nil end
+  if self.cached[mod.hash] == nil then self.cached[mod.hash] = self.cache:has_build(mod.name, mod.hash) end
   local same = self.installed[mod.name] == mod.hash or self.cached[mod.hash]
   local here = same and "same" or self.installed[mod.name] and "differs" or "missing"
   return { name = mod.name, version = mod.version, hash = mod.hash, size = count(mod.size), here = here }

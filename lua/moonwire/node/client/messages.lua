@@ -21,11 +21,7 @@ function messages.welcome(client, id, tick_hz, offers)
   client.uplink.phase, client.running.me, client.running.tick_hz = "loading", id, tick_hz
   time.set_tick(tick_hz)
   client.mods:accept_offers(offers)
-  if not client.uplink.scripts then return end
-  local missing = not client.fetcher.allowed and client.fetcher:list_missing(offers) or {}
-  if not missing[1] then return client.mods:fetch_and_report() end
-  local why = "Downloads are off, and the server needs mods that you lack:\n" .. table.concat(missing, "\n")
-  connection.close(client.uplink.peer, "mods", why)
+  if client.uplink.scripts then client.mods:fetch_and_report() end
 end
 
 function messages.mods(client, offers)
@@ -35,6 +31,8 @@ function messages.mods(client, offers)
 end
 
 messages["hello?"] = function(client) messages.mods(client, client.mods.offers) end
+
+function messages.holding(client) client.mods:holding() end
 
 function messages.live(client, name, serial)
   client.mods:live(name, serial)

@@ -1,16 +1,23 @@
 --- A client's mods: it swaps to the builds that the server offers, reports the result in a hello, and runs the
 --- player's own client-only mods.
+local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local generation = require "moonwire.node.mods.generation"
+local index = require "moonwire.node.mods.index"
 local manifest = require "moonwire.shared.mod.manifest"
 local order = require "moonwire.shared.mod.order"
 local set_of = require "moonwire.node.base.set_of"
 local snapshot = require "moonwire.node.mods.snapshot"
 local text = require "moonwire.text"
+local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
 
 local MAX_MODS = 255
+
+--- During a short download the server holds a mod's events back, for the new build. One that is larger than this, or
+--- takes longer, would stop the game, so the client asks for the events that its old builds can read.
+local SHORT_BYTES, SHORT_S = 64 * 1024, 1
 
 ---@class mw.ClientMods
 ---@field uplink mw.Uplink
@@ -25,6 +32,8 @@ local MAX_MODS = 255
 ---@field only table<string, true>? if set, no other client-only mod is started
 ---@field results table<string, mw.Report> by mod: how the start of the running generation went
 ---@field hello_due boolean a hello is to be sent once the downloads are done
+---@field due_since number when that began
+---@field events "held"|"flowing"|"stopping" what the server does with the events of the mods that are being replaced
 local ClientMods = {}
 ClientMods.__index = ClientMods
 
@@ -45,6 +54,8 @@ function ClientMods.new(client, only)
     only = only and set_of(only),
     results = {},
     hello_due = false,
+    due_since = 0,
+    events = "held",
   }, ClientMods)
 end
 
@@ -127,10 +138,64 @@ local function update(self, offer)
   return start_build(self, found, offer)
 end
 
+--- Asks the server for the events that the running builds can read. No build is replaced until that is taken back.
+---@param self mw.ClientMods
+local function keep_playing(self)
+  local ids = {}
+  for _, mod in ipairs(self.running.list) do
+    local is_live = mod.ids and self.started[mod.name] and (self.reports[mod.name] or {}).status == "ready"
+    for name, message in pairs(is_live and mod.schema.messages or {}) do
+      ids[#ids + 1] = message.kind == "event" and mod.layout.messages[name] or nil
+    end
+  end
+  self.events = "flowing"
+  self.uplink:send("downloading", ids)
+end
+
+--- Turns away a player who has switched downloads off, and lacks a mod.
+---@param self mw.ClientMods
+---@return boolean is_closed
+local function close_if_lacking(self)
+  local missing = not self.fetcher.allowed
+    and not next(self.reports)
+    and self.uplink.phase == "loading"
+    and self.fetcher:list_missing(self.offers)
+  if not missing or not missing[1] then return false end
+  local why = "Downloads are off, and the server needs mods that you lack:\n" .. table.concat(missing, "\n")
+  connection.close(self.uplink.peer, "mods", why)
+  return true
+end
+
+--- Returns how far the downloads have come, or nil once the new builds run.
+---@return mw.Progress?
+function ClientMods:progress()
+  return self.fetcher:progress() or self.events == "stopping" and { received = 1, size = 1, checking = true } or nil
+end
+
+--- Handles `holding`: no more events are on their way to the old builds.
+function ClientMods:holding()
+  control.require(self.events == "stopping", "a misplaced holding")
+  self.events = "held"
+  self:report_when_fetched()
+end
+
 --- Once no download is running, swaps every mod that has changed, and sends the hello.
 function ClientMods:report_when_fetched()
-  if not self.hello_due or self.fetcher:progress() then return end
+  if not self.hello_due then return end
+  if self.fetcher.active[1] then
+    local progress = self.events == "held" and self.uplink.phase == "playing" and self.fetcher:progress()
+    if progress and (progress.size > SHORT_BYTES or time.realtime() > self.due_since + SHORT_S) then
+      keep_playing(self)
+    end
+    return
+  end
+  if self.events == "flowing" then
+    self.events = "stopping"
+    self.uplink:send "downloading"
+  end
+  if self.events ~= "held" then return end
   self.hello_due = false
+  if close_if_lacking(self) then return end
   for _, offer in ipairs(self.offers) do
     local report = update(self, offer)
     report.serial, self.reports[offer.name] = offer.serial, report
@@ -171,7 +236,10 @@ local function is_valid_offer(offer)
     and control.is_hash(offer.hash)
     and math.type(offer.size) == "integer"
     and offer.size > 0
-    and offer.size <= snapshot.MAX_BYTES
+    and offer.size <= snapshot.MAX_CODE_BYTES + snapshot.MAX_ASSET_BYTES
+    and math.type(offer.index_size) == "integer"
+    and offer.index_size > 0
+    and offer.index_size <= index.MAX_BYTES
     and type(offer.uses) == "string"
     and type(offer.tables) == "table"
     and type(offer.messages) == "table"
@@ -181,8 +249,14 @@ end
 ---@param offers any
 function ClientMods:accept_offers(offers)
   control.require(type(offers) == "table" and #offers <= MAX_MODS, "a malformed list of mods")
-  for _, offer in ipairs(offers) do
-    control.require(is_valid_offer(offer), "a malformed list of mods")
+  local before, seen = {}, {}
+  for _, offer in ipairs(self.offers) do
+    before[offer.name] = offer
+  end
+  for place, given in ipairs(offers) do
+    local offer = before[given] or given -- an offer that has not changed is only named
+    control.require(is_valid_offer(offer) and not seen[offer.name], "a malformed list of mods")
+    offers[place], seen[offer.name] = offer, true
   end
   self.offers = offers
   close_withdrawn(self)
@@ -190,7 +264,7 @@ end
 
 --- Fetches what the offers need, and then sends a hello.
 function ClientMods:fetch_and_report()
-  self.hello_due = true
+  self.due_since, self.hello_due = self.hello_due and self.due_since or time.realtime(), true
   self.fetcher:want(self.offers)
   self:report_when_fetched()
 end

@@ -10,11 +10,10 @@ local vms = require "moonwire.sys.vms"
 ---@field phase "connecting"|"loading"|"playing"|"closed"
 ---@field server string? its name
 ---@field scripts boolean
----@field progress {received: integer, size: integer}?
+---@field progress mw.Progress?
 ---@field players {name: string, ping: integer, me: boolean}[]
 
 ---@class mw.ScreenBuilder
----@field fetcher mw.Fetcher
 ---@field mods mw.ClientMods
 ---@field running mw.Running
 ---@field uplink mw.Uplink
@@ -26,7 +25,6 @@ ScreenBuilder.__index = ScreenBuilder
 ---@return mw.ScreenBuilder
 function ScreenBuilder.new(client)
   return setmetatable({
-    fetcher = client.fetcher,
     mods = client.mods,
     running = client.running,
     uplink = client.uplink,
@@ -40,7 +38,7 @@ function ScreenBuilder:build()
     phase = self.uplink.phase,
     server = self.uplink.server_name,
     scripts = self.uplink.scripts,
-    progress = self.fetcher:progress(),
+    progress = self.mods:progress(),
     panels = {},
     keys = {},
     players = {},

@@ -4,22 +4,17 @@
 --- The build that a server runs is pinned in its database, so that a restart needs neither the fleet nor the files. A
 --- pin that is not the fleet's build holds only while its deploy has the lease. So if a deploy fails, or its leader
 --- dies, each server rolls back by itself.
-local crypto = require "moonwire.crypto"
+local builds = require "moonwire.node.fleet.builds"
 local envelope = require "moonwire.node.fleet.envelope"
+local errors = require "moonwire.node.base.errors"
 local failure = require "moonwire.node.server.fleet.failure"
+local package = require "moonwire.node.mods.package"
 local records = require "moonwire.node.server.fleet.records"
-local snapshot = require "moonwire.node.mods.snapshot"
 local text = require "moonwire.text"
 
-local CHUNK_BYTES = 128 * 1024
-
----@class mw.Build
----@field id string of the deploy
----@field mod string
----@field hash string
----@field size integer
-
 ---@class mw.FleetDeploys
+---@field assets mw.Assets
+---@field blobs mw.Blobs
 ---@field deploy mw.Deploy
 ---@field jobs mw.Jobs
 ---@field link mw.NatsLink
@@ -40,6 +35,8 @@ FleetDeploys.__index = FleetDeploys
 ---@return mw.FleetDeploys
 function FleetDeploys.new(server, rules)
   return setmetatable({
+    assets = server.assets,
+    blobs = server.blobs,
     deploy = server.deploy,
     jobs = server.jobs,
     link = server.link,
@@ -55,17 +52,6 @@ function FleetDeploys.new(server, rules)
   }, FleetDeploys)
 end
 
---- Stores a build in the fleet, in chunks.
----@param found mw.Snapshot
----@return mw.Build
-function FleetDeploys:upload(found)
-  local whole = snapshot.whole(found)
-  for at = 1, #whole, CHUNK_BYTES do
-    self.link:put("mods", ("%s.%d"):format(found.hash, at // CHUNK_BYTES), whole:sub(at, at + CHUNK_BYTES - 1))
-  end
-  return { id = text.hex(crypto.random():sub(1, 8)), mod = found.name, hash = found.hash, size = #whole }
-end
-
 --- Gets a build from the fleet, unless this server has it already.
 ---@param self mw.FleetDeploys
 ---@param build mw.Build
@@ -74,15 +60,7 @@ local function download(self, build)
   for _, found in pairs { self.running:find(build.mod).snapshot, self.sources.previous[build.mod] } do
     if found.hash == build.hash then return found end
   end
-  local parts = {}
-  for number = 0, (math.min(build.size, snapshot.MAX_BYTES) - 1) // CHUNK_BYTES do
-    parts[#parts + 1] = select(2, self.link:get("mods", ("%s.%d"):format(build.hash, number))) or ""
-  end
-  local whole = table.concat(parts)
-  if crypto.hash(whole) ~= build.hash then
-    text.fail("the fleet's copy of build %s is damaged", build.hash:sub(1, 8))
-  end
-  return snapshot.unpack(build.mod, whole, true)
+  return builds.download(self.link, self.blobs, build)
 end
 
 ---@param self mw.FleetDeploys
@@ -91,7 +69,7 @@ end
 ---@param found mw.Snapshot?
 local function pin(self, name, id, found)
   self.pinned_by[name], self.sources.pinned[name] = id, id and found
-  records.put("pin", name, id and { id = id, whole = snapshot.whole(assert(found)) })
+  records.put("pin", name, id and { id = id, whole = package.pack(assert(found), self.blobs) })
 end
 
 --- Switches a mod to a build and pins it. Raises if the build does not load, or fails its probation.
@@ -104,7 +82,10 @@ local function install(self, name, id, found, on_probation)
   local old_id, old = self.pinned_by[name], self.running:find(name).snapshot
   self.probation.failures[name] = nil
   if old.hash ~= found.hash then self.deploy:install(found, on_probation) end
-  if not old_id then records.put("unpinned", name, { whole = snapshot.whole(old) }) end
+  if not old_id then
+    self.sources.unpinned[name] = old
+    records.put("unpinned", name, { whole = package.pack(old, self.blobs) })
+  end
   pin(self, name, id, found)
   failure.catch(self.link.announce, self.link)
   if old.hash == found.hash or not on_probation then return end
@@ -126,6 +107,7 @@ end
 ---@return mw.Failure? problem
 local function exclusively(self, name, work)
   self.jobs:wait_for(function() return not self.busy[name] end, math.huge)
+  local _ <close> = self.assets:hold()
   self.busy[name] = true
   local ok, problem = failure.catch(work)
   self.busy[name] = nil
@@ -143,7 +125,7 @@ local function converge(self, name)
   local id = build and build.id
   if self.pinned_by[name] == id then return end
   local is_undoing = trial and trial.id == self.pinned_by[name]
-  local found = build and download(self, build) or snapshot.unpack(name, records.all("unpinned")[name].whole, true)
+  local found = build and download(self, build) or self.sources.unpinned[name] or self.sources:from_files(name)
   local ok, problem = pcall(install, self, name, id, found, not is_undoing and build ~= nil)
   if ok then return end
   self.refused[name] = { id = id or "", problem = tostring(problem) }
@@ -201,10 +183,31 @@ function FleetDeploys:answer_undo(build)
   return { state = "trying" }
 end
 
+--- Unpacks a build from the database. Its large assets are not in there, so after a restore from a backup they may be
+--- missing. The mod's own files are then read, since they often have the same ones.
+---@param self mw.FleetDeploys
+---@param name string
+---@param whole string
+---@return boolean ok
+---@return any found or else why not
+local function unpack_record(self, name, whole)
+  local ok, found = errors.catch(package.unpack, name, whole, self.blobs)
+  if ok or not pcall(self.sources.from_files, self.sources, name) then return ok, found end
+  return errors.catch(package.unpack, name, whole, self.blobs)
+end
+
 --- Loads the pins from the database, before the mods are loaded.
 function FleetDeploys:start()
+  local unpinned = records.all "unpinned"
   for name, record in pairs(records.all "pin") do
-    self.pinned_by[name], self.sources.pinned[name] = record.id, snapshot.unpack(name, record.whole, true)
+    local ok, found = unpack_record(self, name, record.whole)
+    if ok then
+      self.pinned_by[name], self.sources.pinned[name] = record.id, found
+      ok, found = unpack_record(self, name, unpinned[name] and unpinned[name].whole or "")
+      self.sources.unpinned[name] = ok and found or nil
+    else
+      self.outbox:log("error", name, "it runs its own files until it has fetched the fleet's build again: " .. found)
+    end
   end
 end
 

@@ -1,5 +1,6 @@
 --- `ctl fleet reload`, which makes this server the leader of a deploy to the whole fleet. One server tries the build
 --- first, and then all the others; if it fails on any, all are rolled back.
+local builds = require "moonwire.node.fleet.builds"
 local columns = require "moonwire.shared.columns"
 local envelope = require "moonwire.node.fleet.envelope"
 local failure = require "moonwire.node.server.fleet.failure"
@@ -14,6 +15,8 @@ local ASK_EVERY_S, SILENCE_S, RENEW_EVERY_S = 0.25, 10, 3
 ---@field problem string?
 
 ---@class mw.Rollout
+---@field assets mw.Assets
+---@field blobs mw.Blobs
 ---@field jobs mw.Jobs
 ---@field link mw.NatsLink
 ---@field outbox mw.Outbox
@@ -29,6 +32,8 @@ Rollout.__index = Rollout
 ---@return mw.Rollout
 function Rollout.new(server, rules, deploys)
   return setmetatable({
+    assets = server.assets,
+    blobs = server.blobs,
     jobs = server.jobs,
     link = server.link,
     outbox = server.outbox,
@@ -144,13 +149,14 @@ end
 ---@param name string
 ---@return mw.Answer
 function Rollout:run(name)
+  local _ <close> = self.assets:hold()
   local found, outcomes = self.sources:from_files(name), {}
   for _, server in ipairs(self.link:servers(true)) do
     local place = server.name == self.link.name and 1 or #outcomes + 1
     if server.mods[name] then table.insert(outcomes, place, { name = server.name, state = "untouched" }) end
   end
   if not outcomes[1] then text.fail("no server of the fleet runs %s", name) end
-  local build = self.deploys:upload(found)
+  local build = builds.upload(self.link, self.blobs, found)
   local lease = take_lease(self, build)
   local ok, problem = failure.catch(roll_out, self, build, outcomes, lease)
   lease.close()

@@ -1,24 +1,35 @@
 --- A folder of mods on disk, from which snapshots are read.
+local Blobs = require "moonwire.node.mods.blobs"
 local files = require "moonwire.node.base.files"
 local fs = require "moonwire.sys.fs"
 local manifest = require "moonwire.shared.mod.manifest"
 local set_of = require "moonwire.node.base.set_of"
+local slices = require "moonwire.node.base.slices"
 local snapshot = require "moonwire.node.mods.snapshot"
 local text = require "moonwire.text"
 
 local MAX_DEPTH = 8
 local ENOENT, ENOTDIR, EACCES = 2, 20, 13
 
+---@class mw.KnownAsset
+---@field stamp string? of its file; for an overlay, its contents
+---@field blob mw.Blob
+
 ---@class mw.ModFolder
 ---@field dir string
 ---@field shipped string? a second folder, for mods that are asked for by name and are not in the first
+---@field blobs mw.Blobs? gets a copy of each large asset. Without it they are only hashed
+---@field known table<string, table<string, mw.KnownAsset>> by mod and path: the assets as they were last read
 local ModFolder = {}
 ModFolder.__index = ModFolder
 
 ---@param dir string
 ---@param shipped string?
+---@param blobs mw.Blobs?
 ---@return mw.ModFolder
-function ModFolder.new(dir, shipped) return setmetatable({ dir = dir, shipped = shipped }, ModFolder) end
+function ModFolder.new(dir, shipped, blobs)
+  return setmetatable({ dir = dir, shipped = shipped, blobs = blobs, known = {} }, ModFolder)
+end
 
 --- Whether a file is hidden, or is one that an editor leaves beside the file that it is saving.
 ---@param name string
@@ -78,9 +89,7 @@ end
 local function list_mods(path)
   local entries, problem = fs.list(path)
   if not entries then return text.fail("cannot read the mods folder %s", problem) end
-  if entries["mod.lua"] then
-    text.fail("%s is itself a mod; --mods takes the folder that holds it", path)
-  end
+  if entries["mod.lua"] then text.fail("%s is itself a mod; --mods takes the folder that holds it", path) end
   local names = {}
   for _, name in ipairs(text.sorted_keys(entries)) do
     local inside, _, code = fs.list(path .. "/" .. name)
@@ -110,48 +119,110 @@ function ModFolder:root(name)
   return fallback and is_absent(own) and fs.list(fallback) and fallback or own
 end
 
---- Reads the smallest files first, so that if the mod is too large, the error names a large file.
+---@alias mw.ModFile {size: integer, place: string?, contents: string?} a file on disk, or one of an overlay
+
+--- Lists the files of a mod with their sizes. Raises if it is too large.
 ---@param self mw.ModFolder
 ---@param name string
----@return table<string, string> by path
-local function read_files(self, name)
-  local root, paths = self:root(name), self:walk(name)
-  local found, room, sizes = {}, snapshot.MAX_BYTES, {}
-  for _, path in ipairs(paths) do
-    sizes[path] = fs.stat(root .. "/" .. path) or 0
+---@param overlay table<string, string|false>?
+---@return table<string, mw.ModFile> by path
+local function list_files(self, name, overlay)
+  if name:find "/" then
+    text.fail('"%s" is a path; give the mod\'s name, and the folder that holds it with --mods', name)
   end
-  table.sort(paths, function(a, b) return sizes[a] < sizes[b] end)
-  for _, path in ipairs(paths) do
-    local contents, problem = files.read(root .. "/" .. path, room + 1)
-    if not contents then error(problem, 0) end
-    if #contents > room then
-      local message = "%s/%s:1: with this file, of %.1f MiB, %s is larger than %d MiB"
-      text.fail(message, name, path, sizes[path] / 2 ^ 20, name, snapshot.MAX_BYTES >> 20)
+  manifest.require_mod_name(name)
+  local root, listed = self:root(name), {}
+  if not is_absent(root) then
+    for _, path in ipairs((self:walk(name))) do
+      listed[path] = { size = fs.stat(root .. "/" .. path) or 0, place = root .. "/" .. path }
     end
-    found[path], room = contents, room - #contents
+  elseif not overlay then
+    local known = set_of(self:available())
+    text.fail('there is no mod "%s" in %s%s', name, self.dir, text.instead(name, known))
   end
-  return found
+  for path, contents in pairs(overlay or {}) do
+    listed[path] = contents and { size = #contents, contents = contents } or nil
+  end
+  snapshot.measure(name, listed)
+  return listed
+end
+
+---@param file mw.ModFile
+---@return string
+local function read_whole(file)
+  if file.contents then return file.contents end
+  local contents, problem = files.read(assert(file.place), snapshot.MAX_CODE_BYTES + 1)
+  return contents or error(problem, 0)
+end
+
+---@param listed table<string, mw.ModFile>
+---@return table<string, string> by path
+local function read_code(listed)
+  local code = {}
+  for path, file in pairs(listed) do
+    code[path] = not snapshot.is_asset(path) and read_whole(file) or nil
+  end
+  return code
+end
+
+--- Makes a blob of an asset.
+---@param self mw.ModFolder
+---@param file mw.ModFile
+---@param may_be_stored boolean the store probably has it, so it is worth hashing before it is copied
+---@return mw.Blob
+local function read_asset(self, file, may_be_stored)
+  local blobs, most = self.blobs, snapshot.MAX_ASSET_BYTES
+  if file.size <= Blobs.SMALL_BYTES or (file.contents and not blobs) then
+    slices.spend(file.size + Blobs.SMALL_BYTES)
+    return Blobs.of(read_whole(file))
+  end
+  if not blobs then return Blobs.in_place(file.place, most) end
+  if file.contents then return blobs:add(file.contents) end
+  return may_be_stored and blobs:find(Blobs.in_place(file.place, most).hash) or blobs:add_file(file.place, most)
+end
+
+--- Reads the assets that have changed since the last time. A stamp is taken before its file is read, so that a write
+--- during the reading shows as a change next time.
+---@param self mw.ModFolder
+---@param name string
+---@param listed table<string, mw.ModFile>
+---@return table<string, mw.Blob> by path
+local function read_assets(self, name, listed)
+  local before, known, assets = self.known[name], {}, {}
+  local may_be_stored = not before and self.blobs and self.blobs.dir and fs.stat(self.blobs.dir) and true or false
+  for path, file in pairs(listed) do
+    if snapshot.is_asset(path) then
+      local stamp, old = file.contents or fs.stamp(file.place), before and before[path]
+      local is_same = stamp and old and old.stamp == stamp and (not self.blobs or self.blobs:has(old.blob))
+      known[path] = is_same and old or { stamp = stamp, blob = read_asset(self, file, may_be_stored) }
+      assets[path] = known[path].blob
+    end
+  end
+  self.known[name] = known
+  return assets
+end
+
+--- Reads only a mod's assets, so that the next `read` has little left to do.
+---@param name string
+---@param overlay table<string, string|false>?
+function ModFolder:read_assets(name, overlay) read_assets(self, name, list_files(self, name, overlay)) end
+
+--- Reads and checks only a mod's code, which is quick however large its assets are.
+---@param name string
+---@return table<string, string> by path
+function ModFolder:read_code(name)
+  local code = read_code(list_files(self, name))
+  snapshot.check(name, code)
+  return code
 end
 
 ---@param name string
 ---@param overlay table<string, string|false>? files that replace, add to or (false) hide those on disk
 ---@return mw.Snapshot
 function ModFolder:read(name, overlay)
-  if name:find "/" then
-    text.fail('"%s" is a path; give the mod\'s name, and the folder that holds it with --mods', name)
-  end
-  manifest.require_mod_name(name)
-  local found = {}
-  if not is_absent(self:root(name)) then
-    found = read_files(self, name)
-  elseif not overlay then
-    local known = set_of(self:available())
-    text.fail('there is no mod "%s" in %s%s', name, self.dir, text.instead(name, known))
-  end
-  for path, contents in pairs(overlay or {}) do
-    found[path] = contents or nil
-  end
-  return snapshot.new(name, found)
+  local listed = list_files(self, name, overlay)
+  local assets = read_assets(self, name, listed)
+  return snapshot.new(name, read_code(listed), assets)
 end
 
 return ModFolder

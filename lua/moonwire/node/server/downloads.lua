@@ -1,81 +1,202 @@
---- Serves client halves on the download channel, after each tick's live traffic and within a budget of bytes.
---- A chunk is the package's hash, its offset in four little-endian bytes, and the data.
+--- Serves the files of client halves on the download channel, after each tick's live traffic and within a budget.
+--- Each client's requests are answered in order, so a chunk need not say which file it belongs to.
+local chunk = require "moonwire.node.base.chunk"
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
+local time = require "moonwire.sys.time"
 
---- ENet has one send window for all channels, so a download must not fill it, or live traffic would have to wait.
-local BYTES_IN_FLIGHT, BYTES_PER_TICK = 40 * 1024, 256 * 1024
+local KIB = 1024
+
+--- ENet has one send window of 64 KiB for all channels. A download leaves part of it free, and gives up more as live
+--- traffic needs it, down to a trickle.
+local MAX_IN_FLIGHT, MIN_IN_FLIGHT, SHARED_WINDOW = 40 * KIB, 4 * KIB, 56 * KIB
+
+--- What one tick may send, and what it may read and compress. Each chunk counts for CHUNK_WORK more than its size.
+local BYTES_PER_TICK, WORK_PER_TICK, CHUNK_WORK = 256 * KIB, 1024 * KIB, 2 * KIB
+
+--- How much is remembered of the files that reloads have replaced, as bases for their new versions.
+local MAX_REPLACED_BYTES = 4096 * KIB
+
+--- A client is taken to be downloading for this long after its last chunk, since it asks for its files in rounds.
+local ACTIVE_S = 10
+
+---@alias mw.FileRequest {hash: string, offset: integer, base: string?}
 
 ---@class mw.Download
 ---@field session mw.Session
----@field mod string
----@field hash string
----@field sent integer
+---@field requests mw.FileRequest[]
 
 ---@class mw.Downloads
+---@field blobs mw.Blobs
+---@field outbox mw.Outbox
 ---@field running mw.Running
+---@field listed {list: mw.Generation[]?, count: integer?} what `offered` was made from
+---@field offered table<string, mw.Blob> by hash: all that a client may ask for
+---@field replaced table<string, mw.Blob> by hash
+---@field replaced_order mw.Blob[] the oldest first
+---@field replaced_bytes integer
 ---@field queue mw.Download[] served in turn
----@field active table<mw.Session, table<string, mw.Download>> by hash
+---@field active table<mw.Session, mw.Download>
+---@field served_at table<mw.Session, number> its keys are weak
 local Downloads = {}
 Downloads.__index = Downloads
 
 ---@param server mw.Server
 ---@return mw.Downloads
-function Downloads.new(server) return setmetatable({ running = server.running, queue = {}, active = {} }, Downloads) end
+function Downloads.new(server)
+  return setmetatable({
+    blobs = server.blobs,
+    outbox = server.outbox,
+    running = server.running,
+    listed = {},
+    offered = {},
+    replaced = {},
+    replaced_order = {},
+    replaced_bytes = 0,
+    queue = {},
+    active = {},
+    served_at = setmetatable({}, { __mode = "k" }),
+  }, Downloads)
+end
 
---- Handles `fetch`. A request for a build that is no longer current is ignored, since the newer offer is on its way.
+---@param request any
+---@return boolean
+local function is_request(request)
+  return type(request) == "table"
+    and control.is_hash(request[1])
+    and math.type(request[2]) == "integer"
+    and request[2] >= 0
+    and (request[3] == nil or control.is_hash(request[3]))
+end
+
+--- Handles `fetch`.
 ---@param session mw.Session
----@param hash any
-function Downloads:request(session, hash)
-  control.require(control.is_text(hash, 64), "a malformed fetch")
-  for _, mod in ipairs(self.running.list) do
-    if mod.snapshot.client_hash == hash then
-      self.active[session] = self.active[session] or {}
-      local download = self.active[session][hash]
-      if not download then
-        download = { session = session, mod = mod.name, hash = hash, sent = 0 }
-        self.active[session][hash], self.queue[#self.queue + 1] = download, download
-      end
-      download.sent = 0
-    end
+---@param requests any
+function Downloads:request(session, requests)
+  local download = self.active[session] or { session = session, requests = {} }
+  control.require(type(requests) == "table" and requests[1], "a malformed fetch")
+  control.require(#download.requests + #requests <= chunk.MAX_REQUESTS, "a fetch of too many files")
+  for _, request in ipairs(requests) do
+    control.require(is_request(request), "a malformed fetch")
+    table.insert(download.requests, { hash = request[1], offset = request[2], base = request[3] })
   end
+  if not self.active[session] then table.insert(self.queue, download) end
+  self.active[session] = download
+end
+
+--- Handles `downloading`: the events that a client's old builds can read flow until it says that it is done. The answer
+--- to that follows the last of them, so a new build never gets an event before its `load`.
+---@param session mw.Session
+---@param ids any
+function Downloads:set_readable(session, ids)
+  control.require(ids == nil or type(ids) == "table", "a malformed list of events")
+  connection.set_readable(session.peer, ids or {})
+  if not ids then control.send(session.peer, "holding") end
 end
 
 ---@param session mw.Session
 ---@return boolean
-function Downloads:is_active(session) return self.active[session] ~= nil end
+function Downloads:is_active(session)
+  return self.active[session] ~= nil or time.realtime() < (self.served_at[session] or -math.huge) + ACTIVE_S
+end
 
---- Sends the next chunk of a download, if its connection has room.
+---@param blob mw.Blob?
+---@return string? contents if the blob can be a base
+local function as_base(blob) return blob and blob.size <= chunk.MAX_BASE_BYTES and blob.data or nil end
+
+---@param self mw.Downloads
+---@param blob mw.Blob
+local function remember_replaced(self, blob)
+  self.replaced[blob.hash], self.replaced_bytes = blob, self.replaced_bytes + blob.size + KIB
+  table.insert(self.replaced_order, blob)
+  while self.replaced_bytes > MAX_REPLACED_BYTES do
+    local oldest = table.remove(self.replaced_order, 1)
+    self.replaced[oldest.hash], self.replaced_bytes = nil, self.replaced_bytes - oldest.size - KIB
+  end
+end
+
+--- Brings `offered` up to date after a deploy or an unload.
+---@param self mw.Downloads
+local function follow_mods(self)
+  local list, before = self.running.list, self.offered
+  if self.listed.list == list and self.listed.count == #list then return end
+  local offered = {}
+  for _, mod in ipairs(list) do
+    for _, blob in pairs(mod.snapshot.client_blobs) do
+      offered[blob.hash] = blob
+    end
+  end
+  self.listed, self.offered = { list = list, count = #list }, offered
+  for hash, blob in pairs(before) do
+    if not offered[hash] and not self.replaced[hash] and as_base(blob) then remember_replaced(self, blob) end
+  end
+end
+
+---@class mw.DownloadBudget what is left of one tick's
+---@field bytes integer
+---@field work integer
+---@field chunks table<string, string> those made in this tick, since many clients want the same after a reload
+
+--- Makes the next chunk of a request, and moves the request on.
+---@param self mw.Downloads
+---@param request mw.FileRequest
+---@param room integer
+---@param budget mw.DownloadBudget
+---@return string chunk
+---@return boolean is_last
+local function next_chunk(self, request, room, budget)
+  local blob, offset = self.offered[request.hash], request.offset
+  if not blob or offset > blob.size then return chunk.UNAVAILABLE, true end
+  local count = math.min(chunk.MAX_BYTES, room, blob.size - offset)
+  local key, is_last = ("%s %d %d %s"):format(blob.hash, offset, count, request.base), offset + count == blob.size
+  if not budget.chunks[key] then
+    local data, base = self.blobs:read(blob, offset, count), as_base(self.replaced[request.base])
+    if not data and self.blobs:has(blob) then
+      local message = "cannot read %s, the server's copy of an asset; reload its mod to copy it again"
+      self.outbox:log("error", nil, message:format(blob.path or "a temporary file"))
+      self.blobs:forget(blob)
+    end
+    if not data then return chunk.UNAVAILABLE, true end
+    budget.chunks[key], budget.work = chunk.encode(data, base, is_last), budget.work - count - #(base or "")
+  end
+  request.offset = offset + count
+  return budget.chunks[key], is_last
+end
+
+--- Sends a client as many chunks as its connection has room for.
 ---@param self mw.Downloads
 ---@param download mw.Download
----@return integer bytes sent now
----@return boolean done
-local function advance(self, download)
-  local session, snapshot = download.session, (self.running.by_name[download.mod] or {}).snapshot
-  if session.account.session ~= session or not snapshot or snapshot.client_hash ~= download.hash then return 0, true end
-  local _, _, in_flight = connection.facts(session.peer)
-  local data = snapshot.package:sub(download.sent + 1, download.sent + math.max(0, BYTES_IN_FLIGHT - in_flight))
-  if #data > 0 then connection.download(session.peer, ("<c64I4"):pack(download.hash, download.sent) .. data) end
-  download.sent = download.sent + #data
-  return #data, download.sent == #snapshot.package
+---@param budget mw.DownloadBudget
+---@return boolean was_served
+local function advance(self, download, budget)
+  local session, requests = download.session, download.requests
+  local _, _, in_flight, _, _, live = connection.facts(session.peer)
+  if not in_flight or session.account.session ~= session then
+    download.requests = {}
+    return false
+  end
+  local room, was_served = math.max(MIN_IN_FLIGHT, math.min(MAX_IN_FLIGHT, SHARED_WINDOW - live)) - in_flight, false
+  while requests[1] and room >= KIB and budget.bytes > 0 and budget.work > 0 do
+    local bytes, is_last = next_chunk(self, requests[1], room, budget)
+    connection.download(session.peer, bytes)
+    room, budget.bytes, budget.work = room - #bytes, budget.bytes - #bytes, budget.work - CHUNK_WORK
+    self.served_at[session], was_served = time.realtime(), true
+    if is_last then table.remove(requests, 1) end
+  end
+  return was_served
 end
 
 --- Sends this tick's chunks. The downloads that got nothing go first next time.
 function Downloads:pump()
+  follow_mods(self)
   if not self.queue[1] then return end
-  local budget, passed_over, served = BYTES_PER_TICK, {}, {}
+  local budget, passed_over, served = { bytes = BYTES_PER_TICK, work = WORK_PER_TICK, chunks = {} }, {}, {}
   for _, download in ipairs(self.queue) do
-    local bytes, done = 0, false
-    if budget > 0 then
-      bytes, done = advance(self, download)
-    end
-    budget = budget - bytes
-    if done then
-      local of_session = self.active[download.session]
-      of_session[download.hash] = nil
-      self.active[download.session] = next(of_session) and of_session
+    local was_served = budget.bytes > 0 and budget.work > 0 and advance(self, download, budget)
+    if download.requests[1] then
+      table.insert(was_served and served or passed_over, download)
     else
-      table.insert(bytes > 0 and served or passed_over, download)
+      self.active[download.session] = nil
     end
   end
   self.queue = table.move(served, 1, #served, #passed_over + 1, passed_over)

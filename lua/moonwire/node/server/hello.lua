@@ -296,6 +296,7 @@ end
 ---@param before table<string, mw.Generation> their predecessors
 function Hello:announce(mods, before)
   local everyone ---@type mw.Session[]?
+  local last_serial = self.offers.last_serial
   for _, mod in ipairs(mods) do
     if self.offers:update(mod) then
       everyone = everyone or self.sessions:all()
@@ -309,7 +310,7 @@ function Hello:announce(mods, before)
     end
   end
   if not everyone then return end
-  local message = self.offers:message()
+  local message = self.offers:message(last_serial)
   for _, session in ipairs(everyone) do
     connection.control(session.peer, message)
   end
@@ -329,7 +330,7 @@ end
 function Hello:withdraw(mod)
   self.offers:remove(mod.name)
   self.subscriptions:clear_later(mod)
-  local message = self.offers:message()
+  local message = self.offers:message(self.offers.last_serial)
   for _, session in ipairs(self.sessions:all()) do
     session.copies[mod.name] = nil
     connection.gate(session.peer, mod.slot, "shut")

@@ -88,7 +88,7 @@ function Lobby:update_listing()
       name = mod.name,
       version = text.cut(found.manifest.version, 32),
       hash = found.client_hash,
-      size = #found.package,
+      size = found.client_size,
     }
   end
   network.set_listing(self.target.key .. plain.encode("listing", listing))

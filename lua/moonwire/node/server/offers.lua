@@ -7,8 +7,9 @@ local plain = require "moonwire.sys.plain"
 ---@class mw.Offer: mw.Ids
 ---@field name string
 ---@field version string
----@field hash string of the client half
----@field size integer
+---@field hash string of the client half's index
+---@field index_size integer
+---@field size integer of the client half's files
 ---@field serial integer
 
 ---@class mw.Offers
@@ -31,9 +32,16 @@ function Offers:list()
   return list
 end
 
---- Returns the control message that gives a client the current list.
+--- Returns the control message that gives a client the current list. An offer that it has already is only named.
+---@param after integer `last_serial` as it was when the clients were last told
 ---@return string
-function Offers:message() return plain.encode("mods", "mods", self:list()) end
+function Offers:message(after)
+  local list = {}
+  for index, offer in ipairs(self:list()) do
+    list[index] = offer.serial > after and offer or offer.name
+  end
+  return plain.encode("mods", "mods", list)
+end
 
 --- Makes a new offer for a generation, unless the current one already describes it.
 ---@param mod mw.Generation
@@ -50,7 +58,8 @@ function Offers:update(mod)
     name = mod.name,
     version = found.manifest.version,
     hash = found.client_hash,
-    size = #found.package,
+    index_size = found.client_blobs[""].size,
+    size = found.client_size,
     serial = self.last_serial,
     uses = uses,
     tables = tables,

@@ -1,8 +1,9 @@
 --- Remembers the operator's loads, unloads and rollbacks, so that a restart does not undo them. An override ends when
 --- the mod's files change, or when the options name other mods, since that is the operator's more recent decision.
 local db = require "moonwire.sys.db"
+local errors = require "moonwire.node.base.errors"
 local fs = require "moonwire.sys.fs"
-local snapshot = require "moonwire.node.mods.snapshot"
+local package = require "moonwire.node.mods.package"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 
@@ -14,6 +15,7 @@ local FACT = "mod_overrides"
 ---@field unloaded table<string, string> each with the fingerprint that its files had
 
 ---@class mw.ModOverrides
+---@field blobs mw.Blobs
 ---@field outbox mw.Outbox
 ---@field sources mw.Sources
 ---@field saved mw.SavedOverrides
@@ -24,6 +26,7 @@ ModOverrides.__index = ModOverrides
 ---@return mw.ModOverrides
 function ModOverrides.new(server)
   return setmetatable({
+    blobs = server.blobs,
     outbox = server.outbox,
     sources = server.sources,
     saved = { configured = "", loaded = {}, unloaded = {} },
@@ -83,8 +86,12 @@ end
 ---@param name string
 ---@return mw.Snapshot
 function ModOverrides:read(name)
-  local package = self:stays_rolled_back(name)
-  if package then return snapshot.unpack(name, package, true) end
+  local packed = self:stays_rolled_back(name)
+  if packed then
+    local ok, found = errors.catch(package.unpack, name, packed, self.blobs)
+    if ok then return found end
+    self.outbox:log("error", nil, ("%s cannot stay rolled back, and runs its files: %s"):format(name, found))
+  end
   self:record_build(name)
   return self.sources:read(name)
 end
@@ -95,7 +102,7 @@ end
 function ModOverrides:record_build(name, rolled_back_to)
   local fingerprint = rolled_back_to and self.sources:fingerprint(name)
   if rolled_back_to and fingerprint ~= rolled_back_to.hash then
-    sql.put("rollbacks", name, fingerprint, { snapshot.whole(rolled_back_to) })
+    sql.put("rollbacks", name, fingerprint, { (package.pack(rolled_back_to, self.blobs)) })
   elseif sql.value("SELECT 1 FROM rollbacks WHERE mod = ?", name) then
     db.write("DELETE FROM rollbacks WHERE mod = ?", name)
   end

@@ -8,6 +8,7 @@ local text = require "moonwire.text"
 ---@field folder mw.ModFolder
 ---@field overlays table<string, table<string, string|false>> files that stand in for those on disk
 ---@field pinned table<string, mw.Snapshot> the fleet's builds, which come before the files
+---@field unpinned table<string, mw.Snapshot> what ran before the fleet's first build, in case that is undone
 ---@field previous table<string, mw.Snapshot> what a rollback goes back to
 ---@field last_read table<string, string> each mod's fingerprint when it was last read for a deploy
 local Sources = {}
@@ -19,9 +20,10 @@ Sources.__index = Sources
 function Sources.new(server, given)
   return setmetatable({
     running = server.running,
-    folder = ModFolder.new(given.dir, given.shipped),
+    folder = ModFolder.new(given.dir, given.shipped, server.blobs),
     overlays = given.overlays or {},
     pinned = {},
+    unpinned = {},
     previous = {},
     last_read = {},
   }, Sources)

@@ -138,6 +138,24 @@ local function prepare_link(self, latency)
   world.simnet.set_link(latency, link.jitter or 0, link.loss or 0, link.duplicates or 0, seed)
 end
 
+--- Like `World:wait_for`, but the time limit starts again for as long as a client's download moves on.
+---@param client mw.test.Member
+---@param what string
+---@param is_done fun(): any
+local function wait_with_downloads(client, what, is_done)
+  local function received() return (client.node:call("screen").progress or {}).received end
+  local next_check_ns, last = client.world.now_ns, nil
+  local function has_moved()
+    if client.world.now_ns < next_check_ns + 10 ^ 9 then return false end
+    local before = last
+    next_check_ns, last = client.world.now_ns, received()
+    return last ~= before
+  end
+  while not is_done() do
+    client.world:wait_for(what, function() return is_done() or has_moved() end)
+  end
+end
+
 --- Connects a player, and waits until they are ready or turned away. The same name is the same account.
 ---@param name string
 ---@param options mw.test.JoinOptions?
@@ -174,7 +192,7 @@ function Server:join(name, options)
   local client = Client.new(name, node, world)
   table.insert(world.members, client)
   if options.wait ~= false then
-    world:wait_for(name .. " to join", function() return client.ready or client.closed end)
+    wait_with_downloads(client, name .. " to join", function() return client.ready or client.closed end)
     world:settle(1)
   end
   return client
@@ -204,7 +222,8 @@ function Server:ctl(line)
     self.world:settle(1)
     for _, member in ipairs(self.world.members) do
       local live = member ~= self and not member.paused and not member.closed
-      if live then self.world:wait_for("a download", function() return not member.node:call("screen").progress end) end
+      local function is_done() return member.closed or not member.node:call("screen").progress end
+      if live then wait_with_downloads(member, "a download", is_done) end
     end
     self.world:settle(1)
   end

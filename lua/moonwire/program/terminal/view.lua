@@ -37,11 +37,11 @@ local view = {}
 local function waiting_text(screen)
   local progress = screen.progress
   if screen.phase == "connecting" then return "Connecting…" end
+  if progress and progress.checking then return "Checking mods…" end
   if progress then
-    return ("Downloading mods: %d%% of %d KiB"):format(
-      100 * progress.received // progress.size,
-      progress.size // 1024 + 1
-    )
+    local size = progress.size < 1 << 20 and progress.size // 1024 + 1 .. " KiB"
+      or ("%.1f MiB"):format(progress.size / 2 ^ 20)
+    return ("Downloading mods: %d%% of %s"):format(100 * progress.received // progress.size, size)
   end
   if screen.phase == "loading" then return "Loading…" end
 end

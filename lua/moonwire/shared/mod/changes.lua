@@ -58,7 +58,7 @@ end
 ---@param new mw.Generation
 ---@return mw.Changes
 function changes.between(old, new)
-  local result = { files = compare(old.snapshot.files, new.snapshot.files) }
+  local result = { files = compare(old.snapshot.hashes, new.snapshot.hashes) }
   result.schema, result.settings = compare({}, {}), compare({}, {})
   if old.snapshot.files["schema.mw"] == new.snapshot.files["schema.mw"] then return result end
   local old_declarations, old_settings = sign(old.schema, new.schema)

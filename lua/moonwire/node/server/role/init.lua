@@ -51,7 +51,8 @@ local MAX_LISTED_PLAYERS = 200
 local function make_handlers(server)
   return {
     hello = function(session, reports) server.hello:receive(session, reports) end,
-    fetch = function(session, hash) server.downloads:request(session, hash) end,
+    fetch = function(session, requests) server.downloads:request(session, requests) end,
+    downloading = function(session, ids) server.downloads:set_readable(session, ids) end,
     line = function(session, line) server.chat:receive(session, line) end,
     resync = function(session) server.subscriptions:request_resync(session) end,
     runs = function(session, names) server.peers:announce(session, names) end,
@@ -121,6 +122,8 @@ local function add_host_entries(server, entries)
   function entries.step_disk(count) disk.wait(count) end
 
   function entries.watched_paths() return server.edits:paths() end
+
+  function entries.read_ahead(names) return server.assets:read_ahead(names) end
 
   function entries.edited() server.edits:reload() end
 

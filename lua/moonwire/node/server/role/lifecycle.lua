@@ -94,6 +94,7 @@ function lifecycle.make_tick(server)
     server.ticks.count = server.ticks.count + 1
     server.subscriptions:tick()
     server.hello:tick()
+    server.assets:tick()
     server.chat:tick()
     lifecycle.run_jobs(server)
     server.saving:work_ahead(server.running.tick_hz)

@@ -2,6 +2,7 @@
 local Access = require "moonwire.node.server.access"
 local Accounts = require "moonwire.node.server.accounts"
 local Activation = require "moonwire.node.server.activation"
+local Assets = require "moonwire.node.server.assets"
 local Bans = require "moonwire.node.server.bans"
 local Chat = require "moonwire.node.server.chat"
 local Chores = require "moonwire.node.store.chores"
@@ -57,6 +58,7 @@ local text = require "moonwire.text"
 ---@field clock mw.Clock
 ---@field chores mw.Chores
 ---@field saving mw.Saving
+---@field blobs mw.Blobs
 ---@field offers mw.Offers
 ---@field subscriptions mw.Subscriptions
 ---@field downloads mw.Downloads
@@ -70,6 +72,7 @@ local text = require "moonwire.text"
 ---@field sources mw.Sources
 ---@field overrides mw.ModOverrides
 ---@field probation mw.Probation
+---@field assets mw.Assets
 ---@field activation mw.Activation
 ---@field deploy mw.Deploy
 ---@field edits mw.Edits
@@ -133,6 +136,7 @@ return function(node, given, Member)
   server.chores = Chores.new()
   server.saving = Saving.new(server, writer_mode(given))
 
+  server.blobs = Assets.new_store(server, given.database)
   server.offers = Offers.new(server)
   server.subscriptions = Subscriptions.new(server)
   server.downloads = Downloads.new(server)
@@ -147,6 +151,7 @@ return function(node, given, Member)
   server.sources = Sources.new(server, given)
   server.overrides = ModOverrides.new(server)
   server.probation = Probation.new(server)
+  server.assets = Assets.new(server)
   server.activation = Activation.new(server)
   server.deploy = Deploy.new(server)
   server.edits = Edits.new(server)

@@ -2,6 +2,7 @@
 --- time, and so must not hold up the tick: running specs first, and waiting for the clients afterwards.
 local SpecRunner = require "moonwire.program.cli.server.specs"
 local loop = require "moonwire.program.base.loop"
+local read_ahead = require "moonwire.program.cli.server.read_ahead"
 local refusal = require "moonwire.shared.refusal"
 local uv = require "luv"
 
@@ -94,15 +95,34 @@ local function reread(self, dry_run, done, run_next)
   run_next(words, notes)
 end
 
+--- Lists the mods whose files a command will read.
+---@param words string[]
+---@return string[]? names none for all that run; nil if it reads no files
+local function mods_read_by(words)
+  local first = words[1] == "fleet" and 2 or 1
+  if words[1] == "mods" then return {} end
+  if words[first] ~= "reload" and words[first] ~= "load" then return nil end
+  local names = {}
+  for _, word in ipairs { table.unpack(words, first + 1) } do
+    names[#names + 1] = not word:find "^%-" and word or nil
+  end
+  return names
+end
+
 --- Has the node run a command, and answers once its results are in force.
 ---@param self mw.Operator
 ---@param words string[]
 ---@param who string
 ---@param done mw.OnAnswer
 ---@param notes string[]? the results of earlier steps. With these, the command has already been logged
-local function run_on_node(self, words, who, done, notes)
+---@param has_read boolean? the assets that it needs have been read
+local function run_on_node(self, words, who, done, notes, has_read)
   if loop.is_stopping() then return done(refusal "the server is stopping") end
   local node = self.server.node
+  local names = not has_read and mods_read_by(words)
+  if names then
+    return read_ahead(node, names, function() run_on_node(self, words, who, done, notes, true) end)
+  end
   local answer, ticket = node:call("begin_ctl", words, who, notes ~= nil)
   loop.deliver_notices()
   if answer.data.reread then
@@ -132,10 +152,11 @@ function Operator:run(words, who, done)
   end
   if #without_test == #words or not self.takes_test[words[1]] then return run_on_node(self, words, who, done) end
   self.server.node:call("audit", who, table.concat(words, " "))
-  self.specs:test(mods, function(problem, notes)
+  local function on_tested(problem, notes)
     if problem then return done(refusal("nothing was changed, since " .. problem)) end
     run_on_node(self, without_test, who, done, notes)
-  end)
+  end
+  read_ahead(self.server.node, mods, function() self.specs:test(mods, on_tested) end)
 end
 
 return Operator

@@ -1,6 +1,7 @@
 --- `--watch`: reloads a mod soon after its files are saved, and never while one is half written.
 local inotify = require "moonwire.inotify"
 local loop = require "moonwire.program.base.loop"
+local read_ahead = require "moonwire.program.cli.server.read_ahead"
 local text = require "moonwire.text"
 local uv = require "luv"
 
@@ -102,6 +103,12 @@ return function(node, warn)
   local self = { descriptor = descriptor or text.fail("cannot watch the mods: %s", problem), names = {}, states = {} }
   local timer, events, waiting_for = uv.new_timer(), uv.new_pipe(), nil
   local on_quiet
+  local is_current = false -- nothing has been edited since the assets began to be read
+
+  local function reload_unless_edited()
+    if is_current and not loop.is_stopping() then node:call "edited" end
+    is_current = false
+  end
 
   local function refresh_watches()
     local folders, files = node:call "watched_paths"
@@ -112,8 +119,8 @@ return function(node, warn)
     local is_new, unfinished = refresh_watches()
     if is_new then return timer:start(QUIET_MS, 0, on_quiet) end -- writes in there may have gone unseen
     if not unfinished then
-      waiting_for = nil
-      return node:call "edited"
+      waiting_for, is_current = nil, true
+      return read_ahead(node, {}, reload_unless_edited)
     end
     if waiting_for == unfinished then return end
     timer:start(REMIND_MS, 0, function()
@@ -127,7 +134,10 @@ return function(node, warn)
     local at = 1
     while data and at <= #data do
       local watch, mask, _, name, after = ("=i4I4I4s4"):unpack(data, at)
-      if record_event(self, watch, mask, name:match "^[^\0]*") then timer:start(QUIET_MS, 0, on_quiet) end
+      if record_event(self, watch, mask, name:match "^[^\0]*") then
+        is_current = false
+        timer:start(QUIET_MS, 0, on_quiet)
+      end
       at = after
     end
   end))

@@ -1,0 +1,108 @@
+--- Puts one offered build together: first its index, then the index of its assets, and then the files. Each is taken
+--- from what the client has, or else downloaded. This runs as a sliced job, which yields while it waits.
+local chunk = require "moonwire.node.base.chunk"
+local index = require "moonwire.node.mods.index"
+local snapshot = require "moonwire.node.mods.snapshot"
+local text = require "moonwire.text"
+
+---@class mw.Fetch the getting of one build
+---@field offer mw.Offer
+---@field job mw.SlicedJob? until it ends
+---@field needed table<string, integer> the sizes of its files by hash, as far as they are known
+---@field transfers mw.Transfer[] of its files
+---@field is_listed boolean? all of them are known, and those that are missing are queued
+---@field is_waiting boolean? for the server, and not for its own turn
+---@field snapshot mw.Snapshot? once it is whole and verified
+---@field problem string? why it cannot be had
+---@field reported integer? the bytes received at the last notice of progress
+
+---@class mw.Assembly
+---@field fetch mw.Fetch
+---@field cache mw.Cache
+---@field transfers mw.Transfers? none if downloads are off
+---@field at_hand table<string, mw.Blob> by hash: the code of the running build, and the player's own copy of the mod
+---@field earlier mw.IndexEntries the files of the build that the client had before
+
+--- Returns the earlier version of a file, if the server could use it as a base.
+---@param self mw.Assembly
+---@param path string
+---@return mw.Blob?
+local function find_base(self, path)
+  local entry = self.earlier[path]
+  if not entry or entry.size > (snapshot.is_asset(path) and self.cache.blobs.SMALL_BYTES or chunk.MAX_BASE_BYTES) then
+    return nil
+  end
+  local blob = self.at_hand[entry.hash] or self.cache:find(entry.hash)
+  local ok, data = pcall(self.cache.blobs.contents, self.cache.blobs, blob)
+  return ok and { hash = entry.hash, size = #data, data = data } or nil
+end
+
+--- Finds or downloads some files.
+---@param self mw.Assembly
+---@param entries mw.IndexEntries
+---@param is_last boolean? these are the build's own files, and not an index
+---@return table<string, mw.Blob> by path
+local function obtain(self, entries, is_last)
+  local fetch, blobs, awaited, counted = self.fetch, {}, {}, {}
+  for _, entry in pairs(entries) do
+    fetch.needed[entry.hash] = entry.size
+  end
+  for _, path in ipairs(text.sorted_keys(entries)) do
+    local entry = entries[path]
+    blobs[path] = self.at_hand[entry.hash] or self.cache:find(entry.hash)
+    if not blobs[path] then
+      if not self.transfers then error("downloads are switched off", 0) end
+      local transfer = self.transfers:start(entry.hash, entry.size, find_base(self, path), snapshot.is_asset(path))
+      if is_last and not counted[transfer] then table.insert(fetch.transfers, transfer) end
+      awaited[path], counted[transfer] = transfer, true
+    end
+  end
+  fetch.is_listed = is_last
+  for path, transfer in pairs(awaited) do
+    while not transfer.blob do
+      if transfer.problem then error(transfer.problem, 0) end
+      fetch.is_waiting = true
+      coroutine.yield()
+      fetch.is_waiting = false
+    end
+    blobs[path] = transfer.blob
+  end
+  for path, blob in pairs(blobs) do
+    if blob.size ~= entries[path].size then text.fail("the index of %s is damaged", fetch.offer.name) end
+  end
+  return blobs
+end
+
+---@param self mw.Assembly
+---@param path string
+---@param entry {hash: string, size: integer}
+---@return mw.IndexEntries
+local function obtain_index(self, path, entry)
+  local name = self.fetch.offer.name
+  if entry.size > index.MAX_BYTES then text.fail("the index of %s is damaged", name) end
+  return index.decode(name, self.cache.blobs:contents(obtain(self, { [path] = entry })[path]))
+end
+
+--- Raises if the build cannot be had. The sizes are checked before any file is asked for, and the hash of the result
+--- is worked out afresh, so nothing is run that the offer does not describe.
+---@param self mw.Assembly
+---@return mw.Snapshot
+return function(self)
+  local offer = self.fetch.offer
+  local entries = obtain_index(self, "", { hash = offer.hash, size = offer.index_size })
+  for path, entry in pairs(entries[index.ASSETS] and obtain_index(self, index.ASSETS, entries[index.ASSETS]) or {}) do
+    entries[path] = entry
+  end
+  entries[index.ASSETS] = nil
+  if snapshot.measure(offer.name, entries) ~= offer.size then text.fail("the index of %s is damaged", offer.name) end
+  local code, assets = {}, {}
+  for path, blob in pairs(obtain(self, entries, true)) do
+    assets[path] = snapshot.is_asset(path) and blob or nil
+    code[path] = not assets[path] and self.cache.blobs:contents(blob) or nil
+  end
+  local found = snapshot.new(offer.name, code, assets)
+  if found.client_hash ~= offer.hash or found.hash ~= offer.hash then
+    text.fail("the index of %s is damaged", offer.name)
+  end
+  return found
+end
