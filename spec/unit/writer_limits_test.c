@@ -106,3 +106,12 @@ TEST(a_write_waits_for_room_once_64_mib_are_queued) {
     assert_true(mw_writer_poll(writer).waited_ns > 0);
     mw_writer_destroy(writer);
 }
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_read_sees_every_write_however_far_the_writer_has_got),
+        cmocka_unit_test(nothing_is_performed_or_counted_as_synced_after_a_failure),
+        cmocka_unit_test(a_write_waits_for_room_once_64_mib_are_queued),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
