@@ -56,6 +56,7 @@
 #define MW_MAX_EARLY_PACKETS 4096      /* that wait for an earlier one */
 #define MW_MAX_REFUSALS_PER_S 2000     /* of one client's messages; a release counts too, since nothing checks it */
 #define MW_REFUSAL_BURST 10000
+#define MW_RESETS_PER_S 10000 /* and as many at once */
 #define MW_MAX_CONTROL_PER_S 500
 #define MW_MAX_UNANSWERED 4096
 #define MW_MAX_INPUTS 256                           /* pairs of message and entity that wait at once */

@@ -4,7 +4,7 @@
 
 #include "base/limits.h"
 #include "link/relay.h"
-#include "link/transport.h"
+#include "link/reset.h"
 
 #define STALL_NS (400 * MW_NS_PER_MS)
 
@@ -16,6 +16,7 @@ typedef struct {
     mw_lookup *lookup; /* of the server's own name; NULL if there is only a relay */
     size_t attempts;   /* CONNECTs sent so far */
     bool decided;      /* ENet was dialled, or the attempt has failed */
+    bool was_reset;    /* by the server, which has lost the connection */
     uint64_t heard_ns; /* when the server last sent something, or had nothing to answer */
 
     /* With a relay */
@@ -125,6 +126,7 @@ static bool take_out_of_band(mw_transport *net, const mw_oob_header *header, con
     client *self = (client *)net;
     const mw_route *from = &datagram->route;
     if (header->kind == MW_OOB_PATH_CHALLENGE) return answer_path_challenge(net, header, from);
+    if (header->kind == MW_OOB_RESET && mw_reset_matches(&net->slots->conn, datagram)) return self->was_reset = true;
     if (!self->relay.carrier || mw_load_u64(header->token) != self->punch.call) return false;
     const mw_relay_message *message = mw_relay_read(&self->relay, datagram);
     if (header->kind == MW_OOB_PAGE && is_direct(self, from)) choose_route(self, from, DIRECT);
@@ -177,6 +179,12 @@ static void call_again_if_stalled(client *self, uint64_t now_ns) {
 static bool tend(mw_transport *net, mw_link_event *event) {
     client *self = (client *)net;
     mw_slot *slot = net->slots;
+    /* This comes after the poll's packets, since a goodbye among them would give a better reason. */
+    if (self->was_reset && slot->attached) {
+        mw_slot_abandon(slot);
+        *event = (mw_link_event){MW_LINK_LOST, &slot->conn, "reset"};
+        return true;
+    }
     if (slot->conn.trusted) call_again_if_stalled(self, net->link.now_ns);
     if (self->decided || !slot->conn.user) return false;
     const char *failure = NULL;

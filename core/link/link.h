@@ -30,11 +30,18 @@ typedef enum {
 
 typedef struct mw_link mw_link;
 
+/* What a server gives a client in the handshake, so that it can end the connection even after a restart; see reset.h.
+ */
+typedef struct {
+    uint8_t id[8], token[16];
+} mw_reset_pair;
+
 /* Belongs to its link. It is valid until its MW_LINK_LOST is handled or it is closed. */
 typedef struct {
     char address[MW_ADDRESS_TEXT_BYTES]; /* of the other end; it changes if that end moves */
     uint8_t path_key[MW_KEY_BYTES];      /* set by the user along with `trusted`; it authenticates such a move */
-    const char *route;                   /* "direct", "punched" or "relayed" if a relay was asked; otherwise NULL */
+    mw_reset_pair reset; /* set by a server's link, and by a client's user before `trusted`; zeros for none */
+    const char *route;   /* "direct", "punched" or "relayed" if a relay was asked; otherwise NULL */
     mw_link *link;
     void *user;
     size_t unacknowledged[MW_CHANNEL_COUNT]; /* bytes */
@@ -47,7 +54,7 @@ typedef struct {
 typedef struct {
     enum { MW_LINK_CONNECTED, MW_LINK_PACKET, MW_LINK_MOVED, MW_LINK_LOST, MW_LINK_NEWS } kind;
     mw_conn *conn;      /* NULL for news, which is about the link as a whole */
-    const char *reason; /* the news; or why a connection was never made, if the link knows */
+    const char *reason; /* the news; or why a connection was lost or never made, if the link knows */
     uint32_t code;      /* what the other end gave when it connected or closed; 0 if it fell silent */
     mw_channel channel;
     uint8_t *data; /* the packet; writable, and valid until the next poll */
@@ -70,9 +77,10 @@ typedef struct {
 
 struct mw_link {
     const mw_link_ops *ops;
-    uint64_t now_ns;            /* set by the owner before it polls or sends */
-    struct mw_listing *listing; /* set by a server, to answer listing queries */
-    bool listens;               /* if false, the link has one connection, and is of no use after that */
+    uint64_t now_ns;                 /* set by the owner before it polls or sends */
+    struct mw_listing *listing;      /* set by a server, to answer listing queries */
+    uint8_t reset_key[MW_KEY_BYTES]; /* set by a server: a secret that is the same after a restart */
+    bool listens;                    /* if false, the link has one connection, and is of no use after that */
     bool expecting; /* set by a flush: an answer is due, or so much arrives that polling once a tick is too little */
     uint64_t ignored[MW_IGNORED_COUNT];
     uint64_t datagrams_in, datagrams_out, bytes_out; /* with ENet's headers */

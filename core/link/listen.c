@@ -13,6 +13,7 @@
 
 #include "base/limits.h"
 #include "link/listing.h"
+#include "link/reset.h"
 
 #define SPARE_SLOTS 64  /* these let a full server say that it is full */
 #define HEADER_BYTES 48 /* of IPv6 and UDP */
@@ -64,6 +65,7 @@ mw_slot *mw_listen_accept(mw_transport *net, const mw_datagram *datagram, uint32
     slot->connect_id = connect_id;
     slot->subscriber = subscriber;
     randombytes_buf(slot->secret, sizeof slot->secret);
+    mw_reset_issue(net, slot);
     mw_address_text(origin, slot->conn.address);
     return slot;
 }
@@ -104,6 +106,7 @@ mw_slot *mw_listen_find_slot(mw_transport *net, const mw_datagram *datagram, con
         mw_address origin = datagram->route.udp.remote;
         return mw_listen_accept(net, datagram, found->connect_id, &origin);
     }
+    if (mw_reset_if_unknown(net, datagram, found)) return NULL;
     mw_slot *slot = found->slot < net->slots_used ? &net->slots[found->slot] : NULL;
     if (!slot || !mw_slot_is_used(slot)) return mw_transport_ignore(net, MW_IGNORED_STRAY);
     if (!mw_same_route(&slot->route, &datagram->route)) {
@@ -137,6 +140,6 @@ mw_link *mw_listen(mw_name *name, uint32_t players, const char **error) {
         else *error = strchr(name->host, '%') ? "that address has an unknown zone" : "that name has no address";
         return NULL;
     }
-    name->port = net->carrier->port;
+    name->port = net->reset_scope = net->carrier->port;
     return &net->link;
 }

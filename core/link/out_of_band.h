@@ -26,6 +26,8 @@ typedef enum {
     MW_OOB_RELAYED,        /* the header, and then a datagram of ENet's */
     MW_OOB_PATH_CHALLENGE, /* the header alone */
     MW_OOB_PATH_RESPONSE,  /* mw_path_response */
+    MW_OOB_TAGGED,         /* the header, whose token is a connection's id, and then a datagram of ENet's */
+    MW_OOB_RESET,          /* mw_reset */
 } mw_oob_kind;
 
 typedef struct {
@@ -70,6 +72,11 @@ typedef struct {
     uint8_t slot[2];   /* the peer id that the server's ENet gave the client */
     uint8_t proof[32]; /* HMAC-SHA-256 of the token, keyed with the connection's path key */
 } mw_path_response;
+
+typedef struct {
+    uint8_t mark[4], kind;
+    uint8_t token[16];
+} mw_reset;
 
 /* Returns the header of an out-of-band datagram, or NULL for any other datagram. */
 static inline const mw_oob_header *mw_oob_header_of(const uint8_t *data, size_t size) {

@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "link/listen.h"
 #include "link/relay.h"
+#include "link/reset.h"
 
 #define REFRESH_NS MW_NS_PER_S /* a refresh is also how the relay learns that the host has a new address */
 #define PATIENCE_NS (MW_RELAY_PATIENCE_MS * MW_NS_PER_MS)
@@ -112,6 +113,7 @@ static mw_slot *find_slot(mw_transport *net, const mw_datagram *datagram, const 
     room *self = (room *)net;
     const mw_route *route = &datagram->route;
     if (!found->connects) {
+        if (mw_reset_if_unknown(net, datagram, found)) return NULL;
         bool is_foreign = route->call && found->slot < MW_MAX_GUESTS && self->guests[found->slot].call != route->call;
         return is_foreign ? mw_transport_ignore(net, MW_IGNORED_STRAY) : mw_listen_find_slot(net, datagram, found);
     }

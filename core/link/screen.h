@@ -15,6 +15,7 @@ typedef struct {
     size_t slot;           /* otherwise, the peer id that it is addressed to */
     size_t largest_packet; /* that it holds, or holds a fragment of */
     size_t stride;         /* at which its fragments' packets were cut, or 0. With one stride they leave no gap */
+    uint64_t tag;          /* set by the caller: the connection id in the TAGGED header that it came behind, or 0 */
 } mw_screened;
 
 /* Returns false if no Moonwire would send the datagram. */

@@ -21,6 +21,10 @@
 #define PING_GROUP 128
 #define QUIET_PING_MS 1000
 
+/* A client that has heard nothing for this long tags its datagrams, so that a restarted server can reset it. While the
+ * server is answering, a tag would only cost bytes. */
+#define TAG_AFTER_MS 100
+
 /* ENet passes no context to its platform layer, so whatever calls into ENet sets this first. */
 static _Thread_local mw_transport *current;
 
@@ -80,14 +84,20 @@ static bool is_clogged(const mw_slot *slot) {
 
 /* Returns the slot of a datagram that ENet may see, or NULL. We filter here because ENet allocates for a packet before
  * it checks the packet's size. */
-static mw_slot *admit(mw_transport *net, const mw_datagram *datagram) {
+static mw_slot *admit(mw_transport *net, mw_datagram *datagram) {
     if (datagram->size > MW_MAX_DATAGRAM_BYTES) return mw_transport_ignore(net, MW_IGNORED_OVERSIZED);
     const mw_oob_header *header = mw_oob_header_of(datagram->data, datagram->size);
-    if (header)
+    uint64_t tag = header && header->kind == MW_OOB_TAGGED && net->link.listens ? mw_load_u64(header->token) : 0;
+    if (tag) {
+        datagram->data += sizeof *header;
+        datagram->size -= sizeof *header;
+    } else if (header) {
         return net->role->take_out_of_band(net, header, datagram) ? NULL : mw_transport_ignore(net, MW_IGNORED_STRAY);
+    }
     mw_screened found;
     if (!mw_screen_datagram((mw_bytes){datagram->data, datagram->size}, &found))
         return mw_transport_ignore(net, MW_IGNORED_JUNK);
+    found.tag = tag;
     mw_slot *slot = net->role->find_slot(net, datagram, &found);
     if (!slot || found.connects) return slot;
 
@@ -112,6 +122,7 @@ int enet_socket_receive(ENetSocket socket, ENetAddress *address, ENetBuffer *buf
         net->read++;
         net->last_sender = admit(net, &datagram);
         if (!net->last_sender) continue;
+        net->received_ns = net->link.now_ns;
         *address = (ENetAddress){(enet_uint32)(net->last_sender - net->slots)};
         memcpy(buffers->data, datagram.data, datagram.size);
         return (int)datagram.size;
@@ -120,12 +131,22 @@ int enet_socket_receive(ENetSocket socket, ENetAddress *address, ENetBuffer *buf
     return 0;
 }
 
+/* Writes a TAGGED header if the datagram needs one, and returns its size. */
+static size_t write_tag(const mw_transport *net, const mw_conn *conn, uint8_t *out) {
+    if (net->link.listens || !conn->trusted || !mw_load_u64(conn->reset.id) ||
+        net->link.now_ns < net->received_ns + TAG_AFTER_MS * MW_NS_PER_MS)
+        return 0;
+    mw_oob_header header = mw_oob_make_header(MW_OOB_TAGGED, mw_load_u64(conn->reset.id));
+    memcpy(out, &header, sizeof header);
+    return sizeof header;
+}
+
 int enet_socket_send(ENetSocket socket, const ENetAddress *address, const ENetBuffer *buffers, size_t count) {
     (void)socket;
     mw_transport *net = current;
     mw_slot *slot = &net->slots[address->host];
-    uint8_t data[ENET_PROTOCOL_MAXIMUM_MTU];
-    size_t size = 0;
+    uint8_t data[sizeof(mw_oob_header) + ENET_PROTOCOL_MAXIMUM_MTU];
+    size_t size = write_tag(net, &slot->conn, data);
     for (size_t i = 0; i < count; size += buffers[i++].dataLength)
         memcpy(data + size, buffers[i].data, buffers[i].dataLength);
     if (!slot->proven && !net->role->may_send(net, slot, size)) return 0;
@@ -240,6 +261,12 @@ static bool next_event(mw_transport *net, ENetEvent *event) {
         if (enet_host_service(net->enet, event, 0) > 0) break;
     }
     return true;
+}
+
+void mw_slot_abandon(mw_slot *slot) {
+    drop_acks(slot);
+    slot->attached = slot->conn.trusted = false;
+    enet_peer_reset(slot->peer);
 }
 
 void mw_slot_set_address(mw_slot *slot, const mw_address *address) {
@@ -386,7 +413,7 @@ mw_transport *mw_transport_create(size_t size, const mw_role *role, mw_carrier *
         errno = ENOMEM;
         return NULL;
     }
-    *net = (mw_transport){{.ops = &ops, .listens = listens}, role, carrier, slots, slot_count, 1, enet};
+    *net = (mw_transport){{.ops = &ops, .listens = listens}, role, carrier, slots, slot_count, 1, .enet = enet};
     enet->mtu = MW_MTU;
     enet->maximumPacketSize = listens ? MW_MAX_UP_PACKET_BYTES : MW_MAX_DOWN_PACKET_BYTES;
     enet->maximumWaitingData = listens ? MW_MAX_QUEUED_BYTES : 2 * MW_MAX_DOWN_PACKET_BYTES;

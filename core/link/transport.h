@@ -9,6 +9,7 @@
 
 #include <enet/enet.h>
 
+#include "base/bucket.h"
 #include "link/out_of_band.h"
 #include "link/route.h"
 #include "link/screen.h"
@@ -56,6 +57,8 @@ struct mw_transport {
     mw_carrier *carrier;
     mw_slot *slots;
     size_t slot_count, slots_used; /* the slots from `slots_used` on are all free */
+    uint16_t reset_scope; /* tells a server's links apart, even after a restart: its port, or 0 behind a relay */
+    mw_bucket resets;     /* that a server has sent */
 
     /* Private to transport.c. */
     ENetHost *enet;
@@ -65,6 +68,7 @@ struct mw_transport {
     size_t arrivals, earlier_arrivals; /* datagrams in this tick, and in the one before */
     uint32_t polled_ms;                /* when the previous poll began, by ENet's clock */
     uint64_t packet_ns;                /* when the last packet came; 0 once a ping has followed it */
+    uint64_t received_ns;              /* when ENet was last given a datagram */
     bool polling, drained, unsent, holds_acks, has_moves;
 };
 
@@ -81,6 +85,8 @@ void mw_transport_probe(mw_transport *net);
 
 /* Changes the address of an open connection, and has MW_LINK_MOVED reported. */
 void mw_slot_set_address(mw_slot *slot, const mw_address *address);
+/* Frees the slot at once, without a goodbye or an event. */
+void mw_slot_abandon(mw_slot *slot);
 bool mw_slot_is_used(const mw_slot *slot);
 /* Whether the slot is in use by a connection that is not trusted yet. */
 bool mw_slot_is_handshaking(const mw_slot *slot);

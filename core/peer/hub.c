@@ -41,6 +41,8 @@ bool mw_hub_add_link(mw_hub *hub, mw_link *link, mw_conn *connecting) {
     }
     link->now_ns = hub->now_ns;
     link->listing = hub->is_server ? &hub->listing : NULL;
+    mw_bytes label = mw_bytes_of("moonwire reset");
+    if (hub->is_server) crypto_auth_hmacsha256(link->reset_key, label.data, label.size, hub->identity.secret);
     return !connecting || add_peer(hub, connecting);
 }
 
@@ -97,15 +99,31 @@ static void open_peer(mw_hub *hub, mw_peer *peer, mw_bytes greeting) {
     hub->events.opened(hub->events.context, peer, greeting);
 }
 
+/* The server's message holds the connection's reset pair, and then its greeting. */
+static void answer_client(mw_hub *hub, mw_peer *peer) {
+    mw_buf payload = {0};
+    mw_write_raw(&payload, (mw_bytes){(const uint8_t *)&peer->conn->reset, sizeof peer->conn->reset});
+    mw_write_raw(&payload, mw_buf_bytes(&hub->greeting));
+    if (payload.failed) close_as(peer, "memory");
+    else send_handshake(hub, peer, mw_buf_bytes(&payload));
+    mw_buf_free(&payload);
+}
+
 /* A client checks the server's key before it reveals its own. */
-static void answer_handshake(mw_hub *hub, mw_peer *peer, mw_bytes payload) {
+static void answer_server(mw_hub *hub, mw_peer *peer, mw_bytes payload) {
     mw_bytes expected = mw_buf_bytes(&hub->expected_key);
+    mw_reset_pair *pair = &peer->conn->reset;
     if (expected.size && !mw_bytes_equal(expected, (mw_bytes){peer->key, expected.size})) {
         close_as(peer, "key");
         return;
     }
-    if (!hub->is_server && payload.size && hub->events.challenged)
-        hub->events.challenged(hub->events.context, peer, payload);
+    if (payload.size < sizeof *pair) {
+        close_as(peer, "handshake");
+        return;
+    }
+    memcpy(pair, payload.data, sizeof *pair);
+    mw_bytes challenge = {payload.data + sizeof *pair, payload.size - sizeof *pair};
+    if (challenge.size && hub->events.challenged) hub->events.challenged(hub->events.context, peer, challenge);
     send_handshake(hub, peer, mw_buf_bytes(&hub->greeting));
 }
 
@@ -115,7 +133,8 @@ static void on_handshake(mw_hub *hub, mw_peer *peer, mw_bytes message) {
         close_as(peer, "handshake");
     } else {
         memcpy(peer->key, peer->noise->remote, MW_KEY_BYTES);
-        if (peer->noise->messages < 3) answer_handshake(hub, peer, mw_buf_bytes(&payload));
+        if (!hub->is_server) answer_server(hub, peer, mw_buf_bytes(&payload));
+        else if (peer->noise->messages < 3) answer_client(hub, peer);
         if (peer->noise->messages == 3 && peer->state == MW_PEER_HANDSHAKING) {
             open_peer(hub, peer, mw_buf_bytes(&payload));
         }
@@ -168,7 +187,8 @@ static void on_lost(mw_peer *peer, uint32_t code, const char *reason) {
     peer->conn = NULL;
     if (code && code != MW_PROTOCOL_CODE && !peer->sealed) close_for_version(peer, code);
     else if (peer->state == MW_PEER_CONNECTING) close_as(peer, reason ? reason : "unreachable");
-    else close_as(peer, peer->state == MW_PEER_OPEN ? "timeout" : "handshake");
+    else if (peer->state == MW_PEER_OPEN) close_as(peer, reason ? reason : "timeout");
+    else close_as(peer, "handshake");
 }
 
 /* Ends a client's attempt to connect if its host has not updated it for a while. An answer may be waiting, but the

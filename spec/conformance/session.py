@@ -44,6 +44,8 @@ class Link:
         noise.write_message(bytes(480), first)
         self.transmit(ORDERED, first)
         noise.read_message(self.expect(enet.EVENT_TYPE_RECEIVE).packet.data, payload)
+        assert len(payload) >= 24 and any(payload[:8]), "the connection's id and its reset token come first"
+        del payload[:24]  # a stock ENet cannot tag its datagrams, so this client has no use for them
         assert bool(payload) == bool(password), "the server asks for a password if, and only if, it has one"
         if payload:
             salt = Reader(bytes(payload)).plain()["salt"]

@@ -6,6 +6,7 @@ local process = require "spec.support.process"
 local wire = require "spec.support.wire"
 
 local MARK, PUNCH, PUNCHED, RELAYED = "\xFF\xFFMW", "\xFF\xFFMW\11", "\xFF\xFFMW\12", "\xFF\xFFMW\13"
+local TAGGED = MARK .. "\16"
 
 describe("a relayed player", function()
   local scene, ben, relay, tamper, on_decoy
@@ -60,7 +61,7 @@ describe("a relayed player", function()
     local stranger = wire.socket(scene, 5, function() to_stranger = to_stranger + 1 end)
     function on_decoy(datagram, from, decoy)
       if from.port ~= call.guest.port then return end
-      if datagram:sub(1, #MARK) ~= MARK then to_decoy = to_decoy + 1 end
+      if datagram:sub(1, #MARK) ~= MARK or datagram:sub(1, #TAGGED) == TAGGED then to_decoy = to_decoy + 1 end
       if datagram ~= PUNCH .. token then return end
       punches = punches + 1
       local sender = decoy_answers and decoy or stranger

@@ -86,9 +86,9 @@ describe("a server", function()
 
   local function first_message(padding) return reliable(1, ("e"):rep(32) .. ("\0"):rep(padding)) end
 
-  --- Waits for the second message of the Noise handshake, which has 96 bytes.
+  --- Waits for the second message of the Noise handshake, which has 120 bytes.
   local function await_second_message(sender)
-    local command = (">BBI2I2"):pack(0x86, 0, 1, 96)
+    local command = (">BBI2I2"):pack(0x86, 0, 1, 120)
     process.wait_for("the second message", function() return table.concat(sender.datagrams):find(command, 1, true) end)
   end
 

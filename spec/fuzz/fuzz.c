@@ -7,7 +7,7 @@
 
 #include "api/tree.h"
 #include "link/memory.h"
-#include "link/screen.h"
+#include "link/reset.h"
 #include "scene.h"
 #include "wire/sample.h"
 
@@ -77,10 +77,33 @@ static void greet(mw_bytes greeting) {
     mw_hub_free(&hub);
 }
 
+static size_t answer_size;
+
+static void measure_answer(mw_carrier *carrier, const mw_route *route, const void *data, size_t size) {
+    (void)carrier, (void)route, (void)data;
+    answer_size = size;
+}
+
+/* A datagram as a reset for a client, and as one of ENet's behind a tag that the server does not know. */
+static void screen(mw_bytes bytes) {
+    mw_datagram datagram = {.data = (uint8_t *)bytes.data, .size = bytes.size};
+    mw_conn conn = {.trusted = true, .reset.id = {1}};
+    memset(conn.reset.token, 0xA5, sizeof conn.reset.token);
+    scene_require(!mw_reset_matches(&conn, &datagram) || memmem(bytes.data, bytes.size, conn.reset.token, 16),
+                  "a reset without its token");
+    mw_screened found;
+    if (!mw_screen_datagram(bytes, &found)) return;
+    mw_carrier carrier = {&(mw_carrier_ops){.send = measure_answer}};
+    found.tag = 1;
+    answer_size = 0;
+    mw_reset_if_unknown(&(mw_transport){.carrier = &carrier}, &datagram, &found);
+    scene_require(answer_size <= sizeof(mw_oob_header) + bytes.size, "a reset is larger than what drew it");
+}
+
 static void handshake(mw_bytes bytes) {
     mw_reader input = mw_reader_of(bytes);
     int mode = mw_read_byte(&input) % HANDSHAKE_MODES;
-    if (mode == DATAGRAM) mw_screen_datagram(mw_read_raw(&input, input.left), &(mw_screened){0});
+    if (mode == DATAGRAM) screen(mw_read_raw(&input, input.left));
     else if (mode == GREETING) greet(mw_read_raw(&input, input.left));
     else send_unsealed(&input, mode == TO_SERVER);
 }

@@ -9,6 +9,7 @@ local FIXED = {
   stopped = "The server stopped.",
   kicked = "You were kicked.",
   timeout = "The connection to the server was lost.",
+  reset = "The server no longer knows this connection; it has probably restarted.",
   replaced = "Your account joined from somewhere else. To play twice on one machine, give each client its own --home.",
   slow = "Your connection could not keep up with the server.",
   flood = "This client sent too much, too fast.",

@@ -6,7 +6,7 @@ local uv = require "luv"
 local FIRST_WAIT_S, LONGEST_WAIT_S, GIVE_UP_S = 0.5, 15, 15 * 60
 
 --- The reasons for a closed connection that start reconnecting. A kick or a ban is not among them.
-local LOSSES = { timeout = true, stopped = true, unsaved = true, unsealed = true, slow = true }
+local LOSSES = { timeout = true, reset = true, stopped = true, unsaved = true, unsealed = true, slow = true }
 
 --- The further reasons for which an attempt can fail, and be followed by another.
 local TEMPORARY_FAILURES = {
@@ -72,9 +72,15 @@ function Reconnect:handle(notice)
   if notice.type == "ready" and self.attempt then succeed(self) end
   if notice.type ~= "closed" or not self.guest.has_played or loop.is_stopping() then return false end
   if not LOSSES[notice.reason] and not (self.lost_at_ms and TEMPORARY_FAILURES[notice.reason]) then return false end
+  local is_back = notice.reason == "reset" and not self.lost_at_ms -- only a running server sends a reset
   self.lost_at_ms = self.lost_at_ms or uv.now()
   if uv.now() - self.lost_at_ms > GIVE_UP_S * 1000 then return false end
-  schedule_attempt(self, notice.text)
+  if is_back then
+    self.guest:say(notice.text .. " Reconnecting now.")
+    self.retry_timer:start(0, 0, loop.guard(function() try(self) end))
+  else
+    schedule_attempt(self, notice.text)
+  end
   return true
 end
 
