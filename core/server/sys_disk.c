@@ -48,9 +48,16 @@ static int sys_sweep_facts(lua_State *L) {
 
 static int sys_begin_snapshot(lua_State *L) {
     mw_state *state = check_between_transactions(L);
-    mw_rows_save(&state->db, &state->world);
-    if (!mw_snapshot_begin(&state->snapshots, &state->world, luaL_checkstring(L, 1))) mw_raise_no_memory(L);
-    return 0;
+    const char *slot = luaL_checkstring(L, 1);
+    lua_newtable(L);
+    for (uint32_t id = 1; id <= state->world.last_table; id++) {
+        const mw_table *table = mw_world_table(&state->world, id);
+        if (!table || !table->layout->saved) continue;
+        lua_pushboolean(L, true);
+        lua_setfield(L, -2, table->layout->saved_as);
+    }
+    if (!mw_snapshot_begin(&state->snapshots, &state->world, slot)) mw_raise_no_memory(L);
+    return 1;
 }
 
 static int sys_write_snapshots(lua_State *L) {

@@ -95,37 +95,25 @@ void mw_rows_save(mw_db *db, mw_world *world) {
     mw_buf_free(&fields);
 }
 
-/* Returns the table with this id if the sweep visits it, and otherwise NULL. */
-static const mw_table *swept_table(const mw_world *world, uint32_t id) {
-    const mw_table *table = mw_world_table(world, id);
-    return table && table->layout->saved && table->layout->stream_mask ? table : NULL;
+static bool is_swept(const mw_table *table) {
+    return table->layout->saved && table->layout->stream_mask;
 }
 
 size_t mw_sweep_size(const mw_world *world) {
     size_t size = 0;
-    for (uint32_t id = 1; id <= world->last_table; id++) size += swept_table(world, id) ? world->tables[id]->count : 0;
-    return size;
-}
-
-/* Moves the sweep on to a table that has rows left. False if that ends the lap. */
-static bool find_rows(mw_world *world) {
-    mw_sweep *sweep = &world->sweep;
-    while (!sweep->next && sweep->table < world->last_table) {
-        const mw_table *table = swept_table(world, ++sweep->table);
-        sweep->next = table ? table->first : NULL;
+    for (uint32_t id = 1; id <= world->last_table; id++) {
+        const mw_table *table = mw_world_table(world, id);
+        if (table && is_swept(table)) size += table->count;
     }
-    if (sweep->next) return true;
-    *sweep = (mw_sweep){.laps = sweep->laps + 1};
-    return false;
+    return size;
 }
 
 void mw_sweep_on(mw_db *db, mw_world *world, size_t rows, size_t bytes) {
     mw_buf fields = {0};
-    for (size_t written = 0; find_rows(world) && rows && written < bytes; rows--) {
+    for (size_t written = 0; mw_cursor_find(&world->sweep, world, is_swept) && rows && written < bytes; rows--) {
         mw_entity *entity = world->sweep.next;
         world->sweep.next = entity->next;
         if (entity->unsaved != MW_SAVE_SOON || !entity->table->layout->saved) continue;
-        if (world->snapshots.before_change) world->snapshots.before_change(world->snapshots.context, entity);
         entity->unsaved = MW_SAVED;
         save_row(db, entity, &fields);
         written += MW_ROW_COST_BYTES + fields.size;

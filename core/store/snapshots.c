@@ -3,11 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool is_saved(const mw_table *table) {
+    return table->layout->saved;
+}
+
 /* This can run inside a script's transaction, which would undo a write to the database. So the copy waits in memory. */
-static void copy_if_behind(void *context, mw_entity *entity) {
+static void copy_once(void *context, mw_entity *entity) {
     mw_snapshots *self = context;
     uint32_t newest = self->world->snapshots.newest;
-    if (entity->unsaved != MW_SAVE_SOON || entity->snapshot == newest || !entity->table->layout->saved) return;
+    if (entity->snapshot == newest || entity->dead || !is_saved(entity->table)) return;
     mw_row row = mw_row_of(entity, &self->fields);
     mw_write_uint(&self->copies, entity->snapshot + 1);
     mw_write_uint(&self->copies, newest);
@@ -25,7 +29,9 @@ bool mw_snapshot_begin(mw_snapshots *self, mw_world *world, const char *slot) {
     (void)snprintf(snapshot.slot, sizeof snapshot.slot, "%s", slot);
     if (!MW_PUSH(self->open, snapshot)) return false;
     self->world = world;
-    world->snapshots = (mw_snapshot_hook){snapshot.number, copy_if_behind, self};
+    self->has_walked = false;
+    world->copying = (mw_cursor){0};
+    world->snapshots = (mw_snapshot_hook){snapshot.number, copy_once, self};
     return true;
 }
 
@@ -47,14 +53,29 @@ static size_t write_copy(const mw_snapshots *self, mw_db *db, mw_reader *copy) {
     return cost;
 }
 
-bool mw_snapshots_write(mw_snapshots *self, mw_db *db, size_t bytes) {
-    if (!self->copies.size || self->copies.failed) return false;
-    mw_reader rest = mw_reader_of((mw_bytes){self->copies.data + self->written, self->copies.size - self->written});
-    for (size_t cost = 0; rest.left && cost < bytes;) cost += write_copy(self, db, &rest);
-    self->written = self->copies.size - rest.left;
-    if (rest.left) return true;
+/* Walks on until there is a copy to write. False if there will be no more. */
+static bool find_copy(mw_snapshots *self) {
+    mw_cursor *cursor = &self->world->copying;
+    if (self->written < self->copies.size) return true;
     mw_buf_clear(&self->copies);
     self->written = 0;
+    while (!self->has_walked && !self->copies.size && !self->copies.failed) {
+        self->has_walked = !mw_cursor_find(cursor, self->world, is_saved);
+        mw_entity *entity = cursor->next;
+        if (!entity) break;
+        cursor->next = entity->next;
+        copy_once(self, entity);
+    }
+    return self->copies.size || self->copies.failed;
+}
+
+bool mw_snapshots_write(mw_snapshots *self, mw_db *db, size_t bytes) {
+    for (size_t cost = 0; self->copies.failed || find_copy(self);) {
+        if (cost >= bytes || self->copies.failed) return true;
+        mw_reader rest = mw_reader_of((mw_bytes){self->copies.data + self->written, self->copies.size - self->written});
+        cost += write_copy(self, db, &rest);
+        self->written = self->copies.size - rest.left;
+    }
     return false;
 }
 

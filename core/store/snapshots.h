@@ -1,8 +1,7 @@
-/* The part of a named save that cannot be copied from the database.
+/* Copies the world's saved entities to a named save.
  *
- * A named save shows one moment, though it is written over many ticks. At that moment the rows of moving entities are
- * behind, because the sweep (rows.h) has yet to reach them. So each of those entities is copied just before it next
- * changes or is swept. Once the sweep has made a whole lap, all of them have been. */
+ * A named save shows one moment, though it is written over many ticks. So an entity that is about to change is copied
+ * first, and a walk over the tables copies the rest. Snapshots that overlap share the walk. */
 #pragma once
 
 #include "store/rows.h"
@@ -18,16 +17,16 @@ typedef struct {
 typedef struct {
     mw_world *world;
     MW_VEC(mw_snapshot) open;
-    mw_buf copies;  /* rows that are copied, each with the range of snapshots that it belongs to */
-    size_t written; /* how much of `copies` is in the database */
+    mw_buf copies;   /* rows that are copied, each with the range of snapshots that it belongs to */
+    size_t written;  /* how much of `copies` is in the database */
+    bool has_walked; /* every entity has been copied for every open snapshot */
     mw_buf fields;
 } mw_snapshots;
 
-/* Begins a snapshot of the world as it is now, for which mw_rows_save must just have been called.
- * False means out of memory. */
+/* Begins a snapshot of the world as it is now. No transaction may be open. False means out of memory. */
 bool mw_snapshot_begin(mw_snapshots *self, mw_world *world, const char *slot);
-/* Writes about `bytes` of the copied rows to their slots, and returns whether any are left. It writes none once
- * memory has run out, which `copies.failed` shows. */
+/* Writes about `bytes` of rows to their slots, and returns whether any are left. It writes none once memory has run
+ * out, which `copies.failed` shows. */
 bool mw_snapshots_write(mw_snapshots *self, mw_db *db, size_t bytes);
 void mw_snapshot_end(mw_snapshots *self, const char *slot);
 void mw_snapshots_free(mw_snapshots *self);

@@ -65,7 +65,7 @@ struct mw_entity {
     bool unconfirmed; /* on a client: its table is being sent again, and it has not come yet */
 
     uint8_t unsaved;   /* an mw_urgency */
-    uint32_t snapshot; /* while it is MW_SAVE_SOON: the last snapshot that no longer needs it; see store/snapshots.h */
+    uint32_t snapshot; /* the last snapshot that no longer needs it; see store/snapshots.h */
     mw_cell key;       /* a plain value, or empty */
     mw_entity *previous, *next, *next_keyed, *previous_sibling, *next_sibling;
     uint64_t local_key; /* see mw_local_key; 0 if it is not bound */

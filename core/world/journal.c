@@ -65,6 +65,7 @@ mw_entity *mw_journal_spawn(mw_world *world, mw_table *table, uint64_t id, mw_by
                           .table = table,
                           .previous = table->last,
                           .unborn = true,
+                          .snapshot = world->snapshots.newest,
                           .size = (uint32_t)size};
     table->unordered = table->last && (table->unordered || table->last->id > entity->id);
     *(table->last ? &table->last->next : &table->first) = entity;
@@ -300,8 +301,7 @@ static void mark_unsaved(mw_world *world, const mw_undo *undo) {
     if (urgency == MW_SAVE_NOW) mw_depend_on_open_commit(&world->commits);
     if (entity->unsaved >= urgency) return;
     entity->unsaved = (uint8_t)urgency;
-    if (urgency == MW_SAVE_SOON) entity->snapshot = world->snapshots.newest;
-    else world->unsaved.items[world->unsaved.count++] = entity->id;
+    if (urgency == MW_SAVE_NOW) world->unsaved.items[world->unsaved.count++] = entity->id;
 }
 
 /* Passes the running code's dependency on to what it changed. Stream fields that no request wrote wait for nothing. */

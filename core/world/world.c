@@ -88,6 +88,16 @@ mw_entity *mw_world_find_key(const mw_world *world, const mw_table *table, mw_by
     return entity;
 }
 
+bool mw_cursor_find(mw_cursor *cursor, const mw_world *world, bool (*visits)(const mw_table *table)) {
+    while (!cursor->next && cursor->table < world->last_table) {
+        const mw_table *table = mw_world_table(world, ++cursor->table);
+        cursor->next = table && visits(table) ? table->first : NULL;
+    }
+    if (cursor->next) return true;
+    *cursor = (mw_cursor){.laps = cursor->laps + 1};
+    return false;
+}
+
 static int compare_ids(const void *a, const void *b) {
     uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
     return (first > second) - (first < second);
@@ -177,6 +187,7 @@ void mw_entity_free(mw_world *world, mw_entity *entity) {
     mw_table *table = entity->table;
     world->bytes[table->mod] -= entity->bytes;
     if (world->sweep.next == entity) world->sweep.next = entity->next;
+    if (world->copying.next == entity) world->copying.next = entity->next;
     *(entity->previous ? &entity->previous->next : &table->first) = entity->next;
     *(entity->next ? &entity->next->previous : &table->last) = entity->previous;
     leave_parent(entity);

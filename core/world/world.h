@@ -27,12 +27,12 @@ typedef struct {
     mw_tree *tree;
 } mw_index;
 
-/* How far the sweep that saves stream fields has got; see store/rows.h. */
+/* A place in a walk over the saved entities that lasts many ticks. It moves on when its entity is freed. */
 typedef struct {
     uint32_t table;  /* 0 between two laps */
     mw_entity *next; /* in that table, or NULL at its end */
     uint64_t laps;   /* that are complete */
-} mw_sweep;
+} mw_cursor;
 
 /* How the store hears that an entity is about to change, while it takes snapshots of the saved rows. */
 typedef struct {
@@ -56,8 +56,8 @@ typedef struct {
     MW_VEC(mw_entity *) changed; /* committed since the last reap, oldest first */
     mw_ids unsaved;              /* those that became MW_SAVE_NOW since the last save */
     mw_commits commits;
-    uint64_t despawn_commit; /* what the last despawn depends on */
-    mw_sweep sweep;
+    uint64_t despawn_commit;  /* what the last despawn depends on */
+    mw_cursor sweep, copying; /* for store/rows.h and store/snapshots.h */
     mw_snapshot_hook snapshots;
     uint32_t frees[MW_FREE_COUNTS]; /* how many entities were freed, by their id modulo the number of counts */
     bool positions_reshaped;        /* a table with a `position` has a new layout since the last tick */
@@ -116,6 +116,9 @@ static inline void mw_world_reveal_entity(mw_world *world, const mw_entity *enti
 static inline void mw_world_reveal_table(mw_world *world, const mw_table *table) {
     mw_depend_on(&world->commits, table->commit);
 }
+
+/* Moves the cursor on until its `next` is an entity of a table that `visits` accepts. False if that ends its lap. */
+bool mw_cursor_find(mw_cursor *cursor, const mw_world *world, bool (*visits)(const mw_table *table));
 
 /* Writes the ids of the table's entities in ascending order, and returns how many there are: at most its `count`. */
 size_t mw_table_ids(const mw_table *table, uint64_t *ids);

@@ -125,12 +125,22 @@ describe("in a big world", function()
     assert.equal(1250, eval "return rung")
   end)
 
+  it("a named save has the entities of a mod that is not running", function()
+    start(600)
+    eval "sail(); for _ = 1, 100 do stir() end"
+    local digest = eval "return digest()"
+    for _, line in ipairs { "unload m", "save without", "load m", "eval m sail()", "restore without" } do
+      assert(server:command(line))
+    end
+    assert.equal(digest, eval "return digest()")
+  end)
+
   it("a crash in the middle of a named save leaves the one that it was to replace, and no rows of the new", function()
     start(2500)
     assert(server:command "save only")
     local digest = eval "return digest()"
     eval "sail(); stirs = 40; mw.save 'only'"
-    server:advance(0.15)
+    server:advance(0.04)
     assert.same({ "only" }, inline.said(server))
     local copy = crashed_copy()
     assert(copy:command "restore only")

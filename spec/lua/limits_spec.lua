@@ -124,7 +124,7 @@ describe("the limit on", function()
 
   it("Saves and backups being written", function()
     local server = serve {}
-    limits.eval(server, "for key = 1, 1001 do mw.store.set(key, key) end")
+    limits.eval(server, "for key = 1, 2500 do mw.store.set(key, key) end")
     local function begin_save() return server.node:call("begin_ctl", { "save", "again" }) end
     for _ = 1, 16 do
       assert.is_true(begin_save().ok)

@@ -20,11 +20,12 @@ function disk.sweep(rows, bytes) end
 ---@return boolean is_midway
 function disk.sweep_facts() end
 
---- Begins to copy the entities whose rows are behind, as they are now. core/store/snapshots.h explains.
+--- Begins to copy the world's saved entities, as they are now. core/store/snapshots.h explains.
 ---@param slot string
+---@return table<string, true> types the names that they are saved under
 function disk.begin_snapshot(slot) end
 
---- Writes about this much of the copies to their slots.
+--- Writes about this much of the snapshots to their slots.
 ---@param bytes integer
 ---@return boolean has_more
 function disk.write_snapshots(bytes) end

@@ -147,8 +147,8 @@ local function begin_copy(self, name)
   self.unfinished[slot] = name
   return function(pause)
     local ok, problem = pcall(function()
+      self.slots:fill(slot, pause)
       Sweep.hurry(pause)
-      Slots.fill(slot, pause)
     end)
     self.unfinished[slot] = nil
     self.slots:finish(slot)

@@ -41,6 +41,7 @@ local FILE_CHECK_S = 5
 ---@field reserved_id integer no entity's id exceeds this
 ---@field committed_at number when the last commit was made
 ---@field checked_at number when the file was last seen to exist
+---@field has_stepped boolean? the chores have had a step since the last `tick`
 ---@field is_closed boolean
 local Saving = {}
 Saving.__index = Saving
@@ -211,15 +212,21 @@ local function tick(self)
 end
 
 --- Saves what has changed, without waiting for the disk. It must be called before anything is sent.
-function Saving:tick() attempt(self, tick) end
+function Saving:tick()
+  self.has_stepped = false
+  attempt(self, tick)
+end
 
 --- Does a tick's share of the saving that can wait: the sweep, and the chores. Neither adds to a slow disk's work.
+--- Ticks that come together, after a stall, share one step of the chores.
 ---@param tick_hz integer
 function Saving:work_ahead(tick_hz)
   if self.failure or self.writer.is_behind then return end
   self.sweep:tick(tick_hz)
   local synced, _, open = disk.commits()
-  if synced == open - 1 then self.chores:step() end
+  if synced < open - 1 or self.has_stepped then return end
+  self.has_stepped = true
+  self.chores:step()
 end
 
 --- Begins to commit what has changed, between two ticks.

@@ -1,12 +1,16 @@
 --- Chores are long pieces of saving, such as a named save or a backup, that are spread over many ticks. Each is a
---- coroutine that pauses when it has done as much as a tick can spare. They run only between transactions.
+--- coroutine that pauses after each slice of its work. They run only between transactions.
+local time = require "moonwire.sys.time"
 
 local MAX_UNFINISHED = 16
+
+--- A step has up to this many slices. On a real clock, it also ends once it has taken this share of a tick.
+local SLICES_PER_STEP, SHARE_OF_TICK = 8, 1 / 8
 
 --- Chores that have ended are remembered for whoever waits for them, up to this many.
 local MAX_REMEMBERED = 64
 
---- `pause` lets a tick pass. Its result is true if the chore is being finished at once, and must then wait by itself
+--- `pause` may let a tick pass. Its result is true if the chore is being finished at once, and must then wait by itself
 --- for whatever it needs.
 ---@alias mw.ChoreBody fun(pause: fun(): boolean)
 
@@ -22,12 +26,17 @@ local MAX_REMEMBERED = 64
 ---@field queue mw.Chore[] those that have not ended, oldest first
 ---@field ended mw.Chore[] those whose `on_end` is due
 ---@field by_number table<integer, mw.Chore>
+---@field step_s number
 ---@field last_number integer
 local Chores = {}
 Chores.__index = Chores
 
+---@param tick_hz integer? nil on a virtual clock, where nothing may depend on the machine's speed
 ---@return mw.Chores
-function Chores.new() return setmetatable({ queue = {}, ended = {}, by_number = {}, last_number = 0 }, Chores) end
+function Chores.new(tick_hz)
+  local step_s = tick_hz and SHARE_OF_TICK / tick_hz or math.huge
+  return setmetatable({ queue = {}, ended = {}, by_number = {}, step_s = step_s, last_number = 0 }, Chores)
+end
 
 ---@param self mw.Chores
 ---@param chore mw.Chore
@@ -76,9 +85,14 @@ function Chores:add(kind, body, on_end)
   return chore
 end
 
---- Moves the oldest chore on by one step.
+--- Moves the chores on by one step, oldest first.
 function Chores:step()
-  if self.queue[1] then resume(self, self.queue[1], false) end
+  if not self.queue[1] then return announce(self) end
+  local deadline = time.monotonic() + self.step_s
+  for _ = 1, SLICES_PER_STEP do
+    resume(self, self.queue[1], false)
+    if not self.queue[1] or time.monotonic() >= deadline then break end
+  end
   announce(self)
 end
 

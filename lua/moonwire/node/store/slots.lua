@@ -3,15 +3,16 @@
 --- The rows of a named save have its *slot* in their `save` column. The table `saves` gets the slot only when the copy
 --- is complete. So replacing or forgetting a save changes one row, and a crash leaves only rows that nothing names.
 ---
---- A copy shows the moment at which it began. Until it is complete, triggers copy each live row just before it changes,
---- and list the rows that are born meanwhile, which the slices then leave out.
+--- A copy shows the moment at which it began. The core sees to that for the entities that are in the world, and the
+--- others do not change. For stores and schedules, triggers copy each live row just before it changes, and list the
+--- rows that are born meanwhile, which the slices then leave out.
 local crypto = require "moonwire.crypto"
 local db = require "moonwire.sys.db"
 local disk = require "moonwire.sys.disk"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 
-local SLICE_ROWS, SLICE_BYTES = 1000, 1024 * 1024
+local SLICE_ROWS, SLICE_BYTES = 250, 256 * 1024
 
 --- An estimate of what a row takes on the disk besides its key and value, with its indexes.
 local ROW_BYTES = 100
@@ -52,6 +53,8 @@ local TABLES = {
   },
 }
 
+local ENTITIES, WATCHED = TABLES[1], { TABLES[2], TABLES[3] }
+
 --- In these, $T is the table, $COLUMNS its columns, $KEY its key, and $ROW that key in the row that fired a trigger.
 local COPY_ON_WRITE = [[INSERT INTO $T SELECT slot, $COLUMNS, checksum FROM copying, $T
   WHERE save = '' AND ($KEY) = ($ROW) AND $IS_COPIED
@@ -60,8 +63,8 @@ local COPY_ON_WRITE = [[INSERT INTO $T SELECT slot, $COLUMNS, checksum FROM copy
 local RECORD_BIRTH = [[INSERT OR IGNORE INTO born_$T SELECT slot, $ROW FROM copying
   WHERE NOT EXISTS (SELECT 1 FROM $T WHERE save = '' AND ($KEY) = ($ROW) AND $IS_COPIED)]]
 local SLICE = "save = ?1 AND ($KEY) > ($AFTER) AND ($KEY) <= ($LAST)"
-local COPY_SLICE = [[INSERT OR IGNORE INTO $T SELECT ?2, $COLUMNS, checksum FROM $T live WHERE $SLICE AND $IS_COPIED
-  AND NOT EXISTS (SELECT 1 FROM born_$T WHERE slot = ?2 AND ($KEY) = ($LIVE))]]
+local COPY_SLICE = "INSERT OR IGNORE INTO $T SELECT ?2, $COLUMNS, checksum FROM $T live WHERE $SLICE AND $IS_COPIED"
+local UNLESS_BORN = " AND NOT EXISTS (SELECT 1 FROM born_$T WHERE slot = ?2 AND ($KEY) = ($LIVE))"
 
 ---@param saved mw.SavedTable
 ---@param prefix string
@@ -99,37 +102,52 @@ local function expand(template, saved, row)
   return statement
 end
 
+--- Finds the slice that follows a key.
+---@param saved mw.SavedTable
+---@param slot string
+---@param after any[]
+---@param skipped table<string, true> entity types that no slice may have; `after` is moved past them
+---@return any[]? last the key of its last row; nil if there are no more rows
+---@return boolean? is_full
+local function find_slice(saved, slot, after, skipped)
+  local list = "SELECT $KEY, length($DATA) FROM $T WHERE save = ?1 AND ($KEY) > ($AFTER) ORDER BY $KEY LIMIT ?2"
+  local rows, count, bytes = db.read(expand(list, saved), slot, SLICE_ROWS, table.unpack(after)), 0, 0
+  while rows[count + 1] and not skipped[rows[count + 1][1]] and bytes < SLICE_BYTES do
+    count, bytes = count + 1, bytes + rows[count + 1][#saved.key + 1]
+  end
+  if not rows[1] then return nil end
+  if count == 0 then
+    after[1], after[2] = rows[1][1], math.maxinteger
+    return find_slice(saved, slot, after, skipped)
+  end
+  local last = {}
+  for index, column in ipairs(saved.key) do
+    last[index] = saved.blobs[column] and { rows[count][index] } or rows[count][index]
+  end
+  return last, count == SLICE_ROWS or bytes >= SLICE_BYTES
+end
+
 --- Runs a statement on each slice of a table's rows in one slot.
 ---@param saved mw.SavedTable
 ---@param statement string its parameters are `slot`, `target`, and the keys before and at the end of the slice
 ---@param slot string
 ---@param target string
 ---@param between_slices fun()
-local function for_each_slice(saved, statement, slot, target, between_slices)
-  local list = "SELECT $KEY, length($DATA) FROM $T WHERE save = ?1 AND ($KEY) > ($AFTER) ORDER BY $KEY LIMIT ?2"
-  local width, bounds = #saved.key, {}
-  for index = 1, width do
-    bounds[index] = "" -- no type or mod has that name, so this is before every key
-  end
+---@param skipped_types table<string, true>?
+local function for_each_slice(saved, statement, slot, target, between_slices, skipped_types)
+  local after = table.move({ "", "", "" }, 1, #saved.key, 1, {}) -- no type or mod is named "", so this precedes all
   while true do
-    local rows, count, bytes = db.read(expand(list, saved), slot, SLICE_ROWS, table.unpack(bounds, 1, width)), 0, 0
-    if not rows[1] then return end
-    while rows[count + 1] and bytes < SLICE_BYTES do
-      count, bytes = count + 1, bytes + rows[count + 1][width + 1]
-    end
-    for index, column in ipairs(saved.key) do
-      bounds[width + index] = saved.blobs[column] and { rows[count][index] } or rows[count][index]
-    end
-    db.write(expand(statement, saved), slot, target, table.unpack(bounds))
-    if count == #rows and count < SLICE_ROWS then return end
-    table.move(bounds, width + 1, 2 * width, 1)
-    between_slices()
+    local last, is_full = find_slice(saved, slot, after, skipped_types or {})
+    if not last then return end
+    db.write(expand(statement, saved), slot, target, table.unpack(table.move(last, 1, #last, #after + 1, after)))
+    after = last
+    if is_full then between_slices() end
   end
 end
 
 local function create_triggers()
   db.write "CREATE TEMP TABLE IF NOT EXISTS copying (slot TEXT)"
-  for _, saved in ipairs(TABLES) do
+  for _, saved in ipairs(WATCHED) do
     local born = "CREATE TEMP TABLE IF NOT EXISTS born_$T AS SELECT save AS slot, $KEY FROM $T WHERE false"
     local insert = "CREATE TEMP TRIGGER insert_$T BEFORE INSERT ON $T WHEN new.save = '' BEGIN %s; %s; END"
     local delete = "CREATE TEMP TRIGGER delete_$T BEFORE DELETE ON $T WHEN old.save = '' BEGIN %s; END"
@@ -141,7 +159,7 @@ local function create_triggers()
 end
 
 ---@class mw.Slots
----@field copying table<string, true> the slots whose copy is not complete
+---@field copying table<string, table<string, true>> for each slot whose copy is not complete, the types in the world
 local Slots = {}
 Slots.__index = Slots
 
@@ -157,22 +175,23 @@ function Slots.fresh() return "\t" .. text.hex(crypto.random():sub(1, 5)) end
 ---@return string slot
 function Slots:begin()
   local slot = Slots.fresh()
-  disk.begin_snapshot(slot)
+  local types_in_world = disk.begin_snapshot(slot)
   if not next(self.copying) then create_triggers() end
   db.write("INSERT INTO copying VALUES (?)", slot)
-  self.copying[slot] = true
+  self.copying[slot] = types_in_world
   return slot
 end
 
---- Copies what the triggers have not. The sweep must have made a whole lap since `begin`.
+--- Copies all that has not been copied yet.
 ---@param slot string
 ---@param between_slices fun()
-function Slots.fill(slot, between_slices)
+function Slots:fill(slot, between_slices)
   while disk.write_snapshots(SLICE_BYTES) do
     between_slices()
   end
-  for _, saved in ipairs(TABLES) do
-    for_each_slice(saved, COPY_SLICE, "", slot, between_slices)
+  for_each_slice(ENTITIES, COPY_SLICE, "", slot, between_slices, self.copying[slot])
+  for _, saved in ipairs(WATCHED) do
+    for_each_slice(saved, COPY_SLICE .. UNLESS_BORN, "", slot, between_slices)
   end
 end
 
@@ -182,7 +201,7 @@ function Slots:finish(slot)
   disk.end_snapshot(slot)
   self.copying[slot] = nil
   db.write("DELETE FROM copying WHERE slot = ?", slot)
-  for _, saved in ipairs(TABLES) do
+  for _, saved in ipairs(WATCHED) do
     db.write(expand("DELETE FROM born_$T WHERE slot = ?", saved), slot)
     for _, trigger in ipairs(next(self.copying) and {} or { "insert_$T", "delete_$T" }) do
       db.write(expand("DROP TRIGGER " .. trigger, saved))

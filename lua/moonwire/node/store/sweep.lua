@@ -5,8 +5,8 @@ local disk = require "moonwire.sys.disk"
 --- A lap takes this long. With the second that its writes may wait for a commit, a crash loses up to five.
 local LAP_S = 4
 
---- What a hurried lap visits and writes in one tick.
-local HURRIED_ROWS, HURRIED_BYTES = 20000, 1024 * 1024
+--- What a hurried lap visits and writes in one slice.
+local HURRIED_ROWS, HURRIED_BYTES = 5000, 256 * 1024
 
 ---@class mw.Sweep
 ---@field laps integer
@@ -27,7 +27,7 @@ function Sweep:tick(tick_hz)
   self.credit, self.size, self.laps = self.credit % 1, laps == self.laps and self.size or 0, laps
 end
 
---- Writes every row that is behind now, in steps that are small enough for a tick.
+--- Writes every row that is behind now, in small slices.
 ---@param between_steps fun()
 function Sweep.hurry(between_steps)
   local _, laps, is_midway = disk.sweep_facts()

@@ -133,7 +133,7 @@ return function(node, given, Member)
   server.moderation = Moderation.new(server)
   server.lobby = Lobby.new(server, public_key)
   server.clock = Clock.new(server)
-  server.chores = Chores.new()
+  server.chores = Chores.new(not given.virtual_clock and (given.tick_hz or server.running.tick_hz) or nil)
   server.saving = Saving.new(server, writer_mode(given))
 
   server.blobs = Assets.new_store(server, given.database)
