@@ -175,3 +175,27 @@ describe("while the disk is stalled,", function()
     assert.equal(1, inline.count(server.log, "the disk is slow: a commit has taken 1"))
   end)
 end)
+
+describe("a game's server", function()
+  local function count_threads()
+    local count = 0
+    for name in require("lfs").dir "/proc/self/task" do
+      count = count + (tonumber(name) and 1 or 0)
+    end
+    return count
+  end
+
+  for writer_thread, threads in pairs { [true] = 1, [false] = 0 } do
+    it(("has saved what a command did when it returns, with writer_thread = %s"):format(writer_thread), function()
+      local folder, before = inline.folder(finally), count_threads()
+      local node = require("moonwire.core").node()
+      local options = { mods = "mods", load = { "chat" }, database = folder .. "/world.db" }
+      options.writer_thread = writer_thread
+      node:call("game", "serve", options)
+      node:call("game", "ctl", "name a-new-name")
+      assert.equal(before + threads, count_threads())
+      assert.matches("a-new-name", inline.read(folder .. "/world.db-wal"), 1, true)
+      node:close()
+    end)
+  end
+end)

@@ -5,7 +5,8 @@ local disk = require "moonwire.sys.disk"
 local time = require "moonwire.sys.time"
 
 --- A checkpoint moves pages from the -wal file into the database's own. One is made when the -wal file has this many.
-local CHECKPOINT_PAGES = 1000
+--- The tick reads them all for it, so there are fewer than SQLite would wait for.
+local CHECKPOINT_PAGES = 400
 
 --- SQLite keeps up to this many changed pages in memory. While a commit waits for the disk, a page that changes again
 --- and again then takes no room in the writer's queue.
