@@ -170,6 +170,11 @@ static bool matches(query *self, const mw_entity *entity) {
     return true;
 }
 
+/* Whether the filter has no condition but the one that gave the candidates. */
+static bool do_all_match(const query *self) {
+    return self->condition_count <= (self->candidates.tree ? 1 : 0);
+}
+
 /* Calls `visit` for each candidate that matches, until that returns false. */
 static void for_each_match(query *self, bool (*visit)(query *self, const mw_entity *entity)) {
     mw_range range = self->candidates;
@@ -215,6 +220,17 @@ static void add_result(query *self, mw_entry entry) {
     if (++self->result_count / 2 < self->limit) return;
     sort_results(self);
     self->is_cut = true;
+}
+
+/* Adds a range's entries as they are. In a large world each of their entities would miss the cache when it is read,
+ * so all are prefetched. */
+static void add_range(query *self, mw_range range) {
+    for (uint32_t position = range.from; position < range.to && self->result_count < self->limit; position++) {
+        const mw_entry *entry = mw_tree_at(range.tree, position);
+        mw_entity_prefetch(entry->entity);
+        count_visit(self);
+        add_result(self, *entry);
+    }
 }
 
 /* Pushes the results as a list of handles. */
@@ -282,7 +298,8 @@ static int sys_select(lua_State *L) {
         cut_results(&self, 0);
     }
     bool come_sorted = self.order == BY_ID && are_in_id_order(&self);
-    for_each_match(&self, come_sorted ? gather_up_to_limit : gather);
+    if (come_sorted && self.candidates.tree && do_all_match(&self)) add_range(&self, self.candidates);
+    else for_each_match(&self, come_sorted ? gather_up_to_limit : gather);
     return push_results(&self, come_sorted);
 }
 
@@ -303,8 +320,7 @@ static int sys_count(lua_State *L) {
     query self;
     begin(&self, L);
     read_filter(&self);
-    if (self.condition_count <= (self.candidates.tree ? 1 : 0))
-        return push_count(&self, self.candidates.to - self.candidates.from);
+    if (do_all_match(&self)) return push_count(&self, self.candidates.to - self.candidates.from);
     for_each_match(&self, count_match);
     return push_count(&self, self.result_count);
 }
@@ -342,6 +358,18 @@ static double check_coordinate(lua_State *L, int index, const char *axis) {
              lua_type(L, index) == LUA_TNUMBER ? lua_tostring(L, index) : mw_type_name(L, index));
 }
 
+/* Drops the results that are outside the sphere, and gives the others their distance as their key. */
+static void keep_within(query *self, uint32_t field, mw_sphere sphere) {
+    mw_entry *results = results_of(self);
+    size_t count = 0;
+    for (size_t i = 0; i < self->result_count; i++) {
+        mw_point at = mw_point_of(field_of(self, field)->type, mw_entity_field(results[i].entity, field));
+        if (!mw_within(at, sphere)) continue;
+        results[count++] = (mw_entry){mw_entry_of_float(mw_distance_squared(sphere.centre, at)).key, results[i].id};
+    }
+    cut_results(self, count);
+}
+
 /* (table, radius, x, y, z) */
 static int sys_near(lua_State *L) {
     query self;
@@ -351,25 +379,17 @@ static int sys_near(lua_State *L) {
         mw_raise(L, "near needs a position, and %s has none; add the word position to a vec2 or vec3", layout->name);
     uint32_t field = mw_first_field(layout->position_mask);
     require_held(&self, field);
-    const mw_type *type = layout->fields[field].type;
     mw_sphere sphere = {.radius = luaL_checknumber(L, 2)};
     sphere.centre.x = check_coordinate(L, 3, "x");
     sphere.centre.y = check_coordinate(L, 4, "y");
-    if (type->size == 3) sphere.centre.z = check_coordinate(L, 5, "z");
+    if (layout->fields[field].type->size == 3) sphere.centre.z = check_coordinate(L, 5, "z");
 
     mw_range ranges[MW_NEAR_RANGES];
     size_t count = layout->hidden ? 0 : mw_index_near(self.world, self.table, sphere.centre, sphere.radius, ranges);
     if (!count && !layout->hidden) mw_raise_no_memory(L);
     luaL_buffinit(L, &self.results);
-    for (const mw_range *range = ranges; range < ranges + count; range++) {
-        for (uint32_t position = range->from; position < range->to; position++) {
-            const mw_entity *entity = mw_tree_at(range->tree, position)->entity;
-            mw_point at = mw_point_of(type, mw_entity_field(entity, field));
-            count_visit(&self);
-            if (!mw_within(at, sphere)) continue;
-            add_result(&self, (mw_entry){mw_entry_of_float(mw_distance_squared(sphere.centre, at)).key, entity->id});
-        }
-    }
+    for (size_t i = 0; i < count; i++) add_range(&self, ranges[i]);
+    keep_within(&self, field, sphere);
     return push_results(&self, false);
 }
 

@@ -1,6 +1,7 @@
 #include "world/index.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/upkeep.h"
@@ -116,21 +117,19 @@ static bool add_spare(mw_world *world) {
     return node != NULL;
 }
 
-/* A dead entity gets a spare node, because its despawn may yet be undone. */
+/* A dead entity's node stays a spare, because its despawn may yet be undone. */
 static bool fill(mw_world *world, mw_index *index) {
-    mw_tree *chain = NULL, **end = &chain;
+    mw_entry *entries = malloc((index->table->count + 1) * sizeof *entries);
+    if (!entries) return false;
     uint32_t count = 0;
     const mw_entity *entity = index->table->first;
     for (; entity && add_spare(world); entity = entity->next) {
-        if (entity->dead) continue;
-        *end = pop_spare(world);
-        (*end)->entry = current_entry(world, index, entity);
-        end = &(*end)->child[1];
-        count++;
+        if (!entity->dead) entries[count++] = current_entry(world, index, entity);
     }
-    index->tree = mw_tree_build(chain, count);
-    world->bytes[index->table->mod] += count * sizeof(mw_tree);
-    return !entity;
+    bool ok = !entity && mw_tree_build(&index->tree, entries, count, &world->spare_nodes);
+    world->bytes[index->table->mod] += mw_tree_size(index->tree) * sizeof(mw_tree);
+    free(entries);
+    return ok;
 }
 
 /* Building is upkeep: the callback that happens to ask first does not pay for it. NULL means out of memory. */

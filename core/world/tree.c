@@ -1,6 +1,7 @@
 /* The recursion here is as deep as a tree is, which its balance limits to 2.4 times log2 of its size. */
 #include "world/tree.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* No side of a node outweighs the other by more than DELTA times, where a weight is a size plus one. GAMMA chooses
@@ -106,38 +107,34 @@ mw_tree *mw_tree_remove(mw_tree **root, const mw_entry *entry) {
     return top;
 }
 
-/* A merge sort. Takes `count` nodes, at least one, off the front of `chain`, and returns them as a sorted chain. */
-static mw_tree *take_sorted(mw_tree **chain, uint32_t count) {
-    if (count == 1) {
-        mw_tree *only = *chain;
-        *chain = only->child[1];
-        only->child[1] = NULL;
-        return only;
-    }
-    mw_tree *halves[2], *merged = NULL, **end = &merged;
-    halves[0] = take_sorted(chain, count / 2);
-    halves[1] = take_sorted(chain, count - count / 2);
-    while (halves[0] && halves[1]) {
-        mw_tree **lower = &halves[mw_entry_compare(&halves[0]->entry, &halves[1]->entry) > 0];
-        *end = *lower;
-        end = &(*lower)->child[1];
-        *lower = *end;
-    }
-    *end = halves[0] ? halves[0] : halves[1];
-    return merged;
+/* Stands for an entry while they are sorted. `prefix` settles most comparisons, without a load of the entry. */
+typedef struct {
+    uint64_t prefix;
+    const mw_entry *entry;
+} sort_item;
+
+static int compare_items(const void *first, const void *second) {
+    const sort_item *a = first, *b = second;
+    return a->prefix != b->prefix ? compare(a->prefix, b->prefix) : mw_entry_compare(a->entry, b->entry);
 }
 
-/* Takes `count` nodes off the front of a sorted chain, and returns them as a tree. */
-static mw_tree *take_tree(mw_tree **chain, uint32_t count) {
+/* Nodes are taken in sorted order, so that neighbours in the tree are neighbours in memory. */
+static mw_tree *link_sorted(const sort_item *items, uint32_t count, mw_tree **spares) {
     if (!count) return NULL;
     uint32_t before = count / 2, after = count - before - 1;
-    mw_tree *left = take_tree(chain, before), *top = *chain;
-    *chain = top->child[1];
-    *top = (mw_tree){top->entry, {left, take_tree(chain, after)}, {before, after}};
+    mw_tree *left = link_sorted(items, before, spares), *top = *spares;
+    *spares = top->child[1];
+    *top = (mw_tree){*items[before].entry, {left, link_sorted(items + before + 1, after, spares)}, {before, after}};
     return top;
 }
 
-mw_tree *mw_tree_build(mw_tree *chain, uint32_t count) {
-    mw_tree *sorted = count ? take_sorted(&chain, count) : NULL;
-    return take_tree(&sorted, count);
+bool mw_tree_build(mw_tree **root, const mw_entry *entries, uint32_t count, mw_tree **spares) {
+    sort_item *items = malloc((count + 1) * sizeof *items);
+    if (!items) return false;
+    for (uint32_t i = 0; i < count; i++)
+        items[i] = (sort_item){entries[i].group ? UINT64_MAX : entries[i].key, &entries[i]};
+    qsort(items, count, sizeof *items, compare_items);
+    *root = link_sorted(items, count, spares);
+    free(items);
+    return true;
 }

@@ -1,6 +1,6 @@
 /* An order-statistic tree: entries in sorted order, each of which can be found by its value or by its position in
  * O(log n) steps. It is weight-balanced, so the subtree sizes that give positions also keep it shallow. The caller owns
- * the nodes, and nothing here allocates. NULL is an empty tree. */
+ * the nodes, and only mw_tree_build allocates. NULL is an empty tree. */
 #pragma once
 
 #include "world/entity.h"
@@ -38,5 +38,6 @@ void mw_tree_insert(mw_tree **root, mw_tree *node);
  * been overwritten since. */
 mw_tree *mw_tree_remove(mw_tree **root, const mw_entry *entry);
 
-/* Sorts a chain of `count` nodes that are linked by `child[1]`, and returns them as a tree. */
-mw_tree *mw_tree_build(mw_tree *chain, uint32_t count);
+/* Makes a tree of these entries, several times faster than inserting them would. It takes a node for each off the front
+ * of `spares`, which is linked by `child[1]`. False means out of memory, with nothing changed. */
+bool mw_tree_build(mw_tree **root, const mw_entry *entries, uint32_t count, mw_tree **spares);

@@ -134,9 +134,9 @@ describe("a query's mistake", function()
 
   it("is named in the schema too", function()
     for schema, says in pairs {
-      ["entity E { at: vec2 index }"] = '1:21: "index" needs a number, string, bytes, enum, bool or reference; for Type:near',
+      ["entity E { at: vec2 index }"] = 'enum, bool or reference; for Type:near, write "position"',
       ["entity E { all: list(int, 2) index }"] = '"index" needs a number',
-      ["entity E { any: value index }"] = '"index" needs a number',
+      ["entity E { any: value index }"] = '1:23: "index" needs a number',
       ["setting n: int index"] = '"index" means nothing on a setting',
       ["record R { n: int index }"] = '"index" means nothing on a record\'s field',
     } do
@@ -194,7 +194,8 @@ describe("an overrun", function()
 
   it("in a scan names the field to index", function()
     local advice = 'it scanned m.Seat for "row": add the word index to that field in the schema'
-    for _, query in ipairs { "each { row = 1, price = 0 }", "count { row = 1 }", "top('row', 1)", "rank(seat, 'row')" } do
+    local queries = { "each { row = 1, price = 0 }", "count { row = 1 }", "top('row', 1)", "rank(seat, 'row')" }
+    for _, query in ipairs(queries) do
       local problem, server = overrun_of("local seat = Seat:first(); while true do Seat:" .. query .. " end")
       assert.matches(advice, problem, 1, true)
       assert.not_matches("index", inline.error_of(eval, server, "while true do end"))
@@ -212,7 +213,8 @@ end)
 describe("mw.store.each", function()
   it("gives exactly the keys that have the prefix, in the order of their bytes, whatever their lengths", function()
     local server = inline.serve {
-      server = [[KEYS = { -300, 2, 200, "", "a", "a\0", "ab", "a" .. ("x"):rep(200), "a\xFF", "a" .. ("\xFF"):rep(255), "b", "\xFF" }
+      server = [[KEYS = { -300, 2, 200, "", "a", "a\0", "ab", "a" .. ("x"):rep(200),
+          "a\xFF", "a" .. ("\xFF"):rep(255), "b", "\xFF" }
         mw.on("load", function() for index = #KEYS, 1, -1 do mw.store.set(KEYS[index], index) end end)
         function places(prefix)
           local found = {}

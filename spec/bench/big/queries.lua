@@ -1,6 +1,6 @@
 --- The cost of a query in a small and in a large world, and of building and keeping its index.
-local report = require "spec.bench.report"
 local process = require "spec.support.process"
+local report = require "spec.bench.report"
 local rig = require "spec.bench.rig"
 
 local SCHEMA = [[
@@ -13,7 +13,7 @@ entity Seat {
 --- Both worlds are equally dense: a train has ten seats, a store's prefix ten keys, and a circle about ten seats. Each
 --- query asks about a random part of the world, and what it returns is counted, to show that it found that much.
 local SERVER = [[
-local Seat, seats, side = mw.entity "Seat", {}, 0
+local Seat, size, side = mw.entity "Seat", 0, 0
 local random = math.random
 
 local function anywhere() return { x = 100 + random() * side, y = 100 + random() * side } end
@@ -24,24 +24,24 @@ local function count(iterator)
   return found
 end
 
-function fill(size)
-  side = 10 * math.sqrt(size)
-  for n = 1, size do seats[n] = Seat:spawn { points = random(1e6), at = anywhere() } end
+function fill(seats)
+  size, side = seats, 10 * math.sqrt(seats)
+  for n = 1, size do Seat:spawn({ points = random(1e6), at = anywhere() }, n) end
   for n = 1, size do
-    seats[n].train = seats[n % (size // 10) + 1]
+    Seat:get(n).train = Seat:get(n % (size // 10) + 1)
     mw.store.set(("train %d seat %d"):format(n % (size // 10) + 1, n), n)
   end
 end
 
 local WORK = {
   nothing = function() return 0 end,
-  filter = function() return count(Seat:each { train = seats[random(#seats // 10)] }) end,
+  filter = function() return count(Seat:each { train = Seat:get(random(size // 10)) }) end,
   top = function() return #Seat:top("points", 10) end,
-  rank = function() return Seat:rank(seats[random(#seats)], "points") and 1 end,
+  rank = function() return Seat:rank(Seat:get(random(size)), "points") and 1 end,
   near = function() return #Seat:near(anywhere(), 18) end,
-  prefix = function() return count(mw.store.each(("train %d "):format(random(#seats // 10)))) end,
-  move = function() return mw.add(seats[random(#seats)], "at", random() - 0.5, random() - 0.5) or 0 end,
-  score = function() seats[random(#seats)].points = random(1e6); return 0 end,
+  prefix = function() return count(mw.store.each(("train %d "):format(random(size // 10)))) end,
+  move = function() return mw.add(Seat:get(random(size)), "at", random() - 0.5, random() - 0.5) or 0 end,
+  score = function() Seat:get(random(size)).points = random(1e6); return 0 end,
 }
 
 function work(name, times)

@@ -41,8 +41,8 @@ end
 
 --- Format 2 kept a store's string key as a plain value: the tag 5, a length of one or two bytes, and the text.
 local function drop_key_lengths()
-  db.read [[UPDATE store SET key = CAST('s' || substr(key, CASE WHEN substr(key, 2, 1) < x'80' THEN 3 ELSE 4 END) AS BLOB)
-    WHERE substr(key, 1, 1) = x'05']]
+  local text = "substr(key, CASE WHEN substr(key, 2, 1) < x'80' THEN 3 ELSE 4 END)"
+  db.read(("UPDATE store SET key = CAST('s' || %s AS BLOB) WHERE substr(key, 1, 1) = x'05'"):format(text))
 end
 
 --- Step N turns format N - 1 into format N. The first step starts from an empty file.
