@@ -58,7 +58,7 @@ static void begin(query *self, lua_State *L) {
     self->L = L;
     self->world = &mw_state_of(L)->world;
     self->table = mw_check_table(L, 1);
-    mw_world_reveal_table(&mw_state_of(L)->world, self->table);
+    mw_world_reveal_table(self->world, self->table);
     self->condition_count = self->visited = self->result_count = 0;
     self->order = BY_ID;
     self->descending = self->is_cut = false;
@@ -100,6 +100,9 @@ static void add_condition(query *self, uint32_t field) {
         return;
     }
     self->conditions[self->condition_count++] = (condition){field, value};
+    /* Which references read nil depends on despawns, even in another table. */
+    if (field_of(self, field)->type->kind == MW_ENTITY && !mw_world_find(self->world, value.key))
+        mw_world_reveal_entity(self->world, NULL);
     if (!is_indexed(self, field) || self->candidates.from == self->candidates.to) return;
     const mw_tree *tree = open_index(self, field);
     mw_range range = wants_nil ? mw_index_groups(tree, MW_GROUP_NIL, MW_GROUP_DANGLING) : mw_index_equal(tree, value);
@@ -338,12 +341,12 @@ static int sys_rank(lua_State *L) {
     mw_entry own = mw_entry_of_field(self.world, entity, field);
     if (own.group != MW_GROUP_VALUE) return 0;
 
-    size_t ahead = 0;
     if (is_indexed(&self, field)) {
         const mw_tree *tree = open_index(&self, field);
         mw_range equal = mw_index_equal(tree, own), all = mw_index_groups(tree, MW_GROUP_VALUE, MW_GROUP_VALUE);
         return push_count(&self, (all.to - equal.to) + (mw_tree_position(tree, &own) - equal.from) + 1);
     }
+    size_t ahead = 0;
     for (const mw_entity *other = self.table->first; other; other = other->next) {
         count_visit(&self);
         mw_entry entry = mw_entry_of_field(self.world, other, field);

@@ -7,6 +7,7 @@
 #include "base/upkeep.h"
 
 #define SIGN_BIT (1ULL << 63)
+#define MAX_CHARGED_MOVES 100
 
 /* A position's key is the Morton code of its grid cell: the low AXIS_BITS of each of the cell's coordinates,
  * interleaved. Each aligned block of 2, 4, 8 ... cells a side is then one range of keys, so one grid serves any radius
@@ -246,7 +247,19 @@ void mw_indexes_move(mw_world *world, const mw_entity *entity, uint32_t field, m
     if (entity->dead) return;
     mw_index *index = find(world, entity->table, field);
     mw_entry from = entry_of(world, entity, field, old, index->cell_side), to = current_entry(world, index, entity);
-    if (!index->cell_side || from.key != to.key) move(index, from, to);
+    if (index->cell_side == 0 || from.key != to.key) move(index, from, to);
+}
+
+/* A despawn may leave any number of references dangling, and its callback does not pay for moving many. */
+static void regroup(mw_world *world, mw_index *index, mw_entry stale) {
+    mw_range range = mw_index_equal(index->tree, stale);
+    bool is_upkeep = stale.group == MW_GROUP_VALUE && range.to - range.from > MAX_CHARGED_MOVES;
+    if (is_upkeep) mw_upkeep_begin();
+    for (uint32_t left = range.to - range.from; left > 0; left--) {
+        mw_entry entry = *mw_tree_at(index->tree, mw_tree_position(index->tree, &stale));
+        move(index, entry, current_entry(world, index, entry.entity));
+    }
+    if (is_upkeep) mw_upkeep_end();
 }
 
 void mw_indexes_retarget(mw_world *world, const mw_table *table, uint64_t id) {
@@ -255,11 +268,6 @@ void mw_indexes_retarget(mw_world *world, const mw_table *table, uint64_t id) {
         const mw_type *type = index->table->layout->fields[index->field].type;
         if (type->kind != MW_ENTITY || (type->table && type->table != table->id)) continue;
         bool exists = mw_world_find_ref(world, (mw_ref){.id = id, .table = type->table}) != NULL;
-        mw_entry stale = {.key = id, .group = exists ? MW_GROUP_DANGLING : MW_GROUP_VALUE};
-        mw_range range = mw_index_equal(index->tree, stale);
-        for (uint32_t left = range.to - range.from; left > 0; left--) {
-            mw_entry entry = *mw_tree_at(index->tree, mw_tree_position(index->tree, &stale));
-            move(index, entry, current_entry(world, index, entry.entity));
-        }
+        regroup(world, index, (mw_entry){.key = id, .group = exists ? MW_GROUP_DANGLING : MW_GROUP_VALUE});
     }
 }

@@ -1,8 +1,9 @@
 /* Indexes: a table's entities in the order of one field.
  *
  * The first query that needs an index builds it, so one that is never used costs nothing. From then on the journal
- * keeps it up to date, until its table gets another layout. It has one node for each entity that is not dead. A write
- * moves that node, and a despawn keeps it as a spare until the commit, so undoing either allocates nothing. */
+ * keeps it up to date, until its table gets another layout or is restored. It has one node for each entity that is not
+ * dead. A write moves that node, and a despawn keeps it as a spare until the commit, so undoing either allocates
+ * nothing. */
 #pragma once
 
 #include "world/world.h"

@@ -6,16 +6,15 @@
 #include "world/index.h"
 #include "world/journal.h"
 
-enum { SCORE = MW_FIELD_AUDIENCE + 1 };
+enum { SCORE = MW_FIELD_AUDIENCE + 1, TARGET };
 
 static const mw_type reference = {.kind = MW_ENTITY, .optional = true}, number = {.kind = MW_INT};
 static mw_field fields[] = {
-    {"owner", 5, &reference, {{1, {0}}}},
-    {"parent", 6, &reference, {{1, {0}}}},
-    {"audience", 8, &reference, {{1, {0}}}},
-    {"score", 5, &number, {{1, {0}}}},
+    {"owner", 5, &reference, {{1, {0}}}},    {"parent", 6, &reference, {{1, {0}}}},
+    {"audience", 8, &reference, {{1, {0}}}}, {"score", 5, &number, {{1, {0}}}},
+    {"target", 6, &reference, {{1, {0}}}},
 };
-static const mw_type layout = {.kind = MW_RECORD, .fields = fields, .field_count = 4};
+static const mw_type layout = {.kind = MW_RECORD, .fields = fields, .field_count = 5};
 
 static mw_table *open_world(mw_world *world) {
     mw_world_init(world);
@@ -91,10 +90,30 @@ TEST(an_index_is_built_off_the_clock_and_takes_memory_only_then) {
     mw_world_free(&world);
 }
 
+TEST(many_references_are_left_dangling_off_the_clock) {
+    static mw_world world;
+    mw_table *table = open_world(&world);
+    for (int n = 0; n < 20000; n++)
+        assert_true(mw_journal_write(&world, mw_journal_spawn(&world, table, 0, (mw_bytes){0}), TARGET, BYTES("\1")));
+    mw_journal_commit(&world, NULL, NULL);
+    const mw_tree *tree;
+    assert_true(mw_index_open(&world, table, TARGET, &tree));
+
+    uint64_t cpu_ns = mw_cpu_ns(), charged_ns = mw_charged_ns();
+    assert_true(mw_journal_despawn(&world, mw_world_find(&world, 1)));
+    assert_true(mw_charged_ns() - charged_ns < (mw_cpu_ns() - cpu_ns) / 2);
+    mw_journal_commit(&world, NULL, NULL);
+    assert_true(mw_index_open(&world, table, TARGET, &tree));
+    mw_range dangling = mw_index_groups(tree, MW_GROUP_DANGLING, MW_GROUP_DANGLING);
+    assert_int_equal(dangling.to - dangling.from, 19999);
+    mw_world_free(&world);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_index_stays_sorted_and_balanced_through_changes_and_undoing),
         cmocka_unit_test(an_index_is_built_off_the_clock_and_takes_memory_only_then),
+        cmocka_unit_test(many_references_are_left_dangling_off_the_clock),
     };
     return sodium_init() < 0 || cmocka_run_group_tests(tests, NULL, NULL);
 }
