@@ -57,9 +57,10 @@ struct mw_script {
     mw_instance *instances[MW_MAX_MODS];
     mw_instance *parked[MW_MAX_MODS]; /* a mod's old generation, while its reload may still fail */
     uint32_t generations;
-    bool reporting;    /* an error is being logged, so another must not be */
-    bool changes_lost; /* there was no memory to queue a call of an entity's listeners */
-    mw_buf scratch;    /* for encoding; it holds nothing across a call into Lua */
+    bool reporting;         /* an error is being logged, so another must not be */
+    bool changes_lost;      /* there was no memory to queue a call of an entity's listeners */
+    uint64_t last_spawn_id; /* the entity whose `spawn` listeners were queued last */
+    mw_buf scratch;         /* for encoding; it holds nothing across a call into Lua */
 };
 
 static inline mw_instance *mw_instance_of(lua_State *L) {

@@ -68,8 +68,9 @@ static int sys_migrate(lua_State *L) {
         lua_rawseti(L, NAMES, i + 1);
     }
     mw_bytes *values = lua_newuserdatauv(L, layout->field_count * sizeof *values, 0);
+    mw_entity *entity = NULL;
     for (mw_page_row row; mw_page_read(&page, &row); lua_settop(L, VALUES)) {
-        mw_entity *entity = mw_world_find(&mw_state_of(L)->world, (uint64_t)row.id);
+        entity = mw_world_find_next(&mw_state_of(L)->world, entity, (uint64_t)row.id);
         if (!entity || row.version >= layout->version) continue;
         if (entity->table != table || !mw_page_split(&row, layout, values)) mw_raise(L, "malformed data");
         lua_pushvalue(L, RUN_STEPS);

@@ -31,8 +31,9 @@ static int sys_fetch(lua_State *L) {
 static size_t capture_page(const mw_world *world, const uint64_t *ids, size_t count, mw_buf *page) {
     mw_buf fields = {0};
     size_t taken = 0;
+    const mw_entity *entity = NULL;
     for (; taken < count && taken < MW_PAGE_ROWS && page->size < MW_PAGE_BYTES; taken++) {
-        const mw_entity *entity = mw_world_find(world, ids[taken]);
+        entity = mw_world_find_next(world, entity, ids[taken]);
         mw_buf_clear(&fields);
         mw_rows_encode(entity, true, &fields);
         page->failed |= fields.failed;

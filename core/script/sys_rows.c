@@ -46,9 +46,11 @@ static int sys_revive(lua_State *L) {
     mw_reader heads = mw_reader_of(mw_check_bytes(L, 2));
     bool is_restore = lua_toboolean(L, 3);
     mw_require_transaction(L);
+    const mw_entity *kept = NULL;
     for (mw_page_row row; mw_page_read(&heads, &row);) {
+        kept = is_restore ? mw_world_find_next(world, kept, (uint64_t)row.id) : NULL;
+        if (kept && kept->table == table) continue;
         const mw_entity *holder = mw_map_get(&world->entities, (uint64_t)row.id);
-        if (is_restore && mw_entity_exists(holder) && holder->table == table) continue;
         bool is_free = row.id > 0 && (uint64_t)row.id <= world->last_id && (!holder || holder->dead);
         if (!is_free || (row.key.size && mw_world_find_key(world, table, row.key))) {
             lua_pushstring(L, is_free ? "another entity has its key" : "its id is not free");
@@ -132,8 +134,9 @@ static int sys_fill(lua_State *L) {
     mw_reader page = mw_reader_of(mw_check_bytes(L, 2));
     mw_bytes *values = lua_newuserdatauv(L, layout->field_count * sizeof *values, 0);
     mw_require_transaction(L);
+    mw_entity *entity = NULL;
     for (mw_page_row row; mw_page_read(&page, &row);) {
-        mw_entity *entity = mw_world_find(job.world, (uint64_t)row.id);
+        entity = mw_world_find_next(job.world, entity, (uint64_t)row.id);
         if (!entity || entity->table != job.table || !mw_page_split(&row, layout, values))
             mw_raise(L, "malformed data");
         job.is_exact = !row.rewritten && row.version == layout->version;
@@ -159,8 +162,18 @@ static int sys_check_ancestors(lua_State *L) {
     return 1;
 }
 
+static int sys_release_journal(lua_State *L) {
+    mw_journal_release(&mw_state_of(L)->world);
+    return 0;
+}
+
 const luaL_Reg mw_sys_rows[] = {
-    {"resume", sys_resume}, {"row", sys_row},   {"make_way", sys_make_way},
-    {"revive", sys_revive}, {"fill", sys_fill}, {"check_ancestors", sys_check_ancestors},
+    {"resume", sys_resume},
+    {"row", sys_row},
+    {"make_way", sys_make_way},
+    {"revive", sys_revive},
+    {"fill", sys_fill},
+    {"check_ancestors", sys_check_ancestors},
+    {"release_journal", sys_release_journal},
     {NULL, NULL},
 };

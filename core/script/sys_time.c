@@ -64,6 +64,8 @@ static int sys_tick_times(lua_State *L) {
     lua_newtable(L);
     set_number(L, "count", (double)timing->all.ticks);
     set_number(L, "sum_s", (double)timing->all.sum_ns / MW_NS_PER_S);
+    set_number(L, "last_s", (double)timing->last_ns / MW_NS_PER_S);
+    set_number(L, "pending_s", (double)timing->busy_ns / MW_NS_PER_S);
     set_number(L, "recent_mean_s", recent->ticks ? (double)recent->sum_ns / MW_NS_PER_S / (double)recent->ticks : 0);
     set_number(L, "recent_max_s", (double)recent->max_ns / MW_NS_PER_S);
     for (int i = 0; i < MW_TIMING_BUCKETS; i++) {

@@ -96,9 +96,11 @@ void mw_db_close(mw_db *db) {
 }
 
 sqlite3_stmt *mw_db_prepare(mw_db *db, const char *sql) {
-    for (size_t i = 0; i < db->statements.count; i++) {
+    for (size_t tried = 0; tried < db->statements.count; tried++) {
+        size_t i = (db->last_statement + tried) % db->statements.count;
         sqlite3_stmt *known = db->statements.items[i];
         if (strcmp(sqlite3_sql(known), sql) != 0) continue;
+        db->last_statement = i;
         sqlite3_reset(known);
         sqlite3_clear_bindings(known);
         return known;

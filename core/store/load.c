@@ -29,42 +29,46 @@ static bool detach(mw_world *world, mw_entity *entity) {
            mw_journal_write(world, entity, MW_FIELD_PARENT, (mw_bytes){(const uint8_t[]){0}, 1});
 }
 
-/* Adds the entities that the heads name to `kept`. */
-static bool keep(mw_world *world, const mw_table_heads *saved, mw_map *kept) {
+/* Marks the entities that the heads name. */
+static bool keep(mw_world *world, const mw_table_heads *saved) {
     mw_reader heads = mw_reader_of(saved->heads);
+    mw_entity *entity = NULL;
     for (mw_page_row head; mw_page_read(&heads, &head);) {
-        mw_entity *entity = mw_world_find(world, (uint64_t)head.id);
+        entity = mw_world_find_next(world, entity, (uint64_t)head.id);
         if (!entity || entity->table != saved->table) continue;
+        entity->kept = true;
         bool stays = entity->parent && entity->parent->id == ancestry_of(&head).parent;
-        if (!mw_map_put(kept, entity->id, entity) || (!stays && !detach(world, entity))) return false;
+        if (!stays && !detach(world, entity)) return false;
     }
     return true;
 }
 
 /* Detaches the kept entities below one that is about to be despawned. */
-static bool rescue_descendants(mw_world *world, const mw_entity *doomed, const mw_map *kept) {
+static bool rescue_descendants(mw_world *world, const mw_entity *doomed) {
     for (mw_entity *child = doomed->first_child, *next; child; child = next) {
         next = child->next_sibling;
-        bool is_kept = mw_map_get(kept, child->id) == child;
-        if (!(is_kept ? detach(world, child) : rescue_descendants(world, child, kept))) return false;
+        if (!(child->kept ? detach(world, child) : rescue_descendants(world, child))) return false;
     }
     return true;
 }
 
 bool mw_load_make_way(mw_world *world, const mw_table_heads *tables, size_t count) {
-    mw_map kept = {0};
     bool ok = true;
     world->answering = true; /* so that no stream field waits for the sweep, and the restore is saved whole */
-    /* It costs less to build an index again, at the next query, than to move most of its entries. */
-    for (size_t i = 0; i < count; i++) mw_world_drop_indexes(world, tables[i].table, UINT64_MAX);
-    for (size_t i = 0; ok && i < count; i++) ok = keep(world, &tables[i], &kept);
+    for (size_t i = 0; ok && i < count; i++) {
+        /* It costs less to build an index again, at the next query, than to move most of its entries. */
+        mw_world_drop_indexes(world, tables[i].table, UINT64_MAX);
+        ok = keep(world, &tables[i]);
+    }
     for (size_t i = 0; ok && i < count; i++) {
         for (mw_entity *entity = tables[i].table->first; ok && entity; entity = entity->next) {
-            if (entity->dead || mw_map_get(&kept, entity->id)) continue;
-            ok = rescue_descendants(world, entity, &kept) && mw_journal_despawn(world, entity);
+            if (!entity->kept && !entity->dead)
+                ok = rescue_descendants(world, entity) && mw_journal_despawn(world, entity);
         }
     }
-    mw_map_free(&kept);
+    for (size_t i = 0; i < count; i++) {
+        for (mw_entity *entity = tables[i].table->first; entity; entity = entity->next) entity->kept = false;
+    }
     return ok;
 }
 

@@ -2,6 +2,10 @@
 
 #include "wire/convert.h"
 
+/* A save of this many rows, as after a restore or a migration, empties the cache as it goes. */
+#define BULK_ROWS 8192
+#define ROWS_PER_FLUSH 2048
+
 void mw_rows_encode_inherited(const mw_entity *entity, mw_buf *out) {
     uint64_t count = 0;
     for (const mw_entity *above = entity->parent; above; above = above->parent) count += mw_entity_has_audience(above);
@@ -81,11 +85,21 @@ static void save_regrouped(mw_db *db, const mw_world *world, mw_buf *fields) {
     }
 }
 
+/* Writes the changed pages out of SQLite's cache. Once they fill it, it keeps no other page, and every row then reads
+ * the upper pages of the table and its index from the file again. */
+static void flush_pages(mw_db *db) {
+    int result = db->error[0] ? SQLITE_OK : sqlite3_db_cacheflush(db->handle);
+    if (result == SQLITE_OK) return;
+    mw_describe_db_error(sqlite3_errstr(result), 0, db->error);
+    db->error_code = result;
+}
+
 void mw_rows_save(mw_db *db, mw_world *world) {
     mw_buf fields = {0};
     if (world->regrouped) save_regrouped(db, world, &fields);
     world->regrouped = false;
     for (size_t i = 0; i < world->unsaved.count; i++) {
+        if (world->unsaved.count >= BULK_ROWS && i % ROWS_PER_FLUSH == 0) flush_pages(db);
         mw_entity *entity = mw_map_get(&world->entities, world->unsaved.items[i]);
         if (!entity || entity->unsaved == MW_SAVED) continue;
         entity->unsaved = MW_SAVED;

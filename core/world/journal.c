@@ -337,3 +337,10 @@ void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
     world->answering = false;
     mw_world_free_spare_nodes(world);
 }
+
+void mw_journal_release(mw_world *world) {
+    if (world->journal.count) return;
+    free(world->journal.items);
+    world->journal.items = NULL;
+    world->journal.capacity = 0;
+}

@@ -46,6 +46,8 @@ static inline size_t mw_journal_mark(const mw_world *world) {
 
 void mw_journal_undo(mw_world *world, size_t mark);
 void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context);
+/* Frees the journal if it is empty. A load makes it as large as the world, and it never shrinks by itself. */
+void mw_journal_release(mw_world *world);
 
 /* A row of defaults. An `id` of 0 takes the next one; an undone spawn's id is not used again.
  * The key, if not empty, must be free. */

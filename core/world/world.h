@@ -63,7 +63,7 @@ typedef struct {
     bool positions_reshaped;        /* a table with a `position` has a new layout since the last tick */
     bool uncoupled;                 /* some entity has left its parent since the last reap */
     bool regrouped;                 /* some entity with children has a new parent or audience since the last save */
-    bool answering;                 /* the next commit is a request's, so its stream fields are saved at once too */
+    bool answering; /* the next commit is a request's or a restore's, so it saves stream fields at once */
 } mw_world;
 
 void mw_world_init(mw_world *world);
@@ -87,6 +87,12 @@ static inline mw_table *mw_world_table(const mw_world *world, uint64_t id) {
 static inline mw_entity *mw_world_find(const mw_world *world, uint64_t id) {
     mw_entity *entity = mw_map_get(&world->entities, id);
     return mw_entity_exists(entity) ? entity : NULL;
+}
+
+/* Like mw_world_find, for a caller that goes through a table in order. `previous` is the last result, or NULL. */
+static inline mw_entity *mw_world_find_next(const mw_world *world, const mw_entity *previous, uint64_t id) {
+    mw_entity *next = previous ? previous->next : NULL;
+    return next && next->id == id && mw_entity_exists(next) ? next : mw_world_find(world, id);
 }
 
 /* Returns the entity with this id, even a despawned one, or NULL. The caller is about to read its fields. */

@@ -19,6 +19,8 @@ function time.server_time() end
 ---@class mw.TickTimes how long the node was busy in each tick; `recent` is the last whole second
 ---@field count number
 ---@field sum_s number
+---@field last_s number
+---@field pending_s number since the last tick ended; the next will include it
 ---@field recent_mean_s number
 ---@field recent_max_s number
 ---@field [integer] {bound_s: number, count: number} a cumulative histogram

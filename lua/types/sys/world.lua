@@ -128,6 +128,9 @@ function world.fill(table, page, converts) end
 ---@return string heads
 function world.check_ancestors(heads) end
 
+--- Frees the undo journal, if it is empty. A load makes it as large as the world.
+function world.release_journal() end
+
 --- Migrates each of a page's rows that is older than its type, and raises if a result does not fit.
 ---@param table integer
 ---@param page string

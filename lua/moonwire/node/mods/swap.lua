@@ -6,6 +6,7 @@ local rows = require "moonwire.node.store.rows"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
+local world = require "moonwire.sys.world"
 
 ---@class mw.SwapSteps
 ---@field start fun(mod: mw.Generation) runs after a mod's main script, and may raise
@@ -149,12 +150,12 @@ end
 ---@return boolean ok
 ---@return string? problem
 local function attempt(self, mods, steps, is_final)
-  local opened = {}
+  local opened, batches = {}, {}
   if steps.prepare then steps.prepare() end
   self.is_tentative = not is_final and not steps.dry_run
   transaction.begin()
   local ok, problem = pcall(function()
-    local batches = lay_out(self, mods)
+    batches = lay_out(self, mods)
     if steps.check then steps.check(batches, is_final) end
     self.running.incoming = mods
     for index, mod in ipairs(mods) do
@@ -170,6 +171,7 @@ local function attempt(self, mods, steps, is_final)
   end)
   self.running.incoming, self.is_tentative = {}, false
   transaction.finish(ok and is_final)
+  if batches[1] then world.release_journal() end
   for _, slot in ipairs(opened) do
     vms.decide(slot, ok and is_final)
   end

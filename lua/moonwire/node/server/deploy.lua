@@ -3,7 +3,6 @@
 local describe_deploy = require "moonwire.node.server.describe_deploy"
 local fs = require "moonwire.sys.fs"
 local text = require "moonwire.text"
-local time = require "moonwire.sys.time"
 
 ---@class mw.Deploy
 ---@field activation mw.Activation
@@ -36,7 +35,7 @@ end
 ---@param gather fun(): table<string, mw.Snapshot> reads the new builds; it may raise
 ---@return mw.Deployed[]
 local function run(self, how, gather)
-  local started, is_live = time.monotonic(), how.verb ~= "loaded" or how.on_probation
+  local is_live = how.verb ~= "loaded" or how.on_probation
   local ok, result = pcall(function() return self.activation:apply(gather(), how) end)
   if not ok and is_live and not how.dry_run then
     local outcome = how.verb == "loaded" and "nothing has changed"
@@ -44,10 +43,6 @@ local function run(self, how, gather)
     self.outbox:log("error", nil, ("not %s; %s:\n%s"):format(how.verb, outcome, result))
   end
   if not ok then error(result, 0) end
-  local pause_ms = (time.monotonic() - started) * 1000
-  for _, deployed in ipairs(result) do
-    deployed.pause_ms = pause_ms
-  end
   for _, deployed in ipairs(how.dry_run and {} or result) do
     self.outbox:log("info", nil, (describe_deploy(how.verb, deployed):gsub("\n  ", "; ")), is_live and "shown" or nil)
     for _, warning in ipairs(deployed.warnings) do

@@ -2,6 +2,7 @@
 local generation = require "moonwire.node.mods.generation"
 local sync = require "moonwire.sys.sync"
 local transaction = require "moonwire.sys.transaction"
+local world = require "moonwire.sys.world"
 
 ---@class mw.Relayout
 ---@field schedules mw.Schedules
@@ -27,6 +28,7 @@ function Relayout:run(change)
   transaction.begin()
   local ok, problem = pcall(change, layouts)
   transaction.finish(ok)
+  world.release_journal()
   self.values:forget_sizes()
   self.schedules:forget_totals()
   if not ok then error(problem, 0) end

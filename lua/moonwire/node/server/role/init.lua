@@ -6,6 +6,7 @@ local lifecycle = require "moonwire.node.server.role.lifecycle"
 local make_parts = require "moonwire.node.server.role.parts"
 local make_services = require "moonwire.node.server.role.services"
 local overview = require "moonwire.node.server.overview"
+local pause = require "moonwire.node.server.ctl.pause"
 local tickets = require "moonwire.node.server.ctl.tickets"
 local time = require "moonwire.sys.time"
 
@@ -160,6 +161,8 @@ local function add_operator_entries(server, entries)
       tick_times = time.tick_times(),
     }
   end
+
+  entries.pause_mark, entries.pause_since = pause.mark, pause.since
 
   function entries.check_ticket(ticket) return tickets.check(server, ticket) end
 end

@@ -74,6 +74,28 @@ local function await_ticket(node, ticket, done, on_success)
   timer:start(TICKET_POLL_MS, 0, loop.guard(retry))
 end
 
+--- Waits for the next tick to end, and then adds to an answer's pause what the ticks since its command have paid for.
+---@param node mw.CoreNode
+---@param mark mw.PauseMark
+---@param answer mw.Answer
+---@param done fun()
+local function complete_pause(node, mark, answer, done)
+  local timer, first = uv.new_timer(), select(2, node:call("pause_since", mark))
+  local function poll()
+    local pause_ms, ticks = node:call("pause_since", mark)
+    if ticks == first and not loop.is_stopping() then return end
+    timer:close()
+    pause_ms = math.max(pause_ms, answer.data.pause_ms)
+    answer.text = answer.text:gsub("^(.*\npaused for )[%d.]+", ("%%1%.1f"):format(pause_ms))
+    answer.data.pause_ms = pause_ms
+    for _, mod in ipairs(answer.data.mods or {}) do
+      mod.pause_ms = pause_ms
+    end
+    done()
+  end
+  timer:start(TICKET_POLL_MS, TICKET_POLL_MS, loop.guard(poll))
+end
+
 --- Carries out `ctl reread`, once the node has accepted it: applies the config file, and then reloads every mod that is
 --- not rolled back.
 ---@param self mw.Operator
@@ -123,6 +145,7 @@ local function run_on_node(self, words, who, done, notes, has_read)
   if names then
     return read_ahead(node, names, function() run_on_node(self, words, who, done, notes, true) end)
   end
+  local mark = node:call "pause_mark"
   local answer, ticket = node:call("begin_ctl", words, who, notes ~= nil)
   loop.deliver_notices()
   if answer.data.reread then
@@ -135,8 +158,11 @@ local function run_on_node(self, words, who, done, notes, has_read)
   end
   await_ticket(node, ticket, done, function()
     if answer.data.later then return assert(self.server.fleet):await_answer(answer.data.later, done) end
-    if answer.data.pause_ms and not answer.data.dry_run then return count_swaps(node, answer, done) end
-    done(answer)
+    if not answer.data.pause_ms or answer.data.dry_run then return done(answer) end
+    complete_pause(node, mark, answer, function()
+      if answer.data.mods then return count_swaps(node, answer, done) end
+      done(answer)
+    end)
   end)
 end
 

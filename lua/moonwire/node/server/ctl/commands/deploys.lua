@@ -1,15 +1,18 @@
 --- The commands that change which code runs.
 local describe_deploy = require "moonwire.node.server.describe_deploy"
+local pause = require "moonwire.node.server.ctl.pause"
 local text = require "moonwire.text"
 local unload = require "moonwire.node.server.unload"
 
+--- Makes a deploy, and describes it.
 ---@param server mw.Server
 ---@param verb string
----@param deployed mw.Deployed[]
+---@param deploy fun(): mw.Deployed[]
 ---@param dry_run boolean?
 ---@return string text
 ---@return table data
-local function report(server, verb, deployed, dry_run)
+local function report(server, verb, deploy, dry_run)
+  local pause_ms, deployed = pause.time(server, deploy)
   if not deployed[1] then return "no mods are running", { mods = deployed } end
   local lines, on_probation = {}, nil
   for _, mod in ipairs(deployed) do
@@ -17,14 +20,15 @@ local function report(server, verb, deployed, dry_run)
     for _, warning in ipairs(mod.warnings) do
       lines[#lines + 1] = "  warning: " .. warning
     end
+    mod.pause_ms = pause_ms
     mod.probation_s = not dry_run and server.probation:seconds_left(mod.name) or nil
     on_probation = on_probation or mod.probation_s
   end
   local ending = dry_run and "a dry run, so nothing was changed; it paused the server for %.1f ms"
     or "paused for %.1f ms"
-  lines[#lines + 1] = ending:format(deployed[1].pause_ms)
+  lines[#lines + 1] = ending:format(pause_ms)
     .. (on_probation and ("; on probation for %d s"):format(on_probation) or "")
-  return table.concat(lines, "\n"), { mods = deployed, dry_run = dry_run, pause_ms = deployed[1].pause_ms }
+  return table.concat(lines, "\n"), { mods = deployed, dry_run = dry_run, pause_ms = pause_ms }
 end
 
 --- Checks the words of `reload` and `load`. The program runs the specs for --test, and removes that flag first.
@@ -41,14 +45,16 @@ end
 local function reload(server, names, _, flags)
   check_deploy(names, flags)
   local dry_run = flags["--dry-run"]
-  return report(server, dry_run and "would reload" or "reloaded", server.deploy:reload(names, dry_run), dry_run)
+  local function deploy() return server.deploy:reload(names, dry_run) end
+  return report(server, dry_run and "would reload" or "reloaded", deploy, dry_run)
 end
 
 ---@type mw.CtlRun
 local function load_mods(server, names, _, flags)
   check_deploy(names, flags)
   local dry_run = flags["--dry-run"]
-  return report(server, dry_run and "would load" or "loaded", server.deploy:add(names, dry_run), dry_run)
+  local function deploy() return server.deploy:add(names, dry_run) end
+  return report(server, dry_run and "would load" or "loaded", deploy, dry_run)
 end
 
 ---@type mw.CtlRun
@@ -58,7 +64,9 @@ local function unload_mods(server, args)
 end
 
 ---@type mw.CtlRun
-local function rollback(server, args) return report(server, "rolled back", server.deploy:rollback(args[1])) end
+local function rollback(server, args)
+  return report(server, "rolled back", function() return server.deploy:rollback(args[1]) end)
+end
 
 --- The answer comes later, by way of the program.
 ---@type mw.CtlRun

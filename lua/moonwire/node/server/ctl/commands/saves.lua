@@ -1,5 +1,6 @@
 --- The commands for the saved data.
 local begin_backup = require "moonwire.node.server.backups"
+local pause = require "moonwire.node.server.ctl.pause"
 local purge = require "moonwire.node.server.purge"
 local words = require "moonwire.node.server.ctl.commands.words"
 
@@ -20,8 +21,8 @@ end
 
 ---@type mw.CtlRun
 local function restore(server, args, _, flags)
-  server.restore:run(args[1], flags["--force"] == true)
-  return ('restored "%s"'):format(args[1]), { name = args[1] }
+  local pause_ms = pause.time(server, function() server.restore:run(args[1], flags["--force"] == true) end)
+  return ('restored "%s"\npaused for %.1f ms'):format(args[1], pause_ms), { name = args[1], pause_ms = pause_ms }
 end
 
 ---@type mw.CtlRun
