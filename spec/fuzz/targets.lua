@@ -133,10 +133,11 @@ function entries.rows(bytes)
   local ok, id, version, key, rest = pcall(string.unpack, "bbs1", bytes)
   if not ok then return end
   local saves = node.role.parts.saves
-  if saves:restore_problem "fuzz" then saves:save "fuzz" end
+  if saves:restore_problem "fuzz" then assert(entries.ctl({ "save", "fuzz" }).ok) end
+  local slot = db.read("SELECT slot FROM saves WHERE name = 'fuzz'")[1][1]
   local type = id == 1 and "every.$settings" or "every.Thing"
-  local statement = "REPLACE INTO entities VALUES ('fuzz', ?1, ?2, ?3, ?4, ?5, checksum(?1, ?2, ?3, ?4, ?5))"
-  db.write(statement, id, type, version, { key }, { bytes:sub(rest) })
+  local statement = "REPLACE INTO entities VALUES (?6, ?1, ?2, ?3, ?4, ?5, checksum(?1, ?2, ?3, ?4, ?5))"
+  db.write(statement, id, type, version, { key }, { bytes:sub(rest) }, slot)
   local restored, problem = pcall(node.role.parts.restore.run, node.role.parts.restore, "fuzz")
   require_clean(restored, problem)
   if not restored then saves:forget "fuzz" end

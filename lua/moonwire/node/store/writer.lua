@@ -9,8 +9,9 @@ local time = require "moonwire.sys.time"
 local CHECKPOINT_PAGES = 400
 
 --- SQLite keeps up to this many changed pages in memory. While a commit waits for the disk, a page that changes again
---- and again then takes no room in the writer's queue.
-local SPILL_PAGES = 8192
+--- and again then takes no room in the writer's queue. SQLite also reads the number's low byte as on or off, so it must
+--- not be a multiple of 256.
+local SPILL_PAGES = 8000
 
 --- The disk is behind once a commit has taken it this long.
 local BEHIND_S = 1
