@@ -60,6 +60,10 @@ bool mw_file_touch(const char *path) {
     return utimensat(AT_FDCWD, path, NULL, 0) == 0;
 }
 
+bool mw_file_truncate(const char *path, int64_t size) {
+    return truncate(path, (off_t)size) == 0;
+}
+
 bool mw_file_sync(const char *path) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     int failure = descriptor < 0 || fsync(descriptor) != 0 ? errno : 0;

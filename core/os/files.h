@@ -27,6 +27,8 @@ typedef struct {
 bool mw_file_stamp(const char *path, mw_stamp *stamp);
 /* Sets the time of the last modification to now. */
 bool mw_file_touch(const char *path);
+/* Cuts a file down to this size. */
+bool mw_file_truncate(const char *path, int64_t size);
 /* Waits until a file, or a folder's list of names, is on the disk. */
 bool mw_file_sync(const char *path);
 /* Finds how much a file can still grow: the room on its disk, within the limit on the size of this process's files. */

@@ -40,6 +40,11 @@ static int sys_touch(lua_State *L) {
     return luaL_fileresult(L, mw_file_touch(path), path);
 }
 
+static int sys_truncate(lua_State *L) {
+    const char *path = luaL_checkstring(L, 1);
+    return luaL_fileresult(L, mw_file_truncate(path, luaL_checkinteger(L, 2)), path);
+}
+
 static int sys_sync(lua_State *L) {
     const char *path = luaL_checkstring(L, 1);
     return luaL_fileresult(L, mw_file_sync(path), path);
@@ -69,6 +74,7 @@ static int sys_free_bytes(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_fs[] = {
-    {"list", sys_list}, {"mkdir", sys_mkdir},           {"touch", sys_touch}, {"sync", sys_sync},
-    {"stat", sys_stat}, {"free_bytes", sys_free_bytes}, {"stamp", sys_stamp}, {NULL, NULL},
+    {"list", sys_list},   {"mkdir", sys_mkdir},       {"touch", sys_touch},
+    {"sync", sys_sync},   {"stat", sys_stat},         {"free_bytes", sys_free_bytes},
+    {"stamp", sys_stamp}, {"truncate", sys_truncate}, {NULL, NULL},
 };

@@ -21,6 +21,24 @@ describe("data in format 2", function()
     if is_sql then assert.equal(0, scene:spawn("sqlite3", { path, ".read " .. FORMATS .. fixture }):wait()) end
   end
 
+  it("runs the fleet's build that it had pinned, under the same hash, with its assets", function()
+    local asset, manifest = inline.noise(9000), 'return { version = "7.0.0" }'
+    local package = ("<c5s4s4s4s4"):pack("MWPK\1", "assets/a", asset, "mod.lua", manifest)
+    local record = require("spec.support.puppet").plain { id = "0123456789abcdef", whole = package }
+    local insert =
+      "INSERT INTO facts VALUES('fleet pin chat', readfile('pin')), ('fleet unpinned chat', readfile('pin'))"
+    install("data/world.db", "world-2.sql")
+    inline.write(scene.folder, { pin = record })
+    assert.equal(0, scene:spawn("sqlite3", { "data/world.db", insert }):wait())
+    local silent = uv.new_tcp() -- a fleet that does not answer
+    table.insert(scene.handles, silent)
+    assert(silent:bind("127.0.0.1", 0))
+    scene:serve("chat", "--fleet", "nats://127.0.0.1:" .. silent:getsockname().port, "--fleet-name", "a")
+    local mod = scene:ctl("mods").mods[1]
+    assert.same({ "7.0.0", inline.sha256(package) }, { mod.version, mod.hash })
+    assert.is_true(asset == inline.read(("%s/data/world.db-assets-1/%s"):format(scene.folder, inline.sha256(asset))))
+  end)
+
   it("has its name, cap, bans, allow list and password", function()
     install("data/world.db", "world-2.sql")
     scene:serve "chat"

@@ -158,6 +158,17 @@ describe("a server with a database", function()
     assert.equal("", copies())
   end)
 
+  it("removes a large copy over several ticks", function()
+    write_asset("a", 13 * MIB)
+    start()
+    ctl("unload", "m")
+    now_ns = now_ns + 34000000
+    node:update(now_ns)
+    assert.equal("a", copies())
+    run()
+    assert.equal("", copies())
+  end)
+
   it("replaces a copy that was damaged while it was stopped", function()
     write_asset "a"
     start()

@@ -171,6 +171,20 @@ describe("the limit on", function()
     end
   end)
 
+  it("Requests for events during a download", function()
+    for count, heard in pairs { [10] = 1, [11] = 0 } do
+      local server = serve({ schema = "event news { text: string(9) }" }, { jitter = 0 })
+      local eve = puppet.join(server, { name = "Eve" })
+      server:edit("m", { ["shared/new.lua"] = "" })
+      ctl(server, "reload", "m")
+      eve:send(0, puppet.control("downloading", { 1 }):rep(count))
+      server:advance(0.1)
+      eval(server, "mw.broadcast('news', { text = 'headline' })")
+      server:advance(0.1)
+      assert.equal(heard, eve:heard "headline")
+    end
+  end)
+
   it("Events held for a client that is loading their mod", function()
     local server = serve {
       schema = "event big { data: bytes(60000) }",

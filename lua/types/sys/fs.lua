@@ -29,6 +29,11 @@ function fs.stamp(path) end
 ---@return boolean? ok
 function fs.touch(path) end
 
+---@param path string
+---@param size integer
+---@return boolean? ok
+function fs.truncate(path, size) end
+
 --- Waits until a file, or a folder's list of names, is on the disk.
 ---@param path string
 ---@return boolean? ok

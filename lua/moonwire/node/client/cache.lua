@@ -58,7 +58,7 @@ end
 local function import(self, path, hash)
   local bytes = files.read(path, snapshot.MAX_CODE_BYTES + 1) or ""
   slices.spend(#bytes)
-  local ok, found = pcall(package.unpack, "mod", crypto.hash(bytes) == hash and bytes or "", self.blobs)
+  local ok, found = pcall(package.unpack, "a_cached_mod", crypto.hash(bytes) == hash and bytes or "", self.blobs)
   if not ok then
     warn_damaged(self, path)
     return false

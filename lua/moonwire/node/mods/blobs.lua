@@ -121,8 +121,10 @@ end
 function Blobs:finish(writer)
   local hash = writer.hasher()
   if not self.by_hash[hash] then return register(self, writer:finish(self.dir and self.dir .. "/" .. hash)) end
-  writer:discard()
-  return self.by_hash[hash]
+  local known = self.by_hash[hash]
+  writer:close()
+  if writer.path then files.remove_in_slices(writer.path) end
+  return known
 end
 
 --- Copies a file into the store. The bytes that are hashed are the bytes that are copied, whoever writes to it.

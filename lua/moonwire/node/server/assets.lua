@@ -2,6 +2,7 @@
 --- that no build needs any more.
 local Blobs = require "moonwire.node.mods.blobs"
 local copy = require "moonwire.node.base.copy"
+local files = require "moonwire.node.base.files"
 local fs = require "moonwire.sys.fs"
 local slices = require "moonwire.node.base.slices"
 local text = require "moonwire.text"
@@ -110,11 +111,7 @@ local function clean(self)
   self.blobs:retain(list_needed(self))
   local dir = self.blobs.dir
   for name in pairs(dir and fs.list(dir) or {}) do
-    if name:find "^%x+" and not self.blobs.by_hash[name] then
-      local size = fs.stat(dir .. "/" .. name) or 0
-      os.remove(dir .. "/" .. name)
-      slices.spend(size // 16 + 4 * Blobs.SMALL_BYTES)
-    end
+    if name:find "^%x+" and not self.blobs.by_hash[name] then files.remove_in_slices(dir .. "/" .. name) end
   end
 end
 

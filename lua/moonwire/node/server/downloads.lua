@@ -4,6 +4,7 @@ local chunk = require "moonwire.node.base.chunk"
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local time = require "moonwire.sys.time"
+local token_bucket = require "moonwire.node.base.token_bucket"
 
 local KIB = 1024
 
@@ -19,6 +20,9 @@ local MAX_REPLACED_BYTES = 4096 * KIB
 
 --- A client is taken to be downloading for this long after its last chunk, since it asks for its files in rounds.
 local ACTIVE_S = 10
+
+--- How often a client may ask for its held events, since each time all of them are looked through.
+local RELEASES_PER_S, RELEASE_BURST = 2, 10
 
 ---@alias mw.FileRequest {hash: string, offset: integer, base: string?}
 
@@ -38,6 +42,7 @@ local ACTIVE_S = 10
 ---@field queue mw.Download[] served in turn
 ---@field active table<mw.Session, mw.Download>
 ---@field served_at table<mw.Session, number> its keys are weak
+---@field may_release table<mw.Session, fun(): boolean> likewise
 local Downloads = {}
 Downloads.__index = Downloads
 
@@ -56,6 +61,7 @@ function Downloads.new(server)
     queue = {},
     active = {},
     served_at = setmetatable({}, { __mode = "k" }),
+    may_release = setmetatable({}, { __mode = "k" }),
   }, Downloads)
 end
 
@@ -90,7 +96,8 @@ end
 ---@param ids any
 function Downloads:set_readable(session, ids)
   control.require(ids == nil or type(ids) == "table", "a malformed list of events")
-  connection.set_readable(session.peer, ids or {})
+  self.may_release[session] = self.may_release[session] or token_bucket(RELEASES_PER_S, RELEASE_BURST)
+  connection.set_readable(session.peer, ids and self.may_release[session]() and ids or {})
   if not ids then control.send(session.peer, "holding") end
 end
 

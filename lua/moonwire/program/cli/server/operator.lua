@@ -8,6 +8,9 @@ local uv = require "luv"
 
 local SWAP_WAIT_MS, POLL_MS, TICKET_POLL_MS = 3000, 25, 2
 
+--- The commands that read the files of the mods that they name, if only to see whether those have changed.
+local READS_FILES = { reload = true, load = true, unload = true, rollback = true }
+
 ---@alias mw.OnAnswer fun(answer: mw.Answer)
 
 ---@class mw.Operator
@@ -123,7 +126,7 @@ end
 local function mods_read_by(words)
   local first = words[1] == "fleet" and 2 or 1
   if words[1] == "mods" then return {} end
-  if words[first] ~= "reload" and words[first] ~= "load" then return nil end
+  if not READS_FILES[words[first]] then return nil end
   local names = {}
   for _, word in ipairs { table.unpack(words, first + 1) } do
     names[#names + 1] = not word:find "^%-" and word or nil
