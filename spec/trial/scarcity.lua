@@ -9,8 +9,9 @@ local trial = require "trial"
 local TICK_NS, WORK_TICKS, PATIENCE_TICKS = 33333334, 14, 30 * 45
 local OUTCOMES = { "done", "refused", "disconnected", "stopped" }
 
---- An end that cannot even say goodbye is seen to fall silent.
+--- An end that cannot even say goodbye is seen to fall silent, or to have lost the connection.
 local FAIR_ENDS = { memory = true, unsaved = true, timeout = true, handshake = true, unreachable = true }
+FAIR_ENDS.reset = true
 
 local work_name, side, most = ...
 local now_ns, members, server, port = 1000000000, {}, nil, nil

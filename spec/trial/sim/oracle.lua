@@ -7,7 +7,7 @@ BY_DISTANCE["datacenter.Avatar"] = true -- it has a position, so the ledger's fo
 
 --- Why a connection may end: never `malformed`, `unsealed`, `slow` and the like.
 local FAIR_ENDS = { quit = true, timeout = true, stopped = true, kicked = true, unreachable = true, handshake = true }
-FAIR_ENDS.replaced = true
+FAIR_ENDS.replaced, FAIR_ENDS.reset = true, true
 
 local Oracle = {}
 Oracle.__index = Oracle

@@ -8,7 +8,7 @@ local GOODBYE_MS, MAX_HELD_NOTICES = 1000, 2000
 
 --- If the first server is lost for one of these reasons while the destination is ready, the move still completes.
 --- The destination has the player's data by then, or is about to get it.
-local LOSSES = { timeout = true, stopped = true, unsaved = true }
+local LOSSES = { timeout = true, reset = true, stopped = true, unsaved = true }
 
 ---@class mw.PlayerMove
 ---@field target mw.Target
