@@ -162,8 +162,10 @@ static bool fail_for_memory(mw_writer *writer) {
     return false;
 }
 
+/* It frees the operations that are done, because each read looks through the whole list, and a long transaction makes
+ * thousands between two ticks. */
 static bool begin_operation(mw_writer *writer, operation op) {
-    if (!submit(writer)) return false;
+    if (!submit(writer) || mw_writer_poll(writer).failure) return false;
     writer->growing = malloc(sizeof op);
     if (!writer->growing) return fail_for_memory(writer);
     *writer->growing = op;

@@ -114,6 +114,7 @@ end
 local function measure(binary, count)
   return rig.scene(function(scene)
     local world, run = setmetatable({ scene = scene, binary = binary }, World), {}
+    scene.budget_ms = 10000 -- for filling the world, which is not measured
     scene:write_mod("racks", { schema = SCHEMA, server = SERVER })
     world:start()
     world:await("filled", "fill", count)
