@@ -277,9 +277,13 @@ static int sys_is_saved(lua_State *L) {
     return 1;
 }
 
+/* (table, change), where no change stands for all three. */
 static int sys_observe(lua_State *L) {
+    static const char *const names[] = {
+        [MW_SPAWNED] = "spawn", [MW_CHANGED] = "change", [MW_DESPAWNED] = "despawn", NULL};
     mw_table *table = mw_check_table(L, 1);
-    table->observed = mw_instance_of(L)->observes[table->id] = true;
+    table->observed |= (uint8_t)(lua_isnoneornil(L, 2) ? MW_ALL_CHANGES : 1 << luaL_checkoption(L, 2, NULL, names));
+    mw_instance_of(L)->observes[table->id] = true;
     return 0;
 }
 

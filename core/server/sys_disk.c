@@ -5,6 +5,7 @@
 #include "script/session.h"
 #include "script/sys_db.h"
 #include "server/libraries.h"
+#include "store/rewrite.h"
 
 /* Returns the node's state, once it is sure that no script's transaction could undo what is about to be written. */
 static mw_state *check_between_transactions(lua_State *L) {
@@ -26,6 +27,7 @@ static int push_unsigned(lua_State *L, uint64_t value) {
 
 static int sys_save_rows(lua_State *L) {
     mw_state *state = check_between_transactions(L);
+    mw_rewrite_tables(&state->db, &state->world);
     mw_rows_save(&state->db, &state->world);
     if (state->db.error[0]) mw_raise_db_failure(L, NULL);
     lua_pushboolean(L, state->db.writing);

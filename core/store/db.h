@@ -19,6 +19,7 @@ typedef struct {
     sqlite3 *handle;
     MW_VEC(sqlite3_stmt *) statements;
     size_t last_statement;         /* the one that was last asked for, and is likely to be next */
+    bool can_rewrite;              /* the SQL functions of rewrite.c are defined */
     bool writing;                  /* the transaction is open */
     int savepoints;                /* inside it: one for each script transaction that was open at the last write */
     char error[MW_DB_ERROR_BYTES]; /* empty while all is well */

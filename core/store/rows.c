@@ -2,7 +2,7 @@
 
 #include "wire/convert.h"
 
-/* A save of this many rows, as after a restore or a migration, empties the cache as it goes. */
+/* A save that has written this many rows empties the cache from then on, as it goes. */
 #define BULK_ROWS 8192
 #define ROWS_PER_FLUSH 2048
 
@@ -98,12 +98,12 @@ void mw_rows_save(mw_db *db, mw_world *world) {
     mw_buf fields = {0};
     if (world->regrouped) save_regrouped(db, world, &fields);
     world->regrouped = false;
-    for (size_t i = 0; i < world->unsaved.count; i++) {
-        if (world->unsaved.count >= BULK_ROWS && i % ROWS_PER_FLUSH == 0) flush_pages(db);
+    for (size_t i = 0, written = 0; i < world->unsaved.count; i++) {
         mw_entity *entity = mw_map_get(&world->entities, world->unsaved.items[i]);
         if (!entity || entity->unsaved == MW_SAVED) continue;
         entity->unsaved = MW_SAVED;
         if (entity->table->layout->saved) save_row(db, entity, &fields);
+        if (++written >= BULK_ROWS && written % ROWS_PER_FLUSH == 0) flush_pages(db);
     }
     world->unsaved.count = 0;
     mw_buf_free(&fields);

@@ -24,6 +24,7 @@ struct mw_writer {
 
     /* Only the node's thread uses these. */
     operation *first, *last; /* all that were submitted and are not freed yet */
+    operation *last_run;     /* it and all after it are on one file; NULL if the list is empty */
     operation *growing;      /* a write that is not submitted yet, because the next may continue it */
     size_t queued_bytes;
     uint64_t waited_ns;
@@ -94,6 +95,7 @@ static void free_until(mw_writer *writer, const operation *end) {
     while (writer->first != end) {
         operation *op = writer->first;
         writer->first = op->next;
+        if (writer->last_run == op) writer->last_run = op->next;
         free_operation(writer, op);
     }
 }
@@ -144,6 +146,7 @@ static bool submit(mw_writer *writer) {
     writer->growing = NULL;
     mw_monitor_lock(writer->monitor);
     if (op) {
+        if (!writer->last_run || writer->last_run->file != op->file) writer->last_run = op;
         *(writer->first ? &writer->last->next : &writer->first) = op;
         writer->last = op;
         if (!writer->undone) writer->undone = op;
@@ -230,7 +233,9 @@ static void overlay_one(const operation *op, const sqlite3_file *file, uint8_t *
 /* An operation stays in the list until the node's thread frees it. So this also mends a read that the writer's write of
  * the same bytes has torn. */
 void mw_writer_overlay(const mw_writer *writer, const sqlite3_file *file, uint8_t *data, size_t size, int64_t offset) {
-    for (const operation *op = writer->first; op; op = op->next) overlay_one(op, file, data, size, offset);
+    /* A checkpoint reads the -wal file while it queues thousands of writes to the other, which are skipped at once. */
+    const operation *end = writer->last_run && writer->last_run->file != file ? writer->last_run : NULL;
+    for (const operation *op = writer->first; op != end; op = op->next) overlay_one(op, file, data, size, offset);
     if (writer->growing) overlay_one(writer->growing, file, data, size, offset);
 }
 

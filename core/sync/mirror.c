@@ -149,7 +149,8 @@ void mw_mirror_resolve(const mw_world *world, mw_change_fn *notice, void *contex
     for (size_t i = 0; i < world->changed.count; i++) any_fresh = any_fresh || world->changed.items[i]->fresh;
     for (uint32_t id = 1; any_fresh && id < MW_MAX_TABLES; id++) {
         const mw_table *table = mw_world_table(world, id);
-        for (const mw_entity *entity = table && table->observed ? table->first : NULL; entity; entity = entity->next) {
+        for (const mw_entity *entity = table && mw_is_observed(table, MW_CHANGED) ? table->first : NULL; entity;
+             entity = entity->next) {
             if (!entity->fresh && mw_entity_exists(entity)) resolve_row(world, entity, notice, context);
         }
     }

@@ -31,7 +31,7 @@ typedef struct {
     mw_map locals;  /* `local_key` to entity */
     uint64_t sent_bytes;
     bool views_stale; /* for replication: its `viewer` fields are due for every peer */
-    bool observed;    /* some script has listened for its changes */
+    uint8_t observed; /* a bit for each mw_change that some script has listened for */
     uint64_t commit;  /* the newest of its entities' commits, those of the despawned ones included */
 } mw_table;
 

@@ -273,17 +273,17 @@ static void commit_write(const mw_undo *undo, mw_change_fn *notice, void *contex
     if (!old.size) old = mw_cell_bytes(&entity->table->layout->fields[undo->field].initial);
     if (mw_bytes_equal(old, mw_entity_field(entity, undo->field))) return;
     entity->changed |= bit;
-    if (entity->table->observed && undo->field != MW_FIELD_AUDIENCE)
+    if (mw_is_observed(entity->table, MW_CHANGED) && undo->field != MW_FIELD_AUDIENCE)
         notice(context, MW_CHANGED, entity, undo->field, old);
 }
 
 static void commit_one(mw_world *world, const mw_undo *undo, mw_change_fn *notice, void *context) {
     mw_entity *entity = undo->entity;
-    bool observed = entity->table->observed;
     if (undo->first) commit_write(undo, notice, context);
     if (undo->kind == MW_UNDO_SPAWN) entity->fresh = true;
-    if (undo->kind == MW_UNDO_SPAWN && observed && !entity->dead) notice(context, MW_SPAWNED, entity, 0, (mw_bytes){0});
-    if (undo->kind == MW_UNDO_DESPAWN && observed && !entity->unborn) {
+    if (undo->kind == MW_UNDO_SPAWN && mw_is_observed(entity->table, MW_SPAWNED) && !entity->dead)
+        notice(context, MW_SPAWNED, entity, 0, (mw_bytes){0});
+    if (undo->kind == MW_UNDO_DESPAWN && mw_is_observed(entity->table, MW_DESPAWNED) && !entity->unborn) {
         notice(context, MW_DESPAWNED, entity, 0, (mw_bytes){0});
     }
     if (!entity->listed) world->changed.items[world->changed.count++] = entity;

@@ -36,6 +36,12 @@ struct mw_undo {
 
 typedef enum { MW_SPAWNED, MW_CHANGED, MW_DESPAWNED } mw_change;
 
+#define MW_ALL_CHANGES (1 << MW_SPAWNED | 1 << MW_CHANGED | 1 << MW_DESPAWNED)
+
+static inline bool mw_is_observed(const mw_table *table, mw_change change) {
+    return table->observed >> change & 1;
+}
+
 /* Hears a commit's net effect on observed tables: nothing about an entity that came and went, or a
  * field that ends as it began. `field` and `old` are for MW_CHANGED. It must not change the world. */
 typedef void mw_change_fn(void *context, mw_change change, const mw_entity *entity, uint32_t field, mw_bytes old);

@@ -151,6 +151,50 @@ describe("a world of many pages", function()
   end)
 end)
 
+describe("a table most of whose rows change at once", function()
+  local SERVER = [[local Box = mw.entity "Box"
+    mw.command("/fill", {}, function() for n = 1, 1500 do Box:spawn({ n = n }, n) end end)
+    mw.command("/change", {}, function()
+      for n = 1, 1400 do Box:get(n).n = -n end
+      Box:get(7):despawn()
+      Box:spawn({ n = 7000 }, 7)
+      Box:get(8):despawn()
+    end)
+    mw.command("/save-and-change", {}, function()
+      mw.save "before"
+      mw.sleep(0)
+      for box in Box:each() do box.n = 0 end
+    end)
+    mw.command("/sum", {}, function()
+      local sum = 0
+      for box in Box:each() do sum = sum + box.n end
+      return ("%d %d"):format(Box:count(), sum)
+    end)]]
+  local server
+
+  local function sum() return limits.ctl(server, "sum").text end
+
+  before_each(function()
+    server = limits.serve { schema = "entity Box saved { n: int }", server = SERVER }
+    limits.ctl(server, "fill")
+  end)
+
+  it("is saved whole, with the rows that stay, come and go", function()
+    limits.ctl(server, "change")
+    server:restart()
+    assert.equal("1499 " .. 1500 * 1501 // 2 - 1400 * 1401 + 7 + 8 + 7000, sum())
+  end)
+
+  it("leaves a named save that is being written as it was begun", function()
+    limits.ctl(server, "save-and-change")
+    server:advance(1)
+    assert.equal("1500 0", sum())
+    limits.ctl(server, "restore", "before")
+    server:restart()
+    assert.equal("1500 " .. 1500 * 1501 // 2, sum())
+  end)
+end)
+
 describe("random changes, reloads and restores", function()
   local SCHEMAS = {
     "record R { a: int, b: Box? }  entity Box saved { n: int(0..99), at: vec2 stream(5), r: R, kind: enum(x, y) }",

@@ -125,7 +125,7 @@ TEST(a_commit_reports_only_its_net_effect) {
     mw_journal_commit(&world, NULL, NULL);
 
     int counts[3] = {0};
-    table->observed = true;
+    table->observed = MW_ALL_CHANGES;
     mw_journal_write(&world, first, DATA, BYTES("\1x"));
     mw_journal_write(&world, first, DATA, BYTES("\1y"));
     mw_journal_write(&world, second, DATA, BYTES("\1x"));

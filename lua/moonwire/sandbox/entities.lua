@@ -94,7 +94,7 @@ function Type:on(change, fn)
   if change ~= "spawn" and change ~= "change" and change ~= "despawn" then
     text.fail('an entity type has the events "spawn", "change" and "despawn", not "%s"', change)
   end
-  source.observe(info.id)
+  source.observe(info.id, change)
   return events.listen(events.of_table(info.id, change), fn, info.name .. " " .. change)
 end
 

@@ -68,7 +68,8 @@ function world.field_type(table, field) end
 
 --- From now on this VM's `notice` entry hears of the table's changes.
 ---@param table integer
-function world.observe(table) end
+---@param change "spawn"|"change"|"despawn"|nil the only kind that it needs, though it may hear of others
+function world.observe(table, change) end
 
 ---@param entity any
 ---@return boolean
