@@ -112,12 +112,10 @@ static int sys_commits(lua_State *L) {
     return 3;
 }
 
-static int sys_backlog(lua_State *L) {
+static int sys_waited_s(lua_State *L) {
     mw_db *db = &mw_state_of(L)->db;
-    mw_writer_status status = db->files.writer ? mw_db_poll_writer(db) : (mw_writer_status){0};
-    push_unsigned(L, status.queued_bytes);
-    lua_pushnumber(L, (double)status.waited_ns / MW_NS_PER_S);
-    return 2;
+    lua_pushnumber(L, db->files.writer ? (double)mw_db_poll_writer(db).waited_ns / MW_NS_PER_S : 0);
+    return 1;
 }
 
 /* (count) */
@@ -162,7 +160,7 @@ const luaL_Reg mw_sys_disk[] = {
     {"stop_writer", sys_stop_writer},
     {"finish_commit", sys_finish_commit},
     {"commits", sys_commits},
-    {"backlog", sys_backlog},
+    {"waited_s", sys_waited_s},
     {"wait", sys_wait},
     {"start_backup", sys_start_backup},
     {"backup_result", sys_backup_result},

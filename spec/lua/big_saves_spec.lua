@@ -149,6 +149,17 @@ describe("in a big world", function()
     assert.equal(digest, eval_on(copy, "return digest()"))
   end)
 
+  it("a named save is finished on a disk that is always behind", function()
+    start(2500)
+    eval "stirs = 1; mw.save 'slowly'"
+    server.is_disk_stalled = true
+    for _ = 1, 12 do
+      server:advance(1.5)
+      server.node:call "step_disk"
+    end
+    assert.same({ "slowly" }, inline.said(server))
+  end)
+
   it("a replaced or forgotten save gives its room back", function()
     start(2500)
     local function size_of_backup(name)

@@ -52,9 +52,9 @@ function disk.finish_commit(marker) end
 ---@return integer open
 function disk.commits() end
 
----@return integer bytes in the writer's queue
----@return number waited_s how long writes have waited for room in it, since the start
-function disk.backlog() end
+--- How long writes have waited for room in the writer's queue, since the start.
+---@return number
+function disk.waited_s() end
 
 --- Waits until the writer has performed this many operations; by default, until it has performed all, or has failed.
 ---@param count integer?

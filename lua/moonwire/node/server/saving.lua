@@ -41,6 +41,7 @@ local FILE_CHECK_S = 5
 ---@field reserved_id integer no entity's id exceeds this
 ---@field committed_at number when the last commit was made
 ---@field checked_at number when the file was last seen to exist
+---@field chores_commit integer the newest commit at the end of the chores' last step
 ---@field has_stepped boolean? the chores have had a step since the last `tick`
 ---@field is_closed boolean
 local Saving = {}
@@ -65,6 +66,7 @@ function Saving.new(server, mode)
     reserved_id = 0,
     committed_at = 0,
     checked_at = 0,
+    chores_commit = 0,
     is_closed = false,
   }, Saving)
 end
@@ -217,16 +219,15 @@ function Saving:tick()
   attempt(self, tick)
 end
 
---- Does a tick's share of the saving that can wait: the sweep, and the chores. Neither adds to a slow disk's work.
---- Ticks that come together, after a stall, share one step of the chores.
+--- Does a tick's share of the saving that can wait. The sweep pauses while the disk is behind, and the chores take a
+--- step only once the disk has all that they wrote before. Ticks that come together, after a stall, share one step.
 ---@param tick_hz integer
 function Saving:work_ahead(tick_hz)
-  if self.failure or self.writer.is_behind then return end
-  self.sweep:tick(tick_hz)
-  local synced, _, open = disk.commits()
-  if synced < open - 1 or self.has_stepped then return end
+  if self.failure then return end
+  if not self.writer.is_behind then self.sweep:tick(tick_hz) end
+  if self.has_stepped or not self:is_synced(self.chores_commit) then return end
   self.has_stepped = true
-  self.chores:step()
+  if self.chores:step() then self.chores_commit = select(2, disk.commits()) end
 end
 
 --- Begins to commit what has changed, between two ticks.

@@ -57,6 +57,7 @@ end
 --- done inside a loop that waits for the queue to empty.
 ---@param self mw.Chores
 local function announce(self)
+  if not self.ended[1] then return end
   local ended = self.ended
   self.ended = {}
   for _, chore in ipairs(ended) do
@@ -86,14 +87,15 @@ function Chores:add(kind, body, on_end)
 end
 
 --- Moves the chores on by one step, oldest first.
+---@return boolean has_worked
 function Chores:step()
-  if not self.queue[1] then return announce(self) end
-  local deadline = time.monotonic() + self.step_s
-  for _ = 1, SLICES_PER_STEP do
+  local has_work, deadline = self.queue[1] ~= nil, time.monotonic() + self.step_s
+  for _ = 1, has_work and SLICES_PER_STEP or 0 do
     resume(self, self.queue[1], false)
     if not self.queue[1] or time.monotonic() >= deadline then break end
   end
   announce(self)
+  return has_work
 end
 
 --- Runs every chore to its end, or with `last`, those up to that one.

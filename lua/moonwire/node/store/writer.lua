@@ -90,16 +90,15 @@ function Writer:watch()
   if synced == open - 1 then self.busy_since = nil end
   self.is_behind = self.busy_since ~= nil and busy_s >= BEHIND_S
 
-  local bytes, waited_s = disk.backlog()
+  local waited_s = disk.waited_s()
   if now < self.warned_at + WARNING_EVERY_S then return end
   if waited_s > self.waited_s then
     local message = "the disk is too slow for what is being saved: its queue was full, and writing had to wait %.1f s"
     self.outbox:log("warn", nil, message:format(waited_s - self.waited_s))
     self.warned_at, self.waited_s = now, waited_s
   elseif self.is_behind then
-    local message = "the disk is slow: a commit has taken %.1f s so far, and %d KiB are queued. "
-      .. "Answers that reveal saved data are waiting for it"
-    self.outbox:log("warn", nil, message:format(busy_s, bytes // 1024))
+    local message = "the disk is slow: a commit has taken %.1f s so far. Answers that reveal saved data wait for it"
+    self.outbox:log("warn", nil, message:format(busy_s))
     self.warned_at = now
   end
 end
