@@ -12,7 +12,8 @@ static int sys_facts(lua_State *L) {
     lua_pushnumber(L, peer->conn ? peer->conn->loss : 0);
     lua_pushstring(L, peer->conn ? peer->conn->route : NULL);
     lua_pushinteger(L, peer->conn ? (lua_Integer)peer->conn->unacknowledged[MW_CHANNEL_ORDERED] : 0);
-    return 6;
+    lua_pushinteger(L, peer->conn ? peer->conn->round_trip_ms : 0);
+    return 7;
 }
 
 static int sys_control(lua_State *L) {

@@ -147,6 +147,13 @@ describe("a download", function()
     assert.same({ { "running" }, 1 }, { inline.said(ada), inline.count(ada.log, "cannot write to the mod cache") })
   end)
 
+  it("loses nothing if the cache fails after it has taken a whole file", function()
+    local cache, source = inline.folder(finally), inline.files({ client = script(100 * KIB, 1) })["client.lua"]
+    inline.write(cache, { [("files-1/%s/in the way"):format(inline.sha256(source))] = "" })
+    local ada = inline.serve({ ["client.lua"] = source }):join("Ada", { cache = cache })
+    assert.same({ { "version 1" }, 1 }, { inline.said(ada), inline.count(ada.log, "cannot write to the mod cache") })
+  end)
+
   it("is not needed for a package that the first release cached", function()
     local cache, files = inline.folder(finally), inline.files(MOD)
     local package = ("<c5s4s4s4s4s4s4"):pack(
@@ -166,6 +173,28 @@ describe("a download", function()
       assert.same({ { "running" }, 1 }, { inline.said(ada), inline.count(ada.log, "is damaged") })
       assert.is_nil(lfs.attributes(path))
     end
+  end)
+end)
+
+describe("a download's window", function()
+  local Window = require "moonwire.node.server.download_window"
+
+  --- Fills a window thirty times over, and has it all acknowledged each time. Returns the room that it ends with.
+  local function settle(window, round_trip_ms, ordered_in_flight)
+    for _ = 1, 30 do
+      window:add(window:room(0, ordered_in_flight or 0, round_trip_ms))
+    end
+    return window:room(0, ordered_in_flight or 0, round_trip_ms) // KIB
+  end
+
+  it("shrinks while the round trip is over 60 ms longer than it was, and then grows again", function()
+    local window = Window.new()
+    assert.same({ 40, 40, 4, 40 }, { settle(window, 20), settle(window, 80), settle(window, 81), settle(window, 30) })
+  end)
+
+  it("gives way to the game's own traffic, but never closes", function()
+    local window = Window.new()
+    assert.same({ 26, 4 }, { settle(window, 20, 30 * KIB), settle(window, 20, 100 * KIB) })
   end)
 end)
 

@@ -144,18 +144,23 @@ describe("the limit on", function()
   end
 
   it("Downloads", function()
-    for count, expected in pairs { [1] = 40, [8] = 272 } do -- the chunk that passes 256 KiB is the last
+    for count, expected in pairs { [1] = 12, [24] = 264 } do -- the chunk that passes 256 KiB is the last
       local server = fetch_asset(inline.noise(MIB), count)
       assert.near(expected, bytes_in_tick(server) / KIB, 1)
-      assert.near(count * 40 - expected, bytes_in_tick(server) / KIB, 1)
+      assert.near(count * 12 - expected, bytes_in_tick(server) / KIB, 1)
     end
+    local server = serve { ["assets/big"] = inline.noise(2 * MIB) }
+    server:join("Ada", { wait = false })
+    server:advance(0.75)
+    assert.near(40, bytes_in_tick(server) / KIB, 1)
   end)
 
   it("Bytes compressed for downloads", function()
     local server, crowd = fetch_asset(("x"):rep(4 * MIB), 1)
     tick(server)
     crowd[1]:update(server.world.now_ns)
-    assert.equal(math.ceil(1024 / (32 + 2)), #crowd[1].packets[2]) -- a chunk counts for 2 KiB more than it holds
+    -- Each chunk holds what the window has room for, which starts at 12 KiB, and counts for 2 KiB more.
+    assert.near(1024 / (11 + 2), #crowd[1].packets[2], 3)
   end)
 
   it("Files that a client has asked for", function()

@@ -9,6 +9,7 @@ local connection = {}
 ---@return number loss from 0 to 1
 ---@return string? route
 ---@return integer ordered_bytes_in_flight
+---@return integer round_trip_ms
 function connection.facts(peer) end
 
 ---@param peer integer

@@ -65,7 +65,7 @@ end
 ---@param problem string
 local function move_to_spool(self, problem)
   self.warn(problem)
-  local file <close>, path = self.file, self.path
+  local file <close>, path = self.file, assert(self.path)
   self.file, self.path, self.pages = nil, nil, {}
   os.remove(path)
   for offset = 0, self.size - 1, BLOCK_BYTES do

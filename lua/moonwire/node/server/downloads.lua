@@ -1,5 +1,6 @@
 --- Serves the files of client halves on the download channel, after each tick's live traffic and within a budget.
 --- Each client's requests are answered in order, so a chunk need not say which file it belongs to.
+local Window = require "moonwire.node.server.download_window"
 local chunk = require "moonwire.node.base.chunk"
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
@@ -7,10 +8,6 @@ local time = require "moonwire.sys.time"
 local token_bucket = require "moonwire.node.base.token_bucket"
 
 local KIB = 1024
-
---- ENet has one send window of 64 KiB for all channels. A download leaves part of it free, and gives up more as live
---- traffic needs it, down to a trickle.
-local MAX_IN_FLIGHT, MIN_IN_FLIGHT, SHARED_WINDOW = 40 * KIB, 4 * KIB, 56 * KIB
 
 --- What one tick may send, and what it may read and compress. Each chunk counts for CHUNK_WORK more than its size.
 local BYTES_PER_TICK, WORK_PER_TICK, CHUNK_WORK = 256 * KIB, 1024 * KIB, 2 * KIB
@@ -42,6 +39,7 @@ local RELEASES_PER_S, RELEASE_BURST = 2, 10
 ---@field queue mw.Download[] served in turn
 ---@field active table<mw.Session, mw.Download>
 ---@field served_at table<mw.Session, number> its keys are weak
+---@field windows table<mw.Session, mw.DownloadWindow> likewise
 ---@field may_release table<mw.Session, fun(): boolean> likewise
 local Downloads = {}
 Downloads.__index = Downloads
@@ -61,6 +59,7 @@ function Downloads.new(server)
     queue = {},
     active = {},
     served_at = setmetatable({}, { __mode = "k" }),
+    windows = setmetatable({}, { __mode = "k" }),
     may_release = setmetatable({}, { __mode = "k" }),
   }, Downloads)
 end
@@ -86,6 +85,7 @@ function Downloads:request(session, requests)
     control.require(is_request(request), "a malformed fetch")
     table.insert(download.requests, { hash = request[1], offset = request[2], base = request[3] })
   end
+  if not self:is_active(session) then self.windows[session] = Window.new() end
   if not self.active[session] then table.insert(self.queue, download) end
   self.active[session] = download
 end
@@ -177,15 +177,17 @@ end
 ---@return boolean was_served
 local function advance(self, download, budget)
   local session, requests = download.session, download.requests
-  local _, _, in_flight, _, _, live = connection.facts(session.peer)
+  local _, _, in_flight, _, _, ordered_in_flight, round_trip_ms = connection.facts(session.peer)
   if not in_flight or session.account.session ~= session then
     download.requests = {}
     return false
   end
-  local room, was_served = math.max(MIN_IN_FLIGHT, math.min(MAX_IN_FLIGHT, SHARED_WINDOW - live)) - in_flight, false
+  local window = self.windows[session]
+  local room, was_served = window:room(in_flight, ordered_in_flight, round_trip_ms), false
   while requests[1] and room >= KIB and budget.bytes > 0 and budget.work > 0 do
     local bytes, is_last = next_chunk(self, requests[1], room, budget)
     connection.download(session.peer, bytes)
+    window:add(#bytes)
     room, budget.bytes, budget.work = room - #bytes, budget.bytes - #bytes, budget.work - CHUNK_WORK
     self.served_at[session], was_served = time.realtime(), true
     if is_last then table.remove(requests, 1) end
