@@ -17,6 +17,7 @@ local function index(...) return "MWIX\1" .. ("<" .. ("s2I4c64"):rep(select("#",
 --- that the client has said.
 local function offer(offers)
   local world = inline.serve({}, { jitter = 0 }).world
+  world.simnet.set_link(0, 0, 0, 0, 1) -- an earlier spec may have left a bad link
   local server, node = puppet.listen(), core.node()
   node:call("join", { host = "127.0.0.1", port = server.port, name = "Ada", budget_ms = 10000 })
   table.move({ server, { node = node, log = {} } }, 1, 2, #world.members + 1, world.members)
