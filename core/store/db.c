@@ -101,8 +101,6 @@ sqlite3_stmt *mw_db_prepare(mw_db *db, const char *sql) {
         sqlite3_stmt *known = db->statements.items[i];
         if (strcmp(sqlite3_sql(known), sql) != 0) continue;
         db->last_statement = i;
-        db->statements.items[i] = db->statements.items[i / 2]; /* so that those in heavy use are found first */
-        db->statements.items[i / 2] = known;
         sqlite3_reset(known);
         sqlite3_clear_bindings(known);
         return known;
