@@ -9,20 +9,32 @@
 /* The stack: the arguments, a list of the fields' names, a row's plain values, and the migrated row. */
 enum { TABLE = 1, PAGE, RUN_STEPS, NAMES, VALUES, RESULT };
 
-/* Pushes a row as a migration sees it. A public field that the row lacks, or that is transient, is read from the
+/* Pushes a field as a migration sees it. A public field that the row lacks, or that is transient, is read from the
  * entity, except that a setting which follows its default is nil. */
-static void push_fields(lua_State *L, const mw_entity *entity, const mw_bytes *values) {
+static void push_field(lua_State *L, const mw_entity *entity, uint32_t index, mw_bytes value) {
     const mw_type *layout = entity->table->layout;
-    lua_createtable(L, 0, (int)layout->field_count);
-    for (uint32_t i = 0; i < layout->field_count; i++) {
-        const mw_field *field = &layout->fields[i];
-        bool is_fresh =
-            (!values[i].size || field->transient) && mw_field_is_public(field) && !entity->table->is_settings;
-        if (is_fresh ? layout->viewer_mask >> i & 1 : !values[i].size || values[i].data[0] == MW_TAG_NIL) continue;
+    const mw_field *field = &layout->fields[index];
+    bool is_fresh = (!value.size || field->transient) && mw_field_is_public(field) && !entity->table->is_settings;
+    if (is_fresh ? layout->viewer_mask >> index & 1 : !value.size) lua_pushnil(L);
+    else if (is_fresh) mw_push_typed(L, field->type, mw_entity_field(entity, index), false);
+    else mw_decode_plain(&(mw_decoder){.L = L, .in = mw_reader_of(value)});
+}
+
+/* Pushes a row's fields as two tables, which share no table within them. [-0, +2] */
+static void push_row_twice(lua_State *L, const mw_entity *entity, const mw_bytes *values) {
+    uint32_t count = entity->table->layout->field_count;
+    int old = lua_gettop(L) + 1, copy = old + 1, name = copy + 1, value = name + 1;
+    lua_createtable(L, 0, (int)count);
+    lua_createtable(L, 0, (int)count);
+    for (uint32_t i = 0; i < count; i++, lua_settop(L, copy)) {
         lua_rawgeti(L, NAMES, i + 1);
-        if (is_fresh) mw_push_typed(L, field->type, mw_entity_field(entity, i), false);
-        else mw_decode_plain(&(mw_decoder){.L = L, .in = mw_reader_of(values[i])});
-        lua_rawset(L, -3);
+        push_field(L, entity, i, values[i]);
+        if (lua_isnil(L, value)) continue;
+        lua_pushvalue(L, name);
+        if (lua_istable(L, value)) push_field(L, entity, i, values[i]);
+        else lua_pushvalue(L, value);
+        lua_rawset(L, copy);
+        lua_rawset(L, old);
     }
 }
 
@@ -77,8 +89,7 @@ static int sys_migrate(lua_State *L) {
         lua_pushinteger(L, row.id);
         mw_decode_plain(&(mw_decoder){.L = L, .in = mw_reader_of(row.key)});
         lua_pushinteger(L, row.version);
-        push_fields(L, entity, values);
-        push_fields(L, entity, values);
+        push_row_twice(L, entity, values);
         lua_call(L, 5, 1);
         luaL_checktype(L, RESULT, LUA_TTABLE);
         store_result(L, entity, values);

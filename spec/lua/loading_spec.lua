@@ -47,6 +47,21 @@ for _, how in ipairs { "reload", "restart" } do
       assert.same({}, limits.ctl(server, "purge").erased)
     end)
 
+    it("keeps a dropped field of list items that name a player, in a row that names one too", function()
+      local with = "record R { by: player?%s }  entity Box saved { list: list(R, 3) }"
+      server = limits.serve { schema = with:format ", n: int" }
+      server:join "Ada"
+      eval(
+        server,
+        "local p = mw.players()[1]; mw.entity('Box'):spawn({ owner = p, list = { { by = p, n = 4 } } }, 'a')"
+      )
+      server[how](server, "m", edit(with:format ""))
+      server:restart()
+      server:restart("m", edit(with:format ", n: int"))
+      local item = server:entity("Box", "a").list[1]
+      assert.same({ "Ada", 4 }, { item.by.name, item.n })
+    end)
+
     it("saves a value that was clamped or rounded", function()
       local wide, narrow =
         "entity Box saved { n: int, x: float }", "entity Box saved { n: int(0..5) clamp, x: float(0..9, 1) }"

@@ -125,6 +125,22 @@ function works.reload()
   end
 end
 
+function works.restore()
+  assert(server.node:call("ctl", { "save", "before" }).ok)
+  evaluate "mw.entity 'Thing':get 'first'.count = 5; mw.entity 'Thing':get(2):despawn(); mw.store.set('count', 5)"
+  local ran, answer = watched(server, "call", "ctl", { "restore", "before" })
+  assert(not ran or answer.ok or answer.text:find "memory", ran and answer.text)
+  return function()
+    if server.failed then return "stopped" end
+    local count, stored, is_back =
+      evaluate "mw.entity 'Thing':get 'first'.count, mw.store.get 'count', mw.entity 'Thing':get(2) ~= nil"
+    assert(count == (stored or 0) and is_back == (count == 0), "the restore is half applied")
+    assert(not ran or not answer.ok or is_back, "the answer is not what happened")
+    if not is_back then assert(server.node:call("ctl", { "restore", "before" }).ok) end
+    return is_back and "done" or "refused"
+  end
+end
+
 --- With memory back, the server takes a reload and a new player, and all who are there agree with it.
 local function check_recovery()
   server.node:call("overlay", "every", { ["shared/again.lua"] = "" })

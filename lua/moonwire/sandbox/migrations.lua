@@ -42,12 +42,11 @@ local function alias_methods(aliases)
   return index, function(fields, name, value) rawset(fields, aliases[name] or name, value) end
 end
 
---- Raises unless the step to the newest version has a function; earlier steps may be missing. Once a row has the new
---- version, it would be too late to add the step.
+--- Raises because the step to the newest version has no function. Earlier steps may be missing, but once a row has the
+--- new version it would be too late to add this one.
 ---@param id integer
 ---@param to integer
-local function require_last_step(id, to)
-  if migrations[id] and migrations[id][to] then return end
+local function refuse_missing_step(id, to)
   text.fail(
     "%s: the main script has no mw.migrate for version %d; if nothing needs converting, give an empty one:\n%s",
     mod.name,
@@ -83,7 +82,7 @@ function mod.entries.migrate(id, to, page, aliases)
 
   local function run_steps(entity_id, key, from, fields, copy)
     last_id, last_key, has_run = entity_id, key, false
-    require_last_step(id, to)
+    if not steps[to] then refuse_missing_step(id, to) end
     for place = 1, #versions do
       local version = versions[place]
       if version > from then

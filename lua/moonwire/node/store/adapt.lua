@@ -2,6 +2,7 @@
 ---
 --- A value whose field was dropped from a record is not lost. It goes into a hidden field of the row, named after the
 --- record's field with ".*" added, and comes back if the schema declares the field again.
+local plain = require "moonwire.sys.plain"
 local signature = require "moonwire.shared.schema.signature"
 local text = require "moonwire.text"
 
@@ -9,6 +10,16 @@ local HIDDEN_PARTS = ".*"
 local AXES = { [2] = { { name = "x" }, { name = "y" } }, [3] = { { name = "x" }, { name = "y" }, { name = "z" } } }
 
 local adapt = {}
+
+--- In the trusted VM a player has no fields, so only its encoding gives its id.
+---@param player any
+---@return string
+local function player_signature(player) return "@" .. text.hex(plain.encode("player", player)) end
+
+--- Returns a text that is equal for equal plain values.
+---@param value any
+---@return string
+function adapt.signature(value) return signature(value, player_signature) end
 
 --- Whether a value differs from its field's default, so that dropping it would lose something.
 ---@param value any
@@ -59,7 +70,7 @@ local function match_items(items, hidden)
     table.insert(places[item], place)
   end
   for index, item in ipairs(next(hidden) and items or {}) do
-    local same = places[signature(item)]
+    local same = places[adapt.signature(item)]
     local place = same and same[same.taken + 1]
     if place then
       matched[index], left[place], same.taken = left[place], nil, same.taken + 1
@@ -80,7 +91,7 @@ local function conform_list(of, node, items, hidden)
   local matched, still_hidden = match_items(items, hidden), {}
   for index, item in ipairs(items) do
     local rest = conform(of.element, node, item, matched[index])
-    still_hidden[index] = rest and { item = signature(item), hidden = rest }
+    still_hidden[index] = rest and { item = adapt.signature(item), hidden = rest }
   end
   return next(still_hidden) and still_hidden or nil
 end

@@ -14,7 +14,6 @@ local core = require "moonwire.sys.pages"
 local errors = require "moonwire.node.base.errors"
 local pages = require "moonwire.node.store.pages"
 local plain = require "moonwire.sys.plain"
-local signature = require "moonwire.shared.schema.signature"
 local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
 local world = require "moonwire.sys.world"
@@ -93,10 +92,10 @@ end
 local function adapt_page(batch, data)
   local list, has_changed = pages.decode(data), false
   for _, row in ipairs(list) do
-    local before = not has_alias(batch, row.named) and signature { row.fields, row.named }
+    local before = not has_alias(batch, row.named) and adapt.signature { row.fields, row.named }
     local ok, problem = errors.catch(adapt.row, row, batch.declared, batch.nodes, row.version < batch.layout.version)
     if not ok then fail(batch, row.id, row.key, problem) end
-    if not before or before ~= signature { row.fields, row.named } then
+    if not before or before ~= adapt.signature { row.fields, row.named } then
       row.encoded, has_changed = nil, true
     end
   end
