@@ -14,11 +14,10 @@ local transaction = require "moonwire.sys.transaction"
 local pause = {}
 
 --- Runs a command's work and all that can be done at once after it.
----@generic T
 ---@param server mw.Server
----@param work fun(): T
+---@param work function
 ---@return number pause_ms
----@return T result
+---@return any result
 function pause.time(server, work)
   local started = time.monotonic()
   local result = work()

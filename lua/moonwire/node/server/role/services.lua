@@ -69,7 +69,7 @@ local function save_or_restore(server, verb, mod, name)
   end
   local ok, problem = pcall(function()
     if verb == "save" then return server.saves:save(name, report) end
-    server.restore:run(name)
+    server.restore:run(name --[[@as string]])
   end)
   if not ok then report(problem) end
 end
