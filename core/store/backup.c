@@ -38,10 +38,14 @@ static bool give_name(char *const *texts) {
     return false;
 }
 
+/* The file is created first, because SQLite's own complaint about a wrong path names the temporary file. */
 static void copy(mw_backup *self, sqlite3 *source) {
-    if (sqlite3_exec(source, self->texts[STATEMENT], NULL, NULL, NULL) != SQLITE_OK)
+    FILE *empty = fopen(self->texts[TEMPORARY], "wb");
+    bool is_created = empty && fclose(empty) == 0;
+    if (is_created && sqlite3_exec(source, self->texts[STATEMENT], NULL, NULL, NULL) != SQLITE_OK)
         mw_describe_sqlite_error(source, self->error);
-    else if (!give_name(self->texts)) (void)snprintf(self->error, sizeof self->error, "%s", strerror(errno));
+    else if (!is_created || !give_name(self->texts))
+        (void)snprintf(self->error, sizeof self->error, "%s", strerror(errno));
     if (self->error[0]) (void)remove(self->texts[TEMPORARY]);
 }
 

@@ -171,7 +171,8 @@ function Saves:save(name, on_failure)
     self.saving:require_checkpoint()
   end
   return self.chores:add("copy", body, function(why)
-    if why then return on_failure and on_failure(why) end
+    if why and on_failure then on_failure(why) end
+    if why then return end
     self.outbox:log("info", nil, name and ('saved as "%s"'):format(name) or "saved")
     self.running:fire("saved", name)
   end)

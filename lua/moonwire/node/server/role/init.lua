@@ -6,7 +6,7 @@ local lifecycle = require "moonwire.node.server.role.lifecycle"
 local make_parts = require "moonwire.node.server.role.parts"
 local make_services = require "moonwire.node.server.role.services"
 local overview = require "moonwire.node.server.overview"
-local pause = require "moonwire.node.server.ctl.pause"
+local pause = require "moonwire.node.server.pause"
 local tickets = require "moonwire.node.server.ctl.tickets"
 local time = require "moonwire.sys.time"
 

@@ -1,6 +1,6 @@
 --- The commands that change which code runs.
 local describe_deploy = require "moonwire.node.server.describe_deploy"
-local pause = require "moonwire.node.server.ctl.pause"
+local pause = require "moonwire.node.server.pause"
 local text = require "moonwire.text"
 local unload = require "moonwire.node.server.unload"
 

@@ -1,6 +1,6 @@
 --- The commands for the saved data.
 local begin_backup = require "moonwire.node.server.backups"
-local pause = require "moonwire.node.server.ctl.pause"
+local pause = require "moonwire.node.server.pause"
 local purge = require "moonwire.node.server.purge"
 local words = require "moonwire.node.server.ctl.commands.words"
 
