@@ -101,7 +101,8 @@ static int vfs_open(sqlite3_vfs *vfs, const char *path, sqlite3_file *file, int 
     wrapper *self = (wrapper *)file;
     *self = (wrapper){.owner = owner};
     int result = real->xOpen(real, path, real_file(file), flags, flags_out);
-    if (real_file(file)->pMethods) file->pMethods = &methods;
+    if (!real_file(file)->pMethods) return result; /* SQLite closes a file that has methods, even after a failure */
+    file->pMethods = &methods;
     return result == SQLITE_OK ? file_size(file, &self->size) : result;
 }
 
