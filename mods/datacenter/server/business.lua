@@ -91,8 +91,8 @@ end
 ---@param figure table
 local function show_to_those_near(figure)
   local near = {}
-  for index, avatar in ipairs(Avatar:near(figure.at, SIGHT)) do
-    near[index] = avatar.owner
+  for avatar in Avatar:each() do
+    if rules.distance(avatar.at, figure.at) <= SIGHT then near[#near + 1] = avatar.owner end
   end
   mw.show(figure, near)
 end

@@ -3,7 +3,6 @@ local compare = require "spec.trial.compare"
 
 --- Nobody sees these unless they are near; all but the ledger's are checked against the server's count of watchers.
 local BY_DISTANCE = { ["datacenter.Figure"] = true, ["designator.Character"] = true, ["designator.Laser"] = true }
-BY_DISTANCE["datacenter.Avatar"] = true -- it has a position, so the ledger's focus covers it too
 
 --- Why a connection may end: never `malformed`, `unsealed`, `slow` and the like.
 local FAIR_ENDS = { quit = true, timeout = true, stopped = true, kicked = true, unreachable = true, handshake = true }
