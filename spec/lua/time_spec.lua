@@ -23,7 +23,7 @@ local function status(server) return select(2, server:command "status") end
 local function check_flowing(server, ada, ticks)
   assert.same({ ticks, 0, 0 }, { status(server).ticks, status(server).skipped_ticks, status(server).leaves })
   local dot = ada:entity("Dot", 1)
-  assert.near(ticks - (ada.ticks_before or 0), dot.said, server.options.tick)
+  assert.near(ticks, dot.said, server.options.tick)
   assert.near(dot.said, dot.n, server.options.tick / 2)
   assert.near(server:now(), ada.node:call "now", 0.05)
 end
@@ -33,7 +33,6 @@ describe("the tick keeps its rate, and a lossy connection goes on,", function()
     local _ <close> = loss.expect(0.1)
     local server = inline.serve(COUNTER, { latency = 0.03, loss = 0.1, start = 2 ^ 32 / 1000 - 10 })
     local ada = server:join "Ada"
-    ada.ticks_before = status(server).ticks -- her scripts run only once she has joined
     server:advance(60 - server:now())
     check_flowing(server, ada, math.floor(server:now() * 30 + 0.5))
     assert.near(60, server:player("Ada").ping, 40)

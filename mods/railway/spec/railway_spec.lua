@@ -203,7 +203,7 @@ describe("the railway", function()
     server:advance(5)
     assert.equal(0, count "resyncing")
     for jump = 1, 80 do -- as if the client's physics were quite wrong, for 20 s
-      consist.head, consist.resting = 150 + jump % 5 * 30, false
+      consist.head, consist.resting = 150 + jump % 2 * 60, false
       server:advance(0.25)
     end
     assert.equal(2, count "resyncing")

@@ -1,6 +1,7 @@
 --- Puts one offered build together: first its index, then the index of its assets, and then the files. Each is taken
 --- from what the client has, or else downloaded. This runs as a sliced job, which yields while it waits.
 local chunk = require "moonwire.node.base.chunk"
+local crypto = require "moonwire.crypto"
 local index = require "moonwire.node.mods.index"
 local snapshot = require "moonwire.node.mods.snapshot"
 local text = require "moonwire.text"
@@ -83,12 +84,25 @@ local function obtain_index(self, path, entry)
   return index.decode(name, self.cache.blobs:contents(obtain(self, { [path] = entry })[path]))
 end
 
+--- Stores the index that came with an offer, so that it need not be fetched.
+---@param self mw.Assembly
+---@param offer mw.Offer
+local function take_included_index(self, offer)
+  if not offer.index or not self.transfers or self.cache:find(offer.hash) then return end
+  if type(offer.index) ~= "string" or crypto.hash(offer.index) ~= offer.hash then
+    text.fail("the index of %s is damaged", offer.name)
+  end
+  self.fetch.needed[offer.hash] = #offer.index
+  self.cache.blobs:add(offer.index)
+end
+
 --- Raises if the build cannot be had. The sizes are checked before any file is asked for, and the hash of the result
 --- is worked out afresh, so nothing is run that the offer does not describe.
 ---@param self mw.Assembly
 ---@return mw.Snapshot
 return function(self)
   local offer = self.fetch.offer
+  take_included_index(self, offer)
   local entries = obtain_index(self, "", { hash = offer.hash, size = offer.index_size })
   for path, entry in pairs(entries[index.ASSETS] and obtain_index(self, index.ASSETS, entries[index.ASSETS]) or {}) do
     entries[path] = entry

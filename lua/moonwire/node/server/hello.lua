@@ -180,7 +180,7 @@ end
 ---@param session mw.Session
 function Hello:welcome(session)
   control.send(session.peer, "name", self.options.values.name)
-  control.send(session.peer, "welcome", session.account.id, self.running.tick_hz, self.offers:list())
+  control.send(session.peer, "welcome", session.account.id, self.running.tick_hz, self.offers:for_welcome())
   for _, mod in ipairs(self.running.list) do
     offer(self, session, mod)
   end

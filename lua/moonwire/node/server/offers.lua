@@ -2,13 +2,18 @@
 ---
 --- An offer has a serial number, which changes with the client half. A hello counts only for the serial that it quotes,
 --- so a hello that crosses a reload on its way is never taken to be about the new build.
+local copy = require "moonwire.node.base.copy"
 local plain = require "moonwire.sys.plain"
+
+--- A welcome includes the indexes of up to this size, which spares a first-time player a round trip.
+local MAX_INCLUDED_INDEX_BYTES = 2048
 
 ---@class mw.Offer: mw.Ids
 ---@field name string
 ---@field version string
 ---@field hash string of the client half's index
 ---@field index_size integer
+---@field index string? the index itself, in a welcome
 ---@field size integer of the client half's files
 ---@field serial integer
 
@@ -28,6 +33,18 @@ function Offers:list()
   local list = {}
   for index, mod in ipairs(self.running.list) do
     list[index] = self.by_name[mod.name]
+  end
+  return list
+end
+
+--- Lists the offers for a client that has just joined.
+---@return mw.Offer[]
+function Offers:for_welcome()
+  local list = self:list()
+  for place, mod in ipairs(self.running.list) do
+    local index = mod.snapshot.client_blobs[""]
+    list[place] = copy(list[place])
+    list[place].index = index.size <= MAX_INCLUDED_INDEX_BYTES and index.data or nil
   end
   return list
 end
