@@ -46,8 +46,7 @@ bool mw_page_read_field(mw_reader *fields, mw_bytes *name, mw_bytes *value) {
 int mw_page_find_field(const mw_type *layout, mw_bytes name, uint32_t guess) {
     for (uint32_t left = layout->field_count, at = guess; left > 0; left--, at++) {
         if (at >= layout->field_count) at = 0;
-        const mw_field *field = &layout->fields[at];
-        if (mw_bytes_equal(name, (mw_bytes){(const uint8_t *)field->name, field->name_size})) return (int)at;
+        if (mw_bytes_equal(name, mw_field_name(&layout->fields[at]))) return (int)at;
     }
     return -1;
 }

@@ -27,7 +27,7 @@ void mw_rows_encode(const mw_entity *entity, bool with_transient, mw_buf *out) {
         mw_reader value = mw_reader_of(mw_cell_bytes(&entity->cells[i]));
         if ((layout->fields[i].transient && !with_transient) || !value.left) continue;
         if (mw_field_is_vacant(&layout->fields[i], mw_cell_bytes(&entity->cells[i]))) continue;
-        mw_value_write_string(out, mw_bytes_of(layout->fields[i].name));
+        mw_value_write_string(out, mw_field_name(&layout->fields[i]));
         mw_convert_to_plain(layout->fields[i].type, &value, NULL, out);
     }
     mw_rows_encode_inherited(entity, out);

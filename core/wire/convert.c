@@ -2,8 +2,6 @@
 
 #include "base/limits.h"
 
-static const char *const axes[] = {"x", "y", "z"};
-
 static void write_ref(mw_ref ref, const mw_ref_filter *filter, mw_buf *out) {
     bool kept = ref.id && (!filter || filter->keeps(filter->context, ref));
     mw_write_byte(out, (uint8_t)(kept ? ref.tag : MW_TAG_NIL));
@@ -26,7 +24,7 @@ static void write_table(const mw_type *type, mw_reader *in, const mw_ref_filter 
     mw_write_uint(out, count);
     while (count--) mw_convert_to_plain(type->element, in, mw_type_is_ref(type->element) ? NULL : filter, out);
     for (uint32_t i = 0; type->kind == MW_VECTOR && i < type->size && i < 3; i++) {
-        mw_value_write_string(out, mw_bytes_of(axes[i]));
+        mw_value_write_string(out, (mw_bytes){(const uint8_t *)&"xyz"[i], 1});
         mw_value_write_float(out, mw_type_read_float(type, in));
     }
     for (uint32_t i = 0; i < type->field_count; i++)

@@ -87,6 +87,10 @@ static inline bool mw_field_is_vacant(const mw_field *field, mw_bytes value) {
     return field->hidden && field->type->kind == MW_VALUE && value.data[0] == MW_TAG_NIL;
 }
 
+static inline mw_bytes mw_field_name(const mw_field *field) {
+    return (mw_bytes){(const uint8_t *)field->name, field->name_size};
+}
+
 /* Whether scripts can name the field. Those that start with "$" are Moonwire's own. */
 static inline bool mw_field_is_public(const mw_field *field) {
     return !field->hidden && field->name[0] != '$';

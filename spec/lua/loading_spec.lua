@@ -175,11 +175,7 @@ describe("a table most of whose rows change at once", function()
       Box:spawn({ n = 7000 }, 7)
       Box:get(8):despawn()
     end)
-    mw.command("/save-and-change", {}, function()
-      mw.save "before"
-      mw.sleep(0)
-      for box in Box:each() do box.n = 0 end
-    end)
+    mw.command("/zero", {}, function() for box in Box:each() do box.n = 0 end end)
     mw.command("/sum", {}, function()
       local sum = 0
       for box in Box:each() do sum = sum + box.n end
@@ -201,8 +197,8 @@ describe("a table most of whose rows change at once", function()
   end)
 
   it("leaves a named save that is being written as it was begun", function()
-    limits.ctl(server, "save-and-change")
-    server:advance(1)
+    server.node:call("begin_ctl", { "save", "before" })
+    limits.ctl(server, "zero")
     assert.equal("1500 0", sum())
     limits.ctl(server, "restore", "before")
     server:restart()

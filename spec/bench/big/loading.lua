@@ -55,13 +55,11 @@ mw.command("/last", {}, function() return ("%d %d"):format(heard, Rack:get(Rack:
 
 local MIGRATION = "mw.migrate(Rack, 2, function(old, new) new.kilograms = old.pounds * 0.4536 end)"
 
---- Long enough for the ticks and the writes that follow a piece of work to be over.
-local SETTLE_S = 0.3
-
 ---@class bench.World
 ---@field scene table
 ---@field binary string
 ---@field server table
+---@field settle_s number long enough for the ticks and the writes that follow a piece of work to be over
 local World = {}
 World.__index = World
 
@@ -75,7 +73,7 @@ function World:start()
   self.server = rig.start(self.scene, "server", self.binary, "serve", "--listen=127.0.0.1:0", "--tick=100")
   self.server:expect "listening on"
   self:ctl "gap"
-  rig.sleep(SETTLE_S)
+  rig.sleep(self.settle_s)
 end
 
 --- Runs one of the mod's long commands, and waits for the line that it prints at its end.
@@ -83,7 +81,7 @@ function World:await(line, ...)
   self.server.out, self.server.err = "", ""
   self:ctl(...)
   self.server:expect(line)
-  rig.sleep(SETTLE_S)
+  rig.sleep(self.settle_s)
 end
 
 function World:megabytes(name)
@@ -96,7 +94,7 @@ function World:time(...)
   self:ctl "gap"
   local before_s = rig.cpu_s(self.server)
   local reported_ms = self:ctl(...).pause_ms
-  rig.sleep(SETTLE_S)
+  rig.sleep(self.settle_s)
   local ms = (rig.cpu_s(self.server) - before_s) * 1000
   return { ms = ms, reported_ms = reported_ms, gap_ms = tonumber(self:ctl("gap").text) * 1000 }
 end
@@ -111,9 +109,10 @@ end
 
 ---@param binary string
 ---@param count integer
-local function measure(binary, count)
+---@param settle_s number
+local function measure(binary, count, settle_s)
   return rig.scene(function(scene)
-    local world, run = setmetatable({ scene = scene, binary = binary }, World), {}
+    local world, run = setmetatable({ scene = scene, binary = binary, settle_s = settle_s }, World), {}
     scene.budget_ms = 10000 -- for filling the world, which is not measured
     scene:write_mod("racks", { schema = SCHEMA, server = SERVER })
     world:start()
@@ -141,9 +140,10 @@ local WORK = {
 }
 
 local function run(small, large, options)
-  local few, many = measure(process.binary, small), measure(process.binary, large)
+  local settle_s = options.tiny and 0.03 or 0.3
+  local few, many = measure(process.binary, small, settle_s), measure(process.binary, large, settle_s)
   local binary = options.against and assert(uv.fs_realpath(options.against .. "/build/moonwire"))
-  local theirs = binary and measure(binary, large)
+  local theirs = binary and measure(binary, large, settle_s)
   for _, size in ipairs { { small, few }, { large, many } } do
     local title, own = ("Memory after a restart, %d rows"):format(size[1]), size[2]
     local format = "%.1f MB, at most %.1f; %.1f before | | | peak %.2f ×, then %.2f ×; target 1.25"
