@@ -62,10 +62,11 @@
 #define MW_MAX_INPUTS 256                           /* pairs of message and entity that wait at once */
 #define MW_MAX_UNRELIABLE_QUEUED_BYTES (8 * MW_KIB) /* unreliable events for one peer in one tick */
 #define MW_MAX_QUEUED_BYTES (4 * MW_MIB)
-#define MW_MAX_HELD_BYTES (3 * MW_MIB)           /* of those, events that wait for a client to load their mod */
-#define MW_MAX_HELD_BROADCAST_BYTES (2 * MW_MIB) /* less, so that broadcasts leave room for a player's own events */
-#define MW_LAGGING_BYTES (128 * MW_KIB)          /* unacknowledged; past this a peer's changes merge */
-#define MW_UP_BATCH_BYTES (60 * MW_KIB)          /* a batch is cut at the first frame boundary past this */
+#define MW_MAX_HELD_BYTES (3 * MW_MIB)              /* of those, events that wait for a client to load their mod */
+#define MW_MAX_HELD_BROADCAST_BYTES (2 * MW_MIB)    /* less, so that broadcasts leave room for a player's own events */
+#define MW_MAX_HELD_UNRELIABLE_BYTES (256 * MW_KIB) /* far less, so that these never crowd out reliable events */
+#define MW_LAGGING_BYTES (128 * MW_KIB)             /* unacknowledged; past this a peer's changes merge */
+#define MW_UP_BATCH_BYTES (60 * MW_KIB)             /* a batch is cut at the first frame boundary past this */
 #define MW_DOWN_BATCH_BYTES (4 * MW_MIB)
 #define MW_MAX_UP_PACKET_BYTES (256 * MW_KIB)
 #define MW_MAX_DOWN_PACKET_BYTES (16 * MW_MIB)

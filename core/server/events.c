@@ -32,18 +32,23 @@ static void deliver(mw_script *script, mw_peer *peer, mw_message *message, mw_by
     else send_event(script, peer, message, fields, unreliable && gate == MW_GATE_OPEN);
 }
 
+/* How much may be held for a peer, with this event. */
+static size_t most_held(const mw_effect *effect) {
+    if (effect->message->unreliable) return MW_MAX_HELD_UNRELIABLE_BYTES;
+    return effect->subject ? MW_MAX_HELD_BYTES : MW_MAX_HELD_BROADCAST_BYTES;
+}
+
 /* Sends, holds or drops one event for one peer, as the gate of its mod says. When too much is held, the event is
  * dropped and not the player, because it is the server that has made them wait for a download.
  * An unreliable event that must wait for the disk goes reliably, since only batches can wait. */
 static void route(mw_script *script, mw_peer *peer, const mw_effect *effect) {
     mw_message *message = effect->message;
     mw_bytes fields = mw_cell_bytes(&effect->data);
-    size_t most = effect->subject ? MW_MAX_HELD_BYTES : MW_MAX_HELD_BROADCAST_BYTES;
     const mw_commits *commits = &script->state->world.commits;
     bool unreliable = message->unreliable && !mw_is_unsynced(commits, commits->dependency);
     if (peer->gates[message->mod] != MW_GATE_SHUT) mw_await_dependency(script->state, peer);
     if (!must_hold(peer, message)) deliver(script, peer, message, fields, unreliable);
-    else if (peer->held.size + fields.size <= most) mw_peer_hold_message(peer, message, fields);
+    else if (peer->held.size + fields.size <= most_held(effect)) mw_peer_hold_message(peer, message, fields);
     else mw_report_refusal(script, peer, message, mw_bytes_of("inactive"));
 }
 

@@ -210,6 +210,24 @@ describe("the limit on", function()
     assert.same({ { inactive = 24 } }, { ctl(server, "status").refusals, ada.closed })
   end)
 
+  it("Unreliable events among those", function()
+    local server = serve {
+      schema = "event noise unreliable { data: bytes(1000) }\nevent prize { data: bytes(1000) }",
+      client = "for _, name in ipairs { 'noise', 'prize' } do mw.handle(name, function() print('>', name) end) end",
+    }
+    local ada = server:join("Ada", { wait = false })
+    server.world:wait_for("the handshake", function() return server:player "Ada" end)
+    ada.paused = true
+    for _ = 1, 50 do
+      server:advance(0.25)
+      eval(server, "for _ = 1, 50 do mw.broadcast('noise', { data = ('n'):rep(995) }) end") -- 1,000 bytes when framed
+    end
+    eval(server, "mw.broadcast('prize', { data = ('p'):rep(995) })")
+    ada.paused = false
+    server:advance(2)
+    assert.same({ 1, 256 * KIB // 1000 }, { inline.count(ada.log, "prize"), inline.count(inline.said(ada), "noise") })
+  end)
+
   it("Rows looked at for players who join", function()
     for rows, served in pairs { [19998] = 2, [19999] = 1 } do -- and the settings are one more
       local server = serve({ schema = "entity Dot {}", server = spawn(rows, "") }, { jitter = 0 })
