@@ -106,7 +106,8 @@ function entries.downloads(bytes)
   for _, entry in pairs(ok and listed or {}) do
     offer.size = offer.size + entry.size
   end
-  local client = { outbox = node.outbox, running = node.running, cache = Cache.new(node), uplink = { send = type } }
+  local uplink = { send = type, server_key = "00" }
+  local client = { outbox = node.outbox, running = node.running, cache = Cache.new(node), uplink = uplink }
   local fetcher = Fetcher.new(client, true)
   fetcher:want { offer }
   fetcher:receive(chunk.encode(part, nil, true))

@@ -1,6 +1,7 @@
 --- What a client takes from a server that sends too much, or the wrong thing.
 local core = require "moonwire.core"
 local inline = require "spec.support.inline"
+local lfs = require "lfs"
 local puppet = require "spec.support.puppet"
 
 local KIB, MIB = 1024, 1024 * 1024
@@ -14,30 +15,37 @@ local function zeros(count) return ("<I4BI4I3B"):pack(0xFD2FB528, 0xA0, count, c
 local function index(...) return "MWIX\1" .. ("<" .. ("s2I4c64"):rep(select("#", ...) // 3)):pack(...) end
 
 --- Connects a client to a puppet that makes these offers. Returns a function that sends chunks, and then returns all
---- that the client has said.
-local function offer(offers)
+--- that the client has said; and one that makes other offers.
+local function offer(offers, cache)
   local world = inline.serve({}, { jitter = 0 }).world
   world.simnet.set_link(0, 0, 0, 0, 1) -- an earlier spec may have left a bad link
-  local server, node = puppet.listen(), core.node()
-  node:call("join", { host = "127.0.0.1", port = server.port, name = "Ada", budget_ms = 10000 })
+  local server, node, serial = puppet.listen(), core.node(), 0
+  node:call("join", { host = "127.0.0.1", port = server.port, name = "Ada", budget_ms = 10000, cache = cache })
   table.move({ server, { node = node, log = {} } }, 1, 2, #world.members + 1, world.members)
   world:wait_for("the handshake", function() return server.opened end)
-  local list = "\6" .. puppet.uint(#offers)
-  for serial, given in ipairs(offers) do
-    given.version, given.serial, given.uses, given.tables, given.messages =
-      "1.0.0", serial, "", { ["$settings"] = 1 }, {}
-    list = list .. puppet.plain(given)
+  local function encode(list)
+    local bytes = "\6" .. puppet.uint(#list)
+    for _, given in ipairs(list) do
+      serial = serial + 1
+      given.version, given.serial, given.uses, given.tables, given.messages =
+        "1.0.0", serial, "", { ["$settings"] = 1 }, {}
+      bytes = bytes .. puppet.plain(given)
+    end
+    return bytes .. "\0"
   end
-  local welcome = puppet.plain "welcome" .. puppet.plain(1) .. puppet.plain(30) .. list .. "\0"
+  local welcome = puppet.plain "welcome" .. puppet.plain(1) .. puppet.plain(30) .. encode(offers)
   server:send(0, "\2\1\1\1A\0\20" .. puppet.blob(welcome))
-  return function(...)
-    for _, chunk in ipairs { ... } do
+  local function send(...)
+    for _, chunks in ipairs { ... } do
       world:advance(0.2)
-      server:send(2, chunk)
+      for _, chunk in ipairs(type(chunks) == "table" and chunks or { chunks }) do
+        server:send(2, chunk)
+      end
     end
     world:advance(0.2)
     return table.concat(server.packets[0])
   end
+  return send, function(list) server:send(0, "\20" .. puppet.blob(puppet.plain "mods" .. encode(list))) end
 end
 
 --- Offers a mod with a manifest and one more file, and sends all but that file.
@@ -68,6 +76,53 @@ describe("the limit on", function()
       assert.equal(refused, said:find "the server's mods are larger than 1024 MiB" ~= nil)
     end
   end)
+end)
+
+describe("a server cannot fill a client's disk", function()
+  it("by putting new mods ahead of those that it has offered, or by shrinking an offer", function()
+    for _, later_size in ipairs { 256 * MIB, 1 } do
+      local offers = {}
+      for number = 1, 4 do
+        offers[number] = { name = "m" .. number, hash = ("0"):rep(64), index_size = 9, size = 256 * MIB }
+      end
+      local send, offer_again = offer(offers)
+      for _, given in ipairs(offers) do
+        given.size = later_size
+      end
+      table.insert(offers, 1, { name = "extra", hash = ("1"):rep(64), index_size = 9, size = 1 })
+      offer_again(offers)
+      local said = send "\12"
+      assert.not_matches(("1"):rep(64), said)
+      assert.matches("the server's mods are larger than 1024 MiB", said)
+    end
+  end)
+
+  it("with files that never make a build", function()
+    local cache, offers, chunks = inline.folder(finally), {}, {}
+    local oldest = ("%s/files-1/%064x"):format(cache, 1)
+    inline.write("", { [oldest] = "" })
+    local file <close> = assert(io.open(oldest, "wb"))
+    assert(file:seek("set", 1024 * MIB - 1) and file:write "x" and file:flush()) -- sparse
+    lfs.touch(oldest, 1000, 1000)
+    for number = 1, 4 do
+      offers[number] = { name = "m" .. number, hash = ("%064x"):format(number + 1), index_size = 4 * MIB, size = 1 }
+      for part = 1, 128 do
+        chunks[#chunks + 1] = string.char(COMPRESSED | (part == 128 and LAST or 0)) .. zeros(32 * KIB)
+      end
+    end
+    offer(offers, cache)(chunks)
+    assert.is_nil(lfs.attributes(oldest))
+  end)
+end)
+
+it("a client tells a server nothing of another server's mod of the same name", function()
+  local cache = inline.folder(finally)
+  inline.serve({ client = "" }):join("Ada", { cache = cache }):leave()
+  local said, hashes = offer({ { name = "m", hash = ("0"):rep(64), index_size = 9, size = 1 } }, cache)(), {}
+  for hash in said:gmatch(("%x"):rep(64)) do
+    hashes[#hashes + 1] = hash
+  end
+  assert.same({ ("0"):rep(64) }, hashes)
 end)
 
 describe("a client does not run", function()

@@ -122,24 +122,34 @@ function Cache:has_build(name, hash)
   return is_complete
 end
 
+--- Each server has its own record of a mod's last build. The client names that build's files in its requests, and a
+--- server that knows a file's hash can have its own scripts load that file from the cache.
+---@param self mw.Cache
+---@param server_key string
+---@param name string
+---@return string
+local function record_path(self, server_key, name) return ("%s/%s.%s.last"):format(self.blobs.dir, name, server_key) end
+
 --- Records which build of a mod was last used, so that the next download can ask for only what differs from it.
+---@param server_key string in hex
 ---@param name string
 ---@param hash string
-function Cache:set_last_build(name, hash)
-  local file <close> = self.dir and io.open(("%s/%s.last"):format(self.blobs.dir, name), "wb")
+function Cache:set_last_build(server_key, name, hash)
+  local file <close> = self.dir and io.open(record_path(self, server_key, name), "wb")
   if file then file:write(hash) end
 end
 
---- Lists the files of the build that was last used.
+--- Lists the files of the build that was last used on this server.
+---@param server_key string in hex
 ---@param name string
 ---@return mw.IndexEntries
-function Cache:last_build(name)
-  local hash = self.dir and files.read(("%s/%s.last"):format(self.blobs.dir, name), 64)
+function Cache:last_build(server_key, name)
+  local hash = self.dir and files.read(record_path(self, server_key, name), 64)
   return control.is_hash(hash) and self:list_build(name, hash --[[@as string]]) or {}
 end
 
 --- Removes old files until the cache fits its limit. Unfinished downloads count, and so do packages; any other file
---- beside the folder is left alone.
+--- beside the folder is left alone. When this runs in slices, a file that comes into use meanwhile is spared too.
 ---@param needed table<string, integer> sizes by hash: these are spared, and count in full even if they have yet to come
 function Cache:make_room(needed)
   self.blobs:retain(needed)
@@ -151,7 +161,7 @@ function Cache:make_room(needed)
     for name in pairs(fs.list(dir) or {}) do
       local size, used_at = fs.stat(dir .. "/" .. name)
       if size and name:find(pattern) and not needed[name:match "^%x*"] then
-        old[#old + 1] = { path = dir .. "/" .. name, size = math.max(size, MIN_FILE_BYTES), used_at = used_at }
+        old[#old + 1] = { name = name, dir = dir, size = math.max(size, MIN_FILE_BYTES), used_at = used_at }
         bytes = bytes + old[#old].size
       end
       slices.spend(1024)
@@ -161,7 +171,7 @@ function Cache:make_room(needed)
   table.sort(old, function(a, b) return a.used_at < b.used_at end)
   for _, file in ipairs(old) do
     if bytes <= Cache.MAX_BYTES then return end
-    if os.remove(file.path) then bytes = bytes - file.size end
+    if not self.blobs.by_hash[file.name] and os.remove(file.dir .. "/" .. file.name) then bytes = bytes - file.size end
     slices.spend(Blobs.SMALL_BYTES)
   end
 end

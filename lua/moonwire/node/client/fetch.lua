@@ -10,6 +10,9 @@ local CHECKED_BYTES_PER_S = 64 * 1024 * 1024
 --- What may be checked at once when an offer or a chunk arrives, so that a small mod does not wait for a tick.
 local FIRST_SLICE_BYTES = 1024 * 1024
 
+--- The cache is cleaned after this many chunks, which add at most 16 MiB to it, even if they never make a build.
+local CHUNKS_PER_CLEANING = 512
+
 ---@class mw.Progress
 ---@field received integer
 ---@field size integer of the files that the client lacked; at least 1
@@ -19,12 +22,15 @@ local FIRST_SLICE_BYTES = 1024 * 1024
 ---@field cache mw.Cache
 ---@field outbox mw.Outbox
 ---@field running mw.Running
+---@field uplink mw.Uplink
 ---@field transfers mw.Transfers
 ---@field allowed boolean if false, nothing is downloaded
 ---@field installed table<string, mw.Snapshot> the player's own mods, by name
 ---@field wanted table<string, mw.Fetch> by mod
 ---@field active mw.Fetch[] those that have not ended
 ---@field cleaner mw.SlicedJob? makes room in the cache
+---@field must_clean boolean? the cache has grown, or is about to, since the last cleaner began
+---@field chunks integer received so far
 local Fetcher = {}
 Fetcher.__index = Fetcher
 
@@ -36,11 +42,13 @@ function Fetcher.new(client, allowed)
     cache = client.cache,
     outbox = client.outbox,
     running = client.running,
+    uplink = client.uplink,
     transfers = Transfers.new(client),
     allowed = allowed,
     installed = {},
     wanted = {},
     active = {},
+    chunks = 0,
   }, Fetcher)
 end
 
@@ -61,7 +69,7 @@ end
 ---@param self mw.Fetcher
 ---@param fetch mw.Fetch
 local function get_build(self, fetch)
-  local name, at_hand = fetch.offer.name, {}
+  local name, server_key, at_hand = fetch.offer.name, assert(self.uplink.server_key), {}
   local own, current = self.installed[name], (self.running.by_name[name] or {}).snapshot
   if own and own.client_hash == fetch.offer.hash then
     fetch.snapshot = own
@@ -78,18 +86,20 @@ local function get_build(self, fetch)
     cache = self.cache,
     transfers = self.allowed and self.transfers or nil,
     at_hand = at_hand,
-    earlier = current and current.client_blobs or self.cache:last_build(name),
+    earlier = current and current.client_blobs or self.cache:last_build(server_key, name),
   }
-  self.cache:set_last_build(name, fetch.offer.hash)
+  self.cache:set_last_build(server_key, name, fetch.offer.hash)
 end
 
---- Lists the files of the builds that run or are wanted.
+--- Lists the files of the builds that are wanted, and of those that run, from which a new build may take some.
+--- A build runs on if its successor fails, so those need a limit of their own.
 ---@param self mw.Fetcher
 ---@return table<string, integer> sizes by hash
 local function list_needed(self)
-  local needed = {}
+  local needed, running_bytes = {}, 0
   for _, mod in ipairs(self.running.list) do
-    for _, blob in pairs(mod.snapshot.client_blobs) do
+    running_bytes = running_bytes + mod.snapshot.client_size
+    for _, blob in pairs(running_bytes <= Cache.MAX_BYTES and mod.snapshot.client_blobs or {}) do
       needed[blob.hash] = blob.size
     end
   end
@@ -121,9 +131,7 @@ local function advance(self, fetch, bytes)
   local job, was_listed = assert(fetch.job), fetch.is_listed
   bytes, fetch.problem = job:run(bytes)
   if job:is_done() then fetch.job = nil end
-  if fetch.is_listed and not was_listed then
-    self.cleaner = slices.job(function() self.cache:make_room(list_needed(self)) end)
-  end
+  if fetch.is_listed and not was_listed then self.must_clean = true end
   local received, size = count_bytes(fetch)
   if fetch.is_listed and size > 0 and received ~= fetch.reported then
     fetch.reported = received
@@ -147,7 +155,17 @@ local function run(self, bytes, only_waiting)
     fetch.transfers = {} -- they count towards the progress only until every fetch has ended
   end
   self.transfers:send()
-  if not self.cleaner or bytes < 0 or only_waiting then return end
+end
+
+--- Cleans the cache for a slice, if that is due. A cleaner is never restarted, or a stream of offers could keep it from
+--- ever finishing.
+---@param self mw.Fetcher
+---@param bytes number
+local function clean(self, bytes)
+  if self.must_clean and not self.cleaner then
+    self.must_clean, self.cleaner = false, slices.job(function() self.cache:make_room(list_needed(self)) end)
+  end
+  if not self.cleaner then return end
   self.cleaner:run(bytes)
   if self.cleaner:is_done() then self.cleaner = nil end
 end
@@ -167,14 +185,21 @@ local function begin(self, offer, fits)
 end
 
 --- Starts fetching the builds that are missing or failed before, and gives up those that are no longer offered.
+--- The builds that it has begun already count first towards the limit, wherever the list has them.
 ---@param offers mw.Offer[]
 function Fetcher:want(offers)
   local before, total = self.wanted, 0
   self.wanted, self.active = {}, {}
   for _, offer in ipairs(offers) do
     local fetch = before[offer.name]
-    total = total + offer.size
-    if not fetch or fetch.problem or fetch.offer.hash ~= offer.hash then
+    if fetch and not fetch.problem and fetch.offer.hash == offer.hash then
+      self.wanted[offer.name], total = fetch, total + fetch.offer.size
+    end
+  end
+  for _, offer in ipairs(offers) do
+    local fetch = self.wanted[offer.name]
+    if not fetch then
+      total = total + offer.size
       fetch = begin(self, offer, total <= Cache.MAX_BYTES)
     end
     self.wanted[offer.name], self.active[#self.active + 1] = fetch, fetch.job and fetch
@@ -190,14 +215,17 @@ end
 ---@param chunk string
 function Fetcher:receive(chunk)
   self.transfers:receive(chunk)
+  self.chunks = self.chunks + 1
+  if self.chunks % CHUNKS_PER_CLEANING == 0 then self.must_clean = true end
   run(self, FIRST_SLICE_BYTES, true)
 end
 
 --- Does a tick's share of checking and cleaning the cache.
 ---@return boolean is_idle
 function Fetcher:tick()
-  if self.active[1] or self.cleaner then run(self, CHECKED_BYTES_PER_S // self.running.tick_hz) end
-  return not self.active[1] and not self.cleaner
+  if self.active[1] then run(self, CHECKED_BYTES_PER_S // self.running.tick_hz) end
+  if self.must_clean or self.cleaner then clean(self, CHECKED_BYTES_PER_S // self.running.tick_hz) end
+  return not (self.active[1] or self.must_clean or self.cleaner)
 end
 
 --- Returns how far the downloads have come, or nil if none is running.
