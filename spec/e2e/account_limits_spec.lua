@@ -25,3 +25,36 @@ describe("the limit on", function()
     scene:start("serve", "--listen=127.0.0.1:0"):expect "a row of accounts does not match its checksum"
   end)
 end)
+
+describe("a player whose account is damaged", function()
+  --- Leaves account 1002 out of the index of keys, though the schema says that the index has every row.
+  local LOSE_KEY = [[
+    DROP INDEX accounts_by_key; CREATE INDEX accounts_by_key ON accounts (key) WHERE id != 1002;
+    PRAGMA writable_schema = ON;
+    UPDATE sqlite_schema SET sql = 'CREATE INDEX accounts_by_key ON accounts (key)' WHERE name = 'accounts_by_key']]
+
+  for what, damage in pairs { row = "UPDATE accounts SET roles = 'admin' WHERE id = 1002", index = LOSE_KEY } do
+    it(("in its %s is turned away with that reason, and the server goes on"):format(what), function()
+      local scene = process.scene()
+      finally(function() scene:close() end)
+      scene:write_mod("m", {})
+      assert(uv.fs_mkdir(scene.folder .. "/data", tonumber("700", 8)))
+      past_accounts.write(scene.folder .. "/data/world.db", 1001)
+      local server = scene:serve()
+      local ada = scene:join "Ada"
+      server:expect "Ada joined"
+      ada:stop()
+      assert.equal(0, server:stop())
+      assert.equal(0, scene:spawn("sqlite3", { "data/world.db", damage }):wait())
+
+      server = scene:serve()
+      scene
+        :start("join", scene.address, "--headless", "--name", "Ada", "--home", "Ada")
+        :expect "cannot read your account"
+      server:expect "the database is damaged"
+      scene:join "Ben"
+      server:expect "Ben joined"
+      assert.equal(1003, scene:ctl("eval", "m", "return mw.players()[1].id").values[1])
+    end)
+  end
+end)

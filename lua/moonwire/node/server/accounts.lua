@@ -83,6 +83,19 @@ function Accounts:session_of(id_or_key)
   return account and account.session
 end
 
+--- Raises if a key that the index of keys lacks does have an account, under this name. A large database's indexes are
+--- not checked at the start, and without this a returning player would be taken for a new one.
+---@param key string
+---@param exact string
+---@param folded string
+local function require_new(key, exact, folded)
+  for _, claim in ipairs(claims.find(exact, folded, "any", MAX_CANDIDATES)) do
+    if sql.value("SELECT key FROM accounts WHERE id = ?", claim.account) == key then
+      text.fail("the database is damaged (its index of accounts lacks #%d); put a backup in its place", claim.account)
+    end
+  end
+end
+
 --- Finds another account that holds this name, or one that looks like it. An account with a role always holds its
 --- names, even generated ones, so that nobody can pose as the staff.
 ---@param key string
@@ -96,6 +109,7 @@ function Accounts:find_conflict(key, name)
     if account.key ~= key then return { account = account.id, name = account.name }, true end
   end
   local own = self:with_key(key)
+  if not own then require_new(key, exact, folded) end
   return claims.find_holder(exact, folded, self.reserves_names and "chosen" or "role", own and own.id), false
 end
 

@@ -97,7 +97,11 @@ local function admit(self, peer, encoded)
   local decoded, greeting = errors.catch(plain.decode, encoded)
   greeting = decoded and type(greeting) == "table" and greeting or {}
 
-  local reason, message = find_refusal(self, key, address, greeting)
+  local ok, reason, message = errors.catch(find_refusal, self, key, address, greeting)
+  if not ok then
+    self.outbox:log("error", nil, reason --[[@as string]])
+    reason, message = "refused", "it cannot read your account. Ask its operator to look at the log."
+  end
   local account
   if not reason then
     local older = self.accounts:session_of(key)
