@@ -1,7 +1,8 @@
 --- Spreads work on large files over several calls, so that it holds up neither a tick nor a game's frame.
 ---
 --- The work calls `slices.spend` as it goes. Inside a job that pauses it once the slice is used up, and anywhere else
---- it does nothing, so the same code can also run to its end in one go.
+--- it does nothing, so the same code can also run to its end in one go. Each job is run by its owner, on either side.
+--- A server's saves and backups, which must take turns on its database, are in store/chores.lua's queue instead.
 local slices = {}
 
 local current ---@type mw.SlicedJob? the job that is running
