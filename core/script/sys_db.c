@@ -106,6 +106,11 @@ static int sys_write(lua_State *L) {
     return 1;
 }
 
+static int sys_expect_write(lua_State *L) {
+    mw_depend_on_open_commit(&mw_state_of(L)->world.commits);
+    return 0;
+}
+
 static int sys_commit(lua_State *L) {
     return mw_db_commit(&mw_state_of(L)->db) ? 0 : mw_raise_db_failure(L, NULL);
 }
@@ -133,7 +138,14 @@ static int sys_mark_read(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_db[] = {
-    {"open", sys_open},   {"trust", sys_trust},   {"expects_wal", sys_expects_wal},   {"read", sys_read},
-    {"write", sys_write}, {"commit", sys_commit}, {"mark_written", sys_mark_written}, {"mark_read", sys_mark_read},
+    {"open", sys_open},
+    {"trust", sys_trust},
+    {"expects_wal", sys_expects_wal},
+    {"read", sys_read},
+    {"write", sys_write},
+    {"commit", sys_commit},
+    {"mark_written", sys_mark_written},
+    {"mark_read", sys_mark_read},
+    {"expect_write", sys_expect_write},
     {NULL, NULL},
 };

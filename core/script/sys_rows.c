@@ -152,6 +152,12 @@ static int sys_fill(lua_State *L) {
     return 0;
 }
 
+static int sys_rejoin_parents(lua_State *L) {
+    mw_require_transaction(L);
+    if (!mw_load_rejoin_parents(&mw_state_of(L)->world)) mw_raise_no_memory(L);
+    return 0;
+}
+
 /* (heads) */
 static int sys_check_ancestors(lua_State *L) {
     mw_bytes heads = mw_check_bytes(L, 1);
@@ -173,6 +179,7 @@ const luaL_Reg mw_sys_rows[] = {
     {"make_way", sys_make_way},
     {"revive", sys_revive},
     {"fill", sys_fill},
+    {"rejoin_parents", sys_rejoin_parents},
     {"check_ancestors", sys_check_ancestors},
     {"release_journal", sys_release_journal},
     {NULL, NULL},

@@ -72,6 +72,26 @@ bool mw_load_make_way(mw_world *world, const mw_table_heads *tables, size_t coun
     return ok;
 }
 
+static bool rejoin_parent(mw_world *world, mw_entity *entity) {
+    const mw_entity *parent = mw_map_get(&world->entities, mw_entity_ref(entity, MW_FIELD_PARENT));
+    if (!parent || parent->dead || !mw_journal_may_adopt(parent, entity)) return true;
+    mw_cell id;
+    if (!mw_cell_init(&id, mw_entity_field(entity, MW_FIELD_PARENT))) return false;
+    bool ok = detach(world, entity) && mw_journal_write(world, entity, MW_FIELD_PARENT, mw_cell_bytes(&id));
+    mw_cell_free(&id);
+    return ok;
+}
+
+bool mw_load_rejoin_parents(mw_world *world) {
+    for (uint32_t id = 1; id <= world->last_table; id++) {
+        const mw_table *table = mw_world_table(world, id);
+        for (mw_entity *entity = table && !table->is_settings ? table->first : NULL; entity; entity = entity->next) {
+            if (!entity->parent && !entity->dead && !rejoin_parent(world, entity)) return false;
+        }
+    }
+    return true;
+}
+
 bool mw_load_check_ancestors(mw_world *world, mw_bytes heads, mw_buf *stale) {
     mw_reader page = mw_reader_of(heads);
     mw_buf now = {0};
@@ -123,12 +143,11 @@ static bool holds_the_same(comparison *job, const mw_cell *old, const mw_cell *n
     return !unmatched;
 }
 
-/* A type that was hidden is written in full, because a restore replaces its rows on disk and not its entities. */
 bool mw_load_spare_unchanged(mw_world *world, size_t mark) {
     if (mw_journal_mark(world) <= mark + 1) return true;
     const mw_undo *reshape = &world->journal.items[mark];
     comparison job = {reshape->old.layout, reshape->table->layout};
-    if (!job.from->saved || !job.to->saved || job.from->hidden || job.from->version != job.to->version) return true;
+    if (!job.from->saved || !job.to->saved || job.from->version != job.to->version) return true;
     job.sources = calloc(job.to->field_count, sizeof *job.sources);
     if (!job.sources) return false;
     for (uint32_t i = 0; i < job.to->field_count; i++)

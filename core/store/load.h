@@ -16,6 +16,9 @@ typedef struct {
  * stay the same entities. They leave their parent if the save gives them another, or if an ancestor is despawned. */
 bool mw_load_make_way(mw_world *world, const mw_table_heads *tables, size_t count);
 
+/* Gives each entity that was loaded without its parent back to that parent, if it is now in the world. */
+bool mw_load_rejoin_parents(mw_world *world);
+
 /* Once all rows are in the world: appends to `stale` the heads whose `$inherited` is no longer what their ancestors
  * give them, and has their rows written. */
 bool mw_load_check_ancestors(mw_world *world, mw_bytes heads, mw_buf *stale);

@@ -75,8 +75,7 @@ static bool is_enough(size_t due, const mw_table *table) {
 }
 
 void mw_rewrite_tables(mw_db *db, mw_world *world) {
-    /* While a named save is being copied, its triggers must see each change as an INSERT. */
-    if (world->unsaved.count < FEWEST_ROWS || world->snapshots.before_change) return;
+    if (world->unsaved.count < FEWEST_ROWS) return;
     for (uint32_t id = 1; id <= world->last_table; id++) {
         const mw_table *table = mw_world_table(world, id);
         if (!table || !table->layout->saved || !is_enough(world->unsaved.count, table)) continue;

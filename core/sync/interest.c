@@ -242,6 +242,7 @@ static void subscribe_wanted(mw_sync *sync, mw_replica *replica) {
         for (size_t j = 0; j < replica->resyncs.count; j++) is_listed = is_listed || replica->resyncs.items[j] == id;
         if (!is_listed && !MW_PUSH(replica->resyncs, id)) mw_replica_fail(replica);
         replica->subscribed[id] = true;
+        mw_peer_await(replica->peer, sync->world->tables[id]->commit); /* the state reveals which entities are gone */
         rows += sync->world->tables[id]->count;
     }
     if (replica->focus.id && rows > sync->unplaced.count + replica->watchers.count) watch_all(sync, replica);

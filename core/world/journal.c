@@ -271,7 +271,11 @@ static void commit_write(const mw_undo *undo, mw_change_fn *notice, void *contex
     if (entity->unborn || entity->dead || entity->table->layout->fields[undo->field].hidden) return;
     mw_bytes old = mw_cell_bytes(&undo->old.cell);
     if (!old.size) old = mw_cell_bytes(&entity->table->layout->fields[undo->field].initial);
-    if (mw_bytes_equal(old, mw_entity_field(entity, undo->field))) return;
+    if (mw_bytes_equal(old, mw_entity_field(entity, undo->field))) {
+        /* The field names the same parent as before, but that has only now been loaded, so the family is new. */
+        if (undo->field == MW_FIELD_PARENT && entity->parent && entity->parent->unborn) entity->changed |= bit;
+        return;
+    }
     entity->changed |= bit;
     if (mw_is_observed(entity->table, MW_CHANGED) && undo->field != MW_FIELD_AUDIENCE)
         notice(context, MW_CHANGED, entity, undo->field, old);

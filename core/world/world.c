@@ -162,7 +162,7 @@ void mw_entity_follow_parent(mw_world *world, mw_entity *entity) {
     world->uncoupled = world->uncoupled || entity->parent;
     leave_parent(entity);
     mw_entity *parent = mw_map_get(&world->entities, mw_entity_ref(entity, MW_FIELD_PARENT));
-    if (!parent) return;
+    if (!parent || parent->dead) return;
     entity->parent = parent;
     entity->next_sibling = parent->first_child;
     if (parent->first_child) parent->first_child->previous_sibling = entity;

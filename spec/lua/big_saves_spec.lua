@@ -96,6 +96,19 @@ describe("in a big world", function()
     assert.equal(1200, eval_on(crashed_copy(), moved))
   end)
 
+  it("stream fields are written though each commit begins between two ticks", function()
+    start(100)
+    eval "sail()"
+    server.is_disk_stalled = true
+    server:each_step(function()
+      server.node:call "step_disk"
+      eval "mw.store.set(1, 1)"
+    end)
+    server:advance(5)
+    assert.equal(0, inline.count(server.log, "the disk is slow"))
+    assert.equal(eval "return digest()", eval_on(crashed_copy(), "return digest()"))
+  end)
+
   it("a named save shows the moment that it was asked for, whatever changes while it is written", function()
     start(2500)
     local digests = {}
@@ -158,6 +171,20 @@ describe("in a big world", function()
       server.node:call "step_disk"
     end
     assert.same({ "slowly" }, inline.said(server))
+  end)
+
+  it("what a `saved` listener sends waits for a save that was finished early", function()
+    start(2500)
+    local ada = server:join "Ada"
+    eval [[mw.on("saved", function() mw.players()[1]:tell "all is safe" end); mw.save "early"]]
+    server.node:call "step_disk"
+    server.is_disk_stalled = true
+    assert(server.node:call("begin_ctl", { "restore", "no-such-save" }).ok == false)
+    server:advance(0.5)
+    assert.equal(0, inline.count(ada.chat, "all is safe"))
+    server.is_disk_stalled = false
+    server:advance(0.5)
+    assert.equal(1, inline.count(ada.chat, "all is safe"))
   end)
 
   it("a replaced or forgotten save gives its room back", function()

@@ -100,6 +100,20 @@ describe("a saved child", function()
     assert.same({ 1, 0 }, { seen_by(server, "Ada"), seen_by(server, "Ben") })
   end)
 
+  it("is its parent's child again once the parent's type is declared again", function()
+    local server = limits.serve { schema = SCHEMA }
+    eval(server, "mw.entity('Box'):spawn { parent = mw.entity('Shelf'):spawn({}, 's') }")
+    server:restart("m", edit("entity Box saved {}", ""))
+    local ada = server:join "Ada"
+    assert.matches("no", inline.error_of(server.reload, server, "m", edit(SCHEMA, "error 'no'")))
+    server:reload("m", edit(SCHEMA, ""))
+    eval(server, "mw.show(mw.entity('Shelf'):get 's', {})")
+    server:advance(0.5)
+    assert.same({}, ada:entities "Box")
+    eval(server, "mw.entity('Shelf'):get('s'):despawn()")
+    assert.same({}, server:entities "Box")
+  end)
+
   for when, script in pairs {
     ["by `load`"] = 'mw.on("load", function() mw.show(mw.entity("Shelf"):get "s", {}) end)',
     ["by a migration"] = 'mw.migrate(mw.entity "Shelf", 2, function(_, new) new["$audience"] = {} end)',
@@ -113,6 +127,56 @@ describe("a saved child", function()
       assert.same({ 1, 0 }, { #server:entities "Box", seen_by(server, "Ben") })
     end)
   end
+end)
+
+describe("a restore while a type is hidden", function()
+  local WITH, WITHOUT = "entity Box saved { n: int }  entity Lid saved {}", "entity Lid saved {}"
+  local server, ada
+
+  local function boxes()
+    local found = {}
+    for index, box in ipairs(server:entities "Box") do
+      found[index] = box.n
+    end
+    return found
+  end
+
+  before_each(function()
+    server = limits.serve { schema = WITH }
+    eval(server, "for n = 1, 2 do mw.entity('Box'):spawn({ n = n }, n) end; mw.entity('Lid'):spawn({}, 1)")
+    eval(server, "mw.entity('Lid'):spawn { parent = mw.entity('Box'):get(2) }")
+    limits.ctl(server, "save", "first")
+    eval(server, "local Box = mw.entity 'Box'; Box:get(1):despawn(); Box:get(2).n = 20; Box:spawn({ n = 30 }, 1)")
+    eval(server, "mw.entity('Lid'):get(1).parent = mw.entity('Box'):get(1)")
+    ada = server:join "Ada"
+    server:reload("m", edit(WITHOUT))
+    limits.ctl(server, "restore", "first")
+  end)
+
+  it("gives that type the save's rows when it is declared again, in the world and on disk", function()
+    server:reload("m", edit(WITH))
+    assert.same({ { 1, 2 }, 2 }, { boxes(), #server:entities "Lid" })
+    server:restart()
+    assert.same({ { 1, 2 }, 2 }, { boxes(), #server:entities "Lid" })
+  end)
+
+  it("leaves the players seeing the children of its entities", function()
+    server:advance(0.5)
+    assert.equal(2, #ada:entities "Lid")
+  end)
+
+  it("gives its entities their children back when it is declared again", function()
+    server:reload("m", edit(WITH))
+    eval(server, "mw.entity('Box'):get(2):despawn()")
+    assert.equal(1, #server:entities "Lid")
+  end)
+
+  it("gives those rows to the next named save", function()
+    limits.ctl(server, "save", "second")
+    server:reload("m", edit(WITH))
+    limits.ctl(server, "restore", "second")
+    assert.same({ 1, 2 }, boxes())
+  end)
 end)
 
 describe("a world of many pages", function()

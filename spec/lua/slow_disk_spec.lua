@@ -29,6 +29,8 @@ function acts.store() mw.store.set("gold", 1) end
 function acts.despawn() doomed:despawn() end
 function acts.spawn() mw.show(Purse:spawn {}, {}) end
 function acts.schedule() mw.schedule("ring", 1, 99) end
+function acts.save() mw.save "now" end
+mw.schedule("ring", 2, 99)
 
 function acts.read_purse() return hidden.gold end
 function acts.read_other_purse() return purse("other").gold end
@@ -38,6 +40,8 @@ function acts.count() return Purse:count() end
 function acts.filter() return Purse:count { gold = 1 } end
 function acts.look_up() return Purse:get "doomed" and 1 end
 function acts.exists() return doomed.exists and 1 end
+function acts.list_saves() return #mw.saves() end
+function acts.has_role(player) return player:has_role "mayor" and 1 end
 function acts.deny() return hidden.gold > 0 and mw.deny "rich" end
 
 function acts.earn_openly() open.gold = open.gold + 1 end
@@ -50,6 +54,13 @@ function acts.earn_and_flash() acts.earn(); mw.broadcast("flash", { n = 1 }) end
 function acts.tell_later() mw.after(0.1, function() mw.broadcast("news", { n = 1 }) end); acts.earn() end
 function acts.tell_after_sleep()
   mw.task(function() acts.earn(); mw.sleep(0.1); mw.broadcast("news", { n = 1 }) end)
+end
+function acts.tell_and_schedule() mw.broadcast("news", { n = 1 }); acts.schedule() end
+function acts.tell_and_cancel() mw.broadcast("news", { n = 1 }); mw.schedule("ring", 2, nil) end
+function acts.tell_and_pause() mw.broadcast("news", { n = 1 }); mw.pause(true) end
+function acts.flip_and_schedule() acts.flip(); acts.schedule() end
+function acts.tell_and_change_nothing()
+  mw.broadcast("news", { n = 1 }); mw.schedule("ring", 3, nil); mw.pause(false)
 end
 function acts.earn_and_kick(player) acts.earn(); player:kick "bye" end
 
@@ -117,6 +128,7 @@ describe("while the disk is stalled,", function()
     { "earn", "filter", "1" },
     { "earn", "deny", "denied" },
     { "store", "read_store", "1" },
+    { "save", "list_saves", "1" },
     { "store", "scan_store", "1" },
     { "spawn", "count", "5" },
     { "despawn", "look_up", "0" },
@@ -140,6 +152,10 @@ describe("while the disk is stalled,", function()
     earn_and_show = function() return ben:entity("m.Kite", "kite").shown == 1 end,
     earn_and_tell = heard,
     earn_and_flash = heard,
+    tell_and_schedule = heard,
+    tell_and_cancel = heard,
+    tell_and_pause = heard,
+    flip_and_schedule = function() return ben:entity("m.Kite", "kite").flips == 1 end,
     tell_later = heard,
     tell_after_sleep = heard,
   } do
@@ -150,6 +166,40 @@ describe("while the disk is stalled,", function()
       assert.is_true(has_seen())
     end)
   end
+
+  it("an event does not wait for calls that change nothing", function()
+    run(ada, "tell_and_change_nothing")
+    assert.is_true(heard())
+  end)
+
+  it("an answer waits if it read a role that has just been granted", function()
+    server.node:call("begin_ctl", { "grant", "Ben", "mayor" })
+    run(ben, "has_role")
+    assert.same({}, inline.said(ben))
+    resume()
+    assert.same({ "has_role 1" }, inline.said(ben))
+  end)
+
+  it("a player who comes back does not see that an entity is gone", function()
+    ben:leave()
+    resume()
+    server.is_disk_stalled = true
+    run(ada, "vanish")
+    assert.matches("Ben", inline.error_of(server.join, server, "Ben"))
+  end)
+
+  it("an answer does not wait for a checkpoint that follows its commit, and might fail", function()
+    run(ben, "earn")
+    run(ada, "store")
+    local file = inline.read(folder .. "/world.db")
+    server.node:call("begin_ctl", { "save" })
+    server.world:wait_for("the answer", function()
+      if inline.said(ada)[1] then return true end
+      assert.is_true(file == inline.read(folder .. "/world.db"))
+      server.node:call("step_disk", 1)
+      server:advance(0.1)
+    end)
+  end)
 
   it("a goodbye follows the answer that it comes with", function()
     run(ada, "earn_and_kick")
@@ -195,6 +245,8 @@ describe("a game's server", function()
       node:call("game", "ctl", "name a-new-name")
       assert.equal(before + threads, count_threads())
       assert.matches("a-new-name", inline.read(folder .. "/world.db-wal"), 1, true)
+      node:call("game", "ctl", "password open-sesame")
+      assert.is_number((inline.read(folder .. "/world.db-wal"):find("password.." .. ("%x"):rep(64))))
       node:close()
     end)
   end

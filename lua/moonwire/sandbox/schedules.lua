@@ -26,11 +26,12 @@ function mod.server.schedule(name, key, seconds, value)
   end
   local encoded_key = plain.encode("key", math.type(key) and math.tointeger(key) or key)
   if seconds == nil then
+    mod.node("schedule", "prepare", name, encoded_key)
     return transaction.defer(function() mod.node("schedule", "cancel", name, encoded_key) end)
   end
   local due, encoded = tasks.due_in(seconds, "mw.schedule"), plain.encode("value", value)
   local transient = is_transient(key)
-  mod.node("schedule", "require_room", name, encoded_key, #encoded)
+  mod.node("schedule", "prepare", name, encoded_key, #encoded)
   transaction.defer(function() mod.node("schedule", "set", name, encoded_key, encoded, due, transient) end)
 end
 

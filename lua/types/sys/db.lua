@@ -23,6 +23,9 @@ function db.read(sql, ...) end
 ---@return integer changed
 function db.write(sql, ...) end
 
+--- Makes the running code depend on the open commit now, for a write that one of its effects will make.
+function db.expect_write() end
+
 function db.commit() end
 
 --- Records that the last write changed the data under this key; without one, under any key.

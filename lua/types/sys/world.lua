@@ -106,6 +106,9 @@ function world.row(entity) end
 ---@param ... integer|string each table, and its heads
 function world.make_way(...) end
 
+--- Gives each entity that was loaded without its parent back to that parent, if it is now in the world.
+function world.rejoin_parents() end
+
 --- Spawns an entity for each head, with the id and key that it had.
 ---@param table integer
 ---@param heads string

@@ -2,6 +2,7 @@
 --- is in memory only while something holds it, as a session does.
 local address = require "moonwire.shared.address"
 local claims = require "moonwire.node.server.claims"
+local db = require "moonwire.sys.db"
 local names = require "moonwire.shared.names"
 local roster = require "moonwire.sys.roster"
 local sql = require "moonwire.node.store.sql"
@@ -126,6 +127,16 @@ function Accounts:set_role(account, role, held)
   account.roles[role] = held or nil
   save(account)
   pcall(claims.follow_roles, account)
+  db.mark_written "roles"
+end
+
+--- Whether an account has a role. What the caller goes on to send waits until any change of roles is on the disk.
+---@param account mw.Account
+---@param role string
+---@return boolean
+function Accounts:has_role(account, role)
+  db.mark_read "roles"
+  return account.roles[role] == true
 end
 
 ---@param self mw.Accounts
@@ -263,6 +274,6 @@ end
 --- Whether an account passes `by host`.
 ---@param account mw.Account
 ---@return boolean
-function Accounts:is_host(account) return account.key == self.host_key or account.roles.admin == true end
+function Accounts:is_host(account) return account.key == self.host_key or self:has_role(account, "admin") end
 
 return Accounts

@@ -13,8 +13,7 @@ local text = require "moonwire.text"
 ---@param pause fun(): boolean
 ---@return string? problem
 local function copy(saving, path, pause)
-  local writer, checkpoint = saving.writer, select(3, disk.commits())
-  saving:require_checkpoint()
+  local writer, checkpoint = saving.writer, saving:require_checkpoint()
   local on_thread, is_urgent = writer:has_thread() and writer.is_wal_empty, false
   writer.is_frozen = on_thread
   local _ <close> = setmetatable({}, { __close = function() writer.is_frozen = false end })

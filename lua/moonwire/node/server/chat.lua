@@ -47,7 +47,7 @@ end
 ---@param account mw.Account
 ---@return boolean
 local function is_open_to(self, by, account)
-  if by.name == "role" then return account.roles[by.args[1]] == true end
+  if by.name == "role" then return self.accounts:has_role(account, by.args[1]) end
   return by.name ~= "host" or self.accounts:is_host(account)
 end
 

@@ -1,11 +1,14 @@
 --- Restores a named save: replaces the running mods' saved data with the save's, on disk and in the world.
+local copy = require "moonwire.node.base.copy"
 local db = require "moonwire.sys.db"
+local evict = require "moonwire.node.server.evict"
 local pages = require "moonwire.node.store.pages"
 local rows = require "moonwire.node.store.rows"
 local sql = require "moonwire.node.store.sql"
 local time = require "moonwire.sys.time"
 
 ---@class mw.Restore
+---@field definitions mw.Definitions
 ---@field install mw.Install
 ---@field outbox mw.Outbox
 ---@field relayout mw.Relayout
@@ -19,6 +22,7 @@ Restore.__index = Restore
 ---@return mw.Restore
 function Restore.new(server)
   return setmetatable({
+    definitions = server.definitions,
     install = server.install,
     outbox = server.outbox,
     relayout = server.relayout,
@@ -61,6 +65,24 @@ local function restore_unused_types(slot, mod)
   end
 end
 
+--- A type that a reload has dropped keeps its entities in the world, hidden. The restore outdates them, so they go, and
+--- a reload that declares the type again reads its rows from the disk.
+---@param self mw.Restore
+---@param mod mw.Generation
+---@return mw.Layout layout the mod's, afterwards
+local function evict_hidden_types(self, mod)
+  local hidden, layout = {}, copy(mod.layout)
+  for name, old in pairs(layout.tables) do
+    hidden[name] = old.hidden and old.saved and old or nil
+  end
+  if not next(hidden) then return layout end
+  layout.tables = copy(layout.tables)
+  for name, emptied in pairs(evict(self.definitions, self.running, mod.name, hidden)) do
+    layout.tables[name] = emptied
+  end
+  return layout
+end
+
 --- Game time is not restored, so each schedule is moved to keep the time that it had left.
 ---@param slot string
 ---@param mod string
@@ -87,10 +109,13 @@ function Restore:run(name, force)
     local batches = {}
     if only == "" then sql.set_fact("exchanges", saved_exchanges) end
     for _, mod in ipairs(mods) do
+      layouts[mod] = evict_hidden_types(self, mod)
+    end
+    for _, mod in ipairs(mods) do
       restore_unused_types(slot, mod)
       copy_differences(slot, "store", "mod", mod.name, "key")
       restore_schedules(slot, mod.name, saved_s)
-      layouts[mod] = self.install:schema(mod, mod.layout, batches, slot)
+      layouts[mod] = self.install:schema(mod, layouts[mod], batches, slot)
     end
     rows.make_way(batches)
     rows.restore(batches)

@@ -42,6 +42,7 @@ end
 ---@return {name: string, at: integer}[] by name
 function Saves:list()
   local list = db.read "SELECT name, at FROM saves ORDER BY name"
+  db.mark_read "saves"
   for index, columns in ipairs(list) do
     list[index] = { name = columns[1], at = columns[2] }
   end
@@ -70,7 +71,10 @@ end
 
 ---@param name string
 ---@return boolean
-local function exists(name) return sql.value("SELECT 1 FROM saves WHERE name = ?", name) ~= nil end
+local function exists(name)
+  db.mark_read "saves"
+  return sql.value("SELECT 1 FROM saves WHERE name = ?", name) ~= nil
+end
 
 --- Returns the names of the saves that are being written, and that no complete save has.
 ---@param self mw.Saves
@@ -155,6 +159,7 @@ local function begin_copy(self, name)
     if not ok or exists(name) then self:erase_unused() end
     if not ok then text.fail('"%s" was not saved: %s', name, problem) end
     sql.put("saves", name, at, game_s, fingerprint, "", slot)
+    db.mark_written "saves"
   end
 end
 
@@ -166,14 +171,16 @@ function Saves:save(name, on_failure)
   local problem = self.saving.failure or self:save_problem(name)
   if problem then error(problem, 0) end
   local write = name and begin_copy(self, name) or Sweep.hurry
+  local commit
   local function body(pause)
     write(pause)
-    self.saving:require_checkpoint()
+    commit = self.saving:require_checkpoint()
   end
   return self.chores:add("copy", body, function(why)
     if why and on_failure then on_failure(why) end
     if why then return end
     self.outbox:log("info", nil, name and ('saved as "%s"'):format(name) or "saved")
+    transaction.resume_after(commit)
     self.running:fire("saved", name)
   end)
 end
@@ -209,6 +216,7 @@ function Saves:save_before_migration(mod)
   require_room(self, name, mod.name)
   Slots.copy_mod("", slot, mod.name)
   sql.put("saves", name, os.time(), time.now(), exchanges(), mod.name, slot)
+  db.mark_written "saves"
   return name
 end
 
@@ -220,6 +228,7 @@ function Saves:forget(name)
     if unfinished == name then self.chores:finish_copies() end
   end
   db.write("DELETE FROM saves WHERE name = ?", name)
+  db.mark_written "saves"
   self:erase_unused()
 end
 

@@ -251,10 +251,21 @@ function Saving:wait()
   attempt(self, save_rows) -- which notices a failure
 end
 
+--- The writes that players wait for get a commit of their own first. Otherwise a checkpoint that failed would take back
+--- their answers, though the writes are on the disk.
+---@param self mw.Saving
+local function checkpoint(self)
+  require_file(self)
+  save_rows(self)
+  if self.writer.is_running then commit(self) end
+  commit(self, true)
+end
+
 --- Commits whether or not the disk is busy, with a checkpoint. Raises if the server has stopped.
+---@return integer commit once this one is synced, the checkpoint is done
 function Saving:require_checkpoint()
-  local ok = attempt(self, require_file) and attempt(self, save_rows) and attempt(self, commit, true)
-  if not ok then error(self.failure, 0) end
+  if not attempt(self, checkpoint) then error(self.failure, 0) end
+  return (select(2, disk.commits()))
 end
 
 --- Brings the database up to date with the world at once, for a change that reads or rewrites its tables. So it also

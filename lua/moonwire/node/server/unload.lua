@@ -1,46 +1,11 @@
 --- Takes mods out of a running server. To them it is as if the server had stopped: their players leave, what is
 --- `saved` stays on disk, and the rest is gone.
+local evict = require "moonwire.node.server.evict"
 local roster = require "moonwire.sys.roster"
-local rows = require "moonwire.node.store.rows"
 local sync = require "moonwire.sys.sync"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
-local world = require "moonwire.sys.world"
-
---- Detaches other mods' entities from their parents in this mod, or they would be despawned with them.
----@param server mw.Server
----@param mod mw.Generation
-local function orphan_children(server, mod)
-  local is_leaving = {}
-  for _, layout in pairs(mod.layout.tables) do
-    for _, entity in ipairs(world.all(layout.id)) do
-      is_leaving[entity] = true
-    end
-  end
-  for _, other in ipairs(server.running.list) do
-    for name, layout in pairs(other ~= mod and other.layout.tables or {}) do
-      for _, entity in ipairs(name ~= rows.SETTINGS and world.all(layout.id) or {}) do
-        if is_leaving[entity.parent] then rows.detach(entity) end
-      end
-    end
-  end
-end
-
---- Takes a mod's entities out of the world, inside the open transaction. Its tables first stop being saved, so that the
---- rows on disk stay.
----@param server mw.Server
----@param mod mw.Generation
-local function evict(server, mod)
-  for name, old in pairs(mod.layout.tables) do
-    server.definitions:reshape(mod.name, name, { id = old.id, fields = old.fields, version = old.version })
-  end
-  for _, layout in pairs(mod.layout.tables) do
-    for _, entity in ipairs(world.all(layout.id)) do
-      entity:despawn()
-    end
-  end
-end
 
 ---@param server mw.Server
 ---@param mod mw.Generation
@@ -51,10 +16,7 @@ local function remove(server, mod)
   vms.call(mod.slot, "stop")
   server.saving:require_commit()
   transaction.begin()
-  local ok, problem = pcall(function()
-    orphan_children(server, mod)
-    evict(server, mod)
-  end)
+  local ok, problem = pcall(evict, server.definitions, server.running, mod.name, mod.layout.tables)
   transaction.finish(ok)
   if not ok then error(problem, 0) end
   server.running:remove(mod)

@@ -211,6 +211,7 @@ function rows.restore(batches)
       end
     end
   end
+  if batches[1] then world.rejoin_parents() end
 end
 
 --- Whether a mod has saved rows that are older than their type.

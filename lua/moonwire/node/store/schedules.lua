@@ -51,25 +51,46 @@ function Schedules:forget_totals()
   end
 end
 
+---@param self mw.Schedules
+---@param mod string
+---@param name string
+---@param key string encoded
+---@return integer? bytes nil if there is no such schedule
+local function size_of(self, mod, name, key)
+  if totals_of(self, mod).count == 0 then return nil end
+  return sql.value(("SELECT %s %s"):format(SIZE, ONE), mod, { name }, { key })
+end
+
 --- Raises unless this schedule fits in the mod's quota. Those of a transaction that is still open are not counted.
+---@param self mw.Schedules
 ---@param mod string
 ---@param name string
 ---@param key string encoded
 ---@param value_bytes integer
-function Schedules:require_room(mod, name, key, value_bytes)
+local function require_room(self, mod, name, key, value_bytes)
   local own, size = totals_of(self, mod), #name + #key + value_bytes
   if own.count < MAX_COUNT and own.bytes + size <= MAX_BYTES then return end
-  local replaced = sql.value(("SELECT %s %s"):format(SIZE, ONE), mod, { name }, { key })
+  local replaced = size_of(self, mod, name, key)
   if replaced and own.bytes - replaced + size <= MAX_BYTES then return end
   text.fail("a mod has at most %d schedules, of %d MiB in all", MAX_COUNT, MAX_BYTES >> 20)
+end
+
+--- Is called in the mod's transaction, ahead of `set` or `cancel`. Those run among its effects, when its changes and
+--- earlier events are already on their way, and these too must wait for the write. Raises if there is no room.
+---@param mod string
+---@param name string
+---@param key string encoded
+---@param value_bytes integer? nil for `cancel`
+function Schedules:prepare(mod, name, key, value_bytes)
+  if value_bytes then require_room(self, mod, name, key, value_bytes) end
+  if value_bytes or size_of(self, mod, name, key) then db.expect_write() end
 end
 
 ---@param mod string
 ---@param name string
 ---@param key string encoded
 function Schedules:cancel(mod, name, key)
-  local own = totals_of(self, mod)
-  local size = own.count > 0 and sql.value(("SELECT %s %s"):format(SIZE, ONE), mod, { name }, { key })
+  local own, size = totals_of(self, mod), size_of(self, mod, name, key)
   if not size then return end
   db.write("DELETE " .. ONE, mod, { name }, { key })
   own.count, own.bytes = own.count - 1, own.bytes - size

@@ -29,7 +29,7 @@ local WARNING_EVERY_S = 10
 ---@field is_frozen boolean a backup is reading the database's own file, so no checkpoint may change it
 ---@field is_wal_empty boolean the last commit ended in a checkpoint that worked
 ---@field is_behind boolean
----@field busy_since number? when the disk was given the commit that it is working on
+---@field busy_since number when the disk was last given a commit while it had none
 ---@field warned_at number
 ---@field waited_s number for room in the queue, as last logged
 local Writer = {}
@@ -46,6 +46,7 @@ function Writer.new(outbox, mode)
     is_frozen = false,
     is_wal_empty = false,
     is_behind = false,
+    busy_since = 0,
     warned_at = -math.huge,
     waited_s = 0,
   }, Writer)
@@ -72,6 +73,8 @@ function Writer:has_thread() return self.is_running and self.mode == "thread" en
 ---@param marker string what the crash marker is to hold once the commit is synced
 ---@param with_checkpoint boolean? the commit counts as synced only after a checkpoint
 function Writer:commit(marker, with_checkpoint)
+  local synced, _, open = disk.commits()
+  if synced == open - 1 then self.busy_since = time.realtime() end
   db.commit()
   self.is_wal_empty = with_checkpoint and not self.is_frozen and pcall(db.read, "PRAGMA wal_checkpoint(TRUNCATE)")
     or false
@@ -79,16 +82,14 @@ function Writer:commit(marker, with_checkpoint)
   if wal_pages >= CHECKPOINT_PAGES and not self.is_frozen and not with_checkpoint then
     pcall(db.read, "PRAGMA wal_checkpoint")
   end
-  self.busy_since = self.busy_since or time.realtime()
   if self.mode == "inline" then disk.wait() end
 end
 
 --- Notices when the disk falls behind, and logs it. Call it at each tick.
 function Writer:watch()
   local now, synced, _, open = time.realtime(), disk.commits()
-  local busy_s = now - (self.busy_since or now)
-  if synced == open - 1 then self.busy_since = nil end
-  self.is_behind = self.busy_since ~= nil and busy_s >= BEHIND_S
+  local busy_s = synced < open - 1 and now - self.busy_since or 0
+  self.is_behind = busy_s >= BEHIND_S
 
   local waited_s = disk.waited_s()
   if now < self.warned_at + WARNING_EVERY_S then return end

@@ -32,13 +32,14 @@ function tickets.check(server, ticket)
   return not saving:is_synced(commit) and { commit = commit } or nil
 end
 
---- Waits for a ticket's chore and for the disk, holding up the server meanwhile.
+--- Waits for all that `check` looks at, holding up the server meanwhile.
 ---@param server mw.Server
 ---@param ticket mw.Ticket
 ---@return string? problem
 function tickets.wait(server, ticket)
   local chore = server.chores.by_number[ticket.chore]
   if chore then server.chores:finish(chore) end
+  if not ticket.commit then server.password:poll(true) end
   if not ticket.commit or not server.saving:is_synced(ticket.commit) then server.saving:wait() end
   return server.saving.failure or chore and chore.problem
 end

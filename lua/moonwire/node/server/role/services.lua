@@ -24,7 +24,7 @@ local function add_account_services(server, services)
     return #text.sorted_keys(machines)
   end
 
-  function services.has_role(_, id, role) return account_of(id).roles[role] == true end
+  function services.has_role(_, id, role) return server.accounts:has_role(account_of(id), role) end
 
   function services.is_host(_, id) return server.accounts:is_host(account_of(id)) end
 end
