@@ -30,6 +30,7 @@ const mw_handle *mw_handle_test(lua_State *L, int index) {
 const char *mw_type_name(lua_State *L, int index) {
     const mw_handle *handle = mw_handle_test(L, index);
     if (handle) return handle->tag == MW_TAG_ENTITY ? "entity" : "player";
+    if (luaL_testudata(L, index, "mw.none")) return "mw.none";
     return lua_isnone(L, index) ? "nil" : luaL_typename(L, index);
 }
 

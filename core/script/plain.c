@@ -110,7 +110,7 @@ void mw_encode_plain(const mw_encoder *encoder, int index, const mw_path *path) 
         else mw_value_write_float(out, lua_tonumber(L, index));
         break;
     default:
-        if (!handle) mw_encode_fail(encoder, path, "a %s is not plain data", luaL_typename(L, index));
+        if (!handle) mw_encode_fail(encoder, path, "a %s is not plain data", mw_type_name(L, index));
         mw_write_byte(out, (uint8_t)handle->tag);
         mw_write_uint(out, handle->id);
     }

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "script/libraries.h"
 #include "script/typed.h"
@@ -28,7 +29,8 @@ typedef struct {
     mw_table *table;
     condition conditions[MW_MAX_FIELDS];
     size_t condition_count;
-    int order; /* the field to sort by, or BY_ID */
+    const char *unindexable; /* a field of the filter that the caller tests, or NULL */
+    int order;               /* the field to sort by, or BY_ID */
     bool descending;
     size_t limit;
 
@@ -60,6 +62,7 @@ static void begin(query *self, lua_State *L) {
     self->table = mw_check_table(L, 1);
     mw_world_reveal_table(self->world, self->table);
     self->condition_count = self->visited = self->result_count = 0;
+    self->unindexable = NULL;
     self->order = BY_ID;
     self->descending = self->is_cut = false;
     self->limit = SIZE_MAX;
@@ -109,6 +112,10 @@ static void add_condition(query *self, uint32_t field) {
     if (range.to - range.from <= self->candidates.to - self->candidates.from) self->candidates = range;
 }
 
+static bool is_by_key(const query *self) {
+    return self->unindexable && strcmp(self->unindexable, "key") == 0;
+}
+
 /* The filter at index 2 may be nil. Only its conditions on scalar fields are read; the caller tests the others. */
 static void read_filter(query *self) {
     lua_State *L = self->L;
@@ -118,6 +125,7 @@ static void read_filter(query *self) {
         int field = mw_type_find(self->table->layout, mw_check_bytes(L, -2));
         if (field >= 0 && mw_type_is_scalar(field_of(self, (uint32_t)field)->type))
             add_condition(self, (uint32_t)field);
+        else if (!is_by_key(self)) self->unindexable = lua_tostring(L, -2);
     }
 }
 
@@ -150,10 +158,16 @@ static int missing_index(const query *self) {
 static void charge(const query *self, size_t rows) {
     mw_budget *budget = &mw_vm_of(self->L)->runtime->budget;
     int field = missing_index(self);
-    if (field >= 0 && mw_budget_waste(budget, rows)) {
-        (void)snprintf(budget->advice, sizeof budget->advice,
-                       "; it scanned %.120s for \"%.100s\": add the word index to that field in the schema",
-                       self->table->layout->name, field_of(self, (uint32_t)field)->name);
+    if ((field >= 0 || self->unindexable) && mw_budget_waste(budget, rows)) {
+        const char *name = self->unindexable, *remedy = "that cannot have an index, so filter by an indexed field too";
+        if (is_by_key(self)) {
+            remedy = "use Type:get(key) instead";
+        } else if (field >= 0) {
+            name = field_of(self, (uint32_t)field)->name;
+            remedy = "add the word index to that field in the schema";
+        }
+        (void)snprintf(budget->advice, sizeof budget->advice, "; it scanned %.120s for \"%.100s\": %s",
+                       self->table->layout->name, name, remedy);
     }
     mw_budget_step(self->L, rows);
 }

@@ -1,10 +1,12 @@
 /* `moonwire.sys.world`: finding and making entities, and reading and writing their fields through a handle. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "script/frozen.h"
 #include "script/libraries.h"
 #include "script/typed.h"
+#include "vm/budget.h"
 
 /* These two take the handle at index 1, which the caller has checked. */
 static uint64_t self_id(lua_State *L) {
@@ -221,6 +223,12 @@ static int sys_all(lua_State *L) {
     uint64_t *ids = lua_newuserdatauv(L, (table->count + 1) * sizeof *ids, 0);
     size_t count = mw_table_ids(table, ids);
     mw_world_reveal_table(&mw_state_of(L)->world, table);
+    mw_budget *budget = &mw_vm_of(L)->runtime->budget;
+    if (mw_budget_waste(budget, count)) {
+        (void)snprintf(budget->advice, sizeof budget->advice,
+                       "; it listed every %.120s: to visit fewer, give each a filter on an indexed field",
+                       table->layout->name);
+    }
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
         mw_handle_push(L, MW_TAG_ENTITY, ids[i]);

@@ -117,6 +117,8 @@ describe("a query's mistake", function()
       ["Score:top('id', 1)"] = "cannot order by m.Score.id",
       ["Score:top('mine', 1)"] = 'm.Score.mine is a "viewer" field, which this side does not have',
       ["Score:first { rival = 1 }"] = "Score.rival holds the type entity, not number",
+      ["Score:get('a').points = mw.none"] = ", got mw.none",
+      ["mw.store.set('best', mw.none)"] = "mw.none is not plain data",
       ["Score:rank('points', Score:get 'a')"] = "what is ranked must be an entity, not string",
       ["Score:rank(Plain:spawn {}, 'points')"] = "expected m.Score, got m.Plain",
       ["Plain:near({ x = 0, y = 0 }, 1)"] = "near needs a position, and m.Plain has none",
@@ -183,7 +185,7 @@ end)
 describe("an overrun", function()
   local function overrun_of(code)
     local server = inline.serve({
-      schema = "entity Seat { row: int, price: int index }",
+      schema = "entity Seat { row: int, price: int index, at: vec2 }",
       server = [[Seat = mw.entity "Seat"
         mw.on("load", function() for _ = 1, 1000 do Seat:spawn {} end end)]],
     }, { budget = 100 })
@@ -199,6 +201,17 @@ describe("an overrun", function()
       local problem, server = overrun_of("local seat = Seat:first(); while true do Seat:" .. query .. " end")
       assert.matches(advice, problem, 1, true)
       assert.not_matches("index", inline.error_of(eval, server, "while true do end"))
+    end
+  end)
+
+  it("in a scan that no index can spare says what to do instead", function()
+    for query, advice in pairs {
+      ["first { key = 1, row = 0, at = { x = 0, y = 0 } }"] = 'it scanned m.Seat for "key": use Type:get(key) instead',
+      ["count { at = { x = 1, y = 1 } }"] = '"at": that cannot have an index, so filter by an indexed field too',
+      ["count { at = { x = 1, y = 1 }, row = 0 }"] = '"row": add the word index',
+      ["each()"] = "it listed every m.Seat: to visit fewer, give each a filter on an indexed field",
+    } do
+      assert.matches(advice, (overrun_of("while true do Seat:" .. query .. " end")), 1, true)
     end
   end)
 
