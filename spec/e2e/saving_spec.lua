@@ -88,6 +88,13 @@ describe("a server's data on disk", function()
     assert.equal(answered(client), audit())
   end)
 
+  it("does not start on a full disk, and says why once", function()
+    scene:serve("buyer"):stop()
+    local server = scene:spawn("prlimit", { "--fsize=1000", process.binary, "serve", "buyer", "--listen", ":0" })
+    assert.equal(1, server:wait())
+    assert.equal(1, select(2, server.err:gsub("cannot write to data/world.db", "")), server.err)
+  end)
+
   it("is backed up from a live server, and a backup starts another", function()
     scene:serve "buyer"
     scene:join("Ada"):expect "bought"
@@ -120,6 +127,7 @@ describe("a server's data on disk", function()
       local refused = scene:run("serve", "buyer", "--listen", ":0")
       assert.equal(1, refused.code)
       assert.matches("cannot use data/world.db: " .. case[2], refused.err)
+      assert.matches(case[2]:find "newer" and "Update Moonwire" or "its -wal and -running files", refused.err, 1, true)
       assert.is_true(case[1] == inline.read(scene.folder .. "/data/world.db"))
     end
   end)

@@ -89,7 +89,7 @@ local function find_damage(has_checksums)
   return has_gap and "an account is missing" or nil
 end
 
-local START_OVER = "Move @* away, then put a backup there or start afresh"
+local START_OVER = "Move @ and its -wal and -running files away, then put a backup there or start afresh"
 local STRAY_WAL =
   "its -wal file belongs to another copy of it, as when a backup is put in the place of a world that crashed"
 local DROP_WAL = "To go on from @ as it is, move @-wal and @-running away"

@@ -42,7 +42,11 @@ end
 local function start_node(self, serving)
   local ok, started = pcall(self.node.call, self.node, "serve", serving)
   for _, notice in ipairs(self.node:call "notices" or {}) do
-    (ok and self.on_notice or log.write)(notice)
+    if ok then
+      receive(self, notice)
+    elseif notice.type == "log" or notice.type == "print" then
+      log.write(notice)
+    end
   end
   if not ok then error(started, 0) end
   self.address = started.address
