@@ -179,12 +179,20 @@ describe("in a big world", function()
     eval [[mw.on("saved", function() mw.players()[1]:tell "all is safe" end); mw.save "early"]]
     server.node:call "step_disk"
     server.is_disk_stalled = true
-    assert(server.node:call("begin_ctl", { "restore", "no-such-save" }).ok == false)
+    assert(server.node:call("begin_ctl", { "purge" }).ok)
     server:advance(0.5)
     assert.equal(0, inline.count(ada.chat, "all is safe"))
     server.is_disk_stalled = false
     server:advance(0.5)
     assert.equal(1, inline.count(ada.chat, "all is safe"))
+  end)
+
+  it("a restore that finishes a named save tells of that save first", function()
+    start(2500)
+    eval [[mw.on("restored", function() print "> restored" end); mw.save "early"]]
+    assert.same({}, inline.said(server))
+    assert(server:command "restore early")
+    assert.same({ "early", "restored" }, inline.said(server))
   end)
 
   it("a replaced or forgotten save gives its room back", function()

@@ -50,6 +50,16 @@ describe("on a lone server, mw.fleet", function()
     assert.same({ "old 2 local", "new 3 local" }, inline.said(server))
   end)
 
+  it("ends a move before its handler's mw.save commits, so that a crash cannot deliver the data twice", function()
+    local server = inline.serve {
+      server = [[mw.fleet.on_stay(function() mw.save "back" end)
+        mw.command("/go", {}, function(player) mw.fleet.move(player, "elsewhere", 1) end)]],
+    }
+    server:join("Ada"):say "/go"
+    server:advance(1)
+    assert.equal("back", limits.ctl(server, "restore", "back").name) -- a save from the middle of a move is refused
+  end)
+
   it("refuses entities and players, which mean nothing elsewhere", function()
     local server = inline.serve {}
     server:join "Ada"

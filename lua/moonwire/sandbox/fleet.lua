@@ -209,7 +209,6 @@ function mod.entries.fleet_moved(outcome, player, data, detail)
     if denials.among(fn(player, decode(data), detail)) then error("the move is over, and cannot be denied", 0) end
   end)
   if not ok then callback.report(label, problem) end
-  transaction.settle()
   return ok
 end
 

@@ -8,6 +8,7 @@ local sql = require "moonwire.node.store.sql"
 local time = require "moonwire.sys.time"
 
 ---@class mw.Restore
+---@field chores mw.Chores
 ---@field definitions mw.Definitions
 ---@field install mw.Install
 ---@field outbox mw.Outbox
@@ -22,6 +23,7 @@ Restore.__index = Restore
 ---@return mw.Restore
 function Restore.new(server)
   return setmetatable({
+    chores = server.chores,
     definitions = server.definitions,
     install = server.install,
     outbox = server.outbox,
@@ -99,7 +101,9 @@ end
 ---@param name string
 ---@param force boolean? even if that duplicates or loses what players have carried between servers
 function Restore:run(name, force)
-  self.saving:require_commit() -- which finishes any save that is being written
+  self.chores:finish_copies()
+  self.chores:announce() -- so that the mods hear of those saves before they hear of the restore
+  self.saving:require_commit()
   local problem = self.saves:existence_problem(name) or not force and self.saves:restore_problem(name)
   if problem then error(problem, 0) end
   local query = "SELECT slot, mod, exchanges, game_s FROM saves WHERE name = ?"

@@ -55,8 +55,7 @@ end
 
 --- Calls `on_end` for the chores that have ended. That runs the mods' listeners, which may add chores, so it is never
 --- done inside a loop that waits for the queue to empty.
----@param self mw.Chores
-local function announce(self)
+function Chores:announce()
   if not self.ended[1] then return end
   local ended = self.ended
   self.ended = {}
@@ -94,7 +93,7 @@ function Chores:step()
     resume(self, self.queue[1], false)
     if not self.queue[1] or time.monotonic() >= deadline then break end
   end
-  announce(self)
+  self:announce()
   return has_work
 end
 
@@ -104,10 +103,10 @@ function Chores:finish(last)
   while self.queue[1] and not (last and last.has_ended) do
     resume(self, self.queue[1], true)
   end
-  announce(self)
+  self:announce()
 end
 
---- Runs the chores of named saves to their end. That is announced at the next step.
+--- Runs the chores of named saves to their end. That is announced at the next step, if not before.
 function Chores:finish_copies()
   local index = 1
   while self.queue[index] do

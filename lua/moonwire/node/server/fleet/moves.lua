@@ -16,6 +16,7 @@ local invite = require "moonwire.shared.invite"
 local records = require "moonwire.node.server.fleet.records"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
+local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
 
 local TIMEOUT_S, POLL_EVERY_S, RETRY_S, MAX_EXPECTED = 30, 0.25, 1, 4000
@@ -97,6 +98,7 @@ local function deliver(self, kind, move, handler, detail)
   end
   if move.data then self.saves:record_exchange(move.id) end
   records.put(kind, move.id, nil)
+  transaction.settle() -- only now, because the handler may have asked for a save, which commits
 end
 
 --- Proposes an outcome, and returns the one that was proposed first. It waits for as long as the fleet is unreachable.

@@ -75,7 +75,6 @@ end
 ---@param server mw.Server
 function lifecycle.run_jobs(server)
   server.jobs:run()
-  transaction.settle() -- a commit may follow, and must not part a transaction from the writes of its effects
   if server.member then server.member:flush() end
 end
 
