@@ -244,7 +244,7 @@ describe("a fleet #long", function()
     assert.is_true(fleet:ctl("a", "ban", "198.51.100.7").ok)
     fleet.servers.c:stop()
     serve "c"
-    assert.same({ 2, 2, 2 }, on_each "VERSION")
+    assert.same({ 3, 3, 3 }, on_each "VERSION")
     for _, name in ipairs(NAMES) do
       local player = fleet:join(name, "On" .. name, "--password", name)
       player:type "still here"
