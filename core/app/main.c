@@ -73,7 +73,7 @@ int main(int argc, char **argv) {
     }
     (void)setlocale(LC_CTYPE, "C.UTF-8");
     (void)signal(SIGPIPE, SIG_IGN);
-    (void)signal(SIGXFSZ, SIG_IGN); /* a write past a limit on file size fails, as on a full disk */
+    (void)signal(SIGXFSZ, SIG_IGN);                   /* a write past a limit on file size fails, as on a full disk */
     (void)sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* its statistics take a lock at each allocation */
     mw_watchdog_start();
     mw_huge_pages_start();

@@ -49,7 +49,9 @@ def download(s, offer):
         same((len(data), hashlib.sha256(data).hexdigest()), (size, digest))
         return data
 
-    entries = unpack_index(get(offer["index_size"], offer["hash"]))
+    index = get(offer["index_size"], offer["hash"])
+    same(offer["index"].encode(errors="surrogateescape"), index)
+    entries = unpack_index(index)
     entries |= unpack_index(get(*entries.pop("assets/")))
     files = {path: get(*entry) for path, entry in entries.items()}
     check("download", (sorted(files), sum(map(len, files.values())), s.compressed_chunks > 0),

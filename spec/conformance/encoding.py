@@ -73,13 +73,17 @@ class Reader(io.BytesIO):
     def text(self):
         return self.blob().decode()
 
+    def any_string(self):
+        """A plain string may hold any bytes, which `encode(errors="surrogateescape")` gives back."""
+        return self.blob().decode(errors="surrogateescape")
+
     def plain(self):
         tag = self.byte()
         if tag < 3:
             return (None, False, True)[tag]
         if tag in (ENTITY, PLAYER):
             return Ref(tag, self.uint())
-        return {3: self.int, 4: self.f64, 5: self.text, 6: self.table}[tag]()
+        return {3: self.int, 4: self.f64, 5: self.any_string, 6: self.table}[tag]()
 
     def table(self):
         items = [self.plain() for _ in range(self.uint())]
