@@ -113,7 +113,8 @@ describe("whether a client can chat", function()
     assert.is_true(ada.node:call "has_chat")
   end)
 
-  it("counts a /say of its own", function()
-    assert.is_true(inline.serve({ client = SAY }):join("Ada").node:call "has_chat")
-  end)
+  it(
+    "counts a /say of its own",
+    function() assert.is_true(inline.serve({ client = SAY }):join("Ada").node:call "has_chat") end
+  )
 end)
