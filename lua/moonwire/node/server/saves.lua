@@ -214,7 +214,7 @@ function Saves:save_before_migration(mod)
     transaction.defer(function() self:erase_unused() end)
   end
   require_room(self, name, mod.name)
-  Slots.copy_mod("", slot, mod.name)
+  Slots.copy_mod(slot, mod.name)
   sql.put("saves", name, os.time(), time.now(), exchanges(), mod.name, slot)
   db.mark_written "saves"
   return name

@@ -9,6 +9,7 @@
 local crypto = require "moonwire.crypto"
 local db = require "moonwire.sys.db"
 local disk = require "moonwire.sys.disk"
+local pages = require "moonwire.node.store.pages"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 
@@ -223,14 +224,32 @@ function Slots:erase_unused(between_slices)
   end
 end
 
---- Copies one mod's rows from one slot to another, at once. The live data's slot is "".
----@param from string
----@param to string
+--- Copies one type's live rows. SQLite gathers all that a statement reads from a table in memory before it writes to
+--- the same table, so each statement takes only a slice.
+---@param slot string
+---@param type string
+local function copy_type(slot, type)
+  local rows = "FROM entities WHERE save = '' AND type = ?1 AND id > ?2"
+  local find_last = ("SELECT id %s ORDER BY id LIMIT 1 OFFSET %d"):format(rows, SLICE_ROWS)
+  local copy = expand("INSERT OR FAIL INTO $T SELECT ?4, $COLUMNS, checksum " .. rows .. " AND id <= ?3", ENTITIES)
+  local after = 0
+  while after < math.maxinteger do
+    local last = sql.value(find_last, type, after) or math.maxinteger
+    db.write(copy, type, after, last, slot)
+    after = last
+  end
+end
+
+--- Copies one mod's live rows to a fresh slot, at once.
+---@param slot string
 ---@param mod string
-function Slots.copy_mod(from, to, mod)
-  local statement = "REPLACE INTO $T SELECT ?, $COLUMNS, checksum FROM $T WHERE save = ? AND $OF_MODS AND $IS_COPIED"
-  for _, saved in ipairs(TABLES) do
-    db.write(expand(statement, saved), to, from, mod)
+function Slots.copy_mod(slot, mod)
+  for _, type in ipairs(pages.types("", mod .. ".")) do
+    copy_type(slot, type)
+  end
+  local statement = "INSERT INTO $T SELECT ?, $COLUMNS, checksum FROM $T WHERE save = '' AND mod = ? AND $IS_COPIED"
+  for _, saved in ipairs(WATCHED) do
+    db.write(expand(statement, saved), slot, mod)
   end
 end
 

@@ -47,6 +47,11 @@ local ENTITY_TYPE = [[
 ---@field get fun(self: @.Type, key: string|integer): @
 ---@field each fun(self: @.Type, equal: table?): fun(): @
 ---@field count fun(self: @.Type, equal: table?): integer
+---@field first fun(self: @.Type, equal: table?): @?
+---@field top fun(self: @.Type, field: string, count: integer, equal: table?): @[]
+---@field bottom fun(self: @.Type, field: string, count: integer, equal: table?): @[]
+---@field rank fun(self: @.Type, entity: @, field: string): integer?
+---@field near fun(self: @.Type, point: table, radius: number): @[]
 ---@field spawn fun(self: @.Type, fields: table?, key: string|integer|nil): @
 ---@field on fun(self: @.Type, event: "spawn"|"change"|"despawn", fn: fun(entity: @, field: string, old: any)): fun()]]
 
