@@ -26,8 +26,9 @@ static void release_batches(mw_hub *hub, mw_peer *peer) {
     }
     memmove(peer->withheld.data, rest.next, rest.left);
     peer->withheld.size = rest.left;
+    /* A joiner's first batch lists every player, so an empty buffer is not worth keeping. */
     if (rest.left) hub->is_withholding = true;
-    else mw_buf_clear(&peer->withheld);
+    else mw_buf_free(&peer->withheld);
 }
 
 void mw_hub_release(mw_hub *hub, uint64_t synced) {
