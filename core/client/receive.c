@@ -175,9 +175,17 @@ static void read_packet(mw_client *client, mw_peer *peer, mw_reader *reader) {
     }
 }
 
+/* A chunk is never sent again, so a download that failed to take one would wait for ever. */
+static void read_chunk(mw_script *script, mw_peer *peer, mw_reader *reader) {
+    mw_bytes chunk = mw_read_raw(reader, reader->left);
+    if (mw_script_notify(script, "download", peer->id, chunk, MW_NO_BYTES) == MW_ERROR_MEMORY)
+        mw_peer_close(peer, "memory", mw_bytes_of(""));
+    mw_script_settle(script);
+}
+
 void mw_client_receive(mw_side *side, mw_peer *peer, mw_channel channel, mw_reader *reader) {
     mw_client *client = (mw_client *)side;
     if (channel == MW_CHANNEL_ORDERED) read_batch(client, peer, reader);
     else if (channel == MW_CHANNEL_UNRELIABLE) read_packet(client, peer, reader);
-    else mw_script_dispatch(client->script, "download", peer->id, mw_read_raw(reader, reader->left), MW_NO_BYTES);
+    else read_chunk(client->script, peer, reader);
 }
