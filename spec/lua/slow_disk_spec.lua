@@ -218,6 +218,24 @@ describe("while the disk is stalled,", function()
     assert.is_nil(server.node:call("check_ticket", change))
   end)
 
+  for question, change in pairs {
+    bans = { "ban", "10.0.0.1" },
+    roles = { "grant", "Ben", "mayor" },
+    players = { "grant", "Ben", "mayor" },
+    allowlist = { "allow", "Ben" },
+    name = { "name", "Nine" },
+    cap = { "cap", "9" },
+  } do
+    it("an operator's question waits for the change that it shows: " .. question, function()
+      server.node:call("begin_ctl", change)
+      local _, ticket = server.node:call("begin_ctl", { question })
+      server:advance(0.3)
+      ticket = assert(server.node:call("check_ticket", ticket))
+      resume()
+      assert.is_nil(server.node:call("check_ticket", ticket))
+    end)
+  end
+
   it("the log says why answers wait", function()
     run(ada, "earn")
     assert.equal(0, inline.count(server.log, "the disk is slow"))

@@ -139,6 +139,14 @@ function Accounts:has_role(account, role)
   return account.roles[role] == true
 end
 
+--- Lists an account's roles. Like `has_role`, it makes the caller wait for any change of roles.
+---@param account mw.Account
+---@return string[]
+function Accounts:roles_of(account)
+  db.mark_read "roles"
+  return text.sorted_keys(account.roles)
+end
+
 ---@param self mw.Accounts
 ---@param key string
 ---@param name string

@@ -173,7 +173,7 @@ end
 ---@param new mw.Generation[]
 local function commit_if_reshaping(self, new)
   for _, mod in ipairs(new) do
-    if mod.schema ~= (self.running.by_name[mod.name] or {}).schema then return self.saving:require_commit() end
+    if mod.schema ~= (self.running.by_name[mod.name] or {}).schema then return self.saving:flush_world() end
   end
 end
 

@@ -61,7 +61,7 @@ function overview.players(server, most, part)
         ping = select(4, roster.facts(roster.player(account.id))),
         loss = select(4, connection.facts(session.peer)),
         route = select(5, connection.facts(session.peer)) or "direct",
-        roles = text.sorted_keys(account.roles),
+        roles = server.accounts:roles_of(account),
         mod_status = mods,
         hello_asks = session.asks,
       }

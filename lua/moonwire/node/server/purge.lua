@@ -83,7 +83,7 @@ end
 ---@return string[] erased
 return function(server, name)
   local erased, is_absent = {}, name and not server.running.by_name[name]
-  server.saving:require_commit()
+  server.saving:flush_world()
   server.relayout:run(function(layouts)
     detach_orphans(server)
     for _, mod in ipairs(server.running.list) do

@@ -103,7 +103,7 @@ end
 function Restore:run(name, force)
   self.chores:finish_copies()
   self.chores:announce() -- so that the mods hear of those saves before they hear of the restore
-  self.saving:require_commit()
+  self.saving:flush_world()
   local problem = self.saves:existence_problem(name) or not force and self.saves:restore_problem(name)
   if problem then error(problem, 0) end
   local query = "SELECT slot, mod, exchanges, game_s FROM saves WHERE name = ?"

@@ -200,8 +200,8 @@ end
 ---@param self mw.Saving
 local function commit_if_due(self)
   local is_uncommitted = save_rows(self)
-  local synced, newest, open = disk.commits()
-  if synced < open - 1 then return end
+  if self.writer:is_busy() then return end
+  local _, newest, open = disk.commits()
   local is_due = newest == open or is_uncommitted and time.realtime() >= self.committed_at + LAZY_COMMIT_S
   if is_due or self.clock:needs_commit() and not self.is_closed then commit(self) end
 end
@@ -270,7 +270,7 @@ end
 
 --- Brings the database up to date with the world at once, for a change that reads or rewrites its tables. So it also
 --- finishes any named save. Raises if the server has stopped.
-function Saving:require_commit()
+function Saving:flush_world()
   self.chores:finish_copies()
   if not attempt(self, save_rows) or not attempt(self, Sweep.write_all) then error(self.failure, 0) end
 end

@@ -14,7 +14,7 @@ local function remove(server, mod)
     vms.call(mod.slot, "fire", "leave", player, "stopped")
   end
   vms.call(mod.slot, "stop")
-  server.saving:require_commit()
+  server.saving:flush_world()
   transaction.begin()
   local ok, problem = pcall(evict, server.definitions, server.running, mod.name, mod.layout.tables)
   transaction.finish(ok)

@@ -225,7 +225,8 @@ function Slots:erase_unused(between_slices)
 end
 
 --- Copies one type's live rows. SQLite gathers all that a statement reads from a table in memory before it writes to
---- the same table, so each statement takes only a slice.
+--- the same table, so each statement takes only a slice. The game is paused meanwhile, so the slices are not measured
+--- as `find_slice` does, which would read every row a second time.
 ---@param slot string
 ---@param type string
 local function copy_type(slot, type)

@@ -68,13 +68,19 @@ end
 ---@return boolean
 function Writer:has_thread() return self.is_running and self.mode == "thread" end
 
+--- Whether the disk has yet to finish a commit.
+---@return boolean
+function Writer:is_busy()
+  local synced, _, open = disk.commits()
+  return synced < open - 1
+end
+
 --- Commits, or raises. A checkpoint that fails leaves the data safe in the -wal file. If it was queued, the writer
 --- reports the failure later.
 ---@param marker string what the crash marker is to hold once the commit is synced
 ---@param with_checkpoint boolean? the commit counts as synced only after a checkpoint
 function Writer:commit(marker, with_checkpoint)
-  local synced, _, open = disk.commits()
-  if synced == open - 1 then self.busy_since = time.realtime() end
+  if not self:is_busy() then self.busy_since = time.realtime() end
   db.commit()
   self.is_wal_empty = with_checkpoint and not self.is_frozen and pcall(db.read, "PRAGMA wal_checkpoint(TRUNCATE)")
     or false
@@ -87,8 +93,8 @@ end
 
 --- Notices when the disk falls behind, and logs it. Call it at each tick.
 function Writer:watch()
-  local now, synced, _, open = time.realtime(), disk.commits()
-  local busy_s = synced < open - 1 and now - self.busy_since or 0
+  local now = time.realtime()
+  local busy_s = self:is_busy() and now - self.busy_since or 0
   self.is_behind = busy_s >= BEHIND_S
 
   local waited_s = disk.waited_s()

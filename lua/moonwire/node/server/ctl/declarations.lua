@@ -18,6 +18,7 @@ local text = require "moonwire.text"
 ---@field help string one line, for `ctl help`
 ---@field details string? more sentences for the reference, in Markdown
 ---@field acts true|integer|nil it changes something, and so is logged: always, or when it has this many arguments
+---@field is_prompt boolean? it waits only for the unsynced data that it reads, so it works while the disk is stalled
 ---@field is_secret boolean? its argument is not logged, unless that is "off"
 ---@field is_slow boolean? it can take long, so `moonwire ctl` waits for it without a time limit
 ---@field is_verbatim boolean? its arguments are another command's words, so a flag among them is not refused
@@ -109,6 +110,7 @@ local GROUPS = {
       help = "this list, or more about one command",
       details = "It also lists the mods' commands.",
       complete = { COMMAND = command_names },
+      is_prompt = true,
       run = help,
     },
     {
@@ -116,6 +118,7 @@ local GROUPS = {
       arguments = "WORD...",
       help = "what the last of these words could become",
       is_verbatim = true,
+      is_prompt = true,
       run = complete_words,
     },
   },

@@ -86,7 +86,8 @@ function ctl.begin(server, words, who, is_audited)
   local ok, message, data, chore = pcall(dispatch, server, words, who or "the operator", is_audited)
   transaction.settle() -- the command's effects may write too
   local has_acted = server.outbox.audited > acts
-  local ticket = tickets.issue(has_acted or is_audited == true, chore)
+  local command = declarations.by_name[words[1] or "help"]
+  local ticket = tickets.issue(not has_acted and not is_audited and (not command or command.is_prompt == true), chore)
   server.saving:commit()
   server.lobby:update_listing()
   if not ok and has_acted then server.outbox:log("info", nil, "that was refused: " .. message:match "[^\n]*") end

@@ -9,11 +9,11 @@ local transaction = require "moonwire.sys.transaction"
 local tickets = {}
 
 --- Makes the ticket for the command that has just run.
----@param acts boolean if not, it waits only for the unsynced data that it read
+---@param is_prompt boolean it waits only for the unsynced data that it read, and not for all
 ---@param chore mw.Chore?
 ---@return mw.Ticket
-function tickets.issue(acts, chore)
-  return { chore = chore and chore.number, commit = not acts and transaction.dependency() or nil }
+function tickets.issue(is_prompt, chore)
+  return { chore = chore and chore.number, commit = is_prompt and transaction.dependency() or nil }
 end
 
 --- Looks at what a ticket waits for.

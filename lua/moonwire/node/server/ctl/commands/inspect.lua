@@ -120,6 +120,7 @@ return {
     name = "profile",
     arguments = "[MOD]",
     help = "time, calls and memory for each callback; bytes for each message and type",
+    is_prompt = true,
     run = profile,
   },
   {

@@ -82,6 +82,7 @@ return {
     name = "status",
     help = "uptime, players, traffic and refusals",
     details = "It also shows the tick time, and counts the refusals and the [ignored](limits.md) datagrams by reason.",
+    is_prompt = true,
     run = status,
   },
   {
@@ -89,13 +90,15 @@ return {
     help = "who is online, and the state of their mods",
     details = "It shows ping, loss and roles too. Loss is the share of reliable datagrams that were sent again, "
       .. "smoothed over about a minute.",
+    is_prompt = true,
     run = list_players,
   },
   {
     name = "mods",
     help = "what is running, and whether the files on disk differ",
     details = "It shows each mod's running and previous build, its memory and its errors.",
+    is_prompt = true,
     run = list_mods,
   },
-  { name = "dashboard", help = "the dashboard's address, with its token", run = dashboard },
+  { name = "dashboard", help = "the dashboard's address, with its token", is_prompt = true, run = dashboard },
 }
