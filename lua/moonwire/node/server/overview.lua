@@ -2,7 +2,6 @@
 local connection = require "moonwire.sys.connection"
 local network = require "moonwire.sys.network"
 local roster = require "moonwire.sys.roster"
-local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local vms = require "moonwire.sys.vms"
 
