@@ -184,6 +184,14 @@ describe("a fleet #long", function()
     serve "c"
     assert.same({ answer.hash, answer.hash, answer.hash }, on_each "mw.build")
     assert.same({ true, true }, { has_asset "a", has_asset "c" })
+
+    fleet.servers.c:stop()
+    inline.remove(scene.folder .. "/c/world.db-assets-1")
+    assert.equal(0, scene:spawn("sqlite3", { "c/world.db", "DELETE FROM assets" }):wait())
+    serve "c"
+    fleet.servers.c:expect "its copy of assets/big is missing"
+    assert.same({ answer.hash, answer.hash, answer.hash }, on_each "mw.build")
+    process.wait_for("the fleet's copy", function() return select(2, pcall(has_asset, "c")) == true end)
     await_online()
   end)
 

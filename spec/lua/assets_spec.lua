@@ -177,18 +177,71 @@ describe("a server with a database", function()
     assert.equal("a", copies())
   end)
 
-  it("stays rolled back to assets too large for the database, and says so if they are gone #long", function()
-    write_asset("a", 17 * MIB)
-    start()
-    local old = ctl("mods").mods[1].hash
-    write_asset "b"
-    local new = ctl("reload", "m").mods[1].hash
-    ctl("rollback", "m")
-    start()
-    assert.same({ old, "ab" }, { ctl("mods").mods[1].hash, copies() })
-    assert.is_true(lfs.attributes(folder .. "/world.db", "size") < MIB)
-    inline.remove(folder .. "/world.db-assets-1")
-    assert.matches("m cannot stay rolled back, and runs its files: its copy of assets/a is missing", start())
-    assert.equal(new, ctl("mods").mods[1].hash)
+  describe("that is rolled back", function()
+    local old
+
+    local function roll_back(size)
+      write_asset("a", size)
+      start()
+      old = ctl("mods").mods[1].hash
+      write_asset "b"
+      ctl("reload", "m")
+      ctl("rollback", "m")
+    end
+
+    local function kill_and_lose_copies()
+      node:close()
+      node = nil
+      inline.remove(folder .. "/world.db-assets-1")
+    end
+
+    local function back_up(name)
+      local answer = node:call("ctl", { "backup", folder .. "/" .. name })
+      for _ = 1, 1000 do
+        if lfs.attributes(folder .. "/" .. name) then return lfs.attributes(folder .. "/" .. name, "size") end
+        run()
+        uv.sleep(5)
+      end
+      error("no backup: " .. answer.text)
+    end
+
+    for size, tag in pairs { [MIB + 1] = "", [17 * MIB] = " #long" } do
+      it(("has all %d bytes of the build's assets in a backup that is begun at once%s"):format(size, tag), function()
+        roll_back(size)
+        back_up "backup.db"
+        kill_and_lose_copies()
+        for _, suffix in ipairs { "-wal", "-running" } do
+          os.remove(folder .. "/world.db" .. suffix)
+        end
+        assert(os.rename(folder .. "/backup.db", folder .. "/world.db"))
+        start()
+        assert.equal(old, ctl("mods").mods[1].hash)
+        local asset = ("a"):rep(size)
+        assert.is_true(inline.read(folder .. "/world.db-assets-1/" .. inline.sha256(asset)) == asset)
+      end)
+    end
+
+    it("needs only its database after a clean stop, and erases the assets once the rollback ends", function()
+      roll_back(3 * MIB)
+      node:call "stop"
+      kill_and_lose_copies()
+      start()
+      assert.same({ old, "ab" }, { ctl("mods").mods[1].hash, copies() })
+      ctl("reload", "m")
+      assert.is_true(back_up "backup.db" < MIB)
+    end)
+
+    it("refuses to run the rejected build if an asset is lost, until the files change", function()
+      roll_back(MIB)
+      node:call "stop"
+      kill_and_lose_copies()
+      assert(os.execute(("sqlite3 '%s/world.db' 'DELETE FROM assets WHERE start > 0'"):format(folder)))
+      assert.error_matches(start, "m cannot stay rolled back: its copy of assets/a is missing")
+      node:close()
+      node = nil
+      write_asset "c"
+      start()
+      assert.equal("c", copies())
+    end)
   end)
 end)

@@ -36,7 +36,7 @@ end
 ---@param found mw.Snapshot
 ---@return mw.Build
 function builds.upload(link, blobs, found)
-  local packed, named = package.pack(found, blobs, true)
+  local packed, named = package.pack(found, blobs)
   for _, blob in pairs(named) do
     if not select(2, link:get("mods", key_of(blob.hash, blob.size - 1))) then put(link, blobs, blob) end
   end

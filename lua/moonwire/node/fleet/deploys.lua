@@ -6,11 +6,12 @@
 --- dies, each server rolls back by itself.
 local builds = require "moonwire.node.fleet.builds"
 local envelope = require "moonwire.node.fleet.envelope"
-local errors = require "moonwire.node.base.errors"
 local failure = require "moonwire.node.server.fleet.failure"
-local package = require "moonwire.node.mods.package"
 local records = require "moonwire.node.server.fleet.records"
 local text = require "moonwire.text"
+
+--- Stands for the deploy's id in the pin of a build that has lost assets. No deploy has it, so the server converges.
+local INCOMPLETE = "incomplete"
 
 ---@class mw.FleetDeploys
 ---@field assets mw.Assets
@@ -21,6 +22,7 @@ local text = require "moonwire.text"
 ---@field outbox mw.Outbox
 ---@field probation mw.Probation
 ---@field running mw.Running
+---@field saved_builds mw.SavedBuilds
 ---@field sources mw.Sources
 ---@field rules mw.FleetRules
 ---@field pinned_by table<string, string> by mod: the id of the deploy that pinned it
@@ -43,6 +45,7 @@ function FleetDeploys.new(server, rules)
     outbox = server.outbox,
     probation = server.probation,
     running = server.running,
+    saved_builds = server.saved_builds,
     sources = server.sources,
     rules = rules,
     pinned_by = {},
@@ -52,13 +55,22 @@ function FleetDeploys.new(server, rules)
   }, FleetDeploys)
 end
 
+---@param self mw.FleetDeploys
+---@param found mw.Snapshot
+---@return string? path
+local function find_lost_asset(self, found)
+  for _, path in ipairs(text.sorted_keys(found.assets)) do
+    if not found.assets[path].data and not self.blobs.by_hash[found.assets[path].hash] then return path end
+  end
+end
+
 --- Gets a build from the fleet, unless this server has it already.
 ---@param self mw.FleetDeploys
 ---@param build mw.Build
 ---@return mw.Snapshot
 local function download(self, build)
   for _, found in pairs { self.running:find(build.mod).snapshot, self.sources.previous[build.mod] } do
-    if found.hash == build.hash then return found end
+    if found.hash == build.hash and not find_lost_asset(self, found) then return found end
   end
   return builds.download(self.link, self.blobs, build)
 end
@@ -69,7 +81,11 @@ end
 ---@param found mw.Snapshot?
 local function pin(self, name, id, found)
   self.pinned_by[name], self.sources.pinned[name] = id, id and found
-  records.put("pin", name, id and { id = id, whole = package.pack(assert(found), self.blobs) })
+  local packed = self.saved_builds:pack("pin " .. name, id and found)
+  records.put("pin", name, id and { id = id, whole = packed })
+  if id then return end
+  self.saved_builds:pack("unpinned " .. name, nil)
+  records.put("unpinned", name, nil)
 end
 
 --- Switches a mod to a build and pins it. Raises if the build does not load, or fails its probation.
@@ -84,7 +100,7 @@ local function install(self, name, id, found, on_probation)
   if old.hash ~= found.hash then self.deploy:install(found, on_probation) end
   if not old_id then
     self.sources.unpinned[name] = old
-    records.put("unpinned", name, { whole = package.pack(old, self.blobs) })
+    records.put("unpinned", name, { whole = self.saved_builds:pack("unpinned " .. name, old) })
   end
   pin(self, name, id, found)
   failure.catch(self.link.announce, self.link)
@@ -183,31 +199,32 @@ function FleetDeploys:answer_undo(build)
   return { state = "trying" }
 end
 
---- Unpacks a build from the database. Its large assets are not in there, so after a restore from a backup they may be
---- missing. The mod's own files are then read, since they often have the same ones.
+--- Unpacks a build from the database. If the server went down before it had copied an asset there, and the store has
+--- lost it too, the mod's own files are read, since they often have it. Failing that, the build is left without it.
 ---@param self mw.FleetDeploys
 ---@param name string
----@param whole string
----@return boolean ok
----@return any found or else why not
-local function unpack_record(self, name, whole)
-  local ok, found = errors.catch(package.unpack, name, whole, self.blobs)
-  if ok or not pcall(self.sources.from_files, self.sources, name) then return ok, found end
-  return errors.catch(package.unpack, name, whole, self.blobs)
+---@param packed string
+---@return mw.Snapshot
+local function unpack_record(self, name, packed)
+  local has_read_files = false
+  return self.saved_builds:unpack(name, packed, function(hash, size)
+    if not has_read_files then pcall(self.sources.from_files, self.sources, name) end
+    has_read_files = true
+    return self.blobs:find(hash) or { hash = hash, size = size, path = ("%s/%s"):format(self.blobs.dir, hash) }
+  end)
 end
 
---- Loads the pins from the database, before the mods are loaded.
+--- Loads the pins from the database, before the mods are loaded. A build that has lost an asset runs all the same,
+--- because the mod's files may hold a build that the fleet rejected.
 function FleetDeploys:start()
   local unpinned = records.all "unpinned"
   for name, record in pairs(records.all "pin") do
-    local ok, found = unpack_record(self, name, record.whole)
-    if ok then
-      self.pinned_by[name], self.sources.pinned[name] = record.id, found
-      ok, found = unpack_record(self, name, unpinned[name] and unpinned[name].whole or "")
-      self.sources.unpinned[name] = ok and found or nil
-    else
-      self.outbox:log("error", name, "it runs its own files until it has fetched the fleet's build again: " .. found)
-    end
+    local found = unpack_record(self, name, record.whole)
+    local lost = find_lost_asset(self, found)
+    self.pinned_by[name], self.sources.pinned[name] = lost and INCOMPLETE or record.id, found
+    self.sources.unpinned[name] = unpinned[name] and unpack_record(self, name, unpinned[name].whole)
+    local message = "its copy of %s is missing, so players cannot download the mod until that is fetched from the fleet"
+    if lost then self.outbox:log("error", name, message:format(lost)) end
   end
 end
 

@@ -1,5 +1,5 @@
 --- A package is a snapshot as one string, for a server's database and for the fleet. docs/reference/formats.md gives
---- its two formats. Format 1 holds every file. Format 2 can name large assets by their hash instead.
+--- its two formats. Format 1 holds every file. Format 2 names large assets by their hash instead.
 local Blobs = require "moonwire.node.mods.blobs"
 local crypto = require "moonwire.crypto"
 local errors = require "moonwire.node.base.errors"
@@ -9,10 +9,8 @@ local text = require "moonwire.text"
 
 local MAGIC = "MWPK"
 
---- A package for the database holds its assets if they are no more than this, so that a backup is complete.
-local MAX_EMBEDDED_BYTES = 16 * 1024 * 1024
-
-local package = { MAX_BYTES = snapshot.MAX_CODE_BYTES + MAX_EMBEDDED_BYTES + index.MAX_BYTES }
+--- The code, the small assets and the index of the assets.
+local package = { MAX_BYTES = snapshot.MAX_CODE_BYTES + snapshot.MAX_FILES * Blobs.SMALL_BYTES + index.MAX_BYTES }
 
 ---@param format integer
 ---@param files table<string, string>
@@ -26,20 +24,18 @@ local function encode(format, files)
   return table.concat(parts)
 end
 
---- Packs a whole snapshot.
+--- Packs a snapshot.
 ---@param found mw.Snapshot
 ---@param blobs mw.Blobs the store that has its assets
----@param names_large_assets boolean? even if they would fit
 ---@return string package
 ---@return table<string, mw.Blob> named the assets that it only names, by path
-function package.pack(found, blobs, names_large_assets)
+function package.pack(found, blobs)
   local files, named = {}, {}
-  local embeds = found.is_format_1 or not names_large_assets and found.client_size <= MAX_EMBEDDED_BYTES
   for path, contents in pairs(found.files) do
     files[path] = contents
   end
   for path, blob in pairs(found.assets) do
-    files[path] = (embeds or blob.size <= Blobs.SMALL_BYTES) and blobs:read(blob, 0, blob.size) or nil
+    files[path] = (found.is_format_1 or blob.size <= Blobs.SMALL_BYTES) and blobs:read(blob, 0, blob.size) or nil
     named[path] = not files[path] and blob or nil
   end
   files[index.ASSETS] = not found.is_format_1 and index.encode(found.assets) or nil
@@ -69,7 +65,7 @@ end
 ---@param name string
 ---@param bytes string
 ---@param blobs mw.Blobs
----@param fetch (fun(hash: string, size: integer): mw.Blob)? gets an asset that the store lacks
+---@param fetch (fun(hash: string, size: integer): mw.Blob?)? gets an asset that the store lacks
 ---@return mw.Snapshot
 function package.unpack(name, bytes, blobs, fetch)
   local files, format = decode(name, bytes)

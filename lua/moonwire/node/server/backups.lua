@@ -39,7 +39,15 @@ return function(server, path)
   local crowded = server.chores:room_problem()
   if crowded then fail(crowded) end
   return server.chores:add("other", function(pause)
-    Sweep.hurry(pause)
+    local missing
+    repeat
+      missing = server.saved_builds:update(pause)
+      Sweep.hurry(pause)
+    until not server.saved_builds.is_due
+    if missing then
+      local message = "the backup %s lacks the asset %s, because this server has lost its copy"
+      server.outbox:log("error", nil, message:format(path, missing))
+    end
     local problem = copy(server.saving, path, pause)
     if problem then fail(problem) end
   end)

@@ -3,7 +3,6 @@
 local db = require "moonwire.sys.db"
 local errors = require "moonwire.node.base.errors"
 local fs = require "moonwire.sys.fs"
-local package = require "moonwire.node.mods.package"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 
@@ -15,8 +14,8 @@ local FACT = "mod_overrides"
 ---@field unloaded table<string, string> each with the fingerprint that its files had
 
 ---@class mw.ModOverrides
----@field blobs mw.Blobs
 ---@field outbox mw.Outbox
+---@field saved_builds mw.SavedBuilds
 ---@field sources mw.Sources
 ---@field saved mw.SavedOverrides
 local ModOverrides = {}
@@ -26,8 +25,8 @@ ModOverrides.__index = ModOverrides
 ---@return mw.ModOverrides
 function ModOverrides.new(server)
   return setmetatable({
-    blobs = server.blobs,
     outbox = server.outbox,
+    saved_builds = server.saved_builds,
     sources = server.sources,
     saved = { configured = "", loaded = {}, unloaded = {} },
   }, ModOverrides)
@@ -82,15 +81,17 @@ function ModOverrides:stays_rolled_back(name)
   return row[2]
 end
 
---- Reads a mod at start-up: the build that it stays rolled back to, or else its files.
+--- Reads a mod at start-up: the build that it stays rolled back to, or else its files. Raises if that build is
+--- lost, because the files hold the one that was rejected.
 ---@param name string
 ---@return mw.Snapshot
 function ModOverrides:read(name)
   local packed = self:stays_rolled_back(name)
   if packed then
-    local ok, found = errors.catch(package.unpack, name, packed, self.blobs)
+    local ok, found = errors.catch(self.saved_builds.unpack, self.saved_builds, name, packed)
     if ok then return found end
-    self.outbox:log("error", nil, ("%s cannot stay rolled back, and runs its files: %s"):format(name, found))
+    local advice = "Put the build that you want in %s; any change to the files there ends the rollback"
+    text.fail("%s cannot stay rolled back: %s. %s", name, found, advice:format(self.sources:root(name)))
   end
   self:record_build(name)
   return self.sources:read(name)
@@ -102,9 +103,10 @@ end
 function ModOverrides:record_build(name, rolled_back_to)
   local fingerprint = rolled_back_to and self.sources:fingerprint(name)
   if rolled_back_to and fingerprint ~= rolled_back_to.hash then
-    sql.put("rollbacks", name, fingerprint, { (package.pack(rolled_back_to, self.blobs)) })
+    sql.put("rollbacks", name, fingerprint, { self.saved_builds:pack("rollback " .. name, rolled_back_to) })
   elseif sql.value("SELECT 1 FROM rollbacks WHERE mod = ?", name) then
     db.write("DELETE FROM rollbacks WHERE mod = ?", name)
+    self.saved_builds:pack("rollback " .. name, nil)
   end
 end
 

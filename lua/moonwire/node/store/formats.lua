@@ -94,6 +94,7 @@ formats.steps[3] = function()
     "CREATE INDEX accounts_by_key ON accounts (key)",
     "CREATE INDEX accounts_with_roles ON accounts (id) WHERE roles != ''",
     "CREATE TABLE rollbacks (mod TEXT PRIMARY KEY, files_hash TEXT, package BLOB, checksum INTEGER)",
+    "CREATE TABLE assets (hash TEXT, start INTEGER, data BLOB, checksum INTEGER, PRIMARY KEY (hash, start))",
     [[CREATE TABLE schedules (save TEXT, mod TEXT, name BLOB, key BLOB, value BLOB, due, serial INTEGER,
       player INTEGER, transient INTEGER, checksum INTEGER, PRIMARY KEY (save, mod, name, key))]],
     "CREATE INDEX schedules_by_due ON schedules (save, mod, due, serial)",

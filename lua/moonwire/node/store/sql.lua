@@ -24,8 +24,10 @@ sql.COLUMNS = {
   -- `target` is an account, an address or a range; `ends` is 0 for ever.
   bans = "target, name, reason, by, ends",
   allowed = "key",
-  -- `package` is the whole mod that runs in place of the files with that hash.
+  -- `package` is the build that runs in place of the files with that hash.
   rollbacks = "mod, files_hash, package",
+  -- `data` is the part of an asset that begins at the offset `start`. node/server/saved_builds.lua says which are kept.
+  assets = "hash, start, data",
   -- core/store/rows.h describes `fields`; `key` is a plain value, or empty.
   entities = "id, type, version, key, fields",
   -- `value` is a plain value, and so is an integer `key`. A string `key` is "s" and its bytes.

@@ -25,6 +25,7 @@ local PeerRelay = require "moonwire.node.server.peers"
 local Probation = require "moonwire.node.server.probation"
 local Relayout = require "moonwire.node.server.relayout"
 local Restore = require "moonwire.node.server.restore"
+local SavedBuilds = require "moonwire.node.server.saved_builds"
 local SavedOptions = require "moonwire.node.server.saved_options"
 local Saves = require "moonwire.node.server.saves"
 local Saving = require "moonwire.node.server.saving"
@@ -59,6 +60,7 @@ local text = require "moonwire.text"
 ---@field chores mw.Chores
 ---@field saving mw.Saving
 ---@field blobs mw.Blobs
+---@field saved_builds mw.SavedBuilds
 ---@field offers mw.Offers
 ---@field subscriptions mw.Subscriptions
 ---@field downloads mw.Downloads
@@ -137,6 +139,7 @@ return function(node, given, Member)
   server.saving = Saving.new(server, writer_mode(given))
 
   server.blobs = Assets.new_store(server, given.database)
+  server.saved_builds = SavedBuilds.new(server)
   server.offers = Offers.new(server)
   server.subscriptions = Subscriptions.new(server)
   server.downloads = Downloads.new(server)
