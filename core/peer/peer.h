@@ -42,6 +42,7 @@ typedef struct mw_peer {
     uint8_t gates[MW_MAX_MODS]; /* an mw_gate for each mod's slot */
     MW_VEC(mw_bucket) buckets;  /* by message id */
     MW_VEC(bool) readable;      /* by message id: the events that their old builds take during a long download */
+    uint32_t lost_events;       /* reliable ones that were refused because too much was held */
     mw_bucket control_bucket, refusal_bucket;
 
     mw_buf preface;   /* roster frames, which go before a tick's state */

@@ -38,8 +38,18 @@ static size_t most_held(const mw_effect *effect) {
     return effect->subject ? MW_MAX_HELD_BYTES : MW_MAX_HELD_BROADCAST_BYTES;
 }
 
-/* Sends, holds or drops one event for one peer, as the gate of its mod says. When too much is held, the event is
- * dropped and not the player, because it is the server that has made them wait for a download.
+/* When too much is held, the event is dropped and not the player, because it is the server that has made them wait for
+ * a download. The loss is counted, so that they can be told of it once their copy of the mod runs. */
+static void hold(mw_script *script, mw_peer *peer, const mw_effect *effect, mw_bytes fields) {
+    if (peer->held.size + fields.size <= most_held(effect)) {
+        mw_peer_hold_message(peer, effect->message, fields);
+        return;
+    }
+    if (!effect->message->unreliable) peer->lost_events++;
+    mw_report_refusal(script, peer, effect->message, mw_bytes_of("inactive"));
+}
+
+/* Sends, holds or drops one event for one peer, as the gate of its mod says.
  * An unreliable event that must wait for the disk goes reliably, since only batches can wait. */
 static void route(mw_script *script, mw_peer *peer, const mw_effect *effect) {
     mw_message *message = effect->message;
@@ -47,9 +57,8 @@ static void route(mw_script *script, mw_peer *peer, const mw_effect *effect) {
     const mw_commits *commits = &script->state->world.commits;
     bool unreliable = message->unreliable && !mw_is_unsynced(commits, commits->dependency);
     if (peer->gates[message->mod] != MW_GATE_SHUT) mw_await_dependency(script->state, peer);
-    if (!must_hold(peer, message)) deliver(script, peer, message, fields, unreliable);
-    else if (peer->held.size + fields.size <= most_held(effect)) mw_peer_hold_message(peer, message, fields);
-    else mw_report_refusal(script, peer, message, mw_bytes_of("inactive"));
+    if (must_hold(peer, message)) hold(script, peer, effect, fields);
+    else deliver(script, peer, message, fields, unreliable);
 }
 
 /* An event that was held goes reliably, since the reason for sending it unreliably has passed. */

@@ -8,6 +8,20 @@
 #include "server/requests.h"
 #include "server/views.h"
 
+/* Lets downloads go on as soon as some of their chunks are acknowledged, so that their speed is not one window a tick.
+ */
+static void follow_downloads(mw_server *server) {
+    if (!server->download_bytes) return;
+    const mw_hub *hub = &server->script->state->hub;
+    size_t before = server->download_bytes;
+    server->download_bytes = 0;
+    for (size_t i = 0; i < hub->peers.count; i++) {
+        const mw_conn *conn = hub->peers.items[i]->conn;
+        if (conn) server->download_bytes += conn->unacknowledged[MW_CHANNEL_DOWNLOAD];
+    }
+    if (server->download_bytes < before) mw_script_notify(server->script, "downloaded", 0, MW_NO_BYTES, MW_NO_BYTES);
+}
+
 /* Requests were handled as they arrived. A tick runs the timers and `tick` listeners, commits, and then sends each peer
  * all that has happened since the last. After a stall several ticks are due, and share one commit and one send.
  * The batches that had to wait for the disk leave as soon as it has caught up, between ticks too. */
@@ -17,7 +31,10 @@ static void step(mw_side *side, uint32_t ticks) {
     mw_state *state = script->state;
     uint32_t hz = state->time.tick_hz;
     mw_follow_disk(state);
-    if (!ticks) return;
+    if (!ticks) {
+        follow_downloads(server);
+        return;
+    }
 
     for (size_t i = 0; i < state->hub.peers.count; i++) mw_run_waiting_inputs(server, state->hub.peers.items[i]);
     while (ticks--) {

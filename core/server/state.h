@@ -12,6 +12,7 @@ typedef struct {
     uint64_t ticks; /* that have run */
     mw_buf reply;   /* the encoded fields of the reply to the request that is being handled */
     mw_names names;
+    size_t download_bytes; /* in flight to all peers when they were last counted, with those sent since */
 } mw_server;
 
 static inline mw_server *mw_server_of(lua_State *L) {

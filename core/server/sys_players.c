@@ -28,8 +28,24 @@ static int sys_dismiss(lua_State *L) {
 
 static int sys_download(lua_State *L) {
     mw_peer *peer = mw_check_peer(L, 1);
-    if (peer) mw_hub_send(&mw_state_of(L)->hub, peer, MW_CHANNEL_DOWNLOAD, mw_check_bytes(L, 2));
+    if (!peer || !peer->conn) return 0;
+    const size_t *in_flight = &peer->conn->unacknowledged[MW_CHANNEL_DOWNLOAD], before = *in_flight;
+    mw_hub_send(&mw_state_of(L)->hub, peer, MW_CHANNEL_DOWNLOAD, mw_check_bytes(L, 2));
+    mw_server_of(L)->download_bytes += *in_flight - before;
     return 0;
+}
+
+static int sys_held_bytes(lua_State *L) {
+    const mw_peer *peer = mw_check_peer(L, 1);
+    lua_pushinteger(L, peer ? (lua_Integer)peer->held.size : 0);
+    return 1;
+}
+
+static int sys_take_lost_events(lua_State *L) {
+    mw_peer *peer = mw_check_peer(L, 1);
+    lua_pushinteger(L, peer ? peer->lost_events : 0);
+    if (peer) peer->lost_events = 0;
+    return 1;
 }
 
 /* (peer, message ids). The ids come from the client, so any that name no message are skipped. */
@@ -72,10 +88,11 @@ static int sys_retract(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_players[] = {
-    {"admit", sys_admit},         {"dismiss", sys_dismiss},
-    {"download", sys_download},   {"set_readable", sys_set_readable},
-    {"subscribe", sys_subscribe}, {"await_state", sys_await_state},
-    {"retract", sys_retract},     {NULL, NULL},
+    {"admit", sys_admit},           {"dismiss", sys_dismiss},
+    {"download", sys_download},     {"set_readable", sys_set_readable},
+    {"subscribe", sys_subscribe},   {"await_state", sys_await_state},
+    {"held_bytes", sys_held_bytes}, {"take_lost_events", sys_take_lost_events},
+    {"retract", sys_retract},       {NULL, NULL},
 };
 
 static int sys_set_account_count(lua_State *L) {

@@ -92,6 +92,15 @@ describe("a download", function()
     assert.near(MIB, bytes_in(ada), 16 * KIB)
   end)
 
+  it("is not held to one window a tick on a fast link", function()
+    local server = inline.serve({ ["assets/big"] = inline.noise(4 * MIB) }, { jitter = 0 })
+    local ada = server:join("Ada", { wait = false })
+    server:advance(0.5)
+    local before = progress(ada).received
+    server:advance(0.2)
+    assert.is_true(progress(ada).received - before > 6 * 70 * KIB)
+  end)
+
   --- Leaves a cache with about half of the asset, as a client that was killed would.
   local function interrupt(server, cache)
     local ada = server:join("Ada", { cache = cache, wait = false })
@@ -226,7 +235,7 @@ describe("during a long download", function()
     return counts
   end
 
-  it("the old build gets every event that it can read, and the new one the rest, after its load", function()
+  it("the old build gets every event that it can read until the new code is here, and the new one the rest", function()
     local _ <close> = loss.expect(0.02)
     local server = inline.serve(
       { schema = SCHEMA, server = SERVER, client = client(1) },
@@ -239,7 +248,7 @@ describe("during a long download", function()
         schema = SCHEMA:gsub("Clock { n: int", "Clock { n: int, m: int") .. "event novelty {}",
         server = SERVER .. 'mw.on("load", function() mw.broadcast("novelty", {}) end)',
         client = client(2) .. 'mw.handle("novelty", function() print "> novelty" end)',
-        ["assets/music"] = inline.noise(3 * MIB),
+        ["client/data"] = inline.noise(3 * MIB),
       }
     )
     assert(server:command "reload m")
@@ -267,15 +276,54 @@ describe("during a long download", function()
     assert.is_true(count_news(ada)[2] > 25)
   end)
 
-  it("nobody is dropped or marked stale, though it outlasts the queue and the asks for a hello #long", function()
-    local server = inline.serve({ schema = SCHEMA, server = SERVER, client = client(1) }, { latency = 0.25 })
+  it("reshaped entities and events reach the new code while the assets come, also after another edit", function()
+    local function files(fields, version)
+      return {
+        schema = SCHEMA:gsub("{ n: int", "{ " .. fields .. "n: int"),
+        server = SERVER .. [[
+          local Clock = mw.entity "Clock"
+          mw.on("tick", function() (Clock:first() or Clock:spawn {}).n = state.n end)]],
+        client = client(version),
+      }
+    end
+    local cache, music = inline.folder(), inline.noise(4 * MIB)
+    finally(function() inline.remove(cache) end)
+    local server = inline.serve(files("", 1), { latency = 0.05 })
+    local ada = server:join("Ada", { cache = cache })
+    server:edit("m", { ["assets/music"] = music })
+    for _, fields in ipairs { "a: int, ", "a: int, b: int, " } do
+      server:edit("m", inline.files(files(fields, 2)))
+      assert(server:command "reload m")
+      server:advance(2.5)
+      assert.is_true(progress(ada).received < progress(ada).size - MIB)
+      assert.near(server:entities("m.Clock")[1].n, ada:entities("m.Clock")[1].n, 10)
+      assert.near(server:entities("m.Clock")[1].n, tonumber(table.remove(inline.said(ada)):match "%d+$"), 10)
+    end
+    server:ctl "reload m"
+    assert.is_true(inline.read(cache .. "/files-1/" .. inline.sha256(music)) == music)
+    assert.is_true(count_news(ada)[2] > 100)
+    assert.same({}, select(2, server:command "status").refusals)
+  end)
+
+  it("nobody is dropped or loses an event, not even a player who joins meanwhile #long", function()
+    local server = inline.serve({ schema = SCHEMA, server = SERVER, client = client(1) }, { latency = 0.1 })
     local ada = server:join "Ada"
-    server:edit("m", inline.files { client = client(2), ["assets/music"] = inline.noise(6 * MIB) })
+    server:edit("m", inline.files { client = client(2), ["assets/music"] = inline.noise(8 * MIB) })
     assert(server:command "reload m")
     local ben = server:join("Ben", { wait = false })
+    server:advance(15)
+    assert.is_truthy(progress(ada) and progress(ben) and ben.ready)
+    assert.is_true(count_news(ada)[2] > 400 and count_news(ben)[2] > 400)
+    assert.same({ {}, 0 }, { select(2, server:command "status").refusals, inline.count(server.log, " left ") })
+  end)
+
+  it("nobody is marked stale, though the code outlasts the asks for a hello #long", function()
+    local server = inline.serve({ schema = SCHEMA, server = SERVER, client = client(1) }, { latency = 0.25 })
+    local ada = server:join "Ada"
+    server:edit("m", inline.files { client = client(2), ["client/data"] = inline.noise(6 * MIB) })
+    assert(server:command "reload m")
     server:advance(70)
-    assert.is_truthy(progress(ada) and ben.ready)
-    assert.equal(1, inline.count(server.log, "refused m.news for Ben: inactive"))
+    assert.is_truthy(progress(ada))
     server:command "eval m mw.keep('state').text=''"
     server:advance(50)
     assert.is_true(count_news(ada)[2] > 0)

@@ -149,10 +149,14 @@ describe("the limit on", function()
       assert.near(expected, bytes_in_tick(server) / KIB, 1)
       assert.near(count * 12 - expected, bytes_in_tick(server) / KIB, 1)
     end
-    local server = serve { ["assets/big"] = inline.noise(2 * MIB) }
-    server:join("Ada", { wait = false })
-    server:advance(0.75)
-    assert.near(40, bytes_in_tick(server) / KIB, 1)
+    local server = serve { ["assets/big"] = inline.noise(4 * MIB) }
+    local ada = server:join("Ada", { wait = false })
+    server:advance(0.5)
+    local before = ada.node:call("screen").progress.received
+    ada.paused = true
+    server:advance(2 * TICK_S)
+    ada.node:update(server.world.now_ns) -- she takes all that is in flight
+    assert.near(40, (ada.node:call("screen").progress.received - before) / KIB, 1)
   end)
 
   it("Bytes compressed for downloads", function()
@@ -193,7 +197,8 @@ describe("the limit on", function()
   it("Events held for a client that is loading their mod", function()
     local server = serve {
       schema = "event big { data: bytes(60000) }",
-      client = "mw.handle('big', function(m) print('>', m.data:sub(1, 1)) end)",
+      client = "mw.handle('big', function(m) print('>', m.data:sub(1, 1)) end)"
+        .. "mw.on('resync', function() print '> resync' end)",
     }
     local ada = server:join("Ada", { wait = false })
     server.world:wait_for("the handshake", function() return server:player "Ada" end)
@@ -206,7 +211,10 @@ describe("the limit on", function()
     end
     ada.paused = false
     server:advance(2)
-    assert.equal(("b"):rep(64) .. ("s"):rep(32), table.concat(inline.said(ada)))
+    assert.equal(("b"):rep(64) .. ("s"):rep(32) .. "resync", table.concat(inline.said(ada)))
+    assert.equal(1, inline.count(server.log, "Ada missed 24 events while loading"))
+    assert.equal(1, #ada.chat)
+    assert.matches("you missed 24 of the game's events", ada.chat[1].text)
     assert.same({ { inactive = 24 } }, { ctl(server, "status").refusals, ada.closed })
   end)
 

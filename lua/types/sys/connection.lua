@@ -20,6 +20,15 @@ function connection.control(peer, body) end
 ---@param chunk string
 function connection.download(peer, chunk) end
 
+---@param peer integer
+---@return integer bytes of the events that wait for the peer's gates
+function connection.held_bytes(peer) end
+
+--- Counts the reliable events that were refused since the last call, because too many were held for the peer.
+---@param peer integer
+---@return integer
+function connection.take_lost_events(peer) end
+
 --- Names the events that pass a gate which is "swapping", and sends those of them that were held.
 ---@param peer integer
 ---@param ids integer[] of messages

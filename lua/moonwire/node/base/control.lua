@@ -4,8 +4,8 @@
 ---                    ready(), tell(text, style), denied(message, reason, text), resynced(), chat(on),
 ---                    pace(speed, paused, game time, tick time), peer_messages(on), peer_ready(mod, player),
 ---                    peer(mod, name, data, sender), peer_denied(mod, name, reason), move(invite, name), stay(),
----                    holding()
---- client to server   fetch(requests), downloading(events), hello(reports),
+---                    holding(), hurry()
+--- client to server   fetch(requests), cancel(), downloading(events), hello(reports),
 ---                    line(text), resync(), runs(mods), watch(mod),
 ---                    peer(mod, name, data, to), stay(why)
 local connection = require "moonwire.sys.connection"

@@ -1,5 +1,6 @@
 --- Puts one offered build together: first its index, then the index of its assets, and then the files. Each is taken
---- from what the client has, or else downloaded. This runs as a sliced job, which yields while it waits.
+--- from what the client has, or else downloaded. The build can run once its code is here, since no script reads an
+--- asset. This runs as a sliced job, which yields while it waits.
 local chunk = require "moonwire.node.base.chunk"
 local crypto = require "moonwire.crypto"
 local index = require "moonwire.node.mods.index"
@@ -13,7 +14,7 @@ local text = require "moonwire.text"
 ---@field transfers mw.Transfer[] of its files
 ---@field is_listed boolean? all of them are known, and those that are missing are queued
 ---@field is_waiting boolean? for the server, and not for its own turn
----@field snapshot mw.Snapshot? once it is whole and verified
+---@field snapshot mw.Snapshot? once its code is whole and verified; the job then waits for the assets
 ---@field problem string? why it cannot be had
 ---@field reported integer? the bytes received at the last notice of progress
 
@@ -38,40 +39,44 @@ local function find_base(self, path)
   return ok and { hash = entry.hash, size = #data, data = data } or nil
 end
 
---- Finds or downloads some files.
+--- Finds some files, and queues the downloads of those that are missing.
 ---@param self mw.Assembly
 ---@param entries mw.IndexEntries
 ---@param is_last boolean? these are the build's own files, and not an index
----@return table<string, mw.Blob> by path
-local function obtain(self, entries, is_last)
-  local fetch, blobs, awaited, counted = self.fetch, {}, {}, {}
+---@return table<string, {blob: mw.Blob?, problem: string?}> sources by path: the file, or its transfer
+local function request(self, entries, is_last)
+  local fetch, sources, counted = self.fetch, {}, {}
   for _, entry in pairs(entries) do
     fetch.needed[entry.hash] = entry.size
   end
   for _, path in ipairs(text.sorted_keys(entries)) do
     local entry = entries[path]
-    blobs[path] = self.at_hand[entry.hash] or self.cache:find(entry.hash)
-    if not blobs[path] then
+    sources[path] = { blob = self.at_hand[entry.hash] or self.cache:find(entry.hash) }
+    if not sources[path].blob then
       if not self.transfers then error("downloads are switched off", 0) end
       local transfer = self.transfers:start(entry.hash, entry.size, find_base(self, path), snapshot.is_asset(path))
       if is_last and not counted[transfer] then table.insert(fetch.transfers, transfer) end
-      awaited[path], counted[transfer] = transfer, true
+      sources[path], counted[transfer] = transfer, true
     end
   end
   fetch.is_listed = is_last
-  for path, transfer in pairs(awaited) do
-    while not transfer.blob do
-      if transfer.problem then error(transfer.problem, 0) end
-      fetch.is_waiting = true
-      coroutine.yield()
-      fetch.is_waiting = false
-    end
-    blobs[path] = transfer.blob
+  return sources
+end
+
+--- Waits for a file that has been requested.
+---@param self mw.Assembly
+---@param source {blob: mw.Blob?, problem: string?}
+---@param size integer as its index gives it
+---@return mw.Blob
+local function await(self, source, size)
+  while not source.blob do
+    if source.problem then error(source.problem, 0) end
+    self.fetch.is_waiting = true
+    coroutine.yield()
+    self.fetch.is_waiting = false
   end
-  for path, blob in pairs(blobs) do
-    if blob.size ~= entries[path].size then text.fail("the index of %s is damaged", fetch.offer.name) end
-  end
-  return blobs
+  if source.blob.size ~= size then text.fail("the index of %s is damaged", self.fetch.offer.name) end
+  return source.blob
 end
 
 ---@param self mw.Assembly
@@ -81,7 +86,8 @@ end
 local function obtain_index(self, path, entry)
   local name = self.fetch.offer.name
   if entry.size > index.MAX_BYTES then text.fail("the index of %s is damaged", name) end
-  return index.decode(name, self.cache.blobs:contents(obtain(self, { [path] = entry })[path]))
+  local source = request(self, { [path] = entry })[path]
+  return index.decode(name, self.cache.blobs:contents(await(self, source, entry.size)))
 end
 
 --- Stores the index that came with an offer, so that it need not be fetched.
@@ -96,10 +102,10 @@ local function take_included_index(self, offer)
   self.cache.blobs:add(offer.index)
 end
 
---- Raises if the build cannot be had. The sizes are checked before any file is asked for, and the hash of the result
---- is worked out afresh, so nothing is run that the offer does not describe.
+--- Sets the fetch's `snapshot`, and returns once the assets are here too. Raises if the build cannot be had.
+--- The sizes are checked before any file is asked for, and the hash of the result is worked out afresh, so nothing is
+--- run that the offer does not describe.
 ---@param self mw.Assembly
----@return mw.Snapshot
 return function(self)
   local offer = self.fetch.offer
   take_included_index(self, offer)
@@ -109,14 +115,18 @@ return function(self)
   end
   entries[index.ASSETS] = nil
   if snapshot.measure(offer.name, entries) ~= offer.size then text.fail("the index of %s is damaged", offer.name) end
-  local code, assets = {}, {}
-  for path, blob in pairs(obtain(self, entries, true)) do
-    assets[path] = snapshot.is_asset(path) and blob or nil
-    code[path] = not assets[path] and self.cache.blobs:contents(blob) or nil
+  local sources, code, assets = request(self, entries, true), {}, {}
+  for path, entry in pairs(entries) do
+    assets[path] = snapshot.is_asset(path) and entry or nil
+    code[path] = not assets[path] and self.cache.blobs:contents(await(self, sources[path], entry.size)) or nil
   end
   local found = snapshot.new(offer.name, code, assets)
   if found.client_hash ~= offer.hash or found.hash ~= offer.hash then
     text.fail("the index of %s is damaged", offer.name)
   end
-  return found
+  self.fetch.snapshot = found
+  for path, entry in pairs(assets) do
+    assets[path] = await(self, sources[path], entry.size)
+    found.client_blobs[path] = assets[path]
+  end
 end

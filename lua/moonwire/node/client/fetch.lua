@@ -81,7 +81,7 @@ local function get_build(self, fetch)
     end
   end
   self.cache:import_packages()
-  fetch.snapshot = assemble {
+  assemble {
     fetch = fetch,
     cache = self.cache,
     transfers = self.allowed and self.transfers or nil,
@@ -131,6 +131,11 @@ local function advance(self, fetch, bytes)
   local job, was_listed = assert(fetch.job), fetch.is_listed
   bytes, fetch.problem = job:run(bytes)
   if job:is_done() then fetch.job = nil end
+  local mod = fetch.problem and self.running.by_name[fetch.offer.name]
+  if mod and mod.snapshot == fetch.snapshot then
+    self.outbox:log("error", mod.name, "it runs without some of its assets: " .. fetch.problem)
+  end
+  if fetch.problem then fetch.snapshot = nil end
   if fetch.is_listed and not was_listed then self.must_clean = true end
   local received, size = count_bytes(fetch)
   if fetch.is_listed and size > 0 and received ~= fetch.reported then
@@ -226,6 +231,15 @@ function Fetcher:tick()
   if self.active[1] then run(self, CHECKED_BYTES_PER_S // self.running.tick_hz) end
   if self.must_clean or self.cleaner then clean(self, CHECKED_BYTES_PER_S // self.running.tick_hz) end
   return not (self.active[1] or self.must_clean or self.cleaner)
+end
+
+--- Whether the fetches that have not ended wait only for assets.
+---@return boolean
+function Fetcher:has_code()
+  for _, fetch in ipairs(self.active) do
+    if not fetch.snapshot then return false end
+  end
+  return true
 end
 
 --- Returns how far the downloads have come, or nil if none is running.

@@ -34,6 +34,8 @@ messages["hello?"] = function(client) messages.mods(client, client.mods.offers) 
 
 function messages.holding(client) client.mods:holding() end
 
+function messages.hurry(client) client.mods:hurry() end
+
 function messages.live(client, name, serial)
   client.mods:live(name, serial)
   if client.uplink.phase == "playing" then client.peers:announce(client.mods.started) end

@@ -16,7 +16,8 @@ local vms = require "moonwire.sys.vms"
 local MAX_MODS = 255
 
 --- During a short download the server holds a mod's events back, for the new build. One that is larger than this, or
---- takes longer, would stop the game, so the client asks for the events that its old builds can read.
+--- takes longer, would stop the game, so the client does not wait for the assets, and until it has the code it asks for
+--- the events that its old builds can read.
 local SHORT_BYTES, SHORT_S = 64 * 1024, 1
 
 ---@class mw.ClientMods
@@ -31,7 +32,8 @@ local SHORT_BYTES, SHORT_S = 64 * 1024, 1
 ---@field started table<string, boolean> by mod: whether the running generation has had its `load`
 ---@field only table<string, true>? if set, no other client-only mod is started
 ---@field results table<string, mw.Report> by mod: how the start of the running generation went
----@field hello_due boolean a hello is to be sent once the downloads are done
+---@field hello_due boolean a hello is to be sent once the new builds can run
+---@field is_hurried boolean? the server has asked this client, which is joining, not to wait for assets
 ---@field due_since number when that began
 ---@field events "held"|"flowing"|"stopping" what the server does with the events of the mods that are being replaced
 local ClientMods = {}
@@ -166,10 +168,16 @@ local function close_if_lacking(self)
   return true
 end
 
---- Returns how far the downloads have come, or nil once the new builds run.
+--- Returns how far the downloads have come, or nil once the new builds run and have their assets.
 ---@return mw.Progress?
 function ClientMods:progress()
   return self.fetcher:progress() or self.events == "stopping" and { received = 1, size = 1, checking = true } or nil
+end
+
+--- Handles `hurry`.
+function ClientMods:hurry()
+  self.is_hurried = true
+  self:report_when_fetched()
 end
 
 --- Handles `holding`: no more events are on their way to the old builds.
@@ -179,15 +187,25 @@ function ClientMods:holding()
   self:report_when_fetched()
 end
 
---- Once no download is running, swaps every mod that has changed, and sends the hello.
+--- Whether the downloads are keeping the player from the game.
+---@param self mw.ClientMods
+---@return boolean
+local function is_long(self)
+  if self.uplink.phase ~= "playing" then return self.is_hurried == true end
+  return self.events ~= "held"
+    or time.realtime() > self.due_since + SHORT_S
+    or self.fetcher:progress().size > SHORT_BYTES
+end
+
+--- Once the new builds can run, swaps every mod that has changed, and sends the hello.
 function ClientMods:report_when_fetched()
   if not self.hello_due then return end
   if self.fetcher.active[1] then
-    local progress = self.events == "held" and self.uplink.phase == "playing" and self.fetcher:progress()
-    if progress and (progress.size > SHORT_BYTES or time.realtime() > self.due_since + SHORT_S) then
-      keep_playing(self)
+    if not is_long(self) then return end
+    if not self.fetcher:has_code() then
+      if self.events == "held" and self.uplink.phase == "playing" then keep_playing(self) end
+      return
     end
-    return
   end
   if self.events == "flowing" then
     self.events = "stopping"

@@ -1,10 +1,16 @@
 --- The files that a client is downloading. It asks for them in batches, and the server answers in the same order.
+--- Code goes before assets, because a build can run without its assets.
 local Blobs = require "moonwire.node.mods.blobs"
 local chunk = require "moonwire.node.base.chunk"
+
+--- If more than this of assets has been asked for when code is wanted, those requests are cancelled and made again.
+local MAX_BYTES_BEFORE_CODE = 64 * 1024
 
 ---@class mw.Transfer
 ---@field hash string
 ---@field size integer
+---@field is_asset boolean
+---@field is_cancelled boolean? its request has been taken back, and has not ended yet
 ---@field base mw.Blob? an earlier version, in memory
 ---@field writer mw.BlobWriter
 ---@field may_restart boolean it continues an unfinished file, which may turn out to be damaged
@@ -15,7 +21,7 @@ local chunk = require "moonwire.node.base.chunk"
 ---@field blobs mw.Blobs
 ---@field uplink mw.Uplink
 ---@field by_hash table<string, mw.Transfer> those that have not ended
----@field unsent mw.Transfer[]
+---@field unsent mw.Transfer[] the code first
 ---@field sent mw.Transfer[] the next chunk belongs to the first
 local Transfers = {}
 Transfers.__index = Transfers
@@ -25,6 +31,16 @@ Transfers.__index = Transfers
 function Transfers.new(client)
   local self = { blobs = client.cache.blobs, uplink = client.uplink, by_hash = {}, unsent = {}, sent = {} }
   return setmetatable(self, Transfers)
+end
+
+---@param self mw.Transfers
+---@param transfer mw.Transfer
+local function enqueue(self, transfer)
+  local place = #self.unsent + 1
+  while not transfer.is_asset and place > 1 and self.unsent[place - 1].is_asset do
+    place = place - 1
+  end
+  table.insert(self.unsent, place, transfer)
 end
 
 --- Queues a file, unless it is on its way. If part of it is in the cache, only the rest is asked for.
@@ -41,21 +57,38 @@ function Transfers:start(hash, size, base, is_asset)
     writer:close()
     return self.by_hash[hash]
   end
-  self.by_hash[hash] = { hash = hash, size = size, base = base, writer = writer, may_restart = writer.size > 0 }
-  table.insert(self.unsent, self.by_hash[hash])
-  return self.by_hash[hash]
+  local transfer = { hash = hash, size = size, is_asset = is_asset, base = base, writer = writer }
+  self.by_hash[hash], transfer.may_restart = transfer, writer.size > 0
+  enqueue(self, transfer)
+  return transfer
 end
 
---- Sends the next requests, once half of those that may wait have been answered.
+--- Takes back the requests that have been sent, if they would keep code waiting.
+---@param self mw.Transfers
+local function make_way(self)
+  local bytes = 0
+  for _, transfer in ipairs(self.sent) do
+    if transfer.is_asset and not transfer.is_cancelled then bytes = bytes + transfer.size - transfer.writer.size end
+  end
+  if bytes <= MAX_BYTES_BEFORE_CODE then return end
+  for _, transfer in ipairs(self.sent) do
+    transfer.is_cancelled = true
+  end
+  self.uplink:send "cancel"
+end
+
+--- Sends the next requests, once half of those that may wait have been answered. Assets wait until the cancelled
+--- requests have ended, since some of those may be for code.
 function Transfers:send()
+  if self.unsent[1] and not self.unsent[1].is_asset then make_way(self) end
   if not self.unsent[1] or #self.sent > chunk.MAX_REQUESTS // 2 then return end
-  local requests = {}
-  while self.unsent[1] and #self.sent < chunk.MAX_REQUESTS do
+  local requests, only_code = {}, self.sent[1] and self.sent[1].is_cancelled
+  while self.unsent[1] and #self.sent < chunk.MAX_REQUESTS and not (only_code and self.unsent[1].is_asset) do
     local transfer = table.remove(self.unsent, 1)
     requests[#requests + 1] = { transfer.hash, transfer.writer.size, transfer.base and transfer.base.hash }
     self.sent[#self.sent + 1] = transfer
   end
-  self.uplink:send("fetch", requests)
+  if requests[1] then self.uplink:send("fetch", requests) end
 end
 
 --- Drops the files that are no longer needed and have not been asked for. The server itself ends those that have.
@@ -85,7 +118,7 @@ local function finish(self, transfer)
   writer:discard()
   if not transfer.may_restart then error("the download does not match its hash", 0) end
   transfer.writer, transfer.may_restart = self.blobs:writer(transfer.hash), false
-  table.insert(self.unsent, transfer)
+  enqueue(self, transfer)
 end
 
 ---@param self mw.Transfers
@@ -105,8 +138,10 @@ function Transfers:receive(bytes)
   local transfer = self.sent[1]
   if not transfer then return end
   local data, is_last, problem = chunk.decode(bytes, transfer.base and transfer.base.data)
-  if is_last then table.remove(self.sent, 1) end
+  local is_put_off = transfer.is_cancelled and bytes == chunk.UNAVAILABLE
+  if is_last then table.remove(self.sent, 1).is_cancelled = nil end
   if transfer.problem then return end
+  if is_put_off then return enqueue(self, transfer) end
   if data then problem = select(2, pcall(write, self, transfer, data, is_last)) end
   transfer.problem = problem
   if problem then transfer.writer:close() end

@@ -21,11 +21,18 @@ local ACTIVE_S = 10
 --- How often a client may ask for its held events, since each time all of them are looked through.
 local RELEASES_PER_S, RELEASE_BURST = 2, 10
 
+--- A player who is joining waits for the assets too, until this much of their events is held.
+local HURRY_BYTES = 512 * KIB
+
+--- Takes the place of a request that the client has taken back. No file has its hash.
+local CANCELLED = { hash = "", offset = 0 }
+
 ---@alias mw.FileRequest {hash: string, offset: integer, base: string?}
 
 ---@class mw.Download
 ---@field session mw.Session
 ---@field requests mw.FileRequest[]
+---@field is_hurried boolean? the client has been sent `hurry`
 
 ---@class mw.Downloads
 ---@field blobs mw.Blobs
@@ -37,6 +44,7 @@ local RELEASES_PER_S, RELEASE_BURST = 2, 10
 ---@field replaced_order mw.Blob[] the oldest first
 ---@field replaced_bytes integer
 ---@field queue mw.Download[] served in turn
+---@field budget mw.DownloadBudget
 ---@field active table<mw.Session, mw.Download>
 ---@field served_at table<mw.Session, number> its keys are weak
 ---@field windows table<mw.Session, mw.DownloadWindow> likewise
@@ -57,6 +65,7 @@ function Downloads.new(server)
     replaced_order = {},
     replaced_bytes = 0,
     queue = {},
+    budget = { bytes = 0, work = 0, chunks = {} },
     active = {},
     served_at = setmetatable({}, { __mode = "k" }),
     windows = setmetatable({}, { __mode = "k" }),
@@ -88,6 +97,15 @@ function Downloads:request(session, requests)
   if not self:is_active(session) then self.windows[session] = Window.new() end
   if not self.active[session] then table.insert(self.queue, download) end
   self.active[session] = download
+end
+
+--- Handles `cancel`: each request that is waiting ends as unavailable, so that the client can ask for others first.
+---@param session mw.Session
+function Downloads:cancel(session)
+  local requests = self.active[session] and self.active[session].requests or {}
+  for place in ipairs(requests) do
+    requests[place] = CANCELLED
+  end
 end
 
 --- Handles `downloading`: the events that a client's old builds can read flow until it says that it is done. The answer
@@ -173,16 +191,21 @@ end
 --- Sends a client as many chunks as its connection has room for.
 ---@param self mw.Downloads
 ---@param download mw.Download
----@param budget mw.DownloadBudget
+---@param is_between_ticks boolean
 ---@return boolean was_served
-local function advance(self, download, budget)
-  local session, requests = download.session, download.requests
+local function advance(self, download, is_between_ticks)
+  local session, requests, budget = download.session, download.requests, self.budget
   local _, _, in_flight, _, _, ordered_in_flight, round_trip_ms = connection.facts(session.peer)
   if not in_flight or session.account.session ~= session then
     download.requests = {}
     return false
   end
   local window = self.windows[session]
+  if is_between_ticks and in_flight > window.bytes / 2 then return false end -- small chunks would compress badly
+  if not session.ready and not download.is_hurried and connection.held_bytes(session.peer) > HURRY_BYTES then
+    download.is_hurried = true
+    control.send(session.peer, "hurry")
+  end
   local room, was_served = window:room(in_flight, ordered_in_flight, round_trip_ms), false
   while requests[1] and room >= KIB and budget.bytes > 0 and budget.work > 0 do
     local bytes, is_last = next_chunk(self, requests[1], room, budget)
@@ -195,13 +218,13 @@ local function advance(self, download, budget)
   return was_served
 end
 
---- Sends this tick's chunks. The downloads that got nothing go first next time.
-function Downloads:pump()
-  follow_mods(self)
-  if not self.queue[1] then return end
-  local budget, passed_over, served = { bytes = BYTES_PER_TICK, work = WORK_PER_TICK, chunks = {} }, {}, {}
+--- Gives each download a turn. Those that got nothing go first next time.
+---@param self mw.Downloads
+---@param is_between_ticks boolean
+local function serve(self, is_between_ticks)
+  local budget, passed_over, served = self.budget, {}, {}
   for _, download in ipairs(self.queue) do
-    local was_served = budget.bytes > 0 and budget.work > 0 and advance(self, download, budget)
+    local was_served = budget.bytes > 0 and budget.work > 0 and advance(self, download, is_between_ticks)
     if download.requests[1] then
       table.insert(was_served and served or passed_over, download)
     else
@@ -209,6 +232,22 @@ function Downloads:pump()
     end
   end
   self.queue = table.move(served, 1, #served, #passed_over + 1, passed_over)
+end
+
+--- Renews the budget, and sends this tick's first chunks.
+function Downloads:pump()
+  follow_mods(self)
+  local budget = self.budget
+  budget.bytes, budget.work = BYTES_PER_TICK, WORK_PER_TICK
+  if next(budget.chunks) then budget.chunks = {} end
+  if self.queue[1] then serve(self, false) end
+end
+
+--- Spends what is left of the tick's budget on the clients that have acknowledged half of their window.
+function Downloads:refill()
+  if not self.queue[1] or self.budget.bytes <= 0 or self.budget.work <= 0 then return end
+  follow_mods(self)
+  serve(self, true)
 end
 
 return Downloads

@@ -227,6 +227,19 @@ end
 
 -- From the core
 
+--- Makes sure that nobody plays on unaware of the events that they lost during a download. The player is told, and
+--- their client is resynced, so that its mods hear `resync` and can rebuild what they derive from events.
+---@param self mw.Hello
+---@param session mw.Session
+local function report_lost_events(self, session)
+  local count = connection.take_lost_events(session.peer)
+  if count == 0 then return end
+  local message = "%s missed %d events while loading, and is being resynced"
+  self.outbox:log("warn", nil, message:format(session.account.name, count))
+  self.sessions:tell(session, ("Loading took so long that you missed %d of the game's events."):format(count), "red")
+  self.subscriptions:request_resync(session)
+end
+
 --- The batch that is being written completes a client's state. No mod's code may run here.
 ---@param peer integer
 function Hello:caught_up(peer)
@@ -242,6 +255,7 @@ function Hello:caught_up(peer)
     control.send(peer, "ready")
   end
   self.subscriptions:finish_resync(session)
+  if arrived[1] then report_lost_events(self, session) end
   for _, mod in ipairs(arrived) do
     connection.gate(peer, mod.slot, "open")
   end

@@ -53,6 +53,7 @@ local function make_handlers(server)
   return {
     hello = function(session, reports) server.hello:receive(session, reports) end,
     fetch = function(session, requests) server.downloads:request(session, requests) end,
+    cancel = function(session) server.downloads:cancel(session) end,
     downloading = function(session, ids) server.downloads:set_readable(session, ids) end,
     line = function(session, line) server.chat:receive(session, line) end,
     resync = function(session) server.subscriptions:request_resync(session) end,
@@ -97,6 +98,8 @@ local function add_core_entries(server, entries)
     server.downloads:pump()
     server.lobby:update_listing()
   end
+
+  function entries.downloaded() server.downloads:refill() end
 
   function entries.skipped(count) server.ticks:skip(count) end
 
