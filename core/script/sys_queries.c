@@ -69,7 +69,8 @@ static void begin(query *self, lua_State *L) {
     self->candidates = (mw_range){.to = self->table->layout->hidden ? 0 : (uint32_t)self->table->count};
 }
 
-/* The entry for the value on top of the stack. One that the type cannot hold gets a group that no entity is in. */
+/* The entry for the value on top of the stack. sandbox/queries.lua has checked its kind. One that the type still cannot
+ * hold gets a group that no entity is in. */
 static mw_entry read_value(lua_State *L, const mw_type *type) {
     const mw_entry impossible = {.group = MW_GROUP_COUNT};
     const mw_handle *handle = mw_handle_test(L, -1);

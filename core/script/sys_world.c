@@ -251,18 +251,15 @@ static int sys_default(lua_State *L) {
     return 1;
 }
 
-/* (table, field): the type that the field has in Lua, or nil for any; whether it can be nil; and whether it is a
- * scalar, which queries can test in C. */
-static int sys_field_type(lua_State *L) {
-    static const char *const names[] = {
-        [MW_BOOL] = "boolean",  [MW_INT] = "number",   [MW_FLOAT] = "number", [MW_VECTOR] = "table",
-        [MW_STRING] = "string", [MW_BYTES] = "string", [MW_ENUM] = "string",  [MW_PLAYER] = "player",
-        [MW_ENTITY] = "entity", [MW_LIST] = "table",   [MW_RECORD] = "table", [MW_VALUE] = NULL};
-    const mw_type *type = check_field(L)->type;
-    lua_pushstring(L, names[type->kind]);
-    lua_pushboolean(L, type->optional || mw_type_is_ref(type) || type->kind == MW_VALUE);
-    lua_pushboolean(L, mw_type_is_scalar(type));
-    return 3;
+/* (table, field, wanted) */
+static int sys_check_condition(lua_State *L) {
+    const mw_field *field = check_field(L);
+    mw_encoder encoder = mw_scratch_encoder(L);
+    encoder.preamble = "the filter can never match: ";
+    mw_path root = {.name = mw_check_table(L, 1)->layout->name}, path = {.up = &root, .name = field->name};
+    if (!lua_isnoneornil(L, 3)) mw_check_kind(&encoder, 3, field->type, &path);
+    lua_pushboolean(L, mw_type_is_scalar(field->type));
+    return 1;
 }
 
 static int sys_fields(lua_State *L) {
@@ -312,7 +309,7 @@ const luaL_Reg mw_sys_world[] = {
     {"entity", sys_entity},
     {"all", sys_all},
     {"default", sys_default},
-    {"field_type", sys_field_type},
+    {"check_condition", sys_check_condition},
     {"field_facts", sys_field_facts},
     {"observe", sys_observe},
     {"fields", sys_fields},

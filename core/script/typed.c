@@ -207,6 +207,73 @@ void mw_encode_typed(const mw_encoder *encoder, int index, const mw_type *type, 
     mw_encode_check_size(encoder, path);
 }
 
+static void check_vector_kind(const mw_encoder *encoder, int table, const mw_type *type, const mw_path *path) {
+    lua_State *L = encoder->L;
+    uint32_t count = 0;
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) count++;
+    if (count > type->size) mw_encode_fail(encoder, path, "expected only %s", type->size == 2 ? "x, y" : "x, y, z");
+    for (uint32_t i = 0; i < type->size && i < 3; i++) {
+        lua_pushstring(L, axes[i]);
+        lua_rawget(L, table);
+        check_float(encoder, lua_gettop(L), &(mw_path){.up = path, .name = axes[i]});
+    }
+}
+
+static void check_list_kind(const mw_encoder *encoder, int table, const mw_type *type, const mw_path *path) {
+    lua_State *L = encoder->L;
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
+        mw_path here = {.up = path, .key = table + 1};
+        if (!lua_isinteger(L, -2) || lua_tointeger(L, -2) < 1) mw_encode_fail(encoder, &here, "not a place in a list");
+        mw_check_kind(encoder, table + 2, type->element, &here);
+    }
+}
+
+static void check_record_kind(const mw_encoder *encoder, int table, const mw_type *type, const mw_path *path) {
+    lua_State *L = encoder->L;
+    mw_encode_check_keys(encoder, table, type, path);
+    for (uint32_t i = 0; i < type->field_count; i++) {
+        const mw_field *field = &type->fields[i];
+        if (!mw_field_is_public(field)) continue;
+        lua_pushstring(L, field->name);
+        lua_rawget(L, table);
+        mw_check_kind(encoder, table + 1, field->type, &(mw_path){.up = path, .name = field->name});
+        lua_pop(L, 1);
+    }
+}
+
+static void check_table_kind(const mw_encoder *encoder, int index, const mw_type *type, const mw_path *path) {
+    lua_State *L = encoder->L;
+    if (!lua_istable(L, index)) mismatch(encoder, index, "a table", path);
+    luaL_checkstack(L, SLOTS_PER_LEVEL, NULL);
+    mw_thaw(L, index);
+    int table = lua_gettop(L);
+    if (type->kind == MW_VECTOR) check_vector_kind(encoder, table, type, path);
+    else if (type->kind == MW_LIST) check_list_kind(encoder, table, type, path);
+    else check_record_kind(encoder, table, type, path);
+    lua_settop(L, table - 1);
+}
+
+void mw_check_kind(const mw_encoder *encoder, int index, const mw_type *type, const mw_path *path) {
+    lua_State *L = encoder->L;
+    bool can_be_nil = type->optional || mw_type_is_ref(type);
+    if (type->kind == MW_VALUE || (can_be_nil && (lua_isnil(L, index) || luaL_testudata(L, index, "mw.none")))) return;
+    bool is_string = lua_type(L, index) == LUA_TSTRING;
+    if (type->kind == MW_ENUM && !is_string)
+        mw_encode_fail(encoder, path, "expected one of %s, got %s", push_names(L, type), mw_type_name(L, index));
+    switch (type->kind) {
+    case MW_INT: check_int(encoder, index, path); break;
+    case MW_FLOAT: check_float(encoder, index, path); break;
+    case MW_STRING:
+    case MW_BYTES:
+        if (!is_string) mismatch(encoder, index, "a string", path);
+        break;
+    case MW_VECTOR:
+    case MW_LIST:
+    case MW_RECORD: check_table_kind(encoder, index, type, path); break;
+    default: mw_encode_typed(encoder, index, type, false, path);
+    }
+}
+
 void mw_encode_sum(const mw_encoder *encoder, mw_bytes value, int first, const mw_field *field, const mw_path *path) {
     const mw_type *type = field->type;
     bool is_vector = type->kind == MW_VECTOR;

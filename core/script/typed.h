@@ -9,6 +9,9 @@ void mw_encode_typed(const mw_encoder *encoder, int index, const mw_type *type, 
 void mw_encode_sum(const mw_encoder *encoder, mw_bytes value, int first, const mw_field *field, const mw_path *path);
 /* Raises for a key of the table at `index` that is not a field of `record`. [-0, +0] */
 void mw_encode_check_keys(const mw_encoder *encoder, int index, const mw_type *record, const mw_path *path);
+/* Raises if the value at `index`, or a part of it, is of a kind that the type never holds. `mw.none` stands for nil.
+ * Ranges and lengths are not checked, and what it writes to the encoder is of no use. [-0, +0] */
+void mw_check_kind(const mw_encoder *encoder, int index, const mw_type *type, const mw_path *path);
 
 /* [-0, +1] */
 void mw_decode_typed(mw_decoder *decoder, const mw_type *type);

@@ -39,7 +39,7 @@ describe("a filter", function()
     ["{ key = 'a' }"] = "a",
     ["{ at = { x = 1, y = 2 } }"] = "b",
     ["{ at = Seat:get('a').at }"] = "ac",
-    ["{ at = { x = 1 } }"] = "",
+    ["{ at = { x = 1, y = 0 } }"] = "",
   } do
     it(
       "of " .. filter .. " is obeyed by each and count",

@@ -67,24 +67,79 @@ for title, word in pairs { ["with an index"] = "index", ["without an index"] = "
       end
     end)
 
-    it("compares numbers as Lua does, and finds nothing for a value that the field cannot hold", function()
+    it("compares numbers as Lua does, and finds nothing for a number that no float equals", function()
       local server = serve(word)
       eval(server, "Score:spawn { seconds = 2 ^ 53 }")
       for filter, expected in pairs {
         ["points = 5.0"] = 2,
-        ["points = 5.5"] = 0,
         ["points = mw.none"] = 2,
         ["seconds = -1"] = 1,
         ["seconds = 0 / 0"] = 0,
         ["seconds = 1 << 53"] = 1,
         ["seconds = (1 << 53) + 1"] = 0,
-        ["team = 'green'"] = 0,
       } do
         assert.equal(expected, eval(server, "Score:count { %s }", filter), filter)
       end
     end)
   end)
 end
+
+describe("a filter", function()
+  local server
+  setup(
+    function()
+      server = inline.serve {
+        schema = [[
+        record Cargo { kind: enum(ore, gas), tons: int, by: player? }
+        entity Ship {
+          state: enum(free, taken), crew: int(0..9), name: string(4), escort: Ship?, at: vec2
+          flags: list(enum(red, blue), 2), cargo: Cargo, note: value
+        }
+        entity Dock {}
+      ]],
+        server = 'Ship, dock = mw.entity "Ship", mw.entity("Dock"):spawn {}; Ship:spawn({ flags = { "red" } }, 7)',
+      }
+    end
+  )
+
+  for filter, expected in pairs {
+    ["state = 'fre'"] = 'Ship.state: "fre" is not one of free, taken',
+    ["state = 1"] = "Ship.state: expected one of free, taken, got number",
+    ["crew = 1.5"] = "Ship.crew: expected an integer, got 1.5",
+    ["name = 1"] = "Ship.name: expected a string, got number",
+    ["escort = dock"] = "Ship.escort: expected m.Ship, got m.Dock",
+    ["at = { x = 0 }"] = "Ship.at.y: expected a number, got nil",
+    ["at = { x = 0, y = 0, z = 0 }"] = "Ship.at: expected only x, y",
+    ["flags = { 'rde' }"] = 'Ship.flags[1]: "rde" is not one of red, blue',
+    ["flags = { red = true }"] = "Ship.flags.red: not a place in a list",
+    ["cargo = { kind = 'or', tons = 0 }"] = 'Ship.cargo.kind: "or" is not one of ore, gas',
+    ["cargo = { kind = 'ore' }"] = "Ship.cargo.tons: expected an integer, got nil",
+    ["cargo = { kind = 'ore', ton = 0 }"] = "Ship.cargo.ton: no such field",
+    ["id = '1'"] = "Ship.id: expected an integer, got string",
+    ["key = 1.5"] = "Ship.key: expected a string, an integer or mw.none, got 1.5",
+    ["exists = 1"] = "Ship.exists: expected true or false, got 1",
+  } do
+    it("raises for a value of a kind that the field never holds: " .. filter, function()
+      for _, query in ipairs { "each(%s)", "count(%s)", "first(%s)", "top('crew', 1, %s)" } do
+        local problem = eval(server, "select(2, pcall(function() Ship:%s end))", query:format("{" .. filter .. "}"))
+        assert.matches(expected, problem, 1, true)
+      end
+    end)
+  end
+
+  it("takes any value of the right kind, even one that is out of range or too long", function()
+    for filter, expected in pairs {
+      ["state = 'free', crew = 0.0, key = 7, exists = true, note = mw.none, escort = mw.none"] = 1,
+      ["flags = { 'red' }, at = Ship:get(7).at, cargo = { kind = 'ore', tons = 0, by = mw.none }"] = 1,
+      ["cargo = Ship:get(7).cargo"] = 1,
+      ["crew = 10"] = 0,
+      ["name = 'Endeavour'"] = 0,
+      ["flags = { 'red', 'red', 'red' }"] = 0,
+    } do
+      assert.equal(expected, eval(server, "Ship:count { %s }", filter), filter)
+    end
+  end)
+end)
 
 describe("a reference", function()
   it("matches mw.none once its target is despawned, and no longer if that is undone", function()
@@ -116,7 +171,7 @@ describe("a query's mistake", function()
       ["Score:top('rival', 1)"] = "cannot order by m.Score.rival",
       ["Score:top('id', 1)"] = "cannot order by m.Score.id",
       ["Score:top('mine', 1)"] = 'm.Score.mine is a "viewer" field, which this side does not have',
-      ["Score:first { rival = 1 }"] = "Score.rival holds the type entity, not number",
+      ["Score:first { rival = 1 }"] = "Score.rival: expected an entity, got number",
       ["Score:get('a').points = mw.none"] = ", got mw.none",
       ["mw.store.set('best', mw.none)"] = "mw.none is not plain data",
       ["Score:rank('points', Score:get 'a')"] = "what is ranked must be an entity, not string",

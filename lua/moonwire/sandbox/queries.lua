@@ -16,7 +16,8 @@ local queries = {}
 local NONE = plain.sentinel "mw.none"
 queries.NONE = NONE
 
-local BUILT_IN_FIELDS = { id = true, key = true, exists = true }
+--- The fields that every entity has outside its schema, and what each holds.
+local BUILT_IN_FIELDS = { id = "an integer", key = "a string, an integer or mw.none", exists = "true or false" }
 
 --- Where queries get their answers: the core's world, unless `queries.hide_all` has been called.
 local source = world
@@ -53,19 +54,22 @@ local function passes(entity, conditions)
   return true
 end
 
---- Raises for an unknown field, and for a value of a type that it cannot hold.
+--- Raises for an unknown field, and for a value of a kind that it never holds.
 ---@param info mw.TypeInfo
 ---@param field string
 ---@param wanted any
 ---@return boolean is_for_core whether the core can test it
 local function check_condition(info, field, wanted)
-  if BUILT_IN_FIELDS[field] then return false end
-  local expected, can_be_nil, is_scalar = world.field_type(info.id, field)
-  local given = wanted == NONE and "nil" or plain.type(wanted)
-  if (expected or given) ~= given and not (given == "nil" and can_be_nil) then
-    text.fail("the filter can never match: %s.%s holds the type %s, not %s", info.name, field, expected, given)
+  local expected = BUILT_IN_FIELDS[field]
+  if not expected then return world.check_condition(info.id, field, wanted) end
+  local fits = type(wanted) == "number" and math.tointeger(wanted) ~= nil
+  if field == "key" then fits = fits or type(wanted) == "string" or wanted == NONE end
+  if field == "exists" then fits = type(wanted) == "boolean" end
+  if not fits then
+    local given = type(wanted) == "number" and wanted or plain.type(wanted)
+    text.fail("the filter can never match: %s.%s: expected %s, got %s", info.name, field, expected, given)
   end
-  return is_scalar
+  return false
 end
 
 --- Raises for a filter that is empty, or that no entity of the type could match.
@@ -132,7 +136,7 @@ end
 ---@param field any
 local function check_order(info, field)
   arguments.expect(field, "string", "the field to order by")
-  if not BUILT_IN_FIELDS[field] then world.field_type(info.id, field) end
+  if not BUILT_IN_FIELDS[field] then world.check_condition(info.id, field) end
 end
 
 ---@param info mw.TypeInfo

@@ -59,12 +59,12 @@ function world.all(table) end
 ---@return any
 function world.default(table, field) end
 
+--- Raises for an unknown field, and for a filter's value of a kind that the field never holds.
 ---@param table integer
 ---@param field string
----@return string? type as `plain.type` names it; nil for any
----@return boolean can_be_nil
----@return boolean is_scalar
-function world.field_type(table, field) end
+---@param wanted any nil checks only the field
+---@return boolean is_scalar the core can test the condition
+function world.check_condition(table, field, wanted) end
 
 --- From now on this VM's `notice` entry hears of the table's changes.
 ---@param table integer
