@@ -112,6 +112,21 @@ describe("a server's data on disk", function()
     assert.matches("another server is using data/world.db", scene:run("serve", "chat", "--listen", ":0").err)
   end)
 
+  for what, command in pairs {
+    socket = { "serve", "--listen=127.0.0.1:0" },
+    lock = { "host", "--offline", "--headless" },
+  } do
+    it(("is taken over from a killed server that still holds its %s for a moment"):format(what), function()
+      local old = scene:start(command[1], "chat", table.unpack(command, 2))
+      old:expect(what == "socket" and "listening on" or "joined")
+      uv.kill(old.pid, "sigstop") -- like a killed one that waits for the disk, it holds its files and answers nothing
+      local new = scene:start("serve", "chat", "--listen=127.0.0.1:0")
+      uv.sleep(500)
+      old:stop "sigkill"
+      new:expect "listening on"
+    end)
+  end
+
   it("is refused when it is newer or damaged, and left as it was", function()
     scene:serve("buyer"):stop()
     local good = inline.read(scene.folder .. "/data/world.db")

@@ -8,11 +8,13 @@ local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 
 local APPLICATION_ID = 0x4D574442 -- "MWDB"
-local MAX_CHECKED_ACCOUNTS = 1000
+
+--- How long to wait for another process's lock. A killed server keeps its own until its last write has returned.
+local SERVER_LOCK_WAIT_MS, CLIENT_LOCK_WAIT_MS = 3000, 1000
 
 ---@class mw.Database
 ---@field path string? set while a database is open; "memory" if it has no file
-local Database = {}
+local Database = { MAX_CHECKED_ACCOUNTS = 1000 }
 Database.__index = Database
 
 ---@return mw.Database
@@ -66,11 +68,12 @@ local function create_file(self, path)
 end
 
 --- Checks the open file's structure, and its rows against their checksums. Past MAX_CHECKED_ACCOUNTS it leaves out the
---- accounts and their names, so that they do not slow the start. Each of those rows is checked when it is read.
+--- accounts and their names, so that they do not slow the start. node/server/account_check.lua checks those afterwards.
 ---@param has_checksums boolean
 ---@return string? damage
 local function find_damage(has_checksums)
-  local is_large = has_checksums and sql.value "SELECT coalesce(max(id), 0) FROM accounts" > MAX_CHECKED_ACCOUNTS
+  local is_large = has_checksums
+    and sql.value "SELECT coalesce(max(id), 0) FROM accounts" > Database.MAX_CHECKED_ACCOUNTS
   local tables = {}
   for _, name in ipairs(has_checksums and text.sorted_keys(sql.COLUMNS) or {}) do
     if not is_large or name ~= "accounts" and name ~= "names" then tables[#tables + 1] = name end
@@ -108,7 +111,7 @@ local function examine(self, path, exclusive)
   end
   db.open(path, nil, exclusive)
   if has_wal and fs.stat(path) > 0 and not db.expects_wal() then return STRAY_WAL, DROP_WAL end
-  if not exclusive then db.read "PRAGMA busy_timeout = 1000" end
+  db.read(("PRAGMA busy_timeout = %d"):format(exclusive and SERVER_LOCK_WAIT_MS or CLIENT_LOCK_WAIT_MS))
   if sql.value "PRAGMA application_id" ~= APPLICATION_ID then return "it is empty, or not Moonwire's" end
   local format = sql.value "PRAGMA user_version"
   if format > formats.NEWEST then

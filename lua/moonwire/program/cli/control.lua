@@ -53,13 +53,47 @@ local function answer(line, operator, done)
   done(refusal(problem))
 end
 
+--- Sends a command, and runs the loop until the answer comes, the server hangs up, or the time is over.
+---@param pipe table
+---@param words string[]?
+---@param has_no_timeout boolean?
+---@return mw.Answer?
+---@return boolean has_hung_up
+local function exchange(pipe, words, has_no_timeout)
+  local timer, has_ended, has_hung_up, result = uv.new_timer(), false, false, nil
+  if not has_no_timeout then timer:start(ANSWER_TIMEOUT_MS, 0, function() has_ended = true end) end
+  local feed = input.lines(math.maxinteger, function(line) result = json.decode(line) end)
+  pipe:read_start(function(_, data)
+    feed(data)
+    has_ended, has_hung_up = result ~= nil or not data, not data
+  end)
+  local user = os.getenv "SUDO_USER" or (uv.os_get_passwd() or {}).username or "user " .. uv.getuid()
+  pipe:write(json.encode { words = words, who = user .. " (ctl)" } .. "\n")
+  repeat
+    uv.run "once"
+  until has_ended
+  pipe:close()
+  timer:close()
+  return result, has_hung_up
+end
+
+--- Whether a server is running behind this socket. A killed server keeps its socket until its last write has returned
+--- from the disk, so this sends an empty command: a running server refuses that, and a killed one hangs up.
+---@param path string
+---@return boolean
+local function is_in_use(path)
+  local pipe = connect(path)
+  if not pipe then return false end
+  local result, has_hung_up = exchange(pipe, nil)
+  return result ~= nil or not has_hung_up or is_in_use(path)
+end
+
 --- Binds the data folder's socket, and raises if another server has it. The umask keeps other users out.
 ---@param folder string
 ---@return table listener
 function control.claim(folder)
   local path = socket_path(folder) or text.fail("cannot open the data folder %s", folder)
-  local other = connect(path)
-  if other then text.fail("another server is using %s; give this one its own --data", folder) end
+  if is_in_use(path) then text.fail("another server is using %s; give this one its own --data", folder) end
   uv.fs_unlink(path) -- left by a server that was killed
   local listener = uv.new_pipe()
   local ok, problem = listener:bind(path)
@@ -92,29 +126,6 @@ function control.serve(listener, operator)
     serve_connection(pipe, operator)
   end
   listener:listen(BACKLOG, loop.guard(accept))
-end
-
---- Sends a command, and runs the loop until the answer comes, the server hangs up, or the time is over.
----@param pipe table
----@param words string[]
----@param has_no_timeout boolean?
----@return mw.Answer?
-local function exchange(pipe, words, has_no_timeout)
-  local timer, has_ended, result = uv.new_timer(), false, nil
-  if not has_no_timeout then timer:start(ANSWER_TIMEOUT_MS, 0, function() has_ended = true end) end
-  local feed = input.lines(math.maxinteger, function(line) result = json.decode(line) end)
-  pipe:read_start(function(_, data)
-    feed(data)
-    has_ended = result ~= nil or not data
-  end)
-  local user = os.getenv "SUDO_USER" or (uv.os_get_passwd() or {}).username or "user " .. uv.getuid()
-  pipe:write(json.encode { words = words, who = user .. " (ctl)" } .. "\n")
-  repeat
-    uv.run "once"
-  until has_ended
-  pipe:close()
-  timer:close()
-  return result
 end
 
 --- Gives the server of this data folder a command, and waits for its answer.
