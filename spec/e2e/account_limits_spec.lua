@@ -27,11 +27,7 @@ describe("the limit on", function()
 end)
 
 describe("a player whose account is damaged", function()
-  --- Leaves account 1002 out of the index of keys, though the schema says that the index has every row.
-  local LOSE_KEY = [[
-    DROP INDEX accounts_by_key; CREATE INDEX accounts_by_key ON accounts (key) WHERE id != 1002;
-    PRAGMA writable_schema = ON;
-    UPDATE sqlite_schema SET sql = 'CREATE INDEX accounts_by_key ON accounts (key)' WHERE name = 'accounts_by_key']]
+  local LOSE_KEY = past_accounts.unindex("accounts_by_key", "accounts (key)", "id = 1002")
 
   for what, damage in pairs { row = "UPDATE accounts SET roles = 'admin' WHERE id = 1002", index = LOSE_KEY } do
     it(("in its %s is turned away with that reason, and the server goes on"):format(what), function()
@@ -49,7 +45,7 @@ describe("a player whose account is damaged", function()
 
       server = scene:serve()
       scene
-        :start("join", scene.address, "--headless", "--name", "Ada", "--home", "Ada")
+        :start("join", scene.address, "--headless", "--name", "Eve", "--home", "Ada")
         :expect "cannot read your account"
       server:expect "the database is damaged"
       scene:join "Ben"

@@ -21,6 +21,14 @@ function past_accounts.write(path, count, columns)
   assert(sqlite:close())
 end
 
+--- The SQL that leaves some rows out of an index, though the schema still says that the index has them.
+function past_accounts.unindex(index, definition, rows)
+  local create = ("CREATE INDEX %s ON %s"):format(index, definition)
+  local statements = [[DROP INDEX %s; %s %s NOT (%s); PRAGMA writable_schema = ON;
+    UPDATE sqlite_schema SET sql = '%s' WHERE name = '%s'; PRAGMA writable_schema = RESET;]]
+  return statements:format(index, create, create:find "WHERE" and "AND" or "WHERE", rows, create:gsub("'", "''"), index)
+end
+
 --- Like `inline.serve`, on such a database. The harness restarts a server from a backup that its stopped node makes.
 function past_accounts.serve(parts, count, columns, options)
   local server = inline.serve(parts, options)

@@ -27,10 +27,12 @@ local MOD = {
 
 local function serve(scene) return rig.serve(scene, "--tick=240", "--budget=1000", "m") end
 
---- Starts the server, and has players join it.
-local function measure(scene, joiners)
+--- Starts the server, and has players join it once it has checked its accounts.
+local function measure(scene, joiners, count)
   local server = rig.serve(scene, "m")
   local run = { start_ms = rig.cpu_s(server) * 1000, memory_mb = server:memory_kib() * 1024 / 1e6 }
+  if count > 1000 then server:expect "the accounts are checked" end
+  run.check_ms = rig.cpu_s(server) * 1000 - run.start_ms
   run.join_ms = rig.join_cpu_s(scene, server, joiners) * 1000 / joiners
   assert(server:stop() == 0, server.err)
   return run
@@ -54,11 +56,11 @@ end
 local function measure_worlds(count, joiners)
   return rig.scene(function(scene)
     prepare(scene, count)
-    local runs = { bare = measure(scene, joiners) }
+    local runs = { bare = measure(scene, joiners, count) }
     give(scene, "to_one", count)
-    runs.one_owner = measure(scene, joiners)
+    runs.one_owner = measure(scene, joiners, count)
     give(scene, "to_each", count)
-    runs.owners = measure(scene, joiners)
+    runs.owners = measure(scene, joiners, count)
     return runs
   end)
 end
@@ -79,10 +81,11 @@ return {
   help = "starting and joining with 10,000 and 100,000 past accounts",
   run = function(small, large, options)
     local joiners = options.tiny and 5 or 100
-    local few = rig.scene(function(scene) return measure(prepare(scene, FEW), joiners) end)
+    local few = rig.scene(function(scene) return measure(prepare(scene, FEW), joiners, FEW) end)
     for _, count in ipairs { small, large } do
       local runs = measure_worlds(count, joiners)
       compare(("%d accounts against %d"):format(count, FEW), runs.bare, few)
+      report.add(("%d accounts: CPU to check them after the start"):format(count), "%.0f ms | | |", runs.bare.check_ms)
       compare(("%d entities, with as many owners against one"):format(count), runs.owners, runs.one_owner)
     end
   end,

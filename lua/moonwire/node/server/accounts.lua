@@ -1,5 +1,6 @@
 --- Everyone who has joined this server. An account is a player's public key, in hex. Accounts stay in the database: one
 --- is in memory only while something holds it, as a session does.
+local AccountCheck = require "moonwire.node.server.account_check"
 local address = require "moonwire.shared.address"
 local claims = require "moonwire.node.server.claims"
 local db = require "moonwire.sys.db"
@@ -10,6 +11,9 @@ local text = require "moonwire.text"
 
 local SHORT_KEY, MAX_CANDIDATES, MAX_ID = 8, 10, 0xFFFFFFFE
 
+local BY_KEY_START =
+  "SELECT id FROM accounts INDEXED BY accounts_by_key_start WHERE substr(key, 1, 8) = substr(?1, 1, 8) AND +key = ?1"
+
 ---@class mw.Account
 ---@field id integer the player's id, which clients see in its place. Ids run from 1, with no gaps
 ---@field key string
@@ -18,6 +22,7 @@ local SHORT_KEY, MAX_CANDIDATES, MAX_ID = 8, 10, 0xFFFFFFFE
 ---@field session mw.Session? while they are online
 
 ---@class mw.Accounts
+---@field check mw.AccountCheck
 ---@field database mw.Database
 ---@field sessions mw.Sessions
 ---@field count integer
@@ -32,6 +37,7 @@ Accounts.__index = Accounts
 ---@return mw.Accounts
 function Accounts.new(server, reserves_names)
   return setmetatable({
+    check = AccountCheck.new(server.outbox),
     database = server.database,
     sessions = server.sessions,
     count = 0,
@@ -47,6 +53,7 @@ function Accounts:load()
     self.database:refuse(self.database.path, "the list of accounts is damaged")
   end
   roster.set_account_count(self.count)
+  self.check:start(self.count)
 end
 
 --- Reads the accounts that meet a condition. One that is in memory already is returned as it is there.
@@ -67,9 +74,18 @@ end
 ---@return mw.Account?
 function Accounts:with_id(id) return self.loaded[id] or read(self, "id = ?", id)[1] end
 
+--- A key has no account only if two indexes agree on that. Otherwise damage to one of them, which the check has yet to
+--- reach, would give a returning player a second account.
 ---@param key string
 ---@return mw.Account?
-function Accounts:with_key(key) return self.loaded[key] or read(self, "key = ?", key)[1] end
+function Accounts:with_key(key)
+  local account = self.loaded[key] or read(self, "key = ?", key)[1]
+  local lost = not account and sql.value(BY_KEY_START, key)
+  if lost then
+    text.fail("the database is damaged (its index of accounts lacks #%d); put a backup in its place", lost)
+  end
+  return account
+end
 
 --- Lists the accounts that have a role, by id.
 ---@param limit integer
@@ -82,19 +98,6 @@ function Accounts:with_roles(limit) return read(self, "roles != '' ORDER BY id L
 function Accounts:session_of(id_or_key)
   local account = self.loaded[id_or_key]
   return account and account.session
-end
-
---- Raises if a key that the index of keys lacks does have an account, under this name. A large database's indexes are
---- not checked at the start, and without this a returning player would be taken for a new one.
----@param key string
----@param exact string
----@param folded string
-local function require_new(key, exact, folded)
-  for _, claim in ipairs(claims.find(exact, folded, "any", MAX_CANDIDATES)) do
-    if sql.value("SELECT key FROM accounts WHERE id = ?", claim.account) == key then
-      text.fail("the database is damaged (its index of accounts lacks #%d); put a backup in its place", claim.account)
-    end
-  end
 end
 
 --- Finds another account that holds this name, or one that looks like it. An account with a role always holds its
@@ -110,7 +113,9 @@ function Accounts:find_conflict(key, name)
     if account.key ~= key then return { account = account.id, name = account.name }, true end
   end
   local own = self:with_key(key)
-  if not own then require_new(key, exact, folded) end
+  if self.check.is_unsafe and not (own and own.name == name) then
+    text.fail('the database is damaged, so "%s" may be taken; put a backup in its place', name)
+  end
   return claims.find_holder(exact, folded, self.reserves_names and "chosen" or "role", own and own.id), false
 end
 

@@ -92,6 +92,7 @@ formats.steps[3] = function()
     "CREATE INDEX names_by_exact ON names (exact, has_role, chosen, account)",
     "CREATE INDEX names_by_folded ON names (folded, has_role, chosen, account)",
     "CREATE INDEX accounts_by_key ON accounts (key)",
+    "CREATE INDEX accounts_by_key_start ON accounts (substr(key, 1, 8))", -- confirms that a key has no account
     "CREATE INDEX accounts_with_roles ON accounts (id) WHERE roles != ''",
     "CREATE TABLE rollbacks (mod TEXT PRIMARY KEY, files_hash TEXT, package BLOB, checksum INTEGER)",
     "CREATE TABLE assets (hash TEXT, start INTEGER, data BLOB, checksum INTEGER, PRIMARY KEY (hash, start))",

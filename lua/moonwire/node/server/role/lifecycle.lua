@@ -97,6 +97,7 @@ function lifecycle.make_tick(server)
     server.assets:tick()
     server.saved_builds:tick()
     server.chat:tick()
+    server.accounts.check:step(server.chores.step_s)
     lifecycle.run_jobs(server)
     server.saving:work_ahead(server.running.tick_hz)
     for _, mod in ipairs(server.running.list) do
