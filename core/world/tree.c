@@ -114,8 +114,35 @@ typedef struct {
 } sort_item;
 
 static int compare_items(const void *first, const void *second) {
-    const sort_item *a = first, *b = second;
-    return a->prefix != b->prefix ? compare(a->prefix, b->prefix) : mw_entry_compare(a->entry, b->entry);
+    return mw_entry_compare(((const sort_item *)first)->entry, ((const sort_item *)second)->entry);
+}
+
+/* A stable radix sort, by only those bytes in which the prefixes differ. `spare` has room for as many items. Returns
+ * whichever of the two arrays holds the result. */
+static sort_item *sort_by_prefix(sort_item *items, sort_item *spare, uint32_t count) {
+    uint64_t differing = 0;
+    for (uint32_t i = 1; i < count; i++) differing |= items[i].prefix ^ items[0].prefix;
+    for (unsigned shift = 0; shift < 64; shift += 8) {
+        if (!(uint8_t)(differing >> shift)) continue;
+        uint32_t starts[UINT8_MAX + 2] = {0};
+        for (uint32_t i = 0; i < count; i++) starts[(uint8_t)(items[i].prefix >> shift) + 1]++;
+        for (unsigned byte = 0; byte < UINT8_MAX; byte++) starts[byte + 1] += starts[byte];
+        for (uint32_t i = 0; i < count; i++) spare[starts[(uint8_t)(items[i].prefix >> shift)]++] = items[i];
+        sort_item *sorted = spare;
+        spare = items;
+        items = sorted;
+    }
+    return items;
+}
+
+/* Sorts each run of equal prefixes. Most need nothing, since a table usually lists its entities by id. */
+static void sort_ties(sort_item *items, uint32_t count) {
+    for (uint32_t from = 0, to = 1; from < count; from = to++) {
+        bool is_sorted = true;
+        for (; to < count && items[to].prefix == items[from].prefix; to++)
+            is_sorted = is_sorted && compare_items(&items[to - 1], &items[to]) < 0;
+        if (!is_sorted) qsort(items + from, to - from, sizeof *items, compare_items);
+    }
 }
 
 /* Nodes are taken in sorted order, so that neighbours in the tree are neighbours in memory. */
@@ -129,12 +156,13 @@ static mw_tree *link_sorted(const sort_item *items, uint32_t count, mw_tree **sp
 }
 
 bool mw_tree_build(mw_tree **root, const mw_entry *entries, uint32_t count, mw_tree **spares) {
-    sort_item *items = malloc((count + 1) * sizeof *items);
+    sort_item *items = malloc((2 * (size_t)count + 1) * sizeof *items);
     if (!items) return false;
     for (uint32_t i = 0; i < count; i++)
         items[i] = (sort_item){entries[i].group ? UINT64_MAX : entries[i].key, &entries[i]};
-    qsort(items, count, sizeof *items, compare_items);
-    *root = link_sorted(items, count, spares);
+    sort_item *sorted = sort_by_prefix(items, items + count, count);
+    sort_ties(sorted, count);
+    *root = link_sorted(sorted, count, spares);
     free(items);
     return true;
 }
