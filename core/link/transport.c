@@ -207,6 +207,8 @@ static void begin_poll(mw_transport *net) {
         allow_ping(net, slot->peer, net->link.listens && (turn + i / PING_GROUP) % (PING_MS / PING_TURN_MS) == 0);
         expire_if_detached(net, slot);
     }
+    /* After each second in which somebody came or went, ENet would send every peer its bandwidth limit. We set none. */
+    net->enet->bandwidthThrottleEpoch = now_ms;
     net->polled_ms = now_ms;
     net->polling = true;
     net->drained = false;

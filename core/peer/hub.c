@@ -27,7 +27,8 @@ static mw_peer *add_peer(mw_hub *hub, mw_conn *conn) {
         return NULL;
     }
     hub->peers.items[hub->peers.count++] = peer;
-    hub->all_open = false;
+    peer->has_closed = &hub->has_closed;
+    peer->retracted = hub->is_retracted;
     peer->id = ++hub->last_id;
     peer->conn = conn;
     conn->user = peer;
@@ -210,14 +211,13 @@ static void pad_if_due(mw_hub *hub, mw_peer *peer) {
 }
 
 static void tend_handshakes(mw_hub *hub) {
-    hub->all_open = true;
-    for (size_t i = 0; i < hub->peers.count; i++) {
+    for (size_t i = hub->past_handshake; i < hub->peers.count; i++) {
         mw_peer *peer = hub->peers.items[i];
         if (peer->state < MW_PEER_OPEN && peer->postponed.size &&
             mw_bucket_take(&hub->steps, 1, hub->now_ns, MW_HANDSHAKE_STEPS_PER_S, MW_HANDSHAKE_STEPS_AT_ONCE))
             read_postponed(hub, peer);
+        if (peer->state >= MW_PEER_OPEN && i == hub->past_handshake) hub->past_handshake++;
         if (peer->state >= MW_PEER_OPEN) continue;
-        hub->all_open = false;
         if (!peer->deadline_ns) peer->deadline_ns = hub->now_ns + MW_CONNECT_TIMEOUT_MS * MW_NS_PER_MS;
         if (hub->now_ns >= peer->deadline_ns)
             close_as(peer, peer->state == MW_PEER_CONNECTING ? "unreachable" : "handshake");
@@ -252,7 +252,7 @@ void mw_hub_poll(mw_hub *hub, uint64_t now_ns) {
             else hub->events.news(hub->events.context, event.reason);
         }
     }
-    if (!hub->all_open) tend_handshakes(hub);
+    tend_handshakes(hub);
 }
 
 void mw_hub_send(mw_hub *hub, mw_peer *peer, mw_channel channel, mw_bytes batch) {
@@ -283,12 +283,12 @@ static void say_goodbye(mw_hub *hub, mw_peer *peer) {
  * response, so this repeats until it finds none. */
 static bool announce_closed(mw_hub *hub) {
     bool any = false;
-    for (bool more = true; more; any = any || more) {
-        more = false;
+    while (hub->has_closed) {
+        hub->has_closed = false;
         for (size_t i = 0; i < hub->peers.count; i++) {
             mw_peer *peer = hub->peers.items[i];
             if (peer->state != MW_PEER_CLOSING || peer->announced) continue;
-            more = peer->announced = true;
+            any = peer->announced = true;
             hub->events.closed(hub->events.context, peer);
         }
     }
@@ -314,6 +314,7 @@ static void reap_peers(mw_hub *hub) {
         mw_peer_free(peer);
     }
     hub->peers.count = kept;
+    hub->past_handshake = 0;
 }
 
 static bool has_peer(const mw_hub *hub, const mw_link *link) {

@@ -41,7 +41,7 @@ typedef struct {
     MW_VEC(mw_peer *) peers; /* oldest first */
     mw_map by_id;
     uint32_t last_id;
-    bool all_open; /* no peer is connecting or in its handshake, so a poll need not look at each */
+    size_t past_handshake; /* so many of the oldest peers are open or closing, and a poll need not look at them */
     uint64_t now_ns;
     uint64_t poll_started_ns; /* by the machine's own clock */
     double backlog_s;         /* the length of a recent stall, or 0 */
@@ -49,6 +49,8 @@ typedef struct {
     mw_bucket steps;     /* of handshakes */
     uint64_t synced;     /* the last commit that is on the disk */
     bool is_withholding; /* some peer may have a batch that waits for a later one */
+    bool is_retracted;   /* the disk has failed, so no peer may wait for it */
+    bool has_closed;     /* some peer is closing, and the hub's user has not been told */
     bool has_parted;     /* some peer is closed and announced, and only waits to be told goodbye */
     mw_buf packet;
     uint64_t bytes_in, bytes_out, handshakes;
@@ -64,6 +66,8 @@ void mw_hub_send(mw_hub *hub, mw_peer *peer, mw_channel channel, mw_bytes batch)
 void mw_hub_send_batch(mw_hub *hub, mw_peer *peer, mw_bytes batch);
 /* The disk has got as far as this commit: sends the batches that were waiting for it. */
 void mw_hub_release(mw_hub *hub, uint64_t synced);
+/* The disk will get no further: takes back what waits for it. Each peer, now or later, is then sent only a goodbye. */
+void mw_hub_retract(mw_hub *hub);
 /* Sends the peer's outbox as a batch of its own. */
 void mw_hub_send_outbox(mw_hub *hub, mw_peer *peer);
 /* On a client, does that once the outbox is as large as a batch may be. A server's batches wait for its tick. */

@@ -8,6 +8,7 @@
 void mw_peer_close(mw_peer *peer, const char *reason, mw_bytes text) {
     if (peer->state == MW_PEER_CLOSING) return;
     peer->state = MW_PEER_CLOSING;
+    if (peer->has_closed) *peer->has_closed = true;
     (void)snprintf(peer->reason, sizeof peer->reason, "%s", reason);
     if (text.size > MW_MAX_TEXT_BYTES) text.size = MW_MAX_TEXT_BYTES;
     mw_write_raw(&peer->farewell, text);

@@ -27,7 +27,8 @@ typedef enum {
 typedef struct mw_peer {
     uint32_t id; /* never reused */
     mw_peer_state state;
-    mw_conn *conn; /* NULL once the link has lost it */
+    mw_conn *conn;    /* NULL once the link has lost it */
+    bool *has_closed; /* its hub's flag, which closing sets; NULL without a hub */
     uint64_t deadline_ns;
     uint64_t padded_ns; /* when a client last sent padding in its handshake */
     mw_noise *noise;    /* during the handshake */

@@ -40,3 +40,9 @@ void mw_hub_release(mw_hub *hub, uint64_t synced) {
         if (hub->peers.items[i]->withheld_batches) release_batches(hub, hub->peers.items[i]);
     }
 }
+
+void mw_hub_retract(mw_hub *hub) {
+    hub->is_retracted = true;
+    hub->is_withholding = false;
+    for (size_t i = 0; i < hub->peers.count; i++) mw_peer_retract(hub->peers.items[i]);
+}

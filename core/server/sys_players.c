@@ -82,8 +82,7 @@ static int sys_await_state(lua_State *L) {
 }
 
 static int sys_retract(lua_State *L) {
-    const mw_hub *hub = &mw_state_of(L)->hub;
-    for (size_t i = 0; i < hub->peers.count; i++) mw_peer_retract(hub->peers.items[i]);
+    mw_hub_retract(&mw_state_of(L)->hub);
     return 0;
 }
 
