@@ -76,6 +76,15 @@
 #define MW_STREAM_PACKETS_PER_PEER 4      /* each tick */
 #define MW_STREAM_BYTES_PER_TICK (8 * MW_MIB)
 
+/* Voice */
+#define MW_MAX_VOICE_PAYLOAD_BYTES 256 /* one frame's */
+#define MW_VOICE_FRAMES_PER_S 60       /* from one speaker; a client sends 50 */
+#define MW_VOICE_BYTES_PER_S 8000      /* of their payloads, which is 64 kbit/s */
+#define MW_VOICE_BURST_MS 500          /* so much of either rate may come at once */
+#define MW_MAX_VOICES_PER_LISTENER 16
+#define MW_VOICE_SILENCE_MS 300 /* without a frame for this long, a talkspurt has ended */
+#define MW_MAX_VOICE_BLOCKS 256 /* speakers whom one listener has asked not to be sent */
+
 /* Saving */
 #define MW_MAX_UNWRITTEN_BYTES (64 * MW_MIB) /* queued for the writer thread */
 

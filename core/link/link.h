@@ -11,8 +11,13 @@ typedef enum {
     MW_CHANNEL_ORDERED,
     MW_CHANNEL_UNRELIABLE,
     MW_CHANNEL_DOWNLOAD, /* also reliable and ordered, but never holds up the first channel */
+    MW_CHANNEL_VOICE = 4, /* unreliable, and delivered in the order of arrival; see wire/voice.h */
     MW_CHANNEL_COUNT,
 } mw_channel;
+
+static inline bool mw_channel_is_reliable(mw_channel channel) {
+    return channel != MW_CHANNEL_UNRELIABLE && channel != MW_CHANNEL_VOICE;
+}
 
 /* The largest unreliable packet: with its link's headers it fits one datagram. */
 #define MW_MAX_UNRELIABLE_BYTES 1160

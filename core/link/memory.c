@@ -28,7 +28,7 @@ typedef struct end {
 static bool memory_send(mw_conn *conn, mw_channel channel, mw_bytes packet) {
     end *self = (end *)conn->link, *other = self->other;
     if (!other || other->closed) return true;
-    if (channel == MW_CHANNEL_UNRELIABLE && conn->unacknowledged[channel] > RECEIVE_BUFFER_BYTES) return true;
+    if (!mw_channel_is_reliable(channel) && conn->unacknowledged[channel] > RECEIVE_BUFFER_BYTES) return true;
     queued_packet *item = malloc(sizeof *item + packet.size);
     if (!item) return false;
     *item = (queued_packet){.due_ns = self->link.now_ns + self->latency_ns, .channel = channel, .size = packet.size};

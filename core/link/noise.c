@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define CHANNEL_SHIFT 56
+#define WINDOW_PACKETS 64
 
 static void make_nonce(uint8_t out[12], uint64_t nonce) {
     memset(out, 0, 4);
@@ -131,20 +132,34 @@ void mw_noise_finish(mw_noise *noise, mw_seal *seal, uint8_t path_key[MW_KEY_BYT
 
 void mw_seal_packet(mw_seal *seal, mw_channel channel, mw_bytes plain, mw_buf *out) {
     uint64_t counter = seal->sent[channel]++;
-    if (channel == MW_CHANNEL_UNRELIABLE) mw_write_uint(out, counter);
+    if (!mw_channel_is_reliable(channel)) mw_write_uint(out, counter);
     encrypt(seal->send_key, (uint64_t)channel << CHANNEL_SHIFT | counter, (mw_bytes){0}, plain, out);
+}
+
+static bool is_fresh(const mw_seal *seal, mw_channel channel, uint64_t counter) {
+    if (counter >= seal->received[channel]) return true;
+    uint64_t age = seal->received[channel] - 1 - counter;
+    return channel == MW_CHANNEL_VOICE && age < WINDOW_PACKETS && !(seal->voice_window >> age & 1);
+}
+
+static void mark_opened(mw_seal *seal, mw_channel channel, uint64_t counter) {
+    uint64_t advance = counter < seal->received[channel] ? 0 : counter + 1 - seal->received[channel];
+    seal->received[channel] += advance;
+    if (channel != MW_CHANNEL_VOICE) return;
+    seal->voice_window = advance < WINDOW_PACKETS ? seal->voice_window << advance : 0;
+    seal->voice_window |= 1ULL << (seal->received[channel] - 1 - counter);
 }
 
 bool mw_seal_open(mw_seal *seal, mw_channel channel, uint8_t *packet, size_t size, mw_bytes *plain) {
     mw_reader reader = mw_reader_of((mw_bytes){packet, size});
     uint64_t counter = seal->received[channel];
-    if (channel == MW_CHANNEL_UNRELIABLE) counter = mw_read_uint(&reader, (1ULL << CHANNEL_SHIFT) - 1);
-    if (reader.left < MW_TAG_BYTES || counter < seal->received[channel]) return false;
+    if (!mw_channel_is_reliable(channel)) counter = mw_read_uint(&reader, (1ULL << CHANNEL_SHIFT) - 1);
+    if (reader.left < MW_TAG_BYTES || !is_fresh(seal, channel, counter)) return false;
 
     uint8_t *body = packet + size - reader.left;
     uint64_t nonce = (uint64_t)channel << CHANNEL_SHIFT | counter;
     if (!decrypt(seal->receive_key, nonce, (mw_bytes){0}, (mw_bytes){body, reader.left}, body)) return false;
-    seal->received[channel] = counter + 1;
+    mark_opened(seal, channel, counter);
     *plain = (mw_bytes){body, reader.left - MW_TAG_BYTES};
     return true;
 }

@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     uint8_t send_key[32], receive_key[32];
     uint64_t sent[MW_CHANNEL_COUNT], received[MW_CHANNEL_COUNT];
+    uint64_t voice_window; /* bit n is set if the voice packet n before the newest has been opened */
 } mw_seal;
 
 void mw_keypair_init(mw_keypair *pair, const uint8_t secret[MW_KEY_BYTES]);
@@ -45,5 +46,6 @@ void mw_noise_finish(mw_noise *noise, mw_seal *seal, uint8_t path_key[MW_KEY_BYT
 
 /* Appends the sealed packet to `out`. */
 void mw_seal_packet(mw_seal *seal, mw_channel channel, mw_bytes plain, mw_buf *out);
-/* Decrypts in place. False if it was altered or replayed, or is older than one already opened. */
+/* Decrypts in place. False if it was altered or replayed, or is older than one already opened. The voice channel
+ * has a replay window instead, and takes a packet that is up to 63 behind the newest. */
 bool mw_seal_open(mw_seal *seal, mw_channel channel, uint8_t *packet, size_t size, mw_bytes *plain);

@@ -3,6 +3,8 @@
 #include <enet/enet.h>
 #include <string.h>
 
+#include "link/link.h"
+
 #define MIN_STRIDE 512 /* ENet's smallest MTU gives 548 */
 
 static bool is_in_place(const ENetProtocolSendFragment *fragment, mw_screened *found) {
@@ -19,12 +21,16 @@ static bool is_in_place(const ENetProtocolSendFragment *fragment, mw_screened *f
 /* Returns false for a command that the protocol has no use for. */
 static bool read_payload(const ENetProtocol *command, mw_reader *reader, mw_screened *found) {
     size_t size;
-    switch (command->header.command & ENET_PROTOCOL_COMMAND_MASK) {
+    int kind = command->header.command & ENET_PROTOCOL_COMMAND_MASK;
+    switch (kind) {
     case ENET_PROTOCOL_COMMAND_SEND_RELIABLE:
         size = mw_read_raw(reader, ENET_NET_TO_HOST_16(command->sendReliable.dataLength)).size;
         break;
     case ENET_PROTOCOL_COMMAND_SEND_UNRELIABLE:
         size = mw_read_raw(reader, ENET_NET_TO_HOST_16(command->sendUnreliable.dataLength)).size;
+        break;
+    case ENET_PROTOCOL_COMMAND_SEND_UNSEQUENCED:
+        size = mw_read_raw(reader, ENET_NET_TO_HOST_16(command->sendUnsequenced.dataLength)).size;
         break;
     case ENET_PROTOCOL_COMMAND_SEND_FRAGMENT:
         mw_read_raw(reader, ENET_NET_TO_HOST_16(command->sendFragment.dataLength));
@@ -35,10 +41,10 @@ static bool read_payload(const ENetProtocol *command, mw_reader *reader, mw_scre
         found->connect_id = command->connect.connectID;
         return ENET_NET_TO_HOST_32(command->connect.mtu) >=
                MW_MTU; /* below that, ENet would make unreliable packets reliable */
-    case ENET_PROTOCOL_COMMAND_SEND_UNSEQUENCED:
     case ENET_PROTOCOL_COMMAND_SEND_UNRELIABLE_FRAGMENT: return false;
     default: return true;
     }
+    if ((kind == ENET_PROTOCOL_COMMAND_SEND_UNSEQUENCED) != (command->header.channelID == MW_CHANNEL_VOICE)) return false;
     if (size > found->largest_packet) found->largest_packet = size;
     return size >= MW_MIN_PACKET_BYTES;
 }

@@ -308,7 +308,8 @@ static void count_acknowledged(ENetPacket *packet) {
 }
 
 static bool transport_send(mw_conn *conn, mw_channel channel, mw_bytes bytes) {
-    enet_uint32 flags = channel == MW_CHANNEL_UNRELIABLE ? 0 : ENET_PACKET_FLAG_RELIABLE;
+    enet_uint32 flags = mw_channel_is_reliable(channel) ? ENET_PACKET_FLAG_RELIABLE : 0;
+    if (channel == MW_CHANNEL_VOICE) flags = ENET_PACKET_FLAG_UNSEQUENCED;
     ENetPacket *packet = enet_packet_create(bytes.data, bytes.size, flags);
     if (!packet) return false;
     /* ENet has one size limit for both directions, but a server's small one is meant only for what comes in. */

@@ -172,7 +172,7 @@ static void on_packet(mw_hub *hub, mw_peer *peer, const mw_link_event *event) {
         hub->events.dropped(hub->events.context, peer, "oversized");
     } else if (peer->sealed && mw_seal_open(&peer->seal, event->channel, event->data, event->size, &batch)) {
         hub->events.received(hub->events.context, peer, event->channel, batch);
-    } else if (event->channel == MW_CHANNEL_UNRELIABLE) {
+    } else if (!mw_channel_is_reliable(event->channel)) {
         hub->events.dropped(hub->events.context, peer, "unsealed");
     } else {
         close_as(peer, "unsealed");

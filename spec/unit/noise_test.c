@@ -126,12 +126,29 @@ TEST(unreliable_packets_may_be_lost_but_not_late_or_replayed) {
     for (int i = 0; i < 3; i++) mw_buf_free(&packets[i]);
 }
 
+TEST(voice_packets_may_be_late_within_the_window_but_not_replayed) {
+    mw_seal seals[2];
+    mw_buf packets[200] = {0};
+    assert_true(shake(seals, SIZE_MAX));
+    for (int i = 0; i < 200; i++) mw_seal_packet(&seals[0], MW_CHANNEL_VOICE, BYTES("data"), &packets[i]);
+    static const struct {
+        int number;
+        bool is_opened;
+    } arrivals[] = {{1, true},  {0, true},  {0, false},  {1, false},   {64, true},  {1, false},  {2, true},
+                    {2, false}, {70, true}, {6, false},  {7, true},    {64, false}, {199, true}, {135, false},
+                    {136, true}, {198, true}, {199, false}};
+    for (size_t i = 0; i < sizeof arrivals / sizeof *arrivals; i++)
+        assert_int_equal(arrivals[i].is_opened, opens(&seals[1], MW_CHANNEL_VOICE, &packets[arrivals[i].number]));
+    for (int i = 0; i < 200; i++) mw_buf_free(&packets[i]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(matches_the_published_vector),
         cmocka_unit_test(any_altered_byte_fails_the_handshake),
         cmocka_unit_test(a_packet_opens_once_and_only_on_its_own_channel),
         cmocka_unit_test(unreliable_packets_may_be_lost_but_not_late_or_replayed),
+        cmocka_unit_test(voice_packets_may_be_late_within_the_window_but_not_replayed),
     };
     return sodium_init() < 0 || cmocka_run_group_tests(tests, NULL, NULL);
 }
