@@ -195,6 +195,18 @@ describe("a fleet #long", function()
     await_online()
   end)
 
+  it("removes the assets of earlier builds from NATS, and keeps those that are still used", function()
+    local kept, dropped = inline.noise(300000, 1), inline.noise(300000, 2)
+    local function count_chunks(asset) return fleet:count_keys("mods", inline.sha256(asset)) end
+    inline.write(scene.folder, { ["mods/bank/assets/kept"] = kept, ["mods/bank/assets/dropped"] = dropped })
+    deploy "VERSION = 3"
+    assert.same({ 3, 3 }, { count_chunks(kept), count_chunks(dropped) })
+    os.remove(scene.folder .. "/mods/bank/assets/dropped")
+    assert.equal("b passed, a passed, c passed", (deploy "VERSION = 3"))
+    assert.same({ 3, 0 }, { count_chunks(kept), count_chunks(dropped) })
+    inline.remove(scene.folder .. "/mods/bank/assets")
+  end)
+
   it("has the data in one place when either end crashes during a move", function()
     for _, kills_source in ipairs { true, false } do
       local from = coins()[1] == 7 and "a" or "b"

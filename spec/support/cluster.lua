@@ -71,6 +71,25 @@ function Cluster:leader_of(bucket)
   return assert(leader)
 end
 
+--- Asks NATS how many keys of a bucket are this prefix, a dot and one more word.
+function Cluster:count_keys(bucket, prefix)
+  local query = json.encode { subjects_filter = ("$KV.moonwire_%s.%s.*"):format(bucket, prefix) }
+  local request = 'CONNECT {"verbose":false}\r\nSUB answer 1\r\n'
+    .. "PUB $JS.API.STREAM.INFO.KV_moonwire_%s answer %d\r\n%s\r\n"
+  local socket, received = uv.new_tcp(), ""
+  socket:connect("127.0.0.1", self.ports[1], function()
+    socket:read_start(function(_, data) received = received .. (data or "") end)
+    socket:write(request:format(bucket, #query, query))
+  end)
+  local answer = process.wait_for("NATS", function() return received:match "\nMSG [^\n]*\n([^\r]*)\r\n" end)
+  socket:close()
+  local count = 0
+  for _ in pairs(assert(json.decode(answer).state, answer).subjects or {}) do
+    count = count + 1
+  end
+  return count
+end
+
 --- Its data folder has its name. It comes back at the address that it had.
 function Cluster:serve(name, ...)
   local address = (self.servers[name] or {}).address or "127.0.0.1:0"

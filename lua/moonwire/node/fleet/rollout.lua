@@ -2,6 +2,7 @@
 --- first, and then all the others; if it fails on any, all are rolled back.
 local builds = require "moonwire.node.fleet.builds"
 local columns = require "moonwire.shared.columns"
+local copy = require "moonwire.node.base.copy"
 local envelope = require "moonwire.node.fleet.envelope"
 local failure = require "moonwire.node.server.fleet.failure"
 local text = require "moonwire.text"
@@ -91,14 +92,14 @@ end
 
 --- Takes the lease that allows one deploy at a time, and renews it until it is closed. It expires if this server dies.
 ---@param self mw.Rollout
----@param build mw.Build
+---@param mod string
 ---@return {close: fun(), is_lost: boolean?}
-local function take_lease(self, build)
+local function take_lease(self, mod)
   local revision, other = self.link:get("servers", "lease")
   if other then
     text.fail("%s is deploying %s; wait for that to end", envelope.unpack(other).by, envelope.unpack(other).mod)
   end
-  local value = envelope.pack { mod = build.mod, by = self.link.name }
+  local value = envelope.pack { mod = mod, by = self.link.name }
   revision = self.link:put("servers", "lease", value, revision)
   local lease, is_wanted, is_held = {}, true, true
   self.jobs:start(function()
@@ -134,6 +135,16 @@ local function roll_out(self, build, outcomes, lease)
 end
 
 ---@param self mw.Rollout
+---@param build mw.Build which has become the fleet's
+---@param lease {is_lost: boolean?}
+local function remove_old_builds(self, build, lease)
+  self.rules:read()
+  local current = copy(self.rules.builds)
+  current[build.mod] = build
+  builds.remove_unused(self.link, build.mod, current, lease)
+end
+
+---@param self mw.Rollout
 ---@param build mw.Build
 ---@param outcomes mw.Outcome[]
 local function roll_back(self, build, outcomes)
@@ -156,9 +167,14 @@ function Rollout:run(name)
     if server.mods[name] then table.insert(outcomes, place, { name = server.name, state = "untouched" }) end
   end
   if not outcomes[1] then text.fail("no server of the fleet runs %s", name) end
-  local build = builds.upload(self.link, self.blobs, found)
-  local lease = take_lease(self, build)
+  local lease = take_lease(self, name)
+  local is_stored, build = failure.catch(builds.upload, self.link, self.blobs, found)
+  if not is_stored then
+    lease.close()
+    error(build, 0)
+  end
   local ok, problem = failure.catch(roll_out, self, build, outcomes, lease)
+  if ok then failure.catch(remove_old_builds, self, build, lease) end -- or else the next deploy removes them
   lease.close()
   -- The build may have been written although the answer to that was lost.
   ok = ok or failure.catch(self.rules.read, self.rules) and (self.rules.builds[name] or {}).id == build.id
