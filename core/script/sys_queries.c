@@ -411,6 +411,16 @@ static int sys_near(lua_State *L) {
     return push_results(&self, false);
 }
 
+static int sys_build_indexes(lua_State *L) {
+    mw_indexes_build_declared(&mw_state_of(L)->world);
+    return 0;
+}
+
 const luaL_Reg mw_sys_queries[] = {
-    {"select", sys_select}, {"count", sys_count}, {"rank", sys_rank}, {"near", sys_near}, {NULL, NULL},
+    {"build_indexes", sys_build_indexes},
+    {"select", sys_select},
+    {"count", sys_count},
+    {"rank", sys_rank},
+    {"near", sys_near},
+    {NULL, NULL},
 };

@@ -150,6 +150,17 @@ bool mw_index_open(mw_world *world, mw_table *table, uint32_t field, const mw_tr
     return index != NULL;
 }
 
+void mw_indexes_build_declared(mw_world *world) {
+    for (uint32_t id = 1; id <= world->last_table; id++) {
+        mw_table *table = mw_world_table(world, id);
+        if (!table || table->layout->hidden || table->count < MW_EAGER_INDEX_ENTITIES) continue;
+        for (uint32_t field = 0; field < table->layout->field_count; field++) {
+            const mw_field *declared = &table->layout->fields[field];
+            if (declared->index && !declared->hidden && !find(world, table, field)) build(world, table, field, 0);
+        }
+    }
+}
+
 static mw_range between(const mw_tree *tree, mw_entry low, mw_entry high) {
     return (mw_range){tree, mw_tree_position(tree, &low), mw_tree_position(tree, &high)};
 }

@@ -1,9 +1,8 @@
 /* Indexes: a table's entities in the order of one field.
  *
- * The first query that needs an index builds it, so one that is never used costs nothing. From then on the journal
- * keeps it up to date, until its table gets another layout or is restored. It has one node for each entity that is not
- * dead. A write moves that node, and a despawn keeps it as a spare until the commit, so undoing either allocates
- * nothing. */
+ * The first query that needs an index builds it, unless mw_indexes_build_declared has. From then on the journal keeps
+ * it up to date, until its table gets another layout or is restored. It has one node for each entity that is not dead.
+ * A write moves that node, and a despawn keeps it as a spare until the commit, so undoing either allocates nothing. */
 #pragma once
 
 #include "world/world.h"
@@ -32,6 +31,13 @@ mw_entry mw_entry_of_field(const mw_world *world, const mw_entity *entity, uint3
 
 /* Gives the index of a scalar field, which is valid until the world changes. False means out of memory. */
 bool mw_index_open(mw_world *world, mw_table *table, uint32_t field, const mw_tree **tree);
+
+#define MW_EAGER_INDEX_ENTITIES 10000
+
+/* Builds the indexes that the schema asks for, in each table of at least MW_EAGER_INDEX_ENTITIES, where a query would
+ * make its tick late by building one. An index for which there is no memory is left to that query. */
+void mw_indexes_build_declared(mw_world *world);
+
 /* The entries that have this one's value, which are in the order of their ids. */
 mw_range mw_index_equal(const mw_tree *tree, mw_entry value);
 /* The entries of the groups from `first` to `last`. */

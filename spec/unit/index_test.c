@@ -11,7 +11,7 @@ enum { SCORE = MW_FIELD_AUDIENCE + 1, TARGET };
 static const mw_type reference = {.kind = MW_ENTITY, .optional = true}, number = {.kind = MW_INT};
 static mw_field fields[] = {
     {"owner", 5, &reference, {{1, {0}}}},    {"parent", 6, &reference, {{1, {0}}}},
-    {"audience", 8, &reference, {{1, {0}}}}, {"score", 5, &number, {{1, {0}}}},
+    {"audience", 8, &reference, {{1, {0}}}}, {"score", 5, &number, {{1, {0}}}, .index = true},
     {"target", 6, &reference, {{1, {0}}}},
 };
 static const mw_type layout = {.kind = MW_RECORD, .fields = fields, .field_count = 5};
@@ -90,6 +90,20 @@ TEST(an_index_is_built_off_the_clock_and_takes_memory_only_then) {
     mw_world_free(&world);
 }
 
+TEST(a_declared_index_is_built_ahead_only_in_a_large_table) {
+    static mw_world world;
+    mw_table *table = open_world(&world);
+    for (size_t n = 1; n < 10000; n++) set_score(&world, mw_journal_spawn(&world, table, 0, (mw_bytes){0}), n * 37);
+    mw_indexes_build_declared(&world);
+    assert_int_equal(table->indexed, 0);
+    assert_non_null(mw_journal_spawn(&world, table, 0, (mw_bytes){0}));
+    mw_journal_commit(&world, NULL, NULL);
+    mw_indexes_build_declared(&world);
+    assert_int_equal(table->indexed, 1 << SCORE);
+    check_index(&world, table);
+    mw_world_free(&world);
+}
+
 TEST(many_references_are_left_dangling_off_the_clock) {
     static mw_world world;
     mw_table *table = open_world(&world);
@@ -113,6 +127,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_index_stays_sorted_and_balanced_through_changes_and_undoing),
         cmocka_unit_test(an_index_is_built_off_the_clock_and_takes_memory_only_then),
+        cmocka_unit_test(a_declared_index_is_built_ahead_only_in_a_large_table),
         cmocka_unit_test(many_references_are_left_dangling_off_the_clock),
     };
     return sodium_init() < 0 || cmocka_run_group_tests(tests, NULL, NULL);

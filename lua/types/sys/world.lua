@@ -49,6 +49,9 @@ function world.rank(table, entity, field) end
 ---@return any[]
 function world.near(table, radius, x, y, z) end
 
+--- Builds the indexes that the schema asks for in large tables, so that no query has to.
+function world.build_indexes() end
+
 --- In id order.
 ---@param table integer
 ---@return any[]

@@ -5,6 +5,7 @@
 --- disk. A host that can answer later, as the program does, adds what those ticks took beyond their usual cost.
 local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
+local world = require "moonwire.sys.world"
 
 ---@class mw.PauseMark how busy the server had been when a command began
 ---@field ticks integer
@@ -22,6 +23,7 @@ function pause.time(server, work)
   local started = time.monotonic()
   local result = work()
   transaction.settle()
+  world.build_indexes()
   server.saving:commit()
   return (time.monotonic() - started) * 1000, result
 end

@@ -7,6 +7,7 @@ local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
 local unload = require "moonwire.node.server.unload"
+local world = require "moonwire.sys.world"
 
 --- The socket has room for at least this many players, so that an operator can raise a low cap without a restart.
 local MIN_CAPACITY = 256
@@ -51,6 +52,7 @@ local function open(server, given)
   if server.member then server.member:start() end
   server.moves:resume(server.member ~= nil)
   if not given.empty then server.deploy:start(given.mods or {}, given.has_player) end
+  world.build_indexes()
   server.clock:release_absent_mods()
   if server.pace.paused then server.outbox:log("info", nil, "the game is still paused") end
   server.lobby:start(given, given.host and listen(server, given))
