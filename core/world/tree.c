@@ -4,10 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cache.h"
+
 /* No side of a node outweighs the other by more than DELTA times, where a weight is a size plus one. GAMMA chooses
  * between a single and a double rotation. This is the only pair of whole numbers with which both always work. */
 #define DELTA 3
 #define GAMMA 2
+
+#define PREFETCHED 16
 
 static int compare(uint64_t a, uint64_t b) {
     return (a > b) - (a < b);
@@ -148,6 +152,8 @@ static void sort_ties(sort_item *items, uint32_t count) {
 /* Nodes are taken in sorted order, so that neighbours in the tree are neighbours in memory. */
 static mw_tree *link_sorted(const sort_item *items, uint32_t count, mw_tree **spares) {
     if (!count) return NULL;
+    /* The entries lie in no order, so those of each small subtree are fetched together. */
+    for (uint32_t i = 0; count / PREFETCHED == 1 && i < count; i++) mw_prefetch(items[i].entry, sizeof(mw_entry));
     uint32_t before = count / 2, after = count - before - 1;
     mw_tree *left = link_sorted(items, before, spares), *top = *spares;
     *spares = top->child[1];
