@@ -44,6 +44,10 @@ static void on_received(void *context, mw_peer *peer, mw_channel channel, mw_byt
     mw_side *side = mw_script_side(script);
     mw_reader reader = mw_reader_of(batch);
     if (script->state->tapped) mw_script_dispatch(script, "tapped", channel, batch, MW_NO_BYTES);
+    if (channel == MW_CHANNEL_STANDBY) {
+        mw_receive_standby_packet(script, peer, batch);
+        return;
+    }
     errno = 0;
     side->receive(side, peer, channel, &reader);
     if (reader.failed && errno == ENOMEM) mw_peer_close(peer, "memory", mw_bytes_of(""));
@@ -124,6 +128,14 @@ void mw_destroy(mw_node *node) {
     free(node);
 }
 
+/* Whether the node has a connection of its own making, as a client or a standby does. What comes by it is urgent. */
+static bool has_dialled(const mw_hub *hub) {
+    for (size_t i = 0; i < hub->links.count && hub->is_server; i++) {
+        if (hub->links.items[i]->is_dialled) return true;
+    }
+    return !hub->is_server && hub->peers.count;
+}
+
 uint64_t mw_update(mw_node *node, uint64_t now_ns) {
     if (!node || !node->state.time.tick_hz || node->in_game_function) return IDLE_NS;
     mw_state *state = &node->state;
@@ -145,7 +157,7 @@ uint64_t mw_update(mw_node *node, uint64_t now_ns) {
 
     node->disk_poll_ns = ticks ? DISK_POLL_NS : node->disk_poll_ns < POLL_NS ? 2 * node->disk_poll_ns : POLL_NS;
     uint64_t wait_ns = mw_ticker_deadline_ns(&node->ticker) - now_ns;
-    uint64_t most_ns = expecting || (!state->hub.is_server && state->hub.peers.count) ? POLL_NS : IDLE_NS;
+    uint64_t most_ns = expecting || has_dialled(&state->hub) ? POLL_NS : IDLE_NS;
     if (state->hub.is_withholding) most_ns = node->disk_poll_ns;
     return wait_ns < most_ns ? wait_ns : most_ns;
 }

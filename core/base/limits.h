@@ -58,6 +58,7 @@
 #define MW_REFUSAL_BURST 10000
 #define MW_RESETS_PER_S 10000 /* and as many at once */
 #define MW_MAX_CONTROL_PER_S 500
+#define MW_MAX_STANDBY_PER_S 4000 /* packets on that channel from one peer, which may acknowledge every tick */
 #define MW_MAX_UNANSWERED 4096
 #define MW_MAX_INPUTS 256                           /* pairs of message and entity that wait at once */
 #define MW_MAX_UNRELIABLE_QUEUED_BYTES (8 * MW_KIB) /* unreliable events for one peer in one tick */

@@ -14,7 +14,7 @@ static bool is_ack_due(const mw_client *client) {
 
 /* Inputs go at once, and again at each tick until they are acknowledged. */
 static void send_packet(mw_client *client, mw_peer *peer, bool ticked) {
-    mw_inputs *inputs = &peer->inputs;
+    mw_inputs *inputs = &client->inputs;
     size_t count = peer->gates[MW_TRUSTED] == MW_GATE_OPEN ? inputs->waiting.count : 0;
     if (!(count && (inputs->news || ticked)) && !(ticked && is_ack_due(client))) return;
     mw_buf *out = &client->scratch;
@@ -39,6 +39,11 @@ static void answer_offline(mw_client *client) {
     mw_script_settle(client->script);
 }
 
+static void answer_interrupted(mw_client *client) {
+    for (; client->interrupted; client->interrupted--) mw_deliver_denial(client, mw_bytes_of("interrupted"), mw_bytes_of(""));
+    mw_script_settle(client->script);
+}
+
 /* Unlike a server, a client sends in every update, and not only when it ticks. */
 static void step(mw_side *side, uint32_t ticks) {
     mw_client *client = (mw_client *)side;
@@ -48,11 +53,11 @@ static void step(mw_side *side, uint32_t ticks) {
     for (uint32_t i = 0; i < ticks && state->time.game_s >= state->time.idle_until_s; i++)
         mw_script_dispatch(script, "tick", (int64_t)++client->ticks, MW_NO_BYTES, MW_NO_BYTES);
     if (script->runtime.exhausted) mw_save_before_sending(script);
+    if (client->interrupted) answer_interrupted(client);
     mw_peer *peer = mw_hub_server(&state->hub);
-    if (!peer) {
-        answer_offline(client);
-        return;
-    }
+    if (!peer && !client->is_following) answer_offline(client);
+    if (!peer) return;
+    mw_send_requests(client);
     client->quiet_ticks += ticks > 0;
     mw_hub_send_outbox(&state->hub, peer);
     send_packet(client, peer, ticks > 0);
@@ -70,8 +75,19 @@ static int sys_sampled(lua_State *L) {
     return 2;
 }
 
+/* The next connection, if there is one, numbers its packets afresh. */
+static void forget(mw_side *side, mw_peer *peer) {
+    (void)peer;
+    mw_client *client = (mw_client *)side;
+    client->ack = (mw_ack){0};
+    client->unacknowledged = 0;
+    client->ack_urgent = false;
+}
+
 static void destroy(mw_side *side) {
     mw_client *client = (mw_client *)side;
+    for (size_t i = client->answered; i < client->pending.count; i++) mw_cell_free(&client->pending.items[i].fields);
+    mw_inputs_free(&client->inputs);
     free(client->pending.items);
     mw_buf_free(&client->scratch);
     mw_buf_free(&client->events);
@@ -81,9 +97,9 @@ static void destroy(mw_side *side) {
 mw_side *mw_client_create(mw_script *script) {
     static const luaL_Reg samples[] = {{"sampled", sys_sampled}, {NULL, NULL}};
     static const mw_library libraries[] = {
-        {"moonwire.sys.rpc", mw_sys_requests}, {"moonwire.sys.sync", samples}, {NULL}};
+        {"moonwire.sys.rpc", mw_sys_requests}, {"moonwire.sys.rpc", mw_sys_following, .trusted_only = true}, {"moonwire.sys.sync", samples}, {NULL}};
     mw_client *client = malloc(sizeof *client);
     if (!client) return NULL;
-    *client = (mw_client){{libraries, mw_client_receive, step, mw_release_request, NULL, destroy}, script};
+    *client = (mw_client){{libraries, mw_client_receive, step, NULL, forget, destroy}, script};
     return &client->side;
 }

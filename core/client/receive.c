@@ -71,11 +71,17 @@ static bool deliver_event(mw_script *script, const mw_message *message, mw_bytes
 
 /* The ordered channel; wire/frame.h has the layout. */
 
+static double start_batch(mw_client *client, mw_reader *reader) {
+    if (client->has_old_roster) mw_roster_forget_online(&client->script->state->roster);
+    client->has_old_roster = false;
+    return read_time(client, reader);
+}
+
 static void read_state(mw_client *client, mw_reader *reader) {
     double time_s = 0;
     while (reader->left && *reader->next < MW_FRAME_EVENT) {
         mw_frame frame = mw_read_byte(reader);
-        if (frame == MW_FRAME_TIME) time_s = read_time(client, reader);
+        if (frame == MW_FRAME_TIME) time_s = start_batch(client, reader);
         else if (frame == MW_FRAME_PLAYER) read_player(client, reader);
         else if (frame == MW_FRAME_PING) read_ping(client, reader);
         else mw_mirror_apply(&client->script->state->world, frame, reader, time_s);
@@ -153,7 +159,7 @@ static void record_applied(mw_client *client, uint64_t packets, bool whole) {
 static void read_packet(mw_client *client, mw_peer *peer, mw_reader *reader) {
     uint64_t batches = mw_read_uint(reader, UINT64_MAX), have = peer->seal.received[MW_CHANNEL_ORDERED];
     double time_s = read_time(client, reader);
-    mw_inputs_forget(&peer->inputs, mw_read_uint(reader, UINT64_MAX));
+    mw_inputs_forget(&client->inputs, mw_read_uint(reader, UINT64_MAX));
     if (!reader->left) {
         record_applied(client, peer->seal.received[MW_CHANNEL_UNRELIABLE], true);
         return;

@@ -1,5 +1,7 @@
 #include "client/requests.h"
 
+#include <string.h>
+
 #include "script/messages.h"
 #include "script/typed.h"
 
@@ -7,29 +9,31 @@ static mw_client *client_of(const mw_script *script) {
     return (mw_client *)script->sides[MW_CLIENT];
 }
 
-static void queue_request(mw_hub *hub, mw_peer *peer, const mw_message *message, mw_bytes fields) {
-    mw_peer_queue_message(peer, message, fields);
-    mw_hub_send_if_full(hub, peer);
+void mw_send_requests(mw_client *client) {
+    mw_hub *hub = &client->script->state->hub;
+    mw_peer *peer = mw_hub_server(hub);
+    if (!peer || peer->state != MW_PEER_OPEN || peer->gates[MW_TRUSTED] != MW_GATE_OPEN) return;
+    for (; client->sent < client->pending.count; client->sent++) {
+        const mw_pending *request = &client->pending.items[client->sent];
+        mw_peer_queue_message(peer, request->message, mw_cell_bytes(&request->fields));
+        mw_hub_send_if_full(hub, peer);
+    }
 }
 
-bool mw_release_request(void *side, mw_peer *peer, uint32_t id, mw_bytes fields) {
-    mw_state *state = ((mw_client *)side)->script->state;
-    queue_request(&state->hub, peer, mw_catalog_message(&state->catalog, id), fields);
-    return true;
-}
-
-/* The effect's subject is the token. Requests are held until the server says that the client is ready, which opens the
- * gate of slot 0. Without a connection, the next step answers them `offline`. */
+/* The effect's subject is the token. Requests wait until the server says that the client is ready, which opens the gate
+ * of slot 0. Without a connection, the next step answers them `offline`. */
 static void perform_request(void *context, const mw_effect *effect) {
     const mw_script *script = context;
+    mw_client *client = client_of(script);
+    mw_pending request = {effect->message, effect->source, effect->subject};
+    if (mw_cell_init(&request.fields, mw_cell_bytes(&effect->data)) && MW_PUSH(client->pending, request)) {
+        client->pending_bytes += mw_cell_bytes(&request.fields).size;
+        mw_send_requests(client);
+        return;
+    }
+    mw_cell_free(&request.fields);
     mw_peer *peer = mw_hub_server(&script->state->hub);
-    mw_bytes fields = mw_cell_bytes(&effect->data);
-    bool recorded =
-        MW_PUSH(client_of(script)->pending, ((mw_pending){effect->message, effect->source, effect->subject}));
-    if (!peer) return;
-    if (!recorded) mw_peer_close(peer, "memory", mw_bytes_of(""));
-    else if (peer->gates[MW_TRUSTED] == MW_GATE_OPEN) queue_request(&script->state->hub, peer, effect->message, fields);
-    else mw_peer_hold_message(peer, effect->message, fields);
+    if (peer) mw_peer_close(peer, "memory", mw_bytes_of(""));
 }
 
 static void decrement_unanswered(void *script, const mw_effect *effect) {
@@ -41,7 +45,8 @@ static void perform_input(void *context, const mw_effect *effect) {
     mw_script *script = context;
     mw_peer *peer = mw_hub_server(&script->state->hub);
     decrement_unanswered(script, effect);
-    if (peer && !mw_inputs_put(&peer->inputs, peer->inputs.serial + 1, effect->message, mw_cell_bytes(&effect->data)))
+    mw_inputs *inputs = &client_of(script)->inputs;
+    if (!mw_inputs_put(inputs, inputs->serial + 1, effect->message, mw_cell_bytes(&effect->data)) && peer)
         mw_report_refusal(script, peer, effect->message, mw_bytes_of("rate"));
 }
 
@@ -51,9 +56,7 @@ static int sys_request(lua_State *L) {
                                 input = {perform_input, decrement_unanswered};
     mw_script *script = mw_script_of(L);
     mw_message *message = mw_check_message(L, 1);
-    const mw_peer *peer = mw_hub_server(&script->state->hub);
-    size_t backlog = peer && peer->conn ? peer->conn->unacknowledged[MW_CHANNEL_ORDERED] : 0;
-    if (client_of(script)->unanswered >= MW_MAX_UNANSWERED || backlog > MW_MAX_QUEUED_BYTES) {
+    if (client_of(script)->unanswered >= MW_MAX_UNANSWERED || client_of(script)->pending_bytes > MW_MAX_QUEUED_BYTES) {
         mw_raise(L, "too many requests are waiting for the server's answer");
     }
     mw_effect effect = {
@@ -68,6 +71,35 @@ static int sys_request(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_requests[] = {{"request", sys_request}, {NULL, NULL}};
+
+static bool is_release(const mw_pending *request) {
+    mw_bytes fields = mw_cell_bytes(&request->fields);
+    return request->message->kind == MW_HOLD && !fields.data[fields.size - 1];
+}
+
+/* Gathers at the front the requests that have left and must not be sent again. A hold's release can be, since running it
+ * twice does nothing, while losing it would leave the hold pressed. */
+static void mark_interrupted(mw_client *client) {
+    mw_pending *first = client->pending.items + client->answered;
+    for (size_t i = client->interrupted; client->answered + i < client->sent; i++) {
+        if (is_release(&first[i])) continue;
+        mw_pending request = first[i];
+        memmove(first + client->interrupted + 1, first + client->interrupted, (i - client->interrupted) * sizeof *first);
+        first[client->interrupted++] = request;
+    }
+}
+
+/* (is_following, may_have_run) */
+static int sys_follow(lua_State *L) {
+    mw_client *client = client_of(mw_script_of(L));
+    client->is_following = client->has_old_roster = lua_toboolean(L, 1);
+    if (!client->is_following) return 0;
+    if (lua_toboolean(L, 2) && client->pending.count) mark_interrupted(client);
+    client->sent = client->answered + client->interrupted;
+    return 0;
+}
+
+const luaL_Reg mw_sys_following[] = {{"follow", sys_follow}, {NULL, NULL}};
 
 typedef struct {
     mw_pending asked;
@@ -99,8 +131,12 @@ static bool deliver(mw_client *client, answer work) {
     work.asked = client->pending.items[client->answered];
     if (!work.reason.data && !mw_type_fits(work.asked.message->reply, work.fields)) return false;
     client->unanswered--;
+    client->pending_bytes -= mw_cell_bytes(&work.asked.fields).size;
+    mw_cell_free(&work.asked.fields);
+    if (client->sent == client->answered) client->sent++;
     if (++client->answered * 2 >= client->pending.count) {
         MW_SHIFT(client->pending, client->answered);
+        client->sent -= client->answered;
         client->answered = 0;
     }
     if (!mw_script_find(client->script, work.asked.sender)) work.asked.token = 0;

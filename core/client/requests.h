@@ -4,10 +4,10 @@
 #include "client/state.h"
 
 /* The client's part of `moonwire.sys.rpc`. */
-extern const luaL_Reg mw_sys_requests[];
+extern const luaL_Reg mw_sys_requests[], mw_sys_following[];
 
-/* The client's mw_side.release_held. */
-bool mw_release_request(void *side, mw_peer *peer, uint32_t id, mw_bytes fields);
+/* Queues the requests that have not left yet, if the server is ready for them. */
+void mw_send_requests(mw_client *client);
 
 /* Each gives the oldest request its answer. False means that none is waiting, or that the reply does not fit. */
 bool mw_deliver_reply(mw_client *client, mw_bytes fields);

@@ -10,6 +10,7 @@ typedef struct {
     const mw_message *message;
     mw_instance_id sender;
     int64_t token; /* by which the sender's sandbox finds who is waiting */
+    mw_cell fields; /* kept in case it must be sent to another host */
 } mw_pending;
 
 typedef struct {
@@ -22,7 +23,15 @@ typedef struct {
     /* The server answers in order, so answers carry no number. */
     MW_VEC(mw_pending) pending;
     size_t answered;   /* how many at the start of `pending` are done */
-    size_t unanswered; /* the rest, and those whose transaction has not committed yet */
+    size_t sent;       /* how many at its start have left, by this connection */
+    size_t unanswered; /* those that are not done, and those whose transaction has not committed yet */
+    size_t pending_bytes; /* of the fields of those that are not done */
+    mw_inputs inputs;
+
+    /* When the connection is lost, the trusted VM may look for the game's next host. */
+    bool is_following;  /* it is looking, so requests wait instead of being denied `offline` */
+    size_t interrupted; /* how many of the oldest requests may or may not have run, and are to be denied */
+    bool has_old_roster; /* the next batch comes from a new connection, and lists who is online */
 
     mw_ack ack;              /* of the server's unreliable packets */
     uint32_t unacknowledged; /* packets with items since the last acknowledgement */

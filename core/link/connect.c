@@ -7,6 +7,7 @@
 #include "link/reset.h"
 
 #define STALL_NS (400 * MW_NS_PER_MS)
+#define URGENT_HOLE_WAIT_MS 200
 
 static const char DIRECT[] = "direct", PUNCHED[] = "punched", RELAYED[] = "relayed";
 
@@ -23,6 +24,7 @@ typedef struct {
     mw_relay relay;
     mw_keypair caller; /* lets the relay tell this guest from an impostor after a change of address */
     mw_punch punch;
+    uint64_t hole_wait_ms; /* how long it punches before it dials through the relay */
     uint8_t relay_answer; /* the flag of the last MATCHED */
     uint64_t started_ns, query_due_ns;
 } client;
@@ -154,7 +156,7 @@ static const char *seek_route(client *self, uint64_t now_ns) {
     bool is_matched = self->punch.started_ns != 0;
     if (!self->started_ns || relay->lookup) self->started_ns = now_ns + 1;
     uint64_t waited_ms = (now_ns + 1 - (is_matched ? self->punch.started_ns : self->started_ns)) / MW_NS_PER_MS;
-    if (is_matched && waited_ms >= MW_PUNCH_MS) choose_route(self, &(mw_route){.call = self->punch.call}, RELAYED);
+    if (is_matched && waited_ms >= self->hole_wait_ms) choose_route(self, &(mw_route){.call = self->punch.call}, RELAYED);
     if (self->net.slots->proven) return NULL;
     if (!is_matched) mw_relay_request(&self->relay, now_ns);
     mw_punch_tend(&self->punch, self->net.carrier, now_ns);
@@ -220,9 +222,10 @@ mw_link *mw_connect(const mw_name *server, uint32_t code, mw_conn **conn) {
 }
 
 mw_link *mw_connect_by_relay(const mw_name *relay, const mw_name *direct, const uint8_t room[MW_ROOM_BYTES],
-                             uint32_t code, mw_conn **conn) {
+                             bool is_urgent, uint32_t code, mw_conn **conn) {
     client *self = create(mw_relay_carrier_open(mw_open_carrier(NULL)), direct, code, conn);
     if (!self) return NULL;
+    self->hole_wait_ms = is_urgent ? URGENT_HOLE_WAIT_MS : MW_PUNCH_MS;
     crypto_box_keypair(self->caller.public, self->caller.secret);
     if (!mw_relay_start(&self->relay, self->net.carrier, relay, MW_OOB_CALL, &self->caller)) {
         self->net.link.ops->destroy(&self->net.link);

@@ -1,4 +1,4 @@
-/* A link carries packets for some connections, on three channels. Nothing above this folder knows which kind of link
+/* A link carries packets for some connections, on a few channels. Nothing above this folder knows which kind of link
  * it has. Links never block. They are made by listen.h, relay_host.h, connect.h and memory.h. */
 #pragma once
 
@@ -11,7 +11,8 @@ typedef enum {
     MW_CHANNEL_ORDERED,
     MW_CHANNEL_UNRELIABLE,
     MW_CHANNEL_DOWNLOAD, /* also reliable and ordered, but never holds up the first channel */
-    MW_CHANNEL_VOICE = 4, /* unreliable, and delivered in the order of arrival; see wire/voice.h */
+    MW_CHANNEL_STANDBY,  /* likewise; for host migration, whose messages must pass batches that are withheld */
+    MW_CHANNEL_VOICE,    /* unreliable, and delivered in the order of arrival; see wire/voice.h */
     MW_CHANNEL_COUNT,
 } mw_channel;
 
@@ -86,6 +87,7 @@ struct mw_link {
     struct mw_listing *listing;      /* set by a server, to answer listing queries */
     uint8_t reset_key[MW_KEY_BYTES]; /* set by a server: a secret that is the same after a restart */
     bool listens;                    /* if false, the link has one connection, and is of no use after that */
+    bool is_dialled; /* set by the owner, if it made the link to reach a server */
     bool expecting; /* set by a flush: an answer is due, or so much arrives that polling once a tick is too little */
     uint64_t ignored[MW_IGNORED_COUNT];
     uint64_t datagrams_in, datagrams_out, bytes_out; /* with ENet's headers */

@@ -19,20 +19,47 @@ static void close_as(mw_peer *peer, const char *reason) {
     mw_peer_close(peer, reason, mw_bytes_of(""));
 }
 
-static mw_peer *add_peer(mw_hub *hub, mw_conn *conn) {
+static mw_peer *create_peer(mw_hub *hub) {
     mw_peer *peer = calloc(1, sizeof *peer);
     if (!peer || !MW_RESERVE(hub->peers, hub->peers.count + 1) || !mw_map_put(&hub->by_id, hub->last_id + 1, peer)) {
         free(peer);
-        conn->link->ops->close(conn, MW_PROTOCOL_CODE);
         return NULL;
     }
     hub->peers.items[hub->peers.count++] = peer;
     peer->has_closed = &hub->has_closed;
     peer->retracted = hub->is_retracted;
     peer->id = ++hub->last_id;
+    return peer;
+}
+
+static mw_peer *add_peer(mw_hub *hub, mw_conn *conn, bool is_dialled) {
+    mw_peer *peer = create_peer(hub);
+    if (!peer) {
+        conn->link->ops->close(conn, MW_PROTOCOL_CODE);
+        return NULL;
+    }
+    peer->is_dialled = is_dialled;
     peer->conn = conn;
     conn->user = peer;
     return peer;
+}
+
+mw_peer *mw_hub_add_placeholder(mw_hub *hub) {
+    mw_peer *peer = create_peer(hub);
+    if (!peer) return NULL;
+    peer->state = MW_PEER_OPEN;
+    peer->sealed = true;
+    return peer;
+}
+
+void mw_hub_fill_placeholder(mw_peer *placeholder, mw_peer *arrived) {
+    placeholder->conn = arrived->conn;
+    placeholder->conn->user = placeholder;
+    placeholder->seal = arrived->seal;
+    placeholder->heard_ns = arrived->heard_ns;
+    memcpy(placeholder->key, arrived->key, MW_KEY_BYTES);
+    arrived->conn = NULL;
+    close_as(arrived, "replaced");
 }
 
 bool mw_hub_add_link(mw_hub *hub, mw_link *link, mw_conn *connecting) {
@@ -41,10 +68,11 @@ bool mw_hub_add_link(mw_hub *hub, mw_link *link, mw_conn *connecting) {
         return false;
     }
     link->now_ns = hub->now_ns;
+    link->is_dialled = connecting != NULL;
     link->listing = hub->is_server ? &hub->listing : NULL;
     mw_bytes label = mw_bytes_of("moonwire reset");
     if (hub->is_server) crypto_auth_hmacsha256(link->reset_key, label.data, label.size, hub->identity.secret);
-    return !connecting || add_peer(hub, connecting);
+    return !connecting || add_peer(hub, connecting, true);
 }
 
 static void send_packet(mw_hub *hub, mw_peer *peer, mw_channel channel) {
@@ -68,11 +96,11 @@ static void close_for_version(mw_peer *peer, uint32_t code) {
 }
 
 static void on_connected(mw_hub *hub, mw_conn *conn, uint32_t code) {
-    mw_peer *peer = conn->user ? conn->user : add_peer(hub, conn);
+    mw_peer *peer = conn->user ? conn->user : add_peer(hub, conn, !hub->is_server);
     if (!peer || peer->state != MW_PEER_CONNECTING) return;
     peer->state = MW_PEER_HANDSHAKING;
     peer->deadline_ns = hub->now_ns + MW_HANDSHAKE_TIMEOUT_MS * MW_NS_PER_MS;
-    if (hub->is_server && code != MW_PROTOCOL_CODE) {
+    if (!peer->is_dialled && code != MW_PROTOCOL_CODE) {
         close_for_version(peer, code);
         return;
     }
@@ -83,9 +111,10 @@ static void on_connected(mw_hub *hub, mw_conn *conn, uint32_t code) {
     }
     uint8_t ephemeral[MW_KEY_BYTES];
     randombytes_buf(ephemeral, sizeof ephemeral);
-    mw_noise_start(peer->noise, !hub->is_server, mw_bytes_of(PROLOGUE(MW_PROTOCOL_VERSION)), &hub->identity, ephemeral);
+    mw_noise_start(peer->noise, peer->is_dialled, mw_bytes_of(PROLOGUE(MW_PROTOCOL_VERSION)), &hub->identity,
+                   ephemeral);
     sodium_memzero(ephemeral, sizeof ephemeral);
-    if (hub->is_server) return;
+    if (!peer->is_dialled) return;
     peer->padded_ns = hub->now_ns;
     send_handshake(hub, peer, (mw_bytes){PADDING, sizeof PADDING});
 }
@@ -96,15 +125,16 @@ static void open_peer(mw_hub *hub, mw_peer *peer, mw_bytes greeting) {
     peer->noise = NULL;
     peer->state = MW_PEER_OPEN;
     peer->sealed = peer->conn->trusted = true;
+    peer->heard_ns = hub->now_ns;
     hub->handshakes++;
     hub->events.opened(hub->events.context, peer, greeting);
 }
 
-/* The server's message holds the connection's reset pair, and then its greeting. */
+/* The server's message holds the connection's reset pair, and then its challenge. */
 static void answer_client(mw_hub *hub, mw_peer *peer) {
     mw_buf payload = {0};
     mw_write_raw(&payload, (mw_bytes){(const uint8_t *)&peer->conn->reset, sizeof peer->conn->reset});
-    mw_write_raw(&payload, mw_buf_bytes(&hub->greeting));
+    mw_write_raw(&payload, mw_buf_bytes(&hub->challenge));
     if (payload.failed) close_as(peer, "memory");
     else send_handshake(hub, peer, mw_buf_bytes(&payload));
     mw_buf_free(&payload);
@@ -134,7 +164,7 @@ static void on_handshake(mw_hub *hub, mw_peer *peer, mw_bytes message) {
         close_as(peer, "handshake");
     } else {
         memcpy(peer->key, peer->noise->remote, MW_KEY_BYTES);
-        if (!hub->is_server) answer_server(hub, peer, mw_buf_bytes(&payload));
+        if (peer->is_dialled) answer_server(hub, peer, mw_buf_bytes(&payload));
         else if (peer->noise->messages < 3) answer_client(hub, peer);
         if (peer->noise->messages == 3 && peer->state == MW_PEER_HANDSHAKING) {
             open_peer(hub, peer, mw_buf_bytes(&payload));
@@ -171,6 +201,7 @@ static void on_packet(mw_hub *hub, mw_peer *peer, const mw_link_event *event) {
     } else if (event->channel == MW_CHANNEL_UNRELIABLE && event->size > MW_MAX_UNRELIABLE_BYTES) {
         hub->events.dropped(hub->events.context, peer, "oversized");
     } else if (peer->sealed && mw_seal_open(&peer->seal, event->channel, event->data, event->size, &batch)) {
+        peer->heard_ns = hub->now_ns;
         hub->events.received(hub->events.context, peer, event->channel, batch);
     } else if (!mw_channel_is_reliable(event->channel)) {
         hub->events.dropped(hub->events.context, peer, "unsealed");
@@ -202,7 +233,7 @@ static void abandon_if_stalled(const mw_hub *hub, uint64_t now_ns) {
 }
 
 static void pad_if_due(mw_hub *hub, mw_peer *peer) {
-    if (hub->is_server || peer->state != MW_PEER_HANDSHAKING || hub->now_ns < peer->padded_ns + PADDING_EVERY_NS)
+    if (!peer->is_dialled || peer->state != MW_PEER_HANDSHAKING || hub->now_ns < peer->padded_ns + PADDING_EVERY_NS)
         return;
     peer->padded_ns = hub->now_ns;
     mw_buf_clear(&hub->packet);
@@ -353,6 +384,7 @@ void mw_hub_free(mw_hub *hub) {
     free(hub->peers.items);
     free(hub->links.items);
     mw_map_free(&hub->by_id);
+    mw_buf_free(&hub->challenge);
     mw_buf_free(&hub->greeting);
     mw_buf_free(&hub->expected_key);
     mw_buf_free(&hub->listing.content);

@@ -22,7 +22,7 @@ typedef struct {
     void (*news)(void *context, const char *word);
     /* May be NULL. Comes once after one or more `closed`, before those peers' last answers leave. */
     void (*parting)(void *context);
-    /* May be NULL. On a client: the server's handshake had this payload. The hub's greeting may still be changed. */
+    /* May be NULL. The dialled server sent this challenge. The hub's greeting may still be changed. */
     void (*challenged)(void *context, mw_peer *peer, mw_bytes payload);
     /* May be NULL. On a server: the peer's connection may have a new address. */
     void (*moved)(void *context, mw_peer *peer);
@@ -33,8 +33,9 @@ typedef struct {
     mw_hub_events events;
     mw_keypair identity;
     bool is_server;
-    mw_buf greeting;     /* the payload of this side's last message of the handshake */
-    mw_buf expected_key; /* a client's: the server's key or its start, or empty on first use */
+    mw_buf challenge;    /* the payload of a server's message of the handshake */
+    mw_buf greeting;     /* the payload of the last message, when this node dials */
+    mw_buf expected_key; /* of the server that it dials: the key or its start, or empty on first use */
     mw_listing listing;  /* a server's */
 
     MW_VEC(mw_link *) links;
@@ -58,6 +59,11 @@ typedef struct {
 
 /* Takes the link, even on failure. `connecting` is a connection of it that is not up yet, or NULL. */
 bool mw_hub_add_link(mw_hub *hub, mw_link *link, mw_conn *connecting);
+/* Adds an open peer that has no connection yet, for a player who is on their way from another host. What is queued for
+ * it waits. NULL means out of memory. */
+mw_peer *mw_hub_add_placeholder(mw_hub *hub);
+/* Gives a placeholder the connection of a peer that has been sent no batch, and closes that peer. */
+void mw_hub_fill_placeholder(mw_peer *placeholder, mw_peer *arrived);
 /* Reads everything that has arrived, and times out handshakes. */
 void mw_hub_poll(mw_hub *hub, uint64_t now_ns);
 void mw_hub_send(mw_hub *hub, mw_peer *peer, mw_channel channel, mw_bytes batch);

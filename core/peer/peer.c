@@ -30,6 +30,7 @@ void mw_peer_free(mw_peer *peer) {
     mw_buf_free(&peer->outbox);
     mw_buf_free(&peer->held);
     mw_buf_free(&peer->withheld);
+    mw_buf_free(&peer->deferred);
     mw_buf_free(&peer->unreliable);
     mw_inputs_free(&peer->inputs);
     mw_buf_free(&peer->farewell);

@@ -29,7 +29,9 @@ typedef struct mw_peer {
     mw_peer_state state;
     mw_conn *conn;    /* NULL once the link has lost it */
     bool *has_closed; /* its hub's flag, which closing sets; NULL without a hub */
+    bool is_dialled; /* this node opened the connection, as a client always does */
     uint64_t deadline_ns;
+    uint64_t heard_ns;  /* when its last packet arrived */
     uint64_t padded_ns; /* when a client last sent padding in its handshake */
     mw_noise *noise;    /* during the handshake */
     mw_buf postponed;   /* a handshake message that waits for its turn to be read */
@@ -44,10 +46,11 @@ typedef struct mw_peer {
     MW_VEC(mw_bucket) buckets;  /* by message id */
     MW_VEC(bool) readable;      /* by message id: the events that their old builds take during a long download */
     uint32_t lost_events;       /* reliable ones that were refused because too much was held */
-    mw_bucket control_bucket, refusal_bucket;
+    mw_bucket control_bucket, refusal_bucket, standby_bucket;
 
     mw_buf preface;   /* roster frames, which go before a tick's state */
     mw_buf outbox;    /* frames that go after it */
+    mw_buf deferred;  /* on a frozen server: the ordered packets that it has sent meanwhile, each a blob */
     mw_buf held;      /* uint message and blob fields, for gates that are not open yet */
     uint64_t awaited; /* the newest commit that anything queued for it has revealed; see mw_hub_send_batch */
     mw_buf withheld;  /* batches that wait for the disk, each a uint commit and a blob */
@@ -56,7 +59,7 @@ typedef struct mw_peer {
     bool announced;      /* it is closing, and the hub's user knows */
     mw_buf unreliable;   /* unreliable events, each a blob of uint message and fields */
     uint32_t gate_batch; /* the ordered batch that those events depend on, such as one that opened a gate */
-    mw_inputs inputs;
+    mw_inputs inputs; /* on a server */
 
     char reason[MW_MAX_REASON_BYTES + 1]; /* why it is closing */
     mw_buf farewell;                      /* the text that goes with the reason */

@@ -48,6 +48,10 @@ bool mw_roster_apply(mw_roster *roster, uint32_t id, mw_bytes name, mw_presence 
     return set_player(roster, id, name, presence == MW_PRESENT || presence == MW_JOINED) != NULL;
 }
 
+void mw_roster_forget_online(mw_roster *roster) {
+    while (roster->online.count) roster->online.items[--roster->online.count]->online = false;
+}
+
 const char *mw_roster_name(const mw_roster *roster, uint64_t id) {
     const mw_player *player = mw_roster_player(roster, id);
     if (player) return player->name;

@@ -53,6 +53,8 @@ static inline bool mw_roster_has(const mw_roster *roster, uint64_t id) {
 const char *mw_roster_name(const mw_roster *roster, uint64_t id);
 /* The client's side: applies a PLAYER frame. False if the frame is invalid or memory runs out. */
 bool mw_roster_apply(mw_roster *roster, uint32_t id, mw_bytes name, mw_presence presence);
+/* The client's side: counts everybody as absent, before a new connection says who is online. */
+void mw_roster_forget_online(mw_roster *roster);
 void mw_roster_free(mw_roster *roster);
 
 /* The server's side. Both add to the news, and leaving frees the player. */

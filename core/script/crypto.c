@@ -1,6 +1,7 @@
 #include "script/crypto.h"
 
 #include <sodium.h>
+#include <string.h>
 
 #include "script/argon2.h"
 #include "vm/stack.h"
@@ -30,6 +31,59 @@ static int crypto_agree(lua_State *L) {
                               : crypto_scalarmult(point, secret, check_key(L, 2)))
         return 0;
     lua_pushlstring(L, (const char *)point, sizeof point);
+    return 1;
+}
+
+/* Signatures are Ed25519's, made with a node's X25519 key as in Signal's XEdDSA. The two curves share their scalars, so
+ * the key that a player has pinned can check one. A signature starts with the signer's point on the Edwards curve. */
+enum { POINT_BYTES = 32, SIGNATURE_BYTES = POINT_BYTES + crypto_sign_BYTES };
+
+static void hash_to_scalar(uint8_t scalar[32], const uint8_t *first, const uint8_t *second, mw_bytes message) {
+    uint8_t hash[crypto_hash_sha512_BYTES];
+    crypto_hash_sha512_state state;
+    crypto_hash_sha512_init(&state);
+    crypto_hash_sha512_update(&state, first, POINT_BYTES);
+    crypto_hash_sha512_update(&state, second, POINT_BYTES);
+    crypto_hash_sha512_update(&state, message.data, message.size);
+    crypto_hash_sha512_final(&state, hash);
+    crypto_core_ed25519_scalar_reduce(scalar, hash);
+}
+
+/* (secret, message) */
+static int crypto_signature(lua_State *L) {
+    const uint8_t *secret = check_key(L, 1);
+    mw_bytes message = mw_check_bytes(L, 2);
+    uint8_t signature[SIGNATURE_BYTES], *point = signature, *commitment = point + POINT_BYTES;
+    struct {
+        uint8_t clamped[64], key[32], salt[32], nonce[32], challenge[32], product[32];
+    } own = {0};
+    memcpy(own.clamped, secret, 32);
+    own.clamped[0] &= 248;
+    own.clamped[31] = (own.clamped[31] & 127) | 64;
+    crypto_core_ed25519_scalar_reduce(own.key, own.clamped);
+    randombytes_buf(own.salt, sizeof own.salt);
+    hash_to_scalar(own.nonce, own.key, own.salt, message);
+    bool ok = crypto_scalarmult_ed25519_base_noclamp(point, own.key) == 0 &&
+              crypto_scalarmult_ed25519_base_noclamp(commitment, own.nonce) == 0;
+    if (ok) {
+        hash_to_scalar(own.challenge, commitment, point, message);
+        crypto_core_ed25519_scalar_mul(own.product, own.challenge, own.key);
+        crypto_core_ed25519_scalar_add(commitment + POINT_BYTES, own.nonce, own.product);
+    }
+    sodium_memzero(&own, sizeof own);
+    luaL_argcheck(L, ok, 1, "this key cannot sign");
+    mw_push_bytes(L, (mw_bytes){signature, sizeof signature});
+    return 1;
+}
+
+/* (public_key, message, signature) */
+static int crypto_verifies(lua_State *L) {
+    const uint8_t *expected = check_key(L, 1);
+    mw_bytes message = mw_check_bytes(L, 2), signature = mw_check_bytes(L, 3);
+    uint8_t key[crypto_scalarmult_BYTES];
+    lua_pushboolean(L, signature.size == SIGNATURE_BYTES && crypto_sign_ed25519_pk_to_curve25519(key, signature.data) == 0 &&
+                           memcmp(key, expected, sizeof key) == 0 &&
+                           crypto_sign_verify_detached(signature.data + POINT_BYTES, message.data, message.size, signature.data) == 0);
     return 1;
 }
 
@@ -95,7 +149,7 @@ int luaopen_moonwire_crypto(lua_State *L) {
                                          {"random", crypto_random},   {"agree", crypto_agree},
                                          {"stretch", mw_argon2_hash}, {"stretch_later", mw_argon2_start},
                                          {"base64", crypto_base64},   {"unbase64", crypto_unbase64},
-                                         {"hasher", crypto_hasher},   {NULL, NULL}};
+                                         {"hasher", crypto_hasher}, {"sign", crypto_signature}, {"verifies", crypto_verifies},   {NULL, NULL}};
     if (sodium_init() < 0) return luaL_error(L, "libsodium cannot start");
     luaL_newlib(L, functions);
     return 1;

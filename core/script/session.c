@@ -26,6 +26,16 @@ static void receive_control(mw_script *script, mw_peer *peer, mw_reader *reader)
     else if (!reader->failed) mw_script_dispatch(script, "control", peer->id, body, MW_NO_BYTES);
 }
 
+void mw_receive_standby_packet(mw_script *script, mw_peer *peer, mw_bytes packet) {
+    const mw_hub *hub = &script->state->hub;
+    script->state->world.commits.dependency = 0;
+    if (!peer->is_dialled && !mw_hub_allows(hub, &peer->standby_bucket, 1, MW_MAX_STANDBY_PER_S, MW_MAX_STANDBY_PER_S))
+        mw_peer_close(peer, "flood", mw_bytes_of(""));
+    else if (mw_script_notify(script, "standby_packet", peer->id, packet, MW_NO_BYTES) == MW_ERROR_MEMORY)
+        mw_peer_close(peer, "memory", mw_bytes_of(""));
+    mw_script_settle(script);
+}
+
 void mw_receive_session_frame(mw_script *script, mw_peer *peer, mw_frame frame, mw_reader *reader) {
     if (frame == MW_FRAME_BYE) receive_goodbye(&script->state->hub, peer, reader);
     else if (frame == MW_FRAME_CONTROL) receive_control(script, peer, reader);
@@ -34,7 +44,10 @@ void mw_receive_session_frame(mw_script *script, mw_peer *peer, mw_frame frame, 
 
 void mw_follow_disk(mw_state *state) {
     mw_commits *commits = &state->world.commits;
-    uint64_t synced = state->db.files.writer ? mw_db_poll_writer(&state->db).synced : 0;
+    uint64_t on_disk = state->db.files.writer ? mw_db_poll_writer(&state->db).synced : 0;
+    if (on_disk > commits->on_disk) commits->on_disk = on_disk;
+    bool standby_lags = commits->has_standby && commits->on_standby < commits->on_disk;
+    uint64_t synced = standby_lags ? commits->on_standby : commits->on_disk;
     if (synced > commits->synced) commits->synced = synced;
     mw_hub_release(&state->hub, commits->synced);
 }

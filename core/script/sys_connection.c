@@ -26,6 +26,21 @@ static int sys_control(lua_State *L) {
     return 0;
 }
 
+/* (peer, packet) */
+static int sys_send_standby(lua_State *L) {
+    mw_peer *peer = mw_check_peer(L, 1);
+    if (peer) mw_hub_send(&mw_state_of(L)->hub, peer, MW_CHANNEL_STANDBY, mw_check_bytes(L, 2));
+    return 0;
+}
+
+static int sys_standby_facts(lua_State *L) {
+    const mw_peer *peer = mw_check_peer(L, 1);
+    if (!peer || !peer->conn) return 0;
+    lua_pushnumber(L, (double)(mw_state_of(L)->hub.now_ns - peer->heard_ns) / MW_NS_PER_S);
+    lua_pushinteger(L, (lua_Integer)peer->conn->unacknowledged[MW_CHANNEL_STANDBY]);
+    return 2;
+}
+
 static int sys_close(lua_State *L) {
     mw_peer *peer = mw_check_peer(L, 1);
     if (!peer) return 0;
@@ -43,10 +58,10 @@ static int sys_gate(lua_State *L) {
     peer->gates[slot] = (uint8_t)gate;
     if (gate == MW_GATE_OPEN) peer->gate_batch = (uint32_t)mw_peer_batches(peer) + 1;
     mw_side *side = mw_script_side(mw_script_of(L));
-    if (gate >= MW_GATE_OPEN) mw_peer_release(peer, side->release_held, side);
+    if (gate >= MW_GATE_OPEN && side->release_held) mw_peer_release(peer, side->release_held, side);
     return 0;
 }
 
 const luaL_Reg mw_sys_connection[] = {
-    {"facts", sys_facts}, {"control", sys_control}, {"close", sys_close}, {"gate", sys_gate}, {NULL, NULL},
+    {"facts", sys_facts}, {"control", sys_control}, {"close", sys_close}, {"gate", sys_gate}, {"send_standby", sys_send_standby}, {"standby_facts", sys_standby_facts}, {NULL, NULL},
 };

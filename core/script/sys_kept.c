@@ -3,13 +3,12 @@
  * fail. */
 #include "script/frozen.h"
 #include "script/handle.h"
+#include "script/kept_bytes.h"
 #include "script/libraries.h"
 #include "script/script.h"
 
 #define SLOTS 8
 #define COPIES 1 /* the index, in the new VM, of a table from each old table's address to its copy */
-
-static const char kept_key;
 
 typedef struct {
     lua_State *from, *to;
@@ -19,13 +18,7 @@ typedef struct {
 
 static int sys_offer_kept(lua_State *L) {
     lua_settop(L, 1);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &kept_key);
-    return 0;
-}
-
-/* Stands for anything that is not data. */
-static int placeholder(lua_State *L) {
-    (void)L;
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &mw_kept_key);
     return 0;
 }
 
@@ -64,7 +57,7 @@ static void push_copy(copier *job, int index) {
     else if (type == LUA_TTABLE) push_table(job, index);
     else if (handle) mw_handle_push(job->to, handle->tag, handle->id);
     else {
-        lua_pushcfunction(job->to, placeholder);
+        lua_pushcfunction(job->to, mw_kept_placeholder);
         job->has_functions = true;
     }
 }
@@ -88,12 +81,17 @@ static int copy_all(lua_State *L) {
     return 1;
 }
 
+/* (bytes). With them, the old generation was on another host. */
 static int sys_take_kept(lua_State *L) {
+    if (!lua_isnoneornil(L, 1)) {
+        lua_pushboolean(L, mw_kept_decode(L, mw_check_bytes(L, 1)));
+        return 2;
+    }
     const mw_instance *old = mw_script_of(L)->parked[mw_instance_of(L)->id.slot];
     if (!old || !lua_checkstack(old->vm.L, SLOTS)) mw_raise(L, "there is no generation to inherit from");
     copier job = {old->vm.L, L};
     int top = lua_gettop(old->vm.L);
-    lua_rawgetp(old->vm.L, LUA_REGISTRYINDEX, &kept_key);
+    lua_rawgetp(old->vm.L, LUA_REGISTRYINDEX, &mw_kept_key);
     lua_pushcfunction(L, copy_all);
     lua_pushlightuserdata(L, &job);
     int status = lua_pcall(L, 1, 1, 0);

@@ -29,25 +29,32 @@ static int sys_identify(lua_State *L) {
     luaL_argcheck(L, secret.size == MW_KEY_BYTES, 2, "a key has 32 bytes");
     hub->is_server = state->world.is_server = lua_toboolean(L, 1);
     mw_keypair_init(&hub->identity, secret.data);
-    if (!lua_isnoneornil(L, 3)) mw_write_raw(&hub->expected_key, mw_check_bytes(L, 3));
-    luaL_argcheck(L, hub->expected_key.size <= MW_KEY_BYTES, 3, "a key has 32 bytes");
-    if (hub->expected_key.failed) mw_raise_no_memory(L);
     mw_push_bytes(L, (mw_bytes){hub->identity.public, MW_KEY_BYTES});
     return 1;
 }
 
+void mw_set_buffer(lua_State *L, mw_buf *buffer, int index) {
+    mw_bytes bytes = mw_check_bytes(L, index);
+    mw_buf_clear(buffer);
+    mw_write_raw(buffer, bytes);
+    if (buffer->failed) mw_raise_no_memory(L);
+}
+
 static int sys_set_greeting(lua_State *L) {
-    mw_buf *greeting = &mw_state_of(L)->hub.greeting;
-    mw_bytes bytes = mw_check_bytes(L, 1);
-    mw_buf_clear(greeting);
-    mw_write_raw(greeting, bytes);
-    if (greeting->failed) mw_raise_no_memory(L);
+    mw_set_buffer(L, &mw_state_of(L)->hub.greeting, 1);
+    return 0;
+}
+
+static int sys_expect_key(lua_State *L) {
+    luaL_argcheck(L, mw_check_bytes(L, 1).size <= MW_KEY_BYTES, 1, "a key has 32 bytes");
+    mw_set_buffer(L, &mw_state_of(L)->hub.expected_key, 1);
     return 0;
 }
 
 int mw_return_link(lua_State *L, mw_link *link, mw_conn *conn, const char *error, uint16_t port) {
-    if (link && mw_hub_add_link(&mw_state_of(L)->hub, link, conn)) {
-        lua_pushinteger(L, port);
+    mw_hub *hub = &mw_state_of(L)->hub;
+    if (link && mw_hub_add_link(hub, link, conn)) {
+        lua_pushinteger(L, conn ? hub->last_id : port);
         return 1;
     }
     lua_pushnil(L);
@@ -59,16 +66,17 @@ static int sys_connect(lua_State *L) {
     mw_name server = mw_check_name(L, 1);
     mw_conn *conn = NULL;
     mw_link *link = mw_connect(&server, MW_PROTOCOL_CODE, &conn);
-    return mw_return_link(L, link, conn, link ? "out of memory" : strerror(errno), server.port);
+    return mw_return_link(L, link, conn, link ? "out of memory" : strerror(errno), 0);
 }
 
+/* (host, port, direct_host, direct_port, is_urgent) */
 static int sys_call_room(lua_State *L) {
     const mw_buf *key = &mw_state_of(L)->hub.expected_key;
     if (key->size < MW_ROOM_BYTES) mw_raise(L, "a room needs the server's key");
-    bool has_direct = !lua_isnoneornil(L, 3);
+    bool has_direct = !lua_isnoneornil(L, 3), is_urgent = lua_toboolean(L, 5);
     mw_name relay = mw_check_name(L, 1), direct = has_direct ? mw_check_name(L, 3) : relay;
     mw_conn *conn = NULL;
-    mw_link *link = mw_connect_by_relay(&relay, has_direct ? &direct : NULL, key->data, MW_PROTOCOL_CODE, &conn);
+    mw_link *link = mw_connect_by_relay(&relay, has_direct ? &direct : NULL, key->data, is_urgent, MW_PROTOCOL_CODE, &conn);
     return mw_return_link(L, link, conn, link ? "out of memory" : strerror(errno), 0);
 }
 
@@ -110,6 +118,7 @@ static int sys_tap(lua_State *L) {
 const luaL_Reg mw_sys_network[] = {
     {"identify", sys_identify},
     {"set_greeting", sys_set_greeting},
+    {"expect_key", sys_expect_key},
     {"connect", sys_connect},
     {"call_room", sys_call_room},
     {"traffic", sys_traffic},

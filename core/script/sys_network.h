@@ -7,5 +7,8 @@
 
 /* Reads a host and a port, from `index` on. */
 mw_name mw_check_name(lua_State *L, int index);
-/* Gives a link to the hub and returns `port` to Lua. If the link is NULL, it returns nil and `error` instead. */
+/* Makes one of the hub's buffers a copy of the string at `index`. */
+void mw_set_buffer(lua_State *L, mw_buf *buffer, int index);
+/* Gives a link to the hub, and returns to Lua the id of its connection's peer, or `port` if it has no connection yet.
+ * If the link is NULL, it returns nil and `error` instead. */
 int mw_return_link(lua_State *L, mw_link *link, mw_conn *conn, const char *error, uint16_t port);

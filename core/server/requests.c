@@ -87,10 +87,37 @@ static void receive_unreliable(mw_server *server, mw_peer *peer, mw_reader *read
     mw_run_waiting_inputs(server, peer);
 }
 
+/* A frozen server runs no request. It keeps them for when it thaws, and clients repeat their inputs anyway. */
+static void defer(mw_peer *peer, mw_reader *reader) {
+    mw_write_blob(&peer->deferred, mw_read_raw(reader, reader->left));
+    if (peer->deferred.failed || peer->deferred.size > MW_MAX_QUEUED_BYTES)
+        mw_peer_close(peer, peer->deferred.failed ? "memory" : "flood", mw_bytes_of(""));
+}
+
+void mw_receive_deferred(mw_server *server, mw_peer *peer) {
+    mw_buf packets = peer->deferred;
+    peer->deferred = (mw_buf){0};
+    for (mw_reader rest = mw_reader_of(mw_buf_bytes(&packets)); rest.left && peer->state == MW_PEER_OPEN;) {
+        mw_reader packet = mw_reader_of(mw_read_blob(&rest, SIZE_MAX));
+        mw_server_receive(&server->side, peer, MW_CHANNEL_ORDERED, &packet);
+        if (packet.failed) mw_peer_reject(peer, "a packet that makes no sense");
+    }
+    mw_buf_free(&packets);
+}
+
+/* A peer that is no player, such as a standby, may only say goodbye. */
+static void receive_from_stranger(const mw_server *server, mw_peer *peer, mw_channel channel, mw_reader *reader) {
+    if (channel != MW_CHANNEL_ORDERED || mw_read_byte(reader) != MW_FRAME_BYE) mw_reader_fail(reader);
+    else mw_receive_session_frame(server->script, peer, MW_FRAME_BYE, reader);
+}
+
 void mw_server_receive(mw_side *side, mw_peer *peer, mw_channel channel, mw_reader *reader) {
-    if (!peer->player || channel == MW_CHANNEL_DOWNLOAD) mw_reader_fail(reader);
-    else if (channel == MW_CHANNEL_ORDERED) receive_ordered((mw_server *)side, peer, reader);
-    else receive_unreliable((mw_server *)side, peer, reader);
+    mw_server *server = (mw_server *)side;
+    if (!peer->player) receive_from_stranger(server, peer, channel, reader);
+    else if (channel == MW_CHANNEL_DOWNLOAD) mw_reader_fail(reader);
+    else if (channel == MW_CHANNEL_ORDERED && (server->is_frozen || peer->deferred.size)) defer(peer, reader);
+    else if (channel == MW_CHANNEL_ORDERED) receive_ordered(server, peer, reader);
+    else if (!server->is_frozen) receive_unreliable(server, peer, reader);
 }
 
 /* An input that is over its rate waits, so that the last one that a player sent always has its effect. */

@@ -36,7 +36,11 @@ static void step(mw_side *side, uint32_t ticks) {
         return;
     }
 
-    for (size_t i = 0; i < state->hub.peers.count; i++) mw_run_waiting_inputs(server, state->hub.peers.items[i]);
+    for (size_t i = 0; i < state->hub.peers.count && !server->is_frozen; i++) {
+        mw_peer *peer = state->hub.peers.items[i];
+        if (peer->deferred.size) mw_receive_deferred(server, peer);
+        mw_run_waiting_inputs(server, peer);
+    }
     while (ticks--) {
         mw_time_set(&state->time, (double)++server->ticks / hz);
         state->world.commits.dependency = 0;
@@ -67,6 +71,7 @@ static void destroy(mw_side *side) {
     mw_server *server = (mw_server *)side;
     mw_sync_free(&server->sync);
     mw_buf_free(&server->reply);
+    mw_shipping_end(server->shipping);
     free(server);
 }
 
@@ -78,6 +83,8 @@ mw_side *mw_server_create(mw_script *script) {
         {"moonwire.sys.roster", mw_sys_accounts, .trusted_only = true},
         {"moonwire.sys.rpc", mw_sys_events},
         {"moonwire.sys.rpc", mw_sys_handlers},
+        {"moonwire.sys.seats", mw_sys_seats, .trusted_only = true},
+        {"moonwire.sys.shipping", mw_sys_shipping, .trusted_only = true},
         {"moonwire.sys.sync", mw_sys_interest},
         {NULL},
     };

@@ -95,7 +95,7 @@ static int sys_stop_writer(lua_State *L) {
 static int sys_finish_commit(lua_State *L) {
     mw_state *state = mw_state_of(L);
     mw_commits *commits = &state->world.commits;
-    if (!state->db.files.writer) commits->synced = commits->open;
+    if (!state->db.files.writer) commits->on_disk = commits->open;
     else if (!mw_writer_finish_commit(state->db.files.writer, commits->open, mw_check_bytes(L, 1)))
         mw_raise_db_failure(L, NULL);
     commits->open++;
@@ -106,10 +106,21 @@ static int sys_finish_commit(lua_State *L) {
 static int sys_commits(lua_State *L) {
     mw_state *state = mw_state_of(L);
     mw_follow_disk(state);
-    push_unsigned(L, state->world.commits.synced);
+    push_unsigned(L, state->world.commits.on_disk);
     push_unsigned(L, state->world.commits.newest);
     push_unsigned(L, state->world.commits.open);
-    return 3;
+    push_unsigned(L, state->world.commits.synced);
+    return 4;
+}
+
+/* (commit). With nil, nothing waits for a standby any more. */
+static int sys_set_on_standby(lua_State *L) {
+    mw_state *state = mw_state_of(L);
+    mw_commits *commits = &state->world.commits;
+    commits->has_standby = !lua_isnoneornil(L, 1);
+    if (commits->has_standby) commits->on_standby = mw_check_unsigned(L, 1, INT64_MAX);
+    mw_follow_disk(state);
+    return 0;
 }
 
 static int sys_waited_s(lua_State *L) {
@@ -160,6 +171,7 @@ const luaL_Reg mw_sys_disk[] = {
     {"stop_writer", sys_stop_writer},
     {"finish_commit", sys_finish_commit},
     {"commits", sys_commits},
+    {"set_on_standby", sys_set_on_standby},
     {"waited_s", sys_waited_s},
     {"wait", sys_wait},
     {"start_backup", sys_start_backup},

@@ -27,7 +27,13 @@ static int sys_set_listing(lua_State *L) {
     return 0;
 }
 
+static int sys_set_challenge(lua_State *L) {
+    mw_set_buffer(L, &mw_state_of(L)->hub.challenge, 1);
+    return 0;
+}
+
 const luaL_Reg mw_sys_listener[] = {
+    {"set_challenge", sys_set_challenge},
     {"listen", sys_listen},
     {"open_room", sys_open_room},
     {"set_listing", sys_set_listing},

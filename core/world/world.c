@@ -188,6 +188,7 @@ void mw_entity_free(mw_world *world, mw_entity *entity) {
     world->bytes[table->mod] -= entity->bytes;
     if (world->sweep.next == entity) world->sweep.next = entity->next;
     if (world->copying.next == entity) world->copying.next = entity->next;
+    if (world->shipping.next == entity) world->shipping.next = entity->next;
     *(entity->previous ? &entity->previous->next : &table->first) = entity->next;
     *(entity->next ? &entity->next->previous : &table->last) = entity->previous;
     leave_parent(entity);

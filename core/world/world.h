@@ -57,7 +57,7 @@ typedef struct {
     mw_ids unsaved;              /* those that became MW_SAVE_NOW since the last save */
     mw_commits commits;
     uint64_t despawn_commit;  /* what the last despawn depends on */
-    mw_cursor sweep, copying; /* for store/rows.h and store/snapshots.h */
+    mw_cursor sweep, copying, shipping; /* for rows.h, snapshots.h and shipping.h in core/store */
     mw_snapshot_hook snapshots;
     uint32_t frees[MW_FREE_COUNTS]; /* how many entities were freed, by their id modulo the number of counts */
     bool positions_reshaped;        /* a table with a `position` has a new layout since the last tick */

@@ -62,7 +62,8 @@ function Uplink:open()
     pass = self.options.pass,
     moves = self.options.moves,
   }
-  self.own_key = network.identify(false, self.options.secret or crypto.random(), self.options.server_key)
+  self.own_key = network.identify(false, self.options.secret or crypto.random())
+  network.expect_key(self.options.server_key or "")
   network.set_greeting(plain.encode("greeting", self.greeting))
   time.set_tick(self.running.tick_hz)
   local direct, relay = self.options.host and { host = self.options.host, port = self.options.port }, self.options.relay

@@ -52,7 +52,7 @@ function Password:is_needed() return self.verifier ~= "" end
 ---@param self mw.Password
 local function announce(self)
   local challenge = self:is_needed() and plain.encode("challenge", { salt = salt() })
-  network.set_greeting(challenge or "")
+  network.set_challenge(challenge or "")
 end
 
 --- Puts a verifier into force. If the password differs from the last one, even across a restart, all passes are
