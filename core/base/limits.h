@@ -84,6 +84,7 @@
 #define MW_VOICE_BURST_MS 500          /* so much of either rate may come at once */
 #define MW_MAX_VOICES_PER_LISTENER 16
 #define MW_VOICE_SILENCE_MS 300 /* without a frame for this long, a talkspurt has ended */
+#define MW_MAX_VOICE_LIST 4096 /* players in one route */
 #define MW_MAX_VOICE_BLOCKS 256 /* speakers whom one listener has asked not to be sent */
 
 /* Saving */

@@ -40,6 +40,7 @@ typedef struct mw_peer {
     uint8_t key[MW_KEY_BYTES]; /* theirs */
     uint32_t player;           /* on a server, once admitted */
     struct mw_replica *replica;
+    struct mw_voice_member *voice; /* on a server, once the player speaks, listens or has a route */
     mw_map introduced; /* on a server: the set of absent players whose names it has been sent */
 
     uint8_t gates[MW_MAX_MODS]; /* an mw_gate for each mod's slot */

@@ -111,7 +111,15 @@ static int sys_traffic(lua_State *L) {
 }
 
 static int sys_tap(lua_State *L) {
-    mw_state_of(L)->tapped = true;
+    mw_state_of(L)->tapped |= lua_isnoneornil(L, 1) ? UINT8_MAX : 1U << mw_check_unsigned(L, 1, MW_CHANNEL_COUNT - 1);
+    return 0;
+}
+
+static int sys_send_voice(lua_State *L) {
+    mw_hub *hub = &mw_state_of(L)->hub;
+    mw_bytes packet = mw_check_bytes(L, 1);
+    luaL_argcheck(L, packet.size <= MW_MAX_VOICE_PAYLOAD_BYTES, 1, "too long");
+    if (mw_hub_server(hub)) mw_hub_send(hub, mw_hub_server(hub), MW_CHANNEL_VOICE, packet);
     return 0;
 }
 
@@ -123,5 +131,6 @@ const luaL_Reg mw_sys_network[] = {
     {"call_room", sys_call_room},
     {"traffic", sys_traffic},
     {"tap", sys_tap},
+    {"send_voice", sys_send_voice},
     {NULL, NULL},
 };

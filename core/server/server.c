@@ -22,6 +22,15 @@ static void follow_downloads(mw_server *server) {
     if (server->download_bytes < before) mw_script_notify(server->script, "downloaded", 0, MW_NO_BYTES, MW_NO_BYTES);
 }
 
+static void receive(mw_side *side, mw_peer *peer, mw_channel channel, mw_reader *reader) {
+    if (channel != MW_CHANNEL_VOICE || !peer->player) mw_server_receive(side, peer, channel, reader);
+    else mw_voice_receive(&((mw_server *)side)->voice, peer, mw_read_raw(reader, reader->left));
+}
+
+static void on_speaking(void *script, uint32_t player, bool is_speaking) {
+    mw_script_dispatch(script, is_speaking ? "began_speaking" : "stopped_speaking", player, MW_NO_BYTES, MW_NO_BYTES);
+}
+
 /* Requests were handled as they arrived. A tick runs the timers and `tick` listeners, commits, and then sends each peer
  * all that has happened since the last. After a stall several ticks are due, and share one commit and one send.
  * The batches that had to wait for the disk leave as soon as it has caught up, between ticks too. */
@@ -30,6 +39,8 @@ static void step(mw_side *side, uint32_t ticks) {
     mw_script *script = server->script;
     mw_state *state = script->state;
     uint32_t hz = state->time.tick_hz;
+    mw_voice_flush(&server->voice);
+    state->voice_ns = server->voice.forwarded_ns;
     mw_follow_disk(state);
     if (!ticks) {
         follow_downloads(server);
@@ -41,6 +52,7 @@ static void step(mw_side *side, uint32_t ticks) {
         if (peer->deferred.size) mw_receive_deferred(server, peer);
         mw_run_waiting_inputs(server, peer);
     }
+    mw_voice_tick(&server->voice, on_speaking, script);
     while (ticks--) {
         mw_time_set(&state->time, (double)++server->ticks / hz);
         state->world.commits.dependency = 0;
@@ -64,11 +76,13 @@ static void forget(mw_side *side, mw_peer *peer) {
     mw_roster *roster = &((mw_server *)side)->script->state->roster;
     mw_player *player = mw_roster_player(roster, peer->player);
     if (player) mw_roster_leave(roster, player, mw_bytes_of(peer->reason));
+    mw_voice_forget(&((mw_server *)side)->voice, peer);
     mw_sync_detach(&((mw_server *)side)->sync, peer);
 }
 
 static void destroy(mw_side *side) {
     mw_server *server = (mw_server *)side;
+    mw_voice_free(&server->voice);
     mw_sync_free(&server->sync);
     mw_buf_free(&server->reply);
     mw_shipping_end(server->shipping);
@@ -81,9 +95,12 @@ mw_side *mw_server_create(mw_script *script) {
         {"moonwire.sys.disk", mw_sys_disk, .trusted_only = true},
         {"moonwire.sys.network", mw_sys_listener, .trusted_only = true},
         {"moonwire.sys.roster", mw_sys_accounts, .trusted_only = true},
+        {"moonwire.sys.routes", mw_sys_routes},
+        {"moonwire.sys.routes", mw_sys_routes_trusted, .trusted_only = true},
         {"moonwire.sys.rpc", mw_sys_events},
         {"moonwire.sys.rpc", mw_sys_handlers},
         {"moonwire.sys.seats", mw_sys_seats, .trusted_only = true},
+        {"moonwire.sys.seats", mw_sys_voice_seats, .trusted_only = true},
         {"moonwire.sys.shipping", mw_sys_shipping, .trusted_only = true},
         {"moonwire.sys.sync", mw_sys_interest},
         {NULL},
@@ -91,12 +108,13 @@ mw_side *mw_server_create(mw_script *script) {
     mw_server *server = malloc(sizeof *server);
     if (!server) return NULL;
     *server = (mw_server){
-        .side = {libraries, mw_server_receive, step, mw_release_event, forget, destroy},
+        .side = {libraries, receive, step, mw_release_event, forget, destroy},
         .script = script,
         .sync = {.world = &script->state->world,
                  .hub = &script->state->hub,
                  .roster = &script->state->roster,
                  .hooks = {mw_compute_view, on_caught_up, script}},
+        .voice = {.hub = &script->state->hub, .roster = &script->state->roster},
         .names = {.db = &script->state->db},
     };
     script->state->roster.find_name = mw_names_find;

@@ -3,6 +3,7 @@
 
 #include "script/script.h"
 #include "server/names.h"
+#include "server/voice.h"
 #include "store/shipping.h"
 #include "sync/sync.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     mw_side side;
     mw_script *script;
     mw_sync sync;
+    mw_voice voice;
     uint64_t ticks; /* that have run */
     mw_buf reply;   /* the encoded fields of the reply to the request that is being handled */
     mw_names names;

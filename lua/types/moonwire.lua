@@ -247,6 +247,16 @@ function mw.show(entity, players) end
 ---@param radius number?
 function mw.focus(player, entity, radius) end
 
+--- Chooses who hears a player, as far as this mod is concerned. The radius is measured between focuses.
+---@param speaker Player
+---@param to Player[]|{radius: number}|"everyone"|nil
+function mw.voice(speaker, to) end
+
+--- Stops anybody hearing a player, whatever routes any mod has set, or lifts this mod's silence.
+---@param player Player
+---@param is_silenced boolean
+function mw.silence(player, is_silenced) end
+
 ---@param type table an entity type, or mw.settings
 ---@param version integer
 ---@param fn fun(old: table, new: table)

@@ -4,7 +4,8 @@
  *
  *   crowd PLAYERS HZ PORT    one that walks sends an input at every second tick
  *
- * A line on standard input is answered with the counts so far, and "walk" starts the walking. */
+ * A line on standard input is answered with the counts so far, "walk" starts the walking. "speak N" has all listen, and
+ * the first N speak, each at their own moment in every 20 ms; HZ must then be a multiple of 50. */
 #include <poll.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -19,12 +20,14 @@
 #include "peer/hub.h"
 #include "wire/bits.h"
 #include "wire/datagram.h"
+#include "wire/voice.h"
 
 #define HANDSHAKES_AT_ONCE 30
 #define MOST_TICKS_OWED \
     20 /* it catches up after running slowly, or the server would get fewer inputs than it should \
         */
 #define WALK_STEPS 201
+#define VOICE_PAYLOAD_BYTES 60 /* 24 kbit/s */
 #define HASH_BYTES 64
 #define INDEX_BYTES 1024
 
@@ -40,7 +43,7 @@ typedef struct {
     mw_buf offers;
 } player;
 
-static unsigned long count, opened, joined, swapped, samples;
+static unsigned long count, opened, joined, swapped, samples, speakers, frames;
 static uint64_t walk_id;
 static mw_buf out;
 
@@ -236,9 +239,17 @@ static void read_packet(player *self, const mw_peer *peer, mw_reader reader) {
     mw_ack_record(&self->ack, peer->seal.received[MW_CHANNEL_UNRELIABLE], whole);
 }
 
+static void read_voice(mw_reader reader) {
+    for (mw_voice_frame frame; reader.left; frames++) {
+        if (!mw_voice_read_down(&reader, &frame) || frame.payload.size != VOICE_PAYLOAD_BYTES)
+            fail("a malformed frame");
+    }
+}
+
 static void on_received(void *self, mw_peer *peer, mw_channel channel, mw_bytes batch) {
     if (channel == MW_CHANNEL_ORDERED) read_batch(self, peer, batch);
     else if (channel == MW_CHANNEL_DOWNLOAD) read_chunk(self, peer, batch);
+    else if (channel == MW_CHANNEL_VOICE) read_voice(mw_reader_of(batch));
     else read_packet(self, peer, mw_reader_of(batch));
 }
 
@@ -290,6 +301,20 @@ static void send_packet(player *self, mw_peer *peer, bool walks) {
     mw_hub_send(&self->hub, peer, MW_CHANNEL_UNRELIABLE, mw_buf_bytes(&out));
 }
 
+static void start_listening(const player *self) {
+    mw_buf_clear(&out);
+    write_text(&out, "listen");
+    mw_write_byte(&out, MW_TAG_TRUE);
+    mw_peer_queue_blob(mw_hub_server(&self->hub), MW_FRAME_CONTROL, mw_buf_bytes(&out));
+}
+
+static void speak(player *self, uint64_t sequence) {
+    static const uint8_t payload[VOICE_PAYLOAD_BYTES];
+    mw_buf_clear(&out);
+    mw_voice_write_up(&out, &(mw_voice_frame){.sequence = (uint16_t)sequence, .payload = {payload, sizeof payload}});
+    mw_hub_send(&self->hub, mw_hub_server(&self->hub), MW_CHANNEL_VOICE, mw_buf_bytes(&out));
+}
+
 static uint64_t now_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -317,6 +342,10 @@ int main(int argc, char **argv) {
     for (uint64_t tick = 0, due_ns = now_ns();; tick++) {
         for (; started < count && started < opened + HANDSHAKES_AT_ONCE; started++)
             start(&players[started], started, (uint16_t)strtoul(argv[3], NULL, 10));
+        uint64_t ticks_per_frame = MW_VOICE_FRAME_MS * MW_NS_PER_MS / tick_ns;
+        for (size_t i = 0; ticks_per_frame && i < speakers && i < started; i++) {
+            if ((tick + i) % ticks_per_frame == 0) speak(&players[i], tick / ticks_per_frame);
+        }
         for (size_t i = 0; i < started; i++) step(&players[i], walking && (tick + i) % 2 == 0);
 
         uint64_t now = now_ns();
@@ -326,6 +355,8 @@ int main(int argc, char **argv) {
         char line[64] = "";
         if (read(0, line, sizeof line) <= 0) exit(0);
         walking = walking || line[0] == 'w';
-        (void)printf("{\"samples\":%lu}\n", samples);
+        if (line[0] == 's') speakers = strtoul(line + strlen("speak"), NULL, 10);
+        for (size_t i = 0; line[0] == 's' && i < started; i++) start_listening(&players[i]);
+        (void)printf("{\"samples\":%lu,\"frames\":%lu}\n", samples, frames);
     }
 }

@@ -5,11 +5,12 @@ local process = require "spec.support.process"
 local references = require "spec.bench.references"
 local report = require "spec.bench.report"
 local rig = require "spec.bench.rig"
+local voice = require "spec.bench.voice"
 local workloads = require "spec.bench.workloads"
 
 local HZ, REQUEST_HZ = 20, 30
 local SLOWER = { [20] = 10, [10] = 4 }
-local ORDER = { "requests", "all", "some", "large", "reload", "rush", "scale", "idle", "plot" }
+local ORDER = { "requests", "all", "some", "large", "reload", "rush", "scale", "voice", "idle", "plot" }
 
 local ROWS = [[Which to run; every one by default.
 requests: through a Lua handler
@@ -18,6 +19,7 @@ large: many players among 50,000 entities
 reload: CrewSwap, beside that world
 rush: 1,000 players join, then fetch
 scale: ten times the entities
+voice: 100 players, of whom 10 speak
 idle: an empty server
 plot: tick time against players]]
 
@@ -178,6 +180,8 @@ function rows.scale()
   local few, many = run(0), run(size.world // 10 * 9)
   say("Ten times the entities", "%.2f ms against %.2f ms | | | %.2f ×", many, few, many / few)
 end
+
+function rows.voice() voice(size.clients, options.tiny and 5 or 10) end
 
 function rows.idle()
   local run = workloads.idle()

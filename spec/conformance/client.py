@@ -118,6 +118,21 @@ def check_deltas(s, mover):
     return step
 
 
+def check_voice(s, me, listener):
+    """The listener joins without scripts. A frame may be lost, so each is sent until it is heard."""
+    listener.control("listen", True)
+    listener.take("ready")
+    s.control("listen", True, [])
+    for step, sequence, is_last, payload in (("voice", 0x1234, False, b"\xf8\xff\xfe"), ("end of voice", 0xFFFF, True, b"")):
+        while not (heard := [frame for frame in listener.inbox["voice"] if frame[2] == sequence]):
+            s.speak(sequence, is_last, payload)
+            for _ in range(4):
+                s.poll(), listener.poll()
+        check(step, heard[0], (me, 0, sequence, is_last, payload))
+    check("no echo", s.inbox["voice"], [])
+    listener.leave()
+
+
 def main(address, password=None):
     host, _, port = address.rpartition(":")
     name = "probe-" + secrets.token_hex(4)
@@ -138,6 +153,7 @@ def main(address, password=None):
     same(s.take("resynced"), [])
     check("resync", (s.seen[RESYNC] > 0, s.seen[SWEEP] > 0, sorted(s.rows), s.rows[mover.id].sample),
           (True, True, sorted([settings.id, mover.id]), sample(step)))
+    check_voice(s, me, Session(Link(host, int(port), {"name": name + "b", "scripts": False}, password, seconds=55)))
     s.leave()
     print("ok bye\nconformance passed")
 

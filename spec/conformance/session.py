@@ -19,6 +19,7 @@ from dissononce.processing.impl.symmetricstate import SymmetricState
 from encoding import Reader, Schema, blob, pack_fields, plain, uint, unpack_fields
 
 ORDERED, UNRELIABLE, DOWNLOAD = range(3)
+VOICE, WINDOW = 4, 64
 COMPRESSED, LAST, UNAVAILABLE, CHUNK_BYTES = 1, 4, 8, 32768
 TIME, PLAYER, PING, RESYNC, SWEEP, SPAWN, CHANGE, DESPAWN, SAMPLE = range(1, 10)
 EVENT, REPLY, DENIAL, REQUEST, CONTROL, BYE = range(16, 22)
@@ -33,9 +34,9 @@ def prove(password, salt, both_keys):
 
 class Link:
     def __init__(self, host, port, greeting, password, seconds):
-        self.deadline, self.counters = time.monotonic() + seconds, Counter()
-        self.host = enet.Host(None, 1, 3, 0, 0)
-        self.peer = self.host.connect(enet.Address(host.encode(), port), 3, 0x4D570002)
+        self.deadline, self.counters, self.voice_counters = time.monotonic() + seconds, Counter(), set()
+        self.host = enet.Host(None, 1, 5, 0, 0)
+        self.peer = self.host.connect(enet.Address(host.encode(), port), 5, 0x4D570002)
         self.expect(enet.EVENT_TYPE_CONNECT)
         noise = HandshakeState(SymmetricState(CipherState(ChaChaPolyCipher()), SHA256Hash()), X25519DH())
         own = X25519DH().generate_keypair()
@@ -63,13 +64,14 @@ class Link:
         return event
 
     def transmit(self, channel, data):
-        self.peer.send(channel, enet.Packet(bytes(data), enet.PACKET_FLAG_RELIABLE if channel == ORDERED else 0))
+        flags = {ORDERED: enet.PACKET_FLAG_RELIABLE, VOICE: enet.PACKET_FLAG_UNSEQUENCED}.get(channel, 0)
+        self.peer.send(channel, enet.Packet(bytes(data), flags))
 
     def send(self, channel, data):
         counter = self.counters["out", channel]
         self.counters["out", channel] += 1
         self.sealer.set_nonce(channel << 56 | counter)
-        prefix = uint(counter) if channel == UNRELIABLE else b""
+        prefix = uint(counter) if channel in (UNRELIABLE, VOICE) else b""
         self.transmit(channel, prefix + self.sealer.encrypt_with_ad(b"", data))
 
     def receive(self):
@@ -79,10 +81,13 @@ class Link:
         if event.type != enet.EVENT_TYPE_RECEIVE:
             return None
         channel, sealed = event.channelID, Reader(event.packet.data)
-        counter = sealed.uint() if channel == UNRELIABLE else self.counters["in", channel]
-        if counter < self.counters["in", channel]:
+        counter = sealed.uint() if channel in (UNRELIABLE, VOICE) else self.counters["in", channel]
+        window = WINDOW if channel == VOICE and counter not in self.voice_counters else 0
+        if counter < self.counters["in", channel] - window:
             return None
-        self.counters["in", channel] = counter + 1
+        if channel == VOICE:
+            self.voice_counters.add(counter)
+        self.counters["in", channel] = max(self.counters["in", channel], counter + 1)
         self.opener.set_nonce(channel << 56 | counter)
         return channel, counter, Reader(self.opener.decrypt_with_ad(b"", sealed.read()))
 
@@ -116,6 +121,10 @@ class Session:
                     self.frame(r.byte(), r)
             elif channel == UNRELIABLE:
                 self.packet(counter, r)
+            elif channel == VOICE:
+                while r.more():
+                    speaker, distance, frame = r.uint(), r.byte(), r.blob()
+                    self.inbox["voice"].append((speaker, distance, int.from_bytes(frame[:2], "little"), frame[2], frame[3:]))
             else:
                 self.chunks.append((r.byte(), r.read()))
         if self.input and time.monotonic() >= self.next_send:
@@ -236,6 +245,9 @@ class Session:
         self.input = uint(self.serial) + self.message(name, values)
         self.send_packet()
         self.until(lambda: not self.input)
+
+    def speak(self, sequence, is_last, payload):
+        self.link.send(VOICE, sequence.to_bytes(2, "little") + bytes([is_last]) + payload)
 
     def leave(self):
         self.link.send(ORDERED, bytes([BYE]) + blob("quit") + blob(""))

@@ -10,6 +10,7 @@
 #include "link/reset.h"
 #include "scene.h"
 #include "wire/sample.h"
+#include "wire/voice.h"
 
 #define INPUTS_PER_SCENE 400
 
@@ -171,6 +172,73 @@ static void out_of_band(mw_bytes bytes) {
     scene_call(stage.server, "out_of_band", bytes);
 }
 
+/* A second player, who only listens, and the last voice packet that they were sent. */
+static mw_hub listener;
+static mw_buf heard;
+
+static void hear(void *context, mw_peer *peer, mw_channel channel, mw_bytes packet) {
+    (void)context, (void)peer;
+    if (channel == MW_CHANNEL_VOICE) mw_write_raw(&heard, packet);
+}
+
+static void add_listener(void) {
+    mw_link *ends[2];
+    mw_hub_free(&listener);
+    listener = bare_hub(false);
+    listener.events.received = hear;
+    mw_write_raw(&listener.greeting, scene_call(stage.server, "listener_greeting", MW_NO_BYTES));
+    scene_require(mw_memory_link_pair(ends, 0, MW_PROTOCOL_CODE) && mw_hub_add_link(&listener, ends[0], NULL) &&
+                      mw_hub_add_link(&stage.server->state.hub, ends[1], NULL),
+                  "no link");
+    for (int step = 0; step < 6; step++) {
+        mw_hub_poll(&listener, stage.now_ns);
+        scene_step(&stage);
+    }
+    scene_call(stage.server, "route_voice", MW_NO_BYTES);
+}
+
+/* The listener must get a sound frame unchanged, and nothing of any other. One comes in each tick, within the rates. */
+static void speak(mw_bytes frame) {
+    static mw_buf expected;
+    mw_hub *hub = &stage.server->state.hub;
+    mw_peer *speaker = hub->peers.items[0];
+    mw_buf_clear(&heard);
+    mw_buf_clear(&expected);
+    bool is_sound = frame.size >= 3 && frame.size <= 259 && frame.data[2] <= 1 && (frame.size > 3 || frame.data[2]);
+    if (is_sound) mw_voice_write_down(&expected, speaker->player, 0, frame);
+    hub->events.received(hub->events.context, speaker, MW_CHANNEL_VOICE, frame);
+    scene_step(&stage);
+    mw_hub_poll(&listener, stage.now_ns);
+    scene_require(mw_bytes_equal(mw_buf_bytes(&heard), mw_buf_bytes(&expected)), "the listener got something else");
+}
+
+/* A server's packet that is accepted has only one spelling. */
+static void read_voice(mw_bytes packet) {
+    mw_buf again = {0}, up = {0};
+    mw_reader reader = mw_reader_of(packet);
+    for (mw_voice_frame frame; reader.left && mw_voice_read_down(&reader, &frame); mw_buf_clear(&up)) {
+        mw_voice_write_up(&up, &frame);
+        mw_voice_write_down(&again, frame.speaker, frame.distance, mw_buf_bytes(&up));
+    }
+    scene_require(reader.failed || mw_bytes_equal(packet, mw_buf_bytes(&again)), "a voice packet does not lead back");
+    mw_buf_free(&again);
+    mw_buf_free(&up);
+}
+
+/* The bytes are tried as a client's frame, as a server's packet, and as the routes that a new host takes over. */
+static void voice(mw_bytes bytes) {
+    mw_hub *hub = &stage.server->state.hub;
+    if (hub->peers.count < 2) add_listener();
+    speak(bytes);
+    read_voice(bytes);
+    scene_call(stage.server, "unpack_voice", bytes);
+    hub->events.received(hub->events.context, hub->peers.items[0], MW_CHANNEL_VOICE,
+                         (mw_bytes){(uint8_t[]){0, 0, 1}, 3});
+    scene_step(&stage);
+    mw_hub_poll(&listener, stage.now_ns);
+    scene_call(stage.server, "route_voice", MW_NO_BYTES);
+}
+
 static void in_lua(mw_bytes bytes) {
     scene_call(stage.server, name, bytes);
     if (stage.server->state.has_notices) scene_step(&stage);
@@ -181,9 +249,16 @@ static const struct target {
     void (*run)(mw_bytes bytes);
     bool with_client;
 } * target, targets[] = {
-                {"handshake", handshake}, {"to_server", to_server, true}, {"to_client", to_client, true},
-                {"values", values},       {"packages", in_lua},           {"schemas", in_lua},
-                {"rows", in_lua},         {"commands", in_lua, true},     {"out_of_band", out_of_band},
+                {"voice", voice, true},
+                {"handshake", handshake},
+                {"to_server", to_server, true},
+                {"to_client", to_client, true},
+                {"values", values},
+                {"packages", in_lua},
+                {"schemas", in_lua},
+                {"rows", in_lua},
+                {"commands", in_lua, true},
+                {"out_of_band", out_of_band},
                 {"downloads", in_lua},
 };
 

@@ -32,6 +32,8 @@ end
 
 function seeds.to_server(traffic)
   add_control(traffic, "resync")
+  add_control(traffic, "listen", true, { 2, 3 })
+  traffic[#traffic + 1] = "\4\1\0\0opus"
   add_control(traffic, "fetch", { { running.by_name.every.snapshot.client_hash, 3 } })
   add_control(traffic, "downloading", { 1, 2, 3 })
   add_control(traffic, "downloading")
@@ -54,6 +56,7 @@ function seeds.to_client(traffic)
   offer.serial, offer.tables, offer.messages = 2, { Thing = 2 }, { change = 9 }
   local body = plain.encode("seed", "mods", { offer })
   traffic[#traffic + 1] = "\0\20" .. string.char(#body & 127 | 128, #body >> 7) .. body
+  traffic[#traffic + 1] = "\4\2\9\7\1\0\0opus\3\0\3\2\0\1"
   add_control(traffic, "hello?")
   add_control(traffic, "resynced")
   add_control(traffic, "holding")
@@ -67,6 +70,11 @@ function seeds.to_client(traffic)
   add_control(traffic, "peer_denied", "every", "wave", "rate")
   traffic[#traffic + 1] = "\0\2\2\2\3Ben\0\3\2\9\8\2\21\6kicked\0"
   return traffic
+end
+
+function seeds.voice()
+  local radius, list = "\1\2\0" .. ("<d"):pack(9), "\2\3\1\2\1\2"
+  return { "\1\0\0" .. ("o"):rep(256), "\2\0\1", "\2\9\7\1\0\0opus\3\0\3\2\0\1", "\1\1\2" .. radius .. list }
 end
 
 function seeds.values()

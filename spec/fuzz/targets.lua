@@ -10,6 +10,8 @@ local package = require "moonwire.node.mods.package"
 local db = require "moonwire.sys.db"
 local network = require "moonwire.sys.network"
 local plain = require "moonwire.sys.plain"
+local routes = require "moonwire.sys.routes"
+local seats = require "moonwire.sys.seats"
 local transaction = require "moonwire.sys.transaction"
 local text = require "moonwire.text"
 
@@ -151,6 +153,26 @@ function entries.commands(line)
   if not ok or words[1] == "backup" or words[1] == "eval" then return end
   local answer = entries.ctl(words)
   require_clean(answer.ok, answer.text)
+end
+
+function entries.listener_greeting() return plain.encode("greeting", { name = "Ben", scripts = false }) end
+
+--- Has everyone listen, and leaves one route: from the first player to everyone.
+function entries.route_voice()
+  for slot = 0, 255 do
+    routes.lift(slot)
+  end
+  for peer in pairs(node.role.parts.sessions.by_peer) do
+    routes.listen(peer, true, {})
+  end
+  routes.set(entries.player(1), "everyone")
+end
+
+function entries.unpack_voice(bytes)
+  require_clean(pcall(seats.unpack_voice, bytes))
+  local packed = seats.pack_voice()
+  seats.unpack_voice(packed)
+  assert(seats.pack_voice() == packed, "the routes changed on their second round")
 end
 
 function entries.write_seeds(target)

@@ -36,7 +36,7 @@ Puppet.__index = Puppet
 
 --- `packets[channel]` lists what has arrived.
 local function new(own, port)
-  local self = setmetatable({ own = own, port = port, packets = { [0] = {}, {}, {} } }, Puppet)
+  local self = setmetatable({ own = own, port = port, packets = { [0] = {}, {}, {}, {}, {} } }, Puppet)
   self.node = self
   return self
 end

@@ -50,8 +50,11 @@ return function(node, entries)
   function entries.player(id) return roster.player(id) end
 
   --- Reports each packet that arrives, once it is decrypted.
+  ---@param channel integer
   ---@param bytes string
-  function entries.tapped(_, bytes) node.outbox:push { type = "traffic", text = bytes } end
+  function entries.tapped(channel, bytes) node.outbox:push { type = "traffic", text = bytes, channel = channel } end
+
+  entries.send_voice = network.send_voice
 
   entries.players, entries.now, entries.tap = roster.players, time.now, network.tap
   entries.local_id, entries.sampled = sync.local_id, sync.sampled

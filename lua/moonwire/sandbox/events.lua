@@ -11,7 +11,7 @@ local BUILT_IN = text.word_set "load tick setting join leave ready denied resync
 --- Events that a mod cannot name, such as those behind `Type:on`, have names that start with this.
 local INTERNAL = "\0"
 
-local events = { PEER_READY = INTERNAL .. "peer ready" }
+local events = { PEER_READY = INTERNAL .. "peer ready", SPEAKING = INTERNAL .. "speaking" }
 
 --- The listeners of each event. A list is replaced and never changed, so that a running listener may add or remove
 --- others.

@@ -32,6 +32,7 @@ require "moonwire.sandbox.saves"
 require "moonwire.sandbox.schedules"
 require "moonwire.sandbox.smoothing"
 require "moonwire.sandbox.store"
+require "moonwire.sandbox.voice_routes"
 
 local mw, entries = mod.mw, mod.entries
 
@@ -78,7 +79,7 @@ local function complete_api(side)
   mw.me = mod.is_preflight and roster.nobody() or mod.me and roster.player(mod.me)
   local other_side = side == "server" and "client" or "server"
   for name in pairs(mod[other_side]) do
-    mw[name] = wrong_side(name, other_side)
+    mw[name] = mw[name] or wrong_side(name, other_side)
   end
   for name in pairs(NAMESPACES[other_side]) do
     mw[name] = setmetatable({}, { __index = wrong_side(name, other_side) })

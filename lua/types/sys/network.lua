@@ -50,7 +50,12 @@ function network.set_listing(listing) end
 ---@return {busy: boolean, ignored: table<string, integer>, [string]: integer} counters since the node started
 function network.traffic() end
 
---- From now on the `tapped` entry is shown all that arrives.
-function network.tap() end
+--- From now on the `tapped` entry is shown all that arrives: on this channel, or else on every one.
+---@param channel integer?
+function network.tap(channel) end
+
+--- For specs: sends the server these bytes as a voice frame, with no need of a codec.
+---@param packet string
+function network.send_voice(packet) end
 
 return network

@@ -8,7 +8,7 @@ local Crew, Vehicle = mw.entity "crew.Crew", mw.entity "Vehicle"
 local TOGGLES = { "battery", "pantographs", "breaker", "converter", "compressor", "lights", "doors" }
 local NEXT_CAB = { off = "front", front = "rear", rear = "off" }
 local ADVICE = { cab = "The cab is off", doors = "The doors are open" }
-local LEVERS_SETTLE_S = 1
+local LEVERS_SETTLE_S, RADIO_CHANNELS = 1, 4
 
 local cab = {}
 
@@ -113,6 +113,12 @@ local function controls(loco)
   local function turn_cab() mw.post("operate", { vehicle = loco, cab = NEXT_CAB[loco.cab] }) end
   rows[#rows + 1] =
     { text = "cab", note = loco.cab, style = loco.cab ~= "off" and "green" or "grey", on_click = turn_cab }
+  rows[#rows + 1] = {
+    text = "radio",
+    note = loco.radio > 0 and "channel " .. loco.radio or "off",
+    style = loco.radio > 0 and "green" or "grey",
+    on_click = function() mw.post("operate", { vehicle = loco, radio = (loco.radio + 1) % (RADIO_CHANNELS + 1) }) end,
+  }
   return rows
 end
 

@@ -2,6 +2,7 @@
 local line = require "server.line"
 local mw = require "moonwire"
 local physics = require "shared.physics"
+local tune_radios = require "server.radio"
 
 local crew = mw.import "crew"
 local Switch = mw.entity "Switch"
@@ -34,6 +35,7 @@ mw.handle("operate", function(_, msg)
   for input, value in pairs(msg) do
     if input ~= "vehicle" then msg.vehicle[input] = value end
   end
+  if msg.radio then tune_radios() end
 end)
 
 mw.handle("drive", function(_, msg)

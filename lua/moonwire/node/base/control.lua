@@ -6,7 +6,7 @@
 ---                    peer(mod, name, data, sender), peer_denied(mod, name, reason), move(invite, name), stay(),
 ---                    holding(), hurry()
 --- client to server   fetch(requests), cancel(), downloading(events), hello(reports),
----                    line(text), resync(), runs(mods), watch(mod),
+---                    line(text), resync(), runs(mods), watch(mod), listen(on, blocked),
 ---                    peer(mod, name, data, to), stay(why)
 local connection = require "moonwire.sys.connection"
 local errors = require "moonwire.node.base.errors"

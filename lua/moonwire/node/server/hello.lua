@@ -253,6 +253,7 @@ function Hello:caught_up(peer)
   if not session.ready and not loading then
     session.ready = true
     control.send(peer, "ready")
+    connection.gate(peer, 0, "open") -- the trusted VM's own gate, which lets the player speak and hear
   end
   self.subscriptions:finish_resync(session)
   if arrived[1] then report_lost_events(self, session) end

@@ -2,6 +2,7 @@
 local connection = require "moonwire.sys.connection"
 local network = require "moonwire.sys.network"
 local roster = require "moonwire.sys.roster"
+local routes = require "moonwire.sys.routes"
 local time = require "moonwire.sys.time"
 local vms = require "moonwire.sys.vms"
 
@@ -35,6 +36,7 @@ function overview.status(server)
     data[name] = traffic[name]
   end
   data.samples, data.late_ticks, data.protocol = traffic.samples, traffic.late_ticks, traffic.protocol
+  data.voice_frames_in, data.voice_frames_out, data.voice_dropped = routes.counts()
   if server.member then server.member:add_status(data) end
   return data
 end

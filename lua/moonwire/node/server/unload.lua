@@ -2,6 +2,7 @@
 --- `saved` stays on disk, and the rest is gone.
 local evict = require "moonwire.node.server.evict"
 local roster = require "moonwire.sys.roster"
+local routes = require "moonwire.sys.routes"
 local sync = require "moonwire.sys.sync"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
@@ -21,6 +22,7 @@ local function remove(server, mod)
   if not ok then error(problem, 0) end
   server.running:remove(mod)
   sync.lift_focuses(mod.slot)
+  routes.lift(mod.slot)
   server.clock:release_absent_mods()
   server.overrides:record_unloaded(mod)
   server.hello:withdraw(mod)

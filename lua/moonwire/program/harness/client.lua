@@ -1,13 +1,15 @@
 --- A player in a spec: a real client node, driven as a person would drive it.
 local proxy = require "moonwire.program.harness.proxy"
 local text = require "moonwire.text"
+local voice = require "moonwire.program.harness.voice"
 
 ---@class mw.test.Client: mw.test.Member
 ---@field name string
 ---@field chat {text: string, style: string?}[]
 ---@field toasts {text: string, style: string?}[]
 ---@field answers mw.Notice[] to `ask` and `post`, in order, each with `reply` or `denial`
----@field traffic string[] with the option `tap`: all that arrived, decrypted
+---@field traffic string[] the voice packets that arrived, decrypted; with the option `tap`, all others too
+---@field frames table<integer, integer> the voice frames since the last `heard`, by the speaker's id
 ---@field ready boolean?
 ---@field asked integer how many requests it has sent
 local Client = {}
@@ -18,7 +20,7 @@ Client.__index = Client
 ---@param world mw.test.World
 ---@return mw.test.Client
 function Client.new(name, node, world)
-  local self = { name = name, node = node, world = world, asked = 0 }
+  local self = { name = name, node = node, world = world, asked = 0, frames = {} }
   self.log, self.chat, self.toasts, self.answers, self.traffic = {}, {}, {}, {}, {}
   return setmetatable(self, Client)
 end
@@ -31,6 +33,7 @@ function Client:take(notice)
   end
   if notice.type == "answer" then self.answers[notice.token] = notice end
   if notice.type == "traffic" then table.insert(self.traffic, notice.text) end
+  if notice.type == "traffic" and notice.channel == voice.CHANNEL then voice.count(notice.text, self.frames) end
   if notice.type == "ready" then self.ready = true end
   if notice.type == "closed" then self.closed = { reason = notice.reason, text = notice.text } end
 end
@@ -194,6 +197,20 @@ function Client:key(char)
     if key.key == char then return act(self, key.slot, key.action) end
   end
   text.fail('no mod has bound the key "%s"', char)
+end
+
+Client.speak = voice.speak
+
+--- Counts the voice frames that this client was sent since the last call.
+---@return table<string, integer> counts by the speaker's name, or by "#id" if this client does not know them
+function Client:heard()
+  local counts = {}
+  for id, count in pairs(self.frames) do
+    local player = proxy.call(self.node, "player", id)
+    counts[player and player.name or "#" .. id] = count
+  end
+  self.frames = {}
+  return counts
 end
 
 function Client:leave()

@@ -4,6 +4,7 @@ local World = require "moonwire.program.harness.world"
 local core = require "moonwire.core"
 local proxy = require "moonwire.program.harness.proxy"
 local text = require "moonwire.text"
+local voice = require "moonwire.program.harness.voice"
 
 ---@class mw.test.JoinOptions
 ---@field account string? by default the name
@@ -167,7 +168,7 @@ function Server:join(name, options)
   local node, world, secret = core.node(), self.world, secret_of(self, options.account or name)
   local latency = options.latency or self.options.latency or 0
   prepare_link(self, latency)
-  if options.tap then node:call "tap" end
+  node:call("tap", not options.tap and voice.CHANNEL or nil)
   local joined = node:call("join", {
     host = self.port and "127.0.0.1",
     port = self.port,

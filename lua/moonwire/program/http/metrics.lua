@@ -18,6 +18,8 @@ local OF_SERVER = {
   { "sent_bytes_total", "bytes_out", "Encrypted bytes to players." },
   { "received_datagrams_total", "datagrams_in", "UDP datagrams received." },
   { "sent_datagrams_total", "datagrams_out", "UDP datagrams sent." },
+  { "received_voice_frames_total", "voice_frames_in", "Voice frames from speakers, with those that were dropped." },
+  { "sent_voice_frames_total", "voice_frames_out", "Voice frames forwarded, counted for each listener." },
 }
 local OF_MOD = {
   { "mod_generation", "generation", "Counts a mod's reloads, from 1." },
@@ -77,6 +79,11 @@ return function(overview)
   declare("ignored_datagrams_total", "Datagrams that were dropped before they reached a connection.")
   for _, reason in ipairs(text.sorted_keys(overview.status.ignored)) do
     add(label("reason", reason), overview.status.ignored[reason])
+  end
+
+  declare("dropped_voice_frames_total", "Voice frames that were not forwarded.")
+  for _, reason in ipairs(text.sorted_keys(overview.status.voice_dropped)) do
+    add(label("reason", reason), overview.status.voice_dropped[reason])
   end
 
   for _, metric in ipairs(OF_MOD) do

@@ -41,6 +41,7 @@ mw.on("ready", function(player)
   move(mover, 0)
   Crate:spawn { owner = player, parent = mover, hidden = 9, all = everything(player, mover) }
   mw.show(mover, { player })
+  mw.voice(player, "everyone")
 end)
 
 mw.on("leave", function(player)

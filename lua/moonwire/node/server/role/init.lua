@@ -9,6 +9,7 @@ local overview = require "moonwire.node.server.overview"
 local pause = require "moonwire.node.server.pause"
 local tickets = require "moonwire.node.server.ctl.tickets"
 local time = require "moonwire.sys.time"
+local voice = require "moonwire.node.server.voice"
 
 local MAX_LISTED_PLAYERS = 200
 
@@ -55,6 +56,7 @@ local function make_handlers(server)
     fetch = function(session, requests) server.downloads:request(session, requests) end,
     cancel = function(session) server.downloads:cancel(session) end,
     downloading = function(session, ids) server.downloads:set_readable(session, ids) end,
+    listen = voice.listen,
     line = function(session, line) server.chat:receive(session, line) end,
     resync = function(session) server.subscriptions:request_resync(session) end,
     runs = function(session, names) server.peers:announce(session, names) end,
@@ -89,6 +91,10 @@ local function add_core_entries(server, entries)
   function entries.refused(peer, what, reason) server.sessions:refused(peer, what, reason) end
 
   function entries.refused_input(peer, name, reason, why) server.sessions:refused_input(peer, name, reason, why) end
+
+  function entries.began_speaking(id) voice.announce(server.running, id, true) end
+
+  function entries.stopped_speaking(id) voice.announce(server.running, id, false) end
 
   function entries.commit() server.saving:tick() end
 

@@ -1,0 +1,243 @@
+#include "server/voice.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "sync/state.h"
+#include "wire/voice.h"
+
+#define SILENCE_NS (MW_VOICE_SILENCE_MS * MW_NS_PER_MS)
+#define BURST_S (MW_VOICE_BURST_MS / 1000.0)
+#define PACKET_BYTES (MW_MAX_UNRELIABLE_BYTES - MW_TAG_BYTES - 8) /* the seal's counter takes up to 8 */
+#define FRAME_OVERHEAD_BYTES 8                                    /* the speaker, the distance and the length */
+
+/* A frame on its way to its listeners. */
+typedef struct {
+    mw_voice *voice;
+    const mw_peer *speaker;
+    mw_bytes packet;
+} relay;
+
+static void close_for_memory(mw_peer *peer) {
+    mw_peer_close(peer, "memory", mw_bytes_of(""));
+}
+
+/* Nobody speaks or hears until they are ready, by which time every mod has had its chance to turn them away. */
+static bool takes_part(const mw_peer *peer) {
+    return peer->state == MW_PEER_OPEN && peer->gates[0] == MW_GATE_OPEN;
+}
+
+/* Listeners */
+
+static void send_packet(mw_voice *voice, mw_voice_member *listener) {
+    if (!listener->packet.failed) mw_hub_send(voice->hub, listener->peer, MW_CHANNEL_VOICE, mw_buf_bytes(&listener->packet));
+    mw_buf_clear(&listener->packet);
+}
+
+void mw_voice_flush(mw_voice *voice) {
+    for (size_t i = 0; i < voice->waiting.count; i++) send_packet(voice, voice->waiting.items[i]);
+    voice->waiting.count = 0;
+}
+
+/* A speaker keeps their place until they fall silent, so that a newcomer never cuts a sentence short. The end mark does
+ * not free it, or a speaker could get past the cap by marking every frame. */
+static bool take_place(mw_voice_member *listener, uint32_t speaker, uint64_t now_ns) {
+    mw_voice_place *found = NULL;
+    for (mw_voice_place *place = listener->places; place < listener->places + MW_MAX_VOICES_PER_LISTENER; place++) {
+        if (place->speaker == speaker || (!found && place->until_ns <= now_ns)) found = place;
+        if (place->speaker == speaker || !place->speaker) break; /* places fill from the first */
+    }
+    if (found) *found = (mw_voice_place){speaker, now_ns + SILENCE_NS};
+    return found != NULL;
+}
+
+static bool has_blocked(const mw_voice_member *listener, uint32_t speaker) {
+    for (size_t i = 0; i < listener->blocked.count; i++) {
+        if (listener->blocked.items[i] == speaker) return true;
+    }
+    return false;
+}
+
+static void offer(const relay *frame, mw_voice_member *listener, uint8_t distance) {
+    mw_voice *voice = frame->voice;
+    uint32_t speaker = frame->speaker->player;
+    if (listener->last_frame == voice->frames_in || listener->peer == frame->speaker) return;
+    listener->last_frame = voice->frames_in;
+    if (!listener->is_listening || !takes_part(listener->peer) || has_blocked(listener, speaker)) return;
+    if (!take_place(listener, speaker, voice->hub->now_ns)) {
+        voice->dropped[MW_VOICE_CROWDED]++;
+        return;
+    }
+    mw_buf *out = &listener->packet;
+    if (!out->size && !out->failed) voice->waiting.items[voice->waiting.count++] = listener;
+    if (out->size + frame->packet.size + FRAME_OVERHEAD_BYTES > PACKET_BYTES) send_packet(voice, listener);
+    mw_voice_write_down(out, speaker, distance, frame->packet);
+    voice->frames_out++;
+    voice->forwarded_ns = voice->hub->now_ns;
+}
+
+/* Routes */
+
+static mw_point locate(const mw_peer *peer) {
+    const mw_focus *focus = peer->replica ? &peer->replica->focus : NULL;
+    return focus && focus->id ? focus->sphere.centre : (mw_point){NAN, NAN, NAN};
+}
+
+static void list_listeners(mw_voice *voice) {
+    if (voice->has_listeners) return;
+    voice->has_listeners = true;
+    voice->listeners.count = 0;
+    for (size_t i = 0; i < voice->members.count; i++) {
+        mw_voice_member *member = voice->members.items[i];
+        if (member->is_listening)
+            voice->listeners.items[voice->listeners.count++] = (mw_voice_listener){member, locate(member->peer)};
+    }
+}
+
+static void offer_to_everyone(const relay *frame) {
+    list_listeners(frame->voice);
+    for (size_t i = 0; i < frame->voice->listeners.count; i++) offer(frame, frame->voice->listeners.items[i].member, 0);
+}
+
+static void offer_to_list(const relay *frame, mw_bytes list) {
+    for (mw_reader ids = mw_reader_of(list); ids.left;) {
+        const mw_player *player = mw_roster_player(frame->voice->roster, mw_read_uint(&ids, MW_MAX_PLAYER_ID));
+        if (player && player->peer->voice) offer(frame, player->peer->voice, 0);
+    }
+}
+
+static void offer_within(const relay *frame, double radius) {
+    mw_sphere range = {locate(frame->speaker), radius};
+    list_listeners(frame->voice);
+    for (size_t i = 0; i < frame->voice->listeners.count; i++) {
+        const mw_voice_listener *listener = &frame->voice->listeners.items[i];
+        if (!mw_within(listener->at, range)) continue;
+        double share = sqrt(mw_distance_squared(range.centre, listener->at)) / radius;
+        offer(frame, listener->member, share > 0 ? (uint8_t)(fmin(share, 1) * UINT8_MAX + 0.5) : 0);
+    }
+}
+
+/* The radius comes last, so that a listener whom another route reaches too is told of no distance. */
+static void follow_routes(const relay *frame, const mw_voice_member *speaker) {
+    double radius = -1;
+    for (size_t i = 0; i < speaker->routes.count; i++) {
+        const mw_voice_route *route = &speaker->routes.items[i];
+        if (route->kind == MW_ROUTE_EVERYONE) offer_to_everyone(frame);
+        if (route->kind == MW_ROUTE_LIST) offer_to_list(frame, mw_buf_bytes(&route->list));
+        if (route->kind == MW_ROUTE_RADIUS) radius = fmax(radius, route->radius);
+    }
+    if (radius >= 0) offer_within(frame, radius);
+}
+
+/* Speakers */
+
+static bool is_silenced(const mw_voice_member *speaker) {
+    for (size_t i = 0; i < speaker->routes.count; i++) {
+        if (speaker->routes.items[i].silences) return true;
+    }
+    return false;
+}
+
+static bool is_within_rates(const mw_hub *hub, mw_voice_member *speaker, size_t bytes) {
+    return mw_hub_allows(hub, &speaker->frames, 1, MW_VOICE_FRAMES_PER_S, MW_VOICE_FRAMES_PER_S * BURST_S) &&
+           mw_hub_allows(hub, &speaker->bytes, (double)bytes, MW_VOICE_BYTES_PER_S, MW_VOICE_BYTES_PER_S * BURST_S);
+}
+
+static void refuse(mw_voice *voice, mw_peer *peer, mw_voice_drop reason) {
+    voice->dropped[reason]++;
+    mw_hub_count_refusal(voice->hub, peer);
+}
+
+void mw_voice_receive(mw_voice *voice, mw_peer *peer, mw_bytes packet) {
+    mw_voice_frame frame;
+    mw_voice_member *speaker = mw_voice_member_of(voice, peer);
+    if (!speaker) return;
+    voice->frames_in++;
+    if (packet.size > MW_VOICE_HEADER_BYTES + MW_MAX_VOICE_PAYLOAD_BYTES) refuse(voice, peer, MW_VOICE_OVERSIZED);
+    else if (!mw_voice_read_up(packet, &frame)) refuse(voice, peer, MW_VOICE_MALFORMED);
+    else if (!is_within_rates(voice->hub, speaker, frame.payload.size)) refuse(voice, peer, MW_VOICE_RATE);
+    else if (!takes_part(peer) || is_silenced(speaker)) voice->dropped[MW_VOICE_SILENCED]++;
+    else {
+        speaker->speaking_until_ns = voice->hub->now_ns + SILENCE_NS;
+        voice->has_speakers = true;
+        follow_routes(&(relay){voice, peer, packet}, speaker);
+    }
+}
+
+/* `tell` runs scripts, which may add members, but none is removed before the update ends. */
+void mw_voice_tick(mw_voice *voice, mw_speaking_fn *tell, void *context) {
+    voice->has_listeners = false;
+    if (!voice->has_speakers) return;
+    voice->has_speakers = false;
+    for (size_t i = 0; i < voice->members.count; i++) {
+        mw_voice_member *member = voice->members.items[i];
+        bool is_speaking = member->speaking_until_ns > voice->hub->now_ns;
+        voice->has_speakers = voice->has_speakers || is_speaking;
+        if (is_speaking == member->is_announced) continue;
+        member->is_announced = is_speaking;
+        if (member->peer->player) tell(context, member->peer->player, is_speaking);
+    }
+}
+
+/* Members */
+
+mw_voice_member *mw_voice_member_of(mw_voice *voice, mw_peer *peer) {
+    if (peer->voice) return peer->voice;
+    size_t count = voice->members.count + 1;
+    if (MW_RESERVE(voice->members, count) && MW_RESERVE(voice->waiting, count) && MW_RESERVE(voice->listeners, count))
+        peer->voice = calloc(1, sizeof *peer->voice);
+    if (!peer->voice) {
+        close_for_memory(peer);
+        return NULL;
+    }
+    peer->voice->peer = peer;
+    return voice->members.items[voice->members.count++] = peer->voice;
+}
+
+mw_voice_route *mw_voice_route_of(mw_voice *voice, mw_peer *peer, uint32_t mod) {
+    mw_voice_member *member = mw_voice_member_of(voice, peer);
+    if (!member) return NULL;
+    for (size_t i = 0; i < member->routes.count; i++) {
+        if (member->routes.items[i].mod == mod) return &member->routes.items[i];
+    }
+    if (MW_PUSH(member->routes, (mw_voice_route){.mod = mod})) return &member->routes.items[member->routes.count - 1];
+    close_for_memory(peer);
+    return NULL;
+}
+
+void mw_voice_lift(const mw_voice *voice, uint32_t mod) {
+    for (size_t i = 0; i < voice->members.count; i++) {
+        mw_voice_member *member = voice->members.items[i];
+        for (size_t at = 0; at < member->routes.count; at++) {
+            if (member->routes.items[at].mod != mod) continue;
+            mw_buf_free(&member->routes.items[at].list);
+            member->routes.items[at] = member->routes.items[--member->routes.count];
+        }
+    }
+}
+
+static void free_member(mw_voice_member *member) {
+    for (size_t i = 0; i < member->routes.count; i++) mw_buf_free(&member->routes.items[i].list);
+    free(member->routes.items);
+    free(member->blocked.items);
+    mw_buf_free(&member->packet);
+    free(member);
+}
+
+void mw_voice_forget(mw_voice *voice, mw_peer *peer) {
+    if (!peer->voice) return;
+    mw_voice_flush(voice);
+    size_t at = 0;
+    while (voice->members.items[at] != peer->voice) at++;
+    voice->members.items[at] = voice->members.items[--voice->members.count];
+    voice->has_listeners = false;
+    free_member(peer->voice);
+    peer->voice = NULL;
+}
+
+void mw_voice_free(mw_voice *voice) {
+    for (size_t i = 0; i < voice->members.count; i++) free_member(voice->members.items[i]);
+    free(voice->members.items);
+    free(voice->waiting.items);
+    free(voice->listeners.items);
+}

@@ -1,0 +1,43 @@
+--- Lets players hear each other. The setting `mode` says who hears whom.
+local mw = require "moonwire"
+local routes = require "server.routes"
+local silence = require "server.silence"
+
+---@param player Player
+local function add(player)
+  routes.add(player)
+  silence.apply(player)
+end
+
+mw.on("join", add)
+mw.on("leave", routes.remove)
+mw.on("setting", routes.route_all)
+
+-- A restore brings back the settings and the store of its save.
+mw.on("restored", function()
+  for _, player in ipairs(mw.players()) do
+    add(player)
+  end
+  routes.route_all()
+end)
+
+mw.command("/channel [name]", { help = "Say who is in your voice channel, or go to another." }, function(player, args)
+  if not player then return mw.deny("usage", "Only a player can be in a channel.") end
+  if mw.settings.mode ~= "channel" then return mw.deny("mode", "This server has no voice channels.") end
+  if args.name and not mw.settings.switching then return mw.deny("fixed", "The game chooses your channel.") end
+  local denial = args.name and routes.set_channel(player, args.name)
+  if denial then return denial end
+  local channel, names = routes.channel_of(player), {}
+  if not channel then return "You are in no channel." end
+  for index, member in ipairs(routes.players_in(channel)) do
+    names[index] = member.name
+  end
+  return ("In %s: %s"):format(channel, table.concat(names, ", "))
+end)
+
+mw.export {
+  channel = routes.channel_of,
+  set_channel = routes.set_channel,
+  silence = silence.set,
+  is_silenced = silence.is_on,
+}
