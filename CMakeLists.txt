@@ -8,6 +8,7 @@ option(MOONWIRE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanit
 option(MOONWIRE_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(MOONWIRE_FUZZ "Build the fuzzer (needs clang and MOONWIRE_SANITIZE)" OFF)
 option(MOONWIRE_FLEET "Build `serve --fleet` in (needs libnats)" OFF)
+option(MOONWIRE_VOICE "Let clients speak and hear (needs libopus)" ON)
 option(MOONWIRE_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -55,7 +56,7 @@ if(MOONWIRE_PROGRAM)
 endif()
 
 if(MOONWIRE_FUZZ OR MOONWIRE_TESTS) # the second is for the linters, which need its flags
-  add_executable(fuzz EXCLUDE_FROM_ALL spec/fuzz/fuzz.c spec/fuzz/scene.c)
+  add_executable(fuzz EXCLUDE_FROM_ALL spec/fuzz/fuzz.c spec/fuzz/playback.c spec/fuzz/scene.c)
   target_link_libraries(fuzz PRIVATE core lua -fsanitize=fuzzer)
 endif()
 

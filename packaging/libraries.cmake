@@ -49,7 +49,16 @@ list(APPEND SERVER_C core/api/sides.c)
 
 add_library(dependencies INTERFACE)
 target_include_directories(dependencies INTERFACE core core/include)
-target_link_libraries(dependencies INTERFACE enet lpeg PkgConfig::CORE_LIBS Threads::Threads m)
+target_link_libraries(dependencies INTERFACE enet lpeg PkgConfig::CORE_LIBS Threads::Threads m ${CMAKE_DL_LIBS})
+
+if(MOONWIRE_VOICE)
+  pkg_check_modules(OPUS opus) # only its header; core/audio/codec.h says why
+  if(NOT OPUS_FOUND)
+    message(FATAL_ERROR "Voice needs libopus. Install libopus-dev, or configure with -DMOONWIRE_VOICE=OFF.")
+  endif()
+  set_source_files_properties(core/audio/codec.c PROPERTIES INCLUDE_DIRECTORIES "${OPUS_INCLUDE_DIRS}"
+    COMPILE_DEFINITIONS MW_OPUS_LIBRARY="libopus.so.0")
+endif()
 
 # The libraries' objects get no link-time optimisation, which would tie the archive to one compiler.
 add_library(common_objects OBJECT ${COMMON_C})
@@ -83,7 +92,7 @@ add_custom_command(
   COMMAND_EXPAND_LISTS VERBATIM)
 add_library(static STATIC moonwire.o)
 set_target_properties(static PROPERTIES OUTPUT_NAME moonwire LINKER_LANGUAGE C INTERPROCEDURAL_OPTIMIZATION OFF)
-set(STATIC_NEEDS ${SYSTEM_LUA_LDFLAGS} ${CORE_LIBS_LDFLAGS} -pthread -lm -Wl,-z,nodelete) # transport.cmake says why
+set(STATIC_NEEDS ${SYSTEM_LUA_LDFLAGS} ${CORE_LIBS_LDFLAGS} -pthread -lm -ldl -Wl,-z,nodelete) # transport.cmake says why
 target_link_libraries(static INTERFACE ${STATIC_NEEDS})
 list(JOIN STATIC_NEEDS " " STATIC_NEEDS)
 

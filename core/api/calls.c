@@ -90,6 +90,10 @@ mw_result mw_unbind(mw_node *node, uint64_t entity) {
     return mw_game_call(node, "bind", MW_READS, MW_ARGUMENTS(mw_new_int((int64_t)entity)), NULL);
 }
 
+mw_result mw_mute(mw_node *node, uint64_t player, int muted) {
+    return mw_game_call(node, "mute", MW_ACTS, MW_ARGUMENTS(mw_new_int((int64_t)player), mw_new_bool(muted)), NULL);
+}
+
 mw_result mw_screen(mw_node *node, mw_value **screen) {
     return mw_game_call(node, "screen", MW_ACTS, NULL, 0, screen);
 }

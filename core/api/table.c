@@ -64,6 +64,10 @@ static const mw_api api = {
     .emit = mw_emit,
     .reload = mw_reload,
     .ctl = mw_ctl,
+    .speak = mw_speak,
+    .stop_speaking = mw_stop_speaking,
+    .hear = mw_hear,
+    .mute = mw_mute,
 };
 
 const mw_api *mw_get_api(uint32_t version) {

@@ -25,6 +25,7 @@ static void prepare_require(lua_State *L) {
         {"moonwire.inotify", luaopen_moonwire_inotify},
         {"moonwire.output", luaopen_moonwire_output},
         {"moonwire.simnet", luaopen_moonwire_simnet},
+        {"moonwire.sound", luaopen_moonwire_sound},
         {"moonwire.udp", luaopen_moonwire_udp},
 #ifdef MW_NATS_LIBRARY
         {"moonwire.nats", luaopen_moonwire_nats},

@@ -46,6 +46,41 @@ static int node_update(lua_State *L) {
     return 2;
 }
 
+/* Pushes true, or else nil and the node's message. */
+static int push_result(lua_State *L, const mw_node *node, mw_result result) {
+    if (result == MW_OK) {
+        lua_pushboolean(L, true);
+        return 1;
+    }
+    lua_pushnil(L);
+    lua_pushstring(L, mw_error(node));
+    return 2;
+}
+
+static int node_speak(lua_State *L) {
+    mw_node *node = check_node(L, 1);
+    size_t size;
+    const void *samples = luaL_checklstring(L, 2, &size);
+    return push_result(L, node, mw_speak(node, samples, size / sizeof(int16_t), luaL_optnumber(L, 3, 0)));
+}
+
+static int node_stop_speaking(lua_State *L) {
+    mw_node *node = check_node(L, 1);
+    return push_result(L, node, mw_stop_speaking(node));
+}
+
+static int node_hear(lua_State *L) {
+    mw_node *node = check_node(L, 1);
+    lua_Integer count = luaL_checkinteger(L, 2);
+    luaL_argcheck(L, count >= 0 && count <= MW_VOICE_RATE, 2, "at most a second of samples");
+    size_t size = (size_t)count * sizeof(int16_t);
+    void *samples = lua_newuserdatauv(L, size, 0);
+    mw_result result = mw_hear(node, samples, (size_t)count);
+    if (result != MW_OK) return push_result(L, node, result);
+    lua_pushlstring(L, samples, size);
+    return 1;
+}
+
 static int node_close(lua_State *L) {
     box *self = luaL_checkudata(L, 1, NODE);
     mw_destroy(self->node);
@@ -91,7 +126,8 @@ static int core_sync(lua_State *L) {
 
 int luaopen_moonwire_core(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"call", node_call}, {"update", node_update}, {"close", node_close}, {"__gc", node_close}, {NULL, NULL}};
+        {"call", node_call}, {"update", node_update}, {"speak", node_speak}, {"stop_speaking", node_stop_speaking},
+        {"hear", node_hear}, {"close", node_close},   {"__gc", node_close},  {NULL, NULL}};
     static const luaL_Reg functions[] = {{"node", core_node},
                                          {"pair", core_pair},
                                          {"sync", core_sync},

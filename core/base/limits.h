@@ -84,8 +84,12 @@
 #define MW_VOICE_BURST_MS 500          /* so much of either rate may come at once */
 #define MW_MAX_VOICES_PER_LISTENER 16
 #define MW_VOICE_SILENCE_MS 300 /* without a frame for this long, a talkspurt has ended */
-#define MW_MAX_VOICE_LIST 4096 /* players in one route */
+#define MW_MAX_VOICE_LIST 4096  /* players in one route */
 #define MW_MAX_VOICE_BLOCKS 256 /* speakers whom one listener has asked not to be sent */
+#define MW_MAX_MIXED_VOICES \
+    32                      /* on a client; more than a server sends, since one that has ended is still played out \
+                             */
+#define MW_JITTER_FRAMES 32 /* that a client holds for one speaker */
 
 /* Saving */
 #define MW_MAX_UNWRITTEN_BYTES (64 * MW_MIB) /* queued for the writer thread */

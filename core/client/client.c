@@ -4,6 +4,7 @@
 
 #include "client/receive.h"
 #include "client/requests.h"
+#include "client/voice.h"
 #include "script/session.h"
 #include "sync/mirror.h"
 
@@ -40,7 +41,8 @@ static void answer_offline(mw_client *client) {
 }
 
 static void answer_interrupted(mw_client *client) {
-    for (; client->interrupted; client->interrupted--) mw_deliver_denial(client, mw_bytes_of("interrupted"), mw_bytes_of(""));
+    for (; client->interrupted; client->interrupted--)
+        mw_deliver_denial(client, mw_bytes_of("interrupted"), mw_bytes_of(""));
     mw_script_settle(client->script);
 }
 
@@ -52,6 +54,7 @@ static void step(mw_side *side, uint32_t ticks) {
     mw_client_follow_clock(client);
     for (uint32_t i = 0; i < ticks && state->time.game_s >= state->time.idle_until_s; i++)
         mw_script_dispatch(script, "tick", (int64_t)++client->ticks, MW_NO_BYTES, MW_NO_BYTES);
+    mw_client_voice_step(client);
     if (script->runtime.exhausted) mw_save_before_sending(script);
     if (client->interrupted) answer_interrupted(client);
     mw_peer *peer = mw_hub_server(&state->hub);
@@ -91,15 +94,21 @@ static void destroy(mw_side *side) {
     free(client->pending.items);
     mw_buf_free(&client->scratch);
     mw_buf_free(&client->events);
+    mw_capture_free(&client->capture);
+    mw_mixer_free(&client->mixer);
     free(client);
 }
 
 mw_side *mw_client_create(mw_script *script) {
     static const luaL_Reg samples[] = {{"sampled", sys_sampled}, {NULL, NULL}};
-    static const mw_library libraries[] = {
-        {"moonwire.sys.rpc", mw_sys_requests}, {"moonwire.sys.rpc", mw_sys_following, .trusted_only = true}, {"moonwire.sys.sync", samples}, {NULL}};
+    static const mw_library libraries[] = {{"moonwire.sys.rpc", mw_sys_requests},
+                                           {"moonwire.sys.rpc", mw_sys_following, .trusted_only = true},
+                                           {"moonwire.sys.sync", samples},
+                                           {"moonwire.sys.playback", mw_sys_playback, .trusted_only = true},
+                                           {NULL}};
     mw_client *client = malloc(sizeof *client);
     if (!client) return NULL;
     *client = (mw_client){{libraries, mw_client_receive, step, NULL, forget, destroy}, script};
+    mw_client_voice_init(client);
     return &client->side;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "client/requests.h"
+#include "client/voice.h"
 #include "script/listeners.h"
 #include "script/session.h"
 #include "script/typed.h"
@@ -193,5 +194,6 @@ void mw_client_receive(mw_side *side, mw_peer *peer, mw_channel channel, mw_read
     mw_client *client = (mw_client *)side;
     if (channel == MW_CHANNEL_ORDERED) read_batch(client, peer, reader);
     else if (channel == MW_CHANNEL_UNRELIABLE) read_packet(client, peer, reader);
+    else if (channel == MW_CHANNEL_VOICE) mw_client_voice_receive(client, reader);
     else read_chunk(client->script, peer, reader);
 }

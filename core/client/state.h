@@ -1,6 +1,8 @@
 /* What a client keeps besides the node's own state. */
 #pragma once
 
+#include "audio/capture.h"
+#include "audio/mixer.h"
 #include "client/clock.h"
 #include "script/script.h"
 #include "wire/datagram.h"
@@ -9,7 +11,7 @@
 typedef struct {
     const mw_message *message;
     mw_instance_id sender;
-    int64_t token; /* by which the sender's sandbox finds who is waiting */
+    int64_t token;  /* by which the sender's sandbox finds who is waiting */
     mw_cell fields; /* kept in case it must be sent to another host */
 } mw_pending;
 
@@ -22,15 +24,15 @@ typedef struct {
 
     /* The server answers in order, so answers carry no number. */
     MW_VEC(mw_pending) pending;
-    size_t answered;   /* how many at the start of `pending` are done */
-    size_t sent;       /* how many at its start have left, by this connection */
-    size_t unanswered; /* those that are not done, and those whose transaction has not committed yet */
+    size_t answered;      /* how many at the start of `pending` are done */
+    size_t sent;          /* how many at its start have left, by this connection */
+    size_t unanswered;    /* those that are not done, and those whose transaction has not committed yet */
     size_t pending_bytes; /* of the fields of those that are not done */
     mw_inputs inputs;
 
     /* When the connection is lost, the trusted VM may look for the game's next host. */
-    bool is_following;  /* it is looking, so requests wait instead of being denied `offline` */
-    size_t interrupted; /* how many of the oldest requests may or may not have run, and are to be denied */
+    bool is_following;   /* it is looking, so requests wait instead of being denied `offline` */
+    size_t interrupted;  /* how many of the oldest requests may or may not have run, and are to be denied */
     bool has_old_roster; /* the next batch comes from a new connection, and lists who is online */
 
     mw_ack ack;              /* of the server's unreliable packets */
@@ -39,4 +41,10 @@ typedef struct {
     bool ack_urgent;         /* the server should hear at the next tick, as after a loss */
     mw_buf scratch;
     mw_buf events; /* of the packet that is being read */
+
+    mw_capture capture;
+    mw_mixer mixer;
+    uint32_t voice_peer; /* the id of the connection that last became ready; frames are sent on no other */
+    bool is_own_speech_announced;
+    bool has_codec; /* libopus has been found */
 } mw_client;

@@ -152,7 +152,8 @@ mw_result mw_read(mw_node *node, uint64_t entity, const char *field, mw_value **
 /* Asks for `spawn`, `change` and `despawn` events, starting with a `spawn` for each that exists.
  * A client may ask before it has joined; and either side, as "mod.Type", before that mod is loaded. */
 mw_result mw_watch(mw_node *node, const char *type);
-/* A list of those online, each a table with `player`, `name` and `ping`; a client's own has `me`. */
+/* A list of those online, each a table with `player`, `name` and `ping`; a client's own has `me`. On a client they
+ * may have `speaking` and `muted` too. */
 mw_result mw_players(mw_node *node, mw_value **list);
 
 /* The game's own number for an entity, which the node's mods share as mw.bind. It is unique within a type, may be
@@ -169,6 +170,23 @@ mw_result mw_screen(mw_node *node, mw_value **screen);
 /* Runs an action of the screen that was described last. A click on a map has x and y; a reorder has two rows,
  * counted from 1; any other action has two NULLs. */
 mw_result mw_act(mw_node *node, int64_t slot, int64_t action, mw_value *first, mw_value *second);
+
+/* ---- Voice, on a client. Sound is mono, in signed 16-bit samples at this rate. The game owns the devices. ----
+ * The first three fail with MW_FAILED if libopus is missing, or the library was built without voice. */
+
+#define MW_VOICE_RATE 48000
+
+/* Takes the microphone's samples as they come, in pieces of any size. Call it only while the player has opened their
+ * microphone. `threshold` is for voice activation: sound is sent only around a level above it, as a root mean square
+ * from 0 to 1. 0.01 suits a quiet room, and 0 sends everything. Nothing is sent before `ready`. */
+mw_result mw_speak(mw_node *node, const int16_t *samples, size_t count, double threshold);
+/* The player has closed their microphone: sends the rest, and tells the listeners that it was the end. */
+mw_result mw_stop_speaking(mw_node *node);
+/* Fills `samples` with what to play next: the speakers mixed, or silence. Ask for sound at the pace at which it is
+ * played, even while nobody speaks, because that pace is the jitter buffers' clock. */
+mw_result mw_hear(mw_node *node, int16_t *samples, size_t count);
+/* Mutes a player for this client, or undoes that, for as long as the node lives. No script can undo it. */
+mw_result mw_mute(mw_node *node, uint64_t player, int muted);
 
 /* ---- Between the game and its mods ---- */
 
@@ -193,7 +211,7 @@ mw_result mw_ctl(mw_node *node, const char *line, mw_value **answer);
 
 /* ---- All of the above through one symbol, for loaders in other languages ---- */
 
-#define MW_API_VERSION 1
+#define MW_API_VERSION 2
 
 /* Later versions only append. */
 typedef struct {
@@ -255,6 +273,11 @@ typedef struct {
     mw_result (*emit)(mw_node *node, const char *name, mw_value *value);
     mw_result (*reload)(mw_node *node, const char *mod);
     mw_result (*ctl)(mw_node *node, const char *line, mw_value **answer);
+    /* Since version 2 */
+    mw_result (*speak)(mw_node *node, const int16_t *samples, size_t count, double threshold);
+    mw_result (*stop_speaking)(mw_node *node);
+    mw_result (*hear)(mw_node *node, int16_t *samples, size_t count);
+    mw_result (*mute)(mw_node *node, uint64_t player, int muted);
 } mw_api;
 
 /* A table that is never freed; NULL if the library is older than this version. */

@@ -16,6 +16,22 @@ function Node:call(name, ...) end
 ---@return boolean has_notices
 function Node:update(now_ns) end
 
+--- These three are `mw_speak`, `mw_stop_speaking` and `mw_hear`. Samples are strings, in the machine's byte order.
+---@param samples string
+---@param threshold number?
+---@return true? ok
+---@return string? problem
+function Node:speak(samples, threshold) end
+
+---@return true? ok
+---@return string? problem
+function Node:stop_speaking() end
+
+---@param count integer at most a second's
+---@return string? samples
+---@return string? problem
+function Node:hear(count) end
+
 function Node:close() end
 
 ---@return mw.CoreNode

@@ -364,6 +364,24 @@ function mw.sampled(entity) end
 
 function mw.resync() end
 
+--- The players who are speaking now. On a client those are the ones that it hears, and `mw.me` while it is sending.
+---@return Player[]
+function mw.speakers() end
+
+---@param fn fun(player: Player, is_speaking: boolean)
+---@return fun() remove
+function mw.on_speaking(fn) end
+
+--- How loudly this client plays a player's voice. It cannot undo the player's own mute.
+---@param player Player
+---@param gain number? from 0 to 4; nil for 1
+function mw.voice_gain(player, gain) end
+
+--- How far away a speaker is, from 0 to 1 of the radius within which they are heard; nil unless they are speaking.
+---@param player Player
+---@return number?
+function mw.voice_distance(player) end
+
 ---@param name string
 ---@param msg table?
 ---@return any reply

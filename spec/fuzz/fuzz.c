@@ -8,6 +8,7 @@
 #include "api/tree.h"
 #include "link/memory.h"
 #include "link/reset.h"
+#include "playback.h"
 #include "scene.h"
 #include "wire/sample.h"
 #include "wire/voice.h"
@@ -260,6 +261,7 @@ static const struct target {
                 {"commands", in_lua, true},
                 {"out_of_band", out_of_band},
                 {"downloads", in_lua},
+                {"playback", fuzz_playback},
 };
 
 int LLVMFuzzerInitialize(const int *count, char ***arguments) {

@@ -19,6 +19,20 @@ local function add_control(traffic, ...)
   traffic[#traffic + 1] = ("Bs1"):pack(20, body):gsub("^", "\0")
 end
 
+--- Two speakers' talkspurts, one in Opus's speech mode and one in its music mode, with a gap, a swap and a wrap.
+function seeds.playback()
+  local records = {}
+  for _, step in ipairs { 0, 1, 3, 2, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16 } do
+    local packet = ""
+    for speaker, mode in ipairs { 0x48, 0xF8 } do
+      local frame = ("<I2BB"):pack((65530 + step) % 65536, step == 16 and 1 or 0, mode) .. ("\xD5voice" .. step):rep(3)
+      packet = packet .. ("BBs1"):pack(speaker, 64, frame)
+    end
+    records[#records + 1] = ("Bs1"):pack(20, packet)
+  end
+  return { table.concat(records) .. "\60\0\60\0" }
+end
+
 function seeds.handshake()
   local key = "\0\32" .. ("k"):rep(32)
   return {

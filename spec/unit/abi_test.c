@@ -64,7 +64,11 @@
     X(register_function, mw_register, mw_result, mw_node *, const char *, mw_game_fn, void *) \
     X(emit, mw_emit, mw_result, mw_node *, const char *, mw_value *) \
     X(reload, mw_reload, mw_result, mw_node *, const char *) \
-    X(ctl, mw_ctl, mw_result, mw_node *, const char *, mw_value **)
+    X(ctl, mw_ctl, mw_result, mw_node *, const char *, mw_value **) \
+    X(speak, mw_speak, mw_result, mw_node *, const int16_t *, size_t, double) \
+    X(stop_speaking, mw_stop_speaking, mw_result, mw_node *) \
+    X(hear, mw_hear, mw_result, mw_node *, int16_t *, size_t) \
+    X(mute, mw_mute, mw_result, mw_node *, uint64_t, int)
 /* clang-format on */
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these are types */
@@ -82,6 +86,7 @@ _Static_assert(MW_OK == 0 && MW_NO_MEMORY == 1 && MW_MALFORMED == 2 && MW_FAILED
 _Static_assert(MW_NOT_FOUND == 4 && MW_BUSY == 5, "");
 _Static_assert(MW_IS_NIL == 0 && MW_IS_BOOL == 1 && MW_IS_INT == 2 && MW_IS_FLOAT == 3 && MW_IS_STRING == 4, "");
 _Static_assert(MW_IS_TABLE == 5 && MW_IS_ENTITY == 6 && MW_IS_PLAYER == 7, "");
+_Static_assert(MW_VOICE_RATE == 48000, "");
 
 static void keeps_the_layout_of_its_table(void **state) { /* NOLINT(readability-function-size) */
     (void)state;

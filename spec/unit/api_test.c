@@ -290,6 +290,52 @@ static void joins_by_an_invite_and_lists_the_players(void **state) {
     mw_free(answer);
 }
 
+/* Ada speaks a square wave for half a second. Returns the loudest sample that the listener hears meanwhile. */
+static int speak_to(mw_node *listener) {
+    int16_t spoken[MW_VOICE_RATE / 30], heard[MW_VOICE_RATE / 30];
+    const size_t count = sizeof spoken / sizeof *spoken;
+    int loudest = 0;
+    for (size_t i = 0; i < count; i++) spoken[i] = i % 160 < 80 ? 8000 : -8000;
+    for (int tick = 0; tick < 30; tick++) {
+        OK(tick < 15 ? mw_speak(client, spoken, count, 0.01) : mw_stop_speaking(client));
+        step(1);
+        mw_update(listener, now_ns);
+        OK(mw_hear(listener, heard, count));
+        for (size_t i = 0; i < count; i++) loudest = heard[i] > loudest ? heard[i] : loudest;
+    }
+    return loudest;
+}
+
+TEST(takes_and_gives_sound) {
+    join();
+    mw_node *ben = mw_create();
+    int16_t sample = 1;
+    FAILS(ben, mw_hear(ben, &sample, 1), MW_FAILED, "only works on a client");
+    assert_int_equal(sample, 0);
+    FAILS(server, mw_speak(server, &sample, 1, 0), MW_FAILED, "only works on a client");
+    FAILS(client, mw_speak(client, NULL, 1, 0), MW_MALFORMED, "NULL");
+    FAILS(client, mw_speak(client, &sample, 1, 2), MW_FAILED, "from 0 to 1");
+    OK(mw_join(ben, mw_put(with("name", mw_new_string("Ben")), "scripts", mw_new_bool(false)), NULL));
+    OK(mw_pair(server, ben, 0));
+    for (int tick = 0; tick < 30; tick++, step(1)) mw_update(ben, now_ns);
+
+    assert_in_range(speak_to(ben), 4000, 20000);
+    const mw_value *event = await(ben, "speaking");
+    uint64_t ada = mw_to_id(mw_get(event, "player"));
+    assert_string_equal(text_of(event, "name"), "Ada");
+    assert_true(mw_to_bool(mw_get(event, "speaking")));
+    assert_false(mw_to_bool(mw_get(await(ben, "speaking"), "speaking")));
+
+    FAILS(ben, mw_mute(ben, 99, true), MW_NOT_FOUND, "no player #99");
+    OK(mw_mute(ben, ada, true));
+    assert_int_equal(speak_to(ben), 0);
+    mw_value *players;
+    OK(mw_players(ben, &players));
+    assert_true(mw_to_bool(mw_get(mw_at(players, 0), "muted")));
+    mw_free(players);
+    mw_destroy(ben);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(builds_and_reads_values),
@@ -299,6 +345,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(reads_fields_as_a_mod_would, start, stop),
         cmocka_unit_test_setup_teardown(lets_mods_and_the_game_call_each_other_across_a_reload, start, stop),
         cmocka_unit_test_setup_teardown(lets_a_function_read_what_its_caller_can, start, stop),
+        cmocka_unit_test_setup_teardown(takes_and_gives_sound, start, stop),
         cmocka_unit_test_teardown(joins_by_an_invite_and_lists_the_players, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

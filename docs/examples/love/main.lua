@@ -4,6 +4,7 @@ local chat = require "chat"
 local moonwire = require "moonwire"
 local paint = require "paint"
 local panels = require "panels"
+local voice = require "voice"
 
 local GAP, BAR, SIDE_WIDTH, CHAT_HEIGHT, GOODBYE_S = 8, 30, 380, 142, 0.6
 local LOG_STYLES = { info = "grey", warn = "yellow", error = "red" }
@@ -56,6 +57,7 @@ local function on_event(event)
   if event.type == "chat" or event.type == "print" then chat.add(event.text, event.style) end
   if event.type == "toast" then chat.toast(event.text, event.style) end
   if event.type == "log" then chat.add(event.text, LOG_STYLES[event.level]) end
+  if event.type == "speaking" and not event.me then voice.start_hearing(client) end
   if event.type ~= "closed" then return end
   local advice = event.reason == "key"
     and (" If its operator confirms that, delete %s/%s."):format(love.filesystem.getSaveDirectory(), key_file())
@@ -67,6 +69,7 @@ function love.update()
   for event in client.poll, client do
     on_event(event)
   end
+  voice.update(client)
   screen = client:screen()
 end
 
@@ -88,7 +91,11 @@ local function arrange()
   end
   large[1] = large[1] or table.remove(small, 1)
   for index, player in ipairs(screen.players) do
-    rows[index] = { text = player.name, note = player.ping .. " ms", style = player.me and "bold" }
+    rows[index] = {
+      text = (player.speaking and "♪ " or "") .. player.name,
+      note = player.muted and "muted" or player.ping .. " ms",
+      style = player.speaking and "green" or player.me and "bold",
+    }
   end
   small[#small + 1] = { title = ("Players (%d)"):format(#rows), widgets = { { kind = "list", rows = rows } } }
   return large, small
@@ -101,6 +108,9 @@ function love.draw()
   paint.box("page", 1, -GAP, -GAP, width + 2 * GAP, height + 2 * GAP)
   local x = 2 * GAP + paint.text("☾ " .. (screen.server or "Moonwire"), 2 * GAP, 4, "blue", width / 2)
   paint.text(status(), x + 2 * GAP, 4, screen.phase == "closed" and "red" or "grey")
+
+  local is_open = voice.is_microphone_open()
+  paint.text(is_open and "● Microphone on" or "Hold F2 to talk", width - 150, 4, is_open and "red" or "grey")
 
   side.x, side.y, side.width, side.height = width - GAP - SIDE_WIDTH, BAR, SIDE_WIDTH, height - 2 * BAR
   main.x, main.y, main.width, main.height = GAP, BAR, side.x - 2 * GAP, side.height - CHAT_HEIGHT - GAP
@@ -128,12 +138,18 @@ end
 function love.keypressed(key, _, is_repeat)
   if key == "f12" then love.graphics.captureScreenshot "screenshot.png" end
   if key == "f5" and screen.phase == "closed" then connect() end
+  if key == "f2" and not is_repeat then voice.open_microphone(client) end
   if key == "backspace" and chat.input then chat.erase() end
   if key == "escape" then chat.input = nil end
   if key ~= "return" and key ~= "kpenter" or is_repeat then return end
   if chat.input == "/quit" then love.event.quit() end
   if chat.input and chat.input ~= "/quit" then client:say(chat.input) end
   chat.input = not chat.input and "" or nil
+end
+
+--- LÖVE also reports a release when the window loses the focus, so the microphone is never left open.
+function love.keyreleased(key)
+  if key == "f2" then voice.close_microphone(client) end
 end
 
 function love.mousepressed(x, y, button)

@@ -31,6 +31,9 @@ int mw_is_connected(const mw_node *);
 int mw_say(mw_node *, const char *);
 int mw_screen(mw_node *, mw_value **);
 int mw_act(mw_node *, int64_t, int64_t, mw_value *, mw_value *);
+int mw_speak(mw_node *, const int16_t *, size_t, double);
+int mw_stop_speaking(mw_node *);
+int mw_hear(mw_node *, int16_t *, size_t);
 ]]
 
 local C = ffi.load(os.getenv "MOONWIRE_LIBRARY" or "libmoonwire.so.1")
@@ -114,12 +117,22 @@ end
 ---@param line string
 function Client:say(line) self:check(C.mw_say(self.node, line)) end
 
+---@param samples ffi.cdata*?
+---@param count integer
+function Client:speak(samples, count) self:check(C.mw_speak(self.node, samples, count, 0)) end
+
+function Client:stop_speaking() self:check(C.mw_stop_speaking(self.node)) end
+
+---@param samples ffi.cdata*? is filled
+---@param count integer
+function Client:hear(samples, count) self:check(C.mw_hear(self.node, samples, count)) end
+
 function Client:stop() self:check(C.mw_stop(self.node, nil)) end
 
 ---@return boolean
 function Client:is_connected() return C.mw_is_connected(self.node) ~= 0 end
 
-local moonwire = {}
+local moonwire = { VOICE_RATE = 48000 }
 
 ---@return string
 function moonwire.new_secret() return take(C.mw_new_secret()) end

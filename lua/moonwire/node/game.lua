@@ -14,6 +14,7 @@ local world = require "moonwire.sys.world"
 ---@field watcher mw.EntityWatcher
 ---@field registered table<string, true> the game's functions that mods can call
 ---@field entries mw.Entries the node's
+---@field voice mw.ClientVoice? on a client
 ---@field state "new"|"failed"|"server"|"client"
 ---@field last_token integer of the last request
 ---@field in_function boolean one of the game's functions is running
@@ -76,7 +77,11 @@ end
 
 function calls.serve(game, given) return start(game, "serve", given) end
 
-function calls.join(game, given) return start(game, "join", given) end
+function calls.join(game, given)
+  local info = start(game, "join", given)
+  game.voice = game.entries.node.role.parts.voice
+  return info
+end
 
 function calls.host(game, public_key) game.entries.host(text.hex(public_key)) end
 
@@ -143,8 +148,18 @@ function calls.players(game)
   for index, player in ipairs(list) do
     local id, name, _, ping = roster.facts(player)
     list[index] = { player = player, name = name, ping = ping, me = id == game.running.me or nil }
+    if game.voice then
+      list[index].speaking, list[index].muted = game.voice.speaking[id], game.voice:is_muted(id) or nil
+    end
   end
   return list
+end
+
+function calls.mute(game, id, is_muted)
+  require_role(game, "client")
+  if not roster.player(id) then return nil, ("there is no player #%d here"):format(id) end
+  local problem = game.voice:mute(id, is_muted)
+  if problem then error(problem, 0) end
 end
 
 -- The screen

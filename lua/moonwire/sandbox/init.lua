@@ -31,6 +31,7 @@ require "moonwire.sandbox.players"
 require "moonwire.sandbox.saves"
 require "moonwire.sandbox.schedules"
 require "moonwire.sandbox.smoothing"
+require "moonwire.sandbox.speakers"
 require "moonwire.sandbox.store"
 require "moonwire.sandbox.voice_routes"
 

@@ -6,9 +6,10 @@ local text = require "moonwire.text"
 local MAX_WAITING, MAX_LINE_BYTES = 10000, 8000
 
 --- The host must act on these, so they are queued even when the outbox is full.
-local NEVER_DROPPED = set_of { "closed", "failed", "stop", "ready", "connected", "answer", "fleet", "move", "stay" }
+local NEVER_DROPPED =
+  set_of { "closed", "failed", "stop", "ready", "connected", "answer", "fleet", "move", "stay", "muted" }
 
----@alias mw.NoticeForPeople "log"|"print"|"chat"|"toast"|"link"|"denied"
+---@alias mw.NoticeForPeople "log"|"print"|"chat"|"toast"|"link"|"denied"|"speaking"|"muted"
 ---@alias mw.NoticeOfConnection "connected"|"ready"|"closed"|"move"|"stay"
 
 ---@class mw.Notice

@@ -1,5 +1,6 @@
 --- The lines that a player types: a client half's own commands run here, and all the rest go to the server.
 local Commands = require "moonwire.node.mods.commands"
+local mute_commands = require "moonwire.node.client.mute_commands"
 local roster = require "moonwire.sys.roster"
 local token_bucket = require "moonwire.node.base.token_bucket"
 local wording = require "moonwire.shared.denial_wording"
@@ -14,8 +15,10 @@ local LINES_PER_S, LINE_BURST = 8, 30
 ---@field outbox mw.Outbox
 ---@field running mw.Running
 ---@field uplink mw.Uplink
+---@field voice mw.ClientVoice
 ---@field held_lines string[] typed before `ready`, or faster than the server takes them
 ---@field server_has_say boolean? a mod on the server defines /say
+---@field server_commands table<string, boolean> whether a mod on the server defines /mute, and /unmute
 ---@field may_send fun(): boolean
 local ClientChat = {}
 ClientChat.__index = ClientChat
@@ -28,6 +31,8 @@ function ClientChat.new(client)
     outbox = client.outbox,
     running = client.running,
     uplink = client.uplink,
+    voice = client.voice,
+    server_commands = {},
     held_lines = {},
     may_send = token_bucket(LINES_PER_S, LINE_BURST),
   }, ClientChat)
@@ -57,13 +62,30 @@ function ClientChat:submit(line)
   self.held_lines[#self.held_lines + 1] = line
 end
 
+--- Runs /mute or /unmute. If a mod has the same command, a line that makes no sense here is left for it to answer.
+---@param self mw.ClientChat
+---@param name "mute"|"unmute"
+---@param rest string
+---@return boolean is_shared a mod has it too
+local function run_mute_command(self, name, rest)
+  local is_shared = self.server_commands[name] or self.commands:collect()[name] ~= nil
+  local ok, answer = mute_commands.run(self.voice, name, rest)
+  if ok or not is_shared then self:show(answer, ok and "dim" or "red") end
+  return is_shared
+end
+
 ---@param self mw.ClientChat
 ---@param line string
 local function run_line(self, line)
   local name, rest = self.commands:split(line)
+  if mute_commands.HELP[name] and not run_mute_command(self, name, rest) then return end
   if self.commands:run(name, roster.player(self.running.me), rest) then return end
   for _, help in ipairs(name == "help" and self.commands:help(function() return true end) or {}) do
     self:show(help, "dim")
+  end
+  if name == "help" and self.voice.has_heard then
+    self:show(mute_commands.HELP.mute, "dim")
+    self:show(mute_commands.HELP.unmute, "dim")
   end
   self.uplink:send("line", line)
 end

@@ -4,6 +4,7 @@ local ClientChat = require "moonwire.node.client.chat"
 local ClientMods = require "moonwire.node.client.mods"
 local ClientPeers = require "moonwire.node.client.peers"
 local ClientStorage = require "moonwire.node.client.storage"
+local ClientVoice = require "moonwire.node.client.voice"
 local Fetcher = require "moonwire.node.client.fetch"
 local ModFolder = require "moonwire.node.mods.folder"
 local Presence = require "moonwire.node.client.presence"
@@ -16,6 +17,7 @@ local control = require "moonwire.node.base.control"
 local copy = require "moonwire.node.base.copy"
 local messages = require "moonwire.node.client.messages"
 local names = require "moonwire.shared.names"
+local playback = require "moonwire.sys.playback"
 local roster = require "moonwire.sys.roster"
 local set_of = require "moonwire.node.base.set_of"
 local text = require "moonwire.text"
@@ -49,6 +51,7 @@ local text = require "moonwire.text"
 ---@field fetcher mw.Fetcher
 ---@field mods mw.ClientMods
 ---@field peers mw.ClientPeers
+---@field voice mw.ClientVoice
 ---@field presence mw.Presence
 ---@field requests mw.Requests
 ---@field storage mw.ClientStorage
@@ -65,6 +68,7 @@ local function make_parts(node, options)
   parts.fetcher = Fetcher.new(parts, options.download ~= false)
   parts.mods = ClientMods.new(parts, options.only)
   parts.peers = ClientPeers.new(parts)
+  parts.voice = ClientVoice.new(parts)
   parts.presence = Presence.new(parts)
   parts.requests = Requests.new(parts)
   parts.storage = ClientStorage.new(parts, options.database)
@@ -92,7 +96,14 @@ local function add_core_entries(client, entries)
 
   function entries.joined(id) client.presence:joined(id) end
 
-  function entries.left(id, why) client.presence:left(id, why) end
+  function entries.left(id, why)
+    client.voice:forget(id)
+    client.presence:left(id, why)
+  end
+
+  function entries.speech_started(id) client.voice:announce(id, true) end
+
+  function entries.speech_ended(id) client.voice:announce(id, false) end
 
   function entries.applied() client.presence:flush() end
 
@@ -124,6 +135,12 @@ local function add_host_entries(client, entries)
   function entries.action(slot, number, ...) return client.screen:act(slot, number, ...) end
 
   function entries.request(token, name, fields, down) return client.requests:send(token, name, fields, down) end
+
+  function entries.mutes() return client.voice:mutes() end
+
+  function entries.inherit_mutes(mutes) client.voice:inherit(mutes) end
+
+  entries.voice_counts = playback.counts
 
   function entries.phase() return client.uplink.phase end
 
@@ -169,6 +186,12 @@ local function make_services(client)
 
   function services.peers(mod) return client.peers:list(mod) end
 
+  function services.speakers() return text.sorted_keys(client.voice.speaking) end
+
+  function services.voice_distance(_, id) return client.voice:distance(id) end
+
+  function services.voice_gain(mod, id, gain) client.voice:set_gain(mod, id, gain) end
+
   return services
 end
 
@@ -190,6 +213,7 @@ return function(node, options)
 
   local function tick()
     client.storage:commit()
+    client.voice:tick()
     local is_fetched = client.uplink.phase == "closed" or client.fetcher:tick()
     if client.uplink.phase ~= "closed" then client.mods:report_when_fetched() end
     return client.chat:flush() and is_fetched

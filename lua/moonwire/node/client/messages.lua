@@ -51,6 +51,7 @@ function messages.ready(client)
   control.require(client.uplink.phase == "loading", "a misplaced ready")
   client.uplink.phase = "playing"
   connection.gate(client.uplink.peer, 0, "open")
+  client.voice:ready()
   client.mods:start_own()
   client.peers:announce(client.mods.started)
   for name in pairs(client.running.traced) do
@@ -70,7 +71,10 @@ function messages.tell(client, message, style)
   client.chat:show(message, style)
 end
 
-function messages.chat(client, on) client.chat.server_has_say = on == true end
+function messages.chat(client, on, has_mute, has_unmute)
+  client.chat.server_has_say = on == true
+  client.chat.server_commands = { mute = has_mute == true, unmute = has_unmute == true }
+end
 
 function messages.denied(client, name, reason, why)
   control.require(

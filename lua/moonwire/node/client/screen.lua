@@ -11,12 +11,13 @@ local vms = require "moonwire.sys.vms"
 ---@field server string? its name
 ---@field scripts boolean
 ---@field progress mw.Progress?
----@field players {name: string, ping: integer, me: boolean}[]
+---@field players {name: string, ping: integer, me: boolean, speaking: true?, muted: true?}[]
 
 ---@class mw.ScreenBuilder
 ---@field mods mw.ClientMods
 ---@field running mw.Running
 ---@field uplink mw.Uplink
+---@field voice mw.ClientVoice
 ---@field last_screens table<string, mw.ModScreen> by mod; still shown while a new generation waits for its state
 local ScreenBuilder = {}
 ScreenBuilder.__index = ScreenBuilder
@@ -28,6 +29,7 @@ function ScreenBuilder.new(client)
     mods = client.mods,
     running = client.running,
     uplink = client.uplink,
+    voice = client.voice,
     last_screens = {},
   }, ScreenBuilder)
 end
@@ -54,7 +56,13 @@ function ScreenBuilder:build()
   end
   for index, player in ipairs(roster.players()) do
     local id, name, _, ping = roster.facts(player)
-    all.players[index] = { name = name, ping = ping, me = id == self.running.me }
+    all.players[index] = {
+      name = name,
+      ping = ping,
+      me = id == self.running.me,
+      speaking = self.voice.speaking[id],
+      muted = self.voice:is_muted(id) or nil,
+    }
   end
   return all
 end

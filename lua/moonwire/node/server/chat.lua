@@ -7,13 +7,16 @@ local token_bucket = require "moonwire.node.base.token_bucket"
 
 local LINES_PER_S, LINE_BURST = 10, 50
 
+--- A client behaves differently when a mod defines one of these, so it is told which are defined.
+local CLIENT_COMMANDS = { "say", "mute", "unmute" }
+
 ---@class mw.Chat
 ---@field accounts mw.Accounts
 ---@field commands mw.Commands
 ---@field outbox mw.Outbox
 ---@field running mw.Running
 ---@field sessions mw.Sessions
----@field has_say boolean some mod defines /say, as the clients were last told
+---@field defined boolean[] whether some mod defines each of CLIENT_COMMANDS, as the clients were last told
 ---@field checked_list mw.Generation[]? the running mods when that was found out
 ---@field operator_call {ended: boolean?, reason: string?, answer: string?}? set while `operate` waits for an answer
 local Chat = {}
@@ -28,17 +31,28 @@ function Chat.new(server)
     outbox = server.outbox,
     running = server.running,
     sessions = server.sessions,
-    has_say = false,
+    defined = {},
   }, Chat)
 end
 
---- Tells the clients when chat comes or goes. That can follow a deploy or an unload, which replace `running.list`.
+--- Tells the clients when one of those comes or goes. Deploys and unloads replace `running.list`.
 function Chat:tick()
   if self.checked_list == self.running.list then return end
   self.checked_list = self.running.list
-  local has_say = self.commands:collect().say ~= nil
-  if has_say ~= self.has_say then self.sessions:broadcast("chat", has_say) end
-  self.has_say = has_say
+  local commands, has_changed = self.commands:collect(), false
+  for index, name in ipairs(CLIENT_COMMANDS) do
+    has_changed = has_changed or (commands[name] ~= nil) ~= (self.defined[index] or false)
+    self.defined[index] = commands[name] ~= nil
+  end
+  if has_changed then self.sessions:broadcast("chat", table.unpack(self.defined)) end
+end
+
+--- Tells a player who has just joined the same. A client starts by assuming that none is defined.
+---@param peer integer
+function Chat:greet(peer)
+  for _, is_defined in ipairs(self.defined) do
+    if is_defined then return control.send(peer, "chat", table.unpack(self.defined)) end
+  end
 end
 
 --- Whether an account may use a command, as far as that can be told without the command's arguments.

@@ -132,7 +132,7 @@ function Joins:opened(peer, greeting)
   if not session then return end
   connection.control(peer, self.pace:message())
   if not self.peers:is_enabled() then control.send(peer, "peer_messages", false) end
-  if self.chat.has_say then control.send(peer, "chat", true) end
+  self.chat:greet(peer)
   self.hello:welcome(session)
   self.running:fire("join", roster.player(session.account.id))
   self.hello:admit_without_scripts(session)

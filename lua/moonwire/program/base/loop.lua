@@ -96,8 +96,9 @@ function loop.fail(problem)
 end
 
 --- Updates every node, and ends the loop once a stop is complete.
+---@param after_update fun()?
 ---@return integer wait_ms until the next update
-local function update()
+local function update(after_update)
   local due_ns, busy, was_stopping = math.floor(uv.hrtime()) + MAX_SLEEP_NS, false, exit_code
   for _, item in ipairs(nodes) do
     local now_ns = math.floor(uv.hrtime())
@@ -106,17 +107,19 @@ local function update()
     if has_notices then deliver_notices(item) end
     busy = busy or (was_stopping ~= nil and item.node:call("traffic").busy)
   end
+  if after_update then after_update() end
   if was_stopping and (not busy or uv.now() >= stop_by) then uv.stop() end
   -- A timer of 0 ms would keep libuv from polling anything else.
   return math.max(1, (due_ns - math.floor(uv.hrtime()) + 999999) // 1000000)
 end
 
 --- Runs until `stop`, SIGINT or SIGTERM.
+---@param after_update fun()? is called each time that the nodes have been updated
 ---@return integer exit_code
-function loop.run()
+function loop.run(after_update)
   local timer, step = uv.new_timer(), nil
   step = loop.guard(function()
-    local wait_ms = update()
+    local wait_ms = update(after_update)
     uv.update_time()
     timer:start(wait_ms, 0, step)
   end)

@@ -59,6 +59,7 @@ return function(session)
       table.remove(state.toasts, 1)
     end
     state.title, state.has_chat = session.title, session.node:call "has_chat"
+    state.is_microphone_open, state.is_voice_activated = session.voice.source ~= nil, session.voice.is_activated
     view.draw(state, session.node:call "screen")
   end
   local timer, hangup = uv.new_timer(), uv.new_signal()

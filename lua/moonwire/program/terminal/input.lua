@@ -114,11 +114,18 @@ function typing.KEY_ENTER(view, session)
   session:type_line(line)
 end
 
+--- These work while typing too, so that the microphone can always be closed.
+---@type table<string, fun(view: mw.View, session: mw.PlaySession)>
+local anywhere = {
+  ["KEY_F(2)"] = function(_, session) session.voice:toggle_microphone() end,
+  ["KEY_F(3)"] = function(_, session) session.voice:toggle_activation() end,
+}
+
 ---@param view mw.View
 ---@param session mw.PlaySession
 ---@param name string as curses names it
 function input.key(view, session, name)
-  local handler = view.input and typing[name] or browsing[name]
+  local handler = anywhere[name] or view.input and typing[name] or browsing[name]
   if handler then handler(view, session) end
 end
 

@@ -25,6 +25,8 @@ local widgets = require "moonwire.program.terminal.widgets"
 ---@field drag {from: mw.Place, to: mw.Place?, moved: boolean?}?
 ---@field chat {text: string, style: string?, width: integer?, wrapped: string[]?}[]
 ---@field has_chat boolean? some mod takes the lines that are not commands
+---@field is_microphone_open boolean?
+---@field is_voice_activated boolean?
 ---@field chat_rect mw.Rect?
 ---@field toasts {text: string, style: string?, ends_ms: integer}[]
 ---@field input integer[]? code points, while the player types
@@ -62,7 +64,11 @@ local function gather_boxes(screen)
   end
   local rows = {}
   for index, player in ipairs(screen.players) do
-    rows[index] = { text = player.name, note = player.ping .. " ms", style = player.me and "cyan" or nil }
+    rows[index] = {
+      text = (player.speaking and "♪ " or "") .. player.name,
+      note = player.muted and "muted" or player.ping .. " ms",
+      style = player.speaking and "green" or player.me and "cyan" or nil,
+    }
   end
   boxes[#boxes + 1] =
     { id = "players", title = ("Players (%d)"):format(#rows), widgets = { { kind = "list", rows = rows } } }
@@ -158,7 +164,27 @@ local function hints(self)
   if self.has_chat then table.insert(list, self.keys[1] and { "Space", "chat" } or { "type", "to chat" }) end
   table.insert(list, { "/help", "commands" })
   table.insert(list, { "^C", "quit" })
+  if not self.is_microphone_open then table.insert(list, { "F2", "mic" }) end
   return list
+end
+
+--- Draws the open microphone at the right of the top line, over whatever is there, so that no server can hide it.
+--- The speakers' names go to its left, since the list of players may be too long to show them.
+---@param self mw.View
+---@param screen mw.Screen
+---@param width integer
+local function draw_voice(self, screen, width)
+  local badge = not self.is_microphone_open and ""
+    or self.is_voice_activated and " ● MIC ON, by voice "
+    or " ● MIC ON "
+  local x, names = math.max(0, width - canvas.width(badge)), {}
+  for _, player in ipairs(screen.players) do
+    if player.speaking and not player.me then names[#names + 1] = player.name end
+  end
+  local speakers = names[1] and (" ♪ %s "):format(table.concat(names, ", ")) or ""
+  local room = math.min(canvas.width(speakers), x // 2)
+  if room > 0 then canvas.put(x - room, 0, speakers, room, "green") end
+  if badge ~= "" then canvas.put(x, 0, badge, width - x, "red", "rb") end
 end
 
 ---@param self mw.View
@@ -173,8 +199,15 @@ local function draw_edges(self, screen, width, height)
   local status = screen.panels[1] and waiting_text(screen)
   if status then canvas.put(math.max(x, width - 2 - canvas.width(status)), 0, " " .. status, width - x, "yellow") end
 
+  draw_voice(self, screen, width)
+
   x = 1
-  for _, hint in ipairs(hints(self)) do
+  local list = hints(self)
+  if self.is_microphone_open then
+    table.insert(list, 1, { "F2", "mic off" })
+    table.insert(list, 2, { "F3", self.is_voice_activated and "send all" or "by voice" })
+  end
+  for _, hint in ipairs(list) do
     if x + canvas.width(hint[1] .. " " .. hint[2]) >= width then break end
     x = x + canvas.put(x, height - 1, hint[1], width, "blue") + 1
     x = x + canvas.put(x, height - 1, hint[2], width, "grey") + 2
@@ -214,6 +247,7 @@ function view.draw(self, screen)
   self.boxes, self.keys = {}, screen.keys
   if width < layout.MIN_WIDTH or height < layout.MIN_HEIGHT then
     canvas.put(0, 0, "Make the window larger.", width)
+    draw_voice(self, screen, width)
     return canvas.show()
   end
   self.boxes = gather_boxes(screen)

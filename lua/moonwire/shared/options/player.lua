@@ -113,6 +113,32 @@ return {
     },
   },
   {
+    title = "Voice",
+    {
+      key = "voice_threshold",
+      kind = kinds.integer("DB", 1, 90),
+      used_by = "host join",
+      default = 40,
+      node_key = false,
+      help = "With voice activation, send sound that is within this many decibels of full scale. Raise it for a "
+        .. "quiet microphone.",
+    },
+    {
+      key = "voice_in",
+      kind = kinds.file,
+      used_by = "host join",
+      node_key = false,
+      help = "With --headless: speak this WAV file once, after joining.",
+    },
+    {
+      key = "voice_out",
+      kind = kinds.file,
+      used_by = "host join",
+      node_key = false,
+      help = "With --headless: write all that is heard to this WAV file.",
+    },
+  },
+  {
     title = "Finding servers",
     {
       key = "relay",

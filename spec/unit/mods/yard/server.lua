@@ -14,3 +14,5 @@ if mw.game.weigh then
   mw.game.weigh(Crate:get "a")
   Crate:on("despawn", mw.game.weigh)
 end
+
+mw.on("join", function(player) mw.voice(player, "everyone") end)

@@ -1,5 +1,6 @@
 --- A person's time in a game: the client node that they see, and the front end that shows it to them.
 --- `host` has one node throughout. For `join`, guest.lua replaces the node after a reconnection or a move.
+local Voice = require "moonwire.program.cli.play.voice"
 local core = require "moonwire.core"
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
@@ -16,6 +17,7 @@ local uv = require "luv"
 ---@field node mw.CoreNode the one on the screen
 ---@field title string says where the player is
 ---@field operator mw.Operator? for `host`: it runs the lines that start with "/ctl"
+---@field voice mw.SessionVoice
 ---@field front_end mw.FrontEnd? once `run` has opened it
 ---@field early_notices mw.Notice[] those that came before that
 ---@field closed mw.Notice? why the connection ended, if the player should be told at exit
@@ -50,12 +52,15 @@ end
 ---@param title string
 ---@return mw.PlaySession
 function Session.new(flags, node, title)
-  return setmetatable({ flags = flags, node = node, title = title, early_notices = {} }, Session)
+  local self = setmetatable({ flags = flags, node = node, title = title, early_notices = {} }, Session)
+  self.voice = Voice.new(self)
+  return self
 end
 
 --- Passes a notice to the front end. The notice "closed" also ends the session.
 ---@param notice mw.Notice
 function Session:show(notice)
+  self.voice:notice(notice)
   if notice.type == "closed" then
     local is_expected = notice.reason == "quit" or notice.reason == "stopped"
     local needs_no_message = notice.reason == "quit" or (is_expected and self.operator)
@@ -94,7 +99,8 @@ function Session:run()
   for _, notice in ipairs(self.early_notices) do
     front_end.notice(notice)
   end
-  local ok, result = pcall(loop.run)
+  local ok, result = pcall(loop.run, function() self.voice:update() end)
+  self.voice:close()
   front_end.close()
   if not ok then error(result, 0) end
   return result

@@ -1,0 +1,52 @@
+--- `/mute` and `/unmute`, which the client runs itself. A mod may define the same names. Its command then runs as well,
+--- so that the mod keeps working and yet cannot take the player's own mute away.
+local names = require "moonwire.shared.names"
+local roster = require "moonwire.sys.roster"
+local text = require "moonwire.text"
+
+local mute_commands = {}
+
+---@type table<string, string> each command's line of help
+mute_commands.HELP = {
+  mute = "/mute <name>  Stop hearing a player's voice. Only you are affected.",
+  unmute = "/unmute <name>  Hear that player again.",
+}
+
+--- Finds a player who is online, or one who is muted and has left.
+---@param voice mw.ClientVoice
+---@param word string a name, in any spelling
+---@return integer? id
+---@return string? name
+local function find_player(voice, word)
+  local players, found_id, found_name = roster.players(), nil, nil
+  for _, id in ipairs(text.sorted_keys(voice.muted)) do
+    players[#players + 1] = roster.player(id)
+  end
+  for _, player in ipairs(players) do
+    local id, name = roster.facts(player)
+    if name == word then return id, name end
+    if not found_id and names.match(word, name) then
+      found_id, found_name = id, name
+    end
+  end
+  return found_id, found_name
+end
+
+---@param voice mw.ClientVoice
+---@param command "mute"|"unmute"
+---@param rest string the line after the command
+---@return boolean ok
+---@return string answer
+function mute_commands.run(voice, command, rest)
+  local word = text.trim(rest)
+  if word == "" then return false, "Usage: " .. mute_commands.HELP[command] end
+  local id, name = find_player(voice, word:match '^"(.+)"$' or word)
+  if not id then return false, ("Nobody here is called %s."):format(word) end
+  if id == voice.running.me then return false, "That is you." end
+  if command == "unmute" and not voice:is_muted(id) then return false, ("You have not muted %s."):format(name) end
+  local problem = voice:mute(id, command == "mute")
+  if problem then return false, ("Cannot mute %s: %s."):format(name, problem) end
+  return true, (command == "mute" and "You no longer hear %s's voice." or "You hear %s's voice again."):format(name)
+end
+
+return mute_commands

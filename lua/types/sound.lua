@@ -1,0 +1,35 @@
+---@meta moonwire.sound
+--- The sound devices, and reading WAV files (core/app/sound.c). Samples are strings: mono, 16 bits, at RATE.
+local sound = { RATE = 48000 }
+
+---@class mw.SoundDevice
+local Device = {}
+
+--- How many samples wait to be played, or to be read.
+---@return integer? count
+---@return string? problem
+function Device:queued() end
+
+---@param samples string
+---@return true? ok
+---@return string? problem
+function Device:write(samples) end
+
+---@return string samples all that have been recorded since the last call
+function Device:read() end
+
+function Device:close() end
+
+--- Opens the system's default device, and starts it.
+---@param kind "speakers"|"microphone"
+---@return mw.SoundDevice? device
+---@return string? problem
+function sound.open(kind) end
+
+--- Converts a WAV file of any usual format, rate and number of channels.
+---@param contents string
+---@return string? samples
+---@return string? problem
+function sound.decode_wav(contents) end
+
+return sound
