@@ -101,7 +101,8 @@ describe("speech", function()
   end)
 
   it("names what is wrong with a file", function()
-    scene.address = "127.0.0.1:" .. scene:serve("chat"):expect "listening on [%d.]+:(%d+)"
+    scene:write_mod("m", { server = EVERYONE })
+    scene:serve()
     inline.write(scene.folder, { ["text.wav"] = "not sound", ["cut.wav"] = "RIFF\4\0\0\0WAVE", ["empty.wav"] = "" })
     for problem, flags in pairs {
       ["--voice-in: lost.wav: No such file"] = { "--voice-in", "lost.wav" },

@@ -75,7 +75,7 @@ describe("a client's voice", function()
     ben:say "/gain 4"
     server:expect_error "changed my mind"
     ben:say "/gain 3"
-    server:edit("gains", "client.lua", "changed my mind", "thought again")
+    server:edit("gains", inline.files { client = GAINS .. " -- edited" })
     server:reload "gains"
     assert.near(2, loudness(server, ada, ben), 0.2)
     assert(server.node:call("ctl", { "unload", "gains" }).ok)
