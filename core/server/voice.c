@@ -30,7 +30,8 @@ static bool takes_part(const mw_peer *peer) {
 /* Listeners */
 
 static void send_packet(mw_voice *voice, mw_voice_member *listener) {
-    if (!listener->packet.failed) mw_hub_send(voice->hub, listener->peer, MW_CHANNEL_VOICE, mw_buf_bytes(&listener->packet));
+    if (!listener->packet.failed)
+        mw_hub_send(voice->hub, listener->peer, MW_CHANNEL_VOICE, mw_buf_bytes(&listener->packet));
     mw_buf_clear(&listener->packet);
 }
 
@@ -113,7 +114,7 @@ static void offer_within(const relay *frame, double radius) {
         const mw_voice_listener *listener = &frame->voice->listeners.items[i];
         if (!mw_within(listener->at, range)) continue;
         double share = sqrt(mw_distance_squared(range.centre, listener->at)) / radius;
-        offer(frame, listener->member, share > 0 ? (uint8_t)(fmin(share, 1) * UINT8_MAX + 0.5) : 0);
+        offer(frame, listener->member, share > 0 ? (uint8_t)lround(fmin(share, 1) * UINT8_MAX) : 0);
     }
 }
 

@@ -41,6 +41,7 @@ describe("the web server", function()
       metrics
     )
     assert.matches('moonwire_mod_generation{mod="m"} 1\n', metrics)
+    assert.matches('\nmoonwire_dropped_voice_frames_total{reason="oversized"} 0\n', metrics)
     local promtool = scene:spawn("promtool", { "check", "metrics" })
     promtool.stdin:write(metrics)
     promtool.stdin:shutdown()

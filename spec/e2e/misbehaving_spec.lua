@@ -92,12 +92,14 @@ describe("a server", function()
         (">BBI2I2"):pack(6, 2, 9, 0),
         (">BBI2"):pack(0x85, 255, 0):rep(33),
         (">BBI2I2s2"):pack(9, 1, 0, 1, ("x"):rep(16)),
+        (">BBI2I2s2"):pack(9, 4, 0, 1, ""),
+        (">BBI2s2"):pack(0x86, 4, 9, ("x"):rep(16)),
       } do
         eve.own:datagram(commands)
       end
       send(wire.socket(scene, 2), wire.connect_datagram(1) .. (">BBI2"):pack(0x85, 255, 0))
       await_answers(2)
-      assert.equal(7, scene:ctl("status").ignored.junk)
+      assert.equal(9, scene:ctl("status").ignored.junk)
     end)
 
     it("disconnects a client that floods it with requests" .. tag, function()

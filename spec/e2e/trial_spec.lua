@@ -42,8 +42,8 @@ describe("the simulation", function()
 end)
 
 describe("an allocation that fails leaves a clean error, and no leak or half-applied state,", function()
-  for _, work in ipairs { "join", "request", "reload", "restore" } do
-    for _, side in ipairs { "server", work ~= "restore" and "client" or nil } do
+  for _, work in ipairs { "join", "request", "reload", "restore", "voice" } do
+    for _, side in ipairs { "server", work ~= "restore" and work ~= "voice" and "client" or nil } do
       for most, tag in pairs { [4] = "", [60] = ", more closely #long" } do
         it(("in a %s, on the %s%s"):format(work, side, tag), function()
           local output, passed = trial("spec/trial/scarcity.lua", work, side, most)

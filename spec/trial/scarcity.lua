@@ -7,6 +7,7 @@ local simnet = require "moonwire.simnet"
 local trial = require "trial"
 
 local TICK_NS, WORK_TICKS, PATIENCE_TICKS = 33333334, 14, 30 * 45
+local VOICE_CHANNEL = 4
 local OUTCOMES = { "done", "refused", "disconnected", "stopped" }
 
 --- An end that cannot even say goodbye is seen to fall silent, or to have lost the connection.
@@ -25,6 +26,7 @@ local function listen(member)
     end
     assert(notice.type ~= "closed" or FAIR_ENDS[notice.reason], notice.text)
     member[notice.type] = notice
+    member.heard = member.heard or notice.channel == VOICE_CHANNEL
   end
 end
 
@@ -138,6 +140,30 @@ function works.restore()
     assert(not ran or not answer.ok or is_back, "the answer is not what happened")
     if not is_back then assert(server.node:call("ctl", { "restore", "before" }).ok) end
     return is_back and "done" or "refused"
+  end
+end
+
+--- Ada is given a route to Ben, and speaks. He joins beforehand, because that is a work of its own.
+function works.voice()
+  local function speak()
+    ada.node:call("send_voice", "\0\0\0opus")
+    advance(2)
+  end
+  starved = nil
+  join(ben, "Ben")
+  advance(2 * WORK_TICKS)
+  ben.node:call "tap"
+  starved = server
+  watched(server, "call", "evaluate", "every", "mw.voice(mw.players()[1], mw.players())")
+  speak()
+  return function()
+    return await(function()
+      speak()
+      local sent = server.failed or server.node:call("status").voice_frames_out
+      if ada.closed or ben.closed or server.failed then return nil end
+      assert((sent > 0) == (ben.heard == true), "a frame was forwarded and never came")
+      return ben.heard and "done" or "refused"
+    end, ada, ben)
   end
 end
 

@@ -3,7 +3,7 @@ local mw = require "moonwire"
 
 local Member = mw.entity "Member"
 
-local FIRST_CHANNEL, MAX_NAME_BYTES = "general", 24
+local FIRST_CHANNEL, MAX_NAME_BYTES, PLAYERS_PER_TASK = "general", 24, 32
 
 local routes = {}
 
@@ -26,27 +26,31 @@ local function route_channel(channel)
   end
 end
 
---- Sets a player's route, except that in a channel `route_channel` does.
----@param player Player
-local function route_player(player)
-  local mode = mw.settings.mode
-  mw.voice(player, mode == "everyone" and "everyone" or mode == "distance" and { radius = mw.settings.radius } or nil)
-end
-
-function routes.route_all()
-  local routed = {}
-  for member in Member:each() do
-    if mw.settings.mode ~= "channel" or member.channel == "" then route_player(member.owner) end
-    if not routed[member.channel] then route_channel(member.channel) end
-    routed[member.channel] = true
-  end
-end
-
 ---@param player Player
 ---@return string? channel
 function routes.channel_of(player)
   local member = Member:get(player.id)
   return member and member.channel ~= "" and member.channel or nil
+end
+
+---@param player Player
+local function route_player(player)
+  local mode, channel = mw.settings.mode, routes.channel_of(player)
+  if mode == "everyone" then return mw.voice(player, "everyone") end
+  if mode == "distance" then return mw.voice(player, { radius = mw.settings.radius }) end
+  mw.voice(player, channel and routes.players_in(channel))
+end
+
+--- Sets every route afresh. A crowd would not fit one callback's time budget, so each few players get a task.
+function routes.route_all()
+  local players = mw.players()
+  for first = 1, #players, PLAYERS_PER_TASK do
+    mw.task(function()
+      for index = first, math.min(first + PLAYERS_PER_TASK - 1, #players) do
+        route_player(players[index])
+      end
+    end)
+  end
 end
 
 ---@param player Player
