@@ -157,7 +157,7 @@ end
 
 function entries.listener_greeting() return plain.encode("greeting", { name = "Ben", scripts = false }) end
 
---- Has everyone listen, and leaves one route: from the first player to everyone.
+--- Has everyone listen, and leaves one route, from the first player to the second, by way of its packed form.
 function entries.route_voice()
   for slot = 0, 255 do
     routes.lift(slot)
@@ -165,7 +165,10 @@ function entries.route_voice()
   for peer in pairs(node.role.parts.sessions.by_peer) do
     routes.listen(peer, true, {})
   end
-  routes.set(entries.player(1), "everyone")
+  routes.set(entries.player(1), "list", routes.pack_list { entries.player(2) })
+  local packed = seats.pack_voice()
+  routes.lift(0)
+  seats.unpack_voice(packed)
 end
 
 function entries.unpack_voice(bytes)
