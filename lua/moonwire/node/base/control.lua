@@ -20,6 +20,13 @@ local control = {}
 ---@param ... any
 function control.send(peer, name, ...) connection.control(peer, plain.encode(name, name, ...)) end
 
+--- Sends a message on the standby channel, where nothing waits for a tick, a disk or a standby.
+--- docs/reference/protocol.md lists those messages.
+---@param peer integer
+---@param name string
+---@param ... any
+function control.send_now(peer, name, ...) connection.send_standby(peer, plain.encode(name, name, ...)) end
+
 local Malformed = {}
 
 --- Validates what a peer sent, inside a handler. If `ok` is false, the handler ends and the connection is closed.

@@ -1,19 +1,20 @@
 --- The queue of notices for the node's host: log lines, chat, toasts and changes of state. The host drains it.
 local embedder = require "moonwire.sys.embedder"
-local set_of = require "moonwire.node.base.set_of"
 local text = require "moonwire.text"
 
 local MAX_WAITING, MAX_LINE_BYTES = 10000, 8000
 
 --- The host must act on these, so they are queued even when the outbox is full.
-local NEVER_DROPPED =
-  set_of { "closed", "failed", "stop", "ready", "connected", "answer", "fleet", "move", "stay", "muted" }
+local NEVER_DROPPED = text.word_set [[
+  closed failed stop ready connected answer fleet move stay standby migrated hosting superseded muted
+]]
 
 ---@alias mw.NoticeForPeople "log"|"print"|"chat"|"toast"|"link"|"denied"|"speaking"|"muted"
----@alias mw.NoticeOfConnection "connected"|"ready"|"closed"|"move"|"stay"
+---@alias mw.NoticeOfConnection "connected"|"ready"|"closed"|"move"|"stay"|"standby"|"migrated"
+---@alias mw.NoticeOfServer "failed"|"stop"|"fleet"|"hosting"|"superseded"
 
 ---@class mw.Notice
----@field type mw.NoticeForPeople|mw.NoticeOfConnection|"progress"|"answer"|"traffic"|"failed"|"stop"|"fleet"
+---@field type mw.NoticeForPeople|mw.NoticeOfConnection|mw.NoticeOfServer|"progress"|"answer"|"traffic"
 ---@field text string? not yet cleaned for display
 ---@field [string] any
 

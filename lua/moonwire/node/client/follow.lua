@@ -1,0 +1,246 @@
+--- Follows a game from its host to the standby, in the same node, so that the mods, the entities and the game's own ids
+--- for them carry on. docs/internals/migration.md explains the ballot.
+local address = require "moonwire.shared.address"
+local connection = require "moonwire.sys.connection"
+local control = require "moonwire.node.base.control"
+local invite = require "moonwire.shared.invite"
+local rpc = require "moonwire.sys.rpc"
+local text = require "moonwire.text"
+local time = require "moonwire.sys.time"
+local warrant = require "moonwire.node.base.warrant"
+
+--- While there is a standby, the host sends a heartbeat twice a second. After this much silence the client leaves it.
+local SILENCE_S = 4
+
+--- The client then calls the standby and the host in turn. Each has CONNECT_S to answer, and may keep it for WAIT_S.
+local CONNECT_S, WAIT_S, PAUSE_S, GIVE_UP_S = 3, 30, 0.25, 300
+
+--- The reasons for which a connection ends that mean that the game may be elsewhere. The first two say that it is.
+local MOVED = text.word_set "migrated superseded"
+local LOST = text.word_set "timeout reset fenced unsaved"
+
+--- The reasons for which a call fails that are no answer to whether the player may come in.
+local RETRIED = text.word_set [[
+  timeout reset fenced unsaved stopped standing_by unseated unreachable handshake stalled key full
+  no_address no_relay no_room relay_full
+]]
+
+---@class mw.KnownStandby
+---@field name string
+---@field invite string as the host gave it
+---@field target mw.Target as this client reaches it
+---@field signature string? of its warrant
+---@field ballot integer? until it has been given back to the host
+---@field is_cast boolean? the standby has been given the ballot, and has not said that it left it unused
+
+---@class mw.Search
+---@field since_s number
+---@field is_certain boolean the host has said that the game has moved, so it is not called again
+---@field calls_standby boolean whom the current or the next call is to
+---@field due_s number when to make that call, or to give up on it
+---@field is_calling boolean?
+---@field has_arrived boolean? a server has let this client in, and is sending it the state
+
+---@class mw.Follower
+---@field client mw.Client
+---@field standby mw.KnownStandby?
+---@field recalled string? the signature of the last warrant whose ballots the host recalled
+---@field search mw.Search?
+---@field new_host mw.KnownStandby? from the arrival there until `ready`
+local Follower = {}
+Follower.__index = Follower
+
+---@param client mw.Client
+---@return mw.Follower
+function Follower.new(client) return setmetatable({ client = client }, Follower) end
+
+--- Says how things stand, for the screen.
+---@return {name: string?, state: "ready"|"following"}?
+function Follower:describe()
+  local known = self.standby or self.new_host
+  return (known or self.search) and { name = known and known.name, state = self.search and "following" or "ready" }
+end
+
+---@param self mw.Follower
+---@param state "ready"|"none"|"following"
+---@param name string
+---@param message string with a place for the name
+local function report(self, state, name, message)
+  self.client.outbox:push { type = "standby", state = state, name = name, text = message:format(name) }
+end
+
+--- An address on the host's own machine is reached at the address by which this client knows that machine.
+---@param self mw.Follower
+---@param word any an invite
+---@return mw.Target
+local function read_target(self, word)
+  local target, current = invite.read(word), self.client.uplink.target
+  control.require(target and target.key, "a malformed standby")
+  ---@cast target mw.Target
+  if not target.direct or not address.is_loopback(target.direct.host) then return target end
+  if current.direct then
+    target.direct.host = address.is_loopback(current.direct.host) and target.direct.host or current.direct.host
+  elseif current.relay and target.relay then
+    target.direct = nil
+  end
+  return target
+end
+
+--- Handles `standby`, which names the standby, or with nil says that there is none.
+---@param given any
+function Follower:set_standby(given)
+  local before, host_key = self.standby, assert(self.client.uplink.server_key)
+  self.standby = nil
+  if given == nil then
+    return before and report(self, "none", before.name, "%s no longer counts as the standby. If the host goes, so does the game.")
+  end
+  local is_sound = type(given) == "table" and control.is_text(given.name, 200) and warrant.is_from(given.warrant, host_key)
+  control.require(is_sound and (given.ballot == nil or math.type(given.ballot) == "integer"), "a malformed standby")
+  local target = read_target(self, given.invite)
+  target = given.own_invite and invite.read(given.own_invite) or target
+  target.key = text.unhex(given.warrant.key)
+  local signature = given.warrant.signature
+  self.standby = { name = given.name, invite = given.invite, target = target, signature = signature }
+  self.standby.ballot = signature ~= self.recalled and given.ballot or nil
+  if before and before.signature == signature then return end
+  local message = given.own_invite and "You are the standby: if the host goes, the game goes on here."
+  report(self, "ready", given.name, message or "%s is the standby: if the host goes, the game goes on there.")
+end
+
+--- What a client does with each message on the standby channel.
+---@type table<string, fun(self: mw.Follower, ...: any)>
+Follower.messages = { heartbeat = function() end }
+
+--- The ballot may still be on its way, so the client also remembers not to accept it.
+function Follower.messages.recall(self, signature)
+  control.require(control.is_text(signature, 200), "a malformed recall")
+  self.recalled = signature
+  if self.standby and self.standby.signature == signature then self.standby.ballot = nil end
+  control.send_now(self.client.uplink.peer, "ballot", signature)
+end
+
+---@param self mw.Follower
+local function call(self)
+  local search, standby, uplink = assert(self.search), assert(self.standby), self.client.uplink
+  local is_dialled
+  if search.calls_standby then
+    local ballot = not search.is_certain and standby.ballot or nil
+    is_dialled = uplink:redial(standby.target, { ballot = ballot, warrant = standby.signature })
+  else
+    is_dialled = uplink:redial(uplink.target, { returns = not standby.is_cast and standby.ballot or nil })
+  end
+  search.is_calling, search.due_s = is_dialled, time.realtime() + CONNECT_S
+  if not is_dialled then search.calls_standby = search.is_certain or not search.calls_standby end
+end
+
+--- The handshake of a call is done, so its greeting has left.
+function Follower:opened()
+  local search, standby = self.search, self.standby
+  if not search or not standby then return end
+  search.due_s = time.realtime() + WAIT_S
+  if search.calls_standby then
+    standby.is_cast = true
+  elseif not standby.is_cast then
+    standby.ballot = nil
+  end
+end
+
+--- Takes the host's word for where the game has gone.
+---@param self mw.Follower
+---@param word string an invite
+---@return boolean is_known
+local function learn_successor(self, word)
+  if self.standby and self.standby.invite == word then return true end
+  local ok, target = pcall(read_target, self, word)
+  if ok then self.standby = { name = invite.describe(target), invite = word, target = target } end
+  return ok
+end
+
+---@param self mw.Follower
+---@param reason string
+---@param is_moved boolean
+local function begin_search(self, reason, is_moved)
+  rpc.follow(true, reason ~= "migrated")
+  self.client.uplink:cut_off()
+  local since_s = self.search and self.search.since_s or time.realtime()
+  self.search = { since_s = since_s, is_certain = is_moved, calls_standby = true, due_s = 0 }
+  local message = is_moved and "The game is moving to %s." or "The host does not answer. Looking for the game at %s."
+  report(self, "following", assert(self.standby).name, message)
+  call(self)
+end
+
+--- A connection has ended, or a call has failed.
+---@param reason string
+---@param detail string
+---@return boolean goes_on the client is looking for the game
+function Follower:closed(reason, detail)
+  local search, now = self.search, time.realtime()
+  local is_moved = MOVED[reason] and self.client.uplink.epoch ~= nil and learn_successor(self, detail) or false
+  if (not search or search.has_arrived) and (is_moved or self.standby and LOST[reason]) then
+    begin_search(self, reason, is_moved)
+    return true
+  end
+  if search and not search.has_arrived and (is_moved or RETRIED[reason]) and now < search.since_s + GIVE_UP_S then
+    if reason == "standing_by" and search.calls_standby then assert(self.standby).is_cast = false end
+    search.is_certain = search.is_certain or is_moved
+    search.calls_standby = search.is_certain or not search.calls_standby
+    search.is_calling, search.due_s = false, now + (is_moved and 0 or PAUSE_S)
+    return true
+  end
+  self:give_up()
+  return false
+end
+
+function Follower:give_up()
+  self.search, self.standby, self.new_host = nil, nil, nil
+  rpc.follow(false)
+end
+
+--- A server has let this client in. If it is the host of before, the standby stays known, but a new ballot is needed.
+function Follower:arrived()
+  local search, standby = assert(self.search), assert(self.standby)
+  search.has_arrived = true
+  if search.calls_standby then
+    self.client.uplink.target, self.new_host, self.standby = standby.target, standby, nil
+  else
+    standby.ballot, standby.is_cast = nil, nil
+  end
+end
+
+--- The client has the state again.
+---@return "migrated"|"resync"|nil event for the mods; nil if the client had not been cut off
+function Follower:finish()
+  local host, uplink = self.new_host, self.client.uplink
+  if not self.search then return nil end
+  self.search, self.new_host = nil, nil
+  rpc.follow(false)
+  if not host then
+    if self.standby then report(self, "ready", self.standby.name, "The host is back.") end
+    return "resync"
+  end
+  local shared = { key = host.target.key, pass = uplink.options.pass }
+  local told = read_target(self, host.invite)
+  shared.direct, shared.relay = told.direct, told.relay
+  self.client.outbox:push {
+    type = "migrated",
+    name = host.name,
+    address = invite.write(shared),
+    key = uplink.server_key,
+    text = ("The game has moved, and %s is the host now."):format(host.name),
+  }
+  return "migrated"
+end
+
+---@return boolean is_idle
+function Follower:tick()
+  local search, peer = self.search, self.client.uplink.peer
+  if search and not search.has_arrived then
+    if time.realtime() < search.due_s then return false end
+    if search.is_calling then connection.close(peer, "timeout", "") else call(self) end
+    return false
+  end
+  if self.standby and (connection.standby_facts(peer) or 0) > SILENCE_S then connection.close(peer, "timeout", "") end
+  return not self.standby
+end
+
+return Follower

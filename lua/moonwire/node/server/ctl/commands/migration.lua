@@ -1,0 +1,163 @@
+--- The commands for a standby host.
+local Volunteers = require "moonwire.node.server.standby.volunteers"
+local columns = require "moonwire.shared.columns"
+local control = require "moonwire.node.base.control"
+local invite = require "moonwire.shared.invite"
+local overview = require "moonwire.node.server.overview"
+local reign = require "moonwire.node.server.standby.reign"
+local text = require "moonwire.text"
+
+local GUIDE = "See the guide to [a standby host](../guide/standby.md)."
+
+--- What each value of `standby` in `ctl status` means. It is given the other server's name.
+local SENTENCES = {
+  none = "there is no standby",
+  catching_up = "%s is catching up, and does not count yet",
+  ready = "%s is the standby",
+  handing_over = "the game is moving to %s",
+  in_doubt = "%s does not answer, and may have taken the game over; the game waits",
+  superseded = "%s has taken the game over",
+  offering = "this server offers to stand by for %s",
+  copying = "this server is catching up with %s",
+  standing_by = "this server is the standby of %s",
+}
+
+---@param server mw.Server
+---@return string text
+---@return table data
+local function describe(server)
+  local state, name = overview.standby(server)
+  local succession, offers, rows = server.migration.succession, {}, {}
+  local appointment = succession.appointment
+  for _, volunteer in ipairs(server.migration.volunteers:list()) do
+    if not appointment or appointment.volunteer ~= volunteer then
+      offers[#offers + 1] = { name = Volunteers.name_of(volunteer), key = volunteer.key, address = volunteer.address }
+      rows[#offers] = { "offered:", offers[#offers].name, volunteer.address }
+    end
+  end
+  local successor = succession.successor or appointment and appointment.successor
+  local data = { state = state, name = name, address = successor and successor.invite, offers = offers }
+  data.lag_ms = appointment and appointment.feed and math.floor(appointment.feed:lag_s() * 1000)
+  data.problem = state == "none" and succession.problem or nil
+  local lines = { SENTENCES[state]:format(name) .. (data.problem and "; the last one ended because " .. data.problem or "") }
+  lines[2] = rows[1] and columns(rows)
+  return table.concat(lines, "\n"), data
+end
+
+---@param server mw.Server
+---@param is_forced boolean?
+---@return string text
+---@return table data
+local function dismiss(server, is_forced)
+  local migration, succession = server.migration, server.migration.succession
+  local appointment = succession.appointment
+  if succession.state == "in_doubt" then
+    local name = assert(succession.successor).name
+    if not is_forced then text.fail('%s may have taken the game over; add --force if you are sure that it has not', name) end
+    migration.reclaims = not server.saving.is_open
+    if server.saving.is_open then
+      local record = reign.read()
+      reign.reclaim(record)
+      reign.write(record)
+    end
+    succession:go_on_alone "the operator says that it has not taken over"
+    return "the game goes on from the data here", {}
+  end
+  if not migration:is_hosting() then error(describe(server), 0) end
+  local record = reign.read()
+  if not appointment and not record.accepted then error("there is no standby", 0) end
+  record.accepted = nil
+  reign.write(record)
+  if appointment and appointment.stage == "counting" then
+    control.send_now(appointment.volunteer.peer, "dismissed")
+  elseif appointment then
+    succession:go_on_alone "the operator dismissed it"
+  end
+  return "the standby is dismissed", {}
+end
+
+---@type mw.CtlRun
+local function standby(server, args, _, flags)
+  if not args[1] then return describe(server) end
+  if args[1] == "off" then return dismiss(server, flags["--force"]) end
+  local migration = server.migration
+  if not migration:is_hosting() then error(describe(server), 0) end
+  local volunteer, current = migration.volunteers:find(args[1]), migration.succession.appointment
+  if current and current.volunteer ~= volunteer then
+    text.fail('%s is the standby already; "standby off" dismisses it', current.name)
+  end
+  local record = reign.read()
+  record.accepted = volunteer.key
+  reign.write(record)
+  if not current then migration.succession:appoint(volunteer) end
+  local name = Volunteers.name_of(volunteer)
+  return ('%s is accepted, and counts once it has caught up; "standby" shows when'):format(name), { name = name }
+end
+
+---@type mw.CtlRun
+local function hand_over(server)
+  local succession = server.migration.succession
+  if server.migration.standby then error(describe(server), 0) end
+  succession:hand_over()
+  local successor = assert(assert(succession.appointment).successor)
+  local message = ("the game moves to %s; players who come later join %s"):format(successor.name, successor.invite)
+  return message, { name = successor.name, address = successor.invite }
+end
+
+---@type mw.CtlRun
+local function take_over(server)
+  local waiting = server.migration.standby
+  if not waiting then error("this server is not a standby", 0) end
+  if not waiting:has_warrant() then error("this server does not have the whole game", 0) end
+  if not waiting:has_lost_host() then error('the host is still there; "handover" on it moves the game', 0) end
+  waiting:succeed()
+  if server.joins.is_closed then error("the game could not start; the log says why", 0) end
+  return "this server hosts the game now", {}
+end
+
+---@type mw.CtlRun
+local function follow(server, args)
+  local target, problem = invite.read(args[1])
+  if not server.migration.standby then error("this server is not a standby", 0) end
+  server.migration.standby:change_host(target or error(problem, 0))
+  return "offering to stand by for " .. invite.describe(target), {}
+end
+
+---@type mw.CtlGroup
+return {
+  title = "A standby host",
+  {
+    name = "standby",
+    arguments = "[--force] [PLAYER|off]",
+    help = "accept an offer to be the standby, or dismiss it; show how it stands",
+    details = "A server with no player is named by its key. `--force off` ends a doubt. " .. GUIDE,
+    acts = 1,
+    is_prompt = true,
+    needs_no_game = true,
+    run = standby,
+  },
+  {
+    name = "handover",
+    help = "move the game to the standby",
+    details = "It answers once the standby has taken over. A dedicated server then exits.",
+    acts = true,
+    needs_no_game = true,
+    run = hand_over,
+  },
+  {
+    name = "takeover",
+    help = "on a standby whose host has gone: host the game",
+    details = "It is for when too few players are there to decide. If the host is in fact running, the game splits in two.",
+    acts = true,
+    needs_no_game = true,
+    run = take_over,
+  },
+  {
+    name = "standby_for",
+    arguments = "ADDRESS",
+    help = "on a standby: offer to stand by for another host",
+    acts = true,
+    needs_no_game = true,
+    run = follow,
+  },
+}

@@ -1,0 +1,44 @@
+--- What a database records of its game's hosts. base/warrant.lua explains reigns.
+local crypto = require "moonwire.crypto"
+local sql = require "moonwire.node.store.sql"
+local text = require "moonwire.text"
+
+---@class mw.Successor a standby that holds a warrant, and so may have taken the game over
+---@field name string
+---@field invite string
+---@field warrant mw.Warrant
+---@field has_taken_over boolean? that is known for certain
+
+---@class mw.Reign
+---@field game string? none until the game first has a standby
+---@field number integer
+---@field accepted string? the key of the standby that the operator has accepted
+---@field successor mw.Successor?
+
+local reign = {}
+
+---@return mw.Reign
+function reign.read() return sql.fact "reign" or { number = 1 } end
+
+---@param record mw.Reign
+function reign.write(record)
+  record.game = record.game or text.hex(crypto.random())
+  sql.set_fact("reign", record)
+end
+
+--- Makes this copy of the game the latest again, whatever its successor has done.
+---@param record mw.Reign
+function reign.reclaim(record)
+  record.number, record.successor, record.accepted = assert(record.successor).warrant.reign + 1, nil, nil
+end
+
+--- Whether what a standby says of its own data shows that it has used its warrant.
+---@param successor mw.Successor
+---@param game any
+---@param number any
+---@return boolean
+function reign.has_begun(successor, game, number)
+  return game == successor.warrant.game and math.type(number) == "integer" and number >= successor.warrant.reign
+end
+
+return reign

@@ -1,0 +1,285 @@
+--- A server that stands by for another. It offers itself to that host, keeps a copy of its game once it is accepted, and
+--- takes over when the host hands over, or has gone and most of its players say so too.
+local Copy = require "moonwire.node.server.standby.copy"
+local Volunteers = require "moonwire.node.server.standby.volunteers"
+local address = require "moonwire.shared.address"
+local connection = require "moonwire.sys.connection"
+local control = require "moonwire.node.base.control"
+local crypto = require "moonwire.crypto"
+local dial = require "moonwire.node.base.dial"
+local invite = require "moonwire.shared.invite"
+local text = require "moonwire.text"
+local time = require "moonwire.sys.time"
+local warrant = require "moonwire.node.base.warrant"
+
+--- The host must have been silent for this long before ballots count. It freezes sooner than that (succession.lua).
+local SILENCE_S = 3.5
+
+--- A player who comes while the host is heard is sent back. Otherwise they wait until nobody has come for WAIT_S.
+local HEARD_S, WAIT_S = 1, 5
+
+--- The wait before calling the host again doubles each time that it drops this standby, so that one which cannot keep up
+--- does not hold up the game again and again.
+local FIRST_REDIAL_S, LONGEST_REDIAL_S, OFFER_EVERY_S = 1, 60, 1
+
+---@class mw.Standby
+---@field server mw.Server
+---@field target mw.Target the host
+---@field own mw.Reign what this server's own data says
+---@field player_secret string? the key of the player who offers this server
+---@field peer integer? the connection to the host
+---@field is_open boolean? its handshake is done
+---@field stage "calling"|"offering"|"offered"|"locating"|"copying"
+---@field copy mw.GameCopy?
+---@field host_key string? in hex
+---@field heard_s number when the host last sent anything
+---@field due_s number when to call it, or to repeat the offer
+---@field redial_s number
+---@field counts_since_s number?
+---@field waiting table<integer, integer|false> by peer: the players who have come, each with their ballot
+---@field wait_until_s number
+---@field last_complaint string?
+---@field take_over fun(copy: mw.GameCopy, waiting: integer[])
+local Standby = {}
+Standby.__index = Standby
+
+---@param server mw.Server
+---@param given mw.ServeOptions
+---@param own mw.Reign
+---@param take_over fun(copy: mw.GameCopy, waiting: integer[])
+---@return mw.Standby
+function Standby.new(server, given, own, take_over)
+  return setmetatable({
+    server = server,
+    target = given.standby_for,
+    own = own,
+    player_secret = given.player_secret,
+    stage = "calling",
+    heard_s = 0,
+    due_s = 0,
+    redial_s = FIRST_REDIAL_S,
+    waiting = {},
+    wait_until_s = 0,
+    take_over = take_over,
+  }, Standby)
+end
+
+--- Logs a line, unless it is the one that was logged last.
+---@param self mw.Standby
+---@param level "info"|"warn"|"error"
+---@param message string
+local function say(self, level, message)
+  if message ~= self.last_complaint then self.server.outbox:log(level, nil, message, "shown") end
+  self.last_complaint = message
+end
+
+--- Whether this server may take the game over.
+---@return boolean
+function Standby:has_warrant() return self.copy ~= nil and self.copy.warrant ~= nil end
+
+--- Whether the host has been silent for so long that it must have frozen the game, if it runs at all.
+---@return boolean
+function Standby:has_lost_host() return time.realtime() >= self.heard_s + SILENCE_S end
+
+--- Sends the players who are waiting back to their host. The reason tells each that its ballot has not been used.
+---@param self mw.Standby
+local function release_players(self)
+  for peer in pairs(self.waiting) do
+    connection.close(peer, "standing_by", "")
+  end
+  self.waiting = {}
+end
+
+--- Gives up the warrant, and the copy with it.
+function Standby:renounce()
+  if self.copy then self.copy:discard() end
+  self.copy, self.counts_since_s = nil, nil
+  release_players(self)
+end
+
+--- Gives up, and tells the host so.
+---@param why string
+function Standby:resign(why)
+  self:renounce()
+  if self.is_open then control.send_now(assert(self.peer), "resigned", text.cut(why, 1000)) end
+  self.stage = "offered"
+end
+
+---@param self mw.Standby
+local function offer(self)
+  local secret = self.player_secret
+  local account = secret and text.hex(assert(crypto.agree(secret)))
+  local vouch = secret and Volunteers.vouch(secret, assert(self.host_key), self.server.key)
+  control.send_now(assert(self.peer), "offer", self.own.game, self.own.number, account, vouch)
+  self.due_s = time.realtime() + OFFER_EVERY_S
+end
+
+--- The handshake with the host is done. The host takes a new offer to mean that any old warrant is given up.
+function Standby:opened()
+  local key = connection.facts(assert(self.peer))
+  self:renounce()
+  self.is_open, self.stage, self.host_key, self.target.key = true, "offering", text.hex(key), key
+  self.heard_s = time.realtime()
+  offer(self)
+end
+
+--- The connection to the host has ended, or was never made. Any warrant stays good.
+---@param reason string
+function Standby:closed(reason)
+  local host = invite.describe(self.target)
+  if not self.is_open and not self:has_warrant() then
+    local problem = reason == "key" and "it has another key" or reason == "protocol" and "it has another protocol"
+    say(self, "warn", ("cannot offer to stand by for %s: %s; still trying"):format(host, problem or "no answer"))
+  end
+  self.due_s = time.realtime() + (self.is_open and self.redial_s or FIRST_REDIAL_S)
+  self.peer, self.is_open, self.stage = nil, false, "calling"
+end
+
+--- Stands by for another host from now on.
+---@param target mw.Target
+function Standby:change_host(target)
+  self:resign "it stands by for another host now"
+  if self.peer then connection.close(self.peer, "quit", "") end
+  self.target, self.peer, self.is_open, self.stage, self.due_s = target, nil, false, "calling", 0
+end
+
+--- Takes the game over now. The caller must have made sure that the host cannot go on.
+function Standby:succeed()
+  local waiting = text.sorted_keys(self.waiting)
+  self.waiting = {}
+  self.take_over(assert(self.copy), waiting)
+end
+
+---@param self mw.Standby
+---@param ... any the arguments of `piece`
+local function take_piece(self, ...)
+  local copy, peer = assert(self.copy), assert(self.peer)
+  local applied, had_warrant = copy.applied, copy.warrant
+  copy:receive(peer, ...)
+  if copy.warrant ~= had_warrant or copy.is_final then
+    local is_own = warrant.is_from(copy.warrant, assert(self.host_key)) and copy.warrant.key == self.server.key
+    control.require(is_own, "a warrant that is not this server's")
+    if not had_warrant then say(self, "info", "this server is the standby now, and has the whole game") end
+    self.counts_since_s = self.counts_since_s or time.realtime()
+  end
+  if copy.applied > applied then control.send_now(peer, "applied", copy.applied) end
+end
+
+--- What a standby does with each message from its host.
+---@type table<string, fun(self: mw.Standby, ...: any)>
+Standby.messages = {}
+
+function Standby.messages.offered(self, word)
+  control.require(control.is_text(word, 200), "a malformed name")
+  if self.stage ~= "offering" then return end
+  self.stage = "offered"
+  local quoted = word:find "%s" and ('"%s"'):format(word) or word
+  say(self, "info", ("offered to stand by; the host's operator accepts that with: ctl standby %s"):format(quoted))
+end
+
+function Standby.messages.accepted(self, relay)
+  control.require(self.stage == "offering" or self.stage == "offered", "a misplaced acceptance")
+  self.stage = "locating"
+  if relay ~= nil and not self.server.lobby.target.relay then
+    control.require(address.parse(relay), "a malformed address")
+    self.server.lobby:open_room(relay)
+  end
+end
+
+function Standby.messages.piece(self, ...)
+  if self.stage ~= "copying" then return end -- it has resigned, and the host has yet to hear
+  local ok, problem = pcall(take_piece, self, ...)
+  if ok then return assert(self.copy).is_final and self:succeed() end
+  local why = type(problem) == "table" and "the host sent " .. problem.what or tostring(problem)
+  say(self, "error", "cannot keep a copy of the game: " .. why)
+  self:resign(why)
+end
+
+function Standby.messages.dismissed(self) self:resign "the operator dismissed it" end
+
+function Standby.messages.goodbye(self, why, successor)
+  control.require(control.is_text(why, 2000), "a malformed goodbye")
+  say(self, "warn", "the host has no use for this standby just now: " .. why)
+  local has_lasted = self.counts_since_s and time.realtime() > self.counts_since_s + LONGEST_REDIAL_S
+  local was_used = self.stage == "copying"
+  self.redial_s = was_used and not has_lasted and math.min(2 * self.redial_s, LONGEST_REDIAL_S) or FIRST_REDIAL_S
+  if successor ~= nil then return self:change_host(invite.read(successor) or self.target) end
+  connection.close(assert(self.peer), "quit", "")
+end
+
+--- Takes a player who has come to see whether this server is the host now.
+---@param peer integer
+---@param greeting table
+function Standby:receive_player(peer, greeting)
+  if not self:has_warrant() or time.realtime() < self.heard_s + HEARD_S and greeting.ballot then
+    return connection.close(peer, "standing_by", "")
+  end
+  local copy, account = assert(self.copy), text.hex((connection.facts(peer)))
+  local seat = greeting.warrant == copy.warrant.signature and copy.seats[greeting.ballot]
+  local ballot = seat and seat.votes and seat.account == account and greeting.ballot or false
+  for other, its_ballot in pairs(ballot and self.waiting or {}) do
+    if its_ballot == ballot then
+      self.waiting[other] = nil
+      connection.close(other, "replaced", "")
+    end
+  end
+  if ballot or not next(self.waiting) then self.wait_until_s = time.realtime() + WAIT_S end
+  self.waiting[peer] = ballot
+end
+
+--- Counts the ballots that have come, and those that the host gave out.
+---@return integer cast
+---@return integer all
+function Standby:count_ballots()
+  local seats, cast, all = assert(self.copy).seats, 0, 0
+  for _, ballot in pairs(self.waiting) do
+    cast = cast + (seats[ballot] and 1 or 0)
+  end
+  for _, seat in pairs(seats) do
+    all = all + (seat.votes and 1 or 0)
+  end
+  return cast, all
+end
+
+--- Takes over, if the host is silent and most of its players have come.
+---@param self mw.Standby
+local function decide(self)
+  local now = time.realtime()
+  if not self:has_warrant() then return end
+  if not self:has_lost_host() then
+    return next(self.waiting) and (now < self.heard_s + HEARD_S or now > self.wait_until_s) and release_players(self)
+  end
+  local cast, all = self:count_ballots()
+  if 2 * cast > all then return self:succeed() end
+  if next(self.waiting) and now > self.wait_until_s then release_players(self) end
+  if now < self.heard_s + SILENCE_S + WAIT_S then return end
+  local message = 'the host is silent, and too few of its %d players say so too. If it has really gone, "ctl takeover"'
+  say(self, "warn", message:format(all) .. " hosts the game here")
+  if self.is_open then connection.close(assert(self.peer), "timeout", "") end
+end
+
+---@param self mw.Standby
+local function report_whereabouts(self)
+  local server, given = self.server, self.server.migration.given
+  local own = server.lobby.target
+  if server.lobby.relay_state == "connecting" then return end
+  self.stage, self.copy = "copying", Copy.new(server, given.database and given.database .. "-standby")
+  control.send_now(assert(self.peer), "located", {
+    listens = server.address,
+    advertises = given.advertise and address.show(assert(own.direct)),
+    relay = server.lobby.relay_state == "open" and address.show(assert(own.relay)) or nil,
+  })
+end
+
+function Standby:tick()
+  local now = time.realtime()
+  if not self.peer and now >= self.due_s then
+    self.peer = dial(self.target, { volunteers = true })
+    if not self.peer then self:closed "unreachable" end
+  end
+  if self.stage == "offering" and now >= self.due_s then offer(self) end
+  if self.stage == "locating" then report_whereabouts(self) end
+  decide(self)
+end
+
+return Standby

@@ -1,0 +1,139 @@
+--- Starts a game from a standby's copy of it, as a reload would start its mods.
+local budget = require "moonwire.sys.budget"
+local db = require "moonwire.sys.db"
+local files = require "moonwire.node.base.files"
+local fs = require "moonwire.sys.fs"
+local options = require "moonwire.shared.options"
+local plain = require "moonwire.sys.plain"
+local reign = require "moonwire.node.server.standby.reign"
+local seats = require "moonwire.sys.seats"
+local sql = require "moonwire.node.store.sql"
+local text = require "moonwire.text"
+local time = require "moonwire.sys.time"
+
+--- A host that crashed may have shown its players entities that it had not shipped yet. Their ids are not used again.
+local SKIPPED_IDS = 65536
+
+--- Game time goes on through a migration, as the clients' clocks do, but not through a longer wait for an operator.
+local MAX_ELAPSED_S = 30
+
+local DATABASE_FILES = { "", "-wal", "-running" }
+
+local takeover = {}
+
+---@param key string
+---@param value any
+---@return any value
+local function checked_option(key, value)
+  local problem = options.server[key].check(value)
+  return problem and text.fail("the host's option %s %s", key, problem) or value
+end
+
+--- Saves what was in force on the old host as if this server's operator had set it. So a game with a password or an
+--- allow list is not thrown open by moving, and this server's own flags still win.
+---@param game mw.GamePart
+local function save_access(game)
+  for _, option in ipairs(options.of "config") do
+    local key = option.key
+    if option.is_saved and key ~= "password" then sql.set_fact(key, checked_option(key, game.options[key])) end
+  end
+  sql.set_fact("password", game.verifier)
+  sql.set_fact("pass_key", game.pass_root)
+  for account in pairs(game.allowed) do
+    sql.put("allowed", account)
+  end
+end
+
+---@param from string
+---@param to string
+local function move_database(from, to)
+  for _, suffix in ipairs(DATABASE_FILES) do
+    if fs.stat(from .. suffix) then assert(os.rename(from .. suffix, to .. suffix)) end
+  end
+end
+
+--- Gives the copy the place of this server's own world, which is kept under another name.
+---@param server mw.Server
+---@param copy mw.GameCopy
+---@param path string
+---@return string? former where that world is now
+local function install(server, copy, path)
+  local former, number = nil, 1
+  server.database:close()
+  while fs.stat(path) and (not former or fs.stat(former)) do
+    former, number = ("%s.former-%d"):format(path, number), number + 1
+  end
+  if former then
+    move_database(path, former)
+    server.outbox:log("info", nil, ("the world that was in %s is kept as %s"):format(path, former))
+  end
+  files.rename_durably(assert(copy.path), path)
+  return former
+end
+
+--- Gives this server the old host's clock and numbers, so that the clients' own stay true.
+---@param server mw.Server
+---@param copy mw.GameCopy
+---@param game mw.GamePart
+local function continue_from(server, copy, game)
+  local given, inherited, pace = server.migration.given, game.options, game.pace
+  given.tick_hz = checked_option("tick", inherited.tick)
+  given.budget_ms = math.max(given.budget_ms or options.server.budget.default, checked_option("budget", inherited.budget))
+  given.memory_mib =
+    math.max(given.memory_mib or options.server.memory.default, checked_option("memory", inherited.memory))
+  budget.set_limits(given.budget_ms, given.memory_mib)
+  server.running.tick_hz, server.accounts.reserves_names = given.tick_hz, inherited.reserve_names ~= false
+  time.set_tick(given.tick_hz)
+  local elapsed_s = math.min(time.realtime() - copy.applied_s, MAX_ELAPSED_S)
+  seats.resume_ticks(copy.ticks + math.floor(elapsed_s * given.tick_hz))
+  server.pace:set(pace.speed, pace.paused == true, pace.game_s, pace.tick_s)
+  server.running:inherit_slots(game.ids.slots)
+  server.definitions:inherit(game.ids)
+  server.offers.last_serial, server.hello.epoch = game.ids.last_serial, game.epoch
+end
+
+---@param server mw.Server
+---@param copy mw.GameCopy
+---@param game mw.GamePart
+local function start_mods(server, copy, game)
+  local builds, inherited = {}, {}
+  for _, mod in ipairs(game.mods) do
+    builds[mod.name] = copy.builds[mod.name] or text.fail("the host sent no build of %s", mod.name)
+    inherited[mod.name] = { number = mod.number, kept = copy.parts["kept by " .. mod.name] or "" }
+  end
+  server.migration.seats:keep(copy.seats, builds)
+  server.deploy:inherit(builds, {
+    slot = copy.slot,
+    mods = inherited,
+    on_world = function() seats.unpack_focuses(copy.parts.focuses) end,
+  })
+  server.overrides:record_inherited(server.migration.given.mods or {}, builds)
+end
+
+--- Makes this server the game's host. If that raises, the server is of no further use.
+---@param server mw.Server
+---@param copy mw.GameCopy
+---@param open fun(start: fun()) opens the world, calling `start` where the mods would be loaded
+function takeover.run(server, copy, open)
+  local game, path = plain.decode(copy.parts.game), server.migration.given.database
+  save_access(game)
+  reign.write { game = copy.warrant.game, number = copy.warrant.reign }
+  if not copy.is_final then sql.put("facts", "last_id", (sql.raw_fact "last_id" or 0) + SKIPPED_IDS) end
+  db.commit()
+  local former = path and install(server, copy, path)
+  local ok, problem = pcall(open, function()
+    continue_from(server, copy, game)
+    start_mods(server, copy, game)
+  end)
+  if ok then return end
+  if path and copy.is_final then -- the host is told, and goes on, so this data must not claim a later reign
+    server.saving:abandon()
+    for _, suffix in ipairs(DATABASE_FILES) do
+      os.remove(path .. suffix)
+    end
+    if former then move_database(former, path) end
+  end
+  error(problem, 0)
+end
+
+return takeover

@@ -1,0 +1,124 @@
+--- The servers that have offered to be this one's standby. None is sent anything until the operator accepts it.
+local address = require "moonwire.shared.address"
+local connection = require "moonwire.sys.connection"
+local control = require "moonwire.node.base.control"
+local crypto = require "moonwire.crypto"
+local text = require "moonwire.text"
+
+--- Past this many offers, a new one takes the place of the oldest from the address that has the most.
+local MAX_OFFERS = 8
+
+---@class mw.Volunteer
+---@field peer integer
+---@field key string in hex
+---@field address string
+---@field account mw.Account? of the player who vouches for it
+---@field has_offered boolean? it has sent its `offer`
+
+---@class mw.Volunteers
+---@field accounts mw.Accounts
+---@field secret string this server's
+---@field by_peer table<integer, mw.Volunteer>
+local Volunteers = {}
+Volunteers.__index = Volunteers
+
+--- An operator names a volunteer that has no player by this much of its key, or more. It is too much to forge.
+Volunteers.KEY_DIGITS = 16
+
+---@param server mw.Server
+---@param secret string
+---@return mw.Volunteers
+function Volunteers.new(server, secret)
+  return setmetatable({ accounts = server.accounts, secret = secret, by_peer = {} }, Volunteers)
+end
+
+--- Returns the proof that a player offers the server with this key. Either the player or the host can work it out.
+---@param secret string the player's key or the host's
+---@param other string the public key of the other of the two, in hex
+---@param standby_key string in hex
+---@return string?
+function Volunteers.vouch(secret, other, standby_key)
+  local shared = crypto.agree(secret, text.unhex(other))
+  return shared and crypto.mac(shared, "moonwire standby " .. standby_key)
+end
+
+---@param volunteer mw.Volunteer
+---@return string what people call it
+function Volunteers.name_of(volunteer)
+  return volunteer.account and volunteer.account.name or volunteer.key:sub(1, Volunteers.KEY_DIGITS)
+end
+
+---@return mw.Volunteer[] list those that have made their offer, oldest first
+function Volunteers:list()
+  local list = {}
+  for _, peer in ipairs(text.sorted_keys(self.by_peer)) do
+    list[#list + 1] = self.by_peer[peer].has_offered and self.by_peer[peer] or nil
+  end
+  return list
+end
+
+---@param self mw.Volunteers
+---@param spared integer? the peer of the standby
+local function make_room(self, spared)
+  local peers, counts, oldest, busiest = text.sorted_keys(self.by_peer), {}, {}, nil
+  if #peers < MAX_OFFERS then return end
+  for _, peer in ipairs(peers) do
+    local from = address.subscriber(self.by_peer[peer].address) or ""
+    if peer ~= spared then
+      counts[from], oldest[from] = (counts[from] or 0) + 1, oldest[from] or peer
+      if not busiest or counts[from] > counts[busiest] then busiest = from end
+    end
+  end
+  self.by_peer[oldest[busiest]] = nil
+  connection.close(oldest[busiest], "full", "")
+end
+
+--- Takes a peer whose greeting says that it has come to offer.
+---@param peer integer
+---@param spared integer? the peer of the standby
+function Volunteers:add(peer, spared)
+  local key, from = connection.facts(peer)
+  make_room(self, spared)
+  self.by_peer[peer] = { peer = peer, key = text.hex(key), address = from }
+end
+
+--- Handles `offer`. An earlier offer with the same key is withdrawn.
+---@param volunteer mw.Volunteer
+---@param account any the key of a player
+---@param vouch any
+---@return boolean is_made if not, the player has not joined yet, and the volunteer offers again later
+function Volunteers:take_offer(volunteer, account, vouch)
+  if account ~= nil then
+    control.require(control.is_hash(account) and type(vouch) == "string", "a malformed offer")
+    local expected = Volunteers.vouch(self.secret, account, volunteer.key)
+    control.require(expected and crypto.hash(expected) == crypto.hash(vouch), "an offer that its player did not make")
+    volunteer.account = self.accounts:with_key(account)
+    if not volunteer.account then return false end
+  end
+  for peer, other in pairs(self.by_peer) do
+    if other ~= volunteer and other.key == volunteer.key then connection.close(peer, "replaced", "") end
+  end
+  volunteer.has_offered = true
+  return true
+end
+
+--- Finds the volunteer that an operator names, or raises.
+---@param word string a player, or the start of a key
+---@return mw.Volunteer
+function Volunteers:find(word)
+  local list = self:list()
+  for _, volunteer in ipairs(#word >= Volunteers.KEY_DIGITS and list or {}) do
+    if volunteer.key:sub(1, #word) == word:lower() then return volunteer end
+  end
+  local ok, account = pcall(self.accounts.find, self.accounts, word, true)
+  for index = #list, 1, -1 do
+    if ok and list[index].account == account then return list[index] end
+  end
+  if ok then text.fail('%s has not offered to be the standby; they do that with "join --standby"', account.name) end
+  if word:find "^%x+$" then
+    text.fail('no server has offered a key that starts with these %d digits or more: %s', Volunteers.KEY_DIGITS, word)
+  end
+  error(account, 0)
+end
+
+return Volunteers
