@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "link/route.h"
 
+#define MAX_MACHINES 64
 #define MAX_WAITING 2000 /* datagrams for one carrier; more are dropped, as by a full receive buffer */
 
 typedef struct in_flight {
@@ -29,6 +30,7 @@ typedef struct {
     mw_carrier carrier;
     conditions link;
     bool listens, cut;
+    unsigned machine;     /* the one that was current when it was last read */
     in_flight *first;     /* ordered by due time */
     in_flight *delivered; /* kept until the next receive */
     size_t waiting;
@@ -39,6 +41,8 @@ static struct {
     uint16_t last_port;
     uint64_t now_ns;
     conditions next_link;
+    unsigned machine;                   /* the current one */
+    uint64_t unreachable[MAX_MACHINES]; /* for each machine, a bit for each that its datagrams do not reach */
     lua_Integer sent, lost, duplicated;
 } net;
 
@@ -67,6 +71,7 @@ static bool take_free_port(endpoint *self) {
 static bool simulated_receive(mw_carrier *carrier, mw_datagram *datagram) {
     endpoint *self = (endpoint *)carrier;
     in_flight *item = self->first;
+    self->machine = net.machine;
     free(self->delivered);
     self->delivered = NULL;
     if (!item || item->due_ns > net.now_ns) return false;
@@ -92,7 +97,7 @@ static void deliver(endpoint *to, conditions *link, uint16_t from, const void *d
 
 static void simulated_send(mw_carrier *carrier, const mw_route *route, const void *data, size_t size) {
     endpoint *from = (endpoint *)carrier, *to = endpoint_at((uint16_t)route->udp.remote.port);
-    if (!to || to->cut || from->cut) return;
+    if (!to || to->cut || from->cut || net.unreachable[from->machine] >> to->machine & 1) return;
     conditions *link = from->listens ? &to->link : &from->link;
     net.sent++;
     if (chance(link) < link->loss) {
@@ -135,7 +140,8 @@ static mw_carrier *simulated_open(const mw_addresses *local) {
                                        simulated_source};
     endpoint *self = malloc(sizeof *self);
     if (!self) return NULL;
-    *self = (endpoint){{&ops, simulated_now_ns, .capacity = MAX_WAITING / 4}, net.next_link, local != NULL};
+    *self = (endpoint){
+        {&ops, simulated_now_ns, .capacity = MAX_WAITING / 4}, net.next_link, local != NULL, .machine = net.machine};
     if (take_free_port(self)) return &self->carrier;
     free(self);
     return NULL;
@@ -163,6 +169,29 @@ static int simnet_cut(lua_State *L) {
     return 0;
 }
 
+static unsigned check_machine(lua_State *L, int index) {
+    lua_Integer machine = luaL_checkinteger(L, index);
+    luaL_argcheck(L, machine >= 0 && machine < MAX_MACHINES, index, "no such machine");
+    return (unsigned)machine;
+}
+
+static int simnet_set_machine(lua_State *L) {
+    net.machine = check_machine(L, 1);
+    return 0;
+}
+
+static int simnet_block(lua_State *L) {
+    uint64_t *unreachable = &net.unreachable[check_machine(L, 1)], bit = 1ULL << check_machine(L, 2);
+    *unreachable = lua_toboolean(L, 3) ? *unreachable | bit : *unreachable & ~bit;
+    return 0;
+}
+
+static int simnet_heal(lua_State *L) {
+    (void)L;
+    memset(net.unreachable, 0, sizeof net.unreachable);
+    return 0;
+}
+
 static int simnet_rebind(lua_State *L) {
     uint16_t port = (uint16_t)luaL_checkinteger(L, 1);
     endpoint *self = endpoint_at(port);
@@ -185,6 +214,9 @@ int luaopen_moonwire_simnet(lua_State *L) {
                                          {"set_link", simnet_set_link},
                                          {"set_port", simnet_set_port},
                                          {"cut", simnet_cut},
+                                         {"set_machine", simnet_set_machine},
+                                         {"block", simnet_block},
+                                         {"heal", simnet_heal},
                                          {"rebind", simnet_rebind},
                                          {"counts", simnet_counts},
                                          {NULL, NULL}};

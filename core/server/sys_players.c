@@ -81,8 +81,10 @@ static int sys_await_state(lua_State *L) {
     return 0;
 }
 
+/* (peer). Without one, it is for all. */
 static int sys_retract(lua_State *L) {
-    mw_hub_retract(&mw_state_of(L)->hub);
+    if (lua_isnoneornil(L, 1)) mw_hub_retract(&mw_state_of(L)->hub);
+    else if (mw_check_peer(L, 1)) mw_peer_retract(mw_check_peer(L, 1));
     return 0;
 }
 

@@ -26,7 +26,8 @@ static sqlite3_stmt *check_statement(lua_State *L) {
 /* (query, bytes, integer ...) */
 static int sys_query(lua_State *L) {
     sqlite3_stmt *query = check_statement(L);
-    for (int index = 3; index <= lua_gettop(L); index++) sqlite3_bind_int64(query, index - 2, luaL_checkinteger(L, index));
+    for (int index = 3; index <= lua_gettop(L); index++)
+        sqlite3_bind_int64(query, index - 2, luaL_checkinteger(L, index));
     size_t bytes = check_size(L, 2);
     int64_t last = 0;
     mw_buf *rows = mw_scratch_encoder(L).out;
@@ -56,7 +57,7 @@ static int sys_begin_world(lua_State *L) {
     return 0;
 }
 
-/* (rows, bytes) */
+/* (rows, bytes, is_last) */
 static int sys_world(lua_State *L) {
     mw_world *world = &mw_state_of(L)->world;
     mw_shipping *shipping = mw_server_of(L)->shipping;
@@ -65,6 +66,7 @@ static int sys_world(lua_State *L) {
     mw_world_news *news = &shipping->news;
     mw_buf *parts[] = {&news->emptied, &news->deleted, &news->written};
     mw_ship_changes(shipping, world);
+    for (int lap = 0; lap < 2 && lua_toboolean(L, 3); lap++) mw_ship_walk(shipping, world, SIZE_MAX, SIZE_MAX);
     lua_pushinteger(L, (lua_Integer)mw_ship_walk(shipping, world, rows, bytes));
     for (size_t i = 0; i < 3; i++) {
         push_buffer(L, parts[i]);

@@ -51,4 +51,16 @@ function crypto.hash(data) end
 ---@return fun(part: string?): string
 function crypto.hasher() end
 
+--- Signs with a node's key.
+---@param secret string
+---@param message string
+---@return string signature
+function crypto.sign(secret, message) end
+
+---@param public_key string
+---@param message string
+---@param signature string
+---@return boolean
+function crypto.verifies(public_key, message, signature) end
+
 return crypto

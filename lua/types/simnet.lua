@@ -33,4 +33,17 @@ function simnet.rebind(port) end
 ---@return integer duplicated
 function simnet.counts() end
 
+--- Says which machine the nodes that are updated from now on run on. All start on machine 0.
+---@param machine integer from 0 to 63
+function simnet.set_machine(machine) end
+
+--- Stops or restarts the datagrams from one machine to another, in that direction only.
+---@param from integer
+---@param to integer
+---@param is_blocked boolean
+function simnet.block(from, to, is_blocked) end
+
+--- Ends every block.
+function simnet.heal() end
+
 return simnet

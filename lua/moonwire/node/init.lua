@@ -49,7 +49,9 @@ local function start_role(side, given)
   if node.role then text.fail("this node is already a %s", node.running.side) end
   node.running.side, node.outbox.side, node.running.seed = side, side, given.seed
   local declared = options.server
-  budget.set_limits(given.budget_ms or declared.budget.default, given.memory_mib or declared.memory.default)
+  given.budget_ms, given.memory_mib =
+    given.budget_ms or declared.budget.default, given.memory_mib or declared.memory.default
+  budget.set_limits(given.budget_ms, given.memory_mib)
   local role = make_role(side, given)
   node.role = role
   for name, entry in pairs(role.entries) do
@@ -90,6 +92,9 @@ end
 
 --- The core reports a change to an entity that a game watches.
 function entries.notice(id, change, entity, field) node.watcher:notice(id, change, entity, field) end
+
+--- Whether a server that was told to stop is still handing its game over.
+function entries.is_handing_over() return false end
 
 function entries.notices() return node.outbox:drain() end
 

@@ -10,5 +10,6 @@ return {
   error = "Something went wrong on the server.",
   absent = "That player is not here, or does not run this mod.",
   disabled = "This server does not pass messages between players.",
+  interrupted = "The host was lost just then, so that may or may not have happened.",
   offline = "You are not connected.",
 }

@@ -65,7 +65,19 @@ function connection.subscribe(peer, table, on) end
 ---@param peer integer
 function connection.await_state(peer) end
 
---- Takes back every frame that has not left yet, for all peers.
-function connection.retract() end
+--- Takes back every frame that has not left yet, for one peer or for all.
+---@param peer integer?
+function connection.retract(peer) end
+
+--- Sends a packet on the standby channel at once.
+---@param peer integer
+---@param packet string
+function connection.send_standby(peer, packet) end
+
+--- Returns nothing if the peer has no connection.
+---@param peer integer
+---@return number? silent_s since its last packet on any channel
+---@return integer? bytes_in_flight on the standby channel
+function connection.standby_facts(peer) end
 
 return connection

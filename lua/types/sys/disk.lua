@@ -72,4 +72,8 @@ function disk.start_backup(target, temporary, folder, on_thread) end
 ---@return string? problem
 function disk.backup_result(wait) end
 
+--- From now on a commit counts as synced only if it is this one or earlier.
+---@param commit integer? the last that the standby has; nil if there is no standby to wait for
+function disk.set_on_standby(commit) end
+
 return disk

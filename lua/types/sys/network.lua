@@ -5,11 +5,18 @@ local network = {}
 --- Sets the node's role and key, before it has any link.
 ---@param is_server boolean
 ---@param secret string
----@param server_key string?
 ---@return string public_key
-function network.identify(is_server, secret, server_key) end
+function network.identify(is_server, secret) end
 
---- Sets the payload of this side's last message of the handshake.
+--- Sets the payload of a server's message of the handshake.
+---@param challenge string
+function network.set_challenge(challenge) end
+
+--- Sets the key that the next server to be dialled must have.
+---@param key string or its start; empty for any
+function network.expect_key(key) end
+
+--- Sets the payload of the handshake's last message, for when this node dials.
 ---@param greeting string
 function network.set_greeting(greeting) end
 
@@ -22,7 +29,7 @@ function network.listen(host, port, players) end
 
 ---@param host string
 ---@param port integer
----@return integer? port
+---@return integer? peer
 ---@return string? problem
 function network.connect(host, port) end
 
@@ -39,9 +46,10 @@ function network.open_room(host, port, listed) end
 ---@param port integer
 ---@param direct_host string?
 ---@param direct_port integer?
----@return integer? ok
+---@param is_urgent boolean? begins through the relay, without waiting for a hole
+---@return integer? peer
 ---@return string? problem
-function network.call_room(host, port, direct_host, direct_port) end
+function network.call_room(host, port, direct_host, direct_port, is_urgent) end
 
 --- Sets what a listing query is answered with.
 ---@param listing string

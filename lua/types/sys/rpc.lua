@@ -48,4 +48,9 @@ function rpc.conform(message, fields) end
 ---@param bytes integer
 function rpc.charge(player, bytes) end
 
+--- For a client's trusted VM, when its connection is lost: while it is following, requests wait for the next one.
+---@param is_following boolean
+---@param may_have_run boolean? the unanswered requests that have left are denied as `interrupted`, and not sent again
+function rpc.follow(is_following, may_have_run) end
+
 return rpc

@@ -94,7 +94,7 @@ end
 ---@return boolean idle there were none
 function ClientChat:flush()
   local idle = not self.held_lines[1]
-  while self.uplink.phase == "playing" and self.held_lines[1] and self.may_send() do
+  while self.uplink:is_ready() and self.held_lines[1] and self.may_send() do
     run_line(self, table.remove(self.held_lines, 1))
   end
   return idle

@@ -92,9 +92,12 @@ function Follower:set_standby(given)
   local before, host_key = self.standby, assert(self.client.uplink.server_key)
   self.standby = nil
   if given == nil then
-    return before and report(self, "none", before.name, "%s no longer counts as the standby. If the host goes, so does the game.")
+    return before
+      and report(self, "none", before.name, "%s no longer counts as the standby. If the host goes, so does the game.")
   end
-  local is_sound = type(given) == "table" and control.is_text(given.name, 200) and warrant.is_from(given.warrant, host_key)
+  local is_sound = type(given) == "table"
+    and control.is_text(given.name, 200)
+    and warrant.is_from(given.warrant, host_key)
   control.require(is_sound and (given.ballot == nil or math.type(given.ballot) == "integer"), "a malformed standby")
   local target = read_target(self, given.invite)
   target = given.own_invite and invite.read(given.own_invite) or target
@@ -130,7 +133,8 @@ local function call(self)
     is_dialled = uplink:redial(uplink.target, { returns = not standby.is_cast and standby.ballot or nil })
   end
   search.is_calling, search.due_s = is_dialled, time.realtime() + CONNECT_S
-  if not is_dialled then search.calls_standby = search.is_certain or not search.calls_standby end
+  if is_dialled then return end
+  search.calls_standby, search.due_s = search.is_certain or not search.calls_standby, time.realtime() + PAUSE_S
 end
 
 --- The handshake of a call is done, so its greeting has left.
@@ -162,6 +166,8 @@ end
 local function begin_search(self, reason, is_moved)
   rpc.follow(true, reason ~= "migrated")
   self.client.uplink:cut_off()
+  self.client.presence:cut_off()
+  self.client.peers:cut_off()
   local since_s = self.search and self.search.since_s or time.realtime()
   self.search = { since_s = since_s, is_certain = is_moved, calls_standby = true, due_s = 0 }
   local message = is_moved and "The game is moving to %s." or "The host does not answer. Looking for the game at %s."
@@ -172,36 +178,35 @@ end
 --- A connection has ended, or a call has failed.
 ---@param reason string
 ---@param detail string
----@return boolean goes_on the client is looking for the game
+---@return string? reason why the game is over for this client; nil while it looks for the game
 function Follower:closed(reason, detail)
   local search, now = self.search, time.realtime()
   local is_moved = MOVED[reason] and self.client.uplink.epoch ~= nil and learn_successor(self, detail) or false
   if (not search or search.has_arrived) and (is_moved or self.standby and LOST[reason]) then
-    begin_search(self, reason, is_moved)
-    return true
+    return begin_search(self, reason, is_moved)
   end
   if search and not search.has_arrived and (is_moved or RETRIED[reason]) and now < search.since_s + GIVE_UP_S then
     if reason == "standing_by" and search.calls_standby then assert(self.standby).is_cast = false end
     search.is_certain = search.is_certain or is_moved
     search.calls_standby = search.is_certain or not search.calls_standby
     search.is_calling, search.due_s = false, now + (is_moved and 0 or PAUSE_S)
-    return true
+    return nil
   end
-  self:give_up()
-  return false
-end
-
-function Follower:give_up()
   self.search, self.standby, self.new_host = nil, nil, nil
   rpc.follow(false)
+  if not search or search.has_arrived then return reason end
+  return reason == "restarted" and "reset" or RETRIED[reason] and "timeout" or reason
 end
 
 --- A server has let this client in. If it is the host of before, the standby stays known, but a new ballot is needed.
 function Follower:arrived()
   local search, standby = assert(self.search), assert(self.standby)
-  search.has_arrived = true
+  local client, uplink = self.client, self.client.uplink
+  search.has_arrived, uplink.is_cut_off, uplink.server_key = true, nil, text.hex((connection.facts(uplink.peer)))
+  client.mods:start_afresh()
+  client.presence:catch_up()
   if search.calls_standby then
-    self.client.uplink.target, self.new_host, self.standby = standby.target, standby, nil
+    uplink.target, self.new_host, self.standby = standby.target, standby, nil
   else
     standby.ballot, standby.is_cast = nil, nil
   end
@@ -212,15 +217,14 @@ end
 function Follower:finish()
   local host, uplink = self.new_host, self.client.uplink
   if not self.search then return nil end
-  self.search, self.new_host = nil, nil
+  self.search, self.new_host, uplink.is_rejoining = nil, nil, nil
   rpc.follow(false)
   if not host then
     if self.standby then report(self, "ready", self.standby.name, "The host is back.") end
     return "resync"
   end
-  local shared = { key = host.target.key, pass = uplink.options.pass }
-  local told = read_target(self, host.invite)
-  shared.direct, shared.relay = told.direct, told.relay
+  local shared =
+    { key = host.target.key, direct = host.target.direct, relay = host.target.relay, pass = uplink.options.pass }
   self.client.outbox:push {
     type = "migrated",
     name = host.name,
@@ -236,7 +240,11 @@ function Follower:tick()
   local search, peer = self.search, self.client.uplink.peer
   if search and not search.has_arrived then
     if time.realtime() < search.due_s then return false end
-    if search.is_calling then connection.close(peer, "timeout", "") else call(self) end
+    if search.is_calling then
+      connection.close(peer, "timeout", "")
+    else
+      call(self)
+    end
     return false
   end
   if self.standby and (connection.standby_facts(peer) or 0) > SILENCE_S then connection.close(peer, "timeout", "") end

@@ -15,6 +15,8 @@ local FIXED = {
   flood = "This client sent too much, too fast.",
   handshake = "The encrypted handshake with the server failed.",
   unsealed = "A packet was altered on its way, so the connection was closed.",
+  standing_by = "That server is a standby, and does not host the game just now.",
+  unseated = "That server has only just taken the game over. Try again.",
   memory = "The connection ran out of memory.",
 }
 
@@ -23,6 +25,9 @@ local WITH_DETAIL = {
   stopped = "The server stopped: %s",
   kicked = "You were kicked: %s",
   moved = "You were moved to %s.",
+  migrated = "The game has moved to another host. To play on: moonwire join %s",
+  superseded = "The game has moved to another host. To play on: moonwire join %s",
+  fenced = "The host has lost its standby, %s, which may have taken the game over. It lets nobody play until it knows.",
   refused = "The server turned you away: %s",
   malformed = "The connection was closed over %s.",
 }

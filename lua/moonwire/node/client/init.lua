@@ -6,6 +6,7 @@ local ClientPeers = require "moonwire.node.client.peers"
 local ClientStorage = require "moonwire.node.client.storage"
 local ClientVoice = require "moonwire.node.client.voice"
 local Fetcher = require "moonwire.node.client.fetch"
+local Follower = require "moonwire.node.client.follow"
 local ModFolder = require "moonwire.node.mods.folder"
 local Presence = require "moonwire.node.client.presence"
 local Requests = require "moonwire.node.client.requests"
@@ -56,6 +57,7 @@ local text = require "moonwire.text"
 ---@field requests mw.Requests
 ---@field storage mw.ClientStorage
 ---@field chat mw.ClientChat
+---@field follower mw.Follower
 ---@field screen mw.ScreenBuilder
 
 ---@param node mw.Node
@@ -73,6 +75,7 @@ local function make_parts(node, options)
   parts.requests = Requests.new(parts)
   parts.storage = ClientStorage.new(parts, options.database)
   parts.chat = ClientChat.new(parts)
+  parts.follower = Follower.new(parts)
   parts.screen = ScreenBuilder.new(parts)
   return parts
 end
@@ -83,9 +86,17 @@ end
 local function add_core_entries(client, entries)
   function entries.challenged(id, payload) client.uplink:prove_password(id, payload) end
 
-  function entries.opened(id) client.uplink:opened(id) end
+  function entries.opened(id)
+    client.uplink:opened(id)
+    client.follower:opened()
+  end
 
-  function entries.closed(id, reason, detail) client.uplink:closed(id, reason, detail) end
+  function entries.closed(id, reason, detail)
+    local final = client.follower:closed(reason, detail)
+    if final then client.uplink:closed(id, final, detail) end
+  end
+
+  function entries.standby_packet(id, packet) control.dispatch(id, packet, Follower.messages, client.follower) end
 
   function entries.control(id, body) control.dispatch(id, body, messages, client) end
 
@@ -121,7 +132,13 @@ end
 ---@param client mw.Client
 ---@param entries mw.Entries
 local function add_host_entries(client, entries)
-  function entries.stop() connection.close(client.uplink.peer, "quit", "") end
+  function entries.stop()
+    local peer = client.uplink.peer
+    if client.uplink.is_cut_off and client.uplink.phase ~= "closed" and not connection.facts(peer) then
+      return entries.closed(peer, "quit", "") -- it is between two calls
+    end
+    connection.close(peer, "quit", "")
+  end
 
   --- The host could not join the server that a "move" named.
   function entries.stay(why) client.uplink:send("stay", text.cut(why, 500)) end
@@ -216,7 +233,8 @@ return function(node, options)
     client.voice:tick()
     local is_fetched = client.uplink.phase == "closed" or client.fetcher:tick()
     if client.uplink.phase ~= "closed" then client.mods:report_when_fetched() end
-    return client.chat:flush() and is_fetched
+    local is_settled = client.follower:tick()
+    return client.chat:flush() and is_fetched and is_settled
   end
 
   return { parts = client, entries = entries, services = make_services(client), start = start, tick = tick }

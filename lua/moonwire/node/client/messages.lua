@@ -15,11 +15,33 @@ function messages.name(client, name)
   client.uplink.server_name = name
 end
 
-function messages.welcome(client, id, tick_hz, offers)
-  local valid = client.uplink.phase == "connecting" and math.type(id) == "integer" and roster.player(id)
-  control.require(valid and math.type(tick_hz) == "integer" and tick_hz >= 1 and tick_hz <= 1000, "a malformed welcome")
-  client.uplink.phase, client.running.me, client.running.tick_hz = "loading", id, tick_hz
-  time.set_tick(tick_hz)
+--- Handles the greeting of a server that this client has found after it was cut off.
+---@param client mw.Client
+---@param id any
+local function rejoin(client, id)
+  control.require(client.uplink.is_cut_off and id == client.running.me, "a misplaced welcome")
+  client.follower:arrived()
+end
+
+messages.resumed = rejoin
+
+function messages.standby(client, standby)
+  control.require(client.uplink.phase ~= "connecting" and not client.uplink.is_cut_off, "a misplaced standby")
+  client.follower:set_standby(standby)
+end
+
+function messages.welcome(client, id, tick_hz, offers, epoch)
+  if client.uplink.phase == "connecting" then
+    local valid = math.type(id) == "integer" and roster.player(id) and control.is_text(epoch or "", 64)
+    control.require(
+      valid and math.type(tick_hz) == "integer" and tick_hz >= 1 and tick_hz <= 1000,
+      "a malformed welcome"
+    )
+    client.uplink.phase, client.uplink.epoch, client.running.me, client.running.tick_hz = "loading", epoch, id, tick_hz
+    time.set_tick(tick_hz)
+  else
+    rejoin(client, id)
+  end
   client.mods:accept_offers(offers)
   if client.uplink.scripts then client.mods:fetch_and_report() end
 end
@@ -38,7 +60,7 @@ function messages.hurry(client) client.mods:hurry() end
 
 function messages.live(client, name, serial)
   client.mods:live(name, serial)
-  if client.uplink.phase == "playing" then client.peers:announce(client.mods.started) end
+  if client.uplink:is_ready() then client.peers:announce(client.mods.started) end
 end
 
 function messages.pace(client, speed, paused, game_s, tick_s)
@@ -47,10 +69,10 @@ function messages.pace(client, speed, paused, game_s, tick_s)
   client.pace:set(speed, paused == true, game_s, tick_s)
 end
 
-function messages.ready(client)
-  control.require(client.uplink.phase == "loading", "a misplaced ready")
+--- Starts what waited for the first `ready`.
+---@param client mw.Client
+local function begin_playing(client)
   client.uplink.phase = "playing"
-  connection.gate(client.uplink.peer, 0, "open")
   client.voice:ready()
   client.mods:start_own()
   client.peers:announce(client.mods.started)
@@ -62,6 +84,17 @@ function messages.ready(client)
   client.watcher:check()
   client.outbox:push { type = "ready", server = client.uplink.server_name }
   client.running:fire "ready"
+end
+
+function messages.ready(client)
+  local uplink = client.uplink
+  control.require(not uplink.is_cut_off and (uplink.phase == "loading" or uplink.is_rejoining), "a misplaced ready")
+  connection.gate(uplink.peer, 0, "open")
+  local event = client.follower:finish()
+  if uplink.phase == "loading" then return begin_playing(client) end
+  client.voice:ready()
+  client.peers:announce(client.mods.started)
+  client.running:fire(assert(event))
 end
 
 function messages.resynced(client) client.running:fire "resync" end

@@ -174,6 +174,12 @@ function ClientMods:progress()
   return self.fetcher:progress() or self.events == "stopping" and { received = 1, size = 1, checking = true } or nil
 end
 
+--- A new connection knows nothing of what the last was asked for.
+function ClientMods:start_afresh()
+  self.events = "held"
+  self.fetcher.transfers:ask_again()
+end
+
 --- Handles `hurry`.
 function ClientMods:hurry()
   self.is_hurried = true

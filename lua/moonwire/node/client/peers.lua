@@ -51,6 +51,11 @@ function ClientPeers:announce(started)
   end
 end
 
+--- The connection is lost. The next server must be told everything afresh, and messages wait until then.
+function ClientPeers:cut_off()
+  self.announced, self.enabled = {}, true
+end
+
 --- Calls an entry of a mod, unless the mod has been unloaded.
 ---@param self mw.ClientPeers
 ---@param mod string

@@ -6,6 +6,7 @@ local roster = require "moonwire.sys.roster"
 ---@field peers mw.ClientPeers
 ---@field running mw.Running
 ---@field events any[][]
+---@field before userdata[]? while the client is cut off: who was online when that began
 local Presence = {}
 Presence.__index = Presence
 
@@ -25,7 +26,29 @@ function Presence:left(id, why)
   table.insert(self.events, { "leave", roster.player(id), why })
 end
 
+function Presence:cut_off() self.before = self.before or roster.players() end
+
+--- A new connection has said who is online. Only those who came or went meanwhile are news.
+function Presence:catch_up()
+  local was_online, reasons, events = {}, {}, {}
+  for _, event in ipairs(self.events) do
+    reasons[event[2]] = event[3] or reasons[event[2]]
+  end
+  for _, player in ipairs(assert(self.before)) do
+    local id, _, is_online = roster.facts(player)
+    was_online[player], events[#events + 1] =
+      true, not is_online and { "leave", player, reasons[player] or "timeout" } or nil
+    if not is_online then self.peers:forget(id) end
+  end
+  for _, player in ipairs(roster.players()) do
+    events[#events + 1] = not was_online[player] and { "join", player } or nil
+  end
+  self.before, self.events = nil, events
+  self:flush()
+end
+
 function Presence:flush()
+  if self.before then return end
   local due = self.events
   if due[1] then self.events = {} end
   for _, event in ipairs(due) do

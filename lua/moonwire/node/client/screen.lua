@@ -10,10 +10,12 @@ local vms = require "moonwire.sys.vms"
 ---@field phase "connecting"|"loading"|"playing"|"closed"
 ---@field server string? its name
 ---@field scripts boolean
+---@field standby {name: string?, state: "ready"|"following"}?
 ---@field progress mw.Progress?
 ---@field players {name: string, ping: integer, me: boolean, speaking: true?, muted: true?}[]
 
 ---@class mw.ScreenBuilder
+---@field follower mw.Follower
 ---@field mods mw.ClientMods
 ---@field running mw.Running
 ---@field uplink mw.Uplink
@@ -26,6 +28,7 @@ ScreenBuilder.__index = ScreenBuilder
 ---@return mw.ScreenBuilder
 function ScreenBuilder.new(client)
   return setmetatable({
+    follower = client.follower,
     mods = client.mods,
     running = client.running,
     uplink = client.uplink,
@@ -40,6 +43,7 @@ function ScreenBuilder:build()
     phase = self.uplink.phase,
     server = self.uplink.server_name,
     scripts = self.uplink.scripts,
+    standby = self.follower:describe() or nil,
     progress = self.mods:progress(),
     panels = {},
     keys = {},

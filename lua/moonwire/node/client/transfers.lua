@@ -91,6 +91,15 @@ function Transfers:send()
   if requests[1] then self.uplink:send("fetch", requests) end
 end
 
+--- Queues again the files that a connection which is gone was asked for. Each goes on from where it had got to.
+function Transfers:ask_again()
+  for _, transfer in ipairs(self.sent) do
+    transfer.is_cancelled = nil
+    if not transfer.problem then enqueue(self, transfer) end
+  end
+  self.sent = {}
+end
+
 --- Drops the files that are no longer needed and have not been asked for. The server itself ends those that have.
 ---@param needed table<string, any> by hash
 function Transfers:retain(needed)

@@ -2,6 +2,7 @@
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local crypto = require "moonwire.crypto"
+local dial = require "moonwire.node.base.dial"
 local errors = require "moonwire.node.base.errors"
 local goodbye = require "moonwire.node.client.goodbye"
 local invite = require "moonwire.shared.invite"
@@ -22,6 +23,9 @@ local time = require "moonwire.sys.time"
 ---@field options mw.JoinOptions
 ---@field target mw.Target
 ---@field greeting table what the client tells the server in the handshake
+---@field epoch string? from the welcome; a server with another one does not know this client's ids
+---@field is_cut_off boolean? the connection is lost, and no server has let this client in again
+---@field is_rejoining boolean? likewise, until that server says `ready`
 ---@field own_key string the player's public key
 local Uplink = {}
 Uplink.__index = Uplink
@@ -43,15 +47,6 @@ function Uplink.new(client, options)
   }, Uplink)
 end
 
----@param self mw.Uplink
----@return integer? peer
----@return string? problem
-local function connect(self)
-  local host, port, relay = self.options.host, self.options.port, self.options.relay
-  if relay then return network.call_room(relay.host, relay.port, host, port) end
-  return network.connect(assert(host), assert(port))
-end
-
 --- Starts connecting. With neither an address nor a relay, the host pairs this node with a server in memory instead.
 ---@return string key the player's account
 function Uplink:open()
@@ -61,6 +56,7 @@ function Uplink:open()
     any_name = self.options.any_name,
     pass = self.options.pass,
     moves = self.options.moves,
+    follows = true,
   }
   self.own_key = network.identify(false, self.options.secret or crypto.random())
   network.expect_key(self.options.server_key or "")
@@ -69,11 +65,33 @@ function Uplink:open()
   local direct, relay = self.options.host and { host = self.options.host, port = self.options.port }, self.options.relay
   self.target = { direct = direct, relay = relay, key = self.options.server_key }
   if direct or relay then
-    local ok, problem = connect(self)
+    local ok, problem = dial(self.target, self.greeting)
     if not ok then text.fail("cannot connect to %s: %s", invite.describe(self.target), problem) end
   end
   return text.hex(self.own_key)
 end
+
+--- The connection is lost, and the client is going to look for the game.
+function Uplink:cut_off()
+  self.is_cut_off, self.is_rejoining, self.target.key = true, true, text.unhex(assert(self.server_key))
+end
+
+--- Calls a server that has the same game, or may have.
+---@param target mw.Target
+---@param extras {ballot: integer?, warrant: string?, returns: integer?} for the greeting
+---@return boolean is_dialled
+function Uplink:redial(target, extras)
+  local greeting = self.greeting
+  greeting.ballot, greeting.warrant, greeting.returns = extras.ballot, extras.warrant, extras.returns
+  greeting.epoch, greeting.proof = self.epoch, nil
+  local peer = (target.direct or target.relay) and dial(target, greeting, true)
+  self.peer = peer or self.peer
+  return peer ~= nil
+end
+
+--- Whether the server has sent all the state, and takes what the player does.
+---@return boolean
+function Uplink:is_ready() return self.phase == "playing" and not self.is_rejoining end
 
 --- Answers the server's challenge for a password. The proof is made only now, and holds only for this server's key.
 ---@param id integer
@@ -89,6 +107,7 @@ end
 
 ---@param id integer
 function Uplink:opened(id)
+  if self.is_cut_off then return end
   self.peer, self.server_key = id, text.hex((connection.facts(id)))
   self.outbox:push { type = "connected", key = self.server_key, route = select(5, connection.facts(id)) }
 end
@@ -98,9 +117,10 @@ end
 ---@param reason string
 ---@param detail string
 function Uplink:closed(id, reason, detail)
-  if reason == "stalled" and self.phase == "connecting" and not self.server_key and connect(self) then
-    self.peer = id + 1
-    return
+  if reason == "stalled" and self.phase == "connecting" and not self.server_key then
+    local peer = dial(self.target, self.greeting)
+    self.peer = peer or id
+    if peer then return end
   end
   self.phase = "closed"
   self.running:stop_all()
@@ -108,13 +128,15 @@ function Uplink:closed(id, reason, detail)
     type = "closed",
     reason = reason,
     text = goodbye(reason, detail, self.target),
-    key = text.hex((connection.facts(id))),
+    key = text.hex(connection.facts(id) or ""),
   }
 end
 
---- Sends the server a control message.
+--- Sends the server a control message. While the client is cut off it is dropped, since the next server starts afresh.
 ---@param name string
 ---@param ... any
-function Uplink:send(name, ...) control.send(self.peer, name, ...) end
+function Uplink:send(name, ...)
+  if not self.is_cut_off then control.send(self.peer, name, ...) end
+end
 
 return Uplink

@@ -10,10 +10,11 @@ local transaction = require "moonwire.sys.transaction"
 ---@class mw.Definitions
 ---@field built table<string, lightuserdata> the core's types, by signature
 ---@field table_ids table<string, integer> by "mod.Type"
----@field table_count integer
+---@field last_table integer the highest id so far
 ---@field table_owners table<integer, string> by id: the table's slot, and whether it holds settings
 ---@field message_ids table<string, integer> by signature
----@field message_count integer
+---@field last_message integer
+---@field inherited_messages table<string, integer> by "mod.message": an earlier host's ids, until each is defined
 local Definitions = {}
 Definitions.__index = Definitions
 
@@ -22,11 +23,19 @@ function Definitions.new()
   return setmetatable({
     built = {},
     table_ids = {},
-    table_count = 0,
+    last_table = 0,
     table_owners = {},
     message_ids = {},
-    message_count = 0,
+    last_message = 0,
+    inherited_messages = {},
   }, Definitions)
+end
+
+--- Continues the numbering of the game's last host, before anything is defined.
+---@param ids mw.SharedIds
+function Definitions:inherit(ids)
+  self.table_ids, self.last_table = ids.tables, ids.last_table
+  self.inherited_messages, self.last_message = ids.messages, ids.last_message
 end
 
 ---@param self mw.Definitions
@@ -54,10 +63,10 @@ end
 function Definitions:define_table(mod, slot, name, id)
   local full, is_settings = mod .. "." .. name, name == rows.SETTINGS
   local owner = ("%d %s"):format(slot, is_settings)
-  id = id or self.table_ids[full] or self.table_count + 1
+  id = id or self.table_ids[full] or self.last_table + 1
   if self.table_owners[id] ~= owner then
     catalog.define_table(id, slot, full, is_settings)
-    self.table_count, self.table_owners[id] = self.table_count + 1, owner
+    self.last_table, self.table_owners[id] = math.max(self.last_table, id), owner
   end
   self.table_ids[full] = id
 end
@@ -123,9 +132,9 @@ function Definitions:define_message(mod, slot, message, id)
   local fields, reply = build(self, message.fields), message.reply and build(self, message.reply)
   local key = signature { name, message.kind, fields, reply, id }
   if not self.message_ids[key] then
-    catalog.define_message(id or self.message_count + 1, slot, name, message.kind, fields, reply)
-    self.message_count = self.message_count + 1
-    self.message_ids[key] = id or self.message_count
+    id = id or self.inherited_messages[name] or self.last_message + 1
+    catalog.define_message(id, slot, name, message.kind, fields, reply)
+    self.message_ids[key], self.last_message, self.inherited_messages[name] = id, math.max(self.last_message, id), nil
   end
   return self.message_ids[key]
 end

@@ -32,6 +32,7 @@ local world = require "moonwire.sys.world"
 ---@class mw.Restoring what a server needs to install one type, besides its declaration
 ---@field batches mw.Batch[] gains the rows that must be restored, converted or migrated
 ---@field save string? the slot of the named save that is being restored
+---@field is_whole boolean? that slot has every entity of the game's last host, with its transient fields
 ---@field nodes table<string, mw.Lineage> by type
 ---@field suspects mw.Suspect[] fields that may have been renamed without `was`
 ---@field inheritors table<string, true> the types that have just been given the rows on disk of an earlier name
@@ -176,7 +177,7 @@ local function install_table(self, mod, name, declared, old, restoring)
   refuse_older(mod.name, name, old, layout.version)
 
   local captured = old and not restoring.save and capture_if_needed(self, mod.name, name, declared, old, restoring)
-  local reads = layout.saved and (restoring.save ~= nil or not layout.read)
+  local reads = restoring.is_whole or layout.saved and (restoring.save ~= nil or not layout.read)
   if layout.saved and not reads and old and not old.saved then -- the reshape writes those that remain
     db.write("DELETE FROM entities WHERE save = '' AND type = ?", mod.name .. "." .. name)
   end
@@ -185,6 +186,7 @@ local function install_table(self, mod, name, declared, old, restoring)
     slot = mod.slot,
     name = name,
     save = restoring.save or "",
+    is_whole = restoring.is_whole,
     layout = layout,
     declared = declared.fields,
     nodes = parts,
@@ -193,7 +195,7 @@ local function install_table(self, mod, name, declared, old, restoring)
     undeclared = {},
   }
   gather(self, batch, captured or nil, reads or false, restoring.suspects)
-  layout.read = layout.read or reads
+  layout.read = layout.read or layout.saved and reads
   add_unknown_fields(layout.fields, batch.undeclared)
   self.definitions:reshape(mod.name, name, layout, captured ~= nil)
   if batch.pages[1] or (restoring.save and layout.saved) then table.insert(restoring.batches, batch) end
@@ -241,10 +243,12 @@ end
 ---@param old mw.Layout? the running generation's
 ---@param batches mw.Batch[]? on a server: gains the rows that the caller must restore and migrate
 ---@param save string? the slot of a named save, whose rows are gathered in place of the live ones
+---@param is_whole boolean? that slot has the unsaved entities and the transient fields too
 ---@return mw.Layout
-function Install:schema(mod, old, batches, save)
+function Install:schema(mod, old, batches, save, is_whole)
   local declared, ids, old_tables = rows.types_of(mod.schema), mod.ids, old and old.tables or {}
   local restoring = batches and begin_restoring(self, mod, declared, old, batches, save)
+  if restoring then restoring.is_whole = is_whole end
   local names, unclaimed = text.sorted_keys(declared), {} ---@type string[], table<integer, string>
   for name, table_layout in pairs(old_tables) do
     unclaimed[table_layout.id] = name

@@ -59,6 +59,15 @@ function Running:slot_of(name)
   return self.slots[name]
 end
 
+--- Takes the slots that the game's last host gave its mods, before any is given here.
+---@param slots table<string, integer>
+function Running:inherit_slots(slots)
+  self.slots = slots
+  for _, slot in pairs(slots) do
+    self.slot_count = math.max(self.slot_count, slot)
+  end
+end
+
 --- Puts a generation in its predecessor's place, or at the end of the list, and lets the core accept its messages.
 ---@param mod mw.Generation
 function Running:adopt(mod)

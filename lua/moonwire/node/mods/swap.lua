@@ -14,6 +14,12 @@ local world = require "moonwire.sys.world"
 ---@field check fun(batches: mw.Batch[], is_final: boolean)? runs after the layouts, before any script; may raise
 ---@field dry_run boolean? undoes the swap even if all went well
 ---@field is_rollback boolean?
+---@field inheritance mw.Inheritance? the old generations ran on another host
+
+---@class mw.Inheritance what a standby has of its host's mods
+---@field slot string of the database; it has all their entities
+---@field mods table<string, {number: integer, kept: string}> by name: the last generation, and its encoded kept tables
+---@field on_world fun() runs once the entities are in the world, before any script
 
 ---@class mw.Swap
 ---@field install mw.Install
@@ -98,18 +104,19 @@ end
 --- Installs the new generations' schemas, and on a server restores their saved rows.
 ---@param self mw.Swap
 ---@param mods mw.Generation[]
+---@param slot string? where an earlier host's entities are, in place of the saved rows
 ---@return mw.Batch[] rows that may need migrating
-local function lay_out(self, mods)
+local function lay_out(self, mods, slot)
   local batches = self.running.side == "server" and {} or nil
   if batches then self.renames:adopt_mods(mods, self.running.by_name) end
   for _, mod in ipairs(mods) do
     local old = self.running.by_name[mod.name]
     if batches and not old then
-      self.schedules:drop_transient(mod.name)
+      if not slot then self.schedules:drop_transient(mod.name) end
       self.values:measure(mod.name)
     end
     if mod.snapshot.manifest.side ~= "client" then
-      mod.layout = self.install:schema(mod, old and old.layout, batches)
+      mod.layout = self.install:schema(mod, old and old.layout, batches, slot, slot ~= nil)
     end
   end
   if not batches then return {} end
@@ -155,13 +162,14 @@ local function attempt(self, mods, steps, is_final)
   self.is_tentative = not is_final and not steps.dry_run
   transaction.begin()
   local ok, problem = pcall(function()
-    batches = lay_out(self, mods)
+    batches = steps.inheritance and {} or lay_out(self, mods)
     if steps.check then steps.check(batches, is_final) end
     self.running.incoming = mods
     for index, mod in ipairs(mods) do
       local info = boot(self.running, mod)
       info.inherits, info.is_rollback = self.running.by_name[mod.name] ~= nil, steps.is_rollback
       if info.inherits then vms.call(mod.slot, "export_state") end
+      if steps.inheritance then info.inherits = steps.inheritance.mods[mod.name].kept end
       vms.open(mod.slot)
       opened[index] = mod.slot
       vms.call(mod.slot, "boot", info)
@@ -178,6 +186,23 @@ local function attempt(self, mods, steps, is_final)
   return ok, problem
 end
 
+--- Puts an earlier host's entities into the world. That is committed before any script runs, so that as at a reload no
+--- `spawn` listener hears of them.
+---@param self mw.Swap
+---@param mods mw.Generation[]
+---@param inheritance mw.Inheritance
+local function inherit_world(self, mods, inheritance)
+  transaction.begin()
+  local ok, problem = pcall(lay_out, self, mods, inheritance.slot)
+  transaction.finish(ok)
+  world.release_journal()
+  if not ok then error(problem, 0) end
+  for _, mod in ipairs(mods) do
+    mod.number = inheritance.mods[mod.name].number + 1
+  end
+  inheritance.on_world()
+end
+
 --- Builds a VM for each mod and runs it, all in one transaction. Either all replace their predecessors, or nothing
 --- changes. The caller must call `transaction.settle` afterwards, once it has told its peers.
 ---
@@ -188,6 +213,7 @@ end
 ---@return boolean ok
 ---@return string? problem
 function Swap:run(mods, steps)
+  if steps.inheritance then inherit_world(self, mods, steps.inheritance) end
   local unfinished = {}
   for _, mod in ipairs(mods) do
     local must_wind_down

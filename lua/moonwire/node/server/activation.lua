@@ -30,6 +30,7 @@ local vms = require "moonwire.sys.vms"
 ---@field on_probation boolean?
 ---@field leaving table<string, true>? mods that are about to be unloaded, and keep running until then
 ---@field read (fun(name: string): mw.Snapshot)? reads a new dependency; by default from its files
+---@field inheritance mw.Inheritance? the mods and their players come from the game's last host
 ---@field record fun(mod: mw.Generation)? records each new generation for the next start
 
 ---@class mw.Activation
@@ -148,7 +149,8 @@ end
 ---@param self mw.Activation
 ---@param new mw.Generation[]
 ---@param before table<string, mw.Generation>
-local function announce(self, new, before)
+---@param is_inherited boolean the mods know the players already
+local function announce(self, new, before, is_inherited)
   local swapped = {}
   for _, mod in ipairs(new) do
     swapped[mod.name] = true
@@ -164,7 +166,7 @@ local function announce(self, new, before)
   end
   transaction.settle()
   for _, mod in ipairs(new) do
-    if not before[mod.name] then self.hello:introduce(mod) end
+    if not before[mod.name] and not is_inherited then self.hello:introduce(mod) end
   end
 end
 
@@ -187,9 +189,10 @@ local function swap_to(self, all, new, reports, how)
   local ok, problem = self.swap:run(new, {
     dry_run = how.dry_run,
     is_rollback = how.is_rollback,
+    inheritance = how.inheritance,
     prepare = function() commit_if_reshaping(self, new) end,
     check = function(batches, is_final)
-      preflight(self, all, new)
+      if not how.inheritance then preflight(self, all, new) end
       for _, mod in ipairs(is_final and new or {}) do
         local report = reports[mod.name]
         if rows.will_migrate(batches, mod.name) then report.save = self.saves:save_before_migration(mod) end
@@ -234,7 +237,7 @@ function Activation:apply(fresh, how)
   end
   self.running.list = all
   record_deploy(self, new, before, how)
-  announce(self, new, before)
+  announce(self, new, before, how.inheritance ~= nil)
   return deployed
 end
 

@@ -86,6 +86,19 @@ function Deploy:start(configured, has_player)
   end
 end
 
+--- Starts the builds that the game's last host ran, from its state. As at a rollback, a function in a kept table is
+--- dropped and does not refuse them, since there is no old version to keep.
+---@param builds table<string, mw.Snapshot>
+---@param inheritance mw.Inheritance
+function Deploy:inherit(builds, inheritance)
+  local function refuse(name) text.fail("the host sent no build of %s", name) end
+  run(
+    self,
+    { verb = "loaded", is_rollback = true, inheritance = inheritance, read = refuse },
+    function() return builds end
+  )
+end
+
 --- Returns the options for a reload. A mod that merely restarts, because an optional dependency came or went, keeps its
 --- build, and so any rollback of it stays on record.
 ---@param self mw.Deploy

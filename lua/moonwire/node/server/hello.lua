@@ -5,6 +5,7 @@
 --- where a hello arrives and is accepted.
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
+local crypto = require "moonwire.crypto"
 local generation = require "moonwire.node.mods.generation"
 local plain = require "moonwire.sys.plain"
 local read_report = require "moonwire.node.server.read_report"
@@ -38,6 +39,8 @@ local TRANSITIONS = {
   scriptless = { no_scripts = "scriptless" },
 }
 
+local ON_ITS_WAY = text.word_set "offered accepted syncing"
+
 ---@class mw.Copy one client's copy of one mod
 ---@field state mw.CopyState
 ---@field status "loading"|"ready"|"stale"|"broken"|"none" what mods see; a new offer does not change it
@@ -54,6 +57,7 @@ local TRANSITIONS = {
 ---@field running mw.Running
 ---@field sessions mw.Sessions
 ---@field subscriptions mw.Subscriptions
+---@field epoch string names the ids that the clients are given. It is new at each start, and passes to the next host
 ---@field next_ask table<mw.Session, number> when to ask again, for each client whose hello is missing or outdated
 ---@field newly_ready {session: mw.Session, mod: string}[] the `ready` events that have yet to fire
 local Hello = {}
@@ -70,6 +74,7 @@ function Hello.new(server)
     running = server.running,
     sessions = server.sessions,
     subscriptions = server.subscriptions,
+    epoch = text.hex(crypto.random():sub(1, 8)),
     next_ask = {},
     newly_ready = {},
   }, Hello)
@@ -129,6 +134,7 @@ end
 local function step(self, session, mod, event, ...)
   local copy = session.copies[mod.name]
   local state = TRANSITIONS[copy.state][event]
+  self.sessions:touch(session)
   if not state then return false end
   copy.state = state
   if on_enter[state] then on_enter[state](self, session, mod, copy, ...) end
@@ -180,10 +186,18 @@ end
 ---@param session mw.Session
 function Hello:welcome(session)
   control.send(session.peer, "name", self.options.values.name)
-  control.send(session.peer, "welcome", session.account.id, self.running.tick_hz, self.offers:for_welcome())
+  control.send(session.peer, "welcome", session.account.id, self.running.tick_hz, self.offers:for_welcome(), self.epoch)
   for _, mod in ipairs(self.running.list) do
     offer(self, session, mod)
   end
+  connection.await_state(session.peer)
+end
+
+--- Greets a player who is on their way from the game's last host. The offers follow when the mods have started.
+---@param session mw.Session
+function Hello:resume(session)
+  control.send(session.peer, "name", self.options.values.name)
+  control.send(session.peer, "resumed", session.account.id)
   connection.await_state(session.peer)
 end
 
@@ -248,10 +262,12 @@ function Hello:caught_up(peer)
   local arrived, loading = {}, false
   for _, mod in ipairs(self.running.list) do
     if step(self, session, mod, "caught_up") then arrived[#arrived + 1] = mod end
-    loading = loading or session.copies[mod.name].status == "loading"
+    local copy = session.copies[mod.name]
+    loading = loading or copy.status == "loading" or session.is_resuming == true and ON_ITS_WAY[copy.state] ~= nil
   end
-  if not session.ready and not loading then
-    session.ready = true
+  if (not session.ready or session.is_resuming) and not loading then
+    session.ready, session.is_resuming = true, nil
+    self.sessions:touch(session)
     control.send(peer, "ready")
     connection.gate(peer, 0, "open") -- the trusted VM's own gate, which lets the player speak and hear
   end
@@ -348,6 +364,7 @@ function Hello:withdraw(mod)
   local message = self.offers:message(self.offers.last_serial)
   for _, session in ipairs(self.sessions:all()) do
     session.copies[mod.name] = nil
+    self.sessions:touch(session)
     connection.gate(session.peer, mod.slot, "shut")
     self.subscriptions:set(session, mod, false)
     connection.control(session.peer, message)

@@ -3,7 +3,6 @@ local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local errors = require "moonwire.node.base.errors"
 local names = require "moonwire.shared.names"
-local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
 
@@ -22,7 +21,8 @@ local MAX_NUMBERED_NAMES = 20
 ---@field saving mw.Saving
 ---@field sessions mw.Sessions
 ---@field is_closed boolean the server is stopping
----@field waiting [integer, string][] peers and their greetings, while a new password is being hashed
+---@field on_joined fun(session: mw.Session)? runs once a player is welcomed, before any mod hears of them
+---@field waiting [integer, table][] peers and their greetings, while a new password is being hashed
 local Joins = {}
 Joins.__index = Joins
 
@@ -89,13 +89,11 @@ end
 --- Makes a session for a new peer, or closes its connection.
 ---@param self mw.Joins
 ---@param peer integer
----@param encoded string its greeting
+---@param greeting table
 ---@return mw.Session?
-local function admit(self, peer, encoded)
+local function admit(self, peer, greeting)
   local public_key, address, _, _, route = connection.facts(peer)
   local key = text.hex(public_key)
-  local decoded, greeting = errors.catch(plain.decode, encoded)
-  greeting = decoded and type(greeting) == "table" and greeting or {}
 
   local ok, reason, message = errors.catch(find_refusal, self, key, address, greeting)
   if not ok then
@@ -122,18 +120,25 @@ local function admit(self, peer, encoded)
   return self.sessions:add(peer, account, address, greeting)
 end
 
---- Handles a peer whose handshake is done.
+--- Tells a new session of the server's state that no mod has a part in.
+---@param session mw.Session
+function Joins:greet(session)
+  connection.control(session.peer, self.pace:message())
+  if not self.peers:is_enabled() then control.send(session.peer, "peer_messages", false) end
+  self.chat:greet(session.peer)
+end
+
+--- Handles a player whose handshake is done.
 ---@param peer integer
----@param greeting string
+---@param greeting table
 function Joins:opened(peer, greeting)
   if self.is_closed or self.saving.failure then return connection.close(peer, "stopped", "") end
   if not self.password:poll() then return table.insert(self.waiting, { peer, greeting }) end
   local session = admit(self, peer, greeting)
   if not session then return end
-  connection.control(peer, self.pace:message())
-  if not self.peers:is_enabled() then control.send(peer, "peer_messages", false) end
-  self.chat:greet(peer)
+  self:greet(session)
   self.hello:welcome(session)
+  if self.on_joined then self.on_joined(session) end
   self.running:fire("join", roster.player(session.account.id))
   self.hello:admit_without_scripts(session)
 end

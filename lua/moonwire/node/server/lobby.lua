@@ -19,8 +19,10 @@ local RELAY_MESSAGES = {
 ---@field outbox mw.Outbox
 ---@field password mw.Password
 ---@field running mw.Running
+---@field saving mw.Saving
 ---@field sessions mw.Sessions
 ---@field target mw.Target how others reach this server
+---@field is_advertised boolean? the operator has given its direct address
 ---@field relay_state string? "connecting", or a key of RELAY_MESSAGES, if it has a relay
 ---@field listed table<string, any> what the listing was last made from
 local Lobby = {}
@@ -36,24 +38,32 @@ function Lobby.new(server, key)
     outbox = server.outbox,
     password = server.password,
     running = server.running,
+    saving = server.saving,
     sessions = server.sessions,
     target = { key = key },
     listed = {},
   }, Lobby)
 end
 
---- Works out the server's address for invites, and opens its room at the relay.
+--- Works out the server's address for invites, and opens its room if it has a relay.
 ---@param given mw.ServeOptions
 ---@param port integer? that it listens on
 function Lobby:start(given, port)
   local target = self.target
-  target.relay = address.parse(given.relay, address.RELAY_PORT)
   local own = port and (address.is_any(given.host) and (given.own_host or "127.0.0.1") or given.host)
   target.direct = address.parse(given.advertise or own, port)
-  if not target.relay then return end
-  if not given.advertise and target.direct and address.is_loopback(target.direct.host) then target.direct = nil end
-  local ok, problem = network.open_room(target.relay.host, target.relay.port, given.listed)
-  if not ok then text.fail("cannot use the relay %s: %s", given.relay, problem) end
+  self.is_advertised = given.advertise ~= nil
+  if given.relay then self:open_room(given.relay, given.listed) end
+end
+
+---@param relay string its address
+---@param listed boolean?
+function Lobby:open_room(relay, listed)
+  local target = self.target
+  target.relay = assert(address.parse(relay, address.RELAY_PORT))
+  if not self.is_advertised and target.direct and address.is_loopback(target.direct.host) then target.direct = nil end
+  local ok, problem = network.open_room(target.relay.host, target.relay.port, listed)
+  if not ok then text.fail("cannot use the relay %s: %s", relay, problem) end
   self.relay_state = "connecting"
 end
 
@@ -69,6 +79,7 @@ end
 --- Encodes the listing again if anything in it has changed. A deploy or an unload replaces `running.list`, so comparing
 --- the table itself is enough.
 function Lobby:update_listing()
+  if not self.saving.is_open then return end -- a standby has no game to list
   local list = self.running.list
   local same = self.listed.players == self.sessions.count and self.listed.list == list and self.listed.count == #list
   if same and self.listed.revision == self.options.revision then return end

@@ -11,6 +11,7 @@ local FACT = "mod_overrides"
 ---@class mw.SavedOverrides
 ---@field configured string the mods that the options named
 ---@field loaded table<string, true>
+---@field inherited table<string, true>? the mods that came from another host, and have not been deployed since
 ---@field unloaded table<string, string> each with the fingerprint that its files had
 
 ---@class mw.ModOverrides
@@ -32,14 +33,29 @@ function ModOverrides.new(server)
   }, ModOverrides)
 end
 
+---@param configured string[]
+---@return string
+local function as_text(configured)
+  local sorted = table.move(configured, 1, #configured, 1, {})
+  table.sort(sorted)
+  return table.concat(sorted, " ")
+end
+
+--- Lists the mods that the options ask for. A server whose game came from another host need have no mods folder.
+---@param self mw.ModOverrides
+---@param configured string[]
+---@return string[]
+local function list_wanted(self, configured)
+  if configured[1] or next(self.saved.loaded) and not fs.list(self.sources.folder.dir) then return configured end
+  return self.sources.folder:list()
+end
+
 --- Loads the saved overrides, and returns the mods to start with.
 ---@param configured string[] as the options name them; none for all in the folder
 ---@return string[]
 function ModOverrides:resume(configured)
-  local sorted = table.move(configured, 1, #configured, 1, {})
-  table.sort(sorted)
   local before = sql.fact(FACT)
-  self.saved.configured = table.concat(sorted, " ")
+  self.saved.configured = as_text(configured)
   if before and before.configured == self.saved.configured then
     self.saved = before
   elseif before and (next(before.loaded) or next(before.unloaded)) then
@@ -48,7 +64,7 @@ function ModOverrides:resume(configured)
   end
 
   local wanted = {}
-  for _, name in ipairs(configured[1] and configured or self.sources.folder:list()) do
+  for _, name in ipairs(list_wanted(self, configured)) do
     if self.saved.unloaded[name] and self.saved.unloaded[name] == self.sources:fingerprint(name) then
       local message = '%s stays unloaded until its files change, or until "ctl load %s"'
       self.outbox:log("warn", nil, message:format(name, name), "shown")
@@ -57,7 +73,8 @@ function ModOverrides:resume(configured)
     end
   end
   for name in pairs(self.saved.loaded) do
-    local exists = (self.sources.overlays[name] or fs.list(self.sources:root(name))) and true
+    local has_files = self.sources.overlays[name] or fs.list(self.sources:root(name))
+    local exists = (has_files or sql.value("SELECT 1 FROM rollbacks WHERE mod = ?", name)) and true
     if not wanted[name] then
       local outcome = exists and "and stays" or "but is no longer in the mods folder"
       self.outbox:log(exists and "info" or "warn", nil, ('%s was added with "ctl load", %s'):format(name, outcome))
@@ -75,7 +92,9 @@ function ModOverrides:stays_rolled_back(name)
   local row = not self.sources.pinned[name]
     and db.read("SELECT files_hash, package FROM rollbacks WHERE mod = ?", name)[1]
   if not row or row[1] ~= self.sources:fingerprint(name) then return nil end
-  local advice = '%s stays rolled back until its files change, or until "ctl reload %s"'
+  local advice = (self.saved.inherited or {})[name] and "%s keeps the build of the game's last host"
+    or "%s stays rolled back"
+  advice = advice .. ' until its files change, or until "ctl reload %s"'
   self.outbox:log("warn", nil, advice:format(name, name), "shown")
   self.sources.last_read[name] = row[1]
   return row[2]
@@ -101,6 +120,10 @@ end
 ---@param name string
 ---@param rolled_back_to mw.Snapshot? nil if it runs what its files hold
 function ModOverrides:record_build(name, rolled_back_to)
+  if (self.saved.inherited or {})[name] then
+    self.saved.inherited[name] = nil
+    sql.set_fact(FACT, self.saved)
+  end
   local fingerprint = rolled_back_to and self.sources:fingerprint(name)
   if rolled_back_to and fingerprint ~= rolled_back_to.hash then
     sql.put("rollbacks", name, fingerprint, { self.saved_builds:pack("rollback " .. name, rolled_back_to) })
@@ -108,6 +131,25 @@ function ModOverrides:record_build(name, rolled_back_to)
     db.write("DELETE FROM rollbacks WHERE mod = ?", name)
     self.saved_builds:pack("rollback " .. name, nil)
   end
+end
+
+--- Records that these builds run and no others, whatever the options and the files say, since they came with the game.
+---@param configured string[] as the options name them
+---@param builds table<string, mw.Snapshot>
+function ModOverrides:record_inherited(configured, builds)
+  local inherited = {}
+  self.saved = { configured = as_text(configured), loaded = {}, unloaded = {} }
+  for name, build in pairs(builds) do
+    self:record_build(name, build)
+    self.saved.loaded[name], inherited[name], self.sources.last_read[name] =
+      true, true, (self.sources:fingerprint(name))
+  end
+  local is_listed, wanted = pcall(list_wanted, self, configured)
+  for _, name in ipairs(is_listed and wanted or {}) do
+    self.saved.unloaded[name] = not builds[name] and self.sources:fingerprint(name) or nil
+  end
+  self.saved.inherited = inherited
+  sql.set_fact(FACT, self.saved)
 end
 
 ---@param name string

@@ -1,5 +1,6 @@
 --- Describes a server as plain data, for `ctl`, the metrics and the dashboard.
 local connection = require "moonwire.sys.connection"
+local invite = require "moonwire.shared.invite"
 local network = require "moonwire.sys.network"
 local roster = require "moonwire.sys.roster"
 local routes = require "moonwire.sys.routes"
@@ -7,6 +8,22 @@ local time = require "moonwire.sys.time"
 local vms = require "moonwire.sys.vms"
 
 local overview = {}
+
+--- Says how the server stands towards its standby, or towards the host that it stands by for.
+---@param server mw.Server
+---@return string state
+---@return string? name of that other server
+function overview.standby(server)
+  local standby, succession = server.migration.standby, server.migration.succession
+  if standby then
+    local state = standby:has_warrant() and "standing_by" or standby.stage == "copying" and "copying" or "offering"
+    return state, invite.describe(standby.target)
+  end
+  local other = succession.appointment or succession.successor
+  if not other then return "none" end
+  if succession.state == "hosting" then return other.stage == "counting" and "ready" or "catching_up", other.name end
+  return succession.state == "recalling" and "in_doubt" or succession.state, other.name
+end
 
 ---@param server mw.Server
 ---@return table<string, any>
@@ -17,6 +34,7 @@ function overview.status(server)
     key = server.key,
     address = server.address,
     relay = server.lobby.relay_state,
+    standby = overview.standby(server),
     uptime_s = math.floor(time.realtime()),
     ticks = server.ticks.count,
     skipped_ticks = server.ticks.skipped,

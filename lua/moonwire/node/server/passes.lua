@@ -8,7 +8,7 @@ local sql = require "moonwire.node.store.sql"
 local MAC_BYTES = 8
 
 ---@class mw.Passes
----@field root string the MAC's key
+---@field root string derived from the server's key
 local Passes = {}
 Passes.__index = Passes
 
@@ -16,12 +16,16 @@ Passes.__index = Passes
 ---@return mw.Passes
 function Passes.new(secret) return setmetatable({ root = crypto.mac(secret, "moonwire passes") }, Passes) end
 
+--- Returns the MAC's key. A game that has come from another host keeps that host's, so its players' passes still hold.
+---@return string
+function Passes:key() return sql.fact "pass_key" or self.root end
+
 ---@param ends integer seconds since 1970
 ---@param account string? makes a pass for a move: only this account can use it, and only in place of the password
 ---@return string
 function Passes:issue(ends, account)
   local salt, head = sql.raw_fact "pass_salt" or "", (">I4"):pack(ends)
-  return head .. crypto.mac(self.root, head .. salt .. (account or "")):sub(1, MAC_BYTES)
+  return head .. crypto.mac(self:key(), head .. salt .. (account or "")):sub(1, MAC_BYTES)
 end
 
 function Passes:revoke_all() sql.put("facts", "pass_salt", { crypto.random() }) end

@@ -50,6 +50,9 @@ function SavedOptions:configure(given)
   end
 end
 
+--- Has the next `configure` count as the first, because the database is another.
+function SavedOptions:reset() self.revision = 0 end
+
 --- Changes an option for an operator, and saves it.
 ---@param key string
 ---@param value any

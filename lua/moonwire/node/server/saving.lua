@@ -43,6 +43,8 @@ local FILE_CHECK_S = 5
 ---@field checked_at number when the file was last seen to exist
 ---@field chores_commit integer the newest commit at the end of the chores' last step
 ---@field has_stepped boolean? the chores have had a step since the last `tick`
+---@field is_open boolean? the game's data is loaded, as it is not on a standby
+---@field is_new boolean? its file was created at this start
 ---@field is_closed boolean
 local Saving = {}
 Saving.__index = Saving
@@ -87,12 +89,12 @@ local function begin_run(self)
   self:require_checkpoint()
 end
 
---- Opens the database. Raises if the crash marker shows that it has lost commits.
----@param self mw.Saving
----@param path string?
----@param seed string?
-local function open_database(self, path, seed)
+--- Opens the database, and changes nothing in it. Raises if the crash marker shows that it has lost commits.
+---@param path string? without one, the data is in memory
+---@param seed string? a backup that the data in memory starts from
+function Saving:open_database(path, seed)
   local expected, is_sure
+  self.marker, self.is_new = nil, path and not fs.stat(path)
   if path then
     self.marker = CrashMarker.new(path)
     expected, is_sure = self.marker:read()
@@ -110,18 +112,16 @@ local function open_database(self, path, seed)
   end
 end
 
---- Opens and upgrades the database, and loads the clock, the accounts and the bans from it.
----@param path string? without one, the data is in memory
----@param seed string? a backup that the data in memory starts from
-function Saving:open(path, seed)
-  local existed = path and fs.stat(path)
-  open_database(self, path, seed)
+--- Upgrades the open database, and loads the clock, the accounts and the bans from it.
+function Saving:load()
+  local path = self.file
+  self.is_open = true
   db.trust()
   local format = sql.value "PRAGMA user_version"
   local ok, problem = errors.catch(self.database.upgrade, self.database)
   if not ok then text.fail("cannot bring %s up to date: %s. It was left as it is", self.database.path, problem) end
   if path then
-    self.outbox:log("info", nil, (existed and "opened the world in " or "started a new world in ") .. path)
+    self.outbox:log("info", nil, (self.is_new and "started a new world in " or "opened the world in ") .. path)
   end
   if format < formats.NEWEST then
     self.outbox:log("info", nil, ("upgraded it from format %d to format %d"):format(format, formats.NEWEST))
@@ -161,7 +161,7 @@ end
 ---@param ... any
 ---@return boolean ok
 local function attempt(self, fn, ...)
-  if self.failure then return false end
+  if self.failure or not self.is_open then return false end
   local ok, problem = pcall(fn, self, ...)
   if not ok then
     stop(self, problem --[[@as string]])
@@ -237,10 +237,10 @@ function Saving:commit()
   return (select(2, disk.commits()))
 end
 
---- Whether a commit is on the disk.
+--- Whether a commit is on the disk, and on the standby if there is one.
 ---@param number integer
 ---@return boolean
-function Saving:is_synced(number) return number <= disk.commits() end
+function Saving:is_synced(number) return number <= select(4, disk.commits()) end
 
 --- Waits until all that has changed is on the disk, or the server has stopped. It is for a host that needs an answer
 --- before it next updates the node.
@@ -277,11 +277,19 @@ end
 
 --- Finishes every chore and saves everything, waiting for the disk.
 function Saving:close()
+  if not self.is_open then return end
   self.chores:finish()
   self.is_closed = true
   self.writer:stop()
   local ok = attempt(self, Sweep.write_all) and pcall(self.require_checkpoint, self)
   if ok and self.writer.is_wal_empty and self.marker then self.marker:remove() end
+end
+
+--- Lets go of the database after a start that has failed, and saves nothing more.
+function Saving:abandon()
+  self.writer:stop()
+  self.database:open(nil, true)
+  self.is_open = false
 end
 
 return Saving

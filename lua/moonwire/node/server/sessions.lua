@@ -19,6 +19,8 @@ local MISCONDUCT = set_of { "protocol", "handshake", "unsealed", "malformed", "f
 ---@field address string the one that it joined from
 ---@field scripts boolean false for a client that runs none
 ---@field moves boolean its client can change servers
+---@field follows boolean its client follows the game to another host
+---@field is_resuming boolean? it came from the last host, and has not been sent `ready` here
 ---@field pass any the one that it joined with
 ---@field copies table<string, mw.Copy> by mod
 ---@field ready boolean the client has been sent `ready`
@@ -42,6 +44,7 @@ local MISCONDUCT = set_of { "protocol", "handshake", "unsealed", "malformed", "f
 ---@field counters {joins: integer, leaves: integer}
 ---@field refusals table<string, integer> counts, by reason
 ---@field refusal_kinds integer
+---@field changed table<mw.Session, true>? while a standby is fed: those of which it has old news
 local Sessions = {}
 Sessions.__index = Sessions
 
@@ -60,6 +63,28 @@ function Sessions.new(server)
     refusals = {},
     refusal_kinds = 0,
   }, Sessions)
+end
+
+--- Starts or stops listing the sessions that change. At the start, all count as changed.
+---@param on boolean
+function Sessions:track_changes(on)
+  self.changed = on and {} or nil
+  for _, session in pairs(self.by_peer) do
+    self:touch(session)
+  end
+end
+
+--- Says that a session has begun, changed or ended.
+---@param session mw.Session
+function Sessions:touch(session)
+  if self.changed then self.changed[session] = true end
+end
+
+---@return table<mw.Session, true> changed since the last call
+function Sessions:take_changes()
+  local changed = assert(self.changed)
+  self.changed = {}
+  return changed
 end
 
 ---@param reason string
@@ -154,6 +179,7 @@ function Sessions:add(peer, account, address, greeting)
     address = address,
     scripts = greeting.scripts ~= false,
     moves = greeting.moves == true,
+    follows = greeting.follows == true,
     pass = greeting.pass,
     copies = {},
     runs = {},
@@ -166,6 +192,7 @@ function Sessions:add(peer, account, address, greeting)
   self.by_exact[exact], self.by_folded[folded] = account, account
   self.by_peer[peer], session.account.session = session, session
   self.count, self.counters.joins = self.count + 1, self.counters.joins + 1
+  self:touch(session)
   return session
 end
 
@@ -183,6 +210,7 @@ function Sessions:drop(session, reason, message)
     self.watchers[mod] = next(watchers) and watchers or nil
   end
   self.count, self.counters.leaves = self.count - 1, self.counters.leaves + 1
+  self:touch(session)
   connection.close(session.peer, reason, message or "")
   connection.dismiss(session.peer, reason)
   local detail = message and message ~= "" and ": " .. message or ""

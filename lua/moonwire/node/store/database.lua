@@ -29,17 +29,19 @@ local function transact(fn)
   db.read "COMMIT"
 end
 
---- Brings the open database to the newest format.
-function Database:upgrade()
-  if sql.value "PRAGMA user_version" == formats.NEWEST then return end
+--- Brings the open database to a format.
+---@param target integer? the newest, by default
+function Database:upgrade(target)
+  target = target or formats.NEWEST
+  if sql.value "PRAGMA user_version" == target then return end
   local erases = sql.value "PRAGMA secure_delete"
   db.read "PRAGMA secure_delete = 1" -- so that an old hash of a password does not stay in a free page
   transact(function()
-    for format = math.max(formats.OLDEST, sql.value "PRAGMA user_version" + 1), formats.NEWEST do
+    for format = math.max(formats.OLDEST, sql.value "PRAGMA user_version" + 1), target do
       formats.steps[format]()
     end
     db.read(("PRAGMA application_id = %d"):format(APPLICATION_ID))
-    db.read(("PRAGMA user_version = %d"):format(formats.NEWEST))
+    db.read(("PRAGMA user_version = %d"):format(target))
   end)
   db.read(("PRAGMA secure_delete = %d"):format(erases))
 end
@@ -178,6 +180,21 @@ function Database:open(path, exclusive, seed)
   if detail == "busy" then text.fail("another server is using %s; give this one its own --data", path) end
   if detail == "damaged" then self:refuse(path, ("it is damaged (%s)"):format(problem)) end
   text.fail("cannot use %s: %s. It was left as it is", path, problem)
+end
+
+--- Opens a new, empty database that need not survive a crash, and so never waits for the disk.
+---@param path string? any file there is replaced; without one, the data is in memory
+---@param format integer
+---@param most_bytes integer
+function Database:open_scratch(path, format, most_bytes)
+  self:close()
+  if path then assert(io.open(path, "wb")):close() end
+  db.open(path or ":memory:")
+  self.path = path or "memory"
+  db.read "PRAGMA journal_mode = OFF"
+  db.read "PRAGMA synchronous = OFF"
+  db.read(("PRAGMA max_page_count = %d"):format(most_bytes // sql.value "PRAGMA page_size"))
+  self:upgrade(format)
 end
 
 function Database:close()

@@ -30,6 +30,7 @@ local world = require "moonwire.sys.world"
 ---@field slot integer
 ---@field name string
 ---@field save string where its rows are on disk: a named save's slot, or "" for the live data
+---@field is_whole boolean? those rows have their transient fields
 ---@field layout mw.TableLayout
 ---@field declared mw.Field[]
 ---@field nodes table<string, mw.Lineage> the lineage of each of those
@@ -186,7 +187,7 @@ end
 ---@param page mw.Page
 local function fill(batch, page)
   if page.is_live and page.oldest < batch.layout.version then return end
-  local problem, id, key = world.fill(batch.layout.id, data_of(batch, page), page.is_live)
+  local problem, id, key = world.fill(batch.layout.id, data_of(batch, page), page.is_live or batch.is_whole)
   if problem then fail(batch, id, key, "no longer fits: " .. problem .. REMEDY) end
 end
 

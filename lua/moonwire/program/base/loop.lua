@@ -7,6 +7,9 @@ local STOP_WAIT_MS, MAX_SLEEP_NS = 600, 200000000
 
 local loop = {}
 
+--- The exit status of a server that finds, at its start, that its game has moved. A supervisor should not restart it.
+loop.EXIT_SUPERSEDED = 3
+
 ---@alias mw.LoopEntry {node: mw.CoreNode, on_notice: fun(notice: mw.Notice)}
 
 local nodes = {} ---@type mw.LoopEntry[]
@@ -105,6 +108,9 @@ local function update(after_update)
     local wait_ns, has_notices = item.node:update(now_ns)
     due_ns = math.min(due_ns, now_ns + wait_ns)
     if has_notices then deliver_notices(item) end
+    if was_stopping and item.node:call "is_handing_over" then
+      busy, stop_by = true, uv.now() + STOP_WAIT_MS
+    end
     busy = busy or (was_stopping ~= nil and item.node:call("traffic").busy)
   end
   if after_update then after_update() end

@@ -1,20 +1,13 @@
 --- The program's entry point: parses the command line, runs the command, and reports an error that ends it.
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
-local options = require "moonwire.shared.options"
 local parse = require "moonwire.program.cli.parser"
 local uv = require "luv"
 
 --- Each command loads its modules only when it runs.
 ---@type table<string, fun(flags: table): integer>
 local commands = {
-  serve = function(flags)
-    log.set_format(flags.log or options.server.log.default)
-    local settings = require("moonwire.program.cli.config").resolve(flags)
-    log.set_format(settings.log)
-    require "moonwire.program.cli.server"(flags, settings, log.write)
-    return loop.run()
-  end,
+  serve = function(flags) return require "moonwire.program.cli.serve"(flags) end,
   host = function(flags) return require "moonwire.program.cli.play.host"(flags) end,
   join = function(flags) return require "moonwire.program.cli.play.join"(flags) end,
   bots = function(flags) return require "moonwire.program.cli.bots"(flags) end,

@@ -10,6 +10,7 @@ local voice = require "moonwire.program.harness.voice"
 ---@field answers mw.Notice[] to `ask` and `post`, in order, each with `reply` or `denial`
 ---@field traffic string[] the voice packets that arrived, decrypted; with the option `tap`, all others too
 ---@field frames table<integer, integer> the voice frames since the last `heard`, by the speaker's id
+---@field secret string its key
 ---@field ready boolean?
 ---@field asked integer how many requests it has sent
 local Client = {}

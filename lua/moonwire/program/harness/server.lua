@@ -27,6 +27,10 @@ local voice = require "moonwire.program.harness.voice"
 ---@field secrets table<string, string> by account
 ---@field accounts integer
 ---@field joins integer
+---@field secret string its key
+---@field reigns integer? how many standbys the game has had
+---@field player mw.test.Client? on a standby: who offered it
+---@field next_host mw.test.Server? the standby
 ---@field stopped mw.CoreNode? holds the data until a restart succeeds
 ---@field shipped string? the folder of installed mods
 ---@field port integer? on the simulated network
@@ -53,28 +57,31 @@ local function load_simnet()
 end
 
 ---@param self mw.test.Server
----@param backup string? what to start from
-local function start(self, backup)
+---@param more table further options of its node
+local function start(self, more)
   local options = self.options
-  self.node = core.node()
-  local started = self.node:call("serve", {
+  local serving = {
     host = self.world.simnet and "127.0.0.1",
     port = 0,
     dir = options.dir,
-    copy_of = backup,
     budget_ms = options.budget,
     memory_mib = options.memory,
     has_player = true,
     virtual_clock = true,
     mods = options.mods,
     overlays = options.files,
-    secret = ("server"):rep(6):sub(1, 32),
+    secret = self.secret,
     seed = options.seed,
     tick_hz = options.tick,
     max_players = options.max_players,
     probation = options.probation or 0,
     shipped = self.shipped,
-  })
+  }
+  for key, value in pairs(more) do
+    serving[key] = value
+  end
+  self.node = core.node()
+  local started = self.node:call("serve", serving)
   self.port = started.address and tonumber(started.address:match "%d+$") --[[@as integer]]
   table.insert(self.world.members, 1, self)
   self.world:advance(0)
@@ -112,7 +119,8 @@ function Server.new(given, dir, shipped)
     setmetatable({ options = options, shipped = shipped, log = {}, secrets = {}, accounts = 0, joins = 0 }, Server)
   self.world = World.new(options.tick, options.start or 1)
   self.world.simnet = (options.jitter or options.loss or options.duplicates) and load_simnet()
-  start(self)
+  self.secret = ("server"):rep(6):sub(1, 32)
+  start(self, {})
   return self
 end
 
@@ -191,6 +199,7 @@ function Server:join(name, options)
   if not world.simnet then core.pair(self.node, node, math.floor(latency * 1e9)) end
 
   local client = Client.new(name, node, world)
+  client.is_host, client.secret = options.host, secret
   table.insert(world.members, client)
   if options.wait ~= false then
     wait_with_downloads(client, name .. " to join", function() return client.ready or client.closed end)
@@ -222,7 +231,7 @@ function Server:ctl(line)
   if output and (line:find "^%l*load" or line:find "^rollback") then
     self.world:settle(1)
     for _, member in ipairs(self.world.members) do
-      local live = member ~= self and not member.paused and not member.closed
+      local live = getmetatable(member) == Client and not member.paused and not member.closed
       local function is_done() return member.closed or not member.node:call("screen").progress end
       if live then wait_with_downloads(member, "a download", is_done) end
     end
@@ -269,6 +278,7 @@ function Server:rollback(mod) return ctl_or_raise(self, "rollback " .. mod) end
 function Server:restart(mod, files)
   local path = os.tmpname()
   local _ <close> = setmetatable({}, { __close = function() os.remove(path) end })
+  if self.next_host then error("a server that has a standby hands over when it stops; use handover or crash", 0) end
   if not self.stopped then
     self.node:call "stop"
     self.world:settle(1)
@@ -278,9 +288,79 @@ function Server:restart(mod, files)
   os.remove(path)
   assert(self.stopped:call("ctl", { "backup", path }).ok)
   if mod then self:edit(mod, files or {}) end
-  start(self, path)
+  start(self, { copy_of = path })
   self.stopped:close()
   self.stopped = nil
+end
+
+--- Gives the server a standby, unless it has one, and waits until that counts. From then on every new link of the spec
+--- goes through ENet on a simulated network.
+---@param player mw.test.Client? who offers it, and will then pass `by host`
+---@return mw.test.Server standby
+function Server:standby(player)
+  if self.next_host then return self.next_host end
+  self.world.simnet = self.world.simnet or load_simnet()
+  self.world.simnet.set_time(self.world.now_ns)
+  self.port = self.port or self.node:call("listen", "127.0.0.1", 0)
+  self.reigns = (self.reigns or 0) + 1
+  prepare_link(self, self.options.latency)
+  local standby = setmetatable({ options = self.options, shipped = self.shipped, world = self.world, log = {} }, Server)
+  standby.secret = ("standby %24d"):format(self.reigns)
+  start(
+    standby,
+    { standby_for = { direct = { host = "127.0.0.1", port = self.port } }, player_secret = player and player.secret }
+  )
+  self.world:wait_for("the standby's offer", function() return select(2, self:command "standby").offers[1] end)
+  assert(self:command("standby " .. standby.node:call("status").key))
+  self.world:wait_for("the standby", function() return self.node:call("status").standby == "ready" end)
+  self.world:settle(1)
+  self.next_host, standby.player = standby, player
+  return standby
+end
+
+--- Waits until the standby hosts the game and the players have followed. `self` then stands for that server.
+---@param self mw.test.Server
+local function become_next_host(self)
+  local world, standby, old = self.world, assert(self.next_host), self.node
+  world:wait_for("the players to follow the game", function()
+    for _, member in ipairs(world.members) do
+      local is_player = getmetatable(member) == Client and not member.closed and not member.paused
+      if is_player and member.node:call("screen").standby then return false end
+    end
+    return standby.node:call("status").standby == "none"
+  end)
+  world:settle(1)
+  world:remove(standby)
+  table.move(standby.log, 1, #standby.log, #self.log + 1, self.log)
+  self.node, self.port, self.secret, self.next_host, self.paused = standby.node, standby.port, standby.secret, nil, nil
+  for _, member in ipairs(world.members) do
+    member.is_host = member == standby.player or nil
+  end
+  old:close()
+end
+
+--- Moves the game to a standby, as `ctl handover` does. The server object then stands for the new host.
+function Server:handover()
+  self:standby()
+  assert(self:command "handover")
+  become_next_host(self)
+end
+
+--- Stops the server dead, as `kill -9` would, and waits until a standby has taken over.
+function Server:crash()
+  local standby = self:standby()
+  self.paused = true
+  local has_voters = false
+  for _, member in ipairs(self.world.members) do
+    if member.is_host and not member.closed then -- that player is in the server's own process
+      member.paused, member.closed = true, { reason = "timeout", text = "The host crashed." }
+    end
+    has_voters = has_voters or getmetatable(member) == Client and not member.closed
+  end
+  if not has_voters then
+    self.world:wait_for("the standby to miss its host", function() return standby:command "takeover" end)
+  end
+  become_next_host(self)
 end
 
 --- From now on, a script error that contains this text does not fail the spec.

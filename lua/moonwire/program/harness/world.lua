@@ -9,6 +9,8 @@ local NS_PER_S, UPDATES_PER_TICK, TIMEOUT_S = 1000000000, 4, 60
 ---@field world mw.test.World
 ---@field log string[]
 ---@field paused boolean? a paused node is not updated, as if its process hung
+---@field machine integer? on the simulated network, for a spec that cuts machines off from each other
+---@field is_host boolean? a client whose player passes `by host`
 ---@field closed {reason: string, text: string}? why a client's connection ended
 ---@field take fun(self: mw.test.Member, notice: mw.Notice)?
 
@@ -64,6 +66,7 @@ function World:advance(seconds)
     self.now_ns = math.min(end_ns, self.now_ns + step_ns)
     if self.simnet then self.simnet.set_time(self.now_ns) end
     for _, member in ipairs(self.members) do
+      if self.simnet then self.simnet.set_machine(member.machine or 0) end
       if not member.paused then member.node:update(self.now_ns) end
     end
     self:deliver_notices()

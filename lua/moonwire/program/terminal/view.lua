@@ -39,6 +39,7 @@ local view = {}
 local function waiting_text(screen)
   local progress = screen.progress
   if screen.phase == "connecting" then return "Connecting…" end
+  if screen.standby and screen.standby.state == "following" then return "Following the game…" end
   if progress and progress.checking then return "Checking mods…" end
   if progress then
     local size = progress.size < 1 << 20 and progress.size // 1024 + 1 .. " KiB"
@@ -195,6 +196,9 @@ local function draw_edges(self, screen, width, height)
   local x = 1 + canvas.put(1, 0, "☾ Moonwire", width - 2, "blue", "b")
   local offline, name = screen.phase == "closed", screen.server ~= "Moonwire" and screen.server
   local title = (offline and "not connected  " or "") .. (name and name .. "  " or "") .. self.title
+  if screen.standby and screen.standby.state == "ready" then
+    title = ("%s  standby: %s"):format(title, screen.standby.name)
+  end
   canvas.put(x + 2, 0, title, width - x - 3, offline and "red" or "grey")
   local status = screen.panels[1] and waiting_text(screen)
   if status then canvas.put(math.max(x, width - 2 - canvas.width(status)), 0, " " .. status, width - x, "yellow") end

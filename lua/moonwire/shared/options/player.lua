@@ -139,13 +139,45 @@ return {
     },
   },
   {
+    title = "A player who stands by",
+    {
+      key = "standby",
+      kind = kinds.switch,
+      used_by = "join",
+      node_key = false,
+      help = "Offer this machine as the standby, which hosts the game if its host goes.",
+    },
+    {
+      key = "listen",
+      kind = kinds.address "HOST:PORT",
+      used_by = "join",
+      node_key = false,
+      help = "With --standby: where the other players can reach it (default: a free port).",
+      details = "By default it is open to the network, unless the host is on this machine.",
+    },
+    {
+      key = "advertise",
+      kind = kinds.address "ADDRESS",
+      used_by = "join",
+      node_key = false,
+      help = "With --standby: the address that they are to use, such as a router's with a forwarded port.",
+    },
+    {
+      key = "data",
+      kind = kinds.folder,
+      used_by = "join",
+      node_key = false,
+      help = "With --standby: its data folder (default: standby, in --home).",
+    },
+  },
+  {
     title = "Finding servers",
     {
       key = "relay",
       kind = kinds.address "ADDRESS",
       used_by = "join find",
       node_key = false,
-      help = "List this relay's servers too.",
+      help = "List this relay's servers too. With --standby, be reached by way of it.",
     },
     {
       key = "lan",

@@ -184,6 +184,27 @@ return {
     },
   },
   {
+    title = "Server: standby",
+    {
+      key = "standby_for",
+      kind = kinds.address_or_invite,
+      used_by = "serve config mw_serve",
+      help = "Offer to be the standby of this server, and host its game only once that has gone or hands over.",
+    },
+    {
+      key = "player_secret",
+      kind = kinds.key,
+      used_by = "mw_serve",
+      help = "With `standby_for`: the `secret` of the player who offers this server, and who then hosts.",
+    },
+    {
+      key = "reclaim",
+      kind = kinds.switch,
+      used_by = "serve host mw_serve",
+      help = "Host from the data here, although a standby has taken the game over, or may have.",
+    },
+  },
+  {
     title = "Server: fleet",
     {
       key = "fleet",

@@ -19,6 +19,7 @@ local text = require "moonwire.text"
 ---@field details string? more sentences for the reference, in Markdown
 ---@field acts true|integer|nil it changes something, and so is logged: always, or when it has this many arguments
 ---@field is_prompt boolean? it waits only for the unsynced data that it reads, so it works while the disk is stalled
+---@field needs_no_game boolean? like a prompt one, it also works on a standby, and while the game is frozen
 ---@field is_secret boolean? its argument is not logged, unless that is "off"
 ---@field is_slow boolean? it can take long, so `moonwire ctl` waits for it without a time limit
 ---@field is_verbatim boolean? its arguments are another command's words, so a flag among them is not refused
@@ -100,6 +101,7 @@ local GROUPS = {
   require "moonwire.node.server.ctl.commands.moderation",
   require "moonwire.node.server.ctl.commands.access",
   require "moonwire.node.server.ctl.commands.saves",
+  require "moonwire.node.server.ctl.commands.migration",
   require "moonwire.node.server.ctl.commands.inspect",
   require "moonwire.node.server.ctl.commands.process",
   {

@@ -68,6 +68,10 @@ local function dispatch(server, words, who, is_audited)
   local command = declarations.find(server, name)
   local args, flags = read_words(command, words)
   local line = not is_audited and audit_line(command, words)
+  local needs_game = not (command and (command.needs_no_game or command.is_prompt))
+  if needs_game and not server.migration:is_hosting() and not server.joins.is_closed then
+    text.fail 'the game is not running here just now; "standby" says why'
+  end
   if line then server.outbox:audit(who, line) end
   if command then return command.run(server, args, who, flags) end
   local answer = server.chat:operate(server.commands:split(("/%s %s"):format(name:gsub("^/", ""), as_line(args))))
@@ -88,6 +92,9 @@ function ctl.begin(server, words, who, is_audited)
   local has_acted = server.outbox.audited > acts
   local command = declarations.by_name[words[1] or "help"]
   local ticket = tickets.issue(not has_acted and not is_audited and (not command or command.is_prompt == true), chore)
+  if not server.migration:is_hosting() and not server.joins.is_closed then
+    ticket = { commit = 0, is_handover = ok and words[1] == "handover" or nil }
+  end
   server.saving:commit()
   server.lobby:update_listing()
   if not ok and has_acted then server.outbox:log("info", nil, "that was refused: " .. message:match "[^\n]*") end

@@ -3,6 +3,7 @@
 local transaction = require "moonwire.sys.transaction"
 
 ---@class mw.Ticket
+---@field is_handover boolean? it waits until the game has moved
 ---@field chore integer? the number of a save or a backup
 ---@field commit integer? what must be synced; it is chosen once the chore has ended and any new password is hashed
 
@@ -16,6 +17,18 @@ function tickets.issue(is_prompt, chore)
   return { chore = chore and chore.number, commit = is_prompt and transaction.dependency() or nil }
 end
 
+--- Looks at how a handover stands.
+---@param succession mw.Succession
+---@param ticket mw.Ticket
+---@return mw.Ticket? rest
+---@return string? problem
+local function check_handover(succession, ticket)
+  if succession.state == "handing_over" or succession.state == "recalling" then return ticket end
+  if succession.state == "superseded" then return nil end
+  local outcome = succession.state == "hosting" and "the game goes on here" or "the game may or may not have moved"
+  return nil, ("the handover failed, and %s: %s"):format(outcome, succession.problem)
+end
+
 --- Looks at what a ticket waits for.
 ---@param server mw.Server
 ---@param ticket mw.Ticket
@@ -23,6 +36,11 @@ end
 ---@return string? problem why the command has failed after all
 function tickets.check(server, ticket)
   local saving, chore = server.saving, server.chores.by_number[ticket.chore]
+  local succession = server.migration.succession
+  if ticket.is_handover then return check_handover(succession, ticket) end
+  if (ticket.commit or 0) > (succession.last_shared_commit or math.huge) then
+    return nil, "the game has moved to the standby, which may not have this"
+  end
   if saving.failure then return nil, saving.failure end
   if chore and chore.problem then return nil, chore.problem end
   if not ticket.commit and (chore and not chore.has_ended or not server.password:poll()) then return ticket end
@@ -32,7 +50,7 @@ function tickets.check(server, ticket)
   return not saving:is_synced(commit) and { commit = commit } or nil
 end
 
---- Waits for all that `check` looks at, holding up the server meanwhile.
+--- Waits for all that `check` looks at, holding up the server meanwhile. So it cannot wait for a standby.
 ---@param server mw.Server
 ---@param ticket mw.Ticket
 ---@return string? problem

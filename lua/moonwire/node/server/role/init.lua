@@ -1,12 +1,15 @@
 --- The server's role: connects the core, the host and the mods to a server's parts.
+local Migration = require "moonwire.node.server.standby"
 local control = require "moonwire.node.base.control"
 local ctl = require "moonwire.node.server.ctl"
 local disk = require "moonwire.sys.disk"
+local errors = require "moonwire.node.base.errors"
 local lifecycle = require "moonwire.node.server.role.lifecycle"
 local make_parts = require "moonwire.node.server.role.parts"
 local make_services = require "moonwire.node.server.role.services"
 local overview = require "moonwire.node.server.overview"
 local pause = require "moonwire.node.server.pause"
+local plain = require "moonwire.sys.plain"
 local tickets = require "moonwire.node.server.ctl.tickets"
 local time = require "moonwire.sys.time"
 local voice = require "moonwire.node.server.voice"
@@ -40,6 +43,9 @@ local MAX_LISTED_PLAYERS = 200
 ---@field stepped_disk boolean? for a simulation, which says when the writer works
 ---@field copy_of string? without `database`: a backup to start from
 ---@field peer_messages boolean? false refuses messages between clients
+---@field standby_for mw.Target? stands by for that host, and loads no mod until it takes over
+---@field player_secret string? with `standby_for`: the key of the player who offers this server
+---@field reclaim boolean? hosts from its own data, even if a standby has or may have taken over
 ---@field empty boolean? loads no mod
 ---@field has_player boolean? the process also has a client, as with `moonwire host`
 ---@field rereads boolean? the host can read its options again, for `ctl reread`
@@ -72,9 +78,20 @@ end
 local function add_core_entries(server, entries)
   local handlers = make_handlers(server)
 
-  function entries.opened(peer, greeting) server.joins:opened(peer, greeting) end
+  function entries.opened(peer, encoded)
+    local is_decoded, greeting = errors.catch(plain.decode, encoded)
+    greeting = is_decoded and type(greeting) == "table" and greeting or {}
+    if not server.migration:opened(peer, greeting) then server.joins:opened(peer, greeting) end
+  end
 
-  function entries.closed(peer, reason, message) server.sessions:closed(peer, reason, message) end
+  --- A server that calls another gives no password.
+  function entries.challenged() end
+
+  function entries.closed(peer, reason, message)
+    if not server.migration:closed(peer, reason, message) then server.sessions:closed(peer, reason, message) end
+  end
+
+  function entries.standby_packet(peer, packet) server.migration:receive(peer, packet) end
 
   function entries.control(peer, body)
     local session = server.sessions.by_peer[peer]
@@ -96,9 +113,13 @@ local function add_core_entries(server, entries)
 
   function entries.stopped_speaking(id) voice.announce(server.running, id, false) end
 
-  function entries.commit() server.saving:tick() end
+  function entries.commit()
+    server.saving:tick()
+    server.migration.succession:after_commit()
+  end
 
   function entries.sent()
+    if not server.migration:is_hosting() then return end
     server.subscriptions:after_sending()
     server.hello:after_sending()
     server.downloads:pump()
@@ -120,6 +141,11 @@ local function add_host_entries(server, entries)
 
   function entries.stop(why) lifecycle.stop(server, why) end
 
+  function entries.is_handing_over() return server.migration.stop_reason ~= nil end
+
+  --- Opens a socket on a server that was started without one, for the harness.
+  function entries.listen(host, port) return lifecycle.listen_late(server, host, port) end
+
   --- Names the account of the player in this process.
   function entries.host(key) server.accounts.host_key = key end
 
@@ -135,7 +161,9 @@ local function add_host_entries(server, entries)
 
   function entries.read_ahead(names) return server.assets:read_ahead(names) end
 
-  function entries.edited() server.edits:reload() end
+  function entries.edited()
+    if server.migration:is_hosting() then server.edits:reload() end
+  end
 
   --- Reports an event from NATS.
   function entries.fleet(kind, ...)
@@ -182,6 +210,7 @@ end
 ---@return mw.Role
 return function(node, given, Member)
   local server, entries = make_parts(node, given, Member), {}
+  server.migration = Migration.new(server, given, lifecycle)
   add_core_entries(server, entries)
   add_host_entries(server, entries)
   add_operator_entries(server, entries)
@@ -191,7 +220,7 @@ return function(node, given, Member)
     services = make_services(server),
     start = function() return lifecycle.start(server, given) end,
     tick = lifecycle.make_tick(server),
-    has_stopped = function() return server.joins.is_closed end,
+    has_stopped = function() return server.joins.is_closed or not server.migration:is_hosting() end,
     count_fault = function(mod, message) server.probation:count_fault(mod, message) end,
   }
 end

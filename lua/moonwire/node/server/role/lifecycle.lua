@@ -1,8 +1,10 @@
 --- How a server starts, what it does at each tick, and how it stops.
 local address = require "moonwire.shared.address"
 local budget = require "moonwire.sys.budget"
+local fs = require "moonwire.sys.fs"
 local network = require "moonwire.sys.network"
 local options = require "moonwire.shared.options"
+local reign = require "moonwire.node.server.standby.reign"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
@@ -10,7 +12,8 @@ local unload = require "moonwire.node.server.unload"
 local world = require "moonwire.sys.world"
 
 --- The socket has room for at least this many players, so that an operator can raise a low cap without a restart.
-local MIN_CAPACITY = 256
+--- A standby's has room for the most that any host can have.
+local MIN_CAPACITY, MAX_CAPACITY = 256, 4000
 
 local lifecycle = {}
 
@@ -29,7 +32,7 @@ end
 ---@param given mw.ServeOptions
 ---@return integer port
 local function listen(server, given)
-  server.access.capacity = math.max(server.access:max_players(), MIN_CAPACITY)
+  server.access.capacity = math.max(server.access:max_players(), given.standby_for and MAX_CAPACITY or MIN_CAPACITY)
   local port, problem = network.listen(given.host, given.port, server.access.capacity)
   if not port then
     local where = address.show { host = given.host, port = given.port }
@@ -40,23 +43,87 @@ local function listen(server, given)
 end
 
 ---@param server mw.Server
+---@param host string
+---@param port integer
+---@return integer port
+function lifecycle.listen_late(server, host, port)
+  local given = server.migration.given
+  given.host, given.port = host, port
+  port = listen(server, given)
+  server.lobby:start(given, port)
+  return port
+end
+
+--- Loads the open database and starts the mods.
+---@param server mw.Server
+---@param start fun()? starts them, in place of loading those that the options name
+local function start_game(server, start)
+  local given = server.migration.given
+  server.saving:load()
+  lifecycle.configure(server, given)
+  server.password:poll(true)
+  if server.member then server.member:start() end
+  server.moves:resume(server.member ~= nil)
+  if start then
+    start()
+  elseif not given.empty then
+    server.deploy:start(given.mods or {}, given.has_player)
+  end
+  server.saves:erase_unused() -- a crash may have cut a save short
+  world.build_indexes()
+  server.clock:release_absent_mods()
+  if server.pace.paused then server.outbox:log("info", nil, "the game is still paused") end
+  server.lobby:update_listing()
+end
+
+--- Starts the game on a server that has been listening without one.
+---@param server mw.Server
+---@param start fun()?
+function lifecycle.open_game(server, start)
+  start_game(server, start)
+  server.saving:start_writer()
+end
+
+--- Gives a server that has no game yet the options that `ctl status` shows.
+---@param server mw.Server
+---@param given mw.ServeOptions
+local function configure_without_game(server, given)
+  server.options:configure { name = given.name, max_players = given.max_players }
+  server.options:reset()
+end
+
+--- A standby leaves its own world as it is, and only reads which reign that is from.
+---@param server mw.Server
+---@param given mw.ServeOptions
+local function open_standby(server, given)
+  if given.fleet then error("a server in a fleet cannot be a standby", 0) end
+  if not given.host then error('a standby must listen, so that players can reach it; give it "listen"', 0) end
+  local has_world = given.database and fs.stat(given.database)
+  if has_world then server.saving:open_database(given.database) end
+  local own = has_world and reign.read() or { number = 0 }
+  server.saving:open_database(nil)
+  configure_without_game(server, given)
+  server.lobby:start(given, listen(server, given))
+  server.migration:stand_by(own)
+end
+
+---@param server mw.Server
 ---@param given mw.ServeOptions
 local function open(server, given)
   if given.listed and not given.relay then error('"listed" needs a relay; give one with --relay', 0) end
   server.running.tick_hz = given.tick_hz or server.running.tick_hz
   time.set_tick(server.running.tick_hz)
-  server.saving:open(given.database, given.copy_of)
-  server.saves:erase_unused() -- a crash may have cut a save short
-  lifecycle.configure(server, given)
-  server.password:poll(true)
-  if server.member then server.member:start() end
-  server.moves:resume(server.member ~= nil)
-  if not given.empty then server.deploy:start(given.mods or {}, given.has_player) end
-  world.build_indexes()
-  server.clock:release_absent_mods()
-  if server.pace.paused then server.outbox:log("info", nil, "the game is still paused") end
+  if given.standby_for then return open_standby(server, given) end
+  server.saving:open_database(given.database, given.copy_of)
+  if given.reclaim and reign.read().successor then reign.reclaim() end
+  local successor = reign.read().successor
+  if successor then
+    configure_without_game(server, given)
+  else
+    start_game(server)
+  end
   server.lobby:start(given, given.host and listen(server, given))
-  server.lobby:update_listing()
+  if successor then return server.migration.succession:resume_in_doubt(successor) end
   server.saving:start_writer()
 end
 
@@ -90,7 +157,8 @@ function lifecycle.make_tick(server)
   end
 
   return function()
-    if server.joins.is_closed then return end
+    server.migration:tick()
+    if server.joins.is_closed or not server.migration:is_hosting() then return end
     server.joins:tick()
     server.probation:tick(revert)
     server.ticks.count = server.ticks.count + 1
@@ -109,10 +177,11 @@ function lifecycle.make_tick(server)
   end
 end
 
+--- Stops the server. If it has a standby, the game moves there first.
 ---@param server mw.Server
 ---@param why string? for the players
 function lifecycle.stop(server, why)
-  if server.joins.is_closed then return end
+  if server.joins.is_closed or server.migration:before_stop(why) then return end
   server.joins.is_closed = true
   server.outbox:log("info", nil, "stopping" .. (why and ": " .. why or ""))
   for _, session in ipairs(server.sessions:all()) do

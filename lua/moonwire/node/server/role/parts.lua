@@ -83,6 +83,7 @@ local text = require "moonwire.text"
 ---@field shared_data mw.SharedData
 ---@field topics mw.Topics
 ---@field moves mw.Moves
+---@field migration mw.Migration made by init.lua, since it starts and stops the rest
 ---@field member mw.Member? if it is in a fleet
 
 --- A server that is given no name in its fleet takes its own name if that will do, or else the start of its key.
@@ -119,8 +120,8 @@ end
 ---@param Member mw.Member? the class, if the server is to join a fleet
 ---@return mw.Server
 return function(node, given, Member)
-  local secret = given.secret or crypto.random()
-  local public_key = network.identify(true, secret)
+  given.secret = given.secret or crypto.random()
+  local public_key = network.identify(true, given.secret)
   local server = copy(node) --[[@as mw.Server]]
   server.key, server.host_rereads = text.hex(public_key), given.rereads
   server.ticks = Ticks.new(server)
@@ -128,15 +129,15 @@ return function(node, given, Member)
   server.sessions = Sessions.new(server)
   server.accounts = Accounts.new(server, given.reserve_names ~= false)
   server.bans = Bans.new()
-  server.passes = Passes.new(secret)
+  server.passes = Passes.new(given.secret)
   server.password = Password.new(server, public_key, given.virtual_clock == true)
   server.options = SavedOptions.new(server)
   server.access = Access.new(server)
   server.moderation = Moderation.new(server)
-  server.lobby = Lobby.new(server, public_key)
   server.clock = Clock.new(server)
   server.chores = Chores.new(not given.virtual_clock and (given.tick_hz or server.running.tick_hz) or nil)
   server.saving = Saving.new(server, writer_mode(given))
+  server.lobby = Lobby.new(server, public_key)
 
   server.blobs = Assets.new_store(server, given.database)
   server.saved_builds = SavedBuilds.new(server)

@@ -24,7 +24,7 @@ local LINGER_S = 5
 local DOUBT_WAIT_S = 3
 
 ---@class mw.Lifecycle what migration needs of role/lifecycle.lua
----@field open_game fun(server: mw.Server, start: fun()?, reclaims: boolean?)
+---@field open_game fun(server: mw.Server, start: fun()?)
 ---@field stop fun(server: mw.Server, why: string?)
 
 ---@class mw.Migration
@@ -36,11 +36,9 @@ local DOUBT_WAIT_S = 3
 ---@field seats mw.Seats
 ---@field standby mw.Standby? while this server stands by
 ---@field lingering table<integer, number> by peer: when to hang up
----@field held {peer: integer, greeting: string, since_s: number}[] players who have come while the game is frozen
+---@field held {peer: integer, greeting: table, since_s: number}[] players who have come while the game is frozen
 ---@field departed [integer, string, string][] connections that have ended meanwhile, of which the mods have not heard
 ---@field stop_reason string|false|nil set while a stop waits for its handover
----@field own_reign mw.Reign? what the database said at the start, while no game is open
----@field reclaims boolean? the operator has said to go on from this data, whatever the standby has done
 local Migration = {}
 Migration.__index = Migration
 
@@ -54,7 +52,7 @@ local function on_thaw(self)
   local server, held, departed = self.server, self.held, self.departed
   self.held, self.departed = {}, {}
   if not server.saving.is_open then
-    if not self:host_or_fail(self.lifecycle.open_game, server, nil, self.reclaims) then return end
+    if not self:host_or_fail(self.lifecycle.open_game, server) then return end
   end
   for _, ended in ipairs(departed) do
     server.sessions:closed(table.unpack(ended))
@@ -105,15 +103,21 @@ local function on_superseded(self, successor, is_clean)
   server.outbox:log("info", nil, message, "shown")
   self.stop_reason, self.held = nil, {}
   self.lifecycle.stop(server)
-  server.outbox:push { type = "superseded", name = successor.name, address = successor.invite, text = message }
+  server.outbox:push {
+    type = "superseded",
+    name = successor.name,
+    address = successor.invite,
+    text = message,
+    had_game = had_game,
+  }
 end
 
 ---@param server mw.Server
 ---@param given mw.ServeOptions
----@param secret string
 ---@param lifecycle mw.Lifecycle
 ---@return mw.Migration
-function Migration.new(server, given, secret, lifecycle)
+function Migration.new(server, given, lifecycle)
+  local secret = assert(given.secret)
   local self = setmetatable({ server = server, given = given, lifecycle = lifecycle }, Migration)
   self.volunteers, self.seats = Volunteers.new(server, secret), Seats.new(server)
   self.lingering, self.held, self.departed = {}, {}, {}
@@ -122,6 +126,9 @@ function Migration.new(server, given, secret, lifecycle)
     on_doubt = function() on_doubt(self) end,
     on_superseded = function(...) on_superseded(self, ...) end,
   })
+  function server.joins.on_joined(session)
+    if self.succession.appointment then self.succession.appointment:tell(session) end
+  end
   return self
 end
 
@@ -156,7 +163,14 @@ local function take_over(self, copy, waiting)
   server.accounts.host_key = standby.player_secret and text.hex(assert(crypto.agree(standby.player_secret)))
   local function open(start) self.lifecycle.open_game(server, start) end
   local ok, problem = self:host_or_fail(takeover.run, server, copy, open)
-  if ok then server.outbox:log("info", nil, ("this server hosts the game now, as its reign %d"):format(reign.read().number), "shown") end
+  if ok then
+    server.outbox:log(
+      "info",
+      nil,
+      ("this server hosts the game now, as its reign %d"):format(reign.read().number),
+      "shown"
+    )
+  end
   if standby.is_open and ok then control.send_now(assert(standby.peer), "reigning", copy.applied) end
   if standby.is_open and not ok and copy.is_final then
     control.send_now(assert(standby.peer), "resigned", text.cut("it could not start the game: " .. problem, 1000))
@@ -238,9 +252,11 @@ end
 ---@param greeting table
 local function answer_inquiry(self, peer, greeting)
   local standby = self.standby
-  local own = standby and standby.own or self.server.saving.is_open and reign.read() or self.own_reign
+  local own = standby and standby.own or reign.read()
   if standby and standby:has_warrant() and text.hex((connection.facts(peer))) == standby.host_key then
-    if greeting.revokes == assert(standby.copy).warrant.signature then standby:resign "its host took its warrant back" end
+    if greeting.revokes == assert(standby.copy).warrant.signature then
+      standby:resign "its host took its warrant back"
+    end
   end
   control.send_now(peer, "answer", own.game, own.number)
   self.lingering[peer] = time.realtime() + LINGER_S
@@ -248,10 +264,9 @@ end
 
 --- Takes a connection whose handshake is done, unless it is a player who can simply join.
 ---@param peer integer
----@param encoded string its greeting
 ---@param greeting table
 ---@return boolean is_taken
-function Migration:opened(peer, encoded, greeting)
+function Migration:opened(peer, greeting)
   local server, succession, standby = self.server, self.succession, self.standby
   local inquiry = succession.inquiry or succession.appointment and succession.appointment.inquiry
   if standby and peer == standby.peer then
@@ -259,7 +274,11 @@ function Migration:opened(peer, encoded, greeting)
   elseif inquiry and peer == inquiry.peer or self.lingering[peer] then
     return true
   elseif server.joins.is_closed then
-    connection.close(peer, succession.successor and "superseded" or "stopped", (succession.successor or {}).invite or "")
+    connection.close(
+      peer,
+      succession.successor and "superseded" or "stopped",
+      (succession.successor or {}).invite or ""
+    )
   elseif greeting.inquires then
     answer_inquiry(self, peer, greeting)
   elseif greeting.volunteers then
@@ -271,7 +290,7 @@ function Migration:opened(peer, encoded, greeting)
   else
     succession:take_ballot(greeting.returns, text.hex((connection.facts(peer))))
     if self:is_hosting() then return greeting.epoch ~= nil and self.seats:fill(peer) end
-    table.insert(self.held, { peer = peer, greeting = encoded, since_s = time.realtime() })
+    table.insert(self.held, { peer = peer, greeting = greeting, since_s = time.realtime() })
   end
   return true
 end
@@ -328,12 +347,6 @@ function Migration:tick()
   self.succession:tick()
   if self.succession.state == "in_doubt" and self.held[1] then fence_held(self) end
   if self:is_hosting() then self.seats:tick() end
-end
-
---- Gives a player who has just joined their ballot.
----@param session mw.Session
-function Migration:joined(session)
-  if self.succession.appointment then self.succession.appointment:tell(session) end
 end
 
 return Migration

@@ -20,7 +20,7 @@ local SHARE_OF_TIME, BYTES_PER_S = 1 / 16, 256 * 1024
 ---@field options table<string, any> those in force, by their keys in the config file
 ---@field verifier string of the password
 ---@field allowed table<string, true> the config file's part of the allow list
----@field pass_root string
+---@field pass_key string
 
 ---@class mw.SharedIds the numbers that the clients know, which must mean the same on the next host
 ---@field slots table<string, integer>
@@ -73,7 +73,7 @@ local function encode_game(server)
     options = options,
     verifier = server.password.verifier,
     allowed = server.access.configured,
-    pass_root = server.passes:key(),
+    pass_key = server.passes:key(),
   })
 end
 

@@ -27,9 +27,10 @@ function reign.write(record)
 end
 
 --- Makes this copy of the game the latest again, whatever its successor has done.
----@param record mw.Reign
-function reign.reclaim(record)
+function reign.reclaim()
+  local record = reign.read()
   record.number, record.successor, record.accepted = assert(record.successor).warrant.reign + 1, nil, nil
+  reign.write(record)
 end
 
 --- Whether what a standby says of its own data shows that it has used its warrant.

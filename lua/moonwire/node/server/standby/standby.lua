@@ -1,5 +1,5 @@
---- A server that stands by for another. It offers itself to that host, keeps a copy of its game once it is accepted, and
---- takes over when the host hands over, or has gone and most of its players say so too.
+--- A server that stands by for another. It offers itself to that host, keeps a copy of its game once it is accepted,
+--- and takes over when the host hands over, or has gone and most of its players say so too.
 local Copy = require "moonwire.node.server.standby.copy"
 local Volunteers = require "moonwire.node.server.standby.volunteers"
 local address = require "moonwire.shared.address"
@@ -18,8 +18,8 @@ local SILENCE_S = 3.5
 --- A player who comes while the host is heard is sent back. Otherwise they wait until nobody has come for WAIT_S.
 local HEARD_S, WAIT_S = 1, 5
 
---- The wait before calling the host again doubles each time that it drops this standby, so that one which cannot keep up
---- does not hold up the game again and again.
+--- The wait before calling the host again doubles each time that it drops this standby, so that one which cannot
+--- keep up does not hold up the game again and again.
 local FIRST_REDIAL_S, LONGEST_REDIAL_S, OFFER_EVERY_S = 1, 60, 1
 
 ---@class mw.Standby
@@ -211,7 +211,7 @@ end
 ---@param peer integer
 ---@param greeting table
 function Standby:receive_player(peer, greeting)
-  if not self:has_warrant() or time.realtime() < self.heard_s + HEARD_S and greeting.ballot then
+  if not self:has_warrant() or time.realtime() < self.heard_s + HEARD_S then
     return connection.close(peer, "standing_by", "")
   end
   local copy, account = assert(self.copy), text.hex((connection.facts(peer)))

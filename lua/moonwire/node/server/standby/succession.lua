@@ -4,7 +4,7 @@
 ---   hosting        the game runs, with or without a standby
 ---   handing_over   the game is frozen, and the standby is sent the last record
 ---   recalling      the game is frozen, because the standby may take over. The players are asked for their ballots
----   in_doubt       too few came back, or this server has restarted. It has no remote players, and keeps calling the standby
+---   in_doubt       too few came back, or this server has restarted. It admits nobody, and keeps calling the standby
 ---   superseded     the standby has taken over, and this server has stopped
 local Appointment = require "moonwire.node.server.standby.appointment"
 local Inquiry = require "moonwire.node.server.standby.inquiry"
@@ -33,6 +33,7 @@ local RECALL_S, HANDOVER_S, HEARTBEAT_S = 3, 20, 0.5
 ---@field ballots mw.Ballots? while they can still decide
 ---@field inquiry mw.Inquiry?
 ---@field last_record integer? of a handover, once it is sent
+---@field last_shared_commit integer? once superseded: the successor may lack any later one
 ---@field problem string? why the last standby, or the last handover, came to nothing
 ---@field heartbeat_s number when the players were last sent one
 ---@field on_thaw fun() the game may go on, or begin
@@ -89,11 +90,9 @@ function Succession:go_on_alone(why)
   self.server.outbox:log("warn", nil, ("%s does not count as the standby: %s"):format(name, why), "shown")
   disk.set_on_standby(nil)
   if not had_warrant then return end
-  if self.server.saving.is_open then
-    local record = reign.read()
-    record.successor = nil
-    reign.write(record)
-  end
+  local record = reign.read()
+  record.successor = nil
+  reign.write(record)
   for_followers(self, function(peer) control.send(peer, "standby") end)
   enter(self, "hosting")
   self.on_thaw()
@@ -107,6 +106,7 @@ function Succession:give_way(last_record)
   end_appointment(self)
   if self.inquiry then self.inquiry:cancel() end
   if not is_clean then connection.retract() end
+  self.last_shared_commit = is_clean and select(3, disk.commits()) - 1 or select(4, disk.commits())
   disk.set_on_standby(nil)
   enter(self, "superseded")
   self.on_superseded(assert(self.successor), is_clean)
@@ -121,13 +121,15 @@ function Succession:hear_from_successor(game, number)
   self:go_on_alone "it lost touch with this server, and has not taken over"
 end
 
+--- Calls the successor until it answers.
 ---@param self mw.Succession
-local function inquire(self)
+---@param on_silence fun()? runs if the first call gets no answer
+local function inquire(self, on_silence)
   local successor = assert(self.successor)
   self.inquiry = Inquiry.begin(assert(invite.read(successor.invite)), successor.warrant, function(answer)
     if answer then return self:hear_from_successor(answer.game, answer.reign) end
-    if not self.server.saving.is_open and time.realtime() < self.since_s + 2 * RECALL_S + 1 then self.on_doubt() end
     inquire(self)
+    if on_silence then on_silence() end
   end)
 end
 
@@ -137,7 +139,13 @@ function Succession:resume_in_doubt(successor)
   self.successor = successor
   if successor.has_taken_over then return self:give_way() end
   enter(self, "in_doubt")
-  inquire(self)
+  self.server.outbox:log(
+    "info",
+    nil,
+    ("asking %s, the standby, whether it has taken over"):format(successor.name),
+    "shown"
+  )
+  inquire(self, self.on_doubt)
 end
 
 --- Drops a standby that has not said that it gives up.
@@ -166,7 +174,9 @@ function Succession:take_ballot(ballot, account)
 end
 
 ---@param volunteer mw.Volunteer
-function Succession:appoint(volunteer) self.appointment, self.problem = Appointment.new(self.server, volunteer), nil end
+function Succession:appoint(volunteer)
+  self.appointment, self.problem = Appointment.new(self.server, volunteer), nil
+end
 
 --- Freezes the game, so that the next record is the last. Raises unless a standby counts.
 function Succession:hand_over()

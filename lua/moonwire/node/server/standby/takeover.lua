@@ -38,7 +38,7 @@ local function save_access(game)
     if option.is_saved and key ~= "password" then sql.set_fact(key, checked_option(key, game.options[key])) end
   end
   sql.set_fact("password", game.verifier)
-  sql.set_fact("pass_key", game.pass_root)
+  sql.set_fact("pass_key", game.pass_key)
   for account in pairs(game.allowed) do
     sql.put("allowed", account)
   end
@@ -78,9 +78,8 @@ end
 local function continue_from(server, copy, game)
   local given, inherited, pace = server.migration.given, game.options, game.pace
   given.tick_hz = checked_option("tick", inherited.tick)
-  given.budget_ms = math.max(given.budget_ms or options.server.budget.default, checked_option("budget", inherited.budget))
-  given.memory_mib =
-    math.max(given.memory_mib or options.server.memory.default, checked_option("memory", inherited.memory))
+  given.budget_ms = math.max(given.budget_ms, checked_option("budget", inherited.budget))
+  given.memory_mib = math.max(given.memory_mib, checked_option("memory", inherited.memory))
   budget.set_limits(given.budget_ms, given.memory_mib)
   server.running.tick_hz, server.accounts.reserves_names = given.tick_hz, inherited.reserve_names ~= false
   time.set_tick(given.tick_hz)
@@ -113,7 +112,7 @@ end
 --- Makes this server the game's host. If that raises, the server is of no further use.
 ---@param server mw.Server
 ---@param copy mw.GameCopy
----@param open fun(start: fun()) opens the world, calling `start` where the mods would be loaded
+---@param open fun(start: fun()) loads the open database, and calls `start` where the mods would be loaded
 function takeover.run(server, copy, open)
   local game, path = plain.decode(copy.parts.game), server.migration.given.database
   save_access(game)
@@ -121,9 +120,13 @@ function takeover.run(server, copy, open)
   if not copy.is_final then sql.put("facts", "last_id", (sql.raw_fact "last_id" or 0) + SKIPPED_IDS) end
   db.commit()
   local former = path and install(server, copy, path)
-  local ok, problem = pcall(open, function()
-    continue_from(server, copy, game)
-    start_mods(server, copy, game)
+  local ok, problem = pcall(function()
+    if path then server.saving:open_database(path) end
+    server.options:reset()
+    open(function()
+      continue_from(server, copy, game)
+      start_mods(server, copy, game)
+    end)
   end)
   if ok then return end
   if path and copy.is_final then -- the host is told, and goes on, so this data must not claim a later reign

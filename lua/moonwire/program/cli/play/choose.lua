@@ -168,6 +168,23 @@ function choose.server(flags, problem)
   return row and true or false
 end
 
+--- Asks a host whose game has moved whether to join it there.
+---@param name string the new host's
+---@return boolean joins
+function choose.successor(name)
+  local _ <close> = take_terminal()
+  local rows = {
+    {
+      text = ("%s took this game over while you were away. Your own data is kept as it was."):format(name),
+      style = "grey",
+    },
+    { id = "join", text = ("  Join %s's game"):format(name) },
+    { id = "quit", text = "  Quit" },
+  }
+  local row = menu.pick("The game has moved", function() return rows end)
+  return row and row.id == "join" or false
+end
+
 --- Asks for the server's password. An invite's pass is dropped, since the server has just refused it.
 ---@param flags table
 ---@param why string

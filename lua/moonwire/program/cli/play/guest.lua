@@ -28,6 +28,7 @@ local ROUTES = { direct = "directly", punched = "directly, through a hole in the
 ---@field session mw.PlaySession
 ---@field moves mw.PlayerMoves
 ---@field reconnect mw.Reconnect?
+---@field standby mw.ServerProcess? the server that this player offers as the standby
 local Guest = {}
 Guest.__index = Guest
 
@@ -46,6 +47,7 @@ function Guest.new(flags)
   self.session = Session.new(flags, self:connect(), self:describe_target())
   self.moves, self.reconnect = Moves.new(self), not flags.no_reconnect and Reconnect.new(self) or nil
   loop.add(self.session.node, function(notice) self:receive(notice) end)
+  self.standby = flags.standby and require "moonwire.program.cli.play.stand_by"(self) or nil
   return self
 end
 
@@ -111,7 +113,20 @@ local function on_closed(self, notice)
     .. "\nEach data folder has its own key, so this is expected if you now run another server here."
 end
 
-local HANDLERS = { connected = on_connected, ready = on_ready, closed = on_closed }
+--- The node has followed the game to its next host. A reconnection goes there from now on, with the same password, and
+--- so does the list of recent servers.
+---@param self mw.Guest
+---@param notice mw.Notice
+local function on_migrated(self, notice)
+  local is_here = self.standby and self.standby:is_hosting()
+  self.target, self.address, self.known_key = assert(invite.read(notice.address)), nil, nil
+  if is_here then return end
+  self.session.title = "hosted by " .. notice.name
+  pcall(home.remember, self.folder, self.target, self.session.node:call("screen").server or "")
+  if self.standby then self.standby.node:call("ctl", { "standby_for", notice.address }, "the player", true) end
+end
+
+local HANDLERS = { connected = on_connected, ready = on_ready, closed = on_closed, migrated = on_migrated }
 
 --- Takes a notice from the node on the screen, or from one that is reconnecting in its place.
 ---@param notice mw.Notice

@@ -2,6 +2,7 @@
 local Session = require "moonwire.program.cli.play.session"
 local config = require "moonwire.program.cli.config"
 local core = require "moonwire.core"
+local invite = require "moonwire.shared.invite"
 local keys = require "moonwire.program.base.keys"
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
@@ -16,6 +17,26 @@ local function show_invite(server, session)
   local more = data.remarks[1] and " (" .. table.concat(data.remarks, "; ") .. ")" or ""
   session:show { type = "chat", text = ('The invite, for "moonwire join"%s:'):format(more), style = "grey" }
   session:show { type = "chat", text = data.invite, style = "cyan" }
+end
+
+--- The game has moved while this host was away, so its player is offered the way there, with the same account.
+---@param flags table
+---@param home string the folder of the player's key
+---@param successor mw.Notice
+---@return integer exit_code
+local function offer_to_join(flags, home, successor)
+  local target = assert(invite.read(successor.address))
+  loop.reset()
+  if not flags.headless and require("moonwire.program.cli.play.choose").successor(successor.name) then
+    flags.command, flags.target, flags.home, flags.listen, flags.data, flags.advertise =
+      "join", target, home, nil, nil, nil
+    return require "moonwire.program.cli.play.join"(flags)
+  end
+  local message = "%s has taken this game over, and the data here is kept as it was."
+    .. "\nTo play there: %s join %s --home %s"
+    .. "\nTo host from the old data instead, add --reclaim."
+  log.fatal(message:format(successor.name, flags.program, successor.address, home))
+  return loop.EXIT_SUPERSEDED
 end
 
 --- Unless --home is given, the host's player key is kept in the server's data folder. A plain `join` on the same
@@ -36,17 +57,28 @@ return function(flags)
     memory_mib = settings.memory,
   })
   local session = Session.new(flags, node, "offline")
-  local function show(notice) session:show(notice) end
-  local server = start_server(flags, settings, show)
-  server.node:call("host", key)
-  core.pair(server.node, node)
-  session.operator = server.operator
-  if server.address then
+  local server, successor ---@type mw.ServerProcess, mw.Notice?
+  local function begin_hosting()
+    if not server.address then return end
     session.title = "hosting on " .. server.address
     show_invite(server.node, session)
   end
+  local function show(notice)
+    if notice.type == "hosting" then begin_hosting() end
+    if notice.type == "migrated" then session.title = "hosted by " .. notice.name end
+    if notice.type == "superseded" then successor = notice end
+    session:show(notice)
+  end
+  server = start_server(flags, settings, show)
+  server.node:call("host", key)
+  core.pair(server.node, node)
+  session.operator = server.operator
+  if server:is_hosting() then begin_hosting() end
   loop.add(node, show)
   local exit_code = session:run()
+  if successor and session.closed and session.closed.reason == "superseded" then
+    return offer_to_join(flags, folder, successor)
+  end
   session:report_end()
   return exit_code
 end

@@ -50,6 +50,9 @@ return function(flags)
   if not flags.target and (flags.headless or uv.guess_handle(0) ~= "tty") then
     error('give an address or an invite; "moonwire find" lists servers', 0)
   end
+  for _, key in ipairs(not flags.standby and { "listen", "advertise", "data" } or {}) do
+    if flags[key] then error(("--%s goes with --standby"):format(key), 0) end
+  end
   Session.require_terminal(flags)
   if flags.target then flags.password = flags.password or os.getenv "MOONWIRE_PASSWORD" end
   if flags.headless then return (play(flags)) end

@@ -6,7 +6,8 @@ local uv = require "luv"
 local FIRST_WAIT_S, LONGEST_WAIT_S, GIVE_UP_S = 0.5, 15, 15 * 60
 
 --- The reasons for a closed connection that start reconnecting. A kick or a ban is not among them.
-local LOSSES = { timeout = true, reset = true, stopped = true, unsaved = true, unsealed = true, slow = true }
+local LOSSES =
+  { timeout = true, reset = true, stopped = true, unsaved = true, unsealed = true, slow = true, fenced = true }
 
 --- The further reasons for which an attempt can fail, and be followed by another.
 local TEMPORARY_FAILURES = {
@@ -14,6 +15,9 @@ local TEMPORARY_FAILURES = {
   no_address = true,
   handshake = true,
   full = true,
+  fenced = true,
+  standing_by = true,
+  unseated = true,
   no_relay = true,
   no_room = true,
   relay_full = true,

@@ -63,9 +63,12 @@ function Session:show(notice)
   self.voice:notice(notice)
   if notice.type == "closed" then
     local is_expected = notice.reason == "quit" or notice.reason == "stopped"
-    local needs_no_message = notice.reason == "quit" or (is_expected and self.operator)
+    local needs_no_message = notice.reason == "quit" or (is_expected and self.flags.command == "host")
     self.closed = not needs_no_message and notice or nil
     loop.stop(is_expected and 0 or 1)
+  end
+  if (notice.type == "standby" or notice.type == "migrated") and notice.text then
+    notice = { type = "link", text = notice.text }
   end
   if self.front_end then return self.front_end.notice(notice) end
   table.insert(self.early_notices, notice)

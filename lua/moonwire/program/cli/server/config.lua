@@ -22,7 +22,11 @@ function ServerConfig.new(flags, settings) return setmetatable({ flags = flags, 
 function ServerConfig:for_node(settings)
   local result = options.for_node("config", settings)
   result.shipped, result.database = config.shipped_mods(), settings.data .. "/world.db"
-  result.has_player, result.rereads = self.flags.command == "host", true
+  result.has_player, result.rereads = self.flags.command ~= "serve", true
+  result.reclaim, result.player_secret = self.flags.reclaim, self.flags.player_secret
+  if result.standby_for and self.flags.command == "host" then
+    error('"standby_for" is for serve; a player uses join --standby', 0)
+  end
   if self.flags.offline then
     result.host, result.port, result.relay, result.listed, result.advertise = nil, nil, nil, nil, nil
   end

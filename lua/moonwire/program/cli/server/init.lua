@@ -10,6 +10,8 @@ local loop = require "moonwire.program.base.loop"
 local uv = require "luv"
 local watch = require "moonwire.program.cli.server.watch"
 
+local HOSTING = { none = true, catching_up = true, ready = true }
+
 ---@class mw.ServerProcess
 ---@field node mw.CoreNode
 ---@field on_notice fun(notice: mw.Notice) shows or logs a notice
@@ -18,6 +20,10 @@ local watch = require "moonwire.program.cli.server.watch"
 ---@field fleet mw.FleetClient?
 local Server = {}
 Server.__index = Server
+
+--- Whether the game runs here, as it does not on a standby, or on a host that must first hear from its own.
+---@return boolean
+function Server:is_hosting() return HOSTING[self.node:call("status").standby] == true end
 
 --- Logs a line of the program's own, after any that the node has waiting.
 ---@param level string
@@ -117,9 +123,7 @@ return function(flags, settings, on_notice)
     uv.new_signal():start("sighup", loop.guard(reread))
   end
   if settings.watch then watch(self.node, function(message) self:say("warn", message) end) end
-  if self.address then
-    self:say("info", "listening on " .. self.address)
-    self:say("info", join_hint(flags, serving, self.address))
-  end
+  if self.address and flags.command ~= "join" then self:say("info", "listening on " .. self.address) end
+  if self.address and self:is_hosting() then self:say("info", join_hint(flags, serving, self.address)) end
   return self
 end

@@ -39,7 +39,8 @@ local function describe(server)
   local data = { state = state, name = name, address = successor and successor.invite, offers = offers }
   data.lag_ms = appointment and appointment.feed and math.floor(appointment.feed:lag_s() * 1000)
   data.problem = state == "none" and succession.problem or nil
-  local lines = { SENTENCES[state]:format(name) .. (data.problem and "; the last one ended because " .. data.problem or "") }
+  local lines =
+    { SENTENCES[state]:format(name) .. (data.problem and "; the last one ended because " .. data.problem or "") }
   lines[2] = rows[1] and columns(rows)
   return table.concat(lines, "\n"), data
 end
@@ -53,13 +54,10 @@ local function dismiss(server, is_forced)
   local appointment = succession.appointment
   if succession.state == "in_doubt" then
     local name = assert(succession.successor).name
-    if not is_forced then text.fail('%s may have taken the game over; add --force if you are sure that it has not', name) end
-    migration.reclaims = not server.saving.is_open
-    if server.saving.is_open then
-      local record = reign.read()
-      reign.reclaim(record)
-      reign.write(record)
+    if not is_forced then
+      text.fail("%s may have taken the game over; add --force if you are sure that it has not", name)
     end
+    reign.reclaim()
     succession:go_on_alone "the operator says that it has not taken over"
     return "the game goes on from the data here", {}
   end
@@ -147,7 +145,7 @@ return {
   {
     name = "takeover",
     help = "on a standby whose host has gone: host the game",
-    details = "It is for when too few players are there to decide. If the host is in fact running, the game splits in two.",
+    details = "It is for when too few players are there to decide. If the host does run, the game splits in two.",
     acts = true,
     needs_no_game = true,
     run = take_over,

@@ -21,8 +21,9 @@ return {
     name = "stop",
     arguments = "[REASON...]",
     help = "save, tell the players, and exit",
-    details = "It does what SIGTERM does, and the exit status is 0.",
+    details = "It does what SIGTERM does, and the exit status is 0. If there is a standby, the game moves to it.",
     acts = true,
+    needs_no_game = true,
     run = stop,
   },
   {
