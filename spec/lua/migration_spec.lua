@@ -42,7 +42,10 @@ for _, event in ipairs { "load", "join", "ready", "leave", "migrated", "resync",
   mw.on(event, function(player) print(">", event, type(player) == "userdata" and player.name or "") end)
 end
 for _, change in ipairs { "spawn", "despawn" } do
-  mw.entity("Kite"):on(change, function(kite) print(">", change); if change == "spawn" then mw.bind(kite, kite.id + 1000) end end)
+  mw.entity("Kite"):on(change, function(kite)
+    print(">", change)
+    if change == "spawn" then mw.bind(kite, kite.id + 1000) end
+  end)
 end
 mw.handle("news", function(msg) print(">", "news", msg.n) end)
 ]]
@@ -138,6 +141,14 @@ for _, move in ipairs { "handover", "crash" } do
       forget_logs(server)
       ada:hold("grip", { kite = kite }, false)
       assert.same({ "grip Ada false" }, inline.said(server))
+    end)
+
+    it("each player is heard by those whom the mods had chosen", function()
+      local cy = server:join "Cy"
+      value "mw.voice(mw.players()[1], { mw.players()[2] })"
+      server[move](server)
+      ada:speak(0.2)
+      assert.same({ true, {} }, { ben:heard().Ada > 0, cy:heard() })
     end)
 
     it("whoever does not come leaves, before `migrated`", function()

@@ -46,10 +46,11 @@ function disk.stop_writer() end
 ---@return integer wal_pages
 function disk.finish_commit(marker) end
 
---- The numbers of three commits. core/world/commits.h explains them.
----@return integer synced
+--- The numbers of four commits. core/world/commits.h explains them.
+---@return integer on_disk
 ---@return integer newest
 ---@return integer open
+---@return integer synced
 function disk.commits() end
 
 --- How long writes have waited for room in the writer's queue, since the start.

@@ -31,4 +31,11 @@ function seats.pack_focuses() end
 ---@param focuses string
 function seats.unpack_focuses(focuses) end
 
+---@return string routes who hears each player, and who is silenced
+function seats.pack_voice() end
+
+--- Raises if the bytes are malformed. The players must be online.
+---@param routes string
+function seats.unpack_voice(routes) end
+
 return seats

@@ -14,9 +14,10 @@ function vms.call(slot, entry, ...) end
 function vms.offer_kept(root) end
 
 --- Copies that table from the generation before. What is not data becomes a function.
+---@param bytes string? the table as another host encoded it, if that generation ran there
 ---@return table root
 ---@return boolean has_functions
-function vms.take_kept() end
+function vms.take_kept(bytes) end
 
 --- Puts a new VM in a slot, and parks the old one until `decide_vm`.
 ---@param slot integer

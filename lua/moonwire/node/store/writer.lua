@@ -71,8 +71,8 @@ function Writer:has_thread() return self.is_running and self.mode == "thread" en
 --- Whether the disk has yet to finish a commit.
 ---@return boolean
 function Writer:is_busy()
-  local synced, _, open = disk.commits()
-  return synced < open - 1
+  local on_disk, _, open = disk.commits()
+  return on_disk < open - 1
 end
 
 --- Commits, or raises. A checkpoint that fails leaves the data safe in the -wal file. If it was queued, the writer

@@ -104,6 +104,7 @@ function Parts:collect(is_exact)
   look("game", encode_game, self.server)
   self.sent.game.due_s = now -- the others mean nothing without it
   look("focuses", seats.pack_focuses)
+  look("voice", seats.pack_voice)
   for _, mod in ipairs(self.server.running.list) do
     look("kept by " .. mod.name, encode_kept, mod)
   end

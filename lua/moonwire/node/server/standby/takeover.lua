@@ -104,7 +104,10 @@ local function start_mods(server, copy, game)
   server.deploy:inherit(builds, {
     slot = copy.slot,
     mods = inherited,
-    on_world = function() seats.unpack_focuses(copy.parts.focuses) end,
+    on_world = function()
+      seats.unpack_focuses(copy.parts.focuses)
+      seats.unpack_voice(copy.parts.voice)
+    end,
   })
   server.overrides:record_inherited(server.migration.given.mods or {}, builds)
 end
