@@ -59,7 +59,9 @@ end
 
 local function state_of(server) return server.node:call("status").standby end
 
-local function is_hosting(server) return ({ none = true, catching_up = true, ready = true })[state_of(server)] == true end
+local HOSTING = { none = true, catching_up = true, ready = true }
+
+local function is_hosting(server) return HOSTING[state_of(server)] == true end
 
 --- Checks that no two purchases were given one number, and that the old host answered nothing once the new one ran.
 local function check_answers(game)
