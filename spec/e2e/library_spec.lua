@@ -1,6 +1,7 @@
 local Terminal = require "spec.support.terminal"
 local inline = require "spec.support.inline"
 local process = require "spec.support.process"
+local speech = require "spec.support.speech"
 local uv = require "luv"
 
 describe("the installed library, once it is moved, #long", function()
@@ -64,7 +65,9 @@ describe("the installed library, once it is moved, #long", function()
 
   local function start_love(folder)
     local screen = scene:spawn("Xvfb", { "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1200x720x24" })
-    local display = ("export DISPLAY=:%s XDG_DATA_HOME=$PWD; "):format(screen:expect "^(%d+)\n")
+    local display = ("export DISPLAY=:%s XDG_DATA_HOME=$PWD ALSOFT_CONF=$PWD/alsoft.conf; "):format(
+      screen:expect "^(%d+)\n"
+    )
     local love = shell(("%s exec love %s %s Ada"):format(display, folder, scene.address))
     return love, function(script) must(display .. "xdotool " .. script) end
   end
@@ -88,6 +91,49 @@ describe("the installed library, once it is moved, #long", function()
     })
     local love = start_love "own"
     assert.same({ 0, "Lua 5.1\tLua 5.4\t3\n" }, { love:wait(), love.out })
+  end)
+
+  --- OpenAL writes what LÖVE plays to a file. It has no such stand-in for a microphone, so the spec brings its own.
+  it("lets a LÖVE player hear, and talk while a key is held", function()
+    scene:write_mod("m", { server = 'mw.on("join", function(player) mw.voice(player, "everyone") end)' })
+    scene:serve()
+    must 'cp -r "$0"/love own && mv own/main.lua own/game.lua'
+    inline.write(scene.folder, {
+      ["alsoft.conf"] = "drivers=wave\nsample-type=int16\n[wave]\nfile=love.wav\n",
+      ["own/main.lua"] = [[require "game"; require "love.sound"; require "love.audio"
+        local microphone, given = {}, 0
+        function microphone.start() given = math.floor(love.timer.getTime() * 48000); return true end
+        function microphone.getData()
+          local count = math.floor(love.timer.getTime() * 48000) - given
+          local data = count > 0 and love.sound.newSoundData(count, 48000, 16, 1) or nil
+          for index = 0, count - 1 do data:setSample(index, math.sin((given + index) * 0.0576) / 4) end
+          given = given + count
+          return data
+        end
+        microphone.stop = microphone.getData
+        function love.audio.getRecordingDevices() return { microphone } end]],
+    })
+    local function await_sound(file)
+      process.wait_for("sound in " .. file, function()
+        local tail = inline.read(scene.folder .. "/" .. file):sub(-4800)
+        return #tail == 4800 and speech.level(tail) > 1000
+      end)
+    end
+    local love, xdotool = start_love "own"
+    process.wait_for("Ada", function() return scene:status().players == 1 end)
+    speech.write(scene.folder .. "/ben.wav", (speech.TEXT .. ". "):rep(9))
+    local ben = scene:join("Ben", "--voice-in", "ben.wav", "--voice-out", "heard.wav")
+    ben:expect "joined"
+    await_sound "love.wav"
+    assert.equal(0, speech.level(inline.read(scene.folder .. "/heard.wav"):sub(45)))
+    xdotool "mousemove 600 15 click 1 keydown F2"
+    await_sound "heard.wav"
+    xdotool "keyup F2"
+    process.wait_for(
+      "silence",
+      function() return speech.level(inline.read(scene.folder .. "/heard.wav"):sub(-48000)) == 0 end
+    )
+    assert.is_nil(love.code)
   end)
 
   for _, game in ipairs {

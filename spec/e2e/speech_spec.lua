@@ -100,6 +100,15 @@ describe("speech", function()
     assert.not_matches("MIC ON", ben:screen())
   end)
 
+  it("needs neither library on a server, and tells a player who lacks one", function()
+    inline.write(scene.folder, { ["broken/libopus.so.0"] = "", ["broken/libSDL2-2.0.so.0"] = "" })
+    scene:write_mod("m", { server = EVERYONE })
+    local function start(...) return scene:spawn("env", { "LD_LIBRARY_PATH=broken", process.binary, ... }) end
+    scene.address = start("serve", "--listen", "127.0.0.1:0"):expect "listening on (%S+)"
+    start("join", scene.address, "--headless", "--home", "a"):expect "joined"
+    start("join", scene.address, "--headless", "--home", "b", "--voice-out", "b.wav"):expect "install libopus0"
+  end)
+
   it("names what is wrong with a file", function()
     scene:write_mod("m", { server = EVERYONE })
     scene:serve()

@@ -77,6 +77,7 @@ end
 function sound_files.open_output(path, log)
   local file, problem = io.open(path, "wb")
   if not file then text.fail("--voice-out: %s", problem) end
+  file:setvbuf "no" -- so that a failure is reported by the write that caused it
   local size = 0
   local clock = sample_clock(function(unix_s) log(("recording %s from Unix time %s"):format(path, unix_s)) end)
   local function write(samples)
@@ -84,7 +85,7 @@ function sound_files.open_output(path, log)
     size = size + #samples
     local ok, why = file:write(samples)
     if not ok then return nil, why end
-    if not file:seek "set" then return file:flush() end -- a pipe
+    if not file:seek "set" then return true end -- a pipe
     file:write(wav_header(size))
     return file:seek "end"
   end
