@@ -38,7 +38,7 @@ bool mw_capture_write(mw_capture *capture, const int16_t *samples, size_t count,
     capture->written_s = now_s;
     for (size_t i = 0; i < count; i++) {
         capture->samples[capture->filled++] = samples[i];
-        if (capture->filled == (size_t)MW_FRAME_SAMPLES) finish_frame(capture);
+        if (capture->filled == MW_FRAME_SAMPLES) finish_frame(capture);
     }
     return true;
 }

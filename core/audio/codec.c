@@ -9,7 +9,7 @@
 double mw_frame_level(const int16_t samples[MW_FRAME_SAMPLES]) {
     double sum = 0;
     for (int i = 0; i < MW_FRAME_SAMPLES; i++) sum += (double)samples[i] * samples[i];
-    return sqrt(sum * 1000 / MW_VOICE_RATE / MW_VOICE_FRAME_MS) / INT16_MAX;
+    return sqrt(sum / MW_FRAME_SAMPLES) / INT16_MAX;
 }
 
 #ifdef MW_OPUS_LIBRARY

@@ -4,7 +4,8 @@
 #include "moonwire.h"
 #include "wire/voice.h"
 
-#define MW_FRAME_SAMPLES (MW_VOICE_RATE / 1000 * MW_VOICE_FRAME_MS)
+#define MW_FRAME_SAMPLES 960
+_Static_assert(MW_FRAME_SAMPLES == MW_VOICE_RATE / 1000 * MW_VOICE_FRAME_MS, "");
 /* Every frame has this size, which is 32 kbit/s. Sizes that varied would reveal words through the encryption. */
 #define MW_ENCODED_BYTES 80
 

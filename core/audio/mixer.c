@@ -82,7 +82,7 @@ static void add_block(mw_mixer *mixer, mw_voice_stream *stream, float *sum, size
     for (size_t i = 0; i < count && (stream->unread || decode_next(mixer, stream, mixer->samples_read + i)); i++) {
         float change = stream->gain - stream->current_gain;
         stream->current_gain += change > GAIN_STEP ? GAIN_STEP : change < -GAIN_STEP ? -GAIN_STEP : change;
-        sum[i] += stream->current_gain * (float)stream->samples[(size_t)MW_FRAME_SAMPLES - stream->unread--];
+        sum[i] += stream->current_gain * (float)stream->samples[MW_FRAME_SAMPLES - stream->unread--];
     }
 }
 
