@@ -14,6 +14,7 @@ local world = require "moonwire.sys.world"
 ---@field watcher mw.EntityWatcher
 ---@field registered table<string, true> the game's functions that mods can call
 ---@field entries mw.Entries the node's
+---@field node mw.Node
 ---@field voice mw.ClientVoice? on a client
 ---@field state "new"|"failed"|"server"|"client"
 ---@field last_token integer of the last request
@@ -33,6 +34,7 @@ function Game.new(node, entries)
     watcher = node.watcher,
     registered = {},
     entries = entries,
+    node = node,
     state = "new",
     last_token = 0,
     in_function = false,
@@ -79,7 +81,7 @@ function calls.serve(game, given) return start(game, "serve", given) end
 
 function calls.join(game, given)
   local info = start(game, "join", given)
-  game.voice = game.entries.node.role.parts.voice
+  game.voice = (game.node.role.parts --[[@as mw.Client]]).voice
   return info
 end
 

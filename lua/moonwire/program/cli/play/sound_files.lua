@@ -29,11 +29,19 @@ local function sample_clock(announce)
   end
 end
 
+---@param flag string
+---@param path string
+---@param mode openmode
+---@return file*
+local function open_file(flag, path, mode)
+  local file, problem = io.open(path, mode)
+  return file or text.fail("%s: %s", flag, problem)
+end
+
 ---@param path string
 ---@return string samples
 local function read_wav(path)
-  local file <close>, problem = io.open(path, "rb")
-  if not file then text.fail("--voice-in: %s", problem) end
+  local file <close> = open_file("--voice-in", path, "rb")
   local contents, why = file:read(MAX_FILE_BYTES + 1)
   if not contents then text.fail("--voice-in: %s: %s", path, why or "it is empty") end
   if #contents > MAX_FILE_BYTES then text.fail("--voice-in: %s is over %d MiB", path, MAX_FILE_BYTES >> 20) end
@@ -75,8 +83,7 @@ end
 ---@param log fun(message: string)
 ---@return mw.SoundSink
 function sound_files.open_output(path, log)
-  local file, problem = io.open(path, "wb")
-  if not file then text.fail("--voice-out: %s", problem) end
+  local file = open_file("--voice-out", path, "wb")
   file:setvbuf "no" -- so that a failure is reported by the write that caused it
   local size = 0
   local clock = sample_clock(function(unix_s) log(("recording %s from Unix time %s"):format(path, unix_s)) end)
@@ -90,10 +97,8 @@ function sound_files.open_output(path, log)
     return file:seek "end"
   end
   local ok, why = file:write(wav_header(MAX_RECORDED_BYTES)) -- a pipe keeps this size, which readers take as unknown
-  if ok then
-    ok, why = write ""
-  end
   if not ok then text.fail("--voice-out: %s: %s", path, why) end
+  write ""
   return {
     wanted = function() return math.min(clock() + LEAD_SAMPLES - size // 2, sound.RATE) end,
     write = write,

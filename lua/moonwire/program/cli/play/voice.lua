@@ -29,7 +29,7 @@ local Voice = {}
 Voice.__index = Voice
 
 ---@param self mw.SessionVoice
----@param message string
+---@param line string
 local function log(self, line) self.session:show { type = "log", level = "info", side = "client", text = line } end
 
 ---@param self mw.SessionVoice
