@@ -76,7 +76,8 @@ static int sys_call_room(lua_State *L) {
     bool has_direct = !lua_isnoneornil(L, 3), is_urgent = lua_toboolean(L, 5);
     mw_name relay = mw_check_name(L, 1), direct = has_direct ? mw_check_name(L, 3) : relay;
     mw_conn *conn = NULL;
-    mw_link *link = mw_connect_by_relay(&relay, has_direct ? &direct : NULL, key->data, is_urgent, MW_PROTOCOL_CODE, &conn);
+    mw_link *link =
+        mw_connect_by_relay(&relay, has_direct ? &direct : NULL, key->data, is_urgent, MW_PROTOCOL_CODE, &conn);
     return mw_return_link(L, link, conn, link ? "out of memory" : strerror(errno), 0);
 }
 
@@ -111,7 +112,8 @@ static int sys_traffic(lua_State *L) {
 }
 
 static int sys_tap(lua_State *L) {
-    mw_state_of(L)->tapped |= lua_isnoneornil(L, 1) ? UINT8_MAX : 1U << mw_check_unsigned(L, 1, MW_CHANNEL_COUNT - 1);
+    unsigned channels = lua_isnoneornil(L, 1) ? UINT8_MAX : 1U << mw_check_unsigned(L, 1, MW_CHANNEL_COUNT - 1);
+    mw_state_of(L)->tapped |= (uint8_t)channels;
     return 0;
 }
 
@@ -124,13 +126,7 @@ static int sys_send_voice(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_network[] = {
-    {"identify", sys_identify},
-    {"set_greeting", sys_set_greeting},
-    {"expect_key", sys_expect_key},
-    {"connect", sys_connect},
-    {"call_room", sys_call_room},
-    {"traffic", sys_traffic},
-    {"tap", sys_tap},
-    {"send_voice", sys_send_voice},
-    {NULL, NULL},
+    {"identify", sys_identify}, {"set_greeting", sys_set_greeting}, {"expect_key", sys_expect_key},
+    {"connect", sys_connect},   {"call_room", sys_call_room},       {"traffic", sys_traffic},
+    {"tap", sys_tap},           {"send_voice", sys_send_voice},     {NULL, NULL},
 };

@@ -111,6 +111,17 @@ describe("a client's voice", function()
     assert.near(1, loudness(server, ada, ben), 0.1)
   end)
 
+  it("goes on after a change of host, and so does a mute", function()
+    local server = talk.serve(nil, { jitter = 0 })
+    local ada, ben, cy = server:join "Ada", server:join "Ben", server:join "Cy"
+    ben:say "/mute Cy"
+    assert.near(1, loudness(server, ada, ben), 0.1)
+    server:handover()
+    server:advance(0.2)
+    assert.near(1, loudness(server, ada, ben), 0.1)
+    assert.equal(0, loudness(server, cy, ben))
+  end)
+
   it("still runs a mod's own /mute, which cannot take the player's away", function()
     local server = talk.serve {
       server = [[mw.command("/mute <what:text>", {}, function(_, args) return "mod: " .. args.what end)]],
