@@ -1,5 +1,7 @@
 --- What the mods and the players of a game see when it moves to its standby.
+local buyers = require "spec.support.buyers"
 local inline = require "spec.support.inline"
+local loss = require "spec.support.loss"
 
 local SCHEMA = [[
 setting price: int = 5
@@ -327,5 +329,111 @@ describe("a standby", function()
     assert(server:command "handover")
     assert.same({ gold = 1 }, ada:ask "buy")
     assert.matches("it could not start the game: .*not here", (server:ctl "standby"))
+  end)
+end)
+
+describe("a game that links the library", function()
+  it("can stand by, follow and take over with no help but its loop", function()
+    local first = inline.serve(MOD, { loss = 0 })
+    local world, secret, events = first.world, ("7"):rep(64), {}
+    local function start(role, options)
+      local member = { node = require("moonwire.core").node(), log = {} }
+      function member.take(_, notice) table.insert(events, ("%s %s %s"):format(role, notice.type, notice.state)) end
+      member.node:call("game", role, options)
+      table.insert(world.members, member)
+      return member.node
+    end
+    local host = "127.0.0.1:" .. first.port
+    local client = start("join", { address = host, name = "Ben", secret = secret })
+    local standby = start("serve", { standby_for = host, listen = "127.0.0.1:0", player_secret = secret })
+    world:wait_for("the offer", function() return first:command "standby Ben" end)
+    world:wait_for("the standby", function() return client:call("game", "screen").standby end)
+    assert.same({ name = "Ben", state = "ready" }, client:call("game", "screen").standby)
+    first.paused = true
+    world:wait_for("the move", function() return inline.count(events, "join migrated") > 0 end)
+    for _, event in ipairs { "join standby ready", "join standby following", "serve hosting" } do
+      assert.equal(1, inline.count(events, event), event)
+    end
+    assert.equal(0, inline.count(events, "closed"))
+    assert.equal("Ben", standby:call("game", "ctl", "players").players[1].name)
+  end)
+end)
+
+describe("an offer to be the standby", function()
+  local server, ben
+
+  local function offer(more)
+    local node = require("moonwire.core").node()
+    more.dir, more.host, more.port = "mods", "127.0.0.1", 0
+    more.standby_for = { direct = { host = "127.0.0.1", port = server.port } }
+    local member = { node = node, log = {}, key = node:call("serve", more).key }
+    table.insert(server.world.members, member)
+    server:advance(2)
+    return member
+  end
+
+  before_each(function()
+    server = inline.serve(MOD, { loss = 0 })
+    ben = server:join "Ben"
+  end)
+
+  it("is sent nothing of the game until the operator accepts it", function()
+    local volunteer = offer { player_secret = ben.secret }
+    assert.equal("offering", volunteer.node:call("status").standby)
+    assert.is_true(volunteer.node:call("traffic").bytes_in < 300)
+    assert.equal(1, inline.count(server.log, 'Ben offers to be the standby; "ctl standby Ben" accepts that'))
+  end)
+
+  it("cannot be made for a player who has not made it", function()
+    local volunteer = offer {}
+    assert.matches("Ben has not offered", select(2, server:ctl "standby Ben"))
+    assert.matches("16 digits or more", select(2, server:ctl("standby " .. volunteer.key:sub(1, 8))))
+    assert(server:ctl("standby " .. volunteer.key:sub(1, 16)))
+  end)
+
+  it("comes to nothing if the players could not reach it", function()
+    offer { player_secret = ben.secret, advertise = "127.0.0.1:9" }
+    assert(server:ctl "standby Ben")
+    server:advance(7)
+    assert.matches("it cannot be reached at 127.0.0.1:9", (server:ctl "standby"), 1, true)
+    assert.is_nil(ben.node:call("screen").standby)
+  end)
+end)
+
+describe("the data centre, on a link with 10% loss,", function()
+  it("loses and doubles no answered purchase when its host is killed 50 times #long", function()
+    local _ <close> = loss.expect(0.1)
+    local files = inline.files(buyers.MOD)
+    local server = require("moonwire.test").server {
+      dir = "mods",
+      files = { buyer = files },
+      latency = 0.03,
+      jitter = 0.01,
+      loss = 0.1,
+      budget = 10000,
+    }
+    local players, stock = {}, {}
+    for index, name in ipairs(buyers.NAMES) do
+      players[index] = server:join(name)
+    end
+    math.randomseed(1)
+    for _ = 1, 50 do
+      server:standby()
+      for _, player in ipairs(players) do
+        player.log = {}
+        player:say "/buy"
+      end
+      server:advance(0.5 + math.random())
+      local killed_ns, printed = server.world.now_ns, {}
+      server:crash()
+      assert.is_true(server.world.now_ns - killed_ns < 10e9)
+      for index, player in ipairs(players) do
+        player:say "/rest"
+        server.world:wait_for("the last answer", function() return inline.count(player.log, "rested") > 0 end)
+        printed[index] = table.concat(player.log, "\n")
+      end
+      stock = buyers.audit(assert(server:ctl "audit"), stock, printed)
+    end
+    assert.equal(0, server.node:call("status").leaves)
   end)
 end)

@@ -19,7 +19,7 @@ local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 
 --- What a host can make its standby hold: in the database, and in memory.
-local MAX_DATABASE_BYTES, MAX_MEMORY_BYTES, MAX_SEATS, MAX_NAMES = 16 << 30, 512 << 20, 4096, 1024
+local MAX_DATABASE_BYTES, MAX_MEMORY_BYTES, MAX_SEATS, MAX_NAMES = 16 << 30, 64 << 20, 4096, 1024
 
 local EMPTY = "DELETE FROM entities WHERE save = ? AND type = ?"
 local DELETE = EMPTY .. " AND id = ?"

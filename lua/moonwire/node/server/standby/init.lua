@@ -83,7 +83,7 @@ local function on_superseded(self, successor, is_clean)
     server.running:remove(server.running.list[#server.running.list])
   end
   for _, session in ipairs(server.sessions:all()) do
-    connection.close(session.peer, is_clean and "migrated" or "superseded", successor.invite)
+    server.sessions:drop(session, is_clean and "migrated" or "superseded", successor.invite)
   end
   for _, player in ipairs(self.held) do
     connection.close(player.peer, "superseded", successor.invite)

@@ -1,0 +1,98 @@
+--- The limits of a standby. docs/reference/limits.md has a row for each.
+local core = require "moonwire.core"
+local inline = require "spec.support.inline"
+local limits = require "spec.support.limits"
+local puppet = require "spec.support.puppet"
+
+local MOD =
+  { schema = "request put by anyone rate(1000/s) { text: string(60000) }", server = 'mw.handle("put", function() end)' }
+
+local function state_of(server) return server.node:call("status").standby end
+
+describe("limits of a standby:", function()
+  local server, ada, standby
+
+  before_each(function()
+    server = limits.serve(MOD)
+    ada, standby = server:join "Ada", server:standby()
+  end)
+
+  it("Offers to be the standby", function()
+    local keys = {}
+    for index = 1, 8 do
+      local node = core.node()
+      local target = { direct = { host = "127.0.0.1", port = server.port } }
+      keys[index] = node:call("serve", { dir = "mods", host = "127.0.0.1", port = 0, standby_for = target }).key
+      table.insert(server.world.members, { node = node, log = {} })
+      server:advance(0.2)
+    end
+    local offers = select(2, server:command "standby").offers
+    assert.same({ 7, keys[2], "ready" }, { #offers, offers[1].key, state_of(server) })
+  end)
+
+  it("A standby's lag", function()
+    standby.paused = true
+    server:advance(2.4)
+    assert.equal("ready", state_of(server))
+    server:advance(0.6)
+    assert.equal("none", state_of(server))
+  end)
+
+  it("A player's requests while the game is frozen", function()
+    standby.paused = true
+    assert(server:command "handover")
+    for _ = 1, 69 do
+      ada:post("put", { text = ("x"):rep(60000) })
+    end
+    server:advance(1)
+    assert.is_nil(ada.closed)
+    ada:post("put", { text = ("x"):rep(60000) })
+    server:advance(1)
+    assert.equal("flood", ada.closed.reason)
+  end)
+
+  it("Packets on the standby channel, from one peer", function()
+    local function flood(count)
+      local volunteer = puppet.connect(server.port, { volunteers = true })
+      table.insert(server.world.members, volunteer)
+      server:advance(0.2)
+      for _ = 1, count do
+        volunteer:send(3, puppet.plain "applied" .. puppet.plain(1))
+      end
+      server:advance(0.5)
+      return server.node:call("status").refusals.flood
+    end
+    assert.is_nil(flood(4000))
+    assert.equal(1, flood(6100))
+  end)
+
+  it("What a host makes its standby hold #long", function()
+    local keep = 'kept = mw.keep("kept", { text = ("x"):rep((7 << 20) + (1 << 19)) })'
+    for index = 1, 9 do
+      assert.equal("ready", state_of(server))
+      server:edit("big" .. index, inline.files { server = keep, ["mod.lua"] = 'return { version = "1.0.0" }' })
+      assert(server:command("load big" .. index))
+      server:advance(0.1)
+      server.world:wait_for("the standby", function() return (select(2, server:command "standby").lag_ms or 0) == 0 end)
+    end
+    assert.equal(1, inline.count(standby.log, "larger than 64 MiB"))
+  end)
+
+  it("A seat that waits for its player", function()
+    local ben = server:join "Ben"
+    ben.paused = true
+    server:handover()
+    server:advance(4.5)
+    assert.is_not_nil(server:player "Ben")
+    server:advance(0.6)
+    assert.is_nil(server:player "Ben")
+  end)
+
+  it("A client's search for its game", function()
+    server.paused, standby.paused = true, true
+    server:advance(300)
+    assert.same({ "following" }, { ada.node:call("screen").standby.state, ada.closed })
+    server:advance(10)
+    assert.equal("timeout", ada.closed.reason)
+  end)
+end)
