@@ -18,7 +18,8 @@ local vms = require "moonwire.sys.vms"
 ---@field settings_version integer
 ---@field messages table<string, mw.MessageInfo>
 ---@field depends table<string, integer> the slot of each dependency's VM
----@field inherits boolean|string|nil there is a previous generation, or these bytes from another host's
+---@field inherits boolean? there is a previous generation; see `carry`
+---@field foreign_state string? what it carried, encoded, if it ran on another host
 ---@field is_rollback boolean?
 ---@field optional table<string, string>
 ---@field traced boolean?
@@ -113,8 +114,8 @@ end
 
 --- The new generation takes a copy of that state.
 function mod.import_state()
-  local parts, has_functions = vms.take_kept(type(mod.inherits) == "string" and mod.inherits or nil)
-  mod.inherits = true
+  local parts, has_functions = vms.take_kept(mod.foreign_state)
+  mod.foreign_state = nil
   for _, part in ipairs(carried) do
     part.restore(parts[part.name], has_functions)
   end

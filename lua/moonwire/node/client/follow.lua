@@ -33,7 +33,7 @@ local RETRIED = text.word_set [[
 ---@field ballot integer? until it has been given back to the host
 ---@field is_cast boolean? the standby has been given the ballot, and has not said that it left it unused
 
----@class mw.Search
+---@class mw.GameSearch
 ---@field since_s number
 ---@field is_certain boolean the host has said that the game has moved, so it is not called again
 ---@field calls_standby boolean whom the current or the next call is to
@@ -45,7 +45,7 @@ local RETRIED = text.word_set [[
 ---@field client mw.Client
 ---@field standby mw.KnownStandby?
 ---@field recalled string? the signature of the last warrant whose ballots the host recalled
----@field search mw.Search?
+---@field search mw.GameSearch?
 ---@field new_host mw.KnownStandby? from the arrival there until `ready`
 local Follower = {}
 Follower.__index = Follower
@@ -111,11 +111,12 @@ function Follower:set_standby(given)
 end
 
 --- What a client does with each message on the standby channel.
----@type table<string, fun(self: mw.Follower, ...: any)>
-Follower.messages = { heartbeat = function() end }
+local messages = { heartbeat = function() end }
+Follower.messages = messages
 
 --- The ballot may still be on its way, so the client also remembers not to accept it.
-function Follower.messages.recall(self, signature)
+---@param self mw.Follower
+function messages.recall(self, signature)
   control.require(control.is_text(signature, 200), "a malformed recall")
   self.recalled = signature
   if self.standby and self.standby.signature == signature then self.standby.ballot = nil end

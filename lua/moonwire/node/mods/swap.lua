@@ -169,7 +169,9 @@ local function attempt(self, mods, steps, is_final)
       local info = boot(self.running, mod)
       info.inherits, info.is_rollback = self.running.by_name[mod.name] ~= nil, steps.is_rollback
       if info.inherits then vms.call(mod.slot, "export_state") end
-      if steps.inheritance then info.inherits = steps.inheritance.mods[mod.name].kept end
+      if steps.inheritance then
+        info.inherits, info.foreign_state = true, steps.inheritance.mods[mod.name].kept
+      end
       vms.open(mod.slot)
       opened[index] = mod.slot
       vms.call(mod.slot, "boot", info)

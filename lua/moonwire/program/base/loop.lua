@@ -13,7 +13,7 @@ loop.EXIT_SUPERSEDED = 3
 ---@alias mw.LoopEntry {node: mw.CoreNode, on_notice: fun(notice: mw.Notice)}
 
 local nodes = {} ---@type mw.LoopEntry[]
-local closers = {} ---@type fun()[]
+local closers, resetters = {}, {} ---@type fun()[], fun()[]
 local exit_code, failure, stop_by ---@type integer?, string?, integer?
 local has_signals = false
 
@@ -88,8 +88,15 @@ function loop.reset()
   while nodes[1] do
     loop.remove(nodes[1].node)
   end
+  while resetters[1] do
+    table.remove(resetters)()
+  end
   exit_code = nil
 end
+
+--- Registers a function for the next `loop.reset` to call.
+---@param fn fun()
+function loop.at_reset(fn) resetters[#resetters + 1] = fn end
 
 --- Like `stop`, but `run` then raises this.
 ---@param problem string

@@ -2,6 +2,7 @@
 local Client = require "moonwire.program.harness.client"
 local World = require "moonwire.program.harness.world"
 local core = require "moonwire.core"
+local migration = require "moonwire.program.harness.migration"
 local proxy = require "moonwire.program.harness.proxy"
 local text = require "moonwire.text"
 local voice = require "moonwire.program.harness.voice"
@@ -29,7 +30,7 @@ local voice = require "moonwire.program.harness.voice"
 ---@field joins integer
 ---@field secret string its key
 ---@field reigns integer? how many standbys the game has had
----@field player mw.test.Client? on a standby: who offered it
+---@field offered_by mw.test.Client? on a standby: who offered it
 ---@field next_host mw.test.Server? the standby
 ---@field stopped mw.CoreNode? holds the data until a restart succeeds
 ---@field shipped string? the folder of installed mods
@@ -305,63 +306,14 @@ function Server:standby(player)
   self.reigns = (self.reigns or 0) + 1
   prepare_link(self, self.options.latency)
   local standby = setmetatable({ options = self.options, shipped = self.shipped, world = self.world, log = {} }, Server)
-  standby.secret = ("standby %24d"):format(self.reigns)
-  start(
-    standby,
-    { standby_for = { direct = { host = "127.0.0.1", port = self.port } }, player_secret = player and player.secret }
-  )
-  self.world:wait_for("the standby's offer", function() return select(2, self:command "standby").offers[1] end)
-  assert(self:command("standby " .. standby.node:call("status").key))
-  self.world:wait_for("the standby", function() return self.node:call("status").standby == "ready" end)
-  self.world:settle(1)
-  self.next_host, standby.player = standby, player
+  standby.secret, standby.offered_by = ("standby %24d"):format(self.reigns), player
+  local host = { direct = { host = "127.0.0.1", port = self.port } }
+  start(standby, { standby_for = host, player_secret = player and player.secret })
+  migration.accept(self, standby)
   return standby
 end
 
---- Waits until the standby hosts the game and the players have followed. `self` then stands for that server.
----@param self mw.test.Server
-local function become_next_host(self)
-  local world, standby, old = self.world, assert(self.next_host), self.node
-  world:wait_for("the players to follow the game", function()
-    for _, member in ipairs(world.members) do
-      local is_player = getmetatable(member) == Client and not member.closed and not member.paused
-      if is_player and member.node:call("screen").standby then return false end
-    end
-    return standby.node:call("status").standby == "none"
-  end)
-  world:settle(1)
-  world:remove(standby)
-  table.move(standby.log, 1, #standby.log, #self.log + 1, self.log)
-  self.node, self.port, self.secret, self.next_host, self.paused = standby.node, standby.port, standby.secret, nil, nil
-  for _, member in ipairs(world.members) do
-    member.is_host = member == standby.player or nil
-  end
-  old:close()
-end
-
---- Moves the game to a standby, as `ctl handover` does. The server object then stands for the new host.
-function Server:handover()
-  self:standby()
-  assert(self:command "handover")
-  become_next_host(self)
-end
-
---- Stops the server dead, as `kill -9` would, and waits until a standby has taken over.
-function Server:crash()
-  local standby = self:standby()
-  self.paused = true
-  local has_voters = false
-  for _, member in ipairs(self.world.members) do
-    if member.is_host and not member.closed then -- that player is in the server's own process
-      member.paused, member.closed = true, { reason = "timeout", text = "The host crashed." }
-    end
-    has_voters = has_voters or getmetatable(member) == Client and not member.closed
-  end
-  if not has_voters then
-    self.world:wait_for("the standby to miss its host", function() return standby:command "takeover" end)
-  end
-  become_next_host(self)
-end
+Server.handover, Server.crash = migration.hand_over, migration.crash
 
 --- From now on, a script error that contains this text does not fail the spec.
 ---@param part string

@@ -8,6 +8,7 @@ local reign = require "moonwire.node.server.standby.reign"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
+local transitions = require "moonwire.node.server.standby.transitions"
 local unload = require "moonwire.node.server.unload"
 local world = require "moonwire.sys.world"
 
@@ -88,7 +89,7 @@ end
 ---@param server mw.Server
 ---@param given mw.ServeOptions
 local function configure_without_game(server, given)
-  server.options:configure { name = given.name, max_players = given.max_players }
+  server.options:configure { dir = given.dir, name = given.name, max_players = given.max_players }
   server.options:reset()
 end
 
@@ -181,7 +182,7 @@ end
 ---@param server mw.Server
 ---@param why string? for the players
 function lifecycle.stop(server, why)
-  if server.joins.is_closed or server.migration:before_stop(why) then return end
+  if server.joins.is_closed or transitions.before_stop(server.migration, why) then return end
   server.joins.is_closed = true
   server.outbox:log("info", nil, "stopping" .. (why and ": " .. why or ""))
   for _, session in ipairs(server.sessions:all()) do

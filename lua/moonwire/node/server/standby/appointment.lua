@@ -32,7 +32,7 @@ local CAUGHT_UP_S = 1
 ---@field stage "locating"|"checking"|"catching_up"|"appointing"|"counting"
 ---@field target mw.Target? where players reach it
 ---@field own_target mw.Target? where the player on its own machine does
----@field inquiry mw.Inquiry?
+---@field inquiry mw.StandbyInquiry?
 ---@field feed mw.Feed?
 ---@field successor mw.Successor? from "appointing" on
 ---@field recorded_in integer? the commit that saves the successor
@@ -61,7 +61,8 @@ local function locate(self, given)
   control.require(listens and listens.port > 0, "a malformed address")
   ---@cast listens mw.Address
   local is_everywhere, seen_at = address.is_any(listens.host), address.parse(self.volunteer.address)
-  local direct = advertises or { host = is_everywhere and seen_at and seen_at.host or listens.host, port = listens.port }
+  local direct = advertises
+    or { host = is_everywhere and seen_at and seen_at.host or listens.host, port = listens.port }
   local loopback = listens.host:find ":" and "::1" or "127.0.0.1"
   self.own_target = { key = key, direct = { host = is_everywhere and loopback or listens.host, port = listens.port } }
   local own = address.parse(self.server.address)
@@ -70,7 +71,9 @@ local function locate(self, given)
   if is_hidden and not relay and own and not address.is_loopback(own.host) then
     return "it listens only on its own machine; start it with --listen 0.0.0.0:PORT"
   end
-  if relay and self.volunteer.key == self.server.key then return "it has this server's key, so both cannot use a relay" end
+  if relay and self.volunteer.key == self.server.key then
+    return "it has this server's key, so both cannot use a relay"
+  end
 end
 
 --- Handles `located`.

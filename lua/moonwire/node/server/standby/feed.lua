@@ -48,7 +48,7 @@ local STREAM_ROWS_PER_S, STREAM_BYTES_PER_S, STREAM_LAP_S = 100000, 256 * 1024, 
 ---@field unacknowledged {number: integer, commit: integer, bytes: integer, sent_s: number}[]
 ---@field unacknowledged_bytes integer
 ---@field last {number: integer, commit: integer, sent_s: number} of the last record
----@field acknowledged {number: integer, commit: integer}
+---@field acknowledged {number: integer, commit: integer, bytes: integer?}
 ---@field complete_at integer? the record with the last slice
 ---@field laps integer of the walk through the world
 ---@field next_lap_s number
@@ -122,13 +122,13 @@ end
 ---@param self mw.Feed
 ---@param record mw.Record
 local function fill(self, record)
-  local has_room, has_new_mods = self.unacknowledged_bytes < UNACKNOWLEDGED_BYTES, nil
+  local has_room = self.unacknowledged_bytes < UNACKNOWLEDGED_BYTES
   record.tables = {}
   self.tables:add_changes(record.tables)
   if has_room then self.tables:add_slices(record.tables, SLICE_BYTES) end
   add_world(self, record, has_room)
-  record.packages, has_new_mods = pack_builds(self)
-  record.parts = self.parts:collect(has_new_mods or record.is_last == true)
+  local packages, has_new_mods = pack_builds(self)
+  record.packages, record.parts = packages, self.parts:collect(has_new_mods or record.is_last == true)
   local voters
   record.seats, voters = Seats.describe_changes(self.server)
   self.ballots:record(record.number, voters)
@@ -166,7 +166,9 @@ function Feed:send(extras)
   record.is_last = extras.is_last
   fill(self, record --[[@as mw.Record]])
   local is_due = commit > self.last.commit or now >= self.last.sent_s + HEARTBEAT_S or self.complete_at == record.number
-  if is_due or not is_empty(record --[[@as mw.Record]]) then
+  if
+    is_due or not is_empty(record --[[@as mw.Record]])
+  then
     local message = plain.encode("what one tick changed", "record", record)
     self.last = { number = record.number, commit = commit, bytes = #message, sent_s = now }
     table.insert(self.unacknowledged, self.last)

@@ -1,19 +1,19 @@
 --- Host migration, on a server. docs/internals/migration.md explains the whole.
 ---
 --- This file gives each connection and message to the part that it concerns: succession.lua while this server is the
---- host, standby.lua while it stands by for another, and seats.lua just after it has taken over.
+--- host, standby.lua while it stands by for another, and seats.lua just after it has taken over. transitions.lua
+--- moves it from one of those to the next.
 local Seats = require "moonwire.node.server.standby.seats"
 local Standby = require "moonwire.node.server.standby.standby"
 local Succession = require "moonwire.node.server.standby.succession"
 local Volunteers = require "moonwire.node.server.standby.volunteers"
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
-local crypto = require "moonwire.crypto"
 local messages = require "moonwire.node.server.standby.messages"
 local reign = require "moonwire.node.server.standby.reign"
-local takeover = require "moonwire.node.server.standby.takeover"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
+local transitions = require "moonwire.node.server.standby.transitions"
 local vms = require "moonwire.sys.vms"
 
 --- A server that has said its last leaves it to the other to hang up, for this long. A goodbye travels on another
@@ -42,76 +42,6 @@ local DOUBT_WAIT_S = 3
 local Migration = {}
 Migration.__index = Migration
 
---- Says how to reach a game that has moved.
----@param successor mw.Successor
----@return string
-local function directions(successor) return ("moonwire join %s"):format(successor.invite) end
-
----@param self mw.Migration
-local function on_thaw(self)
-  local server, held, departed = self.server, self.held, self.departed
-  self.held, self.departed = {}, {}
-  if not server.saving.is_open then
-    if not self:host_or_fail(self.lifecycle.open_game, server) then return end
-  end
-  for _, ended in ipairs(departed) do
-    server.sessions:closed(table.unpack(ended))
-  end
-  if self.stop_reason ~= nil then return self.lifecycle.stop(server, self.stop_reason or nil) end
-  for _, player in ipairs(held) do
-    if connection.facts(player.peer) then server.joins:opened(player.peer, player.greeting) end
-  end
-end
-
----@param self mw.Migration
-local function on_doubt(self)
-  local successor = assert(self.succession.successor)
-  local message = ("%s was the standby, does not answer, and may have taken the game over. "):format(successor.name)
-    .. 'The game waits for it. If you are sure that it has not, "ctl standby --force off" goes on without it'
-  self.server.outbox:log("warn", nil, message, "shown")
-  self.server.outbox:push { type = "standby", state = "in_doubt", name = successor.name, address = successor.invite }
-  if self.stop_reason ~= nil then self.lifecycle.stop(self.server, self.stop_reason or nil) end
-end
-
---- The mods are closed first, since they live on at the new host and must hear of no `leave` or `stop` here.
----@param self mw.Migration
----@param successor mw.Successor
----@param is_clean boolean every request that has run is answered
-local function on_superseded(self, successor, is_clean)
-  local server, had_game = self.server, self.server.saving.is_open
-  while server.running.list[1] do
-    server.running:remove(server.running.list[#server.running.list])
-  end
-  for _, session in ipairs(server.sessions:all()) do
-    server.sessions:drop(session, is_clean and "migrated" or "superseded", successor.invite)
-  end
-  for _, player in ipairs(self.held) do
-    connection.close(player.peer, "superseded", successor.invite)
-  end
-  for peer in pairs(self.volunteers.by_peer) do
-    self:send_off(peer, "the game has moved", successor.invite)
-  end
-  if had_game then
-    local record = reign.read()
-    record.successor.has_taken_over = true
-    pcall(reign.write, record) -- if this fails, the next start asks the standby instead
-  end
-  local message = ("%s hosts this game now. The data here is kept as it was. To play: %s"):format(
-    successor.name,
-    directions(successor)
-  )
-  server.outbox:log("info", nil, message, "shown")
-  self.stop_reason, self.held = nil, {}
-  self.lifecycle.stop(server)
-  server.outbox:push {
-    type = "superseded",
-    name = successor.name,
-    address = successor.invite,
-    text = message,
-    had_game = had_game,
-  }
-end
-
 ---@param server mw.Server
 ---@param given mw.ServeOptions
 ---@param lifecycle mw.Lifecycle
@@ -122,9 +52,9 @@ function Migration.new(server, given, lifecycle)
   self.volunteers, self.seats = Volunteers.new(server, secret), Seats.new(server)
   self.lingering, self.held, self.departed = {}, {}, {}
   self.succession = Succession.new(server, secret, {
-    on_thaw = function() on_thaw(self) end,
-    on_doubt = function() on_doubt(self) end,
-    on_superseded = function(...) on_superseded(self, ...) end,
+    on_thaw = function() transitions.thaw(self) end,
+    on_doubt = function() transitions.report_doubt(self) end,
+    on_superseded = function(...) transitions.give_way(self, ...) end,
   })
   function server.joins.on_joined(session)
     if self.succession.appointment then self.succession.appointment:tell(session) end
@@ -136,56 +66,15 @@ end
 ---@return boolean
 function Migration:is_hosting() return not self.standby and self.succession.state == "hosting" end
 
---- Starts the game on a server that has been waiting, and tells the program how that went.
----@param start function
----@param ... any
----@return boolean ok
----@return string? problem
-function Migration:host_or_fail(start, ...)
-  local ok, problem = pcall(start, ...)
-  if ok then
-    self.server.outbox:push { type = "hosting", address = self.server.address }
-    return true
-  end
-  problem = type(problem) == "table" and "the host sent " .. problem.what or tostring(problem)
-  self.server.joins.is_closed = true
-  self.server.saving:abandon()
-  self.server.outbox:push { type = "failed", text = "cannot host the game: " .. problem }
-  return false, problem
-end
-
----@param self mw.Migration
----@param copy mw.GameCopy
----@param waiting integer[] the players who have come already
-local function take_over(self, copy, waiting)
-  local server, standby = self.server, assert(self.standby)
-  self.standby = nil
-  server.accounts.host_key = standby.player_secret and text.hex(assert(crypto.agree(standby.player_secret)))
-  local function open(start) self.lifecycle.open_game(server, start) end
-  local ok, problem = self:host_or_fail(takeover.run, server, copy, open)
-  if ok then
-    server.outbox:log(
-      "info",
-      nil,
-      ("this server hosts the game now, as its reign %d"):format(reign.read().number),
-      "shown"
-    )
-  end
-  if standby.is_open and ok then control.send_now(assert(standby.peer), "reigning", copy.applied) end
-  if standby.is_open and not ok and copy.is_final then
-    control.send_now(assert(standby.peer), "resigned", text.cut("it could not start the game: " .. problem, 1000))
-  end
-  if standby.peer then self.lingering[standby.peer] = time.realtime() + (standby.is_open and LINGER_S or 0) end
-  for _, peer in ipairs(waiting) do
-    if not ok or not self.seats:fill(peer) then connection.close(peer, "unseated", "") end
-  end
-end
-
 --- Begins to stand by for the host that the options name.
 ---@param own mw.Reign what this server's own data says
 function Migration:stand_by(own)
-  self.standby = Standby.new(self.server, self.given, own, function(...) take_over(self, ...) end)
+  self.standby = Standby.new(self.server, self.given, own, function(...) transitions.take_over(self, ...) end)
 end
+
+--- Ignores a connection to another server from now on, and hangs up in a while.
+---@param peer integer
+function Migration:linger(peer) self.lingering[peer] = time.realtime() + LINGER_S end
 
 --- Says a last word to another server, which then hangs up.
 ---@param peer integer
@@ -193,7 +82,8 @@ end
 ---@param successor string? an invite to the host that it might offer itself to instead
 function Migration:send_off(peer, why, successor)
   control.send_now(peer, "goodbye", text.cut(why, 2000), successor)
-  self.volunteers.by_peer[peer], self.lingering[peer] = nil, time.realtime() + LINGER_S
+  self.volunteers.by_peer[peer] = nil
+  self:linger(peer)
 end
 
 --- Closes a player's connection without the answers that were waiting, since this server may no longer be the host.
@@ -212,40 +102,6 @@ function Migration:wind_down()
   end
 end
 
---- Begins to stop the server.
----@param why string?
----@return boolean is_put_off it hands the game over first, and then stops by itself
-function Migration:before_stop(why)
-  local succession = self.succession
-  local counts = succession.appointment and succession.appointment.stage == "counting"
-  if self.standby then self.standby:resign "it has stopped" end
-  if self.standby and self.standby.peer then connection.close(self.standby.peer, "quit", "") end
-  if succession.state == "hosting" and counts and not self.server.saving.failure then
-    local own = self.server.accounts:session_of(self.server.accounts.host_key)
-    if own then self.server.sessions:drop(own, "quit") end
-    succession:hand_over()
-  end
-  if succession.state == "handing_over" or succession.state == "recalling" then
-    self.stop_reason = why or false
-    return true
-  end
-  self.stop_reason = nil
-  if succession.appointment and not counts then succession:go_on_alone "this server has stopped" end
-  if succession.inquiry then succession.inquiry:cancel() end
-  for peer in pairs(succession.state == "in_doubt" and self.server.sessions.by_peer or {}) do
-    self:fence(peer)
-  end
-  for _, peers in ipairs { self.volunteers.by_peer, succession.state ~= "superseded" and self.lingering or {} } do
-    for peer in pairs(peers) do
-      connection.close(peer, "stopped", "")
-    end
-  end
-  for _, player in ipairs(self.held) do
-    connection.close(player.peer, "stopped", "")
-  end
-  return false
-end
-
 --- Answers a former host that asks whether this server has taken over.
 ---@param self mw.Migration
 ---@param peer integer
@@ -259,7 +115,7 @@ local function answer_inquiry(self, peer, greeting)
     end
   end
   control.send_now(peer, "answer", own.game, own.number)
-  self.lingering[peer] = time.realtime() + LINGER_S
+  self:linger(peer)
 end
 
 --- Takes a connection whose handshake is done, unless it is a player who can simply join.

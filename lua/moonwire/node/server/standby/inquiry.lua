@@ -8,7 +8,7 @@ local PATIENCE_S = 6
 
 ---@alias mw.InquiryAnswer {game: any, reign: any}
 
----@class mw.Inquiry
+---@class mw.StandbyInquiry
 ---@field peer integer?
 ---@field deadline_s number
 ---@field on_end fun(answer: mw.InquiryAnswer?)?
@@ -18,7 +18,7 @@ Inquiry.__index = Inquiry
 ---@param target mw.Target
 ---@param revoked mw.Warrant? a standby that has not used this warrant gives it up before it answers
 ---@param on_end fun(answer: mw.InquiryAnswer?) gets nil if there was none. It is called at a later tick
----@return mw.Inquiry
+---@return mw.StandbyInquiry
 function Inquiry.begin(target, revoked, on_end)
   local peer = dial(target, { inquires = true, revokes = revoked and revoked.signature }, true)
   return setmetatable({ peer = peer, deadline_s = time.realtime() + PATIENCE_S, on_end = on_end }, Inquiry)

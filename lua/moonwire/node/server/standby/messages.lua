@@ -4,13 +4,13 @@ local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local reign = require "moonwire.node.server.standby.reign"
 
----@alias mw.Sender {migration: mw.Migration, peer: integer}
+---@alias mw.StandbySender {migration: mw.Migration, peer: integer}
 
----@type table<string, fun(from: mw.Sender, ...: any)>
+---@type table<string, fun(from: mw.StandbySender, ...: any)>
 local messages = {}
 
 --- Returns the appointment, if the sender is the standby. Its messages may cross the end of its appointment.
----@param from mw.Sender
+---@param from mw.StandbySender
 ---@return mw.Appointment?
 local function appointment_of(from)
   local appointment = from.migration.succession.appointment

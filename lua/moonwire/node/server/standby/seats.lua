@@ -96,9 +96,9 @@ function Seats:keep(by_ballot, mods)
   for _, ballot in ipairs(text.sorted_keys(by_ballot)) do
     local seat = by_ballot[ballot]
     local account, peer = server.accounts:with_key(seat.account), seats.reserve()
-    if not account or account.session then text.fail("the host's list of players is damaged") end
+    if not account or account.session then return text.fail "the host's list of players is damaged" end
     if not connection.admit(peer, account.id, account.name) then error("not enough memory", 0) end
-    local session = server.sessions:add(peer, account --[[@as mw.Account]], seat.address, seat)
+    local session = server.sessions:add(peer, account, seat.address, seat)
     session.ready, session.is_resuming = seat.ready == true, true
     for name in pairs(mods) do
       session.copies[name] = seat.copies[name] and copy_for_new_host(seat.copies[name])

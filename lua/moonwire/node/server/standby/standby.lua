@@ -166,10 +166,11 @@ local function take_piece(self, ...)
 end
 
 --- What a standby does with each message from its host.
----@type table<string, fun(self: mw.Standby, ...: any)>
-Standby.messages = {}
+local messages = {}
+Standby.messages = messages
 
-function Standby.messages.offered(self, word)
+---@param self mw.Standby
+function messages.offered(self, word)
   control.require(control.is_text(word, 200), "a malformed name")
   if self.stage ~= "offering" then return end
   self.stage = "offered"
@@ -177,7 +178,8 @@ function Standby.messages.offered(self, word)
   say(self, "info", ("offered to stand by; the host's operator accepts that with: ctl standby %s"):format(quoted))
 end
 
-function Standby.messages.accepted(self, relay)
+---@param self mw.Standby
+function messages.accepted(self, relay)
   control.require(self.stage == "offering" or self.stage == "offered", "a misplaced acceptance")
   self.stage = "locating"
   if relay ~= nil and not self.server.lobby.target.relay then
@@ -186,18 +188,22 @@ function Standby.messages.accepted(self, relay)
   end
 end
 
-function Standby.messages.piece(self, ...)
+---@param self mw.Standby
+function messages.piece(self, ...)
   if self.stage ~= "copying" then return end -- it has resigned, and the host has yet to hear
   local ok, problem = pcall(take_piece, self, ...)
-  if ok then return assert(self.copy).is_final and self:succeed() end
+  if ok and assert(self.copy).is_final then self:succeed() end
+  if ok then return end
   local why = type(problem) == "table" and "the host sent " .. problem.what or tostring(problem)
   say(self, "error", "cannot keep a copy of the game: " .. why)
   self:resign(why)
 end
 
-function Standby.messages.dismissed(self) self:resign "the operator dismissed it" end
+---@param self mw.Standby
+function messages.dismissed(self) self:resign "the operator dismissed it" end
 
-function Standby.messages.goodbye(self, why, successor)
+---@param self mw.Standby
+function messages.goodbye(self, why, successor)
   control.require(control.is_text(why, 2000), "a malformed goodbye")
   say(self, "warn", "the host has no use for this standby just now: " .. why)
   local has_lasted = self.counts_since_s and time.realtime() > self.counts_since_s + LONGEST_REDIAL_S

@@ -31,7 +31,7 @@ local RECALL_S, HANDOVER_S, HEARTBEAT_S = 3, 20, 0.5
 ---@field appointment mw.Appointment? while the standby is connected
 ---@field successor mw.Successor? in any state but "hosting"
 ---@field ballots mw.Ballots? while they can still decide
----@field inquiry mw.Inquiry?
+---@field inquiry mw.StandbyInquiry?
 ---@field last_record integer? of a handover, once it is sent
 ---@field last_shared_commit integer? once superseded: the successor may lack any later one
 ---@field problem string? why the last standby, or the last handover, came to nothing

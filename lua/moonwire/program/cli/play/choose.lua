@@ -170,7 +170,7 @@ end
 
 --- Asks a host whose game has moved whether to join it there.
 ---@param name string the new host's
----@return boolean joins
+---@return "join"|"standby"|nil choice
 function choose.successor(name)
   local _ <close> = take_terminal()
   local rows = {
@@ -179,10 +179,11 @@ function choose.successor(name)
       style = "grey",
     },
     { id = "join", text = ("  Join %s's game"):format(name) },
+    { id = "standby", text = "  Join it, and offer this machine as its standby" },
     { id = "quit", text = "  Quit" },
   }
   local row = menu.pick("The game has moved", function() return rows end)
-  return row and row.id == "join" or false
+  return row and row.id ~= "quit" and row.id or nil
 end
 
 --- Asks for the server's password. An invite's pass is dropped, since the server has just refused it.

@@ -22,14 +22,18 @@ end
 --- The game has moved while this host was away, so its player is offered the way there, with the same account.
 ---@param flags table
 ---@param home string the folder of the player's key
+---@param data string the server's folder
 ---@param successor mw.Notice
 ---@return integer exit_code
-local function offer_to_join(flags, home, successor)
+local function offer_to_join(flags, home, data, successor)
   local target = assert(invite.read(successor.address))
   loop.reset()
-  if not flags.headless and require("moonwire.program.cli.play.choose").successor(successor.name) then
-    flags.command, flags.target, flags.home, flags.listen, flags.data, flags.advertise =
-      "join", target, home, nil, nil, nil
+  local choice = not flags.headless and require("moonwire.program.cli.play.choose").successor(successor.name)
+  if choice then
+    flags.command, flags.target, flags.home, flags.standby = "join", target, home, choice == "standby"
+    for _, key in ipairs { "data", "listen", "advertise" } do
+      flags[key] = flags.standby and (flags[key] or key == "data" and data) or nil
+    end
     return require "moonwire.program.cli.play.join"(flags)
   end
   local message = "%s has taken this game over, and the data here is kept as it was."
@@ -77,7 +81,7 @@ return function(flags)
   loop.add(node, show)
   local exit_code = session:run()
   if successor and session.closed and session.closed.reason == "superseded" then
-    return offer_to_join(flags, folder, successor)
+    return offer_to_join(flags, folder, settings.data, successor)
   end
   session:report_end()
   return exit_code

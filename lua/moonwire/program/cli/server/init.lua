@@ -105,6 +105,7 @@ return function(flags, settings, on_notice)
   if settings.fleet_name and not settings.fleet then error("--fleet-name needs --fleet", 0) end
   serving.fleet = self.fleet and (settings.fleet_name or true)
   local listener = not flags.offline and control.claim(settings.data)
+  if listener then loop.at_reset(function() listener:close() end) end
 
   start_node(self, serving)
   self.operator = Operator.new(self, config)

@@ -117,7 +117,8 @@ end
 local function follow(server, args)
   local target, problem = invite.read(args[1])
   if not server.migration.standby then error("this server is not a standby", 0) end
-  server.migration.standby:change_host(target or error(problem, 0))
+  if not target then error(problem, 0) end
+  server.migration.standby:change_host(target)
   return "offering to stand by for " .. invite.describe(target), {}
 end
 
