@@ -62,10 +62,10 @@ def download(s, offer):
 
 
 def join(s, name):
-    me, _rate, [offer] = s.take("welcome")
+    me, _rate, [offer], epoch = s.take("welcome")
     [server_name], pace = s.take("name"), s.take("pace")
-    check("welcome", (type(server_name), pace[:2], offer["name"], offer["version"], offer["uses"]),
-          (str, [1, False], "probe", "1.0.0", ""))
+    check("welcome", (type(server_name), type(epoch), pace[:2], offer["name"], offer["version"], offer["uses"]),
+          (str, str, [1, False], "probe", "1.0.0", ""))
     files = download(s, offer)
     s.adopt(offer, files["schema.mw"].decode())
     check("schema", (set(s.schema.tables), set(s.schema.messages)), (set(offer["tables"]), set(offer["messages"])))

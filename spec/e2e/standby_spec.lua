@@ -57,7 +57,7 @@ describe("among friends,", function()
   it("a handover makes the standby's player the host, and the old host a guest", function()
     ada:type "/ctl handover"
     for _, player in ipairs { ada, ben, cy } do
-      player:expect "The game has moved, and Ben is the host now."
+      player:expect(player == ben and "The game has moved here." or "The game has moved, and Ben is the host now.")
       buy(player)
     end
     ben:type "/rule"

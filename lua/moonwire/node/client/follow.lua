@@ -30,6 +30,7 @@ local RETRIED = text.word_set [[
 ---@field invite string as the host gave it
 ---@field target mw.Target as this client reaches it
 ---@field signature string? of its warrant
+---@field is_own boolean? it is this player's own machine
 ---@field ballot integer? until it has been given back to the host
 ---@field is_cast boolean? the standby has been given the ballot, and has not said that it left it unused
 
@@ -105,6 +106,7 @@ function Follower:set_standby(given)
   local signature = given.warrant.signature
   self.standby = { name = given.name, invite = given.invite, target = target, signature = signature }
   self.standby.ballot = signature ~= self.recalled and given.ballot or nil
+  self.standby.is_own = given.own_invite ~= nil
   if before and before.signature == signature then return end
   local message = given.own_invite and "You are the standby: if the host goes, the game goes on here."
   report(self, "ready", given.name, message or "%s is the standby: if the host goes, the game goes on there.")
@@ -172,6 +174,9 @@ local function begin_search(self, reason, is_moved)
   local since_s = self.search and self.search.since_s or time.realtime()
   self.search = { since_s = since_s, is_certain = is_moved, calls_standby = true, due_s = 0 }
   local message = is_moved and "The game is moving to %s." or "The host does not answer. Looking for the game at %s."
+  if assert(self.standby).is_own then
+    message = is_moved and "The game is moving here." or "The host does not answer. The game may move here."
+  end
   report(self, "following", assert(self.standby).name, message)
   call(self)
 end
@@ -231,7 +236,8 @@ function Follower:finish()
     name = host.name,
     address = invite.write(shared),
     key = uplink.server_key,
-    text = ("The game has moved, and %s is the host now."):format(host.name),
+    text = host.is_own and "The game has moved here."
+      or ("The game has moved, and %s is the host now."):format(host.name),
   }
   return "migrated"
 end

@@ -159,7 +159,9 @@ local function take_piece(self, ...)
   if copy.warrant ~= had_warrant or copy.is_final then
     local is_own = warrant.is_from(copy.warrant, assert(self.host_key)) and copy.warrant.key == self.server.key
     control.require(is_own, "a warrant that is not this server's")
-    if not had_warrant then say(self, "info", "this server is the standby now, and has the whole game") end
+    if not had_warrant and not self.player_secret then -- a player is told by their own client
+      say(self, "info", "this server is the standby now, and has the whole game")
+    end
     self.counts_since_s = self.counts_since_s or time.realtime()
   end
   if copy.applied > applied then control.send_now(peer, "applied", copy.applied) end

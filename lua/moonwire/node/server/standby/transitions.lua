@@ -107,12 +107,8 @@ function transitions.take_over(migration, copy, waiting)
   local function open(start) migration.lifecycle.open_game(server, start) end
   local ok, problem = host_or_fail(migration, takeover.run, server, copy, open)
   if ok then
-    server.outbox:log(
-      "info",
-      nil,
-      ("this server hosts the game now, as its reign %d"):format(reign.read().number),
-      "shown"
-    )
+    local message = ("this server hosts the game now, as its reign %d"):format(reign.read().number)
+    server.outbox:log("info", nil, message, not standby.player_secret and "shown" or nil)
   end
   if standby.is_open and ok then control.send_now(assert(standby.peer), "reigning", copy.applied) end
   if standby.is_open and not ok and copy.is_final then
