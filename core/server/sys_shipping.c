@@ -38,12 +38,13 @@ static int sys_query(lua_State *L) {
     return 2;
 }
 
-/* (statement, rows, first_parameter) */
+/* (statement, types, rows, first_parameter) */
 static int sys_apply(lua_State *L) {
     sqlite3_stmt *statement = check_statement(L);
-    const char *first = luaL_optstring(L, 3, NULL);
+    const char *first = luaL_optstring(L, 4, NULL);
     if (first) sqlite3_bind_text(statement, 1, first, -1, SQLITE_STATIC);
-    mw_apply_result result = mw_apply_rows(&mw_state_of(L)->db, statement, first ? 2 : 1, mw_check_bytes(L, 2));
+    mw_apply_result result =
+        mw_apply_rows(&mw_state_of(L)->db, statement, first ? 2 : 1, mw_check_bytes(L, 2), mw_check_bytes(L, 3));
     if (result == MW_ROWS_FAILED) mw_raise_db_failure(L, statement);
     lua_pushboolean(L, result == MW_ROWS_APPLIED);
     return 1;

@@ -1,5 +1,6 @@
 #include "store/shipping.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "store/rows.h"
@@ -38,12 +39,20 @@ bool mw_ship_query(sqlite3_stmt *query, size_t bytes, mw_buf *out, int64_t *last
     return result == SQLITE_DONE || result == SQLITE_ROW;
 }
 
-static void bind_column(sqlite3_stmt *statement, int index, mw_reader *rows) {
+static bool is_expected(int type, uint8_t letter) {
+    if (type == SQLITE_TEXT || type == SQLITE_BLOB) return letter == 's' || letter == '*';
+    return letter == '*' || (letter == 'n' && type != SQLITE_NULL) || (letter == 'i' && type == SQLITE_INTEGER);
+}
+
+static void bind_column(sqlite3_stmt *statement, int index, uint8_t letter, mw_reader *rows) {
     int type = mw_read_byte(rows);
+    if (!is_expected(type, letter)) mw_reader_fail(rows);
     if (type == SQLITE_INTEGER) {
         sqlite3_bind_int64(statement, index, mw_read_int(rows));
     } else if (type == SQLITE_FLOAT) {
-        sqlite3_bind_double(statement, index, mw_read_f64(rows));
+        double value = mw_read_f64(rows);
+        if (isnan(value)) mw_reader_fail(rows); /* SQLite would store NULL */
+        sqlite3_bind_double(statement, index, value);
     } else if (type == SQLITE_TEXT || type == SQLITE_BLOB) {
         mw_bytes value = mw_read_blob(rows, INT32_MAX);
         const char *data = value.size ? (const char *)value.data : "";
@@ -56,11 +65,10 @@ static void bind_column(sqlite3_stmt *statement, int index, mw_reader *rows) {
     }
 }
 
-mw_apply_result mw_apply_rows(mw_db *db, sqlite3_stmt *statement, int first, mw_bytes rows) {
-    int last = sqlite3_bind_parameter_count(statement);
+mw_apply_result mw_apply_rows(mw_db *db, sqlite3_stmt *statement, int first, mw_bytes types, mw_bytes rows) {
     for (mw_reader reader = mw_reader_of(rows); reader.left;) {
-        for (int index = first; index <= last; index++) bind_column(statement, index, &reader);
-        if (reader.failed || first > last) return MW_ROWS_MALFORMED;
+        for (size_t i = 0; i < types.size; i++) bind_column(statement, first + (int)i, types.data[i], &reader);
+        if (reader.failed || !types.size) return MW_ROWS_MALFORMED;
         if (!mw_db_begin_write(db, 0) || !mw_db_step(db, statement)) return MW_ROWS_FAILED;
     }
     return MW_ROWS_APPLIED;

@@ -1,8 +1,9 @@
-/* Log shipping: encodes a server's rows for its standby, and applies them there. docs/internals/migration.md has the whole.
+/* Log shipping: encodes a server's rows for its standby, and applies them there. docs/internals/migration.md has the
+ * whole.
  *
- * Rows travel as a run of *columns*, with nothing between two rows. A column is SQLite's code for its type, in one byte,
- * and then an int, an f64, a blob, or nothing for NULL. The statement that takes the rows says how many columns each has,
- * so a host can send a standby data, but never SQL. */
+ * Rows travel as a run of *columns*, with nothing between two rows. A column is SQLite's code for its type, in one
+ * byte, and then an int, an f64, a blob, or nothing for NULL. The statement that takes the rows says how many columns
+ * each has, so a host can send a standby data, but never SQL. */
 #pragma once
 
 #include "store/db.h"
@@ -14,8 +15,9 @@ bool mw_ship_query(sqlite3_stmt *query, size_t bytes, mw_buf *out, int64_t *last
 
 typedef enum { MW_ROWS_APPLIED, MW_ROWS_MALFORMED, MW_ROWS_FAILED } mw_apply_result;
 
-/* Runs the statement once for each row. Its parameters from `first` on take the row's columns. */
-mw_apply_result mw_apply_rows(mw_db *db, sqlite3_stmt *statement, int first, mw_bytes rows);
+/* Runs the statement once for each row. Its parameters from `first` on take the row's columns. `types` has a
+ * letter for each of those, which says what it must hold: i an integer, n a number, s a text or a blob, * anything. */
+mw_apply_result mw_apply_rows(mw_db *db, sqlite3_stmt *statement, int first, mw_bytes types, mw_bytes rows);
 
 /* One tick's news of the world. The standby applies the three in this order. */
 typedef struct {
@@ -26,7 +28,7 @@ typedef struct {
 
 typedef struct {
     const mw_type *layouts[MW_MAX_TABLES]; /* as the standby knows them */
-    mw_world_news news; /* the functions below add to this, and the caller empties it */
+    mw_world_news news;                    /* the functions below add to this, and the caller empties it */
 } mw_shipping;
 
 /* NULL means out of memory. */

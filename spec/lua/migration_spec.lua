@@ -187,6 +187,29 @@ for _, move in ipairs { "handover", "crash" } do
       assert.equal(2, server:join("Ada"):ask("buy").gold)
     end)
 
+    it("a request, a release or an input in a layout that was replaced before is stale, and not malformed", function()
+      local kite = ada:entity("Kite", "kite")
+      ada:hold("grip", { kite = kite }, true)
+      server:standby()
+      ada.paused = true
+      local schema = SCHEMA:gsub("{ flips: int }", "{ flips: int, more: bool? }")
+        :gsub("{ kite: Kite }", "{ kite: Kite, hard: bool }")
+        :gsub("{ x: int }", "{ x: int, y: int }")
+      server:reload("m", inline.files { schema = schema })
+      server[move](server)
+      ada.paused = false
+      server.world:wait_for(
+        "Ada to miss the host",
+        function() return ada.node:call("screen").standby.state == "following" end
+      )
+      local flip = ada:post "flip"
+      ada:post("steer", { x = 1 })
+      assert.is_true(ada:hold("grip", { kite = kite }, false))
+      server:advance(1)
+      assert.same({ "stale", "0" }, { ada.answers[flip].denial.reason, value '#mw.held "grip"' })
+      assert.is_nil(ada.closed)
+    end)
+
     it("a password and an allow list still keep strangers out", function()
       server:ctl "password sesame"
       server[move](server)

@@ -162,6 +162,33 @@ describe("a host whose only guest is its standby", function()
   end)
 end)
 
+describe("a host that restarts", function()
+  it("turns away a client of its last run that came while it was asking the standby", function()
+    local game = stage { ADA, BEN }
+    local server, ada, path = game.server, game.players[1], os.tmpname()
+    finally(function()
+      game.world.simnet.heal()
+      os.remove(path)
+    end)
+    os.remove(path)
+    assert(server.node:call("ctl", { "backup", path }).ok)
+    game.players[2].paused = true -- so the standby has no majority
+    cut(game, ADA, STANDBY)
+    game.standby.paused = true
+    server.node:close()
+    game.world.simnet.set_port(server.port)
+    server.node = require("moonwire.core").node()
+    local options =
+      { dir = "mods", mods = { "chat" }, copy_of = path, secret = server.secret, host = "127.0.0.1", port = 0 }
+    server.node:call("serve", options)
+    game.world:advance(4.5)
+    assert.same({ "in_doubt", nil }, { state_of(server), ada.closed })
+    assert(server:command "standby --force off")
+    game.world:advance(1)
+    assert.equal("reset", ada.closed.reason)
+  end)
+end)
+
 describe("a host with no players", function()
   it("goes on when its standby is cut off, and the standby waits for its operator", function()
     local game = stage {}

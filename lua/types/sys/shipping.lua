@@ -12,10 +12,11 @@ function shipping.query(query, bytes, ...) end
 
 --- Runs a statement once for each row. Raises if the database fails.
 ---@param statement string
+---@param types string a letter for each column of a row; see core/store/shipping.h
 ---@param rows string
 ---@param first string? the first parameter; the rest take each row's columns
 ---@return boolean is_sound false if the rows are malformed
-function shipping.apply(statement, rows, first) end
+function shipping.apply(statement, types, rows, first) end
 
 --- Begins a new walk through the world.
 function shipping.begin_world() end

@@ -1,11 +1,18 @@
 --- Defines types, tables and messages in the core's catalog, and numbers them. Equal types are defined only once, so a
 --- reload that changes no layout touches no row, and one that goes back to an old layout costs no memory.
 local catalog = require "moonwire.sys.catalog"
+local check = require "moonwire.shared.schema.check"
 local copy = require "moonwire.node.base.copy"
+local errors = require "moonwire.node.base.errors"
 local rows = require "moonwire.node.store.rows"
 local signature = require "moonwire.shared.schema.signature"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
+
+--- A message's id, its mod's slot, whether its first field is an entity, its kind and its name.
+local LOG_ENTRY = "<I2BBs1s2"
+
+local MESSAGE_KINDS = text.word_set "request input hold event"
 
 ---@class mw.Definitions
 ---@field built table<string, lightuserdata> the core's types, by signature
@@ -14,6 +21,7 @@ local transaction = require "moonwire.sys.transaction"
 ---@field table_owners table<integer, string> by id: the table's slot, and whether it holds settings
 ---@field message_ids table<string, integer> by signature
 ---@field last_message integer
+---@field message_log string an entry for each message id that the game has had, on this host or an earlier one
 ---@field inherited_messages table<string, integer> by "mod.message": an earlier host's ids, until each is defined
 local Definitions = {}
 Definitions.__index = Definitions
@@ -27,6 +35,7 @@ function Definitions.new()
     table_owners = {},
     message_ids = {},
     last_message = 0,
+    message_log = "",
     inherited_messages = {},
   }, Definitions)
 end
@@ -133,10 +142,37 @@ function Definitions:define_message(mod, slot, message, id)
   local key = signature { name, message.kind, fields, reply, id }
   if not self.message_ids[key] then
     id = id or self.inherited_messages[name] or self.last_message + 1
+    local first = message.fields.fields[1]
+    local subject = first and first.type.kind == "entity" and 1 or 0
+    local log = self.message_log .. LOG_ENTRY:pack(id, slot, subject, message.kind, name)
     catalog.define_message(id, slot, name, message.kind, fields, reply)
+    self.message_log = log
     self.message_ids[key], self.last_message, self.inherited_messages[name] = id, math.max(self.last_message, id), nil
   end
   return self.message_ids[key]
+end
+
+--- Defines the message ids that an earlier host had retired. A client that has yet to swap its mods still uses them,
+--- and must be answered `stale`. Their fields are never read, except for the subject of a hold's release.
+---@param log string that host's `message_log`; call this once its running messages are defined here
+function Definitions:inherit_retired(log)
+  local is_defined, at, entries = {}, 1, { self.message_log }
+  for _, id in pairs(self.message_ids) do
+    is_defined[id] = true
+  end
+  local samples = check("m", "hold none by anyone {}\nhold one by anyone { subject: entity }", {}).messages
+  while at <= #log do
+    local ok, id, slot, subject, kind, name, after = errors.catch(string.unpack, LOG_ENTRY, log, at)
+    if not (ok and id > 0 and id <= self.last_message and MESSAGE_KINDS[kind]) then
+      error("the host's list of messages is malformed", 0)
+    end
+    if not is_defined[id] then
+      catalog.define_message(id, slot, name, kind, build(self, samples[subject == 1 and "one" or "none"].fields))
+      is_defined[id], entries[#entries + 1] = true, log:sub(at, after - 1)
+    end
+    at = after
+  end
+  self.message_log = table.concat(entries)
 end
 
 return Definitions

@@ -1,7 +1,7 @@
 --- A standby's copy of its host's game. feed.lua describes the records that keep it up to date.
 ---
---- The rows go into a database of their own, and the entities into a slot of it, like a named save's. Everything from the
---- host is checked here for its form, and for its meaning when the game starts from it (takeover.lua).
+--- The rows go into a database of their own, and the entities into a slot of it, like a named save's. Everything from
+--- the host is checked here for its form, and for its meaning when the game starts from it (takeover.lua).
 local Parts = require "moonwire.node.server.standby.parts"
 local Pipe = require "moonwire.node.server.standby.pipe"
 local Seats = require "moonwire.node.server.standby.seats"
@@ -11,6 +11,7 @@ local control = require "moonwire.node.base.control"
 local db = require "moonwire.sys.db"
 local errors = require "moonwire.node.base.errors"
 local formats = require "moonwire.node.store.formats"
+local forms = require "moonwire.node.server.standby.forms"
 local manifest = require "moonwire.shared.mod.manifest"
 local package = require "moonwire.node.mods.package"
 local plain = require "moonwire.sys.plain"
@@ -134,8 +135,15 @@ local function apply_rows(self, record)
     local has_form = type(news) == "table" and type(news.deleted) == "string" and type(news.written) == "string"
     control.require(has_form and self.apply_table(news), "malformed rows")
   end
-  for _, step in ipairs { { EMPTY, record.emptied }, { DELETE, record.deleted }, { WRITE, record.written } } do
-    control.require(type(step[2]) == "string" and shipping.apply(step[1], step[2], self.slot), "malformed entities")
+  for _, step in ipairs {
+    { EMPTY, record.emptied, "s" },
+    { DELETE, record.deleted, "si" },
+    { WRITE, record.written, "isiss" },
+  } do
+    control.require(
+      type(step[2]) == "string" and shipping.apply(step[1], step[3], step[2], self.slot),
+      "malformed entities"
+    )
   end
   db.commit()
 end
@@ -164,12 +172,17 @@ end
 local function apply(self, record, builds)
   local has_form = type(record.tables) == "table" and type(record.parts) == "table" and type(record.seats) == "table"
   local is_next = record.number == self.applied + 1 and not self.is_final
-  control.require(has_form and is_next and math.type(record.ticks) == "integer", "a malformed record")
+  control.require(has_form and is_next and forms.count(record.ticks), "a malformed record")
   apply_rows(self, record)
   for name, news in pairs(record.parts) do
     self.parts[name] = control.is_text(name, 100) and Parts.apply(news, self.parts[name], Pipe.MAX_BYTES) or nil
     control.require(self.parts[name], "a malformed part")
   end
+  if record.parts.game then
+    local ok, game = errors.catch(plain.decode, self.parts.game)
+    control.require(ok and forms.game(game), "a malformed description of the game")
+  end
+  control.require(self.parts.game and self.parts.focuses and self.parts.voice, "a record that lacks a part")
   for ballot, seat in pairs(record.seats) do
     control.require(math.type(ballot) == "integer" and (seat == false or Seats.is_sound(seat)), "a malformed seat")
     self.seats[ballot] = seat or nil

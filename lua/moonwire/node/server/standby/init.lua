@@ -198,6 +198,7 @@ function Migration:tick()
   for peer, due_s in pairs(self.lingering) do
     if time.realtime() >= due_s then connection.close(peer, "quit", "") end
   end
+  if self.succession.unfinished or not self.server.joins.is_closed then self.succession:recover() end
   if self.server.joins.is_closed then return end
   if self.standby then return self.standby:tick() end
   self.succession:tick()

@@ -26,6 +26,7 @@ local SHARE_OF_TIME, BYTES_PER_S = 1 / 16, 256 * 1024
 ---@field slots table<string, integer>
 ---@field tables table<string, integer> by "mod.Type"
 ---@field messages table<string, integer> by "mod.message"
+---@field message_log string see mw.Definitions
 ---@field last_table integer
 ---@field last_message integer
 ---@field last_serial integer of the offers
@@ -64,6 +65,7 @@ local function encode_game(server)
       slots = server.running.slots,
       tables = definitions.table_ids,
       messages = messages,
+      message_log = definitions.message_log,
       last_table = definitions.last_table,
       last_message = definitions.last_message,
       last_serial = server.offers.last_serial,

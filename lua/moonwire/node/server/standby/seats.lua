@@ -2,6 +2,7 @@
 --- still online to the mods, until they arrive or it is clear that they will not.
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
+local forms = require "moonwire.node.server.standby.forms"
 local read_report = require "moonwire.node.server.read_report"
 local seats = require "moonwire.sys.seats"
 local text = require "moonwire.text"
@@ -72,7 +73,7 @@ function Seats.is_sound(seat)
   return type(seat) == "table"
     and control.is_hash(seat.account)
     and control.is_text(seat.address, 100)
-    and type(seat.copies) == "table"
+    and forms.copies(seat.copies)
 end
 
 ---@param given mw.Copy

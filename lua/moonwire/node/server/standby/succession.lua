@@ -34,6 +34,7 @@ local RECALL_S, HANDOVER_S, HEARTBEAT_S = 3, 20, 0.5
 ---@field inquiry mw.StandbyInquiry?
 ---@field last_record integer? of a handover, once it is sent
 ---@field last_shared_commit integer? once superseded: the successor may lack any later one
+---@field unfinished fun()? the rest of a change of state, to be tried again because it ran out of memory
 ---@field problem string? why the last standby, or the last handover, came to nothing
 ---@field heartbeat_s number when the players were last sent one
 ---@field on_thaw fun() the game may go on, or begin
@@ -57,6 +58,15 @@ end
 local function enter(self, state)
   self.state, self.since_s = state, time.realtime()
   seats.freeze(state ~= "hosting")
+end
+
+--- Runs the steps that complete a change of state. If they raise, the next tick runs them again.
+---@param self mw.Succession
+---@param steps fun()
+local function see_through(self, steps)
+  self.unfinished = steps
+  steps()
+  if self.unfinished == steps then self.unfinished = nil end
 end
 
 --- Calls `act` for each player whose client can follow a migration.
@@ -83,33 +93,39 @@ end
 ---@param why string
 function Succession:go_on_alone(why)
   local name = (self.appointment or self.successor or {}).name
-  end_appointment(self, why)
-  if self.inquiry then self.inquiry:cancel() end
-  local had_warrant = self.successor ~= nil
-  self.successor, self.ballots, self.inquiry, self.last_record, self.problem = nil, nil, nil, nil, why
-  self.server.outbox:log("warn", nil, ("%s does not count as the standby: %s"):format(name, why), "shown")
-  disk.set_on_standby(nil)
-  if not had_warrant then return end
-  local record = reign.read()
-  record.successor = nil
-  reign.write(record)
-  for_followers(self, function(peer) control.send(peer, "standby") end)
-  enter(self, "hosting")
-  self.on_thaw()
+  local had_warrant = (self.appointment or self).successor ~= nil
+  see_through(self, function()
+    end_appointment(self, why)
+    if self.inquiry then self.inquiry:cancel() end
+    self.successor, self.ballots, self.inquiry, self.last_record, self.problem = nil, nil, nil, nil, why
+    self.server.outbox:log("warn", nil, ("%s does not count as the standby: %s"):format(name, why), "shown")
+    disk.set_on_standby(nil)
+    if not had_warrant then return end
+    local record = reign.read()
+    record.successor = nil
+    reign.write(record)
+    for_followers(self, function(peer) control.send(peer, "standby") end)
+    enter(self, "hosting")
+    self.on_thaw()
+  end)
 end
 
 --- Stops for good, because the standby has the game.
 ---@param last_record any the last that the standby applied, if it says so
 function Succession:give_way(last_record)
   local is_clean = self.last_record ~= nil and last_record == self.last_record
-  if self.appointment then connection.close(self.appointment.volunteer.peer, "quit", "") end
-  end_appointment(self)
-  if self.inquiry then self.inquiry:cancel() end
-  if not is_clean then connection.retract() end
-  self.last_shared_commit = is_clean and select(3, disk.commits()) - 1 or select(4, disk.commits())
-  disk.set_on_standby(nil)
-  enter(self, "superseded")
-  self.on_superseded(assert(self.successor), is_clean)
+  see_through(self, function()
+    if self.appointment then connection.close(self.appointment.volunteer.peer, "quit", "") end
+    end_appointment(self)
+    if self.inquiry then self.inquiry:cancel() end
+    if self.state ~= "superseded" then
+      if not is_clean then connection.retract() end
+      self.last_shared_commit = is_clean and select(3, disk.commits()) - 1 or select(4, disk.commits())
+      disk.set_on_standby(nil)
+      enter(self, "superseded")
+    end
+    self.on_superseded(assert(self.successor), is_clean)
+  end)
 end
 
 --- Takes the successor's word, from a new connection, about its own data. It has given up any warrant that it held.
@@ -155,8 +171,8 @@ function Succession:lose_standby(why)
   if appointment.stage ~= "counting" then return self:go_on_alone(why) end -- nobody has a ballot for it
   -- One that has the last record needs no ballots to take over, so they cannot bar it.
   self.ballots, self.problem = not self.last_record and assert(appointment.feed).ballots or nil, why
-  end_appointment(self, why)
   enter(self, "recalling")
+  end_appointment(self, why)
   local signature = assert(self.successor).warrant.signature
   if self.ballots then for_followers(self, function(peer) control.send_now(peer, "recall", signature) end) end
   inquire(self)
@@ -220,6 +236,13 @@ local function begin_doubt(self)
     if session.account.key ~= self.server.accounts.host_key then self.server.migration:fence(peer) end
   end
   self.on_doubt()
+end
+
+--- Makes up for what a lack of memory has cut short, which would otherwise leave the game frozen for ever.
+function Succession:recover()
+  if self.unfinished then return see_through(self, self.unfinished) end
+  local is_asking = self.state == "recalling" or self.state == "in_doubt"
+  if is_asking and not (self.inquiry and self.inquiry.on_end) then inquire(self) end
 end
 
 function Succession:tick()

@@ -9,13 +9,18 @@ local NOT_SHIPPED = { progress = true, runs = true }
 
 local ALL_BYTES = 0x7FFFFFFF
 
+--- What a standby accepts in a column: by the column's name, or else by its declared type. A checksum is checked later.
+local TYPE_OF_COLUMN = { checksum = "*", due = "n", ends = "n", game_s = "n" }
+local DECLARED_TYPES = { INTEGER = "i", TEXT = "s", BLOB = "s" }
+
 --- What each trigger lists. In the statements, $T is the table and $KEY its primary key.
 local TRIGGERS = { insert = { "new" }, delete = { "old" }, update = { "old", "new" } }
 
 ---@class mw.ShippedTable
 ---@field name string
 ---@field key string[] the columns of its primary key
----@field width integer how many columns it has
+---@field types string a letter for each column, as core/store/shipping.h lists them
+---@field key_types string those of the key
 ---@field has_rowid boolean one without is small, and is sent in a single slice
 
 ---@class mw.TableNews
@@ -26,12 +31,17 @@ local TRIGGERS = { insert = { "new" }, delete = { "old" }, update = { "old", "ne
 --- Lists the tables of the open database, whatever its format.
 ---@return mw.ShippedTable[]
 local function list_tables()
-  local list, query = {}, "SELECT name, ncol, wr FROM pragma_table_list WHERE schema = 'main' AND name NOT GLOB 'sqlite_*'"
+  local list, query = {}, "SELECT name, wr FROM pragma_table_list WHERE schema = 'main' AND name NOT GLOB 'sqlite_*'"
   for _, row in ipairs(db.read(query)) do
-    local found = { name = row[1], key = {}, width = row[2], has_rowid = row[3] == 0 }
-    for index, column in ipairs(db.read("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", found.name)) do
-      found.key[index] = column[1]
+    local found, key_types = { name = row[1], key = {}, types = "", has_rowid = row[2] == 0 }, {}
+    for _, column in ipairs(db.read("SELECT name, type, pk FROM pragma_table_info(?) ORDER BY cid", found.name)) do
+      local letter, place = TYPE_OF_COLUMN[column[1]] or DECLARED_TYPES[column[2]] or "*", column[3]
+      found.types = found.types .. letter
+      if place > 0 then
+        found.key[place], key_types[place] = column[1], letter
+      end
     end
+    found.key_types = table.concat(key_types)
     list[#list + 1] = not NOT_SHIPPED[found.name] and found or nil
   end
   return list
@@ -40,7 +50,10 @@ end
 ---@param template string
 ---@param of mw.ShippedTable
 ---@return string
-local function expand(template, of) return (template:gsub("$(%u+)", { T = of.name, KEY = table.concat(of.key, ", ") })) end
+local function expand(template, of)
+  local words = { T = of.name, KEY = table.concat(of.key, ", ") }
+  return (template:gsub("$(%u+)", words))
+end
 
 ---@class mw.TableShipper
 ---@field tables mw.ShippedTable[]
@@ -109,7 +122,8 @@ end
 ---@param bytes integer
 function Shipper:add_slices(news, bytes)
   while self.unwalked[1] and bytes > 0 do
-    local walk, written = self.unwalked[1], nil
+    local walk = self.unwalked[1]
+    local written
     if walk.of.has_rowid then
       local query = expand("SELECT rowid, * FROM $T WHERE rowid > ? AND rowid <= ? ORDER BY rowid", walk.of)
       written, walk.after = shipping.query(query, bytes, walk.after, walk.last)
@@ -136,8 +150,12 @@ function Shipper.receiver()
   return function(news)
     local of = by_name[news.name]
     return of
-      and shipping.apply(expand("DELETE FROM $T WHERE ($KEY) = (" .. parameters(#of.key) .. ")", of), news.deleted)
-      and shipping.apply(expand("REPLACE INTO $T VALUES (" .. parameters(of.width) .. ")", of), news.written)
+      and shipping.apply(
+        expand("DELETE FROM $T WHERE ($KEY) = (" .. parameters(#of.key) .. ")", of),
+        of.key_types,
+        news.deleted
+      )
+      and shipping.apply(expand("REPLACE INTO $T VALUES (" .. parameters(#of.types) .. ")", of), of.types, news.written)
   end
 end
 

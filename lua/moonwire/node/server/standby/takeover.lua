@@ -1,7 +1,9 @@
 --- Starts a game from a standby's copy of it, as a reload would start its mods.
 local budget = require "moonwire.sys.budget"
 local db = require "moonwire.sys.db"
+local errors = require "moonwire.node.base.errors"
 local files = require "moonwire.node.base.files"
+local forms = require "moonwire.node.server.standby.forms"
 local fs = require "moonwire.sys.fs"
 local options = require "moonwire.shared.options"
 local plain = require "moonwire.sys.plain"
@@ -27,6 +29,17 @@ local takeover = {}
 local function checked_option(key, value)
   local problem = options.server[key].check(value)
   return problem and text.fail("the host's option %s %s", key, problem) or value
+end
+
+--- Raises unless the facts in the copy have their forms. A host can give any row the right checksum.
+local function check_facts()
+  for _, row in ipairs(db.read "SELECT name, value FROM facts") do
+    local form = forms.facts[row[1]:match "^%S*"]
+    local ok, value = errors.catch(plain.decode, form and row[2] or "")
+    local is_sound = not form or ok and form(value)
+    if row[1] == "last_id" then is_sound = forms.count(row[2]) end
+    if not is_sound then text.fail("the host's fact %q is malformed", text.cut(row[1], 100)) end
+  end
 end
 
 --- Saves what was in force on the old host as if this server's operator had set it. So a game with a password or an
@@ -109,6 +122,7 @@ local function start_mods(server, copy, game)
       seats.unpack_voice(copy.parts.voice)
     end,
   })
+  server.definitions:inherit_retired(game.ids.message_log)
   server.overrides:record_inherited(server.migration.given.mods or {}, builds)
 end
 
@@ -118,6 +132,7 @@ end
 ---@param open fun(start: fun()) loads the open database, and calls `start` where the mods would be loaded
 function takeover.run(server, copy, open)
   local game, path = plain.decode(copy.parts.game), server.migration.given.database
+  check_facts()
   save_access(game)
   reign.write { game = copy.warrant.game, number = copy.warrant.reign }
   if not copy.is_final then sql.put("facts", "last_id", (sql.raw_fact "last_id" or 0) + SKIPPED_IDS) end

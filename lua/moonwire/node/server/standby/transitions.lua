@@ -40,7 +40,9 @@ function transitions.thaw(migration)
   end
   if migration.stop_reason ~= nil then return migration.lifecycle.stop(server, migration.stop_reason or nil) end
   for _, player in ipairs(held) do
-    if connection.facts(player.peer) then server.joins:opened(player.peer, player.greeting) end
+    if connection.facts(player.peer) and not migration:opened(player.peer, player.greeting) then
+      server.joins:opened(player.peer, player.greeting)
+    end
   end
 end
 
@@ -75,7 +77,7 @@ function transitions.give_way(migration, successor, is_clean)
   for peer in pairs(migration.volunteers.by_peer) do
     migration:send_off(peer, "the game has moved", successor.invite)
   end
-  if had_game then
+  if had_game and not server.joins.is_closed then
     local record = reign.read()
     record.successor.has_taken_over = true
     pcall(reign.write, record) -- if this fails, the next start asks the standby instead
