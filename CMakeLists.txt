@@ -56,7 +56,8 @@ if(MOONWIRE_PROGRAM)
 endif()
 
 if(MOONWIRE_FUZZ OR MOONWIRE_TESTS) # the second is for the linters, which need its flags
-  add_executable(fuzz EXCLUDE_FROM_ALL spec/fuzz/fuzz.c spec/fuzz/playback.c spec/fuzz/scene.c)
+  add_executable(fuzz EXCLUDE_FROM_ALL spec/fuzz/fuzz.c spec/fuzz/migration.c spec/fuzz/playback.c spec/fuzz/scene.c
+    ${MODULE_SOURCES})
   target_link_libraries(fuzz PRIVATE core lua -fsanitize=fuzzer)
 endif()
 

@@ -8,6 +8,7 @@
 #include "api/tree.h"
 #include "link/memory.h"
 #include "link/reset.h"
+#include "migration.h"
 #include "playback.h"
 #include "scene.h"
 #include "wire/sample.h"
@@ -262,6 +263,8 @@ static const struct target {
                 {"out_of_band", out_of_band},
                 {"downloads", in_lua},
                 {"playback", fuzz_playback},
+                {"standby_channel", fuzz_migration},
+                {"records", fuzz_migration},
 };
 
 int LLVMFuzzerInitialize(const int *count, char ***arguments) {
@@ -271,6 +274,10 @@ int LLVMFuzzerInitialize(const int *count, char ***arguments) {
         if (strcmp(targets[i].name, name) == 0) target = &targets[i];
     }
     scene_require(target, "MOONWIRE_FUZZ names no target");
+    if (target->run == fuzz_migration) {
+        fuzz_migration_begin(target->name);
+        return 0;
+    }
     scene_open(&stage, true);
     mw_node *source = target->run == to_client ? stage.client : stage.server;
     scene_call(source, "write_seeds", mw_bytes_of(target->name));
@@ -281,7 +288,7 @@ int LLVMFuzzerInitialize(const int *count, char ***arguments) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static size_t inputs;
     if (++inputs % INPUTS_PER_SCENE == 0) scene_close(&stage);
-    if (!stage.server) scene_open(&stage, target->with_client);
+    if (!stage.server && target->run != fuzz_migration) scene_open(&stage, target->with_client);
     target->run((mw_bytes){data, size});
     return 0;
 }

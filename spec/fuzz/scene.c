@@ -18,20 +18,24 @@ __attribute__((no_sanitize("address", "undefined"))) static void count_line(lua_
     last = (unsigned)event->currentline;
 }
 
-static _Noreturn void fail(mw_bytes why) {
+void scene_trace(mw_node *node) {
+    lua_sethook(node->script.instances[MW_TRUSTED]->vm.L, count_line, LUA_MASKLINE, 0);
+}
+
+_Noreturn void scene_fail(mw_bytes why) {
     (void)fprintf(stderr, "a finding: %.*s\n", (int)why.size, (const char *)why.data);
     abort();
 }
 
 void scene_require(bool condition, const char *what) {
-    if (!condition) fail(mw_bytes_of(what));
+    if (!condition) scene_fail(mw_bytes_of(what));
 }
 
 mw_bytes scene_call(mw_node *node, const char *entry, mw_bytes argument) {
     static mw_buf in, out;
     mw_buf_clear(&in);
     mw_value_write_string(&in, argument);
-    if (mw_node_call(node, entry, mw_buf_bytes(&in), &out) != MW_OK) fail(mw_buf_bytes(&out));
+    if (mw_node_call(node, entry, mw_buf_bytes(&in), &out) != MW_OK) scene_fail(mw_buf_bytes(&out));
     mw_reader result = mw_reader_of(mw_buf_bytes(&out));
     return mw_read_byte(&result) == MW_TAG_STRING ? mw_read_blob(&result, SIZE_MAX) : MW_NO_BYTES;
 }
@@ -39,7 +43,7 @@ mw_bytes scene_call(mw_node *node, const char *entry, mw_bytes argument) {
 static mw_node *scene_node(void) {
     mw_node *node = mw_create();
     mw_buf error = {0};
-    if (!inject(node, "spec/fuzz/targets.lua", &error)) fail(mw_buf_bytes(&error));
+    if (!inject(node, "spec/fuzz/targets.lua", &error)) scene_fail(mw_buf_bytes(&error));
     return node;
 }
 
@@ -65,8 +69,8 @@ void scene_open(scene *self, bool with_client) {
     *self = (scene){scene_node(), with_client ? scene_node() : NULL, MW_NS_PER_S};
     scene_call(self->server, "begin_server", MW_NO_BYTES);
     if (with_client) play(self);
-    lua_sethook(self->server->script.instances[MW_TRUSTED]->vm.L, count_line, LUA_MASKLINE, 0);
-    if (with_client) lua_sethook(self->client->script.instances[MW_TRUSTED]->vm.L, count_line, LUA_MASKLINE, 0);
+    scene_trace(self->server);
+    if (with_client) scene_trace(self->client);
 }
 
 void scene_close(scene *self) {

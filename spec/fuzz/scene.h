@@ -17,3 +17,7 @@ void scene_step(scene *self);
 /* Calls an entry with one string, and returns the string that it returns, until the next call. */
 mw_bytes scene_call(mw_node *node, const char *entry, mw_bytes argument);
 void scene_require(bool condition, const char *what);
+/* From now on, the lines that the node's trusted VM runs count as coverage. */
+void scene_trace(mw_node *node);
+/* Reports a finding. */
+_Noreturn void scene_fail(mw_bytes why);

@@ -15,6 +15,8 @@ local seats = require "moonwire.sys.seats"
 local transaction = require "moonwire.sys.transaction"
 local text = require "moonwire.text"
 
+local require_clean = dofile "spec/fuzz/require_clean.lua"
+
 local node, traffic = entries.node, {}
 
 function entries.tapped(channel, bytes) traffic[#traffic + 1] = string.char(channel) .. bytes end
@@ -37,16 +39,6 @@ function entries.play()
   entries.request(3, "grip", { thing = thing }, #traffic % 2 == 0)
   entries.request(4, "steer", { thing = thing, at = { x = #traffic, y = 0, z = 1 } })
   entries.line "/give Ada 1 2.5 on small and more"
-end
-
---- A refusal is worded for people. An error that has a place in Moonwire's Lua, or Lua's own wording, is a slip.
-local function require_clean(ok, problem)
-  if ok then return end
-  assert(type(problem) == "string", "an error that is no text")
-  local first = problem:match "^[^\n]*"
-  if first:find "moonwire/[%w/_]+%.lua:%d+:" or first:find "^bad argument" or first:find "stack overflow$" then
-    error(problem, 0)
-  end
 end
 
 local relay
