@@ -27,11 +27,26 @@ describe("the simulation", function()
     assert.equal(first, (simulate(3)))
   end)
 
-  for _, sabotage in ipairs { "durability", "sync", "presence", "layouts", "ids", "convergence" } do
+  -- Each is a file in spec/trial/sim/sabotage, the invariant that it breaks if that has another name, and whether it
+  -- needs a standby, which the even seeds have.
+  for _, case in ipairs {
+    { "durability" },
+    { "sync", "durability" },
+    { "presence" },
+    { "layouts" },
+    { "ids" },
+    { "convergence" },
+    { "acknowledgement", "durability", true },
+    { "majority", "hosts", true },
+    { "recall", "hosts", true },
+    { "handover", "handover", true },
+    { "streams", "handover", true },
+  } do
+    local sabotage, invariant, needs_standby = case[1], case[2] or case[1], case[3]
     it(("catches a core that was made to break %s, and names the seed #long"):format(sabotage), function()
-      local invariant = sabotage == "sync" and "durability" or sabotage
       local named = false -- one fault can break another invariant first
-      for seed = 1, 10 do
+      for try = 1, 10 do
+        local seed = needs_standby and 2 * try + 8 or try
         local output, passed = simulate(seed, "spec/trial/sim/sabotage/" .. sabotage .. ".lua")
         named = not passed and output:find(("^seed %d, at [^\n]*: %s: "):format(seed, invariant)) ~= nil
         if named then break end
@@ -42,8 +57,15 @@ describe("the simulation", function()
 end)
 
 describe("an allocation that fails leaves a clean error, and no leak or half-applied state,", function()
-  for _, work in ipairs { "join", "request", "reload", "restore", "voice" } do
-    for _, side in ipairs { "server", work ~= "restore" and work ~= "voice" and "client" or nil } do
+  for work, sides in pairs {
+    join = "server client",
+    request = "server client",
+    reload = "server client",
+    restore = "server",
+    voice = "server",
+    handover = "server standby client",
+  } do
+    for side in sides:gmatch "%a+" do
       for most, tag in pairs { [4] = "", [60] = ", more closely #long" } do
         it(("in a %s, on the %s%s"):format(work, side, tag), function()
           local output, passed = trial("spec/trial/scarcity.lua", work, side, most)
@@ -55,6 +77,15 @@ describe("an allocation that fails leaves a clean error, and no leak or half-app
       end
     end
   end
+end)
+
+describe("a standby", function()
+  it("refuses a feed with a value of the wrong type or range, and no error of Lua's own gets out", function()
+    local output, passed =
+      trial("spec/trial/malformed.lua", "[.]2[.]ticks$", "copies.every$", "game_s$", "slots.every$")
+    assert(passed, output)
+    assert.is_true(tonumber(output:match "^%d+") >= 20, output)
+  end)
 end)
 
 describe("a disk with little room", function()

@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MAX_FILES 16
 
@@ -18,6 +19,7 @@ typedef struct {
     sqlite3_file *file; /* NULL for a free entry */
     const sqlite3_io_methods *real;
     sqlite3_io_methods methods;
+    const char *path;
     undo *latest;
     bool is_dead;
 } watched;
@@ -90,7 +92,7 @@ static int vfs_open(sqlite3_vfs *vfs, const char *path, sqlite3_file *file, int 
     int result = real_vfs->xOpen(real_vfs, path, file, flags, flags_out);
     if (result != SQLITE_OK || !(flags & (SQLITE_OPEN_MAIN_DB | SQLITE_OPEN_WAL))) return result;
     watched *self = find(NULL);
-    *self = (watched){file, file->pMethods, *file->pMethods};
+    *self = (watched){file, file->pMethods, *file->pMethods, path};
     self->methods.xWrite = file_write;
     self->methods.xTruncate = file_truncate;
     self->methods.xSync = file_sync;
@@ -108,10 +110,13 @@ void disk_install(void) {
     sqlite3_vfs_register(&vfs, true);
 }
 
+/* (name, cuts_power) ends the writes to each open file that has the name in its path. */
 static int disk_kill(lua_State *L) {
-    bool cuts_power = lua_toboolean(L, 1);
+    const char *name = luaL_checkstring(L, 1);
+    bool cuts_power = lua_toboolean(L, 2);
     int lost = 0;
     for (int i = 0; i < MAX_FILES; i++) {
+        if (!files[i].file || !strstr(files[i].path, name)) continue;
         files[i].is_dead = true;
         lost += forget(&files[i], cuts_power);
     }

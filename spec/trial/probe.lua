@@ -22,6 +22,8 @@ local function flatten(value)
   return "{" .. table.concat(parts, ",") .. "}"
 end
 
+entries.flatten = flatten
+
 local function each_table(visit)
   for _, mod in ipairs(running.list) do
     for name, layout in pairs(mod.layout.tables) do
@@ -61,6 +63,9 @@ function entries.rows()
 end
 
 function entries.evaluate(mod, code) return vms.call(running:find(mod).slot, "eval", code) end
+
+--- On a client.
+function entries.is_ready() return entries.node.role.parts.uplink:is_ready() end
 
 function entries.builds()
   local builds = {}

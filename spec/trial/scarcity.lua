@@ -8,6 +8,7 @@ local trial = require "trial"
 
 local TICK_NS, WORK_TICKS, PATIENCE_TICKS = 33333334, 14, 30 * 45
 local VOICE_CHANNEL = 4
+local HOSTING = { none = true, catching_up = true, ready = true }
 local OUTCOMES = { "done", "refused", "disconnected", "stopped" }
 
 --- An end that cannot even say goodbye is seen to fall silent, or to have lost the connection.
@@ -21,7 +22,9 @@ local starved -- the member whose allocations are watched
 local function listen(member)
   for _, notice in ipairs(member.node:call "notices" or {}) do
     if notice.fault or notice.type == "failed" then
-      assert(notice.text:find "memory", "an error that does not name its cause: " .. notice.text)
+      local follows_on = member.lost_a_leave and notice.text:find 'in on "join"' -- the mod could not tidy up
+      member.lost_a_leave = member.lost_a_leave or notice.text:find 'memory %(in on "leave"'
+      assert(follows_on or notice.text:find "memory", "an error that does not name its cause: " .. notice.text)
       member.complained = true
     end
     assert(notice.type ~= "closed" or FAIR_ENDS[notice.reason], notice.text)
@@ -82,7 +85,7 @@ local function await(is_done, ...)
   return outcome()
 end
 
-local ada, ben
+local ada, ben, standby
 local works = {}
 
 --- Each starts the work, and returns a function that waits for its outcome and checks what it left.
@@ -167,6 +170,33 @@ function works.voice()
   end
 end
 
+--- Hands the game over, while Ada has a request on its way. Whatever fails, at most one server hosts afterwards, and
+--- it has all that Ada was told. `server` then stands for that one.
+function works.handover()
+  local old, thing = server, ada.node:call("entity", "Thing", "first")
+  watched(ada, "call", "request", 1, "change", { thing = thing, label = "new" })
+  local ran, answer = watched(old, "call", "begin_ctl", { "handover" })
+  assert(not ran or answer.ok or answer.text:find "memory", ran and answer.text)
+  local function is_hosting(member) return not member.failed and HOSTING[member.node:call("status").standby] end
+  local function is_settled()
+    assert(not (is_hosting(old) and is_hosting(standby)), "both servers host")
+    -- A standby that stops without a word leaves the host in doubt, for an operator to end.
+    server = (standby.hosting or standby.failed and old.node:call("status").standby == "in_doubt") and standby or old
+    if server.failed then return true end
+    local is_in = ada.closed or ada.node:call "is_ready" and agrees(ada)
+    return is_hosting(server) and is_in and (server == old or old.superseded or old.failed)
+  end
+  return function()
+    assert(advance(PATIENCE_TICKS, is_settled), "it neither finished nor failed")
+    if server.failed then return "stopped" end
+    port = server.port
+    local count, stored = evaluate "mw.entity 'Thing':get 'first'.count, mw.store.get 'count'"
+    assert(count == (stored or 0) and count <= 1, "the request is half applied, or ran twice")
+    assert(count == 1 or not (ada.answer and ada.answer.reply), "a request that was answered is lost")
+    return ada.closed and "disconnected" or server == standby and "done" or "refused"
+  end
+end
+
 --- With memory back, the server takes a reload and a new player, and all who are there agree with it.
 local function check_recovery()
   server.node:call("overlay", "every", { ["shared/again.lua"] = "" })
@@ -180,13 +210,13 @@ local function check_recovery()
     return not cleo.closed
   end
   assert(advance(PATIENCE_TICKS, all_agree), "the nodes did not recover")
-  assert(side == "server" or not server.complained, "a client's trouble reached the server")
+  assert(side ~= "client" or not server.complained, "a client's trouble reached the server")
 end
 
 --- Returns the outcome, how many allocations the work made, and how many blocks were left in the end.
 local function attempt(first, last)
   trial.fail(first, last)
-  starved = side == "server" and server or work_name == "join" and ben or ada
+  starved = side == "server" and server or side == "standby" and standby or work_name == "join" and ben or ada
   local conclude = works[work_name]()
   advance(WORK_TICKS)
   starved = nil
@@ -198,6 +228,19 @@ local function attempt(first, last)
   return outcome, trial.watch(false), trial.blocks()
 end
 
+local function add_standby()
+  standby = add()
+  local host = { direct = { host = "127.0.0.1", port = port } }
+  local started = standby.node:call(
+    "serve",
+    { host = "127.0.0.1", port = 0, dir = "spec/support/mods", probation = 0, standby_for = host }
+  )
+  standby.port, server.port = tonumber(started.address:match "%d+$"), port
+  advance(WORK_TICKS)
+  assert(server.node:call("begin_ctl", { "standby", started.key }).ok)
+  advance(2 * WORK_TICKS)
+end
+
 local function set_scene()
   simnet.set_time(now_ns)
   server, ada, ben = add(), add(), add()
@@ -205,6 +248,7 @@ local function set_scene()
   port = tonumber(started.address:match "%d+$")
   join(ada, "Ada")
   advance(2 * WORK_TICKS)
+  if work_name == "handover" then add_standby() end
   local file <close> = assert(io.open "spec/support/mods/every/schema.mw")
   server.node:call("overlay", "every", { ["schema.mw"] = file:read("a"):gsub("  flag:", "  added: int = 7\n%0") })
 end

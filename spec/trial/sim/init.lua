@@ -14,18 +14,24 @@ seed = assert(math.tointeger(seed), "the seed is a whole number")
 math.randomseed(seed)
 
 --- Seeds differ in kind, not only in order: which games run, and which mishaps cannot happen. Every eighth has all.
+--- The even ones have a standby.
 local function make_plan()
   local plan = { seed = seed, database = database, sabotage = sabotage, mods = { "ledger", "chat" }, deck = {} }
   for index, game in ipairs(GAMES) do
-    if seed % 8 == 0 or seed % #GAMES + 1 == index then table.move(game, 1, #game, #plan.mods + 1, plan.mods) end
+    if seed % 8 == 0 or (seed + seed // 8) % #GAMES + 1 == index then
+      table.move(game, 1, #game, #plan.mods + 1, plan.mods)
+    end
   end
   local spared = {}
-  for _, name in ipairs(mishaps.deck) do
+  plan.has_standby = seed % 2 == 0
+  for _, name in ipairs(mishaps.make_deck(plan.has_standby)) do
     if spared[name] == nil then spared[name] = seed % 8 ~= 0 and math.random(4) == 1 end
     if not spared[name] then table.insert(plan.deck, name) end
   end
   plan.recolour, plan.worst_loss = seed % 8 == 0 or math.random(4) == 1, play.pick { 0, 0.1, 0.3 }
   plan.start_ns = play.pick { 1000, (1 << 16) - 10000, (1 << 32) - 10000 } * 1000000 -- ENet's clocks wrap in the run
+  local latency = play.pick { 0.002, 0.02, 0.05 }
+  plan.server_link = { latency = latency, jitter = latency / 2, loss = plan.worst_loss / 6 }
   return plan
 end
 
@@ -33,7 +39,12 @@ local oracle = Oracle.new()
 local stage = Stage.new(make_plan(), oracle)
 local history = {}
 
-local function is_out(client) return client.dead or client.closed or client.server ~= stage.server end
+--- A client that is still to follow the game is left to do so, unless the game has moved on once more.
+local function is_out(client)
+  if client.dead or client.closed then return true end
+  if client.server == stage.server then return false end
+  return not client.node:call("screen").standby or (client.server.reign or -1) < stage.reigns - 1
+end
 
 local function step()
   for number, client in ipairs(stage.clients) do
@@ -43,28 +54,41 @@ local function step()
     end
   end
   stage:advance(math.random() * 0.1)
-  if math.random(3) == 1 then
-    local name = play.pick(stage.plan.deck)
+  local name = math.random(3) == 1 and play.pick(stage.plan.deck)
+  if name and (stage:is_hosting() or not mishaps.needs_host[name]) then
     history[#history + 1] = ("%.2f %s"):format(stage:seconds(), name)
     oracle:count(name)
     mishaps[name](stage)
   end
-  stage:advance(math.random() * 0.2)
-  oracle:check(stage)
+  local is_waiting = stage.split_until or not stage:is_hosting() -- few steps are spent on the wait for a timeout
+  stage:advance(math.random() * (is_waiting and 1 or 0.2))
+  if stage:is_hosting() then oracle:check(stage) end
+end
+
+--- Once the network is whole and both machines are up, one of them must host without an operator's decision.
+local function await_host()
+  local deadline = stage:seconds() + PATIENCE_S
+  while stage.split_until or not stage:is_hosting() do
+    if stage:seconds() > deadline then error("hosts: neither server hosts the game", 0) end
+    stage:advance(0.25)
+  end
 end
 
 --- With a sound ledger, everyone back, and game time stopped, all must come to agree.
 local function calm()
   stage:advance(2.5) -- a probation may still roll back
+  await_host()
   mishaps.reload(stage)
-  local deadline, unrest = stage:seconds() + PATIENCE_S, nil
+  local deadline, unrest, reloaded_on = stage:seconds() + PATIENCE_S, nil, stage.server
   repeat
     if stage:seconds() > deadline then error(unrest, 0) end
+    if stage.server ~= reloaded_on then return calm() end -- a takeover was under way, and may have missed the reload
     for number, client in ipairs(stage.clients) do
       if is_out(client) then mishaps.rejoin(stage, number) end
     end
     stage.server.node:call("evaluate", "ledger", "mw.pause(true)")
     stage:advance(1)
+    await_host()
     unrest = oracle:find_unrest(stage)
   until not unrest
   stage.server.node:call("evaluate", "ledger", "mw.pause(false)")
@@ -73,6 +97,7 @@ end
 local function run()
   stage.overlays.ledger = ledger.files(1)
   stage:start_server()
+  if stage.plan.has_standby then stage:start_spare() end
   for number = 1, CLIENTS do
     mishaps.rejoin(stage, number)
   end

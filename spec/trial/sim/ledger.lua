@@ -1,5 +1,5 @@
---- The mod that bears witness in a simulation. It comes in layouts 1 to 4, which are alike on the wire but for what
---- a `stamp` means: data of one layout that is read in another gives the wrong stamp.
+--- The mod whose state and log a simulation checks. It comes in layouts 1 to 4, which are alike on the wire but for
+--- what a `stamp` means: data of one layout that is read in another gives the wrong stamp.
 local ledger = { LAYOUTS = 4 }
 
 local SCHEMA = [[
@@ -29,13 +29,24 @@ local function check(stamp) assert(stamp == $L$L, "layout $L read the stamp " ..
 ]]
 
 local SERVER = [[
-mw.on("join", function(player) print("join", player.id) end)
+local kept = mw.keep("kept", { joined = {}, last = {} })
+kept.last.kept = kept
+
+mw.on("load", function()
+  for player in pairs(kept.joined) do print("kept", player.id) end
+end)
+mw.on("join", function(player)
+  print("join", player.id)
+  kept.joined[player] = true
+end)
 mw.on("leave", function(player)
   print("leave", player.id)
+  kept.joined[player] = nil
   if Eye:get(player.id) then Eye:get(player.id):despawn() end
 end)
 
 mw.handle("pay", function(_, msg)
+  print("ran", msg.ticket)
   mw.show(Receipt:spawn { ticket = msg.ticket }, {})
   mw.store.set("receipts", (mw.store.get "receipts" or 0) + 1)
   if msg.outcome == "raises" then error "planted" end
@@ -61,7 +72,9 @@ function moves.look(player, shape)
 end
 
 mw.handle("shape", function(player, msg)
+  print("ran", msg.ticket)
   check(msg.stamp)
+  kept.last.ticket, kept.last.shape, kept.last.share = msg.ticket, msg.shape, msg.ticket / 7
   moves[msg.shape and msg.move or "add"](player, msg.shape, msg.ticket)
   mw.broadcast("shaped", {})
   return { ticket = msg.ticket }
@@ -72,6 +85,12 @@ mw.handle("nudge", function(_, msg)
   mw.broadcast("nudged", {})
 end)
 mw.handle("grip", function(_, msg, down) msg.shape.grips = msg.shape.grips + (down and 1 or -1) end)
+
+function describe_kept()
+  local last = kept.last
+  local shape = last.shape and last.shape.exists and last.shape.id
+  return ("%s %s %q %s"):format(last.ticket, shape, last.share, last.kept == kept)
+end
 
 function audit()
   local found = { tickets = {}, stored = mw.store.get "receipts" or 0, online = {}, shapes = {}, eyes = {} }

@@ -8,6 +8,14 @@ local BY_DISTANCE = { ["datacenter.Figure"] = true, ["designator.Character"] = t
 local FAIR_ENDS = { quit = true, timeout = true, stopped = true, kicked = true, unreachable = true, handshake = true }
 FAIR_ENDS.replaced, FAIR_ENDS.reset = true, true
 
+--- A client that had not been told of the standby yet, or has no seat at the new host, cannot follow the game.
+for reason in ("migrated superseded fenced standing_by unseated"):gmatch "%S+" do
+  FAIR_ENDS[reason] = true
+end
+
+--- After these denials a request may have run or not.
+local UNCERTAIN = { offline = true, interrupted = true }
+
 local Oracle = {}
 Oracle.__index = Oracle
 
@@ -17,13 +25,20 @@ end
 
 function Oracle.new()
   local self = { verdicts = {}, identities = {}, highest_id = 0, players = {}, counts = {}, digest = 0 }
+  self.runs = {} -- by ticket: where the request ran, and whether that server had been succeeded by then
   return setmetatable(self, Oracle)
 end
 
 function Oracle:count(what) self.counts[what] = (self.counts[what] or 0) + 1 end
 
+--- Answers come in order, except that a hold's release is sent again where other requests are denied as `interrupted`.
 function Oracle:hear_answer(client, notice)
-  local asked = table.remove(client.waiting, 1)
+  local reason, turn = notice.denial and notice.denial.reason, 1
+  while UNCERTAIN[reason] and client.waiting[turn + 1] and client.waiting[turn].is_release do
+    if client.waiting[turn].ticket == notice.token then break end
+    turn = turn + 1
+  end
+  local asked = table.remove(client.waiting, turn)
   require_that(
     asked and asked.ticket == notice.token,
     "answers",
@@ -34,8 +49,11 @@ function Oracle:hear_answer(client, notice)
   if type(notice.reply) == "table" and notice.reply.ticket then
     require_that(notice.reply.ticket == asked.ticket, "answers", "%s got another's for %d", client.name, asked.ticket)
   end
-  local reason = notice.denial and notice.denial.reason
-  if asked.name == "ledger.pay" and reason ~= "offline" then self.verdicts[asked.ticket] = reason or "granted" end
+  local run = not UNCERTAIN[reason] and self.runs[asked.ticket]
+  if run and run.was_succeeded then
+    require_that(false, "hosts", "%s ran and answered %d after it was succeeded", run.server.name, asked.ticket)
+  end
+  if asked.name == "ledger.pay" and not UNCERTAIN[reason] then self.verdicts[asked.ticket] = reason or "granted" end
   self:count(reason and "denials" or "replies")
 end
 
@@ -51,6 +69,41 @@ function Oracle:hear_presence(server, event, id)
   self:count(event .. "s")
 end
 
+function Oracle:hear_ledger(server, event, number)
+  if event == "kept" then
+    if server.is_standby then server.joined[number] = true end
+  elseif event ~= "ran" then
+    self:hear_presence(server, event, number)
+  elseif number > 0 then
+    require_that(not self.runs[number], "effects", "request %d ran twice", number)
+    self.runs[number] = { server = server, was_succeeded = server.is_succeeded }
+  end
+end
+
+local function require_same(old, new, what)
+  for _, side in ipairs { old, new } do
+    for key in pairs(side) do
+      local format = "%s: %s is %.300s on the old host, and %.300s on the new"
+      require_that(old[key] == new[key], "handover", format, what, key, old[key], new[key])
+    end
+  end
+end
+
+--- It is called before the old host can have heard of the takeover.
+function Oracle:hear_takeover(new, old)
+  old.is_succeeded, new.has_unseen_ids = true, true
+  local inherited = new.node:call "state_inherited"
+  self:count(inherited and "takeovers by handover" or "takeovers by ballot")
+  local handed_over = inherited and not old.dead and old.node:call "state_handed_over"
+  if not handed_over then return end
+  for server, state in pairs { [old] = handed_over, [new] = inherited } do
+    state["what the ledger keeps"] = server.node:call("evaluate", "ledger", "describe_kept()")
+  end
+  require_same(handed_over, inherited, "the state")
+  require_same(old.joined, new.joined, "the players")
+  self:count "handovers compared"
+end
+
 --- The digest covers all that any node said, up to a scratch folder's path, to show that a seed repeats.
 function Oracle:hear(member, notice)
   for _, byte in ipairs { (notice.type .. (notice.text or ""):gsub(" /.*", "")):byte(1, 200) } do
@@ -61,7 +114,7 @@ function Oracle:hear(member, notice)
     require_that(notice.text:find "planted", "errors", "on %s: %s", member.name, notice.text)
   elseif notice.type == "print" and notice.mod == "ledger" then
     local event, id = notice.text:match "(%a+)%s+(%d+)"
-    self:hear_presence(member, event, tonumber(id))
+    self:hear_ledger(member, event, tonumber(id))
   elseif notice.type == "answer" then
     self:hear_answer(member, notice)
   elseif notice.type == "ready" then
@@ -72,6 +125,7 @@ function Oracle:hear(member, notice)
     require_that(FAIR_ENDS[notice.reason], "errors", "%s was disconnected: %s", member.name, notice.text)
     member.closed = true
   end
+  require_that(notice.type ~= "hosting" or not member.is_succeeded, "hosts", "%s hosts again", member.name)
   require_that(notice.type ~= "failed", "errors", "%s", notice.text)
 end
 
@@ -123,14 +177,16 @@ function Oracle:check_presence(server, audit)
   end
 end
 
+--- A standby may have an entity that its host spawned and removed again between two checks.
 function Oracle:check_ids(server)
   local highest = self.highest_id
   for id, identity in pairs(server.node:call "identities") do
     local known = self.identities[id]
     require_that((known or identity) == identity, "ids", "#%d was %s, and is %s", id, known, identity)
-    require_that(known or id > highest or server.loaded, "ids", "the new %s has the old id %d", identity, id)
+    require_that(known or id > highest or server.has_unseen_ids, "ids", "the new %s has the old id %d", identity, id)
     self.identities[id], self.highest_id = identity, math.max(self.highest_id, id)
   end
+  server.has_unseen_ids = nil
 end
 
 --- After every step. The server's state is only sure to be on disk, and so its ids to be spent, after a tick.

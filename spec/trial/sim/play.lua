@@ -26,13 +26,15 @@ local function ask(client, name, fields, down)
   last_ticket = last_ticket + 1
   if name == "ledger.pay" or name == "ledger.shape" then fields.ticket = last_ticket end
   if client.node:call("request", last_ticket, name, fields, down) then
-    table.insert(client.waiting, { ticket = last_ticket, name = name })
+    table.insert(client.waiting, { ticket = last_ticket, name = name, is_release = down == false })
   end
 end
 
 local function pay(client)
   ask(client, "ledger.pay", { outcome = pick { "granted", "granted", "granted", "denied", "raises" } })
 end
+
+play.pay = pay
 
 local function shape(client)
   ask(client, "ledger.shape", { shape = any(client, "ledger.Shape"), move = pick { "add", "remove", "hide", "look" } })
