@@ -6,12 +6,22 @@ pkg_get_variable(LUA_SHARE lua5.4 INSTALL_LMOD)
 pkg_get_variable(LUA_LIB lua5.4 INSTALL_CMOD)
 
 file(GLOB APP_SOURCES CONFIGURE_DEPENDS core/app/*.c)
-list(FILTER APP_SOURCES EXCLUDE REGEX "/nats[.]c$")
+list(FILTER APP_SOURCES EXCLUDE REGEX "/(nats|sdl|sound|wav)[.]c$")
 add_executable(moonwire ${APP_SOURCES} ${LUA_OBJECTS})
 target_compile_definitions(moonwire PRIVATE MW_LUA_SHARE="${LUA_SHARE}" MW_LUA_LIB="${LUA_LIB}")
 set_target_properties(moonwire PROPERTIES ENABLE_EXPORTS ON) # for the system's Lua modules
 target_link_libraries(moonwire PRIVATE core lua ${LUV} PkgConfig::APP_LIBS ${CMAKE_DL_LIBS})
 target_include_directories(moonwire PRIVATE ${HTTP_INCLUDE_DIRS})
+
+if(MOONWIRE_VOICE)
+  pkg_check_modules(SDL sdl2) # only its headers; core/app/sdl.h says why
+  if(NOT SDL_FOUND)
+    message(FATAL_ERROR "Voice needs SDL2. Install libsdl2-dev, or configure with -DMOONWIRE_VOICE=OFF.")
+  endif()
+  target_sources(moonwire PRIVATE core/app/sdl.c core/app/sound.c core/app/wav.c)
+  target_include_directories(moonwire SYSTEM PRIVATE ${SDL_INCLUDE_DIRS})
+  target_compile_definitions(moonwire PRIVATE MW_SDL_LIBRARY="libSDL2-2.0.so.0")
+endif()
 
 if(MOONWIRE_FLEET)
   pkg_check_modules(NATS REQUIRED libnats) # only its header, as with libmicrohttpd

@@ -29,8 +29,9 @@ int luaopen_moonwire_microhttpd(lua_State *L);
 /* `moonwire.curses`: as little of ncursesw as the terminal client needs. */
 int luaopen_moonwire_curses(lua_State *L);
 
-/* `moonwire.sound`: the sound devices, and reading WAV files. */
+/* `moonwire.sound`: the sound devices. `moonwire.wav`: reading WAV files. Only a build with voice has them. */
 int luaopen_moonwire_sound(lua_State *L);
+int luaopen_moonwire_wav(lua_State *L);
 
 /* `moonwire.inotify`: Linux's notices of changes to files, which tell more than libuv's. */
 int luaopen_moonwire_inotify(lua_State *L);

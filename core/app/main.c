@@ -25,8 +25,11 @@ static void prepare_require(lua_State *L) {
         {"moonwire.inotify", luaopen_moonwire_inotify},
         {"moonwire.output", luaopen_moonwire_output},
         {"moonwire.simnet", luaopen_moonwire_simnet},
-        {"moonwire.sound", luaopen_moonwire_sound},
         {"moonwire.udp", luaopen_moonwire_udp},
+#ifdef MW_SDL_LIBRARY
+        {"moonwire.sound", luaopen_moonwire_sound},
+        {"moonwire.wav", luaopen_moonwire_wav},
+#endif
 #ifdef MW_NATS_LIBRARY
         {"moonwire.nats", luaopen_moonwire_nats},
 #endif

@@ -1,5 +1,5 @@
 ---@meta moonwire.sound
---- The sound devices, and reading WAV files (core/app/sound.c). Samples are strings: mono, 16 bits, at RATE.
+--- The sound devices (core/app/sound.c). Samples are strings: mono, 16 bits, at RATE.
 local sound = { RATE = 48000 }
 
 ---@class mw.SoundDevice
@@ -25,11 +25,5 @@ function Device:close() end
 ---@return mw.SoundDevice? device
 ---@return string? problem
 function sound.open(kind) end
-
---- Converts a WAV file of any usual format, rate and number of channels.
----@param contents string
----@return string? samples
----@return string? problem
-function sound.decode_wav(contents) end
 
 return sound

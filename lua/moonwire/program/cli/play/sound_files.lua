@@ -2,6 +2,7 @@
 local sound = require "moonwire.sound"
 local text = require "moonwire.text"
 local uv = require "luv"
+local wav = require "moonwire.wav"
 
 local MAX_FILE_BYTES = 256 * 1024 * 1024
 
@@ -46,7 +47,7 @@ local function read_wav(path)
   if not contents then text.fail("--voice-in: %s: %s", path, why or "it is empty") end
   if #contents > MAX_FILE_BYTES then text.fail("--voice-in: %s is over %d MiB", path, MAX_FILE_BYTES >> 20) end
   if not contents:find "^RIFF....WAVE" then text.fail("--voice-in: %s is not a WAV file", path) end
-  local samples, reason = sound.decode_wav(contents)
+  local samples, reason = wav.decode(contents)
   if samples == "" then text.fail("--voice-in: %s holds no sound", path) end
   return samples or text.fail("--voice-in: %s cannot be read: %s", path, reason)
 end

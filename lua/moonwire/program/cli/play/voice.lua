@@ -2,8 +2,7 @@
 --- to the session and not to the node, so it goes on after a reconnection or a move.
 ---
 --- No device is touched until it is needed: the speakers when somebody first speaks, the microphone when it is opened.
-local sound_devices = require "moonwire.program.cli.play.sound_devices"
-local sound_files = require "moonwire.program.cli.play.sound_files"
+--- The modules for devices and files are required only once a codec is found, since a build without voice lacks SDL.
 local text = require "moonwire.text"
 local uv = require "luv"
 
@@ -50,6 +49,7 @@ function Voice.new(session)
   if spoken and flags.voice_out and spoken == uv.fs_realpath(flags.voice_out) then
     text.fail("--voice-out would overwrite %s, which is --voice-in", flags.voice_in)
   end
+  local sound_files = require "moonwire.program.cli.play.sound_files"
   local function say(message) log(self, message) end
   self.waiting_source = flags.voice_in and sound_files.open_input(flags.voice_in, say)
   self.sink = flags.voice_out and sound_files.open_output(flags.voice_out, say)
@@ -57,15 +57,14 @@ function Voice.new(session)
 end
 
 --- Opens a device, unless there is no codec to use it with.
----@generic T
 ---@param self mw.SessionVoice
----@param open fun(): T?, string?
----@return T? device
+---@param open "open_microphone"|"open_speakers"
+---@return any device
 ---@return string? problem
 local function open_device(self, open)
   local ok, problem = self.session.node:hear(0)
   if not ok then return nil, problem end
-  return open()
+  return require("moonwire.program.cli.play.sound_devices")[open]()
 end
 
 --- Takes a notice of the session's node.
@@ -77,7 +76,7 @@ function Voice:notice(notice)
     self.mutes = self.session.node:call "mutes"
   elseif notice.type == "speaking" and notice.speaking and not notice.me then
     if self.sink or self.has_tried_speakers or self.session.flags.headless then return end
-    local sink, problem = open_device(self, sound_devices.open_speakers)
+    local sink, problem = open_device(self, "open_speakers")
     self.sink, self.has_tried_speakers = sink, true
     if not sink then warn(self, "You cannot hear voices: %s. The game goes on without them.", problem) end
   end
@@ -94,7 +93,7 @@ end
 --- headset, so the speakers get another try too.
 function Voice:toggle_microphone()
   if self.source then return close_source(self) end
-  local source, problem = open_device(self, sound_devices.open_microphone)
+  local source, problem = open_device(self, "open_microphone")
   self.source, self.has_tried_speakers = source, false
   if not source then warn(self, "The microphone stays off: %s.", problem) end
 end
