@@ -3,23 +3,13 @@ local mw = require "moonwire"
 local routes = require "server.routes"
 local silence = require "server.silence"
 
----@param player Player
-local function add(player)
+mw.on("join", function(player)
   routes.add(player)
   silence.apply(player)
-end
-
-mw.on("join", add)
+end)
 mw.on("leave", routes.remove)
 mw.on("setting", routes.route_all)
-
--- A restore brings back the settings and the store of its save.
-mw.on("restored", function()
-  for _, player in ipairs(mw.players()) do
-    add(player)
-  end
-  routes.route_all()
-end)
+mw.on("restored", routes.route_all) -- a restore brings back the settings of its save
 
 mw.command("/channel [name]", { help = "Say who is in your voice channel, or go to another." }, function(player, args)
   if not player then return mw.deny("usage", "Only a player can be in a channel.") end

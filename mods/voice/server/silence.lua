@@ -1,15 +1,16 @@
---- The operator's mute. The store has a key for the id of each silenced player, so it outlasts a restart.
+--- The operator's mute. The store has a key for the id of each silenced player, so that it outlasts a restart.
+--- Like a ban, it is not undone by restoring a named save. A restore replaces the store, so entities hold a copy.
 local mw = require "moonwire"
 
-local Member = mw.entity "Member"
+local Member, Silence = mw.entity "Member", mw.entity "Silence"
 
 local silence = {}
 
 ---@param player Player
 ---@return boolean
-function silence.is_on(player) return mw.store.get(player.id) ~= nil end
+function silence.is_on(player) return Silence:get(player.id) ~= nil end
 
---- Brings the server into line with the store.
+--- Tells the server and the player whether they are silenced.
 ---@param player Player
 function silence.apply(player)
   local member, is_on = Member:get(player.id), silence.is_on(player)
@@ -17,25 +18,52 @@ function silence.apply(player)
   if member then member.silenced = is_on end
 end
 
+---@param id integer
+local function remember(id)
+  if not Silence:get(id) then mw.show(Silence:spawn({}, id), {}) end
+end
+
 ---@param player Player
 ---@param is_on boolean
 function silence.set(player, is_on)
+  local entity = Silence:get(player.id)
+  if entity and not is_on then entity:despawn() end
+  if is_on then remember(player.id) end
   mw.store.set(player.id, is_on and true or nil)
   silence.apply(player)
 end
 
-mw.command("/silence [who:player]", { by = "host", help = "Stop a player being heard, or list those who are silenced." }, function(_, args)
-  if args.who then
-    silence.set(args.who, true)
-    args.who:tell("You have been silenced: nobody can hear your voice.", "red")
-    return args.who.name .. " is silenced."
-  end
-  local names = {}
+mw.on("load", function()
   for id in mw.store.each() do
-    names[#names + 1] = ("%s (#%d)"):format(mw.player(id).name, id)
+    remember(id)
   end
-  return names[1] and "Silenced: " .. table.concat(names, ", ") or "Nobody is silenced."
 end)
+
+mw.on("restored", function()
+  for id in mw.store.each() do
+    if not Silence:get(id) then mw.store.delete(id) end
+  end
+  for entity in Silence:each() do
+    mw.store.set(entity.key, true)
+  end
+end)
+
+mw.command(
+  "/silence [who:player]",
+  { by = "host", help = "Stop a player being heard, or list those who are silenced." },
+  function(_, args)
+    if args.who then
+      silence.set(args.who, true)
+      args.who:tell("You have been silenced: nobody can hear your voice.", "red")
+      return args.who.name .. " is silenced."
+    end
+    local names = {}
+    for id in mw.store.each() do
+      names[#names + 1] = ("%s (#%d)"):format(mw.player(id).name, id)
+    end
+    return names[1] and "Silenced: " .. table.concat(names, ", ") or "Nobody is silenced."
+  end
+)
 
 -- The argument is text and not a player, so that it can name somebody who is away.
 mw.command("/unsilence <who:text>", { by = "host", help = "Let a silenced player be heard again." }, function(_, args)

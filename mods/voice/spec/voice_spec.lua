@@ -130,11 +130,33 @@ describe("voice", function()
     assert.equal("Ada Cleo", audience(ben))
   end)
 
-  it("follows the settings and the silences that a restore brings back", function()
+  it("follows the settings that a restore brings back", function()
     start { mods = { "voice" } }
     assert(server:ctl "save open" and server:ctl "set voice.mode distance")
     assert.equal("", audience(ada))
-    assert(server:ctl "silence Ada" and server:ctl "restore open")
+    assert(server:ctl "restore open")
     assert.equal("Ben Cleo", audience(ada))
+  end)
+
+  it("keeps today's silences through a restore, and through a restart after it", function()
+    start { mods = { "voice" } }
+    assert(server:ctl "silence Ben" and server:ctl "save old")
+    assert(server:ctl "unsilence Ben" and server:ctl "silence Cleo" and server:ctl "restore old")
+    assert.same({ "Ada Cleo", "" }, { audience(ben), audience(cleo) })
+    assert.same({}, cleo:entities "Silence")
+    server:restart()
+    join_all()
+    assert.same({ "Ada Cleo", "" }, { audience(ben), audience(cleo) })
+    assert(server:ctl "unload voice" and server:ctl "load voice")
+    assert.equal("", audience(cleo))
+    assert.equal("Silenced: Cleo (#3)", (server:ctl "silence"))
+  end)
+
+  it("keeps its channels and silences through a change of host", function()
+    start { mods = { "voice" } }
+    assert(server:ctl "set voice.mode channel" and server:ctl "silence Ben")
+    cleo:say "/channel red"
+    server:handover()
+    assert.same({ "Ben", "", "" }, { audience(ada), audience(ben), audience(cleo) })
   end)
 end)
