@@ -16,9 +16,6 @@
  * A server answers at its tick, so unless a link expects something it sleeps until then. */
 #define POLL_NS (8 * MW_NS_PER_MS)
 #define DISK_POLL_NS MW_NS_PER_MS /* the first look at the writer, when answers are waiting for it */
-/* Voice cannot wait for the tick. The quick polls go on through the pauses of a conversation, and then stop. */
-#define VOICE_POLL_NS (4 * MW_NS_PER_MS)
-#define VOICE_LINGER_NS (5 * MW_NS_PER_S)
 #define IDLE_NS (50 * MW_NS_PER_MS)
 
 /* The hub's events. Their context is the script. */
@@ -162,8 +159,7 @@ uint64_t mw_update(mw_node *node, uint64_t now_ns) {
     uint64_t wait_ns = mw_ticker_deadline_ns(&node->ticker) - now_ns;
     uint64_t most_ns = expecting || has_dialled(&state->hub) ? POLL_NS : IDLE_NS;
     if (state->hub.is_withholding) most_ns = node->disk_poll_ns;
-    if (state->voice_ns && now_ns < state->voice_ns + VOICE_LINGER_NS && most_ns > VOICE_POLL_NS)
-        most_ns = VOICE_POLL_NS;
+    if (state->voice_poll_ns && state->voice_poll_ns < most_ns) most_ns = state->voice_poll_ns;
     return wait_ns < most_ns ? wait_ns : most_ns;
 }
 

@@ -36,11 +36,11 @@ typedef struct {
     mw_time time;
 
     mw_timing timing;
-    uint64_t late_ticks; /* that had not run when the next was due */
-    uint64_t samples;    /* sent in unreliable packets, or on a client applied from them */
-    uint64_t voice_ns;   /* on a server: when it last forwarded a voice frame; 0 if it never has */
-    bool has_notices;    /* the trusted VM has events for the host to poll */
-    uint8_t tapped;      /* for specs: a bit for each channel on which the trusted VM is shown all that arrives */
+    uint64_t late_ticks;    /* that had not run when the next was due */
+    uint64_t samples;       /* sent in unreliable packets, or on a client applied from them */
+    uint64_t voice_poll_ns; /* on a server: how long it may sleep before it looks for voice frames; 0 for any time */
+    bool has_notices;       /* the trusted VM has events for the host to poll */
+    uint8_t tapped;         /* for specs: a bit for each channel on which the trusted VM is shown all that arrives */
 } mw_state;
 
 /* Makes what is being queued for the peer wait for the commit that the running code depends on. */

@@ -40,7 +40,7 @@ static void step(mw_side *side, uint32_t ticks) {
     mw_state *state = script->state;
     uint32_t hz = state->time.tick_hz;
     mw_voice_flush(&server->voice);
-    state->voice_ns = server->voice.forwarded_ns;
+    state->voice_poll_ns = mw_voice_poll_ns(&server->voice);
     mw_follow_disk(state);
     if (!ticks) {
         follow_downloads(server);

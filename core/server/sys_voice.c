@@ -20,15 +20,6 @@ static mw_voice_route *check_own_route(lua_State *L) {
     return find_route(L, mw_handle_check(L, 1, MW_TAG_PLAYER), mw_instance_of(L)->id.slot);
 }
 
-/* If the list cannot be copied, the route is left reaching nobody, and this raises. */
-static void set_route(lua_State *L, mw_voice_route *route, mw_voice_route_kind kind, double radius, mw_bytes list) {
-    mw_buf_clear(&route->list);
-    if (list.size) mw_write_raw(&route->list, list);
-    route->kind = route->list.failed ? MW_ROUTE_NOBODY : kind;
-    route->radius = radius;
-    if (route->list.failed) mw_raise_no_memory(L);
-}
-
 static int sys_pack_list(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     size_t count = (size_t)lua_rawlen(L, 1);
@@ -52,13 +43,14 @@ static int sys_set(lua_State *L) {
     double radius = kind == MW_ROUTE_RADIUS ? luaL_checknumber(L, 3) : 0;
     mw_bytes list = kind == MW_ROUTE_LIST ? mw_check_bytes(L, 3) : MW_NO_BYTES;
     mw_voice_route *route = check_own_route(L);
-    if (route) set_route(L, route, kind, radius, list);
+    if (route && !mw_voice_set_route(voice_of(L), route, kind, radius, list)) mw_raise_no_memory(L);
     return 0;
 }
 
 static int sys_silence(lua_State *L) {
     mw_voice_route *route = check_own_route(L);
     if (route) route->silences = lua_toboolean(L, 2);
+    voice_of(L)->route_changes++;
     return 0;
 }
 
@@ -103,7 +95,7 @@ static int sys_listen(lua_State *L) {
     }
     member->blocked.count = count;
     member->is_listening = lua_toboolean(L, 2);
-    voice_of(L)->has_listeners = false;
+    voice_of(L)->are_listeners_current = false;
     return 1;
 }
 
@@ -120,10 +112,11 @@ static int sys_counts(lua_State *L) {
     return 3;
 }
 
-const luaL_Reg mw_sys_routes_trusted[] = {{"lift", sys_lift}, {"listen", sys_listen}, {"counts", sys_counts}, {NULL, NULL}};
+const luaL_Reg mw_sys_routes_trusted[] = {
+    {"lift", sys_lift}, {"listen", sys_listen}, {"counts", sys_counts}, {NULL, NULL}};
 
-/* Each player is a uint id, a uint that is 1 if they are announced as speaking, and a uint count of routes. Each route is
- * its mod, its kind and whether it silences, as uints; and then an f64 for a radius, or a blob for a list. */
+/* Each player is a uint id, a uint that is 1 if they are announced as speaking, and a uint count of routes. Each route
+ * is its mod, its kind and whether it silences, as uints; and then an f64 for a radius, or a blob for a list. */
 static int sys_pack_voice(lua_State *L) {
     const mw_voice *voice = voice_of(L);
     mw_buf *out = mw_scratch_encoder(L).out;
@@ -163,7 +156,7 @@ static void unpack_route(lua_State *L, uint64_t player_id, mw_reader *reader) {
     mw_voice_route *route = find_route(L, player_id, mod);
     if (!route) return;
     route->silences = silences;
-    set_route(L, route, kind, radius, list);
+    if (!mw_voice_set_route(voice_of(L), route, kind, radius, list)) mw_raise_no_memory(L);
 }
 
 static int sys_unpack_voice(lua_State *L) {
@@ -180,4 +173,12 @@ static int sys_unpack_voice(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg mw_sys_voice_seats[] = {{"pack_voice", sys_pack_voice}, {"unpack_voice", sys_unpack_voice}, {NULL, NULL}};
+static int sys_voice_changes(lua_State *L) {
+    lua_pushinteger(L, (lua_Integer)voice_of(L)->route_changes);
+    return 1;
+}
+
+const luaL_Reg mw_sys_voice_seats[] = {{"voice_changes", sys_voice_changes},
+                                       {"pack_voice", sys_pack_voice},
+                                       {"unpack_voice", sys_unpack_voice},
+                                       {NULL, NULL}};

@@ -11,12 +11,18 @@
 #define PACKET_BYTES (MW_MAX_UNRELIABLE_BYTES - MW_TAG_BYTES - 8) /* the seal's counter takes up to 8 */
 #define FRAME_OVERHEAD_BYTES 8                                    /* the speaker, the distance and the length */
 
+/* Frames cannot wait for the tick, so the server polls for them while anybody could be heard. It polls faster during a
+ * conversation, which lasts through its pauses. */
+#define QUIET_POLL_NS (8 * MW_NS_PER_MS)
+#define CONVERSATION_POLL_NS (4 * MW_NS_PER_MS)
+#define LONGEST_PAUSE_NS (5 * MW_NS_PER_S)
+
 /* A frame on its way to its listeners. */
 typedef struct {
     mw_voice *voice;
     const mw_peer *speaker;
     mw_bytes packet;
-} relay;
+} delivery;
 
 static void close_for_memory(mw_peer *peer) {
     mw_peer_close(peer, "memory", mw_bytes_of(""));
@@ -40,6 +46,11 @@ void mw_voice_flush(mw_voice *voice) {
     voice->waiting.count = 0;
 }
 
+uint64_t mw_voice_poll_ns(const mw_voice *voice) {
+    if (voice->forwarded_ns && voice->hub->now_ns < voice->forwarded_ns + LONGEST_PAUSE_NS) return CONVERSATION_POLL_NS;
+    return voice->open_routes && voice->roster->online.count > 1 ? QUIET_POLL_NS : 0;
+}
+
 /* A speaker keeps their place until they fall silent, so that a newcomer never cuts a sentence short. The end mark does
  * not free it, or a speaker could get past the cap by marking every frame. */
 static bool take_place(mw_voice_member *listener, uint32_t speaker, uint64_t now_ns) {
@@ -59,7 +70,7 @@ static bool has_blocked(const mw_voice_member *listener, uint32_t speaker) {
     return false;
 }
 
-static void offer(const relay *frame, mw_voice_member *listener, uint8_t distance) {
+static void offer(const delivery *frame, mw_voice_member *listener, uint8_t distance) {
     mw_voice *voice = frame->voice;
     uint32_t speaker = frame->speaker->player;
     if (listener->last_frame == voice->frames_in || listener->peer == frame->speaker) return;
@@ -85,8 +96,8 @@ static mw_point locate(const mw_peer *peer) {
 }
 
 static void list_listeners(mw_voice *voice) {
-    if (voice->has_listeners) return;
-    voice->has_listeners = true;
+    if (voice->are_listeners_current) return;
+    voice->are_listeners_current = true;
     voice->listeners.count = 0;
     for (size_t i = 0; i < voice->members.count; i++) {
         mw_voice_member *member = voice->members.items[i];
@@ -95,19 +106,19 @@ static void list_listeners(mw_voice *voice) {
     }
 }
 
-static void offer_to_everyone(const relay *frame) {
+static void offer_to_everyone(const delivery *frame) {
     list_listeners(frame->voice);
     for (size_t i = 0; i < frame->voice->listeners.count; i++) offer(frame, frame->voice->listeners.items[i].member, 0);
 }
 
-static void offer_to_list(const relay *frame, mw_bytes list) {
+static void offer_to_list(const delivery *frame, mw_bytes list) {
     for (mw_reader ids = mw_reader_of(list); ids.left;) {
         const mw_player *player = mw_roster_player(frame->voice->roster, mw_read_uint(&ids, MW_MAX_PLAYER_ID));
         if (player && player->peer->voice) offer(frame, player->peer->voice, 0);
     }
 }
 
-static void offer_within(const relay *frame, double radius) {
+static void offer_within(const delivery *frame, double radius) {
     mw_sphere range = {locate(frame->speaker), radius};
     list_listeners(frame->voice);
     for (size_t i = 0; i < frame->voice->listeners.count; i++) {
@@ -119,7 +130,7 @@ static void offer_within(const relay *frame, double radius) {
 }
 
 /* The radius comes last, so that a listener whom another route reaches too is told of no distance. */
-static void follow_routes(const relay *frame, const mw_voice_member *speaker) {
+static void follow_routes(const delivery *frame, const mw_voice_member *speaker) {
     double radius = -1;
     for (size_t i = 0; i < speaker->routes.count; i++) {
         const mw_voice_route *route = &speaker->routes.items[i];
@@ -161,13 +172,13 @@ void mw_voice_receive(mw_voice *voice, mw_peer *peer, mw_bytes packet) {
     else {
         speaker->speaking_until_ns = voice->hub->now_ns + SILENCE_NS;
         voice->has_speakers = true;
-        follow_routes(&(relay){voice, peer, packet}, speaker);
+        follow_routes(&(delivery){voice, peer, packet}, speaker);
     }
 }
 
 /* `tell` runs scripts, which may add members, but none is removed before the update ends. */
 void mw_voice_tick(mw_voice *voice, mw_speaking_fn *tell, void *context) {
-    voice->has_listeners = false;
+    voice->are_listeners_current = false;
     if (!voice->has_speakers) return;
     voice->has_speakers = false;
     for (size_t i = 0; i < voice->members.count; i++) {
@@ -206,19 +217,37 @@ mw_voice_route *mw_voice_route_of(mw_voice *voice, mw_peer *peer, uint32_t mod) 
     return NULL;
 }
 
-void mw_voice_lift(const mw_voice *voice, uint32_t mod) {
+bool mw_voice_set_route(mw_voice *voice, mw_voice_route *route, mw_voice_route_kind kind, double radius,
+                        mw_bytes list) {
+    voice->open_routes -= route->kind != MW_ROUTE_NOBODY;
+    mw_buf_clear(&route->list);
+    if (list.size) mw_write_raw(&route->list, list);
+    route->kind = route->list.failed ? MW_ROUTE_NOBODY : kind;
+    route->radius = radius;
+    voice->open_routes += route->kind != MW_ROUTE_NOBODY;
+    voice->route_changes++;
+    return !route->list.failed;
+}
+
+static void free_route(mw_voice *voice, mw_voice_route *route) {
+    voice->open_routes -= route->kind != MW_ROUTE_NOBODY;
+    voice->route_changes++;
+    mw_buf_free(&route->list);
+}
+
+void mw_voice_lift(mw_voice *voice, uint32_t mod) {
     for (size_t i = 0; i < voice->members.count; i++) {
         mw_voice_member *member = voice->members.items[i];
         for (size_t at = 0; at < member->routes.count; at++) {
             if (member->routes.items[at].mod != mod) continue;
-            mw_buf_free(&member->routes.items[at].list);
+            free_route(voice, &member->routes.items[at]);
             member->routes.items[at] = member->routes.items[--member->routes.count];
         }
     }
 }
 
-static void free_member(mw_voice_member *member) {
-    for (size_t i = 0; i < member->routes.count; i++) mw_buf_free(&member->routes.items[i].list);
+static void free_member(mw_voice *voice, mw_voice_member *member) {
+    for (size_t i = 0; i < member->routes.count; i++) free_route(voice, &member->routes.items[i]);
     free(member->routes.items);
     free(member->blocked.items);
     mw_buf_free(&member->packet);
@@ -231,13 +260,13 @@ void mw_voice_forget(mw_voice *voice, mw_peer *peer) {
     size_t at = 0;
     while (voice->members.items[at] != peer->voice) at++;
     voice->members.items[at] = voice->members.items[--voice->members.count];
-    voice->has_listeners = false;
-    free_member(peer->voice);
+    voice->are_listeners_current = false;
+    free_member(voice, peer->voice);
     peer->voice = NULL;
 }
 
 void mw_voice_free(mw_voice *voice) {
-    for (size_t i = 0; i < voice->members.count; i++) free_member(voice->members.items[i]);
+    for (size_t i = 0; i < voice->members.count; i++) free_member(voice, voice->members.items[i]);
     free(voice->members.items);
     free(voice->waiting.items);
     free(voice->listeners.items);

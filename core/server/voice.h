@@ -62,8 +62,10 @@ typedef struct {
     MW_VEC(mw_voice_member *) members;
     MW_VEC(mw_voice_member *) waiting;   /* those with a packet to send. It has room for all members */
     MW_VEC(mw_voice_listener) listeners; /* likewise */
-    bool has_listeners;                  /* `listeners` is up to date */
+    bool are_listeners_current;          /* false when `listeners` must be gathered again */
     bool has_speakers;                   /* some member is speaking, or is announced as speaking */
+    size_t open_routes;                  /* how many are not MW_ROUTE_NOBODY */
+    uint64_t route_changes;              /* counts each change to a route or a silence */
     uint64_t forwarded_ns;               /* when a frame last reached anybody; 0 if none has */
     uint64_t frames_in, frames_out, dropped[MW_VOICE_DROP_COUNT];
 } mw_voice;
@@ -72,6 +74,8 @@ typedef struct {
 void mw_voice_receive(mw_voice *voice, mw_peer *peer, mw_bytes packet);
 /* Sends each listener the frames that were received for them. It is due in each update. */
 void mw_voice_flush(mw_voice *voice);
+/* How long the server may sleep before it looks for frames; 0 if voice sets no bound. */
+uint64_t mw_voice_poll_ns(const mw_voice *voice);
 
 /* At each tick: calls `tell` for each player who has begun or stopped speaking, and has the focuses read again. */
 typedef void mw_speaking_fn(void *context, uint32_t player, bool is_speaking);
@@ -82,8 +86,10 @@ void mw_voice_tick(mw_voice *voice, mw_speaking_fn *tell, void *context);
 mw_voice_member *mw_voice_member_of(mw_voice *voice, mw_peer *peer);
 mw_voice_route *mw_voice_route_of(mw_voice *voice, mw_peer *peer, uint32_t mod);
 
+/* False if the list cannot be copied, which leaves the route reaching nobody. */
+bool mw_voice_set_route(mw_voice *voice, mw_voice_route *route, mw_voice_route_kind kind, double radius, mw_bytes list);
 /* Removes every route and silence of a mod. */
-void mw_voice_lift(const mw_voice *voice, uint32_t mod);
+void mw_voice_lift(mw_voice *voice, uint32_t mod);
 /* The peer is about to be freed. */
 void mw_voice_forget(mw_voice *voice, mw_peer *peer);
 void mw_voice_free(mw_voice *voice);

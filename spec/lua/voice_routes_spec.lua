@@ -178,7 +178,7 @@ describe("voice", function()
     assert.same({ "Ada true 1", "Ada false 0" }, inline.said(server))
   end)
 
-  it("forwards between ticks, and polls often only while it forwards", function()
+  it("forwards between ticks, and polls often only while somebody could be heard", function()
     local function longest_wait_ms()
       local longest = 0
       for _ = 1, 40 do
@@ -190,6 +190,7 @@ describe("voice", function()
     voices.send(ada, 1, "unheard")
     assert.is_true(longest_wait_ms() > 20)
     eval 'mw.voice(P "Ada", "everyone")'
+    assert.equal(8, longest_wait_ms())
     local ticks = voices.status(server).ticks
     server.world:wait_for("a tick", function() return voices.status(server).ticks > ticks end)
     voices.send(ada, 2, "heard")
@@ -199,6 +200,13 @@ describe("voice", function()
     assert.same({ 1, ticks + 1 }, { #voices.take(ben), voices.status(server).ticks })
     assert.equal(4, longest_wait_ms())
     server:advance(5)
+    assert.equal(8, longest_wait_ms())
+    eval 'mw.voice(P "Ada", nil)'
+    eval('mw.voice(P "Ben", "everyone")', "other")
+    local dev = server:join "Dev"
+    eval 'mw.voice(P "Dev", "everyone")'
+    dev:leave()
+    assert(server:command "unload other")
     assert.is_true(longest_wait_ms() > 20)
   end)
 
@@ -241,5 +249,43 @@ describe("voice", function()
     } do
       assert.matches(says, inline.error_of(eval, code), 1, true)
     end
+  end)
+end)
+
+describe("voice after the host's crash", function()
+  --- Routes this large would otherwise wait for their turn to be sent to the standby.
+  local FILL = [[for _, speaker in ipairs(mw.players()) do
+    mw.task(function()
+      local players, list = mw.players(), {}
+      for index = 1, 4096 do list[index] = players[math.random(#players)] end
+      mw.voice(speaker, list)
+    end)
+  end]]
+
+  it("follows the last routes and silences, however large the routes are", function()
+    local others = {}
+    for index = 1, 8 do
+      others["other" .. index] = {}
+    end
+    local server = voices.serve(
+      { server = 'mw.command("/hush", {}, function(p) mw.silence(p, true) return "done" end)' },
+      nil,
+      others
+    )
+    local clients = {}
+    for index = 1, 8 do
+      clients[index] = server:join("Player" .. index)
+    end
+    server:standby()
+    for name in pairs(others) do
+      if name ~= "m" then server.node:call("ctl", { "eval", name, FILL }) end
+    end
+    server:advance(0.06)
+    assert.equal("done", clients[1]:say "/hush")
+    server:crash()
+    clients[1]:speak(0.1)
+    clients[2]:speak(0.1)
+    server:advance(0.2)
+    assert.same({ Player2 = 5 }, clients[3]:heard())
   end)
 end)

@@ -34,6 +34,10 @@ function seats.unpack_focuses(focuses) end
 ---@return string routes who hears each player, and who is silenced
 function seats.pack_voice() end
 
+--- Returns a number that grows whenever a route or a silence changes.
+---@return integer
+function seats.voice_changes() end
+
 --- Raises if the bytes are malformed. The players must be online.
 ---@param routes string
 function seats.unpack_voice(routes) end

@@ -1,4 +1,5 @@
---- The trusted VM's small share of voice. The frames themselves never leave core/server/voice.c.
+--- Takes the clients' requests for voice, and tells the mods who is speaking.
+--- The frames themselves never leave core/server/voice.c.
 local control = require "moonwire.node.base.control"
 local roster = require "moonwire.sys.roster"
 local routes = require "moonwire.sys.routes"
@@ -11,8 +12,8 @@ local voice = {}
 ---@param is_listening any
 ---@param blocked any
 function voice.listen(session, is_listening, blocked)
-  local is_sound = type(is_listening) == "boolean" and (blocked == nil or type(blocked) == "table")
-  control.require(is_sound and routes.listen(session.peer, is_listening, blocked or {}), "a malformed listen")
+  local is_valid = type(is_listening) == "boolean" and (blocked == nil or type(blocked) == "table")
+  control.require(is_valid and routes.listen(session.peer, is_listening, blocked or {}), "a malformed listen")
 end
 
 --- Tells each mod that a player has begun or stopped speaking.

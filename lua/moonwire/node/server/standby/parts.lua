@@ -39,6 +39,7 @@ local SHARE_OF_TIME, BYTES_PER_S = 1 / 16, 256 * 1024
 ---@class mw.PartShipper
 ---@field server mw.Server
 ---@field sent table<string, {bytes: string, due_s: number}> by name
+---@field voice_changes integer? their count when the routes were last looked at
 local Parts = {}
 Parts.__index = Parts
 
@@ -106,6 +107,10 @@ function Parts:collect(is_exact)
   look("game", encode_game, self.server)
   self.sent.game.due_s = now -- the others mean nothing without it
   look("focuses", seats.pack_focuses)
+  if self.voice_changes ~= seats.voice_changes() and self.sent.voice then
+    self.sent.voice.due_s = now -- an outdated route would let the wrong player hear on the next host
+  end
+  self.voice_changes = seats.voice_changes()
   look("voice", seats.pack_voice)
   for _, mod in ipairs(self.server.running.list) do
     look("kept by " .. mod.name, encode_kept, mod)
