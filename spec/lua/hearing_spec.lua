@@ -3,6 +3,7 @@ local inline = require "spec.support.inline"
 local loss = require "spec.support.loss"
 local speech = require "spec.support.speech"
 local talk = require "spec.support.talk"
+local test = require "moonwire.test"
 
 local LEAST_LIKENESS = 0.9
 local TONE = speech.tone(0.4, 4000)
@@ -81,6 +82,37 @@ describe("a client's voice", function()
     assert(server.node:call("ctl", { "unload", "gains" }).ok)
     server:advance(0.3)
     assert.near(0.5, loudness(server, ada, ben), 0.05)
+  end)
+
+  it("fades with distance under the shipped mod, unless another route carries it too", function()
+    local game = {
+      ["mod.lua"] = 'return { version = "1.0.0" }',
+      ["schema.mw"] = "entity Body { at: vec2 position }",
+      ["server.lua"] = [[
+        local mw = require "moonwire"
+        local Body = mw.entity "Body"
+        mw.on("join", function(player) mw.focus(player, Body:spawn({}, player.name), 100) end)
+        mw.command("/radio", {}, function(player) mw.voice(player, "everyone") end)
+      ]],
+    }
+    local server = test.server { mods = { "game", "voice" }, files = { game = game } }
+    local ada, ben = server:join "Ada", server:join "Ben"
+    assert(server:ctl "set voice.mode distance" and server:ctl "set voice.radius 40")
+    for x, share in pairs { [0] = 1, [20] = 0.75, [36] = 0.19 } do
+      server:entity("Body", "Ben").at = { x = x, y = 0 }
+      server:advance(0.2)
+      assert.near(share, loudness(server, ada, ben), 0.1 * share)
+    end
+    ada:say "/radio"
+    assert.near(1, loudness(server, ada, ben), 0.1)
+  end)
+
+  it("does not let frames in the player's own name hide that they are sending", function()
+    local server = talk.serve()
+    local ada = server:join "Ada"
+    talk.run(server, { [ada] = TONE }, nil, 0.2)
+    ada.node:call("speech_ended", ada:me().id)
+    assert.is_true(ada.node:call("screen").players[1].speaking)
   end)
 
   it("keeps a player's mute whatever scripts do, also when the speaker comes back under another name", function()

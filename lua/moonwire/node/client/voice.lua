@@ -137,6 +137,7 @@ end
 ---@param speaker integer a player's id, or OWN
 ---@param is_speaking boolean
 function Voice:announce(speaker, is_speaking)
+  if speaker == self.running.me then return end -- only this client knows whether it is sending, whatever a server says
   local id = speaker == OWN and self.running.me or speaker
   if not roster.player(id) then return end
   apply_gain(self, id)
