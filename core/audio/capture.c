@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HANGOVER_FRAMES \
-    15 /* that are sent after the last loud one, so that soft endings and short pauses get through */
+/* So many frames are sent after the last loud one, so that soft endings and short pauses get through. */
+#define HANGOVER_FRAMES 15
 #define MAX_PAUSE_FRAMES 1000 /* that the sequence number skips at once; far less than would make it wrap */
 
 static void send_frame(mw_capture *capture, bool is_end) {

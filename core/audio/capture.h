@@ -1,5 +1,4 @@
-/* Turns a microphone's samples into encoded frames. With voice activation, only loud enough sound starts a talkspurt.
- */
+/* Turns a microphone's samples into encoded frames. With voice activation, only loud sound starts a talkspurt. */
 #pragma once
 
 #include "audio/codec.h"

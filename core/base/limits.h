@@ -86,9 +86,8 @@
 #define MW_VOICE_SILENCE_MS 300 /* without a frame for this long, a talkspurt has ended */
 #define MW_MAX_VOICE_LIST 4096  /* players in one route */
 #define MW_MAX_VOICE_BLOCKS 256 /* speakers whom one listener has asked not to be sent */
-#define MW_MAX_MIXED_VOICES \
-    32                      /* on a client; more than a server sends, since one that has ended is still played out \
-                             */
+/* A client mixes more voices than a server sends at once, since one that has ended is still played out. */
+#define MW_MAX_MIXED_VOICES 32
 #define MW_JITTER_FRAMES 32 /* that a client holds for one speaker */
 
 /* Saving */

@@ -1,8 +1,9 @@
 --- Puppets that speak and listen with bare frames, so that a spec of the server needs no codec and sees every byte.
 local inline = require "spec.support.inline"
 local puppet = require "spec.support.puppet"
+local voice = require "moonwire.program.harness.voice"
 
-local voices = { CHANNEL = 4, END = 1 }
+local voices = { CHANNEL = voice.CHANNEL, END = 1 }
 
 --- `P(name)` finds an online player in `ctl eval`.
 voices.PRELUDE = [[
@@ -39,31 +40,12 @@ function voices.frame(sequence, payload, flags) return ("<I2B"):pack(sequence, f
 
 function voices.send(speaker, ...) speaker:send(voices.CHANNEL, voices.frame(...)) end
 
-local function read_uint(bytes, at)
-  local byte = bytes:byte(at)
-  if byte < 128 then return byte, at + 1 end
-  local rest, after = read_uint(bytes, at + 1)
-  return byte & 127 | rest << 7, after
-end
-
 --- Returns the frames that have arrived since the last call.
 function voices.take(listener)
   local frames = {}
   for _, packet in ipairs(listener.packets[voices.CHANNEL]) do
-    local at = 1
-    while at <= #packet do
-      local speaker, after = read_uint(packet, at)
-      local size, start = read_uint(packet, after + 1)
-      local sequence, flags = ("<I2B"):unpack(packet, start)
-      at = start + size
-      frames[#frames + 1] = {
-        speaker = speaker,
-        distance = packet:byte(after),
-        sequence = sequence,
-        flags = flags,
-        payload = packet:sub(start + 3, at - 1),
-      }
-    end
+    local more = voice.frames(packet)
+    table.move(more, 1, #more, #frames + 1, frames)
   end
   listener.packets[voices.CHANNEL] = {}
   return frames

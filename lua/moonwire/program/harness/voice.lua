@@ -19,15 +19,33 @@ local function read_uint(bytes, at)
   return byte & 127 | rest << 7, after
 end
 
+--- Splits a server's packet into its frames.
+---@param packet string
+---@return {speaker: integer, distance: integer, sequence: integer, flags: integer, payload: string}[]
+function voice.frames(packet)
+  local frames, at = {}, 1
+  while at <= #packet do
+    local speaker, distance_at = read_uint(packet, at)
+    local size, frame_at = read_uint(packet, distance_at + 1)
+    local sequence, flags, payload_at = ("<I2B"):unpack(packet, frame_at)
+    at = frame_at + size
+    frames[#frames + 1] = {
+      speaker = speaker,
+      distance = packet:byte(distance_at),
+      sequence = sequence,
+      flags = flags,
+      payload = packet:sub(payload_at, at - 1),
+    }
+  end
+  return frames
+end
+
 --- Counts the frames in a server's packet.
 ---@param packet string
 ---@param counts table<integer, integer> by the speaker's id
 function voice.count(packet, counts)
-  local at = 1
-  while at <= #packet do
-    local speaker, distance_at = read_uint(packet, at)
-    local size, frame_at = read_uint(packet, distance_at + 1)
-    counts[speaker], at = (counts[speaker] or 0) + 1, frame_at + size
+  for _, frame in ipairs(voice.frames(packet)) do
+    counts[frame.speaker] = (counts[frame.speaker] or 0) + 1
   end
 end
 
