@@ -41,8 +41,8 @@ describe("speech", function()
     local run = call.run(scene, 1, speech.TEXT)
     assert.is_true(run.lost >= run.sent * call.LOSS / 2 and run.sent > 250)
     local likeness = speech.compare(run.spoken, run.heard, 0, 1.2)
-    assert.is_true(likeness > 0.75, likeness)
-    assert.is_true(speech.compare(speech.say(speech.OTHER_TEXT), run.heard, 0, 1.2) < 0.75)
+    assert.is_true(likeness > 0.85, likeness)
+    assert.is_true(speech.compare(speech.say(speech.OTHER_TEXT), run.heard, 0, 1.2) < 0.7)
     assert.is_true(tonumber(run.ben:expect "recovered (%d+)") > 0)
     assert.equal("0", run.cy:expect "received (%d+) voice frames")
     assert.matches("^\0+$", speech.read(scene.folder .. "/cy.wav"))
@@ -84,6 +84,18 @@ describe("speech", function()
     ada:expect "MIC ON, by voice"
     ada:keys "F2"
     ben:expect "│ Ada +%d+ ms"
+    assert.not_matches("MIC ON", ada:screen())
+  end)
+
+  it("closes the microphone when the program is continued after a suspension", function()
+    inline.write(scene.folder, { ["microphone.raw"] = speech.tone(120, 8000) })
+    scene:write_mod("m", { server = EVERYONE })
+    scene:serve()
+    local ada = open_terminal("Ada", "disk")
+    ada:keys "F2"
+    ada:expect "● MIC ON"
+    assert(uv.kill(tonumber(ada:tmux("display-message", "-p", "#{pane_pid}")), "sigcont"))
+    ada:expect "The microphone is now off: the game was suspended"
     assert.not_matches("MIC ON", ada:screen())
   end)
 

@@ -62,10 +62,12 @@ return function(session)
     state.is_microphone_open, state.is_voice_activated = session.voice.source ~= nil, session.voice.is_activated
     view.draw(state, session.node:call "screen")
   end
-  local timer, hangup = uv.new_timer(), uv.new_signal()
+  local timer, hangup, resumption = uv.new_timer(), uv.new_signal(), uv.new_signal()
   timer:start(0, FRAME_MS, loop.guard(frame))
   hangup:start("sighup", loop.guard(function() loop.stop(0) end))
+  resumption:start("sigcont", loop.guard(function() session.voice:resume() end))
   local function close()
+    resumption:close()
     timer:close()
     canvas.close()
   end

@@ -1,11 +1,13 @@
 --- The system's microphone and speakers, as a source and a sink for voice.lua.
 local sound = require "moonwire.sound"
+local uv = require "luv"
 
 --- The speakers are kept this far ahead: one of the device's buffers, one wait of the loop, and a margin.
 local QUEUED_SAMPLES = sound.RATE * 30 // 1000
 
---- After a stall, only the last 200 ms from the microphone are still worth sending.
-local MAX_BACKLOG_BYTES = 2 * sound.RATE // 5
+--- After a longer stall, what the microphone has recorded is dropped. It is too late to be of use, and if the program
+--- was suspended, the screen did not show that the microphone was open.
+local MAX_STALL_NS = 300000000
 
 local sound_devices = {}
 
@@ -14,10 +16,14 @@ local sound_devices = {}
 function sound_devices.open_microphone()
   local device, problem = sound.open "microphone"
   if not device then return nil, problem end
+  local read_ns = uv.hrtime()
   return {
     read = function()
       local queued, why = device:queued()
-      return queued and device:read():sub(-MAX_BACKLOG_BYTES), why
+      if not queued then return nil, why end
+      local samples, previous_ns = device:read(), read_ns
+      read_ns = uv.hrtime()
+      return read_ns - previous_ns <= MAX_STALL_NS and samples or ""
     end,
     close = function() device:close() end,
   }

@@ -98,6 +98,14 @@ function Voice:toggle_microphone()
   if not source then warn(self, "The microphone stays off: %s.", problem) end
 end
 
+--- The program has been stopped and continued, as by Ctrl-Z and `fg`. The system went on recording while the screen
+--- showed something else, and that must not be sent.
+function Voice:resume()
+  if not self.source then return end
+  close_source(self)
+  warn(self, "The microphone is now off: %s.", "the game was suspended")
+end
+
 function Voice:toggle_activation() self.is_activated = not self.is_activated end
 
 ---@param self mw.SessionVoice
