@@ -66,6 +66,8 @@ describe("among friends,", function()
     ada:expect "not allowed"
     assert.same({ 0, 0 }, { ctl("Ben/standby", "status").leaves, inline.count({ cy.err }, "key") })
     assert.matches("mw1%-", inline.read(scene.folder .. "/Cy/recent_servers"))
+    ben:type "/quit"
+    ada:expect "The server stopped.*Trying to reconnect"
   end)
 
   it("a host who quits leaves the game to the standby, which can host it again without the mod's files", function()

@@ -87,6 +87,14 @@ for _, move in ipairs { "handover", "crash" } do
       assert.same({ gold = 1 }, ben:ask "buy")
     end)
 
+    it("a spec's view of an entity reads from the new host", function()
+      local purse = server:entity("Purse", "bank")
+      assert.error_matches(function() server:standby "Ben" end, "takes a player")
+      server[move](server)
+      ben:ask "buy"
+      assert.equal(1, purse.gold)
+    end)
+
     it("the game has all that a reload keeps, from before the standby came and since", function()
       local function change()
         ada:ask "buy"

@@ -4,10 +4,11 @@ local loop = require "moonwire.program.base.loop"
 local parse = require "moonwire.program.cli.parser"
 local uv = require "luv"
 
---- Each command loads its modules only when it runs.
----@type table<string, fun(flags: table): integer>
+--- Each command loads its modules only when it runs. It returns an exit code, or nil if the user has chosen another
+--- command at its prompt, which it has then written to the flags.
+---@type table<string, fun(flags: table): integer?>
 local commands = {
-  serve = function(flags) return require "moonwire.program.cli.serve"(flags) end,
+  serve = function(flags) return require "moonwire.program.cli.server.serve"(flags) end,
   host = function(flags) return require "moonwire.program.cli.play.host"(flags) end,
   join = function(flags) return require "moonwire.program.cli.play.join"(flags) end,
   bots = function(flags) return require "moonwire.program.cli.bots"(flags) end,
@@ -28,12 +29,16 @@ local function program_path()
   return (program:sub(#here + 1):gsub("^[^/]*$", "./%0"))
 end
 
+---@param flags table
+---@return integer exit_code
+local function run(flags) return commands[flags.command](flags) or run(flags) end
+
 ---@param args string[]
 ---@return integer exit_code
 return function(args)
   local flags = parse(args)
   flags.program = program_path()
-  local ok, result = pcall(commands[flags.command], flags)
+  local ok, result = pcall(run, flags)
   if not ok and log.is_json() then
     log.write { type = "log", level = "error", side = "server", text = tostring(result) }
   elseif not ok then

@@ -1,5 +1,6 @@
 --- Moves a spec's game to its standby. The spec's server object then stands for the new host.
 local Client = require "moonwire.program.harness.client"
+local proxy = require "moonwire.program.harness.proxy"
 
 local migration = {}
 
@@ -53,6 +54,7 @@ local function become_next_host(server)
   for _, member in ipairs(world.members) do
     member.is_host = member == standby.offered_by or nil
   end
+  proxy.move(old, server.node)
   old:close()
 end
 

@@ -49,6 +49,15 @@ function proxy.call(node, name, ...)
   return wrap(node, node:call(name, table.unpack(args, 1, args.n)))
 end
 
+--- Makes the proxies of one node read from another, to which the game has moved.
+---@param old mw.CoreNode
+---@param new mw.CoreNode
+function proxy.move(old, new)
+  for _, target in pairs(targets) do
+    if target.node == old then target.node = new end
+  end
+end
+
 local PLAYER_METHODS = { status = true, has_role = true }
 
 function metatable.__index(view, field)

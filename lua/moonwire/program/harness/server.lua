@@ -299,6 +299,7 @@ end
 ---@param player mw.test.Client? who offers it, and will then pass `by host`
 ---@return mw.test.Server standby
 function Server:standby(player)
+  if player ~= nil and getmetatable(player) ~= Client then error("standby takes a player that join returned", 2) end
   if self.next_host then return self.next_host end
   self.world.simnet = self.world.simnet or load_simnet()
   self.world.simnet.set_time(self.world.now_ns)

@@ -34,8 +34,9 @@ Guest.__index = Guest
 
 --- Starts joining the server that the command line names. Raises if that cannot even begin.
 ---@param flags table
+---@param session mw.PlaySession? one whose node plays there already; the caller then passes its notices to `receive`
 ---@return mw.Guest
-function Guest.new(flags)
+function Guest.new(flags, session)
   local self = setmetatable({ flags = flags, target = flags.target, password = flags.password }, Guest)
   self.folder, self.cache = home.folders(flags)
   self.secret = keys.secret(self.folder .. "/player.key")
@@ -44,9 +45,10 @@ function Guest.new(flags)
     self.known_key, self.known_at = home.known_key(self.folder, self.address)
   end
   files.make_folder(self.cache)
-  self.session = Session.new(flags, self:connect(), self:describe_target())
+  self.session = session or Session.new(flags, self:connect(), self:describe_target())
   self.moves, self.reconnect = Moves.new(self), not flags.no_reconnect and Reconnect.new(self) or nil
-  loop.add(self.session.node, function(notice) self:receive(notice) end)
+  self.has_joined, self.has_played = session ~= nil, session ~= nil
+  if not session then loop.add(self.session.node, function(notice) self:receive(notice) end) end
   self.standby = flags.standby and require "moonwire.program.cli.play.stand_by"(self) or nil
   return self
 end

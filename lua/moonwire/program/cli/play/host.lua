@@ -1,4 +1,5 @@
 --- `moonwire host`: a server, and one player on it over a link in memory.
+local Guest = require "moonwire.program.cli.play.guest"
 local Session = require "moonwire.program.cli.play.session"
 local config = require "moonwire.program.cli.config"
 local core = require "moonwire.core"
@@ -24,7 +25,7 @@ end
 ---@param home string the folder of the player's key
 ---@param data string the server's folder
 ---@param successor mw.Notice
----@return integer exit_code
+---@return integer? exit_code nil if the player chose to join
 local function offer_to_join(flags, home, data, successor)
   local target = assert(invite.read(successor.address))
   loop.reset()
@@ -34,7 +35,7 @@ local function offer_to_join(flags, home, data, successor)
     for _, key in ipairs { "data", "listen", "advertise" } do
       flags[key] = flags.standby and (flags[key] or key == "data" and data) or nil
     end
-    return require "moonwire.program.cli.play.join"(flags)
+    return nil
   end
   local message = "%s has taken this game over, and the data here is kept as it was."
     .. "\nTo play there: %s join %s --home %s"
@@ -43,10 +44,23 @@ local function offer_to_join(flags, home, data, successor)
   return loop.EXIT_SUPERSEDED
 end
 
+--- The host's player has followed the game to its next host, and is from now on a guest there like any other.
+---@param session mw.PlaySession
+---@param home string the folder of the player's key
+---@param settings table<string, any>
+---@param migrated mw.Notice
+---@return mw.Guest
+local function become_guest(session, home, settings, migrated)
+  local flags = session.flags
+  flags.command, flags.target, flags.home = "join", assert(invite.read(migrated.address)), home
+  flags.password, flags.mods = settings.password, nil
+  return Guest.new(flags, session)
+end
+
 --- Unless --home is given, the host's player key is kept in the server's data folder. A plain `join` on the same
 --- machine then has another key, and so is a second player.
 ---@param flags table the command line
----@return integer exit_code
+---@return integer? exit_code
 return function(flags)
   Session.require_terminal(flags)
   local settings = config.resolve(flags)
@@ -69,7 +83,6 @@ return function(flags)
   end
   local function show(notice)
     if notice.type == "hosting" then begin_hosting() end
-    if notice.type == "migrated" then session.title = "hosted by " .. notice.name end
     if notice.type == "superseded" then successor = notice end
     session:show(notice)
   end
@@ -78,7 +91,12 @@ return function(flags)
   core.pair(server.node, node)
   session.operator = server.operator
   if server:is_hosting() then begin_hosting() end
-  loop.add(node, show)
+  local guest ---@type mw.Guest? once the game has moved, and this player with it
+  loop.add(node, function(notice)
+    if notice.type == "migrated" and not guest then guest = become_guest(session, folder, settings, notice) end
+    if guest then return guest:receive(notice) end
+    show(notice)
+  end)
   local exit_code = session:run()
   if successor and session.closed and session.closed.reason == "superseded" then
     return offer_to_join(flags, folder, settings.data, successor)

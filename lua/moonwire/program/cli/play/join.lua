@@ -19,12 +19,12 @@ end
 
 --- At a terminal, a refusal leads to a prompt for the password, or back to the list that the player came from.
 ---@param flags table
----@return integer exit_code
+---@return integer? exit_code nil if the player chose to host instead
 local function play_at_terminal(flags)
   local choose = require "moonwire.program.cli.play.choose"
   local from_list, problem = not flags.target, nil
   while flags.target or choose.server(flags, problem) do
-    if flags.command == "host" then return require "moonwire.program.cli.play.host"(flags) end
+    if flags.command == "host" then return nil end
     local ok, result, refusal = pcall(play, flags)
     if not ok and not from_list then error(result, 0) end
     if not ok then refusal = { type = "closed", text = tostring(result) } end
@@ -45,7 +45,7 @@ end
 --- A password is meant for one server. So --password goes only to the server that the command names, or else to the
 --- first that is picked, and $MOONWIRE_PASSWORD never goes to a picked one.
 ---@param flags table the command line
----@return integer exit_code
+---@return integer? exit_code
 return function(flags)
   if not flags.target and (flags.headless or uv.guess_handle(0) ~= "tty") then
     error('give an address or an invite; "moonwire find" lists servers', 0)
