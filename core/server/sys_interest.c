@@ -25,6 +25,12 @@ static int sys_focus(lua_State *L) {
     return 0;
 }
 
+static int sys_has_focus(lua_State *L) {
+    const mw_replica *replica = check_replica(L, 1);
+    lua_pushboolean(L, replica && replica->focus.id);
+    return 1;
+}
+
 static int sys_lift_focuses(lua_State *L) {
     const mw_roster *roster = &mw_state_of(L)->roster;
     uint32_t slot = mw_check_slot(L, 1);
@@ -53,6 +59,11 @@ static int sys_watchers(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_interest[] = {
-    {"refresh", sys_refresh},           {"focus", sys_focus},       {"lift_focuses", sys_lift_focuses},
-    {"has_position", sys_has_position}, {"watchers", sys_watchers}, {NULL, NULL},
+    {"refresh", sys_refresh},
+    {"focus", sys_focus},
+    {"lift_focuses", sys_lift_focuses},
+    {"has_position", sys_has_position},
+    {"watchers", sys_watchers},
+    {"has_focus", sys_has_focus},
+    {NULL, NULL},
 };

@@ -247,6 +247,11 @@ function mw.show(entity, players) end
 ---@param radius number?
 function mw.focus(player, entity, radius) end
 
+--- Whether any mod has given the player a focus, as of the last commit.
+---@param player Player
+---@return boolean
+function mw.has_focus(player) end
+
 --- Chooses who hears a player, as far as this mod is concerned. The radius is measured between focuses.
 ---@param speaker Player
 ---@param to Player[]|{radius: number}|"everyone"|nil

@@ -92,6 +92,8 @@ describe("speech", function()
     scene:write_mod("m", { server = EVERYONE })
     scene:serve()
     local ada = open_terminal("Ada", "disk")
+    ada:keys "F3"
+    ada:expect "Voice activation is on"
     ada:keys "F2"
     ada:expect "● MIC ON"
     assert(uv.kill(tonumber(ada:tmux("display-message", "-p", "#{pane_pid}")), "sigcont"))
@@ -125,10 +127,16 @@ describe("speech", function()
     scene:write_mod("m", { server = EVERYONE })
     scene:serve()
     inline.write(scene.folder, { ["text.wav"] = "not sound", ["cut.wav"] = "RIFF\4\0\0\0WAVE", ["empty.wav"] = "" })
+    local format = ("<I2I2I4I4I2I2"):pack(1, 1, 8000, 16000, 2, 16)
+    inline.write(
+      scene.folder,
+      { ["bare.wav"] = ("<c4I4c4c4s4c4I4"):pack("RIFF", 36, "WAVE", "fmt ", format, "data", 0) }
+    )
     for problem, flags in pairs {
       ["--voice-in: lost.wav: No such file"] = { "--voice-in", "lost.wav" },
       ["--voice-in: text.wav is not a WAV file"] = { "--voice-in", "text.wav" },
       ["--voice-in: cut.wav cannot be read: Missing fmt chunk"] = { "--voice-in", "cut.wav" },
+      ["--voice-in: bare.wav holds no sound"] = { "--voice-in", "bare.wav" },
       ["--voice-in: empty.wav: it is empty"] = { "--voice-in", "empty.wav" },
       ["--voice-out would overwrite text.wav"] = { "--voice-in", "text.wav", "--voice-out", "./text.wav" },
       ["--voice-out: /dev/full: No space left"] = { "--voice-out", "/dev/full" },

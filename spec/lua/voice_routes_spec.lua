@@ -243,7 +243,7 @@ describe("voice", function()
       ['mw.voice(P "Ada", { 1 })'] = "each of mw.voice's listeners must be a player, not number",
       ['mw.voice(P "Ada", { [P "Ben"] = true })'] = "mw.voice's listeners must be a list",
       ['mw.voice(P "Ada", { P "Ben", radius = 1 })'] = "mw.voice's listeners must be a list",
-      ['mw.voice(P "Ada", { radios = 1 })'] = 'has no "radios"',
+      ['mw.voice(P "Ada", { radios = 1 })'] = 'second argument has no "radios"',
       ['mw.voice(P "Ada", { radius = 0 / 0 })'] = "radius must be 0 or more",
       ['mw.silence(P "Ada")'] = "mw.silence's second argument must be a boolean, not nil",
     } do

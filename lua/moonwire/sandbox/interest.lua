@@ -24,6 +24,11 @@ function mod.server.focus(player, entity, radius)
   transaction.defer(function() sync.focus(player, entity, entity and radius) end)
 end
 
+function mod.server.has_focus(player)
+  mod.expect(player, "player", "mw.has_focus's argument")
+  return sync.has_focus(player)
+end
+
 function mod.client.resync()
   transaction.defer(function() mod.node "resync" end)
 end

@@ -25,7 +25,7 @@ local function read_route(to)
   if type(next(plain.thaw(to))) ~= "string" then
     return "list", routes.pack_list(arguments.check_list(to, "mw.voice's listeners"))
   end
-  arguments.check_keys(to, "mw.voice's range", RANGE_KEYS)
+  arguments.check_keys(to, "mw.voice's second argument", RANGE_KEYS)
   local radius = to.radius
   mod.expect(radius, "number", "mw.voice's radius")
   if radius < 0 or radius ~= radius then text.fail("mw.voice's radius must be 0 or more, not %s", radius) end

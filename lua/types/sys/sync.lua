@@ -12,6 +12,10 @@ function sync.refresh(slot, player) end
 ---@param radius number?
 function sync.focus(player, entity, radius) end
 
+---@param player any
+---@return boolean
+function sync.has_focus(player) end
+
 --- Lifts every focus that this mod set last.
 ---@param slot integer
 function sync.lift_focuses(slot) end

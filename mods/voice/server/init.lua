@@ -11,6 +11,25 @@ mw.on("leave", routes.remove)
 mw.on("setting", routes.route_all)
 mw.on("restored", routes.route_all) -- a restore brings back the settings of its save
 
+--- Distances are measured between focuses, which only the game can set. A speaker who has none is told once a visit.
+local warned, has_logged = {}, false
+
+mw.on("leave", function(player) warned[player] = nil end)
+
+mw.on_speaking(function(player, is_speaking)
+  if not is_speaking or mw.settings.mode ~= "distance" or warned[player] or mw.has_focus(player) then return end
+  warned[player] = true
+  player:tell(
+    "Voices carry by distance here, and the game has given you no position, so yours does not carry.",
+    "yellow"
+  )
+  if has_logged then return end
+  has_logged = true
+  mw.log.warn(
+    ("%s has no focus, so in the mode `distance` they neither hear nor are heard; see mw.focus"):format(player.name)
+  )
+end)
+
 mw.command("/channel [name]", { help = "Say who is in your voice channel, or go to another." }, function(player, args)
   if not player then return mw.deny("usage", "Only a player can be in a channel.") end
   if mw.settings.mode ~= "channel" then return mw.deny("mode", "This server has no voice channels.") end

@@ -4,6 +4,8 @@ local mw = require "moonwire"
 
 local Member, Silence = mw.entity "Member", mw.entity "Silence"
 
+local NOTICE = "You have been silenced: nobody can hear your voice."
+
 local silence = {}
 
 ---@param player Player
@@ -39,6 +41,10 @@ mw.on("load", function()
   end
 end)
 
+mw.on("ready", function(player)
+  if silence.is_on(player) then player:tell(NOTICE, "red") end
+end)
+
 mw.on("restored", function()
   for id in mw.store.each() do
     if not Silence:get(id) then mw.store.delete(id) end
@@ -54,7 +60,7 @@ mw.command(
   function(_, args)
     if args.who then
       silence.set(args.who, true)
-      args.who:tell("You have been silenced: nobody can hear your voice.", "red")
+      args.who:tell(NOTICE, "red")
       return args.who.name .. " is silenced."
     end
     local names = {}

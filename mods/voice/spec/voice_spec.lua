@@ -69,6 +69,23 @@ describe("voice", function()
     assert.equal("", audience(ada))
   end)
 
+  it("tells a speaker once if the game gives them no focus to measure from", function()
+    local function warnings(client)
+      local count = 0
+      for _, line in ipairs(client.chat) do
+        count = count + (line.text:find "no position" and 1 or 0)
+      end
+      return count
+    end
+    start { mods = { "voice" } }
+    assert.same({ "Ben Cleo", 0 }, { audience(ada), warnings(ada) })
+    assert(server:ctl "set voice.mode distance")
+    assert.same({ "", "", 1, 0 }, { audience(ada), audience(ada), warnings(ada), warnings(ben) })
+    start()
+    assert(server:ctl "set voice.mode distance")
+    assert.same({ "Ben Cleo", 0 }, { audience(ada), warnings(ada) })
+  end)
+
   it("keeps to channels, across a reload", function()
     start()
     assert.equal("This server has no voice channels.", ada:say "/channel red")
@@ -122,6 +139,7 @@ describe("voice", function()
     server:restart()
     join_all()
     assert.equal("", audience(ben))
+    assert.matches("You have been silenced", ben.chat[1].text)
     ben:leave()
     assert.equal("Silenced: Ben (#2)", (server:ctl "silence"))
     assert.equal("Ben can be heard again.", (server:ctl "unsilence ben"))

@@ -106,7 +106,13 @@ function Voice:resume()
   warn(self, "The microphone is now off: %s.", "the game was suspended")
 end
 
-function Voice:toggle_activation() self.is_activated = not self.is_activated end
+--- The screen shows the setting only beside an open microphone, so otherwise the chat says it.
+function Voice:toggle_activation()
+  self.is_activated = not self.is_activated
+  if not self.source then
+    warn(self, "Voice activation is %s. F2 opens the microphone.", self.is_activated and "on" or "off")
+  end
+end
 
 ---@param self mw.SessionVoice
 local function speak(self)
