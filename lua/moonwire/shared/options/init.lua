@@ -99,7 +99,7 @@ function options.for_node(place, values)
       result[option.node_key or option.key] = option.kind.decode and option.kind.decode(value) or value
     end
   end
-  local listen = address.parse(result.listen) or {}
+  local listen = result.listen and address.parse(values.listen) or {} -- never the default: a library opens no socket
   result.listen, result.host, result.port = nil, listen.host, listen.port
   if result.target then invite.apply(result.target, result) end
   if result.allow and result.allow_list == nil then result.allow_list = true end
