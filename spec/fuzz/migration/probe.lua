@@ -103,7 +103,7 @@ function entries.join(given)
   return result
 end
 
-local receivers = {}
+local receivers, close = {}, connection.close
 
 function receivers.packet(peer, bytes) entries.standby_packet(peer, bytes) end
 
@@ -112,7 +112,7 @@ function receivers.control_message(peer, bytes) heard.control(peer, bytes) end
 --- The host's last words, which say where the game has gone.
 function receivers.farewell(peer, bytes)
   local reason = ({ "migrated", "superseded", "fenced", "standing_by" })[(bytes:byte() or 0) % 4 + 1]
-  if entries.is_ready() then entries.closed(peer, reason, bytes:sub(2)) end
+  close(peer, reason, bytes:sub(2))
 end
 
 local function find_peer(key)
@@ -129,7 +129,7 @@ function entries.deliver(entry, sender, bytes, may_hang_up)
     network.connect("127.0.0.1", sender)
     return
   end
-  local peer, close = find_peer(sender), connection.close
+  local peer = find_peer(sender)
   connection.close = may_hang_up and close or type
   if peer then receivers[entry](peer, bytes) end
   connection.close = close
