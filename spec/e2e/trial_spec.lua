@@ -46,7 +46,7 @@ describe("the simulation", function()
     it(("catches a core that was made to break %s, and names the seed #long"):format(sabotage), function()
       local named = false -- one fault can break another invariant first
       for try = 1, 10 do
-        local seed = needs_standby and 2 * try + 8 or try
+        local seed = needs_standby and 4 * try + 6 or try
         local output, passed = simulate(seed, "spec/trial/sim/sabotage/" .. sabotage .. ".lua")
         named = not passed and output:find(("^seed %d, at [^\n]*: %s: "):format(seed, invariant)) ~= nil
         if named then break end

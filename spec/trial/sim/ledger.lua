@@ -48,7 +48,10 @@ end)
 mw.handle("pay", function(_, msg)
   print("ran", msg.ticket)
   mw.show(Receipt:spawn { ticket = msg.ticket }, {})
-  mw.store.set("receipts", (mw.store.get "receipts" or 0) + 1)
+  local count = (mw.store.get "receipts" or 0) + 1
+  mw.store.set("receipts", count)
+  mw.store.set(count, msg.ticket)
+  mw.store.delete(count - 1)
   if msg.outcome == "raises" then error "planted" end
   return msg.outcome == "denied" and mw.deny "no" or { ticket = msg.ticket }
 end)

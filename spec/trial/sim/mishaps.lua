@@ -163,7 +163,7 @@ function mishaps.standby_stall(stage) stage:stall(stage.spare, math.random() * 3
 
 --- The servers lose each other, and each client reaches one of them or both.
 mishaps.split = with_standby(function(stage)
-  local from, to, share = stage.server, stage.spare, pick { 0, 0.3, 0.5, 0.7, 1 }
+  local from, to, share = stage.server, stage.spare, pick { 0.3, 0.5, 0.75, 0.75, 1 }
   if math.random(4) == 1 then
     from, to = to, from
   end
@@ -172,7 +172,11 @@ mishaps.split = with_standby(function(stage)
     local lost = math.random() < share and stage.server or math.random(2) == 1 and stage.spare
     if lost then stage:block(lost, client, math.random(4) == 1) end
   end
-  split_for(stage, 2 + math.random() * 6)
+  split_for(stage, 3 + math.random() * 5)
+  for _ = 1, pick { 0, 8, 8 } do -- other mishaps would often end the split's effect before its timeouts
+    stage:advance(0.5)
+    rush(stage)
+  end
 end)
 
 --- These need the game to be running.
@@ -185,7 +189,7 @@ local WEIGHTS =
   [[rejoin 3, quit 3, client_crash 2, kick 1, partition 5 new_address 3, client_stall 4, blackout 1, server_stall 2,
   reload 6, bad_reload 4, shipped_reload 3, rollback 3, unload 1, server_crash 2, power_cut 3, disk_stall 3,
   named_save 1, restart 1]]
-local STANDBY_WEIGHTS = "handover 6, host_lost 3, host_hangs 1, standby_crash 2, standby_stall 1, split 3"
+local STANDBY_WEIGHTS = "handover 6, host_lost 3, host_hangs 1, standby_crash 2, standby_stall 1, split 4"
 
 --- Lists each name as often as its weight says.
 function mishaps.make_deck(has_standby)

@@ -83,7 +83,7 @@ end
 local function require_same(old, new, what)
   for _, side in ipairs { old, new } do
     for key in pairs(side) do
-      local format = "%s: %s is %.300s on the old host, and %.300s on the new"
+      local format = "%s: %s is %q on the old host, and %q on the new"
       require_that(old[key] == new[key], "handover", format, what, key, old[key], new[key])
     end
   end

@@ -163,7 +163,7 @@ end
 function Feed:send(extras)
   local now, commit = time.realtime(), select(3, disk.commits()) - 1
   local record = { number = self.last.number + 1, ticks = seats.ticks(), warrant = extras.warrant }
-  record.is_last = extras.is_last
+  record.is_last, self.pipe.is_urgent = extras.is_last, extras.is_last
   fill(self, record --[[@as mw.Record]])
   local is_due = commit > self.last.commit or now >= self.last.sent_s + HEARTBEAT_S or self.complete_at == record.number
   if

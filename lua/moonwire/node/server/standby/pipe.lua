@@ -10,6 +10,7 @@ local PIECE_BYTES, SMALLEST_COMPRESSED, WINDOW_BYTES = 32 * 1024, 256, 512 * 102
 ---@field queue string[] the messages that have not all left
 ---@field offset integer into the first of them
 ---@field queued_bytes integer
+---@field is_urgent boolean? the game is frozen, so compressing may take as long as the link needs to fill
 local Pipe = { MAX_BYTES = 64 * 1024 * 1024 }
 Pipe.__index = Pipe
 
@@ -28,9 +29,10 @@ function Pipe:pump()
   local room = WINDOW_BYTES - (select(2, connection.standby_facts(self.peer)) or WINDOW_BYTES)
   while self.queue[1] and room > 0 do
     local piece = self.queue[1]:sub(self.offset + 1, self.offset + PIECE_BYTES)
-    self.offset, self.queued_bytes, room = self.offset + #piece, self.queued_bytes - #piece, room - #piece
+    self.offset, self.queued_bytes = self.offset + #piece, self.queued_bytes - #piece
     local is_last, frame = self.offset == #self.queue[1], #piece >= SMALLEST_COMPRESSED and zstd.compress(piece)
     control.send_now(self.peer, "piece", frame or piece, frame and true or false, is_last)
+    room = room - #(self.is_urgent and frame or piece)
     if is_last then
       table.remove(self.queue, 1)
       self.offset = 0
