@@ -9,9 +9,9 @@ local function trial(...)
 end
 
 describe("the simulation", function()
-  local function simulate(seed, sabotage)
+  local function simulate(seed, ...)
     local scene = process.scene()
-    local output, passed = trial("spec/trial/sim/init.lua", seed, scene.folder .. "/world.db", sabotage)
+    local output, passed = trial("spec/trial/sim/init.lua", seed, scene.folder .. "/world.db", ...)
     scene:close()
     return output, passed
   end
@@ -27,27 +27,27 @@ describe("the simulation", function()
     assert.equal(first, (simulate(3)))
   end)
 
-  -- Each is a file in spec/trial/sim/sabotage, the invariant that it breaks if that has another name, and whether it
-  -- needs a standby, which the even seeds have.
+  -- Each has a file in spec/trial/sim/sabotage, the invariant that it breaks if that has another name, and the mishap
+  -- that shows it. Only the even seeds have a standby.
   for _, case in ipairs {
     { "durability" },
-    { "sync", "durability" },
+    { "sync", "durability", "power_cut" },
     { "presence" },
     { "layouts" },
     { "ids" },
     { "convergence" },
-    { "acknowledgement", "durability", true },
-    { "majority", "hosts", true },
-    { "recall", "hosts", true },
-    { "handover", "handover", true },
-    { "streams", "handover", true },
+    { "acknowledgement", "durability", "host_lost", needs_standby = true },
+    { "majority", "hosts", "split", needs_standby = true },
+    { "recall", "hosts", "split", needs_standby = true },
+    { "handover", "handover", "handover", needs_standby = true },
+    { "streams", "handover", "handover", needs_standby = true },
   } do
-    local sabotage, invariant, needs_standby = case[1], case[2] or case[1], case[3]
+    local sabotage, invariant, needs_standby = case[1], case[2] or case[1], case.needs_standby
     it(("catches a core that was made to break %s, and names the seed #long"):format(sabotage), function()
       local named = false -- one fault can break another invariant first
       for try = 1, 10 do
         local seed = needs_standby and 4 * try + 6 or try
-        local output, passed = simulate(seed, "spec/trial/sim/sabotage/" .. sabotage .. ".lua")
+        local output, passed = simulate(seed, "spec/trial/sim/sabotage/" .. sabotage .. ".lua", case[3])
         named = not passed and output:find(("^seed %d, at [^\n]*: %s: "):format(seed, invariant)) ~= nil
         if named then break end
       end

@@ -1,4 +1,5 @@
---- One seed of the simulation: SEED DATABASE [SABOTAGE]. Prints what happened as one line of counts.
+--- One seed of the simulation: SEED DATABASE [SABOTAGE [MISHAP]]. Prints what happened as one line of counts.
+--- With MISHAP, half of all mishaps are that one.
 local Oracle = require "spec.trial.sim.oracle"
 local Stage = require "spec.trial.sim.stage"
 local ledger = require "spec.trial.sim.ledger"
@@ -9,7 +10,7 @@ local simnet = require "moonwire.simnet"
 local CLIENTS, ROUNDS, STEPS_PER_ROUND, PATIENCE_S = 16, 2, 40, 90
 local GAMES = { { "crewswap" }, { "railway" }, { "designator" }, { "datacenter", "barista" } }
 
-local seed, database, sabotage = ...
+local seed, database, sabotage, favourite = ...
 seed = assert(math.tointeger(seed), "the seed is a whole number")
 math.randomseed(seed)
 
@@ -27,6 +28,9 @@ local function make_plan()
   for _, name in ipairs(mishaps.make_deck(plan.has_standby)) do
     if spared[name] == nil then spared[name] = seed % 8 ~= 0 and math.random(4) == 1 end
     if not spared[name] then table.insert(plan.deck, name) end
+  end
+  for _ = 1, favourite and #plan.deck or 0 do
+    table.insert(plan.deck, favourite)
   end
   plan.recolour, plan.worst_loss = seed % 8 == 0 or math.random(4) == 1, play.pick { 0, 0.1, 0.3 }
   plan.start_ns = play.pick { 1000, (1 << 16) - 10000, (1 << 32) - 10000 } * 1000000 -- ENet's clocks wrap in the run

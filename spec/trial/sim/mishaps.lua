@@ -100,6 +100,12 @@ function mishaps.disk_stall(stage) stage.server.disk_stalled_until = stage:secon
 
 function mishaps.named_save(stage) stage.server.node:call("begin_ctl", { "save", pick { "one", "two" } }) end
 
+--- The save is restored at once, so that nothing which was answered is undone.
+function mishaps.restore(stage)
+  assert(stage:ctl("save", "now"))
+  assert(stage:ctl("restore", "now"))
+end
+
 --- With a standby that counts, a stop hands the game over instead.
 function mishaps.restart(stage)
   local server = stage.server
@@ -146,7 +152,7 @@ mishaps.host_lost = with_standby(function(stage)
   stage:block(server, stage.spare, true)
   split_for(stage, pick { 0, 0.5, 0.5 })
   rush(stage)
-  if not server.dead then stage:crash_server(server, math.random(2) == 1, 3 + math.random() * 4) end
+  if not server.dead then stage:crash_server(server, math.random(2) == 1, 4 + math.random() * 5) end
 end)
 
 mishaps.host_hangs = with_standby(function(stage)
@@ -181,14 +187,14 @@ end)
 
 --- These need the game to be running.
 mishaps.needs_host = {}
-for name in ("kick reload bad_reload shipped_reload rollback unload named_save restart"):gmatch "%S+" do
+for name in ("kick reload bad_reload shipped_reload rollback unload named_save restore restart"):gmatch "%S+" do
   mishaps.needs_host[name] = true
 end
 
 local WEIGHTS =
   [[rejoin 3, quit 3, client_crash 2, kick 1, partition 5 new_address 3, client_stall 4, blackout 1, server_stall 2,
   reload 6, bad_reload 4, shipped_reload 3, rollback 3, unload 1, server_crash 2, power_cut 3, disk_stall 3,
-  named_save 1, restart 1]]
+  named_save 1, restore 1, restart 1]]
 local STANDBY_WEIGHTS = "handover 6, host_lost 3, host_hangs 1, standby_crash 2, standby_stall 1, split 4"
 
 --- Lists each name as often as its weight says.
