@@ -90,7 +90,9 @@ static void forget(mw_side *side, mw_peer *peer) {
 static void destroy(mw_side *side) {
     mw_client *client = (mw_client *)side;
     for (size_t i = client->answered; i < client->pending.count; i++) mw_cell_free(&client->pending.items[i].fields);
+    for (size_t i = 0; i < client->releases.count; i++) mw_cell_free(&client->releases.items[i].fields);
     mw_inputs_free(&client->inputs);
+    free(client->releases.items);
     free(client->pending.items);
     mw_buf_free(&client->scratch);
     mw_buf_free(&client->events);

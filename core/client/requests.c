@@ -5,6 +5,8 @@
 #include "script/messages.h"
 #include "script/typed.h"
 
+enum { MAX_REPEATED_RELEASES = 64 };
+
 static mw_client *client_of(const mw_script *script) {
     return (mw_client *)script->sides[MW_CLIENT];
 }
@@ -77,16 +79,56 @@ static bool is_release(const mw_pending *request) {
     return request->message->kind == MW_HOLD && !fields.data[fields.size - 1];
 }
 
-/* Gathers at the front the requests that have left and must not be sent again. A hold's release can be, since running it
- * twice does nothing, while losing it would leave the hold pressed. */
+/* Gathers at the front the requests that have left and must not be sent again. A hold's release can be, since running
+ * it twice does nothing, while losing it would leave the hold pressed. */
 static void mark_interrupted(mw_client *client) {
     mw_pending *first = client->pending.items + client->answered;
     for (size_t i = client->interrupted; client->answered + i < client->sent; i++) {
         if (is_release(&first[i])) continue;
         mw_pending request = first[i];
-        memmove(first + client->interrupted + 1, first + client->interrupted, (i - client->interrupted) * sizeof *first);
+        memmove(first + client->interrupted + 1, first + client->interrupted,
+                (i - client->interrupted) * sizeof *first);
         first[client->interrupted++] = request;
     }
+}
+
+static bool is_same_hold(const mw_pending *a, const mw_pending *b) {
+    return a->message == b->message && mw_message_subject(a->message, mw_cell_bytes(&a->fields)) ==
+                                           mw_message_subject(b->message, mw_cell_bytes(&b->fields));
+}
+
+/* Takes a press or a release that the server has accepted, with its fields. A release is kept until the next press. */
+static void remember_hold(mw_client *client, mw_pending hold) {
+    size_t kept = 0;
+    for (size_t i = 0; i < client->releases.count; i++) {
+        if (is_same_hold(&client->releases.items[i], &hold)) mw_cell_free(&client->releases.items[i].fields);
+        else client->releases.items[kept++] = client->releases.items[i];
+    }
+    client->releases.count = kept;
+    if (!is_release(&hold) || !MW_PUSH(client->releases, hold)) mw_cell_free(&hold.fields);
+    if (client->releases.count <= MAX_REPEATED_RELEASES) return;
+    mw_cell_free(&client->releases.items[0].fields);
+    MW_SHIFT(client->releases, 1);
+}
+
+/* A release is answered without waiting for the standby, so after a crash the next host may still have that hold
+ * pressed. The releases that were kept are therefore queued again, ahead of the requests that have yet to leave. */
+static void repeat_releases(mw_client *client) {
+    size_t at = client->answered + client->interrupted;
+    for (size_t i = 0; i < client->releases.count; i++) {
+        mw_pending release = client->releases.items[i];
+        release.is_repeat = true;
+        if (!MW_PUSH(client->pending, release)) {
+            mw_cell_free(&release.fields);
+            continue;
+        }
+        mw_pending *place = client->pending.items + at;
+        memmove(place + 1, place, (client->pending.count - ++at) * sizeof *place);
+        *place = release;
+        client->unanswered++;
+        client->pending_bytes += mw_cell_bytes(&release.fields).size;
+    }
+    client->releases.count = 0;
 }
 
 /* (is_following, may_have_run) */
@@ -94,7 +136,10 @@ static int sys_follow(lua_State *L) {
     mw_client *client = client_of(mw_script_of(L));
     client->is_following = client->has_old_roster = lua_toboolean(L, 1);
     if (!client->is_following) return 0;
-    if (lua_toboolean(L, 2) && client->pending.count) mark_interrupted(client);
+    if (lua_toboolean(L, 2)) {
+        if (client->pending.count) mark_interrupted(client);
+        repeat_releases(client);
+    }
     client->sent = client->answered + client->interrupted;
     return 0;
 }
@@ -132,7 +177,8 @@ static bool deliver(mw_client *client, answer work) {
     if (!work.reason.data && !mw_type_fits(work.asked.message->reply, work.fields)) return false;
     client->unanswered--;
     client->pending_bytes -= mw_cell_bytes(&work.asked.fields).size;
-    mw_cell_free(&work.asked.fields);
+    if (work.asked.message->kind == MW_HOLD && !work.reason.data) remember_hold(client, work.asked);
+    else mw_cell_free(&work.asked.fields);
     if (client->sent == client->answered) client->sent++;
     if (++client->answered * 2 >= client->pending.count) {
         MW_SHIFT(client->pending, client->answered);
@@ -141,7 +187,7 @@ static bool deliver(mw_client *client, answer work) {
     }
     if (!mw_script_find(client->script, work.asked.sender)) work.asked.token = 0;
     mw_instance *mod = client->script->instances[work.asked.sender.slot];
-    if (mod) mw_script_run(mod, run_answer, &work, NULL);
+    if (mod && !work.asked.is_repeat) mw_script_run(mod, run_answer, &work, NULL);
     return true;
 }
 

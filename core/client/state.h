@@ -13,6 +13,7 @@ typedef struct {
     mw_instance_id sender;
     int64_t token;  /* by which the sender's sandbox finds who is waiting */
     mw_cell fields; /* kept in case it must be sent to another host */
+    bool is_repeat; /* its sender has had an answer already, and gets no other */
 } mw_pending;
 
 typedef struct {
@@ -31,9 +32,10 @@ typedef struct {
     mw_inputs inputs;
 
     /* When the connection is lost, the trusted VM may look for the game's next host. */
-    bool is_following;   /* it is looking, so requests wait instead of being denied `offline` */
-    size_t interrupted;  /* how many of the oldest requests may or may not have run, and are to be denied */
-    bool has_old_roster; /* the next batch comes from a new connection, and lists who is online */
+    bool is_following;           /* it is looking, so requests wait instead of being denied `offline` */
+    size_t interrupted;          /* how many of the oldest requests may or may not have run, and are to be denied */
+    bool has_old_roster;         /* the next batch comes from a new connection, and lists who is online */
+    MW_VEC(mw_pending) releases; /* the last holds whose release was answered, which a standby may not have heard of */
 
     mw_ack ack;              /* of the server's unreliable packets */
     uint32_t unacknowledged; /* packets with items since the last acknowledgement */

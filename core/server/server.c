@@ -52,7 +52,7 @@ static void step(mw_side *side, uint32_t ticks) {
         if (peer->deferred.size) mw_receive_deferred(server, peer);
         mw_run_waiting_inputs(server, peer);
     }
-    mw_voice_tick(&server->voice, on_speaking, script);
+    if (!server->is_frozen) mw_voice_tick(&server->voice, on_speaking, script);
     while (ticks--) {
         mw_time_set(&state->time, (double)++server->ticks / hz);
         state->world.commits.dependency = 0;

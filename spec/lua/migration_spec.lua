@@ -346,6 +346,7 @@ describe("a standby", function()
     assert.matches("the game is not running here", select(2, standby:command "ban 10.0.0.1"))
     assert.matches("the host is still there", select(2, standby:command "takeover"))
     assert.matches("this server is the standby of", (standby:command "standby"))
+    assert.matches("run this command on the host", select(2, standby:command "handover"))
   end)
 
   it("gets the game when its host stops", function()

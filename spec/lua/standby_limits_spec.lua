@@ -2,6 +2,7 @@
 local core = require "moonwire.core"
 local inline = require "spec.support.inline"
 local limits = require "spec.support.limits"
+local proxy = require "moonwire.program.harness.proxy"
 local puppet = require "spec.support.puppet"
 
 local MOD =
@@ -28,6 +29,21 @@ describe("limits of a standby:", function()
     end
     local offers = select(2, server:command "standby").offers
     assert.same({ 7, keys[2], "ready" }, { #offers, offers[1].key, state_of(server) })
+  end)
+
+  it("Offers from one server", function()
+    local function offer(count)
+      local volunteer = puppet.connect(server.port, { volunteers = true })
+      table.insert(server.world.members, volunteer)
+      server:advance(0.2)
+      for _ = 1, count do
+        volunteer:send(3, puppet.plain "offer")
+      end
+      server:advance(0.2)
+      return server.node:call("status").refusals.flood
+    end
+    assert.is_nil(offer(30))
+    assert.equal(1, offer(31))
   end)
 
   it("A standby's lag", function()
@@ -76,6 +92,35 @@ describe("limits of a standby:", function()
       server.world:wait_for("the standby", function() return (select(2, server:command "standby").lag_ms or 0) == 0 end)
     end
     assert.equal(1, inline.count(standby.log, "larger than 64 MiB"))
+  end)
+
+  it("Releases of holds that a client repeats after a crash", function()
+    server:reload(
+      "m",
+      inline.files {
+        schema = "entity Kite {}\nhold grip by anyone rate(1000/s) { kite: Kite }",
+        server = [[local Kite = mw.entity "Kite"
+          for n = 1, Kite:get "1" and 0 or 66 do Kite:spawn({}, tostring(n)) end
+          mw.handle("grip", function(_, msg, down) print(">", msg.kite.key, down) end)]],
+      }
+    )
+    local function grip(first, last, down)
+      for n = first, last do
+        proxy.call(ada.node, "request", 1000 + n, "m.grip", { kite = ada:entity("m.Kite", tostring(n)) }, down)
+      end
+      server:advance(0.2)
+    end
+    grip(1, 66, true)
+    standby.machine = 1
+    server:advance(0.1)
+    server.world.simnet.block(0, 1, true)
+    grip(1, 66, false)
+    grip(66, 66, true)
+    server.paused = true
+    server.world.simnet.heal()
+    server:advance(7)
+    local released = inline.said(standby)
+    assert.same({ 63, "3 false", "65 false" }, { #released, released[1], released[63] })
   end)
 
   it("A seat that waits for its player", function()

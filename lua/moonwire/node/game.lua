@@ -191,6 +191,8 @@ end
 function calls.emit(game, name, value)
   require_role(game)
   if require_text(name, "the event's name"):find "^game%." then text.fail('leave the "game." out of "%s"', name) end
+  local migration = game.state == "server" and (game.node.role.parts --[[@as mw.Server]]).migration
+  if migration and not migration:is_hosting() then error("the game is not running here just now", 0) end
   game.running:fire("game." .. name, value)
 end
 

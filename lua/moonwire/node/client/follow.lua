@@ -15,15 +15,19 @@ local SILENCE_S = 4
 --- The client then calls the standby and the host in turn. Each has CONNECT_S to answer, and may keep it for WAIT_S.
 local CONNECT_S, WAIT_S, PAUSE_S, GIVE_UP_S = 3, 30, 0.25, 300
 
---- The reasons for which a connection ends that mean that the game may be elsewhere. The first two say that it is.
+--- A connection that ends for one of these reasons starts a search: the game has MOVED, or the host may be LOST.
 local MOVED = text.word_set "migrated superseded"
 local LOST = text.word_set "timeout reset fenced unsaved"
 
---- The reasons for which a call fails that are no answer to whether the player may come in.
+--- A call that fails for one of these reasons is made again. Any other reason, such as a ban, ends the search.
 local RETRIED = text.word_set [[
-  timeout reset fenced unsaved stopped standing_by unseated unreachable handshake stalled key full
+  timeout reset fenced unsaved stopped standing_by uncounted unseated unreachable handshake stalled key full
   no_address no_relay no_room relay_full
 ]]
+
+--- With these, a server says that it has not used the ballot of this call. That says nothing of an earlier call, since
+--- the server may have restarted.
+local UNUSED = text.word_set "standing_by uncounted"
 
 ---@class mw.KnownStandby
 ---@field name string
@@ -31,8 +35,9 @@ local RETRIED = text.word_set [[
 ---@field target mw.Target as this client reaches it
 ---@field signature string? of its warrant
 ---@field is_own boolean? it is this player's own machine
----@field ballot integer? until it has been given back to the host
----@field is_cast boolean? the standby has been given the ballot, and has not said that it left it unused
+---@field ballot integer?
+---@field given_to "host"|"standby"|nil who may have the ballot. It is sent to that server again, and never to the other
+---@field is_unconfirmed boolean? the client has rejoined its host, which has not named this standby since
 
 ---@class mw.GameSearch
 ---@field since_s number
@@ -40,6 +45,7 @@ local RETRIED = text.word_set [[
 ---@field calls_standby boolean whom the current or the next call is to
 ---@field due_s number when to make that call, or to give up on it
 ---@field is_calling boolean?
+---@field gives_ballot boolean? the current call is the first to carry the ballot to that server
 ---@field has_arrived boolean? a server has let this client in, and is sending it the state
 
 ---@class mw.Follower
@@ -55,7 +61,7 @@ Follower.__index = Follower
 ---@return mw.Follower
 function Follower.new(client) return setmetatable({ client = client }, Follower) end
 
---- Says how things stand, for the screen.
+--- Names the standby for the screen, and says whether the client is looking for the game.
 ---@return {name: string?, state: "ready"|"following"}?
 function Follower:describe()
   local known = self.standby or self.new_host
@@ -70,7 +76,7 @@ local function report(self, state, name, message)
   self.client.outbox:push { type = "standby", state = state, name = name, text = message:format(name) }
 end
 
---- An address on the host's own machine is reached at the address by which this client knows that machine.
+--- Reads the standby's invite. A loopback address in it means the host's machine, so the host's address replaces it.
 ---@param self mw.Follower
 ---@param word any an invite
 ---@return mw.Target
@@ -105,7 +111,7 @@ function Follower:set_standby(given)
   target.key = text.unhex(given.warrant.key)
   local signature = given.warrant.signature
   self.standby = { name = given.name, invite = given.invite, target = target, signature = signature }
-  self.standby.ballot = signature ~= self.recalled and given.ballot or nil
+  self.standby.ballot, self.standby.given_to = given.ballot, signature == self.recalled and "host" or nil
   self.standby.is_own = given.own_invite ~= nil
   if before and before.signature == signature then return end
   local message = given.own_invite and "You are the standby: if the host goes, the game goes on here."
@@ -116,24 +122,26 @@ end
 local messages = { heartbeat = function() end }
 Follower.messages = messages
 
---- The ballot may still be on its way, so the client also remembers not to accept it.
+--- The `standby` message with the ballot may still be on its way, so the client also remembers the signature.
 ---@param self mw.Follower
 function messages.recall(self, signature)
   control.require(control.is_text(signature, 200), "a malformed recall")
   self.recalled = signature
-  if self.standby and self.standby.signature == signature then self.standby.ballot = nil end
+  local standby = self.standby
+  if standby and standby.signature == signature then standby.given_to = standby.given_to or "host" end
   control.send_now(self.client.uplink.peer, "ballot", signature)
 end
 
+--- Dials the standby or the host, whichever's turn it is.
 ---@param self mw.Follower
 local function call(self)
   local search, standby, uplink = assert(self.search), assert(self.standby), self.client.uplink
   local is_dialled
   if search.calls_standby then
-    local ballot = not search.is_certain and standby.ballot or nil
+    local ballot = standby.given_to ~= "host" and not search.is_certain and standby.ballot or nil
     is_dialled = uplink:redial(standby.target, { ballot = ballot, warrant = standby.signature })
   else
-    is_dialled = uplink:redial(uplink.target, { returns = not standby.is_cast and standby.ballot or nil })
+    is_dialled = uplink:redial(uplink.target, { returns = standby.given_to ~= "standby" and standby.ballot or nil })
   end
   search.is_calling, search.due_s = is_dialled, time.realtime() + CONNECT_S
   if is_dialled then return end
@@ -145,14 +153,11 @@ function Follower:opened()
   local search, standby = self.search, self.standby
   if not search or not standby then return end
   search.due_s = time.realtime() + WAIT_S
-  if search.calls_standby then
-    standby.is_cast = true
-  elseif not standby.is_cast then
-    standby.ballot = nil
-  end
+  search.gives_ballot = standby.given_to == nil
+  standby.given_to = standby.given_to or search.calls_standby and "standby" or "host"
 end
 
---- Takes the host's word for where the game has gone.
+--- Makes the server that a `migrated` or `superseded` goodbye names the one to call.
 ---@param self mw.Follower
 ---@param word string an invite
 ---@return boolean is_known
@@ -192,10 +197,10 @@ function Follower:closed(reason, detail)
     return begin_search(self, reason, is_moved)
   end
   if search and not search.has_arrived and (is_moved or RETRIED[reason]) and now < search.since_s + GIVE_UP_S then
-    if reason == "standing_by" and search.calls_standby then assert(self.standby).is_cast = false end
+    if search.gives_ballot and UNUSED[reason] then assert(self.standby).given_to = nil end
     search.is_certain = search.is_certain or is_moved
     search.calls_standby = search.is_certain or not search.calls_standby
-    search.is_calling, search.due_s = false, now + (is_moved and 0 or PAUSE_S)
+    search.is_calling, search.gives_ballot, search.due_s = false, false, now + (is_moved and 0 or PAUSE_S)
     return nil
   end
   self.search, self.standby, self.new_host = nil, nil, nil
@@ -204,7 +209,8 @@ function Follower:closed(reason, detail)
   return reason == "restarted" and "reset" or RETRIED[reason] and "timeout" or reason
 end
 
---- A server has let this client in. If it is the host of before, the standby stays known, but a new ballot is needed.
+--- A server has let this client in. If that is its old host, the ballot is void, and the host names the standby again
+--- before `ready` if it still has one.
 function Follower:arrived()
   local search, standby = assert(self.search), assert(self.standby)
   local client, uplink = self.client, self.client.uplink
@@ -214,7 +220,7 @@ function Follower:arrived()
   if search.calls_standby then
     uplink.target, self.new_host, self.standby = standby.target, standby, nil
   else
-    standby.ballot, standby.is_cast = nil, nil
+    standby.ballot, standby.given_to, standby.is_unconfirmed = nil, nil, true
   end
 end
 
@@ -226,6 +232,7 @@ function Follower:finish()
   self.search, self.new_host, uplink.is_rejoining = nil, nil, nil
   rpc.follow(false)
   if not host then
+    if self.standby and self.standby.is_unconfirmed then self:set_standby(nil) end
     if self.standby then report(self, "ready", self.standby.name, "The host is back.") end
     return "resync"
   end

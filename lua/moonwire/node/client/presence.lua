@@ -26,6 +26,7 @@ function Presence:left(id, why)
   table.insert(self.events, { "leave", roster.player(id), why })
 end
 
+--- Holds the events back until `catch_up`, since the next connection will list every player again.
 function Presence:cut_off() self.before = self.before or roster.players() end
 
 --- A new connection has said who is online. Only those who came or went meanwhile are news.
@@ -36,12 +37,14 @@ function Presence:catch_up()
   end
   for _, player in ipairs(assert(self.before)) do
     local id, _, is_online = roster.facts(player)
-    was_online[player], events[#events + 1] =
-      true, not is_online and { "leave", player, reasons[player] or "timeout" } or nil
-    if not is_online then self.peers:forget(id) end
+    was_online[player] = true
+    if not is_online then
+      self.peers:forget(id)
+      table.insert(events, { "leave", player, reasons[player] or "timeout" })
+    end
   end
   for _, player in ipairs(roster.players()) do
-    events[#events + 1] = not was_online[player] and { "join", player } or nil
+    if not was_online[player] then table.insert(events, { "join", player }) end
   end
   self.before, self.events = nil, events
   self:flush()

@@ -1,4 +1,4 @@
 --- A host that has lost its standby goes on without recalling the ballots.
 local Ballots = require "moonwire.node.server.standby.ballots"
 
-function Ballots.bar_the_standby() return true end
+function Ballots.has_quorum() return true end

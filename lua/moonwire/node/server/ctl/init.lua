@@ -69,7 +69,7 @@ local function dispatch(server, words, who, is_audited)
   local args, flags = read_words(command, words)
   local line = not is_audited and audit_line(command, words)
   local needs_game = not (command and (command.needs_no_game or command.is_prompt))
-  if needs_game and not server.migration:is_hosting() and not server.joins.is_closed then
+  if needs_game and not server.migration:is_hosting() then
     text.fail 'the game is not running here just now; "standby" says why'
   end
   if line then server.outbox:audit(who, line) end
@@ -92,7 +92,7 @@ function ctl.begin(server, words, who, is_audited)
   local has_acted = server.outbox.audited > acts
   local command = declarations.by_name[words[1] or "help"]
   local ticket = tickets.issue(not has_acted and not is_audited and (not command or command.is_prompt == true), chore)
-  if not server.migration:is_hosting() and not server.joins.is_closed then
+  if not server.migration:is_hosting() then
     ticket = { commit = 0, is_handover = ok and words[1] == "handover" or nil }
   end
   server.saving:commit()

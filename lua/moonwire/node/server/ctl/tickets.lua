@@ -17,7 +17,7 @@ function tickets.issue(is_prompt, chore)
   return { chore = chore and chore.number, commit = is_prompt and transaction.dependency() or nil }
 end
 
---- Looks at how a handover stands.
+--- Checks whether a handover has ended, and how.
 ---@param succession mw.Succession
 ---@param ticket mw.Ticket
 ---@return mw.Ticket? rest
@@ -29,7 +29,7 @@ local function check_handover(succession, ticket)
   return nil, ("the handover failed, and %s: %s"):format(outcome, succession.problem)
 end
 
---- Looks at what a ticket waits for.
+--- Checks what a ticket still waits for.
 ---@param server mw.Server
 ---@param ticket mw.Ticket
 ---@return mw.Ticket? rest nil once the wait is over
@@ -37,16 +37,16 @@ end
 function tickets.check(server, ticket)
   local saving, chore = server.saving, server.chores.by_number[ticket.chore]
   local succession = server.migration.succession
-  if ticket.is_handover then return check_handover(succession, ticket) end
-  if (ticket.commit or 0) > (succession.last_shared_commit or math.huge) then
-    return nil, "the game has moved to the standby, which may not have this"
-  end
   if saving.failure then return nil, saving.failure end
+  if ticket.is_handover then return check_handover(succession, ticket) end
   if chore and chore.problem then return nil, chore.problem end
   if not ticket.commit and (chore and not chore.has_ended or not server.password:poll()) then return ticket end
   local newest = saving:commit()
   local commit = ticket.commit or newest
   if saving.failure then return nil, saving.failure end
+  if commit > (succession.last_shared_commit or math.huge) then
+    return nil, "the game has moved to the standby, which may not have this"
+  end
   return not saving:is_synced(commit) and { commit = commit } or nil
 end
 

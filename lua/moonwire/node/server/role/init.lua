@@ -80,8 +80,7 @@ local function add_core_entries(server, entries)
 
   function entries.opened(peer, encoded)
     local is_decoded, greeting = errors.catch(plain.decode, encoded)
-    greeting = is_decoded and type(greeting) == "table" and greeting or {}
-    if not server.migration:opened(peer, greeting) then server.joins:opened(peer, greeting) end
+    server.migration:opened(peer, is_decoded and type(greeting) == "table" and greeting or {})
   end
 
   --- A server that calls another gives no password.
@@ -100,7 +99,7 @@ local function add_core_entries(server, entries)
 
   function entries.address_changed(peer)
     local session = server.sessions.by_peer[peer]
-    if session then server.moderation:kick_if_banned(session) end
+    if session and server.migration:is_hosting() then server.moderation:kick_if_banned(session) end
   end
 
   function entries.caught_up(peer) server.hello:caught_up(peer) end

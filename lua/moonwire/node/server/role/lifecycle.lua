@@ -85,11 +85,13 @@ function lifecycle.open_game(server, start)
   server.saving:start_writer()
 end
 
---- Gives a server that has no game yet the options that `ctl status` shows.
+--- Gives a server that has no game yet the options that `ctl status` shows. A host also needs its password: it asks
+--- the players who come meanwhile for it, and would revoke its invites if the password seemed to have changed.
 ---@param server mw.Server
 ---@param given mw.ServeOptions
 local function configure_without_game(server, given)
-  server.options:configure { dir = given.dir, name = given.name, max_players = given.max_players }
+  local password = not given.standby_for and given.password or nil
+  server.options:configure { dir = given.dir, name = given.name, max_players = given.max_players, password = password }
   server.options:reset()
 end
 

@@ -20,7 +20,7 @@ local warrant = require "moonwire.node.base.warrant"
 --- A standby that has everything begins to count once it lags by less than this.
 local CAUGHT_UP_S = 1
 
----@class mw.Whereabouts what a standby says of its addresses
+---@class mw.StandbyAddresses what a standby says of its addresses
 ---@field listens string its socket's
 ---@field advertises string? where others are to call, if not there
 ---@field relay string? where it has a room
@@ -53,7 +53,7 @@ end
 
 --- Works out where players can reach the standby.
 ---@param self mw.Appointment
----@param given mw.Whereabouts
+---@param given mw.StandbyAddresses
 ---@return string? problem
 local function locate(self, given)
   local listens, key = address.parse(given.listens), text.unhex(self.volunteer.key)
@@ -103,14 +103,19 @@ function Appointment:tell(session)
   })
 end
 
---- From now on answers wait for the standby. The database must name it before it gets its warrant, or this server could
---- restart with no idea that the game may be elsewhere.
+--- Signs the warrant, and makes answers wait for the standby. The database must name the standby before the warrant is
+--- sent, or this server could restart with no idea that the game may be elsewhere.
 ---@param self mw.Appointment
 ---@param secret string
 local function appoint(self, secret)
   local record = reign.read()
   if not record.game then reign.write(record) end
-  local issued = warrant.issue(secret, assert(record.game), record.number + 1, self.volunteer.key)
+  local latest = reign.latest(record, self.volunteer.game, self.volunteer.reign)
+  if latest > record.number then
+    local message = "%s has a later copy of this game, from reign %d. That copy is kept there, and is not used"
+    self.server.outbox:log("warn", nil, message:format(self.name, latest), "shown")
+  end
+  local issued = warrant.issue(secret, assert(record.game), latest + 1, self.volunteer.key)
   self.successor = { name = self.name, invite = invite.write(assert(self.target)), warrant = issued }
   record.successor = self.successor
   reign.write(record)

@@ -14,9 +14,12 @@ local Ballots = {}
 Ballots.__index = Ballots
 
 ---@return mw.Ballots
-function Ballots.new() return setmetatable({ voters = {}, unacknowledged = {}, holders = {}, returned = {} }, Ballots) end
+function Ballots.new()
+  local self = { voters = {}, unacknowledged = {}, holders = {}, returned = {} }
+  return setmetatable(self, Ballots)
+end
 
---- Takes note of a record that is being sent.
+--- Adds the changes of voters in a record that is being sent.
 ---@param number integer
 ---@param changes table<integer, string|false> false for a voter who has left
 function Ballots:record(number, changes)
@@ -47,8 +50,8 @@ end
 
 --- Whether so many ballots have come back that the standby cannot take over.
 ---@return boolean
-function Ballots:bar_the_standby()
-  local is_voter, lead = {}, 0 -- the host's, over those that the standby might get
+function Ballots:has_quorum()
+  local is_voter, lead = {}, 0 -- how many more ballots have come back than are still out
   local function count(changes)
     for ballot, account in pairs(changes) do
       local weight = self.returned[ballot] and 1 or -1

@@ -19,13 +19,10 @@ end
 
 --- Says why this server takes no standby, if it takes none.
 ---@param migration mw.Migration
----@param volunteer mw.Volunteer
 ---@return string?
-local function find_refusal(migration, volunteer)
-  local server = migration.server
+local function find_refusal(migration)
   if migration.standby then return "it is a standby itself" end
-  if server.member then return "it is in a fleet, whose players move with mw.fleet.move" end
-  if server.bans:find(volunteer.key, volunteer.address) then return "this address is banned there" end
+  if migration.server.member then return "it is in a fleet, whose players move with mw.fleet.move" end
 end
 
 --- If the volunteer holds this server's warrant, coming again means that it has given that up, or has used it.
@@ -47,11 +44,15 @@ function messages.offer(from, game, number, account, vouch)
   local migration, succession = from.migration, from.migration.succession
   local volunteer = migration.volunteers.by_peer[from.peer]
   control.require(volunteer, "a misplaced offer")
+  if not volunteer.may_offer() then return connection.close(from.peer, "flood", "") end
   if volunteer.has_offered then return end
   settle_earlier_appointment(succession, volunteer, game, number)
-  local refusal = find_refusal(migration, volunteer)
+  local refusal = find_refusal(migration)
   if refusal then return migration:send_off(from.peer, refusal) end
-  if not migration:is_hosting() or not migration.volunteers:take_offer(volunteer, account, vouch) then return end
+  if not migration:is_hosting() or migration:has_stopped() then return end -- the volunteer offers again later
+  if not migration.volunteers:take_offer(volunteer, account, vouch) then return end
+  if migration.volunteers:is_banned(volunteer) then return migration:send_off(from.peer, "it is banned there") end
+  volunteer.game, volunteer.reign = game, number
   local name = Volunteers.name_of(volunteer)
   if not succession.appointment and reign.read().accepted == volunteer.key then return succession:appoint(volunteer) end
   control.send_now(from.peer, "offered", name)
@@ -61,9 +62,9 @@ function messages.offer(from, game, number, account, vouch)
   end
 end
 
-function messages.located(from, whereabouts)
+function messages.located(from, addresses)
   local appointment = appointment_of(from)
-  if appointment then appointment:locate(whereabouts) end
+  if appointment then appointment:locate(addresses) end
 end
 
 function messages.applied(from, number)
@@ -89,9 +90,8 @@ end
 
 --- From the standby, on a connection that the host made.
 function messages.answer(from, game, number)
-  local succession = from.migration.succession
-  local inquiry = succession.inquiry or succession.appointment and succession.appointment.inquiry
-  if inquiry and inquiry.peer == from.peer then inquiry:finish { game = game, reign = number } end
+  local inquiry = from.migration.succession:find_inquiry(from.peer)
+  if inquiry then inquiry:finish { game = game, reign = number } end
 end
 
 --- From a player, in answer to `recall`.

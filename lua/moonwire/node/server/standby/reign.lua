@@ -33,6 +33,17 @@ function reign.reclaim()
   reign.write(record)
 end
 
+--- Returns the later of this server's reign and the one that a standby reports for its own data. A warrant must be for
+--- a later one still, or that old data would look as if the standby had used the warrant.
+---@param own mw.Reign
+---@param game any
+---@param number any
+---@return integer
+function reign.latest(own, game, number)
+  local is_same_game = game == own.game and math.type(number) == "integer" and number < 1 << 52
+  return is_same_game and math.max(own.number, number) or own.number
+end
+
 --- Whether what a standby says of its own data shows that it has used its warrant.
 ---@param successor mw.Successor
 ---@param game any

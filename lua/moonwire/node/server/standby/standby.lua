@@ -15,7 +15,8 @@ local warrant = require "moonwire.node.base.warrant"
 --- The host must have been silent for this long before ballots count. It freezes sooner than that (succession.lua).
 local SILENCE_S = 3.5
 
---- A player who comes while the host is heard is sent back. Otherwise they wait until nobody has come for WAIT_S.
+--- A player who comes within HEARD_S of a packet from the host is sent back. Otherwise they wait until no ballot has
+--- come for WAIT_S.
 local HEARD_S, WAIT_S = 1, 5
 
 --- The wait before calling the host again doubles each time that it drops this standby, so that one which cannot
@@ -28,7 +29,7 @@ local FIRST_REDIAL_S, LONGEST_REDIAL_S, OFFER_EVERY_S = 1, 60, 1
 ---@field own mw.Reign what this server's own data says
 ---@field player_secret string? the key of the player who offers this server
 ---@field peer integer? the connection to the host
----@field is_open boolean? its handshake is done
+---@field is_open boolean? the host has asked for an offer on it
 ---@field stage "calling"|"offering"|"offered"|"locating"|"copying"
 ---@field copy mw.GameCopy?
 ---@field host_key string? in hex
@@ -38,7 +39,7 @@ local FIRST_REDIAL_S, LONGEST_REDIAL_S, OFFER_EVERY_S = 1, 60, 1
 ---@field counts_since_s number?
 ---@field waiting table<integer, integer|false> by peer: the players who have come, each with their ballot
 ---@field wait_until_s number
----@field last_complaint string?
+---@field last_logged string?
 ---@field take_over fun(copy: mw.GameCopy, waiting: integer[])
 local Standby = {}
 Standby.__index = Standby
@@ -49,6 +50,11 @@ Standby.__index = Standby
 ---@param take_over fun(copy: mw.GameCopy, waiting: integer[])
 ---@return mw.Standby
 function Standby.new(server, given, own, take_over)
+  if own.number > 1 and not own.successor then
+    local message = "this server hosted the game last, as far as its own data shows. If no other hosts it now, "
+      .. "host from that data instead of standing by"
+    server.outbox:log("warn", nil, message, "shown")
+  end
   return setmetatable({
     server = server,
     target = given.standby_for,
@@ -69,8 +75,8 @@ end
 ---@param level "info"|"warn"|"error"
 ---@param message string
 local function say(self, level, message)
-  if message ~= self.last_complaint then self.server.outbox:log(level, nil, message, "shown") end
-  self.last_complaint = message
+  if message ~= self.last_logged then self.server.outbox:log(level, nil, message, "shown") end
+  self.last_logged = message
 end
 
 --- Whether this server may take the game over.
@@ -86,23 +92,31 @@ function Standby:has_lost_host() return time.realtime() >= self.heard_s + SILENC
 local function release_players(self)
   for peer in pairs(self.waiting) do
     connection.close(peer, "standing_by", "")
+    self.waiting[peer] = nil
   end
-  self.waiting = {}
 end
 
---- Gives up the warrant, and the copy with it.
-function Standby:renounce()
+--- Discards the copy, and the warrant with it.
+---@param self mw.Standby
+local function discard_copy(self)
   if self.copy then self.copy:discard() end
   self.copy, self.counts_since_s = nil, nil
   release_players(self)
 end
 
---- Gives up, and tells the host so.
+--- Gives up the warrant, and tells the host so.
 ---@param why string
 function Standby:resign(why)
-  self:renounce()
+  discard_copy(self)
   if self.is_open then control.send_now(assert(self.peer), "resigned", text.cut(why, 1000)) end
-  self.stage = "offered"
+  if self.is_open then self.stage = "offered" end
+end
+
+--- Resigns, and ends the connection to the host.
+---@param why string
+function Standby:hang_up(why)
+  self:resign(why)
+  if self.peer then connection.close(self.peer, "quit", "") end
 end
 
 ---@param self mw.Standby
@@ -112,15 +126,6 @@ local function offer(self)
   local vouch = secret and Volunteers.vouch(secret, assert(self.host_key), self.server.key)
   control.send_now(assert(self.peer), "offer", self.own.game, self.own.number, account, vouch)
   self.due_s = time.realtime() + OFFER_EVERY_S
-end
-
---- The handshake with the host is done. The host takes a new offer to mean that any old warrant is given up.
-function Standby:opened()
-  local key = connection.facts(assert(self.peer))
-  self:renounce()
-  self.is_open, self.stage, self.host_key, self.target.key = true, "offering", text.hex(key), key
-  self.heard_s = time.realtime()
-  offer(self)
 end
 
 --- The connection to the host has ended, or was never made. Any warrant stays good.
@@ -138,8 +143,7 @@ end
 --- Stands by for another host from now on.
 ---@param target mw.Target
 function Standby:change_host(target)
-  self:resign "it stands by for another host now"
-  if self.peer then connection.close(self.peer, "quit", "") end
+  self:hang_up "it stands by for another host now"
   self.target, self.peer, self.is_open, self.stage, self.due_s = target, nil, false, "calling", 0
 end
 
@@ -169,7 +173,24 @@ end
 
 --- What a standby does with each message from its host.
 local messages = {}
-Standby.messages = messages
+
+--- Handles a packet from the host.
+---@param packet string
+function Standby:receive(packet)
+  self.heard_s = time.realtime()
+  control.dispatch(assert(self.peer), packet, messages, self)
+end
+
+--- The host takes a new offer to mean that any old warrant is given up. A handshake alone is no reason to give it up,
+--- since a host that has stopped may still complete one.
+---@param self mw.Standby
+function messages.invited(self)
+  control.require(not self.is_open, "a misplaced invitation")
+  local key = connection.facts(assert(self.peer))
+  discard_copy(self)
+  self.is_open, self.stage, self.host_key, self.target.key = true, "offering", text.hex(key), key
+  offer(self)
+end
 
 ---@param self mw.Standby
 function messages.offered(self, word)
@@ -207,23 +228,25 @@ function messages.dismissed(self) self:resign "the operator dismissed it" end
 ---@param self mw.Standby
 function messages.goodbye(self, why, successor)
   control.require(control.is_text(why, 2000), "a malformed goodbye")
-  say(self, "warn", "the host has no use for this standby just now: " .. why)
+  say(self, "warn", "the host has dropped this standby for now: " .. why)
   local has_lasted = self.counts_since_s and time.realtime() > self.counts_since_s + LONGEST_REDIAL_S
   local was_used = self.stage == "copying"
   self.redial_s = was_used and not has_lasted and math.min(2 * self.redial_s, LONGEST_REDIAL_S) or FIRST_REDIAL_S
-  if successor ~= nil then return self:change_host(invite.read(successor) or self.target) end
+  local target = successor ~= nil and invite.read(successor)
+  local is_self = target and target.key and self.server.key:find(text.hex(target.key), 1, true) == 1
+  if target and not is_self then return self:change_host(target) end
   connection.close(assert(self.peer), "quit", "")
 end
 
---- Takes a player who has come to see whether this server is the host now.
+--- Takes a player who has come to see whether this server is the host now. Only one who quotes the warrant may wait,
+--- since no other is sure to be following the game that this server has a copy of.
 ---@param peer integer
 ---@param greeting table
 function Standby:receive_player(peer, greeting)
-  if not self:has_warrant() or time.realtime() < self.heard_s + HEARD_S then
+  if not self:has_warrant() or greeting.warrant ~= assert(self.copy).warrant.signature then
     return connection.close(peer, "standing_by", "")
   end
-  local copy, account = assert(self.copy), text.hex((connection.facts(peer)))
-  local seat = greeting.warrant == copy.warrant.signature and copy.seats[greeting.ballot]
+  local seat, account = assert(self.copy).seats[greeting.ballot], text.hex((connection.facts(peer)))
   local ballot = seat and seat.votes and seat.account == account and greeting.ballot or false
   for other, its_ballot in pairs(ballot and self.waiting or {}) do
     if its_ballot == ballot then
@@ -233,6 +256,7 @@ function Standby:receive_player(peer, greeting)
   end
   if ballot or not next(self.waiting) then self.wait_until_s = time.realtime() + WAIT_S end
   self.waiting[peer] = ballot
+  if time.realtime() < self.heard_s + HEARD_S then release_players(self) end
 end
 
 --- Counts the ballots that have come, and those that the host gave out.
@@ -255,11 +279,12 @@ local function decide(self)
   local now = time.realtime()
   if not self:has_warrant() then return end
   if not self:has_lost_host() then
-    return next(self.waiting) and (now < self.heard_s + HEARD_S or now > self.wait_until_s) and release_players(self)
+    if now < self.heard_s + HEARD_S or now > self.wait_until_s then release_players(self) end
+    return
   end
   local cast, all = self:count_ballots()
   if 2 * cast > all then return self:succeed() end
-  if next(self.waiting) and now > self.wait_until_s then release_players(self) end
+  if now > self.wait_until_s then release_players(self) end
   if now < self.heard_s + SILENCE_S + WAIT_S then return end
   local message = 'the host is silent, and too few of its %d players say so too. If it has really gone, "ctl takeover"'
   say(self, "warn", message:format(all) .. " hosts the game here")
@@ -267,7 +292,7 @@ local function decide(self)
 end
 
 ---@param self mw.Standby
-local function report_whereabouts(self)
+local function report_addresses(self)
   local server, given = self.server, self.server.migration.given
   local own = server.lobby.target
   if server.lobby.relay_state == "connecting" then return end
@@ -286,7 +311,7 @@ function Standby:tick()
     if not self.peer then self:closed "unreachable" end
   end
   if self.stage == "offering" and now >= self.due_s then offer(self) end
-  if self.stage == "locating" then report_whereabouts(self) end
+  if self.stage == "locating" then report_addresses(self) end
   decide(self)
 end
 

@@ -21,7 +21,10 @@ local time = require "moonwire.sys.time"
 --- so the host has frozen by then.
 local MAX_LAG_S = 2.5
 
-local RECALL_S, HANDOVER_S, HEARTBEAT_S = 3, 20, 0.5
+--- How long a host waits for the ballots, and for its standby to start the game.
+local RECALL_S, HANDOVER_S = 3, 20
+
+local HEARTBEAT_S = 0.5
 
 ---@class mw.Succession
 ---@field server mw.Server
@@ -35,7 +38,7 @@ local RECALL_S, HANDOVER_S, HEARTBEAT_S = 3, 20, 0.5
 ---@field last_record integer? of a handover, once it is sent
 ---@field last_shared_commit integer? once superseded: the successor may lack any later one
 ---@field unfinished fun()? the rest of a change of state, to be tried again because it ran out of memory
----@field problem string? why the last standby, or the last handover, came to nothing
+---@field problem string? why the last standby was dropped, or the last handover failed
 ---@field heartbeat_s number when the players were last sent one
 ---@field on_thaw fun() the game may go on, or begin
 ---@field on_doubt fun() the standby's silence has lasted
@@ -63,7 +66,7 @@ end
 --- Runs the steps that complete a change of state. If they raise, the next tick runs them again.
 ---@param self mw.Succession
 ---@param steps fun()
-local function see_through(self, steps)
+local function run_until_done(self, steps)
   self.unfinished = steps
   steps()
   if self.unfinished == steps then self.unfinished = nil end
@@ -78,7 +81,7 @@ local function for_followers(self, act)
   end
 end
 
---- Ends the appointment, and with `why` the standby's connection too.
+--- Stops feeding the standby, and remembers it as the successor if it has a warrant. With `why`, also sends it off.
 ---@param self mw.Succession
 ---@param why string? for the standby's log
 local function end_appointment(self, why)
@@ -94,7 +97,7 @@ end
 function Succession:go_on_alone(why)
   local name = (self.appointment or self.successor or {}).name
   local had_warrant = (self.appointment or self).successor ~= nil
-  see_through(self, function()
+  run_until_done(self, function()
     end_appointment(self, why)
     if self.inquiry then self.inquiry:cancel() end
     self.successor, self.ballots, self.inquiry, self.last_record, self.problem = nil, nil, nil, nil, why
@@ -114,7 +117,7 @@ end
 ---@param last_record any the last that the standby applied, if it says so
 function Succession:give_way(last_record)
   local is_clean = self.last_record ~= nil and last_record == self.last_record
-  see_through(self, function()
+  run_until_done(self, function()
     if self.appointment then connection.close(self.appointment.volunteer.peer, "quit", "") end
     end_appointment(self)
     if self.inquiry then self.inquiry:cancel() end
@@ -128,13 +131,21 @@ function Succession:give_way(last_record)
   end)
 end
 
---- Takes the successor's word, from a new connection, about its own data. It has given up any warrant that it held.
+--- Acts on the reign that the successor reports for its own data. It has either used its warrant or given it up.
 ---@param game any
 ---@param number any
 function Succession:hear_from_successor(game, number)
   local successor = self.successor or assert(assert(self.appointment).successor)
   if reign.has_begun(successor, game, number) then return self:give_way() end
   self:go_on_alone "it lost touch with this server, and has not taken over"
+end
+
+--- Returns the call that this server is making to its standby, if it is on this connection.
+---@param peer integer
+---@return mw.StandbyInquiry?
+function Succession:find_inquiry(peer)
+  local inquiry = self.inquiry or self.appointment and self.appointment.inquiry
+  return inquiry and inquiry.peer == peer and inquiry or nil
 end
 
 --- Calls the successor until it answers.
@@ -169,7 +180,7 @@ end
 function Succession:lose_standby(why)
   local appointment = assert(self.appointment)
   if appointment.stage ~= "counting" then return self:go_on_alone(why) end -- nobody has a ballot for it
-  -- One that has the last record needs no ballots to take over, so they cannot bar it.
+  -- One that has the last record needs no ballots to take over, so they cannot stop it.
   self.ballots, self.problem = not self.last_record and assert(appointment.feed).ballots or nil, why
   enter(self, "recalling")
   end_appointment(self, why)
@@ -179,6 +190,18 @@ function Succession:lose_standby(why)
   self:take_ballot(nil, "")
 end
 
+--- Ends the appointment, and forgets that the operator accepted that standby. The feed stops at once, and the game
+--- waits for the ballots as if the standby were lost, because a standby need not do as it is told.
+---@param why string
+function Succession:dismiss(why)
+  local record = reign.read()
+  record.accepted = nil
+  reign.write(record)
+  if not self.appointment then return end
+  control.send_now(self.appointment.volunteer.peer, "dismissed")
+  self:lose_standby(why)
+end
+
 --- Takes back a player's ballot, and goes on if that settles it.
 ---@param ballot any
 ---@param account string
@@ -186,7 +209,7 @@ function Succession:take_ballot(ballot, account)
   local ballots = self.ballots or self.appointment and self.appointment.feed and self.appointment.feed.ballots
   if not ballots then return end
   ballots:take_back(ballot, account)
-  if self.ballots and ballots:bar_the_standby() then self:go_on_alone(assert(self.problem)) end
+  if self.ballots and ballots:has_quorum() then self:go_on_alone(assert(self.problem)) end
 end
 
 ---@param volunteer mw.Volunteer
@@ -194,10 +217,9 @@ function Succession:appoint(volunteer)
   self.appointment, self.problem = Appointment.new(self.server, volunteer), nil
 end
 
---- Freezes the game, so that the next record is the last. Raises unless a standby counts.
+--- Freezes the game, so that the next record is the last. The game must be running. Raises unless a standby counts.
 function Succession:hand_over()
   local appointment = self.appointment
-  if self.state ~= "hosting" then error("the game is already moving, or in doubt", 0) end
   if not appointment then error('there is no standby; "standby" lists the offers', 0) end
   if appointment.stage ~= "counting" then text.fail("%s is still catching up; try again shortly", appointment.name) end
   self.server.migration:wind_down()
@@ -209,7 +231,7 @@ end
 --- Feeds the standby. It must come after the tick's commit.
 function Succession:after_commit()
   local appointment = self.appointment
-  if not appointment then return end
+  if not appointment or self.server.saving.failure then return end
   if self.last_record then return assert(appointment.feed).pipe:pump() end
   local is_last = self.state == "handing_over"
   local ok, problem = pcall(appointment.feed_tick, appointment, self.secret, is_last)
@@ -217,6 +239,7 @@ function Succession:after_commit()
   if ok and is_last then self.last_record = assert(appointment.feed).last.number end
 end
 
+--- Says why the standby must be dropped, if it must.
 ---@param self mw.Succession
 ---@param appointment mw.Appointment
 ---@return string? problem
@@ -238,25 +261,38 @@ local function begin_doubt(self)
   self.on_doubt()
 end
 
---- Makes up for what a lack of memory has cut short, which would otherwise leave the game frozen for ever.
+--- Repeats a change of state, or an inquiry, that ran out of memory. The game would otherwise stay frozen for ever.
 function Succession:recover()
-  if self.unfinished then return see_through(self, self.unfinished) end
+  if self.unfinished then return run_until_done(self, self.unfinished) end
   local is_asking = self.state == "recalling" or self.state == "in_doubt"
   if is_asking and not (self.inquiry and self.inquiry.on_end) then inquire(self) end
 end
 
-function Succession:tick()
-  local appointment, now = self.appointment, time.realtime()
-  local inquiry = self.inquiry or appointment and appointment.inquiry
-  if inquiry then inquiry:tick() end
-  appointment = self.appointment
-  local problem = appointment and find_problem(self, appointment)
-  if problem then self:lose_standby(problem) end
-  if self.state == "recalling" and now > self.since_s + RECALL_S then begin_doubt(self) end
-  local has_ballots_out = self.successor or appointment and appointment.stage == "counting"
-  if not has_ballots_out or now < self.heartbeat_s + HEARTBEAT_S then return end
-  self.heartbeat_s = now
+--- A client that knows of a standby leaves a host that is silent, so it must hear something even when the game is idle.
+---@param self mw.Succession
+local function send_heartbeats(self)
+  local has_ballots_out = self.successor or self.appointment and self.appointment.stage == "counting"
+  if not has_ballots_out or time.realtime() < self.heartbeat_s + HEARTBEAT_S then return end
+  self.heartbeat_s = time.realtime()
   for_followers(self, function(peer) control.send_now(peer, "heartbeat") end)
+end
+
+function Succession:tick()
+  local inquiry = self.inquiry or self.appointment and self.appointment.inquiry
+  if inquiry then inquiry:tick() end
+  local appointment = self.appointment
+  local problem = appointment and find_problem(self, appointment)
+  if problem then
+    self:lose_standby(problem)
+  elseif
+    appointment
+    and self.state == "hosting"
+    and self.server.migration.volunteers:is_banned(appointment.volunteer)
+  then
+    self:dismiss "it is banned"
+  end
+  if self.state == "recalling" and time.realtime() > self.since_s + RECALL_S then begin_doubt(self) end
+  send_heartbeats(self)
 end
 
 return Succession

@@ -27,7 +27,13 @@ local function host_or_fail(migration, start, ...)
   return false, problem
 end
 
---- The game may go on, or begin. What was put by while it was frozen happens now.
+--- Carries out a stop that was waiting for its handover, if there is one, since that handover has failed.
+---@param migration mw.Migration
+local function finish_stop(migration)
+  if migration.stop_reason ~= nil then migration.lifecycle.stop(migration.server, migration.stop_reason or nil) end
+end
+
+--- Resumes a frozen game, or starts one that had to wait, and handles the connections that came and went meanwhile.
 ---@param migration mw.Migration
 function transitions.thaw(migration)
   local server, held, departed = migration.server, migration.held, migration.departed
@@ -38,15 +44,16 @@ function transitions.thaw(migration)
   for _, ended in ipairs(departed) do
     server.sessions:closed(table.unpack(ended))
   end
-  if migration.stop_reason ~= nil then return migration.lifecycle.stop(server, migration.stop_reason or nil) end
+  for _, session in ipairs(server.sessions:all()) do
+    server.moderation:kick_if_banned(session) -- their address may have changed
+  end
+  finish_stop(migration)
   for _, player in ipairs(held) do
-    if connection.facts(player.peer) and not migration:opened(player.peer, player.greeting) then
-      server.joins:opened(player.peer, player.greeting)
-    end
+    if connection.facts(player.peer) then migration:admit(player.peer, player.greeting) end
   end
 end
 
---- The standby has stayed silent, so the operator may have to decide.
+--- Tells the operator that the standby has stayed silent, since they may have to decide.
 ---@param migration mw.Migration
 function transitions.report_doubt(migration)
   local successor = assert(migration.succession.successor)
@@ -55,7 +62,7 @@ function transitions.report_doubt(migration)
   migration.server.outbox:log("warn", nil, message, "shown")
   local notice = { type = "standby", state = "in_doubt", name = successor.name, address = successor.invite }
   migration.server.outbox:push(notice)
-  if migration.stop_reason ~= nil then migration.lifecycle.stop(migration.server, migration.stop_reason or nil) end
+  finish_stop(migration)
 end
 
 --- Sends everybody to the successor, and stops. The mods are closed first, since they live on at the new host
@@ -86,7 +93,8 @@ function transitions.give_way(migration, successor, is_clean)
     successor.name,
     successor.invite
   )
-  server.outbox:log("info", nil, message, "shown")
+  local is_following = had_game and server.accounts.host_key -- the host's own player is told by their client
+  server.outbox:log("info", nil, message, not is_following and "shown" or nil)
   migration.stop_reason, migration.held = nil, {}
   migration.lifecycle.stop(server)
   server.outbox:push {
@@ -109,8 +117,7 @@ function transitions.take_over(migration, copy, waiting)
   local function open(start) migration.lifecycle.open_game(server, start) end
   local ok, problem = host_or_fail(migration, takeover.run, server, copy, open)
   if ok then
-    local message = ("this server hosts the game now, as its reign %d"):format(reign.read().number)
-    server.outbox:log("info", nil, message, not standby.player_secret and "shown" or nil)
+    server.outbox:log("info", nil, "this server hosts the game now", not standby.player_secret and "shown" or nil)
   end
   if standby.is_open and ok then control.send_now(assert(standby.peer), "reigning", copy.applied) end
   if standby.is_open and not ok and copy.is_final then
@@ -123,31 +130,14 @@ function transitions.take_over(migration, copy, waiting)
   end
 end
 
---- Begins to stop the server.
+--- Closes the connections that are no sessions, and takes back the answers of a host that is in doubt.
 ---@param migration mw.Migration
----@param why string?
----@return boolean is_put_off it hands the game over first, and then stops by itself
-function transitions.before_stop(migration, why)
-  local succession = migration.succession
-  local counts = succession.appointment and succession.appointment.stage == "counting"
-  if migration.standby then migration.standby:resign "it has stopped" end
-  if migration.standby and migration.standby.peer then connection.close(migration.standby.peer, "quit", "") end
-  if succession.state == "hosting" and counts and not migration.server.saving.failure then
-    local own = migration.server.accounts:session_of(migration.server.accounts.host_key)
-    if own then migration.server.sessions:drop(own, "quit") end
-    succession:hand_over()
-  end
-  if succession.state == "handing_over" or succession.state == "recalling" then
-    migration.stop_reason = why or false
-    return true
-  end
-  migration.stop_reason = nil
-  if succession.appointment and not counts then succession:go_on_alone "this server has stopped" end
-  if succession.inquiry then succession.inquiry:cancel() end
-  for peer in pairs(succession.state == "in_doubt" and migration.server.sessions.by_peer or {}) do
+local function hang_up(migration)
+  local state = migration.succession.state
+  for peer in pairs(state == "in_doubt" and migration.server.sessions.by_peer or {}) do
     migration:fence(peer)
   end
-  local lingering = succession.state ~= "superseded" and migration.lingering or {} -- those have just been told why
+  local lingering = state ~= "superseded" and migration.lingering or {} -- those have yet to read where the game went
   for _, peers in ipairs { migration.volunteers.by_peer, lingering } do
     for peer in pairs(peers) do
       connection.close(peer, "stopped", "")
@@ -156,6 +146,31 @@ function transitions.before_stop(migration, why)
   for _, player in ipairs(migration.held) do
     connection.close(player.peer, "stopped", "")
   end
+end
+
+--- Begins to stop the server. A host whose disk has failed hands nothing over, since its last writes are in doubt.
+---@param migration mw.Migration
+---@param why string?
+---@return boolean is_deferred it hands the game over first, and then stops by itself
+function transitions.before_stop(migration, why)
+  local server, succession = migration.server, migration.succession
+  local counts = succession.appointment and succession.appointment.stage == "counting"
+  if migration.standby then migration.standby:hang_up "it has stopped" end
+  if succession.state == "hosting" and counts and not server.saving.failure then
+    local own = server.accounts:session_of(server.accounts.host_key)
+    if own then server.sessions:drop(own, "quit") end
+    succession:hand_over()
+  end
+  if (succession.state == "handing_over" or succession.state == "recalling") and not server.saving.failure then
+    migration.stop_reason = why or false
+    return true
+  end
+  migration.stop_reason = nil
+  if succession.appointment and not counts and not server.saving.failure then
+    succession:go_on_alone "this server has stopped"
+  end
+  if succession.inquiry then succession.inquiry:cancel() end
+  hang_up(migration)
   return false
 end
 

@@ -4,19 +4,27 @@ local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local crypto = require "moonwire.crypto"
 local text = require "moonwire.text"
+local token_bucket = require "moonwire.node.base.token_bucket"
 
 --- Past this many offers, a new one takes the place of the oldest from the address that has the most.
 local MAX_OFFERS = 8
+
+--- A volunteer repeats its offer each second. Checking one takes a key agreement, so a stranger may not send many.
+local OFFERS_PER_S, OFFER_BURST = 2, 30
 
 ---@class mw.Volunteer
 ---@field peer integer
 ---@field key string in hex
 ---@field address string
 ---@field account mw.Account? of the player who vouches for it
----@field has_offered boolean? it has sent its `offer`
+---@field has_offered boolean? its `offer` has been taken
+---@field may_offer fun(): boolean the token bucket for those
+---@field game any with `reign`: what it says of its own data
+---@field reign any
 
 ---@class mw.Volunteers
 ---@field accounts mw.Accounts
+---@field bans mw.Bans
 ---@field secret string this server's
 ---@field by_peer table<integer, mw.Volunteer>
 local Volunteers = {}
@@ -29,7 +37,7 @@ Volunteers.KEY_DIGITS = 16
 ---@param secret string
 ---@return mw.Volunteers
 function Volunteers.new(server, secret)
-  return setmetatable({ accounts = server.accounts, secret = secret, by_peer = {} }, Volunteers)
+  return setmetatable({ accounts = server.accounts, bans = server.bans, secret = secret, by_peer = {} }, Volunteers)
 end
 
 --- Returns the proof that a player offers the server with this key. Either the player or the host can work it out.
@@ -73,13 +81,25 @@ local function make_room(self, spared)
   connection.close(oldest[busiest], "full", "")
 end
 
---- Takes a peer whose greeting says that it has come to offer.
+--- Takes a peer whose greeting says that it has come to offer, and asks for the offer.
 ---@param peer integer
 ---@param spared integer? the peer of the standby
 function Volunteers:add(peer, spared)
   local key, from = connection.facts(peer)
   make_room(self, spared)
-  self.by_peer[peer] = { peer = peer, key = text.hex(key), address = from }
+  self.by_peer[peer] =
+    { peer = peer, key = text.hex(key), address = from, may_offer = token_bucket(OFFERS_PER_S, OFFER_BURST) }
+  control.send_now(peer, "invited")
+end
+
+--- Whether a ban covers a volunteer's address, its key or its player.
+---@param volunteer mw.Volunteer
+---@return boolean
+function Volunteers:is_banned(volunteer)
+  local account = volunteer.account
+  return (
+    self.bans:find(volunteer.key, volunteer.address) or account and self.bans:find(account.key, volunteer.address)
+  ) ~= nil
 end
 
 --- Handles `offer`. An earlier offer with the same key is withdrawn.
@@ -102,21 +122,24 @@ function Volunteers:take_offer(volunteer, account, vouch)
   return true
 end
 
---- Finds the volunteer that an operator names, or raises.
+--- Finds the volunteer that an operator names, or raises. A word that could be a key never names a player, or anybody
+--- could take the name of a server whose offer is about to be accepted.
 ---@param word string a player, or the start of a key
 ---@return mw.Volunteer
 function Volunteers:find(word)
-  local list = self:list()
-  for _, volunteer in ipairs(#word >= Volunteers.KEY_DIGITS and list or {}) do
-    if volunteer.key:sub(1, #word) == word:lower() then return volunteer end
-  end
-  local ok, account = pcall(self.accounts.find, self.accounts, word, true)
+  local list, is_hex = self:list(), word:find "^%x+$"
+  local is_key = is_hex and #word >= Volunteers.KEY_DIGITS
+  local has_account, account = pcall(self.accounts.find, self.accounts, word, true)
+  has_account = has_account and (not is_key or account.key == word:lower())
   for index = #list, 1, -1 do
-    if ok and list[index].account == account then return list[index] end
+    local volunteer = list[index]
+    if is_key and volunteer.key:sub(1, #word) == word:lower() then return volunteer end
+    if has_account and volunteer.account == account then return volunteer end
   end
-  if ok then text.fail('%s has not offered to be the standby; they do that with "join --standby"', account.name) end
-  if word:find "^%x+$" then
-    text.fail('no server has offered a key that starts with these %d digits or more: %s', Volunteers.KEY_DIGITS, word)
+  if has_account then
+    text.fail('%s has not offered to be the standby; they do that with "join --standby"', account.name)
+  elseif is_hex then
+    text.fail("no server has offered a key that starts with these %d digits or more: %s", Volunteers.KEY_DIGITS, word)
   end
   error(account, 0)
 end

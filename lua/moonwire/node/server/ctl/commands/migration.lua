@@ -1,7 +1,6 @@
 --- The commands for a standby host.
 local Volunteers = require "moonwire.node.server.standby.volunteers"
 local columns = require "moonwire.shared.columns"
-local control = require "moonwire.node.base.control"
 local invite = require "moonwire.shared.invite"
 local overview = require "moonwire.node.server.overview"
 local reign = require "moonwire.node.server.standby.reign"
@@ -45,13 +44,19 @@ local function describe(server)
   return table.concat(lines, "\n"), data
 end
 
+--- Raises, with the reason, unless the game runs on this server.
+---@param server mw.Server
+local function require_hosting(server)
+  if server.migration:is_hosting() then return end
+  error(describe(server) .. (server.migration.standby and "; run this command on the host" or ""), 0)
+end
+
 ---@param server mw.Server
 ---@param is_forced boolean?
 ---@return string text
 ---@return table data
 local function dismiss(server, is_forced)
-  local migration, succession = server.migration, server.migration.succession
-  local appointment = succession.appointment
+  local succession = server.migration.succession
   if succession.state == "in_doubt" then
     local name = assert(succession.successor).name
     if not is_forced then
@@ -61,16 +66,9 @@ local function dismiss(server, is_forced)
     succession:go_on_alone "the operator says that it has not taken over"
     return "the game goes on from the data here", {}
   end
-  if not migration:is_hosting() then error(describe(server), 0) end
-  local record = reign.read()
-  if not appointment and not record.accepted then error("there is no standby", 0) end
-  record.accepted = nil
-  reign.write(record)
-  if appointment and appointment.stage == "counting" then
-    control.send_now(appointment.volunteer.peer, "dismissed")
-  elseif appointment then
-    succession:go_on_alone "the operator dismissed it"
-  end
+  require_hosting(server)
+  if not succession.appointment and not reign.read().accepted then error("there is no standby", 0) end
+  succession:dismiss "the operator dismissed it"
   return "the standby is dismissed", {}
 end
 
@@ -79,7 +77,7 @@ local function standby(server, args, _, flags)
   if not args[1] then return describe(server) end
   if args[1] == "off" then return dismiss(server, flags["--force"]) end
   local migration = server.migration
-  if not migration:is_hosting() then error(describe(server), 0) end
+  require_hosting(server)
   local volunteer, current = migration.volunteers:find(args[1]), migration.succession.appointment
   if current and current.volunteer ~= volunteer then
     text.fail('%s is the standby already; "standby off" dismisses it', current.name)
@@ -95,7 +93,7 @@ end
 ---@type mw.CtlRun
 local function hand_over(server)
   local succession = server.migration.succession
-  if server.migration.standby then error(describe(server), 0) end
+  require_hosting(server)
   succession:hand_over()
   local successor = assert(assert(succession.appointment).successor)
   local message = ("the game moves to %s; players who come later join %s"):format(successor.name, successor.invite)
@@ -129,7 +127,8 @@ return {
     name = "standby",
     arguments = "[--force] [PLAYER|off]",
     help = "accept an offer to be the standby, or dismiss it; show how it stands",
-    details = "A server with no player is named by its key. `--force off` ends a doubt. " .. GUIDE,
+    details = "A server with no player is named by its key. `--force off` goes on without a standby that is silent. "
+      .. GUIDE,
     acts = 1,
     is_prompt = true,
     needs_no_game = true,
