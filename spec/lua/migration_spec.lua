@@ -327,6 +327,11 @@ describe("a standby", function()
     assert.same({ gold = 2 }, ada:ask "buy")
   end)
 
+  it(
+    "that has no player is named to the players by its address",
+    function() assert.equal("127.0.0.1:" .. standby.port, ada.node:call("screen").standby.name) end
+  )
+
   it("can be dismissed, and does not come back by itself", function()
     assert(server:ctl "standby off")
     server:advance(10)

@@ -95,7 +95,7 @@ function Appointment:tell(session)
   if self.stage ~= "counting" or not session.follows then return end
   local is_own = session.account == self.volunteer.account
   control.send(session.peer, "standby", {
-    name = self.name,
+    name = self.volunteer.account and self.name or invite.describe(assert(self.target)), -- a key means nothing to them
     invite = assert(self.successor).invite,
     own_invite = is_own and invite.write(assert(self.own_target)) or nil,
     warrant = assert(self.successor).warrant,

@@ -273,6 +273,15 @@ function Standby:count_ballots()
   return cast, all
 end
 
+--- Tells an operator why this server has not taken over from a host that is silent, and how to make it.
+---@return string
+function Standby:describe_silence()
+  local all = select(2, self:count_ballots())
+  local why = all == 0 and "it had no players who could say that it has gone"
+    or ("too few of its %d players say so too"):format(all)
+  return ('the host is silent, and %s. If it has really gone, "ctl takeover" hosts the game here'):format(why)
+end
+
 --- Takes over, if the host is silent and most of its players have come.
 ---@param self mw.Standby
 local function decide(self)
@@ -286,8 +295,7 @@ local function decide(self)
   if 2 * cast > all then return self:succeed() end
   if now > self.wait_until_s then release_players(self) end
   if now < self.heard_s + SILENCE_S + WAIT_S then return end
-  local message = 'the host is silent, and too few of its %d players say so too. If it has really gone, "ctl takeover"'
-  say(self, "warn", message:format(all) .. " hosts the game here")
+  say(self, "warn", self:describe_silence())
   if self.is_open then connection.close(assert(self.peer), "timeout", "") end
 end
 

@@ -40,7 +40,9 @@ local function describe(server)
   data.problem = state == "none" and succession.problem or nil
   local lines =
     { SENTENCES[state]:format(name) .. (data.problem and "; the last one ended because " .. data.problem or "") }
-  lines[2] = rows[1] and columns(rows)
+  local own = server.migration.standby
+  if own and own:has_warrant() and own:has_lost_host() then table.insert(lines, own:describe_silence()) end
+  if rows[1] then table.insert(lines, columns(rows)) end
   return table.concat(lines, "\n"), data
 end
 
@@ -78,7 +80,9 @@ local function standby(server, args, _, flags)
   if args[1] == "off" then return dismiss(server, flags["--force"]) end
   local migration = server.migration
   require_hosting(server)
-  local volunteer, current = migration.volunteers:find(args[1]), migration.succession.appointment
+  local is_found, volunteer = pcall(migration.volunteers.find, migration.volunteers, args[1])
+  if not is_found then text.fail('%s; "standby" lists the offers', volunteer) end
+  local current = migration.succession.appointment
   if current and current.volunteer ~= volunteer then
     text.fail('%s is the standby already; "standby off" dismisses it', current.name)
   end
