@@ -8,8 +8,8 @@ local trial = require "trial"
 
 local STEP_NS, OPERATOR_EVERY_S, PORTS_FOR_DIALS = 16666667, 0.25, 200
 
---- A server machine's number is also its port. Each client has a machine of its own, after these.
-local SERVER_MACHINES = 2
+--- Each client has a machine of its own, after the servers'. A server that dials as it starts takes the next port too.
+local SERVER_MACHINES, SERVER_PORTS = 2, { 10, 20 }
 
 local HOSTING = { none = true, catching_up = true, ready = true }
 
@@ -19,7 +19,7 @@ Stage.__index = Stage
 --- `plan` has the seed, the mods, the database's path, the time to start at, and maybe a file to inject.
 function Stage.new(plan, oracle)
   local self = { plan = plan, oracle = oracle, now_ns = plan.start_ns, overlays = {}, clients = {}, cut_until = {} }
-  self.last_port, self.reigns, self.operator_due_s = SERVER_MACHINES, 0, 0
+  self.last_port, self.reigns, self.operator_due_s = 100, 0, 0
   simnet.set_time(self.now_ns)
   return setmetatable(self, Stage)
 end
@@ -66,7 +66,7 @@ local function serve(self, role, member)
   local machine, link = member.machine, self.plan.server_link
   simnet.set_link(link.latency, link.jitter, link.loss, 0, math.random(1 << 40))
   member.name, member.joined = "server " .. machine, {}
-  self[role] = self:add(member, machine)
+  self[role] = self:add(member, SERVER_PORTS[machine])
   trial.inject(member.node, "spec/trial/sim/host_probe.lua")
   member.key = member.node:call("serve", {
     host = "127.0.0.1",
@@ -79,7 +79,7 @@ local function serve(self, role, member)
     secret = tostring(machine):rep(32),
     seed = self.plan.seed,
     probation = 2,
-    standby_for = member.is_standby and { direct = { host = "127.0.0.1", port = self.server.machine } } or nil,
+    standby_for = member.is_standby and { direct = { host = "127.0.0.1", port = self.server.port } } or nil,
   }).key
   use_fresh_ports(self)
   self:listen(member)
@@ -110,7 +110,7 @@ function Stage:start_client(number, link)
   self:add(client, self.last_port)
   local joined = client.node:call("join", {
     host = "127.0.0.1",
-    port = self.server.machine,
+    port = self.server.port,
     name = client.name,
     secret = ("%16d%16s"):format(number, ""),
     dir = self.plan.recolour and "mods" or nil,
