@@ -157,6 +157,7 @@ describe("a dedicated server", function()
 
   it("waits, if its standby has taken over and restarted as a standby", function()
     local second = stand_by("second", scene.address, "data")
+    ada:expect "is the standby" -- she has her ballot
     first:stop "sigkill"
     ada:expect "The game has moved"
     second:stop()
