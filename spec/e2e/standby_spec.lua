@@ -155,14 +155,33 @@ describe("a dedicated server", function()
     buy(scene:join "Ada")
   end)
 
-  it("waits, if its standby has taken over and restarted as a standby", function()
-    local second = stand_by("second", scene.address, "data")
+  it("gives way to a standby that has taken over, and that hosts again when it restarts with the same flags", function()
+    local second, address = stand_by("second", scene.address, "data")
     ada:expect "is the standby" -- she has her ballot
     first:stop "sigkill"
     ada:expect "The game has moved"
     second:stop()
-    scene:start("serve", "--data", "second", "--standby-for", scene.address, "--listen", "127.0.0.1:0")
+    scene:start("serve", "--data", "second", "--standby-for", scene.address, "--listen", address)
+    ada:expect "Reconnected"
+    buy(ada)
     assert.equal(3, scene:run("serve", "--listen", scene.address).code)
+  end)
+
+  it("that has died leaves its saved data with a standby that stops without taking over", function()
+    local second = stand_by("second", scene.address, "data")
+    ada:stop "sigkill"
+    first:stop "sigkill"
+    process.wait_for(
+      "the silence",
+      function() return scene:run("ctl", "--data", "second", "standby").out:find "silent" end
+    )
+    second:stop()
+    local backup = second:expect "kept as the backup (%S+)"
+    inline.write(scene.folder, { ["third/world.db"] = inline.read(scene.folder .. "/" .. backup) })
+    scene.address =
+      scene:start("serve", "--data", "third", "--reclaim", "--listen", "127.0.0.1:0"):expect "listening on (%S+)"
+    assert.matches("needs a password", scene:run("join", scene.address, "--headless", "--home", "Eve").err)
+    buy(scene:join("Ada", "--password", "sesame"))
   end)
 end)
 

@@ -36,6 +36,7 @@ mw.handle("buy", function(player)
 end)
 mw.handle("flip", function() kite().flips = kite().flips + 1; return { flips = kite().flips } end)
 mw.handle("grip", function(player, _, down) print(">", "grip", player.name, down) end)
+mw.command("/count <n>", {}, function(_, args) state.typed = (state.typed or "") .. args.n end)
 mw.handle("steer", function(_, msg) state.steered = msg.x end)
 ]]
 
@@ -85,6 +86,18 @@ for _, move in ipairs { "handover", "crash" } do
       assert.same({ "migrated " }, inline.said(ada))
       assert.same({ 2, nil }, { #ada.node:call "players", ada.closed })
       assert.same({ gold = 1 }, ben:ask "buy")
+    end)
+
+    it("no line that a player typed runs twice, and a handover loses none", function()
+      server:standby()
+      ada:say "/count 1"
+      server:advance(0.5)
+      ada.node:call("line", "/count 2")
+      ada.node:call("line", "/count 3")
+      server[move](server)
+      ada:say "/count 4"
+      server:advance(0.5)
+      assert.equal(move == "handover" and "1234" or "14", value "tonumber(state.typed)")
     end)
 
     it("a spec's view of an entity reads from the new host", function()

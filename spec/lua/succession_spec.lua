@@ -2,6 +2,7 @@
 local core = require "moonwire.core"
 local inline = require "spec.support.inline"
 local invite = require "moonwire.shared.invite"
+local text = require "moonwire.text"
 
 local MOD = {
   schema = [[
@@ -167,8 +168,9 @@ describe("succession:", function()
   describe("a standby whose own data is from a later reign", function()
     local standby
 
-    local function stand_by()
-      local host = { direct = { host = "127.0.0.1", port = server.port } }
+    -- Only with the very options of before would it host its own data instead.
+    local function stand_by(key)
+      local host = { direct = { host = "127.0.0.1", port = server.port }, key = key }
       boot(standby, { standby_for = host, database = folder .. "/standby.db" })
     end
 
@@ -187,12 +189,12 @@ describe("succession:", function()
       assert(server:ctl "handover")
       standby.node:call "stop"
       boot(server, { copy_of = folder .. "/backup.db" })
-      stand_by()
+      stand_by(text.unhex(server.node:call("status").key))
       accept()
     end)
 
     it("is not mistaken for the successor of a host that was restored from a backup", function()
-      stand_by()
+      stand_by(text.unhex(server.node:call("status").key))
       server:advance(5)
       assert.equal("ready", state_of(server))
     end)

@@ -7,6 +7,10 @@ local wording = require "moonwire.shared.denial_wording"
 
 local MAX_HELD_LINES = 1000
 
+--- A host that hands the game over leaves the last lines unread, so this many are kept to be sent again. The rate below
+--- lets fewer through in the time that a handover can take.
+local KEPT_LINES = 256
+
 --- These are below the server's limits, so that a long paste is slowed down here and not dropped there.
 local LINES_PER_S, LINE_BURST = 8, 30
 
@@ -17,6 +21,9 @@ local LINES_PER_S, LINE_BURST = 8, 30
 ---@field uplink mw.Uplink
 ---@field voice mw.ClientVoice
 ---@field held_lines string[] typed before `ready`, or faster than the server takes them
+---@field sent_lines table<integer, string> the last ones, by their number on this connection
+---@field sent_count integer
+---@field read_count integer? how many of them the host ran, if it has said so
 ---@field server_has_say boolean? a mod on the server defines /say
 ---@field server_commands table<string, boolean> whether a mod on the server defines /mute, and /unmute
 ---@field may_send fun(): boolean
@@ -34,6 +41,8 @@ function ClientChat.new(client)
     voice = client.voice,
     server_commands = {},
     held_lines = {},
+    sent_lines = {},
+    sent_count = 0,
     may_send = token_bucket(LINES_PER_S, LINE_BURST),
   }, ClientChat)
 end
@@ -56,7 +65,7 @@ function ClientChat:submit(line)
     return self:show(problem, "red")
   end
   if self.uplink.phase == "closed" then return self:show(wording.offline, "red") end
-  if #self.held_lines == MAX_HELD_LINES then
+  if #self.held_lines >= MAX_HELD_LINES then
     return self:show("Too many lines are waiting; this one was not sent.", "red")
   end
   self.held_lines[#self.held_lines + 1] = line
@@ -88,6 +97,17 @@ local function run_line(self, line)
     self:show(mute_commands.HELP.unmute, "dim")
   end
   self.uplink:send("line", line)
+  self.sent_count = self.sent_count + 1
+  self.sent_lines[self.sent_count], self.sent_lines[self.sent_count - KEPT_LINES] = line, nil
+end
+
+--- The connection is lost. The lines that its host is known not to have read wait for the next host.
+function ClientChat:cut_off()
+  local last_read = math.max(self.read_count or self.sent_count, self.sent_count - KEPT_LINES, 0)
+  for number = self.sent_count, last_read + 1, -1 do
+    table.insert(self.held_lines, 1, self.sent_lines[number])
+  end
+  self.sent_lines, self.sent_count, self.read_count = {}, 0, nil
 end
 
 --- Runs the queued lines, as far as the rate allows.

@@ -176,6 +176,7 @@ local function begin_search(self, reason, is_moved)
   self.client.uplink:cut_off()
   self.client.presence:cut_off()
   self.client.peers:cut_off()
+  self.client.chat:cut_off()
   local since_s = self.search and self.search.since_s or time.realtime()
   self.search = { since_s = since_s, is_certain = is_moved, calls_standby = true, due_s = 0 }
   local message = is_moved and "The game is moving to %s." or "The host does not answer. Looking for the game at %s."

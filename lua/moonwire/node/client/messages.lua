@@ -109,6 +109,11 @@ function messages.chat(client, on, has_mute, has_unmute)
   client.chat.server_commands = { mute = has_mute == true, unmute = has_unmute == true }
 end
 
+function messages.lines_read(client, count)
+  control.require(math.type(count) == "integer", "a malformed count of lines")
+  client.chat.read_count = math.min(count, client.chat.sent_count)
+end
+
 function messages.denied(client, name, reason, why)
   control.require(
     control.is_text(name, 400) and control.is_text(reason, 32) and control.is_text(why, 2048),

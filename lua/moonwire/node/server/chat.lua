@@ -80,6 +80,7 @@ end
 function Chat:receive(session, line)
   control.require(control.is_text(line, Commands.MAX_LINE_BYTES) and utf8.len(line), "a malformed line")
   control.require(session.ready, "a line before the client was ready")
+  session.lines_read = (session.lines_read or 0) + 1
   session.may_type = session.may_type or token_bucket(LINES_PER_S, LINE_BURST)
   if not session.may_type() then
     self.sessions:refused(session.peer, "a line", "rate")

@@ -31,6 +31,7 @@ local MISCONDUCT = set_of { "protocol", "handshake", "unsealed", "malformed", "f
 ---@field runs table<string, string> the mods that other clients can reach on it, each with its encoded `peer_ready`
 ---@field run_count integer
 ---@field may_pass (fun(): boolean)? the token bucket for its messages to other clients
+---@field lines_read integer? how many lines it has typed
 ---@field may_type (fun(): boolean)? the token bucket for its lines
 
 ---@class mw.Sessions

@@ -2,6 +2,7 @@
 local address = require "moonwire.shared.address"
 local budget = require "moonwire.sys.budget"
 local fs = require "moonwire.sys.fs"
+local invite = require "moonwire.shared.invite"
 local network = require "moonwire.sys.network"
 local options = require "moonwire.shared.options"
 local reign = require "moonwire.node.server.standby.reign"
@@ -95,9 +96,11 @@ local function configure_without_game(server, given)
   server.options:reset()
 end
 
---- A standby leaves its own world as it is, and only reads which reign that is from.
+--- A standby leaves its own world as it is, and only reads which reign that is from. But a dedicated one that has taken
+--- the game over is its host from then on, also when its service starts it again with the same options.
 ---@param server mw.Server
 ---@param given mw.ServeOptions
+---@return boolean stands_by
 local function open_standby(server, given)
   if given.fleet then error("a server in a fleet cannot be a standby", 0) end
   if not given.host then error('a standby must listen, so that players can reach it; give it "listen"', 0) end
@@ -105,9 +108,17 @@ local function open_standby(server, given)
   if has_world then server.saving:open_database(given.database) end
   local own = has_world and reign.read() or { number = 0 }
   server.saving:open_database(nil)
+  if not given.player_secret and reign.has_succeeded(own, assert(given.standby_for)) then
+    local message =
+      "this server took the game over from %s, so it hosts it; to stand by instead, use another data folder"
+    server.outbox:log("warn", nil, message:format(invite.describe(given.standby_for)), "shown")
+    given.standby_for = nil
+    return false
+  end
   configure_without_game(server, given)
   server.lobby:start(given, listen(server, given))
   server.migration:stand_by(own)
+  return true
 end
 
 ---@param server mw.Server
@@ -116,7 +127,7 @@ local function open(server, given)
   if given.listed and not given.relay then error('"listed" needs a relay; give one with --relay', 0) end
   server.running.tick_hz = given.tick_hz or server.running.tick_hz
   time.set_tick(server.running.tick_hz)
-  if given.standby_for then return open_standby(server, given) end
+  if given.standby_for and open_standby(server, given) then return end
   server.saving:open_database(given.database, given.copy_of)
   if given.reclaim and reign.read().successor then reign.reclaim() end
   local successor = reign.read().successor

@@ -1,5 +1,6 @@
 --- What a database records of its game's hosts. base/warrant.lua explains reigns.
 local crypto = require "moonwire.crypto"
+local invite = require "moonwire.shared.invite"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 
@@ -12,6 +13,7 @@ local text = require "moonwire.text"
 ---@class mw.Reign
 ---@field game string? none until the game first has a standby
 ---@field number integer
+---@field predecessor string? the address or the invite of the host that this server took the game over from
 ---@field accepted string? the key of the standby that the operator has accepted
 ---@field successor mw.Successor?
 
@@ -25,6 +27,12 @@ function reign.write(record)
   record.game = record.game or text.hex(crypto.random())
   sql.set_fact("reign", record)
 end
+
+--- Whether this data is of a game that was taken over from this host, and has had no standby of its own since.
+---@param own mw.Reign
+---@param host mw.Target
+---@return boolean
+function reign.has_succeeded(own, host) return own.predecessor == invite.write(host) and not own.successor end
 
 --- Makes this copy of the game the latest again, whatever its successor has done.
 function reign.reclaim()

@@ -5,9 +5,11 @@ local Volunteers = require "moonwire.node.server.standby.volunteers"
 local address = require "moonwire.shared.address"
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
+local copy_value = require "moonwire.node.base.copy"
 local crypto = require "moonwire.crypto"
 local dial = require "moonwire.node.base.dial"
 local invite = require "moonwire.shared.invite"
+local takeover = require "moonwire.node.server.standby.takeover"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local warrant = require "moonwire.node.base.warrant"
@@ -57,7 +59,7 @@ function Standby.new(server, given, own, take_over)
   end
   return setmetatable({
     server = server,
-    target = given.standby_for,
+    target = copy_value(given.standby_for),
     own = own,
     player_secret = given.player_secret,
     stage = "calling",
@@ -117,6 +119,17 @@ end
 function Standby:hang_up(why)
   self:resign(why)
   if self.peer then connection.close(self.peer, "quit", "") end
+end
+
+--- Resigns for good. If the host is silent, this may be the only copy of its data that is left, so it is kept.
+function Standby:stop()
+  local copy = self.copy
+  if copy and copy.warrant and copy.path and time.realtime() >= self.heard_s + HEARD_S then
+    local ok, result = pcall(takeover.keep_as_backup, self.server, copy)
+    local outcome = ok and "is kept as the backup " or "could not be kept: "
+    say(self, ok and "warn" or "error", "the host is silent, and its saved data " .. outcome .. tostring(result))
+  end
+  self:hang_up "it has stopped"
 end
 
 ---@param self mw.Standby

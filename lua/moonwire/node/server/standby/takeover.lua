@@ -65,17 +65,25 @@ local function move_database(from, to)
   end
 end
 
+--- Returns the first of `stem`-1, `stem`-2 and so on that is no file's path.
+---@param stem string
+---@return string
+local function unused_path(stem)
+  local number = 1
+  while fs.stat(("%s-%d"):format(stem, number)) do
+    number = number + 1
+  end
+  return ("%s-%d"):format(stem, number)
+end
+
 --- Gives the copy the place of this server's own world, which is kept under another name.
 ---@param server mw.Server
 ---@param copy mw.GameCopy
 ---@param path string
 ---@return string? former where that world is now
 local function install(server, copy, path)
-  local former, number = nil, 1
   server.database:close()
-  while fs.stat(path) and (not former or fs.stat(former)) do
-    former, number = ("%s.former-%d"):format(path, number), number + 1
-  end
+  local former = fs.stat(path) and unused_path(path .. ".former") or nil
   if former then
     move_database(path, former)
     server.outbox:log("info", nil, ("the world that was in %s is kept as %s"):format(path, former))
@@ -129,12 +137,13 @@ end
 --- Makes this server the game's host. If that raises, the server is of no further use.
 ---@param server mw.Server
 ---@param copy mw.GameCopy
+---@param predecessor string the host that this server was started to stand by for
 ---@param open fun(start: fun()) loads the open database, and calls `start` where the mods would be loaded
-function takeover.run(server, copy, open)
+function takeover.run(server, copy, predecessor, open)
   local game, path = plain.decode(copy.parts.game), server.migration.given.database
   check_facts()
   save_access(game)
-  reign.write { game = copy.warrant.game, number = copy.warrant.reign }
+  reign.write { game = copy.warrant.game, number = copy.warrant.reign, predecessor = predecessor }
   if not copy.is_final then sql.put("facts", "last_id", (sql.raw_fact "last_id" or 0) + SKIPPED_IDS) end
   db.commit()
   local former = path and install(server, copy, path)
@@ -155,6 +164,19 @@ function takeover.run(server, copy, open)
     if former then move_database(former, path) end
   end
   error(problem, 0)
+end
+
+--- Keeps the copy's saved data as a backup, without starting the game.
+---@param server mw.Server
+---@param copy mw.GameCopy one that is in a file
+---@return string path
+function takeover.keep_as_backup(server, copy)
+  local path = unused_path(server.migration.given.database .. ".rescued")
+  save_access(plain.decode(copy.parts.game))
+  db.commit()
+  server.database:close()
+  files.rename_durably(assert(copy.path), path)
+  return path
 end
 
 return takeover

@@ -2,6 +2,7 @@
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local crypto = require "moonwire.crypto"
+local invite = require "moonwire.shared.invite"
 local reign = require "moonwire.node.server.standby.reign"
 local takeover = require "moonwire.node.server.standby.takeover"
 local text = require "moonwire.text"
@@ -76,6 +77,7 @@ function transitions.give_way(migration, successor, is_clean)
     server.running:remove(server.running.list[#server.running.list])
   end
   for _, session in ipairs(server.sessions:all()) do
+    if is_clean and session.follows then control.send(session.peer, "lines_read", session.lines_read or 0) end
     server.sessions:drop(session, is_clean and "migrated" or "superseded", successor.invite)
   end
   for _, player in ipairs(migration.held) do
@@ -114,8 +116,9 @@ function transitions.take_over(migration, copy, waiting)
   local server, standby = migration.server, assert(migration.standby)
   migration.standby = nil
   server.accounts.host_key = standby.player_secret and text.hex(assert(crypto.agree(standby.player_secret)))
+  local predecessor = invite.write(migration.given.standby_for)
   local function open(start) migration.lifecycle.open_game(server, start) end
-  local ok, problem = host_or_fail(migration, takeover.run, server, copy, open)
+  local ok, problem = host_or_fail(migration, takeover.run, server, copy, predecessor, open)
   if ok then
     server.outbox:log("info", nil, "this server hosts the game now", not standby.player_secret and "shown" or nil)
   end
@@ -155,7 +158,7 @@ end
 function transitions.before_stop(migration, why)
   local server, succession = migration.server, migration.succession
   local counts = succession.appointment and succession.appointment.stage == "counting"
-  if migration.standby then migration.standby:hang_up "it has stopped" end
+  if migration.standby then migration.standby:stop() end
   if succession.state == "hosting" and counts and not server.saving.failure then
     local own = server.accounts:session_of(server.accounts.host_key)
     if own then server.sessions:drop(own, "quit") end
