@@ -38,6 +38,7 @@ local HOLD_S = 3
 ---@field lingering table<integer, number> by peer: when to hang up
 ---@field held {peer: integer, greeting: table, since_s: number}[] players who have connected while the game is frozen
 ---@field departed [integer, string, string][] connections that have ended meanwhile, of which the mods have not heard
+---@field unreported_start boolean|string|table true or an error, until the program has been told how a start went
 ---@field stop_reason string|false|nil set while a stop waits for its handover
 local Migration = {}
 Migration.__index = Migration
@@ -50,6 +51,7 @@ function Migration.new(server, given, lifecycle)
   local secret = assert(given.secret)
   local self = setmetatable({ server = server, given = given, lifecycle = lifecycle }, Migration)
   self.volunteers, self.seats = Volunteers.new(server, secret), Seats.new(server)
+  self.unreported_start = false -- so that setting it later needs no memory
   self.lingering, self.held, self.departed = {}, {}, {}
   self.succession = Succession.new(server, secret, {
     on_thaw = function() transitions.thaw(self) end,
@@ -217,6 +219,7 @@ function Migration:tick()
   for peer, due_s in pairs(self.lingering) do
     if time.realtime() >= due_s then connection.close(peer, "quit", "") end
   end
+  if self.unreported_start then transitions.report_start(self) end
   if self.succession.unfinished or not self:has_stopped() then self.succession:recover() end
   if self:has_stopped() then return end
   if self.standby then return self.standby:tick() end

@@ -9,6 +9,22 @@ local text = require "moonwire.text"
 
 local transitions = {}
 
+--- Tells the program how the start of the game went. If that runs out of memory, the next tick calls it again.
+---@param migration mw.Migration
+---@return string? problem
+function transitions.report_start(migration)
+  local server, outcome = migration.server, migration.unreported_start
+  local problem = type(outcome) == "table" and "the host sent " .. outcome.what or outcome ~= true and tostring(outcome)
+  if problem then
+    server.saving:abandon()
+    server.outbox:push { type = "failed", text = "cannot host the game: " .. problem }
+  else
+    server.outbox:push { type = "hosting", address = server.address }
+  end
+  migration.unreported_start = false
+  return problem or nil
+end
+
 --- Starts the game on a server that has been waiting, and tells the program how that went.
 ---@param migration mw.Migration
 ---@param start function
@@ -17,15 +33,9 @@ local transitions = {}
 ---@return string? problem
 local function host_or_fail(migration, start, ...)
   local ok, problem = pcall(start, ...)
-  if ok then
-    migration.server.outbox:push { type = "hosting", address = migration.server.address }
-    return true
-  end
-  problem = type(problem) == "table" and "the host sent " .. problem.what or tostring(problem)
-  migration.server.joins.is_closed = true
-  migration.server.saving:abandon()
-  migration.server.outbox:push { type = "failed", text = "cannot host the game: " .. problem }
-  return false, problem
+  migration.unreported_start = ok or problem
+  if not ok then migration.server.joins.is_closed = true end
+  return ok, transitions.report_start(migration)
 end
 
 --- Carries out a stop that was waiting for its handover, if there is one, since that handover has failed.
@@ -114,10 +124,10 @@ end
 ---@param waiting integer[] the players who have come already
 function transitions.take_over(migration, copy, waiting)
   local server, standby = migration.server, assert(migration.standby)
-  migration.standby = nil
   server.accounts.host_key = standby.player_secret and text.hex(assert(crypto.agree(standby.player_secret)))
   local predecessor = invite.write(migration.given.standby_for)
   local function open(start) migration.lifecycle.open_game(server, start) end
+  migration.standby = nil
   local ok, problem = host_or_fail(migration, takeover.run, server, copy, predecessor, open)
   if ok then
     server.outbox:log("info", nil, "this server hosts the game now", not standby.player_secret and "shown" or nil)
