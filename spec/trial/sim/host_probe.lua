@@ -54,10 +54,10 @@ local inherited
 function entries.state_inherited() return inherited end
 
 local run = takeover.run
-function takeover.run(server, copy, open)
+function takeover.run(server, copy, ...)
   inherited = copy.is_final and {} or nil
   if inherited then add_rows(inherited, copy.slot) end
-  run(server, copy, open)
+  run(server, copy, ...)
   for _, mod in ipairs(inherited and node.running.list or {}) do
     inherited["the tables kept by " .. mod.name] = copy.parts["kept by " .. mod.name]
   end
