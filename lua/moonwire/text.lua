@@ -50,6 +50,15 @@ function text.cut(value, size)
   return value:sub(1, last) .. "…"
 end
 
+--- Raises if a file is UTF-16, as some Windows editors save it. Such a file starts with a byte order mark, or else has
+--- a zero in its first character.
+---@param path string
+---@param contents string
+function text.refuse_utf16(path, contents)
+  if not (contents:find "^\xFF\xFE" or contents:find "^\xFE\xFF" or contents:find "^.?\0") then return end
+  text.fail("%s:1: this file is saved as UTF-16; save it as UTF-8", path)
+end
+
 ---@param source string
 ---@return string
 function text.without_bom(source) return (source:gsub("^\xEF\xBB\xBF", "")) end

@@ -66,6 +66,50 @@ describe("the author's kit, outside the checkout", function()
     assert.is_nil(io.open(scene.folder .. "/data"))
   end)
 
+  it("explains each mod that would do nothing", function()
+    local manifest, script = 'return { version = "1.0.0" }', 'print "hello"'
+    local function utf16(source) return "\xFF\xFE" .. source:gsub(".", "%0\0") end
+    inline.write(scene.folder .. "/mods", {
+      ["bare/init.lua"] = script,
+      ["beside/mod.lua"] = manifest,
+      ["beside/init.lua"] = script,
+      ["deep/deep/mod.lua"] = manifest,
+      ["dotted/mod.lua"] = manifest,
+      ["dotted/shared/v1.2/rules.lua"] = "",
+      ["fine/mod.lua"] = manifest,
+      ["fine/client.lua"] = script,
+      ["fine/build.lua"] = script,
+      ["half/client.lua"] = script,
+      ["my.mod/mod.lua"] = manifest,
+      ["notes/todo.txt"] = "",
+      ["pack-main/pack/mod.lua"] = manifest,
+      ["wide/mod.lua"] = manifest,
+      ["wide/server.lua"] = utf16(script),
+      ["wider/mod.lua"] = utf16(manifest):sub(3),
+    })
+    local expected = {
+      bare = "bare/init.lua:1:1: warning: this file never runs: .* needs a mod.lua",
+      beside = "beside/init.lua:1:1: warning: this file never runs: a mod starts at server.lua or client.lua\n",
+      deep = 'deep/deep/mod.lua:1:1: warning: .* too deep.* move its files up into "deep"',
+      dotted = 'dotted/shared/v1.2/rules.lua:1:1: warning: require cannot reach .* "v1_2"',
+      half = "half/mod.lua:1:1: warning: no server finds this folder, since it needs a mod.lua",
+      ["my.mod"] = 'my.mod/mod.lua:1:1: "my.mod" cannot name a mod, since a dot .* "my_mod"',
+      wide = "wide/server.lua:1:1: this file is saved as UTF%-16",
+      wider = "wider/mod.lua:1:1: this file is saved as UTF%-16",
+    }
+    local all = scene:run("check", "mods").out
+    for name, pattern in pairs(expected) do
+      assert.matches(pattern, all)
+      local alone = scene:run("check", "mods/" .. name)
+      assert.equal(1, alone.code)
+      assert.matches(pattern, alone.out)
+      assert.equal(1, select(2, alone.out:gsub("\n", "")), alone.out)
+    end
+    assert.matches('move "pack" up beside "pack%-main"', all)
+    assert.equal(9, select(2, all:gsub("\n", "")), all)
+    assert.matches("one folder too deep", scene:run("serve", "deep", "--listen", "127.0.0.1:0").err)
+  end)
+
   it("finds nothing wrong with the shipped mods", function()
     scene:copy_shipped_mods()
     assert.equal("", scene:run("check", "mods").out)

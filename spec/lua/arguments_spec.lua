@@ -144,7 +144,7 @@ describe("a filter that could never match", function()
       local server = inline.serve { schema = "entity Seat { n: int, driver: player? }" }
       assert.matches(
         "can never match",
-        select(2, server:ctl(('eval m "mw.entity[[Seat]]:count { %s }"'):format(filter)))
+        select(2, server:ctl(('eval m mw.entity[[Seat]]:count { %s }'):format(filter)))
       )
     end)
   end

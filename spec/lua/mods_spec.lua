@@ -100,6 +100,49 @@ describe("dependencies", function()
   end)
 end)
 
+describe("optional dependencies that form a cycle", function()
+  local function wanting(other)
+    local script = ([[local other = mw.import "%s"
+      mw.export { name = function() return mw.name end }
+      mw.on("load", function() print(">", mw.name) end)
+      mw.command("/" .. mw.side .. mw.name, {}, function() return other and other.name() or "alone" end)]]):format(
+      other
+    )
+    local manifest = ('return { version = "1.0.0", optional = { %s = "*" } }'):format(other)
+    return { ["mod.lua"] = manifest, server = script, client = script }
+  end
+
+  it("load in the same order however they are asked for, and can call each other on both sides", function()
+    for _, names in ipairs { { "a", "b", "c" }, { "c", "a", "b" } } do
+      local server = inline.serve_all({ a = wanting "b", b = wanting "c", c = wanting "a" }, { mods = names })
+      assert.same({ "a", "c", "b" }, inline.said(server))
+      local ada = server:join "Ada"
+      for name, other in pairs { a = "b", b = "c", c = "a" } do
+        assert.equal(other, (server:ctl("server" .. name)))
+        assert.equal(other, ada:say("/client" .. name))
+      end
+    end
+  end)
+
+  it("gain and lose each other live", function()
+    local server = inline.serve_all({ a = wanting "b", b = wanting "a" }, { mods = { "a" } })
+    local ada = server:join "Ada"
+    for _, step in ipairs { { "load b", "b" }, { "reload b", "b" }, { "unload b", "alone" } } do
+      assert(server:ctl(step[1]))
+      assert.same({ step[2], step[2] }, { server:ctl "servera", ada:say "/clienta" })
+    end
+  end)
+
+  it("give way to a required one, and still have their versions checked", function()
+    local a = wanting "b"
+    a["mod.lua"] = 'return { version = "1.0.0", depends = { b = "*" } }'
+    assert.same({ "b", "a" }, inline.said(inline.serve_all { a = a, b = wanting "a" }))
+    local picky = { ["mod.lua"] = 'return { version = "1.0.0", optional = { b = ">=2" } }' }
+    local problem = inline.error_of(inline.serve_all, { a = picky, b = wanting "a" })
+    assert.equal("a needs b >=2, but its version is 1.0.0", problem)
+  end)
+end)
+
 describe("a mod's environment", function()
   local function evaluate(code)
     return inline.said(inline.serve { server = ('print(">", select(2, pcall(function() %s end)))'):format(code) })[1]

@@ -230,7 +230,10 @@ function calls.reload(game, mod)
   operate(game, { "reload", mod and game.running:find(mod).name })
 end
 
-function calls.ctl(game, line) return operate(game, text.words(require_text(line, "the command"))) end
+function calls.ctl(game, line)
+  require_role(game, "server")
+  return operate(game, game.entries.split_ctl(require_text(line, "the command")))
+end
 
 ---@param name string a key of `calls`
 ---@param ... any

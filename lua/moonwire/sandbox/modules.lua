@@ -21,6 +21,7 @@ end
 ---@param path string
 ---@return function
 local function compile(path)
+  text.refuse_utf16(mod.name .. "/" .. path, mod.scripts[path])
   local chunk, problem = load(text.without_bom(mod.scripts[path]), ("@%s/%s"):format(mod.name, path), "t", env)
   problem = problem or ""
   return chunk or error(problem:find ":%d+:" and problem or ("%s/%s:1: %s"):format(mod.name, path, problem), 0)

@@ -91,7 +91,11 @@ local function start_build(self, found, offer)
   for name in (offer and offer.uses or ""):gmatch "%S+" do
     others[name] = self.running.by_name[name]
   end
-  local prepared, mod = pcall(self.swap.prepare, self.swap, found, others)
+  local later = {}
+  for _, name in ipairs(text.words(offer and offer.later or "")) do
+    later[#later + 1] = found.manifest.optional[name] and name or nil
+  end
+  local prepared, mod = pcall(self.swap.prepare, self.swap, found, others, later)
   if not prepared then
     return broken(self, found.name, mod --[[@as string]])
   end
@@ -129,7 +133,8 @@ end
 local function update(self, offer)
   local current = self.running.by_name[offer.name]
   local build = current and current.snapshot.client_hash
-  if build == offer.hash and current.ids and current.ids.uses == offer.uses then return self.results[offer.name] end
+  local ids = build == offer.hash and current.ids
+  if ids and ids.uses == offer.uses and ids.later == offer.later then return self.results[offer.name] end
   local found, problem = self.fetcher:result(offer)
   if not found then return { serial = 0, build = build, status = "stale", why = problem, probes = {} } end
   for needed in pairs(found.manifest.depends) do
@@ -265,6 +270,7 @@ local function is_valid_offer(offer)
     and offer.index_size > 0
     and offer.index_size <= index.MAX_BYTES
     and type(offer.uses) == "string"
+    and type(offer.later or "") == "string"
     and type(offer.tables) == "table"
     and type(offer.messages) == "table"
 end

@@ -44,6 +44,9 @@ return function(running, mod)
   for _, name in ipairs(mod.uses) do
     depends[name] = running:slot_of(name)
   end
+  for _, name in ipairs(mod.later) do
+    depends[name] = running:slot_of(name)
+  end
   local settings, setting_names = mod.layout.tables[rows.SETTINGS], {}
   for index, field in ipairs(mod.schema.settings) do
     setting_names[index] = field.name

@@ -3,6 +3,7 @@ local Blobs = require "moonwire.node.mods.blobs"
 local files = require "moonwire.node.base.files"
 local fs = require "moonwire.sys.fs"
 local manifest = require "moonwire.shared.mod.manifest"
+local misplaced = require "moonwire.node.mods.misplaced"
 local set_of = require "moonwire.node.base.set_of"
 local slices = require "moonwire.node.base.slices"
 local snapshot = require "moonwire.node.mods.snapshot"
@@ -93,7 +94,7 @@ local function list_mods(path)
   local names = {}
   for _, name in ipairs(text.sorted_keys(entries)) do
     local inside, _, code = fs.list(path .. "/" .. name)
-    local holds_mod = inside and (inside["mod.lua"] or inside["server.lua"] or inside["schema.mw"])
+    local holds_mod = misplaced.is_mod(inside)
     local might = code == EACCES and manifest.is_mod_name(name) -- reading it will say what is wrong
     if not is_ignored(name) and (holds_mod or might) then names[#names + 1] = name end
   end
@@ -143,6 +144,8 @@ local function list_files(self, name, overlay)
   for path, contents in pairs(overlay or {}) do
     listed[path] = contents and { size = #contents, contents = contents } or nil
   end
+  local stray = not listed["mod.lua"] and misplaced.find(root)[1]
+  if stray then text.fail("%s/%s:1: %s", name, stray.path, stray.advice) end
   snapshot.measure(name, listed)
   return listed
 end

@@ -28,6 +28,7 @@ local world = require "moonwire.sys.world"
 ---@field tables table<string, integer>
 ---@field messages table<string, integer>
 ---@field uses string the dependencies that the mod runs with, which its client half must have too
+---@field later string? its optional dependencies that load after it
 
 ---@class mw.Restoring what a server needs to install one type, besides its declaration
 ---@field batches mw.Batch[] gains the rows that must be restored, converted or migrated

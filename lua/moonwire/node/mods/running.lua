@@ -13,6 +13,7 @@ local world = require "moonwire.sys.world"
 ---@field imported table<string, mw.Schema> those of its dependencies that `schema` was checked against
 ---@field slot integer of its VM; every generation of a mod has the same one
 ---@field uses string[] its dependencies, with the optional ones that are loaded
+---@field later string[] the optional ones that load after it instead, because they need it in turn
 ---@field number integer counts from 1
 ---@field layout mw.Layout
 ---@field ended_tasks {place: string, count: integer}[]? those of its predecessor that were still waiting

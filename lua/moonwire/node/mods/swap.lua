@@ -64,8 +64,9 @@ end
 --- Makes a generation from a snapshot and checks its schema, without starting it.
 ---@param snapshot mw.Snapshot
 ---@param others table<string, mw.Generation> its dependencies are among them
+---@param later string[]? its optional dependencies that load after it
 ---@return mw.Generation
-function Swap:prepare(snapshot, others)
+function Swap:prepare(snapshot, others, later)
   local name, schemas = snapshot.name, {}
   for needed in pairs(snapshot.manifest.depends) do
     schemas[needed] = others[needed] and others[needed].schema
@@ -81,6 +82,7 @@ function Swap:prepare(snapshot, others)
     name = name,
     snapshot = snapshot,
     uses = text.sorted_keys(schemas),
+    later = later or {},
     schema = schema,
     imported = schemas,
     slot = self.running:slot_of(name),

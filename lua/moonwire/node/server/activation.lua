@@ -76,15 +76,18 @@ local function plan(self, fresh, leaving, read)
   for name in pairs(self.running.by_name) do
     if not leaving[name] then names[#names + 1] = name end
   end
-  local ordered = order(names, function(name)
+  local ordered, present = order(names, function(name)
     fresh[name] = fresh[name] or not self.running.by_name[name] and read(name) or nil
     return fresh[name] or self.running.by_name[name].snapshot
   end)
   local all, new, by_name = {}, {}, {}
   for index, found in ipairs(ordered) do
-    for wanted in pairs(found.manifest.optional) do
-      if leaving[wanted] or (fresh[wanted] and not self.running.by_name[wanted]) then fresh[found.name] = found end
+    local current, later = self.running.by_name[found.name], {}
+    for _, wanted in ipairs(text.sorted_keys(found.manifest.optional)) do
+      later[#later + 1] = present[wanted] and not by_name[wanted] and wanted ~= found.name and wanted or nil
+      if current and (current.imported[wanted] == nil) ~= (by_name[wanted] == nil) then fresh[found.name] = found end
     end
+    if current and table.concat(current.later, " ") ~= table.concat(later, " ") then fresh[found.name] = found end
     local name, affected = found.name, fresh[found.name] ~= nil
     if found.manifest.side == "client" then
       text.fail("%s is client-only, so a server cannot load it or depend on it; players run it with join --mods", name)
@@ -92,7 +95,7 @@ local function plan(self, fresh, leaving, read)
     for needed in pairs(fresh) do
       affected = affected or (found.manifest.depends[needed] or found.manifest.optional[needed]) ~= nil
     end
-    local prepared = affected and self.swap:prepare(found, by_name)
+    local prepared = affected and self.swap:prepare(found, by_name, later)
     all[index] = fresh[name] and prepared or self.running.by_name[name]
     by_name[name] = all[index]
     if fresh[name] then new[#new + 1] = prepared end

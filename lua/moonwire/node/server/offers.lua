@@ -65,7 +65,10 @@ end
 ---@return boolean changed
 function Offers:update(mod)
   local current, found, uses = self.by_name[mod.name], mod.snapshot, table.concat(mod.uses, " ")
-  if current and current.hash == found.client_hash and current.uses == uses then return false end
+  local later = mod.later[1] and table.concat(mod.later, " ")
+  if current and current.hash == found.client_hash and current.uses == uses and current.later == later then
+    return false
+  end
   local tables = {}
   for name, layout in pairs(mod.layout.tables) do
     tables[name] = layout.id
@@ -79,6 +82,7 @@ function Offers:update(mod)
     size = found.client_size,
     serial = self.last_serial,
     uses = uses,
+    later = later,
     tables = tables,
     messages = mod.layout.messages,
   }

@@ -5,6 +5,7 @@ local control = require "moonwire.program.cli.control"
 local ctl_commands = require "moonwire.program.cli.ctl_commands"
 local files = require "moonwire.program.base.files"
 local json = require "moonwire.program.base.json"
+local split_line = require "moonwire.shared.ctl_line"
 local text = require "moonwire.text"
 local uv = require "luv"
 
@@ -44,15 +45,15 @@ local function run(folder, words, as_json)
   return result.ok
 end
 
---- Splits a line into words and runs it. An argument that is Lua code is passed whole, with its quotes.
+--- Runs a line, which may have --json before the command or at its end.
 ---@param folder string
 ---@param line string
 ---@param as_json boolean?
 ---@return boolean ok
 local function run_line(folder, line, as_json)
-  local words, name, mod, code = {}, line:match "^%s*(%S+)%s+(%S+)%s+(%S.*)"
-  local takes_code = declaration_of(name).arguments == "MOD CODE..."
-  for _, word in ipairs(takes_code and { name, mod, code } or text.words(line)) do
+  local words, command = {}, line:gsub("^%s*%-%-json%s", ""):gsub("%s%-%-json%s*$", "")
+  as_json = as_json or command ~= line
+  for _, word in ipairs(split_line(command, ctl_commands)) do
     as_json, words[#words + 1] = as_json or word == "--json", word ~= "--json" and word or nil
   end
   return not words[1] or words[1]:find "^#" ~= nil or run(folder, words, as_json)

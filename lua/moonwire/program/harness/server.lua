@@ -213,23 +213,24 @@ end
 function Server:advance(seconds) self.world:advance(seconds) end
 
 --- Gives the server an operator's command, and lets no time pass.
----@param line string
+---@param line string|string[] or its words
 ---@return string? text nil if it failed
 ---@return table|string data what `--json` shows, or why it failed
 function Server:command(line)
-  local result = proxy.call(self.node, "ctl", text.words(line))
+  local result = proxy.call(self.node, "ctl", type(line) == "table" and line or self.node:call("split_ctl", line))
   self.world:deliver_notices()
   if result.ok then return result.text, result.data end
   return nil, result.text
 end
 
 --- Like `command`, and then lets time pass until the clients have caught up, downloads included.
----@param line string
+---@param line string|string[]
 ---@return string? text
 ---@return table|string data
 function Server:ctl(line)
   local output, data = self:command(line)
-  if output and (line:find "^%l*load" or line:find "^rollback") then
+  local name = type(line) == "table" and line[1] or line
+  if output and (name:find "^%l*load" or name:find "^rollback") then
     self.world:settle(1)
     for _, member in ipairs(self.world.members) do
       local live = getmetatable(member) == Client and not member.paused and not member.closed
@@ -240,6 +241,16 @@ function Server:ctl(line)
   end
   self.world:settle(1)
   return output, data
+end
+
+--- Runs Lua in a mod on the server, as `ctl eval` does, and returns its results. Raises if it fails.
+---@param mod string
+---@param code string
+---@return any ...
+function Server:eval(mod, code)
+  local output, data = self:ctl { "eval", mod, code }
+  if not output then error(data, 2) end
+  return table.unpack(data.values, 1, data.count)
 end
 
 --- Changes a mod's files as the server sees them, leaving the disk alone. `false` removes a file.

@@ -36,6 +36,11 @@ end
 ---@param name string
 function manifest.require_mod_name(name)
   if manifest.is_mod_name(name) then return end
+  local without_dots = name:gsub("%.", "_")
+  if manifest.is_mod_name(without_dots) then
+    local message = '"%s" cannot name a mod, since a dot ends the name, as in "town.build"; rename its folder to "%s"'
+    text.fail(message, name, without_dots)
+  end
   text.fail('"%s" cannot name a mod: use up to 48 letters, digits, "_" and "-", starting with a letter', name)
 end
 

@@ -2,6 +2,7 @@
 local declarations = require "moonwire.node.server.ctl.declarations"
 local options = require "moonwire.shared.options"
 local refusal = require "moonwire.shared.refusal"
+local split_line = require "moonwire.shared.ctl_line"
 local text = require "moonwire.text"
 local tickets = require "moonwire.node.server.ctl.tickets"
 local transaction = require "moonwire.sys.transaction"
@@ -15,13 +16,24 @@ end
 local ctl = {}
 
 ---@param words string[]
+---@param text_from integer? the words from this one on are free text, and so get no quotes
 ---@return string
-local function as_line(words)
+local function as_line(words, text_from)
   local quoted = {}
   for index, word in ipairs(words) do
-    quoted[index] = (word == "" or word:find "%s") and '"' .. word .. '"' or word
+    local needs_quotes = index < (text_from or math.huge) and (word == "" or word:find "%s")
+    quoted[index] = needs_quotes and '"' .. word .. '"' or word
   end
   return table.concat(quoted, " ")
+end
+
+--- Writes out a mod's command as a player would have typed it.
+---@param command mw.ListedCommand
+---@param words string[]
+---@return string
+local function as_typed(command, words)
+  local before_text = command.usage:match "^(.-):text[>%]]"
+  return as_line(words, #words == 1 and 1 or before_text and #text.words(before_text))
 end
 
 --- Separates a command's flags from its other arguments. Raises unless they fit its declaration.
@@ -46,12 +58,12 @@ local function read_words(command, words)
 end
 
 --- Returns what the log says of a command, or nil if the command changes nothing.
----@param command mw.CtlCommand? nil for a mod's command
+---@param command mw.CtlCommand
 ---@param words string[]
 ---@return string?
 local function audit_line(command, words)
-  if command and command.acts ~= true and #words - 1 < (command.acts or math.huge) then return nil end
-  if command and command.is_secret and words[2] ~= "off" then return command.name .. " (hidden)" end
+  if command.acts ~= true and #words - 1 < (command.acts or math.huge) then return nil end
+  if command.is_secret and words[2] ~= "off" then return command.name .. " (hidden)" end
   return as_line(words)
 end
 
@@ -65,16 +77,18 @@ end
 ---@return mw.Chore? chore
 local function dispatch(server, words, who, is_audited)
   local name = words[1] or "help"
-  local command = declarations.find(server, name)
-  local args, flags = read_words(command, words)
-  local line = not is_audited and audit_line(command, words)
+  local command, of_mod = declarations.find(server, #words == 1 and name:match "^(%S+)%s" or name)
+  if command and name:find "%s" then text.fail("give each word of this command as an argument: %s", command.usage) end
+  local args, flags = read_words(command, of_mod and #words == 1 and text.words(name) or words)
+  local typed = of_mod and as_typed(of_mod, words)
+  local line = not is_audited and (typed or audit_line(assert(command), words))
   local needs_game = not (command and (command.needs_no_game or command.is_prompt))
   if needs_game and not server.migration:is_hosting() then
     text.fail 'the game is not running here just now; "standby" says why'
   end
   if line then server.outbox:audit(who, line) end
   if command then return command.run(server, args, who, flags) end
-  local answer = server.chat:operate(server.commands:split(("/%s %s"):format(name:gsub("^/", ""), as_line(args))))
+  local answer = server.chat:operate(server.commands:split((assert(typed):gsub("^/?", "/", 1))))
   return answer, { text = answer }
 end
 
@@ -112,6 +126,10 @@ function ctl.run(server, words, who, is_audited)
   local problem = tickets.wait(server, ticket)
   return problem and refusal(problem) or answer
 end
+
+---@param line string
+---@return string[] words
+function ctl.split(line) return split_line(line, declarations.list) end
 
 --- Returns the declarations as plain data, for the command line, the dashboard and the generated pages.
 ---@return table[]

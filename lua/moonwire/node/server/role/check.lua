@@ -1,6 +1,8 @@
 --- `moonwire check`: loads mods as a server would, with no socket and nothing saved, and collects what is wrong.
 local lint = require "moonwire.shared.mod.lint"
+local misplaced = require "moonwire.node.mods.misplaced"
 local order = require "moonwire.shared.mod.order"
+local text = require "moonwire.text"
 
 ---@class mw.Problem
 ---@field file string within the mods folder
@@ -66,19 +68,30 @@ end
 ---@param only string? otherwise every mod in the folder
 ---@return mw.Checked
 return function(server, only)
-  local checked, seen = { problems = {}, schemas = {} }, {}
-  local function report(mod, severity, message)
-    local problem = locate(mod, severity, message)
+  local checked, seen, folder = { problems = {}, schemas = {} }, {}, server.sources.folder
+  local function add(problem)
     local key = problem.file .. problem.line .. problem.message
     if not seen[key] then table.insert(checked.problems, problem) end
     seen[key] = true
   end
+  local function report(mod, severity, message) add(locate(mod, severity, message)) end
+  local function warn(mod, found)
+    for _, stray in ipairs(found) do
+      add { file = mod .. "/" .. stray.path, line = 1, column = 1, severity = "warning", message = stray.advice }
+    end
+  end
 
-  local names = only and { only } or server.sources.folder:list()
-  if not names[1] then report(".", "error", "there is no mod here: a mod is a folder with a mod.lua") end
+  for _, name in ipairs(only and { only } or misplaced.list_folders(folder.dir)) do
+    warn(name, misplaced.find(folder:root(name)))
+  end
+  local names = only and { only } or folder:list()
+  if not names[1] and not checked.problems[1] then
+    report(".", "error", "there is no mod here: a mod is a folder with a mod.lua")
+  end
   for _, name in ipairs(names) do
     local ok, problem = pcall(function()
       local mods = prepare(server, name, checked)
+      warn(name, misplaced.find_unreachable(text.sorted_keys(mods[#mods].snapshot.files)))
       for _, warning in ipairs(lint.warnings(mods[#mods].snapshot)) do
         report(name, "warning", warning)
       end

@@ -179,6 +179,8 @@ local function add_operator_entries(server, entries)
 
   function entries.begin_ctl(words, who, is_audited) return ctl.begin(server, words, who, is_audited) end
 
+  function entries.split_ctl(line) return ctl.split(line) end
+
   function entries.audit(who, what) server.outbox:audit(who, what) end
 
   function entries.candidates(names) return server.sources:candidates(names) end

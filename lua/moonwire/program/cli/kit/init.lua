@@ -21,15 +21,17 @@ local function write(path, contents)
 end
 
 --- Splits a path into a folder of mods and the name of one, whose dependencies are then looked for beside it. A path
---- that is not a mod is taken as a folder of mods.
+--- that is not a mod is taken as a folder of mods, unless it is mods/NAME and holds another NAME.
 ---@param path string
 ---@return string dir the mods folder
 ---@return string? name
 local function locate(path)
   local real = uv.fs_realpath(path) or text.fail("there is no folder %s", path)
-  for _, part in ipairs { "mod.lua", "schema.mw", "server.lua", "client.lua" } do
+  for _, part in ipairs { "mod.lua", "schema.mw", "server.lua", "client.lua", "init.lua", "main.lua" } do
     if uv.fs_stat(real .. "/" .. part) then return real:match "^(.*)/([^/]*)$" end
   end
+  local dir, name = real:match "^(.*/mods)/([^/]*)$"
+  if dir and uv.fs_stat(real .. "/" .. name) then return dir, name end
   return real, nil
 end
 

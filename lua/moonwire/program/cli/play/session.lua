@@ -88,8 +88,8 @@ end
 ---@param line string
 function Session:type_line(line)
   if text.trim(line) == "/quit" then return loop.stop(0) end
-  local words = self.operator and text.words(line) or {}
-  if table.remove(words, 1) == "/ctl" then return run_ctl(self, words) end
+  local first, rest = text.first_word(line)
+  if self.operator and first == "/ctl" then return run_ctl(self, self.operator.server.node:call("split_ctl", rest)) end
   self.node:call("line", line)
 end
 

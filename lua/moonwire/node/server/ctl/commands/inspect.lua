@@ -66,7 +66,8 @@ local function eval(server, args)
   for index = 1, results.n do
     shown[index] = words.show(results[index])
   end
-  return results.n > 0 and table.concat(shown, "  ") or "done", { values = { table.unpack(results, 1, results.n) } }
+  return results.n > 0 and table.concat(shown, "  ") or "done",
+    { values = { table.unpack(results, 1, results.n) }, count = results.n }
 end
 
 ---@param server mw.Server

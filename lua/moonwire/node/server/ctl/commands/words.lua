@@ -57,19 +57,40 @@ function words.list_some(flags, read)
   return list, ("\nthose are the first %d; --all lists the rest too"):format(#list)
 end
 
---- A value as the operator would type it.
+local KEYWORDS = text.word_set [[
+  and break do else elseif end false for function goto if in local nil not or repeat return then true until while
+]]
+
+--- Shows a value that is inside a table, where a string needs its quotes.
+---@param value any
+---@return string
+local function show_part(value)
+  return type(value) == "string" and ("%q"):format(value):gsub("\n", "n") or words.show(value)
+end
+
+--- Shows a value as the operator would type it. A table starts with its list, and then has its other keys in order.
 ---@param value any
 ---@return string
 function words.show(value)
   if type(value) ~= "table" then
     return plain.type(value) == "player" and select(2, roster.facts(value)) or tostring(value)
   end
-  local parts = {}
-  for key, part in pairs(value) do
-    parts[#parts + 1] = (type(key) == "string" and key .. " = " or "")
-      .. (type(part) == "string" and "%q" or "%s"):format(words.show(part))
+  local parts, keyed = {}, {}
+  for index, part in ipairs(value) do
+    parts[index] = show_part(part)
   end
-  return "{ " .. table.concat(parts, ", ") .. " }"
+  for key, part in pairs(value) do
+    if math.type(key) ~= "integer" or not parts[key] then
+      local is_name = type(key) == "string" and key:find "^[%a_][%w_]*$" and not KEYWORDS[key]
+      local shown = ("%s = %s"):format(is_name and key or "[" .. show_part(key) .. "]", show_part(part))
+      keyed[#keyed + 1] = { number = type(key) == "number" and key or math.huge, shown = shown }
+    end
+  end
+  table.sort(keyed, function(a, b) return a.number < b.number or a.number == b.number and a.shown < b.shown end)
+  for _, entry in ipairs(keyed) do
+    parts[#parts + 1] = entry.shown
+  end
+  return parts[1] and "{ " .. table.concat(parts, ", ") .. " }" or "{}"
 end
 
 return words
