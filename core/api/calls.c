@@ -102,6 +102,22 @@ mw_result mw_act(mw_node *node, int64_t slot, int64_t action, mw_value *first, m
     return mw_game_call(node, "act", MW_ACTS, MW_ARGUMENTS(mw_new_int(slot), mw_new_int(action), first, second), NULL);
 }
 
+mw_result mw_submit(mw_node *node, int64_t slot, int64_t action, const char *text) {
+    return mw_game_call(node, "submit", MW_ACTS,
+                        MW_ARGUMENTS(mw_new_int(slot), mw_new_int(action), mw_new_string(text)), NULL);
+}
+
+mw_result mw_key(mw_node *node, const char *key, int down) {
+    return mw_game_call(node, "key", MW_ACTS, MW_ARGUMENTS(mw_new_string(key), mw_new_bool(down)), NULL);
+}
+
+mw_result mw_pointer(mw_node *node, int64_t slot, const char *title, double x, double y, int pressed) {
+    return mw_game_call(
+        node, "pointer", MW_ACTS,
+        MW_ARGUMENTS(mw_new_int(slot), mw_new_string(title), mw_new_float(x), mw_new_float(y), mw_new_bool(pressed)),
+        NULL);
+}
+
 /* game.lua gives each name a number of its own, counted from 0. */
 mw_result mw_register(mw_node *node, const char *name, mw_game_fn function, void *user) {
     if (!node) return MW_MALFORMED;

@@ -68,6 +68,9 @@ static const mw_api api = {
     .stop_speaking = mw_stop_speaking,
     .hear = mw_hear,
     .mute = mw_mute,
+    .submit = mw_submit,
+    .key = mw_key,
+    .pointer = mw_pointer,
 };
 
 const mw_api *mw_get_api(uint32_t version) {

@@ -170,6 +170,15 @@ mw_result mw_screen(mw_node *node, mw_value **screen);
 /* Runs an action of the screen that was described last. A click on a map has x and y; a reorder has two rows,
  * counted from 1; any other action has two NULLs. */
 mw_result mw_act(mw_node *node, int64_t slot, int64_t action, mw_value *first, mw_value *second);
+/* Runs a field's `on_submit`. The text is UTF-8 without control characters, and no longer than its `max_bytes`. */
+mw_result mw_submit(mw_node *node, int64_t slot, int64_t action, const char *text);
+/* Reports that a key went down or up, for mw.ui.down: one character, or "up", "down", "left", "right" or "space".
+ * NULL releases every key. Do that when the window loses the focus and when the player starts to type, and report no
+ * key while they type, because every mod can see these keys. */
+mw_result mw_key(mw_node *node, const char *key, int down);
+/* Reports where the pointer is, for mw.ui.pointer: on the map in the panel with this slot and title, in that map's
+ * coordinates. A NULL title says that it is on no map. */
+mw_result mw_pointer(mw_node *node, int64_t slot, const char *title, double x, double y, int pressed);
 
 /* ---- Voice, on a client. Sound is mono, in signed 16-bit samples at this rate. The game owns the devices. ----
  * The first three fail with MW_FAILED if libopus is missing, or the library was built without voice. */
@@ -278,6 +287,9 @@ typedef struct {
     mw_result (*stop_speaking)(mw_node *node);
     mw_result (*hear)(mw_node *node, int16_t *samples, size_t count);
     mw_result (*mute)(mw_node *node, uint64_t player, int muted);
+    mw_result (*submit)(mw_node *node, int64_t slot, int64_t action, const char *text);
+    mw_result (*key)(mw_node *node, const char *key, int down);
+    mw_result (*pointer)(mw_node *node, int64_t slot, const char *title, double x, double y, int pressed);
 } mw_api;
 
 /* A table that is never freed; NULL if the library is older than this version. */

@@ -434,6 +434,21 @@ function mw.ui.chat(text, style) end
 ---@return Widget
 function mw.ui.gauge(gauge) end
 
+---@param field {label: string?, value: string|number?, on_submit: fun(text: string), max_bytes: integer?, id: string?}
+---@return Widget
+function mw.ui.input(field) end
+
+---@param button {text: string, on_click: fun()?, style: string?}
+---@return Widget
+function mw.ui.button(button) end
+
+---@param key string|"up"|"down"|"left"|"right"|"space" one character, or one of these names
+---@return boolean
+function mw.ui.down(key) end
+
+---@return {x: number, y: number, pressed: boolean, panel: string}? pointer nil unless it is on a map of this mod
+function mw.ui.pointer() end
+
 ---@param map Map
 ---@return Widget
 function mw.ui.map(map) end

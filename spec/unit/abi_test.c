@@ -68,7 +68,10 @@
     X(speak, mw_speak, mw_result, mw_node *, const int16_t *, size_t, double) \
     X(stop_speaking, mw_stop_speaking, mw_result, mw_node *) \
     X(hear, mw_hear, mw_result, mw_node *, int16_t *, size_t) \
-    X(mute, mw_mute, mw_result, mw_node *, uint64_t, int)
+    X(mute, mw_mute, mw_result, mw_node *, uint64_t, int) \
+    X(submit, mw_submit, mw_result, mw_node *, int64_t, int64_t, const char *) \
+    X(key, mw_key, mw_result, mw_node *, const char *, int) \
+    X(pointer, mw_pointer, mw_result, mw_node *, int64_t, const char *, double, double, int)
 /* clang-format on */
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these are types */

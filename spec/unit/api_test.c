@@ -1,4 +1,5 @@
 /* moonwire.h as a game uses it, through the shared library. */
+#include <math.h>
 #include <string.h>
 
 #include "moonwire.h"
@@ -249,6 +250,33 @@ static void lets_mods_and_the_game_call_each_other_across_a_reload(void **state)
     assert_string_equal(text_of(await(client, "toast"), "text"), "11");
 }
 
+static void takes_text_keys_and_the_pointer(void **state) {
+    (void)state;
+    join();
+    mw_value *screen;
+    OK(mw_screen(client, &screen));
+    const mw_value *panel = mw_at(mw_get(screen, "panels"), 1), *field = mw_at(mw_get(panel, "widgets"), 0);
+    int64_t slot = mw_to_int(mw_get(panel, "slot")), action = mw_to_int(mw_get(field, "on_submit"));
+    assert_string_equal(text_of(field, "kind"), "input");
+    mw_free(screen);
+
+    OK(mw_key(client, "W", 1));
+    OK(mw_pointer(client, slot, "Plan", 1.5, 2, 1));
+    OK(mw_submit(client, slot, action, "Zoë"));
+    assert_string_equal(text_of(await(client, "toast"), "text"), "Zoë true 1.5,2,true");
+    OK(mw_key(client, NULL, 0));
+    OK(mw_pointer(client, 0, NULL, 0, 0, 0));
+    OK(mw_submit(client, slot, action, ""));
+    assert_string_equal(text_of(await(client, "toast"), "text"), " false nil");
+
+    FAILS(client, mw_submit(client, slot, action, "Zoës"), MW_FAILED, "at most 4 bytes");
+    FAILS(client, mw_submit(client, slot, action, NULL), MW_FAILED, "NULL");
+    FAILS(client, mw_submit(client, slot, 99, "a"), MW_NOT_FOUND, "no such action");
+    FAILS(client, mw_key(client, "shift", 1), MW_FAILED, "one character");
+    FAILS(client, mw_pointer(client, slot, "Plan", NAN, 0, 0), MW_FAILED, "finite");
+    FAILS(server, mw_key(server, "w", 1), MW_FAILED, "only works on a client");
+}
+
 /* (entity) */
 static mw_result weigh(void *mass, const mw_value *arguments, mw_value **result) {
     (void)result;
@@ -344,6 +372,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(binds_both_ways_and_merges_what_was_not_polled, start, stop),
         cmocka_unit_test_setup_teardown(reads_fields_as_a_mod_would, start, stop),
         cmocka_unit_test_setup_teardown(lets_mods_and_the_game_call_each_other_across_a_reload, start, stop),
+        cmocka_unit_test_setup_teardown(takes_text_keys_and_the_pointer, start, stop),
         cmocka_unit_test_setup_teardown(lets_a_function_read_what_its_caller_can, start, stop),
         cmocka_unit_test_setup_teardown(takes_and_gives_sound, start, stop),
         cmocka_unit_test_teardown(joins_by_an_invite_and_lists_the_players, stop),

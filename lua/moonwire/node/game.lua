@@ -177,6 +177,18 @@ function calls.act(game, slot, action, first, second)
   return nil, "the last screen has no such action, or its mod has been reloaded since"
 end
 
+function calls.submit(game, slot, action, line) return calls.act(game, slot, action, require_text(line, "the text")) end
+
+function calls.key(game, key, is_down)
+  require_role(game, "client")
+  game.entries.key(key, is_down)
+end
+
+function calls.pointer(game, slot, panel, x, y, pressed)
+  require_role(game, "client")
+  game.entries.pointer(slot, panel, x, y, pressed)
+end
+
 -- Between the game and its mods
 
 function calls.register(game, name, present)

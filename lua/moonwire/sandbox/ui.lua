@@ -2,6 +2,7 @@
 --- as `on_click`, stays in this VM, and the description has its number.
 local arguments = require "moonwire.sandbox.arguments"
 local callback = require "moonwire.sandbox.callback"
+local key_names = require "moonwire.shared.keys"
 local mod = require "moonwire.sandbox.mod"
 local overruns = require "moonwire.sandbox.overruns"
 local plain = require "moonwire.sys.plain"
@@ -9,7 +10,7 @@ local tasks = require "moonwire.sandbox.tasks"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
-local MAX_TEXT_BYTES, MAX_ITEMS = 2000, 2000
+local MAX_TEXT_BYTES, MAX_ITEMS, MAX_FIELD_BYTES, MAX_POLLED = 2000, 2000, 1000, 128
 
 local check_keys, check_list = arguments.check_keys, arguments.check_list
 
@@ -17,7 +18,10 @@ local ui, builders = {}, {}
 
 local panels = {} ---@type {title: string, fn: function}[]
 local keys = {} ---@type {key: string, label: string, fn: function}[]
-local actions = {} ---@type {fn: function, takes: "point"|integer|nil}[] those on the screen that was last described
+local actions = {} ---@type {fn: function, check: function?}[] those on the screen that was last described
+
+--- The keys that the mod has asked about. A front end needs them, so that it does not use those keys for itself.
+local polled, is_polled = {}, {} ---@type {key: string}[], table<string, true>
 
 ---@param value any
 ---@param what string
@@ -30,12 +34,12 @@ end
 
 ---@param fn any
 ---@param what string
----@param takes "point"|integer|nil its two arguments, if any: x and y, or two of this many rows
+---@param check (fun(first: any, second: any): ...)? checks what the front end passes, and returns `fn`'s arguments
 ---@return integer?
-local function action(fn, what, takes)
+local function action(fn, what, check)
   if not fn then return nil end
   mod.expect(fn, "function", what)
-  actions[#actions + 1] = { fn = fn, takes = takes }
+  actions[#actions + 1] = { fn = fn, check = check }
   return #actions
 end
 
@@ -44,6 +48,7 @@ local SPAN, LIST = set_of "text style", set_of "on_reorder"
 local ROW, GAUGE = set_of "text note detail spans style on_click", set_of "label value min max text style"
 local MAP, ITEM, LINE =
   set_of "x y width height items lines on_click", set_of "x y glyph label style on_click", set_of "from to style"
+local INPUT, BUTTON = set_of "label value on_submit max_bytes id", set_of "text style on_click"
 
 ---@param value any
 ---@param what string
@@ -52,6 +57,32 @@ local function finite(value, what)
   mod.expect(value, "number", what)
   if value ~= value or math.abs(value) == math.huge then text.fail("%s must be finite", what) end
   return value + 0.0
+end
+
+---@param x any
+---@param y any
+---@return number x
+---@return number y
+local function check_click(x, y)
+  return finite(x, "each coordinate of a click on a map"), finite(y, "each coordinate of a click on a map")
+end
+
+---@param value any
+---@param count integer
+---@return integer
+local function check_row(value, count)
+  local row = type(value) == "number" and math.tointeger(value)
+  return row and row >= 1 and row <= count and row or text.fail("a reorder takes two rows from 1 to %d", count)
+end
+
+---@param line any
+---@param max_bytes integer
+---@return string
+local function check_submitted(line, max_bytes)
+  mod.expect(line, "string", "a field's text")
+  if #line > max_bytes then text.fail("this field takes at most %d bytes, not %d", max_bytes, #line) end
+  if text.clean(line) ~= line then error("a field's text must be UTF-8, without control characters", 0) end
+  return line
 end
 
 function ui.panel(title, fn)
@@ -72,6 +103,19 @@ function ui.key(key, label, fn)
   end
   transaction.assign(keys, #keys + 1, { key = key, label = label, fn = fn })
 end
+
+function ui.down(key)
+  if not is_polled[key] then
+    key = key_names.name(key)
+    if not is_polled[key] then
+      if #polled == MAX_POLLED then text.fail("a mod can ask about at most %d different keys", MAX_POLLED) end
+      polled[#polled + 1], is_polled[key] = { key = key }, true
+    end
+  end
+  return mod.node("is_down", key) or false
+end
+
+function ui.pointer() return (mod.node "pointer") end
 
 function builders.text(value, style)
   return { kind = "text", text = optional_text(value, "the text") or "", style = optional_text(style, "the style") }
@@ -106,7 +150,43 @@ function builders.list(rows, options)
       on_click = action(row.on_click, "on_click"),
     }
   end
-  return { kind = "list", rows = described, on_reorder = action(options and options.on_reorder, "on_reorder", #rows) }
+  local on_reorder = action(
+    options and options.on_reorder,
+    "on_reorder",
+    function(from, to) return check_row(from, #described), check_row(to, #described) end
+  )
+  return { kind = "list", rows = described, on_reorder = on_reorder }
+end
+
+function builders.button(button)
+  check_keys(button, "a button", BUTTON)
+  return {
+    kind = "button",
+    text = optional_text(button.text, "a button's text") or error("a button needs a text", 0),
+    style = optional_text(button.style, "a button's style"),
+    on_click = action(button.on_click, "on_click"),
+  }
+end
+
+--- A field's value is made fit to be submitted as it is. Its id leaves out the label's digits, so that a label such as
+--- "Bid (12 s left)" names the same field in every frame.
+function builders.input(field)
+  check_keys(field, "a field", INPUT)
+  mod.expect(field.on_submit, "function", "a field's on_submit")
+  local most = math.tointeger(finite(field.max_bytes or MAX_FIELD_BYTES, "a field's max_bytes"))
+  if not most or most < 1 or most > MAX_FIELD_BYTES then
+    text.fail("a field's max_bytes must be a whole number from 1 to %d", MAX_FIELD_BYTES)
+  end
+  local label = optional_text(field.label, "a field's label") or ""
+  local value = text.clean(optional_text(field.value, "a field's value") or "")
+  return {
+    kind = "input",
+    id = optional_text(field.id, "a field's id") or (label:gsub("%d", "")),
+    label = label,
+    value = #value > most and value:sub(1, utf8.offset(value, 0, most + 1) - 1) or value,
+    max_bytes = most,
+    on_submit = action(field.on_submit, "on_submit", function(line) return check_submitted(line, most) end),
+  }
 end
 
 function builders.gauge(gauge)
@@ -137,7 +217,7 @@ function builders.map(map)
   local described = point({ x = map.x or 0, y = map.y or 0 }, "a map")
   described.kind, described.items, described.lines = "map", {}, {}
   described.width, described.height = finite(map.width, "a map's width"), finite(map.height, "a map's height")
-  described.on_click = action(map.on_click, "on_click", "point")
+  described.on_click = action(map.on_click, "on_click", check_click)
   if described.width <= 0 or described.height <= 0 then error("a map's width and height must be above 0", 0) end
   if #(map.items or {}) > MAX_ITEMS or #(map.lines or {}) > MAX_ITEMS then
     text.fail("a map has at most %d items and as many lines", MAX_ITEMS)
@@ -181,6 +261,25 @@ for _, kind in ipairs { "toast", "chat" } do
   end
 end
 
+--- Gives each field an id that no other on the screen has, and that is the same after a reload. A front end keeps what
+--- the player has half typed under that id.
+---@param title string
+---@param widgets table[]
+local function identify_fields(title, widgets)
+  local counts = {}
+  for index, widget in ipairs(widgets) do
+    if widget.kind == "input" then
+      counts[widget.id] = (counts[widget.id] or 0) + 1
+      local field = {} -- a copy, because a mod may show one widget many times
+      for key, value in pairs(widget) do
+        field[key] = value
+      end
+      field.id = ("%s/%d:%s/%s/%d"):format(mod.name, #title, title, widget.id, counts[widget.id])
+      widgets[index] = field
+    end
+  end
+end
+
 --- A panel's function returns a widget, a list of them, or nothing to hide the panel.
 ---@param fn function
 ---@return table[]?
@@ -203,7 +302,7 @@ end
 ---@return mw.ModScreen
 function mod.entries.screen()
   actions = {}
-  local screen = { panels = {}, keys = {} }
+  local screen = { panels = {}, keys = {}, polled = polled }
   for _, panel in ipairs(panels) do
     local label = ('the panel "%s"'):format(panel.title)
     ---@type boolean, any
@@ -215,6 +314,7 @@ function mod.entries.screen()
       callback.report(label, widgets)
       widgets = { builders.text(widgets:match "[^\n]*", "red") }
     end
+    identify_fields(panel.title, widgets or {})
     if widgets then table.insert(screen.panels, { title = panel.title, widgets = widgets }) end
   end
   for index, key in ipairs(keys) do
@@ -223,21 +323,12 @@ function mod.entries.screen()
   return screen
 end
 
----@param value any
----@param takes "point"|integer
----@return number
-local function check_argument(value, takes)
-  if takes == "point" then return finite(value, "each coordinate of a click on a map") end
-  local row = type(value) == "number" and math.tointeger(value)
-  return row and row >= 1 and row <= takes and row or text.fail("a reorder takes two rows from 1 to %d", takes)
-end
-
 ---@param number integer
 ---@return boolean found
 function mod.entries.action(number, first, second)
   local found = actions[number]
   if not found then return false end
-  local given = found.takes and { check_argument(first, found.takes), check_argument(second, found.takes) } or {}
+  local given = found.check and { found.check(first, second) } or {}
   tasks.start("a UI action", found.fn, table.unpack(given))
   return true
 end

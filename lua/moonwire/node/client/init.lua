@@ -5,6 +5,7 @@ local ClientMods = require "moonwire.node.client.mods"
 local ClientPeers = require "moonwire.node.client.peers"
 local ClientStorage = require "moonwire.node.client.storage"
 local ClientVoice = require "moonwire.node.client.voice"
+local Controls = require "moonwire.node.client.controls"
 local Fetcher = require "moonwire.node.client.fetch"
 local Follower = require "moonwire.node.client.follow"
 local ModFolder = require "moonwire.node.mods.folder"
@@ -58,6 +59,7 @@ local text = require "moonwire.text"
 ---@field storage mw.ClientStorage
 ---@field chat mw.ClientChat
 ---@field follower mw.Follower
+---@field controls mw.Controls
 ---@field screen mw.ScreenBuilder
 
 ---@param node mw.Node
@@ -76,6 +78,7 @@ local function make_parts(node, options)
   parts.storage = ClientStorage.new(parts, options.database)
   parts.chat = ClientChat.new(parts)
   parts.follower = Follower.new(parts)
+  parts.controls = Controls.new()
   parts.screen = ScreenBuilder.new(parts)
   return parts
 end
@@ -151,6 +154,13 @@ local function add_host_entries(client, entries)
 
   function entries.action(slot, number, ...) return client.screen:act(slot, number, ...) end
 
+  function entries.key(key, is_down) client.controls:set_key(key, is_down) end
+
+  function entries.pointer(slot, panel, x, y, pressed)
+    local mod = panel and client.running.by_slot[slot]
+    client.controls:set_pointer(mod and mod.name, panel, x, y, pressed)
+  end
+
   function entries.request(token, name, fields, down) return client.requests:send(token, name, fields, down) end
 
   function entries.mutes() return client.voice:mutes() end
@@ -181,6 +191,10 @@ local function make_services(client)
   local services = {}
 
   function services.show(_, kind, message, style) client.outbox:push { type = kind, text = message, style = style } end
+
+  function services.is_down(_, key) return client.controls:is_down(key) end
+
+  function services.pointer(mod) return client.controls:pointer_for(mod) end
 
   function services.store(mod, verb, ...) return client.storage:call(mod, verb, ...) end
 
@@ -231,6 +245,7 @@ return function(node, options)
   local function tick()
     client.storage:commit()
     client.voice:tick()
+    client.controls:tick()
     local is_fetched = client.uplink.phase == "closed" or client.fetcher:tick()
     if client.uplink.phase ~= "closed" then client.mods:report_when_fetched() end
     local is_settled = client.follower:tick()

@@ -3,8 +3,9 @@ local roster = require "moonwire.sys.roster"
 local vms = require "moonwire.sys.vms"
 
 ---@class mw.ModScreen
----@field panels {title: string, widgets: table[], slot: integer?}[]
----@field keys {key: string, label: string, action: integer, slot: integer?}[]
+---@field panels {title: string, widgets: table[], slot: integer?, mod: string?}[]
+---@field keys {key: string, label: string, action: integer, slot: integer?, mod: string?}[]
+---@field polled {key: string, slot: integer?, mod: string?}[] the keys that `mw.ui.down` has been asked about
 
 ---@class mw.Screen: mw.ModScreen
 ---@field phase "connecting"|"loading"|"playing"|"closed"
@@ -15,6 +16,7 @@ local vms = require "moonwire.sys.vms"
 ---@field players {name: string, ping: integer, me: boolean, speaking: true?, muted: true?}[]
 
 ---@class mw.ScreenBuilder
+---@field controls mw.Controls
 ---@field follower mw.Follower
 ---@field mods mw.ClientMods
 ---@field running mw.Running
@@ -28,6 +30,7 @@ ScreenBuilder.__index = ScreenBuilder
 ---@return mw.ScreenBuilder
 function ScreenBuilder.new(client)
   return setmetatable({
+    controls = client.controls,
     follower = client.follower,
     mods = client.mods,
     running = client.running,
@@ -47,17 +50,19 @@ function ScreenBuilder:build()
     progress = self.mods:progress(),
     panels = {},
     keys = {},
+    polled = {},
     players = {},
   }
   for _, mod in ipairs(self.running.list) do
     if self.mods.started[mod.name] then self.last_screens[mod.name] = vms.call(mod.slot, "screen") end
     for section, items in pairs(self.last_screens[mod.name] or {}) do
       for _, item in ipairs(items) do
-        item.slot = mod.slot
+        item.slot, item.mod = mod.slot, mod.name
         table.insert(all[section], item)
       end
     end
   end
+  self.controls:check_pointer(all.panels)
   for index, player in ipairs(roster.players()) do
     local id, name, _, ping = roster.facts(player)
     all.players[index] = {

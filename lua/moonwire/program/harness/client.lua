@@ -1,4 +1,5 @@
 --- A player in a spec: a real client node, driven as a person would drive it.
+local keys = require "moonwire.shared.keys"
 local proxy = require "moonwire.program.harness.proxy"
 local text = require "moonwire.text"
 local voice = require "moonwire.program.harness.voice"
@@ -84,6 +85,7 @@ function Client:ask(name, fields) return await(self, name, send(self, name, fiel
 ---@return string? text the last chat line that this player got meanwhile
 function Client:say(line)
   local before = #self.chat
+  self.node:call "key"
   self.node:call("line", line)
   self.world:settle(2)
   return #self.chat > before and self.chat[#self.chat].text or nil
@@ -141,13 +143,14 @@ end
 local function find_row(rows, title, wanted)
   local texts, partial = {}, nil
   for index, row in ipairs(rows or text.fail('there is no panel "%s"', title)) do
-    if row.text == wanted then return row end
-    texts[index], partial = row.text or "", partial or (row.text or ""):find(wanted, 1, true) and row
+    texts[index] = row.text or row.label or ""
+    if texts[index] == wanted then return row end
+    partial = partial or texts[index]:find(wanted, 1, true) and row
   end
   return partial or text.fail('the panel "%s" has no row "%s"; it has: %s', title, wanted, table.concat(texts, " | "))
 end
 
---- The row with this text, or else the first that contains it.
+--- The row or button with this text or the field with this label, or else the first that contains it.
 ---@param title string
 ---@param wanted string
 ---@return table
@@ -165,7 +168,13 @@ end
 ---@param title string
 ---@param wanted string
 function Client:click(title, wanted)
-  local row = self:row(title, wanted)
+  local rows, clickable = self:panel(title), {}
+  local row = find_row(rows, title, wanted)
+  for _, other in ipairs(rows or {}) do
+    clickable[#clickable + 1] = other.on_click and other.text and other.text:find(wanted, 1, true) and other or nil
+  end
+  -- A heading or a field may have the same words as the button that is meant.
+  if row.kind and row.kind ~= "button" and clickable[1] then row = find_row(clickable, title, wanted) end
   act(self, row.slot, row.on_click)
 end
 
@@ -198,6 +207,59 @@ function Client:key(char)
     if key.key == char then return act(self, key.slot, key.action) end
   end
   text.fail('no mod has bound the key "%s"', char)
+end
+
+--- Types a text into the field with this label, in place of its value, and presses Enter. As in the terminal, typing
+--- releases the keys that were held.
+---@param title string
+---@param label string
+---@param line string
+function Client:submit(title, label, line)
+  local fields, labels = {}, {}
+  for _, widget in ipairs(self:panel(title) or text.fail('there is no panel "%s"', title)) do
+    if widget.kind == "input" then
+      fields[#fields + 1], labels[widget.label] = widget, true
+    end
+  end
+  local ok, field = pcall(find_row, fields, title, label)
+  if not ok then text.fail('the panel "%s" has no field "%s"%s', title, label, text.instead(label, labels)) end
+  self.node:call "key"
+  act(self, field.slot, field.on_submit, line)
+end
+
+--- Holds a key until `key_up`. If a mod has bound it with `mw.ui.key`, that function runs once.
+---@param key string
+function Client:key_down(key)
+  local name = keys.name(key)
+  self.node:call("key", name, true)
+  for _, bound in ipairs(self.node:call("screen").keys) do
+    if bound.key == (key == "space" and " " or key) then return act(self, bound.slot, bound.action) end
+  end
+  self.world:settle(1)
+end
+
+---@param key string
+function Client:key_up(key)
+  self.node:call("key", keys.name(key), false)
+  self.world:settle(1)
+end
+
+--- Puts the pointer on a panel's map, or without arguments takes it away.
+---@param title string?
+---@param x number?
+---@param y number?
+---@param pressed boolean?
+function Client:point(title, x, y, pressed)
+  local map
+  for _, widget in ipairs(title and self:panel(title) or {}) do
+    map = map or widget.kind == "map" and widget
+  end
+  if title and not map then text.fail('there is no panel "%s" with a map', title) end
+  if map and not (x and y and x >= map.x and x <= map.x + map.width and y >= map.y and y <= map.y + map.height) then
+    text.fail('%s, %s is not on the map of "%s"', x, y, title)
+  end
+  self.node:call("pointer", map and map.slot, title, x, y, pressed)
+  self.world:settle(1)
 end
 
 Client.speak = voice.speak
