@@ -252,7 +252,7 @@ static mw_value *decode(mw_reader *in) {
     if (tag == MW_TAG_FLOAT) return mw_new_float(mw_read_f64(in));
     if (tag == MW_TAG_ENTITY) return mw_new_entity(mw_read_uint(in, INT64_MAX));
     if (tag == MW_TAG_PLAYER) return mw_new_player(mw_read_uint(in, INT64_MAX));
-    if (tag == MW_TAG_TABLE) return decode_table(in);
+    if (mw_tag_is_table(tag)) return decode_table(in);
     if (tag != MW_TAG_STRING) return NULL;
     mw_bytes text = mw_read_blob(in, SIZE_MAX);
     return mw_new_bytes(text.data, text.size);

@@ -5,6 +5,7 @@
 #include "os/files.h"
 #include "script/crypto.h"
 #include "script/plain.h"
+#include "script/vector.h"
 
 #define NODE "moonwire.node"
 
@@ -132,9 +133,13 @@ int luaopen_moonwire_core(lua_State *L) {
                                          {"pair", core_pair},
                                          {"sync", core_sync},
                                          {"identify", core_identify},
+                                         {"vec", mw_vector_new},
                                          {"keep_files_private", core_keep_files_private},
                                          {NULL, NULL}};
-    if (luaL_newmetatable(L, NODE)) mw_handles_open(L);
+    if (luaL_newmetatable(L, NODE)) {
+        mw_handles_open(L);
+        mw_vectors_open(L);
+    }
     luaL_setfuncs(L, methods, 0);
     lua_pushvalue(L, -1);
     lua_setfield(L, -2, "__index");

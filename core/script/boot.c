@@ -8,6 +8,7 @@
 #include "script/libraries.h"
 #include "script/listeners.h"
 #include "script/unicode.h"
+#include "script/vector.h"
 
 int luaopen_lpeg(lua_State *L);
 
@@ -59,6 +60,7 @@ static void boot(lua_State *L, void *context) {
     const mw_script *script = context;
     mw_vm_open_libraries(L);
     mw_frozen_open(L);
+    mw_vectors_open(L);
     mw_handles_open(L);
     mw_handle_push_metatable(L, MW_TAG_ENTITY);
     luaL_setfuncs(L, mw_sys_entity_methods, 0);

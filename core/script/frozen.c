@@ -5,12 +5,16 @@
 static const char frozen_key;
 
 /* A view is a table, so that `type` says so, whose only entry is the real one under a private key. */
-void mw_freeze(lua_State *L) {
+void mw_freeze_as(lua_State *L, const void *metatable_key) {
     lua_createtable(L, 0, 1);
     lua_insert(L, -2);
     lua_rawsetp(L, -2, &frozen_key);
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &frozen_key);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, metatable_key);
     lua_setmetatable(L, -2);
+}
+
+void mw_freeze(lua_State *L) {
+    mw_freeze_as(L, &frozen_key);
 }
 
 void mw_thaw(lua_State *L, int index) {
@@ -53,7 +57,7 @@ static int frozen_pairs(lua_State *L) {
     return 2;
 }
 
-void mw_frozen_open(lua_State *L) {
+void mw_push_frozen_metatable(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"__index", frozen_index},
         {"__newindex", frozen_newindex},
@@ -66,5 +70,9 @@ void mw_frozen_open(lua_State *L) {
     lua_pushvalue(L, -1);
     lua_setfield(L, -3, "__name");
     lua_setfield(L, -2, "__metatable");
+}
+
+void mw_frozen_open(lua_State *L) {
+    mw_push_frozen_metatable(L);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &frozen_key);
 }

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "script/frozen.h"
 #include "script/handle.h"
+#include "script/vector.h"
 #include "vm/stack.h"
 
 #define SLOTS 8
@@ -25,6 +26,7 @@ typedef struct {
 
 static void write_table(encoder *job, int index) {
     lua_State *L = job->L;
+    uint8_t tag = mw_is_vector(L, index) ? MW_TAG_VECTOR : MW_TAG_TABLE;
     mw_thaw(L, index);
     uint64_t address = (uintptr_t)lua_topointer(L, -1);
     uintptr_t number = (uintptr_t)mw_map_get(&job->numbers, address);
@@ -36,7 +38,7 @@ static void write_table(encoder *job, int index) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): the map's values are pointers */
         if (!lua_checkstack(L, SLOTS) || !mw_map_put(&job->numbers, address, (void *)number)) job->out->failed = true;
     }
-    mw_write_byte(job->out, MW_TAG_TABLE);
+    mw_write_byte(job->out, tag);
     mw_write_uint(job->out, number);
 }
 
@@ -76,13 +78,14 @@ typedef struct {
     bool has_placeholders;
 } decoder;
 
-static void push_table(decoder *job) {
+static void push_table(decoder *job, int tag) {
     lua_Integer number = (lua_Integer)mw_read_uint(&job->in, (uint64_t)job->count + 1);
     if (number > job->count) {
         lua_newtable(job->L);
         lua_rawseti(job->L, job->tables, ++job->count);
     }
     if (lua_rawgeti(job->L, job->tables, number) != LUA_TTABLE) mw_reader_fail(&job->in);
+    else if (tag == MW_TAG_VECTOR) mw_vector_mark(job->L, false);
 }
 
 static void push_value(decoder *job, int tag) {
@@ -93,7 +96,7 @@ static void push_value(decoder *job, int tag) {
     else if (tag == MW_TAG_INT) lua_pushinteger(L, mw_read_int(in));
     else if (tag == MW_TAG_FLOAT) lua_pushnumber(L, mw_read_f64(in));
     else if (tag == MW_TAG_STRING) mw_push_bytes(L, mw_read_blob(in, SIZE_MAX));
-    else if (tag == MW_TAG_TABLE) push_table(job);
+    else if (mw_tag_is_table(tag)) push_table(job, tag);
     else if (tag == MW_TAG_ENTITY) mw_handle_push(L, MW_TAG_ENTITY, mw_read_uint(in, INT64_MAX));
     else if (tag == MW_TAG_PLAYER) mw_handle_push(L, MW_TAG_PLAYER, mw_read_uint(in, MW_MAX_PLAYER_ID));
     else if (tag == MW_TAG_CODE) lua_pushcfunction(L, mw_kept_placeholder);

@@ -2,7 +2,7 @@
  * and nest to any depth.
  *
  * The tables are numbered from 1, the root, in the order in which they are first met. Each is written in turn, as key
- * and value pairs and then a nil. Those are plain values, except that a table is MW_TAG_TABLE and its number as a uint,
+ * and value pairs and then a nil. Those are plain values, except that a table or vector is its tag and its number,
  * and that anything which is not data is MW_TAG_CODE alone. */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 #include "wire/value.h"
 
-#define MW_TAG_CODE (MW_TAG_PLAYER + 1)
+#define MW_TAG_CODE (MW_LAST_TAG + 1)
 
 /* The registry's key for the table that a generation has offered to its successor. */
 extern const char mw_kept_key;

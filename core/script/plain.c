@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "script/frozen.h"
+#include "script/vector.h"
 
 #define SLOTS_PER_LEVEL 8
 #define MAX_GATHERED_PAIRS 4096
@@ -69,6 +70,7 @@ static void check_nesting(const mw_encoder *encoder, const mw_path *here) {
 static void encode_table(const mw_encoder *encoder, int index, const mw_path *path) {
     lua_State *L = encoder->L;
     luaL_checkstack(L, SLOTS_PER_LEVEL, NULL);
+    uint8_t tag = mw_is_vector(L, index) ? MW_TAG_VECTOR : MW_TAG_TABLE;
     mw_thaw(L, index);
     int table = lua_gettop(L);
     mw_path here = *path;
@@ -78,7 +80,7 @@ static void encode_table(const mw_encoder *encoder, int index, const mw_path *pa
     lua_Integer count = 0;
     for (; lua_rawgeti(L, table, count + 1) != LUA_TNIL; count++) lua_pop(L, 1);
     lua_pop(L, 1);
-    mw_write_byte(encoder->out, MW_TAG_TABLE);
+    mw_write_byte(encoder->out, tag);
     mw_write_uint(encoder->out, (uint64_t)count);
     for (lua_Integer i = 1; i <= count; i++, lua_pop(L, 1)) {
         lua_rawgeti(L, table, i);
@@ -141,7 +143,7 @@ static void gather_pairs(mw_decoder *decoder) {
     while (pairs--) lua_rawset(L, table);
 }
 
-static void decode_table(mw_decoder *decoder) {
+static void decode_table(mw_decoder *decoder, mw_tag tag) {
     lua_State *L = decoder->L;
     luaL_checkstack(L, SLOTS_PER_LEVEL, NULL);
     int count = (int)mw_read_uint(&decoder->in, INT32_MAX);
@@ -156,13 +158,14 @@ static void decode_table(mw_decoder *decoder) {
         lua_rawset(L, -3);
     }
     lua_pop(L, 1);
-    if (decoder->freeze) mw_freeze(L);
+    if (tag == MW_TAG_VECTOR) mw_vector_mark(L, decoder->freeze);
+    else if (decoder->freeze) mw_freeze(L);
 }
 
 void mw_decode_plain(mw_decoder *decoder) {
     lua_State *L = decoder->L;
     mw_reader *in = &decoder->in;
-    mw_tag tag = (mw_tag)mw_read_uint(in, MW_TAG_PLAYER);
+    mw_tag tag = (mw_tag)mw_read_uint(in, MW_LAST_TAG);
     switch (tag) {
     case MW_TAG_NIL: lua_pushnil(L); break;
     case MW_TAG_FALSE:
@@ -170,7 +173,8 @@ void mw_decode_plain(mw_decoder *decoder) {
     case MW_TAG_INT: lua_pushinteger(L, mw_read_int(in)); break;
     case MW_TAG_FLOAT: lua_pushnumber(L, mw_read_f64(in)); break;
     case MW_TAG_STRING: mw_push_bytes(L, mw_read_blob(in, SIZE_MAX)); break;
-    case MW_TAG_TABLE: decode_table(decoder); break;
+    case MW_TAG_TABLE:
+    case MW_TAG_VECTOR: decode_table(decoder, tag); break;
     case MW_TAG_ENTITY:
     case MW_TAG_PLAYER: mw_handle_push(L, tag, mw_read_uint(in, INT64_MAX)); break;
     }

@@ -38,6 +38,16 @@ static int sys_uncharged(lua_State *L) {
     return status == LUA_OK ? lua_gettop(L) : lua_error(L);
 }
 
+static int sys_separately(lua_State *L) {
+    luaL_argcheck(L, budget_of(L)->depth && lua_iscfunction(L, 1), 1, "a C function is needed, inside a callback");
+    return mw_budget_call_separately(L, lua_gettop(L) - 1) == LUA_OK ? lua_gettop(L) : lua_error(L);
+}
+
+static int sys_separate_depth(lua_State *L) {
+    lua_pushinteger(L, budget_of(L)->separate_depth);
+    return 1;
+}
+
 static int sys_set_allowance(lua_State *L) {
     mw_vm_of(L)->allowance_bytes = mw_check_unsigned(L, 1, INT64_MAX);
     return 0;
@@ -90,6 +100,8 @@ const luaL_Reg mw_sys_budget[] = {
     {"metered", sys_metered},
     {"try", sys_try},
     {"uncharged", sys_uncharged},
+    {"separately", sys_separately},
+    {"separate_depth", sys_separate_depth},
     {"set_allowance", sys_set_allowance},
     {"switch", sys_switch},
     {"costs", sys_costs},

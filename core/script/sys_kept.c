@@ -6,6 +6,7 @@
 #include "script/kept_bytes.h"
 #include "script/libraries.h"
 #include "script/script.h"
+#include "script/vector.h"
 
 #define SLOTS 8
 #define COPIES 1 /* the index, in the new VM, of a table from each old table's address to its copy */
@@ -33,6 +34,7 @@ static void create_like(const copier *job) {
 /* A table that is new comes out empty, and is filled later. So no nesting is too deep. */
 static void push_table(copier *job, int index) {
     if (!lua_checkstack(job->from, SLOTS)) mw_raise(job->to, "the kept tables hold too many tables to carry over");
+    bool is_vector = mw_is_vector(job->from, index);
     mw_thaw(job->from, index);
     const void *address = lua_topointer(job->from, -1);
     if (lua_rawgetp(job->to, COPIES, address) == LUA_TTABLE) {
@@ -41,6 +43,7 @@ static void push_table(copier *job, int index) {
     }
     lua_pop(job->to, 1);
     create_like(job);
+    if (is_vector) mw_vector_mark(job->to, false);
     lua_pushvalue(job->to, -1);
     lua_rawsetp(job->to, COPIES, address);
     lua_insert(job->from, job->current++);

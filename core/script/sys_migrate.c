@@ -2,6 +2,7 @@
  * the mod's own VM, so that a row is never copied between two VMs as a table. */
 #include "script/cells.h"
 #include "script/libraries.h"
+#include "script/vector.h"
 #include "store/pages.h"
 
 #define DOES_NOT_FIT "does not fit after its migrations: "
@@ -18,6 +19,8 @@ static void push_field(lua_State *L, const mw_entity *entity, uint32_t index, mw
     if (is_fresh ? layout->viewer_mask >> index & 1 : !value.size) lua_pushnil(L);
     else if (is_fresh) mw_push_typed(L, field->type, mw_entity_field(entity, index), false);
     else mw_decode_plain(&(mw_decoder){.L = L, .in = mw_reader_of(value)});
+    /* A row on the disk does not say which of its tables were vectors, so the field's type decides. */
+    if (field->type->kind == MW_VECTOR && lua_istable(L, -1)) mw_vector_mark(L, false);
 }
 
 /* Pushes a row's fields as two tables, which share no table within them. [-0, +2] */

@@ -85,7 +85,7 @@ static void survey_row(survey *job, const mw_page_row *row, mw_buf *heads) {
             mw_push_bytes(job->L, name);
             lua_pushboolean(job->L, true);
             lua_rawset(job->L, job->undeclared);
-        } else if (value.data[0] == MW_TAG_TABLE && has_parts(field->type) && row->version == job->layout->version) {
+        } else if (mw_tag_is_table(value.data[0]) && has_parts(field->type) && row->version == job->layout->version) {
             size_t size = heads->size; /* what follows is only room for the attempt */
             job->misshapen |= !mw_convert_from_plain(field->type, &(mw_reader){value.data, value.size}, NULL, heads);
             heads->size = size;

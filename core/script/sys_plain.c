@@ -2,6 +2,7 @@
 #include "script/frozen.h"
 #include "script/libraries.h"
 #include "script/plain.h"
+#include "script/vector.h"
 
 static int sys_encode(lua_State *L) {
     mw_buf *buffer = mw_scratch_encoder(L).out;
@@ -38,6 +39,6 @@ static int sys_type(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_plain[] = {
-    {"encode", sys_encode}, {"decode", sys_decode}, {"sentinel", sys_sentinel},
-    {"thaw", sys_thaw},     {"type", sys_type},     {NULL, NULL},
+    {"encode", sys_encode}, {"decode", sys_decode}, {"sentinel", sys_sentinel}, {"thaw", sys_thaw}, {"type", sys_type},
+    {"vec", mw_vector_new}, {NULL, NULL},
 };

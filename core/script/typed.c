@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "script/frozen.h"
+#include "script/vector.h"
 
 #define SLOTS_PER_LEVEL 8
 
@@ -337,7 +338,8 @@ static void decode_table(mw_decoder *decoder, const mw_type *type) {
         mw_decode_typed(decoder, type->fields[i].type);
         lua_setfield(L, -2, type->fields[i].name);
     }
-    if (decoder->freeze) mw_freeze(L);
+    if (type->kind == MW_VECTOR) mw_vector_mark(L, decoder->freeze);
+    else if (decoder->freeze) mw_freeze(L);
 }
 
 void mw_decode_typed(mw_decoder *decoder, const mw_type *type) {

@@ -9,6 +9,7 @@
 #define STEPS_PER_POLL 20000
 #define STEPS_PER_ADVICE 5000
 #define MAX_GAP_NS (5 * MW_NS_PER_MS)
+#define MAX_REFUNDS 3
 #define MAX_FRAMES 8
 #define MAX_LEVELS 200
 
@@ -105,9 +106,39 @@ mw_error_code mw_budget_call(lua_State *L, int handler, uint64_t budgets) {
         budget->serial = (budget->serial + 1) & 0xFFFFFFF;
         budget->overrun[0] = budget->advice[0] = '\0';
         budget->wasted = 0;
+        budget->refunds = 0;
     }
     budget->depth++;
     mw_error_code failure = mw_pcall(L, lua_gettop(L) - handler - 1, LUA_MULTRET, handler);
     if (!--budget->depth) budget->overdue = false;
     return budget->overrun[0] ? MW_ERROR_OVERRUN : failure;
+}
+
+/* Replaces the time that the running callback has used, and returns what it was. */
+static uint64_t exchange_used(mw_budget *budget, uint64_t used_ns) {
+    sig_atomic_t depth = budget->depth;
+    budget->depth = 0; /* a poll from the signal handler does nothing meanwhile */
+    uint64_t before_ns = budget->polled_serial == budget->serial ? budget->used_ns : 0;
+    budget->used_ns = used_ns;
+    budget->overdue = used_ns >= budget->allowed_ns;
+    budget->depth = depth;
+    return before_ns;
+}
+
+int mw_budget_call_separately(lua_State *L, int arguments) {
+    mw_budget *budget = budget_of(L);
+    raise_if_overdue(L, budget);
+    uint64_t outer_ns = exchange_used(budget, 0);
+    budget->separate_depth++;
+    int status = lua_pcall(L, arguments, LUA_MULTRET, 0);
+    budget->separate_depth--;
+    uint64_t inner_ns = exchange_used(budget, 0);
+    if (budget->overrun[0] && budget->refunds < MAX_REFUNDS) {
+        budget->refunds++;
+        budget->overrun[0] = budget->advice[0] = '\0';
+        inner_ns = 0;
+    }
+    exchange_used(budget, outer_ns + inner_ns);
+    set_hook(budget, L);
+    return status;
 }

@@ -25,3 +25,8 @@ bool mw_budget_waste(mw_budget *budget, size_t work);
  * left above the handler, or its error on top. After MW_ERROR_OVERRUN, the message to show is the budget's `overrun`.
  */
 mw_error_code mw_budget_call(lua_State *L, int handler, uint64_t budgets);
+/* lua_pcall from inside a callback, with as much time as that callback started with. The time that the call takes is
+ * then charged to the callback, unless the call overran: that ends only the call, and is refunded. A callback gets
+ * three refunds, so that a loop of such calls still ends. The function must be written in C, since no Lua can run
+ * between the overrun and the refund. */
+int mw_budget_call_separately(lua_State *L, int arguments);

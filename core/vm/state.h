@@ -23,6 +23,9 @@ typedef struct {
     volatile sig_atomic_t polled_serial; /* `serial` at the last poll */
     volatile uint64_t polled_ns;
 
+    int separate_depth; /* how many calls of mw_budget_call_separately are in progress */
+    int refunds;        /* how many of those have overrun in the outermost callback, at no cost to it */
+
     uint32_t steps;     /* of work in C since the last poll */
     char overrun[1536]; /* the error message, with its traceback; empty until it is raised */
     size_t wasted;      /* steps of avoidable work since `advice` was set */

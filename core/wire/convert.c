@@ -146,9 +146,9 @@ bool mw_convert_from_plain(const mw_type *type, mw_reader *in, const mw_ref_filt
     case MW_ENUM: return tag == MW_TAG_STRING && read_string(type, in, out);
     case MW_PLAYER:
     case MW_ENTITY: return read_ref(type, tag, in, filter, out);
-    case MW_LIST: return tag == MW_TAG_TABLE && read_list(type, in, filter, out);
+    case MW_LIST: return mw_tag_is_table(tag) && read_list(type, in, filter, out);
     case MW_VECTOR:
-    case MW_RECORD: return tag == MW_TAG_TABLE && read_parts(type, in, filter, out);
+    case MW_RECORD: return mw_tag_is_table(tag) && read_parts(type, in, filter, out);
     case MW_VALUE: break;
     }
     *in = start;

@@ -17,11 +17,11 @@ static void check_table(mw_reader *reader, const mw_ref_visitor *visitor, int de
 }
 
 static mw_tag check(mw_reader *reader, const mw_ref_visitor *visitor, int depth, bool is_key) {
-    mw_tag tag = (mw_tag)mw_read_uint(reader, MW_TAG_PLAYER);
+    mw_tag tag = (mw_tag)mw_read_uint(reader, MW_LAST_TAG);
     if (tag == MW_TAG_INT) mw_read_int(reader);
     if (tag == MW_TAG_FLOAT && isnan(mw_read_f64(reader)) && is_key) mw_reader_fail(reader);
     if (tag == MW_TAG_STRING) mw_read_blob(reader, SIZE_MAX);
-    if (tag == MW_TAG_TABLE) check_table(reader, visitor, depth + 1);
+    if (mw_tag_is_table(tag)) check_table(reader, visitor, depth + 1);
     if (tag == MW_TAG_ENTITY || tag == MW_TAG_PLAYER) {
         mw_ref ref = {.tag = tag, .id = mw_read_uint(reader, INT64_MAX)};
         if (ref.id == 0) mw_reader_fail(reader);

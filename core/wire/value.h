@@ -5,6 +5,7 @@
  *   string             a blob
  *   table              a uint n; n values for the keys 1..n; key and value pairs; a nil
  *   entity, player     a uint id
+ *   vector             as a table; in Lua it gets the arithmetic of script/vector.h
  */
 #pragma once
 
@@ -20,7 +21,14 @@ typedef enum {
     MW_TAG_TABLE,
     MW_TAG_ENTITY,
     MW_TAG_PLAYER,
+    MW_TAG_VECTOR,
 } mw_tag;
+
+#define MW_LAST_TAG MW_TAG_VECTOR
+
+static inline bool mw_tag_is_table(int tag) {
+    return tag == MW_TAG_TABLE || tag == MW_TAG_VECTOR;
+}
 
 /* A reference that was met while checking a value. */
 typedef struct {

@@ -48,6 +48,13 @@ function core.pair(server, client, latency_ns) end
 ---@return integer? id
 function core.identify(value) end
 
+--- `mw.vec`.
+---@param x number|table
+---@param y number?
+---@param z number?
+---@return table
+function core.vec(x, y, z) end
+
 --- From now on, only this user can read the files that the process makes.
 function core.keep_files_private() end
 

@@ -55,6 +55,21 @@ local mw = {}
 ---@class Vec3: Vec2
 ---@field z number
 
+--- What a `vec2` or `vec3` field reads as, and what `mw.vec` makes. A plain Vec2 or Vec3 will do as the other operand.
+---@class Vector: Vec3
+---@field z number nil in two dimensions
+---@operator add(Vec2): Vector
+---@operator sub(Vec2): Vector
+---@operator mul(number|Vec2): Vector
+---@operator div(number|Vec2): Vector
+---@operator unm: Vector
+---@field length fun(self: Vector): number
+---@field distance fun(self: Vector, to: Vec2): number
+---@field dot fun(self: Vector, other: Vec2): number
+---@field cross fun(self: Vector, other: Vec2): any a vector; in two dimensions, a number
+---@field unit fun(self: Vector): Vector
+---@field lerp fun(self: Vector, to: Vec2, fraction: number): Vector
+
 ---@class MapItem: Vec2
 ---@field glyph string?
 ---@field label string?
@@ -87,6 +102,19 @@ function mw.players() end
 ---@param id integer
 ---@return Player?
 function mw.player(id) end
+
+--- Finds a player by name or "#id". The server also finds those who are away.
+---@param name string
+---@return Player?
+---@return Player[]? namesakes if the name could mean any of several
+function mw.find_player(name) end
+
+---@param x number
+---@param y number
+---@param z number?
+---@return Vector
+---@overload fun(point: Vec2): Vector
+function mw.vec(x, y, z) end
 
 ---@param name string
 ---@param fn function
@@ -147,6 +175,18 @@ function mw.import(mod) end
 ---@param name string
 ---@param ... any
 function mw.emit(name, ...) end
+
+--- Runs every mod's vetoes of "thismod.name", and returns the first denial.
+---@param name string
+---@param ... any
+---@return Denial?
+---@nodiscard
+function mw.propose(name, ...) end
+
+---@param proposal string such as "town.build"
+---@param fn fun(...: any): Denial?
+---@return fun() remove
+function mw.veto(proposal, fn) end
 
 --- The functions that an embedding game has registered.
 ---@type table<string, (fun(...: any): any)?>

@@ -37,7 +37,7 @@ end
 for _, way in ipairs { { "i", 0, -1 }, { "j", -1, 0 }, { "k", 0, 1 }, { "l", 1, 0 } } do
   mw.ui.key(way[1], "walk", function()
     local me = Character:get(mw.me.id)
-    local goal = me and optics.on_field { x = me.at.x + way[2] * STRIDE, y = me.at.y + way[3] * STRIDE }
+    local goal = me and optics.on_field(me.at + mw.vec(way[2], way[3]) * STRIDE)
     if me then mw.post("walk", { character = me, goal = goal }) end
   end)
 end
@@ -45,8 +45,7 @@ end
 for _, way in ipairs { { "I", 0, -1 }, { "J", -1, 0 }, { "K", 0, 1 }, { "L", 1, 0 } } do
   mw.ui.key(way[1], "aim", function()
     local laser = Laser:get(mw.me.id)
-    local target = laser
-      and optics.on_field { x = laser.target.x + way[2] * STRIDE, y = laser.target.y + way[3] * STRIDE }
+    local target = laser and optics.on_field(laser.target + mw.vec(way[2], way[3]) * STRIDE)
     if laser then mw.post("aim", { laser = laser, target = target }) end
   end)
 end
@@ -84,7 +83,7 @@ end
 local function draw_seeker(map, seeker)
   local at, bearing, style =
     seeker.at, optics.sweep(seeker, mw.now()), seeker.state == "tracking" and "green" or "yellow"
-  local sweep = { x = at.x + SWEEP_LENGTH * math.cos(bearing), y = at.y + SWEEP_LENGTH * math.sin(bearing) }
+  local sweep = at + mw.vec(math.cos(bearing), math.sin(bearing)) * SWEEP_LENGTH
   local to = seeker.lock and mw.smooth(seeker.lock, "target") or seeker.state == "searching" and sweep
   if to then table.insert(map.lines, { from = at, to = to, style = style }) end
   table.insert(map.items, { x = at.x, y = at.y, glyph = "◆", label = seeker.state, style = style })

@@ -29,9 +29,9 @@ end
 ---@param player Player
 local function respawn(player)
   remove_character(player)
-  local at = { x = math.random(5, 30), y = math.random(5, optics.HEIGHT - 5) }
+  local at = mw.vec(math.random(5, 30), math.random(5, optics.HEIGHT - 5))
   local character = Character:spawn({ owner = player, at = at, goal = at }, player.id)
-  Laser:spawn({ parent = character, target = { x = at.x + 30, y = at.y } }, player.id)
+  Laser:spawn({ parent = character, target = at + mw.vec(30, 0) }, player.id)
   if mw.settings.sight > 0 then set_sight(character) end
 end
 
@@ -60,16 +60,15 @@ end)
 ---@param character table
 ---@param dt number
 local function walk(character, dt)
-  local at, distance, bearing = character.at, optics.between(character.at, character.goal)
-  local step = math.min(distance, WALKING_SPEED * dt)
-  character.at = optics.on_field { x = at.x + step * math.cos(bearing), y = at.y + step * math.sin(bearing) }
+  local way = character.goal - character.at
+  character.at = optics.on_field(character.at + way:unit() * math.min(way:length(), WALKING_SPEED * dt))
 end
 
 ---@param seeker designator.Seeker
 local function seek(seeker)
   local lock = seeker.lock
   if seeker.state == "tracking" and not (lock and optics.can_track(seeker, lock)) then
-    if lock then seeker.bearing = select(2, optics.between(seeker.at, lock.target)) end
+    if lock then seeker.bearing = optics.bearing(lock.target - seeker.at) end
     seeker.state, seeker.since, seeker.lock = "searching", mw.now(), nil
   end
   for laser in Laser:each { on = true } do

@@ -33,6 +33,13 @@ describe("the limit on", function()
     end
   end)
 
+  it("Players that `mw.find_player` lists for a name that several have had", function()
+    for _, count in ipairs { 10, 11, 500 } do
+      local server = past_accounts.serve({ server = "" }, count, { name = "'Guest'" }, { reserve_names = false })
+      assert.equal(10, eval(server, "#select(2, mw.find_player 'guest')"))
+    end
+  end)
+
   it("Accounts offered for a name that several have had", function()
     local server = past_accounts.serve({}, 11, { name = "'Guest'" })
     local _, offered = inline.error_of(ctl, server, "grant", "Guest", "admin"):gsub("#%d+", "")

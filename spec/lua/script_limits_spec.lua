@@ -266,6 +266,28 @@ describe("the limit on", function()
     assert.equal(2 + 100000, eval(server, "calls"))
   end)
 
+  it("Proposals made inside vetoes; a mod's vetoes of one proposal", function()
+    local server = serve {
+      server = 'mw.veto("m.deep", function(n) if n > 1 then return mw.propose("deep", n - 1) end end)',
+    }
+    server:expect_error "m/server.lua:1: proposals nest at most 8 deep"
+    assert.is_true(eval(server, "mw.propose('deep', 8) == nil"))
+    assert.equal("error", eval(server, "mw.propose('deep', 9).reason"))
+    edge(
+      1000,
+      "at most 1000 listeners",
+      function(n) eval(server, "for _ = 1, %d do mw.veto('m.n%d', type) end", n, n) end
+    )
+  end)
+
+  it("Vetoes that overrun within one callback", function()
+    local vetoes = limits.times(4, 'mw.veto("m.p#", function() while true do end end)\n')
+    edge(3, "time budget", function(n)
+      local server = serve({ server = vetoes }, { budget = 50 })
+      eval(server, "for n = 1, %d do assert(mw.propose('p' .. n)) end", n)
+    end)
+  end)
+
   it(
     "A client's unanswered requests",
     function() on_client(4096, "too many requests are waiting", "for _ = 1, %d do mw.post 'ping' end") end

@@ -36,6 +36,8 @@ return function(node, report_fault)
 
   function services.emit(mod, name, data) node.running:fire(mod .. "." .. name, plain.decode(data)) end
 
+  function services.open_mods() return node.running:open_mods() end
+
   --- A game's functions for `mw.game`. There are none until a game has called the C API.
   function services.game_functions() return node.game and node.game.registered or {} end
 

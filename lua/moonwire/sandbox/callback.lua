@@ -85,6 +85,17 @@ function callback.try(label, owner, fn, ...)
   return finish(label, owner, transaction.run(label, mod.started and 1 or LOAD_BUDGETS, callback.explain, fn, ...))
 end
 
+--- Like `try`, for a callback that another mod's callback sets off. If it overruns, that other one still carries on.
+---@param label string
+---@param owner function
+---@param fn function
+---@param ... any
+---@return boolean ok
+---@return any ...
+function callback.try_separately(label, owner, fn, ...)
+  return finish(label, owner, budget.separately(transaction.run, label, 1, callback.explain, fn, ...))
+end
+
 local function rethrow(ok, ...)
   if not ok then error((...), 0) end
   return ...

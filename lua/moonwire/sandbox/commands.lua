@@ -5,7 +5,7 @@ local denials = require "moonwire.sandbox.denials"
 local guards = require "moonwire.sandbox.guards"
 local mod = require "moonwire.sandbox.mod"
 local overruns = require "moonwire.sandbox.overruns"
-local roster = require "moonwire.sys.roster"
+local players = require "moonwire.sandbox.players"
 local tasks = require "moonwire.sandbox.tasks"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
@@ -27,11 +27,17 @@ local MAX_TEXT_BYTES = 2000
 local commands = {}
 local by_name = {} ---@type table<string, mw.Command>
 
---- Finds an online player by "#id", or by any spelling of their name.
+--- Finds a player, online or not. If several have had the name, it says which ids to choose from.
 ---@param word string
-local function find_player(word)
-  local player = roster.player(math.tointeger(tonumber(word:match "^#(%d+)$" or 0)) or 0)
-  return player and player.online and player or mod.node("find_online", word)
+---@return table? player
+---@return string? wanted
+local function read_account(word)
+  local player, namesakes = players.find(word)
+  local ids = {}
+  for index, namesake in ipairs(namesakes or {}) do
+    ids[index] = "#" .. namesake.id
+  end
+  return player, ids[1] and "the #id of one of the players who have had that name: " .. table.concat(ids, ", ")
 end
 
 ---@param word string
@@ -40,14 +46,15 @@ local function finite(word)
   return number and math.abs(number) < math.huge and number or nil
 end
 
----@type table<string, {read: (fun(word: string): any), wanted: string}>
+---@type table<string, {read: (fun(word: string): any, string?), wanted: string}>
 local TYPES = {
   string = { read = tostring, wanted = "a word" },
   text = { read = tostring, wanted = "some text" },
   int = { read = function(word) return finite(word) and math.tointeger(finite(word)) end, wanted = "a whole number" },
   float = { read = finite, wanted = "a number" },
   bool = { read = function(word) return text.booleans[word:lower()] end, wanted = "on or off" },
-  player = { read = find_player, wanted = "the name of a player who is online" },
+  player = { read = function(word) return players.find(word, true) end, wanted = "the name of a player who is online" },
+  account = { read = read_account, wanted = "the name or #id of a player who has joined" },
 }
 TYPES.number = TYPES.float
 
@@ -124,7 +131,10 @@ end
 ---@return string wanted
 local function read_argument(parameter, word)
   local known = TYPES[parameter.type]
-  if known then return known.read(word), known.wanted end
+  if known then
+    local value, wanted = known.read(word)
+    return value, wanted or known.wanted
+  end
   for choice in parameter.type:gmatch "[^|]+" do
     if choice:lower() == word:lower() then return choice, "" end
   end
@@ -168,11 +178,14 @@ local function answer_of(...)
   return denial or first
 end
 
---- Checks the guard before the usage where it can, so that a player who may not use a command is told only that.
+--- Checks the guard before the arguments where it can. A player who may not use a command is then told only that, and
+--- cannot make it look anybody up.
 local function perform(command, player, line)
+  local needs_args = #command.by.args > 0 and command.by.name ~= "role"
+  local denial = player and not needs_args and guards.check(command.by, player, {})
+  if denial then return denial end
   local args, problem = parse_arguments(command, line)
-  local checkable = player and (args or #command.by.args == 0 or command.by.name == "role")
-  local denial = checkable and guards.check(command.by, player, args or {})
+  denial = player and needs_args and args and guards.check(command.by, player, args)
   if denial then return denial end
   if not args then return denials.new("usage", ("Usage: %s (%s)"):format(command.usage, problem)) end
   return answer_of(command.fn(player, args))

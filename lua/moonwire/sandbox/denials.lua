@@ -33,7 +33,7 @@ function denials.new(reason, why)
   return setmetatable({ reason = reason, text = why and text.cut(why, MAX_TEXT_BYTES) }, Denial)
 end
 
-mod.server.deny = denials.new
+mod.mw.deny = denials.new
 
 --- Finds a denial anywhere among a callback's results, so that `return nil, mw.deny(...)` refuses too.
 ---@param ... any
@@ -51,6 +51,11 @@ function mod.mw.wording(texts)
     transaction.assign(wording, reason, denials.new(reason, words).text)
   end
 end
+
+--- Copies a denial for another mod, which does not have this one's `mw.wording`.
+---@param denial mw.Denial
+---@return mw.Denial
+function denials.for_other_mod(denial) return { reason = denial.reason, text = denial.text or wording[denial.reason] } end
 
 --- The sentence to show for a denial.
 ---@param denial mw.Denial

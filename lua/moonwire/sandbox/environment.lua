@@ -7,6 +7,7 @@ local tasks = require "moonwire.sandbox.tasks"
 local text = require "moonwire.text"
 
 local MAX_CHUNK_BYTES = 256 * 1024
+local VECTOR = debug.getmetatable(plain.vec(0, 0))
 
 local env = { _VERSION = _VERSION } ---@type table<string, any>
 env._G = env
@@ -30,8 +31,10 @@ getmetatable("").__metatable = "string"
 
 function env.next(of, key) return next(plain.thaw(of), key) end
 
+--- A vector's metatable is hidden, but a mod may still put its own in that place, as on any other writable table.
 function env.setmetatable(of, metatable)
   if type(metatable) == "table" and rawget(metatable, "__gc") ~= nil then error("mods cannot use __gc", 0) end
+  if debug.getmetatable(of) == VECTOR then debug.setmetatable(of, nil) end
   return setmetatable(of, metatable)
 end
 

@@ -56,6 +56,16 @@ end
 ---@return string
 function events.of_table(id, change) return INTERNAL .. change .. id end
 
+--- The name under which the vetoes of a proposal are kept.
+---@param proposal string
+---@return string
+function events.of_proposal(proposal) return INTERNAL .. "veto " .. proposal end
+
+--- An event's listeners, in the order in which they were added. One that has since been removed has no `fn`.
+---@param event string
+---@return {fn: function?, label: string}[]
+function events.listeners_of(event) return listeners[event] or {} end
+
 ---@param event string
 ---@return boolean
 function events.has_listeners(event) return listeners[event] ~= nil end

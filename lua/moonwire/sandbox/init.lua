@@ -27,12 +27,12 @@ require "moonwire.sandbox.imports"
 require "moonwire.sandbox.interest"
 require "moonwire.sandbox.messages"
 require "moonwire.sandbox.migrations"
-require "moonwire.sandbox.players"
 require "moonwire.sandbox.saves"
 require "moonwire.sandbox.schedules"
 require "moonwire.sandbox.smoothing"
 require "moonwire.sandbox.speakers"
 require "moonwire.sandbox.store"
+require "moonwire.sandbox.vetoes"
 require "moonwire.sandbox.voice_routes"
 
 local mw, entries = mod.mw, mod.entries

@@ -9,6 +9,8 @@ local transaction = require "moonwire.sys.transaction"
 
 local MAX_TEXT_BYTES = 2000
 
+local players = {}
+
 ---@param player any
 ---@return integer
 local function id_of(player)
@@ -71,3 +73,24 @@ function mod.mw.player(id)
   if math.type(id) ~= "integer" then text.fail("mw.player takes a player's id, not %s", plain.type(id)) end
   return roster.player(id)
 end
+
+--- Finds a player by "#id", or by any spelling of their name. A client finds only those who are online by name.
+---@param word string
+---@param must_be_online boolean?
+---@return table? player
+---@return table[]? namesakes if the name could mean any of several players who are away
+function players.find(word, must_be_online)
+  local id = word:match "^#(%d+)$"
+  if not id then return mod.node((must_be_online or mod.side == "client") and "find_online" or "find_player", word) end
+  local player = roster.player(math.tointeger(tonumber(id)) or 0)
+  return player and (player.online or not must_be_online) and player or nil
+end
+
+function mod.mw.find_player(name)
+  mod.expect(name, "string", "mw.find_player's name")
+  local player, namesakes = players.find(name)
+  if namesakes then return nil, namesakes end
+  return player
+end
+
+return players

@@ -39,7 +39,7 @@ local function is_match(value, wanted)
     if not is_match(value[key], part) then return false end
   end
   for key in pairs(value) do
-    if wanted[key] == nil then return false end
+    if rawget(plain.thaw(wanted), key) == nil then return false end
   end
   return true
 end

@@ -72,7 +72,7 @@ end
 
 local function interpolate(from, to, fraction)
   if type(from) == "number" then return from + (to - from) * fraction end
-  local vector = {}
+  local vector = getmetatable(from) == "vector" and mod.mw.vec(0, 0) or {}
   for axis, value in pairs(from) do
     vector[axis] = type(value) == "number" and interpolate(value, to[axis] or value, fraction) or value
   end

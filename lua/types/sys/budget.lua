@@ -17,6 +17,16 @@ function budget.try(fn, ...) end
 ---@return any ...
 function budget.uncharged(fn, ...) end
 
+--- Calls a C function such as `transaction.run` with a time budget of its own. core/vm/budget.h explains.
+---@param fn function
+---@param ... any
+---@return any ...
+function budget.separately(fn, ...) end
+
+--- How many calls of `separately` are in progress, in all the VMs.
+---@return integer
+function budget.separate_depth() end
+
 --- Raises this VM's limit on memory by so much, for what Moonwire keeps there on the mod's behalf.
 ---@param bytes integer
 function budget.set_allowance(bytes) end

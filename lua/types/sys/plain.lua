@@ -23,6 +23,13 @@ function plain.thaw(value) end
 ---@return string
 function plain.type(value) end
 
+--- `mw.vec`.
+---@param x number|table
+---@param y number?
+---@param z number?
+---@return table
+function plain.vec(x, y, z) end
+
 --- A unique value that is not plain data.
 ---@param name string
 ---@return userdata

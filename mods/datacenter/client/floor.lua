@@ -33,7 +33,7 @@ end)
 for _, way in ipairs { { "w", 0, -1 }, { "a", -1, 0 }, { "s", 0, 1 }, { "d", 1, 0 } } do
   mw.ui.key(way[1], "walk", function()
     local me = floor.me()
-    if me then walk { x = me.at.x + way[2] * STRIDE, y = me.at.y + way[3] * STRIDE } end
+    if me then walk(me.at + mw.vec(way[2], way[3]) * STRIDE) end
   end)
 end
 
@@ -51,7 +51,7 @@ mw.ui.key("e", "place or use a rack", function()
   if not me then return end
   if me.carrying == "rack" then return click(me.at.x, me.at.y) end
   for rack in Rack:each() do
-    local distance = rules.distance(me.at, { x = rack.x + 0.5, y = rack.y + 0.5 })
+    local distance = me.at:distance { x = rack.x + 0.5, y = rack.y + 0.5 }
     if distance < best then
       nearest, best = rack, distance
     end

@@ -108,11 +108,12 @@ end)
 ---@param avatar table
 ---@param dt number
 local function move(avatar, dt)
-  local from, goal = avatar.at, avatar.goal
-  local dx, dy, walking = goal.x - from.x, goal.y - from.y, rules.distance(from, goal) > 0.02
+  local way = avatar.goal - avatar.at
+  local walking = way:length() > 0.02
   if walking and dt > 0 then
-    avatar.at = rules.towards(from, goal, SPEED * dt)
-    avatar.facing = math.abs(dx) > math.abs(dy) and (dx > 0 and "east" or "west") or dy > 0 and "south" or "north"
+    avatar.at = rules.towards(avatar.at, avatar.goal, SPEED * dt)
+    avatar.facing = math.abs(way.x) > math.abs(way.y) and (way.x > 0 and "east" or "west")
+      or (way.y > 0 and "south" or "north")
   end
   local working = not walking and Rack:first { user = avatar.owner }
   avatar.state = working and "working" or avatar.carrying and "carrying" or walking and "walking" or "idle"

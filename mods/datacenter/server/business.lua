@@ -79,8 +79,8 @@ end
 local function find_work(figure)
   local broken, rooms = figure.employee.job == "technician" and Device:first { broken = true }, actions.company().rooms
   local goal = broken and { x = broken.parent.x + 0.5, y = broken.parent.y + 1.5 }
-  if rules.distance(figure.at, figure.goal) < 0.1 then
-    if goal and rules.distance(figure.at, rules.on_floor(goal, rooms)) < 0.1 then broken.broken = false end
+  if figure.at:distance(figure.goal) < 0.1 then
+    if goal and figure.at:distance(rules.on_floor(goal, rooms)) < 0.1 then broken.broken = false end
     goal = goal or { x = math.random() * rooms * rules.ROOM_WIDTH, y = math.random() * rules.DEPTH }
   end
   if goal then figure.goal = rules.on_floor(goal, rooms) end
@@ -92,7 +92,7 @@ end
 local function show_to_those_near(figure)
   local near = {}
   for avatar in Avatar:each() do
-    if rules.distance(avatar.at, figure.at) <= SIGHT then near[#near + 1] = avatar.owner end
+    if avatar.at:distance(figure.at) <= SIGHT then near[#near + 1] = avatar.owner end
   end
   mw.show(figure, near)
 end

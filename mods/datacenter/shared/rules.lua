@@ -27,19 +27,11 @@ function rules.on_floor(at, rooms)
   }
 end
 
----@param from Vec2
----@param to Vec2
----@return number
-function rules.distance(from, to) return math.sqrt((to.x - from.x) ^ 2 + (to.y - from.y) ^ 2) end
-
----@param from Vec2
+---@param from Vector
 ---@param to Vec2
 ---@param most number
----@return Vec2
-function rules.towards(from, to, most)
-  local share = math.min(1, most / math.max(rules.distance(from, to), 1e-9))
-  return { x = from.x + (to.x - from.x) * share, y = from.y + (to.y - from.y) * share }
-end
+---@return Vector
+function rules.towards(from, to, most) return from:lerp(to, math.min(1, most / math.max(from:distance(to), 1e-9))) end
 
 --- What is wrong with a switch's address, if anything.
 ---@param address string

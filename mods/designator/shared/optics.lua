@@ -9,14 +9,9 @@ function optics.on_field(at)
   return { x = math.max(0, math.min(optics.WIDTH, at.x)), y = math.max(0, math.min(optics.HEIGHT, at.y)) }
 end
 
----@param from Vec2
----@param to Vec2
----@return number distance
----@return number bearing in radians
-function optics.between(from, to)
-  local x, y = to.x - from.x, to.y - from.y
-  return math.sqrt(x * x + y * y), math.atan(y, x)
-end
+---@param way Vec2
+---@return number radians
+function optics.bearing(way) return math.atan(way.y, way.x) end
 
 --- Where a searching seeker is looking.
 ---@param seeker designator.Seeker
@@ -31,7 +26,7 @@ function optics.sweep(seeker, now) return seeker.bearing + (now - seeker.since) 
 function optics.can_track(seeker, laser)
   return laser.on
     and laser.code == seeker.code
-    and optics.between(seeker.at, laser.target) <= laser.power * RANGE_AT_FULL_POWER
+    and seeker.at:distance(laser.target) <= laser.power * RANGE_AT_FULL_POWER
 end
 
 --- Whether a searching seeker is looking at such a spot just now.
@@ -40,7 +35,7 @@ end
 ---@param now number
 ---@return boolean
 function optics.finds(seeker, laser, now)
-  local _, bearing = optics.between(seeker.at, laser.target)
+  local bearing = optics.bearing(laser.target - seeker.at)
   local off = (bearing - optics.sweep(seeker, now) + math.pi) % (2 * math.pi) - math.pi
   return math.abs(off) <= BEAM and optics.can_track(seeker, laser)
 end

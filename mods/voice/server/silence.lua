@@ -55,7 +55,7 @@ mw.on("restored", function()
 end)
 
 mw.command(
-  "/silence [who:player]",
+  "/silence [who:account]",
   { by = "host", help = "Stop a player being heard, or list those who are silenced." },
   function(_, args)
     if args.who then
@@ -71,17 +71,17 @@ mw.command(
   end
 )
 
--- The argument is text and not a player, so that it can name somebody who is away.
-mw.command("/unsilence <who:text>", { by = "host", help = "Let a silenced player be heard again." }, function(_, args)
-  for id in mw.store.each() do
-    local player = assert(mw.player(id))
-    if args.who == "#" .. id or args.who:lower() == player.name:lower() then
-      silence.set(player, false)
-      player:tell("You can be heard again.", "green")
-      return player.name .. " can be heard again."
+mw.command(
+  "/unsilence <who:account>",
+  { by = "host", help = "Let a silenced player be heard again." },
+  function(_, args)
+    if not silence.is_on(args.who) then
+      return mw.deny("unknown", ("Nobody called %s is silenced."):format(args.who.name))
     end
+    silence.set(args.who, false)
+    args.who:tell("You can be heard again.", "green")
+    return args.who.name .. " can be heard again."
   end
-  return mw.deny("unknown", ("Nobody called %s is silenced."):format(args.who))
-end)
+)
 
 return silence

@@ -111,6 +111,20 @@ function Running:fire(event, ...)
   end
 end
 
+--- Lists the mods that have a VM now, by name. Unlike the load order, that order does not depend on which of them were
+--- loaded live. During a swap, it includes the new mods whose scripts have started.
+---@return string[] names
+---@return integer[] slots
+function Running:open_mods()
+  local names, slots = {}, {}
+  for _, name in ipairs(text.sorted_keys(self.slots)) do
+    if vms.memory(self.slots[name]) > 0 then
+      names[#names + 1], slots[#slots + 1] = name, self.slots[name]
+    end
+  end
+  return names, slots
+end
+
 --- Tells every mod that it is ending for good.
 function Running:stop_all()
   for _, mod in ipairs(self.list) do

@@ -11,6 +11,9 @@ local text = require "moonwire.text"
 
 local SHORT_KEY, MAX_CANDIDATES, MAX_ID = 8, 10, 0xFFFFFFFE
 
+--- An account has at most 10 names, so this many rows always come from several accounts.
+local MAX_NAMES_READ = 11
+
 local BY_KEY_START =
   "SELECT id FROM accounts INDEXED BY accounts_by_key_start WHERE substr(key, 1, 8) = substr(?1, 1, 8) AND +key = ?1"
 
@@ -196,6 +199,45 @@ end
 function Accounts:find_online(word)
   local found = self.sessions:find_namesakes(names.skeletons_of_word(word))
   return found[2] and found[2].name == word and found[2] or found[1]
+end
+
+--- Returns the claims that pass a test, or all of them if none does.
+---@param found mw.Claim[]
+---@param test fun(claim: mw.Claim): boolean
+---@return mw.Claim[]
+local function prefer(found, test)
+  local passed = {}
+  for _, claim in ipairs(found) do
+    passed[#passed + 1] = test(claim) and claim or nil
+  end
+  return passed[1] and passed or found
+end
+
+--- Finds whom a name means to a mod: the player who is online under it, or else the one for whom it is reserved, or
+--- else one who has had it. Among several, those who have not changed their name since are preferred. It never guesses
+--- between the rest, because a mod may be about to pay or punish that player. However many have had the name, it reads
+--- only a few rows.
+---@param word string
+---@return integer[] ids one, or none, or up to MAX_CANDIDATES if it could mean any of them
+function Accounts:find_by_name(word)
+  local exact, folded = names.skeletons_of_word(word)
+  if not exact or not folded then return {} end
+  if self.sessions:find_namesakes(exact, folded)[1] then return { assert(self:find_online(word)).id } end
+  local found, may_have_more = claims.find(exact, folded, self.reserves_names and "chosen" or "role", MAX_NAMES_READ)
+  -- Two reserved names can both look like the word without looking like each other.
+  if not may_have_more then found = prefer(found, function(claim) return claim.name == word end) end
+  if not found[1] then
+    found, may_have_more = claims.find(exact, folded, "any", MAX_NAMES_READ)
+  end
+  if found[2] and not may_have_more then
+    found = prefer(found, function(claim) return names.match(word, assert(self:with_id(claim.account)).name) end)
+  end
+  local ids = {}
+  for index = 1, math.min(#found, MAX_CANDIDATES) do
+    ids[index] = found[index].account
+  end
+  table.sort(ids)
+  return ids
 end
 
 --- Finds up to MAX_CANDIDATES accounts that a word could mean, by id. Those who are online under that name are always

@@ -33,15 +33,18 @@ local function forget(account, name) db.write("DELETE FROM names WHERE account =
 ---@param weakest "any"|"chosen"|"role" "chosen" also takes any name of an account with a role, and "role" only those
 ---@param limit integer on the names that are read for each skeleton
 ---@return mw.Claim[] claims one for each account
+---@return boolean may_have_more the limit was reached
 function claims.find(exact, folded, weakest, limit)
-  local found, is_found, least = {}, {}, WEAKEST[weakest]
+  local found, is_found, least, may_have_more = {}, {}, WEAKEST[weakest], false
   for index, condition in ipairs { BY_EXACT, BY_FOLDED } do
-    for _, row in ipairs(sql.checked("names", condition, index == 1 and exact or folded, least[1], least[2], limit)) do
+    local rows = sql.checked("names", condition, index == 1 and exact or folded, least[1], least[2], limit)
+    may_have_more = may_have_more or #rows == limit
+    for _, row in ipairs(rows) do
       if not is_found[row[1]] then found[#found + 1] = { account = row[1], name = row[2] } end
       is_found[row[1]] = true
     end
   end
-  return found
+  return found, may_have_more
 end
 
 --- Finds another account that holds a name with either skeleton.

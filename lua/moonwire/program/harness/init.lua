@@ -1,5 +1,6 @@
 --- The harness for a mod's specs: a real server and real clients in one process, on a virtual clock.
 local Server = require "moonwire.program.harness.server"
+local core = require "moonwire.core"
 
 ---@class mw.test.Options
 ---@field mods string[]? by default those in `files`, or else all in the folder
@@ -14,6 +15,7 @@ local Server = require "moonwire.program.harness.server"
 ---@field memory integer? MiB for each mod
 ---@field tick integer?
 ---@field max_players integer?
+---@field reserve_names boolean?
 ---@field probation integer? seconds; none by default
 ---@field start number? what the machine's clock reads at first, in seconds
 
@@ -24,6 +26,8 @@ return function(folders)
 
   --- Matches nil in a filter, as `mw.none` does in a script.
   test.none = { ["$none"] = true }
+
+  test.vec = core.vec
 
   ---@param options mw.test.Options?
   ---@return mw.test.Server

@@ -18,7 +18,7 @@ local function map(value, convert, copies)
   if type(value) == "userdata" or targets[value] then return convert(value) end
   if type(value) ~= "table" then return value end
   if not copies[value] then
-    copies[value] = {}
+    copies[value] = getmetatable(value) == "vector" and setmetatable({}, debug.getmetatable(value)) or {}
     for key, part in pairs(value) do
       copies[value][map(key, convert, copies)] = map(part, convert, copies)
     end

@@ -39,7 +39,7 @@ local Server = {}
 Server.__index = Server
 
 local SERVER_OPTIONS =
-  "budget dir duplicates files jitter latency loss max_players memory mods probation seed start tick"
+  "budget dir duplicates files jitter latency loss max_players memory mods probation reserve_names seed start tick"
 local JOIN_OPTIONS = "account any_name cache download host latency mods moves password scripts store tap trace wait"
 
 ---@param options table?
@@ -75,6 +75,7 @@ local function start(self, more)
     seed = options.seed,
     tick_hz = options.tick,
     max_players = options.max_players,
+    reserve_names = options.reserve_names,
     probation = options.probation or 0,
     shipped = self.shipped,
   }

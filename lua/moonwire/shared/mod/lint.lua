@@ -39,21 +39,28 @@ local function reads(tokens, index, ...)
   return true
 end
 
---- Finds the calls of mw.deny whose result is discarded, also through a `local` alias, and returns their offsets.
+--- The calls that refuse nothing if their result is discarded, and the advice for each.
+local MUST_USE = {
+  deny = "mw.deny refuses nothing unless its result is returned; write return mw.deny(...)",
+  propose = "mw.propose stops nothing unless its result is used; if it returns a denial, return that",
+}
+
+--- Finds the calls of one of those whose result is discarded, also through a `local` alias, and returns their offsets.
 ---@param source string
+---@param call string
 ---@return integer[]
-local function find_discarded_denials(source)
+local function find_discarded(source, call)
   local tokens, found = tokens_of:match(source), {}
-  local is_api, is_deny = { mw = true }, {}
+  local is_api, is_alias = { mw = true }, {}
   for index, current in ipairs(tokens) do
     local name, before = current.text, tokens[index - 1] and tokens[index - 1].text
     local imports = reads(tokens, index + 1, "=", "require", ".moonwire.")
       or reads(tokens, index + 1, "=", "require", "%(", ".moonwire.")
     if imports then is_api[name] = true end
-    local is_member = is_api[name] and reads(tokens, index + 1, "%.", "deny")
-    local is_call = (is_member or is_deny[name]) and reads(tokens, index + (is_member and 3 or 1), "[(\"'[].*")
+    local is_member = is_api[name] and reads(tokens, index + 1, "%.", call)
+    local is_call = (is_member or is_alias[name]) and reads(tokens, index + (is_member and 3 or 1), "[(\"'[].*")
     if is_member and not is_call and reads(tokens, index - 3, "local", ".*", "=") then
-      is_deny[tokens[index - 2].text] = true
+      is_alias[tokens[index - 2].text] = true
     end
     if is_call and not BEFORE_VALUE[before] and before ~= ":" then found[#found + 1] = current.at end
   end
@@ -66,11 +73,12 @@ function lint.warnings(snapshot)
   local warnings = {}
   for _, path in ipairs(text.sorted_keys(snapshot.files)) do
     local source = manifest.is_script(path) and snapshot.files[path] or ""
-    for _, at in ipairs(source:find "deny" and find_discarded_denials(source) or {}) do
-      local before = source:sub(1, at - 1)
-      local line, column = select(2, before:gsub("\n", "")) + 1, at - (before:match "^.*()\n" or 0)
-      local advice = "mw.deny refuses nothing unless its result is returned; write return mw.deny(...)"
-      warnings[#warnings + 1] = ("%s/%s:%d:%d: %s"):format(snapshot.name, path, line, column, advice)
+    for _, call in ipairs(text.sorted_keys(MUST_USE)) do
+      for _, at in ipairs(source:find(call) and find_discarded(source, call) or {}) do
+        local before = source:sub(1, at - 1)
+        local line, column = select(2, before:gsub("\n", "")) + 1, at - (before:match "^.*()\n" or 0)
+        warnings[#warnings + 1] = ("%s/%s:%d:%d: %s"):format(snapshot.name, path, line, column, MUST_USE[call])
+      end
     end
   end
   return warnings

@@ -16,6 +16,15 @@ local function add_account_services(server, services)
     return account and roster.player(account.id)
   end
 
+  function services.find_player(_, word)
+    local found = server.accounts:find_by_name(word)
+    for index, id in ipairs(found) do
+      found[index] = roster.player(id)
+    end
+    if found[2] then return nil, found end
+    return found[1]
+  end
+
   function services.count_machines(_, ids)
     local machines = {}
     for _, id in ipairs(ids) do

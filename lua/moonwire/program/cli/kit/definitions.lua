@@ -23,7 +23,7 @@ local function lua_type(type)
   for index, field in ipairs(type.fields or {}) do
     parts[index] = field.type and ("%s: %s"):format(field.name, lua_type(field.type)) or ('"%s"'):format(field.name)
   end
-  if type.kind == "vector" then name = "Vec" .. type.size end
+  if type.kind == "vector" then name = "Vector" end
   if type.kind == "entity" then name = type.target and class_of(type.target) or "Entity" end
   if type.kind == "list" then name = lua_type(type.element) .. "[]" end
   if type.kind == "enum" then name = "(" .. table.concat(parts, "|") .. ")" end

@@ -1,0 +1,17 @@
+/* Vectors in Lua: tables with the keys x, y and perhaps z, whose metatable gives them arithmetic and methods.
+ *
+ * A vector is either an ordinary table or, when it was read from a field, a read-only view (frozen.h). Each kind has
+ * its own metatable. Nothing here needs a node, so a spec's own Lua state can have vectors too. */
+#pragma once
+
+#include <lua.h>
+#include <stdbool.h>
+
+/* Prepares a state for the functions below. [-0, +0] */
+void mw_vectors_open(lua_State *L);
+/* Makes a vector of the table on top. A read-only one is a view, which takes the table's place. [-1, +1] */
+void mw_vector_mark(lua_State *L, bool read_only);
+/* Whether the value at `index` is a vector of either kind. Needs two free slots, and never raises. [-0, +0] */
+bool mw_is_vector(lua_State *L, int index);
+/* `mw.vec`, which takes two or three numbers, or a table that has them. */
+int mw_vector_new(lua_State *L);

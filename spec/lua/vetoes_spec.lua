@@ -1,0 +1,165 @@
+local inline = require "spec.support.inline"
+
+local TOWN = {
+  schema = "entity House { n: int }\nrequest build by anyone { n: int }",
+  server = [[local House = mw.entity "House"
+    mw.handle("build", function(player, msg)
+      return mw.propose("build", player, House:spawn { n = msg.n }, { n = msg.n })
+    end)
+    mw.command("/try", function()
+      House:spawn {}
+      local denial = mw.propose "build"
+      return denial and denial.reason or "allowed"
+    end)]],
+}
+
+--- A mod with one veto of "town.build", which has this body.
+local function vetoing(body, schema)
+  return { schema = schema, server = ('mw.veto("town.build", function(player, house, plan) %s end)'):format(body) }
+end
+
+local function reason_of(player, n) return (select(2, player:ask("build", { n = n or 1 })) or {}).reason end
+
+describe("a veto", function()
+  it("stops a mod that has never heard of it, and sees what that has written", function()
+    local server = inline.serve_all {
+      town = TOWN,
+      plots = vetoing 'if house.n == 13 then return mw.deny("unlucky", "Not there, " .. player.name) end',
+    }
+    local ada = server:join "Ada"
+    assert.is_true(ada:ask("build", { n = 1 }))
+    assert.same({ reason = "unlucky", text = "Not there, Ada" }, select(2, ada:ask("build", { n = 13 })))
+    assert.equal(1, server:count "House")
+  end)
+
+  it("runs in the order of the mods' names, on its own copy, until the first denial", function()
+    local function two(name)
+      local line = [[mw.veto("town.build", function(_, _, plan)
+        print(">", "%s", plan.n)
+        if plan.n == 2 and mw.name == "b" then return mw.deny "no" end
+        plan.n = 0
+      end)]]
+      return { server = line:format(name .. 1) .. line:format(name .. 2) .. 'mw.wording { no = "Not today." }' }
+    end
+    local server = inline.serve_all(
+      { town = TOWN, a = two "a", b = two "b", c = two "c" },
+      { mods = { "town", "c", "b" } }
+    )
+    assert(server:ctl "load a")
+    local ada = server:join "Ada"
+    assert.is_nil(reason_of(ada, 1))
+    assert.equal("Not today.", select(2, ada:ask("build", { n = 2 })).text)
+    assert.same({ "a1 1", "a2 1", "b1 1", "b2 1", "c1 1", "c2 1", "a1 2", "a2 2", "b1 2" }, inline.said(server))
+  end)
+
+  it("has its writes undone by a later denial, even if the proposer carries on", function()
+    local server = inline.serve_all {
+      town = TOWN,
+      a = vetoing('mw.entity("Fee"):spawn {}', "entity Fee { }"),
+      b = vetoing 'if not player then return mw.deny "no" end',
+    }
+    local ada = server:join "Ada"
+    assert.same({ "no", 1, 0 }, { ada:say "/try", server:count "House", server:count "Fee" })
+    assert.is_nil(reason_of(ada))
+    assert.equal(1, server:count "Fee")
+  end)
+
+  it("follows loads, reloads and unloads of either mod, and a change of host", function()
+    local server = inline.serve_all({ town = TOWN, plots = vetoing 'return mw.deny "old"' }, { mods = { "plots" } })
+    local ada = server:join "Ada"
+    assert(server:ctl "load town")
+    assert.equal("old", reason_of(ada))
+    server:reload("plots", inline.files(vetoing 'return mw.deny "new"'))
+    server:reload "town"
+    assert.equal("new", reason_of(ada))
+    inline.error_of(server.reload, server, "plots", inline.files { server = "error 'broken'" })
+    server:handover()
+    assert.equal("new", reason_of(ada))
+    assert(server:ctl "unload plots")
+    assert.is_nil(reason_of(ada))
+  end)
+
+  it("can be removed, and is not added by a callback that is undone", function()
+    local server = inline.serve_all {
+      town = TOWN,
+      plots = {
+        server = [[local function add() return mw.veto("town.build", function() return mw.deny "no" end) end
+          mw.command("/remove", add())
+          mw.command("/add", function() add(); return mw.deny "undone" end)]],
+      },
+    }
+    local ada = server:join "Ada"
+    assert.equal("no", reason_of(ada))
+    ada:say "/remove"
+    ada:say "/add"
+    assert.is_nil(reason_of(ada))
+  end)
+
+  for body, says in pairs {
+    ["error 'oops'"] = "oops",
+    ["return false"] = "a veto returns nothing to allow",
+    ["return 'claimed'"] = "a veto returns nothing to allow",
+    ["return nil, 'claimed'"] = "a veto returns nothing to allow",
+    ["mw.sleep(1)"] = "mw.sleep waits",
+    ["local s = 'x' while true do s = s .. s end"] = "ran out of the memory",
+  } do
+    it("denies, and is blamed, if it does: " .. body, function()
+      local server = inline.serve_all({ town = TOWN, plots = vetoing(body) }, { memory = 8 })
+      server:expect_error("plots/server.lua:1: " .. says)
+      assert.same({ "error", 1 }, { server:join("Ada"):say "/try", server:count "House" })
+      assert.equal(1, inline.count(server.log, "plots/server.lua:1: " .. says))
+    end)
+  end
+
+  it("denies when it overruns and once it is switched off, and the proposer carries on", function()
+    local server = inline.serve_all(
+      { town = TOWN, plots = vetoing "print '> ran'; while true do end" },
+      { budget = 50 }
+    )
+    server:expect_error "plots/server.lua:1: "
+    local ada = server:join "Ada"
+    for _ = 1, 5 do
+      assert.equal("error", ada:say "/try")
+    end
+    assert.same({ 5, 3 }, { server:count "House", #inline.said(server) })
+    local mods = server:ctl "mods"
+    assert.matches('veto town.build" at plots/server.lua:1', mods)
+    assert.is_nil(mods:find "town/server.lua")
+  end)
+
+  it("does not let a proposer outlast its own budget", function()
+    local server = inline.serve_all({
+      town = { server = 'mw.command("/spin", function() while true do pcall(mw.propose, "build") end end)' },
+      plots = vetoing "for _ = 1, 100000 do end",
+    }, { budget = 50 })
+    server:expect_error "town/server.lua:1: ran over its time budget"
+    server:join("Ada"):say "/spin"
+    assert.same({ 1, 0 }, { inline.count(server.log, "time budget"), inline.count(server.log, "plots/") })
+  end)
+
+  it("works on a client, within one mod, and in a view", function()
+    local script = [[mw.veto("m.look", function(n) if n > 1 then return mw.deny "far" end end)
+      print(">", mw.propose("look", 1), (mw.propose("look", 2) or {}).reason)]]
+    local server = inline.serve {
+      schema = "entity Sign { is_hidden: bool viewer }",
+      client = script,
+      server = script .. [[ local Sign = mw.entity "Sign"
+        mw.view(Sign, "is_hidden", function() return mw.propose("look", 2) ~= nil end)
+        mw.on("load", function() Sign:spawn({}, 1) end)]],
+    }
+    local ada = server:join "Ada"
+    assert.same({ "nil far", "nil far" }, { inline.said(server)[1], inline.said(ada)[1] })
+    assert.is_true(ada:entity("Sign", 1).is_hidden)
+  end)
+
+  it("raises for a name or an argument that cannot work, even with nobody to ask", function()
+    local server = inline.serve { server = "" }
+    for code, says in pairs {
+      ["mw.veto('build', print)"] = 'as in "town.build", not "build"',
+      ["mw.propose 'm.build'"] = 'it adds "m." itself',
+      ["mw.propose('build', print)"] = "a function is not plain data",
+    } do
+      assert.matches(says, server.node:call("ctl", { "eval", "m", code }).text, 1, true)
+    end
+  end)
+end)
