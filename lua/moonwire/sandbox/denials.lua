@@ -55,7 +55,10 @@ end
 --- Copies a denial for another mod, which does not have this one's `mw.wording`.
 ---@param denial mw.Denial
 ---@return mw.Denial
-function denials.for_other_mod(denial) return { reason = denial.reason, text = denial.text or wording[denial.reason] } end
+function denials.for_other_mod(denial)
+  local reason = denial.reason
+  return { reason = reason, text = denial.text or wording[reason] }
+end
 
 --- The sentence to show for a denial.
 ---@param denial mw.Denial
