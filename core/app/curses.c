@@ -8,11 +8,9 @@
 #include <wchar.h>
 
 #include "app/app.h"
+#include "app/terminal_modes.h"
 
-/* The mouse is read as xterm's SGR reports, which terminals send whatever their terminfo says.
- * ncurses would follow terminfo, and under tmux that means no drags and at most 223 columns. */
-#define REPORT_MOUSE "\033[?1002h\033[?1006h"
-#define STOP_REPORTING_MOUSE "\033[?1006l\033[?1002l"
+/* terminfo gives the start of a mouse report to ncurses's own parser. This takes it back, for events.lua. */
 #define MOUSE_REPORT "\033[<"
 #define KEY_MOUSE_REPORT (KEY_MAX + 1000)
 #define ESCAPE_DELAY_MS 25
@@ -22,6 +20,7 @@ static int check_int(lua_State *L, int index) {
 }
 
 static int curses_open(lua_State *L) {
+    mw_terminal_modes_save();
     if (!newterm(NULL, stdout, stdin)) return 0;
     cbreak();
     noecho();
@@ -34,16 +33,16 @@ static int curses_open(lua_State *L) {
     define_key(MOUSE_REPORT, KEY_MOUSE_REPORT);
     define_key("\033[1;2A", KEY_SR); /* Shift with an arrow, which some entries lack too */
     define_key("\033[1;2B", KEY_SF);
-    (void)fputs(REPORT_MOUSE, stdout);
-    (void)fflush(stdout);
+    refresh(); /* enters the alternate screen, which has keyboard modes of its own */
+    mw_terminal_modes_on();
     lua_pushinteger(L, has_colors() ? COLORS : 0);
     return 1;
 }
 
 static int curses_close(lua_State *L) {
     (void)L;
-    (void)fputs(STOP_REPORTING_MOUSE, stdout);
-    (void)fflush(stdout);
+    mw_terminal_modes_off();
+    flushinp(); /* reports that have not been read would reach the shell */
     endwin();
     return 0;
 }
@@ -87,36 +86,41 @@ static int curses_width(lua_State *L) {
     return 1;
 }
 
-/* The rest of a report: "button;x;y", then "M" or, for a release, "m". */
-static int push_mouse(lua_State *L) {
-    char report[24];
-    size_t size = 0;
-    timeout(ESCAPE_DELAY_MS);
-    for (int byte = 0; size < sizeof report && byte != 'M' && byte != 'm' && (byte = getch()) != ERR;) {
-        report[size++] = (char)byte;
-    }
-    timeout(0);
-    lua_pushliteral(L, "mouse");
-    lua_pushlstring(L, report, size);
-    return 2;
+static int curses_query_keyboard(lua_State *L) {
+    (void)L;
+    mw_terminal_query_keyboard();
+    return 0;
+}
+
+static int curses_push_keyboard(lua_State *L) {
+    (void)L;
+    mw_terminal_push_keyboard();
+    return 0;
 }
 
 static int curses_read(lua_State *L) {
     wint_t key;
     int result = get_wch(&key);
     if (result == ERR) return 0;
-    if (result == KEY_CODE_YES && key == KEY_MOUSE_REPORT) return push_mouse(L);
     lua_pushstring(L, result == KEY_CODE_YES ? "key" : "char");
-    if (result == KEY_CODE_YES) lua_pushstring(L, keyname((int)key));
+    if (result == KEY_CODE_YES) lua_pushstring(L, key == KEY_MOUSE_REPORT ? "MOUSE" : keyname((int)key));
     else lua_pushinteger(L, key);
     return 2;
 }
 
 int luaopen_moonwire_curses(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"open", curses_open},   {"close", curses_close}, {"colour", curses_colour},
-        {"begin", curses_begin}, {"put", curses_put},     {"show", curses_show},
-        {"width", curses_width}, {"read", curses_read},   {NULL, NULL},
+        {"open", curses_open},
+        {"close", curses_close},
+        {"colour", curses_colour},
+        {"begin", curses_begin},
+        {"put", curses_put},
+        {"show", curses_show},
+        {"width", curses_width},
+        {"read", curses_read},
+        {"query_keyboard", curses_query_keyboard},
+        {"push_keyboard", curses_push_keyboard},
+        {NULL, NULL},
     };
     luaL_newlib(L, functions);
     return 1;

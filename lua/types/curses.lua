@@ -33,8 +33,14 @@ function curses.show(x, y) end
 ---@return integer cells -1 if it is not printable
 function curses.width(point) end
 
---- The next input, if there is one: a code point, a key's name, or a mouse report.
----@return "char"|"key"|"mouse"|nil kind
+--- Asks which flags of the kitty keyboard protocol are on. A terminal that has the protocol answers in the input.
+function curses.query_keyboard() end
+
+--- Turns that protocol on until `close`, and asks again. It does nothing the second time.
+function curses.push_keyboard() end
+
+--- The next input, if there is one: a code point or a key's name. "MOUSE" is the start of a mouse report.
+---@return "char"|"key"|nil kind
 ---@return any what
 function curses.read() end
 

@@ -70,3 +70,103 @@ describe("the terminal client", function()
     ben:expect "Make the window larger"
   end)
 end)
+
+describe("the terminal client at 80x24", function()
+  local scene, ada
+
+  local FORM = [[local said = "nothing"
+    local function submit(text) said = "got [" .. text .. "]" end
+    mw.ui.panel("Early", function() return mw.settings.early and mw.ui.text "early bird" end)
+    mw.ui.panel("Form", function()
+      return not mw.settings.hidden and {
+        mw.ui.text(said),
+        mw.ui.input { label = "Name", value = "Zoë", max_bytes = 12, on_submit = submit },
+        mw.ui.button { text = "Reset", on_click = function() said = "was reset" end },
+      }
+    end)]]
+
+  local function play(parts)
+    scene = process.scene()
+    scene:write_mod("m", parts)
+    scene:serve()
+    ada = Terminal.open(scene, "ada", "join", scene.address, "--name", "Ada", "--home", "ada")
+    ada:tmux("resize-window", "-x", "80", "-y", "24")
+    ada:expect("\n╰" .. ("─"):rep(78) .. "╯\n")
+  end
+
+  after_each(function()
+    ada:close()
+    scene:close()
+  end)
+
+  it("edits a field, and keeps what is half typed through a reload, new panels and its own absence", function()
+    play { schema = "setting early: bool = false\nsetting hidden: bool = false", client = FORM }
+    ada:expect "Name › Zoë"
+    ada:keys("Tab", "BSpace")
+    ada:keys("-l", "世界")
+    ada:expect "Name › Zo世界 "
+    scene:ctl("set", "m.early", "on")
+    scene:edit("mods/m/client.lua", '"nothing"', '"reloaded"')
+    scene:ctl("reload", "m")
+    ada:expect "reloaded"
+    ada:keys("Left", "a")
+    ada:expect "Name › Zo世a界 "
+    scene:ctl("set", "m.hidden", "on")
+    ada:expect "Name %(hidden%) › Zo世a界 "
+    ada:keys "b"
+    scene:ctl("set", "m.hidden", "off")
+    ada:expect "Name › Zo世ab界 "
+    ada:keys "Down"
+    ada:keys "Enter"
+    ada:expect "was reset"
+    ada:click "Name ›"
+    ada:tmux("set-buffer", "1\n世3")
+    ada:tmux("paste-buffer", "-p")
+    ada:expect "no more fits"
+    ada:keys "Enter"
+    ada:expect "got %[Zo世ab1 界%]"
+    ada:expect "Name › Zoë "
+  end)
+
+  it("reaches every line of more panels than fit, and keeps the focus in sight", function()
+    play {
+      client = [[for panel = 1, 30 do
+          local rows = {}
+          for row = 1, 20 do
+            rows[row] = { text = ("item %d.%d;"):format(panel, row), on_click = panel < 30 and print }
+          end
+          mw.ui.panel("P" .. panel, function() return mw.ui.list(rows) end)
+        end]],
+    }
+    ada:expect "Tab %d+ more"
+    ada:keys("-N", "29", "Tab")
+    ada:expect("\27%[7m[^\n]* item 29%.1;", true)
+    ada:keys "Up"
+    ada:expect("\27%[7m[^\n]* item 28%.20;", true)
+    ada:keys("Tab", "Tab")
+    ada:expect "item 30%.1;"
+    ada:keys("-N", "7", "NPage")
+    ada:expect "item 30%.20;"
+    ada:keys "Tab"
+    ada:expect "│ Ada +%d+ ms │"
+  end)
+
+  it("tells a mod where the pointer is on its map", function()
+    play {
+      client = [[mw.ui.panel("Map", function()
+          local at = mw.ui.pointer()
+          return { mw.ui.text(at and ("at %.1f %.1f %s"):format(at.x, at.y, at.pressed) or "away"),
+            mw.ui.map { x = 100, width = 46, height = 10 } }
+        end)]],
+    }
+    ada:expect "away"
+    ada:keys("-l", "\27[<35;3;4M")
+    ada:expect "at 100%.5 1%.0 false"
+    ada:keys("-l", "\27[<0;3;4M\27[<32;48;8M")
+    ada:expect "at 145%.5 9%.0 true"
+    ada:keys("-l", "\27[<0;48;8m")
+    ada:expect "at 145%.5 9%.0 false"
+    ada:keys("-l", "\27[<35;60;3M")
+    ada:expect "away"
+  end)
+end)

@@ -101,6 +101,7 @@ end
 ---@field width integer
 ---@field height integer
 
+--- Draws a frame. One that is a single line high is a folded box, and shows only its title.
 ---@param rect mw.Rect
 ---@param title string
 ---@param focused boolean?
@@ -108,13 +109,18 @@ end
 function canvas.box(rect, title, focused, footer)
   local x, y, width, bottom = rect.x, rect.y, rect.width, rect.y + rect.height - 1
   local edge, style = ("─"):rep(width - 2), focused and "blue" or "border"
+  if rect.height == 1 then
+    canvas.put(x, y, "╶" .. edge .. "╴", width, style)
+    canvas.put(x + 2, y, " ▸ " .. title .. " ", width - 4, nil, "b")
+    return
+  end
   canvas.put(x, y, "╭" .. edge .. "╮", width, style)
   canvas.put(x, bottom, "╰" .. edge .. "╯", width, style)
   for row = y + 1, bottom - 1 do
     canvas.put(x, row, "│", 1, style)
     canvas.put(x + width - 1, row, "│", 1, style)
   end
-  canvas.put(x + 2, y, " " .. title .. " ", width - 4, focused and "blue" or "normal", "b")
+  canvas.put(x + 2, y, " " .. title .. " ", width - 4, focused and "blue" or "normal", focused and "rb" or "b")
   if footer then
     canvas.put(math.max(x + 1, x + width - 4 - canvas.width(footer)), bottom, " " .. footer .. " ", width - 2, "grey")
   end

@@ -90,7 +90,12 @@ function map.lines(widget, columns, rows)
   plot_items(cells, widget.items, to_dot, columns)
 
   for row = 0, rows - 1 do
+    local function locate(column)
+      if column < 0 or column >= columns then return nil end
+      return widget.x + (column + 0.5) / columns * widget.width, widget.y + (row + 0.5) / rows * widget.height
+    end
     lines[row + 1] = {
+      locate = locate,
       draw = function(x, y)
         for column = 0, columns - 1 do
           local cell = cells[row][column]
@@ -101,10 +106,8 @@ function map.lines(widget, columns, rows)
       click = function(column)
         local cell = cells[row][column]
         if cell and cell.on_click then return cell.on_click end
-        if column < 0 or column >= columns then return nil end
-        return widget.on_click,
-          widget.x + (column + 0.5) / columns * widget.width,
-          widget.y + (row + 0.5) / rows * widget.height
+        local x, y = locate(column)
+        return x and widget.on_click, x, y
       end,
     }
   end

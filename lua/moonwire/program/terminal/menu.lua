@@ -1,11 +1,11 @@
 --- The screens that come before a game: a list to pick from, and a prompt to type at.
+local Editor = require "moonwire.program.terminal.editor"
 local canvas = require "moonwire.program.terminal.canvas"
-local control_keys = require "moonwire.program.terminal.control_keys"
-local curses = require "moonwire.curses"
+local events = require "moonwire.program.terminal.events"
 local loop = require "moonwire.program.base.loop"
 local uv = require "luv"
 
-local FRAME_MS, MAX_INPUT = 33, 1000
+local FRAME_MS, MAX_LINE_BYTES = 33, 1000
 
 local menu = {}
 
@@ -21,16 +21,13 @@ local menu = {}
 ---@param title string
 ---@param hint string
 ---@param draw fun(rect: mw.Rect): integer? x of the cursor
----@param on_input fun(kind: string, what: any): any
+---@param on_input fun(event: mw.TerminalEvent): any
 ---@return any
 local function run(title, hint, draw, on_input)
   local timer, result = uv.new_timer(), nil
   local function frame()
-    for kind, what in curses.read do
-      if kind == "char" and control_keys[what] then
-        kind, what = "key", control_keys[what]
-      end
-      result = on_input(kind, what)
+    for event in events.next do
+      result = on_input(event)
       if result ~= nil then return end
     end
     local width, height = canvas.begin()
@@ -78,17 +75,17 @@ function menu.pick(title, list, refresh)
     end
   end
   local hint = "↑↓ Enter choose  " .. (refresh and "paste an invite  ^R look again  " or "") .. "Esc back  ^C quit"
-  return run(title, hint, draw, function(kind, what)
-    local step = kind == "key" and ({ KEY_UP = -1, KEY_DOWN = 1, TAB = 1 })[what]
+  return run(title, hint, draw, function(event)
+    local what = event.name
+    local step = ({ KEY_UP = -1, KEY_DOWN = 1, TAB = 1 })[what]
     if step and choices[1] then
       place = (place + step - 1) % #choices + 1
       chosen_id = rows[choices[place]].id
     end
     if refresh and what == "REFRESH" then refresh() end
-    if refresh and kind == "char" and what > 32 then return { text = "", typed = what } end
+    if refresh and event.char and event.char ~= " " then return { text = "", typed = utf8.codepoint(event.char) } end
     if what == "ESC" then return false end
-    local line = kind == "mouse" and what:match "^0;%d+;(%d+)m$"
-    local row = line and rows[line - 2 + top] or what == "KEY_ENTER" and rows[choices[place]]
+    local row = what == "release" and rows[event.y - 1 + top] or what == "KEY_ENTER" and rows[choices[place]]
     return row and row.id and row or nil
   end)
 end
@@ -98,26 +95,26 @@ end
 ---@param more {is_secret: boolean?, start: integer?, remark: string?}
 ---@return string|false|nil line false for Escape
 function menu.ask(title, check, more)
-  local points = {} ---@type integer[]
-  points[1] = more.start
+  local editor = Editor.new(more.start and utf8.char(more.start) or "", MAX_LINE_BYTES)
   local problem, is_secret = more.remark, more.is_secret
   local function draw(rect)
-    local shown = utf8.char(table.unpack(points, math.max(1, #points - rect.width + 8)))
     for number, line in ipairs(problem and canvas.wrap(problem, rect.width - 4) or {}) do
       canvas.put(2, rect.y + 2 + number, line, rect.width - 4, "red")
     end
     canvas.put(2, rect.y + 1, "›", 1, "blue", "b")
-    return 4 + canvas.put(4, rect.y + 1, is_secret and ("•"):rep(utf8.len(shown) or 0) or shown, rect.width - 6)
+    local shown = editor
+    if is_secret then
+      shown = Editor.new(("•"):rep(utf8.len(editor.text) or 0), 0)
+      shown.cursor = #"•" * utf8.len(editor.text, 1, editor.cursor)
+    end
+    return shown:draw(4, rect.y + 1, rect.width - 6)
   end
-  return run(title, "Enter go on  ^U clear  Esc back  ^C quit", draw, function(kind, what)
-    if kind == "char" and what >= 32 and #points < MAX_INPUT then points[#points + 1] = what end
-    if what == "CLEAR" then points = {} end
-    if what == "KEY_BACKSPACE" then table.remove(points) end
-    if what == "ESC" then return false end
-    if what ~= "KEY_ENTER" then return nil end
-    local line = utf8.char(table.unpack(points))
-    problem = check(line)
-    return not problem and line or nil
+  return run(title, "Enter go on  ^U clear  Esc back  ^C quit", draw, function(event)
+    editor:take(event)
+    if event.name == "ESC" then return false end
+    if event.name ~= "KEY_ENTER" then return nil end
+    problem = check(editor.text)
+    return not problem and editor.text or nil
   end)
 end
 

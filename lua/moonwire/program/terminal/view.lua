@@ -1,27 +1,32 @@
 --- Draws the whole screen, and remembers where things are for input.lua.
 local canvas = require "moonwire.program.terminal.canvas"
+local focus = require "moonwire.program.terminal.focus"
 local layout = require "moonwire.program.terminal.layout"
 local widgets = require "moonwire.program.terminal.widgets"
 
----@class mw.Box a panel as it was last drawn
+---@class mw.Box: mw.LayoutBox a panel as it was last drawn
 ---@field id string
 ---@field title string
 ---@field widgets table[]
 ---@field slot integer?
 ---@field lines mw.Line[]
+---@field lines_width integer? the width that they were made for
 ---@field rect mw.Rect|false
 
----@class mw.Place a line of a box
----@field box string its id
----@field line integer
-
 ---@class mw.View
+---@field session mw.PlaySession
 ---@field title string
 ---@field boxes mw.Box[]
 ---@field keys table[] those that mods have bound
 ---@field scroll table<string, integer> by box id; for "chat", lines back from the newest
----@field selected mw.Place?
----@field follow boolean? scroll to the selection at the next draw
+---@field taken table<string, integer> when each key was last seen to be bound or polled by a mod, by its name
+---@field held mw.HeldKeys
+---@field talk_started_ms integer? when F2 opened the microphone, while it is still down
+---@field selected mw.Selection?
+---@field focus_orders table<string, integer> by box id; see mw.LayoutBox
+---@field frames integer how many have been drawn
+---@field drafts table<string, mw.Editor> by the field's id
+---@field pointer {x: integer, y: integer, is_pressed: boolean}?
 ---@field drag {from: mw.Place, to: mw.Place?, moved: boolean?}?
 ---@field chat {text: string, style: string?, width: integer?, wrapped: string[]?}[]
 ---@field has_chat boolean? some mod takes the lines that are not commands
@@ -29,8 +34,7 @@ local widgets = require "moonwire.program.terminal.widgets"
 ---@field is_voice_activated boolean?
 ---@field chat_rect mw.Rect?
 ---@field toasts {text: string, style: string?, ends_ms: integer}[]
----@field input integer[]? code points, while the player types
----@field cursor integer how many of them are left of it
+---@field chat_line mw.Editor? while the player types one
 
 local view = {}
 
@@ -55,7 +59,7 @@ local function gather_boxes(screen)
   local boxes = {}
   for index, panel in ipairs(screen.panels) do
     boxes[index] =
-      { id = panel.slot .. ":" .. panel.title, title = panel.title, widgets = panel.widgets, slot = panel.slot }
+      { id = panel.mod .. ":" .. panel.title, title = panel.title, widgets = panel.widgets, slot = panel.slot }
   end
   if not boxes[1] then
     local message = waiting_text(screen)
@@ -81,41 +85,46 @@ end
 ---@return integer? line
 local function line_in(place, box) return place and place.box == box.id and place.line or nil end
 
+--- Draws a box, scrolled so that the focused line is in sight. Returns the cursor's place if that line is a field.
 ---@param self mw.View
 ---@param box mw.Box
+---@return integer[]? cursor
 local function draw_box(self, box)
   local rect = box.rect --[[@as mw.Rect]]
+  if rect.height == 1 then return canvas.box(rect, box.title) end
   local room, selected, top = rect.height - 2, line_in(self.selected, box), self.scroll[box.id] or 0
-  if selected and self.follow then top = math.min(math.max(top, selected - room), selected - 1) end
+  if selected and selected > 0 then top = math.min(math.max(top, selected - room), selected - 1) end
   top = math.max(0, math.min(top, #box.lines - room))
   self.scroll[box.id] = top
 
   local footer = #box.lines > room and ("%d–%d of %d"):format(top + 1, top + room, #box.lines) or nil
-  canvas.box(rect, box.title, selected ~= nil, footer)
-  local target = self.drag and self.drag.moved and line_in(self.drag.to, box)
+  canvas.box(rect, box.title, selected ~= nil and not self.chat_line, footer)
+  local target, cursor = self.drag and self.drag.moved and line_in(self.drag.to, box), nil
   for number = top + 1, math.min(#box.lines, top + room) do
     local y, line = rect.y + number - top, box.lines[number]
-    line.draw(rect.x + 2, y, rect.width - 4, number == selected and line.list and "r" or nil)
+    local draft = line.field and self.drafts[line.field.id]
+    local x = line.draw(rect.x + 2, y, rect.width - 4, number == selected and "r" or nil, draft)
+    cursor = x and { x, y } or cursor
     if number == target and line.list and line.list.on_reorder then
       canvas.put(rect.x + 1, y, "▸", 1, "yellow", "b")
     end
   end
+  return cursor
 end
 
---- Draws the line that the player is typing, and returns the cursor's column if they are.
+--- Draws the chat's line of input. It also shows a field that has left the screen while the player was typing in it.
 ---@param self mw.View
 ---@param rect mw.Rect
----@return integer? x
-local function draw_input(self, rect)
-  local x, y, width = rect.x + 2, rect.y + rect.height - 2, rect.width - 6
-  canvas.put(x, y, "›", 1, self.input and "blue" or "border", "b")
-  if not self.input then return nil end
-  local first, before = self.cursor + 1, 0
-  while first > 1 and before + canvas.width(utf8.char(self.input[first - 1])) < width do
-    first, before = first - 1, before + canvas.width(utf8.char(self.input[first - 1]))
+---@param field_cursor integer[]?
+---@return integer[]? cursor
+local function draw_input(self, rect, field_cursor)
+  local x, y, right = rect.x + 2, rect.y + rect.height - 2, rect.x + rect.width - 2
+  local editor = self.chat_line or not field_cursor and focus.editor(self)
+  if editor and not self.chat_line then
+    x = x + canvas.put(x, y, ("%s (hidden)"):format(self.selected.field.label), rect.width // 2, "yellow") + 1
   end
-  canvas.put(x + 2, y, utf8.char(table.unpack(self.input, first)), width)
-  return x + 2 + before
+  canvas.put(x, y, "›", 1, editor and "blue" or "border", "b")
+  return editor and { editor:draw(x + 2, y, right - x - 2), y } or field_cursor
 end
 
 ---@param self mw.View
@@ -134,7 +143,7 @@ local function draw_chat(self, rect)
   end
   back = math.max(0, math.min(back, #lines - room))
   self.scroll.chat = back
-  canvas.box(rect, "Chat", self.input ~= nil, back > 0 and ("%d newer"):format(back) or nil)
+  canvas.box(rect, "Chat", self.chat_line ~= nil, back > 0 and ("%d newer"):format(back) or nil)
   for row = 1, math.min(room, #lines) do
     canvas.put(rect.x + 2, rect.y + room + 1 - row, lines[back + row].text, width, lines[back + row].style)
   end
@@ -143,10 +152,15 @@ end
 ---@param self mw.View
 ---@return string[][] hints each a key and what it does, the most useful first
 local function hints(self)
-  if self.input then
-    return { { "Enter", "send" }, { "Esc", "cancel" }, { "PgUp", "older" }, { "/help", "commands" } }
+  local editor = focus.editor(self)
+  if editor then
+    local list = self.chat_line
+        and { { "Enter", "send" }, { "Esc", "cancel" }, { "PgUp", "older" }, { "/help", "commands" } }
+      or { { "Enter", "submit" }, { "Esc", "leave" }, { "Tab", "next" }, { "^U", "clear" } }
+    if editor.is_full then table.insert(list, 1, { "!", "no more fits" }) end
+    return list
   end
-  local list, active, movable = {}, false, false
+  local list, active, movable, is_cut, hidden = {}, false, false, false, 0
   for _, key in ipairs(self.keys) do
     local last = list[#list]
     if last and last[2] == key.label then
@@ -156,13 +170,24 @@ local function hints(self)
     end
   end
   for _, box in ipairs(self.boxes) do
+    is_cut, hidden = is_cut or focus.is_cut(box), hidden + (box.rect and 0 or 1)
     for _, line in ipairs(box.lines) do
-      active, movable = active or widgets.is_active(line), movable or (line.list and line.list.on_reorder) ~= nil
+      active, movable = active or line.id ~= nil, movable or (line.list and line.list.on_reorder) ~= nil
     end
   end
-  if active then table.insert(list, { "↑↓ Enter", "choose" }) end
-  if movable then table.insert(list, { "⇧↑↓", "move" }) end
-  if self.has_chat then table.insert(list, self.keys[1] and { "Space", "chat" } or { "type", "to chat" }) end
+  local _, focused = focus.line_at(self, self.selected)
+  local has_arrows = focused or not (self.taken.up or self.taken.down)
+  if focused and next(self.taken) then table.insert(list, 1, { "Esc", "back" }) end
+  if focused and focus.is_cut(focused) then table.insert(list, 1, { "PgDn", "scroll" }) end
+  if is_cut or (active and not has_arrows) then
+    table.insert(list, is_cut and 1 or #list + 1, { "Tab", hidden > 0 and ("%d more"):format(hidden) or "panels" })
+  end
+  if active and has_arrows then table.insert(list, { "↑↓ Enter", "choose" }) end
+  if movable and has_arrows then table.insert(list, { "⇧↑↓", "move" }) end
+  if self.has_chat and not (focused and self.taken.space) then
+    local opener = self.taken.space and "Enter" or next(self.taken) and "Space"
+    table.insert(list, opener and { opener, "chat" } or { "type", "to chat" })
+  end
   table.insert(list, { "/help", "commands" })
   table.insert(list, { "^C", "quit" })
   if not self.is_microphone_open then table.insert(list, { "F2", "mic" }) end
@@ -218,8 +243,8 @@ local function draw_edges(self, screen, width, height)
   end
 end
 
---- Draws the toasts side by side on the line above the chat, the newest on the right. A toast that is too long for one
---- line also covers the top of the chat.
+--- Draws the toasts side by side on the top of the chat's frame, the newest on the right. A toast that is too long for
+--- one line also covers some of the chat.
 ---@param self mw.View
 ---@param chat mw.Rect
 local function draw_toasts(self, chat)
@@ -233,7 +258,7 @@ local function draw_toasts(self, chat)
       local padded = " " .. lines[row] .. (" "):rep(width - 1 - canvas.width(lines[row]))
       canvas.put(
         right - width,
-        chat.y - 2 + row,
+        chat.y - 1 + row,
         padded,
         width,
         toast.style or "cyan",
@@ -242,6 +267,37 @@ local function draw_toasts(self, chat)
     end
     right = right - width - 1
   end
+end
+
+--- Gives each box its place and its lines, and returns the chat's place.
+---@param self mw.View
+---@param width integer
+---@param height integer
+---@return mw.Rect chat
+local function arrange(self, width, height)
+  local selected = self.selected
+  self.frames = self.frames + 1
+  if selected then self.focus_orders[selected.box] = self.frames end
+  for _, box in ipairs(self.boxes) do
+    box.focus_order = self.focus_orders[box.id]
+    box.is_enlarged = selected and selected.box == box.id and selected.is_enlarged
+    for _, widget in ipairs(box.widgets) do
+      box.has_map = box.has_map or widget.kind == "map" or nil
+    end
+    function box.lines_at(box_width)
+      if box.lines_width ~= box_width then
+        box.lines, box.lines_width = widgets.lines(box.widgets, box_width - 4), box_width
+      end
+      return #box.lines
+    end
+  end
+  local rects, chat = layout.arrange(width, height, self.boxes)
+  for index, box in ipairs(self.boxes) do
+    box.rect = rects[index]
+    local excess = box.rect and box.has_map and #box.lines + 2 - box.rect.height or 0
+    if excess > 0 then box.lines = widgets.lines(box.widgets, box.rect.width - 4, excess) end
+  end
+  return chat
 end
 
 ---@param self mw.View
@@ -255,22 +311,16 @@ function view.draw(self, screen)
     return canvas.show()
   end
   self.boxes = gather_boxes(screen)
-  local rects, chat = layout.arrange(width, height, #self.boxes, function(index, box_width)
-    local box = self.boxes[index]
-    box.lines = widgets.lines(box.widgets, box_width - 4)
-    return #box.lines
-  end)
-  for index, box in ipairs(self.boxes) do
-    box.rect = rects[index]
-    local excess = box.rect and #box.lines + 2 - box.rect.height or 0
-    if excess > 0 then box.lines = widgets.lines(box.widgets, box.rect.width - 4, excess) end
-    if box.rect then draw_box(self, box) end
+  local chat, cursor = arrange(self, width, height), nil
+  self.chat_rect = chat
+  focus.refresh(self)
+  for _, box in ipairs(self.boxes) do
+    cursor = box.rect and draw_box(self, box) or cursor
   end
-  self.chat_rect, self.follow = chat, false
   draw_chat(self, chat)
   draw_toasts(self, chat)
   draw_edges(self, screen, width, height)
-  canvas.show(draw_input(self, chat), chat.y + chat.height - 2)
+  canvas.show(table.unpack(draw_input(self, chat, cursor) or {}))
 end
 
 return view

@@ -2,11 +2,16 @@
 local canvas = require "moonwire.program.terminal.canvas"
 local map = require "moonwire.program.terminal.map"
 
+--- The `draw` of a focused field returns its cursor's column.
 ---@class mw.Line
----@field draw fun(x: integer, y: integer, width: integer, attributes: string?)
+---@field draw fun(x: integer, y: integer, width: integer, attributes: string?, draft: mw.Editor?): integer?
+---@field id string? it has one if the keyboard can stop on it. It is the same in the next frame
+---@field on_click integer?
+---@field field table? the widget, if the line is a field
 ---@field list table? the widget, if the line is a row of one
 ---@field index integer? in that list
 ---@field click (fun(column: integer): integer?, number?, number?)? on a map: the action there, and its arguments
+---@field locate (fun(column: integer): number?, number?)? on a map: the coordinates there
 
 local widgets = {}
 
@@ -48,8 +53,46 @@ function builders.list(widget, _, lines)
     if row.detail then detail_at = math.max(detail_at, canvas.width(row.text) + 2) end
   end
   for index, row in ipairs(widget.rows) do
-    lines[#lines + 1] = { draw = row_drawer(row, detail_at), list = widget, index = index }
+    local id = (row.on_click or widget.on_reorder) and "row " .. index
+    lines[#lines + 1] =
+      { draw = row_drawer(row, detail_at), id = id, on_click = row.on_click, list = widget, index = index }
   end
+end
+
+function builders.button(widget, _, lines)
+  local style = not widget.on_click and "grey" or widget.style or "blue"
+  lines[#lines + 1] = {
+    id = widget.on_click and "button " .. widget.text:gsub("%d", ""),
+    on_click = widget.on_click,
+    draw = function(x, y, width, attributes)
+      canvas.put(x, y, "[ ", 2, style, attributes)
+      local cells = canvas.put(x + 2, y, widget.text, width - 4, style, attributes)
+      canvas.put(x + 2 + cells, y, " ]", 2, style, attributes)
+    end,
+  }
+end
+
+local MIN_FIELD = 10
+
+--- A label that would leave the field too little room goes on the lines above it.
+function builders.input(widget, width, lines)
+  local label = widget.label
+  if canvas.width(label) + 3 + MIN_FIELD > width then
+    builders.text({ text = label }, width, lines)
+    label = ""
+  end
+  lines[#lines + 1] = {
+    id = "field " .. widget.id,
+    field = widget,
+    draw = function(x, y, room, attributes, draft)
+      local used = label == "" and 0 or canvas.put(x, y, label, room) + 1
+      canvas.put(x + used, y, "›", 1, "blue", attributes or "b")
+      x, room = x + used + 2, room - used - 2
+      canvas.put(x, y, (" "):rep(room), room, "grey", "u")
+      if attributes and draft then return draft:draw(x, y, room, "u") end
+      canvas.put(x, y, draft and draft.text or widget.value, room, nil, "u")
+    end,
+  }
 end
 
 local GAUGE_LABEL, GAUGE_TEXT = 7, 9
@@ -84,14 +127,14 @@ function widgets.lines(described, width, excess)
       builders[widget.kind](widget, width, lines)
     end
   end
+  local counts = {}
+  for _, line in ipairs(lines) do
+    if line.id then
+      counts[line.id] = (counts[line.id] or 0) + 1
+      line.id = line.id .. "/" .. counts[line.id]
+    end
+  end
   return lines
-end
-
---- Whether the keyboard should stop on this line.
----@param line mw.Line
----@return boolean
-function widgets.is_active(line)
-  return line.list ~= nil and (line.list.on_reorder or line.list.rows[line.index].on_click) ~= nil
 end
 
 return widgets
