@@ -1,33 +1,9 @@
 #include "script/callback.h"
 
-#include <string.h>
-
 #include "vm/budget.h"
 #include "vm/heap.h"
 
-static const char costs_key, denial_key;
-
-void mw_push_costs(lua_State *L) {
-    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &costs_key) != LUA_TNIL) return;
-    lua_pop(L, 1);
-    lua_newtable(L);
-    lua_pushvalue(L, -1);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &costs_key);
-}
-
-mw_cost *mw_cost_of(lua_State *L, int label) {
-    mw_push_costs(L);
-    lua_pushvalue(L, label);
-    lua_rawget(L, -2);
-    mw_cost *found = lua_touserdata(L, -1);
-    if (!found) {
-        lua_pushvalue(L, label);
-        found = memset(lua_newuserdatauv(L, sizeof *found, 0), 0, sizeof *found);
-        lua_rawset(L, -4);
-    }
-    lua_pop(L, 2);
-    return found;
-}
+static const char denial_key;
 
 void mw_set_denial_metatable(lua_State *L) {
     lua_rawsetp(L, LUA_REGISTRYINDEX, &denial_key);
@@ -50,17 +26,19 @@ void mw_begin_or_raise(lua_State *L) {
 
 mw_error_code mw_callback_run(lua_State *L, int handler, mw_cost *cost, uint64_t budgets, bool as_transaction) {
     const mw_vm *vm = mw_vm_of(L);
-    mw_transactions *transactions = &mw_script_of(L)->transactions;
+    mw_script *script = mw_script_of(L);
+    mw_transactions *transactions = &script->transactions;
     int outer_depth = transactions->depth;
     if (as_transaction) mw_begin_or_raise(L);
-    uint64_t started_ns = mw_monotonic_ns(), allocated = vm->allocated_bytes;
+    mw_measurement measurement = mw_measurement_begin(L, cost), outer_call = script->inline_call;
+    script->inline_call.cost = NULL;
 
     mw_error_code failure = mw_budget_call(L, handler, budgets);
+    mw_measurement_end(L, &script->inline_call);
+    script->inline_call = outer_call;
     mw_transaction_abort_to(transactions, outer_depth + as_transaction); /* any that the callback left open */
     if (!vm->runtime->budget.depth) mw_heap_collect(L);
-    cost->calls++;
-    cost->time_ns += mw_monotonic_ns() - started_ns;
-    cost->allocated_bytes += vm->allocated_bytes - allocated;
+    mw_measurement_end(L, &measurement);
 
     luaL_checkstack(L, 4, NULL);
     if (as_transaction && !failure && !mw_find_denial(L, handler + 1)) mw_transaction_commit(transactions);
@@ -82,8 +60,8 @@ int mw_callback_results(lua_State *L, mw_error_code failure, int below) {
 }
 
 int mw_callback_from_lua(lua_State *L, bool as_transaction) {
-    enum { LABEL = 1, BUDGETS, HANDLER };
-    mw_cost *cost = mw_cost_of(L, LABEL);
+    enum { LABEL = 1, OWNER, BUDGETS, HANDLER };
+    mw_cost *cost = mw_cost_of(L, LABEL, OWNER);
     uint64_t budgets = mw_check_unsigned(L, BUDGETS, INT32_MAX);
     return mw_callback_results(L, mw_callback_run(L, HANDLER, cost, budgets, as_transaction), HANDLER);
 }

@@ -1,19 +1,15 @@
 /* Runs a mod's callback: within its time budget, measured, and usually as a transaction. */
 #pragma once
 
-#include "script/script.h"
-
-/* Returns the record of costs for the label at a positive index. It lasts as long as the VM. [-0, +0] */
-mw_cost *mw_cost_of(lua_State *L, int label);
-/* Pushes the table from each label to its mw_cost. [-0, +1] */
-void mw_push_costs(lua_State *L);
+#include "script/costs.h"
 
 /* Like mw_budget_call, but adds to `cost`, and leaves an overrun's message on top. With `as_transaction`, what the
  * callback did is undone if it raises or returns a denial. */
 mw_error_code mw_callback_run(lua_State *L, int handler, mw_cost *cost, uint64_t budgets, bool as_transaction);
 /* Like pcall, returns a status and then the results above index `below`, or the error. Its code follows an error. */
 int mw_callback_results(lua_State *L, mw_error_code failure, int below);
-/* Both of those, for a Lua function whose arguments are (label, budgets, handler, fn, ...). */
+/* Both of those, for a Lua function whose arguments are (label, owner, budgets, handler, fn, ...). `owner` is
+ * the mod's function that `fn` is, or calls. */
 int mw_callback_from_lua(lua_State *L, bool as_transaction);
 
 /* Takes the value on top as the metatable of all denials, which are what mw.deny returns. [-1, +0] */

@@ -15,10 +15,18 @@
 
 typedef struct mw_script mw_script;
 
-/* What the calls under one label have cost, for `ctl profile`. */
+/* What the calls of one callback have cost, for `ctl profile`. */
 typedef struct {
-    uint64_t calls, time_ns, allocated_bytes;
+    uint64_t calls, time_ns, worst_ns, allocated_bytes;
+    uint64_t self_ns; /* `time_ns`, less that of the callbacks that ran inside this one */
+    int line;         /* where its function starts */
 } mw_cost;
+
+/* A call that is being measured: the clock and the counters as they were when it began. */
+typedef struct {
+    mw_cost *cost;
+    uint64_t started_ns, measured_ns, allocated_bytes;
+} mw_measurement;
 
 /* What a server calls for one of a mod's messages. */
 typedef struct {
@@ -60,7 +68,10 @@ struct mw_script {
     bool reporting;         /* an error is being logged, so another must not be */
     bool changes_lost;      /* there was no memory to queue a call of an entity's listeners */
     uint64_t last_spawn_id; /* the entity whose `spawn` listeners were queued last */
-    mw_buf scratch;         /* for encoding; it holds nothing across a call into Lua */
+    uint64_t measured_ns;   /* the sum of every callback's `self_ns` */
+    mw_measurement
+        inline_call; /* of the running callback's call to mw_cost_call; its `cost` is NULL if there is none */
+    mw_buf scratch;  /* for encoding; it holds nothing across a call into Lua */
 };
 
 static inline mw_instance *mw_instance_of(lua_State *L) {

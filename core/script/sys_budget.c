@@ -66,21 +66,7 @@ static int sys_switch(lua_State *L) {
 }
 
 static int sys_costs(lua_State *L) {
-    lua_newtable(L);
     mw_push_costs(L);
-    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
-        const mw_cost *cost = lua_touserdata(L, -1);
-        if (!cost->calls) continue;
-        const uint64_t values[] = {cost->calls, cost->time_ns, cost->allocated_bytes};
-        lua_pushvalue(L, -2);
-        lua_createtable(L, 3, 0);
-        for (int i = 0; i < 3; i++) {
-            lua_pushinteger(L, (lua_Integer)values[i]);
-            lua_rawseti(L, -2, i + 1);
-        }
-        lua_rawset(L, -6);
-    }
-    lua_pop(L, 1);
     return 1;
 }
 
@@ -98,6 +84,7 @@ static int sys_set_limits(lua_State *L) {
 const luaL_Reg mw_sys_budget[] = {
     {"handler", sys_handler},
     {"metered", sys_metered},
+    {"call", mw_cost_call},
     {"try", sys_try},
     {"uncharged", sys_uncharged},
     {"separately", sys_separately},

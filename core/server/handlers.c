@@ -75,7 +75,7 @@ static void keep(lua_State *L, int *ref) {
     else *ref = luaL_ref(L, LUA_REGISTRYINDEX);
 }
 
-/* (message, label, error_handler, function) */
+/* (message, label, owner, error_handler, function) */
 static int sys_set_handler(lua_State *L) {
     mw_instance *mod = mw_instance_of(L);
     size_t id = mw_check_message(L, 1)->id;
@@ -83,7 +83,7 @@ static int sys_set_handler(lua_State *L) {
     mw_handler *handler = &mod->handlers.items[id];
     keep(L, &handler->function);
     keep(L, &handler->error_handler);
-    handler->cost = mw_cost_of(L, 2);
+    handler->cost = mw_cost_of(L, 2, 3);
     return 0;
 }
 

@@ -126,6 +126,12 @@ describe("the web server", function()
       browser:screenshot(uv.fs_realpath(process.build) .. "/dashboard.png")
       browser:act("//button[.='Roll back']", "click")
       browser:expect "rolled back m: generation 3"
+      assert.is_true(browser:evaluate "document.getElementById('errors').hidden")
+      scene:write_mod("m", { server = "error '<img src=x>'" })
+      browser:act("//button[.='Reload']", "click")
+      browser:expect "server%s+m%s+m/server.lua:1: <img src=x>%s+in a failed reload"
+      assert.equal(0, browser:evaluate "document.querySelectorAll('img').length")
+      assert.equal(1, #browser:errors()) -- the browser logs the refusal's status
       browser:act("//tr[td='#2']//button", "click")
       players[2]:expect "You were kicked"
       browser:expect "4 of 256 players"

@@ -46,6 +46,12 @@ end
 
 function seeds.to_server(traffic)
   add_control(traffic, "resync")
+  local problem = "every/client.lua:3: no 'seat'\nfrom every/client.lua:9 in sit"
+  add_control(
+    traffic,
+    "errors",
+    { { mod = "every", build = ("0"):rep(64), text = problem, callback = "a", count = 2 } }
+  )
   add_control(traffic, "listen", true, { 2, 3 })
   traffic[#traffic + 1] = "\4\1\0\0opus"
   add_control(traffic, "fetch", { { running.by_name.every.snapshot.client_hash, 3 } })

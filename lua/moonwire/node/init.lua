@@ -24,10 +24,14 @@ local node = make_parts()
 local entries = { node = node } ---@type table<string, any>
 
 ---@param mod string?
----@param message string
-local function report_fault(mod, message)
+---@param problem string
+---@param label string? which callback raised it
+local function report_fault(mod, problem, label)
+  local first, rest = problem:match "^([^\n]*)(.*)$"
+  local message = label and ("%s (in %s)%s"):format(first, label, rest) or problem
   if mod and node.role and node.role.count_fault then node.role.count_fault(mod, message) end
   node.faults:report(mod, message)
+  if node.role then node.role.list_error(mod, problem, label) end
 end
 
 local services = make_services(node, report_fault)

@@ -6,7 +6,7 @@ local token_bucket = require "moonwire.node.base.token_bucket"
 local LINES_PER_S, LINE_BURST = 1000, 5000
 
 ---@param node mw.Node
----@param report_fault fun(mod: string?, message: string)
+---@param report_fault fun(mod: string?, problem: string, label: string?)
 ---@return mw.Services
 return function(node, report_fault)
   local services = {}
@@ -27,10 +27,7 @@ return function(node, report_fault)
 
   function services.alert(mod, message) node.outbox:log("error", mod, message) end
 
-  function services.fault(mod, label, problem)
-    local first, rest = problem:match "^([^\n]*)(.*)$"
-    report_fault(mod, ("%s (in %s)%s"):format(first, label, rest))
-  end
+  function services.fault(mod, label, problem) report_fault(mod, problem, label) end
 
   function services.pace() return node.pace.speed, node.pace.paused end
 

@@ -82,7 +82,8 @@ end
 ---@return boolean ok
 ---@return any ...
 function callback.try(label, owner, fn, ...)
-  return finish(label, owner, transaction.run(label, mod.started and 1 or LOAD_BUDGETS, callback.explain, fn, ...))
+  local budgets = mod.started and 1 or LOAD_BUDGETS
+  return finish(label, owner, transaction.run(label, owner, budgets, callback.explain, fn, ...))
 end
 
 --- Like `try`, for a callback that another mod's callback sets off. If it overruns, that other one still carries on.
@@ -93,7 +94,7 @@ end
 ---@return boolean ok
 ---@return any ...
 function callback.try_separately(label, owner, fn, ...)
-  return finish(label, owner, budget.separately(transaction.run, label, 1, callback.explain, fn, ...))
+  return finish(label, owner, budget.separately(transaction.run, label, owner, 1, callback.explain, fn, ...))
 end
 
 local function rethrow(ok, ...)
@@ -124,7 +125,8 @@ end
 ---@param ... any
 ---@return any result
 function callback.call_undeniable(label, fn, ...)
-  return refuse_denial(label, fn, transaction.run(label, mod.started and 1 or LOAD_BUDGETS, callback.explain, fn, ...))
+  local budgets = mod.started and 1 or LOAD_BUDGETS
+  return refuse_denial(label, fn, transaction.run(label, fn, budgets, callback.explain, fn, ...))
 end
 
 --- Like `try`, for a callback whose result nobody needs. It logs an error, and then carries out the committed effects.

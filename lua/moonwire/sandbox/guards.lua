@@ -1,5 +1,6 @@
 --- Guards: the `by` clause that says who may send a message or type a command. It names a built-in guard or an
 --- `mw.guard`.
+local budget = require "moonwire.sys.budget"
 local callback = require "moonwire.sandbox.callback"
 local denials = require "moonwire.sandbox.denials"
 local mod = require "moonwire.sandbox.mod"
@@ -92,6 +93,7 @@ function guards.check(by, player, fields)
   for index, name in ipairs(by.args) do
     values[index] = by.name == "role" and name or fields[name]
   end
+  if own[by.name] then return to_denial(budget.call("a guard", guard, player, table.unpack(values, 1, #by.args))) end
   return to_denial(guard(player, table.unpack(values, 1, #by.args)))
 end
 

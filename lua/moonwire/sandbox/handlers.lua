@@ -73,7 +73,7 @@ local function install(handler)
   if mod.side == "client" then return end
   if info.by.name ~= "anyone" then fn = guarded(info, fn) end
   if overruns.is_restricted(handler.fn) then fn = restricted(handler.fn, fn) end
-  rpc.set_handler(info.id, handler.label, callback.explain, mod.traced and traced(info, fn) or fn)
+  rpc.set_handler(info.id, handler.label, handler.fn, callback.explain, mod.traced and traced(info, fn) or fn)
 end
 
 --- Wraps every handler afresh, after tracing has changed or a callback has been switched off.

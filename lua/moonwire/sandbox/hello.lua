@@ -3,6 +3,7 @@
 local callback = require "moonwire.sandbox.callback"
 local denials = require "moonwire.sandbox.denials"
 local mod = require "moonwire.sandbox.mod"
+local overruns = require "moonwire.sandbox.overruns"
 local plain = require "moonwire.sys.plain"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
@@ -35,6 +36,10 @@ function mod.entries.probe()
     if not ok then why = passed end
     results[name] = ok and passed ~= false and (passed ~= nil or why == nil)
       or text.cut(tostring(why or "it returned false"), 200)
+    if results[name] ~= true then
+      local problem = ok and overruns.place_of(probes[name]) .. ": " .. results[name] or why
+      mod.node("probe_failed", ('the probe "%s"'):format(name), problem)
+    end
   end
   return results, registered.data
 end

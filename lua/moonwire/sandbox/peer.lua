@@ -1,5 +1,6 @@
 --- `mw.peer`: plain values between clients that run the same mod.
 local arguments = require "moonwire.sandbox.arguments"
+local budget = require "moonwire.sys.budget"
 local callback = require "moonwire.sandbox.callback"
 local denials = require "moonwire.sandbox.denials"
 local events = require "moonwire.sandbox.events"
@@ -51,7 +52,7 @@ function peer.on_ready(fn)
   local heard, state = {}, { is_listening = true } -- `heard` is needed until the task below has run
   local remove = events.listen(events.PEER_READY, function(player)
     if heard then heard[player] = true end
-    return fn(player)
+    return budget.call("mw.peer.on_ready", fn, player)
   end, "peer ready")
   mod.mw.task(function()
     for _, id in ipairs(mod.node "peers") do

@@ -62,7 +62,7 @@ function mod.entries.view(id, field, entity, player, accept, context)
   local fn = functions[id] and functions[id][field]
   if not fn or overruns.is_off(fn) then return end
   local label = "the view of " .. field
-  local ok, problem, code = budget.metered(label, 1, callback.explain, compute, fn, entity, player, accept, context)
+  local ok, problem, code = budget.metered(label, fn, 1, callback.explain, compute, fn, entity, player, accept, context)
   if not ok then callback.report(label, callback.blame(label, fn, problem, code)) end
 end
 

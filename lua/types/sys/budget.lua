@@ -33,13 +33,14 @@ function budget.set_allowance(bytes) end
 
 --- xpcall within so many budgets. After an error, the third result is its mw.ErrorCode.
 ---@param label string
+---@param owner function the mod's function that `fn` is, or calls
 ---@param budgets integer
 ---@param handler function
 ---@param fn function
 ---@param ... any
 ---@return boolean ok
 ---@return any ...
-function budget.metered(label, budgets, handler, fn, ...) end
+function budget.metered(label, owner, budgets, handler, fn, ...) end
 
 --- A message handler that is skipped for an overrun.
 ---@param handler function
@@ -53,8 +54,24 @@ function budget.handler(handler) end
 ---@return any ...
 function budget.switch(fn, thread, ...) end
 
---- Calls, nanoseconds and bytes allocated, for each label.
----@return table<string, integer[]>
+--- Calls a mod's function as a part of the running callback, and measures it as a callback of its own.
+---@param label string
+---@param fn function
+---@param ... any
+---@return any ...
+function budget.call(label, fn, ...) end
+
+---@class mw.Cost what the calls of one callback have cost
+---@field label string
+---@field file string? of its function, unless that is from C or from `load`
+---@field line integer
+---@field calls integer
+---@field time_ns integer
+---@field self_ns integer `time_ns`, less that of the callbacks that ran inside it
+---@field worst_ns integer of one call
+---@field allocated_bytes integer
+
+---@return mw.Cost[]
 function budget.costs() end
 
 --- The CPU time so far, in budgets.

@@ -18,9 +18,10 @@ function rpc.request(message, fields, token, down) end
 --- Says what the core calls for a request, input or press.
 ---@param message integer
 ---@param label string
+---@param owner function the mod's handler, which `fn` is or calls
 ---@param explain function the message handler
 ---@param fn function
-function rpc.set_handler(message, label, explain, fn) end
+function rpc.set_handler(message, label, owner, explain, fn) end
 
 --- Runs that as a transaction.
 ---@param message integer

@@ -45,13 +45,14 @@ function transaction.touched() end
 
 --- `budget.metered` in a transaction, which is undone after an error or a denial.
 ---@param label string
+---@param owner function the mod's function that `fn` is, or calls
 ---@param budgets integer
 ---@param handler function
 ---@param fn function
 ---@param ... any
 ---@return boolean ok
 ---@return any ...
-function transaction.run(label, budgets, handler, fn, ...) end
+function transaction.run(label, owner, budgets, handler, fn, ...) end
 
 ---@param metatable table that of every denial
 function transaction.set_denial(metatable) end

@@ -7,7 +7,7 @@
 ---                    holding(), hurry(), lines_read(count)
 --- client to server   fetch(requests), cancel(), downloading(events), hello(reports),
 ---                    line(text), resync(), runs(mods), watch(mod), listen(on, blocked),
----                    peer(mod, name, data, to), stay(why)
+---                    peer(mod, name, data, to), stay(why), errors(reports)
 local connection = require "moonwire.sys.connection"
 local errors = require "moonwire.node.base.errors"
 local plain = require "moonwire.sys.plain"

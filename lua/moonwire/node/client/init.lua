@@ -6,6 +6,7 @@ local ClientPeers = require "moonwire.node.client.peers"
 local ClientStorage = require "moonwire.node.client.storage"
 local ClientVoice = require "moonwire.node.client.voice"
 local Controls = require "moonwire.node.client.controls"
+local ErrorReporter = require "moonwire.node.client.error_reporter"
 local Fetcher = require "moonwire.node.client.fetch"
 local Follower = require "moonwire.node.client.follow"
 local ModFolder = require "moonwire.node.mods.folder"
@@ -49,6 +50,7 @@ local text = require "moonwire.text"
 
 ---@class mw.Client: mw.Node
 ---@field uplink mw.Uplink
+---@field error_reporter mw.ErrorReporter
 ---@field cache mw.Cache
 ---@field fetcher mw.Fetcher
 ---@field mods mw.ClientMods
@@ -68,6 +70,7 @@ local text = require "moonwire.text"
 local function make_parts(node, options)
   local parts = copy(node) --[[@as mw.Client]]
   parts.uplink = Uplink.new(parts, options)
+  parts.error_reporter = ErrorReporter.new(parts)
   parts.cache = Cache.new(parts, options.cache)
   parts.fetcher = Fetcher.new(parts, options.download ~= false)
   parts.mods = ClientMods.new(parts, options.only)
@@ -140,6 +143,7 @@ local function add_host_entries(client, entries)
     if client.uplink.is_cut_off and client.uplink.phase ~= "closed" and not connection.facts(peer) then
       return entries.closed(peer, "quit", "") -- it is between two calls
     end
+    client.error_reporter:flush(true)
     connection.close(peer, "quit", "")
   end
 
@@ -203,6 +207,8 @@ local function make_services(client)
 
   function services.count_machines(_, ids) return #ids end
 
+  function services.probe_failed(mod, label, problem) client.error_reporter:add_fault(mod, problem, label) end
+
   function services.resync() client.uplink:send "resync" end
 
   function services.command_ended(_, _, _, reason, answer)
@@ -249,8 +255,16 @@ return function(node, options)
     local is_fetched = client.uplink.phase == "closed" or client.fetcher:tick()
     if client.uplink.phase ~= "closed" then client.mods:report_when_fetched() end
     local is_settled = client.follower:tick()
-    return client.chat:flush() and is_fetched and is_settled
+    local is_reported = client.error_reporter:flush()
+    return client.chat:flush() and is_fetched and is_settled and is_reported
   end
 
-  return { parts = client, entries = entries, services = make_services(client), start = start, tick = tick }
+  return {
+    parts = client,
+    entries = entries,
+    services = make_services(client),
+    start = start,
+    tick = tick,
+    list_error = function(mod, problem, label) client.error_reporter:add_fault(mod, problem, label) end,
+  }
 end

@@ -22,6 +22,7 @@ local SHORT_BYTES, SHORT_S = 64 * 1024, 1
 
 ---@class mw.ClientMods
 ---@field uplink mw.Uplink
+---@field error_reporter mw.ErrorReporter
 ---@field faults mw.Faults
 ---@field fetcher mw.Fetcher
 ---@field outbox mw.Outbox
@@ -45,6 +46,7 @@ ClientMods.__index = ClientMods
 function ClientMods.new(client, only)
   return setmetatable({
     uplink = client.uplink,
+    error_reporter = client.error_reporter,
     faults = client.faults,
     fetcher = client.fetcher,
     outbox = client.outbox,
@@ -63,11 +65,13 @@ end
 
 --- Logs why a mod cannot run, and returns the report that says so.
 ---@param self mw.ClientMods
----@param name string
+---@param found mw.Snapshot
+---@param is_offered boolean the server sent it, and so is told of the error
 ---@param problem string
 ---@return mw.Report
-local function broken(self, name, problem)
-  self.faults:report(name, problem)
+local function broken(self, found, is_offered, problem)
+  self.faults:report(found.name, problem)
+  if is_offered then self.error_reporter:add(found.name, found.client_hash, problem, "a failed start") end
   return { serial = 0, status = "broken", why = text.cut(problem:match "[^\n]*", 300), probes = {} }
 end
 
@@ -97,7 +101,7 @@ local function start_build(self, found, offer)
   end
   local prepared, mod = pcall(self.swap.prepare, self.swap, found, others, later)
   if not prepared then
-    return broken(self, found.name, mod --[[@as string]])
+    return broken(self, found, offer ~= nil, mod --[[@as string]])
   end
   mod.ids = offer
   local old, probes, started, data = self.running.by_name[mod.name], {}, false, nil
@@ -110,7 +114,7 @@ local function start_build(self, found, offer)
     end,
   })
   if not ok then
-    return broken(self, mod.name, problem --[[@as string]])
+    return broken(self, found, offer ~= nil, problem --[[@as string]])
   end
   self.faults:forget()
   local why = failed_probe(probes)
@@ -229,6 +233,7 @@ function ClientMods:report_when_fetched()
     local report = update(self, offer)
     report.serial, self.reports[offer.name] = offer.serial, report
   end
+  self.error_reporter:flush() -- before the hello, which may get the player turned away
   self.uplink:send("hello", self.reports)
 end
 
@@ -310,7 +315,7 @@ function ClientMods:live(name, serial)
   transaction.finish(ok)
   self.started[name] = ok
   if ok then return transaction.settle() end
-  report.status, report.why = "broken", broken(self, name, problem).why
+  report.status, report.why = "broken", broken(self, self.running.by_name[name].snapshot, true, problem).why
   self.uplink:send("hello", self.reports)
 end
 

@@ -42,6 +42,7 @@ local Watcher = require "moonwire.node.mods.watcher"
 ---@field tick fun(): boolean? returns true if it has nothing waiting
 ---@field has_stopped (fun(): boolean)? if so, its mods get no more ticks
 ---@field count_fault (fun(mod: string, message: string))? hears of each error in a mod
+---@field list_error fun(mod: string?, problem: string, label: string?) passes an error on, towards `ctl errors`
 
 ---@return mw.Node
 return function()

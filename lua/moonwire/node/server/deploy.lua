@@ -4,6 +4,9 @@ local describe_deploy = require "moonwire.node.server.describe_deploy"
 local fs = require "moonwire.sys.fs"
 local text = require "moonwire.text"
 
+--- What `ctl errors` calls each kind of deploy that fails.
+local ATTEMPTS = { loaded = "a failed load", reloaded = "a failed reload", ["rolled back"] = "a failed rollback" }
+
 ---@class mw.Deploy
 ---@field activation mw.Activation
 ---@field outbox mw.Outbox
@@ -11,6 +14,7 @@ local text = require "moonwire.text"
 ---@field probation mw.Probation
 ---@field renames mw.Renames
 ---@field running mw.Running
+---@field script_errors mw.ScriptErrors
 ---@field sources mw.Sources
 local Deploy = {}
 Deploy.__index = Deploy
@@ -25,6 +29,7 @@ function Deploy.new(server)
     probation = server.probation,
     renames = server.renames,
     running = server.running,
+    script_errors = server.script_errors,
     sources = server.sources,
   }, Deploy)
 end
@@ -36,11 +41,16 @@ end
 ---@return mw.Deployed[]
 local function run(self, how, gather)
   local is_live = how.verb ~= "loaded" or how.on_probation
-  local ok, result = pcall(function() return self.activation:apply(gather(), how) end)
+  local fresh = {}
+  local ok, result = pcall(function()
+    fresh = gather()
+    return self.activation:apply(fresh, how)
+  end)
   if not ok and is_live and not how.dry_run then
     local outcome = how.verb == "loaded" and "nothing has changed"
       or ("the %s version keeps running"):format(how.is_rollback and "newer" or "old")
     self.outbox:log("error", nil, ("not %s; %s:\n%s"):format(how.verb, outcome, result))
+    self.script_errors:add_failed_deploy(tostring(result), ATTEMPTS[how.verb], fresh)
   end
   if not ok then error(result, 0) end
   for _, deployed in ipairs(how.dry_run and {} or result) do

@@ -95,8 +95,8 @@ function overview.mods(server)
   local mods = {}
   for index, mod in ipairs(server.running.list) do
     local previous, time_ns = server.sources.previous[mod.name], 0
-    for _, cost in pairs(vms.call(mod.slot, "costs")) do
-      time_ns = time_ns + cost[2]
+    for _, cost in ipairs(vms.call(mod.slot, "costs")) do
+      time_ns = time_ns + cost.self_ns
     end
     mods[index] = {
       name = mod.name,

@@ -33,6 +33,7 @@ local MISCONDUCT = set_of { "protocol", "handshake", "unsealed", "malformed", "f
 ---@field may_pass (fun(): boolean)? the token bucket for its messages to other clients
 ---@field lines_read integer? how many lines it has typed
 ---@field may_type (fun(): boolean)? the token bucket for its lines
+---@field may_report (fun(): boolean)? the token bucket for its reports of errors
 
 ---@class mw.Sessions
 ---@field outbox mw.Outbox

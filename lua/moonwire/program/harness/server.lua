@@ -332,6 +332,14 @@ Server.handover, Server.crash = migration.hand_over, migration.crash
 ---@param part string
 function Server:expect_error(part) table.insert(self.world.expected, part) end
 
+--- Returns what `ctl errors --json` lists.
+---@param mod string?
+---@return mw.ScriptError[]
+function Server:errors(mod)
+  local output, data = self:command("errors " .. (mod or ""))
+  return output and data.errors or error(data, 0)
+end
+
 --- Calls a function after every update of the nodes, to check what must always hold.
 ---@param check fun()?
 function Server:each_step(check) self.world.on_step = check end

@@ -70,6 +70,13 @@ return {
       help = "Answer in JSON.",
     },
     {
+      key = "clear",
+      kind = kinds.switch,
+      used_by = "ctl",
+      is_ctl_word = true,
+      help = "With errors: forget them.",
+    },
+    {
       key = "dry_run",
       kind = kinds.switch,
       used_by = "ctl",

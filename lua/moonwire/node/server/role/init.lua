@@ -14,7 +14,7 @@ local tickets = require "moonwire.node.server.ctl.tickets"
 local time = require "moonwire.sys.time"
 local voice = require "moonwire.node.server.voice"
 
-local MAX_LISTED_PLAYERS = 200
+local MAX_LISTED_PLAYERS, MAX_LISTED_ERRORS = 200, 20
 
 ---@class mw.ServeOptions
 ---@field dir string the mods folder
@@ -62,6 +62,7 @@ local function make_handlers(server)
     fetch = function(session, requests) server.downloads:request(session, requests) end,
     cancel = function(session) server.downloads:cancel(session) end,
     downloading = function(session, ids) server.downloads:set_readable(session, ids) end,
+    errors = function(session, reports) server.script_errors:receive(session, reports) end,
     listen = voice.listen,
     line = function(session, line) server.chat:receive(session, line) end,
     resync = function(session) server.subscriptions:request_resync(session) end,
@@ -196,6 +197,7 @@ local function add_operator_entries(server, entries)
       status = overview.status(server),
       mods = overview.mods(server),
       players = with_players and overview.players(server, MAX_LISTED_PLAYERS, part_of_name) or nil,
+      errors = with_players and server.script_errors:list(nil, MAX_LISTED_ERRORS) or nil,
       tick_times = time.tick_times(),
     }
   end
@@ -223,5 +225,6 @@ return function(node, given, Member)
     tick = lifecycle.make_tick(server),
     has_stopped = function() return server.joins.is_closed or not server.migration:is_hosting() end,
     count_fault = function(mod, message) server.probation:count_fault(mod, message) end,
+    list_error = function(mod, problem, label) server.script_errors:add(mod, problem, label) end,
   }
 end

@@ -29,6 +29,7 @@ local SavedBuilds = require "moonwire.node.server.saved_builds"
 local SavedOptions = require "moonwire.node.server.saved_options"
 local Saves = require "moonwire.node.server.saves"
 local Saving = require "moonwire.node.server.saving"
+local ScriptErrors = require "moonwire.node.server.script_errors"
 local Sessions = require "moonwire.node.server.sessions"
 local SharedData = require "moonwire.node.server.fleet.shared_data"
 local Sources = require "moonwire.node.server.sources"
@@ -48,6 +49,7 @@ local text = require "moonwire.text"
 ---@field host_rereads boolean? the host carries out `ctl reread`
 ---@field ticks mw.Ticks
 ---@field accounts mw.Accounts
+---@field script_errors mw.ScriptErrors
 ---@field bans mw.Bans
 ---@field passes mw.Passes
 ---@field password mw.Password
@@ -128,6 +130,7 @@ return function(node, given, Member)
 
   server.sessions = Sessions.new(server)
   server.accounts = Accounts.new(server, given.reserve_names ~= false)
+  server.script_errors = ScriptErrors.new(server)
   server.bans = Bans.new()
   server.passes = Passes.new(given.secret)
   server.password = Password.new(server, public_key, given.virtual_clock == true)

@@ -122,7 +122,22 @@ function playerRow(player) {
   };
 }
 
-function draw({ status, mods, players, history }) {
+function errorRow(error, index) {
+  const lines = [(error.file ? `${error.file}:${error.line}: ` : "") + error.message];
+  lines.push(...error.traceback.map((frame) => `from ${frame}`));
+  if (error.callback) lines.push(`in ${error.callback}`);
+  return {
+    key: String(index),
+    cells: [
+      error.reported_by ? `client, as reported by\n${error.reported_by.join("\n")}` : "server", error.mod ?? "–",
+      [lines.join("\n"), error.is_running_build], error.count,
+      new Date(error.last_utc * 1000).toISOString().slice(0, 19).replace("T", " "), error.build?.slice(0, 8) ?? "–",
+    ],
+    buttons: [],
+  };
+}
+
+function draw({ status, mods, players, errors, history }) {
   document.title = byId("name").textContent = status.name;
   byId("summary").textContent =
     `${status.address} · ${status.players} of ${status.max_players} players · ${status.tick_hz} Hz, ` +
@@ -130,6 +145,8 @@ function draw({ status, mods, players, history }) {
   byId("shown").textContent = players.length < status.players ? `${players.length} of ${status.players}` : status.players;
   for (const plot of PLOTS) drawPlot(plot, history);
   fillTable(byId("mods"), mods.map(modRow));
+  byId("errors").hidden = errors.length === 0;
+  fillTable(byId("errors").querySelector("tbody"), errors.map(errorRow));
   fillTable(byId("players"), players.map(playerRow));
   previous = { mods, at: performance.now() };
 }

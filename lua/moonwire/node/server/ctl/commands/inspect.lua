@@ -1,63 +1,13 @@
 --- The commands that look inside the running mods.
-local catalog = require "moonwire.sys.catalog"
 local columns = require "moonwire.shared.columns"
+local errors = require "moonwire.node.server.ctl.commands.errors"
+local profile = require "moonwire.node.server.ctl.commands.profile"
 local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
 local words = require "moonwire.node.server.ctl.commands.words"
 local world = require "moonwire.sys.world"
 
 local MAX_ROWS = 200
-
---- Collects what each callback has cost since its mod was loaded, and each message and entity type since the start.
----@param mods mw.Generation[]
-local function gather_costs(mods)
-  local data = { callbacks = {}, traffic = {}, mods = {} }
-  for _, mod in ipairs(mods) do
-    local total = { name = mod.name, calls = 0, time_ms = 0, memory_bytes = vms.memory(mod.slot) }
-    for label, cost in pairs(vms.call(mod.slot, "costs")) do
-      table.insert(
-        data.callbacks,
-        { mod = mod.name, callback = label, calls = cost[1], time_ms = cost[2] / 1e6, allocated_bytes = cost[3] }
-      )
-      total.calls, total.time_ms = total.calls + cost[1], total.time_ms + cost[2] / 1e6
-    end
-    table.insert(data.mods, total)
-    for name, id in pairs(mod.layout.messages) do
-      table.insert(
-        data.traffic,
-        { mod = mod.name, name = name, kind = mod.schema.messages[name].kind, bytes = catalog.bytes_sent(id) }
-      )
-    end
-    for name in pairs(mod.schema.entities) do
-      table.insert(
-        data.traffic,
-        { mod = mod.name, name = name, kind = "entity", bytes = catalog.bytes_sent(mod.layout.tables[name].id, true) }
-      )
-    end
-  end
-  table.sort(data.callbacks, function(a, b) return a.time_ms > b.time_ms end)
-  table.sort(data.traffic, function(a, b) return a.bytes > b.bytes end)
-  return data
-end
-
----@type mw.CtlRun
-local function profile(server, args)
-  local data = gather_costs(args[1] and { server.running:find(args[1]) } or server.running.list)
-  local mods = { { "MOD", "CALLS", "MS", "MEMORY" } }
-  local callbacks = { { "MOD", "CALLBACK", "CALLS", "MS", "ALLOCATED" } }
-  local traffic = { { "MOD", "KIND", "NAME", "BYTES" } }
-  for index, item in ipairs(data.mods) do
-    mods[index + 1] = { item.name, item.calls, ("%.1f"):format(item.time_ms), item.memory_bytes // 1024 .. " KiB" }
-  end
-  for index, item in ipairs(data.callbacks) do
-    callbacks[index + 1] =
-      { item.mod, item.callback, item.calls, ("%.1f"):format(item.time_ms), item.allocated_bytes // 1024 .. " KiB" }
-  end
-  for index, item in ipairs(data.traffic) do
-    traffic[index + 1] = { item.mod, item.kind, item.name, item.bytes }
-  end
-  return table.concat({ columns(mods), columns(callbacks), columns(traffic) }, "\n\n"), data
-end
 
 ---@type mw.CtlRun
 local function eval(server, args)
@@ -117,13 +67,8 @@ end
 ---@type mw.CtlGroup
 return {
   title = "Looking inside mods",
-  {
-    name = "profile",
-    arguments = "[MOD]",
-    help = "time, calls and memory for each callback; bytes for each message and type",
-    is_prompt = true,
-    run = profile,
-  },
+  errors,
+  profile,
   {
     name = "entities",
     arguments = "[TYPE]",

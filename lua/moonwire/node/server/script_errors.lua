@@ -1,0 +1,224 @@
+--- The errors that `ctl errors` lists: those of the server's scripts, and those that clients say they have had.
+---
+--- Nothing can verify a client's report. So reports have a list of their own, and reach neither the log nor a mod's
+--- probation.
+local ErrorList = require "moonwire.node.base.error_list"
+local control = require "moonwire.node.base.control"
+local error_text = require "moonwire.node.base.error_text"
+local limits = require "moonwire.node.base.error_reports"
+local text = require "moonwire.text"
+local token_bucket = require "moonwire.node.base.token_bucket"
+
+local MAX_ERRORS, MAX_NAMES = 200, 5
+local MAX_MESSAGE_BYTES, MAX_FRAMES, MAX_FRAME_BYTES = 1000, 24, 200
+
+---@class mw.ScriptError one error, as `ctl errors --json` gives it
+---@field mod string?
+---@field side "server"|"client"
+---@field file string?
+---@field line integer?
+---@field message string
+---@field callback string?
+---@field traceback string[]
+---@field count integer
+---@field first_utc integer
+---@field last_utc integer
+---@field build string?
+---@field is_running_build boolean
+---@field reported_by string[]? players; the text is from the first
+
+---@class mw.ScriptErrors
+---@field accounts mw.Accounts
+---@field outbox mw.Outbox
+---@field running mw.Running
+---@field sessions mw.Sessions
+---@field lists table<"server"|"client", mw.ErrorList>
+local ScriptErrors = {}
+ScriptErrors.__index = ScriptErrors
+
+---@param server mw.Server
+---@return mw.ScriptErrors
+function ScriptErrors.new(server)
+  return setmetatable({
+    accounts = server.accounts,
+    outbox = server.outbox,
+    running = server.running,
+    sessions = server.sessions,
+    lists = { server = ErrorList.new(MAX_ERRORS), client = ErrorList.new(MAX_ERRORS) },
+  }, ScriptErrors)
+end
+
+--- Every text enters the lists through here, so this is where the values of secret settings are taken out.
+---@param self mw.ScriptErrors
+---@param problem string
+---@return mw.ParsedError
+local function read(self, problem)
+  local parsed = error_text.parse(problem)
+  parsed.file = parsed.file and text.cut(parsed.file, MAX_FRAME_BYTES)
+  parsed.message = text.cut(parsed.message, MAX_MESSAGE_BYTES)
+  local frames = {}
+  for index = 1, math.min(#parsed.traceback, MAX_FRAMES) do
+    frames[index] = text.cut(parsed.traceback[index], MAX_FRAME_BYTES)
+  end
+  parsed.traceback = frames
+  return parsed
+end
+
+---@param entry mw.ListedError
+local function stamp(entry)
+  entry.last_utc = math.floor(os.time())
+  entry.first_utc = entry.first_utc or entry.last_utc
+end
+
+--- Lists an error on the server, under the mod whose file it names.
+---@param name string? the mod that was running
+---@param problem string
+---@param label string? which callback
+---@param incoming table<string, mw.Snapshot>? the builds of a failed deploy, which are not the running ones
+function ScriptErrors:add(name, problem, label, incoming)
+  local named = error_text.mod_of(problem)
+  if named and (incoming or self.running:newest(named)) then name = named end
+  local mod = name and self.running:newest(name)
+  local found = mod and mod.snapshot
+  if incoming then found = incoming[name] end
+  local parsed = read(self, problem)
+  local entry = self.lists.server:add(name, parsed, name or "", label or "", 1)
+  entry.parsed, entry.label, entry.build = parsed, label, found and found.hash
+  stamp(entry)
+end
+
+--- Lists the error of a deploy that was refused, unless it concerns no mod, as when a name was mistyped.
+---@param problem string
+---@param label string
+---@param incoming table<string, mw.Snapshot> the builds that could be read
+function ScriptErrors:add_failed_deploy(problem, label, incoming)
+  local names = text.sorted_keys(incoming)
+  if not names[1] and not error_text.mod_of(problem) then return end
+  local first_word = problem:match "^[%w_%-]+"
+  self:add(incoming[first_word] and first_word or names[1], problem, label, incoming)
+end
+
+---@param report any
+---@return boolean
+local function is_valid(report)
+  return type(report) == "table"
+    and type(report.mod) == "string"
+    and control.is_hash(report.build)
+    and control.is_text(report.text, limits.MAX_TEXT_BYTES)
+    and (report.callback == nil or control.is_text(report.callback, limits.MAX_CALLBACK_BYTES))
+    and math.type(report.count) == "integer"
+    and report.count >= 1
+    and report.count <= limits.MAX_COUNT
+end
+
+--- Puts a player among those who reported an error. The one whose text is shown stays first.
+---@param entry mw.ListedError
+---@param name string
+---@param is_quoted boolean
+local function add_name(entry, name, is_quoted)
+  local names = { is_quoted and name or entry.names[1] }
+  if name ~= names[1] then names[2] = name end
+  for _, other in ipairs(entry.names or {}) do
+    if other ~= name and other ~= names[1] and #names < MAX_NAMES then names[#names + 1] = other end
+  end
+  entry.names = names
+end
+
+--- Lists one report. So that no player can rewrite what another said, its text replaces the listed one only if that
+--- came from the same machine, or from a build that is no longer offered.
+---@param self mw.ScriptErrors
+---@param account mw.Account
+---@param report {mod: string, build: string, text: string, callback: string?, count: integer}
+local function add_report(self, account, report)
+  local parsed, machine = read(self, report.text), self.accounts:machine_of(account.id)
+  local entry = self.lists.client:add(report.mod, parsed, machine, report.mod, report.count)
+  local offered = self.running.by_name[report.mod].snapshot.client_hash
+  local is_quoted = not entry.parsed or entry.machine == machine or (entry.build ~= offered and report.build == offered)
+  if is_quoted then
+    entry.parsed, entry.label, entry.build, entry.machine = parsed, report.callback, report.build, machine
+  end
+  add_name(entry, account.name, is_quoted)
+  stamp(entry)
+end
+
+--- Handles a client's `errors`. A report of a mod that is not running is ignored, since it may have crossed an unload.
+---@param session mw.Session
+---@param reports any
+function ScriptErrors:receive(session, reports)
+  local is_list = type(reports) == "table" and #reports <= limits.MAX_REPORTS
+  control.require(session.scripts and is_list, "a malformed list of errors")
+  session.may_report = session.may_report or token_bucket(limits.MESSAGES_PER_S, limits.MESSAGE_BURST)
+  if not session.may_report() then
+    self.sessions:refused(session.peer, "a report of errors", "rate")
+    return
+  end
+  for index = 1, #reports do
+    control.require(is_valid(reports[index]), "a malformed report of an error")
+  end
+  for _, report in ipairs(reports) do
+    if self.running.by_name[report.mod] then add_report(self, session.account, report) end
+  end
+end
+
+--- Whether the error is in that mod, or in an export that it called.
+---@param entry mw.ListedError
+---@param name string? none for any mod
+---@return boolean
+local function concerns(entry, name)
+  for _, frame in ipairs(name and entry.parsed.traceback or {}) do
+    if frame:match "^[^/]*" == name then return true end
+  end
+  return not name or entry.mod == name
+end
+
+---@param self mw.ScriptErrors
+---@param side "server"|"client"
+---@param entry mw.ListedError
+---@return mw.ScriptError
+local function describe(self, side, entry)
+  local mod = self.running.by_name[entry.mod]
+  return {
+    mod = entry.mod,
+    side = side,
+    file = entry.parsed.file,
+    line = entry.parsed.line,
+    message = entry.parsed.message,
+    callback = entry.label,
+    traceback = entry.parsed.traceback,
+    count = entry.count,
+    first_utc = entry.first_utc,
+    last_utc = entry.last_utc,
+    build = entry.build,
+    is_running_build = mod ~= nil
+      and entry.build == (side == "server" and mod.snapshot.hash or mod.snapshot.client_hash),
+    reported_by = entry.names,
+  }
+end
+
+--- Lists the server's errors and then the clients', each with the latest first.
+---@param name string? only those that concern this mod
+---@param most integer? of each side
+---@return mw.ScriptError[]
+function ScriptErrors:list(name, most)
+  local list = {}
+  for _, side in ipairs { "server", "client" } do
+    local all, before = self.lists[side]:all(), #list
+    for index = #all, 1, -1 do
+      if #list - before ~= most and concerns(all[index], name) then
+        list[#list + 1] = describe(self, side, all[index])
+      end
+    end
+  end
+  return list
+end
+
+---@param name string? only those that concern this mod
+function ScriptErrors:clear(name)
+  for _, list in pairs(self.lists) do
+    for _, entry in ipairs(list:all()) do
+      if concerns(entry, name) then list:remove(entry) end
+    end
+  end
+end
+
+return ScriptErrors
