@@ -136,6 +136,40 @@ describe("the installed library, once it is moved, #long", function()
     assert.is_nil(love.code)
   end)
 
+  it("gives mods a LÖVE player's text, held keys and pointer, and hides the keys of the text", function()
+    scene:write_mod("m", {
+      schema = "request report by anyone rate(100/s) { text: string(99) }",
+      server = 'mw.handle("report", function(_, msg) print(msg.text) end)',
+      client = [[local was
+        local function report(text) mw.post("report", { text = text }) end
+        mw.on("tick", function()
+          local at = mw.ui.pointer()
+          local now = (mw.ui.down "w" and "w" or "") .. (mw.ui.down "x" and "x" or "")
+            .. (mw.ui.down "up" and "^" or "") .. (at and ("%.0f,%.0f,%s"):format(at.x, at.y, at.pressed) or "")
+          if now ~= was then report("<" .. now .. ">") end
+          was = now
+        end)
+        mw.ui.panel("Map", function() return mw.ui.map { width = 2, height = 2 } end)
+        mw.ui.panel("Form", function()
+          return { mw.ui.button { text = "Go", on_click = function() report "clicked" end },
+            mw.ui.input { label = "Name", value = "Zoë", max_bytes = 6, on_submit = report } }
+        end)]],
+    })
+    local server = scene:serve()
+    local _, xdotool = start_love '"$0/love"'
+    server:expect "<"
+    xdotool "mousemove 600 15 click 1 keydown w keydown Up"
+    server:expect "<w%^>"
+    xdotool "keyup w key Tab keyup Up key Left BackSpace type xxxx"
+    xdotool "key Return"
+    server:expect "Zxxxë"
+    xdotool "mousemove 400 290 mousedown 1"
+    server:expect "<1,1,true>"
+    xdotool "mouseup 1 mousemove 840 73 click 1"
+    server:expect "clicked"
+    assert.is_nil((server.out .. server.err):find "<w?x")
+  end)
+
   for _, game in ipairs {
     {
       mod = "datacenter",

@@ -1,13 +1,10 @@
 --- The chat box with its line of input, and toasts.
 local paint = require "paint"
-local utf8 = require "utf8"
+local typing = require "typing"
 
-local LINE, MAX_LINES, MAX_TOASTS, TOAST_S, MAX_INPUT_BYTES = paint.LINE, 200, 3, 4, 1000
+local LINE, MAX_LINES, MAX_TOASTS, TOAST_S = paint.LINE, 200, 3, 4
 
-local chat = {
-  input = nil, ---@type string? while the player is typing
-  scroll = 0,
-}
+local chat = { scroll = 0 }
 
 local lines, toasts = {}, {}
 
@@ -25,18 +22,12 @@ function chat.toast(text, style)
   if #toasts > MAX_TOASTS then table.remove(toasts, 1) end
 end
 
----@param text string
-function chat.type(text)
-  if #chat.input + #text <= MAX_INPUT_BYTES then chat.input = chat.input .. text end
-end
-
-function chat.erase() chat.input = chat.input:sub(1, (utf8.offset(chat.input, -1) or 1) - 1) end
-
 ---@param x number
 ---@param y number
 ---@param width number
 ---@param height number
-function chat.draw(x, y, width, height)
+---@param is_field_hidden boolean? the field that the player is typing in is out of sight, so it is shown here
+function chat.draw(x, y, width, height, is_field_hidden)
   paint.box("card", 1, x, y, width, height)
   paint.spot { x = x, y = y, width = width, height = height, scrolls = chat }
   local rows, room = {}, math.floor(height / LINE) - 1
@@ -54,8 +45,14 @@ function chat.draw(x, y, width, height)
     local row = rows[#rows + 1 - place - back]
     paint.text(row.text, x + 12, y + height - 4 - (place + 1) * LINE, row.style)
   end
-  local typed = paint.wrap(chat.input and "› " .. chat.input .. "▏" or "Enter to chat", width - 24)
-  paint.text(typed[#typed], x + 12, y + height - 4 - LINE, chat.input and "bold" or "grey")
+  local target, bottom = typing.target, y + height - 4 - LINE
+  if target == typing.CHAT or is_field_hidden then
+    local prompt =
+      paint.text(is_field_hidden and target.label .. " (hidden) › " or "› ", x + 12, bottom, "blue", width / 2)
+    typing.drafts[target.id]:draw(x + 12 + prompt, bottom, width - 24 - prompt)
+  else
+    paint.text(target and "Enter submits, Esc leaves the field" or "Enter to chat", x + 12, bottom, "grey")
+  end
 
   while toasts[1] and toasts[1].ends < love.timer.getTime() do
     table.remove(toasts, 1)

@@ -4,12 +4,16 @@ local chat = require "chat"
 local moonwire = require "moonwire"
 local paint = require "paint"
 local panels = require "panels"
+local typing = require "typing"
 local voice = require "voice"
 
 local GAP, BAR, SIDE_WIDTH, CHAT_HEIGHT, GOODBYE_S = 8, 30, 380, 142, 0.6
+local ARROWS = { up = true, down = true, left = true, right = true }
 local LOG_STYLES = { info = "grey", warn = "yellow", error = "red" }
 
-local client, address, name, screen, pressed
+local client, address, name, screen, pressed, is_button_down
+local held = {} ---@type table<string, string> the name that mods have for each key that is down, by its scancode
+local last_scancode ---@type string? the key that was just pressed, whose character comes in the next event
 local main, side = { scroll = 0 }, { scroll = 0 }
 
 ---@return string path of the file with this server's key
@@ -64,7 +68,16 @@ local function on_event(event)
   chat.add(event.text .. (advice or "") .. " F5 joins again.", "red")
 end
 
+local function report_pointer()
+  local x, y = love.mouse.getPosition()
+  local map = love.window.hasMouseFocus() and paint.spot_at(x, y, "locate")
+  if not map then return client:pointer(nil) end
+  x, y = map.locate(x, y)
+  client:pointer(map.map_panel, x, y, is_button_down)
+end
+
 function love.update()
+  report_pointer()
   client:update(love.timer.getTime())
   for event in client.poll, client do
     on_event(event)
@@ -117,7 +130,11 @@ function love.draw()
   local large, small = arrange()
   panels.draw(large, main)
   panels.draw(small, side)
-  chat.draw(GAP, BAR + main.height + GAP, main.width, CHAT_HEIGHT)
+  local is_field_hidden = typing.target and typing.target ~= typing.CHAT
+  for _, spot in ipairs(paint.spots) do
+    is_field_hidden = is_field_hidden and spot.field ~= typing.target.id
+  end
+  chat.draw(GAP, BAR + main.height + GAP, main.width, CHAT_HEIGHT, is_field_hidden)
 
   x = 2 * GAP
   for index, key in ipairs(screen.keys) do
@@ -127,38 +144,70 @@ function love.draw()
   end
 end
 
+---@param key string a character, or the name of an arrow
+local function hold(key)
+  if last_scancode and client:key(key, true) then held[last_scancode] = key end
+  last_scancode = nil
+end
+
 function love.textinput(text)
-  if text == "/" and not chat.input then chat.input = "" end
-  if chat.input then return chat.type(text) end
+  if text == "/" and not typing.target then typing.start(client, typing.CHAT) end
+  if typing.target then return typing.drafts[typing.target.id]:insert(text, typing.target.max_bytes) end
+  hold(text)
   for _, key in ipairs(screen.keys) do
     if key.key == text then return client:act(key.slot, key.action) end
   end
 end
 
-function love.keypressed(key, _, is_repeat)
+local function press_enter()
+  if not typing.target then return typing.start(client, typing.CHAT) end
+  if typing.target ~= typing.CHAT then return typing.submit(client, screen) end
+  local line = typing.drafts.chat:text()
+  typing.stop()
+  if line == "/quit" then return love.event.quit() end
+  client:say(line)
+end
+
+function love.keypressed(key, scancode, is_repeat)
+  last_scancode = not is_repeat and scancode or nil
   if key == "f12" then love.graphics.captureScreenshot "screenshot.png" end
   if key == "f5" and screen.phase == "closed" then connect() end
   if key == "f2" and not is_repeat then voice.open_microphone(client) end
-  if key == "backspace" and chat.input then chat.erase() end
-  if key == "escape" then chat.input = nil end
-  if key ~= "return" and key ~= "kpenter" or is_repeat then return end
-  if chat.input == "/quit" then love.event.quit() end
-  if chat.input and chat.input ~= "/quit" then client:say(chat.input) end
-  chat.input = not chat.input and "" or nil
+  if key == "escape" then typing.stop() end
+  if (key == "return" or key == "kpenter") and not is_repeat then press_enter() end
+  if key == "tab" and typing.target ~= typing.CHAT then
+    local fields, place = typing.fields(screen)
+    if fields[1] then typing.start(client, fields[(place or 0) % #fields + 1]) end
+  end
+  if typing.target then return typing.drafts[typing.target.id]:press(key, typing.target.max_bytes) end
+  if ARROWS[key] then hold(key) end
 end
 
 --- LÖVE also reports a release when the window loses the focus, so the microphone is never left open.
-function love.keyreleased(key)
+function love.keyreleased(key, scancode)
   if key == "f2" then voice.close_microphone(client) end
+  if held[scancode] then client:key(held[scancode], false) end
+  held[scancode] = nil
+end
+
+function love.focus(has_focus)
+  if has_focus then return end
+  is_button_down = false
+  client:key(nil)
 end
 
 function love.mousepressed(x, y, button)
-  pressed = button == 1 and (paint.spot_at(x, y, "row") or paint.spot_at(x, y, "click"))
+  if button ~= 1 then return end
+  if typing.target ~= typing.CHAT then typing.stop() end
+  is_button_down, pressed = true, paint.spot_at(x, y, "row") or paint.spot_at(x, y, "click")
+  report_pointer()
   if pressed and not pressed.row then pressed.click(client, x, y) end
 end
 
 --- A row is clicked if the button comes up on it, and reordered if that is on another row of its list.
-function love.mousereleased(x, y)
+function love.mousereleased(x, y, button)
+  if button ~= 1 then return end
+  is_button_down = false
   local spot = pressed and pressed.row and paint.spot_at(x, y, "row")
   if not spot or spot.panel ~= pressed.panel then return end
   if spot.row == pressed.row and spot.click then spot.click(client) end

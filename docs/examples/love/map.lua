@@ -28,20 +28,21 @@ local function draw_tags(tags, left, right)
 end
 
 ---@param map table
----@param slot integer
+---@param panel table
 ---@param x number
 ---@param y number
 ---@param width number
 ---@param height number
-return function(map, slot, x, y, width, height)
+return function(map, panel, x, y, width, height)
+  local slot = panel.slot
   local scale = math.min((width - 2 * MARGIN) / map.width, (height - 2 * MARGIN) / map.height)
   local area = { width = map.width * scale, height = map.height * scale }
   area.x, area.y = x + (width - area.width) / 2, y + (height - area.height) / 2
   local function project(at) return area.x + (at.x - map.x) * scale, area.y + (at.y - map.y) * scale end
+  function area.locate(across, down) return map.x + (across - area.x) / scale, map.y + (down - area.y) / scale end
+  area.map_panel = panel
   area.click = map.on_click
-    and function(client, across, down)
-      client:act(slot, map.on_click, map.x + (across - area.x) / scale, map.y + (down - area.y) / scale)
-    end
+    and function(client, across, down) client:act(slot, map.on_click, area.locate(across, down)) end
   paint.spot(area)
 
   graphics.setLineWidth(2)

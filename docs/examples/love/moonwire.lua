@@ -31,6 +31,9 @@ int mw_is_connected(const mw_node *);
 int mw_say(mw_node *, const char *);
 int mw_screen(mw_node *, mw_value **);
 int mw_act(mw_node *, int64_t, int64_t, mw_value *, mw_value *);
+int mw_submit(mw_node *, int64_t, int64_t, const char *);
+int mw_key(mw_node *, const char *, int);
+int mw_pointer(mw_node *, int64_t, const char *, double, double, int);
 int mw_speak(mw_node *, const int16_t *, size_t, double);
 int mw_stop_speaking(mw_node *);
 int mw_hear(mw_node *, int16_t *, size_t);
@@ -112,6 +115,26 @@ end
 ---@param second number?
 function Client:act(slot, action, first, second)
   self:check(C.mw_act(self.node, slot, action, from_lua(first), from_lua(second)))
+end
+
+---@param slot integer
+---@param action integer
+---@param text string
+function Client:submit(slot, action, text) self:check(C.mw_submit(self.node, slot, action, text)) end
+
+---@param key string? nil releases all
+---@param is_down boolean?
+---@return boolean is_taken false if it is no key that mods know, or too many are down
+function Client:key(key, is_down) return C.mw_key(self.node, key, is_down or false) == 0 end
+
+---@param panel table? the one whose map the pointer is on
+---@param x number?
+---@param y number?
+---@param is_pressed boolean?
+function Client:pointer(panel, x, y, is_pressed)
+  self:check(
+    C.mw_pointer(self.node, panel and panel.slot or 0, panel and panel.title, x or 0, y or 0, is_pressed or false)
+  )
 end
 
 ---@param line string

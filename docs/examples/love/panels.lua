@@ -1,6 +1,7 @@
 --- The mods' panels, as a column of cards that scrolls.
 local draw_map = require "map"
 local paint = require "paint"
+local typing = require "typing"
 
 local LINE, PADDING, GAP, LEAST_MAP_HEIGHT = paint.LINE, 12, 8, 160
 
@@ -29,8 +30,42 @@ function builders.gauge(widget, _, width, add)
 end
 
 function builders.map(widget, panel, width, add)
-  local function draw(x, y, height) draw_map(widget, panel.slot, x, y, width, height) end
+  local function draw(x, y, height) draw_map(widget, panel, x, y, width, height) end
   add { height = LEAST_MAP_HEIGHT, stretches = true, draw = draw }
+end
+
+function builders.button(widget, panel, width, add)
+  local function draw(x, y)
+    local spot =
+      { x = x, y = y + 3, width = math.min(width, paint.width(widget.text) + 2 * PADDING), height = LINE + 2 }
+    spot.click = widget.on_click and function(client) client:act(panel.slot, widget.on_click) end
+    local is_hovered = spot.click and paint.spot(spot)
+    paint.box(
+      spot.click and (widget.style or "blue") or "grey",
+      is_hovered and 0.4 or 0.2,
+      x,
+      spot.y,
+      spot.width,
+      spot.height
+    )
+    paint.text(widget.text, x + PADDING, y + 4, spot.click and "bold" or "grey", width - 2 * PADDING)
+  end
+  add { height = LINE + GAP, draw = draw }
+end
+
+function builders.input(widget, _, width, add)
+  local function draw(x, y)
+    local label = widget.label == "" and 0 or paint.text(widget.label, x, y + 4, nil, width / 2) + GAP
+    local spot = { x = x + label, y = y + 3, width = width - label, height = LINE + 2, field = widget.id }
+    local is_focused, draft = typing.target and typing.target.id == widget.id, typing.drafts[widget.id]
+    function spot.click(client) typing.start(client, widget) end
+    paint.spot(spot)
+    paint.box(is_focused and "blue" or "rule", 1, spot.x, spot.y, spot.width, spot.height)
+    paint.box("page", 1, spot.x + 1, spot.y + 1, spot.width - 2, spot.height - 2)
+    if is_focused then return draft:draw(spot.x + 6, y + 4, spot.width - 12) end
+    paint.text(draft and draft:text() or widget.value, spot.x + 6, y + 4, nil, spot.width - 12)
+  end
+  add { height = LINE + GAP, draw = draw }
 end
 
 function builders.list(widget, panel, width, add)
