@@ -1,4 +1,4 @@
-# Lua and LPeg, built from the tarballs that sources.txt pins.
+# Lua, LPeg and yyjson, built from the tarballs that sources.txt pins.
 include(FetchContent)
 if(POLICY CMP0135)
   cmake_policy(SET CMP0135 NEW)
@@ -45,7 +45,7 @@ else()
   target_include_directories(lua_headers SYSTEM INTERFACE ${lua_SOURCE_DIR}/src)
   add_upstream_library(lua ${LUA_C})
   set_target_properties(lua PROPERTIES C_VISIBILITY_PRESET default)
-  target_compile_definitions(lua PRIVATE LUA_USE_LINUX)
+  target_compile_definitions(lua PRIVATE LUA_USE_LINUX _TIME_BITS=64) # so that dates pass 2038 in 32 bits
   target_link_libraries(lua PUBLIC lua_headers m ${CMAKE_DL_LIBS})
   set(LUA_OBJECTS $<TARGET_OBJECTS:lua>)
 
@@ -60,3 +60,8 @@ fetch_source(lpeg)
 file(GLOB LPEG_C ${lpeg_SOURCE_DIR}/*.c)
 add_upstream_library(lpeg ${LPEG_C})
 target_link_libraries(lpeg PUBLIC lua_headers)
+
+fetch_source(yyjson)
+add_upstream_library(yyjson ${yyjson_SOURCE_DIR}/src/yyjson.c)
+target_include_directories(yyjson SYSTEM PUBLIC ${yyjson_SOURCE_DIR}/src)
+target_compile_definitions(yyjson PUBLIC yyjson_api= YYJSON_DISABLE_UTILS=1 YYJSON_DISABLE_NON_STANDARD=1)

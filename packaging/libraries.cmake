@@ -49,7 +49,7 @@ list(APPEND SERVER_C core/api/sides.c)
 
 add_library(dependencies INTERFACE)
 target_include_directories(dependencies INTERFACE core core/include)
-target_link_libraries(dependencies INTERFACE enet lpeg PkgConfig::CORE_LIBS Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(dependencies INTERFACE enet lpeg yyjson PkgConfig::CORE_LIBS Threads::Threads m ${CMAKE_DL_LIBS})
 
 if(MOONWIRE_VOICE)
   pkg_check_modules(OPUS opus) # only its header; core/audio/codec.h says why
@@ -73,7 +73,7 @@ foreach(target common_objects server_objects library_lua shared client)
   set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 endforeach()
 
-# Lua, LPeg and ENet are inside each library and hidden, so that a game's own copies never take their place.
+# Lua, LPeg, ENet and yyjson are inside each library and hidden, so that a game's own copies never take their place.
 foreach(target shared client)
   target_link_libraries(${target} PRIVATE lua)
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL,-Bsymbolic,--no-undefined)
@@ -83,7 +83,8 @@ set_target_properties(client PROPERTIES OUTPUT_NAME moonwire-client SOVERSION 1 
 
 # An archive cannot hide symbols between its members, so it has just one, in which only moonwire.h's are left global.
 separate_arguments(C_FLAGS UNIX_COMMAND "${CMAKE_C_FLAGS}")
-set(PARTS ${OBJECTS} $<TARGET_OBJECTS:library_lua> $<TARGET_OBJECTS:lpeg> ${LUA_OBJECTS} $<TARGET_OBJECTS:enet>)
+set(PARTS ${OBJECTS} $<TARGET_OBJECTS:library_lua> $<TARGET_OBJECTS:lpeg> ${LUA_OBJECTS} $<TARGET_OBJECTS:enet>
+  $<TARGET_OBJECTS:yyjson>)
 add_custom_command(
   OUTPUT moonwire.o
   COMMAND ${CMAKE_C_COMPILER} ${C_FLAGS} -r -nostdlib -Wl,--force-group-allocation -o moonwire.o ${PARTS}

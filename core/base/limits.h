@@ -16,6 +16,7 @@
 #define MW_MAX_FIELDS 64 /* one bit each in a change mask; hidden fields come on top */
 #define MW_MAX_VALUE_DEPTH 32
 #define MW_MAX_VALUE_BYTES (64 * MW_KIB)    /* one field, message or reply */
+#define MW_MAX_JSON_BYTES (4 * MW_MIB)      /* one text, read or written */
 #define MW_MAX_COPY_BYTES (64 * MW_MIB)     /* one call between VMs, or one kept table */
 #define MW_MAX_UNRELIABLE_FIELDS_BYTES 1000 /* one input or unreliable event, which must fit a datagram */
 #define MW_MAX_KEY_BYTES 128

@@ -25,6 +25,7 @@ static const mw_library libraries[] = {
     {"moonwire.sys.db", mw_sys_db, .trusted_only = true},
     {"moonwire.sys.embedder", mw_sys_embedder, .trusted_only = true},
     {"moonwire.sys.fs", mw_sys_fs, .trusted_only = true},
+    {"moonwire.sys.json", mw_sys_json},
     {"moonwire.sys.network", mw_sys_network, .trusted_only = true},
     {"moonwire.sys.pages", mw_sys_pages, .trusted_only = true},
     {"moonwire.sys.plain", mw_sys_plain},

@@ -31,6 +31,7 @@ const char *mw_type_name(lua_State *L, int index) {
     const mw_handle *handle = mw_handle_test(L, index);
     if (handle) return handle->tag == MW_TAG_ENTITY ? "entity" : "player";
     if (luaL_testudata(L, index, "mw.none")) return "mw.none";
+    if (luaL_testudata(L, index, "mw.json.null")) return "mw.json.null";
     return lua_isnone(L, index) ? "nil" : luaL_typename(L, index);
 }
 

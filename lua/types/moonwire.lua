@@ -131,6 +131,28 @@ function mw.now() end
 ---@return number
 function mw.realtime() end
 
+---@class mw.Date a date in UTC
+---@field year integer
+---@field month integer from 1 to 12
+---@field day integer
+---@field hour integer?
+---@field min integer?
+---@field sec integer?
+---@field wday integer? from `mw.date "*t"`: Sunday is 1
+---@field yday integer? from `mw.date "*t"`: 1 January is 1
+
+--- Seconds since 1970, by the server's clock. Given a date, it returns that date's.
+---@param date mw.Date?
+---@return integer
+function mw.utc(date) end
+
+--- Like `os.date`, in UTC.
+---@param format string such as "%Y-%m-%d"; "*t" gives a table
+---@param utc number|mw.Date? now, by default
+---@return string
+---@overload fun(format: "*t", utc: number|mw.Date?): mw.Date
+function mw.date(format, utc) end
+
 ---@param seconds number
 ---@param fn fun()
 ---@return fun() cancel
@@ -212,6 +234,33 @@ function mw.bound(type, local_id) end
 ---@param entity Entity
 ---@return integer
 function mw.local_id(entity) end
+
+--- Returns the bytes of one of this build's files, or raises. Only the server can read those under server/.
+---@param path string within the mod, such as "assets/items.json"
+---@return string
+function mw.asset(path) end
+
+mw.json = {}
+
+--- Stands for a null in an array, or for a whole text that is null. A null in an object reads as nil.
+---@type userdata
+mw.json.null = nil
+
+---@param text string
+---@return any value nil if the text is bad
+---@return string? problem with its line and column
+function mw.json.decode(text) end
+
+--- Returns JSON with sorted keys. Raises for a value that JSON cannot hold.
+---@param value any
+---@param options {pretty: boolean?}?
+---@return string
+function mw.json.encode(value, options) end
+
+--- Returns a copy of a table that is written as `{}`, and not as `[]`, when it is empty.
+---@param fields table<string, any>?
+---@return table<string, any>
+function mw.json.object(fields) end
 
 mw.store = {}
 

@@ -54,6 +54,9 @@ return function(node, entries)
   ---@param bytes string
   function entries.tapped(channel, bytes) node.outbox:push { type = "traffic", text = bytes, channel = channel } end
 
+  ---@param utc_s number
+  function entries.set_utc(utc_s) node.calendar:set(utc_s) end
+
   entries.send_voice = network.send_voice
 
   entries.players, entries.now, entries.tap = roster.players, time.now, network.tap

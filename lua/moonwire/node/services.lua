@@ -1,4 +1,6 @@
 --- The services that a mod's VM can ask of the trusted VM on either side. Each role adds its own.
+local data_files = require "moonwire.node.mods.data_files"
+local errors = require "moonwire.node.base.errors"
 local plain = require "moonwire.sys.plain"
 local text = require "moonwire.text"
 local token_bucket = require "moonwire.node.base.token_bucket"
@@ -30,6 +32,20 @@ return function(node, report_fault)
   function services.fault(mod, label, problem) report_fault(mod, problem, label) end
 
   function services.pace() return node.pace.speed, node.pace.paused end
+
+  function services.utc() return node.calendar:seconds() end
+
+  function services.date(_, format, utc)
+    local ok, result = errors.catch(os.date, "!" .. format:gsub("^!", ""), utc)
+    if ok then return result end
+    local code = result:match "specifier '(%%[EO]?[^']?)"
+    if not code then error(result, 0) end
+    text.fail('mw.date has no code "%s"; it has those of os.date, such as %%Y, %%m and %%d', text.clean(code))
+  end
+
+  function services.asset(mod, build, side, path)
+    return data_files.read(node.running:snapshot_of(mod, build), assert(node.role).blobs, side, path)
+  end
 
   function services.emit(mod, name, data) node.running:fire(mod .. "." .. name, plain.decode(data)) end
 

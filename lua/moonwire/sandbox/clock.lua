@@ -1,14 +1,27 @@
---- Game time and its pace: `mw.now`, `mw.realtime`, `mw.pause` and `mw.speed`.
+--- The clocks: `mw.now`, `mw.realtime`, `mw.utc` and `mw.date`; and the pace of game time: `mw.pause` and `mw.speed`.
+local date = require "moonwire.shared.date"
 local mod = require "moonwire.sandbox.mod"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
 
-local MAX_SPEED = 100
+local MAX_SPEED, MAX_FORMAT_BYTES = 100, 256
 
 function mod.mw.now() return time.now() end
 
 function mod.mw.realtime() return time.realtime() end
+
+function mod.mw.utc(fields)
+  if fields == nil then return mod.node "utc" end
+  mod.expect(fields, "table", "mw.utc's date")
+  return date.seconds(fields)
+end
+
+function mod.mw.date(format, utc)
+  mod.expect(format, "string", "mw.date's format")
+  if #format > MAX_FORMAT_BYTES then text.fail("mw.date's format is longer than %d bytes", MAX_FORMAT_BYTES) end
+  return mod.node("date", format, utc == nil and mod.node "utc" or date.seconds(utc))
+end
 
 --- Without an argument, `mw.pause` and `mw.speed` return the current value.
 function mod.mw.pause(paused)

@@ -55,11 +55,14 @@ local mod = { started = false, mw = {}, server = {}, client = {}, entries = {} }
 ---@return any ...
 function mod.node(service, ...) return vms.call(0, "service", service, mod.name, ...) end
 
---- Replaces `mod.node` in a preflight, which may ask for the game's pace but must leave no trace on the server.
+local READING_SERVICES = { asset = true, date = true, pace = true, utc = true }
+
+--- Replaces `mod.node` in a preflight, which must leave no trace on the server, and so gets only services that read.
 ---@param service string
+---@param ... any
 ---@return any ...
-local function preflight_node(service)
-  if service == "pace" then return vms.call(0, "service", service, mod.name) end
+local function preflight_node(service, ...)
+  if READING_SERVICES[service] then return vms.call(0, "service", service, mod.name, ...) end
 end
 
 --- Takes in what the trusted VM says about the mod.

@@ -23,6 +23,7 @@ end
 --- A client reads the defaults until it has the server's values, and so does a preflight.
 mod.mw.settings = setmetatable({}, {
   __metatable = "settings",
+  __pairs = function() return next, settings.all() end,
   __index = function(_, name)
     local id = settings_table(name)
     local default, row = world.default(id, name), not mod.is_preflight and world.get(id, 0)

@@ -1,8 +1,9 @@
 --- Puts one offered build together: first its index, then the index of its assets, and then the files. Each is taken
---- from what the client has, or else downloaded. The build can run once its code is here, since no script reads an
---- asset. This runs as a sliced job, which yields while it waits.
+--- from what the client has, or else downloaded. The build can run once its code is here, with the assets that its
+--- scripts read. This runs as a sliced job, which yields while it waits.
 local chunk = require "moonwire.node.base.chunk"
 local crypto = require "moonwire.crypto"
+local data_files = require "moonwire.node.mods.data_files"
 local index = require "moonwire.node.mods.index"
 local snapshot = require "moonwire.node.mods.snapshot"
 local text = require "moonwire.text"
@@ -14,7 +15,7 @@ local text = require "moonwire.text"
 ---@field transfers mw.Transfer[] of its files
 ---@field is_listed boolean? all of them are known, and those that are missing are queued
 ---@field is_waiting boolean? for the server, and not for its own turn
----@field snapshot mw.Snapshot? once its code is whole and verified; the job then waits for the assets
+---@field snapshot mw.Snapshot? once it can run; the job then waits for the rest of its assets
 ---@field problem string? why it cannot be had
 ---@field reported integer? the bytes received at the last notice of progress
 
@@ -102,7 +103,19 @@ local function take_included_index(self, offer)
   self.cache.blobs:add(offer.index)
 end
 
---- Sets the fetch's `snapshot`, and returns once the assets are here too. Raises if the build cannot be had.
+--- Waits for some assets, and puts them in the snapshot, in place of their entries from the index.
+---@param self mw.Assembly
+---@param found mw.Snapshot
+---@param sources table<string, {blob: mw.Blob?, problem: string?}>
+---@param paths string[]
+local function await_assets(self, found, sources, paths)
+  for _, path in ipairs(paths) do
+    found.assets[path] = await(self, sources[path], found.assets[path].size)
+    found.client_blobs[path] = found.assets[path]
+  end
+end
+
+--- Sets the fetch's `snapshot`, and returns once all the assets are here too. Raises if the build cannot be had.
 --- The sizes are checked before any file is asked for, and the hash of the result is worked out afresh, so nothing is
 --- run that the offer does not describe.
 ---@param self mw.Assembly
@@ -124,9 +137,12 @@ return function(self)
   if found.client_hash ~= offer.hash or found.hash ~= offer.hash then
     text.fail("the index of %s is damaged", offer.name)
   end
-  self.fetch.snapshot = found
-  for path, entry in pairs(assets) do
-    assets[path] = await(self, sources[path], entry.size)
-    found.client_blobs[path] = assets[path]
+  local first, urgent = data_files.read_by_client(found), {}
+  for _, path in ipairs(first) do
+    urgent[#urgent + 1] = not sources[path].blob and sources[path] or nil
   end
+  if urgent[1] then self.transfers:promote(urgent) end
+  await_assets(self, found, sources, first)
+  self.fetch.snapshot = found
+  await_assets(self, found, sources, text.sorted_keys(assets))
 end

@@ -2,6 +2,7 @@
 local Cache = require "moonwire.node.client.cache"
 local Transfers = require "moonwire.node.client.transfers"
 local assemble = require "moonwire.node.client.assemble"
+local data_files = require "moonwire.node.mods.data_files"
 local slices = require "moonwire.node.base.slices"
 
 --- How fast cached files are checked. That takes about a third of the client's time while it lasts.
@@ -52,11 +53,25 @@ function Fetcher.new(client, allowed)
   }, Fetcher)
 end
 
+--- Reads one of the player's own mods. Its assets stay where they are on the disk, except those that its scripts read,
+--- which an edit must not change while it runs.
+---@param self mw.Fetcher
+---@param own mw.ModFolder
+---@param name string
+---@return mw.Snapshot
+local function read_own(self, own, name)
+  local found = own:read(name)
+  for _, path in ipairs(data_files.read_by_client(found)) do
+    found.assets[path].data = self.cache.blobs:contents(found.assets[path])
+  end
+  return found
+end
+
 --- Reads the player's own mods. One that cannot be read is logged, and does not keep them from playing.
 ---@param own mw.ModFolder
 function Fetcher:read_installed(own)
   for _, name in ipairs(own:list()) do
-    local ok, found = pcall(own.read, own, name)
+    local ok, found = pcall(read_own, self, own, name)
     if ok then
       self.installed[name] = found
     else
@@ -233,7 +248,7 @@ function Fetcher:tick()
   return not (self.active[1] or self.must_clean or self.cleaner)
 end
 
---- Whether the fetches that have not ended wait only for assets.
+--- Whether the fetches that have not ended wait only for assets that no script reads.
 ---@return boolean
 function Fetcher:has_code()
   for _, fetch in ipairs(self.active) do

@@ -261,6 +261,7 @@ return function(node, options)
 
   return {
     parts = client,
+    blobs = client.cache.blobs,
     entries = entries,
     services = make_services(client),
     start = start,

@@ -3,6 +3,7 @@
 --- A connection goes from "connecting" to "loading" at `welcome`, and on to "playing" at `ready`.
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
+local date = require "moonwire.shared.date"
 local invite = require "moonwire.shared.invite"
 local roster = require "moonwire.sys.roster"
 local time = require "moonwire.sys.time"
@@ -67,6 +68,11 @@ function messages.pace(client, speed, paused, game_s, tick_s)
   local valid = type(speed) == "number" and speed > 0 and type(game_s) == "number" and type(tick_s) == "number"
   control.require(valid and math.abs(speed + game_s + tick_s) < math.huge, "a malformed clock")
   client.pace:set(speed, paused == true, game_s, tick_s)
+end
+
+function messages.date(client, utc_s)
+  control.require(type(utc_s) == "number" and utc_s >= 0 and utc_s <= date.LAST_S + 1, "a malformed date")
+  client.calendar:set(utc_s)
 end
 
 --- Starts what waited for the first `ready`.

@@ -1,5 +1,5 @@
 --- The files that a client is downloading. It asks for them in batches, and the server answers in the same order.
---- Code goes before assets, because a build can run without its assets.
+--- Code goes before assets, because a build can run without them. An asset that a script reads counts as code.
 local Blobs = require "moonwire.node.mods.blobs"
 local chunk = require "moonwire.node.base.chunk"
 
@@ -65,9 +65,11 @@ end
 
 --- Takes back the requests that have been sent, if they would keep code waiting.
 ---@param self mw.Transfers
-local function make_way(self)
+---@param ahead integer how many of them are ahead of that code
+local function make_way(self, ahead)
   local bytes = 0
-  for _, transfer in ipairs(self.sent) do
+  for place = 1, ahead do
+    local transfer = self.sent[place]
     if transfer.is_asset and not transfer.is_cancelled then bytes = bytes + transfer.size - transfer.writer.size end
   end
   if bytes <= MAX_BYTES_BEFORE_CODE then return end
@@ -77,10 +79,27 @@ local function make_way(self)
   self.uplink:send "cancel"
 end
 
+--- Lets these assets count as code from now on, so that they go before the others.
+---@param urgent mw.Transfer[]
+function Transfers:promote(urgent)
+  for _, transfer in ipairs(urgent) do
+    transfer.is_asset = false
+  end
+  local unsent, ahead = self.unsent, 0
+  self.unsent = {}
+  for _, transfer in ipairs(unsent) do
+    enqueue(self, transfer)
+  end
+  for place, transfer in ipairs(self.sent) do
+    if not transfer.is_asset and not transfer.is_cancelled then ahead = place - 1 end
+  end
+  make_way(self, ahead)
+end
+
 --- Sends the next requests, once half of those that may wait have been answered. Assets wait until the cancelled
 --- requests have ended, since some of those may be for code.
 function Transfers:send()
-  if self.unsent[1] and not self.unsent[1].is_asset then make_way(self) end
+  if self.unsent[1] and not self.unsent[1].is_asset then make_way(self, #self.sent) end
   if not self.unsent[1] or #self.sent > chunk.MAX_REQUESTS // 2 then return end
   local requests, only_code = {}, self.sent[1] and self.sent[1].is_cancelled
   while self.unsent[1] and #self.sent < chunk.MAX_REQUESTS and not (only_code and self.unsent[1].is_asset) do

@@ -2,6 +2,7 @@
 ---
 --- A node keeps all its state in parts like these. Each part is an object made by its module's `new`, which is given
 --- the parts made so far and keeps those that it uses. So a part can depend only on the ones above it in this list.
+local Calendar = require "moonwire.node.base.calendar"
 local Commands = require "moonwire.node.mods.commands"
 local Database = require "moonwire.node.store.database"
 local Definitions = require "moonwire.node.mods.definitions"
@@ -20,6 +21,7 @@ local Watcher = require "moonwire.node.mods.watcher"
 ---@field outbox mw.Outbox
 ---@field faults mw.Faults
 ---@field pace mw.Pace
+---@field calendar mw.Calendar
 ---@field database mw.Database
 ---@field values mw.Values
 ---@field schedules mw.Schedules
@@ -36,6 +38,7 @@ local Watcher = require "moonwire.node.mods.watcher"
 
 ---@class mw.Role what "serve" or "join" adds to a node
 ---@field parts mw.Server|mw.Client
+---@field blobs mw.Blobs has its mods' assets
 ---@field entries mw.Entries
 ---@field services mw.Services
 ---@field start fun(): table
@@ -50,6 +53,7 @@ return function()
   node.outbox = Outbox.new()
   node.faults = Faults.new(node)
   node.pace = Pace.new()
+  node.calendar = Calendar.new()
   node.database = Database.new()
   node.values = Values.new(node)
   node.schedules = Schedules.new()

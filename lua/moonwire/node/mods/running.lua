@@ -142,6 +142,15 @@ function Running:newest(name)
   return self.by_name[name]
 end
 
+--- Returns the snapshot that one of a mod's VMs was started from. During a swap the mod has two.
+---@param name string
+---@param build string the hash of the whole mod, or of its client half
+---@return mw.Snapshot
+function Running:snapshot_of(name, build)
+  local newest = self:newest(name).snapshot
+  return (newest.hash == build or newest.client_hash == build) and newest or self.by_name[name].snapshot
+end
+
 --- Returns a running mod, or raises.
 ---@param name string
 ---@return mw.Generation

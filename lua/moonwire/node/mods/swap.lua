@@ -135,6 +135,7 @@ end
 function Swap:preflight(mods)
   local opened = {}
   transaction.begin()
+  self.running.incoming = mods
   local ok, problem = pcall(function()
     for index, mod in ipairs(mods) do
       local info = boot(self.running, mod)
@@ -144,6 +145,7 @@ function Swap:preflight(mods)
       vms.call(mod.slot, "boot", info)
     end
   end)
+  self.running.incoming = {}
   transaction.finish(false)
   for _, slot in ipairs(opened) do
     vms.decide(slot, false)

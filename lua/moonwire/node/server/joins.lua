@@ -15,6 +15,7 @@ local MAX_NUMBERED_NAMES = 20
 ---@field hello mw.Hello
 ---@field outbox mw.Outbox
 ---@field pace mw.Pace
+---@field dates mw.Dates
 ---@field password mw.Password
 ---@field peers mw.PeerRelay
 ---@field running mw.Running
@@ -36,6 +37,7 @@ function Joins.new(server)
     hello = server.hello,
     outbox = server.outbox,
     pace = server.pace,
+    dates = server.dates,
     password = server.password,
     peers = server.peers,
     running = server.running,
@@ -124,6 +126,7 @@ end
 ---@param session mw.Session
 function Joins:greet(session)
   connection.control(session.peer, self.pace:message())
+  self.dates:tell(session.peer)
   if not self.peers:is_enabled() then control.send(session.peer, "peer_messages", false) end
   self.chat:greet(session.peer)
 end

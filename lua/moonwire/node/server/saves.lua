@@ -17,6 +17,7 @@ local SPARE_BYTES = 256 * 1024
 ---@class mw.Saves
 ---@field chores mw.Chores
 ---@field database mw.Database
+---@field calendar mw.Calendar
 ---@field outbox mw.Outbox
 ---@field running mw.Running
 ---@field saving mw.Saving
@@ -29,6 +30,7 @@ Saves.__index = Saves
 ---@return mw.Saves
 function Saves.new(server)
   return setmetatable({
+    calendar = server.calendar,
     chores = server.chores,
     database = server.database,
     outbox = server.outbox,
@@ -147,7 +149,7 @@ end
 ---@return mw.ChoreBody rest
 local function begin_copy(self, name)
   require_room(self, name)
-  local at, game_s, fingerprint, slot = os.time(), time.now(), exchanges(), self.slots:begin()
+  local at, game_s, fingerprint, slot = self.calendar:seconds(), time.now(), exchanges(), self.slots:begin()
   self.unfinished[slot] = name
   return function(pause)
     local ok, problem = pcall(function()
@@ -215,7 +217,7 @@ function Saves:save_before_migration(mod)
   end
   require_room(self, name, mod.name)
   Slots.copy_mod(slot, mod.name)
-  sql.put("saves", name, os.time(), time.now(), exchanges(), mod.name, slot)
+  sql.put("saves", name, self.calendar:seconds(), time.now(), exchanges(), mod.name, slot)
   db.mark_written "saves"
   return name
 end

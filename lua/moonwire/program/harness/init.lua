@@ -17,6 +17,7 @@ local core = require "moonwire.core"
 ---@field max_players integer?
 ---@field reserve_names boolean?
 ---@field probation integer? seconds; none by default
+---@field utc number|table? the date at first, as for `set_utc`; by default the start of 2030
 ---@field start number? what the machine's clock reads at first, in seconds
 
 --- Makes the module that specs require as "moonwire.test".

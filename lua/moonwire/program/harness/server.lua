@@ -2,6 +2,7 @@
 local Client = require "moonwire.program.harness.client"
 local World = require "moonwire.program.harness.world"
 local core = require "moonwire.core"
+local date = require "moonwire.shared.date"
 local migration = require "moonwire.program.harness.migration"
 local proxy = require "moonwire.program.harness.proxy"
 local text = require "moonwire.text"
@@ -39,7 +40,7 @@ local Server = {}
 Server.__index = Server
 
 local SERVER_OPTIONS =
-  "budget dir duplicates files jitter latency loss max_players memory mods probation reserve_names seed start tick"
+  "budget dir duplicates files jitter latency loss max_players memory mods probation reserve_names seed start tick utc"
 local JOIN_OPTIONS = "account any_name cache download host latency mods moves password scripts store tap trace wait"
 
 ---@param options table?
@@ -69,6 +70,7 @@ local function start(self, more)
     memory_mib = options.memory,
     has_player = true,
     virtual_clock = true,
+    utc = self.world:utc(),
     mods = options.mods,
     overlays = options.files,
     secret = self.secret,
@@ -119,7 +121,7 @@ function Server.new(given, dir, shipped)
   local options = complete_options(given, dir)
   local self =
     setmetatable({ options = options, shipped = shipped, log = {}, secrets = {}, accounts = 0, joins = 0 }, Server)
-  self.world = World.new(options.tick, options.start or 1)
+  self.world = World.new(options.tick, options.start or 1, date.seconds(options.utc or date.VIRTUAL_START_S))
   self.world.simnet = (options.jitter or options.loss or options.duplicates) and load_simnet()
   self.secret = ("server"):rep(6):sub(1, 32)
   start(self, {})
@@ -360,5 +362,12 @@ end
 
 ---@return number seconds of game time
 function Server:now() return self.node:call "now" end
+
+---@return integer seconds since 1970, as `mw.utc` has them
+function Server:utc() return math.floor(self.world:utc()) end
+
+--- Sets the date. Game time stays as it is, so no timer runs.
+---@param utc number|table seconds since 1970, or a table as for `mw.utc`
+function Server:set_utc(utc) self.world:set_utc(date.seconds(utc)) end
 
 return Server

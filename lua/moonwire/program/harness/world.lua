@@ -16,6 +16,8 @@ local NS_PER_S, UPDATES_PER_TICK, TIMEOUT_S = 1000000000, 4, 60
 
 ---@class mw.test.World
 ---@field now_ns integer
+---@field utc_s integer the date when the clock read `utc_at_ns`
+---@field utc_at_ns integer
 ---@field tick_s number
 ---@field latency_s number the longest one-way delay
 ---@field members mw.test.Member[]
@@ -27,10 +29,25 @@ World.__index = World
 
 ---@param tick_hz integer
 ---@param start_s number
+---@param utc_s integer
 ---@return mw.test.World
-function World.new(tick_hz, start_s)
+function World.new(tick_hz, start_s, utc_s)
   local now_ns = math.floor(start_s * NS_PER_S)
-  return setmetatable({ now_ns = now_ns, tick_s = 1 / tick_hz, latency_s = 0, members = {}, expected = {} }, World)
+  local self = { now_ns = now_ns, tick_s = 1 / tick_hz, latency_s = 0, members = {}, expected = {} }
+  self.utc_s, self.utc_at_ns = utc_s, now_ns
+  return setmetatable(self, World)
+end
+
+---@return number seconds since 1970
+function World:utc() return self.utc_s + (self.now_ns - self.utc_at_ns) / NS_PER_S end
+
+--- Sets the date on every node at once, and lets no time pass.
+---@param utc_s integer
+function World:set_utc(utc_s)
+  self.utc_s, self.utc_at_ns = utc_s, self.now_ns
+  for _, member in ipairs(self.members) do
+    member.node:call("set_utc", utc_s)
+  end
 end
 
 ---@param message string

@@ -36,6 +36,7 @@ local MAX_LISTED_PLAYERS, MAX_LISTED_ERRORS = 200, 20
 ---@field allow_list boolean?
 ---@field allow string[]?
 ---@field reserve_names boolean? false frees a name while its player is away
+---@field utc number? with `virtual_clock`: the date at the start, in seconds since 1970
 ---@field virtual_clock boolean? time passes only when the host says so, so nothing may be left to a thread
 ---@field probation integer? seconds
 ---@field database string? its file; without one nothing outlives the node
@@ -219,6 +220,7 @@ return function(node, given, Member)
   add_operator_entries(server, entries)
   return {
     parts = server,
+    blobs = server.blobs,
     entries = entries,
     services = make_services(server),
     start = function() return lifecycle.start(server, given) end,

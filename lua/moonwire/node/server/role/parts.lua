@@ -7,6 +7,7 @@ local Bans = require "moonwire.node.server.bans"
 local Chat = require "moonwire.node.server.chat"
 local Chores = require "moonwire.node.store.chores"
 local Clock = require "moonwire.node.server.clock"
+local Dates = require "moonwire.node.server.dates"
 local Deploy = require "moonwire.node.server.deploy"
 local Downloads = require "moonwire.node.server.downloads"
 local Edits = require "moonwire.node.server.edits"
@@ -59,6 +60,7 @@ local text = require "moonwire.text"
 ---@field moderation mw.Moderation
 ---@field lobby mw.Lobby
 ---@field clock mw.Clock
+---@field dates mw.Dates
 ---@field chores mw.Chores
 ---@field saving mw.Saving
 ---@field blobs mw.Blobs
@@ -138,6 +140,7 @@ return function(node, given, Member)
   server.access = Access.new(server)
   server.moderation = Moderation.new(server)
   server.clock = Clock.new(server)
+  server.dates = Dates.new(server, given)
   server.chores = Chores.new(not given.virtual_clock and (given.tick_hz or server.running.tick_hz) or nil)
   server.saving = Saving.new(server, writer_mode(given))
   server.lobby = Lobby.new(server, public_key)
