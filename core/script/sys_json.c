@@ -121,6 +121,13 @@ static bool is_utf16(mw_bytes text) {
            (text.size >= 2 && !text.data[0] != !text.data[1]);
 }
 
+/* yyjson calls a comment an unexpected character, which would not tell an author what to change. */
+static const char *explain(mw_bytes text, const yyjson_read_err *error) {
+    size_t at = error->pos < text.size ? error->pos : text.size;
+    mw_bytes rest = {text.data + at, text.size - at};
+    return starts_with(rest, "//") || starts_with(rest, "/*") ? "JSON has no comments" : error->msg;
+}
+
 static int sys_decode(lua_State *L) {
     mw_bytes text = mw_check_bytes(L, INPUT);
     luaL_checktype(L, OBJECT_METATABLE, LUA_TTABLE);
@@ -134,7 +141,7 @@ static int sys_decode(lua_State *L) {
     mw_budget_step(L, text.size / BYTES_PER_STEP);
     yyjson_read_err error;
     yyjson_doc *doc = yyjson_read_opts((char *)text.data, text.size, YYJSON_READ_NOFLAG, &allocator, &error);
-    if (!doc) return refuse(L, text, error.pos, error.msg);
+    if (!doc) return refuse(L, text, error.pos, explain(text, &error));
     if (push_value(L, yyjson_doc_get_root(doc), 0)) return 1;
     const char *why = lua_pushfstring(L, "arrays and objects nest deeper than %d", MW_MAX_VALUE_DEPTH);
     return refuse(L, text, find_too_deep(text), why);
@@ -240,8 +247,8 @@ static yyjson_mut_val *make_table(json_writer *writer, int index, const mw_path 
         mw_budget_step(L, 1);
         is_list = is_list && lua_isinteger(L, -2);
     }
-    yyjson_mut_val *made = is_list && !is_object ? make_array(writer, table, count, &here)
-                                                 : make_object(writer, table, count, &here);
+    yyjson_mut_val *made =
+        is_list && !is_object ? make_array(writer, table, count, &here) : make_object(writer, table, count, &here);
     lua_settop(L, top);
     writer->depth--;
     return made;

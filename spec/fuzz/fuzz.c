@@ -259,6 +259,7 @@ static const struct target {
                 {"packages", in_lua},
                 {"schemas", in_lua},
                 {"rows", in_lua},
+                {"json", in_lua},
                 {"commands", in_lua, true},
                 {"out_of_band", out_of_band},
                 {"downloads", in_lua},

@@ -160,6 +160,15 @@ function seeds.rows()
   return list
 end
 
+function seeds.json()
+  return {
+    '\xEF\xBB\xBF{"a":[1,-2.5e3,null,true,{}],\r\n"é\\u0000\\ud83d\\ude00":"\\"[","a":null}',
+    "[9223372036854775807,9223372036854775808,-9223372036854775808,-0,5e-324]",
+    ('[{"\\"":'):rep(16) .. "[]" .. ("}]"):rep(16),
+    ("["):rep(32) .. ("]"):rep(32),
+  }
+end
+
 function seeds.commands()
   local list = { 'give Ada 1 2.5 on small "a b"', "set every.level 3", "ban 10.0.0.0/8 2h why", "complete set ev" }
   for _, command in ipairs(entries.ctl_commands()) do

@@ -6,6 +6,7 @@ local chunk = require "moonwire.node.base.chunk"
 local indexes = require "moonwire.node.mods.index"
 local check = require "moonwire.shared.schema.check"
 local entries = require "moonwire.node"
+local json = require "moonwire.sys.json"
 local package = require "moonwire.node.mods.package"
 local db = require "moonwire.sys.db"
 local network = require "moonwire.sys.network"
@@ -75,6 +76,17 @@ function entries.values(bytes)
   if not values[1] then return require_clean(table.unpack(values)) end
   local first = plain.encode("value", table.unpack(values, 2, values.n))
   assert(#plain.encode("value", plain.decode(first)) == #first, "a value changed on its second round")
+end
+
+local JSON_NULL, JSON_OBJECT = plain.sentinel "mw.json.null", {}
+
+--- Bad text must be given a line. Any other must be written in a way that reads back to the same, indented or not.
+function entries.json(bytes)
+  local value, problem = json.decode(bytes, JSON_NULL, JSON_OBJECT)
+  if value == nil then return assert(problem:find "^line [1-9]%d*, column [1-9]%d*: ", problem) end
+  local function encode(any, is_pretty) return json.encode(any, JSON_NULL, JSON_OBJECT, table.sort, is_pretty) end
+  local again = json.decode(encode(value, #bytes % 2 == 0), JSON_NULL, JSON_OBJECT)
+  assert(encode(again) == encode(value), "a value changed on its way through JSON")
 end
 
 function entries.packages(bytes)
