@@ -96,7 +96,7 @@ static void push_value(decoder *job, int tag) {
     else if (tag == MW_TAG_INT) lua_pushinteger(L, mw_read_int(in));
     else if (tag == MW_TAG_FLOAT) lua_pushnumber(L, mw_read_f64(in));
     else if (tag == MW_TAG_STRING) mw_push_bytes(L, mw_read_blob(in, SIZE_MAX));
-    else if (mw_tag_is_table(tag)) push_table(job, tag);
+    else if (mw_tag_is_table((mw_tag)tag)) push_table(job, tag);
     else if (tag == MW_TAG_ENTITY) mw_handle_push(L, MW_TAG_ENTITY, mw_read_uint(in, INT64_MAX));
     else if (tag == MW_TAG_PLAYER) mw_handle_push(L, MW_TAG_PLAYER, mw_read_uint(in, MW_MAX_PLAYER_ID));
     else if (tag == MW_TAG_CODE) lua_pushcfunction(L, mw_kept_placeholder);

@@ -26,7 +26,7 @@ typedef enum {
 
 #define MW_LAST_TAG MW_TAG_VECTOR
 
-static inline bool mw_tag_is_table(int tag) {
+static inline bool mw_tag_is_table(mw_tag tag) {
     return tag == MW_TAG_TABLE || tag == MW_TAG_VECTOR;
 }
 

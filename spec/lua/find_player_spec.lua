@@ -74,6 +74,11 @@ describe("mw.find_player", function()
 end)
 
 describe("a command's argument of the type account", function()
+  it("tells nothing of the accounts to a player who may not use the command", function()
+    local server = limits.serve { server = 'mw.command("/who <who:account>", { by = "host" }, print)' }
+    assert.equal("You are not allowed to do that.", server:join("Ben"):say "/who Zed")
+  end)
+
   it("takes a name or an id, from a player without scripts or from the operator", function()
     local server = limits.serve { server = COMMANDS }
     visit(server, "Mary Ann")

@@ -1,4 +1,5 @@
 local inline = require "spec.support.inline"
+local json = require "moonwire.program.base.json"
 local limits = require "spec.support.limits"
 local test = require "moonwire.test"
 
@@ -112,6 +113,12 @@ describe("a mod's vectors", function()
     assert.matches("protected", inline.error_of(eval, server, "setmetatable(ship.at, {})"))
     assert.equal("vector", eval(server, "getmetatable(mw.vec(1, 2))"))
     assert.matches("nan is outside", inline.error_of(eval, server, "ship.at = ship.at * 0 / 0"))
+  end)
+
+  it("are shown by ctl as plain tables are, in text and in JSON", function()
+    local server = limits.serve(MOD)
+    assert.equal(server:ctl "eval m { x = 3.0, y = 4.0 }", (server:ctl "eval m ship.at"))
+    assert.same({ x = 3, y = 4 }, json.decode(json.encode(eval(server, "ship.at"))))
   end)
 
   it("work in filters", function()

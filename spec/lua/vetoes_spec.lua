@@ -1,4 +1,5 @@
 local inline = require "spec.support.inline"
+local lint = require "moonwire.shared.mod.lint"
 
 local TOWN = {
   schema = "entity House { n: int }\nrequest build by anyone { n: int }",
@@ -150,6 +151,13 @@ describe("a veto", function()
     local ada = server:join "Ada"
     assert.same({ "nil far", "nil far" }, { inline.said(server)[1], inline.said(ada)[1] })
     assert.is_true(ada:entity("Sign", 1).is_hidden)
+  end)
+
+  it("is reported by check if the proposer discards the answer", function()
+    local source = 'mw.propose "build"\nlocal denial = mw.propose "build"\nif mw.propose "build" then end'
+    local warnings = lint.warnings { name = "town", files = { ["server.lua"] = source } }
+    assert.equal(1, #warnings)
+    assert.matches("^town/server.lua:1:1: mw.propose stops nothing unless its result is used", warnings[1])
   end)
 
   it("raises for a name or an argument that cannot work, even with nobody to ask", function()
