@@ -5,7 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unicode/uchar.h>
+#include <unicode/uloc.h>
 #include <unicode/unorm2.h>
+#include <unicode/unum.h>
+#include <unicode/ures.h>
 #include <unicode/uspoof.h>
 #include <unicode/ustring.h>
 
@@ -72,6 +75,51 @@ static void print_likeness(UChar32 point) {
     (void)printf("{%d, {%zu, %zu}},\n", point, at, strcmp(look, folded) == 0 ? at : keep(folded));
 }
 
+/* Prints CLDR's plural rules for each language, as "one: i = 1 and v = 0 @integer 1;other: @integer 0, 2~16;". */
+static void print_plural_rules(void) {
+    UResourceBundle *plurals = ures_openDirect(NULL, "plurals", &status);
+    UResourceBundle *languages = ures_getByKey(plurals, "locales", NULL, &status);
+    UResourceBundle *sets = ures_getByKey(plurals, "rules", NULL, &status), *set = NULL, *item = NULL;
+    char text[4 * ROOM];
+    while (U_SUCCESS(status) && ures_hasNext(languages)) {
+        item = ures_getNextResource(languages, item, &status);
+        (void)printf("{\"%s\", \"", ures_getKey(item));
+        const char *name = ures_getUTF8String(item, text, &(int32_t){sizeof text}, true, &status);
+        set = ures_getByKey(sets, name, set, &status);
+        while (U_SUCCESS(status) && ures_hasNext(set)) {
+            item = ures_getNextResource(set, item, &status);
+            const char *rule = ures_getUTF8String(item, text, &(int32_t){sizeof text}, true, &status);
+            (void)printf("%s: %s;", ures_getKey(item), rule);
+        }
+        (void)puts("\"},");
+    }
+    if (U_FAILURE(status)) abort();
+    UResourceBundle *opened[] = {item, set, sets, languages, plurals};
+    for (size_t i = 0; i < sizeof opened / sizeof(UResourceBundle *); i++) ures_close(opened[i]);
+}
+
+/* Finds the decimal separator that a language uses with the digits 0 to 9. */
+static void find_separator(const char *language, char *out) {
+    char name[ROOM];
+    UChar symbol[ROOM];
+    (void)snprintf(name, sizeof name, "%s@numbers=latn", *language ? language : "root");
+    UNumberFormat *format = unum_open(UNUM_DECIMAL, NULL, 0, name, NULL, &status);
+    int32_t size = unum_getSymbol(format, UNUM_DECIMAL_SEPARATOR_SYMBOL, symbol, ROOM, &status);
+    u_strToUTF8(out, ROOM, NULL, symbol, size, &status);
+    if (U_FAILURE(status)) abort();
+    unum_close(format);
+}
+
+static void print_separators(void) {
+    for (int32_t i = 0; i < uloc_countAvailable(); i++) {
+        char parent[ROOM], own[ROOM], inherited[ROOM];
+        uloc_getParent(uloc_getAvailable(i), parent, ROOM, &status);
+        find_separator(uloc_getAvailable(i), own);
+        find_separator(parent, inherited);
+        if (strcmp(own, inherited) != 0) (void)printf("{\"%s\", \"%s\"},\n", uloc_getAvailable(i), own);
+    }
+}
+
 int main(void) {
     checker = uspoof_open(&status);
     (void)puts("#include \"script/unicode.h\"\nconst mw_unicode_row mw_unicode_kinds[] = {");
@@ -88,5 +136,9 @@ int main(void) {
     (void)puts("const unsigned char mw_unicode_texts[] = {");
     for (size_t i = 0; i < texts_size; i++) (void)printf(texts[i] ? "%d," : "%d,\n", (unsigned char)texts[i]);
     uspoof_close(checker);
-    return puts("};") < 0;
+    (void)puts("};\nconst mw_language_row mw_plural_rules[] = {");
+    print_plural_rules();
+    (void)puts("{0}};\nconst mw_language_row mw_decimal_separators[] = {");
+    print_separators();
+    return puts("{0}};") < 0;
 }

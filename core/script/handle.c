@@ -1,5 +1,7 @@
 #include "script/handle.h"
 
+#include "script/phrase.h"
+
 #define HANDLE_MAGIC 0x6D6F6F6EU
 
 /* Their addresses are registry keys. */
@@ -32,6 +34,7 @@ const char *mw_type_name(lua_State *L, int index) {
     if (handle) return handle->tag == MW_TAG_ENTITY ? "entity" : "player";
     if (luaL_testudata(L, index, "mw.none")) return "mw.none";
     if (luaL_testudata(L, index, "mw.json.null")) return "mw.json.null";
+    if (mw_is_phrase(L, index)) return "phrase";
     return lua_isnone(L, index) ? "nil" : luaL_typename(L, index);
 }
 

@@ -24,5 +24,5 @@ void mw_handle_push(lua_State *L, mw_tag tag, uint64_t id);
 const mw_handle *mw_handle_test(lua_State *L, int index);
 /* Returns the id of the handle at `index`, and raises unless it is one of this kind. */
 uint64_t mw_handle_check(lua_State *L, int index, mw_tag tag);
-/* Like luaL_typename, but it knows "entity", "player", "mw.none" and "mw.json.null". */
+/* Like luaL_typename, but it knows "entity", "player", "phrase", "mw.none" and "mw.json.null". */
 const char *mw_type_name(lua_State *L, int index);

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "script/frozen.h"
 #include "script/handle.h"
+#include "script/phrase.h"
 #include "script/vector.h"
 #include "vm/stack.h"
 
@@ -116,6 +117,7 @@ bool mw_kept_decode(lua_State *L, mw_bytes bytes) {
             push_value(&job, tag);
             push_value(&job, mw_read_byte(&job.in));
         }
+        mw_phrase_restore(L);
     }
     if (!mw_reader_done(&job.in)) mw_raise(L, "the kept tables are malformed");
     lua_rawgeti(L, job.tables, 1);

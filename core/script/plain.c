@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "script/frozen.h"
+#include "script/phrase.h"
 #include "script/vector.h"
 
 #define SLOTS_PER_LEVEL 8
@@ -159,7 +160,7 @@ static void decode_table(mw_decoder *decoder, mw_tag tag) {
     }
     lua_pop(L, 1);
     if (tag == MW_TAG_VECTOR) mw_vector_mark(L, decoder->freeze);
-    else if (decoder->freeze) mw_freeze(L);
+    else if (!(count && mw_phrase_restore(L)) && decoder->freeze) mw_freeze(L);
 }
 
 void mw_decode_plain(mw_decoder *decoder) {

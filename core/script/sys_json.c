@@ -8,6 +8,7 @@
 
 #include "script/frozen.h"
 #include "script/libraries.h"
+#include "script/phrase.h"
 #include "script/plain.h"
 #include "vm/budget.h"
 
@@ -263,7 +264,9 @@ static yyjson_mut_val *make_value(json_writer *writer, int index, const mw_path 
     case LUA_TNIL: return yyjson_mut_null(writer->doc);
     case LUA_TBOOLEAN: return yyjson_mut_bool(writer->doc, lua_toboolean(L, index));
     case LUA_TSTRING: return make_string(writer, index, path);
-    case LUA_TTABLE: return make_table(writer, index, path);
+    case LUA_TTABLE:
+        if (mw_is_phrase(L, index)) mw_encode_fail(&writer->errors, path, "JSON has no phrase; use mw.translate");
+        return make_table(writer, index, path);
     case LUA_TNUMBER:
         if (lua_isinteger(L, index)) return yyjson_mut_sint(writer->doc, lua_tointeger(L, index));
         if (!isfinite(lua_tonumber(L, index))) mw_encode_fail(&writer->errors, path, "JSON has no NaN or infinity");

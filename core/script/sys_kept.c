@@ -5,6 +5,7 @@
 #include "script/handle.h"
 #include "script/kept_bytes.h"
 #include "script/libraries.h"
+#include "script/phrase.h"
 #include "script/script.h"
 #include "script/vector.h"
 
@@ -80,6 +81,7 @@ static int copy_all(lua_State *L) {
             push_copy(job, -1);
             lua_rawset(L, -3);
         }
+        mw_phrase_restore(L);
     }
     return 1;
 }

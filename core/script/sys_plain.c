@@ -1,6 +1,7 @@
 /* `moonwire.sys.plain`: plain values to and from strings. */
 #include "script/frozen.h"
 #include "script/libraries.h"
+#include "script/phrase.h"
 #include "script/plain.h"
 #include "script/vector.h"
 
@@ -27,6 +28,13 @@ static int sys_sentinel(lua_State *L) {
     return 1;
 }
 
+static int sys_set_phrase_metatable(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    lua_settop(L, 1);
+    mw_phrase_set_metatable(L);
+    return 0;
+}
+
 static int sys_thaw(lua_State *L) {
     lua_settop(L, 1);
     mw_thaw(L, 1);
@@ -40,5 +48,5 @@ static int sys_type(lua_State *L) {
 
 const luaL_Reg mw_sys_plain[] = {
     {"encode", sys_encode}, {"decode", sys_decode}, {"sentinel", sys_sentinel}, {"thaw", sys_thaw}, {"type", sys_type},
-    {"vec", mw_vector_new}, {NULL, NULL},
+    {"vec", mw_vector_new}, {"set_phrase_metatable", sys_set_phrase_metatable}, {NULL, NULL},
 };

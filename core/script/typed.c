@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "script/frozen.h"
+#include "script/phrase.h"
 #include "script/vector.h"
 
 #define SLOTS_PER_LEVEL 8
@@ -24,7 +25,8 @@ const char *mw_push_hint(lua_State *L, const char *name, const mw_type *type) {
 }
 
 static _Noreturn void mismatch(const mw_encoder *encoder, int index, const char *expected, const mw_path *path) {
-    mw_encode_fail(encoder, path, "expected %s, got %s", expected, mw_type_name(encoder->L, index));
+    const char *advice = mw_is_phrase(encoder->L, index) ? "; use mw.translate, or a field of the type value" : "";
+    mw_encode_fail(encoder, path, "expected %s, got %s%s", expected, mw_type_name(encoder->L, index), advice);
 }
 
 static lua_Integer check_int(const mw_encoder *encoder, int index, const mw_path *path) {

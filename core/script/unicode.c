@@ -1,6 +1,7 @@
 #include "script/unicode.h"
 
 #include <lauxlib.h>
+#include <string.h>
 
 /* The last row at or before the character at index 1. */
 static const mw_unicode_row *find(lua_State *L, const mw_unicode_row *rows, size_t count) {
@@ -31,9 +32,25 @@ static int unicode_width(lua_State *L) {
     return 1;
 }
 
+/* Pushes the text for the language at index 1, or nil. */
+static int push_text(lua_State *L, const mw_language_row *row) {
+    const char *language = luaL_checkstring(L, 1);
+    while (row->language && strcmp(row->language, language) != 0) row++;
+    lua_pushstring(L, row->text);
+    return 1;
+}
+
+static int unicode_plural_rules(lua_State *L) {
+    return push_text(L, mw_plural_rules);
+}
+
+static int unicode_decimal_separator(lua_State *L) {
+    return push_text(L, mw_decimal_separators);
+}
+
 int luaopen_moonwire_unicode(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"kind", unicode_kind}, {"likeness", unicode_likeness}, {"width", unicode_width}, {NULL, NULL}};
+        {"kind", unicode_kind}, {"likeness", unicode_likeness}, {"width", unicode_width}, {"plural_rules", unicode_plural_rules}, {"decimal_separator", unicode_decimal_separator}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

@@ -2,17 +2,24 @@
 --- The `mw` table, for editors and the type checker. docs/reference/api.md is the reference.
 local mw = {}
 
+--- A text from the mod's locale files, which each reader is shown in their own language. `mw.t` makes one.
+---@class Phrase
+---@operator concat(any): Phrase
+
+---@alias Text string|Phrase
+
 ---@class Player
 ---@field id integer
 ---@field name string
 ---@field online boolean
 ---@field ping integer milliseconds
+---@field language string? such as "pt-BR". A client knows only its own player's
 ---@field account string server only
 ---@field hello {build: string?, data: any, probes: table<string, true|string>}? server only
 ---@field status fun(self: Player, mod: string?): "loading"|"ready"|"stale"|"broken"|"none"
 ---@field has_role fun(self: Player, role: string): boolean
----@field tell fun(self: Player, text: string, style: string?)
----@field kick fun(self: Player, why: string?)
+---@field tell fun(self: Player, text: Text, style: string?)
+---@field kick fun(self: Player, why: Text?)
 
 ---@class Entity
 ---@field id integer
@@ -36,13 +43,13 @@ local mw = {}
 
 ---@class Denial
 ---@field reason string
----@field text string?
+---@field text Text? a string, once it has come from the server
 
 ---@class Row
----@field text string
----@field detail string?
----@field note string?
----@field spans {text: string, style: string?}[]?
+---@field text Text
+---@field detail Text?
+---@field note Text?
+---@field spans {text: Text, style: string?}[]?
 ---@field style string?
 ---@field on_click fun()?
 
@@ -215,12 +222,24 @@ function mw.veto(proposal, fn) end
 mw.game = {}
 
 ---@param usage string
----@param options {by: string?, help: string?}
----@param fn fun(player: Player?, args: table): string|Denial|nil
+---@param options {by: string?, help: Text?}
+---@param fn fun(player: Player?, args: table): Text|Denial|nil
 function mw.command(usage, options, fn) end
 
----@param texts table<string, string>
+---@param texts table<string, Text>
 function mw.wording(texts) end
+
+---@param key string in locale/LANG.lua
+---@param values table<string, Text|number|Player>? for its placeholders; `count` also chooses the plural form
+---@return Phrase
+---@nodiscard
+function mw.t(key, values) end
+
+---@param text Text
+---@param reader Player|string|nil a player or a language. By default a client's player, or the mod's default language
+---@return string
+---@nodiscard
+function mw.translate(text, reader) end
 
 ---@param entity Entity
 ---@param local_id integer?
@@ -290,7 +309,7 @@ function mw.speed(speed) end
 -- The server
 
 ---@param reason string
----@param text string?
+---@param text Text?
 ---@return Denial
 ---@nodiscard
 function mw.deny(reason, text) end
@@ -492,7 +511,7 @@ function mw.probe(name, fn) end
 
 mw.ui = {}
 
----@param title string
+---@param title Text
 ---@param fn fun(): Widget|Widget[]|nil
 function mw.ui.panel(title, fn) end
 
@@ -501,33 +520,33 @@ function mw.ui.panel(title, fn) end
 ---@return Widget
 function mw.ui.list(rows, options) end
 
----@param text string?
+---@param text Text?
 ---@param style string?
 ---@return Widget
 function mw.ui.text(text, style) end
 
 ---@param key string
----@param label string
+---@param label Text
 ---@param fn fun()
 function mw.ui.key(key, label, fn) end
 
----@param text string?
+---@param text Text?
 ---@param style string?
 function mw.ui.toast(text, style) end
 
----@param text string?
+---@param text Text?
 ---@param style string?
 function mw.ui.chat(text, style) end
 
----@param gauge {label: string?, value: number, min: number?, max: number?, text: string?, style: string?}
+---@param gauge {label: Text?, value: number, min: number?, max: number?, text: Text?, style: string?}
 ---@return Widget
 function mw.ui.gauge(gauge) end
 
----@param field {label: string?, value: string|number?, on_submit: fun(text: string), max_bytes: integer?, id: string?}
+---@param field {label: Text?, value: Text|number?, on_submit: fun(text: string), max_bytes: integer?, id: string?}
 ---@return Widget
 function mw.ui.input(field) end
 
----@param button {text: string, on_click: fun()?, style: string?}
+---@param button {text: Text, on_click: fun()?, style: string?}
 ---@return Widget
 function mw.ui.button(button) end
 

@@ -6,6 +6,9 @@ local uv = require "luv"
 local process = { build = os.getenv "MOONWIRE_BUILD" or "build", patience_ms = 60000 }
 process.binary = uv.fs_realpath(process.build .. "/moonwire")
 
+-- The programs that a spec starts speak English, whatever the language of the machine.
+uv.os_setenv("LC_ALL", "C.UTF-8")
+
 --- The script budget that a new scene gives its nodes. It is so wide that no spec depends on the machine's speed.
 ---@type integer?
 process.budget_ms = 10000

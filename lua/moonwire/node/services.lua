@@ -1,6 +1,7 @@
 --- The services that a mod's VM can ask of the trusted VM on either side. Each role adds its own.
 local data_files = require "moonwire.node.mods.data_files"
 local errors = require "moonwire.node.base.errors"
+local language = require "moonwire.shared.language"
 local plain = require "moonwire.sys.plain"
 local text = require "moonwire.text"
 local token_bucket = require "moonwire.node.base.token_bucket"
@@ -45,6 +46,14 @@ return function(node, report_fault)
 
   function services.asset(mod, build, side, path)
     return data_files.read(node.running:snapshot_of(mod, build), assert(node.role).blobs, side, path)
+  end
+
+  --- The reader is a player's id, a language, or nil for this node's own.
+  function services.translate(mod, given, reader)
+    if reader == nil then return node.translator:show(given) end
+    if type(reader) == "number" then return node.translator:render(given, node.role.services.language(mod, reader)) end
+    local tag = language.parse(reader) or text.fail('"%s" is no language; write one such as "de" or "pt-BR"', reader)
+    return node.translator:render(given, tag)
   end
 
   function services.emit(mod, name, data) node.running:fire(mod .. "." .. name, plain.decode(data)) end

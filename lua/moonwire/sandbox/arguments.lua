@@ -47,9 +47,10 @@ end
 ---@param expected string a Lua type, "entity" or "player"
 ---@param what string such as "mw.on's listener"
 function arguments.expect(value, expected, what)
-  if plain.type(value) ~= expected then
-    text.fail("%s must be %s %s, not %s", what, expected:find "^[aeiou]" and "an" or "a", expected, plain.type(value))
-  end
+  local kind = plain.type(value)
+  if kind == expected then return end
+  local advice = kind == "phrase" and expected == "string" and "; mw.translate gives one" or ""
+  text.fail("%s must be %s %s, not %s%s", what, expected:find "^[aeiou]" and "an" or "a", expected, kind, advice)
 end
 
 --- Raises unless the value is a table whose keys are all known.

@@ -5,12 +5,12 @@ local denials = require "moonwire.sandbox.denials"
 local guards = require "moonwire.sandbox.guards"
 local mod = require "moonwire.sandbox.mod"
 local overruns = require "moonwire.sandbox.overruns"
+local phrase = require "moonwire.shared.phrase"
+local phrases = require "moonwire.sandbox.phrases"
 local players = require "moonwire.sandbox.players"
 local tasks = require "moonwire.sandbox.tasks"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
-
-local MAX_TEXT_BYTES = 2000
 
 ---@class mw.Parameter
 ---@field name string
@@ -19,7 +19,7 @@ local MAX_TEXT_BYTES = 2000
 
 ---@class mw.Command
 ---@field usage string
----@field help string?
+---@field help mw.Text?
 ---@field by mw.By
 ---@field parameters mw.Parameter[]
 ---@field fn function
@@ -30,14 +30,14 @@ local by_name = {} ---@type table<string, mw.Command>
 --- Finds a player, online or not. If several have had the name, it says which ids to choose from.
 ---@param word string
 ---@return table? player
----@return string? wanted
+---@return mw.Text? wanted
 local function read_account(word)
   local player, namesakes = players.find(word)
   local ids = {}
   for index, namesake in ipairs(namesakes or {}) do
     ids[index] = "#" .. namesake.id
   end
-  return player, ids[1] and "the #id of one of the players who have had that name: " .. table.concat(ids, ", ")
+  return player, ids[1] and phrase.built_in("wanted_namesake", { ids = table.concat(ids, ", ") })
 end
 
 ---@param word string
@@ -46,15 +46,15 @@ local function finite(word)
   return number and math.abs(number) < math.huge and number or nil
 end
 
----@type table<string, {read: (fun(word: string): any, string?), wanted: string}>
+---@type table<string, {read: (fun(word: string): any, mw.Text?), wanted: string}> `wanted` is the key of a message
 local TYPES = {
-  string = { read = tostring, wanted = "a word" },
-  text = { read = tostring, wanted = "some text" },
-  int = { read = function(word) return finite(word) and math.tointeger(finite(word)) end, wanted = "a whole number" },
-  float = { read = finite, wanted = "a number" },
-  bool = { read = function(word) return text.booleans[word:lower()] end, wanted = "on or off" },
-  player = { read = function(word) return players.find(word, true) end, wanted = "the name of a player who is online" },
-  account = { read = read_account, wanted = "the name or #id of a player who has joined" },
+  string = { read = tostring, wanted = "wanted_word" },
+  text = { read = tostring, wanted = "wanted_text" },
+  int = { read = function(word) return finite(word) and math.tointeger(finite(word)) end, wanted = "wanted_int" },
+  float = { read = finite, wanted = "wanted_float" },
+  bool = { read = function(word) return text.booleans[word:lower()] end, wanted = "wanted_bool" },
+  player = { read = function(word) return players.find(word, true) end, wanted = "wanted_player" },
+  account = { read = read_account, wanted = "wanted_account" },
 }
 TYPES.number = TYPES.float
 
@@ -113,12 +113,10 @@ function mod.mw.command(usage, options, fn)
   mod.expect(usage, "string", "mw.command's usage")
   arguments.check_keys(options, "mw.command's table of options", { by = true, help = true })
   mod.expect(fn, "function", "mw.command's function")
-  for key, value in pairs(options) do
-    mod.expect(value, "string", "a command's " .. key)
-  end
+  if options.help ~= nil then phrases.expect(options.help, "a command's help") end
   local name, parameters = parse_usage(usage)
   if by_name[name] then text.fail("/%s is already a command", name) end
-  local by = parse_by(options.by or "anyone", parameters)
+  local by = parse_by(options.by == nil and "anyone" or options.by, parameters)
   if mod.side == "client" and by.name ~= "anyone" then
     text.fail('only the server can check "by"; define /%s there', name)
   end
@@ -128,23 +126,23 @@ end
 ---@param parameter mw.Parameter
 ---@param word string
 ---@return any value nil if it is not of the type
----@return string wanted
+---@return mw.Text wanted
 local function read_argument(parameter, word)
   local known = TYPES[parameter.type]
   if known then
     local value, wanted = known.read(word)
-    return value, wanted or known.wanted
+    return value, wanted or phrase.built_in(known.wanted)
   end
   for choice in parameter.type:gmatch "[^|]+" do
     if choice:lower() == word:lower() then return choice, "" end
   end
-  return nil, "one of " .. parameter.type:gsub("|", ", ")
+  return nil, phrase.built_in("wanted_choice", { choices = (parameter.type:gsub("|", ", ")) })
 end
 
 ---@param command mw.Command
 ---@param line string what follows the command's name
 ---@return table? args
----@return string? problem
+---@return mw.Text? problem
 local function parse_arguments(command, line)
   local args = {}
   for _, parameter in ipairs(command.parameters) do
@@ -152,16 +150,18 @@ local function parse_arguments(command, line)
     if word and parameter.type == "text" then
       word, rest = text.trim(line), ""
     end
-    if not word and not parameter.optional then return nil, parameter.name .. " is missing" end
+    if not word and not parameter.optional then return nil, phrase.built_in("usage_missing", { name = parameter.name }) end
     if word then
       local value, wanted = read_argument(parameter, word)
-      local hint = rest:find "%S" and '; put "quotes" around a name with a space' or ""
-      if value == nil then return nil, ('%s must be %s, not "%s"%s'):format(parameter.name, wanted, word, hint) end
+      if value == nil then
+        local key = rest:find "%S" and "usage_wrong_unquoted" or "usage_wrong"
+        return nil, phrase.built_in(key, { name = parameter.name, wanted = wanted, word = word })
+      end
       args[parameter.name] = value
     end
     line = rest
   end
-  if line:find "%S" then return nil, 'there are too many words; put "quotes" around a name with a space' end
+  if line:find "%S" then return nil, phrase.built_in "usage_extra" end
   return args
 end
 
@@ -187,7 +187,7 @@ local function perform(command, player, line)
   local args, problem = parse_arguments(command, line)
   denial = player and needs_args and args and guards.check(command.by, player, args)
   if denial then return denial end
-  if not args then return denials.new("usage", ("Usage: %s (%s)"):format(command.usage, problem)) end
+  if not args then return denials.new("usage", phrase.built_in("usage", { usage = command.usage, problem = problem })) end
   return answer_of(command.fn(player, args))
 end
 
@@ -197,17 +197,18 @@ end
 ---@param line string
 function mod.entries.command(name, player, line)
   local function on_end(ok, result)
-    if not ok then result = denials.new("error", mod.side == "client" and "That command failed." or nil) end
+    if not ok then result = denials.new("error", mod.side == "client" and phrase.built_in "command_failed" or nil) end
     local denied = denials.among(result)
-    local answer = denied and denials.word(result) or type(result) == "string" and text.cut(result, MAX_TEXT_BYTES)
-    mod.node("command_ended", player and player.id, name, denied and result.reason or false, answer or nil)
+    local answer = denied and denials.word(result) or (type(result) == "string" or phrase.is(result)) and result
+    local id = player and player.id
+    mod.node("command_ended", id, name, denied and result.reason or false, answer and phrases.render(answer, id) or nil)
   end
   local command = by_name[name]
   if player and mod.side == "server" then transaction.act_for(player.id) end
   tasks.resume(tasks.create("/" .. name, command.fn, perform, on_end), command, player, line)
 end
 
----@return table<string, {usage: string, help: string?, by: mw.By}>
+---@return table<string, {usage: string, help: mw.Text?, by: mw.By}>
 function mod.entries.commands()
   local listed = {}
   for name, command in pairs(by_name) do

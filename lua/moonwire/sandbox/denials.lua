@@ -1,36 +1,37 @@
 --- Denials: the value that a callback returns to refuse a player, and the sentence that the player then reads.
 ---
 --- That sentence is the first there is of: the text given to `mw.deny`; the server's `mw.wording` for the reason; the
---- client's `mw.wording`; the default in shared/denial_wording.lua; and the reason itself.
-local defaults = require "moonwire.shared.denial_wording"
+--- client's `mw.wording`; Moonwire's own message for the reason; and the reason itself.
+local default_wording = require "moonwire.shared.denial_wording"
 local mod = require "moonwire.sandbox.mod"
+local phrases = require "moonwire.sandbox.phrases"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
-local MAX_REASON_BYTES, MAX_TEXT_BYTES = 32, 2000
+local MAX_REASON_BYTES = 32
 
 local denials = {}
 
 ---@class mw.Denial
 ---@field reason string
----@field text string?
+---@field text mw.Text?
 
 --- The core knows a denial by this metatable, and undoes the transaction of a callback that returns one.
 local Denial = { __name = "denial" }
 transaction.set_denial(Denial)
 
-local wording = {} ---@type table<string, string> by reason, from `mw.wording`
+local wording = {} ---@type table<string, mw.Text> by reason, from `mw.wording`
 
 ---@param reason string
----@param why string?
+---@param why mw.Text?
 ---@return mw.Denial
 function denials.new(reason, why)
   mod.expect(reason, "string", "mw.deny's reason")
-  if why ~= nil then mod.expect(why, "string", "mw.deny's text") end
+  if why ~= nil then phrases.expect(why, "mw.deny's text") end
   if #reason == 0 or #reason > MAX_REASON_BYTES then
     text.fail("a denial's reason is a word of 1 to %d bytes; put the sentence in its text", MAX_REASON_BYTES)
   end
-  return setmetatable({ reason = reason, text = why and text.cut(why, MAX_TEXT_BYTES) }, Denial)
+  return setmetatable({ reason = reason, text = why and phrases.cut(why) }, Denial)
 end
 
 mod.mw.deny = denials.new
@@ -62,26 +63,31 @@ end
 
 --- The sentence to show for a denial.
 ---@param denial mw.Denial
----@return string
+---@return mw.Text
 function denials.word(denial)
   local reason = denial.reason
-  return denial.text or wording[reason] or defaults[reason] or reason
+  return denial.text or wording[reason] or default_wording(reason)
 end
 
 ---@param reason string
----@return string sentence
+---@return mw.Text sentence
 function mod.entries.word(reason) return denials.word { reason = reason } end
+
+--- Renders a denial's text in the language of the player whose message is being handled.
+---@param sentence mw.Text?
+---@return string
+local function for_sender(sentence) return sentence and phrases.render(sentence, transaction.actor()) or "" end
 
 --- What a server sends when it refuses a request itself, as for its rate. An empty text lets the client word it.
 ---@param reason string
 ---@return string reason
 ---@return string text
-function mod.entries.refuse(reason) return reason, wording[reason] or "" end
+function mod.entries.refuse(reason) return reason, for_sender(wording[reason]) end
 
 --- What a server sends when a handler has returned a denial. An empty text lets the client word it.
 ---@param denial mw.Denial
 ---@return string reason
 ---@return string text
-function mod.entries.denied(_, denial) return denial.reason, denial.text or wording[denial.reason] or "" end
+function mod.entries.denied(_, denial) return denial.reason, for_sender(denial.text or wording[denial.reason]) end
 
 return denials

@@ -43,11 +43,11 @@ function mod.entries.has_guard(name) return own[name] ~= nil end
 ---@return mw.Denial? denial nil if it passed
 local function to_denial(...) return denials.among(...) or ... ~= true and denials.new "forbidden" or nil end
 
---- Runs one of this mod's guards for a dependant. The denial is returned as two strings, since its metatable cannot be
---- copied to another VM.
+--- Runs one of this mod's guards for a dependant. The denial is returned in its two parts, since its metatable cannot
+--- be copied to another VM.
 ---@param name string
 ---@return string? reason nil if it passed
----@return string? text
+---@return mw.Text? text
 function mod.entries.guard(name, ...)
   local denial = to_denial(callback.call("a guard", own[name], ...))
   if denial then return denial.reason, denial.text end

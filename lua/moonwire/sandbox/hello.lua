@@ -57,14 +57,15 @@ end
 local function to_denial(...)
   local answer, why = ...
   local says_no = answer == false or (answer == nil and why)
-  return denials.among(...) or says_no and denials.new("forbidden", type(why) == "string" and why or nil) or nil
+  local is_text = type(why) == "string" or plain.type(why) == "phrase"
+  return denials.among(...) or says_no and denials.new("forbidden", is_text and why or nil) or nil
 end
 
 --- Runs the mod's `mw.admit`. If it raises, the player is refused too, since the check has not passed.
 ---@param player table
 ---@param data any
 ---@return string? reason
----@return string? text
+---@return mw.Text? text
 function mod.entries.admit(player, data)
   local admit = registered.admit
   if not admit then return nil end

@@ -55,7 +55,7 @@ local mod = { started = false, mw = {}, server = {}, client = {}, entries = {} }
 ---@return any ...
 function mod.node(service, ...) return vms.call(0, "service", service, mod.name, ...) end
 
-local READING_SERVICES = { asset = true, date = true, pace = true, utc = true }
+local READING_SERVICES = { asset = true, date = true, pace = true, translate = true, utc = true }
 
 --- Replaces `mod.node` in a preflight, which must leave no trace on the server, and so gets only services that read.
 ---@param service string

@@ -1,13 +1,12 @@
 --- Player handles: their fields and methods. The roster is in C, and the trusted VM has accounts, roles and hello data.
 local arguments = require "moonwire.sandbox.arguments"
 local mod = require "moonwire.sandbox.mod"
+local phrases = require "moonwire.sandbox.phrases"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
 local rpc = require "moonwire.sys.rpc"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
-
-local MAX_TEXT_BYTES = 2000
 
 local players = {}
 
@@ -33,18 +32,17 @@ end
 
 function methods:tell(message, style)
   local id = id_of(self)
-  mod.expect(message, "string", "the text to tell")
+  phrases.expect(message, "the text to tell")
   if style ~= nil then mod.expect(style, "string", "the style") end
-  rpc.charge(id, math.min(#message, MAX_TEXT_BYTES))
-  transaction.defer(
-    function() mod.node("tell", id, text.cut(message, MAX_TEXT_BYTES), style and text.cut(style, 32)) end
-  )
+  local line = phrases.render(message, id)
+  rpc.charge(id, #line)
+  transaction.defer(function() mod.node("tell", id, line, style and text.cut(style, 32)) end)
 end
 
 function methods:kick(why)
-  if why ~= nil then mod.expect(why, "string", "the reason to kick") end
+  if why ~= nil then phrases.expect(why, "the reason to kick") end
   local id = id_of(self)
-  transaction.defer(function() mod.node("kick", id, text.cut(why or "", MAX_TEXT_BYTES)) end)
+  transaction.defer(function() mod.node("kick", id, phrases.cut(why or "")) end)
 end
 
 arguments.make_strict(methods, "player:")
@@ -56,6 +54,7 @@ local metatable = roster.metatable()
 
 function metatable.__index(player, key)
   if ROSTER_FIELDS[key] then return (select(ROSTER_FIELDS[key], roster.facts(player, key ~= "name"))) end
+  if key == "language" then return mod.node("language", id_of(player)) end
   if not methods[key] and not SERVER_FIELDS[key] then text.fail('a player has no field "%s"', key) end
   if mod.side == "client" then return nil end
   return methods[key] or mod.node(key, id_of(player))

@@ -5,19 +5,24 @@ local callback = require "moonwire.sandbox.callback"
 local key_names = require "moonwire.shared.keys"
 local mod = require "moonwire.sandbox.mod"
 local overruns = require "moonwire.sandbox.overruns"
+local phrase = require "moonwire.shared.phrase"
+local phrases = require "moonwire.sandbox.phrases"
 local plain = require "moonwire.sys.plain"
 local tasks = require "moonwire.sandbox.tasks"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
-local MAX_TEXT_BYTES, MAX_ITEMS, MAX_FIELD_BYTES, MAX_POLLED = 2000, 2000, 1000, 128
+local MAX_ITEMS, MAX_FIELD_BYTES, MAX_POLLED = 2000, 1000, 128
+
+--- Titles are compared in the mod's default language, so that no translation makes two of them clash.
+local NO_LANGUAGE = "und"
 
 local check_keys, check_list = arguments.check_keys, arguments.check_list
 
 local ui, builders = {}, {}
 
-local panels = {} ---@type {title: string, fn: function}[]
-local keys = {} ---@type {key: string, label: string, fn: function}[]
+local panels = {} ---@type {name: string, title: mw.Text, fn: function}[]
+local keys = {} ---@type {key: string, label: mw.Text, fn: function}[]
 local actions = {} ---@type {fn: function, check: function?}[] those on the screen that was last described
 
 --- The keys that the mod has asked about. A front end needs them, so that it does not use those keys for itself.
@@ -28,8 +33,9 @@ local polled, is_polled = {}, {} ---@type {key: string}[], table<string, true>
 ---@return string?
 local function optional_text(value, what)
   if not value then return nil end
-  if type(value) ~= "number" then mod.expect(value, "string", what) end
-  return text.cut(tostring(value), MAX_TEXT_BYTES)
+  if type(value) == "number" then return tostring(value) end
+  phrases.expect(value, what)
+  return phrases.render(value)
 end
 
 ---@param fn any
@@ -86,22 +92,23 @@ local function check_submitted(line, max_bytes)
 end
 
 function ui.panel(title, fn)
-  mod.expect(title, "string", "a panel's title")
+  phrases.expect(title, "a panel's title")
   mod.expect(fn, "function", "a panel's function")
+  local name = phrases.render(title, NO_LANGUAGE)
   for _, panel in ipairs(panels) do
-    if panel.title == title then text.fail('there already is a panel "%s"', title) end
+    if panel.name == name then text.fail('there already is a panel "%s"', name) end
   end
-  transaction.assign(panels, #panels + 1, { title = title, fn = fn })
+  transaction.assign(panels, #panels + 1, { name = name, title = mod.mw.copy(title), fn = fn })
 end
 
 function ui.key(key, label, fn)
   if type(key) ~= "string" or utf8.len(key) ~= 1 then text.fail('mw.ui.key takes one character, not "%s"', key) end
-  mod.expect(label, "string", "a key's label")
+  phrases.expect(label, "a key's label")
   mod.expect(fn, "function", "a key's function")
   for _, other in ipairs(keys) do
     if other.key == key then text.fail('the key "%s" is already bound', key) end
   end
-  transaction.assign(keys, #keys + 1, { key = key, label = label, fn = fn })
+  transaction.assign(keys, #keys + 1, { key = key, label = mod.mw.copy(label), fn = fn })
 end
 
 function ui.down(key)
@@ -139,7 +146,7 @@ function builders.list(rows, options)
   if #rows > MAX_ITEMS then text.fail("a list has at most %d rows", MAX_ITEMS) end
   local described = {}
   for index, row in ipairs(rows) do
-    if type(row) ~= "table" then row = { text = row } end
+    if plain.type(row) ~= "table" then row = { text = row } end
     check_keys(row, "a row", ROW)
     described[index] = {
       text = optional_text(row.text, "a row's text") or "",
@@ -286,7 +293,7 @@ end
 local function draw(fn)
   local result = fn()
   if not result then return nil end
-  local widgets = type(result) == "table" and not by_token[result] and result or { result }
+  local widgets = plain.type(result) == "table" and not by_token[result] and result or { result }
   for _, widget in ipairs(widgets) do
     if not by_token[widget] then
       text.fail("%s: a panel returns widgets from mw.ui, not %s", overruns.place_of(fn), plain.type(widget))
@@ -304,21 +311,23 @@ function mod.entries.screen()
   actions = {}
   local screen = { panels = {}, keys = {}, polled = polled }
   for _, panel in ipairs(panels) do
-    local label = ('the panel "%s"'):format(panel.title)
+    local label = ('the panel "%s"'):format(panel.name)
     ---@type boolean, any
-    local ok, widgets = true, { builders.text("Switched off: it kept running over its time budget.", "red") }
-    if not overruns.is_off(panel.fn) then
+    local ok, widgets = true, nil
+    if overruns.is_off(panel.fn) then
+      widgets = { builders.text(phrase.built_in "panel_off", "red") }
+    else
       ok, widgets = callback.try(label, panel.fn, draw, panel.fn)
     end
     if not ok then
       callback.report(label, widgets)
       widgets = { builders.text(widgets:match "[^\n]*", "red") }
     end
-    identify_fields(panel.title, widgets or {})
-    if widgets then table.insert(screen.panels, { title = panel.title, widgets = widgets }) end
+    identify_fields(panel.name, widgets or {})
+    if widgets then table.insert(screen.panels, { title = phrases.render(panel.title), widgets = widgets }) end
   end
   for index, key in ipairs(keys) do
-    screen.keys[index] = { key = key.key, label = key.label, action = action(key.fn, "") }
+    screen.keys[index] = { key = key.key, label = phrases.render(key.label), action = action(key.fn, "") }
   end
   return screen
 end

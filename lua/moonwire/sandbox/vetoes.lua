@@ -6,6 +6,7 @@ local denials = require "moonwire.sandbox.denials"
 local events = require "moonwire.sandbox.events"
 local mod = require "moonwire.sandbox.mod"
 local overruns = require "moonwire.sandbox.overruns"
+local phrase = require "moonwire.shared.phrase"
 local plain = require "moonwire.sys.plain"
 local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
@@ -14,7 +15,7 @@ local MAX_DEPTH = 8
 
 --- The denial of a veto that could not give its answer. The default sentence for it blames the server.
 ---@return mw.Denial
-local function failure() return { reason = "error", text = mod.side == "client" and "Something went wrong." or nil } end
+local function failure() return { reason = "error", text = mod.side == "client" and phrase.built_in "veto_failed" or nil } end
 
 function mod.mw.veto(proposal, fn)
   mod.expect(proposal, "string", "mw.veto's name")

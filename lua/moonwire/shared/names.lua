@@ -1,4 +1,5 @@
 --- The rules for players' names: which are valid, and which look so alike that one player could pose as another.
+local phrase = require "moonwire.shared.phrase"
 local text = require "moonwire.text"
 local unicode = require "moonwire.unicode"
 
@@ -66,28 +67,28 @@ end
 
 --- Checks a name that a player asks for.
 ---@param name any
----@return string? problem
+---@return mw.Text? problem
 function names.problem(name)
-  if type(name) ~= "string" then return "A name cannot be empty." end
+  if type(name) ~= "string" then return phrase.built_in "name_empty" end
   if #name > MAX_BYTES or (utf8.len(name) or 0) > MAX_CHARACTERS then
-    return ("A name has at most %d characters."):format(MAX_CHARACTERS)
+    return phrase.built_in("name_long", { count = MAX_CHARACTERS })
   end
-  if text.clean(name) ~= name then return "A name must be UTF-8, without control characters." end
+  if text.clean(name) ~= name then return phrase.built_in "name_encoding" end
   local marks = MAX_MARKS
   for _, point in utf8.codes(name) do
     local kind = unicode.kind(point)
     if kind == "unfit" then
-      return ("A name cannot contain U+%04X, which is invisible, private or not assigned."):format(point)
+      return phrase.built_in("name_character", { character = ("U+%04X"):format(point) })
     end
     marks = kind == "mark" and marks + 1 or 0
     if marks > MAX_MARKS then
-      return ("A name cannot start with a combining mark, or have more than %d in a row."):format(MAX_MARKS)
+      return phrase.built_in("name_marks", { count = MAX_MARKS })
     end
   end
   local visible = skeleton(name, false)
-  if visible == "" then return "A name cannot be empty." end
+  if visible == "" then return phrase.built_in "name_empty" end
   if visible:find "^#" or name:find "^%s" or name:find "%s$" or name:find '"' then
-    return 'A name cannot start with "#", start or end with a space, or contain double quotes.'
+    return phrase.built_in "name_punctuation"
   end
 end
 

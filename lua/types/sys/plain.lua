@@ -18,7 +18,7 @@ function plain.decode(data) end
 ---@return any
 function plain.thaw(value) end
 
---- `type`, but it knows "entity" and "player".
+--- `type`, but it knows "entity", "player" and "phrase".
 ---@param value any
 ---@return string
 function plain.type(value) end
@@ -29,6 +29,10 @@ function plain.type(value) end
 ---@param z number?
 ---@return table
 function plain.vec(x, y, z) end
+
+--- Sets the metatable of the phrases that are copied into this VM.
+---@param metatable table
+function plain.set_phrase_metatable(metatable) end
 
 --- A unique value that is not plain data.
 ---@param name string

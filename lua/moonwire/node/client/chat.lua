@@ -1,6 +1,7 @@
 --- The lines that a player types: a client half's own commands run here, and all the rest go to the server.
 local Commands = require "moonwire.node.mods.commands"
 local mute_commands = require "moonwire.node.client.mute_commands"
+local phrase = require "moonwire.shared.phrase"
 local roster = require "moonwire.sys.roster"
 local token_bucket = require "moonwire.node.base.token_bucket"
 local wording = require "moonwire.shared.denial_wording"
@@ -18,6 +19,7 @@ local LINES_PER_S, LINE_BURST = 8, 30
 ---@field commands mw.Commands
 ---@field outbox mw.Outbox
 ---@field running mw.Running
+---@field translator mw.Translator
 ---@field uplink mw.Uplink
 ---@field voice mw.ClientVoice
 ---@field held_lines string[] typed before `ready`, or faster than the server takes them
@@ -37,6 +39,7 @@ function ClientChat.new(client)
     commands = client.commands,
     outbox = client.outbox,
     running = client.running,
+    translator = client.translator,
     uplink = client.uplink,
     voice = client.voice,
     server_commands = {},
@@ -48,9 +51,9 @@ function ClientChat.new(client)
 end
 
 --- Shows the player a line.
----@param message string
+---@param message mw.Text
 ---@param style string?
-function ClientChat:show(message, style) self.outbox:push { type = "chat", text = message, style = style } end
+function ClientChat:show(message, style) self.outbox:push { type = "chat", text = self.translator:show(message), style = style } end
 
 --- Whether a line without a slash goes anywhere: some mod, here or on the server, defines /say.
 ---@return boolean
@@ -61,12 +64,11 @@ function ClientChat:is_available() return self.server_has_say or self.commands:c
 function ClientChat:submit(line)
   if not line:find "%S" then return end
   if #line > Commands.MAX_LINE_BYTES or not utf8.len(line) then
-    local problem = ("A line is at most %d bytes of UTF-8; this one was not sent."):format(Commands.MAX_LINE_BYTES)
-    return self:show(problem, "red")
+    return self:show(phrase.built_in("line_too_long", { count = Commands.MAX_LINE_BYTES }), "red")
   end
-  if self.uplink.phase == "closed" then return self:show(wording.offline, "red") end
+  if self.uplink.phase == "closed" then return self:show(wording "offline", "red") end
   if #self.held_lines >= MAX_HELD_LINES then
-    return self:show("Too many lines are waiting; this one was not sent.", "red")
+    return self:show(phrase.built_in "line_backlog", "red")
   end
   self.held_lines[#self.held_lines + 1] = line
 end
@@ -89,7 +91,7 @@ local function run_line(self, line)
   local name, rest = self.commands:split(line)
   if mute_commands.HELP[name] and not run_mute_command(self, name, rest) then return end
   if self.commands:run(name, roster.player(self.running.me), rest) then return end
-  for _, help in ipairs(name == "help" and self.commands:help(function() return true end) or {}) do
+  for _, help in ipairs(name == "help" and self.commands:help(function() return true end, self.translator.language) or {}) do
     self:show(help, "dim")
   end
   if name == "help" and self.voice.has_heard then

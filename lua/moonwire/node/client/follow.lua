@@ -4,6 +4,7 @@ local address = require "moonwire.shared.address"
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local invite = require "moonwire.shared.invite"
+local phrase = require "moonwire.shared.phrase"
 local rpc = require "moonwire.sys.rpc"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
@@ -71,9 +72,10 @@ end
 ---@param self mw.Follower
 ---@param state "ready"|"none"|"following"
 ---@param name string
----@param message string with a place for the name
-local function report(self, state, name, message)
-  self.client.outbox:push { type = "standby", state = state, name = name, text = message:format(name) }
+---@param key string of the message
+local function report(self, state, name, key)
+  local message = self.client.translator:show(phrase.built_in(key, { name = name }))
+  self.client.outbox:push { type = "standby", state = state, name = name, text = message }
 end
 
 --- Reads the standby's invite. A loopback address in it means the host's machine, so the host's address replaces it.
@@ -100,7 +102,7 @@ function Follower:set_standby(given)
   self.standby = nil
   if given == nil then
     return before
-      and report(self, "none", before.name, "%s no longer counts as the standby. If the host goes, so does the game.")
+      and report(self, "none", before.name, "standby_none")
   end
   local is_sound = type(given) == "table"
     and control.is_text(given.name, 200)
@@ -114,8 +116,7 @@ function Follower:set_standby(given)
   self.standby.ballot, self.standby.given_to = given.ballot, signature == self.recalled and "host" or nil
   self.standby.is_own = given.own_invite ~= nil
   if before and before.signature == signature then return end
-  local message = given.own_invite and "You are the standby: if the host goes, the game goes on here."
-  report(self, "ready", given.name, message or "%s is the standby: if the host goes, the game goes on there.")
+  report(self, "ready", given.name, given.own_invite and "standby_ready_here" or "standby_ready")
 end
 
 --- What a client does with each message on the standby channel.
@@ -179,11 +180,8 @@ local function begin_search(self, reason, is_moved)
   self.client.chat:cut_off()
   local since_s = self.search and self.search.since_s or time.realtime()
   self.search = { since_s = since_s, is_certain = is_moved, calls_standby = true, due_s = 0 }
-  local message = is_moved and "The game is moving to %s." or "The host does not answer. Looking for the game at %s."
-  if assert(self.standby).is_own then
-    message = is_moved and "The game is moving here." or "The host does not answer. The game may move here."
-  end
-  report(self, "following", assert(self.standby).name, message)
+  local key = (is_moved and "standby_moving" or "standby_searching") .. (assert(self.standby).is_own and "_here" or "")
+  report(self, "following", assert(self.standby).name, key)
   call(self)
 end
 
@@ -234,18 +232,18 @@ function Follower:finish()
   rpc.follow(false)
   if not host then
     if self.standby and self.standby.is_unconfirmed then self:set_standby(nil) end
-    if self.standby then report(self, "ready", self.standby.name, "The host is back.") end
+    if self.standby then report(self, "ready", self.standby.name, "standby_host_back") end
     return "resync"
   end
   local shared =
     { key = host.target.key, direct = host.target.direct, relay = host.target.relay, pass = uplink.options.pass }
+  local message = phrase.built_in(host.is_own and "standby_moved_here" or "standby_moved", { name = host.name })
   self.client.outbox:push {
     type = "migrated",
     name = host.name,
     address = invite.write(shared),
     key = uplink.server_key,
-    text = host.is_own and "The game has moved here."
-      or ("The game has moved, and %s is the host now."):format(host.name),
+    text = self.client.translator:show(message),
   }
   return "migrated"
 end

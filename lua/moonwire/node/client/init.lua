@@ -27,6 +27,7 @@ local text = require "moonwire.text"
 
 ---@class mw.JoinOptions
 ---@field name string
+---@field language string? the player's, as a tag
 ---@field host string? with `port`, the server; without, the host pairs the node with one in memory
 ---@field port integer?
 ---@field relay mw.Address? with `server_key`: where the server has a room
@@ -69,6 +70,7 @@ local text = require "moonwire.text"
 ---@return mw.Client
 local function make_parts(node, options)
   local parts = copy(node) --[[@as mw.Client]]
+  parts.translator.language = options.language
   parts.uplink = Uplink.new(parts, options)
   parts.error_reporter = ErrorReporter.new(parts)
   parts.cache = Cache.new(parts, options.cache)
@@ -152,6 +154,8 @@ local function add_host_entries(client, entries)
 
   function entries.line(line) client.chat:submit(line) end
 
+  function entries.translate(given) return client.translator:show(given) end
+
   function entries.has_chat() return client.chat:is_available() end
 
   function entries.screen() return client.screen:build() end
@@ -208,6 +212,8 @@ local function make_services(client)
   function services.count_machines(_, ids) return #ids end
 
   function services.probe_failed(mod, label, problem) client.error_reporter:add_fault(mod, problem, label) end
+
+  function services.language(_, id) return id == client.running.me and client.translator.language or nil end
 
   function services.resync() client.uplink:send "resync" end
 

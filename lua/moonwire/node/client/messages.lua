@@ -110,6 +110,10 @@ function messages.tell(client, message, style)
   client.chat:show(message, style)
 end
 
+function messages.translations(client, supplied)
+  control.require(client.translator:receive(supplied), "malformed translations")
+end
+
 function messages.chat(client, on, has_mute, has_unmute)
   client.chat.server_has_say = on == true
   client.chat.server_commands = { mute = has_mute == true, unmute = has_unmute == true }

@@ -6,6 +6,7 @@ local generation = require "moonwire.node.mods.generation"
 local index = require "moonwire.node.mods.index"
 local manifest = require "moonwire.shared.mod.manifest"
 local order = require "moonwire.shared.mod.order"
+local phrase = require "moonwire.shared.phrase"
 local set_of = require "moonwire.node.base.set_of"
 local snapshot = require "moonwire.node.mods.snapshot"
 local text = require "moonwire.text"
@@ -172,7 +173,7 @@ local function close_if_lacking(self)
     and self.uplink.phase == "loading"
     and self.fetcher:list_missing(self.offers)
   if not missing or not missing[1] then return false end
-  local why = "Downloads are off, and the server needs mods that you lack:\n" .. table.concat(missing, "\n")
+  local why = self.uplink.translator:show(phrase.built_in("closed_mods", { mods = table.concat(missing, "\n") }))
   connection.close(self.uplink.peer, "mods", why)
   return true
 end

@@ -1,16 +1,14 @@
 --- `/mute` and `/unmute`, which the client runs itself. A mod may define the same names. Its command then runs as well,
 --- so that the mod keeps working and yet cannot take the player's own mute away.
 local names = require "moonwire.shared.names"
+local phrase = require "moonwire.shared.phrase"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
 
 local mute_commands = {}
 
----@type table<string, string> each command's line of help
-mute_commands.HELP = {
-  mute = "/mute <name>  Stop hearing a player's voice. Only you are affected.",
-  unmute = "/unmute <name>  Hear that player again.",
-}
+---@type table<string, mw.Text> each command's line of help
+mute_commands.HELP = { mute = phrase.built_in "mute_help", unmute = phrase.built_in "unmute_help" }
 
 --- Finds a player who is online, or one who is muted and has left.
 ---@param voice mw.ClientVoice
@@ -36,17 +34,17 @@ end
 ---@param command "mute"|"unmute"
 ---@param rest string the line after the command
 ---@return boolean ok
----@return string answer
+---@return mw.Text answer
 function mute_commands.run(voice, command, rest)
   local word = text.trim(rest)
-  if word == "" then return false, "Usage: " .. mute_commands.HELP[command] end
+  if word == "" then return false, phrase.built_in("mute_usage", { help = mute_commands.HELP[command] }) end
   local id, name = find_player(voice, word:match '^"(.+)"$' or word)
-  if not id then return false, ("Nobody here is called %s."):format(word) end
-  if id == voice.running.me then return false, "That is you." end
-  if command == "unmute" and not voice:is_muted(id) then return false, ("You have not muted %s."):format(name) end
+  if not id then return false, phrase.built_in("mute_nobody", { name = word }) end
+  if id == voice.running.me then return false, phrase.built_in "mute_self" end
+  if command == "unmute" and not voice:is_muted(id) then return false, phrase.built_in("unmute_not_muted", { name = name }) end
   local problem = voice:mute(id, command == "mute")
-  if problem then return false, ("Cannot mute %s: %s."):format(name, problem) end
-  return true, (command == "mute" and "You no longer hear %s's voice." or "You hear %s's voice again."):format(name)
+  if problem then return false, phrase.built_in("mute_failed", { name = name, why = problem }) end
+  return true, phrase.built_in(command .. "_done", { name = name })
 end
 
 return mute_commands

@@ -10,6 +10,7 @@ local MAX_WARNINGS = 200
 ---@class mw.Requests
 ---@field outbox mw.Outbox
 ---@field running mw.Running
+---@field translator mw.Translator
 ---@field warned table<string, true> the warnings that have been logged
 ---@field warned_count integer
 local Requests = {}
@@ -21,6 +22,7 @@ function Requests.new(client)
   return setmetatable({
     outbox = client.outbox,
     running = client.running,
+    translator = client.translator,
     warned = {},
     warned_count = 0,
   }, Requests)
@@ -41,13 +43,14 @@ function Requests:send(token, name, fields, down)
 end
 
 --- Returns a denial for the host. Its text is the server's, or else the mod's wording, or else Moonwire's.
+---@param self mw.Requests
 ---@param mod mw.Generation? the one that declares the message, if this client runs it
 ---@param reason string
 ---@param why string
 ---@return mw.Denial
-local function word_denial(mod, reason, why)
-  local sentence = why ~= "" and why or mod and vms.call(mod.slot, "word", reason) or wording[reason] or reason
-  return { reason = reason, text = sentence }
+local function word_denial(self, mod, reason, why)
+  local sentence = why ~= "" and why or mod and vms.call(mod.slot, "word", reason) or wording(reason)
+  return { reason = reason, text = self.translator:show(sentence) }
 end
 
 --- Tells the host of an answer.
@@ -58,7 +61,7 @@ end
 ---@param why string
 function Requests:answered(token, name, reply, reason, why)
   local mod = self.running.by_name[name:match "^(.*)%."]
-  local denial = reason and word_denial(mod, reason, why)
+  local denial = reason and word_denial(self, mod, reason, why)
   self.outbox:push { type = "answer", token = token, name = name, reply = reply, denial = denial }
 end
 
@@ -68,7 +71,7 @@ end
 ---@param why string
 function Requests:input_denied(name, reason, why)
   local mod = self.running.by_name[name:match "^(.*)%."]
-  self.outbox:push { type = "denied", name = name, denial = word_denial(mod, reason, why) }
+  self.outbox:push { type = "denied", name = name, denial = word_denial(self, mod, reason, why) }
   if mod then vms.call(mod.slot, "answer", 0, name, nil, reason, why) end
 end
 

@@ -15,6 +15,7 @@ local time = require "moonwire.sys.time"
 ---@class mw.Uplink
 ---@field outbox mw.Outbox
 ---@field running mw.Running
+---@field translator mw.Translator
 ---@field phase "connecting"|"loading"|"playing"|"closed"
 ---@field peer integer the core's number for the connection
 ---@field server_key string? in hex, once the handshake is done
@@ -37,6 +38,7 @@ function Uplink.new(client, options)
   return setmetatable({
     outbox = client.outbox,
     running = client.running,
+    translator = client.translator,
     phase = "connecting",
     peer = 1,
     scripts = options.scripts ~= false,
@@ -52,6 +54,7 @@ end
 function Uplink:open()
   self.greeting = {
     name = text.cut(self.options.name, 200),
+    language = self.translator.language,
     scripts = self.scripts,
     any_name = self.options.any_name,
     pass = self.options.pass,
@@ -127,7 +130,7 @@ function Uplink:closed(id, reason, detail)
   self.outbox:push {
     type = "closed",
     reason = reason,
-    text = goodbye(reason, detail, self.target),
+    text = self.translator:show(goodbye(reason, detail, self.target)),
     key = text.hex(connection.facts(id) or ""),
   }
 end

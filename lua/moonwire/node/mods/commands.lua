@@ -5,17 +5,18 @@ local vms = require "moonwire.sys.vms"
 ---@class mw.ListedCommand
 ---@field mod mw.Generation
 ---@field usage string
----@field help string?
+---@field help mw.Text?
 ---@field by mw.By
 
 ---@class mw.Commands
 ---@field running mw.Running
+---@field translator mw.Translator
 local Commands = {}
 Commands.__index = Commands
 
 ---@param node mw.Node
 ---@return mw.Commands
-function Commands.new(node) return setmetatable({ running = node.running }, Commands) end
+function Commands.new(node) return setmetatable({ running = node.running, translator = node.translator }, Commands) end
 
 Commands.MAX_LINE_BYTES = 1000
 
@@ -60,18 +61,20 @@ end
 
 --- Returns a command's line of help: its usage without the types, and what it does.
 ---@param command mw.ListedCommand
+---@param reader string? their language
 ---@return string
-function Commands:describe(command)
+function Commands:describe(command, reader)
   local usage = command.usage:gsub(":bool", ":on|off"):gsub(":%a+([>%]])", "%1")
-  return usage .. (command.help and "  " .. command.help or "")
+  return usage .. (command.help and "  " .. self.translator:render(command.help, reader) or "")
 end
 
 ---@param may_use fun(by: mw.By): boolean
+---@param reader string? their language
 ---@return string[] lines
-function Commands:help(may_use)
+function Commands:help(may_use, reader)
   local all, lines = self:collect(), {}
   for _, name in ipairs(text.sorted_keys(all)) do
-    if may_use(all[name].by) then lines[#lines + 1] = self:describe(all[name]) end
+    if may_use(all[name].by) then lines[#lines + 1] = self:describe(all[name], reader) end
   end
   return lines
 end

@@ -14,6 +14,7 @@ local Renames = require "moonwire.node.store.renames"
 local Running = require "moonwire.node.mods.running"
 local Schedules = require "moonwire.node.store.schedules"
 local Swap = require "moonwire.node.mods.swap"
+local Translator = require "moonwire.node.mods.translator"
 local Values = require "moonwire.node.store.values"
 local Watcher = require "moonwire.node.mods.watcher"
 
@@ -29,6 +30,7 @@ local Watcher = require "moonwire.node.mods.watcher"
 ---@field definitions mw.Definitions
 ---@field install mw.Install
 ---@field running mw.Running
+---@field translator mw.Translator
 ---@field commands mw.Commands
 ---@field watcher mw.EntityWatcher
 ---@field swap mw.Swap
@@ -61,6 +63,7 @@ return function()
   node.definitions = Definitions.new()
   node.install = Install.new(node)
   node.running = Running.new()
+  node.translator = Translator.new(node)
   node.commands = Commands.new(node)
   node.watcher = Watcher.new(node)
   node.swap = Swap.new(node)

@@ -10,6 +10,7 @@ local world = require "moonwire.sys.world"
 ---@field name string
 ---@field snapshot mw.Snapshot
 ---@field schema mw.Schema
+---@field locale mw.Locale
 ---@field imported table<string, mw.Schema> those of its dependencies that `schema` was checked against
 ---@field slot integer of its VM; every generation of a mod has the same one
 ---@field uses string[] its dependencies, with the optional ones that are loaded

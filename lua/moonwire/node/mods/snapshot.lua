@@ -33,6 +33,7 @@ snapshot.PARTS = {
   client = "both",
   shared = "both",
   assets = "both",
+  locale = "both",
   ["server.lua"] = "server",
   server = "server",
 }

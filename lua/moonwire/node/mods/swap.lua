@@ -2,6 +2,7 @@
 local boot = require "moonwire.node.mods.boot"
 local check = require "moonwire.shared.schema.check"
 local generation = require "moonwire.node.mods.generation"
+local locale_files = require "moonwire.shared.locale.files"
 local rows = require "moonwire.node.store.rows"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
@@ -61,7 +62,7 @@ local function unchanged_schema(old, source, imported)
   return old.schema
 end
 
---- Makes a generation from a snapshot and checks its schema, without starting it.
+--- Makes a generation from a snapshot and checks its schema and locale files, without starting it.
 ---@param snapshot mw.Snapshot
 ---@param others table<string, mw.Generation> its dependencies are among them
 ---@param later string[]? its optional dependencies that load after it
@@ -84,6 +85,7 @@ function Swap:prepare(snapshot, others, later)
     uses = text.sorted_keys(schemas),
     later = later or {},
     schema = schema,
+    locale = locale_files.read(snapshot, old),
     imported = schemas,
     slot = self.running:slot_of(name),
     number = old and old.number + 1 or 1,

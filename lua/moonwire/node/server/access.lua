@@ -1,6 +1,7 @@
 --- The rules for who may join a server: its bans, the password, the allow list and the cap on players.
 local address = require "moonwire.shared.address"
 local db = require "moonwire.sys.db"
+local phrase = require "moonwire.shared.phrase"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 
@@ -81,7 +82,7 @@ end
 ---@param from string the address
 ---@param greeting {proof: any, pass: any}
 ---@return string? reason nil if they may
----@return string? message
+---@return mw.Text? message
 function Access:check(key, from, greeting)
   if key == self.accounts.host_key then return nil end
   local ban = self.bans:find(key, from)
@@ -97,7 +98,7 @@ function Access:check(key, from, greeting)
   local reason, message = "password", not kind and self.password:check(key, guesser, greeting.proof)
   if not message and not self:is_listed(key) then
     reason = "unlisted"
-    message = ("This server has an allow list. Ask its operator to add your account: %s"):format(key)
+    message = phrase.built_in("join_unlisted", { account = key })
   end
   if message then return bad_pass and "invite" or reason, bad_pass or message end
 end

@@ -1,6 +1,7 @@
 --- Bans of accounts, of addresses and of ranges of addresses. A ban ends by the wall clock.
 local address = require "moonwire.shared.address"
 local db = require "moonwire.sys.db"
+local phrase = require "moonwire.shared.phrase"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 
@@ -83,10 +84,10 @@ end
 
 --- Returns what a banned player is told.
 ---@param ban mw.Ban
----@return string
+---@return mw.Text
 function Bans:explain(ban)
-  local ending = ban.ends and os.date("! until %Y-%m-%d %H:%M:%S UTC", ban.ends) or ""
-  return ("You are banned from this server%s%s"):format(ending, ban.reason ~= "" and ": " .. ban.reason or ".")
+  local key = "banned" .. (ban.ends and "_until" or "") .. (ban.reason ~= "" and "_why" or "")
+  return phrase.built_in(key, { time = ban.ends and os.date("!%Y-%m-%d %H:%M:%S UTC", ban.ends), why = ban.reason })
 end
 
 return Bans

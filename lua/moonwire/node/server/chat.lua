@@ -1,6 +1,7 @@
 --- Runs the `/commands` that players and the operator type, and delivers their answers.
 local Commands = require "moonwire.node.mods.commands"
 local control = require "moonwire.node.base.control"
+local phrase = require "moonwire.shared.phrase"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
 local token_bucket = require "moonwire.node.base.token_bucket"
@@ -35,7 +36,8 @@ function Chat.new(server)
   }, Chat)
 end
 
---- Tells the clients when one of those comes or goes. Deploys and unloads replace `running.list`.
+--- Tells the clients when one of those comes or goes, and brings their translations up to date. Deploys and unloads
+--- replace `running.list`.
 function Chat:tick()
   if self.checked_list == self.running.list then return end
   self.checked_list = self.running.list
@@ -45,6 +47,9 @@ function Chat:tick()
     self.defined[index] = commands[name] ~= nil
   end
   if has_changed then self.sessions:broadcast("chat", table.unpack(self.defined)) end
+  for _, session in pairs(self.sessions.by_peer) do
+    self.sessions:send_translations(session)
+  end
 end
 
 --- Tells a player who has just joined the same. A client starts by assuming that none is defined.
@@ -68,8 +73,8 @@ end
 ---@param self mw.Chat
 ---@param session mw.Session
 local function show_help(self, session)
-  local lines = self.commands:help(function(by) return is_open_to(self, by, session.account) end)
-  for _, line in ipairs(lines[1] and lines or { "This server has no commands." }) do
+  local lines = self.commands:help(function(by) return is_open_to(self, by, session.account) end, session.language)
+  for _, line in ipairs(lines[1] and lines or { phrase.built_in "no_commands" }) do
     self.sessions:tell(session, line, "dim")
   end
 end
@@ -84,7 +89,7 @@ function Chat:receive(session, line)
   session.may_type = session.may_type or token_bucket(LINES_PER_S, LINE_BURST)
   if not session.may_type() then
     self.sessions:refused(session.peer, "a line", "rate")
-    return self.sessions:tell(session, "You are typing too fast; this was not sent: " .. text.cut(line, 40), "red")
+    return self.sessions:tell(session, phrase.built_in("line_too_fast", { line = text.cut(line, 40) }), "red")
   end
   local name, rest = self.commands:split(line)
   if name == "help" then return show_help(self, session) end
@@ -95,7 +100,7 @@ function Chat:receive(session, line)
   end
   if self.commands:run(name, roster.player(session.account.id), rest) then return end
   self.sessions:refused(session.peer, "a line", "unknown")
-  local problem = name == "say" and "This server has no chat." or ("There is no /%s here. Try /help."):format(name)
+  local problem = phrase.built_in(name == "say" and "no_chat" or "no_such_command", { name = name })
   self.sessions:tell(session, problem, "red")
 end
 

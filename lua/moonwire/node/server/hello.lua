@@ -7,6 +7,7 @@ local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local crypto = require "moonwire.crypto"
 local generation = require "moonwire.node.mods.generation"
+local phrase = require "moonwire.shared.phrase"
 local plain = require "moonwire.sys.plain"
 local read_report = require "moonwire.node.server.read_report"
 local roster = require "moonwire.sys.roster"
@@ -98,7 +99,7 @@ end
 --- `Hello:caught_up` opens the gate afterwards, because the events that it releases must follow `ready`.
 function on_enter.live(hello, session, mod, copy)
   if copy.status == "stale" or copy.status == "broken" then
-    hello.sessions:tell(session, mod.name .. " is active again.", "green")
+    hello.sessions:tell(session, phrase.built_in("mod_active", { mod = mod.name }), "green")
   end
   copy.status = "ready"
   control.send(session.peer, "live", mod.name, hello.offers.by_name[mod.name].serial)
@@ -120,8 +121,8 @@ function on_enter.inactive(hello, session, mod, copy, status, why)
   hello.outbox:log("warn", mod.name, ("%s's copy is %s: %s"):format(session.account.name, status, why))
   if copy.told then return end
   copy.told = true
-  local inactive = vms.call(mod.slot, "word", "inactive")
-  hello.sessions:tell(session, ("%s (%s is %s: %s)"):format(inactive, mod.name, status, why), "red")
+  local values = { text = vms.call(mod.slot, "word", "inactive"), mod = mod.name, why = why }
+  hello.sessions:tell(session, phrase.built_in("mod_" .. status, values), "red")
 end
 
 --- Gives an event to a client's copy of a mod.
@@ -250,7 +251,7 @@ local function report_lost_events(self, session)
   if count == 0 then return end
   local message = "%s missed %d events while loading, and is being resynced"
   self.outbox:log("warn", nil, message:format(session.account.name, count))
-  self.sessions:tell(session, ("Loading took so long that you missed %d of the game's events."):format(count), "red")
+  self.sessions:tell(session, phrase.built_in("events_missed", { count = count }), "red")
   self.subscriptions:request_resync(session)
 end
 

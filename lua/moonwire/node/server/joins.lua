@@ -2,7 +2,9 @@
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local errors = require "moonwire.node.base.errors"
+local language = require "moonwire.shared.language"
 local names = require "moonwire.shared.names"
+local phrase = require "moonwire.shared.phrase"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
 
@@ -52,7 +54,7 @@ end
 ---@param self mw.Joins
 ---@param key string
 ---@param greeting table
----@return string? problem
+---@return mw.Text? problem
 local function choose_name(self, key, greeting)
   local wanted = greeting.name
   local problem = names.problem(wanted)
@@ -66,9 +68,8 @@ local function choose_name(self, key, greeting)
     conflict, is_online = self.accounts:find_conflict(key, greeting.name)
   end
   if not conflict then return nil end
-  local taken = is_online and 'Somebody here is already called "%s"' or 'The name "%s" belongs to another player'
-  local like = conflict.name ~= greeting.name and ", which looks too much like yours" or ""
-  return taken:format(conflict.name) .. like .. ". Choose another name with --name."
+  local taken = is_online and "name_online" or "name_reserved"
+  return phrase.built_in(conflict.name == greeting.name and taken or taken .. "_alike", { name = conflict.name })
 end
 
 ---@param self mw.Joins
@@ -76,7 +77,7 @@ end
 ---@param address string
 ---@param greeting table
 ---@return string? reason
----@return string? message
+---@return mw.Text? message
 local function find_refusal(self, key, address, greeting)
   local reason, message = self.access:check(key, address, greeting)
   if reason then return reason, message end
@@ -84,7 +85,7 @@ local function find_refusal(self, key, address, greeting)
   if message then return "name", message end
   local has_place = self.accounts:session_of(key) or key == self.accounts.host_key
   if not has_place and self.sessions.count >= self.access:max_players() then
-    return "full", ("The server is full (%d of %d players)."):format(self.sessions.count, self.access:max_players())
+    return "full", phrase.built_in("join_full", { players = self.sessions.count, most = self.access:max_players() })
   end
 end
 
@@ -100,7 +101,7 @@ local function admit(self, peer, greeting)
   local ok, reason, message = errors.catch(find_refusal, self, key, address, greeting)
   if not ok then
     self.outbox:log("error", nil, reason --[[@as string]])
-    reason, message = "refused", "it cannot read your account. Ask its operator to look at the log."
+    reason, message = "refused", phrase.built_in "join_unreadable"
   end
   local account
   if not reason then
@@ -108,13 +109,13 @@ local function admit(self, peer, greeting)
     if older then self.sessions:drop(older, "replaced") end
     account = self.accounts:open(key, greeting.name, not greeting.any_name)
     if not connection.admit(peer, account.id, account.name) then
-      reason, message = "memory", "The server is out of memory."
+      reason, message = "memory", phrase.built_in "join_memory"
     end
   end
   if reason then
     self.sessions:count_refusal(reason)
-    self.outbox:log("info", nil, ("turned away %s: %s"):format(address, message))
-    return connection.close(peer, reason, message or "")
+    local why = self.sessions:close(peer, language.parse(greeting.language), reason, message or "")
+    return self.outbox:log("info", nil, ("turned away %s: %s"):format(address, why))
   end
 
   local by_way_of = route and " (" .. route .. ")" or ""
@@ -129,6 +130,7 @@ function Joins:greet(session)
   self.dates:tell(session.peer)
   if not self.peers:is_enabled() then control.send(session.peer, "peer_messages", false) end
   self.chat:greet(session.peer)
+  self.sessions:send_translations(session)
 end
 
 --- Handles a player whose handshake is done.

@@ -3,6 +3,7 @@
 --- with a saved salt. Changing the salt revokes them all.
 local crypto = require "moonwire.crypto"
 local invite = require "moonwire.shared.invite"
+local phrase = require "moonwire.shared.phrase"
 local sql = require "moonwire.node.store.sql"
 
 local MAC_BYTES = 8
@@ -34,14 +35,14 @@ function Passes:revoke_all() sql.put("facts", "pass_salt", { crypto.random() }) 
 ---@param pass any
 ---@param account string
 ---@return "invite"|"move"|nil kind nil if the pass is not valid
----@return string? problem
+---@return mw.Text? problem
 function Passes:check(pass, account)
   local ends = type(pass) == "string" and #pass == 4 + MAC_BYTES and invite.ends(pass) or 0
   local function is_for(bearer) return ends > 0 and crypto.hash(self:issue(ends, bearer)) == crypto.hash(pass) end
   local kind = is_for(nil) and "invite" or is_for(account) and "move"
-  if not kind then return nil, "This invite was withdrawn. Ask for a new one." end
+  if not kind then return nil, phrase.built_in "join_invite_withdrawn" end
   if os.time() < ends then return kind end
-  return nil, ("This invite expired at %s. Ask for a new one."):format(os.date("!%Y-%m-%d %H:%M:%S UTC", ends))
+  return nil, phrase.built_in("join_invite_expired", { time = os.date("!%Y-%m-%d %H:%M:%S UTC", ends) })
 end
 
 return Passes

@@ -1,6 +1,7 @@
 --- The server's password, and the checking of guesses at it. base/scram.lua describes the scheme.
 --- A new password is hashed on a thread. Players who join meanwhile wait for it, but the tick does not.
 local network = require "moonwire.sys.network"
+local phrase = require "moonwire.shared.phrase"
 local plain = require "moonwire.sys.plain"
 local scram = require "moonwire.node.base.scram"
 local sql = require "moonwire.node.store.sql"
@@ -107,19 +108,19 @@ end
 ---@param account string
 ---@param host string
 ---@param proof any
----@return string? problem
+---@return mw.Text? problem
 function Password:check(account, host, proof)
   if self.verifier == "" then return nil end
-  if type(proof) ~= "string" then return "This server needs a password. Give it with --password." end
+  if type(proof) ~= "string" then return phrase.built_in "join_password_needed" end
   if not self.guessers[host] then
     if self.guesser_count == MAX_GUESSERS then
       self.guessers, self.guesser_count = {}, 0
     end
     self.guessers[host], self.guesser_count = token_bucket(GUESSES_PER_S, GUESS_BURST), self.guesser_count + 1
   end
-  if not self.guessers[host]() then return "Too many wrong passwords came from your address. Try again in a minute." end
+  if not self.guessers[host]() then return phrase.built_in "join_password_guessed" end
   if not scram.check(proof, self.verifier, self.server_key, text.unhex(account)) then
-    return "The password is wrong."
+    return phrase.built_in "join_password_wrong"
   end
   self.guessers[host](-1) -- a right guess is not counted
 end

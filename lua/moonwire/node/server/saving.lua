@@ -10,6 +10,7 @@ local disk = require "moonwire.sys.disk"
 local errors = require "moonwire.node.base.errors"
 local formats = require "moonwire.node.store.formats"
 local fs = require "moonwire.sys.fs"
+local phrase = require "moonwire.shared.phrase"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
@@ -148,9 +149,8 @@ local function stop(self, problem)
   self.failure = message:format(self.database.path, problem)
   disk.wait()
   connection.retract()
-  local goodbye = "The server could not save, and has stopped. Your last actions did not happen."
   for _, session in ipairs(self.sessions:all()) do
-    self.sessions:drop(session, "unsaved", goodbye)
+    self.sessions:drop(session, "unsaved", phrase.built_in "closed_unsaved")
   end
   self.outbox:push { type = "failed", text = self.failure }
 end

@@ -1,12 +1,13 @@
 --- The players who are connected, and the refusals that they have had. joins.lua decides who is let in.
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
+local language = require "moonwire.shared.language"
 local names = require "moonwire.shared.names"
 local roster = require "moonwire.sys.roster"
 local set_of = require "moonwire.node.base.set_of"
 local text = require "moonwire.text"
 
-local MAX_LOGGED_REFUSALS = 200
+local MAX_LOGGED_REFUSALS, MAX_GOODBYE_BYTES = 200, 2000
 
 --- The core's reasons for closing a connection that count as refusals.
 local MISCONDUCT = set_of { "protocol", "handshake", "unsealed", "malformed", "flood", "slow", "memory" }
@@ -18,6 +19,8 @@ local MISCONDUCT = set_of { "protocol", "handshake", "unsealed", "malformed", "f
 ---@field folded string
 ---@field address string the one that it joined from
 ---@field scripts boolean false for a client that runs none
+---@field language string? its player's, if the client named one
+---@field has_translations boolean? it has been sent some of the mods' translations of Moonwire's messages
 ---@field moves boolean its client can change servers
 ---@field follows boolean its client follows the game to another host
 ---@field is_resuming boolean? it came from the last host, and has not been sent `ready` here
@@ -38,6 +41,7 @@ local MISCONDUCT = set_of { "protocol", "handshake", "unsealed", "malformed", "f
 ---@class mw.Sessions
 ---@field outbox mw.Outbox
 ---@field running mw.Running
+---@field translator mw.Translator
 ---@field by_peer table<integer, mw.Session>
 ---@field by_exact table<string, mw.Account> by one skeleton of the name; no two who are online share either
 ---@field by_folded table<string, mw.Account> by the other
@@ -56,6 +60,7 @@ function Sessions.new(server)
   return setmetatable({
     outbox = server.outbox,
     running = server.running,
+    translator = server.translator,
     by_peer = {},
     by_exact = {},
     by_folded = {},
@@ -150,11 +155,34 @@ end
 ---@return string
 function Sessions:current_address(session) return select(2, connection.facts(session.peer)) or session.address end
 
---- Shows a player a line of text.
+--- Shows a player a line of text, in their language.
 ---@param session mw.Session
----@param message string
+---@param message mw.Text
 ---@param style string?
-function Sessions:tell(session, message, style) control.send(session.peer, "tell", message, style) end
+function Sessions:tell(session, message, style)
+  control.send(session.peer, "tell", self.translator:render(message, session.language), style)
+end
+
+--- Sends a client that runs no scripts the mods' translations of Moonwire's messages, since it downloads no mod.
+---@param session mw.Session
+function Sessions:send_translations(session)
+  local supplied = not session.scripts and self.translator:supplied_for(session.language)
+  if not supplied or not (next(supplied) or session.has_translations) then return end
+  session.has_translations = true
+  control.send(session.peer, "translations", supplied)
+end
+
+--- Closes a connection, and says why in its player's language.
+---@param peer integer
+---@param reader string? their language
+---@param reason string
+---@param message mw.Text
+---@return string message for the log
+function Sessions:close(peer, reader, reason, message)
+  local function render(tag) return text.cut(self.translator:render(message, tag), MAX_GOODBYE_BYTES) end
+  connection.close(peer, reason, render(reader))
+  return render(nil)
+end
 
 --- Sends every client a control message.
 ---@param name string
@@ -180,6 +208,7 @@ function Sessions:add(peer, account, address, greeting)
     folded = folded,
     address = address,
     scripts = greeting.scripts ~= false,
+    language = language.parse(greeting.language),
     moves = greeting.moves == true,
     follows = greeting.follows == true,
     pass = greeting.pass,
@@ -201,7 +230,7 @@ end
 --- Ends a session, unless it has ended already. `leave` fires now, and the connection closes after this update.
 ---@param session mw.Session
 ---@param reason string
----@param message string? for the player
+---@param message mw.Text? for the player
 function Sessions:drop(session, reason, message)
   if self.by_peer[session.peer] ~= session then return end
   self.by_peer[session.peer], session.account.session = nil, nil
@@ -213,9 +242,9 @@ function Sessions:drop(session, reason, message)
   end
   self.count, self.counters.leaves = self.count - 1, self.counters.leaves + 1
   self:touch(session)
-  connection.close(session.peer, reason, message or "")
+  local why = self:close(session.peer, session.language, reason, message or "")
   connection.dismiss(session.peer, reason)
-  local detail = message and message ~= "" and ": " .. message or ""
+  local detail = why ~= "" and ": " .. why or ""
   self.outbox:log("info", nil, ("%s left (%s%s)"):format(session.account.name, reason, detail))
   self.running:fire("leave", roster.player(session.account.id), reason)
 end

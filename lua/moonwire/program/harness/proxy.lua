@@ -58,6 +58,7 @@ function proxy.move(old, new)
   end
 end
 
+local PLAYER_FIELDS = { account = true, language = true }
 local PLAYER_METHODS = { status = true, has_role = true }
 
 function metatable.__index(view, field)
@@ -65,7 +66,7 @@ function metatable.__index(view, field)
   if kind == "entity" and field == "despawn" then
     return function() proxy.call(node, "despawn", view) end
   end
-  if kind == "player" and field == "account" then return node:call("service", "account", "", id) end
+  if kind == "player" and PLAYER_FIELDS[field] then return node:call("service", field, "", id) end
   if kind == "player" and PLAYER_METHODS[field] then
     return function(_, argument) return node:call("service", field, "", id, argument) end
   end

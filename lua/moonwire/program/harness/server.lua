@@ -3,6 +3,7 @@ local Client = require "moonwire.program.harness.client"
 local World = require "moonwire.program.harness.world"
 local core = require "moonwire.core"
 local date = require "moonwire.shared.date"
+local language = require "moonwire.shared.language"
 local migration = require "moonwire.program.harness.migration"
 local proxy = require "moonwire.program.harness.proxy"
 local text = require "moonwire.text"
@@ -12,6 +13,7 @@ local voice = require "moonwire.program.harness.voice"
 ---@field account string? by default the name
 ---@field any_name boolean? takes a numbered name if its own is taken
 ---@field host boolean? passes `by host`
+---@field language string?
 ---@field password string?
 ---@field scripts boolean?
 ---@field moves boolean? false for a client that cannot change servers
@@ -41,7 +43,8 @@ Server.__index = Server
 
 local SERVER_OPTIONS =
   "budget dir duplicates files jitter latency loss max_players memory mods probation reserve_names seed start tick utc"
-local JOIN_OPTIONS = "account any_name cache download host latency mods moves password scripts store tap trace wait"
+local JOIN_OPTIONS =
+  "account any_name cache download host language latency mods moves password scripts store tap trace wait"
 
 ---@param options table?
 ---@param known string
@@ -186,6 +189,8 @@ function Server:join(name, options)
     port = self.port,
     trace = options.trace,
     name = name,
+    language = options.language
+      and (language.parse(options.language) or text.fail('"%s" is no language', options.language)),
     any_name = options.any_name,
     password = options.password,
     secret = secret,

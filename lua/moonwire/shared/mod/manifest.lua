@@ -1,5 +1,6 @@
 --- Reads a mod's manifest, mod.lua. It looks like Lua, but is parsed as data and never run, because a client also reads
 --- the manifests that a server sends.
+local language = require "moonwire.shared.language"
 local lpeg = require "lpeg"
 local source = require "moonwire.shared.schema.source"
 local text = require "moonwire.text"
@@ -19,6 +20,7 @@ local grammar = blank
 ---@class mw.Manifest
 ---@field version string
 ---@field description string?
+---@field language string that of its texts, for a reader whose own it does not have
 ---@field was string[] the names that the mod had, oldest first. It takes over their data
 ---@field side "client"?
 ---@field depends table<string, string> a constraint for each mod
@@ -50,6 +52,10 @@ local problems = {}
 function problems.version(value) return not version.parse(value) and 'must be a string such as "1.0.0"' or nil end
 function problems.description(value) return type(value) ~= "string" and "must be a string" or nil end
 function problems.side(value) return value ~= "client" and 'can only be "client"' or nil end
+
+function problems.language(value)
+  return not language.parse(value) and 'must be a language such as "en" or "pt-BR"' or nil
+end
 
 function problems.was(value)
   for key, name in pairs(type(value) == "table" and value or { value }) do
@@ -85,14 +91,15 @@ function manifest.parse(mod, contents)
     if problem then file:fail(at, '"%s" %s', key, problem) end
   end
   if not data.version then file:fail(start, 'the manifest needs a version, as in return { version = "1.0.0" }') end
+  data.language = language.parse(data.language) or language.DEFAULT
   data.was = type(data.was) == "table" and data.was or { data.was }
   data.depends, data.optional = data.depends or {}, data.optional or {}
   return data
 end
 
---- Whether a file of a mod is Lua source. A file under assets/ is data, whatever its name ends in.
+--- Whether a file of a mod is Lua source. A file under assets/ or locale/ is data, whatever its name ends in.
 ---@param path string within the mod
 ---@return boolean
-function manifest.is_script(path) return path:find "%.lua$" ~= nil and not path:find "^assets/" end
+function manifest.is_script(path) return path:find "%.lua$" ~= nil and not path:find "^assets/" and not path:find "^locale/" end
 
 return manifest

@@ -2,6 +2,7 @@
 --- a game or `ctl`.
 local address = require "moonwire.shared.address"
 local invite = require "moonwire.shared.invite"
+local language = require "moonwire.shared.language"
 local text = require "moonwire.text"
 
 local MAX_NAME_BYTES, MAX_PASSWORD_BYTES, MAX_PATH_BYTES, MAX_NATS_URLS = 100, 128, 4096, 16
@@ -141,6 +142,12 @@ kinds.server_name = {
   ),
   placeholder = "NAME",
   range = ("up to %d bytes"):format(MAX_NAME_BYTES),
+}
+
+kinds.language = {
+  check = check(language.parse, 'a language, such as "de" or "pt-BR"'),
+  placeholder = "LANG",
+  decode = language.parse,
 }
 
 kinds.password = {

@@ -38,6 +38,13 @@ return {
       details = "The default is `true` if there is no `name`.",
     },
     {
+      key = "language",
+      kind = kinds.language,
+      used_by = "host join mw_join",
+      help = "Your language, such as de or pt-BR (default for the program: $LANGUAGE, $LC_ALL, $LC_MESSAGES or $LANG).",
+      details = "Without one, each mod speaks its own default language, and Moonwire speaks English.",
+    },
+    {
       key = "password",
       kind = kinds.password,
       used_by = "join bots mw_join",

@@ -54,6 +54,11 @@ local function add_session_services(server, services)
     return report and { build = report.build, probes = report.probes, data = (plain.decode(report.data or "")) }
   end
 
+  function services.language(_, id)
+    local session = server.accounts:session_of(id)
+    return session and session.language
+  end
+
   function services.tell(_, id, message, style)
     local session = server.accounts:session_of(id)
     if session then server.sessions:tell(session, message, style) end

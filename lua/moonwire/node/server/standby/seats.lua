@@ -18,6 +18,7 @@ local STATUSES = text.word_set "loading ready stale broken none"
 ---@field account string
 ---@field address string
 ---@field scripts boolean
+---@field language string?
 ---@field moves boolean
 ---@field follows boolean
 ---@field votes boolean
@@ -56,6 +57,7 @@ function Seats.describe_changes(server)
         account = session.account.key,
         address = session.address,
         scripts = session.scripts,
+        language = session.language,
         moves = session.moves,
         follows = session.follows,
         votes = votes,

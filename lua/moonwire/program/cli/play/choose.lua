@@ -12,6 +12,7 @@ local menu = require "moonwire.program.terminal.menu"
 local options = require "moonwire.shared.options"
 local socket = require "moonwire.program.net.socket"
 local text = require "moonwire.text"
+local words = require "moonwire.program.base.words"
 
 local choose = {}
 
@@ -46,27 +47,27 @@ local function list_rows(flags, search, recent, problem)
       rows[#rows + 1] = item.source == source and row_of(item) or nil
     end
     if #rows == before then
-      rows[#rows + 1] = { text = "  " .. (failure or is_done and "none" or "looking…"), style = "grey" }
+      rows[#rows + 1] = { text = "  " .. (failure or words.say(is_done and "menu_none" or "menu_looking")), style = "grey" }
     end
   end
   for index, line in ipairs(problem and canvas.wrap(problem, 74) or {}) do
     rows[index] = { text = line, style = "red" }
   end
   find.sort(search.found)
-  if not flags.no_lan then add_section("lan", "On this network") end
-  if flags.relay then add_section("relay", "At the relay " .. flags.relay, search.problem) end
-  rows[#rows + 1] = recent[1] and { text = "Recent", style = "blue" }
+  if not flags.no_lan then add_section("lan", words.say "menu_lan") end
+  if flags.relay then add_section("relay", words.say("menu_relay", { relay = flags.relay }), search.problem) end
+  rows[#rows + 1] = recent[1] and { text = words.say "menu_recent", style = "blue" }
   for _, entry in ipairs(recent) do
     local item = { target = entry.target, source = "recent" }
     for _, other in ipairs(search.found) do
       item = other.target == entry.target and other or item
     end
     rows[#rows + 1] =
-      row_of(item, ("%s (%s)"):format(entry.name, invite.describe(entry.target)), is_done and "no answer" or "…")
+      row_of(item, ("%s (%s)"):format(entry.name, invite.describe(entry.target)), is_done and words.say "menu_no_answer" or "…")
   end
   rows[#rows + 1] = { text = "" }
-  rows[#rows + 1] = { id = "type", text = "Join by invite or address" }
-  rows[#rows + 1] = { id = "host", text = "Host a game" }
+  rows[#rows + 1] = { id = "type", text = words.say "menu_type" }
+  rows[#rows + 1] = { id = "host", text = words.say "menu_host" }
   return rows
 end
 
@@ -100,23 +101,17 @@ end
 local function choose_game(flags)
   local dir, folder = flags.mods or "mods", home.folders(flags)
   local games, has_chat = core.node():call("games", dir, config.shipped_mods())
-  local reach = flags.relay and "your network, and anyone with your invite" or "your network"
-  local rows = {
-    {
-      text = games[1] and "Who can join: " .. reach
-        or ('There is no game in the folder "%s"; --mods names another.'):format(dir),
-      style = "grey",
-    },
-  }
+  local heading = not games[1] and "menu_no_games" or flags.relay and "menu_reach_relay" or "menu_reach_lan"
+  local rows = { { text = words.say(heading, { folder = dir }), style = "grey" } }
   for _, name in ipairs(games) do
     local is_running = control.ask(folder .. "/worlds/" .. name, { "status" }).ok
     rows[#rows + 1] =
-      { id = not is_running and name or nil, text = "  " .. name, note = is_running and "running already" or nil }
+      { id = not is_running and name or nil, text = "  " .. name, note = is_running and words.say "menu_running" or nil }
   end
-  local row = menu.pick("Host a game", function() return rows end)
+  local row = menu.pick(words.say "menu_host", function() return rows end)
   if not row then return false end
   flags.password = flags.password
-    or menu.ask("A password for those without an invite, or none", options.server.password.check, { is_secret = true })
+    or menu.ask(words.say "menu_new_password", options.server.password.check, { is_secret = true })
   if not flags.password then return false end
   flags.command, flags.listen, flags.data = "host", "0.0.0.0:" .. free_port(), folder .. "/worlds/" .. row.id
   flags.password = flags.password ~= "" and flags.password or nil
@@ -139,7 +134,7 @@ function choose.server(flags, problem)
   local _ <close> = take_terminal()
   local readable, recent = pcall(home.recent, (home.folders(flags)))
   if not readable then
-    problem, recent = problem or recent .. ". Delete that file to start a new list.", {}
+    problem, recent = problem or words.say("recent_unreadable", { why = recent }), {}
   end
   local search
   local function search_again()
@@ -152,10 +147,10 @@ function choose.server(flags, problem)
   search_again()
   local row
   repeat
-    row = menu.pick("Play", function() return list_rows(flags, assert(search), recent, problem) end, search_again)
+    row = menu.pick(words.say "menu_play", function() return list_rows(flags, assert(search), recent, problem) end, search_again)
     if row and (row.id == "type" or row.typed) then
       local line = menu.ask(
-        "An invite or an address",
+        words.say "menu_address",
         function(line) return select(2, invite.read(line)) end,
         { start = row.typed }
       )
@@ -174,15 +169,12 @@ end
 function choose.successor(name)
   local _ <close> = take_terminal()
   local rows = {
-    {
-      text = ("%s took this game over while you were away. Your own data is kept as it was."):format(name),
-      style = "grey",
-    },
-    { id = "join", text = ("  Join %s's game"):format(name) },
-    { id = "standby", text = "  Join it, and offer this machine as its standby" },
-    { id = "quit", text = "  Quit" },
+    { text = words.say("menu_superseded", { name = name }), style = "grey" },
+    { id = "join", text = "  " .. words.say("menu_join_successor", { name = name }) },
+    { id = "standby", text = "  " .. words.say "menu_stand_by" },
+    { id = "quit", text = "  " .. words.say "menu_quit" },
   }
-  local row = menu.pick("The game has moved", function() return rows end)
+  local row = menu.pick(words.say "menu_moved", function() return rows end)
   return row and row.id ~= "quit" and row.id or nil
 end
 
@@ -192,8 +184,8 @@ end
 ---@return boolean given
 function choose.password(flags, why)
   local _ <close> = take_terminal()
-  local more = { is_secret = true, remark = why:gsub(" Give it with .*", "") }
-  flags.password, flags.target.pass = menu.ask("The server's password", options.server.password.check, more) or nil, nil
+  local more = { is_secret = true, remark = why == words.say "join_password_needed" and words.say "menu_password_needed" or why }
+  flags.password, flags.target.pass = menu.ask(words.say "menu_password", options.server.password.check, more) or nil, nil
   return flags.password ~= nil
 end
 

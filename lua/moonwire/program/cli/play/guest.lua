@@ -10,8 +10,7 @@ local invite = require "moonwire.shared.invite"
 local keys = require "moonwire.program.base.keys"
 local loop = require "moonwire.program.base.loop"
 local text = require "moonwire.text"
-
-local ROUTES = { direct = "directly", punched = "directly, through a hole in the NAT", relayed = "through the relay" }
+local words = require "moonwire.program.base.words"
 
 ---@class mw.Guest
 ---@field flags table the command line
@@ -91,7 +90,7 @@ local function on_connected(self, notice)
     home.remember_key(self.folder, self.address, notice.key)
     self.known_key, self.known_at = home.known_key(self.folder, self.address)
   end
-  if notice.route then self.session.title = ROUTES[notice.route] end
+  if notice.route then self.session.title = words.say("title_" .. notice.route) end
 end
 
 ---@param self mw.Guest
@@ -100,7 +99,7 @@ local function on_ready(self, notice)
   if self.has_joined then return end
   self.has_joined, self.has_played = true, true
   local ok, problem = pcall(home.remember, self.folder, self.target, notice.server or "")
-  if not ok then self:say("This server cannot be added to the recent ones: " .. problem) end
+  if not ok then self:say(words.say("recent_unwritable", { why = problem })) end
 end
 
 ---@param self mw.Guest
@@ -108,11 +107,10 @@ end
 local function on_closed(self, notice)
   self.session.title = self:describe_target()
   if notice.reason ~= "key" or not self.address then return end
-  local advice = "%s\nremembered: %s\npresented:  %s\nIf its operator confirms the new key, delete %s."
-  notice.text = advice:format(notice.text, self.known_key, notice.key, self.known_at)
+  local values = { remembered = self.known_key, presented = notice.key, place = self.known_at }
+  notice.text = notice.text .. "\n" .. words.say("key_advice", values)
   if not address.is_loopback(assert(self.target.direct).host) then return end
-  notice.text = notice.text
-    .. "\nEach data folder has its own key, so this is expected if you now run another server here."
+  notice.text = notice.text .. "\n" .. words.say "key_advice_local"
 end
 
 --- The node has followed the game to its next host. A reconnection goes there from now on, with the same password, and
@@ -123,7 +121,7 @@ local function on_migrated(self, notice)
   local is_here = self.standby and self.standby:is_hosting()
   self.target, self.address, self.known_key = assert(invite.read(notice.address)), nil, nil
   if is_here then return end
-  self.session.title = "hosted by " .. notice.name
+  self.session.title = words.say("title_hosted_by", { name = notice.name })
   pcall(home.remember, self.folder, self.target, self.session.node:call("screen").server or "")
   if self.standby then self.standby.node:call("ctl", { "standby_for", notice.address }, "the player", true) end
 end

@@ -9,6 +9,7 @@ local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
 local start_server = require "moonwire.program.cli.server"
 local uv = require "luv"
+local words = require "moonwire.program.base.words"
 
 --- The invite gets a line to itself, so that it is easy to copy whole.
 ---@param server mw.CoreNode
@@ -16,7 +17,7 @@ local uv = require "luv"
 local function show_invite(server, session)
   local data = server:call("ctl", { "invite" }, "the host", true).data
   local more = data.remarks[1] and " (" .. table.concat(data.remarks, "; ") .. ")" or ""
-  session:show { type = "chat", text = ('The invite, for "moonwire join"%s:'):format(more), style = "grey" }
+  session:show { type = "chat", text = words.say("host_invite", { remarks = more }), style = "grey" }
   session:show { type = "chat", text = data.invite, style = "cyan" }
 end
 
@@ -37,10 +38,8 @@ local function offer_to_join(flags, home, data, successor)
     end
     return nil
   end
-  local message = "%s has taken this game over, and the data here is kept as it was."
-    .. "\nTo play there: %s join %s --home %s"
-    .. "\nTo host from the old data instead, add --reclaim."
-  log.fatal(message:format(successor.name, flags.program, successor.address, home))
+  local command = ("%s join %s --home %s"):format(flags.program, successor.address, home)
+  log.fatal(words.say("host_superseded", { name = successor.name, command = command }))
   return loop.EXIT_SUPERSEDED
 end
 
@@ -63,6 +62,7 @@ end
 ---@return integer? exit_code
 return function(flags)
   Session.require_terminal(flags)
+  words.choose_language(flags.language)
   local settings = config.resolve(flags)
   local folder = flags.home or settings.data
   log.set_format(settings.log)
@@ -74,11 +74,11 @@ return function(flags)
     budget_ms = settings.budget,
     memory_mib = settings.memory,
   })
-  local session = Session.new(flags, node, "offline")
+  local session = Session.new(flags, node, words.say "title_offline")
   local server, successor ---@type mw.ServerProcess, mw.Notice?
   local function begin_hosting()
     if not server.address then return end
-    session.title = "hosting on " .. server.address
+    session.title = words.say("title_hosting", { address = server.address })
     show_invite(server.node, session)
   end
   local function show(notice)

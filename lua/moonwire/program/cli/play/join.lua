@@ -4,6 +4,7 @@ local Session = require "moonwire.program.cli.play.session"
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
 local uv = require "luv"
+local words = require "moonwire.program.base.words"
 
 --- Joins `flags.target`, and plays until the connection ends.
 ---@param flags table
@@ -54,6 +55,7 @@ return function(flags)
     if flags[key] then error(("--%s goes with --standby"):format(key), 0) end
   end
   Session.require_terminal(flags)
+  words.choose_language(flags.language)
   if flags.target then flags.password = flags.password or os.getenv "MOONWIRE_PASSWORD" end
   if flags.headless then return (play(flags)) end
   return play_at_terminal(flags)

@@ -3,6 +3,7 @@
 local invite = require "moonwire.shared.invite"
 local loop = require "moonwire.program.base.loop"
 local uv = require "luv"
+local words = require "moonwire.program.base.words"
 
 local GOODBYE_MS, MAX_HELD_NOTICES = 1000, 2000
 
@@ -71,7 +72,7 @@ local function complete(self, move)
   disconnect(guest.session.node)
   guest.session.node, move.held, self.current = assert(move.node), nil, nil
   guest:change_server(move.target)
-  guest:say(("You are now on %s."):format(move.name))
+  guest:say(words.say("moved", { name = move.name }))
   for _, notice in ipairs(held) do
     guest:receive(notice)
   end

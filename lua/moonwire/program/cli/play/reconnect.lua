@@ -2,6 +2,7 @@
 --- screen, and answers what is typed, until an attempt gets in.
 local loop = require "moonwire.program.base.loop"
 local uv = require "luv"
+local words = require "moonwire.program.base.words"
 
 local FIRST_WAIT_S, LONGEST_WAIT_S, GIVE_UP_S = 0.5, 15, 15 * 60
 
@@ -58,7 +59,7 @@ local function succeed(self)
   local old = session.node
   session.node, self.attempt, self.lost_at_ms, self.wait_s = self.attempt, nil, nil, FIRST_WAIT_S
   self.close_timer:start(0, 0, loop.guard(function() loop.remove(old) end))
-  self.guest:say "Reconnected."
+  self.guest:say(words.say "reconnected")
 end
 
 ---@param self mw.Reconnect
@@ -66,7 +67,7 @@ end
 local function schedule_attempt(self, why)
   local seconds = self.wait_s * (1 + math.random() / 2) -- so that a server's players do not all come back at once
   self.wait_s = math.min(self.wait_s * 2, LONGEST_WAIT_S)
-  self.guest:say(("%s Trying to reconnect in %.1f s; /quit leaves."):format(why:gsub("[^.!?]$", "%0."), seconds))
+  self.guest:say(words.say("reconnect_soon", { why = why:gsub("[^.!?]$", "%0."), seconds = ("%.1f"):format(seconds) }))
   self.retry_timer:start(math.floor(seconds * 1000), 0, loop.guard(function() try(self) end))
 end
 
@@ -80,7 +81,7 @@ function Reconnect:handle(notice)
   self.lost_at_ms = self.lost_at_ms or uv.now()
   if uv.now() - self.lost_at_ms > GIVE_UP_S * 1000 then return false end
   if is_back then
-    self.guest:say(notice.text .. " Reconnecting now.")
+    self.guest:say(words.say("reconnect_now", { why = notice.text }))
     self.retry_timer:start(0, 0, loop.guard(function() try(self) end))
   else
     schedule_attempt(self, notice.text)

@@ -7,6 +7,7 @@ local loop = require "moonwire.program.base.loop"
 local options = require "moonwire.shared.options"
 local text = require "moonwire.text"
 local uv = require "luv"
+local words = require "moonwire.program.base.words"
 
 ---@class mw.FrontEnd the terminal, or plain lines on standard input and output
 ---@field notice fun(notice: mw.Notice)
@@ -39,7 +40,7 @@ end
 function Session.start_node(flags, more)
   local joining = options.for_node("join", options.from_flags("join", flags))
   joining.name, joining.any_name = flags.name or os.getenv "USER" or "Player", not flags.name
-  joining.password, joining.dir = nil, nil
+  joining.language, joining.password, joining.dir = words.language, nil, nil
   for key, value in pairs(more) do
     joining[key] = value
   end
@@ -75,9 +76,9 @@ function Session:show(notice)
 end
 
 ---@param self mw.PlaySession
----@param words string[]
-local function run_ctl(self, words)
-  self.operator:run(words, "the host", function(answer)
+---@param command string[]
+local function run_ctl(self, command)
+  self.operator:run(command, "the host", function(answer)
     for line in table.concat({ answer.text, table.unpack(answer.data.remarks or {}) }, "\n"):gmatch "[^\n]+" do
       self:show { type = "chat", text = line, style = answer.ok and "dim" or "red" }
     end
@@ -97,6 +98,7 @@ end
 ---@return integer exit_code
 function Session:run()
   local module = self.flags.headless and "moonwire.program.cli.play.headless" or "moonwire.program.terminal"
+  words.session = self
   local front_end = require(module)(self)
   self.front_end = front_end
   for _, notice in ipairs(self.early_notices) do
@@ -105,6 +107,7 @@ function Session:run()
   local ok, result = pcall(loop.run, function() self.voice:update() end)
   self.voice:close()
   front_end.close()
+  words.session = nil
   if not ok then error(result, 0) end
   return result
 end

@@ -4,6 +4,7 @@ local config = require "moonwire.program.cli.config"
 local invite = require "moonwire.shared.invite"
 local start_server = require "moonwire.program.cli.server"
 local text = require "moonwire.text"
+local words = require "moonwire.program.base.words"
 
 --- A game that is played on one machine stays closed to the network when it moves.
 ---@param target mw.Target
@@ -35,11 +36,8 @@ return function(guest)
   }
   local server = start_server(flags, config.resolve(flags), function(notice)
     if notice.type == "hosting" then
-      session.title = "hosting on " .. notice.address
-      session:show {
-        type = "link",
-        text = ('You are the host now. The game is saved in %s; "/ctl invite" lets others in.'):format(flags.data),
-      }
+      session.title = words.say("title_hosting", { address = notice.address })
+      session:show { type = "link", text = words.say("standby_hosting", { folder = flags.data }) }
     end
     if notice.type == "log" or notice.type == "print" then session:show(notice) end
   end)

@@ -5,6 +5,7 @@
 --- The modules for devices and files are required only once a codec is found, since a build without voice lacks SDL.
 local text = require "moonwire.text"
 local uv = require "luv"
+local words = require "moonwire.program.base.words"
 
 ---@class mw.SoundSource
 ---@field read fun(): string?, string? the new samples; nil at the end, with the problem if there was one
@@ -32,9 +33,9 @@ Voice.__index = Voice
 local function log(self, line) self.session:show { type = "log", level = "info", side = "client", text = line } end
 
 ---@param self mw.SessionVoice
----@param format string
+---@param key string of the message
 ---@param problem string?
-local function warn(self, format, problem) self.session:show { type = "link", text = format:format(problem) } end
+local function warn(self, key, problem) self.session:show { type = "link", text = words.say(key, { why = problem }) } end
 
 --- Raises if the files that the command line names cannot be used.
 ---@param session mw.PlaySession
@@ -78,7 +79,7 @@ function Voice:notice(notice)
     if self.sink or self.has_tried_speakers or self.session.flags.headless then return end
     local sink, problem = open_device(self, "open_speakers")
     self.sink, self.has_tried_speakers = sink, true
-    if not sink then warn(self, "You cannot hear voices: %s. The game goes on without them.", problem) end
+    if not sink then warn(self, "sound_missing", problem) end
   end
 end
 
@@ -95,7 +96,7 @@ function Voice:toggle_microphone()
   if self.source then return close_source(self) end
   local source, problem = open_device(self, "open_microphone")
   self.source, self.has_tried_speakers = source, false
-  if not source then warn(self, "The microphone stays off: %s.", problem) end
+  if not source then warn(self, "microphone_missing", problem) end
 end
 
 --- The program has been stopped and continued, as by Ctrl-Z and `fg`. The system went on recording while the screen
@@ -103,14 +104,14 @@ end
 function Voice:resume()
   if not self.source then return end
   close_source(self)
-  warn(self, "The microphone is now off: %s.", "the game was suspended")
+  warn(self, "microphone_suspended")
 end
 
 --- The screen shows the setting only beside an open microphone, so otherwise the chat says it.
 function Voice:toggle_activation()
   self.is_activated = not self.is_activated
   if not self.source then
-    warn(self, "Voice activation is %s. F2 opens the microphone.", self.is_activated and "on" or "off")
+    warn(self, self.is_activated and "microphone_activation_on" or "microphone_activation_off")
   end
 end
 
@@ -121,7 +122,7 @@ local function speak(self)
   if samples then problem = select(2, self.node:speak(samples, threshold)) end
   if samples and not problem then return end
   close_source(self)
-  if problem then warn(self, "The microphone is now off: %s.", problem) end
+  if problem then warn(self, "microphone_failed", problem) end
 end
 
 ---@param self mw.SessionVoice
@@ -145,7 +146,7 @@ function Voice:update()
   if not problem then return end
   self.sink.close()
   self.sink, self.has_tried_speakers = nil, false
-  warn(self, "The sound has stopped: %s.", problem)
+  warn(self, "sound_failed", problem)
 end
 
 function Voice:close()
