@@ -6,6 +6,7 @@ set(HERE ${CMAKE_CURRENT_LIST_DIR})
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 install(TARGETS moonwire DESTINATION bin)
 install(DIRECTORY mods DESTINATION share/moonwire PATTERN ".*" EXCLUDE)
+install(DIRECTORY lua/moonwire/shared/locale/messages/ DESTINATION share/moonwire/locale) # for translators to copy
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN ".*" EXCLUDE)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md ${HERE}/server.lua DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)

@@ -79,7 +79,7 @@ local mw = {}
 
 ---@class MapItem: Vec2
 ---@field glyph string?
----@field label string?
+---@field label Text?
 ---@field style string?
 ---@field on_click fun()?
 
