@@ -45,7 +45,8 @@ set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, libmicrohttpd12 (>= 0.9.71), lua-argparse, lua-busted, lua-dkjson, lua-readline")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+  "adduser, ca-certificates, libcurl4 (>= 7.85), libmicrohttpd12 (>= 0.9.71), lua-argparse, lua-busted, lua-dkjson, lua-readline")
 if(MOONWIRE_VOICE)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libopus0, libsdl2-2.0-0") # for players; a server needs neither
 endif()

@@ -41,7 +41,7 @@ endif()
 file(GLOB COMMON_C CONFIGURE_DEPENDS core/*/*.c)
 list(FILTER COMMON_C EXCLUDE REGEX "/core/(app/[^/]*|api/sides[.]c)$")
 set(SERVER_C ${COMMON_C})
-list(FILTER SERVER_C INCLUDE REGEX "/core/(server/[^/]*|sync/[^/]*|link/(listen|listing|relay_host)[.]c)$")
+list(FILTER SERVER_C INCLUDE REGEX "/core/(server/[^/]*|sync/[^/]*|os/(http|special_addresses)[.]c|link/(listen|listing|relay_host)[.]c)$")
 list(FILTER SERVER_C EXCLUDE REGEX "/mirror[.]c$")
 list(REMOVE_ITEM COMMON_C ${SERVER_C})
 list(APPEND COMMON_C ${MOONWIRE_UNICODE_TABLES})
@@ -50,6 +50,9 @@ list(APPEND SERVER_C core/api/sides.c)
 add_library(dependencies INTERFACE)
 target_include_directories(dependencies INTERFACE core core/include)
 target_link_libraries(dependencies INTERFACE enet lpeg yyjson PkgConfig::CORE_LIBS Threads::Threads m ${CMAKE_DL_LIBS})
+
+pkg_check_modules(CURL REQUIRED libcurl>=7.85) # only its header; core/os/http.h says why
+set_source_files_properties(core/os/http.c PROPERTIES INCLUDE_DIRECTORIES "${CURL_INCLUDE_DIRS}")
 
 if(MOONWIRE_VOICE)
   pkg_check_modules(OPUS opus) # only its header; core/audio/codec.h says why

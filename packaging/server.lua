@@ -7,6 +7,7 @@ return {
   listen = "127.0.0.1:27650", -- "0.0.0.0:27650" lets other machines join
   -- http = "127.0.0.1:27651",
   -- log = "json",
+  -- fetch = { webhook = { "discord.com" } }, -- the hosts that each mod may reach
 
   -- `moonwire ctl` can change and save these, as long as they are not set here.
   -- name = "My server",

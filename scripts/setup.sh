@@ -4,7 +4,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(gcc libc6-dev make cmake pkgconf libsodium-dev libsqlite3-dev libzstd-dev lua5.4 liblua5.4-dev xz-utils
   libuv1-dev lua-luv-dev lua-argparse lua-dkjson lua-readline libncurses-dev libmicrohttpd-dev libicu-dev libnats-dev
-  libopus-dev libsdl2-dev)
+  libopus-dev libsdl2-dev libcurl4-openssl-dev ca-certificates)
 test_packages=(lua-busted lua-lpeg libcmocka-dev sqlite3 tmux locales espeak-ng sox)
 e2e_packages=(curl chromium chromium-driver dpkg-dev file love xvfb xdotool libgl1-mesa-dri fonts-dejavu-core
   python3-enet python3-dissononce python3-argon2 python3-cryptography python3-zstandard

@@ -93,6 +93,7 @@ mw_side *mw_server_create(mw_script *script) {
     static const mw_library libraries[] = {
         {"moonwire.sys.connection", mw_sys_players, .trusted_only = true},
         {"moonwire.sys.disk", mw_sys_disk, .trusted_only = true},
+        {"moonwire.sys.http", mw_sys_http, .trusted_only = true},
         {"moonwire.sys.network", mw_sys_listener, .trusted_only = true},
         {"moonwire.sys.roster", mw_sys_accounts, .trusted_only = true},
         {"moonwire.sys.routes", mw_sys_routes},

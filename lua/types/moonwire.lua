@@ -394,6 +394,23 @@ function mw.admit(fn) end
 ---@param data any
 function mw.hello(data) end
 
+---@class FetchRequest
+---@field url string
+---@field method string? by default "POST" if there is a body, and otherwise "GET"
+---@field headers table<string, string>?
+---@field body string?
+
+---@class FetchResponse
+---@field status integer
+---@field headers table<string, string> by their names in lower case
+---@field body string
+
+--- On the server, in a task. Makes a web request after the commit, to a host that the operator has listed for this mod.
+---@param request FetchRequest
+---@return FetchResponse? response whatever its status
+---@return {reason: string, text: string}? denial
+function mw.fetch(request) end
+
 --- On the server. A lone one is a fleet of one. `get`, `set`, `update` and `servers` wait, so they need a task.
 mw.fleet = {}
 

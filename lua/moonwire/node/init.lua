@@ -27,6 +27,7 @@ local entries = { node = node } ---@type table<string, any>
 ---@param problem string
 ---@param label string? which callback raised it
 local function report_fault(mod, problem, label)
+  problem = node.outbox:redact(problem)
   local first, rest = problem:match "^([^\n]*)(.*)$"
   local message = label and ("%s (in %s)%s"):format(first, label, rest) or problem
   if mod and node.role and node.role.count_fault then node.role.count_fault(mod, message) end

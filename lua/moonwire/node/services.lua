@@ -28,6 +28,8 @@ return function(node, report_fault)
 
   function services.trace(mod, line) node.outbox:trace(mod, line) end
 
+  function services.redact(_, value, for_player) return node.outbox.redactor:redact(value, for_player) end
+
   function services.alert(mod, message) node.outbox:log("error", mod, message) end
 
   function services.fault(mod, label, problem) report_fault(mod, problem, label) end

@@ -31,6 +31,7 @@ function denials.new(reason, why)
   if #reason == 0 or #reason > MAX_REASON_BYTES then
     text.fail("a denial's reason is a word of 1 to %d bytes; put the sentence in its text", MAX_REASON_BYTES)
   end
+  if why and next(mod.secrets) then why = mod.node("redact", why, true) or why end
   return setmetatable({ reason = reason, text = why and phrases.cut(why) }, Denial)
 end
 

@@ -15,6 +15,7 @@ local vms = require "moonwire.sys.vms"
 ---@field tables table<string, mw.TableInfo>
 ---@field settings integer? the id of their table; a client-only mod has none
 ---@field setting_names string[]
+---@field secrets table<string, {name: string, was: string[]?}> the settings that are `secret`
 ---@field settings_version integer
 ---@field messages table<string, mw.MessageInfo>
 ---@field depends table<string, integer> the slot of each dependency's VM

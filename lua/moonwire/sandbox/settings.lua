@@ -27,11 +27,14 @@ mod.mw.settings = setmetatable({}, {
   __index = function(_, name)
     local id = settings_table(name)
     local default, row = world.default(id, name), not mod.is_preflight and world.get(id, 0)
-    if row then return row[name] end
-    return default
+    if not row then return default end
+    if not mod.secrets[name] or mod.side == "client" then return row[name] end
+    local value = mod.node("secret", mod.secrets[name], row[name])
+    return value ~= "" and value or default
   end,
   __newindex = function(_, name, value)
     if mod.side == "client" then error("only the server changes settings; send a request", 0) end
+    if mod.secrets[name] then text.fail('"%s" is secret, so only the operator sets it, with "ctl set"', name) end
     world.get(settings_table(name), 0)[name] = value
   end,
 })

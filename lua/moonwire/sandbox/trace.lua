@@ -9,7 +9,7 @@ local trace = {}
 ---@param value any
 ---@return string
 local function show(value)
-  if type(value) == "string" then return ("%q"):format(text.cut(value, 40)) end
+  if type(value) == "string" then return ("%q"):format(text.cut(mod.node("redact", value) or value, 40)) end
   if type(value) ~= "table" then return tostring(value) end
   local parts = {}
   for key, part in pairs(value) do

@@ -1,4 +1,5 @@
 --- The queue of notices for the node's host: log lines, chat, toasts and changes of state. The host drains it.
+local Redactor = require "moonwire.node.base.redactor"
 local embedder = require "moonwire.sys.embedder"
 local text = require "moonwire.text"
 
@@ -6,12 +7,12 @@ local MAX_WAITING, MAX_LINE_BYTES = 10000, 8000
 
 --- The host must act on these, so they are queued even when the outbox is full.
 local NEVER_DROPPED = text.word_set [[
-  closed failed stop ready connected answer fleet move stay standby migrated hosting superseded muted
+  closed failed stop ready connected answer fleet move stay standby migrated hosting superseded muted fetch
 ]]
 
 ---@alias mw.NoticeForPeople "log"|"print"|"chat"|"toast"|"link"|"denied"|"speaking"|"muted"
 ---@alias mw.NoticeOfConnection "connected"|"ready"|"closed"|"move"|"stay"|"standby"|"migrated"
----@alias mw.NoticeOfServer "failed"|"stop"|"fleet"|"hosting"|"superseded"
+---@alias mw.NoticeOfServer "failed"|"stop"|"fleet"|"fetch"|"hosting"|"superseded"
 
 ---@class mw.Notice
 ---@field type mw.NoticeForPeople|mw.NoticeOfConnection|mw.NoticeOfServer|"progress"|"answer"|"traffic"
@@ -23,11 +24,26 @@ local NEVER_DROPPED = text.word_set [[
 ---@field audited integer how many administrative acts have been logged
 ---@field waiting mw.Notice[]
 ---@field dropped integer how many notices did not fit since the last drain
+---@field redactor mw.Redactor
 local Outbox = {}
 Outbox.__index = Outbox
 
 ---@return mw.Outbox
-function Outbox.new() return setmetatable({ side = "server", audited = 0, waiting = {}, dropped = 0 }, Outbox) end
+function Outbox.new()
+  return setmetatable({ side = "server", audited = 0, waiting = {}, dropped = 0, redactor = Redactor.new() }, Outbox)
+end
+
+--- Hides the values of `secret` settings in a text or a table that the operator will see.
+---@generic T
+---@param value T
+---@return T
+function Outbox:redact(value) return self.redactor:redact(value) end
+
+--- Likewise for a text that goes to a player.
+---@generic T
+---@param value T
+---@return T
+function Outbox:redact_for_player(value) return self.redactor:redact(value, true) end
 
 ---@param notice mw.Notice
 function Outbox:push(notice)
@@ -50,7 +66,7 @@ function Outbox:log(level, mod, message, tag)
     level = level == "print" and "info" or level,
     side = self.side,
     mod = mod,
-    text = text.cut(message, MAX_LINE_BYTES),
+    text = text.cut(self:redact(text.cut(message, 2 * MAX_LINE_BYTES)), MAX_LINE_BYTES),
     fault = tag == "fault",
     trace = tag == "trace",
     finding = tag == "finding",
@@ -67,7 +83,7 @@ function Outbox:trace(mod, line) self:log("info", mod, "trace " .. line, "trace"
 ---@param what string
 function Outbox:audit(who, what)
   self.audited = self.audited + 1
-  local line = text.cut(text.clean(("%s ran: %s"):format(who, what)), MAX_LINE_BYTES)
+  local line = text.cut(text.clean(("%s ran: %s"):format(who, self:redact(what))), MAX_LINE_BYTES)
   self:push { type = "log", level = "info", side = self.side, by = who, text = line }
 end
 

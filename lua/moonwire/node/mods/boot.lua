@@ -47,9 +47,9 @@ return function(running, mod)
   for _, name in ipairs(mod.later) do
     depends[name] = running:slot_of(name)
   end
-  local settings, setting_names = mod.layout.tables[rows.SETTINGS], {}
+  local settings, setting_names, secrets = mod.layout.tables[rows.SETTINGS], {}, {}
   for index, field in ipairs(mod.schema.settings) do
-    setting_names[index] = field.name
+    setting_names[index], secrets[field.name] = field.name, field.secret and { name = field.name, was = field.was }
   end
   return {
     name = mod.name,
@@ -62,6 +62,7 @@ return function(running, mod)
     tables = describe_tables(mod),
     settings = settings and settings.id,
     setting_names = setting_names,
+    secrets = secrets,
     settings_version = mod.schema.settings_version,
     messages = describe_messages(mod),
     depends = depends,

@@ -90,6 +90,7 @@ return function(server, name)
       if (name or mod.name) == mod.name then layouts[mod] = erase_hidden(server, mod, erased) end
     end
     erase_undeclared_rows(server, name, erased)
+    server.secrets:purge(name, erased)
     if name and is_absent then erase_rest(name, erased) end
   end)
   if is_absent and not erased[1] then text.fail('no mod "%s" is running or has saved data', name) end

@@ -95,6 +95,7 @@ formats.steps[3] = function()
     "CREATE INDEX accounts_by_key_start ON accounts (substr(key, 1, 8))", -- confirms that a key has no account
     "CREATE INDEX accounts_with_roles ON accounts (id) WHERE roles != ''",
     "CREATE TABLE rollbacks (mod TEXT PRIMARY KEY, files_hash TEXT, package BLOB, checksum INTEGER)",
+    "CREATE TABLE secrets (mod TEXT, name TEXT, value TEXT, checksum INTEGER, PRIMARY KEY (mod, name))",
     "CREATE TABLE assets (hash TEXT, start INTEGER, data BLOB, checksum INTEGER, PRIMARY KEY (hash, start))",
     [[CREATE TABLE schedules (save TEXT, mod TEXT, name BLOB, key BLOB, value BLOB, due, serial INTEGER,
       player INTEGER, transient INTEGER, checksum INTEGER, PRIMARY KEY (save, mod, name, key))]],

@@ -43,6 +43,7 @@ local function has_data(mod, in_saves)
     sql.value(has_row, mod .. ".*", mod .. "." .. rows.SETTINGS)
     or sql.value("SELECT 1 FROM store " .. where .. "mod = ? LIMIT 1", mod)
     or sql.value("SELECT 1 FROM schedules " .. where .. "mod = ? LIMIT 1", mod)
+    or sql.value("SELECT 1 FROM secrets WHERE mod = ? LIMIT 1", mod)
   ) ~= nil
 end
 
@@ -78,6 +79,7 @@ local function rename_mod(self, old, new, is_running)
   db.write("DELETE FROM entities WHERE type = ?", new .. "." .. rows.SETTINGS)
   sql.update("entities", "type", "(?1 || substr(type, ?2))", "type GLOB ?3", new, #old + 1, old .. ".*")
   sql.update("schedules", "mod", "?1", "mod = ?2", new, old)
+  sql.update("secrets", "mod", "?1", "mod = ?2", new, old)
   self.schedules:forget_totals()
   self.values:rename(old, new)
   sql.update("saves", "mod", "?1", "mod = ?2", new, old)

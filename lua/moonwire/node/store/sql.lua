@@ -24,6 +24,8 @@ sql.COLUMNS = {
   -- `target` is an account, an address or a range; `ends` is 0 for ever.
   bans = "target, name, reason, by, ends",
   allowed = "key",
+  -- The values of `secret` settings, which named saves leave alone.
+  secrets = "mod, name, value",
   -- `package` is the build that runs in place of the files with that hash.
   rollbacks = "mod, files_hash, package",
   -- `data` is the part of an asset that begins at the offset `start`. node/server/saved_builds.lua says which are kept.

@@ -20,12 +20,34 @@ local function declaration_of(name)
   return {}
 end
 
+--- Reads a line from standard input. A terminal prompts for it, and does not show what is typed.
+---@param name string the setting
+---@return string
+local function read_secret(name)
+  local is_terminal = uv.guess_handle(0) == "tty"
+  local line
+  if is_terminal then
+    local script = [[trap 'stty echo; echo >&2' EXIT; trap exit INT; stty -echo; printf 'The secret: ' >&2; head -n 1]]
+    local pipe <close> = assert(io.popen(script))
+    line = pipe:read "l"
+  else
+    line = io.stdin:read "l"
+  end
+  line = text.trim(text.without_bom(line or ""))
+  return line ~= "" and line or text.fail('no value was read for %s; to clear it, set it to ""', name)
+end
+
 ---@param folder string
 ---@param words string[]
 ---@param as_json boolean?
 ---@return boolean ok
+---@return table data
 local function run(folder, words, as_json)
   local command = declaration_of(words[1])
+  if words[1] == "set" and words[3] == "-" and not words[4] then
+    local secrets = control.ask(folder, { "settings" }).data.secrets or {}
+    if secrets[words[2]] ~= nil then words[3] = read_secret(words[2]) end
+  end
   if command.arguments == "FILE" and words[2] and not words[2]:find "^/" then
     words[2] = uv.cwd() .. "/" .. words[2] -- the server has another working folder
   end
@@ -42,7 +64,7 @@ local function run(folder, words, as_json)
   else
     io.stderr:write("moonwire: ", text.clean_lines(result.text), "\n")
   end
-  return result.ok
+  return result.ok, result.data
 end
 
 --- Runs a line, which may have --json before the command or at its end.
@@ -50,13 +72,15 @@ end
 ---@param line string
 ---@param as_json boolean?
 ---@return boolean ok
+---@return table? data
 local function run_line(folder, line, as_json)
   local words, command = {}, line:gsub("^%s*%-%-json%s", ""):gsub("%s%-%-json%s*$", "")
   as_json = as_json or command ~= line
   for _, word in ipairs(split_line(command, ctl_commands)) do
     as_json, words[#words + 1] = as_json or word == "--json", word ~= "--json" and word or nil
   end
-  return not words[1] or words[1]:find "^#" ~= nil or run(folder, words, as_json)
+  if not words[1] or words[1]:find "^#" then return true end
+  return run(folder, words, as_json)
 end
 
 ---@param folder string
@@ -101,15 +125,18 @@ local function console(folder, as_json)
   uv.fs_lchown(history, uv.fs_stat(folder).uid, -1) -- under sudo, the server's user must still own it
   readline.set_options { histfile = history, keeplines = HISTORY_LINES, auto_add = false }
   readline.set_complete_function(function(line, _, to) return complete(folder, line:sub(1, to - 1)) end)
+  local function remember(line)
+    readline.add_history(line)
+    readline.save_history()
+    readline.set_options { histfile = "" } -- or its next save would write this line again
+    readline.set_options { histfile = history }
+  end
   for line in readline.readline, "moonwire> " do
     if line:find "^%s*quit%s*$" or line:find "^%s*exit%s*$" then break end
-    if line:find "%S" and not is_secret(line) then
-      readline.add_history(line)
-      readline.save_history()
-      readline.set_options { histfile = "" } -- or its next save would write this line again
-      readline.set_options { histfile = history }
-    end
-    run_line(folder, line, as_json)
+    local is_set = line:find "^%s*set[%s=]" -- only its answer tells whether the value was a secret
+    if line:find "%S" and not is_set and not is_secret(line) then remember(line) end
+    local ok, data = run_line(folder, line, as_json)
+    if is_set and ok and assert(data).secret == nil then remember(line) end
   end
   return 0
 end

@@ -6,6 +6,7 @@ local core = require "moonwire.core"
 ---@field mods string[]? by default those in `files`, or else all in the folder
 ---@field dir string? the mods folder; by default the one that the spec's mod is in
 ---@field files table<string, table<string, string|false>>? for each mod, files that stand in for those on disk
+---@field fetch table<string, string[]>? by mod: the hosts that it may reach, as in the config file
 ---@field latency number? seconds each way
 ---@field jitter number? with this, `loss` or `duplicates`, packets go through ENet on a simulated network
 ---@field loss number? the share of datagrams, each way

@@ -3,6 +3,7 @@ local Client = require "moonwire.program.harness.client"
 local World = require "moonwire.program.harness.world"
 local core = require "moonwire.core"
 local date = require "moonwire.shared.date"
+local fetch = require "moonwire.program.harness.fetch"
 local language = require "moonwire.shared.language"
 local migration = require "moonwire.program.harness.migration"
 local proxy = require "moonwire.program.harness.proxy"
@@ -31,6 +32,7 @@ local voice = require "moonwire.program.harness.voice"
 ---@field secrets table<string, string> by account
 ---@field accounts integer
 ---@field joins integer
+---@field fetches mw.WebRequest[] the web requests that its mods have sent
 ---@field secret string its key
 ---@field reigns integer? how many standbys the game has had
 ---@field offered_by mw.test.Client? on a standby: who offered it
@@ -42,7 +44,8 @@ local Server = {}
 Server.__index = Server
 
 local SERVER_OPTIONS =
-  "budget dir duplicates files jitter latency loss max_players memory mods probation reserve_names seed start tick utc"
+  "budget dir duplicates fetch files jitter latency loss max_players memory mods probation reserve_names seed "
+  .. "start tick utc"
 local JOIN_OPTIONS =
   "account any_name cache download host language latency mods moves password scripts store tap trace wait"
 
@@ -74,6 +77,8 @@ local function start(self, more)
     has_player = true,
     virtual_clock = true,
     utc = self.world:utc(),
+    fetch = options.fetch,
+    stubs_fetch = true,
     mods = options.mods,
     overlays = options.files,
     secret = self.secret,
@@ -104,6 +109,7 @@ local function complete_options(given, dir)
   for key, value in pairs(given or {}) do
     options[key] = value
   end
+  fetch.check_hosts(options.fetch)
   local files = {}
   for mod, overlay in pairs(options.files) do
     files[mod] = {}
@@ -126,6 +132,7 @@ function Server.new(given, dir, shipped)
     setmetatable({ options = options, shipped = shipped, log = {}, secrets = {}, accounts = 0, joins = 0 }, Server)
   self.world = World.new(options.tick, options.start or 1, date.seconds(options.utc or date.VIRTUAL_START_S))
   self.world.simnet = (options.jitter or options.loss or options.duplicates) and load_simnet()
+  self.fetches = self.world.fetches
   self.secret = ("server"):rep(6):sub(1, 32)
   start(self, {})
   return self
@@ -346,6 +353,10 @@ function Server:errors(mod)
   local output, data = self:command("errors " .. (mod or ""))
   return output and data.errors or error(data, 0)
 end
+
+--- Sets the function that answers `mw.fetch` in place of the network.
+---@param stub mw.test.FetchStub?
+function Server:stub_fetch(stub) self.world.fetch_stub = stub end
 
 --- Calls a function after every update of the nodes, to check what must always hold.
 ---@param check fun()?

@@ -1,4 +1,5 @@
 --- The nodes of one spec, on one virtual clock.
+local fetch = require "moonwire.program.harness.fetch"
 local proxy = require "moonwire.program.harness.proxy"
 local text = require "moonwire.text"
 
@@ -23,6 +24,8 @@ local NS_PER_S, UPDATES_PER_TICK, TIMEOUT_S = 1000000000, 4, 60
 ---@field members mw.test.Member[]
 ---@field simnet table? set when the nodes talk through ENet
 ---@field on_step fun()? runs after each update of all nodes
+---@field fetches mw.WebRequest[] the web requests that were sent
+---@field fetch_stub mw.test.FetchStub?
 ---@field expected string[] parts of the script errors that the spec expects
 local World = {}
 World.__index = World
@@ -33,7 +36,7 @@ World.__index = World
 ---@return mw.test.World
 function World.new(tick_hz, start_s, utc_s)
   local now_ns = math.floor(start_s * NS_PER_S)
-  local self = { now_ns = now_ns, tick_s = 1 / tick_hz, latency_s = 0, members = {}, expected = {} }
+  local self = { now_ns = now_ns, tick_s = 1 / tick_hz, latency_s = 0, members = {}, expected = {}, fetches = {} }
   self.utc_s, self.utc_at_ns = utc_s, now_ns
   return setmetatable(self, World)
 end
@@ -66,6 +69,7 @@ function World:deliver_notices()
     for _, notice in ipairs(proxy.call(member.node, "notices") or {}) do
       if notice.type == "log" or notice.type == "print" then table.insert(member.log, notice.text) end
       if notice.fault and not self:expects(notice.text) then fault = fault or notice end
+      if notice.type == "fetch" then fetch.answer(self, member.node, notice) end
       if member.take then member:take(notice) end
     end
   end

@@ -1,11 +1,13 @@
 --- The kinds of value that an option can take. A kind checks a value, whether it came from a flag, the config file,
 --- a game or `ctl`.
 local address = require "moonwire.shared.address"
+local host_list = require "moonwire.shared.host_list"
 local invite = require "moonwire.shared.invite"
 local language = require "moonwire.shared.language"
 local text = require "moonwire.text"
 
 local MAX_NAME_BYTES, MAX_PASSWORD_BYTES, MAX_PATH_BYTES, MAX_NATS_URLS = 100, 128, 4096, 16
+local MAX_FETCH_HOSTS = 64
 local HEX_KEY = "^" .. ("%x"):rep(64) .. "$"
 
 ---@alias mw.Check fun(value: any): string? returns "must be ..." for a wrong value, and nil for a right one
@@ -126,6 +128,23 @@ kinds.accounts = {
   check = check(is_list_of(HEX_KEY), "a list of accounts, each a string of 64 hex digits"),
   placeholder = "ACCOUNT",
   is_list = true,
+}
+
+kinds.hosts_by_mod = {
+  check = function(value)
+    local form = 'must list hosts for each mod, as in { webhook = { "example.com", "127.0.0.1:8080" } }'
+    if type(value) ~= "table" then return form end
+    for mod, entries in pairs(value) do
+      if type(mod) ~= "string" or not is_list_of ""(entries) then return form end
+      if #entries > MAX_FETCH_HOSTS then return ("must list at most %d hosts for %s"):format(MAX_FETCH_HOSTS, mod) end
+      for index, entry in pairs(entries) do
+        local problem = "must have HOST or HOST:PORT, with no scheme, path or wildcard, as entry %s for %s"
+        if not host_list.parse(entry) then return problem:format(index, mod) end
+      end
+    end
+  end,
+  placeholder = "HOSTS",
+  range = ("up to %d hosts for each mod"):format(MAX_FETCH_HOSTS),
 }
 
 kinds.key = {

@@ -121,6 +121,14 @@ return {
       details = ("The port is %d if you give none."):format(address.HTTP_PORT),
     },
     {
+      key = "fetch",
+      kind = kinds.hosts_by_mod,
+      used_by = "config mw_serve",
+      is_live = true,
+      help = "The hosts that each mod may reach with `mw.fetch`; none by default.",
+      details = 'Write `{ webhook = { "example.com", "127.0.0.1:8080" } }`. A private address needs its own entry.',
+    },
+    {
       key = "peer_messages",
       kind = kinds.switch,
       used_by = EVERYWHERE,

@@ -48,7 +48,7 @@ local FIELD_WORDS = {
     transient = false,
     was = true,
   },
-  ["a setting"] = { server = false, clamp = false, transient = false, was = true },
+  ["a setting"] = { server = false, secret = false, clamp = false, transient = false, was = true },
   ["a record's field"] = { clamp = false, was = true },
   ["this field"] = { clamp = false },
 }
@@ -118,6 +118,18 @@ function field_checks.check_renames(self, nodes, checked)
 end
 
 ---@param self mw.Checker
+---@param field mw.Field
+---@param word mw.SyntaxNode `secret`
+local function check_secret(self, field, word)
+  if field.type.kind ~= "string" then self.file:fail(word.at, '"secret" needs a string') end
+  if field.transient then self.file:fail(word.at, 'a setting cannot be both "secret" and "transient"') end
+  if (field.default or "") ~= "" then
+    self.file:fail(word.at, 'a secret can have no default but "", since players get the schema; use "ctl set"')
+  end
+  field.server = true
+end
+
+---@param self mw.Checker
 ---@param node mw.SyntaxNode
 ---@param where string a key of FIELD_WORDS
 ---@return mw.Field
@@ -149,6 +161,7 @@ local function check_field(self, node, where)
     if problem then self.file:fail(node.default.at, 'bad default for "%s": %s', node.name, problem) end
     field.default = node.default.value
   end
+  if words.secret then check_secret(self, field, words.secret) end
   return field
 end
 

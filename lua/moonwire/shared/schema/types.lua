@@ -29,6 +29,7 @@ local MAX_SIZE, MAX_NAMES, MAX_STEPS = 65000, 256, 2 ^ 32
 ---@field position boolean?
 ---@field index boolean?
 ---@field transient boolean?
+---@field secret boolean?
 ---@field was string[]? its earlier names
 ---@field stream number? samples a second
 ---@field hidden boolean?

@@ -21,6 +21,8 @@ local text = require "moonwire.text"
 ---@field is_prompt boolean? it waits only for the unsynced data that it reads, so it works while the disk is stalled
 ---@field needs_no_game boolean? like a prompt one, it also works on a standby, and while the game is frozen
 ---@field is_secret boolean? its argument is not logged, unless that is "off"
+---@field hides_value (fun(server: mw.Server, args: string[]): boolean)? if so, only its first argument is logged
+---@field shows_script_data boolean? its JSON data may hold a secret, which is then hidden as it is in any text
 ---@field is_slow boolean? it can take long, so `moonwire ctl` waits for it without a time limit
 ---@field is_verbatim boolean? its arguments are another command's words, so a flag among them is not refused
 ---@field dashboard boolean? the dashboard offers it, as POST /api/NAME with one argument

@@ -58,12 +58,16 @@ local function read_words(command, words)
 end
 
 --- Returns what the log says of a command, or nil if the command changes nothing.
+---@param server mw.Server
 ---@param command mw.CtlCommand
 ---@param words string[]
 ---@return string?
-local function audit_line(command, words)
+local function audit_line(server, command, words)
   if command.acts ~= true and #words - 1 < (command.acts or math.huge) then return nil end
   if command.is_secret and words[2] ~= "off" then return command.name .. " (hidden)" end
+  if command.hides_value and command.hides_value(server, { table.unpack(words, 2) }) then
+    return as_line { words[1], words[2], "(hidden)" }
+  end
   return as_line(words)
 end
 
@@ -81,7 +85,7 @@ local function dispatch(server, words, who, is_audited)
   if command and name:find "%s" then text.fail("give each word of this command as an argument: %s", command.usage) end
   local args, flags = read_words(command, of_mod and #words == 1 and text.words(name) or words)
   local typed = of_mod and as_typed(of_mod, words)
-  local line = not is_audited and (typed or audit_line(assert(command), words))
+  local line = not is_audited and (typed or audit_line(server, assert(command), words))
   local needs_game = not (command and (command.needs_no_game or command.is_prompt))
   if needs_game and not server.migration:is_hosting() then
     text.fail 'the game is not running here just now; "standby" says why'
@@ -105,6 +109,8 @@ function ctl.begin(server, words, who, is_audited)
   transaction.settle() -- the command's effects may write too
   local has_acted = server.outbox.audited > acts
   local command = declarations.by_name[words[1] or "help"]
+  message = server.outbox:redact(message)
+  if not command or command.shows_script_data then data = server.outbox:redact(data) end
   local ticket = tickets.issue(not has_acted and not is_audited and (not command or command.is_prompt == true), chore)
   if not server.migration:is_hosting() then
     ticket = { commit = 0, is_handover = ok and words[1] == "handover" or nil }

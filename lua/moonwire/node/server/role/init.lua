@@ -44,6 +44,8 @@ local MAX_LISTED_PLAYERS, MAX_LISTED_ERRORS = 200, 20
 ---@field stepped_disk boolean? for a simulation, which says when the writer works
 ---@field copy_of string? without `database`: a backup to start from
 ---@field peer_messages boolean? false refuses messages between clients
+---@field fetch table<string, string[]>? by mod: the hosts that `mw.fetch` may reach
+---@field stubs_fetch boolean? the host answers the "fetch" notices, and no web request reaches the network
 ---@field standby_for mw.Target? stands by for that host, and loads no mod until it takes over
 ---@field player_secret string? with `standby_for`: the key of the player who offers this server
 ---@field reclaim boolean? hosts from its own data, even if a standby has or may have taken over
@@ -165,6 +167,9 @@ local function add_host_entries(server, entries)
   function entries.edited()
     if server.migration:is_hosting() then server.edits:reload() end
   end
+
+  --- With `stubs_fetch`: answers a "fetch" notice.
+  function entries.fetched(number, result) server.web_requests.stub:answer(number, result) end
 
   --- Reports an event from NATS.
   function entries.fleet(kind, ...)

@@ -27,6 +27,7 @@ function lifecycle.configure(server, given)
   server.options:configure(given)
   if server.options.values.name ~= old_name then server.sessions:broadcast("name", server.options.values.name) end
   server.access:load_allow_list(given.allow)
+  server.web_requests:configure(given.fetch)
   server.probation.seconds = given.probation or options.server.probation.default
 end
 
@@ -62,6 +63,7 @@ end
 local function start_game(server, start)
   local given = server.migration.given
   server.saving:load()
+  server.secrets:load()
   lifecycle.configure(server, given)
   server.password:poll(true)
   if server.member then server.member:start() end
@@ -184,6 +186,7 @@ function lifecycle.make_tick(server)
     server.dates:tick()
     server.accounts.check:step(server.chores.step_s)
     lifecycle.run_jobs(server)
+    server.web_requests:tick()
     server.saving:work_ahead(server.running.tick_hz)
     for _, mod in ipairs(server.running.list) do
       transaction.resume_after(0)
@@ -206,6 +209,7 @@ function lifecycle.stop(server, why)
   server.saved_builds:tick()
   server.chores:finish()
   server.running:stop_all()
+  server.web_requests:abandon()
   server.saving:close()
   if server.member then server.member:stop() end
 end

@@ -31,12 +31,14 @@ local SavedOptions = require "moonwire.node.server.saved_options"
 local Saves = require "moonwire.node.server.saves"
 local Saving = require "moonwire.node.server.saving"
 local ScriptErrors = require "moonwire.node.server.script_errors"
+local Secrets = require "moonwire.node.server.secrets"
 local Sessions = require "moonwire.node.server.sessions"
 local SharedData = require "moonwire.node.server.fleet.shared_data"
 local Sources = require "moonwire.node.server.sources"
 local Subscriptions = require "moonwire.node.server.subscriptions"
 local Ticks = require "moonwire.node.server.ticks"
 local Topics = require "moonwire.node.server.fleet.topics"
+local WebRequests = require "moonwire.node.server.web.requests"
 local copy = require "moonwire.node.base.copy"
 local crypto = require "moonwire.crypto"
 local network = require "moonwire.sys.network"
@@ -82,6 +84,8 @@ local text = require "moonwire.text"
 ---@field activation mw.Activation
 ---@field deploy mw.Deploy
 ---@field edits mw.Edits
+---@field secrets mw.Secrets
+---@field web_requests mw.WebRequests
 ---@field jobs mw.Jobs
 ---@field link mw.FleetLink
 ---@field shared_data mw.SharedData
@@ -165,6 +169,8 @@ return function(node, given, Member)
   server.activation = Activation.new(server)
   server.deploy = Deploy.new(server)
   server.edits = Edits.new(server)
+  server.secrets = Secrets.new(server)
+  server.web_requests = WebRequests.new(server, given.stubs_fetch)
 
   add_fleet(server, given, Member)
   return server

@@ -66,7 +66,7 @@ local function add_session_services(server, services)
 
   function services.kick(_, id, why)
     local session = server.accounts:session_of(id)
-    if session then server.sessions:drop(session, "kicked", why) end
+    if session then server.sessions:drop(session, "kicked", server.outbox:redact_for_player(why)) end
   end
 end
 
@@ -95,6 +95,8 @@ local function add_data_services(server, services)
 
   function services.schedule(mod, verb, ...) return server.schedules[verb](server.schedules, mod, ...) end
 
+  function services.secret(mod, field, former) return server.secrets:get(mod, field, former) end
+
   function services.save_problem(_, verb, name) return server.saves[verb .. "_problem"](server.saves, name) end
 
   function services.saves() return server.saves:list() end
@@ -117,6 +119,8 @@ return function(server)
   function services.pause(mod, paused) server.clock:pause(mod, paused) end
 
   function services.set_speed(mod, speed) server.clock:set_speed(mod, speed) end
+
+  function services.fetch(mod, token, request) server.web_requests:add(mod, token, request) end
 
   function services.fleet(mod, verb, ...) return fleet[verb](mod, ...) end
 

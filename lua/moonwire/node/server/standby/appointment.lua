@@ -128,7 +128,7 @@ end
 ---@param is_last boolean?
 function Appointment:feed_tick(secret, is_last)
   if self.problem or self.stage == "locating" or self.stage == "checking" then return end
-  self.feed = self.feed or Feed.begin(self.server, self.volunteer.peer)
+  self.feed = self.feed or Feed.begin(self.server, self.volunteer.peer, self.volunteer.account ~= nil)
   local may_warrant = self.stage == "appointing" and not self.warranted_in and disk.commits() >= self.recorded_in
   local number = self.feed:send { warrant = may_warrant and assert(self.successor).warrant or nil, is_last = is_last }
   if may_warrant then self.warranted_in = number end

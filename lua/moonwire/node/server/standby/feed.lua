@@ -58,12 +58,13 @@ Feed.__index = Feed
 
 ---@param server mw.Server
 ---@param peer integer
+---@param to_player boolean the standby is a player's
 ---@return mw.Feed
-function Feed.begin(server, peer)
+function Feed.begin(server, peer, to_player)
   local self = setmetatable({
     server = server,
     pipe = Pipe.new(peer),
-    tables = Tables.begin(),
+    tables = Tables.begin(to_player),
     parts = Parts.new(server),
     ballots = Ballots.new(),
     generations = {},

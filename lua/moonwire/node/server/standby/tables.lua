@@ -29,8 +29,9 @@ local TRIGGERS = { insert = { "new" }, delete = { "old" }, update = { "old", "ne
 ---@field written string whole rows
 
 --- Lists the tables of the open database, whatever its format.
+---@param withheld string? one to leave out
 ---@return mw.ShippedTable[]
-local function list_tables()
+local function list_tables(withheld)
   local list, query = {}, "SELECT name, wr FROM pragma_table_list WHERE schema = 'main' AND name NOT GLOB 'sqlite_*'"
   for _, row in ipairs(db.read(query)) do
     local found, key_types = { name = row[1], key = {}, types = "", has_rowid = row[2] == 0 }, {}
@@ -42,7 +43,7 @@ local function list_tables()
       end
     end
     found.key_types = table.concat(key_types)
-    list[#list + 1] = not NOT_SHIPPED[found.name] and found or nil
+    list[#list + 1] = not NOT_SHIPPED[found.name] and found.name ~= withheld and found or nil
   end
   return list
 end
@@ -76,10 +77,12 @@ local function create_triggers(of)
 end
 
 --- Begins shipping. No script's transaction may be open, here or in the methods.
+---@param to_player boolean? the standby is on a player's machine, and so gets no secrets
 ---@return mw.TableShipper
-function Shipper.begin()
+function Shipper.begin(to_player)
   local self = setmetatable({ tables = list_tables(), unwalked = {}, seen_changes = 0 }, Shipper)
   self:finish() -- in case an earlier shipper ran out of memory halfway
+  if to_player then self.tables = list_tables "secrets" end
   for index, of in ipairs(self.tables) do
     create_triggers(of)
     local last = of.has_rowid and sql.value(expand("SELECT coalesce(max(rowid), 0) FROM $T", of)) or 0

@@ -41,13 +41,14 @@ local function list_entities(server, args)
   local layout = server.running:declaration("tables", args[1])
   local all, names = world.all(layout.id), { "id", "key" }
   for _, field in ipairs(layout.fields) do
-    names[#names + 1] = not field.hidden and not field.viewer and not field.name:find "^%$" and field.name or nil
+    local is_shown = not (field.hidden or field.viewer or field.secret or field.name:find "^%$")
+    names[#names + 1] = is_shown and field.name or nil
   end
   rows[1] = { table.unpack(names) }
   for index = 1, math.min(#all, MAX_ROWS) do
     rows[index + 1], found[index] = {}, {}
     for column, name in ipairs(names) do
-      local value = all[index][name]
+      local value = server.outbox:redact(all[index][name])
       rows[index + 1][column], found[index][name] = value == nil and "-" or text.cut(words.show(value), 40), value
     end
   end
@@ -76,7 +77,14 @@ return {
     details = ("It lists up to %d."):format(MAX_ROWS),
     run = list_entities,
   },
-  { name = "eval", arguments = "MOD CODE...", help = "run Lua in a mod, as one transaction", acts = true, run = eval },
+  {
+    name = "eval",
+    arguments = "MOD CODE...",
+    help = "run Lua in a mod, as one transaction",
+    acts = true,
+    shows_script_data = true,
+    run = eval,
+  },
   {
     name = "trace",
     arguments = "MOD on|off",

@@ -23,30 +23,71 @@ local function read_value(server, of, word)
   return value
 end
 
+---@param server mw.Server
+---@param mod string
+---@param field mw.Field
+---@return boolean
+local function is_secret_set(server, mod, field)
+  return server.secrets:get(mod, field, server.running:settings(mod)[field.name]) ~= ""
+end
+
+---@param is_set boolean
+---@return string
+local function show_secret(is_set) return is_set and "(secret, set)" or "(secret, not set)" end
+
 ---@type mw.CtlRun
 local function list_settings(server)
-  local rows, values = {}, {}
+  local rows, values, secrets = {}, {}, nil
   for _, mod in ipairs(server.running.list) do
     for _, field in ipairs(mod.schema.settings) do
       local name = mod.name .. "." .. field.name
-      values[name] = server.running:settings(mod.name)[field.name]
-      rows[#rows + 1] = { name, words.show(values[name]) }
+      if field.secret then
+        secrets = secrets or {}
+        secrets[name] = is_secret_set(server, mod.name, field)
+      else
+        values[name] = server.running:settings(mod.name)[field.name]
+      end
+      rows[#rows + 1] = { name, field.secret and show_secret(secrets[name]) or words.show(values[name]) }
     end
   end
-  return rows[1] and columns(rows) or "no mod has a setting", { settings = values }
+  return rows[1] and columns(rows) or "no mod has a setting", { settings = values, secrets = secrets }
+end
+
+--- Finds a setting's declaration, or raises.
+---@param server mw.Server
+---@param word string "MOD.NAME"
+---@return mw.Field field
+---@return string mod
+local function find_setting(server, word)
+  local mod, name = word:match "^(.*)%.(.*)$"
+  if not mod then text.fail 'write the setting as MOD.NAME; "settings" lists them' end
+  local fields = {}
+  for _, field in ipairs(server.running:find(mod).schema.settings) do
+    fields[field.name] = field
+  end
+  return fields[name] or text.fail('%s has no setting "%s"%s', mod, name, text.instead(name, fields)), mod
+end
+
+--- The value stays out of the log unless the setting is known not to be secret, since its name may be mistyped.
+---@param server mw.Server
+---@param args string[]
+---@return boolean
+local function hides_value(server, args)
+  local is_found, field = pcall(find_setting, server, args[1])
+  return not is_found or field.secret == true
 end
 
 ---@type mw.CtlRun
 local function set(server, args)
-  local mod, name = args[1]:match "^(.*)%.(.*)$"
-  if not mod then text.fail 'write the setting as MOD.NAME; "settings" lists them' end
-  local types = {}
-  for _, field in ipairs(server.running:find(mod).schema.settings) do
-    types[field.name] = field.type
+  local field, mod = find_setting(server, args[1])
+  local name = field.name
+  if field.secret then
+    server.secrets:set(server.running:find(mod), field, read_value(server, field.type, args[2]) or "")
+    local is_set = is_secret_set(server, mod, field)
+    return ("%s = %s"):format(args[1], show_secret(is_set)), { setting = args[1], secret = is_set }
   end
-  if not types[name] then text.fail('%s has no setting "%s"%s', mod, name, text.instead(name, types)) end
   local row = server.running:settings(mod)
-  local value = read_value(server, types[name], args[2])
+  local value = read_value(server, field.type, args[2])
   atomically(function() row[name] = value end)
   local line = ("%s = %s"):format(args[1], words.show(row[name]))
   return line, { setting = args[1], value = row[name] }
@@ -63,12 +104,14 @@ end
 ---@type mw.CtlGroup
 return {
   title = "Settings",
-  { name = "settings", help = "every setting and its value", run = list_settings },
+  { name = "settings", help = "every setting and its value", shows_script_data = true, run = list_settings },
   {
     name = "set",
     arguments = "MOD.NAME VALUE",
     help = "change a setting",
-    details = 'A table is written as in Lua: `"{ x = 1, y = 2 }"`.',
+    details = 'A table is written as in Lua: `"{ x = 1, y = 2 }"`. For a [secret](../guide/web-requests.md#secrets), '
+      .. "the value `-` makes `moonwire ctl` read it from standard input.",
+    hides_value = hides_value,
     acts = true,
     run = set,
   },
