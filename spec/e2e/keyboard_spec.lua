@@ -118,7 +118,7 @@ describe("the terminal's keyboard", function()
     reports("w", "")
     send "\tw^200~d\r\nd\n^201~\r"
     reports "=wd d"
-    send "/quit\r"
+    send "^200~/help\r\n/quit\n^201~" -- outside a field, each pasted line is sent
     expect "ended cleanly"
     assert.is_nil(shell.out:find(PUSH, 1, true) or shell.out:find(POP, 1, true))
   end)

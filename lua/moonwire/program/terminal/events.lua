@@ -48,12 +48,14 @@ local function push(event)
   end
 end
 
---- Line breaks and tabs between pasted words become a space, so a paste never presses Enter.
+--- Line breaks and tabs between pasted words become a space, so a paste never submits a field. A line break is also
+--- an event of its own, at which the chat sends its line.
 ---@param point integer
 local function take_pasted(point)
   local char = sequences.printable(point)
   if char and has_line_break then queue[#queue + 1] = { kind = "char", char = " ", is_pasted = true } end
   queue[#queue + 1] = char and { kind = "char", char = char, is_pasted = true }
+  if point == 10 or point == 13 then queue[#queue + 1] = { kind = "key", name = "LINE_BREAK" } end
   has_line_break = not char and (has_line_break or point == 9 or point == 10 or point == 13)
 end
 

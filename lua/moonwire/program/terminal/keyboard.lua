@@ -71,6 +71,7 @@ local anywhere = {
   ["KEY_F(2)"] = press_microphone,
   ["KEY_F(3)"] = function(view, event) return event.is_repeat or view.session.voice:toggle_activation() end,
   KEY_ENTER = function(view, event) return event.is_repeat or enter(view) end,
+  LINE_BREAK = function(view) return view.chat_line and enter(view) end,
   KEY_PPAGE = function(view) page(view, -1) end,
   KEY_NPAGE = function(view) page(view, 1) end,
 }
@@ -111,7 +112,8 @@ end
 function keyboard.char(view, event)
   local char = event.char --[[@as string]]
   if not focus.editor(view) then
-    local is_space = char == " " and not event.is_pasted
+    local is_space = char == " "
+    if is_space and event.is_pasted then return end
     if next(view.taken) and char ~= "/" and not event.is_pasted and (view.taken.space or not is_space) then
       view.held:press(char, event)
       for _, key in ipairs(view.keys) do

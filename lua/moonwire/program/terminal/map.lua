@@ -4,6 +4,9 @@ local canvas = require "moonwire.program.terminal.canvas"
 local BRAILLE = 0x2800
 local DOTS = { [0] = 0x01, 0x02, 0x04, 0x40, 0x08, 0x10, 0x20, 0x80 } -- down the left column, then the right
 
+--- With only one, rounding would leave gaps in a line.
+local SAMPLES_PER_DOT = 1.25
+
 local map = {}
 
 --- How many rows keep the map's proportions, given that a cell is about twice as high as it is wide.
@@ -28,9 +31,9 @@ local function projection(widget, columns, rows)
 end
 
 ---@param cells table<integer, table<integer, table>> by row and column
-local function plot_line(cells, line, to_dot, dots_per_unit)
+local function plot_line(cells, line, to_dot, samples_per_unit)
   local dx, dy = line.to.x - line.from.x, line.to.y - line.from.y
-  local steps = math.ceil(math.min(4000, math.max(1, math.abs(dx) * dots_per_unit, math.abs(dy) * dots_per_unit)))
+  local steps = math.ceil(math.min(4000, math.max(1, math.abs(dx) * samples_per_unit, math.abs(dy) * samples_per_unit)))
   for step = 0, steps do
     local x, y = to_dot(line.from.x + dx * step / steps, line.from.y + dy * step / steps)
     if x then
@@ -85,7 +88,7 @@ function map.lines(widget, columns, rows)
     cells[row] = {}
   end
   for _, line in ipairs(widget.lines) do
-    plot_line(cells, line, to_dot, math.max(columns * 2 / widget.width, rows * 4 / widget.height))
+    plot_line(cells, line, to_dot, SAMPLES_PER_DOT * math.max(columns * 2 / widget.width, rows * 4 / widget.height))
   end
   plot_items(cells, widget.items, to_dot, columns)
 
