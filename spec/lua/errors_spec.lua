@@ -57,8 +57,8 @@ describe("ctl errors", function()
     }
     assert.equal("no errors", (server:ctl "errors"))
     local ada = server:join "Ada"
+    server:set_utc(1900000000)
     ada:ask("buy", { item = "axe" })
-    local first = server:errors()[1].first_utc
     server:advance(3)
     ada:ask("buy", { item = "rope" })
     local listed, build = server:errors "m", mod_info(server).hash
@@ -72,17 +72,15 @@ describe("ctl errors", function()
         callback = 'the handler of "buy"',
         traceback = { "m/server.lua:3" },
         count = 2,
-        first_utc = first,
-        last_utc = listed[1].last_utc,
+        first_utc = 1900000000,
+        last_utc = 1900000003,
         build = build,
         is_running_build = true,
       },
     }, listed)
     server:reload("m", inline.files { server = 'mw.handle("buy", function() end)' })
     local lines = {
-      ("[server m] 2 times, from %s to %s; build %s (not running)"):format(
-        os.date("!%FT%TZ", first),
-        os.date("!%FT%TZ", listed[1].last_utc),
+      ("[server m] 2 times, from 2030-03-17T17:46:40Z to 2030-03-17T17:46:43Z; build %s (not running)"):format(
         build:sub(1, 8)
       ),
       "  m/server.lua:1: no price for rope",

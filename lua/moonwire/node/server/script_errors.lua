@@ -29,6 +29,7 @@ local MAX_MESSAGE_BYTES, MAX_FRAMES, MAX_FRAME_BYTES = 1000, 24, 200
 
 ---@class mw.ScriptErrors
 ---@field accounts mw.Accounts
+---@field calendar mw.Calendar
 ---@field outbox mw.Outbox
 ---@field running mw.Running
 ---@field sessions mw.Sessions
@@ -41,6 +42,7 @@ ScriptErrors.__index = ScriptErrors
 function ScriptErrors.new(server)
   return setmetatable({
     accounts = server.accounts,
+    calendar = server.calendar,
     outbox = server.outbox,
     running = server.running,
     sessions = server.sessions,
@@ -64,9 +66,10 @@ local function read(self, problem)
   return parsed
 end
 
+---@param self mw.ScriptErrors
 ---@param entry mw.ListedError
-local function stamp(entry)
-  entry.last_utc = math.floor(os.time())
+local function stamp(self, entry)
+  entry.last_utc = self.calendar:seconds()
   entry.first_utc = entry.first_utc or entry.last_utc
 end
 
@@ -84,7 +87,7 @@ function ScriptErrors:add(name, problem, label, incoming)
   local parsed = read(self, problem)
   local entry = self.lists.server:add(name, parsed, name or "", label or "", 1)
   entry.parsed, entry.label, entry.build = parsed, label, found and found.hash
-  stamp(entry)
+  stamp(self, entry)
 end
 
 --- Lists the error of a deploy that was refused, unless it concerns no mod, as when a name was mistyped.
@@ -138,7 +141,7 @@ local function add_report(self, account, report)
     entry.parsed, entry.label, entry.build, entry.machine = parsed, report.callback, report.build, machine
   end
   add_name(entry, account.name, is_quoted)
-  stamp(entry)
+  stamp(self, entry)
 end
 
 --- Handles a client's `errors`. A report of a mod that is not running is ignored, since it may have crossed an unload.
