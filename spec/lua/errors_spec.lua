@@ -124,6 +124,17 @@ describe("ctl errors", function()
     }, summary(server))
   end)
 
+  it("holds no secret setting's value, for the dashboard either", function()
+    local server = serve {
+      schema = 'setting token: string(40) = "" secret',
+      server = 'mw.after(1, function() error("refused " .. mw.settings.token) end)',
+    }
+    assert(server:ctl "set m.token hunter2")
+    server:advance(1.1)
+    local shown = server.node:call("overview", true).errors
+    assert.same({ "refused [secret]", "refused [secret]" }, { server:errors()[1].message, shown[1].message })
+  end)
+
   it("lists an overrun", function()
     local server = serve({ server = "\nmw.after(0.05, function() while true do end end)" }, { budget = 20 })
     server:advance(0.1)

@@ -50,12 +50,12 @@ function ScriptErrors.new(server)
   }, ScriptErrors)
 end
 
---- Every text enters the lists through here, so this is where the values of secret settings are taken out.
+--- Parses an error and cuts it to size. The values of secret settings are taken out first, so that no list holds one.
 ---@param self mw.ScriptErrors
 ---@param problem string
 ---@return mw.ParsedError
 local function read(self, problem)
-  local parsed = error_text.parse(problem)
+  local parsed = error_text.parse(self.outbox:redact(problem))
   parsed.file = parsed.file and text.cut(parsed.file, MAX_FRAME_BYTES)
   parsed.message = text.cut(parsed.message, MAX_MESSAGE_BYTES)
   local frames = {}
@@ -86,7 +86,7 @@ function ScriptErrors:add(name, problem, label, incoming)
   if incoming then found = incoming[name] end
   local parsed = read(self, problem)
   local entry = self.lists.server:add(name, parsed, name or "", label or "", 1)
-  entry.parsed, entry.label, entry.build = parsed, label, found and found.hash
+  entry.parsed, entry.label, entry.build = parsed, self.outbox:redact(label), found and found.hash
   stamp(self, entry)
 end
 
