@@ -23,7 +23,7 @@ mw.handle("change", function(_, msg)
   local thing = msg.thing
   assert(Thing:first { owner = mw.none } and Thing:near(thing.at, 1)[1], "an index has lost an entity")
   thing.count, thing.label, thing.parts, thing.any = thing.count + 1, msg.label, msg.parts, msg.any
-  mw.store.set("count", thing.count)
+  mw.store.set("count", mw.json.decode(mw.json.encode { count = thing.count }).count)
   mw.broadcast("changed", { thing = thing, label = msg.label, any = msg.any })
   mw.broadcast("blink", { turn = thing.count % 180 })
   thing.turn = thing.count % 180
