@@ -1,0 +1,5 @@
+return {
+  version = "1.0.0",
+  description = "The town's shop, whose items are a JSON file.",
+  depends = { town_bank = ">=1.0" },
+}
