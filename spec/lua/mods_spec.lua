@@ -143,6 +143,12 @@ describe("optional dependencies that form a cycle", function()
   end)
 end)
 
+it("the shipped games are offered for hosting, and the mods that are only parts of them are not", function()
+  local node = require("moonwire.core").node()
+  assert.same({ "crewswap", "datacenter", "designator", "railway", "town" }, (node:call("games", "mods")))
+  node:close()
+end)
+
 describe("a mod's environment", function()
   local function evaluate(code)
     return inline.said(inline.serve { server = ('print(">", select(2, pcall(function() %s end)))'):format(code) })[1]

@@ -15,15 +15,15 @@ end)
 describe("a player", function()
   it("walks while a key is held, and no faster diagonally", function()
     local walker = server:entity("Walker", 1)
-    local start = walker.at
     ada:key_down "d"
     ada:key_down "s"
-    server:advance(0.5)
+    local start = walker.at
+    server:advance(0.25)
+    assert.near(2, start:distance(walker.at), 0.3)
     ada:key_up "d"
     ada:key_up "s"
     server:advance(0.2)
     local stop = walker.at
-    assert.near(4, start:distance(stop), 1)
     server:advance(1)
     assert.same(stop, walker.at)
   end)

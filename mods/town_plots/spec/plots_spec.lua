@@ -17,7 +17,7 @@ describe("a plot", function()
     ada:submit("Plot", "Name", "Lily Hill")
     assert.same({ "Lily Hill", 30 }, { server:entities("Plot")[1].name, server:entity("Purse", 1).coins })
     assert.equal("claimed", select(2, ben:ask("claim", { name = "Mine" })).reason)
-    assert.equal("name", select(2, ada:ask("claim", { name = " " })).reason)
+    assert.equal("name", select(2, ben:ask("claim", { name = " " })).reason)
   end)
 
   it("lets only its owner build, and the others keep their coins", function()

@@ -192,7 +192,7 @@ end
 ---@param label_or_x string|number
 ---@param y number?
 function Client:click_map(title, label_or_x, y)
-  for _, map in ipairs(self:panel(title) or {}) do
+  for _, map in ipairs(self:panel(title) or text.fail('there is no panel "%s"', title)) do
     if map.kind == "map" and y then return act(self, map.slot, map.on_click, label_or_x, y) end
     for _, item in ipairs(map.items or {}) do
       if item.label == label_or_x then return act(self, map.slot, item.on_click) end

@@ -23,6 +23,7 @@ local grammar = blank
 ---@field language string that of its texts, for a reader whose own it does not have
 ---@field was string[] the names that the mod had, oldest first. It takes over their data
 ---@field side "client"?
+---@field game boolean? false for a mod that is only a part of games
 ---@field depends table<string, string> a constraint for each mod
 ---@field optional table<string, string> likewise, for mods that it uses if they are loaded
 
@@ -52,6 +53,7 @@ local problems = {}
 function problems.version(value) return not version.parse(value) and 'must be a string such as "1.0.0"' or nil end
 function problems.description(value) return type(value) ~= "string" and "must be a string" or nil end
 function problems.side(value) return value ~= "client" and 'can only be "client"' or nil end
+function problems.game(value) return type(value) ~= "boolean" and "must be true or false" or nil end
 
 function problems.language(value)
   return not language.parse(value) and 'must be a language such as "en" or "pt-BR"' or nil
