@@ -100,20 +100,24 @@ describe("a secret setting", function()
     assert.same({ "to [secret]! [secret] https://example.com" }, inline.said(server))
     assert.equal(1, inline.count(server.log, "cannot reach [secret]"))
     assert.equal(1, inline.count(server.log, 'text = ".[secret]"'))
+    assert.matches("cannot reach [secret]", server:errors()[1].message, 1, true)
     assert_hidden(server.log, server:ctl "errors")
   end)
 
   it("is hidden in what a player is told, but a player's guess at a part is not confirmed", function()
     local server = serve {
-      schema = SCHEMA .. "request try by anyone",
+      schema = SCHEMA .. "request try by anyone\nrequest again by anyone",
+      ["locale/en.lua"] = 'return { at = "at {url}" }',
       server = [[
         mw.handle("try", function() return mw.deny("failed", "at " .. mw.settings.url) end)
+        mw.handle("again", function() return mw.deny("failed", mw.t("at", { url = mw.settings.url })) end)
         mw.command("/url", {}, function() return mw.settings.url end)
         mw.command("/echo <word:text>", {}, function(_, args) return args.word end)
         mw.command("/bye", {}, function(player) player:kick(mw.settings.url) end)]],
     }
     local ada, eve = server:join("Ada", { tap = true }), server:join "Eve"
     assert.equal("at [secret]", select(2, ada:ask "try").text)
+    assert.equal("at [secret]", select(2, ada:ask "again").text)
     assert.equal("[secret]", ada:say "/url")
     ada:say "/bye"
     assert.equal("kicked", ada.closed.reason)
