@@ -5,6 +5,7 @@
 #include "os/files.h"
 #include "script/crypto.h"
 #include "script/plain.h"
+#include "script/unicode.h"
 #include "script/vector.h"
 
 #define NODE "moonwire.node"
@@ -145,6 +146,7 @@ int luaopen_moonwire_core(lua_State *L) {
     lua_setfield(L, -2, "__index");
 
     luaL_requiref(L, "moonwire.crypto", luaopen_moonwire_crypto, false);
+    luaL_requiref(L, "moonwire.unicode", luaopen_moonwire_unicode, false);
     luaL_newlib(L, functions);
     lua_pushliteral(L, MW_VERSION);
     lua_setfield(L, -2, "version");

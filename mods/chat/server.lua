@@ -4,7 +4,7 @@ local mw = require "moonwire"
 ---@type {text: string, style: string?}[]
 local history = mw.keep "history"
 
----@param text string
+---@param text Text
 ---@param style string?
 local function tell_everyone(text, style)
   for _, player in ipairs(mw.players()) do
@@ -29,22 +29,22 @@ local function name_of(player) return player and player.name or "#server" end
 
 mw.command(
   "/say <text:text>",
-  { help = "Talk to everyone; the same as just typing." },
+  { help = mw.t "help_say" },
   function(player, args) publish(("%s: %s"):format(name_of(player), args.text), not player and "yellow" or nil) end
 )
 
 mw.command(
   "/me <text:text>",
-  { help = "Say what you are doing." },
+  { help = mw.t "help_me" },
   function(player, args) publish(("* %s %s"):format(name_of(player), args.text), "magenta") end
 )
 
-mw.command("/w <to:player> <text:text>", { help = "Whisper to one player." }, function(player, args)
-  args.to:tell(("%s whispers: %s"):format(name_of(player), args.text), "cyan")
-  return ("You whisper to %s: %s"):format(args.to.name, args.text)
+mw.command("/w <to:player> <text:text>", { help = mw.t "help_whisper" }, function(player, args)
+  args.to:tell(mw.t("whispers", { who = name_of(player), text = args.text }), "cyan")
+  return mw.t("whispered", { who = args.to, text = args.text })
 end)
 
----@param text string
+---@param text Phrase
 local function announce(text)
   if mw.settings.announce and #mw.players() <= mw.settings.announce_up_to then tell_everyone(text, "grey") end
 end
@@ -53,36 +53,38 @@ mw.on("join", function(player)
   for index = math.max(1, #history - mw.settings.history + 1), #history do
     player:tell(history[index].text, "dim")
   end
-  announce(player.name .. " joined.")
+  announce(mw.t("joined", { who = player }))
 end)
 
-mw.on("leave", function(player, why)
-  local how = why == "timeout" and "lost their connection" or why == "moved" and "went to another server" or "left"
-  announce(("%s %s."):format(player.name, how))
-end)
+mw.on(
+  "leave",
+  function(player, why)
+    announce(mw.t(why == "timeout" and "lost" or why == "moved" and "moved" or "left", { who = player }))
+  end
+)
 
 mw.fleet.subscribe("all", function(line, server) publish(("[%s] %s"):format(server, line), "blue") end)
 
-mw.command("/all <text:text>", { help = "Talk to everyone on every server." }, function(player, args)
+mw.command("/all <text:text>", { help = mw.t "help_all" }, function(player, args)
   local _, denial = mw.fleet.publish("all", ("%s: %s"):format(name_of(player), args.text))
   return denial and mw.deny(denial.reason, denial.text)
 end)
 
-mw.command("/server [name]", { help = "List the servers, or go to one." }, function(player, args)
+mw.command("/server [name]", { help = mw.t "help_server" }, function(player, args)
   if args.name then
-    if not player then return mw.deny("usage", "Only a player can change servers.") end
-    if args.name:lower() == mw.fleet.name() then return mw.deny("here", "You are there already.") end
+    if not player then return mw.deny("usage", mw.t "players_only") end
+    if args.name:lower() == mw.fleet.name() then return mw.deny("here", mw.t "there_already") end
     mw.fleet.move(player, args.name)
-    return ("Going to %s…"):format(args.name)
+    return mw.t("going", { server = args.name })
   end
   local servers, denial = mw.fleet.servers()
   if denial then return mw.deny(denial.reason, denial.text) end
   local parts = {}
   for index, server in ipairs(servers or {}) do
-    local here = server.name == mw.fleet.name() and ", you are here" or ""
+    local here = server.name == mw.fleet.name() and ", " .. mw.translate(mw.t "here", player) or ""
     parts[index] = ("%s (%d/%d%s)"):format(server.name, server.players, server.max_players, here)
   end
-  return "Servers: " .. table.concat(parts, "; ")
+  return mw.t("servers", { list = table.concat(parts, "; ") })
 end)
 
-mw.fleet.on_stay(function(player, _, denial) player:tell("You stay here. " .. denial.text, "red") end)
+mw.fleet.on_stay(function(player, _, denial) player:tell(mw.t("staying", { why = denial.text }), "red") end)

@@ -5,17 +5,19 @@ local Member = mw.entity "Member"
 
 local FADE_EVERY_S = 0.1
 
-mw.ui.panel("Voice", function()
+mw.ui.panel(mw.t "voice", function()
   local member, names = Member:get(mw.me.id), {}
   if not member then return nil end
   for index, player in ipairs(mw.speakers()) do
     names[index] = player.name
   end
-  local widgets = { mw.ui.text(names[1] and table.concat(names, ", ") or "Nobody is speaking", names[1] and "green" or "grey") }
+  local widgets =
+    { mw.ui.text(names[1] and table.concat(names, ", ") or mw.t "nobody_speaks", names[1] and "green" or "grey") }
   if mw.settings.mode == "channel" then
-    widgets[#widgets + 1] = mw.ui.text(member.channel ~= "" and "Channel: " .. member.channel or "No channel; try /channel NAME")
+    widgets[#widgets + 1] =
+      mw.ui.text(mw.t(member.channel ~= "" and "channel" or "no_channel", { name = member.channel }))
   end
-  if member.silenced then widgets[#widgets + 1] = mw.ui.text("You are silenced", "red") end
+  if member.silenced then widgets[#widgets + 1] = mw.ui.text(mw.t "you_are_silenced", "red") end
   return widgets
 end)
 

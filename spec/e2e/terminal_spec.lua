@@ -30,7 +30,7 @@ describe("the terminal client", function()
     ben:click "Mara"
     ben:expect("\27%[38;5;203mMara Voss is not yours to take", true)
 
-    scene:edit("mods/crewswap/shared/rules.lua", "{name} is not yours to take.", "Hands off {name}!")
+    scene:edit("mods/crewswap/locale/en.lua", "{name} is not yours to take.", "Hands off {name}!")
     scene:edit("mods/crewswap/shared/rules.lua", 'taken = "grey"', 'taken = "magenta"')
     ada:expect("\27%[38;5;176m +Tomas", true)
     ben:expect("\27%[38;5;176m +Noor", true)

@@ -5,7 +5,7 @@ local rules = require "shared.rules"
 
 local Character, Round = mw.entity "Character", mw.entity "Round"
 
-local TRANSITION_S = 1.5
+local TRANSITION_S, JOB_WIDTH = 1.5, 10
 
 ---@class crewswap.Screen
 ---@field order crewswap.Character[] as this player has arranged the list
@@ -15,9 +15,9 @@ local TRANSITION_S = 1.5
 ---@field transition_until number?
 local screen = mw.keep("screen", { order = {} })
 
-mw.wording { inactive = rules.wording.inactive }
+mw.wording { inactive = mw.t "inactive" }
 
----@param text string?
+---@param text Text?
 local function show_denial(text)
   mw.ui.toast(text, "red")
   mw.ui.chat(text, "red")
@@ -52,10 +52,7 @@ local function follow_character()
   local current = Character:first { controller = mw.me }
   if current == screen.current then return end
   screen.current = current
-  mw.ui.toast(
-    current and rules.say("switched", { name = current.name }) or rules.say "released",
-    current and "green" or "yellow"
-  )
+  mw.ui.toast(current and mw.t("switched", { name = current.name }) or mw.t "released", current and "green" or "yellow")
   cleanup.run(CLEANUP, mw.log.warn)
 end
 
@@ -70,7 +67,7 @@ end)
 
 Round:on("change", function(round, field)
   if field ~= "running" then return end
-  mw.ui.chat(("Round %d %s."):format(round.number, round.running and "begins" or "is over"), "yellow")
+  mw.ui.chat(mw.t(round.running and "round_begins" or "round_over", { number = round.number }), "yellow")
   if not round.running then screen.transition_until = mw.realtime() + TRANSITION_S end
 end)
 
@@ -84,26 +81,28 @@ local function choose(character)
   if character.controller then return end
   if character.free then
     if in_transition() then return end
-    local _, text = rules.local_denial(screen.current, Round:get("round").switched_at, mw.now(), mw.settings)
-    if text then return show_denial(text) end
+    local _, wording = rules.local_denial(screen.current, Round:get("round").switched_at, mw.now(), mw.settings)
+    if wording then return show_denial(mw.t(wording.key, wording.values)) end
   end
   screen.selected = character
   mw.post("swap", { target = character })
 end
 
 ---@param character crewswap.Character
----@return string
-local function doing(character)
-  return character.health ~= "fit" and character.health or character.talking and "talking" or character.activity
+---@return string detail their job, padded to a column, and what they are doing
+local function describe(character)
+  local doing = character.health ~= "fit" and character.health or character.talking and "talking" or character.activity
+  local job = mw.translate(mw.t(character.job))
+  return job .. (" "):rep(math.max(1, JOB_WIDTH - (utf8.len(job) or 0))) .. mw.translate(mw.t(doing))
 end
 
-mw.ui.panel("Crew", function()
+mw.ui.panel(mw.t "crew", function()
   local rows = {}
   for index, character in ipairs(screen.order) do
     local mark = character == screen.selected and "›" or character.home == mw.me and "⌂" or " "
     rows[index] = {
       text = mark .. " " .. character.name,
-      detail = ("%-9s %s"):format(character.job, doing(character)),
+      detail = describe(character),
       note = character.controller and character.controller.name,
       style = rules.styles[rules.row_kind(character, mw.me, character.free)],
       on_click = function() choose(character) end,
@@ -115,39 +114,39 @@ mw.ui.panel("Crew", function()
 end)
 
 ---@param round table
----@return string text
+---@return Phrase text
 ---@return string style
 local function readiness(round)
   local wait = rules.wait(round.switched_at, mw.now(), mw.settings.cooldown)
-  if in_transition() then return "The camera pulls back…", "grey" end
-  if not round.running then return "Between rounds", "yellow" end
-  if not mw.settings.enabled then return "Switching is off", "yellow" end
-  if not screen.current then return "Watching the crew", "grey" end
-  if screen.current.talking then return "In a conversation", "yellow" end
-  if wait > 0 then return ("Next switch in %d s"):format(wait), "yellow" end
-  return "Ready to switch", "grey"
+  if in_transition() then return mw.t "transition", "grey" end
+  if not round.running then return mw.t "between_rounds", "yellow" end
+  if not mw.settings.enabled then return mw.t "switching_off", "yellow" end
+  if not screen.current then return mw.t "watching", "grey" end
+  if screen.current.talking then return mw.t "in_conversation", "yellow" end
+  if wait > 0 then return mw.t("next_switch", { wait = wait }), "yellow" end
+  return mw.t "ready", "grey"
 end
 
-mw.ui.panel("You", function()
+mw.ui.panel(mw.t "you", function()
   local round, current = Round:get "round", screen.current
-  if not round then return mw.ui.text(rules.say "inactive", "red") end
+  if not round then return mw.ui.text(mw.t "inactive", "red") end
   local menu = {
     {
-      text = screen.menu_open and "▾ Options" or "▸ Options",
+      text = (screen.menu_open and "▾ " or "▸ ") .. mw.t "options",
       on_click = function() screen.menu_open = not screen.menu_open end,
     },
   }
   if screen.menu_open then
     menu[2] = {
-      text = current and "  Hand over to a bot" or "  Go back home",
+      text = "  " .. mw.t(current and "hand_over" or "go_home"),
       on_click = function() mw.post(current and "release" or "go_home") end,
     }
   end
   return {
     mw.ui.list {
       {
-        text = current and current.name or "Spectating",
-        note = "round " .. round.number,
+        text = current and current.name or mw.t "spectator",
+        note = mw.t("round_number", { number = round.number }),
         style = current and "green" or "yellow",
       },
     },

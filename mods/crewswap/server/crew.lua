@@ -57,13 +57,15 @@ function crew.home(player) return Character:first { home = player } end
 
 --- By full name, or by first name, last name or job, in any letter case.
 ---@param name string
+---@param player Player? who may also name the job in their language
 ---@return crewswap.Character?
-function crew.find(name)
+function crew.find(name, player)
   local wanted, partial = name:lower():gsub('"', ""), nil
   for character in Character:each() do
     local full = character.name:lower()
     if full == wanted then return character end
-    if not partial and (full:match "^%S+" == wanted or full:match "%S+$" == wanted or character.job == wanted) then
+    local has_job = character.job == wanted or mw.translate(mw.t(character.job), player):lower() == wanted
+    if not partial and (full:match "^%S+" == wanted or full:match "%S+$" == wanted or has_job) then
       partial = character
     end
   end
@@ -122,13 +124,13 @@ end
 --- even when the setting `enabled` is off.
 ---@param player Player
 ---@return string? reason
----@return string? text
+---@return crewswap.Wording?
 function crew.go_home(player)
   local home = crew.home(player)
-  if not home then return "nohome", rules.say "nohome" end
-  local reason, text = rules.target_denial(home, player, mw.settings)
+  if not home then return "nohome", { key = "nohome" } end
+  local reason, wording = rules.target_denial(home, player, mw.settings)
   if not reason then home.controller = player end
-  return reason, text
+  return reason, wording
 end
 
 ---@param player Player
@@ -142,10 +144,10 @@ end
 ---@param player Player
 ---@param target crewswap.Character?
 ---@return string? reason
----@return string? text
+---@return crewswap.Wording?
 function crew.swap(player, target)
   local record, current, status = crew.record(player), crew.current(player), player:status()
-  local reason, text = rules.denial({
+  local reason, wording = rules.denial({
     player = player,
     active = status ~= "stale" and status ~= "broken",
     round = Round:get("round").running,
@@ -156,7 +158,7 @@ function crew.swap(player, target)
     switched_at = record.switched_at,
     now = mw.now(),
   }, target, mw.settings)
-  if reason or not target then return reason, text end
+  if reason or not target then return reason, wording end
 
   crew.release(current)
   target.controller = player

@@ -9,7 +9,7 @@ local Character, Round = mw.entity "Character", mw.entity "Round"
 
 local SCRIPTS_HINT_S = 90
 
-mw.wording { inactive = rules.wording.inactive }
+mw.wording { inactive = mw.t "inactive" }
 
 mw.on("load", function()
   if Round:get "round" then return end
@@ -30,7 +30,7 @@ end)
 mw.on("board", function(player)
   if player.online then crew.place(player) end
 end)
-mw.on("hint", function(player) player:tell(rules.say "no_scripts", "yellow") end)
+mw.on("hint", function(player) player:tell(mw.t "no_scripts", "yellow") end)
 
 mw.on("leave", function(player)
   crew.release(crew.current(player))
@@ -43,20 +43,22 @@ end)
 Character:on("change", function(character, field, old)
   if field ~= "controller" then return end
   local new = character.controller
-  if new and new:status() == "none" then new:tell(rules.say("switched", { name = character.name }), "green") end
-  if old and old:status() == "none" and not crew.current(old) then old:tell(rules.say "released", "yellow") end
+  if new and new:status() == "none" then new:tell(mw.t("switched", { name = character.name }), "green") end
+  if old and old:status() == "none" and not crew.current(old) then old:tell(mw.t "released", "yellow") end
 end)
 
 ---@param reason string?
----@param text string?
+---@param wording crewswap.Wording?
 ---@return Denial?
-local function to_denial(reason, text) return reason and mw.deny(reason, text) or nil end
+local function to_denial(reason, wording)
+  return reason and wording and mw.deny(reason, mw.t(wording.key, wording.values)) or nil
+end
 
 ---@param player Player
 ---@return Denial?
 local function release(player)
   local current = crew.current(player)
-  if not current then return mw.deny("spectating", rules.say "released") end
+  if not current then return mw.deny("spectating", mw.t "released") end
   crew.release(current)
 end
 
@@ -66,7 +68,7 @@ end
 local function go_home(player)
   local record = crew.record(player)
   local reason = not record.placed and "joining" or crew.current(player) and "playing" or record.traitor and "traitor"
-  if reason then return mw.deny(reason, rules.say(reason)) end
+  if reason then return mw.deny(reason, mw.t(reason)) end
   return to_denial(rules.local_denial(nil, record.switched_at, mw.now(), mw.settings))
     or to_denial(crew.go_home(player))
 end
@@ -77,33 +79,34 @@ mw.handle("go_home", go_home)
 
 --- A command that only a player can give. A denial reaches the screen too, where there is a script to put it there.
 ---@param usage string
----@param help string
+---@param help Phrase
 ---@param act fun(player: Player, args: table): Denial?
 local function player_command(usage, help, act)
   mw.command(usage, { help = help }, function(player, args)
-    if not player then return mw.deny("invalid", "Only a player can do that.") end
+    if not player then return mw.deny("invalid", mw.t "players_only") end
     local denial = act(player, args)
     if not denial or player:status() ~= "ready" then return denial end
-    mw.send(player, "refused", { text = denial.text })
+    mw.send(player, "refused", { text = mw.translate(assert(denial.text), player) })
   end)
 end
 
 player_command(
   "/swap <name:text>",
-  "Switch to another member of the crew.",
-  function(player, args) return to_denial(crew.swap(player, crew.find(args.name))) end
+  mw.t "help_swap",
+  function(player, args) return to_denial(crew.swap(player, crew.find(args.name, player))) end
 )
-player_command("/release", "Hand your character to a bot, and spectate.", release)
-player_command("/home", "Stop spectating, if your home is Free.", go_home)
+player_command("/release", mw.t "help_release", release)
+player_command("/home", mw.t "help_home", go_home)
 
-mw.command("/crew", { help = "List the crew." }, function(player)
-  local lines = { "The crew:" }
+mw.command("/crew", { help = mw.t "help_crew" }, function(player)
+  local function say(key) return mw.translate(mw.t(key), player) end
+  local lines = { say "crew_list" }
   for _, character in ipairs(crew.list { crew = true }) do
     local state = character.controller and character.controller.name
-      or character.health ~= "fit" and character.health
-      or player and rules.is_free(character, player, mw.settings) and "free"
-      or "bot"
-    lines[#lines + 1] = ("%s, %s (%s)"):format(character.name, character.job, state)
+      or character.health ~= "fit" and say(character.health)
+      or player and rules.is_free(character, player, mw.settings) and say "free"
+      or say "bot"
+    lines[#lines + 1] = ("%s, %s (%s)"):format(character.name, say(character.job), state)
   end
   return table.concat(lines, "\n")
 end)

@@ -1,4 +1,4 @@
---- Every rule of CrewSwap, and its wording. Pure functions, used by the server and the client alike.
+--- Every rule of CrewSwap. Pure functions, used by the server and the client alike.
 local rules = {}
 
 ---@class crewswap.Situation what the rules need to know about the player who asks
@@ -12,34 +12,17 @@ local rules = {}
 ---@field switched_at number?
 ---@field now number
 
---- {name}, {who}, {health} and {wait} are filled in.
-rules.wording = {
-  inactive = "CrewSwap is not active for you. Rejoin to get the current version.",
-  disabled = "Switching is turned off on this server.",
-  round = "No round is running.",
-  joining = "You are still coming aboard.",
-  nohome = "You have no home character in this crew.",
-  spectating = "You are spectating, so you cannot switch.",
-  traitor = "Your secret role ties you to this character.",
-  dialogue = "Finish your conversation first.",
-  cooldown = "Wait {wait} s before you switch again.",
-  invalid = "That is not a member of the crew.",
-  taken = "{who} is playing {name}.",
-  unavailable = "{name} is {health}.",
-  ["not-yours"] = "{name} is not yours to take.",
-  playing = "You already have a character.",
-  switched = "You are now {name}.",
-  released = "You are spectating.",
-  no_scripts = "Your scripts are off; /crew and /swap NAME still work. To enable them, rejoin without --no-scripts.",
-}
+---@alias crewswap.Wording {key: string, values: table?} a text of locale/en.lua, for `mw.t`
 
 --- How each kind of row in the crew list is drawn.
 rules.styles = { yours = "green", free = "normal", taken = "grey", barred = "dim" }
 
----@param key string
----@param values table<string, any>?
----@return string
-function rules.say(key, values) return (rules.wording[key]:gsub("{(%w+)}", values or {})) end
+---@param reason string
+---@param values table?
+---@param key string? of its text, if that is not the reason
+---@return string reason
+---@return crewswap.Wording
+local function deny(reason, values, key) return reason, { key = key or reason, values = values } end
 
 --- How long a player must still wait. A refused attempt never extends the wait.
 ---@param last number? when they last succeeded
@@ -80,13 +63,13 @@ end
 ---@param player Player
 ---@param settings Settings
 ---@return string? reason
----@return string? text
+---@return crewswap.Wording?
 function rules.target_denial(character, player, settings)
-  if not character then return "invalid", rules.say "invalid" end
+  if not character then return deny "invalid" end
   local reason = obstacle(character, player, settings)
   if not reason then return nil end
-  local who = character.controller and character.controller.name
-  return reason, rules.say(reason, { name = character.name, who = who, health = character.health })
+  local key = reason == "unavailable" and "is_" .. character.health or nil
+  return deny(reason, { name = character.name, who = character.controller }, key)
 end
 
 ---@param character crewswap.Character
@@ -103,11 +86,11 @@ end
 ---@param now number
 ---@param settings Settings
 ---@return string? reason
----@return string? text
+---@return crewswap.Wording?
 function rules.local_denial(current, switched_at, now, settings)
-  if current and current.talking then return "dialogue", rules.say "dialogue" end
+  if current and current.talking then return deny "dialogue" end
   local wait = rules.wait(switched_at, now, settings.cooldown)
-  if wait > 0 then return "cooldown", rules.say("cooldown", { wait = wait }) end
+  if wait > 0 then return deny("cooldown", { wait = wait }) end
 end
 
 --- Why a switch is refused; the first match wins.
@@ -115,19 +98,19 @@ end
 ---@param target crewswap.Character?
 ---@param settings Settings
 ---@return string? reason
----@return string? text
+---@return crewswap.Wording?
 function rules.denial(asker, target, settings)
-  if asker.active and not settings.enabled then return "inactive", rules.say "disabled" end
+  if asker.active and not settings.enabled then return deny("inactive", nil, "disabled") end
   local reason = not asker.active and "inactive"
     or not asker.round and "round"
     or not asker.placed and "joining"
     or not asker.home and "nohome"
     or not asker.current and "spectating"
     or asker.traitor and "traitor"
-  if reason then return reason, rules.say(reason) end
+  if reason then return deny(reason) end
 
-  local own_reason, text = rules.local_denial(asker.current, asker.switched_at, asker.now, settings)
-  if own_reason then return own_reason, text end
+  local own_reason, wording = rules.local_denial(asker.current, asker.switched_at, asker.now, settings)
+  if own_reason then return own_reason, wording end
   return rules.target_denial(target, asker.player, settings)
 end
 

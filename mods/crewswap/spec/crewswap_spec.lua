@@ -43,6 +43,29 @@ describe("CrewSwap", function()
     ada, ben = server:join "Ada", server:join "Ben"
   end)
 
+  it("speaks German to a German player, and English to the others", function()
+    local jo = server:join("Jo", { language = "de" })
+    assert.same({ "taken", "Ada spielt gerade Mara Voss." }, { swap(jo, MARA) })
+    assert.same({ "taken", "Ada is playing Mara Voss." }, { swap(ben, MARA) })
+    assert.equal("Du bist jetzt Noor Haddad.", jo.toasts[1].text)
+    assert.matches("^Kapitän   %l", jo:row("Crew", "Mara").detail)
+    assert.equal("Runde 1", jo:row("Du", "Noor").note)
+    assert.equal("Ada spielt gerade Mara Voss.", jo:say "/swap Kapitän")
+    local plain = server:join("Kim", { language = "de", scripts = false })
+    assert.matches("^Die Crew:\nMara Voss, Kapitän %(Ada%)", plain:say "/crew")
+  end)
+
+  it("has a German text for each job and activity", function()
+    for _ = 1, 20 do
+      assert(server:ctl "round end" and server:ctl "round start")
+      for _, character in ipairs(server:entities "Character") do
+        for _, key in ipairs { character.job, character.activity } do
+          assert.are_not.equal(key, server:eval("crewswap", ('mw.translate(mw.t "%s", "de")'):format(key)))
+        end
+      end
+    end
+  end)
+
   describe("denies", function()
     it("inactive, to a broken copy, which is told once to rejoin", function()
       server:expect_error "no"

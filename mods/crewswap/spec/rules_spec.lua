@@ -1,5 +1,6 @@
 local folder = debug.getinfo(1, "S").source:match "^@(.*)/spec/"
 local rules = dofile(folder .. "/shared/rules.lua")
+local english = dofile(folder .. "/locale/en.lua")
 local cleanup = dofile(folder .. "/client/cleanup.lua")
 
 local ada, ben = { name = "Ada" }, { name = "Ben" }
@@ -34,9 +35,10 @@ describe("the rules", function()
       { "unavailable", target, "health", "fit" },
       { "not-yours", target, "home", nil },
     } do
-      local reason, text = rules.denial(asker, target, settings)
+      local reason, wording = rules.denial(asker, target, settings)
       assert.equal(step[1], reason)
-      assert.matches("^%u[^{}]+%.$", text)
+      local function fill(name) return wording.values[name] and "X" end
+      assert.matches("^%u[^{}]+%.$", (english[wording.key]:gsub("{(%w+)}", fill)))
       step[2][step[3]] = step[4]
     end
     assert.is_nil(rules.denial(asker, target, settings))

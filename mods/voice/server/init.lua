@@ -19,10 +19,7 @@ mw.on("leave", function(player) warned[player] = nil end)
 mw.on_speaking(function(player, is_speaking)
   if not is_speaking or mw.settings.mode ~= "distance" or warned[player] or mw.has_focus(player) then return end
   warned[player] = true
-  player:tell(
-    "Voices carry by distance here, and the game has given you no position, so yours does not carry.",
-    "yellow"
-  )
+  player:tell(mw.t "no_position", "yellow")
   if has_logged then return end
   has_logged = true
   mw.log.warn(
@@ -30,18 +27,18 @@ mw.on_speaking(function(player, is_speaking)
   )
 end)
 
-mw.command("/channel [name]", { help = "Say who is in your voice channel, or go to another." }, function(player, args)
-  if not player then return mw.deny("usage", "Only a player can be in a channel.") end
-  if mw.settings.mode ~= "channel" then return mw.deny("mode", "This server has no voice channels.") end
-  if args.name and not mw.settings.switching then return mw.deny("fixed", "The game chooses your channel.") end
+mw.command("/channel [name]", { help = mw.t "help_channel" }, function(player, args)
+  if not player then return mw.deny("usage", mw.t "players_only") end
+  if mw.settings.mode ~= "channel" then return mw.deny("mode", mw.t "no_channels") end
+  if args.name and not mw.settings.switching then return mw.deny("fixed", mw.t "fixed") end
   local denial = args.name and routes.set_channel(player, args.name)
   if denial then return denial end
   local channel, names = routes.channel_of(player), {}
-  if not channel then return "You are in no channel." end
+  if not channel then return mw.t "in_no_channel" end
   for index, member in ipairs(routes.players_in(channel)) do
     names[index] = member.name
   end
-  return ("In %s: %s"):format(channel, table.concat(names, ", "))
+  return mw.t("members", { channel = channel, names = table.concat(names, ", ") })
 end)
 
 mw.export {

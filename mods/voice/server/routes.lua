@@ -60,13 +60,11 @@ function routes.set_channel(player, name)
   local member = Member:get(player.id)
   if not member then return mw.deny("offline", player.name .. " is not online.") end
   if name and (#name > MAX_NAME_BYTES or not name:find "^[%w_-]+$") then
-    return mw.deny("name", ("A channel's name is up to %d letters, digits, - and _."):format(MAX_NAME_BYTES))
+    return mw.deny("name", mw.t("bad_name", { count = MAX_NAME_BYTES }))
   end
   local old, new = member.channel, (name or ""):lower()
   if new == old then return nil end
-  if name and Member:count { channel = new } >= mw.settings.channel_size then
-    return mw.deny("full", "That channel is full.")
-  end
+  if name and Member:count { channel = new } >= mw.settings.channel_size then return mw.deny("full", mw.t "full") end
   member.channel = new
   route_player(player)
   route_channel(old)

@@ -4,7 +4,7 @@ local mw = require "moonwire"
 
 local Member, Silence = mw.entity "Member", mw.entity "Silence"
 
-local NOTICE = "You have been silenced: nobody can hear your voice."
+local NOTICE = mw.t "silenced_notice"
 
 local silence = {}
 
@@ -54,34 +54,26 @@ mw.on("restored", function()
   end
 end)
 
-mw.command(
-  "/silence [who:account]",
-  { by = "host", help = "Stop a player being heard, or list those who are silenced." },
-  function(_, args)
-    if args.who then
-      silence.set(args.who, true)
-      args.who:tell(NOTICE, "red")
-      return args.who.name .. " is silenced."
-    end
-    local names = {}
-    for id in mw.store.each() do
-      names[#names + 1] = ("%s (#%d)"):format(mw.player(id).name, id)
-    end
-    return names[1] and "Silenced: " .. table.concat(names, ", ") or "Nobody is silenced."
+mw.command("/silence [who:account]", { by = "host", help = mw.t "help_silence" }, function(_, args)
+  if args.who then
+    silence.set(args.who, true)
+    args.who:tell(NOTICE, "red")
+    return mw.t("silenced", { who = args.who })
   end
-)
+  local names = {}
+  for id in mw.store.each() do
+    names[#names + 1] = ("%s (#%d)"):format(mw.player(id).name, id)
+  end
+  return mw.t(names[1] and "silenced_list" or "nobody_silenced", { names = table.concat(names, ", ") })
+end)
 
-mw.command(
-  "/unsilence <who:account>",
-  { by = "host", help = "Let a silenced player be heard again." },
-  function(_, args)
-    if not silence.is_on(args.who) then
-      return mw.deny("unknown", ("Nobody called %s is silenced."):format(args.who.name))
-    end
-    silence.set(args.who, false)
-    args.who:tell("You can be heard again.", "green")
-    return args.who.name .. " can be heard again."
+mw.command("/unsilence <who:account>", { by = "host", help = mw.t "help_unsilence" }, function(_, args)
+  if not silence.is_on(args.who) then
+    return mw.deny("unknown", mw.t("not_silenced", { name = args.who }))
   end
-)
+  silence.set(args.who, false)
+  args.who:tell(mw.t "unsilenced_notice", "green")
+  return mw.t("unsilenced", { who = args.who })
+end)
 
 return silence

@@ -15,11 +15,6 @@ local render = require "moonwire.shared.locale.render"
 local Translator = {}
 Translator.__index = Translator
 
---- Whether a message tells a player about their microphone or about a server's key. A server must not reword those.
----@param key string
----@return boolean
-local function is_protected(key) return (key:find "^microphone_" or key:find "^key_") ~= nil end
-
 --- Finds a mod's translation of one of Moonwire's messages. A later mod's comes first.
 ---@param self mw.Translator
 ---@param key string
@@ -30,9 +25,9 @@ local function find_supplied(self, key, tag)
     local mod = self.running.list[index]
     local entry = mod.locale.built_in[tag] and mod.locale.built_in[tag].entries[key]
     local is_players_own = not mod.ids and mod.snapshot.manifest.side == "client"
-    if entry and (is_players_own or not is_protected(key)) then return entry end
+    if entry and (is_players_own or not built_in.is_protected(key)) then return entry end
   end
-  return self.received[tag] and not is_protected(key) and self.received[tag][key] or nil
+  return self.received[tag] and not built_in.is_protected(key) and self.received[tag][key] or nil
 end
 
 --- Finds a key in a language or its parents.

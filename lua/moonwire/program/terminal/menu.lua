@@ -4,6 +4,7 @@ local canvas = require "moonwire.program.terminal.canvas"
 local events = require "moonwire.program.terminal.events"
 local loop = require "moonwire.program.base.loop"
 local uv = require "luv"
+local words = require "moonwire.program.base.words"
 
 local FRAME_MS, MAX_LINE_BYTES = 33, 1000
 
@@ -74,7 +75,7 @@ function menu.pick(title, list, refresh)
       canvas.put(2 + width - note_width, y, note, note_width, not attributes and "grey" or nil, attributes)
     end
   end
-  local hint = "↑↓ Enter choose  " .. (refresh and "paste an invite  ^R look again  " or "") .. "Esc back  ^C quit"
+  local hint = words.say(refresh and "menu_keys_servers" or "menu_keys")
   return run(title, hint, draw, function(event)
     local what = event.name
     local step = ({ KEY_UP = -1, KEY_DOWN = 1, TAB = 1 })[what]
@@ -109,7 +110,7 @@ function menu.ask(title, check, more)
     end
     return shown:draw(4, rect.y + 1, rect.width - 6)
   end
-  return run(title, "Enter go on  ^U clear  Esc back  ^C quit", draw, function(event)
+  return run(title, words.say "menu_keys_prompt", draw, function(event)
     editor:take(event)
     if event.name == "ESC" then return false end
     if event.name ~= "KEY_ENTER" then return nil end

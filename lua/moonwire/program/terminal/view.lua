@@ -3,6 +3,7 @@ local canvas = require "moonwire.program.terminal.canvas"
 local focus = require "moonwire.program.terminal.focus"
 local layout = require "moonwire.program.terminal.layout"
 local widgets = require "moonwire.program.terminal.widgets"
+local words = require "moonwire.program.base.words"
 
 ---@class mw.Box: mw.LayoutBox a panel as it was last drawn
 ---@field id string
@@ -42,15 +43,15 @@ local view = {}
 ---@return string?
 local function waiting_text(screen)
   local progress = screen.progress
-  if screen.phase == "connecting" then return "Connecting…" end
-  if screen.standby and screen.standby.state == "following" then return "Following the game…" end
-  if progress and progress.checking then return "Checking mods…" end
+  if screen.phase == "connecting" then return words.say "status_connecting" end
+  if screen.standby and screen.standby.state == "following" then return words.say "status_following" end
+  if progress and progress.checking then return words.say "status_checking" end
   if progress then
     local size = progress.size < 1 << 20 and progress.size // 1024 + 1 .. " KiB"
       or ("%.1f MiB"):format(progress.size / 2 ^ 20)
-    return ("Downloading mods: %d%% of %s"):format(100 * progress.received // progress.size, size)
+    return words.say("status_downloading", { percent = 100 * progress.received // progress.size, size = size })
   end
-  if screen.phase == "loading" then return "Loading…" end
+  if screen.phase == "loading" then return words.say "status_loading" end
 end
 
 ---@param screen mw.Screen
@@ -62,21 +63,22 @@ local function gather_boxes(screen)
       { id = panel.mod .. ":" .. panel.title, title = panel.title, widgets = panel.widgets, slot = panel.slot }
   end
   if not boxes[1] then
-    local message = waiting_text(screen)
-      or screen.scripts and "Nothing to show here. /help lists the commands."
-      or "Scripts are off. /help lists the commands."
+    local message = waiting_text(screen) or screen.scripts and words.say "screen_empty" or words.say "screen_no_scripts"
     boxes[1] = { id = "empty", title = "Moonwire", widgets = { { kind = "text", text = message, style = "grey" } } }
   end
   local rows = {}
   for index, player in ipairs(screen.players) do
     rows[index] = {
       text = (player.speaking and "♪ " or "") .. player.name,
-      note = player.muted and "muted" or player.ping .. " ms",
+      note = player.muted and words.say "screen_muted" or player.ping .. " ms",
       style = player.speaking and "green" or player.me and "cyan" or nil,
     }
   end
-  boxes[#boxes + 1] =
-    { id = "players", title = ("Players (%d)"):format(#rows), widgets = { { kind = "list", rows = rows } } }
+  boxes[#boxes + 1] = {
+    id = "players",
+    title = words.say("screen_players", { count = #rows }),
+    widgets = { { kind = "list", rows = rows } },
+  }
   return boxes
 end
 
@@ -97,7 +99,9 @@ local function draw_box(self, box)
   top = math.max(0, math.min(top, #box.lines - room))
   self.scroll[box.id] = top
 
-  local footer = #box.lines > room and ("%d–%d of %d"):format(top + 1, top + room, #box.lines) or nil
+  local footer = #box.lines > room
+      and words.say("screen_range", { first = top + 1, last = top + room, count = #box.lines })
+    or nil
   canvas.box(rect, box.title, selected ~= nil and not self.chat_line, footer)
   local target, cursor = self.drag and self.drag.moved and line_in(self.drag.to, box), nil
   for number = top + 1, math.min(#box.lines, top + room) do
@@ -121,7 +125,9 @@ local function draw_input(self, rect, field_cursor)
   local x, y, right = rect.x + 2, rect.y + rect.height - 2, rect.x + rect.width - 2
   local editor = self.chat_line or not field_cursor and focus.editor(self)
   if editor and not self.chat_line then
-    x = x + canvas.put(x, y, ("%s (hidden)"):format(self.selected.field.label), rect.width // 2, "yellow") + 1
+    x = x
+      + canvas.put(x, y, words.say("screen_hidden", { label = self.selected.field.label }), rect.width // 2, "yellow")
+      + 1
   end
   canvas.put(x, y, "›", 1, editor and "blue" or "border", "b")
   return editor and { editor:draw(x + 2, y, right - x - 2), y } or field_cursor
@@ -143,7 +149,12 @@ local function draw_chat(self, rect)
   end
   back = math.max(0, math.min(back, #lines - room))
   self.scroll.chat = back
-  canvas.box(rect, "Chat", self.chat_line ~= nil, back > 0 and ("%d newer"):format(back) or nil)
+  canvas.box(
+    rect,
+    words.say "screen_chat",
+    self.chat_line ~= nil,
+    back > 0 and words.say("screen_newer", { count = back }) or nil
+  )
   for row = 1, math.min(room, #lines) do
     canvas.put(rect.x + 2, rect.y + room + 1 - row, lines[back + row].text, width, lines[back + row].style)
   end
@@ -155,9 +166,19 @@ local function hints(self)
   local editor = focus.editor(self)
   if editor then
     local list = self.chat_line
-        and { { "Enter", "send" }, { "Esc", "cancel" }, { "PgUp", "older" }, { "/help", "commands" } }
-      or { { "Enter", "submit" }, { "Esc", "leave" }, { "Tab", "next" }, { "^U", "clear" } }
-    if editor.is_full then table.insert(list, 1, { "!", "no more fits" }) end
+        and {
+          { "Enter", words.say "hint_send" },
+          { "Esc", words.say "hint_cancel" },
+          { "PgUp", words.say "hint_older" },
+          { "/help", words.say "hint_commands" },
+        }
+      or {
+        { "Enter", words.say "hint_submit" },
+        { "Esc", words.say "hint_leave" },
+        { "Tab", words.say "hint_next" },
+        { "^U", words.say "hint_clear" },
+      }
+    if editor.is_full then table.insert(list, 1, { "!", words.say "hint_full" }) end
     return list
   end
   local list, active, movable, is_cut, hidden = {}, false, false, false, 0
@@ -177,20 +198,27 @@ local function hints(self)
   end
   local _, focused = focus.line_at(self, self.selected)
   local has_arrows = focused or not (self.taken.up or self.taken.down)
-  if focused and next(self.taken) then table.insert(list, 1, { "Esc", "back" }) end
-  if focused and focus.is_cut(focused) then table.insert(list, 1, { "PgDn", "scroll" }) end
+  if focused and next(self.taken) then table.insert(list, 1, { "Esc", words.say "hint_back" }) end
+  if focused and focus.is_cut(focused) then table.insert(list, 1, { "PgDn", words.say "hint_scroll" }) end
   if is_cut or (active and not has_arrows) then
-    table.insert(list, is_cut and 1 or #list + 1, { "Tab", hidden > 0 and ("%d more"):format(hidden) or "panels" })
+    table.insert(
+      list,
+      is_cut and 1 or #list + 1,
+      { "Tab", hidden > 0 and words.say("hint_more", { count = hidden }) or words.say "hint_panels" }
+    )
   end
-  if active and has_arrows then table.insert(list, { "↑↓ Enter", "choose" }) end
-  if movable and has_arrows then table.insert(list, { "⇧↑↓", "move" }) end
+  if active and has_arrows then table.insert(list, { "↑↓ Enter", words.say "hint_choose" }) end
+  if movable and has_arrows then table.insert(list, { "⇧↑↓", words.say "hint_move" }) end
   if self.has_chat and not (focused and self.taken.space) then
-    local opener = self.taken.space and "Enter" or next(self.taken) and "Space"
-    table.insert(list, opener and { opener, "chat" } or { "type", "to chat" })
+    local opener = self.taken.space and "Enter" or next(self.taken) and words.say "hint_space"
+    table.insert(
+      list,
+      opener and { opener, words.say "hint_chat" } or { words.say "hint_type", words.say "hint_to_chat" }
+    )
   end
-  table.insert(list, { "/help", "commands" })
-  table.insert(list, { "^C", "quit" })
-  if not self.is_microphone_open then table.insert(list, { "F2", "mic" }) end
+  table.insert(list, { "/help", words.say "hint_commands" })
+  table.insert(list, { "^C", words.say "hint_quit" })
+  if not self.is_microphone_open then table.insert(list, { "F2", words.say "microphone_hint_on" }) end
   return list
 end
 
@@ -201,8 +229,7 @@ end
 ---@param width integer
 local function draw_voice(self, screen, width)
   local badge = not self.is_microphone_open and ""
-    or self.is_voice_activated and " ● MIC ON, by voice "
-    or " ● MIC ON "
+    or (" ● %s "):format(words.say(self.is_voice_activated and "microphone_on_by_voice" or "microphone_on"))
   local x, names = math.max(0, width - canvas.width(badge)), {}
   for _, player in ipairs(screen.players) do
     if player.speaking and not player.me then names[#names + 1] = player.name end
@@ -220,9 +247,11 @@ end
 local function draw_edges(self, screen, width, height)
   local x = 1 + canvas.put(1, 0, "☾ Moonwire", width - 2, "blue", "b")
   local offline, name = screen.phase == "closed", screen.server ~= "Moonwire" and screen.server
-  local title = (offline and "not connected  " or "") .. (name and name .. "  " or "") .. self.title
+  local title = (offline and words.say "title_not_connected" .. "  " or "")
+    .. (name and name .. "  " or "")
+    .. self.title
   if screen.standby and screen.standby.state == "ready" then
-    title = ("%s  standby: %s"):format(title, screen.standby.name)
+    title = title .. "  " .. words.say("title_standby", { name = screen.standby.name })
   end
   canvas.put(x + 2, 0, title, width - x - 3, offline and "red" or "grey")
   local status = screen.panels[1] and waiting_text(screen)
@@ -233,8 +262,12 @@ local function draw_edges(self, screen, width, height)
   x = 1
   local list = hints(self)
   if self.is_microphone_open then
-    table.insert(list, 1, { "F2", "mic off" })
-    table.insert(list, 2, { "F3", self.is_voice_activated and "send all" or "by voice" })
+    table.insert(list, 1, { "F2", words.say "microphone_hint_off" })
+    table.insert(
+      list,
+      2,
+      { "F3", self.is_voice_activated and words.say "microphone_hint_all" or words.say "microphone_hint_voice" }
+    )
   end
   for _, hint in ipairs(list) do
     if x + canvas.width(hint[1] .. " " .. hint[2]) >= width then break end
@@ -306,7 +339,7 @@ function view.draw(self, screen)
   local width, height = canvas.begin()
   self.boxes, self.keys = {}, screen.keys
   if width < layout.MIN_WIDTH or height < layout.MIN_HEIGHT then
-    canvas.put(0, 0, "Make the window larger.", width)
+    canvas.put(0, 0, words.say "screen_too_small", width)
     draw_voice(self, screen, width)
     return canvas.show()
   end

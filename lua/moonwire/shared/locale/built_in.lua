@@ -11,6 +11,11 @@ local built_in = {}
 ---@return table<string, mw.LocaleEntry>?
 function built_in.shipped(tag) return SHIPPED[tag] and (require(SHIPPED[tag])) end
 
+--- Whether a message tells a player about their microphone or about a server's key. A server must not reword those.
+---@param key string
+---@return boolean
+function built_in.is_protected(key) return (key:find "^microphone_" or key:find "^key_") ~= nil end
+
 --- Tries the reader's language, its parents and English. In each, a supplied text comes before the shipped one.
 ---@param key string
 ---@param reader string?

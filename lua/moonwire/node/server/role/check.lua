@@ -1,5 +1,6 @@
 --- `moonwire check`: loads mods as a server would, with no socket and nothing saved, and collects what is wrong.
 local lint = require "moonwire.shared.mod.lint"
+local locale_lint = require "moonwire.shared.locale.lint"
 local misplaced = require "moonwire.node.mods.misplaced"
 local order = require "moonwire.shared.mod.order"
 local text = require "moonwire.text"
@@ -93,6 +94,9 @@ return function(server, only)
       local mods = prepare(server, name, checked)
       warn(name, misplaced.find_unreachable(text.sorted_keys(mods[#mods].snapshot.files)))
       for _, warning in ipairs(lint.warnings(mods[#mods].snapshot)) do
+        report(name, "warning", warning)
+      end
+      for _, warning in ipairs(locale_lint.warnings(mods[#mods].snapshot, mods[#mods].locale)) do
         report(name, "warning", warning)
       end
       start(server, mods)

@@ -1,0 +1,20 @@
+-- Translated by a model. No native speaker has checked it.
+return {
+  help_say = "Mit allen reden; dasselbe wie einfach zu tippen.",
+  help_me = "Sagen, was du gerade tust.",
+  help_whisper = "Einem Spieler etwas zuflüstern.",
+  help_all = "Mit allen auf allen Servern reden.",
+  help_server = "Die Server auflisten oder zu einem wechseln.",
+  whispers = "{who} flüstert: {text}",
+  whispered = "Du flüsterst {who} zu: {text}",
+  joined = "{who} ist beigetreten.",
+  left = "{who} ist gegangen.",
+  lost = "{who} hat die Verbindung verloren.",
+  moved = "{who} ist zu einem anderen Server gewechselt.",
+  players_only = "Nur ein Spieler kann den Server wechseln.",
+  there_already = "Da bist du schon.",
+  going = "Wechsle zu {server}…",
+  servers = "Server: {list}",
+  here = "du bist hier",
+  staying = "Du bleibst hier. {why}",
+}
