@@ -28,7 +28,7 @@ describe("a locale file", function()
       ['print "x"'] = 'm/locale/de.lua:1:1: expected "return"',
       ['return {\n a = "x" .. "y" }'] = 'm/locale/de.lua:2:10: expected "," or "}"',
       ['return {\n a = "Gr\xFC\xDFe" }'] = "m/locale/de.lua:2:9: this is not UTF-8",
-      ["\xFF\xFEr\0e\0"] = "m/locale/de.lua:1:1: this is not UTF-8",
+      ["\xFF\xFEr\0e\0"] = "m/locale/de.lua:1: this file is saved as UTF-16",
       ['return { a = "x",\n a = "y" }'] = 'm/locale/de.lua:2:2: "a" is already at m/locale/de.lua:1:10',
       ['return { "x" }'] = "a text needs a key",
       ["return { a = 1 }"] = '"a" must be a string, or a table of plural forms',
@@ -68,7 +68,7 @@ describe("moonwire check", function()
       ["locale/pl.lua"] = 'return {\n hi = "Hej {nmae}",\n n = { one = "", few = "", other = "" }, only = "" }',
       ["locale/ja.lua"] = 'return { hi = "{name}", bye = "", n = "{count}", only = "" }',
       ["server.lua"] = [[local mw = require "moonwire"
-        local t, x = mw.t, "x"
+        local t = mw.t; local x = "x"
         print(t "byee", mw.t("hi", { name = t("bye") }), mw.t(x == "y" and "bye" or 'gone'))
         print(mw.t("hi", { nam = mw.t("n", { count = 1 }) }), mw.t "n")
         print(mw.t("is_" .. x), mw.t("hi", { [x] = 1 }), mw.t("hi", mw.copy {})) -- mw.t "comment"]],

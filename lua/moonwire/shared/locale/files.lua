@@ -41,7 +41,10 @@ function files.entry_problem(entry)
   for form, words in pairs(forms) do
     if not CATEGORIES[form] and not tostring(form):find "^=%d+$" then
       local known = table.concat(numbers.CATEGORIES, ", ")
-      return ('has "%s", which is no plural form; keys do not nest, and the forms are %s and ["=0"]'):format(form, known)
+      return ('has "%s", which is no plural form; keys do not nest, and the forms are %s and ["=0"]'):format(
+        form,
+        known
+      )
     end
     if type(words) ~= "string" then return "must be a string, or a table of plural forms" end
     if #words > phrase.MAX_TEXT_BYTES then return ("is longer than %d bytes"):format(phrase.MAX_TEXT_BYTES) end
@@ -55,7 +58,9 @@ end
 local function parse(path, contents)
   local file, offsets = source.new(path, contents), {}
   local is_utf8, bad_at = utf8.len(file.text)
-  if not is_utf8 or file.text:find "\0" then file:fail(bad_at or 1, "this is not UTF-8; save the file as UTF-8") end
+  if not is_utf8 then
+    file:fail(bad_at --[[@as integer]], "this is not UTF-8; save the file as UTF-8")
+  end
   local entries = grammar:match(file.text, 1, file)
   for _, entry in ipairs(file.entries) do
     local key, at = entry.key, entry.at
@@ -78,8 +83,11 @@ local function classify(path, place)
   local folder, stem = path:match "^locale/(.-)([^/.]*)%.lua$"
   local section = folder == "" and "own" or folder == phrase.BUILT_IN .. "/" and "built_in"
   local tag = section and language.parse(stem)
-  if not tag then text.fail("%s:1: name a locale file for its language, as in locale/de.lua or locale/pt-BR.lua", place) end
-  return section --[[@as "own"]], tag --[[@as string]]
+  if not tag then
+    text.fail("%s:1: name a locale file for its language, as in locale/de.lua or locale/pt-BR.lua", place)
+  end
+  return section, --[[@as "own"]]
+    tag --[[@as string]]
 end
 
 --- Parses all of a mod's locale files. Raises "file:line:column: message" at the first fault.
