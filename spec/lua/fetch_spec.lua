@@ -207,6 +207,7 @@ describe("a request", function()
   it("is sent once from load, and not by a reload that fails", function()
     local server = serve(nil, { server = 'mw.on("load", function() get "https://example.com" end)' })
     server:advance(1)
+    assert.same({ "200 0" }, inline.said(server))
     local broken = inline.files { server = fetching.SCRIPT .. 'get "https://example.com"; error "no"' }
     assert.has_error(function() server:reload("m", broken) end)
     server:advance(1)

@@ -48,9 +48,21 @@ end
 ---@param node mw.CoreNode
 ---@param notice mw.Notice
 function fetch.answer(world, node, notice)
+  if world.early_fetches then return table.insert(world.early_fetches, { node = node, notice = notice }) end
   table.insert(world.fetches, notice.request)
   local unanswered = { outcome = "unreachable", problem = "a spec has no network; answer with server:stub_fetch" }
   node:call("fetched", notice.number, world.fetch_stub and to_result(world.fetch_stub(notice.request)) or unanswered)
+end
+
+--- Answers the requests that mods made as the server started. They wait until time first passes, so that a spec can
+--- set its stub after `test.server` has returned.
+---@param world mw.test.World
+function fetch.answer_early(world)
+  local early = world.early_fetches or {}
+  world.early_fetches = nil
+  for _, each in ipairs(early) do
+    fetch.answer(world, each.node, each.notice)
+  end
 end
 
 return fetch

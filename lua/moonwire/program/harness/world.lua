@@ -25,6 +25,7 @@ local NS_PER_S, UPDATES_PER_TICK, TIMEOUT_S = 1000000000, 4, 60
 ---@field simnet table? set when the nodes talk through ENet
 ---@field on_step fun()? runs after each update of all nodes
 ---@field fetches mw.WebRequest[] the web requests that were sent
+---@field early_fetches {node: mw.CoreNode, notice: mw.Notice}[]? until time first passes
 ---@field fetch_stub mw.test.FetchStub?
 ---@field expected string[] parts of the script errors that the spec expects
 local World = {}
@@ -37,7 +38,7 @@ World.__index = World
 function World.new(tick_hz, start_s, utc_s)
   local now_ns = math.floor(start_s * NS_PER_S)
   local self = { now_ns = now_ns, tick_s = 1 / tick_hz, latency_s = 0, members = {}, expected = {}, fetches = {} }
-  self.utc_s, self.utc_at_ns = utc_s, now_ns
+  self.utc_s, self.utc_at_ns, self.early_fetches = utc_s, now_ns, {}
   return setmetatable(self, World)
 end
 
@@ -81,6 +82,7 @@ function World:advance(seconds)
   if type(seconds) ~= "number" or seconds < 0 then
     text.fail("advance takes the seconds to let pass, not %s", seconds)
   end
+  if seconds > 0 then fetch.answer_early(self) end
   local step_ns, end_ns =
     math.ceil(self.tick_s * NS_PER_S / UPDATES_PER_TICK), self.now_ns + math.floor(seconds * NS_PER_S + 0.5)
   repeat
