@@ -16,13 +16,17 @@ describe("the program", function()
     local server = scene:serve "chat"
     local function join(name, ...)
       local arguments = { scene:arguments("join", scene.address, "--headless", "--name", name, "--home", name, ...) }
-      return scene:spawn("env", { "LC_ALL=", "LC_MESSAGES=", "LANGUAGE=", "LANG=de_DE.UTF-8", process.binary, table.unpack(arguments) })
+      return scene:spawn(
+        "env",
+        { "LC_ALL=", "LC_MESSAGES=", "LANGUAGE=", "LANG=de_DE.UTF-8", process.binary, table.unpack(arguments) }
+      )
     end
     local ada, ben = join "Ada", join("Ben", "--language", "en")
     ada:expect "Ada ist beigetreten%."
     ben:expect "Ben joined%."
+    ada:expect "joined 127"
     server:stop()
-    ada:expect "Der Server wurde beendet.* Neuer Versuch in"
+    ada:expect "Der Server wurde beendet: Er wird heruntergefahren oder neu gestartet. Neuer Versuch in"
     scene:serve("--listen", scene.address, "chat")
     ada:expect "Wieder verbunden%."
     ada:type "/w Ada hallo"

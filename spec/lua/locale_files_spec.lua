@@ -4,6 +4,7 @@ local inline = require "spec.support.inline"
 local language = require "moonwire.shared.language"
 local limits = require "spec.support.limits"
 local numbers = require "moonwire.shared.locale.numbers"
+local options = require "moonwire.shared.options"
 local unicode = require "moonwire.unicode"
 
 --- What `moonwire check` says of a mod with these files, as "file:line: message".
@@ -93,6 +94,11 @@ describe("moonwire check", function()
     assert.same({ 'm/mod.lua:1: the default language, en, lacks 1 key: "a"' }, lines)
   end)
 
+  it("says that texts in another format are not read", function()
+    local lines = check(inline.folder(finally), { ["locale/de.json"] = "{}", ["locale/README.md"] = "" })
+    assert.same({ "m/locale/de.json:1: this file is not read; texts go in locale/de.lua" }, lines)
+  end)
+
   it("compares a translation of Moonwire's messages with the English", function()
     local lines = check(inline.folder(finally), { ["locale/moonwire/fr.lua"] = 'return { moved = "", no_chta = "" }' })
     assert.equal('m/locale/moonwire/fr.lua:1: "moved" lacks {name}, which the original text has', lines[1])
@@ -161,6 +167,11 @@ describe("a language", function()
     for _, given in ipairs { "", "C", "C.UTF-8", "POSIX", "german", "de-", "de/../x", "de" .. ("-aa"):rep(12), 1 } do
       assert.is_nil(language.parse(given), given)
     end
+  end)
+
+  it("is an option of the library", function()
+    assert.equal("pt-BR", options.from_library("join", { language = "pt_br" }).language)
+    assert.matches("must be a language", inline.error_of(options.from_library, "join", { language = "German" }))
   end)
 
   it("comes from the environment as it does for gettext", function()

@@ -1,5 +1,6 @@
 --- The process's one event loop, on libuv's default loop. It updates each node when that is due, and passes on the
 --- node's notices: its log lines, chat and changes of state.
+local phrase = require "moonwire.shared.phrase"
 local uv = require "luv"
 
 --- How long stopping waits for peers to acknowledge, and the longest sleep between two updates.
@@ -32,7 +33,7 @@ end
 --- Makes SIGINT and SIGTERM stop the program cleanly.
 function loop.stop_at_signals()
   for _, name in ipairs(has_signals and {} or { "sigint", "sigterm" }) do
-    uv.new_signal():start(name, loop.guard(function() loop.stop(0, "it is being shut down or restarted.") end))
+    uv.new_signal():start(name, loop.guard(function() loop.stop(0, phrase.built_in "shutting_down") end))
   end
   has_signals = true
 end
@@ -71,7 +72,7 @@ end
 
 --- Says goodbye to every peer, and ends the loop once they have heard it or after a short wait.
 ---@param code integer
----@param why string? what a server tells its players
+---@param why mw.Text? what a server tells its players
 function loop.stop(code, why)
   if exit_code then return end
   exit_code, stop_by = code, uv.now() + STOP_WAIT_MS

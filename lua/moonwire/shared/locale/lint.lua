@@ -150,6 +150,13 @@ function lint.warnings(snapshot, locale)
     local what = ("the default language, %s,"):format(default)
     check_missing(snapshot.name .. "/mod.lua:1:1", what, texts, find_original, warn)
   end
+  for _, path in ipairs(text.sorted_keys(snapshot.files)) do
+    local stem = not path:find "%.lua$" and path:match "^locale/([^/.]*)%."
+    local tag = language.parse(stem)
+    if tag and not files[tag] then
+      warn(("%s/%s:1:1"):format(snapshot.name, path), "this file is not read; texts go in locale/%s.lua", tag)
+    end
+  end
   check_scripts(snapshot, texts, warn)
   check_built_in(locale.built_in, snapshot.manifest.side == "client", warn)
   return warnings

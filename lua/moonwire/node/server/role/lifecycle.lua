@@ -197,11 +197,11 @@ end
 
 --- Stops the server. If it has a standby, the game moves there first.
 ---@param server mw.Server
----@param why string? for the players
+---@param why mw.Text? for the players
 function lifecycle.stop(server, why)
   if server.joins.is_closed or transitions.before_stop(server.migration, why) then return end
   server.joins.is_closed = true
-  server.outbox:log("info", nil, "stopping" .. (why and ": " .. why or ""))
+  server.outbox:log("info", nil, "stopping" .. (why and ": " .. server.translator:show(why) or ""))
   for _, session in ipairs(server.sessions:all()) do
     server.sessions:drop(session, "stopped", why)
   end

@@ -39,7 +39,7 @@ local HOLD_S = 3
 ---@field held {peer: integer, greeting: table, since_s: number}[] players who have connected while the game is frozen
 ---@field departed [integer, string, string][] connections that have ended meanwhile, of which the mods have not heard
 ---@field unreported_start boolean|string|table true or an error, until the program has been told how a start went
----@field stop_reason string|false|nil set while a stop waits for its handover
+---@field stop_reason mw.Text|false|nil set while a stop waits for its handover
 local Migration = {}
 Migration.__index = Migration
 

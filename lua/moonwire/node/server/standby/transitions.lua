@@ -163,7 +163,7 @@ end
 
 --- Begins to stop the server. A host whose disk has failed hands nothing over, since its last writes are in doubt.
 ---@param migration mw.Migration
----@param why string?
+---@param why mw.Text?
 ---@return boolean is_deferred it hands the game over first, and then stops by itself
 function transitions.before_stop(migration, why)
   local server, succession = migration.server, migration.succession

@@ -82,6 +82,7 @@ return {
   closed_quit = "Du hast das Spiel verlassen.",
   closed_stopped = "Der Server wurde beendet.",
   closed_stopped_detail = "Der Server wurde beendet: {detail}",
+  shutting_down = "Er wird heruntergefahren oder neu gestartet.",
   closed_kicked = "Du wurdest hinausgeworfen.",
   closed_kicked_detail = "Du wurdest hinausgeworfen: {detail}",
   closed_timeout = "Die Verbindung zum Server ist abgebrochen.",

@@ -82,6 +82,7 @@ return {
   closed_quit = "You left.",
   closed_stopped = "The server stopped.",
   closed_stopped_detail = "The server stopped: {detail}",
+  shutting_down = "it is being shut down or restarted.",
   closed_kicked = "You were kicked.",
   closed_kicked_detail = "You were kicked: {detail}",
   closed_timeout = "The connection to the server was lost.",
