@@ -266,9 +266,10 @@ mw.json = {}
 mw.json.null = nil
 
 ---@param text string
+---@param name string? of the text, for the message
 ---@return any value nil if the text is bad
 ---@return string? problem with its line and column
-function mw.json.decode(text) end
+function mw.json.decode(text, name) end
 
 --- Returns JSON with sorted keys. Raises for a value that JSON cannot hold.
 ---@param value any

@@ -150,7 +150,9 @@ local function parse_arguments(command, line)
     if word and parameter.type == "text" then
       word, rest = text.trim(line), ""
     end
-    if not word and not parameter.optional then return nil, phrase.built_in("usage_missing", { name = parameter.name }) end
+    if not word and not parameter.optional then
+      return nil, phrase.built_in("usage_missing", { name = parameter.name })
+    end
     if word then
       local value, wanted = read_argument(parameter, word)
       if value == nil then
@@ -187,8 +189,8 @@ local function perform(command, player, line)
   local args, problem = parse_arguments(command, line)
   denial = player and needs_args and args and guards.check(command.by, player, args)
   if denial then return denial end
-  if not args then return denials.new("usage", phrase.built_in("usage", { usage = command.usage, problem = problem })) end
-  return answer_of(command.fn(player, args))
+  if args then return answer_of(command.fn(player, args)) end
+  return denials.new("usage", phrase.built_in("usage", { usage = command.usage, problem = assert(problem) }))
 end
 
 --- Runs a command as a task. What it returns, or why it was refused, goes to whoever typed it.

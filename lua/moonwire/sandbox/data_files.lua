@@ -20,9 +20,12 @@ end
 
 mod.mw.json = { null = NULL }
 
-function mod.mw.json.decode(text)
+function mod.mw.json.decode(text, name)
   mod.expect(text, "string", "mw.json.decode's text")
-  return json.decode(text, NULL, OBJECT)
+  if name ~= nil then mod.expect(name, "string", "mw.json.decode's name") end
+  local value, problem = json.decode(text, NULL, OBJECT)
+  if not problem then return value end
+  return nil, name and name .. ": " .. problem or problem
 end
 
 function mod.mw.json.encode(value, options)

@@ -35,6 +35,7 @@ local function fail_missing(name)
     known[script:gsub("%.lua$", ""):gsub("/init$", ""):gsub("/", ".")] = true
   end
   if text.hint(name, known) ~= "" then text.fail('there is no module "%s"%s', name, text.hint(name, known)) end
+  if name:find "^%a*json$" then text.fail('there is no module "%s"; use mw.json', name) end
   local advice = ('modules live in %s/ and shared/, as in require "shared.rules"'):format(mod.side)
   text.fail('there is no module "%s" on the %s; %s', name, mod.side, advice)
 end

@@ -182,7 +182,7 @@ function builders.input(field)
   mod.expect(field.on_submit, "function", "a field's on_submit")
   local most = math.tointeger(finite(field.max_bytes or MAX_FIELD_BYTES, "a field's max_bytes"))
   if not most or most < 1 or most > MAX_FIELD_BYTES then
-    text.fail("a field's max_bytes must be a whole number from 1 to %d", MAX_FIELD_BYTES)
+    return text.fail("a field's max_bytes must be a whole number from 1 to %d", MAX_FIELD_BYTES)
   end
   local label = optional_text(field.label, "a field's label") or ""
   local value = text.clean(optional_text(field.value, "a field's value") or "")
@@ -312,10 +312,9 @@ function mod.entries.screen()
   local screen = { panels = {}, keys = {}, polled = polled }
   for _, panel in ipairs(panels) do
     local label = ('the panel "%s"'):format(panel.name)
-    ---@type boolean, any
-    local ok, widgets = true, nil
+    local ok, widgets ---@type boolean, any
     if overruns.is_off(panel.fn) then
-      widgets = { builders.text(phrase.built_in "panel_off", "red") }
+      ok, widgets = true, { builders.text(phrase.built_in "panel_off", "red") }
     else
       ok, widgets = callback.try(label, panel.fn, draw, panel.fn)
     end

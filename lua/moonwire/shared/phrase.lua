@@ -46,7 +46,7 @@ function phrase.built_in(key, values) return phrase.new(phrase.BUILT_IN, key, va
 ---@param ... mw.Text|number
 ---@return mw.Phrase
 function phrase.concat(...)
-  local joined = { MARK, "" }
+  local joined = { MARK, "" } ---@type any[]
   for _, part in ipairs { ... } do
     if phrase.is(part) and part[2] == "" then
       table.move(part --[[@as table]], 3, rawlen(part --[[@as table]]), #joined + 1, joined)

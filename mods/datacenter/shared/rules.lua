@@ -1,4 +1,6 @@
 --- The floor, the prices and the network's rules. Pure, and the same on both sides.
+local mw = require "moonwire"
+
 local rules = { ROOM_WIDTH = 16, ROOMS = 3, DEPTH = 12, SLOTS = 4 }
 
 rules.ITEMS = { "rack", "server", "switch", "cable" }
@@ -19,12 +21,10 @@ end
 --- The nearest place on the floor that is open.
 ---@param at Vec2
 ---@param rooms integer
----@return Vec2
+---@return Vector
 function rules.on_floor(at, rooms)
-  return {
-    x = math.max(0.5, math.min(rooms * rules.ROOM_WIDTH - 0.5, at.x)),
-    y = math.max(0.5, math.min(rules.DEPTH - 0.5, at.y)),
-  }
+  local x = math.max(0.5, math.min(rooms * rules.ROOM_WIDTH - 0.5, at.x))
+  return mw.vec(x, math.max(0.5, math.min(rules.DEPTH - 0.5, at.y)))
 end
 
 ---@param from Vector

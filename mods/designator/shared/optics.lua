@@ -1,12 +1,14 @@
 --- The field, and what a seeker can see on it.
+local mw = require "moonwire"
+
 local optics = { WIDTH = 100, HEIGHT = 40 }
 
 local RANGE_AT_FULL_POWER, TURN_S, BEAM = 120, 4, 0.25
 
 ---@param at Vec2
----@return Vec2
+---@return Vector
 function optics.on_field(at)
-  return { x = math.max(0, math.min(optics.WIDTH, at.x)), y = math.max(0, math.min(optics.HEIGHT, at.y)) }
+  return mw.vec(math.max(0, math.min(optics.WIDTH, at.x)), math.max(0, math.min(optics.HEIGHT, at.y)))
 end
 
 ---@param way Vec2

@@ -6,11 +6,8 @@ local mw = require "moonwire"
 ---@field glyph string
 ---@field price integer
 
-local list, problem = mw.json.decode(mw.asset "assets/items.json")
-if not list then error("assets/items.json: " .. problem) end
-
 local items = {
-  list = list, ---@type town_shop.Item[]
+  list = assert(mw.json.decode(mw.asset "assets/items.json", "items.json")), ---@type town_shop.Item[]
   by_id = {}, ---@type table<string, town_shop.Item>
 }
 

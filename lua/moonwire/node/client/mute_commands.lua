@@ -39,9 +39,11 @@ function mute_commands.run(voice, command, rest)
   local word = text.trim(rest)
   if word == "" then return false, phrase.built_in("mute_usage", { help = mute_commands.HELP[command] }) end
   local id, name = find_player(voice, word:match '^"(.+)"$' or word)
-  if not id then return false, phrase.built_in("mute_nobody", { name = word }) end
+  if not id or not name then return false, phrase.built_in("mute_nobody", { name = word }) end
   if id == voice.running.me then return false, phrase.built_in "mute_self" end
-  if command == "unmute" and not voice:is_muted(id) then return false, phrase.built_in("unmute_not_muted", { name = name }) end
+  if command == "unmute" and not voice:is_muted(id) then
+    return false, phrase.built_in("unmute_not_muted", { name = name })
+  end
   local problem = voice:mute(id, command == "mute")
   if problem then return false, phrase.built_in("mute_failed", { name = name, why = problem }) end
   return true, phrase.built_in(command .. "_done", { name = name })

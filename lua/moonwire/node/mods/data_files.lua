@@ -22,7 +22,7 @@ local function list_prefixes(found)
   for path, source in pairs(found.files) do
     if manifest.is_script(path) and is_for(path, "client") and source:find("asset", 1, true) then
       for after in source:gmatch "[.\"']asset%f[^%w_]()" do
-        local prefix = source:sub(after, after + 256):match "^[%s(]*[\"'](%l+/[^\"'\\%%]*)"
+        local prefix = source:sub(after --[[@as integer]], after + 256):match "^[%s(]*[\"'](%l+/[^\"'\\%%]*)"
         prefixes[prefix or ""] = true
       end
     end
@@ -75,7 +75,9 @@ function data_files.read(found, blobs, side, path)
   if not found.hashes[path] or not is_for(path, side) then fail_missing(found, side, path) end
   local blob = found.assets[path]
   if not blob then return found.files[path] end
-  if blob.size > MAX_BYTES then text.fail('mw.asset reads at most %d MiB, and "%s" is larger', MAX_BYTES // MIB, path) end
+  if blob.size > MAX_BYTES then
+    text.fail('mw.asset reads at most %d MiB, and "%s" is larger', MAX_BYTES // MIB, path)
+  end
   if blob.data then return blob.data end
   blob = blobs.by_hash[blob.hash] or blob
   if not blob.data and not blob.path and not blob.pages then text.fail('"%s" has not been downloaded yet', path) end

@@ -87,7 +87,7 @@ end
 ---@return mw.Text
 function Bans:explain(ban)
   local key = "banned" .. (ban.ends and "_until" or "") .. (ban.reason ~= "" and "_why" or "")
-  return phrase.built_in(key, { time = ban.ends and os.date("!%Y-%m-%d %H:%M:%S UTC", ban.ends), why = ban.reason })
+  return phrase.built_in(key, { time = tostring(os.date("!%Y-%m-%d %H:%M:%S UTC", ban.ends or 0)), why = ban.reason })
 end
 
 return Bans

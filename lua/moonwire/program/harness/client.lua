@@ -118,6 +118,18 @@ function Client:sampled(entity) return proxy.call(self.node, "sampled", entity) 
 ---@return table player as this client knows them
 function Client:me() return proxy.call(self.node, "me") end
 
+---@param self mw.test.Client
+---@param title string
+---@return table[] rows
+local function require_panel(self, title)
+  local rows, titles = self:panel(title), {}
+  if rows then return rows end
+  for _, panel in ipairs(self.node:call("screen").panels) do
+    titles[panel.title] = true
+  end
+  return text.fail('there is no panel "%s"; there are: %s', title, text.choices(titles))
+end
+
 --- A panel's lines: its lists' rows, and its other widgets.
 ---@param title string
 ---@return table[]? rows nil if there is no such panel just now
@@ -136,13 +148,13 @@ function Client:panel(title)
   end
 end
 
----@param rows table[]?
+---@param rows table[]
 ---@param title string
 ---@param wanted string
 ---@return table
 local function find_row(rows, title, wanted)
   local texts, partial = {}, nil
-  for index, row in ipairs(rows or text.fail('there is no panel "%s"', title)) do
+  for index, row in ipairs(rows) do
     texts[index] = row.text or row.label or ""
     if texts[index] == wanted then return row end
     partial = partial or texts[index]:find(wanted, 1, true) and row
@@ -154,7 +166,7 @@ end
 ---@param title string
 ---@param wanted string
 ---@return table
-function Client:row(title, wanted) return find_row(self:panel(title), title, wanted) end
+function Client:row(title, wanted) return find_row(require_panel(self, title), title, wanted) end
 
 ---@param self mw.test.Client
 ---@param slot integer
@@ -182,7 +194,7 @@ end
 ---@param from string
 ---@param to string
 function Client:drag(title, from, to)
-  local rows = self:panel(title)
+  local rows = require_panel(self, title)
   local source = find_row(rows, title, from)
   act(self, source.slot, source.on_reorder, source.index, find_row(rows, title, to).index)
 end
@@ -192,7 +204,7 @@ end
 ---@param label_or_x string|number
 ---@param y number?
 function Client:click_map(title, label_or_x, y)
-  for _, map in ipairs(self:panel(title) or text.fail('there is no panel "%s"', title)) do
+  for _, map in ipairs(require_panel(self, title)) do
     if map.kind == "map" and y then return act(self, map.slot, map.on_click, label_or_x, y) end
     for _, item in ipairs(map.items or {}) do
       if item.label == label_or_x then return act(self, map.slot, item.on_click) end
@@ -216,7 +228,7 @@ end
 ---@param line string
 function Client:submit(title, label, line)
   local fields, labels = {}, {}
-  for _, widget in ipairs(self:panel(title) or text.fail('there is no panel "%s"', title)) do
+  for _, widget in ipairs(require_panel(self, title)) do
     if widget.kind == "input" then
       fields[#fields + 1], labels[widget.label] = widget, true
     end

@@ -28,7 +28,7 @@ end
 local function to_result(response, reason)
   if response == nil and FAILURES[reason] then return { outcome = reason, problem = "the stub said so" } end
   if type(response) ~= "table" then
-    text.fail("a fetch stub returns { status, headers, body }, or nil and one of: %s", text.choices(FAILURES))
+    return text.fail("a fetch stub returns { status, headers, body }, or nil and one of: %s", text.choices(FAILURES))
   end
   for key in pairs(response) do
     if not RESPONSE_KEYS[key] then text.fail('a response has no "%s"%s', key, text.instead(key, RESPONSE_KEYS)) end

@@ -43,9 +43,8 @@ local voice = require "moonwire.program.harness.voice"
 local Server = {}
 Server.__index = Server
 
-local SERVER_OPTIONS =
-  "budget dir duplicates fetch files jitter latency loss max_players memory mods probation reserve_names seed "
-  .. "start tick utc"
+local SERVER_OPTIONS = "budget dir duplicates fetch files jitter latency loss max_players memory mods probation "
+  .. "reserve_names seed start tick utc"
 local JOIN_OPTIONS =
   "account any_name cache download host language latency mods moves password scripts store tap trace wait"
 
@@ -244,7 +243,7 @@ end
 ---@return table|string data
 function Server:ctl(line)
   local output, data = self:command(line)
-  local name = type(line) == "table" and line[1] or line
+  local name = tostring(type(line) == "table" and line[1] or line)
   if output and (name:find "^%l*load" or name:find "^rollback") then
     self.world:settle(1)
     for _, member in ipairs(self.world.members) do

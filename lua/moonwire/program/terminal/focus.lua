@@ -123,7 +123,7 @@ local function stops(view, is_tab)
     for number, line in ipairs(box.lines) do
       if line.id and (not is_tab or not previous or previous.field or line.field) then
         places[#places + 1] = { box = box.id, line = number }
-        if is_here and number < selected.line then before = #places end
+        if is_here and number < assert(selected).line then before = #places end
       end
       previous = line.id and line or previous
     end

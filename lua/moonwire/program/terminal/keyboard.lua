@@ -66,7 +66,7 @@ local function release_microphone(view, least_ms)
 end
 
 --- These work while typing too, so that the microphone can always be closed.
----@type table<string, fun(view: mw.View, event: mw.TerminalEvent)>
+---@type table<string, fun(view: mw.View, event: mw.TerminalEvent): any>
 local anywhere = {
   ["KEY_F(2)"] = press_microphone,
   ["KEY_F(3)"] = function(view, event) return event.is_repeat or view.session.voice:toggle_activation() end,

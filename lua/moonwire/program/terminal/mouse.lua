@@ -36,7 +36,7 @@ local function press(view, place, x)
   end
   local is_frame = place and box and place.line == 0 and focus.is_cut(box)
   local keeps_size = view.selected and box and view.selected.box == box.id and view.selected.is_enlarged
-  if line and line.click and keeps_size then
+  if box and line and line.click and keeps_size then
     return focus.set(view, { box = box.id, line = 0 }, true) -- the map must not shrink under the pointer
   end
   focus.set(view, (is_frame or line and line.id) and place or nil, is_frame or keeps_size)

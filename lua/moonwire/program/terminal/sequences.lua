@@ -130,7 +130,7 @@ end
 local function key_events(parameters, final)
   local key, state, points = table.unpack(split(parameters))
   local code, modifiers = key[1] or 1, math.max(1, state[1] or 1) - 1
-  local name = NAMES[final] or NAMES[code .. final]
+  local name = NAMES[final] or NAMES[code .. final] ---@type string?
   if not name and final ~= "u" then return {} end
   local id, is_repeat = name or code, state[2] == REPEAT
   if state[2] == RELEASE then return { { kind = "release", code = id } } end

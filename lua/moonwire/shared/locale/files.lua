@@ -64,7 +64,8 @@ local function parse(path, contents)
   local entries = grammar:match(file.text, 1, file)
   for _, entry in ipairs(file.entries) do
     local key, at = entry.key, entry.at
-    if not key then return file:fail(at, 'a text needs a key, as in hello = "Hello!"') end
+    if not key then file:fail(at, 'a text needs a key, as in hello = "Hello!"') end
+    ---@cast key string
     if key == "" or #key > phrase.MAX_KEY_BYTES then file:fail(at, "a key has 1 to %d bytes", phrase.MAX_KEY_BYTES) end
     if offsets[key] then file:fail(at, '"%s" is already at %s', key, file:place(offsets[key])) end
     local problem = files.entry_problem(entry.value)

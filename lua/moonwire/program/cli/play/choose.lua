@@ -47,7 +47,8 @@ local function list_rows(flags, search, recent, problem)
       rows[#rows + 1] = item.source == source and row_of(item) or nil
     end
     if #rows == before then
-      rows[#rows + 1] = { text = "  " .. (failure or words.say(is_done and "menu_none" or "menu_looking")), style = "grey" }
+      rows[#rows + 1] =
+        { text = "  " .. (failure or words.say(is_done and "menu_none" or "menu_looking")), style = "grey" }
     end
   end
   for index, line in ipairs(problem and canvas.wrap(problem, 74) or {}) do
@@ -62,8 +63,11 @@ local function list_rows(flags, search, recent, problem)
     for _, other in ipairs(search.found) do
       item = other.target == entry.target and other or item
     end
-    rows[#rows + 1] =
-      row_of(item, ("%s (%s)"):format(entry.name, invite.describe(entry.target)), is_done and words.say "menu_no_answer" or "…")
+    rows[#rows + 1] = row_of(
+      item,
+      ("%s (%s)"):format(entry.name, invite.describe(entry.target)),
+      is_done and words.say "menu_no_answer" or "…"
+    )
   end
   rows[#rows + 1] = { text = "" }
   rows[#rows + 1] = { id = "type", text = words.say "menu_type" }
@@ -105,8 +109,11 @@ local function choose_game(flags)
   local rows = { { text = words.say(heading, { folder = dir }), style = "grey" } }
   for _, name in ipairs(games) do
     local is_running = control.ask(folder .. "/worlds/" .. name, { "status" }).ok
-    rows[#rows + 1] =
-      { id = not is_running and name or nil, text = "  " .. name, note = is_running and words.say "menu_running" or nil }
+    rows[#rows + 1] = {
+      id = not is_running and name or nil,
+      text = "  " .. name,
+      note = is_running and words.say "menu_running" or nil,
+    }
   end
   local row = menu.pick(words.say "menu_host", function() return rows end)
   if not row then return false end
@@ -134,7 +141,7 @@ function choose.server(flags, problem)
   local _ <close> = take_terminal()
   local readable, recent = pcall(home.recent, (home.folders(flags)))
   if not readable then
-    problem, recent = problem or words.say("recent_unreadable", { why = recent }), {}
+    problem, recent = problem or words.say("recent_unreadable", { why = tostring(recent) }), {}
   end
   local search
   local function search_again()
@@ -147,7 +154,11 @@ function choose.server(flags, problem)
   search_again()
   local row
   repeat
-    row = menu.pick(words.say "menu_play", function() return list_rows(flags, assert(search), recent, problem) end, search_again)
+    row = menu.pick(
+      words.say "menu_play",
+      function() return list_rows(flags, assert(search), recent, problem) end,
+      search_again
+    )
     if row and (row.id == "type" or row.typed) then
       local line = menu.ask(
         words.say "menu_address",
@@ -184,8 +195,10 @@ end
 ---@return boolean given
 function choose.password(flags, why)
   local _ <close> = take_terminal()
-  local more = { is_secret = true, remark = why == words.say "join_password_needed" and words.say "menu_password_needed" or why }
-  flags.password, flags.target.pass = menu.ask(words.say "menu_password", options.server.password.check, more) or nil, nil
+  local more =
+    { is_secret = true, remark = why == words.say "join_password_needed" and words.say "menu_password_needed" or why }
+  flags.password, flags.target.pass =
+    menu.ask(words.say "menu_password", options.server.password.check, more) or nil, nil
   return flags.password ~= nil
 end
 

@@ -99,7 +99,7 @@ local function on_ready(self, notice)
   if self.has_joined then return end
   self.has_joined, self.has_played = true, true
   local ok, problem = pcall(home.remember, self.folder, self.target, notice.server or "")
-  if not ok then self:say(words.say("recent_unwritable", { why = problem })) end
+  if not ok then self:say(words.say("recent_unwritable", { why = tostring(problem) })) end
 end
 
 ---@param self mw.Guest

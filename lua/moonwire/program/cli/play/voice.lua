@@ -35,7 +35,9 @@ local function log(self, line) self.session:show { type = "log", level = "info",
 ---@param self mw.SessionVoice
 ---@param key string of the message
 ---@param problem string?
-local function warn(self, key, problem) self.session:show { type = "link", text = words.say(key, { why = problem }) } end
+local function warn(self, key, problem)
+  self.session:show { type = "link", text = words.say(key, { why = problem or "" }) }
+end
 
 --- Raises if the files that the command line names cannot be used.
 ---@param session mw.PlaySession

@@ -47,7 +47,7 @@ local function list_settings(server)
       else
         values[name] = server.running:settings(mod.name)[field.name]
       end
-      rows[#rows + 1] = { name, field.secret and show_secret(secrets[name]) or words.show(values[name]) }
+      rows[#rows + 1] = { name, field.secret and show_secret(assert(secrets)[name]) or words.show(values[name]) }
     end
   end
   return rows[1] and columns(rows) or "no mod has a setting", { settings = values, secrets = secrets }
