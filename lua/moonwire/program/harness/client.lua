@@ -180,7 +180,7 @@ end
 ---@param title string
 ---@param wanted string
 function Client:click(title, wanted)
-  local rows, clickable = self:panel(title), {}
+  local rows, clickable = require_panel(self, title), {}
   local row = find_row(rows, title, wanted)
   for _, other in ipairs(rows or {}) do
     clickable[#clickable + 1] = other.on_click and other.text and other.text:find(wanted, 1, true) and other or nil
