@@ -234,6 +234,22 @@ describe("a client", function()
     local hidden = "cannot open (a local path): no; '(a local path)' ((a local path): see /help, 1/2/3"
     assert.equal(hidden, server:errors()[1].message)
   end)
+
+  it("hides the player's paths in its hello too", function()
+    for _, script in ipairs { "%s", "mw.on('load', function() %s end)", "mw.probe('disk', function() %s end)" } do
+      local server = serve { server = "", client = script:format "assert(mw.me.name ~= 'Ada', 'no /home/ada/x: gone')" }
+      server:join "Ada"
+      server:advance(0.2)
+      assert.same({ 1, 0 }, { inline.count(server.log, "no (a local path): gone"), inline.count(server.log, "/home") })
+    end
+  end)
+
+  it("keeps a probe's result within its limit when hiding makes it longer", function()
+    local server = serve { server = "", client = "mw.probe('disk', function() return nil, ('~/x: '):rep(40) end)" }
+    server:join "Ada"
+    local result = server:eval("m", "mw.players()[1].hello.probes.disk")
+    assert.equal(("(a local path): "):rep(40):sub(1, 197) .. "…", result)
+  end)
 end)
 
 describe("a modified client", function()

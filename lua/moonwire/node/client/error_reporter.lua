@@ -2,13 +2,12 @@
 --- the player's own mods stay here, and so do the names of the player's files and folders.
 local ErrorList = require "moonwire.node.base.error_list"
 local error_text = require "moonwire.node.base.error_text"
+local hide_paths = require "moonwire.node.client.hide_paths"
 local limits = require "moonwire.node.base.error_reports"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 
 local MAX_WAITING, SEND_EVERY_S = 64, 2
-
-local HIDDEN_PATH = "(a local path)"
 
 ---@class mw.ErrorReporter
 ---@field running mw.Running
@@ -23,25 +22,6 @@ ErrorReporter.__index = ErrorReporter
 function ErrorReporter.new(client)
   local waiting = ErrorList.new(MAX_WAITING)
   return setmetatable({ running = client.running, uplink = client.uplink, waiting = waiting, due = 0 }, ErrorReporter)
-end
-
---- Hides the paths in a text, which can come from the store or from a game's function. A path may have spaces, so
---- everything from its start to the next colon, quote or line break goes.
----@param problem string
----@param options mw.JoinOptions its folders are hidden even if they are relative
----@return string
-local function hide_paths(problem, options)
-  local rest, hidden = "[^\n:\"']*", "\n" .. problem
-  for _, key in ipairs { "database", "cache", "dir", "shipped" } do
-    local path = options[key]
-    if path and path:find "[^/]/" then
-      hidden = hidden:gsub("%f[^%s\"'(]" .. path:gsub("%p", "%%%0") .. rest, HIDDEN_PATH)
-    end
-  end
-  for _, start in ipairs { "/[^%s/]+/", "[~.]%.?[/\\]", "%a:[/\\]", "\\\\", "file://" } do
-    hidden = hidden:gsub("([%s\"'(%[<=,:])" .. start .. rest, "%1" .. HIDDEN_PATH)
-  end
-  return hidden:sub(2)
 end
 
 --- Queues a report of an error in a build that the server sent.
@@ -83,7 +63,7 @@ function ErrorReporter:flush(is_last)
     reports[index] = {
       mod = entry.mod,
       build = entry.build,
-      text = text.cut(hide_paths(entry.text, uplink.options), limits.MAX_TEXT_BYTES),
+      text = hide_paths(entry.text, uplink.options, limits.MAX_TEXT_BYTES),
       callback = entry.label and text.cut(entry.label, limits.MAX_CALLBACK_BYTES),
       count = math.min(entry.count, limits.MAX_COUNT),
     }

@@ -18,6 +18,7 @@ local budget = require "moonwire.sys.budget"
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local copy = require "moonwire.node.base.copy"
+local hide_paths = require "moonwire.node.client.hide_paths"
 local messages = require "moonwire.node.client.messages"
 local names = require "moonwire.shared.names"
 local playback = require "moonwire.sys.playback"
@@ -150,7 +151,7 @@ local function add_host_entries(client, entries)
   end
 
   --- The host could not join the server that a "move" named.
-  function entries.stay(why) client.uplink:send("stay", text.cut(why, 500)) end
+  function entries.stay(why) client.uplink:send("stay", hide_paths(why, client.uplink.options, 500)) end
 
   function entries.line(line) client.chat:submit(line) end
 

@@ -3,6 +3,7 @@
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local generation = require "moonwire.node.mods.generation"
+local hide_paths = require "moonwire.node.client.hide_paths"
 local index = require "moonwire.node.mods.index"
 local manifest = require "moonwire.shared.mod.manifest"
 local order = require "moonwire.shared.mod.order"
@@ -14,7 +15,7 @@ local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
 
-local MAX_MODS = 255
+local MAX_MODS, MAX_WHY_BYTES, MAX_PROBE_BYTES = 255, 300, 200
 
 --- During a short download the server holds a mod's events back, for the new build. One that is larger than this, or
 --- takes longer, would stop the game, so the client does not wait for the assets, and until it has the code it asks for
@@ -73,14 +74,14 @@ end
 local function broken(self, found, is_offered, problem)
   self.faults:report(found.name, problem)
   if is_offered then self.error_reporter:add(found.name, found.client_hash, problem, "a failed start") end
-  return { serial = 0, status = "broken", why = text.cut(problem:match "[^\n]*", 300), probes = {} }
+  return { serial = 0, status = "broken", why = problem:match "[^\n]*", probes = {} }
 end
 
 ---@param probes table<string, true|string>
 ---@return string? why
 local function failed_probe(probes)
   for _, name in ipairs(text.sorted_keys(probes)) do
-    if probes[name] ~= true then return text.cut(('the probe "%s" failed: %s'):format(name, probes[name]), 300) end
+    if probes[name] ~= true then return ('the probe "%s" failed: %s'):format(name, probes[name]) end
   end
 end
 
@@ -213,6 +214,19 @@ local function is_long(self)
     or self.fetcher:progress().size > SHORT_BYTES
 end
 
+--- Tells the server how each of its mods has fared, without the paths of the player's files.
+---@param self mw.ClientMods
+local function send_hello(self)
+  local options = self.uplink.options
+  for _, report in pairs(self.reports) do
+    report.why = report.why and hide_paths(report.why, options, MAX_WHY_BYTES)
+    for name, result in pairs(report.probes) do
+      report.probes[name] = result == true or hide_paths(result --[[@as string]], options, MAX_PROBE_BYTES)
+    end
+  end
+  self.uplink:send("hello", self.reports)
+end
+
 --- Once the new builds can run, swaps every mod that has changed, and sends the hello.
 function ClientMods:report_when_fetched()
   if not self.hello_due then return end
@@ -235,7 +249,7 @@ function ClientMods:report_when_fetched()
     report.serial, self.reports[offer.name] = offer.serial, report
   end
   self.error_reporter:flush() -- before the hello, which may get the player turned away
-  self.uplink:send("hello", self.reports)
+  send_hello(self)
 end
 
 --- Closes the mods that the server has unloaded, and the player's own that use them.
@@ -317,7 +331,7 @@ function ClientMods:live(name, serial)
   self.started[name] = ok
   if ok then return transaction.settle() end
   report.status, report.why = "broken", broken(self, self.running.by_name[name].snapshot, true, problem).why
-  self.uplink:send("hello", self.reports)
+  send_hello(self)
 end
 
 --- Starts the player's client-only mods. If the server has a mod of the same name, that one runs instead.
