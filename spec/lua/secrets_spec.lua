@@ -46,6 +46,19 @@ describe("a secret setting", function()
     assert_hidden(ada.traffic)
   end)
 
+  it("is left out when a script goes through all its settings", function()
+    local server = serve { schema = SCHEMA .. "setting level: int = 3" }
+    assert.equal('{"level":3}', eval(server, "mw.json.encode(mw.settings)"))
+  end)
+
+  it("is hidden in the error of a server that fails to start", function()
+    local files = inline.files { server = 'error("cannot use " .. mw.settings.url)' }
+    local server = serve()
+    local problem = inline.error_of(server.restart, server, "m", files)
+    assert.matches("cannot use [secret]", problem, 1, true)
+    assert_hidden(problem)
+  end)
+
   it("must be a saved string without a default", function()
     for declaration, says in pairs {
       ["setting a: int secret"] = '"secret" needs a string',

@@ -11,11 +11,12 @@ local function settings_table(name)
   return mod.settings or text.fail('there is no setting "%s": a client-only mod has no schema', name)
 end
 
+--- Leaves the secrets out, so that a script which sends or lists all its settings does not give one away.
 ---@return table<string, any>
 function settings.all()
   local all = {}
   for _, name in ipairs(mod.setting_names) do
-    all[name] = mod.mw.settings[name]
+    if not mod.secrets[name] then all[name] = mod.mw.settings[name] end
   end
   return all
 end

@@ -24,6 +24,7 @@ local world = require "moonwire.sys.world"
 
 ---@class mw.Swap
 ---@field install mw.Install
+---@field outbox mw.Outbox
 ---@field renames mw.Renames
 ---@field running mw.Running
 ---@field schedules mw.Schedules
@@ -38,6 +39,7 @@ Swap.__index = Swap
 function Swap.new(node)
   return setmetatable({
     install = node.install,
+    outbox = node.outbox,
     renames = node.renames,
     running = node.running,
     schedules = node.schedules,
@@ -161,7 +163,7 @@ end
 ---@param steps mw.SwapSteps
 ---@param is_final boolean if not, the transaction is undone even if all goes well
 ---@return boolean ok
----@return string? problem
+---@return string? problem without secrets, since a failed start or a fleet passes it on to the program
 local function attempt(self, mods, steps, is_final)
   local opened, batches = {}, {}
   if steps.prepare then steps.prepare() end
@@ -191,7 +193,7 @@ local function attempt(self, mods, steps, is_final)
   for _, slot in ipairs(opened) do
     vms.decide(slot, ok and is_final)
   end
-  return ok, problem
+  return ok, self.outbox:redact(problem)
 end
 
 --- Puts an earlier host's entities into the world. That is committed before any script runs, so that as at a reload no
