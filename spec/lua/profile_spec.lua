@@ -70,9 +70,10 @@ describe("ctl profile", function()
     local found, data = callbacks(server)
     local handler, main = found['shop/server.lua:1 the handler of "buy"'], found["shop/server.lua:1 the main script"]
     local inner_ms = found["bank/server.lua:1 an export"].time_ms + found["bank/server.lua:2 a guard"].time_ms
-    local veto, proposal = found['bank/server.lua:3 on "veto shop.buy"'], found["shop:nil mw.propose"]
-    assert.near(handler.time_ms, handler.self_ms + inner_ms + veto.time_ms + proposal.self_ms, 1e-9)
-    assert.near(handler.self_ms + proposal.self_ms + main.self_ms, data.mods[2].time_ms, 1e-9)
+    local veto = found['bank/server.lua:3 on "veto shop.buy"']
+    assert.near(handler.time_ms, handler.self_ms + inner_ms + veto.time_ms, 1e-9)
+    assert.near(handler.self_ms + main.self_ms, data.mods[2].time_ms, 1e-9)
+    assert.equal(2, data.mods[2].calls)
   end)
 
   it("counts a guard that raises or waits", function()

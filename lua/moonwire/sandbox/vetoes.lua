@@ -9,13 +9,16 @@ local overruns = require "moonwire.sandbox.overruns"
 local phrase = require "moonwire.shared.phrase"
 local plain = require "moonwire.sys.plain"
 local text = require "moonwire.text"
+local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
 
 local MAX_DEPTH = 8
 
 --- The denial of a veto that could not give its answer. The default sentence for it blames the server.
 ---@return mw.Denial
-local function failure() return { reason = "error", text = mod.side == "client" and phrase.built_in "veto_failed" or nil } end
+local function failure()
+  return { reason = "error", text = mod.side == "client" and phrase.built_in "veto_failed" or nil }
+end
 
 function mod.mw.veto(proposal, fn)
   mod.expect(proposal, "string", "mw.veto's name")
@@ -79,5 +82,9 @@ function mod.mw.propose(name, ...)
     text.fail('mw.propose takes a name without a dot, such as "build", not "%s"; it adds "%s." itself', name, mod.name)
   end
   if budget.separate_depth() >= MAX_DEPTH then text.fail("proposals nest at most %d deep", MAX_DEPTH) end
-  return callback.call("mw.propose", ask_all, mod.name .. "." .. name, plain.encode("argument", ...))
+  local proposal, data = mod.name .. "." .. name, plain.encode("argument", ...)
+  transaction.begin()
+  local ok, result = pcall(ask_all, proposal, data)
+  transaction.finish(ok and not result)
+  return callback.rethrow(ok, result)
 end
