@@ -190,6 +190,8 @@ describe("mw.fetch", function()
     console:expect "no setting.*moonwire>"
     console:keys("set m.url sesame3", "Enter")
     console:expect "secret, set.*moonwire>"
+    console:keys(" --json set m.url sesame5", "Enter")
+    console:expect '"secret":true.*moonwire>'
     console:keys("set m.url -", "Enter")
     console:expect "The secret:"
     console:keys(site.url .. "/sesame4", "Enter")

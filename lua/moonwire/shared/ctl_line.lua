@@ -1,5 +1,5 @@
---- Splits a line for `ctl` into the words that a shell would have passed. The console, the host's `/ctl`, `mw_ctl` and
---- the harness all take lines.
+--- Splits a line for `ctl` into words, for the console, the host's `/ctl`, `mw_ctl` and the harness. Double quotes keep
+--- a word's spaces; there are no escapes.
 local text = require "moonwire.text"
 
 --- Lua code is one word, with its quotes. So is a mod's whole command, which is then read as a player's would be.

@@ -133,8 +133,9 @@ local function console(folder, as_json)
   end
   for line in readline.readline, "moonwire> " do
     if line:find "^%s*quit%s*$" or line:find "^%s*exit%s*$" then break end
-    local is_set = line:find "^%s*set[%s=]" -- only its answer tells whether the value was a secret
-    if line:find "%S" and not is_set and not is_secret(line) then remember(line) end
+    local command = line:gsub("%-%-json%s", ""):gsub('"', "")
+    local is_set = command:find "^%s*set[%s=]" -- only its answer tells whether the value was a secret
+    if line:find "%S" and not is_set and not is_secret(command) then remember(line) end
     local ok, data = run_line(folder, line, as_json)
     if is_set and ok and assert(data).secret == nil then remember(line) end
   end
