@@ -204,6 +204,14 @@ describe("a request", function()
     assert.same({ "202 0" }, inline.said(server))
   end)
 
+  it("is sent when its mod makes it on being unloaded", function()
+    local server = serve(nil, { server = 'mw.on("leave", function() get "https://example.com" end)' })
+    server:join "Ada"
+    assert(server:ctl "unload m")
+    server:advance(1)
+    assert.equal(1, #server.fetches)
+  end)
+
   it("is sent once from load, and not by a reload that fails", function()
     local server = serve(nil, { server = 'mw.on("load", function() get "https://example.com" end)' })
     server:advance(1)

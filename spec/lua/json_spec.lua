@@ -67,6 +67,22 @@ describe("mw.json", function()
     assert.equal("value[1]: JSON has no entity; give its id, or the fields that you need", refusal_of "{ ship }")
   end)
 
+  it("writes a vector as an object, which mw.vec reads back", function()
+    local text = eval "encode { mw.vec(1.5, -2.5), mw.vec(0.5, 1.5, 2.5) * 2 }"
+    assert.equal('[{"x":1.5,"y":-2.5},{"x":1.0,"y":3.0,"z":5.0}]', text)
+    assert.is_true(eval("mw.vec(decode(%q)[2]) == mw.vec(1, 3, 5)", text))
+  end)
+
+  it("refuses a phrase, which has no language until it is translated", function()
+    local own = inline.serve { server = "", ["locale/en.lua"] = 'return { hi = "Hello, {who}" }' }
+    local code = 'local hi = mw.t("hi", { who = "Ada" }); return mw.json.encode { text = %s }'
+    for _, given in ipairs { "hi", 'hi .. "!"' } do
+      local problem = inline.error_of(limits.eval, own, code, given)
+      assert.matches("value.text: JSON has no phrase; use mw.translate", problem, 1, true)
+    end
+    assert.equal('{"text":"Hello, Ada"}', limits.eval(own, code, "mw.translate(hi)"))
+  end)
+
   it("makes plain data, which can be stored and kept through a reload", function()
     local own = inline.serve {
       server = [[
