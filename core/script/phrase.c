@@ -11,6 +11,9 @@ bool mw_is_phrase(lua_State *L, int index) {
     const char *first = lua_rawgeti(L, index, 1) == LUA_TSTRING ? lua_tolstring(L, -1, &size) : "";
     bool is_marked = size == sizeof mark - 1 && memcmp(first, mark, size) == 0;
     lua_pop(L, 1);
+    if (!is_marked) return false;
+    is_marked = lua_rawgeti(L, index, 0) == LUA_TBOOLEAN && lua_toboolean(L, -1);
+    lua_pop(L, 1);
     return is_marked;
 }
 

@@ -1,6 +1,6 @@
-/* Phrases, the values of `mw.t`. A phrase is plain data: a table whose first item is the string "$phrase"
- * (lua/moonwire/shared/phrase.lua). A copy of plain data has no metatable, so whatever copies a table into a VM
- * calls mw_phrase_restore, and a phrase can be concatenated and printed wherever it arrives. */
+/* Phrases, the values of `mw.t`. A phrase is plain data: a table whose item 0 is true and whose item 1 is the string
+ * "$phrase" (lua/moonwire/shared/phrase.lua). A copy of plain data has no metatable, so whatever copies a table into a
+ * VM calls mw_phrase_restore, and a phrase can be concatenated and printed wherever it arrives. */
 #pragma once
 
 #include <lua.h>

@@ -158,13 +158,34 @@ describe("a phrase", function()
     assert.equal("{what} %1 hat shop.", translate(server, code, "de"))
   end)
 
+  it("is never made of a list of what players have typed", function()
+    local server = serve {
+      schema = "entity Wall { lines: list(string(20), 9) }",
+      server = [[
+        local kept, Wall = mw.keep "kept", mw.entity "Wall"
+        mw.command("/write <line:text>", function(_, args)
+          local lines = mw.store.get "lines" or {}
+          table.insert(lines, args.line)
+          mw.store.set("lines", lines)
+          local wall = Wall:spawn { lines = lines }
+          kept[#kept + 1] = args.line
+          return #kept .. #mw.copy(wall.lines) .. mw.json.encode(lines)
+        end)]],
+    }
+    local ada = server:join "Ada"
+    assert.equal('11["$phrase"]', ada:say "/write $phrase")
+    assert(server:reload "m")
+    assert.equal('22["$phrase","m"]', ada:say "/write m")
+  end)
+
   it("falls back on the parent language, the mod's default, and the key", function()
     local server = serve {
       ["mod.lua"] = 'return { version = "1.0.0", language = "de" }',
       ["locale/pt.lua"] = 'return { shop = "Loja", hello = "Olá" }',
       ["locale/pt_br.lua"] = 'return { hello = "Oi" }',
     }
-    local code = 'mw.t "hello" .. "," .. mw.t "shop" .. "," .. mw.t("coins", { count = 0 }) .. "," .. mw.t("no {x}", { x = 1 })'
+    local code =
+      'mw.t "hello" .. "," .. mw.t "shop" .. "," .. mw.t("coins", { count = 0 }) .. "," .. mw.t("no {x}", { x = 1 })'
     assert.equal("Oi,Loja,0 Münzen,no 1", translate(server, code, "pt-BR"))
     assert.equal("Hallo, {name}!,Laden,0 Münzen,no 1", translate(server, code))
     assert.equal("Laden", limits.eval(server, 'tostring(mw.t "shop")'))
@@ -174,12 +195,24 @@ describe("a phrase", function()
     local server = serve {
       ["locale/ru.lua"] = 'return { coins = { one = "{count} one", few = "{count} few", many = "{count} many", other = "{count} other" } }',
     }
-    local function coins(count, language) return translate(server, ('mw.t("coins", { count = %s })'):format(count), language) end
+    local function coins(count, language)
+      return translate(server, ('mw.t("coins", { count = %s })'):format(count), language)
+    end
     assert.same(
       { "21 one", "22 few", "11 many", "1,5 other", "-1 one", "9223372036854775807 many" },
-      { coins(21, "ru"), coins(22.0, "ru"), coins(11, "ru"), coins(1.5, "ru"), coins(-1, "ru"), coins(math.maxinteger, "ru") }
+      {
+        coins(21, "ru"),
+        coins(22.0, "ru"),
+        coins(11, "ru"),
+        coins(1.5, "ru"),
+        coins(-1, "ru"),
+        coins(math.maxinteger, "ru"),
+      }
     )
-    assert.same({ "no coins", "1.5 coins", "21 coins", "inf coins" }, { coins(0), coins(1.5), coins(21, "fr"), coins "1/0" })
+    assert.same(
+      { "no coins", "1.5 coins", "21 coins", "inf coins" },
+      { coins(0), coins(1.5), coins(21, "fr"), coins "1/0" }
+    )
   end)
 
   it("raises a clear error where it is taken for a string", function()
@@ -201,8 +234,8 @@ describe("a phrase", function()
 
   it("that was made up shows a question mark, and takes bounded work", function()
     local server = serve { ["locale/en.lua"] = ('return { many = "%s", none = "" }'):format(("{x}"):rep(600)) }
-    assert.equal("?", translate(server, '{ "$phrase", 1, {} }'))
-    assert.equal("?1", translate(server, '{ "$phrase", "", true, 1 }'))
+    assert.equal("?", translate(server, '{ [0] = true, "$phrase", 1, {} }'))
+    assert.equal("?1", translate(server, '{ [0] = true, "$phrase", "", true, 1 }'))
     local code = ('mw.t("many", { x = '):rep(7) .. 'mw.t "none"' .. (" })"):rep(7)
     assert.equal("", translate(server, code)) -- in full, it has 600 ^ 7 parts
   end)
@@ -234,7 +267,8 @@ describe("a player's language", function()
 end)
 
 describe("Moonwire's own messages", function()
-  local PARTS = { schema = "request shop by host {}", server = 'mw.handle("shop", print); mw.command("/n <n:int>", print)' }
+  local PARTS =
+    { schema = "request shop by host {}", server = 'mw.handle("shop", print); mw.command("/n <n:int>", print)' }
 
   it("are in German for a German player, with the same reasons", function()
     local server = inline.serve(PARTS, { max_players = 1 })
@@ -258,7 +292,8 @@ describe("Moonwire's own messages", function()
     for name, player in pairs(players) do
       assert.same({ "Pas de /x.", "Toi." }, { player:say "/x", player:say("/mute " .. name) })
       assert.equal("Usage: /n <n:int> (n is missing)", player:say "/n")
-      local about_microphone = player.node:call("translate", { "$phrase", "moonwire", "microphone_suspended" })
+      local about_microphone =
+        player.node:call("translate", { [0] = true, "$phrase", "moonwire", "microphone_suspended" })
       assert.equal("The microphone is now off: the game was suspended.", about_microphone)
     end
     assert(server:reload("french", { ["locale/moonwire/fr.lua"] = FRENCH:format "Vous." }))

@@ -3,10 +3,11 @@
 ---
 --- It is plain data, so it can be copied between VMs, stored and sent. It has one of two forms:
 ---
----     { "$phrase", mod, key, name = value, ... }
----     { "$phrase", "", part, part, ... }            the concatenation of strings, numbers and other phrases
+---     { [0] = true, "$phrase", mod, key, name = value, ... }
+---     { [0] = true, "$phrase", "", part, part, ... }    the concatenation of strings, numbers and other phrases
 ---
---- The core knows the first item too (core/script/phrase.h).
+--- Items 0 and 1 together mark it, and the core knows them too (core/script/phrase.h). The word alone would not do: a
+--- player could type it into the first place of a mod's list of strings, and that list would become a phrase.
 
 ---@alias mw.Phrase table
 ---@alias mw.Text string|mw.Phrase
@@ -24,7 +25,7 @@ local phrase = {
 
 ---@param value any
 ---@return boolean
-function phrase.is(value) return type(value) == "table" and rawget(value, 1) == MARK end
+function phrase.is(value) return type(value) == "table" and rawget(value, 1) == MARK and rawget(value, 0) == true end
 
 ---@param mod string
 ---@param key string
@@ -32,7 +33,7 @@ function phrase.is(value) return type(value) == "table" and rawget(value, 1) == 
 ---@return mw.Phrase
 function phrase.new(mod, key, values)
   local made = values or {}
-  made[1], made[2], made[3] = MARK, mod, key
+  made[0], made[1], made[2], made[3] = true, MARK, mod, key
   return made
 end
 
@@ -46,7 +47,7 @@ function phrase.built_in(key, values) return phrase.new(phrase.BUILT_IN, key, va
 ---@param ... mw.Text|number
 ---@return mw.Phrase
 function phrase.concat(...)
-  local joined = { MARK, "" } ---@type any[]
+  local joined = { [0] = true, MARK, "" } ---@type any[]
   for _, part in ipairs { ... } do
     if phrase.is(part) and part[2] == "" then
       table.move(part --[[@as table]], 3, rawlen(part --[[@as table]]), #joined + 1, joined)
