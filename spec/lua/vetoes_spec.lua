@@ -1,7 +1,7 @@
 local inline = require "spec.support.inline"
 local lint = require "moonwire.shared.mod.lint"
 
-local TOWN = {
+local CITY = {
   schema = "entity House { n: int }\nrequest build by anyone { n: int }",
   server = [[local House = mw.entity "House"
     mw.handle("build", function(player, msg)
@@ -14,9 +14,9 @@ local TOWN = {
     end)]],
 }
 
---- A mod with one veto of "town.build", which has this body.
+--- A mod with one veto of "city.build", which has this body.
 local function vetoing(body, schema)
-  return { schema = schema, server = ('mw.veto("town.build", function(player, house, plan) %s end)'):format(body) }
+  return { schema = schema, server = ('mw.veto("city.build", function(player, house, plan) %s end)'):format(body) }
 end
 
 local function reason_of(player, n) return (select(2, player:ask("build", { n = n or 1 })) or {}).reason end
@@ -24,7 +24,7 @@ local function reason_of(player, n) return (select(2, player:ask("build", { n = 
 describe("a veto", function()
   it("stops a mod that has never heard of it, and sees what that has written", function()
     local server = inline.serve_all {
-      town = TOWN,
+      city = CITY,
       plots = vetoing 'if house.n == 13 then return mw.deny("unlucky", "Not there, " .. player.name) end',
     }
     local ada = server:join "Ada"
@@ -33,9 +33,21 @@ describe("a veto", function()
     assert.equal(1, server:count "House")
   end)
 
+  it("may deny with a phrase, given or from its wording, which each player reads in their language", function()
+    local plots = vetoing 'return mw.deny("mine", house.n == 1 and mw.t("no", { who = player }) or nil)'
+    plots.server = plots.server .. 'mw.wording { mine = mw.t "mine" }'
+    plots["locale/en.lua"] = 'return { no = "No, {who}.", mine = "Mine." }'
+    plots["locale/de.lua"] = 'return { no = "Nein, {who}.", mine = "Meins." }'
+    local server = inline.serve_all { city = CITY, plots = plots }
+    local ada, ben = server:join "Ada", server:join("Ben", { language = "de" })
+    local function text_of(player, n) return select(2, player:ask("build", { n = n })).text end
+    assert.same({ "No, Ada.", "Mine." }, { text_of(ada, 1), text_of(ada, 2) })
+    assert.same({ "Nein, Ben.", "Meins." }, { text_of(ben, 1), text_of(ben, 2) })
+  end)
+
   it("runs in the order of the mods' names, on its own copy, until the first denial", function()
     local function two(name)
-      local line = [[mw.veto("town.build", function(_, _, plan)
+      local line = [[mw.veto("city.build", function(_, _, plan)
         print(">", "%s", plan.n)
         if plan.n == 2 and mw.name == "b" then return mw.deny "no" end
         plan.n = 0
@@ -43,8 +55,8 @@ describe("a veto", function()
       return { server = line:format(name .. 1) .. line:format(name .. 2) .. 'mw.wording { no = "Not today." }' }
     end
     local server = inline.serve_all(
-      { town = TOWN, a = two "a", b = two "b", c = two "c" },
-      { mods = { "town", "c", "b" } }
+      { city = CITY, a = two "a", b = two "b", c = two "c" },
+      { mods = { "city", "c", "b" } }
     )
     assert(server:ctl "load a")
     local ada = server:join "Ada"
@@ -55,7 +67,7 @@ describe("a veto", function()
 
   it("has its writes undone by a later denial, even if the proposer carries on", function()
     local server = inline.serve_all {
-      town = TOWN,
+      city = CITY,
       a = vetoing('mw.entity("Fee"):spawn {}', "entity Fee { }"),
       b = vetoing 'if not player then return mw.deny "no" end',
     }
@@ -66,12 +78,12 @@ describe("a veto", function()
   end)
 
   it("follows loads, reloads and unloads of either mod, and a change of host", function()
-    local server = inline.serve_all({ town = TOWN, plots = vetoing 'return mw.deny "old"' }, { mods = { "plots" } })
+    local server = inline.serve_all({ city = CITY, plots = vetoing 'return mw.deny "old"' }, { mods = { "plots" } })
     local ada = server:join "Ada"
-    assert(server:ctl "load town")
+    assert(server:ctl "load city")
     assert.equal("old", reason_of(ada))
     server:reload("plots", inline.files(vetoing 'return mw.deny "new"'))
-    server:reload "town"
+    server:reload "city"
     assert.equal("new", reason_of(ada))
     inline.error_of(server.reload, server, "plots", inline.files { server = "error 'broken'" })
     server:handover()
@@ -82,9 +94,9 @@ describe("a veto", function()
 
   it("can be removed, and is not added by a callback that is undone", function()
     local server = inline.serve_all {
-      town = TOWN,
+      city = CITY,
       plots = {
-        server = [[local function add() return mw.veto("town.build", function() return mw.deny "no" end) end
+        server = [[local function add() return mw.veto("city.build", function() return mw.deny "no" end) end
           mw.command("/remove", add())
           mw.command("/add", function() add(); return mw.deny "undone" end)]],
       },
@@ -105,7 +117,7 @@ describe("a veto", function()
     ["local s = 'x' while true do s = s .. s end"] = "ran out of the memory",
   } do
     it("denies, and is blamed, if it does: " .. body, function()
-      local server = inline.serve_all({ town = TOWN, plots = vetoing(body) }, { memory = 8 })
+      local server = inline.serve_all({ city = CITY, plots = vetoing(body) }, { memory = 8 })
       server:expect_error("plots/server.lua:1: " .. says)
       assert.same({ "error", 1 }, { server:join("Ada"):say "/try", server:count "House" })
       assert.equal(1, inline.count(server.log, "plots/server.lua:1: " .. says))
@@ -114,7 +126,7 @@ describe("a veto", function()
 
   it("denies when it overruns and once it is switched off, and the proposer carries on", function()
     local server = inline.serve_all(
-      { town = TOWN, plots = vetoing "print '> ran'; while true do end" },
+      { city = CITY, plots = vetoing "print '> ran'; while true do end" },
       { budget = 50 }
     )
     server:expect_error "plots/server.lua:1: "
@@ -124,16 +136,16 @@ describe("a veto", function()
     end
     assert.same({ 5, 3 }, { server:count "House", #inline.said(server) })
     local mods = server:ctl "mods"
-    assert.matches('veto town.build" at plots/server.lua:1', mods)
-    assert.is_nil(mods:find "town/server.lua")
+    assert.matches('veto city.build" at plots/server.lua:1', mods)
+    assert.is_nil(mods:find "city/server.lua")
   end)
 
   it("does not let a proposer outlast its own budget", function()
     local server = inline.serve_all({
-      town = { server = 'mw.command("/spin", function() while true do pcall(mw.propose, "build") end end)' },
+      city = { server = 'mw.command("/spin", function() while true do pcall(mw.propose, "build") end end)' },
       plots = vetoing "for _ = 1, 100000 do end",
     }, { budget = 50 })
-    server:expect_error "town/server.lua:1: ran over its time budget"
+    server:expect_error "city/server.lua:1: ran over its time budget"
     server:join("Ada"):say "/spin"
     assert.same({ 1, 0 }, { inline.count(server.log, "time budget"), inline.count(server.log, "plots/") })
   end)
@@ -155,9 +167,9 @@ describe("a veto", function()
 
   it("is reported by check if the proposer discards the answer", function()
     local source = 'mw.propose "build"\nlocal denial = mw.propose "build"\nif mw.propose "build" then end'
-    local warnings = lint.warnings { name = "town", files = { ["server.lua"] = source } }
+    local warnings = lint.warnings { name = "city", files = { ["server.lua"] = source } }
     assert.equal(1, #warnings)
-    assert.matches("^town/server.lua:1:1: mw.propose stops nothing unless its result is used", warnings[1])
+    assert.matches("^city/server.lua:1:1: mw.propose stops nothing unless its result is used", warnings[1])
   end)
 
   it("raises for a name or an argument that cannot work, even with nobody to ask", function()
