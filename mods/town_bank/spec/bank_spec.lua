@@ -55,4 +55,7 @@ it("the leaderboard has the three richest, online or not, and nobody is sent ano
   end
   assert.same({ "30", "10" }, { ada:row("Bank", "1. Di").note, ada:row("Bank", "3. Ben").note })
   assert.equal(1, #ada:entities "Purse")
+  server:restart()
+  ada = server:join "Ada"
+  assert.same({ "30", 1 }, { ada:row("Bank", "1. Di").note, #ada:entities "Purse" })
 end)
