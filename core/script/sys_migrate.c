@@ -6,9 +6,27 @@
 #include "store/pages.h"
 
 #define DOES_NOT_FIT "does not fit after its migrations: "
+#define SLOTS_PER_LEVEL 8
 
 /* The stack: the arguments, a list of the fields' names, a row's plain values, and the migrated row. */
 enum { TABLE = 1, PAGE, RUN_STEPS, NAMES, VALUES, RESULT };
+
+/* A row on the disk does not say which of its tables were vectors, so the type decides for the value on top. That value
+ * was saved under an older schema, so any part of it may be missing or have another shape. [-0, +0] */
+static void mark_vectors(lua_State *L, const mw_type *type) {
+    if (!lua_istable(L, -1)) return;
+    luaL_checkstack(L, SLOTS_PER_LEVEL, NULL);
+    if (type->kind == MW_VECTOR && mw_has_axes(L, -1)) mw_vector_mark(L, false);
+    for (lua_Integer i = 1; type->kind == MW_LIST && i <= (lua_Integer)lua_rawlen(L, -1); i++, lua_pop(L, 1)) {
+        lua_rawgeti(L, -1, i);
+        mark_vectors(L, type->element);
+    }
+    for (uint32_t i = 0; type->kind == MW_RECORD && i < type->field_count; i++, lua_pop(L, 1)) {
+        lua_pushstring(L, type->fields[i].name);
+        lua_rawget(L, -2);
+        mark_vectors(L, type->fields[i].type);
+    }
+}
 
 /* Pushes a field as a migration sees it. A public field that the row lacks, or that is transient, is read from the
  * entity, except that a setting which follows its default is nil. */
@@ -19,8 +37,7 @@ static void push_field(lua_State *L, const mw_entity *entity, uint32_t index, mw
     if (is_fresh ? layout->viewer_mask >> index & 1 : !value.size) lua_pushnil(L);
     else if (is_fresh) mw_push_typed(L, field->type, mw_entity_field(entity, index), false);
     else mw_decode_plain(&(mw_decoder){.L = L, .in = mw_reader_of(value)});
-    /* A row on the disk does not say which of its tables were vectors, so the field's type decides. */
-    if (field->type->kind == MW_VECTOR && lua_istable(L, -1)) mw_vector_mark(L, false);
+    if (!is_fresh) mark_vectors(L, field->type);
 }
 
 /* Pushes a row's fields as two tables, which share no table within them. [-0, +2] */

@@ -277,14 +277,29 @@ void mw_check_kind(const mw_encoder *encoder, int index, const mw_type *type, co
     }
 }
 
+/* Replaces the table on top of the stack, at `index`, with its axes. */
+static void spread_axes(const mw_encoder *encoder, int index, const mw_type *type, const mw_path *path) {
+    lua_State *L = encoder->L;
+    mw_thaw(L, index);
+    lua_replace(L, index);
+    for (int i = 0; i < 3; i++) {
+        lua_pushstring(L, axes[i]);
+        lua_rawget(L, index);
+    }
+    if (type->size == 2 && !lua_isnil(L, -1)) mw_encode_fail(encoder, path, "cannot add a vec3 to a vec2");
+    lua_settop(L, index + (int)type->size);
+    lua_remove(L, index);
+}
+
 void mw_encode_sum(const mw_encoder *encoder, mw_bytes value, int first, const mw_field *field, const mw_path *path) {
     const mw_type *type = field->type;
     bool is_vector = type->kind == MW_VECTOR;
+    if (is_vector && lua_gettop(encoder->L) == first && lua_istable(encoder->L, first))
+        spread_axes(encoder, first, type, path);
     int count = is_vector ? (int)type->size : 1, given = lua_gettop(encoder->L) - first + 1;
     mw_reader reader = mw_reader_of(value);
     if (!is_vector && type->kind != MW_FLOAT && type->kind != MW_INT)
         mw_encode_fail(encoder, path, "only a field of type int, float, vec2 or vec3 can be added to");
-    if (is_vector && lua_istable(encoder->L, first)) mismatch(encoder, first, "a number for each axis", path);
     if (given != count)
         mw_encode_fail(encoder, path, "expected %d %s to add, got %d", count, is_vector ? "numbers" : "number", given);
     if (type->optional && !mw_read_byte(&reader)) mw_encode_fail(encoder, path, "cannot add to nil");

@@ -5,7 +5,8 @@
 
 /* With `clamp`, a number that is out of range takes the nearest limit instead of raising. [-0, +0] */
 void mw_encode_typed(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path);
-/* Encodes a field's `value` plus the stack from `first` up: one number, or one for each axis. [-0, +0] */
+/* Encodes a field's `value` plus the stack from `first` up: one number, one for each axis, or a vector, which is
+ * replaced on the stack by its axes. */
 void mw_encode_sum(const mw_encoder *encoder, mw_bytes value, int first, const mw_field *field, const mw_path *path);
 /* Raises for a key of the table at `index` that is not a field of `record`. [-0, +0] */
 void mw_encode_check_keys(const mw_encoder *encoder, int index, const mw_type *record, const mw_path *path);

@@ -47,6 +47,11 @@ static int read_axes(lua_State *L, int index, vector *out) {
     return faulty;
 }
 
+bool mw_has_axes(lua_State *L, int index) {
+    vector unused;
+    return read_axes(L, index, &unused) < 0;
+}
+
 /* In the checks below, `what` names the operation for an error. */
 static vector check_vector(lua_State *L, int index, const char *what) {
     vector result;

@@ -13,5 +13,7 @@ void mw_vectors_open(lua_State *L);
 void mw_vector_mark(lua_State *L, bool read_only);
 /* Whether the value at `index` is a vector of either kind. Needs two free slots, and never raises. [-0, +0] */
 bool mw_is_vector(lua_State *L, int index);
+/* Whether the table at `index` has numbers for x and y, and for z if it has that. Needs four free slots. [-0, +0] */
+bool mw_has_axes(lua_State *L, int index);
 /* `mw.vec`, which takes two or three numbers, or a table that has them. */
 int mw_vector_new(lua_State *L);

@@ -189,7 +189,7 @@ function mw.copy(value) end
 --- Server. Adds to a number field, or to each axis of a vector field, without making a table.
 ---@param entity Entity
 ---@param field string
----@param amount number or what to add to x
+---@param amount number|Vector|{x: number, y: number, z: number?} with `y`, what to add to x
 ---@param y number?
 ---@param z number?
 function mw.add(entity, field, amount, y, z) end

@@ -115,6 +115,21 @@ describe("a mod's vectors", function()
     assert.matches("nan is outside", inline.error_of(eval, server, "ship.at = ship.at * 0 / 0"))
   end)
 
+  it("survive a mod's own deep copy, which passes on the metatable", function()
+    local code = [[local from, to = mw.copy(ship.at), {}
+      for key, value in pairs(from) do to[key] = value end
+      return setmetatable(to, getmetatable(from)):length()]]
+    assert.equal(5, eval(limits.serve(MOD), code))
+  end)
+
+  it("can be given to mw.add, as can plain tables", function()
+    local server = limits.serve(MOD)
+    eval(server, "mw.add(ship, 'at', ship.at); mw.add(ship, 'at', mw.vec(1, 0)); mw.add(ship, 'at', { x = 0, y = 2 })")
+    local problem = inline.error_of(eval, server, "mw.add(ship, 'at', ship.path[1])")
+    assert.matches("m.Ship.at: cannot add a vec3 to a vec2", problem, 1, true)
+    assert.same({ x = 7, y = 10 }, server:entity("Ship", "s").at)
+  end)
+
   it("are shown by ctl as plain tables are, in text and in JSON", function()
     local server = limits.serve(MOD)
     assert.equal(server:ctl "eval m { x = 3.0, y = 4.0 }", (server:ctl "eval m ship.at"))
@@ -158,5 +173,16 @@ describe("a mod's vectors", function()
     server:restart("m", inline.files { schema = schema, server = step })
     local ship = server:entity("Ship", "s")
     assert.same({ vec(6, 8), vec(1, 2) }, { ship.at, ship.any })
+  end)
+
+  it("are vectors in a migration's lists and records, unless the old value had another shape", function()
+    local schema = "record Stop { at: vec2 }\nentity Route saved %s { stops: list(Stop, 4), size: %s }"
+    local server = limits.serve { schema = schema:format("", "value"), server = "" }
+    eval(server, "mw.entity('Route'):spawn({ stops = { {}, { at = mw.vec(3, 4) } }, size = { width = 2 } }, 'r')")
+    local step = [[mw.migrate(mw.entity "Route", 2, function(old, new)
+      new.size = old.stops[2].at + new.stops[2].at * (old.size.length or old.size.width)
+    end)]]
+    server:restart("m", inline.files { schema = schema:format("version(2)", "vec2"), server = step })
+    assert.same({ x = 9, y = 12 }, server:entity("Route", "r").size)
   end)
 end)

@@ -32,10 +32,11 @@ getmetatable("").__metatable = "string"
 function env.next(of, key) return next(plain.thaw(of), key) end
 
 --- A vector's metatable is hidden, but a mod may still put its own in that place, as on any other writable table.
+--- `getmetatable` gives the word "vector" for it, which is taken back here so that a mod's own deep copy works.
 function env.setmetatable(of, metatable)
   if type(metatable) == "table" and rawget(metatable, "__gc") ~= nil then error("mods cannot use __gc", 0) end
   if debug.getmetatable(of) == VECTOR then debug.setmetatable(of, nil) end
-  return setmetatable(of, metatable)
+  return setmetatable(of, metatable == "vector" and VECTOR or metatable)
 end
 
 function env.collectgarbage(option)
