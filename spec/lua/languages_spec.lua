@@ -43,7 +43,9 @@ describe("a phrase", function()
     local server = serve {
       schema = "request take by anyone {}\nrequest shop by host {}\nhold grab by anyone {}\ninput move by anyone {}",
       server = [[
-        local function deny(player) return mw.deny("taken", mw.t("taken", { who = player, what = mw.t("coins", { count = 2 }) })) end
+        local function deny(player)
+          return mw.deny("taken", mw.t("taken", { who = player, what = mw.t("coins", { count = 2 }) }))
+        end
         for _, name in ipairs { "take", "shop", "grab", "move" } do mw.handle(name, deny) end
         mw.wording { forbidden = mw.t "shop" }
         mw.on("join", function(player) player:tell(mw.t("hello", { name = player })) end)
@@ -193,22 +195,21 @@ describe("a phrase", function()
 
   it("takes the plural form and the decimal separator of the language that it is shown in", function()
     local server = serve {
-      ["locale/ru.lua"] = 'return { coins = { one = "{count} one", few = "{count} few", many = "{count} many", other = "{count} other" } }',
+      ["locale/ru.lua"] = [[return {
+        coins = { one = "{count} one", few = "{count} few", many = "{count} many", other = "{count} other" },
+      }]],
     }
     local function coins(count, language)
       return translate(server, ('mw.t("coins", { count = %s })'):format(count), language)
     end
-    assert.same(
-      { "21 one", "22 few", "11 many", "1,5 other", "-1 one", "9223372036854775807 many" },
-      {
-        coins(21, "ru"),
-        coins(22.0, "ru"),
-        coins(11, "ru"),
-        coins(1.5, "ru"),
-        coins(-1, "ru"),
-        coins(math.maxinteger, "ru"),
-      }
-    )
+    assert.same({ "21 one", "22 few", "11 many", "1,5 other", "-1 one", "9223372036854775807 many" }, {
+      coins(21, "ru"),
+      coins(22.0, "ru"),
+      coins(11, "ru"),
+      coins(1.5, "ru"),
+      coins(-1, "ru"),
+      coins(math.maxinteger, "ru"),
+    })
     assert.same(
       { "no coins", "1.5 coins", "21 coins", "inf coins" },
       { coins(0), coins(1.5), coins(21, "fr"), coins "1/0" }
