@@ -17,8 +17,8 @@ describe("the simulation", function()
   end
 
   it(
-    "passes with every shipped mod and every kind of mishap",
-    function() assert.matches("^seed 24 digest .* replies=%d%d%d", (simulate(24))) end
+    "passes with all its games and every kind of mishap",
+    function() assert.matches("^seed 32 digest .* replies=%d%d%d", (simulate(32))) end
   )
 
   it("repeats a seed, down to each line that a node says #long", function()

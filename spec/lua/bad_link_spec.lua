@@ -35,7 +35,7 @@ local INSPECTOR = {
 
 local function flatten(value)
   if type(value) ~= "table" then return tostring(value) end
-  if getmetatable(value) then return "#" .. value.id end
+  if getmetatable(value) and getmetatable(value) ~= "vector" then return "#" .. value.id end
   local parts = {}
   for key, part in pairs(value) do
     parts[#parts + 1] = key .. "=" .. flatten(part)

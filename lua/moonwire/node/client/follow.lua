@@ -163,7 +163,8 @@ end
 ---@param word string an invite
 ---@return boolean is_known
 local function learn_successor(self, word)
-  if self.standby and self.standby.invite == word then return true end
+  -- The word is empty if there was no memory for it.
+  if self.standby and (self.standby.invite == word or word == "") then return true end
   local ok, target = pcall(read_target, self, word)
   if ok then self.standby = { name = invite.describe(target), invite = word, target = target } end
   return ok
