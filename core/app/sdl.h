@@ -14,8 +14,9 @@
     X(RWFromConstMem) X(LoadWAV_RW) X(FreeWAV) \
     X(NewAudioStream) X(AudioStreamPut) X(AudioStreamFlush) X(AudioStreamGet) X(FreeAudioStream)
 /* clang-format on */
-#define MW_SDL_MEMBER(name) __typeof__(&SDL_##name) name; /* NOLINT(bugprone-macro-parentheses): it is a declaration \
-                                                           */
+#define MW_SDL_MEMBER(name) \
+    __typeof__(&SDL_##name) name; /* NOLINT(bugprone-macro-parentheses): it is a declaration \
+                                   */
 
 typedef struct {
     MW_SDL_FUNCTIONS(MW_SDL_MEMBER)

@@ -25,7 +25,7 @@ typedef struct {
     mw_keypair caller; /* lets the relay tell this guest from an impostor after a change of address */
     mw_punch punch;
     uint64_t hole_wait_ms; /* how long it punches before it dials through the relay */
-    uint8_t relay_answer; /* the flag of the last MATCHED */
+    uint8_t relay_answer;  /* the flag of the last MATCHED */
     uint64_t started_ns, query_due_ns;
 } client;
 
@@ -156,7 +156,8 @@ static const char *seek_route(client *self, uint64_t now_ns) {
     bool is_matched = self->punch.started_ns != 0;
     if (!self->started_ns || relay->lookup) self->started_ns = now_ns + 1;
     uint64_t waited_ms = (now_ns + 1 - (is_matched ? self->punch.started_ns : self->started_ns)) / MW_NS_PER_MS;
-    if (is_matched && waited_ms >= self->hole_wait_ms) choose_route(self, &(mw_route){.call = self->punch.call}, RELAYED);
+    if (is_matched && waited_ms >= self->hole_wait_ms)
+        choose_route(self, &(mw_route){.call = self->punch.call}, RELAYED);
     if (self->net.slots->proven) return NULL;
     if (!is_matched) mw_relay_request(&self->relay, now_ns);
     mw_punch_tend(&self->punch, self->net.carrier, now_ns);

@@ -87,7 +87,7 @@ struct mw_link {
     struct mw_listing *listing;      /* set by a server, to answer listing queries */
     uint8_t reset_key[MW_KEY_BYTES]; /* set by a server: a secret that is the same after a restart */
     bool listens;                    /* if false, the link has one connection, and is of no use after that */
-    bool is_dialled; /* set by the owner, if it made the link to reach a server */
+    bool is_dialled;                 /* set by the owner, if it made the link to reach a server */
     bool expecting; /* set by a flush: an answer is due, or so much arrives that polling once a tick is too little */
     uint64_t ignored[MW_IGNORED_COUNT];
     uint64_t datagrams_in, datagrams_out, bytes_out; /* with ENet's headers */

@@ -44,7 +44,8 @@ static bool read_payload(const ENetProtocol *command, mw_reader *reader, mw_scre
     case ENET_PROTOCOL_COMMAND_SEND_UNRELIABLE_FRAGMENT: return false;
     default: return true;
     }
-    if ((kind == ENET_PROTOCOL_COMMAND_SEND_UNSEQUENCED) != (command->header.channelID == MW_CHANNEL_VOICE)) return false;
+    if ((kind == ENET_PROTOCOL_COMMAND_SEND_UNSEQUENCED) != (command->header.channelID == MW_CHANNEL_VOICE))
+        return false;
     if (size > found->largest_packet) found->largest_packet = size;
     return size >= MW_MIN_PACKET_BYTES;
 }

@@ -18,8 +18,9 @@
 
 #define FUNCTIONS(X) \
     X(global_init) \
-    X(version_info) X(free) X(slist_append) X(slist_free_all) X(easy_init) X(easy_setopt) X(easy_perform) \
-        X(easy_getinfo) X(easy_strerror) X(easy_cleanup) X(url) X(url_set) X(url_get) X(url_strerror) X(url_cleanup)
+    X(version_info) \
+    X(free) X(slist_append) X(slist_free_all) X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) \
+        X(easy_strerror) X(easy_cleanup) X(url) X(url_set) X(url_get) X(url_strerror) X(url_cleanup)
 #define MEMBER(name) __typeof__(&curl_##name) name; /* NOLINT(bugprone-macro-parentheses) */
 #define SYMBOL(name) {"curl_" #name, &curl.name},
 

@@ -29,7 +29,7 @@ typedef struct mw_peer {
     mw_peer_state state;
     mw_conn *conn;    /* NULL once the link has lost it */
     bool *has_closed; /* its hub's flag, which closing sets; NULL without a hub */
-    bool is_dialled; /* this node opened the connection, as a client always does */
+    bool is_dialled;  /* this node opened the connection, as a client always does */
     uint64_t deadline_ns;
     uint64_t heard_ns;  /* when its last packet arrived */
     uint64_t padded_ns; /* when a client last sent padding in its handshake */
@@ -41,7 +41,7 @@ typedef struct mw_peer {
     uint32_t player;           /* on a server, once admitted */
     struct mw_replica *replica;
     struct mw_voice_member *voice; /* on a server, once the player speaks, listens or has a route */
-    mw_map introduced; /* on a server: the set of absent players whose names it has been sent */
+    mw_map introduced;             /* on a server: the set of absent players whose names it has been sent */
 
     uint8_t gates[MW_MAX_MODS]; /* an mw_gate for each mod's slot */
     MW_VEC(mw_bucket) buckets;  /* by message id */
@@ -60,7 +60,7 @@ typedef struct mw_peer {
     bool announced;      /* it is closing, and the hub's user knows */
     mw_buf unreliable;   /* unreliable events, each a blob of uint message and fields */
     uint32_t gate_batch; /* the ordered batch that those events depend on, such as one that opened a gate */
-    mw_inputs inputs; /* on a server */
+    mw_inputs inputs;    /* on a server */
 
     char reason[MW_MAX_REASON_BYTES + 1]; /* why it is closing */
     mw_buf farewell;                      /* the text that goes with the reason */

@@ -81,9 +81,11 @@ static int crypto_verifies(lua_State *L) {
     const uint8_t *expected = check_key(L, 1);
     mw_bytes message = mw_check_bytes(L, 2), signature = mw_check_bytes(L, 3);
     uint8_t key[crypto_scalarmult_BYTES];
-    lua_pushboolean(L, signature.size == SIGNATURE_BYTES && crypto_sign_ed25519_pk_to_curve25519(key, signature.data) == 0 &&
+    lua_pushboolean(L, signature.size == SIGNATURE_BYTES &&
+                           crypto_sign_ed25519_pk_to_curve25519(key, signature.data) == 0 &&
                            memcmp(key, expected, sizeof key) == 0 &&
-                           crypto_sign_verify_detached(signature.data + POINT_BYTES, message.data, message.size, signature.data) == 0);
+                           crypto_sign_verify_detached(signature.data + POINT_BYTES, message.data, message.size,
+                                                       signature.data) == 0);
     return 1;
 }
 
@@ -145,11 +147,11 @@ static int crypto_random(lua_State *L) {
 }
 
 int luaopen_moonwire_crypto(lua_State *L) {
-    static const luaL_Reg functions[] = {{"mac", crypto_mac},         {"hash", crypto_sha256},
-                                         {"random", crypto_random},   {"agree", crypto_agree},
-                                         {"stretch", mw_argon2_hash}, {"stretch_later", mw_argon2_start},
-                                         {"base64", crypto_base64},   {"unbase64", crypto_unbase64},
-                                         {"hasher", crypto_hasher}, {"sign", crypto_signature}, {"verifies", crypto_verifies},   {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"mac", crypto_mac},        {"hash", crypto_sha256},       {"random", crypto_random},
+        {"agree", crypto_agree},    {"stretch", mw_argon2_hash},   {"stretch_later", mw_argon2_start},
+        {"base64", crypto_base64},  {"unbase64", crypto_unbase64}, {"hasher", crypto_hasher},
+        {"sign", crypto_signature}, {"verifies", crypto_verifies}, {NULL, NULL}};
     if (sodium_init() < 0) return luaL_error(L, "libsodium cannot start");
     luaL_newlib(L, functions);
     return 1;

@@ -23,7 +23,8 @@ struct mw_side {
     void (*receive)(mw_side *side, mw_peer *peer, mw_channel channel, mw_reader *reader);
     /* Called once in each update, after all that arrived was received. `ticks` are due, and may be 0. */
     void (*step)(mw_side *side, uint32_t ticks);
-    /* May be NULL. Is offered each message that was held for a peer when one of its gates opens or shuts. The context is the side.
+    /* May be NULL. Is offered each message that was held for a peer when one of its gates opens or shuts. The context
+     * is the side.
      */
     mw_held_fn *release_held;
     /* May be NULL. The peer is about to be freed. */

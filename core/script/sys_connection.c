@@ -63,5 +63,7 @@ static int sys_gate(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_connection[] = {
-    {"facts", sys_facts}, {"control", sys_control}, {"close", sys_close}, {"gate", sys_gate}, {"send_standby", sys_send_standby}, {"standby_facts", sys_standby_facts}, {NULL, NULL},
+    {"facts", sys_facts}, {"control", sys_control},           {"close", sys_close},
+    {"gate", sys_gate},   {"send_standby", sys_send_standby}, {"standby_facts", sys_standby_facts},
+    {NULL, NULL},
 };

@@ -47,6 +47,12 @@ static int sys_type(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_plain[] = {
-    {"encode", sys_encode}, {"decode", sys_decode}, {"sentinel", sys_sentinel}, {"thaw", sys_thaw}, {"type", sys_type},
-    {"vec", mw_vector_new}, {"set_phrase_metatable", sys_set_phrase_metatable}, {NULL, NULL},
+    {"encode", sys_encode},
+    {"decode", sys_decode},
+    {"sentinel", sys_sentinel},
+    {"thaw", sys_thaw},
+    {"type", sys_type},
+    {"vec", mw_vector_new},
+    {"set_phrase_metatable", sys_set_phrase_metatable},
+    {NULL, NULL},
 };

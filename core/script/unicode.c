@@ -49,8 +49,12 @@ static int unicode_decimal_separator(lua_State *L) {
 }
 
 int luaopen_moonwire_unicode(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"kind", unicode_kind}, {"likeness", unicode_likeness}, {"width", unicode_width}, {"plural_rules", unicode_plural_rules}, {"decimal_separator", unicode_decimal_separator}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"kind", unicode_kind},
+                                         {"likeness", unicode_likeness},
+                                         {"width", unicode_width},
+                                         {"plural_rules", unicode_plural_rules},
+                                         {"decimal_separator", unicode_decimal_separator},
+                                         {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

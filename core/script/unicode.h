@@ -1,5 +1,6 @@
 /* What Unicode says of the characters in a name or a table, and of the numbers in a language. scripts/unicode.c writes
- * the tables from ICU when Moonwire is built, so that a server, or a game that embeds one, needs none of ICU's 30 MB. */
+ * the tables from ICU when Moonwire is built, so that a server, or a game that embeds one, needs none of ICU's 30 MB.
+ */
 #pragma once
 
 #include <lua.h>

@@ -16,7 +16,7 @@ typedef struct {
     mw_buf reply;   /* the encoded fields of the reply to the request that is being handled */
     mw_names names;
     size_t download_bytes; /* in flight to all peers when they were last counted, with those sent since */
-    bool is_frozen; /* no request or input runs, because the game may be moving to another host */
+    bool is_frozen;        /* no request or input runs, because the game may be moving to another host */
     mw_shipping *shipping; /* while a standby is sent the world */
 } mw_server;
 

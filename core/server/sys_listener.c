@@ -33,9 +33,6 @@ static int sys_set_challenge(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_listener[] = {
-    {"set_challenge", sys_set_challenge},
-    {"listen", sys_listen},
-    {"open_room", sys_open_room},
-    {"set_listing", sys_set_listing},
-    {NULL, NULL},
+    {"set_challenge", sys_set_challenge}, {"listen", sys_listen}, {"open_room", sys_open_room},
+    {"set_listing", sys_set_listing},     {NULL, NULL},
 };

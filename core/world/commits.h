@@ -9,9 +9,9 @@
 #include <stdint.h>
 
 typedef struct {
-    uint64_t open;       /* the commit that is gathering writes; the first is 1 */
-    uint64_t newest;     /* the last commit, open or not, with a write that somebody may be waiting for */
-    uint64_t synced;     /* the last commit that is on the disk, and on the standby if there is one */
+    uint64_t open;   /* the commit that is gathering writes; the first is 1 */
+    uint64_t newest; /* the last commit, open or not, with a write that somebody may be waiting for */
+    uint64_t synced; /* the last commit that is on the disk, and on the standby if there is one */
     uint64_t on_disk, on_standby;
     bool has_standby;
     uint64_t dependency; /* of the code that is running, or 0 */

@@ -65,7 +65,7 @@ struct mw_entity {
     bool unconfirmed; /* on a client: its table is being sent again, and it has not come yet */
 
     bool kept;         /* the save that is being restored has it; only store/load.c sets this, and clears it again */
-    bool unshipped; /* the standby lacks a change to its stream fields; see store/shipping.h */
+    bool unshipped;    /* the standby lacks a change to its stream fields; see store/shipping.h */
     uint8_t unsaved;   /* an mw_urgency */
     uint32_t snapshot; /* the last snapshot that no longer needs it; see store/snapshots.h */
     mw_cell key;       /* a plain value, or empty */

@@ -56,7 +56,7 @@ typedef struct {
     MW_VEC(mw_entity *) changed; /* committed since the last reap, oldest first */
     mw_ids unsaved;              /* those that became MW_SAVE_NOW since the last save */
     mw_commits commits;
-    uint64_t despawn_commit;  /* what the last despawn depends on */
+    uint64_t despawn_commit;            /* what the last despawn depends on */
     mw_cursor sweep, copying, shipping; /* for rows.h, snapshots.h and shipping.h in core/store */
     mw_snapshot_hook snapshots;
     uint32_t frees[MW_FREE_COUNTS]; /* how many entities were freed, by their id modulo the number of counts */

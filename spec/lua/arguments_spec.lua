@@ -142,10 +142,7 @@ describe("a filter that could never match", function()
   for _, filter in ipairs { "n = '2'", "n = mw.none", "driver = 'Ada'", "driver = false", "owner = 1" } do
     it("raises: " .. filter, function()
       local server = inline.serve { schema = "entity Seat { n: int, driver: player? }" }
-      assert.matches(
-        "can never match",
-        select(2, server:ctl(('eval m mw.entity[[Seat]]:count { %s }'):format(filter)))
-      )
+      assert.matches("can never match", select(2, server:ctl(("eval m mw.entity[[Seat]]:count { %s }"):format(filter))))
     end)
   end
 end)

@@ -77,7 +77,7 @@ describe("interest", function()
   it("by distance is lifted by a nil entity, even if a radius follows", function()
     server:ctl "focus Ada 10"
     assert.equal("home near", seen(ada))
-    assert(server:ctl 'eval m mw.focus(mw.player(1), nil, 0)')
+    assert(server:ctl "eval m mw.focus(mw.player(1), nil, 0)")
     assert.equal("far home near", seen(ada))
   end)
 

@@ -134,9 +134,9 @@ TEST(voice_packets_may_be_late_within_the_window_but_not_replayed) {
     static const struct {
         int number;
         bool is_opened;
-    } arrivals[] = {{1, true},  {0, true},  {0, false},  {1, false},   {64, true},  {1, false},  {2, true},
-                    {2, false}, {70, true}, {6, false},  {7, true},    {64, false}, {199, true}, {135, false},
-                    {136, true}, {198, true}, {199, false}};
+    } arrivals[] = {{1, true},   {0, true},    {0, false},  {1, false},  {64, true},  {1, false},
+                    {2, true},   {2, false},   {70, true},  {6, false},  {7, true},   {64, false},
+                    {199, true}, {135, false}, {136, true}, {198, true}, {199, false}};
     for (size_t i = 0; i < sizeof arrivals / sizeof *arrivals; i++)
         assert_int_equal(arrivals[i].is_opened, opens(&seals[1], MW_CHANNEL_VOICE, &packets[arrivals[i].number]));
     for (int i = 0; i < 200; i++) mw_buf_free(&packets[i]);

@@ -1,5 +1,5 @@
---- Moonwire's own sentence for a denial. sandbox/denials.lua prefers the denial's text, and then the mod's `mw.wording`.
---- A client node uses this directly for a mod whose scripts it does not run.
+--- Moonwire's own sentence for a denial. sandbox/denials.lua prefers the denial's text, and then the mod's
+--- `mw.wording`. A client node uses this directly for a mod whose scripts it does not run.
 local phrase = require "moonwire.shared.phrase"
 local text = require "moonwire.text"
 

@@ -77,13 +77,9 @@ function names.problem(name)
   local marks = MAX_MARKS
   for _, point in utf8.codes(name) do
     local kind = unicode.kind(point)
-    if kind == "unfit" then
-      return phrase.built_in("name_character", { character = ("U+%04X"):format(point) })
-    end
+    if kind == "unfit" then return phrase.built_in("name_character", { character = ("U+%04X"):format(point) }) end
     marks = kind == "mark" and marks + 1 or 0
-    if marks > MAX_MARKS then
-      return phrase.built_in("name_marks", { count = MAX_MARKS })
-    end
+    if marks > MAX_MARKS then return phrase.built_in("name_marks", { count = MAX_MARKS }) end
   end
   local visible = skeleton(name, false)
   if visible == "" then return phrase.built_in "name_empty" end

@@ -25,7 +25,9 @@ describe("the shop", function()
   end)
 
   it("keeps its items if an edit breaks the file, and says where", function()
-    local function edit(json) return function() server:reload("town_shop", { ["assets/items.json"] = json }) end end
+    local function edit(json)
+      return function() server:reload("town_shop", { ["assets/items.json"] = json }) end
+    end
     assert.error_matches(edit '[\n{ "id": "tree" "price": 7 }]', "items.json: line 2")
     assert.error_matches(edit '[{ "id": "tree", "glyph": "T", "price": -7 }]', "item 1")
     assert.equal("5", ada:row("Shop", "tree").note)

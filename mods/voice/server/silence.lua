@@ -68,9 +68,7 @@ mw.command("/silence [who:account]", { by = "host", help = mw.t "help_silence" }
 end)
 
 mw.command("/unsilence <who:account>", { by = "host", help = mw.t "help_unsilence" }, function(_, args)
-  if not silence.is_on(args.who) then
-    return mw.deny("unknown", mw.t("not_silenced", { name = args.who }))
-  end
+  if not silence.is_on(args.who) then return mw.deny("unknown", mw.t("not_silenced", { name = args.who })) end
   silence.set(args.who, false)
   args.who:tell(mw.t "unsilenced_notice", "green")
   return mw.t("unsilenced", { who = args.who })

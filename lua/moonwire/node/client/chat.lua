@@ -53,7 +53,9 @@ end
 --- Shows the player a line.
 ---@param message mw.Text
 ---@param style string?
-function ClientChat:show(message, style) self.outbox:push { type = "chat", text = self.translator:show(message), style = style } end
+function ClientChat:show(message, style)
+  self.outbox:push { type = "chat", text = self.translator:show(message), style = style }
+end
 
 --- Whether a line without a slash goes anywhere: some mod, here or on the server, defines /say.
 ---@return boolean
@@ -67,9 +69,7 @@ function ClientChat:submit(line)
     return self:show(phrase.built_in("line_too_long", { count = Commands.MAX_LINE_BYTES }), "red")
   end
   if self.uplink.phase == "closed" then return self:show(wording "offline", "red") end
-  if #self.held_lines >= MAX_HELD_LINES then
-    return self:show(phrase.built_in "line_backlog", "red")
-  end
+  if #self.held_lines >= MAX_HELD_LINES then return self:show(phrase.built_in "line_backlog", "red") end
   self.held_lines[#self.held_lines + 1] = line
 end
 
@@ -91,7 +91,9 @@ local function run_line(self, line)
   local name, rest = self.commands:split(line)
   if mute_commands.HELP[name] and not run_mute_command(self, name, rest) then return end
   if self.commands:run(name, roster.player(self.running.me), rest) then return end
-  for _, help in ipairs(name == "help" and self.commands:help(function() return true end, self.translator.language) or {}) do
+  for _, help in
+    ipairs(name == "help" and self.commands:help(function() return true end, self.translator.language) or {})
+  do
     self:show(help, "dim")
   end
   if name == "help" and self.voice.has_heard then

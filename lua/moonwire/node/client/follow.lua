@@ -100,10 +100,7 @@ end
 function Follower:set_standby(given)
   local before, host_key = self.standby, assert(self.client.uplink.server_key)
   self.standby = nil
-  if given == nil then
-    return before
-      and report(self, "none", before.name, "standby_none")
-  end
+  if given == nil then return before and report(self, "none", before.name, "standby_none") end
   local is_sound = type(given) == "table"
     and control.is_text(given.name, 200)
     and warrant.is_from(given.warrant, host_key)

@@ -160,7 +160,12 @@ function Sessions:current_address(session) return select(2, connection.facts(ses
 ---@param message mw.Text
 ---@param style string?
 function Sessions:tell(session, message, style)
-  control.send(session.peer, "tell", self.outbox:redact_for_player(self.translator:render(message, session.language)), style)
+  control.send(
+    session.peer,
+    "tell",
+    self.outbox:redact_for_player(self.translator:render(message, session.language)),
+    style
+  )
 end
 
 --- Sends a client that runs no scripts the mods' translations of Moonwire's messages, since it downloads no mod.

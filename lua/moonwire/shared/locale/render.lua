@@ -43,11 +43,13 @@ local function fill_in(job, given, depth)
   local entry, tag = job.find(mod, key, job.reader)
   local template = type(entry) == "table" and choose_form(entry, given.count, tag --[[@as string]]) or entry or key
   job.allowance = job.allowance - #template
-  return (template:gsub(phrase.PLACEHOLDER, function(name)
-    local value = given[name]
-    if type(value) == "number" and tag then value = numbers.format(value, tag) end
-    return value ~= nil and expand(job, value, depth)
-  end))
+  return (
+    template:gsub(phrase.PLACEHOLDER, function(name)
+      local value = given[name]
+      if type(value) == "number" and tag then value = numbers.format(value, tag) end
+      return value ~= nil and expand(job, value, depth)
+    end)
+  )
 end
 
 ---@param job mw.Rendering

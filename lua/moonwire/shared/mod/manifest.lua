@@ -102,6 +102,8 @@ end
 --- Whether a file of a mod is Lua source. A file under assets/ or locale/ is data, whatever its name ends in.
 ---@param path string within the mod
 ---@return boolean
-function manifest.is_script(path) return path:find "%.lua$" ~= nil and not path:find "^assets/" and not path:find "^locale/" end
+function manifest.is_script(path)
+  return path:find "%.lua$" ~= nil and not path:find "^assets/" and not path:find "^locale/"
+end
 
 return manifest
