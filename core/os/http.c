@@ -16,11 +16,12 @@
 #define OLDEST_VERSION 0x075500 /* 7.85 can be set up from any thread, and has CURLOPT_PROTOCOLS_STR */
 #define OPENSSL_INIT_NO_ATEXIT 0x80000
 
+/* clang-format off */
 #define FUNCTIONS(X) \
-    X(global_init) \
-    X(version_info) \
-    X(free) X(slist_append) X(slist_free_all) X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) \
-        X(easy_strerror) X(easy_cleanup) X(url) X(url_set) X(url_get) X(url_strerror) X(url_cleanup)
+    X(global_init) X(version_info) X(free) X(slist_append) X(slist_free_all) X(easy_init) X(easy_setopt) \
+    X(easy_perform) X(easy_getinfo) X(easy_strerror) X(easy_cleanup) X(url) X(url_set) X(url_get) X(url_strerror) \
+    X(url_cleanup)
+/* clang-format on */
 #define MEMBER(name) __typeof__(&curl_##name) name; /* NOLINT(bugprone-macro-parentheses) */
 #define SYMBOL(name) {"curl_" #name, &curl.name},
 

@@ -56,8 +56,9 @@ local function add_asset(bytes, seconds)
     local before, memory_kib = scene:status(), server:memory_kib()
     local pause_ms = scene:ctl("reload", "m").pause_ms
     rig.sleep(seconds)
-    local after, status = scene:status(), rig.ask(bots, "/status")
-    assert(status.closed == 0 and status.bytes_in > 10 * MIB, "the players were dropped, or got no download")
+    process.wait_for("the download", function() return rig.ask(bots, "/status").bytes_in > 10 * MIB end)
+    local after = scene:status()
+    assert(rig.ask(bots, "/status").closed == 0, "the players were dropped")
     local memory_mb = (server:memory_kib() - memory_kib) * 1024 / 1e6
     return { pause_ms = pause_ms, memory_mb = memory_mb, late_ticks = after.late_ticks - before.late_ticks }
   end)
