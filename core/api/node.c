@@ -151,6 +151,7 @@ uint64_t mw_update(mw_node *node, uint64_t now_ns) {
     if (ticks) state->late_ticks += ticks + skipped - 1;
     if (skipped) mw_script_dispatch(&node->script, "skipped", (int64_t)skipped, MW_NO_BYTES, MW_NO_BYTES);
     side->step(side, ticks);
+    if (state->time.tick_stretch > 0) mw_ticker_postpone(&node->ticker, ticks * state->time.tick_stretch);
     bool expecting = mw_hub_flush(&state->hub, ticks > 0 || !state->hub.is_server);
     state->timing.busy_ns += mw_monotonic_ns() - started_ns;
     if (ticks) mw_timing_end_tick(&state->timing, state->time.tick_hz);

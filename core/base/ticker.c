@@ -18,3 +18,7 @@ uint32_t mw_ticker_due(mw_ticker *ticker, uint32_t hz, uint64_t now_ns, uint64_t
     if (due > MW_MAX_CATCH_UP_TICKS) *skipped = due - MW_MAX_CATCH_UP_TICKS;
     return (uint32_t)(due - *skipped);
 }
+
+void mw_ticker_postpone(mw_ticker *ticker, double periods) {
+    ticker->start_ns += (uint64_t)(periods * MW_NS_PER_S / ticker->hz);
+}

@@ -40,10 +40,38 @@ static void read_ping(mw_client *client, mw_reader *reader) {
     if (player) player->ping_ms = ping_ms;
 }
 
-/* Commits the state that was just applied, and runs its listeners. If it was malformed, it is undone instead. */
-static void finish_state(mw_script *script, bool is_sound) {
+/* A report's first number needs no state, but the rest is true only of the state that it came with. */
+static void read_progress(mw_client *client, mw_reader *reader, bool has_all_state, double time_s) {
+    mw_predictor *predictor = &client->predictor;
+    mw_reader report = mw_reader_of(mw_read_blob(reader, SIZE_MAX));
+    mw_progress progress = mw_progress_read(&report);
+    if (has_all_state) mw_mirror_steered(&client->script->state->world, &report, time_s);
+    if (report.failed || progress.received > predictor->last_input) mw_reader_fail(reader);
+    else if (has_all_state) mw_predictor_confirm(predictor, progress);
+    else if (progress.received > predictor->progress.received) predictor->progress.received = progress.received;
+}
+
+static void read_teleport(mw_client *client, mw_reader *reader) {
+    const mw_entity *entity = mw_world_find(&client->script->state->world, mw_read_uint(reader, INT64_MAX));
+    if (entity) mw_smoothing_teleport(&client->smoothing, entity);
+}
+
+/* Returns the world to what the server last said it was, and returns the journal's mark for what follows. */
+static size_t begin_state(mw_client *client) {
+    mw_world *world = &client->script->state->world;
+    mw_world_reap(world); /* what first runs have changed since the last state */
+    mw_predictor_take_back(&client->predictor);
+    return mw_journal_mark(world);
+}
+
+/* Commits the state that was just applied, with the predictions on top, and runs the listeners. If it was malformed, it
+ * is undone first. */
+static void finish_state(mw_client *client, size_t mark, double time_s, bool is_sound) {
+    mw_script *script = client->script;
     mw_world *world = &script->state->world;
-    if (!is_sound) mw_journal_undo(world, 0);
+    if (!is_sound) mw_journal_undo(world, mark);
+    mw_smoothing_record(&client->smoothing, mark, time_s);
+    mw_predictor_rerun(&client->predictor);
     mw_journal_commit(world, mw_listeners_queue, script);
     mw_mirror_resolve(world, mw_listeners_queue, script);
     mw_script_settle(script);
@@ -78,16 +106,33 @@ static double start_batch(mw_client *client, mw_reader *reader) {
     return read_time(client, reader);
 }
 
+/* Looks ahead through the frames that follow a batch's state. */
+static size_t count_answers(mw_reader reader) {
+    size_t count = 0;
+    while (reader.left) {
+        mw_frame frame = mw_read_byte(&reader);
+        if (frame == MW_FRAME_EVENT) mw_read_uint(&reader, UINT64_MAX);
+        mw_read_blob(&reader, SIZE_MAX);
+        if (frame == MW_FRAME_DENIAL || frame == MW_FRAME_BYE) mw_read_blob(&reader, SIZE_MAX);
+        count += frame == MW_FRAME_REPLY || frame == MW_FRAME_DENIAL;
+    }
+    return count;
+}
+
 static void read_state(mw_client *client, mw_reader *reader) {
+    size_t mark = begin_state(client);
     double time_s = 0;
     while (reader->left && *reader->next < MW_FRAME_EVENT) {
         mw_frame frame = mw_read_byte(reader);
         if (frame == MW_FRAME_TIME) time_s = start_batch(client, reader);
         else if (frame == MW_FRAME_PLAYER) read_player(client, reader);
         else if (frame == MW_FRAME_PING) read_ping(client, reader);
+        else if (frame == MW_FRAME_TELEPORT) read_teleport(client, reader);
+        else if (frame == MW_FRAME_PROGRESS) read_progress(client, reader, true, time_s);
         else mw_mirror_apply(&client->script->state->world, frame, reader, time_s);
     }
-    finish_state(client->script, !reader->failed);
+    if (client->predictor.predictions.count) mw_expect_answers(client, count_answers(*reader));
+    finish_state(client, mark, time_s, !reader->failed);
     mw_script_dispatch(client->script, "applied", 0, MW_NO_BYTES, MW_NO_BYTES);
     mw_world_reap(&client->script->state->world);
 }
@@ -140,6 +185,10 @@ static void read_item_body(mw_client *client, uint64_t id, unsigned flags, mw_re
 static bool read_item(mw_client *client, mw_reader *reader, uint64_t lacking, double time_s) {
     uint64_t id = mw_read_uint(reader, INT64_MAX);
     unsigned flags = mw_read_byte(reader);
+    if (!id && flags == MW_ITEM_PROGRESS) {
+        read_progress(client, reader, !lacking, time_s);
+        return true;
+    }
     if (flags & MW_ITEM_LATE) time_s -= (double)mw_read_uint(reader, INT64_MAX) / 1e6;
     if (!(flags & MW_ITEM_NEEDS_BATCH)) {
         read_item_body(client, id, flags, reader, time_s);
@@ -160,6 +209,7 @@ static void record_applied(mw_client *client, uint64_t packets, bool whole) {
 static void read_packet(mw_client *client, mw_peer *peer, mw_reader *reader) {
     uint64_t batches = mw_read_uint(reader, UINT64_MAX), have = peer->seal.received[MW_CHANNEL_ORDERED];
     double time_s = read_time(client, reader);
+    mw_smoothing_measure(&client->smoothing, time_s);
     mw_inputs_forget(&client->inputs, mw_read_uint(reader, UINT64_MAX));
     if (!reader->left) {
         record_applied(client, peer->seal.received[MW_CHANNEL_UNRELIABLE], true);
@@ -171,8 +221,9 @@ static void read_packet(mw_client *client, mw_peer *peer, mw_reader *reader) {
 
     bool whole = true;
     mw_buf_clear(&client->events);
+    size_t mark = begin_state(client);
     while (reader->left) whole = read_item(client, reader, batches - have, time_s) && whole;
-    finish_state(client->script, !reader->failed);
+    finish_state(client, mark, time_s, !reader->failed);
     mw_world_reap(&client->script->state->world);
     record_applied(client, peer->seal.received[MW_CHANNEL_UNRELIABLE], whole);
     for (mw_reader events = mw_reader_of(mw_buf_bytes(&client->events)); events.left && !reader->failed;) {

@@ -1,14 +1,24 @@
 #include "client/requests.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "client/predicted_inputs.h"
 #include "script/messages.h"
 #include "script/typed.h"
 
 enum { MAX_REPEATED_RELEASES = 64 };
 
-static mw_client *client_of(const mw_script *script) {
-    return (mw_client *)script->sides[MW_CLIENT];
+static void free_pending(mw_pending *request) {
+    mw_cell_free(&request->fields);
+    mw_cell_free(&request->stamp);
+}
+
+void mw_free_requests(mw_client *client) {
+    for (size_t i = client->answered; i < client->pending.count; i++) free_pending(&client->pending.items[i]);
+    for (size_t i = 0; i < client->releases.count; i++) free_pending(&client->releases.items[i]);
+    free(client->releases.items);
+    free(client->pending.items);
 }
 
 void mw_send_requests(mw_client *client) {
@@ -17,38 +27,62 @@ void mw_send_requests(mw_client *client) {
     if (!peer || peer->state != MW_PEER_OPEN || peer->gates[MW_TRUSTED] != MW_GATE_OPEN) return;
     for (; client->sent < client->pending.count; client->sent++) {
         const mw_pending *request = &client->pending.items[client->sent];
-        mw_peer_queue_message(peer, request->message, mw_cell_bytes(&request->fields));
+        mw_bytes fields = mw_cell_bytes(&request->fields), stamp = mw_cell_bytes(&request->stamp);
+        if (stamp.size) mw_peer_queue_stamped(peer, request->after, stamp, request->message, fields);
+        else mw_peer_queue_message(peer, request->message, fields);
         mw_hub_send_if_full(hub, peer);
     }
+}
+
+/* Predicts the request if it can, and gives it a stamp if the server may need one: to run it as it was predicted, to
+ * rewind for it, or to keep it behind predicted inputs. False means out of memory. */
+static bool predict_and_stamp(mw_client *client, mw_pending *request) {
+    mw_predictor *predictor = &client->predictor;
+    request->after = predictor->last_input;
+    if (request->message->predicted && mw_predictor_has_room(predictor)) {
+        const mw_prediction *prediction =
+            mw_predictor_add(predictor, request->message, mw_cell_bytes(&request->fields));
+        request->prediction = prediction ? prediction->serial : 0;
+        return prediction && mw_cell_init(&request->stamp, mw_cell_bytes(&prediction->stamp));
+    }
+    if (request->after == predictor->progress.ran && !mw_smoothing_is_used(&client->smoothing)) return true;
+    mw_buf *stamp = &client->scratch;
+    mw_buf_clear(stamp);
+    mw_stamp_write(stamp, mw_smoothing_stamp(&client->smoothing));
+    return !stamp->failed && mw_cell_init(&request->stamp, mw_buf_bytes(stamp));
 }
 
 /* The effect's subject is the token. Requests wait until the server says that the client is ready, which opens the gate
  * of slot 0. Without a connection, the next step answers them `offline`. */
 static void perform_request(void *context, const mw_effect *effect) {
     const mw_script *script = context;
-    mw_client *client = client_of(script);
+    mw_client *client = mw_client_of(script);
     mw_pending request = {effect->message, effect->source, effect->subject};
-    if (mw_cell_init(&request.fields, mw_cell_bytes(&effect->data)) && MW_PUSH(client->pending, request)) {
+    if (mw_cell_init(&request.fields, mw_cell_bytes(&effect->data)) && predict_and_stamp(client, &request) &&
+        MW_PUSH(client->pending, request)) {
         client->pending_bytes += mw_cell_bytes(&request.fields).size;
         mw_send_requests(client);
         return;
     }
-    mw_cell_free(&request.fields);
+    mw_predictor_drop_request(&client->predictor, request.prediction);
+    free_pending(&request);
     mw_peer *peer = mw_hub_server(&script->state->hub);
     if (peer) mw_peer_close(peer, "memory", mw_bytes_of(""));
 }
 
 static void decrement_unanswered(void *script, const mw_effect *effect) {
     (void)effect;
-    client_of(script)->unanswered--;
+    mw_client_of(script)->unanswered--;
 }
 
 static void perform_input(void *context, const mw_effect *effect) {
     mw_script *script = context;
     mw_peer *peer = mw_hub_server(&script->state->hub);
     decrement_unanswered(script, effect);
-    mw_inputs *inputs = &client_of(script)->inputs;
-    if (!mw_inputs_put(inputs, inputs->serial + 1, effect->message, mw_cell_bytes(&effect->data)) && peer)
+    mw_inputs *inputs = &mw_client_of(script)->inputs;
+    mw_bytes fields = mw_cell_bytes(&effect->data);
+    if (effect->message->predicted) mw_predicted_inputs_post(mw_client_of(script), effect->message, fields);
+    else if (!mw_inputs_put(inputs, inputs->serial + 1, effect->message, fields) && peer)
         mw_report_refusal(script, peer, effect->message, mw_bytes_of("rate"));
 }
 
@@ -58,7 +92,9 @@ static int sys_request(lua_State *L) {
                                 input = {perform_input, decrement_unanswered};
     mw_script *script = mw_script_of(L);
     mw_message *message = mw_check_message(L, 1);
-    if (client_of(script)->unanswered >= MW_MAX_UNANSWERED || client_of(script)->pending_bytes > MW_MAX_QUEUED_BYTES) {
+    if (mw_is_predicting(L)) return 0;
+    if (mw_client_of(script)->unanswered >= MW_MAX_UNANSWERED ||
+        mw_client_of(script)->pending_bytes > MW_MAX_QUEUED_BYTES) {
         mw_raise(L, "too many requests are waiting for the server's answer");
     }
     mw_effect effect = {
@@ -68,7 +104,7 @@ static int sys_request(lua_State *L) {
     if (message->kind == MW_HOLD) mw_write_byte(&script->scratch, down);
     if (script->scratch.failed) mw_raise_no_memory(L);
     mw_add_effect(L, effect, mw_buf_bytes(&script->scratch));
-    client_of(script)->unanswered++;
+    mw_client_of(script)->unanswered++;
     return 0;
 }
 
@@ -101,13 +137,13 @@ static bool is_same_hold(const mw_pending *a, const mw_pending *b) {
 static void remember_hold(mw_client *client, mw_pending hold) {
     size_t kept = 0;
     for (size_t i = 0; i < client->releases.count; i++) {
-        if (is_same_hold(&client->releases.items[i], &hold)) mw_cell_free(&client->releases.items[i].fields);
+        if (is_same_hold(&client->releases.items[i], &hold)) free_pending(&client->releases.items[i]);
         else client->releases.items[kept++] = client->releases.items[i];
     }
     client->releases.count = kept;
-    if (!is_release(&hold) || !MW_PUSH(client->releases, hold)) mw_cell_free(&hold.fields);
+    if (!is_release(&hold) || !MW_PUSH(client->releases, hold)) free_pending(&hold);
     if (client->releases.count <= MAX_REPEATED_RELEASES) return;
-    mw_cell_free(&client->releases.items[0].fields);
+    free_pending(&client->releases.items[0]);
     MW_SHIFT(client->releases, 1);
 }
 
@@ -118,8 +154,9 @@ static void repeat_releases(mw_client *client) {
     for (size_t i = 0; i < client->releases.count; i++) {
         mw_pending release = client->releases.items[i];
         release.is_repeat = true;
+        release.after = 0;
         if (!MW_PUSH(client->pending, release)) {
-            mw_cell_free(&release.fields);
+            free_pending(&release);
             continue;
         }
         mw_pending *place = client->pending.items + at;
@@ -133,7 +170,7 @@ static void repeat_releases(mw_client *client) {
 
 /* (is_following, may_have_run) */
 static int sys_follow(lua_State *L) {
-    mw_client *client = client_of(mw_script_of(L));
+    mw_client *client = mw_client_of(mw_script_of(L));
     client->is_following = client->has_old_roster = lua_toboolean(L, 1);
     if (!client->is_following) return 0;
     if (lua_toboolean(L, 2)) {
@@ -178,17 +215,30 @@ static bool deliver(mw_client *client, answer work) {
     client->unanswered--;
     client->pending_bytes -= mw_cell_bytes(&work.asked.fields).size;
     if (work.asked.message->kind == MW_HOLD && !work.reason.data) remember_hold(client, work.asked);
-    else mw_cell_free(&work.asked.fields);
+    else free_pending(&work.asked);
     if (client->sent == client->answered) client->sent++;
     if (++client->answered * 2 >= client->pending.count) {
         MW_SHIFT(client->pending, client->answered);
         client->sent -= client->answered;
         client->answered = 0;
     }
+    if (work.asked.prediction) {
+        mw_predictor_drop_request(&client->predictor, work.asked.prediction);
+        mw_predictor_refresh(&client->predictor);
+    }
     if (!mw_script_find(client->script, work.asked.sender)) work.asked.token = 0;
     mw_instance *mod = client->script->instances[work.asked.sender.slot];
     if (mod && !work.asked.is_repeat) mw_script_run(mod, run_answer, &work, NULL);
     return true;
+}
+
+void mw_expect_answers(mw_client *client, size_t count) {
+    for (size_t i = client->answered; i < client->pending.count && i - client->answered < count; i++)
+        mw_predictor_drop_request(&client->predictor, client->pending.items[i].prediction);
+}
+
+void mw_detach_requests_from_inputs(mw_client *client) {
+    for (size_t i = client->answered; i < client->pending.count; i++) client->pending.items[i].after = 0;
 }
 
 bool mw_deliver_reply(mw_client *client, mw_bytes fields) {

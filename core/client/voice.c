@@ -52,7 +52,7 @@ void mw_client_voice_step(mw_client *client) {
 }
 
 static mw_client *client_of(lua_State *L) {
-    return (mw_client *)mw_script_of(L)->sides[MW_CLIENT];
+    return mw_client_of(mw_script_of(L));
 }
 
 static mw_voice_stream *check_stream(lua_State *L) {

@@ -45,12 +45,12 @@ static int64_t nanoseconds(struct timespec time) {
 }
 
 /* A file's times come from a clock that steps every 10 ms at worst, or every 2 s if it has no fractions. */
-bool mw_file_stamp(const char *path, mw_stamp *stamp) {
+bool mw_file_stamp(const char *path, mw_file_identity *stamp) {
     struct stat info;
     struct timespec now;
     if (clock_gettime(CLOCK_REALTIME, &now) != 0 || stat(path, &info) != 0) return false;
-    *stamp = (mw_stamp){(int64_t)info.st_dev, (int64_t)info.st_ino, info.st_size, nanoseconds(info.st_mtim),
-                        nanoseconds(info.st_ctim)};
+    *stamp = (mw_file_identity){(int64_t)info.st_dev, (int64_t)info.st_ino, info.st_size, nanoseconds(info.st_mtim),
+                                nanoseconds(info.st_ctim)};
     int64_t step_ns = (int64_t)((info.st_ctim.tv_nsec ? 20 : 2020) * MW_NS_PER_MS);
     errno = EAGAIN;
     return stamp->changed_ns < nanoseconds(now) - step_ns;

@@ -22,9 +22,9 @@ bool mw_file_stat(const char *path, int64_t *size, double *modified_s);
 /* A file's identity and times. It changes with every write, even one that keeps the size and puts the mtime back. */
 typedef struct {
     int64_t device, inode, size, modified_ns, changed_ns;
-} mw_stamp;
+} mw_file_identity;
 /* Also fails, with EAGAIN, if the file changed so lately that another write could still get the same times. */
-bool mw_file_stamp(const char *path, mw_stamp *stamp);
+bool mw_file_stamp(const char *path, mw_file_identity *stamp);
 /* Sets the time of the last modification to now. */
 bool mw_file_touch(const char *path);
 /* Cuts a file down to this size. */

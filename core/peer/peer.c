@@ -90,6 +90,14 @@ void mw_peer_queue_message(mw_peer *peer, const mw_message *message, mw_bytes fi
     queue_fields(peer, &peer->outbox, message, fields);
 }
 
+void mw_peer_queue_stamped(mw_peer *peer, uint64_t after, mw_bytes stamp, const mw_message *message, mw_bytes fields) {
+    if (!accepts_frames(peer)) return;
+    mw_write_byte(&peer->outbox, MW_FRAME_STAMPED);
+    mw_write_uint(&peer->outbox, after);
+    mw_write_blob(&peer->outbox, stamp);
+    queue_fields(peer, &peer->outbox, message, fields);
+}
+
 void mw_peer_hold_message(mw_peer *peer, const mw_message *message, mw_bytes fields) {
     if (accepts_frames(peer)) queue_fields(peer, &peer->held, message, fields);
 }

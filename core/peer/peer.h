@@ -61,6 +61,7 @@ typedef struct mw_peer {
     mw_buf unreliable;   /* unreliable events, each a blob of uint message and fields */
     uint32_t gate_batch; /* the ordered batch that those events depend on, such as one that opened a gate */
     mw_inputs inputs;    /* on a server */
+    struct mw_input_buffer *input_buffer; /* on a server, once some message is predicted */
 
     char reason[MW_MAX_REASON_BYTES + 1]; /* why it is closing */
     mw_buf farewell;                      /* the text that goes with the reason */
@@ -87,6 +88,7 @@ void mw_peer_queue_preface(mw_peer *peer, mw_bytes frames);
 void mw_peer_queue_blob(mw_peer *peer, mw_frame frame, mw_bytes body);
 void mw_peer_queue_denial(mw_peer *peer, mw_bytes reason, mw_bytes text);
 void mw_peer_queue_message(mw_peer *peer, const mw_message *message, mw_bytes fields);
+void mw_peer_queue_stamped(mw_peer *peer, uint64_t after, mw_bytes stamp, const mw_message *message, mw_bytes fields);
 void mw_peer_hold_message(mw_peer *peer, const mw_message *message, mw_bytes fields);
 
 /* Drops every frame that has not left yet, and takes no more: only a goodbye can follow. */

@@ -79,6 +79,7 @@ static void boot(lua_State *L, void *context) {
 
 static void close_instance(mw_instance *instance) {
     if (!instance) return;
+    instance->script->rewinders -= instance->rewinds;
     mw_vm_close(&instance->vm);
     free(instance->send_rates.items);
     free(instance->handlers.items);
@@ -88,8 +89,8 @@ static void close_instance(mw_instance *instance) {
 /* After NULL, the script's scratch buffer holds the reason. */
 static mw_instance *open_instance(mw_script *script, uint32_t slot) {
     mw_instance *instance = calloc(1, sizeof *instance);
+    if (instance) instance->script = script;
     if (instance && mw_vm_open(&instance->vm, &script->runtime, slot == MW_TRUSTED)) {
-        instance->script = script;
         instance->id = (mw_instance_id){slot, ++script->generations};
         if (!mw_script_run(instance, boot, script, &script->scratch)) return instance;
     } else {

@@ -15,5 +15,5 @@ bool mw_cell_is_allowed(const mw_world *world, const mw_entity *entity, uint32_t
     if (field != MW_FIELD_PARENT || !value.size) return true;
     uint64_t id = mw_read_uint(&(mw_reader){value.data, value.size}, UINT64_MAX);
     const mw_entity *parent = id ? mw_map_get(&world->entities, id) : NULL;
-    return !parent || parent == entity->parent || mw_journal_may_adopt(parent, entity);
+    return !parent || parent == entity->parent || mw_journal_may_adopt(world, parent, entity);
 }

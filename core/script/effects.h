@@ -22,6 +22,7 @@ typedef struct {
     mw_effect_fn *undo;    /* instead, if the transaction is undone */
     mw_effect_fn *release; /* afterwards, either way */
     bool runs_last;        /* it waits until no effect of another kind is left */
+    bool is_cue;           /* it only shows the player something, as a toast does, so a prediction may have it */
 } mw_effect_kind;
 
 /* Where an effect came from. Code that runs because of an effect passes its cause on to the effects that it adds. */

@@ -14,6 +14,7 @@ mw_bytes mw_encode_fields(lua_State *L, const mw_message *message, bool is_reply
     if (is_reply) encoder.preamble = "bad reply: ";
     encoder.finite = !is_reply && message->kind != MW_EVENT;
     if (message->kind == MW_INPUT || message->unreliable) encoder.limit = MW_MAX_UNRELIABLE_FIELDS_BYTES;
+    if (message->kind == MW_INPUT && message->predicted) encoder.limit = MW_MAX_PREDICTED_INPUT_BYTES;
     mw_encode_typed(&encoder, index, is_reply ? message->reply : message->fields, false,
                     &(mw_path){.name = message->name});
     return mw_buf_bytes(encoder.out);

@@ -101,8 +101,27 @@ uint32_t mw_check_slot(lua_State *L, int index) {
     return (uint32_t)slot;
 }
 
+void mw_refuse_missing_field(lua_State *L, const mw_type *layout, uint32_t field) {
+    if (mw_is_predicting(L))
+        mw_raise(L, "it reads %s.%s, which only the server has", layout->name, layout->fields[field].name);
+}
+
+int mw_call_rewound(lua_State *L, int index, mw_rewind rewind) {
+    mw_script *script = mw_script_of(L);
+    mw_rewind outer = script->rewind;
+    bool was_read_only = script->transactions.read_only;
+    script->rewind = rewind;
+    script->transactions.read_only = true;
+    int status = lua_pcall(L, lua_gettop(L) - index, LUA_MULTRET, 0);
+    script->rewind = outer;
+    script->transactions.read_only = was_read_only;
+    return status == LUA_OK ? lua_gettop(L) - index + 1 : lua_error(L);
+}
+
 void mw_require_transaction(lua_State *L) {
     const mw_transactions *transactions = &mw_script_of(L)->transactions;
+    if (transactions->read_only && mw_script_of(L)->rewind.player)
+        mw_raise(L, "mw.rewind's function only reads; return what it finds, and change or send things after it");
     if (transactions->read_only) mw_raise(L, "a view only reads; it cannot change or send anything");
     if (!transactions->depth) mw_raise(L, "nothing can be changed outside a callback");
 }
@@ -116,6 +135,10 @@ void mw_reserve_effect(lua_State *L) {
 
 void mw_add_effect(lua_State *L, mw_effect effect, mw_bytes data) {
     mw_reserve_effect(L);
+    mw_script *script = mw_script_of(L);
     effect.source = mw_instance_of(L)->id;
-    if (!mw_effects_add(&mw_script_of(L)->transactions.effects, effect, data)) mw_raise_no_memory(L);
+    bool is_skipped =
+        mw_is_predicting(L) && effect.kind->perform && (!effect.kind->is_cue || script->prediction.is_rerun);
+    if (is_skipped && effect.kind->release) effect.kind->release(script, &effect);
+    if (!is_skipped && !mw_effects_add(&script->transactions.effects, effect, data)) mw_raise_no_memory(L);
 }

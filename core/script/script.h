@@ -9,6 +9,8 @@
 #include "script/state.h"
 #include "script/transaction.h"
 #include "vm/vm.h"
+#include "wire/prediction.h"
+#include "world/rewind.h"
 
 #define MW_TRUSTED 0 /* the slot of the trusted VM */
 #define MW_NO_BYTES ((mw_bytes){0})
@@ -47,6 +49,7 @@ typedef struct {
     MW_VEC(mw_send_rate) send_rates; /* by the player's slot; 0 is for broadcasts */
     MW_VEC(mw_handler) handlers;     /* by message id */
     bool observes[MW_MAX_TABLES];    /* whether it listens for that table's changes */
+    bool rewinds;                    /* it needs the server to keep history */
 } mw_instance;
 
 /* The game that embeds the node. `call` runs one of its functions on plain values, and puts the result in `out`, or
@@ -55,6 +58,20 @@ typedef struct {
     bool (*call)(void *context, size_t number, mw_bytes arguments, mw_buf *out);
     void *context;
 } mw_embedder;
+
+/* The predicted message whose handler a client is running. Zeroed while there is none. */
+typedef struct {
+    uint64_t serial;
+    bool is_rerun;
+    mw_stamp stamp;
+} mw_running_prediction;
+
+/* Spawns the entities of a predicted message's handler, so that both sides give them the same ids. It may raise, and
+ * returns NULL if memory runs out. */
+typedef struct {
+    mw_entity *(*spawn)(lua_State *L, void *context, mw_table *table, mw_bytes key);
+    void *context;
+} mw_spawner;
 
 struct mw_script {
     mw_state *state;
@@ -65,6 +82,10 @@ struct mw_script {
     mw_instance *instances[MW_MAX_MODS];
     mw_instance *parked[MW_MAX_MODS]; /* a mod's old generation, while its reload may still fail */
     uint32_t generations;
+    mw_running_prediction prediction;
+    mw_spawner spawner;     /* zeroed, except while such a handler runs */
+    mw_rewind rewind;       /* how fields are being read */
+    uint32_t rewinders;     /* how many instances have `rewinds` */
     bool reporting;         /* an error is being logged, so another must not be */
     bool changes_lost;      /* there was no memory to queue a call of an entity's listeners */
     uint64_t last_spawn_id; /* the entity whose `spawn` listeners were queued last */
@@ -84,6 +105,10 @@ static inline mw_script *mw_script_of(lua_State *L) {
 
 static inline mw_state *mw_state_of(lua_State *L) {
     return mw_script_of(L)->state;
+}
+
+static inline bool mw_is_predicting(lua_State *L) {
+    return mw_script_of(L)->prediction.serial != 0;
 }
 
 /* The side that the node has become. */
@@ -114,9 +139,15 @@ mw_peer *mw_check_peer(lua_State *L, int index);
 mw_table *mw_check_table(lua_State *L, int index);
 mw_message *mw_check_message(lua_State *L, int index);
 uint32_t mw_check_slot(lua_State *L, int index);
+/* Raises if a client is predicting, since the handler must not go on with a wrong value for this field. */
+void mw_refuse_missing_field(lua_State *L, const mw_type *layout, uint32_t field);
+/* Calls the function at `index`, with what is above it, while fields read as `rewind` says and nothing can be changed.
+ * Returns how many results it has left on top. */
+int mw_call_rewound(lua_State *L, int index, mw_rewind rewind);
 /* Requires an open transaction that may change things. */
 void mw_require_transaction(lua_State *L);
 /* Requires that too, and makes sure that mw_add_effect will not fail for an effect without data. */
 void mw_reserve_effect(lua_State *L);
-/* Adds an effect of this VM to the open transaction, copying `data`. */
+/* Adds an effect of this VM to the open transaction, copying `data`. While a client is predicting, an effect that would
+ * do something is dropped, unless it is a cue and this is the first run. */
 void mw_add_effect(lua_State *L, mw_effect effect, mw_bytes data);

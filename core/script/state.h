@@ -19,6 +19,7 @@ typedef struct {
     double tick_s;    /* by the server's ticks, which is the time on the wire */
     double game_s;    /* what mods see: `tick_s` at the game's pace */
     mw_pace pace;
+    double tick_stretch; /* on a client: by what share its ticks are longer than the server's, to drain a backlog */
     double server_s;     /* on a client: the tick time of the state that is arriving now */
     double idle_until_s; /* on a client: its scripts need no tick before this game time, unless one runs meanwhile */
 } mw_time;
@@ -56,6 +57,11 @@ static inline bool mw_ref_exists(const mw_state *state, mw_ref ref) {
 
 static inline double mw_game_time(const mw_time *time, double tick_s) {
     return time->pace.game_s + (tick_s - time->pace.tick_s) * time->pace.speed;
+}
+
+/* The game time that one tick stands for. */
+static inline double mw_time_dt(const mw_time *time) {
+    return time->pace.speed / time->tick_hz;
 }
 
 static inline void mw_time_set(mw_time *time, double tick_s) {

@@ -107,6 +107,7 @@ static int sys_define_type(lua_State *L) {
     type->hidden = flag_field(L, 1, "hidden");
     type->saved = flag_field(L, 1, "saved");
     type->version = (uint32_t)int_field(L, 1, "version");
+    type->is_angle = flag_field(L, 1, "angle");
     type->bounded = flag_field(L, 1, "low");
     type->size = (uint32_t)int_field(L, 1, "size");
     type->table = (uint32_t)int_field(L, 1, "table");
@@ -163,6 +164,8 @@ static int sys_offer(lua_State *L) {
     message->rate_per_s = luaL_optnumber(L, 3, 0);
     message->burst = luaL_optnumber(L, 4, 0);
     message->unreliable = lua_toboolean(L, 5);
+    message->predicted = lua_toboolean(L, 6);
+    if (message->predicted) mw_state_of(L)->catalog.has_predicted = true;
     return 0;
 }
 

@@ -60,7 +60,7 @@ static int sys_stat(lua_State *L) {
 }
 
 static int sys_stamp(lua_State *L) {
-    mw_stamp stamp;
+    mw_file_identity stamp;
     if (!mw_file_stamp(luaL_checkstring(L, 1), &stamp)) return 0;
     lua_pushlstring(L, (const char *)&stamp, sizeof stamp);
     return 1;

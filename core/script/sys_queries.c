@@ -13,6 +13,7 @@
 #include "sync/grid.h"
 #include "vm/budget.h"
 #include "world/index.h"
+#include "world/track.h"
 
 #define BY_ID (-1)
 #define ROWS_PER_BUDGET_STEP 256
@@ -100,6 +101,7 @@ static void add_condition(query *self, uint32_t field) {
     mw_entry value = read_value(self->L, field_of(self, field)->type);
     bool wants_nil = value.group == MW_GROUP_NIL;
     if (!mw_world_holds(self->world, self->table->layout, field)) { /* on this side it always reads nil */
+        mw_refuse_missing_field(self->L, self->table->layout, field);
         if (!wants_nil) self->candidates = (mw_range){0};
         return;
     }
@@ -378,14 +380,37 @@ static double check_coordinate(lua_State *L, int index, const char *axis) {
 
 /* Drops the results that are outside the sphere, and gives the others their distance as their key. */
 static void keep_within(query *self, uint32_t field, mw_sphere sphere) {
+    mw_script *script = mw_script_of(self->L);
     mw_entry *results = results_of(self);
     size_t count = 0;
     for (size_t i = 0; i < self->result_count; i++) {
-        mw_point at = mw_point_of(field_of(self, field)->type, mw_entity_field(results[i].entity, field));
+        const mw_entity *entity = results[i].entity;
+        mw_bytes value = script->rewind.player
+                             ? mw_rewound_field(self->world, &script->rewind, entity, field, &script->scratch)
+                             : mw_entity_field(entity, field);
+        mw_point at = mw_point_of(field_of(self, field)->type, value);
         if (!mw_within(at, sphere)) continue;
         results[count++] = (mw_entry){mw_entry_of_float(mw_distance_squared(sphere.centre, at)).key, results[i].id};
     }
     cut_results(self, count);
+}
+
+/* The index knows only where entities are now. So during a rewind, each one that has moved lately is a candidate too,
+ * wherever it is. Those are the ones with tracks. */
+static void add_moving(query *self) {
+    const mw_map *tracks = &self->world->tracks;
+    mw_entry *results = results_of(self);
+    size_t count = 0, cursor = 0;
+    for (size_t i = 0; i < self->result_count; i++) {
+        const mw_track *track = mw_map_get(tracks, results[i].id);
+        if (!track || track->entity != results[i].entity) results[count++] = results[i];
+    }
+    cut_results(self, count);
+    for (const mw_track *track; (track = mw_map_next(tracks, &cursor));) {
+        count_visit(self);
+        if (track->entity->table == self->table && mw_entity_exists(track->entity))
+            add_result(self, (mw_entry){.id = track->entity->id, .entity = track->entity});
+    }
 }
 
 /* (table, radius, x, y, z) */
@@ -407,6 +432,7 @@ static int sys_near(lua_State *L) {
     if (!count && !layout->hidden) mw_raise_no_memory(L);
     luaL_buffinit(L, &self.results);
     for (size_t i = 0; i < count; i++) add_range(&self, ranges[i]);
+    if (mw_script_of(L)->rewind.player) add_moving(&self);
     keep_within(&self, field, sphere);
     return push_results(&self, false);
 }

@@ -12,18 +12,15 @@ static int sys_realtime(lua_State *L) {
     return 1;
 }
 
-static int sys_server_time(lua_State *L) {
-    lua_pushnumber(L, mw_state_of(L)->time.server_s);
-    return 1;
-}
-
 static int sys_backlog(lua_State *L) {
     lua_pushnumber(L, mw_state_of(L)->hub.backlog_s);
     return 1;
 }
 
 const luaL_Reg mw_sys_time[] = {
-    {"now", sys_now}, {"realtime", sys_realtime}, {"server_time", sys_server_time}, {"backlog", sys_backlog},
+    {"now", sys_now},
+    {"realtime", sys_realtime},
+    {"backlog", sys_backlog},
     {NULL, NULL},
 };
 

@@ -60,6 +60,14 @@ static int sys_act_for(lua_State *L) {
     return 0;
 }
 
+static int sys_prediction(lua_State *L) {
+    const mw_running_prediction *prediction = &mw_script_of(L)->prediction;
+    if (prediction->serial) lua_pushinteger(L, (lua_Integer)prediction->serial);
+    else lua_pushnil(L);
+    lua_pushboolean(L, prediction->is_rerun);
+    return 2;
+}
+
 static int sys_dependency(lua_State *L) {
     lua_pushinteger(L, (lua_Integer)mw_state_of(L)->world.commits.dependency);
     return 1;
@@ -118,16 +126,27 @@ static uint64_t check_trigger(lua_State *L, int index) {
     return mw_load_u64(hash) + (uint64_t)place.linedefined;
 }
 
-/* (fn, trigger, last) */
-static int sys_defer(lua_State *L) {
-    static const mw_effect_kind call = {.perform = perform_deferred, .release = release_value};
-    static const mw_effect_kind last_call = {.perform = perform_deferred, .release = release_value, .runs_last = true};
-    mw_effect effect = {.kind = lua_toboolean(L, 3) ? &last_call : &call};
+/* (fn, trigger) */
+static int defer_call(lua_State *L, const mw_effect_kind *kind) {
+    mw_effect effect = {.kind = kind};
     if (!lua_isnoneornil(L, 2)) effect.trigger = check_trigger(L, 2);
     luaL_checktype(L, 1, LUA_TFUNCTION);
     lua_settop(L, 1);
     add_with_value(L, effect);
     return 0;
+}
+
+/* (fn, trigger, last) */
+static int sys_defer(lua_State *L) {
+    static const mw_effect_kind call = {.perform = perform_deferred, .release = release_value};
+    static const mw_effect_kind last_call = {.perform = perform_deferred, .release = release_value, .runs_last = true};
+    return defer_call(L, lua_toboolean(L, 3) ? &last_call : &call);
+}
+
+/* (fn, trigger) */
+static int sys_cue(lua_State *L) {
+    static const mw_effect_kind cue = {.perform = perform_deferred, .release = release_value, .is_cue = true};
+    return defer_call(L, &cue);
 }
 
 /* ({ table, key, old value }) */
@@ -151,6 +170,7 @@ static int sys_assign(lua_State *L) {
     static const mw_effect_kind assignment = {.undo = undo_assignment, .release = release_value};
     luaL_checktype(L, 1, LUA_TTABLE);
     lua_settop(L, 3);
+    if (mw_is_predicting(L)) mw_raise(L, "it adds or removes a listener or the like, which could not be taken back");
     if (!transactions_of(L)->depth && !transactions_of(L)->read_only) return lua_rawset(L, 1), 0;
     lua_createtable(L, 3, 0);
     lua_pushvalue(L, 1);
@@ -173,9 +193,11 @@ const luaL_Reg mw_sys_transaction[] = {
     {"find_denial", sys_find_denial},
     {"actor", sys_actor},
     {"act_for", sys_act_for},
+    {"prediction", sys_prediction},
     {"dependency", sys_dependency},
     {"resume_after", sys_resume_after},
     {"defer", sys_defer},
+    {"cue", sys_cue},
     {"assign", sys_assign},
     {NULL, NULL},
 };

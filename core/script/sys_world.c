@@ -18,9 +18,15 @@ static mw_entity *find_self(lua_State *L) {
     return mw_world_find_cached(&mw_state_of(L)->world, handle->id, &handle->cache);
 }
 
-static void require_server(lua_State *L) {
-    if (!mw_state_of(L)->world.is_server) mw_raise(L, "only the server changes entities and settings; send a request");
+static void require_authority(lua_State *L) {
+    if (!mw_state_of(L)->world.is_server && !mw_is_predicting(L))
+        mw_raise(L, "only the server changes entities and settings; send a request");
     mw_require_transaction(L);
+}
+
+/* A prediction leaves out what it would write to a `server` field. */
+static bool is_write_skipped(lua_State *L, const mw_table *table, uint32_t field) {
+    return mw_is_predicting(L) && !mw_world_holds(&mw_state_of(L)->world, table->layout, field);
 }
 
 /* The field's name as text, for an error. mw.add may have been given none. */
@@ -43,16 +49,37 @@ static int find_field(lua_State *L, const mw_table *table, int index) {
 
 static void push_field(lua_State *L, const mw_entity *entity, uint32_t field) {
     const mw_type *layout = entity->table->layout;
-    if (!mw_world_holds(&mw_state_of(L)->world, layout, field)) lua_pushnil(L);
-    else mw_push_typed(L, layout->fields[field].type, mw_entity_field(entity, field), true);
+    mw_script *script = mw_script_of(L);
+    const mw_world *world = &script->state->world;
+    if (!mw_world_holds(world, layout, field)) {
+        mw_refuse_missing_field(L, layout, field);
+        lua_pushnil(L);
+        return;
+    }
+    mw_bytes value = script->rewind.player ? mw_rewound_field(world, &script->rewind, entity, field, &script->scratch)
+                                           : mw_entity_field(entity, field);
+    mw_push_typed(L, layout->fields[field].type, value, true);
+}
+
+/* A client has no links from an entity to its children, so a predicted despawn looks for them. */
+static bool despawn_family(mw_world *world, mw_entity *entity) {
+    if (!mw_journal_despawn(world, entity)) return false;
+    for (uint32_t id = 1; !world->is_server && id <= world->last_table; id++) {
+        const mw_table *table = mw_world_table(world, id);
+        for (mw_entity *child = table ? table->first : NULL; child; child = child->next) {
+            if (!child->dead && mw_entity_ref(child, MW_FIELD_PARENT) == entity->id && !despawn_family(world, child))
+                return false;
+        }
+    }
+    return true;
 }
 
 static int entity_despawn(lua_State *L) {
     mw_world *world = &mw_state_of(L)->world;
     mw_entity *entity = mw_world_find(world, mw_handle_check(L, 1, MW_TAG_ENTITY));
-    require_server(L);
+    require_authority(L);
     if (!lua_isnoneornil(L, 2)) mw_raise(L, "entity:despawn takes no argument");
-    if (entity && !mw_journal_despawn(world, entity)) mw_raise_no_memory(L);
+    if (entity && !despawn_family(world, entity)) mw_raise_no_memory(L);
     return 0;
 }
 
@@ -80,7 +107,7 @@ static void check_parent(const mw_encoder *encoder, int index, const mw_entity *
     mw_path path = {.up = &(mw_path){.name = child->table->layout->name},
                     .name = child->table->layout->fields[MW_FIELD_PARENT].name};
     if (!parent) mw_encode_fail(encoder, &path, "that entity no longer exists");
-    if (mw_journal_may_adopt(parent, child)) return;
+    if (mw_journal_may_adopt(&encoder->state->world, parent, child)) return;
     mw_encode_fail(encoder, &path, "that would make a cycle, or more than %d levels", MW_MAX_FAMILY_DEPTH);
 }
 
@@ -119,11 +146,12 @@ static _Noreturn void refuse_write(lua_State *L, const mw_table *table) {
 /* (entity, field, value ...) */
 static int write_field(lua_State *L, bool adds) {
     mw_entity *entity = find_self(L);
-    require_server(L);
+    require_authority(L);
     mw_encoder encoder = mw_scratch_encoder(L);
     if (!mw_entity_exists(entity)) mw_raise(L, "cannot set \"%s\": the entity no longer exists", asked_name(L));
     int field = find_field(L, entity->table, 2);
     if (field < 0) refuse_write(L, entity->table);
+    if (is_write_skipped(L, entity->table, (uint32_t)field)) return 0;
     encode_field(&encoder, entity->table, (uint32_t)field, 3, adds ? entity : NULL);
     store_field(&encoder, entity, (uint32_t)field, 3);
     return 0;
@@ -167,6 +195,7 @@ static int fill_entity(lua_State *L) {
     mw_encode_check_keys(&encoder, 2, entity->table->layout, &(mw_path){.name = entity->table->layout->name});
     for (lua_pushnil(L); lua_next(L, 2); lua_pop(L, 1)) {
         uint32_t field = (uint32_t)find_field(L, entity->table, 3);
+        if (is_write_skipped(L, entity->table, field)) continue;
         mw_buf_clear(encoder.out);
         encode_field(&encoder, entity->table, field, 4, NULL);
         store_field(&encoder, entity, field, 4);
@@ -178,7 +207,7 @@ static int fill_entity(lua_State *L) {
 static int sys_spawn(lua_State *L) {
     mw_world *world = &mw_state_of(L)->world;
     mw_table *table = mw_check_table(L, 1);
-    require_server(L);
+    require_authority(L);
     lua_settop(L, 3);
     if (!lua_istable(L, 2))
         mw_raise(L, "%s:spawn takes a table of fields, not %s", table->layout->name, mw_type_name(L, 2));
@@ -190,7 +219,9 @@ static int sys_spawn(lua_State *L) {
     }
     require_room(L, table);
     size_t mark = mw_journal_mark(world);
-    mw_entity *entity = mw_journal_spawn(world, table, 0, key);
+    mw_spawner spawner = mw_script_of(L)->spawner;
+    mw_entity *entity =
+        spawner.spawn ? spawner.spawn(L, spawner.context, table, key) : mw_journal_spawn(world, table, 0, key);
     if (!entity) mw_raise_no_memory(L);
 
     /* A mod may catch the error, and must not be left with half an entity. */

@@ -20,7 +20,7 @@ typedef struct {
     mw_mark marks[2 * MW_MAX_CALL_DEPTH];
     int depth;        /* how many are open */
     size_t db_writes; /* made so far, in any of them */
-    bool read_only;   /* a view is running */
+    bool read_only;   /* a view or a rewind is running */
 
     /* While this is set, it is called before each outermost commit, and can read the journal. */
     void (*before_commit)(mw_world *world, void *context);

@@ -57,6 +57,7 @@ static double check_float(const mw_encoder *encoder, int index, const mw_path *p
 
 static void encode_float(const mw_encoder *encoder, double value, const mw_type *type, bool clamp,
                          const mw_path *path) {
+    if (type->is_angle && isfinite(value)) value = mw_type_wrap(type, value);
     if (type->bounded && !(value >= type->low && value <= type->high)) {
         if (!clamp || isnan(value)) mw_encode_fail(encoder, path, "%f is outside %f..%f", value, type->low, type->high);
         value = value < type->low ? type->low : type->high;

@@ -4,7 +4,8 @@
 
 #include "server/state.h"
 
-/* Pushes a handler's three arguments: the player, the fields, and for a hold whether it is down, or else nil. */
+/* Pushes a handler's three arguments: the player; the fields; and for a hold whether it is down, for a predicted input
+ * `dt`, or else nil. */
 typedef void mw_push_arguments_fn(lua_State *L, void *context);
 
 /* Runs the handler as a transaction. Returns 0 with the reply encoded in the server's `reply`, or 2 with a denial's

@@ -1,28 +1,31 @@
 /* A request's way through the server, in the order of this file:
  *
- *   1. receive   core/link has put the packet together from datagrams, and core/peer has unsealed it
+ *   1. receive   core/peer has unsealed the packet, and receive.c has taken it apart
  *   2. check     is the mod active for this player, is the layout current, is it within its rate, do the fields fit?
  *   3. handle    the mod's handler runs as a transaction (handlers.c), and then its effects are settled
  *   4. answer    the reply or the denial is queued, and leaves with the next tick's batch (core/sync/batch.c), once
  *                any saved data that the handler wrote or read is on the disk (core/world/commits.h)
  *
  * A hold is a request whose press and release go through the sandbox's Lua. An input takes the same steps, but arrives
- * unreliably, waits for its rate instead of being refused, and gets no answer. */
+ * unreliably, waits for its rate instead of being refused, and gets no answer. A predicted input waits for its tick
+ * instead (input_buffer.h). */
 #include "server/requests.h"
 
 #include "script/messages.h"
-#include "script/session.h"
 #include "script/typed.h"
 #include "server/handlers.h"
-#include "sync/delivery.h"
+#include "server/stamps.h"
 #include "sync/interest.h"
 #include "sync/replica.h"
+#include "sync/steering.h"
 
 typedef struct {
     mw_server *server;
     mw_peer *peer;
     mw_message *message;
-    mw_bytes fields;
+    mw_bytes fields, stamp;
+    double waited_s;
+    bool is_predicted_input;
     bool is_release; /* a hold's release, which skips the checks */
     bool has_bad_reference;
     const char *refusal; /* the reason of a denial that the checks found, or NULL */
@@ -38,13 +41,8 @@ static void reply(const request *self);
 
 /* 1. Receive */
 
-static void receive_request(mw_server *server, mw_peer *peer, mw_reader *reader) {
-    request self = {server, peer, mw_read_message(server->script, reader)};
-    self.fields = mw_read_blob(reader, MW_MAX_VALUE_BYTES + 1);
-    if (reader->failed || (self.message->kind != MW_REQUEST && self.message->kind != MW_HOLD)) {
-        mw_reader_fail(reader);
-        return;
-    }
+void mw_run_request(mw_server *server, mw_peer *peer, mw_arrival arrival) {
+    request self = {server, peer, arrival.message, arrival.fields, arrival.stamp, arrival.waited_s};
     if (self.message->kind == MW_HOLD && self.fields.size) self.is_release = !self.fields.data[--self.fields.size];
     server->script->state->world.commits.dependency = 0;
     if (!self.is_release) self.refusal = check(&self);
@@ -53,71 +51,12 @@ static void receive_request(mw_server *server, mw_peer *peer, mw_reader *reader)
     mw_await_dependency(server->script->state, peer);
 }
 
-static void receive_ordered(mw_server *server, mw_peer *peer, mw_reader *reader) {
-    while (reader->left && peer->state == MW_PEER_OPEN) {
-        mw_frame frame = mw_read_byte(reader);
-        if (frame == MW_FRAME_REQUEST) receive_request(server, peer, reader);
-        else mw_receive_session_frame(server->script, peer, frame, reader);
-    }
-}
-
-/* An unreliable packet has the client's acknowledgements, and then every input that the server has not acknowledged,
- * oldest first. So the last serial that was taken tells which of them are new. */
-static void receive_unreliable(mw_server *server, mw_peer *peer, mw_reader *reader) {
-    mw_script *script = server->script;
-    mw_ack ack;
-    ack.batches = mw_read_uint(reader, UINT64_MAX);
-    ack.packets = mw_read_uint(reader, UINT64_MAX);
-    ack.missed = (uint32_t)mw_read_uint(reader, UINT32_MAX);
-    ack.partial = (uint32_t)mw_read_uint(reader, UINT32_MAX);
-    if (reader->failed || !mw_sync_acknowledge(peer->replica, ack)) mw_reader_fail(reader);
-
-    while (reader->left) {
-        uint64_t serial = mw_read_uint(reader, UINT64_MAX);
-        mw_message *message = mw_read_message(script, reader);
-        mw_bytes fields = mw_read_blob(reader, MW_MAX_UNRELIABLE_FIELDS_BYTES);
-        peer->inputs.news = true; /* a repeat means that the acknowledgement was lost */
-        if (reader->failed || message->kind != MW_INPUT) mw_reader_fail(reader);
-        else if (serial > peer->inputs.serial && !mw_inputs_put(&peer->inputs, serial, message, fields)) {
-            mw_hub_count_refusal(&script->state->hub, peer);
-            mw_report_refusal(script, peer, message, mw_bytes_of(over_rate));
-            mw_script_settle(script);
-        }
-    }
-    mw_run_waiting_inputs(server, peer);
-}
-
-/* A frozen server runs no request. It keeps them for when it thaws, and clients repeat their inputs anyway. */
-static void defer(mw_peer *peer, mw_reader *reader) {
-    mw_write_blob(&peer->deferred, mw_read_raw(reader, reader->left));
-    if (peer->deferred.failed || peer->deferred.size > MW_MAX_QUEUED_BYTES)
-        mw_peer_close(peer, peer->deferred.failed ? "memory" : "flood", mw_bytes_of(""));
-}
-
-void mw_receive_deferred(mw_server *server, mw_peer *peer) {
-    mw_buf packets = peer->deferred;
-    peer->deferred = (mw_buf){0};
-    for (mw_reader rest = mw_reader_of(mw_buf_bytes(&packets)); rest.left && peer->state == MW_PEER_OPEN;) {
-        mw_reader packet = mw_reader_of(mw_read_blob(&rest, SIZE_MAX));
-        mw_server_receive(&server->side, peer, MW_CHANNEL_ORDERED, &packet);
-        if (packet.failed) mw_peer_reject(peer, "a packet that makes no sense");
-    }
-    mw_buf_free(&packets);
-}
-
-/* A peer that is no player, such as a standby, may only say goodbye. */
-static void receive_from_stranger(const mw_server *server, mw_peer *peer, mw_channel channel, mw_reader *reader) {
-    if (channel != MW_CHANNEL_ORDERED || mw_read_byte(reader) != MW_FRAME_BYE) mw_reader_fail(reader);
-    else mw_receive_session_frame(server->script, peer, MW_FRAME_BYE, reader);
-}
-
-void mw_server_receive(mw_side *side, mw_peer *peer, mw_channel channel, mw_reader *reader) {
-    mw_server *server = (mw_server *)side;
-    if (!peer->player) receive_from_stranger(server, peer, channel, reader);
-    else if (channel == MW_CHANNEL_DOWNLOAD) mw_reader_fail(reader);
-    else if (channel == MW_CHANNEL_ORDERED && (server->is_frozen || peer->deferred.size)) defer(peer, reader);
-    else if (channel == MW_CHANNEL_ORDERED) receive_ordered(server, peer, reader);
-    else if (!server->is_frozen) receive_unreliable(server, peer, reader);
+void mw_run_predicted_input(mw_server *server, mw_peer *peer, mw_arrival arrival) {
+    request self = {server, peer, arrival.message, arrival.fields, arrival.stamp, arrival.waited_s};
+    self.is_predicted_input = true;
+    server->script->state->world.commits.dependency = 0;
+    self.refusal = check(&self);
+    handle(&self);
 }
 
 /* An input that is over its rate waits, so that the last one that a player sent always has its effect. */
@@ -159,8 +98,10 @@ static const char *check(request *self) {
     const mw_message *message = self->message;
     mw_gate gate = self->peer->gates[message->mod];
     if (gate != MW_GATE_OPEN && gate != MW_GATE_SWAPPING) return "inactive";
-    if (!message->current) return "stale";
-    if (!mw_hub_allows_message(&self->server->script->state->hub, self->peer, message)) return over_rate;
+    if (!message->current || (message->kind == MW_INPUT && message->predicted != self->is_predicted_input))
+        return "stale";
+    if (!self->is_predicted_input && !mw_hub_allows_message(&self->server->script->state->hub, self->peer, message))
+        return over_rate;
 
     mw_reader reader = mw_reader_of(self->fields);
     reader.finite = true;
@@ -176,7 +117,8 @@ static void push_arguments(lua_State *L, void *context) {
     mw_handle_push(L, MW_TAG_PLAYER, self->peer->player);
     mw_decoder decoder = {L, mw_reader_of(self->fields), mw_state_of(L), false, mw_sync_visible, self->peer->replica};
     mw_decode_typed(&decoder, self->message->fields);
-    lua_pushnil(L);
+    if (self->is_predicted_input) lua_pushnumber(L, mw_time_dt(&mw_state_of(L)->time));
+    else lua_pushnil(L);
 }
 
 /* A release is matched to its press by the message's name and subject, because a reload changes neither. */
@@ -221,7 +163,7 @@ static bool is_saved(const mw_undo *write) {
  * of the answer, and saved before it, so that the answer never arrives before its effect. If they are saved, everyone
  * else gets them in a batch too, since only batches can wait for the disk. */
 static void hurry_stream_fields(mw_world *world, void *context) {
-    const mw_peer *sender = context;
+    const mw_peer *sender = ((const request *)context)->peer;
     const mw_entity *last = NULL, *last_root = NULL;
     for (size_t i = 0; i < world->journal.count; i++) {
         const mw_undo *undo = &world->journal.items[i];
@@ -235,15 +177,30 @@ static void hurry_stream_fields(mw_world *world, void *context) {
     world->answering = true;
 }
 
+/* The sender steers whatever their predicted input moves. */
+static void steer_stream_fields(mw_world *world, void *context) {
+    const request *self = context;
+    for (size_t i = 0; i < world->journal.count; i++) {
+        const mw_undo *undo = &world->journal.items[i];
+        if (undo->kind != MW_UNDO_WRITE || undo->entity->unborn || undo->entity->dead) continue;
+        if (undo->entity->table->layout->fields[undo->field].stream_hz > 0)
+            mw_steering_take(&self->server->sync, self->peer->replica, undo->entity);
+    }
+}
+
 static void handle(request *self) {
     mw_script *script = self->server->script;
     mw_instance *mod = script->instances[self->message->mod];
     mw_buf_clear(&self->server->reply);
     if (self->refusal || self->is_release) mw_hub_count_refusal(&script->state->hub, self->peer);
-    script->transactions.before_commit = self->message->kind == MW_INPUT ? NULL : hurry_stream_fields;
-    script->transactions.before_commit_context = self->peer;
+    if (self->message->kind != MW_INPUT) script->transactions.before_commit = hurry_stream_fields;
+    else if (self->is_predicted_input) script->transactions.before_commit = steer_stream_fields;
+    script->transactions.before_commit_context = self;
 
+    mw_sender sender = {self->peer, self->message, self->stamp, self->waited_s};
+    mw_sender_begin(self->server, &sender);
     bool ran = mod && !mw_script_run(mod, run_in_mod, self, NULL);
+    mw_sender_end(self->server);
     if (!ran && !self->denied) deny(self, mw_bytes_of(self->refusal ? self->refusal : "error"), mw_bytes_of(""));
     self->message->bytes += self->fields.size + self->server->reply.size;
     mw_script_settle(script); /* so that the handler's events go before its reply */

@@ -1,11 +1,18 @@
-/* What clients send to a server: requests, holds and inputs. */
+/* Runs what clients send to a server: requests, holds and inputs. */
 #pragma once
 
 #include "server/state.h"
 
-/* The server's mw_side.receive. */
-void mw_server_receive(mw_side *side, mw_peer *peer, mw_channel channel, mw_reader *reader);
-/* Runs those of the peer's inputs that are within their rate. The rest go on waiting. */
+/* A client's message, as it came. */
+typedef struct {
+    mw_message *message;
+    mw_bytes fields;
+    mw_bytes stamp;  /* see wire/prediction.h; it is well formed, or empty */
+    double waited_s; /* since it arrived */
+} mw_arrival;
+
+/* Runs a request or a hold, and queues its answer. */
+void mw_run_request(mw_server *server, mw_peer *peer, mw_arrival arrival);
+void mw_run_predicted_input(mw_server *server, mw_peer *peer, mw_arrival arrival);
+/* Runs those of the peer's other inputs that are within their rate. The rest go on waiting. */
 void mw_run_waiting_inputs(mw_server *server, mw_peer *peer);
-/* Handles the packets that the peer sent while the server was frozen. */
-void mw_receive_deferred(mw_server *server, mw_peer *peer);

@@ -4,7 +4,9 @@
 
 #include "script/session.h"
 #include "server/events.h"
+#include "server/input_buffer.h"
 #include "server/libraries.h"
+#include "server/receive.h"
 #include "server/requests.h"
 #include "server/views.h"
 
@@ -31,9 +33,9 @@ static void on_speaking(void *script, uint32_t player, bool is_speaking) {
     mw_script_dispatch(script, is_speaking ? "began_speaking" : "stopped_speaking", player, MW_NO_BYTES, MW_NO_BYTES);
 }
 
-/* Requests were handled as they arrived. A tick runs the timers and `tick` listeners, commits, and then sends each peer
- * all that has happened since the last. After a stall several ticks are due, and share one commit and one send.
- * The batches that had to wait for the disk leave as soon as it has caught up, between ticks too. */
+/* Requests were handled as they arrived. A tick runs predicted inputs, timers and `tick` listeners, commits, and then
+ * sends each peer all that has happened since the last. After a stall several ticks are due, and share one commit and
+ * one send. The batches that had to wait for the disk leave as soon as it has caught up, between ticks too. */
 static void step(mw_side *side, uint32_t ticks) {
     mw_server *server = (mw_server *)side;
     mw_script *script = server->script;
@@ -53,8 +55,10 @@ static void step(mw_side *side, uint32_t ticks) {
         mw_run_waiting_inputs(server, peer);
     }
     if (!server->is_frozen) mw_voice_tick(&server->voice, on_speaking, script);
+    server->sync.keeps_history = script->rewinders > 0;
     while (ticks--) {
         mw_time_set(&state->time, (double)++server->ticks / hz);
+        if (state->catalog.has_predicted) mw_input_buffers_tick(server);
         state->world.commits.dependency = 0;
         mw_script_dispatch(script, "tick", (int64_t)server->ticks, MW_NO_BYTES, MW_NO_BYTES);
         if (server->ticks % hz == 0) mw_roster_share_pings(&state->roster);
@@ -77,11 +81,14 @@ static void forget(mw_side *side, mw_peer *peer) {
     mw_player *player = mw_roster_player(roster, peer->player);
     if (player) mw_roster_leave(roster, player, mw_bytes_of(peer->reason));
     mw_voice_forget(&((mw_server *)side)->voice, peer);
+    mw_input_buffer_free(peer);
     mw_sync_detach(&((mw_server *)side)->sync, peer);
 }
 
 static void destroy(mw_side *side) {
     mw_server *server = (mw_server *)side;
+    const mw_hub *hub = &server->script->state->hub;
+    for (size_t i = 0; i < hub->peers.count; i++) mw_input_buffer_free(hub->peers.items[i]);
     mw_voice_free(&server->voice);
     mw_sync_free(&server->sync);
     mw_buf_free(&server->reply);
@@ -103,6 +110,7 @@ mw_side *mw_server_create(mw_script *script) {
         {"moonwire.sys.seats", mw_sys_seats, .trusted_only = true},
         {"moonwire.sys.seats", mw_sys_voice_seats, .trusted_only = true},
         {"moonwire.sys.shipping", mw_sys_shipping, .trusted_only = true},
+        {"moonwire.sys.sync", mw_sys_history},
         {"moonwire.sys.sync", mw_sys_interest},
         {NULL},
     };

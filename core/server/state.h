@@ -12,8 +12,9 @@ typedef struct {
     mw_script *script;
     mw_sync sync;
     mw_voice voice;
-    uint64_t ticks; /* that have run */
-    mw_buf reply;   /* the encoded fields of the reply to the request that is being handled */
+    uint64_t ticks;           /* that have run */
+    mw_buf reply;             /* the encoded fields of the reply to the request that is being handled */
+    struct mw_sender *sender; /* of the message whose handler is running, or NULL; see stamps.h */
     mw_names names;
     size_t download_bytes; /* in flight to all peers when they were last counted, with those sent since */
     bool is_frozen;        /* no request or input runs, because the game may be moving to another host */

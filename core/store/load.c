@@ -74,7 +74,7 @@ bool mw_load_make_way(mw_world *world, const mw_table_heads *tables, size_t coun
 
 static bool rejoin_parent(mw_world *world, mw_entity *entity) {
     const mw_entity *parent = mw_map_get(&world->entities, mw_entity_ref(entity, MW_FIELD_PARENT));
-    if (!parent || parent->dead || !mw_journal_may_adopt(parent, entity)) return true;
+    if (!parent || parent->dead || !mw_journal_may_adopt(world, parent, entity)) return true;
     mw_cell id;
     if (!mw_cell_init(&id, mw_entity_field(entity, MW_FIELD_PARENT))) return false;
     bool ok = detach(world, entity) && mw_journal_write(world, entity, MW_FIELD_PARENT, mw_cell_bytes(&id));

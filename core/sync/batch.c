@@ -5,6 +5,7 @@
 #include "sync/delivery.h"
 #include "sync/publish.h"
 #include "sync/replica.h"
+#include "sync/steering.h"
 
 #define KEPT_BYTES \
     (4 * MW_KIB) /* a peer's buffer is freed if it has grown past this, as the roster makes it at a join */
@@ -121,8 +122,15 @@ static void write_family(mw_sync *sync, const mw_replica *replica, const mw_enti
     }
 }
 
+static void write_teleport(mw_sync *sync, mw_watcher *watcher) {
+    mw_write_byte(&sync->batch, MW_FRAME_TELEPORT);
+    mw_write_uint(&sync->batch, mw_watcher_entity(watcher)->id);
+    watcher->teleported = false;
+}
+
 static void write_change(mw_sync *sync, mw_watcher *watcher, uint64_t pending) {
     if (!watcher->introduced || watcher->resample) write_family(sync, watcher->replica, mw_watcher_entity(watcher));
+    if (watcher->teleported) write_teleport(sync, watcher);
     if (watcher->view_stale && mw_sync_has_view_time(sync)) pending |= compute_views(sync, watcher);
     if (!pending) return;
     write_mentions(sync, watcher, pending);
@@ -184,6 +192,14 @@ static void write_arrivals(mw_sync *sync, mw_replica *replica) {
     sync->hooks.caught_up(sync->hooks.context, replica->peer);
 }
 
+static void write_progress(mw_sync *sync, const mw_replica *replica) {
+    mw_steering_report(sync, replica, &sync->scratch);
+    if (sync->scratch.failed) sync->batch.failed = true;
+    mw_write_byte(&sync->batch, MW_FRAME_PROGRESS);
+    mw_write_blob(&sync->batch, mw_buf_bytes(&sync->scratch));
+    replica->steering->needs_batch = false;
+}
+
 static void move_frames(mw_buf *from, mw_buf *to) {
     if (!from->size) return;
     mw_write_raw(to, mw_buf_bytes(from));
@@ -199,9 +215,10 @@ static bool is_time_due(const mw_sync *sync, const mw_replica *replica) {
 void mw_send_batch(mw_sync *sync, mw_replica *replica) {
     mw_peer *peer = replica->peer;
     size_t waiting = peer->preface.size + peer->outbox.size + replica->resyncs.count + replica->gone.count;
-    bool time_due = is_time_due(sync, replica);
-    if (!waiting && !time_due && !are_changes_due(sync, replica) && !replica->queues[MW_ARRIVALS].count &&
-        !replica->catching_up)
+    const mw_steering *steering = replica->steering;
+    bool time_due = is_time_due(sync, replica), progress_due = steering && steering->needs_batch;
+    if (!waiting && !time_due && !progress_due && !are_changes_due(sync, replica) &&
+        !replica->queues[MW_ARRIVALS].count && !replica->catching_up)
         return;
     mw_roster_catch_up(sync->roster, peer);
     start_batch(sync);
@@ -210,8 +227,9 @@ void mw_send_batch(mw_sync *sync, mw_replica *replica) {
     write_changes(sync, replica);
     write_arrivals(sync, replica);
     move_frames(&peer->preface, &sync->batch); /* players whom the events that `caught_up` released mention */
+    if (sync->batch.size == empty && !peer->outbox.size && !sync->batch.failed && !time_due && !progress_due) return;
+    if (progress_due || (steering && steering->until_tick)) write_progress(sync, replica);
     move_frames(&peer->outbox, &sync->batch);
-    if (sync->batch.size == empty && !sync->batch.failed && !time_due) return;
     finish_batch(sync, replica);
     replica->batch_tick = sync->tick.number;
 }

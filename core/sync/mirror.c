@@ -28,10 +28,10 @@ static bool apply_spawn(mw_world *world, mw_reader *reader) {
     if (!entity) {
         mw_entity *holder = key.size ? mw_world_find_key(world, table, key) : NULL;
         if (holder && !(holder->unconfirmed && mw_journal_despawn(world, holder))) return false;
-        entity = mw_journal_spawn(world, table, id, key);
+        entity = mw_journal_respawn(world, table, id, key);
     }
     if (!entity || entity->table != table) return false;
-    entity->unconfirmed = false;
+    entity->unconfirmed = entity->provisional = false;
     return apply_fields(world, entity, table->layout->reliable_mask, reader);
 }
 
@@ -63,10 +63,9 @@ static bool apply_sweep(mw_world *world) {
     return true;
 }
 
-/* A client keeps no links between family members, so this follows the `parent` fields, up to the limit on depth. */
 static mw_entity *find_root(const mw_world *world, const mw_entity *entity) {
     for (int depth = 1; depth < MW_MAX_FAMILY_DEPTH; depth++) {
-        const mw_entity *parent = mw_world_find(world, mw_entity_ref(entity, MW_FIELD_PARENT));
+        const mw_entity *parent = mw_world_find_parent(world, entity);
         if (!parent) break;
         entity = parent;
     }
@@ -78,14 +77,25 @@ double mw_mirror_sampled_s(const mw_world *world, const mw_entity *entity) {
     return family_s > entity->sampled_s ? family_s : entity->sampled_s;
 }
 
-static bool apply_sample(mw_world *world, mw_entity *entity, uint32_t slot, mw_bytes sample, double time_s) {
-    mw_reader reader = mw_reader_of(sample);
-    if (!apply_fields(world, entity, entity->table->layout->stream_mask, &reader) || !mw_reader_done(&reader))
-        return false;
+static bool apply_stream_fields(mw_world *world, mw_entity *entity, mw_reader *reader, double time_s) {
+    if (!apply_fields(world, entity, entity->table->layout->stream_mask, reader)) return false;
     mw_entity *root = find_root(world, entity);
     if (time_s > entity->sampled_s) entity->sampled_s = time_s;
     if (time_s > root->sampled_s) root->sampled_s = time_s;
-    return mw_entity_stream(world, entity) && mw_stream_keep(entity->stream, slot, sample);
+    return true;
+}
+
+static bool apply_sample(mw_world *world, mw_entity *entity, uint32_t slot, mw_bytes sample, double time_s) {
+    mw_reader reader = mw_reader_of(sample);
+    return apply_stream_fields(world, entity, &reader, time_s) && mw_reader_done(&reader) &&
+           mw_entity_stream(world, entity) && mw_stream_keep(entity->stream, slot, sample);
+}
+
+void mw_mirror_steered(mw_world *world, mw_reader *reader, double time_s) {
+    while (reader->left) {
+        mw_entity *entity = mw_world_find(world, mw_read_uint(reader, INT64_MAX));
+        if (!entity || !apply_stream_fields(world, entity, reader, time_s)) mw_reader_fail(reader);
+    }
 }
 
 void mw_mirror_sample(mw_world *world, uint64_t id, unsigned flags, mw_reader *reader, double time_s, mw_buf *scratch) {

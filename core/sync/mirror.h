@@ -12,6 +12,9 @@ void mw_mirror_apply(mw_world *world, mw_frame frame, mw_reader *reader, double 
 /* Applies the body of a packet's item: a sample, or a delta, as `flags` say. */
 void mw_mirror_sample(mw_world *world, uint64_t id, unsigned flags, mw_reader *reader, double time_s, mw_buf *scratch);
 
+/* Applies the samples at the end of a progress report. No delta refers to them, so they are not kept. */
+void mw_mirror_steered(mw_world *world, mw_reader *reader, double time_s);
+
 /* After a commit: reports as changed each observed field that refers to an entity which has just
  * come into view. Its old value is empty, which stands for nil. */
 void mw_mirror_resolve(const mw_world *world, mw_change_fn *notice, void *context);

@@ -2,6 +2,7 @@
 
 #include "sync/delivery.h"
 #include "sync/replica.h"
+#include "sync/steering.h"
 
 typedef struct {
     mw_sync *sync;
@@ -124,7 +125,7 @@ __attribute__((noinline)) static mw_watcher *copy_to_watchers(offer *work, mw_wa
         mw_in_flight *in_flight = &replica->in_flight;
         uint64_t packet_tags = watcher->packet_tags << 8;
         size_t age = mw_baseline_age(in_flight, packet_tags), size = work->sizes[age], drafted = replica->drafted;
-        if (drafted + size > replica->room || !watcher->introduced || watcher->resample ||
+        if (drafted + size > replica->room || !watcher->introduced || watcher->resample || watcher->steered ||
             *mw_watcher_place(watcher, MW_STREAMS) || may_lack(replica, watcher->batch) ||
             !mw_in_flight_has_room(in_flight))
             break;
@@ -197,9 +198,18 @@ static bool write_family(const sender *self, const mw_entity *root) {
     return true;
 }
 
+static bool is_steered(const mw_replica *replica, const mw_entity *root) {
+    const mw_watcher *watcher = replica->steering ? mw_replica_find(replica, root) : NULL;
+    return watcher && watcher->steered;
+}
+
 /* False once the budget is spent. */
-static bool send_family(sender *self, const mw_watcher *first) {
+static bool send_family(sender *self, mw_watcher *first) {
     const mw_entity *root = mw_family_root(mw_watcher_entity(first));
+    if (is_steered(self->replica, root)) {
+        mw_watcher_dequeue(first, MW_STREAMS);
+        return true;
+    }
     if (!write_family(self, root)) return true;
     bool oversized = self->sync->items.size > MW_ITEM_BYTES;
     if (oversized) mw_sync_resample(self->replica, root); /* no datagram holds it whole, so it goes reliably */
@@ -239,11 +249,25 @@ static void send_events(sender *self) {
     mw_buf_clear(&self->peer->unreliable);
 }
 
+/* A report that no datagram holds goes in the next batch. */
+static void send_progress(sender *self) {
+    mw_buf *report = &self->sync->scratch, *item = &self->sync->items;
+    mw_steering_report(self->sync, self->replica, report);
+    mw_buf_clear(item);
+    item->failed = report->failed;
+    mw_write_uint(item, 0);
+    mw_write_byte(item, MW_ITEM_PROGRESS);
+    mw_write_blob(item, mw_buf_bytes(report));
+    if (item->size > MW_ITEM_BYTES) self->replica->steering->needs_batch = true;
+    else pack_items(self);
+}
+
 void mw_send_packets(mw_sync *sync, mw_replica *replica, bool with_samples) {
     mw_peer *peer = replica->peer;
     mw_in_flight_expire(replica, &sync->tick);
     sender self = {sync, replica, peer, .packets_left = INT32_MAX};
     if (peer->unreliable.size) send_events(&self);
+    if (with_samples && replica->steering && replica->steering->until_tick) send_progress(&self);
 
     /* A peer that has stopped acknowledging gets a trickle, until it does again. */
     uint64_t unheard = peer->seal.sent[MW_CHANNEL_UNRELIABLE] - replica->ack.packets;

@@ -1,5 +1,6 @@
 #include "sync/publish.h"
 
+#include "sync/history.h"
 #include "sync/packets.h"
 #include "sync/replica.h"
 
@@ -22,6 +23,7 @@ static bool take_sample(mw_sync *sync, mw_entity *entity, uint64_t fields, bool 
     }
     if (sync->scratch.failed || !mw_stream_keep(stream, stream->version + 1, mw_buf_bytes(&sync->scratch)))
         return false;
+    if (sync->keeps_history) mw_history_record(sync, entity, mw_buf_bytes(&sync->scratch));
 
     stream->version++;
     stream->layout = layout;

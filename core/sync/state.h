@@ -35,6 +35,8 @@ typedef struct mw_watcher {
     bool introduced : 1; /* the SPAWN frame was sent */
     bool view_stale : 1; /* its `viewer` fields must be computed again */
     bool resample : 1;   /* its family's samples must go in the next ordered batch */
+    bool steered : 1;    /* it is the root of a family whose samples the peer is not sent; see steering.h */
+    bool teleported : 1; /* a TELEPORT frame must go in the next ordered batch */
 } mw_watcher;
 
 /* Watchers are most of a busy server's memory, so those of one entity share one pointer to it. */
@@ -85,6 +87,7 @@ struct mw_replica {
     mw_ack ack;       /* the latest from the peer */
     mw_focus focus;
     mw_peer *peer;
+    struct mw_steering *steering; /* borrowed; NULL unless some message is predicted */
     mw_queue queues[MW_QUEUE_COUNT];
     mw_map watchers;          /* by entity id */
     mw_map views;             /* by entity id: the cells of its `viewer` fields, as last computed */
@@ -125,6 +128,8 @@ typedef struct {
     mw_map unplaced;               /* the other roots, by id; kept for as long as the grid */
     MW_VEC(uint64_t) unpublished;  /* entities whose stream fields changed since their last sample */
     bool views_stale;              /* some table's `views_stale` is set */
+    bool keeps_history;            /* some mod rewinds; see history.h */
+    mw_ids teleported;             /* in this tick, while history is kept */
     mw_buf batch, packet, items, scratch;
     mw_buf encoded;   /* this tick's items, each encoded once for all peers */
     uint64_t samples; /* sent in packets, since the start */

@@ -4,11 +4,13 @@
 
 #include "sync/batch.h"
 #include "sync/delivery.h"
+#include "sync/history.h"
 #include "sync/interest.h"
 #include "sync/packets.h"
 #include "sync/prefetch.h"
 #include "sync/publish.h"
 #include "sync/replica.h"
+#include "sync/steering.h"
 
 static void collect_change(mw_sync *sync, mw_entity *entity) {
     const mw_type *layout = entity->table->layout;
@@ -76,6 +78,7 @@ static bool is_lagging(const mw_replica *replica) {
 /* Samples go only after a batch, which holds every change of family that they depend on. */
 static void serve(mw_sync *sync, mw_replica *replica) {
     bool lagging = is_lagging(replica);
+    if (replica->steering) mw_steering_expire(sync, replica);
     if (!lagging) mw_send_batch(sync, replica);
     mw_send_packets(sync, replica, !lagging && replica->peer->state == MW_PEER_OPEN);
     if (lagging) mw_replica_compact(replica, MW_CHANGES);
@@ -110,6 +113,7 @@ void mw_sync_tick(mw_sync *sync, uint64_t number, uint32_t hz, uint64_t time_us,
             sync->first_served = (first + i + 1) % count;
         if (peer->replica && peer->player && peer->conn) serve(sync, peer->replica);
     }
+    if (sync->world->tracks.count || sync->teleported.count) mw_history_trim(sync);
 }
 
 void mw_sync_attach(mw_sync *sync, mw_peer *peer) {
@@ -138,6 +142,7 @@ void mw_sync_free(mw_sync *sync) {
     mw_grid_clear(&sync->grid);
     mw_map_free(&sync->unplaced);
     free(sync->unpublished.items);
+    free(sync->teleported.items);
     free(sync->replicas.items);
     mw_buf *buffers[] = {&sync->batch, &sync->packet, &sync->items, &sync->scratch, &sync->encoded};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) mw_buf_free(buffers[i]);

@@ -19,6 +19,7 @@ typedef struct {
     const mw_type *reply; /* or NULL */
     bool current;         /* part of the running generation */
     bool unreliable;      /* an event */
+    bool predicted;       /* a request or an input whose handler a client runs too */
     uint64_t bytes;       /* of its fields and replies, to and from this node */
     double rate_per_s, burst;
 } mw_message;
@@ -26,6 +27,7 @@ typedef struct {
 typedef struct {
     MW_VEC(mw_type *) types;
     MW_VEC(mw_message *) messages; /* by id; may have gaps */
+    bool has_predicted;            /* some message is predicted, or has been */
 } mw_catalog;
 
 /* A zeroed type that the catalog owns, or NULL when memory or MW_MAX_TYPES runs out. */

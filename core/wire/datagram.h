@@ -11,10 +11,11 @@
  *     uint   with MW_ITEM_LATE: how many microseconds old the sample is
  *     uint   with MW_ITEM_NEEDS_BATCH: how many of those batches the client may lack; the rest is then in a blob
  *     a sample or a delta (sample.h); or a uint message and its fields
+ *   one item may instead be: uint 0, byte MW_ITEM_PROGRESS, and a blob with a progress report (prediction.h)
  *
  * A client ignores a packet that a later batch has overtaken, and skips an item that depends on a
  * batch which it lacks. A family's items share a packet and depend on the same batch, so they apply together or not at
- * all.
+ * all. A progress report depends on every batch before it; without one, only its first number counts.
  *
  * client to server
  *   uint   how many ordered batches arrived
@@ -22,6 +23,8 @@
  *   uint   a bit for that packet and each of the 31 before it that were not applied
  *   uint   likewise, for those in which an item was skipped
  *   then the oldest inputs that are not acknowledged, each: uint serial, uint message, blob fields
+ *   or else uint 0, uint the first one's number, and predicted inputs in order, each: uint message, blob stamp, blob
+ * fields
  */
 #pragma once
 
@@ -32,6 +35,7 @@ enum {
     MW_ITEM_AGE_SHIFT = 3, /* three bits: how many slots back the delta's base is; 0 for a whole sample */
     MW_ITEM_LATE = 0x40,
     MW_ITEM_NEEDS_BATCH = 0x80,
+    MW_ITEM_PROGRESS = 0x01, /* after the id 0 */
 };
 
 /* A client acknowledges with its inputs. Without any, it waits for this many packets, or for this many ticks

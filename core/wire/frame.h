@@ -12,11 +12,14 @@
  *     CHANGE    uint id, uint mask, the fields in the mask
  *     DESPAWN   uint id
  *     SAMPLE    uint id, uint slot, a sample    always for a whole family
+ *     TELEPORT  uint id            what this batch changes of the entity is not to be smoothed
+ *     PROGRESS  blob               a progress report (prediction.h), after the other state frames
  *     EVENT     uint message, blob fields
  *     REPLY     blob fields        requests are answered in order, so answers carry no number
  *     DENIAL    blob reason, blob text
  *   client to server
  *     REQUEST   uint message, blob fields    for a hold, the blob ends in 1 to press or 0 to release
+ *     STAMPED   uint the predicted input that must run first, blob stamp (prediction.h), then as REQUEST
  *   either way
  *     CONTROL   blob of plain values, from one node's trusted VM to the other's
  *     BYE       blob reason, blob text
@@ -35,10 +38,13 @@ typedef enum {
     MW_FRAME_CHANGE,
     MW_FRAME_DESPAWN,
     MW_FRAME_SAMPLE,
+    MW_FRAME_TELEPORT,
+    MW_FRAME_PROGRESS,
     MW_FRAME_EVENT = 16,
     MW_FRAME_REPLY,
     MW_FRAME_DENIAL,
     MW_FRAME_REQUEST,
     MW_FRAME_CONTROL,
     MW_FRAME_BYE,
+    MW_FRAME_STAMPED,
 } mw_frame;

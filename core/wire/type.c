@@ -64,6 +64,12 @@ int64_t mw_type_read_int(const mw_type *type, mw_reader *reader) {
     return (int64_t)((uint64_t)type->min + mw_read_uint(reader, (uint64_t)type->max - (uint64_t)type->min));
 }
 
+double mw_type_wrap(const mw_type *type, double angle) {
+    double turn = type->high - type->low, half_step = type->steps ? type->stride / type->scale / 2 : 0;
+    if (angle < type->low || angle >= type->high) angle -= turn * floor((angle - type->low) / turn);
+    return angle >= type->low && angle < type->high - half_step ? angle : type->low;
+}
+
 void mw_type_write_float(const mw_type *type, mw_buf *buf, double value) {
     if (!type->steps) {
         mw_write_f64(buf, value);

@@ -50,6 +50,7 @@ struct mw_type {
     mw_kind kind;
     bool optional;
     bool bounded;     /* int, float, vector: has a range */
+    bool is_angle;    /* float: it wraps round its range, whose two ends are the same value */
     int64_t min, max; /* int */
     double low, high; /* float, vector */
     /* With a step, value n of 0..steps is (origin + n * stride) / scale. Origin and stride are whole
@@ -105,9 +106,16 @@ static inline bool mw_type_is_scalar(const mw_type *type) {
     return type->kind != MW_VECTOR && type->kind != MW_LIST && type->kind != MW_RECORD && type->kind != MW_VALUE;
 }
 
+/* How many numbers a value is made of, if it can be interpolated, and otherwise 0. */
+static inline uint32_t mw_type_axes(const mw_type *type) {
+    return type->kind == MW_VECTOR ? type->size : type->kind == MW_INT || type->kind == MW_FLOAT;
+}
+
 void mw_type_free(mw_type *type);
 /* Gives a float or vector with `low` and `high` its step. */
 void mw_type_set_step(mw_type *type, double step);
+/* Brings a finite angle into its type's range. One that would round to the high end becomes the low end. */
+double mw_type_wrap(const mw_type *type, double angle);
 /* The index of a field that is not hidden, or -1. */
 int mw_type_find(const mw_type *type, mw_bytes name);
 

@@ -53,8 +53,11 @@ struct mw_entity {
     /* Only a server's replication uses these. */
     struct mw_watcher *watchers; /* an array, with a watcher for each peer that sees it */
     uint32_t watcher_count, watcher_capacity;
-    struct mw_cube *cube;  /* of the grid, or NULL */
-    uint64_t moved;        /* the grid's round in which it last moved */
+    struct mw_cube *cube; /* of the grid, or NULL */
+    union {
+        uint64_t moved;   /* the grid's round in which it last moved */
+        uint64_t guessed; /* on a client instead: a bit for each field that prediction has written */
+    };
     mw_point at;           /* its position, while it is in a cube */
     uint64_t known_parent; /* its parent's id at the last tick */
 
@@ -62,7 +65,10 @@ struct mw_entity {
         uint64_t commit;  /* on a server: what its last change depends on; see commits.h */
         double sampled_s; /* on a client: when the server took its last sample */
     };
-    bool unconfirmed; /* on a client: its table is being sent again, and it has not come yet */
+    bool dying : 1;       /* it existed when the journal began, and the journal has a despawn of it */
+    bool unconfirmed : 1; /* on a client: its table is being sent again, and it has not come yet */
+    bool provisional : 1; /* on a client: prediction spawned it, and the server has yet to */
+    bool retained : 1;    /* on a client: prediction despawned it, so it must not be freed */
 
     bool kept;         /* the save that is being restored has it; only store/load.c sets this, and clears it again */
     bool unshipped;    /* the standby lacks a change to its stream fields; see store/shipping.h */

@@ -130,9 +130,30 @@ bool mw_journal_despawn(mw_world *world, mw_entity *entity) {
     }
     if (!reserve(world)) return false;
     warn_snapshots(world, entity, false);
-    record(world, (mw_undo){.kind = MW_UNDO_DESPAWN, .entity = entity});
+    record(world, (mw_undo){.kind = MW_UNDO_DESPAWN, .is_news = !entity->unborn && !entity->dying, .entity = entity});
+    entity->dying = !entity->unborn;
     count_out(world, entity);
     return true;
+}
+
+bool mw_journal_revive(mw_world *world, mw_entity *entity) {
+    if (!reserve(world) || !mw_indexes_reserve(world, entity->table) || !mw_entity_index_key(world, entity))
+        return false;
+    record(world, (mw_undo){.kind = MW_UNDO_REVIVE, .is_news = !entity->unborn && !entity->dying, .entity = entity});
+    entity->unborn = !entity->dying;
+    entity->dead = false;
+    count_in(world, entity);
+    return true;
+}
+
+mw_entity *mw_journal_respawn(mw_world *world, mw_table *table, uint64_t id, mw_bytes key) {
+    mw_entity *entity = mw_map_get(&world->entities, id);
+    if (!entity || !entity->provisional || entity->table != table || !mw_bytes_equal(mw_cell_bytes(&entity->key), key))
+        return mw_journal_spawn(world, table, id, key);
+    bool ok = mw_journal_revive(world, entity);
+    for (uint32_t i = 0; ok && i < table->layout->field_count; i++)
+        ok = mw_journal_write(world, entity, i, mw_cell_bytes(&table->layout->fields[i].initial));
+    return ok ? entity : NULL;
 }
 
 static bool record_binding(mw_world *world, mw_entity *entity) {
@@ -155,10 +176,11 @@ static int levels_below(const mw_entity *entity) {
     return deepest + 1;
 }
 
-bool mw_journal_may_adopt(const mw_entity *parent, const mw_entity *child) {
+bool mw_journal_may_adopt(const mw_world *world, const mw_entity *parent, const mw_entity *child) {
     int levels = levels_below(child);
-    for (; parent; parent = parent->parent, levels++) {
+    for (; parent && levels <= MW_MAX_FAMILY_DEPTH; levels++) {
         if (parent == child) return false;
+        parent = world->is_server ? parent->parent : mw_world_find_parent(world, parent);
     }
     return levels <= MW_MAX_FAMILY_DEPTH;
 }
@@ -243,8 +265,13 @@ static void undo_one(mw_world *world, mw_undo *undo) {
         undo->old.cell = exchange(world, entity, undo->field, undo->old.cell);
         mw_cell_free(&undo->old.cell);
         break;
+    case MW_UNDO_REVIVE:
+        count_out(world, entity);
+        if (undo->is_news) entity->unborn = false;
+        break;
     case MW_UNDO_DESPAWN:
         entity->dead = false;
+        if (undo->is_news) entity->dying = false;
         mw_entity_index_key(world, entity);
         mw_map_put(&world->entities, entity->id, entity);
         count_in(world, entity);
@@ -281,14 +308,21 @@ static void commit_write(const mw_undo *undo, mw_change_fn *notice, void *contex
         notice(context, MW_CHANGED, entity, undo->field, old);
 }
 
+static bool is_birth(const mw_undo *undo) {
+    return undo->kind == MW_UNDO_SPAWN || (undo->is_news && undo->kind == MW_UNDO_REVIVE);
+}
+
 static void commit_one(mw_world *world, const mw_undo *undo, mw_change_fn *notice, void *context) {
     mw_entity *entity = undo->entity;
     if (undo->first) commit_write(undo, notice, context);
-    if (undo->kind == MW_UNDO_SPAWN) entity->fresh = true;
-    if (undo->kind == MW_UNDO_SPAWN && mw_is_observed(entity->table, MW_SPAWNED) && !entity->dead)
-        notice(context, MW_SPAWNED, entity, 0, (mw_bytes){0});
-    if (undo->kind == MW_UNDO_DESPAWN && mw_is_observed(entity->table, MW_DESPAWNED) && !entity->unborn) {
-        notice(context, MW_DESPAWNED, entity, 0, (mw_bytes){0});
+    if (is_birth(undo)) {
+        entity->fresh = true;
+        if (mw_is_observed(entity->table, MW_SPAWNED) && !entity->dead)
+            notice(context, MW_SPAWNED, entity, 0, (mw_bytes){0});
+    } else if (undo->is_news) {
+        entity->dying = false;
+        if (mw_is_observed(entity->table, MW_DESPAWNED) && entity->dead)
+            notice(context, MW_DESPAWNED, entity, 0, (mw_bytes){0});
     }
     if (!entity->listed) world->changed.items[world->changed.count++] = entity;
     entity->listed = true;
@@ -335,7 +369,7 @@ void mw_journal_commit(mw_world *world, mw_change_fn *notice, void *context) {
         mw_undo *undo = &records[i];
         if (undo->kind == MW_UNDO_WRITE) mw_cell_free(&undo->old.cell);
         if (undo->kind == MW_UNDO_ROW) mw_entity_free_cells(undo->entity, undo->old.cells, undo->field);
-        if (undo->kind == MW_UNDO_SPAWN) undo->entity->unborn = false;
+        if (is_birth(undo)) undo->entity->unborn = false;
     }
     world->journal.count = 0;
     world->answering = false;

@@ -10,6 +10,7 @@
 typedef enum {
     MW_UNDO_SPAWN,
     MW_UNDO_WRITE,
+    MW_UNDO_REVIVE,
     MW_UNDO_DESPAWN,
     MW_UNDO_TOUCH,
     MW_UNDO_ROW,
@@ -21,6 +22,7 @@ struct mw_undo {
     mw_undo_kind kind : 8;
     bool first;     /* it is the journal's first write to its field, so `old` is the committed value */
     bool stored;    /* the database has the result already, so this is no reason to write the entity's row */
+    bool is_news;   /* a despawn that set `dying`, or a revival that set `unborn`; others may have to hear of it */
     uint32_t field; /* for MW_UNDO_ROW: how many cells the entity had */
     union {
         mw_entity *entity;
@@ -68,12 +70,18 @@ bool mw_journal_fill(mw_world *world, mw_entity *entity, uint32_t field, mw_byte
 bool mw_journal_touch(mw_world *world, mw_entity *entity);
 /* Despawns the entity and its descendants. */
 bool mw_journal_despawn(mw_world *world, mw_entity *entity);
+/* On a client, brings back a despawned entity that has not been freed, with its fields and its binding. Its id and its
+ * key must be free. If the journal also has its despawn, nobody hears of either. */
+bool mw_journal_revive(mw_world *world, mw_entity *entity);
+/* On a client, spawns the entity with this id, which must not exist. If prediction had spawned it and then taken that
+ * back, the same entity returns, with its defaults, so that scripts see one entity throughout. */
+mw_entity *mw_journal_respawn(mw_world *world, mw_table *table, uint64_t id, mw_bytes key);
 
 /* Gives the entity a `local_key`, taking it from any other; 0 takes its own away. */
 bool mw_journal_bind(mw_world *world, mw_entity *entity, uint64_t key);
 
 /* Whether `parent` may adopt `child`: no cycle, and no more than MW_MAX_FAMILY_DEPTH levels. */
-bool mw_journal_may_adopt(const mw_entity *parent, const mw_entity *child);
+bool mw_journal_may_adopt(const mw_world *world, const mw_entity *parent, const mw_entity *child);
 
 /* Appends to `out` the value of a row's field `from`, of layout `old`, as a value for the field `to`.
  * Appending nothing stands for the default. False means that it does not fit. */

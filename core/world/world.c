@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "world/track.h"
+
 void mw_world_init(mw_world *world) {
     *world = (mw_world){.commits.open = 1};
     randombytes_buf(world->hash_key, sizeof world->hash_key);
@@ -25,6 +27,7 @@ void mw_world_free(mw_world *world) {
     mw_world_free_spare_nodes(world);
     free(world->indexes.items);
     mw_map_free(&world->entities);
+    mw_map_free(&world->tracks);
     mw_slabs_free(&world->slabs);
     free(world->journal.items);
     free(world->changed.items);
@@ -43,7 +46,7 @@ mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod) {
 void mw_world_reap(mw_world *world) {
     for (size_t i = 0; i < world->changed.count; i++) {
         mw_entity *entity = world->changed.items[i];
-        if (entity->dead) mw_entity_free(world, entity);
+        if (entity->dead && !entity->retained) mw_entity_free(world, entity);
         else mw_entity_forget_changes(entity);
     }
     world->changed.count = 0;
@@ -198,6 +201,7 @@ void mw_entity_free(mw_world *world, mw_entity *entity) {
     world->frees[entity->id % MW_FREE_COUNTS]++;
     mw_entity_free_cells(entity, entity->cells, table->layout->field_count);
     mw_entity_bind(entity, 0);
+    if (world->tracks.count) mw_tracks_drop(&world->tracks, entity);
     if (entity->stream) {
         mw_cells_empty(entity->stream->samples, MW_SAMPLE_HISTORY);
         mw_slabs_give_back(&world->slabs, entity->stream, mw_in_whole_lines(sizeof(mw_stream)));

@@ -10,6 +10,13 @@
 typedef struct mw_undo mw_undo;
 typedef MW_VEC(uint64_t) mw_ids;
 
+static inline bool mw_ids_have(const mw_ids *ids, uint64_t id) {
+    for (size_t i = 0; i < ids->count; i++) {
+        if (ids->items[i] == id) return true;
+    }
+    return false;
+}
+
 #define MW_FREE_COUNTS 1024
 
 /* Remembers where an id was last found, because in a large world a search of the map misses the processor's cache.
@@ -47,6 +54,7 @@ typedef struct {
     mw_table *tables[MW_MAX_TABLES];
     uint32_t last_table; /* the highest id in use */
     mw_map entities;
+    mw_map tracks;  /* see track.h */
     mw_slabs slabs; /* hold the entities, their streams and the nodes of indexes */
     uint64_t last_id;
     size_t bytes[MW_MAX_MODS]; /* what each mod's entities and their indexes take */
@@ -138,6 +146,11 @@ mw_entity *mw_world_find_key(const mw_world *world, const mw_table *table, mw_by
 
 /* The id in a field that holds a reference. */
 uint64_t mw_entity_ref(const mw_entity *entity, uint32_t field);
+
+/* A client keeps no links between the members of a family, so code for both sides follows the `parent` field. */
+static inline mw_entity *mw_world_find_parent(const mw_world *world, const mw_entity *entity) {
+    return mw_world_find(world, mw_entity_ref(entity, MW_FIELD_PARENT));
+}
 
 /* The entity's stream, made if need be; NULL means out of memory. */
 mw_stream *mw_entity_stream(mw_world *world, mw_entity *entity);

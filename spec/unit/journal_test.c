@@ -50,7 +50,7 @@ static void change_at_random(mw_world *world, uint64_t *seed) {
         assert_non_null(mw_journal_spawn(world, table, 0, key));
     } else if (choice < 2) {
         assert_true(mw_journal_despawn(world, entity));
-    } else if (choice < 5 && mw_journal_may_adopt(other, entity)) {
+    } else if (choice < 5 && mw_journal_may_adopt(world, other, entity)) {
         mw_write_uint(&id, other ? other->id : 0);
         assert_true(mw_journal_write(world, entity, MW_FIELD_PARENT, mw_buf_bytes(&id)));
     } else if (choice == 5) {

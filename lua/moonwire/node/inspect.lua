@@ -61,4 +61,5 @@ return function(node, entries)
 
   entries.players, entries.now, entries.tap = roster.players, time.now, network.tap
   entries.local_id, entries.sampled = sync.local_id, sync.sampled
+  entries.smooth, entries.corrections = sync.smooth, sync.corrections
 end

@@ -63,7 +63,7 @@ function Type:spawn(fields, key)
   return entity
 end
 
-mod.server.add, mod.mw.vec = world.add, plain.vec
+mod.mw.add, mod.mw.vec = world.add, plain.vec
 
 mod.mw.none = queries.NONE
 

@@ -5,6 +5,7 @@ local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
 local tasks = require "moonwire.sandbox.tasks"
 local text = require "moonwire.text"
+local transaction = require "moonwire.sys.transaction"
 
 local MAX_CHUNK_BYTES = 256 * 1024
 local VECTOR = debug.getmetatable(plain.vec(0, 0))
@@ -88,6 +89,7 @@ end
 mod.mw.log = {}
 for _, level in ipairs { "print", "info", "warn", "error" } do
   local function write(...)
+    if select(2, transaction.prediction()) then return end -- a rerun
     local parts = table.pack(...)
     for index = 1, parts.n do
       parts[index] = tostring(parts[index])

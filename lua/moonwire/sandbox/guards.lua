@@ -27,7 +27,7 @@ local built_in = {
   end,
 }
 
-function mod.server.guard(name, fn)
+function mod.mw.guard(name, fn)
   mod.expect(name, "string", "mw.guard's name")
   mod.expect(fn, "function", "mw.guard's function")
   if own[name] or built_in[name] then text.fail('there already is a guard "%s"', name) end
@@ -95,6 +95,16 @@ function guards.check(by, player, fields)
   end
   if own[by.name] then return to_denial(budget.call("a guard", guard, player, table.unpack(values, 1, #by.args))) end
   return to_denial(guard(player, table.unpack(values, 1, #by.args)))
+end
+
+--- Like `check`, on a client that is predicting. A guard that only the server can ask is taken to pass.
+---@param by mw.By
+---@param player table
+---@param fields table
+---@return mw.Denial? denial
+function guards.foresee(by, player, fields)
+  if by.name == "host" or by.name == "role" or not find(by.name) then return nil end
+  return guards.check(by, player, fields)
 end
 
 return guards

@@ -1,5 +1,6 @@
 --- Receives messages: `mw.handle`, and what runs around a handler. On a server the core calls each handler directly,
---- through the function that `install` gives it. On a client it calls `entries.message`.
+--- through the function that `install` gives it. On a client it calls `entries.message` for an event, and
+--- prediction.lua runs the handlers of predicted messages.
 local callback = require "moonwire.sandbox.callback"
 local denials = require "moonwire.sandbox.denials"
 local guards = require "moonwire.sandbox.guards"
@@ -21,6 +22,10 @@ local by_id = {} ---@type table<integer, mw.Handler>
 ---@param name string
 ---@return mw.Handler?
 function handlers.find(name) return by_id[mod.messages[name].id] end
+
+---@param id integer
+---@return mw.Handler?
+function handlers.with_id(id) return by_id[id] end
 
 --- Checks the message's `by` before the handler.
 ---@param info mw.MessageInfo
@@ -89,8 +94,9 @@ function mw.handle(name, fn)
   mod.expect(fn, "function", "the handler")
   local info = mod.declared("messages", name)
   if not mod.messages[name] then text.fail('only the mod that declares "%s" can handle it', name) end
-  if (info.kind == "event") ~= (mod.side == "client") then
-    text.fail('"%s" is declared as %s, so it is not handled on the %s', name, info.kind, mod.side)
+  if (info.kind == "event") ~= (mod.side == "client") and not info.predicted then
+    local unless = (info.kind == "request" or info.kind == "input") and ' unless it is "predicted"' or ""
+    text.fail('"%s" is declared as %s, so it is not handled on the %s%s', name, info.kind, mod.side, unless)
   end
   if by_id[info.id] then text.fail('"%s" already has a handler', name) end
   local handler = { info = info, fn = fn, label = ('the handler of "%s"'):format(name) }

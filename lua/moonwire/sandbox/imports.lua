@@ -52,5 +52,5 @@ end
 function mw.emit(name, ...)
   mod.expect(name, "string", "mw.emit's name")
   local data = plain.encode("argument", ...)
-  transaction.defer(function() mod.node("emit", name, data) end, mod.name .. "." .. name)
+  transaction.cue(function() mod.node("emit", name, data) end, mod.name .. "." .. name)
 end

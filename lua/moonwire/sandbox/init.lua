@@ -11,8 +11,10 @@ local holds = require "moonwire.sandbox.holds"
 local keep = require "moonwire.sandbox.keep"
 local mod = require "moonwire.sandbox.mod"
 local modules = require "moonwire.sandbox.modules"
+local prediction = require "moonwire.sandbox.prediction"
 local roster = require "moonwire.sys.roster"
 local settings = require "moonwire.sandbox.settings"
+local smoothing = require "moonwire.sandbox.smoothing"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local timers = require "moonwire.sandbox.timers"
@@ -32,7 +34,6 @@ require "moonwire.sandbox.migrations"
 require "moonwire.sandbox.phrases"
 require "moonwire.sandbox.saves"
 require "moonwire.sandbox.schedules"
-require "moonwire.sandbox.smoothing"
 require "moonwire.sandbox.speakers"
 require "moonwire.sandbox.store"
 require "moonwire.sandbox.vetoes"
@@ -66,7 +67,10 @@ end
 ---@param side string the one that has it
 ---@return function raises
 local function wrong_side(name, side)
-  return function() text.fail("mw.%s only works on the %s", name, side) end
+  return function()
+    if prediction.SKIPPED[name] and transaction.prediction() then return end
+    text.fail("mw.%s only works on the %s", name, side)
+  end
 end
 
 --- Completes the `mw` table for one side. The other side's names are there too, and raise when they are used.
@@ -110,6 +114,8 @@ function entries.boot(boot)
   entries.trace(boot.traced)
   if boot.seed then math.randomseed(boot.seed[1], boot.seed[2]) end
   if boot.settings and not boot.is_preflight then world.observe(boot.settings) end
+  smoothing.keep_history_if_needed()
+  prediction.guard_dice()
   if boot.inherits then mod.import_state() end
   modules.run_main()
 end

@@ -37,6 +37,7 @@ local vms = require "moonwire.sys.vms"
 ---@field name string
 ---@field kind string
 ---@field by mw.By?
+---@field predicted boolean?
 ---@field place string? where it is declared
 ---@field fields string[]
 ---@field subject string? the first field that holds an entity

@@ -50,13 +50,23 @@ arguments.make_strict(methods, "player:")
 local ROSTER_FIELDS = { id = 1, name = 2, online = 3, ping = 4 }
 local SERVER_FIELDS = { account = true, hello = true }
 
+local function skip() end
+
+--- What only a server has reads nil on a client. A prediction must not go on with that, but it can leave out a message.
+---@param key string
+---@return function?
+local function on_client(key)
+  if not transaction.prediction() then return nil end
+  return (key == "tell" or key == "kick") and skip or text.fail("it uses a player's %s, which only the server has", key)
+end
+
 local metatable = roster.metatable()
 
 function metatable.__index(player, key)
   if ROSTER_FIELDS[key] then return (select(ROSTER_FIELDS[key], roster.facts(player, key ~= "name"))) end
   if key == "language" then return mod.node("language", id_of(player)) end
   if not methods[key] and not SERVER_FIELDS[key] then text.fail('a player has no field "%s"', key) end
-  if mod.side == "client" then return nil end
+  if mod.side == "client" then return on_client(key) end
   return methods[key] or mod.node(key, id_of(player))
 end
 

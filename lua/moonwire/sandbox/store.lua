@@ -2,6 +2,7 @@
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
 local text = require "moonwire.text"
+local transaction = require "moonwire.sys.transaction"
 
 local MAX_KEY_BYTES, MAX_VALUE_BYTES = 256, 1024 * 1024
 
@@ -21,13 +22,20 @@ local function encode_key(key)
   return type(checked) == "string" and STRING_MARK .. checked or plain.encode("key", checked)
 end
 
+--- A client's store is its own, so it cannot stand in for the server's.
+local function refuse_prediction()
+  if transaction.prediction() then error("it reads mw.store, and only the server has that store", 0) end
+end
+
 function store.get(key)
+  refuse_prediction()
   local data = mod.node("store", "get", encode_key(key))
   if data then return (plain.decode(data)) end
   return nil
 end
 
 function store.set(key, value)
+  if transaction.prediction() then return end
   local encoded_key = encode_key(key)
   local data = value ~= nil and plain.encode(tostring(key), value) or nil
   if data and #data > MAX_VALUE_BYTES then
@@ -55,6 +63,7 @@ local function list_keys(prefix)
 end
 
 function store.each(prefix)
+  refuse_prediction()
   if prefix ~= nil then mod.expect(prefix, "string", "mw.store.each's prefix") end
   local keys, index = list_keys(prefix), 0
   return function()

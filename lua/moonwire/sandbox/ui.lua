@@ -263,8 +263,8 @@ end
 for _, kind in ipairs { "toast", "chat" } do
   ui[kind] = function(value, style)
     local line = builders.text(value, style)
-    mod.node "count_line"
-    transaction.defer(function() mod.node("show", kind, line.text, line.style) end)
+    if not select(2, transaction.prediction()) then mod.node "count_line" end
+    transaction.cue(function() mod.node("show", kind, line.text, line.style) end)
   end
 end
 

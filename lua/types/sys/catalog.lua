@@ -27,7 +27,8 @@ function catalog.define_message(id, slot, name, kind, fields, reply) end
 ---@param per_s number?
 ---@param burst number?
 ---@param unreliable boolean?
-function catalog.offer(message, current, per_s, burst, unreliable) end
+---@param predicted boolean?
+function catalog.offer(message, current, per_s, burst, unreliable, predicted) end
 
 --- Returns nothing, or why a row does not fit; then the transaction must be undone.
 ---@param table integer

@@ -31,8 +31,40 @@ function sync.watchers(entity) end
 
 ---@param entity any
 ---@return number? game_s
----@return number? tick_s
 function sync.sampled(entity) end
+
+--- On a client: the value to draw.
+---@param entity any
+---@param field string
+---@return any
+function sync.smooth(entity, field) end
+
+--- On a client that is predicting: draws what the prediction changes of the entity at once.
+---@param entity any
+function sync.snap(entity) end
+
+--- On a client: how often the server's state has shown its predictions to be wrong.
+---@return integer
+function sync.corrections() end
+
+--- On a server: this tick's move of the entity's family is neither smoothed nor rewound across.
+---@param entity any
+function sync.teleport(entity) end
+
+--- On a server: keeps the history that `rewind` reads, for as long as this VM lives.
+function sync.keep_history() end
+
+--- On a server: calls `fn` while stream fields read as the player was drawing them, and nothing can be changed.
+---@param player any
+---@param fn function
+---@return any ...
+function sync.rewind(player, fn) end
+
+--- The same on a client, by what it has drawn itself.
+---@param player any
+---@param fn function
+---@return any ...
+function sync.rewind_drawn(player, fn) end
 
 ---@param entity any
 ---@param local_id integer?

@@ -12,10 +12,6 @@ function time.realtime() end
 ---@return number seconds
 function time.backlog() end
 
---- On a client: the server time that is arriving just now.
----@return number
-function time.server_time() end
-
 ---@class mw.TickTimes how long the node was busy in each tick; `recent` is the last whole second
 ---@field count number
 ---@field sum_s number

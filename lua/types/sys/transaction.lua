@@ -14,6 +14,17 @@ function transaction.finish(commit) end
 ---@param last boolean? it waits until all the other effects, and what follows from them, are done
 function transaction.defer(fn, trigger, last) end
 
+--- Like `defer`, for what only shows the player something. A prediction drops all that it defers, but keeps the cues of
+--- its first run.
+---@param fn fun()
+---@param trigger string|function|nil
+function transaction.cue(fn, trigger) end
+
+--- On a client, identifies the predicted message whose handler is running.
+---@return integer? serial
+---@return boolean is_rerun
+function transaction.prediction() end
+
 --- `rawset`, undone with the open transaction.
 ---@param table table
 ---@param key any

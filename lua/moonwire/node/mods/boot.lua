@@ -28,6 +28,7 @@ local function describe_messages(mod)
       info.fields[index] = field.name
     end
     info.place, info.subject, info.needs_subject = message.place, generation.subject_of(message)
+    info.predicted = message.predicted
     messages[name] = info
   end
   return messages

@@ -80,7 +80,7 @@ function Running:adopt(mod)
   for name, id in pairs(mod.layout.messages) do
     local message = mod.schema.messages[name]
     local rate = message.rate or {}
-    catalog.offer(id, true, rate.per_s, rate.burst, message.unreliable)
+    catalog.offer(id, true, rate.per_s, rate.burst, message.unreliable, message.predicted)
   end
   local place = #self.list + 1
   for index, other in ipairs(self.list) do

@@ -136,8 +136,9 @@ end
 --- On a server: runs these mods' main client scripts as a joining player would, and then undoes all that they did.
 ---@param mods mw.Generation[] in load order, with their dependencies
 ---@return string? problem
+---@return table<string, string[]> warnings by mod
 function Swap:preflight(mods)
-  local opened = {}
+  local opened, warnings = {}, {}
   transaction.begin()
   self.running.incoming = mods
   local ok, problem = pcall(function()
@@ -147,6 +148,7 @@ function Swap:preflight(mods)
       vms.open(mod.slot)
       opened[index] = mod.slot
       vms.call(mod.slot, "boot", info)
+      warnings[mod.name] = vms.call(mod.slot, "unpredicted")
     end
   end)
   self.running.incoming = {}
@@ -154,7 +156,7 @@ function Swap:preflight(mods)
   for _, slot in ipairs(opened) do
     vms.decide(slot, false)
   end
-  return not ok and problem or nil
+  return not ok and problem or nil, warnings
 end
 
 --- Starts the new generations in one transaction.

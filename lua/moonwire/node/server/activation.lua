@@ -103,18 +103,28 @@ local function plan(self, fresh, leaving, read)
   return all, new
 end
 
+---@param mod mw.Generation
+---@return boolean
+local function has_predicted_message(mod)
+  for _, message in pairs(mod.schema.messages) do
+    if message.predicted then return true end
+  end
+  return false
+end
+
 --- Tries the client halves that have changed. One that raises at once would break every player, so it fails a reload.
 --- At start-up it is only a warning, since there is no old version to keep, and a client may have what the server
 --- lacks.
 ---@param self mw.Activation
 ---@param all mw.Generation[] in load order
 ---@param new mw.Generation[]
+---@return table<string, string[]> warnings by mod
 local function preflight(self, all, new)
   local needed, tried = {}, {}
   for _, mod in ipairs(new) do
     local old, files = self.running.by_name[mod.name], mod.snapshot.files
     local changed = not old or old.snapshot.client_hash ~= mod.snapshot.client_hash
-    needed[mod.name] = changed and snapshot.has_main(files, "client")
+    needed[mod.name] = changed and (snapshot.has_main(files, "client") or has_predicted_message(mod))
   end
   for index = #all, 1, -1 do
     if needed[all[index].name] then
@@ -124,9 +134,10 @@ local function preflight(self, all, new)
       end
     end
   end
-  local problem = self.swap:preflight(tried)
+  local problem, warnings = self.swap:preflight(tried)
   if problem and (self.running.list[1] or problem:find "^[^/]*/server[./]") then error(problem, 0) end
   if problem then self.outbox:log("warn", nil, "players will not be able to run this: " .. problem, "finding") end
+  return warnings
 end
 
 --- Remembers the replaced builds for a rollback, and starts the probation.
@@ -189,13 +200,14 @@ end
 ---@param reports table<string, mw.Deployed> by mod
 ---@param how mw.DeployOptions
 local function swap_to(self, all, new, reports, how)
+  local client_warnings = {}
   local ok, problem = self.swap:run(new, {
     dry_run = how.dry_run,
     is_rollback = how.is_rollback,
     inheritance = how.inheritance,
     prepare = function() commit_if_reshaping(self, new) end,
     check = function(batches, is_final)
-      if not how.inheritance then preflight(self, all, new) end
+      if not how.inheritance then client_warnings = preflight(self, all, new) end
       for _, mod in ipairs(is_final and new or {}) do
         local report = reports[mod.name]
         if rows.will_migrate(batches, mod.name) then report.save = self.saves:save_before_migration(mod) end
@@ -204,6 +216,9 @@ local function swap_to(self, all, new, reports, how)
     start = function(mod)
       local report = reports[mod.name]
       report.warnings, report.ended_tasks = vms.call(mod.slot, "start"), mod.ended_tasks
+      for _, warning in ipairs(client_warnings[mod.name] or {}) do
+        table.insert(report.warnings, warning)
+      end
       local old = self.running.by_name[mod.name]
       if old and mod.schema ~= old.schema then
         report.renamed = lineage.renames(old.layout.lineage, mod.layout.lineage)

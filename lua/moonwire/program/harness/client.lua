@@ -115,6 +115,16 @@ function Client:local_id(entity) return proxy.call(self.node, "local_id", entity
 ---@return number?
 function Client:sampled(entity) return proxy.call(self.node, "sampled", entity) end
 
+--- What this client draws, as mw.smooth gives it.
+---@param entity table
+---@param field string
+---@return any
+function Client:smooth(entity, field) return proxy.call(self.node, "smooth", entity, field) end
+
+--- How often the server's state has shown this client's predictions to be wrong.
+---@return integer
+function Client:corrections() return self.node:call "corrections" end
+
 ---@return table player as this client knows them
 function Client:me() return proxy.call(self.node, "me") end
 

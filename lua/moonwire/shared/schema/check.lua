@@ -20,6 +20,7 @@ local SECONDS = { s = 1, min = 60 }
 ---@field kind "request"|"input"|"hold"|"event"
 ---@field place string where it is declared
 ---@field unreliable boolean?
+---@field predicted boolean?
 ---@field fields mw.Type
 ---@field reply mw.Type?
 ---@field by mw.By?
@@ -111,7 +112,13 @@ local function check_message(self, node)
   if not message.by then
     self.file:fail(node.at, '%s "%s" does not say who may send it; add "by anyone" or a guard', node.kind, node.name)
   end
-  local words = field_checks.read_words(self, others, { rate = true }, "this message")
+  local words = field_checks.read_words(self, others, { rate = true, predicted = false }, "this message")
+  message.predicted = words.predicted and true
+  if words.predicted and node.kind == "hold" then
+    self.file:fail(words.predicted.at, "only a request or an input can be predicted, and not a hold")
+  elseif words.predicted and words.rate and node.kind == "input" then
+    self.file:fail(words.rate.at, 'a predicted input runs at most once in a tick, so it takes no "rate"')
+  end
   message.rate = words.rate and check_rate(self, words.rate) or DEFAULT_RATE
   return message
 end

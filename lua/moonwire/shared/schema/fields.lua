@@ -42,15 +42,16 @@ local FIELD_WORDS = {
     server = false,
     viewer = false,
     clamp = false,
+    angle = false,
     stream = true,
     position = false,
     index = false,
     transient = false,
     was = true,
   },
-  ["a setting"] = { server = false, secret = false, clamp = false, transient = false, was = true },
-  ["a record's field"] = { clamp = false, was = true },
-  ["this field"] = { clamp = false },
+  ["a setting"] = { server = false, secret = false, clamp = false, angle = false, transient = false, was = true },
+  ["a record's field"] = { clamp = false, angle = false, was = true },
+  ["this field"] = { clamp = false, angle = false },
 }
 
 ---@param type mw.Type
@@ -83,6 +84,19 @@ local function check_movement(self, field, words)
     self.file:fail(word.at, 'a stream field cannot hold a player, an entity or a "value"')
   end
   field.stream = rate.number + 0.0
+end
+
+--- The word belongs to the field's type, since it changes how a value is encoded.
+---@param self mw.Checker
+---@param field mw.Field
+---@param word mw.SyntaxNode `angle`
+local function check_angle(self, field, word)
+  local of = field.type --[[@as mw.Type]]
+  if of.kind ~= "float" or not of.low or of.low == of.high then
+    self.file:fail(word.at, '"angle" needs a float whose range is one turn, such as float(0..360, 1)')
+  end
+  if field.clamp then self.file:fail(word.at, 'an angle wraps round its range, so it cannot have "clamp" too') end
+  field.angle, of.angle = nil, true
 end
 
 ---@param self mw.Checker
@@ -155,6 +169,7 @@ local function check_field(self, node, where)
     local hint = field.type.kind == "vector" and '; for Type:near, write "position"' or ""
     self.file:fail(words.index.at, '"index" needs a number, string, bytes, enum, bool or reference%s', hint)
   end
+  if words.angle then check_angle(self, field, words.angle) end
   check_movement(self, field, words)
   if node.default then
     local problem = types.problem(field.type, node.default.value)

@@ -9,6 +9,7 @@ local MAX_SIZE, MAX_NAMES, MAX_STEPS = 65000, 256, 2 ^ 32
 ---@field low number?
 ---@field high number?
 ---@field step number?
+---@field angle boolean? a float that wraps round its range
 ---@field size integer? the most bytes or items; a vector's dimensions
 ---@field target string? "mod.Type", for a reference to one type of entity
 ---@field element mw.Type?
@@ -26,6 +27,7 @@ local MAX_SIZE, MAX_NAMES, MAX_STEPS = 65000, 256, 2 ^ 32
 ---@field server boolean?
 ---@field viewer boolean?
 ---@field clamp boolean?
+---@field angle boolean? only until it is moved to the type
 ---@field position boolean?
 ---@field index boolean?
 ---@field transient boolean?

@@ -1,0 +1,71 @@
+#include "client/predicted_inputs.h"
+
+#include <stdlib.h>
+
+static mw_input_pace *find_pace(mw_client *client, const mw_message *message) {
+    for (size_t i = 0; i < client->paces.count; i++) {
+        if (client->paces.items[i].message == message) return &client->paces.items[i];
+    }
+    return MW_PUSH(client->paces, ((mw_input_pace){message})) ? &client->paces.items[client->paces.count - 1] : NULL;
+}
+
+/* A game that updates less often than the server ticks gets a turn for each tick of its last update. */
+static bool take_turn(const mw_client *client, mw_input_pace *pace) {
+    if (pace->used_tick >= client->elapsed_ticks) return false;
+    pace->used_tick =
+        (pace->used_tick > client->ticks_before_update ? pace->used_tick : client->ticks_before_update) + 1;
+    return true;
+}
+
+static void drop_held(mw_input_pace *pace) {
+    mw_cell_free(&pace->held);
+    pace->held = (mw_cell){0};
+    pace->is_holding = false;
+}
+
+static void send_input(mw_client *client, const mw_message *message, mw_bytes fields) {
+    const mw_peer *peer = mw_hub_server(&client->script->state->hub);
+    if (!peer || peer->gates[MW_TRUSTED] != MW_GATE_OPEN || !mw_predictor_has_room(&client->predictor)) return;
+    if (mw_predictor_add(&client->predictor, message, fields)) client->has_new_predicted_input = true;
+}
+
+/* Without memory an input is dropped, as it might be by the network. */
+void mw_predicted_inputs_post(mw_client *client, const mw_message *message, mw_bytes fields) {
+    mw_input_pace *pace = find_pace(client, message);
+    if (!pace) return;
+    drop_held(pace);
+    if (take_turn(client, pace)) send_input(client, message, fields);
+    else pace->is_holding = mw_cell_init(&pace->held, fields);
+}
+
+void mw_predicted_inputs_release(mw_client *client) {
+    for (size_t i = 0; i < client->paces.count; i++) {
+        mw_input_pace *pace = &client->paces.items[i];
+        if (!pace->is_holding || !take_turn(client, pace)) continue;
+        send_input(client, pace->message, mw_cell_bytes(&pace->held));
+        drop_held(pace);
+    }
+    mw_script_settle(client->script);
+}
+
+uint64_t mw_predicted_inputs_write(const mw_client *client, uint64_t after, mw_buf *out) {
+    mw_write_uint(out, 0);
+    mw_write_uint(out, after + 1);
+    size_t empty = out->size;
+    for (size_t i = 0; i < client->predictor.predictions.count; i++) {
+        const mw_prediction *input = &client->predictor.predictions.items[i];
+        if (input->number <= after) continue;
+        mw_bytes stamp = mw_cell_bytes(&input->stamp), fields = mw_cell_bytes(&input->fields);
+        if (out->size > empty && out->size + stamp.size + fields.size > MW_MAX_UNRELIABLE_FIELDS_BYTES) break;
+        mw_write_uint(out, input->message->id);
+        mw_write_blob(out, stamp);
+        mw_write_blob(out, fields);
+        after = input->number;
+    }
+    return after;
+}
+
+void mw_predicted_inputs_free(mw_client *client) {
+    for (size_t i = 0; i < client->paces.count; i++) drop_held(&client->paces.items[i]);
+    free(client->paces.items);
+}

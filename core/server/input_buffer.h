@@ -1,0 +1,52 @@
+/* Holds one client's predicted inputs until their ticks come.
+ *
+ * Each tick runs a *round*: the oldest inputs, up to the first whose message has run in that round already. So a client
+ * that sends faster than time passes only makes its own inputs wait. A tick that finds the buffer empty invents no
+ * input, and earns a credit instead, with which a backlog may later run a second round in one tick.
+ *
+ * A late packet leaves the buffer one input longer, which is how it adapts to jitter. The client is told when inputs
+ * have been waiting without need, and then lengthens its own ticks until they do not.
+ *
+ * A request waits here too, for the inputs that were sent before it, so that it finds the state that its sender saw. */
+#pragma once
+
+#include "server/requests.h"
+#include "server/reserved_ids.h"
+#include "sync/steering.h"
+
+typedef struct {
+    mw_message *message;
+    mw_cell fields, stamp;
+    double arrived_s; /* real time */
+    uint64_t after;   /* for a request: the number of the input that must run first */
+} mw_buffered;
+
+typedef MW_VEC(mw_buffered) mw_buffered_list;
+
+typedef struct mw_input_buffer {
+    mw_steering steering;
+    mw_reserved_ids ids;
+    mw_buffered_list inputs, requests;
+    uint32_t credit;                               /* rounds that may still run */
+    uint32_t least_backlog, earlier_least_backlog; /* in rounds: of this half second, and of the one before */
+    uint32_t mod;                                  /* the slot of the last input's mod */
+    uint32_t changing_ticks;                       /* for which the client has been fetching a new build of that mod */
+    double input_sent_s, request_sent_s;           /* when the last of each counts as sent; see stamps.h */
+} mw_input_buffer;
+
+/* Gives a player's peer its buffer, unless it has one. False means out of memory, and closes the peer. */
+bool mw_input_buffer_open(mw_server *server, mw_peer *peer);
+void mw_input_buffer_free(mw_peer *peer);
+
+/* Whether this is the next input, and there is room for it. The client repeats any that is left out. */
+static inline bool mw_input_buffer_expects(const mw_input_buffer *buffer, uint64_t number) {
+    return number == buffer->steering.progress.received + 1 && buffer->inputs.count < MW_MAX_BUFFERED_INPUTS;
+}
+
+void mw_input_buffer_add_input(const mw_server *server, mw_peer *peer, mw_arrival input);
+/* Runs the request now, unless the input numbered `after`, or an earlier request, has yet to run. */
+void mw_input_buffer_add_request(mw_server *server, mw_peer *peer, uint64_t after, mw_arrival request);
+/* Runs every waiting request, without its inputs. */
+void mw_input_buffer_flush_requests(mw_server *server, mw_peer *peer);
+/* Runs this tick's inputs of every player. */
+void mw_input_buffers_tick(mw_server *server);
