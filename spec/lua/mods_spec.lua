@@ -145,7 +145,7 @@ end)
 
 it("the shipped games are offered for hosting, and the mods that are only parts of them are not", function()
   local node = require("moonwire.core").node()
-  assert.same({ "crewswap", "datacenter", "designator", "railway", "town" }, (node:call("games", "mods")))
+  assert.same({ "arena", "crewswap", "datacenter", "designator", "railway", "town" }, (node:call("games", "mods")))
   node:close()
 end)
 

@@ -54,13 +54,10 @@ describe("a predicted request", function()
   end)
 
   it("is taken back before its denial is heard", function()
-    local server, ada = acting(
-      'pawn.hits = 5; if not mw.predicting() then return mw.deny "no" end',
-      {
-        client = [[mw.command("/act", {}, function() mw.post "act" end)
+    local server, ada = acting('pawn.hits = 5; if not mw.predicting() then return mw.deny "no" end', {
+      client = [[mw.command("/act", {}, function() mw.post "act" end)
         mw.on("denied", function() print(">", Pawn:get("Ada").hits) end)]],
-      }
-    )
+    })
     ada:say "/act"
     server:advance(1)
     assert.same({ "0" }, inline.said(ada))
@@ -79,14 +76,11 @@ describe("a predicted request", function()
   end)
 
   it("is never applied twice while its answer is on its way", function()
-    local server, ada = acting(
-      "mw.add(pawn, 'hits', 1)",
-      {
-        server = [[mw.on("tick", function()
+    local server, ada = acting("mw.add(pawn, 'hits', 1)", {
+      server = [[mw.on("tick", function()
       for pawn in Pawn:each() do pawn.at = pawn.at + mw.vec(0.1, 0) end
     end)]],
-      }
-    )
+    })
     for count = 1, 20 do
       ada:post "act"
       server:each_step(function() assert.equal(count, hits(ada)) end)
@@ -204,14 +198,11 @@ describe("a provisional entity", function()
   end)
 
   it("has a counterpart: a predicted despawn, which comes back with its binding if the server keeps it", function()
-    local server, ada = acting(
-      'if mw.predicting() or pawn.hits > 0 then mw.entity("Shot"):get(1):despawn() end',
-      {
-        schema = SHOTS.schema,
-        client = SHOTS.client:gsub("mw.bind%(shot, count%)", "if count == 1 then %0 end"),
-        server = 'mw.entity("Shot"):spawn({ n = 4 }, 1)',
-      }
-    )
+    local server, ada = acting('if mw.predicting() or pawn.hits > 0 then mw.entity("Shot"):get(1):despawn() end', {
+      schema = SHOTS.schema,
+      client = SHOTS.client:gsub("mw.bind%(shot, count%)", "if count == 1 then %0 end"),
+      server = 'mw.entity("Shot"):spawn({ n = 4 }, 1)',
+    })
     ada:post "act"
     assert.is_nil(ada:entity("Shot", 1))
     server:advance(1)

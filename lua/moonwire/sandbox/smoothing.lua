@@ -12,9 +12,11 @@ function mod.client.smooth(entity, field)
   return sync.smooth(entity, field)
 end
 
+--- Without a player it reads the present, so that one rule can serve players and bots.
 function mod.mw.rewind(player, fn)
-  mod.expect(player, "player", "mw.rewind's first argument")
   mod.expect(fn, "function", "mw.rewind's second argument")
+  if player == nil then return fn() end
+  mod.expect(player, "player", "mw.rewind's first argument")
   return (mod.side == "server" and sync.rewind or sync.rewind_drawn)(player, fn)
 end
 

@@ -1,0 +1,1 @@
+return { version = "1.0.0", description = "A top-down shooter, with bots." }
