@@ -160,7 +160,7 @@ uint64_t mw_update(mw_node *node, uint64_t now_ns) {
     uint64_t wait_ns = mw_ticker_deadline_ns(&node->ticker) - now_ns;
     uint64_t most_ns = expecting || has_dialled(&state->hub) ? POLL_NS : IDLE_NS;
     if (state->hub.is_withholding) most_ns = node->disk_poll_ns;
-    if (state->voice_poll_ns && state->voice_poll_ns < most_ns) most_ns = state->voice_poll_ns;
+    most_ns = mw_sooner(most_ns, mw_sooner(state->voice_poll_ns, state->hub.wake_ns));
     return wait_ns < most_ns ? wait_ns : most_ns;
 }
 

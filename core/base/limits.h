@@ -54,6 +54,7 @@
 #define MW_MAX_HANDSHAKE_BYTES 1024 /* one message of it */
 #define MW_MAX_DATAGRAM_BYTES 1500
 #define MW_MAX_DATAGRAMS_PER_POLL 1024 /* from one client */
+#define MW_MAX_DELAYED_DATAGRAMS 4096  /* each way, that --lag and --jitter hold back */
 #define MW_MAX_EARLY_PACKETS 4096      /* that wait for an earlier one */
 #define MW_MAX_REFUSALS_PER_S 2000     /* of one client's messages; a release counts too, since nothing checks it */
 #define MW_REFUSAL_BURST 10000

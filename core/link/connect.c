@@ -218,13 +218,13 @@ static client *create(mw_carrier *carrier, const mw_name *direct, uint32_t code,
     return NULL;
 }
 
-mw_link *mw_connect(const mw_name *server, uint32_t code, mw_conn **conn) {
-    return (mw_link *)create(mw_open_carrier(NULL), server, code, conn);
+mw_link *mw_connect(const mw_name *server, mw_lag lag, uint32_t code, mw_conn **conn) {
+    return (mw_link *)create(mw_lag_carrier_open(mw_open_carrier(NULL), lag), server, code, conn);
 }
 
 mw_link *mw_connect_by_relay(const mw_name *relay, const mw_name *direct, const uint8_t room[MW_ROOM_BYTES],
-                             bool is_urgent, uint32_t code, mw_conn **conn) {
-    client *self = create(mw_relay_carrier_open(mw_open_carrier(NULL)), direct, code, conn);
+                             bool is_urgent, mw_lag lag, uint32_t code, mw_conn **conn) {
+    client *self = create(mw_relay_carrier_open(mw_lag_carrier_open(mw_open_carrier(NULL), lag)), direct, code, conn);
     if (!self) return NULL;
     self->hole_wait_ms = is_urgent ? URGENT_HOLE_WAIT_MS : MW_PUNCH_MS;
     crypto_box_keypair(self->caller.public, self->caller.secret);

@@ -88,7 +88,8 @@ struct mw_link {
     uint8_t reset_key[MW_KEY_BYTES]; /* set by a server: a secret that is the same after a restart */
     bool listens;                    /* if false, the link has one connection, and is of no use after that */
     bool is_dialled;                 /* set by the owner, if it made the link to reach a server */
-    bool expecting; /* set by a flush: an answer is due, or so much arrives that polling once a tick is too little */
+    bool expecting;   /* set by a flush: an answer is due, or so much arrives that polling once a tick is too little */
+    uint64_t wake_ns; /* set by a flush: the next poll and flush should come within this time; 0 for any time */
     uint64_t ignored[MW_IGNORED_COUNT];
     uint64_t datagrams_in, datagrams_out, bytes_out; /* with ENet's headers */
 };

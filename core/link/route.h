@@ -36,6 +36,7 @@ struct mw_carrier {
     uint64_t (*now_ns)(void); /* the clock by which round trips and resends are timed */
     uint16_t port;            /* on which it listens */
     size_t capacity;          /* how many datagrams can safely wait for the next poll */
+    uint64_t wake_ns;         /* set by a flush: how soon a datagram that it holds back is due; 0 if it has none */
 };
 
 /* Opens a carrier that listens on the first address of each family in `local`, or a client's if that is NULL.
@@ -50,6 +51,11 @@ extern mw_carrier_opener *mw_open_carrier;
 mw_carrier *mw_udp_open(const mw_addresses *local);
 /* The socket that a UDP carrier has for one family, or NULL. */
 mw_socket *mw_udp_socket(const mw_carrier *carrier, bool is_ipv4);
+
+/* The shorter of two waits, where 0 stands for none. */
+static inline uint64_t mw_sooner(uint64_t a_ns, uint64_t b_ns) {
+    return !a_ns || (b_ns && b_ns < a_ns) ? b_ns : a_ns;
+}
 
 static inline bool mw_same_route(const mw_route *a, const mw_route *b) {
     return memcmp(a, b, sizeof *a) == 0;

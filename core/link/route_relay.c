@@ -36,6 +36,7 @@ static void relay_flush(mw_carrier *carrier) {
     mw_carrier *inner = ((mw_relay_carrier *)carrier)->inner;
     inner->ops->flush(inner);
     carrier->capacity = inner->capacity;
+    carrier->wake_ns = inner->wake_ns;
 }
 
 static void relay_close(mw_carrier *carrier) {

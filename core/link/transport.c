@@ -364,6 +364,7 @@ static void transport_flush(mw_link *link, bool ticked) {
     if (ticked || net->unsent) enet_host_flush(net->enet);
     net->unsent = false;
     net->carrier->ops->flush(net->carrier);
+    link->wake_ns = net->carrier->wake_ns;
     link->expecting = net->arrivals + net->earlier_arrivals > net->carrier->capacity || awaits_answer(net);
 }
 

@@ -359,11 +359,13 @@ static bool has_peer(const mw_hub *hub, const mw_link *link) {
 bool mw_hub_flush(mw_hub *hub, bool ticked) {
     bool expecting = false;
     reap_peers(hub);
+    hub->wake_ns = 0;
     size_t kept = 0;
     for (size_t i = 0; i < hub->links.count; i++) {
         mw_link *link = hub->links.items[i];
         link->ops->flush(link, ticked);
         expecting = expecting || link->expecting;
+        hub->wake_ns = mw_sooner(hub->wake_ns, link->wake_ns);
         if (link->listens || link->ops->busy(link) || has_peer(hub, link)) hub->links.items[kept++] = link;
         else link->ops->destroy(link);
     }

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "link/listing.h"
+#include "link/route_lag.h"
 #include "peer/peer.h"
 
 /* What a connection opens and closes with: "MW" and the protocol's version. It is not sealed. */
@@ -37,6 +38,7 @@ typedef struct {
     mw_buf greeting;     /* the payload of the last message, when this node dials */
     mw_buf expected_key; /* of the server that it dials: the key or its start, or empty on first use */
     mw_listing listing;  /* a server's */
+    mw_lag lag;          /* of the links that it dials */
 
     MW_VEC(mw_link *) links;
     MW_VEC(mw_peer *) peers; /* oldest first */
@@ -44,6 +46,7 @@ typedef struct {
     uint32_t last_id;
     size_t past_handshake; /* so many of the oldest peers are open or closing, and a poll need not look at them */
     uint64_t now_ns;
+    uint64_t wake_ns;         /* the soonest of its links', as of the last flush */
     uint64_t poll_started_ns; /* by the machine's own clock */
     double backlog_s;         /* the length of a recent stall, or 0 */
     uint64_t backlog_until_ns;

@@ -51,6 +51,14 @@ static int sys_expect_key(lua_State *L) {
     return 0;
 }
 
+/* (round_trip_ms, jitter_ms, loss) */
+static int sys_set_lag(lua_State *L) {
+    uint32_t round_trip_ms = (uint32_t)mw_check_unsigned(L, 1, UINT16_MAX);
+    uint32_t jitter_ms = (uint32_t)mw_check_unsigned(L, 2, UINT16_MAX);
+    mw_state_of(L)->hub.lag = (mw_lag){round_trip_ms * 1000 / 2, jitter_ms * 1000, luaL_checknumber(L, 3)};
+    return 0;
+}
+
 int mw_return_link(lua_State *L, mw_link *link, mw_conn *conn, const char *error, uint16_t port) {
     mw_hub *hub = &mw_state_of(L)->hub;
     if (link && mw_hub_add_link(hub, link, conn)) {
@@ -65,7 +73,7 @@ int mw_return_link(lua_State *L, mw_link *link, mw_conn *conn, const char *error
 static int sys_connect(lua_State *L) {
     mw_name server = mw_check_name(L, 1);
     mw_conn *conn = NULL;
-    mw_link *link = mw_connect(&server, MW_PROTOCOL_CODE, &conn);
+    mw_link *link = mw_connect(&server, mw_state_of(L)->hub.lag, MW_PROTOCOL_CODE, &conn);
     return mw_return_link(L, link, conn, link ? "out of memory" : strerror(errno), 0);
 }
 
@@ -76,8 +84,8 @@ static int sys_call_room(lua_State *L) {
     bool has_direct = !lua_isnoneornil(L, 3), is_urgent = lua_toboolean(L, 5);
     mw_name relay = mw_check_name(L, 1), direct = has_direct ? mw_check_name(L, 3) : relay;
     mw_conn *conn = NULL;
-    mw_link *link =
-        mw_connect_by_relay(&relay, has_direct ? &direct : NULL, key->data, is_urgent, MW_PROTOCOL_CODE, &conn);
+    mw_link *link = mw_connect_by_relay(&relay, has_direct ? &direct : NULL, key->data, is_urgent,
+                                        mw_state_of(L)->hub.lag, MW_PROTOCOL_CODE, &conn);
     return mw_return_link(L, link, conn, link ? "out of memory" : strerror(errno), 0);
 }
 
@@ -126,7 +134,14 @@ static int sys_send_voice(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_network[] = {
-    {"identify", sys_identify}, {"set_greeting", sys_set_greeting}, {"expect_key", sys_expect_key},
-    {"connect", sys_connect},   {"call_room", sys_call_room},       {"traffic", sys_traffic},
-    {"tap", sys_tap},           {"send_voice", sys_send_voice},     {NULL, NULL},
+    {"identify", sys_identify},
+    {"set_greeting", sys_set_greeting},
+    {"expect_key", sys_expect_key},
+    {"connect", sys_connect},
+    {"call_room", sys_call_room},
+    {"traffic", sys_traffic},
+    {"tap", sys_tap},
+    {"send_voice", sys_send_voice},
+    {"set_lag", sys_set_lag},
+    {NULL, NULL},
 };

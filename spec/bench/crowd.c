@@ -281,7 +281,7 @@ static void start(player *self, size_t number, uint16_t port) {
     mw_write_byte(&self->hub.greeting, MW_TAG_TRUE);
     mw_write_byte(&self->hub.greeting, MW_TAG_NIL);
     mw_conn *conn;
-    mw_link *link = mw_connect(&(mw_name){"127.0.0.1", port}, MW_PROTOCOL_CODE, &conn);
+    mw_link *link = mw_connect(&(mw_name){"127.0.0.1", port}, (mw_lag){0}, MW_PROTOCOL_CODE, &conn);
     if (!link || !mw_hub_add_link(&self->hub, link, conn)) fail("out of memory");
 }
 

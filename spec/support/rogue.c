@@ -76,7 +76,8 @@ static int rogue_connect(lua_State *L) {
     mw_hub *hub = push_end(L, false);
     mw_write_raw(&hub->greeting, check_bytes(L, 2));
     mw_conn *conn;
-    mw_link *link = mw_connect(&(mw_name){"127.0.0.1", (uint16_t)luaL_checkinteger(L, 1)}, MW_PROTOCOL_CODE, &conn);
+    mw_link *link =
+        mw_connect(&(mw_name){"127.0.0.1", (uint16_t)luaL_checkinteger(L, 1)}, (mw_lag){0}, MW_PROTOCOL_CODE, &conn);
     return link && mw_hub_add_link(hub, link, conn) ? 1 : luaL_error(L, "no link");
 }
 

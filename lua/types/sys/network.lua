@@ -33,6 +33,12 @@ function network.listen(host, port, players) end
 ---@return string? problem
 function network.connect(host, port) end
 
+--- Makes the connections that this node dials from now on worse.
+---@param round_trip_ms integer is added, half of it each way
+---@param jitter_ms integer the most by which each way's delay varies
+---@param loss number the share of datagrams that is dropped each way
+function network.set_lag(round_trip_ms, jitter_ms, loss) end
+
 --- Lets players come by way of this relay. The `news` entry hears how that goes.
 ---@param host string
 ---@param port integer

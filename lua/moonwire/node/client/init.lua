@@ -48,6 +48,9 @@ local text = require "moonwire.text"
 ---@field trace string[]? mods to trace
 ---@field budget_ms integer? for each callback
 ---@field memory_mib integer? for each mod
+---@field lag_ms integer? added to the round trip
+---@field jitter_ms integer? by which the delay varies, each way
+---@field loss number? the share of datagrams to drop, each way
 ---@field seed integer?
 
 ---@class mw.Client: mw.Node

@@ -64,6 +64,7 @@ function Uplink:open()
   self.own_key = network.identify(false, self.options.secret or crypto.random())
   network.expect_key(self.options.server_key or "")
   network.set_greeting(plain.encode("greeting", self.greeting))
+  network.set_lag(self.options.lag_ms or 0, self.options.jitter_ms or 0, self.options.loss or 0)
   time.set_tick(self.running.tick_hz)
   local direct, relay = self.options.host and { host = self.options.host, port = self.options.port }, self.options.relay
   self.target = { direct = direct, relay = relay, key = self.options.server_key }

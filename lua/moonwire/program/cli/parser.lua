@@ -94,7 +94,7 @@ local function add_option(command, option)
   if not kind.placeholder then return command:flag(option.flag, option.help) end
   local help = option.default and ("%s Default: %s."):format(option.help, option.default) or option.help
   local added = command:option(option.flag, help):argname(kind.placeholder):convert(function(word)
-    local value = kind.is_number and word:find "^%d+$" and tonumber(word) or word
+    local value = kind.is_number and word:find "^%d*%.?%d+$" and tonumber(word) or word
     local problem = kind.check(kind.is_list and { value } or value)
     if problem then return nil, ("%s %s"):format(option.flag, problem) end
     return value

@@ -80,6 +80,19 @@ function kinds.integer(placeholder, min, max)
   }
 end
 
+---@param max number
+---@return mw.OptionKind
+function kinds.share(max)
+  local range = ("0 to %s"):format(max)
+  local function is_valid(value) return type(value) == "number" and value >= 0 and value <= max end
+  return {
+    check = check(is_valid, ("a share from %s, such as 0.05 for 5%%"):format(range)),
+    placeholder = "SHARE",
+    range = range,
+    is_number = true,
+  }
+end
+
 ---@param ... string
 ---@return mw.OptionKind
 function kinds.one_of(...)

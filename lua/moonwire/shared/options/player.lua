@@ -120,6 +120,30 @@ return {
     },
   },
   {
+    title = "Trying a bad connection",
+    {
+      key = "lag",
+      kind = kinds.integer("MS", 0, 1000),
+      used_by = "join bots mw_join",
+      node_key = "lag_ms",
+      help = "Add this much to the round trip, half of it each way.",
+      details = "Like `jitter` and `loss`, it does not apply to a client that `mw_pair` or `mw_host` connects.",
+    },
+    {
+      key = "jitter",
+      kind = kinds.integer("MS", 0, 500),
+      used_by = "join bots mw_join",
+      node_key = "jitter_ms",
+      help = "Make each datagram's delay longer or shorter by up to this much, which can reorder them.",
+    },
+    {
+      key = "loss",
+      kind = kinds.share(0.5),
+      used_by = "join bots mw_join",
+      help = "Drop this share of the datagrams each way, such as 0.05.",
+    },
+  },
+  {
     title = "Voice",
     {
       key = "voice_threshold",
