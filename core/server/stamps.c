@@ -72,6 +72,7 @@ mw_rewind mw_rewind_for(const mw_server *server, uint32_t player_id) {
     } else {
         rewind.is_smoothed = !sender || sender->message->kind == MW_INPUT;
         rewind.drawn_s -= round_trip_s(player->peer) + (rewind.is_smoothed ? MW_LEAST_MARGIN_S : 0);
+        if (sender) rewind.drawn_s += 0.5 / time->tick_hz; /* it arrived some time after the last tick */
     }
     return rewind;
 }

@@ -127,6 +127,24 @@ function mw.vec(x, y, z) end
 ---@param fn function
 function mw.handle(name, fn) end
 
+---@param name string
+---@param fn fun(player: Player, ...: any): boolean|Denial|nil
+function mw.guard(name, fn) end
+
+--- Whether a client is running the handler of a predicted message.
+---@return boolean
+function mw.predicting() end
+
+--- Calls `fn`, in which others' stream fields read as the player was drawing them. It cannot change anything.
+---@param player Player
+---@param fn fun(): ...
+---@return any ...
+function mw.rewind(player, fn) end
+
+--- Server, or a predicted handler. This tick's move of the entity is neither smoothed nor rewound across.
+---@param entity Entity
+function mw.teleport(entity) end
+
 ---@param event string
 ---@param fn function
 ---@return fun() remove
@@ -186,7 +204,7 @@ function mw.keep(name, initial) end
 ---@return T
 function mw.copy(value) end
 
---- Server. Adds to a number field, or to each axis of a vector field, without making a table.
+--- Server, or a predicted handler. Adds to a number field, or to each axis of a vector field, without making a table.
 ---@param entity Entity
 ---@param field string
 ---@param amount number|Vector|{x: number, y: number, z: number?} with `y`, what to add to x
@@ -323,10 +341,6 @@ function mw.send(to, name, msg) end
 ---@param name string
 ---@param msg table?
 function mw.broadcast(name, msg) end
-
----@param name string
----@param fn fun(player: Player, ...: any): boolean|Denial|nil
-function mw.guard(name, fn) end
 
 ---@param type table an entity type
 ---@param field string
@@ -492,6 +506,10 @@ function mw.smooth(entity, field) end
 ---@param entity Entity
 ---@return number?
 function mw.sampled(entity) end
+
+--- How often the server has shown this client's predictions to be wrong.
+---@return integer
+function mw.corrections() end
 
 function mw.resync() end
 

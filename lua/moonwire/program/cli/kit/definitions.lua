@@ -60,7 +60,9 @@ local ENTITY_TYPE = [[
 ---@return string
 local function handler_of(message, class)
   if message.kind == "event" then return ("fun(msg: %s)"):format(class) end
-  return ("fun(player: Player, msg: %s%s): any"):format(class, message.kind == "hold" and ", down: boolean" or "")
+  local third = message.kind == "hold" and ", down: boolean"
+    or message.kind == "input" and message.predicted and ", dt: number"
+  return ("fun(player: Player, msg: %s%s): any"):format(class, third or "")
 end
 
 --- Replaces the general signatures of `mw.entity` and `mw.handle` with one overload for each name in the schema, so
