@@ -1,5 +1,6 @@
 --- Gathers what the mods want shown into one screen, and runs the actions that the player chooses from it.
 local roster = require "moonwire.sys.roster"
+local sync = require "moonwire.sys.sync"
 local vms = require "moonwire.sys.vms"
 
 ---@class mw.ModScreen
@@ -13,6 +14,7 @@ local vms = require "moonwire.sys.vms"
 ---@field scripts boolean
 ---@field standby {name: string?, state: "ready"|"following"}?
 ---@field progress mw.Progress?
+---@field corrections integer? of this client's predictions so far; nil in a game without predicted messages
 ---@field players {name: string, ping: integer, me: boolean, speaking: true?, muted: true?}[]
 
 ---@class mw.ScreenBuilder
@@ -40,6 +42,17 @@ function ScreenBuilder.new(client)
   }, ScreenBuilder)
 end
 
+---@param mods mw.Generation[]
+---@return boolean
+local function has_predicted_message(mods)
+  for _, mod in ipairs(mods) do
+    for _, message in pairs(mod.schema.messages) do
+      if message.predicted then return true end
+    end
+  end
+  return false
+end
+
 ---@return mw.Screen
 function ScreenBuilder:build()
   local all = {
@@ -48,6 +61,7 @@ function ScreenBuilder:build()
     scripts = self.uplink.scripts,
     standby = self.follower:describe() or nil,
     progress = self.mods:progress(),
+    corrections = has_predicted_message(self.running.list) and sync.corrections() or nil,
     panels = {},
     keys = {},
     polled = {},

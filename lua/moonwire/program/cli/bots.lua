@@ -34,6 +34,7 @@ local function print_status(self)
   local status = { joined = self.counts.ready, closed = self.counts.closed, errors = self.counts.errors }
   for _, node in ipairs(self.nodes) do
     local traffic = node:call "traffic"
+    status.corrections = (status.corrections or 0) + node:call "corrections"
     for _, name in ipairs { "datagrams_in", "datagrams_out", "bytes_in", "bytes_out", "samples" } do
       status[name] = (status[name] or 0) + traffic[name]
     end

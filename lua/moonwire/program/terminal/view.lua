@@ -54,6 +54,15 @@ local function waiting_text(screen)
   if screen.phase == "loading" then return words.say "status_loading" end
 end
 
+--- The player's ping and corrections, in a game that has predicted messages.
+---@param screen mw.Screen
+---@return string?
+local function prediction_text(screen)
+  for _, player in ipairs(screen.corrections and screen.phase == "playing" and screen.players or {}) do
+    if player.me then return words.say("status_prediction", { ping = player.ping, count = screen.corrections }) end
+  end
+end
+
 ---@param screen mw.Screen
 ---@return mw.Box[]
 local function gather_boxes(screen)
@@ -254,8 +263,9 @@ local function draw_edges(self, screen, width, height)
     title = title .. "  " .. words.say("title_standby", { name = screen.standby.name })
   end
   canvas.put(x + 2, 0, title, width - x - 3, offline and "red" or "grey")
-  local status = screen.panels[1] and waiting_text(screen)
-  if status then canvas.put(math.max(x, width - 2 - canvas.width(status)), 0, " " .. status, width - x, "yellow") end
+  local waiting = screen.panels[1] and waiting_text(screen)
+  local status, style = waiting or prediction_text(screen), waiting and "yellow" or "grey"
+  if status then canvas.put(math.max(x, width - 3 - canvas.width(status)), 0, "  " .. status, width - x, style) end
 
   draw_voice(self, screen, width)
 

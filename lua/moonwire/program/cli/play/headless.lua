@@ -1,14 +1,29 @@
 --- The client without a screen: lines in on standard input, lines out on standard output.
 local input = require "moonwire.program.base.input"
+local json = require "moonwire.program.base.json"
 local log = require "moonwire.program.base.log"
+local text = require "moonwire.text"
 
 local LARGE_DOWNLOAD_BYTES = 256 * 1024
+
+--- Prints what a terminal shows at the top of its screen.
+---@param node mw.CoreNode
+local function print_connection(node)
+  local status = { corrections = node:call "corrections" }
+  for _, player in ipairs(node:call("screen").players) do
+    if player.me then status.ping = player.ping end
+  end
+  log.print(json.encode(status))
+end
 
 ---@param session mw.PlaySession
 ---@return mw.FrontEnd
 return function(session)
   local quarters = {} ---@type table<string, integer> of each download, as last logged
-  input.read_stdin(function(line) session:type_line(line) end)
+  input.read_stdin(function(line)
+    if text.trim(line) == "/connection" then return print_connection(session.node) end
+    session:type_line(line)
+  end)
   return {
     close = function() end,
     notice = function(notice)
