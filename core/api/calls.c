@@ -39,6 +39,10 @@ mw_result mw_host(mw_node *server, mw_node *client) {
                         MW_ARGUMENTS(mw_new_bytes(client->state.hub.identity.public, MW_KEY_BYTES)), NULL);
 }
 
+double mw_now(const mw_node *node) {
+    return node ? node->state.time.game_s : 0;
+}
+
 mw_value *mw_poll(mw_node *node) {
     if (!node) return NULL;
     if (node->next_event == mw_count(node->events) && node->state.has_notices) {
@@ -68,6 +72,10 @@ mw_result mw_hold(mw_node *node, const char *name, mw_value *fields, int down, u
 
 mw_result mw_input(mw_node *node, const char *name, mw_value *fields) {
     return mw_game_call(node, "input", MW_ACTS, MW_ARGUMENTS(mw_new_string(name), fields), NULL);
+}
+
+mw_result mw_inputs_due(mw_node *node, const char *name, uint64_t *count) {
+    return mw_game_call_for_number(node, "inputs_due", MW_ACTS, MW_ARGUMENTS(mw_new_string(name)), count);
 }
 
 mw_result mw_say(mw_node *node, const char *line) {

@@ -6,6 +6,7 @@
 
 #include "api/game.h"
 #include "api/tree.h"
+#include "client/state.h"
 #include "wire/convert.h"
 
 /* A layout is named "mod.Type", and a game may leave out the mod. */
@@ -128,6 +129,35 @@ mw_result mw_read(mw_node *node, uint64_t id, const char *field, mw_value **valu
     if (strcmp(field, "exists") == 0) return give(node, mw_new_bool(!entity->dead), value);
     if (strcmp(field, "key") == 0) return give(node, mw_tree_decode_one(mw_cell_bytes(&entity->key)), value);
     return mw_game_call(node, "no_such_field", MW_READS, MW_ARGUMENTS(mw_new_entity(id), mw_new_string(field)), NULL);
+}
+
+static mw_value *new_numbers(const mw_type *type, mw_numbers numbers) {
+    static const char *const axes[] = {"x", "y", "z"};
+    if (type->kind != MW_VECTOR) return mw_new_float(numbers.axes[0]);
+    mw_value *vector = mw_new_table();
+    for (uint32_t i = 0; i < type->size && i < 3; i++) mw_put(vector, axes[i], mw_new_float(numbers.axes[i]));
+    return vector;
+}
+
+/* A server refuses the same fields as a client, so that one piece of drawing code behaves alike on both. */
+mw_result mw_smooth(mw_node *node, uint64_t id, const char *field, mw_value **value) {
+    const mw_entity *entity;
+    if (value) *value = NULL;
+    mw_result result = find_entity(node, id, &entity);
+    if (result != MW_OK) return result;
+    if (!field) return mw_fail(node, MW_FAILED, "the field's name is NULL");
+    const mw_type *layout = entity->table->layout;
+    int index = mw_type_find(layout, mw_bytes_of(field));
+    if (index < 0 || !mw_type_axes(layout->fields[index].type)) {
+        result = mw_read(node, id, field, NULL); /* which words the error for a name that is no field */
+        if (result != MW_OK) return result;
+        return mw_fail(node, MW_FAILED, "mw_smooth needs a number or a vector, and \"%s\" is neither", field);
+    }
+    mw_numbers drawn;
+    if (!node->state.hub.is_server &&
+        mw_smoothing_draw(&mw_client_of(&node->script)->smoothing, entity, (uint32_t)index, &drawn))
+        return give(node, new_numbers(layout->fields[index].type, drawn), value);
+    return give(node, read_field(node, entity, (uint32_t)index), value);
 }
 
 mw_result mw_bound(mw_node *node, const char *type, int64_t local_id, uint64_t *entity) {

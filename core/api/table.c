@@ -71,6 +71,9 @@ static const mw_api api = {
     .submit = mw_submit,
     .key = mw_key,
     .pointer = mw_pointer,
+    .smooth = mw_smooth,
+    .now = mw_now,
+    .inputs_due = mw_inputs_due,
 };
 
 const mw_api *mw_get_api(uint32_t version) {

@@ -10,11 +10,19 @@ static mw_input_pace *find_pace(mw_client *client, const mw_message *message) {
 }
 
 /* A game that updates less often than the server ticks gets a turn for each tick of its last update. */
+static uint64_t turns_left(const mw_client *client, uint64_t used_tick) {
+    return client->elapsed_ticks - (used_tick > client->ticks_before_update ? used_tick : client->ticks_before_update);
+}
+
 static bool take_turn(const mw_client *client, mw_input_pace *pace) {
-    if (pace->used_tick >= client->elapsed_ticks) return false;
-    pace->used_tick =
-        (pace->used_tick > client->ticks_before_update ? pace->used_tick : client->ticks_before_update) + 1;
-    return true;
+    uint64_t turns = turns_left(client, pace->used_tick);
+    if (turns) pace->used_tick = client->elapsed_ticks - turns + 1;
+    return turns > 0;
+}
+
+uint64_t mw_predicted_inputs_due(mw_client *client, const mw_message *message) {
+    const mw_input_pace *pace = find_pace(client, message);
+    return pace ? turns_left(client, pace->used_tick) : 0;
 }
 
 static void drop_held(mw_input_pace *pace) {

@@ -108,7 +108,12 @@ static int sys_request(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg mw_sys_requests[] = {{"request", sys_request}, {NULL, NULL}};
+static int sys_inputs_due(lua_State *L) {
+    lua_pushinteger(L, (lua_Integer)mw_predicted_inputs_due(mw_client_of(mw_script_of(L)), mw_check_message(L, 1)));
+    return 1;
+}
+
+const luaL_Reg mw_sys_requests[] = {{"request", sys_request}, {"inputs_due", sys_inputs_due}, {NULL, NULL}};
 
 static bool is_release(const mw_pending *request) {
     mw_bytes fields = mw_cell_bytes(&request->fields);

@@ -118,6 +118,8 @@ mw_result mw_host(mw_node *server, mw_node *client);
 /* Reads what has arrived, runs the ticks that are due and sends what they produced. It never waits for the network.
  * `now_ns` is from any monotonic clock. Returns how long the caller may wait before the next update, in nanoseconds. */
 uint64_t mw_update(mw_node *node, uint64_t now_ns);
+/* The game time in seconds, as of the last update: what mw.now gives the mods. It is 0 until a client has joined. */
+double mw_now(const mw_node *node);
 /* The next event, a table with a `type`, or NULL. Poll until NULL after each update. */
 mw_value *mw_poll(mw_node *node);
 
@@ -135,10 +137,13 @@ void mw_interrupt(mw_node *node);
 
 /* ---- Messages, on a client that is `ready`. A name is "message", or "mod.message". ---- */
 
-/* Each request and hold gets one `answer` event, with its token. */
+/* Each request and hold gets one `answer` event, with its token. The handler of a predicted request or input runs
+ * inside the call, so its effect can be read as soon as that returns. */
 mw_result mw_request(mw_node *node, const char *name, mw_value *fields, uint64_t *token);
 mw_result mw_hold(mw_node *node, const char *name, mw_value *fields, int down, uint64_t *token);
 mw_result mw_input(mw_node *node, const char *name, mw_value *fields);
+/* How many of this predicted input to send now, so that there is one for each tick. Ask after each update. */
+mw_result mw_inputs_due(mw_node *node, const char *name, uint64_t *count);
 /* Chat, or a /command. */
 mw_result mw_say(mw_node *node, const char *line);
 
@@ -149,6 +154,9 @@ mw_result mw_entities(mw_node *node, const char *type, mw_value **list);
 mw_result mw_find(mw_node *node, const char *type, mw_value *key, uint64_t *entity);
 /* One field, or with NULL a table of them all. */
 mw_result mw_read(mw_node *node, uint64_t entity, const char *field, mw_value **value);
+/* A number or vector field as it should be drawn in this frame, like mw.smooth. An integer may read as a float. On a
+ * server it is the value that mw_read gives. */
+mw_result mw_smooth(mw_node *node, uint64_t entity, const char *field, mw_value **value);
 /* Asks for `spawn`, `change` and `despawn` events, starting with a `spawn` for each that exists.
  * A client may ask before it has joined; and either side, as "mod.Type", before that mod is loaded. */
 mw_result mw_watch(mw_node *node, const char *type);
@@ -290,6 +298,9 @@ typedef struct {
     mw_result (*submit)(mw_node *node, int64_t slot, int64_t action, const char *text);
     mw_result (*key)(mw_node *node, const char *key, int down);
     mw_result (*pointer)(mw_node *node, int64_t slot, const char *title, double x, double y, int pressed);
+    mw_result (*smooth)(mw_node *node, uint64_t entity, const char *field, mw_value **value);
+    double (*now)(const mw_node *node);
+    mw_result (*inputs_due)(mw_node *node, const char *name, uint64_t *count);
 } mw_api;
 
 /* A table that is never freed; NULL if the library is older than this version. */

@@ -55,6 +55,12 @@ describe("the installed library, once it is moved, #long", function()
     end
   end)
 
+  it("predicts and smooths in its client-only form, on a connection that it makes worse", function()
+    scene:serve("--mods", uv.cwd() .. "/spec/unit/predicted_mods")
+    must 'cc "$0/../../spec/support/client_predicts.c" $(pkg-config --cflags --libs moonwire-client) -o game'
+    assert.equal("lagged: 1\ndue: 1, timed: 1, at: 2\n", must("./game " .. scene.address))
+  end)
+
   it("leaves no symbol of its Lua or its ENet for a game's own to meet", function()
     for _, library in ipairs { "libmoonwire.a", "libmoonwire.so -D", "libmoonwire-client.so -D" } do
       local names = must("nm -gj --defined-only usr/lib/" .. library)

@@ -71,7 +71,10 @@
     X(mute, mw_mute, mw_result, mw_node *, uint64_t, int) \
     X(submit, mw_submit, mw_result, mw_node *, int64_t, int64_t, const char *) \
     X(key, mw_key, mw_result, mw_node *, const char *, int) \
-    X(pointer, mw_pointer, mw_result, mw_node *, int64_t, const char *, double, double, int)
+    X(pointer, mw_pointer, mw_result, mw_node *, int64_t, const char *, double, double, int) \
+    X(smooth, mw_smooth, mw_result, mw_node *, uint64_t, const char *, mw_value **) \
+    X(now, mw_now, double, const mw_node *) \
+    X(inputs_due, mw_inputs_due, mw_result, mw_node *, const char *, uint64_t *)
 /* clang-format on */
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these are types */

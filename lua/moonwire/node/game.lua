@@ -4,6 +4,7 @@ local embedder = require "moonwire.sys.embedder"
 local options = require "moonwire.shared.options"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
+local rpc = require "moonwire.sys.rpc"
 local sync = require "moonwire.sys.sync"
 local text = require "moonwire.text"
 local world = require "moonwire.sys.world"
@@ -104,19 +105,34 @@ end
 
 -- Messages
 
+--- Finds a message that the game wants to send.
+---@param self mw.Game
+---@param name any
+---@return mw.Message declared
+---@return integer id
+local function find_message(self, name)
+  require_role(self, "client")
+  local phase = self.entries.phase()
+  if phase ~= "playing" and phase ~= "closed" then error('wait for the event "ready" first', 0) end
+  local id, mod = self.running:declaration("messages", require_text(name, "the message's name"))
+  return mod.schema.messages[name:match "[^.]*$"], id
+end
+
 for _, kind in ipairs { "request", "hold", "input" } do
   calls[kind] = function(game, name, fields, down)
-    require_role(game, "client")
-    local phase = game.entries.phase()
-    if phase ~= "playing" and phase ~= "closed" then error('wait for the event "ready" first', 0) end
-    local _, mod = game.running:declaration("messages", require_text(name, "the message's name"))
-    local declared = mod.schema.messages[name:match "[^.]*$"].kind
+    local declared = find_message(game, name).kind
     if declared ~= kind then text.fail('mw_%s is for %ss, and "%s" is declared as %s', kind, kind, name, declared) end
     if game.outbox:is_full() then error("too many events are waiting; call mw_poll", 0) end
     game.entries.request(game.last_token + 1, name, fields, down)
     game.last_token = game.last_token + 1
     return game.last_token
   end
+end
+
+function calls.inputs_due(game, name)
+  local declared, id = find_message(game, name)
+  if declared.kind ~= "input" or not declared.predicted then text.fail('"%s" is no predicted input', name) end
+  return rpc.inputs_due(id)
 end
 
 function calls.say(game, line)

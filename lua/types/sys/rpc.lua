@@ -15,6 +15,11 @@ function rpc.send(message, fields, to) end
 ---@param down boolean? for a hold
 function rpc.request(message, fields, token, down) end
 
+--- How many of a predicted input can be sent now, without one being held for the next tick.
+---@param message integer
+---@return integer
+function rpc.inputs_due(message) end
+
 --- Says what the core calls for a request, input or press.
 ---@param message integer
 ---@param label string
