@@ -42,14 +42,14 @@ describe("a client's corrections", function()
     end
   end)
 
-  for language, words in pairs { en = { "corrections", "correction" }, de = { "Korrekturen", "Korrektur" } } do
+  for language, word in pairs { en = "corrections", de = "Korrekturen" } do
     it("are on the top line of a small terminal, in " .. language, function()
       serve "predicted"
       player = Terminal.open(scene, "ada", "join", scene.address, "--home", "ada", "--language", language)
       player:tmux("resize-window", "-x", "80", "-y", "24")
-      player:expect("^[^\n]*127.0.0.1[^\n]*  %d+ ms, 0 " .. words[1] .. " *\n")
+      player:expect("^[^\n]*127.0.0.1[^\n]*  %d+ ms, " .. word .. ": 0 *\n")
       player:keys("/guess", "Enter")
-      player:expect("^[^\n]*  %d+ ms, 1 " .. words[2] .. " *\n")
+      player:expect("^[^\n]*  %d+ ms, " .. word .. ": 1 *\n")
     end)
   end
 

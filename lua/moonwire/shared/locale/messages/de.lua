@@ -194,7 +194,7 @@ return {
   status_connecting = "Verbinde…",
   status_following = "Folge dem Spiel…",
   status_checking = "Prüfe Mods…",
-  status_prediction = { one = "{ping} ms, {count} Korrektur", other = "{ping} ms, {count} Korrekturen" },
+  status_prediction = "{ping} ms, Korrekturen: {count}",
   status_loading = "Lade…",
   status_downloading = "Lade Mods: {percent} % von {size}",
   screen_empty = "Hier gibt es nichts zu sehen. /help zeigt die Befehle.",

@@ -194,7 +194,7 @@ return {
   status_connecting = "Connecting…",
   status_following = "Following the game…",
   status_checking = "Checking mods…",
-  status_prediction = { one = "{ping} ms, {count} correction", other = "{ping} ms, {count} corrections" },
+  status_prediction = "{ping} ms, corrections: {count}",
   status_loading = "Loading…",
   status_downloading = "Downloading mods: {percent}% of {size}",
   screen_empty = "Nothing to show here. /help lists the commands.",
