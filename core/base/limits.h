@@ -83,14 +83,16 @@
 #define MW_MAX_PREDICTED_INPUT_BYTES 512 /* the fields of one */
 #define MW_MAX_PREDICTIONS 256           /* messages of one client that the server has yet to confirm */
 #define MW_MAX_BUFFERED_INPUTS 128       /* that a server holds for one client, until their ticks come */
+#define MW_MAX_REQUEST_WAIT_MS 1000      /* for a predicted input that has not arrived */
 #define MW_INPUT_CREDIT_MS 250           /* of ticks without an input, which a backlog may make up for */
 #define MW_MAX_INPUT_PACKETS 4           /* that a client sends at once */
 #define MW_MAX_PROVISIONAL_SPAWNS 32     /* by one message */
 #define MW_MAX_STEERED_FAMILIES 64       /* of one client; others that its inputs move are sent reliably */
 #define MW_MAX_REWIND_MS 500
-#define MW_CLAIM_SLACK_MS 200  /* how much older than the server measures a client may say that its message is */
-#define MW_CLAIM_LEAD_MS 100   /* and how far ahead of the server's next tick */
-#define MW_RULE_CHANGE_MS 2000 /* for which a client puts corrections off, while it fetches a reloaded mod */
+#define MW_CLAIM_SLACK_MS 200   /* how much older than the server measures a client may say that its message is */
+#define MW_MAX_CLAIM_AGE_MS 500 /* how old at most, whatever the server measures */
+#define MW_CLAIM_LEAD_MS 100    /* and how far ahead of the server's next tick */
+#define MW_RULE_CHANGE_MS 2000  /* for which a client puts corrections off, while it fetches a reloaded mod */
 #define MW_MAX_TRACK_POINTS 1024
 
 /* Voice */

@@ -72,6 +72,18 @@ static void run_requests_up_to(mw_server *server, mw_peer *peer, uint64_t input)
         run_oldest(server, peer, requests, mw_run_request);
 }
 
+/* A request stops waiting for an input that has not even arrived. One that has arrived is sure to run. */
+static void run_overdue_requests(mw_server *server, mw_peer *peer) {
+    mw_input_buffer *buffer = peer->input_buffer;
+    double overdue_s = server->script->state->time.real_s - MW_MAX_REQUEST_WAIT_MS / 1e3;
+    while (buffer->requests.count && is_playing(peer)) {
+        const mw_buffered *oldest = &buffer->requests.items[0];
+        if (oldest->after <= buffer->steering.progress.received || oldest->arrived_s > overdue_s) return;
+        run_oldest(server, peer, &buffer->requests, mw_run_request);
+        run_requests_up_to(server, peer, buffer->steering.progress.ran);
+    }
+}
+
 void mw_input_buffer_flush_requests(mw_server *server, mw_peer *peer) {
     run_requests_up_to(server, peer, UINT64_MAX);
 }
@@ -138,6 +150,7 @@ static void tick(mw_server *server, mw_peer *peer, uint32_t hz) {
     if (buffer->credit <= hz * MW_INPUT_CREDIT_MS / 1000) buffer->credit++;
     if (buffer->inputs.count) run_round(server, peer);
     if (buffer->credit && count_rounds(&buffer->inputs) > hz * CATCH_UP_ABOVE_MS / 1000) run_round(server, peer);
+    run_overdue_requests(server, peer);
     measure_spare_ticks(buffer, server->ticks % ((hz + 1) / 2) == 0);
     follow_rule_change(server, peer, hz);
 }

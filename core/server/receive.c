@@ -60,7 +60,8 @@ static void receive_inputs(mw_server *server, mw_peer *peer, mw_reader *reader) 
 static void receive_predicted_inputs(mw_server *server, mw_peer *peer, mw_reader *reader) {
     mw_read_byte(reader);
     uint64_t number = mw_read_uint(reader, INT64_MAX);
-    if (!mw_input_buffer_open(server, peer)) return;
+    if (!server->script->state->catalog.has_predicted) mw_reader_fail(reader); /* no tick would empty the buffer */
+    if (reader->failed || !mw_input_buffer_open(server, peer)) return;
     mw_steering_wake(&server->sync, &peer->input_buffer->steering); /* repeats mean that the reports were lost */
     for (; reader->left; number++) {
         mw_arrival arrival = {mw_read_message(server->script, reader)};

@@ -9,8 +9,11 @@ static double round_trip_s(const mw_peer *peer) {
     return peer->conn ? peer->conn->round_trip_ms / 1e3 : 0;
 }
 
+/* A client can lengthen both its round trip and its messages' wait, so their sum has a limit too. Without one, it could
+ * save up time, and then get past a cooldown several times at once. */
 static double earliest_claim_s(const mw_time *time, const mw_sender *sender) {
-    return time->tick_s - round_trip_s(sender->peer) - sender->waited_s - MW_CLAIM_SLACK_MS / 1e3;
+    double age_s = round_trip_s(sender->peer) + sender->waited_s + MW_CLAIM_SLACK_MS / 1e3;
+    return time->tick_s - fmin(age_s, MW_MAX_CLAIM_AGE_MS / 1e3);
 }
 
 /* It never goes back, from one input to the next or from one request to the next. */

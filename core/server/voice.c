@@ -167,7 +167,7 @@ void mw_voice_receive(mw_voice *voice, mw_peer *peer, mw_bytes packet) {
     voice->frames_in++;
     if (packet.size > MW_VOICE_HEADER_BYTES + MW_MAX_VOICE_PAYLOAD_BYTES) refuse(voice, peer, MW_VOICE_OVERSIZED);
     else if (!mw_voice_read_up(packet, &frame)) refuse(voice, peer, MW_VOICE_MALFORMED);
-    else if (!is_within_rates(voice->hub, speaker, frame.payload.size)) refuse(voice, peer, MW_VOICE_RATE);
+    else if (!is_within_rates(voice->hub, speaker, frame.payload.size)) refuse(voice, peer, MW_VOICE_OVER_RATE);
     else if (!takes_part(peer) || is_silenced(speaker)) voice->dropped[MW_VOICE_SILENCED]++;
     else {
         speaker->speaking_until_ns = voice->hub->now_ns + SILENCE_NS;

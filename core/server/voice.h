@@ -49,7 +49,7 @@ typedef struct {
 typedef enum {
     MW_VOICE_OVERSIZED,
     MW_VOICE_MALFORMED,
-    MW_VOICE_RATE,
+    MW_VOICE_OVER_RATE,
     MW_VOICE_SILENCED,
     MW_VOICE_CROWDED, /* counted for each listener who had no free place */
     MW_VOICE_DROP_COUNT,

@@ -1,11 +1,16 @@
-/* Thin players for the `world` mod, since one core cannot run the scripts of thousands of whole clients.
+/* Thin players for the `world` and `action` mods, since one core cannot run the scripts of thousands of whole clients.
  * To the server they are like any other: they join, say hello, fetch, open every packet, acknowledge and walk.
  * They count the samples that they get, and keep no world.
  *
  *   crowd PLAYERS HZ PORT    one that walks sends an input at every second tick
  *
  * A line on standard input is answered with the counts so far, "walk" starts the walking. "speak N" has all listen, and
- * the first N speak, each at their own moment in every 20 ms; HZ must then be a multiple of 50. */
+ * the first N speak, each at their own moment in every 20 ms; HZ must then be a multiple of 50.
+ *
+ * "move ID..." gives each player a pawn of `action`, which it moves with a predicted input in every tick. Loopback has
+ * no delay, so it acts on what it knew a round trip ago: it repeats inputs, and acknowledges, as a distant client does.
+ */
+#include <math.h>
 #include <poll.h>
 #include <sodium.h>
 #include <stdio.h>
@@ -20,6 +25,7 @@
 #include "peer/hub.h"
 #include "wire/bits.h"
 #include "wire/datagram.h"
+#include "wire/prediction.h"
 #include "wire/voice.h"
 
 #define HANDSHAKES_AT_ONCE 30
@@ -28,10 +34,18 @@
         */
 #define WALK_STEPS 201
 #define VOICE_PAYLOAD_BYTES 60 /* 24 kbit/s */
+#define ROUND_TRIP_TICKS 8     /* with the tick that loopback takes, 150 ms at 60 Hz */
+#define DRAWN_AGO_MS 95
+#define TURN_PER_TICK 0.02 /* in radians: a pawn goes round in a circle, and so stays in its range */
 #define HASH_BYTES 64
 #define INDEX_BYTES 1024
 
 enum { CHUNK_COMPRESSED = 1, CHUNK_LAST = 4, CHUNK_UNAVAILABLE = 8 };
+
+typedef struct {
+    mw_ack ack;
+    uint64_t received; /* the last predicted input that the server has */
+} knowledge;
 
 typedef struct {
     mw_hub hub;
@@ -41,10 +55,15 @@ typedef struct {
     uint64_t indexes;             /* a bit for each of those requests that is for an index */
     enum { CONNECTING, LOADING, PLAYING, FETCHING, SWAPPING } phase;
     mw_buf offers;
+
+    uint64_t pawn, time_us;
+    mw_progress progress;
+    knowledge known[ROUND_TRIP_TICKS];    /* in each of the last ticks */
+    uint64_t sent_ms[MW_MAX_PREDICTIONS]; /* of each input, by its number */
 } player;
 
-static unsigned long count, opened, joined, swapped, samples, speakers, frames;
-static uint64_t walk_id;
+static unsigned long count, opened, joined, swapped, samples, speakers, frames, ran, carried;
+static uint64_t walk_id, move_id;
 static mw_buf out;
 
 static _Noreturn void fail(const char *why) {
@@ -84,10 +103,15 @@ static void open_table(mw_buf *buf) {
     mw_write_uint(buf, 0);
 }
 
+static void find_message(mw_bytes offer, const char *name, uint64_t *id) {
+    mw_reader reader = mw_reader_of(field_of(field_of(offer, "messages"), name));
+    if (mw_read_byte(&reader) == MW_TAG_INT) *id = (uint64_t)mw_read_int(&reader);
+}
+
 static void write_report(mw_bytes offer) {
     if (offer.data[0] != MW_TAG_TABLE) return; /* it has not changed, so the last report stands */
-    mw_reader id = mw_reader_of(field_of(field_of(offer, "messages"), "walk"));
-    if (mw_read_byte(&id) == MW_TAG_INT) walk_id = (uint64_t)mw_read_int(&id);
+    find_message(offer, "walk", &walk_id);
+    find_message(offer, "move", &move_id);
     mw_write_raw(&out, field_of(offer, "name"));
     open_table(&out);
     write_text(&out, "serial");
@@ -202,18 +226,38 @@ static void read_batch(player *self, mw_peer *peer, mw_bytes batch) {
     self->phase = self->phase == CONNECTING ? LOADING : FETCHING;
 }
 
-/* A sample has three numbers for `at` and one for `yaw`. */
+/* A sample of `world` has three numbers for `at` and one for `yaw`. One of `action` has only two for `at`. */
+static unsigned count_axes(void) {
+    return move_id ? 2 : 3;
+}
+
+static bool has_yaw(void) {
+    return !move_id;
+}
+
 static void skip_delta(mw_reader *reader) {
     mw_bits bits = {0};
-    for (uint64_t left = 3 * mw_read_bits(reader, &bits, 1); left > 0; left--) mw_read_difference(reader, &bits);
-    if (mw_read_bits(reader, &bits, 1)) mw_read_difference(reader, &bits);
+    for (uint64_t left = count_axes() * mw_read_bits(reader, &bits, 1); left > 0; left--)
+        mw_read_difference(reader, &bits);
+    if (has_yaw() && mw_read_bits(reader, &bits, 1)) mw_read_difference(reader, &bits);
     mw_read_padding(reader, &bits);
 }
 
+static void read_progress(player *self, mw_reader report) {
+    mw_progress progress = mw_progress_read(&report);
+    if (report.failed) fail("a malformed report");
+    ran += progress.ran - self->progress.ran;
+    self->progress = progress;
+}
+
 /* False if the item needs a batch that has not come. */
-static bool read_item(mw_reader *reader, uint64_t lacking) {
-    mw_read_uint(reader, UINT64_MAX);
+static bool read_item(player *self, mw_reader *reader, uint64_t lacking) {
+    uint64_t id = mw_read_uint(reader, UINT64_MAX);
     unsigned flags = mw_read_byte(reader);
+    if (!id && flags == MW_ITEM_PROGRESS) {
+        read_progress(self, mw_reader_of(mw_read_blob(reader, SIZE_MAX)));
+        return true;
+    }
     if (flags & MW_ITEM_LATE) mw_read_uint(reader, UINT64_MAX);
     if (flags & MW_ITEM_NEEDS_BATCH) {
         bool satisfied = mw_read_uint(reader, UINT64_MAX) >= lacking;
@@ -223,18 +267,18 @@ static bool read_item(mw_reader *reader, uint64_t lacking) {
     }
     if (flags >> MW_ITEM_AGE_SHIFT & MW_ITEM_SLOT) skip_delta(reader);
     else
-        for (int i = 0; i < 4; i++) mw_read_uint(reader, UINT64_MAX);
+        for (unsigned i = 0; i < count_axes() + has_yaw(); i++) mw_read_uint(reader, UINT64_MAX);
     samples++;
     return true;
 }
 
 static void read_packet(player *self, const mw_peer *peer, mw_reader reader) {
     uint64_t batches = mw_read_uint(&reader, UINT64_MAX), have = peer->seal.received[MW_CHANNEL_ORDERED];
-    mw_read_uint(&reader, UINT64_MAX);
+    self->time_us = mw_read_uint(&reader, UINT64_MAX);
     mw_read_uint(&reader, UINT64_MAX);
     if (batches < have) return;
     bool whole = true;
-    while (reader.left) whole = read_item(&reader, batches - have) && whole;
+    while (reader.left) whole = read_item(self, &reader, batches - have) && whole;
     if (reader.failed) fail("a malformed packet");
     mw_ack_record(&self->ack, peer->seal.received[MW_CHANNEL_UNRELIABLE], whole);
 }
@@ -301,6 +345,42 @@ static void send_packet(player *self, mw_peer *peer, bool walks) {
     mw_hub_send(&self->hub, peer, MW_CHANNEL_UNRELIABLE, mw_buf_bytes(&out));
 }
 
+static void write_move(const player *self, uint64_t number) {
+    static mw_buf part;
+    mw_write_uint(&out, move_id);
+    mw_buf_clear(&part);
+    mw_stamp_write(&part, (mw_stamp){self->sent_ms[number % MW_MAX_PREDICTIONS], DRAWN_AGO_MS, true});
+    mw_write_blob(&out, mw_buf_bytes(&part));
+    double heading = (double)self->pawn + (double)number * TURN_PER_TICK;
+    mw_buf_clear(&part);
+    mw_write_uint(&part, self->pawn);
+    mw_write_uint(&part, (uint64_t)lround((1 + cos(heading)) * (WALK_STEPS - 1) / 2));
+    mw_write_uint(&part, (uint64_t)lround((1 + sin(heading)) * (WALK_STEPS - 1) / 2));
+    mw_write_blob(&out, mw_buf_bytes(&part));
+}
+
+static void send_moves(player *self, mw_peer *peer) {
+    self->ack.batches = peer->seal.received[MW_CHANNEL_ORDERED];
+    knowledge *slot = &self->known[self->serial % ROUND_TRIP_TICKS], known = *slot;
+    *slot = (knowledge){self->ack, self->progress.received};
+    if (++self->serial - known.received > MW_MAX_PREDICTIONS) fail("the server takes no inputs");
+    self->sent_ms[self->serial % MW_MAX_PREDICTIONS] = self->time_us / 1000;
+    mw_buf_clear(&out);
+    mw_ack_write(&out, known.ack);
+    mw_write_uint(&out, 0);
+    mw_write_uint(&out, known.received + 1);
+    for (uint64_t number = known.received + 1; number <= self->serial && out.size < MW_MAX_UNRELIABLE_FIELDS_BYTES;
+         number++, carried++)
+        write_move(self, number);
+    mw_hub_send(&self->hub, peer, MW_CHANNEL_UNRELIABLE, mw_buf_bytes(&out));
+}
+
+static void start_moving(player *self, uint64_t pawn) {
+    self->pawn = pawn;
+    self->ack.batches = mw_hub_server(&self->hub)->seal.received[MW_CHANNEL_ORDERED];
+    for (size_t i = 0; i < ROUND_TRIP_TICKS; i++) self->known[i].ack = self->ack;
+}
+
 static void start_listening(const player *self) {
     mw_buf_clear(&out);
     write_text(&out, "listen");
@@ -326,7 +406,8 @@ static void step(player *self, bool walks) {
     mw_peer *peer = mw_hub_server(&self->hub);
     mw_hub_send_outbox(&self->hub, peer);
     walks = walks && self->phase >= PLAYING;
-    if (walks || self->ack.packets - self->acknowledged >= MW_ACK_EVERY_PACKETS) send_packet(self, peer, walks);
+    if (self->pawn) send_moves(self, peer);
+    else if (walks || self->ack.packets - self->acknowledged >= MW_ACK_EVERY_PACKETS) send_packet(self, peer, walks);
     mw_hub_flush(&self->hub, true);
 }
 
@@ -352,11 +433,13 @@ int main(int argc, char **argv) {
         due_ns = due_ns + MOST_TICKS_OWED * tick_ns > now ? due_ns + tick_ns : now;
         int wait_ms = due_ns > now ? (int)((due_ns - now) / MW_NS_PER_MS) : 0;
         if (poll(&(struct pollfd){.events = POLLIN}, 1, wait_ms) <= 0) continue;
-        char line[64] = "";
-        if (read(0, line, sizeof line) <= 0) exit(0);
+        char line[1024] = "";
+        if (read(0, line, sizeof line - 1) <= 0) exit(0);
         walking = walking || line[0] == 'w';
         if (line[0] == 's') speakers = strtoul(line + strlen("speak"), NULL, 10);
         for (size_t i = 0; line[0] == 's' && i < started; i++) start_listening(&players[i]);
-        (void)printf("{\"samples\":%lu,\"frames\":%lu}\n", samples, frames);
+        char *ids = line + strlen("move");
+        for (size_t i = 0; line[0] == 'm' && i < started; i++) start_moving(&players[i], strtoull(ids, &ids, 10));
+        (void)printf("{\"samples\":%lu,\"frames\":%lu,\"ran\":%lu,\"carried\":%lu}\n", samples, frames, ran, carried);
     }
 }

@@ -2,6 +2,7 @@
  *
  *   floor serve PEERS HZ DATAGRAMS BYTES    each tick, DATAGRAMS (it may be a fraction) to each peer
  *   floor load  PEERS HZ PORT               each peer sends HZ small ones a second
+ *   floor play  PEERS HZ PORT BYTES         likewise, each of this size and in a datagram of its own
  *   floor forward PEERS HZ                  each tick, sends each peer the others' voice frames, in one sealed packet
  *   floor speak PEERS SPEAKERS PORT         each speaker sends 50 frames a second, at their own moment
  *
@@ -139,6 +140,12 @@ int main(int argc, char **argv) {
     ENetAddress address = {.host = ENET_HOST_TO_NET_32(INADDR_LOOPBACK)};
     peer_count = strtoul(argv[2], NULL, 10);
     if (peer_count > ENET_PROTOCOL_MAXIMUM_PEER_ID) return 2;
+    if (argc == 6 && strcmp(argv[1], "play") == 0) {
+        double hz = strtod(argv[3], NULL);
+        size_t size = strtoul(argv[5], NULL, 10);
+        address.port = (enet_uint16)strtoul(argv[4], NULL, 10);
+        return size < TAG_BYTES || size > sizeof plain ? 2 : load(address, hz, peer_count, hz, size);
+    }
     if (argc == 6) return serve(address, strtod(argv[3], NULL), strtod(argv[4], NULL), strtoul(argv[5], NULL, 10));
     if (strcmp(argv[1], "load") != 0) packet_flags = ENET_PACKET_FLAG_UNSEQUENCED;
     if (argc == 4) {

@@ -1,4 +1,5 @@
 --- Runs the rows of docs/internals/performance.md, and prints them as Markdown. scripts/bench starts it.
+local action = require "spec.bench.action"
 local argparse = require "argparse"
 local lfs = require "lfs"
 local process = require "spec.support.process"
@@ -10,7 +11,7 @@ local workloads = require "spec.bench.workloads"
 
 local HZ, REQUEST_HZ = 20, 30
 local SLOWER = { [20] = 10, [10] = 4 }
-local ORDER = { "requests", "all", "some", "large", "reload", "rush", "scale", "voice", "idle", "plot" }
+local ORDER = { "requests", "all", "some", "large", "reload", "rush", "scale", "action", "voice", "idle", "plot" }
 
 local ROWS = [[Which to run; every one by default.
 requests: through a Lua handler
@@ -19,6 +20,7 @@ large: many players among 50,000 entities
 reload: CrewSwap, beside that world
 rush: 1,000 players join, then fetch
 scale: ten times the entities
+action: 64 players send predicted inputs at 60 Hz
 voice: 100 players, of whom 10 speak
 idle: an empty server
 plot: tick time against players]]
@@ -180,6 +182,8 @@ function rows.scale()
   local few, many = run(0), run(size.world // 10 * 9)
   say("Ten times the entities", "%.2f ms against %.2f ms | | | %.2f ×", many, few, many / few)
 end
+
+function rows.action() action(options.tiny and 8 or 64) end
 
 function rows.voice() voice(size.clients, options.tiny and 5 or 10) end
 

@@ -34,13 +34,16 @@ end
 
 --- Sends as many datagrams as Moonwire did in `run`, and as large. It gets only those that the work itself calls for,
 --- `inputs_hz` from each client, so Moonwire's acknowledgements count against Moonwire.
-function references.floor(run, clients, hz, inputs_hz)
+--- With `input_bytes`, each of those is a packet of that size, in a datagram of its own.
+function references.floor(run, clients, hz, inputs_hz, input_bytes)
   local program = uv.fs_realpath(process.build .. "/floor")
   local size = math.max(16, run.datagram_bytes_out // run.datagrams_out - ENET_HEADER_BYTES)
   return rig.scene(function(scene)
     local server =
       rig.start(scene, "server", program, "serve", clients, hz, run.datagrams_out / run.ticks / clients, size)
-    local load = rig.start(scene, "load", program, "load", clients, inputs_hz, server:expect "listening on %S+:(%d+)")
+    local port = server:expect "listening on %S+:(%d+)"
+    local load =
+      rig.start(scene, "load", program, input_bytes and "play" or "load", clients, inputs_hz, port, input_bytes)
     server:expect "have joined"
     local floor = rig.measure(server, function()
       local counters = rig.ask(server)
@@ -48,6 +51,7 @@ function references.floor(run, clients, hz, inputs_hz)
       return counters
     end)
     rig.require_near("the floor's datagrams", floor.received, floor.sent)
+    if input_bytes then rig.require_near("the floor's inputs", floor.opened, floor.seconds * inputs_hz * clients) end
     return floor
   end)
 end

@@ -60,6 +60,7 @@ describe("an allocation that fails leaves a clean error, and no leak or half-app
   for work, sides in pairs {
     join = "server client",
     request = "server client",
+    predict = "server client",
     reload = "server client",
     restore = "server",
     voice = "server",

@@ -11,10 +11,12 @@
 #include "migration.h"
 #include "playback.h"
 #include "scene.h"
+#include "server/input_buffer.h"
 #include "wire/sample.h"
 #include "wire/voice.h"
 
 #define INPUTS_PER_SCENE 400
+#define INPUTS_PER_PREDICTION 16
 
 enum { TO_SERVER, TO_CLIENT, GREETING, DATAGRAM, HANDSHAKE_MODES };
 
@@ -127,11 +129,19 @@ static void feed(mw_node *node, mw_bytes bytes) {
     if (!hub->peers.count) scene_close(&stage);
 }
 
+/* A server takes only the next predicted input, so the numbers start again whenever none waits. Otherwise each seed
+ * would reach a handler only once. */
 static void to_server(mw_bytes bytes) {
+    const mw_peer *peer = stage.server->state.hub.peers.items[0];
+    mw_input_buffer *buffer = peer->input_buffer;
+    if (buffer && !buffer->inputs.count) buffer->steering.progress.received = buffer->steering.progress.ran = 0;
     feed(stage.server, bytes);
 }
 
+/* An input may confirm the client's predictions, so it makes new ones now and then. */
 static void to_client(mw_bytes bytes) {
+    static unsigned inputs;
+    if (++inputs % INPUTS_PER_PREDICTION == 0) scene_call(stage.client, "predict", MW_NO_BYTES);
     feed(stage.client, bytes);
 }
 

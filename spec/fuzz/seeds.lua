@@ -65,6 +65,12 @@ function seeds.to_server(traffic)
     "hello",
     { every = { serial = 1, status = "broken", why = "w", data = "\2", probes = { p = "no" } } }
   )
+  local ids = running.by_name.every.layout.messages
+  local thing = string.char(entries.entity("Thing", "first").id)
+  local stamp = "\100\201\1\2\200\1" -- with one spawn, whose id is late in the first reserved block
+  local input = ("Bs1s1"):pack(ids.walk, stamp, thing .. "\0\100\1")
+  traffic[#traffic + 1] = "\1\0\0\0\0\0\1" .. input:rep(9)
+  traffic[#traffic + 1] = "\0\22\9" .. ("s1Bs1"):pack(stamp, ids.throw, thing)
   traffic[#traffic + 1] = "\0\21\4quit\0"
   return traffic
 end
@@ -77,6 +83,10 @@ function seeds.to_client(traffic)
   local body = plain.encode("seed", "mods", { offer })
   traffic[#traffic + 1] = "\0\20" .. string.char(#body & 127 | 128, #body >> 7) .. body
   traffic[#traffic + 1] = "\4\2\9\7\1\0\0opus\3\0\3\2\0\1"
+  local thing = string.char(entries.entity("Thing", "first").id)
+  local report = ("s1"):pack("\9\8\3\100" .. thing .. "\1\2\3\4\1n") -- the rules are changing, and it steers one
+  traffic[#traffic + 1] = "\0\10" .. thing .. "\11" .. report
+  traffic[#traffic + 1] = "\1\255\127\1\0\0\1" .. report
   add_control(traffic, "hello?")
   add_control(traffic, "resynced")
   add_control(traffic, "holding")

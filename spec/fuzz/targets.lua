@@ -32,6 +32,17 @@ function entries.begin_client()
   entries.join { name = "Ada", seed = 1, secret = ("a"):rep(32), budget_ms = 2000 }
 end
 
+local predictions = 0
+
+--- A fuzzed server may have taken the mod away, and then these are refused.
+function entries.predict()
+  predictions = predictions + 1
+  local _, thing = pcall(entries.entity, "Thing", "first")
+  local walk = { thing = thing, dir = { x = 1, y = 0 }, is_jump = predictions % 3 == 0 }
+  require_clean(pcall(entries.request, 5, "walk", walk))
+  require_clean(pcall(entries.request, 6, "throw", { thing = thing }))
+end
+
 --- The last requests are never answered, so that an input can do that.
 function entries.play()
   local thing = entries.entity("Thing", "first")
@@ -39,6 +50,7 @@ function entries.play()
   entries.request(2, "plain", { kind = "large", who = entries.me() })
   entries.request(3, "grip", { thing = thing }, #traffic % 2 == 0)
   entries.request(4, "steer", { thing = thing, at = { x = #traffic, y = 0, z = 1 } })
+  entries.predict()
   entries.line "/give Ada 1 2.5 on small and more"
 end
 

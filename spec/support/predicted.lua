@@ -13,6 +13,18 @@ input move predicted by owner(pawn) { pawn: Pawn, dir: vec2(-1..1, 0.01) }
 
 predicted.MOVE = 'mw.handle("move", function(_, msg, dt) msg.pawn.at = msg.pawn.at + msg.dir * (5 * dt) end)\n'
 
+--- Parts with a target that moves steadily. `shoot` and `snipe` print how many seconds back a rewind finds it.
+predicted.TARGET = {
+  schema = "input shoot predicted by anyone\nrequest snipe predicted by anyone",
+  rules = [[local function aim(player, _, dt)
+      local x = mw.rewind(player, function() return Pawn:get("target").at.x end)
+      print(">", (Pawn:get("target").at.x - x) / 30 + (dt or 0)) -- an input runs before its tick moves the target
+    end
+    mw.handle("shoot", aim); mw.handle("snipe", aim)]],
+  server = [[local target = Pawn:spawn({}, "target")
+    mw.on("tick", function() target.at = mw.vec(mw.now() * 30, 0) end)]],
+}
+
 local PRELUDE = 'local mw = require "moonwire"; local Pawn = mw.entity "Pawn"; '
 
 --- Each player gets a pawn, keyed by their name. A client moves it in each tick by the global `dir`, which /dir sets.

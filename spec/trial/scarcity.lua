@@ -112,6 +112,23 @@ function works.request()
   end
 end
 
+--- A predicted input and a predicted request, which write, rewind, spawn and despawn. No guess may be left behind.
+function works.predict()
+  local thing = ada.node:call("entity", "Thing", "first")
+  watched(ada, "call", "request", 1, "walk", { thing = thing, dir = { x = 1, y = 0 }, is_jump = true })
+  local started = watched(ada, "call", "request", 2, "throw", { thing = thing })
+  return function()
+    local outcome = await(function()
+      if not agrees(ada) then return nil end
+      return not started and "refused" or ada.answer and (ada.answer.reply and "done" or "refused")
+    end, ada)
+    if outcome == "stopped" or outcome == "disconnected" then return outcome end
+    local has_thrown = evaluate "mw.entity 'Thing':get 'first'.blob" == "threw"
+    assert((outcome == "done") == has_thrown, "the answer is not what happened")
+    return outcome
+  end
+end
+
 function works.reload()
   local before = server.node:call("builds").every
   local ran, answer = watched(server, "call", "ctl", { "reload", "every" })

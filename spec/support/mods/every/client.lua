@@ -1,4 +1,5 @@
 local mw = require "moonwire"
+require "shared.rules"
 
 local Thing = mw.entity "Thing"
 
