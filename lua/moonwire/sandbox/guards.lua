@@ -88,6 +88,8 @@ end
 ---@return mw.Denial? denial nil if the player passes
 function guards.check(by, player, fields)
   if by.name == "anyone" then return nil end
+  -- A predicted input passes this guard in every tick, so it is spared the list of arguments below.
+  if by.name == "owner" and built_in.owner(player, fields[by.args[1]]) then return nil end
   local guard = find(by.name) or text.fail('no mw.guard "%s" is defined in this mod or its dependencies', by.name)
   local values = {}
   for index, name in ipairs(by.args) do
