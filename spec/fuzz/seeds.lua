@@ -15,8 +15,8 @@ local seeds = {}
 
 local function add_control(traffic, ...)
   local body = plain.encode("seed", ...)
-  assert(#body < 128)
-  traffic[#traffic + 1] = ("Bs1"):pack(20, body):gsub("^", "\0")
+  local size = #body < 128 and string.char(#body) or string.char(#body & 127 | 128, #body >> 7)
+  traffic[#traffic + 1] = "\0\20" .. size .. body
 end
 
 --- Two speakers' talkspurts, one in Opus's speech mode and one in its music mode, with a gap, a swap and a wrap.
@@ -80,8 +80,7 @@ function seeds.to_client(traffic)
     { name = "every", version = "1", hash = running.by_name.every.snapshot.client_hash, size = 9, uses = "" }
   offer.index_size = 9
   offer.serial, offer.tables, offer.messages = 2, { Thing = 2 }, { change = 9 }
-  local body = plain.encode("seed", "mods", { offer })
-  traffic[#traffic + 1] = "\0\20" .. string.char(#body & 127 | 128, #body >> 7) .. body
+  add_control(traffic, "mods", { offer })
   traffic[#traffic + 1] = "\4\2\9\7\1\0\0opus\3\0\3\2\0\1"
   local thing = string.char(entries.entity("Thing", "first").id)
   local report = ("s1"):pack("\9\8\3\100" .. thing .. "\1\2\3\4\1n") -- the rules are changing, and it steers one
