@@ -37,7 +37,8 @@ function entries.identities()
   local found = {}
   each_table(function(name, layout)
     for _, entity in ipairs(name:find "%$" and {} or world.all(layout.id)) do
-      found[entity.id] = ("%s %s %s"):format(name, entity.key, name:find "^ledger" and entity.ticket)
+      local mark = name:find "^ledger" and entity.ticket or name == "arena.Shot" and entity.fired_at
+      found[entity.id] = ("%s %s %s"):format(name, entity.key, mark)
     end
   end)
   return found

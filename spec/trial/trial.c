@@ -15,6 +15,7 @@
 
 #include "../support/inject.h"
 #include "app/app.h"
+#include "client/state.h"
 #include "disk.h"
 #include "heap.h"
 
@@ -43,10 +44,35 @@ static uint32_t draw(void) {
     return value;
 }
 
+/* For a sabotage, in a client's trusted VM, since Lua cannot reach the predictor. The client forgets that it guessed at
+ * its provisional entities. It also has no more reserved ids, so that no real entity takes the place of one. */
+static int forget_provisional(lua_State *L) {
+    mw_predictor *predictor = &mw_client_of(mw_script_of(L))->predictor;
+    mw_guesses *guesses = &predictor->guesses;
+    size_t kept = 0;
+    for (size_t i = 0; i < guesses->count; i++) {
+        if (guesses->items[i].kind != MW_UNDO_SPAWN) guesses->items[kept++] = guesses->items[i];
+    }
+    guesses->count = kept;
+    predictor->used_ids = MW_RESERVED_IDS;
+    return 0;
+}
+
+static void offer_sabotage(lua_State *L, void *unused) {
+    (void)unused;
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    lua_pushcfunction(L, forget_provisional);
+    lua_setfield(L, -2, "trial.forget_provisional");
+    lua_pop(L, 1);
+}
+
 /* (node, path) */
 static int trial_inject(lua_State *L) {
+    mw_node *node = *(mw_node **)luaL_checkudata(L, 1, "moonwire.node");
     mw_buf error = {0};
-    if (inject(*(mw_node **)luaL_checkudata(L, 1, "moonwire.node"), luaL_checkstring(L, 2), &error)) return 0;
+    if (!mw_script_run(node->script.instances[MW_TRUSTED], offer_sabotage, NULL, &error) &&
+        inject(node, luaL_checkstring(L, 2), &error))
+        return 0;
     mw_push_bytes(L, mw_buf_bytes(&error));
     mw_buf_free(&error);
     return lua_error(L);

@@ -4,12 +4,6 @@ local test = require "moonwire.test"
 
 local SEEDS, TICK_S = tonumber(os.getenv "MOONWIRE_SEEDS"), 1 / 30
 
-local function serve(seed)
-  local server = test.server { mods = { "arena" }, latency = 0.075, jitter = 0.02, loss = 0.05, seed = seed }
-  assert(server:ctl "set arena.bots 0")
-  return server
-end
-
 local function fighter(side, name) return side:first("Fighter", { name = name }) end
 
 local function report(...)
@@ -18,8 +12,16 @@ end
 
 for seed = 1, SEEDS or 1 do
   describe(("on a bad link, with seed %d,"):format(seed), function()
+    local server
+
+    before_each(function()
+      server = test.server { mods = { "arena" }, latency = 0.075, jitter = 0.02, loss = 0.05, seed = seed }
+      assert(server:ctl "set arena.bots 0")
+    end)
+
+    after_each(function() assert.is_true(select(2, server:ctl "players").players[1].loss > 0, "no datagram was lost") end)
+
     it("a player alone is corrected in at most 1% of ticks", function()
-      local server = serve(seed)
       local ada = server:join "Ada"
       local started, shots, blocked = server:now(), { beam = {}, rocket = {} }, 0
       math.randomseed(seed)
@@ -48,7 +50,6 @@ for seed = 1, SEEDS or 1 do
     end)
 
     it("at least 49 of 50 beams hit a running target, when aimed at where it is drawn", function()
-      local server = serve(seed)
       local ada, bob = server:join "Ada", server:join "Bob"
       fighter(server, "Ada").at, fighter(server, "Bob").at = test.vec(26, 11), test.vec(26, 3)
       server:advance(1)

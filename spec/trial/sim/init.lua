@@ -8,7 +8,7 @@ local play = require "spec.trial.sim.play"
 local simnet = require "moonwire.simnet"
 
 local CLIENTS, ROUNDS, STEPS_PER_ROUND, PATIENCE_S = 16, 2, 40, 90
-local GAMES = { { "crewswap" }, { "railway" }, { "designator" }, { "datacenter", "barista" } }
+local GAMES = { { "crewswap" }, { "railway" }, { "designator" }, { "datacenter", "barista" }, { "arena" } }
 
 local seed, database, sabotage, favourite = ...
 seed = assert(math.tointeger(seed), "the seed is a whole number")
@@ -55,6 +55,7 @@ local function step()
     if is_out(client) and math.random(12) == 1 then mishaps.rejoin(stage, number) end
     if client.id and not client.dead and not client.closed and math.random(2) == 1 then
       play.pick(play.moves)(client, stage.plan)
+      play.fight(client)
     end
   end
   stage:advance(math.random() * 0.1)
@@ -89,6 +90,7 @@ local function calm()
     if stage.server ~= reloaded_on then return calm() end -- a takeover was under way, and may have missed the reload
     for number, client in ipairs(stage.clients) do
       if is_out(client) then mishaps.rejoin(stage, number) end
+      play.let_go(stage.clients[number])
     end
     stage.server.node:call("evaluate", "ledger", "mw.pause(true)")
     stage:advance(1)

@@ -3,6 +3,7 @@ local compare = require "spec.trial.compare"
 
 --- Nobody sees these unless they are near; all but the ledger's are checked against the server's count of watchers.
 local BY_DISTANCE = { ["datacenter.Figure"] = true, ["designator.Character"] = true, ["designator.Laser"] = true }
+BY_DISTANCE["arena.Fighter"], BY_DISTANCE["arena.Pickup"] = true, true
 
 --- Why a connection may end: never `malformed`, `unsealed`, `slow` and the like.
 local FAIR_ENDS = { quit = true, timeout = true, stopped = true, kicked = true, unreachable = true, handshake = true }
@@ -177,13 +178,16 @@ function Oracle:check_presence(server, audit)
   end
 end
 
---- A standby may have an entity that its host spawned and removed again between two checks.
+--- A standby may have an entity that its host spawned and removed again between two checks. A player's shot takes its
+--- id from a block that was reserved earlier.
 function Oracle:check_ids(server)
   local highest = self.highest_id
   for id, identity in pairs(server.node:call "identities") do
     local known = self.identities[id]
     require_that((known or identity) == identity, "ids", "#%d was %s, and is %s", id, known, identity)
-    require_that(known or id > highest or server.has_unseen_ids, "ids", "the new %s has the old id %d", identity, id)
+    local may_be_lower = known or server.has_unseen_ids or identity:find "^arena%.Shot"
+    require_that(may_be_lower or id > highest, "ids", "the new %s has the old id %d", identity, id)
+    if not known and identity:find "^arena%.Shot" then self:count "shots seen" end
     self.identities[id], self.highest_id = identity, math.max(self.highest_id, id)
   end
   server.has_unseen_ids = nil

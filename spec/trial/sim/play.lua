@@ -92,6 +92,18 @@ local function build_or_drive(client)
   ask(client, "railway.horn", { vehicle = vehicle }, math.random(3) > 1)
 end
 
+--- Changes which of the arena's keys are held. Its client then sends predicted inputs in every tick, through whatever
+--- mishap comes next. The screen is drawn too, so that shots are rewound as they are for a real player.
+function play.fight(client)
+  if not client.node:call("builds").arena then return end
+  for _, key in ipairs { "w", "a", "s", "d", "up", "down", "left", "right", "space" } do
+    client.node:call("key", key, math.random(4) == 1)
+  end
+  client.node:call "screen"
+end
+
+function play.let_go(client) client.node:call "key" end
+
 play.moves = { pay, pay, shape, shape, nudge, grip, type_line, use_screen, use_screen, use_screen, build_or_drive }
 
 return play
