@@ -136,7 +136,7 @@ function mw.guard(name, fn) end
 function mw.predicting() end
 
 --- Calls `fn`, in which others' stream fields read as the player was drawing them. It cannot change anything.
----@param player Player
+---@param player Player? with nil, `fn` is simply called
 ---@param fn fun(): ...
 ---@return any ...
 function mw.rewind(player, fn) end

@@ -18,7 +18,7 @@ describe("the simulation", function()
 
   it(
     "passes with all its games and every kind of mishap",
-    function() assert.matches("^seed 32 digest .* replies=%d%d%d", (simulate(32))) end
+    function() assert.matches("^seed 32 digest .* replies=%d%d%d.* shots_seen=%d%d", (simulate(32))) end
   )
 
   it("repeats a seed, down to each line that a node says #long", function()
@@ -54,6 +54,11 @@ describe("the simulation", function()
       assert.is_true(named, "none of ten seeds named it")
     end)
   end
+
+  it("catches a provisional entity that a client was made to keep #long", function()
+    local output = simulate(13, "spec/trial/sim/sabotage/provisional.lua") -- a seed that plays the arena
+    assert.matches("^seed 13, at [^\n]*: convergence: P%d+: it has arena.Shot #%d+, which the server has not", output)
+  end)
 end)
 
 describe("an allocation that fails leaves a clean error, and no leak or half-applied state,", function()

@@ -88,6 +88,13 @@ describe("mw.rewind", function()
       assert.near(apart + 0.5, ada:ask("look").x, 0.15)
     end)
 
+    it("reads the present when it is given no player", function()
+      local server = looking "return 0"
+      local code = [[local bob = mw.entity("Pawn"):get "Bob"
+        return bob.at.x - mw.rewind(nil, function() return bob.at.x end)]]
+      assert.equal(0, server:eval("m", code))
+    end)
+
     it("does not go back across a teleport", function()
       local server, ada = looking 'return Pawn:get("Bob").at.x'
       local number = ada:post "look"

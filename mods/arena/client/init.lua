@@ -30,9 +30,10 @@ mw.ui.panel(mw.t "arena", function()
   end
   for fighter in Fighter:each() do
     local at, is_up, is_mine = mw.smooth(fighter, "at"), fighter.health > 0, fighter.owner == mw.me
-    local style = is_mine and "cyan" or "red"
-    if is_up then line(at, at + level.direction(mw.smooth(fighter, "heading")) * (is_mine and 3.5 or 2), style) end
-    item(at, not is_up and "×" or is_mine and "@" or "●", style)
+    local aim, style = level.direction(mw.smooth(fighter, "heading")), is_mine and "cyan" or "red"
+    local label = fighter.owner and not is_mine and fighter.name or nil
+    if is_up then line(at, at + aim * math.min(is_mine and 4 or 2, level.range(at, aim)), style) end
+    item(at, not is_up and "×" or is_mine and "@" or "●", style, label)
   end
   return mw.ui.map(map)
 end)

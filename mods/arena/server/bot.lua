@@ -19,7 +19,7 @@ end
 ---@param dt number
 return function(bot, dt)
   if bot.course:length() == 0 or level.range(bot.at, bot.course) < 2 or math.random() < SWERVES_PER_S * dt then
-    bot.course = level.direction(math.random(360))
+    bot.course = (mw.vec(math.random() * level.WIDTH, math.random() * level.HEIGHT) - bot.at):unit()
   end
   local enemy = find_enemy(bot)
   local wanted = enemy and level.heading(enemy.at - bot.at) + math.random(-WOBBLE, WOBBLE) or level.heading(bot.course)

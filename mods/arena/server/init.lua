@@ -11,7 +11,7 @@ local BOT_NAMES, FADE_S = { "Burr", "Cog", "Dowel", "Ferrule", "Gimbal", "Hasp",
 --- Puts a fighter at the start that has the fewest others near it.
 ---@param fighter arena.Fighter
 local function respawn(fighter)
-  local best, least = nil, math.huge
+  local best, least = level.STARTS[1], math.huge
   for _, start in ipairs(level.STARTS) do
     local crowd = #Fighter:near(start, 15) + math.random()
     if crowd < least then

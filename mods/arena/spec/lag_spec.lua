@@ -19,7 +19,9 @@ for seed = 1, SEEDS or 1 do
       assert(server:ctl "set arena.bots 0")
     end)
 
-    after_each(function() assert.is_true(select(2, server:ctl "players").players[1].loss > 0, "no datagram was lost") end)
+    after_each(
+      function() assert.is_true(select(2, server:ctl "players").players[1].loss > 0, "no datagram was lost") end
+    )
 
     it("a player alone is corrected in at most 1% of ticks", function()
       local ada = server:join "Ada"

@@ -2,8 +2,12 @@
 local entries = require "moonwire.node"
 local forget_provisional = require "trial.forget_provisional"
 
-local screen = entries.screen
-function entries.screen(...)
-  if entries.node.running.side == "client" then forget_provisional() end
-  return screen(...)
+local join = entries.join
+function entries.join(...)
+  local joined, screen = join(...), entries.screen
+  function entries.screen()
+    forget_provisional()
+    return screen()
+  end
+  return joined
 end
