@@ -21,7 +21,8 @@ static mw_result find_table(mw_node *node, const char *name, const mw_table **ou
     size_t matches = 0;
     for (uint32_t id = 1; name && id <= world->last_table; id++) {
         const mw_table *table = mw_world_table(world, id);
-        if (!table || table->is_settings || table->layout->hidden || !node->script.instances[table->mod]) continue;
+        if (!table || table->use != MW_ENTITIES || table->layout->hidden || !node->script.instances[table->mod])
+            continue;
         if (!is_named(table, name)) continue;
         *out = table;
         matches++;

@@ -29,6 +29,8 @@ static const mw_library libraries[] = {
     {"moonwire.sys.network", mw_sys_network, .trusted_only = true},
     {"moonwire.sys.pages", mw_sys_pages, .trusted_only = true},
     {"moonwire.sys.plain", mw_sys_plain},
+    {"moonwire.sys.rooms", mw_sys_rooms},
+    {"moonwire.sys.rooms", mw_sys_rooms_trusted, .trusted_only = true},
     {"moonwire.sys.roster", mw_sys_roster},
     {"moonwire.sys.rpc", mw_sys_messages},
     {"moonwire.sys.sync", mw_sys_bindings},

@@ -19,5 +19,5 @@ static inline size_t mw_cell_limit(const mw_field *field) {
 
 /* What an entity's cell holds when the field has its default. A setting's is empty, so that it follows a new one. */
 static inline mw_bytes mw_default_cell(const mw_table *table, uint32_t field) {
-    return table->is_settings ? MW_NO_BYTES : mw_cell_bytes(&table->layout->fields[field].initial);
+    return table->use == MW_SETTINGS ? MW_NO_BYTES : mw_cell_bytes(&table->layout->fields[field].initial);
 }

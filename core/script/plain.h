@@ -32,8 +32,8 @@ typedef struct {
     const mw_state *state; /* needed for typed values */
     bool freeze;           /* tables come out read-only */
     /* If this is set, a reference to an entity for which it returns false reads nil. */
-    bool (*is_visible)(const struct mw_replica *viewer, const mw_entity *entity);
-    const struct mw_replica *viewer;
+    bool (*is_visible)(const void *viewer, const mw_entity *entity);
+    const void *viewer;
 } mw_decoder;
 
 /* An encoder for one field or message, which writes to the script's emptied scratch buffer. */

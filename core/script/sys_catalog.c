@@ -61,6 +61,7 @@ static void define_field(lua_State *L, mw_field *field) {
     field->stream_hz = float_field(L, spec, "stream");
     field->transient = flag_field(L, spec, "transient") || flag_field(L, spec, "viewer");
     field->index = flag_field(L, spec, "index");
+    field->is_room = flag_field(L, spec, "is_room");
     field->hidden = flag_field(L, spec, "hidden");
     if (field->type) {
         mw_encoder encoder = mw_scratch_encoder(L);
@@ -88,7 +89,8 @@ static void define_fields(lua_State *L, mw_type *type) {
         if (!flag_field(L, -1, "server")) *(field->stream_hz > 0 ? &type->stream_mask : &type->reliable_mask) |= bit;
         if (flag_field(L, -1, "viewer")) type->viewer_mask |= bit;
         if (flag_field(L, -1, "position")) type->position_mask |= bit;
-        if (field->type->refers) type->reference_mask |= bit;
+        if (field->is_room) type->room_field = i;
+        else if (field->type->refers) type->reference_mask |= bit;
         if (field->type->mentions) type->mention_mask |= bit;
     }
 }
@@ -132,12 +134,17 @@ static uint32_t check_id(lua_State *L, int index) {
 }
 
 static int sys_define_table(lua_State *L) {
+    static const char *const uses[] = {"entities", "settings", "occupants", NULL};
+    mw_world *world = &mw_state_of(L)->world;
     const char *name = luaL_checkstring(L, 3);
+    mw_table_use use = (mw_table_use)luaL_checkoption(L, 4, NULL, uses);
+    if (!MW_RESERVE(world->occupant_tables, world->occupant_tables.count + 1)) mw_raise_no_memory(L);
     errno = 0;
-    mw_table *table = mw_world_add_table(&mw_state_of(L)->world, check_id(L, 1), mw_check_slot(L, 2));
+    mw_table *table = mw_world_add_table(world, check_id(L, 1), mw_check_slot(L, 2));
     if (!table && errno == ENOMEM) mw_raise_no_memory(L);
     if (!table) mw_raise(L, "no room for %s: a node knows at most %d entity types", name, MW_MAX_TABLES - 1);
-    table->is_settings = lua_toboolean(L, 4);
+    table->use = use;
+    if (use == MW_OCCUPANTS) world->occupant_tables.items[world->occupant_tables.count++] = table;
     return 0;
 }
 

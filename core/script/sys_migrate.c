@@ -33,7 +33,7 @@ static void mark_vectors(lua_State *L, const mw_type *type) {
 static void push_field(lua_State *L, const mw_entity *entity, uint32_t index, mw_bytes value) {
     const mw_type *layout = entity->table->layout;
     const mw_field *field = &layout->fields[index];
-    bool is_fresh = (!value.size || field->transient) && mw_field_is_public(field) && !entity->table->is_settings;
+    bool is_fresh = (!value.size || field->transient) && mw_field_is_public(field) && entity->table->use != MW_SETTINGS;
     if (is_fresh ? layout->viewer_mask >> index & 1 : !value.size) lua_pushnil(L);
     else if (is_fresh) mw_push_typed(L, field->type, mw_entity_field(entity, index), false);
     else mw_decode_plain(&(mw_decoder){.L = L, .in = mw_reader_of(value)});
@@ -49,7 +49,7 @@ static void push_row_twice(lua_State *L, const mw_entity *entity, const mw_bytes
     for (uint32_t i = 0; i < count; i++, lua_settop(L, copy)) {
         lua_rawgeti(L, NAMES, i + 1);
         push_field(L, entity, i, values[i]);
-        if (lua_isnil(L, value)) continue;
+        if (lua_isnil(L, value) || entity->table->layout->fields[i].is_room) continue;
         lua_pushvalue(L, name);
         if (lua_istable(L, value)) push_field(L, entity, i, values[i]);
         else lua_pushvalue(L, value);
@@ -77,8 +77,9 @@ static void store_result(lua_State *L, mw_entity *entity, const mw_bytes *values
         lua_rawgeti(L, NAMES, i + 1);
         bool is_nil = lua_rawget(L, RESULT) == LUA_TNIL, was_nil = values[i].size && values[i].data[0] == MW_TAG_NIL;
         given += !is_nil;
-        if (table->layout->fields[i].hidden || table->layout->viewer_mask >> i & 1) continue;
-        bool follows_default = table->is_settings && is_nil && !was_nil;
+        const mw_field *field = &table->layout->fields[i];
+        if (field->hidden || field->is_room || table->layout->viewer_mask >> i & 1) continue;
+        bool follows_default = table->use == MW_SETTINGS && is_nil && !was_nil;
         mw_bytes cell = follows_default ? MW_NO_BYTES : mw_encode_cell(L, RESULT + 1, table, i, DOES_NOT_FIT);
         if (!mw_cell_is_allowed(world, entity, i, cell)) mw_raise(L, DOES_NOT_FIT MW_PARENT_REFUSED);
         bool is_plain = entity->unborn && i > MW_FIELD_AUDIENCE; /* a new parent or audience changes other rows too */

@@ -12,11 +12,12 @@
 #include "script/typed.h"
 #include "sync/grid.h"
 #include "vm/budget.h"
-#include "world/index.h"
+#include "world/rooms.h"
 #include "world/track.h"
 
 #define BY_ID (-1)
 #define ROWS_PER_BUDGET_STEP 256
+#define FEW_IN_ROOM 64 /* `near` tests so many one by one, rather than keep an index of all rooms' positions */
 
 /* A field, and the value that it must have. */
 typedef struct {
@@ -378,13 +379,15 @@ static double check_coordinate(lua_State *L, int index, const char *axis) {
              lua_type(L, index) == LUA_TNUMBER ? lua_tostring(L, index) : mw_type_name(L, index));
 }
 
-/* Drops the results that are outside the sphere, and gives the others their distance as their key. */
-static void keep_within(query *self, uint32_t field, mw_sphere sphere) {
+/* Drops the results that are outside the sphere or in another room, and gives the others their distance as their key.
+ */
+static void keep_within(query *self, uint32_t field, mw_sphere sphere, uint64_t room) {
     mw_script *script = mw_script_of(self->L);
     mw_entry *results = results_of(self);
     size_t count = 0;
     for (size_t i = 0; i < self->result_count; i++) {
         const mw_entity *entity = results[i].entity;
+        if (mw_entity_room(entity) && mw_entity_room(entity) != room) continue;
         mw_bytes value = script->rewind.player
                              ? mw_rewound_field(self->world, &script->rewind, entity, field, &script->scratch)
                              : mw_entity_field(entity, field);
@@ -413,7 +416,46 @@ static void add_moving(query *self) {
     }
 }
 
-/* (table, radius, x, y, z) */
+/* The room that `near` looks from. Unless the script names one, it is that of the player for whom it is acting. */
+static uint64_t check_viewpoint(lua_State *L, int index) {
+    const mw_script *script = mw_script_of(L);
+    const mw_handle *handle = mw_handle_test(L, index);
+    if (!lua_isnoneornil(L, index)) return handle ? handle->id : 0; /* or else mw.none */
+    const mw_world *world = &script->state->world;
+    if (!world->is_server) return mw_rooms_of_client(world);
+    return mw_player_room(world,
+                          script->rewind.player ? script->rewind.player : script->transactions.effects.cause.actor);
+}
+
+static size_t count_entries(const mw_range *ranges, size_t count) {
+    size_t entries = 0;
+    for (size_t i = 0; i < count; i++) entries += ranges[i].to - ranges[i].from;
+    return entries;
+}
+
+/* Rooms usually overlap in space, so the candidates are all that can be seen from the room, if those are the fewer. */
+static void add_near_candidates(query *self, mw_sphere sphere, uint64_t room) {
+    mw_range by_room[2] = {0}, by_position[MW_NEAR_RANGES];
+    size_t in_room = SIZE_MAX, range_count = 0;
+    if (mw_table_has_rooms(self->table)) {
+        if (!mw_rooms_range(self->world, self->table, 0, &by_room[0]) ||
+            (room && !mw_rooms_range(self->world, self->table, room, &by_room[1])))
+            mw_raise_no_memory(self->L);
+        in_room = count_entries(by_room, 2);
+    }
+    if (in_room > FEW_IN_ROOM) {
+        range_count = mw_index_near(self->world, self->table, sphere.centre, sphere.radius, by_position);
+        if (!range_count) mw_raise_no_memory(self->L);
+    }
+    if (!range_count || in_room <= count_entries(by_position, range_count)) {
+        for (size_t i = 0; i < 2; i++) add_range(self, by_room[i]);
+        return;
+    }
+    for (size_t i = 0; i < range_count; i++) add_range(self, by_position[i]);
+    if (mw_script_of(self->L)->rewind.player) add_moving(self);
+}
+
+/* (table, radius, x, y, z, room) */
 static int sys_near(lua_State *L) {
     query self;
     begin(&self, L);
@@ -427,13 +469,10 @@ static int sys_near(lua_State *L) {
     sphere.centre.y = check_coordinate(L, 4, "y");
     if (layout->fields[field].type->size == 3) sphere.centre.z = check_coordinate(L, 5, "z");
 
-    mw_range ranges[MW_NEAR_RANGES];
-    size_t count = layout->hidden ? 0 : mw_index_near(self.world, self.table, sphere.centre, sphere.radius, ranges);
-    if (!count && !layout->hidden) mw_raise_no_memory(L);
+    uint64_t room = check_viewpoint(L, 6);
     luaL_buffinit(L, &self.results);
-    for (size_t i = 0; i < count; i++) add_range(&self, ranges[i]);
-    if (mw_script_of(L)->rewind.player) add_moving(&self);
-    keep_within(&self, field, sphere);
+    if (!layout->hidden) add_near_candidates(&self, sphere, room);
+    keep_within(&self, field, sphere, room);
     return push_results(&self, false);
 }
 

@@ -5,8 +5,10 @@
 
 #include "script/frozen.h"
 #include "script/libraries.h"
+#include "script/placing.h"
 #include "script/typed.h"
 #include "vm/budget.h"
+#include "world/rooms.h"
 
 /* These two take the handle at index 1, which the caller has checked. */
 static uint64_t self_id(lua_State *L) {
@@ -16,12 +18,6 @@ static uint64_t self_id(lua_State *L) {
 static mw_entity *find_self(lua_State *L) {
     mw_handle *handle = lua_touserdata(L, 1);
     return mw_world_find_cached(&mw_state_of(L)->world, handle->id, &handle->cache);
-}
-
-static void require_authority(lua_State *L) {
-    if (!mw_state_of(L)->world.is_server && !mw_is_predicting(L))
-        mw_raise(L, "only the server changes entities and settings; send a request");
-    mw_require_transaction(L);
 }
 
 /* A prediction leaves out what it would write to a `server` field. */
@@ -38,7 +34,7 @@ static const char *asked_name(lua_State *L) {
 static _Noreturn void no_such_field(lua_State *L, const mw_table *table) {
     const char *name = asked_name(L);
     const char *hint = mw_push_hint(L, name, table->layout);
-    if (table->is_settings) mw_raise(L, "there is no setting named \"%s\"%s", name, hint);
+    if (table->use == MW_SETTINGS) mw_raise(L, "there is no setting named \"%s\"%s", name, hint);
     mw_raise(L, "%s has no field named \"%s\"%s", table->layout->name, name, hint);
 }
 
@@ -77,9 +73,11 @@ static bool despawn_family(mw_world *world, mw_entity *entity) {
 static int entity_despawn(lua_State *L) {
     mw_world *world = &mw_state_of(L)->world;
     mw_entity *entity = mw_world_find(world, mw_handle_check(L, 1, MW_TAG_ENTITY));
-    require_authority(L);
+    mw_require_authority(L);
     if (!lua_isnoneornil(L, 2)) mw_raise(L, "entity:despawn takes no argument");
-    if (entity && !despawn_family(world, entity)) mw_raise_no_memory(L);
+    size_t mark = mw_journal_mark(world);
+    if (entity && !(despawn_family(world, entity) && mw_rooms_clear_despawned(world, mark, false)))
+        mw_raise_no_memory(L);
     return 0;
 }
 
@@ -134,6 +132,7 @@ static void store_field(const mw_encoder *encoder, mw_entity *entity, uint32_t n
     if (number == MW_FIELD_PARENT) check_parent(encoder, index, entity);
     if (!mw_journal_write(&encoder->state->world, entity, number, mw_buf_bytes(encoder->out)))
         mw_raise_no_memory(encoder->L);
+    if (number == MW_FIELD_PARENT) mw_place_with_parent(encoder->L, entity);
 }
 
 static _Noreturn void refuse_write(lua_State *L, const mw_table *table) {
@@ -146,12 +145,13 @@ static _Noreturn void refuse_write(lua_State *L, const mw_table *table) {
 /* (entity, field, value ...) */
 static int write_field(lua_State *L, bool adds) {
     mw_entity *entity = find_self(L);
-    require_authority(L);
+    mw_require_authority(L);
     mw_encoder encoder = mw_scratch_encoder(L);
     if (!mw_entity_exists(entity)) mw_raise(L, "cannot set \"%s\": the entity no longer exists", asked_name(L));
     int field = find_field(L, entity->table, 2);
     if (field < 0) refuse_write(L, entity->table);
     if (is_write_skipped(L, entity->table, (uint32_t)field)) return 0;
+    if (!adds && entity->table->layout->fields[field].is_room) return mw_place_entity(L, entity, 3), 0;
     encode_field(&encoder, entity->table, (uint32_t)field, 3, adds ? entity : NULL);
     store_field(&encoder, entity, (uint32_t)field, 3);
     return 0;
@@ -188,18 +188,22 @@ static mw_bytes encode_key(lua_State *L, int index) {
     return mw_buf_bytes(out);
 }
 
-/* (entity, fields) */
+/* (entity, fields). The room comes last, so that it is checked against the parent's. */
 static int fill_entity(lua_State *L) {
+    bool has_room = false;
     mw_entity *entity = lua_touserdata(L, 1);
     mw_encoder encoder = mw_scratch_encoder(L);
     mw_encode_check_keys(&encoder, 2, entity->table->layout, &(mw_path){.name = entity->table->layout->name});
     for (lua_pushnil(L); lua_next(L, 2); lua_pop(L, 1)) {
         uint32_t field = (uint32_t)find_field(L, entity->table, 3);
-        if (is_write_skipped(L, entity->table, field)) continue;
+        bool is_room = entity->table->layout->fields[field].is_room;
+        has_room = has_room || is_room;
+        if (is_room || is_write_skipped(L, entity->table, field)) continue;
         mw_buf_clear(encoder.out);
         encode_field(&encoder, entity->table, field, 4, NULL);
         store_field(&encoder, entity, field, 4);
     }
+    if (has_room && lua_getfield(L, 2, "room")) mw_place_entity(L, entity, 3);
     mw_handle_push(L, MW_TAG_ENTITY, entity->id);
     return 1;
 }
@@ -207,7 +211,7 @@ static int fill_entity(lua_State *L) {
 static int sys_spawn(lua_State *L) {
     mw_world *world = &mw_state_of(L)->world;
     mw_table *table = mw_check_table(L, 1);
-    require_authority(L);
+    mw_require_authority(L);
     lua_settop(L, 3);
     if (!lua_istable(L, 2))
         mw_raise(L, "%s:spawn takes a table of fields, not %s", table->layout->name, mw_type_name(L, 2));

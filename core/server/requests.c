@@ -78,6 +78,11 @@ void mw_run_waiting_inputs(mw_server *server, mw_peer *peer) {
 
 /* 2. Check */
 
+static bool can_see(const void *context, const mw_entity *entity) {
+    const request *self = context;
+    return mw_sync_still_visible(&self->server->script->state->world, self->peer->replica, entity);
+}
+
 /* A required reference must name a player, or an entity of the right type that the sender can see. */
 static void check_reference(void *context, mw_ref ref) {
     request *self = context;
@@ -88,7 +93,7 @@ static void check_reference(void *context, mw_ref ref) {
     } else {
         const mw_entity *entity = mw_world_find_ref(&state->world, ref);
         if (ref.id) mw_world_reveal_entity(&state->world, entity);
-        good = entity && !entity->table->is_settings && mw_sync_visible(self->peer->replica, entity);
+        good = entity && entity->table->use == MW_ENTITIES && can_see(self, entity);
     }
     if (!good && !ref.optional) self->has_bad_reference = true;
 }
@@ -115,7 +120,7 @@ static const char *check(request *self) {
 static void push_arguments(lua_State *L, void *context) {
     const request *self = context;
     mw_handle_push(L, MW_TAG_PLAYER, self->peer->player);
-    mw_decoder decoder = {L, mw_reader_of(self->fields), mw_state_of(L), false, mw_sync_visible, self->peer->replica};
+    mw_decoder decoder = {L, mw_reader_of(self->fields), mw_state_of(L), false, can_see, self};
     mw_decode_typed(&decoder, self->message->fields);
     if (self->is_predicted_input) lua_pushnumber(L, mw_time_dt(&mw_state_of(L)->time));
     else lua_pushnil(L);

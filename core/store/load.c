@@ -4,7 +4,7 @@
 
 #include "store/rows.h"
 #include "wire/convert.h"
-#include "world/index.h"
+#include "world/rooms.h"
 
 typedef struct {
     uint64_t parent;    /* 0 for none */
@@ -25,7 +25,7 @@ static ancestry ancestry_of(const mw_page_row *head) {
 }
 
 static bool detach(mw_world *world, mw_entity *entity) {
-    return entity->table->is_settings ||
+    return entity->table->use == MW_SETTINGS ||
            mw_journal_write(world, entity, MW_FIELD_PARENT, (mw_bytes){(const uint8_t[]){0}, 1});
 }
 
@@ -53,6 +53,7 @@ static bool rescue_descendants(mw_world *world, const mw_entity *doomed) {
 }
 
 bool mw_load_make_way(mw_world *world, const mw_table_heads *tables, size_t count) {
+    size_t mark = mw_journal_mark(world);
     bool ok = true;
     world->answering = true; /* so that no stream field waits for the sweep, and the restore is saved whole */
     for (size_t i = 0; ok && i < count; i++) {
@@ -69,7 +70,7 @@ bool mw_load_make_way(mw_world *world, const mw_table_heads *tables, size_t coun
     for (size_t i = 0; i < count; i++) {
         for (mw_entity *entity = tables[i].table->first; entity; entity = entity->next) entity->kept = false;
     }
-    return ok;
+    return ok && mw_rooms_clear_despawned(world, mark, true);
 }
 
 static bool rejoin_parent(mw_world *world, mw_entity *entity) {
@@ -85,7 +86,8 @@ static bool rejoin_parent(mw_world *world, mw_entity *entity) {
 bool mw_load_rejoin_parents(mw_world *world) {
     for (uint32_t id = 1; id <= world->last_table; id++) {
         const mw_table *table = mw_world_table(world, id);
-        for (mw_entity *entity = table && !table->is_settings ? table->first : NULL; entity; entity = entity->next) {
+        for (mw_entity *entity = table && table->use != MW_SETTINGS ? table->first : NULL; entity;
+             entity = entity->next) {
             if (!entity->parent && !entity->dead && !rejoin_parent(world, entity)) return false;
         }
     }

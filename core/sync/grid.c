@@ -20,8 +20,10 @@ static uint64_t step_of(const mw_grid *grid, double coordinate) {
     return step > 2 * AXIS_REACH + 1 ? 2 * AXIS_REACH + 1 : step >= 1 ? (uint64_t)step : 1;
 }
 
-static uint64_t key_of(uint64_t x, uint64_t y, uint64_t z) {
-    return (x << AXIS_BITS | y) << AXIS_BITS | z;
+/* A room's keys have the top bit, which keeps them from being 0. */
+static uint64_t key_of(uint64_t x, uint64_t y, uint64_t z, uint64_t room) {
+    uint64_t key = (x << AXIS_BITS | y) << AXIS_BITS | z;
+    return room ? (key ^ room * 0x9E3779B97F4A7C15ULL) | 1ULL << 63 : key;
 }
 
 static void free_cube(mw_cube *cube) {
@@ -83,13 +85,13 @@ static bool record_move(mw_cube *cube, mw_entity *entity, mw_point from) {
     return true;
 }
 
-bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at) {
+bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at, uint64_t room) {
     uint64_t steps[] = {step_of(grid, at.x), step_of(grid, at.y), step_of(grid, at.z)};
     for (int axis = 0; axis < 3; axis++) {
         if (!grid->low[axis] || steps[axis] < grid->low[axis]) grid->low[axis] = steps[axis];
         if (steps[axis] > grid->high[axis]) grid->high[axis] = steps[axis];
     }
-    uint64_t key = key_of(steps[0], steps[1], steps[2]);
+    uint64_t key = key_of(steps[0], steps[1], steps[2], room);
     mw_point from = entity->cube ? entity->at : (mw_point){NAN, NAN, NAN};
     if (entity->cube && entity->cube->key != key) mw_grid_remove(grid, entity);
     if (!entity->cube && !enter(grid, entity, key)) return false;
@@ -210,7 +212,7 @@ static void compare_cubes(const comparison *work, const mw_cube *const *cubes, s
     for (size_t i = 0; i < count; i++) compare_cube(work, cubes[i]);
 }
 
-static void compare_around(const mw_grid *grid, const comparison *work, mw_sphere sphere) {
+static void compare_in_room(const mw_grid *grid, const comparison *work, mw_sphere sphere, uint64_t room) {
     const double middle[] = {sphere.centre.x, sphere.centre.y, sphere.centre.z}, reach = sphere.radius;
     uint64_t low[3], high[3], cubes = 1;
     for (int axis = 0; axis < 3; axis++) {
@@ -231,7 +233,7 @@ static void compare_around(const mw_grid *grid, const comparison *work, mw_spher
     for (uint64_t x = low[0]; x <= high[0]; x++) {
         for (uint64_t y = low[1]; y <= high[1]; y++) {
             for (uint64_t z = low[2]; z <= high[2]; z++) {
-                found[count] = mw_map_get(&grid->cubes, key_of(x, y, z));
+                found[count] = mw_map_get(&grid->cubes, key_of(x, y, z, room));
                 if (found[count]) mw_prefetch(found[count++], sizeof(mw_cube));
                 if (count < CUBES_AT_ONCE) continue;
                 compare_cubes(work, found, count);
@@ -242,7 +244,13 @@ static void compare_around(const mw_grid *grid, const comparison *work, mw_spher
     compare_cubes(work, found, count);
 }
 
-void mw_grid_compare(const mw_grid *grid, const mw_sphere *before, mw_sphere now, mw_grid_fn *visit, void *context) {
+static void compare_around(const mw_grid *grid, const comparison *work, mw_sphere sphere, uint64_t room) {
+    compare_in_room(grid, work, sphere, 0);
+    if (room) compare_in_room(grid, work, sphere, room);
+}
+
+void mw_grid_compare(const mw_grid *grid, const mw_sphere *before, mw_sphere now, uint64_t room, mw_grid_fn *visit,
+                     void *context) {
     mw_sphere last = before ? *before : (mw_sphere){{NAN, NAN, NAN}};
     mw_point from = last.centre, to = now.centre;
     double shift = fabs(to.x - from.x) + fabs(to.y - from.y) + fabs(to.z - from.z) + fabs(now.radius - last.radius);
@@ -254,6 +262,6 @@ void mw_grid_compare(const mw_grid *grid, const mw_sphere *before, mw_sphere now
     work.rough_both = roughen(mw_with_margin((mw_sphere){to, now.radius + shift}));
     work.rough_both.inner = roughen((mw_sphere){to, now.radius > shift ? now.radius - shift : 0}).inner;
     bool near = shift <= grid->side / 8;
-    compare_around(grid, &work, near && work.shifted ? mw_with_margin((mw_sphere){to, now.radius + shift}) : now);
-    if (before && !near) compare_around(grid, &work, mw_with_margin(last));
+    compare_around(grid, &work, near && work.shifted ? mw_with_margin((mw_sphere){to, now.radius + shift}) : now, room);
+    if (before && !near) compare_around(grid, &work, mw_with_margin(last), room);
 }

@@ -2,7 +2,9 @@
  *
  * A focus that moves must test every entity near it. Reading each entity would miss the cache, so a cube keeps its own
  * copy of their positions, as floats in groups of four that are tested at once. Only an entity that those cannot
- * decide is read, and tested exactly. */
+ * decide is read, and tested exactly.
+ *
+ * Rooms may overlap in space, so each has cubes of its own. Their keys are only hashed apart, and may collide. */
 #pragma once
 
 #include "world/world.h"
@@ -58,7 +60,7 @@ typedef struct {
 } mw_grid;
 
 /* Adds or moves an entity. False means out of memory. */
-bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at);
+bool mw_grid_place(mw_grid *grid, mw_entity *entity, mw_point at, uint64_t room);
 void mw_grid_remove(mw_grid *grid, mw_entity *entity);
 /* Empties the grid, and frees its memory. */
 void mw_grid_clear(mw_grid *grid);
@@ -67,5 +69,6 @@ typedef void mw_grid_fn(void *context, mw_entity *entity, bool inside);
 
 /* For a sphere that was `before` in the last round and is `now`: visits what has come inside, and what is
  * now beyond the margin without having moved itself. With `before` NULL, all that is inside is new.
- * It may visit an entity twice. */
-void mw_grid_compare(const mw_grid *grid, const mw_sphere *before, mw_sphere now, mw_grid_fn *visit, void *context);
+ * It looks at what is in `room` and what is in none. It may visit an entity twice, and one that is in another room. */
+void mw_grid_compare(const mw_grid *grid, const mw_sphere *before, mw_sphere now, uint64_t room, mw_grid_fn *visit,
+                     void *context);

@@ -2,8 +2,11 @@
 
 #include <math.h>
 
+#include "sync/history.h"
+#include "sync/occupancy.h"
 #include "sync/prefetch.h"
 #include "sync/replica.h"
+#include "world/rooms.h"
 
 #define MIN_CUBE_SIDE 1e-3
 #define MAX_RADIUS 1e150 /* its square is still finite */
@@ -11,6 +14,7 @@
 /* What decides who sees a family. It is read once for all replicas. */
 typedef struct {
     const mw_entity *root;
+    uint64_t room;
     bool placed; /* it is seen by distance, from `at` */
     mw_point at;
 } visibility;
@@ -30,6 +34,7 @@ bool mw_sync_locate(const mw_entity *entity, mw_point *at) {
 
 static void read_visibility(const mw_entity *entity, visibility *family) {
     family->root = mw_family_root(entity);
+    family->room = mw_entity_room(family->root);
     family->placed = !mw_entity_has_audience(family->root) && read_position(family->root, &family->at);
 }
 
@@ -50,6 +55,7 @@ static bool is_shown_below_root(const mw_entity *entity, const mw_replica *repli
 
 /* Whether a player who sees the family goes on seeing it. */
 static bool keeps(const visibility *family, const mw_replica *replica) {
+    if (family->room && family->room != replica->room) return false;
     if (!family->placed) return is_shown(family->root, replica);
     return !replica->focus.id || mw_within(family->at, mw_with_margin(replica->focus.sphere));
 }
@@ -65,6 +71,11 @@ bool mw_sync_visible(const mw_replica *replica, const mw_entity *entity) {
     visibility family;
     read_visibility(entity, &family);
     return reaches(&family, replica) && is_shown_below_root(entity, replica);
+}
+
+bool mw_sync_still_visible(const mw_world *world, const mw_replica *replica, const mw_entity *entity) {
+    uint64_t room = mw_entity_room(mw_family_root(entity));
+    return mw_sync_visible(replica, entity) && (!room || room == mw_player_room(world, replica->peer->player));
 }
 
 void mw_sync_focus(mw_replica *replica, const mw_entity *entity, double radius, uint32_t mod) {
@@ -92,14 +103,15 @@ static mw_replica *replica_at(const mw_sync *sync, size_t index) {
     return sync->hub->peers.items[index]->replica;
 }
 
-/* While there is a grid, each root is either in it or among the `unplaced`. */
+/* While there is a grid, each root is in it, among the `unplaced`, or found through its room. */
 static void place(mw_sync *sync, mw_entity *entity, const visibility *family) {
     if (sync->grid.side == 0) return;
     bool is_root = !entity->dead && family->root == entity, placed = is_root && family->placed;
     if (!entity->cube) mw_map_remove(&sync->unplaced, entity->id);
     if (!placed) mw_grid_remove(&sync->grid, entity);
-    if (!is_root) return;
-    if (placed ? mw_grid_place(&sync->grid, entity, family->at) : mw_map_put(&sync->unplaced, entity->id, entity))
+    if (!is_root || (!placed && family->room)) return;
+    if (placed ? mw_grid_place(&sync->grid, entity, family->at, family->room)
+               : mw_map_put(&sync->unplaced, entity->id, entity))
         return;
     for (size_t i = 0; i < sync->hub->peers.count; i++) {
         if (replica_at(sync, i) && replica_at(sync, i)->focus.id) mw_replica_fail(replica_at(sync, i));
@@ -133,6 +145,7 @@ static void size_grid(mw_sync *sync, double radius_sum, size_t focused) {
 void mw_interest_begin(mw_sync *sync) {
     double radius_sum = 0;
     size_t focused = 0;
+    mw_occupancy_update(sync);
     for (size_t i = 0; i < sync->replicas.count; i++) {
         mw_prefetch_focus(sync, i);
         mw_focus *focus = &sync->replicas.items[i]->focus;
@@ -149,9 +162,9 @@ void mw_interest_begin(mw_sync *sync) {
 /* A client must learn that a family's members have changed no later than it gets their next sample. */
 static void resample_family(const mw_sync *sync, uint64_t member_id) {
     const mw_entity *member = mw_world_find(sync->world, member_id);
-    for (size_t i = 0; member && i < sync->hub->peers.count; i++) {
-        if (replica_at(sync, i)) mw_sync_resample(replica_at(sync, i), member);
-    }
+    if (!member) return;
+    mw_replica_span viewers = mw_occupancy_viewers(sync, mw_entity_room(mw_family_root(member)));
+    for (size_t i = 0; i < viewers.count; i++) mw_sync_resample(viewers.items[i], member);
 }
 
 static bool has_moved(const mw_sync *sync, const mw_entity *entity) {
@@ -170,9 +183,30 @@ void mw_interest_leave(const mw_sync *sync, mw_entity *root) {
     }
 }
 
+static void hide_from_outsiders(mw_entity *top, uint64_t room) {
+    for (mw_entity *member = top; member; member = mw_family_next(top, member)) {
+        for (uint32_t i = member->watcher_count; i-- > 0;) {
+            if (member->watchers[i].replica->room != room) mw_watcher_hide(&member->watchers[i]);
+        }
+    }
+}
+
+/* Works out afresh who sees an entity and its descendants. */
+static void regroup(const mw_sync *sync, mw_entity *entity, const visibility *family) {
+    if (family->room) hide_from_outsiders(entity, family->room);
+    mw_replica_span viewers = mw_occupancy_viewers(sync, family->room);
+    for (size_t i = 0; i < viewers.count; i++)
+        set_family_seen(viewers.items[i], entity, reaches(family, viewers.items[i]), MW_CHANGES);
+}
+
+static bool has_changed_room(const mw_entity *entity) {
+    uint32_t field = entity->table->layout->room_field;
+    return !entity->fresh && field && entity->changed >> field & 1;
+}
+
 bool mw_interest_follow(mw_sync *sync, mw_entity *entity) {
     bool adopted = !entity->fresh && entity->changed >> MW_FIELD_PARENT & 1;
-    bool regrouped = entity->fresh || adopted || entity->changed >> MW_FIELD_AUDIENCE & 1;
+    bool regrouped = entity->fresh || adopted || entity->changed >> MW_FIELD_AUDIENCE & 1 || has_changed_room(entity);
     if (!entity->dead && !regrouped && !has_moved(sync, entity)) return false;
 
     visibility family;
@@ -181,10 +215,8 @@ bool mw_interest_follow(mw_sync *sync, mw_entity *entity) {
     if (entity->dead) {
         while (entity->watcher_count) mw_watcher_hide(&entity->watchers[entity->watcher_count - 1]);
     } else if (regrouped) {
-        for (size_t i = 0; i < sync->hub->peers.count; i++) {
-            mw_replica *replica = replica_at(sync, i);
-            if (replica) set_family_seen(replica, entity, reaches(&family, replica), MW_CHANGES);
-        }
+        regroup(sync, entity, &family);
+        if (has_changed_room(entity) && entity == family.root) mw_history_teleport(sync, entity);
     }
     /* An entity that may have lost a child in this tick must not send a sample before its watchers hear of that. */
     return !entity->dead && !regrouped && !entity->first_child && !sync->world->uncoupled;
@@ -200,8 +232,10 @@ static void follow_parent_change(const mw_sync *sync, mw_entity *entity) {
 }
 
 /* An mw_grid_fn. */
-static void cross_edge(void *replica, mw_entity *root, bool inside) {
-    set_family_seen(replica, root, inside, MW_ARRIVALS);
+static void cross_edge(void *context, mw_entity *root, bool inside) {
+    mw_replica *replica = context;
+    uint64_t room = mw_entity_room(root);
+    set_family_seen(replica, root, inside && (!room || room == replica->room), MW_ARRIVALS);
 }
 
 static bool is_visible(const mw_watcher *watcher, const void *unused) {
@@ -220,6 +254,15 @@ static void watch_table(mw_sync *sync, mw_replica *replica, const mw_table *tabl
     spend_rows(sync, table->count);
 }
 
+static void watch_room(mw_sync *sync, mw_replica *replica, mw_queue_kind queue) {
+    sync->contents.count = 0;
+    if (replica->room && !mw_rooms_list(sync->world, replica->room, &sync->contents)) mw_replica_fail(replica);
+    for (size_t i = 0; i < sync->contents.count; i++) {
+        mw_entity *entity = mw_world_find(sync->world, sync->contents.items[i]);
+        if (!entity->parent && mw_sync_visible(replica, entity)) set_family_seen(replica, entity, true, queue);
+    }
+}
+
 /* For a replica with a focus, the cost of this depends on what it sees and not on the size of the world. */
 static void watch_all(mw_sync *sync, mw_replica *replica) {
     for (uint32_t id = 1; !replica->focus.id && id < MW_MAX_TABLES; id++) {
@@ -230,7 +273,8 @@ static void watch_all(mw_sync *sync, mw_replica *replica) {
     for (mw_entity *root; (root = mw_map_next(&sync->unplaced, &cursor));) {
         if (mw_sync_visible(replica, root)) set_family_seen(replica, root, true, MW_ARRIVALS);
     }
-    mw_grid_compare(&sync->grid, NULL, replica->focus.sphere, cross_edge, replica);
+    watch_room(sync, replica, MW_ARRIVALS);
+    mw_grid_compare(&sync->grid, NULL, replica->focus.sphere, replica->room, cross_edge, replica);
     spend_rows(sync, sync->unplaced.count + replica->watchers.count);
 }
 
@@ -253,13 +297,19 @@ static void subscribe_wanted(mw_sync *sync, mw_replica *replica) {
     replica->wanted.count = 0;
 }
 
+/* A new room goes among the changes, which have no budget, so that one batch takes the old room away and brings it. */
 static void update_view(mw_sync *sync, mw_replica *replica) {
     mw_focus *focus = &replica->focus;
+    if (replica->has_changed_room) {
+        mw_replica_prune(replica, is_visible, NULL, true);
+        watch_room(sync, replica, MW_CHANGES);
+        replica->has_changed_room = false;
+    }
     if (replica->needs_rescan) {
         mw_replica_prune(replica, is_visible, NULL, true);
         watch_all(sync, replica);
     } else if (focus->id) {
-        mw_grid_compare(&sync->grid, &focus->previous, focus->sphere, cross_edge, replica);
+        mw_grid_compare(&sync->grid, &focus->previous, focus->sphere, replica->room, cross_edge, replica);
     }
     replica->needs_rescan = false;
     focus->previous = focus->sphere;

@@ -125,7 +125,7 @@ __attribute__((noinline)) static mw_watcher *copy_to_watchers(offer *work, mw_wa
         mw_in_flight *in_flight = &replica->in_flight;
         uint64_t packet_tags = watcher->packet_tags << 8;
         size_t age = mw_baseline_age(in_flight, packet_tags), size = work->sizes[age], drafted = replica->drafted;
-        if (drafted + size > replica->room || !watcher->introduced || watcher->resample || watcher->steered ||
+        if (drafted + size > replica->draft_limit || !watcher->introduced || watcher->resample || watcher->steered ||
             *mw_watcher_place(watcher, MW_STREAMS) || may_lack(replica, watcher->batch) ||
             !mw_in_flight_has_room(in_flight))
             break;

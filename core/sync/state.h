@@ -82,11 +82,12 @@ typedef struct {
 struct mw_replica {
     MW_VEC(uint64_t) gone; /* ids of the entities to despawn on the client */
     mw_in_flight in_flight;
-    uint32_t drafted; /* how many bytes of `draft` are used */
-    uint32_t room;    /* how far new samples may fill `draft`; 0 if older ones are still waiting */
-    mw_ack ack;       /* the latest from the peer */
+    uint32_t drafted;     /* how many bytes of `draft` are used */
+    uint32_t draft_limit; /* how far new samples may fill `draft`; 0 if older ones are still waiting */
+    mw_ack ack;           /* the latest from the peer */
     mw_focus focus;
     mw_peer *peer;
+    uint64_t room;                /* its player's, as of this tick */
     struct mw_steering *steering; /* borrowed; NULL unless some message is predicted */
     mw_queue queues[MW_QUEUE_COUNT];
     mw_map watchers;          /* by entity id */
@@ -96,6 +97,7 @@ struct mw_replica {
 
     uint64_t batch_tick;                           /* when its last batch was sent */
     bool has_changes;                              /* if not, MW_CHANGES holds only views that had to wait */
+    bool has_changed_room;                         /* in this tick */
     bool needs_rescan;                             /* all that it sees must be worked out again */
     bool catching_up;                              /* a SWEEP frame is due once the arrivals are out */
     uint8_t draft[MW_ITEM_BYTES + MW_SHORT_BYTES]; /* the items of its next unreliable packet */
@@ -123,13 +125,14 @@ typedef struct {
     const mw_roster *roster;
     mw_sync_hooks hooks;
     mw_tick tick;
-    MW_VEC(mw_replica *) replicas; /* one for each peer that has been admitted */
+    MW_VEC(mw_replica *) replicas; /* one for each peer that has been admitted; during a tick, sorted by room */
     mw_grid grid;                  /* the roots that are seen by distance; kept only while someone has a focus */
-    mw_map unplaced;               /* the other roots, by id; kept for as long as the grid */
+    mw_map unplaced;               /* the other roots that are in no room, by id; kept for as long as the grid */
     MW_VEC(uint64_t) unpublished;  /* entities whose stream fields changed since their last sample */
     bool views_stale;              /* some table's `views_stale` is set */
     bool keeps_history;            /* some mod rewinds; see history.h */
     mw_ids teleported;             /* in this tick, while history is kept */
+    mw_ids contents;               /* scratch, for those of a room */
     mw_buf batch, packet, items, scratch;
     mw_buf encoded;   /* this tick's items, each encoded once for all peers */
     uint64_t samples; /* sent in packets, since the start */

@@ -15,7 +15,7 @@
 static void collect_change(mw_sync *sync, mw_entity *entity) {
     const mw_type *layout = entity->table->layout;
     uint64_t reliable = entity->changed & layout->reliable_mask, streamed = entity->changed & layout->stream_mask;
-    if (entity->table->is_settings) mw_sync_refresh(sync, entity->table->mod, NULL);
+    if (entity->table->use == MW_SETTINGS) mw_sync_refresh(sync, entity->table->mod, NULL);
     if (streamed) mw_stream_touch(sync, entity, streamed);
     if (!reliable && !layout->viewer_mask) return;
     for (uint32_t i = 0; i < entity->watcher_count; i++) {
@@ -82,7 +82,7 @@ static void serve(mw_sync *sync, mw_replica *replica) {
     if (!lagging) mw_send_batch(sync, replica);
     mw_send_packets(sync, replica, !lagging && replica->peer->state == MW_PEER_OPEN);
     if (lagging) mw_replica_compact(replica, MW_CHANGES);
-    replica->room = mw_replica_compact(replica, MW_STREAMS) || is_lagging(replica) ? 0 : MW_ITEM_BYTES;
+    replica->draft_limit = mw_replica_compact(replica, MW_STREAMS) || is_lagging(replica) ? 0 : MW_ITEM_BYTES;
     if (lagging) mw_replica_compact(replica, MW_ARRIVALS);
 }
 
@@ -125,6 +125,7 @@ void mw_sync_attach(mw_sync *sync, mw_peer *peer) {
     }
     *peer->replica = (mw_replica){.peer = peer};
     sync->replicas.items[sync->replicas.count++] = peer->replica;
+    sync->world->players_moved = true;
 }
 
 void mw_sync_detach(mw_sync *sync, mw_peer *peer) {
@@ -133,6 +134,7 @@ void mw_sync_detach(mw_sync *sync, mw_peer *peer) {
     mw_replica **place = sync->replicas.items;
     while (*place != replica) place++;
     *place = sync->replicas.items[--sync->replicas.count];
+    sync->world->players_moved = true; /* so that the replicas are sorted again */
     mw_replica_free(replica);
     peer->replica = NULL;
 }
@@ -143,6 +145,7 @@ void mw_sync_free(mw_sync *sync) {
     mw_map_free(&sync->unplaced);
     free(sync->unpublished.items);
     free(sync->teleported.items);
+    free(sync->contents.items);
     free(sync->replicas.items);
     mw_buf *buffers[] = {&sync->batch, &sync->packet, &sync->items, &sync->scratch, &sync->encoded};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) mw_buf_free(buffers[i]);

@@ -55,12 +55,16 @@ void mw_buf_free(mw_buf *buf) {
     *buf = (mw_buf){0};
 }
 
+size_t mw_put_uint(uint8_t *out, uint64_t value) {
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7) out[size++] = (uint8_t)(value | 0x80);
+    out[size] = (uint8_t)value;
+    return size + 1;
+}
+
 void mw_write_long_uint(mw_buf *buf, uint64_t value) {
-    uint8_t *out = mw_buf_extend(buf, 10);
-    if (!out) return;
-    for (; value >= 0x80; value >>= 7) *out++ = (uint8_t)(value | 0x80);
-    *out++ = (uint8_t)value;
-    buf->size = (size_t)(out - buf->data);
+    uint8_t *out = mw_buf_extend(buf, MW_MAX_UINT_BYTES);
+    if (out) buf->size -= MW_MAX_UINT_BYTES - mw_put_uint(out, value);
 }
 
 void mw_write_int(mw_buf *buf, int64_t value) {

@@ -68,6 +68,10 @@ static inline void mw_write_byte(mw_buf *buf, uint8_t value) {
     if (out) *out = value;
 }
 
+#define MW_MAX_UINT_BYTES 10
+
+/* Encodes into an array that has room for the longest, and returns the size. */
+size_t mw_put_uint(uint8_t *out, uint64_t value);
 void mw_write_long_uint(mw_buf *buf, uint64_t value);
 
 /* The same. Most have up to three bytes, and get no loop, since the length of a delta cannot be predicted. */

@@ -44,7 +44,7 @@ int mw_type_find(const mw_type *type, mw_bytes name) {
         while (same < name.size && (uint8_t)field->name[same] == name.data[same]) same++;
         if (same == name.size) return (int)i;
     }
-    return -1;
+    return type->room_field && mw_bytes_equal(name, mw_bytes_of("room")) ? (int)type->room_field : -1;
 }
 
 int mw_type_find_any(const mw_type *type, const char *name) {

@@ -43,6 +43,7 @@ typedef struct {
     bool clamp;
     bool transient; /* never saved */
     bool index;     /* the schema asks for an index on it */
+    bool is_room;   /* the built-in field that says which room an entity is in */
     bool hidden;    /* dropped from the schema; its data is kept */
 } mw_field;
 
@@ -70,6 +71,7 @@ struct mw_type {
     char *saved_as;                      /* in the database */
     uint64_t reliable_mask, stream_mask; /* between them, all that is sent */
     uint64_t viewer_mask, position_mask;
+    uint32_t room_field; /* 0 if it has none; see world/rooms.h */
     bool saved;
     uint32_t version;
     uint64_t reference_mask; /* may refer to an entity */
@@ -82,9 +84,10 @@ static inline uint32_t mw_first_field(uint64_t mask) {
     return (uint32_t)__builtin_ctzll(mask);
 }
 
-/* Whether a saved field that no running schema declares, and which is therefore kept as a hidden `value`, is absent
- * from this entity. */
+/* Whether the field is absent from this entity, and so from its saved row. That holds for the room of an entity which
+ * is in none, and for a nil in a saved field that no running schema declares, which is kept as a hidden `value`. */
 static inline bool mw_field_is_vacant(const mw_field *field, mw_bytes value) {
+    if (field->is_room) return value.data[0] == 0;
     return field->hidden && field->type->kind == MW_VALUE && value.data[0] == MW_TAG_NIL;
 }
 
@@ -116,7 +119,7 @@ void mw_type_free(mw_type *type);
 void mw_type_set_step(mw_type *type, double step);
 /* Brings a finite angle into its type's range. One that would round to the high end becomes the low end. */
 double mw_type_wrap(const mw_type *type, double angle);
-/* The index of a field that is not hidden, or -1. */
+/* The index of a field that is not hidden, or -1. "room" names the built-in one, unless another has that name. */
 int mw_type_find(const mw_type *type, mw_bytes name);
 
 /* Likewise, hidden or not. */

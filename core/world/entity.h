@@ -18,10 +18,17 @@ typedef struct {
     double x, y, z;
 } mw_point;
 
+typedef enum {
+    MW_ENTITIES,  /* of a type that a schema declares */
+    MW_SETTINGS,  /* one row, whose empty cells follow the layout's defaults */
+    MW_OCCUPANTS, /* a row for each player who is in one of the mod's rooms; see rooms.h */
+} mw_table_use;
+
 typedef struct {
     uint32_t id; /* the same on the server and its clients; never 0 */
     uint32_t mod;
-    bool is_settings;      /* one row, whose empty cells follow the layout's defaults */
+    mw_table_use use;
+    bool has_placed;       /* one of its entities is in a room, or has been */
     const mw_type *layout; /* NULL until the first reshape */
     uint64_t indexed;      /* a bit for each field whose index has been built */
     mw_entity *first, *last;

@@ -19,7 +19,7 @@ static void record(mw_world *world, mw_undo undo) {
 static bool fill_with_defaults(mw_entity *entity) {
     const mw_type *layout = entity->table->layout;
     entity->cells = entity->first_cells;
-    for (uint32_t i = 0; !entity->table->is_settings && i < layout->field_count; i++) {
+    for (uint32_t i = 0; entity->table->use != MW_SETTINGS && i < layout->field_count; i++) {
         if (!mw_cell_init(&entity->cells[i], mw_cell_bytes(&layout->fields[i].initial))) return false;
     }
     return true;
@@ -28,6 +28,7 @@ static bool fill_with_defaults(mw_entity *entity) {
 /* Adds an entity that has just come to exist to its table's count and to the indexes. */
 static void count_in(mw_world *world, mw_entity *entity) {
     entity->table->count++;
+    if (entity->table->use == MW_OCCUPANTS) world->players_moved = true;
     mw_indexes_retarget(world, entity->table, entity->id);
     mw_indexes_add(world, entity);
 }
@@ -37,12 +38,18 @@ static void count_out(mw_world *world, mw_entity *entity) {
     mw_indexes_remove(world, entity);
     entity->dead = true;
     entity->table->count--;
+    if (entity->table->use == MW_OCCUPANTS) world->players_moved = true;
     mw_entity_unindex_key(world, entity);
     mw_indexes_retarget(world, entity->table, entity->id);
 }
 
 static uint64_t bit_of(uint32_t field) {
     return field < MW_MAX_FIELDS ? 1ULL << field : 0;
+}
+
+static void note_placing(mw_world *world, mw_table *table) {
+    table->has_placed = world->has_rooms = true;
+    if (table->use == MW_OCCUPANTS) world->players_moved = true;
 }
 
 /* Puts a value in an entity's cell, and returns the one that was there. */
@@ -52,6 +59,7 @@ static inline mw_cell exchange(mw_world *world, mw_entity *entity, uint32_t fiel
     if (old.small.size == MW_CELL_ON_HEAP || value.small.size == MW_CELL_ON_HEAP)
         mw_entity_count_bytes(world, entity, entity->table->layout->field_count);
     if (field == MW_FIELD_PARENT) mw_entity_follow_parent(world, entity);
+    if (field && field == entity->table->layout->room_field) note_placing(world, entity->table);
     if (entity->table->indexed & bit_of(field)) mw_indexes_move(world, entity, field, mw_cell_bytes(&old));
     return old;
 }
@@ -205,7 +213,7 @@ static bool reshape_cell(reshaping *job, const mw_entity *entity, uint32_t index
         if (!fits || job->scratch.failed) return false;
         value = mw_buf_bytes(&job->scratch);
     }
-    if (!value.size && !entity->table->is_settings) value = mw_cell_bytes(&to->initial);
+    if (!value.size && entity->table->use != MW_SETTINGS) value = mw_cell_bytes(&to->initial);
     return mw_cell_init(cell, value);
 }
 
@@ -231,6 +239,7 @@ static void set_layout(mw_world *world, mw_table *table, const mw_type *layout) 
     while (table->layout && layout && table->layout->hidden != layout->hidden && world->indexes.count)
         mw_world_drop_indexes(world, world->indexes.items[0].table, UINT64_MAX);
     table->layout = layout;
+    world->players_moved = true; /* a type of room may have been hidden or shown */
 }
 
 bool mw_journal_reshape(mw_world *world, mw_table *table, const mw_type *layout, mw_convert_fn *convert,
@@ -304,7 +313,8 @@ static void commit_write(const mw_undo *undo, mw_change_fn *notice, void *contex
         return;
     }
     entity->changed |= bit;
-    if (mw_is_observed(entity->table, MW_CHANGED) && undo->field != MW_FIELD_AUDIENCE)
+    if (mw_is_observed(entity->table, MW_CHANGED) && undo->field != MW_FIELD_AUDIENCE &&
+        !entity->table->layout->fields[undo->field].is_room)
         notice(context, MW_CHANGED, entity, undo->field, old);
 }
 

@@ -26,6 +26,7 @@ void mw_world_free(mw_world *world) {
     }
     mw_world_free_spare_nodes(world);
     free(world->indexes.items);
+    free(world->occupant_tables.items);
     mw_map_free(&world->entities);
     mw_map_free(&world->tracks);
     mw_slabs_free(&world->slabs);

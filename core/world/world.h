@@ -53,6 +53,7 @@ typedef struct {
     uint8_t hash_key[16]; /* players may choose keys, so they must not be able to predict collisions */
     mw_table *tables[MW_MAX_TABLES];
     uint32_t last_table; /* the highest id in use */
+    MW_VEC(mw_table *) occupant_tables;
     mw_map entities;
     mw_map tracks;  /* see track.h */
     mw_slabs slabs; /* hold the entities, their streams and the nodes of indexes */
@@ -69,6 +70,8 @@ typedef struct {
     mw_snapshot_hook snapshots;
     uint32_t frees[MW_FREE_COUNTS]; /* how many entities were freed, by their id modulo the number of counts */
     bool positions_reshaped;        /* a table with a `position` has a new layout since the last tick */
+    bool has_rooms;                 /* some table has `has_placed` */
+    bool players_moved;             /* some player may be in another room than at the last tick */
     bool uncoupled;                 /* some entity has left its parent since the last reap */
     bool regrouped;                 /* some entity with children has a new parent or audience since the last save */
     bool answering; /* the next commit is a request's or a restore's, so it saves stream fields at once */

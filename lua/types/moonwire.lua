@@ -37,7 +37,7 @@ local mw = {}
 ---@field top fun(self: EntityType, field: string, length: integer, equal: table?): any[]
 ---@field bottom fun(self: EntityType, field: string, length: integer, equal: table?): any[]
 ---@field rank fun(self: EntityType, entity: Entity, field: string): integer?
----@field near fun(self: EntityType, point: {x: number, y: number, z: number?}, radius: number): any[]
+---@field near fun(self: EntityType, point: {x: number, y: number, z: number?}, radius: number, room: any): any[]
 ---@field spawn fun(self: EntityType, fields: table?, key: string|integer|nil): any
 ---@field on fun(self: EntityType, event: "spawn"|"change"|"despawn", fn: fun(entity: any, field: string, old: any)): fun()
 
@@ -103,8 +103,23 @@ mw.log = { info = print, warn = print, error = print }
 ---@return EntityType
 function mw.entity(name) end
 
+--- Those who are online. With an argument, only those in that room, or for nil those in none.
+---@param room Entity?
 ---@return Player[]
-function mw.players() end
+function mw.players(room) end
+
+--- Server. Puts an entity with its descendants, or a player, in a room. Nil takes it out.
+---@param subject Entity|Player
+---@param room Entity?
+function mw.place(subject, room) end
+
+---@param subject Entity|Player
+---@return any room
+function mw.room(subject) end
+
+---@param room Entity
+---@return any[] entities
+function mw.contents(room) end
 
 ---@param id integer
 ---@return Player?

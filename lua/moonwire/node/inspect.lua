@@ -3,6 +3,7 @@ local atomically = require "moonwire.node.base.atomically"
 local network = require "moonwire.sys.network"
 local plain = require "moonwire.sys.plain"
 local queries = require "moonwire.sandbox.queries"
+local rooms = require "moonwire.sys.rooms"
 local roster = require "moonwire.sys.roster"
 local sync = require "moonwire.sys.sync"
 local time = require "moonwire.sys.time"
@@ -61,5 +62,6 @@ return function(node, entries)
 
   entries.players, entries.now, entries.tap = roster.players, time.now, network.tap
   entries.local_id, entries.sampled = sync.local_id, sync.sampled
+  entries.room_of = rooms.room_of
   entries.smooth, entries.corrections = sync.smooth, sync.corrections
 end

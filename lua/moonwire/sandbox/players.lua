@@ -3,6 +3,7 @@ local arguments = require "moonwire.sandbox.arguments"
 local mod = require "moonwire.sandbox.mod"
 local phrases = require "moonwire.sandbox.phrases"
 local plain = require "moonwire.sys.plain"
+local rooms = require "moonwire.sys.rooms"
 local roster = require "moonwire.sys.roster"
 local rpc = require "moonwire.sys.rpc"
 local text = require "moonwire.text"
@@ -76,7 +77,24 @@ end
 
 function metatable.__tostring(player) return (select(2, roster.facts(player))) end
 
-function mod.mw.players() return roster.players() end
+--- Those who are online and in no room.
+---@return table[]
+local function list_outside()
+  local outside = {}
+  for _, player in ipairs(roster.players()) do
+    if not rooms.room_of(player) then outside[#outside + 1] = player end
+  end
+  return outside
+end
+
+--- A nil that is passed is a room too, so that `mw.players(mw.room(player))` never reaches into another one.
+function mod.mw.players(...)
+  if select("#", ...) == 0 then return roster.players() end
+  if select("#", ...) > 1 then error("mw.players takes at most 1 argument", 0) end
+  if ... == nil then return list_outside() end
+  mod.expect(..., "entity", "mw.players's room")
+  return rooms.players(...)
+end
 
 function mod.mw.player(id)
   if math.type(id) ~= "integer" then text.fail("mw.player takes a player's id, not %s", plain.type(id)) end

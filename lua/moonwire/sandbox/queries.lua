@@ -182,12 +182,14 @@ end
 ---@param info mw.TypeInfo
 ---@param point any
 ---@param radius any
+---@param room any
 ---@return table[]
-function queries.near(info, point, radius)
+function queries.near(info, point, radius, room)
+  if room ~= nil and room ~= NONE then arguments.expect(room, "entity", "the room") end
   arguments.expect(point, "table", "the point")
   arguments.expect(radius, "number", "the radius")
   if radius < 0 or radius ~= radius then text.fail("the radius must be 0 or more, not %s", radius) end
-  return source.near(info.id, radius, point.x, point.y, point.z)
+  return source.near(info.id, radius, point.x, point.y, point.z, room)
 end
 
 return queries

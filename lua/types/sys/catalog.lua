@@ -10,8 +10,8 @@ function catalog.define_type(spec) end
 ---@param id integer
 ---@param slot integer
 ---@param name string
----@param is_settings boolean
-function catalog.define_table(id, slot, name, is_settings) end
+---@param use "entities"|"settings"|"occupants"
+function catalog.define_table(id, slot, name, use) end
 
 ---@param id integer
 ---@param slot integer

@@ -46,8 +46,9 @@ function world.rank(table, entity, field) end
 ---@param x any
 ---@param y any
 ---@param z any
+---@param room any an entity, `mw.none`, or nil for that of the acting player
 ---@return any[]
-function world.near(table, radius, x, y, z) end
+function world.near(table, radius, x, y, z, room) end
 
 --- Builds the indexes that the schema asks for in large tables, so that no query has to.
 function world.build_indexes() end

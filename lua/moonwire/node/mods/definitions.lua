@@ -18,7 +18,7 @@ local MESSAGE_KINDS = text.word_set "request input hold event"
 ---@field built table<string, lightuserdata> the core's types, by signature
 ---@field table_ids table<string, integer> by "mod.Type"
 ---@field last_table integer the highest id so far
----@field table_owners table<integer, string> by id: the table's slot, and whether it holds settings
+---@field table_owners table<integer, string> by id: the table's slot and its use
 ---@field message_ids table<string, integer> by signature
 ---@field last_message integer
 ---@field message_log string an entry for each message id that the game has had, on this host or an earlier one
@@ -70,11 +70,11 @@ end
 ---@param name string
 ---@param id integer? on a client, the server's number for it
 function Definitions:define_table(mod, slot, name, id)
-  local full, is_settings = mod .. "." .. name, name == rows.SETTINGS
-  local owner = ("%d %s"):format(slot, is_settings)
+  local use = name == rows.SETTINGS and "settings" or rows.OCCUPANTS[name] ~= nil and "occupants" or "entities"
+  local full, owner = mod .. "." .. name, ("%d %s"):format(slot, use)
   id = id or self.table_ids[full] or self.last_table + 1
   if self.table_owners[id] ~= owner then
-    catalog.define_table(id, slot, full, is_settings)
+    catalog.define_table(id, slot, full, use)
     self.last_table, self.table_owners[id] = math.max(self.last_table, id), owner
   end
   self.table_ids[full] = id

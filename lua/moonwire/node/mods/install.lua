@@ -5,6 +5,7 @@ local copy = require "moonwire.node.base.copy"
 local core = require "moonwire.sys.pages"
 local db = require "moonwire.sys.db"
 local pages = require "moonwire.node.store.pages"
+local rooms = require "moonwire.sys.rooms"
 local rows = require "moonwire.node.store.rows"
 local text = require "moonwire.text"
 local world = require "moonwire.sys.world"
@@ -39,6 +40,10 @@ local world = require "moonwire.sys.world"
 ---@field inheritors table<string, true> the types that have just been given the rows on disk of an earlier name
 
 local AUDIENCE = { kind = "list", element = { kind = "player" }, size = 65000, optional = true }
+local ROOM = { name = "$room", type = { kind = "entity", optional = true }, is_room = true }
+
+--- A change mask has a bit for this many fields. A type whose own fields take them all cannot be in a room.
+local MAX_FIELDS = 64
 
 ---@class mw.Install
 ---@field database mw.Database
@@ -57,8 +62,8 @@ function Install.new(node)
   }, Install)
 end
 
---- Lists a table's fields: those that every entity has, then the declared ones, then those that were dropped from the
---- schema and keep their data as hidden fields.
+--- Lists a table's fields: those that every entity has, then the declared ones, then its room, then those that were
+--- dropped from the schema and keep their data as hidden fields.
 ---@param name string
 ---@param declared mw.Field[]
 ---@param old mw.TableLayout?
@@ -72,9 +77,11 @@ local function lay_out(name, declared, old, present)
     { name = "$audience", type = AUDIENCE, server = true },
     table.unpack(declared),
   }
+  if name ~= rows.SETTINGS and #fields < MAX_FIELDS then table.insert(fields, ROOM) end
   for _, field in ipairs(fields) do
     present[field.name] = true
   end
+  present[ROOM.name] = true
   for _, field in ipairs(old and old.fields or {}) do
     if not present[field.name] then
       fields[#fields + 1] = {
@@ -133,6 +140,17 @@ local function refuse_older(mod, name, old, version)
   local what = name == rows.SETTINGS and "the settings are" or name .. " is"
   local message = "%s/schema.mw: %s at version(%d), and cannot go back to version(%d). %s"
   text.fail(message, mod, what, old.version, version, rows.NO_WAY_BACK)
+end
+
+--- Raises if a type has lost its room field while some of its entities are in rooms, since everyone would see them.
+---@param batch mw.Batch
+---@param old mw.TableLayout?
+local function refuse_lost_rooms(batch, old)
+  if #batch.declared + 3 < MAX_FIELDS or not (batch.undeclared[ROOM.name] or old and rooms.has_placed(old.id)) then
+    return
+  end
+  local message = "%s/schema.mw: some %s is in a room, so that type can have at most %d fields"
+  text.fail(message, batch.mod, batch.name, MAX_FIELDS - 4)
 end
 
 --- Gives a batch its pages. Raises if a field that has data seems to have been renamed without `was`.
@@ -196,6 +214,7 @@ local function install_table(self, mod, name, declared, old, restoring)
     undeclared = {},
   }
   gather(self, batch, captured or nil, reads or false, restoring.suspects)
+  refuse_lost_rooms(batch, old)
   layout.read = layout.read or layout.saved and reads
   add_unknown_fields(layout.fields, batch.undeclared)
   self.definitions:reshape(mod.name, name, layout, captured ~= nil)

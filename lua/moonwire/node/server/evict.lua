@@ -1,4 +1,5 @@
 --- Takes entities out of the world, and leaves their saved rows on disk.
+local rooms = require "moonwire.sys.rooms"
 local rows = require "moonwire.node.store.rows"
 local world = require "moonwire.sys.world"
 
@@ -35,7 +36,7 @@ return function(definitions, running, mod, tables)
   orphan_children(running, tables)
   for _, layout in pairs(tables) do
     for _, entity in ipairs(world.all(layout.id)) do
-      entity:despawn()
+      rooms.evict(entity)
     end
   end
   return layouts

@@ -2,6 +2,7 @@
 local copy = require "moonwire.node.base.copy"
 local db = require "moonwire.sys.db"
 local pages = require "moonwire.node.store.pages"
+local rooms = require "moonwire.sys.rooms"
 local rows = require "moonwire.node.store.rows"
 local text = require "moonwire.text"
 local world = require "moonwire.sys.world"
@@ -42,7 +43,7 @@ local function erase_hidden(server, mod, erased)
       local all = world.all(old.id)
       if all[1] and not old.saved then erased[#erased + 1] = mod.name .. "." .. name end
       for _, entity in ipairs(all) do
-        entity:despawn()
+        rooms.evict(entity)
       end
       new.version = 1
     end
@@ -58,7 +59,7 @@ local function erase_undeclared_rows(server, name, erased)
   for _, type in ipairs(pages.types "") do
     local owner, short = type:match "^(.*)%.(.*)$"
     local mod = server.running.by_name[owner]
-    local declared = mod and (short == rows.SETTINGS or (mod.schema.entities[short] or {}).saved)
+    local declared = mod and (rows.types_of(mod.schema)[short] or {}).saved
     if not declared and (name == owner or (mod and not name)) then
       local count = db.write("DELETE FROM entities WHERE save = '' AND type = ?", type)
       erased[#erased + 1] = ("%s (%d saved)"):format(type:gsub("%$", ""), count)

@@ -45,15 +45,20 @@ local AUDIENCE = "$audience"
 local rows = {
   --- The type name under which a mod's settings are kept, as the only row of a table.
   SETTINGS = "$settings",
+  --- The types that say which players are in a mod's rooms, and whether each is for its saved ones; see core/world/rooms.h.
+  OCCUPANTS = { ["$visitors"] = false, ["$residents"] = true },
   NO_WAY_BACK = 'Mend the newer version instead. If its migration was wrong, then restore the save "before-…"',
 }
 
---- Returns a schema's entity types, with its settings as one more.
+--- Returns a schema's entity types, with its settings and the occupants of its rooms as more.
 ---@param schema mw.Schema
 ---@return table<string, mw.EntityType>
 function rows.types_of(schema)
   local types = copy(schema.entities)
   types[rows.SETTINGS] = { fields = schema.settings, saved = true, version = schema.settings_version }
+  for name, is_saved in pairs(next(schema.entities) and rows.OCCUPANTS or {}) do
+    types[name] = { fields = {}, saved = is_saved or nil, version = 1 }
+  end
   return types
 end
 

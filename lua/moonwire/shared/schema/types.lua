@@ -34,6 +34,7 @@ local MAX_SIZE, MAX_NAMES, MAX_STEPS = 65000, 256, 2 ^ 32
 ---@field secret boolean?
 ---@field was string[]? its earlier names
 ---@field stream number? samples a second
+---@field is_room boolean? the built-in field that says which room an entity is in
 ---@field hidden boolean?
 
 ---@class mw.Scope

@@ -1,4 +1,5 @@
 --- Makes a server's parts, in the order in which they depend on each other. mods/parts.lua explains the pattern.
+local Absentees = require "moonwire.node.server.absentees"
 local Access = require "moonwire.node.server.access"
 local Accounts = require "moonwire.node.server.accounts"
 local Activation = require "moonwire.node.server.activation"
@@ -51,6 +52,7 @@ local text = require "moonwire.text"
 ---@field dashboard_url string? if the host serves one
 ---@field host_rereads boolean? the host carries out `ctl reread`
 ---@field ticks mw.Ticks
+---@field absentees mw.Absentees
 ---@field accounts mw.Accounts
 ---@field script_errors mw.ScriptErrors
 ---@field bans mw.Bans
@@ -133,6 +135,7 @@ return function(node, given, Member)
   local server = copy(node) --[[@as mw.Server]]
   server.key, server.host_rereads = text.hex(public_key), given.rereads
   server.ticks = Ticks.new(server)
+  server.absentees = Absentees.new()
 
   server.sessions = Sessions.new(server)
   server.accounts = Accounts.new(server, given.reserve_names ~= false)

@@ -51,7 +51,7 @@ local ENTITY_TYPE = [[
 ---@field top fun(self: @.Type, field: string, count: integer, equal: table?): @[]
 ---@field bottom fun(self: @.Type, field: string, count: integer, equal: table?): @[]
 ---@field rank fun(self: @.Type, entity: @, field: string): integer?
----@field near fun(self: @.Type, point: table, radius: number): @[]
+---@field near fun(self: @.Type, point: table, radius: number, room: any): @[]
 ---@field spawn fun(self: @.Type, fields: table?, key: string|integer|nil): @
 ---@field on fun(self: @.Type, event: "spawn"|"change"|"despawn", fn: fun(entity: @, field: string, old: any)): fun()]]
 
