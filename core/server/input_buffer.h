@@ -10,29 +10,8 @@
  * A request waits here too, for the inputs that were sent before it, so that it finds the state that its sender saw. */
 #pragma once
 
+#include "server/input_state.h"
 #include "server/requests.h"
-#include "server/reserved_ids.h"
-#include "sync/steering.h"
-
-typedef struct {
-    mw_message *message;
-    mw_cell fields, stamp;
-    double arrived_s; /* real time */
-    uint64_t after;   /* for a request: the number of the input that must run first */
-} mw_buffered;
-
-typedef MW_VEC(mw_buffered) mw_buffered_list;
-
-typedef struct mw_input_buffer {
-    mw_steering steering;
-    mw_reserved_ids ids;
-    mw_buffered_list inputs, requests;
-    uint32_t credit;                               /* rounds that may still run */
-    uint32_t least_backlog, earlier_least_backlog; /* in rounds: of this half second, and of the one before */
-    uint32_t mod;                                  /* the slot of the last input's mod */
-    uint32_t changing_ticks;                       /* for which the client has been fetching a new build of that mod */
-    double input_sent_s, request_sent_s;           /* when the last of each counts as sent; see stamps.h */
-} mw_input_buffer;
 
 /* Gives a player's peer its buffer, unless it has one. False means out of memory, and closes the peer. */
 bool mw_input_buffer_open(mw_server *server, mw_peer *peer);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "server/input_buffer.h"
+#include "server/input_state.h"
 #include "world/track.h"
 
 static double round_trip_s(const mw_peer *peer) {
