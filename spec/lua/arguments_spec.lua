@@ -82,8 +82,9 @@ describe("an argument too many", function()
 
   it("raises in every function of mw but those that take any number", function()
     local server = inline.serve { server = WALK, client = WALK }
-    assert.same({ "mw.add mw.emit mw.propose" }, inline.said(server))
-    assert.same({ "mw.emit mw.propose" }, inline.said(server:join "Ada"))
+    assert.same({ "mw.add mw.emit mw.players mw.propose" }, inline.said(server))
+    assert.same({ "mw.add mw.emit mw.players mw.propose" }, inline.said(server:join "Ada"))
+    assert.matches("takes at most 1 argument", inline.error_of(server.eval, server, "m", "mw.players(nil, 2)"))
   end)
 end)
 

@@ -144,8 +144,10 @@ describe("the limit on", function()
     local large = counted("ignored", 256 * KIB, function(eve, n) eve:send(0, padded(n)) end)
     assert.same({ {}, true }, { large[1], large[2].oversized > 0 })
     local unreliable = counted("refusals", 1160, function(eve, n)
-      local input = "\0" .. puppet.uint(STEER) -- a serial of 0 is old, and is skipped
-      eve:send(1, "\0\0\0\0" .. input .. puppet.blob(("x"):rep(500)) .. input .. puppet.blob(("x"):rep(n - 17 - 512)))
+      local function input(stamp, fields)
+        return puppet.uint(STEER) .. puppet.blob(("x"):rep(stamp)) .. puppet.blob(("x"):rep(fields))
+      end
+      eve:send(1, "\0\0\0\0\0\5" .. input(0, 500) .. input(n - 17 - 514, 0)) -- predicted inputs out of turn are skipped
     end)
     assert.same({ {}, { oversized = 1 } }, unreliable)
   end)

@@ -183,7 +183,7 @@ describe("a query's mistake", function()
       ["Star:near({ x = 0, y = 0 }, 1)"] = "the point's z must be a finite number, not nil",
       ["Score:near({ x = 0, y = 0 }, -1)"] = "the radius must be 0 or more, not -1",
       ["Score:near({ x = 0, y = 0 }, 0 / 0)"] = "the radius must be 0 or more",
-      ["Score:near({ x = 0, y = 0 }, 1, { team = 'red' })"] = "would ignore the table",
+      ["Score:near({ x = 0, y = 0 }, 1, { team = 'red' })"] = "the room must be an entity, not table",
     } do
       assert.matches(says, inline.error_of(eval, server, "%s", code), 1, true)
     end

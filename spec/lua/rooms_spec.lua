@@ -67,13 +67,10 @@ describe("a room", function()
     local _, bob = server:join "Ada", server:join "Bob"
     server:join "Cy"
     run 'put("Bob", a); put("Ada", a)'
-    assert.same(
-      { "Bob Ada", "Cy", "Ada Bob Cy", "in_a", "a", 1, 1 },
-      {
-        run [[names(mw.players(a)), names(mw.players(nil)), names(mw.players()), names(mw.contents(a)),
+    assert.same({ "Bob Ada", "Cy", "Ada Bob Cy", "in_a", "a", 1, 1 }, {
+      run [[names(mw.players(a)), names(mw.players(nil)), names(mw.players()), names(mw.contents(a)),
         mw.room(mw.find_player "Ada").name, Thing:count { room = b }, Thing:count { room = mw.none }]],
-      }
-    )
+    })
     bob:leave()
     assert.equal("Ada", run "names(mw.players(a))")
   end)
@@ -307,7 +304,7 @@ describe("a room", function()
     end)
   end)
 
-  it("cannot hold an entity whose type has every field that there can be", function()
+  it("Fields of an entity that is in a room", function()
     local function schema(count)
       local fields = {}
       for index = 1, count do
