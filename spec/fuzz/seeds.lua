@@ -84,6 +84,7 @@ function seeds.to_client(traffic)
   traffic[#traffic + 1] = "\4\2\9\7\1\0\0opus\3\0\3\2\0\1"
   local thing = string.char(entries.entity("Thing", "first").id)
   local report = ("s1"):pack("\9\8\3\100" .. thing .. "\1\2\3\4\1n") -- the rules are changing, and it steers one
+  traffic[#traffic + 1] = "\0\11" .. report
   traffic[#traffic + 1] = "\0\10" .. thing .. "\11" .. report
   traffic[#traffic + 1] = "\1\255\127\1\0\0\1" .. report
   add_control(traffic, "hello?")
