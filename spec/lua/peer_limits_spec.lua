@@ -144,10 +144,9 @@ describe("the limit on", function()
     local large = counted("ignored", 256 * KIB, function(eve, n) eve:send(0, padded(n)) end)
     assert.same({ {}, true }, { large[1], large[2].oversized > 0 })
     local unreliable = counted("refusals", 1160, function(eve, n)
-      local function input(stamp, fields)
-        return puppet.uint(STEER) .. puppet.blob(("x"):rep(stamp)) .. puppet.blob(("x"):rep(fields))
-      end
-      eve:send(1, "\0\0\0\0\0\5" .. input(0, 500) .. input(n - 17 - 514, 0)) -- predicted inputs out of turn are skipped
+      local input = "\1" .. puppet.uint(STEER) -- after the first packet its serial is old, and it is skipped
+      eve:send(1, "\0\0\0\0" .. input .. puppet.blob "\0")
+      eve:send(1, "\0\0\0\0" .. input .. puppet.blob(("x"):rep(500)) .. input .. puppet.blob(("x"):rep(n - 17 - 512)))
     end)
     assert.same({ {}, { oversized = 1 } }, unreliable)
   end)

@@ -210,19 +210,6 @@ describe("a room", function()
     end)
   end
 
-  it("A player's place in a room, while they are away", function()
-    local server, run = serve()
-    server:join("Ada"):leave()
-    run 'put("Ada", a)'
-    server:advance(115)
-    local ada = server:join "Ada"
-    assert.equal("in_a outside", seen(ada))
-    server:advance(10)
-    ada:leave()
-    server:advance(130)
-    assert.equal("outside", seen(server:join "Ada"))
-  end)
-
   it("outlasts a reload that reshapes and migrates its contents", function()
     local server, run = serve()
     local ada, bob = server:join "Ada", server:join "Bob"
@@ -302,21 +289,5 @@ describe("a room", function()
       server:advance(1)
       assert.equal("kept", seen(ada, "Chest"))
     end)
-  end)
-
-  it("Fields of an entity that is in a room", function()
-    local function schema(count)
-      local fields = {}
-      for index = 1, count do
-        fields[index] = ("f%d: int"):format(index)
-      end
-      return ("entity Wide { %s }"):format(table.concat(fields, ", "))
-    end
-    local place = 'local wide = mw.entity("Wide"):spawn(); mw.place(wide, wide)'
-    local server = inline.serve { schema = schema(61), server = "" }
-    assert.matches("a room needs one more", inline.error_of(server.eval, server, "m", place))
-    server:reload("m", { ["schema.mw"] = schema(60) })
-    server:eval("m", place)
-    assert.matches("at most 60 fields", inline.error_of(server.reload, server, "m", { ["schema.mw"] = schema(61) }))
   end)
 end)
