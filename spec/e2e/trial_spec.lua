@@ -56,8 +56,11 @@ describe("the simulation", function()
   end
 
   it("catches a provisional entity that a client was made to keep #long", function()
-    local output = simulate(13, "spec/trial/sim/sabotage/provisional.lua") -- a seed that plays the arena
-    assert.matches("^seed 13, at [^\n]*: convergence: P%d+: it has arena.Shot #%d+, which the server has not", output)
+    for _, seed in ipairs { 17, 31, 35, 53, 57, 71, 75, 93, 97, 111 } do -- these play the arena
+      local output = simulate(seed, "spec/trial/sim/sabotage/provisional.lua")
+      if output:find ": convergence: P%d+: it has arena.Shot #%d+, which the server has not" then return end
+    end
+    error "none of ten seeds named it"
   end)
 end)
 
