@@ -48,11 +48,26 @@ static bool take_back_write(mw_guess *guess, mw_world *world, mw_entity *entity)
     return ok;
 }
 
+/* The fields that a prediction can know. */
+static uint64_t known_fields(const mw_type *layout) {
+    return (layout->reliable_mask | layout->stream_mask) & ~layout->viewer_mask;
+}
+
+static bool take_back_spawn(mw_guess *guess, mw_world *world, mw_entity *entity) {
+    mw_buf values = {0};
+    for (uint64_t rest = known_fields(entity->table->layout); rest; rest &= rest - 1)
+        mw_write_raw(&values, mw_entity_field(entity, mw_first_field(rest)));
+    guess->field = entity->table->layout->fields;
+    bool ok = !values.failed && mw_cell_init(&guess->value, mw_buf_bytes(&values));
+    mw_buf_free(&values);
+    return mw_journal_despawn(world, entity) && ok;
+}
+
 /* The spawn of an entity that a later prediction despawned becomes a despawn, since that is how it was left. */
 static bool take_back_one(mw_guess *guess, mw_world *world) {
     mw_entity *entity = mw_map_get(&world->entities, guess->id);
     if (guess->kind == MW_UNDO_SPAWN && (!entity || entity->dead)) guess->kind = MW_UNDO_DESPAWN;
-    else if (guess->kind == MW_UNDO_SPAWN) return mw_journal_despawn(world, entity);
+    else if (guess->kind == MW_UNDO_SPAWN) return take_back_spawn(guess, world, entity);
     else if (guess->kind == MW_UNDO_WRITE) return !entity || take_back_write(guess, world, entity);
     if (!entity || !entity->retained) return true;
     entity->retained = false;
@@ -75,9 +90,20 @@ bool mw_guesses_reinstate_streams(const mw_guesses *taken_back, mw_world *world)
     return true;
 }
 
+static bool has_other_fields(const mw_entity *entity, const mw_guess *spawn) {
+    const mw_type *layout = entity->table->layout;
+    mw_reader guessed = mw_reader_of(mw_cell_bytes(&spawn->value));
+    for (uint64_t rest = layout->fields == spawn->field ? known_fields(layout) : 0; rest; rest &= rest - 1) {
+        mw_bytes value = mw_entity_field(entity, mw_first_field(rest));
+        if (!mw_bytes_equal(value, mw_read_raw(&guessed, value.size))) return true;
+    }
+    return false;
+}
+
 static bool was_wrong(const mw_guess *guess, const mw_world *world) {
     const mw_entity *entity = mw_world_find(world, guess->id);
-    if (guess->kind != MW_UNDO_WRITE) return (entity != NULL) != (guess->kind == MW_UNDO_SPAWN);
+    if (guess->kind == MW_UNDO_SPAWN) return !entity || has_other_fields(entity, guess);
+    if (guess->kind == MW_UNDO_DESPAWN) return entity != NULL;
     int field = entity ? find_field(entity, guess) : -1;
     return field >= 0 && !mw_bytes_equal(mw_entity_field(entity, (uint32_t)field), mw_cell_bytes(&guess->value));
 }

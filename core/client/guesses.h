@@ -10,7 +10,7 @@ typedef struct {
     mw_undo_kind kind; /* MW_UNDO_WRITE, MW_UNDO_SPAWN or MW_UNDO_DESPAWN */
     uint64_t id;
     const mw_field *field; /* as the layout was then; a reload may have changed it since */
-    mw_cell value;         /* the server's; or once it is taken back, the one that was guessed */
+    mw_cell value;         /* the server's; once it is taken back, the one that was guessed, or all of a spawn's */
 } mw_guess;
 
 typedef MW_VEC(mw_guess) mw_guesses;

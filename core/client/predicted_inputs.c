@@ -60,11 +60,18 @@ uint64_t mw_predicted_inputs_write(const mw_client *client, uint64_t after, mw_b
     mw_write_uint(out, 0);
     mw_write_uint(out, after + 1);
     size_t empty = out->size;
+    uint64_t request = 0; /* the last unanswered one so far, which the next input must wait for */
     for (size_t i = 0; i < client->predictor.predictions.count; i++) {
         const mw_prediction *input = &client->predictor.predictions.items[i];
+        if (!input->number) request = input->request_number;
         if (input->number <= after) continue;
         mw_bytes stamp = mw_cell_bytes(&input->stamp), fields = mw_cell_bytes(&input->fields);
         if (out->size > empty && out->size + stamp.size + fields.size > MW_MAX_UNRELIABLE_FIELDS_BYTES) break;
+        if (request) {
+            mw_write_uint(out, 0);
+            mw_write_uint(out, request);
+            request = 0;
+        }
         mw_write_uint(out, input->message->id);
         mw_write_blob(out, stamp);
         mw_write_blob(out, fields);

@@ -86,7 +86,7 @@ static void run_handler(mw_predictor *self, mw_prediction *prediction, mw_stamp 
     size_t mark = mw_journal_mark(&script->state->world);
     script->prediction = (mw_running_prediction){prediction->serial, is_rerun, stamp};
     script->spawner = (mw_spawner){spawn_provisional, &(run){self, prediction, stamp}};
-    time->game_s = mw_game_time(time, (double)stamp.sent_ms / 1e3);
+    time->game_s = mw_game_time_of_sending(time, (double)stamp.sent_ms / 1e3);
     if (mw_script_run(mod, call_handler, prediction, NULL)) prediction->is_abandoned = true;
     mw_time_set(time, time->tick_s);
     script->spawner = (mw_spawner){0};
@@ -108,7 +108,8 @@ bool mw_predictor_has_room(const mw_predictor *self) {
 
 const mw_prediction *mw_predictor_add(mw_predictor *self, const mw_message *message, mw_bytes fields) {
     mw_predictor_refresh(self);
-    mw_prediction added = {++self->last_serial, message->kind == MW_INPUT ? self->last_input + 1 : 0, message};
+    mw_prediction added = {++self->last_serial, message->kind == MW_INPUT ? self->last_input + 1 : 0,
+                           .message = message};
     if (!MW_RESERVE(self->predictions, self->predictions.count + 1) || !mw_cell_init(&added.fields, fields))
         return NULL;
     mw_stamp stamp = mw_smoothing_stamp(self->smoothing);
@@ -125,6 +126,12 @@ const mw_prediction *mw_predictor_add(mw_predictor *self, const mw_message *mess
     if (added.number) self->last_input = added.number;
     self->predictions.items[self->predictions.count] = added;
     return &self->predictions.items[self->predictions.count++];
+}
+
+void mw_predictor_number_request(mw_predictor *self, uint64_t serial, uint64_t number) {
+    for (size_t i = 0; serial && i < self->predictions.count; i++) {
+        if (self->predictions.items[i].serial == serial) self->predictions.items[i].request_number = number;
+    }
 }
 
 /* Drops the inputs up to this number, and the request with this serial. */

@@ -12,8 +12,9 @@
 
 /* A message that the server has yet to confirm. */
 typedef struct {
-    uint64_t serial; /* never 0, and never reused */
-    uint64_t number; /* among this connection's predicted inputs; 0 for a request */
+    uint64_t serial;         /* never 0, and never reused */
+    uint64_t number;         /* among this connection's predicted inputs; 0 for a request */
+    uint64_t request_number; /* among this connection's requests, once it has left */
     const mw_message *message;
     mw_cell fields, stamp;
     bool is_abandoned; /* its handler raised, and is not run again */
@@ -41,6 +42,8 @@ bool mw_predictor_has_room(const mw_predictor *self);
 /* Takes a message that is being sent, and runs its handler. The result is good until the next call of this module. NULL
  * means out of memory. No transaction may be open, and the caller settles. */
 const mw_prediction *mw_predictor_add(mw_predictor *self, const mw_message *message, mw_bytes fields);
+/* The request with this serial has left, as the connection's nth. */
+void mw_predictor_number_request(mw_predictor *self, uint64_t serial, uint64_t number);
 /* Drops a request's prediction, if it is still there. */
 void mw_predictor_drop_request(mw_predictor *self, uint64_t serial);
 /* Takes a report that came with state, and drops the inputs that have run. */

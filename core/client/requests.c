@@ -30,6 +30,7 @@ void mw_send_requests(mw_client *client) {
         mw_bytes fields = mw_cell_bytes(&request->fields), stamp = mw_cell_bytes(&request->stamp);
         if (stamp.size) mw_peer_queue_stamped(peer, request->after, stamp, request->message, fields);
         else mw_peer_queue_message(peer, request->message, fields);
+        mw_predictor_number_request(&client->predictor, request->prediction, ++peer->requests);
         mw_hub_send_if_full(hub, peer);
     }
 }

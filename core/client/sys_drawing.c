@@ -1,10 +1,13 @@
 #include "client/sys_drawing.h"
 
+#include <stdlib.h>
+
 #include "client/state.h"
 #include "script/handle.h"
 #include "script/typed.h"
 #include "script/vector.h"
 #include "sync/mirror.h"
+#include "world/family.h"
 
 static int sys_sampled(lua_State *L) {
     const mw_entity *entity = mw_check_entity(L, 1);
@@ -61,7 +64,14 @@ static int sys_rewind_drawn(lua_State *L) {
 static int sys_snap(lua_State *L) {
     const mw_entity *entity = mw_check_entity(L, 1);
     mw_script *script = mw_script_of(L);
-    if (entity && !script->prediction.is_rerun) mw_smoothing_teleport(&mw_client_of(script)->smoothing, entity);
+    if (!mw_entity_exists(entity) || script->prediction.is_rerun) return 0;
+    mw_world *world = &script->state->world;
+    mw_ids family = {0};
+    bool ok = mw_family_list(world, entity, &family);
+    for (size_t i = 0; ok && i < family.count; i++)
+        mw_smoothing_teleport(&mw_client_of(script)->smoothing, mw_world_find(world, family.items[i]));
+    free(family.items);
+    if (!ok) mw_raise_no_memory(L);
     return 0;
 }
 

@@ -61,6 +61,7 @@ typedef struct mw_peer {
     mw_buf unreliable;   /* unreliable events, each a blob of uint message and fields */
     uint32_t gate_batch; /* the ordered batch that those events depend on, such as one that opened a gate */
     mw_inputs inputs;    /* on a server */
+    uint64_t requests;   /* by this connection: those that a client has sent, or that a server has run */
     struct mw_input_buffer *input_buffer; /* on a server, once some message is predicted */
 
     char reason[MW_MAX_REASON_BYTES + 1]; /* why it is closing */

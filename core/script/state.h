@@ -59,6 +59,11 @@ static inline double mw_game_time(const mw_time *time, double tick_s) {
     return time->pace.game_s + (tick_s - time->pace.tick_s) * time->pace.speed;
 }
 
+/* The pace says nothing of the time before it began, so a message from before then counts as sent just then. */
+static inline double mw_game_time_of_sending(const mw_time *time, double sent_s) {
+    return mw_game_time(time, sent_s > time->pace.tick_s ? sent_s : time->pace.tick_s);
+}
+
 /* The game time that one tick stands for. */
 static inline double mw_time_dt(const mw_time *time) {
     return time->pace.speed / time->tick_hz;

@@ -8,6 +8,7 @@
 #include "script/placing.h"
 #include "script/typed.h"
 #include "vm/budget.h"
+#include "world/family.h"
 #include "world/rooms.h"
 
 /* These two take the handle at index 1, which the caller has checked. */
@@ -57,17 +58,13 @@ static void push_field(lua_State *L, const mw_entity *entity, uint32_t field) {
     mw_push_typed(L, layout->fields[field].type, value, true);
 }
 
-/* A client has no links from an entity to its children, so a predicted despawn looks for them. */
 static bool despawn_family(mw_world *world, mw_entity *entity) {
-    if (!mw_journal_despawn(world, entity)) return false;
-    for (uint32_t id = 1; !world->is_server && id <= world->last_table; id++) {
-        const mw_table *table = mw_world_table(world, id);
-        for (mw_entity *child = table ? table->first : NULL; child; child = child->next) {
-            if (!child->dead && mw_entity_ref(child, MW_FIELD_PARENT) == entity->id && !despawn_family(world, child))
-                return false;
-        }
-    }
-    return true;
+    if (world->is_server) return mw_journal_despawn(world, entity);
+    mw_ids family = {0};
+    bool ok = mw_family_list(world, entity, &family);
+    for (size_t i = family.count; ok && i-- > 0;) ok = mw_journal_despawn(world, mw_world_find(world, family.items[i]));
+    free(family.items);
+    return ok;
 }
 
 static int entity_despawn(lua_State *L) {

@@ -95,8 +95,8 @@ void mw_input_buffer_add_request(mw_server *server, mw_peer *peer, uint64_t afte
     else if (buffer->requests.count > MW_MAX_BUFFERED_INPUTS) mw_input_buffer_flush_requests(server, peer);
 }
 
-void mw_input_buffer_add_input(const mw_server *server, mw_peer *peer, mw_arrival input) {
-    if (append(server, &peer->input_buffer->inputs, input, 0)) peer->input_buffer->steering.progress.received++;
+void mw_input_buffer_add_input(const mw_server *server, mw_peer *peer, uint64_t after, mw_arrival input) {
+    if (append(server, &peer->input_buffer->inputs, input, after)) peer->input_buffer->steering.progress.received++;
     else close_for_memory(peer);
 }
 
@@ -116,11 +116,19 @@ static uint32_t count_rounds(const mw_buffered_list *inputs) {
     return rounds;
 }
 
+static bool has_input_due(const mw_server *server, const mw_peer *peer) {
+    const mw_buffered_list *inputs = &peer->input_buffer->inputs;
+    if (!inputs->count || !is_playing(peer)) return false;
+    double waited_s = server->script->state->time.real_s - inputs->items[0].arrived_s;
+    return inputs->items[0].after <= peer->requests || waited_s >= MW_MAX_REQUEST_WAIT_MS / 1e3;
+}
+
 static void run_round(mw_server *server, mw_peer *peer) {
+    if (!has_input_due(server, peer)) return;
     mw_input_buffer *buffer = peer->input_buffer;
     buffer->credit--;
     mw_steering_wake(&server->sync, &buffer->steering);
-    for (size_t left = round_size(&buffer->inputs, 0); left && is_playing(peer); left--) {
+    for (size_t left = round_size(&buffer->inputs, 0); left && has_input_due(server, peer); left--) {
         buffer->mod = buffer->inputs.items[0].message->mod;
         run_oldest(server, peer, &buffer->inputs, mw_run_predicted_input);
         run_requests_up_to(server, peer, ++buffer->steering.progress.ran);
@@ -135,24 +143,15 @@ static void measure_spare_ticks(mw_input_buffer *buffer, bool is_new_window) {
         buffer->least_backlog < buffer->earlier_least_backlog ? buffer->least_backlog : buffer->earlier_least_backlog;
 }
 
-/* The server runs a reloaded handler a round trip or more before the client has it. */
-static void follow_rule_change(const mw_server *server, const mw_peer *peer, uint32_t hz) {
-    mw_input_buffer *buffer = peer->input_buffer;
-    mw_steering *steering = &buffer->steering;
-    bool is_fetching = buffer->mod != MW_TRUSTED && peer->gates[buffer->mod] == MW_GATE_SWAPPING;
-    buffer->changing_ticks = is_fetching ? buffer->changing_ticks + 1 : 0;
-    steering->progress.are_rules_changing = is_fetching && buffer->changing_ticks <= hz * MW_RULE_CHANGE_MS / 1000;
-    if (steering->progress.are_rules_changing && steering->until_tick) mw_steering_wake(&server->sync, steering);
-}
-
 static void tick(mw_server *server, mw_peer *peer, uint32_t hz) {
     mw_input_buffer *buffer = peer->input_buffer;
     if (buffer->credit <= hz * MW_INPUT_CREDIT_MS / 1000) buffer->credit++;
-    if (buffer->inputs.count) run_round(server, peer);
+    run_round(server, peer);
     if (buffer->credit && count_rounds(&buffer->inputs) > hz * CATCH_UP_ABOVE_MS / 1000) run_round(server, peer);
     run_overdue_requests(server, peer);
     measure_spare_ticks(buffer, server->ticks % ((hz + 1) / 2) == 0);
-    follow_rule_change(server, peer, hz);
+    bool is_fetching = buffer->mod != MW_TRUSTED && peer->gates[buffer->mod] == MW_GATE_SWAPPING;
+    mw_steering_follow_rules(&server->sync, &buffer->steering, is_fetching);
 }
 
 /* The players take turns to go first, so that nobody wins every tie. */

@@ -7,7 +7,8 @@
  * A late packet leaves the buffer one input longer, which is how it adapts to jitter. The client is told when inputs
  * have been waiting without need, and then lengthens its own ticks until they do not.
  *
- * A request waits here too, for the inputs that were sent before it, so that it finds the state that its sender saw. */
+ * A request waits here too, for the inputs that were sent before it, so that it finds the state that its sender saw.
+ * An input likewise waits for a predicted request, whose provisional entities it may name. */
 #pragma once
 
 #include "server/input_state.h"
@@ -22,7 +23,8 @@ static inline bool mw_input_buffer_expects(const mw_input_buffer *buffer, uint64
     return number == buffer->steering.progress.received + 1 && buffer->inputs.count < MW_MAX_BUFFERED_INPUTS;
 }
 
-void mw_input_buffer_add_input(const mw_server *server, mw_peer *peer, mw_arrival input);
+/* `after` is how many of the peer's requests must have run before it. */
+void mw_input_buffer_add_input(const mw_server *server, mw_peer *peer, uint64_t after, mw_arrival input);
 /* Runs the request now, unless the input numbered `after`, or an earlier request, has yet to run. */
 void mw_input_buffer_add_request(mw_server *server, mw_peer *peer, uint64_t after, mw_arrival request);
 /* Runs every waiting request, without its inputs. */

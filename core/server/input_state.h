@@ -8,7 +8,7 @@ typedef struct {
     mw_message *message;
     mw_cell fields, stamp;
     double arrived_s; /* real time */
-    uint64_t after;   /* for a request: the number of the input that must run first */
+    uint64_t after;   /* the number of the input that must run before this request, or the other way round */
 } mw_buffered;
 
 typedef MW_VEC(mw_buffered) mw_buffered_list;
@@ -20,6 +20,5 @@ typedef struct mw_input_buffer {
     uint32_t credit;                               /* rounds that may still run */
     uint32_t least_backlog, earlier_least_backlog; /* in rounds: of this half second, and of the one before */
     uint32_t mod;                                  /* the slot of the last input's mod */
-    uint32_t changing_ticks;                       /* for which the client has been fetching a new build of that mod */
     double input_sent_s, request_sent_s;           /* when the last of each counts as sent; see stamps.h */
 } mw_input_buffer;

@@ -63,14 +63,18 @@ static void receive_predicted_inputs(mw_server *server, mw_peer *peer, mw_reader
     if (!server->script->state->catalog.has_predicted) mw_reader_fail(reader); /* no tick would empty the buffer */
     if (reader->failed || !mw_input_buffer_open(server, peer)) return;
     mw_steering_wake(&server->sync, &peer->input_buffer->steering); /* repeats mean that the reports were lost */
-    for (; reader->left; number++) {
+    for (uint64_t after = 0; reader->left; number++) {
+        if (*reader->next == 0) {
+            mw_read_byte(reader);
+            after = mw_read_uint(reader, INT64_MAX);
+        }
         mw_arrival arrival = {mw_read_message(server->script, reader)};
         arrival.stamp = mw_read_blob(reader, SIZE_MAX);
         arrival.fields = mw_read_blob(reader, MW_MAX_PREDICTED_INPUT_BYTES);
         if (reader->failed || arrival.message->kind != MW_INPUT) mw_reader_fail(reader);
         if (reader->failed || !mw_input_buffer_expects(peer->input_buffer, number)) continue;
         check_stamp(arrival.stamp, reader);
-        if (!reader->failed) mw_input_buffer_add_input(server, peer, arrival);
+        if (!reader->failed) mw_input_buffer_add_input(server, peer, after, arrival);
     }
 }
 

@@ -43,6 +43,7 @@ static void reply(const request *self);
 
 void mw_run_request(mw_server *server, mw_peer *peer, mw_arrival arrival) {
     request self = {server, peer, arrival.message, arrival.fields, arrival.stamp, arrival.waited_s};
+    peer->requests++;
     if (self.message->kind == MW_HOLD && self.fields.size) self.is_release = !self.fields.data[--self.fields.size];
     server->script->state->world.commits.dependency = 0;
     if (!self.is_release) self.refusal = check(&self);

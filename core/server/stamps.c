@@ -46,7 +46,7 @@ void mw_sender_begin(mw_server *server, mw_sender *sender) {
     mw_stamp stamp;
     server->sender = sender;
     if (!sender->message->predicted || !sender->peer->input_buffer || !mw_stamp_read(sender->stamp, &stamp)) return;
-    state->time.game_s = mw_game_time(&state->time, trusted_sent_s(&state->time, sender, stamp));
+    state->time.game_s = mw_game_time_of_sending(&state->time, trusted_sent_s(&state->time, sender, stamp));
     top_up_ids(&state->world, sender->peer->input_buffer, stamp.spawns);
     sender->spawns = stamp.spawns;
     server->script->spawner = (mw_spawner){spawn_as_stamped, sender};
@@ -60,11 +60,17 @@ void mw_sender_end(mw_server *server) {
     mw_time_set(&script->state->time, script->state->time.tick_s);
 }
 
+static bool is_predicted_by(const void *context, uint32_t player_id, const mw_entity *entity) {
+    const mw_server *server = context;
+    const mw_player *player = mw_roster_player(&server->script->state->roster, player_id);
+    return player && player->peer && mw_steering_is_ahead(&server->sync, player->peer->replica, entity);
+}
+
 /* A client stamps every request while it draws smoothed, so one without a stamp comes from a client that does not. */
 mw_rewind mw_rewind_for(const mw_server *server, uint32_t player_id) {
     const mw_time *time = &server->script->state->time;
     const mw_player *player = mw_roster_player(&server->script->state->roster, player_id);
-    mw_rewind rewind = {player_id, time->tick_s, time->tick_s - MW_MAX_REWIND_MS / 1e3};
+    mw_rewind rewind = {player_id, time->tick_s, time->tick_s - MW_MAX_REWIND_MS / 1e3, false, is_predicted_by, server};
     if (!player || !player->peer) return rewind;
 
     const mw_sender *sender = server->sender && server->sender->peer == player->peer ? server->sender : NULL;

@@ -25,6 +25,7 @@
  *   then the oldest inputs that are not acknowledged, each: uint serial, uint message, blob fields
  *   or else uint 0, uint the first one's number, and predicted inputs in order, each: uint message, blob stamp, blob
  * fields
+ *     and before any of those: uint 0, uint how many requests must have run before it and the rest
  */
 #pragma once
 

@@ -19,10 +19,16 @@ static const mw_track *find_history(const mw_world *world, const mw_entity *enti
     return track && track->points.count ? track : NULL;
 }
 
+static bool is_drawn_in_present(const mw_rewind *rewind, const mw_track *track, uint32_t field) {
+    if (rewind->is_predicted) return rewind->is_predicted(rewind->context, rewind->player, track->entity);
+    return track->easing.is_predicted || track->entity->guessed >> field & 1;
+}
+
 mw_bytes mw_rewound_field(const mw_world *world, const mw_rewind *rewind, const mw_entity *entity, uint32_t field,
                           mw_buf *scratch) {
     const mw_track *track = find_history(world, entity, field);
-    if (!track || is_owned(world, entity, rewind->player)) return mw_entity_field(entity, field);
+    if (!track || is_owned(world, entity, rewind->player) || is_drawn_in_present(rewind, track, field))
+        return mw_entity_field(entity, field);
     const mw_type *type = track->field->type;
     double behind_s = rewind->is_smoothed ? MW_PERIODS_BEHIND * track->period_s : 0;
     double time_s = fmax(rewind->drawn_s - behind_s, rewind->earliest_s);

@@ -8,6 +8,9 @@ typedef struct {
     double drawn_s;    /* the time that the player's smoothing had reached, before each field's own periods */
     double earliest_s; /* nothing is read from before this */
     bool is_smoothed;  /* if not, the player was drawing the last samples as they came */
+    /* On a server: whether the player is predicting the entity, which then stays in the present too. */
+    bool (*is_predicted)(const void *context, uint32_t player, const mw_entity *entity);
+    const void *context;
 } mw_rewind;
 
 /* A field's encoded value during the rewind, which may lie in `scratch`. Only a stream field with a track can differ

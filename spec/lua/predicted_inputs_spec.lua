@@ -162,6 +162,96 @@ describe("a predicted input", function()
     end
   end)
 
+  it("runs after a predicted request that was sent before it, and so can name what that spawns", function()
+    local _ <close> = loss.expect(0.05)
+    local server = predicted.serve({
+      schema = "entity Car { x: int }\nrequest build predicted by anyone\ninput push predicted by anyone { car: Car }",
+      rules = [[mw.handle("build", function() mw.entity("Car"):spawn() end)
+        mw.handle("push", function(_, msg) mw.add(msg.car, "x", 1) end)]],
+    }, predicted.BAD_LINK)
+    local ada = server:join "Ada"
+    for count = 1, 100 do
+      ada:post "build"
+      ada:post("push", { car = ada:entities("Car")[count] })
+      server:advance(0.5)
+    end
+    server:advance(2)
+    assert.same({ 100, 0 }, { server:count("Car", { x = 1 }), ada:corrections() })
+  end)
+
+  it("costs nothing for the members of its family that stand still, and loses no change of theirs", function()
+    local _ <close> = loss.expect(0.05)
+    local server = predicted.serve({
+      schema = "entity Part { n: int stream(1) }",
+      server = [[mw.on("join", function(player)
+        for key = 1, 200 do mw.entity("Part"):spawn({ parent = Pawn:get(player.name) }, key) end
+      end)]],
+    }, predicted.BAD_LINK)
+    local ada = server:join "Ada"
+    ada:say "/dir 1 0"
+    server:advance(2)
+    local before = ada.node:call("traffic").bytes_in
+    server:advance(10)
+    assert.is_true(ada.node:call("traffic").bytes_in - before < 20000)
+    server:entity("Part", 7).n = 5
+    server:advance(3)
+    assert.same({ 5, 0 }, { ada:entity("Part", 7).n, ada:corrections() })
+  end)
+
+  it("never sees the time go back, whatever the pace", function()
+    local server = predicted.serve {
+      move = [[mw.handle("move", function()
+        if not mw.predicting() then assert(mw.now() >= (last or 0)); last = mw.now() end
+      end)]],
+    }
+    server:join("Ada"):say "/dir 1 0"
+    for _, change in ipairs { "mw.pause(true)", "mw.pause(false)", "mw.speed(100)", "mw.speed(1)" } do
+      server:eval("m", change)
+      server:advance(1)
+    end
+    assert.is_true(server:eval("m", "last") > 100)
+  end)
+
+  it("teleports a whole family at once", function()
+    local server = predicted.serve {
+      move = [[mw.handle("move", function(_, msg)
+        msg.pawn.at, Pawn:get("pet").at = mw.vec(50, 0), mw.vec(51, 0)
+        mw.teleport(msg.pawn)
+      end)]],
+      server = 'mw.on("join", function(player) Pawn:spawn({ parent = Pawn:get(player.name) }, "pet") end)',
+    }
+    local ada = server:join "Ada"
+    local pet = ada:entity("Pawn", "pet")
+    server:each_step(function() assert.equal(pet.at.x, ada:smooth(pet, "at").x) end)
+    server:advance(0.2)
+    ada:post("move", { pawn = ada:entity("Pawn", "Ada") })
+    server:advance(1)
+    assert.equal(51, pet.at.x)
+  end)
+
+  it("does not leave corrections put off, if the player stands still through a reload", function()
+    local parts = {
+      schema = "entity Dust {}\nrequest many predicted by anyone\nrequest hop predicted by anyone",
+      rules = [[mw.handle("many", function() for _ = 1, 30 do mw.entity("Dust"):spawn() end end)
+        mw.handle("hop", function(player)
+          Pawn:get(player.name).at = mw.vec(50, 0)
+          if not mw.predicting() then return mw.deny "no" end
+        end)]],
+    }
+    local server = predicted.serve(parts)
+    local ada = server:join "Ada"
+    ada:post("move", { pawn = ada:entity("Pawn", "Ada"), dir = { x = 0.6, y = 0 } })
+    server:advance(3)
+    for _ = 1, 5 do
+      ada:post "many" -- the server reserves more ids, and its report of that says that the rules are changing
+    end
+    parts.rules = parts.rules .. " -- changed"
+    server:reload("m", predicted.files(parts))
+    server:advance(5)
+    ada:ask "hop"
+    assert.equal(0.1, x_of(ada))
+  end)
+
   it("sees the same time on both sides, so that a cooldown is predicted exactly", function()
     local _ <close> = loss.expect(0.05)
     local server = predicted.serve({

@@ -166,6 +166,7 @@ describe("a provisional entity", function()
     ada:post "act"
     server:advance(1)
     assert.same({ "spawn 1", "n 2" }, inline.said(ada))
+    assert.equal(1, ada:corrections())
   end)
 
   it("despawns if the server makes none", function()
@@ -195,6 +196,19 @@ describe("a provisional entity", function()
     server:advance(1)
     assert.same({ 300, 300 }, { ada:count "Shot", server:count "Shot" })
     assert.equal(300 - 256, inline.count(ada.log, "despawn\t"))
+  end)
+
+  it("goes with its parent, when a prediction despawns that", function()
+    local server, ada = shooting [[if pawn then
+      mw.entity("Shot"):spawn { parent = mw.entity("Shot"):spawn { parent = pawn } }
+      if pawn.hits > 0 then pawn:despawn() else pawn.hits = 1 end
+    end]]
+    ada:post "act"
+    assert.equal(2, ada:count "Shot")
+    ada:post "act"
+    server:each_step(function() assert.equal(0, ada:count "Shot") end)
+    server:advance(1)
+    assert.same({ 0, 0 }, { server:count "Shot", ada:corrections() })
   end)
 
   it("has a counterpart: a predicted despawn, which comes back with its binding if the server keeps it", function()

@@ -68,6 +68,23 @@ describe("mw.rewind", function()
     assert.equal(0, (count_hits({ message = "input shoot predicted" }, { latency = 0.3 })))
   end)
 
+  it("leaves in the present what the player is moving, though it is not theirs", function()
+    local server = predicted.serve {
+      schema = "input drive predicted by anyone",
+      rules = [[mw.handle("drive", function(player, _, dt)
+        local car = Pawn:get "car"
+        if car.at.x > 1 and mw.rewind(player, function() return car.at.x end) ~= car.at.x then car.hits = 1 end
+        mw.add(car, "at", 10 * dt, 0)
+      end)]],
+      server = 'Pawn:spawn({}, "car")',
+      client = 'mw.on("tick", function() if Pawn:get "car" then mw.smooth(Pawn:get "car", "at"); mw.post "drive" end end)',
+    }
+    local ada = server:join "Ada"
+    server:advance(3)
+    assert.is_true(server:entity("Pawn", "car").at.x > 20)
+    assert.same({ 0, 0 }, { server:entity("Pawn", "car").hits, ada:corrections() })
+  end)
+
   describe("in a handler", function()
     local function looking(code)
       local server = predicted.serve {

@@ -46,9 +46,7 @@ end
 ---@return boolean
 local function has_predicted_message(mods)
   for _, mod in ipairs(mods) do
-    for _, message in pairs(mod.schema.messages) do
-      if message.predicted then return true end
-    end
+    if mod.schema.has_predicted then return true end
   end
   return false
 end

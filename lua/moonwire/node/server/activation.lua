@@ -103,15 +103,6 @@ local function plan(self, fresh, leaving, read)
   return all, new
 end
 
----@param mod mw.Generation
----@return boolean
-local function has_predicted_message(mod)
-  for _, message in pairs(mod.schema.messages) do
-    if message.predicted then return true end
-  end
-  return false
-end
-
 --- Tries the client halves that have changed. One that raises at once would break every player, so it fails a reload.
 --- At start-up it is only a warning, since there is no old version to keep, and a client may have what the server
 --- lacks.
@@ -124,7 +115,7 @@ local function preflight(self, all, new)
   for _, mod in ipairs(new) do
     local old, files = self.running.by_name[mod.name], mod.snapshot.files
     local changed = not old or old.snapshot.client_hash ~= mod.snapshot.client_hash
-    needed[mod.name] = changed and (snapshot.has_main(files, "client") or has_predicted_message(mod))
+    needed[mod.name] = changed and (snapshot.has_main(files, "client") or mod.schema.has_predicted)
   end
   for index = #all, 1, -1 do
     if needed[all[index].name] then

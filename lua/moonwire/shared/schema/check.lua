@@ -38,6 +38,7 @@ local SECONDS = { s = 1, min = 60 }
 ---@field settings mw.Field[]
 ---@field settings_version integer
 ---@field messages table<string, mw.Message>
+---@field has_predicted boolean? some message is predicted
 
 ---@class mw.Checker: mw.Scope
 ---@field mod string
@@ -178,7 +179,7 @@ return function(mod, contents, dependencies)
   local nodes = parse(file)
   declare_types(self, nodes)
 
-  local entities, settings, messages, settings_version = {}, {}, {}, nil
+  local entities, settings, messages, settings_version, has_predicted = {}, {}, {}, nil, nil
   for _, node in ipairs(nodes) do
     if node.kind == "setting" then
       settings[#settings + 1] = node
@@ -195,6 +196,7 @@ return function(mod, contents, dependencies)
     else
       if messages[node.name] then file:fail(node.at, '"%s" is declared twice', node.name) end
       messages[node.name] = check_message(self, node)
+      has_predicted = has_predicted or messages[node.name].predicted
     end
   end
   field_checks.check_renames(self, self.declared, entities)
@@ -203,6 +205,7 @@ return function(mod, contents, dependencies)
     settings_version = settings_version or 1,
     settings = field_checks.check_fields(self, settings, "a setting"),
     messages = messages,
+    has_predicted = has_predicted,
     places = self.places,
   }
 end
