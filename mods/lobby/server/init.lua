@@ -1,0 +1,17 @@
+--- What a game can call. docs/guide/rooms.md describes it, and the events that matches.lua and seats.lua emit.
+local matches = require "server.matches"
+local modes = require "server.modes"
+local mw = require "moonwire"
+local seats = require "server.seats"
+local skills = require "server.skills"
+require "server.commands"
+require "server.presence"
+require "server.queue"
+
+mw.export {
+  offer = modes.offer,
+  finish = matches.finish,
+  teams = seats.teams,
+  skill = skills.get,
+  set_skill = skills.set,
+}

@@ -1,0 +1,70 @@
+--- The modes that games offer.
+local matches = require "server.matches"
+local mw = require "moonwire"
+local tickets = require "server.tickets"
+
+local Match, Mode, Ticket = mw.entity "Match", mw.entity "Mode", mw.entity "Ticket"
+
+local MAX_MODES, MAX_SEATS = 32, 64
+
+local modes = {}
+
+--- Checks a mode as a game gave it, and fills in its defaults. The schema checks the rest when it is assigned.
+---@param name any
+---@param given table
+---@return table<string, any> fields
+local function complete(name, given)
+  local function check(is_true, problem)
+    if not is_true then error(('the mode "%s" %s'):format(name, problem), 0) end
+  end
+  check(type(name) == "string" and #name <= 32 and name:find "^[%l%d_]+$", "needs a name of up to 32 of a-z, 0-9 and _")
+  check(type(given) == "table" and type(given.teams) == "table" and given.teams[1], "needs teams, such as { 2, 2 }")
+  local seats = 0
+  for _, size in ipairs(given.teams) do
+    check(math.type(size) == "integer", "needs a whole number as the size of each team")
+    seats = seats + size
+  end
+  check(seats <= MAX_SEATS, ("has more than %d seats"):format(MAX_SEATS))
+  local fields = { title = name, teams = {}, min = seats, backfill = false, rated = true, window = 50, widen = 10 }
+  for key, value in pairs(given) do
+    check(fields[key] ~= nil, ('has the unknown option "%s"'):format(key))
+    fields[key] = value
+  end
+  check(type(fields.min) == "number" and fields.min <= seats, "needs a min that is at most its number of seats")
+  return fields
+end
+
+---@param mode lobby.Mode
+local function withdraw(mode)
+  for ticket in Ticket:each { mode = mode } do
+    tickets.cancel(ticket, mw.t "withdrawn")
+  end
+  for match in Match:each { mode = mode.key } do
+    matches.close(match, mw.t "withdrawn")
+  end
+  mode:despawn()
+end
+
+--- Replaces a game's modes. A match keeps the teams that it began with, and ends only if its mode is gone.
+---@param game string
+---@param offered table<string, table>
+function modes.offer(game, offered)
+  assert(type(game) == "string" and type(offered) == "table", "lobby.offer takes mw.name, and a table of modes by name")
+  for mode in Mode:each { game = game } do
+    if not offered[mode.key] then withdraw(mode) end
+  end
+  for name, given in pairs(offered) do
+    local fields = complete(name, given)
+    local mode = Mode:get(name) or Mode:spawn({ game = game }, name)
+    if mode.game ~= game then error(('%s already offers a mode "%s"'):format(mode.game, name), 0) end
+    for key, value in pairs(fields) do
+      mode[key] = value
+    end
+    for ticket in Ticket:each { mode = mode } do
+      if not tickets.fits(mode, ticket.size) then tickets.cancel(ticket, mw.t "too_many") end
+    end
+  end
+  if Mode:count() > MAX_MODES then error(("the lobby takes at most %d modes"):format(MAX_MODES), 0) end
+end
+
+return modes
