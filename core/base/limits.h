@@ -84,6 +84,7 @@
 #define MW_MAX_PREDICTIONS 256           /* messages of one client that the server has yet to confirm */
 #define MW_MAX_BUFFERED_INPUTS 128       /* that a server holds for one client, until their ticks come */
 #define MW_MAX_REQUEST_WAIT_MS 1000      /* for a predicted input that has not arrived */
+#define MW_MAX_ROUND_INPUTS 16           /* that a server runs for one client as one tick's worth */
 #define MW_INPUT_CREDIT_MS 250           /* of ticks without an input, which a backlog may make up for */
 #define MW_MAX_INPUT_PACKETS 4           /* that a client sends at once */
 #define MW_MAX_PROVISIONAL_SPAWNS 32     /* by one message */

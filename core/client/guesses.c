@@ -108,11 +108,12 @@ static bool was_wrong(const mw_guess *guess, const mw_world *world) {
     return field >= 0 && !mw_bytes_equal(mw_entity_field(entity, (uint32_t)field), mw_cell_bytes(&guess->value));
 }
 
-bool mw_guesses_were_wrong(const mw_guesses *taken_back, const mw_world *world, const mw_ids *teleported) {
+const mw_guess *mw_guesses_find_wrong(const mw_guesses *taken_back, const mw_world *world, const mw_ids *teleported) {
     for (size_t i = 0; i < taken_back->count; i++) {
-        if (was_wrong(&taken_back->items[i], world) && !mw_ids_have(teleported, taken_back->items[i].id)) return true;
+        if (was_wrong(&taken_back->items[i], world) && !mw_ids_have(teleported, taken_back->items[i].id))
+            return &taken_back->items[i];
     }
-    return false;
+    return NULL;
 }
 
 void mw_guesses_clear(mw_guesses *guesses) {

@@ -24,6 +24,6 @@ bool mw_guesses_take_back(mw_guesses *guesses, mw_world *world);
 /* Gives stream fields their guessed values again, after they were taken back. */
 bool mw_guesses_reinstate_streams(const mw_guesses *taken_back, mw_world *world);
 
-/* Whether the world now differs from what they made it, leaving out the entities that have teleported. */
-bool mw_guesses_were_wrong(const mw_guesses *taken_back, const mw_world *world, const mw_ids *teleported);
+/* The first that the world now differs from, or NULL. The entities that have teleported are left out. */
+const mw_guess *mw_guesses_find_wrong(const mw_guesses *taken_back, const mw_world *world, const mw_ids *teleported);
 void mw_guesses_clear(mw_guesses *guesses);

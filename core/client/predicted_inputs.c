@@ -2,11 +2,13 @@
 
 #include <stdlib.h>
 
-static mw_input_pace *find_pace(mw_client *client, const mw_message *message) {
+static mw_input_pace *find_pace(mw_client *client, const mw_message *message, uint64_t lane) {
     for (size_t i = 0; i < client->paces.count; i++) {
-        if (client->paces.items[i].message == message) return &client->paces.items[i];
+        if (client->paces.items[i].message == message && client->paces.items[i].lane == lane)
+            return &client->paces.items[i];
     }
-    return MW_PUSH(client->paces, ((mw_input_pace){message})) ? &client->paces.items[client->paces.count - 1] : NULL;
+    return MW_PUSH(client->paces, ((mw_input_pace){message, lane})) ? &client->paces.items[client->paces.count - 1]
+                                                                    : NULL;
 }
 
 /* A game that updates less often than the server ticks gets a turn for each tick of its last update. */
@@ -20,9 +22,13 @@ static bool take_turn(const mw_client *client, mw_input_pace *pace) {
     return turns > 0;
 }
 
-uint64_t mw_predicted_inputs_due(mw_client *client, const mw_message *message) {
-    const mw_input_pace *pace = find_pace(client, message);
-    return pace ? turns_left(client, pace->used_tick) : 0;
+uint64_t mw_predicted_inputs_due(const mw_client *client, const mw_message *message) {
+    uint64_t used_tick = 0; /* the latest of its lanes' */
+    for (size_t i = 0; i < client->paces.count; i++) {
+        const mw_input_pace *pace = &client->paces.items[i];
+        if (pace->message == message && pace->used_tick > used_tick) used_tick = pace->used_tick;
+    }
+    return turns_left(client, used_tick);
 }
 
 static void drop_held(mw_input_pace *pace) {
@@ -39,14 +45,25 @@ static void send_input(mw_client *client, const mw_message *message, mw_bytes fi
 
 /* Without memory an input is dropped, as it might be by the network. */
 void mw_predicted_inputs_post(mw_client *client, const mw_message *message, mw_bytes fields) {
-    mw_input_pace *pace = find_pace(client, message);
+    mw_input_pace *pace = find_pace(client, message, mw_message_lane(message, fields));
     if (!pace) return;
     drop_held(pace);
     if (take_turn(client, pace)) send_input(client, message, fields);
     else pace->is_holding = mw_cell_init(&pace->held, fields);
 }
 
+/* A lane that has had no turn in this update is as good as new. */
+static void forget_idle_paces(mw_client *client) {
+    size_t kept = 0;
+    for (size_t i = 0; i < client->paces.count; i++) {
+        mw_input_pace pace = client->paces.items[i];
+        if (pace.is_holding || pace.used_tick > client->ticks_before_update) client->paces.items[kept++] = pace;
+    }
+    client->paces.count = kept;
+}
+
 void mw_predicted_inputs_release(mw_client *client) {
+    forget_idle_paces(client);
     for (size_t i = 0; i < client->paces.count; i++) {
         mw_input_pace *pace = &client->paces.items[i];
         if (!pace->is_holding || !take_turn(client, pace)) continue;

@@ -7,7 +7,7 @@
 #include "client/state.h"
 
 /* How many of this message could be posted now without one being held. */
-uint64_t mw_predicted_inputs_due(mw_client *client, const mw_message *message);
+uint64_t mw_predicted_inputs_due(const mw_client *client, const mw_message *message);
 /* Sends the input, or holds it. Without a connection it is dropped. */
 void mw_predicted_inputs_post(mw_client *client, const mw_message *message, mw_bytes fields);
 /* After a tick's listeners: sends the held inputs whose message they have not used. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "script/handle.h"
 #include "script/typed.h"
 
 /* An entity for which no reserved id is left gets one from here up, and is replaced when the real one arrives. */
@@ -191,6 +192,28 @@ static void put_corrections_off(mw_predictor *self) {
     require_memory(self, mw_guesses_record(&self->guesses, world, mark) && ok);
 }
 
+static void call_corrected(lua_State *L, void *context) {
+    static const char *const kinds[] = {
+        [MW_UNDO_SPAWN] = "spawn", [MW_UNDO_WRITE] = "change", [MW_UNDO_DESPAWN] = "despawn"};
+    const mw_guess *wrong = context;
+    mw_vm_push_entry(L, "corrected");
+    lua_pushstring(L, kinds[wrong->kind]);
+    mw_handle_push(L, MW_TAG_ENTITY, wrong->id);
+    if (wrong->kind == MW_UNDO_WRITE) {
+        lua_pushstring(L, wrong->field->name);
+        mw_push_typed(L, wrong->field->type, mw_cell_bytes(&wrong->value), false);
+    }
+    lua_call(L, lua_gettop(L) - 1, 0);
+}
+
+/* The entity's mod is told, for its trace. */
+static void count_correction(mw_predictor *self, const mw_guess *wrong) {
+    self->corrections++;
+    const mw_entity *entity = mw_map_get(&self->script->state->world.entities, wrong->id);
+    mw_instance *mod = entity ? self->script->instances[entity->table->mod] : NULL;
+    if (mod) mw_script_run(mod, call_corrected, (void *)wrong, NULL);
+}
+
 void mw_predictor_rerun(mw_predictor *self) {
     self->is_stale = false;
     self->generations = self->script->generations;
@@ -205,8 +228,9 @@ void mw_predictor_rerun(mw_predictor *self) {
         if (mw_stamp_read(mw_cell_bytes(&prediction->stamp), &stamp)) run_handler(self, prediction, stamp, true);
     }
     if (self->progress.are_rules_changing && !self->smoothing->teleported.count) put_corrections_off(self);
-    self->corrections +=
-        mw_guesses_were_wrong(&self->taken_back, &self->script->state->world, &self->smoothing->teleported);
+    const mw_guess *wrong =
+        mw_guesses_find_wrong(&self->taken_back, &self->script->state->world, &self->smoothing->teleported);
+    if (wrong) count_correction(self, wrong);
     mw_guesses_clear(&self->taken_back);
     commit(self, false);
 }

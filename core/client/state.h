@@ -20,9 +20,10 @@ typedef struct {
     bool is_repeat;      /* its sender has had an answer already, and gets no other */
 } mw_pending;
 
-/* Whose turn it is, for one predicted input message; see predicted_inputs.h. */
+/* Whose turn it is, for one lane of a predicted input; see predicted_inputs.h. */
 typedef struct {
     const mw_message *message;
+    uint64_t lane;
     uint64_t used_tick; /* the last of the client's `elapsed_ticks` for which one was sent */
     bool is_holding;
     mw_cell held;

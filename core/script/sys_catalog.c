@@ -172,6 +172,7 @@ static int sys_offer(lua_State *L) {
     message->burst = luaL_optnumber(L, 4, 0);
     message->unreliable = lua_toboolean(L, 5);
     message->predicted = lua_toboolean(L, 6);
+    message->is_paced_by_subject = lua_toboolean(L, 7);
     if (message->predicted) mw_state_of(L)->catalog.has_predicted = true;
     return 0;
 }

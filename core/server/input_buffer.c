@@ -44,7 +44,8 @@ void mw_input_buffer_free(mw_peer *peer) {
 }
 
 static bool append(const mw_server *server, mw_buffered_list *list, mw_arrival arrival, uint64_t after) {
-    mw_buffered buffered = {arrival.message, .arrived_s = server->script->state->time.real_s, .after = after};
+    mw_buffered buffered = {arrival.message, mw_message_lane(arrival.message, arrival.fields),
+                            .arrived_s = server->script->state->time.real_s, .after = after};
     if (mw_cell_init(&buffered.fields, arrival.fields) && mw_cell_init(&buffered.stamp, arrival.stamp) &&
         MW_PUSH(*list, buffered))
         return true;
@@ -103,8 +104,10 @@ void mw_input_buffer_add_input(const mw_server *server, mw_peer *peer, uint64_t 
 /* How many inputs the round that starts at this one has. */
 static size_t round_size(const mw_buffered_list *inputs, size_t first) {
     for (size_t next = first; next < inputs->count; next++) {
-        for (size_t earlier = first; earlier < next; earlier++) {
-            if (inputs->items[earlier].message == inputs->items[next].message) return next - first;
+        if (next - first == MW_MAX_ROUND_INPUTS) return MW_MAX_ROUND_INPUTS;
+        const mw_buffered *input = &inputs->items[next];
+        for (const mw_buffered *earlier = &inputs->items[first]; earlier < input; earlier++) {
+            if (earlier->message == input->message && earlier->lane == input->lane) return next - first;
         }
     }
     return inputs->count - first;

@@ -1,8 +1,9 @@
 /* Holds one client's predicted inputs until their ticks come.
  *
- * Each tick runs a *round*: the oldest inputs, up to the first whose message has run in that round already. So a client
- * that sends faster than time passes only makes its own inputs wait. A tick that finds the buffer empty invents no
- * input, and earns a credit instead, with which a backlog may later run a second round in one tick.
+ * Each tick runs a *round*: the oldest inputs, up to the first whose message has run in that round already, in its lane
+ * (mw_message_lane). So a client that sends faster than time passes only makes its own inputs wait. A tick that finds
+ * the buffer empty invents no input, and earns a credit instead, with which a backlog may later run a second round in
+ * one tick.
  *
  * A late packet leaves the buffer one input longer, which is how it adapts to jitter. The client is told when inputs
  * have been waiting without need, and then lengthens its own ticks until they do not.

@@ -6,6 +6,7 @@
 
 typedef struct {
     mw_message *message;
+    uint64_t lane; /* of an input */
     mw_cell fields, stamp;
     double arrived_s; /* real time */
     uint64_t after;   /* the number of the input that must run before this request, or the other way round */

@@ -16,11 +16,12 @@ typedef struct {
     mw_message_kind kind;
     char *name;
     const mw_type *fields;
-    const mw_type *reply; /* or NULL */
-    bool current;         /* part of the running generation */
-    bool unreliable;      /* an event */
-    bool predicted;       /* a request or an input whose handler a client runs too */
-    uint64_t bytes;       /* of its fields and replies, to and from this node */
+    const mw_type *reply;     /* or NULL */
+    bool current;             /* part of the running generation */
+    bool unreliable;          /* an event */
+    bool predicted;           /* a request or an input whose handler a client runs too */
+    bool is_paced_by_subject; /* a predicted input whose guard vouches for its subject */
+    uint64_t bytes;           /* of its fields and replies, to and from this node */
     double rate_per_s, burst;
 } mw_message;
 
@@ -38,6 +39,12 @@ void mw_catalog_free(mw_catalog *catalog);
 
 /* The id in the first field that holds an entity: what an input or hold is about. 0 if there is none. */
 uint64_t mw_message_subject(const mw_message *message, mw_bytes fields);
+
+/* A predicted input runs once in a tick for each value of this. Only a guard makes its subject count, or a client could
+ * go faster by naming one entity after another. */
+static inline uint64_t mw_message_lane(const mw_message *message, mw_bytes fields) {
+    return message->is_paced_by_subject ? mw_message_subject(message, fields) : 0;
+}
 
 static inline mw_message *mw_catalog_message(const mw_catalog *catalog, uint64_t id) {
     return id < catalog->messages.capacity ? catalog->messages.items[id] : NULL;

@@ -86,9 +86,29 @@ describe("a predicted input", function()
     assert.equal(0.15, x_of(server))
   end)
 
-  it("is corrected when the server disagrees, and the correction is eased", function()
-    local server = predicted.serve { client = RECORD }
+  it("runs once in a tick for each entity that its guard checks, and otherwise once", function()
+    local server = predicted.serve {
+      schema = "input shove predicted by anyone { other: Pawn }",
+      rules = 'mw.handle("shove", function() mw.add(Pawn:get "Ada", "hits", 1) end)',
+      server = 'mw.on("join", function(player) Pawn:spawn({ owner = player }, "pet") end)',
+      client = [[mw.on("tick", function()
+        for pawn in Pawn:each() do
+          mw.post("move", { pawn = pawn, dir = mw.vec(0.6, 0) })
+          mw.post("shove", { other = pawn })
+        end
+      end)]],
+    }
     local ada = server:join "Ada"
+    server:advance(3)
+    assert.near(9, x_of(server), 0.5)
+    assert.equal(x_of(server), x_of(server, "pet"))
+    assert.near(x_of(server) * 10, server:entity("Pawn", "Ada").hits, 1.5)
+    assert.equal(0, ada:corrections())
+  end)
+
+  it("is corrected when the server disagrees, and the correction is eased and traced", function()
+    local server = predicted.serve { client = RECORD }
+    local ada = server:join("Ada", { trace = { "m" } })
     ada:say "/dir 0.6 0"
     server:advance(1)
     recorded(ada)
@@ -96,6 +116,7 @@ describe("a predicted input", function()
     pawn.at = { x = pawn.at.x + 3, y = 0 }
     server:advance(1)
     assert.equal(1, ada:corrections())
+    assert.matches("correction: m.Pawn#%d+.at was shown as {x=[%d.]+ y=0.0}, and is {x=", table.concat(ada.log, "\n"))
     local held, drawn = recorded(ada)
     local held_jump, drawn_jump = 0, 0
     for index = 2, #held do

@@ -94,6 +94,7 @@ describe("a predicted request", function()
     ['local _ = mw.entity("Safe"):get(1).code'] = "it reads m.Safe.code, which only the server has",
     ['mw.entity("Safe"):count { code = 0 }'] = "it reads m.Safe.code",
     ["mw.store.get(1)"] = "it reads mw.store",
+    ["mw.realtime()"] = "it calls mw.realtime",
     ["math.random(6)"] = "it calls math.random",
     ['player:has_role "admin"'] = "it uses a player's has_role",
     ['mw.on("x", print)'] = "it adds or removes a listener",

@@ -74,6 +74,24 @@ describe("the limit on", function()
     assert.equal(128, hits(server, "Eve"))
   end)
 
+  it("Predicted inputs in one tick", function()
+    for count, moved in pairs { [16] = { 16, 16 }, [17] = { 16, 17 } } do
+      local server = predicted.serve {
+        server = 'mw.on("join", function(player) for key = 1, 17 do Pawn:spawn({ owner = player }, key) end end)',
+      }
+      local ada, counts = server:join "Ada", {}
+      for key = 1, count do
+        ada:post("move", { pawn = ada:entity("Pawn", key), dir = { x = 0.6, y = 0 } })
+      end
+      server:each_step(function()
+        local now = server:count("Pawn", { at = { x = 0.1, y = 0 } })
+        counts[1], counts[2] = counts[1] or now > 0 and now or nil, now
+      end)
+      server:advance(1)
+      assert.same(moved, counts)
+    end
+  end)
+
   it("Ticks that late inputs may make up for", function()
     local server, eve = with_eve(COUNTED)
     server:advance(5)

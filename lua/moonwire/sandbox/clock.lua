@@ -9,7 +9,10 @@ local MAX_SPEED, MAX_FORMAT_BYTES = 100, 256
 
 function mod.mw.now() return time.now() end
 
-function mod.mw.realtime() return time.realtime() end
+function mod.mw.realtime()
+  if transaction.prediction() then error("it calls mw.realtime, which differs on the server; use mw.now", 0) end
+  return time.realtime()
+end
 
 function mod.mw.utc(fields)
   if fields == nil then return mod.node "utc" end

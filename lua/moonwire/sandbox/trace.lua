@@ -60,4 +60,20 @@ function trace.change(change, entity, field)
   end
 end
 
+--- The core reports a prediction that the server's state has shown to be wrong.
+---@param guess "spawn"|"change"|"despawn"
+---@param entity table
+---@param field string?
+---@param shown any
+function mod.entries.corrected(guess, entity, field, shown)
+  if not mod.traced then return end
+  local what = ("%s was shown as despawned, and is not"):format(entity)
+  if guess == "change" then
+    what = ("%s.%s was shown as %s, and is %s"):format(entity, field, show(shown), show(entity[field]))
+  elseif guess == "spawn" then
+    what = ("%s was shown as spawned, and %s"):format(entity, entity.exists and "has other values" or "is not")
+  end
+  trace.line("effect", "correction: " .. what, nil, entity)
+end
+
 return trace

@@ -28,7 +28,8 @@ function catalog.define_message(id, slot, name, kind, fields, reply) end
 ---@param burst number?
 ---@param unreliable boolean?
 ---@param predicted boolean?
-function catalog.offer(message, current, per_s, burst, unreliable, predicted) end
+---@param guards_subject boolean? its guard is given its first entity field
+function catalog.offer(message, current, per_s, burst, unreliable, predicted, guards_subject) end
 
 --- Returns nothing, or why a row does not fit; then the transaction must be undone.
 ---@param table integer

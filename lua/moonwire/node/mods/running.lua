@@ -2,6 +2,7 @@
 local catalog = require "moonwire.sys.catalog"
 local options = require "moonwire.shared.options"
 local rows = require "moonwire.node.store.rows"
+local generation = require "moonwire.node.mods.generation"
 local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
 local world = require "moonwire.sys.world"
@@ -80,7 +81,9 @@ function Running:adopt(mod)
   for name, id in pairs(mod.layout.messages) do
     local message = mod.schema.messages[name]
     local rate = message.rate or {}
-    catalog.offer(id, true, rate.per_s, rate.burst, message.unreliable, message.predicted)
+    local subject, by = generation.subject_of(message), message.by
+    local guards_subject = subject and by and by.name ~= "role" and by.args[1] == subject
+    catalog.offer(id, true, rate.per_s, rate.burst, message.unreliable, message.predicted, guards_subject)
   end
   local place = #self.list + 1
   for index, other in ipairs(self.list) do

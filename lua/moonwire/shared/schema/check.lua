@@ -118,7 +118,8 @@ local function check_message(self, node)
   if words.predicted and node.kind == "hold" then
     self.file:fail(words.predicted.at, "only a request or an input can be predicted, and not a hold")
   elseif words.predicted and words.rate and node.kind == "input" then
-    self.file:fail(words.rate.at, 'a predicted input runs at most once in a tick, so it takes no "rate"')
+    local advice = "For a cooldown, compare mw.now() with a field"
+    self.file:fail(words.rate.at, 'a predicted input runs at most once in a tick, so it takes no "rate". %s', advice)
   end
   message.rate = words.rate and check_rate(self, words.rate) or DEFAULT_RATE
   return message
