@@ -71,12 +71,12 @@ struct mw_type {
     char *saved_as;                      /* in the database */
     uint64_t reliable_mask, stream_mask; /* between them, all that is sent */
     uint64_t viewer_mask, position_mask;
-    uint32_t room_field; /* 0 if it has none; see world/rooms.h */
-    bool saved;
-    uint32_t version;
     uint64_t reference_mask; /* may refer to an entity */
     uint64_t mention_mask;   /* may hold a player */
-    bool hidden;             /* the entity type was dropped from the schema; its rows are kept */
+    uint32_t room_field;     /* 0 if it has none; see world/rooms.h */
+    uint32_t version;
+    bool saved;
+    bool hidden; /* the entity type was dropped from the schema; its rows are kept */
 };
 
 /* The lowest field in a mask that is not empty. */

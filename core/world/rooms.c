@@ -104,9 +104,10 @@ bool mw_rooms_list(mw_world *world, uint64_t room, mw_ids *ids) {
         mw_table *table = mw_world_table(world, id);
         if (!table || !table->count || !mw_table_has_rooms(table)) continue;
         mw_range range;
-        if (!mw_rooms_range(world, table, room, &range) || !MW_RESERVE(*ids, ids->count + range.to - range.from))
-            return false;
-        for (uint32_t at = range.from; at < range.to; at++) ids->items[ids->count++] = mw_tree_at(range.tree, at)->id;
+        if (!mw_rooms_range(world, table, room, &range)) return false;
+        for (uint32_t at = range.from; at < range.to; at++) {
+            if (!MW_PUSH(*ids, mw_tree_at(range.tree, at)->id)) return false;
+        }
     }
     return true;
 }

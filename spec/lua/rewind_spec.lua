@@ -77,7 +77,9 @@ describe("mw.rewind", function()
         mw.add(car, "at", 10 * dt, 0)
       end)]],
       server = 'Pawn:spawn({}, "car")',
-      client = 'mw.on("tick", function() if Pawn:get "car" then mw.smooth(Pawn:get "car", "at"); mw.post "drive" end end)',
+      client = [[mw.on("tick", function()
+        if Pawn:get "car" then mw.smooth(Pawn:get "car", "at"); mw.post "drive" end
+      end)]],
     }
     local ada = server:join "Ada"
     server:advance(3)

@@ -95,7 +95,8 @@ describe("a room", function()
   it("holds a family as one", function()
     local server, run = serve()
     local ada = server:join "Ada"
-    run 'child = Thing:spawn { name = "child", parent = Thing:get "in_a" }; Thing:spawn { name = "leaf", parent = child }'
+    run [[child = Thing:spawn { name = "child", parent = Thing:get "in_a" }
+      Thing:spawn { name = "leaf", parent = child }]]
     assert.equal("outside", seen(ada))
     assert.matches("has a parent, and is in that one's room", inline.error_of(run, "mw.place(child, b)"))
     assert.matches("has a parent", inline.error_of(run, "Thing:spawn { parent = child, room = b }"))
@@ -272,7 +273,7 @@ describe("a room", function()
       local server = inline.serve_all {
         m = {
           schema = "entity House saved {}",
-          server = 'local House = mw.entity "House"; house = House:get(1) or House:spawn({}, 1); mw.emit("built", house)',
+          server = 'local House = mw.entity "House"; house = House:get(1) or House:spawn({}, 1)',
         },
         other = {
           schema = "entity Chest saved { name: string(8) }",

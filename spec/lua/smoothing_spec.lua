@@ -3,7 +3,8 @@ local loss = require "spec.support.loss"
 
 local function serve(tick, options)
   local server = inline.serve({
-    schema = "entity Dot { x: float(-9999..9999, 0.01) stream(30), heading: float(0..360, 1) angle stream(30), tag: string(4) }",
+    schema = [[entity Dot { x: float(-9999..9999, 0.01) stream(30), heading: float(0..360, 1) angle stream(30)
+      tag: string(4) }]],
     server = ('local dot = mw.entity("Dot"):spawn({}, 1); mw.on("tick", function(dt) %s end)'):format(tick or ""),
   }, options)
   local ada = server:join "Ada"

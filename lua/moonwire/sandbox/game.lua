@@ -8,7 +8,7 @@ local MEMO_SLOTS = 512
 
 local wrappers = {} ---@type table<string, function>
 
---- For each recent prediction, by its serial modulo MEMO_SLOTS: the encoded results of its calls, by name and arguments.
+--- For each recent prediction, by its serial modulo MEMO_SLOTS: its calls' encoded results, by name and arguments.
 local memos = {} ---@type table<integer, {serial: integer, results: table<string, string>}>
 local has_results = {} ---@type table<string, true> the functions that have returned something to a prediction
 

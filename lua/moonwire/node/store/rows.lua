@@ -45,7 +45,7 @@ local AUDIENCE = "$audience"
 local rows = {
   --- The type name under which a mod's settings are kept, as the only row of a table.
   SETTINGS = "$settings",
-  --- The types that say which players are in a mod's rooms, and whether each is for its saved ones; see core/world/rooms.h.
+  --- The types that say which players are in a mod's rooms, and whether each is saved; see core/world/rooms.h.
   OCCUPANTS = { ["$visitors"] = false, ["$residents"] = true },
   NO_WAY_BACK = 'Mend the newer version instead. If its migration was wrong, then restore the save "before-…"',
 }
