@@ -104,7 +104,8 @@ static mw_value *read_field(mw_node *node, const mw_entity *entity, uint32_t fie
     mw_buf *plain = &node->script.scratch;
     mw_reader typed = mw_reader_of(mw_entity_field(entity, field));
     mw_buf_clear(plain);
-    mw_convert_to_plain(layout->fields[field].type, &typed, &(mw_ref_filter){is_known, &node->state}, plain);
+    const mw_type *type = layout->fields[field].type;
+    mw_convert_to_plain(type, &typed, type->is_room ? NULL : &(mw_ref_filter){is_known, &node->state}, plain);
     return plain->failed ? mw_tree_lost() : mw_tree_decode_one(mw_buf_bytes(plain));
 }
 

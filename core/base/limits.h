@@ -10,7 +10,7 @@
 
 /* Schemas and data */
 #define MW_MAX_MODS 256
-#define MW_MAX_TABLES 1024
+#define MW_MAX_TABLES (1024 + 2 * MW_MAX_MODS) /* for entity types and settings, and for occupants */
 #define MW_MAX_MESSAGES 65535
 #define MW_MAX_TYPES 65535
 #define MW_MAX_FIELDS 64 /* one bit each in a change mask; hidden fields come on top */

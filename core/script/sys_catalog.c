@@ -61,7 +61,6 @@ static void define_field(lua_State *L, mw_field *field) {
     field->stream_hz = float_field(L, spec, "stream");
     field->transient = flag_field(L, spec, "transient") || flag_field(L, spec, "viewer");
     field->index = flag_field(L, spec, "index");
-    field->is_room = flag_field(L, spec, "is_room");
     field->hidden = flag_field(L, spec, "hidden");
     if (field->type) {
         mw_encoder encoder = mw_scratch_encoder(L);
@@ -89,7 +88,7 @@ static void define_fields(lua_State *L, mw_type *type) {
         if (!flag_field(L, -1, "server")) *(field->stream_hz > 0 ? &type->stream_mask : &type->reliable_mask) |= bit;
         if (flag_field(L, -1, "viewer")) type->viewer_mask |= bit;
         if (flag_field(L, -1, "position")) type->position_mask |= bit;
-        if (field->is_room) type->room_field = i;
+        if (field->type->is_room) type->room_field = i;
         else if (field->type->refers) type->reference_mask |= bit;
         if (field->type->mentions) type->mention_mask |= bit;
     }
@@ -110,6 +109,7 @@ static int sys_define_type(lua_State *L) {
     type->saved = flag_field(L, 1, "saved");
     type->version = (uint32_t)int_field(L, 1, "version");
     type->is_angle = flag_field(L, 1, "angle");
+    type->is_room = flag_field(L, 1, "is_room");
     type->bounded = flag_field(L, 1, "low");
     type->size = (uint32_t)int_field(L, 1, "size");
     type->table = (uint32_t)int_field(L, 1, "table");
@@ -142,7 +142,7 @@ static int sys_define_table(lua_State *L) {
     errno = 0;
     mw_table *table = mw_world_add_table(world, check_id(L, 1), mw_check_slot(L, 2));
     if (!table && errno == ENOMEM) mw_raise_no_memory(L);
-    if (!table) mw_raise(L, "no room for %s: a node knows at most %d entity types", name, MW_MAX_TABLES - 1);
+    if (!table) mw_raise(L, "the table of %s has an id that is taken or too high", name);
     table->use = use;
     if (use == MW_OCCUPANTS) world->occupant_tables.items[world->occupant_tables.count++] = table;
     return 0;

@@ -2,6 +2,7 @@
  * the mod's own VM, so that a row is never copied between two VMs as a table. */
 #include "script/cells.h"
 #include "script/libraries.h"
+#include "script/placing.h"
 #include "script/vector.h"
 #include "store/pages.h"
 
@@ -49,7 +50,7 @@ static void push_row_twice(lua_State *L, const mw_entity *entity, const mw_bytes
     for (uint32_t i = 0; i < count; i++, lua_settop(L, copy)) {
         lua_rawgeti(L, NAMES, i + 1);
         push_field(L, entity, i, values[i]);
-        if (lua_isnil(L, value) || entity->table->layout->fields[i].is_room) continue;
+        if (lua_isnil(L, value) || entity->table->layout->fields[i].type->is_room) continue;
         lua_pushvalue(L, name);
         if (lua_istable(L, value)) push_field(L, entity, i, values[i]);
         else lua_pushvalue(L, value);
@@ -78,13 +79,14 @@ static void store_result(lua_State *L, mw_entity *entity, const mw_bytes *values
         bool is_nil = lua_rawget(L, RESULT) == LUA_TNIL, was_nil = values[i].size && values[i].data[0] == MW_TAG_NIL;
         given += !is_nil;
         const mw_field *field = &table->layout->fields[i];
-        if (field->hidden || field->is_room || table->layout->viewer_mask >> i & 1) continue;
+        if (field->hidden || field->type->is_room || table->layout->viewer_mask >> i & 1) continue;
         bool follows_default = table->use == MW_SETTINGS && is_nil && !was_nil;
         mw_bytes cell = follows_default ? MW_NO_BYTES : mw_encode_cell(L, RESULT + 1, table, i, DOES_NOT_FIT);
         if (!mw_cell_is_allowed(world, entity, i, cell)) mw_raise(L, DOES_NOT_FIT MW_PARENT_REFUSED);
         bool is_plain = entity->unborn && i > MW_FIELD_AUDIENCE; /* a new parent or audience changes other rows too */
         if (!(is_plain ? mw_journal_fill : mw_journal_write)(world, entity, i, cell)) mw_raise_no_memory(L);
     }
+    if (entity->parent) mw_place_with_parent(L, entity);
     refuse_strays(L, table->layout, given);
 }
 

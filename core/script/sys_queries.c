@@ -16,6 +16,7 @@
 #include "world/track.h"
 
 #define BY_ID (-1)
+#define ANY_ROOM UINT64_MAX
 #define ROWS_PER_BUDGET_STEP 256
 #define FEW_IN_ROOM 64 /* `near` tests so many one by one, rather than keep an index of all rooms' positions */
 
@@ -387,7 +388,7 @@ static void keep_within(query *self, uint32_t field, mw_sphere sphere, uint64_t 
     size_t count = 0;
     for (size_t i = 0; i < self->result_count; i++) {
         const mw_entity *entity = results[i].entity;
-        if (mw_entity_room(entity) && mw_entity_room(entity) != room) continue;
+        if (room != ANY_ROOM && mw_entity_room(entity) && mw_entity_room(entity) != room) continue;
         mw_bytes value = script->rewind.player
                              ? mw_rewound_field(self->world, &script->rewind, entity, field, &script->scratch)
                              : mw_entity_field(entity, field);
@@ -420,9 +421,9 @@ static void add_moving(query *self) {
 static uint64_t check_viewpoint(lua_State *L, int index) {
     const mw_script *script = mw_script_of(L);
     const mw_handle *handle = mw_handle_test(L, index);
-    if (!lua_isnoneornil(L, index)) return handle ? handle->id : 0; /* or else mw.none */
+    if (!lua_isnone(L, index)) return handle ? handle->id : 0; /* nil or mw.none */
     const mw_world *world = &script->state->world;
-    if (!world->is_server) return mw_rooms_of_client(world);
+    if (!world->is_server) return ANY_ROOM; /* a client has only its own */
     return mw_player_room(world,
                           script->rewind.player ? script->rewind.player : script->transactions.effects.cause.actor);
 }
@@ -437,7 +438,7 @@ static size_t count_entries(const mw_range *ranges, size_t count) {
 static void add_near_candidates(query *self, mw_sphere sphere, uint64_t room) {
     mw_range by_room[2] = {0}, by_position[MW_NEAR_RANGES];
     size_t in_room = SIZE_MAX, range_count = 0;
-    if (mw_table_has_rooms(self->table)) {
+    if (room != ANY_ROOM && mw_table_has_rooms(self->table)) {
         if (!mw_rooms_range(self->world, self->table, 0, &by_room[0]) ||
             (room && !mw_rooms_range(self->world, self->table, room, &by_room[1])))
             mw_raise_no_memory(self->L);

@@ -114,7 +114,7 @@ static int sys_evict(lua_State *L) {
     return 0;
 }
 
-static int sys_has_placed(lua_State *L) {
+static int sys_is_any_placed(lua_State *L) {
     const mw_entity *entity = mw_check_table(L, 1)->first;
     while (entity && (entity->dead || !mw_entity_room(entity))) entity = entity->next;
     lua_pushboolean(L, entity != NULL);
@@ -122,4 +122,4 @@ static int sys_has_placed(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_rooms_trusted[] = {
-    {"idle_occupants", sys_idle_occupants}, {"evict", sys_evict}, {"has_placed", sys_has_placed}, {NULL, NULL}};
+    {"idle_occupants", sys_idle_occupants}, {"evict", sys_evict}, {"is_any_placed", sys_is_any_placed}, {NULL, NULL}};

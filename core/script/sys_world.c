@@ -106,7 +106,7 @@ static void check_parent(const mw_encoder *encoder, int index, const mw_entity *
     mw_encode_fail(encoder, &path, "that would make a cycle, or more than %d levels", MW_MAX_FAMILY_DEPTH);
 }
 
-static void require_room(lua_State *L, const mw_table *table) {
+static void require_capacity(lua_State *L, const mw_table *table) {
     if (mw_state_of(L)->world.bytes[table->mod] < MW_MAX_ENTITY_BYTES) return;
     mw_raise(L, "a mod's entities take at most %d MiB; despawn some", (int)(MW_MAX_ENTITY_BYTES / MW_MIB));
 }
@@ -125,7 +125,7 @@ static void encode_field(const mw_encoder *encoder, const mw_table *table, uint3
 static void store_field(const mw_encoder *encoder, mw_entity *entity, uint32_t number, int index) {
     size_t size = encoder->out->size;
     if (size > sizeof(mw_cell) && size > sizeof(mw_cell) + mw_entity_field(entity, number).size)
-        require_room(encoder->L, entity->table);
+        require_capacity(encoder->L, entity->table);
     if (number == MW_FIELD_PARENT) check_parent(encoder, index, entity);
     if (!mw_journal_write(&encoder->state->world, entity, number, mw_buf_bytes(encoder->out)))
         mw_raise_no_memory(encoder->L);
@@ -148,7 +148,7 @@ static int write_field(lua_State *L, bool adds) {
     int field = find_field(L, entity->table, 2);
     if (field < 0) refuse_write(L, entity->table);
     if (is_write_skipped(L, entity->table, (uint32_t)field)) return 0;
-    if (!adds && entity->table->layout->fields[field].is_room) return mw_place_entity(L, entity, 3), 0;
+    if (!adds && entity->table->layout->fields[field].type->is_room) return mw_place_entity(L, entity, 3), 0;
     encode_field(&encoder, entity->table, (uint32_t)field, 3, adds ? entity : NULL);
     store_field(&encoder, entity, (uint32_t)field, 3);
     return 0;
@@ -193,7 +193,7 @@ static int fill_entity(lua_State *L) {
     mw_encode_check_keys(&encoder, 2, entity->table->layout, &(mw_path){.name = entity->table->layout->name});
     for (lua_pushnil(L); lua_next(L, 2); lua_pop(L, 1)) {
         uint32_t field = (uint32_t)find_field(L, entity->table, 3);
-        bool is_room = entity->table->layout->fields[field].is_room;
+        bool is_room = entity->table->layout->fields[field].type->is_room;
         has_room = has_room || is_room;
         if (is_room || is_write_skipped(L, entity->table, field)) continue;
         mw_buf_clear(encoder.out);
@@ -218,7 +218,7 @@ static int sys_spawn(lua_State *L) {
     if (key.size && mw_world_find_key(world, table, key)) {
         mw_raise(L, "%s already has an entity with the key \"%s\"", table->layout->name, luaL_tolstring(L, 3, NULL));
     }
-    require_room(L, table);
+    require_capacity(L, table);
     size_t mark = mw_journal_mark(world);
     mw_spawner spawner = mw_script_of(L)->spawner;
     mw_entity *entity =

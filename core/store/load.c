@@ -91,7 +91,7 @@ bool mw_load_rejoin_parents(mw_world *world) {
             if (!entity->parent && !entity->dead && !rejoin_parent(world, entity)) return false;
         }
     }
-    return true;
+    return mw_rooms_mend(world);
 }
 
 bool mw_load_check_ancestors(mw_world *world, mw_bytes heads, mw_buf *stale) {

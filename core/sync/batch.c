@@ -189,6 +189,7 @@ static void write_arrivals(mw_sync *sync, mw_replica *replica) {
     free(queue->items); /* it grew to hold a whole view, and from now on holds few */
     replica->queues[MW_ARRIVALS] = (mw_queue){0};
     mw_write_byte(&sync->batch, MW_FRAME_SWEEP);
+    mw_replica_forget_stranded(replica);
     sync->hooks.caught_up(sync->hooks.context, replica->peer);
 }
 

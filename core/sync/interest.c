@@ -127,7 +127,7 @@ static void size_grid(mw_sync *sync, double radius_sum, size_t focused) {
     mw_grid_clear(grid);
     mw_map_free(&sync->unplaced);
     grid->side = side;
-    for (uint32_t id = 1; focused && id < MW_MAX_TABLES; id++) {
+    for (uint32_t id = 1; focused && id <= sync->world->last_table; id++) {
         const mw_table *table = mw_world_table(sync->world, id);
         for (mw_entity *entity = table ? table->first : NULL; entity; entity = entity->next) {
             visibility family;
@@ -247,7 +247,22 @@ static void spend_rows(mw_sync *sync, size_t rows) {
     sync->rows_left -= rows < sync->rows_left ? rows : sync->rows_left;
 }
 
-static void watch_table(mw_sync *sync, mw_replica *replica, const mw_table *table) {
+static void watch_table_in(mw_sync *sync, mw_replica *replica, mw_table *table, uint64_t room) {
+    mw_range range = {0};
+    if (!mw_rooms_range(sync->world, table, room, &range)) mw_replica_fail(replica);
+    for (uint32_t at = range.from; at < range.to; at++) {
+        mw_entity *entity = (mw_entity *)mw_tree_at(range.tree, at)->entity;
+        if (mw_sync_visible(replica, entity)) mw_replica_watch(replica, entity, MW_ARRIVALS);
+    }
+    spend_rows(sync, range.to - range.from);
+}
+
+static void watch_table(mw_sync *sync, mw_replica *replica, mw_table *table) {
+    if (mw_table_has_rooms(table)) {
+        watch_table_in(sync, replica, table, 0);
+        if (replica->room) watch_table_in(sync, replica, table, replica->room);
+        return;
+    }
     for (mw_entity *entity = table->first; entity; entity = entity->next) {
         if (mw_sync_visible(replica, entity)) mw_replica_watch(replica, entity, MW_ARRIVALS);
     }
@@ -265,7 +280,7 @@ static void watch_room(mw_sync *sync, mw_replica *replica, mw_queue_kind queue) 
 
 /* For a replica with a focus, the cost of this depends on what it sees and not on the size of the world. */
 static void watch_all(mw_sync *sync, mw_replica *replica) {
-    for (uint32_t id = 1; !replica->focus.id && id < MW_MAX_TABLES; id++) {
+    for (uint32_t id = 1; !replica->focus.id && id <= sync->world->last_table; id++) {
         if (replica->subscribed[id]) watch_table(sync, replica, sync->world->tables[id]);
     }
     if (!replica->focus.id) return;
@@ -302,6 +317,7 @@ static void update_view(mw_sync *sync, mw_replica *replica) {
     mw_focus *focus = &replica->focus;
     if (replica->has_changed_room) {
         mw_replica_prune(replica, is_visible, NULL, true);
+        mw_replica_drop_stranded(replica, sync->world);
         watch_room(sync, replica, MW_CHANGES);
         replica->has_changed_room = false;
     }

@@ -54,7 +54,7 @@ static bool apply_resync(const mw_world *world, mw_reader *reader) {
 }
 
 static bool apply_sweep(mw_world *world) {
-    for (uint32_t id = 1; id < MW_MAX_TABLES; id++) {
+    for (uint32_t id = 1; id <= world->last_table; id++) {
         const mw_table *table = mw_world_table(world, id);
         for (mw_entity *entity = table ? table->first : NULL; entity; entity = entity->next) {
             if (entity->unconfirmed && !mw_journal_despawn(world, entity)) return false;
@@ -157,7 +157,7 @@ static void resolve_row(const mw_world *world, const mw_entity *entity, mw_chang
 void mw_mirror_resolve(const mw_world *world, mw_change_fn *notice, void *context) {
     bool any_fresh = false;
     for (size_t i = 0; i < world->changed.count; i++) any_fresh = any_fresh || world->changed.items[i]->fresh;
-    for (uint32_t id = 1; any_fresh && id < MW_MAX_TABLES; id++) {
+    for (uint32_t id = 1; any_fresh && id <= world->last_table; id++) {
         const mw_table *table = mw_world_table(world, id);
         for (const mw_entity *entity = table && mw_is_observed(table, MW_CHANGED) ? table->first : NULL; entity;
              entity = entity->next) {

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "world/rooms.h"
+
 void mw_replica_fail(const mw_replica *replica) {
     mw_peer_close(replica->peer, "memory", mw_bytes_of(""));
 }
@@ -92,6 +94,33 @@ static void unwatch(mw_watcher *watcher) {
     free_watcher(watcher);
 }
 
+/* Drops a watcher, and leaves its entity on the client. */
+static void abandon(mw_watcher *watcher) {
+    const mw_entity *entity = mw_watcher_entity(watcher);
+    if (watcher->introduced && watcher->replica->room && entity->table->has_placed &&
+        !MW_PUSH(watcher->replica->stranded, ((mw_stranded){entity->id, entity->table->id})))
+        mw_replica_fail(watcher->replica);
+    unwatch(watcher);
+}
+
+void mw_replica_drop_stranded(mw_replica *replica, const mw_world *world) {
+    for (size_t i = 0; i < replica->stranded.count; i++) {
+        uint64_t id = replica->stranded.items[i].id;
+        const mw_entity *entity = mw_world_find(world, id);
+        bool stays = entity && (!mw_entity_room(entity) || mw_entity_room(entity) == replica->room);
+        if (!stays && !MW_PUSH(replica->gone, id)) mw_replica_fail(replica);
+    }
+}
+
+void mw_replica_forget_stranded(mw_replica *replica) {
+    size_t kept = 0;
+    for (size_t i = 0; i < replica->stranded.count; i++) {
+        if (!replica->subscribed[replica->stranded.items[i].table])
+            replica->stranded.items[kept++] = replica->stranded.items[i];
+    }
+    replica->stranded.count = kept;
+}
+
 void mw_watcher_hide(mw_watcher *watcher) {
     if (watcher->introduced) mw_peer_await(watcher->replica->peer, mw_watcher_entity(watcher)->commit);
     if (watcher->introduced && !MW_PUSH(watcher->replica->gone, mw_watcher_entity(watcher)->id))
@@ -104,7 +133,7 @@ void mw_replica_prune(mw_replica *replica, mw_keep_fn *keep, const void *context
     size_t cursor = 0;
     for (mw_watcher *watcher; (watcher = mw_map_next(&replica->watchers, &cursor));) {
         if (keep(watcher, context)) continue;
-        (tell_client ? mw_watcher_hide : unwatch)(watcher);
+        (tell_client ? mw_watcher_hide : abandon)(watcher);
         cursor--;
     }
 }
@@ -116,6 +145,7 @@ void mw_replica_free(mw_replica *replica) {
     mw_map_free(&replica->views);
     for (mw_queue_kind kind = 0; kind < MW_QUEUE_COUNT; kind++) free(replica->queues[kind].items);
     free(replica->gone.items);
+    free(replica->stranded.items);
     free(replica->resyncs.items);
     free(replica->wanted.items);
     free(replica->in_flight.ends.items);
@@ -152,7 +182,7 @@ void mw_sync_unsubscribe(mw_replica *replica, const mw_table *table) {
     }
     for (const mw_entity *entity = table->first; entity; entity = entity->next) {
         mw_watcher *watcher = mw_replica_find(replica, entity);
-        if (watcher) unwatch(watcher);
+        if (watcher) abandon(watcher);
     }
 }
 
@@ -170,7 +200,7 @@ static void refresh_table(const mw_table *table, const mw_replica *only) {
 }
 
 void mw_sync_refresh(mw_sync *sync, uint32_t mod, const mw_replica *replica) {
-    for (uint32_t id = 1; id < MW_MAX_TABLES; id++) {
+    for (uint32_t id = 1; id <= sync->world->last_table; id++) {
         mw_table *table = mw_world_table(sync->world, id);
         if (!table || table->mod != mod || !table->layout->viewer_mask) continue;
         if (replica) refresh_table(table, replica);
@@ -179,7 +209,7 @@ void mw_sync_refresh(mw_sync *sync, uint32_t mod, const mw_replica *replica) {
 }
 
 void mw_replicas_refresh(mw_sync *sync) {
-    for (uint32_t id = 1; sync->views_stale && id < MW_MAX_TABLES; id++) {
+    for (uint32_t id = 1; sync->views_stale && id <= sync->world->last_table; id++) {
         mw_table *table = mw_world_table(sync->world, id);
         if (table && table->views_stale) refresh_table(table, NULL);
         if (table) table->views_stale = false;

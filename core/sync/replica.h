@@ -27,6 +27,10 @@ void mw_watcher_hide(mw_watcher *watcher);
 /* Drops the watchers for which `keep` is false. With `tell_client`, the client drops those entities too. */
 typedef bool mw_keep_fn(const mw_watcher *watcher, const void *context);
 void mw_replica_prune(mw_replica *replica, mw_keep_fn *keep, const void *context, bool tell_client);
+/* After a change of room: has the client drop the stranded entities that are not to be seen from the new one. */
+void mw_replica_drop_stranded(mw_replica *replica, const mw_world *world);
+/* At a SWEEP, after which nothing is stranded in the tables that the client subscribes to. */
+void mw_replica_forget_stranded(mw_replica *replica);
 /* Closes the gaps in a queue, and returns its length. */
 size_t mw_replica_compact(mw_replica *replica, mw_queue_kind kind);
 

@@ -78,6 +78,12 @@ typedef struct {
     uint32_t mod; /* the slot of the mod that set it */
 } mw_focus;
 
+/* An entity in a room, which a client still has although it is no longer sent that table, as during a reload. */
+typedef struct {
+    uint64_t id;
+    uint32_t table;
+} mw_stranded;
+
 /* The server's picture of one peer's copy of the world. */
 struct mw_replica {
     MW_VEC(uint64_t) gone; /* ids of the entities to despawn on the client */
@@ -90,9 +96,10 @@ struct mw_replica {
     uint64_t room;                /* its player's, as of this tick */
     struct mw_steering *steering; /* borrowed; NULL unless some message is predicted */
     mw_queue queues[MW_QUEUE_COUNT];
-    mw_map watchers;          /* by entity id */
-    mw_map views;             /* by entity id: the cells of its `viewer` fields, as last computed */
-    MW_VEC(uint32_t) wanted;  /* tables to subscribe to, once a tick has time for it */
+    mw_map watchers;         /* by entity id */
+    mw_map views;            /* by entity id: the cells of its `viewer` fields, as last computed */
+    MW_VEC(uint32_t) wanted; /* tables to subscribe to, once a tick has time for it */
+    MW_VEC(mw_stranded) stranded;
     MW_VEC(uint32_t) resyncs; /* tables that are about to be sent again */
 
     uint64_t batch_tick;                           /* when its last batch was sent */

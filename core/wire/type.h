@@ -43,7 +43,6 @@ typedef struct {
     bool clamp;
     bool transient; /* never saved */
     bool index;     /* the schema asks for an index on it */
-    bool is_room;   /* the built-in field that says which room an entity is in */
     bool hidden;    /* dropped from the schema; its data is kept */
 } mw_field;
 
@@ -52,6 +51,7 @@ struct mw_type {
     bool optional;
     bool bounded;     /* int, float, vector: has a range */
     bool is_angle;    /* float: it wraps round its range, whose two ends are the same value */
+    bool is_room;     /* entity: the built-in field for a room, which keeps its value when that entity is not here */
     int64_t min, max; /* int */
     double low, high; /* float, vector */
     /* With a step, value n of 0..steps is (origin + n * stride) / scale. Origin and stride are whole
@@ -87,7 +87,7 @@ static inline uint32_t mw_first_field(uint64_t mask) {
 /* Whether the field is absent from this entity, and so from its saved row. That holds for the room of an entity which
  * is in none, and for a nil in a saved field that no running schema declares, which is kept as a hidden `value`. */
 static inline bool mw_field_is_vacant(const mw_field *field, mw_bytes value) {
-    if (field->is_room) return value.data[0] == 0;
+    if (field->type->is_room) return value.data[0] == 0;
     return field->hidden && field->type->kind == MW_VALUE && value.data[0] == MW_TAG_NIL;
 }
 

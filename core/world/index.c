@@ -58,9 +58,9 @@ static mw_entry entry_of_position(mw_point at, double side) {
 }
 
 /* A player, unlike an entity, never ceases to exist. */
-static mw_entry entry_of_ref(const mw_world *world, mw_ref ref) {
+static mw_entry entry_of_ref(const mw_world *world, const mw_type *type, mw_ref ref) {
     if (!ref.id) return (mw_entry){.group = MW_GROUP_NIL};
-    bool dangles = ref.tag == MW_TAG_ENTITY && !mw_world_find_ref(world, ref);
+    bool dangles = ref.tag == MW_TAG_ENTITY && !type->is_room && !mw_world_find_ref(world, ref);
     return (mw_entry){.key = ref.id, .group = dangles ? MW_GROUP_DANGLING : MW_GROUP_VALUE};
 }
 
@@ -73,7 +73,7 @@ static mw_entry entry_of_value(const mw_world *world, const mw_type *type, mw_by
     case MW_STRING:
     case MW_BYTES: return mw_entry_of_text(mw_read_blob(&reader, type->size));
     case MW_PLAYER:
-    case MW_ENTITY: return entry_of_ref(world, mw_type_read_ref(type, &reader));
+    case MW_ENTITY: return entry_of_ref(world, type, mw_type_read_ref(type, &reader));
     case MW_VECTOR: return entry_of_position(mw_point_of(type, value), side);
     default: return (mw_entry){.key = mw_read_uint(&reader, UINT64_MAX)}; /* a bool or an enum */
     }
@@ -277,7 +277,7 @@ void mw_indexes_retarget(mw_world *world, const mw_table *table, uint64_t id) {
     for (size_t i = 0; i < world->indexes.count; i++) {
         mw_index *index = &world->indexes.items[i];
         const mw_type *type = index->table->layout->fields[index->field].type;
-        if (type->kind != MW_ENTITY || (type->table && type->table != table->id)) continue;
+        if (type->kind != MW_ENTITY || type->is_room || (type->table && type->table != table->id)) continue;
         bool exists = mw_world_find_ref(world, (mw_ref){.id = id, .table = type->table}) != NULL;
         regroup(world, index, (mw_entry){.key = id, .group = exists ? MW_GROUP_DANGLING : MW_GROUP_VALUE});
     }

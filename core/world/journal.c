@@ -314,7 +314,7 @@ static void commit_write(const mw_undo *undo, mw_change_fn *notice, void *contex
     }
     entity->changed |= bit;
     if (mw_is_observed(entity->table, MW_CHANGED) && undo->field != MW_FIELD_AUDIENCE &&
-        !entity->table->layout->fields[undo->field].is_room)
+        !entity->table->layout->fields[undo->field].type->is_room)
         notice(context, MW_CHANGED, entity, undo->field, old);
 }
 

@@ -49,16 +49,6 @@ uint64_t mw_player_room(const mw_world *world, uint64_t player) {
     return occupant ? mw_entity_room(occupant) : 0;
 }
 
-/* Every occupant that a client has is in its own room. */
-uint64_t mw_rooms_of_client(const mw_world *world) {
-    for (size_t i = 0; i < world->occupant_tables.count; i++) {
-        for (const mw_entity *entity = world->occupant_tables.items[i]->first; entity; entity = entity->next) {
-            if (mw_entity_exists(entity)) return mw_entity_room(entity);
-        }
-    }
-    return 0;
-}
-
 bool mw_rooms_place(mw_world *world, mw_entity *top, uint64_t room) {
     short_value id = encode_uint(room);
     for (mw_entity *member = top; member; member = mw_family_next(top, member)) {
@@ -91,11 +81,31 @@ bool mw_rooms_place_player(mw_world *world, uint64_t player, const mw_entity *ro
            mw_rooms_place(world, occupant, room->id);
 }
 
+static bool drop_older_occupants(mw_world *world) {
+    for (size_t i = 0; i < world->occupant_tables.count; i++) {
+        for (mw_entity *entity = world->occupant_tables.items[i]->first; entity; entity = entity->next) {
+            const mw_entity *newest = mw_rooms_find_occupant(world, mw_entity_ref(entity, MW_FIELD_OWNER));
+            if (newest && newest != entity && !mw_journal_despawn(world, entity)) return false;
+        }
+    }
+    return true;
+}
+
+bool mw_rooms_mend(mw_world *world) {
+    for (uint32_t id = 1; world->has_rooms && id <= world->last_table; id++) {
+        const mw_table *table = mw_world_table(world, id);
+        for (mw_entity *root = table ? table->first : NULL; root; root = root->next) {
+            bool has_family = root->first_child && !root->parent && !root->dead;
+            if (has_family && !mw_rooms_place(world, root, mw_entity_room(root))) return false;
+        }
+    }
+    return drop_older_occupants(world);
+}
+
 bool mw_rooms_range(mw_world *world, mw_table *table, uint64_t room, mw_range *range) {
     const mw_tree *tree;
     if (!mw_index_open(world, table, table->layout->room_field, &tree)) return false;
-    uint32_t group = !room ? MW_GROUP_NIL : mw_world_find(world, room) ? MW_GROUP_VALUE : MW_GROUP_DANGLING;
-    *range = mw_index_equal(tree, (mw_entry){.key = room, .group = group});
+    *range = mw_index_equal(tree, (mw_entry){.key = room, .group = room ? MW_GROUP_VALUE : MW_GROUP_NIL});
     return true;
 }
 
@@ -125,10 +135,12 @@ bool mw_rooms_clear_despawned(mw_world *world, size_t mark, bool spares_saved) {
     for (size_t i = mark; ok && world->has_rooms && i < world->journal.count; i++) {
         if (world->journal.items[i].kind != MW_UNDO_DESPAWN) continue;
         contents.count = 0;
-        ok = mw_rooms_list(world, world->journal.items[i].entity->id, &contents);
+        uint64_t room = world->journal.items[i].entity->id;
+        ok = mw_rooms_list(world, room, &contents);
         for (size_t at = 0; ok && at < contents.count; at++) {
             mw_entity *entity = mw_world_find(world, contents.items[at]);
-            if (entity && !(spares_saved && has_saved_member(entity))) ok = mw_journal_despawn(world, entity);
+            bool is_inside = entity && mw_entity_room(mw_family_root(entity)) == room;
+            if (is_inside && !(spares_saved && has_saved_member(entity))) ok = mw_journal_despawn(world, entity);
         }
     }
     free(contents.items);

@@ -24,13 +24,15 @@ static inline uint64_t mw_entity_room(const mw_entity *entity) {
 /* The occupant that says where the player is, or NULL. */
 mw_entity *mw_rooms_find_occupant(const mw_world *world, uint64_t player);
 uint64_t mw_player_room(const mw_world *world, uint64_t player);
-/* On a client: the room of its own player. */
-uint64_t mw_rooms_of_client(const mw_world *world);
 
 /* Puts an entity and its descendants in a room. */
 bool mw_rooms_place(mw_world *world, mw_entity *top, uint64_t room);
 /* `room` may be NULL. */
 bool mw_rooms_place_player(mw_world *world, uint64_t player, const mw_entity *room);
+
+/* After saved rows have joined a world that has moved on without them: puts each family wholly in its root's room, and
+ * leaves each player one occupant. */
+bool mw_rooms_mend(mw_world *world);
 
 /* Gives the entities of a table that has rooms which are in the room, in the order of their ids. */
 bool mw_rooms_range(mw_world *world, mw_table *table, uint64_t room, mw_range *range);

@@ -22,11 +22,13 @@ describe("the limit on", function()
       for index = 1, count do
         fields[index] = ("f%d: int"):format(index)
       end
-      return ("entity Wide { %s }"):format(table.concat(fields, ", "))
+      return ("entity Box {}\nentity Wide { %s }"):format(table.concat(fields, ", "))
     end
     local place = 'local wide = mw.entity("Wide"):spawn(); mw.place(wide, wide)'
     local server = inline.serve { schema = schema(61), server = "" }
     assert.matches("a room needs one more", inline.error_of(server.eval, server, "m", place))
+    local adopt = 'local box = mw.entity("Box"):spawn(); mw.place(box, box); mw.entity("Wide"):spawn { parent = box }'
+    assert.matches("a room needs one more", inline.error_of(server.eval, server, "m", adopt))
     server:reload("m", { ["schema.mw"] = schema(60) })
     server:eval("m", place)
     assert.matches("at most 60 fields", inline.error_of(server.reload, server, "m", { ["schema.mw"] = schema(61) }))

@@ -206,6 +206,10 @@ describe("a room", function()
       assert.equal("outside", run "names(Thing:near(mw.vec(0, 0), 5))")
       assert.equal("in_b outside", sorted(run "names(Thing:near(mw.vec(0, 0), 5, b))"))
       assert.equal("outside", run "names(Thing:near(mw.vec(0, 0), 5, mw.none))")
+      assert.equal(
+        "outside",
+        run 'mw.rewind(mw.find_player "Ada", function() return names(Thing:near(mw.vec(0, 0), 5, nil)) end)'
+      )
       local rewound = 'mw.rewind(mw.find_player "Ada", function() return names(Thing:near(mw.vec(0, 0), 5)) end)'
       assert.equal("in_a outside", sorted(run(rewound)))
     end)
@@ -226,6 +230,45 @@ describe("a room", function()
     server:advance(1)
     assert.same({ "in_a outside", "outside", 7 }, { seen(ada), seen(bob), ada:entity("Thing", "in_a").room })
     assert.equal("a", run 'mw.room(Thing:get "in_a").name')
+  end)
+
+  it("is never shown with another, when a player is moved by a reload that reshapes its contents", function()
+    local server, run = serve { latency = 0.05 }
+    local ada = server:join "Ada"
+    run 'put("Ada", a); for _ = 1, 3000 do Thing:spawn { room = b } end'
+    server:each_step(
+      function() assert.is_false(ada:entity("Thing", "in_a") and ada:entity("Thing", "in_b") and true or false) end
+    )
+    server:reload(
+      "m",
+      inline.files {
+        schema = GAME.schema:gsub("Thing {", "Thing { new: int,"),
+        server = GAME.server .. ' mw.on("load", function() put("Ada", b) end)',
+      }
+    )
+    server:advance(4)
+    assert.equal(3002, ada:count "Thing")
+  end)
+
+  it("releases a hold on what is in it, when the holder leaves", function()
+    local server = inline.serve {
+      schema = GAME.schema .. "\nhold grip by anyone { thing: Thing }",
+      server = GAME.server .. ' mw.handle("grip", function(_, _, down) print(">", down) end)',
+    }
+    local ada = server:join "Ada"
+    ada:ask("enter", { room = ada:entity("Hall", "a") })
+    ada:hold("grip", { thing = ada:entity("Thing", "in_a") }, true)
+    ada:ask "enter"
+    assert.same({ "true", "false" }, inline.said(server))
+  end)
+
+  it("does not make a mod look like another that saves the same things", function()
+    local server = inline.serve_all({
+      old = { schema = "entity Ball {}", server = 'mw.store.set("k", 1)' },
+      cards = { schema = "entity Card {}" },
+    }, { mods = { "old" } })
+    assert(server:ctl "unload old")
+    assert(server:ctl "load cards")
   end)
 
   it("outlasts a handover", function()
@@ -253,6 +296,7 @@ describe("a room", function()
       local ada, bob = server:join "Ada", server:join "Bob"
       assert.same({ "home", "", "outside" }, { seen(ada, "Chest"), seen(bob, "Chest"), seen(bob) })
       assert.is_false(run "mw.room(Chest:get(2)).exists")
+      assert.same({ true, 0 }, { run "Chest:get(2).room == mw.room(Chest:get(2)), Chest:count { room = mw.none }" })
       run "mw.place(Chest:get(2), nil)"
       assert.equal("stray", seen(bob, "Chest"))
     end)
@@ -267,6 +311,40 @@ describe("a room", function()
       server:ctl "restore one"
       server:advance(0.2)
       assert.same({ "home", "stray", "in_a in_b" }, { seen(ada, "Chest"), seen(bob, "Chest"), seen(server) })
+    end)
+
+    it("does not take a restored child with it, whose parent has left since the save", function()
+      local server, run = serve()
+      run 'Chest:spawn({ parent = Thing:get "in_a" }, 1)'
+      server:ctl "save one"
+      run 'mw.place(Thing:get "in_a", b)'
+      server:ctl "restore one"
+      run "a:despawn()"
+      assert.equal("b", run "mw.room(Chest:get(1)).name")
+    end)
+
+    it("does not get a player back from a restore, who is in another room by then", function()
+      local server, run = serve()
+      server:join "Ada"
+      server:join "Bob"
+      run(FURNISH)
+      server:ctl "save one"
+      run 'put("Ada", b)'
+      server:ctl "restore one"
+      assert.equal("Ada", run "names(mw.players(b))")
+      run "b:despawn()"
+      assert.equal("Ada", run "names(mw.players(nil))")
+    end)
+
+    it("follows a parent that a migration gives", function()
+      local server, run = serve()
+      run "Chest:spawn({ room = a }, 1)"
+      local migration = ' mw.migrate(Chest, 2, function(_, new) new.parent = Thing:get "in_b" end)'
+      server:reload(
+        "m",
+        inline.files { schema = GAME.schema:gsub("Chest saved", "%0 version(2)"), server = GAME.server .. migration }
+      )
+      assert.equal("b", run "mw.room(Chest:get(1)).name")
     end)
 
     it("loses nothing of another mod when its own is unloaded and loaded again", function()

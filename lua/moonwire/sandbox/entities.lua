@@ -87,7 +87,7 @@ function Type:bottom(field, length, filter) return queries.bottom(info_of(self),
 
 function Type:rank(entity, field) return queries.rank(info_of(self), entity, field) end
 
-function Type:near(point, radius, room) return queries.near(info_of(self), point, radius, room) end
+function Type:near(point, radius, ...) return queries.near(info_of(self), point, radius, ...) end
 
 function Type:on(change, fn)
   local info = info_of(self)

@@ -18,7 +18,7 @@ local has_results = {} ---@type table<string, true> the functions that have retu
 ---@param arguments string encoded
 ---@return any ...
 local function call_once(name, arguments)
-  local serial, is_rerun = transaction.prediction()
+  local serial, is_rerun = transaction.prediction() ---@cast serial integer
   local slot, call = serial % MEMO_SLOTS, name .. "\0" .. arguments
   if not memos[slot] or memos[slot].serial ~= serial then memos[slot] = { serial = serial, results = {} } end
   local results = memos[slot].results

@@ -5,6 +5,7 @@ local guards = require "moonwire.sandbox.guards"
 local handlers = require "moonwire.sandbox.handlers"
 local messages = require "moonwire.sandbox.messages"
 local mod = require "moonwire.sandbox.mod"
+local rooms = require "moonwire.sys.rooms"
 local rpc = require "moonwire.sys.rpc"
 local text = require "moonwire.text"
 local trace = require "moonwire.sandbox.trace"
@@ -123,11 +124,19 @@ local function fails_guard(hold)
   return denial ~= nil
 end
 
---- Whether the player or the entity is gone, or the guard no longer passes.
+---@param hold mw.Hold
+---@return boolean
+local function is_out_of_reach(hold)
+  if hold.subject == NO_ENTITY then return false end
+  local room = rooms.room_of(hold.subject)
+  return not hold.subject.exists or (room ~= nil and room ~= rooms.room_of(hold.player))
+end
+
+--- Whether the player or the entity is gone, the entity is in a room without them, or the guard no longer passes.
 ---@param hold mw.Hold
 ---@return boolean
 local function has_lapsed(hold)
-  if hold.player:status() ~= "ready" or (hold.subject ~= NO_ENTITY and not hold.subject.exists) then return true end
+  if hold.player:status() ~= "ready" or is_out_of_reach(hold) then return true end
   return callback.on_behalf_of(hold.player, fails_guard, hold)
 end
 

@@ -182,14 +182,16 @@ end
 ---@param info mw.TypeInfo
 ---@param point any
 ---@param radius any
----@param room any
+---@param ... any the room, if the script gave one. A nil that it gave stands for no room, as it does for mw.players
 ---@return table[]
-function queries.near(info, point, radius, room)
+function queries.near(info, point, radius, ...)
+  local room = ...
+  if select("#", ...) > 1 then error("Type:near takes at most 3 arguments", 0) end
   if room ~= nil and room ~= NONE then arguments.expect(room, "entity", "the room") end
   arguments.expect(point, "table", "the point")
   arguments.expect(radius, "number", "the radius")
   if radius < 0 or radius ~= radius then text.fail("the radius must be 0 or more, not %s", radius) end
-  return source.near(info.id, radius, point.x, point.y, point.z, room)
+  return source.near(info.id, radius, point.x, point.y, point.z, ...)
 end
 
 return queries

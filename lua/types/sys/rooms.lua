@@ -31,6 +31,6 @@ function rooms.evict(entity) end
 --- For the trusted VM: whether some entity of the table is in a room.
 ---@param table integer
 ---@return boolean
-function rooms.has_placed(table) end
+function rooms.is_any_placed(table) end
 
 return rooms

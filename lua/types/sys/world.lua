@@ -46,7 +46,7 @@ function world.rank(table, entity, field) end
 ---@param x any
 ---@param y any
 ---@param z any
----@param room any an entity, `mw.none`, or nil for that of the acting player
+---@param room any an entity, or nil or `mw.none`; if it is left out, that of the acting player
 ---@return any[]
 function world.near(table, radius, x, y, z, room) end
 

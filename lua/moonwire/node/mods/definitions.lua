@@ -12,12 +12,16 @@ local transaction = require "moonwire.sys.transaction"
 --- A message's id, its mod's slot, whether its first field is an entity, its kind and its name.
 local LOG_ENTRY = "<I2BBs1s2"
 
+--- With one for each mod's settings.
+local MAX_TYPES = 1023
+
 local MESSAGE_KINDS = text.word_set "request input hold event"
 
 ---@class mw.Definitions
 ---@field built table<string, lightuserdata> the core's types, by signature
 ---@field table_ids table<string, integer> by "mod.Type"
 ---@field last_table integer the highest id so far
+---@field type_count integer the tables that count towards MAX_TYPES
 ---@field table_owners table<integer, string> by id: the table's slot and its use
 ---@field message_ids table<string, integer> by signature
 ---@field last_message integer
@@ -32,6 +36,7 @@ function Definitions.new()
     built = {},
     table_ids = {},
     last_table = 0,
+    type_count = 0,
     table_owners = {},
     message_ids = {},
     last_message = 0,
@@ -74,7 +79,12 @@ function Definitions:define_table(mod, slot, name, id)
   local full, owner = mod .. "." .. name, ("%d %s"):format(slot, use)
   id = id or self.table_ids[full] or self.last_table + 1
   if self.table_owners[id] ~= owner then
+    local type_count = self.type_count + (use == "occupants" and 0 or 1)
+    if type_count > MAX_TYPES then
+      text.fail("%s is one too many: a node knows at most %d entity types", full, MAX_TYPES)
+    end
     catalog.define_table(id, slot, full, use)
+    self.type_count = type_count
     self.last_table, self.table_owners[id] = math.max(self.last_table, id), owner
   end
   self.table_ids[full] = id

@@ -40,7 +40,7 @@ local world = require "moonwire.sys.world"
 ---@field inheritors table<string, true> the types that have just been given the rows on disk of an earlier name
 
 local AUDIENCE = { kind = "list", element = { kind = "player" }, size = 65000, optional = true }
-local ROOM = { name = "$room", type = { kind = "entity", optional = true }, is_room = true }
+local ROOM = { name = "$room", type = { kind = "entity", optional = true, is_room = true } }
 
 --- A change mask has a bit for this many fields. A type whose own fields take them all cannot be in a room.
 local MAX_FIELDS = 64
@@ -146,7 +146,7 @@ end
 ---@param batch mw.Batch
 ---@param old mw.TableLayout?
 local function refuse_lost_rooms(batch, old)
-  if #batch.declared + 3 < MAX_FIELDS or not (batch.undeclared[ROOM.name] or old and rooms.has_placed(old.id)) then
+  if #batch.declared + 3 < MAX_FIELDS or not (batch.undeclared[ROOM.name] or old and rooms.is_any_placed(old.id)) then
     return
   end
   local message = "%s/schema.mw: some %s is in a room, so that type can have at most %d fields"

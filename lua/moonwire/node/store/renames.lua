@@ -102,7 +102,8 @@ local function is_same_mod(old, mod, types)
   local saves_anything = false
   for name, node in pairs(old.types) do
     if node.saved and not (types[name] and lineage.is_alike(node, types[name])) then return false end
-    saves_anything = saves_anything or (node.saved and (name ~= rows.SETTINGS or next(node.parts) ~= nil)) or false
+    local is_declared = name == rows.SETTINGS and next(node.parts) ~= nil or not name:find "^%$"
+    saves_anything = saves_anything or (node.saved and is_declared) or false
   end
   return saves_anything or old.hash == mod.snapshot.hash
 end

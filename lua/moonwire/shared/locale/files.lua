@@ -87,8 +87,9 @@ local function classify(path, place)
   if not tag then
     text.fail("%s:1: name a locale file for its language, as in locale/de.lua or locale/pt-BR.lua", place)
   end
-  return section, --[[@as "own"]]
-    tag --[[@as string]]
+  ---@cast section "own"|"built_in"
+  ---@cast tag string
+  return section, tag
 end
 
 --- Parses all of a mod's locale files. Raises "file:line:column: message" at the first fault.

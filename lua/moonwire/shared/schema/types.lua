@@ -9,6 +9,7 @@ local MAX_SIZE, MAX_NAMES, MAX_STEPS = 65000, 256, 2 ^ 32
 ---@field low number?
 ---@field high number?
 ---@field step number?
+---@field is_room boolean? of the built-in field that says which room an entity is in
 ---@field angle boolean? a float that wraps round its range
 ---@field size integer? the most bytes or items; a vector's dimensions
 ---@field target string? "mod.Type", for a reference to one type of entity
@@ -34,7 +35,6 @@ local MAX_SIZE, MAX_NAMES, MAX_STEPS = 65000, 256, 2 ^ 32
 ---@field secret boolean?
 ---@field was string[]? its earlier names
 ---@field stream number? samples a second
----@field is_room boolean? the built-in field that says which room an entity is in
 ---@field hidden boolean?
 
 ---@class mw.Scope

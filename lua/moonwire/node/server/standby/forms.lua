@@ -4,7 +4,7 @@ local control = require "moonwire.node.base.control"
 local manifest = require "moonwire.shared.mod.manifest"
 
 --- These keep the core's tables and clocks in range. No host that runs Moonwire comes near the last two.
-local MAX_SLOT, MAX_TABLE, MAX_MESSAGE, MAX_COUNT, MAX_SECONDS = 255, 1023, 65535, 1 << 42, 1e15
+local MAX_SLOT, MAX_TABLE, MAX_MESSAGE, MAX_COUNT, MAX_SECONDS = 255, 1535, 65535, 1 << 42, 1e15
 
 local function of_type(name)
   return function(value) return type(value) == name end

@@ -25,7 +25,7 @@ local HOLD_S = 3
 
 ---@class mw.Lifecycle what migration needs of role/lifecycle.lua
 ---@field open_game fun(server: mw.Server, start: fun()?)
----@field stop fun(server: mw.Server, why: string?)
+---@field stop fun(server: mw.Server, why: mw.Text?)
 
 ---@class mw.Migration
 ---@field server mw.Server
