@@ -24,11 +24,12 @@ local function assist(me, way)
 end
 
 mw.on("tick", function()
-  local walk, arrows = mw.vec(axis("a", "d"), axis("w", "s")), mw.vec(axis("left", "right"), axis("up", "down"))
   local me, pointer = Fighter:first { owner = mw.me }, mw.ui.pointer()
+  if not me then return end
+  local walk, arrows = mw.vec(axis("a", "d"), axis("w", "s")), mw.vec(axis("left", "right"), axis("up", "down"))
   local is_clicking, is_arrow_down = pointer and pointer.pressed, arrows:length() > 0
   if is_arrow_down or is_clicking then facing = is_arrow_down and arrows:unit() or nil end
-  if not me or me.health == 0 then return end
+  if me.health == 0 then return end
 
   local aim = facing and assist(me, facing) or pointer and mw.vec(pointer.x, pointer.y) - me.at
   local heading = aim and level.heading(aim) or me.heading

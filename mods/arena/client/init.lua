@@ -7,6 +7,7 @@ require "client.controls"
 local Fighter, Shot, Pickup = mw.entity "Fighter", mw.entity "Shot", mw.entity "Pickup"
 
 mw.ui.panel(mw.t "arena", function()
+  if not Fighter:first() then return end
   local map = { width = level.WIDTH, height = level.HEIGHT, items = {}, lines = {} }
   local function line(from, to, style) table.insert(map.lines, { from = from, to = to, style = style }) end
   local function item(at, glyph, style, label)
@@ -40,10 +41,10 @@ end)
 
 mw.ui.panel(mw.t "scores", function()
   local me, rows = Fighter:first { owner = mw.me }, {}
-  if not me then return end
   for place, fighter in ipairs(Fighter:top("score", 20)) do
     rows[place] = { text = fighter.name, note = tostring(fighter.score), style = fighter == me and "cyan" or "normal" }
   end
+  if not me then return rows[1] and mw.ui.list(rows) end
   return {
     mw.ui.gauge { label = "♥", value = me.health, max = 100, text = tostring(me.health), style = "green" },
     mw.ui.text(me.health > 0 and mw.t("rockets", { count = me.rockets }) or mw.t "down"),

@@ -1,6 +1,8 @@
 -- Translated by a language model.
 return {
   arena = "Arena",
+  brawl = "Getümmel",
+  duel = "Duell",
   scores = "Punkte",
   rockets = { one = "▲ {count} Rakete", other = "▲ {count} Raketen" },
   down = "Du liegst am Boden.",

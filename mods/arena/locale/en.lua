@@ -1,5 +1,7 @@
 return {
   arena = "Arena",
+  brawl = "Brawl",
+  duel = "Duel",
   scores = "Scores",
   rockets = { one = "▲ {count} rocket", other = "▲ {count} rockets" },
   down = "You are down.",

@@ -10,7 +10,7 @@ local SIGHT, TURN_PER_S, WOBBLE, SHOTS_PER_S, SWERVES_PER_S = 20, 180, 10, 1.2, 
 ---@param bot arena.Fighter
 ---@return arena.Fighter?
 local function find_enemy(bot)
-  for _, other in ipairs(Fighter:near(bot.at, SIGHT)) do
+  for _, other in ipairs(Fighter:near(bot.at, SIGHT, bot.room)) do
     if other ~= bot and other.health > 0 and level.is_in_sight(bot.at, other.at) then return other end
   end
 end

@@ -1,4 +1,5 @@
 --- The match: who is in it, where they come back, what rockets hit, and who wins.
+--- With the lobby, each match has a room. Without it there is one match, whose `room` is nil.
 local level = require "shared.level"
 local mw = require "moonwire"
 local play_bot = require "server.bot"
@@ -13,7 +14,7 @@ local BOT_NAMES, FADE_S = { "Burr", "Cog", "Dowel", "Ferrule", "Gimbal", "Hasp",
 local function respawn(fighter)
   local best, least = level.STARTS[1], math.huge
   for _, start in ipairs(level.STARTS) do
-    local crowd = #Fighter:near(start, 15) + math.random()
+    local crowd = #Fighter:near(start, 15, fighter.room) + math.random()
     if crowd < least then
       best, least = start, crowd
     end
@@ -22,23 +23,39 @@ local function respawn(fighter)
   mw.teleport(fighter)
 end
 
+---@param room Entity?
+---@param player Player
+local function enter(room, player)
+  if Fighter:first { room = room or mw.none, owner = player } then return end
+  respawn(Fighter:spawn { room = room, owner = player, name = player.name })
+end
+
+---@param player Player
+local function leave(player)
+  for fighter in Fighter:each { owner = player } do
+    fighter:despawn()
+  end
+end
+
 --- Adds whatever the match lacks, so it can run again after a reload or a change of a setting.
-local function set_up()
-  for kind, places in pairs(Pickup:count() == 0 and level.PICKUPS or {}) do
+---@param room Entity?
+---@param bots integer
+local function set_up(room, bots)
+  for kind, places in pairs(Pickup:count { room = room or mw.none } == 0 and level.PICKUPS or {}) do
     for _, at in ipairs(places) do
-      Pickup:spawn { kind = kind, at = at }
+      Pickup:spawn { room = room, kind = kind, at = at }
     end
   end
   for number, name in ipairs(BOT_NAMES) do
-    local bot = Fighter:first { owner = mw.none, name = name }
-    if bot and number > mw.settings.bots then bot:despawn() end
-    if not bot and number <= mw.settings.bots then respawn(Fighter:spawn { name = name }) end
+    local bot = Fighter:first { room = room or mw.none, owner = mw.none, name = name }
+    if bot and number > bots then bot:despawn() end
+    if not bot and number <= bots then respawn(Fighter:spawn { room = room, name = name }) end
   end
 end
 
 ---@param winner arena.Fighter
 local function end_round(winner)
-  for fighter in Fighter:each() do
+  for fighter in Fighter:each { room = winner.room or mw.none } do
     if fighter.owner then fighter.owner:tell(mw.t("won", { who = winner.name }), "yellow") end
     fighter.score = 0
     respawn(fighter)
@@ -57,22 +74,34 @@ local function fly(shot, dt)
   end
 end
 
-mw.on("load", set_up)
-mw.on("setting", set_up)
-mw.on("ready", function(player) respawn(Fighter:spawn { owner = player, name = player.name }) end)
-mw.on("leave", function(player)
-  for fighter in Fighter:each { owner = player } do
-    fighter:despawn()
-  end
-end)
-
-mw.on("tick", function(dt)
-  for shot in Shot:each() do
+---@param room Entity?
+---@param dt number
+---@return arena.Fighter? winner if the round has ended
+local function step(room, dt)
+  local here, winner = { room = room or mw.none }, nil
+  for shot in Shot:each(here) do
     fly(shot, dt)
   end
-  for fighter in Fighter:each() do
-    if fighter.score >= mw.settings.winning_score then end_round(fighter) end
+  for fighter in Fighter:each(here) do
+    if fighter.score >= mw.settings.winning_score then
+      winner = fighter
+      end_round(fighter)
+    end
     if fighter.health == 0 and mw.now() >= fighter.ready_at then respawn(fighter) end
     if not fighter.owner then play_bot(fighter, dt) end
   end
+  return winner
+end
+
+if mw.import "lobby" then return require "server.matches"(set_up, enter, leave, step) end
+
+mw.on("load", function()
+  set_up(nil, mw.settings.bots)
+  for _, player in ipairs(mw.players()) do
+    if player:status() == "ready" then enter(nil, player) end
+  end
 end)
+mw.on("setting", function() set_up(nil, mw.settings.bots) end)
+mw.on("ready", function(player) enter(nil, player) end)
+mw.on("leave", leave)
+mw.on("tick", function(dt) step(nil, dt) end)

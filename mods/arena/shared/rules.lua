@@ -22,7 +22,7 @@ function rules.move(fighter, dir, heading, dt)
   for _, part in ipairs { mw.vec(step.x, 0), mw.vec(0, step.y) } do
     if level.is_clear(fighter.at + part, RADIUS) then fighter.at = fighter.at + part end
   end
-  for _, pickup in ipairs(Pickup:near(fighter.at, REACH)) do
+  for _, pickup in ipairs(Pickup:near(fighter.at, REACH, fighter.room)) do
     if mw.now() >= pickup.back_at then
       mw.add(fighter, pickup.kind, REFILLS[pickup.kind])
       pickup.back_at = mw.now() + RESTOCK_S
@@ -38,7 +38,7 @@ end
 ---@return number distance
 function rules.find_victim(shot, near, far)
   local dir, victim = level.direction(shot.heading), nil
-  for fighter in Fighter:each() do
+  for fighter in Fighter:each { room = shot.room or mw.none } do
     local along = math.max(near, (fighter.at - shot.from):dot(dir))
     local is_touched = along <= far and fighter.at:distance(shot.from + dir * along) <= RADIUS
     if is_touched and fighter ~= shot.shooter and fighter.health > 0 then
@@ -67,6 +67,7 @@ function rules.fire(fighter, weapon)
   if fighter.health == 0 or mw.now() < fighter.ready_at or weapon == "rocket" and fighter.rockets == 0 then return end
   fighter.ready_at = mw.now() + WEAPONS[weapon].reload_s
   local shot = Shot:spawn {
+    room = fighter.room,
     weapon = weapon,
     shooter = fighter,
     from = fighter.at,

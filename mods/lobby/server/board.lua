@@ -8,27 +8,31 @@ local MAX_LISTED, DELAY_S = 20, 0.5
 
 local board = {}
 
---- Lists the rooms that are waiting and then those that are playing, the oldest first. Full ones come only if there is
---- space left, so that they cannot crowd out the others.
+--- The order of the list. Full rooms come last, so that they cannot crowd out the others.
+local KINDS = {
+  { access = "open", is_full = false, phase = "waiting" },
+  { access = "open", is_full = false, phase = "playing" },
+  { access = "open", is_full = true },
+}
+
 ---@return table[]
 function board.list()
-  local listed, full = {}, {}
-  for _, phase in ipairs { "waiting", "playing" } do
-    for match in Match:each { access = "open", phase = phase } do
-      if #listed == MAX_LISTED then break end
+  local listed = {}
+  for _, kind in ipairs(KINDS) do
+    for match in Match:each(kind) do
+      if #listed == MAX_LISTED then return listed end
       local _, free, taken = seats.free(match)
-      local owner = seats.owner(match)
-      table.insert(free > 0 and listed or full, {
+      listed[#listed + 1] = {
         number = match.key,
         mode = match.mode,
-        owner = owner,
+        owner = seats.owner(match),
         players = taken,
         seats = free + taken,
-        is_playing = phase == "playing",
-      })
+        is_playing = match.phase == "playing",
+      }
     end
   end
-  return table.move(full, 1, math.min(#full, MAX_LISTED - #listed), #listed + 1, listed)
+  return listed
 end
 
 local is_due = false

@@ -102,6 +102,7 @@ function matches.settle(match)
   elseif taken == 0 then
     return matches.close(match, mw.t "abandoned")
   end
+  match.is_full = free == 0
   match.has_gap = match.phase == "playing" and match.access == "queue" and mode.backfill and free > 0
 end
 

@@ -34,13 +34,16 @@ local function complete(name, given)
   return fields
 end
 
+--- Each ticket and match ends in a task of its own, since there may be too many for the caller's time budget.
 ---@param mode lobby.Mode
 local function withdraw(mode)
   for ticket in Ticket:each { mode = mode } do
-    tickets.cancel(ticket, mw.t "withdrawn")
+    mw.task(function() tickets.cancel(ticket.exists and ticket or nil, mw.t "withdrawn") end)
   end
   for match in Match:each { mode = mode.key } do
-    matches.close(match, mw.t "withdrawn")
+    mw.task(function()
+      if match.exists then matches.close(match, mw.t "withdrawn") end
+    end)
   end
   mode:despawn()
 end

@@ -12,8 +12,8 @@ local Mode, Ticket = mw.entity "Mode", mw.entity "Ticket"
 --- SENT_S, since reports may go on listing it.
 local ROUND_S, ANSWER_S, SENT_S = 1, 0.25, 3
 
---- A step is about a quarter of a microsecond.
-local STEPS_PER_TICK, STEPS_PER_SEAT = 12000, 200
+--- A step is work of about half a microsecond.
+local STEPS_PER_TICK, STEPS_PER_SEAT = 6000, 200
 
 --- Each of these players may have to move, which counts towards the limit on calls of `mw.fleet`.
 local MAX_SENT_PER_ROUND = 100

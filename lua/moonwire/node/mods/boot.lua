@@ -1,7 +1,15 @@
 --- Describes a generation to its own VM, as the argument of that VM's `boot` entry.
+local crypto = require "moonwire.crypto"
 local generation = require "moonwire.node.mods.generation"
 local manifest = require "moonwire.shared.mod.manifest"
 local rows = require "moonwire.node.store.rows"
+
+--- Lua would seed `math.random` from the time and an address, which a player could find from a few of its numbers.
+---@return integer[]
+local function random_seed()
+  local first, second = ("i8i8"):unpack(crypto.random())
+  return { first, second }
+end
 
 ---@param mod mw.Generation
 ---@return table<string, table> by entity type
@@ -57,7 +65,7 @@ return function(running, mod)
     slot = mod.slot,
     side = running.side,
     build = running.side == "server" and mod.snapshot.hash or mod.snapshot.client_hash,
-    seed = running.seed and { running.seed, mod.slot << 32 | mod.number },
+    seed = running.seed and { running.seed, mod.slot << 32 | mod.number } or random_seed(),
     me = running.me,
     scripts = scripts,
     tables = describe_tables(mod),
