@@ -2,15 +2,18 @@
 local act = require "client.act"
 local mw = require "moonwire"
 
-local Board, Mode, Ticket, Trip = mw.entity "Board", mw.entity "Mode", mw.entity "Ticket", mw.entity "Trip"
+local Board, Mode, Party = mw.entity "Board", mw.entity "Mode", mw.entity "Party"
+local Ticket, Trip = mw.entity "Ticket", mw.entity "Trip"
 
 local chosen ---@type string? the name of the mode whose buttons are shown
 
 ---@param mode lobby.Mode
 ---@return table[] rows
 local function ways_to_play(mode)
+  local party = Party:first()
+  local style = party and party.leader ~= mw.me and "grey" or "normal"
   return {
-    { text = "  " .. mw.t "find_match", on_click = act("play", { mode = mode.key }) },
+    { text = "  " .. mw.t "find_match", style = style, on_click = act("play", { mode = mode.key }) },
     { text = "  " .. mw.t "open_public", on_click = act("open", { mode = mode.key }) },
     { text = "  " .. mw.t "open_private", on_click = act("open", { mode = mode.key, is_private = true }) },
   }

@@ -56,11 +56,15 @@ function modes.offer(game, offered)
   for mode in Mode:each { game = game } do
     if not offered[mode.key] then withdraw(mode) end
   end
+  local names, completed = {}, {}
   for name, given in pairs(offered) do
-    local fields = complete(name, given)
+    names[#names + 1], completed[name] = name, complete(name, given)
+  end
+  table.sort(names)
+  for _, name in ipairs(names) do
     local mode = Mode:get(name) or Mode:spawn({ game = game }, name)
     if mode.game ~= game then error(('%s already offers a mode "%s"'):format(mode.game, name), 0) end
-    for key, value in pairs(fields) do
+    for key, value in pairs(completed[name]) do
       mode[key] = value
     end
     for ticket in Ticket:each { mode = mode } do

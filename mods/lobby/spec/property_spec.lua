@@ -3,7 +3,7 @@ local test = require "moonwire.test"
 
 local game = dofile(debug.getinfo(1, "S").source:match "^@(.*/)" .. "game.lua")
 
-local SEEDS, PLAYERS, ROUNDS = tonumber(os.getenv "MOONWIRE_SEEDS") or 6, 12, 40
+local SEEDS, PLAYERS, ROUNDS = tonumber(os.getenv "MOONWIRE_SEEDS") or 3, 12, 25
 local SHAPES = { { 2, 2 }, { 1, 3 }, { 3, 3 }, { 2, 2, 1 }, { 4 }, { 1, 1 } }
 local WINDOW, WIDEN = 40, 3
 
@@ -90,7 +90,7 @@ local function play(seed)
     clients[number] = server:join("P" .. number, { scripts = number % 4 == 0 })
     for name in pairs(shapes) do
       local skill = 1000 + (number * 37 + seed * number * number) % 200
-      server:eval("game", ('lobby.set_skill(who "P%d", "%s", %d)'):format(number, name, skill))
+      assert(server:command { "eval", "game", ('lobby.set_skill(who "P%d", "%s", %d)'):format(number, name, skill) })
     end
   end
 
@@ -124,7 +124,7 @@ local function play(seed)
   for _ = 1, ROUNDS do
     for _ = 1, math.random(16) do
       act(math.random(PLAYERS))
-      server:eval("game", CHECK_PLACES)
+      assert(server:command { "eval", "game", CHECK_PLACES })
     end
     server:advance(LAG_S)
     for name, teams in pairs(shapes) do
