@@ -27,6 +27,7 @@ local mw = {}
 ---@field exists boolean
 ---@field owner Player?
 ---@field parent Entity?
+---@field room Entity?
 ---@field despawn fun(self: Entity)
 
 ---@class EntityType

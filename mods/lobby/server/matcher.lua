@@ -86,6 +86,7 @@ local function deal(needs, open)
     for team, lack in ipairs(lacks) do
       if (lack[ticket.size] or 0) > 0 and (not best or strength[team] < strength[best]) then best = team end
     end
+    assert(best, "the tickets are those that the teams need")
     lacks[best][ticket.size] = lacks[best][ticket.size] - 1
     strength[best] = strength[best] + (ticket.skill - lowest) * ticket.size
     place.team, ticket.is_matched = best, true

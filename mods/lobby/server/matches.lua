@@ -148,7 +148,7 @@ local function judge(match, winner)
   if winner == nil then return mw.t "over" end
   local team = winner
   if type(winner) ~= "number" then
-    local own, seat = seats.find(winner)
+    local own, seat = seats.find(winner --[[@as Player]])
     team = own == match and seat.team or seats.SPECTATORS
   end
   assert(match.teams[team], "the winner must be the number of one of the match's teams, or one of its players")
@@ -164,10 +164,8 @@ end
 function matches.finish(match, winner)
   assert(match and (not match.exists or Match:get(match.key) == match), "lobby.finish takes a match's room")
   if not match.exists or match.phase ~= "playing" then return end
-  local mode, number, staying =
-    assert(Mode:get(match.mode)),
-    match.key, --[[@as integer]]
-    {}
+  local mode, staying = assert(Mode:get(match.mode)), {}
+  local number = match.key --[[@as integer]]
   local fields = { teams = match.teams, access = match.access, code = match.code, skill = match.skill, is_again = true }
   fields.result = judge(match, winner)
   for seat in Seat:each { parent = match, is_away = false } do

@@ -11,7 +11,8 @@ return function(teams, pace)
   local failed = {} ---@type table<string, true>
 
   return function(counts)
-    local chosen, fill_from = {}, nil
+    local chosen = {}
+    local fill_from ---@type fun(team: integer): boolean
 
     --- Fills the rest of a team with parties that are no larger than `largest`, and then the later teams.
     local function fill(team, free, largest)

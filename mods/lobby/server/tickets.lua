@@ -51,10 +51,10 @@ function tickets.add(players, mode, since, stays)
 end
 
 ---@param ticket lobby.Ticket?
----@param why Phrase? is told to its players
+---@param why Phrase is told to its players
 function tickets.cancel(ticket, why)
   if not ticket then return end
-  for _, player in ipairs(why and tickets.players(ticket) or {}) do
+  for _, player in ipairs(tickets.players(ticket)) do
     player:tell(mw.t("unqueued", { why = why }), "grey")
   end
   ticket:despawn()

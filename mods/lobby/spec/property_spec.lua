@@ -94,11 +94,11 @@ local function play(seed)
     end
   end
 
-  local function act(number)
+  local function act(number, round)
     local client, other, roll = clients[number], math.random(PLAYERS), math.random(100)
     if not client then return join(number) end
     if roll <= 45 then
-      client:say(math.random(3) > 1 and "/play a" or "/play b")
+      client:say((number + math.random(8) // 8 + round // 5) % 3 > 0 and "/play a" or "/play b")
     elseif roll <= 55 then
       client:say "/leave"
     elseif roll <= 67 then
@@ -121,9 +121,9 @@ local function play(seed)
   for number = 1, PLAYERS do
     join(number)
   end
-  for _ = 1, ROUNDS do
-    for _ = 1, math.random(16) do
-      act(math.random(PLAYERS))
+  for round = 1, ROUNDS do
+    for _ = 1, math.random(28) do
+      act(math.random(PLAYERS), round)
       assert(server:command { "eval", "game", CHECK_PLACES })
     end
     server:advance(LAG_S)
