@@ -15,7 +15,7 @@ local function crowd(server, count)
   local clients = {}
   for number = 1, count do
     clients[number] = server:join("P" .. number, { scripts = false, wait = false })
-    if number % 100 == 0 then server:advance(0.2) end
+    if number % 20 == 0 then server:advance(0.2) end
   end
   server:advance(2)
   return clients
