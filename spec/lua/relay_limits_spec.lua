@@ -164,7 +164,7 @@ describe("a relay", function()
 end)
 
 describe("the limit on", function()
-  it("Rooms", function()
+  it("Relay rooms", function()
     for number = 1, 9 do
       assert.equal(number <= 8 and out_of_band.YES or out_of_band.FULL, open(number, at(1)))
     end
@@ -181,7 +181,7 @@ describe("the limit on", function()
     assert.equal(out_of_band.YES, open(9, { ip = "2001:db8:0:1::1", port = 9 }))
   end)
 
-  it("Calls to a room", function()
+  it("Calls to a relay room", function()
     open(1, at(1))
     for number = 1, 17 do
       assert.equal(number <= 16 and out_of_band.WAIT or out_of_band.FULL, call(1, at(2)))
@@ -221,7 +221,7 @@ describe("the limit on", function()
     assert.equal(5 * 2, passed(6, out_of_band.message("call", token_of(guest), fields), guest)) -- a ring and a reply
   end)
 
-  it("Silence of a room's host, or in a call; ringing", function()
+  it("Silence of a relay room's host, or in a call; ringing", function()
     local host = at(1)
     open(1, host)
     connect(1, at(2), host)

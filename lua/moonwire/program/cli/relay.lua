@@ -20,7 +20,7 @@ local function report(relay)
   for index, reason in ipairs(dropped) do
     dropped[index] = reason .. "=" .. relay.dropped[reason]
   end
-  local line = "rooms: %d; bytes forwarded: %d; datagrams dropped: %s"
+  local line = "relay rooms: %d; bytes forwarded: %d; datagrams dropped: %s"
   say(line:format(relay:count("rooms", 0), relay.forwarded, dropped[1] and table.concat(dropped, " ") or "none"))
   relay.forwarded, relay.dropped = 0, {}
 end

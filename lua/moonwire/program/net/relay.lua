@@ -132,7 +132,7 @@ function Relay:close_room(room, why)
   self.rooms[room.id], self.list = nil, nil
   self:count("rooms", -1)
   self:count("rooms " .. room.host.subscriber, -1)
-  self.say(("room %s closed: %s"):format(text.hex(room.id:sub(1, 4)), why))
+  self.say(("relay room %s closed: %s"):format(text.hex(room.id:sub(1, 4)), why))
 end
 
 ---@param call mw.Call
@@ -175,7 +175,7 @@ function messages.open(relay, message, from)
     relay:count(own, 1)
     room = { id = id, host = from, listed = message.flag == out_of_band.LISTED, token = "", proof = "", heard = 0 }
     relay.rooms[id], relay.list = room, nil
-    relay.say(("room %s opened by %s"):format(text.hex(id:sub(1, 4)), name_of(from)))
+    relay.say(("relay room %s opened by %s"):format(text.hex(id:sub(1, 4)), name_of(from)))
   end
   room.host, room.token, room.proof, room.heard = from, message.token, message.proof, relay.now
   reply(out_of_band.YES)
