@@ -152,7 +152,7 @@ mw_result mw_say(mw_node *node, const char *line);
 /* A list of entities, in the order of their ids. */
 mw_result mw_entities(mw_node *node, const char *type, mw_value **list);
 mw_result mw_find(mw_node *node, const char *type, mw_value *key, uint64_t *entity);
-/* One field, or with NULL a table of them all. */
+/* One field, or with NULL a table of them all. "room" reads like a field, but is not in that table. */
 mw_result mw_read(mw_node *node, uint64_t entity, const char *field, mw_value **value);
 /* A number or vector field as it should be drawn in this frame, like mw.smooth. An integer may read as a float. On a
  * server it is the value that mw_read gives. */
@@ -160,8 +160,8 @@ mw_result mw_smooth(mw_node *node, uint64_t entity, const char *field, mw_value 
 /* Asks for `spawn`, `change` and `despawn` events, starting with a `spawn` for each that exists.
  * A client may ask before it has joined; and either side, as "mod.Type", before that mod is loaded. */
 mw_result mw_watch(mw_node *node, const char *type);
-/* A list of those online, each a table with `player`, `name` and `ping`; a client's own has `me`. On a client they
- * may have `speaking` and `muted` too. */
+/* A list of those online, each a table with `player`, `name` and `ping`; a client's own has `me`. One who is in a
+ * room has `room`, which a client knows only for its own. On a client they may have `speaking` and `muted` too. */
 mw_result mw_players(mw_node *node, mw_value **list);
 
 /* The game's own number for an entity, which the node's mods share as mw.bind. It is unique within a type, may be

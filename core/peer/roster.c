@@ -160,7 +160,7 @@ void mw_roster_leave(mw_roster *roster, mw_player *player, mw_bytes why) {
     roster->free_slots.items[roster->free_slots.count++] = player->slot;
     player->peer->player = 0;
     mw_buf_clear(&roster->present);
-    write_player(&roster->news, player->id, player->name, MW_LEFT, why);
+    if (why.size) write_player(&roster->news, player->id, player->name, MW_LEFT, why);
     free(player);
 }
 

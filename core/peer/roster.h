@@ -57,7 +57,7 @@ bool mw_roster_apply(mw_roster *roster, uint32_t id, mw_bytes name, mw_presence 
 void mw_roster_forget_online(mw_roster *roster);
 void mw_roster_free(mw_roster *roster);
 
-/* The server's side. Both add to the news, and leaving frees the player. */
+/* The server's side. Both add to the news, except for a leave without a reason. Leaving frees the player. */
 bool mw_roster_join(mw_roster *roster, uint32_t id, mw_bytes name, mw_peer *peer);
 void mw_roster_leave(mw_roster *roster, mw_player *player, mw_bytes why);
 /* Moves the news that the peer lacks to its preface. It comes before any batch is written for the peer. */

@@ -121,5 +121,16 @@ static int sys_is_any_placed(lua_State *L) {
     return 1;
 }
 
-const luaL_Reg mw_sys_rooms_trusted[] = {
-    {"idle_occupants", sys_idle_occupants}, {"evict", sys_evict}, {"is_any_placed", sys_is_any_placed}, {NULL, NULL}};
+static int sys_player_moves(lua_State *L) {
+    lua_pushinteger(L, (lua_Integer)mw_state_of(L)->world.player_moves);
+    return 1;
+}
+
+static int sys_id_for_player(lua_State *L) {
+    lua_pushinteger(L, (lua_Integer)mw_player_room(&mw_state_of(L)->world, (uint64_t)luaL_checkinteger(L, 1)));
+    return 1;
+}
+
+const luaL_Reg mw_sys_rooms_trusted[] = {{"player_moves", sys_player_moves},     {"id_for_player", sys_id_for_player},
+                                         {"idle_occupants", sys_idle_occupants}, {"evict", sys_evict},
+                                         {"is_any_placed", sys_is_any_placed},   {NULL, NULL}};

@@ -123,7 +123,7 @@ mw_side *mw_server_create(mw_script *script) {
                  .hub = &script->state->hub,
                  .roster = &script->state->roster,
                  .hooks = {mw_compute_view, on_caught_up, script}},
-        .voice = {.hub = &script->state->hub, .roster = &script->state->roster},
+        .voice = {.hub = &script->state->hub, .roster = &script->state->roster, .world = &script->state->world},
         .names = {.db = &script->state->db},
     };
     script->state->roster.find_name = mw_names_find;

@@ -38,7 +38,7 @@ static int sys_pack_list(lua_State *L) {
 }
 
 static int sys_set(lua_State *L) {
-    static const char *const kinds[] = {"nobody", "everyone", "radius", "list", NULL};
+    static const char *const kinds[] = {"nobody", "everyone", "radius", "list", "room", NULL};
     mw_voice_route_kind kind = (mw_voice_route_kind)luaL_checkoption(L, 2, NULL, kinds);
     double radius = kind == MW_ROUTE_RADIUS ? luaL_checknumber(L, 3) : 0;
     mw_bytes list = kind == MW_ROUTE_LIST ? mw_check_bytes(L, 3) : MW_NO_BYTES;
@@ -148,7 +148,7 @@ static bool is_list(mw_bytes list) {
 
 static void unpack_route(lua_State *L, uint64_t player_id, mw_reader *reader) {
     uint32_t mod = (uint32_t)mw_read_uint(reader, MW_MAX_MODS - 1);
-    mw_voice_route_kind kind = (mw_voice_route_kind)mw_read_uint(reader, MW_ROUTE_LIST);
+    mw_voice_route_kind kind = (mw_voice_route_kind)mw_read_uint(reader, MW_ROUTE_ROOM);
     bool silences = mw_read_uint(reader, 1);
     double radius = kind == MW_ROUTE_RADIUS ? mw_read_f64(reader) : 0;
     mw_bytes list = kind == MW_ROUTE_LIST ? mw_read_blob(reader, SIZE_MAX) : MW_NO_BYTES;

@@ -5,6 +5,7 @@
 
 #include "sync/state.h"
 #include "wire/voice.h"
+#include "world/rooms.h"
 
 #define SILENCE_NS (MW_VOICE_SILENCE_MS * MW_NS_PER_MS)
 #define BURST_S (MW_VOICE_BURST_MS / 1000.0)
@@ -95,15 +96,53 @@ static mw_point locate(const mw_peer *peer) {
     return focus && focus->id ? focus->sphere.centre : (mw_point){NAN, NAN, NAN};
 }
 
+static int compare_rooms(const void *a, const void *b) {
+    const mw_voice_listener *first = a, *second = b;
+    if (first->room != second->room) return first->room < second->room ? -1 : 1;
+    uint32_t one = first->member->peer->player, other = second->member->peer->player;
+    return (one > other) - (one < other);
+}
+
+/* Rooms are read from the world and not from the replicas, which learn of a move only at the next tick. */
 static void list_listeners(mw_voice *voice) {
-    if (voice->are_listeners_current) return;
+    if (voice->are_listeners_current && voice->player_moves == voice->world->player_moves) return;
     voice->are_listeners_current = true;
+    voice->player_moves = voice->world->player_moves;
     voice->listeners.count = 0;
     for (size_t i = 0; i < voice->members.count; i++) {
         mw_voice_member *member = voice->members.items[i];
-        if (member->is_listening)
-            voice->listeners.items[voice->listeners.count++] = (mw_voice_listener){member, locate(member->peer)};
+        if (!member->is_listening) continue;
+        uint64_t room = mw_player_room(voice->world, member->peer->player);
+        voice->listeners.items[voice->listeners.count++] = (mw_voice_listener){member, room, locate(member->peer)};
     }
+    if (voice->world->has_rooms)
+        qsort(voice->listeners.items, voice->listeners.count, sizeof(mw_voice_listener), compare_rooms);
+}
+
+typedef struct {
+    const mw_voice_listener *first, *end;
+} listener_span;
+
+/* The listeners who are in the speaker's room, or like the speaker in none. */
+static listener_span find_roommates(const delivery *frame) {
+    list_listeners(frame->voice);
+    const mw_voice_listener *all = frame->voice->listeners.items;
+    uint64_t room = mw_player_room(frame->voice->world, frame->speaker->player);
+    size_t count = frame->voice->listeners.count, low = 0, high = count;
+    if (!frame->voice->world->has_rooms) return (listener_span){all, all + count};
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (all[middle].room < room) low = middle + 1;
+        else high = middle;
+    }
+    while (high < count && all[high].room == room) high++;
+    return (listener_span){all + low, all + high};
+}
+
+static void offer_to_room(const delivery *frame) {
+    listener_span span = find_roommates(frame);
+    for (const mw_voice_listener *listener = span.first; listener < span.end; listener++)
+        offer(frame, listener->member, 0);
 }
 
 static void offer_to_everyone(const delivery *frame) {
@@ -120,9 +159,8 @@ static void offer_to_list(const delivery *frame, mw_bytes list) {
 
 static void offer_within(const delivery *frame, double radius) {
     mw_sphere range = {locate(frame->speaker), radius};
-    list_listeners(frame->voice);
-    for (size_t i = 0; i < frame->voice->listeners.count; i++) {
-        const mw_voice_listener *listener = &frame->voice->listeners.items[i];
+    listener_span span = find_roommates(frame);
+    for (const mw_voice_listener *listener = span.first; listener < span.end; listener++) {
         if (!mw_within(listener->at, range)) continue;
         double share = sqrt(mw_distance_squared(range.centre, listener->at)) / radius;
         offer(frame, listener->member, share > 0 ? (uint8_t)lround(fmin(share, 1) * UINT8_MAX) : 0);
@@ -135,6 +173,7 @@ static void follow_routes(const delivery *frame, const mw_voice_member *speaker)
     for (size_t i = 0; i < speaker->routes.count; i++) {
         const mw_voice_route *route = &speaker->routes.items[i];
         if (route->kind == MW_ROUTE_EVERYONE) offer_to_everyone(frame);
+        if (route->kind == MW_ROUTE_ROOM) offer_to_room(frame);
         if (route->kind == MW_ROUTE_LIST) offer_to_list(frame, mw_buf_bytes(&route->list));
         if (route->kind == MW_ROUTE_RADIUS) radius = fmax(radius, route->radius);
     }

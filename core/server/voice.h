@@ -8,7 +8,7 @@
 #include "world/world.h"
 
 /* Whom one mod lets hear one speaker. A listener is reached if any of the speaker's routes reaches them. */
-typedef enum { MW_ROUTE_NOBODY, MW_ROUTE_EVERYONE, MW_ROUTE_RADIUS, MW_ROUTE_LIST } mw_voice_route_kind;
+typedef enum { MW_ROUTE_NOBODY, MW_ROUTE_EVERYONE, MW_ROUTE_RADIUS, MW_ROUTE_LIST, MW_ROUTE_ROOM } mw_voice_route_kind;
 
 typedef struct {
     uint32_t mod; /* its slot */
@@ -43,6 +43,7 @@ typedef struct mw_voice_member {
 /* A copy of a listener's place in the world, so that a frame's search for those in range reads one array. */
 typedef struct {
     mw_voice_member *member;
+    uint64_t room;
     mw_point at; /* not a number if they have no focus */
 } mw_voice_listener;
 
@@ -55,14 +56,16 @@ typedef enum {
     MW_VOICE_DROP_COUNT,
 } mw_voice_drop;
 
-/* Zero it, then set `hub` and `roster`. */
+/* Zero it, then set `hub`, `roster` and `world`. */
 typedef struct {
     mw_hub *hub;
     const mw_roster *roster;
+    const mw_world *world;
     MW_VEC(mw_voice_member *) members;
     MW_VEC(mw_voice_member *) waiting;   /* those with a packet to send. It has room for all members */
-    MW_VEC(mw_voice_listener) listeners; /* likewise */
+    MW_VEC(mw_voice_listener) listeners; /* likewise. They are sorted by room */
     bool are_listeners_current;          /* false when `listeners` must be gathered again */
+    uint64_t player_moves;               /* the world's count when they were gathered */
     bool has_speakers;                   /* some member is speaking, or is announced as speaking */
     size_t open_routes;                  /* how many are not MW_ROUTE_NOBODY */
     uint64_t route_changes;              /* counts each change to a route or a silence */

@@ -12,8 +12,10 @@ static int compare_rooms(const void *a, const void *b) {
 
 void mw_occupancy_update(mw_sync *sync) {
     mw_world *world = sync->world;
-    if (!world->players_moved || !world->has_rooms || !sync->replicas.count) return;
-    world->players_moved = false;
+    bool is_current = sync->are_replicas_sorted && sync->player_moves == world->player_moves;
+    if (is_current || !world->has_rooms || !sync->replicas.count) return;
+    sync->are_replicas_sorted = true;
+    sync->player_moves = world->player_moves;
     for (size_t i = 0; i < sync->replicas.count; i++) {
         mw_replica *replica = sync->replicas.items[i];
         uint64_t room = mw_player_room(world, replica->peer->player);

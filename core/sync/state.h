@@ -133,13 +133,15 @@ typedef struct {
     mw_sync_hooks hooks;
     mw_tick tick;
     MW_VEC(mw_replica *) replicas; /* one for each peer that has been admitted; during a tick, sorted by room */
-    mw_grid grid;                  /* the roots that are seen by distance; kept only while someone has a focus */
-    mw_map unplaced;               /* the other roots that are in no room, by id; kept for as long as the grid */
-    MW_VEC(uint64_t) unpublished;  /* entities whose stream fields changed since their last sample */
-    bool views_stale;              /* some table's `views_stale` is set */
-    bool keeps_history;            /* some mod rewinds; see history.h */
-    mw_ids teleported;             /* in this tick, while history is kept */
-    mw_ids contents;               /* scratch, for those of a room */
+    bool are_replicas_sorted;
+    uint64_t player_moves;        /* the world's count when they were sorted */
+    mw_grid grid;                 /* the roots that are seen by distance; kept only while someone has a focus */
+    mw_map unplaced;              /* the other roots that are in no room, by id; kept for as long as the grid */
+    MW_VEC(uint64_t) unpublished; /* entities whose stream fields changed since their last sample */
+    bool views_stale;             /* some table's `views_stale` is set */
+    bool keeps_history;           /* some mod rewinds; see history.h */
+    mw_ids teleported;            /* in this tick, while history is kept */
+    mw_ids contents;              /* scratch, for those of a room */
     mw_buf batch, packet, items, scratch;
     mw_buf encoded;   /* this tick's items, each encoded once for all peers */
     uint64_t samples; /* sent in packets, since the start */

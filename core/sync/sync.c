@@ -125,7 +125,7 @@ void mw_sync_attach(mw_sync *sync, mw_peer *peer) {
     }
     *peer->replica = (mw_replica){.peer = peer};
     sync->replicas.items[sync->replicas.count++] = peer->replica;
-    sync->world->players_moved = true;
+    sync->are_replicas_sorted = false;
 }
 
 void mw_sync_detach(mw_sync *sync, mw_peer *peer) {
@@ -134,7 +134,7 @@ void mw_sync_detach(mw_sync *sync, mw_peer *peer) {
     mw_replica **place = sync->replicas.items;
     while (*place != replica) place++;
     *place = sync->replicas.items[--sync->replicas.count];
-    sync->world->players_moved = true; /* so that the replicas are sorted again */
+    sync->are_replicas_sorted = false;
     mw_replica_free(replica);
     peer->replica = NULL;
 }

@@ -28,7 +28,7 @@ static bool fill_with_defaults(mw_entity *entity) {
 /* Adds an entity that has just come to exist to its table's count and to the indexes. */
 static void count_in(mw_world *world, mw_entity *entity) {
     entity->table->count++;
-    if (entity->table->use == MW_OCCUPANTS) world->players_moved = true;
+    if (entity->table->use == MW_OCCUPANTS) world->player_moves++;
     mw_indexes_retarget(world, entity->table, entity->id);
     mw_indexes_add(world, entity);
 }
@@ -38,7 +38,7 @@ static void count_out(mw_world *world, mw_entity *entity) {
     mw_indexes_remove(world, entity);
     entity->dead = true;
     entity->table->count--;
-    if (entity->table->use == MW_OCCUPANTS) world->players_moved = true;
+    if (entity->table->use == MW_OCCUPANTS) world->player_moves++;
     mw_entity_unindex_key(world, entity);
     mw_indexes_retarget(world, entity->table, entity->id);
 }
@@ -49,7 +49,7 @@ static uint64_t bit_of(uint32_t field) {
 
 static void note_placing(mw_world *world, mw_table *table) {
     table->has_placed = world->has_rooms = true;
-    if (table->use == MW_OCCUPANTS) world->players_moved = true;
+    if (table->use == MW_OCCUPANTS) world->player_moves++;
 }
 
 /* Puts a value in an entity's cell, and returns the one that was there. */
@@ -239,7 +239,7 @@ static void set_layout(mw_world *world, mw_table *table, const mw_type *layout) 
     while (table->layout && layout && table->layout->hidden != layout->hidden && world->indexes.count)
         mw_world_drop_indexes(world, world->indexes.items[0].table, UINT64_MAX);
     table->layout = layout;
-    world->players_moved = true; /* a type of room may have been hidden or shown */
+    world->player_moves++; /* a type of room may have been hidden or shown */
 }
 
 bool mw_journal_reshape(mw_world *world, mw_table *table, const mw_type *layout, mw_convert_fn *convert,

@@ -69,9 +69,9 @@ typedef struct {
     mw_cursor sweep, copying, shipping; /* for rows.h, snapshots.h and shipping.h in core/store */
     mw_snapshot_hook snapshots;
     uint32_t frees[MW_FREE_COUNTS]; /* how many entities were freed, by their id modulo the number of counts */
+    uint64_t player_moves;          /* goes up whenever some player may have come to be in another room */
     bool positions_reshaped;        /* a table with a `position` has a new layout since the last tick */
     bool has_rooms;                 /* some table has `has_placed` */
-    bool players_moved;             /* some player may be in another room than at the last tick */
     bool uncoupled;                 /* some entity has left its parent since the last reap */
     bool regrouped;                 /* some entity with children has a new parent or audience since the last save */
     bool answering; /* the next commit is a request's or a restore's, so it saves stream fields at once */

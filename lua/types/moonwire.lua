@@ -393,7 +393,7 @@ function mw.has_focus(player) end
 
 --- Chooses who hears a player, as far as this mod is concerned. The radius is measured between focuses.
 ---@param speaker Player
----@param to Player[]|{radius: number}|"everyone"|nil
+---@param to Player[]|{radius: number}|"room"|"everyone"|nil
 function mw.voice(speaker, to) end
 
 --- Stops anybody hearing a player, whatever routes any mod has set, or lifts this mod's silence.

@@ -97,6 +97,7 @@ function seeds.to_client(traffic)
   add_control(traffic, "tell", "a line", "red")
   add_control(traffic, "peer_ready", "every", 1)
   add_control(traffic, "peer", "every", "wave", plain.encode("seed", { 1 }), 1)
+  add_control(traffic, "peer_gone", "every", 1)
   add_control(traffic, "peer_denied", "every", "wave", "rate")
   traffic[#traffic + 1] = "\0\2\2\2\3Ben\0\3\2\9\8\2\21\6kicked\0"
   return traffic

@@ -487,3 +487,12 @@ describe("the data centre, on a link with 10% loss,", function()
     assert.equal(0, server.node:call("status").leaves)
   end)
 end)
+
+it("a handover tells no client that the other players have left", function()
+  local server = inline.serve({ client = 'mw.on("leave", function(player) print(">", player.name) end)' }, { loss = 0 })
+  local ada, ben, cleo = server:join "Ada", server:join "Ben", server:join "Cleo"
+  server:handover()
+  server:advance(1)
+  cleo:leave()
+  assert.same({ { "Cleo" }, { "Cleo" }, {} }, { inline.said(ada), inline.said(ben), inline.said(cleo) })
+end)

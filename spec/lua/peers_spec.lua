@@ -74,6 +74,86 @@ describe("messages between clients", function()
   end)
 end)
 
+describe("messages between clients in rooms", function()
+  local CLIENT = [[mw.peer.on("n", function(from, value) print(">", from.name, value) end)
+    mw.peer.on_ready(function(player) print(">", "met", player.name) end)
+    mw.on("denied", function(_, denial) print(">", denial.reason) end)
+    mw.command("/send <n:int> [who:player]", {}, function(_, args) mw.peer.send("n", args.n, args.who) end)]]
+  local server, hall, ada, ben, cleo
+
+  --- What each has printed since the last call.
+  local function news()
+    server:advance(0.5)
+    local all = {}
+    for index, client in ipairs { ada, ben, cleo } do
+      all[index], client.log = table.concat(inline.said(client), ", "), {}
+    end
+    return all
+  end
+
+  before_each(function()
+    server = inline.serve { schema = "entity Hall {}", server = "", client = CLIENT }
+    server:eval("m", 'mw.entity("Hall"):spawn({}, 1)')
+    hall, ada, ben = server:entity("Hall", 1), server:join "Ada", server:join "Ben"
+    server:place(ada, hall)
+    cleo = server:join("Cleo", { tap = true })
+    assert.same({ "met Ben", "met Ada, met Cleo", "met Ben" }, news())
+  end)
+
+  it("stay in the sender's room, and a recipient in another is absent", function()
+    ada:say "/send 1"
+    ben:say "/send 2"
+    ben:say "/send 3 Ada"
+    ada:say "/send 4 Cleo"
+    assert.same({ "absent", "absent", "Ben 2" }, news())
+  end)
+
+  it("introduce two players each time that they come together", function()
+    server:place(ben, hall)
+    assert.same({ "met Ben", "met Ada", "" }, news())
+    server:place(ben, nil)
+    assert.same({ "", "met Cleo", "met Ben" }, news())
+    hall:despawn()
+    assert.same({ "met Ben, met Cleo", "met Ada", "met Ada" }, news())
+  end)
+
+  it("do not introduce two players who trade rooms", function()
+    server:eval(
+      "m",
+      "mw.place(mw.find_player 'Ben', mw.room(mw.find_player 'Ada')); mw.place(mw.find_player 'Ada', nil)"
+    )
+    assert.same({ "met Cleo", "", "met Ada" }, news())
+  end)
+
+  it("tell a new generation only of those who are in its room now", function()
+    server:reload("m", inline.files { client = CLIENT .. " -- changed" })
+    assert.same({ "", "met Cleo", "met Ben" }, news())
+  end)
+
+  it("follow a move that is not yet a tick old", function()
+    ben.node:call("line", "/send 1")
+    server:command { "eval", "m", "mw.place(mw.find_player 'Ben', mw.room(mw.find_player 'Ada'))" }
+    assert.same({ "met Ben, Ben 1", "met Ada", "" }, news())
+  end)
+
+  it("follow the moves that were made while they were switched off", function()
+    server:ctl "peer_messages off"
+    server:place(ben, hall)
+    assert.same({ "", "", "" }, news())
+    server:ctl "peer_messages on"
+    assert.same({ "met Ben", "met Ada", "" }, news())
+  end)
+
+  it("keep to their rooms after a handover, with no new introductions", function()
+    server:handover()
+    server:advance(2)
+    ben:say "/send 1"
+    assert.same({ "", "", "Ben 1" }, news())
+    server:place(ben, hall)
+    assert.same({ "met Ben", "met Ada", "" }, news())
+  end)
+end)
+
 describe("a mod's say in a join", function()
   it("turns a player away with its own reason, from their hello, before any state is sent", function()
     local server = inline.serve {

@@ -85,6 +85,53 @@ describe("voice", function()
     assert.equal("", audience())
   end)
 
+  for _, route in ipairs { '"room"', "{ radius = 10 }" } do
+    it("stays in the speaker's room with the route " .. route, function()
+      eval('place("Ada", 0); place("Ben", 1); place("Cleo", 2); mw.voice(P "Ada", ' .. route .. ")")
+      assert.equal("Ben Cleo", audience())
+      eval 'hall, cellar = mw.entity("Body"):spawn(), mw.entity("Body"):spawn(); mw.place(P "Ben", hall)'
+      assert.equal("Cleo", audience())
+      eval 'mw.place(P "Ada", cellar)'
+      assert.equal("", audience())
+      eval 'mw.place(P "Ada", hall); mw.place(P "Cleo", cellar)'
+      assert.equal("Ben", audience())
+      eval "hall:despawn(); cellar:despawn()"
+      assert.equal("Ben Cleo", audience())
+    end)
+
+    it("follows a move before the next tick with the route " .. route, function()
+      server = voices.serve({ schema = SCHEMA, server = SERVER }, { tick = 2 })
+      ada, ben, cleo = voices.join(server, "Ada"), voices.join(server, "Ben"), voices.join(server, "Cleo")
+      eval('place("Ada", 0); place("Ben", 1); place("Cleo", 2); mw.voice(P "Ada", ' .. route .. ")")
+      server:advance(2)
+      local function speak_and(code)
+        voices.send(ada, 1, "words")
+        for _ = 1, 3 do
+          server.world.now_ns = server.world.now_ns + 1000000
+          server.world.simnet.set_time(server.world.now_ns)
+          for _, member in ipairs(server.world.members) do
+            member.node:update(server.world.now_ns)
+          end
+        end
+        eval(code)
+      end
+      local ticks = voices.status(server).ticks
+      speak_and 'mw.place(P "Ben", mw.entity("Body"):get "Ben")'
+      speak_and 'mw.place(P "Ada", mw.entity("Body"):get "Ben")'
+      speak_and "nil"
+      assert.same({ ticks, 3 }, { voices.status(server).ticks, voices.status(server).voice_frames_in })
+      server:advance(1)
+      assert.same({ 2, 2, 4 }, { #voices.take(ben), #voices.take(cleo), voices.status(server).voice_frames_out })
+    end)
+  end
+
+  it("crosses rooms by a list, or to everyone", function()
+    eval 'mw.place(P "Ben", mw.entity("Body"):spawn()); mw.voice(P "Ada", "everyone")'
+    assert.equal("Ben Cleo", audience())
+    eval 'mw.voice(P "Ada", { P "Ben" })'
+    assert.equal("Ben", audience())
+  end)
+
   it("joins the routes of two mods, and lets either silence the speaker", function()
     eval 'place("Ada", 0); place("Ben", 5); mw.voice(P "Ada", { radius = 10 })'
     eval('mw.voice(P "Ada", { P "Ben", P "Cleo" })', "other")

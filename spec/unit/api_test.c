@@ -299,6 +299,28 @@ static void lets_a_function_read_what_its_caller_can(void **state) {
     assert_int_equal(mass, 20);
 }
 
+static void tells_the_room_of_an_entity_and_of_a_player(void **state) {
+    (void)state;
+    uint64_t crate = join(), shelf;
+    mw_value *value;
+    OK(mw_read(client, crate, "room", &value));
+    assert_null(value);
+    eval("local s=mw.entity'Shelf':spawn({},5) mw.place(mw.players()[1],s) mw.place(mw.entity'Crate':get'a',s)");
+    step(3);
+    OK(mw_find(client, "Shelf", mw_new_int(5), &shelf));
+    mw_node *sides[] = {client, server};
+    for (size_t i = 0; i < 2; i++) {
+        OK(mw_read(sides[i], crate, "room", &value));
+        assert_int_equal(mw_to_id(value), shelf);
+        mw_free(value);
+        OK(mw_players(sides[i], &value));
+        assert_int_equal(mw_to_id(mw_get(mw_at(value, 0), "room")), shelf);
+        mw_free(value);
+        FAILS(sides[i], mw_watch(sides[i], "$visitors"), MW_FAILED, "declares the entity type");
+        FAILS(sides[i], mw_entities(sides[i], "yard.$residents", &value), MW_FAILED, "declares the entity type");
+    }
+}
+
 static void joins_by_an_invite_and_lists_the_players(void **state) {
     (void)state;
     server = mw_create();
@@ -375,6 +397,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(takes_text_keys_and_the_pointer, start, stop),
         cmocka_unit_test_setup_teardown(lets_a_function_read_what_its_caller_can, start, stop),
         cmocka_unit_test_setup_teardown(takes_and_gives_sound, start, stop),
+        cmocka_unit_test_setup_teardown(tells_the_room_of_an_entity_and_of_a_player, start, stop),
         cmocka_unit_test_teardown(joins_by_an_invite_and_lists_the_players, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

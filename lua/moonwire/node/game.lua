@@ -3,6 +3,7 @@ local atomically = require "moonwire.node.base.atomically"
 local embedder = require "moonwire.sys.embedder"
 local options = require "moonwire.shared.options"
 local plain = require "moonwire.sys.plain"
+local rooms = require "moonwire.sys.rooms"
 local roster = require "moonwire.sys.roster"
 local rpc = require "moonwire.sys.rpc"
 local sync = require "moonwire.sys.sync"
@@ -166,6 +167,7 @@ function calls.players(game)
   for index, player in ipairs(list) do
     local id, name, _, ping = roster.facts(player)
     list[index] = { player = player, name = name, ping = ping, me = id == game.running.me or nil }
+    list[index].room = rooms.room_of(player)
     if game.voice then
       list[index].speaking, list[index].muted = game.voice.speaking[id], game.voice:is_muted(id) or nil
     end

@@ -47,6 +47,10 @@ return function(node, entries)
   ---@param handle table
   function entries.despawn(handle) atomically(handle.despawn, handle) end
 
+  ---@param subject any an entity or a player
+  ---@param room any
+  function entries.place(subject, room) atomically(rooms.place, subject, room) end
+
   ---@param id integer
   function entries.player(id) return roster.player(id) end
 

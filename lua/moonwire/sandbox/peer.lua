@@ -45,8 +45,8 @@ function peer.on(name, fn)
   transaction.assign(handlers, name, fn)
 end
 
---- The listener is called for each player who already runs the mod, and then for each who starts to. `heard` keeps a
---- player who arrives in between from being reported twice.
+--- The listener is called for each player in the room who already runs the mod, and then for each who comes. `heard`
+--- keeps a player who arrives in between from being reported twice.
 function peer.on_ready(fn)
   mod.expect(fn, "function", "the listener")
   local heard, state = {}, { is_listening = true } -- `heard` is needed until the task below has run

@@ -13,14 +13,14 @@ local RANGE_KEYS = { radius = true }
 
 --- Checks mw.voice's second argument. A list is copied now, so that a later change to it has no effect.
 ---@param to any
----@return "nobody"|"everyone"|"radius"|"list" kind
+---@return "nobody"|"everyone"|"radius"|"list"|"room" kind
 ---@return number|string|nil detail
 local function read_route(to)
   if to == nil then return "nobody" end
-  if to == "everyone" then return "everyone" end
+  if to == "everyone" or to == "room" then return to end
   if plain.type(to) ~= "table" then
     local given = type(to) == "string" and ("%q"):format(to) or plain.type(to)
-    text.fail('mw.voice takes a list of players, { radius = r }, "everyone" or nil, not %s', given)
+    text.fail('mw.voice takes a list of players, { radius = r }, "room", "everyone" or nil, not %s', given)
   end
   if type(next(plain.thaw(to))) ~= "string" then
     return "list", routes.pack_list(arguments.check_list(to, "mw.voice's listeners"))

@@ -47,7 +47,7 @@ function connection.close(peer, reason, text) end
 function connection.admit(peer, player, name) end
 
 ---@param peer integer
----@param why string
+---@param why string if it is empty, the other clients are not told
 function connection.dismiss(peer, why) end
 
 --- See mw_gate. Opening or shutting one releases what it held.

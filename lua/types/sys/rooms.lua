@@ -33,4 +33,13 @@ function rooms.evict(entity) end
 ---@return boolean
 function rooms.is_any_placed(table) end
 
+--- For the trusted VM: a count that goes up whenever some player may have come to be in another room.
+---@return integer
+function rooms.player_moves() end
+
+--- For the trusted VM: the id of a player's room, or 0.
+---@param player integer
+---@return integer
+function rooms.id_for_player(player) end
+
 return rooms

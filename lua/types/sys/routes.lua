@@ -8,7 +8,7 @@ local routes = {}
 function routes.pack_list(players) end
 
 ---@param speaker any
----@param kind "nobody"|"everyone"|"radius"|"list"
+---@param kind "nobody"|"everyone"|"radius"|"list"|"room"
 ---@param detail number|string|nil the radius, or the packed list
 function routes.set(speaker, kind, detail) end
 

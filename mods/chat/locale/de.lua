@@ -1,9 +1,9 @@
 -- Translated by a model. No native speaker has checked it.
 return {
-  help_say = "Mit allen reden; dasselbe wie einfach zu tippen.",
+  help_say = "Mit allen reden, die bei dir sind; dasselbe wie einfach zu tippen.",
   help_me = "Sagen, was du gerade tust.",
   help_whisper = "Einem Spieler etwas zuflüstern.",
-  help_all = "Mit allen auf allen Servern reden.",
+  help_all = "Mit allen reden, in allen Räumen und auf allen Servern.",
   help_server = "Die Server auflisten oder zu einem wechseln.",
   whispers = "{who} flüstert: {text}",
   whispered = "Du flüsterst {who} zu: {text}",

@@ -1,8 +1,8 @@
 return {
-  help_say = "Talk to everyone; the same as just typing.",
+  help_say = "Talk to those who are with you; the same as just typing.",
   help_me = "Say what you are doing.",
   help_whisper = "Whisper to one player.",
-  help_all = "Talk to everyone on every server.",
+  help_all = "Talk to everyone, in every room and on every server.",
   help_server = "List the servers, or go to one.",
   whispers = "{who} whispers: {text}",
   whispered = "You whisper to {who}: {text}",

@@ -54,3 +54,65 @@ describe("chat", function()
     assert.equal("Cleo joined.", heard(ada))
   end)
 end)
+
+describe("chat in rooms", function()
+  local GAME = {
+    ["mod.lua"] = 'return { version = "1.0.0" }',
+    ["schema.mw"] = "entity Hall {}",
+    ["server.lua"] = 'require("moonwire").entity("Hall"):spawn({}, 1)',
+  }
+  local server, hall, ada, ben, cleo
+
+  local function lines(client)
+    local all = {}
+    for index, line in ipairs(client.chat) do
+      all[index] = line.text
+    end
+    return table.concat(all, " | ")
+  end
+
+  before_each(function()
+    server = test.server { mods = { "chat", "game" }, files = { game = GAME } }
+    server:ctl "set chat.announce off"
+    hall, ada, ben, cleo = server:entity("Hall", 1), server:join "Ada", server:join "Ben", server:join "Cleo"
+    server:place(ada, hall)
+    server:place(ben, hall)
+  end)
+
+  it("stays where it was said", function()
+    ada:say "/me hides"
+    cleo:say "anyone?"
+    assert.same({ "* Ada hides", "* Ada hides", "Cleo: anyone?" }, { lines(ada), lines(ben), lines(cleo) })
+  end)
+
+  it("reaches every room from the operator, and with /all", function()
+    server:ctl "say closing soon"
+    ada:say "/all bye"
+    for _, client in ipairs { ada, ben, cleo } do
+      assert.equal("#server: closing soon | [local] Ada: bye", lines(client))
+    end
+  end)
+
+  it("has a history for each room, with what was said to all, across a reload", function()
+    server:ctl "say 1"
+    cleo:say "2"
+    ada:say "3"
+    server:ctl "say 4"
+    server:reload "chat"
+    ben:leave()
+    assert.equal("#server: 1 | Ada: 3 | #server: 4", lines(server:join "Ben"))
+    assert.equal("#server: 1 | Cleo: 2 | #server: 4", lines(server:join "Dev"))
+  end)
+
+  it("forgets the history of a room that has gone", function()
+    local HAS_HISTORY = 'next(require("moonwire").keep "rooms") ~= nil'
+    ada:say "secret"
+    server:advance(11)
+    assert.is_true(server:eval("chat", HAS_HISTORY))
+    hall:despawn()
+    ben:leave()
+    assert.equal("", lines(server:join "Ben"))
+    server:advance(11)
+    assert.is_false(server:eval("chat", HAS_HISTORY))
+  end)
+end)

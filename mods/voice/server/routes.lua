@@ -36,7 +36,7 @@ end
 ---@param player Player
 local function route_player(player)
   local mode, channel = mw.settings.mode, routes.channel_of(player)
-  if mode == "everyone" then return mw.voice(player, "everyone") end
+  if mode == "everyone" then return mw.voice(player, "room") end
   if mode == "distance" then return mw.voice(player, { radius = mw.settings.radius }) end
   mw.voice(player, channel and routes.players_in(channel))
 end

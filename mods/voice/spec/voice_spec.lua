@@ -44,6 +44,15 @@ describe("voice", function()
     return table.concat(names, " ")
   end
 
+  it("keeps voices in their room, also after a handover", function()
+    start()
+    server:place(ada, server:entity("Body", "Ada"))
+    server:place(ben, server:entity("Body", "Ada"))
+    assert.same({ "Ben", "Ada", "" }, { audience(ada), audience(ben), audience(cleo) })
+    server:handover()
+    assert.same({ "Ben", "Ada", "" }, { audience(ada), audience(ben), audience(cleo) })
+  end)
+
   it("lets all hear all when it is the only mod, and shows who is speaking", function()
     start { mods = { "voice" } }
     assert.same({ "Ben Cleo", "Ada Cleo", "Ada Ben" }, { audience(ada), audience(ben), audience(cleo) })

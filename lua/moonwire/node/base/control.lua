@@ -3,8 +3,9 @@
 --- server to client   name(text), welcome(player id, tick rate, offers), mods(offers), hello?(), live(mod, serial),
 ---                    ready(), tell(text, style), denied(message, reason, text), resynced(), chat(on),
 ---                    pace(speed, paused, game time, tick time), peer_messages(on), peer_ready(mod, player),
----                    peer(mod, name, data, sender), peer_denied(mod, name, reason), move(invite, name), stay(),
----                    holding(), hurry(), lines_read(count), date(seconds since 1970), translations(messages)
+---                    peer_gone(mod, player), peer(mod, name, data, sender), peer_denied(mod, name, reason),
+---                    move(invite, name), stay(), holding(), hurry(), lines_read(count), date(seconds since 1970),
+---                    translations(messages)
 --- client to server   fetch(requests), cancel(), downloading(events), hello(reports),
 ---                    line(text), resync(), runs(mods), watch(mod), listen(on, blocked),
 ---                    peer(mod, name, data, to), stay(why), errors(reports)

@@ -143,6 +143,8 @@ function messages.peer_messages(client, on) client.peers:set_enabled(on) end
 
 function messages.peer_ready(client, mod, id) client.peers:add(mod, id) end
 
+function messages.peer_gone(client, mod, id) client.peers:remove(mod, id) end
+
 function messages.peer(client, mod, name, data, id) client.peers:receive(mod, name, data, id) end
 
 function messages.peer_denied(client, mod, name, reason) client.peers:denied(mod, name, reason) end

@@ -15,7 +15,7 @@ local PER_S, BURST = 20, 40
 ---@field announced table<string, true> the mods that the server knows this client to run
 ---@field held table<string, any[][]> by mod: messages that wait until it has been announced
 ---@field watched table<string, true> the mods that want to know who else runs them
----@field others table<string, table<integer, true>> by mod: the other players who run it
+---@field others table<string, table<integer, true>> by mod: the other players in this room who run it
 local ClientPeers = {}
 ClientPeers.__index = ClientPeers
 
@@ -83,6 +83,15 @@ function ClientPeers:add(mod, id)
   if self.others[mod][id] or not select(3, roster.facts(roster.player(id))) then return end
   self.others[mod][id] = true
   call_mod(self, mod, "peer_ready", roster.player(id))
+end
+
+--- Handles `peer_gone`: a player who runs this mod is no longer in this client's room.
+---@param mod any
+---@param id any nil for all of them, when this client has changed rooms
+function ClientPeers:remove(mod, id)
+  control.require(self.announced[mod] and (id == nil or math.type(id) == "integer"), "a malformed peer")
+  if not id then self.others[mod] = nil end
+  if self.others[mod] then self.others[mod][id] = nil end
 end
 
 --- Handles `peer`: a message from another player.

@@ -187,9 +187,9 @@ function Running:declaration(section, name)
   local found, owner
   for _, mod in ipairs(newest_of_each(self)) do
     for other in pairs(mod.layout[section]) do
-      known[other] = true
+      known[other] = not other:find "^%$" or nil -- the built-in tables are no types
     end
-    local declared = (only or mod.name) == mod.name and mod.layout[section][short or name]
+    local declared = (only or mod.name) == mod.name and known[short or name] and mod.layout[section][short or name]
     if declared and found then
       text.fail('both %s and %s declare "%s"; write "%s.%s"', owner.name, mod.name, name, mod.name, name)
     end

@@ -2,6 +2,7 @@
 local connection = require "moonwire.sys.connection"
 local invite = require "moonwire.shared.invite"
 local network = require "moonwire.sys.network"
+local rooms = require "moonwire.sys.rooms"
 local roster = require "moonwire.sys.roster"
 local routes = require "moonwire.sys.routes"
 local time = require "moonwire.sys.time"
@@ -80,6 +81,7 @@ function overview.players(server, most, part)
         ping = select(4, roster.facts(roster.player(account.id))),
         loss = select(4, connection.facts(session.peer)),
         route = select(5, connection.facts(session.peer)) or "direct",
+        room = rooms.room_of(roster.player(account.id)),
         roles = server.accounts:roles_of(account),
         mod_status = mods,
         hello_asks = session.asks,

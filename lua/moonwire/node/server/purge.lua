@@ -41,7 +41,7 @@ local function erase_hidden(server, mod, erased)
       local visible = { id = old.id, fields = old.fields, saved = old.saved, version = old.version }
       server.definitions:reshape(mod.name, name, visible)
       local all = world.all(old.id)
-      if all[1] and not old.saved then erased[#erased + 1] = mod.name .. "." .. name end
+      if all[1] and not old.saved and rows.OCCUPANTS[name] == nil then erased[#erased + 1] = mod.name .. "." .. name end
       for _, entity in ipairs(all) do
         rooms.evict(entity)
       end
@@ -62,7 +62,9 @@ local function erase_undeclared_rows(server, name, erased)
     local declared = mod and (rows.types_of(mod.schema)[short] or {}).saved
     if not declared and (name == owner or (mod and not name)) then
       local count = db.write("DELETE FROM entities WHERE save = '' AND type = ?", type)
-      erased[#erased + 1] = ("%s (%d saved)"):format(type:gsub("%$", ""), count)
+      if rows.OCCUPANTS[short] == nil then
+        erased[#erased + 1] = ("%s (%d saved)"):format(type:gsub("%$", ""), count)
+      end
     end
   end
 end

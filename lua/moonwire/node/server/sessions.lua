@@ -1,4 +1,5 @@
 --- The players who are connected, and the refusals that they have had. joins.lua decides who is let in.
+local PeerGroups = require "moonwire.node.server.peer_groups"
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local language = require "moonwire.shared.language"
@@ -11,6 +12,9 @@ local MAX_LOGGED_REFUSALS, MAX_GOODBYE_BYTES = 200, 2000
 
 --- The core's reasons for closing a connection that count as refusals.
 local MISCONDUCT = set_of { "protocol", "handshake", "unsealed", "malformed", "flood", "slow", "memory" }
+
+--- The reasons for which all leave together for the game's next host, so that none is told that the others have left.
+local WITH_THE_GAME = set_of { "migrated", "superseded" }
 
 ---@class mw.Session one connection; a rejoin starts a new one
 ---@field peer integer
@@ -33,6 +37,8 @@ local MISCONDUCT = set_of { "protocol", "handshake", "unsealed", "malformed", "f
 ---@field resync_at number? when it may next be sent the whole state again
 ---@field runs table<string, string> the mods that other clients can reach on it, each with its encoded `peer_ready`
 ---@field run_count integer
+---@field watches table<string, true> those of them for which it is told who else runs them
+---@field group mw.PeerGroup? once it runs a mod
 ---@field may_pass (fun(): boolean)? the token bucket for its messages to other clients
 ---@field lines_read integer? how many lines it has typed
 ---@field may_type (fun(): boolean)? the token bucket for its lines
@@ -45,7 +51,7 @@ local MISCONDUCT = set_of { "protocol", "handshake", "unsealed", "malformed", "f
 ---@field by_peer table<integer, mw.Session>
 ---@field by_exact table<string, mw.Account> by one skeleton of the name; no two who are online share either
 ---@field by_folded table<string, mw.Account> by the other
----@field watchers table<string, table<mw.Session, true>> by mod: the clients that are told who else runs it
+---@field groups mw.PeerGroups
 ---@field count integer
 ---@field counters {joins: integer, leaves: integer}
 ---@field refusals table<string, integer> counts, by reason
@@ -64,7 +70,7 @@ function Sessions.new(server)
     by_peer = {},
     by_exact = {},
     by_folded = {},
-    watchers = {},
+    groups = PeerGroups.new(),
     count = 0,
     counters = { joins = 0, leaves = 0 },
     refusals = {},
@@ -220,6 +226,7 @@ function Sessions:add(peer, account, address, greeting)
     copies = {},
     runs = {},
     run_count = 0,
+    watches = {},
     ready = false,
     asks = 0,
     logged = {},
@@ -240,15 +247,11 @@ function Sessions:drop(session, reason, message)
   if self.by_peer[session.peer] ~= session then return end
   self.by_peer[session.peer], session.account.session = nil, nil
   self.by_exact[session.exact], self.by_folded[session.folded] = nil, nil
-  for mod in pairs(session.runs) do
-    local watchers = self.watchers[mod] or {}
-    watchers[session] = nil
-    self.watchers[mod] = next(watchers) and watchers or nil
-  end
+  self.groups:remove(session)
   self.count, self.counters.leaves = self.count - 1, self.counters.leaves + 1
   self:touch(session)
   local why = self:close(session.peer, session.language, reason, message or "")
-  connection.dismiss(session.peer, reason)
+  connection.dismiss(session.peer, WITH_THE_GAME[reason] and "" or reason)
   local detail = why ~= "" and ": " .. why or ""
   self.outbox:log("info", nil, ("%s left (%s%s)"):format(session.account.name, reason, detail))
   self.running:fire("leave", roster.player(session.account.id), reason)

@@ -298,7 +298,7 @@ function Renames:hidden(mod)
     local type = full:sub(#mod.name + 2)
     local layout = mod.layout.tables[type]
     local is_declared = layout and layout.saved and not layout.hidden
-    names[#names + 1] = not is_declared and type or nil
+    names[#names + 1] = not is_declared and rows.OCCUPANTS[type] == nil and type or nil
     for _, field in ipairs(is_declared and layout.fields or {}) do
       names[#names + 1] = field.hidden and not field.transient and type:gsub("%$", "") .. "." .. field.name or nil
     end

@@ -106,6 +106,19 @@ for _, name in ipairs(Client.QUERIES) do
   Client[name] = function(self, type, ...) return proxy.call(self.node, "query", name, type, ...) end
 end
 
+--- The room that a player or an entity is in, as far as this node knows.
+---@param subject table a client stands for its player
+---@return table? room
+function Client:room(subject) return proxy.call(self.node, "room_of", Client.subject_of(subject)) end
+
+---@param subject any
+---@return table view of a player or an entity
+function Client.subject_of(subject)
+  if getmetatable(subject) == Client then return subject:me() end
+  if not proxy.is_view(subject) then text.fail("expected a client, a player or an entity, not %s", type(subject)) end
+  return subject
+end
+
 --- This node's own number for an entity, from mw.bind.
 ---@param entity table
 ---@return integer?

@@ -49,6 +49,10 @@ function proxy.call(node, name, ...)
   return wrap(node, node:call(name, table.unpack(args, 1, args.n)))
 end
 
+---@param value any
+---@return boolean
+function proxy.is_view(value) return targets[value] ~= nil end
+
 --- Makes the proxies of one node read from another, to which the game has moved.
 ---@param old mw.CoreNode
 ---@param new mw.CoreNode

@@ -366,6 +366,16 @@ for _, name in ipairs(Client.QUERIES) do
   Server[name] = Client[name]
 end
 
+Server.room = Client.room
+
+--- Does what `mw.place` does, and waits until the clients have heard of it.
+---@param subject table an entity, a player or their client
+---@param room table?
+function Server:place(subject, room)
+  proxy.call(self.node, "place", Client.subject_of(subject), room)
+  self.world:settle(1)
+end
+
 --- Finds an online player by name.
 ---@param name string
 ---@return table?

@@ -2,6 +2,7 @@
 local columns = require "moonwire.shared.columns"
 local errors = require "moonwire.node.server.ctl.commands.errors"
 local profile = require "moonwire.node.server.ctl.commands.profile"
+local rooms = require "moonwire.sys.rooms"
 local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
 local words = require "moonwire.node.server.ctl.commands.words"
@@ -44,11 +45,13 @@ local function list_entities(server, args)
     local is_shown = not (field.hidden or field.viewer or field.secret or field.name:find "^%$")
     names[#names + 1] = is_shown and field.name or nil
   end
+  local room_column = rooms.is_any_placed(layout.id) and #names + 1
+  if room_column then names[room_column] = text.word_set(table.concat(names, " ")).room and "$room" or "room" end
   rows[1] = { table.unpack(names) }
   for index = 1, math.min(#all, MAX_ROWS) do
     rows[index + 1], found[index] = {}, {}
     for column, name in ipairs(names) do
-      local value = server.outbox:redact(all[index][name])
+      local value = column == room_column and rooms.room_of(all[index]) or server.outbox:redact(all[index][name])
       rows[index + 1][column], found[index][name] = value == nil and "-" or text.cut(words.show(value), 40), value
     end
   end
@@ -74,7 +77,7 @@ return {
     name = "entities",
     arguments = "[TYPE]",
     help = "how many there are of each type; or the first of one type",
-    details = ("It lists up to %d."):format(MAX_ROWS),
+    details = ("It lists up to %d, with their rooms if any is in one."):format(MAX_ROWS),
     run = list_entities,
   },
   {

@@ -37,6 +37,12 @@ local function list_players(server)
       player.roles[1] and table.concat(player.roles, ",") or "-",
       pairs_text(player.mod_status),
     }
+    if player.room then
+      rows[1][9], rows[index + 1][9] = "ROOM", tostring(player.room)
+    end
+  end
+  for _, row in ipairs(rows[1][9] and rows or {}) do
+    row[9] = row[9] or "-"
   end
   return players[1] and columns(rows) or "nobody is online", { players = players }
 end
@@ -88,8 +94,8 @@ return {
   {
     name = "players",
     help = "who is online, and the state of their mods",
-    details = "It shows ping, loss and roles too. Loss is the share of reliable datagrams that were sent again, "
-      .. "smoothed over about a minute.",
+    details = "It shows ping, loss, roles and rooms too. Loss is the share of reliable datagrams that were sent "
+      .. "again, smoothed over about a minute.",
     is_prompt = true,
     run = list_players,
   },
