@@ -7,6 +7,7 @@ return function(server_rows, client_rows, sees)
   for id, row in pairs(server_rows) do
     local copy = client_rows[id]
     if sees(id, row) == not copy then return ("it %s %s #%d"):format(copy and "has" or "lacks", row.type, id) end
+    if copy and copy.room ~= row.room then return ("it has %s #%d in the wrong room"):format(row.type, id) end
     for name, value in pairs(copy and row.fields or {}) do
       local expected = value:gsub("#(%d+)", function(target) return not client_rows[tonumber(target)] and "nil" end)
       if copy.fields[name] ~= expected then

@@ -2,6 +2,7 @@
 local entries = require "moonwire.node"
 local fs = require "moonwire.sys.fs"
 local plain = require "moonwire.sys.plain"
+local rooms = require "moonwire.sys.rooms"
 local roster = require "moonwire.sys.roster"
 local sync = require "moonwire.sys.sync"
 local vms = require "moonwire.sys.vms"
@@ -57,6 +58,7 @@ function entries.rows()
           row.fields[field.name] = flatten(values[field.name])
         end
       end
+      row.room = rooms.room_of(entity) and rooms.room_of(entity).id
       rows[entity.id] = row
     end
   end)

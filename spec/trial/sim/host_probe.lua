@@ -3,6 +3,7 @@ local db = require "moonwire.sys.db"
 local entries = require "moonwire.node"
 local overview = require "moonwire.node.server.overview"
 local seats = require "moonwire.sys.seats"
+local rooms = require "moonwire.sys.rooms"
 local shipping = require "moonwire.sys.shipping"
 local takeover = require "moonwire.node.server.standby.takeover"
 local vms = require "moonwire.sys.vms"
@@ -30,7 +31,8 @@ local function add_entities(state)
   for name, id in pairs(node.definitions.table_ids) do
     local is_defined, all = pcall(world.all, id) -- a new host does not define those of a mod that was unloaded
     for _, entity in ipairs(is_defined and all or {}) do
-      state[("%s #%d"):format(name, entity.id)] = entries.flatten { entity.key, world.fields(entity) }
+      state[("%s #%d"):format(name, entity.id)] =
+        entries.flatten { entity.key, world.fields(entity), room = rooms.room_of(entity) }
     end
   end
 end

@@ -2,6 +2,8 @@
 --- what a `stamp` means: data of one layout that is read in another gives the wrong stamp.
 local ledger = { LAYOUTS = 4 }
 
+local MOVES = "enum(add, remove, hide, look, stow, enter)"
+
 local SCHEMA = [[
 entity Receipt saved { ticket: int }
 entity Shape {
@@ -11,10 +13,11 @@ entity Shape {
   grips:  int
   guests: value server
 }
+entity Hall { ticket: int }
 entity Eye { ticket: int, from: Shape? server, radius: float server }
 
 request pay   by anyone { ticket: int, outcome: enum(granted, denied, raises) } -> { ticket: int }
-request shape by anyone { ticket: int, stamp: $STAMP, shape: Shape?, move: enum(add, remove, hide, look) }
+request shape by anyone { ticket: int, stamp: $STAMP, shape: Shape?, move: $MOVES }
   -> { ticket: int, stamp: $STAMP }
 input   nudge by anyone { shape: Shape, stamp: $STAMP, at: vec2(0..100, 0.5) }
 hold    grip  by anyone { shape: Shape }
@@ -73,6 +76,12 @@ function moves.look(player, shape)
   eye.from, eye.radius = shape, math.random(30, 90) + 0.1
   mw.focus(player, shape, eye.radius)
 end
+local function any_hall()
+  local Hall, key = mw.entity "Hall", math.random(0, 2)
+  return key > 0 and (Hall:get(key) or Hall:spawn({}, key)) or nil
+end
+function moves.stow(_, shape) mw.place(shape, any_hall()) end
+function moves.enter(player) mw.place(player, any_hall()) end
 
 mw.handle("shape", function(player, msg)
   print("ran", msg.ticket)
@@ -98,7 +107,10 @@ end
 function audit()
   local found = { tickets = {}, stored = mw.store.get "receipts" or 0, online = {}, shapes = {}, eyes = {} }
   for receipt in Receipt:each() do table.insert(found.tickets, receipt.ticket) end
-  for _, player in ipairs(mw.players()) do found.online[player.id] = true end
+  found.rooms = {}
+  for _, player in ipairs(mw.players()) do
+    found.online[player.id], found.rooms[player.id] = true, mw.room(player) and mw.room(player).id
+  end
   for eye in Eye:each() do found.eyes[eye.key] = { at = mw.copy(eye.from.at), radius = eye.radius } end
   for shape in Shape:each() do
     local holders = {}
@@ -139,7 +151,7 @@ ledger.FLAWS = {
 function ledger.files(layout, flaw)
   local files = { ["schema.mw"] = SCHEMA, ["server.lua"] = PRELUDE .. SERVER, ["client.lua"] = PRELUDE .. CLIENT }
   for path, contents in pairs(files) do
-    files[path] = contents:gsub("$STAMP", "int($L0..$L9) = $L$L"):gsub("$L", layout)
+    files[path] = contents:gsub("$MOVES", MOVES):gsub("$STAMP", "int($L0..$L9) = $L$L"):gsub("$L", layout)
   end
   if flaw then files[flaw[1]] = files[flaw[1]] .. flaw[2] end
   files["mod.lua"] = 'return { version = "1.0.0" }'

@@ -207,6 +207,7 @@ local function sight_of(client, audit)
   local eye = audit.eyes[client.id]
   return function(id, row)
     local shape = audit.shapes[id]
+    if row.room and row.room ~= audit.rooms[client.id] then return false end
     if BY_DISTANCE[row.type] then return nil end
     if not shape then return row.type ~= "ledger.Receipt" end
     if shape.guest or not eye then return (shape.guest or client.id) == client.id end
@@ -254,6 +255,7 @@ function Oracle:find_unrest(stage)
     if (copies[id] or 0) ~= row.watchers then
       return ("convergence: not all watchers have %s #%d"):format(row.type, id)
     end
+    if row.room and row.type == "ledger.Shape" then self:count "shapes compared in rooms" end
   end
 end
 

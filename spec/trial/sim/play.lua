@@ -37,7 +37,8 @@ end
 play.pay = pay
 
 local function shape(client)
-  ask(client, "ledger.shape", { shape = any(client, "ledger.Shape"), move = pick { "add", "remove", "hide", "look" } })
+  local move = pick { "add", "add", "remove", "hide", "look", "stow", "enter" }
+  ask(client, "ledger.shape", { shape = any(client, "ledger.Shape"), move = move })
 end
 
 local function nudge(client)
