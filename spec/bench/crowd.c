@@ -1,4 +1,4 @@
-/* Thin players for the `world` and `action` mods, since one core cannot run the scripts of thousands of whole clients.
+/* Thin players for the benchmark's mods, since one core cannot run the scripts of thousands of whole clients.
  * To the server they are like any other: they join, say hello, fetch, open every packet, acknowledge and walk.
  * They count the samples that they get, and keep no world.
  *
@@ -7,8 +7,9 @@
  * A line on standard input is answered with the counts so far, "walk" starts the walking. "speak N" has all listen, and
  * the first N speak, each at their own moment in every 20 ms; HZ must then be a multiple of 50.
  *
- * "move ID..." gives each player a pawn of `action`, which it moves with a predicted input in every tick. Loopback has
- * no delay, so it acts on what it knew a round trip ago: it repeats inputs, and acknowledges, as a distant client does.
+ * "move ID..." gives each player a pawn of `action` or `matches`, which it moves with a predicted input in every tick.
+ * Loopback has no delay, so it acts on what it knew a round trip ago: it repeats inputs, and acknowledges, as a distant
+ * client does. "move" alone has them all stand still.
  */
 #include <math.h>
 #include <poll.h>
@@ -34,7 +35,9 @@
         */
 #define WALK_STEPS 201
 #define VOICE_PAYLOAD_BYTES 60 /* 24 kbit/s */
-#define ROUND_TRIP_TICKS 8     /* with the tick that loopback takes, 150 ms at 60 Hz */
+#define ROUND_TRIP_MS 150
+#define MOST_ROUND_TRIP_TICKS 32
+#define LINE_BYTES 65536
 #define DRAWN_AGO_MS 95
 #define TURN_PER_TICK 0.02 /* in radians: a pawn goes round in a circle, and so stays in its range */
 #define HASH_BYTES 64
@@ -58,12 +61,13 @@ typedef struct {
 
     uint64_t pawn, time_us;
     mw_progress progress;
-    knowledge known[ROUND_TRIP_TICKS];    /* in each of the last ticks */
-    uint64_t sent_ms[MW_MAX_PREDICTIONS]; /* of each input, by its number */
+    knowledge known[MOST_ROUND_TRIP_TICKS]; /* in each of the last ticks */
+    uint64_t sent_ms[MW_MAX_PREDICTIONS];   /* of each input, by its number */
 } player;
 
 static unsigned long count, opened, joined, swapped, samples, speakers, frames, ran, carried;
 static uint64_t walk_id, move_id;
+static uint64_t round_trip_ticks; /* less the one that loopback takes */
 static mw_buf out;
 
 static _Noreturn void fail(const char *why) {
@@ -361,7 +365,7 @@ static void write_move(const player *self, uint64_t number) {
 
 static void send_moves(player *self, mw_peer *peer) {
     self->ack.batches = peer->seal.received[MW_CHANNEL_ORDERED];
-    knowledge *slot = &self->known[self->serial % ROUND_TRIP_TICKS], known = *slot;
+    knowledge *slot = &self->known[self->serial % round_trip_ticks], known = *slot;
     *slot = (knowledge){self->ack, self->progress.received};
     if (++self->serial - known.received > MW_MAX_PREDICTIONS) fail("the server takes no inputs");
     self->sent_ms[self->serial % MW_MAX_PREDICTIONS] = self->time_us / 1000;
@@ -378,7 +382,7 @@ static void send_moves(player *self, mw_peer *peer) {
 static void start_moving(player *self, uint64_t pawn) {
     self->pawn = pawn;
     self->ack.batches = mw_hub_server(&self->hub)->seal.received[MW_CHANNEL_ORDERED];
-    for (size_t i = 0; i < ROUND_TRIP_TICKS; i++) self->known[i].ack = self->ack;
+    for (size_t i = 0; i < round_trip_ticks; i++) self->known[i].ack = self->ack;
 }
 
 static void start_listening(const player *self) {
@@ -413,10 +417,15 @@ static void step(player *self, bool walks) {
 
 int main(int argc, char **argv) {
     if (argc != 4 || sodium_init() < 0 || setvbuf(stdout, NULL, _IOLBF, 0) != 0) return 2;
+    if (setvbuf(stdin, NULL, _IONBF, 0) != 0) return 2; /* or poll would miss a line that is in the buffer */
     mw_blocks_start();
     count = strtoul(argv[1], NULL, 10);
     size_t started = 0;
     uint64_t tick_ns = MW_NS_PER_S / strtoul(argv[2], NULL, 10);
+    round_trip_ticks = ROUND_TRIP_MS * MW_NS_PER_MS / tick_ns;
+    round_trip_ticks = round_trip_ticks < 2                       ? 1
+                       : round_trip_ticks > MOST_ROUND_TRIP_TICKS ? MOST_ROUND_TRIP_TICKS
+                                                                  : round_trip_ticks - 1;
     player *players = calloc(count, sizeof *players);
     if (!players) fail("out of memory");
     bool walking = false;
@@ -433,8 +442,8 @@ int main(int argc, char **argv) {
         due_ns = due_ns + MOST_TICKS_OWED * tick_ns > now ? due_ns + tick_ns : now;
         int wait_ms = due_ns > now ? (int)((due_ns - now) / MW_NS_PER_MS) : 0;
         if (poll(&(struct pollfd){.events = POLLIN}, 1, wait_ms) <= 0) continue;
-        char line[1024] = "";
-        if (read(0, line, sizeof line - 1) <= 0) exit(0);
+        static char line[LINE_BYTES];
+        if (!fgets(line, sizeof line, stdin)) exit(0);
         walking = walking || line[0] == 'w';
         if (line[0] == 's') speakers = strtoul(line + strlen("speak"), NULL, 10);
         for (size_t i = 0; line[0] == 's' && i < started; i++) start_listening(&players[i]);

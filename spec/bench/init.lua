@@ -6,12 +6,14 @@ local process = require "spec.support.process"
 local references = require "spec.bench.references"
 local report = require "spec.bench.report"
 local rig = require "spec.bench.rig"
+local rooms = require "spec.bench.rooms"
 local voice = require "spec.bench.voice"
 local workloads = require "spec.bench.workloads"
 
 local HZ, REQUEST_HZ = 20, 30
 local SLOWER = { [20] = 10, [10] = 4 }
-local ORDER = { "requests", "all", "some", "large", "reload", "rush", "scale", "action", "voice", "idle", "plot" }
+local ORDER =
+  { "requests", "all", "some", "large", "reload", "rush", "scale", "action", "rooms", "voice", "idle", "plot" }
 
 local ROWS = [[Which to run; every one by default.
 requests: through a Lua handler
@@ -21,6 +23,7 @@ reload: CrewSwap, beside that world
 rush: 1,000 players join, then fetch
 scale: ten times the entities
 action: 64 players send predicted inputs at 60 Hz
+rooms: 250 matches of four, and idle rooms
 voice: 100 players, of whom 10 speak
 idle: an empty server
 plot: tick time against players]]
@@ -184,6 +187,8 @@ function rows.scale()
 end
 
 function rows.action() action(options.tiny and 8 or 64) end
+
+function rows.rooms() rooms(options.tiny and 3 or 250, options.tiny and 100 or 10000) end
 
 function rows.voice() voice(size.clients, options.tiny and 5 or 10) end
 

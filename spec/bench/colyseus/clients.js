@@ -1,5 +1,5 @@
 // The reference's load. Usage: node clients.js ADDRESS requests|all|some CLIENTS
-import { Client } from "colyseus.js";
+import { Client } from "@colyseus/sdk";
 
 const [address, mode, count] = [process.argv[2], process.argv[3], Number(process.argv[4])];
 const IN_FLIGHT = 16;

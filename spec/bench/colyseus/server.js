@@ -1,14 +1,14 @@
 // The reference server. Usage: node server.js requests|all|some ENTITIES
 import { Room, Server } from "@colyseus/core";
-import { Encoder, StateView, schema } from "@colyseus/schema";
+import { Encoder, StateView, schema, t } from "@colyseus/schema";
 import { WebSocketTransport } from "@colyseus/ws-transport";
 
 const [mode, count] = [process.argv[2], Number(process.argv[3])];
 const GROUPS = 10;
 Encoder.BUFFER_SIZE = 1024 * 1024;
 
-const Thing = schema({ x: "float32", y: "float32", z: "float32", yaw: "float32" }, "Thing");
-const State = schema({ things: { array: Thing, ...(mode === "some" && { view: true }) } }, "State");
+const Thing = schema({ x: t.float32(), y: t.float32(), z: t.float32(), yaw: t.float32() }, "Thing");
+const State = schema({ things: mode === "some" ? t.array(Thing).view() : t.array(Thing) }, "State");
 const totals = { requests: 0, ticks: 0 };
 const sockets = [];
 const step = () => Math.random() * 2 - 1;
@@ -26,8 +26,8 @@ class World extends Room {
     this.things = Array.from({ length: count }, () =>
       Object.assign(new Thing(), { x: step() * 4096, y: step() * 4096, z: 0, yaw: 0 }));
     this.state.things.push(...this.things);
+    this.setTimestep(() => this.tick(), 50);
     this.patchRate = null; // one patch for each step of the simulation, as in Moonwire
-    this.setSimulationInterval(() => this.tick(), 50);
   }
 
   tick() {
