@@ -24,8 +24,8 @@ local SERVER = COMMON
   for x = 0, 30, 10 do if not Eye:get(x) then Eye:spawn({ at = mw.vec(x, 0) }, x) end end
   function survey(key)
     local room = key and E(key)
-    local near = House:near(mw.vec(0, 0), 15, room or mw.none)
-    for _, tent in ipairs(Tent:near(mw.vec(0, 0), 15, room or mw.none)) do table.insert(near, tent) end
+    local near = House:near(mw.vec(0, 0), 15, room)
+    for _, tent in ipairs(Tent:near(mw.vec(0, 0), 15, room)) do table.insert(near, tent) end
     return { words(mw.players(room), "name"), room and words(mw.contents(room), "key") or "", words(near, "key") }
   end]]
 
