@@ -107,6 +107,24 @@ describe("a held key", function()
     assert.same({ "w", "space", "up" }, polled)
   end)
 
+  it("is given back by a mod that stops asking in each tick, until it asks again", function()
+    local ada, server = play [[local steps = { w = true, up = true }
+      mw.on("tick", function() for key in pairs(steps) do mw.ui.down(key) end end)
+      for key, left in pairs { a = { w = true }, b = {} } do mw.ui.key(key, key, function() steps = left end) end]]
+    for _, step in ipairs { { "a", 2 }, { "b", 0 }, { "a", 2 } } do
+      ada:key_down(step[1])
+      ada:key_up(step[1])
+      server:advance(1)
+      assert.equal(step[2], #ada.node:call("screen").polled)
+    end
+  end)
+
+  it("is kept by a mod that asks only now and then", function()
+    local ada, server = play 'mw.every(3, function() mw.ui.down "w" end)'
+    server:advance(8)
+    assert.equal(1, #ada.node:call("screen").polled)
+  end)
+
   it("is released by typing", function()
     local ada = play(WATCH)
     for _, type in ipairs { function() ada:say "/help" end, function() ada:submit("P", "F", "w") end } do

@@ -2,17 +2,17 @@
 --- as `on_click`, stays in this VM, and the description has its number.
 local arguments = require "moonwire.sandbox.arguments"
 local callback = require "moonwire.sandbox.callback"
-local key_names = require "moonwire.shared.keys"
 local mod = require "moonwire.sandbox.mod"
 local overruns = require "moonwire.sandbox.overruns"
 local phrase = require "moonwire.shared.phrase"
 local phrases = require "moonwire.sandbox.phrases"
 local plain = require "moonwire.sys.plain"
+local polled_keys = require "moonwire.sandbox.polled_keys"
 local tasks = require "moonwire.sandbox.tasks"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
-local MAX_ITEMS, MAX_FIELD_BYTES, MAX_POLLED = 2000, 1000, 128
+local MAX_ITEMS, MAX_FIELD_BYTES = 2000, 1000
 
 --- Titles are compared in the mod's default language, so that no translation makes two of them clash.
 local NO_LANGUAGE = "und"
@@ -24,9 +24,6 @@ local ui, builders = {}, {}
 local panels = {} ---@type {name: string, title: mw.Text, fn: function}[]
 local keys = {} ---@type {key: string, label: mw.Text, fn: function}[]
 local actions = {} ---@type {fn: function, check: function?}[] those on the screen that was last described
-
---- The keys that the mod has asked about. A front end needs them, so that it does not use those keys for itself.
-local polled, is_polled = {}, {} ---@type {key: string}[], table<string, true>
 
 ---@param value any
 ---@param what string
@@ -111,16 +108,7 @@ function ui.key(key, label, fn)
   transaction.assign(keys, #keys + 1, { key = key, label = mod.mw.copy(label), fn = fn })
 end
 
-function ui.down(key)
-  if not is_polled[key] then
-    key = key_names.name(key)
-    if not is_polled[key] then
-      if #polled == MAX_POLLED then text.fail("a mod can ask about at most %d different keys", MAX_POLLED) end
-      polled[#polled + 1], is_polled[key] = { key = key }, true
-    end
-  end
-  return mod.node("is_down", key) or false
-end
+function ui.down(key) return mod.node("is_down", polled_keys.note(key)) or false end
 
 function ui.pointer() return (mod.node "pointer") end
 
@@ -309,7 +297,7 @@ end
 ---@return mw.ModScreen
 function mod.entries.screen()
   actions = {}
-  local screen = { panels = {}, keys = {}, polled = polled }
+  local screen = { panels = {}, keys = {}, polled = polled_keys.in_use() }
   for _, panel in ipairs(panels) do
     local label = ('the panel "%s"'):format(panel.name)
     local ok, widgets ---@type boolean, any

@@ -6,7 +6,7 @@ local vms = require "moonwire.sys.vms"
 ---@class mw.ModScreen
 ---@field panels {title: string, widgets: table[], slot: integer?, mod: string?}[]
 ---@field keys {key: string, label: string, action: integer, slot: integer?, mod: string?}[]
----@field polled {key: string, slot: integer?, mod: string?}[] the keys that `mw.ui.down` has been asked about
+---@field polled {key: string, slot: integer?, mod: string?}[] the keys that mods use through `mw.ui.down`
 
 ---@class mw.Screen: mw.ModScreen
 ---@field phase "connecting"|"loading"|"playing"|"closed"
