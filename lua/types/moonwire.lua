@@ -164,6 +164,7 @@ function mw.teleport(entity) end
 ---@param event string
 ---@param fn function
 ---@return fun() remove
+---@overload fun(event: "mod_unloaded", fn: fun(name: string)): fun()
 function mw.on(event, fn) end
 
 ---@return number

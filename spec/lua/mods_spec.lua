@@ -143,6 +143,34 @@ describe("optional dependencies that form a cycle", function()
   end)
 end)
 
+it("a mod hears when another is unloaded, and not when it is reloaded or the server stops", function()
+  local server = inline.serve_all {
+    library = { server = 'mw.on("mod_unloaded", function(mod) mw.store.set(mod, (mw.store.get(mod) or 0) + 1) end)' },
+    game = { depends = "library", server = "" },
+  }
+  server:reload("game", { ["server.lua"] = "-- edited" })
+  server:restart()
+  assert.is_nil(server:eval("library", 'mw.store.get "game"'))
+  assert(server:ctl "unload game")
+  assert.equal(1, server:eval("library", 'mw.store.get "game"'))
+end)
+
+it("a mod's math.random is seeded with 128 bits of the system's randomness", function()
+  local crypto = { random = function() return ("i8i8i8i8"):pack(11, -22, 33, 44) end }
+  local function fake_require(name) return name == "moonwire.crypto" and crypto or { SETTINGS = "settings" } end
+  local globals = setmetatable({ require = fake_require }, { __index = _G })
+  local boot = assert(loadfile("lua/moonwire/node/mods/boot.lua", "t", globals))()
+  local schema = { entities = {}, messages = {}, settings = {} }
+  local mod = { snapshot = { files = {}, manifest = {} }, uses = {}, later = {}, schema = schema, name = "m" }
+  mod.layout = { tables = {} }
+  assert.same({ 11, -22 }, boot({ side = "server", traced = {} }, mod).seed)
+
+  -- The sandbox uses both halves of the seed that it is given, which in the harness are known.
+  local server = inline.serve({ server = "first = math.random(0)" }, { seed = 5 })
+  math.randomseed(5, 1 << 32 | 1)
+  assert.equal(tostring(math.random(0)), server:eval("m", "tostring(first)"))
+end)
+
 it("the shipped games are offered for hosting, and the mods that are only parts of them are not", function()
   local node = require("moonwire.core").node()
   assert.same({ "arena", "crewswap", "datacenter", "designator", "railway", "town" }, (node:call("games", "mods")))

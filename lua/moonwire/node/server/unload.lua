@@ -30,6 +30,8 @@ local function remove(server, mod)
   server.sources.previous[mod.name] = nil
   transaction.settle()
   server.outbox:log("info", nil, "unloaded " .. mod.name, "shown")
+  server.running:fire("mod_unloaded", mod.name)
+  transaction.settle()
 end
 
 ---@param server mw.Server
