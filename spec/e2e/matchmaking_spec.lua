@@ -98,6 +98,30 @@ describe("the lobby in a fleet #long", function()
     assert.same({ "Ada v Bob", "" }, { started "a", started "b" })
   end)
 
+  it("brings back those of a party who moved when the rest could not, and queues it again", function()
+    burden("a", "c")
+    join("b", "Ada") -- so that b knows the name that it is to allow
+    assert.is_nil(fleet:ctl("b", "allow", "Ada").error)
+    players.Ada:stop()
+    for name, server in pairs { Ada = "a", Bob = "a", Cy = "b", Di = "b" } do
+      join(server, name)
+    end
+    for _, words in ipairs { { "allow", "Cy" }, { "allow", "Di" }, { "allowlist", "on" } } do
+      assert.is_nil(fleet:ctl("b", table.unpack(words)).error)
+    end
+    say("Ada", "/party invite Bob", "You have invited")
+    say("Bob", "/party accept", "joined the party")
+    for _, name in ipairs { "Cy", "Di", "Ada" } do
+      say(name, "/play pairs", "in the queue")
+    end
+    players.Ada:expect "Going back to a.*pairs begins"
+    assert.same({ "Ada+Bob v Cy+Di", "", "" }, { started "a", started "b", started "c" })
+    assert.equal("Ada", say("Bob", "/party", "(%a+) leads it"))
+    for _, server in ipairs(NAMES) do
+      await_count(server, "Trip", 0)
+    end
+  end)
+
   it("seats nobody twice when two servers match the same tickets", function()
     for name, server in pairs { Ada = "a", Bob = "b" } do
       join(server, name)

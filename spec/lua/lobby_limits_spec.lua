@@ -129,22 +129,55 @@ describe("the limit on", function()
   end)
 end)
 
-it("the lobby matches 1,000 players within the default budget #long", function()
+it("the lobby spreads the matching of 1,000 tickets over ticks, and their end over callbacks", function()
   local modes = "{ m = { teams = { 2, 2 }, window = 0, widen = 0 } }"
-  local server = serve(modes, { budget = 20, max_players = 1000, tick = 10 })
-  crowd(server, 1000)
-  act(server, 1, 1000, 'require("server.skills").set(player, "m", n); actions.play(player, { mode = "m" })')
-  server:advance(3)
+  local server = serve(modes, { budget = 10000 })
+  -- The tickets have no players, so plans are counted in place of being booked. The matcher names each ticket once.
+  server:eval(
+    "lobby",
+    [[local bookings, Ticket = require "server.bookings", mw.entity "Ticket"
+    local key, by_tick = bookings.key, { read = {}, seated = {} }
+    most, total = { read = 0, seated = 0 }, { read = 0, seated = 0 }
+    local function count(what, more)
+      local ticks = by_tick[what]
+      ticks[mw.now()], total[what] = (ticks[mw.now()] or 0) + more, total[what] + more
+      most[what] = math.max(most[what], ticks[mw.now()])
+    end
+    function bookings.key(ticket) count("read", 1); return key(ticket) end
+    function bookings.submit(plan)
+      count("seated", #plan.places)
+      for _, place in ipairs(plan.places) do Ticket:get(place.ticket.id):despawn() end
+    end
+    function fill()
+      for n = 1, 1000 do Ticket:spawn({ mode = mw.entity("Mode"):get "m", size = 1, skill = n }, n) end
+    end
+    fill()]]
+  )
+  server:advance(1)
   assert.equal(1000, server:count "lobby.Ticket")
-  server:reload("game", game((modes:gsub("window = 0", "window = 50"))))
-  server:advance(4)
-  assert.same({ 0, 250 }, { server:count "lobby.Ticket", server:count "game.Ball" })
+  server:eval("game", ("lobby.offer(mw.name, %s)"):format(modes:gsub("window = 0", "window = 50")))
+  server:advance(3)
+  local most, total = server:eval("lobby", "most, total")
+  assert.same({ 0, 1000 }, { server:count "lobby.Ticket", total.seated })
+  assert.is_true(total.read >= 1000 and most.read <= 750, "tickets read in one tick: " .. most.read)
+  assert.is_true(most.seated <= 32, "players seated in one tick: " .. most.seated)
+
+  local function calls()
+    local sum = 0
+    for _, row in ipairs(select(2, server:ctl "profile lobby").callbacks) do
+      sum = sum + row.calls
+    end
+    return sum
+  end
+  server:eval("lobby", "fill()")
+  local before = calls()
   assert(server:ctl "unload game")
-  assert.equal(0, server:count "lobby.Match")
+  assert.equal(0, server:count "lobby.Ticket")
+  assert.is_true(calls() - before >= 1000)
 end)
 
 it("the arena's rules are reloaded with 200 matches under way, and none is disturbed #long", function()
-  local server = test.server { dir = "mods", mods = { "arena", "lobby" }, max_players = 400, tick = 10 }
+  local server = test.server { dir = "mods", mods = { "arena", "lobby" }, max_players = 400, tick = 10, budget = 10000 }
   crowd(server, 398)
   local ada, bob = server:join "Ada", server:join "Bob"
   act(server, 1, 398, 'actions.play(player, { mode = "duel" })')

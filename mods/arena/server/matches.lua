@@ -8,8 +8,14 @@ local MODES = {
 
 return function(set_up, enter, leave, step)
   local lobby, Match = assert(mw.import "lobby"), mw.entity "lobby.Match"
-  local function each_match() return Match:each { game = mw.name, phase = "playing" } end
   local function furnish(room) set_up(room, room.mode == "brawl" and mw.settings.bots or 0) end
+
+  --- A task is a transaction with a time budget of its own, so no match can spoil another.
+  local function in_each_match(fn)
+    for room in Match:each { game = mw.name, phase = "playing" } do
+      mw.task(function() fn(room) end)
+    end
+  end
 
   mw.on("load", function()
     lobby.offer(mw.name, MODES)
@@ -20,13 +26,8 @@ return function(set_up, enter, leave, step)
       end
     end
   end)
-  mw.on("stop", function() lobby.offer(mw.name, {}) end)
 
-  mw.on("setting", function()
-    for room in each_match() do
-      furnish(room)
-    end
-  end)
+  mw.on("setting", function() in_each_match(furnish) end)
   mw.on("lobby.started", function(room)
     if room.game == mw.name then furnish(room) end
   end)
@@ -40,13 +41,10 @@ return function(set_up, enter, leave, step)
     if #teams[1] + #teams[2] == 1 then lobby.finish(room, teams[1][1] or teams[2][1]) end
   end)
 
-  -- A task is a transaction with a time budget of its own, so no match can spoil another's tick.
   mw.on("tick", function(dt)
-    for room in each_match() do
-      mw.task(function()
-        local winner = step(room, dt)
-        if winner then lobby.finish(room, winner.owner) end
-      end)
-    end
+    in_each_match(function(room)
+      local winner = step(room, dt)
+      if winner then lobby.finish(room, winner.owner) end
+    end)
   end)
 end

@@ -83,6 +83,17 @@ it("keeps the fighter of a player who drops out and returns", function()
   assert.equal(7, fighter("Ada", server:join "Ada").score)
 end)
 
+it("changes each match's bots in a transaction of its own", function()
+  serve({ "arena", "lobby" }, 0)
+  start_alone(ada)
+  start_alone(bob)
+  server:expect_error "oops"
+  server:eval("arena", 'local real = math.random; math.random = function() math.random = real; error "oops" end')
+  assert(server:ctl "set arena.bots 1")
+  server:advance(0.3)
+  assert.same({ 1, 2 }, { ada:count "arena.Fighter", bob:count "arena.Fighter" })
+end)
+
 it("goes from one match to many and back as the lobby is loaded and unloaded", function()
   serve({ "arena" }, 1)
   assert(server:ctl "load lobby")

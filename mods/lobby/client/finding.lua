@@ -55,8 +55,8 @@ end
 
 return function()
   local ticket, trip = Ticket:first(), Trip:first()
-  if trip then return mw.ui.text(mw.t("going", { server = trip.server })) end
-  if ticket then
+  if trip then return mw.ui.text(mw.t("going", { server = trip.host })) end
+  if ticket and ticket.mode then
     local seconds = math.max(0, math.floor(mw.now() - ticket.since))
     return {
       mw.ui.text(mw.t("searching", { mode = ticket.mode.title, seconds = seconds })),

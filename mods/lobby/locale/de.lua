@@ -47,6 +47,7 @@ return {
   team_full = "Dieses Team ist voll.",
   there_already = "Du bist schon dort.",
   too_many = "Deine Gruppe ist größer als ein Team. Eröffne einen Raum.",
+  travelling = "{who} wechselt gerade den Server.",
   whom = "Nenne auch einen Spieler.",
 
   -- Parties
@@ -67,6 +68,7 @@ return {
   withdrawn = "Das Spiel hat diesen Modus nicht mehr.",
   going = "Deine Partie ist auf {server}. Es geht dorthin…",
   staying = "Du konntest nicht zu {server} wechseln.",
+  returning = "Nicht alle aus deiner Gruppe konnten kommen. Es geht zurück zu {server}…",
   called_off = "Die Partie fällt aus, weil jemand nicht gekommen ist.",
 
   -- Rooms and matches

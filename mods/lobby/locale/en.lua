@@ -46,6 +46,7 @@ return {
   team_full = "That team is full.",
   there_already = "You are there already.",
   too_many = "Your party is larger than a team. Open a room instead.",
+  travelling = "{who} is changing servers.",
   whom = "Name a player too.",
 
   -- Parties
@@ -66,6 +67,7 @@ return {
   withdrawn = "The game no longer has that mode.",
   going = "Your match is on {server}. Going there…",
   staying = "You could not go to {server}.",
+  returning = "Not all of your party could come. Going back to {server}…",
   called_off = "The match is off, because somebody did not come.",
 
   -- Rooms and matches

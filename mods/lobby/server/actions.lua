@@ -8,7 +8,7 @@ local rooms = require "server.rooms"
 local seats = require "server.seats"
 local tickets = require "server.tickets"
 
-local Mode = mw.entity "Mode"
+local Mode, Traveller = mw.entity "Mode", mw.entity "Traveller"
 
 ---@type table<string, fun(player: Player, msg: table): Denial?>
 local actions = {}
@@ -41,6 +41,7 @@ function actions.remove(player, msg) return rooms.remove(player, msg.who) end
 function actions.leave(player)
   local ticket = tickets.of(player)
   if ticket then return tickets.cancel(ticket, mw.t("cancelled", { who = player })) end
+  if Traveller:get(player.id) then return refuse("travelling", { who = player }) end
   if not seats.find(player) then return refuse "nothing_to_leave" end
   player:tell(mw.t "you_left", "grey")
   matches.leave { player }
@@ -49,6 +50,7 @@ end
 local WITH_SOMEBODY = { invite = invitations.invite, remove = parties.remove, promote = parties.promote }
 
 function actions.party(player, msg)
+  if Traveller:get(player.id) then return refuse("travelling", { who = player }) end
   if msg.action == "accept" then return invitations.accept(player, msg.who) end
   if msg.action == "decline" then return invitations.decline(player, msg.who) end
   if msg.action == "leave" then return not parties.of(player) and refuse "no_party" or parties.leave(player) end

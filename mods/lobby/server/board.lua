@@ -54,6 +54,7 @@ end
 
 mw.on("load", refresh)
 mw.on("join", refresh_soon)
+Match:on("change", refresh_soon)
 for _, event in ipairs { "spawn", "despawn", "change" } do
   Seat:on(event, refresh_soon)
 end

@@ -1,36 +1,22 @@
 --- Turns the matcher's plan into seats, on this server or across a fleet.
 ---
 --- 1. The plan's host takes all its seats in one transaction. It seats its own players, and books for the others.
---- 2. It calls for the booked tickets. A ticket's own server gives it up and moves its players, or declines if the
----    ticket is gone. Only that server can use a ticket, and only once, so no race or crash seats anybody twice.
+--- 2. It calls for the booked tickets, and trips.lua brings their players. Only a ticket's own server can use it, and
+---    only once, so no race or crash seats anybody twice.
 --- 3. The match starts when all have arrived. If a booking is declined or lapses, they go back in the queue.
 local matches = require "server.matches"
 local mw = require "moonwire"
 local parties = require "server.parties"
 local seats = require "server.seats"
-local skills = require "server.skills"
 local tickets = require "server.tickets"
 
 local Booking, Match, Mode = mw.entity "Booking", mw.entity "Match", mw.entity "Mode"
-local Ticket, Trip = mw.entity "Ticket", mw.entity "Trip"
-
---- A move that fails for one of these reasons may work next time. After another, the match must come to the player.
-local PASSING = { absent = true, down = true, offline = true, full = true }
 
 ---@class lobby.Plan
 ---@field mode string
 ---@field host string
 ---@field into integer? the number of a match that is under way
 ---@field places lobby.Place[]
-
----@class lobby.Luggage what goes with a player who moves
----@field booking string
----@field host string
----@field mode string
----@field size integer of their party
----@field waited number
----@field is_leader boolean
----@field skills lobby.Skills
 
 local bookings = {}
 
@@ -39,17 +25,6 @@ local bookings = {}
 ---@return string
 function bookings.key(ticket) return ticket.server .. " " .. ticket.id end
 
---- Finds this server's ticket, unless it was cancelled or matched after the plan was made.
----@param id integer
----@param mode string
----@return lobby.Ticket?
-local function find_ticket(id, mode)
-  local ticket = Ticket:get(id)
-  return ticket and ticket.mode.key == mode and ticket or nil
-end
-
--- The host
-
 --- Whether the plan's tickets are still to be had, as far as this server knows, and fit the seats that are free.
 ---@param plan lobby.Plan
 ---@param free integer[] by team
@@ -57,7 +32,7 @@ end
 local function is_possible(plan, free)
   for _, place in ipairs(plan.places) do
     local ticket, is_own = place.ticket, place.ticket.server == plan.host
-    if is_own and not find_ticket(ticket.id, plan.mode) or Booking:get(bookings.key(ticket)) then return false end
+    if is_own and not tickets.find(ticket.id, plan.mode) or Booking:get(bookings.key(ticket)) then return false end
     if (free[place.team] or 0) < ticket.size then return false end
     free[place.team] = free[place.team] - ticket.size
   end
@@ -93,7 +68,7 @@ local function book(plan)
   local match, called = match_for(plan), {}
   if not match then return end
   for _, place in ipairs(plan.places) do
-    local ticket = place.ticket.server == plan.host and find_ticket(place.ticket.id, plan.mode)
+    local ticket = place.ticket.server == plan.host and tickets.find(place.ticket.id, plan.mode)
     if ticket then
       for _, player in ipairs(tickets.players(ticket)) do
         seat_from_queue(match, player, place.team, ticket)
@@ -127,76 +102,23 @@ mw.fleet.subscribe("plan " .. mw.fleet.name(), book)
 mw.fleet.subscribe("decline " .. mw.fleet.name(), function(key) give_up(Booking:get(key)) end)
 mw.on("booking lapses", give_up)
 
----@param luggage lobby.Luggage
----@param stays boolean?
-local function ticket_in(luggage, stays)
-  return { mode = luggage.mode, size = luggage.size, since = mw.now() - luggage.waited, stays = stays }
-end
-
-mw.fleet.on_arrive(function(player, luggage)
-  if not luggage then return end
-  skills.merge(player, luggage.skills)
-  if not player.online then return give_up(Booking:get(luggage.booking)) end
-  matches.leave { player }
-  tickets.cancel(tickets.of(player), mw.t("chose_otherwise", { who = player }))
-  if luggage.size > 1 then parties.reunite(player, luggage.booking, luggage.is_leader) end
-  local booking = Booking:get(luggage.booking)
-  if not booking then return parties.queue_again(player, ticket_in(luggage)) end
-  local match = booking.parent --[[@as lobby.Match]]
-  seat_from_queue(match, player, booking.team, ticket_in(luggage))
-  booking.seats = booking.seats - 1
-  if booking.seats == 0 then booking:despawn() end
-  matches.settle(match)
-end)
-
--- A ticket's own server
-
----@param ticket lobby.Ticket
----@param host string
+--- Seats a ticket that has come from another server. If its booking is gone, it goes back in the queue instead.
 ---@param key string
-local function send_off(ticket, host, key)
-  for _, player in ipairs(tickets.players(ticket)) do
-    mw.show(Trip:spawn({ server = host }, player.id), { player })
-    player:tell(mw.t("going", { server = host }), "green")
-    mw.fleet.move(player, host, {
-      booking = key,
-      host = host,
-      mode = ticket.mode.key,
-      size = ticket.size,
-      waited = mw.now() - ticket.since,
-      is_leader = parties.leads(player),
-      skills = skills.all(player),
-    })
+---@param players Player[] those who have come, and are in one party; a booking is given up unless that is all of them
+---@param ticket lobby.FormerTicket
+function bookings.claim(key, players, ticket)
+  local booking = Booking:get(key)
+  if not booking or #players ~= booking.seats then
+    give_up(booking)
+    if players[1] then parties.queue_again(players[1], ticket) end
+    return
   end
-  ticket:despawn()
-end
-
-mw.fleet.subscribe("call", function(call, host)
-  for _, called in ipairs(call.tickets) do
-    if called.server == mw.fleet.name() then
-      local ticket = find_ticket(called.id, call.mode)
-      if ticket then send_off(ticket, host, bookings.key(called)) end
-      if not ticket then mw.fleet.publish("decline " .. host, bookings.key(called)) end
-    end
+  local match = booking.parent --[[@as lobby.Match]]
+  for _, player in ipairs(players) do
+    seat_from_queue(match, player, booking.team, ticket)
   end
-end)
-
---- Returns whether the player was on their way.
----@param player Player
----@return boolean
-local function end_trip(player)
-  local trip = Trip:get(player.id)
-  if trip then trip:despawn() end
-  return trip ~= nil
+  booking:despawn()
+  matches.settle(match)
 end
-
-mw.on("leave", function(player) end_trip(player) end)
-
-mw.fleet.on_stay(function(player, luggage, denial)
-  mw.fleet.publish("decline " .. luggage.host, luggage.booking)
-  if not end_trip(player) then return end
-  player:tell(mw.t("staying", { server = luggage.host }), "red")
-  parties.queue_again(player, ticket_in(luggage, not PASSING[denial.reason]))
-end)
 
 return bookings

@@ -7,6 +7,7 @@ local skills = require "server.skills"
 require "server.commands"
 require "server.presence"
 require "server.queue"
+require "server.trips"
 
 mw.export {
   offer = modes.offer,

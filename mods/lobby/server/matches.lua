@@ -8,7 +8,7 @@ local skills = require "server.skills"
 local tickets = require "server.tickets"
 
 local Booking, Match, Mode = mw.entity "Booking", mw.entity "Match", mw.entity "Mode"
-local Seat, Trip = mw.entity "Seat", mw.entity "Trip"
+local Seat, Traveller = mw.entity "Seat", mw.entity "Traveller"
 
 local numbers = mw.keep("numbers", { last = 0 })
 
@@ -27,6 +27,13 @@ function matches.create(mode, fields, number)
   local match = Match:spawn(fields, number)
   mw.place(match, match)
   return match
+end
+
+---@param match lobby.Match
+---@return lobby.Mode? mode nil if the match's game no longer offers it
+function matches.mode_of(match)
+  local mode = Mode:get(match.mode)
+  return mode and mode.game == match.game and mode or nil
 end
 
 --- Despawns the room, and with it the seats and all that the game has put there.
@@ -88,11 +95,12 @@ local function are_all_ready(match)
   return true
 end
 
---- Takes the match on as far as its seats now allow. Call it after any change to them.
+--- Takes the match on as far as its seats and its mode now allow. Call it after any change to those.
 ---@param match lobby.Match
 function matches.settle(match)
   if not match.exists then return end
-  local mode, _, free, taken = assert(Mode:get(match.mode)), seats.free(match)
+  local mode, _, free, taken = matches.mode_of(match), seats.free(match)
+  if not mode then return matches.close(match, mw.t "withdrawn") end
   if match.phase == "arriving" then
     if free > 0 then return call_off(match) end
     if not Booking:first { parent = match } then start(match, mode) end
@@ -132,7 +140,8 @@ end
 function matches.free_up(players)
   for _, player in ipairs(players) do
     local match = seats.find(player)
-    if Trip:get(player.id) or match and match.phase ~= "waiting" then return refuse("busy", { who = player }) end
+    if Traveller:get(player.id) then return refuse("travelling", { who = player }) end
+    if match and match.phase ~= "waiting" then return refuse("busy", { who = player }) end
   end
   for _, player in ipairs(players) do
     tickets.cancel(tickets.of(player), mw.t("chose_otherwise", { who = player }))
@@ -164,10 +173,11 @@ end
 function matches.finish(match, winner)
   assert(match and (not match.exists or Match:get(match.key) == match), "lobby.finish takes a match's room")
   if not match.exists or match.phase ~= "playing" then return end
-  local mode, staying = assert(Mode:get(match.mode)), {}
+  local mode, staying = matches.mode_of(match), {}
   local number = match.key --[[@as integer]]
   local fields = { teams = match.teams, access = match.access, code = match.code, skill = match.skill, is_again = true }
   fields.result = judge(match, winner)
+  if not mode then return matches.close(match, fields.result) end
   for seat in Seat:each { parent = match, is_away = false } do
     staying[#staying + 1] = { player = seat.owner, team = seat.team }
   end

@@ -31,21 +31,44 @@ local function complete(name, given)
     fields[key] = value
   end
   check(type(fields.min) == "number" and fields.min <= seats, "needs a min that is at most its number of seats")
+  check(pcall(mw.translate, fields.title) and type(fields.title) ~= "number", "needs a text or a phrase as its title")
   return fields
 end
 
---- Each ticket and match ends in a task of its own, since there may be too many for the caller's time budget.
+--- Each match is settled in a task of its own, since there may be too many for the caller's time budget.
+---@param match lobby.Match
+local function settle_soon(match)
+  mw.task(function() matches.settle(match) end)
+end
+
+--- Ends the tickets and matches whose modes are gone. A reload can end the tasks that do so, so `load` calls it too.
+local function end_orphans()
+  for ticket in Ticket:each() do
+    if not ticket.mode then
+      mw.task(function() tickets.cancel(ticket.exists and ticket or nil, mw.t "withdrawn") end)
+    end
+  end
+  for match in Match:each() do
+    if not matches.mode_of(match) then settle_soon(match) end
+  end
+end
+
+--- Changes a mode, and brings its tickets and matches into line.
 ---@param mode lobby.Mode
-local function withdraw(mode)
+---@param fields table<string, any>
+local function update(mode, fields)
+  local min, backfill = mode.min, mode.backfill
+  for key, value in pairs(fields) do
+    mode[key] = value
+  end
+  local largest = math.max(table.unpack(mw.copy(mode.teams)))
   for ticket in Ticket:each { mode = mode } do
-    mw.task(function() tickets.cancel(ticket.exists and ticket or nil, mw.t "withdrawn") end)
+    if ticket.size > largest then tickets.cancel(ticket, mw.t "too_many") end
   end
+  if mode.min == min and mode.backfill == backfill then return end
   for match in Match:each { mode = mode.key } do
-    mw.task(function()
-      if match.exists then matches.close(match, mw.t "withdrawn") end
-    end)
+    settle_soon(match)
   end
-  mode:despawn()
 end
 
 --- Replaces a game's modes. A match keeps the teams that it began with, and ends only if its mode is gone.
@@ -53,9 +76,11 @@ end
 ---@param offered table<string, table>
 function modes.offer(game, offered)
   assert(type(game) == "string" and type(offered) == "table", "lobby.offer takes mw.name, and a table of modes by name")
+  local count = Mode:count()
   for mode in Mode:each { game = game } do
-    if not offered[mode.key] then withdraw(mode) end
+    if not offered[mode.key] then mode:despawn() end
   end
+  if Mode:count() < count then end_orphans() end
   local names, completed = {}, {}
   for name, given in pairs(offered) do
     names[#names + 1], completed[name] = name, complete(name, given)
@@ -64,14 +89,12 @@ function modes.offer(game, offered)
   for _, name in ipairs(names) do
     local mode = Mode:get(name) or Mode:spawn({ game = game }, name)
     if mode.game ~= game then error(('%s already offers a mode "%s"'):format(mode.game, name), 0) end
-    for key, value in pairs(completed[name]) do
-      mode[key] = value
-    end
-    for ticket in Ticket:each { mode = mode } do
-      if not tickets.fits(mode, ticket.size) then tickets.cancel(ticket, mw.t "too_many") end
-    end
+    update(mode, completed[name])
   end
   if Mode:count() > MAX_MODES then error(("the lobby takes at most %d modes"):format(MAX_MODES), 0) end
 end
+
+mw.on("load", end_orphans)
+mw.on("mod_unloaded", function(game) modes.offer(game, {}) end)
 
 return modes

@@ -4,7 +4,9 @@ local refuse = require "server.refuse"
 local tickets = require "server.tickets"
 
 local Member, Mode, Party = mw.entity "Member", mw.entity "Mode", mw.entity "Party"
-local Seat, Trip = mw.entity "Seat", mw.entity "Trip"
+local Seat, Traveller = mw.entity "Seat", mw.entity "Traveller"
+
+---@alias lobby.FormerTicket {mode: string, size: integer, since: number, stays: boolean?}
 
 local parties = { MAX_MEMBERS = 8 }
 
@@ -77,6 +79,7 @@ end
 ---@param player Player
 ---@return Denial?
 function parties.join(leader, player)
+  if Traveller:get(leader.id) then return refuse("travelling", { who = leader }) end
   if #parties.with(leader) == parties.MAX_MEMBERS then return refuse "party_full" end
   parties.leave(player)
   local party = parties.of(leader)
@@ -88,16 +91,17 @@ function parties.join(leader, player)
   tell(party, mw.t("joined_party", { who = player }))
 end
 
---- Puts a party together again as its members arrive from another server, each with the same token.
----@param player Player
----@param token string
----@param is_leader boolean
-function parties.reunite(player, token, is_leader)
-  parties.leave(player)
-  local party = Party:first { token = token } or Party:spawn { token = token, leader = player }
-  if #members_of(party) == parties.MAX_MEMBERS then return end
-  add(party, player)
-  if is_leader then party.leader = player end
+--- Makes one party of players whom a trip between servers has parted. The first leads it.
+---@param players Player[]
+function parties.reunite(players)
+  for _, player in ipairs(players) do
+    parties.leave(player, true)
+  end
+  if not players[2] then return end
+  local party = Party:spawn { leader = players[1] }
+  for _, player in ipairs(players) do
+    add(party, player)
+  end
 end
 
 ---@param leader Player
@@ -128,12 +132,12 @@ end
 --- Puts a party back in the queue after its match has fallen through, with the time that it had waited. That happens
 --- only once all its members are on this server and free, so that it is not split.
 ---@param player Player
----@param ticket {mode: string, size: integer, since: number, stays: boolean?} what it had
+---@param ticket lobby.FormerTicket
 function parties.queue_again(player, ticket)
   local players, mode = parties.with(player), Mode:get(ticket.mode)
   if not mode or #players ~= ticket.size or not tickets.fits(mode, #players) then return end
   for _, member in ipairs(players) do
-    if not member.online or tickets.of(member) or Seat:get(member.id) or Trip:get(member.id) then return end
+    if not member.online or tickets.of(member) or Seat:get(member.id) or Traveller:get(member.id) then return end
   end
   tickets.add(players, mode, ticket.since, ticket.stays)
 end

@@ -87,11 +87,8 @@ end
 ---@param mode lobby.Mode
 ---@param all table<string, lobby.Report> the other servers' reports
 local function make_matches(mode, all)
-  local name, here, pace, sent_now =
-    mode.key, --[[@as string]]
-    mw.fleet.name(),
-    new_pace(),
-    0
+  local name = mode.key --[[@as string]]
+  local here, pace, sent_now = mw.fleet.name(), new_pace(), 0
   local rules = { teams = mw.copy(mode.teams), window = mode.window, widen = mode.widen }
   all[here] = reports.own(mode, pace)
   local servers = list_hosts(all)

@@ -17,7 +17,7 @@ local MAX_TICKETS, MAX_GAPS, ANSWER_EVERY_S, FRESH_S = 1000, 100, 0.7, 3
 ---@field gaps lobby.Gap[]
 ---@field at number? when it was made or heard
 
-local heard = {} ---@type table<string, table<string, lobby.Report>> by mode and server
+local heard = {} ---@type table<string, table<string, lobby.Report>> the fresh reports, by mode and server
 local sent_at = {} ---@type table<string, number> by mode
 
 local reports = {}
@@ -59,24 +59,39 @@ function reports.send(mode)
   mw.fleet.publish("report", reports.own(mode))
 end
 
+local function forget_stale()
+  local now = mw.realtime()
+  for _, by_server in pairs(heard) do
+    for server, report in pairs(by_server) do
+      if now - report.at >= FRESH_S then by_server[server] = nil end
+    end
+  end
+end
+
 --- The recent reports of the other servers that have this mode, by their names.
 ---@param mode lobby.Mode
 ---@return table<string, lobby.Report>
 function reports.others(mode)
   local fresh, shape = {}, shape_of(mode)
+  forget_stale()
   for server, report in pairs(heard[mode.key] or {}) do
-    if report.teams == shape and mw.realtime() - report.at < FRESH_S then fresh[server] = report end
+    if report.teams == shape then fresh[server] = report end
   end
   return fresh
 end
 
-mw.fleet.subscribe("report", function(report, server)
+---@param report lobby.Report
+---@param server string
+function reports.hear(report, server)
   local mode = Mode:get(report.mode)
   if not mode or server == mw.fleet.name() then return end
+  if not (heard[report.mode] or {})[server] then forget_stale() end -- so that servers that are gone do not add up
   report.at, heard[report.mode] = mw.realtime(), heard[report.mode] or {}
   heard[report.mode][server] = report
   local is_due = report.at - (sent_at[report.mode] or -math.huge) > ANSWER_EVERY_S
   if report.tickets[1] and is_due and not Ticket:first { mode = mode } then reports.send(mode) end
-end)
+end
+
+mw.fleet.subscribe("report", reports.hear)
 
 return reports

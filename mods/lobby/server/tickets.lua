@@ -2,7 +2,7 @@
 local mw = require "moonwire"
 local skills = require "server.skills"
 
-local Ticket, Waiting = mw.entity "Ticket", mw.entity "Waiting"
+local Mode, Ticket, Waiting = mw.entity "Mode", mw.entity "Ticket", mw.entity "Waiting"
 
 --- Other servers name a ticket by its key. The keys start anywhere, so that a restarted server does not use one again.
 local numbers = mw.keep("ticket numbers", { last = math.random(1 << 40) })
@@ -14,6 +14,15 @@ local tickets = {}
 function tickets.of(player)
   local waiting = Waiting:get(player.id)
   return waiting and waiting.parent --[[@as lobby.Ticket?]]
+end
+
+--- Finds a ticket that a plan names, unless it was cancelled or matched after the plan was made.
+---@param id integer
+---@param mode string
+---@return lobby.Ticket?
+function tickets.find(id, mode)
+  local ticket = Ticket:get(id)
+  return ticket and ticket.mode == Mode:get(mode) and ticket or nil
 end
 
 ---@param ticket lobby.Ticket

@@ -6,7 +6,6 @@ lobby = mw.import "lobby"
 local Ball, inside, heard = mw.entity "Ball", mw.keep "inside", mw.keep "heard"
 
 mw.on("load", function() lobby.offer(mw.name, %s) end)
-mw.on("stop", function() lobby.offer(mw.name, {}) end)
 
 mw.on("lobby.started", function(room, teams, spectators)
   Ball:spawn { room = room }

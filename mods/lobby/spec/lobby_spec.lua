@@ -223,6 +223,41 @@ describe("a match", function()
     assert.same({ 0, 0, 0 }, { server:count "lobby.Match", server:count "lobby.Ticket", server:count "lobby.Mode" })
   end)
 
+  it("ends if its mode is gone, even if a reload comes before the lobby has ended it", function()
+    play("pairs", cy)
+    server:eval("lobby", 'mw.task = function() end; require("server.modes").offer("game", {})')
+    server:reload("game", game "{}")
+    server:reload("lobby", { ["server/edit.lua"] = "" })
+    server:advance(0.2)
+    assert.same({ 0, 0 }, { server:count "lobby.Match", server:count "lobby.Ticket" })
+  end)
+
+  it("can be finished by the callback that withdraws its mode", function()
+    run 'lobby.offer(mw.name, {}); finish("Ada", who "Ada")'
+    assert.same({ 0, 1016 }, { server:count "lobby.Match", run 'lobby.skill(who "Ada", "duel")' })
+  end)
+
+  it("follows a change of its mode's backfill or min", function()
+    ada:say "/leave"
+    cy:say "/open pairs"
+    cy:say "/ready"
+    play("duel", di)
+    run "lobby.offer(mw.name, { duel = { teams = { 1, 1 }, backfill = true }, pairs = { teams = { 2, 2 }, min = 1 } })"
+    server:advance(1.5)
+    assert.same({ match_of(bob).id, "playing" }, { (match_of(di) or {}).id, match_of(cy).phase })
+    assert.is_true(ada:first("lobby.Board").rooms[1].is_playing)
+  end)
+
+  it("starts and can be left even if the game's listeners raise", function()
+    server:expect_error "oops"
+    run [[for _, name in ipairs { "started", "entered", "left" } do
+      mw.on("lobby." .. name, function() error "oops" end) end]]
+    play("duel", cy, di)
+    assert.equal("Ada v Bob; Cy v Di", started())
+    cy:say "/leave"
+    assert.same({ 0, 1 }, { cy:count "lobby.Seat", di:count "lobby.Seat" })
+  end)
+
   it("costs no callback while nothing happens", function()
     local function calls()
       local sum = 0
@@ -306,6 +341,7 @@ it("a mode that makes no sense is refused with the cause", function()
     ["{ a = { teams = { 1.5 } } }"] = "whole number",
     ["{ a = { teams = { 2 }, min = 3 } }"] = "needs a min",
     ["{ a = { teams = { 2 }, size = 3 } }"] = 'unknown option "size"',
+    ["{ a = { teams = { 2 }, title = { 'A' } } }"] = "needs a text or a phrase",
     ["{ duel = { teams = { 2 } } }"] = "game already offers",
   } do
     assert.error_matches(function() run('lobby.offer("other", ' .. modes .. ")") end, says)
