@@ -188,7 +188,7 @@ end
 
 function rows.action() action(options.tiny and 8 or 64) end
 
-function rows.rooms() rooms(options.tiny and 3 or 250, options.tiny and 100 or 10000) end
+function rows.rooms() rooms(options.tiny and 12 or 250, options.tiny and 100 or 10000) end
 
 function rows.voice() voice(size.clients, options.tiny and 5 or 10) end
 

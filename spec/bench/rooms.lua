@@ -8,6 +8,9 @@ local uv = require "luv"
 
 local HZ, SEATS, OPENED_AT_ONCE = 20, 4, 100
 
+--- A command's answer is cut short, like a line of chat.
+local IDS_AT_ONCE = 100
+
 --- In every tick each player's input must have run, and each must have seen the three others move, and no more.
 local function require_play(who, run, players)
   rig.require_near(who .. "'s inputs that ran", run.ran, run.seconds * HZ * players)
@@ -24,7 +27,11 @@ local function start_own(scene, players)
   local program = uv.fs_realpath(process.build .. "/crowd")
   local crowd = rig.start(scene, "load", program, players, HZ, scene.address:match "%d+$")
   crowd:expect "have joined"
-  rig.ask(crowd, "move " .. scene:ctl("pawns", tostring(players)).text)
+  local words = { "move" }
+  for first = 1, players, IDS_AT_ONCE do
+    table.insert(words, scene:ctl("pawns", tostring(first), tostring(math.min(first + IDS_AT_ONCE - 1, players))).text)
+  end
+  rig.ask(crowd, table.concat(words, " "))
   local function measure()
     local run = rig.measure(server, function()
       local counters, counted = scene:ctl "status", rig.ask(crowd)
@@ -32,7 +39,8 @@ local function start_own(scene, players)
       return counters
     end)
     assert(not server.err:find "Z error", server.err:match "Z error[^\n]*")
-    assert(not next(scene:ctl("status").refusals), "the server refused something")
+    local refusal = next(scene:ctl("status").refusals)
+    assert(not refusal, ("the server refused something as %s"):format(refusal))
     return run
   end
   return measure, crowd
@@ -65,8 +73,8 @@ local function measure_theirs(players)
     load:expect "have joined"
     rig.ask(load, "move")
     local function read()
-      local counters = rig.ask(server)
-      counters.moves_seen = rig.ask(load).moves_seen
+      local counters, counted = rig.ask(server), rig.ask(load)
+      counters.moves_seen, counters.patches = counted.moves_seen, counted.patches
       return counters
     end
     local function stop()
@@ -91,7 +99,9 @@ local function compare(rooms)
   report.add(title .. ": memory", "%.1f MB | | %.0f MB | 1/%.2f", mb, their_mb, their_mb / mb)
   ms, their_ms = tick_ms(own.rest), tick_ms(theirs.rest)
   report.add(title .. ", at rest: CPU for each tick", "%.2f ms | | %.2f ms | 1/%.2f", ms, their_ms, their_ms / ms)
-  report.add(title .. ": the run", "of %d ticks, %d late | | |", own.ticks, own.late_ticks)
+  local sent, patches = own.datagrams_out / own.seconds / players, theirs.patches / theirs.seconds / players
+  format = "%.1f | | %.1f | of Moonwire's %d ticks, %d late"
+  report.add(title .. ": packets a second for each client", format, sent, patches, own.ticks, own.late_ticks)
 end
 
 local function beside_idle(rooms)

@@ -3,21 +3,29 @@
 import { Client } from "@colyseus/sdk";
 
 const [address, count] = [process.argv[2], Number(process.argv[3])];
-const [TICK_MS, MOST_TICKS_OWED, TURN_PER_TICK] = [50, 20, 0.02];
-const totals = { moves_seen: 0 };
+const [TICK_MS, MOST_TICKS_OWED, TURN_PER_TICK, STEP] = [50, 20, 0.02, 0.25];
+const [SEATS, WATCHED_ROOMS] = [4, 10];
+const totals = { moves_seen: 0, patches: 0 };
 const players = [];
 
 for (let i = 0; i < count; i++) {
   const room = await new Client(`ws://${address}`).joinOrCreate("match");
   const places = new Map();
-  room.onStateChange((state) =>
-    state.pawns.forEach((pawn, id) => {
-      const place = pawn.x * 1e6 + pawn.y;
-      if (id !== room.sessionId && places.get(id) !== place) totals.moves_seen++;
-      places.set(id, place);
-    }));
-  players.push({ places, input: room.input() });
+  // A patch may hold two of a pawn's moves, or none, so they are counted by the way that it has come.
+  room.onStateChange((state) => {
+    totals.patches++;
+    state.pawns.forEach(({ x, y }, id) => {
+      const last = places.get(id) ?? { x, y };
+      if (id !== room.sessionId) totals.moves_seen += Math.round(Math.hypot(x - last.x, y - last.y) / STEP);
+      places.set(id, { x, y });
+    });
+  });
+  players.push({ room, places, input: room.input() });
 }
+
+// One core cannot decode the patches of a thousand clients, so most only count theirs.
+const watching = players.slice(0, WATCHED_ROOMS * SEATS);
+for (const { room } of players.slice(watching.length)) room.connection.transport.ws.onmessage = () => totals.patches++;
 console.log(`all ${count} have joined`);
 
 // As in crowd.c, a pawn goes round in a circle, and ticks that were missed are made up.
@@ -37,5 +45,7 @@ tick();
 
 process.stdin.on("data", (line) => {
   isMoving = String(line).startsWith("move") || (isMoving && !String(line).startsWith("rest"));
-  console.log(JSON.stringify({ ...totals, seen: players.reduce((sum, { places }) => sum + places.size, 0) }));
+  const share = watching.length / count;
+  const seen = watching.reduce((sum, { places }) => sum + places.size, 0) / share;
+  console.log(JSON.stringify({ ...totals, moves_seen: totals.moves_seen / share, seen: Math.round(seen) }));
 });

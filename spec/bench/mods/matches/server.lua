@@ -20,11 +20,11 @@ mw.on("join", function(player)
   Pawn:spawn({ owner = player, room = filling }, player.name)
 end)
 
---- The ids of the crowd's pawns, in its order.
-mw.command("/pawns <count:int>", { by = "host" }, function(_, args)
+--- The ids of some of the crowd's pawns, in its order.
+mw.command("/pawns <first:int> <last:int>", { by = "host" }, function(_, args)
   local ids = {}
-  for number = 1, args.count do
-    ids[number] = Pawn:get("Thin" .. number - 1).id
+  for number = args.first, args.last do
+    ids[#ids + 1] = Pawn:get("Thin" .. number - 1).id
   end
   return table.concat(ids, " ")
 end)
