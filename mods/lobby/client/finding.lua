@@ -1,6 +1,7 @@
 --- The panel of a player who is in no room: the modes and the open rooms, or their place in the queue.
 local act = require "client.act"
 local mw = require "moonwire"
+local shape = require "shared.shape"
 
 local Board, Mode, Party = mw.entity "Board", mw.entity "Mode", mw.entity "Party"
 local Ticket, Trip = mw.entity "Ticket", mw.entity "Trip"
@@ -25,7 +26,7 @@ local function mode_rows()
   for mode in Mode:each() do
     rows[#rows + 1] = {
       text = (mode == current and "▾ " or "▸ ") .. mode.title,
-      note = table.concat(mw.copy(mode.teams), ":"),
+      note = shape(mode),
       style = "bold",
       on_click = function()
         chosen = mode.key --[[@as string]]
@@ -42,7 +43,8 @@ local function room_rows()
   local rows, board = {}, Board:first()
   for _, room in ipairs(board and board.rooms or {}) do
     local mode = Mode:get(room.mode)
-    local can_join = mode and room.players < room.seats and (mode.backfill or not room.is_playing)
+    local has_seat = not room.is_queued and room.players < room.seats
+    local can_join = mode and has_seat and (mode.backfill or not room.is_playing)
     rows[#rows + 1] = mode
       and {
         text = room.number .. " " .. mode.title .. ", " .. room.owner.name,

@@ -38,7 +38,11 @@ return function(match)
   local missing = mode.min - Seat:count() + Seat:count { team = 0 }
   if missing > 0 then add(mw.ui.text(mw.t("missing", { count = missing }), "grey")) end
   local ready = seat.is_ready and mw.t "not_ready" or match.is_again and mw.t "rematch" or mw.t "ready"
-  add(mw.ui.button { text = ready, style = "green", on_click = seat.team > 0 and act "ready" or nil })
+  if seat.team > 0 then
+    add(mw.ui.button { text = ready, style = "green", on_click = act "ready" })
+  else
+    add(mw.ui.text(mw.t "click_team", "grey"))
+  end
   if match.access == "queue" then
     add(mw.ui.button { text = mw.t "find_another", on_click = act("play", { mode = match.mode }) })
   end

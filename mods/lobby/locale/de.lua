@@ -3,7 +3,7 @@ return {
   -- Commands
   help_play = "Stell dich für einen Modus an, oder liste die Modi auf.",
   help_open = "Eröffne einen Raum.",
-  help_rooms = "Liste die offenen Räume auf.",
+  help_rooms = "Liste die offenen Räume und die Partien zum Zuschauen auf.",
   help_room = "Zeige, wer in deinem Raum ist.",
   help_join = "Tritt einem Raum mit seiner Nummer oder seinem Code bei.",
   help_watch = "Schau zu: Nummer, Code oder Name eines Spielers.",
@@ -17,6 +17,8 @@ return {
   party_line = "Deine Gruppe: {names}. {who} führt sie.",
   playing = "spielt",
   waiting = "wartet",
+  versus = "gegen",
+  how_to_watch = "Mit /watch und der Nummer des Raums schaust du einer Partie zu.",
 
   -- Denials, by their reasons
   away = "{who} ist nicht da.",
@@ -39,7 +41,7 @@ return {
   not_owner = "Das kann nur {who}.",
   not_waiting = "Du bist in keinem Raum, der auf den Start wartet.",
   nothing_to_leave = "Du bist in keinem Raum und keiner Warteschlange.",
-  only_watching = "Wähle zuerst ein Team.",
+  only_watching = "Du schaust zu. Zum Mitspielen wähle ein Team mit /team N.",
   party_full = "Die Gruppe ist voll.",
   players_only = "Das können nur Spieler.",
   queued_already = "Du wartest schon darauf.",
@@ -48,7 +50,10 @@ return {
   there_already = "Du bist schon dort.",
   too_many = "Deine Gruppe ist größer als ein Team. Eröffne einen Raum.",
   travelling = "{who} wechselt gerade den Server.",
+  was_removed = "{who} wurde aus diesem Raum entfernt und kann noch nicht zurück.",
   whom = "Nenne auch einen Spieler.",
+  you_are_busy = "Du bist in einer Partie. Mit /leave gibst du auf.",
+  you_were_removed = "Du wurdest aus diesem Raum entfernt und kannst noch nicht zurück.",
 
   -- Parties
   invited = "Du hast {who} eingeladen.",
@@ -73,7 +78,7 @@ return {
 
   -- Rooms and matches
   in_room = "Raum {number}: {mode}.",
-  in_private_room = "{mode}, mit dem Code {code}.",
+  in_private_room = "Code {code} für {mode}.",
   say_ready = "Mit /ready geht es los.",
   joined_room = "{who} ist dem Raum beigetreten.",
   left_room = "{who} hat den Raum verlassen.",
@@ -85,13 +90,26 @@ return {
   is_not_ready = "{who} ist nicht bereit.",
   begins = "{mode} beginnt. Mit /leave gibst du auf.",
   under_way = "Die Partie läuft schon. Mit /leave gehst du.",
-  dropped = "{who} ist weg. Der Platz bleibt eine Weile frei.",
+  your_team = "Du bist in Team {team}.",
+  with_you = "Mit dir: {names}.",
+  against_you = "Gegen dich: {names}.",
+  also_playing = "Außerdem dabei: {names}.",
+  and_more = "{names} und {more} weitere",
+  put_back = "Du warst noch in einer Partie und bist wieder dort. Mit /leave gibst du auf.",
+  dropped = {
+    one = "{who} ist weg. Der Platz bleibt {count} Sekunde frei.",
+    other = "{who} ist weg. Der Platz bleibt {count} Sekunden frei.",
+  },
   returned = "{who} ist zurück in der Partie.",
   abandoned = "Alle Spieler sind gegangen.",
   finished = "{result} /ready für eine Revanche, sonst /leave.",
-  over = "Die Partie ist zu Ende.",
+  finished_watching = "{result} Mit /team N spielst du bei der Revanche mit, sonst /leave.",
+  over = "Die Partie ist ohne Sieger zu Ende.",
   team_won = "Team {team} hat gewonnen.",
   player_won = "{who} hat gewonnen.",
+  forfeit = "Team {team} hat kampflos gewonnen.",
+  you_won = "Dein Team hat gewonnen.",
+  you_lost = "Dein Team hat verloren.",
 
   -- Panels
   lobby = "Lobby",
@@ -99,7 +117,7 @@ return {
   open_public = "Raum eröffnen",
   open_private = "Privaten Raum eröffnen",
   code = "Code",
-  open_rooms = "Offene Räume",
+  open_rooms = "Räume und Partien",
   no_rooms = "Kein Raum ist offen.",
   join = "beitreten",
   watch = "zuschauen",
@@ -110,6 +128,7 @@ return {
   ready = "Bereit",
   not_ready = "Nicht bereit",
   rematch = "Revanche",
+  click_team = "Zum Mitspielen klicke auf ein Team.",
   find_another = "Neue Partie suchen",
   leave = "Verlassen",
   players = "Spieler",

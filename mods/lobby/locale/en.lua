@@ -2,7 +2,7 @@ return {
   -- Commands
   help_play = "Queue for a mode, or list the modes.",
   help_open = "Open a room.",
-  help_rooms = "List the open rooms.",
+  help_rooms = "List the open rooms, and the matches to watch.",
   help_room = "Say who is in your room.",
   help_join = "Join a room by its number or code.",
   help_watch = "Watch a room, by its number, its code or a player's name.",
@@ -16,6 +16,8 @@ return {
   party_line = "Your party: {names}. {who} leads it.",
   playing = "playing",
   waiting = "waiting",
+  versus = "v",
+  how_to_watch = "To watch a match, say /watch and its room's number.",
 
   -- Denials, by their reasons
   away = "{who} is away.",
@@ -38,7 +40,7 @@ return {
   not_owner = "Only {who} can do that.",
   not_waiting = "You are not in a room that is waiting to start.",
   nothing_to_leave = "You are in no room and no queue.",
-  only_watching = "Choose a team first.",
+  only_watching = "You are watching. To play, choose a team with /team N.",
   party_full = "The party is full.",
   players_only = "Only a player can do that.",
   queued_already = "You are in that queue already.",
@@ -47,7 +49,10 @@ return {
   there_already = "You are there already.",
   too_many = "Your party is larger than a team. Open a room instead.",
   travelling = "{who} is changing servers.",
+  was_removed = "{who} was removed from that room, and cannot go back yet.",
   whom = "Name a player too.",
+  you_are_busy = "You are in a match. /leave gives it up.",
+  you_were_removed = "You were removed from that room, and cannot go back yet.",
 
   -- Parties
   invited = "You have invited {who}.",
@@ -72,7 +77,7 @@ return {
 
   -- Rooms and matches
   in_room = "Room {number}: {mode}.",
-  in_private_room = "{mode}, with the code {code}.",
+  in_private_room = "Code {code} for {mode}.",
   say_ready = "Say /ready to start.",
   joined_room = "{who} joined the room.",
   left_room = "{who} left the room.",
@@ -84,13 +89,26 @@ return {
   is_not_ready = "{who} is not ready.",
   begins = "{mode} begins. /leave gives it up.",
   under_way = "The match is under way. /leave takes you out.",
-  dropped = "{who} dropped out. Their seat is kept for a while.",
+  your_team = "You are in team {team}.",
+  with_you = "With you: {names}.",
+  against_you = "Against you: {names}.",
+  also_playing = "Also playing: {names}.",
+  and_more = "{names} and {more} more",
+  put_back = "You were still in a match, and are back in it. /leave gives it up.",
+  dropped = {
+    one = "{who} dropped out. Their seat is kept for {count} second.",
+    other = "{who} dropped out. Their seat is kept for {count} seconds.",
+  },
   returned = "{who} is back in the match.",
   abandoned = "All the players have left.",
   finished = "{result} Say /ready for a rematch, or /leave.",
-  over = "The match is over.",
+  finished_watching = "{result} Say /team N to play in a rematch, or /leave.",
+  over = "The match is over, with no winner.",
   team_won = "Team {team} won.",
   player_won = "{who} won.",
+  forfeit = "Team {team} won by forfeit.",
+  you_won = "Your team won.",
+  you_lost = "Your team lost.",
 
   -- Panels
   lobby = "Lobby",
@@ -98,7 +116,7 @@ return {
   open_public = "Open a room",
   open_private = "Open a private room",
   code = "Code",
-  open_rooms = "Open rooms",
+  open_rooms = "Rooms and matches",
   no_rooms = "No room is open.",
   join = "join",
   watch = "watch",
@@ -109,6 +127,7 @@ return {
   ready = "Ready",
   not_ready = "Not ready",
   rematch = "Rematch",
+  click_team = "To play, click a team.",
   find_another = "Find another match",
   leave = "Leave",
   players = "Players",

@@ -1,6 +1,7 @@
 --- All that a player can do. The panels send these as requests, and commands.lua has a command for each.
 local invitations = require "server.invitations"
 local matches = require "server.matches"
+local modes = require "server.modes"
 local mw = require "moonwire"
 local parties = require "server.parties"
 local refuse = require "server.refuse"
@@ -8,22 +9,22 @@ local rooms = require "server.rooms"
 local seats = require "server.seats"
 local tickets = require "server.tickets"
 
-local Mode, Traveller = mw.entity "Mode", mw.entity "Traveller"
+local Traveller = mw.entity "Traveller"
 
 ---@type table<string, fun(player: Player, msg: table): Denial?>
 local actions = {}
 
 function actions.play(player, msg)
-  local mode, players, ticket = Mode:get(msg.mode:lower()), parties.with(player), tickets.of(player)
+  local mode, players, ticket = modes.find(msg.mode, player), parties.with(player), tickets.of(player)
   if not mode then return refuse("no_mode", { mode = msg.mode }) end
   if not parties.leads(player) then return refuse "not_leader" end
   if not tickets.fits(mode, #players) then return refuse "too_many" end
   if ticket and ticket.mode == mode then return refuse "queued_already" end
-  return matches.free_up(players) or tickets.add(players, mode, mw.now())
+  return matches.free_up(players, player) or tickets.add(players, mode, mw.now())
 end
 
 function actions.open(player, msg)
-  local mode = Mode:get(msg.mode:lower())
+  local mode = modes.find(msg.mode, player)
   if not mode then return refuse("no_mode", { mode = msg.mode }) end
   return rooms.open(player, mode, msg.is_private)
 end
@@ -58,8 +59,15 @@ function actions.party(player, msg)
   return WITH_SOMEBODY[msg.action](player, msg.who)
 end
 
+-- A player who is put back in their match gets nothing else done, since a denial would undo that too.
+-- To leave, or to see to their party, they need not be in their room.
 for name, action in pairs(actions) do
-  mw.handle(name, action)
+  if name ~= "leave" and name ~= "party" then
+    actions[name] = function(player, msg)
+      if not matches.recover(player) then return action(player, msg) end
+    end
+  end
+  mw.handle(name, actions[name])
 end
 
 return actions

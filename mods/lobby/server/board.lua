@@ -1,4 +1,5 @@
---- The list of open rooms. It is one entity, which only those without a seat see, and changes at most twice a second.
+--- The list of open rooms and of matches to watch. It is one entity, which only those without a seat see, and changes
+--- at most twice a second.
 local mw = require "moonwire"
 local seats = require "server.seats"
 
@@ -8,11 +9,12 @@ local MAX_LISTED, DELAY_S = 20, 0.5
 
 local board = {}
 
---- The order of the list. Full rooms come last, so that they cannot crowd out the others.
+--- The order of the list. Those that can only be watched come last, so that they cannot crowd out the others.
 local KINDS = {
   { access = "open", is_full = false, phase = "waiting" },
   { access = "open", is_full = false, phase = "playing" },
   { access = "open", is_full = true },
+  { access = "queue", phase = "playing" },
 }
 
 ---@return table[]
@@ -22,14 +24,17 @@ function board.list()
     for match in Match:each(kind) do
       if #listed == MAX_LISTED then return listed end
       local _, free, taken = seats.free(match)
-      listed[#listed + 1] = {
-        number = match.key,
-        mode = match.mode,
-        owner = seats.owner(match),
-        players = taken,
-        seats = free + taken,
-        is_playing = match.phase == "playing",
-      }
+      local owner = seats.owner(match) -- nil while its only players are on their way from another server
+      listed[#listed + 1] = owner
+        and {
+          number = match.key,
+          mode = match.mode,
+          owner = owner,
+          players = taken,
+          seats = free + taken,
+          is_playing = match.phase == "playing",
+          is_queued = match.access == "queue",
+        }
     end
   end
   return listed

@@ -1,11 +1,13 @@
 --- The commands, which also serve players who run no scripts. Without arguments, some say what a panel would show.
 local actions = require "server.actions"
 local board = require "server.board"
+local matches = require "server.matches"
 local mw = require "moonwire"
 local parties = require "server.parties"
 local refuse = require "server.refuse"
 local rooms = require "server.rooms"
 local seats = require "server.seats"
+local shape = require "shared.shape"
 
 local Mode, Seat = mw.entity "Mode", mw.entity "Seat"
 
@@ -23,15 +25,14 @@ end
 ---@return Denial?
 local function list_modes(player)
   for mode in Mode:each() do
-    local teams = table.concat(mw.copy(mode.teams), ":")
-    player:tell(mw.t("mode_line", { name = mode.key, mode = mode.title, teams = teams }))
+    player:tell(mw.t("mode_line", { name = mode.key, mode = mode.title, teams = shape(mode, player) }))
   end
   if not Mode:first() then return refuse "no_modes" end
 end
 
-command("/play [mode]", mw.t "help_play", function(player, args)
-  if not args.mode then return list_modes(player) end
-  return actions.play(player, args)
+command("/play [mode:text]", mw.t "help_play", function(player, args)
+  if args.mode then return actions.play(player, args) end
+  if not matches.recover(player) then return list_modes(player) end
 end)
 
 command(
@@ -40,17 +41,35 @@ command(
   function(player, args) return actions.open(player, { mode = args.mode, is_private = args.access == "private" }) end
 )
 
-command("/rooms", mw.t "help_rooms", function(player)
-  local listed = board.list()
-  for _, room in ipairs(listed) do
+---@return Phrase[]
+local function room_lines()
+  local lines, can_watch = {}, false
+  for index, room in ipairs(board.list()) do
     local mode, state = assert(Mode:get(room.mode)).title, room.is_playing and mw.t "playing" or mw.t "waiting"
     local fill = ("%d/%d"):format(room.players, room.seats)
-    player:tell(mw.t("room_line", { number = room.number, mode = mode, who = room.owner, fill = fill, state = state }))
+    lines[index] =
+      mw.t("room_line", { number = room.number, mode = mode, who = room.owner, fill = fill, state = state })
+    can_watch = can_watch or room.is_playing and mw.settings.spectators > 0
   end
-  return not listed[1] and mw.t "no_rooms" or nil
+  if can_watch then lines[#lines + 1] = mw.t "how_to_watch" end
+  return lines[1] and lines or { mw.t "no_rooms" }
+end
+
+mw.command("/rooms", { help = mw.t "help_rooms" }, function(player)
+  if player and matches.recover(player) then return end
+  local for_operator = {}
+  for index, line in ipairs(room_lines()) do
+    if player then
+      player:tell(line)
+    else
+      for_operator[index] = mw.translate(line)
+    end
+  end
+  return not player and table.concat(for_operator, "\n") or nil
 end)
 
 command("/room", mw.t "help_room", function(player)
+  matches.recover(player)
   local match = seats.find(player)
   if not match then return refuse "not_in_room" end
   player:tell(rooms.title(match))

@@ -2,6 +2,7 @@
 local matches = require "server.matches"
 local modes = require "server.modes"
 local mw = require "moonwire"
+local results = require "server.results"
 local seats = require "server.seats"
 local skills = require "server.skills"
 require "server.commands"
@@ -11,7 +12,8 @@ require "server.trips"
 
 mw.export {
   offer = modes.offer,
-  finish = matches.finish,
+  finish = results.finish,
+  match_of = matches.of,
   teams = seats.teams,
   skill = skills.get,
   set_skill = skills.set,

@@ -4,6 +4,7 @@ local mw = require "moonwire"
 local parties = require "server.parties"
 local refuse = require "server.refuse"
 local seats = require "server.seats"
+local sides = require "server.sides"
 local skills = require "server.skills"
 local tickets = require "server.tickets"
 
@@ -42,8 +43,9 @@ end
 function matches.close(match, why)
   if why then seats.tell(match, why) end
   if match.phase == "playing" then mw.emit("ended", match) end
-  for seat in Seat:each { parent = match, is_away = true } do
-    parties.leave(assert(seat.owner))
+  for seat in Seat:each { parent = match } do
+    if seat.is_away then parties.leave(assert(seat.owner)) end
+    seats.send_home(seat)
   end
   match:despawn()
 end
@@ -63,6 +65,8 @@ local function start(match, mode)
   seats.tell(match, mw.t("begins", { mode = mode.title }), "green")
   mw.emit("started", match, teams, spectators)
   for seat in Seat:each { parent = match } do
+    seats.bring_in(seat)
+    sides.introduce(seat, teams)
     seats.announce(seat)
   end
 end
@@ -114,17 +118,32 @@ function matches.settle(match)
   match.has_gap = match.phase == "playing" and match.access == "queue" and mode.backfill and free > 0
 end
 
---- Takes players out of whatever matches they are in. To leave a rated one is to lose it.
+--- Whether the game has put nothing in the room, as when its `lobby.started` listener raised. An event's sender is not
+--- told of that, so this is the only sign.
+---@param match lobby.Match
+---@return boolean
+function matches.is_bare(match)
+  return #mw.contents(match) == 1 + Seat:count { parent = match } + Booking:count { parent = match }
+end
+
+--- Takes players out of whatever matches they are in. To leave a rated one is to lose it, unless there is nobody left
+--- to lose to, or nothing to play.
 ---@param players Player[]
 function matches.leave(players)
   local left = {}
   for _, player in ipairs(players) do
     local match, seat = seats.find(player)
     if match then
-      skills.rate(seat, false)
-      if match.phase == "playing" then mw.emit("left", match, player) end
+      if match.phase == "playing" then
+        mw.emit("left", match, player)
+        if seat.team ~= seats.SPECTATORS and seats.teams_left(match)[2] then
+          if not matches.is_bare(match) then skills.rate(seat, false) end
+          -- That waits for the game's `lobby.left` listener, which may want to finish the match itself.
+          mw.schedule("forfeit", match, 0)
+        end
+      end
+      seats.send_home(seat)
       seat:despawn()
-      mw.place(player, nil)
       seats.tell(match, mw.t("left_room", { who = player }))
       left[#left + 1] = match
     end
@@ -134,59 +153,44 @@ function matches.leave(players)
   end
 end
 
+--- The match that a player plays in or watches. A room that waits for its players to be ready does not count.
+---@param player Player
+---@return lobby.Match?
+function matches.of(player)
+  local match = seats.find(player)
+  return match and match.phase ~= "waiting" and match or nil
+end
+
+--- Puts things right if another mod has placed a player outside their room. They go back into a match, but have left a
+--- room that was only waiting.
+---@param player Player
+---@return boolean is_back
+function matches.recover(player)
+  local match, seat = seats.find(player)
+  if not match or mw.room(player) == match then return false end
+  if match.phase == "waiting" then
+    matches.leave { player }
+    return false
+  end
+  seats.bring_in(seat)
+  player:tell(mw.t "put_back", "green")
+  return true
+end
+
 --- Frees players for something new, by taking them out of the queue and of rooms that are waiting.
 ---@param players Player[]
+---@param asker Player
 ---@return Denial? busy if one of them is in a match
-function matches.free_up(players)
+function matches.free_up(players, asker)
+  if matches.of(asker) then return mw.deny("busy", mw.t "you_are_busy") end
   for _, player in ipairs(players) do
-    local match = seats.find(player)
     if Traveller:get(player.id) then return refuse("travelling", { who = player }) end
-    if match and match.phase ~= "waiting" then return refuse("busy", { who = player }) end
+    if matches.of(player) then return refuse("busy", { who = player }) end
   end
   for _, player in ipairs(players) do
     tickets.cancel(tickets.of(player), mw.t("chose_otherwise", { who = player }))
   end
   matches.leave(players)
-end
-
---- Changes the players' skills by the result, and puts it in words.
----@param match lobby.Match
----@param winner integer|Player|nil
----@return Phrase
-local function judge(match, winner)
-  if winner == nil then return mw.t "over" end
-  local team = winner
-  if type(winner) ~= "number" then
-    local own, seat = seats.find(winner --[[@as Player]])
-    team = own == match and seat.team or seats.SPECTATORS
-  end
-  assert(match.teams[team], "the winner must be the number of one of the match's teams, or one of its players")
-  for seat in Seat:each { parent = match } do
-    skills.rate(seat, seat.team == team)
-  end
-  return type(winner) == "number" and mw.t("team_won", { team = team }) or mw.t("player_won", { who = winner })
-end
-
---- Ends a match. Those who are there go on to a new room with the same number and code, to wait for a rematch.
----@param match lobby.Match
----@param winner integer|Player|nil a team or a player
-function matches.finish(match, winner)
-  assert(match and (not match.exists or Match:get(match.key) == match), "lobby.finish takes a match's room")
-  if not match.exists or match.phase ~= "playing" then return end
-  local mode, staying = matches.mode_of(match), {}
-  local number = match.key --[[@as integer]]
-  local fields = { teams = match.teams, access = match.access, code = match.code, skill = match.skill, is_again = true }
-  fields.result = judge(match, winner)
-  if not mode then return matches.close(match, fields.result) end
-  for seat in Seat:each { parent = match, is_away = false } do
-    staying[#staying + 1] = { player = seat.owner, team = seat.team }
-  end
-  matches.close(match, mw.t("finished", { result = fields.result }))
-  local rematch = matches.create(mode, fields, number)
-  for _, seat in ipairs(staying) do
-    seats.take(rematch, seat.player, seat.team)
-  end
-  matches.settle(rematch)
 end
 
 return matches

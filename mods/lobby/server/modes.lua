@@ -94,6 +94,21 @@ function modes.offer(game, offered)
   if Mode:count() > MAX_MODES then error(("the lobby takes at most %d modes"):format(MAX_MODES), 0) end
 end
 
+--- Finds a mode by its name, or else by its title in the player's language or the default one.
+---@param words string
+---@param player Player
+---@return lobby.Mode?
+function modes.find(words, player)
+  local wanted = words:lower()
+  local named = #wanted <= 32 and Mode:get(wanted)
+  if named then return named end
+  for mode in Mode:each() do
+    if mw.translate(mode.title, player):lower() == wanted or mw.translate(mode.title):lower() == wanted then
+      return mode
+    end
+  end
+end
+
 mw.on("load", end_orphans)
 mw.on("mod_unloaded", function(game) modes.offer(game, {}) end)
 

@@ -20,7 +20,7 @@ mw.on("leave", function(player, why)
   local match, seat = seats.find(player)
   if not match or match.phase ~= "playing" or GONE_FOR_GOOD[why] then return forget(player, why == "moved") end
   seat.is_away = true
-  seats.tell(match, mw.t("dropped", { who = player }))
+  seats.tell(match, mw.t("dropped", { who = player, count = math.ceil(mw.settings.hold) }))
   mw.schedule("seat lapses", seat, mw.settings.hold)
 end)
 

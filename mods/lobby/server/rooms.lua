@@ -6,6 +6,7 @@ local refuse = require "server.refuse"
 local seats = require "server.seats"
 
 local Match, Mode, Seat = mw.entity "Match", mw.entity "Mode", mw.entity "Seat"
+local Removal = mw.entity "Removal"
 
 --- That makes 2^50 codes, of which a player can try 20 a second. No two of the characters look alike.
 local CODE_LENGTH, CODE_CHARACTERS = 10, "23456789ABCDEFGHJKLMNPQRSTUVWXYZ"
@@ -22,13 +23,25 @@ local function new_code()
   return Match:first { code = code } and new_code() or code
 end
 
---- Finds a room by its code, or else by its number unless it is private.
+--- Finds a room by its code, or else by its number unless it is private. Punctuation that was copied too is ignored.
 ---@param word string
 ---@return lobby.Match?
 local function find(word)
-  local code, number = word:upper():gsub("%s", ""), math.tointeger(tonumber(word, 10))
+  local code, number = word:upper():gsub("[%s%p]", ""), math.tointeger(tonumber((word:gsub("[.,:]$", "")), 10))
   local match = number and Match:get(number)
   return #code == CODE_LENGTH and Match:first { code = code } or match and match.access ~= "private" and match or nil
+end
+
+---@param match lobby.Match
+---@param players Player[]
+---@param asker Player
+---@return Denial?
+local function check_welcome(match, players, asker)
+  for _, player in ipairs(players) do
+    if Removal:first { number = match.key, who = player } then
+      return mw.deny("was_removed", mw.t(player == asker and "you_were_removed" or "was_removed", { who = player }))
+    end
+  end
 end
 
 --- A leader takes their party along.
@@ -78,7 +91,7 @@ end
 ---@return Denial?
 function rooms.open(player, mode, is_private)
   local players, fields = company_of(player), is_private and { access = "private", code = new_code() } or {}
-  return matches.free_up(players) or seat_together(matches.create(mode, fields), players)
+  return matches.free_up(players, player) or seat_together(matches.create(mode, fields), players)
 end
 
 ---@param player Player
@@ -93,7 +106,7 @@ function rooms.join(player, word)
   for _, member in ipairs(company_of(player)) do
     if seats.find(member) ~= match then players[#players + 1] = member end
   end
-  return matches.free_up(players) or seat_together(match, players)
+  return check_welcome(match, players, player) or matches.free_up(players, player) or seat_together(match, players)
 end
 
 ---@param match lobby.Match
@@ -114,7 +127,7 @@ function rooms.watch(player, word)
   if not match or match.phase == "arriving" then return refuse "no_room" end
   if seats.find(player) == match then return refuse "there_already" end
   if not takes_spectator(match) then return refuse "no_spectators" end
-  local denial = matches.free_up { player }
+  local denial = check_welcome(match, { player }, player) or matches.free_up({ player }, player)
   if denial then return denial end
   seats.tell(match, mw.t("watches", { who = player }))
   player:tell(rooms.title(match), "green")
@@ -150,7 +163,7 @@ function rooms.toggle_ready(player)
   matches.settle(match)
 end
 
---- Lets a room's owner remove somebody who holds up the start.
+--- Lets a room's owner remove somebody who holds up the start, and keeps them out for a while.
 ---@param player Player
 ---@param other Player
 ---@return Denial?
@@ -160,7 +173,16 @@ function rooms.remove(player, other)
   if seats.owner(match) ~= player then return refuse("not_owner", { who = seats.owner(match) }) end
   if seats.find(other) ~= match then return refuse("not_here", { who = other }) end
   other:tell(mw.t("removed", { who = player }), "red")
+  if other ~= player then
+    local removal = Removal:spawn { number = match.key, who = other }
+    mw.show(removal, {})
+    mw.schedule("removal lapses", removal, mw.settings.removal)
+  end
   matches.leave { other }
 end
+
+mw.on("removal lapses", function(removal)
+  if removal.exists then removal:despawn() end
+end)
 
 return rooms

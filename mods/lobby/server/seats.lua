@@ -1,5 +1,7 @@
---- Who sits where in a match. A player who has a seat is in that match's room.
+--- Who sits where in a match. A player who has a seat is in that match's room, unless another mod has
+--- placed them elsewhere. Nothing tells the lobby of that, so it looks whenever it matters.
 local mw = require "moonwire"
+local sides = require "server.sides"
 
 local Booking, Seat = mw.entity "Booking", mw.entity "Seat"
 
@@ -53,6 +55,17 @@ function seats.free(match)
   return by_team, free - taken, taken
 end
 
+--- Lists the teams in which anybody has a seat, including those who are away.
+---@param match lobby.Match
+---@return integer[]
+function seats.teams_left(match)
+  local left = {}
+  for team, players in ipairs((seats.teams(match))) do
+    if players[1] then left[#left + 1] = team end
+  end
+  return left
+end
+
 --- The player who has been in a room longest, and may remove others from it.
 ---@param match lobby.Match
 ---@return Player?
@@ -63,6 +76,22 @@ function seats.announce(seat)
   mw.emit("entered", seat.parent, seat.owner, seat.team ~= seats.SPECTATORS and seat.team or nil)
 end
 
+--- Puts a seat's player in its room, and notes where they came from.
+---@param seat lobby.Seat
+function seats.bring_in(seat)
+  local player = assert(seat.owner)
+  if mw.room(player) == seat.parent then return end
+  seat.home = mw.room(player)
+  mw.place(player, seat.parent)
+end
+
+--- Puts a seat's player back where they came from. One whom another mod has placed elsewhere stays there.
+---@param seat lobby.Seat
+function seats.send_home(seat)
+  local player, home = assert(seat.owner), seat.home
+  if mw.room(player) == seat.parent then mw.place(player, home and home.exists and home or nil) end
+end
+
 --- Raises if the player has a seat already.
 ---@param match lobby.Match
 ---@param player Player
@@ -70,9 +99,10 @@ end
 ---@return lobby.Seat
 function seats.take(match, player, team)
   local seat = Seat:spawn({ parent = match, owner = player, team = team }, player.id)
-  mw.place(player, match)
+  seats.bring_in(seat)
   if match.phase == "playing" then
     player:tell(mw.t "under_way", "green")
+    sides.introduce(seat, (seats.teams(match)))
     seats.announce(seat)
   end
   return seat
@@ -82,8 +112,8 @@ end
 ---@param text Phrase
 ---@param style string?
 function seats.tell(match, text, style)
-  for _, player in ipairs(mw.players(match)) do
-    player:tell(text, style or "grey")
+  for seat in Seat:each { parent = match, is_away = false } do
+    assert(seat.owner):tell(text, style or "grey")
   end
 end
 

@@ -41,7 +41,7 @@ function started() return table.concat(heard, "; ") end
 return function(modes)
   return {
     ["mod.lua"] = 'return { version = "1.0.0", depends = { lobby = ">=1.0" } }',
-    ["schema.mw"] = "entity Ball {}",
+    ["schema.mw"] = "entity Ball {}\nentity House {}",
     ["server.lua"] = SERVER:format(modes),
   }
 end

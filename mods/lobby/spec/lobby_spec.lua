@@ -239,13 +239,16 @@ describe("a match", function()
 
   it("follows a change of its mode's backfill or min", function()
     ada:say "/leave"
-    cy:say "/open pairs"
+    bob:say "/leave"
+    play("pairs", ada, bob, di, server:join "Eve")
+    di:say "/leave"
+    cy:say "/open duel"
     cy:say "/ready"
-    play("duel", di)
-    run "lobby.offer(mw.name, { duel = { teams = { 1, 1 }, backfill = true }, pairs = { teams = { 2, 2 }, min = 1 } })"
+    play("pairs", di)
+    run "lobby.offer(mw.name, { duel = { teams = { 1, 1 }, min = 1 }, pairs = { teams = { 2, 2 }, backfill = true } })"
     server:advance(1.5)
     assert.same({ match_of(bob).id, "playing" }, { (match_of(di) or {}).id, match_of(cy).phase })
-    assert.is_true(ada:first("lobby.Board").rooms[1].is_playing)
+    assert.is_true(server:first("lobby.Board").rooms[1].is_playing)
   end)
 
   it("starts and can be left even if the game's listeners raise", function()
