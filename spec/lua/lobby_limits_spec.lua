@@ -79,6 +79,14 @@ describe("the limit on", function()
     assert.matches("Room 21", clients[22]:say "/join 21")
   end)
 
+  it("Players who are named at the start", function()
+    local server = serve "{ m = { teams = { 10 } } }"
+    local chat = crowd(server, 10)[1].chat
+    act(server, 1, 10, 'actions.play(player, { mode = "m" })')
+    server:advance(2)
+    assert.matches("^Also playing: P%d+" .. (", P%d+"):rep(7) .. " and 1 more%.$", chat[#chat].text)
+  end)
+
   it("Guesses at a room's code", function()
     local server = serve "{ m = { teams = { 2 } } }"
     local ada = server:join "Ada"

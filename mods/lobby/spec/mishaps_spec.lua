@@ -4,7 +4,7 @@ local test = require "moonwire.test"
 local game = dofile(debug.getinfo(1, "S").source:match "^@(.*/)" .. "game.lua")
 
 local MODES = [[{ duel = { teams = { 1, 1 } }, pairs = { title = "Tug of war", teams = { 2, 2 } },
-  relay = { teams = { 1, 1 }, backfill = true }, crowd = { teams = { 10 } } }]]
+  relay = { teams = { 1, 1 }, backfill = true } }]]
 
 local server, ada, bob, cy, di
 
@@ -116,14 +116,6 @@ describe("the lobby", function()
     server:advance(0.2)
     assert.matches("^Your team won", last(bob))
     assert.matches("^Dein Team hat verloren", last(di))
-  end)
-
-  it("names at most eight players of a side", function()
-    for number = 1, 9 do
-      server:join("P" .. number, { scripts = false }):say "/play crowd"
-    end
-    play("crowd", ada)
-    assert.matches("^Also playing: P%d" .. (", P%d"):rep(7) .. " and 1 more%.$", last(ada))
   end)
 
   it("lists the queue's matches for watching, to the operator too", function()
