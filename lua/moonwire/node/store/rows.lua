@@ -57,7 +57,7 @@ function rows.types_of(schema)
   local types = copy(schema.entities)
   types[rows.SETTINGS] = { fields = schema.settings, saved = true, version = schema.settings_version }
   for name, is_saved in pairs(next(schema.entities) and rows.OCCUPANTS or {}) do
-    types[name] = { fields = {}, saved = is_saved or nil, version = 1, is_occupants = true }
+    types[name] = { fields = {}, saved = is_saved or nil, version = 1 }
   end
   return types
 end

@@ -31,7 +31,6 @@ local SECONDS = { s = 1, min = 60 }
 ---@field saved boolean?
 ---@field version integer
 ---@field was string[]? its earlier names
----@field is_occupants boolean? it is built in, and says which players are in rooms
 
 ---@class mw.Schema
 ---@field entities table<string, mw.EntityType>

@@ -196,8 +196,8 @@ end
 function lineage.trace(types, before)
   local declared, suspects = {}, {}
   for name, type in pairs(types) do
-    local saved = not type.is_occupants and type.saved or nil -- every mod has those, so they are no sign of a rename
-    declared[name] = { was = type.was, shape = "entity", fields = type.fields, saved = saved, version = type.version }
+    declared[name] =
+      { was = type.was, shape = "entity", fields = type.fields, saved = type.saved, version = type.version }
   end
   return trace(declared, before, {}, suspects), suspects
 end
