@@ -34,12 +34,7 @@ return function(set_up, enter, leave, step)
   mw.on("lobby.entered", function(room, player, team)
     if room.game == mw.name and team then enter(room, player) end
   end)
-  mw.on("lobby.left", function(room, player)
-    leave(player)
-    if room.game ~= mw.name or room.mode ~= "duel" then return end
-    local teams = lobby.teams(room)
-    if #teams[1] + #teams[2] == 1 then lobby.finish(room, teams[1][1] or teams[2][1]) end
-  end)
+  mw.on("lobby.left", function(_, player) leave(player) end)
 
   mw.on("tick", function(dt)
     in_each_match(function(room)

@@ -71,7 +71,7 @@ it("ends a duel at the winning score or when one leaves, and no other match", fu
   bob:click("Lobby", "Rematch")
   assert.equal(0, fighter("Bob").score)
   bob:say "/leave"
-  assert.is_truthy(ada:row("Lobby", "Ada won."))
+  assert.is_truthy(ada:row("Lobby", "Team 1 won by forfeit."))
 end)
 
 it("keeps the fighter of a player who drops out and returns", function()
