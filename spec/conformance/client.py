@@ -80,11 +80,13 @@ def check_state(s, me):
     settings, mover, crate = (only_row(s, table) for table in ("$settings", "Mover", "Crate"))
     check("settings", (settings.key, settings.values | {"said": ""}),
           (0, {"owner": None, "parent": None, "motto": "exact", "gain": 2.5, "said": ""}))
-    check("spawn", (mover.key, mover.values), (me, {"owner": me, "parent": None, "label": "mover", "laps": 3}))
+    check("spawn", (mover.key, mover.values),
+          (me, {"owner": me, "parent": None, "room": None, "label": "mover", "laps": 3}))
     check("sample", mover.sample, sample(0))
     s.until(lambda: crate.values["seen"])
     check("every type", (crate.key, crate.values), (None, {
-        "owner": me, "parent": mover.id, "all": everything(me, mover.id), "seen": f"seen by {me}", "horn": False}))
+        "owner": me, "parent": mover.id, "room": None, "all": everything(me, mover.id),
+        "seen": f"seen by {me}", "horn": False}))
     return settings, mover, crate
 
 

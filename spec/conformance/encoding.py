@@ -187,6 +187,7 @@ def unpack_index(data):
 class Schema:
     """Records must precede their use; defaults must hold no commas or comment marks."""
     BUILT_IN = [Field("owner", Type("reference")), Field("parent", Type("reference")), Field("", None, ("server",))]
+    ROOM = [Field("room", Type("reference"))]
 
     def __init__(self, source):
         source = re.sub(r"--.*", "", source)
@@ -198,9 +199,11 @@ class Schema:
             if kind == "record":
                 self.records[name] = self.parse_fields(body)
             elif kind == "entity":
-                self.tables[name] = self.BUILT_IN + self.parse_fields(body)
+                self.tables[name] = self.BUILT_IN + self.parse_fields(body) + self.ROOM
             else:
                 self.messages[name], self.replies[name] = self.parse_fields(body), self.parse_fields(reply)
+        if self.tables:
+            self.tables["$visitors"] = self.tables["$residents"] = self.BUILT_IN + self.ROOM
         self.tables["$settings"] = self.BUILT_IN + self.parse_fields(settings)
 
     def parse_fields(self, body):
