@@ -250,7 +250,7 @@ static void skip_delta(mw_reader *reader) {
 static void read_progress(player *self, mw_reader report) {
     mw_progress progress = mw_progress_read(&report);
     if (report.failed) fail("a malformed report");
-    ran += progress.ran - self->progress.ran;
+    ran += (unsigned long)(progress.ran - self->progress.ran);
     self->progress = progress;
 }
 
