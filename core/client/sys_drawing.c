@@ -18,17 +18,8 @@ static int sys_sampled(lua_State *L) {
 }
 
 static void push_numbers(lua_State *L, const mw_type *type, mw_numbers numbers) {
-    static const char *const axes[] = {"x", "y", "z"};
-    if (type->kind != MW_VECTOR) {
-        lua_pushnumber(L, numbers.axes[0]);
-        return;
-    }
-    lua_createtable(L, 0, (int)type->size);
-    for (uint32_t i = 0; i < type->size && i < 3; i++) {
-        lua_pushnumber(L, numbers.axes[i]);
-        lua_setfield(L, -2, axes[i]);
-    }
-    mw_vector_mark(L, false);
+    if (type->kind == MW_VECTOR) mw_vector_push(L, numbers.axes, (int)type->size);
+    else lua_pushnumber(L, numbers.axes[0]);
 }
 
 /* (entity, field). A name that is no field here is read in the usual way, which gives nil or words the error. */

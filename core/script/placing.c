@@ -3,12 +3,6 @@
 #include "script/handle.h"
 #include "world/rooms.h"
 
-void mw_require_authority(lua_State *L) {
-    if (!mw_state_of(L)->world.is_server && !mw_is_predicting(L))
-        mw_raise(L, "only the server changes entities and settings; send a request");
-    mw_require_transaction(L);
-}
-
 static void place_family(lua_State *L, mw_entity *top, uint64_t room) {
     for (const mw_entity *member = top; room && member; member = mw_family_next(top, member)) {
         const mw_type *layout = member->table->layout;

@@ -3,8 +3,6 @@
 
 #include "script/script.h"
 
-/* Raises unless entities may be changed now: on a server, or by a prediction, and inside a transaction. */
-void mw_require_authority(lua_State *L);
 /* Puts the entity in the room at `index`, which is an entity or nil. */
 void mw_place_entity(lua_State *L, mw_entity *entity, int index);
 /* After an entity has been given a parent: puts it in that one's room. */

@@ -126,6 +126,12 @@ void mw_require_transaction(lua_State *L) {
     if (!transactions->depth) mw_raise(L, "nothing can be changed outside a callback");
 }
 
+void mw_require_authority(lua_State *L) {
+    if (!mw_state_of(L)->world.is_server && !mw_is_predicting(L))
+        mw_raise(L, "only the server changes entities and settings; send a request");
+    mw_require_transaction(L);
+}
+
 void mw_reserve_effect(lua_State *L) {
     mw_effects *effects = &mw_script_of(L)->transactions.effects;
     mw_require_transaction(L);

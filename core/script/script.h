@@ -144,6 +144,13 @@ void mw_refuse_missing_field(lua_State *L, const mw_type *layout, uint32_t field
 /* Calls the function at `index`, with what is above it, while fields read as `rewind` says and nothing can be changed.
  * Returns how many results it has left on top. */
 int mw_call_rewound(lua_State *L, int index, mw_rewind rewind);
+/* A field's encoded value as this script reads it: from the past, during a rewind. It may lie in `script->scratch`. */
+static inline mw_bytes mw_script_field(mw_script *script, const mw_entity *entity, uint32_t field) {
+    if (!script->rewind.player) return mw_entity_field(entity, field);
+    return mw_rewound_field(&script->state->world, &script->rewind, entity, field, &script->scratch);
+}
+/* Raises unless entities may be changed now: on a server, or by a prediction, and inside a transaction. */
+void mw_require_authority(lua_State *L);
 /* Requires an open transaction that may change things. */
 void mw_require_transaction(lua_State *L);
 /* Requires that too, and makes sure that mw_add_effect will not fail for an effect without data. */

@@ -389,10 +389,7 @@ static void keep_within(query *self, uint32_t field, mw_sphere sphere, uint64_t 
     for (size_t i = 0; i < self->result_count; i++) {
         const mw_entity *entity = results[i].entity;
         if (room != ANY_ROOM && mw_entity_room(entity) && mw_entity_room(entity) != room) continue;
-        mw_bytes value = script->rewind.player
-                             ? mw_rewound_field(self->world, &script->rewind, entity, field, &script->scratch)
-                             : mw_entity_field(entity, field);
-        mw_point at = mw_point_of(field_of(self, field)->type, value);
+        mw_point at = mw_point_of(field_of(self, field)->type, mw_script_field(script, entity, field));
         if (!mw_within(at, sphere)) continue;
         results[count++] = (mw_entry){mw_entry_of_float(mw_distance_squared(sphere.centre, at)).key, results[i].id};
     }

@@ -53,9 +53,7 @@ static void push_field(lua_State *L, const mw_entity *entity, uint32_t field) {
         lua_pushnil(L);
         return;
     }
-    mw_bytes value = script->rewind.player ? mw_rewound_field(world, &script->rewind, entity, field, &script->scratch)
-                                           : mw_entity_field(entity, field);
-    mw_push_typed(L, layout->fields[field].type, value, true);
+    mw_push_typed(L, layout->fields[field].type, mw_script_field(script, entity, field), true);
 }
 
 static bool despawn_family(mw_world *world, mw_entity *entity) {
@@ -324,28 +322,18 @@ static int sys_observe(lua_State *L) {
     return 0;
 }
 
-static int sys_field_facts(lua_State *L) {
+static int sys_is_sent(lua_State *L) {
     const mw_entity *entity = mw_check_entity(L, 1);
     int field = entity ? mw_type_find(entity->table->layout, mw_check_bytes(L, 2)) : -1;
     if (field < 0) return 0;
     const mw_type *layout = entity->table->layout;
-    lua_pushinteger(L, entity->table->id);
-    lua_pushnumber(L, layout->fields[field].stream_hz);
     lua_pushboolean(L, (int)((layout->reliable_mask | layout->stream_mask) >> field & 1));
-    return 3;
+    return 1;
 }
 
 const luaL_Reg mw_sys_world[] = {
-    {"spawn", sys_spawn},
-    {"get", sys_get},
-    {"entity", sys_entity},
-    {"all", sys_all},
-    {"default", sys_default},
-    {"check_condition", sys_check_condition},
-    {"field_facts", sys_field_facts},
-    {"observe", sys_observe},
-    {"fields", sys_fields},
-    {"add", sys_add},
-    {"is_saved", sys_is_saved},
-    {NULL, NULL},
+    {"spawn", sys_spawn},     {"get", sys_get},           {"entity", sys_entity},
+    {"all", sys_all},         {"default", sys_default},   {"check_condition", sys_check_condition},
+    {"is_sent", sys_is_sent}, {"observe", sys_observe},   {"fields", sys_fields},
+    {"add", sys_add},         {"is_saved", sys_is_saved}, {NULL, NULL},
 };

@@ -93,13 +93,17 @@ static vector check_other(lua_State *L, const vector *self, const char *what) {
     return other;
 }
 
-static int push_vector(lua_State *L, const vector *value) {
-    lua_createtable(L, 0, value->size);
-    for (int i = 0; i < value->size && i < 3; i++) {
-        lua_pushnumber(L, value->axes[i]);
+void mw_vector_push(lua_State *L, const double axes[3], int size) {
+    lua_createtable(L, 0, size);
+    for (int i = 0; i < size && i < 3; i++) {
+        lua_pushnumber(L, axes[i]);
         lua_setfield(L, -2, axis_names[i]);
     }
     mw_vector_mark(L, false);
+}
+
+static int push_vector(lua_State *L, const vector *value) {
+    mw_vector_push(L, value->axes, value->size);
     return 1;
 }
 

@@ -15,9 +15,7 @@ bool mw_input_buffer_open(mw_server *server, mw_peer *peer) {
         close_for_memory(peer);
         return false;
     }
-    mw_reserved_ids_grant(&buffer->ids, &server->script->state->world);
-    buffer->steering.progress.first_reserved_id = buffer->ids.current.first;
-    buffer->steering.needs_batch = true;
+    mw_input_buffer_grant_ids(buffer, &server->script->state->world);
     peer->replica->steering = &buffer->steering;
     return true;
 }

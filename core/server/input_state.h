@@ -23,3 +23,10 @@ typedef struct mw_input_buffer {
     uint32_t mod;                                  /* the slot of the last input's mod */
     double input_sent_s, request_sent_s;           /* when the last of each counts as sent; see stamps.h */
 } mw_input_buffer;
+
+/* Reserves a new block of ids for the player's predicted spawns, and has the next report tell them of it reliably. */
+static inline void mw_input_buffer_grant_ids(mw_input_buffer *buffer, mw_world *world) {
+    mw_reserved_ids_grant(&buffer->ids, world);
+    buffer->steering.progress.first_reserved_id = buffer->ids.current.first;
+    buffer->steering.needs_batch = true;
+}

@@ -10,7 +10,7 @@ static double round_trip_s(const mw_peer *peer) {
 }
 
 /* A client can lengthen both its round trip and its messages' wait, so their sum has a limit too. Without one, it could
- * save up time, and then get past a cooldown several times at once. */
+ * save up time, and then spend it at once on messages that claim to lie far apart. */
 static double earliest_claim_s(const mw_time *time, const mw_sender *sender) {
     double age_s = round_trip_s(sender->peer) + sender->waited_s + MW_CLAIM_SLACK_MS / 1e3;
     return time->tick_s - fmin(age_s, MW_MAX_CLAIM_AGE_MS / 1e3);
@@ -34,20 +34,14 @@ static mw_entity *spawn_as_stamped(lua_State *L, void *context, mw_table *table,
                             key);
 }
 
-static void top_up_ids(mw_world *world, mw_input_buffer *buffer, mw_bytes spawns) {
-    if (!mw_reserved_ids_run_low(&buffer->ids, spawns)) return;
-    mw_reserved_ids_grant(&buffer->ids, world);
-    buffer->steering.progress.first_reserved_id = buffer->ids.current.first;
-    buffer->steering.needs_batch = true;
-}
-
 void mw_sender_begin(mw_server *server, mw_sender *sender) {
     mw_state *state = server->script->state;
     mw_stamp stamp;
     server->sender = sender;
     if (!sender->message->predicted || !sender->peer->input_buffer || !mw_stamp_read(sender->stamp, &stamp)) return;
     state->time.game_s = mw_game_time_of_sending(&state->time, trusted_sent_s(&state->time, sender, stamp));
-    top_up_ids(&state->world, sender->peer->input_buffer, stamp.spawns);
+    mw_input_buffer *buffer = sender->peer->input_buffer;
+    if (mw_reserved_ids_run_low(&buffer->ids, stamp.spawns)) mw_input_buffer_grant_ids(buffer, &state->world);
     sender->spawns = stamp.spawns;
     server->script->spawner = (mw_spawner){spawn_as_stamped, sender};
 }

@@ -23,8 +23,8 @@
  *   uint   a bit for that packet and each of the 31 before it that were not applied
  *   uint   likewise, for those in which an item was skipped
  *   then the oldest inputs that are not acknowledged, each: uint serial, uint message, blob fields
- *   or else uint 0, uint the first one's number, and predicted inputs in order, each: uint message, blob stamp, blob
- * fields
+ *   or else uint 0, uint the first one's number, and predicted inputs in order,
+ *     each: uint message, blob stamp, blob fields
  *     and before any of those: uint 0, uint how many requests must have run before it and the rest
  */
 #pragma once

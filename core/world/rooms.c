@@ -19,7 +19,7 @@ static short_value encode_uint(uint64_t number) {
 /* As a key, which is a plain value. */
 static short_value encode_player(uint64_t player) {
     short_value value = {{MW_TAG_INT}};
-    value.size = 1 + mw_put_uint(value.data + 1, player << 1);
+    value.size = 1 + mw_put_uint(value.data + 1, mw_zigzag((int64_t)player));
     return value;
 }
 

@@ -55,7 +55,7 @@ end
 function trace.change(change, entity, field)
   local what = field and ("%s.%s = %s"):format(entity, field, show(entity[field])) or ("%s %s"):format(change, entity)
   trace.line("effect", what, nil, entity)
-  if mod.side == "server" and (not field or select(3, world.field_facts(entity, field))) then
+  if mod.side == "server" and (not field or world.is_sent(entity, field)) then
     trace.line("send", ("%s, to %d watching"):format(what, sync.watchers(entity)))
   end
 end

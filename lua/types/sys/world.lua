@@ -84,13 +84,11 @@ function world.is_saved(entity) end
 ---@return any
 function world.entity(id) end
 
---- Nothing, if there is no such entity or field.
+--- Whether clients are sent the field. Nothing, if there is no such entity or field.
 ---@param entity any
 ---@param field string
----@return integer table
----@return number stream_hz 0 if it is no stream
----@return boolean sent
-function world.field_facts(entity, field) end
+---@return boolean?
+function world.is_sent(entity, field) end
 
 --- All that this side can read of an entity; nil once it is reaped.
 ---@param entity any
