@@ -62,6 +62,7 @@ describe("a connection that is made worse", function()
     await_ping(290)
     server:stop "sigkill"
     scene:serve("--listen", scene.address)
+    ada:expect "Reconnected" -- the server lists her half a round trip before she knows of it
     await_ping(290)
     assert_slow(ada, 300)
     ada:type "/quit"
