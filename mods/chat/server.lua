@@ -110,7 +110,11 @@ mw.on(
   end
 )
 
-mw.fleet.subscribe("all", function(line, server) publish_to_all(("[%s] %s"):format(server, line), "blue") end)
+--- A server that is in no fleet is named "local", which would read as the opposite of what /all does.
+mw.fleet.subscribe(
+  "all",
+  function(line, server) publish_to_all(("[%s] %s"):format(server == "local" and "all" or server, line), "blue") end
+)
 
 mw.command("/all <text:text>", { help = mw.t "help_all" }, function(player, args)
   local _, denial = mw.fleet.publish("all", ("%s: %s"):format(name_of(player), args.text))

@@ -19,7 +19,7 @@ describe("chat", function()
 
   it("has a channel for the whole fleet, and a way to its other servers", function()
     ada:say "/all hello"
-    assert.equal("[local] Ada: hello", heard(ben))
+    assert.equal("[all] Ada: hello", heard(ben))
     assert.equal("Servers: local (2/256, you are here)", ada:say "/server")
     assert.equal('You stay here. There is no server "mars".', ada:say "/server Mars")
   end)
@@ -89,7 +89,7 @@ describe("chat in rooms", function()
     server:ctl "say closing soon"
     ada:say "/all bye"
     for _, client in ipairs { ada, ben, cleo } do
-      assert.equal("#server: closing soon | [local] Ada: bye", lines(client))
+      assert.equal("#server: closing soon | [all] Ada: bye", lines(client))
     end
   end)
 
