@@ -26,7 +26,8 @@ function(add_upstream_library name)
 endfunction()
 
 # `lua_headers` is for modules, which take Lua from the program that loads them. LUA_OBJECTS is the whole of a pinned
-# Lua, for a program that exports it to such modules. LUA is the interpreter that compiles the scripts and runs busted.
+# Lua, for a program that exports it to such modules; PROGRAM_LUA_OBJECTS is the same for `moonwire` itself. LUA is the
+# interpreter that compiles the scripts and runs busted.
 add_library(lua_headers INTERFACE)
 if(MOONWIRE_SYSTEM_LUA)
   pkg_search_module(SYSTEM_LUA REQUIRED IMPORTED_TARGET GLOBAL lua5.4 lua-5.4 lua54 lua)
@@ -43,11 +44,18 @@ else()
   file(GLOB LUA_C ${lua_SOURCE_DIR}/src/*.c)
   list(FILTER LUA_C EXCLUDE REGEX "/luac?[.]c$")
   target_include_directories(lua_headers SYSTEM INTERFACE ${lua_SOURCE_DIR}/src)
-  add_upstream_library(lua ${LUA_C})
-  set_target_properties(lua PROPERTIES C_VISIBILITY_PRESET default)
-  target_compile_definitions(lua PRIVATE LUA_USE_LINUX _TIME_BITS=64) # so that dates pass 2038 in 32 bits
-  target_link_libraries(lua PUBLIC lua_headers m ${CMAKE_DL_LIBS})
+  foreach(name lua lua_inlined)
+    add_upstream_library(${name} EXCLUDE_FROM_ALL ${LUA_C})
+    set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET default)
+    target_compile_definitions(${name} PRIVATE LUA_USE_LINUX _TIME_BITS=64) # so that dates pass 2038 in 32 bits
+    target_link_libraries(${name} PUBLIC lua_headers m ${CMAKE_DL_LIBS})
+  endforeach()
   set(LUA_OBJECTS $<TARGET_OBJECTS:lua>)
+  set(PROGRAM_LUA_OBJECTS ${LUA_OBJECTS})
+  if(CMAKE_INTERPROCEDURAL_OPTIMIZATION) # a handler's call is mostly small calls into Lua, which are then inlined
+    set_target_properties(lua_inlined PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+    set(PROGRAM_LUA_OBJECTS $<TARGET_OBJECTS:lua_inlined>)
+  endif()
 
   add_executable(lua54 ${lua_SOURCE_DIR}/src/lua.c ${LUA_OBJECTS})
   target_compile_options(lua54 PRIVATE -w)

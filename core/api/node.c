@@ -148,6 +148,7 @@ uint64_t mw_update(mw_node *node, uint64_t now_ns) {
     mw_hub_poll(&state->hub, now_ns);
     uint64_t skipped;
     uint32_t ticks = mw_ticker_due(&node->ticker, state->time.tick_hz, now_ns, &skipped);
+    state->ticks += ticks;
     if (ticks) state->late_ticks += ticks + skipped - 1;
     if (skipped) mw_script_dispatch(&node->script, "skipped", (int64_t)skipped, MW_NO_BYTES, MW_NO_BYTES);
     side->step(side, ticks);

@@ -134,7 +134,6 @@ int luaopen_moonwire_core(lua_State *L) {
                                          {"pair", core_pair},
                                          {"sync", core_sync},
                                          {"identify", core_identify},
-                                         {"vec", mw_vector_new},
                                          {"keep_files_private", core_keep_files_private},
                                          {NULL, NULL}};
     if (luaL_newmetatable(L, NODE)) {
@@ -148,6 +147,8 @@ int luaopen_moonwire_core(lua_State *L) {
     luaL_requiref(L, "moonwire.crypto", luaopen_moonwire_crypto, false);
     luaL_requiref(L, "moonwire.unicode", luaopen_moonwire_unicode, false);
     luaL_newlib(L, functions);
+    mw_vector_push_constructor(L);
+    lua_setfield(L, -2, "vec");
     lua_pushliteral(L, MW_VERSION);
     lua_setfield(L, -2, "version");
     return 1;

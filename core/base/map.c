@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/cache.h"
 #include "base/upkeep.h"
 
 #define GOLDEN 0x9E3779B97F4A7C15ULL
@@ -49,6 +50,10 @@ static bool grow(mw_map *map) {
 
 void *mw_map_get(const mw_map *map, uint64_t key) {
     return map->count ? probe(map, key)->value : NULL;
+}
+
+void mw_map_prefetch(const mw_map *map, uint64_t key) {
+    if (map->count) mw_prefetch(&map->slots[home(map, key)], 2 * sizeof *map->slots);
 }
 
 bool mw_map_put(mw_map *map, uint64_t key, void *value) {

@@ -17,6 +17,8 @@ typedef struct {
 } mw_map;
 
 void *mw_map_get(const mw_map *map, uint64_t key);
+/* Asks for the memory in which `key` would be looked up. */
+void mw_map_prefetch(const mw_map *map, uint64_t key);
 /* Adds or replaces. False means out of memory, with the map as it was. */
 bool mw_map_put(mw_map *map, uint64_t key, void *value);
 void mw_map_remove(mw_map *map, uint64_t key);

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cache.h"
+
 #define PAGE_BYTES 4096
 #define CHUNK_PAGES 16
 #define KEPT_PAGES 64 /* a collector frees many at once, which are soon needed again */
@@ -90,17 +92,28 @@ static void close_page(mw_slabs *slabs, mw_slab *page) {
     if (++page->home->idle_count == CHUNK_PAGES && slabs->idle_count > KEPT_PAGES) drop_chunk(slabs, page->home);
 }
 
+/* Takes a full page off its list. The next blocks will come from a page that has been idle, and left the cache. */
+__attribute__((noinline)) static void retire(const mw_slabs *slabs, const mw_slab *page) {
+    delist(page);
+    const mw_slab *next = page->next ? page->next : slabs->idle;
+    if (next) mw_prefetch(next, PAGE_BYTES);
+}
+
 /* A page with an empty free list has its live blocks at its start, so the next block follows them. */
-void *mw_slabs_take(mw_slabs *slabs, size_t size) {
-    if (size > mw_slab_most_bytes) return malloc(size);
-    size_t kind = kind_of(size);
-    mw_slab *page = slabs->open[kind] ? slabs->open[kind] : open_page(slabs, kind);
+void *mw_slabs_take_open(mw_slabs *slabs, size_t size) {
+    mw_slab *page = size <= mw_slab_most_bytes ? slabs->open[kind_of(size)] : NULL;
     if (!page) return NULL;
     void *block = page->freed;
     if (block) page->freed = *(void **)block;
-    else block = page->blocks + page->live * (kind + 1) * MW_SLAB_STEP_BYTES;
-    if (++page->live == page->capacity) delist(page);
+    else block = page->blocks + page->live * (kind_of(size) + 1) * MW_SLAB_STEP_BYTES;
+    mw_prefetch_start(page->freed);
+    if (++page->live == page->capacity) retire(slabs, page);
     return block;
+}
+
+void *mw_slabs_take(mw_slabs *slabs, size_t size) {
+    if (size > mw_slab_most_bytes) return malloc(size);
+    return slabs->open[kind_of(size)] || open_page(slabs, kind_of(size)) ? mw_slabs_take_open(slabs, size) : NULL;
 }
 
 void mw_slabs_give_back(mw_slabs *slabs, void *block, size_t size) {

@@ -21,6 +21,8 @@ extern size_t mw_slab_most_bytes;
 
 /* Like malloc and free. `size` is not 0. */
 void *mw_slabs_take(mw_slabs *slabs, size_t size);
+/* Like mw_slabs_take, but returns NULL unless a page has room already. */
+void *mw_slabs_take_open(mw_slabs *slabs, size_t size);
 void mw_slabs_give_back(mw_slabs *slabs, void *block, size_t size);
 /* Like realloc, for blocks that came from here with that `old_size`. A `size` of 0 frees. */
 void *mw_slabs_resize(mw_slabs *slabs, void *block, size_t old_size, size_t size);

@@ -6,6 +6,7 @@
 #include "wire/bytes.h"
 
 #define MW_KEY_BYTES 32
+#define MW_LINK_LOOKAHEAD 3
 
 typedef enum {
     MW_CHANNEL_ORDERED,
@@ -90,6 +91,7 @@ struct mw_link {
     bool is_dialled;                 /* set by the owner, if it made the link to reach a server */
     bool expecting;   /* set by a flush: an answer is due, or so much arrives that polling once a tick is too little */
     uint64_t wake_ns; /* set by a flush: the next poll and flush should come within this time; 0 for any time */
+    void *upcoming[MW_LINK_LOOKAHEAD]; /* set by a poll: the users whose packets come next, or NULL; for prefetching */
     uint64_t ignored[MW_IGNORED_COUNT];
     uint64_t datagrams_in, datagrams_out, bytes_out; /* with ENet's headers */
 };

@@ -289,12 +289,25 @@ static bool report_move(mw_transport *net, mw_link_event *event) {
     return false;
 }
 
+/* The peers that have events waiting are in ENet's dispatch queue, each by its first member. */
+static void look_ahead(mw_transport *net) {
+    ENetList *queue = &net->enet->dispatchQueue;
+    ENetListIterator at = enet_list_begin(queue);
+    for (size_t i = 0; i < MW_LINK_LOOKAHEAD; i++) {
+        const mw_slot *slot = at == enet_list_end(queue) ? NULL : ((ENetPeer *)at)->data;
+        net->link.upcoming[i] = slot && slot->attached ? slot->conn.user : NULL;
+        if (slot) at = enet_list_next(at);
+    }
+}
+
 static bool transport_poll(mw_link *link, mw_link_event *event) {
     mw_transport *net = current = (mw_transport *)link;
     if (!net->polling) begin_poll(net);
     for (ENetEvent from; next_event(net, &from);) {
+        look_ahead(net);
         if (translate(net, &from, event)) return true;
     }
+    look_ahead(net);
     if (report_move(net, event)) return true;
     if (net->role->tend && net->role->tend(net, event)) return true;
     net->polling = false;

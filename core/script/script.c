@@ -28,7 +28,8 @@ mw_error_code mw_script_run(mw_instance *instance, mw_vm_body *body, void *conte
         report(instance, mw_bytes_of("calls between mods nest too deeply"), error);
         return MW_ERROR_OTHER;
     }
-    script->state->time.idle_until_s = 0;
+    if (!script->state->hub.is_server) script->state->time.idle_until_s = 0;
+    script->trusted_runs += instance->vm.trusted;
     int depth = transactions->depth;
     uint32_t actor = transactions->effects.cause.actor;
     mw_error_code failure = mw_vm_run(&instance->vm, body, context);

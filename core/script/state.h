@@ -21,7 +21,7 @@ typedef struct {
     mw_pace pace;
     double tick_stretch; /* on a client: by what share its ticks are longer than the server's, to drain a backlog */
     double server_s;     /* on a client: the tick time of the state that is arriving now */
-    double idle_until_s; /* on a client: its scripts need no tick before this game time, unless one runs meanwhile */
+    double idle_until_s; /* the mods need no tick before this game time; on a client, unless a script runs meanwhile */
 } mw_time;
 
 #define MW_STORE_BUCKETS 1024
@@ -37,6 +37,7 @@ typedef struct {
     mw_time time;
 
     mw_timing timing;
+    uint64_t ticks;         /* that have run */
     uint64_t late_ticks;    /* that had not run when the next was due */
     uint64_t samples;       /* sent in unreliable packets, or on a client applied from them */
     uint64_t voice_poll_ns; /* on a server: how long it may sleep before it looks for voice frames; 0 for any time */

@@ -112,6 +112,7 @@ static int sys_traffic(lua_State *L) {
     set_int(L, "datagrams_out", all.datagrams_out);
     set_int(L, "datagram_bytes_out", all.bytes_out);
     set_int(L, "samples", state->samples);
+    set_int(L, "ticks", state->ticks);
     set_int(L, "late_ticks", state->late_ticks);
     set_int(L, "protocol", MW_PROTOCOL_VERSION);
     lua_pushboolean(L, mw_hub_busy(hub));

@@ -46,13 +46,18 @@ static int sys_type(lua_State *L) {
     return 1;
 }
 
+static int sys_vector_constructor(lua_State *L) {
+    mw_vector_push_constructor(L);
+    return 1;
+}
+
 const luaL_Reg mw_sys_plain[] = {
     {"encode", sys_encode},
     {"decode", sys_decode},
     {"sentinel", sys_sentinel},
     {"thaw", sys_thaw},
     {"type", sys_type},
-    {"vec", mw_vector_new},
+    {"vector_constructor", sys_vector_constructor},
     {"set_phrase_metatable", sys_set_phrase_metatable},
     {NULL, NULL},
 };

@@ -17,11 +17,13 @@ static int sys_backlog(lua_State *L) {
     return 1;
 }
 
+static int sys_end_idle(lua_State *L) {
+    mw_state_of(L)->time.idle_until_s = 0;
+    return 0;
+}
+
 const luaL_Reg mw_sys_time[] = {
-    {"now", sys_now},
-    {"realtime", sys_realtime},
-    {"backlog", sys_backlog},
-    {NULL, NULL},
+    {"end_idle", sys_end_idle}, {"now", sys_now}, {"realtime", sys_realtime}, {"backlog", sys_backlog}, {NULL, NULL},
 };
 
 static int sys_monotonic(lua_State *L) {

@@ -11,6 +11,10 @@ static const char writable_key, read_only_key, vector_mark;
 
 static const char *const axis_names[] = {"x", "y", "z"};
 
+/* Every function that Lua calls here is a closure with these upvalues, which it reaches much faster than it could find
+ * a name or look in the registry. The first three are the names of the axes. */
+enum { UP_X = 1, UP_WRITABLE = UP_X + 3, UP_METHODS, UPVALUES = UP_METHODS };
+
 typedef struct {
     double axes[3]; /* z is 0 in two dimensions */
     int size;
@@ -32,24 +36,39 @@ bool mw_is_vector(lua_State *L, int index) {
     return is_vector;
 }
 
+bool mw_has_axes(lua_State *L, int index) {
+    bool has_axes = true;
+    mw_thaw(L, index);
+    for (int i = 0; i < 3; i++, lua_pop(L, 1)) {
+        lua_pushstring(L, axis_names[i]);
+        int type = lua_rawget(L, -2);
+        has_axes = has_axes && (type == LUA_TNUMBER || (i == 2 && type == LUA_TNIL));
+    }
+    lua_pop(L, 1);
+    return has_axes;
+}
+
+static int push_axis(lua_State *L, int table, int axis) {
+    lua_pushvalue(L, lua_upvalueindex(UP_X + axis));
+    return lua_rawget(L, table);
+}
+
 /* Reads the axes of a table. Returns the index of the first one that is not a number, or -1 if all are. */
 static int read_axes(lua_State *L, int index, vector *out) {
     int top = lua_gettop(L), faulty = -1;
     *out = (vector){0};
-    mw_thaw(L, index);
     for (int i = 0; i < 3 && faulty < 0; i++) {
-        lua_pushstring(L, axis_names[i]);
-        int type = lua_rawget(L, top + 1);
+        int type = push_axis(L, index, i);
+        if (type == LUA_TNIL && i == 0) { /* it may be a view */
+            mw_thaw(L, index);
+            index = lua_gettop(L);
+            type = push_axis(L, index, i);
+        }
         if (type == LUA_TNUMBER) out->axes[out->size++] = lua_tonumber(L, -1);
         else if (i < 2 || type != LUA_TNIL) faulty = i;
     }
     lua_settop(L, top);
     return faulty;
-}
-
-bool mw_has_axes(lua_State *L, int index) {
-    vector unused;
-    return read_axes(L, index, &unused) < 0;
 }
 
 /* In the checks below, `what` names the operation for an error. */
@@ -103,11 +122,18 @@ void mw_vector_push(lua_State *L, const double axes[3], int size) {
 }
 
 static int push_vector(lua_State *L, const vector *value) {
-    mw_vector_push(L, value->axes, value->size);
+    lua_createtable(L, 0, value->size);
+    for (int i = 0; i < value->size && i < 3; i++) {
+        lua_pushvalue(L, lua_upvalueindex(UP_X + i));
+        lua_pushnumber(L, value->axes[i]);
+        lua_rawset(L, -3);
+    }
+    lua_pushvalue(L, lua_upvalueindex(UP_WRITABLE));
+    lua_setmetatable(L, -2);
     return 1;
 }
 
-int mw_vector_new(lua_State *L) {
+static int vector_new(lua_State *L) {
     static const char *const names[] = {"mw.vec's x", "mw.vec's y", "mw.vec's z"};
     bool is_table = lua_istable(L, 1);
     refuse_extra(L, is_table ? 1 : 3, "mw.vec");
@@ -249,27 +275,43 @@ static int vector_lerp(lua_State *L) {
     return push_vector(L, fraction == 1 ? &b : &a);
 }
 
-/* Upvalue 1 is the table of methods. */
 static int read_only_index(lua_State *L) {
     mw_thaw(L, 1);
     lua_pushvalue(L, 2);
     if (lua_rawget(L, -2) != LUA_TNIL) return 1;
     lua_pushvalue(L, 2);
-    lua_rawget(L, lua_upvalueindex(1));
+    lua_rawget(L, lua_upvalueindex(UP_METHODS));
     return 1;
 }
 
-/* Completes the metatable on top with the operators, and with the `__index` that lies above it. [-2, +0] */
-static void register_metatable(lua_State *L, const void *key) {
+/* Pushes the upvalues. The writable metatable must have its `__index` by now. */
+static void push_upvalues(lua_State *L) {
+    luaL_checkstack(L, UPVALUES, NULL);
+    for (int i = 0; i < 3; i++) lua_pushstring(L, axis_names[i]);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &writable_key);
+    lua_getfield(L, -1, "__index");
+}
+
+/* Adds functions to the table on top. */
+static void add_functions(lua_State *L, const luaL_Reg *functions) {
+    push_upvalues(L);
+    luaL_setfuncs(L, functions, UPVALUES);
+}
+
+/* Gives the metatable on top the operators, and the mark of a vector. */
+static void add_operators(lua_State *L) {
     static const luaL_Reg operators[] = {
         {"__add", vector_add},    {"__sub", vector_subtract}, {"__unm", vector_negate},        {"__eq", vector_equal},
         {"__div", vector_divide}, {"__mul", vector_multiply}, {"__tostring", vector_tostring}, {NULL, NULL},
     };
-    lua_setfield(L, -2, "__index");
-    luaL_setfuncs(L, operators, 0);
+    add_functions(L, operators);
     lua_pushboolean(L, true);
     lua_rawsetp(L, -2, &vector_mark);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, key);
+}
+
+void mw_vector_push_constructor(lua_State *L) {
+    push_upvalues(L);
+    lua_pushcclosure(L, vector_new, UPVALUES);
 }
 
 void mw_vectors_open(lua_State *L) {
@@ -277,15 +319,19 @@ void mw_vectors_open(lua_State *L) {
         {"length", vector_length}, {"distance", vector_distance}, {"dot", vector_dot}, {"cross", vector_cross},
         {"unit", vector_unit},     {"lerp", vector_lerp},         {NULL, NULL},
     };
-    luaL_newlib(L, methods);
     lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &writable_key);
     lua_pushliteral(L, "vector");
     lua_setfield(L, -2, "__metatable"); /* a mod that could reach the metatable could give every vector a __gc */
-    lua_pushvalue(L, -2);
-    register_metatable(L, &writable_key);
+    luaL_getsubtable(L, -1, "__index");
+    add_functions(L, methods);
+    lua_pop(L, 1);
+    add_operators(L);
+    lua_pop(L, 1);
 
     mw_push_frozen_metatable(L);
-    lua_insert(L, -2);
-    lua_pushcclosure(L, read_only_index, 1);
-    register_metatable(L, &read_only_key);
+    add_functions(L, (const luaL_Reg[]){{"__index", read_only_index}, {NULL, NULL}});
+    add_operators(L);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &read_only_key);
 }

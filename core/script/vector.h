@@ -17,5 +17,5 @@ void mw_vector_push(lua_State *L, const double axes[3], int size);
 bool mw_is_vector(lua_State *L, int index);
 /* Whether the table at `index` has numbers for x and y, and for z if it has that. Needs four free slots. [-0, +0] */
 bool mw_has_axes(lua_State *L, int index);
-/* `mw.vec`, which takes two or three numbers, or a table that has them. */
-int mw_vector_new(lua_State *L);
+/* Pushes `mw.vec`, which takes two or three numbers, or a table that has them. [-0, +1] */
+void mw_vector_push_constructor(lua_State *L);

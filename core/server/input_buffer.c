@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "server/prefetch.h"
+
 #define CATCH_UP_ABOVE_MS 100 /* a shorter backlog is left to absorb jitter */
 
 static void close_for_memory(mw_peer *peer) {
@@ -161,6 +163,7 @@ void mw_input_buffers_tick(mw_server *server) {
     size_t count = state->hub.peers.count;
     for (size_t i = 0; i < count && !server->is_frozen; i++) {
         mw_peer *peer = state->hub.peers.items[(server->ticks + i) % count];
+        mw_prefetch_inputs(state, (size_t)(server->ticks % count) + i);
         if (is_playing(peer) && mw_input_buffer_open(server, peer)) tick(server, peer, state->time.tick_hz);
     }
 }

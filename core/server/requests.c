@@ -81,7 +81,7 @@ void mw_run_waiting_inputs(mw_server *server, mw_peer *peer) {
 
 static bool can_see(const void *context, const mw_entity *entity) {
     const request *self = context;
-    return mw_sync_still_visible(&self->server->script->state->world, self->peer->replica, entity);
+    return mw_sync_still_visible(&self->server->sync, self->peer->replica, entity);
 }
 
 /* A required reference must name a player, or an entity of the right type that the sender can see. */

@@ -6,6 +6,7 @@
 #include "server/events.h"
 #include "server/input_buffer.h"
 #include "server/libraries.h"
+#include "server/prefetch.h"
 #include "server/receive.h"
 #include "server/requests.h"
 #include "server/views.h"
@@ -25,6 +26,7 @@ static void follow_downloads(mw_server *server) {
 }
 
 static void receive(mw_side *side, mw_peer *peer, mw_channel channel, mw_reader *reader) {
+    mw_prefetch_senders(peer->conn->link);
     if (channel != MW_CHANNEL_VOICE || !peer->player) mw_server_receive(side, peer, channel, reader);
     else mw_voice_receive(&((mw_server *)side)->voice, peer, mw_read_raw(reader, reader->left));
 }
@@ -60,15 +62,15 @@ static void step(mw_side *side, uint32_t ticks) {
         mw_time_set(&state->time, (double)++server->ticks / hz);
         if (state->catalog.has_predicted) mw_input_buffers_tick(server);
         state->world.commits.dependency = 0;
-        mw_script_dispatch(script, "tick", (int64_t)server->ticks, MW_NO_BYTES, MW_NO_BYTES);
+        mw_housekeeping_tick(&server->housekeeping, script, server->ticks);
         if (server->ticks % hz == 0) mw_roster_share_pings(&state->roster);
     }
-    mw_save_before_sending(script);
+    mw_housekeeping_before_sending(&server->housekeeping, script);
     mw_roster_share_news(&state->roster, hz);
     state->world.commits.dependency = 0;
     mw_sync_tick(&server->sync, server->ticks, hz, server->ticks * 1000000 / hz, state->timing.last_ns);
     state->samples = server->sync.samples;
-    mw_script_dispatch(script, "sent", 0, MW_NO_BYTES, MW_NO_BYTES);
+    mw_housekeeping_after_sending(&server->housekeeping, script);
 }
 
 static void on_caught_up(void *script, mw_peer *peer) {
@@ -112,6 +114,7 @@ mw_side *mw_server_create(mw_script *script) {
         {"moonwire.sys.shipping", mw_sys_shipping, .trusted_only = true},
         {"moonwire.sys.sync", mw_sys_history},
         {"moonwire.sys.sync", mw_sys_interest},
+        {"moonwire.sys.time", mw_sys_housekeeping, .trusted_only = true},
         {NULL},
     };
     mw_server *server = malloc(sizeof *server);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "script/script.h"
+#include "server/housekeeping.h"
 #include "server/names.h"
 #include "server/voice.h"
 #include "store/shipping.h"
@@ -12,6 +13,7 @@ typedef struct {
     mw_script *script;
     mw_sync sync;
     mw_voice voice;
+    mw_housekeeping housekeeping;
     uint64_t ticks;           /* that have run */
     mw_buf reply;             /* the encoded fields of the reply to the request that is being handled */
     struct mw_sender *sender; /* of the message whose handler is running, or NULL; see stamps.h */

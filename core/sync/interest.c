@@ -73,9 +73,10 @@ bool mw_sync_visible(const mw_replica *replica, const mw_entity *entity) {
     return reaches(&family, replica) && is_shown_below_root(entity, replica);
 }
 
-bool mw_sync_still_visible(const mw_world *world, const mw_replica *replica, const mw_entity *entity) {
-    uint64_t room = mw_entity_room(mw_family_root(entity));
-    return mw_sync_visible(replica, entity) && (!room || room == mw_player_room(world, replica->peer->player));
+bool mw_sync_still_visible(const mw_sync *sync, const mw_replica *replica, const mw_entity *entity) {
+    if (!mw_sync_visible(replica, entity)) return false;
+    uint64_t room = mw_occupancy_is_current(sync) ? 0 : mw_entity_room(mw_family_root(entity));
+    return !room || room == mw_player_room(sync->world, replica->peer->player);
 }
 
 void mw_sync_focus(mw_replica *replica, const mw_entity *entity, double radius, uint32_t mod) {

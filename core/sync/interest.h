@@ -9,7 +9,7 @@
 
 bool mw_sync_visible(const mw_replica *replica, const mw_entity *entity);
 /* Likewise, between two ticks. The player may have left the entity's room since the last. */
-bool mw_sync_still_visible(const mw_world *world, const mw_replica *replica, const mw_entity *entity);
+bool mw_sync_still_visible(const mw_sync *sync, const mw_replica *replica, const mw_entity *entity);
 /* `entity`, or an ancestor, must have a `position`. NULL removes the focus. */
 void mw_sync_focus(mw_replica *replica, const mw_entity *entity, double radius, uint32_t mod);
 /* Finds where the entity, or its nearest ancestor with a `position`, is. False if there is none, or it is NULL. */

@@ -12,8 +12,7 @@ static int compare_rooms(const void *a, const void *b) {
 
 void mw_occupancy_update(mw_sync *sync) {
     mw_world *world = sync->world;
-    bool is_current = sync->are_replicas_sorted && sync->player_moves == world->player_moves;
-    if (is_current || !world->has_rooms || !sync->replicas.count) return;
+    if (mw_occupancy_is_current(sync) || !world->has_rooms || !sync->replicas.count) return;
     sync->are_replicas_sorted = true;
     sync->player_moves = world->player_moves;
     for (size_t i = 0; i < sync->replicas.count; i++) {

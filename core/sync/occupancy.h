@@ -3,6 +3,11 @@
 
 #include "sync/state.h"
 
+/* Whether each replica's `room` is where its player is now. */
+static inline bool mw_occupancy_is_current(const mw_sync *sync) {
+    return sync->are_replicas_sorted && sync->player_moves == sync->world->player_moves;
+}
+
 typedef struct {
     mw_replica *const *items;
     size_t count;

@@ -150,11 +150,11 @@ void mw_offer_sample(mw_sync *sync, mw_entity *entity, bool is_final) {
     for (mw_watcher *watcher = entity->watchers, *end = watcher + copies; watcher != end;
          watcher = copy_to_watchers(&work, watcher, end)) {
         uint32_t age = mw_baseline_age(&watcher->replica->in_flight, watcher->packet_tags << 8);
-        if (watcher->introduced && work.sizes[age] == NOT_ENCODED) {
+        if (watcher->introduced && !watcher->steered && work.sizes[age] == NOT_ENCODED) {
             encode_short_item(sync, entity, age, &work);
         } else {
             watcher->packet_tags <<= 8;
-            if (watcher->introduced) mw_watcher_enqueue(watcher, MW_STREAMS);
+            if (watcher->introduced && !watcher->steered) mw_watcher_enqueue(watcher, MW_STREAMS);
             watcher++;
             copies--;
         }

@@ -1,8 +1,11 @@
 #include "sync/prefetch.h"
 
 #include "base/cache.h"
+#include "sync/steering.h"
 
 #define FEW_WATCHERS ((size_t)8)
+#define FEW_MODS 16
+#define FEW_CELLS 6
 
 /* This works in stages, because a pointer can be followed only once the block that holds it has arrived: the entity 16
  * steps ahead, then its cube at 10 and that cube's arrays at 5, its watchers at 4, and their replicas at 1. */
@@ -43,12 +46,44 @@ void mw_prefetch_replica(const mw_sync *sync, size_t index) {
     if (index + 3 < sync->replicas.count) mw_prefetch(sync->replicas.items[index + 3], offsetof(mw_replica, draft));
 }
 
-void mw_prefetch_peers(const mw_hub *hub, size_t index) {
-    const mw_peer *third = hub->peers.items[(index + 3) % hub->peers.count];
-    const mw_replica *second = hub->peers.items[(index + 2) % hub->peers.count]->replica;
-    const mw_replica *next = hub->peers.items[(index + 1) % hub->peers.count]->replica;
-    mw_prefetch(third, offsetof(mw_peer, gates));
-    mw_prefetch(&third->preface, offsetof(mw_peer, reason) - offsetof(mw_peer, preface));
-    if (second) mw_prefetch(second, offsetof(mw_replica, draft) + 2 * MW_LINE_BYTES);
-    if (next && next->in_flight.ends.items) mw_prefetch(next->in_flight.ends.items, 1);
+void mw_prefetch_peer(const mw_peer *peer) {
+    mw_prefetch(peer, offsetof(mw_peer, gates) + FEW_MODS);
+    mw_prefetch(&peer->preface, offsetof(mw_peer, reason) - offsetof(mw_peer, preface));
+}
+
+/* Returns the id of the first entity that the peer steers, or 0. */
+static uint64_t steered_id(const mw_peer *peer) {
+    const mw_steering *steering = peer->replica ? peer->replica->steering : NULL;
+    return steering && steering->families.count ? steering->families.items->root_id : 0;
+}
+
+void mw_prefetch_steered(const mw_world *world, const mw_hub *hub, size_t index) {
+    const mw_replica *third = mw_peer_ahead(hub, index + 3)->replica;
+    if (third && third->steering) mw_prefetch_start(third->steering->families.items);
+
+    const mw_peer *second = mw_peer_ahead(hub, index + 2), *next = mw_peer_ahead(hub, index + 1);
+    uint64_t id = steered_id(second);
+    if (id) mw_map_prefetch(&world->entities, id);
+    if (id) mw_map_prefetch(&second->replica->watchers, id);
+
+    id = steered_id(next);
+    const mw_entity *entity = id ? mw_map_get(&world->entities, id) : NULL;
+    if (!entity) return;
+    mw_prefetch(entity, sizeof *entity + FEW_CELLS * sizeof(mw_cell));
+    mw_prefetch_start(mw_map_get(&next->replica->watchers, id));
+}
+
+void mw_prefetch_peers(const mw_sync *sync, size_t index) {
+    const mw_hub *hub = sync->hub;
+    mw_prefetch_peer(mw_peer_ahead(hub, index + 6));
+
+    const mw_peer *fifth = mw_peer_ahead(hub, index + 5);
+    if (fifth->conn) mw_prefetch(&fifth->conn->link, 2 * MW_LINE_BYTES);
+    if (fifth->replica) mw_prefetch(fifth->replica, offsetof(mw_replica, draft) + 2 * MW_LINE_BYTES);
+
+    const mw_replica *fourth = mw_peer_ahead(hub, index + 4)->replica;
+    if (fourth) mw_prefetch_start(fourth->in_flight.ends.items);
+    if (!fourth || !fourth->steering) return;
+    mw_prefetch(fourth->steering, sizeof(mw_steering));
+    mw_prefetch_steered(sync->world, hub, index);
 }

@@ -11,4 +11,14 @@ void mw_prefetch_changes(const mw_sync *sync, size_t index);
 void mw_prefetch_focus(const mw_sync *sync, size_t index);
 void mw_prefetch_replica(const mw_sync *sync, size_t index);
 /* For the loop that sends to each peer, whose index wraps round. */
-void mw_prefetch_peers(const mw_hub *hub, size_t index);
+void mw_prefetch_peers(const mw_sync *sync, size_t index);
+
+/* The rest are the parts that other loops over the peers share with that one. */
+
+static inline const mw_peer *mw_peer_ahead(const mw_hub *hub, size_t index) {
+    return hub->peers.items[index % hub->peers.count];
+}
+
+void mw_prefetch_peer(const mw_peer *peer);
+/* Asks for what the next three peers steer, which their inputs most likely move, and their reports hold. */
+void mw_prefetch_steered(const mw_world *world, const mw_hub *hub, size_t index);

@@ -108,7 +108,7 @@ void mw_sync_tick(mw_sync *sync, uint64_t number, uint32_t hz, uint64_t time_us,
     size_t count = sync->hub->peers.count, first = sync->first_served;
     for (size_t i = 0; i < count; i++) {
         const mw_peer *peer = sync->hub->peers.items[(first + i) % count];
-        mw_prefetch_peers(sync->hub, first + i);
+        mw_prefetch_peers(sync, first + i);
         if (mw_sync_has_view_time(sync) && sync->arrival_bytes_left && sync->stream_bytes_left)
             sync->first_served = (first + i + 1) % count;
         if (peer->replica && peer->player && peer->conn) serve(sync, peer->replica);

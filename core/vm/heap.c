@@ -55,7 +55,7 @@ static void *move(mw_vm *vm, void *block, size_t old_size, size_t size) {
     return moved;
 }
 
-static void *resize(mw_vm *vm, void *block, size_t old_size, size_t size) {
+__attribute__((noinline)) static void *resize(mw_vm *vm, void *block, size_t old_size, size_t size) {
     if (size > old_size && !may_grow(vm, size - old_size)) return NULL;
     bool borrowed = mw_reserve_owns(&vm->runtime->reserve, block);
     void *moved = borrowed ? NULL : mw_slabs_resize(&vm->slabs, block, old_size, size);
@@ -64,7 +64,7 @@ static void *resize(mw_vm *vm, void *block, size_t old_size, size_t size) {
     return moved;
 }
 
-static void *take(mw_vm *vm, size_t size) {
+__attribute__((noinline)) static void *take(mw_vm *vm, size_t size) {
     if (!may_grow(vm, size)) return NULL;
     void *block = mw_slabs_take(&vm->slabs, size);
     if (!block) block = borrow(vm, size);
@@ -72,13 +72,23 @@ static void *take(mw_vm *vm, size_t size) {
     return block;
 }
 
+__attribute__((noinline)) static void *release(mw_vm *vm, void *block, size_t size) {
+    vm->memory_bytes -= size;
+    give_back(vm, block, size);
+    return NULL;
+}
+
+/* Most blocks are small, and come from a page that is open already. That case calls nothing, and so saves no register.
+ */
 void *mw_heap_allocate(void *context, void *block, size_t old_size, size_t size) {
     mw_vm *vm = context;
-    if (size) return block ? resize(vm, block, old_size, size) : take(vm, size);
-    if (!block) return NULL; /* Lua frees NULL for every table that has no array part */
-    vm->memory_bytes -= old_size;
-    give_back(vm, block, old_size);
-    return NULL;
+    if (block) return size ? resize(vm, block, old_size, size) : release(vm, block, old_size);
+    if (!size) return NULL; /* Lua frees NULL for every table that has no array part */
+    block = vm->memory_bytes + size <= vm->runtime->memory_limit_bytes ? mw_slabs_take_open(&vm->slabs, size) : NULL;
+    if (!block) return take(vm, size);
+    vm->memory_bytes += size;
+    vm->allocated_bytes += size;
+    return block;
 }
 
 void mw_heap_collect(lua_State *L) {

@@ -77,15 +77,21 @@ function entries.join(given) return start_role("client", given) end
 ---@return any ...
 function entries.service(name, ...) return services[name](...) end
 
---- Runs the role's tick and then each mod's. The node may sleep until the next timer only if none of them has work.
-function entries.tick()
-  local role = assert(node.role)
-  local idle, due = role.tick(), math.huge
+--- Runs each mod's tick. A server with no housekeeping to do calls this in place of `tick`.
+function entries.tick_mods()
+  local role, due = assert(node.role), math.huge
   for _, mod in ipairs(role.has_stopped and role.has_stopped() and {} or node.running.list) do
     local dt = node.pace.paused and 0.0 or node.pace.speed / node.running.tick_hz
     due = math.min(due, vms.call(mod.slot, "tick", dt))
   end
-  if idle then time.idle_until(due) end
+  time.idle_until(due)
+end
+
+--- Runs the role's tick and then each mod's. The node may sleep until the next timer only if none of them has work.
+function entries.tick()
+  local is_idle = assert(node.role).tick()
+  entries.tick_mods()
+  if not is_idle then time.end_idle() end
 end
 
 --- Reports an error from outside any callback of a mod.

@@ -63,7 +63,7 @@ function Type:spawn(fields, key)
   return entity
 end
 
-mod.mw.add, mod.mw.vec = world.add, plain.vec
+mod.mw.add, mod.mw.vec = world.add, plain.vector_constructor()
 
 mod.mw.none = queries.NONE
 

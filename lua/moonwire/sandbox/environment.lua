@@ -8,7 +8,7 @@ local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 local MAX_CHUNK_BYTES = 256 * 1024
-local VECTOR = debug.getmetatable(plain.vec(0, 0))
+local VECTOR = debug.getmetatable(plain.vector_constructor()(0, 0))
 
 local env = { _VERSION = _VERSION } ---@type table<string, any>
 env._G = env

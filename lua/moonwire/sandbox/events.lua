@@ -3,6 +3,7 @@ local callback = require "moonwire.sandbox.callback"
 local mod = require "moonwire.sandbox.mod"
 local overruns = require "moonwire.sandbox.overruns"
 local text = require "moonwire.text"
+local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
 
 local MAX_LISTENERS = 1000
@@ -31,6 +32,7 @@ function events.listen(event, fn, label)
   local new = table.move(old, 1, #old, 1, {})
   new[#new + 1] = listener
   transaction.assign(listeners, event, new)
+  if event == "tick" then time.end_idle() end
   return function()
     local remaining = {}
     for _, other in ipairs(listeners[event] or {}) do

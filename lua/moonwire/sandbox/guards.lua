@@ -88,8 +88,6 @@ end
 ---@return mw.Denial? denial nil if the player passes
 function guards.check(by, player, fields)
   if by.name == "anyone" then return nil end
-  -- A predicted input passes this guard in every tick, so it is spared the list of arguments below.
-  if by.name == "owner" and built_in.owner(player, fields[by.args[1]]) then return nil end
   local guard = find(by.name) or text.fail('no mw.guard "%s" is defined in this mod or its dependencies', by.name)
   local values = {}
   for index, name in ipairs(by.args) do
@@ -97,6 +95,22 @@ function guards.check(by, player, fields)
   end
   if own[by.name] then return to_denial(budget.call("a guard", guard, player, table.unpack(values, 1, #by.args))) end
   return to_denial(guard(player, table.unpack(values, 1, #by.args)))
+end
+
+--- Returns a handler that checks a `by` clause before it calls `fn`. Every predicted input is usually by an owner, so
+--- that guard is called directly.
+---@param by mw.By
+---@param fn function
+---@return function
+function guards.wrap(by, fn)
+  if by.name == "anyone" then return fn end
+  local owned = by.name == "owner" and by.args[1]
+  local is_owner = built_in.owner
+  return function(player, fields, down)
+    local denial = not (owned and is_owner(player, fields[owned])) and guards.check(by, player, fields)
+    if denial then return denial end
+    return fn(player, fields, down)
+  end
 end
 
 --- Like `check`, on a client that is predicting. A guard that only the server can ask is taken to pass.

@@ -27,18 +27,6 @@ function handlers.find(name) return by_id[mod.messages[name].id] end
 ---@return mw.Handler?
 function handlers.with_id(id) return by_id[id] end
 
---- Checks the message's `by` before the handler.
----@param info mw.MessageInfo
----@param fn function
----@return function
-local function guarded(info, fn)
-  return function(player, fields, down)
-    local denial = guards.check(info.by, player, fields)
-    if denial then return denial end
-    return fn(player, fields, down)
-  end
-end
-
 --- Denies the players for whom the handler is switched off.
 ---@param owner function the mod's handler
 ---@param fn function
@@ -76,7 +64,7 @@ end
 local function install(handler)
   local info, fn = handler.info, handler.fn
   if mod.side == "client" then return end
-  if info.by.name ~= "anyone" then fn = guarded(info, fn) end
+  fn = guards.wrap(info.by, fn)
   if overruns.is_restricted(handler.fn) then fn = restricted(handler.fn, fn) end
   rpc.set_handler(info.id, handler.label, handler.fn, callback.explain, mod.traced and traced(info, fn) or fn)
 end

@@ -8,6 +8,7 @@ local mod = require "moonwire.sandbox.mod"
 local rooms = require "moonwire.sys.rooms"
 local rpc = require "moonwire.sys.rpc"
 local text = require "moonwire.text"
+local time = require "moonwire.sys.time"
 local trace = require "moonwire.sandbox.trace"
 local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
@@ -39,6 +40,7 @@ end
 ---@param hold mw.Hold
 local function add(hold)
   all[#all + 1], counts[hold.player] = hold, (counts[hold.player] or 0) + 1
+  time.end_idle()
 end
 
 ---@param index integer
@@ -160,6 +162,9 @@ function mod.entries.press(id, player, fields)
   if reason then remove(#all) end
   return reason, why
 end
+
+---@return boolean
+function holds.exist() return all[1] ~= nil end
 
 function holds.tick()
   if all[1] then release_where(has_lapsed) end

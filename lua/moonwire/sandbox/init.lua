@@ -169,7 +169,7 @@ end
 ---@return number due the game time until which the mod has nothing to do; in the past, if this tick had work
 function entries.tick(dt)
   if not mod.started then return math.huge end
-  local due = events.has_listeners "tick" and 0 or timers.next_due()
+  local due = (events.has_listeners "tick" or holds.exist()) and 0 or timers.next_due()
   holds.tick()
   timers.run(time.now())
   events.tick(dt)

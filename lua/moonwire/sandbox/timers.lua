@@ -1,6 +1,7 @@
 --- A queue of functions by game time: a binary heap, with ties in the order in which they were added.
 local budget = require "moonwire.sys.budget"
 local game_time = require "moonwire.shared.game_time"
+local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
 
 local MAX_TIMERS, SLACK_S = 100000, game_time.SLACK_S
@@ -77,6 +78,7 @@ function timers.add(timer, due)
   allow_for(timer, 1)
   heap[#heap + 1] = timer
   sift(timer, #heap)
+  time.end_idle()
 end
 
 --- Raises if there is no room for another timer. Timers that an open transaction has yet to add are not counted.

@@ -23,12 +23,9 @@ function plain.thaw(value) end
 ---@return string
 function plain.type(value) end
 
---- `mw.vec`.
----@param x number|table
----@param y number?
----@param z number?
----@return table
-function plain.vec(x, y, z) end
+--- Returns `mw.vec`.
+---@return fun(x: number|table, y: number?, z: number?): table
+function plain.vector_constructor() end
 
 --- Sets the metatable of the phrases that are copied into this VM.
 ---@param metatable table

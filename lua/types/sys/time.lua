@@ -27,9 +27,15 @@ function time.tick_times() end
 ---@param hz integer
 function time.set_tick(hz) end
 
---- On a client: no tick is needed before this game time, unless a script runs meanwhile.
+--- The mods need no tick before this game time. On a client that ends when any script runs.
 ---@param seconds number
 function time.idle_until(seconds) end
+
+--- A mod has been given something to do in its ticks, so `idle_until` no longer holds.
+function time.end_idle() end
+
+--- On a server: its housekeeping has work in hand, and is to run in the next tick too.
+function time.stay_awake() end
 
 --- For measuring: unlike `realtime`, it runs during an update, and in specs too.
 ---@return number seconds

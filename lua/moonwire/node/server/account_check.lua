@@ -105,6 +105,7 @@ function AccountCheck:start(count) self.table = count > Database.MAX_CHECKED_ACC
 ---@param seconds number how long that may take
 function AccountCheck:step(seconds)
   if not self.table then return end
+  time.stay_awake()
   local deadline = time.monotonic() + seconds
   for _ = 1, SLICES_PER_STEP do
     local ok, problem = errors.catch(check_slice, self)

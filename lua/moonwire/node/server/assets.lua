@@ -6,6 +6,7 @@ local files = require "moonwire.node.base.files"
 local fs = require "moonwire.sys.fs"
 local slices = require "moonwire.node.base.slices"
 local text = require "moonwire.text"
+local time = require "moonwire.sys.time"
 
 --- How much one call of `read_ahead` hashes and copies, which takes a few milliseconds.
 local SLICE_BYTES = 512 * 1024
@@ -127,6 +128,7 @@ function Assets:tick()
     self.cleaned.running, self.cleaner = copy(self.running.by_name), slices.job(function() clean(self) end)
   end
   if not self.cleaner then return end
+  time.stay_awake()
   self.cleaner:run(SLICE_BYTES)
   if self.cleaner:is_done() then self.cleaner = nil end
 end

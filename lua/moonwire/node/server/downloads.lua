@@ -240,7 +240,9 @@ function Downloads:pump()
   local budget = self.budget
   budget.bytes, budget.work = BYTES_PER_TICK, WORK_PER_TICK
   if next(budget.chunks) then budget.chunks = {} end
-  if self.queue[1] then serve(self, false) end
+  if not self.queue[1] then return end
+  time.stay_awake()
+  serve(self, false)
 end
 
 --- Spends what is left of the tick's budget on the clients that have acknowledged half of their window.

@@ -7,6 +7,7 @@ local names = require "moonwire.shared.names"
 local phrase = require "moonwire.shared.phrase"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
+local time = require "moonwire.sys.time"
 
 local MAX_NUMBERED_NAMES = 20
 
@@ -150,7 +151,7 @@ end
 
 --- Goes on with the peers that waited for a new password, once it is in force.
 function Joins:tick()
-  if not self.password:poll() then return end
+  if not self.password:poll() then return time.stay_awake() end
   while self.waiting[1] do
     local peer, greeting = table.unpack(table.remove(self.waiting, 1))
     if connection.facts(peer) then self:opened(peer, greeting) end

@@ -37,7 +37,7 @@ function overview.status(server)
     relay = server.lobby.relay_state,
     standby = overview.standby(server),
     uptime_s = math.floor(time.realtime()),
-    ticks = server.ticks.count,
+    ticks = traffic.ticks,
     skipped_ticks = server.ticks.skipped,
     tick_hz = server.running.tick_hz,
     tick_ms = tick_ms,

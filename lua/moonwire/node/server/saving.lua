@@ -224,6 +224,7 @@ end
 ---@param tick_hz integer
 function Saving:work_ahead(tick_hz)
   if self.failure then return end
+  if self.chores.queue[1] then time.stay_awake() end
   if not self.writer.is_behind then self.sweep:tick(tick_hz) end
   if self.has_stepped or not self:is_synced(self.chores_commit) then return end
   self.has_stepped = true

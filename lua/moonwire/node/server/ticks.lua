@@ -1,11 +1,10 @@
---- Counts a server's ticks, and warns when it cannot keep up with them.
+--- Times a server's ticks, and warns when it cannot keep up with them.
 local time = require "moonwire.sys.time"
 
 local WARN_EVERY_S = 10
 
 ---@class mw.Ticks
 ---@field outbox mw.Outbox
----@field count integer
 ---@field skipped integer
 ---@field warned_at number
 local Ticks = {}
@@ -13,9 +12,7 @@ Ticks.__index = Ticks
 
 ---@param server mw.Server
 ---@return mw.Ticks
-function Ticks.new(server)
-  return setmetatable({ outbox = server.outbox, count = 0, skipped = 0, warned_at = -math.huge }, Ticks)
-end
+function Ticks.new(server) return setmetatable({ outbox = server.outbox, skipped = 0, warned_at = -math.huge }, Ticks) end
 
 --- Records that the core has skipped some ticks.
 ---@param missed integer

@@ -11,6 +11,10 @@ local vms = require "moonwire.sys.vms"
 
 local MAX_COUNT, MAX_BYTES = 100000, 64 * 1024 * 1024
 
+--- A quiet server looks at its schedules only ten times a second. From this long before one is due, in real time, it
+--- looks in every tick.
+local AWAKE_BEFORE_S = 0.25
+
 local LIVE, SIZE = "FROM schedules WHERE save = '' AND mod = ?", "length(name) + length(key) + length(value)"
 local ONE = LIVE .. " AND name = ? AND key = ?"
 
@@ -114,8 +118,10 @@ end
 --- Fires a mod's schedules that are due, until they have used one callback's budget between them. The rest, and any
 --- that they add, wait for the next call.
 ---@param mod mw.Generation
-function Schedules:run(mod)
+---@param speed number of game time
+function Schedules:run(mod, speed)
   local now, own = time.now() + game_time.SLACK_S, totals_of(self, mod.name)
+  if own.next_due <= now + AWAKE_BEFORE_S * speed then time.stay_awake() end
   if own.next_due > now then return end
   local newest, started = own.serial, budget.used()
   repeat

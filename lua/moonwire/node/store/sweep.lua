@@ -1,6 +1,7 @@
 --- Sets the pace of the sweep that saves stream fields (core/store/rows.h). They change all the time, so each tick
 --- writes only its share of the rows.
 local disk = require "moonwire.sys.disk"
+local time = require "moonwire.sys.time"
 
 --- A lap takes this long. With the second that its writes may wait for a commit, a crash loses up to five.
 local LAP_S = 4
@@ -21,6 +22,7 @@ function Sweep.new() return setmetatable({ laps = 0, size = 0, credit = 0 }, Swe
 ---@param tick_hz integer
 function Sweep:tick(tick_hz)
   self.size = math.max(self.size, (disk.sweep_facts()))
+  if self.size > 0 then time.stay_awake() end
   self.credit = self.credit + self.size / (LAP_S * tick_hz)
   if self.credit < 1 then return end
   local laps = disk.sweep(math.floor(self.credit), math.maxinteger)

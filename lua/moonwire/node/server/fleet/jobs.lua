@@ -46,6 +46,7 @@ end
 --- Resumes the jobs that are due.
 function Jobs:run()
   if not self.due[1] then return end
+  time.stay_awake()
   local all, now = self.due, time.realtime()
   self.due = {}
   for _, job in ipairs(all) do

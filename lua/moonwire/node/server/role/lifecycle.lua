@@ -163,9 +163,10 @@ function lifecycle.run_jobs(server)
   if server.member then server.member:flush() end
 end
 
---- Makes the function that runs at each tick, before the mods' own timers.
+--- Makes the function that does the housekeeping, before the mods' own timers. A quiet server calls it only ten times a
+--- second, so each part that has work in hand calls `time.stay_awake`; see core/server/housekeeping.h.
 ---@param server mw.Server
----@return fun()
+---@return fun(): boolean? tick returns true unless the game is frozen or has stopped
 function lifecycle.make_tick(server)
   local function revert(fallbacks)
     local added = server.deploy:revert(fallbacks)
@@ -177,7 +178,6 @@ function lifecycle.make_tick(server)
     if server.joins.is_closed or not server.migration:is_hosting() then return end
     server.joins:tick()
     server.probation:tick(revert)
-    server.ticks.count = server.ticks.count + 1
     server.subscriptions:tick()
     server.hello:tick()
     server.assets:tick()
@@ -192,8 +192,9 @@ function lifecycle.make_tick(server)
     server.saving:work_ahead(server.running.tick_hz)
     for _, mod in ipairs(server.running.list) do
       transaction.resume_after(0)
-      server.schedules:run(mod)
+      server.schedules:run(mod, server.pace.speed)
     end
+    return true
   end
 end
 

@@ -216,6 +216,7 @@ local function fence_held(self)
 end
 
 function Migration:tick()
+  if not self:is_hosting() or self.succession.appointment or self.succession.inquiry then time.stay_awake() end
   for peer, due_s in pairs(self.lingering) do
     if time.realtime() >= due_s then connection.close(peer, "quit", "") end
   end

@@ -191,6 +191,7 @@ end
 --- Moves every request on. Those that the resumed tasks add wait for the next tick.
 function WebRequests:tick()
   local list, index = self.pending, 1
+  if list[1] then time.stay_awake() end
   for _ = 1, #list do
     local pending = list[index]
     local ok, response, failure = pcall(advance, self, pending)
