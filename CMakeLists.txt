@@ -9,6 +9,7 @@ option(MOONWIRE_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(MOONWIRE_FUZZ "Build the fuzzer (needs clang and MOONWIRE_SANITIZE)" OFF)
 option(MOONWIRE_FLEET "Build `serve --fleet` in (needs libnats)" OFF)
 option(MOONWIRE_VOICE "Let clients speak and hear (needs libopus and SDL2)" ON)
+option(MOONWIRE_WEB "Build the gateway for `--web` (needs wslay, usrsctp and OpenSSL)" OFF)
 option(MOONWIRE_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -35,6 +36,12 @@ if(MOONWIRE_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
+include(packaging/upstream.cmake)
+if(EMSCRIPTEN)
+  include(packaging/browser.cmake)
+  return()
+endif()
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 include(packaging/dependencies.cmake)
@@ -44,7 +51,7 @@ pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libsodium libzstd sqlite3)
 include(packaging/libraries.cmake)
 
 # The core as the Lua module `moonwire.core`, for busted.
-set(MODULE_SOURCES core/app/module.c core/app/huge_pages.c core/app/simnet.c core/app/watchdog.c)
+set(MODULE_SOURCES core/app/module.c core/app/gateway_link.c core/app/huge_pages.c core/app/simnet.c core/app/watchdog.c)
 add_library(lua_module MODULE ${MODULE_SOURCES})
 set_target_properties(lua_module PROPERTIES PREFIX "" OUTPUT_NAME core LIBRARY_OUTPUT_DIRECTORY lua/moonwire
   EXPORT_COMPILE_COMMANDS OFF)

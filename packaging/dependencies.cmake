@@ -1,29 +1,5 @@
 # Lua, LPeg and yyjson, built from the tarballs that sources.txt pins.
-include(FetchContent)
-if(POLICY CMP0135)
-  cmake_policy(SET CMP0135 NEW)
-endif()
-
-set(MOONWIRE_SOURCES ${PROJECT_BINARY_DIR}/sources CACHE PATH "Where the tarballs are cached; a missing one is downloaded")
 option(MOONWIRE_SYSTEM_LUA "Link the system's Lua, which must be 5.4.8 or a later 5.4" OFF)
-
-# Unpacks a pinned tarball, and sets NAME_SOURCE_DIR.
-macro(fetch_source name)
-  file(STRINGS ${PROJECT_SOURCE_DIR}/packaging/sources.txt pin REGEX "^${name} ")
-  separate_arguments(pin)
-  list(POP_FRONT pin unused sha256 path)
-  get_filename_component(tarball ${path} NAME)
-  FetchContent_Declare(${name} URL https://deb.debian.org/debian/${path} ${pin} URL_HASH SHA256=${sha256}
-    DOWNLOAD_DIR ${MOONWIRE_SOURCES} DOWNLOAD_NAME ${tarball} SOURCE_SUBDIR none)
-  FetchContent_MakeAvailable(${name})
-endmacro()
-
-# A library of others' code, which Moonwire's warnings, sanitizers and link-time optimisation leave alone.
-function(add_upstream_library name)
-  add_library(${name} STATIC ${ARGN})
-  target_compile_options(${name} PRIVATE -w -O2 -fno-sanitize=all -fno-semantic-interposition)
-  set_target_properties(${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF EXPORT_COMPILE_COMMANDS OFF)
-endfunction()
 
 # `lua_headers` is for modules, which take Lua from the program that loads them. LUA_OBJECTS is the whole of a pinned
 # Lua, for a program that exports it to such modules; PROGRAM_LUA_OBJECTS is the same for `moonwire` itself. LUA is the

@@ -38,12 +38,7 @@ if(NOT MOONWIRE_UNICODE_TABLES)
   set(MOONWIRE_UNICODE_TABLES unicode_tables.c)
 endif()
 
-file(GLOB COMMON_C CONFIGURE_DEPENDS core/*/*.c)
-list(FILTER COMMON_C EXCLUDE REGEX "/core/(app/[^/]*|api/sides[.]c)$")
-set(SERVER_C ${COMMON_C})
-list(FILTER SERVER_C INCLUDE REGEX "/core/(server/[^/]*|sync/[^/]*|os/(http|special_addresses)[.]c|link/(listen|listing|relay_host)[.]c)$")
-list(FILTER SERVER_C EXCLUDE REGEX "/mirror[.]c$")
-list(REMOVE_ITEM COMMON_C ${SERVER_C})
+include(packaging/core_files.cmake)
 list(APPEND COMMON_C ${MOONWIRE_UNICODE_TABLES})
 list(APPEND SERVER_C core/api/sides.c)
 

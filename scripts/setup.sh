@@ -9,6 +9,7 @@ test_packages=(lua-busted lua-lpeg libcmocka-dev sqlite3 tmux locales espeak-ng 
 e2e_packages=(curl chromium chromium-driver dpkg-dev file love xvfb xdotool libgl1-mesa-dri fonts-dejavu-core
   python3-enet python3-dissononce python3-argon2 python3-cryptography python3-zstandard
   iproute2 nftables openssl strace)
+web_packages=(libwslay-dev libusrsctp-dev libssl-dev zlib1g-dev)
 fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(clang-format clang-tidy lua-check)
 
@@ -39,8 +40,9 @@ unpack() {
     (cd "$root/build" && apt-get download -qq "$1" && dpkg-deb -x "$1"_*.deb "$1" && rm "$1"_*.deb)
 }
 
-# Downloads the pinned tarballs that are not cached yet from this machine's own Debian mirror, with apt's settings.
-# CMake checks their hashes again, and tries their public addresses for any that is still missing.
+# fetch_sources [PREFIX]: downloads those of packaging/PREFIXsources.txt that are not cached yet from this machine's own
+# Debian mirror, with apt's settings. CMake checks their hashes again, and tries their public addresses for any that is
+# still missing.
 fetch_sources() {
   local release mirror sha256 path tarball
   mkdir -p "$root/build/sources"
@@ -52,7 +54,62 @@ fetch_sources() {
     mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' "Release: $release" | sed -n 1p)
     /usr/lib/apt/apt-helper -qq download-file "$mirror$path" "$tarball.$$" "SHA256:$sha256" &&
       mv "$tarball.$$" "$tarball" || rm -f "$tarball.$$"*
-  done < <(grep '^[a-z]' "$root/packaging/sources.txt")
+  done < <(grep '^[a-z]' "$root/packaging/${1:-}sources.txt")
+}
+
+# need_conda FOLDER PACKAGE: installs a toolchain from conda-forge in build/FOLDER, unless it is there.
+need_conda() {
+  [ ! -f "$root/build/$1/installed" ] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "This needs $2 from conda-forge. Install micromamba, which fetches it, and run this again." >&2
+    return 1
+  fi
+  echo "Fetching $2 from conda-forge" >&2
+  rm -rf "${root:?}/build/$1"
+  micromamba create -y -q -p "$root/build/$1" -c conda-forge "$2" >&2 </dev/null
+  touch "$root/build/$1/installed"
+}
+
+# Puts TypeScript, ESLint and Prettier on the PATH.
+need_javascript_tools() {
+  local dir=$root/build/javascript tools=(typescript@5.9.3 eslint@9.39.1 @eslint/js@9.39.1 globals@16.5.0 prettier@3.6.2)
+  command -v npm >/dev/null || need_packages nodejs npm
+  if ! grep -qsxF "${tools[*]}" "$dir/installed"; then
+    npm install --prefix "$dir" --silent --no-audit --no-fund "${tools[@]}" >&2
+    echo "${tools[*]}" >"$dir/installed"
+  fi
+  PATH=$dir/node_modules/.bin:$PATH
+}
+
+# build_for_browser TARGET...: builds in build/browser, and shows how far it has got. It needs the native build.
+build_for_browser() {
+  local dir=$root/build/browser
+  mkdir -p "$dir"
+  (
+    flock 9
+    need_conda emscripten/em emscripten=4.0.9
+    need_conda emscripten/binaryen binaryen=121 # the one that Emscripten brings cannot optimise its output
+    export PATH=$root/build/emscripten/em/bin:$PATH EM_BINARYEN_ROOT=$root/build/emscripten/binaryen
+    [ -f "$dir/core.wasm" ] || echo "Building the client for browsers, which takes a few minutes the first time" >&2
+    fetch_sources browser-
+    { emcmake cmake -S "$root" -B "$dir" -DCMAKE_BUILD_TYPE=MinSizeRel -DMOONWIRE_SOURCES="$root/build/sources" \
+      -DMOONWIRE_NATIVE="$root/build" -DMOONWIRE_SQLITE_HEADER="$(pkg-config --variable=includedir sqlite3)/sqlite3.h" &&
+      cmake --build "$dir" --parallel "$(nproc)" --target "$@"; } 2>&1 | tee "$dir/build.log" | show_progress ||
+      { cat "$dir/build.log" >&2; exit 1; }
+  ) 9>"$dir/build.lock" </dev/null
+}
+
+# Reads CMake's output, and prints a line for each tenth that it has built, and for each part of Emscripten's own.
+show_progress() {
+  local line shown=0
+  while IFS= read -r line; do
+    if [[ $line =~ ^\[\ *([0-9]+)%\]\ (Building|Linking) ]] && ((BASH_REMATCH[1] / 10 > shown)); then
+      shown=$((BASH_REMATCH[1] / 10))
+      echo "  ${shown}0%" >&2
+    elif [[ $line =~ generating\ system\ library:\ .*/(lib[a-z]+)[^/]*\.a\.\.\. ]]; then
+      echo "  Emscripten's ${BASH_REMATCH[1]}" >&2
+    fi
+  done
 }
 
 # build DIR [CMAKE OPTION...]: builds $target, or all; quiet unless it fails. The lock lets two terminals start at once.

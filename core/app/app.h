@@ -23,8 +23,12 @@ __attribute__((visibility("default"))) int luaopen_moonwire_simnet(lua_State *L)
 /* `moonwire.udp`: the sockets of the relay and of `find`. */
 int luaopen_moonwire_udp(lua_State *L);
 
-/* `moonwire.microhttpd`: as little of it as the dashboard needs. */
+/* `moonwire.microhttpd`: as little of it as the dashboard and the page for browsers need. */
 int luaopen_moonwire_microhttpd(lua_State *L);
+
+/* Has a server accept up to this many players through a gateway, which must outlive it. False means out of memory. */
+struct mw_gateway_carrier;
+bool mw_listen_on_gateway(mw_node *node, struct mw_gateway_carrier *gateway, uint32_t players);
 
 /* `moonwire.curses`: as little of ncursesw as the terminal client needs. */
 int luaopen_moonwire_curses(lua_State *L);

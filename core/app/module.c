@@ -2,6 +2,7 @@
 
 #include "api/node.h"
 #include "app/app.h"
+#include "gateway/gateway.h"
 #include "os/files.h"
 #include "script/crypto.h"
 #include "script/plain.h"
@@ -83,6 +84,17 @@ static int node_hear(lua_State *L) {
     return 1;
 }
 
+/* (node, gateway, players) */
+static int node_listen_on(lua_State *L) {
+    mw_node *node = check_node(L, 1);
+    uint32_t players = (uint32_t)luaL_checkinteger(L, 3);
+    if (!mw_listen_on_gateway(node, luaL_checkudata(L, 2, MW_GATEWAY), players))
+        mw_raise_no_memory(L);
+    lua_settop(L, 2);
+    lua_setiuservalue(L, 1, 1);
+    return 0;
+}
+
 static int node_close(lua_State *L) {
     box *self = luaL_checkudata(L, 1, NODE);
     mw_destroy(self->node);
@@ -93,7 +105,7 @@ static int node_close(lua_State *L) {
 }
 
 static int core_node(lua_State *L) {
-    box *self = lua_newuserdatauv(L, sizeof *self, 0);
+    box *self = lua_newuserdatauv(L, sizeof *self, 1);
     *self = (box){0};
     luaL_setmetatable(L, NODE);
     self->node = mw_create();
@@ -129,7 +141,7 @@ static int core_sync(lua_State *L) {
 int luaopen_moonwire_core(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"call", node_call}, {"update", node_update}, {"speak", node_speak}, {"stop_speaking", node_stop_speaking},
-        {"hear", node_hear}, {"close", node_close},   {"__gc", node_close},  {NULL, NULL}};
+        {"hear", node_hear}, {"listen_on", node_listen_on}, {"close", node_close},   {"__gc", node_close},  {NULL, NULL}};
     static const luaL_Reg functions[] = {{"node", core_node},
                                          {"pair", core_pair},
                                          {"sync", core_sync},

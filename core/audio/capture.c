@@ -53,5 +53,5 @@ void mw_capture_end(mw_capture *capture) {
 }
 
 void mw_capture_free(mw_capture *capture) {
-    free(capture->encoder);
+    mw_opus_encoder_destroy(capture->encoder);
 }

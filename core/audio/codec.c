@@ -1,15 +1,16 @@
 #include "audio/codec.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "os/library.h"
 
-double mw_frame_level(const int16_t samples[MW_FRAME_SAMPLES]) {
-    double sum = 0;
-    for (int i = 0; i < MW_FRAME_SAMPLES; i++) sum += (double)samples[i] * samples[i];
-    return sqrt(sum / MW_FRAME_SAMPLES) / INT16_MAX;
+void mw_opus_encoder_destroy(mw_opus_encoder *encoder) {
+    free(encoder);
+}
+
+void mw_opus_decoder_destroy(mw_opus_decoder *decoder) {
+    free(decoder);
 }
 
 #ifdef MW_OPUS_LIBRARY

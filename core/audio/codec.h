@@ -1,6 +1,8 @@
 /* Opus, for frames of 20 ms of mono speech. libopus is loaded at the first use, so a server runs without it. */
 #pragma once
 
+#include <math.h>
+
 #include "moonwire.h"
 #include "wire/voice.h"
 
@@ -15,9 +17,12 @@ typedef struct mw_opus_decoder mw_opus_decoder;
 /* Returns NULL if Opus can be used, and otherwise a sentence for the player that says why not. */
 const char *mw_codec_problem(void);
 
-/* Both return NULL if Opus cannot be used or memory runs out. Release the result with free. */
+/* Both return NULL if Opus cannot be used or memory runs out. */
 mw_opus_encoder *mw_opus_encoder_create(void);
 mw_opus_decoder *mw_opus_decoder_create(void);
+/* NULL is ignored. */
+void mw_opus_encoder_destroy(mw_opus_encoder *encoder);
+void mw_opus_decoder_destroy(mw_opus_decoder *decoder);
 
 /* Each frame also carries a rougher copy of the frame before it, for forward error correction (FEC).
  * Returns the size of the payload, or 0 if Opus failed. */
@@ -32,4 +37,8 @@ void mw_opus_encoder_reset(mw_opus_encoder *encoder);
 void mw_opus_decoder_reset(mw_opus_decoder *decoder);
 
 /* The frame's loudness: its root mean square, as a share of full scale. */
-double mw_frame_level(const int16_t samples[MW_FRAME_SAMPLES]);
+static inline double mw_frame_level(const int16_t samples[MW_FRAME_SAMPLES]) {
+    double sum = 0;
+    for (int i = 0; i < MW_FRAME_SAMPLES; i++) sum += (double)samples[i] * samples[i];
+    return sqrt(sum / MW_FRAME_SAMPLES) / INT16_MAX;
+}

@@ -106,7 +106,7 @@ bool mw_mixer_read(mw_mixer *mixer, int16_t *samples, size_t count, double now_s
 
 void mw_mixer_free(mw_mixer *mixer) {
     for (size_t i = 0; i < mixer->count; i++) {
-        free(mixer->streams[i]->decoder);
+        mw_opus_decoder_destroy(mixer->streams[i]->decoder);
         free(mixer->streams[i]);
     }
 }

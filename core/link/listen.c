@@ -129,17 +129,21 @@ bool mw_listen_take_out_of_band(mw_transport *net, const mw_oob_header *header, 
     return true;
 }
 
+mw_transport *mw_listen_on(mw_carrier *carrier, const mw_role *role, uint32_t players) {
+    return mw_transport_create(sizeof(mw_transport), role, carrier, (size_t)players + SPARE_SLOTS, true);
+}
+
 mw_link *mw_listen(mw_name *name, uint32_t players, const char **error) {
     static const mw_role role = {mw_listen_take_out_of_band, mw_listen_find_slot, mw_listen_may_send};
     mw_addresses local;
     mw_resolve(name, &local);
     mw_carrier *carrier = local.count ? mw_open_carrier(&local) : NULL;
-    mw_transport *net = mw_transport_create(sizeof *net, &role, carrier, (size_t)players + SPARE_SLOTS, true);
+    mw_transport *net = mw_listen_on(carrier, &role, players);
     if (!net) {
         if (local.count) *error = strerror(errno);
         else *error = strchr(name->host, '%') ? "that address has an unknown zone" : "that name has no address";
         return NULL;
     }
-    name->port = net->reset_scope = net->carrier->port;
+    net->reset_scope = name->port = carrier->port;
     return &net->link;
 }

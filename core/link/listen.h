@@ -7,6 +7,9 @@
  * one. It blocks to look up a host's name. On failure it returns NULL, and points `error` at a static text. */
 mw_link *mw_listen(mw_name *name, uint32_t players, const char **error);
 
+/* Likewise, on a carrier that it takes as mw_transport_create does, and in a role that is made of the parts below. */
+mw_transport *mw_listen_on(mw_carrier *carrier, const mw_role *role, uint32_t players);
+
 /* The parts of a server's mw_role, on which relay_host.c builds. */
 bool mw_listen_take_out_of_band(mw_transport *net, const mw_oob_header *header, const mw_datagram *datagram);
 mw_slot *mw_listen_find_slot(mw_transport *net, const mw_datagram *datagram, const mw_screened *found);

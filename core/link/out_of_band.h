@@ -28,6 +28,7 @@ typedef enum {
     MW_OOB_PATH_RESPONSE,  /* mw_path_response */
     MW_OOB_TAGGED,         /* the header, whose token is a connection's id, and then a datagram of ENet's */
     MW_OOB_RESET,          /* mw_reset */
+    MW_OOB_SITE,           /* mw_query, for the URL of a relay's page for browsers */
 } mw_oob_kind;
 
 typedef struct {

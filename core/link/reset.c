@@ -5,10 +5,10 @@
 #include "base/limits.h"
 
 static void make_token(const mw_transport *net, uint64_t id, size_t slot, mw_reset *reset) {
-    uint8_t message[12], mac[crypto_auth_hmacsha256_BYTES];
+    uint8_t message[14], mac[crypto_auth_hmacsha256_BYTES];
     mw_store_u64(message, id);
     mw_store_big_endian(message + 8, 2, slot);
-    mw_store_big_endian(message + 10, 2, net->reset_scope);
+    mw_store_big_endian(message + 10, 4, net->reset_scope);
     crypto_auth_hmacsha256(mac, message, sizeof message, net->link.reset_key);
     *reset = (mw_reset){{MW_OOB_MARK}, MW_OOB_RESET};
     memcpy(reset->token, mac, sizeof reset->token);

@@ -59,4 +59,6 @@ static int sys_decompress(lua_State *L) {
     return push_result(L, &buffer, size);
 }
 
-const luaL_Reg mw_sys_zstd[] = {{"compress", sys_compress}, {"decompress", sys_decompress}, {NULL, NULL}};
+const luaL_Reg mw_sys_zstd[] = {{"decompress", sys_decompress}, {NULL, NULL}};
+/* Only a server adds this, so that a client can be linked without the compressor. */
+const luaL_Reg mw_sys_zstd_compression[] = {{"compress", sys_compress}, {NULL, NULL}};

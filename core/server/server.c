@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "script/libraries.h"
 #include "script/session.h"
 #include "server/events.h"
 #include "server/input_buffer.h"
@@ -115,6 +116,7 @@ mw_side *mw_server_create(mw_script *script) {
         {"moonwire.sys.sync", mw_sys_history},
         {"moonwire.sys.sync", mw_sys_interest},
         {"moonwire.sys.time", mw_sys_housekeeping, .trusted_only = true},
+        {"moonwire.sys.zstd", mw_sys_zstd_compression, .trusted_only = true},
         {NULL},
     };
     mw_server *server = malloc(sizeof *server);

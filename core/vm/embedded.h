@@ -6,7 +6,8 @@
 
 typedef struct {
     const char *name; /* NULL ends the list */
-    const unsigned char *code;
+    const char *file; /* as Lua names a chunk */
+    const unsigned char *code; /* bytecode, or in a browser text */
     size_t size;
 } mw_embedded_module;
 

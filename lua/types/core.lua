@@ -32,6 +32,11 @@ function Node:stop_speaking() end
 ---@return string? problem
 function Node:hear(count) end
 
+--- Has a server accept this many players through a gateway.
+---@param gateway mw.Gateway
+---@param players integer
+function Node:listen_on(gateway, players) end
+
 function Node:close() end
 
 ---@return mw.CoreNode

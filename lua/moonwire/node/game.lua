@@ -265,9 +265,9 @@ function calls.ctl(game, line)
   return operate(game, game.entries.split_ctl(require_text(line, "the command")))
 end
 
----@param name string a key of `calls`
+---@param name string a key of `calls`, or of those that only a browser has
 ---@param ... any
 ---@return any ...
-function Game:call(name, ...) return calls[name](self, ...) end
+function Game:call(name, ...) return (calls[name] or require("moonwire.node.browser")[name])(self, ...) end
 
 return Game

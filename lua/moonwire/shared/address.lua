@@ -3,8 +3,9 @@
 local text = require "moonwire.text"
 
 local MAPPED, MAX_NAME_BYTES = ("\0"):rep(10) .. "\xFF\xFF", 253
+local MAX_URL_BYTES = 200
 
-local address = { DEFAULT_PORT = 27650, HTTP_PORT = 27651, RELAY_PORT = 27652 }
+local address = { DEFAULT_PORT = 27650, HTTP_PORT = 27651, RELAY_PORT = 27652, WEB_PORT = 8080 }
 
 ---@alias mw.Address {host: string, port: integer} the host is a name or an IP address, without brackets
 
@@ -87,6 +88,18 @@ end
 ---@param where mw.Address
 ---@return string
 function address.show(where) return (where.host:find ":" and "[%s]:%d" or "%s:%d"):format(where.host, where.port) end
+
+--- Reads the URL of a folder on the web, which has no user, query or fragment.
+---@param word any
+---@return string? url ending in a slash
+---@return mw.Address? where
+function address.parse_url(word)
+  if type(word) ~= "string" or #word > MAX_URL_BYTES then return nil end
+  local scheme, authority, path = word:match "^(https?)://([%w._%-:%[%]]+)([%w._%-~/%%]*)$"
+  local where = scheme and not authority:find "^:" and address.parse(authority, scheme == "https" and 443 or 80)
+  if not where or not (path == "" or path:find "^/") then return nil end
+  return (word:gsub("[^/]$", "%0/")), where
+end
 
 --- Whether a host is an IPv6 address with a zone, as in "fe80::1%eth0".
 ---@param host string

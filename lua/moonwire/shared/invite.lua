@@ -1,6 +1,8 @@
 --- An invite is "mw1-" and base64url. Its bytes are the start of the server's key, its direct address, its relay's,
 --- maybe a pass, and a checksum. An address is the byte 0 for none. Otherwise it is one of these, and then a port:
 --- 255 and an IPv4 address; 254 and an IPv6 address; or a length and that many bytes of a name.
+---
+--- A *link* is the URL of a page for browsers, with an invite as its fragment. It can be given wherever an invite can.
 local address = require "moonwire.shared.address"
 local crypto = require "moonwire.crypto"
 local text = require "moonwire.text"
@@ -13,6 +15,7 @@ local invite = { KEY_BYTES = KEY_BYTES }
 ---@field direct mw.Address?
 ---@field relay mw.Address?
 ---@field key string? or its start; an invite has one
+---@field web string? the URL of the page at which browsers join
 ---@field pass string? when it ends, in four bytes of seconds since 1970, and the server's MAC of that
 
 ---@param body string
@@ -54,6 +57,11 @@ function invite.write(target)
   return "mw1-" .. crypto.base64(body .. checksum(body))
 end
 
+--- Like `write`, but gives a link if browsers can reach the target.
+---@param target mw.Target
+---@return string
+function invite.write_link(target) return (target.web and target.key and target.web .. "#" or "") .. invite.write(target) end
+
 ---@param code string
 ---@return mw.Target
 local function decode(code)
@@ -67,13 +75,29 @@ local function decode(code)
   return { key = body:sub(1, KEY_BYTES), direct = direct, relay = relay, pass = pass ~= "" and pass or nil }
 end
 
---- Takes an address or an invite; also one with its command, or that a chat program has wrapped, quoted or capitalised.
---- Nothing like an invite is taken for a host's name, since looking that up would give its pass away.
+---@param page string
+---@param fragment string
+---@return mw.Target?
+---@return string? problem
+local function read_link(page, fragment)
+  if not fragment:find "^[Mm][Ww]%d+%-" then
+    return nil, 'that link has no invite after its "#"; ask for it again, and copy all of it'
+  end
+  local target, problem = invite.read(fragment)
+  if target then target.web = address.parse_url(page) end
+  return target, problem
+end
+
+--- Takes an address, an invite or a link; also one with its command, or that a chat program has wrapped, quoted or
+--- capitalised. Nothing like an invite is taken for a host's name, since looking that up would give its pass
+--- away.
 ---@param word any
 ---@return mw.Target?
 ---@return string? problem
 function invite.read(word)
   local bare = type(word) == "string" and #word <= 1000 and word:gsub("^.*join%s", ""):gsub("[%s`'\"<>]", "") or ""
+  local page, fragment = bare:match "^(%a+://[^#]*)#?(.*)$"
+  if page then return read_link(page, fragment) end
   local format, code = bare:match "^[Mm][Ww](%d+)%-([%w_%-]+)%.?$"
   if not code and #bare > 2 * KEY_BYTES and bare:find "^[%w_%-]+$" and bare:find "%u" then
     format, code = "1", bare
@@ -101,6 +125,7 @@ function invite.ends(pass) return ((">I4"):unpack(pass)) end
 function invite.apply(target, join)
   join.host, join.port = (target.direct or {}).host, (target.direct or {}).port
   join.relay, join.pass, join.server_key = target.relay, target.pass, target.key or join.server_key
+  join.web = target.web
   return join
 end
 

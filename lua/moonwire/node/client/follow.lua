@@ -3,6 +3,7 @@
 local address = require "moonwire.shared.address"
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
+local copy = require "moonwire.node.base.copy"
 local invite = require "moonwire.shared.invite"
 local phrase = require "moonwire.shared.phrase"
 local rpc = require "moonwire.sys.rpc"
@@ -23,7 +24,7 @@ local LOST = text.word_set "timeout reset fenced unsaved"
 --- A call that fails for one of these reasons is made again. Any other reason, such as a ban, ends the search.
 local RETRIED = text.word_set [[
   timeout reset fenced unsaved stopped standing_by uncounted unseated unreachable handshake stalled key full
-  no_address no_relay no_room relay_full
+  no_address no_relay no_room relay_full crowded
 ]]
 
 --- With these, a server says that it has not used the ballot of this call. That says nothing of an earlier call, since
@@ -233,13 +234,13 @@ function Follower:finish()
     if self.standby then report(self, "ready", self.standby.name, "standby_host_back") end
     return "resync"
   end
-  local shared =
-    { key = host.target.key, direct = host.target.direct, relay = host.target.relay, pass = uplink.options.pass }
+  local shared = copy(host.target)
+  shared.pass = uplink.options.pass
   local message = phrase.built_in(host.is_own and "standby_moved_here" or "standby_moved", { name = host.name })
   self.client.outbox:push {
     type = "migrated",
     name = host.name,
-    address = invite.write(shared),
+    address = invite.write_link(shared),
     key = uplink.server_key,
     text = self.client.translator:show(message),
   }

@@ -33,6 +33,7 @@ local text = require "moonwire.text"
 ---@field port integer?
 ---@field relay mw.Address? with `server_key`: where the server has a room
 ---@field pass string? from an invite
+---@field web string? from a link: the URL of the server's gateway
 ---@field moves boolean? the host follows the notices "move" and "stay"
 ---@field secret string? the player's key; a new one by default
 ---@field password string?

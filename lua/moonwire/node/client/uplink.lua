@@ -67,9 +67,9 @@ function Uplink:open()
   network.set_lag(self.options.lag_ms or 0, self.options.jitter_ms or 0, self.options.loss or 0)
   time.set_tick(self.running.tick_hz)
   local direct, relay = self.options.host and { host = self.options.host, port = self.options.port }, self.options.relay
-  self.target = { direct = direct, relay = relay, key = self.options.server_key }
+  self.target = { direct = direct, relay = relay, key = self.options.server_key, web = self.options.web }
   if direct or relay then
-    local ok, problem = dial(self.target, self.greeting)
+    local ok, problem = dial.call(self.target, self.greeting)
     if not ok then text.fail("cannot connect to %s: %s", invite.describe(self.target), problem) end
   end
   return text.hex(self.own_key)
@@ -88,7 +88,7 @@ function Uplink:redial(target, extras)
   local greeting = self.greeting
   greeting.ballot, greeting.warrant, greeting.returns = extras.ballot, extras.warrant, extras.returns
   greeting.epoch, greeting.proof = self.epoch, nil
-  local peer = (target.direct or target.relay) and dial(target, greeting, true)
+  local peer = (target.direct or target.relay) and dial.call(target, greeting, true)
   self.peer = peer or self.peer
   return peer ~= nil
 end
@@ -122,7 +122,7 @@ end
 ---@param detail string
 function Uplink:closed(id, reason, detail)
   if reason == "stalled" and self.phase == "connecting" and not self.server_key then
-    local peer = dial(self.target, self.greeting)
+    local peer = dial.call(self.target, self.greeting)
     self.peer = peer or id
     if peer then return end
   end

@@ -1,6 +1,7 @@
 --- How players find a server: the addresses that it is reached at, its room at a relay, and the listing with which it
 --- answers listing queries.
 local address = require "moonwire.shared.address"
+local invite = require "moonwire.shared.invite"
 local network = require "moonwire.sys.network"
 local plain = require "moonwire.sys.plain"
 local text = require "moonwire.text"
@@ -65,6 +66,16 @@ function Lobby:open_room(relay, listed)
   local ok, problem = network.open_room(target.relay.host, target.relay.port, listed)
   if not ok then text.fail("cannot use the relay %s: %s", relay, problem) end
   self.relay_state = "connecting"
+end
+
+--- Gives invites a page for browsers, and logs the link, which has no pass. A relay's page takes the place of the
+--- server's own only if that is on loopback.
+---@param url string
+function Lobby:offer_link(url)
+  local own = self.target.web and select(2, address.parse_url(self.target.web))
+  if own and not address.is_loopback(own.host) then return end
+  self.target.web = url
+  self.outbox:log("info", nil, "play in a browser at " .. invite.write_link(self.target), "shown")
 end
 
 --- Logs a change in the state of the room at the relay.

@@ -1,8 +1,7 @@
 --- The services behind `mw.store`. Keys and values arrive encoded. Each mod has its own `space` of keys, named after
 --- it; on a client, the space of a server's mod ends in "@" and that server's key.
+local Rows = require "moonwire.node.store.value_rows"
 local budget = require "moonwire.sys.budget"
-local db = require "moonwire.sys.db"
-local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 local token_bucket = require "moonwire.node.base.token_bucket"
 local transaction = require "moonwire.sys.transaction"
@@ -14,13 +13,8 @@ local BYTES_PER_S, BURST_BYTES = 4 * MIB, 16 * MIB
 --- What a row is charged besides its key and value.
 local ROW_BYTES = 100
 
---- This sorts after whatever follows a prefix in a key, because it is longer than any key.
-local ABOVE_ANY_SUFFIX = ("\xFF"):rep(258)
-
-local SUM = "SELECT total(length(key) + length(value) + ?) FROM store WHERE save = '' AND mod "
-
 ---@class mw.Values
----@field database mw.Database
+---@field rows mw.ValueRows
 ---@field used table<string, number> bytes, by space, or by a pattern for all the spaces of one server
 ---@field may_write table<string, fun(amount: number): boolean> a token bucket for each space
 local Values = {}
@@ -28,7 +22,7 @@ Values.__index = Values
 
 ---@param node mw.Node
 ---@return mw.Values
-function Values.new(node) return setmetatable({ database = node.database, used = {}, may_write = {} }, Values) end
+function Values.new(node) return setmetatable({ rows = Rows.new(node.database), used = {}, may_write = {} }, Values) end
 
 --- Returns the size of a space. The first count of a large one takes longer than a callback's budget, so the mod is
 --- not charged for it.
@@ -36,15 +30,14 @@ function Values.new(node) return setmetatable({ database = node.database, used =
 ---@return number bytes
 function Values:measure(space)
   if not self.used[space] then
-    local query = SUM .. (space:find "^%*" and "GLOB ?" or "= ?")
-    transaction.assign(self.used, space, budget.uncharged(sql.value, query, ROW_BYTES, space))
+    transaction.assign(self.used, space, budget.uncharged(self.rows.measure, self.rows, space, ROW_BYTES))
   end
   return self.used[space]
 end
 
 --- Drops the cached sizes. Call it after changing stores other than through `set`.
 function Values:forget_sizes()
-  db.mark_written()
+  self.rows:mark_all_written()
   for space in pairs(self.used) do
     transaction.assign(self.used, space, nil)
   end
@@ -69,62 +62,42 @@ end
 ---@param key string
 ---@return string?
 function Values:get(space, key)
-  local query = "SELECT value, checksum IS checksum(mod, key, value) FROM store WHERE save = '' AND mod = ? AND key = ?"
-  local row = db.read(query, space, { key })[1]
-  db.mark_read(space .. key)
-  if row and row[2] == 0 then
-    text.fail("that value is damaged in %s: it does not match its checksum", self.database.path)
-  end
-  return row and row[1]
+  return self.rows:get(space, key)
 end
 
 ---@param space string
 ---@param key string
 ---@param value string? nil deletes
 function Values:set(space, key, value)
-  local old = sql.value("SELECT length(value) FROM store WHERE save = '' AND mod = ? AND key = ?", space, { key })
+  local old = self.rows:size_of(space, key)
   local size = value and #key + #value + ROW_BYTES or 0
   self.may_write[space] = self.may_write[space] or token_bucket(BYTES_PER_S, BURST_BYTES)
   if not self.may_write[space](size) then
     text.fail("a mod writes at most %d MiB a second to its store", BYTES_PER_S // MIB)
   end
   charge(self, space, size - (old and #key + old + ROW_BYTES or 0))
-  if not value and not old then return db.mark_read(space .. key) end
-  if value then
-    sql.put("store", space, { key }, { value })
-  else
-    db.write("DELETE FROM store WHERE save = '' AND mod = ? AND key = ?", space, { key })
-  end
-  db.mark_written(space .. key)
-  db.mark_written(space)
+  self.rows:put(space, key, value, old ~= nil)
 end
 
---- Lists the keys that start with a prefix, in the order of their bytes. It reads only their range of the primary key.
+--- Lists the keys that start with a prefix, in the order of their bytes.
 ---@param space string
 ---@param prefix string
 ---@return string[]
 function Values:keys(space, prefix)
-  local query = "SELECT key FROM store WHERE save = '' AND mod = ? AND key >= ? AND key < ? ORDER BY key"
-  local keys = db.read(query, space, { prefix }, { prefix .. ABOVE_ANY_SUFFIX })
-  db.mark_read(space)
-  for index, row in ipairs(keys) do
-    keys[index] = row[1]
-  end
-  return keys
+  return self.rows:keys(space, prefix)
 end
 
 ---@param space string
 ---@return boolean
 function Values:has_any(space)
-  local query = "SELECT 1 FROM store WHERE save = '' AND mod = ? LIMIT 1"
-  return sql.value(query, space) ~= nil
+  return self.rows:has_any(space)
 end
 
 --- Moves one space's values to another, in named saves too.
 ---@param old string
 ---@param new string
 function Values:rename(old, new)
-  sql.update("store", "mod", "?1", "mod = ?2", new, old)
+  self.rows:rename(old, new)
   self:forget_sizes()
 end
 

@@ -13,6 +13,9 @@ local REPORT_EVERY_S = 60
 ---@param message string
 local function say(message) log.write { type = "log", level = "info", side = "relay", text = message } end
 
+---@param message string
+local function warn(message) log.write { type = "log", level = "warn", side = "relay", text = message } end
+
 ---@param relay mw.Relay
 local function report(relay)
   local dropped = text.sorted_keys(relay.dropped)
@@ -32,13 +35,21 @@ return function(flags)
   log.never_block()
   local limits = { rooms = flags.max_rooms, room_bytes = flags.room_rate * 1024, total_bytes = flags.total_rate * 1024 }
   local where, listener = assert(address.parse(flags.listen, address.RELAY_PORT)), nil
-  local relay = Relay.new(
-    limits,
-    assert(uv.random(32)),
-    function(datagram, to) assert(listener):send(datagram, to) end,
-    say
-  )
+  local guests ---@type mw.RelayGuests?
+  local function send(datagram, to)
+    if not to.session then return assert(listener):send(datagram, to) end
+    assert(guests):deliver(to.session, datagram)
+    guests.web.gateway:flush()
+  end
+  local relay = Relay.new(limits, assert(uv.random(32)), send, say)
   listener = socket.open(where, loop.guard(function(datagram, from) relay:receive(datagram, from) end))
+  options.require_web(flags)
+  if flags.web then
+    guests = require("moonwire.program.web.relay_guests").open(relay, flags, socket.own_host(), warn)
+    local is_everywhere = not flags.web_url and address.is_any(assert(address.parse(flags.web)).host)
+    relay.site = is_everywhere and ":" .. guests.web.port or guests.web.url
+    say(("serving browsers at %s; each host is given its link"):format(guests.web.url))
+  end
   local function tick()
     relay:tick(relay.now + 1)
     if relay.now % REPORT_EVERY_S == 0 then report(relay) end

@@ -2,6 +2,7 @@
 ---
 --- The page holds no data. Its script sends the token in a header, which no other site can make a browser add, and
 --- there are no cookies. So a request from another site, or from a rebound name, has no authority.
+local address = require "moonwire.shared.address"
 local json = require "moonwire.program.base.json"
 local loop = require "moonwire.program.base.loop"
 local metrics = require "moonwire.program.http.metrics"
@@ -139,7 +140,8 @@ return function(node, token)
     return json.encode(state)
   end)
 
-  return function(method, path, name, authorization, from, pending)
+  return function(request)
+    local method, path, name = request.method, request.path, request.name
     local is_api, known =
       commands[path] or path == "/api/state", FILES[path] or path == "/metrics" or path == "/healthz"
     if not is_api and not known then return refuse(404, "there is no such page") end
@@ -151,12 +153,12 @@ return function(node, token)
     if path == "/healthz" then return respond(200, "text/plain", "ok\n") end
     if path == "/metrics" then return respond(200, "text/plain; version=0.0.4", get_metrics "") end
 
-    if not matches(authorization or "", "Bearer " .. token) then
+    if not matches(request.headers.authorization or "", "Bearer " .. token) then
       return refuse(401, 'this needs the token; "moonwire ctl dashboard" prints it')
     end
     if #(name or "") > MAX_NAME_BYTES then return refuse(400, "that name is too long") end
     if not commands[path] then return respond(200, "application/json", get_state(name or "")) end
     if not name or name:find "^%-%-" then return refuse(400, "this needs ?name=, with a mod or a player") end
-    return run_command(commands[path], name, from, pending)
+    return run_command(commands[path], name, assert(address.parse(request.from)).host, request.pending)
   end
 end

@@ -8,8 +8,9 @@ local out_of_band = { MAX_BYTES = 1200, MESSAGE_BYTES = MESSAGE:packsize(), QUER
 out_of_band.ROOM_BYTES, out_of_band.TOKEN_BYTES = 16, 8
 
 local KINDS = { "query", "page", "list", "challenge", "open", "opened", "call", "ring", "answer", "matched" }
+KINDS[18] = "site"
 local NUMBERS, RELAYED = {}, MARK .. "\13"
-for number, kind in ipairs(KINDS) do
+for number, kind in pairs(KINDS) do
   NUMBERS[kind] = number
 end
 
@@ -25,21 +26,29 @@ out_of_band.YES, out_of_band.WAIT, out_of_band.ABSENT, out_of_band.FULL = 0, 1, 
 ---@field ip string
 ---@field port integer
 ---@field route string? what a socket sends by
+---@field session integer? in its place, for a browser: its session at the gateway
 
 --- The token of the call that a datagram belongs to, if it is one for a relay to forward.
 ---@param datagram string
----@return string?
+---@return string? token
+---@return string? inner the datagram that it carries
 function out_of_band.relayed_call(datagram)
   if datagram:sub(1, #RELAYED) ~= RELAYED or #datagram < HEADER:packsize() then return nil end
-  return datagram:sub(#RELAYED + 1, HEADER:packsize())
+  return datagram:sub(#RELAYED + 1, HEADER:packsize()), datagram:sub(HEADER:packsize() + 1)
 end
+
+--- Writes what `relayed_call` reads.
+---@param token string
+---@param inner string
+---@return string
+function out_of_band.relayed(token, inner) return RELAYED .. token .. inner end
 
 --- Reads a query, a page or a relay message.
 ---@param datagram string
 ---@return mw.OutOfBand? none if it is malformed, or of another kind
 function out_of_band.read(datagram)
   local kind = datagram:sub(1, #MARK) == MARK and KINDS[datagram:byte(#MARK + 1)]
-  if kind == "query" or kind == "list" then
+  if kind == "query" or kind == "list" or kind == "site" then
     if #datagram < out_of_band.QUERY_BYTES then return nil end
     local _, _, token, offset, room = QUERY:unpack(datagram)
     return { kind = kind, token = token, offset = offset, room = room }
@@ -66,7 +75,7 @@ function out_of_band.message(kind, token, fields)
 end
 
 --- Writes a query, padded so that its answer may be a whole page.
----@param kind "query"|"list"
+---@param kind "query"|"list"|"site"
 ---@param token string
 ---@param offset integer
 ---@param room string?

@@ -52,6 +52,7 @@ local GUESTS_SHARE = 4 -- one guest may send a quarter of a room's bandwidth
 ---@field tally table<string, integer> how many of something an address or a room has
 ---@field spent table<string, number> of each rate, in this second
 ---@field askers table<string, {to: mw.Sender, room: mw.Room, bytes: integer}>[] by token: of this second and the last
+---@field site string the URL of its page for browsers; or ":" and a port, on the host that was asked; or empty
 ---@field list string? of rooms; nil once it is out of date
 ---@field edition integer
 ---@field forwarded integer bytes
@@ -67,7 +68,7 @@ Relay.__index = Relay
 function Relay.new(limits, secret, send, say)
   local self = { limits = limits, secret = secret, public_key = crypto.agree(secret), send = send, say = say }
   self.rooms, self.calls, self.tally, self.spent, self.askers = {}, {}, {}, {}, { {}, {} }
-  self.now, self.edition, self.forwarded, self.dropped = 0, 0, 0, {}
+  self.now, self.edition, self.forwarded, self.dropped, self.site = 0, 0, 0, {}, ""
   return setmetatable(self, Relay)
 end
 
@@ -241,6 +242,8 @@ function queries.list(relay, query, from, datagram)
   relay.send(out_of_band.page(query, #datagram, relay.list, relay.edition), from)
 end
 
+function queries.site(relay, query, from, datagram) relay.send(out_of_band.page(query, #datagram, relay.site, 0), from) end
+
 function queries.query(relay, query, from, datagram)
   local room = relay.rooms[query.room]
   if not room then return relay:drop "stray" end
@@ -286,8 +289,8 @@ function Relay:receive(datagram, sender)
   if not self:spend("messages " .. subscriber, 1, MESSAGES_PER_S_PER_ADDRESS) then return self:drop "rate" end
   self:spend("messages", 1, MESSAGES_PER_S)
 
-  local from =
-    { ip = sender.ip, port = sender.port, route = sender.route, subscriber = subscriber, inside = message.inside }
+  local from = { ip = sender.ip, port = sender.port, route = sender.route, session = sender.session }
+  from.subscriber, from.inside = subscriber, message.inside
   if queries[message.kind] then return queries[message.kind](self, message, from, datagram) end
   local call = message.kind == "call" and self.calls[message.token] or nil
   local cookie = self:cookie(from, 0, call)

@@ -124,6 +124,14 @@ function options.from_library(role, given)
   return options.for_node("mw_" .. role, values)
 end
 
+--- Raises if an option that only matters with `web` is given without it.
+---@param values table<string, any> by key
+function options.require_web(values)
+  if values.web then return end
+  if values.web_url then error("--web-url needs --web", 0) end
+  if values.web_proxy and values.web_proxy[1] then error("--web-proxy needs --web", 0) end
+end
+
 ---@param name any
 ---@return boolean
 function options.is_fleet_name(name) return not kinds.fleet_name.check(name) end

@@ -119,6 +119,24 @@ function kinds.address(placeholder)
   return { check = check(address.parse, expected), placeholder = placeholder }
 end
 
+kinds.url = {
+  check = check(address.parse_url, 'a URL of up to 200 bytes, such as "https://example.com/play/"'),
+  placeholder = "URL",
+}
+
+kinds.ip_ranges = {
+  check = check(function(value)
+    if not is_list_of "^[%x.:/]+$"(value) then return false end
+    for _, word in pairs(value) do
+      local ok, range = pcall(address.parse_range, word)
+      if not (ok and range) then return false end
+    end
+    return true
+  end, 'a list of IP addresses or ranges, such as { "127.0.0.1", "10.0.0.0/8" }'),
+  placeholder = "IP",
+  is_list = true,
+}
+
 kinds.switch = { check = check(function(value) return type(value) == "boolean" end, "true or false") }
 
 kinds.file = { check = check(is_path, 'a path, such as "data"'), placeholder = "FILE", is_path = true }

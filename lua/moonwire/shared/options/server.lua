@@ -138,6 +138,32 @@ return {
     },
   },
   {
+    title = "Browsers",
+    {
+      key = "web",
+      kind = kinds.address "HOST:PORT",
+      used_by = PROGRAM .. " relay",
+      node_key = false,
+      help = "Serve the page on which players join from a browser. It takes that port of TCP and of UDP.",
+      details = ("The port is %d if you give none."):format(address.WEB_PORT),
+    },
+    {
+      key = "web_url",
+      kind = kinds.url,
+      used_by = PROGRAM .. " relay",
+      node_key = false,
+      help = "The URL that links give for that page, such as a reverse proxy's.",
+    },
+    {
+      key = "web_proxy",
+      kind = kinds.ip_ranges,
+      used_by = PROGRAM .. " relay",
+      node_key = false,
+      help = "A reverse proxy, whose X-Forwarded-For is believed. Without this it counts as one player's address.",
+      details = "It is an address or a range, and the config file takes a list of them.",
+    },
+  },
+  {
     title = "Server: who may join",
     {
       key = "name",

@@ -162,7 +162,7 @@ function Moves:answer_offer(move, address)
     records.put("arrival", move.id, move)
     arrive(self, move)
   end)
-  return invite.write { key = own.key, direct = own.direct, relay = own.relay, pass = pass }
+  return invite.write_link { key = own.key, direct = own.direct, relay = own.relay, web = own.web, pass = pass }
 end
 
 -- The source

@@ -152,6 +152,12 @@ local function add_host_entries(server, entries)
   --- Names the account of the player in this process.
   function entries.host(key) server.accounts.host_key = key end
 
+  --- Tells the server where browsers reach it.
+  function entries.web(url) server.lobby:offer_link(url) end
+
+  --- What a gateway needs: the server's public key, and how many players its socket has room for.
+  function entries.gateway_facts() return server.lobby.target.key, server.access.capacity end
+
   function entries.dashboard(url) server.dashboard_url = url end
 
   --- Sets the files that stand in for a mod's files on disk.

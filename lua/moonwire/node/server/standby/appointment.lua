@@ -24,6 +24,7 @@ local CAUGHT_UP_S = 1
 ---@field listens string its socket's
 ---@field advertises string? where others are to call, if not there
 ---@field relay string? where it has a room
+---@field web string? the URL of its page for browsers
 
 ---@class mw.Appointment
 ---@field server mw.Server
@@ -68,6 +69,7 @@ local function locate(self, given)
   local own = address.parse(self.server.address)
   local is_hidden = not advertises and address.is_loopback(listens.host)
   self.target = { key = key, direct = not (is_hidden and relay) and direct or nil, relay = relay }
+  self.target.web = address.parse_url(given.web)
   if is_hidden and not relay and own and not address.is_loopback(own.host) then
     return "it listens only on its own machine; start it with --listen 0.0.0.0:PORT"
   end
@@ -116,7 +118,7 @@ local function appoint(self, secret)
     self.server.outbox:log("warn", nil, message:format(self.name, latest), "shown")
   end
   local issued = warrant.issue(secret, assert(record.game), latest + 1, self.volunteer.key)
-  self.successor = { name = self.name, invite = invite.write(assert(self.target)), warrant = issued }
+  self.successor = { name = self.name, invite = invite.write_link(assert(self.target)), warrant = issued }
   record.successor = self.successor
   reign.write(record)
   self.stage, self.recorded_in = "appointing", select(2, disk.commits())

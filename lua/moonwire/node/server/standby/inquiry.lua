@@ -20,7 +20,7 @@ Inquiry.__index = Inquiry
 ---@param on_end fun(answer: mw.InquiryAnswer?) gets nil if there was none. It is called at a later tick
 ---@return mw.StandbyInquiry
 function Inquiry.begin(target, revoked, on_end)
-  local peer = dial(target, { inquires = true, revokes = revoked and revoked.signature }, true)
+  local peer = dial.call(target, { inquires = true, revokes = revoked and revoked.signature }, true)
   return setmetatable({ peer = peer, deadline_s = time.realtime() + PATIENCE_S, on_end = on_end }, Inquiry)
 end
 

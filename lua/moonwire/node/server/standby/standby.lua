@@ -322,13 +322,14 @@ local function report_addresses(self)
     listens = server.address,
     advertises = given.advertise and address.show(assert(own.direct)),
     relay = server.lobby.relay_state == "open" and address.show(assert(own.relay)) or nil,
+    web = own.web,
   })
 end
 
 function Standby:tick()
   local now = time.realtime()
   if not self.peer and now >= self.due_s then
-    self.peer = dial(self.target, { volunteers = true })
+    self.peer = dial.call(self.target, { volunteers = true })
     if not self.peer then self:closed "unreachable" end
   end
   if self.stage == "offering" and now >= self.due_s then offer(self) end

@@ -18,7 +18,7 @@ local function show_invite(server, session)
   local data = server:call("ctl", { "invite" }, "the host", true).data
   local more = data.remarks[1] and " (" .. table.concat(data.remarks, "; ") .. ")" or ""
   session:show { type = "chat", text = words.say("host_invite", { remarks = more }), style = "grey" }
-  session:show { type = "chat", text = data.invite, style = "cyan" }
+  session:show { type = "chat", text = data.link or data.invite, style = "cyan" }
 end
 
 --- The game has moved while this host was away, so its player is offered the way there, with the same account.

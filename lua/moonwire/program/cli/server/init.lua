@@ -7,6 +7,7 @@ local core = require "moonwire.core"
 local keys = require "moonwire.program.base.keys"
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
+local options = require "moonwire.shared.options"
 local uv = require "luv"
 local watch = require "moonwire.program.cli.server.watch"
 
@@ -59,10 +60,23 @@ local function start_node(self, serving)
   loop.add(self.node, function(notice) receive(self, notice) end)
 end
 
---- Connects to the fleet and starts the web server, as far as the settings ask for them.
+--- Gives the server a link for browsers, if it or its relay has a page.
+---@param self mw.ServerProcess
+---@param settings table<string, any>
+local function open_to_browsers(self, settings)
+  if settings.web then
+    require "moonwire.program.web.serve"(self, settings, require("moonwire.program.net.socket").own_host())
+  end
+  if not settings.relay then return end
+  local relay = assert(address.parse(settings.relay, address.RELAY_PORT))
+  require "moonwire.program.net.relay_site"(relay, function(url) self.node:call("web", url) end)
+end
+
+--- Connects to the fleet and starts the web servers, as far as the settings ask for them.
 ---@param self mw.ServerProcess
 ---@param settings table<string, any>
 local function start_services(self, settings)
+  open_to_browsers(self, settings)
   if self.fleet then self.fleet:connect(settings) end
   if not settings.http then return end
   local at = assert(address.parse(settings.http, address.HTTP_PORT))
@@ -103,6 +117,7 @@ return function(flags, settings, on_notice)
   local self = setmetatable({ node = core.node(), on_notice = on_notice }, Server)
   self.fleet = not flags.offline and settings.fleet and new_fleet(self.node) or nil
   if settings.fleet_name and not settings.fleet then error("--fleet-name needs --fleet", 0) end
+  options.require_web(settings)
   serving.fleet = self.fleet and (settings.fleet_name or true)
   local listener = not flags.offline and control.claim(settings.data)
   if listener then loop.at_reset(function() listener:close() end) end

@@ -102,11 +102,13 @@ local function make_invite(server, args)
   if word ~= "none" then ends = math.min(words.end_of(word) or LAST_SECOND, LAST_SECOND) end
   local target = { key = own.key, direct = own.direct, relay = own.relay, pass = ends and server.passes:issue(ends) }
   local data = { invite = invite.write(target), ends = ends, warning = find_warning(server, target) }
+  target.web = own.web
+  data.link = own.web and invite.write_link(target)
   data.address, data.relay = own.direct and address.show(own.direct), own.relay and address.show(own.relay)
   local about = ends and (ends == LAST_SECOND and "its pass never ends" or "its pass ends at " .. words.date(ends))
   data.remarks = { about or nil }
   data.remarks[#data.remarks + 1] = data.warning
-  return data.invite, data
+  return data.link or data.invite, data
 end
 
 ---@type mw.CtlGroup
