@@ -1,36 +1,16 @@
 /** What a game calls. Each method is a function of moonwire.h, on whichever node is the player's just now. */
 import { Connection } from "./connection.js";
 import { MoonwireError, Value } from "./node.js";
-import { Entity, Player } from "./values.js";
+import { Entity } from "./values.js";
 
 /** @import { Node } from "./node.js" */
-/** @import { Storage } from "./storage.js" */
-/** @import { AnySchema, Denial, Events, Online, Schema, Screen } from "./types.js" */
-
-/**
- * @typedef {object} JoinOptions
- * @property {string} [name] the player's
- * @property {string} [password]
- * @property {string} [language] such as "de" or "pt-BR"
- * @property {string} [secret] the player's key, as 64 hex digits; by default the storage's
- * @property {Storage} [storage] by default the browser's
- * @property {boolean} [reconnect] false ends the game when the server is lost
- * @property {boolean} [rtc] false keeps to the WebSocket
- * @property {typeof WebSocket} [WebSocket] for a Node that has none
- * @property {Record<string, (...args: any[]) => unknown>} [functions] what the mods can call as `mw.game.NAME`
- * @property {number} [budget] the milliseconds that one callback of a mod may take
- * @property {number} [memory] the MiB that one mod may use
- * @property {number} [lag] with `jitter` and `loss`, makes the connection worse, to try a game on it
- * @property {number} [jitter]
- * @property {number} [loss]
- */
-
-/**
- * @template Reply
- * @typedef {{reply: Reply, denial?: undefined} | {reply?: undefined, denial: Denial}} Answer
- */
+/** @import { Answer, AnySchema, EntityOf, Events, Given, JoinOptions, Key, Moving, Online, Schema, Screen } from "./types.js" */
+/** @import { Player } from "./values.js" */
 
 const FAILED = 3;
+
+/** @param {any} fields are an array if all of them are nil */
+const asRecord = (fields) => (Array.isArray(fields) ? {} : fields);
 
 /**
  * Starts joining the game that a link names. The client's `ready` event says when the player is in.
@@ -54,6 +34,12 @@ export class Client {
   #muted = new Set();
   /** @type {Map<string, number> | undefined} the game's functions, as C has them */
   #pointers;
+  #hasBeenReady = false;
+  /** @type {Promise<void>} */
+  #ready = new Promise((resolve, reject) => {
+    this.on("ready", () => resolve());
+    this.on("closed", (closed) => reject(new Error(closed.text, { cause: closed })));
+  });
 
   /**
    * @private
@@ -65,6 +51,7 @@ export class Client {
       prepare: (node) => this.#prepare(node, options.functions ?? {}),
       dispatch: (event) => this.#dispatch(event),
     });
+    this.#ready.catch(() => {}); // a game need not ask for it
   }
 
   /**
@@ -95,8 +82,7 @@ export class Client {
     const call = (_user, args, result) => {
       const give = (/** @type {number} */ value) => new DataView(core.HEAPU8.buffer).setUint32(result, value, true);
       try {
-        const given = values.read(args, "exact");
-        give(values.write(fn(...(Array.isArray(given) ? given : Object.assign([], given).slice(1)))));
+        give(values.write(fn(...values.read(args, "exact"))));
         return 0;
       } catch (error) {
         give(values.write(String(error)));
@@ -113,19 +99,32 @@ export class Client {
   #prepare(node, functions) {
     this.#pointers ??= new Map(Object.entries(functions).map(([name, fn]) => [name, this.#toPointer(fn)]));
     for (const [name, pointer] of this.#pointers) node.call("register", name, pointer, 0);
-    for (const type of this.#watched) node.call("watch", type);
+  }
+
+  /** Watching starts only now, so that a node's `spawn` events follow its `ready`, and their entities can be read. */
+  #resume() {
+    this.#hasBeenReady = true;
+    for (const { id } of this.#muted) this.#node.run("mute", BigInt(id), true);
+    for (const type of this.#watched) {
+      try {
+        this.watch(type);
+      } catch (error) {
+        this.#dispatch({ type: "log", level: "warn", text: `cannot watch: ${error}` });
+      }
+    }
   }
 
   /** @param {Record<string, any>} event */
   #dispatch(event) {
     if (event.type === "answer") {
-      this.#unanswered.get(event.token)?.(event.denial ? { denial: event.denial } : { reply: event.reply });
+      this.#unanswered.get(event.token)?.(event.denial ? { denial: event.denial } : { reply: asRecord(event.reply) });
       this.#unanswered.delete(event.token);
       return;
     }
     if (event.type === "muted") this.#muted[event.muted ? "add" : "delete"](event.player);
     if (event.type === "moved") this.#muted.clear(); // another server gives other ids
-    if (event.type === "ready") for (const { id } of this.#muted) this.#node.run("mute", BigInt(id), true);
+    if (event.type === "ready") this.#resume();
+    if (event.fields) event.fields = asRecord(event.fields);
     for (const listener of [...(this.#listeners.get(event.type) ?? [])]) {
       try {
         listener(event);
@@ -144,7 +143,7 @@ export class Client {
    */
   #send(name, ...args) {
     this.#node.call(name, ...args);
-    this.#connection.updateSoon();
+    this.#connection.updateSoon(true);
   }
 
   /**
@@ -154,7 +153,7 @@ export class Client {
    */
   #request(name, ...args) {
     const token = this.#node.askNumber(name, ...args);
-    this.#connection.updateSoon();
+    this.#connection.updateSoon(true);
     return new Promise((resolve) => this.#unanswered.set(token, resolve));
   }
 
@@ -174,7 +173,7 @@ export class Client {
   /**
    * @template {keyof Events} Type
    * @param {Type} type
-   * @param {(event: Events[Type]) => void} listener
+   * @param {(event: Events<S>[Type]) => void} listener
    * @returns {() => void} a function that removes the listener
    */
   on(type, listener) {
@@ -185,14 +184,9 @@ export class Client {
 
   /**
    * Waits until the player is in. If they are turned away, it throws an error whose `cause` is the `closed` event.
-   * Call it before that can have happened, which is at once after `join`.
-   * @returns {Promise<void>}
    */
   ready() {
-    return new Promise((resolve, reject) => {
-      this.on("ready", () => resolve());
-      this.on("closed", (closed) => reject(new Error(closed.text, { cause: closed })));
-    });
+    return this.#ready;
   }
 
   /** Runs what is due. The client does that by itself; call this before drawing a frame, so that the frame is current. */
@@ -219,11 +213,11 @@ export class Client {
    * Sends a request.
    * @template {keyof S["requests"] & string} Name
    * @param {Name} name
-   * @param {S["requests"][Name]["fields"]} [fields]
+   * @param {Given<S["requests"][Name]["fields"]>} fields
    * @returns {Promise<Answer<S["requests"][Name]["reply"]>>}
    */
-  ask(name, fields) {
-    return this.#request("request", name, new Value(fields));
+  ask(name, ...fields) {
+    return this.#request("request", name, new Value(fields[0]));
   }
 
   /**
@@ -242,10 +236,10 @@ export class Client {
    * Sends an input.
    * @template {keyof S["inputs"] & string} Name
    * @param {Name} name
-   * @param {S["inputs"][Name]} [fields]
+   * @param {Given<S["inputs"][Name]>} fields
    */
-  post(name, fields) {
-    this.#send("input", name, new Value(fields));
+  post(name, ...fields) {
+    this.#send("input", name, new Value(fields[0]));
   }
 
   /**
@@ -256,11 +250,12 @@ export class Client {
    * @returns {() => void} a function that ends that
    */
   steer(name, fieldsNow) {
+    if (this.#hasBeenReady) this.#node.call("inputs_due", name, 0); // which throws for a wrong name
     return this.on("update", () => {
       // Asking how many are due fails while the player is not in, or the mod is not loaded.
       for (let due = this.#node.run("inputs_due", name, 0) ? 0 : this.#node.askNumber("inputs_due", name); due > 0; due--) {
         const fields = fieldsNow();
-        if (fields) this.post(name, fields);
+        if (fields) this.#send("input", name, new Value(fields));
       }
     });
   }
@@ -282,7 +277,7 @@ export class Client {
   /**
    * @template {keyof S["entities"] & string} Type
    * @param {Type} type
-   * @returns {Entity<Type>[]}
+   * @returns {EntityOf<S, Type>[]}
    */
   entities(type) {
     return this.#node.ask("text", "entities", type);
@@ -291,8 +286,8 @@ export class Client {
   /**
    * @template {keyof S["entities"] & string} Type
    * @param {Type} type
-   * @param {string | number} key
-   * @returns {Entity<Type> | undefined}
+   * @param {Key} key
+   * @returns {EntityOf<S, Type> | undefined}
    */
   find(type, key) {
     return this.#unlessGone(() => Entity.withId(this.#node.askNumber("find", type, new Value(key))));
@@ -304,13 +299,13 @@ export class Client {
    * @returns {S["entities"][Type] | undefined} its fields, unless it is gone
    */
   read(entity) {
-    return this.#unlessGone(() => this.#node.ask("exact", "read", BigInt(entity.id), 0));
+    return this.#unlessGone(() => asRecord(this.#node.ask("exact", "read", BigInt(entity.id), 0)));
   }
 
   /**
    * A number or a vector, as it should be drawn in this frame.
    * @template {keyof S["entities"] & string} Type
-   * @template {keyof S["entities"][Type] & string} Field
+   * @template {Moving<S["entities"][Type]>} Field
    * @param {Entity<Type>} entity
    * @param {Field} field
    * @returns {S["entities"][Type][Field] | undefined}
@@ -324,7 +319,7 @@ export class Client {
    * @param {keyof S["entities"] & string} type
    */
   watch(type) {
-    this.#node.call("watch", type);
+    if (this.#hasBeenReady) this.#node.call("watch", type);
     this.#watched.add(type);
   }
 

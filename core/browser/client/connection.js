@@ -12,7 +12,7 @@ import { Node, Value } from "./node.js";
 import { Backoff } from "./reconnect.js";
 import { Storage } from "./storage.js";
 
-/** @import { JoinOptions } from "./client.js" */
+/** @import { JoinOptions } from "./types.js" */
 
 const GOODBYE_MS = 1000;
 const SAVE_CACHE_MS = 500;
@@ -57,6 +57,8 @@ export class Connection {
   #move;
   /** @type {Backoff | undefined} once the player has played */
   #backoff;
+  /** @type {string | undefined} while reconnecting: what has happened */
+  #loss;
   #isUpdating = false;
   #isDue = false;
   #hasLeft = false;
@@ -164,13 +166,16 @@ export class Connection {
     this.#timers.update = setTimeout(() => this.update(), ms);
   }
 
-  /** Updates once the running code has returned. */
-  updateSoon() {
-    if (!this.#isDue) queueMicrotask(() => this.#isDue && this.update());
+  /**
+   * Updates once the running code has returned. An update that is only for sending is quiet: it has no `update` event,
+   * since a listener that sends would cause the next without end.
+   */
+  updateSoon(isQuiet = false) {
+    if (!this.#isDue) queueMicrotask(() => this.#isDue && this.update(isQuiet));
     this.#isDue = true;
   }
 
-  update() {
+  update(isQuiet = false) {
     if (this.#isUpdating) return;
     this.#isUpdating = true;
     this.#isDue = false;
@@ -181,10 +186,10 @@ export class Connection {
         for (let event; (event = node.poll()); ) this.#nodes.get(node)?.(event);
         this.#saveRows(node);
       }
-      if (!this.#hasLeft) this.#owner.dispatch({ type: "update" });
+      if (!this.#hasLeft && !isQuiet) this.#owner.dispatch({ type: "update" });
     } finally {
       this.#isUpdating = false;
-      if ([...this.#nodes.keys()].some((node) => node.run("is_connected"))) this.#updateIn(Math.ceil(waitMs));
+      if ([...this.#nodes.keys()].some((node) => !node.hasEnded)) this.#updateIn(Math.ceil(waitMs));
     }
   }
 
@@ -205,11 +210,19 @@ export class Connection {
     this.instance.lastGateway = pageOf(link) ?? this.instance.lastGateway;
   }
 
+  /** @param {Node} node takes the place of the player's, once that has answered its requests */
+  #replaceNode(node) {
+    const old = this.node;
+    old.update();
+    for (let last; (last = old.poll()); ) this.#owner.dispatch(last);
+    this.#retire(old);
+    this.#nodes.set((this.node = node), (event) => this.#receive(event));
+  }
+
   #becomeReady() {
     this.#backoff = new Backoff();
-    if (!this.#attempt) return;
-    this.#retire(this.node);
-    [this.node, this.#attempt] = [this.#attempt, undefined];
+    if (this.#attempt) this.#replaceNode(this.#attempt);
+    this.#attempt = this.#loss = undefined;
   }
 
   /**
@@ -220,8 +233,9 @@ export class Connection {
   #reconnectLater({ reason, text }) {
     const seconds = this.#options.reconnect === false ? undefined : this.#backoff?.next(reason);
     if (this.#attempt) this.#retire(this.#attempt);
-    this.#attempt = undefined;
+    this.#attempt = this.#loss = undefined;
     if (seconds === undefined) return false;
+    this.#loss = text;
     const retry = () =>
       this.#startNode(this.#link, this.#password, (event) => this.#receive(event)).then(
         (node) => (this.#attempt = node),
@@ -262,12 +276,9 @@ export class Connection {
     if (event.type !== "closed" && event.type !== "move" && event.type !== "stay") return false;
     this.#move = undefined;
     if (move?.node && (event.reason === "moved" || (move.isReady && LOSSES.has(event.reason)))) {
-      const old = this.node;
-      this.#nodes.set((this.node = move.node), (next) => this.#receive(next));
+      this.#replaceNode(move.node);
       this.#password = undefined;
       this.#changeServer(move.link);
-      for (let last; (last = old.poll()); ) this.#owner.dispatch(last);
-      this.#retire(old);
       this.#owner.dispatch({ type: "moved", name: move.name, link: move.link });
       for (const held of move.held) this.#receive(held);
       return true;
@@ -281,12 +292,16 @@ export class Connection {
     if (this.#hasLeft) return;
     this.#hasLeft = true;
     clearTimeout(this.#timers.retry);
-    for (const node of this.#nodes.keys()) {
-      node.channel?.prepareToLeave();
-      if (node === this.node) node.call("stop", 0);
-      else this.#retire(node);
-    }
     this.#backoff = this.#move = undefined;
-    this.updateSoon();
+    // Later, since a game's function may be running inside the node.
+    queueMicrotask(() => {
+      for (const node of this.#nodes.keys()) {
+        node.channel?.prepareToLeave();
+        if (node === this.node) node.call("stop", 0);
+        else this.#retire(node);
+      }
+      if (this.#loss !== undefined) this.#owner.dispatch({ type: "closed", reason: "quit", text: this.#loss });
+      this.update();
+    });
   }
 }

@@ -6,9 +6,12 @@ export { Storage } from "./storage.js";
 export { Entity, Player } from "./values.js";
 export { Voice } from "./voice.js";
 
-/** @typedef {import("./client.js").JoinOptions} JoinOptions */
+/** @typedef {import("./types.js").JoinOptions} JoinOptions */
 /** @typedef {import("./types.js").Denial} Denial */
-/** @typedef {import("./types.js").Events} Events */
+/**
+ * @template {Schema} [S=import("./types.js").AnySchema]
+ * @typedef {import("./types.js").Events<S>} Events
+ */
 /** @typedef {import("./types.js").Schema} Schema */
 /** @typedef {import("./types.js").Screen} Screen */
 /** @typedef {import("./types.js").Widget} Widget */

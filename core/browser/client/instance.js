@@ -17,8 +17,8 @@ const compiled = new Map();
 /** @param {URL} url */
 async function fetchAndCompile(url) {
   if (url.protocol !== "file:") return WebAssembly.compileStreaming(fetch(url));
-  const files = "node:fs/promises"; // in a variable, so that a bundler for browsers does not look for it
-  return WebAssembly.compile(await (await import(files)).readFile(url));
+  const { process } = /** @type {any} */ (globalThis); // not an import, which a bundler for browsers would look for
+  return WebAssembly.compile(await process.getBuiltinModule("fs/promises").readFile(url));
 }
 
 /** @param {URL} url */
@@ -50,6 +50,7 @@ export class Instance {
    * @param {ChannelOptions} channelOptions
    */
   constructor(core, channelOptions) {
+    /** @type {Core} */
     this.core = Object.assign(core, { host: this });
     this.values = new Values(core);
     this.#channelOptions = channelOptions;

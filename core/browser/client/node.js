@@ -34,6 +34,7 @@ export class Node {
   #instance;
   #pointer;
   #out;
+  #isClosed = false;
 
   /** @param {Instance} instance */
   constructor(instance) {
@@ -107,7 +108,13 @@ export class Node {
   poll() {
     const event = this.#instance.values.take(this.run("poll"), "exact");
     if (event?.text instanceof Uint8Array) event.text = new TextDecoder().decode(event.text);
+    this.#isClosed ||= event?.type === "closed";
     return event;
+  }
+
+  /** Whether it has closed, and said its goodbye. One that is looking for a standby has not, even with no connection. */
+  get hasEnded() {
+    return this.#isClosed && !this.run("is_connected");
   }
 
   destroy() {

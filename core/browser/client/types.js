@@ -1,6 +1,28 @@
-/** The shapes of what a client gives. docs/reference/library.md says what each key means. */
+/**
+ * The shapes of what a client takes and gives. docs/reference/library.md says what each key means.
+ * No page loads this file, so what is written here adds nothing to a download.
+ */
 
+/** @import { Storage } from "./storage.js" */
 /** @import { Entity, Player } from "./values.js" */
+
+/**
+ * @typedef {object} JoinOptions
+ * @property {string} [name] the player's
+ * @property {string} [password]
+ * @property {string} [language] such as "de" or "pt-BR"
+ * @property {string} [secret] the player's key, as 64 hex digits; by default the storage's
+ * @property {Storage} [storage] by default the browser's
+ * @property {boolean} [reconnect] false ends the game when the server is lost
+ * @property {boolean} [rtc] false keeps to the WebSocket
+ * @property {typeof WebSocket} [WebSocket] for a Node that has none
+ * @property {Record<string, (...args: any[]) => unknown>} [functions] what the mods can call as `mw.game.NAME`
+ * @property {number} [budget] the milliseconds that one callback of a mod may take
+ * @property {number} [memory] the MiB that one mod may use
+ * @property {number} [lag] with `jitter` and `loss`, makes the connection worse, to try a game on it
+ * @property {number} [jitter]
+ * @property {number} [loss]
+ */
 
 /**
  * What `moonwire types --typescript` writes for a game.
@@ -9,6 +31,7 @@
  * @property {Record<string, {fields: object, reply: unknown}>} requests
  * @property {Record<string, object>} holds
  * @property {Record<string, object>} inputs
+ * @property {Record<string, string>} aliases the bare name of each "mod.Type" that has one
  */
 
 /**
@@ -18,16 +41,55 @@
  * @property {Record<string, {fields: Record<string, unknown>, reply: any}>} requests
  * @property {Record<string, Record<string, unknown>>} holds
  * @property {Record<string, Record<string, unknown>>} inputs
+ * @property {{}} aliases
+ */
+
+/**
+ * An entity of a type. Both of the type's names give the same.
+ * @template {Schema} S
+ * @template {string} Type
+ * @typedef {Entity<Type extends keyof S["aliases"] ? S["aliases"][Type] : Type>} EntityOf
+ */
+
+/**
+ * A message's fields as arguments. They can be left out if each of them can.
+ * @template Fields
+ * @typedef {{} extends Fields ? [fields?: Fields] : [fields: Fields]} Given
+ */
+
+/**
+ * The names of the fields that hold a number or a vector.
+ * @template Fields
+ * @typedef {{[Name in keyof Fields]-?: NonNullable<Fields[Name]> extends number | bigint | Point ? Name : never}[keyof Fields] & string} Moving
+ */
+
+/**
+ * @template Reply
+ * @typedef {{reply: Reply, denial?: undefined} | {reply?: undefined, denial: Denial}} Answer
  */
 
 /** @typedef {{reason: string, text: string}} Denial */
 /** @typedef {{text: string, style?: string}} Line */
 /** @typedef {{x: number, y: number}} Point */
-/** @typedef {{entity: Entity, of: string, key?: string | number, fields: Record<string, any>}} Sighting */
+/** @typedef {string | number | bigint} Key */
+
+/**
+ * An entity's event. A test of `of` tells TypeScript the type of the rest.
+ * @template {Schema} S
+ * @template {keyof S["entities"]} [Type=keyof S["entities"]]
+ * @typedef {Type extends string ? {entity: EntityOf<S, Type>, of: Type, key?: Key, fields: S["entities"][Type]} : never} Sighting
+ */
+
+/**
+ * @template {Schema} S
+ * @template {keyof S["entities"]} [Type=keyof S["entities"]]
+ * @typedef {Type extends string ? {entity: EntityOf<S, Type>, of: Type} : never} Departure
+ */
 
 /**
  * The events, by their types. Those of the library's that a client can have are here, except `move`, `stay` and
  * `answer`, which this client deals with itself.
+ * @template {Schema} [S=AnySchema]
  * @typedef {object} Events
  * @property {{key: string}} connected
  * @property {{mod: string, received: number, size: number}} progress
@@ -38,9 +100,9 @@
  * @property {{name: string, address: string, key: string, text: string}} migrated
  * @property {{state: "ready" | "none" | "following", name: string, text: string}} standby
  * @property {{name: string, denial: Denial}} denied
- * @property {Sighting} spawn
- * @property {Sighting & {changed: string[]}} change
- * @property {{entity: Entity, of: string}} despawn
+ * @property {Sighting<S>} spawn
+ * @property {Sighting<S> & {changed: string[]}} change
+ * @property {Departure<S>} despawn
  * @property {{player: Player, name: string, speaking: boolean, me?: boolean}} speaking
  * @property {{player: Player, name: string, muted: boolean}} muted
  * @property {Line} chat

@@ -136,16 +136,18 @@ export class Values {
     const core = this.#core;
     if (value === undefined || value === null) return 0;
     if (typeof value === "boolean") return core._mw_new_bool(value);
+    if (typeof value === "bigint" && BigInt.asIntN(64, value) !== value) throw new RangeError(`${value} is over 64 bits`);
     if (typeof value === "bigint" || Number.isSafeInteger(value)) return core._mw_new_int(BigInt(`${value}`));
     if (typeof value === "number") return core._mw_new_float(value);
     if (typeof value === "string" || value instanceof Uint8Array) return this.lend(value, core._mw_new_bytes);
     if (value instanceof Entity) return core._mw_new_entity(BigInt(value.id));
     if (value instanceof Player) return core._mw_new_player(BigInt(value.id));
-    if (typeof value !== "object") throw new TypeError(`a ${typeof value} cannot be given to Moonwire`);
+    const kind = Object.prototype.toString.call(value).slice(8, -1); // a Map or a Promise would become an empty table
+    if (kind !== "Object" && kind !== "Array") throw new TypeError(`a ${kind} cannot be given to Moonwire`);
     if (depth === MAX_DEPTH) throw new RangeError(`values nest at most ${MAX_DEPTH} deep`);
     const table = core._mw_new_table();
     try {
-      for (const [key, item] of Object.entries(value)) {
+      for (const [key, item] of Object.entries(Array.isArray(value) ? [...value] : value)) {
         const written = this.write(item, depth + 1);
         if (Array.isArray(value)) core._mw_append(table, written);
         else this.lend(key, (name) => core._mw_put(table, name, written));

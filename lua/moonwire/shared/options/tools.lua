@@ -70,6 +70,12 @@ return {
       help = "Answer in JSON.",
     },
     {
+      key = "typescript",
+      kind = kinds.file,
+      used_by = "types",
+      help = "Write the schemas to this file instead, as a TypeScript type for the JavaScript client.",
+    },
+    {
       key = "clear",
       kind = kinds.switch,
       used_by = "ctl",

@@ -6,6 +6,7 @@ local json = require "dkjson"
 local manifest = require "moonwire.shared.mod.manifest"
 local template = require "moonwire.program.cli.kit.template"
 local text = require "moonwire.text"
+local typescript = require "moonwire.program.cli.kit.typescript"
 local uv = require "luv"
 
 local kit = {}
@@ -38,17 +39,21 @@ end
 --- Loads the mods as a server would. The paths in the problems are relative to the working folder where they can be.
 ---@param path string
 ---@return mw.Checked
+---@return mw.Problem? unread the first error that has left a mod without its schema
 local function check_mods(path)
   local dir, name = locate(path)
   local node = core.node()
   local checked = node:call("check", dir, name, config.shipped_mods())
   node:close()
-  local here = uv.cwd() .. "/"
+  local here, unread = uv.cwd() .. "/", nil
   for _, problem in ipairs(checked.problems) do
+    if problem.severity == "error" and not checked.schemas[problem.file:match "^[^/]*"] then
+      unread = unread or problem
+    end
     problem.file = dir .. "/" .. problem.file
     if problem.file:sub(1, #here) == here then problem.file = problem.file:sub(#here + 1) end
   end
-  return checked
+  return checked, unread
 end
 
 ---@param problem mw.Problem
@@ -76,12 +81,17 @@ function kit.check(flags)
   return problems[1] and 1 or 0
 end
 
---- Writes what an editor needs to know of the API and of each mod's schema.
----@param flags {path: string}
+--- Writes what an editor needs to know of the API and of each mod's schema, or else the schemas as TypeScript.
+---@param flags {path: string, typescript: string?}
 ---@return integer exit_code
 function kit.types(flags)
   local dir, name = locate(flags.path)
-  local checked = check_mods(flags.path)
+  local checked, unread = check_mods(flags.path)
+  if flags.typescript then
+    if unread then error(describe(unread), 0) end
+    write(flags.typescript, typescript(checked.schemas))
+    return 0
+  end
   for _, mod in ipairs(name and { name } or text.sorted_keys(checked.schemas)) do
     if not checked.schemas[mod] then error(describe(checked.problems[1]), 0) end
     write(("%s/%s/.types/moonwire.lua"):format(dir, mod), definitions(mod, checked.schemas))
