@@ -1,10 +1,21 @@
 /* `moonwire.sys.fs`: what the trusted VM needs besides `io`, to read mods and keep its files. */
+#include <errno.h>
+
 #include "os/files.h"
 #include "script/libraries.h"
 
 static int close_folder(lua_State *L) {
     mw_folder_close(*(mw_folder **)lua_touserdata(L, 1));
     return 0;
+}
+
+/* Pushes nil, the message and the cause. The cause is a word, because each system has its own error numbers. */
+static int push_unlisted(lua_State *L, const char *path) {
+    const char *cause = errno == ENOENT || errno == ENOTDIR ? "absent" : errno == EACCES ? "forbidden" : "other";
+    int results = luaL_fileresult(L, false, path);
+    lua_pop(L, 1);
+    lua_pushstring(L, cause);
+    return results;
 }
 
 /* The folder is a to-be-closed value, because filling the table can raise. */
@@ -19,7 +30,7 @@ static int sys_list(lua_State *L) {
     lua_setmetatable(L, -2);
     lua_toclose(L, -1);
     *folder = mw_folder_open(path);
-    if (!*folder) return luaL_fileresult(L, false, path);
+    if (!*folder) return push_unlisted(L, path);
 
     lua_newtable(L);
     mw_file_kind kind;

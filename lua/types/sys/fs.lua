@@ -5,7 +5,7 @@ local fs = {}
 ---@param path string
 ---@return table<string, "file"|"folder"|"other">? entries
 ---@return string? problem
----@return integer? errno
+---@return "absent"|"forbidden"|"other"? cause
 function fs.list(path) end
 
 ---@param path string

@@ -10,7 +10,6 @@ local snapshot = require "moonwire.node.mods.snapshot"
 local text = require "moonwire.text"
 
 local MAX_DEPTH = 8
-local ENOENT, ENOTDIR, EACCES = 2, 20, 13
 
 ---@class mw.KnownAsset
 ---@field stamp string? of its file; for an overlay, its contents
@@ -80,10 +79,7 @@ end
 --- Whether there is no folder at this path. One that exists but cannot be read is not absent.
 ---@param path string
 ---@return boolean
-local function is_absent(path)
-  local code = select(3, fs.list(path))
-  return code == ENOENT or code == ENOTDIR
-end
+local function is_absent(path) return select(3, fs.list(path)) == "absent" end
 
 ---@param path string
 ---@return string[] names of the folders in it that hold a mod
@@ -93,9 +89,9 @@ local function list_mods(path)
   if entries["mod.lua"] then text.fail("%s is itself a mod; --mods takes the folder that holds it", path) end
   local names = {}
   for _, name in ipairs(text.sorted_keys(entries)) do
-    local inside, _, code = fs.list(path .. "/" .. name)
+    local inside, _, cause = fs.list(path .. "/" .. name)
     local holds_mod = misplaced.is_mod(inside)
-    local might = code == EACCES and manifest.is_mod_name(name) -- reading it will say what is wrong
+    local might = cause == "forbidden" and manifest.is_mod_name(name) -- reading it will say what is wrong
     if not is_ignored(name) and (holds_mod or might) then names[#names + 1] = name end
   end
   return names
