@@ -36,6 +36,9 @@
 #define MW_SEND_BURST_BYTES MW_MIB
 #define MW_RESERVE_BYTES MW_MIB /* for Moonwire's own Lua, when malloc fails */
 #define MW_MAX_CALL_DEPTH 64
+/* Lua limits the nesting of C calls in each VM, but not their sum. A mod's VM is entered only within these. */
+#define MW_MAX_CALL_STACK_BYTES MW_MIB
+#define MW_MAX_ENGINE_STACK_CALLS 400 /* each can take 1 KiB, the last VM adds 200, and Chromium has under 1 MiB */
 #define MW_MAX_CHAIN_DEPTH 64
 #define MW_MAX_CHAIN_CALLS 100000
 #define MW_SURE_VIEWS_PER_TICK 1000

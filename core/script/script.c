@@ -24,7 +24,7 @@ mw_error_code mw_script_run(mw_instance *instance, mw_vm_body *body, void *conte
     mw_transactions *transactions = &script->transactions;
     lua_State *L = instance->vm.L;
     /* The trusted VM is let in past the limit, so that reaching it can be logged. */
-    if ((script->runtime.depth >= MW_MAX_CALL_DEPTH && !instance->vm.trusted) || !lua_checkstack(L, 2)) {
+    if ((!instance->vm.trusted && mw_runtime_is_too_deep(&script->runtime)) || !lua_checkstack(L, 2)) {
         report(instance, mw_bytes_of("calls between mods nest too deeply"), error);
         return MW_ERROR_OTHER;
     }

@@ -22,6 +22,7 @@ typedef struct {
     volatile uint64_t allowed_ns, used_ns;
     volatile sig_atomic_t polled_serial; /* `serial` at the last poll */
     volatile uint64_t polled_ns;
+    uint64_t stalled_ns; /* that were not charged to it; see MAX_STALLED_NS */
 
     int separate_depth; /* how many calls of mw_budget_call_separately are in progress */
     int refunds;        /* how many of those have overrun in the outermost callback, at no cost to it */
@@ -39,6 +40,8 @@ typedef struct {
     mw_reserve reserve;
     bool exhausted; /* Moonwire's own Lua was refused memory halfway through something, so its data may be wrong */
     int depth;      /* how many calls of mw_vm_run are in progress */
+    uintptr_t stack_start; /* where the C stack stood in the outermost of those */
+    int outer_calls;       /* C calls on the engine's stack, besides those that the running coroutine counts */
     mw_locale *c_locale, *host_locale;
 } mw_runtime;
 

@@ -2,6 +2,7 @@
 
 #include <lualib.h>
 
+#include "os/engine_stack.h"
 #include "vm/budget.h"
 #include "vm/embedded.h"
 #include "vm/heap.h"
@@ -46,6 +47,17 @@ static int run_job(lua_State *L) {
     return 0;
 }
 
+static int engine_stack_calls(const mw_runtime *runtime) {
+    return runtime->outer_calls + mw_engine_stack_calls(runtime->budget.running);
+}
+
+bool mw_runtime_is_too_deep(const mw_runtime *runtime) {
+    if (!runtime->depth) return false;
+    uintptr_t used_bytes = runtime->stack_start - (uintptr_t)__builtin_frame_address(0); /* a stack grows downwards */
+    return runtime->depth >= MW_MAX_CALL_DEPTH || used_bytes > MW_MAX_CALL_STACK_BYTES ||
+           engine_stack_calls(runtime) > MW_MAX_ENGINE_STACK_CALLS;
+}
+
 mw_error_code mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context) {
     mw_runtime *runtime = vm->runtime;
     job work = {body, context};
@@ -53,10 +65,14 @@ mw_error_code mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context) {
     lua_pushlightuserdata(vm->L, &work);
     mw_locale *locale = mw_locale_use(runtime->c_locale);
     if (locale != runtime->c_locale) runtime->host_locale = locale;
-    runtime->depth++;
-    lua_State *caller = mw_budget_switch(&runtime->budget, vm->trusted ? NULL : vm->L);
+    if (!runtime->depth++) runtime->stack_start = (uintptr_t)__builtin_frame_address(0);
+    lua_State *callee = vm->trusted ? NULL : vm->L;
+    int outer_calls = runtime->outer_calls;
+    runtime->outer_calls = engine_stack_calls(runtime) - mw_engine_stack_calls(callee); /* it may be running already */
+    lua_State *caller = mw_budget_switch(&runtime->budget, callee);
     mw_error_code failure = mw_pcall(vm->L, 1, 0, 0);
     mw_budget_switch(&runtime->budget, caller);
+    runtime->outer_calls = outer_calls;
     runtime->depth--;
     mw_locale_use(locale);
     return failure;

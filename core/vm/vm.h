@@ -18,6 +18,9 @@ void mw_vm_close(mw_vm *vm);
  * caller pops it. There must be room on that stack for two values. */
 typedef void mw_vm_body(lua_State *L, void *context);
 mw_error_code mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context);
+/* Whether the calls of mw_vm_run that are in progress are too many for another, or have used too much of a stack.
+ */
+bool mw_runtime_is_too_deep(const mw_runtime *runtime);
 
 /* The rest are for use inside a body. */
 
