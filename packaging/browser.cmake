@@ -88,3 +88,5 @@ foreach(kind encoder decoder)
 endforeach()
 target_link_options(opus PRIVATE --no-entry -sSTANDALONE_WASM -sSTACK_SIZE=256KB -sINITIAL_MEMORY=8MB -sABORTING_MALLOC=0
   -sEXPORTED_FUNCTIONS=_samples${OPUS_EXPORTS})
+
+include(packaging/browser_specs.cmake)
