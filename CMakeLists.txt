@@ -62,10 +62,10 @@ if(MOONWIRE_PROGRAM)
   include(packaging/install.cmake)
 endif()
 
-if(MOONWIRE_FUZZ OR MOONWIRE_TESTS) # the second is for the linters, which need its flags
-  add_executable(fuzz EXCLUDE_FROM_ALL spec/fuzz/fuzz.c spec/fuzz/migration.c spec/fuzz/playback.c spec/fuzz/scene.c
-    ${MODULE_SOURCES})
-  target_link_libraries(fuzz PRIVATE core lua -fsanitize=fuzzer)
+if(TARGET gateway AND (MOONWIRE_FUZZ OR MOONWIRE_TESTS)) # the last is for the linters, which need its flags
+  file(GLOB FUZZ_SOURCES CONFIGURE_DEPENDS spec/fuzz/*.c)
+  add_executable(fuzz EXCLUDE_FROM_ALL ${FUZZ_SOURCES} core/gateway/stun.c core/gateway/websocket.c ${MODULE_SOURCES})
+  target_link_libraries(fuzz PRIVATE core lua ${WSLAY} PkgConfig::GATEWAY_LIBS -fsanitize=fuzzer)
 endif()
 
 if(MOONWIRE_TESTS)

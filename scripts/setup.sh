@@ -9,7 +9,7 @@ test_packages=(lua-busted lua-lpeg libcmocka-dev sqlite3 tmux locales espeak-ng 
 e2e_packages=(curl chromium chromium-driver dpkg-dev file love xvfb xdotool libgl1-mesa-dri fonts-dejavu-core
   python3-enet python3-dissononce python3-argon2 python3-cryptography python3-zstandard
   iproute2 nftables openssl strace)
-web_packages=(libwslay-dev libusrsctp-dev libssl-dev zlib1g-dev)
+web_packages=(libwslay-dev libusrsctp-dev libssl-dev zlib1g-dev zopfli)
 fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(clang-format clang-tidy lua-check)
 

@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "gateway/rtc.h"
+#include "gateway/sessions.h"
 
 static mw_gateway *check_gateway(lua_State *L) {
     return luaL_checkudata(L, 1, MW_GATEWAY);

@@ -5,7 +5,7 @@
  * starts a handshake, and a player cannot turn their stream on somebody else by forging an address. */
 #pragma once
 
-#include "gateway/sessions.h"
+#include "gateway/state.h"
 
 /* Opens the UDP socket. After false, `errno` says why. */
 bool mw_rtc_listen(mw_gateway *gateway, const mw_addresses *local);

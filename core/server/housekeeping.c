@@ -2,7 +2,6 @@
 
 #include "script/session.h"
 #include "server/libraries.h"
-#include "server/state.h"
 
 #define PERIOD_S 0.1
 

@@ -6,13 +6,7 @@
 #pragma once
 
 #include "script/script.h"
-
-typedef struct {
-    uint64_t activity;    /* the sum of the counters that show something happening, when it was last read */
-    double awake_until_s; /* real time, like the next */
-    double due_s;         /* when it runs even though nothing has happened */
-    bool is_due;          /* in this tick */
-} mw_housekeeping;
+#include "server/state.h"
 
 /* The trusted VM's three turns in a tick. The first runs the mods' ticks, and the second saves what must be saved
  * before anything is sent. */

@@ -6,6 +6,7 @@
 #include "script/session.h"
 #include "server/events.h"
 #include "server/input_buffer.h"
+#include "server/housekeeping.h"
 #include "server/libraries.h"
 #include "server/prefetch.h"
 #include "server/receive.h"

@@ -2,11 +2,18 @@
 #pragma once
 
 #include "script/script.h"
-#include "server/housekeeping.h"
 #include "server/names.h"
 #include "server/voice.h"
 #include "store/shipping.h"
 #include "sync/sync.h"
+
+/* See housekeeping.h. */
+typedef struct {
+    uint64_t activity;    /* the sum of the counters that show something happening, when it was last read */
+    double awake_until_s; /* real time, like the next */
+    double due_s;         /* when it runs even though nothing has happened */
+    bool is_due;          /* in this tick */
+} mw_housekeeping;
 
 typedef struct {
     mw_side side;

@@ -13,6 +13,15 @@
 #define MAX_FRAMES 8
 #define MAX_LEVELS 200
 
+/* A browser has no clock of a thread's CPU time, so time in which another thread ran looks like the script's. Polls are
+ * microseconds apart, so a long gap is such a stall, and is not charged. This much of that is allowed for a callback. */
+#ifdef __EMSCRIPTEN__
+#define MAX_STALLED_NS (250 * MW_NS_PER_MS)
+#else
+#define MAX_STALLED_NS 0
+#endif
+#define MIN_STALL_NS MW_NS_PER_MS
+
 static mw_budget *budget_of(lua_State *L) {
     return &mw_vm_of(L)->runtime->budget;
 }
@@ -65,10 +74,14 @@ void mw_budget_poll(mw_budget *budget) {
     if (budget->polled_serial != budget->serial) {
         budget->polled_serial = budget->serial;
         budget->polled_ns = now_ns;
-        budget->used_ns = 0;
+        budget->used_ns = budget->stalled_ns = 0;
     }
     /* A virtual machine that its host has paused counts the pause as CPU time, but gets no signal during it. */
     uint64_t gap_ns = now_ns > budget->polled_ns ? now_ns - budget->polled_ns : 0;
+    if (gap_ns > MIN_STALL_NS && budget->stalled_ns + gap_ns <= MAX_STALLED_NS) {
+        budget->stalled_ns += gap_ns;
+        gap_ns = 0;
+    }
     budget->used_ns += budget->has_watchdog && gap_ns > MAX_GAP_NS ? MAX_GAP_NS : gap_ns;
     budget->polled_ns = now_ns;
     if (budget->used_ns >= budget->allowed_ns) budget->overdue = true;

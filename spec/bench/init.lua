@@ -1,6 +1,7 @@
 --- Runs the rows of docs/internals/performance.md, and prints them as Markdown. scripts/bench starts it.
 local action = require "spec.bench.action"
 local argparse = require "argparse"
+local browsers = require "spec.bench.browsers"
 local lfs = require "lfs"
 local process = require "spec.support.process"
 local references = require "spec.bench.references"
@@ -13,7 +14,7 @@ local workloads = require "spec.bench.workloads"
 local HZ, REQUEST_HZ = 20, 30
 local SLOWER = { [20] = 10, [10] = 4 }
 local ORDER =
-  { "requests", "all", "some", "large", "reload", "rush", "scale", "action", "rooms", "voice", "idle", "plot" }
+  { "requests", "all", "some", "large", "reload", "rush", "scale", "action", "rooms", "browsers", "voice", "idle", "plot" }
 
 local ROWS = [[Which to run; every one by default.
 requests: through a Lua handler
@@ -24,6 +25,7 @@ rush: 1,000 players join, then fetch
 scale: ten times the entities
 action: 64 players send predicted inputs at 60 Hz
 rooms: 250 matches of four, and idle rooms
+browsers: 100 players in Chromium, on each route
 voice: 100 players, of whom 10 speak
 idle: an empty server
 plot: tick time against players]]
@@ -189,6 +191,8 @@ end
 function rows.action() action(options.tiny and 8 or 64) end
 
 function rows.rooms() rooms(options.tiny and 12 or 250, options.tiny and 100 or 10000) end
+
+function rows.browsers() browsers(options.tiny and 3 or size.clients, size.entities) end
 
 function rows.voice() voice(size.clients, options.tiny and 5 or 10) end
 

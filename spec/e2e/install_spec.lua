@@ -53,10 +53,21 @@ describe("serve, join, ctl, new and test #long", function()
     use(scene, scene.folder .. "/second")
   end)
 
-  it("work from the Debian package, whose config file is sound and whose completion completes", function()
-    -- cpack runs make, and so takes the lock that keeps the scripts from building in that folder meanwhile.
+  --- cpack runs make, and so takes the lock that keeps the scripts from building in that folder meanwhile.
+  local function unpack_package()
     must("flock", build .. "/build.lock", "cpack", "--config", build .. "/CPackConfig.cmake", "-B", scene.folder)
     must("sh", "-c", "dpkg-deb -x moonwire_*.deb root")
+  end
+
+  it("include the page for browsers in the Debian package #web", function()
+    unpack_package()
+    assert.matches("libusrsctp", must("sh", "-c", "dpkg-deb -f moonwire_*.deb Depends"))
+    local server = scene:spawn("root/usr/bin/moonwire", { "serve", "--listen", ":0", "--web", "127.0.0.1:0" })
+    assert.matches("<title>Moonwire", must("curl", "-s", "--noproxy", "*", server:expect "browser at (%S+)"))
+  end)
+
+  it("work from the Debian package, whose config file is sound and whose completion completes", function()
+    unpack_package()
     use(scene, scene.folder .. "/root/usr")
     assert.matches(
       "\nRestrictAddressFamilies=[^\n]*AF_INET6",

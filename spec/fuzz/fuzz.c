@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "api/tree.h"
+#include "gateway.h"
 #include "link/memory.h"
 #include "link/reset.h"
 #include "migration.h"
@@ -273,6 +274,8 @@ static const struct target {
                 {"commands", in_lua, true},
                 {"out_of_band", out_of_band},
                 {"downloads", in_lua},
+                {"gateway", fuzz_gateway},
+                {"links", in_lua},
                 {"playback", fuzz_playback},
                 {"standby_channel", fuzz_migration},
                 {"records", fuzz_migration},

@@ -33,6 +33,17 @@ function seeds.playback()
   return { table.concat(records) .. "\60\0\60\0" }
 end
 
+--- A binding request; and a text, a ping and a binary message in two parts.
+function seeds.gateway()
+  local attributes = (">I2s2I2s2I2s2"):pack(6, "0000000000000001:abc", 0x24, "rank", 8, ("m"):rep(20))
+  return {
+    (">I2I2I4c12"):pack(1, #attributes, 0x2112A442, "id") .. attributes,
+    "\x81\x83\0\0\0\0rtc\x89\x80mask\x02\x81maska\x80\xFE\0\x80mask" .. ("b"):rep(128),
+  }
+end
+
+function seeds.links() return { "https://[2001:db8::1]:8443/a%20b/#mw1-AAAA", "192.0.2.7:9, [::1], 10.0.0.2" } end
+
 function seeds.handshake()
   local key = "\0\32" .. ("k"):rep(32)
   return {

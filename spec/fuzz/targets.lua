@@ -75,6 +75,19 @@ function entries.out_of_band(bytes)
   relay:tick(relay.now + 1)
 end
 
+--- A link as a player pastes it, and the headers of a request to a gateway.
+function entries.links(bytes)
+  local address = require "moonwire.shared.address"
+  require("moonwire.shared.invite").read(bytes)
+  local url = address.parse_url(bytes)
+  assert(not url or not url:find "[%c%s#?@]" and url:find "/$", "a URL is not a folder's")
+  local visitors = require("moonwire.program.web.visitors").new({ "10.0.0.0/8" }, "example.org")
+  local headers = { ["x-forwarded-for"] = bytes, origin = bytes, host = bytes:match "//(.*)" }
+  local from = visitors:address_of { from = "10.0.0.1:9", headers = headers }
+  assert(not from or address.pack_ip(from.host), "a visitor's host is no IP address")
+  visitors:is_from_own_page { headers = headers }
+end
+
 function entries.require_no_fault()
   for _, notice in ipairs(node.outbox:drain() or {}) do
     if notice.fault and not notice.mod then error(notice.text, 0) end

@@ -180,3 +180,21 @@ describe("the replaced standard functions", function()
     assert.same({ 1e7 }, select(2, assert(server:command "eval m #('x'):rep(1e7)")).values)
   end)
 end)
+
+describe("recursion through C that adds up over many mods", function()
+  it("raises before the stack overflows", function()
+    local script = [[local function down(n) if n > 0 then string.gsub("a", ".", function() down(n - 1) end) else %s end end
+      mw.export { run = function() down(60) end }]]
+    local mods = {}
+    for number = 1, 60 do
+      local before = number > 1 and "m" .. number - 1 or nil
+      local at_bottom = before and ("mw.import('%s').run()"):format(before) or ""
+      mods["m" .. number] = { depends = before, server = script:format(at_bottom) }
+    end
+    mods.top = { depends = "m60", server = "" }
+    local server = inline.serve_all(mods, { budget = 10000 })
+    server:expect_error ""
+    local _, answer = server:command "eval top select(2, pcall(mw.import('m60').run)):find('nest too deeply') ~= nil"
+    assert.same({ true }, answer.values)
+  end)
+end)

@@ -19,8 +19,10 @@ function Browser:command(method, path, body)
   return value
 end
 
-function Browser.open(scene)
-  local self, args = setmetatable({ scene = scene }, Browser), { "--user-data-dir=" .. scene.folder .. "/chromium" }
+--- The further arguments are Chromium's.
+function Browser.open(scene, ...)
+  local self = setmetatable({ scene = scene }, Browser)
+  local args = { "--user-data-dir=" .. scene.folder .. "/chromium", ... }
   self.url = "http://127.0.0.1:" .. scene:spawn("chromedriver", { "--port=0" }):expect "successfully on port (%d+)"
   for argument in ARGUMENTS:gmatch "%S+" do
     args[#args + 1] = argument
@@ -35,6 +37,20 @@ function Browser:visit(url) self:command("POST", "/url", { url = url }) end
 
 function Browser:evaluate(expression)
   return self:command("POST", "/execute/sync", { script = "return " .. expression, args = {} })
+end
+
+--- Sends a command of the DevTools protocol.
+function Browser:devtools(name, params)
+  params = setmetatable(params or {}, { __jsontype = "object" })
+  return self:command("POST", "/goog/cdp/execute", { cmd = name, params = params })
+end
+
+--- Waits until an expression is true, and returns its value.
+function Browser:await(expression)
+  return process.wait_for(
+    function() return ("%s in:\n%s"):format(expression, self:evaluate "document.body.innerText") end,
+    function() return self:evaluate(expression) end
+  )
 end
 
 function Browser:expect(pattern)

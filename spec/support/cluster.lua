@@ -7,7 +7,7 @@ local uv = require "luv"
 local Cluster = {}
 Cluster.__index = Cluster
 
-local function free_port()
+function Cluster.free_port()
   local probe = uv.new_tcp()
   assert(probe:bind("127.0.0.1", 0))
   local port = probe:getsockname().port
@@ -20,7 +20,7 @@ end
 function Cluster.start(scene, count, more)
   local self, routes, urls = setmetatable({ scene = scene, nodes = {}, servers = {}, ports = {} }, Cluster), {}, {}
   for number = 1, count do
-    self.ports[number], routes[number] = free_port(), "127.0.0.1:" .. free_port()
+    self.ports[number], routes[number] = Cluster.free_port(), "127.0.0.1:" .. Cluster.free_port()
     urls[number] = "nats://127.0.0.1:" .. self.ports[number]
   end
   for number = 1, count do

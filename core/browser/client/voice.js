@@ -26,7 +26,7 @@ export class Voice {
   /**
    * Plays the other players from now on. Call it from a click or a key, since a browser makes no sound before one.
    * @param {Client<any>} client
-   * @param {AudioContext} [context] at 48 kHz
+   * @param {AudioContext} [context] at 48 kHz; `close` closes it
    */
   constructor(client, context = new AudioContext({ sampleRate: RATE, latencyHint: "interactive" })) {
     this.#client = client;
@@ -65,12 +65,12 @@ export class Voice {
   async #openDevice() {
     await Promise.all([this.#load(), this.#context.audioWorklet.addModule(new URL("microphone.js", import.meta.url))]);
     const stream = await navigator.mediaDevices.getUserMedia({ audio: { echoCancellation: true, channelCount: 1 } });
+    if (!this.#isWanted) return stream.getTracks().forEach((track) => track.stop());
     const options = { numberOfOutputs: 0, channelCount: 1, channelCountMode: /** @type {const} */ ("explicit") };
     const tap = new AudioWorkletNode(this.#context, "moonwire-microphone", options);
     tap.port.onmessage = ({ data }) => this.#client.speak(data, THRESHOLD);
     this.#context.createMediaStreamSource(stream).connect(tap);
     this.#microphone = { stream, tap };
-    if (!this.#isWanted) this.closeMicrophone();
   }
 
   /** Sends what the microphone hears, whenever that is loud enough. It throws if the player or the browser refuses. */

@@ -1,5 +1,5 @@
 /** The keyboard: the keys that mods have bound, and those that they ask about while they are held. */
-import { byId, keyedList, make, onPress, setText } from "./dom.js";
+import { byId, keyedList, make, onPress, setAttribute, setText } from "./dom.js";
 
 /** @import { Client, Screen } from "../client/index.js" */
 /** @typedef {Screen["keys"][number]} Binding */
@@ -15,9 +15,24 @@ const NAMES = new Map([
 /** @param {EventTarget | null} target */
 const takesText = (target) => target instanceof Element && Boolean(target.closest("input, select, dialog"));
 
+/**
+ * Keys that follow each other with one label, such as the four that walk, are shown as one.
+ * @param {Binding[]} bindings
+ */
+function groupByLabel(bindings) {
+  /** @type {Binding[][]} */
+  const groups = [];
+  for (const binding of bindings) {
+    const last = groups.at(-1);
+    if (last?.[0]?.label === binding.label) last.push(binding);
+    else groups.push([binding]);
+  }
+  return groups;
+}
+
 export class Keys {
   #client;
-  #showBindings;
+  #showGroups;
   /** @type {Pick<Screen, "keys" | "polled">} */
   #screen = { keys: [], polled: [] };
   /** @type {Map<string, string>} the name of each key that is down, by its place on the keyboard */
@@ -29,10 +44,10 @@ export class Keys {
    */
   constructor(client, signal) {
     this.#client = client;
-    this.#showBindings = keyedList(
+    this.#showGroups = keyedList(
       byId("keys"),
-      (/** @type {Binding} */ { slot, key }) => `${slot} ${key}`,
-      (binding) => this.#viewBinding(binding),
+      (/** @type {Binding[]} */ group) => group.map(({ slot, key }) => `${slot} ${key}`).join(" "),
+      (group) => this.#viewGroup(group),
     );
     // A map has its turn first, so that it can take the arrows that no mod uses.
     addEventListener("keydown", (event) => this.#press(event), { signal });
@@ -42,20 +57,34 @@ export class Keys {
   }
 
   /**
-   * @param {Binding} binding
-   * @returns {import("./dom.js").View<Binding>}
+   * One key is a button with its label. Several are a button each, and the label once.
+   * @param {Binding[]} group
+   * @returns {import("./dom.js").View<Binding[]>}
    */
-  #viewBinding(binding) {
+  #viewGroup(group) {
     const label = make("span");
-    const element = make("button", "", make("kbd", "", binding.key), label);
-    onPress(element, () => this.#client.act(binding.slot, binding.action));
-    return { element, show: (next) => setText(label, (binding = next).label) };
+    const buttons = group.map(({ key }, index) => {
+      const button = make("button", "", make("kbd", "", key));
+      onPress(button, () => group[index] && this.#client.act(group[index].slot, group[index].action));
+      return button;
+    });
+    const element = make("div", "", ...buttons);
+    element.role = "group";
+    (buttons.length === 1 ? (buttons[0] ?? element) : element).append(label);
+    return {
+      element,
+      show(next) {
+        group = next;
+        setText(label, group[0]?.label);
+        setAttribute(element, "aria-label", group[0]?.label);
+      },
+    };
   }
 
   /** @param {Screen} screen */
   show(screen) {
     this.#screen = screen;
-    this.#showBindings(screen.keys);
+    this.#showGroups(groupByLabel(screen.keys));
     byId("game").dataset.polled = screen.polled.map(({ key }) => key).join(" ");
   }
 

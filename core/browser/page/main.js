@@ -65,7 +65,8 @@ function follow(client, sound) {
   const endGame = showGame(client, sound);
   const stopShowingSteps = client.on("update", () => {
     const { phase, progress } = client.screen();
-    showStep(phase === "connecting" ? "connecting" : progress ? "downloading" : "loading", progress);
+    if (progress && !progress.checking) showStep("downloading", progress);
+    else showStep(phase === "connecting" ? "connecting" : "loading");
   });
   const leave = () => client.leave();
   addEventListener("pagehide", leave);

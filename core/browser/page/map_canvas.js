@@ -6,6 +6,9 @@
 const MARGIN = 14;
 const MAX_LABEL_LENGTH = 40;
 
+/** @type {Map<string | undefined, number>} a terminal's blocks are drawn as squares, each this opaque */
+const SHADES = new Map(Object.entries({ "█": 1, "▓": 0.8, "▒": 0.55, "░": 0.3 }));
+
 export class MapCanvas {
   element = document.createElement("canvas");
   /** The side of a glyph, in CSS pixels. */
@@ -67,17 +70,22 @@ export class MapCanvas {
     );
     if (!box) return;
     taken.push(box);
-    this.#write(text, { x: box.x + width / 2, y: box.y + height / 2 });
+    this.#context.strokeText(text, box.x + width / 2, box.y + height / 2);
+    this.#context.fillText(text, box.x + width / 2, box.y + height / 2);
   }
 
   /**
-   * A rim in the colour of the ground keeps text clear of the lines under it.
-   * @param {string} text
+   * @param {string} glyph
    * @param {Point} at
    */
-  #write(text, { x, y }) {
-    this.#context.strokeText(text, x, y);
-    this.#context.fillText(text, x, y);
+  #drawGlyph(glyph, { x, y }) {
+    const [context, shade, side] = [this.#context, SHADES.get(glyph), this.glyphSize * 0.7];
+    if (!shade) return context.fillText(glyph, x, y);
+    context.globalAlpha = shade;
+    context.beginPath();
+    context.roundRect(x - side / 2, y - side / 2, side, side, 2);
+    context.fill();
+    context.globalAlpha = 1;
   }
 
   /**
@@ -96,9 +104,15 @@ export class MapCanvas {
     this.#fit(map);
 
     const corner = this.toPixels(map);
+    const [across, down] = [map.width * this.#projection.scale, map.height * this.#projection.scale];
+    Object.assign(context, { fillStyle: colourOf("sunken"), strokeStyle: colourOf("edge"), lineWidth: 1 });
+    context.beginPath();
+    context.roundRect(corner.x - MARGIN + 1, corner.y - MARGIN + 1, across + 2 * MARGIN - 2, down + 2 * MARGIN - 2, 8);
+    context.fill();
+    context.stroke();
     context.save();
     context.beginPath();
-    context.rect(corner.x - 2, corner.y - 2, map.width * this.#projection.scale + 4, map.height * this.#projection.scale + 4);
+    context.rect(corner.x - 2, corner.y - 2, across + 4, down + 4);
     context.clip();
     Object.assign(context, { lineWidth: Math.max(1.5, this.glyphSize / 10), lineCap: "round" });
     for (const { from, to, style } of map.lines) {
@@ -115,9 +129,11 @@ export class MapCanvas {
     const placed = items.map((item) => ({ item, at: this.toPixels(item) }));
     Object.assign(context, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 4 });
     Object.assign(context, { strokeStyle: colourOf("sunken"), font: `600 ${this.glyphSize}px ${font}` });
+    // A rim in the colour of the ground keeps text clear of the lines under it. No rim may cover a glyph.
+    for (const { item, at } of placed) if (!SHADES.has(item.glyph)) context.strokeText(item.glyph ?? "●", at.x, at.y);
     for (const { item, at } of placed) {
       context.fillStyle = colourOf(item.style);
-      this.#write(item.glyph ?? "●", at);
+      this.#drawGlyph(item.glyph ?? "●", at);
     }
     context.font = `500 12px ${font}`;
     const taken = placed.slice(-500).map(({ at }) => new DOMRect(at.x - half, at.y - half, 2 * half, 2 * half));

@@ -12,10 +12,12 @@ const REFUSALS = new Map([
   ["quit", { button: "play" }],
   ["replaced", { why: "why_replaced", advice: "do_replaced", button: "play_here" }],
   ["unreachable", { why: "why_unreachable", advice: "do_wait" }],
-  ["crowded", { why: "why_crowded", advice: "do_wait" }],
+  ["crowded", { advice: "do_wait" }],
   ["needs_link", { why: "why_needs_link", advice: "do_link" }],
   ["bad_link", { why: "why_bad_link", advice: "do_link" }],
   ["no_room", { why: "why_no_room", advice: "do_host" }],
+  ["migrated", { why: "why_elsewhere", advice: "do_new_link" }],
+  ["superseded", { why: "why_elsewhere", advice: "do_new_link" }],
   ["key", { why: "why_key", advice: "do_link" }],
   ["changed_key", { why: "why_key", advice: "do_key", button: "trust" }],
   ["password", { advice: "do_password" }],
@@ -29,8 +31,11 @@ const REFUSALS = new Map([
   ["broken", { why: "why_broken", advice: "do_reload" }],
 ]);
 
+/** A refused name or password ends with a sentence about a flag of the terminal client's. The advice replaces that. */
+const ABOUT_A_FLAG = /\s[^."“„]* --(name|password)\b[^.]*\.$/;
+
 /** @param {{reason: string, text: string}} closed */
 export function explain({ reason, text }) {
   const { why, advice, button = "retry" } = REFUSALS.get(reason) ?? { advice: "do_wait" };
-  return { why: why ? say(why, { why: text }) : text, advice: advice ? say(advice) : "", button: say(button) };
+  return { why: why ? say(why, { why: text }) : text.replace(ABOUT_A_FLAG, ""), advice: advice ? say(advice) : "", button: say(button) };
 }

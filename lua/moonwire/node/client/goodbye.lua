@@ -8,6 +8,7 @@ local text = require "moonwire.text"
 --- These reasons have the message "closed_REASON".
 local FIXED = text.word_set [[
   quit stopped kicked timeout reset replaced slow flood handshake unsealed standing_by unseated memory
+  crowded needs_link
 ]]
 
 --- These have "closed_REASON_detail", which quotes the text that came with the reason.

@@ -40,15 +40,18 @@ end
 ---@param descriptor integer
 ---@param callbacks mw.HttpCallbacks
 ---@return fun() stop
+---@return fun() wake has it run soon, which it must after `release`
 function http.drive(server, descriptor, callbacks)
   local poll, timer, work = uv.new_poll(descriptor), uv.new_timer(), nil
+  local is_woken = false
   ---@param wait_ms integer?
   local function await(wait_ms)
     poll:start("r", work)
-    if wait_ms then timer:start(wait_ms, 0, work) end
+    if wait_ms or is_woken then timer:start(is_woken and 0 or wait_ms, 0, work) end
   end
   work = loop.guard(function()
     poll:stop()
+    is_woken = false
     local started = uv.hrtime()
     local wait_ms = server:run(callbacks)
     local pause_ms = math.min(math.ceil((uv.hrtime() - started) * PAUSE_RATIO / 1e6), LONGEST_PAUSE_MS)
@@ -56,11 +59,16 @@ function http.drive(server, descriptor, callbacks)
     timer:start(pause_ms, 0, function() await(wait_ms) end)
   end)
   await()
-  return function()
+  local function stop()
     poll:close()
     timer:close()
     server:close()
   end
+  local function wake()
+    is_woken = true
+    if poll:is_active() then await() end
+  end
+  return stop, wake
 end
 
 return http

@@ -40,6 +40,7 @@ local SPARE_CONNECTIONS, TEND_MS, FREE_PORT_TRIES = 1024, 100, 8
 ---@field site string the folder of the page's files
 ---@field accept_key fun(key: string): string
 ---@field server mw.HttpServer
+---@field wake fun() has that run soon
 ---@field visitors mw.Visitors
 ---@field connections mw.WebConnections
 ---@field rtc {port: integer, fingerprint: string, hosts: string[]} what a browser needs for its data channel
@@ -85,6 +86,14 @@ local function answer(self, request)
   return refuse(404, "There is no such page.")
 end
 
+--- Closes a connection that was upgraded.
+---@param self mw.Web
+---@param handle lightuserdata
+local function release(self, handle)
+  self.server:release(handle)
+  self.wake()
+end
+
 --- A page cannot read the status of a WebSocket that fails. So every one is accepted, and a refusal is its end.
 ---@param self mw.Web
 ---@param request mw.HttpRequest
@@ -94,13 +103,13 @@ local function begin_session(self, request, handle)
   local from = self.visitors:address_of(request)
   if not from then
     warn_once(self, "a reverse proxy gave no address in X-Forwarded-For, so its players are turned away")
-    return self.server:release(handle)
+    return release(self, handle)
   end
   if request.headers["x-forwarded-for"] and not self.visitors:is_proxy(request.from) then
     warn_once(self, "a request has X-Forwarded-For, which is ignored. If it came through your proxy, add --web-proxy")
   end
   local id, password, is_crowded = self.gateway:adopt(request.descriptor, from.host, from.port)
-  if not id then return self.server:release(handle) end
+  if not id then return release(self, handle) end
   self.handles[id] = handle
   local room = request.headers["sec-websocket-protocol"]:match("room%.(" .. ("%x"):rep(32) .. ")")
   local refusal = is_crowded and "crowded"
@@ -115,7 +124,7 @@ local function tend(self)
   self.connections:expire()
   if self.owner.tend then self.owner.tend() end
   for _, id in ipairs(self.gateway:tend()) do
-    if self.handles[id] then self.server:release(self.handles[id]) end
+    if self.handles[id] then release(self, self.handles[id]) end
     self.handles[id] = nil
     if self.owner.forget then self.owner.forget(id) end
   end
@@ -172,7 +181,8 @@ function Web.open(settings, owner)
   self.rtc = { port = self.port, fingerprint = text.hex(fingerprint), hosts = {} }
   if settings.web_url or advertised then self.rtc.hosts = look_up { public.host, advertised and advertised.host } end
 
-  local stop = http.drive(self.server, descriptor, {
+  local stop
+  stop, self.wake = http.drive(self.server, descriptor, {
     request = loop.guard(function(request) return answer(self, request) end),
     upgrade = loop.guard(function(request, handle) begin_session(self, request, handle) end),
     close = loop.guard(function(connection) self.connections:remove(connection) end),

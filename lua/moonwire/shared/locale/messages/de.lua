@@ -107,6 +107,8 @@ return {
   closed_no_relay = "Keine Antwort vom Relay {relay}. Es läuft nicht, oder sein UDP-Port ist von hier nicht erreichbar.",
   closed_no_room = "Der Host ist nicht am Relay {relay}. Sein Spiel läuft nicht, oder die Einladung gilt für ein anderes.",
   closed_relay_full = "Das Relay {relay} oder der Host hat keinen Platz für einen weiteren Spieler.",
+  closed_crowded = "Der Server hat gerade keinen Platz für eine weitere Verbindung.",
+  closed_needs_link = "Diese Seite kann nur mit dem ganzen Link des Servers beitreten, samt der Einladung nach dem #.",
   closed_no_moonwire = "{server} ist kein Moonwire-Server.",
   closed_protocol_newer = "Der Server spricht Protokoll {theirs}, dieser Client Protokoll {own}. Aktualisiere Moonwire, um beizutreten.",
   closed_protocol_older = "Der Server spricht Protokoll {theirs}, dieser Client Protokoll {own}. Der Betreiber muss Moonwire aktualisieren.",

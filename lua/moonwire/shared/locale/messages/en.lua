@@ -107,6 +107,8 @@ return {
   closed_no_relay = "No answer from the relay {relay}. It is down, or its UDP port cannot be reached from here.",
   closed_no_room = "The host is not at the relay {relay}. Their game is not running, or this invite is for another one.",
   closed_relay_full = "The relay {relay}, or the host, has no room for another player.",
+  closed_crowded = "The server has no room for another connection just now.",
+  closed_needs_link = "This page can join only with the server's whole link, which has an invite after its #.",
   closed_no_moonwire = "{server} is not a Moonwire server.",
   closed_protocol_newer = "The server speaks protocol {theirs} and this client speaks protocol {own}. Update Moonwire to join it.",
   closed_protocol_older = "The server speaks protocol {theirs} and this client speaks protocol {own}. Its operator must update Moonwire.",
