@@ -216,11 +216,10 @@ static int http_listen(lua_State *L) {
     server *self = lua_newuserdatauv(L, sizeof *self, 0);
     *self = (server){0};
     luaL_setmetatable(L, SERVER);
-    self->daemon =
-        MHD(start_daemon)(flags, 0, NULL, NULL, on_request, self, MHD_OPTION_SOCK_ADDR, address,
-                          MHD_OPTION_NOTIFY_CONNECTION, on_connection, self, MHD_OPTION_CONNECTION_LIMIT, most,
-                          MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, MHD_OPTION_CONNECTION_TIMEOUT,
-                          SILENCE_S, MHD_OPTION_END);
+    self->daemon = MHD(start_daemon)(flags, 0, NULL, NULL, on_request, self, MHD_OPTION_SOCK_ADDR, address,
+                                     MHD_OPTION_NOTIFY_CONNECTION, on_connection, self, MHD_OPTION_CONNECTION_LIMIT,
+                                     most, MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
+                                     MHD_OPTION_CONNECTION_TIMEOUT, SILENCE_S, MHD_OPTION_END);
     if (!self->daemon) return luaL_fileresult(L, false, NULL);
     lua_pushinteger(L, MHD(get_daemon_info)(self->daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
     lua_pushinteger(L, MHD(get_daemon_info)(self->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
@@ -228,9 +227,11 @@ static int http_listen(lua_State *L) {
 }
 
 int luaopen_moonwire_microhttpd(lua_State *L) {
-    static const luaL_Reg methods[] = {{"run", server_run}, {"release", server_release}, {"cut", server_cut}, {"close", server_close}, {"__gc", server_close}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"run", server_run},     {"release", server_release}, {"cut", server_cut},
+                                       {"close", server_close}, {"__gc", server_close},      {NULL, NULL}};
     static const luaL_Reg functions[] = {{"listen", http_listen}, {NULL, NULL}};
-    if (!dlopen(LIBRARY, RTLD_NOW | RTLD_GLOBAL)) return luaL_error(L, "serving HTTP needs libmicrohttpd: %s", dlerror());
+    if (!dlopen(LIBRARY, RTLD_NOW | RTLD_GLOBAL))
+        return luaL_error(L, "serving HTTP needs libmicrohttpd: %s", dlerror());
     luaL_newmetatable(L, SERVER);
     luaL_setfuncs(L, methods, 0);
     lua_pushvalue(L, -1);

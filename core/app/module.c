@@ -88,8 +88,7 @@ static int node_hear(lua_State *L) {
 static int node_listen_on(lua_State *L) {
     mw_node *node = check_node(L, 1);
     uint32_t players = (uint32_t)luaL_checkinteger(L, 3);
-    if (!mw_listen_on_gateway(node, luaL_checkudata(L, 2, MW_GATEWAY), players))
-        mw_raise_no_memory(L);
+    if (!mw_listen_on_gateway(node, luaL_checkudata(L, 2, MW_GATEWAY), players)) mw_raise_no_memory(L);
     lua_settop(L, 2);
     lua_setiuservalue(L, 1, 1);
     return 0;
@@ -139,9 +138,11 @@ static int core_sync(lua_State *L) {
 }
 
 int luaopen_moonwire_core(lua_State *L) {
-    static const luaL_Reg methods[] = {
-        {"call", node_call}, {"update", node_update}, {"speak", node_speak}, {"stop_speaking", node_stop_speaking},
-        {"hear", node_hear}, {"listen_on", node_listen_on}, {"close", node_close},   {"__gc", node_close},  {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"call", node_call},   {"update", node_update},
+                                       {"speak", node_speak}, {"stop_speaking", node_stop_speaking},
+                                       {"hear", node_hear},   {"listen_on", node_listen_on},
+                                       {"close", node_close}, {"__gc", node_close},
+                                       {NULL, NULL}};
     static const luaL_Reg functions[] = {{"node", core_node},
                                          {"pair", core_pair},
                                          {"sync", core_sync},

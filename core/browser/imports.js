@@ -5,7 +5,8 @@
 addToLibrary({
   // channel.h
   mw_channel_open__deps: ["$UTF8ToString"],
-  mw_channel_open: (url, room) => Module.host.openChannel(UTF8ToString(url), room ? HEAPU8.slice(room, room + 16) : null),
+  mw_channel_open: (url, room) =>
+    Module.host.openChannel(UTF8ToString(url), room ? HEAPU8.slice(room, room + 16) : null),
   mw_channel_send: (channel, data, size) => Module.host.channels.get(channel).send(HEAPU8.slice(data, data + size)),
   mw_channel_receive: (channel, data, capacity) => {
     const datagram = Module.host.channels.get(channel).receive()?.subarray(0, capacity);

@@ -14,7 +14,8 @@ static struct {
 
 /* Here libopus is linked in, so its functions need only be found by their names. */
 bool mw_library_load(const char *file, const mw_symbol *symbols, size_t count) {
-#define LINKED(name) {#name, name}
+#define LINKED(name) \
+    { #name, name }
     static const mw_symbol linked[] = {
         LINKED(opus_encoder_get_size), LINKED(opus_encoder_init), LINKED(opus_encoder_ctl), LINKED(opus_encode),
         LINKED(opus_decoder_get_size), LINKED(opus_decoder_init), LINKED(opus_decoder_ctl), LINKED(opus_decode),

@@ -11,7 +11,8 @@
 #define BINARY_MESSAGE 53 /* WebRTC's payload protocol identifier */
 #define PATH_MTU 1280     /* so that ENet's largest datagram is not split */
 
-/* SCTP's own timeouts start at seconds. After a loss with nothing behind it, its window would be small for that long. */
+/* SCTP's own timeouts start at seconds. After a loss with nothing behind it, its window would be small for that long.
+ */
 #define LEAST_TIMEOUT_MS 300
 #define MOST_TIMEOUT_MS 1000
 #define ACK_DELAY_MS 100

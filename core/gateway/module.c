@@ -134,7 +134,7 @@ __attribute__((visibility("default"))) int luaopen_moonwire_gateway(lua_State *L
                                        {"send", gateway_send},
                                        {"flush", gateway_flush},
                                        {"close", gateway_close},
-{"__gc", gateway_close},
+                                       {"__gc", gateway_close},
                                        {NULL, NULL}};
     static const luaL_Reg functions[] = {{"open", gateway_open}, {"accept_key", gateway_accept_key}, {NULL, NULL}};
     luaL_newmetatable(L, MW_GATEWAY);

@@ -175,7 +175,8 @@ bool mw_gateway_open(mw_gateway *self) {
 
 void mw_gateway_close(mw_gateway *self) {
     size_t cursor = 0;
-    for (mw_session *session; (session = mw_map_next(&self->sessions, &cursor)); cursor = 0) mw_session_end(session, "");
+    for (mw_session *session; (session = mw_map_next(&self->sessions, &cursor)); cursor = 0)
+        mw_session_end(session, "");
     mw_rtc_stop(self);
     if (self->epoll >= 0) close(self->epoll);
     mw_map_free(&self->sessions);

@@ -57,7 +57,8 @@ struct mw_transport {
     mw_carrier *carrier;
     mw_slot *slots;
     size_t slot_count, slots_used; /* the slots from `slots_used` on are all free */
-    uint32_t reset_scope; /* tells a server's links apart, even after a restart: its port, 0 behind a relay, or above any port for browsers */
+    uint32_t reset_scope; /* tells a server's links apart, even after a restart: its port, 0 behind a relay, or above
+                             any port for browsers */
     mw_bucket resets;     /* that a server has sent */
 
     /* Private to transport.c. */

@@ -14,7 +14,8 @@
 #define MAX_LEVELS 200
 
 /* A browser has no clock of a thread's CPU time, so time in which another thread ran looks like the script's. Polls are
- * microseconds apart, so a long gap is such a stall, and is not charged. This much of that is allowed for a callback. */
+ * microseconds apart, so a long gap is such a stall, and is not charged. This much of that is allowed for a callback.
+ */
 #ifdef __EMSCRIPTEN__
 #define MAX_STALLED_NS (250 * MW_NS_PER_MS)
 #else

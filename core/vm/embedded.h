@@ -5,8 +5,8 @@
 #include <stddef.h>
 
 typedef struct {
-    const char *name; /* NULL ends the list */
-    const char *file; /* as Lua names a chunk */
+    const char *name;          /* NULL ends the list */
+    const char *file;          /* as Lua names a chunk */
     const unsigned char *code; /* bytecode, or in a browser text */
     size_t size;
 } mw_embedded_module;

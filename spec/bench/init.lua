@@ -13,8 +13,21 @@ local workloads = require "spec.bench.workloads"
 
 local HZ, REQUEST_HZ = 20, 30
 local SLOWER = { [20] = 10, [10] = 4 }
-local ORDER =
-  { "requests", "all", "some", "large", "reload", "rush", "scale", "action", "rooms", "browsers", "voice", "idle", "plot" }
+local ORDER = {
+  "requests",
+  "all",
+  "some",
+  "large",
+  "reload",
+  "rush",
+  "scale",
+  "action",
+  "rooms",
+  "browsers",
+  "voice",
+  "idle",
+  "plot",
+}
 
 local ROWS = [[Which to run; every one by default.
 requests: through a Lua handler

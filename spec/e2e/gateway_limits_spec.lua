@@ -38,7 +38,13 @@ describe("a gateway #web", function()
     local page = get "/"
     assert.matches("200 OK.*Content%-Security%-Policy: default%-src 'none'", page)
     local folder = page:match 'href="(%x+)/'
-    for _, path in ipairs { "/metrics", "/api/status", "/../gateway.so", "/%2e%2e/gateway.so", "/" .. folder .. "/../index.html" } do
+    for _, path in ipairs {
+      "/metrics",
+      "/api/status",
+      "/../gateway.so",
+      "/%2e%2e/gateway.so",
+      "/" .. folder .. "/../index.html",
+    } do
       assert.matches("^HTTP/1.1 404", get(path))
     end
     assert.matches("^HTTP/1.1 405", get("/", "-X", "DELETE"))

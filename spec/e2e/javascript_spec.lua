@@ -93,8 +93,17 @@ describe("the JavaScript client #web", function()
 
   it("follows the game to its standby with no frames to drive it", function()
     local host, first = serve "host"
-    local standby =
-      scene:start("serve", "--data", "standby", "--standby-for", scene.address, "--listen", "127.0.0.1:0", "--web", "127.0.0.1:0")
+    local standby = scene:start(
+      "serve",
+      "--data",
+      "standby",
+      "--standby-for",
+      scene.address,
+      "--listen",
+      "127.0.0.1:0",
+      "--web",
+      "127.0.0.1:0"
+    )
     scene:ctl("--data", "host", "standby", standby:expect "ctl standby (%x+)")
     local player = start_case("standby", first)
     player:expect "playing"

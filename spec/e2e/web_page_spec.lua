@@ -58,7 +58,9 @@ describe("the page #web", function()
     assert.near(550000, count_bytes_fetched(), 149999)
     page:join(link, "Ada")
     assert.is_true(count_bytes_fetched() < 500)
-    assert.is_true(page:evaluate "performance.getEntriesByType('resource').every(({ name }) => name.startsWith(origin))")
+    assert.is_true(
+      page:evaluate "performance.getEntriesByType('resource').every(({ name }) => name.startsWith(origin))"
+    )
     assert.same({}, page:errors())
   end)
 
@@ -116,7 +118,10 @@ describe("the page #web", function()
 
   it("gives a phone a pad and a button for the keys that are held, and follows its dark mode", function()
     serve { client = WIDGETS }
-    page:devtools("Emulation.setDeviceMetricsOverride", { width = 390, height = 760, deviceScaleFactor = 1, mobile = true })
+    page:devtools(
+      "Emulation.setDeviceMetricsOverride",
+      { width = 390, height = 760, deviceScaleFactor = 1, mobile = true }
+    )
     page:devtools("Emulation.setTouchEmulationEnabled", { enabled = true })
     finally(function()
       page:devtools "Emulation.clearDeviceMetricsOverride"

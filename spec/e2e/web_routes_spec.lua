@@ -83,7 +83,8 @@ describe("a browser #web", function()
   it("joins a host through a relay's page, and follows the game to a friend when the host is killed", function()
     local relay = scene:start("relay", "--listen", "127.0.0.1:0", "--web", "127.0.0.1:0")
     local address = relay:expect "listening on ([%d.:]+)"
-    local ada = scene:start("host", "--headless", "--name=Ada", "--password=sesame", "--listen=127.0.0.1:0", "--relay", address)
+    local ada =
+      scene:start("host", "--headless", "--name=Ada", "--password=sesame", "--listen=127.0.0.1:0", "--relay", address)
     ada:expect "http://%S+#mw1%-"
     local link = scene:ctl("invite").link
     page:knock(link:match "^[^#]*", "Cy")
@@ -117,9 +118,15 @@ describe("a browser #web", function()
       local config = "daemon off; master_process off; pid pid; events {} http { access_log off; %s %s }"
       inline.write(scene.folder, { ["nginx.conf"] = config:format(folders, site) })
       local request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
-      assert.equal(0, scene:spawn("sh", { "-c", "openssl " .. request .. " -keyout privkey.pem -out fullchain.pem" }):wait())
+      assert.equal(
+        0,
+        scene:spawn("sh", { "-c", "openssl " .. request .. " -keyout privkey.pem -out fullchain.pem" }):wait()
+      )
       local nginx = scene:spawn("nginx", { "-p", scene.folder, "-c", "nginx.conf", "-e", "stderr" })
-      process.wait_for(function() return "nginx: " .. nginx.err end, function() return uv.fs_stat(scene.folder .. "/pid") end)
+      process.wait_for(
+        function() return "nginx: " .. nginx.err end,
+        function() return uv.fs_stat(scene.folder .. "/pid") end
+      )
     end
 
     local function serve(...)

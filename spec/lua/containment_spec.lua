@@ -183,7 +183,8 @@ end)
 
 describe("recursion through C that adds up over many mods", function()
   it("raises before the stack overflows", function()
-    local script = [[local function down(n) if n > 0 then string.gsub("a", ".", function() down(n - 1) end) else %s end end
+    local script =
+      [[local function down(n) if n > 0 then string.gsub("a", ".", function() down(n - 1) end) else %s end end
       mw.export { run = function() down(60) end }]]
     local mods = {}
     for number = 1, 60 do

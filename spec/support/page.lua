@@ -51,7 +51,9 @@ function Page:join(link, name)
 end
 
 --- Clicks the visible button that has this text in it.
-function Page:click(text) self:act(("//button[contains(., %q)][not(ancestor-or-self::*[@hidden])]"):format(text), "click") end
+function Page:click(text)
+  self:act(("//button[contains(., %q)][not(ancestor-or-self::*[@hidden])]"):format(text), "click")
+end
 
 function Page:say(line) self:fill("//*[@id='line']", line .. "\u{E007}") end
 

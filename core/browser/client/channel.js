@@ -97,7 +97,8 @@ export class Channel {
 
   /** @param {ArrayBuffer} datagram */
   #take(datagram) {
-    if (datagram.byteLength > 1 && this.#inbox.length < MAX_WAITING_DATAGRAMS) this.#inbox.push(new Uint8Array(datagram));
+    if (datagram.byteLength > 1 && this.#inbox.length < MAX_WAITING_DATAGRAMS)
+      this.#inbox.push(new Uint8Array(datagram));
     this.#options.onNews();
   }
 

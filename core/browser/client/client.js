@@ -253,7 +253,11 @@ export class Client {
     if (this.#hasBeenReady) this.#node.call("inputs_due", name, 0); // which throws for a wrong name
     return this.on("update", () => {
       // Asking how many are due fails while the player is not in, or the mod is not loaded.
-      for (let due = this.#node.run("inputs_due", name, 0) ? 0 : this.#node.askNumber("inputs_due", name); due > 0; due--) {
+      for (
+        let due = this.#node.run("inputs_due", name, 0) ? 0 : this.#node.askNumber("inputs_due", name);
+        due > 0;
+        due--
+      ) {
         const fields = fieldsNow();
         if (fields) this.#send("input", name, new Value(fields));
       }

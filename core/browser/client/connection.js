@@ -254,7 +254,8 @@ export class Connection {
     const stay = (/** @type {string} */ why) => this.#move === move && this.node.call("browser_stay", why);
     /** @param {Event} event */
     const hold = (event) => {
-      if (move.held.length < MAX_HELD_EVENTS || event.type === "ready" || event.type === "closed") move.held.push(event);
+      if (move.held.length < MAX_HELD_EVENTS || event.type === "ready" || event.type === "closed")
+        move.held.push(event);
       move.isReady ||= event.type === "ready";
       if (event.type === "closed") stay(event.text);
     };

@@ -136,7 +136,8 @@ export class Values {
     const core = this.#core;
     if (value === undefined || value === null) return 0;
     if (typeof value === "boolean") return core._mw_new_bool(value);
-    if (typeof value === "bigint" && BigInt.asIntN(64, value) !== value) throw new RangeError(`${value} is over 64 bits`);
+    if (typeof value === "bigint" && BigInt.asIntN(64, value) !== value)
+      throw new RangeError(`${value} is over 64 bits`);
     if (typeof value === "bigint" || Number.isSafeInteger(value)) return core._mw_new_int(BigInt(`${value}`));
     if (typeof value === "number") return core._mw_new_float(value);
     if (typeof value === "string" || value instanceof Uint8Array) return this.lend(value, core._mw_new_bytes);
@@ -181,7 +182,9 @@ export class Values {
    */
   #readTable(table, strings) {
     const core = this.#core;
-    const list = Array.from({ length: core._mw_count(table) }, (_, index) => this.read(core._mw_at(table, index), strings));
+    const list = Array.from({ length: core._mw_count(table) }, (_, index) =>
+      this.read(core._mw_at(table, index), strings),
+    );
     if (!core._mw_key_at(table, 0)) return list;
     const entries = list.map((item, index) => [index + 1, item]);
     for (let index = 0, key; (key = core._mw_key_at(table, index)); index++) {

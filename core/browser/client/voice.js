@@ -32,7 +32,10 @@ export class Voice {
     this.#client = client;
     this.#context = context;
     // If the codec cannot be fetched, the next speaker causes another try.
-    this.#removers = [client.on("speaking", () => this.#load().catch(() => {})), client.on("update", () => this.#play())];
+    this.#removers = [
+      client.on("speaking", () => this.#load().catch(() => {})),
+      client.on("update", () => this.#play()),
+    ];
   }
 
   /** Whether this browser can use a microphone here. It cannot on a page that came over plain HTTP. */
@@ -49,13 +52,17 @@ export class Voice {
   #play() {
     const context = this.#context;
     if (!this.#isLoaded || context.state !== "running") return;
-    if (this.#nextFrame < context.currentTime * RATE) this.#nextFrame = Math.ceil((context.currentTime + AHEAD_S / 2) * RATE);
+    if (this.#nextFrame < context.currentTime * RATE)
+      this.#nextFrame = Math.ceil((context.currentTime + AHEAD_S / 2) * RATE);
     const samples = new Int16Array(PIECE_SAMPLES);
     for (; this.#nextFrame < (context.currentTime + AHEAD_S) * RATE; this.#nextFrame += PIECE_SAMPLES) {
       this.#client.hear(samples);
       if (!samples.some(Boolean)) continue;
       const buffer = new AudioBuffer({ length: PIECE_SAMPLES, sampleRate: RATE });
-      buffer.copyToChannel(Float32Array.from(samples, (sample) => sample / 32768), 0);
+      buffer.copyToChannel(
+        Float32Array.from(samples, (sample) => sample / 32768),
+        0,
+      );
       const source = new AudioBufferSourceNode(context, { buffer });
       source.connect(context.destination);
       source.start(this.#nextFrame / RATE);

@@ -47,7 +47,8 @@ export function setAttribute(element, name, value) {
  * @param {Element} element
  * @param {string | undefined} style a mod's
  */
-export const setStyle = (element, style) => setAttribute(element, "data-style", STYLES.has(style ?? "") ? style : undefined);
+export const setStyle = (element, style) =>
+  setAttribute(element, "data-style", STYLES.has(style ?? "") ? style : undefined);
 
 /**
  * What shows one item, from frame to frame.

@@ -26,7 +26,9 @@ function relayMessages(client) {
   client.on("reconnecting", ({ reason, text }) => {
     if (!banner.textContent) setText(banner, say("reconnecting", { why: reason === "unreachable" ? "" : text }));
   });
-  client.on("standby", ({ state, text }) => (state === "following" ? setText(banner, text) : addToChat({ text, style: "grey" })));
+  client.on("standby", ({ state, text }) =>
+    state === "following" ? setText(banner, text) : addToChat({ text, style: "grey" }),
+  );
   client.on("migrated", ({ text }) => {
     setText(banner);
     addToChat({ text, style: "grey" });
@@ -109,6 +111,7 @@ export function showGame(client, sound) {
     ending.abort();
     voice.close();
     byId("microphone").hidden = true;
-    for (const id of ["stage", "panels", "keys", "touch", "players", "lines", "banner", "connection"]) byId(id).replaceChildren();
+    for (const id of ["stage", "panels", "keys", "touch", "players", "lines", "banner", "connection"])
+      byId(id).replaceChildren();
   };
 }

@@ -92,7 +92,8 @@ export class Keys {
   #press(event) {
     const { key, target } = event;
     if (key === "Escape" && target instanceof HTMLElement && !target.closest("dialog")) target.blur();
-    const isChord = event.metaKey || (event.ctrlKey && !event.getModifierState("AltGraph")) || (event.altKey && !event.ctrlKey);
+    const isChord =
+      event.metaKey || (event.ctrlKey && !event.getModifierState("AltGraph")) || (event.altKey && !event.ctrlKey);
     if (byId("game").hidden || event.defaultPrevented || isChord || takesText(target)) return;
     if ((key === " " || key === "Enter") && target instanceof HTMLButtonElement) return;
     if (key === "/" || key === "Enter") return this.#startTyping(event);

@@ -34,7 +34,10 @@ function makeDraggable(handle, indexOf, reordering) {
   handle.onpointermove = ({ pointerId, clientY }) => {
     if (!handle.hasPointerCapture(pointerId)) return;
     const rows = [...(handle.closest("ul")?.children ?? [])];
-    const over = Math.max(0, rows.findLastIndex((row) => row.getBoundingClientRect().top <= clientY));
+    const over = Math.max(
+      0,
+      rows.findLastIndex((row) => row.getBoundingClientRect().top <= clientY),
+    );
     wasDragged ||= over !== indexOf();
     if (wasDragged) [reordering.picked, reordering.target] = [indexOf(), over];
   };
@@ -60,7 +63,11 @@ function viewRow(owner, reordering, row) {
   const body = make(row.on_click === undefined ? "div" : "button", "row", ...parts);
   const handle = make("button", "handle", "⠿");
   const element = make("li", "", handle, body);
-  const showSpans = keyedList(spans, (/** @type {Line} */ _, index) => index, () => /** @type {View<Line>} */ (viewText()));
+  const showSpans = keyedList(
+    spans,
+    (/** @type {Line} */ _, index) => index,
+    () => /** @type {View<Line>} */ (viewText()),
+  );
   let index = 0;
   onPress(body, () => owner.act(row.on_click));
   makeDraggable(handle, () => index, reordering);

@@ -100,7 +100,10 @@ async function play(storage) {
   } catch (error) {
     void sound.close();
     const isBadLink = error instanceof MoonwireError && error.message.includes('"address"');
-    showRefusal({ reason: isBadLink ? "bad_link" : "broken", text: error instanceof Error ? error.message : "" }, false);
+    showRefusal(
+      { reason: isBadLink ? "bad_link" : "broken", text: error instanceof Error ? error.message : "" },
+      false,
+    );
   }
 }
 

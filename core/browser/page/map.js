@@ -105,7 +105,11 @@ export function viewMap(owner) {
   /** @param {KeyboardEvent} event */
   function steerCursor(event) {
     const [name, across = 0, down = 0] = ARROWS.get(event.key) ?? [];
-    const isTaken = !event.shiftKey && byId("game").dataset.polled?.split(" ").includes(name ?? "");
+    const isTaken =
+      !event.shiftKey &&
+      byId("game")
+        .dataset.polled?.split(" ")
+        .includes(name ?? "");
     if (event.key === "Enter" && cursor) click(canvas.toPixels(cursor), REACH.mouse);
     else if (name && !isTaken) {
       const step = Math.max(map.width, map.height) / CURSOR_STEPS;
@@ -116,7 +120,12 @@ export function viewMap(owner) {
     event.preventDefault();
   }
 
-  Object.assign(surface, { tabIndex: 0, role: "application", onblur: () => cursor && forget(), onkeydown: steerCursor });
+  Object.assign(surface, {
+    tabIndex: 0,
+    role: "application",
+    onblur: () => cursor && forget(),
+    onkeydown: steerCursor,
+  });
   Object.assign(surface, { onpointerdown: follow, onpointermove: follow, onpointerup: follow, onpointerleave: forget });
   surface.onclick = (event) => {
     const isTouch = "pointerType" in event && event.pointerType === "touch";

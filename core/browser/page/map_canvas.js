@@ -39,7 +39,8 @@ export class MapCanvas {
   #fit(map) {
     const { width, height } = this.#size;
     const [across, down] = [Math.round(width * devicePixelRatio), Math.round(height * devicePixelRatio)];
-    if (this.element.width !== across || this.element.height !== down) Object.assign(this.element, { width: across, height: down });
+    if (this.element.width !== across || this.element.height !== down)
+      Object.assign(this.element, { width: across, height: down });
     const scale = Math.max(1e-9, Math.min((width - 2 * MARGIN) / map.width, (height - 2 * MARGIN) / map.height));
     const [x, y] = [width / 2 - (map.x + map.width / 2) * scale, height / 2 - (map.y + map.height / 2) * scale];
     this.#projection = { x, y, scale };
@@ -137,7 +138,10 @@ export class MapCanvas {
     }
     context.font = `500 12px ${font}`;
     const taken = placed.slice(-500).map(({ at }) => new DOMRect(at.x - half, at.y - half, 2 * half, 2 * half));
-    for (const { item, at } of placed.filter(({ item }) => item.label).slice(-200).reverse()) {
+    for (const { item, at } of placed
+      .filter(({ item }) => item.label)
+      .slice(-200)
+      .reverse()) {
       context.fillStyle = colourOf(item.style);
       this.#drawLabel(item.label ?? "", at, taken);
     }

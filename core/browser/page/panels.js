@@ -18,7 +18,14 @@ import { viewButton, viewGauge, viewInput, viewText } from "./widgets.js";
 
 /** @type {Map<string, (owner: Owner) => View<any>>} */
 const VIEWS = new Map(
-  Object.entries({ text: viewText, gauge: viewGauge, button: viewButton, input: viewInput, list: viewList, map: viewMap }),
+  Object.entries({
+    text: viewText,
+    gauge: viewGauge,
+    button: viewButton,
+    input: viewInput,
+    list: viewList,
+    map: viewMap,
+  }),
 );
 
 /** @param {Panel} panel */

@@ -37,5 +37,9 @@ const ABOUT_A_FLAG = /\s[^."“„]* --(name|password)\b[^.]*\.$/;
 /** @param {{reason: string, text: string}} closed */
 export function explain({ reason, text }) {
   const { why, advice, button = "retry" } = REFUSALS.get(reason) ?? { advice: "do_wait" };
-  return { why: why ? say(why, { why: text }) : text.replace(ABOUT_A_FLAG, ""), advice: advice ? say(advice) : "", button: say(button) };
+  return {
+    why: why ? say(why, { why: text }) : text.replace(ABOUT_A_FLAG, ""),
+    advice: advice ? say(advice) : "",
+    button: say(button),
+  };
 }

@@ -17,7 +17,8 @@ const en = {
   reconnecting: "{why} Reconnecting…",
   reconnected: "Reconnected.",
   moved: "You are now on {name}.",
-  no_storage: "This browser keeps nothing for this page, so your account ends with the tab. Export your key to keep it.",
+  no_storage:
+    "This browser keeps nothing for this page, so your account ends with the tab. Export your key to keep it.",
   chat: "Chat",
   say: "Say something, or type /help",
   send: "Send",
@@ -92,7 +93,8 @@ const de = {
   reconnecting: "{why} Verbindet neu…",
   reconnected: "Wieder verbunden.",
   moved: "Du bist jetzt auf {name}.",
-  no_storage: "Dieser Browser speichert nichts für diese Seite. Exportiere deinen Schlüssel, um dein Konto zu behalten.",
+  no_storage:
+    "Dieser Browser speichert nichts für diese Seite. Exportiere deinen Schlüssel, um dein Konto zu behalten.",
   chat: "Chat",
   say: "Sag etwas, oder tippe /help",
   send: "Senden",

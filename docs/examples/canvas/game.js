@@ -82,7 +82,8 @@ function glow(colour, width, trace) {
 }
 
 /** @type {(colour: string, width: number, from: Point, to: Point) => void} */
-const line = (colour, width, from, to) => glow(colour, width, () => (pen.moveTo(from.x, from.y), pen.lineTo(to.x, to.y)));
+const line = (colour, width, from, to) =>
+  glow(colour, width, () => (pen.moveTo(from.x, from.y), pen.lineTo(to.x, to.y)));
 
 /** @type {(colour: string, width: number, at: Point, radius: number, share?: number) => void} */
 const ring = (colour, width, { x, y }, radius, share = 1) =>

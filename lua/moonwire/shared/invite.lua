@@ -60,7 +60,9 @@ end
 --- Like `write`, but gives a link if browsers can reach the target.
 ---@param target mw.Target
 ---@return string
-function invite.write_link(target) return (target.web and target.key and target.web .. "#" or "") .. invite.write(target) end
+function invite.write_link(target)
+  return (target.web and target.key and target.web .. "#" or "") .. invite.write(target)
+end
 
 ---@param code string
 ---@return mw.Target

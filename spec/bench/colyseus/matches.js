@@ -48,4 +48,5 @@ server.define("match", Match);
 await server.listen(0, "127.0.0.1");
 console.log(`listening on 127.0.0.1:${transport.server.address().port}`);
 process.stdin.on("data", () =>
-  console.log(JSON.stringify({ ...totals, bytes_out: sockets.reduce((sum, socket) => sum + socket.bytesWritten, 0) })));
+  console.log(JSON.stringify({ ...totals, bytes_out: sockets.reduce((sum, socket) => sum + socket.bytesWritten, 0) })),
+);

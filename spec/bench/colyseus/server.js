@@ -24,7 +24,8 @@ class World extends Room {
     if (mode === "requests") return;
     this.state = new State();
     this.things = Array.from({ length: count }, () =>
-      Object.assign(new Thing(), { x: step() * 4096, y: step() * 4096, z: 0, yaw: 0 }));
+      Object.assign(new Thing(), { x: step() * 4096, y: step() * 4096, z: 0, yaw: 0 }),
+    );
     this.state.things.push(...this.things);
     this.setTimestep(() => this.tick(), 50);
     this.patchRate = null; // one patch for each step of the simulation, as in Moonwire
@@ -56,4 +57,5 @@ server.define("world", World);
 await server.listen(0, "127.0.0.1");
 console.log(`listening on 127.0.0.1:${transport.server.address().port}`);
 process.stdin.on("data", () =>
-  console.log(JSON.stringify({ ...totals, bytes_out: sockets.reduce((sum, socket) => sum + socket.bytesWritten, 0) })));
+  console.log(JSON.stringify({ ...totals, bytes_out: sockets.reduce((sum, socket) => sum + socket.bytesWritten, 0) })),
+);

@@ -95,7 +95,13 @@ const cases = {
 
     const { box } = (await client.ask("pack", { who, pawn })).reply;
     await client.ask("remove", { box });
-    assert.deepEqual(events.splice(0).map(({ type, entity }) => [type, entity]), [["spawn", box], ["despawn", box]]);
+    assert.deepEqual(
+      events.splice(0).map(({ type, entity }) => [type, entity]),
+      [
+        ["spawn", box],
+        ["despawn", box],
+      ],
+    );
     assert.deepEqual([client.read(box), client.smooth(box, "flat")], [undefined, undefined]);
     client.watch("Pawn");
     await client.hold("horn", { pawn }, true);
@@ -119,7 +125,18 @@ const cases = {
 
     const sparse = { who, pawn, maybe: null, wide: 5n, blob: Uint8Array.of(65), loads: [{}] };
     assert.deepEqual(client.read((await client.ask("pack", sparse)).reply.box), {
-      ...{ flag: false, small: 3, wide: 5, real: 0, stepped: 0, text: "", blob: "A", mood: "calm", pawns: [], mark: [] },
+      ...{
+        flag: false,
+        small: 3,
+        wide: 5,
+        real: 0,
+        stepped: 0,
+        text: "",
+        blob: "A",
+        mood: "calm",
+        pawns: [],
+        mark: [],
+      },
       ...{ flat: { x: 0, y: 0 }, deep: { x: 0, y: 0, z: 0 }, loads: [{ kind: "coal", tons: 7 }] },
       ...{ who, pawn, owner: who, parent: pawn },
     });
@@ -185,7 +202,10 @@ const cases = {
     client.watch("Pawn");
     console.log("playing");
     assert.equal((await next(client, "reconnecting")).reason, "stopped");
-    assert.deepEqual((await Promise.all(ends)).map(({ reason }) => reason), ["quit", "stopped"]);
+    assert.deepEqual(
+      (await Promise.all(ends)).map(({ reason }) => reason),
+      ["quit", "stopped"],
+    );
     assert.equal((await client.ask("m.ping")).denial.reason, "offline");
     assert.ok(client.find("Pawn", name));
 

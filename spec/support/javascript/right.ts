@@ -43,7 +43,10 @@ export const done: true | undefined = (await client.ask("m.ping")).reply;
 await client.hold("horn", { pawn }, true);
 client.post("shout");
 client.steer("m.walk", () => ({ pawn, step: 1 }));
-client.on("spawn", (event) => event.of === "Pawn" && client.post("feel", { pawn: event.entity, mood: event.fields.mood }));
+client.on(
+  "spawn",
+  (event) => event.of === "Pawn" && client.post("feel", { pawn: event.entity, mood: event.fields.mood }),
+);
 client.on("despawn", (event: Events<Schema>["despawn"]) => event.entity === pawn);
 new Voice(client);
 

@@ -20,7 +20,9 @@ function Rows.new(database) return setmetatable({ database = database }, Rows) e
 ---@param space string or "*" and the end that the names of several spaces share
 ---@param row_bytes integer what a row counts for, besides its key and value
 ---@return number bytes
-function Rows:measure(space, row_bytes) return sql.value(SUM .. (space:find "^%*" and "GLOB ?" or "= ?"), row_bytes, space) end
+function Rows:measure(space, row_bytes)
+  return sql.value(SUM .. (space:find "^%*" and "GLOB ?" or "= ?"), row_bytes, space)
+end
 
 --- Records that any row may have changed.
 function Rows:mark_all_written() db.mark_written() end

@@ -61,9 +61,7 @@ end
 ---@param space string
 ---@param key string
 ---@return string?
-function Values:get(space, key)
-  return self.rows:get(space, key)
-end
+function Values:get(space, key) return self.rows:get(space, key) end
 
 ---@param space string
 ---@param key string
@@ -83,15 +81,11 @@ end
 ---@param space string
 ---@param prefix string
 ---@return string[]
-function Values:keys(space, prefix)
-  return self.rows:keys(space, prefix)
-end
+function Values:keys(space, prefix) return self.rows:keys(space, prefix) end
 
 ---@param space string
 ---@return boolean
-function Values:has_any(space)
-  return self.rows:has_any(space)
-end
+function Values:has_any(space) return self.rows:has_any(space) end
 
 --- Moves one space's values to another, in named saves too.
 ---@param old string

@@ -22,7 +22,9 @@ local files = {}
 function files.find_folder()
   for _, place in ipairs { "web", "../lib/moonwire/web" } do
     local folder = uv.fs_realpath(uv.exepath():match "^.*/" .. place)
-    if folder and uv.fs_stat(folder .. "/gateway.so") and uv.fs_stat(folder .. "/site/index.html") then return folder end
+    if folder and uv.fs_stat(folder .. "/gateway.so") and uv.fs_stat(folder .. "/site/index.html") then
+      return folder
+    end
   end
 end
 

@@ -72,7 +72,8 @@ local function answer_upgrade(self, headers)
   if not protocols:find("[ ,]" .. PROTOCOL:gsub("%.", "%%.") .. " *,") then
     return refuse(400, "This takes the subprotocol " .. PROTOCOL .. ".")
   end
-  return 101, { Upgrade = "websocket", ["Sec-WebSocket-Accept"] = self.accept_key(key), ["Sec-WebSocket-Protocol"] = PROTOCOL }
+  return 101,
+    { Upgrade = "websocket", ["Sec-WebSocket-Accept"] = self.accept_key(key), ["Sec-WebSocket-Protocol"] = PROTOCOL }
 end
 
 ---@param self mw.Web

@@ -42,7 +42,9 @@ function Visitors:address_of(request)
     local hop = address.parse(hops[index])
     local packed = hop and not hops[index]:find "^:%d+$" and address.pack_ip(hop.host)
     if not packed then return nil end
-    if index == 1 or not self:is_proxy(hops[index]) then return { host = address.unpack_ip(packed), port = seen.port } end
+    if index == 1 or not self:is_proxy(hops[index]) then
+      return { host = address.unpack_ip(packed), port = seen.port }
+    end
   end
 end
 

@@ -20,7 +20,8 @@ local ARRAY_MEMBERS = text.word_set [[
 ]]
 
 ---@type mw.Field[]
-local BUILT_IN_FIELDS = { { name = "owner", type = { kind = "player" } }, { name = "parent", type = { kind = "entity" } } }
+local BUILT_IN_FIELDS =
+  { { name = "owner", type = { kind = "player" } }, { name = "parent", type = { kind = "entity" } } }
 
 local MODULE = [[
 // Written by "moonwire types --typescript". Run that again after changing a schema.
@@ -77,7 +78,8 @@ local write_fields
 ---@return string
 local function write_type(view, type)
   if type.kind == "int" then
-    return type.low and type.low >= -MAX_SAFE_INTEGER and type.high <= MAX_SAFE_INTEGER and "number" or "number | bigint"
+    return type.low and type.low >= -MAX_SAFE_INTEGER and type.high <= MAX_SAFE_INTEGER and "number"
+      or "number | bigint"
   elseif type.kind == "vector" then
     return type.size == 2 and "{ x: number; y: number }" or "{ x: number; y: number; z: number }"
   elseif type.kind == "entity" then

@@ -12,7 +12,12 @@ function bytes(count) {
 
 /** @param {number} seconds @returns {string} */
 function duration(seconds) {
-  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
+  const [size, unit] = [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+    [1, "s"],
+  ].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
   return `${Math.floor(seconds / size)} ${unit}`;
 }
 
@@ -36,7 +41,10 @@ function drawPlot({ element, lines, show }, history) {
   element.querySelector(".from").textContent = `${duration(span)} ago`;
   element.querySelector(".legend").replaceChildren(
     ...series.map((values, index) => {
-      const points = values.map((value, at) => [100 - (100 * (values.length - 1 - at)) / span, 100 - (100 * value) / top]);
+      const points = values.map((value, at) => [
+        100 - (100 * (values.length - 1 - at)) / span,
+        100 - (100 * value) / top,
+      ]);
       element.querySelector(`polyline.line${index}`).setAttribute("points", points.join(" "));
       const textContent = `${Object.values(lines)[index]} ${show(values.at(-1) ?? 0)}`;
       return Object.assign(document.createElement("span"), { className: `line${index}`, textContent });
@@ -55,7 +63,11 @@ async function ask(path, name, method = "GET") {
 /** @param {string} verb @param {string} name */
 async function act(verb, name) {
   const answer = await ask(verb, name, "POST").catch(() => ({ error: "The server did not answer." }));
-  Object.assign(byId("answer"), { hidden: false, textContent: answer.error ?? answer.text, className: answer.ok ? "" : "bad" });
+  Object.assign(byId("answer"), {
+    hidden: false,
+    textContent: answer.error ?? answer.text,
+    className: answer.ok ? "" : "bad",
+  });
 }
 
 /**
@@ -78,7 +90,9 @@ function fillTable(body, rows) {
     });
     const last = row.cells[cells.length] ?? row.insertCell();
     buttons.forEach(([label, onclick, disabled], place) => {
-      const button = last.children[place] ?? last.appendChild(Object.assign(document.createElement("button"), { textContent: label }));
+      const button =
+        last.children[place] ??
+        last.appendChild(Object.assign(document.createElement("button"), { textContent: label }));
       Object.assign(button, { onclick, disabled });
     });
   });
@@ -95,8 +109,14 @@ function modRow(mod) {
   return {
     key: mod.name,
     cells: [
-      mod.name, mod.version, mod.generation, mod.hash.slice(0, 8), mod.previous_hash?.slice(0, 8) ?? "–",
-      before ? `${(share * 100).toFixed(2)}%` : "–", bytes(mod.memory_bytes), [mod.errors, mod.errors > 0],
+      mod.name,
+      mod.version,
+      mod.generation,
+      mod.hash.slice(0, 8),
+      mod.previous_hash?.slice(0, 8) ?? "–",
+      before ? `${(share * 100).toFixed(2)}%` : "–",
+      bytes(mod.memory_bytes),
+      [mod.errors, mod.errors > 0],
       [notes.join("\n"), mod.switched_off.length > 0],
     ],
     buttons: [
@@ -114,9 +134,14 @@ function playerRow(player) {
   return {
     key: String(player.id),
     cells: [
-      `#${player.id}`, player.name, `${player.ping} ms`, [`${Math.round(player.loss * 100)}%`, player.loss >= 0.05],
-      [hello, odd.some(([, status]) => status === "stale" || status === "broken")], player.roles.join(", "),
-      player.address, player.account.slice(0, 8),
+      `#${player.id}`,
+      player.name,
+      `${player.ping} ms`,
+      [`${Math.round(player.loss * 100)}%`, player.loss >= 0.05],
+      [hello, odd.some(([, status]) => status === "stale" || status === "broken")],
+      player.roles.join(", "),
+      player.address,
+      player.account.slice(0, 8),
     ],
     buttons: [["Kick", () => act("kick", `#${player.id}`)]],
   };
@@ -129,9 +154,12 @@ function errorRow(error, index) {
   return {
     key: String(index),
     cells: [
-      error.reported_by ? `client, as reported by\n${error.reported_by.join("\n")}` : "server", error.mod ?? "–",
-      [lines.join("\n"), error.is_running_build], error.count,
-      new Date(error.last_utc * 1000).toISOString().slice(0, 19).replace("T", " "), error.build?.slice(0, 8) ?? "–",
+      error.reported_by ? `client, as reported by\n${error.reported_by.join("\n")}` : "server",
+      error.mod ?? "–",
+      [lines.join("\n"), error.is_running_build],
+      error.count,
+      new Date(error.last_utc * 1000).toISOString().slice(0, 19).replace("T", " "),
+      error.build?.slice(0, 8) ?? "–",
     ],
     buttons: [],
   };
@@ -142,7 +170,8 @@ function draw({ status, mods, players, errors, history }) {
   byId("summary").textContent =
     `${status.address} · ${status.players} of ${status.max_players} players · ${status.tick_hz} Hz, ` +
     `${status.late_ticks} late · up ${duration(status.uptime_s)}`;
-  byId("shown").textContent = players.length < status.players ? `${players.length} of ${status.players}` : status.players;
+  byId("shown").textContent =
+    players.length < status.players ? `${players.length} of ${status.players}` : status.players;
   for (const plot of PLOTS) drawPlot(plot, history);
   fillTable(byId("mods"), mods.map(modRow));
   byId("errors").hidden = errors.length === 0;
