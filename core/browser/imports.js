@@ -2,6 +2,7 @@
  * The functions that the client's C imports, as a library for Emscripten's linker. Each passes the call on to
  * `Module.host`, which client/instance.js gives.
  */
+/* global addToLibrary, Module, UTF8ToString, HEAPU8, HEAPU32, FRAME_BYTES */
 addToLibrary({
   // channel.h
   mw_channel_open__deps: ["$UTF8ToString"],

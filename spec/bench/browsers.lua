@@ -1,4 +1,4 @@
---- The row about browsers: the rows "All see all" and "Each sees 100" again, with the players in Chromium on each route.
+--- The row about browsers: "All see all" and "Each sees 100" again, with the players in Chromium on each route.
 local Browser = require "spec.support.browser"
 local Page = require "spec.support.page"
 local references = require "spec.bench.references"

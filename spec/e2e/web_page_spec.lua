@@ -129,7 +129,7 @@ describe("the page #web", function()
       page:devtools("Emulation.setEmulatedMedia", { features = {} })
     end)
     page:join(link, "Ada")
-    local function touch(kind, ...) page:devtools("Input.dispatchTouchEvent", { type = kind, touchPoints = { ... } }) end
+    local function touch(how, ...) page:devtools("Input.dispatchTouchEvent", { type = how, touchPoints = { ... } }) end
     local pad, trigger = page:move_to(".pad", 0.8, 0.2), page:move_to(".trigger", 0.5, 0.5)
     touch("touchStart", { x = pad.x, y = pad.y, id = 1 }, { x = trigger.x, y = trigger.y, id = 2 })
     page:expect "held <w d space>"
@@ -151,8 +151,8 @@ describe("the page #web", function()
       client = [[mw.store.set("visits", (mw.store.get "visits" or 0) + 1)
         mw.ui.panel("P", function() return mw.ui.text("visit " .. mw.store.get "visits") end)]],
     }
-    page:prepare [[addEventListener("DOMContentLoaded", () => new MutationObserver(() => (window.shown ||= amount.textContent))
-      .observe(amount, { childList: true }))]]
+    page:prepare [[addEventListener("DOMContentLoaded", () =>
+      new MutationObserver(() => (window.shown ||= amount.textContent)).observe(amount, { childList: true }))]]
     link = link:match "^[^#]*"
     page:join(link, "Ada")
     page:expect "visit 1"

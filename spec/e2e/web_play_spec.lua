@@ -147,7 +147,7 @@ for _, route in ipairs { "webrtc", "websocket" } do
       end)
       assert.near(440, hertz, 60)
       page:click "Mute"
-      page:await "(window.quiet = played.length == window.count ? quiet + 1 : 0, window.count = played.length, quiet > 20)"
+      page:await "(window.quiet = played.splice(0).length ? 0 : (window.quiet ?? 0) + 1) > 20"
     end)
 
     if route ~= "webrtc" then return end

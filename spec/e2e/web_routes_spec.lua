@@ -64,7 +64,7 @@ describe("a browser #web", function()
 
   it("follows a move to another server of a fleet", function()
     scene:write_mod("m", {
-      server = [[mw.command("/visit <server>", function(player, args) mw.fleet.move(player, args.server, { coins = 7 }) end)
+      server = [[mw.command("/visit <server>", function(who, to) mw.fleet.move(who, to.server, { coins = 7 }) end)
         mw.fleet.on_stay(print)
         mw.fleet.on_arrive(function(player, purse) mw.store.set(player.account, purse.coins) end)
         ]] .. SHOP.server,

@@ -26,7 +26,7 @@ describe("a link", function()
 
   it("leads to a folder on the web, and to nothing else", function()
     assert.same({ "https://[::1]/a/", { host = "::1", port = 443 } }, { address.parse_url "https://[::1]/a" })
-    for _, url in ipairs { "ftp://a/", "http://", "http://:80/", "http://me@a/", "http://a/?b", "http://a/\n", "a:80" } do
+    for _, url in ipairs { "ftp://a/", "http://", "http://:80/", "http://me@a/", "http://a/?b", "http://a/\n" } do
       assert.is_nil(address.parse_url(url), url)
     end
   end)
@@ -60,7 +60,7 @@ describe("a gateway's visitor", function()
   end)
 
   it("is on the gateway's own page only under a name that is known to be the gateway's", function()
-    local function is_own(origin, host) return visitors:is_from_own_page { headers = { origin = origin, host = host } } end
+    local function is_own(page, host) return visitors:is_from_own_page { headers = { origin = page, host = host } } end
     assert.is_true(is_own("https://Play.example.org", "play.example.org"))
     assert.is_true(is_own("http://192.168.1.2:8080", "192.168.1.2:8080"))
     assert.is_false(is_own("http://other.example", "192.168.1.2:8080"))

@@ -7,8 +7,9 @@ local wire = require "spec.support.wire"
 local WebSocket = { TEXT = 1, BINARY = 2, CLOSE = 8, PING = 9 }
 WebSocket.__index = WebSocket
 
-local REQUEST = "GET /play HTTP/1.1\r\nHost: %s\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n"
-  .. "Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\nSec-WebSocket-Protocol: moonwire.1%s\r\n%s\r\n"
+local REQUEST = "GET /play HTTP/1.1\r\nHost: %s\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"
+  .. "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: MDEyMzQ1Njc4OWFiY2RlZg==\r\n"
+  .. "Sec-WebSocket-Protocol: moonwire.1%s\r\n%s\r\n"
 
 local function take_frames(self)
   while self.head and #self.unread >= 2 do

@@ -3,12 +3,10 @@
 const STYLES = new Set(["bold", "dim", "grey", "red", "green", "yellow", "blue", "magenta", "cyan"]);
 
 /**
- * @template {HTMLElement} [T=HTMLElement]
- * @param {string} id
- * @param {new () => T} [_kind] for the type checker
- * @returns {T}
+ * The kind is only for the type checker.
+ * @type {<T extends HTMLElement = HTMLElement>(id: string, kind?: new () => T) => T}
  */
-export const byId = (id, _kind) => /** @type {T} */ (document.getElementById(id));
+export const byId = (id) => /** @type {any} */ (document.getElementById(id));
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag

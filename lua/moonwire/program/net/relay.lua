@@ -242,7 +242,10 @@ function queries.list(relay, query, from, datagram)
   relay.send(out_of_band.page(query, #datagram, relay.list, relay.edition), from)
 end
 
-function queries.site(relay, query, from, datagram) relay.send(out_of_band.page(query, #datagram, relay.site, 0), from) end
+function queries.site(relay, query, from, datagram)
+  local page = out_of_band.page(query, #datagram, relay.site, 0)
+  relay.send(page, from)
+end
 
 function queries.query(relay, query, from, datagram)
   local room = relay.rooms[query.room]

@@ -1,5 +1,5 @@
---- Limits the gateway's HTTP connections until they have become WebSockets: how many each address has, and how long they
---- last. Otherwise a few slow ones could take all that the web server has room for.
+--- Limits the gateway's HTTP connections until they have become WebSockets: how many each address has, and how long
+--- they last. Otherwise a few slow ones could take all that the web server has room for.
 local address = require "moonwire.shared.address"
 local uv = require "luv"
 

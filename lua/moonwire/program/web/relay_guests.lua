@@ -1,5 +1,6 @@
 --- Lets browsers reach the hosts of a relay. For each session this plays a guest's part of the relay's protocol, so the
---- relay's limits and a host's bans meet a browser as they do anybody. Its port is given as 0, so no host punches there.
+--- relay's limits and a host's bans meet a browser as they do anybody. Its port is given as 0, so that no host
+--- punches there.
 local Web = require "moonwire.program.web"
 local loop = require "moonwire.program.base.loop"
 local out_of_band = require "moonwire.program.net.out_of_band"
