@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <lauxlib.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "base/limits.h"
 #include "gateway/rtc.h"
@@ -124,6 +125,15 @@ static int gateway_accept_key(lua_State *L) {
     return 1;
 }
 
+static int gateway_raise_descriptor_limit(lua_State *L) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return luaL_error(L, "cannot read the limit on open files");
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
+        limit.rlim_cur = limit.rlim_max;
+    lua_pushinteger(L, limit.rlim_cur > INT32_MAX ? INT32_MAX : (lua_Integer)limit.rlim_cur);
+    return 1;
+}
+
 __attribute__((visibility("default"))) int luaopen_moonwire_gateway(lua_State *L) {
     static const luaL_Reg methods[] = {{"listen", gateway_listen},
                                        {"adopt", gateway_adopt},
@@ -136,7 +146,10 @@ __attribute__((visibility("default"))) int luaopen_moonwire_gateway(lua_State *L
                                        {"close", gateway_close},
                                        {"__gc", gateway_close},
                                        {NULL, NULL}};
-    static const luaL_Reg functions[] = {{"open", gateway_open}, {"accept_key", gateway_accept_key}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"open", gateway_open},
+                                         {"accept_key", gateway_accept_key},
+                                         {"raise_descriptor_limit", gateway_raise_descriptor_limit},
+                                         {NULL, NULL}};
     luaL_newmetatable(L, MW_GATEWAY);
     luaL_setfuncs(L, methods, 0);
     lua_pushvalue(L, -1);

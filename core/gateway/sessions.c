@@ -82,7 +82,8 @@ static bool read_more(mw_gateway *self) {
         uint64_t id = self->ready.items[self->next_ready++].data.u64;
         mw_session *session = id ? mw_map_get(&self->sessions, id) : NULL;
         if (!id) self->udp_left = MW_WEB_UDP_PER_POLL;
-        if (session && !mw_websocket_read(session->websocket)) mw_session_end(session, "");
+        if (session && mw_websocket_read(session->websocket)) note_unsent(session); /* such as a pong */
+        else if (session) mw_session_end(session, "");
         return true;
     }
     self->is_polling = self->udp_left-- && mw_rtc_read(self);

@@ -2,6 +2,10 @@
 --- core/gateway, which the program loads from gateway.so.
 local gateway = {}
 
+--- Lets the process open as many files and sockets as it may.
+---@return integer limit
+function gateway.raise_descriptor_limit() end
+
 ---@class mw.Gateway
 local Gateway = {}
 

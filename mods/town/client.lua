@@ -45,5 +45,6 @@ mw.ui.panel(mw.t "town", function()
   for walker in Walker:each() do
     add(mw.smooth(walker, "at"), "@", walker == me and "cyan" or "normal", walker.owner.name)
   end
-  return mw.ui.map { width = ground.WIDTH, height = ground.HEIGHT, items = items, on_click = build }
+  local map = mw.ui.map { width = ground.WIDTH, height = ground.HEIGHT, items = items, on_click = build }
+  return { map, mw.ui.text(mw.t "keys", "grey") }
 end)

@@ -72,6 +72,20 @@ describe("a gateway #web", function()
     join_through(open(9, { headers = "X-Forwarded-For: 198.51.100.8\r\n" }), "Cy"):expect "banned"
   end)
 
+  it("on a relay frees a session's call when it ends", function()
+    local relay = scene:start("relay", "--listen", "127.0.0.1:0", "--web", "127.0.0.1:0")
+    server = scene:serve("--relay", relay:expect "listening on ([%d.:]+)")
+    link = server:expect "browser at (%S+)"
+    server:expect "friends can join by way of the relay"
+    local more = { room = scene:status().key:sub(1, 32) }
+    for _ = 1, 20 do
+      local socket = open(1, more)
+      socket.tcp:write(WebSocket.frame(WebSocket.CLOSE, ""))
+      socket:await_end()
+    end
+    join_through(open(1, more), "Ada"):expect "joined"
+  end)
+
   it("answers STUN only with the session's password, and only at the first address that had it", function()
     serve()
     local greeting, answers = open(1).greeting, {}
@@ -104,6 +118,19 @@ describe("the limit #web on", function()
     connections[129]:await_end()
     assert.is_falsy(connections[128].has_ended)
     assert.matches("200 OK", get "/")
+  end)
+
+  it("Connections to the page in all", function()
+    local words = { "--nofile=100:400", process.binary, "serve", "--listen=127.0.0.1:0", "--web=127.0.0.1:0" }
+    link = scene:spawn("prlimit", words):expect "browser at (%S+)"
+    local connections = {}
+    for number = 1, 400 do
+      connections[number] = WebSocket.connect(scene, link, 1 + number % 4)
+    end
+    connections[140].tcp:write "GET / HTTP/1.0\r\n\r\n"
+    connections[140]:await_end()
+    assert.matches("200 OK", connections[140].unread)
+    scene:ctl("reload", "m")
   end)
 
   it("Time for a request to the page; for a session to become a player", function()

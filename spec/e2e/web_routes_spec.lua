@@ -104,6 +104,9 @@ describe("a browser #web", function()
     ada:stop "sigkill"
     page:expect "Ben is the host now"
     buy()
+    assert.are_not.equal(link, page:evaluate "location.href")
+    page:join(page:evaluate "location.href", "Cy")
+    buy()
   end)
 
   describe("behind nginx", function()

@@ -52,7 +52,7 @@ export class Cache {
       const isKept = /\/[\da-f]{64}$/.test(path) ? this.#kept.has(path) : this.#kept.get(path) === changedMs;
       if (!isKept) changes.push([path, { data: this.#files.readFile(path), changedMs }]);
     }
-    this.#kept = now;
     if (changes.length) await this.#storage.write("files", changes);
+    this.#kept = now;
   }
 }

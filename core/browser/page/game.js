@@ -99,7 +99,10 @@ export function showGame(client, sound) {
     slowAtMs = nowMs;
     showPlayers(client.players());
     setText(byId("title"), (document.title = screen.server ?? "Moonwire"));
-    setText(byId("connection"), `${screen.players.find(({ me }) => me)?.ping ?? 0} ms`);
+    setText(
+      byId("connection"),
+      screen.phase === "playing" ? `${screen.players.find(({ me }) => me)?.ping ?? 0} ms` : "",
+    );
     setAttribute(byId("connection"), "data-route", client.route);
     setAttribute(byId("connection"), "title", client.route === "webrtc" ? "WebRTC" : "WebSocket");
     if (screen.standby?.state === "ready" && screen.phase === "playing") setText(byId("banner"));

@@ -19,6 +19,15 @@ let link = location.href;
 /** @type {string | undefined} why the last attempt ended */
 let lastReason;
 
+/**
+ * The address bar follows too if it can, so that reloading the page joins the game where it now is.
+ * @param {string} address a link, or an invite for the same gateway
+ */
+function changeLink(address) {
+  link = /^http/.test(address) ? address : new URL(`#${address}`, link).href;
+  if (new URL(link).origin === location.origin) history.replaceState(null, "", link);
+}
+
 /** @param {"join" | "waiting" | "game"} part */
 function show(part) {
   for (const id of ["join", "waiting", "game"]) byId(id).hidden = id !== part;
@@ -76,7 +85,8 @@ function follow(client, sound) {
     if (!hasPlayed) show("game");
     hasPlayed = true;
   });
-  client.on("migrated", ({ address }) => (link = /^http/.test(address) ? address : new URL(`#${address}`, link).href));
+  client.on("migrated", ({ address }) => changeLink(address));
+  client.on("moved", (move) => changeLink(move.link));
   client.on("closed", (closed) => {
     removeEventListener("pagehide", leave);
     stopShowingSteps();

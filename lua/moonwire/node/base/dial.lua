@@ -18,7 +18,10 @@ end
 ---@param target mw.Target
 ---@return integer? peer
 ---@return string? problem
-local function open_gateway(target) return (target.key and network.call_room or network.connect)(target.web or "", 0) end
+local function open_gateway(target)
+  local connect = target.key and network.call_room or network.connect
+  return connect(target.web or "", 0)
+end
 
 local open = open_udp
 

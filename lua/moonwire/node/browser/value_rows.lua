@@ -1,5 +1,5 @@
---- The rows behind `mw.store` in a browser: the methods of store/value_rows.lua, on tables in memory. The page keeps the
---- rows between visits, each under an id that joins its space and its key.
+--- The rows behind `mw.store` in a browser: the methods of store/value_rows.lua, on tables in memory. The page keeps
+--- the rows between visits, each under an id that joins its space and its key.
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 

@@ -12,7 +12,10 @@ Ticks.__index = Ticks
 
 ---@param server mw.Server
 ---@return mw.Ticks
-function Ticks.new(server) return setmetatable({ outbox = server.outbox, skipped = 0, warned_at = -math.huge }, Ticks) end
+function Ticks.new(server)
+  local self = { outbox = server.outbox, skipped = 0, warned_at = -math.huge }
+  return setmetatable(self, Ticks)
+end
 
 --- Records that the core has skipped some ticks.
 ---@param missed integer

@@ -16,6 +16,9 @@ local PROTOCOL = "moonwire.1"
 
 local SPARE_CONNECTIONS, TEND_MS, FREE_PORT_TRIES = 1024, 100, 8
 
+--- Connections leave this many of the process's descriptors to everything else, such as saving and `ctl`.
+local RESERVED_DESCRIPTORS = 256
+
 ---@class mw.WebSettings
 ---@field web string
 ---@field web_url string?
@@ -135,13 +138,15 @@ end
 --- Opens the same port of TCP and of UDP. One that is free for the first may be taken for the second.
 ---@param self mw.Web
 ---@param at mw.Address
+---@param descriptors integer how many the process may open
 ---@return integer descriptor the web server's
 ---@return string fingerprint
-local function listen(self, at)
-  local problem
+local function listen(self, at, descriptors)
+  local most, problem = math.min(self.owner.capacity + SPARE_CONNECTIONS, descriptors - RESERVED_DESCRIPTORS), nil
+  if most < 1 then text.fail("--web needs more than %d open files; raise `ulimit -n`", RESERVED_DESCRIPTORS) end
   for _ = 1, at.port == 0 and FREE_PORT_TRIES or 1 do
     local descriptor, fingerprint
-    self.server, self.port, descriptor = http.listen(at, "--web", self.owner.capacity + SPARE_CONNECTIONS)
+    self.server, self.port, descriptor = http.listen(at, "--web", most)
     fingerprint, problem = self.gateway:listen(assert(http.resolve(at.host)), self.port)
     if fingerprint then return descriptor, fingerprint end
     self.server:close()
@@ -173,7 +178,7 @@ function Web.open(settings, owner)
   self.accept_key, self.timer, self.gateway, self.descriptor = module.accept_key, uv.new_timer(), module.open()
 
   local at, advertised = assert(address.parse(settings.web, address.WEB_PORT)), address.parse(settings.advertise)
-  local descriptor, fingerprint = listen(self, at)
+  local descriptor, fingerprint = listen(self, at, module.raise_descriptor_limit())
   local host = advertised and advertised.host or address.is_any(at.host) and (owner.own_host or "127.0.0.1") or at.host
   local default = ("http://%s/"):format(address.show { host = host:gsub("%%.*", ""), port = self.port })
   local url, public = address.parse_url(settings.web_url or default)

@@ -8,7 +8,11 @@ local uv = require "luv"
 
 --- A call is repeated this often until the host answers it, and whenever the host seems to have restarted or moved.
 local REPEAT_MS, STALL_MS = 300, 400
-local MAX_GUESTS, DATAGRAMS_PER_WAKE = 4000, 1024
+local MAX_GUESTS = 4000
+
+--- Of one session. More are dropped, so that a flood of tiny ones costs little.
+local DATAGRAMS_PER_WAKE = 128
+
 local REFUSALS = { [out_of_band.ABSENT] = "no_room", [out_of_band.FULL] = "crowded" }
 
 ---@class mw.BrowserGuest: mw.Sender
@@ -76,12 +80,21 @@ end
 
 ---@param self mw.RelayGuests
 local function read(self)
-  local gateway, count = self.web.gateway, 0
+  local gateway, counts = self.web.gateway, {}
   for id, datagram in gateway.receive, gateway do
-    count = count + 1
-    if self.by_id[id] and count <= DATAGRAMS_PER_WAKE then forward(self, self.by_id[id], datagram) end
+    counts[id] = (counts[id] or 0) + 1
+    if self.by_id[id] and counts[id] <= DATAGRAMS_PER_WAKE then forward(self, self.by_id[id], datagram) end
   end
   gateway:flush()
+end
+
+--- A session's call would otherwise count against its address until it had long been silent.
+---@param self mw.RelayGuests
+---@param id integer
+local function forget(self, id)
+  local own = self.by_id[id] and self.relay.calls[self.by_id[id].token]
+  if own then self.relay:hang_up(own) end
+  self.by_id[id] = nil
 end
 
 ---@param relay mw.Relay
@@ -96,7 +109,7 @@ function Guests.open(relay, settings, own_host, warn)
     own_host = own_host,
     warn = warn,
     tend = function() call_again(self) end,
-    forget = function(id) self.by_id[id] = nil end,
+    forget = function(id) forget(self, id) end,
     admit = function(id, from, room)
       if not room then return "needs_link" end
       local token = assert(uv.random(out_of_band.TOKEN_BYTES))

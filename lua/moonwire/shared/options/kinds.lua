@@ -113,9 +113,10 @@ function kinds.text(placeholder)
 end
 
 ---@param placeholder string
+---@param port integer? for the example in an error
 ---@return mw.OptionKind
-function kinds.address(placeholder)
-  local expected = 'an address such as "127.0.0.1:27650" or "[::1]:27650"'
+function kinds.address(placeholder, port)
+  local expected = ('an address such as "127.0.0.1:%d" or "[::1]:%d"'):format(port or 27650, port or 27650)
   return { check = check(address.parse, expected), placeholder = placeholder }
 end
 
@@ -132,7 +133,7 @@ kinds.ip_ranges = {
       if not (ok and range) then return false end
     end
     return true
-  end, 'a list of IP addresses or ranges, such as { "127.0.0.1", "10.0.0.0/8" }'),
+  end, 'a list of IP addresses or ranges, such as "127.0.0.1" and "10.0.0.0/8"'),
   placeholder = "IP",
   is_list = true,
 }

@@ -141,7 +141,7 @@ return {
     title = "Browsers",
     {
       key = "web",
-      kind = kinds.address "HOST:PORT",
+      kind = kinds.address("HOST:PORT", address.WEB_PORT),
       used_by = PROGRAM .. " relay",
       node_key = false,
       help = "Serve the page on which players join from a browser. It takes that port of TCP and of UDP.",

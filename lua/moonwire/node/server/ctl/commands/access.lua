@@ -83,6 +83,10 @@ end
 local function find_warning(server, target)
   if target.relay and server.lobby.relay_state ~= "open" and server.lobby.relay_state ~= "connecting" then
     return ("the relay %s is %s just now"):format(address.show(target.relay), server.lobby.relay_state)
+  elseif not target.relay and target.web then
+    local _, page = address.parse_url(target.web)
+    local is_hidden = address.is_loopback(assert(page).host)
+    return is_hidden and "it works only on this machine; for friends, start with --web 0.0.0.0" or nil
   elseif not target.relay and address.is_loopback(target.direct.host) then
     return "it works only on this machine; for friends, start with --relay ADDRESS or --listen 0.0.0.0"
   end
@@ -101,8 +105,9 @@ local function make_invite(server, args)
   local word, ends = args[1] or is_closed and DEFAULT_PASS or "none", nil
   if word ~= "none" then ends = math.min(words.end_of(word) or LAST_SECOND, LAST_SECOND) end
   local target = { key = own.key, direct = own.direct, relay = own.relay, pass = ends and server.passes:issue(ends) }
-  local data = { invite = invite.write(target), ends = ends, warning = find_warning(server, target) }
+  local data = { invite = invite.write(target), ends = ends }
   target.web = own.web
+  data.warning = find_warning(server, target)
   data.link = own.web and invite.write_link(target)
   data.address, data.relay = own.direct and address.show(own.direct), own.relay and address.show(own.relay)
   local about = ends and (ends == LAST_SECOND and "its pass never ends" or "its pass ends at " .. words.date(ends))
