@@ -138,7 +138,7 @@ mw_link *mw_listen(mw_name *name, uint32_t players, const char **error) {
     mw_addresses local;
     mw_resolve(name, &local);
     mw_carrier *carrier = local.count ? mw_open_carrier(&local) : NULL;
-    mw_transport *net = mw_listen_on(carrier, &role, players);
+    mw_transport *net = carrier ? mw_listen_on(carrier, &role, players) : NULL;
     if (!net) {
         if (local.count) *error = strerror(errno);
         else *error = strchr(name->host, '%') ? "that address has an unknown zone" : "that name has no address";

@@ -39,7 +39,7 @@ return function(flags)
   local function send(datagram, to)
     if not to.session then return assert(listener):send(datagram, to) end
     assert(guests):deliver(to.session, datagram)
-    guests.web.gateway:flush()
+    assert(guests).web.gateway:flush()
   end
   local relay = Relay.new(limits, assert(uv.random(32)), send, say)
   listener = socket.open(where, loop.guard(function(datagram, from) relay:receive(datagram, from) end))

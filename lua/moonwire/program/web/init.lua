@@ -151,7 +151,7 @@ local function listen(self, at, descriptors)
     if fingerprint then return descriptor, fingerprint end
     self.server:close()
   end
-  return text.fail("cannot take UDP at %s for WebRTC: %s. Choose another port with --web", address.show(at), problem)
+  error(("cannot take UDP at %s for WebRTC: %s. Choose another port with --web"):format(address.show(at), problem), 0)
 end
 
 --- Some browsers take only an IP address for a data channel, so the names that lead here are looked up for them.
@@ -182,7 +182,8 @@ function Web.open(settings, owner)
   local host = advertised and advertised.host or address.is_any(at.host) and (owner.own_host or "127.0.0.1") or at.host
   local default = ("http://%s/"):format(address.show { host = host:gsub("%%.*", ""), port = self.port })
   local url, public = address.parse_url(settings.web_url or default)
-  self.url, self.visitors = assert(url), Visitors.new(settings.web_proxy or {}, assert(public).host)
+  assert(url and public)
+  self.url, self.visitors = url, Visitors.new(settings.web_proxy or {}, public.host)
   self.connections = Connections.new(self.server, self.visitors)
   self.rtc = { port = self.port, fingerprint = text.hex(fingerprint), hosts = {} }
   if settings.web_url or advertised then self.rtc.hosts = look_up { public.host, advertised and advertised.host } end
