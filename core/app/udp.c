@@ -7,6 +7,7 @@
 #include "link/route.h"
 
 #define CARRIER "moonwire.udp"
+#define LOOKUP "moonwire.lookup"
 
 static mw_carrier *check_carrier(lua_State *L) {
     mw_carrier **box = luaL_checkudata(L, 1, CARRIER);
@@ -15,12 +16,46 @@ static mw_carrier *check_carrier(lua_State *L) {
 }
 
 /* (host, port) */
-static mw_addresses resolve(lua_State *L) {
+static mw_name check_name(lua_State *L) {
     mw_name name = {.port = (uint16_t)luaL_checkinteger(L, 2)};
-    mw_addresses found;
     (void)snprintf(name.host, sizeof name.host, "%s", luaL_checkstring(L, 1));
+    return name;
+}
+
+static mw_addresses resolve(lua_State *L) {
+    mw_name name = check_name(L);
+    mw_addresses found;
     mw_resolve(&name, &found);
     return found;
+}
+
+static int free_lookup(lua_State *L) {
+    mw_lookup_free(*(mw_lookup **)lua_touserdata(L, 1));
+    return 0;
+}
+
+static int poll_lookup(lua_State *L) {
+    const mw_addresses *found = mw_lookup_result(*(mw_lookup **)lua_touserdata(L, lua_upvalueindex(1)));
+    if (!found) return 0;
+    lua_newtable(L);
+    for (size_t i = 0; i < found->count; i++) {
+        char text[MW_ADDRESS_TEXT_BYTES];
+        mw_address_text(&found->items[i], text);
+        lua_pushstring(L, text);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+static int udp_look_up(lua_State *L) {
+    mw_name name = check_name(L);
+    mw_lookup **box = lua_newuserdatauv(L, sizeof(mw_lookup *), 0);
+    *box = NULL;
+    luaL_setmetatable(L, LOOKUP);
+    *box = mw_lookup_start(&name);
+    if (!*box) return luaL_error(L, "not enough memory");
+    lua_pushcclosure(L, poll_lookup, 1);
+    return 1;
 }
 
 static int udp_open(lua_State *L) {
@@ -99,7 +134,11 @@ int luaopen_moonwire_udp(lua_State *L) {
                                        {"close", carrier_close},
                                        {"__gc", carrier_close},
                                        {NULL, NULL}};
-    static const luaL_Reg functions[] = {{"open", udp_open}, {"route", udp_route}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"open", udp_open}, {"route", udp_route}, {"look_up", udp_look_up}, {NULL, NULL}};
+    luaL_newmetatable(L, LOOKUP);
+    lua_pushcfunction(L, free_lookup);
+    lua_setfield(L, -2, "__gc");
     luaL_newmetatable(L, CARRIER);
     luaL_setfuncs(L, methods, 0);
     lua_pushvalue(L, -1);

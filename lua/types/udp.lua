@@ -18,6 +18,12 @@ function udp.open(host, port) end
 ---@return string?
 function udp.route(ip, port) end
 
+--- Looks a name up on a thread that nothing waits for. One of libuv's lookups would keep the program from ending.
+---@param host string
+---@param port integer
+---@return fun(): string[]? poll gives the addresses, as "192.0.2.1:9", once the lookup has finished
+function udp.look_up(host, port) end
+
 --- What an event loop must wait on.
 ---@return integer ...
 function Carrier:descriptors() end

@@ -25,15 +25,18 @@ return function(relay, on_found)
     local url = address.parse_url(port and "http://" .. address.show { host = relay.host, port = port } or page.part)
     if url then on_found(url) end
   end
-  local function send(found)
-    for _, to in ipairs(token ~= "" and not timer:is_closing() and found or {}) do
-      assert(asker):send(out_of_band.query("site", token, 0), to)
-    end
-  end
   local function ask()
-    socket.resolve(relay, loop.guard(send))
-    timer:start(wait_ms, 0, loop.guard(ask))
-    wait_ms = math.min(2 * wait_ms, LONGEST_WAIT_MS)
+    socket.resolve(
+      relay,
+      loop.guard(function(found)
+        if token == "" or timer:is_closing() then return end
+        for _, to in ipairs(found) do
+          assert(asker):send(out_of_band.query("site", token, 0), to)
+        end
+        timer:start(wait_ms, 0, loop.guard(ask))
+        wait_ms = math.min(2 * wait_ms, LONGEST_WAIT_MS)
+      end)
+    )
   end
   asker = socket.open({ host = "::", port = 0 }, loop.guard(receive))
   loop.at_reset(stop)

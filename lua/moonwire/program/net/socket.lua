@@ -5,6 +5,7 @@ local udp = require "moonwire.udp"
 local uv = require "luv"
 
 local DATAGRAMS_PER_WAKE = 1024 -- so that a flood leaves time for the loop's timers
+local LOOKUP_POLL_MS = 10
 
 ---@class mw.Socket
 ---@field carrier mw.Carrier
@@ -20,15 +21,17 @@ local socket = {}
 ---@param where mw.Address
 ---@param done fun(found: mw.Sender[])
 function socket.resolve(where, done)
-  local function finish(_, results)
-    local found = {}
-    for index, result in ipairs(results or {}) do
-      found[index] = { ip = result.addr, port = where.port }
+  if address.pack_ip(where.host) then return done { { ip = where.host, port = where.port } } end
+  local poll, timer = udp.look_up(where.host, where.port), uv.new_timer()
+  timer:start(1, LOOKUP_POLL_MS, function()
+    local words, found = poll(), {}
+    if not words then return end
+    timer:close()
+    for index, word in ipairs(words) do
+      found[index] = { ip = assert(address.parse(word)).host, port = where.port }
     end
     done(found)
-  end
-  if address.pack_ip(where.host) then return finish(nil, { { addr = where.host } }) end
-  if not uv.getaddrinfo(where.host, nil, { socktype = "dgram" }, finish) then finish() end
+  end)
 end
 
 --- Listens as a server does: "0.0.0.0" and "::" both mean every address of both families.
