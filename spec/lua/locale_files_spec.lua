@@ -29,7 +29,7 @@ describe("a locale file", function()
       ['print "x"'] = 'm/locale/de.lua:1:1: expected "return"',
       ['return {\n a = "x" .. "y" }'] = 'm/locale/de.lua:2:10: expected "," or "}"',
       ['return {\n a = "Gr\xFC\xDFe" }'] = "m/locale/de.lua:2:9: this is not UTF-8",
-      ["\xFF\xFEr\0e\0"] = "m/locale/de.lua:1: this file is saved as UTF-16",
+      ["\xFF\xFEr\0e\0"] = "m/locale/de.lua:1:1: this file is saved as UTF-16",
       ['return { a = "x",\n a = "y" }'] = 'm/locale/de.lua:2:2: "a" is already at m/locale/de.lua:1:10',
       ['return { "x" }'] = "a text needs a key",
       ["return { a = 1 }"] = '"a" must be a string, or a table of plural forms',

@@ -38,7 +38,7 @@ local source = {}
 ---@param contents string
 ---@return mw.Source
 function source.new(path, contents)
-  text.refuse_utf16(path, contents)
+  text.refuse_utf16(path .. ":1", contents) -- so that this error too has a line and a column
   local self = setmetatable({ path = path, text = text.without_bom(contents):gsub("\r\n?", "\n"), depth = 0 }, Source)
   if #contents > MAX_BYTES then self:fail(1, "the file is larger than %d KiB", MAX_BYTES // 1024) end
   return self
