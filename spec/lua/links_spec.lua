@@ -24,6 +24,13 @@ describe("a link", function()
     assert.matches("cut short", select(2, invite.read(invite.write_link(target):sub(1, -3))))
   end)
 
+  it("is known to work only on this machine if its host is loopback", function()
+    assert.is_true(address.is_loopback_url "http://127.0.0.1:8080/")
+    assert.is_true(address.is_loopback_url "https://[::1]/game/")
+    assert.is_false(address.is_loopback_url(target.web))
+    assert.is_false(address.is_loopback_url(nil))
+  end)
+
   it("leads to a folder on the web, and to nothing else", function()
     assert.same({ "https://[::1]/a/", { host = "::1", port = 443 } }, { address.parse_url "https://[::1]/a" })
     for _, url in ipairs { "ftp://a/", "http://", "http://:80/", "http://me@a/", "http://a/?b", "http://a/\n" } do

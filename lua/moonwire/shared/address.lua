@@ -101,6 +101,14 @@ function address.parse_url(word)
   return (word:gsub("[^/]$", "%0/")), where
 end
 
+--- Whether a URL leads only to the machine on which it is opened.
+---@param url string?
+---@return boolean
+function address.is_loopback_url(url)
+  local _, where = address.parse_url(url)
+  return where ~= nil and address.is_loopback(where.host)
+end
+
 --- Whether a host is an IPv6 address with a zone, as in "fe80::1%eth0".
 ---@param host string
 ---@return boolean

@@ -79,13 +79,6 @@ local function report(self, state, name, key)
   self.client.outbox:push { type = "standby", state = state, name = name, text = message }
 end
 
----@param url string?
----@return boolean
-local function is_local_page(url)
-  local _, page = address.parse_url(url)
-  return page ~= nil and address.is_loopback(page.host)
-end
-
 --- Reads the standby's invite. A loopback address in it means the host's machine, so the host's address replaces it.
 --- A browser on another machine has no use for a page there, and tries the gateway that it has.
 ---@param self mw.Follower
@@ -95,7 +88,9 @@ local function read_target(self, word)
   local target, current = invite.read(word), self.client.uplink.target
   control.require(target and target.key, "a malformed standby")
   ---@cast target mw.Target
-  if is_local_page(target.web) and current.web and not is_local_page(current.web) then target.web = nil end
+  if address.is_loopback_url(target.web) and current.web and not address.is_loopback_url(current.web) then
+    target.web = nil
+  end
   if not target.direct or not address.is_loopback(target.direct.host) then return target end
   if current.direct then
     target.direct.host = address.is_loopback(current.direct.host) and target.direct.host or current.direct.host

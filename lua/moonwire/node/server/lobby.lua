@@ -72,8 +72,7 @@ end
 --- server's own only if that is on loopback.
 ---@param url string
 function Lobby:offer_link(url)
-  local own = self.target.web and select(2, address.parse_url(self.target.web))
-  if own and not address.is_loopback(own.host) then return end
+  if self.target.web and not address.is_loopback_url(self.target.web) then return end
   self.target.web = url
   self.outbox:log("info", nil, "play in a browser at " .. invite.write_link(self.target), "shown")
 end

@@ -84,8 +84,7 @@ local function find_warning(server, target)
   if target.relay and server.lobby.relay_state ~= "open" and server.lobby.relay_state ~= "connecting" then
     return ("the relay %s is %s just now"):format(address.show(target.relay), server.lobby.relay_state)
   elseif not target.relay and target.web then
-    local _, page = address.parse_url(target.web)
-    local is_hidden = address.is_loopback(assert(page).host)
+    local is_hidden = address.is_loopback_url(target.web)
     return is_hidden and "it works only on this machine; for friends, start with --web 0.0.0.0" or nil
   elseif not target.relay and address.is_loopback(target.direct.host) then
     return "it works only on this machine; for friends, start with --relay ADDRESS or --listen 0.0.0.0"
