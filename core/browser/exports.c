@@ -3,8 +3,12 @@
 
 #include "api/game.h"
 
-EMSCRIPTEN_KEEPALIVE mw_result mw_browser_start(mw_node *node, mw_value *rows) {
-    return mw_game_call(node, "browser_start", MW_ACTS, MW_ARGUMENTS(rows), NULL);
+EMSCRIPTEN_KEEPALIVE mw_result mw_browser_start(mw_node *node) {
+    return mw_game_call(node, "browser_start", MW_ACTS, NULL, 0, NULL);
+}
+
+EMSCRIPTEN_KEEPALIVE mw_result mw_browser_rows(mw_node *node, mw_value *rows) {
+    return mw_game_call(node, "browser_rows", MW_ACTS, MW_ARGUMENTS(rows), NULL);
 }
 
 EMSCRIPTEN_KEEPALIVE mw_result mw_browser_changes(mw_node *node, mw_value **changes) {

@@ -194,4 +194,9 @@ end
 ---@type table<string, boolean>
 text.booleans = { ["true"] = true, on = true, yes = true, ["false"] = false, off = false, no = false }
 
+--- Whether a value is a hash, a salt or a public key: 64 hex digits.
+---@param value any
+---@return boolean
+function text.is_hash(value) return type(value) == "string" and #value == 64 and value:find "^%x+$" ~= nil end
+
 return text

@@ -13,16 +13,20 @@ local SHOP = {
       mw.store.set(player.account, (mw.store.get(player.account) or 0) + 1)
       return { gold = mw.store.get(player.account) }
     end)]],
-  client = [[mw.command("/buy", {}, function() mw.ui.chat("gold " .. mw.ask("buy").gold .. ".") end)]],
+  client = [[mw.command("/buy", {}, function() mw.ui.chat("gold " .. mw.ask("buy").gold .. ".") end)
+    mw.command("/count", {}, function()
+      mw.store.set("count", (mw.store.get "count" or 0) + 1)
+      mw.ui.chat("count " .. mw.store.get "count" .. ".")
+    end)]],
 }
 
 describe("a browser #web", function()
-  local page, scene, gold
+  local page, scene, gold, count
 
   lazy_setup(function() page = Page.open("webrtc", "--ignore-certificate-errors") end)
   lazy_teardown(function() page:close() end)
   before_each(function()
-    scene, gold = process.scene(), 0
+    scene, gold, count = process.scene(), 0, 0
     scene:write_mod("m", SHOP)
   end)
   after_each(function()
@@ -30,8 +34,11 @@ describe("a browser #web", function()
     scene:close()
   end)
 
+  --- Adds one to what the server keeps for the player, and to what the browser keeps for the game.
   local function buy()
-    gold = gold + 1
+    gold, count = gold + 1, count + 1
+    page:say "/count"
+    page:expect(("count %d%%."):format(count))
     page:say "/buy"
     page:expect(("gold %d%%."):format(gold))
   end
@@ -85,8 +92,10 @@ describe("a browser #web", function()
     local address = relay:expect "listening on ([%d.:]+)"
     local ada =
       scene:start("host", "--headless", "--name=Ada", "--password=sesame", "--listen=127.0.0.1:0", "--relay", address)
-    ada:expect "http://%S+#mw1%-"
-    local link = scene:ctl("invite").link
+    ada:expect "the relay has a page for browsers"
+    assert.is_nil(scene:ctl("invite").link)
+    assert.not_matches("http://", ada.out .. ada.err)
+    local link = scene:ctl("invite", "--link").link
     page:knock(link:match "^[^#]*", "Cy")
     page:expect "This link is incomplete"
     local absent = assert(invite.read(link))

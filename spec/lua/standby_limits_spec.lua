@@ -46,6 +46,15 @@ describe("limits of a standby:", function()
     assert.equal(1, offer(31))
   end)
 
+  it("Hosts of one game with different keys #long", function()
+    for _ = 2, 100 do
+      server:handover()
+    end
+    server:join "Ben"
+    assert.has_error(function() server:standby() end)
+    assert.matches("has had 100 hosts with different keys", table.concat(server.log, "\n"))
+  end)
+
   it("A standby's lag", function()
     standby.paused = true
     server:advance(2.4)

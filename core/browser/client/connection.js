@@ -7,9 +7,9 @@
  */
 import { CACHE_FOLDER, Cache } from "./cache.js";
 import { Instance } from "./instance.js";
-import { toHex } from "./keys.js";
 import { Node, Value } from "./node.js";
 import { Backoff } from "./reconnect.js";
+import { Rows } from "./rows.js";
 import { Storage } from "./storage.js";
 
 /** @import { JoinOptions } from "./types.js" */
@@ -33,9 +33,6 @@ const LOSSES = new Set(["timeout", "reset", "stopped", "unsaved"]);
 /** @param {string} link */
 const pageOf = (link) => (/^https?:/.test(link) ? new URL(".", link).href : undefined);
 
-/** @param {string} hex */
-const fromHex = (hex) => Uint8Array.from(hex.match(/../g) ?? [], (digits) => parseInt(digits, 16));
-
 export class Connection {
   /** @type {Node} the one that the player sees */
   node = /** @type {never} */ (undefined);
@@ -51,6 +48,8 @@ export class Connection {
   #cache;
   /** @type {Map<Node, (event: Event) => void>} every node, and what takes its events */
   #nodes = new Map();
+  /** @type {WeakMap<Node, Rows>} once a node has been given its rows */
+  #rows = new WeakMap();
   /** @type {Node | undefined} the one that is reconnecting in the place of `node` */
   #attempt;
   /** @type {Move | undefined} */
@@ -110,11 +109,10 @@ export class Connection {
     const { name, language, budget, memory, lag, jitter, loss } = this.#options;
     const secret = this.#options.secret ?? (await this.#storage.secret());
     const target = await this.#describeTarget(link);
-    const rows = [...(await this.#storage.read("rows"))].flatMap(([id, value]) => [fromHex(id), value]);
     if (this.#hasLeft) throw new Error("the client has left");
     const node = new Node(this.instance);
     try {
-      node.call("browser_start", new Value(rows));
+      node.call("browser_start");
       this.#owner.prepare(node);
       const given = { name, language, budget, memory, lag, jitter, loss, password, secret, ...target };
       node.call("join", new Value({ ...given, cache: CACHE_FOLDER, moves: true }), 0);
@@ -143,16 +141,23 @@ export class Connection {
     writing.catch((error) => this.#owner.dispatch({ type: "log", level: "error", text: warn(error) }));
   }
 
-  /** @param {Node} node */
-  #saveRows(node) {
-    /** @type {(Uint8Array | false)[]} */
-    const listed = node.ask("bytes", "browser_changes");
-    /** @type {[string, unknown][]} */
-    const changes = [];
-    for (let at = 0; at < listed.length; at += 2) {
-      changes.push([toHex(/** @type {Uint8Array} */ (listed[at])), listed[at + 1] || undefined]);
+  /**
+   * A node whose rows cannot be read leaves the game, since its mods would take the store for empty and write over it.
+   * @param {Node} node
+   * @param {string} game
+   */
+  async #supplyRows(node, game) {
+    const rows = new Rows(this.#storage, game);
+    try {
+      const kept = await rows.read();
+      if (!this.#nodes.has(node)) return;
+      node.call("browser_rows", kept);
+      this.#rows.set(node, rows);
+    } catch (error) {
+      this.#owner.dispatch({ type: "log", level: "error", text: `the browser's storage cannot be read: ${error}` });
+      if (this.#nodes.has(node)) node.call("stop", 0);
     }
-    if (changes.length) this.#warnIfFails(this.#storage.write("rows", changes));
+    this.updateSoon(true);
   }
 
   #saveCacheSoon() {
@@ -183,8 +188,12 @@ export class Connection {
     try {
       for (const node of [...this.#nodes.keys()]) {
         waitMs = Math.min(waitMs, node.update());
-        for (let event; (event = node.poll()); ) this.#nodes.get(node)?.(event);
-        this.#saveRows(node);
+        for (let event; (event = node.poll()); ) {
+          if (event.type === "rows_needed") void this.#supplyRows(node, event.game);
+          else this.#nodes.get(node)?.(event);
+        }
+        const rows = this.#rows.get(node);
+        if (rows) this.#warnIfFails(rows.save(node));
       }
       if (!this.#hasLeft && !isQuiet) this.#owner.dispatch({ type: "update" });
     } finally {

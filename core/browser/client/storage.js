@@ -10,7 +10,7 @@ const DATABASE = "moonwire";
 const VERSION = 1;
 
 /**
- * `keys` has "player", and a server's key under its gateway's URL. `rows` are by their ids in hex. `files` are by path.
+ * `keys` has "player", and a server's key under its gateway's URL. rows.js names the `rows`. `files` are by path.
  * @typedef {"keys" | "rows" | "files"} Shelf
  * @type {Shelf[]}
  */
@@ -52,12 +52,14 @@ export class Storage {
 
   /**
    * @param {Shelf} shelf
+   * @param {string} prefix of the names of the entries to read
    * @returns {Promise<Map<string, any>>}
    */
-  async read(shelf) {
-    if (!this.#database) return new Map(this.#memory[shelf]);
+  async read(shelf, prefix = "") {
+    if (!this.#database) return new Map([...this.#memory[shelf]].filter(([name]) => name.startsWith(prefix)));
     const store = this.#database.transaction(shelf).objectStore(shelf);
-    const [names, values] = await Promise.all([resultOf(store.getAllKeys()), resultOf(store.getAll())]);
+    const range = IDBKeyRange.bound(prefix, `${prefix}\uffff`);
+    const [names, values] = await Promise.all([resultOf(store.getAllKeys(range)), resultOf(store.getAll(range))]);
     return new Map(names.map((name, index) => [String(name), values[index]]));
   }
 

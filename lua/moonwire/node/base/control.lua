@@ -1,8 +1,8 @@
 --- Control messages: a name and plain values, sent from one node's trusted VM to the other's.
 ---
---- server to client   name(text), welcome(player id, tick rate, offers), mods(offers), hello?(), live(mod, serial),
----                    ready(), tell(text, style), denied(message, reason, text), resynced(), chat(on),
----                    pace(speed, paused, game time, tick time), peer_messages(on), peer_ready(mod, player),
+--- server to client   name(text), welcome(player id, tick rate, offers, epoch, lineage), mods(offers), hello?(),
+---                    live(mod, serial), ready(), tell(text, style), denied(message, reason, text), resynced(),
+---                    chat(on), pace(speed, paused, game time, tick time), peer_messages(on), peer_ready(mod, player),
 ---                    peer_gone(mod, player), peer(mod, name, data, sender), peer_denied(mod, name, reason),
 ---                    move(invite, name), stay(), holding(), hurry(), lines_read(count), date(seconds since 1970),
 ---                    translations(messages)
@@ -41,11 +41,6 @@ end
 ---@param most integer
 ---@return boolean
 function control.is_text(value, most) return type(value) == "string" and #value <= most end
-
---- Whether a value is a hash, a salt or a public key: 64 hex digits.
----@param value any
----@return boolean
-function control.is_hash(value) return type(value) == "string" and #value == 64 and value:find "^%x+$" ~= nil end
 
 --- Decodes a message and calls `handlers[name](subject, ...)`. A malformed message closes the connection.
 ---@param peer integer

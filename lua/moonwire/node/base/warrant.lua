@@ -1,6 +1,5 @@
 --- A warrant is a host's signed word that the server with a certain key may succeed it. A *reign* is one host's time
 --- with a game, and reigns are numbered upwards, so that any two copies of a game can tell which is the later.
-local control = require "moonwire.node.base.control"
 local crypto = require "moonwire.crypto"
 local text = require "moonwire.text"
 
@@ -33,11 +32,11 @@ end
 ---@return boolean
 function warrant.is_from(value, host_key)
   return type(value) == "table"
-    and control.is_hash(value.game)
+    and text.is_hash(value.game)
     and math.type(value.reign) == "integer"
     and value.reign > 0
     and value.reign < 1 << 53
-    and control.is_hash(value.key)
+    and text.is_hash(value.key)
     and type(value.signature) == "string"
     and crypto.verifies(text.unhex(host_key), signed_text(value), value.signature)
 end

@@ -11,12 +11,20 @@ local CACHE_BYTES = 256 * 1024 * 1024
 local calls = {}
 
 --- Comes before `mw_join`.
----@param kept string[] the rows of `mw.store`; see value_rows.lua
-function calls.browser_start(game, kept)
+function calls.browser_start(game)
   dial.use_gateways()
   Cache.MAX_BYTES = CACHE_BYTES
-  game.node.values.rows = Rows.new(kept)
+  game.node.values.rows = Rows.new(game.outbox)
   game.node.database.path = "the browser's storage" -- so that none is opened
+end
+
+--- Answers the event `rows_needed`, and so lets the mods start.
+---@param kept string[] the game's rows of `mw.store`; see value_rows.lua
+function calls.browser_rows(game, kept)
+  local client = game.node.role.parts --[[@as mw.Client]]
+  local rows = client.values.rows --[[@as mw.BrowserRows]]
+  rows:fill(kept)
+  if client.uplink.phase ~= "closed" then client.mods:report_when_fetched() end
 end
 
 --- Returns the rows of `mw.store` that the page has yet to keep.

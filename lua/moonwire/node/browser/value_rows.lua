@@ -1,11 +1,12 @@
 --- The rows behind `mw.store` in a browser: the methods of store/value_rows.lua, on tables in memory. The page keeps
---- the rows between visits, each under an id that joins its space and its key.
+--- the rows between visits, each under an id that joins its space and its key, and supplies those of one game.
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
 local ID = "s2"
 
 ---@class mw.BrowserRows: mw.ValueRows
+---@field outbox mw.Outbox
 ---@field spaces table<string, table<string, string>> values, by space and key
 ---@field changed table<string, true> by id: since the page last asked. One whose change was undone does no harm here
 local Rows = {}
@@ -27,15 +28,25 @@ local function split(id)
   return space, id:sub(after)
 end
 
----@param kept string[] ids and values, in turn
+---@param outbox mw.Outbox
 ---@return mw.BrowserRows
-function Rows.new(kept)
-  local self = setmetatable({ spaces = {}, changed = {} }, Rows)
+function Rows.new(outbox) return setmetatable({ outbox = outbox, spaces = {}, changed = {} }, Rows) end
+
+--- Asks the page for a game's rows.
+---@param founder_key string
+function Rows:load(founder_key)
+  self.is_loading = true
+  self.outbox:push { type = "rows_needed", game = founder_key }
+end
+
+--- Takes the page's answer.
+---@param kept string[] ids and values, in turn
+function Rows:fill(kept)
   for index = 1, #kept, 2 do
     local space, key = split(kept[index])
     values_of(self, space)[key] = kept[index + 1]
   end
-  return self
+  self.is_loading = false
 end
 
 --- Lists the rows that have changed since the last call. No transaction may be open.

@@ -1,7 +1,6 @@
 --- The files that a client has downloaded, in a folder of blobs. When it is full, those that were used longest ago are
 --- removed. Without a folder, the files last only as long as the node.
 local Blobs = require "moonwire.node.mods.blobs"
-local control = require "moonwire.node.base.control"
 local crypto = require "moonwire.crypto"
 local files = require "moonwire.node.base.files"
 local fs = require "moonwire.sys.fs"
@@ -9,6 +8,7 @@ local index = require "moonwire.node.mods.index"
 local package = require "moonwire.node.mods.package"
 local slices = require "moonwire.node.base.slices"
 local snapshot = require "moonwire.node.mods.snapshot"
+local text = require "moonwire.text"
 
 --- The folder's name ends in the version of its layout.
 local FOLDER = "files-1"
@@ -145,7 +145,7 @@ end
 ---@return mw.IndexEntries
 function Cache:last_build(server_key, name)
   local hash = self.dir and files.read(record_path(self, server_key, name), 64)
-  return control.is_hash(hash) and self:list_build(name, hash --[[@as string]]) or {}
+  return text.is_hash(hash) and self:list_build(name, hash --[[@as string]]) or {}
 end
 
 --- Removes old files until the cache fits its limit. Unfinished downloads count, and so do packages; any other file

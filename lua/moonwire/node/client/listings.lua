@@ -53,7 +53,7 @@ end
 ---@return table
 local function read_mod(self, mod)
   assert(manifest.is_mod_name(mod.name) and control.is_text(mod.version, 32))
-  assert(control.is_hash(mod.hash))
+  assert(text.is_hash(mod.hash))
   if self.own_mods and self.installed[mod.name] == nil then
     local ok, own = pcall(self.own_mods.read, self.own_mods, mod.name)
     self.installed[mod.name] = ok and own.client_hash

@@ -5,6 +5,7 @@ local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local date = require "moonwire.shared.date"
 local invite = require "moonwire.shared.invite"
+local lineage = require "moonwire.node.base.lineage"
 local roster = require "moonwire.sys.roster"
 local time = require "moonwire.sys.time"
 
@@ -31,15 +32,17 @@ function messages.standby(client, standby)
   client.follower:set_standby(standby)
 end
 
-function messages.welcome(client, id, tick_hz, offers, epoch)
+function messages.welcome(client, id, tick_hz, offers, epoch, links)
   if client.uplink.phase == "connecting" then
     local valid = math.type(id) == "integer" and roster.player(id) and control.is_text(epoch or "", 64)
+    local founder = lineage.founder(links or {}, assert(client.uplink.server_key))
     control.require(
-      valid and math.type(tick_hz) == "integer" and tick_hz >= 1 and tick_hz <= 1000,
+      valid and founder and math.type(tick_hz) == "integer" and tick_hz >= 1 and tick_hz <= 1000,
       "a malformed welcome"
     )
     client.uplink.phase, client.uplink.epoch, client.running.me, client.running.tick_hz = "loading", epoch, id, tick_hz
     time.set_tick(tick_hz)
+    client.storage:choose_game(founder --[[@as string]])
   else
     rejoin(client, id)
   end

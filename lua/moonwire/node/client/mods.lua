@@ -29,6 +29,7 @@ local SHORT_BYTES, SHORT_S = 64 * 1024, 1
 ---@field fetcher mw.Fetcher
 ---@field outbox mw.Outbox
 ---@field running mw.Running
+---@field storage mw.ClientStorage
 ---@field swap mw.Swap
 ---@field offers mw.Offer[] the server's latest
 ---@field reports table<string, mw.Report> by mod: what the last hello said
@@ -53,6 +54,7 @@ function ClientMods.new(client, only)
     fetcher = client.fetcher,
     outbox = client.outbox,
     running = client.running,
+    storage = client.storage,
     swap = client.swap,
     offers = {},
     reports = {},
@@ -229,7 +231,7 @@ end
 
 --- Once the new builds can run, swaps every mod that has changed, and sends the hello.
 function ClientMods:report_when_fetched()
-  if not self.hello_due then return end
+  if not self.hello_due or self.storage:is_loading() then return end
   if self.fetcher.active[1] then
     if not is_long(self) then return end
     if not self.fetcher:has_code() then
@@ -282,7 +284,7 @@ local function is_valid_offer(offer)
   return type(offer) == "table"
     and manifest.is_mod_name(offer.name)
     and control.is_text(offer.version, 32)
-    and control.is_hash(offer.hash)
+    and text.is_hash(offer.hash)
     and math.type(offer.size) == "integer"
     and offer.size > 0
     and offer.size <= snapshot.MAX_CODE_BYTES + snapshot.MAX_ASSET_BYTES

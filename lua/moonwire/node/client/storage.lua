@@ -6,9 +6,9 @@ local db = require "moonwire.sys.db"
 ---@field database mw.Database
 ---@field outbox mw.Outbox
 ---@field running mw.Running
----@field uplink mw.Uplink
 ---@field values mw.Values
 ---@field path string? without one, nothing outlives the node
+---@field founder_key string? of the game's first host, from the welcome; see base/lineage.lua
 local ClientStorage = {}
 ClientStorage.__index = ClientStorage
 
@@ -20,14 +20,24 @@ function ClientStorage.new(client, path)
     database = client.database,
     outbox = client.outbox,
     running = client.running,
-    uplink = client.uplink,
     values = client.values,
     path = path,
   }, ClientStorage)
 end
 
+--- Says whose stores the server's mods get. They keep those if the game moves to its standby.
+---@param founder_key string
+function ClientStorage:choose_game(founder_key)
+  self.founder_key = founder_key
+  self.values.rows:load(founder_key)
+end
+
+--- Whether the server's mods must wait to start, as they do in a browser.
+---@return boolean
+function ClientStorage:is_loading() return self.values.rows.is_loading == true end
+
 --- Runs a store operation for a mod. A client-only mod has one store wherever the player goes. A server's mod has one
---- for each server, so that no server can read what another has kept by giving a mod the same name.
+--- for each game, so that no server can read what another has kept by giving a mod the same name.
 ---@param mod string
 ---@param verb string a method of mw.Values
 ---@param ... any
@@ -35,7 +45,7 @@ end
 function ClientStorage:call(mod, verb, ...)
   if not self.database.path then budget.uncharged(self.database.open, self.database, self.path, false) end
   local own = self.running:newest(mod)
-  local suffix = own.ids and "@" .. self.uplink.server_key or ""
+  local suffix = own.ids and "@" .. self.founder_key or ""
   for _, was in ipairs(own.snapshot.manifest.was) do
     if self.values:has_any(was .. suffix) and not self.values:has_any(mod .. suffix) then
       budget.uncharged(self.values.rename, self.values, was .. suffix, mod .. suffix)

@@ -103,7 +103,7 @@ function Uplink:is_ready() return self.phase == "playing" and not self.is_rejoin
 function Uplink:prove_password(id, payload)
   local ok, challenge = errors.catch(plain.decode, payload)
   local salt = ok and type(challenge) == "table" and challenge.salt or ""
-  if not self.options.password or not control.is_hash(salt) then return end
+  if not self.options.password or not text.is_hash(salt) then return end
   local key = scram.stretch(salt, scram.digest(salt, self.options.password))
   self.greeting.proof = scram.prove(key, (connection.facts(id)), self.own_key)
   network.set_greeting(plain.encode("greeting", self.greeting))

@@ -1,5 +1,4 @@
 --- An index lists files by path, size and hash. docs/reference/formats.md gives its layout.
-local control = require "moonwire.node.base.control"
 local errors = require "moonwire.node.base.errors"
 local text = require "moonwire.text"
 
@@ -33,7 +32,7 @@ function index.decode(name, bytes)
   for _ = 1, index.MAX_FILES do
     if at > #bytes then break end
     local ok, path, size, hash, after = errors.catch(string.unpack, ENTRY, bytes, at)
-    if not ok or not control.is_hash(hash) then break end
+    if not ok or not text.is_hash(hash) then break end
     entries[path], at = { hash = hash, size = size }, after
   end
   if index.encode(entries) ~= bytes then text.fail("the index of %s is damaged", name) end

@@ -4,6 +4,7 @@ local Window = require "moonwire.node.server.download_window"
 local chunk = require "moonwire.node.base.chunk"
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
+local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local token_bucket = require "moonwire.node.base.token_bucket"
 
@@ -77,10 +78,10 @@ end
 ---@return boolean
 local function is_request(request)
   return type(request) == "table"
-    and control.is_hash(request[1])
+    and text.is_hash(request[1])
     and math.type(request[2]) == "integer"
     and request[2] >= 0
-    and (request[3] == nil or control.is_hash(request[3]))
+    and (request[3] == nil or text.is_hash(request[3]))
 end
 
 --- Handles `fetch`.

@@ -23,6 +23,7 @@ local RELAY_MESSAGES = {
 ---@field saving mw.Saving
 ---@field sessions mw.Sessions
 ---@field target mw.Target how others reach this server
+---@field has_relays_page boolean? the target's page for browsers is the relay's, and so a stranger's
 ---@field is_advertised boolean? the operator has given its direct address
 ---@field relay_state string? "connecting", or a key of RELAY_MESSAGES, if it has a relay
 ---@field listed table<string, any> what the listing was last made from
@@ -68,13 +69,21 @@ function Lobby:open_room(relay, listed)
   self.relay_state = "connecting"
 end
 
+--- Whether a stranger needs a password, a pass or a place on the allow list.
+---@return boolean
+function Lobby:is_closed() return self.password:is_needed() or self.options.values.allow_list == true end
+
 --- Gives invites a page for browsers, and logs the link, which has no pass. A relay's page takes the place of the
---- server's own only if that is on loopback.
+--- server's own only if that is on loopback. Whoever serves a page can read the pass or the password that it is given,
+--- so nobody is sent to a relay's page for a closed game until the operator asks for that.
 ---@param url string
-function Lobby:offer_link(url)
+---@param is_relays boolean?
+function Lobby:offer_link(url, is_relays)
   if self.target.web and not address.is_loopback_url(self.target.web) then return end
-  self.target.web = url
-  self.outbox:log("info", nil, "play in a browser at " .. invite.write_link(self.target), "shown")
+  self.target.web, self.has_relays_page = url, is_relays
+  local offer = 'the relay has a page for browsers; if you trust its operator, "ctl invite --link" gives a link to it'
+  local link = "play in a browser at " .. invite.write_link(self.target)
+  self.outbox:log("info", nil, is_relays and self:is_closed() and offer or link, "shown")
 end
 
 --- Logs a change in the state of the room at the relay.

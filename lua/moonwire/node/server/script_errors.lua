@@ -106,7 +106,7 @@ end
 local function is_valid(report)
   return type(report) == "table"
     and type(report.mod) == "string"
-    and control.is_hash(report.build)
+    and text.is_hash(report.build)
     and control.is_text(report.text, limits.MAX_TEXT_BYTES)
     and (report.callback == nil or control.is_text(report.callback, limits.MAX_CALLBACK_BYTES))
     and math.type(report.count) == "integer"

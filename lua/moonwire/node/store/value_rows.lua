@@ -10,12 +10,17 @@ local SUM = "SELECT total(length(key) + length(value) + ?) FROM store WHERE save
 
 ---@class mw.ValueRows
 ---@field database mw.Database
+---@field is_loading boolean? never in a database, which has every row at hand
 local Rows = {}
 Rows.__index = Rows
 
 ---@param database mw.Database
 ---@return mw.ValueRows
 function Rows.new(database) return setmetatable({ database = database }, Rows) end
+
+--- A client's mods are going to use one game's rows. A database need not prepare for that.
+---@param _founder_key string
+function Rows:load(_founder_key) end
 
 ---@param space string or "*" and the end that the names of several spaces share
 ---@param row_bytes integer what a row counts for, besides its key and value

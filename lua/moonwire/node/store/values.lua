@@ -1,5 +1,5 @@
 --- The services behind `mw.store`. Keys and values arrive encoded. Each mod has its own `space` of keys, named after
---- it; on a client, the space of a server's mod ends in "@" and that server's key.
+--- it; on a client, the space of a server's mod ends in "@" and the key of the game's first host.
 local Rows = require "moonwire.node.store.value_rows"
 local budget = require "moonwire.sys.budget"
 local text = require "moonwire.text"

@@ -153,7 +153,7 @@ local function add_host_entries(server, entries)
   function entries.host(key) server.accounts.host_key = key end
 
   --- Tells the server where browsers reach it.
-  function entries.web(url) server.lobby:offer_link(url) end
+  function entries.web(url, is_relays) server.lobby:offer_link(url, is_relays) end
 
   --- What a gateway needs: the server's public key, and how many players its socket has room for.
   function entries.gateway_facts() return server.lobby.target.key, server.access.capacity end

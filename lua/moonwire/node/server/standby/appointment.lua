@@ -13,6 +13,7 @@ local address = require "moonwire.shared.address"
 local control = require "moonwire.node.base.control"
 local disk = require "moonwire.sys.disk"
 local invite = require "moonwire.shared.invite"
+local lineage = require "moonwire.node.base.lineage"
 local reign = require "moonwire.node.server.standby.reign"
 local text = require "moonwire.text"
 local warrant = require "moonwire.node.base.warrant"
@@ -75,6 +76,9 @@ local function locate(self, given)
   end
   if relay and self.volunteer.key == self.server.key then
     return "it has this server's key, so both cannot use a relay"
+  end
+  if #lineage.extend(self.server.hello.lineage, self.server.key, { key = self.volunteer.key }) >= lineage.MAX_HOSTS then
+    return ("this game has had %d hosts with different keys; give it the server.key of one"):format(lineage.MAX_HOSTS)
   end
 end
 

@@ -1,7 +1,7 @@
 --- The forms that a host's plain values must have before a standby relies on them. A form is a function that says
 --- whether a value has it.
-local control = require "moonwire.node.base.control"
 local manifest = require "moonwire.shared.mod.manifest"
+local text = require "moonwire.text"
 
 --- These keep the core's tables and clocks in range. No host that runs Moonwire comes near the last two.
 local MAX_SLOT, MAX_TABLE, MAX_MESSAGE, MAX_COUNT, MAX_SECONDS = 255, 1535, 65535, 1 << 42, 1e15
@@ -76,8 +76,8 @@ forms.game = record {
   epoch = is_string,
   pace = record { speed = speed, paused = is_boolean, game_s = seconds, tick_s = seconds },
   options = is_table,
-  verifier = function(value) return value == "" or control.is_hash(value) end,
-  allowed = map(control.is_hash, is_boolean),
+  verifier = function(value) return value == "" or text.is_hash(value) end,
+  allowed = map(text.is_hash, is_boolean),
   pass_key = is_string,
 }
 
@@ -96,7 +96,7 @@ lineage = record {
 forms.facts = {
   exchanges = count,
   pace = record { speed = speed, speed_by = optional(is_string), paused_by = name_set },
-  password_salt = control.is_hash,
+  password_salt = text.is_hash,
   schema = record {
     types = map(is_string, lineage),
     version = is_string,

@@ -73,7 +73,7 @@ end
 ---@return boolean
 function Seats.is_sound(seat)
   return type(seat) == "table"
-    and control.is_hash(seat.account)
+    and text.is_hash(seat.account)
     and control.is_text(seat.address, 100)
     and forms.copies(seat.copies)
 end

@@ -5,6 +5,7 @@ local errors = require "moonwire.node.base.errors"
 local files = require "moonwire.node.base.files"
 local forms = require "moonwire.node.server.standby.forms"
 local fs = require "moonwire.sys.fs"
+local lineage = require "moonwire.node.base.lineage"
 local options = require "moonwire.shared.options"
 local plain = require "moonwire.sys.plain"
 local reign = require "moonwire.node.server.standby.reign"
@@ -137,13 +138,18 @@ end
 --- Makes this server the game's host. If that raises, the server is of no further use.
 ---@param server mw.Server
 ---@param copy mw.GameCopy
----@param predecessor string the host that this server was started to stand by for
+---@param host {key: string, invite: string} the one that this server was started to stand by for
 ---@param open fun(start: fun()) loads the open database, and calls `start` where the mods would be loaded
-function takeover.run(server, copy, predecessor, open)
+function takeover.run(server, copy, host, open)
   local game, path = plain.decode(copy.parts.game), server.migration.given.database
   check_facts()
   save_access(game)
-  reign.write { game = copy.warrant.game, number = copy.warrant.reign, predecessor = predecessor }
+  reign.write {
+    game = copy.warrant.game,
+    number = copy.warrant.reign,
+    predecessor = host.invite,
+    lineage = lineage.extend(reign.lineage(host.key), host.key, copy.warrant),
+  }
   if not copy.is_final then sql.put("facts", "last_id", (sql.raw_fact "last_id" or 0) + SKIPPED_IDS) end
   db.commit()
   local former = path and install(server, copy, path)

@@ -125,10 +125,10 @@ end
 function transitions.take_over(migration, copy, waiting)
   local server, standby = migration.server, assert(migration.standby)
   server.accounts.host_key = standby.player_secret and text.hex(assert(crypto.agree(standby.player_secret)))
-  local predecessor = invite.write(migration.given.standby_for)
+  local host = { key = assert(standby.host_key), invite = invite.write(migration.given.standby_for) }
   local function open(start) migration.lifecycle.open_game(server, start) end
   migration.standby = nil
-  local ok, problem = host_or_fail(migration, takeover.run, server, copy, predecessor, open)
+  local ok, problem = host_or_fail(migration, takeover.run, server, copy, host, open)
   if ok then
     server.outbox:log("info", nil, "this server hosts the game now", not standby.player_secret and "shown" or nil)
   end

@@ -109,7 +109,7 @@ end
 ---@return boolean is_made if not, the player has not joined yet, and the volunteer offers again later
 function Volunteers:take_offer(volunteer, account, vouch)
   if account ~= nil then
-    control.require(control.is_hash(account) and type(vouch) == "string", "a malformed offer")
+    control.require(text.is_hash(account) and type(vouch) == "string", "a malformed offer")
     local expected = Volunteers.vouch(self.secret, account, volunteer.key)
     control.require(expected and crypto.hash(expected) == crypto.hash(vouch), "an offer that its player did not make")
     volunteer.account = self.accounts:with_key(account)

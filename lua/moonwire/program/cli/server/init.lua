@@ -69,7 +69,7 @@ local function open_to_browsers(self, settings)
   end
   if not settings.relay then return end
   local relay = assert(address.parse(settings.relay, address.RELAY_PORT))
-  require "moonwire.program.net.relay_site"(relay, function(url) self.node:call("web", url) end)
+  require "moonwire.program.net.relay_site"(relay, function(url) self.node:call("web", url, true) end)
 end
 
 --- Connects to the fleet and starts the web servers, as far as the settings ask for them.

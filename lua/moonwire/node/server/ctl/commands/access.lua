@@ -92,26 +92,31 @@ local function find_warning(server, target)
 end
 
 ---@type mw.CtlRun
-local function make_invite(server, args)
+local function make_invite(server, args, _, flags)
   if args[1] == "revoke" then
     server.passes:revoke_all()
     return "every pass so far is withdrawn", {}
   end
   local own = server.lobby.target
   if not own.direct and not own.relay then error("this server is offline, so nobody can be invited", 0) end
+  if flags["--link"] and not own.web then error("there is no page for browsers; start with --web", 0) end
   server.password:poll(true) -- a password that is still being hashed would revoke this pass
-  local is_closed = server.password:is_needed() or server.options.values.allow_list
+  local is_closed = server.lobby:is_closed()
   local word, ends = args[1] or is_closed and DEFAULT_PASS or "none", nil
   if word ~= "none" then ends = math.min(words.end_of(word) or LAST_SECOND, LAST_SECOND) end
   local target = { key = own.key, direct = own.direct, relay = own.relay, pass = ends and server.passes:issue(ends) }
   local data = { invite = invite.write(target), ends = ends }
-  target.web = own.web
+  local is_withheld = server.lobby.has_relays_page and (is_closed or ends) and not flags["--link"]
+  target.web = not is_withheld and own.web or nil
   data.warning = find_warning(server, target)
-  data.link = own.web and invite.write_link(target)
+  data.link = target.web and invite.write_link(target)
   data.address, data.relay = own.direct and address.show(own.direct), own.relay and address.show(own.relay)
   local about = ends and (ends == LAST_SECOND and "its pass never ends" or "its pass ends at " .. words.date(ends))
   data.remarks = { about or nil }
   data.remarks[#data.remarks + 1] = data.warning
+  if is_withheld then
+    table.insert(data.remarks, '"ctl invite --link" gives a link for browsers, which the relay can read')
+  end
   return data.link or data.invite, data
 end
 
@@ -168,9 +173,10 @@ return {
   },
   {
     name = "invite",
-    arguments = "[DURATION|none|revoke]",
+    arguments = "[--link] [DURATION|none|revoke]",
     help = "a line that lets a friend join; or withdraw all passes",
-    details = "See the guide for [players](../guide/players.md).",
+    details = "See the guide for [players](../guide/players.md). "
+      .. "A pass goes in a link to a relay's page only with `--link`, since the relay's operator can read it there.",
     acts = true,
     run = make_invite,
   },
