@@ -4,7 +4,7 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 set(LUA ${MOONWIRE_NATIVE}/lua54)
 add_compile_options(-sSUPPORT_LONGJMP=wasm -Wno-sign-conversion)
-add_link_options(-sSUPPORT_LONGJMP=wasm -Wno-version-check)
+add_link_options(-sSUPPORT_LONGJMP=wasm -sWASM_BIGINT)
 
 foreach(name lua lpeg yyjson enet)
   fetch_source(${name})
@@ -66,7 +66,7 @@ target_compile_definitions(core PRIVATE MW_CLIENT_ONLY)
 target_link_libraries(core PRIVATE common)
 set_target_properties(core PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/core/browser/imports.js)
 target_link_options(core PRIVATE --no-entry --js-library=${PROJECT_SOURCE_DIR}/core/browser/imports.js -sMODULARIZE
-  -sEXPORT_ES6 -sENVIRONMENT=web -sALLOW_MEMORY_GROWTH -sALLOW_TABLE_GROWTH -sSTACK_SIZE=2MB -sDYNAMIC_EXECUTION=0
+  -sEXPORT_ES6 -sENVIRONMENT=web -sALLOW_MEMORY_GROWTH -sALLOW_TABLE_GROWTH -sTOTAL_STACK=2MB -sDYNAMIC_EXECUTION=0
   -sINCOMING_MODULE_JS_API=instantiateWasm -sEXPORTED_FUNCTIONS=_malloc,_free,${EXPORTS}
   -sEXPORTED_RUNTIME_METHODS=FS,HEAPU8,addFunction)
 
@@ -86,7 +86,7 @@ set_target_properties(opus PROPERTIES SUFFIX .wasm)
 foreach(kind encoder decoder)
   string(APPEND OPUS_EXPORTS ",_mw_opus_${kind}_create,_mw_opus_${kind}_destroy,_mw_opus_${kind}_reset")
 endforeach()
-target_link_options(opus PRIVATE --no-entry -sSTANDALONE_WASM -sSTACK_SIZE=256KB -sINITIAL_MEMORY=8MB -sABORTING_MALLOC=0
+target_link_options(opus PRIVATE --no-entry -sSTANDALONE_WASM -sTOTAL_STACK=256KB -sINITIAL_MEMORY=8MB -sABORTING_MALLOC=0
   -sEXPORTED_FUNCTIONS=_samples${OPUS_EXPORTS})
 
 include(packaging/browser_specs.cmake)

@@ -38,7 +38,7 @@ target_link_libraries(specs PRIVATE common sqlite)
 
 # The stack's size and the memory's growth are thus the client's. Only the ties to the outside differ.
 get_target_property(OPTIONS core LINK_OPTIONS)
-list(FILTER OPTIONS EXCLUDE REGEX "^(--no-entry|-s(ENVIRONMENT|INCOMING_MODULE_JS_API|EXPORTED_[A-Z_]+)=)")
+list(FILTER OPTIONS EXCLUDE REGEX "^(--no-entry|-sEXPORT_ES6|-s(ENVIRONMENT|INCOMING_MODULE_JS_API|EXPORTED_[A-Z_]+)=)")
 get_target_property(IMPORTS core LINK_DEPENDS)
-set_target_properties(specs PROPERTIES SUFFIX .mjs LINK_OPTIONS "${OPTIONS}" LINK_DEPENDS "${IMPORTS}")
+set_target_properties(specs PROPERTIES SUFFIX .cjs LINK_OPTIONS "${OPTIONS}" LINK_DEPENDS "${IMPORTS}")
 target_link_options(specs PRIVATE -sENVIRONMENT=node -sNODERAWFS -sEXIT_RUNTIME -sEXPORTED_RUNTIME_METHODS=ENV)

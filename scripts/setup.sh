@@ -9,7 +9,7 @@ test_packages=(lua-busted lua-lpeg libcmocka-dev sqlite3 tmux locales espeak-ng 
 e2e_packages=(curl chromium chromium-driver dpkg-dev file love xvfb xdotool libgl1-mesa-dri fonts-dejavu-core
   python3-enet python3-dissononce python3-argon2 python3-cryptography python3-zstandard
   iproute2 nftables openssl strace)
-web_packages=(libwslay-dev libusrsctp-dev libssl-dev zlib1g-dev zopfli)
+web_packages=(libwslay-dev libusrsctp-dev libssl-dev zlib1g-dev zopfli emscripten)
 fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(clang-format clang-tidy lua-check)
 
@@ -87,10 +87,8 @@ build_for_browser() {
   mkdir -p "$dir"
   (
     flock 9
-    need_conda emscripten/em emscripten=4.0.9
-    need_conda emscripten/binaryen binaryen=121 # the one that Emscripten brings cannot optimise its output
-    export PATH=$root/build/emscripten/em/bin:$PATH EM_BINARYEN_ROOT=$root/build/emscripten/binaryen
-    [ -f "$dir/core.wasm" ] || echo "Building the client for browsers, which takes a few minutes the first time" >&2
+    export NODE_PATH=/usr/share/nodejs # Emscripten's modules, where a Node that is not Debian's own would not look
+    [ -f "$dir/core.wasm" ] || echo "Building the client for browsers, which takes a minute or two the first time" >&2
     fetch_sources browser-
     { emcmake cmake -S "$root" -B "$dir" -DCMAKE_BUILD_TYPE=MinSizeRel -DMOONWIRE_SOURCES="$root/build/sources" \
       -DMOONWIRE_NATIVE="$root/build" -DMOONWIRE_SQLITE_HEADER="$(pkg-config --variable=includedir sqlite3)/sqlite3.h" &&
@@ -99,15 +97,13 @@ build_for_browser() {
   ) 9>"$dir/build.lock" </dev/null
 }
 
-# Reads CMake's output, and prints a line for each tenth that it has built, and for each part of Emscripten's own.
+# Reads CMake's output, and prints a line for each tenth that it has built.
 show_progress() {
   local line shown=0
   while IFS= read -r line; do
     if [[ $line =~ ^\[\ *([0-9]+)%\]\ (Building|Linking) ]] && ((BASH_REMATCH[1] / 10 > shown)); then
       shown=$((BASH_REMATCH[1] / 10))
       echo "  ${shown}0%" >&2
-    elif [[ $line =~ generating\ system\ library:\ .*/(lib[a-z]+)[^/]*\.a\.\.\. ]]; then
-      echo "  Emscripten's ${BASH_REMATCH[1]}" >&2
     fi
   done
 }

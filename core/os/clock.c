@@ -13,5 +13,9 @@ uint64_t mw_monotonic_ns(void) {
 }
 
 uint64_t mw_cpu_ns(void) {
+#ifdef __wasm__
+    return mw_monotonic_ns(); /* a browser does not tell */
+#else
     return read_clock(CLOCK_THREAD_CPUTIME_ID);
+#endif
 }

@@ -1,6 +1,8 @@
 --- The tables in docs/reference/ctl.md are generated from the commands' declarations.
 --- To update them, run this spec with MOONWIRE_UPDATE_DOCS=1.
+require "moonwire.core" -- which brings moonwire.crypto
 local inline = require "spec.support.inline"
+local options = require "moonwire.shared.options"
 
 local PAGE = "docs/reference/ctl.md"
 local MARK =
@@ -74,6 +76,19 @@ describe("the declarations of ctl's commands", function()
     end
     server:ctl "save dawn"
     assert.same({ "dawn" }, server.node:call("ctl", { "complete", "restore", "--force", "" }).data.words)
+  end)
+
+  it("have only flags that the command line passes on", function()
+    local declared, passed = {}, {}
+    for _, command in ipairs(commands) do
+      for flag in pairs(command.flags) do
+        declared[flag] = true
+      end
+    end
+    for _, option in ipairs(options.of "ctl") do
+      passed[option.flag] = option.is_ctl_word
+    end
+    assert.same(declared, passed)
   end)
 
   it("offer the dashboard only reload, rollback and kick", function()

@@ -107,3 +107,21 @@ describe("the date", function()
     end
   end)
 end)
+
+it("a date is formatted as the system does it, with every code", function()
+  local format_date = require "moonwire.shared.format_date"
+  local format = ("aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYzZ%"):gsub(".", "%%%0|") .. "%Ec %EY %Od %OV"
+  local function compare(seconds)
+    assert.equal(os.date("!" .. format, seconds), format_date(format, seconds))
+    assert.same(os.date("!*t", seconds), format_date("*t", seconds))
+  end
+  for seconds = 0, 253402300799, 499999993 do
+    compare(seconds)
+  end
+  for year = 0, 28 do -- each way that a year can begin
+    for day = -7, 7 do
+      compare(math.max(0, year * 31557600 + day * 86400))
+    end
+  end
+  compare(253402300799)
+end)

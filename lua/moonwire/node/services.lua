@@ -1,6 +1,6 @@
 --- The services that a mod's VM can ask of the trusted VM on either side. Each role adds its own.
 local data_files = require "moonwire.node.mods.data_files"
-local errors = require "moonwire.node.base.errors"
+local format_date = require "moonwire.shared.format_date"
 local language = require "moonwire.shared.language"
 local plain = require "moonwire.sys.plain"
 local text = require "moonwire.text"
@@ -38,13 +38,7 @@ return function(node, report_fault)
 
   function services.utc() return node.calendar:seconds() end
 
-  function services.date(_, format, utc)
-    local ok, result = errors.catch(os.date, "!" .. format:gsub("^!", ""), utc)
-    if ok then return result end
-    local code = result:match "specifier '(%%[EO]?[^']?)"
-    if not code then error(result, 0) end
-    text.fail('mw.date has no code "%s"; it has those of os.date, such as %%Y, %%m and %%d', text.clean(code))
-  end
+  function services.date(_, format, utc) return format_date(format:gsub("^!", ""), utc) end
 
   function services.asset(mod, build, side, path)
     return data_files.read(node.running:snapshot_of(mod, build), assert(node.role).blobs, side, path)

@@ -27,7 +27,7 @@ end
 --- Like `os.time`, but in UTC. A field that is out of its range carries over, so month 13 is next year's January.
 ---@param fields table
 ---@return integer seconds
-local function from_fields(fields)
+function date.from_fields(fields)
   for key in pairs(fields) do
     if not FIELDS[key] then text.fail('a date has no "%s"%s', key, text.instead(key, FIELDS)) end
   end
@@ -42,7 +42,7 @@ end
 ---@param given any
 ---@return integer seconds
 function date.seconds(given)
-  local seconds = type(given) == "table" and from_fields(given) or given
+  local seconds = type(given) == "table" and date.from_fields(given) or given
   if type(seconds) ~= "number" then
     text.fail("a date is seconds since 1970, or a table with year, month and day, not a %s", type(given))
   end

@@ -1,6 +1,7 @@
 --- Bans of accounts, of addresses and of ranges of addresses. A ban ends by the wall clock.
 local address = require "moonwire.shared.address"
 local db = require "moonwire.sys.db"
+local format_date = require "moonwire.shared.format_date"
 local phrase = require "moonwire.shared.phrase"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
@@ -87,7 +88,7 @@ end
 ---@return mw.Text
 function Bans:explain(ban)
   local key = "banned" .. (ban.ends and "_until" or "") .. (ban.reason ~= "" and "_why" or "")
-  return phrase.built_in(key, { time = tostring(os.date("!%Y-%m-%d %H:%M:%S UTC", ban.ends or 0)), why = ban.reason })
+  return phrase.built_in(key, { time = format_date("%F %T UTC", ban.ends or 0), why = ban.reason })
 end
 
 return Bans

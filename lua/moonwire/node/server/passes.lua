@@ -2,6 +2,7 @@
 --- server keeps no list of passes: each is its expiry time and a MAC, under a key derived from the server's own key,
 --- with a saved salt. Changing the salt revokes them all.
 local crypto = require "moonwire.crypto"
+local format_date = require "moonwire.shared.format_date"
 local invite = require "moonwire.shared.invite"
 local phrase = require "moonwire.shared.phrase"
 local sql = require "moonwire.node.store.sql"
@@ -42,7 +43,7 @@ function Passes:check(pass, account)
   local kind = is_for(nil) and "invite" or is_for(account) and "move"
   if not kind then return nil, phrase.built_in "join_invite_withdrawn" end
   if os.time() < ends then return kind end
-  return nil, phrase.built_in("join_invite_expired", { time = os.date("!%Y-%m-%d %H:%M:%S UTC", ends) })
+  return nil, phrase.built_in("join_invite_expired", { time = format_date("%F %T UTC", ends) })
 end
 
 return Passes

@@ -76,6 +76,13 @@ return {
       help = "Write the schemas to this file instead, as a TypeScript type for the JavaScript client.",
     },
     {
+      key = "all",
+      kind = kinds.switch,
+      used_by = "ctl",
+      is_ctl_word = true,
+      help = "With allowlist or roles: list them all.",
+    },
+    {
       key = "clear",
       kind = kinds.switch,
       used_by = "ctl",
@@ -95,6 +102,13 @@ return {
       used_by = "ctl",
       is_ctl_word = true,
       help = "With restore: even if players have since carried data between servers.",
+    },
+    {
+      key = "link",
+      kind = kinds.switch,
+      used_by = "ctl",
+      is_ctl_word = true,
+      help = "With invite: a link for browsers, even if that shows the pass to a relay's operator.",
     },
     {
       key = "test",

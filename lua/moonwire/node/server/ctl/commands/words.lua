@@ -1,5 +1,6 @@
 --- Reads the arguments of operators' commands, and formats values for their answers.
 local Accounts = require "moonwire.node.server.accounts"
+local format_date = require "moonwire.shared.format_date"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
@@ -32,7 +33,7 @@ end
 
 ---@param seconds integer since 1970
 ---@return string
-function words.date(seconds) return tostring(os.date("!%Y-%m-%dT%H:%M:%SZ", seconds)) end
+function words.date(seconds) return tostring(format_date("%FT%TZ", math.floor(seconds))) end
 
 --- Returns what to add to the answer of a command that has saved an option, if the change will not last.
 ---@param server mw.Server
