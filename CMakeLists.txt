@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.18)
 file(STRINGS core/include/moonwire.h VERSION_LINE REGEX "define MW_VERSION ")
 string(REGEX MATCH "[0-9.]+" VERSION "${VERSION_LINE}")
+if(POLICY CMP0135)
+  cmake_policy(SET CMP0135 NEW) # unpacked files get the present time
+endif()
 project(moonwire VERSION ${VERSION} LANGUAGES C)
 
 option(MOONWIRE_PROGRAM "Build the program and the packages, and not only the libraries" ON)
@@ -37,8 +40,14 @@ if(MOONWIRE_FUZZ)
 endif()
 
 include(packaging/upstream.cmake)
+include(packaging/embed.cmake)
 if(EMSCRIPTEN)
   include(packaging/browser.cmake)
+  return()
+endif()
+include(packaging/lua_alarm.cmake)
+if(WIN32)
+  include(packaging/windows.cmake)
   return()
 endif()
 
@@ -51,7 +60,8 @@ pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libsodium libzstd sqlite3)
 include(packaging/libraries.cmake)
 
 # The core as the Lua module `moonwire.core`, for busted.
-set(MODULE_SOURCES core/app/module.c core/app/gateway_link.c core/app/huge_pages.c core/app/simnet.c core/app/watchdog.c)
+set(MODULE_SOURCES core/app/module.c core/app/gateway_link.c core/app/huge_pages.c core/app/simnet.c core/app/watchdog.c
+  ${SYSTEM_C}/process.c)
 add_library(lua_module MODULE ${MODULE_SOURCES})
 set_target_properties(lua_module PROPERTIES PREFIX "" OUTPUT_NAME core LIBRARY_OUTPUT_DIRECTORY lua/moonwire
   EXPORT_COMPILE_COMMANDS OFF)

@@ -6,27 +6,10 @@ set(LUA ${MOONWIRE_NATIVE}/lua54)
 add_compile_options(-sSUPPORT_LONGJMP=wasm -Wno-sign-conversion)
 add_link_options(-sSUPPORT_LONGJMP=wasm -sWASM_BIGINT)
 
-foreach(name lua lpeg yyjson enet)
-  fetch_source(${name})
-endforeach()
-foreach(name sodium zstd opus)
-  fetch_source(${name} browser-)
-endforeach()
-
-# Each library is an archive of all its portable files, from which the linker takes what is used.
-file(GLOB LUA_C ${lua_SOURCE_DIR}/src/*.c ${lpeg_SOURCE_DIR}/*.c)
-list(FILTER LUA_C EXCLUDE REGEX "/luac?[.]c$")
+include(packaging/portable.cmake)
 add_upstream_library(lua ${LUA_C})
 target_include_directories(lua SYSTEM PUBLIC ${lua_SOURCE_DIR}/src)
 
-set(SODIUM ${sodium_SOURCE_DIR}/src/libsodium)
-file(GLOB_RECURSE SODIUM_C ${SODIUM}/*.c)
-list(FILTER SODIUM_C EXCLUDE REGEX "sandy2x|sse|avx|aesni|xmm6|dolbeau|scrypt|salsa2012|salsa208|xchacha|secretstream|/internal/")
-file(COPY ${sodium_SOURCE_DIR}/builds/msvc/version.h DESTINATION ${SODIUM}/include/sodium)
-file(GLOB ZSTD_C ${zstd_SOURCE_DIR}/lib/common/*.c
-  ${zstd_SOURCE_DIR}/lib/decompress/*.c ${zstd_SOURCE_DIR}/lib/compress/*.c)
-set(ENET_C host.c list.c packet.c peer.c protocol.c)
-list(TRANSFORM ENET_C PREPEND ${enet_SOURCE_DIR}/)
 add_upstream_library(small ${SODIUM_C} ${ZSTD_C} ${ENET_C} ${yyjson_SOURCE_DIR}/src/yyjson.c)
 target_compile_options(small PRIVATE -Oz)
 target_include_directories(small SYSTEM PUBLIC ${SODIUM}/include ${zstd_SOURCE_DIR}/lib ${enet_SOURCE_DIR}/include
@@ -39,29 +22,23 @@ set_source_files_properties(${SODIUM}/randombytes/randombytes.c ${SODIUM}/random
   PROPERTIES HEADER_FILE_ONLY ON)
 file(COPY ${MOONWIRE_SQLITE_HEADER} DESTINATION include FOLLOW_SYMLINK_CHAIN)
 
-file(GLOB_RECURSE CLIENT_LUA CONFIGURE_DEPENDS lua/moonwire/*.lua)
-list(FILTER CLIENT_LUA EXCLUDE REGEX "/lua/moonwire/(program/|test[.]lua|node/fleet/|(node|sandbox)/server/)")
-add_custom_command(
-  OUTPUT embedded.c
-  COMMAND ${LUA} ${PROJECT_SOURCE_DIR}/scripts/embed.lua --source embedded.c ${PROJECT_SOURCE_DIR}/lua ${CLIENT_LUA}
-  DEPENDS scripts/embed.lua ${CLIENT_LUA}
-  VERBATIM)
+set(EMBED_FLAGS --source)
+embed_lua(client "${PROGRAM_LUA}|(node|sandbox)/server/")
 
 include(packaging/core_files.cmake)
 list(FILTER COMMON_C EXCLUDE REGEX
-  "/core/(store/db|script/sys_(db|pages)|audio/codec|link/(connect|relay|route_relay|route_udp)|os/(library|resolve|socket))[.]c$")
+  "/core/(store/db|script/sys_(db|pages)|audio/codec|link/(connect|relay|route_relay|route_udp)|os/(posix/library|posix/socket|resolve|system_address))[.]c$")
 add_library(common STATIC ${COMMON_C} ${MOONWIRE_NATIVE}/unicode_tables.c)
 target_include_directories(common PUBLIC core core/include)
 target_link_libraries(common PUBLIC lua small)
 target_compile_options(common PRIVATE -Oz)
 
-file(STRINGS core/include/moonwire.h EXPORTS REGEX "^[a-z].*[ *]mw_[a-z_]+\\(")
-list(TRANSFORM EXPORTS REPLACE "^[^(]*[ *](mw_[a-z_]+)\\(.*" "_\\1")
-list(FILTER EXPORTS INCLUDE REGEX "^_mw_")
-list(FILTER EXPORTS EXCLUDE REGEX "^_mw_(get_api|serve|pair|host|reload|ctl|interrupt|use_watchdog)$")
+list_public_functions(EXPORTS)
+list(TRANSFORM EXPORTS PREPEND _)
+list(FILTER EXPORTS EXCLUDE REGEX "^_mw_(get_api|serve|pair|host|reload|ctl|interrupt|use_watchdog|unwatch|read_rows)$")
 list(JOIN EXPORTS "," EXPORTS)
 add_executable(core core/browser/connect.c core/browser/exports.c core/browser/no_database.c core/browser/random.c
-  core/api/sides.c embedded.c)
+  core/api/sides.c embedded_client.c)
 target_compile_definitions(core PRIVATE MW_CLIENT_ONLY)
 target_link_libraries(core PRIVATE common)
 set_target_properties(core PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/core/browser/imports.js)
@@ -70,14 +47,6 @@ target_link_options(core PRIVATE --no-entry --js-library=${PROJECT_SOURCE_DIR}/c
   -sINCOMING_MODULE_JS_API=instantiateWasm -sEXPORTED_FUNCTIONS=_malloc,_free,${EXPORTS}
   -sEXPORTED_RUNTIME_METHODS=FS,HEAPU8,addFunction)
 
-file(GLOB OPUS_C ${opus_SOURCE_DIR}/celt/*.c ${opus_SOURCE_DIR}/silk/*.c ${opus_SOURCE_DIR}/silk/float/*.c
-  ${opus_SOURCE_DIR}/src/*.c)
-list(FILTER OPUS_C EXCLUDE REGEX "demo|compare|multistream|projection|mapping")
-add_upstream_library(libopus ${OPUS_C})
-target_compile_options(libopus PRIVATE -Os)
-target_compile_definitions(libopus PRIVATE OPUS_BUILD VAR_ARRAYS HAVE_LRINTF)
-target_include_directories(libopus SYSTEM PUBLIC ${opus_SOURCE_DIR}/include PRIVATE ${opus_SOURCE_DIR}/celt
-  ${opus_SOURCE_DIR}/silk ${opus_SOURCE_DIR}/silk/float)
 add_executable(opus core/browser/opus.c core/audio/codec.c)
 target_include_directories(opus PRIVATE core core/include)
 target_compile_definitions(opus PRIVATE MW_OPUS_LIBRARY="libopus")

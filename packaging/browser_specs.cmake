@@ -1,35 +1,17 @@
 # `specs`, the Lua interpreter in which scripts/test-wasm runs busted. It links the very archives of core.wasm, with the
 # same options, and adds what the harness needs: a server, SQLite and the simulated network.
 
-# SQLite is fetched when this target is built, and not when the folder is configured, so the client's build never asks
-# for it. Its own makefile joins its files into one, with Tcl and the native compiler.
-include(ExternalProject)
-file(STRINGS packaging/specs-sources.txt pin REGEX "^sqlite ")
-separate_arguments(pin)
-list(POP_FRONT pin unused sha256 path)
-set(SQLITE ${PROJECT_BINARY_DIR}/sqlite)
-ExternalProject_Add(sqlite_source EXCLUDE_FROM_ALL ON PREFIX ${SQLITE} BINARY_DIR ${SQLITE}/joined
-  URL https://deb.debian.org/debian/${path} URL_HASH SHA256=${sha256} DOWNLOAD_DIR ${MOONWIRE_SOURCES}
-  CONFIGURE_COMMAND <SOURCE_DIR>/configure CC=gcc CFLAGS=-O0 --disable-tcl
-  BUILD_COMMAND make sqlite3.c BUILD_BYPRODUCTS ${SQLITE}/joined/sqlite3.c INSTALL_COMMAND "")
-add_upstream_library(sqlite EXCLUDE_FROM_ALL ${SQLITE}/joined/sqlite3.c)
-add_dependencies(sqlite sqlite_source)
 target_compile_options(sqlite PRIVATE -O1) # which compiles in half the time
 target_compile_definitions(sqlite PRIVATE SQLITE_THREADSAFE=0 SQLITE_OMIT_LOAD_EXTENSION)
 
 # The nodes' Lua is embedded as the client's is. The harness is read from lua/, as it is natively.
-file(GLOB_RECURSE NODE_LUA CONFIGURE_DEPENDS lua/moonwire/*.lua)
-list(FILTER NODE_LUA EXCLUDE REGEX "/lua/moonwire/(program/|test[.]lua|node/fleet/)")
-add_custom_command(
-  OUTPUT embedded_specs.c
-  COMMAND ${LUA} ${PROJECT_SOURCE_DIR}/scripts/embed.lua --source embedded_specs.c ${PROJECT_SOURCE_DIR}/lua ${NODE_LUA}
-  DEPENDS scripts/embed.lua ${NODE_LUA}
-  VERBATIM)
+embed_lua(specs "${PROGRAM_LUA}")
 
 file(GLOB SPECS_C CONFIGURE_DEPENDS spec/wasm/*.c)
 list(APPEND SPECS_C ${SERVER_C} core/api/sides.c core/app/gateway_link.c core/app/module.c core/app/simnet.c
   core/browser/random.c core/link/connect.c core/link/relay.c core/link/route_relay.c core/link/route_udp.c
-  core/os/resolve.c core/script/sys_db.c core/script/sys_pages.c core/store/db.c spec/support/rogue.c)
+  core/os/posix/process.c core/os/resolve.c core/os/system_address.c
+  core/script/sys_db.c core/script/sys_pages.c core/store/db.c spec/support/rogue.c)
 list(FILTER SPECS_C EXCLUDE REGEX "/core/os/http[.]c$")
 add_executable(specs EXCLUDE_FROM_ALL ${SPECS_C} ${lua_SOURCE_DIR}/src/lua.c embedded_specs.c)
 set_source_files_properties(${lua_SOURCE_DIR}/src/lua.c PROPERTIES COMPILE_OPTIONS -w

@@ -1,7 +1,21 @@
 # Sorts the core's files into SERVER_C, which only a server needs, and COMMON_C.
-file(GLOB COMMON_C CONFIGURE_DEPENDS core/*/*.c)
-list(FILTER COMMON_C EXCLUDE REGEX "/core/((app|browser|gateway)/[^/]*|api/sides[.]c)$")
+if(WIN32)
+  set(SYSTEM_C core/os/windows)
+else()
+  set(SYSTEM_C core/os/posix)
+endif()
+file(GLOB COMMON_C CONFIGURE_DEPENDS core/*/*.c ${SYSTEM_C}/*.c)
+list(FILTER COMMON_C EXCLUDE REGEX "/core/((app|browser|gateway)/[^/]*|api/sides[.]c|os/[a-z]+/process[.]c)$")
 set(SERVER_C ${COMMON_C})
 list(FILTER SERVER_C INCLUDE REGEX "/core/(server/[^/]*|sync/[^/]*|os/(http|special_addresses)[.]c|link/(listen|listing|relay_host)[.]c)$")
 list(FILTER SERVER_C EXCLUDE REGEX "/mirror[.]c$")
 list(REMOVE_ITEM COMMON_C ${SERVER_C})
+
+# Sets a variable to the names of the functions of moonwire.h.
+function(list_public_functions variable)
+  file(STRINGS core/include/moonwire.h names REGEX "^[a-z].*[ *]mw_[a-z_]+\\(")
+  list(TRANSFORM names REPLACE "^[^(]*[ *](mw_[a-z_]+)\\(.*" "\\1")
+  list(FILTER names INCLUDE REGEX "^mw_[a-z_]+$")
+  set(${variable} ${names} PARENT_SCOPE)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS core/include/moonwire.h)
+endfunction()

@@ -19,6 +19,7 @@ else()
   fetch_source(lua)
   file(GLOB LUA_C ${lua_SOURCE_DIR}/src/*.c)
   list(FILTER LUA_C EXCLUDE REGEX "/luac?[.]c$")
+  add_lua_alarm()
   target_include_directories(lua_headers SYSTEM INTERFACE ${lua_SOURCE_DIR}/src)
   foreach(name lua lua_inlined)
     add_upstream_library(${name} EXCLUDE_FROM_ALL ${LUA_C})
@@ -26,6 +27,7 @@ else()
     target_compile_definitions(${name} PRIVATE LUA_USE_LINUX _TIME_BITS=64) # so that dates pass 2038 in 32 bits
     target_link_libraries(${name} PUBLIC lua_headers m ${CMAKE_DL_LIBS})
   endforeach()
+  target_compile_definitions(lua_inlined PRIVATE LUAI_IGNORES_ALARM) # the program has a watchdog
   set(LUA_OBJECTS $<TARGET_OBJECTS:lua>)
   set(PROGRAM_LUA_OBJECTS ${LUA_OBJECTS})
   if(CMAKE_INTERPROCEDURAL_OPTIMIZATION) # a handler's call is mostly small calls into Lua, which are then inlined

@@ -4,21 +4,6 @@
 #   static   libmoonwire.a, likewise
 #   client   libmoonwire-client.so, without the server's C or Lua either
 
-file(GLOB_RECURSE ALL_LUA CONFIGURE_DEPENDS lua/moonwire/*.lua lua/moonwire/program/http/page/*)
-
-# Compiles lua/moonwire into embedded_NAME.c, less the paths that match a pattern.
-function(embed_lua name excluded)
-  set(sources ${ALL_LUA})
-  list(FILTER sources EXCLUDE REGEX "/lua/moonwire/(${excluded})")
-  add_custom_command(
-    OUTPUT embedded_${name}.c
-    COMMAND ${LUA} ${PROJECT_SOURCE_DIR}/scripts/embed.lua embedded_${name}.c ${PROJECT_SOURCE_DIR}/lua ${sources} ${ARGN}
-    DEPENDS scripts/embed.lua ${sources} ${ARGN}
-    COMMENT "Compiling the ${name}'s Lua"
-    VERBATIM)
-endfunction()
-
-set(PROGRAM_LUA "program/|test[.]lua|node/fleet/")
 if(MOONWIRE_FLEET)
   embed_lua(program "$" ${PROJECT_SOURCE_DIR}/lua/types/moonwire.lua)
 else()

@@ -7,7 +7,7 @@ pkg_get_variable(LUA_LIB lua5.4 INSTALL_CMOD)
 
 file(GLOB APP_SOURCES CONFIGURE_DEPENDS core/app/*.c)
 list(FILTER APP_SOURCES EXCLUDE REGEX "/(nats|sdl|sound|wav)[.]c$")
-add_executable(moonwire ${APP_SOURCES} ${PROGRAM_LUA_OBJECTS})
+add_executable(moonwire ${APP_SOURCES} ${SYSTEM_C}/process.c ${PROGRAM_LUA_OBJECTS})
 target_compile_definitions(moonwire PRIVATE MW_LUA_SHARE="${LUA_SHARE}" MW_LUA_LIB="${LUA_LIB}")
 set_target_properties(moonwire PROPERTIES ENABLE_EXPORTS ON) # for the system's Lua modules
 target_link_libraries(moonwire PRIVATE core lua ${LUV} PkgConfig::APP_LIBS ${CMAKE_DL_LIBS})

@@ -1,8 +1,5 @@
 # How others' code is fetched and built.
 include(FetchContent)
-if(POLICY CMP0135)
-  cmake_policy(SET CMP0135 NEW)
-endif()
 
 set(MOONWIRE_SOURCES ${PROJECT_BINARY_DIR}/sources CACHE PATH "Where the tarballs are cached; a missing one is downloaded")
 

@@ -10,6 +10,9 @@ e2e_packages=(curl chromium chromium-driver dpkg-dev file love xvfb xdotool libg
   python3-enet python3-dissononce python3-argon2 python3-cryptography python3-zstandard
   iproute2 nftables openssl strace)
 web_packages=(libwslay-dev libusrsctp-dev libssl-dev zlib1g-dev zopfli emscripten)
+windows_packages=(gcc-mingw-w64-x86-64-win32 libz-mingw-w64-dev lua-busted tcl)
+wine_packages=(wine wine64 unzip)
+mono_packages=(mono-runtime mono-devel unzip)
 fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(clang-format clang-tidy lua-check)
 
@@ -70,6 +73,16 @@ need_conda() {
   touch "$root/build/$1/installed"
 }
 
+# Puts the .NET SDK on the PATH. Debian has no package of it.
+need_dotnet() {
+  if ! command -v dotnet >/dev/null; then
+    need_conda dotnet dotnet-sdk=8.0.408
+    export DOTNET_ROOT=$root/build/dotnet/lib/dotnet
+    PATH=$DOTNET_ROOT:$PATH
+  fi
+  export DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1
+}
+
 # Puts TypeScript, ESLint and Prettier on the PATH.
 need_javascript_tools() {
   local dir=$root/build/javascript tools=(typescript@5.9.3 eslint@9.39.1 @eslint/js@9.39.1 globals@16.5.0 prettier@3.6.2)
@@ -89,9 +102,24 @@ build_for_browser() {
     flock 9
     export NODE_PATH=/usr/share/nodejs # Emscripten's modules, where a Node that is not Debian's own would not look
     [ -f "$dir/core.wasm" ] || echo "Building the client for browsers, which takes a minute or two the first time" >&2
-    fetch_sources browser-
+    fetch_sources portable-
     { emcmake cmake -S "$root" -B "$dir" -DCMAKE_BUILD_TYPE=MinSizeRel -DMOONWIRE_SOURCES="$root/build/sources" \
       -DMOONWIRE_NATIVE="$root/build" -DMOONWIRE_SQLITE_HEADER="$(pkg-config --variable=includedir sqlite3)/sqlite3.h" &&
+      cmake --build "$dir" --parallel "$(nproc)" --target "$@"; } 2>&1 | tee "$dir/build.log" | show_progress ||
+      { cat "$dir/build.log" >&2; exit 1; }
+  ) 9>"$dir/build.lock" </dev/null
+}
+
+# build_for_windows TARGET...: builds in build/windows. It needs the native build.
+build_for_windows() {
+  local dir=$root/build/windows prefix
+  mkdir -p "$dir"
+  (
+    flock 9
+    [ -f "$dir/moonwire.exe" ] || echo "Building for Windows, which takes a few minutes the first time" >&2
+    for prefix in portable- sqlite- windows-; do fetch_sources $prefix; done
+    { cmake -S "$root" -B "$dir" --toolchain "$root/packaging/mingw.cmake" -DCMAKE_BUILD_TYPE=Release \
+      -DMOONWIRE_SOURCES="$root/build/sources" -DMOONWIRE_NATIVE="$root/build" &&
       cmake --build "$dir" --parallel "$(nproc)" --target "$@"; } 2>&1 | tee "$dir/build.log" | show_progress ||
       { cat "$dir/build.log" >&2; exit 1; }
   ) 9>"$dir/build.lock" </dev/null

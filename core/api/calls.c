@@ -8,7 +8,7 @@ const char *mw_error(const mw_node *node) {
 }
 
 mw_result mw_serve(mw_node *node, mw_value *options, mw_value **info) {
-    if (node && !node->script.sides[MW_SERVER]) {
+    if (node && !node->core->script.sides[MW_SERVER]) {
         mw_free(options);
         if (info) *info = NULL;
         return mw_fail(node, MW_FAILED, "this is the client-only library; link libmoonwire to serve");
@@ -17,12 +17,15 @@ mw_result mw_serve(mw_node *node, mw_value *options, mw_value **info) {
 }
 
 mw_result mw_join(mw_node *node, mw_value *options, mw_value **info) {
-    return mw_game_call(node, "join", MW_ACTS, &options, 1, info);
+    bool rejoins = mw_to_bool(mw_get(options, "reconnect"));
+    mw_result result = mw_game_call(node, "join", MW_ACTS, &options, 1, info);
+    if (result == MW_OK) node->rejoins = rejoins;
+    return result;
 }
 
 mw_result mw_pair(mw_node *server, mw_node *client, uint64_t latency_ns) {
     if (!server || !client) return MW_MALFORMED;
-    const mw_state *host = &server->state, *guest = &client->state;
+    const mw_state *host = &server->core->state, *guest = &client->core->state;
     mw_result result = MW_OK;
     if (server->in_game_function || client->in_game_function) result = mw_fail_plainly(server, MW_BUSY);
     else if (!host->time.tick_hz || !host->hub.is_server || !guest->time.tick_hz || guest->hub.is_server ||
@@ -36,16 +39,16 @@ mw_result mw_host(mw_node *server, mw_node *client) {
     mw_result result = mw_pair(server, client, 0);
     if (result != MW_OK) return result;
     return mw_game_call(server, "host", MW_ACTS,
-                        MW_ARGUMENTS(mw_new_bytes(client->state.hub.identity.public, MW_KEY_BYTES)), NULL);
+                        MW_ARGUMENTS(mw_new_bytes(client->core->state.hub.identity.public, MW_KEY_BYTES)), NULL);
 }
 
 double mw_now(const mw_node *node) {
-    return node ? node->state.time.game_s : 0;
+    return node ? node->core->state.time.game_s : 0;
 }
 
 mw_value *mw_poll(mw_node *node) {
     if (!node) return NULL;
-    if (node->next_event == mw_count(node->events) && node->state.has_notices) {
+    if (node->next_event == mw_count(node->events) && node->core->state.has_notices) {
         mw_free(node->events);
         node->next_event = 0;
         mw_game_call(node, "poll", MW_ACTS, NULL, 0, &node->events);
@@ -55,10 +58,6 @@ mw_value *mw_poll(mw_node *node) {
 
 mw_result mw_stop(mw_node *node, const char *why) {
     return mw_game_call(node, "stop", MW_ACTS, MW_ARGUMENTS(mw_new_string(why)), NULL);
-}
-
-int mw_is_connected(const mw_node *node) {
-    return node && mw_hub_busy(&node->state.hub);
 }
 
 mw_result mw_request(mw_node *node, const char *name, mw_value *fields, uint64_t *token) {
@@ -84,6 +83,10 @@ mw_result mw_say(mw_node *node, const char *line) {
 
 mw_result mw_watch(mw_node *node, const char *type) {
     return mw_game_call(node, "watch", MW_ACTS, MW_ARGUMENTS(mw_new_string(type)), NULL);
+}
+
+mw_result mw_unwatch(mw_node *node, const char *type) {
+    return mw_game_call(node, "unwatch", MW_ACTS, MW_ARGUMENTS(mw_new_string(type)), NULL);
 }
 
 mw_result mw_players(mw_node *node, mw_value **list) {

@@ -1,5 +1,7 @@
 /* The functions of moonwire.h that read entities. A game calls them for every entity in every frame, so they read the
  * world directly. Lua runs only when a name is not found, to word the error. */
+#include "api/entities.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,13 +17,13 @@ static bool is_named(const mw_table *table, const char *name) {
     return strcmp(strchr(name, '.') ? full : strchr(full, '.') + 1, name) == 0;
 }
 
-static mw_result find_table(mw_node *node, const char *name, const mw_table **out) {
+mw_result mw_find_table(mw_node *node, const char *name, const mw_table **out) {
     if (!node) return MW_MALFORMED;
-    const mw_world *world = &node->state.world;
+    const mw_world *world = &node->core->state.world;
     size_t matches = 0;
     for (uint32_t id = 1; name && id <= world->last_table; id++) {
         const mw_table *table = mw_world_table(world, id);
-        if (!table || table->use != MW_ENTITIES || table->layout->hidden || !node->script.instances[table->mod])
+        if (!table || table->use != MW_ENTITIES || table->layout->hidden || !node->core->script.instances[table->mod])
             continue;
         if (!is_named(table, name)) continue;
         *out = table;
@@ -37,7 +39,7 @@ static mw_result find_table(mw_node *node, const char *name, const mw_table **ou
 /* A `despawn` listener can still read its entity, and so can a function of the game that the listener calls. */
 static mw_result find_entity(mw_node *node, uint64_t id, const mw_entity **out) {
     if (!node) return MW_MALFORMED;
-    const mw_entity *entity = *out = mw_map_get(&node->state.world.entities, id);
+    const mw_entity *entity = *out = mw_map_get(&node->core->state.world.entities, id);
     if (entity && !entity->table->layout->hidden && (!entity->dead || node->in_game_function)) return MW_OK;
     mw_fail(node, MW_NOT_FOUND, "there is no entity #%" PRId64 " here", (int64_t)id);
     return MW_NOT_FOUND;
@@ -54,7 +56,7 @@ static mw_result give(mw_node *node, mw_value *value, mw_value **out) {
 mw_result mw_entities(mw_node *node, const char *type, mw_value **list) {
     const mw_table *table;
     if (list) *list = NULL;
-    mw_result result = find_table(node, type, &table);
+    mw_result result = mw_find_table(node, type, &table);
     if (result != MW_OK) return result;
     uint64_t *ids = calloc(table->count + 1, sizeof *ids);
     if (!ids) return mw_fail_plainly(node, MW_NO_MEMORY);
@@ -78,10 +80,10 @@ static mw_result encode_key(mw_node *node, const mw_value *key, mw_buf *out) {
 mw_result mw_find(mw_node *node, const char *type, mw_value *key, uint64_t *entity) {
     const mw_table *table = NULL;
     mw_buf encoded = {0};
-    mw_result result = key && key->failure ? mw_fail_plainly(node, key->failure) : find_table(node, type, &table);
+    mw_result result = key && key->failure ? mw_fail_plainly(node, key->failure) : mw_find_table(node, type, &table);
     if (result == MW_OK) result = encode_key(node, key, &encoded);
     const mw_entity *found =
-        result == MW_OK ? mw_world_find_key(&node->state.world, table, mw_buf_bytes(&encoded)) : NULL;
+        result == MW_OK ? mw_world_find_key(&node->core->state.world, table, mw_buf_bytes(&encoded)) : NULL;
     if (result == MW_OK && !mw_entity_exists(found)) {
         result = mw_type_of(key) == MW_IS_STRING
                      ? mw_fail(node, MW_NOT_FOUND, "no %s has the key \"%s\"", type, mw_to_string(key, NULL))
@@ -100,12 +102,12 @@ static bool is_known(const void *state, mw_ref ref) {
 /* A field that this side does not hold is nil, and so is a reference to what is not here. */
 static mw_value *read_field(mw_node *node, const mw_entity *entity, uint32_t field) {
     const mw_type *layout = entity->table->layout;
-    if (!mw_world_holds(&node->state.world, layout, field)) return NULL;
-    mw_buf *plain = &node->script.scratch;
+    if (!mw_world_holds(&node->core->state.world, layout, field)) return NULL;
+    mw_buf *plain = &node->core->script.scratch;
     mw_reader typed = mw_reader_of(mw_entity_field(entity, field));
     mw_buf_clear(plain);
     const mw_type *type = layout->fields[field].type;
-    mw_convert_to_plain(type, &typed, type->is_room ? NULL : &(mw_ref_filter){is_known, &node->state}, plain);
+    mw_convert_to_plain(type, &typed, type->is_room ? NULL : &(mw_ref_filter){is_known, &node->core->state}, plain);
     return plain->failed ? mw_tree_lost() : mw_tree_decode_one(mw_buf_bytes(plain));
 }
 
@@ -156,8 +158,8 @@ mw_result mw_smooth(mw_node *node, uint64_t id, const char *field, mw_value **va
         return mw_fail(node, MW_FAILED, "mw_smooth needs a number or a vector, and \"%s\" is neither", field);
     }
     mw_numbers drawn;
-    if (!node->state.hub.is_server &&
-        mw_smoothing_draw(&mw_client_of(&node->script)->smoothing, entity, (uint32_t)index, &drawn))
+    if (!node->core->state.hub.is_server &&
+        mw_smoothing_draw(&mw_client_of(&node->core->script)->smoothing, entity, (uint32_t)index, &drawn))
         return give(node, new_numbers(layout->fields[index].type, drawn), value);
     return give(node, read_field(node, entity, (uint32_t)index), value);
 }
@@ -165,7 +167,7 @@ mw_result mw_smooth(mw_node *node, uint64_t id, const char *field, mw_value **va
 mw_result mw_bound(mw_node *node, const char *type, int64_t local_id, uint64_t *entity) {
     const mw_table *table;
     if (entity) *entity = 0;
-    mw_result result = find_table(node, type, &table);
+    mw_result result = mw_find_table(node, type, &table);
     if (result != MW_OK) return result;
     if (local_id == INT64_MIN) return mw_fail(node, MW_FAILED, "a local id cannot be INT64_MIN");
     const mw_entity *found = mw_map_get(&table->locals, mw_local_key(local_id));

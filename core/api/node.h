@@ -1,9 +1,7 @@
-/* A node: its state, its scripts, its two possible sides, and the update that drives them. */
+/* A node, as moonwire.h has it: a core, and what the game has given it or is still to be given. */
 #pragma once
 
-#include "base/ticker.h"
-#include "moonwire.h"
-#include "script/script.h"
+#include "api/core.h"
 
 typedef struct {
     mw_game_fn function;
@@ -11,14 +9,13 @@ typedef struct {
 } mw_game_function;
 
 struct mw_node {
-    mw_state state;
-    mw_script script;
-    mw_ticker ticker;
-    uint64_t disk_poll_ns; /* the wait before the next look at the writer; it doubles until the next tick */
-    uint64_t first_update_ns;
-    bool updated;
+    mw_core *core; /* the one that every call acts on */
 
-    /* For moonwire.h */
+    /* A client that reconnects by itself does that with a new core. See rejoin.h. */
+    bool rejoins, is_rejoining;
+    mw_core *candidate, *retired;
+    uint64_t retired_until_ns;
+
     mw_buf error;
     mw_value *events; /* a list of those that the trusted VM last handed over */
     size_t next_event;
@@ -26,6 +23,8 @@ struct mw_node {
     bool in_game_function;
 };
 
+/* Makes a core whose mods call this node's functions. Returns NULL if memory runs out. */
+mw_core *mw_node_new_core(mw_node *node);
 /* Calls an entry of the trusted VM with plain values. `out` gets its results, or after MW_FAILED the error's text. */
 mw_result mw_node_call(mw_node *node, const char *entry, mw_bytes arguments, mw_buf *out);
 /* Connects two nodes in memory. False means out of memory. */

@@ -74,6 +74,8 @@ static const mw_api api = {
     .smooth = mw_smooth,
     .now = mw_now,
     .inputs_due = mw_inputs_due,
+    .unwatch = mw_unwatch,
+    .read_rows = mw_read_rows,
 };
 
 const mw_api *mw_get_api(uint32_t version) {

@@ -6,13 +6,13 @@
 #include "client/state.h"
 
 static mw_client *client_of(const mw_node *node) {
-    return (mw_client *)node->script.sides[MW_CLIENT];
+    return (mw_client *)node->core->script.sides[MW_CLIENT];
 }
 
 static mw_result require_voice(mw_node *node) {
     if (!node) return MW_MALFORMED;
     if (node->in_game_function) return mw_fail_plainly(node, MW_BUSY);
-    if (!node->state.time.tick_hz || node->state.hub.is_server)
+    if (!node->core->state.time.tick_hz || node->core->state.hub.is_server)
         return mw_fail(node, MW_FAILED, "this only works on a client");
     const char *problem = client_of(node)->has_codec ? NULL : mw_codec_problem();
     client_of(node)->has_codec = !problem;
@@ -30,7 +30,7 @@ mw_result mw_speak(mw_node *node, const int16_t *samples, size_t count, double t
         return mw_fail(node, MW_FAILED, "the threshold must be from 0 to 1, not %g", threshold);
     mw_capture *capture = &client_of(node)->capture;
     capture->threshold = threshold;
-    if (!count || mw_capture_write(capture, samples, count, node->state.time.real_s)) return MW_OK;
+    if (!count || mw_capture_write(capture, samples, count, node->core->state.time.real_s)) return MW_OK;
     return mw_fail_plainly(node, MW_NO_MEMORY);
 }
 
@@ -42,7 +42,7 @@ mw_result mw_stop_speaking(mw_node *node) {
 
 mw_result mw_hear(mw_node *node, int16_t *samples, size_t count) {
     mw_result result = require_samples(node, samples, count);
-    if (result == MW_OK && !mw_mixer_read(&client_of(node)->mixer, samples, count, node->state.time.real_s))
+    if (result == MW_OK && !mw_mixer_read(&client_of(node)->mixer, samples, count, node->core->state.time.real_s))
         result = mw_fail_plainly(node, MW_NO_MEMORY);
     if (result != MW_OK && samples) memset(samples, 0, count * sizeof *samples);
     return result;

@@ -22,5 +22,5 @@ bool mw_listen_on_gateway(mw_node *node, mw_gateway_carrier *gateway, uint32_t p
     static const mw_role role = {take_out_of_band, mw_listen_find_slot, may_send};
     mw_transport *net = mw_listen_on(&gateway->carrier, &role, players);
     if (net) net->reset_scope = UINT16_MAX + 1;
-    return net && mw_hub_add_link(&node->state.hub, &net->link, NULL);
+    return net && mw_hub_add_link(&node->core->state.hub, &net->link, NULL);
 }

@@ -1,13 +1,11 @@
 /* The program is lua/moonwire/program/cli; this gives it a VM and its C modules. */
-#include <fcntl.h>
 #include <lauxlib.h>
-#include <locale.h>
 #include <lualib.h>
-#include <signal.h>
 #include <sqlite3.h>
 #include <stdio.h>
 
 #include "app/app.h"
+#include "os/process.h"
 #include "script/crypto.h"
 #include "script/unicode.h"
 #include "vm/embedded.h"
@@ -19,13 +17,15 @@ static void prepare_require(lua_State *L) {
     static const luaL_Reg modules[] = {
         {"moonwire.core", luaopen_moonwire_core},
         {"moonwire.crypto", luaopen_moonwire_crypto},
-        {"moonwire.curses", luaopen_moonwire_curses},
-        {"moonwire.microhttpd", luaopen_moonwire_microhttpd},
         {"moonwire.unicode", luaopen_moonwire_unicode},
-        {"moonwire.inotify", luaopen_moonwire_inotify},
         {"moonwire.output", luaopen_moonwire_output},
         {"moonwire.simnet", luaopen_moonwire_simnet},
         {"moonwire.udp", luaopen_moonwire_udp},
+#ifdef __linux__
+        {"moonwire.curses", luaopen_moonwire_curses},
+        {"moonwire.inotify", luaopen_moonwire_inotify},
+        {"moonwire.microhttpd", luaopen_moonwire_microhttpd},
+#endif
 #ifdef MW_SDL_LIBRARY
         {"moonwire.sound", luaopen_moonwire_sound},
         {"moonwire.wav", luaopen_moonwire_wav},
@@ -40,12 +40,18 @@ static void prepare_require(lua_State *L) {
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     luaL_setfuncs(L, modules, 0);
 
-    /* Only the system's libraries: never the working folder's, nor LUA_PATH's. */
+    /* Only the system's libraries: never the working folder's, nor LUA_PATH's. On Windows they come with the program,
+     * and program/base/windows.lua finds them. */
     lua_getglobal(L, "package");
+#ifdef MW_LUA_SHARE
     lua_pushliteral(L, MW_LUA_SHARE "/?.lua;" MW_LUA_SHARE "/?/init.lua");
-    lua_setfield(L, -2, "path");
     lua_pushliteral(L, MW_LUA_LIB "/?.so");
-    lua_setfield(L, -2, "cpath");
+#else
+    lua_pushliteral(L, "");
+    lua_pushliteral(L, "");
+#endif
+    lua_setfield(L, -3, "cpath");
+    lua_setfield(L, -2, "path");
     lua_getfield(L, -1, "searchers");
     lua_pushcfunction(L, mw_embedded_search);
     lua_rawseti(L, -2, 4);
@@ -71,13 +77,8 @@ static int run(lua_State *L) {
 
 int main(int argc, char **argv) {
     (void)argc;
-    /* A closed standard stream must not be mistaken later for a socket that took its number. */
-    for (int fd = 0; fd <= 2; fd++) {
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0) return 1;
-    }
-    (void)setlocale(LC_CTYPE, "C.UTF-8");
-    (void)signal(SIGPIPE, SIG_IGN);
-    (void)signal(SIGXFSZ, SIG_IGN);                   /* a write past a limit on file size fails, as on a full disk */
+    argv = mw_process_start(argv);
+    if (!argv) return 1;
     (void)sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* its statistics take a lock at each allocation */
     mw_watchdog_start();
     mw_huge_pages_start();

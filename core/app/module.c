@@ -1,9 +1,8 @@
-#include <sys/stat.h>
-
 #include "api/node.h"
 #include "app/app.h"
 #include "gateway/gateway.h"
 #include "os/files.h"
+#include "os/process.h"
 #include "script/crypto.h"
 #include "script/plain.h"
 #include "script/unicode.h"
@@ -45,7 +44,7 @@ static int node_update(lua_State *L) {
     lua_pushinteger(L, (lua_Integer)mw_update(node, now_ns));
     mw_watchdog_watch(NULL);
     mw_huge_pages_step();
-    lua_pushboolean(L, node->state.has_notices);
+    lua_pushboolean(L, node->core->state.has_notices);
     return 2;
 }
 
@@ -128,12 +127,17 @@ static int core_identify(lua_State *L) {
 
 static int core_keep_files_private(lua_State *L) {
     (void)L;
-    umask(S_IRWXG | S_IRWXO);
+    mw_process_keep_files_private();
     return 0;
 }
 
 static int core_sync(lua_State *L) {
     lua_pushboolean(L, mw_file_sync(luaL_checkstring(L, 1)));
+    return 1;
+}
+
+static int core_has_writer(lua_State *L) {
+    lua_pushboolean(L, mw_file_has_writer(luaL_checkstring(L, 1)));
     return 1;
 }
 
@@ -146,6 +150,7 @@ int luaopen_moonwire_core(lua_State *L) {
     static const luaL_Reg functions[] = {{"node", core_node},
                                          {"pair", core_pair},
                                          {"sync", core_sync},
+                                         {"has_writer", core_has_writer},
                                          {"identify", core_identify},
                                          {"keep_files_private", core_keep_files_private},
                                          {NULL, NULL}};

@@ -23,7 +23,7 @@ void mw_opus_decoder_destroy(mw_opus_decoder *decoder) {
     X(encoder_get_size) \
     X(encoder_init) X(encoder_ctl) X(encode) X(decoder_get_size) X(decoder_init) X(decoder_ctl) X(decode)
 #define MEMBER(name) __typeof__(&opus_##name) name; /* NOLINT(bugprone-macro-parentheses): it is a declaration */
-#define SYMBOL(name) {"opus_" #name, &opus->name},
+#define SYMBOL(name) MW_SYMBOL(opus_##name, &opus->name),
 
 /* Each encoder and decoder has its own copy of these, because nodes on different threads share nothing. */
 typedef struct {

@@ -38,6 +38,7 @@
 #define MW_MAX_CALL_DEPTH 64
 /* Lua limits the nesting of C calls in each VM, but not their sum. A mod's VM is entered only within these. */
 #define MW_MAX_CALL_STACK_BYTES MW_MIB
+#define MW_MIN_STACK_LEFT_BYTES (640 * MW_KIB) /* for the 200 nested C calls that Lua allows one more VM */
 #define MW_MAX_ENGINE_STACK_CALLS 400 /* each can take 1 KiB, the last VM adds 200, and Chromium has under 1 MiB */
 #define MW_MAX_CHAIN_DEPTH 64
 #define MW_MAX_CHAIN_CALLS 100000

@@ -19,7 +19,8 @@ bool mw_rtc_listen(mw_gateway *gateway, const mw_addresses *local) {
     for (int is_ipv4 = 0; is_ipv4 <= 1; is_ipv4++) {
         const mw_socket *socket = mw_udp_socket(gateway->udp, is_ipv4);
         struct epoll_event event = {EPOLLIN};
-        if (socket && epoll_ctl(gateway->epoll, EPOLL_CTL_ADD, mw_socket_descriptor(socket), &event) != 0) return false;
+        if (socket && epoll_ctl(gateway->epoll, EPOLL_CTL_ADD, (int)mw_socket_descriptor(socket), &event) != 0)
+            return false;
     }
     return true;
 }

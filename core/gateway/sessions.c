@@ -99,8 +99,8 @@ static bool gateway_receive(mw_carrier *carrier, mw_datagram *datagram) {
         if (!read_more(self)) return false;
     }
     mw_reader reader = mw_reader_of(mw_buf_bytes(&self->inbox));
-    mw_read_raw(&reader, self->inbox_read);
-    memcpy(&datagram->route, mw_read_raw(&reader, sizeof datagram->route).data, sizeof datagram->route);
+    memcpy(&datagram->route, self->inbox.data + self->inbox_read, sizeof datagram->route);
+    mw_read_raw(&reader, self->inbox_read + sizeof datagram->route);
     datagram->size = mw_read_blob(&reader, SIZE_MAX).size;
     self->inbox_read = self->inbox.size - reader.left;
     datagram->data = self->inbox.data + self->inbox_read - datagram->size;

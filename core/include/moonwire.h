@@ -2,8 +2,8 @@
  *
  * Threads. A node is one server or one client. The library has no loop or signal handler, and nodes share nothing.
  * A node, and any two joined by mw_pair or mw_host, must be used by one thread at a time. So must a value. The library
- * starts threads only to write a server's database (see the option `writer_thread`), hash a password or look up a name.
- * A lookup can outlive its node, so never unload the library.
+ * starts threads only to time scripts, write a server's database (see the option `writer_thread`), hash a password,
+ * look up a name or make a web request. Some outlive their node, so never unload the library.
  *
  * Ownership. An `mw_value *` that you pass is taken, even if the call fails. One that you are given is yours, to pass
  * on or to mw_free. A `const mw_value *` is only lent: a part of a value lives as long as the whole. Strings are
@@ -25,7 +25,7 @@ extern "C" {
 
 #define MW_VERSION "0.1.0"
 
-#ifdef __GNUC__
+#if defined(__GNUC__) && !defined(_WIN32)
 #pragma GCC visibility push(default)
 #endif
 
@@ -126,11 +126,11 @@ mw_value *mw_poll(mw_node *node);
 /* Saves, and starts saying goodbye; a server passes on `why`, which may be NULL. Go on updating while mw_is_connected.
  */
 mw_result mw_stop(mw_node *node, const char *why);
-/* Whether any connection is being made, open, or saying goodbye. */
+/* Whether any connection is being made, open, or saying goodbye, or the node is going to reconnect. */
 int mw_is_connected(const mw_node *node);
 
-/* Promises to call mw_interrupt every few milliseconds while a call into the node is running. Scripts then run at
- * full speed. Without that promise a hook enforces their time budget, at about a third of the speed. */
+/* Promises to call mw_interrupt every few milliseconds while a call into the node is running. The library then starts
+ * no thread to time this node's scripts. Few games need that. */
 void mw_use_watchdog(mw_node *node);
 /* Stops a script that is over its time budget. Safe in a signal handler on the thread that is running the node. */
 void mw_interrupt(mw_node *node);
@@ -157,9 +157,28 @@ mw_result mw_read(mw_node *node, uint64_t entity, const char *field, mw_value **
 /* A number or vector field as it should be drawn in this frame, like mw.smooth. An integer may read as a float. On a
  * server it is the value that mw_read gives. */
 mw_result mw_smooth(mw_node *node, uint64_t entity, const char *field, mw_value **value);
+
+/* The game's own arrays for mw_read_rows. Any of them may be NULL. */
+typedef struct {
+    size_t capacity;    /* how many rows the arrays have room for */
+    size_t width;       /* how many numbers the fields make for each row */
+    uint64_t *entities; /* one for each row */
+    int64_t *local_ids; /* likewise; INT64_MIN for an entity that is not bound */
+    double *numbers;    /* `width` for each row */
+    size_t count;       /* set to how many entities there are, which may be more than `capacity` */
+} mw_rows;
+
+/* Reads some fields of every entity of a type, in no fixed order, and allocates nothing. `fields` has up to 32 names,
+ * separated by spaces. A vector makes two or three numbers. A number, a bool, an enum's index from 0, and an entity's
+ * or a player's id each make one. Nil is NaN. With `smooth`, numbers and vectors are as mw_smooth gives them; like
+ * that, it then takes memory when an entity is first drawn. */
+mw_result mw_read_rows(mw_node *node, const char *type, const char *fields, int smooth, mw_rows *rows);
+
 /* Asks for `spawn`, `change` and `despawn` events, starting with a `spawn` for each that exists.
  * A client may ask before it has joined; and either side, as "mod.Type", before that mod is loaded. */
 mw_result mw_watch(mw_node *node, const char *type);
+/* Ends those events, and drops the changes that no mw_poll has collected yet. A type that is not watched is ignored. */
+mw_result mw_unwatch(mw_node *node, const char *type);
 /* A list of those online, each a table with `player`, `name` and `ping`; a client's own has `me`. One who is in a
  * room has `room`, which a client knows only for its own. On a client they may have `speaking` and `muted` too. */
 mw_result mw_players(mw_node *node, mw_value **list);
@@ -301,12 +320,14 @@ typedef struct {
     mw_result (*smooth)(mw_node *node, uint64_t entity, const char *field, mw_value **value);
     double (*now)(const mw_node *node);
     mw_result (*inputs_due)(mw_node *node, const char *name, uint64_t *count);
+    mw_result (*unwatch)(mw_node *node, const char *type);
+    mw_result (*read_rows)(mw_node *node, const char *type, const char *fields, int smooth, mw_rows *rows);
 } mw_api;
 
 /* A table that is never freed; NULL if the library is older than this version. */
 const mw_api *mw_get_api(uint32_t version);
 
-#ifdef __GNUC__
+#if defined(__GNUC__) && !defined(_WIN32)
 #pragma GCC visibility pop
 #endif
 

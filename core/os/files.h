@@ -25,6 +25,8 @@ typedef struct {
 } mw_file_identity;
 /* Also fails, with EAGAIN, if the file changed so lately that another write could still get the same times. */
 bool mw_file_stamp(const char *path, mw_file_identity *stamp);
+/* Whether some program has the file open for writing. Only Windows tells that; elsewhere this is false. */
+bool mw_file_has_writer(const char *path);
 /* Sets the time of the last modification to now. */
 bool mw_file_touch(const char *path);
 /* Cuts a file down to this size. */

@@ -2,14 +2,13 @@
 
 #define CURL_DISABLE_TYPECHECK /* its macros would hide the members of `curl` */
 #include <curl/curl.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 
 #include "moonwire.h"
 #include "os/library.h"
 #include "os/special_addresses.h"
+#include "os/system_address.h"
 #include "os/thread.h"
 
 #define LIBRARY "libcurl.so.4"
@@ -23,7 +22,7 @@
     X(url_cleanup)
 /* clang-format on */
 #define MEMBER(name) __typeof__(&curl_##name) name; /* NOLINT(bugprone-macro-parentheses) */
-#define SYMBOL(name) {"curl_" #name, &curl.name},
+#define SYMBOL(name) MW_SYMBOL(curl_##name, &curl.name),
 
 static struct { FUNCTIONS(MEMBER) } curl;
 
@@ -45,8 +44,9 @@ static void load(void) {
 }
 
 static void *load_once(void *unused) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
+    static atomic_bool has_begun;
+    if (!atomic_exchange(&has_begun, true)) load();
+    while (state == MW_HTTP_LOADING) mw_sleep_ms(1);
     return unused;
 }
 
@@ -127,7 +127,7 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
     mw_address address = mw_address_from_system(&to->addr);
     if (may_connect(self, address.ip)) {
         self->has_allowed = true;
-        return socket(to->family, to->socktype | SOCK_CLOEXEC, to->protocol);
+        return (curl_socket_t)mw_system_socket(to->family, to->socktype, to->protocol);
     }
     /* The denial names an IPv4 address if there is one, since local services most often listen on that. */
     if (!self->has_refused || mw_is_ipv4(&address)) memcpy(self->result.refused, address.ip, MW_IP_BYTES);

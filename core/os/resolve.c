@@ -1,11 +1,10 @@
 #include "os/resolve.h"
 
-#include <arpa/inet.h>
-#include <netdb.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "os/system_address.h"
 #include "os/thread.h"
 
 struct mw_lookup {
@@ -25,6 +24,7 @@ static bool read_ip(const mw_name *name, mw_addresses *found) {
 
 void mw_resolve(const mw_name *name, mw_addresses *found) {
     struct addrinfo *list;
+    mw_sockets_start();
     if (read_ip(name, found) ||
         getaddrinfo(name->host, NULL, &(struct addrinfo){.ai_socktype = SOCK_DGRAM}, &list) != 0)
         return;

@@ -52,7 +52,7 @@ size_t mw_socket_capacity(const mw_socket *self);
 /* The address from which a datagram to `remote` would leave, or zeros if there is no way there. */
 mw_address mw_socket_source(const mw_socket *self, const mw_address *remote);
 /* For an event loop to wait on. */
-int mw_socket_descriptor(const mw_socket *self);
+intptr_t mw_socket_descriptor(const mw_socket *self);
 
 /* Reads a `struct sockaddr` of either family. */
 mw_address mw_address_from_system(const void *system);

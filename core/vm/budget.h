@@ -1,9 +1,10 @@
 /* Stops a mod's callback that runs for too long.
  *
  * Time is the thread's CPU time, so a busy machine blames no mod. Reading that clock is a system call, so starting a
- * callback only changes a serial number. mw_budget_poll, called by the host's watchdog or else by a count hook, notices
- * when one serial has been running for too long. It then sets a hook that raises at every instruction until the
- * callback is over, so no pcall can outlast it. C functions that could run for long call mw_budget_step. */
+ * callback only changes a serial number. mw_budget_poll, called by the host's watchdog, by alarm.h, or where there is
+ * neither by a count hook, notices when one serial has been running for too long. It then sets a hook that raises at
+ * every instruction until the callback is over, so no pcall can outlast it. C functions that could run for long call
+ * mw_budget_step. */
 #pragma once
 
 #include "vm/errors.h"

@@ -55,7 +55,7 @@ bool mw_runtime_is_too_deep(const mw_runtime *runtime) {
     if (!runtime->depth) return false;
     uintptr_t used_bytes = runtime->stack_start - (uintptr_t)__builtin_frame_address(0); /* a stack grows downwards */
     return runtime->depth >= MW_MAX_CALL_DEPTH || used_bytes > MW_MAX_CALL_STACK_BYTES ||
-           engine_stack_calls(runtime) > MW_MAX_ENGINE_STACK_CALLS;
+           engine_stack_calls(runtime) > MW_MAX_ENGINE_STACK_CALLS || mw_stack_left_bytes() < MW_MIN_STACK_LEFT_BYTES;
 }
 
 mw_error_code mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context) {
@@ -64,7 +64,7 @@ mw_error_code mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context) {
     lua_pushcfunction(vm->L, run_job);
     lua_pushlightuserdata(vm->L, &work);
     mw_locale *locale = mw_locale_use(runtime->c_locale);
-    if (locale != runtime->c_locale) runtime->host_locale = locale;
+    if (!runtime->depth || locale != runtime->c_locale) runtime->host_locale = locale;
     if (!runtime->depth++) runtime->stack_start = (uintptr_t)__builtin_frame_address(0);
     lua_State *callee = vm->trusted ? NULL : vm->L;
     int outer_calls = runtime->outer_calls;

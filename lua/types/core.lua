@@ -68,4 +68,9 @@ function core.keep_files_private() end
 ---@return boolean ok
 function core.sync(path) end
 
+--- Whether some program has the file open for writing. Only Windows tells that.
+---@param path string
+---@return boolean
+function core.has_writer(path) end
+
 return core

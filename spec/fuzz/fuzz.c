@@ -74,7 +74,7 @@ static void greet(mw_bytes greeting) {
     mw_link *ends[2];
     mw_write_raw(&hub.greeting, greeting);
     scene_require(mw_memory_link_pair(ends, 0, MW_PROTOCOL_CODE) && mw_hub_add_link(&hub, ends[0], NULL) &&
-                      mw_hub_add_link(&stage.server->state.hub, ends[1], NULL),
+                      mw_hub_add_link(&stage.server->core->state.hub, ends[1], NULL),
                   "no link");
     for (int step = 0; step < 2; step++) {
         mw_hub_poll(&hub, stage.now_ns);
@@ -116,7 +116,7 @@ static void handshake(mw_bytes bytes) {
 
 /* The first byte is the channel, and the rest is what a seal held. */
 static void feed(mw_node *node, mw_bytes bytes) {
-    mw_hub *hub = &node->state.hub;
+    mw_hub *hub = &node->core->state.hub;
     mw_peer *peer = hub->peers.items[0];
     mw_reader input = mw_reader_of(bytes);
     mw_channel channel = mw_read_byte(&input) % MW_CHANNEL_COUNT;
@@ -133,7 +133,7 @@ static void feed(mw_node *node, mw_bytes bytes) {
 /* A server takes only the next predicted input, so the numbers start again whenever none waits. Otherwise each seed
  * would reach a handler only once. */
 static void to_server(mw_bytes bytes) {
-    const mw_peer *peer = stage.server->state.hub.peers.items[0];
+    const mw_peer *peer = stage.server->core->state.hub.peers.items[0];
     mw_input_buffer *buffer = peer->input_buffer;
     if (buffer && !buffer->inputs.count) buffer->steering.progress.received = buffer->steering.progress.ran = 0;
     feed(stage.server, bytes);
@@ -172,7 +172,7 @@ static void values(mw_bytes bytes) {
                   "the two readers of a uint differ");
     while (plain.left) mw_value_check(&plain, NULL);
     if (!plain.failed) mw_free(mw_tree_decode(bytes));
-    check_delta(stage.server->state.world.tables[2]->first, bytes);
+    check_delta(stage.server->core->state.world.tables[2]->first, bytes);
     scene_call(stage.server, "values", bytes);
 }
 
@@ -180,7 +180,8 @@ static void out_of_band(mw_bytes bytes) {
     uint8_t page[MW_MAX_PAGE_BYTES];
     mw_ignored why;
     stage.now_ns += MW_NS_PER_S / MW_QUERIES_PER_S_PER_ADDRESS;
-    scene_require(mw_listing_answer(&stage.server->state.hub.listing, bytes, 1, stage.now_ns, page, &why) <= bytes.size,
+    scene_require(mw_listing_answer(&stage.server->core->state.hub.listing, bytes, 1, stage.now_ns, page, &why) <=
+                      bytes.size,
                   "a page is larger than its query");
     scene_call(stage.server, "out_of_band", bytes);
 }
@@ -201,7 +202,7 @@ static void add_listener(void) {
     listener.events.received = hear;
     mw_write_raw(&listener.greeting, scene_call(stage.server, "listener_greeting", MW_NO_BYTES));
     scene_require(mw_memory_link_pair(ends, 0, MW_PROTOCOL_CODE) && mw_hub_add_link(&listener, ends[0], NULL) &&
-                      mw_hub_add_link(&stage.server->state.hub, ends[1], NULL),
+                      mw_hub_add_link(&stage.server->core->state.hub, ends[1], NULL),
                   "no link");
     for (int step = 0; step < 6; step++) {
         mw_hub_poll(&listener, stage.now_ns);
@@ -213,7 +214,7 @@ static void add_listener(void) {
 /* The listener must get a sound frame unchanged, and nothing of any other. One comes in each tick, within the rates. */
 static void speak(mw_bytes frame) {
     static mw_buf expected;
-    mw_hub *hub = &stage.server->state.hub;
+    mw_hub *hub = &stage.server->core->state.hub;
     mw_peer *speaker = hub->peers.items[0];
     mw_buf_clear(&heard);
     mw_buf_clear(&expected);
@@ -240,7 +241,7 @@ static void read_voice(mw_bytes packet) {
 
 /* The bytes are tried as a client's frame, as a server's packet, and as the routes that a new host takes over. */
 static void voice(mw_bytes bytes) {
-    mw_hub *hub = &stage.server->state.hub;
+    mw_hub *hub = &stage.server->core->state.hub;
     if (hub->peers.count < 2) add_listener();
     speak(bytes);
     read_voice(bytes);
@@ -254,7 +255,7 @@ static void voice(mw_bytes bytes) {
 
 static void in_lua(mw_bytes bytes) {
     scene_call(stage.server, name, bytes);
-    if (stage.server->state.has_notices) scene_step(&stage);
+    if (stage.server->core->state.has_notices) scene_step(&stage);
 }
 
 static const struct target {

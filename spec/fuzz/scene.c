@@ -19,7 +19,7 @@ __attribute__((no_sanitize("address", "undefined"))) static void count_line(lua_
 }
 
 void scene_trace(mw_node *node) {
-    lua_sethook(node->script.instances[MW_TRUSTED]->vm.L, count_line, LUA_MASKLINE, 0);
+    lua_sethook(node->core->script.instances[MW_TRUSTED]->vm.L, count_line, LUA_MASKLINE, 0);
 }
 
 _Noreturn void scene_fail(mw_bytes why) {
@@ -52,7 +52,7 @@ void scene_step(scene *self) {
     mw_node *nodes[] = {self->server, self->client};
     for (size_t i = 0; i < 2; i++) {
         if (nodes[i]) mw_update(nodes[i], self->now_ns);
-        if (nodes[i] && nodes[i]->state.has_notices) scene_call(nodes[i], "require_no_fault", MW_NO_BYTES);
+        if (nodes[i] && nodes[i]->core->state.has_notices) scene_call(nodes[i], "require_no_fault", MW_NO_BYTES);
     }
 }
 

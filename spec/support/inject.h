@@ -10,5 +10,5 @@ static inline void run_injected(lua_State *L, void *path) {
 
 /* Runs a Lua file in the trusted VM, where it can add entries. After false, `error` says why. */
 static inline bool inject(mw_node *node, const char *path, mw_buf *error) {
-    return !mw_script_run(node->script.instances[MW_TRUSTED], run_injected, (void *)path, error);
+    return !mw_script_run(node->core->script.instances[MW_TRUSTED], run_injected, (void *)path, error);
 }

@@ -70,7 +70,7 @@ static void offer_sabotage(lua_State *L, void *unused) {
 static int trial_inject(lua_State *L) {
     mw_node *node = *(mw_node **)luaL_checkudata(L, 1, "moonwire.node");
     mw_buf error = {0};
-    if (!mw_script_run(node->script.instances[MW_TRUSTED], offer_sabotage, NULL, &error) &&
+    if (!mw_script_run(node->core->script.instances[MW_TRUSTED], offer_sabotage, NULL, &error) &&
         inject(node, luaL_checkstring(L, 2), &error))
         return 0;
     mw_push_bytes(L, mw_buf_bytes(&error));

@@ -74,7 +74,9 @@
     X(pointer, mw_pointer, mw_result, mw_node *, int64_t, const char *, double, double, int) \
     X(smooth, mw_smooth, mw_result, mw_node *, uint64_t, const char *, mw_value **) \
     X(now, mw_now, double, const mw_node *) \
-    X(inputs_due, mw_inputs_due, mw_result, mw_node *, const char *, uint64_t *)
+    X(inputs_due, mw_inputs_due, mw_result, mw_node *, const char *, uint64_t *) \
+    X(unwatch, mw_unwatch, mw_result, mw_node *, const char *) \
+    X(read_rows, mw_read_rows, mw_result, mw_node *, const char *, const char *, int, mw_rows *)
 /* clang-format on */
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these are types */

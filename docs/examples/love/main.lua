@@ -37,7 +37,7 @@ local function connect()
   love.filesystem.createDirectory "cache"
   client = moonwire.join {
     address = address,
-    name = name or os.getenv "USER",
+    name = name or os.getenv "USER" or os.getenv "USERNAME",
     any_name = not name,
     password = os.getenv "MOONWIRE_PASSWORD",
     secret = read_key "player.key",

@@ -39,7 +39,7 @@ int mw_stop_speaking(mw_node *);
 int mw_hear(mw_node *, int16_t *, size_t);
 ]]
 
-local C = ffi.load(os.getenv "MOONWIRE_LIBRARY" or "libmoonwire.so.1")
+local C = ffi.load(os.getenv "MOONWIRE_LIBRARY" or ffi.os == "Windows" and "moonwire" or "libmoonwire.so.1")
 local BOOL, INT, FLOAT, STRING, TABLE = 1, 2, 3, 4, 5
 local size, out = ffi.new "size_t[1]", ffi.new "mw_value *[1]"
 

@@ -1,5 +1,7 @@
 --- What the functions of moonwire.h do. They check their arguments, which the node's other entries do not.
+local Rejoin = require "moonwire.node.client.rejoin"
 local atomically = require "moonwire.node.base.atomically"
+local crypto = require "moonwire.crypto"
 local embedder = require "moonwire.sys.embedder"
 local options = require "moonwire.shared.options"
 local plain = require "moonwire.sys.plain"
@@ -18,6 +20,7 @@ local world = require "moonwire.sys.world"
 ---@field entries mw.Entries the node's
 ---@field node mw.Node
 ---@field voice mw.ClientVoice? on a client
+---@field rejoin mw.Rejoin? on a client that was asked to reconnect by itself
 ---@field state "new"|"failed"|"server"|"client"
 ---@field last_token integer of the last request
 ---@field in_function boolean one of the game's functions is running
@@ -66,24 +69,27 @@ local function require_text(value, what) return type(value) == "string" and valu
 
 ---@param self mw.Game
 ---@param role "serve"|"join"
----@param given any the game's options
+---@param checked table the node's options
 ---@return table info
-local function start(self, role, given)
+local function start(self, role, checked)
   if self.state == "failed" then require_role(self) end
   if self.state ~= "new" then text.fail("this node is already a %s", self.state) end
-  local checked = options.from_library(role, given)
   self.state = "failed"
   local info = self.entries[role](checked)
   self.state = role == "serve" and "server" or "client"
   if self.state == "server" then self.watcher:check() end
+  self.voice = self.state == "client" and (self.node.role.parts --[[@as mw.Client]]).voice or nil
   return info
 end
 
-function calls.serve(game, given) return start(game, "serve", given) end
+function calls.serve(game, given) return start(game, "serve", options.from_library("serve", given)) end
 
 function calls.join(game, given)
-  local info = start(game, "join", given)
-  game.voice = (game.node.role.parts --[[@as mw.Client]]).voice
+  local checked = options.from_library("join", given)
+  if not checked.reconnect then return start(game, "join", checked) end
+  checked.secret, checked.moves = checked.secret or crypto.random(), true
+  local info = start(game, "join", checked)
+  game.rejoin = Rejoin.new(game.node.role.parts --[[@as mw.Client]])
   return info
 end
 
@@ -91,6 +97,7 @@ function calls.host(game, public_key) game.entries.host(text.hex(public_key)) en
 
 function calls.stop(game, why)
   require_role(game)
+  if game.rejoin then game.rejoin:cancel() end
   game.entries.stop(why and text.cut(why, 500))
 end
 
@@ -102,6 +109,38 @@ function calls.poll(game)
     notice.fault, notice.finding, notice.trace, notice.shown = nil, nil, nil, nil
   end
   return table.move(notices, 1, #notices, #events + 1, events)
+end
+
+-- Reconnecting. core/api/rejoin.c calls these, of the core that the game sees and of the candidate for its place.
+
+function calls.rejoin_order(game, news)
+  local order = assert(game.rejoin):step(news)
+  order.registered, order.numbers = order.start and game.registered, order.start and game.numbers
+  return order
+end
+
+function calls.start_candidate(game, order)
+  game.registered, game.numbers = order.registered, order.numbers
+  start(game, "join", order.start)
+end
+
+function calls.candidate_news(game) return Rejoin.read_news(game.outbox) end
+
+--- Returns what the game has set up, for the candidate. The next poll is this core's last.
+function calls.retire(game)
+  local legacy = { registered = game.registered, numbers = game.numbers, number_count = game.number_count }
+  legacy.last_token, legacy.watched, legacy.mutes = game.last_token, game.watcher:withdraw(), game.entries.mutes()
+  return legacy
+end
+
+function calls.promote(game, legacy)
+  game.registered, game.numbers, game.number_count = legacy.registered, legacy.numbers, legacy.number_count
+  game.last_token = legacy.last_token
+  game.entries.inherit_mutes(legacy.mutes)
+  for _, name in ipairs(legacy.watched) do
+    game.watcher:add(name, false)
+  end
+  game.rejoin = Rejoin.new(game.node.role.parts --[[@as mw.Client]])
 end
 
 -- Messages
@@ -161,6 +200,8 @@ function calls.watch(game, type)
   local is_loaded = game.state == "server" or game.state == "client" and game.entries.phase() == "playing"
   game.watcher:add(require_text(type, "the type"), is_loaded)
 end
+
+function calls.unwatch(game, type) game.watcher:remove(require_text(type, "the type")) end
 
 function calls.players(game)
   local list = roster.players()

@@ -120,6 +120,14 @@ end
 ---@return integer seconds since 1970
 function invite.ends(pass) return ((">I4"):unpack(pass)) end
 
+--- Drops an invite's pass if it has expired, so that the player can still join a server that needs none.
+---@param target mw.Target
+---@return mw.Target
+function invite.without_old_pass(target)
+  if not target.pass or os.time() < invite.ends(target.pass) then return target end
+  return { direct = target.direct, relay = target.relay, key = target.key }
+end
+
 --- Adds the target to the options of a node's `join`.
 ---@param target mw.Target
 ---@param join table

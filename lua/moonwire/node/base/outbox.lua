@@ -8,10 +8,11 @@ local MAX_WAITING, MAX_LINE_BYTES = 10000, 8000
 --- The host must act on these, so they are queued even when the outbox is full.
 local NEVER_DROPPED = text.word_set [[
   closed failed stop ready connected answer fleet move stay standby migrated hosting superseded muted fetch
+  reconnecting moved
 ]]
 
 ---@alias mw.NoticeForPeople "log"|"print"|"chat"|"toast"|"link"|"denied"|"speaking"|"muted"
----@alias mw.NoticeOfConnection "connected"|"ready"|"closed"|"move"|"stay"|"standby"|"migrated"
+---@alias mw.NoticeOfConnection "connected"|"ready"|"closed"|"move"|"stay"|"standby"|"migrated"|"reconnecting"|"moved"
 ---@alias mw.NoticeOfServer "failed"|"stop"|"fleet"|"fetch"|"hosting"|"superseded"
 
 ---@class mw.Notice
@@ -25,6 +26,7 @@ local NEVER_DROPPED = text.word_set [[
 ---@field waiting mw.Notice[]
 ---@field dropped integer how many notices did not fit since the last drain
 ---@field redactor mw.Redactor
+---@field intercept (fun(notice: mw.Notice): boolean?)? sees each notice first, and returns true to keep it from the host
 local Outbox = {}
 Outbox.__index = Outbox
 
@@ -47,6 +49,7 @@ function Outbox:redact_for_player(value) return self.redactor:redact(value, true
 
 ---@param notice mw.Notice
 function Outbox:push(notice)
+  if self.intercept and self.intercept(notice) then return end
   embedder.set_notices(true)
   if #self.waiting < MAX_WAITING or NEVER_DROPPED[notice.type] then
     self.waiting[#self.waiting + 1] = notice

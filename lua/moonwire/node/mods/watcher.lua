@@ -45,6 +45,7 @@ end
 ---@param entity any
 ---@param field string?
 function Watcher:notice(id, change, entity, field)
+  if not self.names[id] then return end -- it is no longer watched
   self.count = self.count + 1
   self.alive[id][entity.id] = change ~= "despawn" or nil
   local item = self.pending[entity.id] or { type = self.names[id], place = self.count, fields = {} }
@@ -94,6 +95,34 @@ function Watcher:add(name, is_loaded)
   pcall(start, self, name)
 end
 
+--- Stops watching a type, under whichever name it was asked for.
+---@param name string
+function Watcher:remove(name)
+  self.unresolved[name] = nil
+  local is_known, layout = pcall(self.running.declaration, self.running, "tables", name)
+  for id, watched in pairs(self.names) do
+    if watched == name or is_known and id == layout.id then
+      self.names[id], self.alive[id], self.layouts[id] = nil, nil, nil
+      for entity, item in pairs(self.pending) do
+        if item.type == watched then self.pending[entity] = nil end
+      end
+    end
+  end
+end
+
+--- Reports every watched entity as gone, since the game is changing to another connection.
+---@return string[] names of the watched types
+function Watcher:withdraw()
+  local names = text.sorted_keys(self.unresolved)
+  for _, id in ipairs(text.sorted_keys(self.names)) do
+    table.insert(names, self.names[id])
+    for _, known in ipairs(text.sorted_keys(self.alive[id])) do
+      self:notice(id, "despawn", world.entity(known))
+    end
+  end
+  return names
+end
+
 --- Catches up with new generations, after a swap.
 function Watcher:follow_swap()
   for name in pairs(self.unresolved) do
@@ -129,7 +158,8 @@ function Watcher:drain()
   end
   for _, id in ipairs(ids) do
     local item, entity = self.pending[id], world.entity(id)
-    local fields = entity.exists and world.fields(entity) or nil
+    local is_here = entity.exists and (item.spawned or not item.gone) -- one that was withdrawn still exists
+    local fields = is_here and world.fields(entity) or nil
     local changed = not item.spawned and text.sorted_keys(item.fields) or nil
     local type, local_id = item.spawned and "spawn" or "change", sync.local_id(entity)
     events[#events + 1] = fields

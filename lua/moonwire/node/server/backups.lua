@@ -6,6 +6,7 @@ local Sweep = require "moonwire.node.store.sweep"
 local disk = require "moonwire.sys.disk"
 local files = require "moonwire.node.base.files"
 local fs = require "moonwire.sys.fs"
+local paths = require "moonwire.shared.paths"
 local text = require "moonwire.text"
 
 ---@param saving mw.Saving
@@ -34,6 +35,7 @@ end
 ---@param path string
 ---@return mw.Chore
 return function(server, path)
+  path = paths.clean(path)
   local function fail(problem) text.fail("cannot write the backup %s: %s", path, problem) end
   if fs.stat(path) then fail "it already exists, and a backup never overwrites a file" end
   local crowded = server.chores:room_problem()

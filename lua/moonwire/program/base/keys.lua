@@ -1,5 +1,6 @@
 --- Secret keys on disk. A key file is the line "moonwire-key 1", and then the key in hex.
 local files = require "moonwire.program.base.files"
+local paths = require "moonwire.shared.paths"
 local text = require "moonwire.text"
 local uv = require "luv"
 
@@ -14,7 +15,8 @@ local keys = {}
 function keys.secret(path)
   files.create(path, ("moonwire-key 1\n%s\n"):format(text.hex(assert(uv.random(32)))))
   local line = files.read_lines(path, "moonwire-key")[1]
-  if uv.fs_stat(path).mode & GROUP_AND_OTHERS ~= 0 and not uv.fs_chmod(path, OWNER_ONLY) then
+  local is_exposed = not paths.is_windows and uv.fs_stat(path).mode & GROUP_AND_OTHERS ~= 0
+  if is_exposed and not uv.fs_chmod(path, OWNER_ONLY) then
     text.fail("other users can read %s; run chmod 600 on it", path)
   end
   local hex = line and line.text:match("^" .. KEY .. "$")

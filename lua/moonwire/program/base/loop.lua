@@ -1,5 +1,6 @@
 --- The process's one event loop, on libuv's default loop. It updates each node when that is due, and passes on the
 --- node's notices: its log lines, chat and changes of state.
+local paths = require "moonwire.shared.paths"
 local phrase = require "moonwire.shared.phrase"
 local uv = require "luv"
 
@@ -30,9 +31,12 @@ function loop.guard(fn)
   return function(...) return finish(xpcall(fn, debug.traceback, ...)) end
 end
 
---- Makes SIGINT and SIGTERM stop the program cleanly.
+--- On Windows, libuv reports the closing of the console as SIGHUP.
+local STOP_SIGNALS = paths.is_windows and { "sigint", "sigbreak", "sighup" } or { "sigint", "sigterm" }
+
+--- Makes those signals stop the program cleanly.
 function loop.stop_at_signals()
-  for _, name in ipairs(has_signals and {} or { "sigint", "sigterm" }) do
+  for _, name in ipairs(has_signals and {} or STOP_SIGNALS) do
     uv.new_signal():start(name, loop.guard(function() loop.stop(0, phrase.built_in "shutting_down") end))
   end
   has_signals = true

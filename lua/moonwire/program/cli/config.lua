@@ -2,7 +2,9 @@
 --- The file looks like Lua, but is parsed as data and never run.
 local lpeg = require "lpeg"
 local options = require "moonwire.shared.options"
+local paths = require "moonwire.shared.paths"
 local source = require "moonwire.shared.schema.source"
+local system = require "moonwire.program.base.system"
 local text = require "moonwire.text"
 local uv = require "luv"
 
@@ -22,7 +24,7 @@ local config = {}
 
 --- The folder of the mods that were installed with the program, if there is one.
 ---@return string?
-function config.shipped_mods() return (uv.fs_realpath(uv.exepath():match "^.*/" .. "../share/moonwire/mods")) end
+function config.shipped_mods() return system.shared_folder "mods" end
 
 --- Raises at the first entry that has no key, an unknown or repeated key, or a wrong value.
 ---@param file mw.Source
@@ -56,8 +58,9 @@ local function read(path)
   local values = grammar:match(file.text, 1, file)
   check_entries(file)
   for key, value in pairs(values) do
-    if options.server[key].kind.is_path and not value:find "^/" then
-      values[key] = (path:match "^.*/" or "") .. value
+    if options.server[key].kind.is_path then
+      local clean = paths.clean(value)
+      values[key] = paths.is_absolute(clean) and clean or (path:match "^.*/" or "") .. clean
     end
   end
   return values

@@ -1,9 +1,12 @@
 --- The control socket. `ctl` sends a line of JSON, {"words": [...], "who": "..."}, and gets one back. Only the server's
 --- own user can connect, so `who` is believed.
+local crypto = require "moonwire.crypto"
 local input = require "moonwire.program.base.input"
 local json = require "moonwire.program.base.json"
 local loop = require "moonwire.program.base.loop"
+local paths = require "moonwire.shared.paths"
 local refusal = require "moonwire.shared.refusal"
+local system = require "moonwire.program.base.system"
 local text = require "moonwire.text"
 local uv = require "luv"
 
@@ -11,12 +14,17 @@ local MAX_REQUEST_BYTES, ANSWER_TIMEOUT_MS, BACKLOG = 64 * 1024, 30000, 16
 
 local control = {}
 
---- A socket's path is limited to 107 bytes, so it is reached through the folder's descriptor.
+--- A socket's path is limited to 107 bytes, so it is reached through the folder's descriptor. On Windows it is a named
+--- pipe, which lies in no folder, and so is named after one.
 ---@param folder string
 ---@return string? path
 ---@return integer? descriptor
 ---@return string? error_code
 local function socket_path(folder)
+  if paths.is_windows then
+    local real = system.real_path(folder)
+    return real and [[\\.\pipe\moonwire-]] .. text.hex(crypto.mac(("\0"):rep(32), real))
+  end
   local fd, _, code = uv.fs_open(folder, "r", 0)
   return fd and ("/proc/self/fd/%d/control.sock"):format(fd), fd, code
 end
@@ -88,21 +96,6 @@ local function is_in_use(path)
   return result ~= nil or not has_hung_up or is_in_use(path)
 end
 
---- Binds the data folder's socket, and raises if another server has it. The umask keeps other users out.
----@param folder string
----@return table listener
-function control.claim(folder)
-  local path = socket_path(folder) or text.fail("cannot open the data folder %s", folder)
-  if is_in_use(path) then text.fail("another server is using %s; give this one its own --data", folder) end
-  uv.fs_unlink(path) -- left by a server that was killed
-  local listener = uv.new_pipe()
-  local ok, problem = listener:bind(path)
-  if not ok then text.fail("cannot make the control socket in %s: %s", folder, problem) end
-  -- Listening now lets a second server see that the folder is taken. Nothing is accepted until the loop runs.
-  listener:listen(BACKLOG, function() end)
-  return listener
-end
-
 ---@param pipe table
 ---@param operator mw.Operator
 local function serve_connection(pipe, operator)
@@ -116,16 +109,45 @@ local function serve_connection(pipe, operator)
   end))
 end
 
+---@class mw.ControlListener
+---@field socket table
+---@field waiting integer how many connections have not been accepted
+---@field operator mw.Operator? once the server has started
+
+---@param listener mw.ControlListener
+local function accept_waiting(listener)
+  while listener.operator and listener.waiting > 0 do
+    local pipe = uv.new_pipe()
+    listener.waiting = listener.waiting - 1
+    listener.socket:accept(pipe)
+    serve_connection(pipe, listener.operator)
+  end
+end
+
+--- Binds the data folder's socket, and raises if another server has it. The umask keeps other users out.
+---@param folder string
+---@return mw.ControlListener
+function control.claim(folder)
+  local path = socket_path(folder) or text.fail("cannot open the data folder %s", folder)
+  if is_in_use(path) then text.fail("another server is using %s; give this one its own --data", folder) end
+  if not paths.is_windows then uv.fs_unlink(path) end -- left by a server that was killed
+  local listener = { socket = uv.new_pipe(), waiting = 0 }
+  local ok, problem = listener.socket:bind(path)
+  if not ok then text.fail("cannot make the control socket in %s: %s", folder, problem) end
+  local function on_connection()
+    listener.waiting = listener.waiting + 1
+    accept_waiting(listener)
+  end
+  listener.socket:listen(BACKLOG, loop.guard(on_connection)) -- now, so that a second server sees that the folder is taken
+  return listener
+end
+
 --- Starts answering commands, including those that have been waiting since `control.claim`.
----@param listener table
+---@param listener mw.ControlListener
 ---@param operator mw.Operator
 function control.serve(listener, operator)
-  local function accept()
-    local pipe = uv.new_pipe()
-    listener:accept(pipe)
-    serve_connection(pipe, operator)
-  end
-  listener:listen(BACKLOG, loop.guard(accept))
+  listener.operator = operator
+  accept_waiting(listener)
 end
 
 --- Gives the server of this data folder a command, and waits for its answer.
@@ -138,10 +160,10 @@ function control.ask(folder, words, has_no_timeout)
   local pipe
   if path then
     pipe, problem = connect(path)
-    uv.fs_close(fd)
+    if fd then uv.fs_close(fd) end
   end
   local message = pipe and "the server did not answer"
-    or problem == "EACCES" and ("only the user who runs the server can use %s"):format(folder)
+    or (problem == "EACCES" or problem == "EPERM") and ("only the user who runs the server can use %s"):format(folder)
     or ("no server is running with the data folder %s; try --data, or /ctl in an --offline host"):format(folder)
   return pipe and exchange(pipe, words, has_no_timeout) or refusal(message)
 end

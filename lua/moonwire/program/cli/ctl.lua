@@ -5,7 +5,9 @@ local control = require "moonwire.program.cli.control"
 local ctl_commands = require "moonwire.program.cli.ctl_commands"
 local files = require "moonwire.program.base.files"
 local json = require "moonwire.program.base.json"
+local paths = require "moonwire.shared.paths"
 local split_line = require "moonwire.shared.ctl_line"
+local system = require "moonwire.program.base.system"
 local text = require "moonwire.text"
 local uv = require "luv"
 
@@ -27,6 +29,7 @@ local function read_secret(name)
   local is_terminal = uv.guess_handle(0) == "tty"
   local line
   if is_terminal then
+    system.require_linux("typing a secret unseen", "give it on standard input, from a file or a pipe")
     local script = [[trap 'stty echo; echo >&2' EXIT; trap exit INT; stty -echo; printf 'The secret: ' >&2; head -n 1]]
     local pipe <close> = assert(io.popen(script))
     line = pipe:read "l"
@@ -48,8 +51,8 @@ local function run(folder, words, as_json)
     local secrets = control.ask(folder, { "settings" }).data.secrets or {}
     if secrets[words[2]] ~= nil then words[3] = read_secret(words[2]) end
   end
-  if command.arguments == "FILE" and words[2] and not words[2]:find "^/" then
-    words[2] = uv.cwd() .. "/" .. words[2] -- the server has another working folder
+  if command.arguments == "FILE" and words[2] and not paths.is_absolute(paths.clean(words[2])) then
+    words[2] = system.working_folder() .. "/" .. words[2] -- the server has another working folder
   end
   local runs_specs = (" %s "):format(table.concat(words, " ")):find " %-%-test " ~= nil
   local result = control.ask(folder, words, command.is_slow or runs_specs)
@@ -147,11 +150,16 @@ end
 return function(flags)
   local folder = config.resolve(flags).data
   if flags.words[1] then return run(folder, flags.words, flags.json) and 0 or 1 end
-  if uv.guess_handle(0) == "tty" then return console(folder, flags.json) end
-  for line in io.stdin:lines() do
+  local is_terminal = uv.guess_handle(0) == "tty"
+  if is_terminal and not paths.is_windows then return console(folder, flags.json) end
+  local function read_line() -- Windows has no readline, and its console does the editing
+    if is_terminal then io.stdout:write("moonwire> "):flush() end
+    return io.stdin:read "l"
+  end
+  for line in read_line do
     line = text.trim(text.without_bom(line))
     if line == "quit" or line == "exit" then break end
-    if not run_line(folder, line, flags.json) then return 1 end
+    if not run_line(folder, line, flags.json) and not is_terminal then return 1 end
   end
   return 0
 end

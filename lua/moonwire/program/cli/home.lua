@@ -4,6 +4,7 @@
 --- `known_servers` starts with "moonwire-servers 1". Each line is "host:port" and the key that the server had.
 local files = require "moonwire.program.base.files"
 local invite = require "moonwire.shared.invite"
+local paths = require "moonwire.shared.paths"
 local text = require "moonwire.text"
 local uv = require "luv"
 
@@ -24,15 +25,11 @@ end
 ---@return string cache
 function home.folders(flags)
   if flags.home then return flags.home, flags.home .. "/cache" end
+  if paths.is_windows then
+    local folder = paths.clean(os.getenv "LOCALAPPDATA" or error("%LOCALAPPDATA% is not set; give --home", 0))
+    return folder .. "/moonwire", folder .. "/moonwire/cache"
+  end
   return xdg_folder("XDG_DATA_HOME", ".local/share"), xdg_folder("XDG_CACHE_HOME", ".cache")
-end
-
---- Drops an invite's pass if it has expired, so that the player can still join a server that needs none.
----@param target mw.Target
----@return mw.Target
-function home.without_old_pass(target)
-  if not target.pass or os.time() < invite.ends(target.pass) then return target end
-  return { direct = target.direct, relay = target.relay, key = target.key }
 end
 
 --- Lists the servers that the player has joined, newest first.
@@ -44,7 +41,7 @@ function home.recent(folder)
     local word, name = line.text:match "^(%S+)%s*(.*)$"
     local target, problem = invite.read(word)
     if not target then text.fail("%s:%d: %s", path, line.number, problem) end
-    list[index] = index <= MAX_RECENT and { target = home.without_old_pass(assert(target)), name = name } or nil
+    list[index] = index <= MAX_RECENT and { target = invite.without_old_pass(assert(target)), name = name } or nil
   end
   return list
 end

@@ -1,8 +1,10 @@
 --- The program's entry point: parses the command line, runs the command, and reports an error that ends it.
+if require("moonwire.shared.paths").is_windows then require "moonwire.program.base.windows" end
+
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
 local parse = require "moonwire.program.cli.parser"
-local uv = require "luv"
+local system = require "moonwire.program.base.system"
 
 --- Each command loads its modules only when it runs. It returns an exit code, or nil if the user has chosen another
 --- command at its prompt, which it has then written to the flags.
@@ -24,9 +26,9 @@ local commands = {
 --- How a user in the working folder would type this program, for hints that show a command.
 ---@return string
 local function program_path()
-  local here, program = uv.cwd() .. "/", uv.exepath()
-  if program:sub(1, #here) ~= here then return program end
-  return (program:sub(#here + 1):gsub("^[^/]*$", "./%0"))
+  local here, program = system.working_folder() .. "/", system.program()
+  local path = program:sub(1, #here) ~= here and program or program:sub(#here + 1):gsub("^[^/]*$", "./%0")
+  return (path:gsub("/", package.config:sub(1, 1)))
 end
 
 ---@param flags table

@@ -5,6 +5,7 @@ local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
 local options = require "moonwire.shared.options"
 local socket = require "moonwire.program.net.socket"
+local system = require "moonwire.program.base.system"
 local text = require "moonwire.text"
 local uv = require "luv"
 
@@ -45,6 +46,7 @@ return function(flags)
   listener = socket.open(where, loop.guard(function(datagram, from) relay:receive(datagram, from) end))
   options.require_web(flags)
   if flags.web then
+    system.require_linux("--web", "run this relay on Linux")
     guests = require("moonwire.program.web.relay_guests").open(relay, flags, socket.own_host(), warn)
     local is_everywhere = not flags.web_url and address.is_any(assert(address.parse(flags.web)).host)
     relay.site = is_everywhere and ":" .. guests.web.port or guests.web.url

@@ -112,11 +112,18 @@ return {
       help = "Exit when the server is lost, instead of trying to get back.",
     },
     {
+      key = "reconnect",
+      kind = kinds.switch,
+      used_by = "mw_join",
+      default = false,
+      help = "Get back in after the server is lost, and follow a fleet's moves, with no help from the game.",
+    },
+    {
       key = "moves",
       kind = kinds.switch,
       used_by = "mw_join",
       default = false,
-      help = "True if the game follows the events `move` and `stay`.",
+      help = "True if the game follows the events `move` and `stay` itself.",
     },
   },
   {

@@ -76,6 +76,12 @@ return {
       help = "Write the schemas to this file instead, as a TypeScript type for the JavaScript client.",
     },
     {
+      key = "csharp",
+      kind = kinds.file,
+      used_by = "types",
+      help = "Write the schemas to this file instead, as entities and messages for the C# binding.",
+    },
+    {
       key = "all",
       kind = kinds.switch,
       used_by = "ctl",

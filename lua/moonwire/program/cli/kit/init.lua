@@ -1,9 +1,12 @@
 --- The mod author's commands: `new`, `check`, `types` and `test`.
 local config = require "moonwire.program.cli.config"
 local core = require "moonwire.core"
+local csharp = require "moonwire.program.cli.kit.csharp"
 local definitions = require "moonwire.program.cli.kit.definitions"
 local json = require "dkjson"
 local manifest = require "moonwire.shared.mod.manifest"
+local paths = require "moonwire.shared.paths"
+local system = require "moonwire.program.base.system"
 local template = require "moonwire.program.cli.kit.template"
 local text = require "moonwire.text"
 local typescript = require "moonwire.program.cli.kit.typescript"
@@ -27,7 +30,7 @@ end
 ---@return string dir the mods folder
 ---@return string? name
 local function locate(path)
-  local real = uv.fs_realpath(path) or text.fail("there is no folder %s", path)
+  local real = system.real_path(path) or text.fail("there is no folder %s", path)
   for _, part in ipairs { "mod.lua", "schema.mw", "server.lua", "client.lua", "init.lua", "main.lua" } do
     if uv.fs_stat(real .. "/" .. part) then return real:match "^(.*)/([^/]*)$" end
   end
@@ -45,7 +48,7 @@ local function check_mods(path)
   local node = core.node()
   local checked = node:call("check", dir, name, config.shipped_mods())
   node:close()
-  local here, unread = uv.cwd() .. "/", nil
+  local here, unread = system.working_folder() .. "/", nil
   for _, problem in ipairs(checked.problems) do
     if problem.severity == "error" and not checked.schemas[problem.file:match "^[^/]*"] then
       unread = unread or problem
@@ -81,15 +84,16 @@ function kit.check(flags)
   return problems[1] and 1 or 0
 end
 
---- Writes what an editor needs to know of the API and of each mod's schema, or else the schemas as TypeScript.
----@param flags {path: string, typescript: string?}
+--- Writes what an editor needs to know of the API and of each mod's schema, or else the schemas as TypeScript or C#.
+---@param flags {path: string, typescript: string?, csharp: string?}
 ---@return integer exit_code
 function kit.types(flags)
   local dir, name = locate(flags.path)
   local checked, unread = check_mods(flags.path)
-  if flags.typescript then
+  if flags.typescript or flags.csharp then
     if unread then error(describe(unread), 0) end
-    write(flags.typescript, typescript(checked.schemas))
+    if flags.typescript then write(flags.typescript, typescript(checked.schemas)) end
+    if flags.csharp then write(flags.csharp, csharp(checked.schemas)) end
     return 0
   end
   for _, mod in ipairs(name and { name } or text.sorted_keys(checked.schemas)) do
@@ -111,7 +115,8 @@ function kit.new(flags)
   end
   kit.types { path = path }
   print(("Wrote %s. Next:\n  %s test %s"):format(path, flags.program, path))
-  print(("  %s host %s --mods %s --watch"):format(flags.program, name, path:match "^(.*)/" or "."))
+  local command = paths.is_windows and "serve" or "host" -- which needs the terminal screen
+  print(("  %s %s %s --mods %s --watch"):format(flags.program, command, name, path:match "^(.*)/" or "."))
   return 0
 end
 
@@ -123,6 +128,7 @@ function kit.test(flags)
   local root = name and ("%s/%s/spec"):format(dir, name) or dir
   if not uv.fs_stat(root) then text.fail("%s has no spec folder; put specs there, named *_spec.lua", flags.path) end
   package.loaded["moonwire.test"] = require "moonwire.program.harness" { mods = dir, shipped = config.shipped_mods() }
+  if paths.is_windows then require("pl.path").sep = "/" end -- so that a spec finds its own path as it would on Linux
   local found, runner = pcall(require, "busted.runner")
   if not found then error("this needs busted: apt-get install lua-busted", 0) end
   _G.arg = { [0] = "moonwire test", root, table.unpack(flags.busted_args) }

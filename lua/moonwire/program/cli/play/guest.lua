@@ -68,7 +68,7 @@ function Guest:connect(other)
     password = not other and self.password or nil,
     server_key = self.known_key and text.unhex(self.known_key),
   }
-  local target = other or self.has_joined and home.without_old_pass(self.target) or self.target
+  local target = other or self.has_joined and invite.without_old_pass(self.target) or self.target
   return (Session.start_node(self.flags, invite.apply(target, joining)))
 end
 

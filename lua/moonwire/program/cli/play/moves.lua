@@ -1,15 +1,12 @@
 --- Follows a server that moves its player to another server of its fleet. A second node joins the destination in the
 --- background, and takes the screen only when the first server closes the connection.
+local Backoff = require "moonwire.shared.backoff"
 local invite = require "moonwire.shared.invite"
 local loop = require "moonwire.program.base.loop"
 local uv = require "luv"
 local words = require "moonwire.program.base.words"
 
 local GOODBYE_MS, MAX_HELD_NOTICES = 1000, 2000
-
---- If the first server is lost for one of these reasons while the destination is ready, the move still completes.
---- The destination has the player's data by then, or is about to get it.
-local LOSSES = { timeout = true, reset = true, stopped = true, unsaved = true }
 
 ---@class mw.PlayerMove
 ---@field target mw.Target
@@ -82,7 +79,7 @@ end
 ---@return boolean handled it began or completed a move, and is not for the player to see
 function Moves:handle(notice)
   local move, is_closed = self.current, notice.type == "closed"
-  if is_closed and move and move.node and (notice.reason == "moved" or move.is_ready and LOSSES[notice.reason]) then
+  if is_closed and move and move.node and Backoff.completes_move(notice.reason, move.is_ready) then
     complete(self, move)
     return true
   end

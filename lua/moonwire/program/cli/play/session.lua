@@ -5,6 +5,7 @@ local core = require "moonwire.core"
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
 local options = require "moonwire.shared.options"
+local system = require "moonwire.program.base.system"
 local text = require "moonwire.text"
 local uv = require "luv"
 local words = require "moonwire.program.base.words"
@@ -28,6 +29,7 @@ Session.__index = Session
 --- Raises unless there is a terminal, or none is needed.
 ---@param flags table
 function Session.require_terminal(flags)
+  if not flags.headless then system.require_linux("the terminal screen", "add --headless, or play in LÖVE") end
   if flags.headless or (uv.guess_handle(0) == "tty" and uv.guess_handle(1) == "tty") then return end
   error("this is not a terminal; add --headless to play without a screen", 0)
 end
@@ -39,7 +41,7 @@ end
 ---@return string key the player's
 function Session.start_node(flags, more)
   local joining = options.for_node("join", options.from_flags("join", flags))
-  joining.name, joining.any_name = flags.name or os.getenv "USER" or "Player", not flags.name
+  joining.name, joining.any_name = flags.name or system.user_name() or "Player", not flags.name
   joining.language, joining.password, joining.dir = words.language, nil, nil
   for key, value in pairs(more) do
     joining[key] = value

@@ -3,6 +3,7 @@
 ---
 --- No device is touched until it is needed: the speakers when somebody first speaks, the microphone when it is opened.
 --- The modules for devices and files are required only once a codec is found, since a build without voice lacks SDL.
+local system = require "moonwire.program.base.system"
 local text = require "moonwire.text"
 local uv = require "luv"
 local words = require "moonwire.program.base.words"
@@ -46,6 +47,7 @@ function Voice.new(session)
   local self, flags = setmetatable({ session = session, node = session.node }, Voice), session.flags
   if not flags.voice_in and not flags.voice_out then return self end
   if not flags.headless then error("--voice-in and --voice-out need --headless", 0) end
+  system.require_linux("sound from or to a file", "use the library")
   local ok, problem = session.node:hear(0)
   if not ok then error(problem, 0) end
   local spoken = flags.voice_in and uv.fs_realpath(flags.voice_in)

@@ -8,8 +8,9 @@ local keys = require "moonwire.program.base.keys"
 local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
 local options = require "moonwire.shared.options"
+local paths = require "moonwire.shared.paths"
+local system = require "moonwire.program.base.system"
 local uv = require "luv"
-local watch = require "moonwire.program.cli.server.watch"
 
 local HOSTING = { none = true, catching_up = true, ready = true }
 
@@ -109,6 +110,9 @@ end
 ---@param on_notice fun(notice: mw.Notice)
 ---@return mw.ServerProcess
 return function(flags, settings, on_notice)
+  if settings.web then system.require_linux("--web", "use --relay with a relay that has it") end
+  if settings.http then system.require_linux("--http", "use ctl") end
+  if settings.fleet then system.require_linux("--fleet", "run a fleet's servers on Linux") end
   core.keep_files_private()
   log.never_block()
   local config = ServerConfig.new(flags, settings)
@@ -120,7 +124,7 @@ return function(flags, settings, on_notice)
   options.require_web(settings)
   serving.fleet = self.fleet and (settings.fleet_name or true)
   local listener = not flags.offline and control.claim(settings.data)
-  if listener then loop.at_reset(function() listener:close() end) end
+  if listener then loop.at_reset(function() listener.socket:close() end) end
 
   start_node(self, serving)
   self.operator = Operator.new(self, config)
@@ -132,13 +136,17 @@ return function(flags, settings, on_notice)
     end
     control.serve(listener, self.operator)
   end
-  if flags.command == "serve" or flags.headless then -- with a screen, SIGHUP means that the terminal has gone
+  -- With a screen, and on Windows, SIGHUP means that the terminal has gone.
+  if (flags.command == "serve" or flags.headless) and not paths.is_windows then
     local function reread()
       self.operator:run({ "reread" }, "SIGHUP", function() end)
     end
     uv.new_signal():start("sighup", loop.guard(reread))
   end
-  if settings.watch then watch(self.node, function(message) self:say("warn", message) end) end
+  if settings.watch then
+    local watch = paths.is_windows and "moonwire.program.cli.server.poll_files" or "moonwire.program.cli.server.watch"
+    require(watch)(self.node, function(message) self:say("warn", message) end)
+  end
   if self.address and flags.command ~= "join" then self:say("info", "listening on " .. self.address) end
   if self.address and self:is_hosting() then self:say("info", join_hint(flags, serving, self.address)) end
   return self

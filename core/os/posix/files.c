@@ -56,6 +56,11 @@ bool mw_file_stamp(const char *path, mw_file_identity *stamp) {
     return stamp->changed_ns < nanoseconds(now) - step_ns;
 }
 
+bool mw_file_has_writer(const char *path) {
+    (void)path;
+    return false;
+}
+
 bool mw_file_touch(const char *path) {
     return utimensat(AT_FDCWD, path, NULL, 0) == 0;
 }

@@ -3,6 +3,9 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <time.h>
+
+#include "os/clock.h"
 
 #define STACK_BYTES ((size_t)256 * 1024)
 
@@ -37,6 +40,19 @@ void mw_thread_detach(mw_thread *thread) {
     free(thread);
 }
 
+void mw_thread_on_fork(void (*forget)(void)) {
+    pthread_atfork(NULL, NULL, forget);
+}
+
+static struct timespec from_ns(uint64_t ns) {
+    return (struct timespec){(time_t)(ns / MW_NS_PER_S), (long)(ns % MW_NS_PER_S)};
+}
+
+void mw_sleep_ms(uint32_t ms) {
+    struct timespec time = from_ns(ms * MW_NS_PER_MS);
+    nanosleep(&time, NULL);
+}
+
 struct mw_monitor {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
@@ -46,7 +62,11 @@ mw_monitor *mw_monitor_create(void) {
     mw_monitor *monitor = malloc(sizeof *monitor);
     if (!monitor) return NULL;
     pthread_mutex_init(&monitor->mutex, NULL);
-    pthread_cond_init(&monitor->changed, NULL);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&monitor->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
     return monitor;
 }
 
@@ -67,6 +87,11 @@ void mw_monitor_unlock(mw_monitor *monitor) {
 
 void mw_monitor_wait(mw_monitor *monitor) {
     pthread_cond_wait(&monitor->changed, &monitor->mutex);
+}
+
+bool mw_monitor_wait_ms(mw_monitor *monitor, uint32_t ms) {
+    struct timespec deadline = from_ns(mw_monotonic_ns() + ms * MW_NS_PER_MS);
+    return pthread_cond_timedwait(&monitor->changed, &monitor->mutex, &deadline) == 0;
 }
 
 void mw_monitor_notify(mw_monitor *monitor) {

@@ -1,27 +1,18 @@
 #include "os/socket.h"
 
 #include <errno.h>
-#include <netinet/in.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <unistd.h>
+
+#include "os/system_address.h"
 
 #define LISTENER_BUNDLE 32
 #define CLIENT_BUNDLE 4
-#define RECEIVE_BUFFER_BYTES (4 << 20)
-#define SEND_BUFFER_BYTES (256 << 10)
 #define BUFFERED_BYTES 3328 /* four times what the kernel charges a receive buffer for a small datagram */
-#define IPV4_AT (MW_IP_BYTES - 4)
-
-typedef union {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-} system_address;
 
 /* The memory that one `mmsghdr` points to. */
 typedef struct {
-    system_address address;
+    mw_system_address address;
     struct iovec part;
     _Alignas(struct cmsghdr) uint8_t control[CMSG_SPACE(sizeof(struct in6_pktinfo))];
     uint8_t data[MW_SOCKET_DATAGRAM_BYTES];
@@ -35,26 +26,11 @@ struct mw_socket {
     buffer buffers[]; /* a bundle for `in`, and then one for `out` */
 };
 
-static socklen_t to_system(const mw_address *address, system_address *out) {
-    uint16_t port = htons((uint16_t)address->port);
-    if (mw_is_ipv4(address)) {
-        out->v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = port};
-        memcpy(&out->v4.sin_addr, address->ip + IPV4_AT, 4);
-        return sizeof out->v4;
-    }
-    out->v6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = port, .sin6_scope_id = address->zone};
-    memcpy(&out->v6.sin6_addr, address->ip, MW_IP_BYTES);
-    return sizeof out->v6;
+void mw_sockets_start(void) {
 }
 
-mw_address mw_address_from_system(const void *system) {
-    const struct sockaddr_in *v4 = system;
-    const struct sockaddr_in6 *v6 = system;
-    bool is_ipv4 = v4->sin_family == AF_INET;
-    mw_address address = {{MW_IPV4_PREFIX}, is_ipv4 ? 0 : v6->sin6_scope_id, ntohs(v4->sin_port)};
-    if (is_ipv4) memcpy(address.ip + IPV4_AT, &v4->sin_addr, 4);
-    else memcpy(address.ip, &v6->sin6_addr, MW_IP_BYTES);
-    return address;
+intptr_t mw_system_socket(int family, int type, int protocol) {
+    return socket(family, type | SOCK_CLOEXEC, protocol);
 }
 
 static void set_option(int descriptor, int level, int name, int value) {
@@ -62,18 +38,18 @@ static void set_option(int descriptor, int level, int name, int value) {
 }
 
 static mw_address local_address(int descriptor) {
-    system_address own = {0};
+    mw_system_address own = {0};
     (void)getsockname(descriptor, &own.any, &(socklen_t){sizeof own});
     return mw_address_from_system(&own);
 }
 
 mw_socket *mw_socket_open(mw_address *local, bool listens) {
-    system_address address;
-    socklen_t size = to_system(local, &address);
+    mw_system_address address;
+    socklen_t size = mw_address_to_system(local, &address);
     int descriptor = socket(address.any.sa_family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (descriptor < 0) return NULL;
-    set_option(descriptor, SOL_SOCKET, SO_RCVBUF, RECEIVE_BUFFER_BYTES);
-    set_option(descriptor, SOL_SOCKET, SO_SNDBUF, SEND_BUFFER_BYTES);
+    set_option(descriptor, SOL_SOCKET, SO_RCVBUF, MW_RECEIVE_BUFFER_BYTES);
+    set_option(descriptor, SOL_SOCKET, SO_SNDBUF, MW_SEND_BUFFER_BYTES);
     set_option(descriptor, SOL_SOCKET, SO_BROADCAST, listens);
     bool wants_local = listens && mw_is_wildcard(local);
     if (mw_is_ipv4(local)) {
@@ -132,8 +108,8 @@ static bool refill(mw_socket *self) {
 static void read_local(const struct cmsghdr *control, uint8_t local[MW_IP_BYTES]) {
     const void *info = CMSG_DATA(control);
     if (control->cmsg_level == IPPROTO_IP) {
-        memcpy(local, (uint8_t[]){MW_IPV4_PREFIX}, IPV4_AT);
-        memcpy(local + IPV4_AT, &((const struct in_pktinfo *)info)->ipi_spec_dst, 4);
+        memcpy(local, (uint8_t[]){MW_IPV4_PREFIX}, MW_IPV4_AT);
+        memcpy(local + MW_IPV4_AT, &((const struct in_pktinfo *)info)->ipi_spec_dst, 4);
     } else if (!IN6_IS_ADDR_MULTICAST(&((const struct in6_pktinfo *)info)->ipi6_addr)) {
         memcpy(local, &((const struct in6_pktinfo *)info)->ipi6_addr, MW_IP_BYTES);
     }
@@ -154,7 +130,7 @@ uint8_t *mw_socket_receive(mw_socket *self, mw_endpoints *from, size_t *size) {
 static size_t write_local(struct cmsghdr *control, bool is_ipv4, const uint8_t local[MW_IP_BYTES]) {
     struct in_pktinfo v4 = {0};
     struct in6_pktinfo v6 = {0};
-    memcpy(&v4.ipi_spec_dst, local + IPV4_AT, 4);
+    memcpy(&v4.ipi_spec_dst, local + MW_IPV4_AT, 4);
     memcpy(&v6.ipi6_addr, local, MW_IP_BYTES);
     size_t size = is_ipv4 ? sizeof v4 : sizeof v6;
     control->cmsg_len = CMSG_LEN(size);
@@ -171,7 +147,8 @@ void mw_socket_send(mw_socket *self, const mw_endpoints *to, const uint8_t *data
     memcpy(item->data, data, size);
     bool has_local = memcmp(to->local, (uint8_t[MW_IP_BYTES]){0}, MW_IP_BYTES) != 0;
     size_t control_size = has_local ? write_local((void *)item->control, mw_is_ipv4(&to->remote), to->local) : 0;
-    self->out[self->queued++].msg_hdr = describe(item, to_system(&to->remote, &item->address), size, control_size);
+    self->out[self->queued++].msg_hdr =
+        describe(item, mw_address_to_system(&to->remote, &item->address), size, control_size);
 }
 
 void mw_socket_flush(mw_socket *self) {
@@ -190,8 +167,8 @@ size_t mw_socket_capacity(const mw_socket *self) {
 
 /* Connecting a UDP socket sends nothing, but makes the kernel choose the source address. */
 mw_address mw_socket_source(const mw_socket *self, const mw_address *remote) {
-    system_address address;
-    socklen_t size = to_system(remote, &address);
+    mw_system_address address;
+    socklen_t size = mw_address_to_system(remote, &address);
     mw_address source = {0};
     int probe = socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (probe < 0) return source;
@@ -203,6 +180,6 @@ mw_address mw_socket_source(const mw_socket *self, const mw_address *remote) {
     return source;
 }
 
-int mw_socket_descriptor(const mw_socket *self) {
+intptr_t mw_socket_descriptor(const mw_socket *self) {
     return self->descriptor;
 }

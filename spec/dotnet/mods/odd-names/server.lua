@@ -1,0 +1,1 @@
+require("moonwire").handle("go", function() return { data = 1 } end)
