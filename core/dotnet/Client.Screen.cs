@@ -10,7 +10,7 @@ public sealed unsafe partial class Client
     {
         using NodeHandle.Call call = Enter();
         IntPtr screen;
-        call.Check(Api->Screen(call.Node, &screen));
+        call.Check(Api.Screen(call.Node, &screen));
         return NativeValues.Take(screen);
     }
 
@@ -18,7 +18,7 @@ public sealed unsafe partial class Client
     public void Act(long slot, long action, double? first = null, double? second = null)
     {
         using NodeHandle.Call call = Enter();
-        call.Check(Api->Act(call.Node, slot, action, WriteNumber(first), WriteNumber(second)));
+        call.Check(Api.Act(call.Node, slot, action, WriteNumber(first), WriteNumber(second)));
     }
 
     /// <summary>Runs a text field's <c>on_submit</c>.</summary>
@@ -26,7 +26,7 @@ public sealed unsafe partial class Client
     {
         using NodeHandle.Call call = Enter();
         using var text = new CText(line);
-        call.Check(Api->Submit(call.Node, slot, action, text.Bytes));
+        call.Check(Api.Submit(call.Node, slot, action, text.Bytes));
     }
 
     /// <summary>Reports a key for <c>mw.ui.down</c>. Null releases all: do that when the player starts to type, since every mod sees these.</summary>
@@ -34,7 +34,7 @@ public sealed unsafe partial class Client
     {
         using NodeHandle.Call call = Enter();
         using var text = new CText(key);
-        call.Check(Api->Key(call.Node, text.Bytes, down ? 1 : 0));
+        call.Check(Api.Key(call.Node, text.Bytes, down ? 1 : 0));
     }
 
     /// <summary>Reports the pointer, on the map of the panel with this slot and title. A null title says that it is on none.</summary>
@@ -42,9 +42,9 @@ public sealed unsafe partial class Client
     {
         using NodeHandle.Call call = Enter();
         using var text = new CText(title);
-        call.Check(Api->Pointer(call.Node, slot, text.Bytes, x, y, pressed ? 1 : 0));
+        call.Check(Api.Pointer(call.Node, slot, text.Bytes, x, y, pressed ? 1 : 0));
     }
 
     private static IntPtr WriteNumber(double? number) =>
-        number is not double given ? IntPtr.Zero : given == (long)given ? Api->NewInt((long)given) : Api->NewFloat(given);
+        number is not double given ? IntPtr.Zero : given == (long)given ? Api.NewInt((long)given) : Api.NewFloat(given);
 }

@@ -1,4 +1,5 @@
 using System;
+using System.Runtime.InteropServices;
 
 namespace Moonwire;
 
@@ -14,27 +15,27 @@ public sealed unsafe partial class Client
     public void Speak(ReadOnlySpan<short> samples, double threshold = 0)
     {
         using NodeHandle.Call call = Enter();
-        fixed (short* first = samples) call.Check(Api->Speak(call.Node, first, (nuint)samples.Length, threshold));
+        fixed (short* first = &MemoryMarshal.GetReference(samples)) call.Check(Api.Speak(call.Node, first, (nuint)samples.Length, threshold));
     }
 
     /// <summary>The player has closed their microphone.</summary>
     public void StopSpeaking()
     {
         using NodeHandle.Call call = Enter();
-        call.Check(Api->StopSpeaking(call.Node));
+        call.Check(Api.StopSpeaking(call.Node));
     }
 
     /// <summary>Fills the samples with what to play next. Ask at the pace of playing, even while nobody speaks.</summary>
     public void Hear(Span<short> samples)
     {
         using NodeHandle.Call call = Enter();
-        fixed (short* first = samples) call.Check(Api->Hear(call.Node, first, (nuint)samples.Length));
+        fixed (short* first = samples) call.Check(Api.Hear(call.Node, first, (nuint)samples.Length));
     }
 
     /// <summary>Mutes a player for this client, or undoes that. No script can undo it.</summary>
     public void Mute(PlayerId player, bool muted = true)
     {
         using NodeHandle.Call call = Enter();
-        call.Check(Api->Mute(call.Node, player.Number, muted ? 1 : 0));
+        call.Check(Api.Mute(call.Node, player.Number, muted ? 1 : 0));
     }
 }

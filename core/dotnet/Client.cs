@@ -31,7 +31,7 @@ public sealed unsafe partial class Client : Node
     {
         using NodeHandle.Call call = Enter();
         IntPtr info;
-        call.Check(Api->Join(call.Node, NativeValues.Write(options.Values), &info));
+        call.Check(Api.Join(call.Node, NativeValues.Write(options.Values), &info));
         Key = NativeValues.Take(info)["key"].AsString();
     }
 
@@ -42,7 +42,7 @@ public sealed unsafe partial class Client : Node
         using NodeHandle.Call call = Enter();
         using var text = new CText(name);
         ulong token;
-        call.Check(Api->Request(call.Node, text.Bytes, NativeValues.Write(fields), &token));
+        call.Check(Api.Request(call.Node, text.Bytes, NativeValues.Write(fields), &token));
         return Await(token);
     }
 
@@ -52,7 +52,7 @@ public sealed unsafe partial class Client : Node
         using NodeHandle.Call call = Enter();
         using var text = new CText(name);
         ulong token;
-        call.Check(Api->Hold(call.Node, text.Bytes, NativeValues.Write(fields), down ? 1 : 0, &token));
+        call.Check(Api.Hold(call.Node, text.Bytes, NativeValues.Write(fields), down ? 1 : 0, &token));
         return Await(token);
     }
 
@@ -61,7 +61,7 @@ public sealed unsafe partial class Client : Node
     {
         using NodeHandle.Call call = Enter();
         using var text = new CText(name);
-        call.Check(Api->Input(call.Node, text.Bytes, NativeValues.Write(fields)));
+        call.Check(Api.Input(call.Node, text.Bytes, NativeValues.Write(fields)));
     }
 
     /// <summary>How many of this predicted input to send now, so that there is one for each tick. Ask after each update.</summary>
@@ -70,7 +70,7 @@ public sealed unsafe partial class Client : Node
         using NodeHandle.Call call = Enter();
         using var text = new CText(name);
         ulong count;
-        call.Check(Api->InputsDue(call.Node, text.Bytes, &count));
+        call.Check(Api.InputsDue(call.Node, text.Bytes, &count));
         return (int)count;
     }
 
@@ -79,7 +79,7 @@ public sealed unsafe partial class Client : Node
     {
         using NodeHandle.Call call = Enter();
         using var text = new CText(line);
-        call.Check(Api->Say(call.Node, text.Bytes));
+        call.Check(Api.Say(call.Node, text.Bytes));
     }
 
     private protected override void DispatchOwn(string type, Value data)

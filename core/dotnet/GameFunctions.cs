@@ -36,7 +36,7 @@ internal sealed unsafe class GameFunctions
         int index = all.FindIndex(item => item.Name == name);
         using var text = new CText(name);
         IntPtr entry = function == null ? IntPtr.Zero : Marshal.GetFunctionPointerForDelegate(Callback);
-        call.Check(Native.Api->RegisterFunction(call.Node, text.Bytes, entry, (IntPtr)(index < 0 ? all.Count : index)));
+        call.Check(Api.RegisterFunction(call.Node, text.Bytes, entry, (IntPtr)(index < 0 ? all.Count : index)));
         if (index < 0) all.Add((name, function));
         else all[index] = (name, function);
     }

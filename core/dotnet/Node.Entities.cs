@@ -21,7 +21,7 @@ public abstract unsafe partial class Node
     {
         using NodeHandle.Call call = Enter();
         using var text = new CText(type);
-        call.Check(Api->Watch(call.Node, text.Bytes));
+        call.Check(Api.Watch(call.Node, text.Bytes));
     }
 
     /// <summary>Ends them.</summary>
@@ -29,7 +29,7 @@ public abstract unsafe partial class Node
     {
         using NodeHandle.Call call = Enter();
         using var text = new CText(type);
-        call.Check(Api->Unwatch(call.Node, text.Bytes));
+        call.Check(Api.Unwatch(call.Node, text.Bytes));
     }
 
     /// <summary>Lists a type's entities, in the order of their ids. For every frame, use <see cref="Rows"/>.</summary>
@@ -38,7 +38,7 @@ public abstract unsafe partial class Node
         using NodeHandle.Call call = Enter();
         using var text = new CText(type);
         IntPtr list;
-        call.Check(Api->Entities(call.Node, text.Bytes, &list));
+        call.Check(Api.Entities(call.Node, text.Bytes, &list));
         return NativeValues.Take(list).AsList(item => item.AsEntity()!.Value);
     }
 
@@ -48,7 +48,7 @@ public abstract unsafe partial class Node
         using NodeHandle.Call call = Enter();
         using var text = new CText(type);
         ulong id;
-        return call.Finds(Api->Find(call.Node, text.Bytes, NativeValues.Write(key), &id)) ? new EntityId(id) : null;
+        return call.Finds(Api.Find(call.Node, text.Bytes, NativeValues.Write(key), &id)) ? new EntityId(id) : null;
     }
 
     /// <summary>Reads one field, or with null a table of them all.</summary>
@@ -67,14 +67,14 @@ public abstract unsafe partial class Node
     public void Bind(EntityId entity, long localId)
     {
         using NodeHandle.Call call = Enter();
-        call.Check(Api->Bind(call.Node, entity.Number, localId));
+        call.Check(Api.Bind(call.Node, entity.Number, localId));
     }
 
     /// <summary>Takes that number away.</summary>
     public void Unbind(EntityId entity)
     {
         using NodeHandle.Call call = Enter();
-        call.Check(Api->Unbind(call.Node, entity.Number));
+        call.Check(Api.Unbind(call.Node, entity.Number));
     }
 
     /// <summary>Finds the entity that has this number.</summary>
@@ -83,7 +83,7 @@ public abstract unsafe partial class Node
         using NodeHandle.Call call = Enter();
         using var text = new CText(type);
         ulong id;
-        return call.Finds(Api->Bound(call.Node, text.Bytes, localId, &id)) ? new EntityId(id) : null;
+        return call.Finds(Api.Bound(call.Node, text.Bytes, localId, &id)) ? new EntityId(id) : null;
     }
 
     /// <summary>The number that an entity has; null if it has none, or is not here.</summary>
@@ -91,7 +91,7 @@ public abstract unsafe partial class Node
     {
         using NodeHandle.Call call = Enter();
         long localId;
-        return call.Finds(Api->LocalId(call.Node, entity.Number, &localId)) ? localId : null;
+        return call.Finds(Api.LocalId(call.Node, entity.Number, &localId)) ? localId : null;
     }
 
     private IntPtr ReadNative(EntityId entity, string? field, bool smooth)
@@ -99,7 +99,9 @@ public abstract unsafe partial class Node
         using NodeHandle.Call call = Enter();
         using var text = new CText(field);
         IntPtr value;
-        call.Check((smooth ? Api->Smooth : Api->Read)(call.Node, entity.Number, text.Bytes, &value));
+        call.Check(smooth
+            ? Api.Smooth(call.Node, entity.Number, text.Bytes, &value)
+            : Api.Read(call.Node, entity.Number, text.Bytes, &value));
         return value;
     }
 }

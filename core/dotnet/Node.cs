@@ -22,7 +22,7 @@ public abstract unsafe partial class Node : IDisposable
     public event EventHandler<LogEventArgs>? Logged;
 
     /// <summary>The native library's version.</summary>
-    public static string LibraryVersion => Native.ReadText(Api->LibraryVersion());
+    public static string LibraryVersion => CText.Read(Api.LibraryVersion());
 
     /// <summary>The node's public key, once it has started: the server's identity, or the player's account.</summary>
     public string? Key { get; private protected set; }
@@ -33,7 +33,7 @@ public abstract unsafe partial class Node : IDisposable
         get
         {
             using NodeHandle.Call call = Enter();
-            return Api->Now(call.Node);
+            return Api.Now(call.Node);
         }
     }
 
@@ -43,14 +43,12 @@ public abstract unsafe partial class Node : IDisposable
         get
         {
             using NodeHandle.Call call = Enter();
-            return Api->IsConnected(call.Node) != 0;
+            return Api.IsConnected(call.Node) != 0;
         }
     }
 
-    private protected static Api* Api => Native.Api;
-
     /// <summary>Makes a key for <see cref="NodeOptions.Secret"/>.</summary>
-    public static string NewSecret() => NativeValues.Take(Api->NewSecret()).AsString();
+    public static string NewSecret() => NativeValues.Take(Api.NewSecret()).AsString();
 
     /// <summary>Reads what has arrived, runs the ticks that are due, raises the events and completes the requests that were answered. Call it in each frame.</summary>
     /// <remarks>If a handler throws, so does this, and the remaining events wait for the next update.</remarks>
@@ -61,8 +59,8 @@ public abstract unsafe partial class Node : IDisposable
     public TimeSpan Update(TimeSpan now)
     {
         using NodeHandle.Call call = Enter();
-        ulong waitNs = Api->Update(call.Node, (ulong)(now.Ticks * NanosecondsPerTick));
-        for (IntPtr next; !IsDisposed && (next = Api->Poll(call.Node)) != IntPtr.Zero;) Dispatch(NativeValues.Take(next));
+        ulong waitNs = Api.Update(call.Node, (ulong)(now.Ticks * NanosecondsPerTick));
+        for (IntPtr next; !IsDisposed && (next = Api.Poll(call.Node)) != IntPtr.Zero;) Dispatch(NativeValues.Take(next));
         while (!IsDisposed && handle.Functions.Failures.TryDequeue(out string? failure))
             Dispatch(new Table { ["type"] = "log", ["level"] = "error", ["text"] = failure });
         return TimeSpan.FromTicks((long)waitNs / NanosecondsPerTick);
@@ -74,7 +72,7 @@ public abstract unsafe partial class Node : IDisposable
     {
         using NodeHandle.Call call = Enter();
         using var text = new CText(why);
-        call.Check(Api->Stop(call.Node, text.Bytes));
+        call.Check(Api.Stop(call.Node, text.Bytes));
     }
 
     /// <summary>Lists the players who are online.</summary>
@@ -82,7 +80,7 @@ public abstract unsafe partial class Node : IDisposable
     {
         using NodeHandle.Call call = Enter();
         IntPtr list;
-        call.Check(Api->Players(call.Node, &list));
+        call.Check(Api.Players(call.Node, &list));
         return NativeValues.Take(list).AsList(player => new PlayerInfo(player));
     }
 
@@ -99,7 +97,7 @@ public abstract unsafe partial class Node : IDisposable
     {
         using NodeHandle.Call call = Enter();
         using var text = new CText(name);
-        call.Check(Api->Emit(call.Node, text.Bytes, NativeValues.Write(value)));
+        call.Check(Api.Emit(call.Node, text.Bytes, NativeValues.Write(value)));
     }
 
     /// <summary>Drops its connections without a goodbye; see <see cref="Stop"/>.</summary>

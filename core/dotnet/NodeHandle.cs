@@ -11,7 +11,7 @@ internal sealed unsafe class NodeHandle : SafeHandle
 
     public NodeHandle() : base(IntPtr.Zero, ownsHandle: true)
     {
-        SetHandle(Native.Api->Create());
+        SetHandle(Api.Create());
         if (IsInvalid) throw new MoonwireException("not enough memory for a node");
     }
 
@@ -40,7 +40,7 @@ internal sealed unsafe class NodeHandle : SafeHandle
 
     protected override bool ReleaseHandle()
     {
-        Native.Api->Destroy(handle);
+        Api.Destroy(handle);
         return true;
     }
 
@@ -62,7 +62,7 @@ internal sealed unsafe class NodeHandle : SafeHandle
         public void Check(Result result)
         {
             if (result == Result.Ok) return;
-            string message = Native.ReadText(Native.Api->Error(Node));
+            string message = CText.Read(Api.Error(Node));
             throw result == Result.NotFound ? new NotFoundException(message) : new MoonwireException(message);
         }
 

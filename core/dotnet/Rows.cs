@@ -6,6 +6,7 @@ namespace Moonwire;
 /// <remarks>
 /// A vector makes two or three numbers. A number, a bool, an enum's index, and an entity's or a player's id each make
 /// one. Nil is NaN. The rows are in no fixed order. Reading makes no garbage, unless there are more rows than ever before.
+/// The spans are not read-only because Debian's Mono cannot index those; writing to one changes no entity.
 /// </remarks>
 public sealed class Rows
 {
@@ -30,13 +31,13 @@ public sealed class Rows
     public int Count { get; private set; }
 
     /// <summary>Each row's entity.</summary>
-    public ReadOnlySpan<EntityId> Entities => entities.AsSpan(0, Count);
+    public Span<EntityId> Entities => entities.AsSpan(0, Count);
 
     /// <summary>Each row's number from <see cref="Node.Bind"/>, or <see cref="Unbound"/>.</summary>
-    public ReadOnlySpan<long> LocalIds => localIds.AsSpan(0, Count);
+    public Span<long> LocalIds => localIds.AsSpan(0, Count);
 
     /// <summary>One row's numbers.</summary>
-    public ReadOnlySpan<double> this[int row] => numbers.AsSpan(0, Count * width).Slice(row * width, width);
+    public Span<double> this[int row] => numbers.AsSpan(0, Count * width).Slice(row * width, width);
 
     /// <summary>Reads the rows afresh.</summary>
     /// <param name="smooth">Gives numbers and vectors as they should be drawn in this frame.</param>
@@ -61,7 +62,7 @@ public sealed class Rows
         fixed (double* numbersAt = numbers)
         {
             var rows = new NativeRows { Capacity = (nuint)entities.Length, Width = (nuint)width, Entities = entitiesAt, LocalIds = localIdsAt, Numbers = numbersAt };
-            call.Check(Native.Api->ReadRows(call.Node, typeText.Bytes, fieldsText.Bytes, smooth ? 1 : 0, &rows));
+            call.Check(Api.ReadRows(call.Node, typeText.Bytes, fieldsText.Bytes, smooth ? 1 : 0, &rows));
             return (int)rows.Count;
         }
     }

@@ -16,7 +16,7 @@ public sealed unsafe class Server : Node
     {
         using NodeHandle.Call call = Enter();
         IntPtr given;
-        call.Check(Api->Serve(call.Node, NativeValues.Write(options.Values), &given));
+        call.Check(Api.Serve(call.Node, NativeValues.Write(options.Values), &given));
         Value info = NativeValues.Take(given);
         (Key, Address) = (info["key"].AsString(), info["address"].IsNil ? null : info["address"].AsString());
     }
@@ -25,14 +25,14 @@ public sealed unsafe class Server : Node
     public void Host(Client client)
     {
         using NodeHandle.Call other = client.Enter(), call = Enter();
-        call.Check(Api->Host(call.Node, other.Node));
+        call.Check(Api.Host(call.Node, other.Node));
     }
 
     /// <summary>Connects any other client in memory, with this delay each way.</summary>
     public void Pair(Client client, TimeSpan latency = default)
     {
         using NodeHandle.Call other = client.Enter(), call = Enter();
-        call.Check(Api->Pair(call.Node, other.Node, checked((ulong)latency.Ticks * NanosecondsPerTick)));
+        call.Check(Api.Pair(call.Node, other.Node, checked((ulong)latency.Ticks * NanosecondsPerTick)));
     }
 
     /// <summary>Reloads one mod, or with null all. If that throws, the old version keeps running.</summary>
@@ -40,7 +40,7 @@ public sealed unsafe class Server : Node
     {
         using NodeHandle.Call call = Enter();
         using var text = new CText(mod);
-        call.Check(Api->Reload(call.Node, text.Bytes));
+        call.Check(Api.Reload(call.Node, text.Bytes));
     }
 
     /// <summary>Runs a command of <c>moonwire ctl</c>, given as one line.</summary>
@@ -50,7 +50,7 @@ public sealed unsafe class Server : Node
         using NodeHandle.Call call = Enter();
         using var text = new CText(line);
         IntPtr answer;
-        call.Check(Api->Ctl(call.Node, text.Bytes, &answer));
+        call.Check(Api.Ctl(call.Node, text.Bytes, &answer));
         return NativeValues.Take(answer);
     }
 

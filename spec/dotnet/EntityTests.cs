@@ -29,7 +29,7 @@ internal static class EntityTests
     public static void ReadingPositionsInEachFrameMakesNoGarbage(Game game)
     {
         game.Eval("local Crate = mw.entity 'Crate'; for n = 2, 1000 do Crate:spawn { at = { x = n, y = 0 } } end");
-        game.Eval("mw.every(0.05, function() for crate in mw.entity('Crate'):each() do mw.add(crate, 'at', 0, 0.1) end end)");
+        game.Eval("local _ = mw.every(0.05, function() for crate in mw.entity('Crate'):each() do mw.add(crate, 'at', 0, 0.1) end end)");
         var rows = new Rows(game.Client, Crate.TypeName, "at heading", 3);
         var first = new Crate(game.Client, game.Crate);
         double sum = 0;

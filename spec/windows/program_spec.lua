@@ -188,7 +188,7 @@ describe("on Windows,", function()
     ctl(windows, "backup", [[.\kopie ü.db]])
     assert.is_not_nil(uv.fs_stat(linux.folder .. "/kopie ü.db"))
     assert.equal(0, server:stop "sigint")
-    ben:expect "shutting down"
+    ben:expect "being shut down"
   end)
 
   it("--watch reloads an edit and a new file, and `reload --test` runs the specs", function()

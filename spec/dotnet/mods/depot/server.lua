@@ -23,7 +23,7 @@ mw.handle("lean", function(_, _, down)
   if down then return mw.deny("busy", "Not now.") end
 end)
 
-mw.on("game.shout", function(words) mw.tell(mw.players(), words) end)
+mw.on("game.shout", function(words) mw.players()[1]:tell(words) end)
 mw.on("join", function(player) mw.voice(player, "everyone") end)
 mw.command("/visit <server>", function(player, args) mw.fleet.move(player, args.server) end)
-mw.fleet.on_stay(function(player) mw.tell(player, "you stay") end)
+mw.fleet.on_stay(function(player) player:tell "you stay" end)
