@@ -1,11 +1,7 @@
 /* The functions of moonwire.h that act on a node. Most call their namesake in lua/moonwire/node/game.lua. */
 #include "api/game.h"
+#include "api/reconnect.h"
 #include "api/tree.h"
-
-const char *mw_error(const mw_node *node) {
-    if (!node) return "the node is NULL";
-    return node->error.failed ? "not enough memory" : node->error.size ? (const char *)node->error.data : "";
-}
 
 mw_result mw_serve(mw_node *node, mw_value *options, mw_value **info) {
     if (node && !node->core->script.sides[MW_SERVER]) {
@@ -17,9 +13,9 @@ mw_result mw_serve(mw_node *node, mw_value *options, mw_value **info) {
 }
 
 mw_result mw_join(mw_node *node, mw_value *options, mw_value **info) {
-    bool rejoins = mw_to_bool(mw_get(options, "reconnect"));
+    bool reconnects = mw_to_bool(mw_get(options, "reconnect"));
     mw_result result = mw_game_call(node, "join", MW_ACTS, &options, 1, info);
-    if (result == MW_OK) node->rejoins = rejoins;
+    if (result == MW_OK) node->reconnects = reconnects;
     return result;
 }
 
@@ -40,6 +36,16 @@ mw_result mw_host(mw_node *server, mw_node *client) {
     if (result != MW_OK) return result;
     return mw_game_call(server, "host", MW_ACTS,
                         MW_ARGUMENTS(mw_new_bytes(client->core->state.hub.identity.public, MW_KEY_BYTES)), NULL);
+}
+
+uint64_t mw_update(mw_node *node, uint64_t now_ns) {
+    if (!node || node->in_game_function) return MW_IDLE_NS;
+    uint64_t wait_ns = mw_core_update(node->core, now_ns);
+    return node->reconnects ? mw_sooner(wait_ns, mw_reconnect_update(node, now_ns)) : wait_ns;
+}
+
+int mw_is_connected(const mw_node *node) {
+    return node && (node->is_reconnecting || node->retired || mw_hub_busy(&node->core->state.hub));
 }
 
 double mw_now(const mw_node *node) {

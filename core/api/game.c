@@ -5,6 +5,11 @@
 
 #include "api/tree.h"
 
+const char *mw_error(const mw_node *node) {
+    if (!node) return "the node is NULL";
+    return node->error.failed ? "not enough memory" : node->error.size ? (const char *)node->error.data : "";
+}
+
 mw_result mw_fail(mw_node *node, mw_result result, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

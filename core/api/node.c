@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "api/rejoin.h"
 #include "api/tree.h"
 #include "link/memory.h"
 #include "script/calls.h"
@@ -24,7 +23,9 @@ static bool run_game_function(void *context, size_t number, mw_bytes arguments, 
 }
 
 mw_core *mw_node_new_core(mw_node *node) {
-    return mw_core_create((mw_embedder){run_game_function, node});
+    mw_core *core = mw_core_create((mw_embedder){run_game_function, node});
+    if (core && node->core) core->script.runtime.budget.has_watchdog = node->core->script.runtime.budget.has_watchdog;
+    return core;
 }
 
 mw_node *mw_create(void) {
@@ -43,16 +44,6 @@ void mw_destroy(mw_node *node) {
     mw_free(node->events);
     free(node->functions.items);
     free(node);
-}
-
-uint64_t mw_update(mw_node *node, uint64_t now_ns) {
-    if (!node || node->in_game_function) return MW_IDLE_NS;
-    uint64_t wait_ns = mw_core_update(node->core, now_ns);
-    return node->rejoins ? mw_sooner(wait_ns, mw_rejoin_update(node, now_ns)) : wait_ns;
-}
-
-int mw_is_connected(const mw_node *node) {
-    return node && (node->is_rejoining || node->retired || mw_hub_busy(&node->core->state.hub));
 }
 
 mw_result mw_node_call(mw_node *node, const char *entry, mw_bytes arguments, mw_buf *out) {

@@ -11,8 +11,8 @@ typedef struct {
 struct mw_node {
     mw_core *core; /* the one that every call acts on */
 
-    /* A client that reconnects by itself does that with a new core. See rejoin.h. */
-    bool rejoins, is_rejoining;
+    /* A client that reconnects by itself does that with a new core. See reconnect.h. */
+    bool reconnects, is_reconnecting;
     mw_core *candidate, *retired;
     uint64_t retired_until_ns;
 

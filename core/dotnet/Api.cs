@@ -18,7 +18,9 @@ internal unsafe struct NativeRows
 }
 
 /// <summary>The functions of moonwire.h, by their places in mw_api. The library is loaded at the first use.</summary>
-/// <remarks>These are not the fields of a struct, because Mono 6 cannot load a type whose fields are function pointers.</remarks>
+/// <remarks>
+/// These are not the fields of a struct, because Mono 6 cannot load a type whose fields are function pointers.
+/// </remarks>
 internal static unsafe class Api
 {
     private const uint Version = 2;
@@ -134,7 +136,8 @@ internal static unsafe class Api
         ((delegate* unmanaged[Cdecl]<IntPtr, byte*, IntPtr, ulong*, Result>)Functions[38])(node, name, fields, token);
 
     public static Result Hold(IntPtr node, byte* name, IntPtr fields, int down, ulong* token) =>
-        ((delegate* unmanaged[Cdecl]<IntPtr, byte*, IntPtr, int, ulong*, Result>)Functions[39])(node, name, fields, down, token);
+        ((delegate* unmanaged[Cdecl]<IntPtr, byte*, IntPtr, int, ulong*, Result>)Functions[39])(node, name, fields,
+            down, token);
 
     public static Result Input(IntPtr node, byte* name, IntPtr fields) =>
         ((delegate* unmanaged[Cdecl]<IntPtr, byte*, IntPtr, Result>)Functions[40])(node, name, fields);
@@ -173,7 +176,8 @@ internal static unsafe class Api
         ((delegate* unmanaged[Cdecl]<IntPtr, IntPtr*, Result>)Functions[51])(node, screen);
 
     public static Result Act(IntPtr node, long slot, long action, IntPtr first, IntPtr second) =>
-        ((delegate* unmanaged[Cdecl]<IntPtr, long, long, IntPtr, IntPtr, Result>)Functions[52])(node, slot, action, first, second);
+        ((delegate* unmanaged[Cdecl]<IntPtr, long, long, IntPtr, IntPtr, Result>)Functions[52])(node, slot, action,
+            first, second);
 
     public static Result RegisterFunction(IntPtr node, byte* name, IntPtr function, IntPtr user) =>
         ((delegate* unmanaged[Cdecl]<IntPtr, byte*, IntPtr, IntPtr, Result>)Functions[53])(node, name, function, user);
@@ -188,7 +192,8 @@ internal static unsafe class Api
         ((delegate* unmanaged[Cdecl]<IntPtr, byte*, IntPtr*, Result>)Functions[56])(node, line, answer);
 
     public static Result Speak(IntPtr node, short* samples, nuint count, double threshold) =>
-        ((delegate* unmanaged[Cdecl]<IntPtr, short*, nuint, double, Result>)Functions[57])(node, samples, count, threshold);
+        ((delegate* unmanaged[Cdecl]<IntPtr, short*, nuint, double, Result>)Functions[57])(node, samples, count,
+            threshold);
 
     public static Result StopSpeaking(IntPtr node) =>
         ((delegate* unmanaged[Cdecl]<IntPtr, Result>)Functions[58])(node);
@@ -206,7 +211,8 @@ internal static unsafe class Api
         ((delegate* unmanaged[Cdecl]<IntPtr, byte*, int, Result>)Functions[62])(node, key, down);
 
     public static Result Pointer(IntPtr node, long slot, byte* title, double x, double y, int pressed) =>
-        ((delegate* unmanaged[Cdecl]<IntPtr, long, byte*, double, double, int, Result>)Functions[63])(node, slot, title, x, y, pressed);
+        ((delegate* unmanaged[Cdecl]<IntPtr, long, byte*, double, double, int, Result>)Functions[63])(node, slot,
+            title, x, y, pressed);
 
     public static Result Smooth(IntPtr node, ulong entity, byte* field, IntPtr* value) =>
         ((delegate* unmanaged[Cdecl]<IntPtr, ulong, byte*, IntPtr*, Result>)Functions[64])(node, entity, field, value);
@@ -221,7 +227,8 @@ internal static unsafe class Api
         ((delegate* unmanaged[Cdecl]<IntPtr, byte*, Result>)Functions[67])(node, type);
 
     public static Result ReadRows(IntPtr node, byte* type, byte* fields, int smooth, NativeRows* rows) =>
-        ((delegate* unmanaged[Cdecl]<IntPtr, byte*, byte*, int, NativeRows*, Result>)Functions[68])(node, type, fields, smooth, rows);
+        ((delegate* unmanaged[Cdecl]<IntPtr, byte*, byte*, int, NativeRows*, Result>)Functions[68])(node, type, fields,
+            smooth, rows);
 
     [DllImport("moonwire", EntryPoint = "mw_get_api", CallingConvention = CallingConvention.Cdecl)]
     private static extern uint* GetApi(uint version);

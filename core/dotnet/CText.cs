@@ -13,7 +13,8 @@ internal readonly unsafe ref struct CText
     {
         Bytes = null;
         if (text == null) return;
-        if (text.Contains('\0')) throw new ArgumentException("a name or a line cannot hold the character 0", nameof(text));
+        if (text.Contains('\0'))
+            throw new ArgumentException("a name or a line cannot hold the character 0", nameof(text));
         int size = Encoding.UTF8.GetByteCount(text);
         Bytes = (byte*)Marshal.AllocHGlobal(size + 1);
         fixed (char* characters = text) Bytes[Encoding.UTF8.GetBytes(characters, text.Length, Bytes, size)] = 0;

@@ -14,7 +14,9 @@ public sealed unsafe partial class Client
         return NativeValues.Take(screen);
     }
 
-    /// <summary>Runs an action of the last screen. A click on a map has x and y, and a reorder two rows, counted from 1.</summary>
+    /// <summary>
+    /// Runs an action of the last screen. A click on a map has x and y, and a reorder two rows, counted from 1.
+    /// </summary>
     public void Act(long slot, long action, double? first = null, double? second = null)
     {
         using NodeHandle.Call call = Enter();
@@ -29,7 +31,10 @@ public sealed unsafe partial class Client
         call.Check(Api.Submit(call.Node, slot, action, text.Bytes));
     }
 
-    /// <summary>Reports a key for <c>mw.ui.down</c>. Null releases all: do that when the player starts to type, since every mod sees these.</summary>
+    /// <summary>
+    /// Reports a key for <c>mw.ui.down</c>. Null releases all: do that when the player starts to type, since every mod
+    /// sees these.
+    /// </summary>
     public void SetKey(string? key, bool down)
     {
         using NodeHandle.Call call = Enter();
@@ -37,7 +42,9 @@ public sealed unsafe partial class Client
         call.Check(Api.Key(call.Node, text.Bytes, down ? 1 : 0));
     }
 
-    /// <summary>Reports the pointer, on the map of the panel with this slot and title. A null title says that it is on none.</summary>
+    /// <summary>
+    /// Reports the pointer, on the map of the panel with this slot and title. A null title says that it is on none.
+    /// </summary>
     public void SetPointer(long slot, string? title, double x, double y, bool pressed)
     {
         using NodeHandle.Call call = Enter();

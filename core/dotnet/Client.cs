@@ -6,18 +6,24 @@ using System.Threading.Tasks;
 namespace Moonwire;
 
 /// <summary>A player's connection to a server, with the mods that it runs.</summary>
-/// <remarks>A task of this class completes inside <see cref="Node.Update()"/>, so never wait for one on the thread that updates.</remarks>
+/// <remarks>
+/// A task of this class completes inside <see cref="Node.Update()"/>, so never wait for one on the thread that updates.
+/// </remarks>
 public sealed unsafe partial class Client : Node
 {
     private readonly Dictionary<ulong, TaskCompletionSource<Value>> answers = new();
 
-    /// <summary>The state has arrived, and messages can be sent. It comes again after a reconnection or a move.</summary>
+    /// <summary>
+    /// The state has arrived, and messages can be sent. It comes again after a reconnection or a move.
+    /// </summary>
     public event EventHandler<NodeEventArgs>? Ready;
 
     /// <summary>The connection has ended for good.</summary>
     public event EventHandler<ClosedEventArgs>? Closed;
 
-    /// <summary>With <see cref="ClientOptions.Reconnect"/>: the server is lost, and there will be another attempt.</summary>
+    /// <summary>
+    /// With <see cref="ClientOptions.Reconnect"/>: the server is lost, and there will be another attempt.
+    /// </summary>
     public event EventHandler<ClosedEventArgs>? Reconnecting;
 
     /// <summary>A line of chat, or a toast.</summary>
@@ -64,7 +70,9 @@ public sealed unsafe partial class Client : Node
         call.Check(Api.Input(call.Node, text.Bytes, NativeValues.Write(fields)));
     }
 
-    /// <summary>How many of this predicted input to send now, so that there is one for each tick. Ask after each update.</summary>
+    /// <summary>
+    /// How many of this predicted input to send now, so that there is one for each tick. Ask after each update.
+    /// </summary>
     public int InputsDue(string name)
     {
         using NodeHandle.Call call = Enter();

@@ -14,7 +14,9 @@ public class NodeEventArgs : EventArgs
     /// <summary>Such as "spawn" or "closed".</summary>
     public string Type => Data["type"].AsString();
 
-    /// <summary>Words for a person, if it has any. They may come from another machine, so show them as plain text.</summary>
+    /// <summary>
+    /// Words for a person, if it has any. They may come from another machine, so show them as plain text.
+    /// </summary>
     public string Text => Data["text"].AsString();
 }
 

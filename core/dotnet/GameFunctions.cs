@@ -4,7 +4,9 @@ using System.Runtime.InteropServices;
 
 namespace Moonwire;
 
-/// <summary>What <c>mw.game.NAME(...)</c> runs. It may read and bind entities, and call nothing else of its node.</summary>
+/// <summary>
+/// What <c>mw.game.NAME(...)</c> runs. It may read and bind entities, and call nothing else of its node.
+/// </summary>
 /// <remarks>
 /// An exception raises in the mod. The mod is given the message only of a <see cref="MoonwireException"/>, since on a
 /// client it is a stranger's code. Any other exception goes to <see cref="Node.Logged"/>.

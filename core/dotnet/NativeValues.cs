@@ -22,7 +22,8 @@ internal static unsafe class NativeValues
             case ValueKind.Table: return WriteTable(value.AsTable()!, depth);
             case ValueKind.Text:
                 byte none = 0;
-                fixed (byte* bytes = value.AsBytes()) return Api.NewBytes(bytes == null ? &none : bytes, (nuint)value.AsBytes().Length);
+                fixed (byte* bytes = value.AsBytes())
+                    return Api.NewBytes(bytes == null ? &none : bytes, (nuint)value.AsBytes().Length);
             default: return IntPtr.Zero;
         }
     }
@@ -76,8 +77,10 @@ internal static unsafe class NativeValues
 
     private static IntPtr WriteTable(Table table, int depth)
     {
-        if (depth == MaxDepth) throw new MoonwireException($"tables nest at most {MaxDepth} deep, and none may hold itself");
-        if (table.OtherEntries.Count > 0) throw new MoonwireException("the library takes no table with keys that are not text");
+        if (depth == MaxDepth)
+            throw new MoonwireException($"tables nest at most {MaxDepth} deep, and none may hold itself");
+        if (table.OtherEntries.Count > 0)
+            throw new MoonwireException("the library takes no table with keys that are not text");
         IntPtr made = Api.NewTable();
         try
         {
@@ -99,7 +102,8 @@ internal static unsafe class NativeValues
     private static Table ReadTable(IntPtr given)
     {
         var table = new Table();
-        for (nuint index = 0, count = Api.Count(given); index < count; index++) table.Items.Add(Read(Api.At(given, index)));
+        for (nuint index = 0, count = Api.Count(given); index < count; index++)
+            table.Items.Add(Read(Api.At(given, index)));
         for (nuint index = 0; Api.KeyAt(given, index) != IntPtr.Zero; index++)
         {
             Value key = Read(Api.KeyAt(given, index)), value = Read(Api.ValueAt(given, index));

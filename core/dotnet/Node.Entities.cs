@@ -53,7 +53,8 @@ public abstract unsafe partial class Node
 
     /// <summary>Reads one field, or with null a table of them all.</summary>
     /// <exception cref="NotFoundException">The entity is not here.</exception>
-    public Value Read(EntityId entity, string? field = null) => NativeValues.Take(ReadNative(entity, field, smooth: false));
+    public Value Read(EntityId entity, string? field = null) =>
+        NativeValues.Take(ReadNative(entity, field, smooth: false));
 
     /// <summary>Reads a number or a vector as it should be drawn in this frame.</summary>
     /// <exception cref="NotFoundException">The entity is not here.</exception>
@@ -61,9 +62,12 @@ public abstract unsafe partial class Node
 
     /// <summary>Reads a vector without making garbage. Z is 0 in two dimensions, and nil is null.</summary>
     /// <exception cref="NotFoundException">The entity is not here.</exception>
-    public Vector3? ReadVector(EntityId entity, string field, bool smooth = false) => NativeValues.TakeVector(ReadNative(entity, field, smooth));
+    public Vector3? ReadVector(EntityId entity, string field, bool smooth = false) =>
+        NativeValues.TakeVector(ReadNative(entity, field, smooth));
 
-    /// <summary>Gives an entity the game's own number for it, which the mods share. That is unique within a type.</summary>
+    /// <summary>
+    /// Gives an entity the game's own number for it, which the mods share. That is unique within a type.
+    /// </summary>
     public void Bind(EntityId entity, long localId)
     {
         using NodeHandle.Call call = Enter();

@@ -4,7 +4,9 @@ using System.Diagnostics;
 
 namespace Moonwire;
 
-/// <summary>One server or one client. It runs only inside <see cref="Update()"/> and its other calls, one thread at a time.</summary>
+/// <summary>
+/// One server or one client. It runs only inside <see cref="Update()"/> and its other calls, one thread at a time.
+/// </summary>
 /// <remarks>A call that the library refuses throws a <see cref="MoonwireException"/> with its message.</remarks>
 public abstract unsafe partial class Node : IDisposable
 {
@@ -42,6 +44,7 @@ public abstract unsafe partial class Node : IDisposable
     {
         get
         {
+            if (IsDisposed) return false;
             using NodeHandle.Call call = Enter();
             return Api.IsConnected(call.Node) != 0;
         }
@@ -50,7 +53,10 @@ public abstract unsafe partial class Node : IDisposable
     /// <summary>Makes a key for <see cref="NodeOptions.Secret"/>.</summary>
     public static string NewSecret() => NativeValues.Take(Api.NewSecret()).AsString();
 
-    /// <summary>Reads what has arrived, runs the ticks that are due, raises the events and completes the requests that were answered. Call it in each frame.</summary>
+    /// <summary>
+    /// Reads what has arrived, runs the ticks that are due, raises the events and completes the requests that were
+    /// answered. Call it in each frame.
+    /// </summary>
     /// <remarks>If a handler throws, so does this, and the remaining events wait for the next update.</remarks>
     /// <returns>How long the caller may wait before the next update.</returns>
     public TimeSpan Update() => Update(Clock.Elapsed);
@@ -60,7 +66,8 @@ public abstract unsafe partial class Node : IDisposable
     {
         using NodeHandle.Call call = Enter();
         ulong waitNs = Api.Update(call.Node, (ulong)(now.Ticks * NanosecondsPerTick));
-        for (IntPtr next; !IsDisposed && (next = Api.Poll(call.Node)) != IntPtr.Zero;) Dispatch(NativeValues.Take(next));
+        for (IntPtr next; !IsDisposed && (next = Api.Poll(call.Node)) != IntPtr.Zero;)
+            Dispatch(NativeValues.Take(next));
         while (!IsDisposed && handle.Functions.Failures.TryDequeue(out string? failure))
             Dispatch(new Table { ["type"] = "log", ["level"] = "error", ["text"] = failure });
         return TimeSpan.FromTicks((long)waitNs / NanosecondsPerTick);
@@ -84,7 +91,9 @@ public abstract unsafe partial class Node : IDisposable
         return NativeValues.Take(list).AsList(player => new PlayerInfo(player));
     }
 
-    /// <summary>Offers the mods a function as <c>mw.game.NAME</c>; null removes it. Best done before the node starts.</summary>
+    /// <summary>
+    /// Offers the mods a function as <c>mw.game.NAME</c>; null removes it. Best done before the node starts.
+    /// </summary>
     /// <remarks>On a client, any server that the player joins can call it, with any values.</remarks>
     public void Register(string name, GameFunction? function)
     {
@@ -103,8 +112,12 @@ public abstract unsafe partial class Node : IDisposable
     /// <summary>Drops its connections without a goodbye; see <see cref="Stop"/>.</summary>
     public void Dispose()
     {
-        IsDisposed = true;
-        handle.Dispose();
+        if (IsDisposed) return;
+        using (Enter())
+        {
+            IsDisposed = true;
+            handle.Dispose();
+        }
         OnDisposed();
         GC.SuppressFinalize(this);
     }
@@ -112,6 +125,8 @@ public abstract unsafe partial class Node : IDisposable
     private bool IsDisposed { get; set; }
 
     internal NodeHandle.Call Enter() => IsDisposed ? throw new ObjectDisposedException(GetType().Name) : handle.Enter();
+
+    internal void ShareGuardOf(Node server) => handle.ShareGuardOf(server.handle);
 
     private protected virtual void OnDisposed() { }
 

@@ -1,13 +1,14 @@
 using System;
 using System.Runtime.InteropServices;
-using System.Threading;
 
 namespace Moonwire;
 
-/// <summary>Owns an mw_node. Disposing it during a call, as from an event, takes effect when that call is over.</summary>
+/// <summary>
+/// Owns an mw_node. Disposing it during a call, as from an event, takes effect when that call is over.
+/// </summary>
 internal sealed unsafe class NodeHandle : SafeHandle
 {
-    private int thread, depth;
+    private ThreadGuard guard = new();
 
     public NodeHandle() : base(IntPtr.Zero, ownsHandle: true)
     {
@@ -19,23 +20,16 @@ internal sealed unsafe class NodeHandle : SafeHandle
 
     public override bool IsInvalid => handle == IntPtr.Zero;
 
-    /// <summary>Begins a call. A node has no lock, so a second thread is refused before it can corrupt it.</summary>
-    public Call Enter()
+    /// <summary>Begins a call. The handle must not have been disposed.</summary>
+    public Call Enter() => new(this);
+
+    /// <summary>From now on, this and a server that it is paired with take one thread between them.</summary>
+    public void ShareGuardOf(NodeHandle server)
     {
-        int own = Environment.CurrentManagedThreadId, other = Interlocked.CompareExchange(ref thread, own, 0);
-        if (other != 0 && other != own)
-            throw new InvalidOperationException("another thread is using this node; call it only from the game's loop");
-        bool isAdded = false;
-        try
-        {
-            DangerousAddRef(ref isAdded);
-        }
-        finally
-        {
-            if (isAdded) depth++;
-            else if (depth == 0) Volatile.Write(ref thread, 0);
-        }
-        return new Call(this);
+        guard = server.guard;
+        guard.Members.RemoveAll(member => member.IsClosed);
+        if (!guard.Members.Contains(server)) guard.Members.Add(server);
+        guard.Members.Add(this);
     }
 
     protected override bool ReleaseHandle()
@@ -48,11 +42,15 @@ internal sealed unsafe class NodeHandle : SafeHandle
     public readonly ref struct Call
     {
         private readonly NodeHandle held;
+        private readonly ThreadGuard guard;
         private readonly GameFunctions? outer;
 
         public Call(NodeHandle held)
         {
-            this.held = held;
+            (this.held, guard) = (held, held.guard);
+            guard.Enter();
+            bool isAdded = false;
+            held.DangerousAddRef(ref isAdded);
             outer = GameFunctions.Exchange(held.Functions);
         }
 
@@ -76,8 +74,8 @@ internal sealed unsafe class NodeHandle : SafeHandle
         public void Dispose()
         {
             GameFunctions.Exchange(outer);
-            if (--held.depth == 0) Volatile.Write(ref held.thread, 0);
             held.DangerousRelease();
+            guard.Exit();
         }
     }
 }

@@ -2,16 +2,22 @@ using System.Collections.Generic;
 
 namespace Moonwire;
 
-/// <summary>How a node starts. The usual options have properties, and any other is set by its name in the reference.</summary>
+/// <summary>
+/// How a node starts. The usual options have properties, and any other is set by its name in the reference.
+/// </summary>
 public abstract class NodeOptions
 {
     /// <summary>The server's name, or the player's.</summary>
     public string? Name { get => Text("name"); set => this["name"] = value; }
 
-    /// <summary>The key from <see cref="Node.NewSecret"/>. Store it; without it the node has a new identity each time.</summary>
+    /// <summary>
+    /// The key from <see cref="Node.NewSecret"/>. Store it; without it the node has a new identity each time.
+    /// </summary>
     public string? Secret { get => Text("secret"); set => this["secret"] = value; }
 
-    /// <summary>The file for the saved world, or for a client's <c>mw.store</c>. Without it nothing outlives the node.</summary>
+    /// <summary>
+    /// The file for the saved world, or for a client's <c>mw.store</c>. Without it nothing outlives the node.
+    /// </summary>
     public string? Database { get => Text("database"); set => this["database"] = value; }
 
     /// <summary>A folder of mods.</summary>
@@ -32,7 +38,11 @@ public abstract class NodeOptions
 public sealed class ServerOptions : NodeOptions
 {
     /// <summary>The mods to run. By default, all in the folder.</summary>
-    public IReadOnlyList<string> Load { get => this["load"].AsList(name => name.AsString()); set => this["load"] = Value.List(value, name => name); }
+    public IReadOnlyList<string> Load
+    {
+        get => this["load"].AsList(name => name.AsString());
+        set => this["load"] = Value.List(value, name => name);
+    }
 
     /// <summary>HOST:PORT. Without it, or a relay, only clients in this process can join.</summary>
     public string? Listen { get => Text("listen"); set => this["listen"] = value; }
@@ -44,7 +54,9 @@ public sealed class ServerOptions : NodeOptions
 /// <summary>How a client joins.</summary>
 public sealed class ClientOptions : NodeOptions
 {
-    /// <summary>HOST:PORT or an invite. Without it, use <see cref="Server.Host"/> or <see cref="Server.Pair"/>.</summary>
+    /// <summary>
+    /// HOST:PORT or an invite. Without it, use <see cref="Server.Host"/> or <see cref="Server.Pair"/>.
+    /// </summary>
     public string? Address { get => Text("address"); set => this["address"] = value; }
 
     /// <summary>Refuses a server with any other key.</summary>

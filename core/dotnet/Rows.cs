@@ -2,10 +2,14 @@ using System;
 
 namespace Moonwire;
 
-/// <summary>Reads some fields of every entity of a type in one call, into arrays that it keeps. Make one, and read it in each frame.</summary>
+/// <summary>
+/// Reads some fields of every entity of a type in one call, into arrays that it keeps. Make one, and read it in each
+/// frame.
+/// </summary>
 /// <remarks>
 /// A vector makes two or three numbers. A number, a bool, an enum's index, and an entity's or a player's id each make
-/// one. Nil is NaN. The rows are in no fixed order. Reading makes no garbage, unless there are more rows than ever before.
+/// one. Nil is NaN. The rows are in no fixed order. Reading makes no garbage, unless there are more rows than ever
+/// before.
 /// The spans are not read-only because Debian's Mono cannot index those; writing to one changes no entity.
 /// </remarks>
 public sealed class Rows
@@ -25,7 +29,11 @@ public sealed class Rows
     /// <param name="type">"Type", or "mod.Type".</param>
     /// <param name="fields">Their names, separated by spaces.</param>
     /// <param name="width">How many numbers they make.</param>
-    public Rows(Node node, string type, string fields, int width) => (this.node, this.type, this.fields, this.width) = (node, type, fields, width);
+    public Rows(Node node, string type, string fields, int width)
+    {
+        if (width < 0) throw new ArgumentOutOfRangeException(nameof(width));
+        (this.node, this.type, this.fields, this.width) = (node, type, fields, width);
+    }
 
     /// <summary>How many rows the last read found.</summary>
     public int Count { get; private set; }
@@ -47,7 +55,8 @@ public sealed class Rows
         int found = Fill(smooth);
         if (found > entities.Length)
         {
-            (entities, localIds, numbers) = (new EntityId[2 * found], new long[2 * found], new double[2 * found * width]);
+            (entities, localIds, numbers) =
+                (new EntityId[2 * found], new long[2 * found], new double[2 * found * width]);
             found = Fill(smooth);
         }
         Count = found;
@@ -61,7 +70,16 @@ public sealed class Rows
         fixed (long* localIdsAt = localIds)
         fixed (double* numbersAt = numbers)
         {
-            var rows = new NativeRows { Capacity = (nuint)entities.Length, Width = (nuint)width, Entities = entitiesAt, LocalIds = localIdsAt, Numbers = numbersAt };
+            var rows =
+                new NativeRows
+                {
+                    Capacity = (nuint)entities.Length,
+                    Width = (nuint)width,
+                    Entities =
+                entitiesAt,
+                    LocalIds = localIdsAt,
+                    Numbers = numbersAt
+                };
             call.Check(Api.ReadRows(call.Node, typeText.Bytes, fieldsText.Bytes, smooth ? 1 : 0, &rows));
             return (int)rows.Count;
         }

@@ -21,11 +21,14 @@ public sealed unsafe class Server : Node
         (Key, Address) = (info["key"].AsString(), info["address"].IsNil ? null : info["address"].AsString());
     }
 
-    /// <summary>Connects the player who hosts, in memory. That client has joined with no address, and passes <c>by host</c>.</summary>
+    /// <summary>
+    /// Connects the player who hosts, in memory. That client has joined with no address, and passes <c>by host</c>.
+    /// </summary>
     public void Host(Client client)
     {
         using NodeHandle.Call other = client.Enter(), call = Enter();
         call.Check(Api.Host(call.Node, other.Node));
+        client.ShareGuardOf(this);
     }
 
     /// <summary>Connects any other client in memory, with this delay each way.</summary>
@@ -33,6 +36,7 @@ public sealed unsafe class Server : Node
     {
         using NodeHandle.Call other = client.Enter(), call = Enter();
         call.Check(Api.Pair(call.Node, other.Node, checked((ulong)latency.Ticks * NanosecondsPerTick)));
+        client.ShareGuardOf(this);
     }
 
     /// <summary>Reloads one mod, or with null all. If that throws, the old version keeps running.</summary>

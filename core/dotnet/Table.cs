@@ -11,7 +11,9 @@ public sealed class Table
     /// <summary>The entries whose keys are text.</summary>
     public IDictionary<string, Value> Entries { get; } = new Dictionary<string, Value>();
 
-    /// <summary>The entries with other keys, such as players or sparse numbers. The library gives these, and takes none.</summary>
+    /// <summary>
+    /// The entries with other keys, such as players or sparse numbers. The library gives these, and takes none.
+    /// </summary>
     public IReadOnlyList<KeyValuePair<Value, Value>> OtherEntries => Others;
 
     internal List<Value> Items { get; } = new();

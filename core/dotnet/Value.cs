@@ -35,7 +35,8 @@ public readonly struct Value
     private readonly long bits;
     private readonly object? contents;
 
-    private Value(ValueKind kind, long bits, object? contents = null) => (Kind, this.bits, this.contents) = (kind, bits, contents);
+    private Value(ValueKind kind, long bits, object? contents = null) =>
+        (Kind, this.bits, this.contents) = (kind, bits, contents);
 
     /// <summary>What it holds.</summary>
     public ValueKind Kind { get; }
@@ -54,12 +55,15 @@ public readonly struct Value
     public static implicit operator Value(long value) => new(ValueKind.Whole, value);
     public static implicit operator Value(double value) => new(ValueKind.Real, BitConverter.DoubleToInt64Bits(value));
     public static implicit operator Value(string? value) => value == null ? default : Encoding.UTF8.GetBytes(value);
-    public static implicit operator Value(byte[]? value) => value == null ? default : new Value(ValueKind.Text, 0, value);
-    public static implicit operator Value(Table? value) => value == null ? default : new Value(ValueKind.Table, 0, value);
+    public static implicit operator Value(byte[]? value) =>
+        value == null ? default : new Value(ValueKind.Text, 0, value);
+    public static implicit operator Value(Table? value) =>
+        value == null ? default : new Value(ValueKind.Table, 0, value);
     public static implicit operator Value(EntityId value) => new(ValueKind.Entity, (long)value.Number);
     public static implicit operator Value(PlayerId value) => new(ValueKind.Player, (long)value.Number);
     public static implicit operator Value(Vector2 value) => new Table { ["x"] = value.X, ["y"] = value.Y };
-    public static implicit operator Value(Vector3 value) => new Table { ["x"] = value.X, ["y"] = value.Y, ["z"] = value.Z };
+    public static implicit operator Value(Vector3 value) =>
+        new Table { ["x"] = value.X, ["y"] = value.Y, ["z"] = value.Z };
 #pragma warning restore CS1591
 
     /// <summary>Makes a list, or nil from null.</summary>
@@ -75,10 +79,12 @@ public readonly struct Value
     public bool AsBool() => Kind == ValueKind.Bool ? bits != 0 : !IsNil;
 
     /// <summary>Either kind of number. A fraction is cut towards 0, and what does not fit is 0.</summary>
-    public long AsLong() => Kind == ValueKind.Whole ? bits : Math.Abs(AsDouble()) < long.MaxValue ? (long)AsDouble() : 0;
+    public long AsLong() =>
+        Kind == ValueKind.Whole ? bits : Math.Abs(AsDouble()) < long.MaxValue ? (long)AsDouble() : 0;
 
     /// <summary>Either kind of number.</summary>
-    public double AsDouble() => Kind == ValueKind.Real ? BitConverter.Int64BitsToDouble(bits) : Kind == ValueKind.Whole ? bits : 0;
+    public double AsDouble() =>
+        Kind == ValueKind.Real ? BitConverter.Int64BitsToDouble(bits) : Kind == ValueKind.Whole ? bits : 0;
 
     /// <summary>Text. Bytes that are not UTF-8 become U+FFFD.</summary>
     public string AsString() => Encoding.UTF8.GetString(AsBytes());

@@ -116,7 +116,8 @@ mw_result mw_pair(mw_node *server, mw_node *client, uint64_t latency_ns);
 mw_result mw_host(mw_node *server, mw_node *client);
 
 /* Reads what has arrived, runs the ticks that are due and sends what they produced. It never waits for the network.
- * `now_ns` is from any monotonic clock. Returns how long the caller may wait before the next update, in nanoseconds. */
+ * `now_ns` is from any monotonic clock, though a socket's timeouts keep real time. Returns how long the caller may wait
+ * before the next update, in nanoseconds. */
 uint64_t mw_update(mw_node *node, uint64_t now_ns);
 /* The game time in seconds, as of the last update: what mw.now gives the mods. It is 0 until a client has joined. */
 double mw_now(const mw_node *node);

@@ -4,8 +4,6 @@
 #include <string.h>
 
 #include "base/upkeep.h"
-#include "vm/alarm.h"
-#include "vm/heap.h"
 
 #define HOOK_INSTRUCTIONS 200
 #define STEPS_PER_POLL 20000
@@ -57,14 +55,9 @@ static void raise_if_overdue(lua_State *L, mw_budget *budget) {
 
 static void hook(lua_State *L, lua_Debug *event);
 
-/* The process may have other Lua states than the nodes'. */
-static void answer_alarm(lua_State *L) {
-    if (lua_getallocf(L, NULL) == mw_heap_allocate) mw_budget_poll(budget_of(L));
-}
-
 /* Setting a hook walks the thread's whole stack. Done at every signal, that would leave a deep one no time to run. */
 static void set_hook(const mw_budget *budget, lua_State *L) {
-    int count = budget->overdue ? 1 : budget->has_watchdog || mw_alarm_start(answer_alarm) ? 0 : HOOK_INSTRUCTIONS;
+    int count = budget->overdue ? 1 : budget->has_watchdog || budget->has_alarm ? 0 : HOOK_INSTRUCTIONS;
     if (lua_gethookcount(L) != count) lua_sethook(L, hook, count ? LUA_MASKCOUNT : 0, count);
 }
 

@@ -13,6 +13,7 @@
 typedef struct {
     uint64_t callback_ns; /* how long one callback may run */
     bool has_watchdog;    /* the host calls mw_budget_poll from a timer, so no count hook is needed */
+    bool has_alarm;       /* alarm.h does that instead */
 
     /* A signal handler reads and writes these. */
     lua_State *volatile running;   /* the mod's coroutine that is running, or NULL in trusted code */

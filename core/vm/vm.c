@@ -3,6 +3,7 @@
 #include <lualib.h>
 
 #include "os/engine_stack.h"
+#include "vm/alarm.h"
 #include "vm/budget.h"
 #include "vm/embedded.h"
 #include "vm/heap.h"
@@ -58,6 +59,11 @@ bool mw_runtime_is_too_deep(const mw_runtime *runtime) {
            engine_stack_calls(runtime) > MW_MAX_ENGINE_STACK_CALLS || mw_stack_left_bytes() < MW_MIN_STACK_LEFT_BYTES;
 }
 
+/* The process may have other Lua states than the nodes'. */
+static void answer_alarm(lua_State *L) {
+    if (lua_getallocf(L, NULL) == mw_heap_allocate) mw_budget_poll(&mw_vm_of(L)->runtime->budget);
+}
+
 mw_error_code mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context) {
     mw_runtime *runtime = vm->runtime;
     job work = {body, context};
@@ -66,6 +72,7 @@ mw_error_code mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context) {
     mw_locale *locale = mw_locale_use(runtime->c_locale);
     if (!runtime->depth || locale != runtime->c_locale) runtime->host_locale = locale;
     if (!runtime->depth++) runtime->stack_start = (uintptr_t)__builtin_frame_address(0);
+    runtime->budget.has_alarm = !runtime->budget.has_watchdog && mw_alarm_start(answer_alarm);
     lua_State *callee = vm->trusted ? NULL : vm->L;
     int outer_calls = runtime->outer_calls;
     runtime->outer_calls = engine_stack_calls(runtime) - mw_engine_stack_calls(callee); /* it may be running already */

@@ -56,14 +56,22 @@ internal static class EntityTests
     public static void GeneratedMessagesAndEntitiesMatchTheSchema(Game game)
     {
         Crate crate = Crate.Find(game.Client, "a")!.Value;
+        Assert.Equal((null, 7), (crate.Price, Crate.Find(game.Server, "a")!.Value.Price));
         Assert.Equal(11, game.Await(new PushRequest { Crate = crate }.SendAsync(game.Client)).Mass);
         PushReply reply = game.Await(new PushRequest { Crate = crate, ByKg = 4 }.SendAsync(game.Client));
         Assert.Equal((15L, crate.Id), (crate.Mass, reply.Crate!.Value.Id));
 
         var size = new BuildRequestSize { Width = 1.5, Tags = new[] { "tall" } };
-        game.Await(new BuildRequest { Kind = BuildRequestKind.RustySteel, Stock = new Crate?[] { crate }, Size = size }.SendAsync(game.Client));
+        game.Await(new BuildRequest
+        {
+            Kind = BuildRequestKind.RustySteel,
+            Stock = new Crate?[] { crate },
+            Size =
+            size
+        }.SendAsync(game.Client));
         Shelf shelf = Shelf.All(game.Client).Single();
-        Assert.Equal((ShelfKind.RustySteel, 15L, 1.5, "tall"), (shelf.Kind, shelf.Stock.Single()!.Value.Mass, shelf.Size.Width, shelf.Size.Tags.Single()));
+        Assert.Equal((ShelfKind.RustySteel, 15L, 1.5, "tall"),
+            (shelf.Kind, shelf.Stock.Single()!.Value.Mass, shelf.Size.Width, shelf.Size.Tags.Single()));
         Assert.Equal((null, game.Client.Players().Single().Id, true), (shelf.Label, shelf.Owner, shelf.Notes.IsNil));
 
         new AimInput { At = new Vector2(3, 4) }.Send(game.Client);

@@ -6,11 +6,13 @@ using Moonwire;
 
 internal static class LifetimeTests
 {
-    private static Value Call(Game game, string name) => game.Await(game.Client.RequestAsync("call", new Table { ["name"] = name }))["result"];
+    private static Value Call(Game game, string name) =>
+        game.Await(game.Client.RequestAsync("call", new Table { ["name"] = name }))["result"];
 
     public static void AFunctionOutlivesCollectionsAndCanReadItsNode(Game game)
     {
-        game.Server.Register("weigh", arguments => $"{arguments[1]} {game.Server.Read(arguments[0].AsEntity()!.Value, "mass")}");
+        game.Server.Register("weigh", arguments =>
+            $"{arguments[1]} {game.Server.Read(arguments[0].AsEntity()!.Value, "mass")}");
         GC.Collect();
         GC.WaitForPendingFinalizers();
         Assert.Equal("größe 10", Call(game, "weigh").AsString());
@@ -44,12 +46,12 @@ internal static class LifetimeTests
         Assert.Throws<ObjectDisposedException>("Server", () => game.Server.Update());
     }
 
-    public static void ASecondThreadIsRefused(Game game)
+    public static void ASecondThreadIsRefusedEvenAtAPairedNode(Game game)
     {
         Exception? seen = null;
         game.Server.Register("meddle", _ =>
         {
-            var other = new Thread(() => seen = Assert.Throws<Exception>("", () => game.Server.Players()));
+            var other = new Thread(() => seen = Assert.Throws<Exception>("", () => game.Client.Players()));
             other.Start();
             other.Join();
             return default;

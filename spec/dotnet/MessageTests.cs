@@ -14,20 +14,24 @@ internal static class MessageTests
             await game.Client.RequestAsync("push", new Table { ["crate"] = game.Crate });
             Assert.Equal(thread, Environment.CurrentManagedThreadId);
             Assert.Equal(11, game.Client.Read(game.Crate, "mass").AsLong());
-            return (await game.Client.RequestAsync("depot.push", new Table { ["crate"] = game.Crate }))["mass"].AsLong();
+            return (await game.Client.RequestAsync("depot.push",
+                new Table { ["crate"] = game.Crate }))["mass"].AsLong();
         }
         Assert.Equal(12, game.Await(PushTwice()));
     }
 
     public static void ADenialIsAnExceptionWithItsReason(Game game) =>
-        Assert.Equal("busy", Assert.Throws<DeniedException>("Not now.", () => game.Await(game.Client.HoldAsync("lean", null, true))).Reason);
+        Assert.Equal("busy",
+            Assert.Throws<DeniedException>("Not now.", () =>
+            game.Await(game.Client.HoldAsync("lean", null, true))).Reason);
 
     public static void AnUnansweredRequestEndsWithTheConnectionOrTheClient(Game game)
     {
         string? reason = null;
         game.Client.Closed += (_, closed) => reason = closed.Reason;
         game.Server.Ctl("kick Zoë");
-        Assert.Equal("offline", Assert.Throws<DeniedException>("", () => game.Await(game.Client.RequestAsync("echo"))).Reason);
+        Assert.Equal("offline",
+            Assert.Throws<DeniedException>("", () => game.Await(game.Client.RequestAsync("echo"))).Reason);
         Assert.Equal(("kicked", false), (reason, game.Client.IsReady));
         Task unanswered = game.Client.RequestAsync("echo");
         game.Client.Dispose();
@@ -41,7 +45,8 @@ internal static class MessageTests
         Assert.Throws<MoonwireException>("no mod \"nope\"", () => game.Server.Reload("nope"));
         Assert.Throws<ArgumentException>("character 0", () => game.Client.Say("a\0b"));
         using var other = new Client();
-        Assert.Throws<MoonwireException>("did you mean \"address\"", () => other.Join(new ClientOptions { ["adress"] = "x" }));
+        Assert.Throws<MoonwireException>("did you mean \"address\"", () =>
+            other.Join(new ClientOptions { ["adress"] = "x" }));
     }
 
     public static void EveryKindOfValueComesBackAsItWent(Game game)
@@ -53,7 +58,8 @@ internal static class MessageTests
             ["inner"] = new Table { ["at"] = new System.Numerics.Vector3(1, 2, 3) },
         };
         Value back = game.Await(game.Client.RequestAsync("echo", new Table { ["data"] = sent }))["data"];
-        Assert.Equal(string.Join("|", sent.List.Select(item => (item.Kind, item))), string.Join("|", back.Items.Select(item => (item.Kind, item))));
+        Assert.Equal(string.Join("|", sent.List.Select(item => (item.Kind, item))),
+            string.Join("|", back.Items.Select(item => (item.Kind, item))));
         Assert.Equal("FF-00", BitConverter.ToString(back.Items[4].AsBytes()));
         Assert.Equal(new System.Numerics.Vector3(1, 2, 3), back["inner"]["at"].AsVector3());
         Assert.Equal((0L, ""), (back["absent"]["deeper"].AsLong(), back.Items[0].AsString()));
@@ -69,7 +75,8 @@ internal static class MessageTests
     public static void AHandlerThatThrowsLosesNoOtherEvent(Game game)
     {
         var heard = new List<string>();
-        game.Client.Chat += (_, line) => heard.Add(line.Text != "one" ? line.Text : throw new FormatException("in the handler"));
+        game.Client.Chat += (_, line) =>
+            heard.Add(line.Text != "one" ? line.Text : throw new FormatException("in the handler"));
         game.Server.Emit("shout", "one");
         game.Server.Emit("shout", "two");
         Assert.Throws<FormatException>("in the handler", () => game.Step(10));
@@ -84,7 +91,9 @@ internal static class MessageTests
         ben.Join(new ClientOptions { Name = "Ben" });
         game.Server.Pair(ben);
         game.Until(() => ben.IsReady);
-        short[] spoken = Enumerable.Range(0, 768).Select(index => (short)(index % 128 < 64 ? 8000 : -8000)).ToArray(), heard = new short[768];
+        short[] spoken =
+            Enumerable.Range(0, 768).Select(index => (short)(index % 128 < 64 ? 8000 : -8000)).ToArray(), heard =
+            new short[768];
         game.Until(() =>
         {
             game.Client.Speak(spoken);
@@ -95,7 +104,8 @@ internal static class MessageTests
 
     public static void AClientReconnectsByItself(Game game)
     {
-        var options = new ServerOptions { Mods = "mods", Listen = "127.0.0.1:0", Secret = Node.NewSecret(), ["budget"] = 10000 };
+        var options =
+            new ServerOptions { Mods = "mods", Listen = "127.0.0.1:0", Secret = Node.NewSecret(), ["budget"] = 10000 };
         var (first, second, ben, events) = (new Server(), new Server(), new Client(), new List<string>());
         game.Others.AddRange(new Node[] { first, second, ben });
         first.Start(options);

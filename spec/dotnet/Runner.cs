@@ -6,14 +6,17 @@ using System.Threading;
 using System.Threading.Tasks;
 using Moonwire;
 
-/// <summary>Runs each public method of each class whose name ends in "Tests". It needs no framework, so that Mono runs it too.</summary>
+/// <summary>
+/// Runs each public method of each class whose name ends in "Tests". It needs no framework, so that Mono runs it too.
+/// </summary>
 internal static class Runner
 {
     private static int Main(string[] arguments)
     {
         if (arguments.Length > 0) return Traveller.Run(arguments[0]);
         int passed = 0, failed = 0;
-        foreach (Type type in typeof(Runner).Assembly.GetTypes().Where(type => type.Name.EndsWith("Tests", StringComparison.Ordinal)))
+        foreach (Type type in typeof(Runner).Assembly.GetTypes().Where(type =>
+            type.Name.EndsWith("Tests", StringComparison.Ordinal)))
         {
             foreach (MethodInfo test in type.GetMethods(BindingFlags.Public | BindingFlags.Static))
             {
@@ -39,7 +42,8 @@ internal static class Assert
 {
     public static void Equal<T>(T expected, T actual)
     {
-        if (!EqualityComparer<T>.Default.Equals(expected, actual)) throw new InvalidOperationException($"expected {expected}, and got {actual}");
+        if (!EqualityComparer<T>.Default.Equals(expected, actual))
+            throw new InvalidOperationException($"expected {expected}, and got {actual}");
     }
 
     public static void Says(string part, string text)

@@ -15,7 +15,8 @@ internal static class Traveller
         })
         { IsBackground = true }.Start();
         using var client = new Client();
-        client.Received += (_, seen) => Console.WriteLine($"{seen.Type} {seen.Data["name"].AsString()}{seen.Data["server"].AsString()}{seen.Text}");
+        client.Received += (_, seen) =>
+            Console.WriteLine($"{seen.Type} {seen.Data["name"].AsString()}{seen.Data["server"].AsString()}{seen.Text}");
         client.Watch("Crate");
         client.Join(new ClientOptions { Address = address, Reconnect = true, ["budget"] = 10000 });
         while (client.IsConnected)

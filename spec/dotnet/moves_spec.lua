@@ -8,8 +8,8 @@ it("a game follows a move, stays if that fails, and then reconnects to its new s
   finally(function() scene:close() end)
   assert.equal(0, scene:spawn("cp", { "-r", uv.cwd() .. "/spec/dotnet/mods", "." }):wait())
   local cluster = Cluster.start(scene, 1)
-  local address = cluster:serve("north", "--name=North"):expect "listening on (%S+)"
-  local south = cluster:serve("south", "--name=South")
+  local address = cluster:serve("north", "--server-name=North"):expect "listening on (%S+)"
+  local south = cluster:serve("south", "--server-name=South")
   cluster:serve("shut", "--advertise=127.0.0.1:" .. address:match "%d+$") -- where another key answers
   process.wait_for("all three", function() return #cluster:ctl("north", "fleet", "status").servers == 3 end)
 
@@ -25,6 +25,6 @@ it("a game follows a move, stays if that fails, and then reconnects to its new s
   local listening = south:expect "listening on (%S+)"
   south:stop()
   game:expect "reconnecting"
-  cluster:serve("south", "--name=Again", "--listen", listening)
+  cluster:serve("south", "--server-name=Again", "--listen", listening)
   game:expect "ready Again"
 end)

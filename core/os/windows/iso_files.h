@@ -19,5 +19,9 @@ char *mw_getenv(const char *name);
 #define rename mw_rename
 #define remove mw_remove
 #define getenv mw_getenv
+/* Lua would seek with a long, which has 32 bits here. */
+#define l_fseek _fseeki64
+#define l_ftell _ftelli64
+#define l_seeknum long long
 /* Lua reopens a chunk only to read it in binary. */
 #define freopen(path, mode, file) (rewind(file), (file))

@@ -1,5 +1,5 @@
 --- What the functions of moonwire.h do. They check their arguments, which the node's other entries do not.
-local Rejoin = require "moonwire.node.client.rejoin"
+local Reconnector = require "moonwire.node.client.reconnect"
 local atomically = require "moonwire.node.base.atomically"
 local crypto = require "moonwire.crypto"
 local embedder = require "moonwire.sys.embedder"
@@ -20,7 +20,7 @@ local world = require "moonwire.sys.world"
 ---@field entries mw.Entries the node's
 ---@field node mw.Node
 ---@field voice mw.ClientVoice? on a client
----@field rejoin mw.Rejoin? on a client that was asked to reconnect by itself
+---@field reconnector mw.Reconnector? on a client that was asked to reconnect by itself
 ---@field state "new"|"failed"|"server"|"client"
 ---@field last_token integer of the last request
 ---@field in_function boolean one of the game's functions is running
@@ -89,7 +89,7 @@ function calls.join(game, given)
   if not checked.reconnect then return start(game, "join", checked) end
   checked.secret, checked.moves = checked.secret or crypto.random(), true
   local info = start(game, "join", checked)
-  game.rejoin = Rejoin.new(game.node.role.parts --[[@as mw.Client]])
+  game.reconnector = Reconnector.new(game.node.role.parts --[[@as mw.Client]])
   return info
 end
 
@@ -97,7 +97,7 @@ function calls.host(game, public_key) game.entries.host(text.hex(public_key)) en
 
 function calls.stop(game, why)
   require_role(game)
-  if game.rejoin then game.rejoin:cancel() end
+  if game.reconnector then game.reconnector:cancel() end
   game.entries.stop(why and text.cut(why, 500))
 end
 
@@ -111,10 +111,10 @@ function calls.poll(game)
   return table.move(notices, 1, #notices, #events + 1, events)
 end
 
--- Reconnecting. core/api/rejoin.c calls these, of the core that the game sees and of the candidate for its place.
+-- Reconnecting. core/api/reconnect.c calls these, of the core that the game sees and of the candidate for its place.
 
-function calls.rejoin_order(game, news)
-  local order = assert(game.rejoin):step(news)
+function calls.reconnect_order(game, news)
+  local order = assert(game.reconnector):step(news)
   order.registered, order.numbers = order.start and game.registered, order.start and game.numbers
   return order
 end
@@ -124,7 +124,7 @@ function calls.start_candidate(game, order)
   start(game, "join", order.start)
 end
 
-function calls.candidate_news(game) return Rejoin.read_news(game.outbox) end
+function calls.candidate_news(game) return Reconnector.read_news(game.outbox) end
 
 --- Returns what the game has set up, for the candidate. The next poll is this core's last.
 function calls.retire(game)
@@ -140,7 +140,7 @@ function calls.promote(game, legacy)
   for _, name in ipairs(legacy.watched) do
     game.watcher:add(name, false)
   end
-  game.rejoin = Rejoin.new(game.node.role.parts --[[@as mw.Client]])
+  game.reconnector = Reconnector.new(game.node.role.parts --[[@as mw.Client]])
 end
 
 -- Messages

@@ -1,6 +1,6 @@
 --- Control messages: a name and plain values, sent from one node's trusted VM to the other's.
 ---
---- server to client   name(text), welcome(player id, tick rate, offers, epoch, lineage), mods(offers), hello?(),
+--- server to client   name(text), welcome(player id, tick rate, offers, epoch, chain), mods(offers), hello?(),
 ---                    live(mod, serial), ready(), tell(text, style), denied(message, reason, text), resynced(),
 ---                    chat(on), pace(speed, paused, game time, tick time), peer_messages(on), peer_ready(mod, player),
 ---                    peer_gone(mod, player), peer(mod, name, data, sender), peer_denied(mod, name, reason),

@@ -5,9 +5,9 @@ local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local date = require "moonwire.shared.date"
 local invite = require "moonwire.shared.invite"
-local lineage = require "moonwire.node.base.lineage"
 local roster = require "moonwire.sys.roster"
 local time = require "moonwire.sys.time"
+local warrant_chain = require "moonwire.node.base.warrant_chain"
 
 ---@type table<string, fun(client: mw.Client, ...: any)>
 local messages = {}
@@ -35,7 +35,7 @@ end
 function messages.welcome(client, id, tick_hz, offers, epoch, links)
   if client.uplink.phase == "connecting" then
     local valid = math.type(id) == "integer" and roster.player(id) and control.is_text(epoch or "", 64)
-    local founder = lineage.founder(links or {}, assert(client.uplink.server_key))
+    local founder = warrant_chain.founder(links or {}, assert(client.uplink.server_key))
     control.require(
       valid and founder and math.type(tick_hz) == "integer" and tick_hz >= 1 and tick_hz <= 1000,
       "a malformed welcome"

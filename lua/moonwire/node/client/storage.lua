@@ -2,13 +2,16 @@
 local budget = require "moonwire.sys.budget"
 local db = require "moonwire.sys.db"
 
+--- Each game has a quota, but a server can pass itself off as ever new games, so the file has a limit too.
+local MAX_FILE_BYTES = 4 << 30
+
 ---@class mw.ClientStorage
 ---@field database mw.Database
 ---@field outbox mw.Outbox
 ---@field running mw.Running
 ---@field values mw.Values
 ---@field path string? without one, nothing outlives the node
----@field founder_key string? of the game's first host, from the welcome; see base/lineage.lua
+---@field founder_key string? of the game's first host, from the welcome; see base/warrant_chain.lua
 local ClientStorage = {}
 ClientStorage.__index = ClientStorage
 
@@ -36,6 +39,12 @@ end
 ---@return boolean
 function ClientStorage:is_loading() return self.values.rows.is_loading == true end
 
+---@param self mw.ClientStorage
+local function open(self)
+  self.database:open(self.path, false)
+  self.database:limit_size(MAX_FILE_BYTES)
+end
+
 --- Runs a store operation for a mod. A client-only mod has one store wherever the player goes. A server's mod has one
 --- for each game, so that no server can read what another has kept by giving a mod the same name.
 ---@param mod string
@@ -43,7 +52,7 @@ function ClientStorage:is_loading() return self.values.rows.is_loading == true e
 ---@param ... any
 ---@return any ...
 function ClientStorage:call(mod, verb, ...)
-  if not self.database.path then budget.uncharged(self.database.open, self.database, self.path, false) end
+  if not self.database.path then budget.uncharged(open, self) end
   local own = self.running:newest(mod)
   local suffix = own.ids and "@" .. self.founder_key or ""
   for _, was in ipairs(own.snapshot.manifest.was) do

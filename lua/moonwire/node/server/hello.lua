@@ -59,7 +59,7 @@ local ON_ITS_WAY = text.word_set "offered accepted syncing"
 ---@field sessions mw.Sessions
 ---@field subscriptions mw.Subscriptions
 ---@field epoch string names the ids that the clients are given. It is new at each start, and passes to the next host
----@field lineage mw.Lineage shows the clients that this server has the game by right
+---@field chain mw.WarrantChain shows the clients that this server has the game by right
 ---@field next_ask table<mw.Session, number> when to ask again, for each client whose hello is missing or outdated
 ---@field newly_ready {session: mw.Session, mod: string}[] the `ready` events that have yet to fire
 local Hello = {}
@@ -77,7 +77,7 @@ function Hello.new(server)
     sessions = server.sessions,
     subscriptions = server.subscriptions,
     epoch = text.hex(crypto.random():sub(1, 8)),
-    lineage = {},
+    chain = {},
     next_ask = {},
     newly_ready = {},
   }, Hello)
@@ -189,8 +189,8 @@ end
 ---@param session mw.Session
 function Hello:welcome(session)
   control.send(session.peer, "name", self.options.values.name)
-  local offers, lineage = self.offers:for_welcome(), self.lineage[1] and self.lineage
-  control.send(session.peer, "welcome", session.account.id, self.running.tick_hz, offers, self.epoch, lineage)
+  local offers, chain = self.offers:for_welcome(), self.chain[1] and self.chain
+  control.send(session.peer, "welcome", session.account.id, self.running.tick_hz, offers, self.epoch, chain)
   for _, mod in ipairs(self.running.list) do
     offer(self, session, mod)
   end

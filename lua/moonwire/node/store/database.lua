@@ -193,8 +193,14 @@ function Database:open_scratch(path, format, most_bytes)
   self.path = path or "memory"
   db.read "PRAGMA journal_mode = OFF"
   db.read "PRAGMA synchronous = OFF"
-  db.read(("PRAGMA max_page_count = %d"):format(most_bytes // sql.value "PRAGMA page_size"))
+  self:limit_size(most_bytes)
   self:upgrade(format)
+end
+
+--- Makes a write that would take the open database past this size fail, as on a full disk.
+---@param most_bytes integer
+function Database.limit_size(_, most_bytes)
+  db.read(("PRAGMA max_page_count = %d"):format(most_bytes // sql.value "PRAGMA page_size"))
 end
 
 function Database:close()

@@ -62,9 +62,12 @@ function files.create(path, contents)
   files.make_folder(path:match "^(.*)/")
   local temporary = ("%s.%d.tmp"):format(path, uv.os_getpid())
   write(temporary, "w", contents)
-  local ok, problem, code = uv.fs_link(temporary, path)
+  local ok, problem = uv.fs_link(temporary, path) or uv.fs_stat(path), nil
+  if not ok then -- FAT, as on a USB stick, has no links
+    ok, problem = os.rename(temporary, path)
+  end
   uv.fs_unlink(temporary)
-  if not ok and code ~= "EEXIST" then text.fail("cannot write: %s", problem) end
+  if not ok then text.fail("cannot write: %s", problem) end
   core.sync(path:match "^.*/")
 end
 
@@ -74,7 +77,7 @@ end
 function files.replace(path, contents)
   local temporary = ("%s.%d.tmp"):format(path, uv.os_getpid())
   write(temporary, "w", contents)
-  assert(uv.fs_rename(temporary, path))
+  assert(os.rename(temporary, path))
   core.sync(path:match "^.*/")
 end
 

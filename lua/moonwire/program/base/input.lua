@@ -42,4 +42,25 @@ function input.read_stdin(on_line)
   end))
 end
 
+--- Iterates over the lines that are typed at a terminal, for Windows, which has no readline. Its console does the editing.
+--- C's own functions would read it in a legacy code page.
+---@param prompt string
+---@return fun(): string?
+function input.prompted_lines(prompt)
+  local terminal, lines, has_ended = uv.new_tty(0, true), {}, false
+  local feed = input.lines(MAX_LINE_BYTES, function(line) table.insert(lines, line) end)
+  return function()
+    io.stdout:write(prompt):flush()
+    terminal:read_start(function(_, data)
+      feed(data)
+      has_ended = not data
+      if lines[1] then terminal:read_stop() end
+    end)
+    while not lines[1] and not has_ended do
+      uv.run "once"
+    end
+    return table.remove(lines, 1)
+  end
+end
+
 return input

@@ -1,10 +1,9 @@
 --- Secret keys on disk. A key file is the line "moonwire-key 1", and then the key in hex.
 local files = require "moonwire.program.base.files"
-local paths = require "moonwire.shared.paths"
+local system = require "moonwire.program.base.system"
 local text = require "moonwire.text"
 local uv = require "luv"
 
-local GROUP_AND_OTHERS, OWNER_ONLY = tonumber("077", 8), tonumber("600", 8)
 local KEY = ("%x"):rep(64)
 
 local keys = {}
@@ -15,10 +14,7 @@ local keys = {}
 function keys.secret(path)
   files.create(path, ("moonwire-key 1\n%s\n"):format(text.hex(assert(uv.random(32)))))
   local line = files.read_lines(path, "moonwire-key")[1]
-  local is_exposed = not paths.is_windows and uv.fs_stat(path).mode & GROUP_AND_OTHERS ~= 0
-  if is_exposed and not uv.fs_chmod(path, OWNER_ONLY) then
-    text.fail("other users can read %s; run chmod 600 on it", path)
-  end
+  if not system.make_private(path) then text.fail("other users can read %s; run chmod 600 on it", path) end
   local hex = line and line.text:match("^" .. KEY .. "$")
   return text.unhex(
     hex or text.fail("%s is damaged: it holds no key. Restore it, or remove it to get a new identity", path)

@@ -1,7 +1,7 @@
 --- The process's one event loop, on libuv's default loop. It updates each node when that is due, and passes on the
 --- node's notices: its log lines, chat and changes of state.
-local paths = require "moonwire.shared.paths"
 local phrase = require "moonwire.shared.phrase"
+local system = require "moonwire.program.base.system"
 local uv = require "luv"
 
 --- How long stopping waits for peers to acknowledge, and the longest sleep between two updates.
@@ -31,12 +31,9 @@ function loop.guard(fn)
   return function(...) return finish(xpcall(fn, debug.traceback, ...)) end
 end
 
---- On Windows, libuv reports the closing of the console as SIGHUP.
-local STOP_SIGNALS = paths.is_windows and { "sigint", "sigbreak", "sighup" } or { "sigint", "sigterm" }
-
---- Makes those signals stop the program cleanly.
+--- Makes Ctrl+C and its like stop the program cleanly.
 function loop.stop_at_signals()
-  for _, name in ipairs(has_signals and {} or STOP_SIGNALS) do
+  for _, name in ipairs(has_signals and {} or system.STOP_SIGNALS) do
     uv.new_signal():start(name, loop.guard(function() loop.stop(0, phrase.built_in "shutting_down") end))
   end
   has_signals = true

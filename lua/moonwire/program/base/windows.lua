@@ -1,3 +1,5 @@
+--- Prepares the program's Lua on Windows.
+---
 --- Windows has no packages of Lua libraries, so argparse, dkjson and busted come with the program. busted's three modules
 --- in C are replaced with as much of each as it uses, on libuv, which reads paths as UTF-8.
 local system = require "moonwire.program.base.system"
@@ -46,3 +48,23 @@ package.loaded["system.core"] = {
 }
 
 package.loaded["term.core"] = { isatty = function(file) return file == io.stdout and uv.guess_handle(1) == "tty" end }
+
+--- The C library writes to a console in a legacy code page, or byte by byte. libuv passes UTF-8 on whole.
+local DESCRIPTORS = { [io.stdout] = 1, [io.stderr] = 2 }
+local file_methods = getmetatable(io.stdout).__index
+local write = file_methods.write
+
+function file_methods.write(file, ...)
+  if not DESCRIPTORS[file] then return write(file, ...) end
+  uv.fs_write(DESCRIPTORS[file], table.concat { ... })
+  return file
+end
+
+rawset(io, "write", function(...) return io.output():write(...) end)
+rawset(_G, "print", function(...)
+  local words = table.pack(...)
+  for index = 1, words.n do
+    words[index] = tostring(words[index])
+  end
+  io.stdout:write(table.concat(words, "\t"), "\n")
+end)

@@ -1,10 +1,8 @@
 --- The control socket. `ctl` sends a line of JSON, {"words": [...], "who": "..."}, and gets one back. Only the server's
 --- own user can connect, so `who` is believed.
-local crypto = require "moonwire.crypto"
 local input = require "moonwire.program.base.input"
 local json = require "moonwire.program.base.json"
 local loop = require "moonwire.program.base.loop"
-local paths = require "moonwire.shared.paths"
 local refusal = require "moonwire.shared.refusal"
 local system = require "moonwire.program.base.system"
 local text = require "moonwire.text"
@@ -13,21 +11,6 @@ local uv = require "luv"
 local MAX_REQUEST_BYTES, ANSWER_TIMEOUT_MS, BACKLOG = 64 * 1024, 30000, 16
 
 local control = {}
-
---- A socket's path is limited to 107 bytes, so it is reached through the folder's descriptor. On Windows it is a named
---- pipe, which lies in no folder, and so is named after one.
----@param folder string
----@return string? path
----@return integer? descriptor
----@return string? error_code
-local function socket_path(folder)
-  if paths.is_windows then
-    local real = system.real_path(folder)
-    return real and [[\\.\pipe\moonwire-]] .. text.hex(crypto.mac(("\0"):rep(32), real))
-  end
-  local fd, _, code = uv.fs_open(folder, "r", 0)
-  return fd and ("/proc/self/fd/%d/control.sock"):format(fd), fd, code
-end
 
 --- Runs the loop until the connection is made or refused.
 ---@param path string
@@ -128,9 +111,10 @@ end
 ---@param folder string
 ---@return mw.ControlListener
 function control.claim(folder)
-  local path = socket_path(folder) or text.fail("cannot open the data folder %s", folder)
+  local path, is_file = system.control_socket(folder)
+  if not path then return text.fail("cannot open the data folder %s", folder) end
   if is_in_use(path) then text.fail("another server is using %s; give this one its own --data", folder) end
-  if not paths.is_windows then uv.fs_unlink(path) end -- left by a server that was killed
+  if is_file then uv.fs_unlink(path) end -- left by a server that was killed
   local listener = { socket = uv.new_pipe(), waiting = 0 }
   local ok, problem = listener.socket:bind(path)
   if not ok then text.fail("cannot make the control socket in %s: %s", folder, problem) end
@@ -156,7 +140,7 @@ end
 ---@param has_no_timeout boolean? for a command that the server limits in time itself
 ---@return mw.Answer
 function control.ask(folder, words, has_no_timeout)
-  local path, fd, problem = socket_path(folder)
+  local path, fd, problem = system.control_socket(folder)
   local pipe
   if path then
     pipe, problem = connect(path)

@@ -4,6 +4,7 @@ local config = require "moonwire.program.cli.config"
 local control = require "moonwire.program.cli.control"
 local ctl_commands = require "moonwire.program.cli.ctl_commands"
 local files = require "moonwire.program.base.files"
+local input = require "moonwire.program.base.input"
 local json = require "moonwire.program.base.json"
 local paths = require "moonwire.shared.paths"
 local split_line = require "moonwire.shared.ctl_line"
@@ -152,11 +153,7 @@ return function(flags)
   if flags.words[1] then return run(folder, flags.words, flags.json) and 0 or 1 end
   local is_terminal = uv.guess_handle(0) == "tty"
   if is_terminal and not paths.is_windows then return console(folder, flags.json) end
-  local function read_line() -- Windows has no readline, and its console does the editing
-    if is_terminal then io.stdout:write("moonwire> "):flush() end
-    return io.stdin:read "l"
-  end
-  for line in read_line do
+  for line in is_terminal and input.prompted_lines "moonwire> " or io.stdin:lines() do
     line = text.trim(text.without_bom(line))
     if line == "quit" or line == "exit" then break end
     if not run_line(folder, line, flags.json) and not is_terminal then return 1 end

@@ -122,7 +122,7 @@ end
 ---@return string?
 local function find_problem(item)
   local target = item.target
-  if item.listing then return home.without_old_pass(target) ~= target and "that invite's pass has expired" or nil end
+  if item.listing then return invite.without_old_pass(target) ~= target and "that invite's pass has expired" or nil end
   if target.relay then
     return ("no answer from the relay %s, or from the host there"):format(address.show(target.relay))
   end

@@ -4,7 +4,7 @@
 --- `known_servers` starts with "moonwire-servers 1". Each line is "host:port" and the key that the server had.
 local files = require "moonwire.program.base.files"
 local invite = require "moonwire.shared.invite"
-local paths = require "moonwire.shared.paths"
+local system = require "moonwire.program.base.system"
 local text = require "moonwire.text"
 local uv = require "luv"
 
@@ -12,24 +12,12 @@ local MAX_RECENT = 10
 
 local home = {}
 
----@param variable string
----@param fallback string within the user's home
----@return string
-local function xdg_folder(variable, fallback)
-  local base = os.getenv(variable)
-  return (base and base:find "^/" and base or uv.os_homedir() .. "/" .. fallback) .. "/moonwire"
-end
-
 ---@param flags {home: string?}
 ---@return string data
 ---@return string cache
 function home.folders(flags)
   if flags.home then return flags.home, flags.home .. "/cache" end
-  if paths.is_windows then
-    local folder = paths.clean(os.getenv "LOCALAPPDATA" or error("%LOCALAPPDATA% is not set; give --home", 0))
-    return folder .. "/moonwire", folder .. "/moonwire/cache"
-  end
-  return xdg_folder("XDG_DATA_HOME", ".local/share"), xdg_folder("XDG_CACHE_HOME", ".cache")
+  return system.user_folders()
 end
 
 --- Lists the servers that the player has joined, newest first.

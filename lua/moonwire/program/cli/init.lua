@@ -28,7 +28,8 @@ local commands = {
 local function program_path()
   local here, program = system.working_folder() .. "/", system.program()
   local path = program:sub(1, #here) ~= here and program or program:sub(#here + 1):gsub("^[^/]*$", "./%0")
-  return (path:gsub("/", package.config:sub(1, 1)))
+  path = path:gsub("/", package.config:sub(1, 1))
+  return path:find " " and '"' .. path .. '"' or path
 end
 
 ---@param flags table

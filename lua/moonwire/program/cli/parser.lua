@@ -4,7 +4,7 @@ local argparse = require "argparse"
 local core = require "moonwire.core"
 local invite = require "moonwire.shared.invite"
 local options = require "moonwire.shared.options"
-local paths = require "moonwire.shared.paths"
+local system = require "moonwire.program.base.system"
 
 --- Put before a negative number among ctl's words, so that argparse does not take it for a flag.
 local NEGATIVE = "\0"
@@ -17,8 +17,13 @@ local NEGATIVE = "\0"
 ---@field default string?
 ---@field convert (fun(word: string): any, string?)?
 
-local MOD_PATH =
-  { field = "path", placeholder = "DIR", help = "A mod, or a folder of mods.", default = ".", convert = paths.clean }
+local MOD_PATH = {
+  field = "path",
+  placeholder = "DIR",
+  help = "A mod, or a folder of mods.",
+  default = ".",
+  convert = system.read_path,
+}
 
 ---@param field string
 ---@param count "?"|"*"|nil
@@ -61,7 +66,7 @@ local COMMANDS = {
     name = "new",
     help = "Write a small working mod.",
     example = "mymod",
-    { field = "name", placeholder = "NAME", help = "Its folder.", convert = paths.clean },
+    { field = "name", placeholder = "NAME", help = "Its folder.", convert = system.read_path },
   },
   { name = "check", help = "Report what a load would refuse or warn of.", example = "mymod", MOD_PATH },
   { name = "types", help = "Write .types/ for your editor, from the schema.", example = "mymod", MOD_PATH },
@@ -99,7 +104,8 @@ local function add_option(command, option)
     local value = kind.is_number and word:find "^%d*%.?%d+$" and tonumber(word) or word
     local problem = kind.check(kind.is_list and { value } or value)
     if problem then return nil, ("%s %s"):format(option.flag, problem) end
-    return kind.is_path and paths.clean(word) or value
+    if kind.is_path then return system.read_path(word) end
+    return value
   end)
   if kind.is_list then added:count "*" end
   if option.default and options.server[option.key] ~= option then

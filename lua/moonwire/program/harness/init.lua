@@ -1,7 +1,6 @@
 --- The harness for a mod's specs: a real server and real clients in one process, on a virtual clock.
 local Server = require "moonwire.program.harness.server"
 local core = require "moonwire.core"
-local paths = require "moonwire.shared.paths"
 
 ---@class mw.test.Options
 ---@field mods string[]? by default those in `files`, or else all in the folder
@@ -36,7 +35,7 @@ return function(folders)
   ---@return mw.test.Server
   function test.server(options)
     collectgarbage() -- Lua cannot see the memory of earlier specs' nodes, so it would be in no hurry to free them
-    local beside_spec = paths.clean(debug.getinfo(2, "S").source):match "^@(.*)/[^/]+/spec/[^/]+$"
+    local beside_spec = debug.getinfo(2, "S").source:match "^@(.*)/[^/]+/spec/[^/]+$"
     return Server.new(options, beside_spec or folders.mods, folders.shipped)
   end
 

@@ -64,7 +64,7 @@ local function start_game(server, start)
   local given = server.migration.given
   server.saving:load()
   server.secrets:load()
-  server.hello.lineage = reign.lineage(server.key)
+  server.hello.chain = reign.chain(server.key)
   lifecycle.configure(server, given)
   server.password:poll(true)
   if server.member then server.member:start() end

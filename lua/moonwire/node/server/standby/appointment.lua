@@ -13,10 +13,10 @@ local address = require "moonwire.shared.address"
 local control = require "moonwire.node.base.control"
 local disk = require "moonwire.sys.disk"
 local invite = require "moonwire.shared.invite"
-local lineage = require "moonwire.node.base.lineage"
 local reign = require "moonwire.node.server.standby.reign"
 local text = require "moonwire.text"
 local warrant = require "moonwire.node.base.warrant"
+local warrant_chain = require "moonwire.node.base.warrant_chain"
 
 --- A standby that has everything begins to count once it lags by less than this.
 local CAUGHT_UP_S = 1
@@ -77,8 +77,13 @@ local function locate(self, given)
   if relay and self.volunteer.key == self.server.key then
     return "it has this server's key, so both cannot use a relay"
   end
-  if #lineage.extend(self.server.hello.lineage, self.server.key, { key = self.volunteer.key }) >= lineage.MAX_HOSTS then
-    return ("this game has had %d hosts with different keys; give it the server.key of one"):format(lineage.MAX_HOSTS)
+  if
+    #warrant_chain.extend(self.server.hello.chain, self.server.key, { key = self.volunteer.key })
+    >= warrant_chain.MAX_HOSTS
+  then
+    return ("this game has had %d hosts with different keys; give it the server.key of one"):format(
+      warrant_chain.MAX_HOSTS
+    )
   end
 end
 

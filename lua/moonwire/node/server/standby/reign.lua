@@ -1,9 +1,9 @@
 --- What a database records of its game's hosts. base/warrant.lua explains reigns.
 local crypto = require "moonwire.crypto"
 local invite = require "moonwire.shared.invite"
-local lineage = require "moonwire.node.base.lineage"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
+local warrant_chain = require "moonwire.node.base.warrant_chain"
 
 ---@class mw.Successor a standby that holds a warrant, and so may have taken the game over
 ---@field name string
@@ -15,7 +15,7 @@ local text = require "moonwire.text"
 ---@field game string? none until the game first has a standby
 ---@field number integer
 ---@field predecessor string? the address or the invite of the host that this server took the game over from
----@field lineage mw.Lineage? if it was taken over
+---@field chain mw.WarrantChain? if it was taken over
 ---@field accepted string? the key of the standby that the operator has accepted
 ---@field successor mw.Successor?
 
@@ -30,12 +30,12 @@ function reign.write(record)
   sql.set_fact("reign", record)
 end
 
---- Returns the game's lineage, if that leads to this host. Data that was copied to a server with another key has none.
+--- Returns the game's chain, if that leads to this host. Data that was copied to a server with another key has none.
 ---@param host_key string in hex
----@return mw.Lineage
-function reign.lineage(host_key)
+---@return mw.WarrantChain
+function reign.chain(host_key)
   local record = sql.fact "reign"
-  return type(record) == "table" and lineage.founder(record.lineage, host_key) and record.lineage or {}
+  return type(record) == "table" and warrant_chain.founder(record.chain, host_key) and record.chain or {}
 end
 
 --- Whether this data is of a game that was taken over from this host, and has had no standby of its own since.

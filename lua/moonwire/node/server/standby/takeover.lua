@@ -5,7 +5,6 @@ local errors = require "moonwire.node.base.errors"
 local files = require "moonwire.node.base.files"
 local forms = require "moonwire.node.server.standby.forms"
 local fs = require "moonwire.sys.fs"
-local lineage = require "moonwire.node.base.lineage"
 local options = require "moonwire.shared.options"
 local plain = require "moonwire.sys.plain"
 local reign = require "moonwire.node.server.standby.reign"
@@ -13,6 +12,7 @@ local seats = require "moonwire.sys.seats"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
+local warrant_chain = require "moonwire.node.base.warrant_chain"
 
 --- A host that crashed may have shown its players entities that it had not shipped yet. Their ids are not used again.
 local SKIPPED_IDS = 65536
@@ -148,7 +148,7 @@ function takeover.run(server, copy, host, open)
     game = copy.warrant.game,
     number = copy.warrant.reign,
     predecessor = host.invite,
-    lineage = lineage.extend(reign.lineage(host.key), host.key, copy.warrant),
+    chain = warrant_chain.extend(reign.chain(host.key), host.key, copy.warrant),
   }
   if not copy.is_final then sql.put("facts", "last_id", (sql.raw_fact "last_id" or 0) + SKIPPED_IDS) end
   db.commit()

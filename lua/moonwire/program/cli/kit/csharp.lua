@@ -250,6 +250,11 @@ local function add_entity(mod, full, declared)
   local class, lines = mod.entities[full]:match "[^.]*$", {}
   local fields =
     table.move(BUILT_IN_FIELDS, 1, #BUILT_IN_FIELDS, #declared.fields + 1, { table.unpack(declared.fields) })
+  for index, field in ipairs(fields) do
+    if field.server or field.viewer then -- one side lacks it
+      fields[index] = { name = field.name, type = setmetatable({ optional = true }, { __index = field.type }) }
+    end
+  end
   each_field(mod, class, ENTITY_MEMBERS, fields, false, function(field, name, type, members)
     local kind = assert(field.type).kind
     local function add(property, method, smooth)

@@ -1,6 +1,6 @@
 --- Runs mods' specs for `ctl reload --test`, in a child process at a low priority so that the game goes on.
 local loop = require "moonwire.program.base.loop"
-local paths = require "moonwire.shared.paths"
+local system = require "moonwire.program.base.system"
 local text = require "moonwire.text"
 local uv = require "luv"
 
@@ -36,7 +36,7 @@ local function run_specs(self, root, done)
     if ends == 2 then done(passed, output) end
   end
   self.child, pid = uv.spawn(
-    paths.is_windows and uv.exepath() or "/proc/self/exe", -- even if an upgrade has replaced the file
+    system.running_program(),
     { args = { "test", root }, stdio = { nil, pipe.write, pipe.write } },
     loop.guard(function(code, signal)
       assert(self.child):close()

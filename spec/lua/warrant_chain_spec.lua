@@ -2,9 +2,9 @@
 require "moonwire.core" -- which brings moonwire.crypto
 local crypto = require "moonwire.crypto"
 local inline = require "spec.support.inline"
-local lineage = require "moonwire.node.base.lineage"
 local text = require "moonwire.text"
 local warrant = require "moonwire.node.base.warrant"
+local warrant_chain = require "moonwire.node.base.warrant_chain"
 
 local MOD = {
   server = "",
@@ -58,7 +58,7 @@ it("a server that has a copy of a game's data, and another key, gets stores of i
   ada:leave()
 end)
 
-describe("a lineage", function()
+describe("a chain", function()
   local secrets, keys = {}, {}
   for _, name in ipairs { "a", "b", "c", "m" } do
     secrets[name] = name:rep(32)
@@ -69,29 +69,29 @@ describe("a lineage", function()
     local links = {}
     for index = 2, #hosts do
       local from, to = hosts:sub(index - 1, index - 1), hosts:sub(index, index)
-      links = lineage.extend(links, keys[from], warrant.issue(secrets[from], ("0"):rep(64), index, keys[to]))
+      links = warrant_chain.extend(links, keys[from], warrant.issue(secrets[from], ("0"):rep(64), index, keys[to]))
     end
     return links
   end
 
   it("leads from the founder to the present host, and to nobody else", function()
-    assert.equal(keys.a, lineage.founder(through "abc", keys.c))
-    assert.is_nil(lineage.founder(through "abc", keys.b))
-    assert.is_nil(lineage.founder(through "abc", keys.m))
+    assert.equal(keys.a, warrant_chain.founder(through "abc", keys.c))
+    assert.is_nil(warrant_chain.founder(through "abc", keys.b))
+    assert.is_nil(warrant_chain.founder(through "abc", keys.m))
   end)
 
   it("does not grow when the game returns to an earlier host", function()
     assert.same({ 0, 1 }, { #through "abca", #through "abcbcb" })
-    assert.equal(keys.a, lineage.founder(through "abcbcb", keys.b))
+    assert.equal(keys.a, warrant_chain.founder(through "abcbcb", keys.b))
   end)
 
   it("cannot be forged, spliced or malformed", function()
     local forged = through "bm"
     forged[1].host = keys.a
-    assert.is_nil(lineage.founder(forged, keys.m))
-    assert.is_nil(lineage.founder({ through("ab")[1], through("cm")[1] }, keys.m))
+    assert.is_nil(warrant_chain.founder(forged, keys.m))
+    assert.is_nil(warrant_chain.founder({ through("ab")[1], through("cm")[1] }, keys.m))
     for _, junk in ipairs { 1, { 1 }, { {} }, { { host = keys.a, warrant = {} } } } do
-      assert.is_nil(lineage.founder(junk, keys.m))
+      assert.is_nil(warrant_chain.founder(junk, keys.m))
     end
   end)
 end)

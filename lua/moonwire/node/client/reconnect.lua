@@ -1,6 +1,6 @@
 --- The library's option `reconnect`: gets a player back onto a lost server, and follows their moves within a fleet.
 --- Either way a second core, the *candidate*, joins in the background and then takes this one's place. This decides
---- when, and core/api/rejoin.c carries its orders out.
+--- when, and core/api/reconnect.c carries its orders out.
 local Backoff = require "moonwire.shared.backoff"
 local copy = require "moonwire.node.base.copy"
 local hide_paths = require "moonwire.node.client.hide_paths"
@@ -14,26 +14,26 @@ local MAX_WHY_BYTES = 500
 ---@field is_ready boolean? its server has let the player in
 ---@field closed mw.Notice?
 
----@class mw.RejoinOrder
+---@class mw.ReconnectOrder
 ---@field drop boolean? there is no use for the candidate any more
 ---@field start mw.JoinOptions? for a new one
 ---@field promote boolean? the candidate takes this core's place
 ---@field is_busy boolean? the game has lost its server, and has not been told that this is final
 ---@field [string] any
 
----@class mw.Rejoin
+---@class mw.Reconnector
 ---@field outbox mw.Outbox
 ---@field uplink mw.Uplink
 ---@field backoff mw.Backoff? once the player has played, and until the game stops
 ---@field loss mw.Notice? the `closed` that the game has not been given, since there will be another attempt
 ---@field retry_s number? when that is due
 ---@field move {name: string, address: string, is_ready: boolean?, is_complete: boolean?}?
----@field order mw.RejoinOrder for the next step
-local Rejoin = {}
-Rejoin.__index = Rejoin
+---@field order mw.ReconnectOrder for the next step
+local Reconnector = {}
+Reconnector.__index = Reconnector
 
 --- Returns the options for a candidate. Another server is never given the password.
----@param self mw.Rejoin
+---@param self mw.Reconnector
 ---@param other mw.Target? by default the server that was lost
 ---@return mw.JoinOptions
 local function options_for(self, other)
@@ -44,7 +44,7 @@ local function options_for(self, other)
 end
 
 --- The connection has ended, or an attempt has failed.
----@param self mw.Rejoin
+---@param self mw.Reconnector
 ---@param closed mw.Notice
 ---@return boolean tries_again
 local function try_later(self, closed)
@@ -57,14 +57,14 @@ local function try_later(self, closed)
 end
 
 --- Tells the game that the connection has ended for good.
----@param self mw.Rejoin
+---@param self mw.Reconnector
 ---@param closed mw.Notice
 local function give_up(self, closed)
   self.backoff, self.loss, self.retry_s, self.move, self.order = nil, nil, nil, nil, { drop = true }
   self.outbox:push(closed)
 end
 
----@param self mw.Rejoin
+---@param self mw.Reconnector
 ---@param notice mw.Notice of this core
 ---@return boolean? is_handled it is not for the game
 local function intercept(self, notice)
@@ -82,11 +82,11 @@ local function intercept(self, notice)
   return type ~= "closed" or try_later(self, notice)
 end
 
---- Takes charge of a core. If that was a candidate, what it has heard meanwhile is dealt with now.
+--- Starts filtering a client's notices. A former candidate has some waiting, and they pass through the filter too.
 ---@param client mw.Client
----@return mw.Rejoin
-function Rejoin.new(client)
-  local self = setmetatable({ outbox = client.outbox, uplink = client.uplink, order = {} }, Rejoin)
+---@return mw.Reconnector
+function Reconnector.new(client)
+  local self = setmetatable({ outbox = client.outbox, uplink = client.uplink, order = {} }, Reconnector)
   function client.outbox.intercept(notice) return intercept(self, notice) end
   for _, notice in ipairs(client.outbox:drain() or {}) do
     client.outbox:push(notice)
@@ -97,7 +97,7 @@ end
 --- Says how a candidate has fared. Its notices stay in its outbox, for the game.
 ---@param outbox mw.Outbox
 ---@return mw.CandidateNews
-function Rejoin.read_news(outbox)
+function Reconnector.read_news(outbox)
   local news = {}
   for _, notice in ipairs(outbox.waiting) do
     news.is_ready = news.is_ready or notice.type == "ready"
@@ -106,7 +106,7 @@ function Rejoin.read_news(outbox)
   return news
 end
 
----@param self mw.Rejoin
+---@param self mw.Reconnector
 ---@param news mw.CandidateNews
 local function follow_move(self, news)
   local move = assert(self.move)
@@ -122,7 +122,7 @@ local function follow_move(self, news)
   end
 end
 
----@param self mw.Rejoin
+---@param self mw.Reconnector
 ---@param news mw.CandidateNews
 local function follow_attempt(self, news)
   self.order.promote, self.order.drop = news.is_ready, not news.is_ready and news.closed ~= nil
@@ -131,8 +131,8 @@ end
 
 --- Runs after each update.
 ---@param news mw.CandidateNews? if there is a candidate
----@return mw.RejoinOrder
-function Rejoin:step(news)
+---@return mw.ReconnectOrder
+function Reconnector:step(news)
   if news and not self.order.drop then (self.move and follow_move or follow_attempt)(self, news) end
   if self.retry_s and time.realtime() >= self.retry_s then
     self.retry_s, self.order.start = nil, options_for(self)
@@ -143,10 +143,10 @@ function Rejoin:step(news)
 end
 
 --- The game is stopping.
-function Rejoin:cancel()
+function Reconnector:cancel()
   local loss = self.loss
   self.backoff, self.move, self.order = nil, nil, { drop = true }
   if loss then give_up(self, { type = "closed", reason = "quit", text = loss.text }) end
 end
 
-return Rejoin
+return Reconnector

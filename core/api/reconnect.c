@@ -1,12 +1,12 @@
-#include "api/rejoin.h"
+#include "api/reconnect.h"
 
 #include "api/game.h"
 #include "api/tree.h"
 
 #define GOODBYE_NS MW_NS_PER_S
 
-/* A core in the background is the node's own for as long as it runs, because its mods can call the game's functions,
- * which read entities through the node. */
+/* These two run a core that is in the background. They point the node at it meanwhile, because its mods can call the
+ * game's functions, and those would otherwise read the other core's entities. */
 static uint64_t update_aside(mw_node *node, mw_core *core, uint64_t now_ns) {
     mw_core *own = node->core;
     node->core = core;
@@ -51,12 +51,12 @@ static void promote(mw_node *node, uint64_t now_ns) {
     mw_core *old = node->core;
     node->core = node->candidate;
     node->candidate = NULL;
-    node->is_rejoining = false;
+    node->is_reconnecting = false;
     retire(node, old, now_ns);
     mw_game_call(node, "promote", MW_ACTS, &legacy, 1, NULL);
 }
 
-/* Returns NULL, or else news of the failure. */
+/* Returns NULL. If the candidate cannot start, it returns what "candidate_news" would for a closed connection. */
 static mw_value *start_candidate(mw_node *node, mw_value *order) {
     node->candidate = mw_node_new_core(node);
     if (!node->candidate) mw_fail_plainly(node, MW_NO_MEMORY);
@@ -69,8 +69,8 @@ static mw_value *start_candidate(mw_node *node, mw_value *order) {
 /* Takes the candidate's news, and returns more if a new candidate could not start. */
 static mw_value *follow_order(mw_node *node, mw_value *news, uint64_t now_ns) {
     mw_value *order;
-    if (mw_game_call(node, "rejoin_order", MW_ACTS, &news, 1, &order) != MW_OK) return NULL;
-    node->is_rejoining = mw_to_bool(mw_get(order, "is_busy"));
+    if (mw_game_call(node, "reconnect_order", MW_ACTS, &news, 1, &order) != MW_OK) return NULL;
+    node->is_reconnecting = mw_to_bool(mw_get(order, "is_busy"));
     if (mw_to_bool(mw_get(order, "drop"))) {
         retire(node, node->candidate, now_ns);
         node->candidate = NULL;
@@ -81,7 +81,7 @@ static mw_value *follow_order(mw_node *node, mw_value *news, uint64_t now_ns) {
     return news;
 }
 
-uint64_t mw_rejoin_update(mw_node *node, uint64_t now_ns) {
+uint64_t mw_reconnect_update(mw_node *node, uint64_t now_ns) {
     uint64_t wait_ns = node->retired ? update_aside(node, node->retired, now_ns) : MW_IDLE_NS;
     if (node->retired && (!mw_hub_busy(&node->retired->state.hub) || now_ns >= node->retired_until_ns)) {
         mw_core_destroy(node->retired);
