@@ -1,46 +1,34 @@
 # Lua, LPeg and yyjson, built from the tarballs that sources.txt pins.
-option(MOONWIRE_SYSTEM_LUA "Link the system's Lua, which must be 5.4.8 or a later 5.4" OFF)
 
-# `lua_headers` is for modules, which take Lua from the program that loads them. LUA_OBJECTS is the whole of a pinned
+# `lua_headers` is for modules, which take Lua from the program that loads them. LUA_OBJECTS is the whole of
 # Lua, for a program that exports it to such modules; PROGRAM_LUA_OBJECTS is the same for `moonwire` itself. LUA is the
 # interpreter that compiles the scripts and runs busted.
 add_library(lua_headers INTERFACE)
-if(MOONWIRE_SYSTEM_LUA)
-  pkg_search_module(SYSTEM_LUA REQUIRED IMPORTED_TARGET GLOBAL lua5.4 lua-5.4 lua54 lua)
-  if(SYSTEM_LUA_VERSION VERSION_LESS 5.4.8 OR SYSTEM_LUA_VERSION VERSION_GREATER_EQUAL 5.5)
-    message(FATAL_ERROR "The system's Lua is ${SYSTEM_LUA_VERSION}, and Moonwire needs 5.4.8 or a later 5.4: "
-      "earlier ones have memory faults that a script can reach. Leave MOONWIRE_SYSTEM_LUA off to build a pinned one.")
-  endif()
-  target_include_directories(lua_headers SYSTEM INTERFACE ${SYSTEM_LUA_INCLUDE_DIRS})
-  add_library(lua ALIAS PkgConfig::SYSTEM_LUA)
-  find_program(LUA NAMES lua5.4 lua54 lua HINTS ${SYSTEM_LUA_PREFIX}/bin NAMES_PER_DIR REQUIRED)
-  file(CREATE_LINK ${LUA} ${PROJECT_BINARY_DIR}/lua54 SYMBOLIC)
-else()
-  fetch_source(lua)
-  file(GLOB LUA_C ${lua_SOURCE_DIR}/src/*.c)
-  list(FILTER LUA_C EXCLUDE REGEX "/luac?[.]c$")
-  add_lua_alarm()
-  target_include_directories(lua_headers SYSTEM INTERFACE ${lua_SOURCE_DIR}/src)
-  foreach(name lua lua_inlined)
-    add_upstream_library(${name} EXCLUDE_FROM_ALL ${LUA_C})
-    set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET default)
-    target_compile_definitions(${name} PRIVATE LUA_USE_LINUX _TIME_BITS=64) # so that dates pass 2038 in 32 bits
-    target_link_libraries(${name} PUBLIC lua_headers m ${CMAKE_DL_LIBS})
-  endforeach()
-  target_compile_definitions(lua_inlined PRIVATE LUAI_IGNORES_ALARM) # the program has a watchdog
-  set(LUA_OBJECTS $<TARGET_OBJECTS:lua>)
-  set(PROGRAM_LUA_OBJECTS ${LUA_OBJECTS})
-  if(CMAKE_INTERPROCEDURAL_OPTIMIZATION) # a handler's call is mostly small calls into Lua, which are then inlined
-    set_target_properties(lua_inlined PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
-    set(PROGRAM_LUA_OBJECTS $<TARGET_OBJECTS:lua_inlined>)
-  endif()
-
-  add_executable(lua54 ${lua_SOURCE_DIR}/src/lua.c ${LUA_OBJECTS})
-  target_compile_options(lua54 PRIVATE -w)
-  target_link_libraries(lua54 PRIVATE lua)
-  set_target_properties(lua54 PROPERTIES ENABLE_EXPORTS ON EXPORT_COMPILE_COMMANDS OFF)
-  set(LUA lua54)
+fetch_source(lua)
+file(GLOB LUA_C ${lua_SOURCE_DIR}/src/*.c)
+list(FILTER LUA_C EXCLUDE REGEX "/luac?[.]c$")
+add_lua_alarm()
+list(APPEND LUA_C core/vm/lua/shapes.c)
+target_include_directories(lua_headers SYSTEM INTERFACE ${lua_SOURCE_DIR}/src)
+foreach(name lua lua_inlined)
+  add_upstream_library(${name} EXCLUDE_FROM_ALL ${LUA_C})
+  set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET default)
+  target_compile_definitions(${name} PRIVATE LUA_USE_LINUX _TIME_BITS=64) # so that dates pass 2038 in 32 bits
+  target_link_libraries(${name} PUBLIC lua_headers m ${CMAKE_DL_LIBS})
+endforeach()
+target_compile_definitions(lua_inlined PRIVATE LUAI_IGNORES_ALARM) # the program has a watchdog
+set(LUA_OBJECTS $<TARGET_OBJECTS:lua>)
+set(PROGRAM_LUA_OBJECTS ${LUA_OBJECTS})
+if(CMAKE_INTERPROCEDURAL_OPTIMIZATION) # a handler's call is mostly small calls into Lua, which are then inlined
+  set_target_properties(lua_inlined PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  set(PROGRAM_LUA_OBJECTS $<TARGET_OBJECTS:lua_inlined>)
 endif()
+
+add_executable(lua54 ${lua_SOURCE_DIR}/src/lua.c ${LUA_OBJECTS})
+target_compile_options(lua54 PRIVATE -w)
+target_link_libraries(lua54 PRIVATE lua)
+set_target_properties(lua54 PROPERTIES ENABLE_EXPORTS ON EXPORT_COMPILE_COMMANDS OFF)
+set(LUA lua54)
 
 fetch_source(lpeg)
 file(GLOB LPEG_C ${lpeg_SOURCE_DIR}/*.c)

@@ -76,7 +76,7 @@ add_custom_command(
   COMMAND_EXPAND_LISTS VERBATIM)
 add_library(static STATIC moonwire.o)
 set_target_properties(static PROPERTIES OUTPUT_NAME moonwire LINKER_LANGUAGE C INTERPROCEDURAL_OPTIMIZATION OFF)
-set(STATIC_NEEDS ${SYSTEM_LUA_LDFLAGS} ${CORE_LIBS_LDFLAGS} -pthread -lm -ldl -Wl,-z,nodelete) # transport.cmake says why
+set(STATIC_NEEDS ${CORE_LIBS_LDFLAGS} -pthread -lm -ldl -Wl,-z,nodelete) # transport.cmake says why
 target_link_libraries(static INTERFACE ${STATIC_NEEDS})
 list(JOIN STATIC_NEEDS " " STATIC_NEEDS)
 

@@ -1,4 +1,4 @@
-# The one change that is made to Lua: its interpreter also stops for the flag of core/vm/alarm.h, wherever it would stop
+# The one change that is made to Lua's own files: its interpreter also stops for the flag of core/vm/alarm.h, wherever it would stop
 # for a hook. That is after each jump and each call, and at the start of each function.
 
 # Replaces lvm.c in the list LUA_C with a changed copy. Where LUAI_IGNORES_ALARM is defined, it compiles as before.
@@ -27,5 +27,4 @@ void (*luai_on_alarm)(lua_State *L);
   configure_file(${PROJECT_BINARY_DIR}/lvm.new ${PROJECT_BINARY_DIR}/lvm.c COPYONLY) # which keeps its time if it is the same
   list(TRANSFORM LUA_C REPLACE "^.*/lvm[.]c$" ${PROJECT_BINARY_DIR}/lvm.c)
   set(LUA_C ${LUA_C} PARENT_SCOPE)
-  set_source_files_properties(core/vm/alarm.c PROPERTIES COMPILE_DEFINITIONS LUAI_HAS_ALARM)
 endfunction()

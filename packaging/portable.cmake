@@ -10,6 +10,7 @@ endforeach()
 # Each library is an archive of all its portable files, from which the linker takes what is used.
 file(GLOB LUA_C ${lua_SOURCE_DIR}/src/*.c ${lpeg_SOURCE_DIR}/*.c)
 list(FILTER LUA_C EXCLUDE REGEX "/luac?[.]c$")
+list(APPEND LUA_C core/vm/lua/shapes.c)
 
 set(SODIUM ${sodium_SOURCE_DIR}/src/libsodium)
 file(GLOB_RECURSE SODIUM_C ${SODIUM}/*.c)

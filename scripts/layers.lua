@@ -22,7 +22,8 @@ local PORTABLE_HEADERS = numbered [[
   assert.h complex.h ctype.h errno.h fenv.h float.h inttypes.h iso646.h limits.h locale.h math.h setjmp.h signal.h
   stdalign.h stdarg.h stdatomic.h stdbool.h stddef.h stdint.h stdio.h stdlib.h stdnoreturn.h string.h tgmath.h
   threads.h time.h uchar.h wchar.h wctype.h
-  lua.h luaconf.h lualib.h lauxlib.h enet sodium sodium.h opus.h sqlite3.h yyjson.h zstd.h zstd_errors.h
+  lua.h luaconf.h lualib.h lauxlib.h lgc.h lmem.h ltable.h
+  enet sodium sodium.h opus.h sqlite3.h yyjson.h zstd.h zstd_errors.h
 ]]
 
 ---@class Dependency

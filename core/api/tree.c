@@ -273,8 +273,8 @@ mw_value *mw_tree_lost(void) {
     return (mw_value *)&lost;
 }
 
-void mw_tree_append(mw_value *list, mw_value *value) {
-    add(list, false, value, INT32_MAX);
+mw_value *mw_tree_append(mw_value *list, mw_value *value) {
+    return add(list, false, value, INT32_MAX);
 }
 
 void mw_tree_put(mw_value *table, const char *key, mw_value *value) {

@@ -33,6 +33,6 @@ mw_value *mw_tree_lost(void);
 /* mw_put for a key that the table does not have yet. It sets no limit on depth, as what the node holds has its own. */
 void mw_tree_put(mw_value *table, const char *key, mw_value *value);
 /* Likewise for mw_append. */
-void mw_tree_append(mw_value *list, mw_value *value);
+mw_value *mw_tree_append(mw_value *list, mw_value *value);
 /* Takes an item out of a list, and leaves a nil. */
 mw_value *mw_tree_take(mw_value *list, size_t index);

@@ -18,7 +18,7 @@ static int sys_sampled(lua_State *L) {
 }
 
 static void push_numbers(lua_State *L, const mw_type *type, mw_numbers numbers) {
-    if (type->kind == MW_VECTOR) mw_vector_push(L, numbers.axes, (int)type->size);
+    if (type->kind == MW_VECTOR) mw_vector_push(L, numbers.axes, (int)type->size, false);
     else lua_pushnumber(L, numbers.axes[0]);
 }
 

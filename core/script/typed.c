@@ -343,21 +343,23 @@ static void decode_list(mw_decoder *decoder, const mw_type *type) {
     }
 }
 
+static void decode_vector(mw_decoder *decoder, const mw_type *type) {
+    double numbers[3] = {0};
+    for (uint32_t i = 0; i < type->size && i < 3; i++) numbers[i] = mw_type_read_float(type, &decoder->in);
+    luaL_checkstack(decoder->L, SLOTS_PER_LEVEL, NULL);
+    mw_vector_push(decoder->L, numbers, (int)type->size, decoder->freeze);
+}
+
 static void decode_table(mw_decoder *decoder, const mw_type *type) {
     lua_State *L = decoder->L;
     luaL_checkstack(L, SLOTS_PER_LEVEL, NULL);
     if (type->kind == MW_LIST) decode_list(decoder, type);
-    else lua_createtable(L, 0, (int)(type->kind == MW_VECTOR ? type->size : type->field_count));
-    for (uint32_t i = 0; type->kind == MW_VECTOR && i < type->size && i < 3; i++) {
-        lua_pushnumber(L, mw_type_read_float(type, &decoder->in));
-        lua_setfield(L, -2, axes[i]);
-    }
+    else lua_createtable(L, 0, (int)type->field_count);
     for (uint32_t i = 0; i < type->field_count; i++) {
         mw_decode_typed(decoder, type->fields[i].type);
         lua_setfield(L, -2, type->fields[i].name);
     }
-    if (type->kind == MW_VECTOR) mw_vector_mark(L, decoder->freeze);
-    else if (decoder->freeze) mw_freeze(L);
+    if (decoder->freeze) mw_freeze(L);
 }
 
 void mw_decode_typed(mw_decoder *decoder, const mw_type *type) {
@@ -376,7 +378,7 @@ void mw_decode_typed(mw_decoder *decoder, const mw_type *type) {
     case MW_ENUM: lua_pushstring(L, type->fields[mw_read_uint(in, type->field_count - 1)].name); break;
     case MW_PLAYER:
     case MW_ENTITY: decode_ref(decoder, type, false); break;
-    case MW_VECTOR:
+    case MW_VECTOR: decode_vector(decoder, type); break;
     case MW_LIST:
     case MW_RECORD: decode_table(decoder, type); break;
     case MW_VALUE: mw_decode_plain(decoder); break;

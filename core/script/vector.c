@@ -5,15 +5,18 @@
 
 #include "script/frozen.h"
 #include "script/handle.h"
+#include "vm/shapes.h"
 
 /* The addresses of the first two are the metatables' keys in the registry. Both metatables have the third as a key. */
 static const char writable_key, read_only_key, vector_mark;
+/* Likewise for the shapes of vm/shapes.h: a vec2's, a vec3's, and a view's. */
+static const char shape_keys[2], view_shape_key;
 
 static const char *const axis_names[] = {"x", "y", "z"};
 
 /* Every function that Lua calls here is a closure with these upvalues, which it reaches much faster than it could find
- * a name or look in the registry. The first three are the names of the axes. */
-enum { UP_X = 1, UP_WRITABLE = UP_X + 3, UP_METHODS, UPVALUES = UP_METHODS };
+ * a name or look in the registry. */
+enum { UP_VEC2 = 1, UP_VEC3, UP_METHODS, UPVALUES = UP_METHODS };
 
 typedef struct {
     double axes[3]; /* z is 0 in two dimensions */
@@ -48,27 +51,18 @@ bool mw_has_axes(lua_State *L, int index) {
     return has_axes;
 }
 
-static int push_axis(lua_State *L, int table, int axis) {
-    lua_pushvalue(L, lua_upvalueindex(UP_X + axis));
-    return lua_rawget(L, table);
-}
-
 /* Reads the axes of a table. Returns the index of the first one that is not a number, or -1 if all are. */
 static int read_axes(lua_State *L, int index, vector *out) {
-    int top = lua_gettop(L), faulty = -1;
+    mw_slot_kind kinds[3];
     *out = (vector){0};
-    for (int i = 0; i < 3 && faulty < 0; i++) {
-        int type = push_axis(L, index, i);
-        if (type == LUA_TNIL && i == 0) { /* it may be a view */
-            mw_thaw(L, index);
-            index = lua_gettop(L);
-            type = push_axis(L, index, i);
-        }
-        if (type == LUA_TNUMBER) out->axes[out->size++] = lua_tonumber(L, -1);
-        else if (i < 2 || type != LUA_TNIL) faulty = i;
+    lua_readshape(L, lua_upvalueindex(UP_VEC3), index, kinds, out->axes);
+    if (kinds[0] == MW_SLOT_NIL) { /* it may be a view */
+        mw_thaw(L, index);
+        lua_readshape(L, lua_upvalueindex(UP_VEC3), -1, kinds, out->axes);
+        lua_pop(L, 1);
     }
-    lua_settop(L, top);
-    return faulty;
+    out->size = kinds[2] == MW_SLOT_NUMBER ? 3 : 2;
+    return kinds[0] != MW_SLOT_NUMBER ? 0 : kinds[1] != MW_SLOT_NUMBER ? 1 : kinds[2] == MW_SLOT_OTHER ? 2 : -1;
 }
 
 /* In the checks below, `what` names the operation for an error. */
@@ -112,24 +106,20 @@ static vector check_other(lua_State *L, const vector *self, const char *what) {
     return other;
 }
 
-void mw_vector_push(lua_State *L, const double axes[3], int size) {
-    lua_createtable(L, 0, size);
-    for (int i = 0; i < size && i < 3; i++) {
-        lua_pushnumber(L, axes[i]);
-        lua_setfield(L, -2, axis_names[i]);
-    }
-    mw_vector_mark(L, false);
+void mw_vector_push(lua_State *L, const double axes[3], int size, bool read_only) {
+    if (read_only) lua_rawgetp(L, LUA_REGISTRYINDEX, &view_shape_key);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &shape_keys[size == 3]);
+    for (int i = 0; i < size && i < 3; i++) lua_pushnumber(L, axes[i]);
+    lua_fillshape(L, -1 - size, size);
+    lua_replace(L, -2);
+    if (!read_only) return;
+    lua_fillshape(L, -2, 1);
+    lua_replace(L, -2);
 }
 
 static int push_vector(lua_State *L, const vector *value) {
-    lua_createtable(L, 0, value->size);
-    for (int i = 0; i < value->size && i < 3; i++) {
-        lua_pushvalue(L, lua_upvalueindex(UP_X + i));
-        lua_pushnumber(L, value->axes[i]);
-        lua_rawset(L, -3);
-    }
-    lua_pushvalue(L, lua_upvalueindex(UP_WRITABLE));
-    lua_setmetatable(L, -2);
+    for (int i = 0; i < value->size && i < 3; i++) lua_pushnumber(L, value->axes[i]);
+    lua_fillshape(L, lua_upvalueindex(value->size == 3 ? UP_VEC3 : UP_VEC2), value->size);
     return 1;
 }
 
@@ -286,10 +276,11 @@ static int read_only_index(lua_State *L) {
 
 /* Pushes the upvalues. The writable metatable must have its `__index` by now. */
 static void push_upvalues(lua_State *L) {
-    luaL_checkstack(L, UPVALUES, NULL);
-    for (int i = 0; i < 3; i++) lua_pushstring(L, axis_names[i]);
+    luaL_checkstack(L, UPVALUES + 1, NULL);
+    for (int i = 0; i < 2; i++) lua_rawgetp(L, LUA_REGISTRYINDEX, &shape_keys[i]);
     lua_rawgetp(L, LUA_REGISTRYINDEX, &writable_key);
     lua_getfield(L, -1, "__index");
+    lua_replace(L, -2);
 }
 
 /* Adds functions to the table on top. */
@@ -314,6 +305,16 @@ void mw_vector_push_constructor(lua_State *L) {
     lua_pushcclosure(L, vector_new, UPVALUES);
 }
 
+static void register_shape(lua_State *L, int size) {
+    lua_createtable(L, 0, size);
+    for (int i = 0; i < size && i < 3; i++) {
+        lua_pushinteger(L, i);
+        lua_setfield(L, -2, axis_names[i]);
+    }
+    mw_vector_mark(L, false);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &shape_keys[size == 3]);
+}
+
 void mw_vectors_open(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"length", vector_length}, {"distance", vector_distance}, {"dot", vector_dot}, {"cross", vector_cross},
@@ -322,6 +323,8 @@ void mw_vectors_open(lua_State *L) {
     lua_newtable(L);
     lua_pushvalue(L, -1);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &writable_key);
+    register_shape(L, 2);
+    register_shape(L, 3);
     lua_pushliteral(L, "vector");
     lua_setfield(L, -2, "__metatable"); /* a mod that could reach the metatable could give every vector a __gc */
     luaL_getsubtable(L, -1, "__index");
@@ -334,4 +337,7 @@ void mw_vectors_open(lua_State *L) {
     add_functions(L, (const luaL_Reg[]){{"__index", read_only_index}, {NULL, NULL}});
     add_operators(L);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &read_only_key);
+    lua_pushinteger(L, 0);
+    mw_vector_mark(L, true);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &view_shape_key);
 }

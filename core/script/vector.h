@@ -11,8 +11,8 @@
 void mw_vectors_open(lua_State *L);
 /* Makes a vector of the table on top. A read-only one is a view, which takes the table's place. [-1, +1] */
 void mw_vector_mark(lua_State *L, bool read_only);
-/* Pushes a writable vector of the first `size` axes, which is 2 or 3. [-0, +1] */
-void mw_vector_push(lua_State *L, const double axes[3], int size);
+/* Pushes a vector of the first `size` axes, which is 2 or 3. Needs six free slots. [-0, +1] */
+void mw_vector_push(lua_State *L, const double axes[3], int size, bool read_only);
 /* Whether the value at `index` is a vector of either kind. Needs two free slots, and never raises. [-0, +0] */
 bool mw_is_vector(lua_State *L, int index);
 /* Whether the table at `index` has numbers for x and y, and for z if it has that. Needs four free slots. [-0, +0] */

@@ -1,6 +1,6 @@
 #include "vm/alarm.h"
 
-#ifdef LUAI_HAS_ALARM
+#ifndef __wasm__
 #include <stdatomic.h>
 
 #include "os/thread.h"

@@ -10,6 +10,6 @@
 #include <stdbool.h>
 
 /* From now on, any Lua that is running calls `answer` every few milliseconds. That must not raise or allocate.
- * Returns false if that cannot be: there is no thread for it, or this build has the system's Lua, or is for browsers.
+ * Returns false if that cannot be: there is no thread for it, or this build is for browsers.
  */
 bool mw_alarm_start(void (*answer)(lua_State *L));
