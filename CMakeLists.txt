@@ -100,6 +100,10 @@ if(MOONWIRE_TESTS)
   add_executable(floor spec/bench/floor.c)
   target_link_libraries(floor PRIVATE enet_stock PkgConfig::CORE_LIBS)
 
+  add_executable(embedder spec/bench/embedder.c)
+  target_include_directories(embedder PRIVATE core/include)
+  target_link_libraries(embedder PRIVATE shared)
+
   add_executable(crowd spec/bench/crowd.c core/app/blocks.c)
   target_link_libraries(crowd PRIVATE core lua)
 

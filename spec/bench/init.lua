@@ -3,6 +3,7 @@ local action = require "spec.bench.action"
 local argparse = require "argparse"
 local browsers = require "spec.bench.browsers"
 local lfs = require "lfs"
+local library = require "spec.bench.library"
 local process = require "spec.support.process"
 local references = require "spec.bench.references"
 local report = require "spec.bench.report"
@@ -25,6 +26,7 @@ local ORDER = {
   "rooms",
   "browsers",
   "voice",
+  "library",
   "idle",
   "plot",
 }
@@ -40,6 +42,7 @@ action: 64 players send predicted inputs at 60 Hz
 rooms: 250 matches of four, and idle rooms
 browsers: 100 players in Chromium, on each route
 voice: 100 players, of whom 10 speak
+library: a script that computes, in a game and in the program
 idle: an empty server
 plot: tick time against players]]
 
@@ -206,6 +209,8 @@ function rows.action() action(options.tiny and 8 or 64) end
 function rows.rooms() rooms(options.tiny and 12 or 250, options.tiny and 100 or 10000) end
 
 function rows.browsers() browsers(options.tiny and 3 or size.clients, size.entities) end
+
+function rows.library() library(options.tiny and 100000 or 30000000) end
 
 function rows.voice() voice(size.clients, options.tiny and 5 or 10) end
 
