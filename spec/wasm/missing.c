@@ -4,7 +4,7 @@
 
 #include "app/app.h"
 #include "os/http.h"
-#include "os/socket.h"
+#include "os/system_address.h"
 
 /* With no watchdog, a count hook enforces the time budget, as it does in a browser. */
 void mw_watchdog_watch(mw_node *node) {
@@ -12,6 +12,9 @@ void mw_watchdog_watch(mw_node *node) {
 }
 
 void mw_huge_pages_step(void) {
+}
+
+void mw_sockets_start(void) {
 }
 
 /* No socket opens and libcurl never loads, so nothing calls the functions that abort. */
@@ -50,7 +53,7 @@ mw_address mw_socket_source(const mw_socket *self, const mw_address *remote) {
     abort();
 }
 
-int mw_socket_descriptor(const mw_socket *self) {
+intptr_t mw_socket_descriptor(const mw_socket *self) {
     (void)self;
     abort();
 }

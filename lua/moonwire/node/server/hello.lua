@@ -189,8 +189,9 @@ end
 ---@param session mw.Session
 function Hello:welcome(session)
   control.send(session.peer, "name", self.options.values.name)
-  local offers, chain = self.offers:for_welcome(), self.chain[1] and self.chain
-  control.send(session.peer, "welcome", session.account.id, self.running.tick_hz, offers, self.epoch, chain)
+  local values = { session.account.id, self.running.tick_hz, self.offers:for_welcome(), self.epoch }
+  values[#values + 1] = self.chain[1] and self.chain
+  control.send(session.peer, "welcome", table.unpack(values))
   for _, mod in ipairs(self.running.list) do
     offer(self, session, mod)
   end
