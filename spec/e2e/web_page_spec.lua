@@ -173,7 +173,19 @@ describe("the page #web", function()
     page:knock(link, "Ada")
     page:expect "its key is another one.*Ask its operator"
     page:click "Trust the new key"
-    page:await_game()
+    page:expect "visit 1"
+  end)
+
+  it("reads no other game's store", function()
+    serve { client = 'mw.store.set("seen", true)' }
+    page:join(link, "Ada")
+    page:evaluate [[void (indexedDB.open("moonwire").onsuccess = ({ target }) => {
+      const rows = target.result.transaction("rows", "readwrite").objectStore("rows");
+      rows.put(new Map(), "0".repeat(64) + "/00").onsuccess = () => (window.isSpoilt = true); // no node would take this
+    })]]
+    page:await "window.isSpoilt"
+    page:join(link, "Ada")
+    assert.not_matches("cannot be read", page:evaluate "document.body.innerText")
   end)
 
   it("exports a key that a terminal can use, and imports a terminal's", function()

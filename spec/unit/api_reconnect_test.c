@@ -79,13 +79,6 @@ static int start(void **state) {
     return 0;
 }
 
-static int stop(void **state) {
-    (void)state;
-    mw_destroy(client);
-    mw_destroy(server);
-    return 0;
-}
-
 static void read_account(char account[65]) {
     mw_value *answer;
     OK(mw_ctl(server, "eval yard mw.players()[1].account", &answer));

@@ -14,13 +14,6 @@ static int start(void **state) {
     return 0;
 }
 
-static int stop(void **state) {
-    (void)state;
-    mw_destroy(client);
-    mw_destroy(server);
-    return 0;
-}
-
 TEST(reads_numbers_and_vectors_with_ids_and_bindings) {
     OK(mw_ctl(server, "eval yard mw.entity('Crate'):spawn { mass = 3, at = { x = 4, y = 5 } }", NULL));
     step(5);

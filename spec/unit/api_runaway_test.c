@@ -16,12 +16,6 @@ static int start(void **state) {
     return 0;
 }
 
-static int stop(void **state) {
-    (void)state;
-    mw_destroy(server);
-    return 0;
-}
-
 TEST(stops_every_kind_of_endless_loop) {
     static const char *const loops[] = {
         "while true do end",

@@ -28,13 +28,6 @@ static int start(void **state) {
     return 0;
 }
 
-static int stop(void **state) {
-    (void)state;
-    mw_destroy(client);
-    mw_destroy(server);
-    return 0;
-}
-
 static uint64_t join(void) {
     uint64_t crate = mw_to_id(mw_get(await(client, "spawn"), "entity"));
     await(client, "ready");

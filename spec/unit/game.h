@@ -43,3 +43,10 @@ static inline const mw_value *await(mw_node *node, const char *type) {
     fail_msg("no %s came", type);
     return NULL;
 }
+
+static inline int stop(void **state) {
+    (void)state;
+    mw_destroy(client);
+    mw_destroy(server);
+    return 0;
+}

@@ -145,7 +145,7 @@ bool mw_file_sync(const char *path) {
 
 bool mw_disk_free_bytes(const char *path, int64_t *bytes) {
     wchar_t *wide = mw_wide_path(path), volume[MAX_PATH];
-    ULARGE_INTEGER available;
+    ULARGE_INTEGER available = {0};
     bool is_known = wide && mw_check(GetVolumePathNameW(wide, volume, MAX_PATH) &&
                                      GetDiskFreeSpaceExW(volume, &available, NULL, NULL));
     free(wide);

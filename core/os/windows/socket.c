@@ -11,6 +11,7 @@
 
 #define BUFFERED_BYTES 2048 /* generous, for a small datagram and its bookkeeping */
 #define MAX_STALE_ERRORS 64
+_Static_assert(IP_PKTINFO == IPV6_PKTINFO, "write_local takes one for both");
 
 typedef union {
     WSACMSGHDR header;
@@ -124,8 +125,7 @@ uint8_t *mw_socket_receive(mw_socket *self, mw_endpoints *from, size_t *size) {
 /* Asks the system to send from `local`, and returns the size of that request. */
 static ULONG write_local(control *request, bool is_ipv4, const uint8_t local[MW_IP_BYTES]) {
     size_t size = is_ipv4 ? sizeof(IN_PKTINFO) : sizeof(IN6_PKTINFO); /* each starts with the address */
-    request->header =
-        (WSACMSGHDR){WSA_CMSG_LEN(size), is_ipv4 ? IPPROTO_IP : IPPROTO_IPV6, is_ipv4 ? IP_PKTINFO : IPV6_PKTINFO};
+    request->header = (WSACMSGHDR){WSA_CMSG_LEN(size), is_ipv4 ? IPPROTO_IP : IPPROTO_IPV6, IP_PKTINFO};
     memcpy(WSA_CMSG_DATA(&request->header), is_ipv4 ? local + MW_IPV4_AT : local, is_ipv4 ? 4 : MW_IP_BYTES);
     return (ULONG)WSA_CMSG_SPACE(size);
 }

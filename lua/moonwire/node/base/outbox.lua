@@ -16,7 +16,7 @@ local NEVER_DROPPED = text.word_set [[
 ---@alias mw.NoticeOfServer "failed"|"stop"|"fleet"|"fetch"|"hosting"|"superseded"
 
 ---@class mw.Notice
----@field type mw.NoticeForPeople|mw.NoticeOfConnection|mw.NoticeOfServer|"progress"|"answer"|"traffic"
+---@field type mw.NoticeForPeople|mw.NoticeOfConnection|mw.NoticeOfServer|"progress"|"answer"|"traffic"|"rows_needed"
 ---@field text string? not yet cleaned for display
 ---@field [string] any
 
@@ -26,7 +26,7 @@ local NEVER_DROPPED = text.word_set [[
 ---@field waiting mw.Notice[]
 ---@field dropped integer how many notices did not fit since the last drain
 ---@field redactor mw.Redactor
----@field intercept (fun(notice: mw.Notice): boolean?)? sees each notice first, and returns true to keep it from the host
+---@field intercept (fun(notice: mw.Notice): boolean?)? sees each notice first; true keeps it from the host
 local Outbox = {}
 Outbox.__index = Outbox
 

@@ -1,6 +1,6 @@
 --- A game's *chain* lists the warrants by which it came from its first host, the *founder*, to its present one.
---- A client files what a game's mods store under the founder's key. So that stays with the game from host to host, and a
---- server that the game was never entrusted to cannot reach it.
+--- A client files what a game's mods store under the founder's key. So that stays with the game from host to host, and
+--- a server that the game was never entrusted to cannot reach it.
 local text = require "moonwire.text"
 local warrant = require "moonwire.node.base.warrant"
 

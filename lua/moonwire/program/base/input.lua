@@ -42,8 +42,8 @@ function input.read_stdin(on_line)
   end))
 end
 
---- Iterates over the lines that are typed at a terminal, for Windows, which has no readline. Its console does the editing.
---- C's own functions would read it in a legacy code page.
+--- Iterates over the lines that are typed at a terminal, for Windows, which has no readline. Its console does the
+--- editing. C's own functions would read it in a legacy code page.
 ---@param prompt string
 ---@return fun(): string?
 function input.prompted_lines(prompt)

@@ -74,8 +74,8 @@ function system.make_private(path)
   return paths.is_windows or uv.fs_stat(path).mode & group_and_others == 0 or uv.fs_chmod(path, owner_only) == true
 end
 
---- Names the socket on which a data folder's server listens. On Linux its path is limited to 107 bytes, so it is reached
---- through the folder's descriptor. On Windows it is a named pipe, which lies in no folder, and so is named after one.
+--- Names the socket on which a data folder's server listens. On Linux its path is limited to 107 bytes, so it is
+--- reached through the folder's descriptor. On Windows it is a pipe, which lies in no folder, and is named after one.
 ---@param folder string
 ---@return string? path
 ---@return integer? descriptor to close once the path has been used

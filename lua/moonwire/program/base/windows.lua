@@ -1,7 +1,7 @@
 --- Prepares the program's Lua on Windows.
 ---
---- Windows has no packages of Lua libraries, so argparse, dkjson and busted come with the program. busted's three modules
---- in C are replaced with as much of each as it uses, on libuv, which reads paths as UTF-8.
+--- Windows has no packages of Lua libraries, so argparse, dkjson and busted come with the program. busted's three
+--- modules in C are replaced with as much of each as it uses, on libuv, which reads paths as UTF-8.
 local system = require "moonwire.program.base.system"
 local uv = require "luv"
 

@@ -122,7 +122,8 @@ function control.claim(folder)
     listener.waiting = listener.waiting + 1
     accept_waiting(listener)
   end
-  listener.socket:listen(BACKLOG, loop.guard(on_connection)) -- now, so that a second server sees that the folder is taken
+  -- Listening now lets a second server see that the folder is taken.
+  listener.socket:listen(BACKLOG, loop.guard(on_connection))
   return listener
 end
 

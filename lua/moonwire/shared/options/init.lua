@@ -119,7 +119,7 @@ function options.from_library(role, given)
     value = math.type(value) == "float" and math.tointeger(value) or value -- some languages have no integers
     local problem = known[key].check(value)
     if problem then text.fail('the option "%s" %s', key, problem) end
-    values[key] = known[key].kind.is_path and paths.clean(value) or value
+    values[key] = known[key].kind.is_path and paths.clean(tostring(value)) or value
   end
   if values.any_name == nil then values.any_name = not values.name end
   return options.for_node("mw_" .. role, values)

@@ -23,7 +23,8 @@ public readonly struct @NAME
     public MW::Node Node { get; }
     public MW::EntityId Id { get; }
 
-    public static SYS::Collections.Generic.IEnumerable<@NAME> All(MW::Node node) => node.Entities(TypeName).Select(id => new @NAME(node, id));
+    public static SYS::Collections.Generic.IEnumerable<@NAME> All(MW::Node node) =>
+        node.Entities(TypeName).Select(id => new @NAME(node, id));
     public static @NAME? Find(MW::Node node, MW::Value key) => From(node, node.Find(TypeName, key));
     public static @NAME? Bound(MW::Node node, long localId) => From(node, node.Bound(TypeName, localId));
     public static @NAME? From(MW::Node node, MW::EntityId? id) => id == null ? (@NAME?)null : new @NAME(node, id.Value);
