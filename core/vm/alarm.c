@@ -19,11 +19,13 @@ static void (*given_answer)(lua_State *L);
 
 static void *ring(void *unused) {
     while (true) {
-        mw_sleep_ms(PERIOD_MS);
         mw_monitor_lock(monitor);
         luai_alarm = 1;
+        thread_phase = RUNNING;
+        mw_monitor_notify(monitor);
         while (luai_alarm) mw_monitor_wait(monitor);
         mw_monitor_unlock(monitor);
+        mw_sleep_ms(PERIOD_MS);
     }
     return unused;
 }
@@ -42,12 +44,19 @@ static void forget_thread(void) {
     thread_phase = STOPPED;
 }
 
-static bool start_thread(void) {
+/* Returns once the thread is running, so that no script has a head start. */
+static void start_thread(void) {
     monitor = mw_monitor_create();
     mw_thread *thread = monitor ? mw_thread_start(ring, NULL) : NULL;
-    if (thread) mw_thread_detach(thread);
-    else mw_monitor_destroy(monitor);
-    return thread != NULL;
+    if (!thread) {
+        mw_monitor_destroy(monitor);
+        thread_phase = STOPPED;
+        return;
+    }
+    mw_thread_detach(thread);
+    mw_monitor_lock(monitor);
+    while (thread_phase != RUNNING) mw_monitor_wait(monitor);
+    mw_monitor_unlock(monitor);
 }
 
 bool mw_alarm_start(void (*answer)(lua_State *L)) {
@@ -56,7 +65,7 @@ bool mw_alarm_start(void (*answer)(lua_State *L)) {
     if (!given_answer) mw_thread_on_fork(forget_thread);
     given_answer = answer;
     luai_on_alarm = on_alarm;
-    thread_phase = start_thread() ? RUNNING : STOPPED;
+    start_thread();
     return thread_phase == RUNNING;
 }
 #else

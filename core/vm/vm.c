@@ -64,6 +64,10 @@ static void answer_alarm(lua_State *L) {
     if (lua_getallocf(L, NULL) == mw_heap_allocate) mw_budget_poll(&mw_vm_of(L)->runtime->budget);
 }
 
+bool mw_vm_start_alarm(void) {
+    return mw_alarm_start(answer_alarm);
+}
+
 mw_error_code mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context) {
     mw_runtime *runtime = vm->runtime;
     job work = {body, context};
@@ -72,7 +76,7 @@ mw_error_code mw_vm_run(mw_vm *vm, mw_vm_body *body, void *context) {
     mw_locale *locale = mw_locale_use(runtime->c_locale);
     if (!runtime->depth || locale != runtime->c_locale) runtime->host_locale = locale;
     if (!runtime->depth++) runtime->stack_start = (uintptr_t)__builtin_frame_address(0);
-    runtime->budget.has_alarm = !runtime->budget.has_watchdog && mw_alarm_start(answer_alarm);
+    if (!vm->trusted) runtime->budget.has_alarm = !runtime->budget.has_watchdog && mw_vm_start_alarm();
     lua_State *callee = vm->trusted ? NULL : vm->L;
     int outer_calls = runtime->outer_calls;
     runtime->outer_calls = engine_stack_calls(runtime) - mw_engine_stack_calls(callee); /* it may be running already */

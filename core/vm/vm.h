@@ -30,3 +30,7 @@ void mw_vm_open_libraries(lua_State *L);
 void mw_vm_start(lua_State *L, const char *module);
 /* Raises if there is no such entry. [-0, +1] */
 void mw_vm_push_entry(lua_State *L, const char *name);
+
+/* Starts the process's alarm (alarm.h), as a mod's first run does if its host has no watchdog. False if there is none.
+ */
+bool mw_vm_start_alarm(void);

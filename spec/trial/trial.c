@@ -83,7 +83,7 @@ static int trial_apart(lua_State *L) {
     (void)fflush(NULL);
     pid_t child = fork();
     if (child == 0) {
-        mw_destroy(mw_create()); /* which restarts the process's one alarm thread, so that it is not taken for a leak */
+        mw_vm_start_alarm(); /* now, or what its thread takes would be counted among the trial's blocks */
         bool ok = lua_pcall(L, 0, 1, 0) == LUA_OK;
         if (!ok) (void)fprintf(stderr, "%s\n", lua_tostring(L, -1));
         (void)fflush(NULL);
