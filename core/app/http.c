@@ -5,12 +5,13 @@
 #include <fcntl.h>
 #include <lauxlib.h>
 #include <microhttpd.h>
-#include <string.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "app/app.h"
 #include "os/resolve.h"
+#include "wire/bytes.h"
 
 /* libmicrohttpd is loaded only when it is needed, because it brings GnuTLS, which would add 3 MB to every process. */
 #define LIBRARY "libmicrohttpd.so.12"
@@ -19,18 +20,27 @@
 #define SERVER "moonwire.http"
 #define CONNECTION_BYTES ((size_t)16 * 1024) /* a request's line and headers must fit */
 #define SILENCE_S 10U
+#define MAX_BODY_BYTES ((size_t)64 * 1024)
 
 typedef struct {
     struct MHD_Daemon *daemon;
     lua_State *L; /* while it runs; the table of callbacks is at index 2 */
 } server;
 
+/* What is kept of a request that got no answer at once. */
+typedef struct {
+    lua_Integer pending; /* the handler's number for it */
+    mw_buf body;
+    bool is_too_large;
+} open_request;
+
 /* One call of a callback, which lua/types/microhttpd.lua describes. */
 typedef struct {
     server *owner;
     struct MHD_Connection *connection;
     const char *method, *path;
-    intptr_t pending; /* the handler's number for a request that it will answer later, or 0 */
+    const open_request *open; /* or NULL */
+    lua_Integer pending;      /* the handler's number for a request that it will answer later, or 0 */
     struct MHD_Response *response;
     unsigned status;
     struct MHD_UpgradeResponseHandle *upgrade;
@@ -83,8 +93,12 @@ static void push_request(lua_State *L, const exchange *work) {
     lua_setfield(L, -2, "path");
     lua_pushstring(L, MHD(lookup_connection_value)(work->connection, MHD_GET_ARGUMENT_KIND, "name"));
     lua_setfield(L, -2, "name");
-    lua_pushinteger(L, work->pending);
+    lua_pushinteger(L, work->open ? work->open->pending : 0);
     lua_setfield(L, -2, "pending");
+    if (work->open && !work->open->is_too_large) {
+        lua_pushlstring(L, (const char *)work->open->body.data, work->open->body.size);
+        lua_setfield(L, -2, "body");
+    }
     lua_newtable(L);
     MHD(get_connection_values)(work->connection, MHD_HEADER_KIND, add_header, L);
     lua_setfield(L, -2, "headers");
@@ -130,7 +144,7 @@ static int build_response(lua_State *L) {
     exchange *work = lua_touserdata(L, 1);
     push_request(L, work);
     lua_call(L, 1, 4);
-    work->pending = lua_isnil(L, HEADERS) ? (intptr_t)luaL_checkinteger(L, STATUS) : 0;
+    work->pending = lua_isnil(L, HEADERS) ? luaL_checkinteger(L, STATUS) : 0;
     if (work->pending) return 0;
 
     size_t size;
@@ -146,22 +160,41 @@ static int build_response(lua_State *L) {
 }
 
 /* Answering at once leaves any body unread, and closes the connection. For a request that gets no answer yet, the
- * library calls this again at each run, and first with each part of its body, which is dropped. */
+ * library calls this with each part of its body, and after the last again at each run. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version, const char *body, size_t *body_size,
                                   void **state) {
-    (void)version, (void)body;
+    (void)version;
+    open_request *open = *state;
     if (*body_size) {
+        open->is_too_large = open->is_too_large || open->body.size + *body_size > MAX_BODY_BYTES;
+        if (!open->is_too_large) mw_write_raw(&open->body, (mw_bytes){(const uint8_t *)body, *body_size});
         *body_size = 0;
-        return MHD_YES;
+        return open->body.failed ? MHD_NO : MHD_YES;
     }
-    exchange work = {context, connection, method, path, (intptr_t)*state};
+    exchange work = {context, connection, method, path, open};
     call_back(&work, "request", build_response);
-    memcpy((void *)state, &work.pending, sizeof work.pending);
-    if (!work.response) return work.pending ? MHD_YES : MHD_NO;
-    enum MHD_Result result = MHD(queue_response)(connection, work.status, work.response);
-    MHD(destroy_response)(work.response);
-    return result;
+    if (open) { /* the client is waiting for the server, so its silence does not count */
+        MHD(set_connection_option)(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+        MHD(set_connection_option)(connection, MHD_CONNECTION_OPTION_TIMEOUT, SILENCE_S);
+    }
+    if (work.response) {
+        enum MHD_Result result = MHD(queue_response)(connection, work.status, work.response);
+        MHD(destroy_response)(work.response);
+        return result;
+    }
+    if (!open) *state = open = calloc(1, sizeof *open);
+    if (open) open->pending = work.pending;
+    return open && open->pending ? MHD_YES : MHD_NO;
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode code) {
+    (void)context, (void)connection, (void)code;
+    open_request *open = *state;
+    if (open) mw_buf_free(&open->body);
+    free(open);
+    *state = NULL;
 }
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **state,
@@ -217,7 +250,7 @@ static int http_listen(lua_State *L) {
     *self = (server){0};
     luaL_setmetatable(L, SERVER);
     self->daemon = MHD(start_daemon)(flags, 0, NULL, NULL, on_request, self, MHD_OPTION_SOCK_ADDR, address,
-                                     MHD_OPTION_NOTIFY_CONNECTION, on_connection, self, MHD_OPTION_CONNECTION_LIMIT,
+                                     MHD_OPTION_NOTIFY_CONNECTION, on_connection, self, MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_CONNECTION_LIMIT,
                                      most, MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
                                      MHD_OPTION_CONNECTION_TIMEOUT, SILENCE_S, MHD_OPTION_END);
     if (!self->daemon) return luaL_fileresult(L, false, NULL);

@@ -10,6 +10,8 @@
 #include "script/unicode.h"
 #include "vm/embedded.h"
 
+#define RESTART (-1) /* in place of an exit status; see program/base/loop.lua */
+
 int luaopen_lpeg(lua_State *L);
 int luaopen_luv(lua_State *L);
 
@@ -90,5 +92,8 @@ int main(int argc, char **argv) {
     int status = lua_pcall(L, 1, 1, 0) == LUA_OK ? (int)lua_tointeger(L, -1) : 1;
     if (lua_type(L, -1) == LUA_TSTRING) (void)fprintf(stderr, "moonwire: %s\n", lua_tostring(L, -1));
     lua_close(L);
-    return status;
+    if (status != RESTART) return status;
+    mw_process_restart(argv);
+    perror("moonwire: cannot start again");
+    return 1;
 }

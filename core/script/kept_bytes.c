@@ -56,12 +56,12 @@ static void write_value(encoder *job, int index) {
     if (handle) mw_write_uint(job->out, handle->id);
 }
 
-void mw_kept_encode(lua_State *L, mw_buf *out) {
+void mw_kept_encode(lua_State *L, size_t most, mw_buf *out) {
     int top = lua_gettop(L);
     encoder job = {L, out, .count = 1};
     if (!lua_checkstack(L, SLOTS) || lua_rawgetp(L, LUA_REGISTRYINDEX, &mw_kept_key) != LUA_TTABLE) out->failed = true;
-    for (int number = 1; number <= job.count && !out->failed; number++) {
-        for (lua_pushnil(L); !out->failed && lua_next(L, top + number); lua_pop(L, 1)) {
+    for (int number = 1; number <= job.count && !out->failed && out->size <= most; number++) {
+        for (lua_pushnil(L); !out->failed && out->size <= most && lua_next(L, top + number); lua_pop(L, 1)) {
             write_value(&job, -2);
             if (!out->failed) write_value(&job, -1);
         }

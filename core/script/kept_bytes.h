@@ -18,7 +18,8 @@ extern const char mw_kept_key;
 /* Stands for anything that is not data. */
 int mw_kept_placeholder(lua_State *L);
 
-/* Appends what the VM has offered, and raises nothing. A failure shows in `out`. [-0, +0] */
-void mw_kept_encode(lua_State *L, mw_buf *out);
+/* Appends what the VM has offered, and raises nothing. It stops once `out` has more than `most` bytes. A failure shows
+ * in `out`. [-0, +0] */
+void mw_kept_encode(lua_State *L, size_t most, mw_buf *out);
 /* Pushes the root, and returns whether any placeholder was met. Raises if the bytes are malformed. [-0, +1] */
 bool mw_kept_decode(lua_State *L, mw_bytes bytes);

@@ -34,6 +34,7 @@ typedef struct {
     /* If this is set, a reference to an entity for which it returns false reads nil. */
     bool (*is_visible)(const void *viewer, const mw_entity *entity);
     const void *viewer;
+    bool keeps_references; /* one to an entity or a player that does not exist reads as a handle, and not as nil */
 } mw_decoder;
 
 /* An encoder for one field or message, which writes to the script's emptied scratch buffer. */

@@ -26,6 +26,7 @@ typedef struct {
     mw_bytes fields, stamp;
     double waited_s;
     bool is_predicted_input;
+    bool is_replayed;
     bool is_release; /* a hold's release, which skips the checks */
     bool has_bad_reference;
     const char *refusal; /* the reason of a denial that the checks found, or NULL */
@@ -41,12 +42,25 @@ static void reply(const request *self);
 
 /* 1. Receive */
 
+/* Records a message that has passed the checks. */
+static void record(const request *self, mw_bytes fields) {
+    mw_server *server = self->server;
+    if (self->refusal || !server->recording.room) return;
+    mw_record_message(&server->recording, server->ticks - server->is_starting_tick, self->peer->player, self->message,
+                      fields, self->stamp);
+}
+
+static void read_hold(request *self) {
+    if (self->message->kind == MW_HOLD && self->fields.size) self->is_release = !self->fields.data[--self->fields.size];
+}
+
 void mw_run_request(mw_server *server, mw_peer *peer, mw_arrival arrival) {
     request self = {server, peer, arrival.message, arrival.fields, arrival.stamp, arrival.waited_s};
     peer->requests++;
-    if (self.message->kind == MW_HOLD && self.fields.size) self.is_release = !self.fields.data[--self.fields.size];
+    read_hold(&self);
     server->script->state->world.commits.dependency = 0;
     if (!self.is_release) self.refusal = check(&self);
+    if (self.message->current) record(&self, arrival.fields);
     handle(&self);
     if (!self.denied) reply(&self);
     mw_await_dependency(server->script->state, peer);
@@ -57,6 +71,16 @@ void mw_run_predicted_input(mw_server *server, mw_peer *peer, mw_arrival arrival
     self.is_predicted_input = true;
     server->script->state->world.commits.dependency = 0;
     self.refusal = check(&self);
+    record(&self, self.fields);
+    handle(&self);
+}
+
+void mw_run_recorded(mw_server *server, mw_peer *peer, mw_arrival arrival) {
+    request self = {server, peer, arrival.message, arrival.fields, arrival.stamp, .is_replayed = true};
+    self.is_predicted_input = self.message->kind == MW_INPUT && self.message->predicted;
+    read_hold(&self);
+    mw_buf_clear(&server->denial);
+    if (!self.is_release) self.refusal = check(&self);
     handle(&self);
 }
 
@@ -72,6 +96,7 @@ void mw_run_waiting_inputs(mw_server *server, mw_peer *peer) {
             continue;
         }
         mw_inputs_take(&peer->inputs, i);
+        record(&self, self.fields);
         handle(&self);
         mw_cell_free(&input.fields);
     }
@@ -241,6 +266,11 @@ static void deny(request *self, mw_bytes reason, mw_bytes text) {
     if (reason.size > MW_MAX_REASON_BYTES) reason.size = MW_MAX_REASON_BYTES;
     if (text.size > MW_MAX_TEXT_BYTES) text.size = MW_MAX_TEXT_BYTES;
     self->denied = true;
+    if (self->is_replayed) {
+        mw_write_blob(&self->server->denial, reason);
+        mw_write_blob(&self->server->denial, text);
+        return;
+    }
     if (self->message->kind == MW_INPUT) {
         mw_script_run(script->instances[MW_TRUSTED], report_input_denial, &(input_denial){self, reason, text}, NULL);
         return;

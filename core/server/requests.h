@@ -14,5 +14,7 @@ typedef struct {
 /* Runs a request or a hold, and queues its answer. */
 void mw_run_request(mw_server *server, mw_peer *peer, mw_arrival arrival);
 void mw_run_predicted_input(mw_server *server, mw_peer *peer, mw_arrival arrival);
+/* Runs a message of any kind from a recording, now. Its outcome is left in the server's `denial` and `reply`. */
+void mw_run_recorded(mw_server *server, mw_peer *peer, mw_arrival arrival);
 /* Runs those of the peer's other inputs that are within their rate. The rest go on waiting. */
 void mw_run_waiting_inputs(mw_server *server, mw_peer *peer);

@@ -62,13 +62,16 @@ static void step(mw_side *side, uint32_t ticks) {
     server->sync.keeps_history = script->rewinders > 0;
     while (ticks--) {
         mw_time_set(&state->time, (double)++server->ticks / hz);
+        server->is_starting_tick = true;
         if (state->catalog.has_predicted) mw_input_buffers_tick(server);
+        server->is_starting_tick = false;
         state->world.commits.dependency = 0;
         mw_housekeeping_tick(&server->housekeeping, script, server->ticks);
         if (server->ticks % hz == 0) mw_roster_share_pings(&state->roster);
     }
     mw_housekeeping_before_sending(&server->housekeeping, script);
     mw_roster_share_news(&state->roster, hz);
+    if (server->recording.room) mw_record_spawns(&server->recording, server->ticks, &state->world);
     state->world.commits.dependency = 0;
     mw_sync_tick(&server->sync, server->ticks, hz, server->ticks * 1000000 / hz, state->timing.last_ns);
     state->samples = server->sync.samples;
@@ -96,6 +99,8 @@ static void destroy(mw_side *side) {
     mw_voice_free(&server->voice);
     mw_sync_free(&server->sync);
     mw_buf_free(&server->reply);
+    mw_buf_free(&server->denial);
+    mw_buf_free(&server->recording.entries);
     mw_shipping_end(server->shipping);
     free(server);
 }
@@ -106,6 +111,7 @@ mw_side *mw_server_create(mw_script *script) {
         {"moonwire.sys.disk", mw_sys_disk, .trusted_only = true},
         {"moonwire.sys.http", mw_sys_http, .trusted_only = true},
         {"moonwire.sys.network", mw_sys_listener, .trusted_only = true},
+        {"moonwire.sys.recording", mw_sys_recording, .trusted_only = true},
         {"moonwire.sys.roster", mw_sys_accounts, .trusted_only = true},
         {"moonwire.sys.routes", mw_sys_routes},
         {"moonwire.sys.routes", mw_sys_routes_trusted, .trusted_only = true},

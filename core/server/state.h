@@ -3,6 +3,7 @@
 
 #include "script/script.h"
 #include "server/names.h"
+#include "server/recording.h"
 #include "server/voice.h"
 #include "store/shipping.h"
 #include "sync/sync.h"
@@ -22,12 +23,15 @@ typedef struct {
     mw_voice voice;
     mw_housekeeping housekeeping;
     uint64_t ticks;           /* that have run */
+    bool is_starting_tick;    /* the last of those has not yet reached the mods' timers */
     mw_buf reply;             /* the encoded fields of the reply to the request that is being handled */
     struct mw_sender *sender; /* of the message whose handler is running, or NULL; see stamps.h */
     mw_names names;
     size_t download_bytes; /* in flight to all peers when they were last counted, with those sent since */
     bool is_frozen;        /* no request or input runs, because the game may be moving to another host */
     mw_shipping *shipping; /* while a standby is sent the world */
+    mw_recording recording;
+    mw_buf denial; /* of the last message that was replayed: its reason and text as blobs, or nothing */
 } mw_server;
 
 static inline mw_server *mw_server_of(lua_State *L) {

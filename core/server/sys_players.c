@@ -101,4 +101,10 @@ static int sys_set_account_count(lua_State *L) {
     return 0;
 }
 
-const luaL_Reg mw_sys_accounts[] = {{"set_account_count", sys_set_account_count}, {NULL, NULL}};
+/* (id, name) */
+static int sys_rename(lua_State *L) {
+    mw_names_put(&mw_server_of(L)->names, (uint32_t)mw_check_unsigned(L, 1, MW_MAX_PLAYER_ID), luaL_checkstring(L, 2));
+    return 0;
+}
+
+const luaL_Reg mw_sys_accounts[] = {{"set_account_count", sys_set_account_count}, {"rename", sys_rename}, {NULL, NULL}};

@@ -76,13 +76,14 @@ static int sys_world(lua_State *L) {
     return 4;
 }
 
-/* (slot) */
+/* (slot, most) */
 static int sys_kept(lua_State *L) {
     const mw_instance *mod = mw_script_of(L)->instances[mw_check_slot(L, 1)];
     luaL_argcheck(L, mod, 1, "no mod has that slot");
     mw_buf *out = mw_scratch_encoder(L).out;
-    mw_kept_encode(mod->vm.L, out);
-    return push_buffer(L, out);
+    size_t most = lua_isnoneornil(L, 2) ? SIZE_MAX : check_size(L, 2);
+    mw_kept_encode(mod->vm.L, most, out);
+    return out->size > most ? 0 : push_buffer(L, out);
 }
 
 const luaL_Reg mw_sys_shipping[] = {

@@ -80,7 +80,7 @@ static bool is_shipped(const mw_table *table) {
     return !table->layout->hidden;
 }
 
-static void ship_entity(mw_entity *entity, mw_buf *fields, mw_buf *out) {
+static void write_entity(const mw_entity *entity, mw_buf *fields, mw_buf *out) {
     const mw_type *layout = entity->table->layout;
     mw_buf_clear(fields);
     mw_rows_encode(entity, true, fields);
@@ -90,6 +90,15 @@ static void ship_entity(mw_entity *entity, mw_buf *fields, mw_buf *out) {
     write_integer(out, layout->version);
     write_bytes(out, SQLITE_BLOB, mw_cell_bytes(&entity->key));
     write_bytes(out, SQLITE_BLOB, mw_buf_bytes(fields));
+}
+
+static void write_despawn(const mw_entity *entity, mw_buf *out) {
+    write_bytes(out, SQLITE_TEXT, mw_bytes_of(entity->table->layout->saved_as));
+    write_integer(out, (int64_t)entity->id);
+}
+
+static void ship_entity(mw_entity *entity, mw_buf *fields, mw_buf *out) {
+    write_entity(entity, fields, out);
     entity->unshipped = false;
 }
 
@@ -138,8 +147,7 @@ void mw_ship_changes(mw_shipping *self, const mw_world *world) {
         mw_entity *entity = world->changed.items[i];
         if (!is_shipped(entity->table)) continue;
         if (entity->dead) {
-            write_bytes(&news->deleted, SQLITE_TEXT, mw_bytes_of(entity->table->layout->saved_as));
-            write_integer(&news->deleted, (int64_t)entity->id);
+            write_despawn(entity, &news->deleted);
         } else if (has_only_streamed(world, entity)) {
             entity->unshipped = true;
         } else {
@@ -168,4 +176,36 @@ uint64_t mw_ship_walk(mw_shipping *self, mw_world *world, size_t rows, size_t by
     }
     mw_buf_free(&fields);
     return cursor->laps;
+}
+
+/* A single copy */
+
+void mw_copy_despawns(const mw_world *world, mw_buf *deleted) {
+    for (size_t i = 0; i < world->changed.count; i++) {
+        const mw_entity *entity = world->changed.items[i];
+        if (entity->dead && is_shipped(entity->table)) write_despawn(entity, deleted);
+    }
+}
+
+void mw_copy_changes(const mw_world *world, mw_buf *written) {
+    mw_buf fields = {0};
+    for (size_t i = 0; i < world->changed.count; i++) {
+        const mw_entity *entity = world->changed.items[i];
+        if (!entity->dead && is_shipped(entity->table) && !has_only_streamed(world, entity))
+            write_entity(entity, &fields, written);
+    }
+    mw_buf_free(&fields);
+}
+
+bool mw_copy_slice(mw_world *world, size_t rows, mw_buf *written) {
+    mw_cursor *cursor = &world->recording;
+    mw_buf fields = {0};
+    for (size_t end = written->size + rows * MW_COPY_ROW_BYTES; mw_cursor_find(cursor, world, is_shipped); rows--) {
+        if (!rows || written->size >= end) break;
+        const mw_entity *entity = cursor->next;
+        cursor->next = entity->next;
+        if (mw_entity_exists(entity)) write_entity(entity, &fields, written);
+    }
+    mw_buf_free(&fields);
+    return cursor->laps > 0;
 }

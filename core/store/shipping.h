@@ -41,3 +41,13 @@ void mw_ship_changes(mw_shipping *self, const mw_world *world);
 /* Walks on through the world for at most `rows` entities and about `bytes`, or to the end of a lap. The first lap adds
  * every entity, and later ones those that are marked. Returns how many laps are complete. */
 uint64_t mw_ship_walk(mw_shipping *self, mw_world *world, size_t rows, size_t bytes);
+
+/* A recording needs the world only once, in the same encoding. It takes a slice in each tick until the walk ends, and
+ * with each but the first that tick's changes, before the reap. Changes of only stream fields are left out. */
+
+#define MW_COPY_ROW_BYTES 256 /* a slice ends early if its rows are larger than this on average */
+
+void mw_copy_despawns(const mw_world *world, mw_buf *deleted);
+void mw_copy_changes(const mw_world *world, mw_buf *written);
+/* Walks on from the world's `recording` cursor, and returns whether the walk has ended. */
+bool mw_copy_slice(mw_world *world, size_t rows, mw_buf *written);

@@ -327,6 +327,7 @@ static void commit_one(mw_world *world, const mw_undo *undo, mw_change_fn *notic
     if (undo->first) commit_write(undo, notice, context);
     if (is_birth(undo)) {
         entity->fresh = true;
+        world->spawns++;
         if (mw_is_observed(entity->table, MW_SPAWNED) && !entity->dead)
             notice(context, MW_SPAWNED, entity, 0, (mw_bytes){0});
     } else if (undo->is_news) {

@@ -45,6 +45,7 @@ mw_table *mw_world_add_table(mw_world *world, uint32_t id, uint32_t mod) {
 }
 
 void mw_world_reap(mw_world *world) {
+    world->spawns = 0;
     for (size_t i = 0; i < world->changed.count; i++) {
         mw_entity *entity = world->changed.items[i];
         if (entity->dead && !entity->retained) mw_entity_free(world, entity);
@@ -193,6 +194,7 @@ void mw_entity_free(mw_world *world, mw_entity *entity) {
     if (world->sweep.next == entity) world->sweep.next = entity->next;
     if (world->copying.next == entity) world->copying.next = entity->next;
     if (world->shipping.next == entity) world->shipping.next = entity->next;
+    if (world->recording.next == entity) world->recording.next = entity->next;
     *(entity->previous ? &entity->previous->next : &table->first) = entity->next;
     *(entity->next ? &entity->next->previous : &table->last) = entity->previous;
     leave_parent(entity);

@@ -63,10 +63,12 @@ typedef struct {
     mw_tree *spare_nodes; /* linked by `child[1]`; enough to undo every despawn in the journal */
     MW_VEC(mw_undo) journal;
     MW_VEC(mw_entity *) changed; /* committed since the last reap, oldest first */
+    size_t spawns;               /* no more of those are `fresh` than this */
     mw_ids unsaved;              /* those that became MW_SAVE_NOW since the last save */
     mw_commits commits;
     uint64_t despawn_commit;            /* what the last despawn depends on */
-    mw_cursor sweep, copying, shipping; /* for rows.h, snapshots.h and shipping.h in core/store */
+    mw_cursor sweep, copying;           /* for rows.h and snapshots.h in core/store */
+    mw_cursor shipping, recording;      /* for its shipping.h */
     mw_snapshot_hook snapshots;
     uint32_t frees[MW_FREE_COUNTS]; /* how many entities were freed, by their id modulo the number of counts */
     uint64_t player_moves;          /* goes up whenever some player may have come to be in another room */

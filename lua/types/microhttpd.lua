@@ -12,6 +12,7 @@ local microhttpd = {}
 ---@field name string? the query's parameter of that name
 ---@field headers table<string, string> by their names in lower case; one that is repeated is joined with commas
 ---@field pending integer
+---@field body string? once `pending` is above 0, unless it has more than 64 KiB
 
 --- Returns the status, the headers, and a body or else the path of a file that is the body. The status 101 upgrades.
 --- To answer later, it returns only a number above 0. It is then called again with that as `pending`, else 0.

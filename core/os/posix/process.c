@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 char **mw_process_start(char **arguments) {
@@ -17,6 +18,11 @@ char **mw_process_start(char **arguments) {
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN); /* a write past a limit on file size fails, as on a full disk */
     return arguments;
+}
+
+void mw_process_restart(char **arguments) {
+    (void)setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL); /* it would outlast the handler of its signal */
+    (void)execvp(arguments[0], arguments);
 }
 
 void mw_process_keep_files_private(void) {

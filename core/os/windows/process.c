@@ -32,6 +32,10 @@ char **mw_process_start(char **arguments) {
     return read_arguments();
 }
 
+void mw_process_restart(char **arguments) {
+    (void)arguments;
+}
+
 void mw_process_keep_files_private(void) {
 }
 

@@ -136,6 +136,10 @@ function entries.read_listing(bytes, dir, cache_dir)
   return node.listings:read(bytes)
 end
 
+--- Works on a backup's file. The program asks a node that has no role.
+---@param name string
+function entries.backup_file(name, ...) return require("moonwire.node.server.backup_file")[name](node, ...) end
+
 --- The declarations of the `ctl` commands. The command line asks a node that has no role.
 function entries.ctl_commands() return require("moonwire.node.server.ctl").describe() end
 

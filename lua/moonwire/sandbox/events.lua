@@ -8,7 +8,9 @@ local transaction = require "moonwire.sys.transaction"
 
 local MAX_LISTENERS = 1000
 local BUILT_IN =
-  text.word_set "load tick setting join leave ready denied resync saved restored save_failed migrated mod_unloaded stop"
+  text.word_set [[
+  load tick setting join leave ready denied resync saved restored save_failed migrated mod_unloaded stop forgotten
+]]
 
 --- Events that a mod cannot name, such as those behind `Type:on`, have names that start with this.
 local INTERNAL = "\0"

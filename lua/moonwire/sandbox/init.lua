@@ -136,16 +136,22 @@ end
 
 --- Runs the code of `ctl eval`: an expression or statements, with the mod's globals and `mw`.
 ---@param code string
-function entries.eval(code)
+---@param ... any for the code
+function entries.eval(code, ...)
   local globals = setmetatable({ mw = mw }, { __index = environment, __newindex = environment })
   local chunk, problem = load("return " .. code, "=eval", "t", globals)
   if not chunk then
     chunk, problem = load(code, "=eval", "t", globals)
   end
-  local results = table.pack(callback.call("ctl eval", chunk or error(problem, 0)))
+  local results = table.pack(callback.call("ctl eval", chunk or error(problem, 0), ...))
   if results[1] == mw.settings then results[1] = settings.all() end
   return table.unpack(results, 1, results.n)
 end
+
+--- Seeds `math.random`, in a replay.
+---@param first integer
+---@param second integer
+function entries.seed_dice(first, second) math.randomseed(first, second) end
 
 local PLAYER_EVENTS = { join = true, ready = true, leave = true }
 

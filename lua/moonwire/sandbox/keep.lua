@@ -101,6 +101,22 @@ mod.carry("tables", function() return { kept, known_keys } end, function(carried
   end
 end)
 
+--- Lists what the kept tables hold, for a spec that sets them up again. An item that is not plain data is left out.
+---@param most integer of each table
+---@return string[] items each an encoded name, key and value
+function mod.entries.kept_items(most)
+  local items = {}
+  for _, name in ipairs(text.sorted_keys(kept)) do
+    local last = #items + most
+    for key, value in next, kept[name] do
+      local is_plain, item = pcall(plain.encode, "an item", name, key, value)
+      if is_plain then items[#items + 1] = item end
+      if #items == last then break end
+    end
+  end
+  return items
+end
+
 function mod.mw.copy(value) return (plain.decode(plain.encode("mw.copy's argument", value))) end
 
 return keep

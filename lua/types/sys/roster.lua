@@ -28,4 +28,9 @@ function roster.nobody() end
 ---@param count integer
 function roster.set_account_count(count) end
 
+--- Server: says that the account of a player who is away has a new name.
+---@param id integer
+---@param name string
+function roster.rename(id, name) end
+
 return roster

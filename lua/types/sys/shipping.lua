@@ -33,7 +33,8 @@ function shipping.world(rows, bytes, is_last) end
 
 --- Encodes what a mod's `export_state` has offered; see core/script/kept_bytes.h.
 ---@param slot integer
----@return string
-function shipping.kept(slot) end
+---@param most integer? bytes
+---@return string kept nothing if there are more
+function shipping.kept(slot, most) end
 
 return shipping

@@ -68,4 +68,6 @@ function skills.rate(seat, has_won)
   skills.set(player, match.mode, math.max(-MAX_SKILL, math.min(MAX_SKILL, skill)))
 end
 
+mw.on("forgotten", function(player) mw.store.delete(player.id) end)
+
 return skills

@@ -45,6 +45,8 @@ mw.on("ready", function(player)
   if silence.is_on(player) then player:tell(NOTICE, "red") end
 end)
 
+mw.on("forgotten", function(player) silence.set(player, false) end)
+
 mw.on("restored", function()
   for id in mw.store.each() do
     if not Silence:get(id) then mw.store.delete(id) end

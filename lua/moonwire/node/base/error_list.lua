@@ -11,7 +11,7 @@ local MAX_PER_LINE = 4
 ---@field mod string? none for an error in Moonwire's own code
 ---@field source string
 ---@field group string
----@field place string the mod, file and line
+---@field place string the mod, build, file and line
 ---@field shape string
 ---@field count integer
 ---@field serial integer higher for one that was seen later
@@ -90,9 +90,10 @@ end
 ---@param source string
 ---@param group string
 ---@param count integer
+---@param build string? errors of different builds are counted apart
 ---@return mw.ListedError
-function ErrorList:add(mod, parsed, source, group, count)
-  local place = ("%s %s:%d"):format(mod or "", parsed.file or "", parsed.line or 0)
+function ErrorList:add(mod, parsed, source, group, count, build)
+  local place = ("%s %s %s:%d"):format(mod or "", build or "", parsed.file or "", parsed.line or 0)
   local shape = error_text.shape(parsed.message)
   local entry = find(self.by_place[place] or {}, shape, source, parsed.line ~= nil)
   self.serial = self.serial + 1

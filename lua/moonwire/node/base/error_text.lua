@@ -63,4 +63,20 @@ function error_text.is_same(a, b)
   return shared + 1 >= math.max(a_words, b_words) or shared * 2 >= math.min(a_words, b_words)
 end
 
+---@class mw.ErrorIdentity what tells one error from others
+---@field file string?
+---@field line integer?
+---@field shape string
+---@field mods string[] that it passed through
+
+--- Whether an error's text is that error again.
+---@param problem string
+---@param identity mw.ErrorIdentity
+---@return boolean
+function error_text.is_repeat(problem, identity)
+  local parsed = error_text.parse(problem)
+  if parsed.file ~= identity.file or parsed.line ~= identity.line then return false end
+  return error_text.is_same(error_text.shape(parsed.message), identity.shape)
+end
+
 return error_text

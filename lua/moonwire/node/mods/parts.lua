@@ -15,6 +15,7 @@ local Running = require "moonwire.node.mods.running"
 local Schedules = require "moonwire.node.store.schedules"
 local Swap = require "moonwire.node.mods.swap"
 local Translator = require "moonwire.node.mods.translator"
+local UndoLog = require "moonwire.node.store.undo_log"
 local Values = require "moonwire.node.store.values"
 local Watcher = require "moonwire.node.mods.watcher"
 
@@ -24,6 +25,7 @@ local Watcher = require "moonwire.node.mods.watcher"
 ---@field pace mw.Pace
 ---@field calendar mw.Calendar
 ---@field database mw.Database
+---@field undo_log mw.UndoLog
 ---@field values mw.Values
 ---@field schedules mw.Schedules
 ---@field renames mw.Renames
@@ -57,8 +59,9 @@ return function()
   node.pace = Pace.new()
   node.calendar = Calendar.new()
   node.database = Database.new()
+  node.undo_log = UndoLog.new()
   node.values = Values.new(node)
-  node.schedules = Schedules.new()
+  node.schedules = Schedules.new(node)
   node.renames = Renames.new(node)
   node.definitions = Definitions.new()
   node.install = Install.new(node)

@@ -3,6 +3,7 @@
 local AccountCheck = require "moonwire.node.server.account_check"
 local address = require "moonwire.shared.address"
 local claims = require "moonwire.node.server.claims"
+local crypto = require "moonwire.crypto"
 local db = require "moonwire.sys.db"
 local names = require "moonwire.shared.names"
 local roster = require "moonwire.sys.roster"
@@ -158,14 +159,26 @@ end
 ---@param self mw.Accounts
 ---@param key string
 ---@param name string
+---@param id integer? by default the next
 ---@return mw.Account
-local function create(self, key, name)
-  local account = { id = self.count + 1, key = key, name = name, roles = {} }
+local function create(self, key, name, id)
+  local account = { id = id or self.count + 1, key = key, name = name, roles = {} }
   self.loaded[account.id], self.loaded[key] = account, account
-  roster.set_account_count(account.id)
-  self.count = account.id
+  roster.set_account_count(math.max(self.count, account.id))
+  self.count = math.max(self.count, account.id)
   save(account)
   return account
+end
+
+--- Makes sure that a key's account has this id, for a spec. That leaves gaps among the ids, which no file may have.
+---@param key string
+---@param name string
+---@param id any
+function Accounts:reserve(key, name, id)
+  if math.type(id) ~= "integer" or id < 1 or id > MAX_ID then text.fail("an id is a whole number from 1, not %s", id) end
+  local holder, own = self:with_id(id), self:with_key(key)
+  if holder ~= own then text.fail("%s cannot be player #%d: that id or that account is in use", name, id) end
+  if not own then create(self, key, name, id) end
 end
 
 --- Returns the account of a joining player, creating it if need be, and records their name.
@@ -299,6 +312,34 @@ function Accounts:identify(word)
   local key = #word == 64 and word:find "^%x+$" and word:lower() or self:find(word).key
   local account = self:with_key(key)
   return key, account and account.name or key:sub(1, 8)
+end
+
+--- Lists the newest accounts, or those that a word is or begins the name of.
+---@param word string
+---@param limit integer
+---@return mw.Account[]
+function Accounts:search(word, limit)
+  if word == "" then return read(self, "true ORDER BY id DESC LIMIT ?", limit) end
+  local is_named, named = pcall(self.find, self, word)
+  local found = { is_named and named or nil }
+  local _, folded = names.skeletons_of_word(word)
+  local is_found = { [found[1] or false] = true }
+  for _, id in ipairs(folded and claims.starting_with(folded, limit - 1) or {}) do
+    local account = self:with_id(id) or false
+    found[#found + 1], is_found[account] = not is_found[account] and account or nil, true
+  end
+  return found
+end
+
+--- Takes its key, its names and its roles from an account whose player is away.
+---@param account mw.Account
+function Accounts:erase(account)
+  self.loaded[account.key] = nil
+  account.key, account.name, account.roles = text.hex(crypto.random()), "#" .. account.id, {}
+  self.loaded[account.key] = account
+  save(account)
+  claims.release_all(account.id)
+  db.mark_written "roles"
 end
 
 --- Makes a name free for anyone to take.

@@ -33,10 +33,12 @@ end
 --- Begins a backup, which has everything up to now and gets its name only once it is whole. Raises if it is refused.
 ---@param server mw.Server
 ---@param path string
+---@param name string? what errors call it, if the program is to complete it under another name
+---@param on_moment fun()? is called at the moment that the backup shows
 ---@return mw.Chore
-return function(server, path)
+return function(server, path, name, on_moment)
   path = paths.clean(path)
-  local function fail(problem) text.fail("cannot write the backup %s: %s", path, problem) end
+  local function fail(problem) text.fail("cannot write the backup %s: %s", name or path, problem) end
   if fs.stat(path) then fail "it already exists, and a backup never overwrites a file" end
   local crowded = server.chores:room_problem()
   if crowded then fail(crowded) end
@@ -48,8 +50,9 @@ return function(server, path)
     until not server.saved_builds.is_due
     if missing then
       local message = "the backup %s lacks the asset %s, because this server has lost its copy"
-      server.outbox:log("error", nil, message:format(path, missing))
+      server.outbox:log("error", nil, message:format(name or path, missing))
     end
+    if on_moment then on_moment() end
     local problem = copy(server.saving, path, pause)
     if problem then fail(problem) end
   end)

@@ -1,6 +1,7 @@
 --- Runs the `/commands` that players and the operator type, and delivers their answers.
 local Commands = require "moonwire.node.mods.commands"
 local control = require "moonwire.node.base.control"
+local note = require "moonwire.node.server.recording.note"
 local phrase = require "moonwire.shared.phrase"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
@@ -11,6 +12,12 @@ local LINES_PER_S, LINE_BURST = 10, 50
 --- A client behaves differently when a mod defines one of these, so it is told which are defined.
 local CLIENT_COMMANDS = { "say", "mute", "unmute" }
 
+---@class mw.AwaitedCommand
+---@field player integer? nil for the operator
+---@field ended boolean?
+---@field reason string?
+---@field answer string?
+
 ---@class mw.Chat
 ---@field accounts mw.Accounts
 ---@field commands mw.Commands
@@ -19,7 +26,7 @@ local CLIENT_COMMANDS = { "say", "mute", "unmute" }
 ---@field sessions mw.Sessions
 ---@field defined boolean[] whether some mod defines each of CLIENT_COMMANDS, as the clients were last told
 ---@field checked_list mw.Generation[]? the running mods when that was found out
----@field operator_call {ended: boolean?, reason: string?, answer: string?}? set while `operate` waits for an answer
+---@field awaited mw.AwaitedCommand? set while a caller waits for a command's answer
 local Chat = {}
 Chat.__index = Chat
 
@@ -94,6 +101,7 @@ function Chat:receive(session, line)
   local name, rest = self.commands:split(line)
   if name == "help" then return show_help(self, session) end
   local command = self.commands:collect()[name]
+  if command then note("line", session.account.id, line, command.mod.name) end
   local is_privileged = command and (command.by.name == "host" or command.by.name == "role")
   if is_privileged and is_open_to(self, command.by, session.account) then
     self.outbox:audit(("%s (#%d)"):format(session.account.name, session.account.id), line)
@@ -111,15 +119,42 @@ end
 ---@param reason string|false if it was denied
 ---@param answer string?
 function Chat:command_ended(mod, id, name, reason, answer)
-  local session = id and self.accounts:session_of(id)
-  if session then
+  local session, awaited = id and self.accounts:session_of(id), self.awaited
+  if awaited and awaited.player == id then
+    awaited.ended, awaited.reason, awaited.answer = true, reason or nil, answer
+  elseif session then
     if reason then self.sessions:refused(session.peer, "/" .. name, reason) end
     if answer then self.sessions:tell(session, answer, reason and "red" or nil) end
-  elseif not id and self.operator_call then
-    self.operator_call.ended, self.operator_call.reason, self.operator_call.answer = true, reason or nil, answer
   elseif not id then
     self.outbox:log(reason and "warn" or "info", mod, ("/%s: %s"):format(name, answer or "done"))
   end
+end
+
+--- Runs a command, and returns how it ended, unless it is still waiting.
+---@param self mw.Chat
+---@param name string
+---@param player integer?
+---@param rest string
+---@return mw.AwaitedCommand
+local function run_awaited(self, name, player, rest)
+  local call = { player = player }
+  self.awaited = call
+  local ok, result = pcall(self.commands.run, self.commands, name, player and roster.player(player), rest)
+  self.awaited = nil
+  if not ok then error(result, 0) end
+  call.reason = call.reason or not result and "unknown" or nil
+  return call
+end
+
+--- Runs a line from a recording.
+---@param session mw.Session
+---@param line string
+---@return string? reason of a denial
+---@return string? answer
+function Chat:replay(session, line)
+  local name, rest = self.commands:split(line)
+  local call = run_awaited(self, name, session.account.id, rest)
+  return call.reason, call.answer
 end
 
 --- Runs a mod's command for the operator. Raises if it is denied.
@@ -127,11 +162,7 @@ end
 ---@param rest string
 ---@return string answer
 function Chat:operate(name, rest)
-  local call = {}
-  self.operator_call = call
-  local ok, problem = pcall(self.commands.run, self.commands, name, nil, rest)
-  self.operator_call = nil
-  if not ok then error(problem, 0) end
+  local call = run_awaited(self, name, nil, rest)
   if call.reason then text.fail("%s%s", call.answer, call.reason == "error" and " See the server's log." or "") end
   return call.answer or call.ended and "done" or "started; the server's log will say how it ends"
 end

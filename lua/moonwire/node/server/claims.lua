@@ -91,4 +91,19 @@ end
 ---@param folded string
 function claims.release(exact, folded) db.write("DELETE FROM names WHERE exact = ? OR folded = ?", exact, folded) end
 
+---@param account integer
+function claims.release_all(account) db.write("DELETE FROM names WHERE account = ?", account) end
+
+--- Finds the accounts that have had a name whose folded skeleton starts so.
+---@param start string
+---@param limit integer
+---@return integer[] ids
+function claims.starting_with(start, limit)
+  local ids = sql.checked("names", "folded >= ?1 AND folded < ?2 ORDER BY folded LIMIT ?3", start, start .. "\u{10FFFF}", limit)
+  for index, row in ipairs(ids) do
+    ids[index] = row[1]
+  end
+  return ids
+end
+
 return claims

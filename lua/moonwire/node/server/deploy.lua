@@ -4,14 +4,15 @@ local describe_deploy = require "moonwire.node.server.describe_deploy"
 local fs = require "moonwire.sys.fs"
 local text = require "moonwire.text"
 
---- What `ctl errors` calls each kind of deploy that fails.
-local ATTEMPTS = { loaded = "a failed load", reloaded = "a failed reload", ["rolled back"] = "a failed rollback" }
+local ACTIONS = { loaded = "load", reloaded = "reload", ["rolled back"] = "rollback" }
 
 ---@class mw.Deploy
 ---@field activation mw.Activation
+---@field deploy_log mw.DeployLog
 ---@field outbox mw.Outbox
 ---@field overrides mw.ModOverrides
 ---@field probation mw.Probation
+---@field recorder mw.Recorder
 ---@field renames mw.Renames
 ---@field running mw.Running
 ---@field script_errors mw.ScriptErrors
@@ -24,9 +25,11 @@ Deploy.__index = Deploy
 function Deploy.new(server)
   return setmetatable({
     activation = server.activation,
+    deploy_log = server.deploy_log,
     outbox = server.outbox,
     overrides = server.overrides,
     probation = server.probation,
+    recorder = server.recorder,
     renames = server.renames,
     running = server.running,
     script_errors = server.script_errors,
@@ -34,12 +37,39 @@ function Deploy.new(server)
   }, Deploy)
 end
 
+--- Adds a deploy that has been made to the history.
+---@param self mw.Deploy
+---@param action string
+---@param deployed mw.Deployed[]
+local function add_to_history(self, action, deployed)
+  local mods, trial = {}, nil
+  for index, mod in ipairs(deployed) do
+    local own = self.probation.trials[mod.name]
+    mods[index], trial = { name = mod.name, build = mod.hash }, trial or own and not own.entry and own
+  end
+  if not mods[1] then return end
+  local entry = self.deploy_log:add(action, mods, trial and "on probation" or "done")
+  if trial then trial.entry = entry end
+end
+
+---@param builds table<string, mw.Snapshot>
+---@param names string[]? that were asked for, whether or not they could be read
+---@return {name: string, build: string?}[]
+local function list_builds(builds, names)
+  local mods = {}
+  for index, name in ipairs(names or text.sorted_keys(builds)) do
+    mods[index] = { name = text.cut(name, 100), build = builds[name] and builds[name].hash }
+  end
+  return mods
+end
+
 --- Runs a deploy and logs how it went.
 ---@param self mw.Deploy
 ---@param how mw.DeployOptions
 ---@param gather fun(): table<string, mw.Snapshot> reads the new builds; it may raise
+---@param names string[]? the mods that it reads
 ---@return mw.Deployed[]
-local function run(self, how, gather)
+local function run(self, how, gather, names)
   local is_live = how.verb ~= "loaded" or how.on_probation
   local fresh = {}
   local ok, result = pcall(function()
@@ -50,9 +80,14 @@ local function run(self, how, gather)
     local outcome = how.verb == "loaded" and "nothing has changed"
       or ("the %s version keeps running"):format(how.is_rollback and "newer" or "old")
     self.outbox:log("error", nil, ("not %s; %s:\n%s"):format(how.verb, outcome, result))
-    self.script_errors:add_failed_deploy(tostring(result), ATTEMPTS[how.verb], fresh)
+    self.script_errors:add_failed_deploy(tostring(result), "a failed " .. ACTIONS[how.verb], fresh)
+    self.deploy_log:add(ACTIONS[how.verb], list_builds(fresh, names), "refused", tostring(result))
   end
   if not ok then error(result, 0) end
+  if not how.dry_run then
+    self.recorder:begin_anew()
+    add_to_history(self, is_live and ACTIONS[how.verb] or "start", result)
+  end
   for _, deployed in ipairs(how.dry_run and {} or result) do
     self.outbox:log("info", nil, (describe_deploy(how.verb, deployed):gsub("\n  ", "; ")), is_live and "shown" or nil)
     for _, warning in ipairs(deployed.warnings) do
@@ -142,7 +177,7 @@ local function from_disk(self, names, how)
       fresh[name] = how.dry_run and self.sources:peek(name) or self.sources:read(name)
     end
     return fresh
-  end)
+  end, names)
 end
 
 --- Adds mods to a running server.
@@ -201,6 +236,14 @@ function Deploy:rollback(name)
   return run(self, rolling_back(self), function() return { [name] = previous } end)
 end
 
+--- Records a reload that its specs or its rehearsal have stopped.
+---@param names string[] none for all
+---@param problem string
+function Deploy:record_refusal(names, problem)
+  local mods = list_builds({}, names[1] and names or text.sorted_keys(self.running.by_name))
+  self.deploy_log:add(self.running.by_name[mods[1] and mods[1].name] and "reload" or "load", mods, "refused", problem)
+end
+
 --- Switches a mod to a build from the fleet.
 ---@param found mw.Snapshot
 ---@param is_new boolean if not, this is a rollback to that build
@@ -209,7 +252,7 @@ function Deploy:install(found, is_new)
   if not is_new then
     how.verb, how.is_rollback, how.on_probation = "rolled back", true, false
   end
-  run(self, how, function() return { [found.name] = found } end)
+  self.deploy_log:on_behalf_of("the fleet", run, self, how, function() return { [found.name] = found } end)
 end
 
 --- Rolls mods back after a failed probation. The failed version is forgotten, so that no rollback leads to it. If the
@@ -221,7 +264,7 @@ function Deploy:revert(fallbacks)
   for name, fallback in pairs(fallbacks) do
     fresh[name], added[#added + 1] = fallback.snapshot, not fallback.snapshot and name or nil
   end
-  run(self, rolling_back(self), function() return fresh end)
+  self.deploy_log:on_behalf_of("probation", run, self, rolling_back(self), function() return fresh end)
   local unproven = {}
   for name, fallback in pairs(fallbacks) do
     self.sources.previous[name], unproven[name] = fallback.previous, fallback.proven

@@ -7,6 +7,7 @@ local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local crypto = require "moonwire.crypto"
 local generation = require "moonwire.node.mods.generation"
+local note = require "moonwire.node.server.recording.note"
 local phrase = require "moonwire.shared.phrase"
 local plain = require "moonwire.sys.plain"
 local read_report = require "moonwire.node.server.read_report"
@@ -51,6 +52,7 @@ local ON_ITS_WAY = text.word_set "offered accepted syncing"
 ---@field told boolean? the player has been told that the mod is inactive
 
 ---@class mw.Hello
+---@field deploy_log mw.DeployLog
 ---@field downloads mw.Downloads
 ---@field offers mw.Offers
 ---@field options mw.SavedOptions
@@ -69,6 +71,7 @@ Hello.__index = Hello
 ---@return mw.Hello
 function Hello.new(server)
   return setmetatable({
+    deploy_log = server.deploy_log,
     downloads = server.downloads,
     offers = server.offers,
     options = server.options,
@@ -120,6 +123,7 @@ function on_enter.inactive(hello, session, mod, copy, status, why)
   hello.subscriptions:set(session, mod, false)
   if copy.status == status then return end
   copy.status = status
+  hello.deploy_log:count_failed_client(mod.name, session.account.id)
   hello.outbox:log("warn", mod.name, ("%s's copy is %s: %s"):format(session.account.name, status, why))
   if copy.told then return end
   copy.told = true
@@ -223,6 +227,7 @@ local function take_report(self, session, mod, report)
   if report.status == "ready" and report.build ~= self.offers.by_name[mod.name].hash then
     report.status, report.why = "stale", "it runs another build"
   end
+  note("hello", session.account.id, mod.name, report)
   session.copies[mod.name].report = report
   if not admit(self, session, mod, report.data) then return end
   local event = report.status == "ready" and "hello_ready" or "hello_failed"

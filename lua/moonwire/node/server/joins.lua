@@ -4,6 +4,7 @@ local control = require "moonwire.node.base.control"
 local errors = require "moonwire.node.base.errors"
 local language = require "moonwire.shared.language"
 local names = require "moonwire.shared.names"
+local note = require "moonwire.node.server.recording.note"
 local phrase = require "moonwire.shared.phrase"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
@@ -21,6 +22,7 @@ local MAX_NUMBERED_NAMES = 20
 ---@field dates mw.Dates
 ---@field password mw.Password
 ---@field peers mw.PeerRelay
+---@field recorder mw.Recorder
 ---@field running mw.Running
 ---@field saving mw.Saving
 ---@field sessions mw.Sessions
@@ -43,6 +45,7 @@ function Joins.new(server)
     dates = server.dates,
     password = server.password,
     peers = server.peers,
+    recorder = server.recorder,
     running = server.running,
     saving = server.saving,
     sessions = server.sessions,
@@ -140,8 +143,11 @@ end
 function Joins:opened(peer, greeting)
   if self.is_closed or self.saving.failure then return connection.close(peer, "stopped", "") end
   if not self.password:poll() then return table.insert(self.waiting, { peer, greeting }) end
+  self.recorder:before_join()
   local session = admit(self, peer, greeting)
   if not session then return end
+  local account = session.account
+  note("join", account.id, account.key, { name = account.name, language = session.language, scripts = session.scripts })
   self:greet(session)
   self.hello:welcome(session)
   if self.on_joined then self.on_joined(session) end

@@ -1,4 +1,5 @@
 --- Puts a ban or a change of role into force, whether it came from an operator or from the fleet.
+local note = require "moonwire.node.server.recording.note"
 local roster = require "moonwire.sys.roster"
 local sync = require "moonwire.sys.sync"
 
@@ -7,6 +8,7 @@ local sync = require "moonwire.sys.sync"
 ---@field bans mw.Bans
 ---@field running mw.Running
 ---@field sessions mw.Sessions
+---@field undo_log mw.UndoLog
 local Moderation = {}
 Moderation.__index = Moderation
 
@@ -18,6 +20,7 @@ function Moderation.new(server)
     bans = server.bans,
     running = server.running,
     sessions = server.sessions,
+    undo_log = server.undo_log,
   }, Moderation)
 end
 
@@ -47,6 +50,8 @@ end
 ---@param role string
 ---@param held boolean
 function Moderation:set_role(account, role, held)
+  note("role", account.id, role, held)
+  self.undo_log:before_change("accounts", account.id)
   self.accounts:set_role(account, role, held)
   for _, mod in ipairs(self.running.list) do
     sync.refresh(mod.slot, roster.player(account.id))

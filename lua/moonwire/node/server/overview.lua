@@ -94,8 +94,10 @@ end
 ---@param server mw.Server
 ---@return table[]
 function overview.mods(server)
-  local mods = {}
+  local mods, server_errors, client_errors = {}, server.script_errors:count_current()
   for index, mod in ipairs(server.running.list) do
+    local deploy, latest = server.deploy_log.current[mod.name], server.deploy_log:latest(mod.name)
+    local is_reverted = deploy and deploy == latest and deploy.by == "probation"
     local previous, time_ns = server.sources.previous[mod.name], 0
     for _, cost in ipairs(vms.call(mod.slot, "costs")) do
       time_ns = time_ns + cost.self_ns
@@ -112,6 +114,10 @@ function overview.mods(server)
       memory_bytes = vms.memory(mod.slot),
       time_ms = time_ns / 1e6,
       errors = server.faults.counts[mod.name] or 0,
+      build_errors = server_errors[mod.name] or 0,
+      client_errors = client_errors[mod.name] or 0,
+      deploy = deploy,
+      failed_deploy = is_reverted and server.deploy_log:latest(mod.name, deploy) or latest ~= deploy and latest or nil,
       switched_off = vms.call(mod.slot, "switched_off"),
     }
   end

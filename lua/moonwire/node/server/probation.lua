@@ -13,6 +13,7 @@ local STRIKES = 3
 ---@field strikes integer
 ---@field blamed table<string|integer, true> the players and machines that have already caused a strike
 ---@field last string? the latest error
+---@field entry mw.DeployEntry? in the history
 ---@field fallbacks table<string, mw.Fallback> by mod
 
 ---@class mw.Fallback what to go back to if a mod fails its probation
@@ -22,6 +23,7 @@ local STRIKES = 3
 
 ---@class mw.Probation
 ---@field accounts mw.Accounts
+---@field deploy_log mw.DeployLog
 ---@field outbox mw.Outbox
 ---@field sessions mw.Sessions
 ---@field seconds integer how long a probation lasts
@@ -35,6 +37,7 @@ Probation.__index = Probation
 function Probation.new(server)
   return setmetatable({
     accounts = server.accounts,
+    deploy_log = server.deploy_log,
     outbox = server.outbox,
     sessions = server.sessions,
     seconds = 0,
@@ -57,8 +60,10 @@ end
 --- Ends a mod's probation without a result.
 ---@param name string
 function Probation:dismiss(name)
-  if self.trials[name] then self.trials[name].fallbacks[name] = nil end
-  self.trials[name] = nil
+  local trial = self.trials[name]
+  if not trial then return end
+  self.trials[name], trial.fallbacks[name] = nil, nil
+  if not next(trial.fallbacks) then self.deploy_log:conclude(trial.entry, "cut short") end
 end
 
 ---@param name string
@@ -107,7 +112,11 @@ local function conclude(self, trial, revert)
   for member in pairs(trial.fallbacks) do
     self.trials[member] = nil
   end
-  if not has_failed(self, trial) then return self.outbox:log("info", nil, names .. " passed probation") end
+  if not has_failed(self, trial) then
+    self.deploy_log:conclude(trial.entry, "passed probation")
+    return self.outbox:log("info", nil, names .. " passed probation")
+  end
+  self.deploy_log:conclude(trial.entry, "failed probation", trial.last)
   local why = "%s failed probation, and is being rolled back: its callbacks failed %d times, lastly with %s"
   self.outbox:log("error", nil, why:format(names, trial.errors, trial.last))
   local ok, problem = pcall(revert, trial.fallbacks)

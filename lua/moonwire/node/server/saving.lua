@@ -127,6 +127,9 @@ function Saving:load()
   if format < formats.NEWEST then
     self.outbox:log("info", nil, ("upgraded it from format %d to format %d"):format(format, formats.NEWEST))
   end
+  if sql.value "SELECT 1 FROM sqlite_schema WHERE name = 'backup_files'" then
+    db.read "DROP TABLE backup_files" -- the world came from a backup, whose key must not reach a standby
+  end
   self.reserved_id = math.floor(require_number(self, sql.raw_fact "last_id" or 0, "last_id"))
   world.resume(self.reserved_id)
   self.clock:load(require_number(self, sql.value "SELECT game_s FROM progress", "game_s"))

@@ -13,6 +13,7 @@ local MAX_ERRORS, MAX_NAMES = 200, 5
 local MAX_MESSAGE_BYTES, MAX_FRAMES, MAX_FRAME_BYTES = 1000, 24, 200
 
 ---@class mw.ScriptError one error, as `ctl errors --json` gives it
+---@field number integer for `ctl errors --spec`
 ---@field mod string?
 ---@field side "server"|"client"
 ---@field file string?
@@ -25,15 +26,18 @@ local MAX_MESSAGE_BYTES, MAX_FRAMES, MAX_FRAME_BYTES = 1000, 24, 200
 ---@field last_utc integer
 ---@field build string?
 ---@field is_running_build boolean
+---@field is_rehearsed boolean? it happened in a rehearsal, and to no player
 ---@field reported_by string[]? players; the text is from the first
 
 ---@class mw.ScriptErrors
 ---@field accounts mw.Accounts
 ---@field calendar mw.Calendar
+---@field deploy_log mw.DeployLog
 ---@field outbox mw.Outbox
 ---@field running mw.Running
 ---@field sessions mw.Sessions
 ---@field lists table<"server"|"client", mw.ErrorList>
+---@field last_number integer
 local ScriptErrors = {}
 ScriptErrors.__index = ScriptErrors
 
@@ -43,10 +47,12 @@ function ScriptErrors.new(server)
   return setmetatable({
     accounts = server.accounts,
     calendar = server.calendar,
+    deploy_log = server.deploy_log,
     outbox = server.outbox,
     running = server.running,
     sessions = server.sessions,
     lists = { server = ErrorList.new(MAX_ERRORS), client = ErrorList.new(MAX_ERRORS) },
+    last_number = 0,
   }, ScriptErrors)
 end
 
@@ -69,6 +75,10 @@ end
 ---@param self mw.ScriptErrors
 ---@param entry mw.ListedError
 local function stamp(self, entry)
+  if not entry.number then
+    self.last_number = self.last_number + 1
+    entry.number = self.last_number
+  end
   entry.last_utc = self.calendar:seconds()
   entry.first_utc = entry.first_utc or entry.last_utc
 end
@@ -78,6 +88,7 @@ end
 ---@param problem string
 ---@param label string? which callback
 ---@param incoming table<string, mw.Snapshot>? the builds of a failed deploy, which are not the running ones
+---@return mw.ListedError
 function ScriptErrors:add(name, problem, label, incoming)
   local named = error_text.mod_of(problem)
   if named and (incoming or self.running:newest(named)) then name = named end
@@ -85,9 +96,44 @@ function ScriptErrors:add(name, problem, label, incoming)
   local found = mod and mod.snapshot
   if incoming then found = incoming[name] end
   local parsed = read(self, problem)
-  local entry = self.lists.server:add(name, parsed, name or "", label or "", 1)
+  local entry = self.lists.server:add(name, parsed, name or "", label or "", 1, found and found.hash)
   entry.parsed, entry.label, entry.build = parsed, self.outbox:redact(label), found and found.hash
   stamp(self, entry)
+  return entry
+end
+
+--- Lists an error of a rehearsal, apart from the same one in real play.
+---@param found mw.ReplayedError
+---@param builds table<string, mw.Snapshot> that were rehearsed
+---@return integer number
+function ScriptErrors:add_rehearsed(found, builds)
+  local parsed, build = read(self, found.problem), builds[found.mod] and builds[found.mod].hash
+  local entry = self.lists.server:add(found.mod, parsed, "", "a rehearsal", 0, "rehearsed " .. (build or ""))
+  entry.parsed, entry.label, entry.build, entry.builds, entry.count = parsed, found.label, build, builds, found.count
+  stamp(self, entry)
+  return entry.number
+end
+
+--- Finds an error of the server's by its number, or raises.
+---@param number integer
+---@return mw.ListedError
+---@return mw.ErrorIdentity
+function ScriptErrors:find(number)
+  for _, entry in ipairs(self.lists.client:all()) do
+    if entry.number == number then
+      text.fail("error %d is a client's, and a server records nothing of what happens on one", number)
+    end
+  end
+  for _, entry in ipairs(self.lists.server:all()) do
+    if entry.number == number then
+      local mods, parsed = { entry.mod }, entry.parsed
+      for _, frame in ipairs(parsed.traceback) do
+        mods[#mods + 1] = frame:match "^[^/]*"
+      end
+      return entry, { file = parsed.file, line = parsed.line, shape = error_text.shape(parsed.message), mods = mods }
+    end
+  end
+  return text.fail('there is no error %d; "errors" lists them with their numbers', number)
 end
 
 --- Lists the error of a deploy that was refused, unless it concerns no mod, as when a name was mistyped.
@@ -128,15 +174,17 @@ local function add_name(entry, name, is_quoted)
 end
 
 --- Lists one report. So that no player can rewrite what another said, its text replaces the listed one only if that
---- came from the same machine, or from a build that is no longer offered.
+--- came from the same machine.
 ---@param self mw.ScriptErrors
 ---@param account mw.Account
 ---@param report {mod: string, build: string, text: string, callback: string?, count: integer}
 local function add_report(self, account, report)
   local parsed, machine = read(self, report.text), self.accounts:machine_of(account.id)
-  local entry = self.lists.client:add(report.mod, parsed, machine, report.mod, report.count)
-  local offered = self.running.by_name[report.mod].snapshot.client_hash
-  local is_quoted = not entry.parsed or entry.machine == machine or (entry.build ~= offered and report.build == offered)
+  local entry = self.lists.client:add(report.mod, parsed, machine, report.mod, report.count, report.build)
+  if report.build == self.running.by_name[report.mod].snapshot.client_hash then
+    self.deploy_log:count_failed_client(report.mod, account.id)
+  end
+  local is_quoted = not entry.parsed or entry.machine == machine
   if is_quoted then
     entry.parsed, entry.label, entry.build, entry.machine = parsed, report.callback, report.build, machine
   end
@@ -181,6 +229,7 @@ end
 local function describe(self, side, entry)
   local mod = self.running.by_name[entry.mod]
   return {
+    number = entry.number,
     mod = entry.mod,
     side = side,
     file = entry.parsed.file,
@@ -194,6 +243,7 @@ local function describe(self, side, entry)
     build = entry.build,
     is_running_build = mod ~= nil
       and entry.build == (side == "server" and mod.snapshot.hash or mod.snapshot.client_hash),
+    is_rehearsed = entry.builds and true,
     reported_by = entry.names,
   }
 end
@@ -213,6 +263,30 @@ function ScriptErrors:list(name, most)
     end
   end
   return list
+end
+
+--- Counts the errors of the builds that run now.
+---@return table<string, integer> server by mod, like the next
+---@return table<string, integer> client
+function ScriptErrors:count_current()
+  local counts = { server = {}, client = {} }
+  for _, listed in ipairs(self:list()) do
+    if listed.is_running_build and not listed.is_rehearsed then
+      counts[listed.side][listed.mod] = (counts[listed.side][listed.mod] or 0) + listed.count
+    end
+  end
+  return counts.server, counts.client
+end
+
+--- Drops the errors that a player has reported or that name them.
+---@param name string
+function ScriptErrors:forget_player(name)
+  for _, list in pairs(self.lists) do
+    for _, entry in ipairs(list:all()) do
+      local said = table.concat(entry.names or {}, "\n") .. "\n" .. entry.parsed.message
+      if said:find(name, 1, true) then list:remove(entry) end
+    end
+  end
 end
 
 ---@param name string? only those that concern this mod

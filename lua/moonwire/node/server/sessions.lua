@@ -4,6 +4,7 @@ local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local language = require "moonwire.shared.language"
 local names = require "moonwire.shared.names"
+local note = require "moonwire.node.server.recording.note"
 local roster = require "moonwire.sys.roster"
 local set_of = require "moonwire.node.base.set_of"
 local text = require "moonwire.text"
@@ -245,6 +246,7 @@ end
 ---@param message mw.Text? for the player
 function Sessions:drop(session, reason, message)
   if self.by_peer[session.peer] ~= session then return end
+  note("leave", session.account.id, reason)
   self.by_peer[session.peer], session.account.session = nil, nil
   self.by_exact[session.exact], self.by_folded[session.folded] = nil, nil
   self.groups:remove(session)

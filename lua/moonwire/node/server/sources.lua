@@ -1,5 +1,6 @@
 --- Where a server gets the builds of its mods: from their files, from the fleet, or from before their last reload.
 local ModFolder = require "moonwire.node.mods.folder"
+local changes = require "moonwire.shared.mod.changes"
 local errors = require "moonwire.node.base.errors"
 local text = require "moonwire.text"
 
@@ -70,20 +71,50 @@ end
 ---@return "same"|"differs"|"unreadable"
 ---@return string? hash
 ---@return string? problem
+---@return mw.Difference? files
 function Sources:compare_disk(name)
   local ok, result = pcall(self.from_files, self, name)
   if not ok then return "unreadable", nil, tostring(result) end
-  return self.running.by_name[name] and result.hash == self.running.by_name[name].snapshot.hash and "same" or "differs",
-    result.hash
+  local running = self.running.by_name[name] and self.running.by_name[name].snapshot
+  if running and result.hash == running.hash then return "same", result.hash end
+  return "differs", result.hash, nil, changes.compare(running and running.hashes or {}, result.hashes)
 end
 
---- Lists the builds whose specs `--test` runs.
+--- Lists the mods that are on disk and do not run.
+---@return string[]
+function Sources:loadable()
+  local is_listed, available = pcall(self.folder.available, self.folder)
+  local names = {}
+  for _, name in ipairs(is_listed and available or {}) do
+    names[name] = not self.running.by_name[name] or nil
+  end
+  return text.sorted_keys(names)
+end
+
+--- Raises unless the mods are as a request from the dashboard expects them.
+---@param expected table<string, {running: string?, disk: string?}> hashes by mod; "" for one that does not run
+function Sources:require_builds(expected)
+  for name, builds in pairs(expected) do
+    local mod = self.running.by_name[name]
+    if builds.running and builds.running ~= (mod and mod.snapshot.hash or "") then
+      local now = mod and "runs build " .. mod.snapshot.hash:sub(1, 8) or "is not running"
+      text.fail("%s %s now, which is not what this request expected, so nothing was changed", name, now)
+    end
+    if builds.disk and builds.disk ~= self:fingerprint(name) then
+      text.fail("the files of %s have changed since they were shown, so nothing was changed", name)
+    end
+  end
+end
+
+--- Lists the builds that `--test` and `--rehearse` try.
 ---@param names string[] none for all that run
----@return {name: string, root: string, hash: string}[]
+---@return {name: string, root: string, hash: string, running_hash: string?}[]
 function Sources:candidates(names)
   local list = {}
   for index, name in ipairs(names[1] and names or text.sorted_keys(self.running.by_name)) do
+    local running = self.running.by_name[name]
     list[index] = { name = name, hash = self:peek(name).hash, root = self:root(name) }
+    list[index].running_hash = running and running.snapshot.hash
   end
   return list
 end

@@ -29,6 +29,8 @@ local function remove(server, mod)
   server.probation:dismiss(mod.name)
   server.sources.previous[mod.name] = nil
   transaction.settle()
+  server.recorder:begin_anew()
+  server.deploy_log:add("unload", { { name = mod.name } }, "done")
   server.outbox:log("info", nil, "unloaded " .. mod.name, "shown")
   server.running:fire("mod_unloaded", mod.name)
   transaction.settle()

@@ -72,9 +72,11 @@ end
 --- Checks the open file's structure, and its rows against their checksums. Past MAX_CHECKED_ACCOUNTS it leaves out the
 --- accounts and their names, so that they do not slow the start. node/server/account_check.lua checks those afterwards.
 ---@param has_checksums boolean
+---@param is_thorough boolean? leaves out nothing
 ---@return string? damage
-local function find_damage(has_checksums)
+local function find_damage(has_checksums, is_thorough)
   local is_large = has_checksums
+    and not is_thorough
     and sql.value "SELECT coalesce(max(id), 0) FROM accounts" > Database.MAX_CHECKED_ACCOUNTS
   local tables = {}
   for _, name in ipairs(has_checksums and text.sorted_keys(sql.COLUMNS) or {}) do
@@ -99,6 +101,33 @@ local STRAY_WAL =
   "its -wal file belongs to another copy of it, as when a backup is put in the place of a world that crashed"
 local DROP_WAL = "To go on from @ as it is, move @-wal and @-running away"
 
+--- Says why the open file cannot be a world, by its header.
+---@return string? problem
+---@return string? advice
+local function check_format()
+  if sql.value "PRAGMA application_id" ~= APPLICATION_ID then return "it is empty, or not Moonwire's" end
+  local format = sql.value "PRAGMA user_version"
+  if format > formats.NEWEST then
+    return ("it has format %d, from a newer Moonwire; this one reads format %d"):format(format, formats.NEWEST),
+      "Update Moonwire"
+  end
+  if format < formats.OLDEST then return ("it has format %d, which was never released"):format(format) end
+end
+
+--- Opens a backup and checks all of it, without changing it.
+---@param path string
+---@return string? problem
+function Database.verify(_, path)
+  if not fs.stat(path) then return "there is no such file" end
+  local ok, problem, code = budget.try(function()
+    db.open(path)
+    local wrong = check_format()
+    local damage = not wrong and find_damage(sql.value "PRAGMA user_version" == formats.NEWEST, true)
+    return wrong or damage and ("it is damaged (%s)"):format(damage) or nil
+  end)
+  return not ok and code == "damaged" and ("it is damaged (%s)"):format(problem) or problem
+end
+
 --- Opens a file and checks it, without changing it. A missing file is created.
 ---@param self mw.Database
 ---@param path string
@@ -114,14 +143,9 @@ local function examine(self, path, exclusive)
   db.open(path, nil, exclusive)
   if has_wal and fs.stat(path) > 0 and not db.expects_wal() then return STRAY_WAL, DROP_WAL end
   db.read(("PRAGMA busy_timeout = %d"):format(exclusive and SERVER_LOCK_WAIT_MS or CLIENT_LOCK_WAIT_MS))
-  if sql.value "PRAGMA application_id" ~= APPLICATION_ID then return "it is empty, or not Moonwire's" end
-  local format = sql.value "PRAGMA user_version"
-  if format > formats.NEWEST then
-    return ("it has format %d, from a newer Moonwire; this one reads format %d"):format(format, formats.NEWEST),
-      "Update Moonwire"
-  end
-  if format < formats.OLDEST then return ("it has format %d, which was never released"):format(format) end
-  local is_checked = format == formats.NEWEST
+  local problem, advice = check_format()
+  if problem then return problem, advice end
+  local is_checked = sql.value "PRAGMA user_version" == formats.NEWEST
   if is_checked and has_wal and sql.value "SELECT 1 FROM progress, runs WHERE progress.run IS NOT runs.run" then
     return STRAY_WAL, DROP_WAL
   end

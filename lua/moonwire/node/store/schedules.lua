@@ -25,12 +25,14 @@ local ONE = LIVE .. " AND name = ? AND key = ?"
 ---@field next_due number none is due before this
 
 ---@class mw.Schedules
+---@field undo_log mw.UndoLog
 ---@field totals table<string, mw.ScheduleTotals> by mod; a cache of what the database holds
 local Schedules = {}
 Schedules.__index = Schedules
 
+---@param node mw.Node
 ---@return mw.Schedules
-function Schedules.new() return setmetatable({ totals = {} }, Schedules) end
+function Schedules.new(node) return setmetatable({ undo_log = node.undo_log, totals = {} }, Schedules) end
 
 ---@param self mw.Schedules
 ---@param mod string
@@ -50,6 +52,7 @@ end
 
 --- Drops the cached totals. Call it after changing schedules other than through `set` and `cancel`.
 function Schedules:forget_totals()
+  self.undo_log:invalidate()
   for mod in pairs(self.totals) do
     transaction.assign(self.totals, mod, nil)
   end
@@ -96,6 +99,7 @@ end
 function Schedules:cancel(mod, name, key)
   local own, size = totals_of(self, mod), size_of(self, mod, name, key)
   if not size then return end
+  self.undo_log:before_change("schedules", mod, name, key)
   db.write("DELETE " .. ONE, mod, { name }, { key })
   own.count, own.bytes = own.count - 1, own.bytes - size
 end
@@ -108,6 +112,7 @@ end
 ---@param due number
 ---@param is_transient boolean
 function Schedules:set(mod, name, key, value, due, is_transient)
+  self.undo_log:before_change("schedules", mod, name, key)
   self:cancel(mod, name, key)
   local own = totals_of(self, mod)
   own.serial, own.next_due = own.serial + 1, math.min(own.next_due, due)

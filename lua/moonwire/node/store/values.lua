@@ -15,6 +15,7 @@ local ROW_BYTES = 100
 
 ---@class mw.Values
 ---@field rows mw.ValueRows
+---@field undo_log mw.UndoLog
 ---@field used table<string, number> bytes, by space, or by a pattern for all the spaces of one server
 ---@field may_write table<string, fun(amount: number): boolean> a token bucket for each space
 local Values = {}
@@ -22,7 +23,9 @@ Values.__index = Values
 
 ---@param node mw.Node
 ---@return mw.Values
-function Values.new(node) return setmetatable({ rows = Rows.new(node.database), used = {}, may_write = {} }, Values) end
+function Values.new(node)
+  return setmetatable({ rows = Rows.new(node.database), undo_log = node.undo_log, used = {}, may_write = {} }, Values)
+end
 
 --- Returns the size of a space. The first count of a large one takes longer than a callback's budget, so the mod is
 --- not charged for it.
@@ -38,6 +41,7 @@ end
 --- Drops the cached sizes. Call it after changing stores other than through `set`.
 function Values:forget_sizes()
   self.rows:mark_all_written()
+  self.undo_log:invalidate()
   for space in pairs(self.used) do
     transaction.assign(self.used, space, nil)
   end
@@ -74,6 +78,7 @@ function Values:set(space, key, value)
     text.fail("a mod writes at most %d MiB a second to its store", BYTES_PER_S // MIB)
   end
   charge(self, space, size - (old and #key + old + ROW_BYTES or 0))
+  self.undo_log:before_change("store", space, key)
   self.rows:put(space, key, value, old ~= nil)
 end
 

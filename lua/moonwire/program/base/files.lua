@@ -54,6 +54,34 @@ local function write(path, flags, contents)
   end
 end
 
+--- Lists the names in a folder; none if it cannot be read.
+---@param path string
+---@return string[]
+function files.list(path)
+  local names, listing = {}, uv.fs_scandir(path)
+  while listing do
+    local name = uv.fs_scandir_next(listing)
+    if not name then break end
+    names[#names + 1] = name
+  end
+  return names
+end
+
+--- Gives a finished file its name, unless another has that by now. The temporary name goes in either case.
+---@param temporary string
+---@param path string
+---@return boolean has_named
+function files.give_name(temporary, path)
+  local has_named, problem = uv.fs_link(temporary, path), nil
+  if not has_named and not uv.fs_stat(path) then -- FAT, as on a USB stick, has no links
+    has_named, problem = os.rename(temporary, path)
+  end
+  uv.fs_unlink(temporary)
+  if not has_named and problem then text.fail("cannot write: %s", problem) end
+  core.sync(path:match "^.*/" or ".")
+  return has_named == true
+end
+
 --- Creates a file unless it exists. It appears whole or not at all, and if two processes race, the first one's stays.
 ---@param path string
 ---@param contents string
@@ -62,13 +90,7 @@ function files.create(path, contents)
   files.make_folder(path:match "^(.*)/")
   local temporary = ("%s.%d.tmp"):format(path, uv.os_getpid())
   write(temporary, "w", contents)
-  local ok, problem = uv.fs_link(temporary, path) or uv.fs_stat(path), nil
-  if not ok then -- FAT, as on a USB stick, has no links
-    ok, problem = os.rename(temporary, path)
-  end
-  uv.fs_unlink(temporary)
-  if not ok then text.fail("cannot write: %s", problem) end
-  core.sync(path:match "^.*/")
+  files.give_name(temporary, path)
 end
 
 --- Replaces a file atomically.

@@ -12,6 +12,9 @@ local loop = {}
 --- The exit status of a server that finds, at its start, that its game has moved. A supervisor should not restart it.
 loop.EXIT_SUPERSEDED = 3
 
+--- In place of an exit status, this has the program start again with the same command line.
+loop.RESTART = -1
+
 ---@alias mw.LoopEntry {node: mw.CoreNode, on_notice: fun(notice: mw.Notice)}
 
 local nodes = {} ---@type mw.LoopEntry[]
@@ -154,6 +157,18 @@ function loop.run_until(is_done)
     uv.run "once"
   end
   if failure then error(failure, 0) end
+end
+
+--- Calls a function once, after a while.
+---@param delay_ms integer
+---@param fn fun()
+function loop.after(delay_ms, fn)
+  local timer = uv.new_timer()
+  local function fire()
+    timer:close()
+    fn()
+  end
+  timer:start(delay_ms, 0, loop.guard(fire))
 end
 
 --- Registers a function for `loop.close` to call.

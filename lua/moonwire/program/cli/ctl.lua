@@ -52,11 +52,11 @@ local function run(folder, words, as_json)
     local secrets = control.ask(folder, { "settings" }).data.secrets or {}
     if secrets[words[2]] ~= nil then words[3] = read_secret(words[2]) end
   end
-  if command.arguments == "FILE" and words[2] and not paths.is_absolute(paths.clean(words[2])) then
+  if command.arguments == "[FILE]" and words[2] and not paths.is_absolute(paths.clean(words[2])) then
     words[2] = system.working_folder() .. "/" .. words[2] -- the server has another working folder
   end
-  local runs_specs = (" %s "):format(table.concat(words, " ")):find " %-%-test " ~= nil
-  local result = control.ask(folder, words, command.is_slow or runs_specs)
+  local given = text.word_set(table.concat(words, " "))
+  local result = control.ask(folder, words, command.is_slow or given["--test"] or given["--rehearse"] or given["--spec"])
   if as_json then
     result.data.ok = result.ok
     io.stdout:write(json.encode(result.data), "\n"):flush()

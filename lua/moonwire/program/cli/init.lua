@@ -17,6 +17,7 @@ local commands = {
   find = function(flags) return require("moonwire.program.cli.find").run(flags) end,
   relay = function(flags) return require "moonwire.program.cli.relay"(flags) end,
   ctl = function(flags) return require "moonwire.program.cli.ctl"(flags) end,
+  ["restore-backup"] = function(flags) return require("moonwire.program.backups.restore").command(flags) end,
   new = function(flags) return require("moonwire.program.cli.kit").new(flags) end,
   check = function(flags) return require("moonwire.program.cli.kit").check(flags) end,
   types = function(flags) return require("moonwire.program.cli.kit").types(flags) end,
@@ -39,6 +40,7 @@ local function run(flags) return commands[flags.command](flags) or run(flags) en
 ---@param args string[]
 ---@return integer exit_code
 return function(args)
+  if args[1] == "--job" then return require "moonwire.program.cli.job"() end
   local flags = parse(args)
   flags.program = program_path()
   local ok, result = pcall(run, flags)

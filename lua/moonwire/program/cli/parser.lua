@@ -61,6 +61,12 @@ local COMMANDS = {
     example = "--json",
     server_argument("targets", "*", "Ask these, by address or invite, and not the local network."),
   },
+  {
+    name = "restore-backup",
+    help = "Put a backup's world, key, mods and config in place, and keep what they replace.",
+    example = "auto-2030-01-01-060000.db",
+    { field = "file", placeholder = "FILE", help = "The backup.", convert = system.read_path },
+  },
   { name = "relay", help = "Bring together players who cannot reach each other.", example = "--max-rooms 20" },
   {
     name = "new",

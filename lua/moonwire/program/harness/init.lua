@@ -19,6 +19,7 @@ local core = require "moonwire.core"
 ---@field reserve_names boolean?
 ---@field probation integer? seconds; none by default
 ---@field utc number|table? the date at first, as for `set_utc`; by default the start of 2030
+---@field now number? game time at first
 ---@field start number? what the machine's clock reads at first, in seconds
 
 --- Makes the module that specs require as "moonwire.test".

@@ -15,6 +15,7 @@ local voice = require "moonwire.program.harness.voice"
 ---@field account string? by default the name
 ---@field any_name boolean? takes a numbered name if its own is taken
 ---@field host boolean? passes `by host`
+---@field id integer? the player's, if it must be this
 ---@field language string?
 ---@field password string?
 ---@field scripts boolean?
@@ -44,10 +45,10 @@ local voice = require "moonwire.program.harness.voice"
 local Server = {}
 Server.__index = Server
 
-local SERVER_OPTIONS = "budget dir duplicates fetch files jitter latency loss max_players memory mods probation "
+local SERVER_OPTIONS = "budget dir duplicates fetch files jitter latency loss max_players memory mods now probation "
   .. "reserve_names seed start tick utc"
 local JOIN_OPTIONS =
-  "account any_name cache download host language latency mods moves password scripts store tap trace wait"
+  "account any_name cache download host id language latency mods moves password scripts store tap trace wait"
 
 ---@param options table?
 ---@param known string
@@ -77,6 +78,7 @@ local function start(self, more)
     has_player = true,
     virtual_clock = true,
     utc = self.world:utc(),
+    game_s = options.now,
     fetch = options.fetch,
     stubs_fetch = true,
     mods = options.mods,
@@ -211,6 +213,7 @@ function Server:join(name, options)
     database = options.store,
     seed = self.options.seed + self.accounts,
   })
+  if options.id then self.node:call("reserve_account", joined.key, name, options.id) end
   if options.host then self.node:call("host", joined.key) end
   if not world.simnet then core.pair(self.node, node, math.floor(latency * 1e9)) end
 
@@ -266,6 +269,17 @@ function Server:eval(mod, code)
   local output, data = self:ctl { "eval", mod, code }
   if not output then error(data, 2) end
   return table.unpack(data.values, 1, data.count)
+end
+
+--- Like `eval`, but it passes values to the code, returns one result, and lets no time pass.
+---@param mod string
+---@param code string
+---@param ... any
+---@return any
+function Server:run(mod, code, ...)
+  local result = proxy.call(self.node, "run", mod, code, ...)
+  self.world:deliver_notices()
+  return result
 end
 
 --- Changes a mod's files as the server sees them, leaving the disk alone. `false` removes a file.

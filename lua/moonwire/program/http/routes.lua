@@ -2,163 +2,156 @@
 ---
 --- The page holds no data. Its script sends the token in a header, which no other site can make a browser add, and
 --- there are no cookies. So a request from another site, or from a rebound name, has no authority.
+local State = require "moonwire.program.http.state"
 local address = require "moonwire.shared.address"
+local commands = require "moonwire.program.http.commands"
 local json = require "moonwire.program.base.json"
 local loop = require "moonwire.program.base.loop"
-local metrics = require "moonwire.program.http.metrics"
-local refusal = require "moonwire.shared.refusal"
+local response = require "moonwire.program.http.response"
+local text = require "moonwire.text"
 local uv = require "luv"
 
-local HISTORY_S, FRESH_MS, MAX_NAME_BYTES = 300, 200, 200
+local MAX_NAME_BYTES, MAX_NESTING = 200, 16
 
---- Commands that wait for the disk. A request whose client has gone is forgotten once this many have followed it.
-local MAX_WAITING = 64
+--- Commands that have not been answered. One whose client has gone is forgotten once this many have followed it.
+local MAX_WAITING = 4096
 
-local FILES = {
-  ["/"] = { "text/html", "moonwire.program.http.page.index.html" },
-  ["/dashboard.js"] = { "text/javascript", "moonwire.program.http.page.dashboard.js" },
-  ["/dashboard.css"] = { "text/css", "moonwire.program.http.page.dashboard.css" },
-}
+--- How long the address of a download works. A browser cannot send a header with one, so the address is the secret.
+local DOWNLOAD_MS = 30000
 
----@param status integer
----@param kind string
----@param body string
----@return integer status
----@return table<string, string> headers
----@return string body
-local function respond(status, kind, body)
-  return status,
-    {
-      ["Content-Type"] = kind .. "; charset=utf-8",
-      ["Cache-Control"] = "no-store",
-      ["Content-Security-Policy"] = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-        .. "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
-      ["X-Content-Type-Options"] = "nosniff",
-      ["Referrer-Policy"] = "no-referrer",
-      ["WWW-Authenticate"] = status == 401 and "Bearer" or nil,
-    },
-    body
+--- A request's `pending` while its body is being read. Higher ones number the commands.
+local READING = 1
+
+local KINDS = { html = "text/html", js = "text/javascript", css = "text/css" }
+local OWN_ROUTES = text.word_set "state console log download"
+
+---@class mw.Routes
+---@field server mw.ServerProcess
+---@field state mw.DashboardState
+---@field waiting table<integer, {answer: mw.Answer?}> by number
+---@field last_number integer
+---@field downloads table<string, {path: string, ends_ms: integer}> by their secret
+
+--- Finds a file of the page, all of which are compiled into the program.
+---@param path string
+---@return string? kind
+---@return string? contents
+local function find_file(path)
+  local name, ending = (path == "/" and "/index.html" or path):match "^/([%l_]+)%.(%l+)$"
+  if not KINDS[ending] then return nil end
+  local is_found, contents = pcall(require, ("moonwire.program.http.page.%s.%s"):format(name, ending))
+  if is_found then return KINDS[ending], contents end
 end
 
----@param status integer
----@param message string
-local function refuse(status, message)
-  return respond(status, "application/json", json.encode { ok = false, error = message })
+---@param self mw.Routes
+---@param name any
+---@param who string
+local function offer_download(self, name, who)
+  local backups = self.server.operator.backups
+  local is_found, path = pcall(backups.path_of, backups, name)
+  if not is_found then return response.refusal(409, path) end
+  self.server.node:call("audit", who, "download " .. name)
+  for secret, download in pairs(self.downloads) do
+    self.downloads[secret] = uv.now() < download.ends_ms and download or nil
+  end
+  local secret = text.hex(assert(uv.random(32)))
+  self.downloads[secret] = { path = path, ends_ms = uv.now() + DOWNLOAD_MS }
+  return response.json(200, { ok = true, url = "download/" .. secret })
 end
 
---- Compares in constant time, so that the time of an answer reveals nothing about the token.
----@param given string
+---@param self mw.Routes
 ---@param secret string
----@return boolean
-local function matches(given, secret)
-  local difference = #given ~ #secret
-  for index = 1, #secret do
-    difference = difference | (given:byte(index) or 0) ~ secret:byte(index)
-  end
-  return difference == 0
+local function send_download(self, secret)
+  local download = self.downloads[secret]
+  self.downloads[secret] = nil
+  if not download or uv.now() >= download.ends_ms then return response.refusal(404, "that download has lapsed") end
+  local status, headers = response.of(200, "application/octet-stream")
+  headers["Content-Disposition"] = ('attachment; filename="%s"'):format(download.path:match "[^/]*$")
+  return status, headers, nil, download.path
 end
 
---- Samples the status once a second, and keeps the last HISTORY_S points of each line of the dashboard's plots.
----@param node mw.CoreNode
----@return table<string, number[]>
-local function record_history(node)
-  local history, last, last_ms = {}, node:call "status", uv.now()
-  local function sample()
-    local now, seconds = node:call "status", math.max(1, uv.now() - last_ms) / 1000
-    local point = { tick_ms = now.tick_ms, worst_tick_ms = now.worst_tick_ms, players = now.players }
-    for _, name in ipairs { "bytes_in", "bytes_out" } do
-      point[name] = math.floor((now[name] - last[name]) / seconds)
-    end
-    for name, value in pairs(point) do
-      history[name] = history[name] or {}
-      table.insert(history[name], value)
-      if #history[name] > HISTORY_S then table.remove(history[name], 1) end
-    end
-    last, last_ms = now, uv.now()
-  end
-  uv.new_timer():start(0, 1000, loop.guard(sample))
-  return history
+--- Answers a command once it has ended.
+---@param self mw.Routes
+---@param number integer
+local function answer_command(self, number)
+  local work = self.waiting[number]
+  if not work then return response.refusal(503, "too many commands are waiting") end
+  local answer = work.answer
+  if not answer then return number end
+  self.waiting[number] = nil
+  answer.data.ok, answer.data.text = answer.ok, answer.text
+  return response.json(answer.ok and 200 or 409, answer.data)
 end
 
---- Caches an answer for FRESH_MS, so that many requests at once cost no more than one.
----@param make fun(key: string): string
----@return fun(key: string): string
-local function cached(make)
-  local body, made_for, stale_ms
-  return function(key)
-    if made_for ~= key or uv.now() >= stale_ms then
-      body, made_for, stale_ms = make(key), key, uv.now() + FRESH_MS
-    end
-    return body
-  end
+---@param self mw.Routes
+---@param words string[]
+---@param who string
+---@param expected table?
+local function start_command(self, words, who, expected)
+  local number, work, operator = self.last_number + 1, {}, self.server.operator
+  self.last_number, self.waiting[number], self.waiting[number - MAX_WAITING] = number, work, nil
+  operator:run(words, who, function(answer)
+    work.answer = answer
+    if (operator.commands[words[1]] or { acts = true }).acts then self.state:outdate() end
+  end, expected)
+  return answer_command(self, number)
 end
 
---- The `ctl` commands whose declarations offer them to the dashboard.
----@param node mw.CoreNode
----@return table<string, string> names by route
-local function list_commands(node)
-  local commands = {}
-  for _, command in ipairs(node:call "ctl_commands") do
-    if command.dashboard then commands["/api/" .. command.name] = command.name end
+--- The parser of JSON recurses, so a body with more brackets than any request needs is not given to it.
+---@param bytes string
+---@return table?
+local function read_body(bytes)
+  local depth = 0
+  for bracket in bytes:gsub("\\.", ""):gsub('"[^"]*"', ""):gmatch "[][{}]" do
+    depth = depth + (bracket:find "[[{]" and 1 or -1)
+    if depth > MAX_NESTING then return nil end
   end
-  return commands
+  local ok, body = pcall(json.decode, bytes:find "%S" and text.without_bom(bytes) or "{}")
+  return ok and type(body) == "table" and body or nil
 end
 
---- Makes the function that runs the dashboard's commands. It answers each once what the command did is on the disk.
----@param node mw.CoreNode
----@return fun(command: string, name: string, from: string, pending: integer): integer, table?, string?
-local function make_command_runner(node)
-  local waiting, last_number = {}, 0 ---@type table<integer, {answer: mw.Answer, ticket: mw.Ticket?}>, integer
-  return function(command, name, from, pending)
-    if pending == 0 then
-      local answer, ticket = node:call("begin_ctl", { command, name }, ("the dashboard at %s"):format(from))
-      last_number, pending = last_number + 1, last_number + 1
-      waiting[pending], waiting[pending - MAX_WAITING] = { answer = answer, ticket = ticket }, nil
-    end
-    local work = waiting[pending]
-    if not work then return refuse(503, "too many commands are waiting for the disk") end
-    local rest, problem = node:call("check_ticket", work.ticket)
-    work.ticket = rest
-    if rest then return pending end
-    waiting[pending] = nil
-    local answer = problem and refusal(problem) or work.answer
-    answer.data.ok, answer.data.text = answer.ok, answer.text
-    return respond(answer.ok and 200 or 409, "application/json", json.encode(answer.data))
-  end
+--- Answers a request under /api that has a valid token.
+---@param self mw.Routes
+---@param request mw.HttpRequest
+---@param route string
+---@param moderator string?
+local function answer_api(self, request, route, moderator)
+  if #(request.name or "") > MAX_NAME_BYTES then return response.refusal(400, "that name is too long") end
+  if route == "state" then return response.of(200, "application/json", self.state:describe(request.name or "", moderator)) end
+  if moderator and OWN_ROUTES[route] then return response.refusal(403, "a moderator's token does not allow that") end
+  if request.pending == 0 then return READING end
+  if not request.body then return response.refusal(413, "a body has at most 64 KiB") end
+  local body, host = read_body(request.body), assert(address.parse(request.from)).host
+  if not body then return response.refusal(400, "the body is not a JSON object") end
+  local who = moderator and ("%s (moderator at %s)"):format(moderator, host) or "the dashboard at " .. host
+  if route == "download" then return offer_download(self, body.name, who) end
+  if route == "log" then return response.json(200, { ok = true, lines = assert(self.server.recent_log):after(math.tointeger(body.after) or 0) }) end
+  local words, status, problem = commands.read(self.server.operator, route, request.name, body, moderator)
+  if not words then return response.refusal(assert(status), assert(problem)) end
+  return start_command(self, words, who, body.expect)
 end
 
----@param node mw.CoreNode
----@param token string
+---@param server mw.ServerProcess
 ---@return mw.HttpHandler
-return function(node, token)
-  local history, commands = record_history(node), list_commands(node)
-  local run_command = make_command_runner(node)
-  local get_metrics = cached(function() return metrics(node:call("overview", false)) end)
-  local get_state = cached(function(part)
-    local state = node:call("overview", true, part ~= "" and part or nil)
-    state.history, state.tick_times = history, nil
-    return json.encode(state)
-  end)
-
+return function(server)
+  local self = { server = server, state = State.new(server), waiting = {}, last_number = READING, downloads = {} }
   return function(request)
-    local method, path, name = request.method, request.path, request.name
-    local is_api, known =
-      commands[path] or path == "/api/state", FILES[path] or path == "/metrics" or path == "/healthz"
-    if not is_api and not known then return refuse(404, "there is no such page") end
-    if (method == "HEAD" and "GET" or method) ~= (commands[path] and "POST" or "GET") then
-      return refuse(405, ("this takes %s"):format(commands[path] and "POST" or "GET"))
+    if request.pending > READING then return answer_command(self, request.pending) end
+    local method, path = request.method == "HEAD" and "GET" or request.method, request.path
+    local route, secret, kind, contents = path:match "^/api/(.+)$", path:match "^/download/(%x+)$", find_file(path)
+    local is_api = OWN_ROUTES[route] or server.operator.commands[route]
+    if not (is_api or secret or kind or path == "/metrics" or path == "/healthz") then
+      return response.refusal(404, "there is no such page")
     end
-    if FILES[path] then return respond(200, FILES[path][1], (require(FILES[path][2]))) end
-    if loop.is_stopping() then return respond(503, "text/plain", "stopping\n") end
-    if path == "/healthz" then return respond(200, "text/plain", "ok\n") end
-    if path == "/metrics" then return respond(200, "text/plain; version=0.0.4", get_metrics "") end
-
-    if not matches(request.headers.authorization or "", "Bearer " .. token) then
-      return refuse(401, 'this needs the token; "moonwire ctl dashboard" prints it')
-    end
-    if #(name or "") > MAX_NAME_BYTES then return refuse(400, "that name is too long") end
-    if not commands[path] then return respond(200, "application/json", get_state(name or "")) end
-    if not name or name:find "^%-%-" then return refuse(400, "this needs ?name=, with a mod or a player") end
-    return run_command(commands[path], name, assert(address.parse(request.from)).host, request.pending)
+    local wanted = is_api and route ~= "state" and "POST" or "GET"
+    if method ~= wanted then return response.refusal(405, "this takes " .. wanted) end
+    if kind then return response.of(200, kind, contents) end
+    if loop.is_stopping() then return response.of(503, "text/plain", "stopping\n") end
+    if path == "/healthz" then return response.of(200, "text/plain", "ok\n") end
+    if path == "/metrics" then return response.of(200, "text/plain; version=0.0.4", self.state:metrics()) end
+    if secret then return send_download(self, secret) end
+    local is_valid, moderator = assert(server.tokens):identify((request.headers.authorization or ""):match "^Bearer (.*)" or "")
+    if not is_valid then return response.refusal(401, 'this needs the token; "moonwire ctl dashboard" prints it') end
+    return answer_api(self, request, route, moderator)
   end
 end

@@ -30,6 +30,8 @@ local function compare(old, new)
   return difference
 end
 
+changes.compare = compare
+
 --- A type's fields are listed only if both generations have the type.
 ---@param schema mw.Schema
 ---@param other mw.Schema

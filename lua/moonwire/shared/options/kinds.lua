@@ -1,6 +1,7 @@
 --- The kinds of value that an option can take. A kind checks a value, whether it came from a flag, the config file,
 --- a game or `ctl`.
 local address = require "moonwire.shared.address"
+local duration = require "moonwire.shared.duration"
 local host_list = require "moonwire.shared.host_list"
 local invite = require "moonwire.shared.invite"
 local language = require "moonwire.shared.language"
@@ -136,6 +137,11 @@ kinds.ip_ranges = {
   end, 'a list of IP addresses or ranges, such as "127.0.0.1" and "10.0.0.0/8"'),
   placeholder = "IP",
   is_list = true,
+}
+
+kinds.interval = {
+  check = check(function(value) return value == "never" or duration(value) end, 'a time such as "30m", "6h" or "1d", or "never"'),
+  placeholder = "TIME",
 }
 
 kinds.switch = { check = check(function(value) return type(value) == "boolean" end, "true or false") }

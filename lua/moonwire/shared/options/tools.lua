@@ -62,6 +62,27 @@ return {
     },
   },
   {
+    title = "Restoring a backup",
+    {
+      key = "config",
+      kind = kinds.file,
+      used_by = "restore-backup",
+      help = "Where the config file goes (default: server.lua). One that is there says where the rest goes.",
+    },
+    {
+      key = "data",
+      kind = kinds.folder,
+      used_by = "restore-backup",
+      help = "Where the world and the key go (default: data).",
+    },
+    {
+      key = "mods",
+      kind = kinds.folder,
+      used_by = "restore-backup",
+      help = "Where the mods go (default: mods).",
+    },
+  },
+  {
     title = "Commands and their output",
     {
       key = "json",
@@ -115,6 +136,20 @@ return {
       used_by = "ctl",
       is_ctl_word = true,
       help = "With invite: a link for browsers, even if that shows the pass to a relay's operator.",
+    },
+    {
+      key = "rehearse",
+      kind = kinds.switch,
+      used_by = "ctl",
+      is_ctl_word = true,
+      help = "With reload: first try the new code on recent play.",
+    },
+    {
+      key = "spec",
+      kind = kinds.switch,
+      used_by = "ctl",
+      is_ctl_word = true,
+      help = "With errors and an error's number: print a spec that raises it.",
     },
     {
       key = "test",

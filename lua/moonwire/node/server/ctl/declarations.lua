@@ -1,5 +1,5 @@
---- Every `ctl` command. Each is declared once, in a file of commands/, and its help, its completion, its dashboard
---- route and its row in docs/reference/ctl.md all come from that declaration.
+--- Every `ctl` command. Each is declared once, in a file of commands/, and its help, its completion, its HTTP route
+--- and its row in docs/reference/ctl.md all come from that declaration.
 local columns = require "moonwire.shared.columns"
 local complete = require "moonwire.node.server.ctl.complete"
 local text = require "moonwire.text"
@@ -25,7 +25,8 @@ local text = require "moonwire.text"
 ---@field shows_script_data boolean? its JSON data may hold a secret, which is then hidden as it is in any text
 ---@field is_slow boolean? it can take long, so `moonwire ctl` waits for it without a time limit
 ---@field is_verbatim boolean? its arguments are another command's words, so a flag among them is not refused
----@field dashboard boolean? the dashboard offers it, as POST /api/NAME with one argument
+---@field is_for_moderators true|integer|nil a moderator's token allows it: always, or with at most this many arguments
+---@field is_replayed boolean? it runs scripts or changes what they read, so a recording has it
 ---@field complete table<string, mw.CtlCompletion>? by placeholder, where complete.lua's default does not suit
 ---@field run mw.CtlRun
 ---@field group string? the title of its file; this and the rest are filled in here

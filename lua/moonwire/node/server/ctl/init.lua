@@ -1,5 +1,6 @@
 --- Runs an operator's command, and logs who gave it. declarations.lua lists the commands.
 local declarations = require "moonwire.node.server.ctl.declarations"
+local note = require "moonwire.node.server.recording.note"
 local options = require "moonwire.shared.options"
 local refusal = require "moonwire.shared.refusal"
 local split_line = require "moonwire.shared.ctl_line"
@@ -91,7 +92,9 @@ local function dispatch(server, words, who, is_audited)
     text.fail 'the game is not running here just now; "standby" says why'
   end
   if line then server.outbox:audit(who, line) end
-  if command then return command.run(server, args, who, flags) end
+  local is_hidden = command and command.hides_value and command.hides_value(server, args)
+  if (not command or command.is_replayed) and not is_hidden then note("ctl", 0, server.outbox:redact(words)) end
+  if command then return server.deploy_log:on_behalf_of(who, command.run, server, args, who, flags) end
   local answer = server.chat:operate(server.commands:split((assert(typed):gsub("^/?", "/", 1))))
   return answer, { text = answer }
 end
@@ -150,7 +153,8 @@ function ctl.describe()
       help = command.help,
       details = command.details,
       group = command.group,
-      dashboard = command.dashboard,
+      is_for_moderators = command.is_for_moderators,
+      acts = command.acts,
       is_secret = command.is_secret,
       is_slow = command.is_slow,
     }

@@ -1,20 +1,17 @@
 --- The server's role: connects the core, the host and the mods to a server's parts.
 local Migration = require "moonwire.node.server.standby"
+local add_operator_entries = require "moonwire.node.server.role.operator_entries"
+local add_recording_entries = require "moonwire.node.server.recording.entries"
 local control = require "moonwire.node.base.control"
-local ctl = require "moonwire.node.server.ctl"
 local disk = require "moonwire.sys.disk"
 local errors = require "moonwire.node.base.errors"
 local lifecycle = require "moonwire.node.server.role.lifecycle"
 local make_parts = require "moonwire.node.server.role.parts"
 local make_services = require "moonwire.node.server.role.services"
-local overview = require "moonwire.node.server.overview"
-local pause = require "moonwire.node.server.pause"
 local plain = require "moonwire.sys.plain"
-local tickets = require "moonwire.node.server.ctl.tickets"
-local time = require "moonwire.sys.time"
+local transaction = require "moonwire.sys.transaction"
+local vms = require "moonwire.sys.vms"
 local voice = require "moonwire.node.server.voice"
-
-local MAX_LISTED_PLAYERS, MAX_LISTED_ERRORS = 200, 20
 
 ---@class mw.ServeOptions
 ---@field dir string the mods folder
@@ -51,7 +48,9 @@ local MAX_LISTED_PLAYERS, MAX_LISTED_ERRORS = 200, 20
 ---@field reclaim boolean? hosts from its own data, even if a standby has or may have taken over
 ---@field empty boolean? loads no mod
 ---@field has_player boolean? the process also has a client, as with `moonwire host`
----@field rereads boolean? the host can read its options again, for `ctl reread`
+---@field has_program boolean? the host is the moonwire program, which finishes some commands itself
+---@field recording integer? MiB; none by default
+---@field game_s number? with `virtual_clock`: game time at the start, in a new world
 ---@field budget_ms integer? for each callback
 ---@field memory_mib integer? for each mod
 ---@field seed integer?
@@ -119,6 +118,7 @@ local function add_core_entries(server, entries)
   function entries.commit()
     server.saving:tick()
     server.migration.succession:after_commit()
+    if server.migration:is_hosting() and not server.joins.is_closed then server.recorder:tick() end
   end
 
   function entries.sent()
@@ -134,6 +134,13 @@ local function add_core_entries(server, entries)
   function entries.skipped(count) server.ticks:skip(count) end
 
   function entries.relay_state(_, state) server.lobby:relay_changed(state) end
+end
+
+---@param ... any
+---@return any ... the same, once the effects of the last transaction have been carried out
+local function settled(...)
+  transaction.settle()
+  return ...
 end
 
 --- Adds the entries through which the host runs the server.
@@ -163,6 +170,12 @@ local function add_host_entries(server, entries)
   --- Sets the files that stand in for a mod's files on disk.
   function entries.overlay(mod, files) server.sources.overlays[mod] = files end
 
+  --- For the harness: runs code in a mod, as `ctl eval` does but with arguments.
+  function entries.run(mod, code, ...) return settled(vms.call(server.running:find(mod).slot, "eval", code, ...)) end
+
+  --- For the harness: makes an account ahead of its player's join, with this id.
+  function entries.reserve_account(key, name, id) server.accounts:reserve(key, name, id) end
+
   --- With `stepped_disk`: has the writer perform this many of its operations.
   function entries.step_disk(count) disk.wait(count) end
 
@@ -171,7 +184,7 @@ local function add_host_entries(server, entries)
   function entries.read_ahead(names) return server.assets:read_ahead(names) end
 
   function entries.edited()
-    if server.migration:is_hosting() then server.edits:reload() end
+    if server.migration:is_hosting() then server.deploy_log:on_behalf_of("--watch", server.edits.reload, server.edits) end
   end
 
   --- With `stubs_fetch`: answers a "fetch" notice.
@@ -184,41 +197,6 @@ local function add_host_entries(server, entries)
   end
 end
 
---- Adds the entries behind `ctl`, the metrics and the dashboard.
----@param server mw.Server
----@param entries mw.Entries
-local function add_operator_entries(server, entries)
-  function entries.ctl(words, who, is_audited) return ctl.run(server, words, who, is_audited) end
-
-  function entries.begin_ctl(words, who, is_audited) return ctl.begin(server, words, who, is_audited) end
-
-  function entries.split_ctl(line) return ctl.split(line) end
-
-  function entries.audit(who, what) server.outbox:audit(who, what) end
-
-  function entries.candidates(names) return server.sources:candidates(names) end
-
-  function entries.swapped(names) return server.hello:count_swapped(names) end
-
-  function entries.not_rolled_back() return server.deploy:not_rolled_back() end
-
-  function entries.status() return overview.status(server) end
-
-  function entries.overview(with_players, part_of_name)
-    return {
-      status = overview.status(server),
-      mods = overview.mods(server),
-      players = with_players and overview.players(server, MAX_LISTED_PLAYERS, part_of_name) or nil,
-      errors = with_players and server.script_errors:list(nil, MAX_LISTED_ERRORS) or nil,
-      tick_times = time.tick_times(),
-    }
-  end
-
-  entries.pause_mark, entries.pause_since = pause.mark, pause.since
-
-  function entries.check_ticket(ticket) return tickets.check(server, ticket) end
-end
-
 ---@param node mw.Node
 ---@param given mw.ServeOptions
 ---@param Member mw.Member? the class, if the server is to join a fleet
@@ -229,6 +207,7 @@ return function(node, given, Member)
   add_core_entries(server, entries)
   add_host_entries(server, entries)
   add_operator_entries(server, entries)
+  add_recording_entries(server, entries)
   return {
     parts = server,
     blobs = server.blobs,
@@ -238,6 +217,9 @@ return function(node, given, Member)
     tick = lifecycle.make_tick(server),
     has_stopped = function() return server.joins.is_closed or not server.migration:is_hosting() end,
     count_fault = function(mod, message) server.probation:count_fault(mod, message) end,
-    list_error = function(mod, problem, label) server.script_errors:add(mod, problem, label) end,
+    list_error = function(mod, problem, label)
+      if server.replay then return server.replay:add_error(mod, problem, label) end
+      server.recorder:keep_for(server.script_errors:add(mod, problem, label))
+    end,
   }
 end

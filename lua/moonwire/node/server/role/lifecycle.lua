@@ -28,6 +28,7 @@ function lifecycle.configure(server, given)
   if server.options.values.name ~= old_name then server.sessions:broadcast("name", server.options.values.name) end
   server.access:load_allow_list(given.allow)
   server.web_requests:configure(given.fetch)
+  server.recorder:configure(given.recording)
   server.probation.seconds = given.probation or options.server.probation.default
 end
 
@@ -63,7 +64,9 @@ end
 local function start_game(server, start)
   local given = server.migration.given
   server.saving:load()
+  if given.game_s and not start and not given.copy_of then server.clock:load(given.game_s) end
   server.secrets:load()
+  server.deploy_log:load()
   server.hello.chain = reign.chain(server.key)
   lifecycle.configure(server, given)
   server.password:poll(true)

@@ -10,6 +10,7 @@ local Chores = require "moonwire.node.store.chores"
 local Clock = require "moonwire.node.server.clock"
 local Dates = require "moonwire.node.server.dates"
 local Deploy = require "moonwire.node.server.deploy"
+local DeployLog = require "moonwire.node.server.deploy_log"
 local Downloads = require "moonwire.node.server.downloads"
 local Edits = require "moonwire.node.server.edits"
 local Hello = require "moonwire.node.server.hello"
@@ -25,6 +26,7 @@ local Passes = require "moonwire.node.server.passes"
 local Password = require "moonwire.node.server.password"
 local PeerRelay = require "moonwire.node.server.peers"
 local Probation = require "moonwire.node.server.probation"
+local Recorder = require "moonwire.node.server.recording.recorder"
 local Relayout = require "moonwire.node.server.relayout"
 local Restore = require "moonwire.node.server.restore"
 local SavedBuilds = require "moonwire.node.server.saved_builds"
@@ -50,10 +52,13 @@ local text = require "moonwire.text"
 ---@field key string its public key, in hex
 ---@field address string? where it listens
 ---@field dashboard_url string? if the host serves one
----@field host_rereads boolean? the host carries out `ctl reread`
+---@field has_program boolean? the host is the moonwire program
 ---@field ticks mw.Ticks
 ---@field absentees mw.Absentees
 ---@field accounts mw.Accounts
+---@field deploy_log mw.DeployLog
+---@field recorder mw.Recorder
+---@field replay mw.Replay? on a server that plays a recording
 ---@field script_errors mw.ScriptErrors
 ---@field bans mw.Bans
 ---@field passes mw.Passes
@@ -133,12 +138,14 @@ return function(node, given, Member)
   given.secret = given.secret or crypto.random()
   local public_key = network.identify(true, given.secret)
   local server = copy(node) --[[@as mw.Server]]
-  server.key, server.host_rereads = text.hex(public_key), given.rereads
+  server.key, server.has_program = text.hex(public_key), given.has_program
   server.ticks = Ticks.new(server)
   server.absentees = Absentees.new()
 
   server.sessions = Sessions.new(server)
   server.accounts = Accounts.new(server, given.reserve_names ~= false)
+  server.deploy_log = DeployLog.new(server)
+  server.recorder = Recorder.new(server)
   server.script_errors = ScriptErrors.new(server)
   server.bans = Bans.new()
   server.passes = Passes.new(given.secret)

@@ -8,6 +8,7 @@ local Seats = require "moonwire.node.server.standby.seats"
 local Slots = require "moonwire.node.store.slots"
 local Tables = require "moonwire.node.server.standby.tables"
 local control = require "moonwire.node.base.control"
+local copy_rows = require "moonwire.node.server.standby.entity_rows"
 local db = require "moonwire.sys.db"
 local errors = require "moonwire.node.base.errors"
 local formats = require "moonwire.node.store.formats"
@@ -15,16 +16,11 @@ local forms = require "moonwire.node.server.standby.forms"
 local manifest = require "moonwire.shared.mod.manifest"
 local package = require "moonwire.node.mods.package"
 local plain = require "moonwire.sys.plain"
-local shipping = require "moonwire.sys.shipping"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 
 --- What a host can make its standby hold: in the database, and in memory.
 local MAX_DATABASE_BYTES, MAX_MEMORY_BYTES, MAX_SEATS, MAX_NAMES = 16 << 30, 64 << 20, 4096, 1024
-
-local EMPTY = "DELETE FROM entities WHERE save = ? AND type = ?"
-local DELETE = EMPTY .. " AND id = ?"
-local WRITE = "REPLACE INTO entities VALUES (?1, ?2, ?3, ?4, ?5, ?6, checksum(?2, ?3, ?4, ?5, ?6))"
 
 ---@class mw.GameCopy
 ---@field server mw.Server
@@ -135,16 +131,7 @@ local function apply_rows(self, record)
     local has_form = type(news) == "table" and type(news.deleted) == "string" and type(news.written) == "string"
     control.require(has_form and self.apply_table(news), "malformed rows")
   end
-  for _, step in ipairs {
-    { EMPTY, record.emptied, "s" },
-    { DELETE, record.deleted, "si" },
-    { WRITE, record.written, "isiss" },
-  } do
-    control.require(
-      type(step[2]) == "string" and shipping.apply(step[1], step[3], step[2], self.slot),
-      "malformed entities"
-    )
-  end
+  control.require(copy_rows(self.slot, record.emptied, record.deleted, record.written), "malformed entities")
   db.commit()
 end
 

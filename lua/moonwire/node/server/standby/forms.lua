@@ -94,6 +94,18 @@ lineage = record {
 
 --- The database's facts that a server reads without checking them, by the first word of their names.
 forms.facts = {
+  deploy = record {
+    number = count,
+    at = count,
+    by = is_string,
+    action = is_string,
+    mods = map(count, record { name = is_string, build = optional(text.is_hash) }),
+    outcome = is_string,
+    ended_at = optional(count),
+    problem = optional(is_string),
+    clients = count,
+    failed_clients = count,
+  },
   exchanges = count,
   pace = record { speed = speed, speed_by = optional(is_string), paused_by = name_set },
   password_salt = text.is_hash,

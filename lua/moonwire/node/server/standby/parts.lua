@@ -47,9 +47,10 @@ Parts.__index = Parts
 ---@return mw.PartShipper
 function Parts.new(server) return setmetatable({ server = server, sent = {} }, Parts) end
 
+--- Describes the game, without the keys that say who may join it.
 ---@param server mw.Server
----@return string
-local function encode_game(server)
+---@return mw.GamePart
+function Parts.describe_rules(server)
   local given, definitions, mods, messages = server.migration.given, server.definitions, {}, {}
   for index, mod in ipairs(server.running.list) do
     mods[index] = { name = mod.name, number = mod.number }
@@ -57,10 +58,9 @@ local function encode_game(server)
       messages[mod.name .. "." .. name] = id
     end
   end
-  local options = copy(server.options.values)
-  options.tick, options.budget, options.memory = server.running.tick_hz, given.budget_ms, given.memory_mib
+  local options = { tick = server.running.tick_hz, budget = given.budget_ms, memory = given.memory_mib }
   options.reserve_names = server.accounts.reserves_names
-  return plain.encode("game", {
+  return {
     mods = mods,
     ids = {
       slots = server.running.slots,
@@ -74,10 +74,18 @@ local function encode_game(server)
     epoch = server.hello.epoch,
     pace = copy(server.pace),
     options = options,
-    verifier = server.password.verifier,
-    allowed = server.access.configured,
-    pass_key = server.passes:key(),
-  })
+  }
+end
+
+---@param server mw.Server
+---@return string
+local function encode_game(server)
+  local game = Parts.describe_rules(server)
+  for key, value in pairs(server.options.values) do
+    game.options[key] = value
+  end
+  game.verifier, game.allowed, game.pass_key = server.password.verifier, server.access.configured, server.passes:key()
+  return plain.encode("game", game)
 end
 
 ---@param mod mw.Generation

@@ -110,8 +110,10 @@ function Seats:keep(by_ballot, mods)
     server.hello:resume(session)
     self.empty[seat.account] = session
   end
-  self.deadline_s = time.realtime() + GRACE_S
 end
+
+--- Gives the players their time to arrive.
+function Seats:await_players() self.deadline_s = time.realtime() + GRACE_S end
 
 --- Gives an arriving client its seat, if one is kept for it.
 ---@param peer integer

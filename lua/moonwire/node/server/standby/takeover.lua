@@ -113,10 +113,13 @@ local function continue_from(server, copy, game)
   server.offers.last_serial, server.hello.epoch = game.ids.last_serial, game.epoch
 end
 
+--- Goes on with the game from a copy of it, on a server whose database is loaded. The copy's players get their seats.
 ---@param server mw.Server
 ---@param copy mw.GameCopy
 ---@param game mw.GamePart
-local function start_mods(server, copy, game)
+---@return table<string, mw.Snapshot> builds that now run
+function takeover.resume(server, copy, game)
+  continue_from(server, copy, game)
   local builds, inherited = {}, {}
   for _, mod in ipairs(game.mods) do
     builds[mod.name] = copy.builds[mod.name] or text.fail("the host sent no build of %s", mod.name)
@@ -132,7 +135,7 @@ local function start_mods(server, copy, game)
     end,
   })
   server.definitions:inherit_retired(game.ids.message_log)
-  server.overrides:record_inherited(server.migration.given.mods or {}, builds)
+  return builds
 end
 
 --- Makes this server the game's host. If that raises, the server is of no further use.
@@ -157,8 +160,8 @@ function takeover.run(server, copy, host, open)
     if path then server.saving:open_database(path) end
     server.options:reset()
     open(function()
-      continue_from(server, copy, game)
-      start_mods(server, copy, game)
+      server.overrides:record_inherited(server.migration.given.mods or {}, takeover.resume(server, copy, game))
+      server.migration.seats:await_players()
     end)
   end)
   if ok then return end

@@ -9,20 +9,21 @@ local text = require "moonwire.text"
 ---@class mw.ServerConfig
 ---@field flags table the command line
 ---@field at_start table<string, any> the settings that the server started with
+---@field current table<string, any> those of the last time that the file was read
 local ServerConfig = {}
 ServerConfig.__index = ServerConfig
 
 ---@param flags table
 ---@param settings table<string, any>
 ---@return mw.ServerConfig
-function ServerConfig.new(flags, settings) return setmetatable({ flags = flags, at_start = settings }, ServerConfig) end
+function ServerConfig.new(flags, settings) return setmetatable({ flags = flags, at_start = settings, current = settings }, ServerConfig) end
 
 ---@param settings table<string, any>
 ---@return mw.ServeOptions
 function ServerConfig:for_node(settings)
   local result = options.for_node("config", settings)
   result.shipped, result.database = config.shipped_mods(), settings.data .. "/world.db"
-  result.has_player, result.rereads = self.flags.command ~= "serve", true
+  result.has_player, result.has_program = self.flags.command ~= "serve", true
   result.reclaim, result.player_secret = self.flags.reclaim, self.flags.player_secret
   if result.standby_for and self.flags.command == "host" then
     error('"standby_for" is for serve; a player uses join --standby', 0)
@@ -51,6 +52,7 @@ function ServerConfig:reread(server, dry_run)
   if not dry_run then
     server.node:call("configure", self:for_node(settings))
     log.set_format(settings.log)
+    self.current = settings
   end
   for _, key in ipairs(text.sorted_keys(options.server)) do
     local value = settings[key]

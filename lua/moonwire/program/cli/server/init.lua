@@ -20,6 +20,8 @@ local HOSTING = { none = true, catching_up = true, ready = true }
 ---@field address string? where it listens; nil if it is offline
 ---@field operator mw.Operator
 ---@field fleet mw.FleetClient?
+---@field tokens mw.Tokens? of its dashboard
+---@field recent_log mw.RecentLog? for its dashboard
 local Server = {}
 Server.__index = Server
 
@@ -27,12 +29,18 @@ Server.__index = Server
 ---@return boolean
 function Server:is_hosting() return HOSTING[self.node:call("status").standby] == true end
 
+---@param notice mw.Notice
+function Server:show(notice)
+  if self.recent_log then self.recent_log:add(notice) end
+  self.on_notice(notice)
+end
+
 --- Logs a line of the program's own, after any that the node has waiting.
 ---@param level string
 ---@param message string
 function Server:say(level, message)
   loop.deliver_notices()
-  self.on_notice { type = "log", side = "server", level = level, text = message, shown = true }
+  self:show { type = "log", side = "server", level = level, text = message, shown = true }
 end
 
 ---@param self mw.ServerProcess
@@ -41,7 +49,7 @@ local function receive(self, notice)
   if notice.type == "failed" then return loop.fail(notice.text) end
   if notice.type == "stop" then return loop.stop(0, notice.text ~= "" and notice.text or nil) end
   if notice.type == "fleet" and self.fleet then return self.fleet:perform(notice) end
-  self.on_notice(notice)
+  self:show(notice)
 end
 
 --- If the node cannot start, its log lines go to the log, since no screen will open to show them.
@@ -81,7 +89,7 @@ local function start_services(self, settings)
   if self.fleet then self.fleet:connect(settings) end
   if not settings.http then return end
   local at = assert(address.parse(settings.http, address.HTTP_PORT))
-  local url = require "moonwire.program.http"(self.node, at, settings.data)
+  local url = require "moonwire.program.http"(self, at, settings.data)
   self:say("info", ('serving %s; "ctl dashboard" gives the address with its token'):format(url))
 end
 
@@ -119,6 +127,7 @@ return function(flags, settings, on_notice)
   local serving = config:for_node(settings)
   serving.secret = keys.secret(settings.data .. "/server.key")
   local self = setmetatable({ node = core.node(), on_notice = on_notice }, Server)
+  self.recent_log = settings.http and require("moonwire.program.http.recent_log").new()
   self.fleet = not flags.offline and settings.fleet and new_fleet(self.node) or nil
   if settings.fleet_name and not settings.fleet then error("--fleet-name needs --fleet", 0) end
   options.require_web(settings)

@@ -1,23 +1,32 @@
 --- Carries out an operator's command, wherever it came from. The node does the command itself; this adds what takes
---- time, and so must not hold up the tick: running specs first, and waiting for the clients afterwards.
-local SpecRunner = require "moonwire.program.cli.server.specs"
+--- time, and so must not hold up the tick: running specs or a rehearsal first, and waiting for the clients afterwards.
+local Backups = require "moonwire.program.backups"
+local Rehearsals = require "moonwire.program.rehearsal"
+local Trials = require "moonwire.program.cli.server.trials"
+local await_ticket = require "moonwire.program.base.await_ticket"
 local loop = require "moonwire.program.base.loop"
 local read_ahead = require "moonwire.program.cli.server.read_ahead"
 local refusal = require "moonwire.shared.refusal"
+local tasks = require "moonwire.program.cli.server.tasks"
 local uv = require "luv"
 
-local SWAP_WAIT_MS, POLL_MS, TICKET_POLL_MS = 3000, 25, 2
+local SWAP_WAIT_MS, POLL_MS, TICK_POLL_MS = 3000, 25, 2
 
 --- The commands that read the files of the mods that they name, if only to see whether those have changed.
 local READS_FILES = { reload = true, load = true, unload = true, rollback = true }
+
+local TRIAL_FLAGS = { ["--test"] = true, ["--rehearse"] = true }
 
 ---@alias mw.OnAnswer fun(answer: mw.Answer)
 
 ---@class mw.Operator
 ---@field server mw.ServerProcess
 ---@field config mw.ServerConfig
----@field specs mw.SpecRunner
----@field takes_test table<string, boolean> by command: whether its declaration lists "--test"
+---@field backups mw.Backups
+---@field rehearsals mw.Rehearsals
+---@field trials mw.Trials
+---@field declarations mw.CtlCommand[]
+---@field commands table<string, mw.CtlCommand> the same, by name
 local Operator = {}
 Operator.__index = Operator
 
@@ -25,9 +34,12 @@ Operator.__index = Operator
 ---@param config mw.ServerConfig
 ---@return mw.Operator
 function Operator.new(server, config)
-  local self = { server = server, config = config, specs = SpecRunner.new(server.node), takes_test = {} }
-  for _, command in ipairs(server.node:call "ctl_commands") do
-    self.takes_test[command.name] = command.flags["--test"]
+  local self = { server = server, config = config, backups = Backups.new(server, config), commands = {} }
+  self.rehearsals = Rehearsals.new(server.node)
+  self.trials = Trials.new(server.node, self.rehearsals)
+  self.declarations = server.node:call "ctl_commands"
+  for _, command in ipairs(self.declarations) do
+    self.commands[command.name] = command
   end
   return setmetatable(self, Operator)
 end
@@ -60,23 +72,6 @@ local function count_swaps(node, answer, done)
   poll()
 end
 
---- Answers once a command's ticket has nothing left to wait for: the disk, a save or the hashing of a password.
----@param node mw.CoreNode
----@param ticket mw.Ticket
----@param done mw.OnAnswer gets a refusal if the command fails meanwhile
----@param on_success fun()
-local function await_ticket(node, ticket, done, on_success)
-  local rest, problem = node:call("check_ticket", ticket)
-  if problem then return done(refusal(problem)) end
-  if not rest then return on_success() end
-  local timer = uv.new_timer()
-  local function retry()
-    timer:close()
-    await_ticket(node, rest, done, on_success)
-  end
-  timer:start(TICKET_POLL_MS, 0, loop.guard(retry))
-end
-
 --- Waits for the next tick to end, and then adds to an answer's pause what the ticks since its command have paid for.
 ---@param node mw.CoreNode
 ---@param mark mw.PauseMark
@@ -96,28 +91,7 @@ local function complete_pause(node, mark, answer, done)
     end
     done()
   end
-  timer:start(TICKET_POLL_MS, TICKET_POLL_MS, loop.guard(poll))
-end
-
---- Carries out `ctl reread`, once the node has accepted it: applies the config file, and then reloads every mod that is
---- not rolled back.
----@param self mw.Operator
----@param dry_run boolean?
----@param done mw.OnAnswer
----@param run_next fun(words: string[], notes: string[]) has the node run the reload
-local function reread(self, dry_run, done, run_next)
-  local node = self.server.node
-  local ok, notes = pcall(self.config.reread, self.config, self.server, dry_run)
-  if not ok then return done(refusal(tostring(notes))) end
-  local names = node:call "not_rolled_back"
-  if names and not names[1] then
-    table.insert(notes, "no mod was reloaded, since each stays rolled back")
-    local answer = { ok = true, text = table.concat(notes, "\n"), data = { mods = {}, notes = notes } }
-    return await_ticket(node, {}, done, function() done(answer) end)
-  end
-  local words = { "reload", table.unpack(names or {}) }
-  if dry_run then table.insert(words, "--dry-run") end
-  run_next(words, notes)
+  timer:start(TICK_POLL_MS, TICK_POLL_MS, loop.guard(poll))
 end
 
 --- Lists the mods whose files a command will read.
@@ -134,32 +108,39 @@ local function mods_read_by(words)
   return names
 end
 
+---@class mw.Request one command on its way
+---@field who string for the log
+---@field done mw.OnAnswer
+---@field expected table? the builds that it must find; see mw.Sources.require_builds
+---@field notes string[]? the results of earlier steps. With these, the command has already been logged
+
 --- Has the node run a command, and answers once its results are in force.
 ---@param self mw.Operator
 ---@param words string[]
----@param who string
----@param done mw.OnAnswer
----@param notes string[]? the results of earlier steps. With these, the command has already been logged
+---@param request mw.Request
 ---@param has_read boolean? the assets that it needs have been read
-local function run_on_node(self, words, who, done, notes, has_read)
+local function run_on_node(self, words, request, has_read)
+  local node, done, notes = self.server.node, request.done, request.notes
   if loop.is_stopping() then return done(refusal "the server is stopping") end
-  local node = self.server.node
   local names = not has_read and mods_read_by(words)
-  if names then
-    return read_ahead(node, names, function() run_on_node(self, words, who, done, notes, true) end)
-  end
+  if names then return read_ahead(node, names, function() run_on_node(self, words, request, true) end) end
+  local is_as_expected, surprise = pcall(node.call, node, "require_builds", request.expected or {})
+  if not is_as_expected then return done(refusal(surprise)) end
   local mark = node:call "pause_mark"
-  local answer, ticket = node:call("begin_ctl", words, who, notes ~= nil)
+  local answer, ticket = node:call("begin_ctl", words, request.who, notes ~= nil)
   loop.deliver_notices()
-  if answer.data.reread then
-    local function run_next(reload, results) run_on_node(self, reload, who, done, results) end
-    return reread(self, answer.data.reread.dry_run, done, run_next)
+  if answer.data.task then
+    local function run_next(next_words, results)
+      run_on_node(self, next_words, { who = request.who, done = done, notes = results })
+    end
+    return tasks[answer.data.task.kind](self, answer.data.task, done, run_next)
   end
   if notes and notes[1] then
     local separator = answer.ok and "\n" or "\nno mod was changed: "
     answer.text, answer.data.notes = table.concat(notes, "\n") .. separator .. answer.text, notes
   end
-  await_ticket(node, ticket, done, function()
+  await_ticket(node, ticket, function(problem)
+    if problem then return done(refusal(problem)) end
     if answer.data.later then return assert(self.server.fleet):await_answer(answer.data.later, done) end
     if not answer.data.pause_ms or answer.data.dry_run then return done(answer) end
     complete_pause(node, mark, answer, function()
@@ -173,19 +154,29 @@ end
 ---@param words string[]
 ---@param who string for the log
 ---@param done mw.OnAnswer
-function Operator:run(words, who, done)
-  local without_test, mods = {}, {}
+---@param expected table? the builds that it must find
+function Operator:run(words, who, done, expected)
+  local declared, flags, rest, mods = (self.commands[words[1]] or { flags = {} }).flags, {}, {}, {}
   for index, word in ipairs(words) do
-    without_test[#without_test + 1] = word ~= "--test" and word or nil
+    flags[word] = declared[word]
+    rest[#rest + 1] = not (TRIAL_FLAGS[word] and declared[word]) and word or nil
     mods[#mods + 1] = index > 1 and not word:find "^%-" and word or nil
   end
-  if #without_test == #words or not self.takes_test[words[1]] then return run_on_node(self, words, who, done) end
-  self.server.node:call("audit", who, table.concat(words, " "))
-  local function on_tested(problem, notes)
-    if problem then return done(refusal("nothing was changed, since " .. problem)) end
-    run_on_node(self, without_test, who, done, notes)
-  end
-  read_ahead(self.server.node, mods, function() self.specs:test(mods, on_tested) end)
+  if #rest == #words then return run_on_node(self, words, { who = who, done = done, expected = expected }) end
+  local node = self.server.node
+  node:call("audit", who, table.concat(words, " "))
+  self.trials:run(mods, flags, function(result)
+    local function with_report(answer)
+      answer.data.rehearsal = result.rehearsal
+      done(answer)
+    end
+    if not result.problem then
+      return run_on_node(self, rest, { who = who, done = with_report, expected = expected, notes = result.notes })
+    end
+    if not flags["--dry-run"] and not loop.is_stopping() then node:call("record_refusal", mods, who, result.problem) end
+    table.insert(result.notes, "nothing was changed, since " .. result.problem)
+    with_report(refusal(table.concat(result.notes, "\n")))
+  end)
 end
 
 return Operator

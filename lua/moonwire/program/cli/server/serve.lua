@@ -4,7 +4,6 @@ local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
 local options = require "moonwire.shared.options"
 local start_server = require "moonwire.program.cli.server"
-local uv = require "luv"
 
 --- After a handover, the answer to `ctl handover` gets this long to be written.
 local LAST_ANSWER_MS = 50
@@ -21,9 +20,9 @@ return function(flags)
     local advice = "to bring the game back here, start with --standby-for %s and hand it over; "
       .. "--reclaim hosts from the old data instead"
     log.write { type = "log", level = "info", side = "server", text = advice:format(notice.address) }
-    uv.new_timer()
-      :start(LAST_ANSWER_MS, 0, loop.guard(function() loop.stop(notice.had_game and 0 or loop.EXIT_SUPERSEDED) end))
+    loop.after(LAST_ANSWER_MS, function() loop.stop(notice.had_game and 0 or loop.EXIT_SUPERSEDED) end)
   end
-  start_server(flags, settings, on_notice)
-  return loop.run()
+  local server = start_server(flags, settings, on_notice)
+  local exit_code = loop.run()
+  return server.operator.backups:finish_restore() and loop.RESTART or exit_code
 end

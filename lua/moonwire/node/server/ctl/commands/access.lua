@@ -154,6 +154,7 @@ return {
     help = "admit only those on the allow list, or anyone; show it",
     details = "Without `--all` it lists the first 1,000. " .. SAVED,
     acts = 1,
+    is_for_moderators = 0,
     run = allow_list,
   },
   {
@@ -162,6 +163,7 @@ return {
     help = "add to the allow list",
     details = "Somebody who is turned away is shown their account, and it is in the log.",
     acts = true,
+    is_for_moderators = true,
     run = function(server, args) return set_allowed(server, args[1], true) end,
   },
   {
@@ -169,6 +171,7 @@ return {
     arguments = "PLAYER",
     help = "take off the allow list",
     acts = true,
+    is_for_moderators = true,
     run = function(server, args) return set_allowed(server, args[1], false) end,
   },
   {
@@ -178,6 +181,7 @@ return {
     details = "See the guide for [players](../guide/players.md). "
       .. "A pass goes in a link to a relay's page only with `--link`, since the relay's operator can read it there.",
     acts = true,
+    is_for_moderators = true,
     run = make_invite,
   },
 }

@@ -1,8 +1,10 @@
 --- The commands that change which code runs.
+local columns = require "moonwire.shared.columns"
 local describe_deploy = require "moonwire.node.server.describe_deploy"
 local pause = require "moonwire.node.server.pause"
 local text = require "moonwire.text"
 local unload = require "moonwire.node.server.unload"
+local words = require "moonwire.node.server.ctl.commands.words"
 
 --- Makes a deploy, and describes it.
 ---@param server mw.Server
@@ -31,13 +33,14 @@ local function report(server, verb, deploy, dry_run)
   return table.concat(lines, "\n"), { mods = deployed, dry_run = dry_run, pause_ms = pause_ms }
 end
 
---- Checks the words of `reload` and `load`. The program runs the specs for --test, and removes that flag first.
+--- Checks the words of `reload` and `load`. The program sees to --test and --rehearse, and removes those flags first.
 ---@param names string[]
 ---@param flags table<string, true>
 local function check_deploy(names, flags)
   if flags["--test"] then error("only the moonwire program can run specs", 0) end
+  if flags["--rehearse"] then error("only the moonwire program can rehearse", 0) end
   for _, name in ipairs(names) do
-    if name:find "^%-" then text.fail('there is no option "%s"; there are --dry-run and --test', name) end
+    if name:find "^%-" then text.fail('there is no option "%s"; there are --dry-run, --test and --rehearse', name) end
   end
 end
 
@@ -68,6 +71,28 @@ local function rollback(server, args)
   return report(server, "rolled back", function() return server.deploy:rollback(args[1]) end)
 end
 
+---@param entry mw.DeployEntry
+---@return string
+local function describe_ending(entry)
+  local parts = { entry.outcome .. (entry.problem and ": " .. text.cut(entry.problem:match "[^\n]*", 200) or "") }
+  parts[2] = entry.failed_clients > 0 and ("it failed on %d of %d clients"):format(entry.failed_clients, entry.clients) or nil
+  return table.concat(parts, "; ")
+end
+
+---@type mw.CtlRun
+local function list_deploys(server)
+  local rows, list = { { "WHEN", "BY", "WHAT", "HOW IT ENDED" } }, {}
+  for index = #server.deploy_log.entries, 1, -1 do
+    local entry, mods = server.deploy_log.entries[index], {}
+    for place, mod in ipairs(entry.mods) do
+      mods[place] = mod.name .. (mod.build and " " .. mod.build:sub(1, 8) or "")
+    end
+    local what = entry.action .. " " .. table.concat(mods, ", ")
+    list[#list + 1], rows[#rows + 1] = entry, { words.date(entry.at), entry.by, what, describe_ending(entry) }
+  end
+  return list[1] and columns(rows) or "nothing has been deployed", { deploys = list }
+end
+
 --- The answer comes later, by way of the program.
 ---@type mw.CtlRun
 local function fleet(server, args)
@@ -79,8 +104,8 @@ end
 
 ---@type mw.CtlCompletion
 local function loadable_mods(server, offer)
-  for _, name in ipairs(server.sources.folder:available()) do
-    if not server.running.by_name[name] then offer(name) end
+  for _, name in ipairs(server.sources:loadable()) do
+    offer(name)
   end
 end
 
@@ -89,12 +114,11 @@ return {
   title = "Deploying",
   {
     name = "reload",
-    arguments = "[--dry-run] [--test] [MOD...]",
+    arguments = "[--dry-run] [--test] [--rehearse] [MOD...]",
     help = "reload these mods together, or all",
     details = "If any of them fails, all keep their old version. `--dry-run` tries the reload and undoes it, "
-      .. "and `--test` runs the mods' specs first.",
+      .. "`--test` runs the mods' specs first, and `--rehearse` first [tries them](../guide/rehearsal.md) on recent play.",
     acts = true,
-    dashboard = true,
     run = reload,
   },
   {
@@ -119,8 +143,14 @@ return {
     details = "That is the code from before the mod's last change since the server started. "
       .. "A second rollback undoes the first.",
     acts = true,
-    dashboard = true,
     run = rollback,
+  },
+  {
+    name = "deploys",
+    help = "who loaded, reloaded or rolled back what, when, and how each ended",
+    details = "It has the last 100, and outlasts a restart.",
+    is_prompt = true,
+    run = list_deploys,
   },
   {
     name = "fleet",

@@ -3,12 +3,13 @@ local columns = require "moonwire.shared.columns"
 local errors = require "moonwire.node.server.ctl.commands.errors"
 local profile = require "moonwire.node.server.ctl.commands.profile"
 local rooms = require "moonwire.sys.rooms"
+local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
 local vms = require "moonwire.sys.vms"
 local words = require "moonwire.node.server.ctl.commands.words"
 local world = require "moonwire.sys.world"
 
-local MAX_ROWS = 200
+local MAX_ROWS, MAX_PAGES, MAX_ROOMS, MAX_SCANNED = 200, 100, 1000, 5000
 
 ---@type mw.CtlRun
 local function eval(server, args)
@@ -40,7 +41,10 @@ local function list_entities(server, args)
   if not args[1] then return count_entities(server) end
   local rows, found = {}, {}
   local layout = server.running:declaration("tables", args[1])
-  local all, names = world.all(layout.id), { "id", "key" }
+  local page = (args[2] or "1"):find "^%d+$" and math.tointeger(tonumber(args[2] or 1)) or 0
+  if page < 1 or page > MAX_PAGES then text.fail("a page is a number from 1 to %d", MAX_PAGES) end
+  local count, skipped, names = world.count(layout.id), (page - 1) * MAX_ROWS, { "id", "key" }
+  local all = table.move(world.select(layout.id, nil, skipped + MAX_ROWS), skipped + 1, skipped + MAX_ROWS, 1, {})
   for _, field in ipairs(layout.fields) do
     local is_shown = not (field.hidden or field.viewer or field.secret or field.name:find "^%$")
     names[#names + 1] = is_shown and field.name or nil
@@ -48,15 +52,53 @@ local function list_entities(server, args)
   local room_column = rooms.is_any_placed(layout.id) and #names + 1
   if room_column then names[room_column] = text.word_set(table.concat(names, " ")).room and "$room" or "room" end
   rows[1] = { table.unpack(names) }
-  for index = 1, math.min(#all, MAX_ROWS) do
+  for index = 1, #all do
     rows[index + 1], found[index] = {}, {}
     for column, name in ipairs(names) do
       local value = column == room_column and rooms.room_of(all[index]) or server.outbox:redact(all[index][name])
       rows[index + 1][column], found[index][name] = value == nil and "-" or text.cut(words.show(value), 40), value
     end
   end
-  local rest = #all > MAX_ROWS and ("\nand %d more"):format(#all - MAX_ROWS) or ""
-  return columns(rows) .. rest, { count = #all, entities = found }
+  local rest = count > skipped + MAX_ROWS and ("\nand %d more"):format(count - skipped - MAX_ROWS) or ""
+  return columns(rows) .. rest, { count = count, entities = found, shown = rows }
+end
+
+--- Finds the rooms that have players or entities. In a large world it looks at only the first entities of each type.
+---@param server mw.Server
+---@return any[] rooms by id
+local function find_rooms(server)
+  local by_id, subjects = {}, roster.players()
+  for _, mod in ipairs(server.running.list) do
+    for name in pairs(mod.schema.entities) do
+      local id = mod.layout.tables[name].id
+      local placed = rooms.is_any_placed(id) and world.select(id, nil, MAX_SCANNED) or {}
+      table.move(placed, 1, #placed, #subjects + 1, subjects)
+    end
+  end
+  for _, subject in ipairs(subjects) do
+    local room = rooms.room_of(subject)
+    if room then by_id[room.id] = room end
+  end
+  local found = text.sorted_keys(by_id)
+  for index, id in ipairs(found) do
+    found[index] = by_id[id]
+  end
+  return found
+end
+
+---@type mw.CtlRun
+local function list_rooms(server)
+  local rows, list, found = { { "ROOM", "KEY", "ENTITIES", "PLAYERS" } }, {}, find_rooms(server)
+  for index, room in ipairs(table.move(found, 1, MAX_ROOMS, 1, {})) do
+    local players = rooms.players(room)
+    for place, player in ipairs(players) do
+      players[place] = words.show(player)
+    end
+    list[index] = { id = room.id, name = tostring(room), key = room.key, entities = #rooms.contents(room), players = players }
+    rows[index + 1] = { list[index].name, room.key or "-", list[index].entities, table.concat(players, ", ") }
+  end
+  local rest = #found > #list and ("\nand %d more"):format(#found - #list) or ""
+  return list[1] and columns(rows) .. rest or "nothing is in a room", { rooms = list, count = #found }
 end
 
 ---@type mw.CtlRun
@@ -75,10 +117,16 @@ return {
   profile,
   {
     name = "entities",
-    arguments = "[TYPE]",
-    help = "how many there are of each type; or the first of one type",
-    details = ("It lists up to %d, with their rooms if any is in one."):format(MAX_ROWS),
+    arguments = "[TYPE] [PAGE]",
+    help = "how many there are of each type; or those of one type",
+    details = ("A page has %d, with their rooms if any is in one."):format(MAX_ROWS),
     run = list_entities,
+  },
+  {
+    name = "rooms",
+    help = "each room, with its players and how many entities it has",
+    details = "A room without players is found only by the first 5,000 entities of a type.",
+    run = list_rooms,
   },
   {
     name = "eval",
@@ -86,6 +134,7 @@ return {
     help = "run Lua in a mod, as one transaction",
     acts = true,
     shows_script_data = true,
+    is_replayed = true,
     run = eval,
   },
   {

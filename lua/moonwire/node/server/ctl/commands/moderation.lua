@@ -1,4 +1,5 @@
 --- The commands for roles, names, kicks and bans.
+local accounts = require "moonwire.node.server.ctl.commands.accounts"
 local address = require "moonwire.shared.address"
 local columns = require "moonwire.shared.columns"
 local names = require "moonwire.shared.names"
@@ -74,8 +75,8 @@ end
 ---@type mw.CtlRun
 local function list_roles(server, _, _, flags)
   local rows, holders = { { "ID", "NAME", "ROLES", "ACCOUNT" } }, {}
-  local accounts, more = words.list_some(flags, function(limit) return server.accounts:with_roles(limit) end)
-  for index, account in ipairs(accounts) do
+  local listed, more = words.list_some(flags, function(limit) return server.accounts:with_roles(limit) end)
+  for index, account in ipairs(listed) do
     local roles = text.sorted_keys(account.roles)
     holders[index] = { id = account.id, name = account.name, account = account.key, roles = roles }
     rows[index + 1] = { "#" .. account.id, account.name, table.concat(roles, ","), account.key }
@@ -188,12 +189,13 @@ end
 ---@type mw.CtlGroup
 return {
   title = "Players",
+  accounts.list,
   {
     name = "kick",
     arguments = "PLAYER [REASON...]",
     help = "disconnect a player, who may come back",
     acts = true,
-    dashboard = true,
+    is_for_moderators = true,
     run = kick,
   },
   {
@@ -204,6 +206,7 @@ return {
       .. "The units are `s`, `m`, `h`, `d` and `w`. "
       .. "A new account costs nothing, so also ban the address, or use the allow list.",
     acts = true,
+    is_for_moderators = true,
     run = add_ban,
   },
   {
@@ -212,9 +215,10 @@ return {
     help = "lift a ban",
     acts = true,
     complete = { PLAYER = banned_names },
+    is_for_moderators = true,
     run = lift_ban,
   },
-  { name = "bans", help = "the bans in force", run = list_bans },
+  { name = "bans", help = "the bans in force", is_for_moderators = true, run = list_bans },
   {
     name = "grant",
     arguments = "PLAYER ROLE",
@@ -235,6 +239,7 @@ return {
     arguments = "[--all]",
     help = "who has a role, online or not",
     details = "Without `--all` it lists the first 1,000.",
+    is_for_moderators = true,
     run = list_roles,
   },
   {
@@ -245,4 +250,5 @@ return {
     acts = true,
     run = release_name,
   },
+  accounts.forget,
 }

@@ -1,5 +1,6 @@
 --- The commands that act on the server's process.
 local text = require "moonwire.text"
+local words = require "moonwire.node.server.ctl.commands.words"
 
 ---@type mw.CtlRun
 local function stop(server, args)
@@ -7,11 +8,10 @@ local function stop(server, args)
   return "stopping", {}
 end
 
---- Only the program knows the config file, so the answer asks it to do the work; see program/cli/server/operator.lua.
 ---@type mw.CtlRun
 local function reread(server, _, _, flags)
-  if not server.host_rereads then error("this server has no config file", 0) end
-  return "", { reread = { dry_run = flags["--dry-run"] } }
+  if not server.has_program then error("this server has no config file", 0) end
+  return words.leave_to_program(server, { kind = "reread", dry_run = flags["--dry-run"] })
 end
 
 ---@type mw.CtlGroup

@@ -32,7 +32,19 @@ local function forget(server, args)
 end
 
 ---@type mw.CtlRun
-local function backup(server, args) return "wrote " .. args[1], { file = args[1] }, begin_backup(server, args[1]) end
+local function backup(server, args)
+  if server.has_program or not args[1] then return words.leave_to_program(server, { kind = "backup", file = args[1] }) end
+  return "wrote " .. args[1], { file = args[1] }, begin_backup(server, args[1])
+end
+
+---@type mw.CtlRun
+local function restore_backup(server, args)
+  if server.member then error("a server in a fleet is restored while it is stopped, with moonwire restore-backup", 0) end
+  if server.migration.succession.appointment then
+    error('the game would move to the standby; dismiss that first, with "standby off"', 0)
+  end
+  return words.leave_to_program(server, { kind = "restore_backup", name = args[1] })
+end
 
 ---@type mw.CtlRun
 local function erase(server, args)
@@ -64,12 +76,28 @@ return {
   { name = "forget", arguments = "SAVE", help = "delete a named save", acts = true, run = forget },
   {
     name = "backup",
-    arguments = "FILE",
-    help = "write a copy of all the saved data",
-    details = "It never overwrites a file.",
+    arguments = "[FILE]",
+    help = "write and verify one file with the world, the key, the mods and the config",
+    details = "Without a file, it goes beside the automatic [backups](../guide/backups.md). It never overwrites one. "
+      .. "A game that embeds the server gets the world alone.",
     acts = true,
     is_slow = true,
     run = backup,
+  },
+  {
+    name = "backups",
+    help = "the backups that the server keeps, and when the next is due",
+    is_prompt = true,
+    run = function(server) return words.leave_to_program(server, { kind = "backups" }) end,
+  },
+  {
+    name = "restore-backup",
+    arguments = "BACKUP",
+    help = "restart with the world of one of those; the present one is kept",
+    details = "The mods, the key and the config stay as they are. `moonwire restore-backup` puts those back too.",
+    acts = true,
+    is_slow = true,
+    run = restore_backup,
   },
   {
     name = "purge",

@@ -35,9 +35,25 @@ end
 ---@return string
 local function show_secret(is_set) return is_set and "(secret, set)" or "(secret, not set)" end
 
+--- Describes a setting's type, so that the dashboard can choose a control for it.
+---@param name string
+---@param field mw.Field
+---@param shown string its value, as `set` takes it
+---@return table
+local function describe(name, field, shown)
+  local of = field.type --[[@as mw.Type]]
+  local result = { name = name, shown = shown, kind = of.kind, optional = of.optional, is_secret = field.secret }
+  result.low, result.high, result.step, result.size = of.low, of.high, of.step, of.size
+  for index, choice in ipairs(of.kind == "enum" and of.fields or {}) do
+    result.choices = result.choices or {}
+    result.choices[index] = choice.name
+  end
+  return result
+end
+
 ---@type mw.CtlRun
 local function list_settings(server)
-  local rows, values, secrets = {}, {}, nil
+  local rows, values, declared, secrets = {}, {}, {}, nil
   for _, mod in ipairs(server.running.list) do
     for _, field in ipairs(mod.schema.settings) do
       local name = mod.name .. "." .. field.name
@@ -48,9 +64,10 @@ local function list_settings(server)
         values[name] = server.running:settings(mod.name)[field.name]
       end
       rows[#rows + 1] = { name, field.secret and show_secret(assert(secrets)[name]) or words.show(values[name]) }
+      declared[#rows] = describe(name, field, rows[#rows][2])
     end
   end
-  return rows[1] and columns(rows) or "no mod has a setting", { settings = values, secrets = secrets }
+  return rows[1] and columns(rows) or "no mod has a setting", { settings = values, secrets = secrets, declared = declared }
 end
 
 --- Finds a setting's declaration, or raises.
@@ -112,6 +129,7 @@ return {
     details = 'A table is written as in Lua: `"{ x = 1, y = 2 }"`. For a [secret](../guide/web-requests.md#secrets), '
       .. "the value `-` makes `moonwire ctl` read it from standard input.",
     hides_value = hides_value,
+    is_replayed = true,
     acts = true,
     run = set,
   },

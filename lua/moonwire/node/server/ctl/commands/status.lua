@@ -2,6 +2,7 @@
 local columns = require "moonwire.shared.columns"
 local overview = require "moonwire.node.server.overview"
 local text = require "moonwire.text"
+local words = require "moonwire.node.server.ctl.commands.words"
 
 ---@param map table<string, any>
 ---@return string
@@ -53,9 +54,11 @@ local function list_mods(server)
   local rows =
     { { "NAME", "VERSION", "GENERATION", "BUILD", "PREVIOUS", "DISK", "CLIENT", "MEMORY", "ERRORS", "NOTES" } }
   for index, mod in ipairs(mods) do
-    mod.disk, mod.disk_hash, mod.disk_error = server.sources:compare_disk(mod.name)
+    mod.disk, mod.disk_hash, mod.disk_error, mod.disk_changes = server.sources:compare_disk(mod.name)
     local notes = { mod.probation_s and ("on probation for %d s more"):format(mod.probation_s) }
     notes[#notes + 1] = mod.switched_off[1] and "switched off: " .. table.concat(mod.switched_off, ", ")
+    local deploy = mod.deploy or { failed_clients = 0 }
+    notes[#notes + 1] = deploy.failed_clients > 0 and ("failed on %d of %d clients"):format(deploy.failed_clients, deploy.clients) or nil
     notes[#notes + 1] = mod.folder ~= server.sources:own_root(mod.name) and "from " .. mod.folder or nil
     notes[#notes + 1] = mod.disk_error and mod.disk_error:match "[^\n]*"
     rows[index + 1] = {
@@ -67,11 +70,11 @@ local function list_mods(server)
       mod.disk,
       mod.client_hash:sub(1, 8),
       mod.memory_bytes // 1024 .. " KiB",
-      mod.errors,
+      mod.build_errors,
       notes[1] and table.concat(notes, "; ") or "-",
     }
   end
-  return mods[1] and columns(rows) or "no mods are running", { mods = mods }
+  return mods[1] and columns(rows) or "no mods are running", { mods = mods, loadable = server.sources:loadable() }
 end
 
 ---@type mw.CtlRun
@@ -79,6 +82,15 @@ local function dashboard(server)
   local url = server.dashboard_url
     or text.fail "there is no dashboard; the moonwire program serves one with --http HOST:PORT"
   return url, { url = url }
+end
+
+---@type mw.CtlRun
+local function moderator(server, args)
+  dashboard(server, {}, "", {})
+  if args[1] and not ((args[1] == "add" or args[1] == "remove") and args[2]) then
+    error("usage: moderator add NAME, or moderator remove NAME", 0)
+  end
+  return words.leave_to_program(server, { kind = "moderator", verb = args[1], name = args[2] })
 end
 
 ---@type mw.CtlGroup
@@ -97,14 +109,24 @@ return {
     details = "It shows ping, loss, roles and rooms too. Loss is the share of reliable datagrams that were sent "
       .. "again, smoothed over about a minute.",
     is_prompt = true,
+    is_for_moderators = true,
     run = list_players,
   },
   {
     name = "mods",
     help = "what is running, and whether the files on disk differ",
-    details = "It shows each mod's running and previous build, its memory and its errors.",
+    details = "It shows each mod's running and previous build, its memory, and the errors of the running build.",
     is_prompt = true,
     run = list_mods,
   },
   { name = "dashboard", help = "the dashboard's address, with its token", is_prompt = true, run = dashboard },
+  {
+    name = "moderator",
+    arguments = "[add|remove] [NAME]",
+    help = "make or withdraw a token for the dashboard's page of players; list who has one",
+    details = "See [moderators](../guide/dashboard.md#moderators).",
+    acts = 2,
+    is_prompt = true,
+    run = moderator,
+  },
 }

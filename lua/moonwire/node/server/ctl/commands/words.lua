@@ -1,12 +1,10 @@
 --- Reads the arguments of operators' commands, and formats values for their answers.
 local Accounts = require "moonwire.node.server.accounts"
+local duration = require "moonwire.shared.duration"
 local format_date = require "moonwire.shared.format_date"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
-
-local MAX_DURATION_S = 100 * 365 * 86400
-local SECONDS = { s = 1, m = 60, min = 60, h = 3600, d = 86400, w = 7 * 86400 }
 
 local words = {}
 
@@ -23,12 +21,11 @@ end
 ---@return integer? ends in seconds since 1970; nil for "forever"
 function words.end_of(word)
   if word == "forever" then return nil end
-  local count, unit = word:match "^(%d+)(%a+)$"
-  local seconds = SECONDS[unit] and tonumber(count) * 1.0 * SECONDS[unit] or 0
-  if seconds < 1 or seconds > MAX_DURATION_S then
+  local seconds = duration(word)
+  if not seconds then
     text.fail('"%s" is no duration of up to 100 years; write one such as 90s, 30m, 12h, 7d, 2w or forever', word)
   end
-  return os.time() + math.floor(seconds)
+  return os.time() + seconds
 end
 
 ---@param seconds integer since 1970
@@ -42,6 +39,17 @@ function words.date(seconds) return tostring(format_date("%FT%TZ", math.floor(se
 function words.override_remark(server, key)
   if not server.options.overridden[key] then return "" end
   return "; but a flag or the config file sets it too, and wins when it is next read"
+end
+
+--- Makes the answer of a command that the moonwire program must finish, since it takes files or another process. See
+--- program/cli/server/tasks.lua.
+---@param server mw.Server
+---@param task table its `kind`, and what that needs
+---@return string text
+---@return table data
+function words.leave_to_program(server, task)
+  if not server.has_program then error("only the moonwire program can do that, and this server is a game's", 0) end
+  return "", { task = task }
 end
 
 --- Reads a list of accounts, and cuts it short unless the command was given --all.
@@ -64,26 +72,30 @@ local KEYWORDS = text.word_set [[
 
 --- Shows a value that is inside a table, where a string needs its quotes.
 ---@param value any
+---@param name_entity function?
 ---@return string
-local function show_part(value)
-  return type(value) == "string" and ("%q"):format(value):gsub("\n", "n") or words.show(value)
+local function show_part(value, name_entity)
+  return type(value) == "string" and ("%q"):format(value):gsub("\n", "n") or words.show(value, name_entity)
 end
 
 --- Shows a value as the operator would type it. A table starts with its list, and then has its other keys in order.
 ---@param value any
+---@param name_entity (fun(entity: any): string)? by default, an entity is shown with its id
 ---@return string
-function words.show(value)
+function words.show(value, name_entity)
+  if name_entity and plain.type(value) == "entity" then return name_entity(value) end
   if type(value) ~= "table" then
     return plain.type(value) == "player" and select(2, roster.facts(value)) or tostring(value)
   end
   local parts, keyed = {}, {}
   for index, part in ipairs(value) do
-    parts[index] = show_part(part)
+    parts[index] = show_part(part, name_entity)
   end
   for key, part in pairs(value) do
     if math.type(key) ~= "integer" or not parts[key] then
       local is_name = type(key) == "string" and key:find "^[%a_][%w_]*$" and not KEYWORDS[key]
-      local shown = ("%s = %s"):format(is_name and key or "[" .. show_part(key) .. "]", show_part(part))
+      local shown_key = is_name and key or "[" .. show_part(key, name_entity) .. "]"
+      local shown = ("%s = %s"):format(shown_key, show_part(part, name_entity))
       keyed[#keyed + 1] = { number = type(key) == "number" and key or math.huge, shown = shown }
     end
   end

@@ -1,0 +1,14 @@
+#include "server/recording.h"
+
+void mw_record_spawns(mw_recording *self, uint64_t ticks, const mw_world *world) {
+    for (size_t i = 0, left = world->spawns; left && i < world->changed.count; i++) {
+        const mw_entity *entity = world->changed.items[i];
+        if (!entity->fresh) continue;
+        left--;
+        if (entity->dead || entity->table->use != MW_ENTITIES) continue;
+        if (!mw_recording_begin(self, ticks, MW_ENTRY_SPAWN)) return;
+        mw_write_uint(&self->entries, entity->table->id);
+        mw_write_uint(&self->entries, entity->id);
+        mw_write_blob(&self->entries, mw_cell_bytes(&entity->key));
+    }
+}

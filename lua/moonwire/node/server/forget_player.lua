@@ -1,0 +1,35 @@
+--- `ctl forget-player`: erases an account. Its id stays taken, since saved data may still refer to it, but nothing
+--- ties it to a key or a name any more.
+local copy = require "moonwire.node.base.copy"
+local db = require "moonwire.sys.db"
+local roster = require "moonwire.sys.roster"
+local text = require "moonwire.text"
+local transaction = require "moonwire.sys.transaction"
+
+---@param server mw.Server
+---@param account mw.Account
+---@return boolean is_banned
+return function(server, account)
+  local key, name = account.key, account.name
+  if key == server.accounts.host_key then error("the host cannot be forgotten while they play", 0) end
+  if server.access.configured[key] then text.fail("%s is allowed by the config file; take them out of it first", name) end
+  db.read "PRAGMA secure_delete = 1" -- so that what is erased does not stay in a free page
+  if account.session then server.sessions:drop(account.session, "kicked", "") end
+  server.running:fire("forgotten", roster.player(account.id))
+  transaction.settle()
+
+  local ban = server.bans:find(key, "")
+  if ban then
+    ban = copy(ban)
+    ban.name = "#" .. account.id
+    server.bans:add(ban)
+  end
+  server.access:allow(key, false)
+  server.accounts:erase(account)
+  roster.rename(account.id, account.name)
+  server.script_errors:forget_player(name)
+  server.recorder:forget()
+  server.recorder:begin_anew()
+  server.saving:require_checkpoint()
+  return ban ~= nil
+end

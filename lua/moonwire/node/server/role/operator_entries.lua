@@ -1,0 +1,71 @@
+--- The entries behind `ctl`, the metrics and the dashboard.
+local begin_backup = require "moonwire.node.server.backups"
+local build_parts = require "moonwire.node.server.build_parts"
+local ctl = require "moonwire.node.server.ctl"
+local overview = require "moonwire.node.server.overview"
+local pause = require "moonwire.node.server.pause"
+local plain = require "moonwire.sys.plain"
+local tickets = require "moonwire.node.server.ctl.tickets"
+local time = require "moonwire.sys.time"
+
+local MAX_LISTED_PLAYERS, MAX_LISTED_ERRORS = 200, 20
+
+---@param server mw.Server
+---@param entries mw.Entries
+return function(server, entries)
+  function entries.ctl(words, who, is_audited) return ctl.run(server, words, who, is_audited) end
+
+  function entries.begin_ctl(words, who, is_audited) return ctl.begin(server, words, who, is_audited) end
+
+  function entries.split_ctl(line) return ctl.split(line) end
+
+  function entries.audit(who, what) server.outbox:audit(who, what) end
+
+  function entries.candidates(names) return server.sources:candidates(names) end
+
+  function entries.record_refusal(names, who, problem)
+    server.deploy_log:on_behalf_of(who, server.deploy.record_refusal, server.deploy, names, problem)
+  end
+
+  function entries.require_builds(expected) server.sources:require_builds(expected) end
+
+  function entries.swapped(names) return server.hello:count_swapped(names) end
+
+  function entries.not_rolled_back() return server.deploy:not_rolled_back() end
+
+  function entries.status() return overview.status(server) end
+
+  function entries.overview(with_players, part_of_name)
+    return {
+      status = overview.status(server),
+      mods = overview.mods(server),
+      players = with_players and overview.players(server, MAX_LISTED_PLAYERS, part_of_name) or nil,
+      errors = with_players and server.script_errors:list(nil, MAX_LISTED_ERRORS) or nil,
+      tick_times = time.tick_times(),
+      recording = with_players and server.recorder:describe() or nil,
+    }
+  end
+
+  --- Begins a copy of the world, which the program will complete as a backup. `backup_mod` then has what ran.
+  local backed_up = {} ---@type table<string, mw.Snapshot[]> by the copy's path
+  function entries.begin_backup(path, name)
+    local function note_builds()
+      backed_up[path] = {}
+      for index, mod in ipairs(server.running.list) do
+        backed_up[path][index] = mod.snapshot
+      end
+    end
+    return tickets.issue(false, begin_backup(server, path, name, note_builds))
+  end
+
+  --- Returns the next of those builds, or nothing after the last.
+  function entries.backup_mod(path)
+    local found = table.remove(backed_up[path] or {}, 1)
+    if found then return plain.encode("a build", build_parts.pack(found, server.blobs)), found.name end
+    backed_up[path] = nil
+  end
+
+  entries.pause_mark, entries.pause_since = pause.mark, pause.since
+
+  function entries.check_ticket(ticket) return tickets.check(server, ticket) end
+end
