@@ -249,10 +249,10 @@ static int http_listen(lua_State *L) {
     server *self = lua_newuserdatauv(L, sizeof *self, 0);
     *self = (server){0};
     luaL_setmetatable(L, SERVER);
-    self->daemon = MHD(start_daemon)(flags, 0, NULL, NULL, on_request, self, MHD_OPTION_SOCK_ADDR, address,
-                                     MHD_OPTION_NOTIFY_CONNECTION, on_connection, self, MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_CONNECTION_LIMIT,
-                                     most, MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES,
-                                     MHD_OPTION_CONNECTION_TIMEOUT, SILENCE_S, MHD_OPTION_END);
+    self->daemon = MHD(start_daemon)(
+        flags, 0, NULL, NULL, on_request, self, MHD_OPTION_SOCK_ADDR, address, MHD_OPTION_NOTIFY_CONNECTION,
+        on_connection, self, MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL, MHD_OPTION_CONNECTION_LIMIT, most,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, MHD_OPTION_CONNECTION_TIMEOUT, SILENCE_S, MHD_OPTION_END);
     if (!self->daemon) return luaL_fileresult(L, false, NULL);
     lua_pushinteger(L, MHD(get_daemon_info)(self->daemon, MHD_DAEMON_INFO_BIND_PORT)->port);
     lua_pushinteger(L, MHD(get_daemon_info)(self->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);

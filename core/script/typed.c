@@ -329,7 +329,8 @@ static void decode_ref(mw_decoder *decoder, const mw_type *type, bool in_list) {
     if (known && ref.tag == MW_TAG_ENTITY && decoder->is_visible)
         known = decoder->is_visible(decoder->viewer, mw_world_find_ref(&decoder->state->world, ref));
     if (!known && ref.id && ref.tag == MW_TAG_ENTITY) mw_world_reveal_entity(&mw_state_of(decoder->L)->world, NULL);
-    if (known || ((in_list || type->is_room || decoder->keeps_references) && ref.id)) mw_handle_push(decoder->L, ref.tag, ref.id);
+    if (known || ((in_list || type->is_room || decoder->keeps_references) && ref.id))
+        mw_handle_push(decoder->L, ref.tag, ref.id);
     else lua_pushnil(decoder->L);
 }
 

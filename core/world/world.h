@@ -66,9 +66,9 @@ typedef struct {
     size_t spawns;               /* no more of those are `fresh` than this */
     mw_ids unsaved;              /* those that became MW_SAVE_NOW since the last save */
     mw_commits commits;
-    uint64_t despawn_commit;            /* what the last despawn depends on */
-    mw_cursor sweep, copying;           /* for rows.h and snapshots.h in core/store */
-    mw_cursor shipping, recording;      /* for its shipping.h */
+    uint64_t despawn_commit;       /* what the last despawn depends on */
+    mw_cursor sweep, copying;      /* for rows.h and snapshots.h in core/store */
+    mw_cursor shipping, recording; /* for its shipping.h */
     mw_snapshot_hook snapshots;
     uint32_t frees[MW_FREE_COUNTS]; /* how many entities were freed, by their id modulo the number of counts */
     uint64_t player_moves;          /* goes up whenever some player may have come to be in another room */

@@ -11,7 +11,7 @@ local MARK =
 local function row(command)
   local sentences = { command.help:gsub("^%l", string.upper) .. "." }
   sentences[#sentences + 1] = command.details
-  sentences[#sentences + 1] = command.dashboard and "The dashboard offers it too."
+  sentences[#sentences + 1] = command.is_for_moderators == true and "A moderator's token allows it." or nil
   return ("| `%s` | %s |\n"):format(command.usage:gsub("|", "\\|"), table.concat(sentences, " "))
 end
 

@@ -7,8 +7,7 @@ local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
 
 local MAX_LISTENERS = 1000
-local BUILT_IN =
-  text.word_set [[
+local BUILT_IN = text.word_set [[
   load tick setting join leave ready denied resync saved restored save_failed migrated mod_unloaded stop forgotten
 ]]
 

@@ -175,7 +175,9 @@ end
 ---@param name string
 ---@param id any
 function Accounts:reserve(key, name, id)
-  if math.type(id) ~= "integer" or id < 1 or id > MAX_ID then text.fail("an id is a whole number from 1, not %s", id) end
+  if math.type(id) ~= "integer" or id < 1 or id > MAX_ID then
+    text.fail("an id is a whole number from 1, not %s", id)
+  end
   local holder, own = self:with_id(id), self:with_key(key)
   if holder ~= own then text.fail("%s cannot be player #%d: that id or that account is in use", name, id) end
   if not own then create(self, key, name, id) end

@@ -4,15 +4,16 @@
 local Blobs = require "moonwire.node.mods.blobs"
 local ModFolder = require "moonwire.node.mods.folder"
 local budget = require "moonwire.sys.budget"
-local build_parts = require "moonwire.node.server.build_parts"
 local db = require "moonwire.sys.db"
+local packed_builds = require "moonwire.node.mods.packed_builds"
 local plain = require "moonwire.sys.plain"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 
 local ROW_BYTES = 1024 * 1024
 
-local CREATE = "CREATE TABLE backup_files (path TEXT, start INTEGER, data BLOB, checksum INTEGER, PRIMARY KEY (path, start))"
+local CREATE =
+  "CREATE TABLE backup_files (path TEXT, start INTEGER, data BLOB, checksum INTEGER, PRIMARY KEY (path, start))"
 local INSERT = "INSERT INTO backup_files VALUES (?1, ?2, ?3, checksum(?1, ?2, ?3))"
 
 --- Each function takes the node first.
@@ -41,7 +42,7 @@ end
 ---@return {name: string, hash: string}
 function backup_file.add_mod(node, packed)
   local blobs = Blobs.new()
-  local found = build_parts.unpack(plain.decode(packed), blobs)
+  local found = packed_builds.unpack(plain.decode(packed), blobs)
   for path, contents in pairs(found.files) do
     backup_file.add(node, ("mods/%s/%s"):format(found.name, path), contents)
   end

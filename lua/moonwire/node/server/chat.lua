@@ -1,7 +1,7 @@
 --- Runs the `/commands` that players and the operator type, and delivers their answers.
 local Commands = require "moonwire.node.mods.commands"
 local control = require "moonwire.node.base.control"
-local note = require "moonwire.node.server.recording.note"
+local note = require "moonwire.node.server.note"
 local phrase = require "moonwire.shared.phrase"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"

@@ -99,7 +99,8 @@ function claims.release_all(account) db.write("DELETE FROM names WHERE account =
 ---@param limit integer
 ---@return integer[] ids
 function claims.starting_with(start, limit)
-  local ids = sql.checked("names", "folded >= ?1 AND folded < ?2 ORDER BY folded LIMIT ?3", start, start .. "\u{10FFFF}", limit)
+  local ids =
+    sql.checked("names", "folded >= ?1 AND folded < ?2 ORDER BY folded LIMIT ?3", start, start .. "\u{10FFFF}", limit)
   for index, row in ipairs(ids) do
     ids[index] = row[1]
   end

@@ -12,7 +12,9 @@ local transaction = require "moonwire.sys.transaction"
 return function(server, account)
   local key, name = account.key, account.name
   if key == server.accounts.host_key then error("the host cannot be forgotten while they play", 0) end
-  if server.access.configured[key] then text.fail("%s is allowed by the config file; take them out of it first", name) end
+  if server.access.configured[key] then
+    text.fail("%s is allowed by the config file; take them out of it first", name)
+  end
   db.read "PRAGMA secure_delete = 1" -- so that what is erased does not stay in a free page
   if account.session then server.sessions:drop(account.session, "kicked", "") end
   server.running:fire("forgotten", roster.player(account.id))

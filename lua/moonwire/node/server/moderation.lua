@@ -1,5 +1,5 @@
 --- Puts a ban or a change of role into force, whether it came from an operator or from the fleet.
-local note = require "moonwire.node.server.recording.note"
+local note = require "moonwire.node.server.note"
 local roster = require "moonwire.sys.roster"
 local sync = require "moonwire.sys.sync"
 

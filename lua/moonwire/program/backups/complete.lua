@@ -22,6 +22,8 @@ return function(header, next_part)
   node:call("backup_file", "finish")
   Archive.open(header.copy):close()
   if not core.sync(header.copy) then error("it cannot be synced to the disk", 0) end
-  if not files.give_name(header.copy, header.path) then error("it already exists, and a backup never overwrites a file", 0) end
+  if not files.give_name(header.copy, header.path) then
+    error("it already exists, and a backup never overwrites a file", 0)
+  end
   return {}
 end

@@ -36,7 +36,9 @@ return function(config, running)
   for _, key in ipairs(text.sorted_keys(options.server)) do
     local option, value = options.server[key], config.current[key]
     if key == "load" then value = running end
-    if option.kind.is_path and value and not paths.is_absolute(value) then value = system.working_folder() .. "/" .. value end
+    if option.kind.is_path and value and not paths.is_absolute(value) then
+      value = system.working_folder() .. "/" .. value
+    end
     if value ~= nil and not PLACES[key] and (value ~= option.default or option.is_saved) then
       lines[#lines + 1] = ("  %s = %s,"):format(key, lua_text.value(value))
     end

@@ -86,7 +86,8 @@ function Backups:describe()
   local lines = { rows[1] and ("in %s:\n%s"):format(self:folder(), columns(rows)) or "there are no backups yet" }
   lines[2] = next_at and "the next is due at " .. date(next_at) or "none is taken automatically"
   lines[3] = self.failure and ("the one of %s failed: %s"):format(date(self.failure.at), self.failure.problem)
-  return table.concat(lines, "\n"), { backups = list, folder = self:folder(), next_at = next_at, failure = self.failure }
+  return table.concat(lines, "\n"),
+    { backups = list, folder = self:folder(), next_at = next_at, failure = self.failure }
 end
 
 --- Deletes the oldest backups of a kind, and what a server that was killed left unfinished. Deleting a large file takes
@@ -115,7 +116,9 @@ local function require_room(self, path)
   if uv.fs_lstat(path) or self.unfinished[path] then fail "it already exists, and a backup never overwrites a file" end
   local disk, world = uv.fs_statfs(path:match "^.*/" or "."), uv.fs_stat(self.config.at_start.data .. "/world.db")
   local free, needed = disk and disk.bavail * disk.bsize, (world and world.size or 0) + SPARE_BYTES
-  if free and free < needed then fail(("it needs %d MiB on the disk, which has %d MiB free"):format(needed >> 20, free >> 20)) end
+  if free and free < needed then
+    fail(("it needs %d MiB on the disk, which has %d MiB free"):format(needed >> 20, free >> 20))
+  end
 end
 
 --- Writes a backup at this path.
@@ -143,9 +146,13 @@ local function write(self, path, done)
     if problem then return finish(problem) end
     local header = { copy = copy, path = path, key_file = self.config.at_start.data .. "/server.key" }
     header.config, header.names_mods = config_text(self.config, names)
-    child.job("complete_backup", header, function() return 0, table.remove(builds) end, TIMEOUT_S, function(_, why)
-      finish(why and ("cannot write the backup %s: %s"):format(path, why))
-    end)
+    child.job(
+      "complete_backup",
+      header,
+      function() return 0, table.remove(builds) end,
+      TIMEOUT_S,
+      function(_, why) finish(why and ("cannot write the backup %s: %s"):format(path, why)) end
+    )
   end)
 end
 
@@ -172,9 +179,7 @@ end
 ---@param file string?
 ---@param done mw.OnResult
 function Backups:take(file, done)
-  local function answer(path, problem)
-    done(not problem and "wrote " .. path or nil, problem or { file = path })
-  end
+  local function answer(path, problem) done(not problem and "wrote " .. path or nil, problem or { file = path }) end
   if not file then return take_into_folder(self, "manual", answer) end
   write(self, paths.clean(file), function(problem) answer(file, problem) end)
 end
@@ -182,7 +187,9 @@ end
 ---@param self mw.Backups
 local function take_if_due(self)
   local due = self:next_at()
-  if not due or os.time() < due or next(self.unfinished) or loop.is_stopping() or not self.server:is_hosting() then return end
+  if not due or os.time() < due or next(self.unfinished) or loop.is_stopping() or not self.server:is_hosting() then
+    return
+  end
   self.tried_at = os.time()
   take_into_folder(self, "auto", function(path, problem)
     self.failure = problem and { at = self.tried_at, problem = problem }
@@ -205,10 +212,13 @@ function Backups:restore(name, done)
   local header = { path = path, dir = serving.dir, shipped = serving.shipped, mods = serving.mods }
   header.budget_ms, header.memory_mib = serving.budget_ms, serving.memory_mib
   child.job("try_backup", header, function() end, TIMEOUT_S, function(result, problem)
-    if not result or self.restoring then return done(nil, "nothing was changed: " .. (problem or "a restore is under way")) end
+    if not result or self.restoring then
+      return done(nil, "nothing was changed: " .. (problem or "a restore is under way"))
+    end
     self.restoring = path
     local lines = { ("restarting with the world of %s; players reconnect by themselves"):format(name) }
-    lines[2] = result.changed[1] and "these mods have changed since, and stay as they are: " .. table.concat(result.changed, ", ")
+    lines[2] = result.changed[1]
+      and "these mods have changed since, and stay as they are: " .. table.concat(result.changed, ", ")
     done(table.concat(lines, "\n"), { name = name, changed_mods = result.changed })
     loop.after(LAST_ANSWER_MS, function() loop.stop(0, "The server is going back to a backup.") end)
   end)
@@ -221,7 +231,12 @@ function Backups:finish_restore()
   loop.reset()
   local ok, result = pcall(restore.world, self.restoring, self.config.at_start.data)
   local message = ok and ("restored %s; the world before is in %s"):format(self.restoring, result)
-  log.write { type = "log", side = "server", level = ok and "info" or "error", text = message or "not restored: " .. result }
+  log.write {
+    type = "log",
+    side = "server",
+    level = ok and "info" or "error",
+    text = message or "not restored: " .. result,
+  }
   return true
 end
 

@@ -51,7 +51,12 @@ function Placement:keep(path, prefix)
   if not uv.fs_lstat(path) then return end
   local folder, number = folder_of(path), 1
   while not self.kept[folder] do
-    local aside = ("%s/%sbefore-restore-%s%s"):format(folder, prefix or "", self.stamp, number > 1 and "-" .. number or "")
+    local aside = ("%s/%sbefore-restore-%s%s"):format(
+      folder,
+      prefix or "",
+      self.stamp,
+      number > 1 and "-" .. number or ""
+    )
     self.kept[folder], number = not uv.fs_lstat(aside) and aside or nil, number + 1
   end
   table.insert(self.moves, { path, self.kept[folder] .. "/" .. path:match "[^/]*$" })

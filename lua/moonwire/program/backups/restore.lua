@@ -1,11 +1,8 @@
 --- Puts a backup in place. All is written under temporary names first, and nothing that was there is deleted.
 local Archive = require "moonwire.program.backups.archive"
 local Placement = require "moonwire.program.backups.placement"
-local config = require "moonwire.program.cli.config"
 local core = require "moonwire.core"
 local files = require "moonwire.program.base.files"
-local log = require "moonwire.program.base.log"
-local system = require "moonwire.program.base.system"
 local text = require "moonwire.text"
 local uv = require "luv"
 
@@ -70,9 +67,10 @@ end
 ---@param placement mw.Placement
 ---@param archive mw.Archive
 ---@param dir string
+---@param shipped string?
 ---@return string[] names
-local function stage_mods(placement, archive, dir)
-  local contents, shipped, names = assert(archive.contents), config.shipped_mods(), {}
+local function stage_mods(placement, archive, dir, shipped)
+  local contents, names = assert(archive.contents), {}
   for _, mod in ipairs(contents.mods) do
     local root, prefix = dir .. "/" .. mod.name, ("mods/%s/"):format(mod.name)
     local source = not uv.fs_lstat(root) and contents.names_mods and shipped or dir
@@ -89,54 +87,28 @@ local function stage_mods(placement, archive, dir)
   return names
 end
 
----@param path string
----@return string
-local function quoted(path) return path:find "[^%w%./_:-]" and '"' .. path .. '"' or path end
-
---- The restored config may name other folders than those that were restored to.
----@param flags table
+--- Puts all of a backup in place. Raises if a server is using the data folder.
+---@param backup string
 ---@param places {config: string, data: string, mods: string}
----@return string
-local function start_command(flags, places)
-  local is_read, restored = pcall(config.resolve, { config = places.config })
-  local command = ("%s serve --config %s"):format(flags.program, quoted(places.config))
-  for _, key in ipairs { "data", "mods" } do
-    local real = system.real_path(places[key])
-    local is_same = is_read and (restored[key] == places[key] or real and system.real_path(restored[key]) == real)
-    command = command .. (is_same and "" or (" --%s %s"):format(key, quoted(places[key])))
-  end
-  return command
-end
-
---- `moonwire restore-backup`.
----@param flags {file: string, config: string?, data: string?, mods: string?, program: string}
----@return integer exit_code
-function restore.command(flags)
-  local archive, probe = Archive.open(flags.file), core.node()
-  local present = flags.config and uv.fs_stat(flags.config) and not (flags.data and flags.mods) and flags.config or nil
-  local places = config.resolve { config = present, data = flags.data, mods = flags.mods }
-  places.config, places.data = flags.config or "server.lua", places.data:gsub("(.)/+$", "%1")
-  if uv.fs_stat(places.data .. "/world.db") and probe:call("backup_file", "is_in_use", places.data .. "/world.db") then
+---@param shipped string? the folder of the mods that were installed with the program
+---@return string[]? mods those that were written; nil if the backup has only a world
+---@return table<string, string> kept by folder: where what was replaced in it now is
+function restore.all(backup, places, shipped)
+  local archive, world = Archive.open(backup), places.data .. "/world.db"
+  if uv.fs_stat(world) and core.node():call("backup_file", "is_in_use", world) then
     text.fail("a server is using %s; stop it first, or restore to another folder with --data", places.data)
   end
   files.make_folder(places.data)
-  local placement <close>, restored = Placement.new(), { "the world, in " .. places.data }
-  stage_world(placement, flags.file, places.data)
+  local placement <close>, mods = Placement.new(), nil
+  stage_world(placement, backup, places.data)
   if archive.contents then
     stage_file(placement, places.data .. "/server.key", archive:read "server.key")
     stage_file(placement, places.config, archive:read "server.lua")
-    local mods = stage_mods(placement, archive, places.mods)
-    restored[1], restored[2] = "the world and the key, in " .. places.data, "the config, as " .. places.config
-    restored[3] = mods[1] and ("%s, in %s"):format(table.concat(mods, ", "), places.mods) or "no mod, since none has changed"
+    mods = stage_mods(placement, archive, places.mods, shipped)
   end
   archive:close()
   placement:commit()
-  log.print(("Restored from %s:\n%s"):format(flags.file, table.concat(restored, "\n")))
-  for _, folder in ipairs(text.sorted_keys(placement.kept)) do
-    log.print(("What that replaced in %s is in %s"):format(folder, placement.kept[folder]))
-  end
-  log.print(archive.contents and "Start the server with: " .. start_command(flags, places) or "That backup has no key, mods or config.")
-  return 0
+  return mods, placement.kept
 end
 
 return restore

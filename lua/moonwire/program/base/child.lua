@@ -42,7 +42,8 @@ end
 ---@param done fun(has_succeeded: boolean, output: string, problem: string?) the problem is why it was cut short
 function child.run(options, done)
   local ends, reader, writer, timer = uv.pipe(), uv.new_pipe(), uv.new_pipe(), uv.new_timer()
-  local output, has_succeeded, open, problem, process, pid = "", false, 2, nil, nil, nil
+  local output, has_succeeded, open = "", false, 2
+  local problem, process, pid
   local function on_end() -- called twice: when the process exits, and when its output closes
     open = open - 1
     if open > 0 then return end
@@ -70,7 +71,11 @@ function child.run(options, done)
   end
   running[process] = true
   uv.os_setpriority(pid, NICENESS)
-  timer:start(options.timeout_s * 1000, 0, function() cut_short(("it took longer than %d s"):format(options.timeout_s)) end)
+  timer:start(
+    options.timeout_s * 1000,
+    0,
+    function() cut_short(("it took longer than %d s"):format(options.timeout_s)) end
+  )
   reader:read_start(loop.guard(function(_, data)
     output = (output .. (data or "")):sub(-options.kept_bytes)
     if not data then on_end() end
@@ -99,7 +104,11 @@ function child.job(name, header, next_part, timeout_s, done)
   child.run(options, function(has_succeeded, output, problem)
     local answer = has_succeeded and json.decode(output)
     if answer then return done(answer.result, answer.problem) end
-    done(nil, problem or ("its process failed: %s"):format(output ~= "" and text.cut(text.trim(output), 2000) or "it was killed"))
+    done(
+      nil,
+      problem
+        or ("its process failed: %s"):format(output ~= "" and text.cut(text.trim(output), 2000) or "it was killed")
+    )
   end)
 end
 

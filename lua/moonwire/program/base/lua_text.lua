@@ -12,7 +12,9 @@ local lua_text = {}
 ---@return string
 function lua_text.string(value)
   local unusual = text.clean(value) == value and '["\\]' or '[%c"\\\x7F-\xFF]'
-  local function escape(char) return char:find '["\\]' and "\\" .. char or char == "\n" and "\\n" or ("\\x%02X"):format(char:byte()) end
+  local function escape(char)
+    return char:find '["\\]' and "\\" .. char or char == "\n" and "\\n" or ("\\x%02X"):format(char:byte())
+  end
   return '"' .. value:gsub(unusual, escape) .. '"'
 end
 
@@ -26,7 +28,9 @@ end
 
 ---@param name any
 ---@return boolean
-function lua_text.is_name(name) return type(name) == "string" and name:find "^[%a_][%w_]*$" ~= nil and not KEYWORDS[name] end
+function lua_text.is_name(name)
+  return type(name) == "string" and name:find "^[%a_][%w_]*$" ~= nil and not KEYWORDS[name]
+end
 
 ---@param value any
 ---@param special (fun(value: any): string?)? writes some values its own way

@@ -56,7 +56,8 @@ local function run(folder, words, as_json)
     words[2] = system.working_folder() .. "/" .. words[2] -- the server has another working folder
   end
   local given = text.word_set(table.concat(words, " "))
-  local result = control.ask(folder, words, command.is_slow or given["--test"] or given["--rehearse"] or given["--spec"])
+  local result =
+    control.ask(folder, words, command.is_slow or given["--test"] or given["--rehearse"] or given["--spec"])
   if as_json then
     result.data.ok = result.ok
     io.stdout:write(json.encode(result.data), "\n"):flush()

@@ -23,7 +23,9 @@ end
 ---@param body table
 ---@return boolean
 local function is_well_formed(body)
-  local function is_word(index, word) return math.type(index) == "integer" and index <= #body.args and type(word) == "string" end
+  local function is_word(index, word)
+    return math.type(index) == "integer" and index <= #body.args and type(word) == "string"
+  end
   local function is_named_text(name, hash) return type(name) == "string" and type(hash) == "string" end
   local function is_builds(name, builds) return type(name) == "string" and is_table_of(builds, is_named_text) end
   return is_table_of(body.args, is_word)
@@ -42,16 +44,26 @@ end
 ---@return integer? status of a refusal
 ---@return string? problem
 function commands.read(operator, route, name, body, moderator)
-  if not is_well_formed(body) then return nil, 400, 'the body has "args", "line", "expect" or "before_ms" in a wrong form' end
-  if name and name:find "^%-%-" then return nil, 400, '?name= is a mod or a player; flags go in the "args" of the body' end
+  if not is_well_formed(body) then
+    return nil, 400, 'the body has "args", "line", "expect" or "before_ms" in a wrong form'
+  end
+  if name and name:find "^%-%-" then
+    return nil, 400, '?name= is a mod or a player; flags go in the "args" of the body'
+  end
   local words = { route, name }
   table.move(body.args or {}, 1, #(body.args or {}), #words + 1, words)
   if route == "console" then words = split_line(body.line or "", operator.declarations) end
   if not words[1] then return nil, 400, 'the console needs a "line"' end
-  if route == "reload" and not words[2] and not body.args then return nil, 400, 'this needs ?name=, or "args" in the body' end
+  if route == "reload" and not words[2] and not body.args then
+    return nil, 400, 'this needs ?name=, or "args" in the body'
+  end
   local most = (operator.commands[words[1]] or {}).is_for_moderators
-  if moderator and not (most == true or most and #words - 1 <= most) then return nil, 403, "a moderator's token does not allow that" end
-  if words[1] == "backup" and words[2] then return nil, 403, 'only ctl on the server itself can name a file; use "backup" alone' end
+  if moderator and not (most == true or most and #words - 1 <= most) then
+    return nil, 403, "a moderator's token does not allow that"
+  end
+  if words[1] == "backup" and words[2] then
+    return nil, 403, 'only ctl on the server itself can name a file; use "backup" alone'
+  end
   if body.before_ms and State.now_ms() > body.before_ms then
     return nil, 408, "the request reached the server too late, so it was not carried out"
   end

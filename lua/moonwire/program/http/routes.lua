@@ -117,7 +117,9 @@ end
 ---@param moderator string?
 local function answer_api(self, request, route, moderator)
   if #(request.name or "") > MAX_NAME_BYTES then return response.refusal(400, "that name is too long") end
-  if route == "state" then return response.of(200, "application/json", self.state:describe(request.name or "", moderator)) end
+  if route == "state" then
+    return response.of(200, "application/json", self.state:describe(request.name or "", moderator))
+  end
   if moderator and OWN_ROUTES[route] then return response.refusal(403, "a moderator's token does not allow that") end
   if request.pending == 0 then return READING end
   if not request.body then return response.refusal(413, "a body has at most 64 KiB") end
@@ -125,7 +127,12 @@ local function answer_api(self, request, route, moderator)
   if not body then return response.refusal(400, "the body is not a JSON object") end
   local who = moderator and ("%s (moderator at %s)"):format(moderator, host) or "the dashboard at " .. host
   if route == "download" then return offer_download(self, body.name, who) end
-  if route == "log" then return response.json(200, { ok = true, lines = assert(self.server.recent_log):after(math.tointeger(body.after) or 0) }) end
+  if route == "log" then
+    return response.json(
+      200,
+      { ok = true, lines = assert(self.server.recent_log):after(math.tointeger(body.after) or 0) }
+    )
+  end
   local words, status, problem = commands.read(self.server.operator, route, request.name, body, moderator)
   if not words then return response.refusal(assert(status), assert(problem)) end
   return start_command(self, words, who, body.expect)
@@ -150,7 +157,8 @@ return function(server)
     if path == "/healthz" then return response.of(200, "text/plain", "ok\n") end
     if path == "/metrics" then return response.of(200, "text/plain; version=0.0.4", self.state:metrics()) end
     if secret then return send_download(self, secret) end
-    local is_valid, moderator = assert(server.tokens):identify((request.headers.authorization or ""):match "^Bearer (.*)" or "")
+    local is_valid, moderator =
+      assert(server.tokens):identify((request.headers.authorization or ""):match "^Bearer (.*)" or "")
     if not is_valid then return response.refusal(401, 'this needs the token; "moonwire ctl dashboard" prints it') end
     return answer_api(self, request, route, moderator)
   end

@@ -20,7 +20,8 @@ Tokens.__index = Tokens
 ---@param url string
 ---@return mw.Tokens
 function Tokens.new(folder, url)
-  local self = { path = folder .. "/moderators", url = url, own = text.hex(keys.secret(folder .. "/dashboard.key")), hashes = {} }
+  local self =
+    { path = folder .. "/moderators", url = url, own = text.hex(keys.secret(folder .. "/dashboard.key")), hashes = {} }
   for _, line in ipairs(uv.fs_stat(self.path) and files.read_lines(self.path, FORMAT) or {}) do
     local hash, name = line.text:match "^(%x+)%s+(.+)$"
     if not text.is_hash(hash) then text.fail("%s:%d: this is not a hash and a name", self.path, line.number) end
@@ -64,7 +65,9 @@ function Tokens:add(name)
     text.fail("a moderator's name is 1 to %d bytes of plain text", MAX_NAME_BYTES)
   end
   if self.hashes[name] then text.fail('%s has a token already; "moderator remove" withdraws it', name) end
-  if #text.sorted_keys(self.hashes) >= MAX_MODERATORS then text.fail("there are %d moderators already", MAX_MODERATORS) end
+  if #text.sorted_keys(self.hashes) >= MAX_MODERATORS then
+    text.fail("there are %d moderators already", MAX_MODERATORS)
+  end
   local token = text.hex(assert(uv.random(32)))
   save(self, name, crypto.hash(token))
   local url = self.url .. "#token=" .. token

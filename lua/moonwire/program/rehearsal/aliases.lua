@@ -73,7 +73,9 @@ function Aliases:write(value, variable_of)
   end
   for piece, id in (value .. MARK .. MARK):gmatch("(.-)" .. MARK .. "(%d*)" .. MARK) do
     if piece ~= "" or value == "" then pieces[#pieces + 1] = lua_text.string(self:replace(piece, variable_of)) end
-    if id ~= "" then pieces[#pieces + 1] = ("server:player(%s.name).account"):format(variable_of(tonumber(id) --[[@as integer]])) end
+    if id ~= "" then
+      pieces[#pieces + 1] = ("server:player(%s.name).account"):format(variable_of(tonumber(id) --[[@as integer]]))
+    end
   end
   return table.concat(pieces, " .. ")
 end

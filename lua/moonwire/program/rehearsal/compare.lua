@@ -39,7 +39,13 @@ function compare.answers(olds, new)
       local name = new.kinds[kind].name
       local key = table.concat({ name, after.reason or "", before.reason or "" }, "\0")
       changes[key] = changes[key]
-        or { name = name, reason = after.reason, was = before.reason, count = 0, example = { old = before.detail, new = after.detail } }
+        or {
+          name = name,
+          reason = after.reason,
+          was = before.reason,
+          count = 0,
+          example = { old = before.detail, new = after.detail },
+        }
       changes[key].count = changes[key].count + 1
     end
   end

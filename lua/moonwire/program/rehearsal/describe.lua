@@ -59,7 +59,9 @@ return function(report)
   end
   if not lines[2] and not report.unplayed[1] then lines[2] = "  no new error, and no answer has changed" end
   if report.set_aside > 0 then
-    lines[#lines + 1] = ("  set aside: %s that varied between runs of the old code"):format(counted(report.set_aside, "answer"))
+    lines[#lines + 1] = ("  set aside: %s that varied between runs of the old code"):format(
+      counted(report.set_aside, "answer")
+    )
   end
   if report.untried[1] then
     local named = table.concat(report.untried, ", ", 1, math.min(#report.untried, MAX_NAMED))

@@ -29,7 +29,8 @@ end
 ---@return mw.CoreNode
 ---@return integer now_ns
 local function start_node(serving, realtime_s)
-  local node, options = core.node(), { empty = true, virtual_clock = true, stubs_fetch = true, max_players = 4000, seed = 1 }
+  local node, options =
+    core.node(), { empty = true, virtual_clock = true, stubs_fetch = true, max_players = 4000, seed = 1 }
   for key, value in pairs(serving) do
     options[key] = value
   end

@@ -96,7 +96,9 @@ end
 ---@param number integer
 ---@param tally mw.Tally
 local function rehearse_segment(player, number, tally)
-  local function play(version) return player:play(number, { version = version, reloaded = player.header.changed, seed = 1 }) end
+  local function play(version)
+    return player:play(number, { version = version, reloaded = player.header.changed, seed = 1 })
+  end
   local olds, new = { play "old" }, play "new"
   local changes, set_aside, errors
   repeat
@@ -160,7 +162,8 @@ end
 ---@return mw.RehearsalReport
 return function(header, next_part)
   local player, remarks = Player.new(header, next_part), {}
-  local tally = { seconds = 0, sent = {}, players = {}, calls = {}, takes = {}, errors = {}, changes = {}, set_aside = 0 }
+  local tally =
+    { seconds = 0, sent = {}, players = {}, calls = {}, takes = {}, errors = {}, changes = {}, set_aside = 0 }
   for number = #header.segments, 1, -1 do
     local is_newest, seconds = number == #header.segments, math.ceil(header.segments[number].seconds)
     local ok, problem = false, "there was no time for it"
@@ -168,7 +171,9 @@ return function(header, next_part)
       ok, problem = pcall(rehearse_segment, player, number, tally)
     end
     if not ok and is_newest then error(problem, 0) end
-    remarks[#remarks + 1] = not ok and ("%d s of earlier play were left out: %s"):format(seconds, problem:match "[^\n]*") or nil
+    remarks[#remarks + 1] = not ok
+        and ("%d s of earlier play were left out: %s"):format(seconds, problem:match "[^\n]*")
+      or nil
   end
   return make_report(header.changed, tally, remarks)
 end

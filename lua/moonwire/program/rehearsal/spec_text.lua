@@ -31,7 +31,7 @@ function SpecText.new(scene, wanted) return setmetatable({ scene = scene, wanted
 ---@return mw.SpecItem[]
 function SpecText:list_items(with_state)
   local scene, items = self.scene, {}
-  for _, option in ipairs({ "all_mods", "ids", "roles", "languages", "now", "utc", "tick" }) do
+  for _, option in ipairs { "all_mods", "ids", "roles", "languages", "now", "utc", "tick" } do
     items[#items + 1] = { option = option }
   end
   for _, id in ipairs(text.sorted_keys(scene.players)) do
@@ -79,7 +79,8 @@ function Writer:join(id, greeting)
   local name, options = self.aliases:name_of(id), { id = self.options.ids and id }
   options.language = self.options.languages and greeting.language or nil
   if greeting.scripts == false then options.scripts = false end
-  local call = next(options) and ('server:join("%s", %s)'):format(name, lua_text.value(options)) or ('server:join "%s"'):format(name)
+  local call = next(options) and ('server:join("%s", %s)'):format(name, lua_text.value(options))
+    or ('server:join "%s"'):format(name)
   self.is_online[id] = true
   if self.clients[id] then return self:line("%s = %s", self.clients[id], call) end
   self.clients[id] = name:lower()
@@ -108,7 +109,8 @@ function Writer:entity(id)
   if self.views[id] or not entity then return self.views[id] or "nil" end
   local type, key = ('"%s.%s"'):format(entity.mod, entity.type), entity.key ~= nil and self:value(entity.key)
   local back = entity.count - entity.place
-  local place = entity.is_opening and entity.place or ("server:count(%s)%s"):format(type, back > 0 and " - " .. back or "")
+  local place = entity.is_opening and entity.place
+    or ("server:count(%s)%s"):format(type, back > 0 and " - " .. back or "")
   local code = key and ("server:entity(%s, %s)"):format(type, key) or ("server:entities(%s)[%s]"):format(type, place)
   if self.spawned[id] then
     local spawn = ('mw.entity("%s"):spawn({}%s)'):format(entity.type, key and ", ..." or "")
@@ -126,8 +128,12 @@ end
 function Writer:value(value)
   return lua_text.value(value, function(part)
     local kind, id = core.identify(part)
-    if kind then return kind == "player" and self:client(id --[[@as integer]]) .. ":me()" or self:entity(id --[[@as integer]]) end
-    if type(part) == "string" then return self.aliases:write(part, function(player) return self:client(player) end) end
+    if kind then
+      return kind == "player" and self:client(id --[[@as integer]]) .. ":me()" or self:entity(id --[[@as integer]])
+    end
+    if type(part) == "string" then
+      return self.aliases:write(part, function(player) return self:client(player) end)
+    end
     if getmetatable(part) ~= "vector" then return nil end
     local z = rawget(part, "z") and ", " .. lua_text.number(part.z) or ""
     return ("test.vec(%s, %s%s)"):format(lua_text.number(part.x), lua_text.number(part.y), z)
@@ -228,7 +234,10 @@ function SpecText:write(items)
   writer:line "assert.same({}, server:errors())"
   local place = self.wanted.file and ("%s:%d"):format(self.wanted.file, self.wanted.line) or self.wanted.mods[1]
   local title = lua_text.string(("does not raise the error that %s once did"):format(place))
-  return ('local test = require "moonwire.test"\n\nit(%s, function()\n%s\nend)'):format(title, table.concat(writer.lines, "\n"))
+  return ('local test = require "moonwire.test"\n\nit(%s, function()\n%s\nend)'):format(
+    title,
+    table.concat(writer.lines, "\n")
+  )
 end
 
 return SpecText

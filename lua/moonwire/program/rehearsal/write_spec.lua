@@ -103,5 +103,8 @@ return function(header, next_part)
       end
     end
   end
-  error("a replay raises it, but the harness does not. It may depend on exact timing, or on more state than a spec sets up", 0)
+  error(
+    "a replay raises it, but the harness does not. It may depend on exact timing, or on more state than a spec sets up",
+    0
+  )
 end

@@ -140,7 +140,10 @@ kinds.ip_ranges = {
 }
 
 kinds.interval = {
-  check = check(function(value) return value == "never" or duration(value) end, 'a time such as "30m", "6h" or "1d", or "never"'),
+  check = check(
+    function(value) return value == "never" or duration(value) end,
+    'a time such as "30m", "6h" or "1d", or "never"'
+  ),
   placeholder = "TIME",
 }
 

@@ -1,6 +1,6 @@
 --- Runs an operator's command, and logs who gave it. declarations.lua lists the commands.
 local declarations = require "moonwire.node.server.ctl.declarations"
-local note = require "moonwire.node.server.recording.note"
+local note = require "moonwire.node.server.note"
 local options = require "moonwire.shared.options"
 local refusal = require "moonwire.shared.refusal"
 local split_line = require "moonwire.shared.ctl_line"

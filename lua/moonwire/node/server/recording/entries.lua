@@ -54,8 +54,8 @@ return function(server, entries)
   ---@return mw.ExportHeader
   local function begin(versions, wanted)
     entries.end_export()
-    local given, summaries = server.migration.given, nil
-    summaries, parts = export.begin(server, versions, wanted)
+    local given, summaries, thread = server.migration.given, export.begin(server, versions, wanted)
+    parts = thread
     local serving = { tick_hz = server.running.tick_hz, budget_ms = given.budget_ms, memory_mib = given.memory_mib }
     serving.dir, serving.shipped, serving.fetch = given.dir, given.shipped, copy(server.web_requests.hosts)
     return { segments = summaries, serving = serving }

@@ -2,8 +2,8 @@
 ---
 --- The database goes as it is now, a slice at a time, and then the rows that take it back to each segment's opening.
 --- Wherever the value of a secret setting occurs, it is replaced by as many x's.
-local build_parts = require "moonwire.node.server.build_parts"
 local db = require "moonwire.sys.db"
+local packed_builds = require "moonwire.node.mods.packed_builds"
 local plain = require "moonwire.sys.plain"
 local shipping = require "moonwire.sys.shipping"
 local sql = require "moonwire.node.store.sql"
@@ -109,7 +109,7 @@ local function add_builds(server, builds, sent, add)
   local hashes = {}
   for name, found in pairs(builds) do
     local id = name .. " " .. found.hash
-    if not sent[id] then add(0, "build", build_parts.pack(found, server.blobs)) end
+    if not sent[id] then add(0, "build", packed_builds.pack(found, server.blobs)) end
     sent[id], hashes[name] = true, found.hash
   end
   return hashes
@@ -131,7 +131,13 @@ local function produce(server, segments, versions)
   for index = #segments, 1, -1 do
     local segment = segments[index]
     add_undo(server, -index, segment.undo, add)
-    add(index, "opening", mask(server, segment.opening), add_builds(server, segment.builds, sent, add), segment.last_tick)
+    add(
+      index,
+      "opening",
+      mask(server, segment.opening),
+      add_builds(server, segment.builds, sent, add),
+      segment.last_tick
+    )
     for at = 1, #segment.world, 2 do
       add(index, "world", segment.world[at], mask(server, segment.world[at + 1]))
     end

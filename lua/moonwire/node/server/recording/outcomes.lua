@@ -31,7 +31,7 @@ local MAX_ERRORS, MAX_EVENTS_PER_ERROR, MAX_DETAIL_BYTES = 200, 1000, 200
 ---@field answer_of integer[]
 ---@field player_of integer[] 0 for an operator
 ---@field errors mw.ReplayedError[]
----@field mods table<string, {takes: string[], calls: integer}> the events that each has a use for, and its callbacks' runs
+---@field mods table<string, {takes: string[], calls: integer}> the events that each takes, and its callbacks' runs
 
 ---@class mw.Outcomes
 ---@field result mw.ReplayResult

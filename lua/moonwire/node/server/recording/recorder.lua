@@ -46,7 +46,7 @@ local COLLECT_S, PIECE_BYTES = 0.5, 64
 ---@field segments mw.Segment[] oldest first
 ---@field copying mw.Segment? the next, while the world is copied for it
 ---@field current mw.Segment? the last, while it gains entries
----@field began {real_s: number, busy_s: number, cost_s: number}? the last try to begin one; nil if the next need not wait
+---@field began {real_s: number, busy_s: number, cost_s: number}? the last try; nil if the next need not wait
 ---@field segment_of table<mw.ListedError, mw.Segment> in which each error happened; it keeps neither alive
 ---@field collected_s number
 ---@field epoch integer of the undo log

@@ -5,11 +5,11 @@ local Outcomes = require "moonwire.node.server.recording.outcomes"
 local Scene = require "moonwire.node.server.recording.scene"
 local Slots = require "moonwire.node.store.slots"
 local UndoLog = require "moonwire.node.store.undo_log"
-local build_parts = require "moonwire.node.server.build_parts"
 local copy_rows = require "moonwire.node.server.standby.entity_rows"
 local ctl = require "moonwire.node.server.ctl"
 local db = require "moonwire.sys.db"
 local error_text = require "moonwire.node.base.error_text"
+local packed_builds = require "moonwire.node.mods.packed_builds"
 local plain = require "moonwire.sys.plain"
 local recording = require "moonwire.sys.recording"
 local seats = require "moonwire.sys.seats"
@@ -98,7 +98,7 @@ end
 local function unpack_builds(self, hashes)
   local builds = {}
   for name, hash in pairs(hashes) do
-    builds[name] = build_parts.unpack(self.packed[name .. " " .. hash], self.server.blobs)
+    builds[name] = packed_builds.unpack(self.packed[name .. " " .. hash], self.server.blobs)
   end
   return builds
 end

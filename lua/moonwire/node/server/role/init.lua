@@ -184,7 +184,9 @@ local function add_host_entries(server, entries)
   function entries.read_ahead(names) return server.assets:read_ahead(names) end
 
   function entries.edited()
-    if server.migration:is_hosting() then server.deploy_log:on_behalf_of("--watch", server.edits.reload, server.edits) end
+    if server.migration:is_hosting() then
+      server.deploy_log:on_behalf_of("--watch", server.edits.reload, server.edits)
+    end
   end
 
   --- With `stubs_fetch`: answers a "fetch" notice.

@@ -1,8 +1,8 @@
 --- The entries behind `ctl`, the metrics and the dashboard.
 local begin_backup = require "moonwire.node.server.backups"
-local build_parts = require "moonwire.node.server.build_parts"
 local ctl = require "moonwire.node.server.ctl"
 local overview = require "moonwire.node.server.overview"
+local packed_builds = require "moonwire.node.mods.packed_builds"
 local pause = require "moonwire.node.server.pause"
 local plain = require "moonwire.sys.plain"
 local tickets = require "moonwire.node.server.ctl.tickets"
@@ -61,7 +61,7 @@ return function(server, entries)
   --- Returns the next of those builds, or nothing after the last.
   function entries.backup_mod(path)
     local found = table.remove(backed_up[path] or {}, 1)
-    if found then return plain.encode("a build", build_parts.pack(found, server.blobs)), found.name end
+    if found then return plain.encode("a build", packed_builds.pack(found, server.blobs)), found.name end
     backed_up[path] = nil
   end
 

@@ -16,7 +16,9 @@ ServerConfig.__index = ServerConfig
 ---@param flags table
 ---@param settings table<string, any>
 ---@return mw.ServerConfig
-function ServerConfig.new(flags, settings) return setmetatable({ flags = flags, at_start = settings, current = settings }, ServerConfig) end
+function ServerConfig.new(flags, settings)
+  return setmetatable({ flags = flags, at_start = settings, current = settings }, ServerConfig)
+end
 
 ---@param settings table<string, any>
 ---@return mw.ServeOptions

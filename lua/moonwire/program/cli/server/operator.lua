@@ -123,7 +123,9 @@ local function run_on_node(self, words, request, has_read)
   local node, done, notes = self.server.node, request.done, request.notes
   if loop.is_stopping() then return done(refusal "the server is stopping") end
   local names = not has_read and mods_read_by(words)
-  if names then return read_ahead(node, names, function() run_on_node(self, words, request, true) end) end
+  if names then
+    return read_ahead(node, names, function() run_on_node(self, words, request, true) end)
+  end
   local is_as_expected, surprise = pcall(node.call, node, "require_builds", request.expected or {})
   if not is_as_expected then return done(refusal(surprise)) end
   local mark = node:call "pause_mark"

@@ -1,209 +1,145 @@
-// Whatever comes from the server reaches the page only through textContent.
+// The dashboard's frame: signing in, the pages, and the loop that keeps the open one up to date.
+import { backups, saves } from "./backups.js";
+import { commandLine } from "./console.js";
+import { closeAll, dialogs } from "./dialogs.js";
+import { byId, make, setText } from "./dom.js";
+import { errors } from "./errors.js";
+import { duration } from "./format.js";
+import { log } from "./log.js";
+import { history as deploys, running } from "./mods.js";
+import { overview } from "./overview.js";
+import { allowList, bans, everyone, invites, online, roles } from "./players.js";
+import { describeLoss, refreshState, server } from "./server.js";
+import { ofMods, ofServer } from "./settings.js";
+import { callbacks, entities, rooms, traffic } from "./world.js";
+
+/** @typedef {import("./view.js").View} View */
+
 const POLL_MS = 1000;
-const SHORTEST_PLOT_S = 60;
 
-const byId = (id) => document.getElementById(id);
+/** The views of each page, by their titles. @type {Record<string, Record<string, () => View>>} */
+const PAGES = {
+  Overview: { Overview: overview },
+  Players: { Online: online, Everyone: everyone, Bans: bans, Roles: roles, "Allow list": allowList, Invites: invites },
+  Mods: { Mods: running, History: deploys },
+  Errors: { Errors: errors },
+  Log: { Log: log },
+  Console: { Console: commandLine },
+  Settings: { Mods: ofMods, Server: ofServer },
+  Entities: { Entities: entities },
+  Rooms: { Rooms: rooms },
+  Profile: { Callbacks: callbacks, Traffic: traffic },
+  Backups: { Backups: backups, "Named saves": saves },
+};
 
-/** @param {number} count @returns {string} */
-function bytes(count) {
-  if (count < 1e3) return `${count} B`;
-  return count < 1e6 ? `${+(count / 1e3).toFixed(1)} kB` : `${+(count / 1e6).toFixed(1)} MB`;
-}
+const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+const nav = /** @type {HTMLElement} */ (document.querySelector("nav"));
 
-/** @param {number} seconds @returns {string} */
-function duration(seconds) {
-  const [size, unit] = [
-    [86400, "d"],
-    [3600, "h"],
-    [60, "min"],
-    [1, "s"],
-  ].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
-  return `${Math.floor(seconds / size)} ${unit}`;
-}
+/** The one that is shown. @type {View | undefined} */
+let view;
 
-const PLOTS = [
-  { title: "Tick time", lines: { tick_ms: "mean", worst_tick_ms: "worst" }, show: (ms) => `${ms} ms` },
-  { title: "Traffic", lines: { bytes_out: "out", bytes_in: "in" }, show: (count) => `${bytes(count)}/s` },
-  { title: "Players", lines: { players: "online" }, show: String },
-];
+/** @param {string} title @returns {string} */
+const slug = (title) => title.toLowerCase().replace(" ", "-");
 
-for (const plot of PLOTS) {
-  plot.element = byId("plots").appendChild(byId("plot").content.firstElementChild.cloneNode(true));
-  plot.element.querySelector("h2").textContent = plot.element.querySelector("svg").ariaLabel = plot.title;
-}
-
-function drawPlot({ element, lines, show }, history) {
-  const series = Object.keys(lines).map((name) => history[name] ?? []);
-  const most = Math.max(1, ...series.flat());
-  const top = [1, 2, 5, 10].map((step) => step * 10 ** Math.floor(Math.log10(most))).find((round) => round >= most);
-  const span = Math.max(SHORTEST_PLOT_S, series[0].length);
-  element.querySelector(".top").textContent = show(top);
-  element.querySelector(".from").textContent = `${duration(span)} ago`;
-  element.querySelector(".legend").replaceChildren(
-    ...series.map((values, index) => {
-      const points = values.map((value, at) => [
-        100 - (100 * (values.length - 1 - at)) / span,
-        100 - (100 * value) / top,
-      ]);
-      element.querySelector(`polyline.line${index}`).setAttribute("points", points.join(" "));
-      const textContent = `${Object.values(lines)[index]} ${show(values.at(-1) ?? 0)}`;
-      return Object.assign(document.createElement("span"), { className: `line${index}`, textContent });
-    }),
+/** @param {string[]} titles @param {string} current @param {string} prefix @returns {HTMLElement[]} */
+const links = (titles, current, prefix) =>
+  titles.map((title) =>
+    make("a", { href: `#${prefix}${slug(title)}`, ariaCurrent: title === current ? "page" : null }, title),
   );
+
+function showPage() {
+  closeAll();
+  const [wantedPage, wantedView] = location.hash.slice(1).split("/");
+  const pages = server.state?.moderator ? ["Players"] : Object.keys(PAGES);
+  const page = pages.find((title) => slug(title) === wantedPage) ?? pages[0];
+  const titles = Object.keys(PAGES[page]);
+  const title = titles.find((other) => slug(other) === wantedView) ?? titles[0];
+  const tabs = make(
+    "nav",
+    { className: "tabs", ariaLabel: page },
+    ...links(titles.length > 1 ? titles : [], title, `${slug(page)}/`),
+  );
+  view = PAGES[page][title]();
+  nav.replaceChildren(...links(pages, page, ""));
+  nav.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  main.replaceChildren(make("h2", {}, page), tabs, view.element);
+  view.refresh(true);
 }
 
-/** @param {string} path @param {string} name @param {string} method */
-async function ask(path, name, method = "GET") {
-  const headers = { Authorization: `Bearer ${sessionStorage.token}` };
-  const response = await fetch(`api/${path}?${new URLSearchParams({ name })}`, { method, headers });
-  if (response.status === 401) delete sessionStorage.token;
-  return response.json();
+/** Without a token nothing of the server stays on the page. */
+function drawFrame() {
+  if (!sessionStorage.token) {
+    Object.assign(server, { state: undefined, isLost: false });
+    view = undefined;
+    main.replaceChildren();
+    closeAll();
+  }
+  const { status, moderator } = server.state ?? {};
+  document.title = (server.isLost ? "⚠ " : "") + (status?.name ?? "Moonwire");
+  document.body.classList.toggle("stale", server.isLost);
+  setText(byId("name"), status?.name ?? "Moonwire");
+  const last = moderator ? `signed in as ${moderator}` : status && `up ${duration(status.uptime_s)}`;
+  setText(byId("summary"), status ? `${status.players} of ${status.max_players} players · ${last}` : "");
+  setText(byId("lost"), describeLoss());
+  byId("sign-in").hidden = Boolean(sessionStorage.token);
+  byId("sign-out").hidden = !sessionStorage.token;
+  main.hidden = nav.hidden = !status;
 }
 
-/** @param {string} verb @param {string} name */
-async function act(verb, name) {
-  const answer = await ask(verb, name, "POST").catch(() => ({ error: "The server did not answer." }));
-  Object.assign(byId("answer"), {
-    hidden: false,
-    textContent: answer.error ?? answer.text,
-    className: answer.ok ? "" : "bad",
-  });
-}
-
-/**
- * Rows are kept and changed in place, so that a button stays under the pointer and keeps the focus.
- * @param {HTMLElement} body
- * @param {{key: string, cells: (string|number|[string|number, boolean])[], buttons: [string, () => void, boolean?][]}[]} rows
- *   a cell may say whether it is bad, and a button whether it is disabled
- */
-function fillTable(body, rows) {
-  const keys = new Set(rows.map(({ key }) => key));
-  for (const row of [...body.rows]) if (!keys.has(row.dataset.key)) row.remove();
-  rows.forEach(({ key, cells, buttons }, index) => {
-    const row = body.rows[index]?.dataset.key === key ? body.rows[index] : body.insertRow(index);
-    row.dataset.key = key;
-    cells.forEach((content, column) => {
-      const [text, bad] = [content].flat();
-      const cell = row.cells[column] ?? row.insertCell();
-      if (cell.textContent !== String(text)) cell.textContent = text;
-      cell.className = bad ? "bad" : "";
-    });
-    const last = row.cells[cells.length] ?? row.insertCell();
-    buttons.forEach(([label, onclick, disabled], place) => {
-      const button =
-        last.children[place] ??
-        last.appendChild(Object.assign(document.createElement("button"), { textContent: label }));
-      Object.assign(button, { onclick, disabled });
-    });
-  });
-  while (body.rows.length > rows.length) body.deleteRow(-1);
-}
-
-let previous = { mods: [], at: 0 };
-
-function modRow(mod) {
-  const before = previous.mods.find(({ name, generation }) => name === mod.name && generation === mod.generation);
-  const share = before && Math.max(0, mod.time_ms - before.time_ms) / (performance.now() - previous.at);
-  const notes = mod.switched_off.map((place) => `switched off: ${place}`);
-  if (mod.probation_s) notes.unshift(`on probation for ${mod.probation_s} s`);
-  return {
-    key: mod.name,
-    cells: [
-      mod.name,
-      mod.version,
-      mod.generation,
-      mod.hash.slice(0, 8),
-      mod.previous_hash?.slice(0, 8) ?? "–",
-      before ? `${(share * 100).toFixed(2)}%` : "–",
-      bytes(mod.memory_bytes),
-      [mod.errors, mod.errors > 0],
-      [notes.join("\n"), mod.switched_off.length > 0],
-    ],
-    buttons: [
-      ["Reload", () => act("reload", mod.name)],
-      ["Roll back", () => act("rollback", mod.name), !mod.previous_hash],
-    ],
-  };
-}
-
-function playerRow(player) {
-  const statuses = Object.entries(player.mod_status);
-  const odd = statuses.filter(([, status]) => status !== "ready");
-  const scriptless = odd.length > 0 && odd.every(([, status]) => status === "none");
-  const hello = scriptless ? "no scripts" : odd.map((pair) => pair.join(": ")).join(", ") || "ready";
-  return {
-    key: String(player.id),
-    cells: [
-      `#${player.id}`,
-      player.name,
-      `${player.ping} ms`,
-      [`${Math.round(player.loss * 100)}%`, player.loss >= 0.05],
-      [hello, odd.some(([, status]) => status === "stale" || status === "broken")],
-      player.roles.join(", "),
-      player.address,
-      player.account.slice(0, 8),
-    ],
-    buttons: [["Kick", () => act("kick", `#${player.id}`)]],
-  };
-}
-
-function errorRow(error, index) {
-  const lines = [(error.file ? `${error.file}:${error.line}: ` : "") + error.message];
-  lines.push(...error.traceback.map((frame) => `from ${frame}`));
-  if (error.callback) lines.push(`in ${error.callback}`);
-  return {
-    key: String(index),
-    cells: [
-      error.reported_by ? `client, as reported by\n${error.reported_by.join("\n")}` : "server",
-      error.mod ?? "–",
-      [lines.join("\n"), error.is_running_build],
-      error.count,
-      new Date(error.last_utc * 1000).toISOString().slice(0, 19).replace("T", " "),
-      error.build?.slice(0, 8) ?? "–",
-    ],
-    buttons: [],
-  };
-}
-
-function draw({ status, mods, players, errors, history }) {
-  document.title = byId("name").textContent = status.name;
-  byId("summary").textContent =
-    `${status.address} · ${status.players} of ${status.max_players} players · ${status.tick_hz} Hz, ` +
-    `${status.late_ticks} late · up ${duration(status.uptime_s)}`;
-  byId("shown").textContent =
-    players.length < status.players ? `${players.length} of ${status.players}` : status.players;
-  for (const plot of PLOTS) drawPlot(plot, history);
-  fillTable(byId("mods"), mods.map(modRow));
-  byId("errors").hidden = errors.length === 0;
-  fillTable(byId("errors").querySelector("tbody"), errors.map(errorRow));
-  fillTable(byId("players"), players.map(playerRow));
-  previous = { mods, at: performance.now() };
-}
-
-async function refresh() {
-  const state = sessionStorage.token && (await ask("state", byId("find").value).catch(() => ({})));
-  if (state?.status) draw(state);
-  const trouble = sessionStorage.token ? "The server does not answer, so this is out of date." : "That token is wrong.";
-  if (state) byId("trouble").textContent = state.status ? "" : trouble;
-  byId("login").hidden = Boolean(sessionStorage.token);
-  document.querySelector("main").hidden = !sessionStorage.token || !previous.at;
+/** @param {boolean} isAsked */
+async function refresh(isAsked) {
+  if (sessionStorage.token) {
+    await refreshState(view?.playerFilter?.() ?? "");
+    setText(byId("refusal"), sessionStorage.token ? "" : "That token is wrong, or has been withdrawn.");
+  }
+  drawFrame();
+  if (server.state && !view) showPage();
+  else if (!server.isLost) view?.refresh(isAsked);
 }
 
 /** @param {string} text a token, or anything that ends in one */
-function takeToken(text) {
-  sessionStorage.token = text.trim().match(/\w*$/)[0] || "none";
-  history.replaceState(null, "", location.pathname);
+function signIn(text) {
+  delete sessionStorage.token;
+  drawFrame();
+  sessionStorage.token = text.trim().match(/\w+$/)?.[0] ?? "none";
+  return refresh(true);
 }
 
-byId("login").onsubmit = (event) => {
+function followAddress() {
+  const token = location.hash.match(/^#token=(.*)/)?.[1];
+  if (token !== undefined) {
+    history.replaceState(null, "", location.pathname);
+    signIn(token);
+  } else if (server.state) {
+    showPage();
+  }
+}
+
+byId("sign-in").onsubmit = (event) => {
   event.preventDefault();
-  takeToken(byId("token").value);
-  byId("token").value = "";
-  refresh();
+  const input = /** @type {HTMLInputElement} */ (byId("token"));
+  signIn(input.value);
+  input.value = "";
 };
 
+byId("sign-out").onclick = () => {
+  delete sessionStorage.token;
+  drawFrame();
+};
+
+// The second click of a double click may land on whatever the first has opened, so it presses nothing.
+/** @param {MouseEvent} event */
+function ignoreRepeat(event) {
+  if (event.detail < 2 || !(event.target instanceof Element) || !event.target.closest("button, a, tr")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+addEventListener("click", ignoreRepeat, { capture: true });
+addEventListener("hashchange", followAddress);
+for (const name of ["acted", "closed"]) dialogs.addEventListener(name, () => refresh(name === "closed"));
+
+followAddress();
 for (;;) {
-  if (location.hash) takeToken(location.hash);
-  await refresh();
+  await refresh(false);
   await new Promise((resolve) => setTimeout(resolve, POLL_MS));
 }

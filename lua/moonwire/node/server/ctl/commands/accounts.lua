@@ -9,7 +9,8 @@ local MAX_FOUND = 100
 local function list_accounts(server, args)
   local rows, list = { { "ID", "NAME", "ROLES", "NOTES", "ACCOUNT" } }, {}
   for index, account in ipairs(server.accounts:search(table.concat(args, " "), MAX_FOUND)) do
-    local found = { id = account.id, name = account.name, account = account.key, roles = text.sorted_keys(account.roles) }
+    local found =
+      { id = account.id, name = account.name, account = account.key, roles = text.sorted_keys(account.roles) }
     found.online, found.banned = account.session ~= nil, server.bans:find(account.key, "") ~= nil
     found.allowed = server.access.configured[account.key] or server.access:was_added(account.key)
     local notes = {}
@@ -17,7 +18,8 @@ local function list_accounts(server, args)
       notes[#notes + 1] = found[note] and note or nil
     end
     list[index] = found
-    rows[index + 1] = { "#" .. found.id, found.name, table.concat(found.roles, ","), table.concat(notes, ","), found.account }
+    rows[index + 1] =
+      { "#" .. found.id, found.name, table.concat(found.roles, ","), table.concat(notes, ","), found.account }
   end
   return list[1] and columns(rows) or "no account matches", { accounts = list, count = server.accounts.count }
 end

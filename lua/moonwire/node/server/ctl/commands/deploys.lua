@@ -75,7 +75,8 @@ end
 ---@return string
 local function describe_ending(entry)
   local parts = { entry.outcome .. (entry.problem and ": " .. text.cut(entry.problem:match "[^\n]*", 200) or "") }
-  parts[2] = entry.failed_clients > 0 and ("it failed on %d of %d clients"):format(entry.failed_clients, entry.clients) or nil
+  parts[2] = entry.failed_clients > 0 and ("it failed on %d of %d clients"):format(entry.failed_clients, entry.clients)
+    or nil
   return table.concat(parts, "; ")
 end
 
@@ -117,7 +118,8 @@ return {
     arguments = "[--dry-run] [--test] [--rehearse] [MOD...]",
     help = "reload these mods together, or all",
     details = "If any of them fails, all keep their old version. `--dry-run` tries the reload and undoes it, "
-      .. "`--test` runs the mods' specs first, and `--rehearse` first [tries them](../guide/rehearsal.md) on recent play.",
+      .. "`--test` runs the mods' specs first, "
+      .. "and `--rehearse` first [tries them](../guide/rehearsal.md) on recent play.",
     acts = true,
     run = reload,
   },

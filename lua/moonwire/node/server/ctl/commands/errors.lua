@@ -22,7 +22,8 @@ local function describe(listed)
     said[#said + 1] = "from " .. frame
   end
   said[#said + 1] = listed.callback and "in " .. listed.callback
-  local lines = { ("%d. [%s %s] %s"):format(listed.number, listed.side, listed.mod or "(Moonwire)", describe_history(listed)) }
+  local lines =
+    { ("%d. [%s %s] %s"):format(listed.number, listed.side, listed.mod or "(Moonwire)", describe_history(listed)) }
   lines[2] = listed.reported_by and "  as reported by " .. text.clean(table.concat(listed.reported_by, ", "))
   for line in table.concat(said, "\n"):gmatch "[^\n]+" do
     lines[#lines + 1] = listed.reported_by and "  > " .. text.clean(line):gsub("  +", " ") or "  " .. text.clean(line)
@@ -57,7 +58,8 @@ return {
   name = "errors",
   arguments = "[--clear] [--spec] [MOD|N]",
   help = "each distinct script error, on the server or reported by a client",
-  details = "`--clear` forgets them, and `--spec N` prints [a spec](../guide/rehearsal.md#from-an-error-to-a-spec) that raises one. "
+  details = "`--clear` forgets them, "
+    .. "and `--spec N` prints [a spec](../guide/rehearsal.md#from-an-error-to-a-spec) that raises one. "
     .. "See [finding errors](../guide/mod-authors.md#finding-errors).",
   is_prompt = true,
   run = run,

@@ -94,7 +94,8 @@ local function list_rooms(server)
     for place, player in ipairs(players) do
       players[place] = words.show(player)
     end
-    list[index] = { id = room.id, name = tostring(room), key = room.key, entities = #rooms.contents(room), players = players }
+    list[index] =
+      { id = room.id, name = tostring(room), key = room.key, entities = #rooms.contents(room), players = players }
     rows[index + 1] = { list[index].name, room.key or "-", list[index].entities, table.concat(players, ", ") }
   end
   local rest = #found > #list and ("\nand %d more"):format(#found - #list) or ""

@@ -33,13 +33,17 @@ end
 
 ---@type mw.CtlRun
 local function backup(server, args)
-  if server.has_program or not args[1] then return words.leave_to_program(server, { kind = "backup", file = args[1] }) end
+  if server.has_program or not args[1] then
+    return words.leave_to_program(server, { kind = "backup", file = args[1] })
+  end
   return "wrote " .. args[1], { file = args[1] }, begin_backup(server, args[1])
 end
 
 ---@type mw.CtlRun
 local function restore_backup(server, args)
-  if server.member then error("a server in a fleet is restored while it is stopped, with moonwire restore-backup", 0) end
+  if server.member then
+    error("a server in a fleet is restored while it is stopped, with moonwire restore-backup", 0)
+  end
   if server.migration.succession.appointment then
     error('the game would move to the standby; dismiss that first, with "standby off"', 0)
   end

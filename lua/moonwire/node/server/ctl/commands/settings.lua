@@ -67,7 +67,8 @@ local function list_settings(server)
       declared[#rows] = describe(name, field, rows[#rows][2])
     end
   end
-  return rows[1] and columns(rows) or "no mod has a setting", { settings = values, secrets = secrets, declared = declared }
+  return rows[1] and columns(rows) or "no mod has a setting",
+    { settings = values, secrets = secrets, declared = declared }
 end
 
 --- Finds a setting's declaration, or raises.

@@ -58,7 +58,9 @@ local function list_mods(server)
     local notes = { mod.probation_s and ("on probation for %d s more"):format(mod.probation_s) }
     notes[#notes + 1] = mod.switched_off[1] and "switched off: " .. table.concat(mod.switched_off, ", ")
     local deploy = mod.deploy or { failed_clients = 0 }
-    notes[#notes + 1] = deploy.failed_clients > 0 and ("failed on %d of %d clients"):format(deploy.failed_clients, deploy.clients) or nil
+    notes[#notes + 1] = deploy.failed_clients > 0
+        and ("failed on %d of %d clients"):format(deploy.failed_clients, deploy.clients)
+      or nil
     notes[#notes + 1] = mod.folder ~= server.sources:own_root(mod.name) and "from " .. mod.folder or nil
     notes[#notes + 1] = mod.disk_error and mod.disk_error:match "[^\n]*"
     rows[index + 1] = {

@@ -1,4 +1,4 @@
---- Adds something other than a message to the recording, if one is being made. replay.lua has the kinds of note.
+--- Adds something other than a message to the recording, if one is being made. recording/replay.lua plays it.
 local plain = require "moonwire.sys.plain"
 local recording = require "moonwire.sys.recording"
 

@@ -1,7 +1,7 @@
 --- A build as it is handed to another process on this machine, which reads its large assets where they lie.
 local package = require "moonwire.node.mods.package"
 
-local build_parts = {}
+local packed_builds = {}
 
 ---@class mw.PackedBuild
 ---@field name string
@@ -12,7 +12,7 @@ local build_parts = {}
 ---@param found mw.Snapshot
 ---@param blobs mw.Blobs
 ---@return mw.PackedBuild
-function build_parts.pack(found, blobs)
+function packed_builds.pack(found, blobs)
   local bytes, named = package.pack(found, blobs)
   local assets = {}
   for _, blob in pairs(named) do
@@ -25,9 +25,9 @@ end
 ---@param packed mw.PackedBuild
 ---@param blobs mw.Blobs
 ---@return mw.Snapshot
-function build_parts.unpack(packed, blobs)
+function packed_builds.unpack(packed, blobs)
   local function locate(hash, size) return { hash = hash, size = size, path = packed.assets[hash] or "" } end
   return package.unpack(packed.name, packed.package, blobs, locate)
 end
 
-return build_parts
+return packed_builds
