@@ -1,4 +1,3 @@
-local Browser = require "spec.support.browser"
 local json = require "dkjson"
 local process = require "spec.support.process"
 local uv = require "luv"
@@ -88,60 +87,80 @@ describe("the web server", function()
     assert.matches("cannot serve HTTP on .*in use", refused.err)
   end)
 
-  it("has a dashboard that shows hostile names as text, and whose buttons work", function()
-    local names = {
-      "<img src=x onerror=a=1>",
-      "</td><script>a=1//",
-      "'${a=1}{{7*7}}&amp;",
-      "مرحبا (1",
-      "Z\u{336}\u{344}\u{35B}ed",
-    }
-    local players = {}
-    for index, name in ipairs(names) do
-      players[index] = scene:start("join", scene.address, "--headless", "--name", name, "--home", "home" .. index)
-      players[index]:expect "joined"
-    end
-    local browser = Browser.open(scene)
-    local ok, problem = pcall(function()
-      browser:visit(url)
-      browser:expect "Paste the token"
-      browser:act("//input[@id='token']", "value", { text = "wrong\n" })
-      browser:expect "That token is wrong"
-      browser:errors()
-      browser:visit(url .. "/#token=" .. token)
-      browser:expect "<i>Moon</i> base.*5 of 256 players"
-      assert.same(
-        names,
-        browser:evaluate "[...document.querySelectorAll('#players td:nth-child(2)')].map(c => c.textContent)"
-      )
-      assert.same(
-        { "undefined", 0, "" },
-        browser:evaluate "[typeof a, document.querySelectorAll('img, i, body script').length, location.hash]"
-      )
-      assert.matches("^[%d., ]+$", browser:evaluate "document.querySelector('polyline.line0').getAttribute('points')")
+  local function post(route, body, bearer)
+    local status, answer = fetch("/api/" .. route, "-H", "Authorization: Bearer " .. (bearer or token), "--data-binary", body)
+    return status, json.decode(answer)
+  end
 
-      scene:write_mod("m", { server = "-- two" })
-      browser:act("//button[.='Reload']", "click")
-      browser:expect "reloaded m: generation 2.*on probation.*\nm%s+1.0.0%s+2"
-      browser:screenshot(uv.fs_realpath(process.build) .. "/dashboard.png")
-      browser:act("//button[.='Roll back']", "click")
-      browser:expect "rolled back m: generation 3"
-      assert.is_true(browser:evaluate "document.getElementById('errors').hidden")
-      scene:write_mod("m", { server = "error '<img src=x>'" })
-      browser:act("//button[.='Reload']", "click")
-      browser:expect "server%s+m%s+m/server.lua:1: <img src=x>%s+in a failed reload"
-      assert.equal(0, browser:evaluate "document.querySelectorAll('img').length")
-      assert.equal(1, #browser:errors()) -- the browser logs the refusal's status
-      browser:act("//tr[td='#2']//button", "click")
-      players[2]:expect "You were kicked"
-      browser:expect "4 of 256 players"
-      browser:act("//input[@id='find']", "value", { text = "IMG" })
-      browser:expect "Players 1 of 4"
-      assert.same({}, browser:errors())
-      server:stop()
-      browser:expect "does not answer"
+  it("says 503 at /healthz while it stops", function()
+    local ada = scene:join "Ada"
+    ada:expect "joined"
+    ada.handle:kill "sigstop" -- so that the server waits for her to acknowledge its goodbye
+    local tcp, reply = uv.new_tcp(), ""
+    tcp:connect("127.0.0.1", tonumber(url:match "%d+$"), function()
+      tcp:read_start(function(_, data) reply = reply .. (data or "") end)
+      server.handle:kill "sigterm"
     end)
-    browser:close()
-    assert(ok, problem)
+    server:expect "stopping"
+    tcp:write "GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n"
+    server:wait()
+    ada.handle:kill "sigcont"
+    tcp:close()
+    assert.matches("^HTTP/1.1 503.*\r\n\r\nstopping\n$", reply)
+  end)
+
+  it("runs any command with the words of a JSON body, or a line of the console", function()
+    local _, answer = post("ban", '\xEF\xBB\xBF{"args": ["203.0.113.0/24", "2h", "too \\"loud\\""]}\r\n')
+    assert.same({ true, 'too "loud"', "the dashboard at 127.0.0.1" }, { answer.ok, answer.ban.reason, answer.ban.by })
+    assert.equal("2", select(2, post("console", '{"line": "eval m 1 + 1"}')).text)
+    assert.equal(409, (post("unban", '{"args": ["198.51.100.1"]}')))
+    for _, wrong in ipairs { "[1", '{"args": "m"}', '{"args": [1]}', '{"args": {"a": "b"}}', '{"expect": {"m": 1}}', "{}" } do
+      assert.equal(400, (post("reload", wrong)), wrong)
+    end
+    assert.equal(403, (post("backup", '{"args": ["anywhere.db"]}')))
+    assert.equal(403, (post("console", '{"line": "backup anywhere.db"}')))
+    assert.equal(1, scene:ctl("mods").mods[1].generation)
+  end)
+
+  it("refuses a command that comes too late, or finds other builds than it expects", function()
+    local state = json.decode((select(2, fetch("/api/state", "-H", "Authorization: Bearer " .. token))))
+    local function reload(more) return post("reload", ('{"args": ["m"], %s}'):format(more)) end
+    assert.equal(408, (reload('"before_ms": ' .. state.now_ms - 1)))
+    local hash = state.mods[1].hash
+    scene:write_mod("m", { server = "-- two" })
+    assert.matches("have changed since", select(2, reload(('"expect": {"m": {"disk": "%s"}}'):format(hash))).error)
+    assert.equal(200, (reload(('"expect": {"m": {"running": "%s"}}, "before_ms": %d'):format(hash, state.now_ms + 600000))))
+    assert.matches("not what this request expected", select(2, reload(('"expect": {"m": {"running": "%s"}}'):format(hash))).error)
+    assert.equal(2, scene:ctl("mods").mods[1].generation)
+  end)
+
+  it("lets a moderator use only the page of players, under their name, until the token is withdrawn", function()
+    local own = scene:ctl("moderator", "add", "Mia").url:match "token=(%x+)$"
+    local ada = scene:join "Ada"
+    ada:expect "joined"
+    local state = json.decode((select(2, fetch("/api/state", "-H", "Authorization: Bearer " .. own))))
+    assert.same({ "Mia", "Ada" }, { state.moderator, state.players[1].name, state.mods, state.errors, state.status.key })
+    for route, body in pairs {
+      grant = '{"args": ["Ada", "admin"]}',
+      allowlist = '{"args": ["on"]}',
+      console = '{"line": "players"}',
+      ["forget-player"] = '{"args": ["Ada"]}',
+      dashboard = "{}",
+      moderator = "{}",
+      log = "{}",
+      download = "{}",
+      eval = '{"args": ["m", "1"]}',
+    } do
+      assert.equal(403, (post(route, body, own)), route)
+    end
+    assert.equal(200, (post("allowlist", "{}", own)))
+    assert.equal(200, (post("kick", '{"args": ["#1", "spam"]}', own)))
+    server:expect "Mia %(moderator at 127.0.0.1%) ran: kick #1 spam"
+    assert.not_matches(own, server.err .. require("spec.support.inline").read(scene.folder .. "/data/moderators"))
+    server:stop()
+    server = scene:serve("--http", url:match "//(.*)")
+    assert.equal(200, (post("bans", "{}", own)))
+    scene:ctl("moderator", "remove", "Mia")
+    assert.equal(401, (post("bans", "{}", own)))
   end)
 end)

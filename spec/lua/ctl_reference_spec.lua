@@ -91,11 +91,11 @@ describe("the declarations of ctl's commands", function()
     assert.same(declared, passed)
   end)
 
-  it("offer the dashboard only reload, rollback and kick", function()
-    local offered = {}
+  it("allow a moderator only the commands of the page of players", function()
+    local allowed = {}
     for _, command in ipairs(commands) do
-      offered[#offered + 1] = command.dashboard and command.name
+      allowed[#allowed + 1] = command.is_for_moderators and command.name
     end
-    assert.same({ "reload", "rollback", "kick" }, offered)
+    assert.equal("players accounts kick ban unban bans roles allowlist allow disallow invite", table.concat(allowed, " "))
   end)
 end)

@@ -64,6 +64,7 @@ describe("ctl errors", function()
     local listed, build = server:errors "m", mod_info(server).hash
     assert.same({
       {
+        number = 1,
         mod = "m",
         side = "server",
         file = "m/server.lua",
@@ -80,7 +81,7 @@ describe("ctl errors", function()
     }, listed)
     server:reload("m", inline.files { server = 'mw.handle("buy", function() end)' })
     local lines = {
-      ("[server m] 2 times, from 2030-03-17T17:46:40Z to 2030-03-17T17:46:43Z; build %s (not running)"):format(
+      ("1. [server m] 2 times, from 2030-03-17T17:46:40Z to 2030-03-17T17:46:43Z; build %s (not running)"):format(
         build:sub(1, 8)
       ),
       "  m/server.lua:1: no price for rope",

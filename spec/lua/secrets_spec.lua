@@ -77,9 +77,13 @@ describe("a secret setting", function()
       assert.is_nil(answer)
       assert_hidden(problem)
     end
-    assert.same({ settings = {}, secrets = { ["m.url"] = false } }, select(2, server:ctl "settings"))
+    local function listing(is_set, shown)
+      local declared = { name = "m.url", kind = "string", size = 100, is_secret = true, shown = shown }
+      return { settings = {}, secrets = { ["m.url"] = is_set }, declared = { declared } }
+    end
+    assert.same(listing(false, "(secret, not set)"), select(2, server:ctl "settings"))
     assert.same({ "m.url = (secret, set)", { setting = "m.url", secret = true } }, { server:ctl("set m.url " .. URL) })
-    assert.same({ settings = {}, secrets = { ["m.url"] = true } }, select(2, server:ctl "settings"))
+    assert.same(listing(true, "(secret, set)"), select(2, server:ctl "settings"))
     eval(server, 'mw.entity("Note"):spawn { text = mw.settings.url }')
     for _, line in ipairs {
       "settings",

@@ -1,6 +1,7 @@
 --- A job that plays a recording through the running code and through the new, and reports how they differ.
 local Player = require "moonwire.program.rehearsal.player"
 local compare = require "moonwire.program.rehearsal.compare"
+local core = require "moonwire.core"
 local text = require "moonwire.text"
 
 --- No further segment is begun after this much of the processor's time, and no further run of the old code either.
@@ -96,7 +97,9 @@ end
 ---@param number integer
 ---@param tally mw.Tally
 local function rehearse_segment(player, number, tally)
+  local ballast = {} -- Lua orders some keys by their addresses, which each run would otherwise take over from the last
   local function play(version)
+    ballast[#ballast + 1] = core.node()
     return player:play(number, { version = version, reloaded = player.header.changed, seed = 1 })
   end
   local olds, new = { play "old" }, play "new"
@@ -170,6 +173,7 @@ return function(header, next_part)
     if is_newest or os.clock() <= BUDGET_S then
       ok, problem = pcall(rehearse_segment, player, number, tally)
     end
+    collectgarbage()
     if not ok and is_newest then error(problem, 0) end
     remarks[#remarks + 1] = not ok
         and ("%d s of earlier play were left out: %s"):format(seconds, problem:match "[^\n]*")

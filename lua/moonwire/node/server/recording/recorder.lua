@@ -116,12 +116,25 @@ local function least_useful(self)
   return 1
 end
 
+--- An eighth of the memory is left for the entries that the core holds until they are collected.
+---@param self mw.Recorder
+---@return boolean
+local function is_too_large(self) return self:bytes() > self.most_bytes - self.most_bytes // 8 end
+
+--- How many bytes of entries the core may hold for a segment.
+---@param self mw.Recorder
+---@param segment mw.Segment
+---@return integer
+local function room_for(self, segment)
+  return math.max(0, math.min(self.most_bytes // 8, self.most_bytes // 2 - segment.bytes - segment.undo.bytes))
+end
+
 ---@param self mw.Recorder
 local function keep_within_limits(self)
-  while self.segments[2] and (#self.segments > MAX_SEGMENTS or self:bytes() > self.most_bytes) do
+  while self.segments[2] and (#self.segments > MAX_SEGMENTS or is_too_large(self)) do
     drop(self, least_useful(self))
   end
-  if self:bytes() > self.most_bytes then self:forget() end
+  if is_too_large(self) then self:forget() end
 end
 
 --- Moves the core's entries to the current segment, and ends that if it is full or is to end.
@@ -130,8 +143,7 @@ end
 local function collect(self, ends)
   local segment = self.current
   if not segment then return end
-  local room = self.most_bytes // 2 - segment.bytes - segment.undo.bytes
-  local entries, is_whole = recording.take(ends and 0 or math.max(0, room))
+  local entries, is_whole = recording.take(ends and 0 or room_for(self, segment))
   if entries ~= "" then
     segment.entries[#segment.entries + 1], segment.bytes = entries, segment.bytes + #entries + PIECE_BYTES
   end
@@ -167,7 +179,7 @@ local function open(self, segment, last_id)
   segment.first_tick, segment.last_tick = seats.ticks(), seats.ticks()
   table.insert(self.segments, segment)
   self.copying, self.current, self.problem = nil, segment, nil
-  recording.take(math.max(0, self.most_bytes // 2 - segment.bytes))
+  recording.take(room_for(self, segment))
 end
 
 --- Copies a slice of the world for the next segment, and opens that after the last. Raises if it is too large.
@@ -210,9 +222,12 @@ local function is_next_due(self)
   local began = self.began
   if not began then return true end
   local age_s, worked_s = time.realtime() - began.real_s, busy_s() - began.busy_s
-  if self.server.migration.given.virtual_clock then worked_s = 0 end -- nothing may depend on the machine's speed
+  local cost_s = began.cost_s
+  if self.server.migration.given.virtual_clock then -- where nothing may depend on the machine's speed
+    worked_s, cost_s = 0, 0
+  end
   local is_needed = age_s >= SEGMENT_S or not self.problem and (not self.current or worked_s >= SEGMENT_BUSY_S)
-  return is_needed and (worked_s >= COST_RATIO * began.cost_s or age_s >= LONGEST_WAIT_S)
+  return is_needed and (worked_s >= COST_RATIO * cost_s or age_s >= LONGEST_WAIT_S)
 end
 
 --- Drops what can no longer be played, and collects the entries. Returns whether the server records.
@@ -236,7 +251,7 @@ end
 
 --- Call this at the end of each tick's scripts, before the world forgets what has changed.
 function Recorder:tick()
-  local is_prompt = self.copying or not self.began and self.server.sessions.count > 0
+  local is_prompt = self.copying or not self.began and self.server.sessions.count > 0 or is_too_large(self)
   if not is_prompt and time.realtime() < self.collected_s + COLLECT_S or not self:refresh() then return end
   self.collected_s = time.realtime()
   if self.copying or self.server.sessions.count > 0 and is_next_due(self) then

@@ -83,7 +83,7 @@ export function rooms() {
     [button("Refresh", () => view.refresh(true)), status],
     { columns, key: ({ id }) => id, empty: "Nothing is in a room.", open },
     async () => {
-      const answer = await read("rooms");
+      const answer = await read("occupants");
       if (answer?.ok) setText(status, `${counted(answer.count, "room")}, as of ${time(Date.now() / 1000)}`);
       return answer?.rooms;
     },

@@ -124,7 +124,7 @@ return {
     run = list_entities,
   },
   {
-    name = "rooms",
+    name = "occupants",
     help = "each room, with its players and how many entities it has",
     details = "A room without players is found only by the first 5,000 entities of a type.",
     run = list_rooms,
