@@ -34,14 +34,24 @@ add_custom_command(OUTPUT moonwire.1.gz COMMAND gzip -9nc ${HERE}/moonwire.1 > m
 add_custom_target(manual ALL DEPENDS moonwire.1.gz)
 install(FILES ${PROJECT_BINARY_DIR}/moonwire.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 
-# Only the package writes outside its prefix.
-install(FILES ${HERE}/server.lua DESTINATION /etc/moonwire COMPONENT config EXCLUDE_FROM_ALL)
+# Only the package writes outside its prefix, and has the files that Debian's policy asks for.
+set(DEBIAN_ONLY COMPONENT config EXCLUDE_FROM_ALL)
+install(FILES ${HERE}/server.lua DESTINATION /etc/moonwire ${DEBIAN_ONLY})
+install(FILES ${HERE}/debian/lintian-overrides DESTINATION share/lintian/overrides RENAME moonwire ${DEBIAN_ONLY})
+set(CPACK_PACKAGE_CONTACT "The Moonwire project <packages@moonwire.invalid>") # the project has no address for mail
+string(TIMESTAMP BUILT "%a, %d %b %Y 00:00:00 +0000" UTC)
+configure_file(${HERE}/debian/changelog.in changelog @ONLY)
+add_custom_command(OUTPUT changelog.gz COMMAND gzip -9nkf changelog DEPENDS ${PROJECT_BINARY_DIR}/changelog)
+add_custom_target(debian_changelog ALL DEPENDS changelog.gz)
+install(FILES ${PROJECT_BINARY_DIR}/changelog.gz DESTINATION ${CMAKE_INSTALL_DOCDIR} ${DEBIAN_ONLY})
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
-set(CPACK_PACKAGE_CONTACT "The Moonwire project <moonwire@localhost>")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "multiplayer server whose rules are Lua mods that reload live")
-set(CPACK_PACKAGE_DESCRIPTION "The server, the terminal client, the page for browsers, the tools, the shipped mods and the library.")
+set(CPACK_PACKAGE_DESCRIPTION "A small C core owns the network, and every game rule is in a Lua mod that
+an operator can replace without dropping a player. This package has the
+server, the terminal client, the page for browsers, the tools, the shipped
+mods and the library.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_COMPONENTS_ALL program config)
@@ -50,13 +60,14 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-  "adduser, ca-certificates, libcurl4 (>= 7.85), libmicrohttpd12 (>= 0.9.71), lua-argparse, lua-busted, lua-dkjson, lua-readline")
+  "adduser, ca-certificates, init-system-helpers (>= 1.54~), libcurl4 (>= 7.85), libmicrohttpd12 (>= 0.9.71), lua-argparse, lua-busted, lua-dkjson, lua-readline")
 if(MOONWIRE_VOICE)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libopus0, libsdl2-2.0-0") # for players; a server needs neither
 endif()
 if(MOONWIRE_FLEET)
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libnats${NATS_ABI}")
 endif()
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${HERE}/conffiles ${HERE}/postinst ${HERE}/prerm ${HERE}/triggers)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst postrm prerm shlibs triggers)
+list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${HERE}/debian/)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

@@ -78,6 +78,9 @@ add_library(static STATIC moonwire.o)
 set_target_properties(static PROPERTIES OUTPUT_NAME moonwire LINKER_LANGUAGE C INTERPROCEDURAL_OPTIMIZATION OFF)
 set(STATIC_NEEDS ${CORE_LIBS_LDFLAGS} -pthread -lm -ldl -Wl,-z,nodelete) # transport.cmake says why
 target_link_libraries(static INTERFACE ${STATIC_NEEDS})
+foreach(folder ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES}) # the linker looks there anyway
+  list(REMOVE_ITEM STATIC_NEEDS -L${folder})
+endforeach()
 list(JOIN STATIC_NEEDS " " STATIC_NEEDS)
 
 if(CMAKE_INTERPROCEDURAL_OPTIMIZATION)

@@ -59,8 +59,9 @@ describe("serve, join, ctl, new and test #long", function()
     must("sh", "-c", "dpkg-deb -x moonwire_*.deb root")
   end
 
-  it("include the page for browsers in the Debian package #web", function()
+  it("include the page for browsers in the Debian package, which passes lintian #web", function()
     unpack_package()
+    must("sh", "-c", "lintian --allow-root --fail-on error,warning moonwire_*.deb")
     assert.matches("libusrsctp", must("sh", "-c", "dpkg-deb -f moonwire_*.deb Depends"))
     local server = scene:spawn("root/usr/bin/moonwire", { "serve", "--listen", ":0", "--web", "127.0.0.1:0" })
     assert.matches("<title>Moonwire", must("curl", "-s", "--noproxy", "*", server:expect "browser at (%S+)"))
