@@ -20,6 +20,7 @@ local ORDER = {
   "some",
   "large",
   "reload",
+  "recording",
   "rush",
   "scale",
   "action",
@@ -36,6 +37,7 @@ requests: through a Lua handler
 all, some: 100 players see all, or a tenth, of 1,000 entities
 large: many players among 50,000 entities
 reload: CrewSwap, beside that world
+recording: its cost, and a rehearsal
 rush: 1,000 players join, then fetch
 scale: ten times the entities
 action: 64 players send predicted inputs at 60 Hz
@@ -186,6 +188,14 @@ function rows.reload()
   local format = "%.1f ms | | | an empty server takes %.1f ms; %.2f × that"
   say("Reloading CrewSwap: the pause", format, full.pause_ms, empty.pause_ms, full.pause_ms / empty.pause_ms)
   say("Reloading CrewSwap: the run", "%d ticks late | | |", full.late_ticks)
+end
+
+function rows.recording()
+  local players = size.players // 4
+  say("Recording requests: CPU", "| | | %.3f × that without", workloads.recording(size.clients // 2))
+  say("Recording the large world: CPU", "| | | %.3f × that without", workloads.recording(players, large_world(players)))
+  local run = workloads.rehearsal(large_world(players))
+  say("A rehearsal there", "%d messages in %.1f s; %d ticks late | | |", run.messages, run.seconds, run.late_ticks)
 end
 
 function rows.rush()

@@ -119,10 +119,10 @@ function workloads.requests(clients, hz)
 end
 
 --- `plan` has `players`, `entities` and `view` ("all", "some" or "near").
---- It may have `hz`, `far`, `beside` and `crowd`.
+--- It may have `hz`, `far`, `crowd`, and either `beside` or a `flag` for the server.
 local function build_world(scene, plan)
   local hz = plan.hz or HZ
-  local server = serve(scene, hz, plan.players + (plan.crowd or 0), "world", plan.beside)
+  local server = serve(scene, hz, plan.players + (plan.crowd or 0), "world", plan.beside or plan.flag)
   ctl(scene, "populate", plan.entities, plan.view == "near" and SEEN or nil, plan.far)
   server:expect "populated"
   local bots = start_bots(scene, math.min(plan.players, workloads.most_bots))
@@ -193,6 +193,46 @@ function workloads.rush(plan)
     newcomers:expect "have swapped"
     run.fetch_s, run.fetch_late_ticks = (uv.hrtime() - began) / 1e9, ctl(scene, "status").late_ticks - late
     audit(scene, server, bots)
+    return run
+  end)
+end
+
+--- Runs two servers at the same time on one core, so that the machine's noise falls on both, and returns the CPU of
+--- the one that records over that of the one that does not. Without a plan, they answer requests.
+function workloads.recording(clients, plan)
+  local function start(scene, flag)
+    if plan then
+      plan.flag = flag
+      return (build_world(scene, plan))
+    end
+    local server = serve(scene, HZ, clients, "echo", flag)
+    start_bots(scene, clients):type "/start"
+    return server
+  end
+  return rig.scene(function(first)
+    return rig.scene(function(second)
+      local off, on = start(first, "--recording=0"), start(second, nil)
+      rig.sleep(rig.warm_up_s)
+      local off_s, on_s = rig.cpu_s(off), rig.cpu_s(on)
+      rig.sleep(4 * rig.seconds)
+      local ratio = (rig.cpu_s(on) - on_s) / (rig.cpu_s(off) - off_s)
+      assert(not on.err:find "not being recorded", on.err)
+      return ratio
+    end)
+  end)
+end
+
+--- Rehearses a change to a world in play, on the server's own core.
+function workloads.rehearsal(plan)
+  return rig.scene(function(scene)
+    local server, bots = build_world(scene, plan)
+    rig.sleep(rig.warm_up_s + rig.seconds)
+    scene:edit("mods/world/server/init.lua", "\n", " \n")
+    local began, late_before = uv.hrtime(), ctl(scene, "status").late_ticks
+    local messages = ctl(scene, "reload", "--rehearse", "--dry-run", "world").rehearsal.events
+    local run = { seconds = (uv.hrtime() - began) / 1e9, messages = messages }
+    run.late_ticks = ctl(scene, "status").late_ticks - late_before
+    require_health(scene, server, bots)
     return run
   end)
 end
