@@ -3,7 +3,7 @@ local mw = require "moonwire"
 
 local SWEEP_EVERY_S = 10
 
----@alias ChatLine {text: string, style: string?, is_for_all: boolean?}
+---@alias ChatLine {text: string, style: string?, is_for_all: boolean?, speaker: Player?}
 
 local outside = mw.keep "history" ---@type ChatLine[] what those in no room have heard
 local inside = mw.keep "rooms" ---@type table<Entity, ChatLine[]> likewise for each room in which somebody has spoken
@@ -65,7 +65,7 @@ local function publish(speaker, text, style)
   local room = mw.room(speaker)
   local history = history_of(room)
   tell(mw.players(room), text, style)
-  remember(history, { text = text, style = style })
+  remember(history, { text = text, style = style, speaker = speaker })
   if room then inside[room] = history end
 end
 
@@ -109,6 +109,25 @@ mw.on(
     announce(mw.t(why == "timeout" and "lost" or why == "moved" and "moved" or "left", { who = player }))
   end
 )
+
+--- A line of /all comes back from the fleet as text, so it is known by its speaker's name.
+---@param history ChatLine[]
+---@param player Player
+local function erase_lines(history, player)
+  for index = #history, 1, -1 do
+    local line = history[index]
+    if line.speaker == player or line.is_for_all and line.text:find(("] %s: "):format(player.name), 1, true) then
+      table.remove(history, index)
+    end
+  end
+end
+
+mw.on("forgotten", function(player)
+  erase_lines(outside, player)
+  for _, history in pairs(inside) do
+    erase_lines(history, player)
+  end
+end)
 
 --- A server that is in no fleet is named "local", which would read as the opposite of what /all does.
 mw.fleet.subscribe(

@@ -193,7 +193,11 @@ end
 function rows.recording()
   local players = size.players // 4
   say("Recording requests: CPU", "| | | %.3f × that without", workloads.recording(size.clients // 2))
-  say("Recording the large world: CPU", "| | | %.3f × that without", workloads.recording(players, large_world(players)))
+  say(
+    "Recording the large world: CPU",
+    "| | | %.3f × that without",
+    workloads.recording(players, large_world(players))
+  )
   local run = workloads.rehearsal(large_world(players))
   say("A rehearsal there", "%d messages in %.1f s; %d ticks late | | |", run.messages, run.seconds, run.late_ticks)
 end

@@ -36,7 +36,10 @@ describe("backups", function()
   local function read(path) return inline.read(scene.folder .. "/" .. path) end
 
   it("come on a schedule, and only the newest are kept", function()
-    inline.write(scene.folder .. "/data/backups", { ["mine.db"] = "mine", ["auto-2001-01-01-000000.db.7.tmp"] = "left by a kill" })
+    inline.write(
+      scene.folder .. "/data/backups",
+      { ["mine.db"] = "mine", ["auto-2001-01-01-000000.db.7.tmp"] = "left by a kill" }
+    )
     local server = scene:serve("--backup-every", "1s", "--backup-keep", "2")
     scene:ctl "backup"
     server:expect "backed up to.*backed up to.*backed up to.*backed up to"
@@ -46,7 +49,10 @@ describe("backups", function()
     for index, backup in ipairs(listed.backups) do
       kinds[index] = backup.kind
     end
-    assert.same({ { "auto", "auto", "manual" }, "mine" }, { kinds, read "data/backups/mine.db", listed.next_at, found "data/backups/*tmp*" })
+    assert.same(
+      { { "auto", "auto", "manual" }, "mine" },
+      { kinds, read "data/backups/mine.db", listed.next_at, found "data/backups/*tmp*" }
+    )
   end)
 
   it("are on by default, and one that fails is reported", function()
@@ -54,7 +60,9 @@ describe("backups", function()
     assert.near(os.time() + 300, scene:ctl("backups").next_at, 60)
     server:stop()
     inline.write(scene.folder, { blocked = "a file" })
-    scene:serve("--backup-every", "1s", "--backup-folder", "blocked"):expect "error.*the automatic backup failed: blocked is not a folder"
+    scene
+      :serve("--backup-every", "1s", "--backup-folder", "blocked")
+      :expect "error.*the automatic backup failed: blocked is not a folder"
     assert.matches("is not a folder", scene:ctl("backups").failure.problem)
   end)
 
@@ -69,7 +77,10 @@ describe("backups", function()
     local new = process.scene()
     finally(function() new:close() end)
     local restored = new:run("restore-backup", scene.folder .. "/one.db")
-    assert.matches("bank, in mods\nStart the server with: %S+ serve %-%-config server.lua\n$", restored.out .. restored.err)
+    assert.matches(
+      "bank, in mods\nStart the server with: %S+ serve %-%-config server.lua\n$",
+      restored.out .. restored.err
+    )
     new:start("serve", "--config", "server.lua", "--listen", scene.address):expect "listening on"
     assert.matches("needs a password", scene:join("Ben"):expect "[^\n]*password[^\n]*")
     local ada = scene:join("Ada", "--password", "sesame")
@@ -114,12 +125,23 @@ describe("backups", function()
     local at = whole:find(inline.noise(1500000):sub(5000, 5100), 1, true) or #whole // 2
     inline.write(scene.folder, { ["cut.db"] = whole:sub(1, #whole // 2), ["text.db"] = "hello", ["empty.db"] = "" })
     inline.write(scene.folder, { ["flipped.db"] = whole:sub(1, at) .. "spoilt" .. whole:sub(at + 7) })
-    for name, says in pairs { cut = "damaged", flipped = "damaged", text = "damaged", empty = "not Moonwire's", none = "no such file" } do
+    for name, says in pairs {
+      cut = "damaged",
+      flipped = "damaged",
+      text = "damaged",
+      empty = "not Moonwire's",
+      none = "no such file",
+    } do
       assert.matches("cannot use the backup .*" .. says, scene:run("restore-backup", name .. ".db").err)
     end
     for says, files in pairs {
       ["format 2, from a newer Moonwire"] = { ["backup.json"] = '{"format":2}' },
-      ["list of files is damaged"] = { ["backup.json"] = '{"format":1,"mods":[]}', ["server.key"] = "", ["server.lua"] = "", ["mods/../../x"] = "" },
+      ["list of files is damaged"] = {
+        ["backup.json"] = '{"format":1,"mods":[]}',
+        ["server.key"] = "",
+        ["server.lua"] = "",
+        ["mods/../../x"] = "",
+      },
     } do
       local node = require("moonwire.core").node()
       inline.write(scene.folder, { ["forged.db"] = world })
@@ -157,9 +179,52 @@ describe("backups", function()
     assert.matches("nothing was changed.*not today", scene:run("ctl", "restore-backup", name).err)
     assert.matches("there is no backup", scene:run("ctl", "restore-backup", "../world.db").err)
     scene:write_mod("bank", bank "silver")
-    assert.same({ "bank" }, scene:ctl("restore-backup", name).changed_mods)
+    assert.matches("nothing was changed: a restart would not run bank as", scene:run("ctl", "restore-backup", name).err)
+    scene:ctl "reload"
+    assert.same({ "bank" }, scene:ctl("restore-backup", "data/backups/" .. name).changed_mods)
     server:expect "the world before is in data/before%-restore.*Ada joined"
-    ada:expect "gold 2.*[Jj]oined"
+    ada:expect "Reconnected.*joined"
     earn(ada, "silver 2")
+  end)
+
+  it("let nobody in whom the running server keeps out, when it goes back to one", function()
+    local server = scene:serve()
+    scene:ctl("ban", "10.0.0.1")
+    local path = scene:ctl("backup").file
+    assert.equal(tonumber("600", 8), uv.fs_stat(scene.folder .. "/" .. path).mode & 511)
+    scene:ctl("password", "sesame")
+    scene:ctl("unban", "10.0.0.1")
+    scene:ctl("ban", "10.0.0.2")
+    scene:ctl("restore-backup", path)
+    scene.address = server:expect "the world before is in.*listening on (%S+)"
+    assert.equal("10.0.0.2", scene:run("ctl", "bans").out:gsub("10.0.0.1", "0.0"):match "[%d.]*%.%d+")
+    scene:join("Ben"):expect "needs a password"
+    earn(scene:join("Ada", "--password", "sesame"), "gold 1")
+  end)
+
+  it("are restored to where the config that is there leads, and it goes on leading there", function()
+    local server = scene:serve()
+    earn(scene:join "Ada", "gold 1")
+    scene:ctl("backup", "one.db")
+    server:stop()
+    local new = process.scene()
+    finally(function() new:close() end)
+    inline.write(new.folder, { ["server.lua"] = 'return { data = "state", mods = "rules" }' })
+    assert.matches("in state\n.*bank, in rules\n", new:run("restore-backup", scene.folder .. "/one.db").out)
+    new:start("serve", "--config", "server.lua", "--listen", scene.address):expect "listening on"
+    earn(scene:join "Ada", "gold 2")
+  end)
+
+  it("have the config that is in force, and not a file that is being edited", function()
+    inline.write(scene.folder, { ["my.lua"] = 'return { name = "In force", listen = "127.0.0.1:0" }' })
+    scene.budget_ms = nil
+    local server = scene:start("serve", "--config", "my.lua")
+    server:expect "listening on"
+    inline.write(scene.folder, { ["my.lua"] = "return { name = " })
+    scene:ctl("backup", "one.db")
+    server:stop()
+    assert.matches("Mend that file, or", scene:run("restore-backup", "--config", "my.lua", "one.db").err)
+    scene:run("restore-backup", "one.db")
+    assert.matches('name = "In force"', read "server.lua")
   end)
 end)

@@ -19,7 +19,11 @@ local function start_proxy(scene, port)
           far:read_start(function(_, answer) return answer and near:write(answer) or near:shutdown() end)
         end)
       end
-      if proxy.is_stalled then table.insert(proxy.held, forward) else forward() end
+      if proxy.is_stalled then
+        table.insert(proxy.held, forward)
+      else
+        forward()
+      end
     end)
   end)
   proxy.port = listener:getsockname().port
@@ -91,7 +95,10 @@ describe("the dashboard tells the truth #long:", function()
     scene:write_mod("m", { client = 'mw.on("load", function() assert(mw.me.name == "Ada") end)' })
     page:click_at(begin_reload())
     page:expect "Now: build %x+ runs. Failed on 5 of 6 clients"
-    assert.same({ "now bad", "bad" }, page:evaluate "['.now', 'dialog pre'].map((it) => document.querySelector(it).className)")
+    assert.same(
+      { "now bad", "bad" },
+      page:evaluate "['.now', 'dialog pre'].map((it) => document.querySelector(it).className)"
+    )
     page:go "players"
     page:expect "Ben[^\n]*%s+%d+ ms.*m is broken"
   end)
@@ -187,9 +194,21 @@ describe("the dashboard tells the truth #long:", function()
     page:go "errors"
     page:expect "a_long_word"
     assert.is_true(page:shows_whole("td button", long))
-    for _, address_part in ipairs { "players/everyone", "mods", "log", "console", "settings/server", "entities", "profile", "backups", "overview" } do
+    for _, address_part in ipairs {
+      "players/everyone",
+      "mods",
+      "log",
+      "console",
+      "settings/server",
+      "entities",
+      "profile",
+      "backups",
+      "overview",
+    } do
       page:go(address_part)
-      page:await(("document.querySelector('main h2').textContent.toLowerCase() === '%s'"):format(address_part:match "%a+"))
+      page:await(
+        ("document.querySelector('main h2').textContent.toLowerCase() === '%s'"):format(address_part:match "%a+")
+      )
       assert.equal(390, page:evaluate "document.documentElement.scrollWidth", address_part)
     end
     server:stop()

@@ -29,7 +29,18 @@ describe("the dashboard #long", function()
     server = scene:serve("shop", "--http", "127.0.0.1:0", "--server-name", "<i>Moon</i> base")
     local http = scene:ctl("dashboard").url:match "//([^/]*)"
     server:stop()
-    server = scene:start("serve", "shop", "--listen", scene.address, "--http", http, "--server-name", "<i>Moon</i> base", "--probation", "0")
+    server = scene:start(
+      "serve",
+      "shop",
+      "--listen",
+      scene.address,
+      "--http",
+      http,
+      "--server-name",
+      "<i>Moon</i> base",
+      "--probation",
+      "0"
+    )
     server:expect "listening on"
     page, address = Dashboard.open(scene), scene:ctl("dashboard").url
     page:visit(address)
@@ -56,7 +67,14 @@ describe("the dashboard #long", function()
     page:expect "<i>Moon</i> base.*Tick time"
     assert.matches("^[%d., ]+$", page:await "document.querySelector('polyline.line0').getAttribute('points')")
 
-    local names, players = { "<img src=x onerror=a=1>", "</td><script>a=1//", "'${a=1}{{7*7}}&amp;", "مرحبا (1", "Z\u{336}\u{344}\u{35B}ed" }, {}
+    local names, players =
+      {
+        "<img src=x onerror=a=1>",
+        "</td><script>a=1//",
+        "'${a=1}{{7*7}}&amp;",
+        "مرحبا (1",
+        "Z\u{336}\u{344}\u{35B}ed",
+      }, {}
     for index, name in ipairs(names) do
       players[index] = join(name, "home" .. index)
     end
@@ -219,7 +237,8 @@ describe("the dashboard #long", function()
   it("has a control that fits each setting's type", function()
     page:go "settings"
     page:expect "shop.spot"
-    local controls = page:evaluate "[...document.querySelectorAll('main :is(input, select)')].map((it) => it.type + (it.max ?? ''))"
+    local controls =
+      page:evaluate "[...document.querySelectorAll('main :is(input, select)')].map((it) => it.type + (it.max ?? ''))"
     assert.same({ "number100", "checkbox", "select-one", "text", "password", "text" }, controls)
     local wanted = { price = "7", open = false, mood = "wild", motto = 'say "cod"', spot = "{ x = 1, y = 2 }" }
     for name, value in pairs(wanted) do
@@ -293,7 +312,10 @@ describe("the dashboard #long", function()
     join "Di"
     page:visit(scene:ctl("moderator", "add", "Mia").url)
     page:expect "signed in as Mia"
-    assert.same({ "Players" }, page:evaluate "[...document.querySelectorAll('header a')].map((link) => link.textContent)")
+    assert.same(
+      { "Players" },
+      page:evaluate "[...document.querySelectorAll('header a')].map((link) => link.textContent)"
+    )
     page:open_row "Di"
     assert.not_matches("Give a role", page:text())
     page:press "Kick"

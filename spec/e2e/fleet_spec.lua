@@ -122,6 +122,10 @@ describe("a fleet #long", function()
       "their end",
       function() return not fleet:ctl("b", "bans").bans[1] and not fleet:ctl("a", "roles").players[1] end
     )
+    assert.is_true(fleet:ctl("c", "grant", "Ben", "admin").ok)
+    process.wait_for("his role", function() return fleet:ctl("a", "roles").players[1] end)
+    assert.is_true(fleet:ctl("c", "forget-player", "Ben").ok)
+    process.wait_for("its end", function() return not fleet:ctl("a", "roles").players[1] end)
   end)
 
   it("stops a bad deploy at the first server", function()

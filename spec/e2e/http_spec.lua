@@ -88,7 +88,8 @@ describe("the web server", function()
   end)
 
   local function post(route, body, bearer)
-    local status, answer = fetch("/api/" .. route, "-H", "Authorization: Bearer " .. (bearer or token), "--data-binary", body)
+    local status, answer =
+      fetch("/api/" .. route, "-H", "Authorization: Bearer " .. (bearer or token), "--data-binary", body)
     return status, json.decode(answer)
   end
 
@@ -114,7 +115,14 @@ describe("the web server", function()
     assert.same({ true, 'too "loud"', "the dashboard at 127.0.0.1" }, { answer.ok, answer.ban.reason, answer.ban.by })
     assert.equal("2", select(2, post("console", '{"line": "eval m 1 + 1"}')).text)
     assert.equal(409, (post("unban", '{"args": ["198.51.100.1"]}')))
-    for _, wrong in ipairs { "[1", '{"args": "m"}', '{"args": [1]}', '{"args": {"a": "b"}}', '{"expect": {"m": 1}}', "{}" } do
+    for _, wrong in ipairs {
+      "[1",
+      '{"args": "m"}',
+      '{"args": [1]}',
+      '{"args": {"a": "b"}}',
+      '{"expect": {"m": 1}}',
+      "{}",
+    } do
       assert.equal(400, (post("reload", wrong)), wrong)
     end
     assert.equal(403, (post("backup", '{"args": ["anywhere.db"]}')))
@@ -129,8 +137,14 @@ describe("the web server", function()
     local hash = state.mods[1].hash
     scene:write_mod("m", { server = "-- two" })
     assert.matches("have changed since", select(2, reload(('"expect": {"m": {"disk": "%s"}}'):format(hash))).error)
-    assert.equal(200, (reload(('"expect": {"m": {"running": "%s"}}, "before_ms": %d'):format(hash, state.now_ms + 600000))))
-    assert.matches("not what this request expected", select(2, reload(('"expect": {"m": {"running": "%s"}}'):format(hash))).error)
+    assert.equal(
+      200,
+      (reload(('"expect": {"m": {"running": "%s"}}, "before_ms": %d'):format(hash, state.now_ms + 600000)))
+    )
+    assert.matches(
+      "not what this request expected",
+      select(2, reload(('"expect": {"m": {"running": "%s"}}'):format(hash))).error
+    )
     assert.equal(2, scene:ctl("mods").mods[1].generation)
   end)
 
@@ -139,7 +153,10 @@ describe("the web server", function()
     local ada = scene:join "Ada"
     ada:expect "joined"
     local state = json.decode((select(2, fetch("/api/state", "-H", "Authorization: Bearer " .. own))))
-    assert.same({ "Mia", "Ada" }, { state.moderator, state.players[1].name, state.mods, state.errors, state.status.key })
+    assert.same(
+      { "Mia", "Ada" },
+      { state.moderator, state.players[1].name, state.mods, state.errors, state.status.key }
+    )
     for route, body in pairs {
       grant = '{"args": ["Ada", "admin"]}',
       allowlist = '{"args": ["on"]}',

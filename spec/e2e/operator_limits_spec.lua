@@ -21,7 +21,8 @@ describe("the limits of an operator's tools:", function()
     local function status_for(body)
       inline.write(scene.folder, { body = body })
       local args = { "-s", "--noproxy", "*", "-o", "answer", "-w", "%{http_code}", "--data-binary", "@body" }
-      local curl = scene:spawn("curl", { "-H", "Authorization: Bearer " .. token, url .. "/api/bans", table.unpack(args) })
+      local curl =
+        scene:spawn("curl", { "-H", "Authorization: Bearer " .. token, url .. "/api/bans", table.unpack(args) })
       curl:wait()
       return tonumber(curl.out)
     end

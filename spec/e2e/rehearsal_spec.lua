@@ -50,24 +50,33 @@ describe("a rule with a fault that only real play reaches", function()
     inline.write(scene.folder, { ["mods/seats/spec/error_spec.lua"] = written.out })
   end
 
-  it("passes its specs and its dry run, is refused by rehearsal, and yields a spec that fails until it is mended", function()
-    scene:write_mod("seats", { server = FAULTY })
-    scene:ctl("reload", "--test", "--dry-run", "seats")
-    local refused = scene:run("ctl", "reload", "--test", "--rehearse", "seats")
-    assert.equal(1, refused.code)
-    assert.matches('specs of seats passed.*new error 1.*seats/server.lua:7: attempt to index.*"errors %-%-spec 1"', refused.err)
-    assert.same({ 1, "refused" }, { scene:ctl("mods").mods[1].generation, scene:ctl("deploys").deploys[1].outcome })
-    assert.not_matches("attempt to index", server.err)
+  it(
+    "passes its specs and its dry run, is refused by rehearsal, and yields a spec that fails until it is mended",
+    function()
+      scene:write_mod("seats", { server = FAULTY })
+      scene:ctl("reload", "--test", "--dry-run", "seats")
+      local refused = scene:run("ctl", "reload", "--test", "--rehearse", "seats")
+      assert.equal(1, refused.code)
+      assert.matches(
+        'specs of seats passed.*new error 1.*seats/server.lua:7: attempt to index.*"errors %-%-spec 1"',
+        refused.err
+      )
+      assert.same({ 1, "refused" }, { scene:ctl("mods").mods[1].generation, scene:ctl("deploys").deploys[1].outcome })
+      assert.not_matches("attempt to index", server.err)
 
-    write_spec "1"
-    local failed = scene:run("test", "mods/seats")
-    assert.matches("1 success / 0 failures / 1 error.*seats/server.lua:7: attempt to index", failed.out)
-    scene:write_mod("seats", { server = rules 'if before then return "seated, after " .. before.name end' })
-    assert.equal(0, scene:run("test", "mods/seats").code)
-    local report = scene:ctl("reload", "--rehearse", "--dry-run", "seats").rehearsal
-    assert.same({ {}, "/sit", 1, 2 }, { report.errors, report.changes[1].name, report.changes[1].count, report.changes[1].of })
-    assert.equal(2, scene:ctl("reload", "--rehearse", "seats").mods[1].generation)
-  end)
+      write_spec "1"
+      local failed = scene:run("test", "mods/seats")
+      assert.matches("1 success / 0 failures / 1 error.*seats/server.lua:7: attempt to index", failed.out)
+      scene:write_mod("seats", { server = rules 'if before then return "seated, after " .. before.name end' })
+      assert.equal(0, scene:run("test", "mods/seats").code)
+      local report = scene:ctl("reload", "--rehearse", "--dry-run", "seats").rehearsal
+      assert.same(
+        { {}, "/sit", 1, 2 },
+        { report.errors, report.changes[1].name, report.changes[1].count, report.changes[1].of }
+      )
+      assert.equal(2, scene:ctl("reload", "--rehearse", "seats").mods[1].generation)
+    end
+  )
 
   it("yields a spec too once it has gone live", function()
     scene:write_mod("seats", { server = FAULTY })

@@ -96,6 +96,9 @@ describe("the declarations of ctl's commands", function()
     for _, command in ipairs(commands) do
       allowed[#allowed + 1] = command.is_for_moderators and command.name
     end
-    assert.equal("players accounts kick ban unban bans roles allowlist allow disallow invite", table.concat(allowed, " "))
+    assert.equal(
+      "players accounts kick ban unban bans roles allowlist allow disallow invite",
+      table.concat(allowed, " ")
+    )
   end)
 end)

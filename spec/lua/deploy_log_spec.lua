@@ -18,7 +18,10 @@ describe("the history of deploys", function()
     server:advance(6)
     server:reload("m", inline.files { server = 'mw.every(0.1, function() error "oops" end)' })
     server:advance(1)
-    assert.same({ "failed probation", 0, 3 }, { the_mod(server).failed_deploy.outcome, the_mod(server).build_errors, the_mod(server).errors })
+    assert.same(
+      { "failed probation", 0, 3 },
+      { the_mod(server).failed_deploy.outcome, the_mod(server).build_errors, the_mod(server).errors }
+    )
     assert.matches("m/server.lua:1: oops", the_mod(server).failed_deploy.problem)
     assert.has_error(function() server:reload("m", inline.files { server = "nonsense" }) end)
     server:reload("m", inline.files { server = "-- first" })
@@ -51,6 +54,22 @@ describe("the history of deploys", function()
     assert.same({ 3, 4 }, { the_mod(server).deploy.failed_clients, the_mod(server).deploy.clients })
     assert.matches("it failed on 3 of 4 clients", (server:command "deploys"))
   end)
+
+  it("blames only the mod that failed, and counts the clients that have come and gone", function()
+    local client = 'mw.after(0.1, function() assert(mw.me.name ~= "Ada", "no good") end)'
+    local server = inline.serve_all { m = { client = client }, other = {} }
+    server:expect_error "no good"
+    for _, name in ipairs { "Ben", "Ada", "Cy" } do
+      local visitor = server:join(name)
+      server:advance(8)
+      visitor:leave()
+    end
+    local listed = server:command "mods"
+    assert.same(
+      { 1, 1 },
+      { select(2, listed:gsub("failed on", "")), (select(2, listed:gsub("on 1 of 3 clients", ""))) }
+    )
+  end)
 end)
 
 describe("ctl errors", function()
@@ -62,6 +81,9 @@ describe("ctl errors", function()
     server:reload("m", { ["shared/other.lua"] = "" })
     server:command "x"
     local new, old = table.unpack(server:errors())
-    assert.same({ 1, true, 2, false, 1 }, { new.count, new.is_running_build, old.count, old.is_running_build, the_mod(server).build_errors })
+    assert.same(
+      { 1, true, 2, false, 1 },
+      { new.count, new.is_running_build, old.count, old.is_running_build, the_mod(server).build_errors }
+    )
   end)
 end)

@@ -4,7 +4,8 @@ local shop = require "spec.support.shop"
 
 describe("the limits of rehearsals:", function()
   it("A recording's memory", function()
-    local server = shop.serve { schema = "request say by anyone { text: string(30000) }", rest = 'mw.handle("say", function() end)' }
+    local server =
+      shop.serve { schema = "request say by anyone { text: string(30000) }", rest = 'mw.handle("say", function() end)' }
     shop.record(server, 1)
     local ada, most = server:join "Ada", 0
     for round = 1, 100 do
@@ -14,6 +15,10 @@ describe("the limits of rehearsals:", function()
       most = math.max(most, shop.recording(server).bytes)
     end
     assert.is_true(most > limits.MIB / 2 and most <= limits.MIB, most)
+    ada:leave()
+    shop.record(server, 2) -- raising it while nobody plays loses nothing
+    server:advance(2)
+    assert.is_true(shop.recording(server).seconds > 0)
   end)
 
   it("The entities of a recorded game", function()

@@ -19,7 +19,13 @@ end
 local function changes_of(report)
   local lines = {}
   for index, change in ipairs(report.changes) do
-    lines[index] = ("%s %d/%d %s>%s"):format(change.name, change.count, change.of, change.was or "", change.reason or "")
+    lines[index] = ("%s %d/%d %s>%s"):format(
+      change.name,
+      change.count,
+      change.of,
+      change.was or "",
+      change.reason or ""
+    )
   end
   return lines
 end
@@ -39,10 +45,13 @@ describe("a rehearsal", function()
     local ada = trade(server, "Ada", "Ben")
     ada:say "/gold"
     local chat = #ada.chat
-    local report = shop.rehearse(server, shop.parts { buy = 'if purse.gold < 15 then player:tell "no" return mw.deny "cooldown" end' })
+    local report = shop.rehearse(
+      server,
+      shop.parts { buy = 'if purse.gold < 15 then player:tell "no" return mw.deny "cooldown" end' }
+    )
     assert.same({ "/gold 1/1 >", "m.buy 2/6 >cooldown" }, changes_of(report))
     assert.matches("m.buy: 2 of 6 are now denied as cooldown", (describe_report(report)))
-    assert.matches("such as you have 14 for you have 11", (describe_report(report)))
+    assert.matches("such as you have 14 where it was you have 11", (describe_report(report)))
     server:advance(1)
     assert.same({ 11, 4, chat }, { server:entity("Purse", 1).gold, server:count "Item", #ada.chat })
   end)
@@ -55,7 +64,10 @@ describe("a rehearsal", function()
     local parts = shop.parts { buy = old.buy, sell = 'if player.name == "Ben" then print(seen.x.y) end' }
     parts.server = "\n\n" .. parts.server
     local errors = shop.rehearse(server, parts).errors
-    assert.same({ 1, "m/server.lua", 15, 1, false }, { #errors, errors[1].file, errors[1].line, errors[1].count, errors[1].is_overrun })
+    assert.same(
+      { 1, "m/server.lua", 15, 1, false },
+      { #errors, errors[1].file, errors[1].line, errors[1].count, errors[1].is_overrun }
+    )
     errors = shop.rehearse(server, shop.parts { buy = 'if msg.name:find "[23]" then error "an old fault" end' }).errors
     assert.matches("an old fault", errors[1].problem) -- it now comes where it did not
   end)
@@ -80,26 +92,34 @@ describe("a rehearsal", function()
       labels[index] = found.label .. (found.is_overrun and " overruns" or "")
     end
     table.sort(labels)
-    local expected = { "mw.every", 'on "leave"', 'the handler of "grip"', 'the handler of "sell" overruns', "the view of text" }
+    local expected =
+      { "mw.every", 'on "leave"', 'the handler of "grip"', 'the handler of "sell" overruns', "the view of text" }
     assert.same(expected, labels)
   end)
 
-  it("starts from the stores, schedules, roles and kept tables as they were, however they have changed since", function()
-    local rest = [[mw.command("/count", { by = "host" }, function(player) return mw.store.get(player.account) .. " " .. seen[player] end)
+  it(
+    "starts from the stores, schedules, roles and kept tables as they were, however they have changed since",
+    function()
+      local rest =
+        [[mw.command("/count", { by = "host" }, function(player) return mw.store.get(player.account) .. " " .. seen[player] end)
       mw.on("bell", function() seen.bells = (seen.bells or 0) + 1 end)
       mw.command("/bells", {}, function() return "rung " .. (seen.bells or 0) end)]]
-    local server = inline.serve(shop.parts { rest = rest })
-    local ada = trade(server, "Ada")
-    server:ctl "grant Ada admin"
-    server:eval("m", 'mw.schedule("bell", 1, 2)')
-    shop.record(server)
-    server:advance(3)
-    assert.same({ "3 3", "rung 1" }, { ada:say "/count", ada:say "/bells" })
-    ada:ask("buy", { name = "more" })
-    server:ctl "revoke Ada admin"
-    local changes = shop.rehearse(server, shop.parts { rest = rest:gsub("return ", 'return "!" .. ') }).changes
-    assert.same({ { old = "rung 1", new = "!rung 1" }, { old = "3 3", new = "!3 3" } }, { changes[1].example, changes[2].example })
-  end)
+      local server = inline.serve(shop.parts { rest = rest })
+      local ada = trade(server, "Ada")
+      server:ctl "grant Ada admin"
+      server:eval("m", 'mw.schedule("bell", 1, 2)')
+      shop.record(server)
+      server:advance(3)
+      assert.same({ "3 3", "rung 1" }, { ada:say "/count", ada:say "/bells" })
+      ada:ask("buy", { name = "more" })
+      server:ctl "revoke Ada admin"
+      local changes = shop.rehearse(server, shop.parts { rest = rest:gsub("return ", 'return "!" .. ') }).changes
+      assert.same(
+        { { old = "rung 1", new = "!rung 1" }, { old = "3 3", new = "!3 3" } },
+        { changes[1].example, changes[2].example }
+      )
+    end
+  )
 
   it("follows entities whose ids have shifted, and messages whose fields have changed", function()
     local server = shop.serve()
@@ -111,7 +131,8 @@ describe("a rehearsal", function()
   end)
 
   it("sets aside what differs between runs of the old code, and throws the same dice in both", function()
-    local varies = 'if msg.name:find "1" then return mw.deny("odd", tostring {}) end if math.random(2) == 1 then return mw.deny "luck" end '
+    local varies =
+      'if msg.name:find "1" then return mw.deny("odd", tostring {}) end if math.random(2) == 1 then return mw.deny "luck" end '
     local server = shop.serve { buy = varies }
     local ada = server:join "Ada"
     for number = 1, 20 do
@@ -127,7 +148,7 @@ describe("a rehearsal", function()
     server:join "Ada"
     local report = shop.rehearse(server, shop.parts { rest = "--" })
     local note, objection = describe_report(report)
-    assert.matches("nothing of m was recorded", objection)
+    assert.matches("nothing that players did with m was recorded", objection)
     assert.not_matches("no new error", note)
   end)
 
@@ -157,11 +178,20 @@ describe("a rehearsal", function()
     local keys = 0
     server:each_step(function()
       keys = keys + 1
-      if keys < 12 then server:run("m", 'local Purse = mw.entity "Purse" Purse:get(...).gold = 1 Purse:get(... + 20):despawn()', 200 + keys) end
+      if keys < 12 then
+        server:run(
+          "m",
+          'local Purse = mw.entity "Purse" Purse:get(...).gold = 1 Purse:get(... + 20):despawn()',
+          200 + keys
+        )
+      end
     end)
     server:advance(1)
     local said = ada:say "/sum"
-    assert.equal(said, shop.rehearse(server, shop.parts { rest = rest:gsub('" in "', '" of "') }).changes[1].example.old)
+    assert.equal(
+      said,
+      shop.rehearse(server, shop.parts { rest = rest:gsub('" in "', '" of "') }).changes[1].example.old
+    )
   end)
 
   it("holds no password, secret or voice, and makes no web request", function()
@@ -181,8 +211,8 @@ describe("a rehearsal", function()
     assert.equal(before, shop.recording(server).bytes)
     local bytes = shop.export(server)
     assert.same({ true }, { bytes:find(("x"):rep(14)) ~= nil, bytes:find "hunter2", (bytes:find "sesame") })
-    local fetches = 'mw.task(function() assert(select(2, mw.fetch { url = "https://example.com/" }).reason == "unreachable") end)'
-    assert.same({ {}, {} }, { shop.rehearse(server, shop.parts { buy = buy .. fetches }).errors, server.fetches })
+    local fetches = 'mw.task(function() error(select(2, mw.fetch { url = "https://example.com/" }).reason) end)'
+    assert.matches(": unreachable", shop.rehearse(server, shop.parts { buy = buy .. fetches }).errors[1].problem)
   end)
 
   it("replays the shipped games, with their predicted inputs and rooms", function()
@@ -204,7 +234,10 @@ end)
 describe("the spec for an error", function()
   --- Runs it against the mod's parts, and returns its error.
   local function run(spec, parts)
-    local harness = setmetatable({ server = function(options) return inline.serve(parts, options) end }, { __index = test })
+    local harness = setmetatable(
+      { server = function(options) return inline.serve(parts, options) end },
+      { __index = test }
+    )
     local globals = { require = function() return harness end, it = function(_, body) body() end, assert = assert }
     return select(2, pcall(assert(load(spec, "=spec", "t", globals))))
   end
@@ -219,13 +252,18 @@ describe("the spec for an error", function()
     ada:ask("sell", { item = ada:first("Item", { name = "cup 3 of Zoë B" }) })
     zoe:say "/gold"
     local spec = shop.write_spec(server, server:errors()[1].number)
-    assert.same({ 2, 2, 0 }, { count(spec, ":join"), count(spec, ":post"), count(spec, "Ada") + count(spec, "Zo") + count(spec, "Ben") })
+    assert.same(
+      { 2, 2, 0 },
+      { count(spec, ":join"), count(spec, ":post"), count(spec, "Ada") + count(spec, "Zo") + count(spec, "Ben") }
+    )
     assert.matches("m/server.lua:13: Player2 stole cup 3 of Player1", run(spec, shop.parts(added)))
     assert.is_nil(run(spec, shop.parts()))
   end)
 
   it("sets up the state from before the recording that the error needs, and no more", function()
-    local added = { buy = 'if purse.gold == 11 and seen[player] == 3 and mw.store.get(player.account) == 3 and mw.settings.price == 4 then error "rare" end' }
+    local added = {
+      buy = 'if purse.gold == 11 and seen[player] == 3 and mw.store.get(player.account) == 3 and mw.settings.price == 4 then error "rare" end',
+    }
     local server = inline.serve(shop.parts(added))
     server:expect_error "rare"
     local _, ben = trade(server, "Ada", "Ben")
@@ -235,12 +273,17 @@ describe("the spec for an error", function()
     ben:ask("buy", { name = "cup" })
     local spec = shop.write_spec(server, 1)
     assert.matches("m/server.lua:6: rare", run(spec, shop.parts(added)))
-    assert.same({ 1, 1, 4, 0 }, { count(spec, ":join"), count(spec, "%.gold = 11"), count(spec, "server:run"), count(spec, "Item") })
+    assert.same(
+      { 1, 1, 4, 0 },
+      { count(spec, ":join"), count(spec, "%.gold = 11"), count(spec, "server:run"), count(spec, "Item") }
+    )
     assert.not_matches(server:player("Ben").account, spec)
   end)
 
   it("keeps the time that has to pass, and typed commands", function()
-    local added = { rest = 'mw.command("/fuse <word:text>", {}, function(_, args) mw.after(3, function() error(args.word) end) end)' }
+    local added = {
+      rest = 'mw.command("/fuse <word:text>", {}, function(_, args) mw.after(3, function() error(args.word) end) end)',
+    }
     local server = shop.serve(added)
     server:expect_error "boom"
     trade(server, "Ada"):say '/fuse "boom" for ada\\'

@@ -10,7 +10,10 @@ function Dashboard.open(scene) return setmetatable(Browser.open(scene), Dashboar
 --- JavaScript for the first enabled element that matches a selector and has this text, within any open dialog.
 local function find(selector, label)
   return ([[[...(document.querySelector("dialog[open]") ?? document).querySelectorAll(%s)]
-    .find((it) => !it.disabled && it.checkVisibility() && it.textContent.includes(%s))]]):format(json.encode(selector), json.encode(label))
+    .find((it) => !it.disabled && it.checkVisibility() && it.textContent.includes(%s))]]):format(
+    json.encode(selector),
+    json.encode(label)
+  )
 end
 
 --- Waits for an element, and returns its middle.
@@ -29,7 +32,10 @@ function Dashboard:point(at) self:devtools("Input.dispatchMouseEvent", { type = 
 function Dashboard:click_at(at, count)
   self:point(at)
   for _, type in ipairs { "mousePressed", "mouseReleased" } do
-    self:devtools("Input.dispatchMouseEvent", { type = type, x = at.x, y = at.y, button = "left", clickCount = count or 1 })
+    self:devtools(
+      "Input.dispatchMouseEvent",
+      { type = type, x = at.x, y = at.y, button = "left", clickCount = count or 1 }
+    )
   end
 end
 
@@ -47,7 +53,9 @@ end
 
 --- Types into the field with this label, in place of its value, or chooses that value.
 function Dashboard:fill(label, value)
-  local by_name = ("document.querySelector(%s)"):format(json.encode(('[aria-label="%s"]:is(input, select)'):format(label)))
+  local by_name = ("document.querySelector(%s)"):format(
+    json.encode(('[aria-label="%s"]:is(input, select)'):format(label))
+  )
   self:await(([[(() => {
     const control = %s?.querySelector("input, select") ?? %s;
     if (!control) return false;
@@ -76,7 +84,10 @@ function Dashboard:go(page) self:evaluate(("location.hash = %s"):format(json.enc
 function Dashboard:text() return self:evaluate "document.body.innerText" end
 
 function Dashboard:resize(width, height)
-  self:devtools("Emulation.setDeviceMetricsOverride", { width = width, height = height, deviceScaleFactor = 1, mobile = width < 500 })
+  self:devtools(
+    "Emulation.setDeviceMetricsOverride",
+    { width = width, height = height, deviceScaleFactor = 1, mobile = width < 500 }
+  )
 end
 
 --- Whether all of an element is in the window, and none of its text is cut off.

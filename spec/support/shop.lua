@@ -37,7 +37,9 @@ function shop.parts(added)
   return { schema = shop.SCHEMA .. ((added or {}).schema or ""), server = server }
 end
 
-function shop.record(server, mib) server.node:call("configure", { recording = mib or 32, probation = 0, fetch = server.options.fetch }) end
+function shop.record(server, mib)
+  server.node:call("configure", { recording = mib or 32, probation = 0, fetch = server.options.fetch })
+end
 
 --- A server of the harness that records.
 function shop.serve(added, options)
@@ -58,7 +60,9 @@ function shop.rehearse(server, parts, mod)
 end
 
 --- Returns the text of a spec for a listed error.
-function shop.write_spec(server, number) return run_job(server, "write_spec", server.node:call("export_for_spec", number)).spec end
+function shop.write_spec(server, number)
+  return run_job(server, "write_spec", server.node:call("export_for_spec", number)).spec
+end
 
 --- All the bytes that a rehearsal's process would be given.
 function shop.export(server)

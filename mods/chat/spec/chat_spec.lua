@@ -24,6 +24,15 @@ describe("chat", function()
     assert.equal('You stay here. There is no server "mars".', ada:say "/server Mars")
   end)
 
+  it("does not repeat what a forgotten player has said", function()
+    ada:say "my number"
+    ada:say "/all my number"
+    ben:say "noted"
+    server:ctl "forget-player Ada"
+    local cleo = server:join "Cleo"
+    assert.same({ "Ben: noted", "Cleo joined." }, { cleo.chat[1].text, cleo.chat[2].text })
+  end)
+
   it("keeps a whisper between two", function()
     local cleo = server:join "Cleo"
     assert.equal("You whisper to Ben: psst", ada:say "/w ben psst")

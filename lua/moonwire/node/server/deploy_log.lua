@@ -1,4 +1,5 @@
 --- The history of deploys: who changed which mods, when, and how each change ended. It is kept in the database.
+local copy = require "moonwire.node.base.copy"
 local db = require "moonwire.sys.db"
 local plain = require "moonwire.sys.plain"
 local sql = require "moonwire.node.store.sql"
@@ -15,12 +16,12 @@ local FACT = "deploy %012d"
 ---@field at integer in seconds since 1970
 ---@field by string
 ---@field action "start"|"load"|"reload"|"rollback"|"unload"
----@field mods {name: string, build: string?}[]
+---@field mods {name: string, build: string?, failed_clients: integer?}[]
 ---@field outcome mw.DeployOutcome
 ---@field ended_at integer? when its probation did
 ---@field problem string?
----@field clients integer how many players were online
----@field failed_clients integer how many could not run it, or reported an error in it
+---@field clients integer how many were online, or have joined while it ran
+---@field failed_clients integer how many of those could not run one of its mods, or reported an error in it
 
 ---@class mw.DeployLog
 ---@field calendar mw.Calendar
@@ -29,7 +30,7 @@ local FACT = "deploy %012d"
 ---@field by string who is deploying just now
 ---@field entries mw.DeployEntry[] oldest first
 ---@field current table<string, mw.DeployEntry> by mod: the one that put its running build in service
----@field failed table<mw.DeployEntry, table<integer, true>> the players who have been counted for each
+---@field failed table<mw.Session, table<table, true>> the entries, and their mods, for which each has been counted
 local DeployLog = {}
 DeployLog.__index = DeployLog
 
@@ -110,16 +111,45 @@ function DeployLog:conclude(entry, outcome, problem)
   save(entry)
 end
 
---- Counts a player whose client cannot run a mod's build, or has reported an error in it.
+--- Counts a client that has joined.
+function DeployLog:count_client()
+  local counted = {}
+  for _, entry in pairs(self.current) do
+    entry.clients, counted[entry] = entry.clients + (counted[entry] and 0 or 1), true
+  end
+end
+
+---@param entry mw.DeployEntry
+---@param name string one of its mods
+---@return {failed_clients: integer?}
+local function part_of(entry, name)
+  for _, mod in ipairs(entry.mods) do
+    if mod.name == name then return mod end
+  end
+  return {}
+end
+
+--- Counts a client that cannot run a mod's build, or has reported an error in it.
 ---@param name string
----@param player integer
-function DeployLog:count_failed_client(name, player)
-  local entry = self.current[name]
-  if not entry or entry.number < self.entries[1].number or (self.failed[entry] or {})[player] then return end
-  self.failed[entry] = self.failed[entry] or {}
-  self.failed[entry][player], entry.failed_clients = true, entry.failed_clients + 1
-  entry.clients = math.max(entry.clients, self.sessions.count, entry.failed_clients)
-  save(entry)
+---@param session mw.Session
+function DeployLog:count_failed_client(name, session)
+  local entry, counted = self.current[name], self.failed[session] or {}
+  if not entry or counted[part_of(entry, name)] then return end
+  for _, failing in ipairs { entry, part_of(entry, name) } do
+    failing.failed_clients = (failing.failed_clients or 0) + (counted[failing] and 0 or 1)
+    counted[failing] = true
+  end
+  self.failed[session] = counted
+  if entry.number >= self.entries[1].number then save(entry) end
+end
+
+--- Returns the entry that put a mod's running build in service, counting only the clients on which that mod failed.
+---@param name string
+---@return mw.DeployEntry?
+function DeployLog:describe_current(name)
+  local entry = self.current[name] and copy(self.current[name])
+  if entry then entry.failed_clients = part_of(entry, name).failed_clients or 0 end
+  return entry
 end
 
 --- Returns the newest entry that names a mod, other than one.

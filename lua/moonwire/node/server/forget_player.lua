@@ -15,7 +15,7 @@ return function(server, account)
   if server.access.configured[key] then
     text.fail("%s is allowed by the config file; take them out of it first", name)
   end
-  db.read "PRAGMA secure_delete = 1" -- so that what is erased does not stay in a free page
+  db.read "PRAGMA secure_delete = 1" -- from now on, so that nothing that a mod erases later stays in a free page
   if account.session then server.sessions:drop(account.session, "kicked", "") end
   server.running:fire("forgotten", roster.player(account.id))
   transaction.settle()
@@ -25,6 +25,10 @@ return function(server, account)
     ban = copy(ban)
     ban.name = "#" .. account.id
     server.bans:add(ban)
+    if server.member then server.member:share("ban", key, { target = key, ban = ban }) end
+  end
+  for role in pairs(server.member and account.roles or {}) do -- or the fleet's rule would bring the account back
+    server.member:share("role", key .. role, { account = key, name = "#" .. account.id, role = role, held = false })
   end
   server.access:allow(key, false)
   server.accounts:erase(account)

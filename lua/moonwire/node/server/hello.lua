@@ -123,7 +123,7 @@ function on_enter.inactive(hello, session, mod, copy, status, why)
   hello.subscriptions:set(session, mod, false)
   if copy.status == status then return end
   copy.status = status
-  hello.deploy_log:count_failed_client(mod.name, session.account.id)
+  hello.deploy_log:count_failed_client(mod.name, session)
   hello.outbox:log("warn", mod.name, ("%s's copy is %s: %s"):format(session.account.name, status, why))
   if copy.told then return end
   copy.told = true
@@ -192,6 +192,7 @@ end
 --- Sends a new session the list of offers.
 ---@param session mw.Session
 function Hello:welcome(session)
+  self.deploy_log:count_client()
   control.send(session.peer, "name", self.options.values.name)
   local values = { session.account.id, self.running.tick_hz, self.offers:for_welcome(), self.epoch }
   values[#values + 1] = self.chain[1] and self.chain

@@ -116,7 +116,7 @@ function overview.mods(server)
       errors = server.faults.counts[mod.name] or 0,
       build_errors = server_errors[mod.name] or 0,
       client_errors = client_errors[mod.name] or 0,
-      deploy = deploy,
+      deploy = server.deploy_log:describe_current(mod.name),
       failed_deploy = is_reverted and server.deploy_log:latest(mod.name, deploy) or latest ~= deploy and latest or nil,
       switched_off = vms.call(mod.slot, "switched_off"),
     }

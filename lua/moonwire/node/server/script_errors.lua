@@ -181,8 +181,8 @@ end
 local function add_report(self, account, report)
   local parsed, machine = read(self, report.text), self.accounts:machine_of(account.id)
   local entry = self.lists.client:add(report.mod, parsed, machine, report.mod, report.count, report.build)
-  if report.build == self.running.by_name[report.mod].snapshot.client_hash then
-    self.deploy_log:count_failed_client(report.mod, account.id)
+  if account.session and report.build == self.running.by_name[report.mod].snapshot.client_hash then
+    self.deploy_log:count_failed_client(report.mod, account.session)
   end
   local is_quoted = not entry.parsed or entry.machine == machine
   if is_quoted then
@@ -281,10 +281,11 @@ end
 --- Drops the errors that a player has reported or that name them.
 ---@param name string
 function ScriptErrors:forget_player(name)
+  local as_word = "[^%w_]" .. name:gsub("%p", "%%%0") .. "[^%w_]"
   for _, list in pairs(self.lists) do
     for _, entry in ipairs(list:all()) do
       local said = table.concat(entry.names or {}, "\n") .. "\n" .. entry.parsed.message
-      if said:find(name, 1, true) then list:remove(entry) end
+      if ("\n" .. said .. "\n"):find(as_word) then list:remove(entry) end
     end
   end
 end

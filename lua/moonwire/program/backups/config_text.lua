@@ -1,6 +1,6 @@
 --- The config file that goes into a backup. It is the server's own file if that says all, and is otherwise written from
 --- the options in force, so that flags are not lost.
-local lua_text = require "moonwire.program.base.lua_text"
+local lua_text = require "moonwire.shared.lua_text"
 local options = require "moonwire.shared.options"
 local paths = require "moonwire.shared.paths"
 local system = require "moonwire.program.base.system"
@@ -13,6 +13,7 @@ local PLACES = text.word_set "config data mods"
 ---@param running string[]
 ---@return string? contents
 local function own_file(config, running)
+  if not config:is_file_in_force() then return nil end
   for key in pairs(options.from_flags("config", config.flags)) do
     if not PLACES[key] then return nil end
   end
@@ -32,16 +33,14 @@ end
 return function(config, running)
   local own = own_file(config, running)
   if own then return own, config.current.load[1] ~= nil end
-  local lines = { "-- The options that the server had when it was backed up.", "return {" }
-  for _, key in ipairs(text.sorted_keys(options.server)) do
-    local option, value = options.server[key], config.current[key]
+  local values = {}
+  for key, option in pairs(options.server) do
+    local value = config.current[key]
     if key == "load" then value = running end
     if option.kind.is_path and value and not paths.is_absolute(value) then
       value = system.working_folder() .. "/" .. value
     end
-    if value ~= nil and not PLACES[key] and (value ~= option.default or option.is_saved) then
-      lines[#lines + 1] = ("  %s = %s,"):format(key, lua_text.value(value))
-    end
+    if not PLACES[key] and (value ~= option.default or option.is_saved) then values[key] = value end
   end
-  return table.concat(lines, "\n") .. "\n}\n", true
+  return lua_text.file("The options that the server had when it was backed up.", values), true
 end

@@ -1,4 +1,4 @@
---- A server's backups: it takes them on a schedule or when asked, keeps the newest, and can restart from one.
+--- A server's backups: it takes them on a schedule or when asked, and keeps the newest.
 --- The node copies the world, and a child process adds the other files and verifies the whole (complete.lua).
 local await_ticket = require "moonwire.program.base.await_ticket"
 local child = require "moonwire.program.base.child"
@@ -6,10 +6,8 @@ local columns = require "moonwire.shared.columns"
 local config_text = require "moonwire.program.backups.config_text"
 local duration = require "moonwire.shared.duration"
 local files = require "moonwire.program.base.files"
-local log = require "moonwire.program.base.log"
 local loop = require "moonwire.program.base.loop"
 local paths = require "moonwire.shared.paths"
-local restore = require "moonwire.program.backups.restore"
 local text = require "moonwire.text"
 local uv = require "luv"
 
@@ -21,9 +19,6 @@ local PAUSE_S = 300
 --- A backup leaves this much room on its disk, which may be the world's too.
 local SPARE_BYTES = 64 * 1024 * 1024
 
---- The answer to `restore-backup` gets this long to be written.
-local LAST_ANSWER_MS = 600
-
 ---@alias mw.OnResult fun(text: string?, data: table|string|nil) gets a text and its data, or nil and a problem
 
 ---@class mw.Backups
@@ -33,7 +28,6 @@ local LAST_ANSWER_MS = 600
 ---@field newest_at integer? of the automatic ones, once the folder has been read
 ---@field failure {at: integer, problem: string}? of the last automatic one
 ---@field unfinished table<string, string> the temporary file of each that is being written, by its path
----@field restoring string? the backup that the server is stopping for
 local Backups = {}
 Backups.__index = Backups
 
@@ -54,11 +48,12 @@ function Backups:list()
 end
 
 --- Returns the path of one of those, or raises.
----@param name any
+---@param name any its name, or that path
 ---@return string
 function Backups:path_of(name)
   for _, backup in ipairs(self:list()) do
-    if backup.name == name then return self:folder() .. "/" .. name end
+    local path = self:folder() .. "/" .. backup.name
+    if name == backup.name or name == path then return path end
   end
   return text.fail('there is no backup "%s"; "backups" lists them', name)
 end
@@ -197,47 +192,6 @@ local function take_if_due(self)
     self.newest_at = self.tried_at
     self.server:show { type = "log", side = "server", level = "info", text = "backed up to " .. path }
   end)
-end
-
---- Answers `ctl restore-backup`. The server stops only once its mods have started on a copy of the backup.
----@param name string
----@param done mw.OnResult
-function Backups:restore(name, done)
-  if self.config.flags.command ~= "serve" or paths.is_windows then
-    return done(nil, "only moonwire serve on Linux can restart itself; stop it, and run moonwire restore-backup")
-  end
-  local is_found, path = pcall(self.path_of, self, name)
-  if not is_found then return done(nil, path) end
-  local serving = self.config:for_node(self.config.current)
-  local header = { path = path, dir = serving.dir, shipped = serving.shipped, mods = serving.mods }
-  header.budget_ms, header.memory_mib = serving.budget_ms, serving.memory_mib
-  child.job("try_backup", header, function() end, TIMEOUT_S, function(result, problem)
-    if not result or self.restoring then
-      return done(nil, "nothing was changed: " .. (problem or "a restore is under way"))
-    end
-    self.restoring = path
-    local lines = { ("restarting with the world of %s; players reconnect by themselves"):format(name) }
-    lines[2] = result.changed[1]
-      and "these mods have changed since, and stay as they are: " .. table.concat(result.changed, ", ")
-    done(table.concat(lines, "\n"), { name = name, changed_mods = result.changed })
-    loop.after(LAST_ANSWER_MS, function() loop.stop(0, "The server is going back to a backup.") end)
-  end)
-end
-
---- Puts the chosen backup's world in place, once the loop has ended. If that fails, the old world stays.
----@return boolean must_restart
-function Backups:finish_restore()
-  if not self.restoring then return false end
-  loop.reset()
-  local ok, result = pcall(restore.world, self.restoring, self.config.at_start.data)
-  local message = ok and ("restored %s; the world before is in %s"):format(self.restoring, result)
-  log.write {
-    type = "log",
-    side = "server",
-    level = ok and "info" or "error",
-    text = message or "not restored: " .. result,
-  }
-  return true
 end
 
 ---@param server mw.ServerProcess

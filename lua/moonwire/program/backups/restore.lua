@@ -14,12 +14,14 @@ local restore = {}
 ---@param placement mw.Placement
 ---@param backup string
 ---@param data string
-local function stage_world(placement, backup, data)
+---@param keeps_access boolean? who may join stays as the present world has it
+local function stage_world(placement, backup, data, keeps_access)
   for _, name in ipairs(WORLD_FILES) do
     placement:keep(data .. "/" .. name)
   end
   local temporary = placement:stage(data .. "/world.db")
   local ok, problem = uv.fs_copyfile(backup, temporary)
+  if ok and keeps_access then core.node():call("backup_file", "carry_access", data .. "/world.db", temporary) end
   if not (ok and core.sync(temporary)) then text.fail("cannot copy the backup: %s", problem or "the disk failed") end
   uv.fs_chmod(temporary, OWNER_ONLY)
   Placement.give_owner(temporary, data)
@@ -31,7 +33,7 @@ end
 ---@return string kept the folder that has the world from before
 function restore.world(backup, data)
   local placement <close> = Placement.new()
-  stage_world(placement, backup, data)
+  stage_world(placement, backup, data, true)
   placement:commit()
   return placement.kept[data]
 end
@@ -91,19 +93,26 @@ end
 ---@param backup string
 ---@param places {config: string, data: string, mods: string}
 ---@param shipped string? the folder of the mods that were installed with the program
+---@param adapt fun(config: string, mods: string[]): string makes the backup's config lead to those places
 ---@return string[]? mods those that were written; nil if the backup has only a world
 ---@return table<string, string> kept by folder: where what was replaced in it now is
-function restore.all(backup, places, shipped)
+function restore.all(backup, places, shipped, adapt)
   local archive, world = Archive.open(backup), places.data .. "/world.db"
   if uv.fs_stat(world) and core.node():call("backup_file", "is_in_use", world) then
     text.fail("a server is using %s; stop it first, or restore to another folder with --data", places.data)
   end
+  local config_folder = Placement.folder_of(places.config)
+  if not uv.fs_stat(config_folder) then text.fail("there is no folder %s for the config", config_folder) end
   files.make_folder(places.data)
   local placement <close>, mods = Placement.new(), nil
   stage_world(placement, backup, places.data)
   if archive.contents then
     stage_file(placement, places.data .. "/server.key", archive:read "server.key")
-    stage_file(placement, places.config, archive:read "server.lua")
+    local names = {}
+    for index, mod in ipairs(archive.contents.mods) do
+      names[index] = mod.name
+    end
+    stage_file(placement, places.config, adapt(archive:read "server.lua", names))
     mods = stage_mods(placement, archive, places.mods, shipped)
   end
   archive:close()

@@ -3,7 +3,7 @@ local Archive = require "moonwire.program.backups.archive"
 local core = require "moonwire.core"
 
 ---@param header {path: string, dir: string, shipped: string?, mods: string[], budget_ms: integer, memory_mib: integer}
----@return {changed: string[]} the mods that the backup has other builds of
+---@return {starting: table<string, string>, changed: string[]} each mod's hash, and those that differ in the backup
 return function(header)
   local archive, node = Archive.open(header.path), core.node()
   archive:close()
@@ -13,12 +13,12 @@ return function(header)
   end
   local ok, problem = pcall(node.call, node, "serve", serving)
   if not ok then error("the mods on disk do not start on that world: " .. problem, 0) end
-  local hashes, changed = {}, {}
+  local hashes, starting, changed = {}, {}, {}
   for _, mod in ipairs(archive.contents and archive.contents.mods or {}) do
     hashes[mod.name] = mod.hash
   end
   for _, mod in ipairs(node:call("overview", false).mods) do
-    changed[#changed + 1] = hashes[mod.name] ~= mod.hash and mod.name or nil
+    starting[mod.name], changed[#changed + 1] = mod.hash, hashes[mod.name] ~= mod.hash and mod.name or nil
   end
-  return { changed = changed }
+  return { starting = starting, changed = changed }
 end

@@ -45,7 +45,27 @@ local function check_entries(file)
   end
 end
 
---- Raises "file:line:column: message" at the first fault. A path in the file starts from the file's folder.
+--- Returns the values as they are written. Raises "file:line:column: message" at the first fault.
+---@param path string
+---@param contents string
+---@return table<string, any>
+function config.parse(path, contents)
+  local file = source.new(path, contents)
+  file.is_secret = true
+  local values = grammar:match(file.text, 1, file)
+  check_entries(file)
+  return values
+end
+
+--- A path in a config file starts from the file's folder.
+---@param path string of the file
+---@param written string
+---@return string
+function config.locate(path, written)
+  local clean = paths.clean(written)
+  return paths.is_absolute(clean) and clean or (path:match "^.*/" or "") .. clean
+end
+
 ---@param path string
 ---@return table<string, any>
 local function read(path)
@@ -53,15 +73,9 @@ local function read(path)
   if not handle then text.fail("cannot read the config file %s", problem) end
   local contents, why = assert(handle):read(MAX_BYTES + 1)
   if why then text.fail("cannot read the config file %s: %s", path, why) end
-  local file = source.new(path, contents or "")
-  file.is_secret = true
-  local values = grammar:match(file.text, 1, file)
-  check_entries(file)
+  local values = config.parse(path, contents or "")
   for key, value in pairs(values) do
-    if options.server[key].kind.is_path then
-      local clean = paths.clean(value)
-      values[key] = paths.is_absolute(clean) and clean or (path:match "^.*/" or "") .. clean
-    end
+    if options.server[key].kind.is_path then values[key] = config.locate(path, value) end
   end
   return values
 end

@@ -135,7 +135,7 @@ local function answer_api(self, request, route, moderator)
   end
   local words, status, problem = commands.read(self.server.operator, route, request.name, body, moderator)
   if not words then return response.refusal(assert(status), assert(problem)) end
-  return start_command(self, words, who, body.expect)
+  return start_command(self, words, who, not moderator and body.expect or nil)
 end
 
 ---@param server mw.ServerProcess

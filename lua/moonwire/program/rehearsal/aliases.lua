@@ -1,5 +1,5 @@
 --- Gives the players of a scene new names, and takes the real ones out of its texts.
-local lua_text = require "moonwire.program.base.lua_text"
+local lua_text = require "moonwire.shared.lua_text"
 local text = require "moonwire.text"
 
 --- Stands around a player's id in a text, where their account was.

@@ -16,7 +16,7 @@ local function describe_change(change)
     or ("%s now denied as %s%s"):format(verb, change.reason, change.was and ", and not as " .. change.was or "")
   if change.reason == change.was then
     local what = change.reason and ("denied as %s in other words"):format(change.reason) or "answered otherwise"
-    how = ("%s now %s, such as %s for %s"):format(verb, what, change.example.new, change.example.old)
+    how = ("%s now %s, such as %s where it was %s"):format(verb, what, change.example.new, change.example.old)
   end
   return text.clean(("  %s: %d of %d %s"):format(change.name, change.count, change.of, how))
 end
@@ -38,7 +38,8 @@ local function find_objection(report)
     return "the rehearsal found " .. counted(#report.errors, "new error") .. advice:format(first.number)
   end
   if report.unplayed[1] then
-    local message = "nothing of %s was recorded, so the rehearsal says nothing of it; reload without --rehearse"
+    local message =
+      "nothing that players did with %s was recorded, so this is no pass; wait for play, or reload without --rehearse"
     return message:format(table.concat(report.unplayed, " or "))
   end
 end

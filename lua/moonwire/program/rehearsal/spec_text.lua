@@ -2,7 +2,7 @@
 --- value, and any selection of them can be written. A player or an entity is declared when an item first needs it.
 local Aliases = require "moonwire.program.rehearsal.aliases"
 local core = require "moonwire.core"
-local lua_text = require "moonwire.program.base.lua_text"
+local lua_text = require "moonwire.shared.lua_text"
 local text = require "moonwire.text"
 
 --- A Lua function has at most 200 locals.

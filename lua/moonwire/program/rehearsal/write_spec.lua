@@ -79,7 +79,8 @@ local function raises(source, scene, header)
     world = server.world
     return server
   end
-  local globals = { require = function() return test end, it = function(_, body) body() end, assert = { same = next } }
+  local globals = { require = function() return test end, it = function(_, body) body() end }
+  globals.assert = { same = function() end } -- the harness raises the error itself
   local ok, problem = pcall(load(source, "=spec", "t", globals) or error)
   for _, member in ipairs(world and world.members or {}) do
     member.node:close()

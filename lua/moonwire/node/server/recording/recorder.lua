@@ -80,7 +80,8 @@ function Recorder:configure(mib)
   local most_bytes = (mib or 0) << 20
   if most_bytes == self.most_bytes then return end
   if most_bytes < self.most_bytes then self:forget() end
-  self.most_bytes, self.began, self.problem = most_bytes, nil, nil
+  self.most_bytes, self.problem = most_bytes, nil
+  self:begin_anew()
 end
 
 ---@return integer

@@ -99,7 +99,7 @@ forms.facts = {
     at = count,
     by = is_string,
     action = is_string,
-    mods = map(count, record { name = is_string, build = optional(text.is_hash) }),
+    mods = map(count, record { name = is_string, build = optional(text.is_hash), failed_clients = optional(count) }),
     outcome = is_string,
     ended_at = optional(count),
     problem = optional(is_string),

@@ -3,6 +3,7 @@ local address = require "moonwire.shared.address"
 local config = require "moonwire.program.cli.config"
 local json = require "moonwire.program.base.json"
 local log = require "moonwire.program.base.log"
+local lua_text = require "moonwire.shared.lua_text"
 local options = require "moonwire.shared.options"
 local text = require "moonwire.text"
 
@@ -37,6 +38,13 @@ function ServerConfig:for_node(settings)
     result.own_host = require("moonwire.program.net.socket").own_host()
   end
   return result
+end
+
+--- Whether the config file, if there is one, still says what it did when it was last read.
+---@return boolean
+function ServerConfig:is_file_in_force()
+  local ok, settings = pcall(config.resolve, self.flags)
+  return not self.flags.config or ok and lua_text.value(settings) == lua_text.value(self.current)
 end
 
 --- Reads the config file again, and applies its live options. Raises if the file has a fault, and changes nothing.

@@ -1,6 +1,7 @@
 --- Carries out an operator's command, wherever it came from. The node does the command itself; this adds what takes
 --- time, and so must not hold up the tick: running specs or a rehearsal first, and waiting for the clients afterwards.
 local Backups = require "moonwire.program.backups"
+local GoingBack = require "moonwire.program.backups.going_back"
 local Rehearsals = require "moonwire.program.rehearsal"
 local Trials = require "moonwire.program.cli.server.trials"
 local await_ticket = require "moonwire.program.base.await_ticket"
@@ -23,6 +24,7 @@ local TRIAL_FLAGS = { ["--test"] = true, ["--rehearse"] = true }
 ---@field server mw.ServerProcess
 ---@field config mw.ServerConfig
 ---@field backups mw.Backups
+---@field going_back mw.GoingBack
 ---@field rehearsals mw.Rehearsals
 ---@field trials mw.Trials
 ---@field declarations mw.CtlCommand[]
@@ -35,6 +37,7 @@ Operator.__index = Operator
 ---@return mw.Operator
 function Operator.new(server, config)
   local self = { server = server, config = config, backups = Backups.new(server, config), commands = {} }
+  self.going_back = GoingBack.new(self.backups)
   self.rehearsals = Rehearsals.new(server.node)
   self.trials = Trials.new(server.node, self.rehearsals)
   self.declarations = server.node:call "ctl_commands"

@@ -24,5 +24,5 @@ return function(flags)
   end
   local server = start_server(flags, settings, on_notice)
   local exit_code = loop.run()
-  return server.operator.backups:finish_restore() and loop.RESTART or exit_code
+  return server.operator.going_back:finish() and loop.RESTART or exit_code
 end

@@ -34,7 +34,7 @@ function tasks.backup(operator, task, done) operator.backups:take(task.file, ans
 
 function tasks.backups(operator, _, done) answering(done)(operator.backups:describe()) end
 
-function tasks.restore_backup(operator, task, done) operator.backups:restore(task.name, answering(done)) end
+function tasks.restore_backup(operator, task, done) operator.going_back:begin(task.name, answering(done)) end
 
 function tasks.error_spec(operator, task, done) operator.rehearsals:write_spec(task.number, answering(done)) end
 

@@ -19,7 +19,7 @@ Trials.__index = Trials
 ---@return mw.Trials
 function Trials.new(node, rehearsals) return setmetatable({ node = node, rehearsals = rehearsals }, Trials) end
 
---- Returns a text that changes whenever these mods' files do, or any running build.
+--- Returns a text that changes whenever these mods' files or running builds do.
 ---@param node mw.CoreNode
 ---@param names string[]
 ---@return string

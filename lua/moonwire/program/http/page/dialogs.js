@@ -96,7 +96,11 @@ export function confirmAct(spec) {
     update();
     const answer = await act(...spec.request());
     isAnswered = true;
-    const heading = make("h3", {}, `${answer.ok ? "Answer" : answer.text ? "Refused" : "Not done"}, at ${time(Date.now() / 1000)}`);
+    const heading = make(
+      "h3",
+      {},
+      `${answer.ok ? "Answer" : answer.text ? "Refused" : "Not done"}, at ${time(Date.now() / 1000)}`,
+    );
     const text = make("pre", { className: toneOf(answer) }, textOf(answer));
     result.replaceChildren(...shown([heading, text, answer.ok && spec.more?.(answer)]));
     dialogs.dispatchEvent(new Event("acted"));

@@ -89,7 +89,8 @@ export class List {
       if (!present.has(id)) changes++;
       columns.forEach(({ text, tone, className }, index) => {
         const content = /** @type {HTMLElement} */ (entry.row.cells[index].firstElementChild);
-        if (className !== "whole" || !content.textContent || !this.#isArranged) setText(content, String(text(entry.item) ?? ""));
+        if (className !== "whole" || !content.textContent || !this.#isArranged)
+          setText(content, String(text(entry.item) ?? ""));
         content.className = tone?.(entry.item) ?? "";
       });
     }

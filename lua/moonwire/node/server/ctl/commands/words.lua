@@ -2,6 +2,7 @@
 local Accounts = require "moonwire.node.server.accounts"
 local duration = require "moonwire.shared.duration"
 local format_date = require "moonwire.shared.format_date"
+local lua_text = require "moonwire.shared.lua_text"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
@@ -66,10 +67,6 @@ function words.list_some(flags, read)
   return list, ("\nthose are the first %d; --all lists the rest too"):format(#list)
 end
 
-local KEYWORDS = text.word_set [[
-  and break do else elseif end false for function goto if in local nil not or repeat return then true until while
-]]
-
 --- Shows a value that is inside a table, where a string needs its quotes.
 ---@param value any
 ---@param name_entity function?
@@ -93,8 +90,7 @@ function words.show(value, name_entity)
   end
   for key, part in pairs(value) do
     if math.type(key) ~= "integer" or not parts[key] then
-      local is_name = type(key) == "string" and key:find "^[%a_][%w_]*$" and not KEYWORDS[key]
-      local shown_key = is_name and key or "[" .. show_part(key, name_entity) .. "]"
+      local shown_key = lua_text.is_name(key) and key or "[" .. show_part(key, name_entity) .. "]"
       local shown = ("%s = %s"):format(shown_key, show_part(part, name_entity))
       keyed[#keyed + 1] = { number = type(key) == "number" and key or math.huge, shown = shown }
     end

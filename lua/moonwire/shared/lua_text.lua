@@ -57,4 +57,16 @@ function lua_text.value(value, special)
   return parts[1] and "{ " .. table.concat(parts, ", ") .. " }" or "{}"
 end
 
+--- Writes a file that returns a table, with a line for each key.
+---@param comment string
+---@param values table<string, any>
+---@return string
+function lua_text.file(comment, values)
+  local lines = { "-- " .. comment, "return {" }
+  for _, key in ipairs(text.sorted_keys(values)) do
+    lines[#lines + 1] = ("  %s = %s,"):format(key, lua_text.value(values[key]))
+  end
+  return table.concat(lines, "\n") .. "\n}\n"
+end
+
 return lua_text
