@@ -27,7 +27,7 @@ embed_lua(client "${PROGRAM_LUA}|(node|sandbox)/server/")
 
 include(packaging/core_files.cmake)
 list(FILTER COMMON_C EXCLUDE REGEX
-  "/core/(store/db|script/sys_(db|pages)|audio/codec|link/(connect|relay|route_relay|route_udp)|os/(posix/library|posix/socket|resolve|system_address))[.]c$")
+  "/core/(store/db|script/sys_(db|pages)|audio/codec|link/(connect|relay|route_relay|route_udp)|os/(posix/(doorbell|library|socket)|resolve|system_address))[.]c$")
 add_library(common STATIC ${COMMON_C} ${MOONWIRE_NATIVE}/unicode_tables.c)
 target_include_directories(common PUBLIC core core/include)
 target_link_libraries(common PUBLIC lua small)

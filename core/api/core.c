@@ -10,7 +10,7 @@
 #include "script/session.h"
 
 /* Waking for each datagram costs several times as much as draining the socket a few times a tick.
- * A server answers at its tick, so unless a link expects something it sleeps until then. */
+ * So unless a link expects something, a server sleeps until its tick; server/early_answers.h has the exception. */
 #define POLL_NS (8 * MW_NS_PER_MS)
 #define DISK_POLL_NS MW_NS_PER_MS /* the first look at the writer, when answers are waiting for it */
 

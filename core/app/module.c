@@ -1,6 +1,7 @@
 #include "api/node.h"
 #include "app/app.h"
 #include "gateway/gateway.h"
+#include "os/doorbell.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "script/crypto.h"
@@ -141,6 +142,18 @@ static int core_has_writer(lua_State *L) {
     return 1;
 }
 
+static int core_doorbell(lua_State *L) {
+    intptr_t descriptor = mw_doorbell_open();
+    lua_pushinteger(L, descriptor);
+    return descriptor >= 0;
+}
+
+static int core_answer_doorbell(lua_State *L) {
+    (void)L;
+    mw_doorbell_answer();
+    return 0;
+}
+
 int luaopen_moonwire_core(lua_State *L) {
     static const luaL_Reg methods[] = {{"call", node_call},   {"update", node_update},
                                        {"speak", node_speak}, {"stop_speaking", node_stop_speaking},
@@ -150,6 +163,8 @@ int luaopen_moonwire_core(lua_State *L) {
     static const luaL_Reg functions[] = {{"node", core_node},
                                          {"pair", core_pair},
                                          {"sync", core_sync},
+                                         {"doorbell", core_doorbell},
+                                         {"answer_doorbell", core_answer_doorbell},
                                          {"has_writer", core_has_writer},
                                          {"identify", core_identify},
                                          {"keep_files_private", core_keep_files_private},

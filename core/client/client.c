@@ -94,6 +94,7 @@ static void step(mw_side *side, uint32_t ticks) {
     if (!peer && !client->is_following) answer_offline(client);
     if (!peer) return;
     mw_send_requests(client);
+    state->hub.rings = client->sent > client->answered;
     client->quiet_ticks += ticks > 0;
     mw_hub_send_outbox(&state->hub, peer);
     send_predicted_inputs(client, peer, ticks > 0);

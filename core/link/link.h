@@ -89,6 +89,7 @@ struct mw_link {
     uint8_t reset_key[MW_KEY_BYTES]; /* set by a server: a secret that is the same after a restart */
     bool listens;                    /* if false, the link has one connection, and is of no use after that */
     bool is_dialled;                 /* set by the owner, if it made the link to reach a server */
+    bool rings;       /* set by the owner before a flush: the next arrival is to wake the program; see os/doorbell.h */
     bool expecting;   /* set by a flush: an answer is due, or so much arrives that polling once a tick is too little */
     uint64_t wake_ns; /* set by a flush: the next poll and flush should come within this time; 0 for any time */
     void *upcoming[MW_LINK_LOOKAHEAD]; /* set by a poll: the users whose packets come next, or NULL; for prefetching */

@@ -29,6 +29,8 @@ typedef struct {
     void (*close)(mw_carrier *carrier);
     /* The address from which a datagram to `remote` would leave. Only a carrier under a relay's needs this. */
     mw_address (*source)(mw_carrier *carrier, const mw_address *remote);
+    /* May be NULL. Has the next datagram that arrives ring os/doorbell.h. */
+    void (*ring_on_arrival)(mw_carrier *carrier);
 } mw_carrier_ops;
 
 struct mw_carrier {
@@ -51,6 +53,10 @@ extern mw_carrier_opener *mw_open_carrier;
 mw_carrier *mw_udp_open(const mw_addresses *local);
 /* The socket that a UDP carrier has for one family, or NULL. */
 mw_socket *mw_udp_socket(const mw_carrier *carrier, bool is_ipv4);
+
+static inline void mw_ring_on_arrival(mw_carrier *carrier) {
+    if (carrier->ops->ring_on_arrival) carrier->ops->ring_on_arrival(carrier);
+}
 
 /* The shorter of two waits, where 0 stands for none. */
 static inline uint64_t mw_sooner(uint64_t a_ns, uint64_t b_ns) {

@@ -102,8 +102,12 @@ static mw_address lag_source(mw_carrier *carrier, const mw_address *remote) {
     return inner->ops->source(inner, remote);
 }
 
+static void lag_ring_on_arrival(mw_carrier *carrier) {
+    mw_ring_on_arrival(((lagging *)carrier)->inner);
+}
+
 mw_carrier *mw_lag_carrier_open(mw_carrier *inner, mw_lag lag) {
-    static const mw_carrier_ops ops = {lag_receive, lag_send, lag_flush, lag_close, lag_source};
+    static const mw_carrier_ops ops = {lag_receive, lag_send, lag_flush, lag_close, lag_source, lag_ring_on_arrival};
     if (!inner || (!lag.delay_us && !lag.jitter_us && lag.loss == 0)) return inner;
     lagging *self = malloc(sizeof *self);
     if (!self) {

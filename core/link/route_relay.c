@@ -45,8 +45,13 @@ static void relay_close(mw_carrier *carrier) {
     free(carrier);
 }
 
+static void relay_ring_on_arrival(mw_carrier *carrier) {
+    mw_ring_on_arrival(((mw_relay_carrier *)carrier)->inner);
+}
+
 mw_carrier *mw_relay_carrier_open(mw_carrier *inner) {
-    static const mw_carrier_ops ops = {relay_receive, relay_send, relay_flush, relay_close};
+    static const mw_carrier_ops ops = {relay_receive, relay_send, relay_flush,
+                                       relay_close,   NULL,       relay_ring_on_arrival};
     mw_relay_carrier *self = inner ? calloc(1, sizeof *self) : NULL;
     if (self) *self = (mw_relay_carrier){{&ops, inner->now_ns}, inner};
     else if (inner) inner->ops->close(inner);

@@ -4,6 +4,7 @@
 
 #include "link/route.h"
 #include "os/clock.h"
+#include "os/doorbell.h"
 
 #define FREE_PORT_TRIES 8
 
@@ -13,7 +14,8 @@ typedef struct {
     mw_carrier carrier;
     mw_socket *sockets[FAMILIES];
     bool listens, drained[FAMILIES];
-    int turn; /* the family that was read last */
+    uint64_t asked[FAMILIES]; /* for the doorbell */
+    int turn;                 /* the family that was read last */
 } udp;
 
 static const mw_address WILDCARD[FAMILIES] = {{{0}}, {{MW_IPV4_PREFIX}}};
@@ -78,6 +80,13 @@ static mw_address udp_source(mw_carrier *carrier, const mw_address *remote) {
     return socket ? mw_socket_source(socket, remote) : (mw_address){0};
 }
 
+static void udp_ring_on_arrival(mw_carrier *carrier) {
+    udp *self = (udp *)carrier;
+    for (int family = 0; family < FAMILIES; family++) {
+        if (self->sockets[family]) mw_doorbell_ask(mw_socket_descriptor(self->sockets[family]), &self->asked[family]);
+    }
+}
+
 /* Returns the address of this family to listen on, or NULL. */
 static const mw_address *choose(const mw_addresses *local, int family) {
     for (size_t i = 0; i < local->count; i++) {
@@ -106,7 +115,7 @@ static int bind_sockets(udp *self, const mw_addresses *local) {
 }
 
 mw_carrier *mw_udp_open(const mw_addresses *local) {
-    static const mw_carrier_ops ops = {udp_receive, udp_send, udp_flush, udp_close, udp_source};
+    static const mw_carrier_ops ops = {udp_receive, udp_send, udp_flush, udp_close, udp_source, udp_ring_on_arrival};
     udp *self = calloc(1, sizeof *self);
     if (!self) return NULL;
     *self = (udp){.carrier = {&ops, mw_monotonic_ns}, .listens = local != NULL};

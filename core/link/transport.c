@@ -377,6 +377,7 @@ static void transport_flush(mw_link *link, bool ticked) {
     if (ticked || net->unsent) enet_host_flush(net->enet);
     net->unsent = false;
     net->carrier->ops->flush(net->carrier);
+    if (link->rings) mw_ring_on_arrival(net->carrier);
     link->wake_ns = net->carrier->wake_ns;
     link->expecting = net->arrivals + net->earlier_arrivals > net->carrier->capacity || awaits_answer(net);
 }

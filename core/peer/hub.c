@@ -77,6 +77,7 @@ bool mw_hub_add_link(mw_hub *hub, mw_link *link, mw_conn *connecting) {
 
 static void send_packet(mw_hub *hub, mw_peer *peer, mw_channel channel) {
     hub->bytes_out += hub->packet.size;
+    hub->packets_out++;
     if (hub->packet.failed || !peer->conn->link->ops->send(peer->conn, channel, mw_buf_bytes(&hub->packet))) {
         close_as(peer, "memory");
         peer->sealed = false; /* a counter was spent, so nothing later could be opened */
@@ -363,6 +364,7 @@ bool mw_hub_flush(mw_hub *hub, bool ticked) {
     size_t kept = 0;
     for (size_t i = 0; i < hub->links.count; i++) {
         mw_link *link = hub->links.items[i];
+        link->rings = hub->rings;
         link->ops->flush(link, ticked);
         expecting = expecting || link->expecting;
         hub->wake_ns = mw_sooner(hub->wake_ns, link->wake_ns);

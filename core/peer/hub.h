@@ -56,8 +56,9 @@ typedef struct {
     bool is_retracted;   /* the disk has failed, so no peer may wait for it */
     bool has_closed;     /* some peer is closing, and the hub's user has not been told */
     bool has_parted;     /* some peer is closed and announced, and only waits to be told goodbye */
+    bool rings;          /* set by its user before a flush: the next arrival is to wake the program */
     mw_buf packet;
-    uint64_t bytes_in, bytes_out, handshakes;
+    uint64_t bytes_in, bytes_out, packets_out, handshakes;
 } mw_hub;
 
 /* Takes the link, even on failure. `connecting` is a connection of it that is not up yet, or NULL. */

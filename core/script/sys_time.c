@@ -22,8 +22,18 @@ static int sys_end_idle(lua_State *L) {
     return 0;
 }
 
+static int sys_changed_nothing(lua_State *L) {
+    mw_script_of(L)->inert_runs++;
+    return 0;
+}
+
 const luaL_Reg mw_sys_time[] = {
-    {"end_idle", sys_end_idle}, {"now", sys_now}, {"realtime", sys_realtime}, {"backlog", sys_backlog}, {NULL, NULL},
+    {"changed_nothing", sys_changed_nothing},
+    {"end_idle", sys_end_idle},
+    {"now", sys_now},
+    {"realtime", sys_realtime},
+    {"backlog", sys_backlog},
+    {NULL, NULL},
 };
 
 static int sys_monotonic(lua_State *L) {

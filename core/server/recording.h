@@ -5,7 +5,7 @@
  *
  *   MW_ENTRY_TICK           uint ticks: the entries that follow came after that many ticks had run
  *   MW_ENTRY_NOTE           blob
- *   MW_ENTRY_SPAWN          uint table, uint id, blob key: an entity that was spawned up to the end of the last tick
+ *   MW_ENTRY_SPAWN          uint table, uint id, blob key: an entity that has been spawned by then
  *   MW_ENTRY_MESSAGE + id   uint player, blob fields; and unless it is an input, blob stamp
  *
  * A hold's fields end in the byte that says whether it is pressed. The bytes never leave the program that made them,
@@ -20,8 +20,9 @@ enum { MW_ENTRY_TICK, MW_ENTRY_NOTE, MW_ENTRY_SPAWN, MW_ENTRY_MESSAGE };
 /* A zeroed one is off. */
 typedef struct {
     mw_buf entries;
-    size_t room;    /* in bytes. No entry is begun once `entries` has this many, so 0 is off */
-    uint64_t ticks; /* of the last MW_ENTRY_TICK */
+    size_t room;            /* in bytes. No entry is begun once `entries` has this many, so 0 is off */
+    uint64_t ticks;         /* of the last MW_ENTRY_TICK */
+    size_t recorded_spawns; /* how many of those since the last reap have their entry; zero it at a reap */
 } mw_recording;
 
 /* Begins an entry, or returns false if there is no room. */
@@ -43,5 +44,5 @@ static inline void mw_record_message(mw_recording *self, uint64_t ticks, uint32_
     if (message->kind != MW_INPUT) mw_write_blob(&self->entries, stamp);
 }
 
-/* Records the entities that have been spawned since the last reap. */
+/* Records the entities that have been spawned since the last reap, and have no entry yet. */
 void mw_record_spawns(mw_recording *self, uint64_t ticks, const mw_world *world);

@@ -3,8 +3,9 @@
  *   1. receive   core/peer has unsealed the packet, and receive.c has taken it apart
  *   2. check     is the mod active for this player, is the layout current, is it within its rate, do the fields fit?
  *   3. handle    the mod's handler runs as a transaction (handlers.c), and then its effects are settled
- *   4. answer    the reply or the denial is queued, and leaves with the next tick's batch (core/sync/batch.c), once
- *                any saved data that the handler wrote or read is on the disk (core/world/commits.h)
+ *   4. answer    the reply or the denial is queued, and leaves with the next batch (core/sync/batch.c): at once
+ *                on a quiet server (early_answers.h), and otherwise at the tick. It first waits until any saved data
+ *                that the handler wrote or read is on the disk (core/world/commits.h)
  *
  * A hold is a request whose press and release go through the sandbox's Lua. An input takes the same steps, but arrives
  * unreliably, waits for its rate instead of being refused, and gets no answer. A predicted input waits for its tick
@@ -13,6 +14,7 @@
 
 #include "script/messages.h"
 #include "script/typed.h"
+#include "server/early_answers.h"
 #include "server/handlers.h"
 #include "server/stamps.h"
 #include "sync/interest.h"
@@ -56,6 +58,7 @@ static void read_hold(request *self) {
 
 void mw_run_request(mw_server *server, mw_peer *peer, mw_arrival arrival) {
     request self = {server, peer, arrival.message, arrival.fields, arrival.stamp, arrival.waited_s};
+    uint64_t trusted_runs = mw_trusted_work(server);
     peer->requests++;
     read_hold(&self);
     server->script->state->world.commits.dependency = 0;
@@ -64,6 +67,7 @@ void mw_run_request(mw_server *server, mw_peer *peer, mw_arrival arrival) {
     handle(&self);
     if (!self.denied) reply(&self);
     mw_await_dependency(server->script->state, peer);
+    mw_early_answers_add(server, peer, trusted_runs);
 }
 
 void mw_run_predicted_input(mw_server *server, mw_peer *peer, mw_arrival arrival) {

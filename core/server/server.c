@@ -4,6 +4,7 @@
 
 #include "script/libraries.h"
 #include "script/session.h"
+#include "server/early_answers.h"
 #include "server/events.h"
 #include "server/housekeeping.h"
 #include "server/input_buffer.h"
@@ -49,6 +50,7 @@ static void step(mw_side *side, uint32_t ticks) {
     state->voice_poll_ns = mw_voice_poll_ns(&server->voice);
     mw_follow_disk(state);
     if (!ticks) {
+        mw_early_answers_send(server);
         follow_downloads(server);
         return;
     }
@@ -71,11 +73,14 @@ static void step(mw_side *side, uint32_t ticks) {
     }
     mw_housekeeping_before_sending(&server->housekeeping, script);
     mw_roster_share_news(&state->roster, hz);
-    if (server->recording.room) mw_record_spawns(&server->recording, server->ticks, &state->world);
+    mw_record_spawns(&server->recording, server->ticks, &state->world);
     state->world.commits.dependency = 0;
+    uint64_t packets_before = state->hub.packets_out;
     mw_sync_tick(&server->sync, server->ticks, hz, server->ticks * 1000000 / hz, state->timing.last_ns);
+    server->recording.recorded_spawns = 0;
     state->samples = server->sync.samples;
     mw_housekeeping_after_sending(&server->housekeeping, script);
+    mw_early_answers_plan(server, state->hub.packets_out - packets_before);
 }
 
 static void on_caught_up(void *script, mw_peer *peer) {
@@ -122,6 +127,7 @@ mw_side *mw_server_create(mw_script *script) {
         {"moonwire.sys.shipping", mw_sys_shipping, .trusted_only = true},
         {"moonwire.sys.sync", mw_sys_history},
         {"moonwire.sys.sync", mw_sys_interest},
+        {"moonwire.sys.time", mw_sys_early_answers, .trusted_only = true},
         {"moonwire.sys.time", mw_sys_housekeeping, .trusted_only = true},
         {"moonwire.sys.zstd", mw_sys_zstd_compression, .trusted_only = true},
         {NULL},

@@ -39,6 +39,12 @@ static int sys_note(lua_State *L) {
     return 0;
 }
 
+static int sys_add_spawns(lua_State *L) {
+    mw_server *server = mw_server_of(L);
+    mw_record_spawns(&server->recording, server->ticks, &mw_state_of(L)->world);
+    return 0;
+}
+
 /* (rows, is_first) */
 static int sys_copy_world(lua_State *L) {
     mw_world *world = &mw_state_of(L)->world;
@@ -145,5 +151,6 @@ static int sys_play(lua_State *L) {
 
 const luaL_Reg mw_sys_recording[] = {
     {"take", sys_take}, {"is_on", sys_is_on},       {"note", sys_note}, {"copy_world", sys_copy_world},
-    {"read", sys_read}, {"stand_in", sys_stand_in}, {"play", sys_play}, {NULL, NULL},
+    {"read", sys_read}, {"stand_in", sys_stand_in}, {"play", sys_play}, {"add_spawns", sys_add_spawns},
+    {NULL, NULL},
 };

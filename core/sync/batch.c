@@ -221,6 +221,7 @@ void mw_send_batch(mw_sync *sync, mw_replica *replica) {
     if (!waiting && !time_due && !progress_due && !are_changes_due(sync, replica) &&
         !replica->queues[MW_ARRIVALS].count && !replica->catching_up)
         return;
+    replica->has_answer = false;
     mw_roster_catch_up(sync->roster, peer);
     start_batch(sync);
     size_t empty = sync->batch.size;

@@ -67,7 +67,6 @@ static void collect(mw_sync *sync) {
     collect_rest(sync);
     mw_world_reap(sync->world);
     mw_replicas_refresh(sync);
-    mw_stream_publish_due(sync);
 }
 
 static bool is_lagging(const mw_replica *replica) {
@@ -104,6 +103,7 @@ void mw_sync_tick(mw_sync *sync, uint64_t number, uint32_t hz, uint64_t time_us,
     sync->stream_bytes_left = MW_STREAM_BYTES_PER_TICK;
     mw_buf_clear(&sync->encoded);
     collect(sync);
+    mw_stream_publish_due(sync);
 
     size_t count = sync->hub->peers.count, first = sync->first_served;
     for (size_t i = 0; i < count; i++) {
@@ -114,6 +114,32 @@ void mw_sync_tick(mw_sync *sync, uint64_t number, uint32_t hz, uint64_t time_us,
         if (peer->replica && peer->player && peer->conn) serve(sync, peer->replica);
     }
     if (sync->world->tracks.count || sync->teleported.count) mw_history_trim(sync);
+}
+
+bool mw_sync_needs_tick(const mw_sync *sync) {
+    const mw_world *world = sync->world;
+    for (size_t i = 0; i < world->changed.count; i++) {
+        const mw_entity *entity = world->changed.items[i];
+        if (!entity->fresh && !entity->dead && entity->changed & entity->table->layout->stream_mask) return true;
+    }
+    return sync->keeps_history;
+}
+
+/* A peer that is catching up, lagging or predicting is served at the pace of the ticks. */
+static bool may_answer_early(const mw_replica *replica) {
+    const mw_peer *peer = replica->peer;
+    const mw_steering *steering = replica->steering;
+    return replica->has_answer && peer->player && peer->conn && !replica->catching_up && !is_lagging(replica) &&
+           !(steering && (steering->until_tick || steering->needs_batch));
+}
+
+void mw_sync_answer_early(mw_sync *sync, uint64_t time_us) {
+    sync->tick.time_us = time_us;
+    collect(sync);
+    for (size_t i = 0; i < sync->hub->peers.count; i++) {
+        mw_replica *replica = sync->hub->peers.items[i]->replica;
+        if (replica && may_answer_early(replica)) mw_send_batch(sync, replica);
+    }
 }
 
 void mw_sync_attach(mw_sync *sync, mw_peer *peer) {

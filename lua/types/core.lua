@@ -60,6 +60,13 @@ function core.identify(value) end
 ---@return table
 function core.vec(x, y, z) end
 
+--- Returns a descriptor that becomes readable when a node wants an update because a datagram has come.
+---@return integer? descriptor nil on Windows
+function core.doorbell() end
+
+--- Makes that descriptor quiet again.
+function core.answer_doorbell() end
+
 --- From now on, only this user can read the files that the process makes.
 function core.keep_files_private() end
 

@@ -16,7 +16,9 @@ local HZ, REQUEST_HZ = 20, 30
 local SLOWER = { [20] = 10, [10] = 4 }
 local ORDER = {
   "requests",
+  "single",
   "all",
+  "vectors",
   "some",
   "large",
   "reload",
@@ -34,7 +36,9 @@ local ORDER = {
 
 local ROWS = [[Which to run; every one by default.
 requests: through a Lua handler
+single: one request at a time
 all, some: 100 players see all, or a tenth, of 1,000 entities
+vectors: as all, moved by vector arithmetic
 large: many players among 50,000 entities
 reload: CrewSwap, beside that world
 recording: its cost, and a rehearsal
@@ -123,9 +127,16 @@ function rows.requests()
   )
 end
 
-for view, title in pairs { all = "All see all", some = "Each sees 100" } do
-  rows[view] = function()
-    local own = workloads.world { players = size.clients, entities = size.entities, view = view }
+function rows.single()
+  local run = workloads.single_requests(REQUEST_HZ)
+  local format = "p50 %.2f ms, p99 %.2f ms | | | p99 is %.3f of a tick"
+  say("One request at a time", format, run.p50_ms, run.p99_ms, run.p99_ms * REQUEST_HZ / 1000)
+end
+
+for name, title in pairs { all = "All see all", vectors = "The same with vectors", some = "Each sees 100" } do
+  local view, style = name == "some" and "some" or "all", name == "vectors" and "vector" or "plain"
+  rows[name] = function()
+    local own = workloads.world { players = size.clients, entities = size.entities, view = view, style = style }
     local floor, theirs =
       references.floor(own, size.clients, HZ, 0), references.colyseus(view, size.clients, size.entities)
     local ms, floor_ms, their_ms = tick_ms(own), tick_ms(floor), tick_ms(theirs)

@@ -118,8 +118,20 @@ function workloads.requests(clients, hz)
   end)
 end
 
+--- One player asks at random moments. Returns the median and the 99th percentile of their waits, in milliseconds.
+function workloads.single_requests(hz)
+  return rig.scene(function(scene)
+    local server = serve(scene, hz, DEFAULT_PLAYERS, "echo")
+    local bots = start_bots(scene, 1)
+    bots:type("/single " .. rig.seconds)
+    local p50_ms, p99_ms = bots:expect("single (%S+ %S+)\n"):match "(%S+) (%S+)"
+    require_health(scene, server, bots)
+    return { p50_ms = tonumber(p50_ms), p99_ms = tonumber(p99_ms) }
+  end)
+end
+
 --- `plan` has `players`, `entities` and `view` ("all", "some" or "near").
---- It may have `hz`, `far`, `crowd`, and either `beside` or a `flag` for the server.
+--- It may have `hz`, `style`, `far`, `crowd`, and either `beside` or a `flag` for the server.
 local function build_world(scene, plan)
   local hz = plan.hz or HZ
   local server = serve(scene, hz, plan.players + (plan.crowd or 0), "world", plan.beside or plan.flag)
@@ -130,6 +142,7 @@ local function build_world(scene, plan)
   if plan.view == "some" then ctl(scene, "group") end
   if plan.view == "near" then bots:type("/start " .. hz // 2) end
   if thin then rig.ask(thin, "walk") end
+  if plan.style then ctl(scene, "style", plan.style) end
   ctl(scene, "move", 10)
   return server, bots, thin
 end

@@ -199,7 +199,8 @@ describe("the dashboard #long", function()
     page:fill("to confirm", "extra")
     page:confirm("Unload extra", "Now: extra is not running")
     page:press "History"
-    page:expect "Unload extra.*the dashboard at 127.0.0.1.*Load extra.*Rollback shop.*Reload shop.*done.*Reload shop.*refused.*Start shop"
+    local earlier = "Reload shop.*done.*Reload shop.*refused.*Start shop"
+    page:expect("Unload extra.*the dashboard at 127.0.0.1.*Load extra.*Rollback shop.*" .. earlier)
   end)
 
   it("lists an error with its line and side, writes its spec, and clears it", function()
@@ -273,7 +274,10 @@ describe("the dashboard #long", function()
 
   it("takes, downloads and restores saves and backups", function()
     local function goods() return scene:ctl("entities", "Stall").entities[1].goods end
-    local function stock(word) scene:ctl("eval", "shop", ('mw.entity("Stall"):get("fish").goods = "%s"'):format(word)) end
+    local function stock(word)
+      local code = 'mw.entity("Stall"):get("fish").goods = "%s"'
+      scene:ctl("eval", "shop", code:format(word))
+    end
     page:go "backups/named-saves"
     page:press "Save the game"
     page:fill("Name", "noon")

@@ -252,14 +252,14 @@ describe("an operator", function()
 
   it("finds an example in each command's help, and each of its flags in the manual", function()
     local manual, count = inline.read("packaging/moonwire.1"):gsub("\\%-", "-"), 0
-    for command in scene:run("--help").out:match("Commands:(.*)"):gmatch "\n   (%a+)" do
+    for command in scene:run("--help").out:match("Commands:(.*)"):gmatch "\n   (%a[%a-]*)" do
       local help = scene:run(command, "--help").out
-      assert.matches("Example: moonwire " .. command, help)
+      assert.matches("Example: moonwire " .. command, help, 1, true)
       for flag in help:match("(.*)Example"):gmatch "%-%-%a[%a-]*" do
         assert(manual:find(flag, 1, true), flag)
       end
       count = count + 1
     end
-    assert.equal(11, count)
+    assert.equal(12, count)
   end)
 end)

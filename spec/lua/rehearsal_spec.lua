@@ -100,8 +100,9 @@ describe("a rehearsal", function()
   it(
     "starts from the stores, schedules, roles and kept tables as they were, however they have changed since",
     function()
-      local rest =
-        [[mw.command("/count", { by = "host" }, function(player) return mw.store.get(player.account) .. " " .. seen[player] end)
+      local rest = [[mw.command("/count", { by = "host" }, function(player)
+          return mw.store.get(player.account) .. " " .. seen[player]
+        end)
       mw.on("bell", function() seen.bells = (seen.bells or 0) + 1 end)
       mw.command("/bells", {}, function() return "rung " .. (seen.bells or 0) end)]]
       local server = inline.serve(shop.parts { rest = rest })
@@ -131,8 +132,8 @@ describe("a rehearsal", function()
   end)
 
   it("sets aside what differs between runs of the old code, and throws the same dice in both", function()
-    local varies =
-      'if msg.name:find "1" then return mw.deny("odd", tostring {}) end if math.random(2) == 1 then return mw.deny "luck" end '
+    local varies = 'if msg.name:find "1" then return mw.deny("odd", tostring {}) end '
+      .. 'if math.random(2) == 1 then return mw.deny "luck" end '
     local server = shop.serve { buy = varies }
     local ada = server:join "Ada"
     for number = 1, 20 do
@@ -262,7 +263,8 @@ describe("the spec for an error", function()
 
   it("sets up the state from before the recording that the error needs, and no more", function()
     local added = {
-      buy = 'if purse.gold == 11 and seen[player] == 3 and mw.store.get(player.account) == 3 and mw.settings.price == 4 then error "rare" end',
+      buy = "if purse.gold == 11 and seen[player] == 3 and "
+        .. 'mw.store.get(player.account) == 3 and mw.settings.price == 4 then error "rare" end',
     }
     local server = inline.serve(shop.parts(added))
     server:expect_error "rare"

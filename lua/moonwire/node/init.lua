@@ -107,7 +107,10 @@ function entries.notice(id, change, entity, field) node.watcher:notice(id, chang
 --- Whether a server that was told to stop is still handing its game over.
 function entries.is_handing_over() return false end
 
-function entries.notices() return node.outbox:drain() end
+function entries.notices()
+  time.changed_nothing()
+  return node.outbox:drain()
+end
 
 entries.hint, entries.traffic = text.hint, network.traffic
 

@@ -14,6 +14,9 @@ function recording.is_on() end
 ---@param note string
 function recording.note(note) end
 
+--- Records the spawns since the last tick now, as a server that answers between two ticks does.
+function recording.add_spawns() end
+
 --- Copies the next slice of the world, with the changes since the last. core/store/shipping.h has the encoding.
 ---@param rows integer
 ---@param is_first boolean

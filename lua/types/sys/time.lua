@@ -37,6 +37,12 @@ function time.end_idle() end
 --- On a server: its housekeeping has work in hand, and is to run in the next tick too.
 function time.stay_awake() end
 
+--- Says that this call into the trusted VM is no reason for answers to wait for the tick. Call it once at most.
+function time.changed_nothing() end
+
+--- On a server: turns off core/server/early_answers.h.
+function time.answer_only_at_ticks() end
+
 --- For measuring: unlike `realtime`, it runs during an update, and in specs too.
 ---@return number seconds
 function time.monotonic() end

@@ -131,7 +131,7 @@ function targets.records(bytes)
   close_all()
   local standby = add_standby "standby"
   tools.trace(standby)
-  standby:call("replay", keys.host, feed, bytes:sub(2), (bytes:byte() or 0) % 2 == 1)
+  standby:call("play_feed", keys.host, feed, bytes:sub(2), (bytes:byte() or 0) % 2 == 1)
   standby:call "require_no_fault"
   step(2)
   step(2, 3000000000) -- the seats are given up

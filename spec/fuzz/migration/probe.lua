@@ -144,7 +144,7 @@ function takeover.run(...)
   return run(...)
 end
 
-function entries.replay(host_key, recorded, input, crashes)
+function entries.play_feed(host_key, recorded, input, crashes)
   local standby = node.role.parts.migration.standby
   standby.peer, standby.is_open, standby.stage, standby.host_key = ABSENT_HOST, true, "locating", host_key
   standby:tick()

@@ -1,5 +1,6 @@
---- The process's one event loop, on libuv's default loop. It updates each node when that is due, and passes on the
+--- The process's one event loop, on libuv's default loop. It updates each node when that is due or rings, and passes on the
 --- node's notices: its log lines, chat and changes of state.
+local core = require "moonwire.core"
 local phrase = require "moonwire.shared.phrase"
 local system = require "moonwire.program.base.system"
 local uv = require "luv"
@@ -142,8 +143,15 @@ function loop.run(after_update)
     timer:start(wait_ms, 0, step)
   end)
   timer:start(0, 0, step)
+  local descriptor = core.doorbell()
+  local doorbell = descriptor and assert(uv.new_poll(descriptor))
+  if doorbell then doorbell:start("r", function()
+    core.answer_doorbell()
+    step()
+  end) end
   uv.run()
   timer:close()
+  if doorbell then doorbell:close() end
   if failure then error(failure, 0) end
   return exit_code or 0
 end

@@ -11,6 +11,7 @@ local core = require "moonwire.core"
 ---@field jitter number? with this, `loss` or `duplicates`, packets go through ENet on a simulated network
 ---@field loss number? the share of datagrams, each way
 ---@field duplicates number?
+---@field early boolean? a quiet server answers between its ticks, as a real one does
 ---@field seed integer? for math.random and the network
 ---@field budget integer? milliseconds for each callback
 ---@field memory integer? MiB for each mod

@@ -45,8 +45,8 @@ local voice = require "moonwire.program.harness.voice"
 local Server = {}
 Server.__index = Server
 
-local SERVER_OPTIONS = "budget dir duplicates fetch files jitter latency loss max_players memory mods now probation "
-  .. "reserve_names seed start tick utc"
+local SERVER_OPTIONS = "budget dir duplicates early fetch files jitter latency loss max_players memory mods now "
+  .. "probation reserve_names seed start tick utc"
 local JOIN_OPTIONS =
   "account any_name cache download host id language latency mods moves password scripts store tap trace wait"
 
@@ -77,6 +77,7 @@ local function start(self, more)
     memory_mib = options.memory,
     has_player = true,
     virtual_clock = true,
+    answers_only_at_ticks = not options.early,
     utc = self.world:utc(),
     game_s = options.now,
     fetch = options.fetch,

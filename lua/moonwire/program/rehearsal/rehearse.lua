@@ -96,7 +96,8 @@ end
 ---@param player mw.RecordingPlayer
 ---@param number integer
 ---@param tally mw.Tally
-local function rehearse_segment(player, number, tally)
+---@param deadline number by os.clock
+local function rehearse_segment(player, number, tally, deadline)
   local ballast = {} -- Lua orders some keys by their addresses, which each run would otherwise take over from the last
   local function play(version)
     ballast[#ballast + 1] = core.node()
@@ -108,7 +109,7 @@ local function rehearse_segment(player, number, tally)
     table.insert(olds, play "old")
     changes, set_aside = compare.answers(olds, new)
     errors = compare.new_errors(olds, new)
-  until not (next(changes) or errors[1]) or #olds == MAX_OLD_RUNS or os.clock() > BUDGET_S
+  until not (next(changes) or errors[1]) or #olds == MAX_OLD_RUNS or os.clock() > deadline
   add_errors(tally, confirm_overruns(errors, function() return play "new" end))
   add_coverage(tally, new)
   for key, change in pairs(changes) do
@@ -164,14 +165,14 @@ end
 ---@param next_part fun(): integer?, string?
 ---@return mw.RehearsalReport
 return function(header, next_part)
-  local player, remarks = Player.new(header, next_part), {}
+  local player, remarks, deadline = Player.new(header, next_part), {}, os.clock() + BUDGET_S
   local tally =
     { seconds = 0, sent = {}, players = {}, calls = {}, takes = {}, errors = {}, changes = {}, set_aside = 0 }
   for number = #header.segments, 1, -1 do
     local is_newest, seconds = number == #header.segments, math.ceil(header.segments[number].seconds)
     local ok, problem = false, "there was no time for it"
-    if is_newest or os.clock() <= BUDGET_S then
-      ok, problem = pcall(rehearse_segment, player, number, tally)
+    if is_newest or os.clock() <= deadline then
+      ok, problem = pcall(rehearse_segment, player, number, tally, deadline)
     end
     collectgarbage()
     if not ok and is_newest then error(problem, 0) end

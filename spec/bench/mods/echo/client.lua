@@ -21,6 +21,18 @@ mw.command("/start", {}, function()
   end
 end)
 
+mw.command("/single <seconds:int>", {}, function(_, args)
+  local times, ends = {}, mw.realtime() + args.seconds
+  while mw.realtime() < ends do
+    mw.sleep(math.random() / 20)
+    local asked = mw.realtime()
+    assert(mw.ask("echo", { a = 1, b = 0.5, c = "hello" }).a == 2, "a wrong answer")
+    times[#times + 1] = (mw.realtime() - asked) * 1000
+  end
+  table.sort(times)
+  print(("single %f %f"):format(times[math.ceil(#times / 2)], times[math.ceil(#times * 0.99)]))
+end)
+
 mw.command("/forget", {}, function() waits = {} end)
 
 mw.command("/report", {}, function()

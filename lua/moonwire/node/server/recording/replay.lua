@@ -250,18 +250,6 @@ end
 ---@param ... any
 local function play_note(self, kind, ...) NOTES[kind](self, ...) end
 
----@param self mw.Replay
----@param offset integer of the next
----@param kind string
----@param ... any
-local function play_entry(self, offset, kind, ...)
-  if kind == "tick" then self.tick = ... end
-  self.offset = offset
-  if kind == "message" then play_message(self, ...) end
-  if kind == "note" then play_note(self, plain.decode((...))) end
-  if kind == "spawn" then self.counterparts:add("recorded", self.tick, ...) end
-end
-
 --- The replay is itself being recorded, to learn what it spawns.
 ---@param self mw.Replay
 local function learn_spawns(self)
@@ -271,6 +259,21 @@ local function learn_spawns(self)
     if kind == "spawn" then self.counterparts:add("replayed", seats.ticks(), table_id, id, key) end
     offset = after
   end
+end
+
+---@param self mw.Replay
+---@param offset integer of the next
+---@param kind string
+---@param ... any
+local function play_entry(self, offset, kind, ...)
+  if kind == "tick" then self.tick = ... end
+  self.offset = offset
+  if kind == "message" then play_message(self, ...) end
+  if kind == "note" then play_note(self, plain.decode((...))) end
+  if kind ~= "spawn" then return end
+  self.counterparts:add("recorded", self.tick, ...)
+  recording.add_spawns() -- a player who was answered between two ticks may name it before the next
+  learn_spawns(self)
 end
 
 --- Plays what came before the next tick.

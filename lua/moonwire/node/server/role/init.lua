@@ -9,6 +9,7 @@ local lifecycle = require "moonwire.node.server.role.lifecycle"
 local make_parts = require "moonwire.node.server.role.parts"
 local make_services = require "moonwire.node.server.role.services"
 local plain = require "moonwire.sys.plain"
+local time = require "moonwire.sys.time"
 local transaction = require "moonwire.sys.transaction"
 local vms = require "moonwire.sys.vms"
 local voice = require "moonwire.node.server.voice"
@@ -50,6 +51,7 @@ local voice = require "moonwire.node.server.voice"
 ---@field has_player boolean? the process also has a client, as with `moonwire host`
 ---@field has_program boolean? the host is the moonwire program, which finishes some commands itself
 ---@field recording integer? MiB; none by default
+---@field answers_only_at_ticks boolean? even while it is quiet
 ---@field game_s number? with `virtual_clock`: game time at the start, in a new world
 ---@field budget_ms integer? for each callback
 ---@field memory_mib integer? for each mod
@@ -177,7 +179,10 @@ local function add_host_entries(server, entries)
   function entries.reserve_account(key, name, id) server.accounts:reserve(key, name, id) end
 
   --- With `stepped_disk`: has the writer perform this many of its operations.
-  function entries.step_disk(count) disk.wait(count) end
+  function entries.step_disk(count)
+    time.changed_nothing()
+    disk.wait(count)
+  end
 
   function entries.watched_paths() return server.edits:paths() end
 

@@ -133,6 +133,7 @@ local function open(server, given)
   if given.listed and not given.relay then error('"listed" needs a relay; give one with --relay', 0) end
   server.running.tick_hz = given.tick_hz or server.running.tick_hz
   time.set_tick(server.running.tick_hz)
+  if given.answers_only_at_ticks then time.answer_only_at_ticks() end
   if given.standby_for and open_standby(server, given) then return end
   server.saving:open_database(given.database, given.copy_of)
   if given.reclaim and reign.read().successor then reign.reclaim() end

@@ -5,9 +5,10 @@ local mw = require "moonwire"
 local GROUPS, SPAWNS_PER_TICK, REACH = 10, 400, 4096
 
 local Thing = mw.entity "Thing"
-local add, floor, log, random = mw.add, math.floor, math.log, math.random
+local floor, log, random = math.floor, math.log, math.random
 
-local world = mw.keep("world", { things = {}, count = 0, avatars = {}, groups = {}, moving = 0, inputs = 0 })
+local world =
+  mw.keep("world", { things = {}, count = 0, avatars = {}, groups = {}, moving = 0, style = "plain", inputs = 0 })
 local things = world.things
 
 local function spawn_anywhere()
@@ -16,10 +17,21 @@ local function spawn_anywhere()
   return things[#things]
 end
 
-local function move(thing, dx, dy)
-  add(thing, "at", dx, dy, random() * 2 - 1)
-  add(thing, "yaw", random() * 2 - 1)
+--- The two ways in which authors move a thing.
+local styles = {}
+
+function styles.plain(thing, dx, dy)
+  local at = thing.at
+  thing.at = { x = at.x + dx, y = at.y + dy, z = at.z + random() * 2 - 1 }
+  thing.yaw = thing.yaw + random() * 2 - 1
 end
+
+function styles.vector(thing, dx, dy)
+  thing.at = thing.at + mw.vec(dx, dy, random() * 2 - 1)
+  thing.yaw = thing.yaw + random() * 2 - 1
+end
+
+local function move(thing, dx, dy) styles[world.style](thing, dx, dy) end
 
 -- Each of the first `count` things moves with the chance `world.moving`. The gaps between those that do are geometric.
 mw.on("tick", function()
@@ -76,5 +88,6 @@ mw.command("/group", { by = "host" }, function()
 end)
 
 mw.command("/move <percent:int>", { by = "host" }, function(_, args) world.moving = args.percent / 100 end)
+mw.command("/style <name>", { by = "host" }, function(_, args) world.style = args.name end)
 mw.command("/inputs", { by = "host" }, function() return tostring(world.inputs) end)
 mw.command("/audit", { by = "host" }, function() audit(world) end)
