@@ -7,7 +7,9 @@ add_compile_options(-sSUPPORT_LONGJMP=wasm -Wno-sign-conversion)
 add_link_options(-sSUPPORT_LONGJMP=wasm -sWASM_BIGINT)
 
 include(packaging/portable.cmake)
+change_lua()
 add_upstream_library(lua ${LUA_C})
+target_compile_definitions(lua PRIVATE LUAI_IGNORES_ALARM) # it has no threads
 target_include_directories(lua SYSTEM PUBLIC ${lua_SOURCE_DIR}/src)
 
 add_upstream_library(small ${SODIUM_C} ${ZSTD_C} ${ENET_C} ${yyjson_SOURCE_DIR}/src/yyjson.c)
@@ -27,7 +29,7 @@ embed_lua(client "${PROGRAM_LUA}|(node|sandbox)/server/")
 
 include(packaging/core_files.cmake)
 list(FILTER COMMON_C EXCLUDE REGEX
-  "/core/(store/db|script/sys_(db|pages)|audio/codec|link/(connect|relay|route_relay|route_udp)|os/(posix/(doorbell|library|socket)|resolve|system_address))[.]c$")
+  "/core/(store/db|script/sys_(db|pages)|audio/codec|link/(connect|relay|route_relay|route_udp|send_thread)|os/(posix/(doorbell|library|socket)|resolve|system_address))[.]c$")
 add_library(common STATIC ${COMMON_C} ${MOONWIRE_NATIVE}/unicode_tables.c)
 target_include_directories(common PUBLIC core core/include)
 target_link_libraries(common PUBLIC lua small)

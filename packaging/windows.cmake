@@ -8,7 +8,7 @@ add_compile_definitions(__USE_MINGW_SETJMP_NON_SEH)
 set(ISO_FILES "SHELL:-include ${PROJECT_SOURCE_DIR}/core/os/windows/iso_files.h")
 
 include(packaging/portable.cmake)
-add_lua_alarm()
+change_lua()
 add_upstream_library(lua ${LUA_C} core/os/windows/iso_files.c core/os/windows/system.c)
 target_include_directories(lua SYSTEM PUBLIC ${lua_SOURCE_DIR}/src PRIVATE core)
 target_compile_options(lua PRIVATE ${ISO_FILES})

@@ -182,8 +182,7 @@ static void read_item_body(mw_client *client, uint64_t id, unsigned flags, mw_re
 }
 
 /* Skips the item, and returns false, if it depends on one of the last `lacking` batches, which have not arrived. */
-static bool read_item(mw_client *client, mw_reader *reader, uint64_t lacking, double time_s) {
-    uint64_t id = mw_read_uint(reader, INT64_MAX);
+static bool read_item(mw_client *client, uint64_t id, mw_reader *reader, uint64_t lacking, double time_s) {
     unsigned flags = mw_read_byte(reader);
     if (!id && flags == MW_ITEM_PROGRESS) {
         read_progress(client, reader, !lacking, time_s);
@@ -222,7 +221,8 @@ static void read_packet(mw_client *client, mw_peer *peer, mw_reader *reader) {
     bool whole = true;
     mw_buf_clear(&client->events);
     size_t mark = begin_state(client);
-    while (reader->left) whole = read_item(client, reader, batches - have, time_s) && whole;
+    for (uint64_t previous_id = 0; reader->left;)
+        whole = read_item(client, mw_read_item_id(reader, &previous_id), reader, batches - have, time_s) && whole;
     finish_state(client, mark, time_s, !reader->failed);
     mw_world_reap(&client->script->state->world);
     record_applied(client, peer->seal.received[MW_CHANNEL_UNRELIABLE], whole);

@@ -3,10 +3,14 @@
 #include <stdlib.h>
 
 #include "link/route.h"
+#include "link/send_thread.h"
 #include "os/clock.h"
 #include "os/doorbell.h"
 
 #define FREE_PORT_TRIES 8
+
+/* So many datagrams of a flush are sent directly. Waking a thread for fewer would gain too little. */
+#define DIRECT_DATAGRAMS 128
 
 enum { IPV6, IPV4, FAMILIES };
 
@@ -16,6 +20,9 @@ typedef struct {
     bool listens, drained[FAMILIES];
     uint64_t asked[FAMILIES]; /* for the doorbell */
     int turn;                 /* the family that was read last */
+    mw_send_thread *thread;   /* NULL until a flush has needed it */
+    size_t sent;              /* since the last flush */
+    bool is_threaded;         /* the rest of this flush goes by the thread */
 } udp;
 
 static const mw_address WILDCARD[FAMILIES] = {{{0}}, {{MW_IPV4_PREFIX}}};
@@ -47,20 +54,40 @@ static bool udp_receive(mw_carrier *carrier, mw_datagram *datagram) {
     return false;
 }
 
+static void flush_sockets(const udp *self) {
+    for (int family = 0; family < FAMILIES; family++) {
+        if (self->sockets[family]) mw_socket_flush(self->sockets[family]);
+    }
+}
+
+/* Nothing overtakes what the thread has yet to send. */
+static void choose_sender(udp *self) {
+    if (self->sent == 0) {
+        self->is_threaded = self->thread && !mw_send_thread_is_idle(self->thread);
+    } else if (self->sent == DIRECT_DATAGRAMS && !self->is_threaded && self->listens) {
+        flush_sockets(self);
+        if (!self->thread) self->thread = mw_send_thread_start();
+        self->is_threaded = self->thread != NULL;
+    }
+    self->sent++;
+}
+
 static void udp_send(mw_carrier *carrier, const mw_route *route, const void *data, size_t size) {
     udp *self = (udp *)carrier;
     int family = mw_is_ipv4(&route->udp.remote);
-    if (self->sockets[family] || (!self->listens && open_socket(self, WILDCARD[family])))
-        mw_socket_send(self->sockets[family], &route->udp, data, size);
+    if (!self->sockets[family] && (self->listens || !open_socket(self, WILDCARD[family]))) return;
+    choose_sender(self);
+    if (self->is_threaded) mw_send_thread_add(self->thread, self->sockets[family], &route->udp, data, size);
+    else mw_socket_send(self->sockets[family], &route->udp, data, size);
 }
 
 /* A poll may stop before both sockets are empty, so the next one must ask both afresh. */
 static void udp_flush(mw_carrier *carrier) {
     udp *self = (udp *)carrier;
-    for (int family = 0; family < FAMILIES; family++) {
-        if (self->sockets[family]) mw_socket_flush(self->sockets[family]);
-        self->drained[family] = false;
-    }
+    if (self->is_threaded) mw_send_thread_hand_over(self->thread);
+    else if (self->sent) flush_sockets(self);
+    self->sent = 0;
+    self->is_threaded = self->drained[IPV4] = self->drained[IPV6] = false;
 }
 
 static void close_sockets(udp *self) {
@@ -71,6 +98,7 @@ static void close_sockets(udp *self) {
 }
 
 static void udp_close(mw_carrier *carrier) {
+    mw_send_thread_stop(((udp *)carrier)->thread);
     close_sockets((udp *)carrier);
     free(carrier);
 }

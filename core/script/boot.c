@@ -12,11 +12,6 @@
 
 int luaopen_lpeg(lua_State *L);
 
-static int sys_open(lua_State *L), sys_decide(lua_State *L), sys_close(lua_State *L), sys_memory(lua_State *L);
-
-static const luaL_Reg generations[] = {
-    {"open", sys_open}, {"decide", sys_decide}, {"close", sys_close}, {"memory", sys_memory}, {NULL, NULL}};
-
 static const mw_library libraries[] = {
     {"moonwire.sys.budget", mw_sys_budget},
     {"moonwire.sys.budget", mw_sys_budget_limits, .trusted_only = true},
@@ -39,7 +34,7 @@ static const mw_library libraries[] = {
     {"moonwire.sys.transaction", mw_sys_transaction},
     {"moonwire.sys.vms", mw_sys_calls},
     {"moonwire.sys.vms", mw_sys_kept},
-    {"moonwire.sys.vms", generations, .trusted_only = true},
+    {"moonwire.sys.vms", mw_sys_generations, .trusted_only = true},
     {"moonwire.sys.world", mw_sys_world},
     {"moonwire.sys.world", mw_sys_queries},
     {"moonwire.sys.world", mw_sys_migrate},
@@ -79,7 +74,7 @@ static void boot(lua_State *L, void *context) {
     mw_vm_start(L, mw_vm_of(L)->trusted ? "moonwire.node" : "moonwire.sandbox");
 }
 
-static void close_instance(mw_instance *instance) {
+void mw_instance_close(mw_instance *instance) {
     if (!instance) return;
     instance->script->rewinders -= instance->rewinds;
     mw_vm_close(&instance->vm);
@@ -88,8 +83,7 @@ static void close_instance(mw_instance *instance) {
     free(instance);
 }
 
-/* After NULL, the script's scratch buffer holds the reason. */
-static mw_instance *open_instance(mw_script *script, uint32_t slot) {
+mw_instance *mw_instance_open(mw_script *script, uint32_t slot) {
     mw_instance *instance = calloc(1, sizeof *instance);
     if (instance) instance->script = script;
     if (instance && mw_vm_open(&instance->vm, &script->runtime, slot == MW_TRUSTED)) {
@@ -100,7 +94,7 @@ static mw_instance *open_instance(mw_script *script, uint32_t slot) {
         mw_buf_clear(&script->scratch);
         mw_write_raw(&script->scratch, mw_bytes_of("not enough memory"));
     }
-    close_instance(instance);
+    mw_instance_close(instance);
     return NULL;
 }
 
@@ -117,7 +111,7 @@ bool mw_script_open(mw_script *script) {
         .on_change = mw_listeners_queue,
     };
     if (!mw_runtime_open(&script->runtime) || !mw_buf_grow(&script->scratch, MW_BUF_SMALL_BYTES)) return false;
-    mw_instance *trusted = script->instances[MW_TRUSTED] = open_instance(script, MW_TRUSTED);
+    mw_instance *trusted = script->instances[MW_TRUSTED] = mw_instance_open(script, MW_TRUSTED);
     if (trusted) trusted->vm.in_service = true;
     return trusted != NULL;
 }
@@ -125,56 +119,11 @@ bool mw_script_open(mw_script *script) {
 void mw_script_close(mw_script *script) {
     mw_effects_free(&script->transactions.effects);
     for (size_t slot = 0; slot < MW_MAX_MODS; slot++) {
-        close_instance(script->instances[slot]);
-        close_instance(script->parked[slot]);
+        mw_instance_close(script->instances[slot]);
+        mw_instance_close(script->parked[slot]);
+        mw_instance_close(script->spares[slot]);
+        mw_instance_close(script->retired[slot]);
     }
     mw_runtime_close(&script->runtime);
     mw_buf_free(&script->scratch);
-}
-
-/* A reload opens a new generation, which parks the old one, and then decides which of the two stays. */
-
-static uint32_t check_mod_slot(lua_State *L) {
-    uint32_t slot = mw_check_slot(L, 1);
-    luaL_argcheck(L, slot != MW_TRUSTED, 1, "not a mod's slot");
-    return slot;
-}
-
-static int sys_open(lua_State *L) {
-    mw_script *script = mw_script_of(L);
-    uint32_t slot = check_mod_slot(L);
-    luaL_argcheck(L, !script->parked[slot], 1, "its last VM is undecided");
-    mw_instance *instance = open_instance(script, slot);
-    if (!instance) {
-        mw_push_bytes(L, mw_buf_bytes(&script->scratch));
-        return lua_error(L);
-    }
-    script->parked[slot] = script->instances[slot];
-    script->instances[slot] = instance;
-    return 0;
-}
-
-static int sys_decide(lua_State *L) {
-    mw_script *script = mw_script_of(L);
-    uint32_t slot = check_mod_slot(L);
-    bool keep = lua_toboolean(L, 2);
-    close_instance(keep ? script->parked[slot] : script->instances[slot]);
-    if (!keep) script->instances[slot] = script->parked[slot];
-    if (script->instances[slot]) script->instances[slot]->vm.in_service = true;
-    script->parked[slot] = NULL;
-    return 0;
-}
-
-static int sys_close(lua_State *L) {
-    mw_script *script = mw_script_of(L);
-    uint32_t slot = check_mod_slot(L);
-    close_instance(script->instances[slot]);
-    script->instances[slot] = NULL;
-    return 0;
-}
-
-static int sys_memory(lua_State *L) {
-    const mw_instance *instance = mw_script_of(L)->instances[mw_check_slot(L, 1)];
-    lua_pushinteger(L, instance ? (lua_Integer)instance->vm.memory_bytes : 0);
-    return 1;
 }

@@ -7,3 +7,8 @@
  * script must be closed even then. */
 bool mw_script_open(mw_script *script);
 void mw_script_close(mw_script *script);
+
+/* Makes a VM for a slot, without putting it there. After NULL, the script's scratch buffer holds the reason. */
+mw_instance *mw_instance_open(mw_script *script, uint32_t slot);
+/* NULL is ignored. */
+void mw_instance_close(mw_instance *instance);

@@ -5,16 +5,12 @@
 static const char frozen_key;
 
 /* A view is a table, so that `type` says so, whose only entry is the real one under a private key. */
-void mw_freeze_as(lua_State *L, const void *metatable_key) {
+void mw_freeze(lua_State *L) {
     lua_createtable(L, 0, 1);
     lua_insert(L, -2);
     lua_rawsetp(L, -2, &frozen_key);
-    lua_rawgetp(L, LUA_REGISTRYINDEX, metatable_key);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &frozen_key);
     lua_setmetatable(L, -2);
-}
-
-void mw_freeze(lua_State *L) {
-    mw_freeze_as(L, &frozen_key);
 }
 
 void mw_thaw(lua_State *L, int index) {
@@ -57,15 +53,10 @@ static int frozen_pairs(lua_State *L) {
     return 2;
 }
 
-void mw_push_frozen_metatable(lua_State *L) {
-    static const luaL_Reg methods[] = {
-        {"__index", frozen_index},
-        {"__newindex", frozen_newindex},
-        {"__len", frozen_len},
-        {"__pairs", frozen_pairs},
-        {NULL, NULL},
-    };
-    luaL_newlib(L, methods);
+void mw_push_read_only_metatable(lua_State *L) {
+    lua_newtable(L);
+    lua_pushcfunction(L, frozen_newindex);
+    lua_setfield(L, -2, "__newindex");
     lua_pushliteral(L, "read-only table");
     lua_pushvalue(L, -1);
     lua_setfield(L, -3, "__name");
@@ -73,6 +64,9 @@ void mw_push_frozen_metatable(lua_State *L) {
 }
 
 void mw_frozen_open(lua_State *L) {
-    mw_push_frozen_metatable(L);
+    static const luaL_Reg methods[] = {
+        {"__index", frozen_index}, {"__len", frozen_len}, {"__pairs", frozen_pairs}, {NULL, NULL}};
+    mw_push_read_only_metatable(L);
+    luaL_setfuncs(L, methods, 0);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &frozen_key);
 }

@@ -6,10 +6,8 @@
 
 /* Replaces the table on top with a read-only view of it. [-1, +1] */
 void mw_freeze(lua_State *L);
-/* Like mw_freeze, for a view whose metatable is in the registry under this key. [-1, +1] */
-void mw_freeze_as(lua_State *L, const void *metatable_key);
-/* Pushes a new metatable for views, which the caller may add to. [-0, +1] */
-void mw_push_frozen_metatable(lua_State *L);
+/* Pushes a new metatable that refuses assignments as a view's does, which the caller may add to. [-0, +1] */
+void mw_push_read_only_metatable(lua_State *L);
 /* Pushes the table behind the view at `index`, or any other value as it is. [-0, +1] */
 void mw_thaw(lua_State *L, int index);
 /* Prepares a state for mw_freeze. [-0, +0] */

@@ -6,6 +6,7 @@
 #include "script/frozen.h"
 #include "script/phrase.h"
 #include "script/vector.h"
+#include "vm/shapes.h"
 
 #define SLOTS_PER_LEVEL 8
 
@@ -115,13 +116,22 @@ static void encode_ref(const mw_encoder *encoder, int index, const mw_type *type
     mw_write_uint(encoder->out, handle->id);
 }
 
-static void encode_vector(const mw_encoder *encoder, int table, const mw_type *type, bool clamp, const mw_path *path) {
-    lua_State *L = encoder->L;
+static _Noreturn void refuse_axis(const mw_encoder *encoder, int index, const mw_path *axis) {
+    mw_thaw(encoder->L, index);
+    lua_pushstring(encoder->L, axis->name);
+    lua_rawget(encoder->L, -2);
+    mismatch(encoder, lua_gettop(encoder->L), "a number", axis);
+}
+
+static void encode_vector(const mw_encoder *encoder, int index, const mw_type *type, bool clamp, const mw_path *path) {
+    double numbers[3] = {0};
+    if (!lua_istable(encoder->L, index)) mismatch(encoder, index, "a table", path);
+    luaL_checkstack(encoder->L, SLOTS_PER_LEVEL, NULL);
+    uint32_t count = (uint32_t)mw_vector_read(encoder->L, index, numbers);
     for (uint32_t i = 0; i < type->size && i < 3; i++) {
         mw_path here = {.up = path, .name = axes[i]};
-        lua_pushstring(L, axes[i]);
-        lua_rawget(L, table);
-        encode_float(encoder, check_float(encoder, table + 1 + (int)i, &here), type, clamp, &here);
+        if (i == count) refuse_axis(encoder, index, &here);
+        encode_float(encoder, numbers[i], type, clamp, &here);
     }
 }
 
@@ -154,15 +164,29 @@ void mw_encode_check_keys(const mw_encoder *encoder, int index, const mw_type *r
     for (lua_pushnil(encoder->L); lua_next(encoder->L, index); lua_pop(encoder->L, 1)) check_key(encoder, record, path);
 }
 
-/* One traversal lays the values out above the table, in the order of the fields.
- * A field that is left out takes its default; a required reference has none. */
+/* Pushes the shape (vm/shapes.h) of a record that has fields. A VM makes it at its first use, and keeps it in the
+ * registry under the type's address, which no other type ever gets. */
+static void push_shape(lua_State *L, const mw_type *record) {
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, record) != LUA_TNIL) return;
+    lua_pop(L, 1);
+    lua_createtable(L, 0, (int)record->field_count);
+    for (uint32_t i = 0; i < record->field_count; i++) {
+        lua_pushinteger(L, i);
+        lua_setfield(L, -2, record->fields[i].name);
+    }
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, record);
+}
+
+/* A field that is left out takes its default; a required reference has none. */
 static void encode_record(const mw_encoder *encoder, int table, const mw_type *type, bool clamp, const mw_path *path) {
     lua_State *L = encoder->L;
-    lua_settop(L, table + (int)type->field_count + 1);
-    while (lua_next(L, table)) lua_replace(L, table + 1 + check_key(encoder, type, path));
+    int shape = table + 1, count = (int)type->field_count;
+    if (count) push_shape(L, type);
+    if (!count || !lua_spreadshape(L, shape, table, count)) mw_encode_check_keys(encoder, table, type, path);
     for (uint32_t i = 0; i < type->field_count; i++) {
         const mw_field *field = &type->fields[i];
-        int value = table + 1 + (int)i;
+        int value = shape + 1 + (int)i;
         if (lua_isnil(L, value) && !mw_type_is_ref(field->type) && !(encoder->lenient && field->type->optional)) {
             mw_write_raw(encoder->out, mw_cell_bytes(&field->initial));
         } else {
@@ -178,8 +202,7 @@ static void encode_table(const mw_encoder *encoder, int index, const mw_type *ty
     luaL_checkstack(L, (int)type->field_count + SLOTS_PER_LEVEL, NULL);
     mw_thaw(L, index);
     int table = lua_gettop(L);
-    if (type->kind == MW_VECTOR) encode_vector(encoder, table, type, clamp, path);
-    else if (type->kind == MW_LIST) encode_list(encoder, table, type, clamp, path);
+    if (type->kind == MW_LIST) encode_list(encoder, table, type, clamp, path);
     else encode_record(encoder, table, type, clamp, path);
     lua_settop(L, table - 1);
 }
@@ -203,7 +226,7 @@ void mw_encode_typed(const mw_encoder *encoder, int index, const mw_type *type, 
     case MW_ENUM: encode_enum(encoder, index, type, path); break;
     case MW_PLAYER:
     case MW_ENTITY: encode_ref(encoder, index, type, path); break;
-    case MW_VECTOR:
+    case MW_VECTOR: encode_vector(encoder, index, type, clamp, path); break;
     case MW_LIST:
     case MW_RECORD: encode_table(encoder, index, type, clamp, path); break;
     case MW_VALUE: mw_encode_plain(encoder, index, path); break;
@@ -351,15 +374,20 @@ static void decode_vector(mw_decoder *decoder, const mw_type *type) {
     mw_vector_push(decoder->L, numbers, (int)type->size, decoder->freeze);
 }
 
+static void decode_record(mw_decoder *decoder, const mw_type *type) {
+    int count = (int)type->field_count;
+    push_shape(decoder->L, type);
+    for (int i = 0; i < count; i++) mw_decode_typed(decoder, type->fields[i].type);
+    lua_fillshape(decoder->L, -1 - count, count);
+    lua_replace(decoder->L, -2);
+}
+
 static void decode_table(mw_decoder *decoder, const mw_type *type) {
     lua_State *L = decoder->L;
-    luaL_checkstack(L, SLOTS_PER_LEVEL, NULL);
+    luaL_checkstack(L, (int)type->field_count + SLOTS_PER_LEVEL, NULL);
     if (type->kind == MW_LIST) decode_list(decoder, type);
-    else lua_createtable(L, 0, (int)type->field_count);
-    for (uint32_t i = 0; i < type->field_count; i++) {
-        mw_decode_typed(decoder, type->fields[i].type);
-        lua_setfield(L, -2, type->fields[i].name);
-    }
+    else if (type->field_count) decode_record(decoder, type);
+    else lua_newtable(L);
     if (decoder->freeze) mw_freeze(L);
 }
 

@@ -9,14 +9,14 @@
 
 /* The addresses of the first two are the metatables' keys in the registry. Both metatables have the third as a key. */
 static const char writable_key, read_only_key, vector_mark;
-/* Likewise for the shapes of vm/shapes.h: a vec2's, a vec3's, and a view's. */
-static const char shape_keys[2], view_shape_key;
+/* Likewise for the shapes of vm/shapes.h, by whether they are read-only and whether they have a z. */
+static const char shape_keys[2][2];
 
 static const char *const axis_names[] = {"x", "y", "z"};
 
 /* Every function that Lua calls here is a closure with these upvalues, which it reaches much faster than it could find
  * a name or look in the registry. */
-enum { UP_VEC2 = 1, UP_VEC3, UP_METHODS, UPVALUES = UP_METHODS };
+enum { UP_VEC2 = 1, UP_VEC3, UPVALUES = UP_VEC3 };
 
 typedef struct {
     double axes[3]; /* z is 0 in two dimensions */
@@ -24,12 +24,9 @@ typedef struct {
 } vector;
 
 void mw_vector_mark(lua_State *L, bool read_only) {
-    if (read_only) {
-        mw_freeze_as(L, &read_only_key);
-        return;
-    }
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &writable_key);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, read_only ? &read_only_key : &writable_key);
     lua_setmetatable(L, -2);
+    if (read_only) lua_setreadonly(L, -1);
 }
 
 bool mw_is_vector(lua_State *L, int index) {
@@ -39,28 +36,41 @@ bool mw_is_vector(lua_State *L, int index) {
     return is_vector;
 }
 
-bool mw_has_axes(lua_State *L, int index) {
-    bool has_axes = true;
+/* `shape` is the absolute index of a vec3's. */
+static void read_slots(lua_State *L, int shape, int index, mw_slot_kind kinds[3], double axes[3]) {
+    lua_readshape(L, shape, index, kinds, axes);
+    if (kinds[0] != MW_SLOT_NIL) return;
     mw_thaw(L, index);
-    for (int i = 0; i < 3; i++, lua_pop(L, 1)) {
-        lua_pushstring(L, axis_names[i]);
-        int type = lua_rawget(L, -2);
-        has_axes = has_axes && (type == LUA_TNUMBER || (i == 2 && type == LUA_TNIL));
-    }
+    lua_readshape(L, shape, -1, kinds, axes);
     lua_pop(L, 1);
-    return has_axes;
+}
+
+static void read_slots_anywhere(lua_State *L, int index, mw_slot_kind kinds[3], double axes[3]) {
+    index = lua_absindex(L, index);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &shape_keys[false][true]);
+    read_slots(L, lua_gettop(L), index, kinds, axes);
+    lua_pop(L, 1);
+}
+
+int mw_vector_read(lua_State *L, int index, double axes[3]) {
+    mw_slot_kind kinds[3];
+    read_slots_anywhere(L, index, kinds, axes);
+    int count = 0;
+    while (count < 3 && kinds[count] == MW_SLOT_NUMBER) count++;
+    return count;
+}
+
+bool mw_has_axes(lua_State *L, int index) {
+    mw_slot_kind kinds[3];
+    read_slots_anywhere(L, index, kinds, (double[3]){0});
+    return kinds[0] == MW_SLOT_NUMBER && kinds[1] == MW_SLOT_NUMBER && kinds[2] != MW_SLOT_OTHER;
 }
 
 /* Reads the axes of a table. Returns the index of the first one that is not a number, or -1 if all are. */
 static int read_axes(lua_State *L, int index, vector *out) {
     mw_slot_kind kinds[3];
     *out = (vector){0};
-    lua_readshape(L, lua_upvalueindex(UP_VEC3), index, kinds, out->axes);
-    if (kinds[0] == MW_SLOT_NIL) { /* it may be a view */
-        mw_thaw(L, index);
-        lua_readshape(L, lua_upvalueindex(UP_VEC3), -1, kinds, out->axes);
-        lua_pop(L, 1);
-    }
+    read_slots(L, lua_upvalueindex(UP_VEC3), index, kinds, out->axes);
     out->size = kinds[2] == MW_SLOT_NUMBER ? 3 : 2;
     return kinds[0] != MW_SLOT_NUMBER ? 0 : kinds[1] != MW_SLOT_NUMBER ? 1 : kinds[2] == MW_SLOT_OTHER ? 2 : -1;
 }
@@ -107,13 +117,9 @@ static vector check_other(lua_State *L, const vector *self, const char *what) {
 }
 
 void mw_vector_push(lua_State *L, const double axes[3], int size, bool read_only) {
-    if (read_only) lua_rawgetp(L, LUA_REGISTRYINDEX, &view_shape_key);
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &shape_keys[size == 3]);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &shape_keys[read_only][size == 3]);
     for (int i = 0; i < size && i < 3; i++) lua_pushnumber(L, axes[i]);
     lua_fillshape(L, -1 - size, size);
-    lua_replace(L, -2);
-    if (!read_only) return;
-    lua_fillshape(L, -2, 1);
     lua_replace(L, -2);
 }
 
@@ -265,22 +271,9 @@ static int vector_lerp(lua_State *L) {
     return push_vector(L, fraction == 1 ? &b : &a);
 }
 
-static int read_only_index(lua_State *L) {
-    mw_thaw(L, 1);
-    lua_pushvalue(L, 2);
-    if (lua_rawget(L, -2) != LUA_TNIL) return 1;
-    lua_pushvalue(L, 2);
-    lua_rawget(L, lua_upvalueindex(UP_METHODS));
-    return 1;
-}
-
-/* Pushes the upvalues. The writable metatable must have its `__index` by now. */
 static void push_upvalues(lua_State *L) {
     luaL_checkstack(L, UPVALUES + 1, NULL);
-    for (int i = 0; i < 2; i++) lua_rawgetp(L, LUA_REGISTRYINDEX, &shape_keys[i]);
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &writable_key);
-    lua_getfield(L, -1, "__index");
-    lua_replace(L, -2);
+    for (int has_z = 0; has_z < 2; has_z++) lua_rawgetp(L, LUA_REGISTRYINDEX, &shape_keys[false][has_z]);
 }
 
 /* Adds functions to the table on top. */
@@ -305,39 +298,38 @@ void mw_vector_push_constructor(lua_State *L) {
     lua_pushcclosure(L, vector_new, UPVALUES);
 }
 
-static void register_shape(lua_State *L, int size) {
+static void register_shape(lua_State *L, int size, bool read_only) {
     lua_createtable(L, 0, size);
     for (int i = 0; i < size && i < 3; i++) {
         lua_pushinteger(L, i);
         lua_setfield(L, -2, axis_names[i]);
     }
-    mw_vector_mark(L, false);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &shape_keys[size == 3]);
+    mw_vector_mark(L, read_only);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &shape_keys[read_only][size == 3]);
 }
 
-void mw_vectors_open(lua_State *L) {
+/* Completes the metatable on top, and registers it with its shapes. The writable kind must come first. [-1, +0] */
+static void register_kind(lua_State *L, bool read_only) {
     static const luaL_Reg methods[] = {
         {"length", vector_length}, {"distance", vector_distance}, {"dot", vector_dot}, {"cross", vector_cross},
         {"unit", vector_unit},     {"lerp", vector_lerp},         {NULL, NULL},
     };
-    lua_newtable(L);
     lua_pushvalue(L, -1);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &writable_key);
-    register_shape(L, 2);
-    register_shape(L, 3);
-    lua_pushliteral(L, "vector");
-    lua_setfield(L, -2, "__metatable"); /* a mod that could reach the metatable could give every vector a __gc */
+    lua_rawsetp(L, LUA_REGISTRYINDEX, read_only ? &read_only_key : &writable_key);
+    register_shape(L, 2, read_only);
+    register_shape(L, 3, read_only);
     luaL_getsubtable(L, -1, "__index");
     add_functions(L, methods);
     lua_pop(L, 1);
     add_operators(L);
     lua_pop(L, 1);
+}
 
-    mw_push_frozen_metatable(L);
-    add_functions(L, (const luaL_Reg[]){{"__index", read_only_index}, {NULL, NULL}});
-    add_operators(L);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &read_only_key);
-    lua_pushinteger(L, 0);
-    mw_vector_mark(L, true);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &view_shape_key);
+void mw_vectors_open(lua_State *L) {
+    lua_newtable(L);
+    lua_pushliteral(L, "vector");
+    lua_setfield(L, -2, "__metatable"); /* a mod that could reach the metatable could give every vector a __gc */
+    register_kind(L, false);
+    mw_push_read_only_metatable(L);
+    register_kind(L, true);
 }

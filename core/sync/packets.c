@@ -9,6 +9,7 @@ typedef struct {
     mw_replica *replica;
     mw_peer *peer;
     int packets_left;
+    uint64_t last_id; /* in `sync->items`, which is written as if it began a packet */
 } sender;
 
 static void finish_packet(sender *self) {
@@ -27,18 +28,37 @@ static void finish_packet(sender *self) {
     self->peer->inputs.news = false;
     self->packets_left--;
     self->replica->drafted = 0;
+    self->replica->drafted_id = 0;
+}
+
+static void begin_items(sender *self) {
+    mw_buf_clear(&self->sync->items);
+    self->last_id = 0;
+}
+
+/* Appends the items to the draft, if it has room. Their first id is written anew, as a step from the draft's last. */
+static bool draft_items(const sender *self) {
+    mw_replica *replica = self->replica;
+    mw_reader items = mw_reader_of(mw_buf_bytes(&self->sync->items));
+    uint8_t step[MW_MAX_UINT_BYTES];
+    size_t step_size = 0;
+    if (self->last_id)
+        step_size = mw_put_uint(step, mw_id_step(replica->drafted_id, mw_read_item_id(&items, &(uint64_t){0})));
+    if (replica->drafted + step_size + items.left > MW_ITEM_BYTES) return false;
+    memcpy(replica->draft + replica->drafted, step, step_size);
+    if (items.left) memcpy(replica->draft + replica->drafted + step_size, items.next, items.left);
+    replica->drafted += (uint32_t)(step_size + items.left);
+    if (self->last_id) replica->drafted_id = self->last_id;
+    return true;
 }
 
 /* Moves `sync->items` into the packet, or into the next if there is no room. False once the budget is spent. */
 static bool pack_items(sender *self) {
-    const mw_buf *items = &self->sync->items;
-    mw_replica *replica = self->replica;
-    if (items->failed) mw_replica_fail(replica);
-    if (replica->drafted + items->size > MW_ITEM_BYTES) finish_packet(self);
-    if (items->failed || self->packets_left <= 0) return false;
-    if (items->size) memcpy(replica->draft + replica->drafted, items->data, items->size);
-    replica->drafted += (uint32_t)items->size;
-    return true;
+    if (self->sync->items.failed) mw_replica_fail(self->replica);
+    if (self->sync->items.failed || self->packets_left <= 0) return false;
+    if (draft_items(self)) return true;
+    finish_packet(self);
+    return self->packets_left > 0 && draft_items(self);
 }
 
 /* Whether the client may still lack this batch. Batch numbers are compared modulo 2^32. */
@@ -46,15 +66,17 @@ static bool may_lack(const mw_replica *replica, uint32_t batch) {
     return (int32_t)(batch - (uint32_t)replica->ack.batches) > 0;
 }
 
-/* Appends an item to `sync->items`. If the client may lack the batch that it depends on, the item names that batch. */
-static void write_item(const sender *self, mw_bytes item, uint32_t batch) {
+/* Appends an item to `sync->items`, from its id, which is 0 for an event, and the rest. If the client may lack the batch
+ * that it depends on, the item names that batch. */
+static void write_item(sender *self, uint64_t id, mw_bytes item, uint32_t batch) {
     mw_buf *out = &self->sync->items;
+    mw_write_uint(out, id ? mw_id_step(self->last_id, id) : 0);
+    if (id) self->last_id = id;
     if (!may_lack(self->replica, batch)) {
         mw_write_raw(out, item);
         return;
     }
     mw_reader reader = mw_reader_of(item);
-    mw_write_uint(out, mw_read_uint(&reader, UINT64_MAX));
     uint8_t flags = mw_read_byte(&reader);
     mw_write_byte(out, flags | MW_ITEM_NEEDS_BATCH);
     if (flags & MW_ITEM_LATE) mw_write_uint(out, mw_read_uint(&reader, UINT64_MAX));
@@ -62,14 +84,13 @@ static void write_item(const sender *self, mw_bytes item, uint32_t batch) {
     mw_write_blob(out, mw_read_raw(&reader, reader.left));
 }
 
-/* Encodes the entity's latest sample as an item, whole or as a delta from `age` samples back, and appends it to
+/* Encodes the entity's latest sample as an item without its id, whole or as a delta from `age` samples back, and appends it to
  * `sync->encoded`. At least MW_SHORT_BYTES can be read from its start. */
 static mw_span encode_item(mw_sync *sync, const mw_entity *entity, uint32_t age) {
     const mw_stream *stream = entity->stream;
     mw_buf *out = &sync->encoded;
     uint64_t late_us = sync->tick.time_us - stream->time_us;
     size_t start = out->size;
-    mw_write_uint(out, entity->id);
     mw_write_byte(
         out, (uint8_t)(stream->version % MW_SAMPLE_HISTORY | age << MW_ITEM_AGE_SHIFT | (late_us ? MW_ITEM_LATE : 0)));
     if (late_us) mw_write_uint(out, late_us);
@@ -101,6 +122,7 @@ typedef struct {
     uint8_t items[MW_SAMPLE_HISTORY][MW_SHORT_BYTES]; /* for each age of baseline, once a watcher needs it */
     uint32_t sizes[MW_SAMPLE_HISTORY];
     mw_sent_sample sent;
+    uint64_t id;
     size_t bytes; /* copied so far */
 } offer;
 
@@ -115,25 +137,49 @@ static void encode_short_item(mw_sync *sync, const mw_entity *entity, uint32_t a
     work->sizes[age] = fits ? span.size : NOT_SHORT;
 }
 
+/* An id's step as a uint, in the low bytes of a word. */
+typedef struct {
+    uint64_t word;
+    size_t size; /* NOT_SHORT if it takes more than a word */
+} packed_step;
+
+/* Spreads the groups of seven bits over the bytes by halves, since a loop's length could not be predicted. */
+static inline packed_step pack_step(uint64_t step) {
+    if (step >> 56) return (packed_step){0, NOT_SHORT};
+    size_t size = (size_t)(70 - __builtin_clzll(step)) / 7;
+    step = (step & 0x000000000FFFFFFF) | (step << 4 & 0x0FFFFFFF00000000);
+    step = (step & 0x00003FFF00003FFF) | (step << 2 & 0x3FFF00003FFF0000);
+    step = (step & 0x007F007F007F007F) | (step << 1 & 0x7F007F007F007F00);
+    return (packed_step){step | (0x0080808080808080 >> 8 * (8 - size)), size};
+}
+
 /* Copies the sample into each watcher's packet, and stops at the first watcher who needs anything more, which it
  * returns. This is a busy server's innermost loop. It calls nothing, so that its variables stay in registers. */
 __attribute__((noinline)) static mw_watcher *copy_to_watchers(offer *work, mw_watcher *watcher, const mw_watcher *end) {
     const mw_sent_sample sent = work->sent;
     size_t bytes = 0;
+    uint64_t previous_id = UINT64_MAX; /* watchers who see the same things need the same step */
+    packed_step step = {0};
     for (; watcher != end; watcher++) {
         mw_replica *replica = watcher->replica;
         mw_in_flight *in_flight = &replica->in_flight;
         uint64_t packet_tags = watcher->packet_tags << 8;
         size_t age = mw_baseline_age(in_flight, packet_tags), size = work->sizes[age], drafted = replica->drafted;
-        if (drafted + size > replica->draft_limit || !watcher->introduced || watcher->resample || watcher->steered ||
+        if (replica->drafted_id != previous_id) {
+            previous_id = replica->drafted_id;
+            step = pack_step(mw_id_step(previous_id, work->id));
+        }
+        if (drafted + step.size + size > replica->draft_limit || !watcher->introduced || watcher->resample || watcher->steered ||
             *mw_watcher_place(watcher, MW_STREAMS) || may_lack(replica, watcher->batch) ||
             !mw_in_flight_has_room(in_flight))
             break;
         watcher->packet_tags = packet_tags | mw_next_tag(in_flight);
-        replica->drafted = (uint32_t)(drafted + size);
+        replica->drafted = (uint32_t)(drafted + step.size + size);
+        replica->drafted_id = work->id;
         bytes += size;
         mw_in_flight_record(in_flight, sent);
-        memcpy(replica->draft + drafted, work->items[age], MW_SHORT_BYTES);
+        mw_store_u64(replica->draft + drafted, step.word);
+        memcpy(replica->draft + drafted + step.size, work->items[age], MW_SHORT_BYTES);
     }
     work->bytes += bytes;
     return watcher;
@@ -143,6 +189,7 @@ void mw_offer_sample(mw_sync *sync, mw_entity *entity, bool is_final) {
     if (!entity->watchers) return;
     offer work;
     work.sent = mw_sent_sample_of(entity->id, false);
+    work.id = entity->id;
     work.bytes = 0;
     is_final = is_final && !entity->parent && !entity->first_child;
     for (size_t age = 0; age < MW_SAMPLE_HISTORY; age++) work.sizes[age] = is_final ? NOT_ENCODED : NOT_SHORT;
@@ -187,13 +234,13 @@ static mw_watcher *find_behind(const sender *self, const mw_entity *member) {
 }
 
 /* Puts a family's items in `sync->items`. False while the client still lacks a member, as after a change of layout. */
-static bool write_family(const sender *self, const mw_entity *root) {
-    mw_buf_clear(&self->sync->items);
+static bool write_family(sender *self, const mw_entity *root) {
+    begin_items(self);
     for (const mw_entity *member = root; member; member = mw_family_next(root, member)) {
         const mw_watcher *watcher = mw_replica_find(self->replica, member);
         bool expected = member->table->layout->stream_mask && self->peer->gates[member->table->mod] < MW_GATE_OPEN;
         if (watcher ? !watcher->introduced : expected) return false;
-        if (watcher && find_behind(self, member)) write_item(self, item_for(self, watcher), watcher->batch);
+        if (watcher && find_behind(self, member)) write_item(self, member->id, item_for(self, watcher), watcher->batch);
     }
     return true;
 }
@@ -238,12 +285,11 @@ static void send_events(sender *self) {
     mw_buf *item = &self->sync->scratch;
     for (mw_reader events = mw_reader_of(mw_buf_bytes(&self->peer->unreliable)); events.left;) {
         mw_buf_clear(item);
-        mw_write_uint(item, 0);
         mw_write_byte(item, 0);
         mw_write_raw(item, mw_read_blob(&events, SIZE_MAX));
-        mw_buf_clear(&self->sync->items);
+        begin_items(self);
         self->sync->items.failed = item->failed;
-        write_item(self, mw_buf_bytes(item), self->peer->gate_batch);
+        write_item(self, 0, mw_buf_bytes(item), self->peer->gate_batch);
         pack_items(self);
     }
     mw_buf_clear(&self->peer->unreliable);
@@ -253,7 +299,7 @@ static void send_events(sender *self) {
 static void send_progress(sender *self) {
     mw_buf *report = &self->sync->scratch, *item = &self->sync->items;
     mw_steering_report(self->sync, self->replica, report);
-    mw_buf_clear(item);
+    begin_items(self);
     item->failed = report->failed;
     mw_write_uint(item, 0);
     mw_write_byte(item, MW_ITEM_PROGRESS);

@@ -90,6 +90,7 @@ struct mw_replica {
     mw_in_flight in_flight;
     uint32_t drafted;     /* how many bytes of `draft` are used */
     uint32_t draft_limit; /* how far new samples may fill `draft`; 0 if older ones are still waiting */
+    uint64_t drafted_id;  /* of the last entity in `draft`, or 0 */
     mw_ack ack;           /* the latest from the peer */
     mw_focus focus;
     mw_peer *peer;
@@ -144,7 +145,7 @@ typedef struct {
     mw_ids teleported;            /* in this tick, while history is kept */
     mw_ids contents;              /* scratch, for those of a room */
     mw_buf batch, packet, items, scratch;
-    mw_buf encoded;   /* this tick's items, each encoded once for all peers */
+    mw_buf encoded;   /* this tick's items without their ids, each encoded once for all peers */
     uint64_t samples; /* sent in packets, since the start */
 
     /* This tick's budgets. Peers take turns at being served first, so that none is starved. */

@@ -6,7 +6,7 @@
  *   uint   game time in microseconds
  *   uint   the serial of the last input that arrived
  *   then items:
- *     uint   an entity's id, or 0 for an event
+ *     uint   0 for an event; or an entity's id, by its step from the last one in the packet (mw_id_step)
  *     byte   MW_ITEM_*
  *     uint   with MW_ITEM_LATE: how many microseconds old the sample is
  *     uint   with MW_ITEM_NEEDS_BATCH: how many of those batches the client may lack; the rest is then in a blob
@@ -38,6 +38,21 @@ enum {
     MW_ITEM_NEEDS_BATCH = 0x80,
     MW_ITEM_PROGRESS = 0x01, /* after the id 0 */
 };
+
+/* An entity's id grows with the age of its world, but those that change in one tick are often close. So an item gives
+ * the zigzag form of the difference from the id before it, plus 1. Before a packet's first comes 0. */
+static inline uint64_t mw_id_step(uint64_t previous, uint64_t id) {
+    return mw_zigzag((int64_t)(id - previous)) + 1;
+}
+
+/* Reads the start of an item, and returns its entity's id, which it also stores in `previous`; or else 0. */
+static inline uint64_t mw_read_item_id(mw_reader *reader, uint64_t *previous) {
+    uint64_t step = mw_read_uint(reader, UINT64_MAX);
+    if (!step) return 0;
+    *previous += (uint64_t)mw_unzigzag(step - 1);
+    if (*previous == 0 || *previous > INT64_MAX) mw_reader_fail(reader);
+    return reader->failed ? 0 : *previous;
+}
 
 /* A client acknowledges with its inputs. Without any, it waits for this many packets, or for this many ticks
  * without one; but not after a loss, nor while the bases of its deltas are this old. */

@@ -255,8 +255,7 @@ static void read_progress(player *self, mw_reader report) {
 }
 
 /* False if the item needs a batch that has not come. */
-static bool read_item(player *self, mw_reader *reader, uint64_t lacking) {
-    uint64_t id = mw_read_uint(reader, UINT64_MAX);
+static bool read_item(player *self, uint64_t id, mw_reader *reader, uint64_t lacking) {
     unsigned flags = mw_read_byte(reader);
     if (!id && flags == MW_ITEM_PROGRESS) {
         read_progress(self, mw_reader_of(mw_read_blob(reader, SIZE_MAX)));
@@ -282,7 +281,8 @@ static void read_packet(player *self, const mw_peer *peer, mw_reader reader) {
     mw_read_uint(&reader, UINT64_MAX);
     if (batches < have) return;
     bool whole = true;
-    while (reader.left) whole = read_item(self, &reader, batches - have) && whole;
+    for (uint64_t previous_id = 0; reader.left;)
+        whole = read_item(self, mw_read_item_id(&reader, &previous_id), &reader, batches - have) && whole;
     if (reader.failed) fail("a malformed packet");
     mw_ack_record(&self->ack, peer->seal.received[MW_CHANNEL_UNRELIABLE], whole);
 }

@@ -198,13 +198,17 @@ class Session:
         if sent >= self.have:
             self.last = number
             self.applied.add(number)
+            previous = 0
             while r.more():
-                self.item(number, sent - self.have, r)
+                step = r.uint()
+                if step:
+                    previous += (step - 1) // 2 if step % 2 else -(step // 2)
+                self.item(number, sent - self.have, previous if step else 0, r)
         if had_items:
             self.send_packet()
 
-    def item(self, number, lacking, r):
-        entity, flags = r.uint(), r.byte()
+    def item(self, number, lacking, entity, r):
+        flags = r.byte()
         slot, age = flags & 7, flags >> 3 & 7
         if flags & 64:
             r.uint()

@@ -7,6 +7,12 @@
 #include <lmem.h>
 #include <ltable.h>
 
+_Static_assert(!(LUAI_READ_ONLY & (maskflags | BITRAS)), "Lua now has a use for this bit");
+
+void lua_setreadonly(lua_State *L, int index) {
+    ((Table *)lua_topointer(L, index))->flags |= LUAI_READ_ONLY;
+}
+
 /* A node finds the next of its chain by an offset, so a copy of all the nodes is a sound table. It needs no barrier,
  * since it is new. */
 void lua_fillshape(lua_State *L, int shape, int count) {
@@ -27,10 +33,34 @@ void lua_fillshape(lua_State *L, int shape, int count) {
     made->lsizenode = model->lsizenode;
     made->lastfree = nodes + (model->lastfree - model->node);
     made->metatable = model->metatable;
-    invalidateTMcache(made);
+    made->flags = model->flags & LUAI_READ_ONLY; /* the other bits cache which metamethods a table lacks */
     sethvalue2s(L, values, made);
     L->top.p = values + 1;
     luaC_checkGC(L);
+}
+
+static unsigned count_keys(const Table *table) {
+    unsigned count = 0;
+    for (unsigned i = 0, size = luaH_realasize(table); i < size; i++) count += !isempty(&table->array[i]);
+    for (int i = 0; i < sizenode(table); i++) count += !isempty(gval(&table->node[i]));
+    return count;
+}
+
+int lua_spreadshape(lua_State *L, int shape, int index, int count) {
+    const Table *model = lua_topointer(L, shape);
+    Table *table = (Table *)lua_topointer(L, index);
+    unsigned found = 0;
+    for (int i = 0; i < sizenode(model); i++) {
+        const Node *node = &model->node[i];
+        if (isempty(gval(node))) continue;
+        const TValue *value = luaH_getstr(table, keystrval(node));
+        StkId slot = L->top.p + ivalue(gval(node));
+        found += !isempty(value);
+        if (isempty(value)) setnilvalue(s2v(slot));
+        else setobj2s(L, slot, value);
+    }
+    L->top.p += count;
+    return found == count_keys(table);
 }
 
 void lua_readshape(lua_State *L, int shape, int index, mw_slot_kind *kinds, double *numbers) {

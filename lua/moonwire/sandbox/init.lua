@@ -74,9 +74,11 @@ local function wrong_side(name, side)
   end
 end
 
---- Completes the `mw` table for one side. The other side's names are there too, and raise when they are used.
+--- Completes the `mw` table for one side, unless that is done. The other side's names are there too, and raise when they
+--- are used.
 ---@param side "server"|"client"
-local function complete_api(side)
+function entries.complete_api(side)
+  if mw.side then return end
   for name, fn in pairs(mod[side]) do
     mw[name] = fn
   end
@@ -84,8 +86,7 @@ local function complete_api(side)
     mw[name] = require(module)
   end
   arguments.make_strict(mw, "mw.")
-  mw.name, mw.side, mw.build = mod.name, side, mod.build
-  mw.me = mod.is_preflight and roster.nobody() or mod.me and roster.player(mod.me)
+  mw.side = side
   local other_side = side == "server" and "client" or "server"
   for name in pairs(mod[other_side]) do
     mw[name] = mw[name] or wrong_side(name, other_side)
@@ -110,7 +111,9 @@ end
 ---@param boot mw.Boot
 function entries.boot(boot)
   mod.configure(boot)
-  complete_api(boot.side)
+  entries.complete_api(boot.side)
+  mw.name, mw.build = mod.name, mod.build
+  mw.me = mod.is_preflight and roster.nobody() or mod.me and roster.player(mod.me)
   if boot.is_preflight then entities.hide_all() end
   entries.trace(boot.traced)
   if boot.seed then math.randomseed(boot.seed[1], boot.seed[2]) end

@@ -18,13 +18,26 @@ local function find_script(name)
     or nil
 end
 
+---@param name string the mod's
 ---@param path string
+---@param source string
 ---@return function
-local function compile(path)
-  text.refuse_utf16(mod.name .. "/" .. path, mod.scripts[path])
-  local chunk, problem = load(text.without_bom(mod.scripts[path]), ("@%s/%s"):format(mod.name, path), "t", env)
+local function compile(name, path, source)
+  text.refuse_utf16(name .. "/" .. path, source)
+  local chunk, problem = load(text.without_bom(source), ("@%s/%s"):format(name, path), "t", env)
   problem = problem or ""
-  return chunk or error(problem:find ":%d+:" and problem or ("%s/%s:1: %s"):format(mod.name, path, problem), 0)
+  return chunk or error(problem:find ":%d+:" and problem or ("%s/%s:1: %s"):format(name, path, problem), 0)
+end
+
+local compiled_ahead = {} ---@type table<string, {source: string, chunk: function}> by path
+
+--- Compiles scripts in a spare VM, before it knows its generation. Each is used only if that has the same text.
+---@param name string the mod's
+---@param scripts table<string, string>
+function mod.entries.compile_ahead(name, scripts)
+  for path, source in pairs(scripts) do
+    compiled_ahead[path] = { source = source, chunk = compile(name, path, source) }
+  end
 end
 
 --- Raises for a module that is not there, with the nearest name or else where modules belong.
@@ -63,8 +76,10 @@ end
 --- client half fails the reload on the server before any player gets it.
 function modules.run_main()
   for _, path in ipairs(text.sorted_keys(mod.scripts)) do
-    compiled[path] = compile(path)
+    local source, ahead = mod.scripts[path], compiled_ahead[path]
+    compiled[path] = ahead and ahead.source == source and ahead.chunk or compile(mod.name, path, source)
   end
+  compiled_ahead = {}
   local other_side = mod.side == "server" and "client" or "server"
   for path in pairs(mod.scripts) do
     if path:match "^[^/.]*" == other_side then

@@ -19,14 +19,25 @@ function vms.offer_kept(root) end
 ---@return boolean has_functions
 function vms.take_kept(bytes) end
 
---- Puts a new VM in a slot, and parks the old one until `decide_vm`.
+--- Puts a new VM in a slot, and parks the old one until `decide` or `keep_as_spare`.
 ---@param slot integer
-function vms.open(slot) end
+---@param uses_spare boolean? takes the slot's spare, if it has one
+---@return boolean was_spare
+function vms.open(slot, uses_spare) end
+
+--- Puts the old VM back, and keeps the new one for a later `open`.
+---@param slot integer
+function vms.keep_as_spare(slot) end
+
+--- Closes a slot's spare, and the VM that `decide` left for later.
+---@param slot integer
+function vms.close_unused(slot) end
 
 --- Closes the old VM, or the new one.
 ---@param slot integer
 ---@param keep_new boolean
-function vms.decide(slot, keep_new) end
+---@param closes_later boolean? leaves the closing to `close_unused`
+function vms.decide(slot, keep_new, closes_later) end
 
 ---@param slot integer
 function vms.close(slot) end

@@ -1,8 +1,8 @@
 --- Describes a generation to its own VM, as the argument of that VM's `boot` entry.
 local crypto = require "moonwire.crypto"
 local generation = require "moonwire.node.mods.generation"
-local manifest = require "moonwire.shared.mod.manifest"
 local rows = require "moonwire.node.store.rows"
+local snapshot = require "moonwire.node.mods.snapshot"
 
 --- Lua would seed `math.random` from the time and an address, which a player could find from a few of its numbers.
 ---@return integer[]
@@ -46,10 +46,7 @@ end
 ---@param mod mw.Generation
 ---@return mw.Boot
 return function(running, mod)
-  local scripts, depends = {}, {}
-  for path, contents in pairs(mod.snapshot.files) do
-    if manifest.is_script(path) and path ~= "mod.lua" then scripts[path] = contents end
-  end
+  local depends = {}
   for _, name in ipairs(mod.uses) do
     depends[name] = running:slot_of(name)
   end
@@ -67,7 +64,7 @@ return function(running, mod)
     build = running.side == "server" and mod.snapshot.hash or mod.snapshot.client_hash,
     seed = running.seed and { running.seed, mod.slot << 32 | mod.number } or random_seed(),
     me = running.me,
-    scripts = scripts,
+    scripts = snapshot.scripts(mod.snapshot),
     tables = describe_tables(mod),
     settings = settings and settings.id,
     setting_names = setting_names,

@@ -48,6 +48,16 @@ function snapshot.is_asset(path) return path:find "^assets/." ~= nil end
 ---@return boolean
 function snapshot.has_main(files, side) return (files[side .. ".lua"] or files[side .. "/init.lua"]) ~= nil end
 
+---@param found mw.Snapshot
+---@return table<string, string> scripts of both sides, by path
+function snapshot.scripts(found)
+  local scripts = {}
+  for path, contents in pairs(found.files) do
+    if manifest.is_script(path) and path ~= "mod.lua" then scripts[path] = contents end
+  end
+  return scripts
+end
+
 --- Adds up a mod's files. Raises if its code or its assets are too large, and names the largest file among those.
 ---@param name string
 ---@param entries table<string, {size: integer}> by path

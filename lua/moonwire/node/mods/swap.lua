@@ -121,7 +121,9 @@ local function lay_out(self, mods, slot)
       if not slot then self.schedules:drop_transient(mod.name) end
       self.values:measure(mod.name)
     end
-    if mod.snapshot.manifest.side ~= "client" then
+    if batches and old and old.schema == mod.schema and not slot then
+      mod.layout = old.layout
+    elseif mod.snapshot.manifest.side ~= "client" then
       mod.layout = self.install:schema(mod, old and old.layout, batches, slot, slot ~= nil)
     end
   end
@@ -167,7 +169,7 @@ end
 ---@return boolean ok
 ---@return string? problem without secrets, since a failed start or a fleet passes it on to the program
 local function attempt(self, mods, steps, is_final)
-  local opened, batches = {}, {}
+  local opened, batches, was_spare = {}, {}, {}
   if steps.prepare then steps.prepare() end
   self.is_tentative = not is_final and not steps.dry_run
   transaction.begin()
@@ -182,7 +184,7 @@ local function attempt(self, mods, steps, is_final)
       if steps.inheritance then
         info.inherits, info.foreign_state = true, steps.inheritance.mods[mod.name].kept
       end
-      vms.open(mod.slot)
+      was_spare[mod.slot] = vms.open(mod.slot, true)
       opened[index] = mod.slot
       vms.call(mod.slot, "boot", info)
       rows.migrate(batches, mod.name)
@@ -193,7 +195,7 @@ local function attempt(self, mods, steps, is_final)
   transaction.finish(ok and is_final)
   if batches[1] then world.release_journal() end
   for _, slot in ipairs(opened) do
-    vms.decide(slot, ok and is_final)
+    vms.decide(slot, ok and is_final, was_spare[slot]) -- whoever made the spare also tidies up; see server/head_start.lua
   end
   return ok, self.outbox:redact(problem)
 end

@@ -180,6 +180,7 @@ function lifecycle.make_tick(server)
 
   return function()
     server.migration:tick()
+    server.head_start:tick()
     if server.joins.is_closed or not server.migration:is_hosting() then return end
     server.joins:tick()
     server.probation:tick(revert)

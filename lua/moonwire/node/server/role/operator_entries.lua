@@ -5,6 +5,7 @@ local overview = require "moonwire.node.server.overview"
 local packed_builds = require "moonwire.node.mods.packed_builds"
 local pause = require "moonwire.node.server.pause"
 local plain = require "moonwire.sys.plain"
+local refusal = require "moonwire.shared.refusal"
 local tickets = require "moonwire.node.server.ctl.tickets"
 local time = require "moonwire.sys.time"
 
@@ -15,7 +16,17 @@ local MAX_LISTED_PLAYERS, MAX_LISTED_ERRORS = 200, 20
 return function(server, entries)
   function entries.ctl(words, who, is_audited) return ctl.run(server, words, who, is_audited) end
 
-  function entries.begin_ctl(words, who, is_audited) return ctl.begin(server, words, who, is_audited) end
+  --- `expected` is for mw.Sources.require_builds, and `head_start` is a job that has made its steps.
+  function entries.begin_ctl(words, who, is_audited, expected, head_start)
+    local _ <close> = head_start and server.head_start:finish(head_start)
+    local is_as_expected, surprise = pcall(server.sources.require_builds, server.sources, expected or {})
+    if not is_as_expected then return refusal(surprise) end
+    return ctl.begin(server, words, who, is_audited)
+  end
+
+  function entries.begin_head_start(names) return server.head_start:begin(names) end
+
+  function entries.step_head_start(job) return server.head_start:step(job) end
 
   function entries.split_ctl(line) return ctl.split(line) end
 
@@ -26,8 +37,6 @@ return function(server, entries)
   function entries.record_refusal(names, who, problem)
     server.deploy_log:on_behalf_of(who, server.deploy.record_refusal, server.deploy, names, problem)
   end
-
-  function entries.require_builds(expected) server.sources:require_builds(expected) end
 
   function entries.swapped(names) return server.hello:count_swapped(names) end
 

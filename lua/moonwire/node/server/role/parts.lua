@@ -13,6 +13,7 @@ local Deploy = require "moonwire.node.server.deploy"
 local DeployLog = require "moonwire.node.server.deploy_log"
 local Downloads = require "moonwire.node.server.downloads"
 local Edits = require "moonwire.node.server.edits"
+local HeadStart = require "moonwire.node.server.head_start"
 local Hello = require "moonwire.node.server.hello"
 local Jobs = require "moonwire.node.server.fleet.jobs"
 local Joins = require "moonwire.node.server.joins"
@@ -85,6 +86,7 @@ local text = require "moonwire.text"
 ---@field saves mw.Saves
 ---@field restore mw.Restore
 ---@field sources mw.Sources
+---@field head_start mw.HeadStart
 ---@field overrides mw.ModOverrides
 ---@field probation mw.Probation
 ---@field assets mw.Assets
@@ -173,6 +175,7 @@ return function(node, given, Member)
   server.saves = Saves.new(server)
   server.restore = Restore.new(server)
   server.sources = Sources.new(server, given)
+  server.head_start = HeadStart.new(server)
   server.overrides = ModOverrides.new(server)
   server.probation = Probation.new(server)
   server.assets = Assets.new(server)

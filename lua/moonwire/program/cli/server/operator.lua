@@ -5,6 +5,7 @@ local GoingBack = require "moonwire.program.backups.going_back"
 local Rehearsals = require "moonwire.program.rehearsal"
 local Trials = require "moonwire.program.cli.server.trials"
 local await_ticket = require "moonwire.program.base.await_ticket"
+local head_start = require "moonwire.program.cli.server.head_start"
 local loop = require "moonwire.program.base.loop"
 local read_ahead = require "moonwire.program.cli.server.read_ahead"
 local refusal = require "moonwire.shared.refusal"
@@ -79,14 +80,15 @@ end
 ---@param node mw.CoreNode
 ---@param mark mw.PauseMark
 ---@param answer mw.Answer
+---@param least_ms number the longest that the server was held up in preparing for it
 ---@param done fun()
-local function complete_pause(node, mark, answer, done)
+local function complete_pause(node, mark, answer, least_ms, done)
   local timer, first = uv.new_timer(), select(2, node:call("pause_since", mark))
   local function poll()
     local pause_ms, ticks = node:call("pause_since", mark)
     if ticks == first and not loop.is_stopping() then return end
     timer:close()
-    pause_ms = math.max(pause_ms, answer.data.pause_ms)
+    pause_ms = math.max(pause_ms, answer.data.pause_ms, least_ms)
     answer.text = answer.text:gsub("^(.*\npaused for )[%d.]+", ("%%1%.1f"):format(pause_ms))
     answer.data.pause_ms = pause_ms
     for _, mod in ipairs(answer.data.mods or {}) do
@@ -122,18 +124,21 @@ end
 ---@param words string[]
 ---@param request mw.Request
 ---@param has_read boolean? the assets that it needs have been read
-local function run_on_node(self, words, request, has_read)
+---@param ahead mw.HeadStartResult? for a reload, once that has had its head start
+local function run_on_node(self, words, request, has_read, ahead)
   local node, done, notes = self.server.node, request.done, request.notes
   if loop.is_stopping() then return done(refusal "the server is stopping") end
   local names = not has_read and mods_read_by(words)
   if names then
     return read_ahead(node, names, function() run_on_node(self, words, request, true) end)
   end
-  local is_as_expected, surprise = pcall(node.call, node, "require_builds", request.expected or {})
-  if not is_as_expected then return done(refusal(surprise)) end
+  if words[1] == "reload" and not ahead then
+    return head_start(node, assert(mods_read_by(words)), function(result) run_on_node(self, words, request, true, result) end)
+  end
   local mark = node:call "pause_mark"
-  local answer, ticket = node:call("begin_ctl", words, request.who, notes ~= nil)
+  local answer, ticket = node:call("begin_ctl", words, request.who, notes ~= nil, request.expected, ahead and ahead.job)
   loop.deliver_notices()
+  if not ticket then return done(answer) end
   if answer.data.task then
     local function run_next(next_words, results)
       run_on_node(self, next_words, { who = request.who, done = done, notes = results })
@@ -148,7 +153,7 @@ local function run_on_node(self, words, request, has_read)
     if problem then return done(refusal(problem)) end
     if answer.data.later then return assert(self.server.fleet):await_answer(answer.data.later, done) end
     if not answer.data.pause_ms or answer.data.dry_run then return done(answer) end
-    complete_pause(node, mark, answer, function()
+    complete_pause(node, mark, answer, ahead and ahead.longest_ms or 0, function()
       if answer.data.mods then return count_swaps(node, answer, done) end
       done(answer)
     end)
