@@ -80,8 +80,8 @@ struct mw_script {
     mw_runtime runtime;
     mw_transactions transactions;
     mw_instance *instances[MW_MAX_MODS];
-    mw_instance *parked[MW_MAX_MODS]; /* a mod's old generation, while its reload may still fail */
-    mw_instance *spares[MW_MAX_MODS]; /* a VM that is made ahead of a mod's reload, to shorten its pause */
+    mw_instance *parked[MW_MAX_MODS];  /* a mod's old generation, while its reload may still fail */
+    mw_instance *spares[MW_MAX_MODS];  /* a VM that is made ahead of a mod's reload, to shorten its pause */
     mw_instance *retired[MW_MAX_MODS]; /* likewise, one that is closed after it */
     uint32_t generations;
     mw_running_prediction prediction;

@@ -1,5 +1,6 @@
-/* `moonwire.sys.vms`: the life of a mod's VM. A reload opens a new generation, which parks the old one, and then decides
- * which of the two stays. To shorten its pause, the new VM can be made beforehand, and the old one closed afterwards. */
+/* `moonwire.sys.vms`: the life of a mod's VM. A reload opens a new generation, which parks the old one, and then
+ * decides which of the two stays. To shorten its pause, the new VM can be made beforehand, and the old one closed
+ * afterwards. */
 #include "script/boot.h"
 #include "script/libraries.h"
 
@@ -78,6 +79,11 @@ static int sys_memory(lua_State *L) {
 }
 
 const luaL_Reg mw_sys_generations[] = {
-    {"open", sys_open},   {"decide", sys_decide}, {"keep_as_spare", sys_keep_as_spare}, {"close_unused", sys_close_unused},
-    {"close", sys_close}, {"memory", sys_memory}, {NULL, NULL},
+    {"open", sys_open},
+    {"decide", sys_decide},
+    {"keep_as_spare", sys_keep_as_spare},
+    {"close_unused", sys_close_unused},
+    {"close", sys_close},
+    {"memory", sys_memory},
+    {NULL, NULL},
 };

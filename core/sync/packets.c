@@ -66,8 +66,8 @@ static bool may_lack(const mw_replica *replica, uint32_t batch) {
     return (int32_t)(batch - (uint32_t)replica->ack.batches) > 0;
 }
 
-/* Appends an item to `sync->items`, from its id, which is 0 for an event, and the rest. If the client may lack the batch
- * that it depends on, the item names that batch. */
+/* Appends an item to `sync->items`, from its id, which is 0 for an event, and the rest. If the client may lack the
+ * batch that it depends on, the item names that batch. */
 static void write_item(sender *self, uint64_t id, mw_bytes item, uint32_t batch) {
     mw_buf *out = &self->sync->items;
     mw_write_uint(out, id ? mw_id_step(self->last_id, id) : 0);
@@ -84,8 +84,8 @@ static void write_item(sender *self, uint64_t id, mw_bytes item, uint32_t batch)
     mw_write_blob(out, mw_read_raw(&reader, reader.left));
 }
 
-/* Encodes the entity's latest sample as an item without its id, whole or as a delta from `age` samples back, and appends it to
- * `sync->encoded`. At least MW_SHORT_BYTES can be read from its start. */
+/* Encodes the entity's latest sample as an item without its id, whole or as a delta from `age` samples back, and
+ * appends it to `sync->encoded`. At least MW_SHORT_BYTES can be read from its start. */
 static mw_span encode_item(mw_sync *sync, const mw_entity *entity, uint32_t age) {
     const mw_stream *stream = entity->stream;
     mw_buf *out = &sync->encoded;
@@ -137,29 +137,13 @@ static void encode_short_item(mw_sync *sync, const mw_entity *entity, uint32_t a
     work->sizes[age] = fits ? span.size : NOT_SHORT;
 }
 
-/* An id's step as a uint, in the low bytes of a word. */
-typedef struct {
-    uint64_t word;
-    size_t size; /* NOT_SHORT if it takes more than a word */
-} packed_step;
-
-/* Spreads the groups of seven bits over the bytes by halves, since a loop's length could not be predicted. */
-static inline packed_step pack_step(uint64_t step) {
-    if (step >> 56) return (packed_step){0, NOT_SHORT};
-    size_t size = (size_t)(70 - __builtin_clzll(step)) / 7;
-    step = (step & 0x000000000FFFFFFF) | (step << 4 & 0x0FFFFFFF00000000);
-    step = (step & 0x00003FFF00003FFF) | (step << 2 & 0x3FFF00003FFF0000);
-    step = (step & 0x007F007F007F007F) | (step << 1 & 0x7F007F007F007F00);
-    return (packed_step){step | (0x0080808080808080 >> 8 * (8 - size)), size};
-}
-
 /* Copies the sample into each watcher's packet, and stops at the first watcher who needs anything more, which it
  * returns. This is a busy server's innermost loop. It calls nothing, so that its variables stay in registers. */
 __attribute__((noinline)) static mw_watcher *copy_to_watchers(offer *work, mw_watcher *watcher, const mw_watcher *end) {
     const mw_sent_sample sent = work->sent;
     size_t bytes = 0;
     uint64_t previous_id = UINT64_MAX; /* watchers who see the same things need the same step */
-    packed_step step = {0};
+    mw_packed_uint step = {0};
     for (; watcher != end; watcher++) {
         mw_replica *replica = watcher->replica;
         mw_in_flight *in_flight = &replica->in_flight;
@@ -167,10 +151,11 @@ __attribute__((noinline)) static mw_watcher *copy_to_watchers(offer *work, mw_wa
         size_t age = mw_baseline_age(in_flight, packet_tags), size = work->sizes[age], drafted = replica->drafted;
         if (replica->drafted_id != previous_id) {
             previous_id = replica->drafted_id;
-            step = pack_step(mw_id_step(previous_id, work->id));
+            step = mw_pack_uint(mw_id_step(previous_id, work->id));
+            if (!step.size) break;
         }
-        if (drafted + step.size + size > replica->draft_limit || !watcher->introduced || watcher->resample || watcher->steered ||
-            *mw_watcher_place(watcher, MW_STREAMS) || may_lack(replica, watcher->batch) ||
+        if (drafted + step.size + size > replica->draft_limit || !watcher->introduced || watcher->resample ||
+            watcher->steered || *mw_watcher_place(watcher, MW_STREAMS) || may_lack(replica, watcher->batch) ||
             !mw_in_flight_has_room(in_flight))
             break;
         watcher->packet_tags = packet_tags | mw_next_tag(in_flight);

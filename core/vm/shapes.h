@@ -1,8 +1,9 @@
-/* Small tables that all have the same keys, such as vectors and messages, made and read without hashing each key afresh.
+/* Small tables that all have the same keys, such as vectors and messages, made and read without hashing each key
+ * afresh.
  *
- * A *shape* is an ordinary table that stands for them: it has their metatable, and their keys, of which there is at least
- * one, with the values 0, 1, 2 and so on. The keys are strings, and the table must never change. These functions use
- * Lua's internals, so shapes.c is built into Lua. */
+ * A *shape* is an ordinary table that stands for them: it has their metatable, and their keys, of which there is at
+ * least one, with the values 0, 1, 2 and so on. The keys are strings, and the table must never change. These functions
+ * use Lua's internals, so shapes.c is built into Lua. */
 #pragma once
 
 #include <lua.h>

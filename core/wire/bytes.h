@@ -88,6 +88,22 @@ static inline void mw_write_uint(mw_buf *buf, uint64_t value) {
     out[2] = (uint8_t)(value >> 14);
 }
 
+/* A uint's encoding in the low bytes of a word, for mw_store_u64. */
+typedef struct {
+    uint64_t word;
+    size_t size; /* 0 if it takes more than a word */
+} mw_packed_uint;
+
+/* Spreads the groups of seven bits over the bytes by halves, with no loop and no call. */
+static inline mw_packed_uint mw_pack_uint(uint64_t value) {
+    if (value >> 56) return (mw_packed_uint){0};
+    size_t size = (size_t)(70 - __builtin_clzll(value | 1)) / 7;
+    value = (value & 0x000000000FFFFFFF) | (value << 4 & 0x0FFFFFFF00000000);
+    value = (value & 0x00003FFF00003FFF) | (value << 2 & 0x3FFF00003FFF0000);
+    value = (value & 0x007F007F007F007F) | (value << 1 & 0x7F007F007F007F00);
+    return (mw_packed_uint){value | 0x0080808080808080ULL >> 8 * (8 - size), size};
+}
+
 static inline uint64_t mw_zigzag(int64_t value) {
     return (uint64_t)value << 1 ^ -((uint64_t)value >> 63);
 }

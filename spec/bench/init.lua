@@ -9,6 +9,7 @@ local references = require "spec.bench.references"
 local report = require "spec.bench.report"
 local rig = require "spec.bench.rig"
 local rooms = require "spec.bench.rooms"
+local uv = require "luv"
 local voice = require "spec.bench.voice"
 local workloads = require "spec.bench.workloads"
 
@@ -21,6 +22,7 @@ local ORDER = {
   "vectors",
   "some",
   "large",
+  "double",
   "reload",
   "recording",
   "rush",
@@ -40,6 +42,7 @@ single: one request at a time
 all, some: 100 players see all, or a tenth, of 1,000 entities
 vectors: as all, moved by vector arithmetic
 large: many players among 50,000 entities
+double: twice as many players there
 reload: CrewSwap, beside that world
 recording: its cost, and a rehearsal
 rush: 1,000 players join, then fetch
@@ -70,7 +73,7 @@ local function count_of(flag)
 end
 
 local parser = argparse("scripts/bench", "Measures Moonwire beside bare ENet and Colyseus.")
-parser:epilog "`scripts/bench fleet` measures a fleet's traffic instead."
+parser:epilog "`scripts/bench fleet` measures a fleet instead."
 parser:argument("rows", ROWS):args("*"):choices(ORDER):argname "ROW"
 parser:mutex(
   parser:flag("--tiny", "A few players, for one short round: shows that it works, and measures nothing."),
@@ -78,7 +81,7 @@ parser:mutex(
 )
 parser:option("--rounds", "How often each row runs; its figures are the medians.", "5"):convert(count_of "--rounds")
 parser:option("--plot", "Where the plot goes.", "build/tick-time.svg")
-parser:option("--against", "A built checkout of another commit, to compare loading with."):argname "DIR"
+parser:option("--against", "A built checkout of another commit, for the rows reload, idle and loading."):argname "DIR"
 local options = parser:parse()
 options.players = options.players or 2000
 
@@ -158,7 +161,7 @@ end
 --- A server that falls behind merges ticks, which hides what one costs. Then the same ticks are run more slowly.
 local function measure_large(players)
   local function run(hz) return workloads.world(large_world(players, { hz = hz })) end
-  local hz = players > size.players and SLOWER[SLOWER[HZ]] or HZ
+  local hz = players > size.players and SLOWER[HZ] or HZ
   local own = run(hz)
   while SLOWER[hz] and own.late_ticks > own.ticks / 10 do
     local title = ("%d players at %d Hz"):format(players, hz)
@@ -170,16 +173,20 @@ local function measure_large(players)
   return own
 end
 
---- By the number of players: each round's `ms` and `floor_ms`.
+--- By the number of players: each round's `ms`, `floor_ms` and `memory_mb`.
 local measured = {}
 
 local function say_large(players)
   local own = measure_large(players)
   local title, ms, floor_ms = ("%d players at %d Hz"):format(players, own.hz), tick_ms(own), tick_ms(own.floor)
-  measured[players] = measured[players] or { ms = {}, floor_ms = {} }
+  measured[players] = measured[players] or { ms = {}, floor_ms = {}, memory_mb = {} }
+  table.insert(measured[players].memory_mb, own.memory_mb)
   table.insert(measured[players].ms, ms)
   table.insert(measured[players].floor_ms, floor_ms)
   say(title .. ": CPU for each tick", "%.1f ms | %.1f ms | | %.2f × the floor", ms, floor_ms, ms / floor_ms)
+  local main_ms = own.main_cpu_s * 1000 / own.ticks
+  local threads = "%.1f ms, and %.1f ms on the others | | | %.2f of a tick at 20 Hz; %.2f × the floor"
+  say(title .. ": the tick's own thread", threads, main_ms, ms - main_ms, main_ms * HZ / 1000, main_ms / floor_ms)
   local format = "%.0f MB; each saw %.0f and sent %.2f inputs a tick; of %d ticks, %d late | | |"
   say(
     title .. ": the run",
@@ -194,11 +201,38 @@ end
 
 function rows.large() say_large(size.players) end
 
+function rows.double()
+  if not measured[size.players] then say_large(size.players) end
+  say_large(2 * size.players)
+  local all_mb, half_mb = measured[2 * size.players].memory_mb, report.median(measured[size.players].memory_mb)
+  say(
+    "Twice the players: memory",
+    "%.0f MB against %.0f MB | | | %.2f ×",
+    all_mb[#all_mb],
+    half_mb,
+    all_mb[#all_mb] / half_mb
+  )
+end
+
 function rows.reload()
   local empty, full = workloads.reload(), workloads.reload(large_world(size.players, { beside = "crewswap" }))
   local format = "%.1f ms | | | an empty server takes %.1f ms; %.2f × that"
   say("Reloading CrewSwap: the pause", format, full.pause_ms, empty.pause_ms, full.pause_ms / empty.pause_ms)
   say("Reloading CrewSwap: the run", "%d ticks late | | |", full.late_ticks)
+  if not options.against then return end
+  local theirs = references.reload(
+    assert(uv.fs_realpath(options.against)),
+    options.tiny and "--tiny" or "--players=" .. size.players
+  )
+  format = "%.1f ms against %.1f ms | | | %.2f ×"
+  say(
+    "The command alone, beside the other build",
+    format,
+    full.command_ms,
+    theirs.full_ms,
+    full.command_ms / theirs.full_ms
+  )
+  say("The same on an empty server", format, empty.command_ms, theirs.empty_ms, empty.command_ms / theirs.empty_ms)
 end
 
 function rows.recording()
@@ -240,8 +274,20 @@ function rows.library() library(options.tiny and 100000 or 30000000) end
 function rows.voice() voice(size.clients, options.tiny and 5 or 10) end
 
 function rows.idle()
-  local run = workloads.idle()
-  say("An empty server", "%.1f MB; %.2f%% of a core | | |", run.memory_mb, run.cpu_s / run.seconds * 100)
+  local other = options.against and assert(uv.fs_realpath(options.against))
+  local own, theirs = table.unpack(workloads.idle {
+    { program = uv.fs_realpath(process.binary), mods = uv.fs_realpath "mods" },
+    other and { program = other .. "/build/moonwire", mods = other .. "/mods" },
+  })
+  say("An empty server", "%.1f MB; %.2f%% of a core | | |", own.memory_mb, own.percent)
+  if not theirs then return end
+  say("Beside the other build: CPU", "against %.2f%% | | | %.2f ×", theirs.percent, own.percent / theirs.percent)
+  say(
+    "Beside the other build: memory",
+    "against %.1f MB | | | %.2f ×",
+    theirs.memory_mb,
+    own.memory_mb / theirs.memory_mb
+  )
 end
 
 function rows.plot()

@@ -1,4 +1,4 @@
---- The two references: Colyseus, and bare ENet.
+--- The references: Colyseus, bare ENet, and another commit of Moonwire.
 local process = require "spec.support.process"
 local rig = require "spec.bench.rig"
 local uv = require "luv"
@@ -53,6 +53,18 @@ function references.floor(run, clients, hz, inputs_hz, input_bytes)
     rig.require_near("the floor's datagrams", floor.received, floor.sent)
     if input_bytes then rig.require_near("the floor's inputs", floor.opened, floor.seconds * inputs_hz * clients) end
     return floor
+  end)
+end
+
+--- Has another checkout run its own row of reloads, since its players speak its own protocol. Returns its pause in the
+--- large world, and on an empty server.
+function references.reload(checkout, size_flag)
+  return rig.scene(function(scene)
+    local script = 'cd "$1" && LUA_PATH="$PWD/?.lua;;" exec lua5.4 spec/bench/init.lua reload --rounds 1 "$2"'
+    local child = scene:spawn("env", { "-u", "MOONWIRE_BUILD", "sh", "-c", script, "sh", checkout, size_flag })
+    assert(child:wait() == 0, child.err)
+    local full_ms, empty_ms = child.out:match "the pause | (%S+) ms.-server takes (%S+) ms"
+    return { full_ms = tonumber(full_ms), empty_ms = tonumber(empty_ms) }
   end)
 end
 

@@ -38,13 +38,17 @@ function rig.start(scene, role, program, ...)
   return scene:spawn("taskset", args)
 end
 
+local function thread_cpu_s(child, thread)
+  return inline.read(("/proc/%d/task/%s/schedstat"):format(child.pid, thread)):match "%d+" / 1e9
+end
+
 --- Of all its threads, the kernel's work for them included.
 function rig.cpu_s(child)
-  local total, tasks = 0, ("/proc/%d/task"):format(child.pid)
-  for task in uv.fs_scandir_next, uv.fs_scandir(tasks) do
-    total = total + tonumber(inline.read(("%s/%s/schedstat"):format(tasks, task)):match "%d+")
+  local total = 0
+  for thread in uv.fs_scandir_next, uv.fs_scandir(("/proc/%d/task"):format(child.pid)) do
+    total = total + thread_cpu_s(child, thread)
   end
-  return total / 1e9
+  return total
 end
 
 --- Starts a server on a free port of loopback.
@@ -75,18 +79,22 @@ end
 
 --- Warms up, and returns how much each of the counters that `read` gives grew in the time that is measured.
 --- `cpu_s` covers a window inside that, so that reading them costs nothing; it is scaled to match.
+--- `main_cpu_s` is the part of it that the first thread took, which runs the ticks.
 function rig.measure(server, read, on_start)
   rig.sleep(rig.warm_up_s)
   if on_start then on_start() end
   local began, before = uv.hrtime(), read()
-  local inner_began, cpu_before = uv.hrtime(), rig.cpu_s(server)
+  local inner_began, cpu_before, main_before = uv.hrtime(), rig.cpu_s(server), thread_cpu_s(server, server.pid)
   rig.sleep(rig.seconds)
-  local share = (rig.cpu_s(server) - cpu_before) / ((uv.hrtime() - inner_began) / 1e9)
+  local inner_s = (uv.hrtime() - inner_began) / 1e9
+  local share = (rig.cpu_s(server) - cpu_before) / inner_s
+  local main_share = (thread_cpu_s(server, server.pid) - main_before) / inner_s
   local seconds, grown = (uv.hrtime() - began) / 1e9, read()
   for name, value in pairs(grown) do
     grown[name] = type(value) == "number" and value - before[name] or nil
   end
   grown.seconds, grown.cpu_s, grown.memory_mb = seconds, share * seconds, server:memory_kib() * 1024 / 1e6
+  grown.main_cpu_s = main_share * seconds
   return grown
 end
 

@@ -1,6 +1,7 @@
 --- Moonwire's side of each row: the shipped program with default budgets, and `moonwire bots` as the load.
 local inline = require "spec.support.inline"
 local process = require "spec.support.process"
+local report = require "spec.bench.report"
 local rig = require "spec.bench.rig"
 local uv = require "luv"
 
@@ -166,14 +167,15 @@ end
 --- The median pause of CrewSwap's reloads, each with a changed server script, and the ticks that ran late meanwhile.
 local function reload_crewswap(scene)
   rig.sleep(rig.warm_up_s)
-  local pauses, late_before = {}, ctl(scene, "status").late_ticks
+  local pauses, commands, late_before = {}, {}, ctl(scene, "status").late_ticks
   for index = 1, RELOADS do
     scene:edit("mods/crewswap/server/init.lua", "\n", " \n")
-    pauses[index] = ctl(scene, "reload", "crewswap").mods[1].pause_ms
+    local answer = ctl(scene, "reload", "crewswap")
+    pauses[index], commands[index] = answer.pause_ms, answer.command_ms
     rig.sleep(rig.seconds / RELOADS)
   end
-  table.sort(pauses)
-  return { pause_ms = pauses[RELOADS // 2 + 1], late_ticks = ctl(scene, "status").late_ticks - late_before }
+  local late_ticks = ctl(scene, "status").late_ticks - late_before
+  return { pause_ms = report.median(pauses), command_ms = report.median(commands), late_ticks = late_ticks }
 end
 
 --- Without a plan, on an empty server.
@@ -250,10 +252,25 @@ function workloads.rehearsal(plan)
   end)
 end
 
-function workloads.idle()
+--- Runs an empty server of each of these built checkouts, at the same time on one core. Returns a run for each.
+function workloads.idle(checkouts)
   return rig.scene(function(scene)
-    local server = serve(scene, 30, DEFAULT_PLAYERS, "crewswap", "chat")
-    return rig.measure(server, function() return ctl(scene, "status") end)
+    local runs = {}
+    for index, checkout in ipairs(checkouts) do
+      local flags = { "--listen=127.0.0.1:0", "--data=data" .. index, "--mods=" .. checkout.mods, "crewswap", "chat" }
+      runs[index] = { server = rig.start(scene, "server", checkout.program, "serve", table.unpack(flags)) }
+      runs[index].server:expect "listening on"
+    end
+    rig.sleep(rig.warm_up_s)
+    for _, run in ipairs(runs) do
+      run.before_s = rig.cpu_s(run.server)
+    end
+    rig.sleep(2 * rig.seconds)
+    for _, run in ipairs(runs) do
+      run.percent = (rig.cpu_s(run.server) - run.before_s) / (2 * rig.seconds) * 100
+      run.memory_mb = run.server:memory_kib() * 1024 / 1e6
+    end
+    return runs
   end)
 end
 

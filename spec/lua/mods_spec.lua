@@ -157,7 +157,8 @@ end)
 
 it("a mod's math.random is seeded with 128 bits of the system's randomness", function()
   local crypto = { random = function() return ("i8i8i8i8"):pack(11, -22, 33, 44) end }
-  local function fake_require(name) return name == "moonwire.crypto" and crypto or { SETTINGS = "settings" } end
+  local any_other = { SETTINGS = "settings", scripts = function() return {} end }
+  local function fake_require(name) return name == "moonwire.crypto" and crypto or any_other end
   local globals = setmetatable({ require = fake_require }, { __index = _G })
   local boot = assert(loadfile("lua/moonwire/node/mods/boot.lua", "t", globals))()
   local schema = { entities = {}, messages = {}, settings = {} }

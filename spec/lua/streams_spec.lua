@@ -152,16 +152,18 @@ describe("a stream field", function()
         end)]],
       client = [[local counts = {}
         mw.entity("Dot"):on("change", function(dot, field) counts[dot.key] = (counts[dot.key] or 0) + #field % 3 end)
+        mw.command("/forget", {}, function() counts = {} end)
         mw.command("/spread", {}, function()
           return math.min(table.unpack(counts, 1, 600)) .. " " .. math.max(table.unpack(counts, 1, 600))
         end)]],
     }
     local ada = server:join "Ada"
+    ada:say "/forget" -- the dots arrived over several ticks, so the first have had more changes
     local before = ada.node:call("traffic").bytes_in
     server:advance(3)
     assert.is_true(ada.node:call("traffic").bytes_in - before <= 91 * 4 * 1160)
     local least, most = ada:say("/spread"):match "(%d+) (%d+)"
-    assert.is_true(tonumber(least) >= 8 and most - least <= 2)
+    assert.is_true(tonumber(least) >= 8 and most - least <= 1)
     server:ctl "set m.moving off"
     server:advance(1)
     for _, dot in ipairs(ada:entities "Dot") do

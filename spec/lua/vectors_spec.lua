@@ -115,6 +115,20 @@ describe("a mod's vectors", function()
     assert.matches("nan is outside", inline.error_of(eval, server, "ship.at = ship.at * 0 / 0"))
   end)
 
+  it("refuse every way of assigning to an axis", function()
+    local server = limits.serve(MOD)
+    for _, code in ipairs {
+      "local at, axis = ship.at, 'y'; at[axis] = 1",
+      "local at = ship.at; (function() at.x = 1 end)()",
+      "setmetatable({}, { __newindex = ship.at }).x = 1",
+      "ship.at.w = 1",
+      "table.insert(ship.at, 1)",
+    } do
+      assert.matches("change an mw.copy of it", inline.error_of(eval, server, code))
+    end
+    assert.equal("(1, 4)", eval(server, "local at = ship.at + mw.vec(0, 0); at.x = 1; return tostring(at)"))
+  end)
+
   it("survive a mod's own deep copy, which passes on the metatable", function()
     local code = [[local from, to = mw.copy(ship.at), {}
       for key, value in pairs(from) do to[key] = value end

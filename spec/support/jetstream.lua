@@ -14,7 +14,9 @@ function Store.new(loss, race_error)
 end
 
 local function refusal(self, revision)
-  return { error = self.race_error or { code = 400, err_code = 10071, description = "wrong last sequence: " .. revision } }
+  return {
+    error = self.race_error or { code = 400, err_code = 10071, description = "wrong last sequence: " .. revision },
+  }
 end
 
 local function resume(thread, ...) assert(coroutine.resume(thread, ...)) end
@@ -33,7 +35,9 @@ local function arrive(self, request)
   end
   local current = self.by_subject[request.subject] or { seq = 0 }
   if math.random() < self.loss then return answer(self, request) end
-  if request.revision and request.revision ~= current.seq then return answer(self, request, refusal(self, current.seq)) end
+  if request.revision and request.revision ~= current.seq then
+    return answer(self, request, refusal(self, current.seq))
+  end
   table.insert(self.log, request)
   self.most_in_log = math.max(self.most_in_log, #self.log)
 end

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "unit.h"
 #include "wire/bits.h"
+#include "wire/datagram.h"
 #include "wire/sample.h"
 #include "wire/type.h"
 
@@ -194,6 +195,28 @@ TEST(the_map_spreads_ids_and_cubes_and_the_keys_of_another_map) {
     }
 }
 
+TEST(an_id_comes_back_from_its_step_however_that_is_written) {
+    for (uint64_t round = 0, seed = 1, previous = 0; round < 10000; round++) {
+        uint64_t id = next_random(&seed) >> (1 + random_below(&seed, 63)) | 1, step = mw_id_step(previous, id);
+        uint8_t looped[MW_MAX_UINT_BYTES], packed[sizeof(uint64_t)];
+        size_t size = mw_put_uint(looped, step);
+        mw_store_u64(packed, mw_pack_uint(step).word);
+        assert_int_equal(mw_pack_uint(step).size, size <= sizeof packed ? size : 0);
+        if (size <= sizeof packed) assert_memory_equal(packed, looped, size);
+        mw_reader reader = mw_reader_of((mw_bytes){looped, size});
+        assert_int_equal(mw_read_item_id(&reader, &previous), id);
+        assert_true(mw_reader_done(&reader));
+    }
+}
+
+TEST(a_step_that_leads_to_no_id_is_refused) {
+    for (uint8_t step = 1; step <= 2; step++) { /* to 0, and to -1 */
+        mw_reader reader = mw_reader_of((mw_bytes){&step, 1});
+        mw_read_item_id(&reader, &(uint64_t){0});
+        assert_true(reader.failed);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_come_back_as_written),
@@ -202,6 +225,8 @@ int main(void) {
         cmocka_unit_test(a_delta_gives_back_numbers_of_every_length),
         cmocka_unit_test(a_difference_that_is_cut_too_long_or_badly_padded_is_refused),
         cmocka_unit_test(a_padded_overlong_cut_or_too_large_number_is_refused),
+        cmocka_unit_test(an_id_comes_back_from_its_step_however_that_is_written),
+        cmocka_unit_test(a_step_that_leads_to_no_id_is_refused),
         cmocka_unit_test(only_strict_utf8_is_text),
         cmocka_unit_test(a_stepped_float_reads_back_as_the_decimal_that_was_meant),
         cmocka_unit_test(a_ranged_float_refuses_nan_from_the_wire),

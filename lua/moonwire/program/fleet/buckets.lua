@@ -35,7 +35,8 @@ Buckets.__index = Buckets
 ---@param jetstream mw.JetStream
 ---@return mw.Buckets
 function Buckets.new(jetstream)
-  local self = { jetstream = jetstream, writer = text.hex(assert(uv.random(6))), write_count = 0, last_seen = {}, seen_count = 0 }
+  local self =
+    { jetstream = jetstream, writer = text.hex(assert(uv.random(6))), write_count = 0, last_seen = {}, seen_count = 0 }
   self.write_queues, self.streams = {}, {}
   for bucket in pairs(LIFETIMES) do
     self.streams[bucket] = Stream.new(jetstream, bucket, bucket:find "^data" ~= nil)

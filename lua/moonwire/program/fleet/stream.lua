@@ -76,7 +76,9 @@ function Stream:api(verb) return ("$JS.API.STREAM.%s.KV_moonwire_%s"):format(ver
 --- Whether NATS refused a write for the revision of its key or of the stream.
 ---@param answer table?
 ---@return boolean
-function Stream.is_refusal(answer) return answer ~= nil and answer.error ~= nil and WRONG_REVISION[answer.error.err_code] == true end
+function Stream.is_refusal(answer)
+  return answer ~= nil and answer.error ~= nil and WRONG_REVISION[answer.error.err_code] == true
+end
 
 --- Reads a message. Only the stream's leader answers this request, so it is not a stale replica's.
 ---@param query table
@@ -84,12 +86,18 @@ function Stream.is_refusal(answer) return answer ~= nil and answer.error ~= nil 
 ---@return mw.StreamMessage
 function Stream:read(query, deadline)
   local jetstream = self.jetstream
-  local message = jetstream:retry(deadline or jetstream:deadline(), NO_MESSAGE, self:api "MSG.GET", json.encode(query)).message
+  local message =
+    jetstream:retry(deadline or jetstream:deadline(), NO_MESSAGE, self:api "MSG.GET", json.encode(query)).message
   if not message then return { revision = 0, reserved = 0, data = "" } end
   local data = crypto.unbase64(((message.data or ""):gsub("[+/=]", { ["+"] = "-", ["/"] = "_", ["="] = "" }))) or ""
   local reserved, at = data:match "^%+(%d%d?) ()"
   self.newest = math.max(self.newest, message.seq)
-  return { revision = message.seq, reserved = tonumber(reserved) or 0, data = data:sub(at or 1), subject = message.subject }
+  return {
+    revision = message.seq,
+    reserved = tonumber(reserved) or 0,
+    data = data:sub(at or 1),
+    subject = message.subject,
+  }
 end
 
 --- A refusal may name an older revision than the newest known: that of a key, or of a stream that was made afresh. It is
@@ -116,7 +124,8 @@ local function send(self, attempts, after, last)
     local reserved = last - after - index
     local data = reserved > 0 and ("+%d %s"):format(reserved, attempt.data) or attempt.data
     coroutine.wrap(function()
-      attempt.answer, attempt.unheard = self.jetstream:request(attempt.subject, data, after + index - 1, attempt.revision)
+      attempt.answer, attempt.unheard =
+        self.jetstream:request(attempt.subject, data, after + index - 1, attempt.revision)
       learn_from(self, attempt.answer or {})
       left = left - 1
       if left == 0 and waiter then self.jetstream:wake_soon(waiter) end

@@ -88,7 +88,8 @@ local function complete_pause(node, mark, answer, least_ms, done)
     local pause_ms, ticks = node:call("pause_since", mark)
     if ticks == first and not loop.is_stopping() then return end
     timer:close()
-    pause_ms = math.max(pause_ms, answer.data.pause_ms, least_ms)
+    answer.data.command_ms = math.max(answer.data.pause_ms, least_ms)
+    pause_ms = math.max(pause_ms, answer.data.command_ms)
     answer.text = answer.text:gsub("^(.*\npaused for )[%d.]+", ("%%1%.1f"):format(pause_ms))
     answer.data.pause_ms = pause_ms
     for _, mod in ipairs(answer.data.mods or {}) do
@@ -133,7 +134,11 @@ local function run_on_node(self, words, request, has_read, ahead)
     return read_ahead(node, names, function() run_on_node(self, words, request, true) end)
   end
   if words[1] == "reload" and not ahead then
-    return head_start(node, assert(mods_read_by(words)), function(result) run_on_node(self, words, request, true, result) end)
+    return head_start(
+      node,
+      assert(mods_read_by(words)),
+      function(result) run_on_node(self, words, request, true, result) end
+    )
   end
   local mark = node:call "pause_mark"
   local answer, ticket = node:call("begin_ctl", words, request.who, notes ~= nil, request.expected, ahead and ahead.job)
