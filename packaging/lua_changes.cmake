@@ -30,6 +30,7 @@ void (*luai_on_alarm)(lua_State *L);
   foreach(table "s2v(ra)" upval)
     change(") {\n          luaV_finishfastset(L, ${table}," " && is_writable(${table})) {\n          luaV_finishfastset(L, ${table},")
   endforeach()
+  change("luaV_fastgeti(L, s2v(ra), n, slot))" "luaV_fastgeti(L, s2v(ra), n, slot) && is_writable(s2v(ra)))")
   change("luaV_fastget(L, t, key, slot, luaH_get)) {\n      /* execute"
     "luaV_fastget(L, t, key, slot, luaH_get) && is_writable(t)) {\n      /* execute")
   file(WRITE ${PROJECT_BINARY_DIR}/lvm.new "${code}")

@@ -46,7 +46,7 @@ static void on_received(void *context, mw_peer *peer, mw_channel channel, mw_byt
     }
     errno = 0;
     side->receive(side, peer, channel, &reader);
-    if (reader.failed && errno == ENOMEM) mw_peer_close(peer, "memory", mw_bytes_of(""));
+    if (reader.failed && errno == ENOMEM) mw_peer_close_for_memory(peer);
     if (reader.failed) mw_peer_reject(peer, "a packet that makes no sense");
 }
 

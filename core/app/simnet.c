@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     mw_carrier carrier;
     conditions link;
-    bool listens, cut;
+    bool listens;
     unsigned machine;     /* the one that was current when it was last read */
     in_flight *first;     /* ordered by due time */
     in_flight *delivered; /* kept until the next receive */
@@ -97,7 +97,7 @@ static void deliver(endpoint *to, conditions *link, uint16_t from, const void *d
 
 static void simulated_send(mw_carrier *carrier, const mw_route *route, const void *data, size_t size) {
     endpoint *from = (endpoint *)carrier, *to = endpoint_at((uint16_t)route->udp.remote.port);
-    if (!to || to->cut || from->cut || net.unreachable[from->machine] >> to->machine & 1) return;
+    if (!to || net.unreachable[from->machine] >> to->machine & 1) return;
     conditions *link = from->listens ? &to->link : &from->link;
     net.sent++;
     if (chance(link) < link->loss) {
@@ -163,12 +163,6 @@ static int simnet_set_port(lua_State *L) {
     return 0;
 }
 
-static int simnet_cut(lua_State *L) {
-    endpoint *self = endpoint_at((uint16_t)luaL_checkinteger(L, 1));
-    if (self) self->cut = lua_toboolean(L, 2);
-    return 0;
-}
-
 static unsigned check_machine(lua_State *L, int index) {
     lua_Integer machine = luaL_checkinteger(L, index);
     luaL_argcheck(L, machine >= 0 && machine < MAX_MACHINES, index, "no such machine");
@@ -213,7 +207,6 @@ int luaopen_moonwire_simnet(lua_State *L) {
     static const luaL_Reg functions[] = {{"set_time", simnet_set_time},
                                          {"set_link", simnet_set_link},
                                          {"set_port", simnet_set_port},
-                                         {"cut", simnet_cut},
                                          {"set_machine", simnet_set_machine},
                                          {"block", simnet_block},
                                          {"heal", simnet_heal},

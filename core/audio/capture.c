@@ -1,7 +1,6 @@
 #include "audio/capture.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* So many frames are sent after the last loud one, so that soft endings and short pauses get through. */

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define SAMPLES_PER_MS (MW_VOICE_RATE / 1000)
 #define BLOCK_SAMPLES ((size_t)2 * SAMPLES_PER_MS) /* a talkspurt starts at the first block at which it is due */

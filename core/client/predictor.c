@@ -28,7 +28,7 @@ void mw_predictor_free(mw_predictor *self) {
 /* The world no longer matches the server's and cannot be made to, so the connection ends. */
 static void require_memory(const mw_predictor *self, bool ok) {
     mw_peer *peer = ok ? NULL : mw_hub_server(&self->script->state->hub);
-    if (peer) mw_peer_close(peer, "memory", mw_bytes_of(""));
+    if (peer) mw_peer_close_for_memory(peer);
 }
 
 /* Running one handler */

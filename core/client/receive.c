@@ -237,7 +237,7 @@ static void read_packet(mw_client *client, mw_peer *peer, mw_reader *reader) {
 static void read_chunk(mw_script *script, mw_peer *peer, mw_reader *reader) {
     mw_bytes chunk = mw_read_raw(reader, reader->left);
     if (mw_script_notify(script, "download", peer->id, chunk, MW_NO_BYTES) == MW_ERROR_MEMORY)
-        mw_peer_close(peer, "memory", mw_bytes_of(""));
+        mw_peer_close_for_memory(peer);
     mw_script_settle(script);
 }
 

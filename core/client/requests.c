@@ -68,7 +68,7 @@ static void perform_request(void *context, const mw_effect *effect) {
     mw_predictor_drop_request(&client->predictor, request.prediction);
     free_pending(&request);
     mw_peer *peer = mw_hub_server(&script->state->hub);
-    if (peer) mw_peer_close(peer, "memory", mw_bytes_of(""));
+    if (peer) mw_peer_close_for_memory(peer);
 }
 
 static void decrement_unanswered(void *script, const mw_effect *effect) {

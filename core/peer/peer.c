@@ -3,7 +3,6 @@
 #include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 void mw_peer_close(mw_peer *peer, const char *reason, mw_bytes text) {
     if (peer->state == MW_PEER_CLOSING) return;
@@ -12,6 +11,10 @@ void mw_peer_close(mw_peer *peer, const char *reason, mw_bytes text) {
     (void)snprintf(peer->reason, sizeof peer->reason, "%s", reason);
     if (text.size > MW_MAX_TEXT_BYTES) text.size = MW_MAX_TEXT_BYTES;
     mw_write_raw(&peer->farewell, text);
+}
+
+void mw_peer_close_for_memory(mw_peer *peer) {
+    mw_peer_close(peer, "memory", mw_bytes_of(""));
 }
 
 void mw_peer_reject(mw_peer *peer, const char *what) {

@@ -80,6 +80,8 @@ static inline uint64_t mw_peer_batches(const mw_peer *peer) {
 
 /* Starts closing; the first reason stays. Safe at any time: the peer is freed later, by the hub. */
 void mw_peer_close(mw_peer *peer, const char *reason, mw_bytes text);
+/* Closes a peer because this node has run out of memory. */
+void mw_peer_close_for_memory(mw_peer *peer);
 /* Closes a peer that broke the protocol. */
 void mw_peer_reject(mw_peer *peer, const char *what);
 void mw_peer_free(mw_peer *peer);

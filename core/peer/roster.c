@@ -84,7 +84,7 @@ static void write_ping(mw_buf *out, const mw_player *player) {
 }
 
 static void send_frames(mw_peer *peer, const mw_buf *frames) {
-    if (frames->failed) mw_peer_close(peer, "memory", mw_bytes_of(""));
+    if (frames->failed) mw_peer_close_for_memory(peer);
     else mw_peer_queue_preface(peer, mw_buf_bytes(frames));
 }
 
@@ -92,7 +92,7 @@ static void send_frames(mw_peer *peer, const mw_buf *frames) {
 static void catch_up(const mw_roster *roster, mw_player *player) {
     const mw_buf *news = &roster->news;
     if (news->failed) {
-        mw_peer_close(player->peer, "memory", mw_bytes_of(""));
+        mw_peer_close_for_memory(player->peer);
         mw_peer_retract(player->peer);
     } else if (player->news_read < news->size) {
         mw_peer_queue_preface(player->peer, (mw_bytes){news->data + player->news_read, news->size - player->news_read});

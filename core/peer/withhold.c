@@ -14,7 +14,7 @@ void mw_hub_send_batch(mw_hub *hub, mw_peer *peer, mw_bytes batch) {
     peer->withheld_batches++;
     hub->is_withholding = true;
     if (!peer->withheld.failed) return;
-    mw_peer_close(peer, "memory", mw_bytes_of(""));
+    mw_peer_close_for_memory(peer);
     mw_peer_retract(peer);
 }
 

@@ -49,11 +49,6 @@ mw_cost *mw_cost_of(lua_State *L, int label, int function) {
     return found;
 }
 
-static void set_integer(lua_State *L, const char *name, uint64_t value) {
-    lua_pushinteger(L, (lua_Integer)value);
-    lua_setfield(L, -2, name);
-}
-
 /* Describes the record on top. [-0, +1] */
 static void push_description(lua_State *L, const mw_cost *cost, int label) {
     lua_createtable(L, 0, 8);
@@ -61,12 +56,12 @@ static void push_description(lua_State *L, const mw_cost *cost, int label) {
     lua_setfield(L, -2, "label");
     lua_getiuservalue(L, -2, 1);
     lua_setfield(L, -2, "file");
-    set_integer(L, "line", (uint64_t)cost->line);
-    set_integer(L, "calls", cost->calls);
-    set_integer(L, "time_ns", cost->time_ns);
-    set_integer(L, "self_ns", cost->self_ns);
-    set_integer(L, "worst_ns", cost->worst_ns);
-    set_integer(L, "allocated_bytes", cost->allocated_bytes);
+    mw_set_integer(L, "line", (uint64_t)cost->line);
+    mw_set_integer(L, "calls", cost->calls);
+    mw_set_integer(L, "time_ns", cost->time_ns);
+    mw_set_integer(L, "self_ns", cost->self_ns);
+    mw_set_integer(L, "worst_ns", cost->worst_ns);
+    mw_set_integer(L, "allocated_bytes", cost->allocated_bytes);
 }
 
 void mw_push_costs(lua_State *L) {

@@ -91,7 +91,7 @@ struct mw_script {
     bool reporting;         /* an error is being logged, so another must not be */
     bool changes_lost;      /* there was no memory to queue a call of an entity's listeners */
     uint64_t last_spawn_id; /* the entity whose `spawn` listeners were queued last */
-    uint64_t inert_runs;    /* those of the next that changed nothing in the game */
+    uint64_t inert_runs;    /* the `trusted_runs` that changed nothing in the game */
     uint64_t trusted_runs;  /* how often the trusted VM has been called */
     uint64_t measured_ns;   /* the sum of every callback's `self_ns` */
     mw_measurement

@@ -32,7 +32,7 @@ void mw_receive_standby_packet(mw_script *script, mw_peer *peer, mw_bytes packet
     if (!peer->is_dialled && !mw_hub_allows(hub, &peer->standby_bucket, 1, MW_MAX_STANDBY_PER_S, MW_MAX_STANDBY_PER_S))
         mw_peer_close(peer, "flood", mw_bytes_of(""));
     else if (mw_script_notify(script, "standby_packet", peer->id, packet, MW_NO_BYTES) == MW_ERROR_MEMORY)
-        mw_peer_close(peer, "memory", mw_bytes_of(""));
+        mw_peer_close_for_memory(peer);
     mw_script_settle(script);
 }
 
@@ -57,7 +57,7 @@ void mw_save_before_sending(mw_script *script) {
     if (script->runtime.exhausted && state->hub.is_server) mw_db_fail_for_memory(&state->db);
     mw_script_notify(script, "commit", 0, MW_NO_BYTES, MW_NO_BYTES);
     for (size_t i = 0; script->runtime.exhausted && i < state->hub.peers.count; i++) {
-        mw_peer_close(state->hub.peers.items[i], "memory", mw_bytes_of(""));
+        mw_peer_close_for_memory(state->hub.peers.items[i]);
         mw_peer_retract(state->hub.peers.items[i]);
     }
 }

@@ -13,7 +13,7 @@ typedef struct {
     bool trusted_only;
 } mw_library;
 
-typedef enum { MW_CLIENT, MW_SERVER, MW_SIDE_COUNT } mw_side_kind;
+enum { MW_CLIENT, MW_SERVER, MW_SIDE_COUNT };
 
 /* The first member of each side's own state. */
 typedef struct mw_side mw_side;

@@ -4,13 +4,9 @@
 #include "script/libraries.h"
 #include "vm/budget.h"
 
-static mw_budget *budget_of(lua_State *L) {
-    return &mw_vm_of(L)->runtime->budget;
-}
-
 /* Upvalue 1 is the handler for every error but an overrun. */
 static int handle_error(lua_State *L) {
-    if (budget_of(L)->overdue) return 1;
+    if (mw_budget_of(L)->overdue) return 1;
     lua_pushvalue(L, lua_upvalueindex(1));
     lua_insert(L, 1);
     lua_call(L, 1, 1);
@@ -39,12 +35,12 @@ static int sys_uncharged(lua_State *L) {
 }
 
 static int sys_separately(lua_State *L) {
-    luaL_argcheck(L, budget_of(L)->depth && lua_iscfunction(L, 1), 1, "a C function is needed, inside a callback");
+    luaL_argcheck(L, mw_budget_of(L)->depth && lua_iscfunction(L, 1), 1, "a C function is needed, inside a callback");
     return mw_budget_call_separately(L, lua_gettop(L) - 1) == LUA_OK ? lua_gettop(L) : lua_error(L);
 }
 
 static int sys_separate_depth(lua_State *L) {
-    lua_pushinteger(L, budget_of(L)->separate_depth);
+    lua_pushinteger(L, mw_budget_of(L)->separate_depth);
     return 1;
 }
 
@@ -55,7 +51,7 @@ static int sys_set_allowance(lua_State *L) {
 
 /* (fn, thread, ...) */
 static int sys_switch(lua_State *L) {
-    mw_budget *budget = budget_of(L);
+    mw_budget *budget = mw_budget_of(L);
     luaL_checktype(L, 2, LUA_TTHREAD);
     lua_pushvalue(L, 2);
     lua_insert(L, 1); /* keeps the thread alive while the budget points at it */
@@ -71,12 +67,12 @@ static int sys_costs(lua_State *L) {
 }
 
 static int sys_used(lua_State *L) {
-    lua_pushnumber(L, (double)mw_cpu_ns() / (double)budget_of(L)->callback_ns);
+    lua_pushnumber(L, (double)mw_cpu_ns() / (double)mw_budget_of(L)->callback_ns);
     return 1;
 }
 
 static int sys_set_limits(lua_State *L) {
-    budget_of(L)->callback_ns = mw_check_unsigned(L, 1, INT32_MAX) * MW_NS_PER_MS;
+    mw_budget_of(L)->callback_ns = mw_check_unsigned(L, 1, INT32_MAX) * MW_NS_PER_MS;
     mw_vm_of(L)->runtime->memory_limit_bytes = mw_check_unsigned(L, 2, INT32_MAX) * MW_MIB;
     return 0;
 }

@@ -17,11 +17,6 @@ mw_name mw_check_name(lua_State *L, int index) {
     return name;
 }
 
-static void set_int(lua_State *L, const char *name, uint64_t value) {
-    lua_pushinteger(L, (lua_Integer)value);
-    lua_setfield(L, -2, name);
-}
-
 static int sys_identify(lua_State *L) {
     mw_state *state = mw_state_of(L);
     mw_hub *hub = &state->hub;
@@ -102,19 +97,19 @@ static int sys_traffic(lua_State *L) {
         all.bytes_out += link->bytes_out;
     }
     lua_newtable(L);
-    set_int(L, "bytes_in", hub->bytes_in);
-    set_int(L, "bytes_out", hub->bytes_out);
-    set_int(L, "handshakes", hub->handshakes);
+    mw_set_integer(L, "bytes_in", hub->bytes_in);
+    mw_set_integer(L, "bytes_out", hub->bytes_out);
+    mw_set_integer(L, "handshakes", hub->handshakes);
     lua_newtable(L);
-    for (int reason = 0; reason < MW_IGNORED_COUNT; reason++) set_int(L, reasons[reason], all.ignored[reason]);
+    for (int reason = 0; reason < MW_IGNORED_COUNT; reason++) mw_set_integer(L, reasons[reason], all.ignored[reason]);
     lua_setfield(L, -2, "ignored");
-    set_int(L, "datagrams_in", all.datagrams_in);
-    set_int(L, "datagrams_out", all.datagrams_out);
-    set_int(L, "datagram_bytes_out", all.bytes_out);
-    set_int(L, "samples", state->samples);
-    set_int(L, "ticks", state->ticks);
-    set_int(L, "late_ticks", state->late_ticks);
-    set_int(L, "protocol", MW_PROTOCOL_VERSION);
+    mw_set_integer(L, "datagrams_in", all.datagrams_in);
+    mw_set_integer(L, "datagrams_out", all.datagrams_out);
+    mw_set_integer(L, "datagram_bytes_out", all.bytes_out);
+    mw_set_integer(L, "samples", state->samples);
+    mw_set_integer(L, "ticks", state->ticks);
+    mw_set_integer(L, "late_ticks", state->late_ticks);
+    mw_set_integer(L, "protocol", MW_PROTOCOL_VERSION);
     lua_pushboolean(L, mw_hub_busy(hub));
     lua_setfield(L, -2, "busy");
     return 1;

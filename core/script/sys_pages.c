@@ -7,11 +7,6 @@
 #include "store/rows.h"
 #include "wire/convert.h"
 
-static void push_buffer(lua_State *L, const mw_buf *buffer) {
-    if (buffer->failed) mw_raise_no_memory(L);
-    mw_push_bytes(L, mw_buf_bytes(buffer));
-}
-
 /* (save, type, after, verifies) */
 static int sys_fetch(lua_State *L) {
     mw_db *db = &mw_state_of(L)->db;
@@ -22,7 +17,7 @@ static int sys_fetch(lua_State *L) {
     mw_page_result result = mw_page_fetch(db, &query, page);
     if (result == MW_PAGE_FAILED) mw_raise_db_failure(L, NULL);
     if (result == MW_PAGE_DAMAGED) lua_pushnil(L);
-    else push_buffer(L, page);
+    else mw_push_buffer(L, page);
     lua_pushinteger(L, query.last);
     return 2;
 }
@@ -53,7 +48,7 @@ static int sys_capture(lua_State *L) {
     for (lua_Integer number = 1; taken < count; number++) {
         mw_buf *page = mw_scratch_encoder(L).out;
         taken += capture_page(&mw_state_of(L)->world, ids + taken, count - taken, page);
-        push_buffer(L, page);
+        mw_push_buffer(L, page);
         lua_rawseti(L, -2, number);
     }
     return 1;
@@ -111,7 +106,7 @@ static int sys_survey(lua_State *L) {
         if (row.version < oldest) oldest = row.version;
         if (row.version > newest) newest = row.version;
     }
-    push_buffer(L, heads);
+    mw_push_buffer(L, heads);
     lua_pushinteger(L, oldest);
     lua_pushinteger(L, newest);
     lua_pushboolean(L, job.misshapen);

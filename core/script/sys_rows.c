@@ -16,9 +16,7 @@ static int sys_row(lua_State *L) {
     luaL_argcheck(L, entity, 1, "no such entity");
     mw_buf *out = mw_scratch_encoder(L).out;
     mw_rows_encode(entity, true, out);
-    if (out->failed) mw_raise_no_memory(L);
-    mw_push_bytes(L, mw_buf_bytes(out));
-    return 1;
+    return mw_push_buffer(L, out);
 }
 
 /* The problem is on top. */

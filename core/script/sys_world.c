@@ -253,7 +253,7 @@ static int sys_all(lua_State *L) {
     uint64_t *ids = lua_newuserdatauv(L, (table->count + 1) * sizeof *ids, 0);
     size_t count = mw_table_ids(table, ids);
     mw_world_reveal_table(&mw_state_of(L)->world, table);
-    mw_budget *budget = &mw_vm_of(L)->runtime->budget;
+    mw_budget *budget = mw_budget_of(L);
     if (mw_budget_waste(budget, count)) {
         (void)snprintf(budget->advice, sizeof budget->advice,
                        "; it listed every %.120s: to visit fewer, give each a filter on an indexed field",

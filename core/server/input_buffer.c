@@ -6,15 +6,11 @@
 
 #define CATCH_UP_ABOVE_MS 100 /* a shorter backlog is left to absorb jitter */
 
-static void close_for_memory(mw_peer *peer) {
-    mw_peer_close(peer, "memory", mw_bytes_of(""));
-}
-
 bool mw_input_buffer_open(mw_server *server, mw_peer *peer) {
     if (peer->input_buffer) return true;
     mw_input_buffer *buffer = peer->input_buffer = calloc(1, sizeof *buffer);
     if (!buffer) {
-        close_for_memory(peer);
+        mw_peer_close_for_memory(peer);
         return false;
     }
     mw_input_buffer_grant_ids(buffer, &server->script->state->world);
@@ -92,13 +88,13 @@ void mw_input_buffer_flush_requests(mw_server *server, mw_peer *peer) {
 void mw_input_buffer_add_request(mw_server *server, mw_peer *peer, uint64_t after, mw_arrival request) {
     mw_input_buffer *buffer = peer->input_buffer;
     if (!buffer->requests.count && after <= buffer->steering.progress.ran) mw_run_request(server, peer, request);
-    else if (!append(server, &buffer->requests, request, after)) close_for_memory(peer);
+    else if (!append(server, &buffer->requests, request, after)) mw_peer_close_for_memory(peer);
     else if (buffer->requests.count > MW_MAX_BUFFERED_INPUTS) mw_input_buffer_flush_requests(server, peer);
 }
 
 void mw_input_buffer_add_input(const mw_server *server, mw_peer *peer, uint64_t after, mw_arrival input) {
     if (append(server, &peer->input_buffer->inputs, input, after)) peer->input_buffer->steering.progress.received++;
-    else close_for_memory(peer);
+    else mw_peer_close_for_memory(peer);
 }
 
 /* How many inputs the round that starts at this one has. */

@@ -19,8 +19,8 @@ typedef struct {
 /* See early_answers.h. */
 typedef struct {
     size_t rounds_left; /* before the next tick; an update that finds nothing to answer uses one too */
-    uint64_t
-        trusted_runs;   /* mw_trusted_work's value, if the trusted VM has run only for handlers since the last tick */
+    /* mw_trusted_work's value, if the trusted VM has run only for handlers since the last tick */
+    uint64_t trusted_runs;
     double tick_real_s; /* when that tick ran */
     bool is_due;        /* some peer has a new answer */
 } mw_early_answers;

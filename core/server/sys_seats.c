@@ -52,9 +52,7 @@ static int sys_pack_focuses(lua_State *L) {
         mw_write_uint(out, focus->mod);
         mw_write_f64(out, focus->sphere.radius);
     }
-    if (out->failed) mw_raise_no_memory(L);
-    mw_push_bytes(L, mw_buf_bytes(out));
-    return 1;
+    return mw_push_buffer(L, out);
 }
 
 static int sys_unpack_focuses(lua_State *L) {

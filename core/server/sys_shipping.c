@@ -9,12 +9,6 @@ static size_t check_size(lua_State *L, int index) {
     return (size_t)mw_check_unsigned(L, index, INT32_MAX);
 }
 
-static int push_buffer(lua_State *L, const mw_buf *buffer) {
-    if (buffer->failed) mw_raise_no_memory(L);
-    mw_push_bytes(L, mw_buf_bytes(buffer));
-    return 1;
-}
-
 static sqlite3_stmt *check_statement(lua_State *L) {
     mw_db *db = &mw_state_of(L)->db;
     luaL_argcheck(L, db->handle, 1, "no database is open");
@@ -33,7 +27,7 @@ static int sys_query(lua_State *L) {
     mw_buf *rows = mw_scratch_encoder(L).out;
     if (!mw_ship_query(query, bytes, rows, &last)) mw_raise_db_failure(L, query);
     sqlite3_reset(query);
-    push_buffer(L, rows);
+    mw_push_buffer(L, rows);
     lua_pushinteger(L, last);
     return 2;
 }
@@ -70,7 +64,7 @@ static int sys_world(lua_State *L) {
     for (int lap = 0; lap < 2 && lua_toboolean(L, 3); lap++) mw_ship_walk(shipping, world, SIZE_MAX, SIZE_MAX);
     lua_pushinteger(L, (lua_Integer)mw_ship_walk(shipping, world, rows, bytes));
     for (size_t i = 0; i < 3; i++) {
-        push_buffer(L, parts[i]);
+        mw_push_buffer(L, parts[i]);
         mw_buf_clear(parts[i]);
     }
     return 4;
@@ -83,7 +77,7 @@ static int sys_kept(lua_State *L) {
     mw_buf *out = mw_scratch_encoder(L).out;
     size_t most = lua_isnoneornil(L, 2) ? SIZE_MAX : check_size(L, 2);
     mw_kept_encode(mod->vm.L, most, out);
-    return out->size > most ? 0 : push_buffer(L, out);
+    return out->size > most ? 0 : mw_push_buffer(L, out);
 }
 
 const luaL_Reg mw_sys_shipping[] = {

@@ -1,6 +1,5 @@
 /* `moonwire.sys.routes`, which says who hears whom, and the part of `moonwire.sys.seats` that takes the routes to
  * another host. lua/types/sys describes each function. */
-#include <stdlib.h>
 
 #include "script/plain.h"
 #include "server/libraries.h"
@@ -32,9 +31,7 @@ static int sys_pack_list(lua_State *L) {
             mw_raise(L, "each of mw.voice's listeners must be a player, not %s", mw_type_name(L, -1));
         mw_write_uint(out, player->id);
     }
-    if (out->failed) mw_raise_no_memory(L);
-    mw_push_bytes(L, mw_buf_bytes(out));
-    return 1;
+    return mw_push_buffer(L, out);
 }
 
 static int sys_set(lua_State *L) {
@@ -85,7 +82,7 @@ static int sys_listen(lua_State *L) {
     lua_pushboolean(L, fits);
     if (!member) return 1;
     if (!MW_RESERVE(member->blocked, count)) {
-        mw_peer_close(peer, "memory", mw_bytes_of(""));
+        mw_peer_close_for_memory(peer);
         return 1;
     }
     for (size_t i = 0; i < count; i++, lua_pop(L, 1)) {
@@ -135,9 +132,7 @@ static int sys_pack_voice(lua_State *L) {
             if (route->kind == MW_ROUTE_LIST) mw_write_blob(out, mw_buf_bytes(&route->list));
         }
     }
-    if (out->failed) mw_raise_no_memory(L);
-    mw_push_bytes(L, mw_buf_bytes(out));
-    return 1;
+    return mw_push_buffer(L, out);
 }
 
 static bool is_list(mw_bytes list) {

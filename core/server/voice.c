@@ -25,10 +25,6 @@ typedef struct {
     mw_bytes packet;
 } delivery;
 
-static void close_for_memory(mw_peer *peer) {
-    mw_peer_close(peer, "memory", mw_bytes_of(""));
-}
-
 /* Nobody speaks or hears until they are ready, by which time every mod has had its chance to turn them away. */
 static bool takes_part(const mw_peer *peer) {
     return peer->state == MW_PEER_OPEN && peer->gates[0] == MW_GATE_OPEN;
@@ -238,7 +234,7 @@ mw_voice_member *mw_voice_member_of(mw_voice *voice, mw_peer *peer) {
     if (MW_RESERVE(voice->members, count) && MW_RESERVE(voice->waiting, count) && MW_RESERVE(voice->listeners, count))
         peer->voice = calloc(1, sizeof *peer->voice);
     if (!peer->voice) {
-        close_for_memory(peer);
+        mw_peer_close_for_memory(peer);
         return NULL;
     }
     peer->voice->peer = peer;
@@ -252,7 +248,7 @@ mw_voice_route *mw_voice_route_of(mw_voice *voice, mw_peer *peer, uint32_t mod) 
         if (member->routes.items[i].mod == mod) return &member->routes.items[i];
     }
     if (MW_PUSH(member->routes, (mw_voice_route){.mod = mod})) return &member->routes.items[member->routes.count - 1];
-    close_for_memory(peer);
+    mw_peer_close_for_memory(peer);
     return NULL;
 }
 

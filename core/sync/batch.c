@@ -184,7 +184,8 @@ static void write_arrivals(mw_sync *sync, mw_replica *replica) {
     }
     sync->arrival_bytes_left -= spent < sync->arrival_bytes_left ? spent : sync->arrival_bytes_left;
 
-    if (mw_replica_compact(replica, MW_ARRIVALS) || replica->wanted.count || !replica->catching_up) return;
+    replica->has_backlog = mw_replica_compact(replica, MW_ARRIVALS) > 0;
+    if (replica->has_backlog || replica->wanted.count || !replica->catching_up) return;
     replica->catching_up = false;
     free(queue->items); /* it grew to hold a whole view, and from now on holds few */
     replica->queues[MW_ARRIVALS] = (mw_queue){0};

@@ -5,7 +5,7 @@
 #include "world/rooms.h"
 
 void mw_replica_fail(const mw_replica *replica) {
-    mw_peer_close(replica->peer, "memory", mw_bytes_of(""));
+    mw_peer_close_for_memory(replica->peer);
 }
 
 size_t mw_replica_compact(mw_replica *replica, mw_queue_kind kind) {

@@ -125,11 +125,13 @@ bool mw_sync_needs_tick(const mw_sync *sync) {
     return sync->keeps_history;
 }
 
-/* A peer that is catching up, lagging or predicting is served at the pace of the ticks. */
-static bool may_answer_early(const mw_replica *replica) {
+/* A peer that is catching up, lagging or predicting is served at the pace of the ticks. So is one that was sent a packet
+ * in the last tick: a batch so soon after it could overtake it, and the client would then ignore the packet. */
+static bool may_answer_early(const mw_sync *sync, const mw_replica *replica) {
     const mw_peer *peer = replica->peer;
     const mw_steering *steering = replica->steering;
-    return replica->has_answer && peer->player && peer->conn && !replica->catching_up && !is_lagging(replica) &&
+    return replica->has_answer && peer->player && peer->conn && !replica->catching_up && !replica->has_backlog &&
+           !is_lagging(replica) && replica->in_flight.last_tick != sync->tick.number &&
            !(steering && (steering->until_tick || steering->needs_batch));
 }
 
@@ -138,7 +140,7 @@ void mw_sync_answer_early(mw_sync *sync, uint64_t time_us) {
     collect(sync);
     for (size_t i = 0; i < sync->hub->peers.count; i++) {
         mw_replica *replica = sync->hub->peers.items[i]->replica;
-        if (replica && may_answer_early(replica)) mw_send_batch(sync, replica);
+        if (replica && may_answer_early(sync, replica)) mw_send_batch(sync, replica);
     }
 }
 
@@ -146,7 +148,7 @@ void mw_sync_attach(mw_sync *sync, mw_peer *peer) {
     bool has_room = MW_RESERVE(sync->replicas, sync->replicas.count + 1);
     peer->replica = has_room ? malloc(sizeof(mw_replica)) : NULL;
     if (!peer->replica) {
-        mw_peer_close(peer, "memory", mw_bytes_of(""));
+        mw_peer_close_for_memory(peer);
         return;
     }
     *peer->replica = (mw_replica){.peer = peer};

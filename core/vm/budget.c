@@ -23,10 +23,6 @@
 #endif
 #define MIN_STALL_NS MW_NS_PER_MS
 
-static mw_budget *budget_of(lua_State *L) {
-    return &mw_vm_of(L)->runtime->budget;
-}
-
 /* The traceback is built in C, because no message handler can run once the hook raises at every instruction. */
 static void describe_overrun(lua_State *L, mw_budget *budget) {
     char *out = budget->overrun;
@@ -63,7 +59,7 @@ static void set_hook(const mw_budget *budget, lua_State *L) {
 
 static void hook(lua_State *L, lua_Debug *event) {
     (void)event;
-    mw_budget *budget = budget_of(L);
+    mw_budget *budget = mw_budget_of(L);
     if (!budget->has_watchdog) mw_budget_poll(budget);
     raise_if_overdue(L, budget);
     set_hook(budget, L);
@@ -98,7 +94,7 @@ lua_State *mw_budget_switch(mw_budget *budget, lua_State *thread) {
 }
 
 void mw_budget_step(lua_State *L, size_t work) {
-    mw_budget *budget = budget_of(L);
+    mw_budget *budget = mw_budget_of(L);
     if (!budget->has_watchdog && (work >= STEPS_PER_POLL || (budget->steps += (uint32_t)work) >= STEPS_PER_POLL)) {
         budget->steps = 0;
         mw_budget_poll(budget);
@@ -114,7 +110,7 @@ bool mw_budget_waste(mw_budget *budget, size_t work) {
 }
 
 mw_error_code mw_budget_call(lua_State *L, int handler, uint64_t budgets) {
-    mw_budget *budget = budget_of(L);
+    mw_budget *budget = mw_budget_of(L);
     if (!budget->depth) {
         budget->allowed_ns = budget->callback_ns * budgets;
         budget->serial = (budget->serial + 1) & 0xFFFFFFF;
@@ -140,7 +136,7 @@ static uint64_t exchange_used(mw_budget *budget, uint64_t used_ns) {
 }
 
 int mw_budget_call_separately(lua_State *L, int arguments) {
-    mw_budget *budget = budget_of(L);
+    mw_budget *budget = mw_budget_of(L);
     raise_if_overdue(L, budget);
     uint64_t outer_ns = exchange_used(budget, 0);
     budget->separate_depth++;

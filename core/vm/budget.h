@@ -10,6 +10,10 @@
 #include "vm/errors.h"
 #include "vm/state.h"
 
+static inline mw_budget *mw_budget_of(lua_State *L) {
+    return &mw_vm_of(L)->runtime->budget;
+}
+
 /* Safe in a signal handler on the thread that runs the node. */
 void mw_budget_poll(mw_budget *budget);
 /* Hooks belong to one coroutine, so the budget must be told which is running. Returns the one that was. */

@@ -12,7 +12,7 @@
  * the interpreter look at it. */
 #define LUAI_READ_ONLY (1 << 6)
 
-/* Has a script's every assignment to the table go to its metatable's `__newindex`, which it must have. A table that is
+/* Has every assignment statement go to the table's `__newindex`, which it must have. Lua's C functions do not. A table that is
  * made from a read-only shape is read-only too. [-0, +0] */
 LUA_API void lua_setreadonly(lua_State *L, int index);
 

@@ -3,6 +3,7 @@
 
 #include <lauxlib.h>
 
+#include "vm/errors.h"
 #include "wire/bytes.h"
 
 static inline mw_bytes mw_check_bytes(lua_State *L, int index) {
@@ -13,6 +14,19 @@ static inline mw_bytes mw_check_bytes(lua_State *L, int index) {
 
 static inline void mw_push_bytes(lua_State *L, mw_bytes bytes) {
     lua_pushlstring(L, (const char *)bytes.data, bytes.size);
+}
+
+/* Pushes what was written, or raises if memory ran out meanwhile. Returns 1, for a C function to return. */
+static inline int mw_push_buffer(lua_State *L, const mw_buf *buffer) {
+    if (buffer->failed) mw_raise_no_memory(L);
+    mw_push_bytes(L, mw_buf_bytes(buffer));
+    return 1;
+}
+
+/* Sets a field of the table on top. */
+static inline void mw_set_integer(lua_State *L, const char *name, uint64_t value) {
+    lua_pushinteger(L, (lua_Integer)value);
+    lua_setfield(L, -2, name);
 }
 
 /* Raises unless the argument is an integer from 0 to `max`, so that the caller can narrow it safely. */

@@ -61,7 +61,7 @@ bool mw_runtime_is_too_deep(const mw_runtime *runtime) {
 
 /* The process may have other Lua states than the nodes'. */
 static void answer_alarm(lua_State *L) {
-    if (lua_getallocf(L, NULL) == mw_heap_allocate) mw_budget_poll(&mw_vm_of(L)->runtime->budget);
+    if (lua_getallocf(L, NULL) == mw_heap_allocate) mw_budget_poll(mw_budget_of(L));
 }
 
 bool mw_vm_start_alarm(void) {

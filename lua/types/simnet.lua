@@ -17,11 +17,6 @@ function simnet.set_link(latency_s, jitter_s, loss, duplicates, seed) end
 ---@param port integer
 function simnet.set_port(port) end
 
---- While a socket is cut off, nothing that is sent reaches it or leaves it.
----@param port integer
----@param cut boolean
-function simnet.cut(port, cut) end
-
 --- Gives a socket a new port, as a NAT that has forgotten its mapping does.
 ---@param port integer
 ---@return integer? new_port nil if nothing has that port

@@ -14,6 +14,7 @@ local RULES = {
     request save by anyone { }
     request refuse by anyone { }
     event added { }
+    event blip unreliable { }
   ]],
   server = [[
     local box = mw.entity("Box"):get "box" or mw.entity("Box"):spawn({}, "box")
@@ -29,7 +30,10 @@ local RULES = {
     mw.handle("refuse", function() return mw.deny("no", "No.") end)
     mw.on("tick", function() mw.keep("ticks").count = (mw.keep("ticks").count or 0) + 1 end)
   ]],
-  client = 'mw.handle("added", function() print(">", mw.entity("Box"):get("box").count) end)',
+  client = [[
+    mw.handle("added", function() print(">", mw.entity("Box"):get("box").count) end)
+    mw.handle("blip", function() end)
+  ]],
 }
 
 describe("a quiet server", function()
@@ -65,6 +69,11 @@ describe("a quiet server", function()
     assert.same({ 1, 2 }, { ben:entity("Box", "box").count, ben:entity("Box", "box").mine })
     assert.same({ true, "Ada" }, { is_early "give", ada:first("Gift").from })
     assert.is_true(is_early "refuse")
+  end)
+
+  it("waits for the tick while it is sending that player packets, which an answer could overtake", function()
+    server:run("m", 'local _ = mw.on("tick", function() mw.send(mw.find_player "Ada", "blip", {}) end)')
+    assert.is_false(is_early "add")
   end)
 
   it("waits for the tick after a stream field or saved data has changed, or a reload", function()

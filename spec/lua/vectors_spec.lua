@@ -122,6 +122,7 @@ describe("a mod's vectors", function()
       "local at = ship.at; (function() at.x = 1 end)()",
       "setmetatable({}, { __newindex = ship.at }).x = 1",
       "ship.at.w = 1",
+      "local at, index = ship.at, 1; rawset(at, 1, 5); at[index] = 6",
       "table.insert(ship.at, 1)",
     } do
       assert.matches("change an mw.copy of it", inline.error_of(eval, server, code))

@@ -13,18 +13,9 @@
 #include "link/connect.h"
 #include "link/listen.h"
 #include "peer/hub.h"
+#include "vm/stack.h"
 
 #define END "rogue.end"
-
-static void push_bytes(lua_State *L, mw_bytes bytes) {
-    lua_pushlstring(L, (const char *)bytes.data, bytes.size);
-}
-
-static mw_bytes check_bytes(lua_State *L, int index) {
-    size_t size;
-    const char *data = luaL_checklstring(L, index, &size);
-    return (mw_bytes){(const uint8_t *)data, size};
-}
 
 /* Appends the top `count` values, as a list, to the list below them. */
 static void append_event(lua_State *L, int count) {
@@ -45,7 +36,7 @@ static void on_received(void *L, mw_peer *peer, mw_channel channel, mw_bytes bat
     (void)peer;
     lua_pushliteral(L, "packet");
     lua_pushinteger(L, channel);
-    push_bytes(L, batch);
+    mw_push_bytes(L, batch);
     append_event(L, 3);
 }
 
@@ -74,7 +65,7 @@ static mw_hub *push_end(lua_State *L, bool is_server) {
 
 static int rogue_connect(lua_State *L) {
     mw_hub *hub = push_end(L, false);
-    mw_write_raw(&hub->greeting, check_bytes(L, 2));
+    mw_write_raw(&hub->greeting, mw_check_bytes(L, 2));
     mw_conn *conn;
     mw_link *link =
         mw_connect(&(mw_name){"127.0.0.1", (uint16_t)luaL_checkinteger(L, 1)}, (mw_lag){0}, MW_PROTOCOL_CODE, &conn);
@@ -103,15 +94,15 @@ static int end_seal(lua_State *L) {
     mw_hub *hub = luaL_checkudata(L, 1, END);
     mw_peer *peer = mw_hub_server(hub);
     mw_buf_clear(&hub->packet);
-    if (peer) mw_seal_packet(&peer->seal, (mw_channel)luaL_checkinteger(L, 2), check_bytes(L, 3), &hub->packet);
-    push_bytes(L, mw_buf_bytes(&hub->packet));
+    if (peer) mw_seal_packet(&peer->seal, (mw_channel)luaL_checkinteger(L, 2), mw_check_bytes(L, 3), &hub->packet);
+    mw_push_bytes(L, mw_buf_bytes(&hub->packet));
     return 1;
 }
 
 static int end_send(lua_State *L) {
     const mw_peer *peer = mw_hub_server(luaL_checkudata(L, 1, END));
     if (!peer || !peer->conn) return 0;
-    peer->conn->link->ops->send(peer->conn, (mw_channel)luaL_checkinteger(L, 2), check_bytes(L, 3));
+    peer->conn->link->ops->send(peer->conn, (mw_channel)luaL_checkinteger(L, 2), mw_check_bytes(L, 3));
     peer->conn->link->ops->flush(peer->conn->link, true);
     return 0;
 }
@@ -120,7 +111,7 @@ static int end_datagram(lua_State *L) {
     const mw_peer *own = mw_hub_server(luaL_checkudata(L, 1, END));
     const mw_slot *slot = (const mw_slot *)own->conn;
     mw_transport *net = (mw_transport *)own->conn->link;
-    mw_bytes commands = check_bytes(L, 2);
+    mw_bytes commands = mw_check_bytes(L, 2);
     uint8_t datagram[MW_SOCKET_DATAGRAM_BYTES];
     luaL_argcheck(L, commands.size <= sizeof datagram - 2, 2, "too long for a datagram");
     unsigned session = (unsigned)slot->peer->outgoingSessionID << ENET_PROTOCOL_HEADER_SESSION_SHIFT;

@@ -49,7 +49,7 @@ local function step_in_spare(self, slot, entry, ...)
   else
     vms.decide(slot, false)
   end
-  assert(ok)
+  assert(ok, "the reload will fail too")
   coroutine.yield()
 end
 
@@ -94,7 +94,7 @@ end
 ---@return boolean is_done
 function HeadStart:step(number)
   local job = self.jobs[number]
-  coroutine.resume(job.thread)
+  coroutine.resume(job.thread) -- an error only ends the head start
   return coroutine.status(job.thread) == "dead"
 end
 
@@ -106,10 +106,10 @@ function HeadStart:finish(number)
   local job, sources = self.jobs[number], self.sources
   self.jobs[number] = nil
   for mod, found in pairs(job.read) do
-    if self.running.by_name[mod.name] == mod then sources.read_ahead[mod.name] = found end
+    if self.running.by_name[mod.name] == mod then sources.already_read[mod.name] = found end
     self.tidy_at[mod.slot] = time.realtime() + TIDY_AFTER_S
   end
-  return setmetatable({}, { __close = function() sources.read_ahead = {} end })
+  return setmetatable({}, { __close = function() sources.already_read = {} end })
 end
 
 --- Closes the unused VMs of one mod, if any are due.

@@ -11,7 +11,7 @@ local text = require "moonwire.text"
 ---@field pinned table<string, mw.Snapshot> the fleet's builds, which come before the files
 ---@field unpinned table<string, mw.Snapshot> what ran before the fleet's first build, in case that is undone
 ---@field previous table<string, mw.Snapshot> what a rollback goes back to
----@field read_ahead table<string, mw.Snapshot> the files as the running command has already read them
+---@field already_read table<string, mw.Snapshot> the files as the running command has already read them
 ---@field last_read table<string, string> each mod's fingerprint when it was last read for a deploy
 local Sources = {}
 Sources.__index = Sources
@@ -27,7 +27,7 @@ function Sources.new(server, given)
     pinned = {},
     unpinned = {},
     previous = {},
-    read_ahead = {},
+    already_read = {},
     last_read = {},
   }, Sources)
 end
@@ -47,7 +47,7 @@ function Sources:from_files(name) return self.folder:read(name, self.overlays[na
 --- Returns the build that a reload would get. Raises if the mod cannot be read.
 ---@param name string
 ---@return mw.Snapshot
-function Sources:peek(name) return self.pinned[name] or self.read_ahead[name] or self:from_files(name) end
+function Sources:peek(name) return self.pinned[name] or self.already_read[name] or self:from_files(name) end
 
 --- Returns a text that changes whenever a mod's files do: their hash, or why they cannot be read.
 ---@param name string

@@ -135,7 +135,8 @@ local function write_after(self, deadline, stream, subject, value, base)
   local list = text.words(("%s:%d %s"):format(own, base.revision, base.receipts:gsub(self.writer .. "%S+", "")))
   local receipts, may_have_landed = table.concat(list, " ", 1, math.min(#list, MAX_RECEIPTS)) .. " ", false
   while true do
-    local answer, unheard = stream:write(subject, receipts .. "\n" .. (value or ""), base.revision, deadline)
+    local answer, unheard, failure = stream:write(subject, receipts .. "\n" .. (value or ""), base.revision, deadline)
+    if failure then self.jetstream:fail(may_have_landed and "unknown" or failure.reason, failure.text) end
     if answer and not answer.error then
       return remember(self, subject, { revision = answer.seq, receipts = receipts })
     end

@@ -42,6 +42,7 @@ local WRONG_REVISION = { [10071] = true, [10164] = true }
 ---@field thread thread? its writer
 ---@field answer table?
 ---@field unheard boolean? it certainly had no effect
+---@field failure mw.Failure? why it could not be sent
 
 ---@class mw.Stream
 ---@field jetstream mw.JetStream
@@ -136,16 +137,23 @@ local function send(self, attempts, after, last)
   coroutine.yield()
 end
 
+---@param attempt mw.Attempt
+---@return boolean
+local function has_landed(attempt) return attempt.answer ~= nil and not attempt.answer.error end
+
 --- Fills the revisions up to `last` with messages that mean nothing.
 ---@param self mw.Stream
 ---@param after integer
 ---@param last integer
-local function fill(self, after, last)
+---@param count integer? how many of them; by default all
+---@return boolean has_landed the first of them
+local function fill(self, after, last, count)
   local fillers = {}
-  for index = 1, last - after do
+  for index = 1, count or last - after do
     fillers[index] = { subject = self:subject "filler", data = "\n" }
   end
   send(self, fillers, after, last)
+  return has_landed(fillers[1])
 end
 
 --- Waits for the stream to be in nobody's run, and returns its revision then. Raises if it cannot.
@@ -156,7 +164,8 @@ local function find_free(self, deadline)
   local seen, since_ms, looks = nil, uv.now(), 0
   while uv.now() <= deadline do
     local known, last = self.newest, self:read({ last_by_subj = ">" }, deadline)
-    if last.revision < known then -- somebody has deleted it, or a new leader is behind, so assume the longest run
+    local is_guess = last.revision < known
+    if is_guess then -- somebody has deleted it, or a new leader is behind, so assume the longest run
       last.revision, last.reserved = known, MAX_RUN_WRITES
     end
     if last.reserved == 0 then return last.revision end
@@ -165,10 +174,13 @@ local function find_free(self, deadline)
     end
     local run_end = last.revision + last.reserved
     looks = looks + 1
-    if run_end == self.own_until or uv.now() > since_ms + ABANDONED_MS then fill(self, last.revision, run_end) end
+    if run_end == self.own_until or uv.now() > since_ms + ABANDONED_MS then
+      -- A guessed run exists only once its first message has landed. Until then the others could land in a real one.
+      if fill(self, last.revision, run_end, is_guess and 1 or nil) then self.own_until = run_end end
+    end
     if looks % EAGER_LOOKS == 0 then self.jetstream:wait(math.random(PAUSE_MS)) end
   end
-  error "the stream stays reserved"
+  error({ reason = "unavailable", text = "The fleet's store is too busy." }, 0)
 end
 
 ---@param self mw.Stream
@@ -187,10 +199,6 @@ end
 ---@param self mw.Stream
 ---@param place integer
 local function finish(self, place) self.jetstream:wake_soon(table.remove(self.waiting, place).thread) end
-
----@param attempt mw.Attempt
----@return boolean
-local function has_landed(attempt) return attempt.answer ~= nil and not attempt.answer.error end
 
 --- Writes the next run. The writes after one that failed are refused for no fault of their own, and so wait again.
 ---@param self mw.Stream
@@ -226,7 +234,7 @@ local function write_all(self)
     if is_free then
       write_run(self, after)
     else
-      self.waiting[1].answer, self.waiting[1].unheard = nil, true
+      self.waiting[1].failure = after
       finish(self, 1)
     end
   end
@@ -240,6 +248,7 @@ end
 ---@param deadline number
 ---@return table? answer
 ---@return boolean? unheard it certainly had no effect
+---@return mw.Failure? failure why it could not be sent, which is final
 function Stream:write(subject, data, revision, deadline)
   local attempt = { subject = subject, data = data, revision = revision, deadline = deadline }
   attempt.thread = coroutine.running()
@@ -249,7 +258,7 @@ function Stream:write(subject, data, revision, deadline)
     coroutine.wrap(write_all)(self)
   end
   coroutine.yield()
-  return attempt.answer, attempt.unheard
+  return attempt.answer, attempt.unheard, attempt.failure
 end
 
 return Stream

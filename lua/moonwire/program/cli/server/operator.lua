@@ -143,7 +143,7 @@ local function run_on_node(self, words, request, has_read, ahead)
   local mark = node:call "pause_mark"
   local answer, ticket = node:call("begin_ctl", words, request.who, notes ~= nil, request.expected, ahead and ahead.job)
   loop.deliver_notices()
-  if not ticket then return done(answer) end
+  if not ticket then return done(answer) end -- the builds were not those expected, so it did not run
   if answer.data.task then
     local function run_next(next_words, results)
       run_on_node(self, next_words, { who = request.who, done = done, notes = results })
