@@ -204,15 +204,10 @@ static int simnet_counts(lua_State *L) {
 }
 
 int luaopen_moonwire_simnet(lua_State *L) {
-    static const luaL_Reg functions[] = {{"set_time", simnet_set_time},
-                                         {"set_link", simnet_set_link},
-                                         {"set_port", simnet_set_port},
-                                         {"set_machine", simnet_set_machine},
-                                         {"block", simnet_block},
-                                         {"heal", simnet_heal},
-                                         {"rebind", simnet_rebind},
-                                         {"counts", simnet_counts},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"set_time", simnet_set_time},       {"set_link", simnet_set_link}, {"set_port", simnet_set_port},
+        {"set_machine", simnet_set_machine}, {"block", simnet_block},       {"heal", simnet_heal},
+        {"rebind", simnet_rebind},           {"counts", simnet_counts},     {NULL, NULL}};
     mw_open_carrier = simulated_open;
     /* A C module that has its own copy of the core, such as spec/support/rogue.c, finds the network here. */
     lua_pushlightuserdata(L, &mw_open_carrier);

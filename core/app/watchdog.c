@@ -1,5 +1,6 @@
 /* The timer that stops a script which is over its budget. It counts the process's CPU time, so it never wakes an idle
  * server. Its signal handler does no more than set a Lua hook. */
+#include <pthread.h>
 #include <signal.h>
 #include <sys/time.h>
 
@@ -9,9 +10,13 @@
 
 static mw_node *volatile watched;
 static bool started;
+static pthread_t scripts_thread;
 
+/* Moonwire's own threads block the signal, but those that libuv starts do not. */
 static void on_signal(int number) {
     (void)number;
+    if (!pthread_equal(pthread_self(), scripts_thread))
+        return; /* NOLINT(bugprone-signal-handler,cert-sig30-c): safe in POSIX */
     mw_node *node = watched;
     if (node) mw_interrupt(node); /* NOLINT(bugprone-signal-handler,cert-sig30-c): moonwire.h says that it is safe */
 }
@@ -19,6 +24,7 @@ static void on_signal(int number) {
 void mw_watchdog_start(void) {
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     struct itimerval timer = {{0, PERIOD_US}, {0, PERIOD_US}};
+    scripts_thread = pthread_self();
     started = sigaction(SIGPROF, &action, NULL) == 0 && setitimer(ITIMER_PROF, &timer, NULL) == 0;
 }
 

@@ -111,6 +111,12 @@ static int sys_expect_write(lua_State *L) {
     return 0;
 }
 
+static int sys_await_standby(lua_State *L) {
+    mw_commits *commits = &mw_state_of(L)->world.commits;
+    if (commits->has_standby) mw_depend_on_open_commit(commits);
+    return 0;
+}
+
 static int sys_commit(lua_State *L) {
     return mw_db_commit(&mw_state_of(L)->db) ? 0 : mw_raise_db_failure(L, NULL);
 }
@@ -147,5 +153,6 @@ const luaL_Reg mw_sys_db[] = {
     {"mark_written", sys_mark_written},
     {"mark_read", sys_mark_read},
     {"expect_write", sys_expect_write},
+    {"await_standby", sys_await_standby},
     {NULL, NULL},
 };

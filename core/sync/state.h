@@ -106,7 +106,7 @@ struct mw_replica {
     uint64_t batch_tick;                           /* when its last batch was sent */
     bool has_changes;                              /* if not, MW_CHANGES holds only views that had to wait */
     bool has_answer;                               /* one has been queued since its last batch */
-    bool has_backlog; /* its last batch had no room for all the arrivals */
+    bool has_backlog;                              /* its last batch had no room for all the arrivals */
     bool has_changed_room;                         /* in this tick */
     bool needs_rescan;                             /* all that it sees must be worked out again */
     bool catching_up;                              /* a SWEEP frame is due once the arrivals are out */

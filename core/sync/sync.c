@@ -125,8 +125,8 @@ bool mw_sync_needs_tick(const mw_sync *sync) {
     return sync->keeps_history;
 }
 
-/* A peer that is catching up, lagging or predicting is served at the pace of the ticks. So is one that was sent a packet
- * in the last tick: a batch so soon after it could overtake it, and the client would then ignore the packet. */
+/* A peer that is catching up, lagging or predicting is served at the pace of the ticks. So is one that was sent a
+ * packet in the last tick: a batch so soon after it could overtake it, and the client would then ignore the packet. */
 static bool may_answer_early(const mw_sync *sync, const mw_replica *replica) {
     const mw_peer *peer = replica->peer;
     const mw_steering *steering = replica->steering;

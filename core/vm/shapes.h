@@ -12,8 +12,8 @@
  * the interpreter look at it. */
 #define LUAI_READ_ONLY (1 << 6)
 
-/* Has every assignment statement go to the table's `__newindex`, which it must have. Lua's C functions do not. A table that is
- * made from a read-only shape is read-only too. [-0, +0] */
+/* Has every assignment statement go to the table's `__newindex`, which it must have. Lua's C functions do not. A table
+ * that is made from a read-only shape is read-only too. [-0, +0] */
 LUA_API void lua_setreadonly(lua_State *L, int index);
 
 /* Pushes the table at `shape` anew, with the `count` values on top of the stack in place of its numbers. [-count, +1]

@@ -204,7 +204,9 @@ describe("backups", function()
 
   it("are restored to where the config that is there leads, and it goes on leading there", function()
     local server = scene:serve()
-    earn(scene:join "Ada", "gold 1")
+    local ada = scene:join "Ada"
+    earn(ada, "gold 1")
+    ada:stop() -- or she would come back by herself, and take the account from the next client
     scene:ctl("backup", "one.db")
     server:stop()
     local new = process.scene()

@@ -340,6 +340,17 @@ describe("a standby", function()
     assert.same({ gold = 2 }, ada:ask "buy")
   end)
 
+  it("has a reload before any player hears of it", function()
+    local before = #inline.said(ada)
+    standby.paused = true
+    server:edit("m", inline.files { client = CLIENT .. "-- new" })
+    server.node:call("begin_ctl", { "reload", "m" })
+    server:advance(1)
+    assert.equal(before, #inline.said(ada))
+    standby.paused = false
+    server.world:wait_for("the new client half", function() return #inline.said(ada) > before end)
+  end)
+
   it(
     "that has no player is named to the players by its address",
     function() assert.equal("127.0.0.1:" .. standby.port, ada.node:call("screen").standby.name) end

@@ -1,7 +1,6 @@
 #define LUA_CORE
 #include "../shapes.h"
 
-
 #include <lgc.h>
 #include <lmem.h>
 #include <ltable.h>

@@ -26,6 +26,9 @@ function db.write(sql, ...) end
 --- Makes the running code depend on the open commit now, for a write that one of its effects will make.
 function db.expect_write() end
 
+--- Does the same if there is a standby, so that what is sent next waits until that has all that has happened so far.
+function db.await_standby() end
+
 function db.commit() end
 
 --- Records that the last write changed the data under this key; without one, under any key.

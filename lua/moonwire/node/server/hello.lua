@@ -6,6 +6,7 @@
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local crypto = require "moonwire.crypto"
+local db = require "moonwire.sys.db"
 local generation = require "moonwire.node.mods.generation"
 local note = require "moonwire.node.server.note"
 local phrase = require "moonwire.shared.phrase"
@@ -190,9 +191,13 @@ end
 -- From the client
 
 --- Sends a new session the list of offers.
+---
+--- A client must never know of mods that a standby does not. It would keep their ids through a takeover, after which
+--- those mean nothing, or something else. So this waits for the standby, and so does any change to the list.
 ---@param session mw.Session
 function Hello:welcome(session)
   self.deploy_log:count_client()
+  db.await_standby()
   control.send(session.peer, "name", self.options.values.name)
   local values = { session.account.id, self.running.tick_hz, self.offers:for_welcome(), self.epoch }
   values[#values + 1] = self.chain[1] and self.chain
@@ -352,6 +357,7 @@ function Hello:announce(mods, before)
     end
   end
   if not everyone then return end
+  db.await_standby()
   local message = self.offers:message(last_serial)
   for _, session in ipairs(everyone) do
     connection.control(session.peer, message)
@@ -372,6 +378,7 @@ end
 function Hello:withdraw(mod)
   self.offers:remove(mod.name)
   self.subscriptions:clear_later(mod)
+  db.await_standby()
   local message = self.offers:message(self.offers.last_serial)
   for _, session in ipairs(self.sessions:all()) do
     session.copies[mod.name] = nil
