@@ -26,9 +26,16 @@ void mw_early_answers_plan(mw_server *server, uint64_t packets) {
     state->hub.rings = server->early.rounds_left > 0;
 }
 
-void mw_early_answers_add(mw_server *server, const mw_peer *peer, uint64_t trusted_runs_before) {
+/* A script may ask again as soon as it has an answer, and rely on the tick to keep it within its rate and the limit on
+ * refusals. So only a request that passed is answered early, and only while half of its burst is left. */
+static bool is_within_pace(const mw_peer *peer, const mw_message *passed) {
+    return passed && peer->buckets.items[passed->id].spent - 1 <= passed->burst / 2;
+}
+
+void mw_early_answers_add(mw_server *server, const mw_peer *peer, const mw_message *passed,
+                          uint64_t trusted_runs_before) {
     server->early.trusted_runs += mw_trusted_work(server) - trusted_runs_before;
-    server->early.is_due = peer->replica->has_answer = true;
+    if (is_within_pace(peer, passed)) server->early.is_due = peer->replica->has_answer = true;
 }
 
 /* What the trusted VM does for others than a handler, such as a join or a reload, it finishes in its next tick.

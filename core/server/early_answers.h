@@ -18,7 +18,9 @@ static inline uint64_t mw_trusted_work(const mw_server *server) {
 
 /* At the end of a tick, which has sent this many packets. */
 void mw_early_answers_plan(mw_server *server, uint64_t packets);
-/* A request has been answered. It began when mw_trusted_work had this value. */
-void mw_early_answers_add(mw_server *server, const mw_peer *peer, uint64_t trusted_runs_before);
+/* A request has been answered. It began when mw_trusted_work had this value. `passed` is its message if it passed the
+ * checks, and otherwise NULL. */
+void mw_early_answers_add(mw_server *server, const mw_peer *peer, const mw_message *passed,
+                          uint64_t trusted_runs_before);
 /* In each update that has no tick. */
 void mw_early_answers_send(mw_server *server);

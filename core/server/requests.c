@@ -67,7 +67,7 @@ void mw_run_request(mw_server *server, mw_peer *peer, mw_arrival arrival) {
     handle(&self);
     if (!self.denied) reply(&self);
     mw_await_dependency(server->script->state, peer);
-    mw_early_answers_add(server, peer, trusted_runs);
+    mw_early_answers_add(server, peer, self.refusal || self.is_release ? NULL : self.message, trusted_runs);
 }
 
 void mw_run_predicted_input(mw_server *server, mw_peer *peer, mw_arrival arrival) {

@@ -218,6 +218,7 @@ describe("a host and three joiners", function()
     click(dan, "Carry cable", "Put back cable")
     click(dan, "1 switch", "cable from here")
     click(dan, "2 server", "online")
+    process.wait_for("Ben's rows to move", function() return not ben:screen():find "Carry cable" end)
     click(ben, "Accept Fern Mail", "│ Fern Mail")
     ada:keys("-l", "/save together\r")
     cleo:expect 'saved as "together"'

@@ -13,6 +13,7 @@ local RULES = {
     request move by anyone { }
     request save by anyone { }
     request refuse by anyone { }
+    request poll by anyone rate(31/s) { }
     event added { }
     event blip unreliable { }
   ]],
@@ -28,6 +29,7 @@ local RULES = {
     mw.handle("move", function() box.at = box.at + mw.vec(1, 0) end)
     mw.handle("save", function() mw.entity("Coin"):spawn {} end)
     mw.handle("refuse", function() return mw.deny("no", "No.") end)
+    mw.handle("poll", function() end)
     mw.on("tick", function() mw.keep("ticks").count = (mw.keep("ticks").count or 0) + 1 end)
   ]],
   client = [[
@@ -74,6 +76,12 @@ describe("a quiet server", function()
   it("waits for the tick while it is sending that player packets, which an answer could overtake", function()
     server:run("m", 'local _ = mw.on("tick", function() mw.send(mw.find_player "Ada", "blip", {}) end)')
     assert.is_false(is_early "add")
+  end)
+
+  it("keeps a player who asks again at each answer within a rate that the tick would", function()
+    for _ = 1, 400 do
+      assert.is_nil(select(2, ada:ask("poll", {})))
+    end
   end)
 
   it("waits for the tick after a stream field or saved data has changed, or a reload", function()
