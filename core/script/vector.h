@@ -1,7 +1,7 @@
 /* Vectors in Lua: tables with the keys x, y and perhaps z, whose metatable gives them arithmetic and methods.
  *
  * One that was read from a field is read-only, for the reason that frozen.h gives. It is no view, though: scripts read
- * so many that a second table, and a call for each axis, would cost a tenth of a large world's tick. Each kind has
+ * so many that a second table, and a call for each axis, would cost 8% of a large world's tick. Each kind has
  * its own metatable. Nothing here needs a node, so a spec's own Lua state can have vectors too. */
 #pragma once
 

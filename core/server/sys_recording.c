@@ -20,7 +20,7 @@ static int sys_take(lua_State *L) {
     mw_push_bytes(L, recording->entries.failed ? mw_bytes_of("") : mw_buf_bytes(&recording->entries));
     lua_pushboolean(L, is_whole);
     recording->room = room > recording->entries.size ? room - recording->entries.size : 0;
-    if (recording->room) mw_buf_clear(&recording->entries);
+    if (recording->room && is_whole) recording->entries.size = 0; /* it keeps its memory, since as much will follow */
     else mw_buf_free(&recording->entries);
     recording->ticks = UINT64_MAX; /* so that each piece says which tick it starts in */
     return 2;

@@ -102,6 +102,7 @@ rig.scene(function(scene)
       (many[row[1]] - few[row[1]]) / (SERVERS - WRITERS)
     )
   end
-  report.heading()
-  report.flush()
+  return true
 end)
+report.heading()
+report.flush()
