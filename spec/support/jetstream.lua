@@ -1,5 +1,5 @@
---- A stand-in for one stream of a NATS 2.9 cluster, with its flaw: a key's revision is checked when a write arrives, and
---- the stream's only when it is applied, some time later. What happens next is chosen at random.
+--- A stand-in for one stream of a NATS 2.9 cluster, with its flaw: a key's revision is checked when a write arrives,
+--- and the stream's only when it is applied, some time later. What happens next is chosen at random.
 local crypto = require "moonwire.crypto"
 local json = require "dkjson"
 

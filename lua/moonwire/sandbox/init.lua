@@ -74,8 +74,8 @@ local function wrong_side(name, side)
   end
 end
 
---- Completes the `mw` table for one side, unless that is done. The other side's names are there too, and raise when they
---- are used.
+--- Completes the `mw` table for one side, unless that is done. The other side's names are there too, and raise when
+--- they are used.
 ---@param side "server"|"client"
 function entries.complete_api(side)
   if mw.side then return end

@@ -195,7 +195,7 @@ local function attempt(self, mods, steps, is_final)
   transaction.finish(ok and is_final)
   if batches[1] then world.release_journal() end
   for _, slot in ipairs(opened) do
-    vms.decide(slot, ok and is_final, was_spare[slot]) -- whoever made the spare also tidies up; see server/head_start.lua
+    vms.decide(slot, ok and is_final, was_spare[slot]) -- after a head start, that tidies up too
   end
   return ok, self.outbox:redact(problem)
 end

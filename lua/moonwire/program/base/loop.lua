@@ -1,5 +1,5 @@
---- The process's one event loop, on libuv's default loop. It updates each node when that is due or rings, and passes on the
---- node's notices: its log lines, chat and changes of state.
+--- The process's one event loop, on libuv's default loop. It updates each node when that is due or rings, and passes on
+--- the node's notices: its log lines, chat and changes of state.
 local core = require "moonwire.core"
 local phrase = require "moonwire.shared.phrase"
 local system = require "moonwire.program.base.system"

@@ -2,8 +2,8 @@
 --- not sound; stream.lua says why. So that writes of different keys seldom meet, the mods' data is spread over several
 --- streams.
 ---
---- A write whose answer is lost may have been taken. So a value starts with a line of receipts, "writer.number:revision"
---- for each of the last writers' latest write and the revision that it followed, and the next writer carries them on.
+--- A write whose answer is lost may have been taken. So a value starts with a line of receipts, which the next writer
+--- carries on: "writer.number:revision" for each of the last writers' latest write, and the revision that it followed.
 local Stream = require "moonwire.program.fleet.stream"
 local crypto = require "moonwire.crypto"
 local json = require "dkjson"
@@ -49,7 +49,8 @@ end
 ---@param key string?
 ---@return mw.Stream
 local function stream_of(self, bucket, key)
-  return self.streams[bucket == "data" and "data" .. crypto.mac(("\0"):rep(32), assert(key)):byte() % DATA_STREAMS + 1 or bucket]
+  if bucket ~= "data" then return self.streams[bucket] end
+  return self.streams["data" .. crypto.mac(("\0"):rep(32), assert(key)):byte() % DATA_STREAMS + 1]
 end
 
 --- Makes the buckets that are missing, with three replicas in a cluster.

@@ -7,9 +7,9 @@
 ---
 --- That allows one write in a round trip. To make more, a server writes a *run*. Its first write reserves the next few
 --- revisions, and once that is answered the rest leave together, each expecting the one before. They need not see each
---- other, since their keys differ, and no other server writes a key there: every message says how many revisions after it
---- are reserved, and a server writes only after one that says none. What is left of a run that has broken off is filled
---- with messages that mean nothing, by whoever needs the stream next.
+--- other, since their keys differ, and no other server writes a key there: every message says how many revisions after
+--- it are reserved, and a server writes only after one that says none. What is left of a run that has broken off is
+--- filled with messages that mean nothing, by whoever needs the stream next.
 local crypto = require "moonwire.crypto"
 local json = require "dkjson"
 local uv = require "luv"
@@ -101,8 +101,8 @@ function Stream:read(query, deadline)
   }
 end
 
---- A refusal may name an older revision than the newest known: that of a key, or of a stream that was made afresh. It is
---- believed either way, since being behind only costs another refusal.
+--- A refusal may name an older revision than the newest known: that of a key, or of a stream that was made afresh. It
+--- is believed either way, since being behind only costs another refusal.
 ---@param self mw.Stream
 ---@param answer table
 local function learn_from(self, answer)
