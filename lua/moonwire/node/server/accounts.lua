@@ -327,8 +327,10 @@ function Accounts:search(word, limit)
   local _, folded = names.skeletons_of_word(word)
   local is_found = { [found[1] or false] = true }
   for _, id in ipairs(folded and claims.starting_with(folded, limit - 1) or {}) do
-    local account = self:with_id(id) or false
-    found[#found + 1], is_found[account] = not is_found[account] and account or nil, true
+    local account = self:with_id(id)
+    if account and not is_found[account] then
+      found[#found + 1], is_found[account] = account, true
+    end
   end
   return found
 end

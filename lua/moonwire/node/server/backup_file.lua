@@ -67,7 +67,7 @@ function backup_file.verify(node, path)
   local has_files = not problem and sql.value "SELECT 1 FROM sqlite_schema WHERE name = 'backup_files'"
   local damaged = has_files
     and sql.value "SELECT path FROM backup_files WHERE checksum IS NOT checksum(path, start, data) LIMIT 1"
-  problem = problem or damaged and ("it is damaged (%s does not match its checksum)"):format(damaged)
+  if damaged then problem = ("it is damaged (%s does not match its checksum)"):format(damaged) end
   if problem then text.fail("cannot use the backup %s: %s", path, problem) end
   for index, row in ipairs(has_files and db.read "SELECT path FROM backup_files WHERE start = 0 ORDER BY path" or {}) do
     paths[index] = row[1]

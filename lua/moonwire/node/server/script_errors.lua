@@ -133,7 +133,7 @@ function ScriptErrors:find(number)
       return entry, { file = parsed.file, line = parsed.line, shape = error_text.shape(parsed.message), mods = mods }
     end
   end
-  return text.fail('there is no error %d; "errors" lists them with their numbers', number)
+  error(('there is no error %d; "errors" lists them with their numbers'):format(number), 0)
 end
 
 --- Lists the error of a deploy that was refused, unless it concerns no mod, as when a name was mistyped.

@@ -53,7 +53,7 @@ local function is_well_formed(self)
   end
   for _, mod in ipairs(type(self.contents.mods) == "table" and self.contents.mods or { false }) do
     local has_name = type(mod) == "table" and manifest.is_mod_name(mod.name)
-    if not (has_name and has[("mods/%s/mod.lua"):format(mod.name)]) then return false end
+    if not (mod and has_name and has[("mods/%s/mod.lua"):format(mod.name)]) then return false end
   end
   return has["server.key"] and has["server.lua"]
 end
@@ -65,8 +65,9 @@ function Archive.open(path)
   local self = setmetatable({ node = core.node() }, Archive)
   self.paths = self.node:call("backup_file", "verify", path)
   if not self.paths[1] then return self end
-  local contents = json.decode(self:read "backup.json")
-  self.contents = type(contents) == "table" and contents or {} --[[@as mw.BackupContents]]
+  local contents = json.decode(self:read "backup.json") ---@type any
+  if type(contents) ~= "table" then contents = {} end
+  self.contents = contents
   if math.type(self.contents.format) == "integer" and self.contents.format > Archive.FORMAT then
     local problem = "cannot use the backup %s: it has format %d, from a newer Moonwire; this one reads format %d"
     text.fail(problem, path, self.contents.format, Archive.FORMAT)

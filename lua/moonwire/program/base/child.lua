@@ -93,7 +93,7 @@ function child.job(name, header, next_part, timeout_s, done)
   local first, is_over = json.encode { name = name, header = header }, false ---@type string?, boolean
   local function input()
     if is_over then return nil end
-    local number, bytes = 0, first
+    local number, bytes = 0, first ---@type integer?, string?
     if not first then
       number, bytes = next_part()
     end

@@ -170,7 +170,7 @@ return function(header, next_part)
     { seconds = 0, sent = {}, players = {}, calls = {}, takes = {}, errors = {}, changes = {}, set_aside = 0 }
   for number = #header.segments, 1, -1 do
     local is_newest, seconds = number == #header.segments, math.ceil(header.segments[number].seconds)
-    local ok, problem = false, "there was no time for it"
+    local ok, problem = false, "there was no time for it" ---@type boolean, any
     if is_newest or os.clock() <= deadline then
       ok, problem = pcall(rehearse_segment, player, number, tally, deadline)
     end

@@ -40,7 +40,7 @@ end
 ---@param player mw.RecordingPlayer
 ---@return mw.Scene
 local function reduce_events(player)
-  local number, options, result = find_error(player)
+  local number, options, result = find_error(player) ---@type integer, table, table
   local count, deadline = result.found.reached, os.clock() + STAGE_S
   local function play(events)
     local marks = {}
@@ -73,7 +73,7 @@ end
 local function raises(source, scene, header)
   local test, world = harness { mods = header.serving.dir, shipped = header.serving.shipped }, nil
   local start = test.server
-  function test.server(options)
+  function test.server(options) ---@diagnostic disable-line: duplicate-set-field
     options.files = scene.code
     local server = start(options)
     world = server.world

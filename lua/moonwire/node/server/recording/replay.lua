@@ -202,7 +202,7 @@ local function play_message(self, id, player, recorded, stamp, is_down)
   end)
 end
 
----@type table<string, fun(self: mw.Replay, player: integer, ...: any)>
+--- Each takes the replay, a player's id, and what its kind of note has besides.
 local NOTES = {}
 
 function NOTES.join(self, player, key, greeting)

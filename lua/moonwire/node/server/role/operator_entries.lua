@@ -20,7 +20,7 @@ return function(server, entries)
   function entries.begin_ctl(words, who, is_audited, expected, head_start)
     local _ <close> = head_start and server.head_start:finish(head_start)
     local is_as_expected, surprise = pcall(server.sources.require_builds, server.sources, expected or {})
-    if not is_as_expected then return refusal(surprise) end
+    if not is_as_expected then return refusal(tostring(surprise)) end
     return ctl.begin(server, words, who, is_audited)
   end
 

@@ -171,7 +171,7 @@ end
 ---@param done mw.OnAnswer
 ---@param expected table? the builds that it must find
 function Operator:run(words, who, done, expected)
-  local declared, flags, rest, mods = (self.commands[words[1]] or { flags = {} }).flags, {}, {}, {}
+  local declared, flags, rest, mods = (self.commands[words[1]] or {}).flags or {}, {}, {}, {}
   for index, word in ipairs(words) do
     flags[word] = declared[word]
     rest[#rest + 1] = not (TRIAL_FLAGS[word] and declared[word]) and word or nil
