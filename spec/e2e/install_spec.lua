@@ -2,6 +2,8 @@ local inline = require "spec.support.inline"
 local process = require "spec.support.process"
 local uv = require "luv"
 
+process.patience_ms = 300000 -- packing and lintian take a minute each on a busy machine
+
 --- In a folder of its own, with no trace of the checkout in its environment, and not as root.
 local function use(scene, prefix)
   local function start(...)
