@@ -120,6 +120,7 @@ local function start_build(self, found, offer)
   if not ok then
     return broken(self, found, offer ~= nil, problem --[[@as string]])
   end
+  if old then collectgarbage() end -- a build lives long, so the collector would let the heap double before freeing any
   self.faults:forget()
   local why = failed_probe(probes)
   self.started[mod.name] = started
