@@ -4,6 +4,7 @@ local process = require "spec.support.process"
 local uv = require "luv"
 
 local VISITORS, RELOAD_EVERY_S, MOST_GROWTH, LEAST_JUDGED_S = 20, 2, 0.03, 300
+local BACKUP_EVERY_ROUNDS = 30 -- from the first, since SQLite then opens one more descriptor, which it keeps
 local HUGE_PAGE_KIB = 2048 -- a large heap grows by whole ones
 local LINES = { "/swap noor", "/respawn", "/home", "/code 1234" }
 
@@ -65,6 +66,7 @@ local started_ms = uv.now()
 for round = 1, seconds // RELOAD_EVERY_S do
   reload(round)
   churn(round)
+  if round % BACKUP_EVERY_ROUNDS == 1 then scene:ctl "backup" end
   if round % 4 == 0 then bots:type(LINES[round // 4 % #LINES + 1]) end
   process.wait_for("the next round", function() return uv.now() >= started_ms + round * RELOAD_EVERY_S * 1000 end)
   for _, own in pairs(series) do
