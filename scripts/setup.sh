@@ -16,6 +16,10 @@ mono_packages=(mono-runtime mono-devel unzip)
 fuzz_packages=(clang libclang-rt-dev)
 lint_packages=(clang-format clang-tidy lua-check)
 
+# Up to GCC 13 and LLVM 16, the leak check misreads a loaded library's thread-local block that happens to lie 16 bytes
+# into a page, and crashes. Without the interceptor it still scans those blocks, as the loader's allocations.
+export ASAN_OPTIONS=intercept_tls_get_addr=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
+
 # Installs those of these Debian packages that are missing. Elsewhere it can only list them.
 need_packages() {
   if ! command -v apt-get >/dev/null; then
