@@ -10,7 +10,7 @@ embed_lua(specs "${PROGRAM_LUA}")
 file(GLOB SPECS_C CONFIGURE_DEPENDS spec/wasm/*.c)
 list(APPEND SPECS_C ${SERVER_C} core/api/sides.c core/app/gateway_link.c core/app/module.c core/app/simnet.c
   core/browser/random.c core/link/connect.c core/link/relay.c core/link/route_relay.c core/link/route_udp.c
-  core/link/send_thread.c core/os/posix/process.c core/os/resolve.c
+  core/link/send_thread.c core/os/posix/process.c core/os/resolve.c core/os/windows/doorbell.c
   core/script/sys_db.c core/script/sys_pages.c core/store/db.c spec/support/rogue.c)
 list(FILTER SPECS_C EXCLUDE REGEX "/core/os/http[.]c$")
 add_executable(specs EXCLUDE_FROM_ALL ${SPECS_C} ${lua_SOURCE_DIR}/src/lua.c embedded_specs.c)

@@ -15,8 +15,8 @@ static pthread_t scripts_thread;
 /* Moonwire's own threads block the signal, but those that libuv starts do not. */
 static void on_signal(int number) {
     (void)number;
-    if (!pthread_equal(pthread_self(), scripts_thread))
-        return; /* NOLINT(bugprone-signal-handler,cert-sig30-c): safe in POSIX */
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): safe in POSIX */
+    if (!pthread_equal(pthread_self(), scripts_thread)) return;
     mw_node *node = watched;
     if (node) mw_interrupt(node); /* NOLINT(bugprone-signal-handler,cert-sig30-c): moonwire.h says that it is safe */
 }

@@ -13,7 +13,7 @@
 
 void mw_early_answers_plan(mw_server *server, uint64_t packets) {
     mw_state *state = server->script->state;
-    /* A standby is fed, and voice is forwarded, at paces of their own. */
+    /* A standby is fed, and voice is forwarded, at paces of their own. History is taken only at ticks. */
     bool is_quiet =
         packets <= QUIET_PACKETS && !server->shipping && !state->voice_poll_ns && !server->sync.keeps_history;
     server->early = (mw_early_answers){

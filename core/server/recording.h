@@ -41,9 +41,7 @@ static inline void mw_record_message(mw_recording *self, uint64_t ticks, uint32_
     if (!mw_recording_begin(self, ticks, MW_ENTRY_MESSAGE + (uint64_t)message->id)) return;
     mw_write_uint(&self->entries, player);
     mw_write_blob(&self->entries, fields);
-    if (message->kind == MW_INPUT) return;
-    if (stamp.size) mw_write_blob(&self->entries, stamp);
-    else mw_write_byte(&self->entries, 0); /* as nearly always, and without a call */
+    if (message->kind != MW_INPUT) mw_write_blob(&self->entries, stamp);
 }
 
 /* Records the entities that have been spawned since the last reap, and have no entry yet. */

@@ -122,7 +122,7 @@ bool mw_sync_needs_tick(const mw_sync *sync) {
         const mw_entity *entity = world->changed.items[i];
         if (!entity->fresh && !entity->dead && entity->changed & entity->table->layout->stream_mask) return true;
     }
-    return sync->keeps_history;
+    return false;
 }
 
 /* A peer that is catching up, lagging or predicting is served at the pace of the ticks. So is one that was sent a

@@ -22,7 +22,7 @@ void mw_sync_free(mw_sync *sync);
  * `last_ns` is what the whole of the last tick cost. */
 void mw_sync_tick(mw_sync *sync, uint64_t number, uint32_t hz, uint64_t time_us, uint64_t last_ns);
 
-/* Whether the changes since the last tick must wait for the next. Samples and history are taken only at ticks. */
+/* Whether the changes since the last tick must wait for the next. Samples are taken only at ticks. */
 bool mw_sync_needs_tick(const mw_sync *sync);
 /* Between two ticks, unless mw_sync_needs_tick: hands over the changes and reaps as a tick does, but sends
  * only the batches that have an answer, out of what is left of the last tick's budgets. */

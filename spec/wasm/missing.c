@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "app/app.h"
-#include "os/doorbell.h"
 #include "os/http.h"
 #include "os/system_address.h"
 
@@ -16,17 +15,6 @@ void mw_huge_pages_step(void) {
 }
 
 void mw_sockets_start(void) {
-}
-
-intptr_t mw_doorbell_open(void) {
-    return -1;
-}
-
-void mw_doorbell_ask(intptr_t socket, uint64_t *asked) { /* NOLINT(readability-non-const-parameter): as declared */
-    (void)socket, (void)asked;
-}
-
-void mw_doorbell_answer(void) {
 }
 
 /* No socket opens and libcurl never loads, so nothing calls the functions that abort. */
