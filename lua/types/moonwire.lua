@@ -165,6 +165,7 @@ function mw.teleport(entity) end
 ---@param fn function
 ---@return fun() remove
 ---@overload fun(event: "mod_unloaded", fn: fun(name: string)): fun()
+---@overload fun(event: "listener_failed", fn: fun(mod: string, name: string, ...: any)): fun()
 function mw.on(event, fn) end
 
 ---@return number

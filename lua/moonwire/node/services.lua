@@ -52,7 +52,7 @@ return function(node, report_fault)
     return node.translator:render(given, tag)
   end
 
-  function services.emit(mod, name, data) node.running:fire(mod .. "." .. name, plain.decode(data)) end
+  function services.emit(mod, name, data) node.running:emit(mod, name, plain.decode(data)) end
 
   function services.open_mods() return node.running:open_mods() end
 

@@ -133,11 +133,13 @@ end
 ---@param label string
 ---@param fn function
 ---@param ... any
+---@return boolean ok false if it raised, overran or is switched off
 function callback.run(label, fn, ...)
-  if overruns.is_off(fn) then return end
+  if overruns.is_off(fn) then return false end
   local ok, problem = callback.try(label, fn, fn, ...)
   if not ok then callback.report(label, problem) end
   transaction.settle()
+  return ok
 end
 
 --- Calls a function as a consequence of a player's action, so that an overrun in it counts against that player.

@@ -9,6 +9,7 @@ local transaction = require "moonwire.sys.transaction"
 local MAX_LISTENERS = 1000
 local BUILT_IN = text.word_set [[
   load tick setting join leave ready denied resync saved restored save_failed migrated mod_unloaded stop forgotten
+  listener_failed
 ]]
 
 --- Events that a mod cannot name, such as those behind `Type:on`, have names that start with this.
@@ -86,11 +87,14 @@ end
 --- Runs each listener as a transaction of its own.
 ---@param event string
 ---@param ... any
+---@return true? has_failed some listener has
 function events.fire(event, ...)
   if not mod.started or not listeners[event] then return end
+  local has_failed
   for _, listener in ipairs(listeners[event]) do
-    if listener.fn then callback.run(listener.label, listener.fn, ...) end
+    if listener.fn and not callback.run(listener.label, listener.fn, ...) then has_failed = true end
   end
+  return has_failed
 end
 
 --- Runs the `tick` listeners. Each carries on from its own last run, so it does not wait for what the others saved.

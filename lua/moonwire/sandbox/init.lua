@@ -161,10 +161,11 @@ local PLAYER_EVENTS = { join = true, ready = true, leave = true }
 --- Fires an event. When a player leaves, their holds are released before any `leave` listener runs.
 ---@param event string
 ---@param ... any
+---@return true? has_failed some listener has
 function entries.fire(event, ...)
   if mod.side == "server" and PLAYER_EVENTS[event] then transaction.act_for((...).id) end
   if event == "leave" then holds.release_all(...) end
-  events.fire(event, ...)
+  return events.fire(event, ...)
 end
 
 --- The mod is ending for good. Its tasks end first, so that `stop` finds what they have cleaned up.

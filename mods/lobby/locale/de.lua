@@ -75,6 +75,7 @@ return {
   staying = "Du konntest nicht zu {server} wechseln.",
   returning = "Nicht alle aus deiner Gruppe konnten kommen. Es geht zurück zu {server}…",
   called_off = "Die Partie fällt aus, weil jemand nicht gekommen ist.",
+  start_failed = "Die Partie fällt aus, weil das Spiel sie nicht aufbauen konnte.",
 
   -- Rooms and matches
   in_room = "Raum {number}: {mode}.",

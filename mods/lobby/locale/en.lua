@@ -74,6 +74,7 @@ return {
   staying = "You could not go to {server}.",
   returning = "Not all of your party could come. Going back to {server}…",
   called_off = "The match is off, because somebody did not come.",
+  start_failed = "The match is off, because the game could not set it up.",
 
   -- Rooms and matches
   in_room = "Room {number}: {mode}.",

@@ -118,16 +118,20 @@ function matches.settle(match)
   match.has_gap = match.phase == "playing" and match.access == "queue" and mode.backfill and free > 0
 end
 
---- Whether the game has put nothing in the room, as when its `lobby.started` listener raised. An event's sender is not
---- told of that, so this is the only sign.
----@param match lobby.Match
----@return boolean
-function matches.is_bare(match)
-  return #mw.contents(match) == 1 + Seat:count { parent = match } + Booking:count { parent = match }
-end
+--- A match that its game could not set up is off. Its players are not queued again, since the next would fail too.
+--- It closes in the next tick, after the other events of its start.
+mw.on("listener_failed", function(mod, name, match)
+  if name ~= "started" or not match.exists or mod ~= match.game then return end
+  match.skills = {}
+  mw.schedule("start failed", match, 0)
+end)
+
+mw.on("start failed", function(match)
+  if match.exists then matches.close(match, mw.t "start_failed") end
+end)
 
 --- Takes players out of whatever matches they are in. To leave a rated one is to lose it, unless there is nobody left
---- to lose to, or nothing to play.
+--- to lose to.
 ---@param players Player[]
 function matches.leave(players)
   local left = {}
@@ -137,7 +141,7 @@ function matches.leave(players)
       if match.phase == "playing" then
         mw.emit("left", match, player)
         if seat.team ~= seats.SPECTATORS and seats.teams_left(match)[2] then
-          if not matches.is_bare(match) then skills.rate(seat, false) end
+          skills.rate(seat, false)
           -- That waits for the game's `lobby.left` listener, which may want to finish the match itself.
           mw.schedule("forfeit", match, 0)
         end

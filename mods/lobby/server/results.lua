@@ -81,7 +81,6 @@ mw.on("forfeit", function(match)
   if not mode or mode.backfill then return end
   local left = seats.teams_left(match)
   if #left ~= 1 then return end
-  if matches.is_bare(match) then return conclude(match, mw.t "over") end
   conclude(match, mw.t("forfeit", { team = left[1] }), left[1])
 end)
 

@@ -251,9 +251,9 @@ describe("a match", function()
     assert.is_true(server:first("lobby.Board").rooms[1].is_playing)
   end)
 
-  it("starts and can be left even if the game's listeners raise", function()
+  it("can be left even if the game's listeners raise", function()
     server:expect_error "oops"
-    run [[for _, name in ipairs { "started", "entered", "left" } do
+    run [[for _, name in ipairs { "entered", "left" } do
       mw.on("lobby." .. name, function() error "oops" end) end]]
     play("duel", cy, di)
     assert.equal("Ada v Bob; Cy v Di", started())

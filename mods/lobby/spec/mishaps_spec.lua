@@ -58,16 +58,32 @@ describe("an abandoned match", function()
   end)
 end)
 
-it("a match that its game failed to set up is left without a change of skill", function()
+it("a match that its game failed to set up is called off, without a change of skill", function()
   server:expect_error "oops"
   local files = game(MODES)
   files["server.lua"] = files["server.lua"]:gsub("Ball:spawn { room = room }", '%0 error "oops"')
   server:reload("game", files)
   play("duel", ada, bob)
+  assert.matches("the game could not set it up", last(bob))
+  assert.same({ 0, 0 }, { server:count "lobby.Match", server:count "lobby.Ticket" })
+  assert.same({ 1000, 1000 }, { skill("Ada", "duel"), skill("Bob", "duel") })
+end)
+
+it("a match goes on if it is another mod's listener that fails", function()
+  server:expect_error "oops"
+  server:eval("lobby", 'local _ = mw.on("lobby.started", function() error "oops" end)')
+  play("duel", ada, bob)
+  assert.equal("playing", server:first("lobby.Match").phase)
+end)
+
+it("to leave a match is to lose it, even if its game keeps nothing in the room", function()
+  local files = game(MODES)
+  files["server.lua"] = files["server.lua"]:gsub("Ball:spawn { room = room }", "")
+  server:reload("game", files)
+  play("duel", ada, bob)
   ada:say "/leave"
   server:advance(0.3)
-  assert.matches("over, with no winner", last(bob))
-  assert.same({ 1000, 1000 }, { skill("Ada", "duel"), skill("Bob", "duel") })
+  assert.is_true(skill("Ada", "duel") < 1000 and skill("Bob", "duel") > 1000)
 end)
 
 describe("a player whom another mod places", function()

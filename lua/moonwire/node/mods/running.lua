@@ -115,6 +115,19 @@ function Running:fire(event, ...)
   end
 end
 
+--- Fires a mod's own event, and tells that mod of each mod in which a listener fails.
+---@param sender string
+---@param name string
+---@param ... any
+function Running:emit(sender, name, ...)
+  for _, mod in ipairs(self.list) do
+    local has_failed = vms.call(mod.slot, "fire", sender .. "." .. name, ...)
+    if has_failed and self.by_name[sender] then
+      vms.call(self.by_name[sender].slot, "fire", "listener_failed", mod.name, name, ...)
+    end
+  end
+end
+
 --- Lists the mods that have a VM now, by name. Unlike the load order, that order does not depend on which of them were
 --- loaded live. During a swap, it includes the new mods whose scripts have started.
 ---@return string[] names
