@@ -216,6 +216,58 @@ describe("a rehearsal", function()
     assert.matches(": unreachable", shop.rehearse(server, shop.parts { buy = buy .. fetches }).errors[1].problem)
   end)
 
+  describe("of typed commands", function()
+    local COMMANDS = [[
+      mw.command("/found <club>", function(_, args) mw.store.set(args.club, 0) return "founded" end)
+      mw.command("/pay <club> <to:player> <amount:int> [how:Fast|slow] [note:text]", function(_, args)
+        if not mw.store.get(args.club) then return mw.deny "unknown" end
+        return ("paid %s %d %s"):format(args.to.name, args.amount, args.how)
+      end)
+      mw.command("/echo <words:text>", function(_, args) return "said " .. args.words end)]]
+    local server, ada
+
+    before_each(function()
+      server = shop.serve { rest = COMMANDS }
+      ada = server:join "Ada"
+    end)
+
+    --- What the old code answers in a replay, which shows as the example of a change.
+    local function replayed(word)
+      local report = shop.rehearse(server, shop.parts { rest = COMMANDS:gsub('"' .. word, '"now ' .. word) })
+      return report.changes[1].example.old, report.changes[1].count
+    end
+
+    it("holds nothing that was typed, by a player or the operator, even in the wrong place", function()
+      ada:say "/echo meet me at zebra crossing"
+      ada:say '/pay "zebra one" zebra2 zebra3 zebra4 zebra5'
+      ada:say "/gold zebra6"
+      server:ctl "echo zebra7"
+      server:ctl { "echo", "zebra8", "zebra 9" }
+      server:advance(1)
+      assert.not_matches("zebra", shop.export(server))
+    end)
+
+    it("keeps the length, the punctuation and the encoding of a text", function()
+      ada:say "/echo Tiger-42 100%  größe 猫😀"
+      local said = replayed "said"
+      assert.matches('^said %u%l%l%l%l%-%d%d %d%d%d%%  %l%l[\x80-\xFF]+%l [\x80-\xFF]+$', said)
+      assert.same({ #"said Tiger-42 100%  größe 猫😀", 28 }, { #said, utf8.len(said) })
+      assert.not_matches("Tiger", said)
+    end)
+
+    it("still names what was founded before the recording began, and since", function()
+      server:join "Ben"
+      ada:say "/found Otters"
+      server.node:call("configure", { recording = 0, probation = 0 })
+      shop.record(server)
+      server:advance(1)
+      ada:say "/found Herons"
+      ada:say "/pay Otters ben 12 fast"
+      ada:say "/pay Herons Ben 12 FAST for the boat"
+      assert.same({ "paid Ben 12 Fast", 2 }, { replayed "paid" })
+    end)
+  end)
+
   it("replays the shipped games, with their predicted inputs and rooms", function()
     local server = test.server { mods = { "arena", "lobby", "chat" }, dir = "mods", budget = 10000, latency = 0.03 }
     shop.record(server)
@@ -282,16 +334,17 @@ describe("the spec for an error", function()
     assert.not_matches(server:player("Ben").account, spec)
   end)
 
-  it("keeps the time that has to pass, and typed commands", function()
+  it("keeps the time that has to pass, and typed commands without their text", function()
     local added = {
       rest = 'mw.command("/fuse <word:text>", {}, function(_, args) mw.after(3, function() error(args.word) end) end)',
     }
     local server = shop.serve(added)
     server:expect_error "boom"
-    trade(server, "Ada"):say '/fuse "boom" for ada\\'
+    trade(server, "Ada"):say '/fuse "boom" for zebra\\'
     server:advance(4)
     local spec = shop.write_spec(server, 1)
-    assert.matches('"boom" for Player1\\', run(spec, shop.parts(added)), 1, true)
+    assert.matches('"%l%l%l%l" %l%l%l %l%l%l%l%l\\', run(spec, shop.parts(added)))
+    assert.not_matches("zebra", spec)
     assert.equal(0, count(spec, ":post"))
   end)
 

@@ -69,14 +69,20 @@ end
 ---@field shape string
 ---@field mods string[] that it passed through
 
---- Whether an error's text is that error again.
+--- What is left of a message when a recording has scrambled the typed text that it quotes.
+---@param shape string
+---@return string
+local function outline(shape) return (shape:gsub("[%a\x80-\xFF]", "a")) end
+
+--- Whether an error's text, from a replay or a spec, is that error again.
 ---@param problem string
 ---@param identity mw.ErrorIdentity
 ---@return boolean
 function error_text.is_repeat(problem, identity)
   local parsed = error_text.parse(problem)
   if parsed.file ~= identity.file or parsed.line ~= identity.line then return false end
-  return error_text.is_same(error_text.shape(parsed.message), identity.shape)
+  local shape = error_text.shape(parsed.message)
+  return error_text.is_same(shape, identity.shape) or outline(shape) == outline(identity.shape)
 end
 
 return error_text

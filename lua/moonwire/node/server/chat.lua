@@ -1,7 +1,6 @@
 --- Runs the `/commands` that players and the operator type, and delivers their answers.
 local Commands = require "moonwire.node.mods.commands"
 local control = require "moonwire.node.base.control"
-local note = require "moonwire.node.server.note"
 local phrase = require "moonwire.shared.phrase"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
@@ -22,6 +21,7 @@ local CLIENT_COMMANDS = { "say", "mute", "unmute" }
 ---@field accounts mw.Accounts
 ---@field commands mw.Commands
 ---@field outbox mw.Outbox
+---@field recorder mw.Recorder
 ---@field running mw.Running
 ---@field sessions mw.Sessions
 ---@field defined boolean[] whether some mod defines each of CLIENT_COMMANDS, as the clients were last told
@@ -37,6 +37,7 @@ function Chat.new(server)
     accounts = server.accounts,
     commands = server.commands,
     outbox = server.outbox,
+    recorder = server.recorder,
     running = server.running,
     sessions = server.sessions,
     defined = {},
@@ -101,7 +102,7 @@ function Chat:receive(session, line)
   local name, rest = self.commands:split(line)
   if name == "help" then return show_help(self, session) end
   local command = self.commands:collect()[name]
-  if command then note("line", session.account.id, line, command.mod.name) end
+  if command then self.recorder:add_command(session.account.id, command, line) end
   local is_privileged = command and (command.by.name == "host" or command.by.name == "role")
   if is_privileged and is_open_to(self, command.by, session.account) then
     self.outbox:audit(("%s (#%d)"):format(session.account.name, session.account.id), line)

@@ -41,6 +41,7 @@ end
 ---@return mw.Scene
 local function reduce_events(player)
   local number, options, result = find_error(player) ---@type integer, table, table
+  player.header.wanted.shape = result.found.shape -- from here on, any typed text that it quotes is scrambled
   local count, deadline = result.found.reached, os.clock() + STAGE_S
   local function play(events)
     local marks = {}

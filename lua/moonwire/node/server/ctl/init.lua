@@ -93,9 +93,11 @@ local function dispatch(server, words, who, is_audited)
   end
   if line then server.outbox:audit(who, line) end
   local is_hidden = command and command.hides_value and command.hides_value(server, args)
-  if (not command or command.is_replayed) and not is_hidden then note("ctl", 0, server.outbox:redact(words)) end
+  if command and command.is_replayed and not is_hidden then note("ctl", 0, server.outbox:redact(words)) end
   if command then return server.deploy_log:on_behalf_of(who, command.run, server, args, who, flags) end
-  local answer = server.chat:operate(server.commands:split((assert(typed):gsub("^/?", "/", 1))))
+  typed = assert(typed):gsub("^/?", "/", 1)
+  server.recorder:add_command(0, assert(of_mod), typed)
+  local answer = server.chat:operate(server.commands:split(typed))
   return answer, { text = answer }
 end
 

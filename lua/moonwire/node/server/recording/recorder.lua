@@ -3,9 +3,11 @@
 ---
 --- A recording is a list of *segments*. Each opens with the game's state, and has all that players and operators did
 --- from then on, so each can be played by itself. This file decides when one begins and ends, and which to give up.
+local TypedText = require "moonwire.node.server.recording.typed_text"
 local UndoLog = require "moonwire.node.store.undo_log"
 local encode_opening = require "moonwire.node.server.recording.opening"
 local errors = require "moonwire.node.base.errors"
+local note = require "moonwire.node.server.note"
 local recording = require "moonwire.sys.recording"
 local seats = require "moonwire.sys.seats"
 local text = require "moonwire.text"
@@ -32,6 +34,7 @@ local COLLECT_S, PIECE_BYTES = 0.5, 64
 ---@field world string[] for each slice of the copy, its deleted and then its written rows
 ---@field opening string? once the world is copied
 ---@field entries string[]
+---@field scrambled table<string, true> the words that stand in for typed ones in it
 ---@field undo mw.UndoSet? from the opening until the next segment's
 ---@field bytes integer without `undo`
 ---@field first_tick integer
@@ -42,6 +45,7 @@ local COLLECT_S, PIECE_BYTES = 0.5, 64
 
 ---@class mw.Recorder
 ---@field server mw.Server
+---@field typed_text mw.TypedText
 ---@field most_bytes integer 0 if it is off
 ---@field segments mw.Segment[] oldest first
 ---@field copying mw.Segment? the next, while the world is copied for it
@@ -58,7 +62,7 @@ Recorder.__index = Recorder
 ---@return mw.Recorder
 function Recorder.new(server)
   local self = { server = server, most_bytes = 0, segments = {}, collected_s = 0, epoch = 0 }
-  self.segment_of = setmetatable({}, { __mode = "kv" })
+  self.segment_of, self.typed_text = setmetatable({}, { __mode = "kv" }), TypedText.new(server)
   return setmetatable(self, Recorder)
 end
 
@@ -203,6 +207,7 @@ end
 local function advance(self)
   if not self.copying then
     self.copying = { builds = {}, world = {}, entries = {}, bytes = 0, first_tick = 0, last_tick = 0, realtime_s = 0 }
+    self.copying.scrambled = {}
     self.began = { real_s = time.realtime(), busy_s = busy_s(), cost_s = 0 }
   end
   local started_s = time.monotonic()
@@ -261,6 +266,18 @@ function Recorder:tick()
     collect(self, true)
     self.began = nil
   end
+end
+
+--- Records the use of a mod's command, without the text that was typed.
+---@param player integer 0 for the operator
+---@param command mw.ListedCommand
+---@param line string
+function Recorder:add_command(player, command, line)
+  if not self.current then return end
+  local _, rest = self.server.commands:split(line)
+  line = line:sub(1, #line - #rest) .. self.typed_text:conceal(self.current, command, rest)
+  if player == 0 then return note("ctl", 0, { line }) end
+  note("line", player, line, command.mod.name)
 end
 
 --- Keeps the segment in which an error has just happened for longer, unless an earlier one has the error too.

@@ -203,6 +203,7 @@ local function play_message(self, id, player, recorded, stamp, is_down)
 end
 
 --- Each takes the replay, a player's id, and what its kind of note has besides.
+---@type table<string, fun(self: mw.Replay, player: integer, ...: any)>
 local NOTES = {}
 
 function NOTES.join(self, player, key, greeting)
