@@ -202,6 +202,68 @@ describe("backups", function()
     earn(scene:join("Ada", "--password", "sesame"), "gold 1")
   end)
 
+  it("bring back no role, invite, secret or account that was withdrawn since", function()
+    scene:write_mod("diary", {
+      schema = "setting token: string(20) secret",
+      server = [[mw.on("join", function(player) mw.store.set(player.name .. player.account, true) end)
+        mw.on("forgotten", function(player) mw.store.delete(player.name .. player.account) end)
+        function count() local n = 0 for _ in mw.store.each() do n = n + 1 end return n end]],
+    })
+    local server = scene:serve()
+    server:stop()
+    server = scene:start("serve", "--listen", scene.address)
+    server:expect "listening on"
+    local function visit(name)
+      local player = scene:join(name)
+      player:expect "joined"
+      player:stop()
+    end
+    visit "Ada"
+    visit "Ben"
+    scene:ctl("grant", "Ada", "admin")
+    scene:ctl("set", "diary.token", "leaked")
+    scene:ctl("allowlist", "on")
+    local invite, path = scene:ctl("invite").invite, scene:ctl("backup").file
+    scene:ctl("revoke", "Ada", "admin")
+    scene:ctl("set", "diary.token", "replaced")
+    scene:ctl("invite", "revoke")
+    scene:ctl("forget-player", "Ben")
+    scene:ctl("allowlist", "off")
+    visit "Ben"
+    scene:ctl("grant", "Ben", "builder")
+    scene:ctl("allowlist", "on")
+    scene:ctl("restore-backup", path)
+    server:expect "the world before is in.*listening on"
+    local accounts = {}
+    for _, account in ipairs(scene:ctl("accounts").accounts) do
+      accounts[account.id] = account.name .. " " .. table.concat(account.roles)
+    end
+    assert.same({ "Ada ", "#2 ", "Ben builder" }, accounts)
+    assert.matches("^1%s+true", scene:run("ctl", "eval", "diary", 'count(), mw.settings.token == "replaced"').out)
+    scene:start("join", invite, "--headless", "--name", "Cy", "--home", "Cy"):expect "withdrawn"
+    assert.not_matches("damaged", server.err)
+  end)
+
+  it("are not gone back to if their players' numbers may be others' by now", function()
+    local server = scene:serve()
+    scene:ctl("backup", "empty.db")
+    earn(scene:join "Ada", "gold 1")
+    local with_ada = scene:ctl("backup").file
+    server:stop()
+    assert.equal(0, scene:run("restore-backup", "empty.db").code)
+    server = scene:serve()
+    earn(scene:join "Ben", "gold 1")
+    assert.matches("nothing was changed: its player #1 is not", scene:run("ctl", "restore-backup", with_ada).err)
+    server:stop()
+    local restore_world = require("moonwire.program.backups.restore").world
+    assert.error_matches(
+      function() restore_world(scene.folder .. "/" .. with_ada, scene.folder .. "/data") end,
+      "its player #1 is not"
+    )
+    scene:serve()
+    assert.equal("Ben", scene:ctl("accounts").accounts[1].name)
+  end)
+
   it("are restored to where the config that is there leads, and it goes on leading there", function()
     local server = scene:serve()
     local ada = scene:join "Ada"

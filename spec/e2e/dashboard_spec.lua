@@ -253,7 +253,7 @@ describe("the dashboard #long", function()
     page:press "Server"
     page:fill("Most players", "9")
     page:press "Save"
-    page:expect " of 9 players"
+    page:expect "1 of 9 players"
     page:press "Set a password"
     page:fill("Password", "sesame")
     page:confirm("Set the password", "joining needs a password")

@@ -180,4 +180,21 @@ describe("the web server", function()
     scene:ctl("moderator", "remove", "Mia")
     assert.equal(401, (post("bans", "{}", own)))
   end)
+
+  it("withdraws a moderator's invites with their token, and nobody else's", function()
+    scene:ctl("allowlist", "on")
+    local invites = { operator = scene:ctl("invite").invite }
+    for _, name in ipairs { "Mia", "Max" } do
+      local own = scene:ctl("moderator", "add", name).url:match "token=(%x+)$"
+      local _, answer = fetch("/api/invite", "-d", "{}", "-H", "Authorization: Bearer " .. own)
+      invites[name] = json.decode(answer).invite
+    end
+    local function join(by, name) return scene:start("join", invites[by], "--headless", "--name", name, "--home", name) end
+    join("Mia", "Ada"):expect "joined"
+    assert.matches("their invites no longer work", scene:run("ctl", "moderator", "remove", "Mia").out)
+    scene:ctl("moderator", "add", "Mia")
+    join("Mia", "Ben"):expect "withdrawn"
+    join("Max", "Cy"):expect "joined"
+    join("operator", "Di"):expect "joined"
+  end)
 end)

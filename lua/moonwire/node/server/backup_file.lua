@@ -4,8 +4,8 @@
 local Blobs = require "moonwire.node.mods.blobs"
 local ModFolder = require "moonwire.node.mods.folder"
 local budget = require "moonwire.sys.budget"
+local carry_access = require "moonwire.node.server.carry_access"
 local db = require "moonwire.sys.db"
-local options = require "moonwire.shared.options"
 local packed_builds = require "moonwire.node.mods.packed_builds"
 local plain = require "moonwire.sys.plain"
 local sql = require "moonwire.node.store.sql"
@@ -83,33 +83,15 @@ function backup_file.read(_, path, start)
   return sql.value("SELECT data FROM backup_files WHERE path = ? AND start = ?", path, start)
 end
 
---- Copies all that says who may join from one world to another, with the options that `ctl` has saved. The reign comes
---- too, since an old one may name a standby that is long gone.
+--- Gives the copy of a backup the accounts and the rules of access that a stopped server's world has.
 ---@param node mw.Node
 ---@param from string
 ---@param to string
 function backup_file.carry_access(node, from, to)
-  local facts = { "password_salt", "password_of_invites", "pass_key", "reign" }
-  for key, option in pairs(options.server) do
-    facts[#facts + 1] = option.is_saved and key or nil
-  end
-  local conditions = { bans = "1", allowed = "1", facts = ("name IN ('%s')"):format(table.concat(facts, "', '")) }
-  local rows = {}
-  db.open(from)
-  for name, condition in pairs(conditions) do
-    rows[name] = sql.checked(name, condition)
-  end
   db.open(to)
+  local _ <close> = setmetatable({}, { __close = function() db.open(nil) end })
   node.database:upgrade()
-  db.read "BEGIN"
-  for name, condition in pairs(conditions) do
-    db.read(("DELETE FROM %s WHERE %s"):format(name, condition))
-    for _, row in ipairs(rows[name]) do
-      row[2] = name == "facts" and { row[2] } or row[2] -- a blob
-      db.read(sql.PUT[name], table.unpack(row))
-    end
-  end
-  backup_file.finish()
+  carry_access(from)
 end
 
 --- Whether a server has this world open.

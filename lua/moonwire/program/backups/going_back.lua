@@ -11,8 +11,7 @@ local TIMEOUT_S = 3600
 --- The answer gets this long to be written.
 local LAST_ANSWER_MS = 600
 
-local WHAT_GOES_BACK = "accounts and roles go back too, even those forgotten or revoked since; "
-  .. "the password, the bans and the allow list stay as they are"
+local WHAT_GOES_BACK = "only the game goes back; accounts, roles, bans, the password and secrets stay as they are"
 
 ---@class mw.GoingBack
 ---@field backups mw.Backups
@@ -38,6 +37,17 @@ local function find_undeployed(node, starting)
   return message:format(text.choices(starting))
 end
 
+--- Saved data refers to players by id, and after a world has been replaced by an older one, its ids go to other players.
+---@param node mw.CoreNode
+---@param newest {id: integer, account: string}? of the backup's accounts
+---@return string? problem
+local function find_stranger(node, newest)
+  if not newest or node:call("could_be_account", newest.id, newest.account) then return nil end
+  local message = "its player #%d is not this world's, which has been put back to an earlier time since; "
+    .. "stop the server and run moonwire restore-backup, which brings back the backup's accounts too"
+  return message:format(newest.id)
+end
+
 --- Answers the command. The server stops only once its mods have started on a copy of the backup.
 ---@param name string
 ---@param done mw.OnResult
@@ -60,6 +70,7 @@ function GoingBack:begin(name, done)
     problem = problem
       or self.chosen and "a restore is under way"
       or find_undeployed(self.backups.server.node, result.starting)
+      or find_stranger(self.backups.server.node, result.newest)
     if problem then return done(nil, "nothing was changed: " .. problem) end
     self.chosen = path
     local lines = { ("restarting with the world of %s; players reconnect by themselves"):format(name), WHAT_GOES_BACK }

@@ -2,8 +2,13 @@
 local Archive = require "moonwire.program.backups.archive"
 local core = require "moonwire.core"
 
+---@class mw.TriedBackup
+---@field starting table<string, string> the hash of each mod on disk
+---@field changed string[] the mods that differ in the backup
+---@field newest {id: integer, account: string}? the newest of its accounts that is not erased
+
 ---@param header {path: string, dir: string, shipped: string?, mods: string[], budget_ms: integer, memory_mib: integer}
----@return {starting: table<string, string>, changed: string[]} each mod's hash, and those that differ in the backup
+---@return mw.TriedBackup
 return function(header)
   local archive, node = Archive.open(header.path), core.node()
   archive:close()
@@ -20,5 +25,9 @@ return function(header)
   for _, mod in ipairs(node:call("overview", false).mods) do
     starting[mod.name], changed[#changed + 1] = mod.hash, hashes[mod.name] ~= mod.hash and mod.name or nil
   end
-  return { starting = starting, changed = changed }
+  local newest
+  for _, found in ipairs(node:call("ctl", { "accounts" }).data.accounts) do
+    newest = newest or found.name ~= "#" .. found.id and { id = found.id, account = found.account } or nil
+  end
+  return { starting = starting, changed = changed, newest = newest }
 end

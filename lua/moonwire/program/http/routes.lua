@@ -7,6 +7,7 @@ local address = require "moonwire.shared.address"
 local commands = require "moonwire.program.http.commands"
 local json = require "moonwire.program.base.json"
 local loop = require "moonwire.program.base.loop"
+local moderators = require "moonwire.shared.moderators"
 local response = require "moonwire.program.http.response"
 local text = require "moonwire.text"
 local uv = require "luv"
@@ -125,7 +126,7 @@ local function answer_api(self, request, route, moderator)
   if not request.body then return response.refusal(413, "a body has at most 64 KiB") end
   local body, host = read_body(request.body), assert(address.parse(request.from)).host
   if not body then return response.refusal(400, "the body is not a JSON object") end
-  local who = moderator and ("%s (moderator at %s)"):format(moderator, host) or "the dashboard at " .. host
+  local who = moderator and moderators.label(moderator, host) or "the dashboard at " .. host
   if route == "download" then return offer_download(self, body.name, who) end
   if route == "log" then
     return response.json(

@@ -80,8 +80,7 @@ end
 function Tokens:remove(name)
   if not self.hashes[name] then text.fail('"%s" is no moderator; there are: %s', name, text.choices(self.hashes)) end
   save(self, name, nil)
-  return ('the token of %s is withdrawn; invites that they gave out work until "invite revoke"'):format(name),
-    { name = name }
+  return ("the token of %s is withdrawn"):format(name), { name = name }
 end
 
 ---@return string

@@ -1,6 +1,7 @@
 --- How a server starts, what it does at each tick, and how it stops.
 local address = require "moonwire.shared.address"
 local budget = require "moonwire.sys.budget"
+local forget_player = require "moonwire.node.server.forget_player"
 local fs = require "moonwire.sys.fs"
 local invite = require "moonwire.shared.invite"
 local network = require "moonwire.sys.network"
@@ -77,6 +78,7 @@ local function start_game(server, start)
   elseif not given.empty then
     server.deploy:start(given.mods or {}, given.has_player)
   end
+  forget_player.again(server)
   server.saves:erase_unused() -- a crash may have cut a save short
   world.build_indexes()
   server.clock:release_absent_mods()

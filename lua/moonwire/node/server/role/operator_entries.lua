@@ -32,6 +32,12 @@ return function(server, entries)
 
   function entries.audit(who, what) server.outbox:audit(who, what) end
 
+  --- Whether this id is that key's, or has been erased and so may have been.
+  function entries.could_be_account(id, key)
+    local account = server.accounts:with_id(id)
+    return account ~= nil and (account.key == key or account.name == "#" .. id)
+  end
+
   function entries.candidates(names) return server.sources:candidates(names) end
 
   function entries.record_refusal(names, who, problem)

@@ -107,6 +107,7 @@ forms.facts = {
     failed_clients = count,
   },
   exchanges = count,
+  moderator_salts = map(is_string, is_string),
   pace = record { speed = speed, speed_by = optional(is_string), paused_by = name_set },
   password_salt = text.is_hash,
   schema = record {
@@ -115,6 +116,7 @@ forms.facts = {
     hash = optional(is_string),
     formerly = map(count, is_string),
   },
+  to_forget = map(count, count),
 }
 
 return forms

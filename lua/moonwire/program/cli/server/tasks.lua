@@ -41,7 +41,10 @@ function tasks.error_spec(operator, task, done) operator.rehearsals:write_spec(t
 function tasks.moderator(operator, task, done)
   local tokens = assert(operator.server.tokens)
   local ok, text, data = pcall(tokens[task.verb or "list"], tokens, task.name)
-  answering(done)(ok and text or nil, ok and data or text)
+  if not ok then return done(refusal(tostring(text))) end
+  await_ticket(operator.server.node, {}, function(problem)
+    done(problem and refusal(problem) or { ok = true, text = text .. (task.remark or ""), data = data })
+  end)
 end
 
 return tasks

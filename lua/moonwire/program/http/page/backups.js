@@ -19,7 +19,7 @@ function openBackup(backup) {
   });
   const restore = actButton("Restore", () => ({
     name: `Restore ${name}`,
-    about: `The server restarts with its world, accounts and bans as of ${time(backup.at)}. Players reconnect by themselves. The present world is kept in the data folder.`,
+    about: `The server restarts with the game as of ${time(backup.at)}. Accounts, roles and bans stay as they are. Players reconnect by themselves. The present world is kept in the data folder.`,
     typed: "restore",
     isHarmful: true,
     request: () => ["restore-backup", { args: [name] }],

@@ -2,6 +2,7 @@
 local address = require "moonwire.shared.address"
 local columns = require "moonwire.shared.columns"
 local invite = require "moonwire.shared.invite"
+local moderators = require "moonwire.shared.moderators"
 local text = require "moonwire.text"
 local words = require "moonwire.node.server.ctl.commands.words"
 
@@ -92,7 +93,7 @@ local function find_warning(server, target)
 end
 
 ---@type mw.CtlRun
-local function make_invite(server, args, _, flags)
+local function make_invite(server, args, who, flags)
   if args[1] == "revoke" then
     server.passes:revoke_all()
     return "every pass so far is withdrawn", {}
@@ -104,7 +105,8 @@ local function make_invite(server, args, _, flags)
   local is_closed = server.lobby:is_closed()
   local word, ends = args[1] or is_closed and DEFAULT_PASS or "none", nil
   if word ~= "none" then ends = math.min(words.end_of(word) or LAST_SECOND, LAST_SECOND) end
-  local target = { key = own.key, direct = own.direct, relay = own.relay, pass = ends and server.passes:issue(ends) }
+  local target, moderator = { key = own.key, direct = own.direct, relay = own.relay }, moderators.name_in(who)
+  target.pass = ends and (moderator and server.passes:issue_as(moderator, ends) or server.passes:issue(ends))
   local data = { invite = invite.write(target), ends = ends }
   local is_withheld = server.lobby.has_relays_page and (is_closed or ends) and not flags["--link"]
   target.web = not is_withheld and own.web or nil

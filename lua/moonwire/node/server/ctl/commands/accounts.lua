@@ -29,7 +29,7 @@ end
 local function forget(server, args, who)
   local account = server.accounts:find(args[1])
   server.outbox:audit(who, "forget-player #" .. account.id)
-  local is_banned = forget_player(server, account)
+  local is_banned = forget_player.now(server, account)
   local remark = is_banned and '; its ban stays, without the name, until "unban" lifts it' or ""
   return ("erased the account #%d%s"):format(account.id, remark), { id = account.id }
 end

@@ -92,7 +92,13 @@ local function moderator(server, args)
   if args[1] and not ((args[1] == "add" or args[1] == "remove") and args[2]) then
     error("usage: moderator add NAME, or moderator remove NAME", 0)
   end
-  return words.leave_to_program(server, { kind = "moderator", verb = args[1], name = args[2] })
+  local task = { kind = "moderator", verb = args[1], name = args[2] }
+  if task.verb == "remove" and not server.migration:is_hosting() then
+    task.remark = '; the game is not running here, so withdraw their invites with "invite revoke" where it does'
+  elseif task.verb == "remove" and server.passes:revoke_those_of(task.name) then
+    task.remark = "; their invites no longer work"
+  end
+  return words.leave_to_program(server, task)
 end
 
 ---@type mw.CtlGroup
