@@ -69,7 +69,7 @@ void mw_stream_publish_due(mw_sync *sync) {
     size_t kept = 0;
     for (size_t i = 0; i < sync->unpublished.count; i++) {
         mw_entity *entity = mw_map_get(&sync->world->entities, sync->unpublished.items[i]);
-        if (!entity) continue;
+        if (!entity || !entity->stream) continue; /* a restore may have given its id to a new entity */
         entity->stream->listed = publish_due(sync, entity);
         if (entity->stream->listed) sync->unpublished.items[kept++] = entity->id;
     }

@@ -1,6 +1,20 @@
 local inline = require "spec.support.inline"
 local loss = require "spec.support.loss"
 
+it("a stream field's unsent change does no harm when a restore gives its id to a new entity", function()
+  local server = inline.serve { schema = "entity Dot saved { x: int stream(1) }", server = "Dot = mw.entity 'Dot'" }
+  server:eval("m", "Dot:spawn({ x = 1 }, 1)")
+  local ada = server:join "Ada"
+  server:ctl "save start"
+  for x = 2, 4 do
+    server:eval("m", "Dot:get(1).x = " .. x)
+    server:advance(0.05)
+    server:eval("m", 'Dot:get(1):despawn() mw.restore "start"')
+    server:advance(0.3)
+  end
+  assert.equal(1, ada:first("Dot").x)
+end)
+
 describe("a stream field", function()
   local MOVER = {
     schema = [[
