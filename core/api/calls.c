@@ -53,7 +53,7 @@ double mw_now(const mw_node *node) {
 }
 
 mw_value *mw_poll(mw_node *node) {
-    if (!node) return NULL;
+    if (!node || node->in_game_function) return NULL;
     if (node->next_event == mw_count(node->events) && node->core->state.has_notices) {
         mw_free(node->events);
         node->next_event = 0;

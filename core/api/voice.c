@@ -6,7 +6,7 @@
 #include "client/state.h"
 
 static mw_client *client_of(const mw_node *node) {
-    return (mw_client *)node->core->script.sides[MW_CLIENT];
+    return mw_client_of(&node->core->script);
 }
 
 static mw_result require_voice(mw_node *node) {

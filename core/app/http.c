@@ -11,6 +11,7 @@
 
 #include "app/app.h"
 #include "os/resolve.h"
+#include "vm/stack.h"
 #include "wire/bytes.h"
 
 /* libmicrohttpd is loaded only when it is needed, because it brings GnuTLS, which would add 3 MB to every process. */
@@ -265,10 +266,7 @@ int luaopen_moonwire_microhttpd(lua_State *L) {
     static const luaL_Reg functions[] = {{"listen", http_listen}, {NULL, NULL}};
     if (!dlopen(LIBRARY, RTLD_NOW | RTLD_GLOBAL))
         return luaL_error(L, "serving HTTP needs libmicrohttpd: %s", dlerror());
-    luaL_newmetatable(L, SERVER);
-    luaL_setfuncs(L, methods, 0);
-    lua_pushvalue(L, -1);
-    lua_setfield(L, -2, "__index");
+    mw_push_class(L, SERVER, methods);
     luaL_newlib(L, functions);
     return 1;
 }

@@ -7,6 +7,7 @@
 
 #include "app/app.h"
 #include "app/sdl.h"
+#include "vm/stack.h"
 
 #define DEVICE "moonwire.sound"
 #define DEVICE_SAMPLES 512 /* that a device takes or gives at a time */
@@ -88,10 +89,7 @@ int luaopen_moonwire_sound(lua_State *L) {
     static const luaL_Reg methods[] = {{"queued", device_queued}, {"write", device_write}, {"read", device_read},
                                        {"close", device_close},   {"__gc", device_close},  {NULL, NULL}};
     static const luaL_Reg functions[] = {{"open", sound_open}, {NULL, NULL}};
-    luaL_newmetatable(L, DEVICE);
-    luaL_setfuncs(L, methods, 0);
-    lua_pushvalue(L, -1);
-    lua_setfield(L, -2, "__index");
+    mw_push_class(L, DEVICE, methods);
     luaL_newlib(L, functions);
     lua_pushinteger(L, MW_VOICE_RATE);
     lua_setfield(L, -2, "RATE");

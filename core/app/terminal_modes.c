@@ -10,6 +10,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "os/process.h"
+
 /* The mouse is read as xterm's SGR reports, which terminals send whatever their terminfo says.
  * ncurses would follow terminfo, and under tmux that means no drags and at most 223 columns. */
 #define REPORTS_ON "\033[?1002h\033[?1003h\033[?1006h\033[?1004h\033[?2004h"
@@ -30,13 +32,7 @@ static struct termios shell_settings;
 static char leave_screen[256]; /* what endwin would send, which a signal handler cannot call */
 
 static void send_text(const char *text) {
-    for (size_t left = strlen(text); left;) {
-        ssize_t sent = write(STDOUT_FILENO, text, left);
-        if (sent < 0 && errno == EINTR) continue;
-        if (sent <= 0) return;
-        text += sent;
-        left -= (size_t)sent;
-    }
+    mw_process_write(STDOUT_FILENO, text, strlen(text));
 }
 
 static void send_off(void) {

@@ -5,6 +5,8 @@
 
 #include "app/app.h"
 #include "link/route.h"
+#include "script/sys_network.h"
+#include "vm/stack.h"
 
 #define CARRIER "moonwire.udp"
 #define LOOKUP "moonwire.lookup"
@@ -15,15 +17,8 @@ static mw_carrier *check_carrier(lua_State *L) {
     return *box;
 }
 
-/* (host, port) */
-static mw_name check_name(lua_State *L) {
-    mw_name name = {.port = (uint16_t)luaL_checkinteger(L, 2)};
-    (void)snprintf(name.host, sizeof name.host, "%s", luaL_checkstring(L, 1));
-    return name;
-}
-
 static mw_addresses resolve(lua_State *L) {
-    mw_name name = check_name(L);
+    mw_name name = mw_check_name(L, 1);
     mw_addresses found;
     mw_resolve(&name, &found);
     return found;
@@ -48,7 +43,7 @@ static int poll_lookup(lua_State *L) {
 }
 
 static int udp_look_up(lua_State *L) {
-    mw_name name = check_name(L);
+    mw_name name = mw_check_name(L, 1);
     mw_lookup **box = lua_newuserdatauv(L, sizeof(mw_lookup *), 0);
     *box = NULL;
     luaL_setmetatable(L, LOOKUP);
@@ -139,10 +134,7 @@ int luaopen_moonwire_udp(lua_State *L) {
     luaL_newmetatable(L, LOOKUP);
     lua_pushcfunction(L, free_lookup);
     lua_setfield(L, -2, "__gc");
-    luaL_newmetatable(L, CARRIER);
-    luaL_setfuncs(L, methods, 0);
-    lua_pushvalue(L, -1);
-    lua_setfield(L, -2, "__index");
+    mw_push_class(L, CARRIER, methods);
     luaL_newlib(L, functions);
     return 1;
 }

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "gateway/rtc.h"
 #include "gateway/sessions.h"
+#include "vm/stack.h"
 
 static mw_gateway *check_gateway(lua_State *L) {
     return luaL_checkudata(L, 1, MW_GATEWAY);
@@ -14,12 +15,6 @@ static mw_gateway *check_gateway(lua_State *L) {
 
 static mw_session *find_session(lua_State *L) {
     return mw_map_get(&check_gateway(L)->sessions, (uint64_t)luaL_checkinteger(L, 2));
-}
-
-static mw_bytes check_bytes(lua_State *L, int index) {
-    mw_bytes bytes;
-    bytes.data = (const uint8_t *)luaL_checklstring(L, index, &bytes.size);
-    return bytes;
 }
 
 /* (host, port), from `index` on */
@@ -65,7 +60,7 @@ static int gateway_adopt(lua_State *L) {
 
 static int gateway_tell(lua_State *L) {
     mw_session *session = find_session(L);
-    if (session) mw_session_tell(session, check_bytes(L, 3));
+    if (session) mw_session_tell(session, mw_check_bytes(L, 3));
     return 0;
 }
 
@@ -99,7 +94,7 @@ static int gateway_receive(lua_State *L) {
 static int gateway_send(lua_State *L) {
     mw_gateway_carrier *base = &check_gateway(L)->base;
     mw_route route = {.call = (uint64_t)luaL_checkinteger(L, 2)};
-    mw_bytes datagram = check_bytes(L, 3);
+    mw_bytes datagram = mw_check_bytes(L, 3);
     base->confirm(base, &route);
     base->carrier.ops->send(&base->carrier, &route, datagram.data, datagram.size);
     return 0;
@@ -150,10 +145,7 @@ __attribute__((visibility("default"))) int luaopen_moonwire_gateway(lua_State *L
                                          {"accept_key", gateway_accept_key},
                                          {"raise_descriptor_limit", gateway_raise_descriptor_limit},
                                          {NULL, NULL}};
-    luaL_newmetatable(L, MW_GATEWAY);
-    luaL_setfuncs(L, methods, 0);
-    lua_pushvalue(L, -1);
-    lua_setfield(L, -2, "__index");
+    mw_push_class(L, MW_GATEWAY, methods);
     luaL_newlib(L, functions);
     return 1;
 }

@@ -2,8 +2,9 @@
  *
  * Threads. A node is one server or one client. The library has no loop or signal handler, and nodes share nothing.
  * A node, and any two joined by mw_pair or mw_host, must be used by one thread at a time. So must a value. The library
- * starts threads only to time scripts, write a server's database (see the option `writer_thread`), hash a password,
- * look up a name or make a web request. Some outlive their node, so never unload the library.
+ * starts threads only to time scripts, write or back up a server's database (see the option `writer_thread`), send a
+ * busy server's datagrams, hash a password, look up a name or make a web request. Some outlive their node, so never
+ * unload the library.
  *
  * Ownership. An `mw_value *` that you pass is taken, even if the call fails. One that you are given is yours, to pass
  * on or to mw_free. A `const mw_value *` is only lent: a part of a value lives as long as the whole. Strings are

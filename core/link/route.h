@@ -1,5 +1,5 @@
-/* A route is the way to one remote end, and a carrier moves the datagrams of some routes. Each kind of route is one
- * small file that implements mw_carrier_ops: route_udp.c, route_relay.c, and the simulated network in app/simnet.c. */
+/* A route is the way to one remote end, and a carrier moves the datagrams of some routes. Each kind of route
+ * implements mw_carrier_ops, as route_udp.c and route_relay.c do. */
 #pragma once
 
 #include "os/resolve.h"

@@ -69,7 +69,7 @@ static void send_due(lagging *self, uint64_t now_ns) {
         self->inner->ops->send(self->inner, &due->route, due->data, due->size);
         free(due->data);
     }
-    if (count) MW_SHIFT(self->outgoing, count);
+    MW_SHIFT(self->outgoing, count);
 }
 
 static uint64_t wait_ns(const queue *waiting, uint64_t now_ns) {

@@ -4,7 +4,8 @@
  *   carrier -> out-of-band? the role takes it -> screen.c -> the role finds its slot -> that slot's limits -> ENet
  *
  * The role is what differs between a server (listen.c), a server behind a relay (relay_host.c) and a client
- * (connect.c). Only transport.c looks inside ENet's structs. */
+ * (connect.c). Browsers have their own, in app/gateway_link.c and browser/connect.c.
+ * Only transport.c looks inside ENet's structs. */
 #pragma once
 
 #include <enet/enet.h>

@@ -7,6 +7,7 @@
 
 #include "os/thread.h"
 #include "vm/errors.h"
+#include "vm/stack.h"
 
 #define DIGEST_BYTES 64
 #define KEY_BYTES 32
@@ -80,10 +81,7 @@ int mw_argon2_start(lua_State *L) {
     input given = check_input(L);
     job *work = lua_newuserdatauv(L, sizeof *work, 0);
     *work = (job){given};
-    luaL_newmetatable(L, "moonwire.argon2_job");
-    luaL_setfuncs(L, methods, 0);
-    lua_pushvalue(L, -1);
-    lua_setfield(L, -2, "__index");
+    mw_push_class(L, "moonwire.argon2_job", methods);
     lua_setmetatable(L, -2);
     work->thread = mw_thread_start(run, work);
     if (!work->thread) mw_raise_no_memory(L);

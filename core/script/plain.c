@@ -59,7 +59,7 @@ void mw_encode_check_size(const mw_encoder *encoder, const mw_path *path) {
     mw_encode_fail(encoder, path, "too large; the limit is %I bytes in all", (lua_Integer)encoder->limit);
 }
 
-static void check_nesting(const mw_encoder *encoder, const mw_path *here) {
+void mw_encode_check_nesting(const mw_encoder *encoder, const mw_path *here) {
     int depth = 1;
     for (const mw_path *outer = here->up; outer; outer = outer->up) {
         if (outer->table == here->table) mw_encode_fail(encoder, here, "a table cannot contain itself");
@@ -76,7 +76,7 @@ static void encode_table(const mw_encoder *encoder, int index, const mw_path *pa
     int table = lua_gettop(L);
     mw_path here = *path;
     here.table = lua_topointer(L, table);
-    check_nesting(encoder, &here);
+    mw_encode_check_nesting(encoder, &here);
 
     lua_Integer count = 0;
     for (; lua_rawgeti(L, table, count + 1) != LUA_TNIL; count++) lua_pop(L, 1);

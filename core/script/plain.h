@@ -42,6 +42,8 @@ mw_encoder mw_scratch_encoder(lua_State *L);
 _Noreturn void mw_encode_fail(const mw_encoder *encoder, const mw_path *path, const char *format, ...);
 /* Raises if the output is over its limit or ran out of memory. */
 void mw_encode_check_size(const mw_encoder *encoder, const mw_path *path);
+/* Raises if the table at the end of this path contains itself, or lies too deep. */
+void mw_encode_check_nesting(const mw_encoder *encoder, const mw_path *here);
 
 /* [-0, +0] */
 void mw_encode_plain(const mw_encoder *encoder, int index, const mw_path *path);

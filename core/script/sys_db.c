@@ -5,6 +5,12 @@
 
 #include "script/libraries.h"
 
+mw_db *mw_check_db(lua_State *L) {
+    mw_db *db = &mw_state_of(L)->db;
+    luaL_argcheck(L, db->handle, 1, "no database is open");
+    return db;
+}
+
 int mw_raise_db_failure(lua_State *L, sqlite3_stmt *statement) {
     mw_db *db = &mw_state_of(L)->db;
     char text[MW_DB_ERROR_BYTES];
@@ -41,8 +47,7 @@ static int sys_expects_wal(lua_State *L) {
 
 /* A string goes in as text, unless it is wrapped in a table: then it is a blob. */
 static sqlite3_stmt *check_statement(lua_State *L, bool writes) {
-    mw_db *db = &mw_state_of(L)->db;
-    luaL_argcheck(L, db->handle, 1, "no database is open");
+    mw_db *db = mw_check_db(L);
     sqlite3_stmt *statement = mw_db_prepare(db, luaL_checkstring(L, 1));
     if (!statement && writes) mw_db_fail(db);
     if (!statement) mw_raise_db_failure(L, NULL);

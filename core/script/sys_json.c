@@ -234,11 +234,8 @@ static yyjson_mut_val *make_table(json_writer *writer, int index, const mw_path 
     luaL_checkstack(L, SLOTS_PER_LEVEL, NULL);
     mw_path here = *path;
     here.table = lua_topointer(L, index);
-    for (const mw_path *outer = path->up; outer; outer = outer->up) {
-        if (outer->table == here.table) mw_encode_fail(&writer->errors, path, "a table cannot contain itself");
-    }
-    if (++writer->depth > MW_MAX_VALUE_DEPTH)
-        mw_encode_fail(&writer->errors, path, "tables nest deeper than %d", MW_MAX_VALUE_DEPTH);
+    mw_encode_check_nesting(&writer->errors, &here);
+    writer->depth++;
 
     int top = lua_gettop(L), count = 0;
     bool is_object = lua_getmetatable(L, index) && lua_rawequal(L, -1, OBJECT_METATABLE), is_list = true;

@@ -9,8 +9,7 @@
 
 /* (save, type, after, verifies) */
 static int sys_fetch(lua_State *L) {
-    mw_db *db = &mw_state_of(L)->db;
-    luaL_argcheck(L, db->handle, 1, "no database is open");
+    mw_db *db = mw_check_db(L);
     mw_page_query query = {mw_check_bytes(L, 1), mw_check_bytes(L, 2), lua_toboolean(L, 4), !lua_isnoneornil(L, 3),
                            luaL_optinteger(L, 3, 0)};
     mw_buf *page = mw_scratch_encoder(L).out;

@@ -20,7 +20,7 @@ void mw_early_answers_plan(mw_server *server, uint64_t packets) {
         .rounds_left = is_quiet && !server->answers_only_at_ticks
                            ? LOOKS_PER_TICK / (state->hub.peers.count + LOOKS_PER_ROUND)
                            : 0,
-        .trusted_runs = mw_trusted_work(server),
+        .trusted_work = mw_trusted_work(server),
         .tick_real_s = state->time.real_s,
     };
     state->hub.rings = server->early.rounds_left > 0;
@@ -33,8 +33,8 @@ static bool is_within_pace(const mw_peer *peer, const mw_message *passed) {
 }
 
 void mw_early_answers_add(mw_server *server, const mw_peer *peer, const mw_message *passed,
-                          uint64_t trusted_runs_before) {
-    server->early.trusted_runs += mw_trusted_work(server) - trusted_runs_before;
+                          uint64_t trusted_work_before) {
+    server->early.trusted_work += mw_trusted_work(server) - trusted_work_before;
     if (is_within_pace(peer, passed)) server->early.is_due = peer->replica->has_answer = true;
 }
 
@@ -42,7 +42,7 @@ void mw_early_answers_add(mw_server *server, const mw_peer *peer, const mw_messa
  * Saved writes wait for the disk anyway, and those of one tick share a commit. */
 static bool must_wait_for_tick(const mw_server *server) {
     const mw_commits *commits = &server->script->state->world.commits;
-    return mw_trusted_work(server) != server->early.trusted_runs || server->is_frozen ||
+    return mw_trusted_work(server) != server->early.trusted_work || server->is_frozen ||
            mw_is_unsynced(commits, commits->newest) || mw_sync_needs_tick(&server->sync);
 }
 
@@ -60,7 +60,7 @@ static void run_round(mw_server *server) {
     world->commits.dependency = 0;
     mw_sync_answer_early(&server->sync, time_us(server));
     server->recording.recorded_spawns = 0;
-    server->early.trusted_runs = mw_trusted_work(server);
+    server->early.trusted_work = mw_trusted_work(server);
 }
 
 void mw_early_answers_send(mw_server *server) {

@@ -21,6 +21,6 @@ void mw_early_answers_plan(mw_server *server, uint64_t packets);
 /* A request has been answered. It began when mw_trusted_work had this value. `passed` is its message if it passed the
  * checks, and otherwise NULL. */
 void mw_early_answers_add(mw_server *server, const mw_peer *peer, const mw_message *passed,
-                          uint64_t trusted_runs_before);
+                          uint64_t trusted_work_before);
 /* In each update that has no tick. */
 void mw_early_answers_send(mw_server *server);

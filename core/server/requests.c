@@ -58,7 +58,7 @@ static void read_hold(request *self) {
 
 void mw_run_request(mw_server *server, mw_peer *peer, mw_arrival arrival) {
     request self = {server, peer, arrival.message, arrival.fields, arrival.stamp, arrival.waited_s};
-    uint64_t trusted_runs = mw_trusted_work(server);
+    uint64_t trusted_work = mw_trusted_work(server);
     peer->requests++;
     read_hold(&self);
     server->script->state->world.commits.dependency = 0;
@@ -67,7 +67,7 @@ void mw_run_request(mw_server *server, mw_peer *peer, mw_arrival arrival) {
     handle(&self);
     if (!self.denied) reply(&self);
     mw_await_dependency(server->script->state, peer);
-    mw_early_answers_add(server, peer, self.refusal || self.is_release ? NULL : self.message, trusted_runs);
+    mw_early_answers_add(server, peer, self.refusal || self.is_release ? NULL : self.message, trusted_work);
 }
 
 void mw_run_predicted_input(mw_server *server, mw_peer *peer, mw_arrival arrival) {

@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
     size_t rounds_left; /* before the next tick; an update that finds nothing to answer uses one too */
     /* mw_trusted_work's value, if the trusted VM has run only for handlers since the last tick */
-    uint64_t trusted_runs;
+    uint64_t trusted_work;
     double tick_real_s; /* when that tick ran */
     bool is_due;        /* some peer has a new answer */
 } mw_early_answers;

@@ -85,14 +85,7 @@ static mw_http_exchange **push_exchange(lua_State *L) {
         {"result", exchange_result}, {"close", exchange_close}, {"__gc", exchange_close}, {NULL, NULL}};
     mw_http_exchange **exchange = lua_newuserdatauv(L, sizeof(mw_http_exchange *), 0);
     *exchange = NULL;
-    if (luaL_getmetatable(L, EXCHANGE) == LUA_TNIL) {
-        lua_pop(L, 1);
-        luaL_newlib(L, methods);
-        lua_pushvalue(L, -1);
-        lua_setfield(L, -2, "__index");
-        lua_pushvalue(L, -1);
-        lua_setfield(L, LUA_REGISTRYINDEX, EXCHANGE);
-    }
+    mw_push_class(L, EXCHANGE, methods);
     lua_setmetatable(L, -2);
     return exchange;
 }

@@ -10,8 +10,7 @@ static size_t check_size(lua_State *L, int index) {
 }
 
 static sqlite3_stmt *check_statement(lua_State *L) {
-    mw_db *db = &mw_state_of(L)->db;
-    luaL_argcheck(L, db->handle, 1, "no database is open");
+    mw_db *db = mw_check_db(L);
     sqlite3_stmt *statement = mw_db_prepare(db, luaL_checkstring(L, 1));
     if (!statement) mw_raise_db_failure(L, NULL);
     return statement;

@@ -102,10 +102,8 @@ static int sys_counts(lua_State *L) {
     lua_pushinteger(L, (lua_Integer)voice->frames_in);
     lua_pushinteger(L, (lua_Integer)voice->frames_out);
     lua_newtable(L);
-    for (int reason = 0; reason < MW_VOICE_DROP_COUNT; reason++) {
-        lua_pushinteger(L, (lua_Integer)voice->dropped[reason]);
-        lua_setfield(L, -2, reasons[reason]);
-    }
+    for (int reason = 0; reason < MW_VOICE_DROP_COUNT; reason++)
+        mw_set_integer(L, reasons[reason], voice->dropped[reason]);
     return 3;
 }
 

@@ -256,7 +256,7 @@ bool mw_voice_set_route(mw_voice *voice, mw_voice_route *route, mw_voice_route_k
                         mw_bytes list) {
     voice->open_routes -= route->kind != MW_ROUTE_NOBODY;
     mw_buf_clear(&route->list);
-    if (list.size) mw_write_raw(&route->list, list);
+    mw_write_raw(&route->list, list);
     route->kind = route->list.failed ? MW_ROUTE_NOBODY : kind;
     route->radius = radius;
     voice->open_routes += route->kind != MW_ROUTE_NOBODY;

@@ -23,6 +23,14 @@ static inline int mw_push_buffer(lua_State *L, const mw_buf *buffer) {
     return 1;
 }
 
+/* Pushes the metatable that the registry has under this name, which is its own `__index` and has these methods. */
+static inline void mw_push_class(lua_State *L, const char *name, const luaL_Reg *methods) {
+    luaL_newmetatable(L, name);
+    luaL_setfuncs(L, methods, 0);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -2, "__index");
+}
+
 /* Sets a field of the table on top. */
 static inline void mw_set_integer(lua_State *L, const char *name, uint64_t value) {
     lua_pushinteger(L, (lua_Integer)value);

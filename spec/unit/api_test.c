@@ -12,6 +12,7 @@ static mw_result inspect(void *node, const mw_value *arguments, mw_value **resul
         return MW_FAILED;
     }
     FAILS(node, mw_emit(node, "nested", NULL), MW_BUSY, "may only read");
+    assert_null(mw_poll(node));
     return mw_read(node, mw_to_id(mw_at(arguments, 0)), "at", result);
 }
 
@@ -192,6 +193,7 @@ static void lets_mods_and_the_game_call_each_other_across_a_reload(void **state)
     OK(mw_reload(server, "yard"));
     OK(mw_emit(client, "poke", with("crate", mw_new_entity(crate))));
     assert_string_equal(text_of(await(client, "print"), "text"), "2.0\tnil");
+    OK(mw_emit(client, "poke", with("crate", mw_new_entity(crate)))); /* while an event waits to be polled */
     assert_string_equal(text_of(await(client, "print"), "text"), "false\tmw.game.inspect failed: too heavy");
 
     mw_value *screen;
