@@ -5,7 +5,7 @@ _moonwire() {
     takes=$("$program" "$command" --help 2>/dev/null | sed -n "s/.*\[$previous \([^]]*\)\].*/\1/p")
   fi
   if [ "$COMP_CWORD" = 1 ]; then
-    mapfile -t choices < <("$program" --help | sed -n '/^Commands:/,$s/^   \([a-z]\+\).*/\1/p')
+    mapfile -t choices < <("$program" --help | sed -n '/^Commands:/,$s/^   \([a-z][a-z-]*\).*/\1/p')
   elif [[ $takes == *'|'* ]]; then
     IFS='|' read -ra choices <<<"$takes"
   elif [ -n "$takes" ]; then

@@ -264,7 +264,7 @@ local function add_includes(path, code, dependencies)
     if is_ours then
       dependencies[#dependencies + 1] = dependency
     elseif not PORTABLE_HEADERS[name:match "^[^/]*"] and not MAY_USE_THE_SYSTEM[c_layer(path)] then
-      report("a system header outside core/os and core/app: %s", describe(dependency))
+      report("a system header outside core/os, app, browser and gateway: %s", describe(dependency))
     end
   end
 end

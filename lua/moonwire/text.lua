@@ -199,4 +199,14 @@ text.booleans = { ["true"] = true, on = true, yes = true, ["false"] = false, off
 ---@return boolean
 function text.is_hash(value) return type(value) == "string" and #value == 64 and value:find "^%x+$" ~= nil end
 
+--- Returns "line:column" for a byte offset. A column counts characters.
+---@param source string
+---@param at integer
+---@return string
+function text.place(source, at)
+  local before = source:sub(1, at - 1)
+  local line = before:match "^.*\n(.*)" or before
+  return ("%d:%d"):format(select(2, before:gsub("\n", "")) + 1, (utf8.len(line) or #line) + 1)
+end
+
 return text

@@ -422,11 +422,6 @@ function mw.saves() end
 ---@param fn fun(player: Player, data: any): Denial?
 function mw.admit(fn) end
 
--- The client
-
----@param data any
-function mw.hello(data) end
-
 ---@class FetchRequest
 ---@field url string
 ---@field method string? by default "POST" if there is a body, and otherwise "GET"
@@ -441,25 +436,23 @@ function mw.hello(data) end
 --- On the server, in a task. Makes a web request after the commit, to a host that the operator has listed for this mod.
 ---@param request FetchRequest
 ---@return FetchResponse? response whatever its status
----@return {reason: string, text: string}? denial
+---@return Denial? denial
 function mw.fetch(request) end
 
 --- On the server. A lone one is a fleet of one. `get`, `set`, `update` and `servers` wait, so they need a task.
 mw.fleet = {}
 
----@alias FleetDenial {reason: string, text: string}
-
 ---@return string name this server's
 function mw.fleet.name() end
 
 ---@return {name: string, title: string, players: integer, max_players: integer}[]? servers
----@return FleetDenial? denial
+---@return Denial? denial
 function mw.fleet.servers() end
 
 ---@param topic string
 ---@param value any
 ---@return true? sent
----@return FleetDenial? denial
+---@return Denial? denial
 function mw.fleet.publish(topic, value) end
 
 ---@param topic string
@@ -469,20 +462,20 @@ function mw.fleet.subscribe(topic, fn) end
 
 ---@param key string
 ---@return {value: any, revision: integer}? entry
----@return FleetDenial? denial
+---@return Denial? denial
 function mw.fleet.get(key) end
 
 ---@param key string
 ---@param value any nil deletes
 ---@param revision integer? only if the key still has this one
 ---@return integer? revision
----@return FleetDenial? denial
+---@return Denial? denial
 function mw.fleet.set(key, value, revision) end
 
 ---@param key string
 ---@param fn fun(old: any): any may run several times, and may return a denial
 ---@return {value: any}? entry
----@return FleetDenial? denial
+---@return Denial? denial
 function mw.fleet.update(key, fn) end
 
 ---@param player Player
@@ -493,8 +486,13 @@ function mw.fleet.move(player, server, data) end
 ---@param fn fun(player: Player, data: any, from: string)
 function mw.fleet.on_arrive(fn) end
 
----@param fn fun(player: Player, data: any, denial: FleetDenial)
+---@param fn fun(player: Player, data: any, denial: {reason: string, text: string})
 function mw.fleet.on_stay(fn) end
+
+-- The client
+
+---@param data any
+function mw.hello(data) end
 
 mw.peer = {}
 

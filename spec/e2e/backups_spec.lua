@@ -244,6 +244,21 @@ describe("backups", function()
     assert.not_matches("damaged", server.err)
   end)
 
+  it("can be gone back to after a mod with a secret was renamed", function()
+    local parts = { schema = "setting token: string(20) secret", server = 'mw.store.set("page", 1)' }
+    scene:write_mod("diary", parts)
+    local server = scene:serve()
+    scene:ctl("set", "diary.token", "hidden")
+    local path = scene:ctl("backup").file
+    server:stop()
+    assert(uv.fs_rename(scene.folder .. "/mods/diary", scene.folder .. "/mods/journal"))
+    inline.write(scene.folder, { ["mods/journal/mod.lua"] = 'return { version = "1.0.0", was = "diary" }' })
+    server = scene:serve()
+    scene:ctl("restore-backup", path)
+    server:expect "the world before is in.*listening on"
+    assert.matches("^true", scene:run("ctl", "eval", "journal", 'mw.settings.token == "hidden"').out)
+  end)
+
   it("are not gone back to if their players' numbers may be others' by now", function()
     local server = scene:serve()
     scene:ctl("backup", "empty.db")

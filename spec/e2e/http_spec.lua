@@ -189,7 +189,9 @@ describe("the web server", function()
       local _, answer = fetch("/api/invite", "-d", "{}", "-H", "Authorization: Bearer " .. own)
       invites[name] = json.decode(answer).invite
     end
-    local function join(by, name) return scene:start("join", invites[by], "--headless", "--name", name, "--home", name) end
+    local noa = "Authorization: Bearer " .. scene:ctl("moderator", "add", "Noa").url:match "token=(%x+)$"
+    assert.equal(200, (fetch("/api/invite", "-d", '{"args": ["revoke"]}', "-H", noa)))
+    local function join(by, as) return scene:start("join", invites[by], "--headless", "--name", as, "--home", as) end
     join("Mia", "Ada"):expect "joined"
     assert.matches("their invites no longer work", scene:run("ctl", "moderator", "remove", "Mia").out)
     scene:ctl("moderator", "add", "Mia")

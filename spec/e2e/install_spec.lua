@@ -80,7 +80,7 @@ describe("serve, join, ctl, new and test #long", function()
 
     local script = [[. root/usr/share/bash-completion/completions/moonwire
       try() { COMP_WORDS=("$0" "$@"); COMP_CWORD=$#; COMPREPLY=(); _moonwire "$0" "${!#}" ""; echo "${COMPREPLY[*]}"; }
-      try se; try join --no-r; try ctl --data data reload m]]
-    assert.equal("serve\n--no-reconnect\nmine\n", must("bash", "-c", script, process.binary))
+      try se; try res; try join --no-r; try ctl --data data reload m]]
+    assert.equal("serve\nrestore-backup\n--no-reconnect\nmine\n", must("bash", "-c", script, process.binary))
   end)
 end)

@@ -89,10 +89,15 @@ describe("among friends,", function()
     assert.equal(3, again:wait())
     local invite = again:expect "To play there: %S+ join (mw1%-%S+) %-%-home data"
 
-    local screen = Terminal.open(scene, "Ada", "host", "--name", "Ada", "--listen", "127.0.0.1:0")
+    local screen =
+      Terminal.open(scene, "Ada", "host", "--name=Ada", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--watch")
     screen:expect "Ben took this game over"
     screen:keys "Enter"
     screen:expect "Players %(3%)"
+    inline.write(scene.folder, { ["mods/m/shared/new.lua"] = "" })
+    uv.sleep(1200) -- neither that edit nor the dashboard's timer may reach the server, which has closed
+    screen:keys("still here", "Enter")
+    screen:expect "no chat"
     screen:close()
     assert.equal(invite, ctl("Ben/standby", "invite", "none").invite)
 

@@ -143,12 +143,15 @@ describe("the check of layers", function()
     assert.matches("a circle among C files: core/base/a -> core/base/b -> core/base/a\n", output, 1, true)
   end)
 
-  it("allows system headers only in core/os and core/app", function()
+  it("allows system headers only in the layers that face the system", function()
     local output = check {
       ["core/os/clock.c"] = "#include <unistd.h>",
       ["core/app/main.c"] = "#include <sys/stat.h>",
       ["core/link/udp.c"] = "#include <enet/enet.h>\n#include <sodium.h>\n#  include <sys/socket.h>",
     }
-    assert.equal("a system header outside core/os and core/app: core/link/udp.c:3 uses sys/socket.h\n", output)
+    assert.equal(
+      "a system header outside core/os, app, browser and gateway: core/link/udp.c:3 uses sys/socket.h\n",
+      output
+    )
   end)
 end)

@@ -77,7 +77,7 @@ end)
 describe("messages between clients in rooms", function()
   local CLIENT = [[mw.peer.on("n", function(from, value) print(">", from.name, value) end)
     mw.peer.on_ready(function(player) print(">", "met", player.name) end)
-    mw.on("denied", function(_, denial) print(">", denial.reason) end)
+    mw.on("denied", function(_, denial) print(">", type(denial.text) == "string" and denial.reason) end)
     mw.command("/send <n:int> [who:player]", {}, function(_, args) mw.peer.send("n", args.n, args.who) end)]]
   local server, hall, ada, ben, cleo
 

@@ -21,6 +21,25 @@ describe("the limits of rehearsals:", function()
     assert.is_true(shop.recording(server).seconds > 0)
   end)
 
+  it("A typed argument that is recorded as it is", function()
+    local server = inline.serve(shop.parts { rest = 'mw.command("/note <text:text>", function() end)' })
+    local words = { long = "a" .. ("k"):rep(63), too_long = "b" .. ("k"):rep(64), early = "early", late = "late" }
+    local filler = ("-"):rep(200 * limits.KIB)
+    server:reload("m", { ["shared/a.lua"] = filler .. " early", ["shared/b.lua"] = filler .. " late" })
+    server:run("m", "for _, key in ipairs { ... } do mw.store.set(key, true) end", words.long, words.too_long)
+    shop.record(server)
+    local ada, is_recorded = server:join "Ada", {}
+    for _, word in pairs(words) do
+      ada:say("/note " .. word)
+    end
+    server:advance(1)
+    local bytes = shop.export(server)
+    for name, word in pairs(words) do
+      is_recorded[name] = bytes:find("/note " .. word, 1, true) ~= nil
+    end
+    assert.same({ long = true, too_long = false, early = true, late = false }, is_recorded)
+  end)
+
   it("The entities of a recorded game", function()
     local server = shop.serve()
     shop.record(server, 1)

@@ -218,9 +218,9 @@ describe("a rehearsal", function()
 
   describe("of typed commands", function()
     local COMMANDS = [[
-      mw.command("/found <club>", function(_, args) mw.store.set(args.club, 0) return "founded" end)
+      mw.command("/found <club>", function(_, args) mw.store.set(tonumber(args.club) or args.club:lower(), 0) end)
       mw.command("/pay <club> <to:player> <amount:int> [how:Fast|slow] [note:text]", function(_, args)
-        if not mw.store.get(args.club) then return mw.deny "unknown" end
+        if not mw.store.get(tonumber(args.club) or args.club:lower()) then return mw.deny "unknown" end
         return ("paid %s %d %s"):format(args.to.name, args.amount, args.how)
       end)
       mw.command("/echo <words:text>", function(_, args) return "said " .. args.words end)]]
@@ -250,21 +250,30 @@ describe("a rehearsal", function()
     it("keeps the length, the punctuation and the encoding of a text", function()
       ada:say "/echo Tiger-42 100%  größe 猫😀"
       local said = replayed "said"
-      assert.matches('^said %u%l%l%l%l%-%d%d %d%d%d%%  %l%l[\x80-\xFF]+%l [\x80-\xFF]+$', said)
+      assert.matches("^said %u%l%l%l%l%-%d%d %d%d%d%%  %l%l[\x80-\xFF]+%l [\x80-\xFF]+$", said)
       assert.same({ #"said Tiger-42 100%  größe 猫😀", 28 }, { #said, utf8.len(said) })
       assert.not_matches("Tiger", said)
+    end)
+
+    it("says which commands it could not try as they were typed", function()
+      ada:say "/echo 20"
+      ada:say "/found Ada"
+      local report = shop.rehearse(server, shop.parts { rest = COMMANDS .. " -- edited" })
+      assert.matches("scrambled text, so perhaps not as in real play: /echo$", (describe_report(report)))
     end)
 
     it("still names what was founded before the recording began, and since", function()
       server:join "Ben"
       ada:say "/found Otters"
+      ada:say "/found 4711"
       server.node:call("configure", { recording = 0, probation = 0 })
       shop.record(server)
       server:advance(1)
       ada:say "/found Herons"
       ada:say "/pay Otters ben 12 fast"
-      ada:say "/pay Herons Ben 12 FAST for the boat"
-      assert.same({ "paid Ben 12 Fast", 2 }, { replayed "paid" })
+      ada:say "/pay 4711 Ben 12 fast"
+      ada:say "/pay herons Ben 12 FAST for the boat"
+      assert.same({ "paid Ben 12 Fast", 3 }, { replayed "paid" })
     end)
   end)
 
@@ -332,6 +341,29 @@ describe("the spec for an error", function()
       { count(spec, ":join"), count(spec, "%.gold = 11"), count(spec, "server:run"), count(spec, "Item") }
     )
     assert.not_matches(server:player("Ben").account, spec)
+  end)
+
+  it("blanks out the stored text that the error does not depend on", function()
+    local added = { buy = 'if mw.store.get "pw" and mw.store.get "mode" == "hard" then error "rare" end' }
+    local server = inline.serve(shop.parts(added))
+    server:expect_error "rare"
+    server:eval("m", 'mw.store.set("pw", { "Tiger-42" }) mw.store.set("mode", "hard")')
+    shop.record(server)
+    server:join("Ada"):ask("buy", { name = "cup" })
+    local spec = shop.write_spec(server, 1)
+    assert.same({ 1, 1, 0 }, { count(spec, '"xxxxx%-xx"'), count(spec, '"hard"'), count(spec, "Tiger") })
+  end)
+
+  it("lets another mod's error pass, if the two come together", function()
+    local server = inline.serve_all {
+      a = { server = 'mw.command("/go", function() mw.emit "went" end) mw.on("a.went", function() error "first" end)' },
+      b = { server = 'mw.on("a.went", function() error "second" end)' },
+    }
+    shop.record(server)
+    server:expect_error "server.lua"
+    server:join("Ada"):say "/go"
+    local spec = shop.write_spec(server, server:errors("b")[1].number)
+    assert.matches('server:expect_error "a/server.lua:%d+:".*server:errors%("b"%)', spec)
   end)
 
   it("keeps the time that has to pass, and typed commands without their text", function()

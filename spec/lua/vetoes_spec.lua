@@ -21,6 +21,23 @@ end
 
 local function reason_of(player, n) return (select(2, player:ask("build", { n = n or 1 })) or {}).reason end
 
+it("a denial from an export or a guard has the wording of the mod that made it", function()
+  local server = inline.serve_all {
+    crew = {
+      server = [[mw.wording { full = "That crew is full." }
+        mw.export { claim = function() return mw.deny "full" end }
+        mw.guard("has_room", function() return mw.deny "full" end)]],
+    },
+    ship = {
+      ["mod.lua"] = 'return { version = "1.0.0", depends = { crew = "*" } }',
+      server = [[mw.command("/claim", function() return mw.import("crew").claim() end)
+        mw.command("/board", { by = "has_room" }, function() end)]],
+    },
+  }
+  local ada = server:join "Ada"
+  assert.same({ "That crew is full.", "That crew is full." }, { ada:say "/claim", (ada:say "/board") })
+end)
+
 describe("a veto", function()
   it("stops a mod that has never heard of it, and sees what that has written", function()
     local server = inline.serve_all {

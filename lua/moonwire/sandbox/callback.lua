@@ -33,6 +33,7 @@ local function explain(problem)
   local printable, message = pcall(tostring, problem)
   if not printable then message = "an error that cannot be shown" end
   if denials.among(problem) then message = "mw.deny's result must be returned, not raised" end
+  message = message:gsub("^moonwire/sandbox/environment%.lua:%d+: ", "") -- from a function of Lua's that it wraps
   if frames[1] and not message:find "^[^\n:]+:%d+:" then message = frames[1].place .. ": " .. message end
   for index, frame in ipairs(frames) do
     if index > 1 or message:sub(1, #frame.place) ~= frame.place then
@@ -133,13 +134,13 @@ end
 ---@param label string
 ---@param fn function
 ---@param ... any
----@return boolean ok false if it raised, overran or is switched off
+---@return boolean ok false if it raised, overran, returned a denial or is switched off
 function callback.run(label, fn, ...)
   if overruns.is_off(fn) then return false end
-  local ok, problem = callback.try(label, fn, fn, ...)
-  if not ok then callback.report(label, problem) end
+  local ok, result = callback.try(label, fn, fn, ...)
+  if not ok then callback.report(label, result) end
   transaction.settle()
-  return ok
+  return ok and not (result and denials.among(result))
 end
 
 --- Calls a function as a consequence of a player's action, so that an overrun in it counts against that player.

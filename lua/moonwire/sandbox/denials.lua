@@ -74,6 +74,14 @@ end
 ---@return mw.Text sentence
 function mod.entries.word(reason) return denials.word { reason = reason } end
 
+--- Makes the denial that a client's script is given.
+---@param reason string
+---@param why string? the server's text
+---@return mw.Denial
+function denials.received(reason, why)
+  return denials.from { reason = reason, text = why or phrases.render(denials.word { reason = reason }) }
+end
+
 --- Renders a denial's text in the language of the player whose message is being handled.
 ---@param sentence mw.Text?
 ---@return string

@@ -123,7 +123,9 @@ function mod.entries.fleet_change(token, old)
   transaction.begin()
   local ok, new = callback.try("mw.fleet.update", fn, function() return new_value_of(fn(decode(old))) end)
   transaction.finish(false)
-  if ok and denials.among(new) then return nil, { reason = new.reason, text = new.text or new.reason } end
+  if ok and denials.among(new) then
+    return nil, { reason = new.reason, text = denials.for_other_mod(new).text or new.reason }
+  end
   if ok then return new end
   callback.report("mw.fleet.update", new)
   return nil, { reason = "error", text = "That failed on the server." }

@@ -50,7 +50,7 @@ local function to_denial(...) return denials.among(...) or ... ~= true and denia
 ---@return mw.Text? text
 function mod.entries.guard(name, ...)
   local denial = to_denial(callback.call("a guard", own[name], ...))
-  if denial then return denial.reason, denial.text end
+  if denial then return denial.reason, denials.for_other_mod(denial).text end
 end
 
 --- Finds a guard by name. This mod's own comes before a dependency's, unless the name is "dependency.guard".

@@ -23,7 +23,11 @@ end
 
 --- A denial loses its metatable when it is copied to another VM. So an export's results are preceded by the position of
 --- the denial among them, or 0, and the importer restores it.
-local function mark_denial(...) return select(2, transaction.find_denial(...)), ... end
+local function mark_denial(...)
+  local denial, place = transaction.find_denial(...)
+  if denial then denial.text = denials.for_other_mod(denial).text end
+  return place, ...
+end
 
 local function restore_denial(place, ...)
   if place > 0 then denials.from((select(place, ...))) end

@@ -4,7 +4,6 @@ local arguments = require "moonwire.sandbox.arguments"
 local denials = require "moonwire.sandbox.denials"
 local events = require "moonwire.sandbox.events"
 local mod = require "moonwire.sandbox.mod"
-local phrases = require "moonwire.sandbox.phrases"
 local plain = require "moonwire.sys.plain"
 local roster = require "moonwire.sys.roster"
 local rpc = require "moonwire.sys.rpc"
@@ -115,8 +114,7 @@ function mod.entries.answer(token, name, reply, reason, why)
   if not reason then return task and tasks.resume(task, reply) end
   local owner, short = name:match "^(.*)%.(.*)$"
   if mod.traced then trace.line("drop", short .. ": " .. reason, nil, subject) end
-  local denial = denials.from { reason = reason, text = why ~= "" and why or nil }
-  denial.text = denial.text or phrases.render(denials.word(denial))
+  local denial = denials.received(reason, why ~= "" and why or nil)
   if task then return tasks.resume(task, nil, denial) end
   events.fire("denied", owner == mod.name and short or name, denial)
 end

@@ -91,7 +91,7 @@ end
 ---@param reason string
 function mod.entries.peer_denied(name, reason)
   mod.node("unhandled", "a message for a peer", reason)
-  events.fire("denied", name, { reason = reason, text = denials.word { reason = reason } })
+  events.fire("denied", name, denials.received(reason))
 end
 
 return peer

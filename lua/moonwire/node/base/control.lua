@@ -1,14 +1,5 @@
 --- Control messages: a name and plain values, sent from one node's trusted VM to the other's.
----
---- server to client   name(text), welcome(player id, tick rate, offers, epoch, chain), mods(offers), hello?(),
----                    live(mod, serial), ready(), tell(text, style), denied(message, reason, text), resynced(),
----                    chat(on), pace(speed, paused, game time, tick time), peer_messages(on), peer_ready(mod, player),
----                    peer_gone(mod, player), peer(mod, name, data, sender), peer_denied(mod, name, reason),
----                    move(invite, name), stay(), holding(), hurry(), lines_read(count), date(seconds since 1970),
----                    translations(messages)
---- client to server   fetch(requests), cancel(), downloading(events), hello(reports),
----                    line(text), resync(), runs(mods), watch(mod), listen(on, blocked),
----                    peer(mod, name, data, to), stay(why), errors(reports)
+--- docs/reference/protocol.md lists them.
 local connection = require "moonwire.sys.connection"
 local errors = require "moonwire.node.base.errors"
 local plain = require "moonwire.sys.plain"

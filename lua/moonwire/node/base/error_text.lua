@@ -82,7 +82,8 @@ function error_text.is_repeat(problem, identity)
   local parsed = error_text.parse(problem)
   if parsed.file ~= identity.file or parsed.line ~= identity.line then return false end
   local shape = error_text.shape(parsed.message)
-  return error_text.is_same(shape, identity.shape) or outline(shape) == outline(identity.shape)
+  if error_text.is_same(shape, identity.shape) then return true end
+  return not is_from_lua(shape) and outline(shape) == outline(identity.shape)
 end
 
 return error_text

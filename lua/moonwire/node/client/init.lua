@@ -18,9 +18,9 @@ local budget = require "moonwire.sys.budget"
 local connection = require "moonwire.sys.connection"
 local control = require "moonwire.node.base.control"
 local copy = require "moonwire.node.base.copy"
+local find_named = require "moonwire.node.client.find_named"
 local hide_paths = require "moonwire.node.client.hide_paths"
 local messages = require "moonwire.node.client.messages"
-local names = require "moonwire.shared.names"
 local playback = require "moonwire.sys.playback"
 local roster = require "moonwire.sys.roster"
 local set_of = require "moonwire.node.base.set_of"
@@ -189,14 +189,7 @@ end
 
 ---@param word string a name, in any spelling
 ---@return userdata? player
-local function find_online(word)
-  local found
-  for _, player in ipairs(roster.players()) do
-    local _, name = roster.facts(player)
-    if name == word or (not found and names.match(word, name)) then found = player end
-  end
-  return found
-end
+local function find_online(word) return find_named(roster.players(), word) end
 
 ---@param client mw.Client
 ---@return mw.Services

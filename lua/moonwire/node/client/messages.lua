@@ -1,4 +1,4 @@
---- What a client does with each control message from its server. base/control.lua lists them.
+--- What a client does with each control message from its server. docs/reference/protocol.md lists them.
 ---
 --- A connection goes from "connecting" to "loading" at `welcome`, and on to "playing" at `ready`.
 local connection = require "moonwire.sys.connection"

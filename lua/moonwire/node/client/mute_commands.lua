@@ -1,6 +1,6 @@
 --- `/mute` and `/unmute`, which the client runs itself. A mod may define the same names. Its command then runs as well,
 --- so that the mod keeps working and yet cannot take the player's own mute away.
-local names = require "moonwire.shared.names"
+local find_named = require "moonwire.node.client.find_named"
 local phrase = require "moonwire.shared.phrase"
 local roster = require "moonwire.sys.roster"
 local text = require "moonwire.text"
@@ -16,18 +16,14 @@ mute_commands.HELP = { mute = phrase.built_in "mute_help", unmute = phrase.built
 ---@return integer? id
 ---@return string? name
 local function find_player(voice, word)
-  local players, found_id, found_name = roster.players(), nil, nil
+  local players = roster.players()
   for _, id in ipairs(text.sorted_keys(voice.muted)) do
     players[#players + 1] = roster.player(id)
   end
-  for _, player in ipairs(players) do
-    local id, name = roster.facts(player)
-    if name == word then return id, name end
-    if not found_id and names.match(word, name) then
-      found_id, found_name = id, name
-    end
-  end
-  return found_id, found_name
+  local player = find_named(players, word)
+  if not player then return nil end
+  local id, name = roster.facts(player)
+  return id, name
 end
 
 ---@param voice mw.ClientVoice

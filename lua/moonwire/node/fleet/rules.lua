@@ -3,6 +3,7 @@
 --- fleet wins.
 local crypto = require "moonwire.crypto"
 local envelope = require "moonwire.node.fleet.envelope"
+local on_close = require "moonwire.shared.on_close"
 local records = require "moonwire.node.server.fleet.records"
 local text = require "moonwire.text"
 
@@ -53,7 +54,7 @@ function apply.ban(rules, rule)
 end
 
 function apply.role(rules, rule)
-  assert(#rule.account == 64 and rule.role:find "^[%w_]+$" and type(rule.name) == "string")
+  assert(text.is_hash(rule.account) and rule.role:find "^[%w_]+$" and type(rule.name) == "string")
   local account = rules.accounts:with_key(rule.account) or rule.held and rules.accounts:adopt(rule.account, rule.name)
   if account and (account.roles[rule.role] == true) ~= rule.held then
     rules.moderation:set_role(account, rule.role, rule.held)
@@ -66,7 +67,7 @@ function apply.mod(rules, rule) rules.builds[rule.mod] = rule end
 function FleetRules:read()
   self.jobs:wait_for(function() return not self.is_reading end, math.huge)
   self.is_reading = true
-  local _ <close> = setmetatable({}, { __close = function() self.is_reading = false end })
+  local _ <close> = on_close(function() self.is_reading = false end)
   if self.connection ~= self.link.connections then
     self.cursor, self.connection = 0, self.link.connections
   end

@@ -71,7 +71,7 @@ end
 function misplaced.find_unreachable(paths)
   local found = {}
   for _, path in ipairs(paths) do
-    local dotted = manifest.is_script(path) and not path:find "^locale/" and path:sub(1, -5):match "[^/]*%.[^/]*"
+    local dotted = manifest.is_script(path) and path:sub(1, -5):match "[^/]*%.[^/]*"
     if dotted then
       local advice = 'require cannot reach this file, since it reads the dot in "%s" as a slash; rename that to "%s"'
       found[#found + 1] = { path = path, advice = advice:format(dotted, (dotted:gsub("%.", "_"))) }

@@ -106,6 +106,11 @@ function Running:remove(mod)
   vms.close(mod.slot)
 end
 
+--- A command that names no mod means all that run.
+---@param names string[]
+---@return string[]
+function Running:named_or_all(names) return names[1] and names or text.sorted_keys(self.by_name) end
+
 --- Calls every mod's listeners for an event, in load order.
 ---@param event string
 ---@param ... any

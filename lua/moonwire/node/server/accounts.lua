@@ -311,7 +311,7 @@ end
 ---@return string key
 ---@return string name
 function Accounts:identify(word)
-  local key = #word == 64 and word:find "^%x+$" and word:lower() or self:find(word).key
+  local key = text.is_hash(word) and word:lower() or self:find(word).key
   local account = self:with_key(key)
   return key, account and account.name or key:sub(1, 8)
 end

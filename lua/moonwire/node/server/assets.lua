@@ -4,8 +4,8 @@ local Blobs = require "moonwire.node.mods.blobs"
 local copy = require "moonwire.node.base.copy"
 local files = require "moonwire.node.base.files"
 local fs = require "moonwire.sys.fs"
+local on_close = require "moonwire.shared.on_close"
 local slices = require "moonwire.node.base.slices"
-local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 
 --- How much one call of `read_ahead` hashes and copies, which takes a few milliseconds.
@@ -52,7 +52,7 @@ end
 ---@return table
 function Assets:hold()
   self.holds = self.holds + 1
-  return setmetatable({}, { __close = function() self.holds = self.holds - 1 end })
+  return on_close(function() self.holds = self.holds - 1 end)
 end
 
 --- Does a slice of reading these mods' files. A host that repeats this until it is done, and only then reloads, keeps
@@ -64,7 +64,7 @@ function Assets:read_ahead(names)
   local job = self.readers[key]
     or slices.job(function()
       local _ <close> = self:hold()
-      for _, name in ipairs(names[1] and names or text.sorted_keys(self.running.by_name)) do
+      for _, name in ipairs(self.running:named_or_all(names)) do
         pcall(self.sources.folder.read_assets, self.sources.folder, name, self.sources.overlays[name])
       end
     end)

@@ -6,6 +6,7 @@ local ModFolder = require "moonwire.node.mods.folder"
 local budget = require "moonwire.sys.budget"
 local carry_access = require "moonwire.node.server.carry_access"
 local db = require "moonwire.sys.db"
+local on_close = require "moonwire.shared.on_close"
 local packed_builds = require "moonwire.node.mods.packed_builds"
 local plain = require "moonwire.sys.plain"
 local sql = require "moonwire.node.store.sql"
@@ -89,7 +90,7 @@ end
 ---@param to string
 function backup_file.carry_access(node, from, to)
   db.open(to)
-  local _ <close> = setmetatable({}, { __close = function() db.open(nil) end })
+  local _ <close> = on_close(function() db.open(nil) end)
   node.database:upgrade()
   carry_access(from)
 end

@@ -6,6 +6,7 @@ local Sweep = require "moonwire.node.store.sweep"
 local disk = require "moonwire.sys.disk"
 local files = require "moonwire.node.base.files"
 local fs = require "moonwire.sys.fs"
+local on_close = require "moonwire.shared.on_close"
 local paths = require "moonwire.shared.paths"
 local text = require "moonwire.text"
 
@@ -17,7 +18,7 @@ local function copy(saving, path, pause)
   local writer, checkpoint = saving.writer, saving:require_checkpoint()
   local on_thread, is_urgent = writer:has_thread() and writer.is_wal_empty, false
   writer.is_frozen = on_thread
-  local _ <close> = setmetatable({}, { __close = function() writer.is_frozen = false end })
+  local _ <close> = on_close(function() writer.is_frozen = false end)
   while on_thread and not saving:is_synced(checkpoint) do
     if pause() then saving:wait() end
     if saving.failure then return saving.failure end

@@ -211,7 +211,7 @@ function Deploy:reload(names, dry_run)
     end
     refuse_pinned(self, name)
   end
-  names = names[1] and names or text.sorted_keys(self.running.by_name)
+  names = self.running:named_or_all(names)
   return from_disk(self, names, reloading(self, dry_run))
 end
 
@@ -240,7 +240,7 @@ end
 ---@param names string[] none for all
 ---@param problem string
 function Deploy:record_refusal(names, problem)
-  local mods = list_builds({}, names[1] and names or text.sorted_keys(self.running.by_name))
+  local mods = list_builds({}, self.running:named_or_all(names))
   self.deploy_log:add(self.running.by_name[mods[1] and mods[1].name] and "reload" or "load", mods, "refused", problem)
 end
 

@@ -1,6 +1,7 @@
 --- The history of deploys: who changed which mods, when, and how each change ended. It is kept in the database.
 local copy = require "moonwire.node.base.copy"
 local db = require "moonwire.sys.db"
+local on_close = require "moonwire.shared.on_close"
 local plain = require "moonwire.sys.plain"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
@@ -67,7 +68,7 @@ end
 ---@return any ...
 function DeployLog:on_behalf_of(who, fn, ...)
   local before = self.by
-  local _ <close> = setmetatable({}, { __close = function() self.by = before end })
+  local _ <close> = on_close(function() self.by = before end)
   self.by = who
   return fn(...)
 end

@@ -2,8 +2,8 @@
 --- new VM, and compiling its scripts. The old VMs are closed in the same way, afterwards.
 ---
 --- A reload is right without any of this, and does whatever it finds undone. So errors are left for it to report.
+local on_close = require "moonwire.shared.on_close"
 local snapshot = require "moonwire.node.mods.snapshot"
-local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local vms = require "moonwire.sys.vms"
 
@@ -76,7 +76,7 @@ end
 function HeadStart:begin(names)
   local job = { read = {} }
   job.thread = coroutine.create(function()
-    for _, name in ipairs(names[1] and names or text.sorted_keys(self.running.by_name)) do
+    for _, name in ipairs(self.running:named_or_all(names)) do
       local mod = self.running.by_name[name]
       if mod then job.read[mod] = self.sources:peek(name) end -- all in one step, so that they belong together
     end
@@ -109,7 +109,7 @@ function HeadStart:finish(number)
     if self.running.by_name[mod.name] == mod then sources.already_read[mod.name] = found end
     self.tidy_at[mod.slot] = time.realtime() + TIDY_AFTER_S
   end
-  return setmetatable({}, { __close = function() sources.already_read = {} end })
+  return on_close(function() sources.already_read = {} end)
 end
 
 --- Closes the unused VMs of one mod, if any are due.

@@ -113,7 +113,7 @@ end
 ---@return {name: string, root: string, hash: string, running_hash: string?}[]
 function Sources:candidates(names)
   local list = {}
-  for index, name in ipairs(names[1] and names or text.sorted_keys(self.running.by_name)) do
+  for index, name in ipairs(self.running:named_or_all(names)) do
     local running = self.running.by_name[name]
     list[index] = { name = name, hash = self:peek(name).hash, root = self:root(name) }
     list[index].running_hash = running and running.snapshot.hash

@@ -36,15 +36,21 @@ local function history_of(mod) return sql.fact("schema " .. mod) end
 ---@param mod string
 ---@param in_saves boolean? counts named saves too
 ---@return boolean
-local function has_data(mod, in_saves)
+local function has_game_data(mod, in_saves)
   local where = in_saves and "WHERE " or "WHERE save = '' AND "
   local has_row = "SELECT 1 FROM entities " .. where .. "type GLOB ? AND (type != ? OR length(fields) > 0) LIMIT 1"
   return (
     sql.value(has_row, mod .. ".*", mod .. "." .. rows.SETTINGS)
     or sql.value("SELECT 1 FROM store " .. where .. "mod = ? LIMIT 1", mod)
     or sql.value("SELECT 1 FROM schedules " .. where .. "mod = ? LIMIT 1", mod)
-    or sql.value("SELECT 1 FROM secrets WHERE mod = ? LIMIT 1", mod)
   ) ~= nil
+end
+
+---@param mod string
+---@param in_saves boolean?
+---@return boolean
+local function has_data(mod, in_saves)
+  return has_game_data(mod, in_saves) or sql.value("SELECT 1 FROM secrets WHERE mod = ? LIMIT 1", mod) ~= nil
 end
 
 --- Lists the mods that have live data but are not among these.
@@ -71,7 +77,7 @@ end
 ---@param new string
 ---@param is_running boolean a mod already runs under the new name
 local function rename_mod(self, old, new, is_running)
-  if has_data(new, true) then
+  if has_game_data(new, true) then
     local advice = 'Load neither with "was", erase the data of one with "ctl purge", and forget the saves that have it'
     text.fail("%s/mod.lua:1: both %s and its earlier name %s have saved data. %s", new, new, old, advice)
   end
@@ -79,6 +85,8 @@ local function rename_mod(self, old, new, is_running)
   db.write("DELETE FROM entities WHERE type = ?", new .. "." .. rows.SETTINGS)
   sql.update("entities", "type", "(?1 || substr(type, ?2))", "type GLOB ?3", new, #old + 1, old .. ".*")
   sql.update("schedules", "mod", "?1", "mod = ?2", new, old)
+  -- Going back to a backup from before the rename leaves the secrets under the new name, and those are the newer.
+  db.write("DELETE FROM secrets WHERE mod = ?1 AND name IN (SELECT name FROM secrets WHERE mod = ?2)", old, new)
   sql.update("secrets", "mod", "?1", "mod = ?2", new, old)
   self.schedules:forget_totals()
   self.values:rename(old, new)

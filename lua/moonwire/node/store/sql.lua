@@ -10,7 +10,8 @@ local sql = {}
 --- Each table ends in a column `checksum`, computed from these columns. `save` is left out of it, so that a row can
 --- be copied to a named save unchanged.
 sql.COLUMNS = {
-  -- Small records by name, as plain values; `last_id`, which no entity's id exceeds, is a bare integer.
+  -- Small records by name, as plain values. But `last_id`, which no entity's id exceeds, is a bare integer, and
+  -- `pass_salt` is bare bytes.
   facts = "name, value",
   -- One row, written by every commit. `run` is random, and new at each start.
   progress = "id, run, commits, game_s",

@@ -32,12 +32,12 @@ local function find_undeployed(node, starting)
     starting[mod.name] = starting[mod.name] ~= mod.hash and mod.hash or nil
   end
   if not next(starting) then return nil end
-  local message = "a restart would not run %s as the server does now; make the disk and the config agree with what "
-    .. "runs, or stop the server and run moonwire restore-backup, which brings back the backup's mods too"
+  local message = "a restart would not run %s as the server does now, since the files or the config differ; reload, "
+    .. "or undo the edit, or stop the server and run moonwire restore-backup, which brings back the backup's mods too"
   return message:format(text.choices(starting))
 end
 
---- Saved data refers to players by id, and after a world has been replaced by an older one, its ids go to other players.
+--- Saved data refers to players by id, and once a world is replaced by an older one, its later ids go to others.
 ---@param node mw.CoreNode
 ---@param newest {id: integer, account: string}? of the backup's accounts
 ---@return string? problem
@@ -73,7 +73,10 @@ function GoingBack:begin(name, done)
       or find_stranger(self.backups.server.node, result.newest)
     if problem then return done(nil, "nothing was changed: " .. problem) end
     self.chosen = path
-    local lines = { ("restarting with the world of %s; players reconnect by themselves"):format(name), WHAT_GOES_BACK }
+    local lines = {
+      ("restarting with the world of %s; players who may still join reconnect by themselves"):format(name),
+      WHAT_GOES_BACK,
+    }
     lines[3] = result.changed[1]
       and "these mods have changed since, and stay as they are: " .. table.concat(result.changed, ", ")
     done(table.concat(lines, "\n"), { name = name, changed_mods = result.changed })

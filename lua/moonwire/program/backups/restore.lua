@@ -7,7 +7,7 @@ local text = require "moonwire.text"
 local uv = require "luv"
 
 local WORLD_FILES = { "world.db-running", "world.db-wal", "world.db-shm", "world.db" }
-local OWNER_ONLY, ANYONE = tonumber("600", 8), tonumber("777", 8)
+local OWNER_ONLY = tonumber("600", 8)
 
 local restore = {}
 
@@ -56,9 +56,7 @@ end
 ---@param path string within the backup
 ---@param target string
 local function extract(archive, path, target)
-  for slash in target:gmatch ".()/" do
-    uv.fs_mkdir(target:sub(1, slash - 1), ANYONE)
-  end
+  files.make_parents(target)
   local file <close>, problem = io.open(target, "wb")
   if not file then return text.fail("cannot write %s", problem) end
   archive:read_parts(path, function(part) assert(file:write(part)) end)

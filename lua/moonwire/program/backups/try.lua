@@ -5,7 +5,7 @@ local core = require "moonwire.core"
 ---@class mw.TriedBackup
 ---@field starting table<string, string> the hash of each mod on disk
 ---@field changed string[] the mods that differ in the backup
----@field newest {id: integer, account: string}? the newest of its accounts that is not erased
+---@field newest {id: integer, account: string}? of its accounts
 
 ---@param header {path: string, dir: string, shipped: string?, mods: string[], budget_ms: integer, memory_mib: integer}
 ---@return mw.TriedBackup
@@ -25,9 +25,6 @@ return function(header)
   for _, mod in ipairs(node:call("overview", false).mods) do
     starting[mod.name], changed[#changed + 1] = mod.hash, hashes[mod.name] ~= mod.hash and mod.name or nil
   end
-  local newest
-  for _, found in ipairs(node:call("ctl", { "accounts" }).data.accounts) do
-    newest = newest or found.name ~= "#" .. found.id and { id = found.id, account = found.account } or nil
-  end
+  local newest = node:call("ctl", { "accounts" }).data.accounts[1]
   return { starting = starting, changed = changed, newest = newest }
 end

@@ -19,6 +19,14 @@ function files.make_folder(path)
   if ok then core.sync(parent or ".") end
 end
 
+--- Makes the ordinary folders that lead to a file. A failure shows when the file is written.
+---@param path string
+function files.make_parents(path)
+  for slash in path:gmatch ".()/" do
+    uv.fs_mkdir(path:sub(1, slash - 1), tonumber("777", 8))
+  end
+end
+
 --- Reads a text file whose first line is the name of its format and the version 1, and raises for any other.
 --- Blank lines and "#" comments are skipped.
 ---@param path string

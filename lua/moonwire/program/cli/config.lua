@@ -1,6 +1,5 @@
 --- A server's options: flags win over the config file, and that over the defaults.
 --- The file looks like Lua, but is parsed as data and never run.
-local lpeg = require "lpeg"
 local options = require "moonwire.shared.options"
 local paths = require "moonwire.shared.paths"
 local source = require "moonwire.shared.schema.source"
@@ -11,14 +10,11 @@ local uv = require "luv"
 local MAX_BYTES = 256 * 1024
 local FIRST_GAME = { "crewswap", "chat" }
 
-local blank, expect = source.blank, source.expect
+local blank = source.blank
 
 local grammar = blank
   * (source.keyword "return" * blank) ^ -1
-  * expect(#lpeg.P "{" * source.literal, 'one table of data, as in return { name = "My server" }')
-  * blank
-  * (";" * blank) ^ -1
-  * expect(lpeg.P(-1), "the end of the file")
+  * source.last_table 'one table of data, as in return { name = "My server" }'
 
 local config = {}
 

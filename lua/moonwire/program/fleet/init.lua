@@ -77,8 +77,13 @@ end
 --- Starts connecting to NATS. Raises for a mistake in the settings, but not if NATS is down.
 ---@param settings table<string, any>
 function FleetClient:connect(settings)
-  uv.new_poll(open_connection(settings)):start("r", loop.guard(function() receive(self) end))
-  uv.new_timer():start(EXPIRE_EVERY_MS, EXPIRE_EVERY_MS, loop.guard(function() self.jetstream:expire() end))
+  local poll, timer = uv.new_poll(open_connection(settings)), uv.new_timer()
+  poll:start("r", loop.guard(function() receive(self) end))
+  timer:start(EXPIRE_EVERY_MS, EXPIRE_EVERY_MS, loop.guard(function() self.jetstream:expire() end))
+  loop.at_reset(function()
+    poll:close()
+    timer:close()
+  end)
   nats.send("subscribe", self.jetstream.inbox .. "*")
 end
 

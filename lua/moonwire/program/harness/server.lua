@@ -6,6 +6,7 @@ local date = require "moonwire.shared.date"
 local fetch = require "moonwire.program.harness.fetch"
 local language = require "moonwire.shared.language"
 local migration = require "moonwire.program.harness.migration"
+local on_close = require "moonwire.shared.on_close"
 local paths = require "moonwire.shared.paths"
 local proxy = require "moonwire.program.harness.proxy"
 local text = require "moonwire.text"
@@ -319,7 +320,7 @@ function Server:rollback(mod) return ctl_or_raise(self, "rollback " .. mod) end
 ---@param files table<string, string|false>?
 function Server:restart(mod, files)
   local path = paths.clean(os.tmpname())
-  local _ <close> = setmetatable({}, { __close = function() os.remove(path) end })
+  local _ <close> = on_close(function() os.remove(path) end)
   if self.next_host then error("a server that has a standby hands over when it stops; use handover or crash", 0) end
   if not self.stopped then
     self.node:call "stop"

@@ -18,6 +18,7 @@ return function(server, at, folder)
   )
   server.tokens = Tokens.new(folder, url)
   server.node:call("dashboard", url .. "#token=" .. server.tokens.own)
-  http.drive(listener, descriptor, { request = loop.guard(routes(server)) })
+  local stop = http.drive(listener, descriptor, { request = loop.guard(routes(server)) })
+  loop.at_reset(stop)
   return url
 end

@@ -160,7 +160,12 @@ return function(server)
     if secret then return send_download(self, secret) end
     local is_valid, moderator =
       assert(server.tokens):identify((request.headers.authorization or ""):match "^Bearer (.*)" or "")
-    if not is_valid then return response.refusal(401, 'this needs the token; "moonwire ctl dashboard" prints it') end
+    if not is_valid then
+      return response.refusal(
+        401,
+        'this needs a token that is in force; "moonwire ctl dashboard" prints the operator\'s'
+      )
+    end
     return answer_api(self, request, route, moderator)
   end
 end

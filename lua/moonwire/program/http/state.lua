@@ -24,7 +24,9 @@ local function record_history(node)
     end
     last, last_ms = now, uv.now()
   end
-  uv.new_timer():start(0, 1000, loop.guard(sample))
+  local timer = uv.new_timer()
+  timer:start(0, 1000, loop.guard(sample))
+  loop.at_reset(function() timer:close() end)
   return history
 end
 

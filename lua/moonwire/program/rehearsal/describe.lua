@@ -8,6 +8,13 @@ local MAX_NAMED = 12
 ---@return string
 local function counted(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
 
+---@param names string[]
+---@return string
+local function listed(names)
+  local rest = #names > MAX_NAMED and (" and %d more"):format(#names - MAX_NAMED) or ""
+  return table.concat(names, ", ", 1, math.min(#names, MAX_NAMED)) .. rest
+end
+
 ---@param change mw.ChangedAnswers
 ---@return string
 local function describe_change(change)
@@ -64,10 +71,9 @@ return function(report)
       counted(report.set_aside, "answer")
     )
   end
-  if report.untried[1] then
-    local named = table.concat(report.untried, ", ", 1, math.min(#report.untried, MAX_NAMED))
-    local rest = #report.untried > MAX_NAMED and (" and %d more"):format(#report.untried - MAX_NAMED) or ""
-    lines[#lines + 1] = ("  not tried, since nobody sent them: %s%s"):format(named, rest)
+  if report.untried[1] then lines[#lines + 1] = "  not tried, since nobody sent them: " .. listed(report.untried) end
+  if report.scrambled[1] then
+    lines[#lines + 1] = "  tried with scrambled text, so perhaps not as in real play: " .. listed(report.scrambled)
   end
   for _, remark in ipairs(report.remarks) do
     lines[#lines + 1] = "  " .. text.clean(remark)

@@ -60,8 +60,10 @@ end
 function Rehearsals:write_spec(number, done)
   run(self, "write_spec", "export_for_spec", number, function(result, problem)
     if not result then return done(nil, "no spec was written: " .. problem) end
-    local remark = ("save this as %s/spec/error_%d_spec.lua"):format(result.mod, number)
-    done(result.spec, { spec = result.spec, mod = result.mod, remarks = { remark } })
+    local remarks = { ("save this as %s/spec/error_%d_spec.lua"):format(result.mod, number) }
+    remarks[2] = result.quotes_state and "it needs text that the mod has stored or kept; read it before you publish it"
+      or nil
+    done(result.spec, { spec = result.spec, mod = result.mod, remarks = remarks })
   end)
 end
 

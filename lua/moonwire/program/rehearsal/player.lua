@@ -1,6 +1,7 @@
 --- Plays the segments of an exported recording, each time on a new node that has no socket, no files and no fleet, and
 --- whose web requests go nowhere.
 local core = require "moonwire.core"
+local on_close = require "moonwire.shared.on_close"
 
 local NS_PER_S = 1000000000
 
@@ -47,7 +48,7 @@ end
 ---@return mw.ReplayResult|{found: mw.ReplayedError?, scene: mw.Scene?}
 function Player:play(number, options)
   local node, start_ns = start_node(self.header.serving, self.header.segments[number].realtime_s)
-  local _ <close> = setmetatable({}, { __close = function() node:close() end })
+  local _ <close> = on_close(function() node:close() end)
   for _, part in ipairs(self.parts) do
     if part.scope == 0 or part.scope == number or part.scope <= -number then node:call("replay", "add", part.bytes) end
   end

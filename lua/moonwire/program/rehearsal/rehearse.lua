@@ -31,11 +31,13 @@ local MAX_OLD_RUNS = 8
 ---@field set_aside integer
 ---@field unplayed string[] the changed mods of which nothing was recorded
 ---@field untried string[] the messages and commands of the others that nobody sent
+---@field scrambled string[] their commands that were tried with scrambled text
 ---@field remarks string[]
 
 ---@class mw.Tally what the segments have shown so far
 ---@field seconds number
 ---@field sent table<string, integer> by the events' kind
+---@field scrambled table<string, true>
 ---@field players table<integer, true>
 ---@field calls table<string, integer> of each mod's callbacks
 ---@field takes table<string, string[]> by mod
@@ -85,6 +87,7 @@ local function add_coverage(tally, new)
     local name, player = new.kinds[kind].name, new.player_of[event]
     if player > 0 then
       tally.sent[name], tally.players[player] = (tally.sent[name] or 0) + 1, true
+      tally.scrambled[name] = tally.scrambled[name] or new.scrambled[name]
     end
   end
   for name, mod in pairs(new.mods) do
@@ -127,6 +130,7 @@ local function report_coverage(report, tally)
     local takes, unsent = tally.takes[name], {}
     for _, kind in ipairs(takes) do
       unsent[#unsent + 1] = not tally.sent[kind] and kind or nil
+      report.scrambled[#report.scrambled + 1] = tally.scrambled[kind] and kind or nil
     end
     table.sort(unsent)
     if #unsent < #takes or not takes[1] and tally.calls[name] > 0 then
@@ -135,6 +139,7 @@ local function report_coverage(report, tally)
       table.insert(report.unplayed, name)
     end
   end
+  table.sort(report.scrambled)
 end
 
 ---@param mods string[]
@@ -144,7 +149,7 @@ end
 local function make_report(mods, tally, remarks)
   local report = { mods = mods, seconds = math.ceil(tally.seconds), events = 0, remarks = remarks }
   report.players, report.set_aside = #text.sorted_keys(tally.players), tally.set_aside
-  report.errors, report.changes, report.unplayed, report.untried = {}, {}, {}, {}
+  report.errors, report.changes, report.unplayed, report.untried, report.scrambled = {}, {}, {}, {}, {}
   for _, count in pairs(tally.sent) do
     report.events = report.events + count
   end
@@ -166,8 +171,17 @@ end
 ---@return mw.RehearsalReport
 return function(header, next_part)
   local player, remarks, deadline = Player.new(header, next_part), {}, os.clock() + BUDGET_S
-  local tally =
-    { seconds = 0, sent = {}, players = {}, calls = {}, takes = {}, errors = {}, changes = {}, set_aside = 0 }
+  local tally = {
+    seconds = 0,
+    sent = {},
+    scrambled = {},
+    players = {},
+    calls = {},
+    takes = {},
+    errors = {},
+    changes = {},
+    set_aside = 0,
+  }
   for number = #header.segments, 1, -1 do
     local is_newest, seconds = number == #header.segments, math.ceil(header.segments[number].seconds)
     local ok, problem = false, "there was no time for it" ---@type boolean, any

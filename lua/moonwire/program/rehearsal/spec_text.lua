@@ -12,20 +12,49 @@ local MAX_LOCALS = 150
 ---@field option string? such as "ids" or "utc": the spec's server is like the real one in that
 ---@field online integer? a player who is there from the start
 ---@field fact mw.SceneFact?
+---@field is_blanked boolean? the texts in the fact's value are written as x's
+---@field tolerated string? the place of another mod's error, which is not to fail the spec
 ---@field step mw.SceneStep?
 ---@field wait_before mw.SceneStep|"end"|nil
 
 ---@class mw.SpecText
 ---@field scene mw.Scene
 ---@field wanted mw.ErrorIdentity
+---@field errors mw.ReplayedError[] all that the scene raises
 ---@field seed integer
 local SpecText = {}
 SpecText.__index = SpecText
 
 ---@param scene mw.Scene
 ---@param wanted mw.ErrorIdentity
+---@param errors mw.ReplayedError[]
 ---@return mw.SpecText
-function SpecText.new(scene, wanted) return setmetatable({ scene = scene, wanted = wanted, seed = 1 }, SpecText) end
+function SpecText.new(scene, wanted, errors)
+  return setmetatable({ scene = scene, wanted = wanted, errors = errors, seed = 1 }, SpecText)
+end
+
+--- Copies a value, with x's for the letters and digits of its texts. Keys stay as they are.
+---@param value any
+---@return any blanked
+---@return boolean has_text
+local function blank(value)
+  if type(value) == "string" then return value:gsub("[%w\x80-\xFF]", "x"), value ~= "" end
+  if type(value) ~= "table" or getmetatable(value) then return value, false end
+  local blanked, has_text = {}, false
+  for key, part in pairs(value) do
+    local own, is_text = blank(part)
+    blanked[key], has_text = own, has_text or is_text
+  end
+  return blanked, has_text
+end
+
+--- Whether an item sets up a stored or kept value that has text.
+---@param item mw.SpecItem
+---@return boolean
+function SpecText.has_private_text(item)
+  local fact = item.fact
+  return fact ~= nil and (fact.kind == "store" or fact.kind == "kept") and select(2, blank(fact[fact.n]))
+end
 
 ---@param with_state boolean if not, the spec starts from a new world
 ---@return mw.SpecItem[]
@@ -33,6 +62,10 @@ function SpecText:list_items(with_state)
   local scene, items = self.scene, {}
   for _, option in ipairs { "all_mods", "ids", "roles", "languages", "now", "utc", "tick" } do
     items[#items + 1] = { option = option }
+  end
+  for _, other in ipairs(self.errors) do
+    local is_others = other.parsed.file and other.mod ~= self.wanted.mods[1]
+    items[#items + 1] = is_others and { tolerated = ("%s:%d:"):format(other.parsed.file, other.parsed.line) } or nil
   end
   for _, id in ipairs(text.sorted_keys(scene.players)) do
     items[#items + 1] = scene.players[id].greeting and { online = id }
@@ -150,10 +183,12 @@ local FACT_CODE = {
 }
 
 ---@param fact mw.SceneFact
-function Writer:fact(fact)
+---@param is_blanked boolean?
+function Writer:fact(fact, is_blanked)
   local values = {}
   for index = 1, fact.n do
-    values[index] = fact.kind == "field" and index == 2 and fact[2] or self:value(fact[index])
+    local value = is_blanked and index == fact.n and blank(fact[index]) or fact[index]
+    values[index] = fact.kind == "field" and index == 2 and value or self:value(value)
   end
   if fact.kind == "entity" then return end
   if fact.kind ~= "field" then
@@ -196,7 +231,8 @@ function Writer:item(item)
   local step = item.step or item.wait_before
   local at_s = step == "end" and self.scene.seconds or step and step.at_s
   if item.online then self:client(item.online) end
-  if item.fact then self:fact(item.fact) end
+  if item.tolerated then self:line("server:expect_error %s", lua_text.string(item.tolerated)) end
+  if item.fact then self:fact(item.fact, item.is_blanked) end
   if item.wait_before and at_s > self.at_s then self:advance(at_s - self.at_s) end
   if item.step then self:step(item.step) end
   self.at_s = at_s or self.at_s
@@ -222,7 +258,9 @@ function SpecText:write(items)
   local writer = { scene = self.scene, aliases = Aliases.new(self.scene), options = {}, lines = {}, at_s = 0 }
   writer.clients, writer.is_online, writer.views, writer.spawned, writer.counts = {}, {}, {}, {}, {}
   setmetatable(writer, Writer)
+  local checked = "" -- the mod whose errors the spec asks for, if not all
   for _, item in ipairs(items) do
+    if item.tolerated then checked = lua_text.string(self.wanted.mods[1]) end
     if item.option then writer.options[item.option] = true end
     if item.fact and item.fact.kind == "entity" then writer.spawned[select(2, core.identify(item.fact[1]))] = true end
   end
@@ -231,7 +269,7 @@ function SpecText:write(items)
     writer:item(item)
   end
   writer:advance(1)
-  writer:line "assert.same({}, server:errors())"
+  writer:line("assert.same({}, server:errors(%s))", checked)
   local place = self.wanted.file and ("%s:%d"):format(self.wanted.file, self.wanted.line) or self.wanted.mods[1]
   local title = lua_text.string(("does not raise the error that %s once did"):format(place))
   return ('local test = require "moonwire.test"\n\nit(%s, function()\n%s\nend)'):format(

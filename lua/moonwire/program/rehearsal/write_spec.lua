@@ -6,7 +6,7 @@ local error_text = require "moonwire.node.base.error_text"
 local harness = require "moonwire.program.harness"
 local reduce = require "moonwire.program.rehearsal.reduce"
 
---- The processor's time for each of the three: finding the error, reducing the events, and reducing the spec.
+--- The processor's time for each stage: finding the error, reducing the events, and reducing the spec.
 local STAGE_S = 40
 
 --- An error may need a throw of the dice, so a replay or a spec is tried with up to this many seeds.
@@ -31,14 +31,14 @@ local function find_error(player)
   end
   error(
     "no replay of the recording raises it. It may be older than the recording, or depend on a web request, a fleet, "
-      .. "a task that was already waiting, or rare luck",
+      .. "the very text that a player typed, a task that was already waiting, or rare luck",
     0
   )
 end
 
---- Returns the scene of a replay that has as few events as still raise the error.
+--- Returns the result of a replay that has as few events as still raise the error, with its scene.
 ---@param player mw.RecordingPlayer
----@return mw.Scene
+---@return table
 local function reduce_events(player)
   local number, options, result = find_error(player) ---@type integer, table, table
   player.header.wanted.shape = result.found.shape -- from here on, any typed text that it quotes is scrambled
@@ -63,7 +63,7 @@ local function reduce_events(player)
   local function fails(events) return play(events).found ~= nil end
   local events = fails { count } and { count } or fails(own) and own or fails(not_inputs) and not_inputs or all
   events, options.describes = reduce(events, fails, deadline), true
-  return play(events).scene
+  return play(events)
 end
 
 --- Runs a spec's text against the builds of its scene, and returns whether it fails with that error.
@@ -90,18 +90,37 @@ local function raises(source, scene, header)
   return fault and error_text.is_repeat(fault:gsub(" %(in [^\n]*%)", "", 1), header.wanted) or false
 end
 
+--- Blanks out each stored or kept text that the error does not depend on, since it may be private.
+---@param items mw.SpecItem[]
+---@param fails fun(items: mw.SpecItem[]): boolean
+---@return boolean quotes_state some such text remains
+local function blank_texts(items, fails)
+  local quotes_state, deadline = false, os.clock() + STAGE_S
+  for _, item in ipairs(items) do
+    if SpecText.has_private_text(item) then
+      item.is_blanked = true
+      item.is_blanked = os.clock() < deadline and fails(items)
+      quotes_state = quotes_state or not item.is_blanked
+    end
+  end
+  return quotes_state
+end
+
 ---@param header mw.ExportHeader
 ---@param next_part fun(): integer?, string?
----@return {spec: string, mod: string}
+---@return {spec: string, mod: string, quotes_state: boolean} mod is the outermost that the error passed through
 return function(header, next_part)
-  local scene = reduce_events(Player.new(header, next_part))
-  local spec, deadline = SpecText.new(scene, assert(header.wanted)), os.clock() + STAGE_S
+  local result, wanted = reduce_events(Player.new(header, next_part)), assert(header.wanted)
+  local scene, deadline = result.scene, os.clock() + STAGE_S
+  local spec = SpecText.new(scene, wanted, result.errors)
   local function fails(items) return raises(spec:write(items), scene, header) end
   for seed = 1, MAX_SEEDS do
     spec.seed = seed
     for _, items in ipairs(os.clock() < deadline and { spec:list_items(false), spec:list_items(true) } or {}) do
       if fails(items) then
-        return { spec = spec:write(reduce(items, fails, os.clock() + STAGE_S)), mod = header.wanted.mods[1] }
+        local needed = reduce(items, fails, os.clock() + STAGE_S)
+        local quotes_state = blank_texts(needed, fails)
+        return { spec = spec:write(needed), mod = wanted.mods[#wanted.mods], quotes_state = quotes_state }
       end
     end
   end

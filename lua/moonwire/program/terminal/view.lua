@@ -1,4 +1,4 @@
---- Draws the whole screen, and remembers where things are for input.lua.
+--- Draws the whole screen, and remembers where things are for mouse.lua and focus.lua.
 local canvas = require "moonwire.program.terminal.canvas"
 local focus = require "moonwire.program.terminal.focus"
 local layout = require "moonwire.program.terminal.layout"

@@ -2,7 +2,6 @@
 ---
 --- locale/LANG.lua has the mod's own texts, and locale/moonwire/LANG.lua its translation of Moonwire's messages.
 local language = require "moonwire.shared.language"
-local lpeg = require "lpeg"
 local numbers = require "moonwire.shared.locale.numbers"
 local phrase = require "moonwire.shared.phrase"
 local source = require "moonwire.shared.schema.source"
@@ -15,10 +14,7 @@ local blank, expect = source.blank, source.expect
 local grammar = blank
   * expect(source.keyword "return", '"return"; a locale file is one table of data, as in return { hello = "Hello!" }')
   * blank
-  * expect(#lpeg.P "{" * source.literal, '"{"')
-  * blank
-  * (";" * blank) ^ -1
-  * expect(lpeg.P(-1), "the end of the file")
+  * source.last_table '"{"'
 
 local CATEGORIES = text.word_set(table.concat(numbers.CATEGORIES, " "))
 

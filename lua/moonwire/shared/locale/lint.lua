@@ -6,7 +6,6 @@ local manifest = require "moonwire.shared.mod.manifest"
 local numbers = require "moonwire.shared.locale.numbers"
 local phrase = require "moonwire.shared.phrase"
 local text = require "moonwire.text"
-local tokens = require "moonwire.shared.mod.tokens"
 
 --- A language needs the plural forms of the whole numbers up to this. French has one more, for millions.
 local LARGEST_COMMON_COUNT = 200
@@ -117,7 +116,7 @@ local function check_scripts(snapshot, texts, warn)
   for _, path in ipairs(text.sorted_keys(snapshot.files)) do
     local source = manifest.is_script(path) and snapshot.files[path] or ""
     for _, use in ipairs(find_uses(source)) do
-      local function report(...) warn(("%s/%s:%s"):format(snapshot.name, path, tokens.place(source, use.at)), ...) end
+      local function report(...) warn(("%s/%s:%s"):format(snapshot.name, path, text.place(source, use.at)), ...) end
       if not texts[use.key] then report('no locale file has the key "%s"%s', use.key, text.hint(use.key, texts)) end
       for _, name in ipairs(use.values and text.sorted_keys(placeholders_of(texts[use.key] or "")) or {}) do
         if not use.values[name] then

@@ -47,7 +47,7 @@ local function sign(schema, other)
   end
   for name, message in pairs(schema.messages) do
     declarations[message.kind .. " " .. name] =
-      signature { message.fields, message.reply, message.by, message.rate, message.unreliable }
+      signature { message.fields, message.reply, message.by, message.rate, message.unreliable, message.predicted }
   end
   declarations.settings = tostring(schema.settings_version)
   for _, field in ipairs(schema.settings) do

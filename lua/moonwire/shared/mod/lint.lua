@@ -62,7 +62,7 @@ function lint.warnings(snapshot)
   for _, path in ipairs(text.sorted_keys(snapshot.files)) do
     local source = manifest.is_script(path) and snapshot.files[path] or ""
     local function warn(at, advice)
-      warnings[#warnings + 1] = ("%s/%s:%s: %s"):format(snapshot.name, path, tokens.place(source, at), advice)
+      warnings[#warnings + 1] = ("%s/%s:%s: %s"):format(snapshot.name, path, text.place(source, at), advice)
     end
     for _, call in ipairs(text.sorted_keys(MUST_USE)) do
       for _, at in ipairs(source:find(call) and find_discarded(source, call) or {}) do

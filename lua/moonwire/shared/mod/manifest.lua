@@ -12,10 +12,7 @@ local grammar = blank
   * expect(source.keyword "return", '"return"; a manifest is one table of data, as in return { version = "1.0.0" }')
   * blank
   * lpeg.Cp()
-  * expect(#lpeg.P "{" * source.literal, '"{"')
-  * blank
-  * (";" * blank) ^ -1
-  * expect(lpeg.P(-1), "the end of the file")
+  * source.last_table '"{"'
 
 ---@class mw.Manifest
 ---@field version string

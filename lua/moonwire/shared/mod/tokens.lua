@@ -61,13 +61,4 @@ function tokens.find_calls(list, member)
   return calls
 end
 
---- Returns "line:column" for an offset.
----@param source string
----@param at integer
----@return string
-function tokens.place(source, at)
-  local before = source:sub(1, at - 1)
-  return ("%d:%d"):format(select(2, before:gsub("\n", "")) + 1, at - (before:match "^.*()\n" or 0))
-end
-
 return tokens

@@ -1,5 +1,5 @@
---- The parts that the grammars of schemas, manifests and config files share: tokens, literals, and errors that name the
---- file, line and column.
+--- The parts that the grammars of schemas, manifests, locale files and config files share: tokens, literals, and
+--- errors that name the file, line and column.
 local lpeg = require "lpeg"
 local text = require "moonwire.text"
 
@@ -20,12 +20,7 @@ Source.__index = Source
 
 ---@param at integer a byte offset
 ---@return string place "file:line:column"
-function Source:place(at)
-  local before = self.text:sub(1, at - 1)
-  local _, breaks = before:gsub("\n", "")
-  local line = before:match "^.*\n(.*)" or before
-  return ("%s:%d:%d"):format(self.path, breaks + 1, (utf8.len(line) or #line) + 1)
-end
+function Source:place(at) return self.path .. ":" .. text.place(self.text, at) end
 
 ---@param at integer
 ---@param format string
@@ -127,5 +122,13 @@ source.literal = P {
   entry = lpeg.Cp() * (V "keyed" + V "item") / build_entry * blank,
   entries = (V "entry" * (S ",;" * blank + #P "}" + expect(P(false), '"," or "}"'))) ^ 0,
 }
+
+--- Matches a table of data that ends its file.
+---@param what string what an error says was expected
+---@return mw.Pattern
+function source.last_table(what)
+  local ending = source.blank * (";" * source.blank) ^ -1 * source.expect(P(-1), "the end of the file")
+  return source.expect(#P "{" * source.literal, what) * ending
+end
 
 return source

@@ -3,6 +3,7 @@
 --- The database goes as it is now, a slice at a time, and then the rows that take it back to each segment's opening.
 --- Wherever the value of a secret setting occurs, it is replaced by as many x's.
 local db = require "moonwire.sys.db"
+local on_close = require "moonwire.shared.on_close"
 local packed_builds = require "moonwire.node.mods.packed_builds"
 local plain = require "moonwire.sys.plain"
 local shipping = require "moonwire.sys.shipping"
@@ -122,7 +123,7 @@ local function produce(server, segments, versions)
   local function add(scope, ...) coroutine.yield(scope, plain.encode("a part of the recording", ...)) end
   local undo_log, sent = server.undo_log, {}
   local epoch, since_now = undo_log.epoch, undo_log:begin()
-  local _ <close> = setmetatable({}, { __close = function() undo_log:finish(since_now) end })
+  local _ <close> = on_close(function() undo_log:finish(since_now) end)
   add_database(server, add)
   add_undo(server, 0, since_now, add)
   for name, builds in pairs(versions) do

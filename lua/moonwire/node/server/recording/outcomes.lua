@@ -30,6 +30,7 @@ local MAX_ERRORS, MAX_EVENTS_PER_ERROR, MAX_DETAIL_BYTES = 200, 1000, 200
 ---@field kind_of integer[] by event, like the next two
 ---@field answer_of integer[]
 ---@field player_of integer[] 0 for an operator
+---@field scrambled table<string, true> the commands that came with other text than was typed
 ---@field errors mw.ReplayedError[]
 ---@field mods table<string, {takes: string[], calls: integer}> the events that each takes, and its callbacks' runs
 
@@ -43,7 +44,7 @@ Outcomes.__index = Outcomes
 
 ---@return mw.Outcomes
 function Outcomes.new()
-  local result = { kinds = {}, answers = {}, kind_of = {}, answer_of = {}, player_of = {} }
+  local result = { kinds = {}, answers = {}, kind_of = {}, answer_of = {}, player_of = {}, scrambled = {} }
   return setmetatable({ result = result, numbers = {}, errors = ErrorList.new(MAX_ERRORS), event = 0 }, Outcomes)
 end
 

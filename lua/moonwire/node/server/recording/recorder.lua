@@ -34,7 +34,7 @@ local COLLECT_S, PIECE_BYTES = 0.5, 64
 ---@field world string[] for each slice of the copy, its deleted and then its written rows
 ---@field opening string? once the world is copied
 ---@field entries string[]
----@field scrambled table<string, true> the words that stand in for typed ones in it
+---@field scrambled table<string, true> the words that stand in for typed ones in it, in lower case
 ---@field undo mw.UndoSet? from the opening until the next segment's
 ---@field bytes integer without `undo`
 ---@field first_tick integer
@@ -275,9 +275,9 @@ end
 function Recorder:add_command(player, command, line)
   if not self.current then return end
   local _, rest = self.server.commands:split(line)
-  line = line:sub(1, #line - #rest) .. self.typed_text:conceal(self.current, command, rest)
-  if player == 0 then return note("ctl", 0, { line }) end
-  note("line", player, line, command.mod.name)
+  local recorded = line:sub(1, #line - #rest) .. self.typed_text:conceal(self.current, command, rest)
+  if player == 0 then return note("ctl", 0, { recorded }) end
+  note("line", player, recorded, command.mod.name, recorded ~= line)
 end
 
 --- Keeps the segment in which an error has just happened for longer, unless an earlier one has the error too.

@@ -231,8 +231,9 @@ function NOTES.role(self, player, role, held)
   self.server.moderation:set_role(assert(self.server.accounts:with_id(player)), role, held)
 end
 
-function NOTES.line(self, player, line, mod)
+function NOTES.line(self, player, line, mod, is_scrambled)
   local name = self.server.commands:split(line)
+  if is_scrambled then self.outcomes.result.scrambled["/" .. name] = true end
   play_event(self, { mod = mod, name = "/" .. name }, player, function(session)
     if self.scene then self.scene:add("line", player, line) end
     return self.server.chat:replay(session, line)

@@ -5,6 +5,7 @@
 --- is replaced by another of its kind. Equal texts stay equal, and a fault that depends on a text's length, punctuation
 --- or encoding still shows in a replay.
 local crypto = require "moonwire.crypto"
+local plain = require "moonwire.sys.plain"
 local sql = require "moonwire.node.store.sql"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
@@ -70,14 +71,18 @@ local function is_in_files(files, word)
   return false
 end
 
+--- Whether a word is a key of the mod's entities or of its store: as it is, in lower case, or as a number.
 ---@param mod mw.Generation
 ---@param word string
 ---@return boolean
 local function is_key(mod, word)
-  local dependency = transaction.dependency()
-  local found = sql.value("SELECT 1 FROM store WHERE save = '' AND mod = ? AND key = ?", mod.name, { "s" .. word })
-  for _, layout in pairs(mod.layout.tables) do
-    found = found or world.get(layout.id, word)
+  local dependency, found = transaction.dependency(), nil
+  for _, key in ipairs { word, word:lower(), word:find "^%d+$" and math.tointeger(tonumber(word)) } do
+    local stored = type(key) == "string" and "s" .. key or plain.encode("key", key)
+    found = found or sql.value("SELECT 1 FROM store WHERE save = '' AND mod = ? AND key = ?", mod.name, { stored })
+    for _, layout in pairs(mod.layout.tables) do
+      found = found or world.get(layout.id, key)
+    end
   end
   transaction.resume_after(dependency) -- no player learns of these reads, so no answer need wait for the disk
   return found ~= nil
@@ -101,11 +106,10 @@ end
 ---@return string
 local function conceal_word(self, segment, mod, word)
   local scrambled = scramble(self, word)
-  if #word > MAX_KNOWN_BYTES or scrambled == word or segment.scrambled[scrambled] then return scrambled end
-  if is_key(mod, word) or self.accounts:find_by_name(word)[1] or is_in_files(mod.snapshot.files, word) then
-    return word
-  end
-  segment.scrambled[scrambled], segment.bytes = true, segment.bytes + #scrambled + ENTRY_BYTES
+  if #word > MAX_KNOWN_BYTES or scrambled == word or segment.scrambled[scrambled:lower()] then return scrambled end
+  if is_key(mod, word) or self.accounts:find_by_name(word)[1] then return word end
+  if not tonumber(word) and is_in_files(mod.snapshot.files, word) then return word end -- a PIN may be there by chance
+  segment.scrambled[scrambled:lower()], segment.bytes = true, segment.bytes + #scrambled + ENTRY_BYTES
   return scrambled
 end
 

@@ -57,7 +57,7 @@ local voice = require "moonwire.node.server.voice"
 ---@field memory_mib integer? for each mod
 ---@field seed integer?
 
---- Makes the handlers of the control messages from a client. base/control.lua lists them.
+--- Makes the handlers of the control messages from a client. docs/reference/protocol.md lists them.
 ---@param server mw.Server
 ---@return table<string, fun(session: mw.Session, ...: any)>
 local function make_handlers(server)

@@ -9,19 +9,16 @@ local PIECE_BYTES, SMALLEST_COMPRESSED, WINDOW_BYTES = 32 * 1024, 256, 512 * 102
 ---@field peer integer
 ---@field queue string[] the messages that have not all left
 ---@field offset integer into the first of them
----@field queued_bytes integer
 ---@field is_urgent boolean? the game is frozen, so compressing may take as long as the link needs to fill
 local Pipe = { MAX_BYTES = 64 * 1024 * 1024 }
 Pipe.__index = Pipe
 
 ---@param peer integer
 ---@return mw.Pipe
-function Pipe.new(peer) return setmetatable({ peer = peer, queue = {}, offset = 0, queued_bytes = 0 }, Pipe) end
+function Pipe.new(peer) return setmetatable({ peer = peer, queue = {}, offset = 0 }, Pipe) end
 
 ---@param message string
-function Pipe:push(message)
-  self.queue[#self.queue + 1], self.queued_bytes = message, self.queued_bytes + #message
-end
+function Pipe:push(message) table.insert(self.queue, message) end
 
 --- Sends what the link has room for, up to a window's worth of work.
 ---@return integer room what is left of that, in bytes
@@ -29,7 +26,7 @@ function Pipe:pump()
   local room = WINDOW_BYTES - (select(2, connection.standby_facts(self.peer)) or WINDOW_BYTES)
   while self.queue[1] and room > 0 do
     local piece = self.queue[1]:sub(self.offset + 1, self.offset + PIECE_BYTES)
-    self.offset, self.queued_bytes = self.offset + #piece, self.queued_bytes - #piece
+    self.offset = self.offset + #piece
     local is_last, frame = self.offset == #self.queue[1], #piece >= SMALLEST_COMPRESSED and zstd.compress(piece)
     control.send_now(self.peer, "piece", frame or piece, frame and true or false, is_last)
     room = room - #(self.is_urgent and frame or piece)

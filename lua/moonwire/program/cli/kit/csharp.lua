@@ -1,6 +1,7 @@
 --- Generates C# for a game's schemas: a struct for each entity type and a class for each message, in a namespace for
 --- each mod. They are written on core/dotnet's `Node`, `Client` and `Value`.
 local Names = require "moonwire.program.cli.kit.csharp_names"
+local entity_fields = require "moonwire.program.cli.kit.entity_fields"
 local text = require "moonwire.text"
 
 local HEAD = [[
@@ -57,10 +58,6 @@ local SIMPLE = {
   player = { "MW::PlayerId?", "AsPlayer" },
   entity = { "MW::EntityId?", "AsEntity" },
 }
-
----@type mw.Field[]
-local BUILT_IN_FIELDS =
-  { { name = "owner", type = { kind = "player" } }, { name = "parent", type = { kind = "entity" } } }
 
 ---@class mw.CSharpMod what is being written for one mod
 ---@field names mw.CSharpNames of its types
@@ -249,8 +246,7 @@ end
 ---@param declared mw.EntityType
 local function add_entity(mod, full, declared)
   local class, lines = mod.entities[full]:match "[^.]*$", {}
-  local fields =
-    table.move(BUILT_IN_FIELDS, 1, #BUILT_IN_FIELDS, #declared.fields + 1, { table.unpack(declared.fields) })
+  local fields = entity_fields(declared)
   for index, field in ipairs(fields) do
     if field.server or field.viewer then -- one side lacks it
       fields[index] = { name = field.name, type = setmetatable({ optional = true }, { __index = field.type }) }

@@ -3,7 +3,8 @@ local config = require "moonwire.program.cli.config"
 local core = require "moonwire.core"
 local csharp = require "moonwire.program.cli.kit.csharp"
 local definitions = require "moonwire.program.cli.kit.definitions"
-local json = require "dkjson"
+local files = require "moonwire.program.base.files"
+local json = require "moonwire.program.base.json"
 local manifest = require "moonwire.shared.mod.manifest"
 local paths = require "moonwire.shared.paths"
 local system = require "moonwire.program.base.system"
@@ -17,9 +18,7 @@ local kit = {}
 ---@param path string
 ---@param contents string
 local function write(path, contents)
-  for slash in path:gmatch ".()/" do
-    uv.fs_mkdir(path:sub(1, slash - 1), tonumber("777", 8))
-  end
+  files.make_parents(path)
   local file, problem = io.open(path, "wb")
   if not (file and file:write(contents) and file:close()) then text.fail("cannot write %s", problem or path) end
 end
@@ -71,11 +70,7 @@ end
 function kit.check(flags)
   local problems = check_mods(flags.path).problems
   if flags.json then
-    local order = { "ok", "problems", "file", "line", "column", "severity", "message" }
-    for _, problem in ipairs(problems) do
-      problem.message = utf8.len(problem.message) and problem.message or text.clean(problem.message)
-    end
-    print(json.encode({ ok = not problems[1], problems = problems }, { keyorder = order }))
+    print(json.encode { ok = not problems[1], problems = problems })
   else
     for _, problem in ipairs(problems) do
       print(describe(problem))
@@ -97,7 +92,7 @@ function kit.types(flags)
     return 0
   end
   for _, mod in ipairs(name and { name } or text.sorted_keys(checked.schemas)) do
-    if not checked.schemas[mod] then error(describe(checked.problems[1]), 0) end
+    if not checked.schemas[mod] then error(describe(unread or checked.problems[1]), 0) end
     write(("%s/%s/.types/moonwire.lua"):format(dir, mod), definitions(mod, checked.schemas))
   end
   return 0

@@ -1,5 +1,6 @@
 --- Generates the TypeScript type of a game's schemas, for the JavaScript client's `join<Schema>`.
 --- core/browser/client/types.js has its shape, and values.js beside that makes the values which it describes.
+local entity_fields = require "moonwire.program.cli.kit.entity_fields"
 local text = require "moonwire.text"
 
 local MAX_SAFE_INTEGER = (1 << 53) - 1
@@ -18,10 +19,6 @@ local ARRAY_MEMBERS = text.word_set [[
   at concat entries every fill filter find flat includes join keys length map pop push reduce reverse shift slice some
   sort splice unshift values with
 ]]
-
----@type mw.Field[]
-local BUILT_IN_FIELDS =
-  { { name = "owner", type = { kind = "player" } }, { name = "parent", type = { kind = "entity" } } }
 
 local MODULE = [[
 // Written by "moonwire types --typescript". Run that again after changing a schema.
@@ -154,8 +151,7 @@ return function(schemas)
   local sent, received = { is_sent = true, bare = bare_types }, { is_sent = false, bare = bare_types }
   local written, aliases = { entity = {}, request = {}, hold = {}, input = {}, event = {} }, {}
   for _, full in ipairs(text.sorted_keys(entities)) do
-    local fields = { table.unpack(entities[full].fields) }
-    written.entity[full] = write_fields(received, table.move(BUILT_IN_FIELDS, 1, #BUILT_IN_FIELDS, #fields + 1, fields))
+    written.entity[full] = write_fields(received, entity_fields(entities[full]))
     aliases[#aliases + 1] = bare_types[full] and ('"%s": "%s"'):format(full, bare_types[full])
   end
   for full, message in pairs(messages) do

@@ -9,6 +9,7 @@ local find = require "moonwire.program.cli.find"
 local home = require "moonwire.program.cli.home"
 local invite = require "moonwire.shared.invite"
 local menu = require "moonwire.program.terminal.menu"
+local on_close = require "moonwire.shared.on_close"
 local options = require "moonwire.shared.options"
 local socket = require "moonwire.program.net.socket"
 local text = require "moonwire.text"
@@ -130,7 +131,7 @@ end
 ---@return table closer
 local function take_terminal()
   canvas.open()
-  return setmetatable({}, { __close = function() canvas.close() end })
+  return on_close(function() canvas.close() end)
 end
 
 --- Shows the list of servers. The player's choice is written to the flags: as a `target`, or as the flags of `host`.

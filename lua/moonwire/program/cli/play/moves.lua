@@ -3,7 +3,6 @@
 local Backoff = require "moonwire.shared.backoff"
 local invite = require "moonwire.shared.invite"
 local loop = require "moonwire.program.base.loop"
-local uv = require "luv"
 local words = require "moonwire.program.base.words"
 
 local GOODBYE_MS, MAX_HELD_NOTICES = 1000, 2000
@@ -29,12 +28,7 @@ function Moves.new(guest) return setmetatable({ guest = guest }, Moves) end
 ---@param node mw.CoreNode
 local function disconnect(node)
   node:call "stop"
-  local timer = uv.new_timer()
-  local function close()
-    timer:close()
-    loop.remove(node)
-  end
-  timer:start(GOODBYE_MS, 0, loop.guard(close))
+  loop.after(GOODBYE_MS, function() loop.remove(node) end)
 end
 
 --- Takes a notice from the destination's node. If joining there fails, the first server is told that the player stays.

@@ -41,10 +41,10 @@ function tasks.error_spec(operator, task, done) operator.rehearsals:write_spec(t
 function tasks.moderator(operator, task, done)
   local tokens = assert(operator.server.tokens)
   local ok, text, data = pcall(tokens[task.verb or "list"], tokens, task.name)
-  if not ok then return done(refusal(tostring(text))) end
-  await_ticket(operator.server.node, {}, function(problem)
-    done(problem and refusal(problem) or { ok = true, text = text .. (task.remark or ""), data = data })
-  end)
+  if not ok then return done(refusal(tostring(text) .. (task.remark or ""))) end
+  local answer = { ok = true, text = text .. (task.remark or ""), data = data }
+  if not task.has_written then return done(answer) end
+  await_ticket(operator.server.node, {}, function(problem) done(problem and refusal(problem) or answer) end)
 end
 
 return tasks

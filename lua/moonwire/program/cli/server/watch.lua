@@ -129,6 +129,10 @@ return function(node, warn)
     end)
   end)
 
+  loop.at_reset(function()
+    timer:close()
+    events:close()
+  end)
   events:open(self.descriptor)
   events:read_start(loop.guard(function(_, data)
     local at = 1

@@ -11,7 +11,7 @@ const HARMFUL =
   /^"?(stop|restore|restore-backup|purge|forget|forget-player|unload|rollback|handover|takeover|kick|ban)"?(\s|$)/;
 
 /** What follows these may be a secret, so it is neither shown again nor remembered. */
-const SECRET = /^("?password"?|"?set"?\s+\S+)\s.*/;
+const SECRET = /^("?password"?|"?set"?\s+[^\s=]+)[\s=].*/;
 
 /** @param {HTMLInputElement} input @returns {Promise<string[]>} the choices, if there are several */
 async function complete(input) {

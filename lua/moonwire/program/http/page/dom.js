@@ -1,7 +1,6 @@
 // Makes elements. Whatever comes from the server reaches the page only as a text node.
 
 /** @typedef {Node | string | number | false | null | undefined} Child */
-/** @typedef {"good" | "warn" | "bad" | "dim" | ""} Tone */
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag

@@ -75,11 +75,12 @@ export function ofMods() {
   const forms = new Map();
   return {
     element,
-    async refresh(isAsked) {
+    async refresh() {
       /** @type {Data[] | undefined} */
       const declared = (await read("settings"))?.declared;
       if (!declared) return;
       const present = new Map(declared.map((setting) => [JSON.stringify({ ...setting, shown: "" }), setting]));
+      if (forms.size === 0) element.replaceChildren();
       for (const [key, form] of forms) form.element.inert = !present.has(key);
       for (const [key, setting] of present) {
         const form = forms.get(key) ?? new Setting(setting, (value) => ["set", { args: [setting.name, value] }]);
@@ -87,8 +88,7 @@ export function ofMods() {
         forms.set(key, form);
         form.show(setting);
       }
-      if (isAsked && forms.size === 0)
-        element.replaceChildren(make("p", { className: "empty" }, "No mod has a setting."));
+      if (forms.size === 0) element.replaceChildren(make("p", { className: "empty" }, "No mod has a setting."));
     },
   };
 }

@@ -94,7 +94,11 @@ end
 
 ---@type mw.CtlRun
 local function make_invite(server, args, who, flags)
-  if args[1] == "revoke" then
+  local moderator = moderators.name_in(who)
+  if args[1] == "revoke" and moderator then
+    server.passes:revoke_those_of(moderator)
+    return "every pass that you have given out is withdrawn", {}
+  elseif args[1] == "revoke" then
     server.passes:revoke_all()
     return "every pass so far is withdrawn", {}
   end
@@ -105,7 +109,7 @@ local function make_invite(server, args, who, flags)
   local is_closed = server.lobby:is_closed()
   local word, ends = args[1] or is_closed and DEFAULT_PASS or "none", nil
   if word ~= "none" then ends = math.min(words.end_of(word) or LAST_SECOND, LAST_SECOND) end
-  local target, moderator = { key = own.key, direct = own.direct, relay = own.relay }, moderators.name_in(who)
+  local target = { key = own.key, direct = own.direct, relay = own.relay }
   target.pass = ends and (moderator and server.passes:issue_as(moderator, ends) or server.passes:issue(ends))
   local data = { invite = invite.write(target), ends = ends }
   local is_withheld = server.lobby.has_relays_page and (is_closed or ends) and not flags["--link"]

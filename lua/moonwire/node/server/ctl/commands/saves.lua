@@ -98,7 +98,8 @@ return {
     name = "restore-backup",
     arguments = "BACKUP",
     help = "restart with the world of one of those; the present one is kept",
-    details = "The mods, the key and the config stay as they are. `moonwire restore-backup` puts those back too.",
+    details = "Accounts, roles, bans, secrets, the mods, the key and the config stay as they are. "
+      .. "`moonwire restore-backup` puts those back too.",
     acts = true,
     is_slow = true,
     run = restore_backup,

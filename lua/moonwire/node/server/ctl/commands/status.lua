@@ -96,7 +96,7 @@ local function moderator(server, args)
   if task.verb == "remove" and not server.migration:is_hosting() then
     task.remark = '; the game is not running here, so withdraw their invites with "invite revoke" where it does'
   elseif task.verb == "remove" and server.passes:revoke_those_of(task.name) then
-    task.remark = "; their invites no longer work"
+    task.remark, task.has_written = "; their invites no longer work", true
   end
   return words.leave_to_program(server, task)
 end
