@@ -137,7 +137,7 @@ mw.fleet.subscribe(
 
 mw.command("/all <text:text>", { help = mw.t "help_all" }, function(player, args)
   local _, denial = mw.fleet.publish("all", ("%s: %s"):format(name_of(player), args.text))
-  return denial and mw.deny(denial.reason, denial.text)
+  return denial
 end)
 
 mw.command("/server [name]", { help = mw.t "help_server" }, function(player, args)
@@ -148,7 +148,7 @@ mw.command("/server [name]", { help = mw.t "help_server" }, function(player, arg
     return mw.t("going", { server = args.name })
   end
   local servers, denial = mw.fleet.servers()
-  if denial then return mw.deny(denial.reason, denial.text) end
+  if denial then return denial end
   local parts = {}
   for index, server in ipairs(servers or {}) do
     local here = server.name == mw.fleet.name() and ", " .. mw.translate(mw.t "here", player) or ""

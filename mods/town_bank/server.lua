@@ -42,8 +42,15 @@ end
 mw.export { pay = pay, charge = charge }
 
 mw.on("load", update_board)
-mw.on("restored", update_board)
 mw.on("join", purse_of)
+
+--- A player who came after the save has no purse in it.
+mw.on("restored", function()
+  for _, player in ipairs(mw.players()) do
+    purse_of(player)
+  end
+  update_board()
+end)
 
 mw.handle("collect", function(player)
   local purse = purse_of(player)

@@ -1,6 +1,7 @@
 --- The panel of a room whose match has not begun: its teams, and who is ready.
 local act = require "client.act"
 local mw = require "moonwire"
+local room_title = require "shared.title"
 
 local Mode, Seat = mw.entity "Mode", mw.entity "Seat"
 
@@ -30,10 +31,10 @@ return function(match)
   local mode, seat = Mode:get(match.mode), Seat:get(mw.me.id)
   if not mode or not seat then return end
   if match.phase == "arriving" then return mw.ui.text(mw.t "arriving") end
-  local values, widgets, rows = { number = match.key, mode = mode.title, code = match.code }, {}, {}
+  local widgets, rows = {}, {}
   local function add(widget) widgets[#widgets + 1] = widget end
 
-  add(mw.ui.text(mw.t(match.access == "private" and "in_private_room" or "in_room", values), "bold"))
+  add(mw.ui.text(room_title(match), "bold"))
   if match.result then add(mw.ui.text(match.result, "yellow")) end
   local missing = mode.min - Seat:count() + Seat:count { team = 0 }
   if missing > 0 then add(mw.ui.text(mw.t("missing", { count = missing }), "grey")) end

@@ -5,9 +5,9 @@ local matches = require "server.matches"
 local mw = require "moonwire"
 local parties = require "server.parties"
 local refuse = require "server.refuse"
-local rooms = require "server.rooms"
 local seats = require "server.seats"
 local shape = require "shared.shape"
+local title = require "shared.title"
 
 local Mode, Seat = mw.entity "Mode", mw.entity "Seat"
 
@@ -72,7 +72,7 @@ command("/room", mw.t "help_room", function(player)
   matches.recover(player)
   local match = seats.find(player)
   if not match then return refuse "not_in_room" end
-  player:tell(rooms.title(match))
+  player:tell(title(match))
   for seat in Seat:each { parent = match } do
     local team = seat.team == seats.SPECTATORS and mw.t "spectators" or mw.t("team", { team = seat.team })
     local is_ready = seat.is_ready and match.phase == "waiting"

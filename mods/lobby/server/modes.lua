@@ -61,9 +61,8 @@ local function update(mode, fields)
   for key, value in pairs(fields) do
     mode[key] = value
   end
-  local largest = math.max(table.unpack(mw.copy(mode.teams)))
   for ticket in Ticket:each { mode = mode } do
-    if ticket.size > largest then tickets.cancel(ticket, mw.t "too_many") end
+    if not tickets.fits(mode, ticket.size) then tickets.cancel(ticket, mw.t "too_many") end
   end
   if mode.min == min and mode.backfill == backfill then return end
   for match in Match:each { mode = mode.key } do

@@ -24,7 +24,7 @@ local reports = {}
 
 ---@param mode lobby.Mode
 ---@return string
-local function shape_of(mode) return table.concat(mw.copy(mode.teams), " ") end
+local function shape_of(mode) return table.concat(mode.teams, " ") end
 
 --- Describes this server.
 ---@param mode lobby.Mode

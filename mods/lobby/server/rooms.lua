@@ -4,6 +4,7 @@ local mw = require "moonwire"
 local parties = require "server.parties"
 local refuse = require "server.refuse"
 local seats = require "server.seats"
+local title = require "shared.title"
 
 local Match, Mode, Seat = mw.entity "Match", mw.entity "Mode", mw.entity "Seat"
 local Removal = mw.entity "Removal"
@@ -73,16 +74,9 @@ local function seat_together(match, players)
     seats.tell(match, mw.t("joined_room", { who = player }))
     seats.take(match, player, team)
     free[team] = free[team] - 1
-    if match.phase == "waiting" then player:tell(rooms.title(match) .. " " .. mw.t "say_ready", "green") end
+    if match.phase == "waiting" then player:tell(title(match) .. " " .. mw.t "say_ready", "green") end
   end
   matches.settle(match)
-end
-
----@param match lobby.Match
----@return Phrase
-function rooms.title(match)
-  local values = { number = match.key, mode = assert(Mode:get(match.mode)).title, code = match.code }
-  return mw.t(match.access == "private" and "in_private_room" or "in_room", values)
 end
 
 ---@param player Player
@@ -130,7 +124,7 @@ function rooms.watch(player, word)
   local denial = check_welcome(match, { player }, player) or matches.free_up({ player }, player)
   if denial then return denial end
   seats.tell(match, mw.t("watches", { who = player }))
-  player:tell(rooms.title(match), "green")
+  player:tell(title(match), "green")
   seats.take(match, player, seats.SPECTATORS)
 end
 

@@ -39,7 +39,7 @@ end
 ---@param mode lobby.Mode
 ---@param size integer
 ---@return boolean
-function tickets.fits(mode, size) return size <= math.max(table.unpack(mw.copy(mode.teams))) end
+function tickets.fits(mode, size) return size <= math.max(table.unpack(mode.teams)) end
 
 ---@param players Player[]
 ---@param mode lobby.Mode

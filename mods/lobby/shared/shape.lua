@@ -4,6 +4,4 @@ local mw = require "moonwire"
 ---@param mode lobby.Mode
 ---@param reader Player?
 ---@return string
-return function(mode, reader)
-  return table.concat(mw.copy(mode.teams), " " .. mw.translate(mw.t "versus", reader) .. " ")
-end
+return function(mode, reader) return table.concat(mode.teams, " " .. mw.translate(mw.t "versus", reader) .. " ") end

@@ -25,6 +25,15 @@ describe("the daily reward", function()
   end)
 end)
 
+it("a player who joined after a save has an empty purse when it is restored", function()
+  server:ctl "save early"
+  local ben = server:join "Ben"
+  ben:ask "collect"
+  server:ctl "restore early"
+  server:advance(0.3)
+  assert.equal(0, coins(ben))
+end)
+
 describe("/pay", function()
   it("reaches a player who is away", function()
     server:join("Ben"):leave()
