@@ -75,8 +75,7 @@ public sealed class Rows
                 {
                     Capacity = (nuint)entities.Length,
                     Width = (nuint)width,
-                    Entities =
-                entitiesAt,
+                    Entities = entitiesAt,
                     LocalIds = localIdsAt,
                     Numbers = numbersAt
                 };

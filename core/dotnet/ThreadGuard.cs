@@ -13,8 +13,7 @@ internal sealed class ThreadGuard
 
     /// <summary>
     /// The nodes that share it. They keep each other alive, or the finalizer's thread could destroy one that the game
-    /// has
-    /// dropped while the game was using the other.
+    /// has dropped while the game was using the other.
     /// </summary>
     public List<NodeHandle> Members { get; } = new();
 

@@ -1,4 +1,4 @@
-/** When to try again after a connection is lost. These are the terminal client's rules. */
+/** When to try again after a connection is lost. These are the rules of lua/moonwire/shared/backoff.lua. */
 
 const FIRST_WAIT_S = 0.5;
 const LONGEST_WAIT_S = 15;
@@ -21,8 +21,10 @@ export class Backoff {
    */
   next(reason) {
     if (!LOSSES.has(reason) && !(this.#lostAtMs !== undefined && TEMPORARY.has(reason))) return undefined;
+    const isBack = reason === "reset" && this.#lostAtMs === undefined; // only a running server sends a reset
     this.#lostAtMs ??= Date.now();
     if (Date.now() - this.#lostAtMs > GIVE_UP_S * 1000) return undefined;
+    if (isBack) return 0;
     const seconds = this.#waitS * (1 + Math.random() / 2); // so that a server's players do not all come back at once
     this.#waitS = Math.min(this.#waitS * 2, LONGEST_WAIT_S);
     return seconds;

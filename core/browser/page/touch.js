@@ -56,7 +56,6 @@ function holdWhileTouched(client, element, keysAt) {
 function viewPad(client, keys) {
   const labels = keys === ARROWS ? ["↑", "↓", "←", "→"] : keys.map((key) => key.toUpperCase());
   const element = make("div", "pad", ...labels.map((label) => make("span", "", label)));
-  element.dataset.keys = keys.join(" ");
   holdWhileTouched(client, element, (x, y) => {
     const reach = Math.hypot(x, y);
     return reach < DEAD_ZONE ? [] : keys.filter((_, index) => ([-y, y, -x, x][index] ?? 0) / reach > EIGHTH);
@@ -71,7 +70,6 @@ function viewPad(client, keys) {
  */
 function viewButton(client, [key = ""]) {
   const element = make("div", "trigger", key === "space" ? say("space") : key.toUpperCase());
-  element.dataset.keys = key;
   holdWhileTouched(client, element, () => [key]);
   return { element, show() {} };
 }
