@@ -250,6 +250,17 @@ describe("the dashboard #long", function()
     local expected = { ["shop.price"] = 7, ["shop.open"] = false, ["shop.mood"] = "wild", ["shop.motto"] = 'say "cod"' }
     expected["shop.spot"] = { x = 1, y = 2 }
     assert.same(expected, scene:ctl("settings").settings)
+    page:evaluate [[(() => { // holds the next command back for two refreshes of the page
+      const real = fetch;
+      window.fetch = async (url, ...rest) => {
+        if (String(url).endsWith("/set")) await new Promise((resolve) => setTimeout(resolve, 2200, (window.fetch = real)));
+        return real(url, ...rest);
+      };
+    })()]]
+    page:fill("shop.price", "8")
+    page:press "Save"
+    page:expect "shop.price = 8"
+    assert.is_false(page:evaluate '[...document.querySelectorAll("main form button")].some((it) => !it.disabled)')
     page:press "Server"
     page:fill("Most players", "9")
     page:press "Save"

@@ -12,7 +12,8 @@ describe("a fleet #long", function()
 
   local function await_online()
     for _, name in ipairs(NAMES) do
-      process.wait_for(name .. " in the fleet", function() return fleet:ctl(name, "status").fleet == "online" end)
+      local function wanted() return name .. " in the fleet" .. fleet:logs() end
+      process.wait_for(wanted, function() return fleet:ctl(name, "status").fleet == "online" end)
     end
   end
 

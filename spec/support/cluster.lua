@@ -7,13 +7,18 @@ local uv = require "luv"
 local Cluster = {}
 Cluster.__index = Cluster
 
+--- NATS cannot be asked to pick its ports. These lie below those that the system hands out, so that no other socket
+--- takes one before its node listens, or while it is down.
+local FIRST_PORT, PORTS = 12000, 15000
+local last_port = ("<I4"):unpack(assert(uv.random(4))) % PORTS
+
 function Cluster.free_port()
+  last_port = (last_port + 1) % PORTS
   local probe = uv.new_tcp()
-  assert(probe:bind("127.0.0.1", 0))
-  local port = probe:getsockname().port
+  local is_free = probe:bind("127.0.0.1", FIRST_PORT + last_port) and probe:getsockname()
   probe:close()
   uv.run "nowait"
-  return port
+  return is_free and FIRST_PORT + last_port or Cluster.free_port()
 end
 
 --- `more` is added to each node's configuration.
@@ -47,6 +52,17 @@ end
 function Cluster:start_node(number)
   self.nodes[number] = self.scene:spawn("nats-server", { "-c", "n" .. number .. ".conf" })
   self.nodes[number]:expect "Server is ready"
+end
+
+--- The ends of all the logs, for a failure's message.
+function Cluster:logs()
+  local parts = {}
+  for _, group in ipairs { self.nodes, self.servers } do
+    for name, child in pairs(group) do
+      parts[#parts + 1] = ("\n-- %s\n%s"):format(name, child.err:sub(-1500))
+    end
+  end
+  return table.concat(parts)
 end
 
 --- Of the streams of the mods' data, the one that holds any.

@@ -24,6 +24,7 @@ function controlFor({ kind, choices, optional, is_secret, low, high, step, size 
 /** One setting's form. Its control follows the server's value, except while the operator is changing it. */
 class Setting {
   #isEdited = false;
+  #isSaving = false;
   #outcome = make("span", { className: "outcome", role: "status" });
   #save = make("button", { disabled: true }, "Save");
 
@@ -39,18 +40,21 @@ class Setting {
     );
     this.control.oninput = () => {
       this.#isEdited = true;
-      this.#save.disabled = server.isLost;
+      this.#updateButton();
       setText(this.#outcome, "");
     };
     this.element.onsubmit = async (event) => {
       event.preventDefault();
       if (this.#save.disabled) return;
-      this.#save.disabled = true;
+      this.#isSaving = true;
+      this.#updateButton();
       const { control } = this;
       const typed =
         control instanceof HTMLInputElement && control.type === "checkbox" ? String(control.checked) : control.value;
       const answer = await act(...request(typed === "" && declared.optional && !declared.is_secret ? "nil" : typed));
       this.#isEdited = !answer.ok;
+      this.#isSaving = false;
+      this.#updateButton();
       if (declared.is_secret) control.value = "";
       this.#outcome.className = `outcome ${answer.ok ? "dim" : "bad"}`;
       this.#outcome.title = answer.text ?? answer.error;
@@ -58,11 +62,16 @@ class Setting {
     };
   }
 
+  #updateButton() {
+    this.#save.disabled = !this.#isEdited || this.#isSaving || server.isLost;
+  }
+
   /** @param {Data} declared */
   show({ shown, is_secret, optional }) {
     const { control } = this;
-    if (this.#isEdited) this.#save.disabled = server.isLost;
-    else if (is_secret && control instanceof HTMLInputElement) control.placeholder = shown;
+    this.#updateButton();
+    if (this.#isEdited) return;
+    if (is_secret && control instanceof HTMLInputElement) control.placeholder = shown;
     else if (control instanceof HTMLInputElement && control.type === "checkbox") control.checked = shown === "true";
     else control.value = shown === "nil" && optional && control instanceof HTMLInputElement ? "" : shown;
   }
