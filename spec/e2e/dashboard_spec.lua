@@ -253,7 +253,9 @@ describe("the dashboard #long", function()
     page:evaluate [[(() => { // holds the next command back for two refreshes of the page
       const real = fetch;
       window.fetch = async (url, ...rest) => {
-        if (String(url).endsWith("/set")) await new Promise((resolve) => setTimeout(resolve, 2200, (window.fetch = real)));
+        if (!String(url).endsWith("/set")) return real(url, ...rest);
+        window.fetch = real;
+        await new Promise((resolve) => setTimeout(resolve, 2200));
         return real(url, ...rest);
       };
     })()]]
