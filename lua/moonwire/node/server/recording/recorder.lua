@@ -206,8 +206,16 @@ end
 ---@param self mw.Recorder
 local function advance(self)
   if not self.copying then
-    self.copying = { builds = {}, world = {}, entries = {}, bytes = 0, first_tick = 0, last_tick = 0, realtime_s = 0 }
-    self.copying.scrambled = {}
+    self.copying = {
+      builds = {},
+      world = {},
+      entries = {},
+      scrambled = {},
+      bytes = 0,
+      first_tick = 0,
+      last_tick = 0,
+      realtime_s = 0,
+    }
     self.began = { real_s = time.realtime(), busy_s = busy_s(), cost_s = 0 }
   end
   local started_s = time.monotonic()

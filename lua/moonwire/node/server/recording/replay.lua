@@ -203,14 +203,17 @@ local function play_message(self, id, player, recorded, stamp, is_down)
 end
 
 --- Each takes the replay, a player's id, and what its kind of note has besides.
----@type table<string, fun(self: mw.Replay, player: integer, ...: any)>
 local NOTES = {}
 
+---@param self mw.Replay
+---@param player integer
 function NOTES.join(self, player, key, greeting)
   if self.scene then self.scene:add("join", player, greeting) end
   stand_ins.join(self.server, key, greeting)
 end
 
+---@param self mw.Replay
+---@param player integer
 function NOTES.hello(self, player, mod, report)
   local session, reports = self.server.accounts:session_of(player), { [mod] = report }
   for name, empty in pairs(self.unrecorded) do
@@ -219,6 +222,8 @@ function NOTES.hello(self, player, mod, report)
   if session then stand_ins.say_hello(self.server, session, reports) end
 end
 
+---@param self mw.Replay
+---@param player integer
 function NOTES.leave(self, player, reason)
   local session = self.server.accounts:session_of(player)
   if not session then return end
@@ -226,11 +231,15 @@ function NOTES.leave(self, player, reason)
   self.server.sessions:drop(session, reason)
 end
 
+---@param self mw.Replay
+---@param player integer
 function NOTES.role(self, player, role, held)
   if self.scene then self.scene:add("role", player, role, held) end
   self.server.moderation:set_role(assert(self.server.accounts:with_id(player)), role, held)
 end
 
+---@param self mw.Replay
+---@param player integer
 function NOTES.line(self, player, line, mod, is_scrambled)
   local name = self.server.commands:split(line)
   if is_scrambled then self.outcomes.result.scrambled["/" .. name] = true end
@@ -240,6 +249,7 @@ function NOTES.line(self, player, line, mod, is_scrambled)
   end)
 end
 
+---@param self mw.Replay
 function NOTES.ctl(self, _, given)
   play_event(self, { name = "ctl" }, 0, function()
     if self.scene then self.scene:add("ctl", 0, given) end
