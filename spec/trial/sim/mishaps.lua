@@ -111,7 +111,8 @@ function mishaps.restart(stage)
   local server = stage.server
   server.node:call "stop"
   stage:listen(server)
-  if server.node:call "is_handing_over" then return end
+  server.stops_later = server.node:call "is_handing_over"
+  if server.stops_later then return end
   assert(not next(server.joined), "presence: the server stopped, and a join had no leave")
   stage:advance(0.3)
   stage:crash_server(server, false, 0)

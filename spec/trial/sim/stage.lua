@@ -141,7 +141,12 @@ end
 function Stage:operate()
   local now = self:seconds()
   self.operator_due_s = now + OPERATOR_EVERY_S
-  if self.server.dead and now >= self.server.down_until then self:start_server() end
+  local server = self.server
+  if server.stops_later and not server.dead and not server.node:call "is_handing_over" then
+    server.exit_s = server.exit_s or now + 0.3 -- no standby took the game, so it has stopped after all
+    if now >= server.exit_s then return self:crash_server(server, false, 0) end
+  end
+  if server.dead and now >= server.down_until then self:start_server() end
   local spare = self.spare
   if not spare then return end
   if spare.is_superseded and not spare.dead then
