@@ -340,6 +340,18 @@ describe("a standby", function()
     assert.same({ gold = 2 }, ada:ask "buy")
   end)
 
+  it("may go back to a build that a slow player still runs, whose messages then have other ids", function()
+    ada.paused = true
+    server:reload("m", inline.files { schema = (SCHEMA:gsub("news { n: int }", "news { n: float }")) })
+    server:handover()
+    server:reload("m", inline.files { schema = SCHEMA })
+    ada.paused = false
+    server:advance(3)
+    evaluate(server, 'mw.send(mw.find_player "Ada", "news", { n = 7 })')
+    server:advance(0.5)
+    assert.same({ "news 7", nil }, { table.remove(inline.said(ada)), ada.closed })
+  end)
+
   it("has a reload before any player hears of it", function()
     local before = #inline.said(ada)
     standby.paused = true

@@ -135,6 +135,19 @@ local function start_build(self, found, offer)
   return self.results[mod.name]
 end
 
+--- A host that has taken the game over knows only the ids that were in use then. If it goes back to an earlier build,
+--- which a slow client may still run, that build's messages get new ones.
+---@param ids mw.Ids
+---@param offer mw.Offer
+---@return boolean
+local function has_same_ids(ids, offer)
+  if ids.uses ~= offer.uses or ids.later ~= offer.later then return false end
+  for name, id in pairs(ids.messages) do
+    if offer.messages[name] ~= id then return false end
+  end
+  return true
+end
+
 --- Brings one mod to the offered build, if it can, and reports on it.
 ---@param self mw.ClientMods
 ---@param offer mw.Offer
@@ -143,7 +156,7 @@ local function update(self, offer)
   local current = self.running.by_name[offer.name]
   local build = current and current.snapshot.client_hash
   local ids = build == offer.hash and current.ids
-  if ids and ids.uses == offer.uses and ids.later == offer.later then return self.results[offer.name] end
+  if ids and has_same_ids(ids, offer) then return self.results[offer.name] end
   local found, problem = self.fetcher:result(offer)
   if not found then return { serial = 0, build = build, status = "stale", why = problem, probes = {} } end
   for needed in pairs(found.manifest.depends) do
