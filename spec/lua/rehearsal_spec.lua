@@ -256,7 +256,7 @@ describe("a rehearsal", function()
     end)
 
     it("says which commands it could not try as they were typed", function()
-      ada:say "/echo 20"
+      ada:say "/echo meet me later"
       ada:say "/found Ada"
       local report = shop.rehearse(server, shop.parts { rest = COMMANDS .. " -- edited" })
       assert.matches("scrambled text, so perhaps not as in real play: /echo$", (describe_report(report)))
