@@ -247,6 +247,16 @@ describe("a rehearsal", function()
       assert.not_matches("zebra", shop.export(server))
     end)
 
+    it("scrambles a number that is asked for as text, even if the mod's files have it", function()
+      server:reload("m", { ["shared/numbers.lua"] = "return 73914628" })
+      server:advance(1)
+      ada:say "/echo 73914628"
+      server:advance(1)
+      local recorded = shop.export(server):match "/echo (%d%d%d%d%d%d%d%d)"
+      assert.is_string(recorded)
+      assert.not_equal("73914628", recorded)
+    end)
+
     it("keeps the length, the punctuation and the encoding of a text", function()
       ada:say "/echo Tiger-42 100%  größe 猫😀"
       local said = replayed "said"
