@@ -259,6 +259,18 @@ describe("backups", function()
     assert.matches("^true", scene:run("ctl", "eval", "journal", 'mw.settings.token == "hidden"').out)
   end)
 
+  it("are no reason for a rename to drop a secret that both names have", function()
+    local parts = { schema = "setting token: string(20) secret" }
+    scene:write_mod("diary", parts)
+    scene:write_mod("journal", parts)
+    local server = scene:serve()
+    scene:ctl("set", "diary.token", "older")
+    scene:ctl("set", "journal.token", "newer")
+    server:stop()
+    inline.write(scene.folder, { ["mods/journal/mod.lua"] = 'return { version = "1.0.0", was = "diary" }' })
+    scene:start("serve", "journal", "--listen", "127.0.0.1:0"):expect "both journal and its earlier name diary"
+  end)
+
   it("are not gone back to if their players' numbers may be others' by now", function()
     local server = scene:serve()
     scene:ctl("backup", "empty.db")

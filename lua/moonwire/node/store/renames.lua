@@ -47,11 +47,13 @@ local function has_game_data(mod, in_saves)
 end
 
 ---@param mod string
+---@return boolean
+local function has_secrets(mod) return sql.value("SELECT 1 FROM secrets WHERE mod = ? LIMIT 1", mod) ~= nil end
+
+---@param mod string
 ---@param in_saves boolean?
 ---@return boolean
-local function has_data(mod, in_saves)
-  return has_game_data(mod, in_saves) or sql.value("SELECT 1 FROM secrets WHERE mod = ? LIMIT 1", mod) ~= nil
-end
+local function has_data(mod, in_saves) return has_game_data(mod, in_saves) or has_secrets(mod) end
 
 --- Lists the mods that have live data but are not among these.
 ---@param present table<string, any> by name
@@ -77,7 +79,8 @@ end
 ---@param new string
 ---@param is_running boolean a mod already runs under the new name
 local function rename_mod(self, old, new, is_running)
-  if has_game_data(new, true) then
+  -- Going back to a backup from before the rename leaves the secrets, and nothing else, under the new name.
+  if has_game_data(new, true) or has_secrets(new) and has_secrets(old) then
     local advice = 'Load neither with "was", erase the data of one with "ctl purge", and forget the saves that have it'
     text.fail("%s/mod.lua:1: both %s and its earlier name %s have saved data. %s", new, new, old, advice)
   end
@@ -85,8 +88,6 @@ local function rename_mod(self, old, new, is_running)
   db.write("DELETE FROM entities WHERE type = ?", new .. "." .. rows.SETTINGS)
   sql.update("entities", "type", "(?1 || substr(type, ?2))", "type GLOB ?3", new, #old + 1, old .. ".*")
   sql.update("schedules", "mod", "?1", "mod = ?2", new, old)
-  -- Going back to a backup from before the rename leaves the secrets under the new name, and those are the newer.
-  db.write("DELETE FROM secrets WHERE mod = ?1 AND name IN (SELECT name FROM secrets WHERE mod = ?2)", old, new)
   sql.update("secrets", "mod", "?1", "mod = ?2", new, old)
   self.schedules:forget_totals()
   self.values:rename(old, new)
