@@ -7,6 +7,9 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 install(TARGETS moonwire DESTINATION bin)
 install(DIRECTORY mods DESTINATION share/moonwire PATTERN ".*" EXCLUDE)
 install(DIRECTORY lua/moonwire/shared/locale/messages/ DESTINATION share/moonwire/locale) # for translators to copy
+if(MOONWIRE_FLEET)
+  install(TARGETS fleet DESTINATION lib/moonwire)
+endif()
 if(MOONWIRE_WEB) # scripts/web makes the site
   install(TARGETS gateway DESTINATION lib/moonwire/web)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/web/site DESTINATION lib/moonwire/web OPTIONAL)
@@ -63,9 +66,6 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS
   "adduser, ca-certificates, init-system-helpers (>= 1.54~), libcurl4 (>= 7.85), libmicrohttpd12 (>= 0.9.71), lua-argparse, lua-busted, lua-dkjson, lua-readline")
 if(MOONWIRE_VOICE)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libopus0, libsdl2-2.0-0") # for players; a server needs neither
-endif()
-if(MOONWIRE_FLEET)
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libnats${NATS_ABI}")
 endif()
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst postrm prerm shlibs triggers)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${HERE}/debian/)

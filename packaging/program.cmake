@@ -6,7 +6,7 @@ pkg_get_variable(LUA_SHARE lua5.4 INSTALL_LMOD)
 pkg_get_variable(LUA_LIB lua5.4 INSTALL_CMOD)
 
 file(GLOB APP_SOURCES CONFIGURE_DEPENDS core/app/*.c)
-list(FILTER APP_SOURCES EXCLUDE REGEX "/(nats|sdl|sound|wav)[.]c$")
+list(FILTER APP_SOURCES EXCLUDE REGEX "/(sdl|sound|wav)[.]c$")
 add_executable(moonwire ${APP_SOURCES} ${SYSTEM_C}/process.c ${PROGRAM_LUA_OBJECTS})
 target_compile_definitions(moonwire PRIVATE MW_LUA_SHARE="${LUA_SHARE}" MW_LUA_LIB="${LUA_LIB}")
 set_target_properties(moonwire PROPERTIES ENABLE_EXPORTS ON) # for the system's Lua modules
@@ -23,12 +23,17 @@ if(MOONWIRE_VOICE)
   target_compile_definitions(moonwire PRIVATE MW_SDL_LIBRARY="libSDL2-2.0.so.0")
 endif()
 
+# The connection to NATS is a module, which the program loads for `--fleet`. It stays loaded, since libnats's threads
+# may outlast the program's VM.
 if(MOONWIRE_FLEET)
-  pkg_check_modules(NATS REQUIRED libnats) # only its header, as with libmicrohttpd
-  string(REGEX MATCH "^[0-9]+[.][0-9]+" NATS_ABI ${NATS_VERSION})
-  target_sources(moonwire PRIVATE core/app/nats.c)
-  target_include_directories(moonwire PRIVATE ${NATS_INCLUDE_DIRS})
-  target_compile_definitions(moonwire PRIVATE MW_NATS_LIBRARY="libnats.so.${NATS_ABI}")
+  pkg_check_modules(FLEET_LIBS REQUIRED IMPORTED_TARGET libnats libssl)
+  file(GLOB FLEET_SOURCES CONFIGURE_DEPENDS core/fleet/*.c)
+  add_library(fleet MODULE ${FLEET_SOURCES})
+  set_target_properties(fleet PROPERTIES PREFIX "")
+  target_include_directories(fleet PRIVATE $<TARGET_PROPERTY:lua,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_link_libraries(fleet PRIVATE PkgConfig::FLEET_LIBS Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(fleet PRIVATE LINKER:-z,nodelete)
+  add_dependencies(moonwire fleet)
 endif()
 
 # The gateway is a module, which the program loads for `--web`. scripts/web builds the page beside it.

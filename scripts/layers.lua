@@ -16,8 +16,8 @@ end
 
 local LUA_LAYERS = numbered "shared sandbox node program"
 local C_LAYERS =
-  numbered "include os base wire audio link peer world sync store vm script server client api browser gateway app"
-local MAY_USE_THE_SYSTEM = numbered "os browser gateway app"
+  numbered "include os base wire audio link peer world sync store vm script server client api browser gateway fleet app"
+local MAY_USE_THE_SYSTEM = numbered "os browser gateway fleet app"
 local PORTABLE_HEADERS = numbered [[
   assert.h complex.h ctype.h errno.h fenv.h float.h inttypes.h iso646.h limits.h locale.h math.h setjmp.h signal.h
   stdalign.h stdarg.h stdatomic.h stdbool.h stddef.h stdint.h stdio.h stdlib.h stdnoreturn.h string.h tgmath.h

@@ -4,12 +4,12 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(gcc libc6-dev make cmake pkgconf libsodium-dev libsqlite3-dev libzstd-dev lua5.4 liblua5.4-dev xz-utils
   libuv1-dev lua-luv-dev lua-argparse lua-dkjson lua-readline libncurses-dev libmicrohttpd-dev libicu-dev libnats-dev
-  libopus-dev libsdl2-dev libcurl4-openssl-dev ca-certificates)
+  libssl-dev libopus-dev libsdl2-dev libcurl4-openssl-dev ca-certificates)
 test_packages=(lua-busted lua-lpeg libcmocka-dev sqlite3 tmux locales espeak-ng sox)
 e2e_packages=(curl chromium chromium-driver dpkg-dev file love xvfb xdotool libgl1-mesa-dri fonts-dejavu-core
   python3-enet python3-dissononce python3-argon2 python3-cryptography python3-zstandard
   iproute2 nftables openssl strace)
-web_packages=(libwslay-dev libusrsctp-dev libssl-dev zlib1g-dev zopfli emscripten)
+web_packages=(libwslay-dev libusrsctp-dev zlib1g-dev zopfli emscripten)
 windows_packages=(gcc-mingw-w64-x86-64-win32 libz-mingw-w64-dev lua-busted tcl)
 wine_packages=(wine wine64 unzip)
 mono_packages=(mono-runtime mono-devel unzip)

@@ -43,8 +43,5 @@ int luaopen_moonwire_inotify(lua_State *L);
 /* `moonwire.output`: standard output and error, written by a thread so that a reader who stops holds nothing up. */
 int luaopen_moonwire_output(lua_State *L);
 
-/* `moonwire.nats`: one connection to NATS. Only a build with the fleet has it. */
-int luaopen_moonwire_nats(lua_State *L);
-
 /* Gives ENet its own allocator. Must come before ENet makes anything. */
 void mw_blocks_start(void);

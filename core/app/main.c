@@ -32,9 +32,6 @@ static void prepare_require(lua_State *L) {
         {"moonwire.sound", luaopen_moonwire_sound},
         {"moonwire.wav", luaopen_moonwire_wav},
 #endif
-#ifdef MW_NATS_LIBRARY
-        {"moonwire.nats", luaopen_moonwire_nats},
-#endif
         {"lpeg", luaopen_lpeg},
         {"luv", luaopen_luv},
         {NULL, NULL},

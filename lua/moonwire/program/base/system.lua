@@ -43,6 +43,15 @@ function system.shared_folder(name)
   return system.real_path(system.program():match "^.*/" .. "../share/moonwire/" .. name)
 end
 
+--- Finds a part of the program that is loaded on demand: beside a program that was just built, or under an installed
+--- one's lib.
+---@param name string
+---@return string? path
+function system.program_part(name)
+  local folder = system.program():match "^.*/"
+  return system.real_path(folder .. name) or system.real_path(folder .. "../lib/moonwire/" .. name)
+end
+
 --- A path that starts this program again. On Linux it does so even if an upgrade has replaced the file.
 ---@return string
 function system.running_program() return paths.is_windows and uv.exepath() or "/proc/self/exe" end

@@ -1,5 +1,6 @@
 --- The files of the page for browsers, which scripts/web builds. All but index.html are in a folder that is named after
 --- their hash, so a browser keeps them for good. Each has a compressed twin.
+local system = require "moonwire.program.base.system"
 local uv = require "luv"
 
 local KINDS = {
@@ -17,15 +18,12 @@ local POLICY = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-
 
 local files = {}
 
---- Finds the folder with gateway.so and `site`: beside a program that was just built, or under an installed one's lib.
+--- Finds the folder with gateway.so and `site`.
 ---@return string? folder
 function files.find_folder()
-  for _, place in ipairs { "web", "../lib/moonwire/web" } do
-    local folder = uv.fs_realpath(uv.exepath():match "^.*/" .. place)
-    if folder and uv.fs_stat(folder .. "/gateway.so") and uv.fs_stat(folder .. "/site/index.html") then
-      return folder
-    end
-  end
+  local module = system.program_part "web/gateway.so"
+  local folder = module and module:match "^(.*)/"
+  return folder and uv.fs_stat(folder .. "/site/index.html") and folder
 end
 
 ---@param kind string a key of KINDS, or a media type

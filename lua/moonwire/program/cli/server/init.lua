@@ -10,6 +10,7 @@ local loop = require "moonwire.program.base.loop"
 local options = require "moonwire.shared.options"
 local paths = require "moonwire.shared.paths"
 local system = require "moonwire.program.base.system"
+local text = require "moonwire.text"
 local uv = require "luv"
 
 local HOSTING = { none = true, catching_up = true, ready = true }
@@ -96,7 +97,9 @@ end
 ---@param node mw.CoreNode
 ---@return mw.FleetClient
 local function new_fleet(node)
-  if not package.preload["moonwire.nats"] then error("this Moonwire was built without -DMOONWIRE_FLEET=ON", 0) end
+  local path = system.program_part "fleet.so" or text.fail "this Moonwire was built without -DMOONWIRE_FLEET=ON"
+  local open, problem = package.loadlib(path, "luaopen_moonwire_nats")
+  package.preload["moonwire.nats"] = open or text.fail("--fleet needs libnats: %s", problem)
   return require("moonwire.program.fleet").new(node)
 end
 

@@ -1,20 +1,16 @@
 /* `moonwire.nats`: one connection to NATS. libnats may block, so a thread of its own makes every such call, and two
  * queues of envelopes join it to the program's loop. An envelope that finds its queue full, or NATS away, is dropped.
- */
-#include <dlfcn.h>
+ *
+ * The program loads this module only for `--fleet`, because libnats brings OpenSSL with it. */
 #include <lauxlib.h>
 #include <nats/nats.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <time.h>
-
-#include "app/app.h"
-
-/* libnats is loaded only when it is needed, because it brings OpenSSL with it. */
-#define NATS(name) ((__typeof__(&nats##name))dlsym(RTLD_DEFAULT, "nats" #name))
 
 #define MAX_QUEUED_BYTES ((size_t)32 << 20)
 #define MAX_URLS 16
@@ -90,10 +86,9 @@ static void tell(envelope_kind kind, const char *why) {
 
 static void on_message(natsConnection *connection, natsSubscription *subscription, natsMsg *message, void *context) {
     (void)connection, (void)subscription, (void)context;
-    const char *parts[PARTS] = {NATS(Msg_GetSubject)(message), [DATA] = NATS(Msg_GetData)(message)};
-    put(&shared.in, NATS(Msg_IsNoResponders)(message) ? UNHEARD : MESSAGE, parts,
-        (size_t)NATS(Msg_GetDataLength)(message));
-    NATS(Msg_Destroy)(message);
+    const char *parts[PARTS] = {natsMsg_GetSubject(message), [DATA] = natsMsg_GetData(message)};
+    put(&shared.in, natsMsg_IsNoResponders(message) ? UNHEARD : MESSAGE, parts, (size_t)natsMsg_GetDataLength(message));
+    natsMsg_Destroy(message);
 }
 
 static void on_lost(natsConnection *connection, void *context) {
@@ -119,11 +114,11 @@ static void on_complete(void *context) {
 }
 
 static void subscribe(envelope *item) {
-    NATS(Subscription_Destroy)(item->subscription);
+    natsSubscription_Destroy(item->subscription);
     item->subscription = NULL;
     if (shared.connection)
-        NATS(Connection_Subscribe)(&item->subscription, shared.connection, item->parts[SUBJECT], on_message, NULL);
-    if (item->subscription && !NATS(Subscription_SetOnCompleteCB)(item->subscription, on_complete, NULL))
+        natsConnection_Subscribe(&item->subscription, shared.connection, item->parts[SUBJECT], on_message, NULL);
+    if (item->subscription && !natsSubscription_SetOnCompleteCB(item->subscription, on_complete, NULL))
         count_delivering(1);
 }
 
@@ -134,36 +129,36 @@ static void unsubscribe(const char *subject) {
             continue;
         }
         *at = item->next;
-        NATS(Subscription_Destroy)(item->subscription);
+        natsSubscription_Destroy(item->subscription);
         free(item);
     }
 }
 
 static const char *describe(natsStatus status) {
-    const char *detail = NATS(_GetLastError)(NULL), *text = detail ? strstr(detail, "): ") : NULL;
-    return text ? text + 3 : NATS(Status_GetText)(status);
+    const char *detail = nats_GetLastError(NULL), *text = detail ? strstr(detail, "): ") : NULL;
+    return text ? text + 3 : natsStatus_GetText(status);
 }
 
 /* Once it has been up, libnats reconnects by itself, to any node of the cluster; but not after some refusals. */
 static void connect_anew(void) {
-    NATS(Connection_Destroy)(shared.connection);
+    natsConnection_Destroy(shared.connection);
     shared.connection = NULL;
-    natsStatus status = NATS(Connection_Connect)(&shared.connection, shared.options);
+    natsStatus status = natsConnection_Connect(&shared.connection, shared.options);
     for (envelope *item = shared.subscriptions; item; item = item->next) subscribe(item);
     tell(status == NATS_OK ? UP : DOWN, status == NATS_OK ? NULL : describe(status));
 }
 
 static void publish(const envelope *item) {
     natsMsg *message = NULL;
-    if (NATS(Connection_Status)(shared.connection) != NATS_CONN_STATUS_CONNECTED) return;
+    if (natsConnection_Status(shared.connection) != NATS_CONN_STATUS_CONNECTED) return;
     natsStatus status =
-        NATS(Msg_Create)(&message, item->parts[SUBJECT], item->parts[REPLY], item->parts[DATA], (int)item->data_size);
+        natsMsg_Create(&message, item->parts[SUBJECT], item->parts[REPLY], item->parts[DATA], (int)item->data_size);
     if (!status && item->parts[STREAM_REVISION])
-        status = NATS(MsgHeader_Set)(message, "Nats-Expected-Last-Sequence", item->parts[STREAM_REVISION]);
+        status = natsMsgHeader_Set(message, "Nats-Expected-Last-Sequence", item->parts[STREAM_REVISION]);
     if (!status && item->parts[REVISION])
-        status = NATS(MsgHeader_Set)(message, "Nats-Expected-Last-Subject-Sequence", item->parts[REVISION]);
-    if (!status) NATS(Connection_PublishMsg)(shared.connection, message);
-    NATS(Msg_Destroy)(message);
+        status = natsMsgHeader_Set(message, "Nats-Expected-Last-Subject-Sequence", item->parts[REVISION]);
+    if (!status) natsConnection_PublishMsg(shared.connection, message);
+    natsMsg_Destroy(message);
 }
 
 static void work_off(void) {
@@ -192,7 +187,7 @@ static void end_subscriptions(void) {
 static void *run(void *unused) {
     time_t tried = 0;
     for (bool stopping = false; !stopping;) {
-        if (NATS(Connection_IsClosed)(shared.connection) && time(NULL) != tried) {
+        if (natsConnection_IsClosed(shared.connection) && time(NULL) != tried) {
             tried = time(NULL);
             connect_anew();
         }
@@ -203,36 +198,36 @@ static void *run(void *unused) {
         pthread_mutex_unlock(&shared.lock);
         work_off();
     }
-    if (NATS(Connection_Status)(shared.connection) == NATS_CONN_STATUS_CONNECTED)
-        NATS(Connection_FlushTimeout)(shared.connection, RETRY_MS);
+    if (natsConnection_Status(shared.connection) == NATS_CONN_STATUS_CONNECTED)
+        natsConnection_FlushTimeout(shared.connection, RETRY_MS);
     end_subscriptions();
-    NATS(Connection_Destroy)(shared.connection);
+    natsConnection_Destroy(shared.connection);
     return unused;
 }
 
 /* (urls, name, tls, credentials, ca, certificate, key), which were checked. */
 static natsStatus configure(lua_State *L, const char **urls, int count) {
-    natsStatus status = NATS(Options_Create)(&shared.options);
+    natsStatus status = natsOptions_Create(&shared.options);
     natsOptions *options = shared.options;
-    if (!status) status = NATS(Options_SetServers)(options, urls, count);
-    if (!status) status = NATS(Options_SetName)(options, lua_tostring(L, 2));
-    if (!status && lua_toboolean(L, 3)) status = NATS(Options_SetSecure)(options, true);
+    if (!status) status = natsOptions_SetServers(options, urls, count);
+    if (!status) status = natsOptions_SetName(options, lua_tostring(L, 2));
+    if (!status && lua_toboolean(L, 3)) status = natsOptions_SetSecure(options, true);
     if (!status && lua_isstring(L, 4))
-        status = NATS(Options_SetUserCredentialsFromFiles)(options, lua_tostring(L, 4), NULL);
-    if (!status && lua_isstring(L, 5)) status = NATS(Options_LoadCATrustedCertificates)(options, lua_tostring(L, 5));
+        status = natsOptions_SetUserCredentialsFromFiles(options, lua_tostring(L, 4), NULL);
+    if (!status && lua_isstring(L, 5)) status = natsOptions_LoadCATrustedCertificates(options, lua_tostring(L, 5));
     if (!status && lua_isstring(L, 6))
-        status = NATS(Options_LoadCertificatesChain)(options, lua_tostring(L, 6), lua_tostring(L, 7));
+        status = natsOptions_LoadCertificatesChain(options, lua_tostring(L, 6), lua_tostring(L, 7));
     if (status) return status;
-    NATS(Options_SetTimeout)(options, PATIENCE_MS);
-    NATS(Options_SetWriteDeadline)(options, PATIENCE_MS);
-    NATS(Options_SetPingInterval)(options, PATIENCE_MS);
-    NATS(Options_SetMaxReconnect)(options, -1);
-    NATS(Options_SetReconnectWait)(options, RETRY_MS);
-    NATS(Options_SetSendAsap)(options, true);
-    NATS(Options_SetNoEcho)(options, true);
-    NATS(Options_UseGlobalMessageDelivery)(options, true);
-    NATS(Options_SetDisconnectedCB)(options, on_lost, NULL);
-    return NATS(Options_SetReconnectedCB)(options, on_back, NULL);
+    natsOptions_SetTimeout(options, PATIENCE_MS);
+    natsOptions_SetWriteDeadline(options, PATIENCE_MS); /* tls_lock.c relies on there being one */
+    natsOptions_SetPingInterval(options, PATIENCE_MS);
+    natsOptions_SetMaxReconnect(options, -1);
+    natsOptions_SetReconnectWait(options, RETRY_MS);
+    natsOptions_SetSendAsap(options, true);
+    natsOptions_SetNoEcho(options, true);
+    natsOptions_UseGlobalMessageDelivery(options, true);
+    natsOptions_SetDisconnectedCB(options, on_lost, NULL);
+    return natsOptions_SetReconnectedCB(options, on_back, NULL);
 }
 
 static int nats_open(lua_State *L) {
@@ -293,16 +288,15 @@ static int nats_close(lua_State *L) {
     pthread_cond_signal(&shared.changed);
     if (shared.running) pthread_join(shared.thread, NULL);
     shared.running = false;
-    NATS(Options_Destroy)(shared.options);
+    natsOptions_Destroy(shared.options);
     shared.options = NULL;
-    NATS(_CloseAndWait)(PATIENCE_MS);
+    nats_CloseAndWait(PATIENCE_MS);
     return 0;
 }
 
-int luaopen_moonwire_nats(lua_State *L) {
+__attribute__((visibility("default"))) int luaopen_moonwire_nats(lua_State *L) {
     static const luaL_Reg functions[] = {{"open", nats_open},       {"send", nats_send},   {"receive", nats_receive},
                                          {"dropped", nats_dropped}, {"close", nats_close}, {NULL, NULL}};
-    if (!dlopen(MW_NATS_LIBRARY, RTLD_NOW | RTLD_GLOBAL)) return luaL_error(L, "--fleet needs libnats: %s", dlerror());
     luaL_newlib(L, functions);
     return 1;
 }
