@@ -210,11 +210,11 @@ function mod.entries.command(name, player, line)
   tasks.resume(tasks.create("/" .. name, command.fn, perform, on_end), command, player, line)
 end
 
----@return table<string, {usage: string, help: mw.Text?, by: mw.By}>
+---@return table<string, {usage: string, help: mw.Text?, by: mw.By, parameters: mw.Parameter[]}>
 function mod.entries.commands()
   local listed = {}
   for name, command in pairs(by_name) do
-    listed[name] = { usage = command.usage, help = command.help, by = command.by }
+    listed[name] = { usage = command.usage, help = command.help, by = command.by, parameters = command.parameters }
   end
   return listed
 end

@@ -7,6 +7,7 @@ local vms = require "moonwire.sys.vms"
 ---@field usage string
 ---@field help mw.Text?
 ---@field by mw.By
+---@field parameters mw.Parameter[]
 
 ---@class mw.Commands
 ---@field running mw.Running

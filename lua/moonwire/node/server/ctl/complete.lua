@@ -68,7 +68,8 @@ end
 ---@param words string[]
 ---@param offer fun(word: string)
 local function offer_mod_arguments(server, command, words, offer)
-  local kind = (text.words(command.usage)[#words] or ""):match ":(.*)[>%]]$" or ""
+  local parameter = command.parameters[#words - 1]
+  local kind = parameter and parameter.type or ""
   if kind == "player" then placeholders.PLAYER(server, offer) end
   for choice in (kind == "bool" and "on|off" or kind:find "|" and kind or ""):gmatch "[^|]+" do
     offer(choice)

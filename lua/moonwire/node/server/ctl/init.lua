@@ -33,8 +33,9 @@ end
 ---@param words string[]
 ---@return string
 local function as_typed(command, words)
-  local before_text = command.usage:match "^(.-):text[>%]]"
-  return as_line(words, #words == 1 and 1 or before_text and #text.words(before_text))
+  local last = command.parameters[#command.parameters]
+  local text_from = last and last.type == "text" and 1 + #command.parameters or nil -- the first word is the name
+  return as_line(words, #words == 1 and 1 or text_from)
 end
 
 --- Separates a command's flags from its other arguments. Raises unless they fit its declaration.

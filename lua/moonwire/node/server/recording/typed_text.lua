@@ -120,7 +120,8 @@ end
 ---@return string
 function TypedText:conceal(segment, command, typed)
   local parts = {}
-  for kind in command.usage:gmatch "[<%[][%w_]+:?(%S*)[>%]]" do
+  for _, parameter in ipairs(command.parameters) do
+    local kind = parameter.type
     local word, rest = text.first_word(typed)
     if kind == "text" then
       word, rest = text.trim(typed), ""
