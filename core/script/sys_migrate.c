@@ -45,8 +45,9 @@ static void push_field(lua_State *L, const mw_entity *entity, uint32_t index, mw
 static void push_row_twice(lua_State *L, const mw_entity *entity, const mw_bytes *values) {
     uint32_t count = entity->table->layout->field_count;
     int old = lua_gettop(L) + 1, copy = old + 1, name = copy + 1, value = name + 1;
-    lua_createtable(L, 0, (int)count);
-    lua_createtable(L, 0, (int)count);
+    int usual = (int)count - (MW_FIELD_AUDIENCE + 1); /* the fields that every entity has are mostly nil */
+    lua_createtable(L, 0, usual);
+    lua_createtable(L, 0, usual);
     for (uint32_t i = 0; i < count; i++, lua_settop(L, copy)) {
         lua_rawgeti(L, NAMES, i + 1);
         push_field(L, entity, i, values[i]);

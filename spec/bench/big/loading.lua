@@ -59,7 +59,7 @@ local MIGRATION = "mw.migrate(Rack, 2, function(old, new) new.kilograms = old.po
 ---@field scene table
 ---@field binary string
 ---@field server table
----@field settle_s number long enough for the ticks and the writes that follow a piece of work to be over
+---@field settle_s number long enough for what follows a piece of work to be over: ticks, writes and moves to huge pages
 local World = {}
 World.__index = World
 
@@ -140,7 +140,7 @@ local WORK = {
 }
 
 local function run(small, large, options)
-  local settle_s = options.tiny and 0.03 or 0.3
+  local settle_s = options.tiny and 0.03 or 1.5
   local few, many = measure(process.binary, small, settle_s), measure(process.binary, large, settle_s)
   local binary = options.against and assert(uv.fs_realpath(options.against .. "/build/moonwire"))
   local theirs = binary and measure(binary, large, settle_s)

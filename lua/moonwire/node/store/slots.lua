@@ -230,14 +230,11 @@ end
 ---@param slot string
 ---@param type string
 local function copy_type(slot, type)
-  local rows = "FROM entities WHERE save = '' AND type = ?1 AND id > ?2"
-  local find_last = ("SELECT id %s ORDER BY id LIMIT 1 OFFSET %d"):format(rows, SLICE_ROWS)
-  local copy = expand("INSERT OR FAIL INTO $T SELECT ?4, $COLUMNS, checksum " .. rows .. " AND id <= ?3", ENTITIES)
+  local slice = "FROM entities WHERE save = '' AND type = ?2 AND id > ?3 ORDER BY id LIMIT ?4"
+  local copy = expand("INSERT OR FAIL INTO $T SELECT ?1, $COLUMNS, checksum " .. slice, ENTITIES)
   local after = 0
-  while after < math.maxinteger do
-    local last = sql.value(find_last, type, after) or math.maxinteger
-    db.write(copy, type, after, last, slot)
-    after = last
+  while db.write(copy, slot, type, after, SLICE_ROWS) == SLICE_ROWS do
+    after = sql.value("SELECT max(id) FROM entities WHERE save = ? AND type = ?", slot, type)
   end
 end
 
