@@ -235,6 +235,22 @@ describe("`was`", function()
     end)
   end
 
+  it("may give a type another id while a slow player runs a build that then comes back", function()
+    local before = "entity Kite { flips: int }"
+    local server = inline.serve { schema = before, client = "" }
+    local ada = server:join "Ada"
+    ada.paused = true
+    schema(server, "reload", "entity Drake was(Kite) { flips: int }")
+    schema(server, "reload", "entity Drake { flips: int }\n" .. before)
+    schema(server, "reload", before)
+    ada.paused = false
+    server:advance(3)
+    eval(server, "mw.entity('Kite'):spawn({ flips = 7 }, 'k')")
+    server:advance(0.5)
+    assert.is_nil(ada.closed)
+    assert.equal(7, ada:entity("Kite", "k").flips)
+  end)
+
   it("lets an older migration go on using the old name", function()
     local server = serve()
     assert(server:ctl "save old")

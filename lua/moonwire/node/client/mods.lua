@@ -135,15 +135,17 @@ local function start_build(self, found, offer)
   return self.results[mod.name]
 end
 
---- A host that has taken the game over knows only the ids that were in use then. If it goes back to an earlier build,
---- which a slow client may still run, that build's messages get new ones.
+--- When a server goes back to an earlier build, which a slow client may still run, that build can get new ids: for a
+--- type whose name was reused meanwhile, and for the messages that a new host never knew.
 ---@param ids mw.Ids
 ---@param offer mw.Offer
 ---@return boolean
 local function has_same_ids(ids, offer)
   if ids.uses ~= offer.uses or ids.later ~= offer.later then return false end
-  for name, id in pairs(ids.messages) do
-    if offer.messages[name] ~= id then return false end
+  for _, kind in ipairs { "tables", "messages" } do
+    for name, id in pairs(ids[kind]) do
+      if offer[kind][name] ~= id then return false end
+    end
   end
   return true
 end
