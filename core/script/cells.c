@@ -6,7 +6,7 @@ mw_bytes mw_encode_cell(lua_State *L, int index, const mw_table *table, uint32_t
     encoder.lenient = true;
     encoder.limit = mw_cell_limit(declared);
     encoder.preamble = preamble;
-    mw_path path = {.up = &(mw_path){.name = table->layout->name}, .name = declared->name};
+    mw_path path = MW_FIELD_PATH(table, declared);
     mw_encode_typed(&encoder, index, declared->type, declared->clamp, &path);
     return mw_buf_bytes(encoder.out);
 }

@@ -2,6 +2,9 @@
 
 #include "script/typed.h"
 
+const char *const mw_change_names[] = {
+    [MW_SPAWNED] = "spawn", [MW_CHANGED] = "change", [MW_DESPAWNED] = "despawn", NULL};
+
 static mw_effect_fn perform;
 
 /* One for each mw_change. The effect's subject is the entity's id, and its data is the field's old value. A spawn's
@@ -14,12 +17,11 @@ typedef struct {
 } notice;
 
 static void run_listeners(lua_State *L, void *context) {
-    static const char *const names[] = {"spawn", "change", "despawn"};
     const mw_effect *effect = ((const notice *)context)->effect;
     const mw_entity *entity = ((const notice *)context)->entity;
     mw_vm_push_entry(L, "notice");
     lua_pushinteger(L, entity->table->id);
-    lua_pushstring(L, names[effect->kind - kinds]);
+    lua_pushstring(L, mw_change_names[effect->kind - kinds]);
     mw_handle_push(L, MW_TAG_ENTITY, entity->id);
     if (effect->kind == &kinds[MW_CHANGED]) {
         const mw_field *field = &entity->table->layout->fields[effect->field];

@@ -16,6 +16,9 @@ typedef struct mw_path {
     const void *table; /* the table at this place, to find cycles */
 } mw_path;
 
+/* The path "Type.field". It lasts until the end of the block. */
+#define MW_FIELD_PATH(table, field) ((mw_path){.up = &(mw_path){.name = (table)->layout->name}, .name = (field)->name})
+
 typedef struct {
     lua_State *L;
     mw_buf *out;

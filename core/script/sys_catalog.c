@@ -188,7 +188,7 @@ typedef struct {
 static int run_conversion(lua_State *L) {
     const conversion *work = lua_touserdata(L, 1);
     const mw_entity *entity = work->entity;
-    mw_path path = {.up = &(mw_path){.name = entity->table->layout->name}, .name = work->to->name};
+    mw_path path = MW_FIELD_PATH(entity->table, work->to);
     mw_push_typed(L, work->from->type, work->value, false);
     if (lua_isnil(L, 2) && mw_type_is_ref(work->to->type)) return 0;
     mw_encode_typed(&(mw_encoder){L, work->out, MW_MAX_VALUE_BYTES, mw_state_of(L)}, 2, work->to->type, work->to->clamp,

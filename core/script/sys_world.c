@@ -5,6 +5,7 @@
 
 #include "script/frozen.h"
 #include "script/libraries.h"
+#include "script/listeners.h"
 #include "script/placing.h"
 #include "script/typed.h"
 #include "vm/budget.h"
@@ -97,8 +98,7 @@ static void check_parent(const mw_encoder *encoder, int index, const mw_entity *
     const mw_handle *handle = mw_handle_test(encoder->L, index);
     if (!handle) return;
     const mw_entity *parent = mw_world_find(&encoder->state->world, handle->id);
-    mw_path path = {.up = &(mw_path){.name = child->table->layout->name},
-                    .name = child->table->layout->fields[MW_FIELD_PARENT].name};
+    mw_path path = MW_FIELD_PATH(child->table, &child->table->layout->fields[MW_FIELD_PARENT]);
     if (!parent) mw_encode_fail(encoder, &path, "that entity no longer exists");
     if (mw_journal_may_adopt(&encoder->state->world, parent, child)) return;
     mw_encode_fail(encoder, &path, "that would make a cycle, or more than %d levels", MW_MAX_FAMILY_DEPTH);
@@ -113,7 +113,7 @@ static void require_capacity(lua_State *L, const mw_table *table) {
 static void encode_field(const mw_encoder *encoder, const mw_table *table, uint32_t number, int index,
                          const mw_entity *addend) {
     const mw_field *field = &table->layout->fields[number];
-    mw_path path = {.up = &(mw_path){.name = table->layout->name}, .name = field->name};
+    mw_path path = MW_FIELD_PATH(table, field);
     if (table->layout->viewer_mask >> number & 1)
         mw_encode_fail(encoder, &path, "a viewer field is computed by mw.view");
     if (addend) mw_encode_sum(encoder, mw_entity_field(addend, number), index, field, &path);
@@ -286,7 +286,7 @@ static int sys_check_condition(lua_State *L) {
     const mw_field *field = check_field(L);
     mw_encoder encoder = mw_scratch_encoder(L);
     encoder.preamble = "the filter can never match: ";
-    mw_path root = {.name = mw_check_table(L, 1)->layout->name}, path = {.up = &root, .name = field->name};
+    mw_path path = MW_FIELD_PATH(mw_check_table(L, 1), field);
     if (!lua_isnoneornil(L, 3)) mw_check_kind(&encoder, 3, field->type, &path);
     lua_pushboolean(L, mw_type_is_scalar(field->type));
     return 1;
@@ -314,10 +314,9 @@ static int sys_is_saved(lua_State *L) {
 
 /* (table, change), where no change stands for all three. */
 static int sys_observe(lua_State *L) {
-    static const char *const names[] = {
-        [MW_SPAWNED] = "spawn", [MW_CHANGED] = "change", [MW_DESPAWNED] = "despawn", NULL};
     mw_table *table = mw_check_table(L, 1);
-    table->observed |= (uint8_t)(lua_isnoneornil(L, 2) ? MW_ALL_CHANGES : 1 << luaL_checkoption(L, 2, NULL, names));
+    table->observed |=
+        (uint8_t)(lua_isnoneornil(L, 2) ? MW_ALL_CHANGES : 1 << luaL_checkoption(L, 2, NULL, mw_change_names));
     mw_instance_of(L)->observes[table->id] = true;
     return 0;
 }

@@ -13,7 +13,7 @@ static int accept_view(lua_State *L) {
     const view *work = lua_touserdata(L, 1);
     const mw_field *field = &work->entity->table->layout->fields[work->field];
     mw_encoder encoder = mw_scratch_encoder(L);
-    mw_path path = {.up = &(mw_path){.name = work->entity->table->layout->name}, .name = field->name};
+    mw_path path = MW_FIELD_PATH(work->entity->table, field);
     lua_settop(L, 2);
     if (lua_isnil(L, 2) && !field->type->optional) return 0;
     mw_encode_typed(&encoder, 2, field->type, field->clamp, &path);

@@ -60,17 +60,14 @@ local function read_words(command, words)
 end
 
 --- Returns what the log says of a command, or nil if the command changes nothing.
----@param server mw.Server
 ---@param command mw.CtlCommand
 ---@param words string[]
+---@param is_value_hidden boolean?
 ---@return string?
-local function audit_line(server, command, words)
+local function audit_line(command, words, is_value_hidden)
   if command.acts ~= true and #words - 1 < (command.acts or math.huge) then return nil end
   if command.is_secret and words[2] ~= "off" then return command.name .. " (hidden)" end
-  if command.hides_value and command.hides_value(server, { table.unpack(words, 2) }) then
-    return as_line { words[1], words[2], "(hidden)" }
-  end
-  return as_line(words)
+  return as_line(is_value_hidden and { words[1], words[2], "(hidden)" } or words)
 end
 
 --- Runs one of ctl's own commands, or else a mod's.
@@ -87,13 +84,13 @@ local function dispatch(server, words, who, is_audited)
   if command and name:find "%s" then text.fail("give each word of this command as an argument: %s", command.usage) end
   local args, flags = read_words(command, of_mod and #words == 1 and text.words(name) or words)
   local typed = of_mod and as_typed(of_mod, words)
-  local line = not is_audited and (typed or audit_line(server, assert(command), words))
+  local is_hidden = command and command.hides_value and command.hides_value(server, args)
+  local line = not is_audited and (typed or audit_line(assert(command), words, is_hidden))
   local needs_game = not (command and (command.needs_no_game or command.is_prompt))
   if needs_game and not server.migration:is_hosting() then
     text.fail 'the game is not running here just now; "standby" says why'
   end
   if line then server.outbox:audit(who, line) end
-  local is_hidden = command and command.hides_value and command.hides_value(server, args)
   if command and command.is_replayed and not is_hidden then note("ctl", 0, server.outbox:redact(words)) end
   if command then return server.deploy_log:on_behalf_of(who, command.run, server, args, who, flags) end
   typed = assert(typed):gsub("^/?", "/", 1)

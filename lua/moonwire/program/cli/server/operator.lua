@@ -171,14 +171,13 @@ end
 ---@param done mw.OnAnswer
 ---@param expected table? the builds that it must find
 function Operator:run(words, who, done, expected)
-  local declared, flags, rest, mods = (self.commands[words[1]] or {}).flags or {}, {}, {}, {}
-  for index, word in ipairs(words) do
+  local declared, flags, rest = (self.commands[words[1]] or {}).flags or {}, {}, {}
+  for _, word in ipairs(words) do
     flags[word] = declared[word]
     rest[#rest + 1] = not (TRIAL_FLAGS[word] and declared[word]) and word or nil
-    mods[#mods + 1] = index > 1 and not word:find "^%-" and word or nil
   end
   if #rest == #words then return run_on_node(self, words, { who = who, done = done, expected = expected }) end
-  local node = self.server.node
+  local node, mods = self.server.node, assert(mods_read_by(words))
   node:call("audit", who, table.concat(words, " "))
   self.trials:run(mods, flags, function(result)
     local function with_report(answer)
