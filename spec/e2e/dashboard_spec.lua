@@ -235,6 +235,16 @@ describe("the dashboard #long", function()
     assert.equal("Cy", scene:ctl("players").players[1].name)
   end)
 
+  it("hides a secret that follows an equals sign in the console's echo", function()
+    page:go "console"
+    for _, start in ipairs { "password", "set shop.token" } do
+      page:fill("Command", start .. "=hunter33")
+      page:press "Run"
+      page:await 'document.querySelector("main input").value === ""'
+      assert.equal(start .. " …", page:evaluate '[...document.querySelectorAll(".typed")].at(-1).lastChild.data')
+    end
+  end)
+
   it("has a control that fits each setting's type", function()
     page:go "settings"
     page:expect "shop.spot"

@@ -91,6 +91,8 @@ describe("the JavaScript client #web", function()
     server:stop()
   end)
 
+  it("tries again at once after a reset, but waits if it has been trying", function() passes(start_case "reset") end)
+
   it("follows the game to its standby with no frames to drive it", function()
     local host, first = serve "host"
     local standby = scene:start(

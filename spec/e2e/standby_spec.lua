@@ -1,4 +1,5 @@
 --- A game that moves between real processes.
+local Cluster = require "spec.support.cluster"
 local Terminal = require "spec.support.terminal"
 local buyers = require "spec.support.buyers"
 local homes = require "spec.support.homes"
@@ -103,6 +104,19 @@ describe("among friends,", function()
 
     again, gold = host "--reclaim", 1
     buy(again)
+  end)
+
+  it("a former host who returns with --fleet and joins the game is not disturbed by NATS", function()
+    ada:type "/quit"
+    ada:wait()
+    cy:expect "Ben is the host now"
+    local fleet = Cluster.start(scene, 1)
+    local screen = Terminal.open(scene, "Ada", "host", "--name=Ada", "--listen=127.0.0.1:0", "--fleet", fleet.url)
+    finally(function() screen:close() end)
+    screen:expect "Ben took this game over"
+    fleet.nodes[1]:stop() -- the news of that must not reach the server, which has closed
+    screen:keys "Enter"
+    screen:expect "Players %(3%)"
   end)
 
   it("a standby who quits is dropped at once, and the screen says who the standby is", function()

@@ -46,6 +46,16 @@ describe("a reload", function()
     assert.matches("no file changed", (server:ctl "reload m"))
   end)
 
+  it("says that a message has become predicted, or has ceased to be", function()
+    local function reload(schema)
+      edit(server, "m", { schema = schema, server = 'mw.handle("sit", function() end)', client = "" })
+      return assert(server:ctl "reload m")
+    end
+    reload "request sit by anyone"
+    assert.matches("schema: changed request sit\n", (reload "request sit predicted by anyone"))
+    assert.matches("schema: changed request sit\n", (reload "request sit by anyone"))
+  end)
+
   it("as a dry run says the same, finds the same faults, and changes nothing", function()
     assert.matches("^would reload m: generation 2.*Seat.new.*nothing was changed", (server:ctl "reload --dry-run m"))
     assert.same(

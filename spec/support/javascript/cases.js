@@ -219,6 +219,15 @@ const cases = {
     client.leave();
   },
 
+  /** A WebSocket closes with its server, so no reset can arrive here. This asks the package's rules directly. */
+  async reset() {
+    const { Backoff } = await import("./node_modules/moonwire/reconnect.js");
+    const backoff = new Backoff();
+    assert.equal(backoff.next("reset"), 0);
+    assert.ok(backoff.next("reset") > 0);
+    assert.ok(new Backoff().next("timeout") > 0);
+  },
+
   /** The spec kills the host. The client calls the standby before that has noticed, and so must call again. */
   async standby() {
     const client = await start();
