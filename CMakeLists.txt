@@ -11,7 +11,7 @@ option(MOONWIRE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanit
 option(MOONWIRE_SANITIZE_THREADS "Build with ThreadSanitizer instead" OFF)
 option(MOONWIRE_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(MOONWIRE_FUZZ "Build the fuzzer (needs clang and MOONWIRE_SANITIZE)" OFF)
-option(MOONWIRE_FLEET "Build `serve --fleet` in (needs libnats)" OFF)
+option(MOONWIRE_FLEET "Build `serve --fleet` in (needs libnats and OpenSSL)" OFF)
 option(MOONWIRE_VOICE "Let clients speak and hear (needs libopus and SDL2)" ON)
 option(MOONWIRE_WEB "Build the gateway for `--web` (needs wslay, usrsctp and OpenSSL)" OFF)
 option(MOONWIRE_WERROR "Treat warnings as errors" OFF)

@@ -38,6 +38,7 @@ EXPORTED int SSL_write(SSL *ssl, const void *buf, int num) {
     return end_turn(ssl, OPENSSL(SSL_write)(ssl, buf, num));
 }
 
+/* OpenSSL's own calls of this may come here too, during a turn, so it must not take the lock. */
 EXPORTED int SSL_get_error(const SSL *s, int ret_code) {
     if (failure.connection != s) return OPENSSL(SSL_get_error)(s, ret_code);
     failure.connection = NULL;

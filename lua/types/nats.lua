@@ -1,5 +1,5 @@
 ---@meta moonwire.nats
---- The process's one connection to NATS (core/app/nats.c). Nothing here blocks, but `close`.
+--- The process's one connection to NATS (core/fleet/nats.c). Nothing here blocks, but `close`.
 local nats = {}
 
 --- Connects in the background, and for ever. Raises if a file will not do.

@@ -235,7 +235,7 @@ describe("the dashboard #long", function()
     assert.equal("Cy", scene:ctl("players").players[1].name)
   end)
 
-  it("hides a secret that follows an equals sign in the console's echo", function()
+  it("hides a secret that follows an equals sign in the console", function()
     page:go "console"
     for _, start in ipairs { "password", "set shop.token" } do
       page:fill("Command", start .. "=hunter33")
@@ -243,6 +243,8 @@ describe("the dashboard #long", function()
       page:await 'document.querySelector("main input").value === ""'
       assert.equal(start .. " …", page:evaluate '[...document.querySelectorAll(".typed")].at(-1).lastChild.data')
     end
+    page:expect "unknown command"
+    assert.not_matches("hunter33", page:text())
   end)
 
   it("has a control that fits each setting's type", function()

@@ -1,3 +1,4 @@
+local Cluster = require "spec.support.cluster"
 local inline = require "spec.support.inline"
 local process = require "spec.support.process"
 local uv = require "luv"
@@ -30,6 +31,11 @@ local function use(scene, prefix)
   start("ctl", "backup", "mods/chat/x.db"):expect "cannot write the backup %S+: Permission denied"
   assert(uv.fs_rmdir(scene.folder .. "/mods/chat"))
   assert.equal(0, server:stop())
+
+  local url = "nats://127.0.0.1:" .. Cluster.free_port()
+  local without_nats = start("serve", "--listen", ":0", "--fleet", url, "--fleet-name", "a")
+  without_nats:expect "out of the fleet"
+  assert.equal(0, without_nats:stop())
 
   inline.write(scene.folder, { ["mods/mine/mod.lua"] = 'return { version = "1.0.0", depends = { chat = "*" } }' })
   assert.matches("[1-9]%d* success%a* / 0 failures / 0 errors", run("test", "mods/mine"))

@@ -340,6 +340,16 @@ describe("a standby", function()
     assert.same({ gold = 2 }, ada:ask "buy")
   end)
 
+  it("leaves a player's scripts running when it takes over a mod that has dropped a type", function()
+    server:reload("m", inline.files { schema = SCHEMA .. "entity Gone { n: int }" })
+    server:reload("m", inline.files { schema = SCHEMA })
+    server:advance(1)
+    forget_logs(ada)
+    server:handover()
+    server:advance(1)
+    assert.same({ "migrated " }, inline.said(ada))
+  end)
+
   it("may go back to a build that a slow player still runs, whose messages then have other ids", function()
     ada.paused = true
     server:reload("m", inline.files { schema = (SCHEMA:gsub("news { n: int }", "news { n: float }")) })

@@ -55,6 +55,16 @@ describe("a denial", function()
         function() serve 'local refuse = %s; mw.after(0, refuse); mw.on("join", refuse)' end
       )
 
+      it("from a listener fires `listener_failed` in the mod that emitted the event", function()
+        server = inline.serve_all {
+          bell = { server = 'mw.on("listener_failed", function(...) print(">", ...) end)' },
+          m = { schema = SCHEMA, server = ('mw.on("bell.rung", %s)'):format(refuse) },
+          willing = { server = 'mw.on("bell.rung", function() return true end)' },
+        }
+        server:ctl 'eval bell mw.emit("rung", 3)'
+        assert.same({ "m rung 3" }, inline.said(server))
+      end)
+
       it("leaves a value of the fleet as it is", function()
         serve [[mw.task(function()
           mw.fleet.set("k", 1)
@@ -88,16 +98,6 @@ describe("a denial", function()
       end)
     end)
   end
-
-  it("from a listener fires `listener_failed` in the mod that emitted the event", function()
-    local server = inline.serve_all {
-      bell = { server = 'mw.on("listener_failed", function(...) print(">", ...) end)' },
-      unwilling = { server = 'mw.on("bell.rung", function() return mw.deny "asleep" end)' },
-      willing = { server = 'mw.on("bell.rung", function() return true end)' },
-    }
-    server:ctl 'eval bell mw.emit("rung", 3)'
-    assert.same({ "unwilling rung 3" }, inline.said(server))
-  end)
 
   it("that is nil and a message commits nothing, and says how to refuse", function()
     local server = inline.serve {

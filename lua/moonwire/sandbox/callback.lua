@@ -130,6 +130,12 @@ function callback.call_undeniable(label, fn, ...)
   return refuse_denial(label, fn, transaction.run(label, fn, budgets, callback.explain, fn, ...))
 end
 
+local function conclude(label, ok, ...)
+  if not ok then callback.report(label, (...)) end
+  transaction.settle()
+  return ok and not transaction.find_denial(...)
+end
+
 --- Like `try`, for a callback whose result nobody needs. It logs an error, and then carries out the committed effects.
 ---@param label string
 ---@param fn function
@@ -137,10 +143,7 @@ end
 ---@return boolean ok false if it raised, overran, returned a denial or is switched off
 function callback.run(label, fn, ...)
   if overruns.is_off(fn) then return false end
-  local ok, result = callback.try(label, fn, fn, ...)
-  if not ok then callback.report(label, result) end
-  transaction.settle()
-  return ok and not (result and denials.among(result))
+  return conclude(label, callback.try(label, fn, fn, ...))
 end
 
 --- Calls a function as a consequence of a player's action, so that an overrun in it counts against that player.

@@ -71,7 +71,7 @@ function Offers:update(mod)
   end
   local tables = {}
   for name, layout in pairs(mod.layout.tables) do
-    tables[name] = layout.id
+    tables[name] = not layout.hidden and layout.id or nil
   end
   self.last_serial = self.last_serial + 1
   self.by_name[mod.name] = {

@@ -128,7 +128,7 @@ return {
       kind = kinds.switch,
       used_by = "ctl",
       is_ctl_word = true,
-      help = "With restore: even if players have since carried data between servers.",
+      help = "With restore or standby: go ahead, though the command has warned of a risk.",
     },
     {
       key = "link",

@@ -54,8 +54,9 @@ function declarations.find(server, name)
   if declarations.by_name[name] then return declarations.by_name[name] end
   local of_mod = server.commands:collect()[name:lower():gsub("^/", "")]
   if of_mod then return nil, of_mod end
-  local hint = text.hint(name, declarations.by_name)
-  text.fail('unknown command "%s"%s', name, hint ~= "" and hint or '; "help" lists them')
+  local hint = text.hint(name:match "^[^=]*", declarations.by_name)
+  local shown = name:gsub("=.+", "=…") -- it may be a password
+  text.fail('unknown command "%s"%s', shown, hint ~= "" and hint or '; "help" lists them')
 end
 
 --- Describes one command: one of ctl's own, or else a mod's.

@@ -97,9 +97,10 @@ end
 ---@param node mw.CoreNode
 ---@return mw.FleetClient
 local function new_fleet(node)
-  local path = system.program_part "fleet.so" or text.fail "this Moonwire was built without -DMOONWIRE_FLEET=ON"
+  local path = system.program_part "fleet.so"
+    or text.fail "--fleet needs fleet.so, beside the program or in ../lib/moonwire; -DMOONWIRE_FLEET=ON builds it"
   local open, problem = package.loadlib(path, "luaopen_moonwire_nats")
-  package.preload["moonwire.nats"] = open or text.fail("--fleet needs libnats: %s", problem)
+  package.preload["moonwire.nats"] = open or text.fail("--fleet cannot load its module: %s", problem)
   return require("moonwire.program.fleet").new(node)
 end
 
