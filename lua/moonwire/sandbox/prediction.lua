@@ -55,6 +55,21 @@ local function give_up(info, why, fields)
   return false
 end
 
+---@param handler mw.Handler
+---@param fields table
+---@param ok boolean
+---@param ... any the handler's results, or its error
+---@return boolean may_rerun
+local function conclude(handler, fields, ok, ...)
+  if not ok then return give_up(handler.info, (...), fields) end
+  if mod.traced and not select(2, transaction.prediction()) then
+    local denial = denials.among(...)
+    local detail = denial and " is predicted to be denied: " .. denial.reason or " is predicted"
+    trace.message(denial and "drop" or "effect", handler.info, detail, fields)
+  end
+  return true
+end
+
 --- Runs a message's handler, for the first time or again. A denial undoes this run, but the next may pass.
 ---@param id integer
 ---@param fields table
@@ -64,14 +79,7 @@ function mod.entries.predict(id, fields, dt)
   local handler = handlers.with_id(id)
   if not handler then return give_up(messages.info(id), "this client has no handler for it", fields) end
   if overruns.is_off(handler.fn) then return give_up(handler.info, "its handler is switched off", fields) end
-  local ok, result, other = callback.try(handler.label, handler.fn, run_guarded, handler, fields, dt)
-  if not ok then return give_up(handler.info, result, fields) end
-  if mod.traced and not select(2, transaction.prediction()) then
-    local denial = denials.among(result, other)
-    local detail = denial and " is predicted to be denied: " .. denial.reason or " is predicted"
-    trace.message(denial and "drop" or "effect", handler.info, detail, fields)
-  end
-  return true
+  return conclude(handler, fields, callback.try(handler.label, handler.fn, run_guarded, handler, fields, dt))
 end
 
 --- After a preflight: warns of each predicted message that a client has no handler for.
