@@ -172,10 +172,13 @@ static bool has_moved(const mw_sync *sync, const mw_entity *entity) {
     return sync->grid.side > 0 && !entity->parent && entity->changed & entity->table->layout->position_mask;
 }
 
-/* Entering a focus is found through the grid. Leaving one is found here, from the entity's own watchers. */
+/* Entering a focus is found through the grid. Leaving one is found here, from the entity's own watchers.
+ *
+ * The entity's sample may be copied into their packets next, before the views are updated. So this must drop every
+ * watcher that the update would, including those who have just left the room. */
 void mw_interest_leave(const mw_sync *sync, mw_entity *root) {
     if (!has_moved(sync, root)) return;
-    visibility family = {.root = root, .placed = true, .at = root->at};
+    visibility family = {.root = root, .room = mw_entity_room(root), .placed = true, .at = root->at};
     if (!root->cube) read_visibility(root, &family);
     for (mw_entity *member = root; member; member = mw_family_next(root, member)) {
         for (uint32_t i = member->watcher_count; i-- > 0;) {

@@ -166,6 +166,19 @@ describe("a room", function()
     assert.same({ 50, {} }, { thing.at.x, inline.said(ada) })
   end)
 
+  it("can be left by a player with a focus in the tick in which something in it moves", function()
+    local server, run = serve()
+    local ada = server:join "Ada"
+    run [[mw.focus(mw.find_player "Ada", Thing:get "outside", 50)
+      mw.on("tick", function() Thing:get("in_a").at = mw.vec(math.random(20), 0) end)]]
+    for _ = 1, 4 do
+      run 'put("Ada", a)'
+      server:advance(0.03)
+      run 'put("Ada", b)'
+    end
+    assert.same({ "in_b outside" }, { seen(ada), ada.closed })
+  end)
+
   it("is respected by a focus, as things move in and out of it", function()
     local server, run = serve()
     local ada = server:join "Ada"
