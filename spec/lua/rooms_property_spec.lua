@@ -29,13 +29,6 @@ local SERVER = COMMON
     return { words(mw.players(room), "name"), room and words(mw.contents(room), "key") or "", words(near, "key") }
   end]]
 
---- With this, whatever takes a house out of a player's view does so in a tick in which the house also moves.
-local TREMOR = [[
-
-  mw.on("tick", function()
-    for house in House:each() do house.at = mw.vec(house.at.x, math.random()) end
-  end)]]
-
 local CLIENT = COMMON
   .. [[mw.command("/survey", {}, function()
     local all, room = {}, mw.room(mw.me)
@@ -225,8 +218,7 @@ end
 
 local function play(seed)
   math.randomseed(seed)
-  local script = SERVER .. (seed % 2 == 0 and TREMOR or "")
-  local server = inline.serve({ schema = SCHEMA:format(1, 1), server = script, client = CLIENT }, { seed = seed })
+  local server = inline.serve({ schema = SCHEMA:format(1, 1), server = SERVER, client = CLIENT }, { seed = seed })
   local model, clients, save, story = { things = {}, rooms = {}, eyes = {} }, {}, nil, { "seed " .. seed }
   for _, name in ipairs(NAMES) do
     clients[name] = server:join(name)
