@@ -5,12 +5,13 @@
 #include "script/placing.h"
 #include "script/vector.h"
 #include "store/pages.h"
+#include "vm/shapes.h"
 
 #define DOES_NOT_FIT "does not fit after its migrations: "
 #define SLOTS_PER_LEVEL 8
 
-/* The stack: the arguments, a list of the fields' names, a row's plain values, and the migrated row. */
-enum { TABLE = 1, PAGE, RUN_STEPS, NAMES, VALUES, RESULT };
+/* The stack: the arguments, the rows' shape (vm/shapes.h), a row's plain values, and the migrated row. */
+enum { TABLE = 1, PAGE, RUN_STEPS, SHAPE, VALUES, RESULT };
 
 /* A row on the disk does not say which of its tables were vectors, so the type decides for the value on top. That value
  * was saved under an older schema, so any part of it may be missing or have another shape. [-0, +0] */
@@ -43,27 +44,24 @@ static void push_field(lua_State *L, const mw_entity *entity, uint32_t index, mw
 
 /* Pushes a row's fields as two tables, which share no table within them. [-0, +2] */
 static void push_row_twice(lua_State *L, const mw_entity *entity, const mw_bytes *values) {
-    uint32_t count = entity->table->layout->field_count;
-    int old = lua_gettop(L) + 1, copy = old + 1, name = copy + 1, value = name + 1;
-    int usual = (int)count - (MW_FIELD_AUDIENCE + 1); /* the fields that every entity has are mostly nil */
-    lua_createtable(L, 0, usual);
-    lua_createtable(L, 0, usual);
-    for (uint32_t i = 0; i < count; i++, lua_settop(L, copy)) {
-        lua_rawgeti(L, NAMES, i + 1);
-        push_field(L, entity, i, values[i]);
-        if (lua_isnil(L, value) || entity->table->layout->fields[i].type->is_room) continue;
-        lua_pushvalue(L, name);
-        if (lua_istable(L, value)) push_field(L, entity, i, values[i]);
-        else lua_pushvalue(L, value);
-        lua_rawset(L, copy);
-        lua_rawset(L, old);
+    const mw_type *layout = entity->table->layout;
+    int old = lua_gettop(L) + 1, count = (int)layout->field_count;
+    for (uint32_t i = 0; i < layout->field_count; i++) {
+        if (layout->fields[i].type->is_room) lua_pushnil(L);
+        else push_field(L, entity, i, values[i]);
     }
+    for (uint32_t i = 0; i < layout->field_count; i++) {
+        if (lua_istable(L, old + (int)i)) push_field(L, entity, i, values[i]);
+        else lua_pushvalue(L, old + (int)i);
+    }
+    lua_fillshape(L, SHAPE, count);
+    lua_insert(L, old);
+    lua_fillshape(L, SHAPE, count);
+    lua_insert(L, old);
 }
 
-/* Raises unless the result has only the `expected` keys that name fields. */
-static void refuse_strays(lua_State *L, const mw_type *layout, int expected) {
-    for (lua_pushnil(L); lua_next(L, RESULT); lua_pop(L, 1)) expected--;
-    if (!expected) return;
+/* Raises for a key of the result that names no field. */
+static void refuse_strays(lua_State *L, const mw_type *layout) {
     for (lua_pushnil(L); lua_next(L, RESULT); lua_pop(L, 1)) {
         if (lua_type(L, -2) == LUA_TSTRING && mw_page_find_field(layout, mw_check_bytes(L, -2), 0) >= 0) continue;
         mw_raise(L, "is given \"%s\" by a migration, but has no such field", luaL_tolstring(L, -2, NULL));
@@ -74,21 +72,20 @@ static void refuse_strays(lua_State *L, const mw_type *layout, int expected) {
 static void store_result(lua_State *L, mw_entity *entity, const mw_bytes *values) {
     mw_world *world = &mw_state_of(L)->world;
     const mw_table *table = entity->table;
-    int given = 0;
-    for (uint32_t i = 0; i < table->layout->field_count; i++, lua_pop(L, 1)) {
-        lua_rawgeti(L, NAMES, i + 1);
-        bool is_nil = lua_rawget(L, RESULT) == LUA_TNIL, was_nil = values[i].size && values[i].data[0] == MW_TAG_NIL;
-        given += !is_nil;
+    bool has_strays = !lua_spreadshape(L, SHAPE, RESULT, (int)table->layout->field_count);
+    for (uint32_t i = 0; i < table->layout->field_count; i++) {
+        int value = RESULT + 1 + (int)i;
+        bool is_nil = lua_isnil(L, value), was_nil = values[i].size && values[i].data[0] == MW_TAG_NIL;
         const mw_field *field = &table->layout->fields[i];
         if (field->hidden || field->type->is_room || table->layout->viewer_mask >> i & 1) continue;
         bool follows_default = table->use == MW_SETTINGS && is_nil && !was_nil;
-        mw_bytes cell = follows_default ? MW_NO_BYTES : mw_encode_cell(L, RESULT + 1, table, i, DOES_NOT_FIT);
+        mw_bytes cell = follows_default ? MW_NO_BYTES : mw_encode_cell(L, value, table, i, DOES_NOT_FIT);
         if (!mw_cell_is_allowed(world, entity, i, cell)) mw_raise(L, DOES_NOT_FIT MW_PARENT_REFUSED);
         bool is_plain = entity->unborn && i > MW_FIELD_AUDIENCE; /* a new parent or audience changes other rows too */
         if (!(is_plain ? mw_journal_fill : mw_journal_write)(world, entity, i, cell)) mw_raise_no_memory(L);
     }
     if (entity->parent) mw_place_with_parent(L, entity);
-    refuse_strays(L, table->layout, given);
+    if (has_strays) refuse_strays(L, table->layout);
 }
 
 /* (table, page, run_steps) */
@@ -98,10 +95,11 @@ static int sys_migrate(lua_State *L) {
     mw_reader page = mw_reader_of(mw_check_bytes(L, PAGE));
     mw_require_transaction(L);
     lua_settop(L, RUN_STEPS);
-    lua_createtable(L, (int)layout->field_count, 0);
+    luaL_checkstack(L, RESULT + 2 * (int)layout->field_count + LUA_MINSTACK, NULL);
+    lua_createtable(L, 0, (int)layout->field_count);
     for (uint32_t i = 0; i < layout->field_count; i++) {
-        lua_pushstring(L, layout->fields[i].name);
-        lua_rawseti(L, NAMES, i + 1);
+        lua_pushinteger(L, i);
+        lua_setfield(L, SHAPE, layout->fields[i].name);
     }
     mw_bytes *values = lua_newuserdatauv(L, layout->field_count * sizeof *values, 0);
     mw_entity *entity = NULL;
