@@ -88,6 +88,16 @@ static void store_result(lua_State *L, mw_entity *entity, const mw_bytes *values
     if (has_strays) refuse_strays(L, table->layout);
 }
 
+/* A hidden field has its name from the disk, so that may be cut short by a zero byte, and equal another. [-0, +1] */
+static void push_shape(lua_State *L, const mw_type *layout) {
+    lua_createtable(L, 0, (int)layout->field_count);
+    for (uint32_t i = 0; i < layout->field_count; i++, lua_pop(L, 1)) {
+        if (lua_getfield(L, SHAPE, layout->fields[i].name) != LUA_TNIL) mw_raise(L, "malformed data");
+        lua_pushinteger(L, i);
+        lua_setfield(L, SHAPE, layout->fields[i].name);
+    }
+}
+
 /* (table, page, run_steps) */
 static int sys_migrate(lua_State *L) {
     const mw_table *table = mw_check_table(L, TABLE);
@@ -96,11 +106,7 @@ static int sys_migrate(lua_State *L) {
     mw_require_transaction(L);
     lua_settop(L, RUN_STEPS);
     luaL_checkstack(L, RESULT + 2 * (int)layout->field_count + LUA_MINSTACK, NULL);
-    lua_createtable(L, 0, (int)layout->field_count);
-    for (uint32_t i = 0; i < layout->field_count; i++) {
-        lua_pushinteger(L, i);
-        lua_setfield(L, SHAPE, layout->fields[i].name);
-    }
+    push_shape(L, layout);
     mw_bytes *values = lua_newuserdatauv(L, layout->field_count * sizeof *values, 0);
     mw_entity *entity = NULL;
     for (mw_page_row row; mw_page_read(&page, &row); lua_settop(L, VALUES)) {

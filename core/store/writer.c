@@ -195,11 +195,17 @@ static void await_room(mw_writer *writer) {
     writer->waited_ns += mw_monotonic_ns() - started_ns;
 }
 
+/* A buffer that has nearly reached the limit is not enlarged, since that would copy all of it for a page or two. */
+static bool has_room(const mw_buf *data, size_t more) {
+    size_t most = data->capacity > MAX_WRITE_BYTES / 2 ? data->capacity : MAX_WRITE_BYTES;
+    return data->size + more <= most && data->size + more <= MAX_WRITE_BYTES;
+}
+
 bool mw_writer_write(mw_writer *writer, sqlite3_file *file, mw_bytes data, int64_t offset) {
     await_room(writer);
     const operation *last = writer->growing;
     bool continues = last && last->file == file && last->number + (int64_t)last->data.size == offset &&
-                     last->data.size + data.size <= MAX_WRITE_BYTES;
+                     has_room(&last->data, data.size);
     if (!continues && !begin_operation(writer, (operation){WRITE, file, offset})) return false;
     mw_write_raw(&writer->growing->data, data);
     if (writer->growing->data.failed) return fail_for_memory(writer);
