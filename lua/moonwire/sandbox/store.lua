@@ -1,6 +1,7 @@
 --- `mw.store`: a mod's keys and values in the node's database.
 local mod = require "moonwire.sandbox.mod"
 local plain = require "moonwire.sys.plain"
+local store_key = require "moonwire.sandbox.store_key"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 
@@ -9,17 +10,13 @@ local MAX_KEY_BYTES, MAX_VALUE_BYTES = 256, 1024 * 1024
 local store = {}
 mod.mw.store = store
 
---- An integer is stored as a plain value. A string is stored after this mark and without its length, so that the keys
---- that share a prefix lie side by side in the database.
-local STRING_MARK = "s"
-
 ---@param key any
 ---@return string
 local function encode_key(key)
   local checked = type(key) == "number" and math.tointeger(key)
     or type(key) == "string" and #key <= MAX_KEY_BYTES and key
   if not checked then text.fail("a store's key is an integer, or a string of at most %d bytes", MAX_KEY_BYTES) end
-  return type(checked) == "string" and STRING_MARK .. checked or plain.encode("key", checked)
+  return store_key.encode(checked)
 end
 
 --- A client's store is its own, so it cannot stand in for the server's.
@@ -51,12 +48,9 @@ function store.delete(key) store.set(key, nil) end
 ---@return (string|integer)[]
 local function list_keys(prefix)
   local integers, strings = {}, {}
-  for _, key in ipairs(mod.node("store", "keys", prefix and STRING_MARK .. prefix or "") or {}) do
-    if key:sub(1, 1) == STRING_MARK then
-      strings[#strings + 1] = key:sub(2)
-    else
-      integers[#integers + 1] = plain.decode(key)
-    end
+  for _, encoded in ipairs(mod.node("store", "keys", prefix and store_key.encode(prefix) or "") or {}) do
+    local key = store_key.decode(encoded)
+    table.insert(type(key) == "string" and strings or integers, key)
   end
   table.sort(integers)
   return table.move(strings, 1, #strings, #integers + 1, integers)

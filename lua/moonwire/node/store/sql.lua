@@ -33,7 +33,7 @@ sql.COLUMNS = {
   assets = "hash, start, data",
   -- core/store/rows.h describes `fields`; `key` is a plain value, or empty.
   entities = "id, type, version, key, fields",
-  -- `value` is a plain value, and so is an integer `key`. A string `key` is "s" and its bytes.
+  -- `value` is a plain value. sandbox/store_key.lua encodes `key`.
   store = "mod, key, value",
   -- `name`, `key` and `value` are plain values. `due` is in game time. A `transient` schedule is keyed by an entity
   -- that is not saved.

@@ -7,6 +7,7 @@ local rooms = require "moonwire.sys.rooms"
 local roster = require "moonwire.sys.roster"
 local rows = require "moonwire.node.store.rows"
 local seats = require "moonwire.sys.seats"
+local store_key = require "moonwire.sandbox.store_key"
 local text = require "moonwire.text"
 local time = require "moonwire.sys.time"
 local vms = require "moonwire.sys.vms"
@@ -151,7 +152,7 @@ end
 local function add_data(self, mod)
   local first = " WHERE save = '' AND mod = ? ORDER BY rowid DESC LIMIT ?"
   for _, row in ipairs(db.read("SELECT key, value FROM store" .. first, mod.name, MAX_ITEMS)) do
-    add_fact(self, "store", mod.name, row[1]:match "^s(.*)" or plain.decode(row[1]), plain.decode(row[2]))
+    add_fact(self, "store", mod.name, store_key.decode(row[1]), plain.decode(row[2]))
   end
   for _, row in ipairs(db.read("SELECT name, key, due, value FROM schedules" .. first, mod.name, MAX_ITEMS)) do
     local seconds = math.max(0, row[3] - time.now())

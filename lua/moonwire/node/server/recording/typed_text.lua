@@ -5,8 +5,8 @@
 --- is replaced by another of its kind. Equal texts stay equal, and a fault that depends on a text's length, punctuation
 --- or encoding still shows in a replay.
 local crypto = require "moonwire.crypto"
-local plain = require "moonwire.sys.plain"
 local sql = require "moonwire.node.store.sql"
+local store_key = require "moonwire.sandbox.store_key"
 local text = require "moonwire.text"
 local transaction = require "moonwire.sys.transaction"
 local world = require "moonwire.sys.world"
@@ -78,7 +78,7 @@ end
 local function is_key(mod, word)
   local dependency, found = transaction.dependency(), nil
   for _, key in ipairs { word, word:lower(), word:find "^%d+$" and math.tointeger(tonumber(word)) } do
-    local stored = type(key) == "string" and "s" .. key or plain.encode("key", key)
+    local stored = store_key.encode(key)
     found = found or sql.value("SELECT 1 FROM store WHERE save = '' AND mod = ? AND key = ?", mod.name, { stored })
     for _, layout in pairs(mod.layout.tables) do
       found = found or world.get(layout.id, key)
