@@ -12,6 +12,10 @@
 #define MAX_MACHINES 64
 #define MAX_WAITING 2000 /* datagrams for one carrier; more are dropped, as by a full receive buffer */
 
+/* Each socket gets a seed of its own. Otherwise a client that calls again would lose the same datagrams as before, and
+ * a call that had failed once would fail for ever. */
+#define SEED_STRIDE 0x9E3779B97F4A7C15ULL
+
 typedef struct in_flight {
     struct in_flight *next;
     uint64_t due_ns;
@@ -142,6 +146,7 @@ static mw_carrier *simulated_open(const mw_addresses *local) {
     if (!self) return NULL;
     *self = (endpoint){
         {&ops, simulated_now_ns, .capacity = MAX_WAITING / 4}, net.next_link, local != NULL, .machine = net.machine};
+    net.next_link.seed += SEED_STRIDE;
     if (take_free_port(self)) return &self->carrier;
     free(self);
     return NULL;

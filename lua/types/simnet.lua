@@ -5,7 +5,7 @@ local simnet = {}
 ---@param now_ns integer
 function simnet.set_time(now_ns) end
 
---- What happens to the datagrams of the next client to connect, in both directions.
+--- What happens to the datagrams of the connections that are dialled from now on, in both directions.
 ---@param latency_s number
 ---@param jitter_s number the most that a delay differs from the latency
 ---@param loss number from 0 to 1
